@@ -1,0 +1,63 @@
+# Every target sets up what it needs. PYTHON=... chooses the interpreter for a new .venv.
+
+BIN := .venv/bin
+DEMO := build/demo
+DEMO_INPUTS := examples/perf/perf.txt.gz examples/pytorch/gpu/trace.json.gz \
+	examples/pytorch/cpu examples/python/profile.prof
+
+ifeq ($(shell uname),Darwin)
+# Chrome is not on PATH there, nor Homebrew's Pango on the library path. The latter is set on each
+# command, because macOS drops DYLD_ variables when it starts a shell.
+export CHROMIUM ?= /Applications/Google Chrome.app/Contents/MacOS/Google Chrome
+WITH_PANGO := DYLD_FALLBACK_LIBRARY_PATH=/opt/homebrew/lib:/usr/local/lib:/usr/lib
+endif
+
+.PHONY: help demo test lint bench clean
+.NOTPARALLEL:
+
+help:
+	@echo "make demo    build $(DEMO)/report.html, .pdf and .json from examples/"
+	@echo "make test    run all tests, those in a browser too"
+	@echo "make lint    run ruff, mypy and tsc"
+	@echo "make bench   measure time and memory against the goals"
+	@echo "make clean   remove build/ and dist/"
+
+demo: .venv/.installed
+	@scripts/system-packages.sh pango fonts
+	@mkdir -p $(DEMO)
+	$(WITH_PANGO) $(BIN)/reportgen build $(DEMO_INPUTS) \
+		--title "Four slow programs" --notes examples/notes.md \
+		-o $(DEMO)/report.html --pdf $(DEMO)/report.pdf --json $(DEMO)/report.json
+
+test: .venv/.installed-dev
+	@scripts/system-packages.sh pango fonts browser poppler git
+	$(WITH_PANGO) $(BIN)/pytest
+
+lint: .venv/.installed-dev node_modules/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	node_modules/.bin/tsc --project tsconfig.json
+
+bench: .venv/.installed
+	$(BIN)/python benchmarks/run.py
+
+clean:
+	rm -rf build dist
+
+$(BIN)/pip:
+	@scripts/system-packages.sh venv
+	"$$(scripts/find-python.sh)" -m venv .venv
+
+.venv/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e .
+	@touch $@
+
+.venv/.installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e ".[dev]"
+	@touch $@ .venv/.installed
+
+node_modules/.installed: package.json
+	@scripts/system-packages.sh node
+	npm install --no-package-lock --no-audit --no-fund
+	@touch $@
