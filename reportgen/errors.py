@@ -1,0 +1,22 @@
+"""The errors that reportgen raises on purpose. Their messages are written for users."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+__all__ = ["InputError", "OutputError", "ReportgenError"]
+
+
+class ReportgenError(Exception):
+    """Base class of every expected failure."""
+
+
+class InputError(ReportgenError):
+    """Wrong usage or an unusable input. No output has been touched."""
+
+
+class OutputError(ReportgenError):
+    """A requested output could not be made. The other outputs are kept."""
+
+    def __init__(self, message: str, written: Sequence[Path] = ()) -> None:
+        super().__init__(message)
+        self.written = list(written)

@@ -1,0 +1,1 @@
+"""The columnar model that every reader fills and every analysis reads."""

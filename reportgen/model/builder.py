@@ -1,0 +1,192 @@
+"""The one way in which readers fill the model."""
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, Generic, SupportsInt, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from reportgen.model.columns import make_table, table_of_rows
+from reportgen.model.nesting import count_overlaps, nest
+from reportgen.model.operations import Op, classify
+from reportgen.model.run import Run
+from reportgen.model.schema import NONE, SCHEMAS, FactGroup, Level, TrackKind
+from reportgen.model.validate import validate
+
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V")
+
+
+class Interner(dict[K, int], Generic[K]):
+    """Numbers each key as it is first looked up. A repeated look-up never leaves C code."""
+
+    def __missing__(self, key: K) -> int:
+        self[key] = number = len(self)
+        return number
+
+
+class Memo(dict[K, V], Generic[K, V]):
+    """A dict that computes what it lacks."""
+
+    def __init__(self, compute: Callable[[K], V]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: K) -> V:
+        self[key] = value = self._compute(key)
+        return value
+
+
+class RunBuilder:
+    """Collects one file's content. Times are given as the recording clock read them."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.world_size: int | None = None
+        self.synthetic = False
+        # What to add to a time to get nanoseconds since 1970, where that is known.
+        self.epoch_offset_ns: int | None = None
+        self.extent: tuple[int, int] | None = None
+        self._tracks: list[list[Any]] = []
+        self._track_ids: dict[tuple[int, TrackKind, Hashable], int] = {}
+        self._functions: list[tuple[Any, ...]] = []
+        self._function_ids: dict[tuple[Any, ...], int] = {}
+        self._metrics = Interner[tuple[str, str, bool]]()
+        self._frames = Interner[tuple[Any, ...]]()
+        self._stacks = Interner[tuple[int, int]]()
+        self._facts: dict[tuple[int, FactGroup, str], str] = {}
+        self._diagnostics: dict[tuple[Level, str, str | None], list[Any]] = {}
+        self._tables: dict[str, pa.Table] = {}
+
+    def track(
+        self,
+        kind: TrackKind,
+        ident: Hashable,
+        name: str = "",
+        parent: int = NONE,
+        rank: int | None = None,
+    ) -> int:
+        """The track with this id under this parent. A name replaces an earlier one."""
+        track = self._track_ids.setdefault((parent, kind, ident), len(self._tracks))
+        if track == len(self._tracks):
+            self._tracks.append([parent, kind, name, None if ident is None else str(ident), rank])
+        elif name:
+            self._tracks[track][2] = name
+        return track
+
+    def anonymous_thread(self) -> int:
+        """The only track of a format that records neither processes nor threads."""
+        return self.track(TrackKind.THREAD, None, parent=self.track(TrackKind.PROCESS, None))
+
+    def metric(self, name: str, unit: str, *, sampled: bool) -> int:
+        return self._metrics[name, unit, sampled]
+
+    def function(
+        self,
+        name: str,
+        module: str = "",
+        path: str = "",
+        line: int | None = None,
+        *,
+        op: Op | None = None,
+        unresolved: bool = False,
+    ) -> int:
+        key = (name, module, path, line, op)
+        function = self._function_ids.setdefault(key, len(self._functions))
+        if function == len(self._functions):
+            op = op or classify(name, module)
+            self._functions.append((name, module, path, line, op, unresolved))
+        return function
+
+    def frame(
+        self,
+        function: int,
+        file: str | None = None,
+        line: int | None = None,
+        address: int | None = None,
+        inlined: bool = False,
+    ) -> int:
+        return self._frames[function, file, line, address, inlined]
+
+    def stack(self, frames: list[int], parent: int = NONE) -> int:
+        """The stack reached from `parent` through these frames, outermost first."""
+        stacks = self._stacks
+        for frame in frames:
+            parent = stacks[parent, frame]
+        return parent
+
+    def fact(self, group: FactGroup, key: str, value: object, track: int = NONE) -> None:
+        self._facts[track, group, key] = str(value)
+
+    def note(
+        self,
+        level: Level,
+        message: str,
+        count: SupportsInt = 1,
+        *,
+        process: str | None = None,
+        time: int | None = None,
+        repair: bool = False,
+    ) -> None:
+        """Count a guess or an omission. Equal messages add up and keep their first time."""
+        if count:
+            row = [level, self.source, process, time, message, 0, repair]
+            self._diagnostics.setdefault((level, message, process), row)[5] += int(count)
+
+    def repaired(self, message: str, count: SupportsInt = 1) -> None:
+        """Count damage in the input."""
+        self.note(Level.WARNING, message, count, repair=True)
+
+    def set_table(self, name: str, /, **columns: Any) -> None:
+        self._tables[name] = make_table(name, columns)
+
+    def set_rows(self, name: str, rows: Iterable[tuple[Any, ...]]) -> None:
+        self._tables[name] = table_of_rows(name, rows)
+
+    def set_spans(self, **columns: Any) -> pa.Table:
+        """Store all spans at once, after their tracks. Returns them sorted and nested."""
+        is_thread = np.array([row[1] == TrackKind.THREAD for row in self._tracks], bool)
+        spans = make_table("spans", columns)
+        stacks = table_of_rows("stacks", self._stacks)
+        self._tables["spans"], self._tables["stacks"] = nest(spans, stacks, is_thread)
+        message = (
+            "Spans overlap the next one on their thread without containing it. Both keep their "
+            "total time; the shared part is self time of the later one."
+        )
+        self.note(Level.INFO, message, count_overlaps(self._tables["spans"]))
+        return self._tables["spans"]
+
+    def finish(self, name: str, format_name: str) -> Run:
+        processes = [row for row in self._tracks if row[1] == TrackKind.PROCESS]
+        if len(processes) == 1:
+            *_, pid, rank = processes[0]
+            for row in self._diagnostics.values():
+                row[2] = pid if rank is None else f"rank {rank}"
+        rows: dict[str, Any] = {
+            "tracks": self._tracks,
+            "metrics": self._metrics,
+            "functions": self._functions,
+            "frames": self._frames,
+            "stacks": self._stacks,
+            "facts": [(*key, value) for key, value in self._facts.items()],
+            "diagnostics": self._diagnostics.values(),
+        }
+        tables = {
+            table: self._tables[table]
+            if table in self._tables
+            else table_of_rows(table, rows.get(table, ()))
+            for table in SCHEMAS
+        }
+        self._tables = {}
+        offset = self.epoch_offset_ns or 0
+        run = Run(
+            name,
+            format_name,
+            tables,
+            origin_ns=offset,
+            wall_clock=self.epoch_offset_ns is not None,
+            extent=self.extent,
+            world_size=self.world_size,
+            synthetic=self.synthetic,
+        )
+        validate(run)
+        return run.with_origin(offset + self.extent[0]) if self.extent else run

@@ -1,0 +1,75 @@
+"""The way between Arrow tables, which store the model, and numpy, which computes on it."""
+
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from reportgen.model.schema import NONE, SCHEMAS, referenced_table
+
+Array = NDArray[Any]
+
+
+def column(table: pa.Table, name: str, fill: object = None) -> Array:
+    """One column as a read-only array, with `fill` in place of nulls."""
+    values = table[name]
+    if fill is not None and values.null_count:
+        values = values.fill_null(pa.scalar(fill, values.type))
+    result: Array = values.to_numpy()
+    return result
+
+
+def recorded(table: pa.Table, name: str) -> Array:
+    """True where a column is not null."""
+    result: Array = table[name].is_valid().to_numpy()
+    return result
+
+
+def make_table(name: str, columns: Mapping[str, Any]) -> pa.Table:
+    """A model table. Masked values and absent columns are null; absent references are NONE."""
+    schema = SCHEMAS[name]
+    length = len(next(iter(columns.values()), ()))
+    arrays = []
+    for field in schema:
+        values = columns.get(field.name)
+        if values is None and referenced_table(field):
+            values = np.full(length, NONE, np.int32)
+        absent = values is None
+        arrays.append(pa.nulls(length, field.type) if absent else pa.array(values, field.type))
+    return pa.Table.from_arrays(arrays, schema=schema)
+
+
+def table_of_rows(name: str, rows: Iterable[tuple[Any, ...]]) -> pa.Table:
+    """A model table from tuples in the order of its schema."""
+    return make_table(name, dict(zip(SCHEMAS[name].names, zip(*rows, strict=True), strict=False)))
+
+
+def with_columns(table: pa.Table, **columns: Any) -> pa.Table:
+    for name, values in columns.items():
+        field = table.schema.field(name)
+        if not isinstance(values, pa.Array | pa.ChunkedArray):
+            values = pa.array(values, field.type)
+        table = table.set_column(table.schema.get_field_index(name), field, values)
+    return table
+
+
+def follow(references: Array, values: Array, missing: object = NONE) -> Array:
+    """`values[references]`, with `missing` where a reference is NONE."""
+    result: Array = np.append(values, np.array([missing], values.dtype))[references]
+    return result
+
+
+def unless(values: Array, absent: Array) -> Array:
+    """The values with nulls where `absent` holds, for make_table."""
+    return np.ma.masked_array(values, mask=absent)
+
+
+def group_slices(sorted_keys: Array) -> list[tuple[int, slice]]:
+    """Each distinct key of a sorted integer array, with the rows that hold it."""
+    if not len(sorted_keys):
+        return []
+    edges = [0, *(np.flatnonzero(np.diff(sorted_keys)) + 1).tolist(), len(sorted_keys)]
+    return [(int(sorted_keys[a]), slice(a, b)) for a, b in pairwise(edges)]

@@ -1,0 +1,105 @@
+"""Several shards joined into one run."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from reportgen.model.builder import Interner
+from reportgen.model.columns import Array, column, follow, table_of_rows, with_columns
+from reportgen.model.run import Run
+from reportgen.model.schema import SCHEMAS, Level, TrackKind, referenced_table
+
+# Equal rows of these tables mean the same thing in every shard.
+_SHARED = ("metrics", "functions")
+# Files of one execution on one boot clock lie closer together than this.
+_SAME_SESSION_NS = 60 * 10**9
+
+
+def merge(runs: Sequence[Run], name: str) -> Run:
+    if len(runs) == 1:
+        return replace(runs[0], name=name)
+    runs, guessed = _on_one_clock(runs)
+    tables: dict[str, pa.Table] = {}
+    numbers: dict[str, list[Array]] = {}
+    for table in SCHEMAS:
+        if table in _SHARED:
+            tables[table], numbers[table] = _distinct_rows(runs, table)
+        elif table == "tracks":
+            tables[table], numbers[table] = _joined_tracks(runs)
+    for table in SCHEMAS.keys() - tables.keys():
+        sizes = [len(run[table]) for run in runs]
+        numbers[table] = np.split(np.arange(sum(sizes), dtype=np.int32), np.cumsum(sizes)[:-1])
+    for table in SCHEMAS.keys() - tables.keys():
+        parts = [_renumbered(run[table], numbers, shard) for shard, run in enumerate(runs)]
+        tables[table] = pa.concat_tables(parts).combine_chunks()
+
+    timed = [run for run in runs if run.extent]
+    extents = [run.extent for run in runs if run.extent]
+    merged = Run(
+        name,
+        "+".join(dict.fromkeys(run.format for run in runs)),
+        tables,
+        origin_ns=timed[0].origin_ns if timed else 0,
+        wall_clock=bool(timed) and all(run.wall_clock for run in timed),
+        extent=(min(e[0] for e in extents), max(e[1] for e in extents)) if extents else None,
+        world_size=max((run.world_size for run in runs if run.world_size), default=None),
+        synthetic=any(run.synthetic for run in runs),
+    )
+    if guessed:
+        message = "The merged files share no clock, so they are placed to start together."
+        merged = merged.with_diagnostic(Level.WARNING, "merge", message)
+    return merged
+
+
+def _on_one_clock(runs: Sequence[Run]) -> tuple[list[Run], bool]:
+    """The runs counted from one origin, and whether their relation is a guess."""
+    timed = [run for run in runs if run.extent]
+    if not timed:
+        return list(runs), False
+    first = min(run.origin_ns for run in timed)
+    lengths = sum(run.extent[1] for run in timed if run.extent)
+    near = max(run.origin_ns for run in timed) - first <= lengths + _SAME_SESSION_NS
+    clocks = {run.wall_clock for run in timed}
+    if clocks == {True} or (clocks == {False} and near):
+        return [run.with_origin(first) if run.extent else run for run in runs], False
+    return [replace(run, origin_ns=0, wall_clock=False) for run in runs], True
+
+
+def _distinct_rows(runs: Sequence[Run], table: str) -> tuple[pa.Table, list[Array]]:
+    rows = Interner[tuple[object, ...]]()
+    numbers = [
+        np.array(
+            [rows[row] for row in zip(*run[table].to_pydict().values(), strict=True)], np.int32
+        )
+        for run in runs
+    ]
+    return table_of_rows(table, rows), numbers
+
+
+def _joined_tracks(runs: Sequence[Run]) -> tuple[pa.Table, list[Array]]:
+    """All tracks, with one row for each host. Other tracks keep their order."""
+    rows: list[tuple[object, ...]] = []
+    hosts: dict[str, int] = {}
+    numbers = []
+    for run in runs:
+        mapping: list[int] = []
+        for track in run["tracks"].to_pylist():
+            is_host = track["kind"] == TrackKind.HOST
+            mapping.append(hosts.setdefault(track["name"], len(rows)) if is_host else len(rows))
+            if mapping[-1] == len(rows):
+                if track["parent"] >= 0:
+                    track["parent"] = mapping[track["parent"]]
+                rows.append(tuple(track.values()))
+        numbers.append(np.array(mapping, np.int32))
+    return table_of_rows("tracks", rows), numbers
+
+
+def _renumbered(table: pa.Table, numbers: dict[str, list[Array]], shard: int) -> pa.Table:
+    references = {
+        field.name: follow(column(table, field.name), numbers[target][shard])
+        for field in table.schema
+        if (target := referenced_table(field))
+    }
+    return with_columns(table, **references)

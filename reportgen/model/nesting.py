@@ -1,0 +1,113 @@
+"""Which span lies inside which, and who owns each instant.
+
+A span's parent is the latest-started span on its thread that contains it whole. Spans that
+overlap without nesting become siblings and keep their full duration; each instant then counts as
+self time of the latest-started open span, so self times add up to the time covered.
+"""
+
+import numpy as np
+import pyarrow as pa
+
+from reportgen.model.columns import Array, column, follow, group_slices, make_table, with_columns
+from reportgen.model.schema import NONE
+from reportgen.model.trees import distinct_paths, levels
+
+
+def bounds(spans: pa.Table) -> tuple[Array, Array]:
+    start = column(spans, "start")
+    return start, start + column(spans, "duration")
+
+
+def find_parents(track: Array, start: Array, end: Array) -> Array:
+    """Parents of spans sorted by track, start and longest first."""
+    parent = np.arange(len(track), dtype=np.int32) - 1
+    parent[1:][track[1:] != track[:-1]] = NONE
+    # An empty span at the very end of another lies outside it.
+    reach = np.maximum(end, start + 1)
+    active = np.flatnonzero(parent != NONE)
+    while len(active := active[end[parent[active]] < reach[active]]):
+        parent[active] = parent[parent[active]]
+        active = active[parent[active] != NONE]
+    return parent
+
+
+def nest(spans: pa.Table, stacks: pa.Table, is_thread: Array) -> tuple[pa.Table, pa.Table]:
+    """Sort spans and give those on threads a parent and a stack, which is added to `stacks`.
+
+    Of two equal spans the earlier row is the outer one. Times cannot tell where an empty span
+    belongs, so it keeps a parent that it already has.
+    """
+    order = np.lexsort((-column(spans, "duration"), column(spans, "start"), column(spans, "track")))
+    position = np.empty(len(order), np.int32)
+    position[order] = np.arange(len(order))
+    spans = spans.take(order)
+    track, (start, end) = column(spans, "track"), bounds(spans)
+
+    known = follow(column(spans, "parent"), position)
+    parent = find_parents(track, start, end)
+    keeps_parent = (start == end) & (known != NONE)
+    parent[keeps_parent] = known[keeps_parent]
+    on_thread = is_thread[track]
+    parent[~on_thread] = NONE
+
+    paths = distinct_paths(parent, column(spans, "frame"))
+    offset = len(stacks)
+    stack = np.where(on_thread, paths.of_item + offset, NONE)
+    above = np.where(paths.parent == NONE, NONE, paths.parent + offset)
+    added = make_table("stacks", {"parent": above, "frame": paths.label})
+    return with_columns(spans, parent=parent, stack=stack), pa.concat_tables([stacks, added])
+
+
+def owned_until(track: Array, parent: Array, start: Array, end: Array) -> Array:
+    """Each span's end, or the earlier time at which a span that is not inside it takes over."""
+    until = end.copy()
+    for depth, level in enumerate(levels(parent)):
+        rows = level[end[level] > start[level]]
+        same_track = track[rows[1:]] == track[rows[:-1]]
+        earlier, later = rows[:-1][same_track], rows[1:][same_track]
+        until[earlier] = np.minimum(until[earlier], start[later])
+        if depth:
+            until[rows] = np.minimum(until[rows], until[parent[rows]])
+    return until
+
+
+def self_and_overlap(spans: pa.Table) -> tuple[Array, Array]:
+    """Per span on a thread: its self time, and the time that it loses to overlapping spans."""
+    parent, (start, end) = column(spans, "parent"), bounds(spans)
+    owned = owned_until(column(spans, "track"), parent, start, end) - start
+    own = owned.copy()
+    nested = parent != NONE
+    np.subtract.at(own, parent[nested], owned[nested])
+    return own, end - start - owned
+
+
+def count_overlaps(spans: pa.Table) -> int:
+    """How many spans on threads are still open when a span that is not inside them starts."""
+    start, end = bounds(spans)
+    until = owned_until(column(spans, "track"), column(spans, "parent"), start, end)
+    return int(((until < end) & (column(spans, "stack") != NONE)).sum())
+
+
+def span_at(spans: pa.Table, track: Array, time: Array, *, or_next: Array | None = None) -> Array:
+    """The innermost span around each point, or NONE. Where `or_next` holds: the next to start."""
+    span_track, parent, (start, end) = (
+        column(spans, "track"),
+        column(spans, "parent"),
+        bounds(spans),
+    )
+    found = np.full(len(track), NONE, np.int32)
+    order = np.argsort(track, kind="stable")
+    for key, group in group_slices(track[order]):
+        points = order[group]
+        low, high = np.searchsorted(span_track, [key, key + 1])
+        index = low + np.searchsorted(start[low:high], time[points], "right") - 1
+        found[points] = np.where(index >= low, index, NONE)
+        if or_next is not None:
+            points = points[or_next[points]]
+            index = low + np.searchsorted(start[low:high], time[points], "left")
+            found[points] = np.where(index < high, index, NONE)
+    active = np.flatnonzero(found != NONE)
+    while len(active := active[end[found[active]] < time[active]]):
+        found[active] = parent[found[active]]
+        active = active[found[active] != NONE]
+    return found

@@ -1,0 +1,144 @@
+"""Operation classes, and the one classifier that gives them to functions of every format."""
+
+import re
+from enum import StrEnum
+
+
+class Op(StrEnum):
+    COMPUTE = "computation"
+    SYSTEM = "operating system"
+    MEMORY = "memory management"
+    IO = "I/O"
+    WAIT = "waiting"
+    IDLE = "idle"
+    LOCK = "lock"
+    BARRIER = "OpenMP barrier"
+    OPENMP = "OpenMP runtime"
+    MPI_POINT_TO_POINT = "MPI point to point"
+    MPI_COLLECTIVE = "MPI collective"
+    MPI_SYNC = "MPI synchronisation"
+    MPI_ONE_SIDED = "MPI one-sided"
+    MPI_SINGLE_IO = "MPI single I/O"
+    MPI_COLLECTIVE_IO = "MPI collective I/O"
+    MPI_OTHER = "MPI other"
+    COMMUNICATION = "communication"
+    DEVICE_API = "device API"
+    DEVICE_WAIT = "waiting for a device"
+    KERNEL = "kernel"
+    COMMUNICATION_KERNEL = "communication kernel"
+    TRANSFER = "transfer"
+    ANNOTATION = "annotation"
+
+
+MPI_OPS = frozenset(op for op in Op if op.name.startswith("MPI_"))
+OPENMP_OPS = frozenset({Op.BARRIER, Op.OPENMP})
+# Time in these is spent on someone else's progress: it is no hotspot and no load.
+WAITING_OPS = frozenset({Op.WAIT, Op.IDLE, Op.LOCK, Op.BARRIER, Op.MPI_SYNC, Op.DEVICE_WAIT})
+# These call no user code, so whatever runs below them is part of the same operation.
+ENCLOSING_OPS = MPI_OPS | {Op.MEMORY, Op.IDLE, Op.COMMUNICATION, Op.DEVICE_API, Op.DEVICE_WAIT}
+
+_MPI_CALL = re.compile(r"p?mpi_(\w+?)_*(?:\(\))?", re.IGNORECASE)
+_MPI_CLASSES = {
+    Op.MPI_SINGLE_IO: r"file_i?(read|write)(_at|_shared)?",
+    Op.MPI_COLLECTIVE_IO: r"file_i?(read|write)(_at)?_(all|ordered)(_begin|_end)?",
+    Op.MPI_SYNC: r"i?barrier|win_(fence|(un)?lock\w*|flush\w*|sync|post|start|complete|wait|test)",
+    Op.MPI_COLLECTIVE: (
+        r"i?(bcast|reduce\w*|allreduce|(all)?gatherv?|scatterv?|alltoall[vw]?|(ex)?scan"
+        r"|neighbor_\w+)"
+    ),
+    Op.MPI_POINT_TO_POINT: (
+        r"i?([bsr]?send|m?recv|sendrecv\w*|m?probe)(_init)?|(start|wait|test)\w*"
+    ),
+    Op.MPI_ONE_SIDED: r"r?(put|get|accumulate|get_accumulate)|fetch_and_op|compare_and_swap",
+}
+
+_LIBC = r"(?:_+GI_)?_*(?:libc_)?"
+_PYTHON_BUILTIN = r"(?:<built-in (?:method|function) )?"
+_CLASSES = {
+    Op.DEVICE_WAIT: r"(?:cuda|hip|cu)\w*Synchronize\w*|clFinish|clWaitForEvents",
+    Op.DEVICE_API: r"(?:cuda|hip|cu)[A-Z]\w+",
+    Op.COMMUNICATION: r"(?:nccl|rccl|gloo|xccl|ucc|mpi):[\w ]+|c10d::\w+|record_param_comms",
+    Op.BARRIER: r"(?:GOMP|gomp|_+kmpc?)_\w*(?:barrier|wait)\w*|!\$omp i?(?:mplicit )?barrier.*",
+    Op.LOCK: (
+        rf"{_LIBC}(?:pthread_(?:mutex|rwlock|spin)_\w*lock\w*|lll_lock_wait\w*)|omp_set_\w*lock"
+        r"|GOMP_critical_\w*start|gomp_mutex_lock\w*|_+kmpc_critical\w*"
+        r"|<(?:built-in )?method '?acquire'? of '?_thread\.\w+'? object.*|_?thread\.\w+\.acquire"
+        r"|(?:R?Lock|lock)\.acquire"
+    ),
+    Op.OPENMP: r"(?:GOMP|gomp|_+kmpc?)_\w+|!\$omp .*",
+    Op.IDLE: (
+        r"do_idle|cpu_idle|cpuidle_\w+|(?:intel|default|poll|mwait|arch_cpu)_idle\w*"
+        r"|(?:pv_)?native_safe_halt|acpi_idle_\w+"
+    ),
+    Op.WAIT: (
+        rf"{_LIBC}(?:u?sleep|(?:clock_)?nanosleep|p?poll|p?select|epoll_p?wait|sched_yield"
+        r"|wait(?:pid|4|id)|futex_\w*wait\w*|sem_\w*wait|pthread_(?:cond_\w*wait|barrier_wait"
+        rf"|\w*join\w*))|{_PYTHON_BUILTIN}(?:time\.sleep|sleep|select\.select|posix\.waitpid)>?"
+        r"|\$time sleep|<method '(?:poll|control)' of 'select\.\w+' objects>"
+    ),
+    Op.IO: (
+        rf"{_LIBC}(?:p?(?:read|write)v?(?:64)?|open(?:at)?(?:64)?|close|f(?:data)?sync"
+        r"|(?:IO_)?f(?:read|write|open|close|flush|gets|puts)(?:64)?|send(?:to|msg|file)?"
+        r"|recv(?:from|msg)?)|fs\.sync\.\w+|vfs_(?:read|write)"
+        rf"|{_PYTHON_BUILTIN}(?:_?io\.open|posix\.(?:read|write|open|l?stat|fsync|listdir))>?"
+        r"|<method '(?:read|write|recv|send|flush)\w*' of '_(?:io\.(?!String|Bytes)|socket\.|ssl\.)"
+        r"\w+' objects>"
+    ),
+    Op.MEMORY: (
+        rf"{_LIBC}(?:(?:int_|je_|tc_|mi_)?(?:malloc|calloc|realloc|c?free)|posix_memalign"
+        r"|mmap(?:64)?|munmap|s?brk)|operator (?:new|delete)\b.*|runtime\.(?:mallocgc|gc\w+)"
+        r"|(?:Minor|Major)GC|(?:minor|major) GC|V8\.GC\w*"
+    ),
+}
+# Symbol versions and compiler clones, as in `read@@GLIBC_2.2` and `free.part.0`.
+_SYMBOL_SUFFIX = r"(?:@.*|\.(?:part|isra|constprop|cold)\b.*)?"
+_CLASSIFIER = re.compile(
+    "(?:"
+    + "|".join(f"(?P<{op.name}>{rule})" for op, rule in _CLASSES.items())
+    + ")"
+    + _SYMBOL_SUFFIX
+)
+_PYTHON_WAITS = {
+    "threading.py": ("wait", "join", "_wait_for_tstate_lock"),
+    "selectors.py": ("select",),
+    "connection.py": ("wait", "_poll", "_recv"),
+    "subprocess.py": ("wait", "_wait", "_try_wait"),
+}
+_KERNEL_MODULE = re.compile(r"\[(?:guest\.)?kernel\b.*|vmlinux.*|.*\.ko(?:\.\w+)?")
+_COMMUNICATION_KERNEL = re.compile(r"(?:void )?[nrp]ccl", re.IGNORECASE)
+_TRANSFER = re.compile(r"(?<![a-z])(?:mem)?(?:cpy|copy)?([hdpa])(?:to|2)([hdpa])(?![a-z])")
+_TRANSFER_WORDS = re.compile(r"(host|device|peer)_?to_?(host|device|peer)")
+
+
+def is_kernel_module(module: str) -> bool:
+    return bool(_KERNEL_MODULE.fullmatch(module))
+
+
+def classify(name: str, module: str = "") -> Op:
+    """The class of a function that runs on the host."""
+    if module.endswith(".py"):
+        # A Python function called `read` or `wait` need not be the system call of that name.
+        waits = _PYTHON_WAITS.get(module, ())
+        return Op.WAIT if any(word in waits for word in re.findall(r"\w+", name)) else Op.COMPUTE
+    if call := _MPI_CALL.fullmatch(name):
+        matching = (op for op, rule in _MPI_CLASSES.items() if re.fullmatch(rule, call[1].lower()))
+        return next(matching, Op.MPI_OTHER)
+    if match := _CLASSIFIER.fullmatch(name):
+        return Op[str(match.lastgroup)]
+    return Op.SYSTEM if is_kernel_module(module) else Op.COMPUTE
+
+
+def classify_kernel(name: str) -> Op:
+    return Op.COMMUNICATION_KERNEL if _COMMUNICATION_KERNEL.match(name) else Op.KERNEL
+
+
+def transfer_kind(name: str) -> str:
+    """HtoD, DtoH, DtoD, PtoP, HtoH or memset; "copy" if the name does not tell the direction."""
+    lower = name.lower()
+    if "memset" in lower or "fillbuffer" in lower:
+        return "memset"
+    if match := _TRANSFER.search(lower) or _TRANSFER_WORDS.search(lower):
+        # A CUDA array is device memory.
+        source, target = (side[0].upper().replace("A", "D") for side in match.groups())
+        return f"{source}to{target}"
+    return "copy"

@@ -1,0 +1,75 @@
+"""Spans, samples and stated values, reduced to the one table that every function view reads."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reportgen.model.columns import column
+from reportgen.model.nesting import self_and_overlap
+from reportgen.model.run import Run
+from reportgen.model.schema import NONE, NS_PER_S
+from reportgen.units import Unit
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    unit: Unit
+    sampled: bool
+
+
+TIME = Metric("time", "s", sampled=False)
+SAMPLES = Metric("samples", "count", sampled=True)
+_UNITS: dict[str, Unit] = {"ns": "s", "bytes": "bytes", "count": "count"}
+
+
+def stored_metrics(run: Run) -> list[Metric]:
+    """The rows of the run's metrics table, in the units that reports show."""
+    rows = run["metrics"].to_pylist()
+    timed = {row["name"] for row in rows if row["unit"] == "ns"}
+    for row in rows:
+        # Merged recordings may know an event's periods in one file and not in another.
+        if row["unit"] != "ns" and row["name"] in timed:
+            row["name"] += " (count)"
+    return [Metric(row["name"], _UNITS[row["unit"]], row["sampled"]) for row in rows]
+
+
+def divisor(metric: Metric) -> float:
+    """From a stored value to one in the metric's unit."""
+    return NS_PER_S if metric.unit == "s" else 1.0
+
+
+def reduce_profile(run: Run) -> dict[Metric, pd.DataFrame]:
+    """Per metric: `self`, `calls` and `overlap` by `track` and `stack`, as the model stores them.
+
+    `overlap` is the part of a path's duration that went to spans which overlap it.
+    """
+    parts: dict[Metric, list[pd.DataFrame]] = {}
+
+    def add(metric: Metric, rows: pd.DataFrame) -> None:
+        if len(rows):
+            sums = rows.groupby(["track", "stack"], sort=False).sum(min_count=1).reset_index()
+            parts.setdefault(metric, []).append(sums)
+
+    spans = run["spans"]
+    on_thread = column(spans, "stack") != NONE
+    own, overlap = self_and_overlap(spans)
+    values = {name: column(spans, name) for name in ("track", "stack")}
+    values |= {"self": own, "overlap": overlap, "calls": np.ones(len(own), np.int32)}
+    add(TIME, pd.DataFrame({name: v[on_thread] for name, v in values.items()}, copy=False))
+
+    samples = run["samples"].select(["track", "stack", "metric", "weight"]).to_pandas()
+    samples = samples.rename(columns={"weight": "self"})
+    stated = run["profile"].to_pandas()
+    for number, metric in enumerate(stored_metrics(run)):
+        for rows in (samples, stated):
+            if not (rows is samples and metric == SAMPLES):
+                add(metric, rows[rows["metric"] == number].drop(columns="metric"))
+    add(SAMPLES, samples[["track", "stack"]].assign(weight=1.0).rename(columns={"weight": "self"}))
+
+    columns = ["track", "stack", "self", "calls", "overlap"]
+    return {
+        metric: pd.concat(frames, ignore_index=True).reindex(columns=columns).fillna({"overlap": 0})
+        for metric, frames in parts.items()
+    }

@@ -1,0 +1,91 @@
+"""One execution of a program, as a set of tables."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reportgen.model.columns import Array, column, follow, table_of_rows, with_columns
+from reportgen.model.schema import NONE, NS_PER_S, Level, TrackKind, is_time
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """What the input files recorded of one execution. Pass it on to `analyse`."""
+
+    name: str
+    format: str
+    tables: Mapping[str, pa.Table] = field(repr=False)
+    # The recording clock's reading at time 0: nanoseconds since 1970 if `wall_clock` is set.
+    origin_ns: int = 0
+    wall_clock: bool = False
+    # The first and last time, or None where the input has no timestamps.
+    extent: tuple[int, int] | None = None
+    world_size: int | None = None
+    synthetic: bool = False
+    # The files behind it, which no output may overwrite.
+    paths: tuple[Path, ...] = ()
+
+    def __getitem__(self, table: str) -> pa.Table:
+        return self.tables[table]
+
+    def with_tables(self, **tables: pa.Table) -> Run:
+        return replace(self, tables={**self.tables, **tables})
+
+    def with_diagnostic(self, level: Level, source: str, message: str, count: int = 1) -> Run:
+        row = table_of_rows("diagnostics", [(level, source, None, None, message, count, False)])
+        return self.with_tables(diagnostics=pa.concat_tables([self["diagnostics"], row]))
+
+    def with_origin(self, origin_ns: int) -> Run:
+        """The same events, counted from another reading of the clock."""
+        shift = self.origin_ns - origin_ns
+        if not shift:
+            return self
+        tables = {
+            name: with_columns(
+                table, **{f.name: pc.add(table[f.name], shift) for f in table.schema if is_time(f)}
+            )
+            for name, table in self.tables.items()
+        }
+        extent = self.extent and (self.extent[0] + shift, self.extent[1] + shift)
+        return replace(self, tables=tables, origin_ns=origin_ns, extent=extent)
+
+    @property
+    def elapsed_s(self) -> float | None:
+        return (self.extent[1] - self.extent[0]) / NS_PER_S if self.extent else None
+
+    @property
+    def ranks(self) -> list[int]:
+        return sorted({rank for rank in self["tracks"]["rank"].to_pylist() if rank is not None})
+
+    def tracks_of(self, *kinds: TrackKind) -> Array:
+        """True for each track of one of these kinds."""
+        return np.isin(column(self["tracks"], "kind"), kinds)
+
+    def ancestor(self, kind: TrackKind) -> Array:
+        """For each track, itself or the nearest track above it of this kind, or NONE."""
+        found = np.where(self.tracks_of(kind), np.arange(len(self["tracks"])), NONE)
+        for track, parent in enumerate(column(self["tracks"], "parent").tolist()):
+            if found[track] == NONE and parent != NONE:
+                found[track] = found[parent]
+        return found
+
+    def spans_on(self, *kinds: TrackKind) -> Array:
+        """True for each span on a track of one of these kinds."""
+        result: Array = self.tracks_of(*kinds)[column(self["spans"], "track")]
+        return result
+
+    @cached_property
+    def span_functions(self) -> Array:
+        return follow(column(self["spans"], "frame"), column(self["frames"], "function"))
+
+    @cached_property
+    def stack_functions(self) -> Array:
+        """The innermost function of each stack."""
+        return follow(column(self["stacks"], "frame"), column(self["frames"], "function"))

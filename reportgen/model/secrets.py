@@ -1,0 +1,131 @@
+"""Masking of environment values and command-line arguments that may be secrets.
+
+It errs on the side of masking: a report gets mailed and archived, and the input stays at hand.
+"""
+
+import json
+import re
+from itertools import pairwise
+from typing import Any
+
+import pyarrow.compute as pc
+
+from reportgen.model.columns import with_columns
+from reportgen.model.run import Run
+from reportgen.model.schema import FactGroup, Level
+
+MASK = "***"
+
+# Language models count tokens and have tokenizers.
+_NOT_TOKENS = r"(?!s|i[sz]e)"
+_SECRET_WORDS = (
+    r"secret|passw(?:or)?d|passphrase|credential|api_?key|access_?key|private_?key|authori[sz]ation"
+    rf"|token{_NOT_TOKENS}|cookie|webhook"
+)
+_SECRET_PARTS = r"key|pass|pwd|pw|auth|pat|dsn|jwt|salt|signature|session|license|bearer"
+_SECRET_NAME = re.compile(rf"{_SECRET_WORDS}|(?<![a-z])(?:{_SECRET_PARTS})(?![a-z])", re.IGNORECASE)
+_HARMLESS_NAMES = {"PWD", "OLDPWD"}
+_VALUE = r"""(?:"[^"]*"|'[^']*'|[^\s"']+)"""
+_ASSIGNMENT = re.compile(r"""(?<![\w.-])([\w.-]+)(=|["']: ?)""")
+_OPTION = re.compile(r"(?<!\S)(--?[A-Za-z][\w.-]*)(\s+)(?!--)")
+_HEADER = re.compile(r"(?<![\w-])([A-Za-z][\w-]*)(: +(?:(?:Bearer|Basic|token) +)?)")
+_VALUE_AT = re.compile(_VALUE)
+# In each of these the first group is kept and the rest is masked.
+_SECRET_FORMS = re.compile(
+    r"(://[^/\s:@]*:)[^\s]+(?=@)|(://)[^/\s:@]{16,}(?=@)|(\bBearer +)\S+"
+    r"|((?<!\S)(?:-u|--user)[ =]\w[^\s:]*:)\S+|(\bsshpass +-p *)\S+"
+    r"|(\b(?:mysql|mariadb)\w* (?:\S+ ){0,20}?-p)\S+|(\b(?:docker|podman) login (?:\S+ ){0,9}?-p +)\S+"
+    r"|(\bredis-\w+ (?:\S+ ){0,20}?-a +)\S+"
+    r"|()\b(?:gh[pousr]_|github_pat_|glpat-|hf_|sk-|[sr]k_live_|xox[a-z]-|AIza|pypi-|npm_)[\w-]{16,}"
+    r"|()\bA[KS]IA[A-Z0-9]{16}\b|()\beyJ[\w-]{8,}\.[\w-]+\.[\w-]*"
+    r"|()-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*"
+)
+_LONG_WORD = re.compile(r"(?<![\w/.+-])[A-Za-z0-9+][A-Za-z0-9+/]{27,}=*(?![\w/.-])")
+# Cheap tests for text that is worth the full treatment.
+_COMMAND_LIKE = r"(^|\s)--?[A-Za-z][\w.-]*[ =]|[A-Z_]{3}=|://[^/\s]*@"
+_SUSPECT_JSON = (
+    rf'(?i:"[^"]*({_SECRET_WORDS.replace(_NOT_TOKENS, "")}|{_SECRET_PARTS}|env)[^"]*":)'
+    rf'|"--?[A-Za-z]|Bearer |{_COMMAND_LIKE}'
+)
+
+
+def is_secret_name(name: str) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", name)
+    return name not in _HARMLESS_NAMES and bool(_SECRET_NAME.search(words))
+
+
+def mask_text(text: str) -> str:
+    """A command line or any other text, without the values that may be secrets."""
+    text = _SECRET_FORMS.sub(lambda match: match[match.lastindex or 0] + MASK, text)
+    for introduction in (_OPTION, _ASSIGNMENT, _HEADER):
+        text = _mask_values(text, introduction)
+    return _LONG_WORD.sub(lambda match: MASK if _looks_random(match[0]) else match[0], text)
+
+
+def _mask_values(text: str, introduction: re.Pattern[str]) -> str:
+    pieces, done = [], 0
+    for match in introduction.finditer(text):
+        if match.start() >= done and is_secret_name(match[1]):
+            value = _VALUE_AT.match(text, match.end())
+            if value:
+                pieces += [text[done : match.end()], MASK]
+                done = value.end()
+    return "".join(pieces) + text[done:]
+
+
+def _looks_random(word: str) -> bool:
+    """Mixed case and digits that keep changing, as in a generated key and unlike an identifier."""
+    kinds = ["d" if c.isdigit() else "u" if c.isupper() else "l" for c in word]
+    changes = sum(a != b for a, b in pairwise(kinds))
+    return len(set(kinds)) == 3 and changes > 0.45 * len(word)
+
+
+def mask_named(name: str, value: str) -> str:
+    return MASK if value and is_secret_name(name) else mask_text(value)
+
+
+def _mask_json(value: Any, name: str = "") -> Any:
+    if isinstance(value, dict):
+        return {key: _mask_json(item, key) for key, item in value.items()}
+    if isinstance(value, list):
+        # In an argument vector a value follows its option.
+        names = [item if isinstance(item, str) and item.startswith("-") else name for item in value]
+        names = [name if "=" in option else option for option in [name, *names]]
+        return [_mask_json(item, option) for item, option in zip(value, names, strict=False)]
+    return mask_named(name, value) if isinstance(value, str) else value
+
+
+def _mask_arguments(text: str) -> str:
+    value = json.loads(text)
+    masked = _mask_json(value)
+    return text if masked == value else json.dumps(masked, ensure_ascii=False)
+
+
+def mask_secrets(run: Run) -> Run:
+    """Mask facts, event arguments, and names that are command lines."""
+    facts = run["facts"].to_pylist()
+    values = [
+        row["value"] if row["group"] == FactGroup.DEVICE else mask_named(row["key"], row["value"])
+        for row in facts
+    ]
+    changed = sum(value != row["value"] for value, row in zip(values, facts, strict=True))
+    tables = {"facts": with_columns(run["facts"], value=values)}
+    for table, name, suspect, mask in (
+        ("tracks", "name", _COMMAND_LIKE, mask_text),
+        ("functions", "name", _COMMAND_LIKE, mask_text),
+        ("marks", "name", _COMMAND_LIKE, mask_text),
+        ("arguments", "json", _SUSPECT_JSON, _mask_arguments),
+    ):
+        texts = run[table][name].combine_chunks()
+        chosen = pc.match_substring_regex(texts, suspect)
+        before = texts.filter(chosen).to_pylist()
+        after = [mask(text) for text in before]
+        if after != before:
+            changed += sum(a != b for a, b in zip(before, after, strict=True))
+            tables[table] = with_columns(
+                run[table], **{name: pc.replace_with_mask(texts, chosen, after)}
+            )
+    if not changed:
+        return run
+    message = f"Values that may be secrets are shown as {MASK}. --show-secrets keeps them."
+    return run.with_tables(**tables).with_diagnostic(Level.INFO, "masking", message, changed)

@@ -1,0 +1,139 @@
+"""Keeping a part of a run: a stretch of time, or some kinds of event."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from reportgen.errors import InputError
+from reportgen.model.columns import Array, column, follow, recorded, unless, with_columns
+from reportgen.model.nesting import bounds, nest
+from reportgen.model.operations import MPI_OPS, OPENMP_OPS
+from reportgen.model.run import Run
+from reportgen.model.schema import NONE, NS_PER_S, Level, TrackKind
+from reportgen.model.trees import renumber
+from reportgen.units import seconds
+
+KINDS = ("host", "device", "mpi", "openmp", "samples", "memory", "counters", "marks")
+_TABLE_OF_KIND = {
+    "samples": "samples",
+    "memory": "allocations",
+    "counters": "counters",
+    "marks": "marks",
+}
+_BOUND = re.compile(r"(\d{1,18}(?:\.\d*)?|\.\d+)\s*(%|min|s|ms|us|µs|ns)?")
+_NS_PER_UNIT = {"min": 60e9, "s": 1e9, "ms": 1e6, "us": 1e3, "µs": 1e3, "ns": 1.0}
+
+
+@dataclass(frozen=True)
+class Window:
+    """Two bounds from a run's start, each a number and a unit, or % of the run's length."""
+
+    text: str
+    start: tuple[float, str]
+    end: tuple[float, str]
+
+    @classmethod
+    def parse(cls, text: str) -> Window:
+        parts = [part.strip() for part in text.split(":")]
+        if len(parts) == 2:
+            start, end = _BOUND.fullmatch(parts[0] or "0%"), _BOUND.fullmatch(parts[1] or "100%")
+            if start and end and end[2] and (start[2] or float(start[1]) == 0):
+                return cls(text, (float(start[1]), start[2] or "s"), (float(end[1]), end[2]))
+        raise InputError(f"--window {text}: write START:END with units, such as 30%:60% or 1.5s:2s")
+
+    def within(self, extent: tuple[int, int]) -> tuple[int, int]:
+        first, last = extent
+        scale = _NS_PER_UNIT | {"%": (last - first) / 100}
+        start, end = (first + round(value * scale[unit]) for value, unit in (self.start, self.end))
+        return start, min(end, last)
+
+
+def parse_kinds(kinds: Iterable[str]) -> frozenset[str]:
+    chosen = frozenset(kind.strip().lower() for kind in kinds) - {""}
+    unknown = sorted(chosen - set(KINDS))
+    if unknown or not chosen:
+        named = f"unknown kind {unknown[0]!r}" if unknown else "no kind given"
+        raise InputError(f"--include: {named}; choose from {', '.join(KINDS)}")
+    return chosen
+
+
+def keep_window(run: Run, window: Window) -> Run:
+    """The part of a run inside a window. Spans that cross an edge are cut there."""
+    if run.extent is None:
+        message = (
+            "The input has no timestamps, so --window could not be applied: all of it is shown."
+        )
+        return run.with_diagnostic(Level.WARNING, "--window", message)
+    low, high = window.within(run.extent)
+    if low >= high:
+        length = seconds(run.elapsed_s)
+        raise InputError(f"{run.name}: --window {window.text} holds none of the run's {length}")
+    # Adjacent windows share no event, and the run's last instant belongs to the last one.
+    limit = high + (high == run.extent[1])
+
+    def inside(time: Array) -> Array:
+        result: Array = (time >= low) & (time < limit)
+        return result
+
+    spans = run["spans"]
+    start, end = bounds(spans)
+    keep = np.where(start == end, inside(start), (start < high) & (end > low))
+    cut = (start < low) | (end > high)
+    start, end = np.clip(start, low, high), np.clip(end, low, high)
+    cpu_time = unless(column(spans, "cpu_time", 0), cut | ~recorded(spans, "cpu_time"))
+    spans = with_columns(spans, start=start, duration=end - start, cpu_time=cpu_time)
+    tables = {
+        name: run[name].filter(inside(column(run[name], "time", low)))
+        for name in _TABLE_OF_KIND.values()
+    }
+    run = _keep_spans(replace(run, extent=(low, high)).with_tables(spans=spans, **tables), keep)
+    shown = f"{seconds(low / NS_PER_S)} to {seconds(high / NS_PER_S)}"
+    run = run.with_diagnostic(Level.INFO, "--window", f"Only {shown} of the recording is shown.")
+    if crossing := int((cut & keep).sum()):
+        message = "Spans that cross an edge of the window count with their part inside it."
+        run = run.with_diagnostic(Level.INFO, "--window", message, crossing)
+    if len(run["profile"]) or run["samples"]["time"].null_count:
+        message = "Merged inputs without timestamps are shown whole."
+        run = run.with_diagnostic(Level.WARNING, "--window", message)
+    return run
+
+
+def keep_kinds(run: Run, kinds: Collection[str]) -> Run:
+    """The run with only some kinds of event."""
+    ops = column(run["functions"], "op")
+    wanted = np.full(len(ops), "host" in kinds)
+    wanted[np.isin(ops, list(MPI_OPS))] = "mpi" in kinds
+    wanted[np.isin(ops, list(OPENMP_OPS))] = "openmp" in kinds
+    sampled = column(run["metrics"], "sampled")
+
+    def stated(table: pa.Table, function: Array) -> pa.Table:
+        is_sampled = follow(column(table, "metric"), sampled, False)
+        return table.filter(np.where(is_sampled, "samples" in kinds, wanted[function]))
+
+    tables = {table: run[table][:0] for kind, table in _TABLE_OF_KIND.items() if kind not in kinds}
+    tables["profile"] = stated(run["profile"], run.stack_functions[column(run["profile"], "stack")])
+    tables["totals"] = stated(run["totals"], column(run["totals"], "function"))
+    on_device = run.ancestor(TrackKind.DEVICE)[column(run["spans"], "track")] != NONE
+    keep = np.where(on_device, "device" in kinds, wanted[run.span_functions])
+    message = f"Only these kinds of event are shown: {', '.join(k for k in KINDS if k in kinds)}."
+    run = _keep_spans(run.with_tables(**tables), keep)
+    return run.with_diagnostic(Level.INFO, "--include", message)
+
+
+def _keep_spans(run: Run, keep: Array) -> Run:
+    spans, flows = run["spans"], run["flows"]
+    spans = with_columns(spans, parent=renumber(column(spans, "parent"), keep)).filter(keep)
+    # Cutting can change the order of spans; the marker column carries each one's old number.
+    spans = spans.append_column("old", pa.array(np.flatnonzero(keep)))
+    spans, stacks = nest(spans, run["stacks"], run.tracks_of(TrackKind.THREAD))
+    position = np.full(len(keep), NONE, np.int32)
+    position[column(spans, "old")] = np.arange(len(spans))
+    source, target = (position[column(flows, side)] for side in ("source", "target"))
+    flows = with_columns(flows, source=source, target=target)
+    flows = flows.filter((source != NONE) & (target != NONE))
+    return run.with_tables(spans=spans.drop_columns("old"), stacks=stacks, flows=flows)

@@ -1,0 +1,97 @@
+"""Forests stored as an array of parents, worked on a level at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.model.columns import Array, follow, group_slices
+from reportgen.model.schema import NONE
+
+
+def depths(parent: Array) -> Array:
+    """Each node's distance from its root, by pointer doubling."""
+    depth = (parent != NONE).astype(np.int32)
+    above = parent.copy()
+    active = np.flatnonzero(above != NONE)
+    while len(active):
+        hop = above[active]
+        depth[active] += depth[hop]
+        above[active] = above[hop]
+        active = active[above[active] != NONE]
+    return depth
+
+
+def levels(parent: Array) -> list[Array]:
+    """The nodes of each depth in their given order, roots first."""
+    depth = depths(parent)
+    order = np.argsort(depth, kind="stable")
+    return [order[rows] for _, rows in group_slices(depth[order])]
+
+
+@dataclass(frozen=True)
+class Paths:
+    """Distinct label paths, numbered level by level with siblings together."""
+
+    of_item: Array
+    parent: Array
+    label: Array
+
+
+def distinct_paths(parent: Array, label: Array) -> Paths:
+    """Merge the nodes that the same sequence of labels leads to."""
+    of_item = np.empty(len(parent), np.int32)
+    radix = int(label.max(initial=0)) + 1
+    keys = [np.empty(0, np.int64)]
+    count = 0
+    for depth, items in enumerate(levels(parent)):
+        above = of_item[parent[items]].astype(np.int64) if depth else np.int64(NONE)
+        distinct, inverse = np.unique(above * radix + label[items], return_inverse=True)
+        of_item[items] = inverse + count
+        count += len(distinct)
+        keys.append(distinct)
+    parents, labels = np.divmod(np.concatenate(keys), radix)
+    return Paths(of_item, parents.astype(np.int32), labels.astype(np.int32))
+
+
+def subtree_sums(parent: Array, values: Array) -> Array:
+    sums = values.copy()
+    for nodes in reversed(levels(parent)[1:]):
+        np.add.at(sums, parent[nodes], sums[nodes])
+    return sums
+
+
+def sibling_offsets(parent: Array, size: Array, gap: int = 0) -> Array:
+    """Where each node starts if children lie side by side, `gap` after their parent's start."""
+    start = np.zeros_like(size)
+    for depth, level in enumerate(levels(parent)):
+        nodes = level[np.argsort(parent[level], kind="stable")]
+        above = parent[nodes]
+        before = np.cumsum(size[nodes]) - size[nodes]
+        start[nodes] = before - before[np.searchsorted(above, above)]
+        if depth:
+            start[nodes] += start[above] + gap
+    return start
+
+
+def outermost(parent: Array, label: Array) -> Array:
+    """True for the nodes whose label is on none of their ancestors."""
+    size = subtree_sums(parent, np.ones(len(parent), np.int64))
+    # Depth-first positions, with each label in a range of its own.
+    first = sibling_offsets(parent, size, gap=1) + label.astype(np.int64) * len(parent)
+    order = np.argsort(first)
+    covered_until = np.maximum.accumulate((first + size)[order])
+    result = np.ones(len(parent), bool)
+    result[order[1:]] = first[order[1:]] >= covered_until[:-1]
+    return result
+
+
+def roots_of(parent: Array) -> Array:
+    root = np.arange(len(parent))
+    for nodes in levels(parent)[1:]:
+        root[nodes] = root[parent[nodes]]
+    return root
+
+
+def renumber(references: Array, keep: Array) -> Array:
+    """References into a table of which only the rows in `keep` remain."""
+    return follow(references, np.where(keep, np.cumsum(keep) - 1, NONE).astype(np.int32))

@@ -1,0 +1,110 @@
+"""Numbers and names as people read them. static/js/format.js does the same in the page."""
+
+import math
+import re
+from typing import Literal
+
+Unit = Literal["s", "bytes", "count", "share", "ratio", "bytes/s"]
+
+NOT_RECORDED = "–"
+_DURATIONS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
+_SIZES = ((2.0**40, "TiB"), (2.0**30, "GiB"), (2.0**20, "MiB"), (2.0**10, "KiB"), (1.0, "B"))
+_COUNTS = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1.0, ""))
+_SCALES = {"s": _DURATIONS, "bytes": _SIZES, "bytes/s": _SIZES, "count": _COUNTS}
+# A value that rounds up to 1.00 of the next unit belongs to that unit.
+_ROUNDS_UP = 0.9995
+_PARAMETERS, _TEMPLATE_ARGUMENTS = "()", "<>"
+_LONGEST_PARSED = 5000
+
+
+def scale_for(value: float, unit: Unit) -> tuple[float, str]:
+    """The divisor and suffix that suit a value."""
+    if unit == "share":
+        return 0.01, "%"
+    scales = _SCALES.get(unit, ((1.0, ""),))
+    size = abs(value) or 1.0
+    factor, suffix = next((scale for scale in scales if size >= scale[0] * _ROUNDS_UP), scales[-1])
+    return factor, suffix + "/s" if unit == "bytes/s" else suffix
+
+
+def three_digits(value: float) -> str:
+    """Three significant digits, and never an exponent."""
+    size = abs(value)
+    decimals = 0 if size >= 99.95 or size == 0 else 1 if size >= 9.995 else 2
+    if 0 < size < _ROUNDS_UP:
+        decimals = min(6, 2 - math.floor(math.log10(size)))
+    return f"{value:,.{decimals}f}"
+
+
+def format_value(value: float | None, unit: Unit) -> str:
+    if value is None or not math.isfinite(value):
+        return NOT_RECORDED
+    if unit == "share":
+        return "<0.1 %" if 0 < value < 0.0005 else f"{value * 100:.1f} %"
+    factor, suffix = scale_for(value, unit)
+    whole = factor == 1 and unit in ("count", "bytes") and value == round(value)
+    number = f"{value:,.0f}" if whole else three_digits(value / factor)
+    return f"{number} {suffix}".rstrip()
+
+
+def seconds(value: float | None) -> str:
+    return format_value(value, "s")
+
+
+def percent(share: float) -> str:
+    """A share for running text, where decimals would only distract."""
+    return (
+        f"{share * 100:.0f} %"
+        if 0.01 <= share < 0.995 or share >= 0.9995
+        else format_value(share, "share")
+    )
+
+
+def counted(count: float, singular: str, plural: str = "") -> str:
+    noun = singular if count == 1 else plural or f"{singular}s"
+    return f"{format_value(count, 'count')} {noun}"
+
+
+def shorten(text: str, limit: int) -> str:
+    """Cut the middle out of a long name: both of its ends tell it from others."""
+    if len(text) <= limit:
+        return text
+    tail = max(0, (limit - 1) // 3)
+    return text[: max(1, limit - 1 - tail)] + "…" + text[len(text) - tail :]
+
+
+def compact(name: str, limit: int) -> str:
+    """A long C++ name loses its parameters, then its template arguments, then its middle."""
+    if len(name) > limit:
+        name = name.removeprefix("void ").replace("(anonymous namespace)::", "")
+    for brackets in (_PARAMETERS, _TEMPLATE_ARGUMENTS):
+        if len(name) > limit:
+            name = _collapse(name[:_LONGEST_PARSED], brackets)
+    return shorten(name, limit)
+
+
+def _collapse(name: str, brackets: str) -> str:
+    kept, depth, opened = [], 0, 0
+    for match in re.finditer(f"[{brackets}]", name):
+        if match[0] == brackets[0]:
+            depth += 1
+            if depth == 1:
+                kept.append(name[opened : match.end()])
+                opened = match.end()
+        elif depth:
+            depth -= 1
+            # Brackets that follow no name, as in `<built-in method …>`, hold the name itself.
+            if (
+                depth == 0
+                and match.start() - opened > 8
+                and name[max(0, opened - 2) : opened - 1].strip()
+            ):
+                kept.append("…")
+                opened = match.start()
+    return "".join(kept) + name[opened:]
+
+
+def natural_order(name: object) -> list[str | int]:
+    """A sort key that puts rank-2 before rank-10."""
+    parts = re.split(r"([0-9]{1,30})", str(name))
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
