@@ -1,0 +1,260 @@
+"""Batches of JSON events as columns. No object per event outlives its batch."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from reportgen.model.builder import Interner
+from reportgen.model.columns import Array
+from reportgen.model.schema import NONE
+
+MISSING = np.iinfo(np.int64).min
+# Below this many microseconds, a double still tells nanoseconds apart.
+_EXACT_BELOW_US = 2.0**43
+_LARGEST_US = 4e15
+_NO_ARGS = msgspec.Raw(b"{}")
+# PyTorch's running numbers, and a rate that follows from size and duration. Without them most
+# events repeat an earlier one's arguments.
+_PER_EVENT_ARGS = re.compile(
+    rb'"(?:Ev Idx|External id|correlation|external id|external ts|Record function id'
+    rb'|Sequence number|Python id|Python parent id|memory bandwidth \(GB/s\))":\s*[-+.\w]+,?\s*'
+)
+_LEFT_OVER = re.compile(rb",\s*\x01+(?=\})|\x01")
+
+Id = int | float | str | None
+
+
+class _ScopedId(msgspec.Struct, frozen=True, gc=False, rename={"everywhere": "global"}):
+    local: Id = None
+    everywhere: Id = None
+
+
+class _Event(msgspec.Struct, gc=False):
+    ph: str | None = None
+    cat: str | int | None = None
+    name: Id = None
+    pid: Id = None
+    tid: Id = None
+    ts: Id = None
+    dur: Id = None
+    tdur: Id = None
+    id: Id = None
+    id2: _ScopedId | None = None
+    bp: str | None = None
+    s: str | int | None = None
+    args: msgspec.Raw = _NO_ARGS
+
+
+class _Stamp(msgspec.Struct, gc=False):
+    ts: msgspec.Raw = msgspec.Raw(b"null")
+
+
+class _Correlation(msgspec.Struct, gc=False):
+    correlation: Any = None
+
+
+class Kind(NamedTuple):
+    """The fields that many events share."""
+
+    phase: str
+    category: str
+    name: str
+    binding: str | None
+    scope: str | int | None
+
+
+class Row(NamedTuple):
+    pid: str
+    tid: str
+
+
+class Batch(NamedTuple):
+    text: bytes
+    events: list[_Event]
+
+
+_BATCH, _ONE = msgspec.json.Decoder(list[_Event]), msgspec.json.Decoder(_Event)
+_STAMPS = msgspec.json.Decoder(list[_Stamp])
+_CORRELATIONS = msgspec.json.Decoder(list[_Correlation | list[Any] | str | float | bool | None])
+_KIND, _ROW = attrgetter("ph", "cat", "name", "bp", "s"), attrgetter("pid", "tid")
+
+
+def decode_batch(text: bytes) -> Batch:
+    return Batch(text, _BATCH.decode(text))
+
+
+def is_valid_event(text: bytes) -> bool:
+    try:
+        _ONE.decode(text)
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    return True
+
+
+@dataclass
+class Events:
+    """All events of a file, in file order. Times are nanoseconds, or MISSING."""
+
+    kinds: list[Kind]
+    rows: list[Row]
+    arguments: list[bytes]
+    kind: Array
+    row: Array
+    args: Array
+    time: Array
+    duration: Array
+    cpu_time: Array
+    # An event's `id`, or else `args.correlation`; ids that are no small integers are negative.
+    ident: Array
+    # The negative idents that hold only within a process.
+    local_idents: Array
+
+    def having(self, *phases: str) -> Array:
+        """The positions of the events of these phases that have a time."""
+        chosen = np.array([kind.phase in phases for kind in self.kinds], bool)
+        return np.flatnonzero(chosen[self.kind] & (self.time != MISSING))
+
+    def args_of(self, position: int) -> dict[str, Any]:
+        return parse_arguments(self.arguments[self.args[position]])
+
+
+def parse_arguments(text: bytes) -> dict[str, Any]:
+    try:
+        # Taking out an object's last argument leaves a comma, and a marker, behind.
+        value = msgspec.json.decode(_LEFT_OVER.sub(b"", text))
+    except (msgspec.DecodeError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+class EventColumns:
+    def __init__(self) -> None:
+        self._kinds = Interner[tuple[Any, ...]]()
+        self._rows = Interner[tuple[Id, Id]]()
+        self._arguments = Interner[bytes]()
+        self._idents = Interner[object]()
+        self._parts: dict[str, list[Array]] = {}
+
+    def add(self, batch: Batch) -> None:
+        events = batch.events
+        if not events:
+            return
+        count = len(events)
+        # A NUL cannot occur in JSON, so it can part the arguments while they are one text.
+        arguments = b"\0".join([event.args for event in events])
+        shared = _PER_EVENT_ARGS.sub(b"\1", arguments).split(b"\0")
+        columns = {
+            "kind": np.fromiter(map(self._kinds.__getitem__, map(_KIND, events)), np.int32, count),
+            "row": np.fromiter(map(self._rows.__getitem__, map(_ROW, events)), np.int32, count),
+            "args": np.fromiter(map(self._arguments.__getitem__, shared), np.int32, count),
+            "time": _timestamps(batch),
+            "duration": _nanoseconds([event.dur for event in events]),
+            "cpu_time": _nanoseconds([event.tdur for event in events])
+            if b'"tdur"' in batch.text
+            else np.broadcast_to(MISSING, count),
+            "ident": self._ident_column(batch, arguments),
+        }
+        for name, values in columns.items():
+            self._parts.setdefault(name, []).append(values)
+
+    def _ident_column(self, batch: Batch, arguments: bytes) -> Array:
+        ids: list[Any] = [event.id2 or event.id for event in batch.events]
+        if b'"correlation"' in arguments:
+            found = _CORRELATIONS.decode(b"[%s]" % arguments.replace(b"\0", b","))
+            ids = [
+                getattr(args, "correlation", None) if own is None else own
+                for own, args in zip(ids, found, strict=True)
+            ]
+        number = self._number
+        return np.array(
+            [
+                MISSING
+                if value is None
+                else value
+                if type(value) is int and 0 <= value < 2**63
+                else number(value)
+                for value in ids
+            ],
+            np.int64,
+        )
+
+    def _number(self, value: Any) -> int:
+        if isinstance(value, _ScopedId) and value.local is None:
+            value = value.everywhere
+        if not isinstance(value, _ScopedId):
+            value = str(value)
+            if value.isascii() and value.isdigit() and len(value) < 19:
+                return int(value)
+        return NONE - self._idents[value]
+
+    def finish(self) -> Events:
+        columns = {
+            name: np.concatenate(self._parts.pop(name, [np.empty(0, np.int64)]))
+            for name in ("kind", "row", "args", "time", "duration", "cpu_time", "ident")
+        }
+        # One thread may appear as both 7 and "7".
+        rows = Interner[Row]()
+        merged = np.array([rows[Row(_text(pid), _text(tid))] for pid, tid in self._rows], np.int32)
+        columns["row"] = merged[columns["row"]]
+        kinds = [
+            Kind(ph or "", _text(cat), _text(name), bp, s) for ph, cat, name, bp, s in self._kinds
+        ]
+        local = [NONE - n for key, n in self._idents.items() if isinstance(key, _ScopedId)]
+        return Events(
+            kinds,
+            list(rows),
+            list(self._arguments),
+            local_idents=np.array(local, np.int64),
+            **columns,
+        )
+
+
+def _text(value: Id) -> str:
+    return "" if value is None else str(value)
+
+
+def _microseconds(values: list[Id]) -> Array:
+    """NaN where a value is absent, no number, or beyond what nanoseconds can hold."""
+    try:
+        numbers = np.array(values, np.float64)
+    except (ValueError, OverflowError):
+        numbers = np.array([float(_decimal(_text(value))) for value in values])
+    numbers[np.abs(numbers) > _LARGEST_US] = np.nan
+    return numbers
+
+
+def _decimal(text: str) -> Decimal:
+    try:
+        number = Decimal(text)
+    except InvalidOperation:
+        return Decimal("NaN")
+    return number if number.is_finite() else Decimal("NaN")
+
+
+def _from_microseconds(numbers: Array) -> Array:
+    absent = np.isnan(numbers)
+    fraction, whole = np.modf(np.where(absent, 0, numbers))
+    exact = whole.astype(np.int64) * 1000 + np.rint(fraction * 1000).astype(np.int64)
+    return np.where(absent, MISSING, exact)
+
+
+def _nanoseconds(values: list[Id]) -> Array:
+    return _from_microseconds(_microseconds(values))
+
+
+def _timestamps(batch: Batch) -> Array:
+    values = [event.ts for event in batch.events]
+    numbers = _microseconds(values)
+    times = _from_microseconds(numbers)
+    large = np.flatnonzero(np.abs(numbers) >= _EXACT_BELOW_US).tolist()
+    if inexact := [position for position in large if type(values[position]) is not int]:
+        stamps = _STAMPS.decode(batch.text)
+        texts = (bytes(stamps[position].ts).strip(b'"').decode() for position in inexact)
+        exact = (_decimal(text) * 1000 for text in texts)
+        times[inexact] = [round(value) if value.is_finite() else MISSING for value in exact]
+    return times

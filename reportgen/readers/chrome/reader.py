@@ -1,0 +1,87 @@
+"""The steps from a Trace Event file to the model."""
+
+import numpy as np
+
+from reportgen.model.builder import RunBuilder
+from reportgen.model.schema import FactGroup, Level
+from reportgen.readers.chrome.events import MISSING, EventColumns, Events
+from reportgen.readers.chrome.flows import write_flows
+from reportgen.readers.chrome.header import Header
+from reportgen.readers.chrome.layout import Layout, read_names
+from reportgen.readers.chrome.pairing import Intervals, Pairing
+from reportgen.readers.chrome.points import INSTANT_PHASES, PointWriter
+from reportgen.readers.chrome.producers import Conventions, producer_name
+from reportgen.readers.chrome.spans import Arguments, SpanWriter
+from reportgen.readers.chrome.stream import EventStream
+from reportgen.readers.source import Source
+
+_TIMED_PHASES = {*"XBEbeSFstfC", *INSTANT_PHASES}
+_MINUTE_NS = 60 * 10**9
+_DAY_NS = 1440 * _MINUTE_NS
+
+
+def read(source: Source, builder: RunBuilder) -> None:
+    stream, columns = EventStream(source, builder), EventColumns()
+    for batch in stream.batches():
+        columns.add(batch)
+    events, header = columns.finish(), Header(stream.header)
+    _drop_unusable(events, builder)
+
+    names = read_names(events)
+    categories = {kind.category for kind in events.kinds}
+    conventions = Conventions(producer_name(header.keys, names, categories), names, categories)
+    layout = Layout(builder, names, conventions, header.host, header.distributed("rank"))
+    intervals = _intervals(Pairing(events, builder, cut_off=not stream.closed))
+    if len(times := events.time[events.time != MISSING]):
+        builder.extent = (
+            int(times.min()),
+            int(max(times.max(), intervals.end.max(initial=MISSING))),
+        )
+        builder.epoch_offset_ns = header.epoch_offset_ns(builder.extent[0])
+    del times
+
+    arguments = Arguments(events)
+    spans = SpanWriter(events, builder, layout, conventions).write(intervals, arguments)
+    write_flows(events, spans, layout, builder)
+    PointWriter(events, builder, layout).write(spans, arguments)
+    arguments.store(builder)
+
+    if conventions.producer:
+        builder.fact(FactGroup.SESSION, "Producer", conventions.producer)
+    header.write_facts(builder, layout.devices)
+    builder.world_size = header.distributed("world_size")
+    builder.synthetic = header.flat.get("synthetic") is True
+
+
+def _intervals(pairing: Pairing) -> Intervals:
+    nested, complete, asynchronous = pairing.nested(), pairing.complete(), pairing.asynchronous()
+    intervals = Intervals.joined(nested, complete, asynchronous)
+    is_async = np.arange(len(intervals.event)) >= len(nested.event) + len(complete.event)
+    pairing.finish_open(intervals, is_async)
+    return intervals
+
+
+def _drop_unusable(events: Events, builder: RunBuilder) -> None:
+    """Take the time from every event that must not count, which hides it from later steps."""
+    counts = np.bincount(events.kind, minlength=len(events.kinds)).tolist()
+    for kind, count in zip(events.kinds, counts, strict=True):
+        if kind.phase not in (*_TIMED_PHASES, "M", ""):
+            builder.note(Level.INFO, f"Events of phase “{kind.phase[:8]}” are not read.", count)
+        elif not kind.phase and kind.name:
+            builder.repaired("Events without a phase were skipped.", count)
+    timed = np.array([kind.phase in _TIMED_PHASES for kind in events.kinds], bool)[events.kind]
+    untimed = (timed & (events.time == MISSING)).sum()
+    builder.repaired("Events without a usable timestamp were skipped.", untimed)
+    events.time[~timed] = MISSING
+
+    at_zero = events.time == 0
+    if at_zero.any() and len(others := events.time[~at_zero & (events.time != MISSING)]):
+        first, length = int(others.min()), int(others.max() - others.min())
+        if first > _MINUTE_NS and first > 100 * length:
+            # After a day's gap even a duration cannot make 0 a real start.
+            lost = at_zero if first > _DAY_NS else at_zero & (events.duration <= 0)
+            message = (
+                "Events at time 0, far from all others, have lost their time and were skipped."
+            )
+            builder.repaired(message, lost.sum())
+            events.time[lost] = MISSING

@@ -1,0 +1,213 @@
+"""The event array in batches, and the keys around it.
+
+A batch ends where one object ends and the next begins. A cut that falls inside a string or inside
+`args` fails to decode, and another is tried. Only what still fails is read an event at a time.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from reportgen.model.builder import RunBuilder
+from reportgen.readers.chrome.events import Batch, decode_batch, is_valid_event
+from reportgen.readers.chrome.repair import (
+    EVENT_KEYS,
+    LENIENT,
+    escape_backslashes,
+    parse_leniently,
+    repair_event,
+)
+from reportgen.readers.source import Source
+from reportgen.readers.text import INVALID_UTF8
+
+_ARRAY_OF_EVENTS = re.compile(rb'\s*\[\s*\{.*?"ph"\s*:', re.DOTALL)
+_EVENTS_KEY = re.compile(rb'"traceEvents"\s*:\s*\[')
+_CUT = re.compile(rb'\}\s*,\s*(?=\{\s*"(?:%s)")' % EVENT_KEYS.encode())
+_SEARCH_BYTES = 1 << 14
+_CUT_TRIES = 3
+_BETWEEN = re.compile(r"[\s,\0]*")
+_NEXT_EVENT = re.compile(rf'\{{\s*"(?:{EVENT_KEYS})"\s*:')
+_ARRAY_END = re.compile(r"\}\s*,?\s*\](?=\s*(?:$|\}\s*$|,\s*\"))")
+_ESCAPED_BYTES = re.compile("[\udc80-\udcff]")
+
+
+def recognises(source: Source) -> bool:
+    head = source.text_head.lstrip()
+    if head.startswith(b"["):
+        return bool(_ARRAY_OF_EVENTS.match(head)) or re.fullmatch(rb"\[\s*\]?\s*", head) is not None
+    if not head.startswith(b"{"):
+        return False
+    tail = b""
+    for chunk in source.text_chunks():
+        if _EVENTS_KEY.search(tail + chunk):
+            return True
+        tail = chunk[-100:]
+    return False
+
+
+class EventStream:
+    def __init__(self, source: Source, builder: RunBuilder) -> None:
+        self._source, self._builder = source, builder
+        self._chunks = source.text_chunks()
+        self._in_object = False
+        # Both are complete once all batches are read.
+        self.header: dict[str, Any] = {}
+        self.closed = False
+
+    def batches(self) -> Iterator[Batch]:
+        buffer = self._skip_to_events()
+        wanted = 0
+        for chunk in self._chunks:
+            buffer += chunk
+            if len(buffer) < wanted:
+                continue
+            batch, buffer = self._take_quickly(buffer) or self._take_carefully(buffer, last=False)
+            yield batch
+            if self.closed:
+                break
+            # What is left may be one huge event: wait for twice as much before trying again.
+            wanted = 2 * len(buffer)
+        if not self.closed:
+            if taken := self._take_quickly(buffer):
+                batch, buffer = taken
+                yield batch
+            batch, buffer = self._take_carefully(buffer, last=True)
+            yield batch
+        self._read_trailer(buffer + b"".join(self._chunks))
+
+    def _skip_to_events(self) -> bytes:
+        buffer, searched = bytearray(), 0
+        for chunk in self._chunks:
+            buffer += chunk if buffer else chunk.lstrip()
+            if buffer.startswith(b"["):
+                return bytes(buffer[1:])
+            self._in_object = True
+            for key in _EVENTS_KEY.finditer(buffer, searched):
+                if self._read_keys(bytes(buffer[: key.start()]) + b'"traceEvents": 0}'):
+                    return bytes(buffer[key.end() :])
+            searched = max(0, len(buffer) - 100)
+        if key_found := _EVENTS_KEY.search(buffer):
+            self._builder.repaired("The settings before the events are damaged and were skipped.")
+            return bytes(buffer[key_found.end() :])
+        raise self._source.error('not a Trace Event file: it has no "traceEvents" array')
+
+    def _read_keys(self, raw: bytes) -> bool:
+        text = raw.decode(errors="replace")
+        keys = parse_leniently(text)
+        if keys is None and (keys := parse_leniently(escape_backslashes(text))) is not None:
+            self._builder.repaired("Unescaped backslashes in the trace's settings were escaped.")
+        if not isinstance(keys, dict):
+            return False
+        self.header |= json.loads(_encoded(keys))
+        del self.header["traceEvents"]
+        return True
+
+    def _read_trailer(self, rest: bytes) -> None:
+        rest = rest.strip(b" \t\r\n\0")
+        if not self._in_object:
+            if self.closed and rest:
+                self._builder.repaired("Text after the end of the event array was skipped.")
+        elif self.closed and not self._read_keys(b'{"traceEvents": 0' + rest):
+            self._builder.repaired(
+                "What follows the events is damaged or cut off, and was skipped."
+            )
+
+    def _take_quickly(self, buffer: bytes) -> tuple[Batch, bytes] | None:
+        cuts = list(_CUT.finditer(buffer, max(0, len(buffer) - _SEARCH_BYTES)))
+        for cut in reversed((cuts or list(_CUT.finditer(buffer)))[-_CUT_TRIES:]):
+            text = b"".join((b"[", memoryview(buffer)[: cut.start() + 1], b"]"))
+            try:
+                if not text.isascii():
+                    text.decode()
+                return decode_batch(text), buffer[cut.end() :]
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                continue
+        return None
+
+    def _take_carefully(self, buffer: bytes, *, last: bool) -> tuple[Batch, bytes]:
+        text = buffer.decode(errors="surrogateescape")
+        events: list[bytes] = []
+        position = 0
+        while (position := _skip_separators(text, position)) < len(text):
+            if text[position] == "]":
+                self.closed = True
+                position += 1
+                break
+            end = self._take_event(text, position, events, last=last)
+            if end is None:
+                break
+            position = end
+        rest = text[position:]
+        # The format lets a bare array stop after any whole event.
+        if last and not self.closed and (rest or self._in_object):
+            self._builder.repaired("The file is cut off. The events before the cut are shown.")
+        batch = decode_batch(b"[" + b",".join(events) + b"]")
+        return batch, rest.encode(errors="surrogateescape")
+
+    def _take_event(self, text: str, start: int, events: list[bytes], *, last: bool) -> int | None:
+        """Add the event at `start` and return its end, or None if the text ends inside it."""
+        if parsed := _object_at(text, start):
+            event, end = parsed
+            piece = text[start:end]
+            if _ESCAPED_BYTES.search(piece):
+                self._builder.repaired(INVALID_UTF8)
+                piece = piece.encode(errors="surrogateescape").decode(errors="replace")
+                event = parse_leniently(piece)
+            if is_valid_event(encoded := piece.encode()):
+                events.append(encoded)
+            else:
+                self._add_mended(
+                    event, "Values that JSON forbids, such as NaN, were replaced.", events
+                )
+            return end
+        end = _start_of_next_event(text, start + 1)
+        if not end and last and (array_end := _ARRAY_END.search(text, start)):
+            end = array_end.start() + 1
+        if not end:
+            return None
+        piece = text[start:end].rstrip(", \t\r\n")
+        piece = piece.encode(errors="surrogateescape").decode(errors="replace")
+        self._add_mended(*(repair_event(piece) or (None, "")), events)
+        return end
+
+    def _add_mended(self, event: dict[str, Any] | None, message: str, events: list[bytes]) -> None:
+        if event is not None and is_valid_event(encoded := _encoded(event)):
+            events.append(encoded)
+            self._builder.repaired(message)
+        else:
+            self._builder.repaired("Events that are damaged beyond repair were skipped.")
+
+
+def _encoded(value: Any) -> bytes:
+    # Halves of surrogate pairs are no text; they become question marks.
+    return json.dumps(value, ensure_ascii=False).encode(errors="replace")
+
+
+def _skip_separators(text: str, position: int) -> int:
+    match = _BETWEEN.match(text, position)
+    return match.end() if match else position
+
+
+def _object_at(text: str, position: int) -> tuple[dict[str, Any], int] | None:
+    try:
+        value, end = LENIENT.raw_decode(text, position)
+    except (ValueError, RecursionError):
+        return None
+    return (value, end) if isinstance(value, dict) else None
+
+
+def _start_of_next_event(text: str, position: int) -> int:
+    """Where the next object with a phase of its own begins, damaged or not; 0 if none does."""
+    for start in _NEXT_EVENT.finditer(text, position):
+        # An object after a colon is a value inside the damaged event.
+        if text[max(0, start.start() - 80) : start.start()].rstrip().endswith((":", "[")):
+            continue
+        if parsed := _object_at(text, start.start()):
+            if "ph" in parsed[0]:
+                return start.start()
+        elif re.search(r'"ph"\s*:\s*"\w"', text[start.start() : start.start() + 2000]):
+            return start.start()
+    return 0

@@ -1,0 +1,96 @@
+"""Which files belong to one run, and what each run is called."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from reportgen.model.run import Run
+
+_SUFFIXES = re.compile(
+    r"(?:\.(?:pt|trace|json|txt|log|out|perf|script|folded|collapsed|prof|pstats|profile|gz|zst))+$"
+)
+
+
+@dataclass(frozen=True)
+class Shard:
+    """One file's content."""
+
+    run: Run
+    # None for a stream.
+    path: Path | None
+
+    @property
+    def rank(self) -> int | None:
+        ranks = self.run.ranks
+        return ranks[0] if len(ranks) == 1 else None
+
+
+def group_ranks(shards: Sequence[Shard]) -> list[list[Shard]]:
+    """Per-rank files of one job as one group and every other file alone, in the given order."""
+    candidates: dict[object, list[Shard]] = {}
+    for position, shard in enumerate(shards):
+        alone = shard.rank is None or shard.path is None
+        folder = shard.path and shard.path.parent
+        key = position if alone else (folder, shard.run.format, shard.run.world_size)
+        candidates.setdefault(key, []).append(shard)
+    jobs = [job for files in candidates.values() for job in _jobs(files)]
+    positions = {id(shard): position for position, shard in enumerate(shards)}
+    jobs.sort(key=lambda job: min(positions[id(shard)] for shard in job))
+    return [sorted(job, key=lambda shard: shard.rank or 0) for job in jobs]
+
+
+def _jobs(shards: list[Shard]) -> list[list[Shard]]:
+    """Part files at the longest pauses between their captures until no rank repeats."""
+    jobs, pending = [], [sorted(shards, key=lambda shard: shard.run.origin_ns)]
+    while pending:
+        files = pending.pop()
+        if len({shard.rank for shard in files}) == len(files):
+            jobs.append(files)
+            continue
+        starts = [shard.run.origin_ns for shard in files]
+        pause, cut = max((starts[i] - starts[i - 1], i) for i in range(1, len(files)))
+        if pause:
+            pending += [files[:cut], files[cut:]]
+        else:
+            firsts = list({shard.rank: shard for shard in reversed(files)}.values())
+            pending += [firsts, [shard for shard in files if shard not in firsts]]
+    return jobs
+
+
+def run_names(groups: Sequence[Sequence[Shard]]) -> list[str]:
+    """Short, distinct names: a file's or folder's name, with as many parents as it takes."""
+    places = [_place(group) for group in groups]
+    lengths = [1] * len(places)
+    while True:
+        names = ["/".join(place[-length:]) for place, length in zip(places, lengths, strict=True)]
+        differing: dict[str, set[tuple[str, ...]]] = {}
+        for name, place in zip(names, places, strict=True):
+            differing.setdefault(name, set()).add(place)
+        clashes = [index for index, name in enumerate(names) if len(differing[name]) > 1]
+        if not clashes:
+            break
+        for index in clashes:
+            lengths[index] += 1
+    totals, seen = Counter(names), Counter[str]()
+    for index, name in enumerate(names):
+        if totals[name] > 1:
+            seen[name] += 1
+            names[index] = f"{name} ({seen[name]})"
+    return names
+
+
+def _place(group: Sequence[Shard]) -> tuple[str, ...]:
+    paths = [shard.path for shard in group if shard.path]
+    if not paths:
+        return ("stdin",)
+    parts = Path(os.path.commonpath(paths)).parts[1:] or ("merged",)
+    name = _SUFFIXES.sub("", parts[-1]) if len(paths) == 1 else parts[-1]
+    return tuple(printable(part) for part in (*parts[:-1], name or parts[-1]))
+
+
+def printable(path: object) -> str:
+    """A file name as valid text, whatever bytes it holds."""
+    return os.fsencode(str(path)).decode(errors="replace")

@@ -1,0 +1,84 @@
+"""From what the user named (files, folders, globs, standard input) to a list of files."""
+
+import glob
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from reportgen.units import natural_order
+
+STANDARD_INPUT = "-"
+
+
+@dataclass(frozen=True)
+class InputFile:
+    path: Path
+    # The name as the user would write it.
+    label: str
+    # A file that was only found in a folder may be anything, and is skipped if it is no profile.
+    named: bool
+    # A copy of standard input or of a pipe.
+    is_stream: bool = False
+
+
+@dataclass(frozen=True)
+class Input:
+    argument: str
+    files: list[InputFile]
+    problem: str | None = None
+
+
+def expand(arguments: Iterable[str], scratch: Path) -> Iterator[Input]:
+    """The files behind each argument. Streams are copied into `scratch`, to be read twice."""
+    for number, argument in enumerate(arguments):
+        try:
+            files = _files(argument, scratch / str(number))
+        except OSError as error:
+            yield Input(argument, [], f"{argument}: cannot be read: {error.strerror}")
+            continue
+        if files:
+            yield Input(argument, files)
+        elif Path(argument).is_dir():
+            yield Input(argument, [], f"{argument}: the folder holds no files")
+        else:
+            cause = "no file matches" if glob.has_magic(argument) else "no such file or folder"
+            yield Input(argument, [], f"{argument}: {cause}")
+
+
+def _files(argument: str, spool: Path) -> list[InputFile]:
+    path = Path(argument)
+    if argument == STANDARD_INPUT:
+        if sys.stdin is None or sys.stdin.isatty():
+            raise OSError(0, "nothing is piped to standard input")
+        return [_spooled(sys.stdin.buffer, spool, "stdin")]
+    if not argument:
+        return []
+    if path.is_dir():
+        return [InputFile(file, str(file), named=False) for file in _walk(path)]
+    if path.is_file():
+        return [InputFile(path, argument, named=True)]
+    if path.exists():
+        with path.open("rb") as pipe:
+            return [_spooled(pipe, spool, argument)]
+    matches = sorted(glob.glob(argument, recursive=True), key=natural_order)  # noqa: PTH207
+    found = [match for match in matches if Path(match).is_file() or Path(match).is_dir()]
+    return [file for match in found for file in _files(match, spool)]
+
+
+def _walk(folder: Path) -> list[Path]:
+    """Regular files below a folder, without hidden ones."""
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted((path for path in found if path.is_file()), key=natural_order)
+
+
+def _spooled(stream: BinaryIO, spool: Path, label: str) -> InputFile:
+    with spool.open("wb") as copy:
+        shutil.copyfileobj(stream, copy)
+    return InputFile(spool, label, named=True, is_stream=True)

@@ -1,0 +1,143 @@
+"""The grammar of single lines.
+
+    COMM [PID/]TID [[CPU]] [SECONDS:] [PERIOD] EVENT: [payload, or one frame]
+            ADDRESS SYMBOL[+0xOFFSET] (MODULE)
+      FILE:LINE
+
+Every field is optional and COMM is free text, so lines are read from their right-hand fields.
+"""
+
+import re
+from typing import NamedTuple
+
+_TIME = re.compile(rb"(?<!\S)(\d{1,10})\.(\d{3,9}):")
+# perf right-aligns a period in ten columns, which tells it from a thread id or an address.
+_PERIOD_WIDTH = 10
+_AFTER_TIME = re.compile(rb"(?:(\s+\d{1,20})(?=\s|$))?(?:\s+(\S+):(?=\s|$))?(.*)")
+_UNTIMED = re.compile(rb"(.*?)(?<!\S)([A-Za-z]\S*):(?=\s|$)(.*)")
+_LAST_NUMBER = re.compile(rb"(?<=\S)\s+\d{1,20}$")
+_WHO = re.compile(
+    rb"(?:(?P<comm>.*?)(?:^|\s+))??(?:(?P<pid>-?\d+)/)?(?P<tid>-?\d+)"
+    rb"(?:\s+\[(?P<core>-?\d{1,6})\])?(?:\s+[KUHGgMESp]{1,3})?"
+)
+_ONLY_CORE = re.compile(rb"(.*?)\s*\[(\d{3,6})\]")
+_FRAME = re.compile(rb"\s*([0-9a-f]{1,16})(?:\s+(.*))?")
+_TRAILING_FRAME = re.compile(rb"(?<!\S)[0-9a-f]{6,16} [^=]*\)$")
+_OFFSET = re.compile(rb"\+0x[0-9a-f]+$")
+_SOURCE_LINE = re.compile(
+    rb"  (?=\S)(?:(.*):(\d{1,9}|\?)(?: \(discriminator \d+\))?|.*\[[0-9a-f]+\])( \(inlined\))?"
+)
+_INLINED = b"inlined"
+
+
+class Who(NamedTuple):
+    comm: bytes
+    pid: bytes | None
+    tid: bytes | None
+    core: int | None
+
+
+class Header(NamedTuple):
+    # The text of the COMM, PID, TID and CPU fields, for parse_who.
+    who: bytes
+    time_ns: int | None
+    period: int | None
+    event: bytes | None
+    rest: bytes
+
+
+class Frame(NamedTuple):
+    address: int | None
+    symbol: bytes
+    module: bytes
+    inlined: bool
+    file: bytes | None = None
+    line: int | None = None
+
+
+def parse_header(line: bytes) -> Header | None:
+    """A line that starts a sample and proves it by a time or an event."""
+    if time := _TIME.search(line):
+        after = _AFTER_TIME.match(line, time.end())
+        assert after is not None
+        period, event, rest = after.groups()
+        if period and not event and rest.strip() and not _FRAME.fullmatch(rest):
+            # The number was the address of the sample's only frame.
+            period, rest = None, period + rest
+        time_ns = int(time[1] + time[2].ljust(9, b"0"))
+        return Header(line[: time.start()], time_ns, int(period) if period else None, event, rest)
+    match = _UNTIMED.match(line)
+    if not match:
+        return None
+    who, period = match[1].rstrip(), None
+    number = _LAST_NUMBER.search(who)
+    if number and len(number[0]) > _PERIOD_WIDTH:
+        who, period = who[: number.start()], int(number[0])
+    if parse_who(who).tid is None and (period is None or len(who.strip()) > 15):
+        return None
+    return Header(who, None, period, match[2], match[3])
+
+
+def parse_bare_header(line: bytes) -> Header:
+    """A line with neither time nor event, known to start a sample by the frames below it."""
+    who = line.rstrip()
+    number = _LAST_NUMBER.search(who)
+    if number and len(number[0]) > _PERIOD_WIDTH:
+        return Header(who[: number.start()], None, int(number[0]), None, b"")
+    return Header(who, None, None, None, b"")
+
+
+def parse_who(text: bytes) -> Who:
+    text = text.strip()
+    if len(text) < 200 and (match := _WHO.fullmatch(text)):
+        core = int(match["core"]) if match["core"] else None
+        return Who(match["comm"] or b"", match["pid"], match["tid"], core)
+    if len(text) < 200 and (match := _ONLY_CORE.fullmatch(text)):
+        return Who(match[1], None, None, int(match[2]))
+    return Who(text, None, None, None)
+
+
+def parse_frame(line: bytes) -> Frame | None:
+    match = _FRAME.fullmatch(line.rstrip())
+    if not match:
+        return None
+    symbol, module = _split_module(match[2] or b"")
+    inlined = module == _INLINED
+    return Frame(int(match[1], 16), _OFFSET.sub(b"", symbol), b"" if inlined else module, inlined)
+
+
+def frame_in_header(rest: bytes) -> Frame | None:
+    """The one frame of a sample without a call graph, which follows any payload."""
+    if b"=" not in rest.partition(b"(")[0] or b"operator" in rest:
+        frame = parse_frame(rest)
+        if frame:
+            return frame
+    trailing = _TRAILING_FRAME.search(rest.rstrip())
+    return parse_frame(trailing[0]) if trailing else None
+
+
+def with_source_line(frame: Frame, line: bytes) -> Frame | None:
+    """The frame with what its `-F +srcline` line says, or None if this is no such line."""
+    match = _SOURCE_LINE.fullmatch(line.rstrip())
+    if not match:
+        return None
+    number = int(match[2]) if match[2] not in (None, b"?") else 0
+    known = number > 0 and match[1] not in (b"", b"??")
+    return frame._replace(
+        inlined=frame.inlined or bool(match[3]),
+        file=match[1] if known else None,
+        line=number if known else None,
+    )
+
+
+def _split_module(text: bytes) -> tuple[bytes, bytes]:
+    """Both a symbol and a module may hold parentheses, so they are balanced from the right."""
+    if not text.endswith(b")"):
+        return text, b""
+    opening = len(text)
+    while (opening := text.rfind(b"(", 0, opening)) >= 0:
+        if text.count(b"(", opening) == text.count(b")", opening):
+            if opening == 0 or text[opening - 1 : opening].isspace():
+                return text[:opening].rstrip(), text[opening + 1 : -1]
+            break
+    return text, b""

@@ -1,0 +1,240 @@
+"""Samples, their threads and the recording's header."""
+
+import re
+from array import array
+
+import numpy as np
+
+from reportgen.model.builder import Memo, RunBuilder
+from reportgen.model.columns import unless
+from reportgen.model.schema import NONE, FactGroup, Level, TrackKind
+from reportgen.readers.perf_script import lines
+from reportgen.readers.perf_script.lines import Frame, Header
+from reportgen.readers.perf_script.stacks import Stacks
+from reportgen.readers.source import Source
+from reportgen.readers.text import SkippedLines, decode
+
+_CLOCK_EVENT = re.compile(r"(?:cpu|task)-clock\b.*")
+_COMMENT = re.compile(r"# ([a-z][a-z ]*?) *: (.*)")
+_HEADER_FACTS = {
+    "cmdline": (FactGroup.LAUNCH, "Command"),
+    "captured on": (FactGroup.SESSION, "Recorded"),
+    "hostname": (FactGroup.SESSION, "Host"),
+    "os release": (FactGroup.SESSION, "Kernel"),
+    "perf version": (FactGroup.SESSION, "perf version"),
+    "arch": (FactGroup.SESSION, "Architecture"),
+    "cpudesc": (FactGroup.SESSION, "Processor"),
+    "nrcpus online": (FactGroup.SESSION, "Logical CPUs"),
+    "total memory": (FactGroup.SESSION, "Memory"),
+}
+_EVENT_SETTINGS = re.compile(r"name = (\S+?),.*sample_freq \} = (\d+)")
+_LOST = re.compile(rb"PERF_RECORD_LOST\w* lost (\d{1,15})")
+_TAB_FRAME = re.compile(rb"\t *[0-9a-f]{1,16} \S")
+
+
+def recognises(source: Source) -> bool:
+    text = source.text_head
+    if len(text) > 1000 and text.rstrip().rpartition(b"\n")[2].startswith(b"#"):
+        # With `--header -I`, a large machine's topology fills the whole head.
+        text = next(source.line_chunks())
+    content = [line for line in text.splitlines() if line.strip() and not line.startswith(b"#")]
+    content = [line[:2000] for line in content[:200]]
+    samples = frames = 0
+    for line, following in zip(content, [*content[1:], b""], strict=False):
+        if _TAB_FRAME.match(line):
+            frames += 1
+        elif header := lines.parse_header(line):
+            frame = lines.frame_in_header(header.rest) or lines.parse_frame(following)
+            has_thread = lines.parse_who(header.who).tid is not None
+            stamped = header.time_ns is not None
+            samples += bool(
+                (frame and (frame.module or stamped)) or (stamped and has_thread and header.event)
+            )
+        elif (frame := lines.parse_frame(line)) and frame.module:
+            frames += 1
+    return samples + frames > 0.3 * len(content) and (samples > 0 or b"\t" in text)
+
+
+def read(source: Source, builder: RunBuilder) -> None:
+    parser = _Parser(builder)
+    for chunk in source.line_chunks(b"\n\n"):
+        parser.feed(chunk)
+    parser.finish()
+
+
+class _Parser:
+    def __init__(self, builder: RunBuilder) -> None:
+        self._builder = builder
+        self._stacks = Stacks(builder)
+        self._skipped = SkippedLines("perf script output")
+        self._threads = Memo(self._new_thread)
+        self._metrics = Memo(self._new_metric)
+        self._host = NONE
+        self._line_number = 0
+        # The sample that the line-by-line path is in the middle of.
+        self._header: Header | None = None
+        self._frames: list[Frame] = []
+        self._track, self._core, self._stack, self._metric = (array("i") for _ in range(4))
+        self._time, self._weight = array("q"), array("d")
+
+    def feed(self, chunk: bytes) -> None:
+        """Take whole lines. A block that is exactly one plain sample takes the short way."""
+        *blocks, rest = chunk.split(b"\n\n")
+        for block in blocks:
+            first, _, body = block.partition(b"\n")
+            plain = (
+                self._header is None
+                and body.startswith(b"\t")
+                and not first.startswith((b"#", b"\t"))
+            )
+            header = lines.parse_header(first) if plain else None
+            stack = self._stacks.of_text(body) if header else None
+            if header and stack is not None:
+                self._add_sample(header, stack)
+                self._line_number += body.count(b"\n") + 3
+            else:
+                self._read_lines([*block.split(b"\n"), b""])
+        *whole, unended = rest.split(b"\n")
+        self._read_lines(whole)
+        if unended.strip():
+            self._read_last_line(unended)
+
+    def _read_last_line(self, line: bytes) -> None:
+        if line.rstrip().endswith((b")", b"]")) or line.startswith(b"#") or self._completes(line):
+            self._read_lines([line])
+            return
+        self._builder.repaired("The file is cut off inside a line; the last sample was left out.")
+        if line[:1].isspace() and not lines.parse_header(line):
+            self._header, self._frames = None, []
+
+    def _completes(self, line: bytes) -> bool:
+        """Whether a last line without a module is whole, since none in this sample has one."""
+        if self._frames and lines.with_source_line(self._frames[-1], line):
+            return True
+        return bool(self._frames and line.startswith(b"\t")) and not any(
+            f.module for f in self._frames
+        )
+
+    def _read_lines(self, text: list[bytes]) -> None:
+        for line, following in zip(text, [*text[1:], b""], strict=False):
+            self._line_number += 1
+            if not line.strip():
+                # Blank lines between a header and its frames come from editors, not from perf.
+                if self._frames:
+                    self._end_sample()
+            elif not self._read_line(line, following):
+                self._skipped.add(self._line_number)
+
+    def _read_line(self, line: bytes, following: bytes) -> bool:
+        header = None if line.startswith(b"\t") else lines.parse_header(line)
+        if line.startswith(b"#") and (line[1:2] in (b"", b" ") or not header):
+            self._read_comment(decode(line, self._builder).rstrip())
+            return True
+        if b"PERF_RECORD_" in line:
+            self._read_record(line)
+            return True
+        if header:
+            self._start_sample(header, following)
+            return True
+        if self._frames and (located := lines.with_source_line(self._frames[-1], line)):
+            self._frames[-1] = located
+            return True
+        starts_block = not self._frames and not line.startswith(b"\t")
+        if starts_block and self._header is None and _TAB_FRAME.match(following):
+            self._start_sample(lines.parse_bare_header(line), following)
+            return True
+        frame = lines.parse_frame(line)
+        if frame is None or not (frame.module or frame.inlined or line[:1].isspace()):
+            return False
+        if self._header is None:
+            # Frames without a header are samples only if `-F` left out all header fields.
+            if len(self._threads) > 1 or (self._threads and b"" not in self._threads):
+                return False
+            self._header = Header(b"", None, None, None, b"")
+        self._frames.append(frame)
+        return True
+
+    def _start_sample(self, header: Header, following: bytes) -> None:
+        self._end_sample()
+        self._header = header
+        # Where a call graph follows, text after the event is a payload, however it looks.
+        if not following.startswith(b"\t") and (frame := lines.frame_in_header(header.rest)):
+            self._frames = [frame]
+
+    def _end_sample(self) -> None:
+        if self._header:
+            self._add_sample(self._header, self._stacks.of_frames(self._frames))
+        self._header, self._frames = None, []
+
+    def _add_sample(self, header: Header, stack: int) -> None:
+        track, core = self._threads[header.who]
+        self._track.append(track)
+        self._core.append(core)
+        self._stack.append(stack)
+        self._metric.append(self._metrics[header.event, header.period is not None])
+        self._time.append(NONE if header.time_ns is None else min(header.time_ns, 2**62))
+        self._weight.append(1 if header.period is None else header.period)
+
+    def _new_thread(self, text: bytes) -> tuple[int, int]:
+        who, builder = lines.parse_who(text), self._builder
+        # perf cuts COMM at 15 bytes, even inside a character: that is no damage.
+        comm = who.comm.decode(errors="replace")
+        pid, tid = (number and number.decode() for number in (who.pid, who.tid))
+        process = builder.track(
+            TrackKind.PROCESS, pid, comm if pid and pid == tid else "", self._host
+        )
+        thread = builder.track(TrackKind.THREAD, tid or comm or None, comm, process)
+        return thread, NONE if who.core is None else who.core
+
+    def _new_metric(self, key: tuple[bytes | None, bool]) -> int:
+        event, has_period = key
+        name = decode(event, self._builder) if event else "period" if has_period else "samples"
+        is_clock = bool(_CLOCK_EVENT.fullmatch(name))
+        if is_clock and not has_period:
+            message = (
+                f"{name} samples carry no period, so each counts as 1 and CPU time is unknown."
+            )
+            self._builder.note(Level.INFO, message)
+        return self._builder.metric(
+            name, "ns" if is_clock and has_period else "count", sampled=True
+        )
+
+    def _read_comment(self, line: str) -> None:
+        match = _COMMENT.fullmatch(line)
+        if not match:
+            return
+        key, value = match[1], match[2].strip()
+        if key in _HEADER_FACTS:
+            self._builder.fact(*_HEADER_FACTS[key], value)
+        if key == "hostname":
+            self._host = self._builder.track(TrackKind.HOST, value, value)
+        if key == "event" and (event := _EVENT_SETTINGS.match(value)):
+            rate = f"{event[2]} Hz" if ", freq = 1" in value else f"every {event[2]} events"
+            self._builder.fact(FactGroup.LAUNCH, f"Sampling of {event[1]}", rate)
+
+    def _read_record(self, line: bytes) -> None:
+        if lost := _LOST.search(line):
+            self._builder.note(Level.WARNING, "perf lost events while recording.", int(lost[1]))
+        else:
+            self._builder.note(Level.INFO, "PERF_RECORD lines are not samples and were left out.")
+
+    def finish(self) -> None:
+        self._end_sample()
+        self._skipped.report(self._builder)
+        if self._stack and not self._stacks.has_callers:
+            message = (
+                "No call stacks were recorded, so totals equal self values. Use `perf record -g`."
+            )
+            self._builder.note(Level.INFO, message)
+        time, core = np.array(self._time, np.int64), np.array(self._core, np.int32)
+        if len(stamped := time[time != NONE]):
+            self._builder.extent = (int(stamped.min()), int(stamped.max()))
+        self._builder.set_table(
+            "samples",
+            track=np.array(self._track, np.int32),
+            time=unless(time, time == NONE),
+            stack=np.array(self._stack, np.int32),
+            metric=np.array(self._metric, np.int32),
+            weight=np.array(self._weight),
+            core=unless(core, core < 0),
+        )

@@ -1,0 +1,87 @@
+"""From the frame lines of a sample to a stack of the model."""
+
+from collections.abc import Sequence
+
+from reportgen.model.builder import Memo, RunBuilder
+from reportgen.model.schema import NONE
+from reportgen.model.symbols import demangle, module_label, unknown_symbol
+from reportgen.readers.perf_script.lines import Frame, parse_frame, with_source_line
+from reportgen.readers.text import decode
+
+_UNKNOWN = (b"[unknown]", b"")
+_CACHE_BYTES = 64 << 20
+
+
+class Stacks:
+    """Samples differ mostly in their leaf address, so the text of the callers is cached apart."""
+
+    def __init__(self, builder: RunBuilder) -> None:
+        self._builder = builder
+        self._parsed = Memo(parse_frame)
+        self._frames = Memo(self._new_frame)
+        self._functions = Memo(self._new_function)
+        self._callers: dict[bytes, int] = {}
+        self._cached_bytes = 0
+        self.has_callers = False
+
+    def of_text(self, text: bytes) -> int | None:
+        """The stack of a block of tab-indented frame lines, or None if it holds anything else."""
+        leaf_line, _, callers = text.partition(b"\n")
+        leaf = self._parsed[leaf_line] if leaf_line.startswith(b"\t") else None
+        if leaf is None:
+            return None
+        # Only a leaf that is complete in itself can be added to known callers.
+        if leaf.inlined or callers.startswith(b" "):
+            return self._of_lines(text)
+        above = self._of_lines(callers) if callers else NONE
+        self.has_callers |= bool(callers)
+        return None if above is None else self._builder.stack([self._frames[leaf]], above)
+
+    def of_frames(self, frames: Sequence[Frame]) -> int:
+        """The stack of frames given innermost first."""
+        self.has_callers |= len(frames) > 1
+        ids = []
+        outer = None
+        for frame in reversed(frames):
+            if frame.inlined and outer and outer.address == frame.address:
+                frame = frame._replace(module=outer.module)
+            ids.append(self._frames[frame])
+            outer = frame
+        return self._builder.stack(
+            ids or [self._builder.frame(self._builder.function("[no stack]"))]
+        )
+
+    def _of_lines(self, text: bytes) -> int | None:
+        if (stack := self._callers.get(text)) is not None:
+            return stack
+        frames: list[Frame] = []
+        for line in text.split(b"\n"):
+            if line.startswith(b"\t"):
+                frame = self._parsed[line]
+            else:
+                frame = with_source_line(frames.pop(), line) if frames else None
+            if frame is None:
+                return None
+            frames.append(frame)
+        self._cached_bytes += len(text)
+        if self._cached_bytes > _CACHE_BYTES:
+            self._callers.clear()
+            self._cached_bytes = 0
+        self._callers[text] = stack = self.of_frames(frames)
+        return stack
+
+    def _new_frame(self, frame: Frame) -> int:
+        address = frame.address if frame.symbol in _UNKNOWN else None
+        function = self._functions[frame.symbol, frame.module, address]
+        file = decode(frame.file, self._builder) if frame.file else None
+        return self._builder.frame(function, file, frame.line, frame.address, frame.inlined)
+
+    def _new_function(self, key: tuple[bytes, bytes, int | None]) -> int:
+        symbol, binary, address = key
+        path = "" if binary in _UNKNOWN else decode(binary, self._builder)
+        module = module_label(path)
+        if symbol in _UNKNOWN:
+            return self._builder.function(
+                unknown_symbol(module, address), module, path, unresolved=True
+            )
+        return self._builder.function(demangle(decode(symbol, self._builder)), module, path)

@@ -1,0 +1,101 @@
+"""Which formats there are, and which one a file has."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from reportgen.errors import InputError
+from reportgen.model.builder import RunBuilder
+from reportgen.readers import chrome, folded, perf_script, pstats
+from reportgen.readers.source import Source
+
+
+@dataclass(frozen=True)
+class Reader:
+    name: str
+    recognises: Callable[[Source], bool]
+    read: Callable[[Source, RunBuilder], None]
+
+
+# In order of trial: the less a format says about itself, the later it comes.
+READERS = (
+    Reader("pstats", pstats.recognises, pstats.read),
+    Reader("chrome-trace", chrome.recognises, chrome.read),
+    Reader("perf-script", perf_script.recognises, perf_script.read),
+    Reader("folded", folded.recognises, folded.read),
+)
+_NAMES = ", ".join(sorted(reader.name for reader in READERS))
+
+
+@dataclass(frozen=True)
+class _Unreadable:
+    """A format that users pass, but that must be exported first."""
+
+    advice: str
+    suffixes: tuple[str, ...] = ()
+    content: bytes | None = None
+
+
+_UNREADABLE = (
+    _Unreadable(
+        "Nsight Systems reports are a closed format. Export with `nsys export --type sqlite FILE`; "
+        "this version does not read that export yet",
+        (".nsys-rep", ".qdrep"),
+        rb"\ANVIDIA Tegra Profiler",
+    ),
+    _Unreadable(
+        "Asight reports are a closed format. Export with `asys export -o run.sqlite FILE`; "
+        "this version does not read that export yet",
+        (".asysrep",),
+    ),
+    _Unreadable(
+        "Windows event trace logs are a closed format. Export on Windows: in PerfView choose "
+        "Save View As, Chromium Trace Event Format; for frame times run "
+        "`PresentMon --etl_file FILE --output_file frames.csv`, which this version does not read yet",
+        (".etl",),
+    ),
+    _Unreadable(
+        "this is perf's binary recording. On the machine that recorded it, run "
+        "`perf script --header -F +pid -i FILE > perf.txt` and pass that",
+        content=rb"\APERFILE2",
+    ),
+    _Unreadable(
+        "this is the printed text of a Python profile. Pass the binary file, from "
+        "`python -m cProfile -o out.prof SCRIPT` or `Profile.dump_stats`",
+        content=rb"ncalls +tottime +percall +cumtime",
+    ),
+    _Unreadable(
+        "this is the output of `perf report`. Pass that of `perf script --header -F +pid`",
+        content=rb"(?m)^# (?:Overhead|Children) ",
+    ),
+    _Unreadable(
+        "this is an archive; unpack it first", content=rb"(?s)\A(?:PK\x03\x04|.{257}ustar)"
+    ),
+    _Unreadable(
+        "only gzip and zstd compression is read; unpack it first",
+        content=rb"\A(?:BZh[1-9]1AY|\xfd7zXZ\x00)",
+    ),
+)
+
+
+def reader_named(name: str) -> Reader:
+    for reader in READERS:
+        if reader.name == name:
+            return reader
+    raise InputError(f"--format {name}: no such format; choose from {_NAMES}")
+
+
+def detect(source: Source, chosen: Reader | None = None) -> Reader:
+    """The reader for a file's content, or an error that says what to do with the file."""
+    if not source.text_head.strip() and not any(map(bytes.strip, source.text_chunks())):
+        raise source.error(source.damage or "the file is empty")
+    if chosen:
+        return chosen
+    for reader in READERS:
+        if reader.recognises(source):
+            return reader
+    for known in _UNREADABLE:
+        by_content = known.content and re.search(known.content, source.head)
+        if by_content or source.path.suffix.lower() in known.suffixes:
+            raise source.error(known.advice.replace("FILE", source.path.name))
+    raise source.error(source.damage or f"not a recognised profile format (known: {_NAMES})")
