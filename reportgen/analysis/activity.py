@@ -1,0 +1,129 @@
+"""How busy threads and processors were, in all and over time."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.model.columns import Array, column, follow, group_slices, recorded
+from reportgen.model.intervals import time_per_bin, union
+from reportgen.model.nesting import bounds
+from reportgen.model.operations import WAITING_OPS, Op
+from reportgen.model.profile import SAMPLES
+from reportgen.model.run import Run
+from reportgen.model.schema import NONE, NS_PER_S, TrackKind
+
+_BINS = 100
+_SAMPLES_PER_BIN = 12
+
+
+@dataclass(frozen=True)
+class Activity:
+    """Mean values between neighbouring edges, which are seconds."""
+
+    kind: Literal["threads", "cores", "estimated cores", "sample rate"]
+    edges: Array
+    series: dict[str, Array]
+
+
+def bin_edges(run: Run, bins: int = _BINS) -> Array | None:
+    if not run.extent or run.extent[0] == run.extent[1]:
+        return None
+    return np.linspace(run.extent[0], run.extent[1], bins + 1)
+
+
+def _threads_inside(run: Run, chosen: Array, edges: Array) -> Array:
+    """The mean number of threads that are inside one of the chosen spans."""
+    track, (start, end) = column(run["spans"], "track")[chosen], bounds(run["spans"])
+    start, end = start[chosen], end[chosen]
+    total = np.zeros(len(edges) - 1)
+    for _, rows in group_slices(track):
+        total += time_per_bin(*union(start[rows], end[rows]), edges)
+    return total / np.diff(edges)
+
+
+def host_activity(analysed: Analysed) -> Activity | None:
+    run, metric = analysed.run, analysed.primary
+    edges = bin_edges(run)
+    if edges is None or metric is None:
+        return None
+    on_thread = run.spans_on(TrackKind.THREAD)
+    if on_thread.any():
+        waits = np.isin(column(run["functions"], "op"), list(WAITING_OPS))[run.span_functions]
+        traced = _threads_inside(run, on_thread & (column(run["spans"], "parent") == NONE), edges)
+        waiting = _threads_inside(run, on_thread & waits, edges)
+        series = {"working": np.maximum(traced - waiting, 0), "waiting": waiting}
+        return Activity("threads", edges / NS_PER_S, {k: v for k, v in series.items() if v.any()})
+
+    scale = analysed.seconds_per_unit
+    _, time, weight = analysed.timed_samples(metric if scale else SAMPLES)
+    if len(time) < 2:
+        return None
+    edges = np.linspace(
+        edges[0], edges[-1], int(np.clip(len(time) // _SAMPLES_PER_BIN, 1, _BINS)) + 1
+    )
+    if not scale:
+        rate = np.histogram(time, edges)[0] / np.diff(edges) * NS_PER_S
+        return Activity("sample rate", edges / NS_PER_S, {"samples": rate})
+    # A sample stands for the time that its period took, up to the moment when it was taken.
+    cores = time_per_bin(time - weight * scale * NS_PER_S, time, edges) / np.diff(edges)
+    return Activity(
+        "cores" if metric.unit == "s" else "estimated cores", edges / NS_PER_S, {"busy": cores}
+    )
+
+
+def cpu_time_s(analysed: Analysed) -> float | None:
+    """From clock samples, or else from the outermost spans that state their thread's CPU time."""
+    tree, spans = analysed.tree, analysed.run["spans"]
+    for metric in analysed.metrics:
+        if metric.sampled and metric.unit == "s":
+            return float(tree.summed(metric, "self")[tree.op != Op.IDLE].sum())
+    stated = recorded(spans, "cpu_time") & analysed.run.spans_on(TrackKind.THREAD)
+    if not stated.any():
+        return None
+    rows = np.flatnonzero(stated)
+    parent, above = column(spans, "parent"), column(spans, "parent")[rows]
+    while len(climbing := np.flatnonzero((above != NONE) & ~follow(above, stated, False))):
+        above[climbing] = parent[above[climbing]]
+    return float(column(spans, "cpu_time", 0)[rows[above == NONE]].sum()) / NS_PER_S
+
+
+def lifetimes(run: Run) -> pd.DataFrame:
+    """`first_s` and `last_s` of the spans and samples on each track."""
+    track, (start, end) = column(run["spans"], "track"), bounds(run["spans"])
+    rows = [(key, start[part.start], end[part].max()) for key, part in group_slices(track)]
+    times = run["samples"].select(["track", "time"]).to_pandas().dropna().groupby("track")["time"]
+    rows += list(times.agg(["min", "max"]).itertuples())
+    table = pd.DataFrame(rows, columns=["track", "first_s", "last_s"]).astype(
+        {"track": int, "first_s": float, "last_s": float}
+    )
+    return table.groupby("track").agg({"first_s": "min", "last_s": "max"}) / NS_PER_S
+
+
+def threads_table(analysed: Analysed) -> pd.DataFrame:
+    """A row for each thread, with the primary metric. Its index is the track."""
+    metric, tracks = analysed.primary, analysed.tracks
+    threads = tracks.loc[analysed.threads]
+    if metric is None or threads["ident"].isna().all():
+        return pd.DataFrame()
+    processes = tracks.loc[threads["process"]].set_index(threads.index)
+    table = pd.DataFrame(
+        {
+            "name": threads["name"].replace("", None),
+            "tid": threads["ident"],
+            "process": processes["name"].replace("", None),
+            "pid": processes["ident"],
+            "rank": threads["rank"],
+            "host": follow(threads["host"].to_numpy(), tracks["name"].to_numpy(object), None),
+            "metric": metric.name,
+        }
+    )
+    table["self"] = (
+        analysed.by_thread[metric].groupby("track")["self"].sum().reindex(table.index, fill_value=0)
+    )
+    table["working"] = (
+        analysed.work.groupby("track")["self"].sum().reindex(table.index, fill_value=0)
+    )
+    return table.join(lifetimes(analysed.run))

@@ -1,0 +1,168 @@
+"""A run with the intermediate results that many tables, findings and sections share."""
+
+import re
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.calltree import CallTree, build_call_tree
+from reportgen.analysis.tracks import describe_tracks
+from reportgen.model.columns import Array, column
+from reportgen.model.operations import WAITING_OPS, Op
+from reportgen.model.profile import SAMPLES, TIME, Metric, divisor, stored_metrics
+from reportgen.model.run import Run
+from reportgen.model.schema import NONE, NS_PER_S, TrackKind
+
+_CYCLES = re.compile(r"(?:\w+/)?(?:cpu-|ref-)?cycles\b.*|(?:cpu|task)-clock\b.*|period")
+_FEWEST_GAPS = 20
+
+
+def is_clock_like(metric: Metric) -> bool:
+    """Whether shares of this metric are shares of time."""
+    return metric.unit == "s" or bool(_CYCLES.fullmatch(metric.name))
+
+
+class Analysed:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    @cached_property
+    def tracks(self) -> pd.DataFrame:
+        return describe_tracks(self.run)
+
+    @cached_property
+    def functions(self) -> pd.DataFrame:
+        functions: pd.DataFrame = self.run["functions"].to_pandas()
+        return functions
+
+    @cached_property
+    def tree(self) -> CallTree:
+        return build_call_tree(self.run)
+
+    @cached_property
+    def metrics(self) -> list[Metric]:
+        """The recorded metrics, the most telling one first."""
+        return sorted(
+            self.tree.values, key=lambda m: (m.unit != "s", not is_clock_like(m), m == SAMPLES)
+        )
+
+    @property
+    def primary(self) -> Metric | None:
+        return self.metrics[0] if self.metrics else None
+
+    @property
+    def measures_time(self) -> bool:
+        """False where only events such as page faults or context switches were sampled."""
+        return self.primary is not None and (is_clock_like(self.primary) or self.primary == SAMPLES)
+
+    @property
+    def paths_are_estimated(self) -> bool:
+        return len(self.run["totals"]) > 0
+
+    @cached_property
+    def by_thread(self) -> dict[Metric, pd.DataFrame]:
+        """Per metric: `self`, `total` and `calls` by `track` and `function`."""
+        stated = self.run["totals"].to_pandas()
+        numbers = {metric: number for number, metric in enumerate(stored_metrics(self.run))}
+        result = {}
+        for metric in self.metrics:
+            rows = self.tree.values[metric]
+            node = rows["node"].to_numpy()
+            rows = rows.assign(
+                function=self.tree.function[node],
+                total=rows["total"] * self.tree.is_outermost[node],
+            )
+            exact = stated[stated["metric"] == numbers.get(metric)]
+            if len(exact):
+                exact[["self", "total"]] /= divisor(metric)
+                rows = pd.concat([rows[~rows["track"].isin(exact["track"])], exact])
+            groups = rows.groupby(["track", "function"])[["self", "total", "calls"]]
+            result[metric] = groups.sum(min_count=1).reset_index()
+        return result
+
+    @cached_property
+    def by_function(self) -> dict[Metric, pd.DataFrame]:
+        """Per metric: the same over all threads, indexed by function, largest self first."""
+        return {
+            metric: rows.groupby("function")[["self", "total", "calls"]]
+            .sum(min_count=1)
+            .sort_values(["self", "total"], ascending=False, kind="stable")
+            for metric, rows in self.by_thread.items()
+        }
+
+    @cached_property
+    def work(self) -> pd.DataFrame:
+        """`self` of the primary metric by `track` and `function`, without waits and guesses."""
+        if self.primary is None:
+            return pd.DataFrame({"track": [], "function": [], "self": []})
+        rows = self.tree.values[self.primary]
+        node = rows["node"].to_numpy()
+        working = ~np.isin(self.tree.op, list(WAITING_OPS))[node] & (rows["self"] > 0)
+        rows = rows.assign(function=self.tree.function[node])[working]
+        # The length of a span that never ended is a guess.
+        unfinished = column(self.run["spans"], "unfinished").astype(bool) & self.run.spans_on(
+            TrackKind.THREAD
+        )
+        rows = rows[~rows["function"].isin(self.run.span_functions[unfinished])]
+        return rows.groupby(["track", "function"])[["self"]].sum().reset_index()
+
+    @cached_property
+    def work_by_function(self) -> "pd.Series[float]":
+        """The same over all threads, the largest first."""
+        own = self.work.groupby("function")["self"].sum()
+        return own.sort_values(ascending=False, kind="stable")
+
+    @cached_property
+    def threads(self) -> Array:
+        """The threads on which something was measured."""
+        tracks = [rows["track"].to_numpy() for rows in self.tree.values.values()]
+        return np.unique(np.concatenate([np.empty(0, np.int64), *tracks]))
+
+    @cached_property
+    def seconds_per_unit(self) -> float | None:
+        """What one unit of the primary metric is in seconds; an estimate unless that is 1."""
+        metric = self.primary
+        if metric is None or not is_clock_like(metric):
+            return None
+        if metric.unit == "s":
+            return 1.0
+        track, time, weight = self.timed_samples(metric)
+        # While a thread runs, the pause before a sample is the time that its period took.
+        pause = np.diff(time)
+        usable = (track[1:] == track[:-1]) & (weight[1:] > 0) & (pause > 0)
+        if usable.sum() < _FEWEST_GAPS:
+            return None
+        return float(np.median(pause[usable] / weight[1:][usable])) / NS_PER_S
+
+    def sample_rows(self, metric: Metric) -> Array:
+        """True for the samples that count towards a metric."""
+        number = column(self.run["samples"], "metric")
+        if metric == SAMPLES:
+            return np.ones(len(number), bool)
+        stored = stored_metrics(self.run)
+        matches: Array = number == (stored.index(metric) if metric in stored else NONE)
+        return matches
+
+    def timed_samples(self, metric: Metric) -> tuple[Array, Array, Array]:
+        """Track, time and weight in the metric's unit, sorted by track and time. Idle is left out."""
+        samples = self.run["samples"]
+        track, time = column(samples, "track"), column(samples, "time", NONE)
+        idle = (self.tree.op == Op.IDLE)[self.tree.node_of_stack[column(samples, "stack")]]
+        rows = np.flatnonzero(self.sample_rows(metric) & (time != NONE) & ~idle)
+        rows = rows[np.lexsort((time[rows], track[rows]))]
+        weight = np.ones(len(rows)) if metric == SAMPLES else column(samples, "weight")[rows]
+        return track[rows], time[rows], weight / divisor(metric)
+
+    def noun(self, metric: Metric) -> str:
+        """What a metric counts, for use in a sentence."""
+        if metric == TIME:
+            return "traced time" if len(self.run["spans"]) else "profiled time"
+        if metric.unit == "s":
+            return "CPU time"
+        if is_clock_like(metric) or metric == SAMPLES:
+            return "cycles" if "cycles" in metric.name else "samples"
+        return f"{metric.name} events"
+
+    def name_of(self, function: int) -> str:
+        return str(self.functions["name"].iat[function])

@@ -1,0 +1,110 @@
+"""The run's call paths by function, with their values on each thread."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from reportgen.model.columns import Array, column, follow, group_slices
+from reportgen.model.operations import ENCLOSING_OPS, Op
+from reportgen.model.profile import Metric, divisor, reduce_profile
+from reportgen.model.run import Run
+from reportgen.model.schema import NONE
+from reportgen.model.trees import depths, distinct_paths, levels, outermost
+
+
+@dataclass(frozen=True)
+class CallTree:
+    """Nodes are numbered level by level, so a parent comes before its children."""
+
+    parent: Array
+    function: Array
+    # A node's operation class: its function's, or that of the operation it is part of.
+    op: Array
+    node_of_stack: Array
+    # Per metric: `self`, `total` and `calls` by `track` and `node`, for callers too.
+    values: dict[Metric, pd.DataFrame]
+
+    @cached_property
+    def is_outermost(self) -> Array:
+        """True where a node's function is not also among its callers."""
+        return outermost(self.parent, self.function)
+
+    def summed(self, metric: Metric, name: str) -> Array:
+        """One value for each node, over all threads."""
+        rows = self.values[metric]
+        return np.bincount(rows["node"], rows[name], len(self.parent))
+
+
+def build_call_tree(run: Run) -> CallTree:
+    paths = distinct_paths(column(run["stacks"], "parent"), run.stack_functions)
+    depth = depths(paths.parent)
+    values = {}
+    for metric, rows in reduce_profile(run).items():
+        rows["node"] = paths.of_item[rows.pop("stack")]
+        values[metric] = _with_totals(rows, paths.parent, depth)
+        values[metric][["self", "total"]] /= divisor(metric)
+    op = _inherited_ops(paths.parent, column(run["functions"], "op"), paths.label)
+    return CallTree(paths.parent, paths.label, op, paths.of_item, values)
+
+
+def _inherited_ops(parent: Array, function_ops: Array, function: Array) -> Array:
+    names, codes = np.unique(function_ops, return_inverse=True)
+    op = codes[function]
+    encloses = np.isin(names, list(ENCLOSING_OPS))
+    is_system, is_plain = names == Op.SYSTEM, np.isin(names, [Op.COMPUTE, Op.SYSTEM])
+    for nodes in levels(parent)[1:]:
+        own, above = op[nodes], op[parent[nodes]]
+        # Kernel code below `write` is I/O; below plain code it is the operating system's.
+        inherits = (is_plain[own] & encloses[above]) | (is_system[own] & ~is_plain[above])
+        op[nodes] = np.where(inherits, above, own)
+    result: Array = names[op]
+    return result
+
+
+def _with_totals(rows: pd.DataFrame, parent: Array, depth: Array) -> pd.DataFrame:
+    """Add a row for each caller on each thread, and totals, working up from the deepest level."""
+    radix = len(parent)
+    node = rows["node"].to_numpy()
+    key = rows["track"].to_numpy(np.int64) * radix + node
+    own = rows[["self", "overlap", "calls"]].to_numpy(np.float64, na_value=0)
+    order = np.argsort(depth[node], kind="stable")
+    at_depth = {level: order[part] for level, part in group_slices(depth[node][order])}
+
+    parts = []
+    carried_key, carried = key[:0], np.empty(0)
+    for level in range(max(at_depth), -1, -1):
+        here = at_depth.get(level, order[:0])
+        keys, inverse = np.unique(np.append(key[here], carried_key), return_inverse=True)
+        self, overlap, calls = (
+            np.bincount(inverse[: len(here)], v, len(keys)) for v in own[here].T
+        )
+        below = self + np.bincount(inverse[len(here) :], carried, len(keys))
+        parts.append((keys, self, below + overlap, calls))
+        carried_key, carried = keys - keys % radix + follow(keys % radix, parent), below
+    keys, self, total, calls = (np.concatenate(part) for part in zip(*reversed(parts), strict=True))
+    track, node = np.divmod(keys, radix)
+    calls = calls.astype(float) if rows["calls"].notna().all() else np.full(len(keys), np.nan)
+    values = {"self": self.astype(float), "total": total.astype(float), "calls": calls}
+    return pd.DataFrame({"track": track, "node": node, **values})
+
+
+def inverted(tree: CallTree, own: Array, smallest: float) -> tuple[Array, Array, Array]:
+    """Parent, function and value of the tree that leads from self values up through callers."""
+    node = np.flatnonzero(own > 0)
+    value, above = own[node], np.full(len(node), NONE, np.int64)
+    radix = int(tree.function.max(initial=0)) + 1
+    keys, sums, count = [above[:0]], [value[:0]], 0
+    while len(node):
+        distinct, inverse = np.unique(above * radix + tree.function[node], return_inverse=True)
+        total = np.bincount(inverse, value)
+        large = total >= smallest
+        keys.append(distinct[large])
+        sums.append(total[large])
+        above = (np.cumsum(large) - 1 + count)[inverse]
+        count += int(large.sum())
+        goes_on = large[inverse] & (tree.parent[node] != NONE)
+        node, value, above = tree.parent[node][goes_on], value[goes_on], above[goes_on]
+    parent, function = np.divmod(np.concatenate(keys), radix)
+    return parent, function, np.concatenate(sums)

@@ -1,0 +1,97 @@
+"""Kernels, transfers and the busy time of each device."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.activity import bin_edges
+from reportgen.analysis.analysed import Analysed
+from reportgen.model.columns import Array, column, group_slices
+from reportgen.model.intervals import time_per_bin, union
+from reportgen.model.nesting import bounds
+from reportgen.model.operations import Op, transfer_kind
+from reportgen.model.run import Run
+from reportgen.model.schema import NS_PER_S, FactGroup, TrackKind
+
+
+def _work(run: Run, *ops: Op) -> Array:
+    """The positions of the spans of these classes on streams."""
+    chosen = np.isin(column(run["functions"], "op"), ops)[run.span_functions]
+    return np.flatnonzero(chosen & run.spans_on(TrackKind.STREAM))
+
+
+def kernels_table(analysed: Analysed) -> pd.DataFrame:
+    run = analysed.run
+    rows = _work(run, Op.KERNEL, Op.COMMUNICATION_KERNEL)
+    if not len(rows):
+        return pd.DataFrame()
+    codes, names = pd.factorize(analysed.functions["name"])
+    each = pd.Series(column(run["spans"], "duration")[rows]).groupby(
+        codes[run.span_functions[rows]]
+    )
+    times = (
+        each.agg(["sum", "mean", "max"]).set_axis(["time_s", "mean_s", "max_s"], axis=1) / NS_PER_S
+    )
+    table = pd.DataFrame({"name": names[times.index], "calls": each.size()}).join(times)
+    return table.sort_values("time_s", ascending=False, kind="stable", ignore_index=True)
+
+
+def transfers_table(analysed: Analysed) -> pd.DataFrame:
+    run = analysed.run
+    rows = _work(run, Op.TRANSFER)
+    if not len(rows):
+        return pd.DataFrame()
+    functions, inverse = np.unique(run.span_functions[rows], return_inverse=True)
+    kinds = np.array([transfer_kind(analysed.name_of(function)) for function in functions], object)
+    spans = run["spans"].select(["duration", "bytes"]).take(rows).to_pandas()
+    each = spans.astype({"bytes": "Int64"}).groupby(kinds[inverse])
+    table = pd.DataFrame({"calls": each.size(), "time_s": each["duration"].sum() / NS_PER_S})
+    # A sum over only some of the copies would pass for the whole.
+    table["bytes"] = each["bytes"].sum().where(each["bytes"].count() == table["calls"])
+    table = table.sort_values("time_s", ascending=False, kind="stable")
+    return table.rename_axis("kind").reset_index()
+
+
+def busy_intervals(run: Run) -> dict[int, tuple[Array, Array]]:
+    """By device track: the union of the work on all its streams."""
+    rows = np.flatnonzero(run.spans_on(TrackKind.STREAM))
+    device = run.ancestor(TrackKind.DEVICE)[column(run["spans"], "track")[rows]]
+    order = np.argsort(device, kind="stable")
+    start, end = (times[rows[order]] for times in bounds(run["spans"]))
+    return {track: union(start[part], end[part]) for track, part in group_slices(device[order])}
+
+
+def devices_table(analysed: Analysed) -> pd.DataFrame:
+    """A row for each device that did work. Its index is the track."""
+    run = analysed.run
+    busy = {
+        track: int((end - start).sum()) / NS_PER_S
+        for track, (start, end) in busy_intervals(run).items()
+    }
+    if not busy:
+        return pd.DataFrame()
+    devices = analysed.tracks.loc[list(busy)]
+    facts = run["facts"].to_pylist()
+    models = {
+        f["track"]: f["value"]
+        for f in facts
+        if (f["group"], f["key"]) == (FactGroup.DEVICE, "Model")
+    }
+    numbers = [
+        int(ident) if ident.isdecimal() and len(ident) < 10 else None for ident in devices["ident"]
+    ]
+    table = pd.DataFrame(
+        {"rank": devices["rank"], "device": pd.array(numbers, "Int64"), "name": devices["place"]}
+    )
+    table["model"] = [models.get(track) for track in busy]
+    table["busy_s"] = list(busy.values())
+    table["busy_share"] = table["busy_s"] / (run.elapsed_s or np.nan)
+    return table
+
+
+def device_activity(run: Run) -> tuple[Array, dict[int, Array]] | None:
+    """Bin edges in seconds, and by device track the busy share of each bin."""
+    edges, busy = bin_edges(run), busy_intervals(run)
+    if edges is None or not busy:
+        return None
+    shares = {track: time_per_bin(*times, edges) / np.diff(edges) for track, times in busy.items()}
+    return edges / NS_PER_S, shares

@@ -1,0 +1,61 @@
+"""What to do next. A rule is a function from an analysed run to its findings."""
+
+from collections.abc import Callable, Iterable
+
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.findings.finding import SEVERITIES, Finding
+from reportgen.analysis.findings.hotspot import dominant_hotspot
+from reportgen.analysis.findings.imbalance import thread_imbalance
+from reportgen.analysis.findings.quality import broken_stacks, unresolved_symbols
+from reportgen.analysis.findings.tiny_calls import tiny_calls
+from reportgen.analysis.prose import plain
+
+__all__ = ["RULES", "Finding", "find", "findings_table"]
+
+Rule = Callable[[Analysed], Iterable[Finding]]
+
+# Each rule, under the words that a report uses to say what was checked.
+RULES: dict[str, Rule] = {
+    "a dominant hotspot": dominant_hotspot,
+    "thread imbalance": thread_imbalance,
+    "very many tiny calls": tiny_calls,
+    "unresolved symbols": unresolved_symbols,
+    "broken stacks": broken_stacks,
+}
+
+
+def find(analysed: Analysed) -> list[Finding]:
+    """The findings of all rules, the most valuable first."""
+    found = [finding for rule in RULES.values() for finding in rule(analysed)]
+    return sorted(found, key=lambda f: (-(f.gain_s or 0), SEVERITIES.index(f.severity)))
+
+
+def findings_table(findings: list[Finding]) -> pd.DataFrame:
+    names = [
+        "id",
+        "severity",
+        "title",
+        "gain_s",
+        "value",
+        "threshold",
+        "place",
+        "measured",
+        "next_step",
+    ]
+    rows = [
+        (
+            f.id,
+            f.severity,
+            plain(f.title),
+            f.gain_s,
+            f.value,
+            f.threshold,
+            f.place,
+            plain(f.measured),
+            plain(f.next_step),
+        )
+        for f in findings
+    ]
+    return pd.DataFrame(rows, columns=names).astype({"gain_s": float})

@@ -1,0 +1,63 @@
+"""The shape of a finding."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.prose import Prose
+
+Severity = Literal["high", "medium", "low"]
+SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A section of the report, and the settings in which it shows the cause."""
+
+    section: str
+    label: str
+    settings: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Finding:
+    id: str
+    severity: Severity
+    title: Prose
+    # The share that was measured, and the share from which the rule speaks up.
+    value: float
+    threshold: float
+    measured: Prose
+    place: str
+    next_step: Prose
+    evidence: Evidence
+    # Estimated wall-clock seconds to be saved, and what that estimate assumes.
+    gain_s: float | None = None
+    assumption: str = ""
+    # One sentence for the verdict, used if this is the first finding.
+    advice: Prose = ()
+    sample: str = ""
+
+
+def wall_clock_gain(analysed: Analysed, value: float) -> float | None:
+    """Seconds for a value of the primary metric that was saved on one thread."""
+    if analysed.seconds_per_unit is None:
+        return None
+    gain = value * analysed.seconds_per_unit
+    return min(gain, analysed.run.elapsed_s or gain)
+
+
+def severity_of(analysed: Analysed, gain_s: float | None) -> Severity:
+    """By the part of the run's length that is at stake."""
+    if gain_s is None:
+        return "medium"
+    length = analysed.run.elapsed_s or analysed.work["self"].sum() * (
+        analysed.seconds_per_unit or 0
+    )
+    return "high" if gain_s >= 0.2 * length else "medium" if gain_s >= 0.05 * length else "low"
+
+
+def is_python(analysed: Analysed, function: int) -> bool:
+    about = analysed.functions.iloc[function]
+    return bool(about["path"].endswith(".py") or about["module"] == "built-in")

@@ -1,0 +1,167 @@
+"""One function that takes much of the work."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.devices import devices_table, kernels_table
+from reportgen.analysis.findings.finding import Evidence, Finding, severity_of, wall_clock_gain
+from reportgen.analysis.prose import Name, Prose
+from reportgen.model.operations import Op, classify_kernel
+from reportgen.model.profile import SAMPLES, TIME
+from reportgen.model.schema import NONE
+from reportgen.units import counted, format_value, percent, seconds
+
+SHARE = 0.4
+# With few functions a large share is no surprise: it must also stand out from the runner-up.
+_LEAD, _MANY_FUNCTIONS = 1.5, 5
+_FEWEST_SAMPLES = 30
+# Below this part of the run's length a gain is not worth a finding.
+_SMALLEST_GAIN = 0.05
+# With devices this busy, faster host code does not end the run sooner.
+_DEVICE_BOUND = 0.8
+
+_NEXT_STEPS = {
+    Op.MEMORY: "Allocate less often: reuse buffers and reserve capacity up front.",
+    Op.IO: "Read and write in larger blocks, or overlap the I/O with computation.",
+    Op.SYSTEM: "This is kernel code. Its callers show which system calls or page faults cause it.",
+    Op.DEVICE_API: "Launch fewer, larger pieces of work: fuse operators or use graphs.",
+    Op.COMMUNICATION: "Check whether the ranks arrive here together; if so, send less or less often.",
+}
+
+
+def _dominates(values: list[float]) -> bool:
+    """`values` are sorted, the largest first."""
+    if len(values) < 2 or not values[0] or values[0] < SHARE * sum(values):
+        return False
+    many = sum(value >= 0.01 * sum(values) for value in values) >= _MANY_FUNCTIONS
+    return many or values[0] >= _LEAD * values[1]
+
+
+def dominant_hotspot(analysed: Analysed) -> Iterator[Finding]:
+    devices = devices_table(analysed)
+    busy = float(devices["busy_share"].mean()) if len(devices) else 0.0
+    if busy < _DEVICE_BOUND:
+        yield from _on_host(analysed, busy)
+    if len(devices):
+        yield from _on_device(analysed, len(devices))
+
+
+def _worth_it(analysed: Analysed, gain_s: float | None) -> bool:
+    return gain_s is None or gain_s >= _SMALLEST_GAIN * (analysed.run.elapsed_s or 0)
+
+
+def _on_host(analysed: Analysed, device_busy: float) -> Iterator[Finding]:
+    metric, run = analysed.primary, analysed.run
+    if metric is None or not analysed.measures_time:
+        return
+    if metric.sampled and 0 < len(run["samples"]) < _FEWEST_SAMPLES:
+        return
+    work, own = analysed.work, analysed.work_by_function
+    callers_only = [0.0] * (len(analysed.by_function[metric]) > len(own))
+    if not _dominates(own.tolist() + callers_only) or (
+        metric == SAMPLES and own.sum() < _FEWEST_SAMPLES
+    ):
+        return
+    function = int(own.index[0])
+    gain = wall_clock_gain(analysed, work.loc[work["function"] == function, "self"].max() / 2)
+    if gain and device_busy:
+        # Host time that a device works through anyway cannot be saved.
+        gain = min(gain, (1 - device_busy) * (run.elapsed_s or 0) / 2)
+    about, name = analysed.functions.iloc[function], Name(analysed.name_of(function))
+    if about["unresolved"] or not _worth_it(analysed, gain):
+        return
+    share, noun = own.iloc[0] / own.sum(), analysed.noun(metric)
+    whole = analysed.by_function[metric]["self"].sum()
+    scope = noun if own.sum() > 0.995 * whole else f"{noun} outside waits"
+    values = f"{format_value(own.iloc[0], metric.unit)} of {format_value(own.sum(), metric.unit)}"
+    yield Finding(
+        id="dominant_hotspot",
+        severity=severity_of(analysed, gain),
+        title=(name, f" takes {percent(share)} of the {scope}"),
+        value=share,
+        threshold=SHARE,
+        measured=(f"Its own code accounts for {values}.", *_main_caller(analysed, function)),
+        place=f"{name} in {about['module']}" if about["module"] else name,
+        next_step=(_next_step(analysed, function),),
+        evidence=Evidence(
+            "functions", "See who calls it", {"graph": "icicle", "flame": name[:200]}
+        ),
+        gain_s=gain,
+        assumption="if it were twice as fast, on the thread that spends most in it",
+        advice=("Start with ", name, f": twice as fast, it would save about {seconds(gain)}.")
+        if gain
+        else (),
+    )
+
+
+def _next_step(analysed: Analysed, function: int) -> str:
+    op = Op(analysed.functions["op"].iat[function])
+    if op in _NEXT_STEPS:
+        return _NEXT_STEPS[op]
+    if analysed.primary == TIME and not analysed.paths_are_estimated:
+        return (
+            "No span inside it explains this time, which may also be a wait that the trace does not "
+            "name. Add spans to it or sample it, then make that part cheaper or run it less often."
+        )
+    return (
+        "Call it less often (cache results, hoist it out of loops), then make each call cheaper "
+        "with a better algorithm or data layout."
+    )
+
+
+def _main_caller(analysed: Analysed, function: int) -> Prose:
+    tree = analysed.tree
+    assert analysed.primary is not None
+    nodes = np.flatnonzero((tree.function == function) & tree.is_outermost)
+    total = tree.summed(analysed.primary, "total")
+    called = nodes[tree.parent[nodes] != NONE]
+    if not len(called) or not total[called].sum():
+        return ()
+    by_caller = np.bincount(tree.function[tree.parent[called]], total[called])
+    share = by_caller.max() / total[nodes].sum()
+    caller = Name(analysed.name_of(int(by_caller.argmax())))
+    if share > 0.995:
+        return (" It is called from ", caller, ".")
+    return (f" {percent(share)} of its cost comes through calls from ", caller, ".")
+
+
+def _on_device(analysed: Analysed, device_count: int) -> Iterator[Finding]:
+    kernels = kernels_table(analysed)
+    if (
+        not len(kernels)
+        or not kernels["time_s"].sum()
+        or not _dominates(kernels["time_s"].tolist())
+    ):
+        return
+    top = kernels.iloc[0]
+    gain = min(top["time_s"] / device_count, analysed.run.elapsed_s or 0) / 2
+    if not _worth_it(analysed, gain):
+        return
+    name, share = Name(top["name"]), top["time_s"] / kernels["time_s"].sum()
+    communicates = classify_kernel(name) == Op.COMMUNICATION_KERNEL
+    yield Finding(
+        id="dominant_kernel",
+        severity=severity_of(analysed, gain),
+        title=("The kernel ", name, f" takes {percent(share)} of the kernel time"),
+        value=share,
+        threshold=SHARE,
+        measured=(
+            f"{counted(top['calls'], 'launch', 'launches')} took {seconds(top['time_s'])} in all.",
+        ),
+        place=name,
+        next_step=(
+            _NEXT_STEPS[Op.COMMUNICATION]
+            if communicates
+            else "Profile this kernel alone (Nsight Compute, rocprof-compute) to see whether memory or arithmetic limits it.",
+        ),
+        evidence=Evidence("devices", "See the kernels"),
+        gain_s=gain,
+        assumption="if it were twice as fast and nothing else ran beside it",
+        advice=(
+            "Start with the kernel ",
+            name,
+            f": twice as fast, it could save up to {seconds(gain)}.",
+        ),
+    )

@@ -1,0 +1,117 @@
+"""Threads that share a job, of which one gets much more."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.activity import lifetimes
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.findings.finding import Evidence, Finding, severity_of, wall_clock_gain
+from reportgen.analysis.prose import Name
+from reportgen.model.profile import SAMPLES
+from reportgen.units import format_value, percent, seconds
+
+# (busiest - mean) / busiest. POP calls a load balance above 0.8 acceptable.
+IMBALANCE = 0.2
+# Threads are peers if this much of a thread's work is in functions that the busiest one runs too.
+_SHARED_WORK = 0.6
+_SMALLEST_GAIN = 0.05
+# A thread that mostly has nothing to do holds nobody up.
+_LEAST_LOAD = 0.3
+_STANDARD_ERRORS = 3
+
+_SAMPLE = """\
+// Before: one fixed block for each thread
+#pragma omp parallel for schedule(static)
+// After: small pieces, taken by whoever is free
+#pragma omp parallel for schedule(dynamic, 16)"""
+
+
+def thread_imbalance(analysed: Analysed) -> Iterator[Finding]:
+    if not analysed.measures_time or len(analysed.threads) < 2 or analysed.work.empty:
+        return
+    alive = lifetimes(analysed.run)
+    process = analysed.tracks["process"].to_numpy()[analysed.work["track"]]
+    found = [
+        finding
+        for _, work in analysed.work.groupby(process)
+        if (finding := _in_process(analysed, work, alive))
+    ]
+    # Processes run side by side, so their gains do not add up: the worst one stands for all.
+    yield from sorted(found, key=lambda finding: (finding.gain_s or 0, finding.value))[-1:]
+
+
+def _peer_loads(work: pd.DataFrame, alive: pd.DataFrame) -> "pd.Series[float]":
+    """By track: the shared work of the busiest thread and of those that do the same beside it."""
+    load = work.groupby("track")["self"].sum()
+    busiest = load.idxmax()
+    own = work[work["track"] == busiest]
+    main_functions = own.loc[own["self"] >= 0.005 * load[busiest], "function"]
+    shared = work[work["function"].isin(main_functions)].groupby("track")["self"].sum()
+    peers = shared.index[shared >= _SHARED_WORK * load[shared.index]]
+    if busiest in alive.index:
+        first, last = alive["first_s"].reindex(peers), alive["last_s"].reindex(peers)
+        together = np.minimum(last, alive["last_s"][busiest]) - np.maximum(
+            first, alive["first_s"][busiest]
+        )
+        peers = peers[together >= 0.5 * (last - first)]
+    work = work[work["track"].isin(peers)]
+    # What only one thread runs is serial work, which no schedule can spread.
+    in_common = work[work["function"].duplicated(keep=False)].groupby("track")["self"].sum()
+    return in_common if in_common.get(busiest, 0) >= 0.5 * load[busiest] else in_common[:0]
+
+
+def _in_process(analysed: Analysed, work: pd.DataFrame, alive: pd.DataFrame) -> Finding | None:
+    metric, elapsed = analysed.primary, analysed.run.elapsed_s
+    loads = _peer_loads(work, alive)
+    if metric is None or len(loads) < 2:
+        return None
+    busiest, most, mean = int(loads.idxmax()), float(loads.max()), float(loads.mean())
+    imbalance, gain = (most - mean) / most, wall_clock_gain(analysed, most - mean)
+    if imbalance < IMBALANCE:
+        return None
+    if gain is not None and elapsed:
+        lifetime = alive["last_s"][busiest] - alive["first_s"][busiest]
+        if (
+            gain < _SMALLEST_GAIN * elapsed
+            or (wall_clock_gain(analysed, most) or 0) < _LEAST_LOAD * lifetime
+        ):
+            return None
+    elif most - mean < _SMALLEST_GAIN * analysed.work["self"].sum():
+        return None
+    if metric.sampled:
+        counts = analysed.by_thread[SAMPLES]
+        samples = counts.loc[counts["track"] == busiest, "self"].sum()
+        if imbalance * math.sqrt(samples) < _STANDARD_ERRORS:
+            return None
+
+    thread = Name(analysed.tracks["place"].iat[busiest])
+    own = work[work["track"] == busiest]
+    function = analysed.name_of(own.loc[own["self"].idxmax(), "function"].astype(int))
+    amounts = [format_value(value, metric.unit) for value in (most, mean, loads.min())]
+    return Finding(
+        id="thread_imbalance",
+        severity=severity_of(analysed, gain),
+        title=("Thread imbalance: ", thread, f" does {most / mean:.1f} times the mean work"),
+        value=imbalance,
+        threshold=IMBALANCE,
+        measured=(
+            f"{len(loads)} threads run the same code. In {analysed.noun(metric)}, the busiest has "
+            f"{amounts[0]}, the mean is {amounts[1]} and the least {amounts[2]}: an imbalance of "
+            f"{percent(imbalance)}. Its costliest function is ",
+            Name(function),
+            ".",
+        ),
+        place=thread,
+        next_step=("Cut the work into smaller pieces and hand them out as threads become free.",),
+        evidence=Evidence("hotspots", "Compare the threads", {"group": "thread"}),
+        gain_s=gain,
+        assumption="if the work were spread evenly and each thread had a core",
+        advice=(
+            "Spreading the work evenly over the threads",
+            f" would save about {seconds(gain)}." if gain else " is the first thing to try.",
+        ),
+        sample=_SAMPLE,
+    )

@@ -1,0 +1,76 @@
+"""Functions so short and so often called that calling them is the cost."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.findings.finding import (
+    Evidence,
+    Finding,
+    is_python,
+    severity_of,
+    wall_clock_gain,
+)
+from reportgen.analysis.prose import Name
+from reportgen.model.operations import WAITING_OPS
+from reportgen.model.profile import TIME
+from reportgen.units import counted, percent, seconds
+
+SHARE = 0.1
+FEWEST_CALLS = 10_000
+LONGEST_CALL_S = 5e-6
+_SMALLEST_GAIN = 0.025
+
+_PYTHON_SAMPLE = """\
+# Before: a call for each item
+kept = [item for item in items if is_valid(item)]
+# After: the test inline, or one call for the whole batch
+kept = [item for item in items if item.size > 0]"""
+_SAMPLE = """\
+// Before: a call for each item
+for (auto& item : items) process(item);
+// After: one call, with the loop inside
+process_all(items);"""
+
+
+def tiny_calls(analysed: Analysed) -> Iterator[Finding]:
+    if analysed.primary != TIME:
+        return
+    values = analysed.by_function[TIME]
+    waits = analysed.functions["op"].isin(WAITING_OPS).to_numpy()[values.index]
+    is_tiny = (values["calls"] >= FEWEST_CALLS) & (
+        values["total"] <= LONGEST_CALL_S * values["calls"]
+    )
+    tiny, whole = values[is_tiny & ~waits], values["self"].sum()
+    if not whole or (share := tiny["self"].sum() / whole) < SHARE:
+        return
+    rows = analysed.by_thread[TIME]
+    on_threads = rows[np.isin(rows["function"], tiny.index)].groupby("track")["self"].sum()
+    gain = wall_clock_gain(analysed, on_threads.max() / 2) or 0.0
+    if gain < _SMALLEST_GAIN * (analysed.run.elapsed_s or 0):
+        return
+    function, top = int(tiny.index[0]), tiny.iloc[0]
+    name, calls = Name(analysed.name_of(function)), counted(tiny["calls"].sum(), "tiny call")
+    others = f" and {counted(len(tiny) - 1, 'other function')}" if len(tiny) > 1 else ""
+    yield Finding(
+        id="tiny_calls",
+        severity=severity_of(analysed, gain),
+        title=(f"{calls} of ", name, f"{others} take {percent(share)} of the time"),
+        value=share,
+        threshold=SHARE,
+        measured=(
+            name,
+            f" is called {counted(top['calls'], 'time')}, for {seconds(top['total'] / top['calls'])} each. "
+            "The profiler adds its own cost to every call, so their share is smaller without it.",
+        ),
+        place=name,
+        next_step=("Work on batches instead of single items, or inline these calls.",),
+        evidence=Evidence(
+            "hotspots", "See the call counts", {"group": "function", "hotspots.sort": "-calls"}
+        ),
+        gain_s=gain,
+        assumption="if half of their time were saved",
+        advice=(f"Making fewer tiny calls would save about {seconds(gain)}.",),
+        sample=_PYTHON_SAMPLE if is_python(analysed, function) else _SAMPLE,
+    )

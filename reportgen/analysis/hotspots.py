@@ -1,0 +1,130 @@
+"""Where a metric goes: by function, module, source line and operation class."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.model.columns import Array, column
+from reportgen.model.profile import SAMPLES, Metric, divisor, stored_metrics
+from reportgen.model.trees import outermost
+
+Aggregate = Literal["sum", "mean", "min", "max"]
+AGGREGATES: tuple[Aggregate, ...] = ("sum", "mean", "min", "max")
+
+
+def stacked(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+
+
+def workers(analysed: Analysed) -> tuple[Array, Array, str]:
+    """What values are aggregated over: each track's worker, all workers, and what they are."""
+    if len(analysed.run.ranks) > 1:
+        process = analysed.tracks["process"].to_numpy()
+        return process, np.unique(process[analysed.threads]), "rank"
+    return np.arange(len(analysed.tracks)), analysed.threads, "thread"
+
+
+def aggregated(analysed: Analysed, rows: pd.DataFrame, key: Array, value: str) -> pd.DataFrame:
+    """Sum, mean, min and max over the workers, by key. A worker without the key counts as 0."""
+    worker_of, everyone, _ = workers(analysed)
+    each = rows[value].groupby([key, worker_of[rows["track"]]]).sum().groupby(level=0)
+    total = each.sum()
+    least = each.min().where(each.size() == len(everyone), 0.0)
+    return pd.DataFrame(
+        {"sum": total, "mean": total / len(everyone), "min": least, "max": each.max()}
+    )
+
+
+def _share(values: "pd.Series[float]", whole: float) -> "pd.Series[float]":
+    return values / whole if whole else values * np.nan
+
+
+def functions_table(analysed: Analysed) -> pd.DataFrame:
+    parts = []
+    for metric in analysed.metrics:
+        values, rows = analysed.by_function[metric], analysed.by_thread[metric]
+        about = analysed.functions.loc[values.index]
+        whole = values["self"].sum()
+        columns = {
+            "name": about["name"],
+            "module": about["module"].replace("", None),
+            "metric": metric.name,
+            "self": values["self"],
+            "total": values["total"],
+            "calls": values["calls"].round().astype("Int64"),
+            "self_share": _share(values["self"], whole),
+            "total_share": _share(values["total"], whole),
+            "operation": about["op"],
+            "path": about["path"].replace("", None),
+            "line": about["line"].astype("Int64"),
+        }
+        for value in ("self", "total"):
+            spread = aggregated(analysed, rows, rows["function"].to_numpy(), value).loc[
+                values.index
+            ]
+            columns |= {f"{value}_{name}": spread[name] for name in AGGREGATES[1:]}
+        parts.append(pd.DataFrame(columns))
+    return stacked(parts)
+
+
+def modules_table(analysed: Analysed) -> pd.DataFrame:
+    tree = analysed.tree
+    codes, names = pd.factorize(analysed.functions["module"])
+    module = codes[tree.function]
+    counts_in_total = outermost(tree.parent, module)
+    parts = []
+    for metric in analysed.metrics:
+        by_function = analysed.by_function[metric]
+        sums = by_function.groupby(codes[by_function.index])[["self", "calls"]].sum(min_count=1)
+        sums = sums.sort_values("self", ascending=False, kind="stable")
+        total = np.bincount(module, tree.summed(metric, "total") * counts_in_total, len(names))
+        columns = {
+            "module": pd.Series(names[sums.index], sums.index).replace("", None),
+            "metric": metric.name,
+            "self": sums["self"],
+            "total": total[sums.index],
+            "calls": sums["calls"].round().astype("Int64"),
+        }
+        parts.append(pd.DataFrame(columns))
+    return stacked(parts)
+
+
+def by_operation(analysed: Analysed, metric: Metric) -> pd.DataFrame:
+    """Self values by operation class, aggregated in all four ways."""
+    rows = analysed.tree.values[metric]
+    values = aggregated(analysed, rows, analysed.tree.op[rows["node"]], "self")
+    return values[values["sum"] > 0].sort_values("sum", ascending=False, kind="stable")
+
+
+def operations_table(analysed: Analysed) -> pd.DataFrame:
+    parts = []
+    for metric in analysed.metrics:
+        values = by_operation(analysed, metric).rename_axis("operation").add_prefix("self_")
+        values.insert(0, "metric", metric.name)
+        parts.append(values.rename(columns={"self_sum": "self"}).reset_index())
+    return stacked(parts)
+
+
+def lines_table(analysed: Analysed) -> pd.DataFrame:
+    run = analysed.run
+    if run["frames"]["line"].null_count == len(run["frames"]):
+        return pd.DataFrame()
+    frames = run["frames"].select(["function", "file", "line"]).to_pandas()
+    samples, stated = run["samples"].to_pandas(), run["profile"].to_pandas()
+    stored = stored_metrics(run)
+    parts = []
+    for metric in analysed.metrics:
+        own = samples[analysed.sample_rows(metric)]
+        own["self"] = 1.0 if metric == SAMPLES else own["weight"]
+        if metric in stored:
+            own = pd.concat([own, stated[stated["metric"] == stored.index(metric)]])
+        places = frames.iloc[column(run["stacks"], "frame")[own["stack"]]]
+        places["self"] = own["self"].to_numpy() / divisor(metric)
+        sums = places.groupby(["function", "file", "line"])[["self"]].sum().reset_index()
+        sums = sums.sort_values("self", ascending=False, kind="stable").astype({"line": "int64"})
+        sums["function"] = analysed.functions["name"].to_numpy()[sums["function"]]
+        sums.insert(3, "metric", metric.name)
+        parts.append(sums)
+    return stacked(parts)

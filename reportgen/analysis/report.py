@@ -1,0 +1,89 @@
+"""All results for the runs of one report."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from reportgen.analysis import activity, devices, hotspots, memory, records
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.findings import Finding, find, findings_table
+from reportgen.analysis.hotspots import Aggregate
+from reportgen.analysis.prose import Prose, plain
+from reportgen.analysis.summary import summarise, verdict
+from reportgen.model.run import Run
+
+# A table without rows is left out: what was not recorded is absent.
+_TABLES: dict[str, Callable[[Analysed], pd.DataFrame]] = {
+    "functions": hotspots.functions_table,
+    "modules": hotspots.modules_table,
+    "operations": hotspots.operations_table,
+    "lines": hotspots.lines_table,
+    "threads": activity.threads_table,
+    "kernels": devices.kernels_table,
+    "transfers": devices.transfers_table,
+    "devices": devices.devices_table,
+    "memory": memory.memory_table,
+    "counters": records.counters_table,
+    "facts": records.facts_table,
+    "files": records.files_table,
+}
+
+
+@dataclass(frozen=True)
+class Details:
+    """What sections need beyond the public tables."""
+
+    analysed: Analysed
+    findings: list[Finding]
+    verdict: Prose
+
+
+@dataclass(frozen=True, eq=False)
+class RunReport:
+    """The results for one run. `summary` and `tables` are those of the JSON output."""
+
+    name: str
+    format: str
+    summary: Mapping[str, Any]
+    tables: Mapping[str, pd.DataFrame] = field(repr=False)
+    _details: Details = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Notes:
+    """The user's notes as clean HTML, and the files that they came from."""
+
+    html: str = ""
+    paths: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    """The results for all runs. `tables` holds those that compare runs."""
+
+    title: str
+    runs: list[RunReport]
+    tables: Mapping[str, pd.DataFrame] = field(repr=False)
+    aggregate: Aggregate = "sum"
+    _notes: Notes = field(default=Notes(), repr=False)
+
+
+def analyse_run(run: Run) -> RunReport:
+    analysed = Analysed(run)
+    tables = {
+        name: table.reset_index(drop=True)
+        for name, make in _TABLES.items()
+        if len(table := make(analysed))
+    }
+    findings = find(analysed)
+    tables |= {
+        "findings": findings_table(findings),
+        "diagnostics": records.diagnostics_table(analysed),
+    }
+    summary = summarise(analysed)
+    sentences = verdict(analysed, summary, tables.get("devices", pd.DataFrame()), findings)
+    summary["verdict"] = plain(sentences)
+    return RunReport(run.name, run.format, summary, tables, Details(analysed, findings, sentences))

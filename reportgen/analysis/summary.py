@@ -1,0 +1,93 @@
+"""The run in a few numbers and a few plain sentences."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.activity import cpu_time_s
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.findings import Finding
+from reportgen.analysis.prose import Name, Prose
+from reportgen.model.operations import WAITING_OPS
+from reportgen.model.profile import SAMPLES, TIME
+from reportgen.model.schema import TrackKind
+from reportgen.units import counted, format_value, percent, seconds
+
+_NOTABLE_WAITING = 0.2
+_SPREAD_OUT = 0.1
+
+
+def summarise(analysed: Analysed) -> dict[str, Any]:
+    run, tracks = analysed.run, analysed.tracks
+    threads = tracks.loc[analysed.threads]
+    known_threads = threads["ident"].notna()
+    processes = tracks.loc[threads["process"].unique()]
+    sums = {metric: float(rows["self"].sum()) for metric, rows in analysed.by_function.items()}
+    samples = sums.get(SAMPLES)
+    return {
+        "elapsed_s": run.elapsed_s,
+        "cpu_time_s": cpu_time_s(analysed),
+        "traced_time_s": sums.get(TIME),
+        "processes": int(processes["ident"].notna().sum()) or None,
+        "ranks": len(run.ranks) or None,
+        "threads": int(known_threads.sum()) or None,
+        "spans": int(run.spans_on(TrackKind.THREAD, TrackKind.STREAM).sum()) or None,
+        "samples": int(samples) if samples is not None and samples.is_integer() else samples,
+        "synthetic": run.synthetic,
+    }
+
+
+def verdict(
+    analysed: Analysed, summary: dict[str, Any], devices: pd.DataFrame, findings: Sequence[Finding]
+) -> Prose:
+    """How long it took, where the time went, and what to do first."""
+    parts: list[str] = ["This is synthetic data. "] if analysed.run.synthetic else []
+    parts.append(_extent_sentence(analysed, summary, devices))
+    parts += _cost_sentence(analysed)
+    if findings and findings[0].advice:
+        parts += [" ", *findings[0].advice]
+    return tuple(parts)
+
+
+def _extent_sentence(analysed: Analysed, summary: dict[str, Any], devices: pd.DataFrame) -> str:
+    workers = ""
+    if (summary["ranks"] or 0) > 1:
+        workers = f" on {counted(summary['ranks'], 'rank')}"
+    elif summary["threads"]:
+        workers = f" on {counted(summary['threads'], 'thread')}"
+    if summary["elapsed_s"] is None:
+        if summary["traced_time_s"] is not None:
+            return f"The profile covers {seconds(summary['traced_time_s'])}{workers}."
+        samples = counted(summary["samples"] or 0, "sample")
+        return f"The profile holds {samples}{workers}, without timestamps."
+    sentence = f"The recording covers {seconds(summary['elapsed_s'])}{workers}"
+    if len(devices) and summary["elapsed_s"]:
+        busy = percent(devices["busy_share"].mean())
+        subject = "the GPU was" if len(devices) == 1 else f"its {len(devices)} GPUs were on average"
+        return f"{sentence}, and {subject} busy for {busy} of that time."
+    if summary["cpu_time_s"] and summary["elapsed_s"] and analysed.primary != TIME:
+        cores = format_value(summary["cpu_time_s"] / summary["elapsed_s"], "ratio")
+        return f"{sentence}, which kept {cores} cores busy on average."
+    return f"{sentence}."
+
+
+def _cost_sentence(analysed: Analysed) -> Prose:
+    metric, own = analysed.primary, analysed.work_by_function
+    if metric is None or own.empty:
+        return ()
+    values = analysed.tree.summed(metric, "self")
+    share, noun = own.iloc[0] / values.sum(), analysed.noun(metric)
+    waiting = values[np.isin(analysed.tree.op, list(WAITING_OPS))].sum() / values.sum()
+    name = Name(analysed.name_of(own.index[0]))
+    if waiting >= _NOTABLE_WAITING:
+        lead = f" Waiting takes {percent(waiting)} of the {noun}; of the rest, the costliest function is "
+        return (lead, name, f", with {percent(share)}.")
+    if share < _SPREAD_OUT:
+        return (
+            " No function stands out: the costliest, ",
+            name,
+            f", takes {percent(share)} of the {noun}.",
+        )
+    return (" The costliest function is ", name, f", with {percent(share)} of the {noun}.")
