@@ -1,0 +1,29 @@
+"""The `reportgen` command."""
+
+import gc
+import os
+import sys
+
+from reportgen.cli.commands import app
+from reportgen.cli.terminal import say
+from reportgen.errors import InputError, OutputError
+
+__all__ = ["main"]
+
+BAD_INPUT, OUTPUT_FAILED = 2, 3
+
+
+def main() -> None:
+    # Nothing here multiplies matrices, and idle BLAS threads spin at start-up.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing pandas makes many objects and no garbage; collecting that often only costs time.
+    gc.set_threshold(200_000)
+    try:
+        app(prog_name="reportgen")
+    except (InputError, OutputError) as error:
+        for line in str(error).splitlines():
+            say(f"reportgen: error: {line}")
+        sys.exit(BAD_INPUT if isinstance(error, InputError) else OUTPUT_FAILED)
+    finally:
+        # Spares the interpreter a last walk over all objects.
+        gc.freeze()

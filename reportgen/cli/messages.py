@@ -1,0 +1,73 @@
+"""What the commands print."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reportgen.units import counted, format_value, seconds
+
+if TYPE_CHECKING:
+    from reportgen.analysis.report import Report, RunReport
+
+_MOST_RUNS, _MOST_WARNINGS = 10, 20
+
+
+def _diagnostics(run: RunReport) -> Iterator[tuple[str, str]]:
+    for row in run.tables["diagnostics"].to_dict("records"):
+        times = f" ({row['count']:,} times)" if row["count"] > 1 else ""
+        yield row["level"], f"{row['source']}: {row['message']}{times}"
+
+
+def warnings(report: Report) -> Iterator[str]:
+    found = [text for run in report.runs for level, text in _diagnostics(run) if level != "info"]
+    for text in found[:_MOST_WARNINGS]:
+        yield f"reportgen: warning: {text}"
+    if len(found) > _MOST_WARNINGS:
+        yield f"reportgen: warning: {len(found) - _MOST_WARNINGS} more are in the report's diagnostics"
+
+
+def _with_size(path: Path) -> str:
+    return f"{path} ({format_value(path.stat().st_size, 'bytes')})" if path.is_file() else str(path)
+
+
+def closing_summary(report: Report, written: Sequence[Path], tables: Path | None) -> Iterator[str]:
+    for run in report.runs[:_MOST_RUNS]:
+        yield f"{run.name}: {run.summary['verdict']}"
+    if len(report.runs) > _MOST_RUNS:
+        yield f"... and {counted(len(report.runs) - _MOST_RUNS, 'more run')}"
+    csv_files = [path for path in written if path.parent == tables and path.suffix == ".csv"]
+    outputs = [_with_size(path) for path in written if path not in csv_files]
+    if csv_files:
+        outputs.append(f"{counted(len(csv_files), 'table')} in {tables}")
+    if outputs:
+        yield f"Wrote {', '.join(outputs)}"
+
+
+def inspection(report: Report) -> Iterator[str]:
+    from reportgen.sections import sections_of
+
+    for number, run in enumerate(report.runs, 1):
+        summary = run.summary
+        yield f"Run {number}: {run.name}"
+        for file in run.tables["files"].to_dict("records"):
+            yield f"  file      {file['path']} ({file['format']}, {format_value(file['bytes'], 'bytes')})"
+        nouns = {
+            "ranks": "rank",
+            "processes": "process",
+            "threads": "thread",
+            "spans": "span",
+            "samples": "sample",
+        }
+        holds = [counted(summary[key], noun, key) for key, noun in nouns.items() if summary[key]]
+        holds.append(
+            "no timestamps" if summary["elapsed_s"] is None else seconds(summary["elapsed_s"])
+        )
+        yield f"  holds     {', '.join(holds)}"
+        if "functions" in run.tables:
+            yield f"  metrics   {', '.join(run.tables['functions']['metric'].unique())}"
+        yield f"  sections  {', '.join(section.title for section in sections_of(run))}"
+        yield f"  tables    {', '.join(run.tables)}"
+        for level, text in _diagnostics(run):
+            yield f"  {level:<9} {text}"

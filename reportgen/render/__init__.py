@@ -1,0 +1,1 @@
+"""From blocks and tables to outputs: HTML, PDF, JSON and CSV."""

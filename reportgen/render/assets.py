@@ -1,0 +1,41 @@
+"""Templates, styles and scripts, from the installed package or from a checkout."""
+
+import posixpath
+import re
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+# A wheel carries both folders inside the package; a checkout has them beside it.
+_ROOT = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+TEMPLATES, STATIC = _ROOT / "templates", _ROOT / "static"
+
+_IMPORT = re.compile(r'^import (\{[^}]*\}) from "(\.[^"]+)";$', re.MULTILINE)
+_EXPORT = re.compile(r"^export ((?:async )?(?:function\*?|class|const) (\w+))", re.MULTILINE)
+
+
+def stylesheet(*names: str) -> str:
+    return "\n".join((STATIC / "css" / f"{name}.css").read_text("utf-8") for name in names)
+
+
+def link_modules(entry: str) -> str:
+    """An ES module and all that it imports as one script, each in a scope of its own.
+
+    Inline modules cannot import each other, and a policy that allowed data: scripts would allow
+    any. Only named imports and exported declarations are understood, and no cycles.
+    """
+    linked: dict[str, str] = {}
+
+    def link(name: str) -> str:
+        def resolve(match: re.Match[str]) -> str:
+            target = link(posixpath.normpath(posixpath.join(posixpath.dirname(name), match[2])))
+            return f'const {match[1]} = modules["{target}"];'
+
+        if name not in linked:
+            source = _IMPORT.sub(resolve, (STATIC / "js" / name).read_text("utf-8"))
+            exports = ", ".join(match[2] for match in _EXPORT.finditer(source))
+            body = _EXPORT.sub(r"\1", source)
+            linked[name] = f'modules["{name}"] = (() => {{\n{body}return {{ {exports} }};\n}})();\n'
+        return name
+
+    link(entry)
+    return "const modules = {};\n" + "".join(linked.values())

@@ -1,0 +1,74 @@
+"""The report's tables for programs: JSON and CSV."""
+
+import csv
+import io
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+import pandas as pd
+
+from reportgen._version import __version__
+from reportgen.analysis.report import Report
+from reportgen.render.tables import plain_value, plain_values
+from reportgen.render.templating import build_date
+
+SCHEMA = 1
+# A spreadsheet would run a cell that starts with one of these.
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def _records(tables: Mapping[str, pd.DataFrame]) -> dict[str, list[dict[str, Any]]]:
+    return {
+        name: [dict(zip(table.columns, row, strict=True)) for row in plain_values(table)]
+        for name, table in tables.items()
+    }
+
+
+def render_json(report: Report) -> bytes:
+    date = build_date()
+    document = {
+        "schema": SCHEMA,
+        "generator": f"reportgen {__version__}",
+        "created": date and date.isoformat(),
+        "title": report.title,
+        "runs": [
+            {
+                "name": run.name,
+                "format": run.format,
+                "summary": run.summary,
+                "tables": _records(run.tables),
+            }
+            for run in report.runs
+        ],
+        "tables": _records(report.tables),
+    }
+    return msgspec.json.encode(document, enc_hook=plain_value) + b"\n"
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, str) and (
+        value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(("\t", "\r"))
+    ):
+        return f"'{value}"
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def csv_tables(report: Report) -> dict[str, bytes]:
+    """A file for each table. One that belongs to a run holds all runs, named in its first column."""
+    parts: dict[str, list[list[Any]]] = {}
+    for run in report.runs:
+        summary = pd.DataFrame([{"format": run.format, **run.summary}], dtype=object)
+        for name, table in {"summary": summary, **run.tables}.items():
+            rows = parts.setdefault(name, [["run", *table.columns]])
+            rows += [[run.name, *row] for row in plain_values(table)]
+    parts |= {
+        name: [list(table.columns), *plain_values(table)] for name, table in report.tables.items()
+    }
+    files = {}
+    for name, rows in parts.items():
+        text = io.StringIO()
+        csv.writer(text).writerows(map(_csv_cell, row) for row in rows)
+        files[f"{name}.csv"] = text.getvalue().encode()
+    return files

@@ -1,0 +1,59 @@
+"""Writing outputs so that nothing is lost."""
+
+import os
+import secrets
+from collections.abc import Iterable
+from pathlib import Path
+
+from reportgen.errors import InputError, OutputError
+
+
+def _identity(path: Path) -> object:
+    """Equal for two names of one file, whether it exists or not."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return os.path.realpath(path)
+    return status.st_dev, status.st_ino
+
+
+def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    taken = {_identity(path): "an input" for path in inputs}
+    for path in outputs:
+        if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on a name that is too long
+            raise InputError(f"{path}: is a folder; name the file to write")
+        if _is_stream(path):
+            continue
+        if clash := taken.get(_identity(path)):
+            raise InputError(f"{path}: is also {clash}; choose another output path")
+        taken[_identity(path)] = "another output"
+
+
+def _is_stream(path: Path) -> bool:
+    """Whether it is a device or a pipe, such as /dev/stdout, which must not be replaced."""
+    is_special = os.path.exists(path) and not os.path.isfile(path)  # noqa: PTH110, PTH113
+    return is_special or path.as_posix().startswith(("/dev/std", "/dev/fd/"))
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Afterwards the file holds either its old content or all of the new."""
+    try:
+        if _is_stream(path):
+            with path.open("ab") as stream:
+                stream.write(content)
+            return
+        target = Path(os.path.realpath(path))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        temporary = target.with_name(f".reportgen-{secrets.token_hex(8)}.tmp")
+        try:
+            with temporary.open("xb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                temporary.chmod(target.stat().st_mode)
+            temporary.replace(target)
+        finally:
+            temporary.unlink(missing_ok=True)
+    except OSError as error:
+        raise OutputError(f"cannot be written: {error.strerror}") from error

@@ -1,0 +1,117 @@
+"""The user's Markdown notes as HTML that is safe to embed and fetches nothing."""
+
+import base64
+import json
+import re
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import markdown
+import nh3
+
+from reportgen.analysis.report import Notes
+from reportgen.errors import InputError
+
+_LARGEST_IMAGE = 20 << 20
+_IMAGE_TYPES = {
+    "image/png": rb"\x89PNG",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8",
+    "image/webp": rb"RIFF....WEBP",
+    "image/svg+xml": rb"(?:\xef\xbb\xbf)?\s*(?:<[?!].{0,2000}?)?<svg",
+}
+_TAGS = {
+    *(
+        "p",
+        "br",
+        "hr",
+        "blockquote",
+        "pre",
+        "code",
+        "em",
+        "strong",
+        "b",
+        "i",
+        "del",
+        "sub",
+        "sup",
+        "kbd",
+    ),
+    *("h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "li", "dl", "dt", "dd", "a", "img"),
+    *("table", "thead", "tbody", "tr", "th", "td"),
+}
+_ATTRIBUTES = {
+    "a": {"href", "title"},
+    "img": {"src", "alt", "title", "width"},
+    "ol": {"start"},
+    "td": {"align"},
+    "th": {"align"},
+}
+
+
+class _Images:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.paths: list[Path] = []
+        self.problems: list[str] = []
+
+    def filter_attribute(self, tag: str, attribute: str, value: str) -> str | None:
+        if (tag, attribute) == ("img", "src"):
+            return self._embed(value)
+        if attribute == "href":
+            # A relative link would break when the report is mailed, and name a local file in the PDF.
+            return value if re.match(r"https?://|mailto:|#", value, re.IGNORECASE) else None
+        return value
+
+    def _embed(self, address: str) -> str | None:
+        if address.startswith("data:image/"):
+            return address
+        try:
+            if urlsplit(address).netloc:
+                raise ValueError("a report fetches nothing from the network")
+            path = self._folder / unquote(address)
+            if not path.is_file() or path.stat().st_size > _LARGEST_IMAGE:
+                raise ValueError("it is over 20 MiB" if path.is_file() else "there is no such file")
+            content = path.read_bytes()
+            kind = next(
+                (
+                    kind
+                    for kind, magic in _IMAGE_TYPES.items()
+                    if re.match(magic, content, re.DOTALL)
+                ),
+                None,
+            )
+            if kind is None:
+                raise ValueError("it is no PNG, JPEG, GIF, WebP or SVG image")
+        except (ValueError, OSError) as error:
+            self.problems.append(
+                f"The image {address.partition('?')[0][:200]} was left out: {error}."
+            )
+            return None
+        self.paths.append(path)
+        return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def read_notes(path: Path) -> tuple[Notes, list[str]]:
+    """The notes, and what had to be left out of them."""
+    try:
+        raw = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: the notes cannot be read: {error.strerror}") from error
+    text = raw.decode(json.detect_encoding(raw), "replace")
+    # The report's own headings take the first two levels.
+    settings = {"toc": {"baselevel": 3, "marker": ""}, "tables": {"use_align_attribute": True}}
+    html = markdown.markdown(
+        text, extensions=["fenced_code", "sane_lists", *settings], extension_configs=settings
+    )
+    images = _Images(path.parent)
+    clean = nh3.clean(
+        html,
+        tags=_TAGS,
+        attributes=_ATTRIBUTES,
+        attribute_filter=images.filter_attribute,
+        url_schemes={"http", "https", "mailto", "data"},
+    )
+    if "\ufffd" in text:
+        images.problems.append("Bytes that are not UTF-8 were replaced by \ufffd.")
+    return Notes(clean, (path, *images.paths)), images.problems

@@ -1,0 +1,158 @@
+"""Charts as plotly figures. Plain dicts: graph_objects would cost more than the rest of a report.
+
+The viewer adds what depends on the theme and on the width of the page.
+"""
+
+import html
+from typing import Any
+
+from reportgen.render.svg.charts import NOTHING_TO_SHOW
+from reportgen.sections.blocks import CategoryChart, Chart, TimeChart
+from reportgen.units import Unit, compact, format_value, scale_for
+
+Figure = dict[str, Any]
+
+
+def _text(text: str, limit: int) -> str:
+    """Plotly reads some HTML tags and entities in every label."""
+    return html.escape(compact(text, limit), quote=False)
+
+
+def _axis(highest: float, unit: Unit) -> tuple[float, dict[str, Any]]:
+    factor, suffix = scale_for(highest, unit)
+    return factor, {
+        "ticksuffix": f" {suffix}".rstrip(),
+        "rangemode": "tozero",
+        "exponentformat": "none",
+    }
+
+
+def plotly_figure(chart: Chart) -> Figure:
+    """`data` and `layout`, and in `logAxis` the axis that the log switch applies to."""
+    if isinstance(chart, TimeChart):
+        return _over_time(chart)
+    if not any(chart.values):
+        hidden = {"visible": False}
+        note = {"text": NOTHING_TO_SHOW, "showarrow": False}
+        return {
+            "data": [],
+            "layout": {"height": 120, "xaxis": hidden, "yaxis": hidden, "annotations": [note]},
+        }
+    return _pie(chart) if chart.kind == "pie" else _bars(chart)
+
+
+def _tips(chart: CategoryChart) -> list[str]:
+    return [
+        f"{_text(label, 100)}<br><b>{format_value(value, chart.unit)}</b>"
+        for label, value in zip(chart.labels, chart.values, strict=True)
+    ]
+
+
+def _pie(chart: CategoryChart) -> Figure:
+    whole = sum(chart.values)
+    amounts = [
+        format_value(v / whole, "share") if chart.adds_up else format_value(v, chart.unit)
+        for v in chart.values
+    ]
+    # Plotly merges slices with equal labels; zero-width spaces keep them apart.
+    labels = [
+        f"{_text(label, 34)}  <b>{html.escape(amount)}</b>" + "\u200b" * index
+        for index, (label, amount) in enumerate(zip(chart.labels, amounts, strict=True))
+    ]
+    trace = {
+        "type": "pie",
+        "labels": labels,
+        "values": list(chart.values),
+        "marker": {"colors": list(chart.colours)},
+        "hovertext": _tips(chart),
+        "hoverinfo": "text",
+        "textinfo": "none",
+        "title": {
+            "text": format_value(whole, chart.unit) if chart.adds_up else "",
+            "font": {"size": 15},
+        },
+        "hole": 0.58,
+        "sort": False,
+        "direction": "clockwise",
+    }
+    return {"data": [trace], "layout": {"height": 250, "showlegend": True}}
+
+
+def _bars(chart: CategoryChart) -> Figure:
+    factor, value_axis = _axis(max(chart.values), chart.unit)
+    positions = list(range(len(chart.values)))
+    along, across = ("x", "y") if chart.kind == "bars" else ("y", "x")
+    trace = {
+        "type": "bar",
+        "orientation": "h" if chart.kind == "bars" else "v",
+        along: [value / factor for value in chart.values],
+        across: positions,
+        "marker": {
+            "color": chart.colours[0] if len(set(chart.colours)) == 1 else list(chart.colours)
+        },
+        "hovertext": _tips(chart),
+        "hoverinfo": "text",
+    }
+    labelled = positions if chart.kind == "bars" else positions[:: len(positions) // 8]
+    label_axis = {
+        "tickvals": labelled,
+        "ticktext": [_text(chart.labels[i], 36) for i in labelled],
+        "showgrid": False,
+    }
+    height = 290
+    if chart.kind == "bars":
+        trace |= {
+            "text": [format_value(v, chart.unit) for v in chart.values],
+            "textposition": "outside",
+            "cliponaxis": False,
+        }
+        label_axis |= {"autorange": "reversed", "ticklabelstandoff": 6}
+        height = max(150, 24 * len(positions) + 50)
+    layout = {
+        "height": height,
+        f"{along}axis": value_axis,
+        f"{across}axis": label_axis,
+        "bargap": 0.3,
+        "margin": {"r": 60},
+    }
+    return {"data": [trace], "layout": layout, "logAxis": f"{along}axis"}
+
+
+def _over_time(chart: TimeChart) -> Figure:
+    time_factor, time_axis = _axis(chart.edges[-1], "s")
+    factor, value_axis = _axis(1, chart.unit)
+    times = [round(edge / time_factor, 9) for edge in chart.edges]
+    traces = []
+    for series in chart.series:
+        trace = {
+            "type": "scatter",
+            "mode": "lines",
+            "name": _text(series.name, 40),
+            "x": times,
+            # The last edge repeats the last value, to close its step.
+            "y": [round(value / factor, 3) for value in (*series.values, series.values[-1])],
+            "line": {"shape": "hv", "color": series.colour, "width": 0 if chart.stacked else 1.5},
+        }
+        if chart.stacked:
+            red, green, blue = bytes.fromhex(series.colour[1:])
+            trace |= {"stackgroup": "all", "fillcolor": f"rgba({red},{green},{blue},0.75)"}
+        traces.append(trace)
+    value_axis |= {"title": {"text": chart.axis}} | (
+        {"range": [0, 100]} if chart.unit == "share" else {}
+    )
+    layout = {
+        "height": 190,
+        "xaxis": time_axis | {"rangemode": "normal", "showgrid": False, "hoverformat": ".4~g"},
+        "yaxis": value_axis,
+        "showlegend": len(traces) > 1,
+        "legend": {
+            "orientation": "h",
+            "x": 1,
+            "xanchor": "right",
+            "y": 1,
+            "yanchor": "bottom",
+            "traceorder": "normal",
+        },
+        "hovermode": "x unified",
+    }
+    return {"data": traces, "layout": layout, "logAxis": "yaxis"}

@@ -1,0 +1,114 @@
+"""Shapes, text and axes."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from markupsafe import Markup, escape
+
+from reportgen.units import Unit, compact, scale_for
+
+INK, MUTED, GRID = "#1c2330", "#5b6575", "#dfe3e9"
+FONT_SIZE = 12
+# The width of a character in the widest font that a reader is likely to have, in font sizes.
+CHARACTER_WIDTH = 0.58
+_FONTS = "system-ui, Inter, 'Liberation Sans', Helvetica, Arial, sans-serif"
+_COLOUR_CLASSES = {INK: ' class="ink"', MUTED: ' class="muted"'}
+
+
+def number(value: float) -> str:
+    return f"{value:.1f}".removesuffix(".0")
+
+
+def fit(text: str, width: float, size: float = FONT_SIZE) -> str:
+    return compact(text, max(2, int(width / (size * CHARACTER_WIDTH))))
+
+
+def ticks(low: float, high: float, about: int = 5) -> list[float]:
+    """Round values from the last one at or below `low` to the first one at or above `high`."""
+    if high <= low:
+        return [low, low + 1]
+    rough = (high - low) / about
+    power = 10 ** math.floor(math.log10(rough))
+    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough * 0.999)
+    return [
+        index * step for index in range(math.floor(low / step), math.ceil(high / step - 1e-9) + 1)
+    ]
+
+
+def labelled_ticks(low: float, high: float, unit: Unit, about: int = 5) -> list[tuple[float, str]]:
+    factor, suffix = scale_for(high, unit)
+    return [
+        (tick * factor, f"{tick:,.10g} {suffix if tick else ''}".strip())
+        for tick in ticks(low / factor, high / factor, about)
+    ]
+
+
+class Canvas:
+    def __init__(self, width: float, title: str) -> None:
+        self.width = width
+        self._title = title
+        self._parts: list[str] = []
+
+    def text(
+        self,
+        x: float,
+        y: float,
+        text: str,
+        *,
+        anchor: str = "start",
+        colour: str = INK,
+        size: float = FONT_SIZE,
+    ) -> None:
+        """`y` is the middle of the line."""
+        extra = _COLOUR_CLASSES.get(colour, "") + (
+            "" if anchor == "start" else f' text-anchor="{anchor}"'
+        )
+        self._parts.append(
+            f'<text x="{number(x)}" y="{number(y + size * 0.35)}" font-size="{size}" fill="{colour}"{extra}>{escape(text)}</text>'
+        )
+
+    def fill(self, path: str, colour: str, *, tip: str = "", opacity: float = 1) -> None:
+        title = f"<title>{escape(tip)}</title>" if tip else ""
+        extra = "" if opacity == 1 else f' fill-opacity="{opacity}"'
+        self._parts.append(f'<path d="{path}" fill="{colour}"{extra}>{title}</path>')
+
+    def stroke(self, path: str, colour: str = GRID, width: float = 1) -> None:
+        extra = ' class="grid"' if colour == GRID else ""
+        self._parts.append(
+            f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="{width}"{extra}/>'
+        )
+
+    def boxes(self, boxes: Iterable[tuple[float, float, float, float, str]]) -> None:
+        """Many rectangles, each x, y, width, height and colour, as one path for each colour."""
+        paths: dict[str, list[str]] = {}
+        for x, y, width, height, colour in boxes:
+            paths.setdefault(colour, []).append(rectangle(x, y, width, height))
+        for colour, parts in paths.items():
+            self.fill("".join(parts), colour)
+
+    def legend(self, x: float, y: float, entries: Sequence[tuple[str, str]]) -> float:
+        """Names and colours in rows. Returns where the last row ends."""
+        left = x
+        for name, colour in entries:
+            label = compact(name, 32)
+            width = 28 + len(label) * FONT_SIZE * CHARACTER_WIDTH
+            if x > left and x + width > self.width:
+                x, y = left, y + 18
+            self.fill(rectangle(x, y - 5, 10, 10), colour)
+            self.text(x + 15, y, label, colour=MUTED)
+            x += width
+        return y + 10
+
+    def finish(self, height: float) -> Markup:
+        size = f'viewBox="0 0 {number(self.width)} {number(height)}" width="{number(self.width)}" height="{number(height)}"'
+        return Markup(
+            f'<svg {size} role="img" aria-label="{escape(self._title)}" font-family="{_FONTS}">{"".join(self._parts)}</svg>'
+        )
+
+
+def rectangle(x: float, y: float, width: float, height: float) -> str:
+    return f"M{number(x)} {number(y)}h{number(width)}v{number(height)}h{number(-width)}z"
+
+
+def polyline(points: Iterable[tuple[float, float]]) -> str:
+    return "M" + "L".join(f"{number(x)} {number(y)}" for x, y in points)

@@ -1,0 +1,162 @@
+"""Pies, bars and values over time."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from markupsafe import Markup
+
+from reportgen.render.svg.canvas import (
+    MUTED,
+    Canvas,
+    fit,
+    labelled_ticks,
+    number,
+    polyline,
+    rectangle,
+)
+from reportgen.sections.blocks import CategoryChart, Chart, TimeChart
+from reportgen.units import Unit, format_value
+
+NARROW, WIDE = 520, 1060
+NOTHING_TO_SHOW = "Every value is 0 under this choice."
+_ROW = 22
+_PLOT_LEFT, _PLOT_TOP, _PLOT_HEIGHT = 58, 26, 140
+
+
+def chart_svg(chart: Chart, title: str, width: float) -> Markup:
+    canvas = Canvas(width, title)
+    if isinstance(chart, TimeChart):
+        return canvas.finish(_over_time(canvas, chart))
+    if not any(chart.values):
+        canvas.text(width / 2, 30, NOTHING_TO_SHOW, anchor="middle", colour=MUTED)
+        return canvas.finish(60)
+    return canvas.finish(
+        {"pie": _pie, "bars": _bars, "columns": _columns}[chart.kind](canvas, chart)
+    )
+
+
+def _ring_segment(x: float, y: float, radius: float, start: float, end: float) -> str:
+    """Angles are turns from the top. Each arc is drawn in halves, so that a whole ring works too."""
+
+    def point(turn: float, distance: float) -> str:
+        angle = turn * math.tau
+        return f"{number(x + distance * math.sin(angle))} {number(y - distance * math.cos(angle))}"
+
+    inner, middle = round(radius * 0.58), (start + end) / 2
+    out, back = f"A{radius} {radius} 0 0 1 ", f"A{inner} {inner} 0 0 0 "
+    return (
+        f"M{point(start, radius)}{out}{point(middle, radius)}{out}{point(end, radius)}"
+        f"L{point(end, inner)}{back}{point(middle, inner)}{back}{point(start, inner)}z"
+    )
+
+
+def _pie(canvas: Canvas, chart: CategoryChart) -> float:
+    radius, whole = 78, sum(chart.values)
+    height = max(2 * radius + 16, len(chart.labels) * 20 + 8)
+    left, value_right = 2 * radius + 24, canvas.width - (56 if chart.adds_up else 2)
+    turn, y = 0.0, (height - len(chart.labels) * 20) / 2 + 10
+    for label, value, colour in zip(chart.labels, chart.values, chart.colours, strict=True):
+        shown = format_value(value, chart.unit)
+        if value:
+            segment = _ring_segment(radius + 2, height / 2, radius, turn, turn + value / whole)
+            canvas.fill(segment, colour, tip=f"{label}: {shown}")
+        canvas.fill(rectangle(left, y - 5, 10, 10), colour)
+        canvas.text(left + 16, y, fit(label, value_right - left - 72))
+        canvas.text(value_right, y, shown, anchor="end")
+        if chart.adds_up:
+            canvas.text(
+                canvas.width - 2,
+                y,
+                format_value(value / whole, "share"),
+                anchor="end",
+                colour=MUTED,
+            )
+        turn, y = turn + value / whole, y + 20
+    if chart.adds_up:
+        canvas.text(
+            radius + 2, height / 2, format_value(whole, chart.unit), anchor="middle", size=15
+        )
+    return height
+
+
+def _bars(canvas: Canvas, chart: CategoryChart) -> float:
+    labels = [fit(label, canvas.width * 0.44) for label in chart.labels]
+    left = min(canvas.width * 0.44, max(map(len, labels)) * 7) + 10
+    marks = labelled_ticks(0, max(chart.values), chart.unit, 4)
+    scale, bottom = (canvas.width - left - 62) / marks[-1][0], len(labels) * _ROW + 4
+    for value, text in marks:
+        canvas.stroke(polyline([(left + value * scale, 0), (left + value * scale, bottom)]))
+        canvas.text(left + value * scale, bottom + 11, text, anchor="middle", colour=MUTED, size=11)
+    for row, (label, value, colour) in enumerate(
+        zip(labels, chart.values, chart.colours, strict=True)
+    ):
+        y, shown = row * _ROW + 13, format_value(value, chart.unit)
+        canvas.text(left - 8, y, label, anchor="end")
+        canvas.fill(
+            rectangle(left, y - 7.5, value * scale, 15), colour, tip=f"{chart.labels[row]}: {shown}"
+        )
+        canvas.text(left + value * scale + 5, y, shown, colour=MUTED, size=11)
+    return bottom + 22
+
+
+def _value_axis(canvas: Canvas, highest: float, unit: Unit) -> Callable[[float], float]:
+    """Draw horizontal grid lines. Returns the function from a value to its height."""
+    marks = labelled_ticks(0, highest, unit, 4)
+
+    def y_of(value: float) -> float:
+        return _PLOT_TOP + _PLOT_HEIGHT * (1 - value / marks[-1][0])
+
+    for value, text in marks:
+        canvas.stroke(polyline([(_PLOT_LEFT, y_of(value)), (canvas.width - 20, y_of(value))]))
+        canvas.text(_PLOT_LEFT - 6, y_of(value), text, anchor="end", colour=MUTED, size=11)
+    return y_of
+
+
+def _columns(canvas: Canvas, chart: CategoryChart) -> float:
+    y_of = _value_axis(canvas, max(chart.values), chart.unit)
+    room = canvas.width - _PLOT_LEFT - 20
+    step = room / len(chart.values)
+    canvas.boxes(
+        (_PLOT_LEFT + index * step, y_of(value), step * 0.85, y_of(0) - y_of(value), colour)
+        for index, (value, colour) in enumerate(zip(chart.values, chart.colours, strict=True))
+    )
+    for x, label, anchor in ((0, chart.labels[0], "start"), (room, chart.labels[-1], "end")):
+        canvas.text(
+            _PLOT_LEFT + x,
+            y_of(0) + 12,
+            fit(label, room / 2 - 10),
+            anchor=anchor,
+            colour=MUTED,
+            size=11,
+        )
+    return y_of(0) + 24
+
+
+def _over_time(canvas: Canvas, chart: TimeChart) -> float:
+    values = np.array([series.values for series in chart.series])
+    tops = values.cumsum(axis=0) if chart.stacked else values
+    y_of = _value_axis(canvas, 1 if chart.unit == "share" else float(tops.max()), chart.unit)
+    first, last = chart.edges[0], chart.edges[-1]
+
+    def x_of(time: float) -> float:
+        return _PLOT_LEFT + (canvas.width - _PLOT_LEFT - 20) * (time - first) / (last - first)
+
+    canvas.text(0, 8, chart.axis, colour=MUTED, size=11)
+    xs = np.repeat([x_of(edge) for edge in chart.edges], 2)[1:-1]
+    below = [(xs[0], y_of(0)), (xs[-1], y_of(0))]
+    for series, top in zip(chart.series, tops, strict=True):
+        steps = list(zip(xs, map(y_of, np.repeat(top, 2)), strict=True))
+        if chart.stacked:
+            canvas.fill(polyline([*steps, *reversed(below)]) + "z", series.colour, opacity=0.75)
+            below = steps
+        else:
+            canvas.stroke(polyline(steps), series.colour, 1.5)
+    for time, text in labelled_ticks(first, last, "s", int(canvas.width / 100)):
+        if first <= time <= last:
+            canvas.text(x_of(time), y_of(0) + 12, text, anchor="middle", colour=MUTED, size=11)
+    if len(chart.series) == 1:
+        return y_of(0) + 22
+    return canvas.legend(
+        _PLOT_LEFT, y_of(0) + 32, [(series.name, series.colour) for series in chart.series]
+    )

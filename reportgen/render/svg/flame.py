@@ -1,0 +1,46 @@
+"""Flame and icicle graphs."""
+
+from markupsafe import Markup
+
+from reportgen.render.svg.canvas import Canvas, fit, rectangle
+from reportgen.sections.blocks import FlameGraph
+from reportgen.units import compact, format_value
+
+# Boxes are light in both themes, so their text must not follow the theme.
+_ON_LIGHT = "#141a24"
+_ROW, _LABEL_SIZE = 18, 11
+_NARROWEST_LABEL = 34
+
+
+def flame_svg(graph: FlameGraph, width: float) -> Markup:
+    canvas = Canvas(width, graph.title)
+    rows = int(graph.depth.max(initial=0)) + 1
+    narrow = []
+    for depth, left, share, name, colour in zip(
+        graph.depth.tolist(),
+        graph.left.tolist(),
+        graph.width.tolist(),
+        graph.names,
+        graph.colours,
+        strict=True,
+    ):
+        y = _ROW * (depth if graph.root_on_top else rows - 1 - depth)
+        x, size = left * width, share * width - 0.6
+        if size < _NARROWEST_LABEL:
+            narrow.append((x, y, size, _ROW - 1, colour))
+            continue
+        canvas.fill(
+            rectangle(x, y, size, _ROW - 1),
+            colour,
+            tip=f"{compact(name, 200)}: {format_value(share, 'share')}",
+        )
+        canvas.text(
+            x + 3,
+            y + _ROW / 2 - 0.5,
+            fit(name, size - 5, _LABEL_SIZE),
+            colour=_ON_LIGHT,
+            size=_LABEL_SIZE,
+        )
+    canvas.boxes(narrow)
+    bottom = rows * _ROW
+    return canvas.finish(canvas.legend(0, bottom + 14, graph.legend) if graph.legend else bottom)

@@ -1,0 +1,98 @@
+"""Table blocks as formatted cells for templates, and as plain values for the viewer."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, cast, get_args
+
+import numpy as np
+import pandas as pd
+
+from reportgen.sections.blocks import Column, Table
+from reportgen.units import NOT_RECORDED, Unit, compact, format_value
+
+MOST_VIEWER_ROWS = 20_000
+# A table this short needs no search, and reads better without the tools.
+_FEWEST_VIEWER_ROWS = 6
+_LONGEST = {"name": 72, "word": 40}
+_LONGEST_TIP = 1000
+
+
+@dataclass(frozen=True)
+class Cell:
+    column: Column
+    text: str
+    tip: str = ""
+    # The length of its bar, from 0 to 100.
+    bar: int | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: list[Cell]
+    link: str | None
+    depth: int
+
+
+def is_number(column: Column) -> bool:
+    return column.kind in get_args(Unit)
+
+
+def recorded_columns(table: Table) -> list[Column]:
+    """A column in which nothing was recorded is left out."""
+    return [column for column in table.columns if table.rows[column.key].notna().any()]
+
+
+def plain_value(value: object) -> Any:
+    """For JSON encoders: numpy's scalars and subclasses of str as the built-in types."""
+    return value.item() if isinstance(value, np.generic) else "".join(cast(str, value))
+
+
+def plain_values(rows: pd.DataFrame) -> list[list[Any]]:
+    """The rows as Python values, with None for all that is missing."""
+    values: list[list[Any]] = rows.astype(object).where(rows.notna(), None).to_numpy().tolist()
+    return values
+
+
+def _cell(column: Column, value: Any, depth: int) -> Cell:
+    if value is None:
+        return Cell(column, NOT_RECORDED, "Not recorded")
+    if is_number(column):
+        bar = round(100 * min(1, value)) if column.bar else None
+        return Cell(column, format_value(value, cast(Unit, column.kind)), bar=bar)
+    text = str(value)
+    short = (
+        compact(text, max(24, _LONGEST[column.kind] - 2 * depth))
+        if column.kind in _LONGEST
+        else text
+    )
+    return Cell(column, short, compact(text, _LONGEST_TIP) if short != text else "")
+
+
+def static_rows(table: Table) -> list[Row]:
+    columns = recorded_columns(table)
+    shown = table.rows.head(table.shown).reindex(
+        columns=["link", "depth", *(c.key for c in columns)]
+    )
+    return [
+        Row(
+            [_cell(c, value, depth or 0) for c, value in zip(columns, values, strict=True)],
+            link,
+            depth or 0,
+        )
+        for link, depth, *values in plain_values(shown)
+    ]
+
+
+def is_interactive(table: Table) -> bool:
+    return table.interactive and len(table.rows) >= _FEWEST_VIEWER_ROWS
+
+
+def viewer_table(table: Table) -> dict[str, Any]:
+    columns = recorded_columns(table)
+    rows = plain_values(table.rows.head(MOST_VIEWER_ROWS)[[column.key for column in columns]])
+    has_names = columns[0].kind == "name"
+    return {
+        "columns": [asdict(column) for column in columns],
+        "rows": rows,
+        "labels": [compact(row[0], 90) for row in rows] if has_names else None,
+        "leftOut": len(table.rows) - len(rows),
+    }

@@ -1,0 +1,57 @@
+"""The Jinja environment that the HTML page and the PDF share."""
+
+import os
+from dataclasses import asdict
+from datetime import UTC, datetime
+from functools import cache
+
+import jinja2
+
+from reportgen import units
+from reportgen._version import __version__
+from reportgen.analysis.prose import LONGEST_NAME, Name
+from reportgen.errors import InputError
+from reportgen.render import tables
+from reportgen.render.assets import TEMPLATES
+from reportgen.render.svg.charts import NARROW, WIDE, chart_svg
+from reportgen.render.svg.flame import flame_svg
+
+
+def build_date() -> datetime | None:
+    """A report is dated only by SOURCE_DATE_EPOCH, so that equal input gives equal bytes."""
+    epoch = os.environ.get("SOURCE_DATE_EPOCH", "").strip()
+    try:
+        return datetime.fromtimestamp(int(epoch), UTC) if epoch else None
+    except (ValueError, OverflowError, OSError) as error:
+        raise InputError(
+            f"SOURCE_DATE_EPOCH={epoch} is not a time in seconds since 1970"
+        ) from error
+
+
+@cache
+def environment() -> jinja2.Environment:
+    jinja = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    jinja.globals.update(
+        version=__version__,
+        chart_svg=chart_svg,
+        flame_svg=flame_svg,
+        tables=tables,
+        NARROW=NARROW,
+        WIDE=WIDE,
+        LONGEST_NAME=LONGEST_NAME,
+    )
+    jinja.filters.update(
+        block_type=lambda block: type(block).__name__,
+        as_dict=asdict,
+        compact=units.compact,
+        seconds=units.seconds,
+        percent=units.percent,
+    )
+    jinja.tests["name"] = lambda part: isinstance(part, Name)
+    return jinja

@@ -1,0 +1,227 @@
+"""What sections are made of. Blocks hold finished numbers and know nothing of HTML or PDF."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pandas as pd
+
+from reportgen.analysis.findings import Finding
+from reportgen.analysis.prose import Prose
+from reportgen.model.columns import Array
+from reportgen.units import Unit
+
+
+@dataclass(frozen=True)
+class Text:
+    prose: Prose
+    style: Literal["verdict", "note"] = "note"
+
+
+@dataclass(frozen=True)
+class CleanHtml:
+    html: str
+
+
+@dataclass(frozen=True)
+class Figure:
+    label: str
+    # None for what was not recorded.
+    value: str | None
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Figures:
+    items: Sequence[Figure]
+
+
+@dataclass(frozen=True)
+class Findings:
+    items: Sequence[Finding]
+
+
+@dataclass(frozen=True)
+class RunCard:
+    anchor: str
+    name: str
+    verdict: Prose
+
+
+@dataclass(frozen=True)
+class RunCards:
+    items: Sequence[RunCard]
+
+
+@dataclass(frozen=True)
+class Definitions:
+    title: str
+    pairs: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str
+    label: str
+    help: str
+    # A number's unit, or how text is set: a "name" is shortened, a "word" is never broken.
+    kind: Unit | Literal["name", "text", "word", "level", "code"] = "text"
+    # A share that is drawn as a bar too.
+    bar: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """Optional columns of `rows`: `link` makes the first cell a link, `depth` indents it."""
+
+    id: str
+    title: str
+    columns: Sequence[Column]
+    rows: pd.DataFrame
+    # How many rows stand in the PDF and in a page without scripts.
+    shown: int = 15
+    interactive: bool = True
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    values: Sequence[float]
+    colour: str
+
+
+@dataclass(frozen=True)
+class CategoryChart:
+    kind: Literal["pie", "bars", "columns"]
+    unit: Unit
+    labels: Sequence[str]
+    values: Sequence[float]
+    colours: Sequence[str]
+    caption: str = ""
+    # Its entry in a selector, where a panel offers several charts.
+    choice: str = ""
+    # False where shares of the sum would mean nothing.
+    adds_up: bool = True
+
+
+@dataclass(frozen=True)
+class TimeChart:
+    """Each series has a value between each pair of neighbouring edges, which are seconds."""
+
+    unit: Unit
+    axis: str
+    edges: Sequence[float]
+    series: Sequence[Series]
+    stacked: bool = True
+    caption: str = ""
+    choice: str = ""
+
+
+Chart = CategoryChart | TimeChart
+
+
+@dataclass(frozen=True)
+class Control:
+    key: str
+    label: str
+    # Value and label.
+    options: Sequence[tuple[str, str]]
+    default: str
+
+
+@dataclass(frozen=True)
+class Controls:
+    items: Sequence[Control]
+
+
+@dataclass(frozen=True)
+class ChartPanel:
+    id: str
+    title: str
+    # The charts on offer for each combination of the controls' values.
+    variants: Mapping[tuple[str, ...], Sequence[Chart]]
+    controls: Sequence[Control] = ()
+    wide: bool = False
+    choice_label: str = ""
+    # Those of `controls` that stand in the panel itself.
+    own_controls: Sequence[Control] = ()
+
+    @property
+    def default(self) -> Chart:
+        return self.variants[tuple(control.default for control in self.controls)][0]
+
+
+@dataclass(frozen=True)
+class Charts:
+    panels: Sequence[ChartPanel]
+
+
+@dataclass(frozen=True)
+class FlameGraph:
+    """Boxes with their place as shares of the width."""
+
+    title: str
+    caption: str
+    root_on_top: bool
+    depth: Array
+    left: Array
+    width: Array
+    names: Sequence[str]
+    colours: Sequence[str]
+    # Module and colour.
+    legend: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Widget:
+    """A part of the viewer, and what stands in its place on paper and without scripts."""
+
+    name: str
+    fallback: Sequence["Block"]
+
+
+Block = (
+    Text
+    | CleanHtml
+    | Figures
+    | Findings
+    | RunCards
+    | Definitions
+    | Table
+    | Controls
+    | Charts
+    | FlameGraph
+    | Widget
+)
+
+
+@dataclass(frozen=True)
+class Section:
+    id: str
+    title: str
+    help: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Absent:
+    """A section that has no data, and how to record some."""
+
+    title: str
+    command: str
+
+
+@dataclass(frozen=True)
+class Page:
+    """One run, or the overview of several."""
+
+    anchor: str
+    name: str
+    subtitle: str
+    sections: Sequence[Section]
+    absent: Sequence[Absent] = ()
+    diagnostics: int = 0
+    has_warnings: bool = False
+    # What the viewer's widgets read.
+    data: Mapping[str, Any] = field(default_factory=dict)

@@ -1,0 +1,238 @@
+"""Pies and bars of operation classes and regions, under every choice that the page offers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.hotspots import AGGREGATES, aggregated, by_operation, workers
+from reportgen.model.columns import Array, follow
+from reportgen.model.profile import Metric
+from reportgen.model.trees import outermost
+from reportgen.sections.blocks import (
+    CategoryChart,
+    Chart,
+    ChartPanel,
+    Charts,
+    Control,
+    Controls,
+    Section,
+)
+from reportgen.sections.colours import OPERATION_COLOURS, OTHER
+from reportgen.sections.context import Context
+from reportgen.units import compact, counted
+
+_LARGEST = 10
+# For each of self and total.
+_SELECTABLE_REGIONS = 40
+_MOST_BARS, _MOST_COLUMNS = 16, 512
+
+Variants = dict[tuple[str, ...], Sequence[Chart]]
+
+
+@dataclass(frozen=True)
+class _Regions:
+    """`self` and `total` by `track` and `region`, which is a function or a function and caller."""
+
+    rows: pd.DataFrame
+    function: Array
+    caller: Array | None = None
+
+    def label(self, analysed: Analysed, region: int) -> str:
+        name = analysed.name_of(self.function[region])
+        if self.caller is None or self.caller[region] < 0:
+            return name
+        return f"{compact(name, 60)} ← {compact(analysed.name_of(self.caller[region]), 60)}"
+
+
+def _by_name(analysed: Analysed, metric: Metric) -> _Regions:
+    rows = analysed.by_thread[metric].rename(columns={"function": "region"})
+    return _Regions(rows, np.arange(len(analysed.functions)))
+
+
+def _by_call_site(analysed: Analysed, metric: Metric) -> _Regions:
+    tree, rows = analysed.tree, analysed.tree.values[metric]
+    radix = len(analysed.functions)
+    sites, site = np.unique(
+        follow(tree.parent, tree.function).astype(np.int64) * radix + tree.function,
+        return_inverse=True,
+    )
+    node = rows["node"].to_numpy()
+    rows = rows.assign(region=site[node], total=rows["total"] * outermost(tree.parent, site)[node])
+    return _Regions(rows, sites % radix, sites // radix)
+
+
+class _Builder:
+    def __init__(self, context: Context, metric: Metric, regions: _Regions) -> None:
+        self._context, self._analysed = context, context.analysed
+        self._metric, self._regions = metric, regions
+        key = regions.rows["region"].to_numpy()
+        self._values = {
+            name: aggregated(self._analysed, regions.rows, key, name) for name in ("self", "total")
+        }
+
+    def _largest(self, value: str, aggregate: str, count: int) -> "pd.Series[float]":
+        values = self._values[value][aggregate]
+        return values[values > 0].nlargest(count)
+
+    def _labels(self, regions: Sequence[int]) -> list[str]:
+        """Names, with module and line where two functions share one."""
+        labels = [self._regions.label(self._analysed, region) for region in regions]
+        for index, label in enumerate(names := list(labels)):
+            if names.count(label) > 1:
+                about = self._analysed.functions.iloc[self._regions.function[regions[index]]]
+                line = "" if pd.isna(about["line"]) else f":{about['line']:.0f}"
+                labels[index] = f"{label} ({about['module']}{line})"
+        return labels
+
+    def self_pie(self, aggregate: str) -> CategoryChart:
+        top, rows = self._largest("self", aggregate, _LARGEST), self._regions.rows
+        labels, values = self._labels(top.index.tolist()), top.tolist()
+        colours = [self._context.colours.function(label) for label in labels]
+        rest = rows[~rows["region"].isin(top.index) & (rows["self"] > 0)]
+        if len(rest):
+            labels.append(f"Other ({rest['region'].nunique():,})")
+            values.append(
+                aggregated(self._analysed, rest, np.zeros(len(rest)), "self")[aggregate].iloc[0]
+            )
+            colours.append(OTHER)
+        return _pie(self._analysed, self._metric, aggregate, labels, values, colours)
+
+    def total_bars(self, aggregate: str) -> CategoryChart:
+        top = self._largest("total", aggregate, _LARGEST)
+        labels = self._labels(top.index.tolist())
+        colours = [self._context.colours.function(label) for label in labels]
+        caption = (
+            _scope(self._analysed, aggregate) + " A total includes callees, so the bars overlap."
+        )
+        return CategoryChart(
+            "bars", self._metric.unit, labels, top.tolist(), colours, caption.strip()
+        )
+
+    def across_workers(self, value: str) -> list[CategoryChart]:
+        worker_of, everyone, noun = workers(self._analysed)
+        regions = self._largest(value, "sum", _SELECTABLE_REGIONS).index.tolist()
+        rows = self._regions.rows[self._regions.rows["region"].isin(regions)]
+        matrix = (
+            rows[value]
+            .groupby([rows["region"], worker_of[rows["track"]]])
+            .sum()
+            .unstack(fill_value=0)
+        )
+        matrix = matrix.reindex(columns=everyone, fill_value=0)
+        places = self._analysed.tracks["place"].to_numpy(object)[everyone]
+        charts = []
+        for region, label in zip(regions, self._labels(regions), strict=True):
+            values = matrix.loc[region].to_numpy()
+            shown = np.sort(np.argsort(-values, kind="stable")[:_MOST_COLUMNS])
+            caption = f"{value.capitalize()} {self._analysed.noun(self._metric)} of {compact(label, 70)} on each {noun}."
+            if len(shown) < len(values):
+                caption += f" The {len(shown)} largest of {len(values):,} are shown."
+            kind = "bars" if len(shown) <= _MOST_BARS else "columns"
+            colours = [self._context.colours.function(label)] * len(shown)
+            charts.append(
+                CategoryChart(
+                    kind,
+                    self._metric.unit,
+                    places[shown].tolist(),
+                    values[shown].round(9).tolist(),
+                    colours,
+                    caption,
+                    compact(label, 70),
+                )
+            )
+        return charts
+
+
+def _scope(analysed: Analysed, aggregate: str) -> str:
+    _, everyone, noun = workers(analysed)
+    return f"The {aggregate} over {counted(len(everyone), noun)}." if len(everyone) > 1 else ""
+
+
+def _pie(
+    analysed: Analysed,
+    metric: Metric,
+    aggregate: str,
+    labels: list[str],
+    values: list[float],
+    colours: list[str],
+) -> CategoryChart:
+    adds_up = aggregate in ("sum", "mean")
+    caption = _scope(analysed, aggregate)
+    if caption and not adds_up:
+        caption += " Slices may come from different ones, so they do not add up to the run's."
+    return CategoryChart("pie", metric.unit, labels, values, colours, caption, adds_up=adds_up)
+
+
+def charts_section(context: Context) -> Section | None:
+    analysed = context.analysed
+    if analysed.primary is None or not analysed.by_function[analysed.primary]["self"].sum():
+        return None
+    _, everyone, noun = workers(analysed)
+    # The default comes first, so that its regions get the clearest colours.
+    aggregates = sorted(AGGREGATES, key=lambda name: name != context.aggregate)[
+        : 4 if len(everyone) > 1 else 1
+    ]
+    metric = context.metric_control
+    aggregate = Control(
+        "aggregate", f"Over {noun}s", [(a, a) for a in AGGREGATES if a in aggregates], aggregates[0]
+    )
+    naming = Control("regions", "Regions", [("name", "by name"), ("site", "by call site")], "name")
+    value = Control("value", "Value", [("self", "self"), ("total", "total")], "self")
+
+    operations: Variants = {}
+    pies: Variants = {}
+    bars: Variants = {}
+    across: Variants = {}
+    for (how, split), measured in product(
+        (("name", _by_name), ("site", _by_call_site)), analysed.metrics
+    ):
+        builder = _Builder(context, measured, split(analysed, measured))
+        for name in aggregates:
+            pies[measured.name, name, how] = [builder.self_pie(name)]
+            bars[measured.name, name, how] = [builder.total_bars(name)]
+        for name, _ in value.options if len(everyone) > 1 else ():
+            across[measured.name, how, name] = builder.across_workers(name)
+    for measured in analysed.metrics:
+        classes = by_operation(analysed, measured)
+        colours = [OPERATION_COLOURS[op] for op in classes.index]
+        for name in aggregates:
+            operations[measured.name, name] = [
+                _pie(
+                    analysed,
+                    measured,
+                    name,
+                    classes.index.tolist(),
+                    classes[name].tolist(),
+                    colours,
+                )
+            ]
+
+    panels = [
+        ChartPanel("operations", "By operation type", operations, [metric, aggregate]),
+        ChartPanel("self", "Largest self values", pies, [metric, aggregate, naming]),
+        ChartPanel(
+            "total", "Largest total values", bars, [metric, aggregate, naming], wide=not across
+        ),
+    ]
+    controls = [metric, aggregate, naming]
+    if across:
+        panels.append(
+            ChartPanel(
+                "region",
+                f"One region across {noun}s",
+                across,
+                [metric, naming, value],
+                choice_label="Region",
+                own_controls=[value],
+            )
+        )
+    guide = (
+        f"Values are combined over {noun}s as chosen, and one that never ran a region counts as 0. A "
+        "maximum far above the mean is a sign of imbalance. By call site, a region is split by the "
+        f"function that calls it. The region selector lists the {_SELECTABLE_REGIONS} largest."
+    )
+    return Section("charts", "Charts", guide, [Controls(controls), Charts(panels)])

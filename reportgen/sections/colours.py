@@ -1,0 +1,82 @@
+"""One palette for a whole report, so that a thing keeps its colour everywhere."""
+
+import zlib
+
+from reportgen.model.builder import Interner
+from reportgen.model.operations import Op, is_kernel_module
+
+# Matthew Petroff's ten colours for readers with colour-vision deficiency (arXiv:2107.02270),
+# with the two greys last.
+PALETTE = (
+    *("#3f90da", "#ffa90e", "#bd1f01", "#832db6", "#92dadd"),
+    *("#a96b59", "#e76300", "#b9ac70", "#717581", "#94a4a2"),
+)
+BLUE, AMBER, RED, PURPLE, CYAN, BROWN, ORANGE, OLIVE, SLATE, GREY = PALETTE
+OTHER = "#c5cad3"
+
+
+def mix(colour: str, other: str, share: float) -> str:
+    """A colour moved towards another."""
+    start, end = bytes.fromhex(colour[1:]), bytes.fromhex(other[1:])
+    return "#" + bytes(round(a + (b - a) * share) for a, b in zip(start, end, strict=True)).hex()
+
+
+def tint(colour: str, share: float) -> str:
+    return mix(colour, "#ffffff", share)
+
+
+OPERATION_COLOURS: dict[str, str] = {
+    Op.COMPUTE: BLUE,
+    Op.SYSTEM: ORANGE,
+    Op.MEMORY: BROWN,
+    Op.IO: OLIVE,
+    Op.WAIT: GREY,
+    Op.IDLE: OTHER,
+    Op.LOCK: RED,
+    Op.BARRIER: tint(RED, 0.45),
+    Op.OPENMP: tint(BROWN, 0.45),
+    Op.MPI_POINT_TO_POINT: AMBER,
+    Op.MPI_COLLECTIVE: PURPLE,
+    Op.MPI_SYNC: mix(RED, "#000000", 0.35),
+    Op.MPI_ONE_SIDED: tint(AMBER, 0.5),
+    Op.MPI_SINGLE_IO: tint(OLIVE, 0.45),
+    Op.MPI_COLLECTIVE_IO: mix(OLIVE, "#000000", 0.35),
+    Op.MPI_OTHER: tint(SLATE, 0.3),
+    Op.COMMUNICATION: tint(PURPLE, 0.35),
+    Op.DEVICE_API: CYAN,
+    Op.DEVICE_WAIT: SLATE,
+    Op.KERNEL: mix(CYAN, "#006060", 0.6),
+    Op.COMMUNICATION_KERNEL: PURPLE,
+    Op.TRANSFER: AMBER,
+    Op.ANNOTATION: OTHER,
+}
+_FUNCTION_COLOURS = (
+    *PALETTE,
+    *(tint(c, 0.45) for c in PALETTE[:8]),
+    *(mix(c, "#000000", 0.35) for c in PALETTE[:8]),
+)
+# Orange is the kernel's, as in other flame graphs.
+_MODULE_COLOURS = (BLUE, AMBER, CYAN, PURPLE, OLIVE, RED, BROWN, GREY)
+
+
+class Colours:
+    """Hands out colours in the order of asking, so the most important things come first."""
+
+    def __init__(self) -> None:
+        self._functions = Interner[str]()
+        self._modules = Interner[str]()
+
+    def function(self, name: str) -> str:
+        return _FUNCTION_COLOURS[self._functions[name] % len(_FUNCTION_COLOURS)]
+
+    def module(self, module: str) -> str:
+        """A light colour, for dark text to stand on."""
+        if is_kernel_module(module):
+            return tint(ORANGE, 0.5)
+        number = self._modules[module]
+        turn, position = divmod(number, len(_MODULE_COLOURS))
+        return tint(_MODULE_COLOURS[position], (0.5, 0.7)[turn % 2])
+
+    def box(self, name: str, module: str) -> str:
+        """The module's colour, a shade apart by function so that neighbours differ."""
+        return tint(self.module(module), zlib.crc32(name.encode()) % 5 * 0.06)

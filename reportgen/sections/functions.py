@@ -1,0 +1,125 @@
+"""The function view: flame graphs and call trees."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.calltree import inverted
+from reportgen.model.columns import Array
+from reportgen.model.profile import Metric
+from reportgen.model.trees import depths, renumber, sibling_offsets, subtree_sums
+from reportgen.sections.blocks import Block, Column, FlameGraph, Section, Table, Text, Widget
+from reportgen.sections.context import Context
+from reportgen.sections.hotspots import value_columns
+from reportgen.units import percent
+
+# Of the whole width, in the static pictures.
+_NARROWEST_BOX = 0.002
+_DEEPEST_FLAME, _DEEPEST_ICICLE = 36, 12
+_LEGEND_ENTRIES = 8
+_TOP_DOWN_ROWS = 24
+
+
+def _picture(
+    context: Context, parent: Array, function: Array, share: Array, *, root_on_top: bool
+) -> FlameGraph:
+    """The boxes of a tree, the largest of siblings first."""
+    order = np.argsort(-share, kind="stable")
+    position = np.argsort(order)
+    parent, function, share = np.append(position, -1)[parent[order]], function[order], share[order]
+    depth, left = depths(parent), sibling_offsets(parent, share)
+    deepest = _DEEPEST_ICICLE if root_on_top else _DEEPEST_FLAME
+    kept = depth < deepest
+    about = context.analysed.functions.iloc[function[kept]]
+    modules = pd.Series(share[kept]).groupby(about["module"].to_numpy()).sum()
+    modules = modules.sort_values(ascending=False, kind="stable").index[:_LEGEND_ENTRIES]
+    if root_on_top:
+        title, caption = (
+            "Inverted icicle graph",
+            "The costliest functions are on top, with their callers below.",
+        )
+    else:
+        title, caption = "Flame graph", "Callers are at the bottom; width is cost, not a time axis."
+    caption += f" Boxes under {percent(_NARROWEST_BOX)}"
+    caption += " are left out." if kept.all() else f" and levels beyond {deepest} are left out."
+    return FlameGraph(
+        title,
+        caption,
+        root_on_top,
+        depth[kept],
+        left[kept],
+        share[kept],
+        about["name"].tolist(),
+        [
+            context.colours.box(name, module)
+            for name, module in zip(about["name"], about["module"], strict=True)
+        ],
+        [(module, context.colours.module(module)) for module in modules if module],
+    )
+
+
+def _top_down(context: Context, metric: Metric, share: Array) -> Table:
+    """The largest call paths, depth first."""
+    tree = context.analysed.tree
+    # On a tie the caller, which has the lower number, wins: no row lacks its parent.
+    nodes = np.argsort(-share, kind="stable")[:_TOP_DOWN_ROWS]
+    nodes = nodes[share[nodes] > 0]
+    position = np.full(len(share) + 1, -1)
+    position[nodes] = np.arange(len(nodes))
+    parent = position[tree.parent[nodes]]
+    order = np.argsort(
+        sibling_offsets(parent, subtree_sums(parent, np.ones(len(nodes), int)), gap=1)
+    )
+    whole = tree.summed(metric, "self").sum()
+    rows = pd.DataFrame(
+        {name: tree.summed(metric, name)[nodes] for name in ("self", "total", "calls")}
+    )
+    rows["name"] = context.analysed.functions["name"].to_numpy()[tree.function[nodes]]
+    rows = rows.assign(
+        depth=depths(parent), self_share=rows["self"] / whole, total_share=rows["total"] / whole
+    )
+    own, own_share, total, total_share, calls = value_columns(metric)
+    columns = [
+        Column("name", "Call path", "Each function stands below its caller", "name"),
+        total,
+        total_share,
+        own,
+        own_share,
+        calls,
+    ]
+    note = f"The {len(nodes)} costliest of {int((share > 0).sum()):,} call paths."
+    return Table(
+        "top-down", "Top-down", columns, rows.iloc[order], len(nodes), interactive=False, note=note
+    )
+
+
+def functions_section(context: Context) -> Section | None:
+    analysed = context.analysed
+    metric, tree = analysed.primary, analysed.tree
+    if metric is None or not (own := tree.summed(metric, "self")).sum():
+        return None
+    own = own / own.sum()
+    share = subtree_sums(tree.parent, own)
+    wide = share >= _NARROWEST_BOX
+    fallback: list[Block] = [
+        _picture(
+            context,
+            renumber(tree.parent, wide)[wide],
+            tree.function[wide],
+            share[wide],
+            root_on_top=False,
+        ),
+        _picture(context, *inverted(tree, own, _NARROWEST_BOX), root_on_top=True),
+        _top_down(context, metric, share),
+    ]
+    blocks: list[Block] = [Widget("functions", fallback)]
+    if analysed.paths_are_estimated:
+        note = (
+            "These call paths are estimates: the input records only each function's direct callers."
+        )
+        blocks.insert(0, Text((note,)))
+    guide = (
+        "In the flame graph each box is a function, as wide as its cost, standing on its caller. The "
+        "icicle graph turns that around: it starts from the functions with the most self cost and "
+        "shows who calls them. Top-down and bottom-up are the same two trees as tables."
+    )
+    return Section("functions", "Function view", guide, blocks)

@@ -1,0 +1,154 @@
+"""What ran, where and how; and what was repaired, guessed or left out."""
+
+from datetime import UTC, datetime
+
+import pandas as pd
+
+from reportgen.model.schema import NS_PER_S, FactGroup
+from reportgen.sections.blocks import Block, Column, Definitions, Section, Table, Text
+from reportgen.sections.context import Context
+from reportgen.units import shorten
+
+_MOST_VALUES = 4
+_LONGEST_VALUE = 2000
+_RANK = Column("rank", "Rank", "Its place in a parallel job", "count")
+_FILES = (
+    Column("path", "File", "Relative to the folder that holds all inputs"),
+    Column("format", "Format", "As recognised from its content", "word"),
+    Column("bytes", "Size", "On disk, before decompression", "bytes"),
+    Column("sha256", "SHA-256", "The checksum of the file as it was given", "code"),
+)
+_DIAGNOSTICS = (
+    Column(
+        "level",
+        "Level",
+        "A warning may affect the numbers; an error means that an input is missing",
+        "level",
+    ),
+    Column("source", "Source", "The file or option concerned", "word"),
+    Column("process", "Process", "The process concerned, where known", "word"),
+    Column("time_s", "Time", "The first occurrence, from the start of the recording", "s"),
+    Column("message", "Description", "What was repaired, guessed or left out"),
+    Column("count", "Count", "How often it occurred", "count"),
+)
+
+
+def _pairs(facts: pd.DataFrame, group: FactGroup) -> list[tuple[str, str]]:
+    """Each key once. Ranks may disagree about its value."""
+    values: dict[str, list[str]] = {}
+    for fact in facts.to_dict("records"):
+        if fact["group"] == group:
+            values.setdefault(fact["key"], []).append(shorten(fact["value"], _LONGEST_VALUE))
+    return [
+        (
+            key,
+            "\n".join(found[:_MOST_VALUES])
+            + (f"\nand {len(found) - _MOST_VALUES} more" if len(found) > _MOST_VALUES else ""),
+        )
+        for key, found in values.items()
+    ]
+
+
+def start_date(context: Context) -> str | None:
+    run = context.analysed.run
+    if not run.wall_clock:
+        return None
+    return datetime.fromtimestamp(run.origin_ns // NS_PER_S, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
+
+
+def _thread_tables(context: Context) -> list[Block]:
+    threads, metric = context.table("threads"), context.analysed.primary
+    if not len(threads) or metric is None:
+        return []
+    noun = context.analysed.noun(metric)
+    values = [
+        Column("self", noun[0].upper() + noun[1:], f"All {noun} measured here", metric.unit),
+        Column("share", "Share", f"Of the run's {noun}", "share", bar=True),
+        Column("first_s", "First seen", "From the start of the recording", "s"),
+        Column("last_s", "Last seen", "From the start of the recording", "s"),
+    ]
+    process = Column("process", "Process", "The name of the process", "word")
+    pid = Column("pid", "PID", "The id of the process", "word")
+    threads = threads.assign(share=threads["self"] / (threads["self"].sum() or float("nan")))
+    tables: list[Block] = []
+    if threads["pid"].notna().any():
+        each = threads.groupby(["pid", "process", "rank", "host"], dropna=False, sort=False)
+        sums = {"self": "sum", "share": "sum", "first_s": "min", "last_s": "max", "tid": "size"}
+        host = Column("host", "Host", "The machine that it ran on", "word")
+        count = Column("tid", "Threads", "Threads on which something was measured", "count")
+        tables.append(
+            Table(
+                "processes",
+                "Processes",
+                [process, pid, _RANK, host, count, *values],
+                each.agg(sums).reset_index(),
+                12,
+            )
+        )
+    thread = [
+        Column("name", "Thread", "The name of the thread", "word"),
+        Column("tid", "TID", "The id of the thread", "word"),
+    ]
+    threads = threads.sort_values("self", ascending=False, kind="stable")
+    return [*tables, Table("threads", "Threads", [*thread, pid, _RANK, *values], threads, 12)]
+
+
+def _device_table(facts: pd.DataFrame) -> list[Block]:
+    about = facts[facts["group"] == FactGroup.DEVICE] if len(facts) else facts
+    if not len(about):
+        return []
+    rows = about.pivot_table("value", "subject", "key", aggfunc="first", sort=False).reset_index()
+    columns = [Column(key, key, "As the input states it", "word") for key in rows.columns[1:]]
+    return [
+        Table(
+            "hardware",
+            "Devices",
+            [Column("subject", "Device", "A device that did work", "word"), *columns],
+            rows,
+            8,
+        )
+    ]
+
+
+def information_section(context: Context) -> Section:
+    facts, files = context.table("facts"), context.table("files")
+    session = [("Format", context.report.format), *_pairs(facts, FactGroup.SESSION)]
+    if started := start_date(context):
+        session.insert(1, ("Started", started))
+    launch, environment = _pairs(facts, FactGroup.LAUNCH), _pairs(facts, FactGroup.ENVIRONMENT)
+    threads, devices = _thread_tables(context), _device_table(facts)
+    blocks: list[Block] = [Definitions("Launch settings", launch)] if launch else []
+    blocks += [Definitions("Session", session), *threads, *devices]
+    if environment:
+        columns = [
+            Column("key", "Variable", "Its name", "word"),
+            Column("value", "Value", "Masked if it may be a secret", "code"),
+        ]
+        blocks.append(
+            Table(
+                "environment",
+                "Environment",
+                columns,
+                pd.DataFrame(sorted(environment), columns=["key", "value"]),
+                30,
+            )
+        )
+    blocks.append(Table("files", "Input files", _FILES, files, 12, interactive=len(files) > 12))
+    present = {
+        "launch settings": launch,
+        "processes and threads": threads,
+        "environment": environment,
+        "device details": devices,
+    }
+    if missing := [name for name, found in present.items() if not found]:
+        blocks.append(Text((f"Not recorded in this input: {', '.join(missing)}.",)))
+    guide = "What the input says about the run. Values that may be secrets are masked as ***."
+    return Section("information", "Run information", guide, blocks)
+
+
+def diagnostics_section(context: Context) -> Section:
+    rows = context.table("diagnostics")
+    table = Table("diagnostics", "", _DIAGNOSTICS, rows, 40, interactive=len(rows) > 40)
+    guide = "Everything that was repaired, guessed or left out on the way from the input to this report."
+    block: Block = table if len(rows) else Text(("Nothing was repaired, guessed or left out.",))
+    return Section("diagnostics", "Diagnostics", guide, [block])

@@ -1,0 +1,86 @@
+// Plotly takes the place of a static chart when that comes into view.
+
+import { checkbox, field, selector } from "./controls.js";
+import { button, el, toolbar, whenNear } from "./dom.js";
+import { onThemeChange, theme } from "./theme.js";
+import { loadPlotly } from "./unpack.js";
+
+/** @typedef {import("./store.js").Store} Store */
+
+const CONFIG = {
+  displaylogo: false,
+  // Plotly would offer to upload the chart to its cloud service.
+  showSendToCloud: false,
+  modeBarButtons: [["zoom2d", "pan2d", "zoomIn2d", "zoomOut2d", "resetScale2d"]],
+  showTips: false,
+};
+// Below this width a pie's legend goes under it.
+const NARROW = 470;
+const LEGEND_ROW = 20;
+
+/** A copy of the chart for this theme and width. @param {ChartData} chart @param {number} width @param {boolean} log */
+function themed(chart, width, log) {
+  const { ink, muted, line, surface, accent, font } = theme();
+  const { data, layout } = structuredClone(chart);
+  for (const name of ["xaxis", "yaxis"]) {
+    const axis = { gridcolor: line, zerolinecolor: line, automargin: true, color: muted, ...layout[name] };
+    if (axis.ticktext) axis.tickfont = { color: ink };
+    if (axis.ticktext && width < NARROW) Object.assign(axis, { tickfont: { color: ink, size: 9 } });
+    layout[name] = name === chart.logAxis && log ? { ...axis, type: "log", range: undefined } : axis;
+  }
+  Object.assign(layout, {
+    width,
+    font: { family: font, size: 12, color: ink },
+    paper_bgcolor: surface,
+    plot_bgcolor: surface,
+    margin: { l: 8, r: 8, t: 8, b: 8, ...layout.margin },
+    hoverlabel: { bgcolor: surface, bordercolor: line, font: { family: font, color: ink }, align: "left" },
+    modebar: { bgcolor: surface, color: muted, activecolor: accent },
+  });
+  const pie = data[0]?.type === "pie" ? data[0] : null;
+  if (pie) {
+    const legendHeight = pie.values.length * LEGEND_ROW + 16;
+    pie.marker.line = { color: surface, width: 1 };
+    layout.height = width < NARROW ? 190 + legendHeight : layout.height;
+    layout.margin.autoexpand = false;
+    pie.domain = width < NARROW ? { y: [legendHeight / layout.height, 1] } : { x: [0, 0.34] };
+    const place = width < NARROW ? { x: 0, y: 0, yanchor: "bottom" } : { x: 0.36, y: 0.5, yanchor: "middle" };
+    layout.legend = { ...place, xanchor: "left", maxheight: 1 };
+  }
+  return { data, layout };
+}
+
+/** @param {HTMLElement} figure @param {Store} store @param {string} id @param {PanelData} panel */
+export function mountChart(figure, store, id, panel) {
+  const picture = /** @type {HTMLElement} */ (figure.querySelector(".picture"));
+  const caption = /** @type {HTMLElement} */ (figure.querySelector("figcaption"));
+  const plot = el("div");
+  const choices = el("select");
+  choices.addEventListener("change", () => store.set({ [id]: choices.value }));
+
+  function draw() {
+    const width = picture.clientWidth;
+    if (!width) return;
+    const chosen = panel.controls.map((control) => store.choice(control));
+    const { charts } = panel.variants.find(({ when }) => when.every((value, index) => value === chosen[index])) ?? panel.variants[0];
+    const chart = charts.find(({ choice }) => choice === store.get(id)) ?? charts[0];
+    choices.replaceChildren(...charts.map(({ choice }) => el("option", { value: choice, selected: choice === chart.choice }, choice)));
+    caption.textContent = chart.caption;
+    const { data, layout } = themed(chart, width, store.get(`${id}.log`) === "1");
+    if (!plot.isConnected) picture.replaceChildren(plot);
+    Plotly.react(plot, data, layout, { ...CONFIG, displayModeBar: chart.logAxis ? "hover" : false });
+  }
+
+  whenNear(figure, async () => {
+    await loadPlotly();
+    const local = panel.ownControls.map((control) => selector(store, control));
+    const save = button("Save image", () => Plotly.downloadImage(plot, { format: "png", scale: 2, filename: id }));
+    const hasAxes = panel.variants.some(({ charts }) => charts[0]?.logAxis);
+    const tools = toolbar(...(panel.choiceLabel ? [field(panel.choiceLabel, choices)] : []), ...local, hasAxes && checkbox(store, `${id}.log`, "Log scale"), save);
+    figure.querySelector(".panel-head")?.append(tools);
+    store.watch([id, `${id}.log`, ...panel.controls.map(({ key }) => key)], draw);
+    onThemeChange(draw);
+    let width = picture.clientWidth;
+    new ResizeObserver(() => width !== picture.clientWidth && ((width = picture.clientWidth), draw())).observe(picture);
+  });
+}

@@ -1,0 +1,77 @@
+// Building elements. Strings always become text nodes, never markup.
+
+/** @typedef {Node | string | null | false | undefined} Child */
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, string | number | boolean | null | undefined>} [attributes]
+ * @param {...Child} children
+ * @returns {HTMLElementTagNameMap[Tag]}
+ */
+export function el(tag, attributes = {}, ...children) {
+  const node = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value !== false && value !== null && value !== undefined) {
+      node.setAttribute(name, value === true ? "" : String(value));
+    }
+  }
+  for (const child of children) if (child) node.append(child);
+  return node;
+}
+
+/** @param {ParentNode} root @param {string} selector */
+export function all(root, selector) {
+  return /** @type {HTMLElement[]} */ ([...root.querySelectorAll(selector)]);
+}
+
+/** @param {string} label @param {() => void} action @param {string} [title] */
+export function button(label, action, title) {
+  const node = el("button", { type: "button", title }, label);
+  node.addEventListener("click", action);
+  return node;
+}
+
+/** @param {...Child} children */
+export function toolbar(...children) {
+  return el("div", { class: "toolbar" }, ...children);
+}
+
+/** @param {string} colour */
+export function swatch(colour) {
+  return el("span", { class: "swatch", style: `background:${colour}` });
+}
+
+/** @param {[string, string][]} entries */
+export function pairs(entries) {
+  const items = entries.flatMap(([key, value]) => [el("dt", {}, key), el("dd", {}, value)]);
+  return el("dl", { class: "pairs" }, ...items);
+}
+
+/** Size a canvas for the screen's pixels. @param {HTMLCanvasElement} canvas @param {number} width @param {number} height */
+export function clearedContext(canvas, width, height) {
+  const ratio = window.devicePixelRatio;
+  const [across, down] = [Math.round(width * ratio), Math.round(height * ratio)];
+  if (canvas.width !== across || canvas.height !== down) {
+    [canvas.width, canvas.height] = [across, down];
+    canvas.style.height = `${height}px`;
+  }
+  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  context.setTransform(ratio, 0, 0, ratio, 0, 0);
+  context.clearRect(0, 0, width, height);
+  context.textBaseline = "middle";
+  return context;
+}
+
+/** Run an action once, when an element first comes near the screen. @param {Element} node @param {() => void} action */
+export function whenNear(node, action) {
+  const observer = new IntersectionObserver(
+    (entries) => {
+      if (!entries.some((entry) => entry.isIntersecting)) return;
+      observer.disconnect();
+      action();
+    },
+    { rootMargin: "300px" },
+  );
+  observer.observe(node);
+}

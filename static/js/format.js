@@ -1,0 +1,66 @@
+// Numbers as people read them. reportgen/units.py does the same for static output.
+
+export const NOT_RECORDED = "–";
+
+/** @type {[number, string][]} */
+const SIZES = [[2 ** 40, "TiB"], [2 ** 30, "GiB"], [2 ** 20, "MiB"], [2 ** 10, "KiB"], [1, "B"]];
+/** @type {Record<string, [number, string][]>} */
+export const SCALES = {
+  s: [[1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"]],
+  bytes: SIZES,
+  "bytes/s": SIZES,
+  count: [[1e12, "T"], [1e9, "G"], [1e6, "M"], [1, ""]],
+  ratio: [[1, ""]],
+  share: [[0.01, "%"]],
+};
+const ROUNDS_UP = 0.9995;
+
+/** @param {number} value @param {number} decimals */
+export function fixed(value, decimals) {
+  const [whole, fraction] = value.toFixed(decimals).split(".");
+  return whole.replace(/\B(?=(\d{3})+$)/g, ",") + (fraction ? `.${fraction}` : "");
+}
+
+/** @param {number} value */
+function threeDigits(value) {
+  const size = Math.abs(value);
+  if (size > 0 && size < ROUNDS_UP) return fixed(value, Math.min(6, 2 - Math.floor(Math.log10(size))));
+  return fixed(value, size >= 99.95 || size === 0 ? 0 : size >= 9.995 ? 1 : 2);
+}
+
+/**
+ * @param {number | null} value
+ * @param {string} unit
+ * @param {number | null} [decimals] in place of three significant digits
+ */
+export function formatValue(value, unit, decimals = null) {
+  if (value === null || !Number.isFinite(value)) return NOT_RECORDED;
+  if (unit === "share") {
+    if (decimals === null && value > 0 && value < 0.0005) return "<0.1 %";
+    return `${(value * 100).toFixed(decimals ?? 1)} %`;
+  }
+  const scales = SCALES[unit];
+  const size = Math.abs(value) || 1;
+  const [factor, suffix] = scales.find(([step]) => size >= step * ROUNDS_UP) ?? scales[scales.length - 1];
+  const whole = factor === 1 && (unit === "count" || unit === "bytes") && Number.isInteger(value);
+  const digits = whole ? 0 : decimals;
+  const number = digits === null ? threeDigits(value / factor) : fixed(value / factor, digits);
+  return `${number} ${suffix}${unit === "bytes/s" ? "/s" : ""}`.trimEnd();
+}
+
+/** @param {number} count @param {string} singular @param {string} [plural] */
+export function counted(count, singular, plural = `${singular}s`) {
+  return `${fixed(count, 0)} ${count === 1 ? singular : plural}`;
+}
+
+/** Cut the middle out of a long name. @param {string} text @param {number} limit */
+export function shorten(text, limit) {
+  if (text.length <= limit) return text;
+  const tail = Math.max(0, Math.floor((limit - 1) / 3));
+  return `${text.slice(0, Math.max(1, limit - 1 - tail))}…${text.slice(text.length - tail)}`;
+}
+
+/** @param {Column} column */
+export function isNumber(column) {
+  return column.kind in SCALES;
+}

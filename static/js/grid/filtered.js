@@ -1,0 +1,76 @@
+// A table with a search box and a filter on each column.
+
+import { searchBox, textInput } from "../controls.js";
+import { el, toolbar } from "../dom.js";
+import { counted, fixed, isNumber } from "../format.js";
+import { columnFilter, textMatcher } from "../search.js";
+import { Table } from "./table.js";
+
+/** @typedef {import("../store.js").Store} Store */
+
+/** @type {Record<string, string>} */
+const EXAMPLES = { s: "> 1 ms", share: "> 5 %", count: "> 100", bytes: "> 1 MiB", "bytes/s": "> 1 GiB", ratio: "> 1" };
+
+export class FilteredTable {
+  /** @param {Store} store @param {string} id @param {string} label @param {number} [pageRows] */
+  constructor(store, id, label, pageRows) {
+    this.store = store;
+    this.id = id;
+    this.table = new Table(store, id, label, pageRows);
+    /** @type {Map<string, HTMLInputElement>} */
+    this.inputs = new Map();
+    this.count = el("span", { class: "count", role: "status" });
+    this.tools = [searchBox(store, `${id}.search`, "Search"), this.count, this.table.exportButtons(() => id)];
+    this.hasContent = false;
+    store.watch([`${id}.search`, `${id}.sort`], () => this.apply());
+  }
+
+  /** @param {Column} column */
+  inputFor(column) {
+    const key = `${this.id}.filter.${column.key}`;
+    let input = this.inputs.get(key);
+    if (!input) {
+      this.inputs.set(key, (input = textInput(this.store, key, {})));
+      this.store.watch([key], () => this.apply());
+    }
+    input.placeholder = EXAMPLES[column.kind] ?? "Filter";
+    input.title = isNumber(column) ? "Such as >x, <=x, =x or x..y, with a unit" : "A part of the text; !part excludes it";
+    input.setAttribute("aria-label", `Filter ${column.label}`);
+    return input;
+  }
+
+  /** @param {Column[]} columns @param {import("./rows.js").Row[]} rows @param {string} usualSort */
+  setContent(columns, rows, usualSort) {
+    this.hasContent = false;
+    this.table.setContent(columns, rows, usualSort, columns.map((column) => this.inputFor(column)));
+    this.hasContent = true;
+    this.apply();
+  }
+
+  apply() {
+    if (!this.hasContent) return;
+    const { tree, view } = this.table;
+    const filters = view.columns.map((column) => {
+      const text = this.store.get(`${this.id}.filter.${column.key}`).trim();
+      const filter = text ? columnFilter(text, column) : null;
+      this.inputFor(column).setAttribute("aria-invalid", String(Boolean(text) && !filter));
+      return filter;
+    });
+    const matches = textMatcher(this.store.get(`${this.id}.search`));
+    tree.keep = (row) =>
+      Boolean(row.parent) ||
+      (filters.every((filter, index) => !filter || filter(row.cells[index])) &&
+        (!matches || row.cells.some((cell) => typeof cell === "string" && matches(cell))));
+    this.table.update(0);
+    const kept = tree.roots.filter(tree.keep).length;
+    this.count.textContent = (kept < tree.roots.length ? `${fixed(kept, 0)} of ` : "") + counted(tree.roots.length, "row");
+  }
+}
+
+/** @param {HTMLElement} node @param {Store} store @param {string} id @param {TableData} data */
+export function mountTable(node, store, id, data) {
+  const filtered = new FilteredTable(store, id, id, 12);
+  const leftOut = data.leftOut > 0 && el("p", { class: "note" }, `${counted(data.leftOut, "more row")} are only in the JSON and CSV output.`);
+  node.replaceChildren(el("div", {}, toolbar(...filtered.tools), filtered.table.element, leftOut));
+  filtered.setContent(data.columns, data.rows.map((cells, index) => ({ cells, label: data.labels?.[index] })), "");
+}

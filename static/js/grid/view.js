@@ -1,0 +1,210 @@
+// A table that draws only the rows on screen, so that its cost does not grow with its length.
+
+import { el, swatch } from "../dom.js";
+import { NOT_RECORDED, formatValue, isNumber, shorten } from "../format.js";
+
+/** @typedef {import("./rows.js").Row} Row */
+/**
+ * @typedef {object} GridSource
+ * @property {() => number} count
+ * @property {(index: number) => Row} row
+ * @property {(index: number) => boolean} isSelected
+ * @property {(index: number) => boolean} isFound
+ * @property {(index: number, keys: {shiftKey: boolean, ctrlKey: boolean, metaKey: boolean}) => void} select
+ * @property {(index: number, open: boolean, deep: boolean) => void} setOpen
+ * @property {(column: number) => void} sort
+ * @property {() => void} copy
+ * @property {(index: number) => void} [activate]
+ */
+
+export const ROW_HEIGHT = 26;
+// Browsers cannot scroll much further; beyond it a pixel stands for more than a pixel.
+const TALLEST_SCROLL = 8e6;
+const INDENT = 12;
+const MOST_INDENTS = 22;
+const WIDTHS = { flexible: 280, bar: 132, number: 92, word: 170, level: 80 };
+
+/** @param {Column} column */
+function widthOf(column) {
+  if (isNumber(column)) return column.bar ? WIDTHS.bar : WIDTHS.number;
+  return column.kind === "word" || column.kind === "level" ? WIDTHS[column.kind] : null;
+}
+
+export class GridView {
+  /** @param {string} label @param {GridSource} source @param {number} [pageRows] */
+  constructor(label, source, pageRows = 16) {
+    this.source = source;
+    this.pageRows = pageRows;
+    /** @type {Column[]} */
+    this.columns = [];
+    /** @type {(value: number, column: Column) => string} */
+    this.format = (value, column) => formatValue(value, column.kind);
+    this.isTree = false;
+    this.first = 0;
+    // The row that the keyboard acts on.
+    this.cursor = -1;
+    this.head = el("thead");
+    this.body = el("tbody");
+    this.table = el("table", { class: "data", role: "treegrid", "aria-label": label }, this.head, this.body);
+    this.spacer = el("div");
+    this.element = el("div", { class: "grid-view", tabindex: 0, role: "group", "aria-label": label }, this.table, this.spacer);
+    this.element.addEventListener("scroll", () => this.followScroll());
+    this.element.addEventListener("keydown", (event) => this.onKey(event));
+    this.body.addEventListener("click", (event) => this.onClick(event));
+    new ResizeObserver(() => this.fitHeight()).observe(this.table);
+  }
+
+  /** @param {Column[]} columns @param {HTMLElement[] | null} [filters] an input for each column */
+  setColumns(columns, filters = null) {
+    this.columns = columns;
+    const headings = columns.map((column, index) => {
+      const sorter = el("button", { type: "button" }, column.label);
+      sorter.addEventListener("click", () => this.source.sort(index));
+      const width = widthOf(column);
+      const attributes = { scope: "col", title: column.help, style: width && `width:${width}px` };
+      return el("th", { ...attributes, class: isNumber(column) && "number" }, sorter);
+    });
+    this.head.replaceChildren(el("tr", {}, ...headings));
+    if (filters) this.head.append(el("tr", { class: "filters" }, ...filters.map((input) => el("th", {}, input))));
+    this.table.style.minWidth = `${columns.reduce((sum, column) => sum + (widthOf(column) ?? WIDTHS.flexible), 0)}px`;
+  }
+
+  /** @param {{column: number, descending: boolean} | null} order */
+  showOrder(order) {
+    [...this.head.rows[0].cells].forEach((heading, index) => {
+      if (index !== order?.column) heading.removeAttribute("aria-sort");
+      else heading.setAttribute("aria-sort", order.descending ? "descending" : "ascending");
+    });
+  }
+
+  get lastFirst() {
+    return Math.max(0, this.source.count() - this.pageRows);
+  }
+
+  get pixelsPerRow() {
+    return Math.min(ROW_HEIGHT, TALLEST_SCROLL / Math.max(1, this.lastFirst));
+  }
+
+  fitHeight() {
+    const frame = this.element.offsetHeight - this.element.clientHeight;
+    if (this.table.offsetHeight) this.element.style.height = `${this.table.offsetHeight + frame}px`;
+  }
+
+  followScroll() {
+    const first = Math.min(this.lastFirst, Math.round(this.element.scrollTop / this.pixelsPerRow));
+    if (first === this.first) return;
+    this.first = first;
+    this.draw();
+  }
+
+  /** Draw again after the rows have changed. @param {number} [first] */
+  refresh(first = this.first) {
+    this.first = Math.max(0, Math.min(first, this.lastFirst));
+    this.spacer.style.height = `${Math.ceil(this.lastFirst * this.pixelsPerRow)}px`;
+    this.draw();
+    this.fitHeight();
+    this.element.scrollTop = this.first * this.pixelsPerRow;
+  }
+
+  /** Put the cursor on a row, and that row on screen. @param {number} index */
+  show(index) {
+    this.cursor = index;
+    const step = index === this.first + this.pageRows ? this.first + 1 : index === this.first - 1 ? index : null;
+    const onScreen = index >= this.first && index < this.first + this.pageRows;
+    this.refresh(onScreen ? this.first : (step ?? index - Math.floor(this.pageRows / 2)));
+  }
+
+  draw() {
+    const count = this.source.count();
+    const length = Math.min(this.pageRows, count - this.first);
+    const rows = Array.from({ length }, (_, offset) => this.drawRow(this.first + offset));
+    const empty = el("tr", {}, el("td", { colspan: this.columns.length, class: "note" }, "No rows"));
+    this.body.replaceChildren(...(count ? rows : [empty]));
+    this.table.setAttribute("aria-rowcount", String(count));
+  }
+
+  /** @param {number} index */
+  drawRow(index) {
+    const row = this.source.row(index);
+    const attributes = {
+      "data-index": index,
+      class: this.source.isFound(index) && "found",
+      "aria-selected": String(this.source.isSelected(index)),
+      "aria-level": (row.depth ?? 0) + 1,
+      "aria-expanded": row.expand ? String(row.open ?? false) : null,
+    };
+    const lead = Math.max(0, this.columns.findIndex((column) => column.kind === "name"));
+    const cells = this.columns.map((column, position) =>
+      position === lead && !isNumber(column) ? this.drawLead(row, position) : this.drawCell(row.cells[position], column),
+    );
+    return el("tr", attributes, ...cells);
+  }
+
+  /** @param {Row} row @param {number} position */
+  drawLead(row, position) {
+    const name = String(row.cells[position] ?? NOT_RECORDED);
+    const depth = row.depth ?? 0;
+    const content = el(
+      "div",
+      { class: "lead", style: `padding-left:${Math.min(depth, MOST_INDENTS) * INDENT}px` },
+      depth > MOST_INDENTS && el("span", { class: "count", title: "Depth" }, `${depth + 1}\u00a0`),
+      this.isTree && el("span", { class: "twisty" }, row.expand ? (row.open ? "▾" : "▸") : ""),
+      row.colour ? swatch(row.colour) : null,
+      el("span", {}, row.label || shorten(name, 200)),
+    );
+    return el("td", { title: shorten(name, 2000) }, content);
+  }
+
+  /** @param {CellValue} value @param {Column} column */
+  drawCell(value, column) {
+    const kind = isNumber(column) ? "number" : column.kind;
+    if (value === null) return el("td", { class: kind, title: "Not recorded" }, NOT_RECORDED);
+    if (typeof value === "string" || !isNumber(column)) {
+      const text = shorten(String(value), 2000);
+      return el("td", { class: kind === "level" ? `level-${text}` : kind, title: text }, text);
+    }
+    const bar = column.bar && el("span", { class: "bar" }, el("span", { style: `width:${Math.min(1, value) * 100}%` }));
+    return el("td", { class: kind }, this.format(value, column), bar);
+  }
+
+  /** @param {MouseEvent} event */
+  onClick(event) {
+    const target = /** @type {HTMLElement} */ (event.target);
+    const index = Number(target.closest("tr")?.dataset.index ?? NaN);
+    if (Number.isNaN(index)) return;
+    this.cursor = index;
+    this.source.select(index, event);
+    // Rows are drawn anew on the first click, so no dblclick event would reach them.
+    if (target.matches(".twisty")) this.source.setOpen(index, !this.source.row(index).open, event.shiftKey);
+    else if (event.detail === 2) this.activate(index);
+  }
+
+  /** @param {number} index */
+  activate(index) {
+    if (this.source.activate) this.source.activate(index);
+    else this.source.setOpen(index, !this.source.row(index).open, false);
+  }
+
+  /** @param {KeyboardEvent} event */
+  onKey(event) {
+    const count = this.source.count();
+    if (event.target !== this.element || !count) return;
+    /** @type {Record<string, number>} */
+    const moves = { ArrowDown: 1, ArrowUp: -1, PageDown: this.pageRows, PageUp: -this.pageRows, End: count, Home: -count };
+    const onRow = this.cursor >= 0 && this.cursor < count;
+    if (event.key in moves) {
+      const index = Math.max(0, Math.min(count - 1, this.cursor + moves[event.key]));
+      this.source.select(index, event);
+      this.show(index);
+    } else if (onRow && (event.key === "ArrowRight" || event.key === "ArrowLeft")) {
+      this.source.setOpen(this.cursor, event.key === "ArrowRight", event.shiftKey);
+    } else if (onRow && event.key === "Enter") {
+      this.activate(this.cursor);
+    } else if (event.key === "c" && (event.ctrlKey || event.metaKey) && !String(getSelection())) {
+      this.source.copy();
+    } else {
+      return;
+    }
+    event.preventDefault();
+  }
+}

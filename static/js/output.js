@@ -1,0 +1,60 @@
+// Handing things to the user: tooltips, messages, the clipboard and downloads.
+
+import { el } from "./dom.js";
+
+const tooltip = el("div", { class: "tooltip", role: "tooltip", hidden: true });
+
+/** In full screen only the full-screen element is drawn. */
+function topLayer() {
+  return document.fullscreenElement ?? document.body;
+}
+
+/** @param {{clientX: number, clientY: number}} at @param {...Node} content */
+export function showTooltip(at, ...content) {
+  tooltip.replaceChildren(...content);
+  tooltip.hidden = false;
+  topLayer().append(tooltip);
+  tooltip.style.left = "0";
+  const { offsetWidth: width, offsetHeight: height } = tooltip;
+  const below = at.clientY + 18 + height < window.innerHeight;
+  tooltip.style.left = `${Math.max(4, Math.min(at.clientX + 12, window.innerWidth - width - 20))}px`;
+  tooltip.style.top = `${below ? at.clientY + 18 : Math.max(4, at.clientY - height - 10)}px`;
+}
+
+export function hideTooltip() {
+  tooltip.hidden = true;
+}
+
+/** @param {string} message */
+export function toast(message) {
+  const node = el("div", { class: "toast", role: "status" }, message);
+  document.querySelector(".toast")?.remove();
+  topLayer().append(node);
+  setTimeout(() => node.remove(), 2200);
+}
+
+/** @param {string} text */
+export async function copy(text) {
+  try {
+    await navigator.clipboard.writeText(text);
+  } catch {
+    // Pages served over plain HTTP have no clipboard API.
+    const focused = /** @type {HTMLElement | null} */ (document.activeElement);
+    const field = el("textarea", { style: "position:fixed;opacity:0" }, text);
+    topLayer().append(field);
+    field.select();
+    const copied = document.execCommand("copy");
+    field.remove();
+    focused?.focus();
+    if (!copied) return toast("The browser did not allow copying");
+  }
+  toast("Copied");
+}
+
+/** @param {string} name @param {string} text */
+export function downloadCsv(name, text) {
+  // Excel reads UTF-8 only after a byte-order mark.
+  const address = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" }));
+  el("a", { href: address, download: `${name}.csv` }).click();
+  setTimeout(() => URL.revokeObjectURL(address), 10_000);
+}

@@ -1,0 +1,99 @@
+// The graph half of the function view: flame or icicle, search, zoom and copying.
+
+import { searchBox, tabs } from "../controls.js";
+import { button, el, pairs, swatch, toolbar } from "../dom.js";
+import { formatValue, shorten } from "../format.js";
+import { copy } from "../output.js";
+import { textMatcher } from "../search.js";
+import { FlameCanvas } from "./flame-canvas.js";
+import { ROOT, matchedShare, nodeAt, pathTo } from "./trees.js";
+
+/** @typedef {import("./trees.js").CallNode} CallNode */
+/** @typedef {import("./functions.js").Trees} Trees */
+
+/** @type {ControlData} */
+const GRAPH = { key: "graph", label: "Graph", options: [["flame", "Flame graph"], ["icicle", "Inverted icicle"]], default: "flame" };
+const ROOT_COLOUR = "#d5d9e0";
+const LEGEND_ENTRIES = 10;
+
+export class FlameView {
+  /** @param {import("./profile.js").Profile} profile @param {() => Trees} trees */
+  constructor(profile, trees) {
+    const { store } = profile;
+    this.profile = profile;
+    this.trees = trees;
+    this.fn = ROOT;
+    const { name, module, colour } = profile.data.functions;
+    this.canvas = new FlameCanvas({
+      label: ({ fn, width }) => (fn === ROOT ? `all: ${formatValue(width, profile.metric.unit)}` : profile.label(fn)),
+      colour: ({ fn }) => (fn === ROOT ? ROOT_COLOUR : colour[fn]),
+      describe: (node) => this.describe(node),
+      choose: (node) => this.choose(node),
+      zoom: (node) => store.set({ zoom: node ? pathTo(node).join(".") : "" }),
+    });
+    this.matched = el("span", { class: "count", role: "status" });
+    this.chosen = el("span", { class: "chosen", role: "status" });
+    this.legend = el("p", { class: "legend" });
+    this.reset = button("Reset zoom", () => store.set({ zoom: "" }));
+    this.copyName = button("Copy name", () => copy(name[this.fn]));
+    this.copyModule = button("Copy module", () => copy(module[this.fn]));
+    const graphTabs = tabs(store, GRAPH);
+    graphTabs.addEventListener("click", () => store.set({ zoom: "" }));
+    const actions = el("span", { class: "cluster" }, this.copyName, this.copyModule, this.reset);
+    this.element = el(
+      "div",
+      {},
+      toolbar(graphTabs, searchBox(store, "flame", "Highlight"), this.matched, this.chosen, actions),
+      this.canvas.element,
+      this.legend,
+    );
+  }
+
+  get isIcicle() {
+    return this.profile.store.choice(GRAPH) === "icicle";
+  }
+
+  update() {
+    const { store, data, moduleColours } = this.profile;
+    const trees = this.trees();
+    const zoom = store.get("zoom").split(".").filter(Boolean).map(Number);
+    const focus = nodeAt(this.isIcicle ? trees.bottomUp : trees.topDown, zoom);
+    const matchesText = textMatcher(store.get("flame"));
+    const { name, module } = data.functions;
+    const hits = matchesText && name.map((text, fn) => matchesText(text) || matchesText(module[fn]));
+    this.canvas.matches = hits && (({ fn }) => hits[fn] ?? false);
+    this.matched.textContent = hits ? `${formatValue(matchedShare(trees.topDown, (fn) => hits[fn]), "share")} matched` : "";
+    this.canvas.show(focus, this.isIcicle);
+    this.reset.disabled = focus.fn === ROOT;
+    this.choose(focus);
+
+    const modules = this.profile.metric.modules.map(([label]) => label).filter(Boolean).slice(0, LEGEND_ENTRIES);
+    this.legend.replaceChildren(...modules.map((label) => el("span", {}, swatch(moduleColours.get(label) ?? ROOT_COLOUR), shorten(label, 40))));
+  }
+
+  /** @param {CallNode} node */
+  choose(node) {
+    this.fn = node.fn;
+    this.chosen.textContent = node.fn === ROOT ? "Click a box to zoom in" : `${this.profile.label(node.fn)}: ${this.amount(node.total)}`;
+    this.copyName.disabled = node.fn === ROOT;
+    this.copyModule.disabled = !this.profile.data.functions.module[node.fn];
+  }
+
+  /** @param {number} value */
+  amount(value) {
+    return `${formatValue(value, this.profile.metric.unit)} (${formatValue(value / this.trees().whole, "share")})`;
+  }
+
+  /** @param {CallNode} node */
+  describe({ fn, self, total, calls, parent }) {
+    if (fn === ROOT) return [el("strong", {}, "all"), pairs([["Total", this.amount(this.trees().whole)]])];
+    const { name, module } = this.profile.data.functions;
+    /** @type {[string, string][]} */
+    const values = this.isIcicle
+      ? [[parent?.parent ? "Self, through here" : "Self", this.amount(self)]]
+      : [["Total", this.amount(total)], ["Self", this.amount(self)]];
+    if (calls !== null) values.push(["Calls", formatValue(calls, "count")]);
+    if (module[fn]) values.push(["Module", this.profile.location(fn) || module[fn]]);
+    return [el("strong", {}, shorten(name[fn], 400)), pairs(values)];
+  }
+}

@@ -1,0 +1,55 @@
+// The function view: one choice of metric and threads for a graph and a table.
+
+import { selector } from "../controls.js";
+import { el, toolbar } from "../dom.js";
+import { CallTable, FILTER_KEYS } from "./call-table.js";
+import { FlameView } from "./flame.js";
+import { bottomUp, sumByItem, topDown } from "./trees.js";
+
+/** @typedef {ReturnType<typeof buildTrees>} Trees */
+
+/** @param {ProfileData["nodes"]} shape @param {MetricData} metric @param {import("./trees.js").ThreadFilter} includes */
+function buildTrees(shape, metric, includes) {
+  const tree = topDown(shape, metric, includes);
+  return { topDown: tree.root, bottomUp: bottomUp(tree), flat: sumByItem(metric.flat, includes), whole: tree.root.total };
+}
+
+/** "p3" is the process of thread 3, and "t3" that thread. @param {ProfileData["threads"]} threads @returns {ControlData} */
+function scopeControl({ label, process }) {
+  /** @type {Map<string, [string, string][]>} */
+  const byProcess = new Map();
+  process.forEach((name, thread) => {
+    if (!byProcess.has(name)) byProcess.set(name, [[`p${thread}`, `${name}: all threads`]]);
+    byProcess.get(name)?.push([`t${thread}`, label[thread]]);
+  });
+  const options = [...byProcess.values()].flatMap((own) => (byProcess.size > 1 ? own : own.slice(1)));
+  return { key: "scope", label: "Show", options: [["all", "All threads"], ...(label.length > 1 ? options : [])], default: "all" };
+}
+
+/** @param {HTMLElement} node @param {import("./profile.js").Profile} profile */
+export function mountFunctions(node, profile) {
+  const { store, data } = profile;
+  const scope = scopeControl(data.threads);
+  /** @type {Trees} */
+  let trees;
+  const flame = new FlameView(profile, () => trees);
+  const table = new CallTable(profile, () => trees);
+  node.replaceChildren(
+    toolbar(selector(store, scope), selector(store, profile.metricControl)),
+    flame.element,
+    table.element,
+    el("p", { class: "note", hidden: !profile.trimmed }, profile.trimmed),
+  );
+  const choice = ["scope", "metric"];
+  store.watch(choice, () => {
+    const chosen = store.choice(scope);
+    const { process } = data.threads;
+    const one = Number(chosen.slice(1));
+    /** @param {number} thread */
+    const includes = (thread) => chosen === "all" || (chosen[0] === "p" ? process[thread] === process[one] : thread === one);
+    trees = buildTrees(data.nodes, profile.metric, includes);
+  });
+  store.watch([...choice, "graph", "zoom", "flame"], () => flame.update());
+  store.watch([...choice, "tree"], () => table.rebuild());
+  store.watch(FILTER_KEYS, () => table.filter());
+}

@@ -1,0 +1,90 @@
+// A run's functions and metrics, and the columns and rows that show them.
+
+import { counted } from "../format.js";
+
+/** @typedef {import("./trees.js").Values} Values */
+/** @typedef {import("../grid/rows.js").Row} Row */
+
+export const NO_MODULE = "[no module]";
+
+export class Profile {
+  /** @param {ProfileData} data @param {import("../store.js").Store} store */
+  constructor(data, store) {
+    this.data = data;
+    this.store = store;
+    this.hasModules = data.functions.module.some(Boolean);
+    this.moduleColours = new Map(data.moduleColours);
+    /** @type {ControlData} */
+    this.metricControl = {
+      key: "metric",
+      label: "Metric",
+      options: data.metrics.map(({ name }) => [name, name]),
+      default: data.metrics[0].name,
+    };
+  }
+
+  get metric() {
+    const chosen = this.store.choice(this.metricControl);
+    return this.data.metrics.find(({ name }) => name === chosen) ?? this.data.metrics[0];
+  }
+
+  /** @param {number} fn */
+  label(fn) {
+    return this.data.functions.label[fn] || this.data.functions.name[fn];
+  }
+
+  /** The library or source file, with the line if known. @param {number} fn */
+  location(fn) {
+    const { path, line } = this.data.functions;
+    return path[fn] + (line[fn] ? `:${line[fn]}` : "");
+  }
+
+  /** What the page's data lacks, as a sentence. */
+  get trimmed() {
+    const { pathsLeftOut, functionsLeftOut } = this.data;
+    if (!pathsLeftOut && !functionsLeftOut) return "";
+    const functions = functionsLeftOut ? ` and ${counted(functionsLeftOut, "function")}` : "";
+    return `To keep the page quick, the smallest ${counted(pathsLeftOut, "call path")}${functions} are left out. They count in their callers' totals.`;
+  }
+
+  /** @param {string} first the heading of the names @returns {Column[]} */
+  columns(first = "Function") {
+    const { unit, flat } = this.metric;
+    /** @type {(Column | false)[]} */
+    const columns = [
+      { key: "name", label: first, kind: "name", help: "Select a row to see its full name and its library or file" },
+      this.hasModules && { key: "module", label: "Module", kind: "word", help: "The program, shared library, source file or category" },
+      { key: "self", label: "Self", kind: unit, help: "In the function's own code, without what it calls" },
+      { key: "selfShare", label: "Self %", kind: "share", bar: true, help: "Self as a share of the whole" },
+      { key: "total", label: "Total", kind: unit, help: "With all that it calls; recursion counts once" },
+      { key: "totalShare", label: "Total %", kind: "share", bar: true, help: "Total as a share of the whole" },
+      flat.calls !== null && { key: "calls", label: "Calls", kind: "count", help: "How often it was called" },
+    ];
+    return columns.filter((column) => column !== false);
+  }
+
+  /**
+   * @param {Column[]} columns @param {Values} values @param {number} whole
+   * @param {Record<string, CellValue>} texts
+   */
+  cells(columns, { self, total, calls }, whole, texts) {
+    /** @type {Record<string, CellValue>} */
+    const byKey = { self, total, calls, selfShare: whole ? self / whole : null, totalShare: whole ? total / whole : null, ...texts };
+    return columns.map(({ key }) => byKey[key] ?? null);
+  }
+
+  /**
+   * @param {Column[]} columns @param {number} fn @param {Values} values @param {number} whole
+   * @param {Record<string, CellValue>} [texts]
+   * @returns {Row}
+   */
+  row(columns, fn, values, whole, texts) {
+    const { name, label, module, path } = this.data.functions;
+    return {
+      cells: this.cells(columns, values, whole, { name: name[fn], module: module[fn], library: path[fn], ...texts }),
+      label: label[fn],
+      colour: this.hasModules ? this.moduleColours.get(module[fn]) : undefined,
+      detail: this.location(fn),
+    };
+  }
+}

@@ -1,0 +1,93 @@
+// The data that the Python package embeds for each page.
+
+type Unit = "s" | "bytes" | "count" | "share" | "ratio" | "bytes/s";
+type CellValue = string | number | null;
+
+interface Column {
+  key: string;
+  label: string;
+  help: string;
+  kind: Unit | "name" | "text" | "word" | "level" | "code";
+  bar?: boolean;
+}
+
+interface TableData {
+  columns: Column[];
+  rows: CellValue[][];
+  /** Short forms of the first column. */
+  labels: string[] | null;
+  leftOut: number;
+}
+
+interface ControlData {
+  key: string;
+  label: string;
+  /** Value and label. */
+  options: [string, string][];
+  default: string;
+}
+
+interface ChartData {
+  choice: string;
+  caption: string;
+  data: Record<string, any>[];
+  layout: Record<string, any>;
+  logAxis?: string;
+}
+
+interface PanelData {
+  controls: ControlData[];
+  ownControls: ControlData[];
+  choiceLabel: string;
+  /** `when` holds a value for each control. */
+  variants: { when: string[]; charts: ChartData[] }[];
+}
+
+/** Parallel arrays: the values of an item, which is a node or a function, on a thread. */
+interface ValueRows {
+  thread: number[];
+  item: number[];
+  self: number[];
+  total: number[];
+  calls: number[] | null;
+}
+
+interface MetricData {
+  name: string;
+  unit: Unit;
+  wholeByThread: number[];
+  paths: ValueRows;
+  flat: ValueRows;
+  /** Module and total. */
+  modules: [string, number][];
+}
+
+interface ProfileData {
+  /** `label` is empty where the name needs no short form, and `line` 0 where it is unknown. */
+  functions: {
+    name: string[];
+    label: string[];
+    module: string[];
+    path: string[];
+    line: number[];
+    colour: string[];
+  };
+  moduleColours: [string, string][];
+  threads: { label: string[]; process: string[]; host: string[] };
+  /** A parent comes before its children; a root has -1. */
+  nodes: { parent: number[]; function: number[] };
+  metrics: MetricData[];
+  pathsLeftOut: number;
+  functionsLeftOut: number;
+}
+
+interface PageData {
+  charts: Record<string, PanelData>;
+  tables: Record<string, TableData>;
+  profile?: ProfileData;
+}
+
+declare const Plotly: {
+  react(node: HTMLElement, data: object[], layout: object, config: object): Promise<unknown>;
+  downloadImage(node: HTMLElement, options: object): Promise<unknown>;
+};

@@ -1,0 +1,27 @@
+// The compressed data and libraries inside the page.
+
+import { el } from "./dom.js";
+
+/** @param {string} name */
+async function unpack(name) {
+  const text = atob(document.getElementById(`packed-${name}`)?.textContent ?? "");
+  const bytes = new Uint8Array(text.length);
+  for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate")));
+}
+
+/** @param {string} anchor @returns {Promise<PageData>} */
+export async function pageData(anchor) {
+  return (await unpack(`data-${anchor}`)).json();
+}
+
+/** @type {Promise<void> | undefined} */
+let plotly;
+
+/** The content security policy knows the library by its hash. */
+export function loadPlotly() {
+  plotly ??= unpack("plotly")
+    .then((response) => response.text())
+    .then((source) => document.head.append(el("script", {}, source)));
+  return plotly;
+}
