@@ -48,7 +48,7 @@ def load(
         else parse_kinds(include.split(",") if isinstance(include, str) else include)
     )
     loader = Loader(reader_named(format) if format else None, strict, keep_going, progress)
-    runs = loader.load(map(os.fspath, inputs), as_one=merge)
+    runs = loader.load([os.fspath(given) for given in inputs], as_one=merge)
     if bounds:
         if not any(run.extent for run in runs):
             raise InputError(f"{runs[0].name}: --window needs timestamps, and this input has none")

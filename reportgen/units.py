@@ -15,6 +15,7 @@ _SCALES = {"s": _DURATIONS, "bytes": _SIZES, "bytes/s": _SIZES, "count": _COUNTS
 _ROUNDS_UP = 0.9995
 _PARAMETERS, _TEMPLATE_ARGUMENTS = "()", "<>"
 _LONGEST_PARSED = 5000
+_NAMESPACE = re.compile(r"\w+(?:<…>)?::(?=\w)")
 
 
 def scale_for(value: float, unit: Unit) -> tuple[float, str]:
@@ -74,12 +75,14 @@ def shorten(text: str, limit: int) -> str:
 
 
 def compact(name: str, limit: int) -> str:
-    """A long C++ name loses its parameters, then its template arguments, then its middle."""
+    """A long C++ name loses its parameters, template arguments, namespaces and then middle."""
     if len(name) > limit:
         name = name.removeprefix("void ").replace("(anonymous namespace)::", "")
     for brackets in (_PARAMETERS, _TEMPLATE_ARGUMENTS):
         if len(name) > limit:
             name = _collapse(name[:_LONGEST_PARSED], brackets)
+    while len(name) > limit and (namespace := _NAMESPACE.match(name)):
+        name = name[namespace.end() :]
     return shorten(name, limit)
 
 
@@ -102,6 +105,11 @@ def _collapse(name: str, brackets: str) -> str:
                 kept.append("…")
                 opened = match.start()
     return "".join(kept) + name[opened:]
+
+
+def keep_units(text: str) -> str:
+    """Running text in which no line ends between a number and its unit."""
+    return re.sub(r"(?<=\d) (?=%|(?:[mµn]?s|[KMGT]iB|[BMGT])\b)", "\u00a0", text)
 
 
 def natural_order(name: object) -> list[str | int]:

@@ -145,7 +145,7 @@ class Analysed:
         return matches
 
     def timed_samples(self, metric: Metric) -> tuple[Array, Array, Array]:
-        """Track, time and weight in the metric's unit, sorted by track and time. Idle is left out."""
+        """Track, time and weight in the metric's unit, by track and time, without idle."""
         samples = self.run["samples"]
         track, time = column(samples, "track"), column(samples, "time", NONE)
         idle = (self.tree.op == Op.IDLE)[self.tree.node_of_stack[column(samples, "stack")]]

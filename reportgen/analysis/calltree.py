@@ -73,7 +73,8 @@ def _with_totals(rows: pd.DataFrame, parent: Array, depth: Array) -> pd.DataFram
     at_depth = {level: order[part] for level, part in group_slices(depth[node][order])}
 
     parts = []
-    carried_key, carried = key[:0], np.empty(0)
+    carried_key: Array = key[:0]
+    carried: Array = np.empty(0)
     for level in range(max(at_depth), -1, -1):
         here = at_depth.get(level, order[:0])
         keys, inverse = np.unique(np.append(key[here], carried_key), return_inverse=True)

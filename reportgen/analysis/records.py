@@ -1,5 +1,7 @@
 """What the input states rather than measures: counters, facts, files and diagnostics."""
 
+from typing import Any
+
 import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
@@ -7,7 +9,7 @@ from reportgen.model.columns import follow
 from reportgen.model.schema import NS_PER_S, Level
 
 
-def _places(analysed: Analysed, track: "pd.Series[int]") -> "pd.Series[str]":
+def _places(analysed: Analysed, track: "pd.Series[int]") -> "pd.Series[Any]":
     return pd.Series(
         follow(track.to_numpy(), analysed.tracks["place"].to_numpy(object), None), track.index
     )

@@ -82,7 +82,7 @@ def _cost_sentence(analysed: Analysed) -> Prose:
     waiting = values[np.isin(analysed.tree.op, list(WAITING_OPS))].sum() / values.sum()
     name = Name(analysed.name_of(own.index[0]))
     if waiting >= _NOTABLE_WAITING:
-        lead = f" Waiting takes {percent(waiting)} of the {noun}; of the rest, the costliest function is "
+        lead = f" Waiting takes {percent(waiting)} of the {noun}. The costliest other function is "
         return (lead, name, f", with {percent(share)}.")
     if share < _SPREAD_OUT:
         return (

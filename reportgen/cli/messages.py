@@ -25,7 +25,7 @@ def warnings(report: Report) -> Iterator[str]:
     for text in found[:_MOST_WARNINGS]:
         yield f"reportgen: warning: {text}"
     if len(found) > _MOST_WARNINGS:
-        yield f"reportgen: warning: {len(found) - _MOST_WARNINGS} more are in the report's diagnostics"
+        yield f"reportgen: warning: {len(found) - _MOST_WARNINGS} more are in the report"
 
 
 def _with_size(path: Path) -> str:
@@ -52,7 +52,8 @@ def inspection(report: Report) -> Iterator[str]:
         summary = run.summary
         yield f"Run {number}: {run.name}"
         for file in run.tables["files"].to_dict("records"):
-            yield f"  file      {file['path']} ({file['format']}, {format_value(file['bytes'], 'bytes')})"
+            size = format_value(file["bytes"], "bytes")
+            yield f"  file      {file['path']} ({file['format']}, {size})"
         nouns = {
             "ranks": "rank",
             "processes": "process",

@@ -34,7 +34,8 @@ _VALUE_AT = re.compile(_VALUE)
 _SECRET_FORMS = re.compile(
     r"(://[^/\s:@]*:)[^\s]+(?=@)|(://)[^/\s:@]{16,}(?=@)|(\bBearer +)\S+"
     r"|((?<!\S)(?:-u|--user)[ =]\w[^\s:]*:)\S+|(\bsshpass +-p *)\S+"
-    r"|(\b(?:mysql|mariadb)\w* (?:\S+ ){0,20}?-p)\S+|(\b(?:docker|podman) login (?:\S+ ){0,9}?-p +)\S+"
+    r"|(\b(?:mysql|mariadb)\w* (?:\S+ ){0,20}?-p)\S+"
+    r"|(\b(?:docker|podman) login (?:\S+ ){0,9}?-p +)\S+"
     r"|(\bredis-\w+ (?:\S+ ){0,20}?-a +)\S+"
     r"|()\b(?:gh[pousr]_|github_pat_|glpat-|hf_|sk-|[sr]k_live_|xox[a-z]-|AIza|pypi-|npm_)[\w-]{16,}"
     r"|()\bA[KS]IA[A-Z0-9]{16}\b|()\beyJ[\w-]{8,}\.[\w-]+\.[\w-]*"

@@ -10,7 +10,7 @@ from reportgen.model.schema import NONE
 
 def depths(parent: Array) -> Array:
     """Each node's distance from its root, by pointer doubling."""
-    depth = (parent != NONE).astype(np.int32)
+    depth: Array = (parent != NONE).astype(np.int32)
     above = parent.copy()
     active = np.flatnonzero(above != NONE)
     while len(active):

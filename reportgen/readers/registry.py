@@ -51,7 +51,8 @@ _UNREADABLE = (
     _Unreadable(
         "Windows event trace logs are a closed format. Export on Windows: in PerfView choose "
         "Save View As, Chromium Trace Event Format; for frame times run "
-        "`PresentMon --etl_file FILE --output_file frames.csv`, which this version does not read yet",
+        "`PresentMon --etl_file FILE --output_file frames.csv`, "
+        "which this version does not read yet",
         (".etl",),
     ),
     _Unreadable(

@@ -6,6 +6,7 @@ import json
 import zlib
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from io import BufferedReader
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -50,7 +51,7 @@ class Source:
     @cached_property
     def sha256(self) -> str:
         with self._open() as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(file, "sha256").hexdigest()
 
     def chunks(self, size: int = CHUNK_BYTES) -> Iterator[bytes]:
         """The decompressed content, in pieces of about this size."""
@@ -94,7 +95,7 @@ class Source:
         if rest:
             yield rest.replace(b"\r", b"\n")
 
-    def _open(self) -> BinaryIO:
+    def _open(self) -> BufferedReader:
         try:
             return self.path.open("rb")
         except OSError as error:

@@ -56,7 +56,7 @@ def _csv_cell(value: Any) -> Any:
 
 
 def csv_tables(report: Report) -> dict[str, bytes]:
-    """A file for each table. One that belongs to a run holds all runs, named in its first column."""
+    """A file for each table. That of a run table holds all runs, named in its first column."""
     parts: dict[str, list[list[Any]]] = {}
     for run in report.runs:
         summary = pd.DataFrame([{"format": run.format, **run.summary}], dtype=object)

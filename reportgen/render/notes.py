@@ -59,7 +59,7 @@ class _Images:
         if (tag, attribute) == ("img", "src"):
             return self._embed(value)
         if attribute == "href":
-            # A relative link would break when the report is mailed, and name a local file in the PDF.
+            # A relative link would break in the mail, and name a local file in the PDF.
             return value if re.match(r"https?://|mailto:|#", value, re.IGNORECASE) else None
         return value
 
@@ -100,7 +100,10 @@ def read_notes(path: Path) -> tuple[Notes, list[str]]:
         raise InputError(f"{path}: the notes cannot be read: {error.strerror}") from error
     text = raw.decode(json.detect_encoding(raw), "replace")
     # The report's own headings take the first two levels.
-    settings = {"toc": {"baselevel": 3, "marker": ""}, "tables": {"use_align_attribute": True}}
+    settings: dict[str, dict[str, object]] = {
+        "toc": {"baselevel": 3, "marker": ""},
+        "tables": {"use_align_attribute": True},
+    }
     html = markdown.markdown(
         text, extensions=["fenced_code", "sane_lists", *settings], extension_configs=settings
     )

@@ -22,7 +22,8 @@ _FULL_RUNS = 8
 _BRIEF_SECTIONS = ("summary", "findings", "diagnostics")
 _INSTALL = (
     "Debian or Ubuntu: `sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 "
-    "fonts-dejavu-core`; Fedora: `sudo dnf install pango dejavu-sans-fonts`; macOS: `brew install pango`"
+    "fonts-dejavu-core`; Fedora: `sudo dnf install pango dejavu-sans-fonts`; "
+    "macOS: `brew install pango`"
 )
 
 

@@ -82,7 +82,7 @@ def _bars(chart: CategoryChart) -> Figure:
     factor, value_axis = _axis(max(chart.values), chart.unit)
     positions = list(range(len(chart.values)))
     along, across = ("x", "y") if chart.kind == "bars" else ("y", "x")
-    trace = {
+    trace: dict[str, Any] = {
         "type": "bar",
         "orientation": "h" if chart.kind == "bars" else "v",
         along: [value / factor for value in chart.values],

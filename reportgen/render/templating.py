@@ -50,6 +50,7 @@ def environment() -> jinja2.Environment:
         block_type=lambda block: type(block).__name__,
         as_dict=asdict,
         compact=units.compact,
+        keep_units=units.keep_units,
         seconds=units.seconds,
         percent=units.percent,
     )

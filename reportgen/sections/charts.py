@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -124,14 +125,15 @@ class _Builder:
         )
         matrix = matrix.reindex(columns=everyone, fill_value=0)
         places = self._analysed.tracks["place"].to_numpy(object)[everyone]
+        measure = f"{value.capitalize()} {self._analysed.noun(self._metric)}"
         charts = []
         for region, label in zip(regions, self._labels(regions), strict=True):
             values = matrix.loc[region].to_numpy()
             shown = np.sort(np.argsort(-values, kind="stable")[:_MOST_COLUMNS])
-            caption = f"{value.capitalize()} {self._analysed.noun(self._metric)} of {compact(label, 70)} on each {noun}."
+            caption = f"{measure} of {compact(label, 70)} on each {noun}."
             if len(shown) < len(values):
                 caption += f" The {len(shown)} largest of {len(values):,} are shown."
-            kind = "bars" if len(shown) <= _MOST_BARS else "columns"
+            kind: Literal["bars", "columns"] = "bars" if len(shown) <= _MOST_BARS else "columns"
             colours = [self._context.colours.function(label)] * len(shown)
             charts.append(
                 CategoryChart(
@@ -194,8 +196,8 @@ def charts_section(context: Context) -> Section | None:
         for name in aggregates:
             pies[measured.name, name, how] = [builder.self_pie(name)]
             bars[measured.name, name, how] = [builder.total_bars(name)]
-        for name, _ in value.options if len(everyone) > 1 else ():
-            across[measured.name, how, name] = builder.across_workers(name)
+        for which, _ in value.options if len(everyone) > 1 else ():
+            across[measured.name, how, which] = builder.across_workers(which)
     for measured in analysed.metrics:
         classes = by_operation(analysed, measured)
         colours = [OPERATION_COLOURS[op] for op in classes.index]
@@ -231,8 +233,9 @@ def charts_section(context: Context) -> Section | None:
             )
         )
     guide = (
-        f"Values are combined over {noun}s as chosen, and one that never ran a region counts as 0. A "
-        "maximum far above the mean is a sign of imbalance. By call site, a region is split by the "
-        f"function that calls it. The region selector lists the {_SELECTABLE_REGIONS} largest."
+        f"Values are combined over {noun}s as chosen, and one that never ran a region counts as "
+        "0. A maximum far above the mean is a sign of imbalance. By call site, a region is split "
+        f"by the function that calls it. The region selector lists the {_SELECTABLE_REGIONS} "
+        "largest."
     )
     return Section("charts", "Charts", guide, [Controls(controls), Charts(panels)])

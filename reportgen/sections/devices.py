@@ -40,7 +40,7 @@ def devices_section(context: Context) -> Section | Absent:
         rate = transfers["bytes"].astype(float) / transfers["time_s"].where(transfers["time_s"] > 0)
         blocks.append(Table("transfers", "Transfers", _TRANSFERS, transfers.assign(rate=rate)))
     guide = (
-        "Streams run side by side, so a device's busy time can be less than the sum of its kernels. "
-        "A device that is seldom busy waits for the host."
+        "Streams run side by side, so a device's busy time can be less than the sum of its "
+        "kernels. A device that is seldom busy waits for the host."
     )
     return Section("devices", "GPU", guide, blocks)

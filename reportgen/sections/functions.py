@@ -30,8 +30,8 @@ def _picture(
     deepest = _DEEPEST_ICICLE if root_on_top else _DEEPEST_FLAME
     kept = depth < deepest
     about = context.analysed.functions.iloc[function[kept]]
-    modules = pd.Series(share[kept]).groupby(about["module"].to_numpy()).sum()
-    modules = modules.sort_values(ascending=False, kind="stable").index[:_LEGEND_ENTRIES]
+    widths = pd.Series(share[kept]).groupby(about["module"].to_numpy()).sum()
+    modules = widths.nlargest(_LEGEND_ENTRIES).index.tolist()
     if root_on_top:
         title, caption = (
             "Inverted icicle graph",
@@ -118,8 +118,8 @@ def functions_section(context: Context) -> Section | None:
         )
         blocks.insert(0, Text((note,)))
     guide = (
-        "In the flame graph each box is a function, as wide as its cost, standing on its caller. The "
-        "icicle graph turns that around: it starts from the functions with the most self cost and "
-        "shows who calls them. Top-down and bottom-up are the same two trees as tables."
+        "In the flame graph each box is a function, as wide as its cost, standing on its caller. "
+        "The icicle graph turns that around: it starts from the functions with the most self "
+        "cost and shows who calls them. Top-down and bottom-up are the same two trees as tables."
     )
     return Section("functions", "Function view", guide, blocks)

@@ -48,8 +48,8 @@ def hotspots_section(context: Context) -> Section | Absent:
             Table("top-modules", f"Modules by {noun}", columns, rows, 8, interactive=False)
         )
     guide = (
-        "Self is the cost of a function's own code; total adds all that it calls. A large self value "
-        "is where to optimise, and a large total with a small self only leads there. Values are "
-        "summed over threads."
+        "Self is the cost of a function's own code; total adds all that it calls. A large self "
+        "value is where to optimise, and a large total with a small self only leads there. "
+        "Values are summed over threads."
     )
     return Section("hotspots", "Hotspots", guide, [Widget("hotspots", fallback)])

@@ -127,9 +127,9 @@ def summary_section(context: Context) -> Section:
     if panels := [panel for panel in (_host_panel(context, wide=device is None), device) if panel]:
         blocks.append(Charts(panels))
     guide = (
-        "Elapsed time is the clock on the wall. CPU time and traced time add up all threads, so they "
-        "can be larger. Low stretches in a utilisation chart are where the program ran on few threads "
-        "or waited."
+        "Elapsed time is the clock on the wall. CPU time and traced time add up all threads, so "
+        "they can be larger. Low stretches in a utilisation chart are where the program ran on "
+        "few threads or waited."
     )
     return Section("summary", "Summary", guide, blocks)
 
@@ -142,7 +142,8 @@ def findings_section(context: Context) -> Section:
         (f"Nothing stands out. As far as this recording allows, it was checked for {checked}.",)
     )
     guide = (
-        "Findings are ranked by the wall-clock time that a fix could save. Each saving is an estimate "
-        f"under the stated assumption, and savings do not add up. The rules look for {checked}."
+        "Findings are ranked by the wall-clock time that a fix could save. Each saving is an "
+        "estimate under the stated assumption, and savings do not add up. The rules look for "
+        f"{checked}."
     )
     return Section("findings", "Findings", guide, [Findings(findings) if findings else nothing])

@@ -27,8 +27,12 @@ _NEXT_STEPS = {
     Op.IO: "Read and write in larger blocks, or overlap the I/O with computation.",
     Op.SYSTEM: "This is kernel code. Its callers show which system calls or page faults cause it.",
     Op.DEVICE_API: "Launch fewer, larger pieces of work: fuse operators or use graphs.",
-    Op.COMMUNICATION: "Check whether the ranks arrive here together; if so, send less or less often.",
+    Op.COMMUNICATION: "Check that the ranks arrive together, then send less or less often.",
 }
+_KERNEL_STEP = (
+    "Profile this kernel alone (Nsight Compute, rocprof-compute) to see whether memory or "
+    "arithmetic limits it."
+)
 
 
 def _dominates(values: list[float]) -> bool:
@@ -102,8 +106,9 @@ def _next_step(analysed: Analysed, function: int) -> str:
         return _NEXT_STEPS[op]
     if analysed.primary == TIME and not analysed.paths_are_estimated:
         return (
-            "No span inside it explains this time, which may also be a wait that the trace does not "
-            "name. Add spans to it or sample it, then make that part cheaper or run it less often."
+            "No span inside it explains this time, which may also be a wait that the trace does "
+            "not name. Add spans to it or sample it, then make that part cheaper or run it less "
+            "often."
         )
     return (
         "Call it less often (cache results, hoist it out of loops), then make each call cheaper "
@@ -151,11 +156,7 @@ def _on_device(analysed: Analysed, device_count: int) -> Iterator[Finding]:
             f"{counted(top['calls'], 'launch', 'launches')} took {seconds(top['time_s'])} in all.",
         ),
         place=name,
-        next_step=(
-            _NEXT_STEPS[Op.COMMUNICATION]
-            if communicates
-            else "Profile this kernel alone (Nsight Compute, rocprof-compute) to see whether memory or arithmetic limits it.",
-        ),
+        next_step=(_NEXT_STEPS[Op.COMMUNICATION] if communicates else _KERNEL_STEP,),
         evidence=Evidence("devices", "See the kernels"),
         gain_s=gain,
         assumption="if it were twice as fast and nothing else ran beside it",

@@ -46,7 +46,7 @@ def thread_imbalance(analysed: Analysed) -> Iterator[Finding]:
 def _peer_loads(work: pd.DataFrame, alive: pd.DataFrame) -> "pd.Series[float]":
     """By track: the shared work of the busiest thread and of those that do the same beside it."""
     load = work.groupby("track")["self"].sum()
-    busiest = load.idxmax()
+    busiest = int(load.index[load.argmax()])
     own = work[work["track"] == busiest]
     main_functions = own.loc[own["self"] >= 0.005 * load[busiest], "function"]
     shared = work[work["function"].isin(main_functions)].groupby("track")["self"].sum()
@@ -68,7 +68,7 @@ def _in_process(analysed: Analysed, work: pd.DataFrame, alive: pd.DataFrame) -> 
     loads = _peer_loads(work, alive)
     if metric is None or len(loads) < 2:
         return None
-    busiest, most, mean = int(loads.idxmax()), float(loads.max()), float(loads.mean())
+    busiest, most, mean = int(loads.index[loads.argmax()]), float(loads.max()), float(loads.mean())
     imbalance, gain = (most - mean) / most, wall_clock_gain(analysed, most - mean)
     if imbalance < IMBALANCE:
         return None

@@ -94,5 +94,6 @@ def broken_stacks(analysed: Analysed) -> Iterator[Finding]:
         ),
         evidence=Evidence("functions", "See the flame graph", {"graph": "flame"}),
         advice=("Record again with whole call stacks before trusting the totals.",),
-        sample="cc -O2 -g -fno-omit-frame-pointer app.c -o app\nperf record --call-graph dwarf ./app    # needs no rebuild",
+        sample="cc -O2 -g -fno-omit-frame-pointer app.c -o app\n"
+        "perf record --call-graph dwarf ./app    # needs no rebuild",
     )

@@ -61,7 +61,8 @@ def tiny_calls(analysed: Analysed) -> Iterator[Finding]:
         threshold=SHARE,
         measured=(
             name,
-            f" is called {counted(top['calls'], 'time')}, for {seconds(top['total'] / top['calls'])} each. "
+            f" is called {counted(top['calls'], 'time')}, "
+            f"for {seconds(top['total'] / top['calls'])} each. "
             "The profiler adds its own cost to every call, so their share is smaller without it.",
         ),
         place=name,

@@ -1,6 +1,6 @@
 """Intervals from complete events, and from begin and end events."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -115,7 +115,7 @@ class Pairing:
             owner = process[events.row[intervals.event]]
             np.maximum.at(last, owner, intervals.end)
             intervals.end = np.where(intervals.end == MISSING, last[owner], intervals.end)
-        message = "Spans that never end are shown up to their process's last event, or their parent's end."
+        message = "Spans that never end are shown up to their parent's or their process's end."
         for row, begins in _by_row(events, intervals.event[intervals.unfinished & ~is_async]):
             self._builder.note(
                 Level.WARNING,
@@ -132,7 +132,7 @@ class Pairing:
         return event[np.argsort(self._events.time[event], kind="stable")].astype(np.int32)
 
     def _pair(
-        self, event: Array, keys: list[Hashable], begins: str, *, by_name: bool = False
+        self, event: Array, keys: Sequence[Hashable], begins: str, *, by_name: bool = False
     ) -> tuple[Intervals, Array]:
         """The intervals, and the end events that close nothing."""
         kinds = [self._events.kinds[kind] for kind in self._events.kind[event].tolist()]

@@ -113,9 +113,8 @@ class Conventions:
         if self.producer == "TensorFlow timeline":
             if not part:
                 return None
-            is_work = (
-                part == "stream:all" and not self._has_streams(match[0].strip())
-            ) or re.match(r"stream:\d", part)
+            is_only_stream = part == "stream:all" and not self._has_streams(match[0].strip())
+            is_work = is_only_stream or bool(re.match(r"stream:\d", part))
         elif match[3]:
             is_work = True
         else:

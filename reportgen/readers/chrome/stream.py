@@ -170,7 +170,8 @@ class EventStream:
             return None
         piece = text[start:end].rstrip(", \t\r\n")
         piece = piece.encode(errors="surrogateescape").decode(errors="replace")
-        self._add_mended(*(repair_event(piece) or (None, "")), events)
+        mended, message = repair_event(piece) or (None, "")
+        self._add_mended(mended, message, events)
         return end
 
     def _add_mended(self, event: dict[str, Any] | None, message: str, events: list[bytes]) -> None:

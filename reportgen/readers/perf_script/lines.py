@@ -60,7 +60,8 @@ def parse_header(line: bytes) -> Header | None:
     if time := _TIME.search(line):
         after = _AFTER_TIME.match(line, time.end())
         assert after is not None
-        period, event, rest = after.groups()
+        period, event = after[1], after[2]
+        rest = after[3] or b""
         if period and not event and rest.strip() and not _FRAME.fullmatch(rest):
             # The number was the address of the sample's only frame.
             period, rest = None, period + rest

@@ -64,7 +64,8 @@ class Canvas:
             "" if anchor == "start" else f' text-anchor="{anchor}"'
         )
         self._parts.append(
-            f'<text x="{number(x)}" y="{number(y + size * 0.35)}" font-size="{size}" fill="{colour}"{extra}>{escape(text)}</text>'
+            f'<text x="{number(x)}" y="{number(y + size * 0.35)}" font-size="{size}" '
+            f'fill="{colour}"{extra}>{escape(text)}</text>'
         )
 
     def fill(self, path: str, colour: str, *, tip: str = "", opacity: float = 1) -> None:
@@ -100,9 +101,11 @@ class Canvas:
         return y + 10
 
     def finish(self, height: float) -> Markup:
-        size = f'viewBox="0 0 {number(self.width)} {number(height)}" width="{number(self.width)}" height="{number(height)}"'
+        across, down = number(self.width), number(height)
+        size = f'viewBox="0 0 {across} {down}" width="{across}" height="{down}"'
         return Markup(
-            f'<svg {size} role="img" aria-label="{escape(self._title)}" font-family="{_FONTS}">{"".join(self._parts)}</svg>'
+            f'<svg {size} role="img" aria-label="{escape(self._title)}" font-family="{_FONTS}">'
+            f"{''.join(self._parts)}</svg>"
         )
 
 

@@ -37,7 +37,7 @@ def chart_svg(chart: Chart, title: str, width: float) -> Markup:
 
 
 def _ring_segment(x: float, y: float, radius: float, start: float, end: float) -> str:
-    """Angles are turns from the top. Each arc is drawn in halves, so that a whole ring works too."""
+    """Angles are turns from the top. Arcs are drawn in halves, so a whole ring works too."""
 
     def point(turn: float, distance: float) -> str:
         angle = turn * math.tau

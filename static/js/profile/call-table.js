@@ -10,7 +10,7 @@ import { textMatcher } from "../search.js";
 /** @typedef {import("./trees.js").CallNode} CallNode */
 
 /** @type {ControlData} */
-const VIEW = { key: "tree", label: "Table", options: [["down", "Top-down"], ["up", "Bottom-up"], ["flat", "Flat"]], default: "down" };
+const VIEW = { key: "tree", label: "Table", options: [["top-down", "Top-down"], ["bottom-up", "Bottom-up"], ["flat", "Flat"]], default: "top-down" };
 /** @type {ControlData} */
 const SEARCH_IN = { key: "tree.in", label: "in", options: [["name", "symbol"], ["module", "module"], ["both", "both"]], default: "name" };
 /** @type {ControlData} */
@@ -49,8 +49,7 @@ export class CallTable {
     };
     const threshold = field("Hide under", textInput(store, "tree.hide", { type: "number", min: 0, max: 100, step: "any", placeholder: 0 }));
     threshold.append("%");
-    const names = { down: "top-down", up: "bottom-up", flat: "flat" };
-    const exports = table.exportButtons(() => names[/** @type {keyof names} */ (store.choice(VIEW))]);
+    const exports = table.exportButtons(() => store.choice(VIEW));
     this.element = el(
       "div",
       { class: "part" },
@@ -64,7 +63,7 @@ export class CallTable {
     const { profile } = this;
     const trees = this.trees();
     const view = profile.store.choice(VIEW);
-    const columns = profile.columns().filter(({ key }) => view !== "up" || !key.startsWith("total"));
+    const columns = profile.columns().filter(({ key }) => view !== "bottom-up" || !key.startsWith("total"));
     /** @param {CallNode} node @returns {Row} */
     const rowOf = (node) => ({
       ...profile.row(columns, node.fn, node, trees.whole),
@@ -73,7 +72,7 @@ export class CallTable {
     if (view === "flat") {
       const rows = Array.from(trees.flat, ([fn, values]) => profile.row(columns, fn, values, trees.whole));
       this.table.setContent(columns, rows, "-self");
-    } else if (view === "up") {
+    } else if (view === "bottom-up") {
       this.table.setContent(columns, trees.bottomUp.children().map(rowOf), "-self");
     } else {
       this.table.setContent(columns, trees.topDown.children().map(rowOf), "-total");
@@ -90,7 +89,7 @@ export class CallTable {
     const { store } = this.profile;
     const { tree, view } = this.table;
     const position = (/** @type {string} */ key) => view.columns.findIndex((column) => column.key === key);
-    const share = position(store.choice(VIEW) === "down" ? "totalShare" : "selfShare");
+    const share = position(store.choice(VIEW) === "top-down" ? "totalShare" : "selfShare");
     const least = Number(store.get("tree.hide")) / 100 || 0;
     tree.keep = (row) => Number(row.cells[share]) >= least;
     const decimals = store.choice(DECIMALS);

@@ -1,9 +1,9 @@
 // A flame or icicle graph on a canvas, with its pointer and keyboard handling.
 
 import { clearedContext, el } from "../dom.js";
-import { shorten } from "../format.js";
 import { hideTooltip, showTooltip } from "../output.js";
 import { onThemeChange, theme } from "../theme.js";
+import { fitted } from "../text.js";
 import { boxAt, layOut } from "./flame-layout.js";
 
 /** @typedef {import("./trees.js").CallNode} CallNode */
@@ -114,7 +114,7 @@ export class FlameCanvas {
         context.strokeRect(x + 0.5, y + 0.5, width - 2, ROW - 2);
       }
       context.fillStyle = faded ? theme().ink : ON_LIGHT;
-      if (width > 28) context.fillText(fitted(context, this.owner.label(node), width - 9), x + 4, y + ROW / 2);
+      if (width > 34) context.fillText(fitted(context, this.owner.label(node), width - 9), x + 4, y + ROW / 2);
     }
   }
 
@@ -145,13 +145,4 @@ export class FlameCanvas {
     }
     event.preventDefault();
   }
-}
-
-/** The text, shortened in the middle to fit. @param {CanvasRenderingContext2D} context @param {string} text @param {number} room */
-export function fitted(context, text, room) {
-  let result = text;
-  for (let width = context.measureText(result).width; width > room && result.length > 2; width = context.measureText(result).width) {
-    result = shorten(text, Math.max(2, Math.min(result.length - 1, Math.floor((result.length * room) / width))));
-  }
-  return result;
 }
