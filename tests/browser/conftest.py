@@ -1,0 +1,69 @@
+"""A real Chromium, and pages that fail their test on any error or request."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+
+
+def find_chromium() -> str:
+    named = os.environ.get("CHROMIUM")
+    for name in [named] if named else BROWSERS:
+        if found := shutil.which(name):
+            return found
+    pytest.fail(f"No browser found ({named or ', '.join(BROWSERS)}). Install one, or set CHROMIUM.")
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(
+            executable_path=find_chromium(),
+            args=["--disable-background-networking", "--disable-component-update", "--no-pings"],
+        )
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def open_report(browser):
+    """open_report(path, hash="", **context_options) gives a page that shows the report."""
+    contexts, problems = [], []
+
+    def open_(path, hash="", **options):
+        url = Path(path).resolve().as_uri()
+        defaults = {
+            "viewport": {"width": 1400, "height": 900},
+            "permissions": ["clipboard-read", "clipboard-write"],
+            "accept_downloads": True,
+            "offline": True,
+        }
+        context = browser.new_context(**defaults | options)
+        contexts.append(context)
+        context.set_default_timeout(15_000)
+
+        def on_request(request):
+            if request.url.split("#")[0] != url and not request.url.startswith(("data:", "blob:")):
+                problems.append(f"request: {request.url}")
+
+        def on_console(message):
+            if message.type == "error":
+                problems.append(f"console: {message.text}")
+
+        page = context.new_page()
+        context.on("request", on_request)
+        page.on("console", on_console)
+        page.on("pageerror", lambda error: problems.append(f"error: {error.stack or error}"))
+        page.goto(f"{url}#{hash.removeprefix('#')}" if hash else url)
+        if options.get("java_script_enabled", True):
+            page.wait_for_selector("article[data-ready]")
+        return page
+
+    yield open_
+    for context in contexts:
+        context.close()
+    assert not problems
