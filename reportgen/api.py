@@ -1,10 +1,11 @@
 """The Python interface: load, analyse, write. The command line is a thin layer on it."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from pathlib import Path
 
+from reportgen.analysis.alignment import Align, align_runs
 from reportgen.analysis.hotspots import AGGREGATES, Aggregate
 from reportgen.analysis.report import Notes, Report, analyse_run
 from reportgen.errors import InputError, OutputError
@@ -17,8 +18,8 @@ from reportgen.readers.grouping import printable
 from reportgen.readers.loading import Loader
 from reportgen.readers.registry import reader_named
 from reportgen.render.data import csv_tables, render_json
-from reportgen.render.files import check_outputs, write_atomically
-from reportgen.render.html import render_html
+from reportgen.render.files import check_outputs, parse_size, write_atomically
+from reportgen.render.html import packed_plotly, render_html
 from reportgen.render.pdf import html_to_pdf, print_html
 from reportgen.render.templating import build_date
 from reportgen.sections import build_pages
@@ -64,14 +65,23 @@ def analyse(
     title: str | None = None,
     notes: PathLike | None = None,
     aggregate: Aggregate = "sum",
+    align: Align = "auto",
+    align_on: str | None = None,
+    offsets: Mapping[str | int, int] | None = None,
     progress: Progress = silent,
 ) -> Report:
-    """Compute every table and finding. `notes` is the path of a Markdown file."""
+    """Compute every table and finding.
+
+    `notes` is the path of a Markdown file. `offsets` holds nanoseconds by a run's name or its
+    position from 1. The options are those of `reportgen build`.
+    """
     runs = list(runs)
     if not runs:
         raise InputError("there is no run to analyse")
     if aggregate not in AGGREGATES:
         raise InputError(f"--aggregate {aggregate}: choose from {', '.join(AGGREGATES)}")
+    alignment = align_runs(runs, align, align_on, offsets or {})
+    runs = alignment.noted_in(runs)
     cleaned = Notes()
     if notes is not None:
         from reportgen.render.notes import read_notes
@@ -84,7 +94,10 @@ def analyse(
         progress(f"Analysing {run.name}", done / len(runs) if len(runs) > 1 else None)
         results.append(analyse_run(run))
     default = f"Performance report: {runs[0].name}" if len(runs) == 1 else "Performance report"
-    return Report(printable(title) if title else default, results, {}, aggregate, cleaned)
+    tables = {"alignment": alignment.table(runs)} if any(run.extent for run in runs) else {}
+    return Report(
+        printable(title) if title else default, results, tables, aggregate, cleaned, alignment
+    )
 
 
 def write(
@@ -94,16 +107,21 @@ def write(
     pdf: PathLike | None = None,
     json: PathLike | None = None,
     tables: PathLike | None = None,
+    max_size: int | str = "10MB",
     progress: Progress = silent,
 ) -> list[Path]:
     """Write the outputs that have a path (`tables` is a folder) and return the files written.
 
+    `max_size` bounds the HTML, in bytes or as text with a unit.
     Raises InputError, before anything is touched, if a path is an input or is given twice.
     Raises OutputError if an output cannot be made, after writing the others.
     """
+    limit = parse_size(max_size)
+    if html is not None:
+        packed_plotly()
     pages = cache(partial(build_pages, report))
     wanted: list[tuple[PathLike | None, Callable[[], bytes]]] = [
-        (html, lambda: render_html(report.title, pages())),
+        (html, lambda: render_html(report.title, pages(), limit)),
         (json, lambda: render_json(report)),
     ]
     if tables is not None:

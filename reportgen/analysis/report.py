@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from reportgen.analysis import activity, devices, hotspots, memory, records
+from reportgen.analysis.alignment import Alignment
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.findings import Finding, find, findings_table
 from reportgen.analysis.hotspots import Aggregate
@@ -67,8 +68,9 @@ class Report:
     title: str
     runs: list[RunReport]
     tables: Mapping[str, pd.DataFrame] = field(repr=False)
-    aggregate: Aggregate = "sum"
-    _notes: Notes = field(default=Notes(), repr=False)
+    aggregate: Aggregate
+    _notes: Notes = field(repr=False)
+    _alignment: Alignment = field(repr=False)
 
 
 def analyse_run(run: Run) -> RunReport:

@@ -4,13 +4,13 @@ import gc
 import os
 import sys
 
-from reportgen.cli.commands import app
+from reportgen.cli.commands import run_command
 from reportgen.cli.terminal import say
 from reportgen.errors import InputError, OutputError
 
 __all__ = ["main"]
 
-BAD_INPUT, OUTPUT_FAILED = 2, 3
+BAD_INPUT, OUTPUT_FAILED, INTERRUPTED = 2, 3, 130
 
 
 def main() -> None:
@@ -19,11 +19,17 @@ def main() -> None:
     # Importing pandas makes many objects and no garbage; collecting that often only costs time.
     gc.set_threshold(200_000)
     try:
-        app(prog_name="reportgen")
+        run_command(sys.argv[1:])
     except (InputError, OutputError) as error:
         for line in str(error).splitlines():
             say(f"reportgen: error: {line}")
         sys.exit(BAD_INPUT if isinstance(error, InputError) else OUTPUT_FAILED)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except BrokenPipeError:
+        # The reader has gone; without this, Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(OUTPUT_FAILED)
     finally:
         # Spares the interpreter a last walk over all objects.
         gc.freeze()

@@ -108,6 +108,8 @@ _FIELDS = {
         ("total", _NUMBER),
         ("calls", _NUMBER),
     ],
+    # A thread starts or stops running on a core.
+    "switches": [_TRACK, _time("time"), ("core", pa.int32()), ("running", _FLAG)],
     # A mark without a track concerns the whole run.
     "marks": [_TRACK, _time("time"), ("name", _TEXT), _ref("args", "arguments")],
     # `kind` is "launch", "sync" or "flow".

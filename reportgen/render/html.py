@@ -1,27 +1,25 @@
-"""The report as one HTML file that needs nothing else."""
+"""The report as one HTML file that needs nothing else, within a size."""
 
 import base64
 import hashlib
-import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import Any
 
-import msgspec
 from markupsafe import Markup
 
+from reportgen.errors import OutputError
 from reportgen.render.assets import link_modules, stylesheet
-from reportgen.render.plotly_charts import plotly_figure
-from reportgen.render.tables import is_interactive, plain_value, viewer_table
+from reportgen.render.packing import pack, pack_json
+from reportgen.render.page_data import page_data
 from reportgen.render.templating import build_date, environment
-from reportgen.sections.blocks import Block, ChartPanel, Charts, Page, Table, Widget
+from reportgen.render.timeline_size import Timelines
+from reportgen.sections.blocks import Page
+from reportgen.sections.omissions import in_brief, with_omission
 
-# Higher levels take twice as long for a few percent.
-_COMPRESSION = 4
-
-
-def _packed(data: bytes) -> str:
-    return base64.b64encode(zlib.compress(data, _COMPRESSION)).decode()
+# For a page's script elements and its notes on what was left out.
+_BYTES_PER_PAGE = 4000
+_LARGER_LIMIT = "to fit the size limit. A larger --max-size keeps"
 
 
 def _script_hash(source: bytes) -> str:
@@ -29,73 +27,86 @@ def _script_hash(source: bytes) -> str:
 
 
 @cache
-def _plotly() -> tuple[str, str]:
-    """plotly.js, packed, and the hash under which the page may run it."""
+def packed_plotly() -> Future[tuple[str, str]]:
+    """plotly.js and the hash under which the page may run it, packed beside other work."""
     from plotly.offline import get_plotlyjs
 
     source = get_plotlyjs().encode()
-    return _packed(source), _script_hash(source)
+    return ThreadPoolExecutor(1).submit(lambda: (pack([source]), _script_hash(source)))
 
 
-def _all_blocks(blocks: Iterable[Block]) -> Iterator[Block]:
-    for block in blocks:
-        yield block
-        if isinstance(block, Widget):
-            yield from _all_blocks(block.fallback)
-
-
-def _panel_data(panel: ChartPanel) -> dict[str, Any]:
-    return {
-        "controls": panel.controls,
-        "ownControls": panel.own_controls,
-        "choiceLabel": panel.choice_label,
-        "variants": [
-            {
-                "when": key,
-                "charts": [
-                    {"choice": c.choice, "caption": c.caption, **plotly_figure(c)} for c in charts
-                ],
-            }
-            for key, charts in panel.variants.items()
-        ],
-    }
-
-
-def _page_data(page: Page) -> dict[str, Any]:
-    blocks = list(_all_blocks(block for section in page.sections for block in section.blocks))
-    panels = [panel for block in blocks if isinstance(block, Charts) for panel in block.panels]
-    return {
-        **page.data,
-        "charts": {panel.id: _panel_data(panel) for panel in panels},
-        "tables": {
-            b.id: viewer_table(b) for b in blocks if isinstance(b, Table) and is_interactive(b)
-        },
-    }
-
-
-def render_html(title: str, pages: Sequence[Page]) -> bytes:
-    data = {page.anchor: _page_data(page) for page in pages}
-    packed = {
-        f"data-{anchor}": _packed(msgspec.json.encode(values, enc_hook=plain_value))
-        for anchor, values in data.items()
-    }
-    script = link_modules("main.js")
+def _render(title: str, pages: Sequence[Page], script: str, packed: Mapping[str, str]) -> bytes:
     allowed = [_script_hash(script.encode())]
-    if any(values["charts"] for values in data.values()):
-        packed["plotly"], plotly_hash = _plotly()
-        allowed.append(plotly_hash)
+    if "plotly" in packed:
+        allowed.append(packed_plotly().result()[1])
     policy = (
         f"default-src 'none'; script-src {' '.join(allowed)}; style-src 'unsafe-inline'; "
         "img-src data: blob:; base-uri 'none'; form-action 'none'"
     )
-    page = environment().get_template("page.html.j2")
-    return page.render(
-        title=title,
-        pages=pages,
-        date=build_date(),
-        on_paper=False,
-        policy=policy,
-        styles=Markup(stylesheet("base", "page", "viewer")),
-        script=Markup(script),
-        packed=packed,
-    ).encode(errors="replace")
+    text = (
+        environment()
+        .get_template("page.html.j2")
+        .render(
+            title=title,
+            pages=pages,
+            date=build_date(),
+            on_paper=False,
+            policy=policy,
+            styles=Markup(stylesheet("base", "page", "viewer", "timeline")),
+            script=Markup(script),
+            packed=packed,
+        )
+    )
+    return text.encode(errors="replace")
+
+
+def render_html(title: str, pages: Sequence[Page], max_size: int) -> bytes:
+    data = {page.anchor: page_data(page) for page in pages}
+    packed = {f"data-{anchor}": pack_json(values) for anchor, values in data.items()}
+    timelines = Timelines({page.anchor: page.timeline for page in pages if page.timeline}, max_size)
+    if any(values["charts"] for values in data.values()):
+        packed["plotly"] = packed_plotly().result()[0]
+    script = link_modules("main.js")
+    if sum(map(len, packed.values())) + timelines.wanted < max_size:
+        whole = {
+            f"timeline-{anchor}": one.text for anchor, one in timelines.fitted(max_size).items()
+        }
+        if len(html := _render(title, pages, script, packed | whole)) <= max_size:
+            return html
+
+    room = max_size - len(_render(title, pages, script, {})) - _BYTES_PER_PAGE * len(pages)
+    if room < 0:
+        return _static(title, pages, max_size)
+    by_anchor = {page.anchor: page for page in pages}
+    # Timelines shrink first, but not to nothing.
+    while sum(map(len, packed.values())) > room - min(timelines.wanted, room // 4):
+        del packed[name := max(packed, key=lambda key: len(packed[key]))]
+        anchor = pages[0].anchor if name == "plotly" else name.removeprefix("data-")
+        what = "Interactive charts" if name == "plotly" else "This run's interactive views"
+        by_anchor[anchor] = with_omission(
+            by_anchor[anchor], f"{what} are left out {_LARGER_LIMIT} them."
+        )
+    for anchor, timeline in timelines.fitted(room - sum(map(len, packed.values()))).items():
+        if timeline.text:
+            packed[f"timeline-{anchor}"] = timeline.text
+        if timeline.note:
+            by_anchor[anchor] = with_omission(by_anchor[anchor], timeline.note, "timeline")
+    if len(pages) > 1 and any(by_anchor[page.anchor] is not page for page in pages[1:]):
+        note = "Some runs have less detail, to fit the size limit. Their own pages say more."
+        by_anchor[pages[0].anchor] = with_omission(by_anchor[pages[0].anchor], note, "timeline")
+    html = _render(title, list(by_anchor.values()), script, packed)
+    return html if len(html) <= max_size else _static(title, pages, max_size)
+
+
+def _static(title: str, pages: Sequence[Page], max_size: int) -> bytes:
+    """Without the viewer, and with as much of the rest as fits."""
+    brief = [in_brief(page) for page in pages]
+    for kept, what in (
+        (pages, "All interactive views"),
+        (brief, "All details"),
+        (brief[:1], "All details and runs"),
+    ):
+        first = with_omission(kept[0], f"{what} are left out {_LARGER_LIMIT} them.")
+        if len(html := _render(title, [first, *kept[1:]], "", {})) <= max_size:
+            return html
+    raise OutputError(f"even its summary takes {len(html):,} bytes; raise --max-size")

@@ -13,8 +13,9 @@ from reportgen.analysis.prose import LONGEST_NAME, Name
 from reportgen.errors import InputError
 from reportgen.render import tables
 from reportgen.render.assets import TEMPLATES
-from reportgen.render.svg.charts import NARROW, WIDE, chart_svg
+from reportgen.render.svg.charts import NARROW, PAPER_NARROW, PAPER_WIDE, WIDE, chart_svg
 from reportgen.render.svg.flame import flame_svg
+from reportgen.render.svg.timeline import timeline_svg
 
 
 def build_date() -> datetime | None:
@@ -41,9 +42,12 @@ def environment() -> jinja2.Environment:
         version=__version__,
         chart_svg=chart_svg,
         flame_svg=flame_svg,
+        timeline_svg=timeline_svg,
         tables=tables,
         NARROW=NARROW,
         WIDE=WIDE,
+        PAPER_NARROW=PAPER_NARROW,
+        PAPER_WIDE=PAPER_WIDE,
         LONGEST_NAME=LONGEST_NAME,
     )
     jinja.filters.update(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from reportgen.analysis.report import Report, RunReport
 from reportgen.model.schema import Level
-from reportgen.sections.blocks import Absent, CleanHtml, Page, Section
+from reportgen.sections.blocks import Absent, CleanHtml, Page, Section, TimelineSource
 from reportgen.sections.charts import charts_section
 from reportgen.sections.colours import Colours
 from reportgen.sections.context import Context
@@ -16,6 +16,7 @@ from reportgen.sections.information import diagnostics_section, information_sect
 from reportgen.sections.overview import overview_section
 from reportgen.sections.profile_data import profile_data
 from reportgen.sections.summary import findings_section, summary_section
+from reportgen.sections.timeline.section import run_timeline_section, timeline_section
 from reportgen.units import counted
 
 __all__ = ["build_pages", "sections_of"]
@@ -26,6 +27,7 @@ SECTIONS: tuple[Callable[[Context], Section | Absent | None], ...] = (
     findings_section,
     hotspots_section,
     functions_section,
+    run_timeline_section,
     charts_section,
     devices_section,
     information_section,
@@ -57,28 +59,42 @@ def _run_page(context: Context, anchor: str) -> Page:
         [section for section in built if isinstance(section, Absent)],
         len(diagnostics),
         bool((diagnostics["level"] != Level.INFO).any()),
-        {"profile": profile_data(context)} if metric else {},
+        {
+            "profile": profile_data(context) if metric else None,
+            "timeline": [{"anchor": anchor, "offset": 0}],
+        },
+        TimelineSource(context.events, context.colours) if context.events else None,
+    )
+
+
+def _overview_page(report: Report, contexts: Sequence[Context], pages: Sequence[Page]) -> Page:
+    sections = [overview_section(report.runs, [page.anchor for page in pages])]
+    timed = [
+        (page.anchor, context.events, offset or 0)
+        for page, context, offset in zip(pages, contexts, report._alignment.offsets_ns, strict=True)
+        if context.events
+    ]
+    if len(timed) > 1:
+        runs = [(events, offset) for _, events, offset in timed]
+        sections.append(timeline_section(runs, contexts[0].colours, report._alignment.description))
+    return Page(
+        "overview",
+        "All runs",
+        counted(len(pages), "run"),
+        sections,
+        diagnostics=sum(page.diagnostics for page in pages),
+        has_warnings=any(page.has_warnings for page in pages),
+        data={"timeline": [{"anchor": anchor, "offset": offset} for anchor, _, offset in timed]},
     )
 
 
 def build_pages(report: Report) -> list[Page]:
     """A page for each run, after an overview if there are several."""
     colours = Colours()
-    anchors = [f"run{number}" for number in range(1, len(report.runs) + 1)]
-    pages = [
-        _run_page(Context(run, report.aggregate, colours), anchor)
-        for run, anchor in zip(report.runs, anchors, strict=True)
-    ]
+    contexts = [Context(run, report.aggregate, colours) for run in report.runs]
+    pages = [_run_page(context, f"run{number}") for number, context in enumerate(contexts, 1)]
     if len(pages) > 1:
-        overview = Page(
-            "overview",
-            "All runs",
-            counted(len(pages), "run"),
-            [overview_section(report.runs, anchors)],
-            diagnostics=sum(page.diagnostics for page in pages),
-            has_warnings=any(page.has_warnings for page in pages),
-        )
-        pages.insert(0, overview)
+        pages.insert(0, _overview_page(report, contexts, pages))
     if report._notes.html:
         sections = list(pages[0].sections)
         sections.insert(2, Section("notes", "Notes", "", [CleanHtml(report._notes.html)]))

@@ -9,6 +9,8 @@ import pandas as pd
 from reportgen.analysis.findings import Finding
 from reportgen.analysis.prose import Prose
 from reportgen.model.columns import Array
+from reportgen.sections.colours import Colours
+from reportgen.sections.timeline.events import Events
 from reportgen.units import Unit
 
 
@@ -174,6 +176,33 @@ class FlameGraph:
 
 
 @dataclass(frozen=True)
+class TimelineRow:
+    """A value for each of equal columns of time. A row without any is a run's heading."""
+
+    label: str
+    occupancy: Sequence[float]
+    colours: Sequence[str]
+
+
+@dataclass(frozen=True)
+class TimelinePicture:
+    start_s: float
+    end_s: float
+    rows: Sequence[TimelineRow]
+    # Name and colour.
+    legend: Sequence[tuple[str, str]]
+    caption: str
+
+
+@dataclass(frozen=True)
+class TimelineSource:
+    """A run's events, which the HTML output packs as finely as its size allows."""
+
+    events: Events
+    colours: Colours
+
+
+@dataclass(frozen=True)
 class Widget:
     """A part of the viewer, and what stands in its place on paper and without scripts."""
 
@@ -192,6 +221,7 @@ Block = (
     | Controls
     | Charts
     | FlameGraph
+    | TimelinePicture
     | Widget
 )
 
@@ -225,3 +255,4 @@ class Page:
     has_warnings: bool = False
     # What the viewer's widgets read.
     data: Mapping[str, Any] = field(default_factory=dict)
+    timeline: TimelineSource | None = None

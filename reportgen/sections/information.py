@@ -11,6 +11,7 @@ from reportgen.units import shorten
 
 _MOST_VALUES = 4
 _LONGEST_VALUE = 2000
+_NO_DIAGNOSTICS = "Nothing was repaired, guessed or left out."
 _RANK = Column("rank", "Rank", "Its place in a parallel job", "count")
 _FILES = (
     Column("path", "File", "Relative to the folder that holds all inputs"),
@@ -146,9 +147,15 @@ def information_section(context: Context) -> Section:
     return Section("information", "Run information", guide, blocks)
 
 
+def diagnostics_block(rows: pd.DataFrame) -> Block:
+    if not len(rows):
+        return Text((_NO_DIAGNOSTICS,))
+    return Table("diagnostics", "", _DIAGNOSTICS, rows, 40, interactive=len(rows) > 40)
+
+
 def diagnostics_section(context: Context) -> Section:
+    guide = "Everything that was repaired, guessed or left out between the input and this report."
     rows = context.table("diagnostics")
-    table = Table("diagnostics", "", _DIAGNOSTICS, rows, 40, interactive=len(rows) > 40)
-    guide = "Everything that was repaired, guessed or left out on the way from the input to this report."
-    block: Block = table if len(rows) else Text(("Nothing was repaired, guessed or left out.",))
-    return Section("diagnostics", "Diagnostics", guide, [block])
+    return Section(
+        "diagnostics", "Diagnostics", guide if len(rows) else "", [diagnostics_block(rows)]
+    )

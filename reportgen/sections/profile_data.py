@@ -68,6 +68,7 @@ def profile_data(context: Context) -> dict[str, Any]:
     labels = tracks["label"].to_numpy(object)
     return {
         "functions": {
+            "id": functions.index.tolist(),
             "name": names,
             "label": [
                 label if (label := compact(name, _LONGEST_LABEL)) != name else "" for name in names
@@ -81,6 +82,7 @@ def profile_data(context: Context) -> dict[str, Any]:
             [module, context.colours.module(module)] for module in dict.fromkeys(modules)
         ],
         "threads": {
+            "track": threads.index.tolist(),
             "label": threads["place"].tolist(),
             "process": follow(threads["process"].to_numpy(), labels, "").tolist(),
             "host": follow(threads["host"].to_numpy(), labels, "").tolist(),

@@ -65,6 +65,8 @@ interface MetricData {
 interface ProfileData {
   /** `label` is empty where the name needs no short form, and `line` 0 where it is unknown. */
   functions: {
+    /** Its number in the run, by which the timeline knows it too. */
+    id: number[];
     name: string[];
     label: string[];
     module: string[];
@@ -73,7 +75,7 @@ interface ProfileData {
     colour: string[];
   };
   moduleColours: [string, string][];
-  threads: { label: string[]; process: string[]; host: string[] };
+  threads: { track: number[]; label: string[]; process: string[]; host: string[] };
   /** A parent comes before its children; a root has -1. */
   nodes: { parent: number[]; function: number[] };
   metrics: MetricData[];
@@ -84,7 +86,9 @@ interface ProfileData {
 interface PageData {
   charts: Record<string, PanelData>;
   tables: Record<string, TableData>;
-  profile?: ProfileData;
+  profile?: ProfileData | null;
+  /** The runs on this page's timeline, and where each starts in nanoseconds. */
+  timeline: { anchor: string; offset: number }[];
 }
 
 declare const Plotly: {

@@ -1,0 +1,40 @@
+"""Pages that say what an output had to leave out."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from reportgen.model.schema import Level
+from reportgen.sections.blocks import Page, Section, Table, Text
+from reportgen.sections.information import diagnostics_block
+
+_BRIEF_SECTIONS = ("summary", "findings", "diagnostics")
+
+
+def in_brief(page: Page) -> Page:
+    return replace(page, sections=[one for one in page.sections if one.id in _BRIEF_SECTIONS])
+
+
+def with_omission(page: Page, message: str, section_id: str = "summary") -> Page:
+    """The page with a note in one section, and the same among its diagnostics."""
+
+    def changed(section: Section) -> Section:
+        if section.id == section_id:
+            return replace(section, blocks=[*section.blocks, Text((message,))])
+        if section.id != "diagnostics":
+            return section
+        row = {
+            "level": Level.INFO.value,
+            "source": "--max-size",
+            "process": None,
+            "time_s": None,
+            "message": message,
+            "count": 1,
+        }
+        earlier = [block.rows for block in section.blocks if isinstance(block, Table)]
+        rows = pd.concat([*earlier, pd.DataFrame([row])], ignore_index=True)
+        return replace(section, blocks=[diagnostics_block(rows)])
+
+    return replace(
+        page, sections=[changed(one) for one in page.sections], diagnostics=page.diagnostics + 1
+    )

@@ -1,0 +1,1 @@
+"""The timeline: its events for the viewer, and a picture for paper."""

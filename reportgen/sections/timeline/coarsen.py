@@ -1,0 +1,133 @@
+"""Smaller versions of a run's events, for a page that must fit a size."""
+
+import math
+
+import numpy as np
+
+from reportgen.analysis.scheduling import Columns
+from reportgen.model.columns import Array, group_slices
+from reportgen.model.intervals import time_per_bin, union
+from reportgen.model.schema import NONE, NS_PER_S
+from reportgen.model.trees import renumber
+from reportgen.sections.timeline.events import Events, in_track_order, take
+from reportgen.units import counted, seconds
+
+_MOST_BLOCKS = 2000
+# So few events cost nothing, and are often the most telling ones.
+_ALWAYS_KEPT = 200
+_THINNED = {"marks": "marks", "running": "scheduling slices", "offCpu": "off-CPU stretches"}
+
+
+def without_rare_arguments(events: Events, fewest_uses: float) -> Events:
+    """Keep the arguments that at least so many events share."""
+    users = {name: events.tables[name] for name in ("spans", "marks")}
+    uses = np.bincount(np.concatenate([table["args"] for table in users.values()]) + 1, minlength=1)
+    rare = uses < fewest_uses
+    lost = int(uses[1:][rare[1:]].sum())
+    if not lost:
+        return events
+    tables = {
+        name: t | {"args": np.where(rare[t["args"] + 1], NONE, t["args"])}
+        for name, t in users.items()
+    }
+    which = "The" if math.isinf(fewest_uses) else "The rare"
+    return events.changed(f"{which} arguments of {counted(lost, 'event')} are left out.", **tables)
+
+
+def thinned(events: Events, share: float) -> Events:
+    """About this share of the events: the longest spans, and an even choice of the others."""
+    events = _merge_short_spans(events, share)
+    every = math.ceil(1 / share)
+    samples = events.tables["samples"]
+    if len(samples["start"]) > _ALWAYS_KEPT:
+        note = f"One in {every} samples is shown and stands for {every}."
+        events = events.changed(note, samples=_every_nth_sample(samples, every))
+    for name, noun in _THINNED.items():
+        table = events.tables[name]
+        if len(table["start"]) > _ALWAYS_KEPT:
+            kept = take(table, np.arange(0, len(table["start"]), every))
+            events = events.changed(f"One in {every} {noun} is shown.", **{name: kept})
+    readings = events.tables["readings"]
+    if len(readings["start"]) > _ALWAYS_KEPT:
+        note = f"Counters show the lowest and highest of every {2 * every} readings."
+        events = events.changed(note, readings=_extremes(readings, 2 * every))
+    return events
+
+
+def _groups_of(size: int, *keys: Array) -> Array:
+    """The first row of each group of up to `size` rows with equal, sorted keys."""
+    position = np.arange(len(keys[0]))
+    is_first = np.append(True, np.any([np.diff(key) != 0 for key in keys], axis=0))
+    return np.flatnonzero((position - np.maximum.accumulate(position * is_first)) % size == 0)
+
+
+def _every_nth_sample(samples: Columns, every: int) -> Columns:
+    samples = take(samples, np.lexsort((samples["metric"], samples["track"])))
+    firsts = _groups_of(every, samples["track"], samples["metric"])
+    sums = {name: np.add.reduceat(samples[name], firsts) for name in ("weight", "duration")}
+    return in_track_order(
+        take(samples, firsts) | sums | {"count": np.diff(np.append(firsts, len(samples["start"])))}
+    )
+
+
+def _extremes(readings: Columns, size: int) -> Columns:
+    firsts = _groups_of(size, readings["track"])
+    group = np.searchsorted(firsts, np.arange(len(readings["start"])), "right")
+    by_value = np.lexsort((readings["value"], group))
+    lasts = np.append(firsts[1:], len(group)) - 1
+    return take(readings, np.union1d(by_value[firsts], by_value[lasts]))
+
+
+def _merge_short_spans(events: Events, share: float) -> Events:
+    spans, flows = events.tables["spans"], events.tables["flows"]
+    count = len(spans["start"])
+    if count <= _ALWAYS_KEPT:
+        return events
+    # A caller is at least as long as its callees and comes before them, so it outlasts them.
+    keep = np.zeros(count, bool)
+    keep[np.argsort(-spans["duration"], kind="stable")[: int(count * share)]] = True
+    tracks = group_slices(spans["track"])
+    bins = int(np.clip(count * share / (4 * len(tracks)), 8, _MOST_BLOCKS))
+    last = int((spans["start"] + spans["duration"]).max())
+    edges = np.unique(np.linspace(0, last + 1, bins + 1).astype(np.int64))
+    parts = [
+        _blocks(track, take(spans, np.arange(rows.start, rows.stop)), keep[rows], edges)
+        for track, rows in tracks
+    ]
+    blocks = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    flows = flows | {side: renumber(flows[side], keep) for side in ("source", "target")}
+    flows = take(flows, (flows["source"] != NONE) & (flows["target"] != NONE))
+    longest = seconds(int(spans["duration"][~keep].max()) / NS_PER_S)
+    merged = counted(int((~keep).sum()), "span")
+    note = f"{merged} of {longest} or less are merged into occupancy blocks."
+    return events.changed(note, spans=take(spans, keep), flows=flows, blocks=blocks)
+
+
+def _blocks(track: int, spans: Columns, keep: Array, edges: Array) -> Columns:
+    """`busy` is the time that merged spans cover, `bare` the part of it that no kept span does."""
+    start, end = spans["start"], spans["start"] + spans["duration"]
+    busy, kept, both = (
+        time_per_bin(*union(start[rows], end[rows]), edges) for rows in (~keep, keep, keep | ~keep)
+    )
+    count = np.histogram(start[~keep], edges)[0]
+    blocks = {
+        "track": np.full(len(count), track),
+        "start": edges[:-1],
+        "duration": np.diff(edges),
+        "count": count,
+        "busy": np.rint(busy).astype(np.int64),
+        "bare": np.rint(np.maximum(both - kept, 0)).astype(np.int64),
+    }
+    return take(blocks, (count > 0) | (blocks["busy"] > 0))
+
+
+def window_for(events: Events, share: float) -> str:
+    """The --window from the start of the run that holds this share of its events."""
+    run = events.analysed.run
+    starts = np.concatenate(
+        [table["start"] for table in events.tables.values() if "start" in table]
+    )
+    first = run.extent[0] if run.extent else 0
+    end = first + max(1.0, float(np.quantile(starts, min(1, share))))
+    return f"{first / NS_PER_S:.9g}s:{end / NS_PER_S:.9f}".rstrip("0").rstrip(".") + "s"

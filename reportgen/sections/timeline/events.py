@@ -1,0 +1,231 @@
+"""All of a run that has a time, as the viewer reads it (see static/js/timeline/types.d.ts)."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.scheduling import Columns, scheduling
+from reportgen.model.columns import Array, column
+from reportgen.model.operations import WAITING_OPS, Op
+from reportgen.model.profile import divisor, stored_metrics
+from reportgen.model.schema import NONE, NS_PER_S
+from reportgen.model.trees import renumber, subtree_sums
+from reportgen.sections.colours import OPERATION_COLOURS, PALETTE, Colours, tint
+from reportgen.units import compact
+
+_LONGEST_LABEL = 90
+_FLOW_KINDS = ["launch", "sync", "flow"]
+# Dark text must stand on a box in both themes.
+_BOX_TINT = 0.4
+
+
+@dataclass(frozen=True)
+class Events:
+    """Tables of columns. Those with a `track` are sorted by it and by `start`.
+
+    Times count from the run's first timestamp. A `name` is a function of the run, and for a mark a
+    row of `mark_names`.
+    """
+
+    analysed: Analysed
+    tables: dict[str, Columns]
+    mark_names: list[str]
+    counters: list[dict[str, Any]]
+    off_cpu_is_estimate: bool
+    # What was coarsened, in sentences.
+    notes: tuple[str, ...] = ()
+
+    @property
+    def count(self) -> int:
+        return sum(len(table["start"]) for table in self.tables.values() if "start" in table)
+
+    def changed(self, note: str, **tables: Columns) -> "Events":
+        return replace(self, tables=self.tables | tables, notes=(*self.notes, note))
+
+
+def take(table: Columns, rows: Array) -> Columns:
+    return {name: values[rows] for name, values in table.items()}
+
+
+def in_track_order(table: Columns) -> Columns:
+    return take(table, np.lexsort((table["start"], table["track"])))
+
+
+def _samples(analysed: Analysed) -> Columns:
+    """A sample of the primary metric lasts for its period, up to the moment when it was taken."""
+    samples, tree = analysed.run["samples"], analysed.tree
+    time, node = column(samples, "time", NONE), tree.node_of_stack[column(samples, "stack")]
+    divisors = np.array([divisor(metric) for metric in stored_metrics(analysed.run)])
+    weight = column(samples, "weight") / divisors[column(samples, "metric")]
+    period = np.zeros(len(time))
+    if analysed.primary and analysed.primary.sampled and analysed.seconds_per_unit:
+        period = (
+            weight * analysed.seconds_per_unit * NS_PER_S * analysed.sample_rows(analysed.primary)
+        )
+    table = {name: column(samples, name, NONE) for name in ("track", "metric", "core", "weight")}
+    table |= {
+        "start": time,
+        "duration": np.rint(period).astype(np.int64),
+        "node": node,
+        "name": tree.function[node],
+    }
+    table = in_track_order(take(table, np.flatnonzero(time != NONE)))
+    # Periods must not reach back past the thread's previous one, nor past the start of the run.
+    time, lasts = table["start"], np.flatnonzero(table["duration"])
+    earliest = np.full(len(time), analysed.run.extent[0] if analysed.run.extent else 0)
+    follows = table["track"][lasts[1:]] == table["track"][lasts[:-1]]
+    earliest[lasts[1:][follows]] = time[lasts[:-1][follows]]
+    table["duration"] = np.minimum(table["duration"], time - earliest)
+    table["start"] = time - table["duration"]
+    return in_track_order(table)
+
+
+def _counters(analysed: Analysed) -> tuple[Columns, list[dict[str, Any]]]:
+    """Readings, whose `track` is a row of the list of series."""
+    table = analysed.run["counters"]
+    if not len(table):
+        none = np.empty(0, np.int64)
+        return {"track": none, "start": none, "value": np.empty(0)}, []
+    rows = table.to_pandas().dropna(subset="time")
+    series = rows.groupby(["track", "name", "series"], sort=False)
+    readings = {
+        "track": series.ngroup().to_numpy(),
+        "start": rows["time"].to_numpy(np.int64),
+        "value": rows["value"].to_numpy(),
+    }
+    names = series.size().index
+    return in_track_order(readings), [
+        {"track": track, "name": name, "series": part} for track, name, part in names
+    ]
+
+
+def collect_events(analysed: Analysed) -> Events:
+    run = analysed.run
+    spans, marks, flows = run["spans"], run["marks"], run["flows"]
+    mark_names, distinct = pd.factorize(column(marks, "name"))
+    readings, counters = _counters(analysed)
+    schedule = scheduling(analysed)
+    order = np.argsort(column(flows, "source"), kind="stable")
+    kinds = flows["kind"].combine_chunks().dictionary_encode()
+    kind = np.array([_FLOW_KINDS.index(k) for k in kinds.dictionary.to_pylist()], np.int8)[
+        kinds.indices.to_numpy()
+    ]
+    tables = {
+        "spans": {
+            name: column(spans, name)
+            for name in ("track", "start", "duration", "args", "unfinished")
+        }
+        | {"name": run.span_functions},
+        "samples": _samples(analysed),
+        "marks": in_track_order(
+            {
+                "track": column(marks, "track"),
+                "start": column(marks, "time"),
+                "name": mark_names,
+                "args": column(marks, "args"),
+            }
+        ),
+        "running": take(schedule.running, schedule.running["core"] != NONE),
+        "offCpu": schedule.off_cpu,
+        "readings": readings,
+        "flows": take(
+            {"source": column(flows, "source"), "target": column(flows, "target"), "kind": kind},
+            order,
+        ),
+    }
+    if first := run.extent[0] if run.extent else 0:
+        tables = {
+            key: t | {"start": t["start"] - first} if "start" in t else t
+            for key, t in tables.items()
+        }
+    return Events(analysed, tables, distinct.tolist(), counters, schedule.is_estimate)
+
+
+def _used(count: int, *references: Array) -> Array:
+    used = np.zeros(count + 1, bool)
+    for rows in references:
+        used[rows] = True
+    return used[:-1]
+
+
+def _tracks(analysed: Analysed) -> dict[str, Any]:
+    tracks = analysed.tracks
+    about: dict[int, list[str]] = {}
+    for fact in analysed.run["facts"].to_pylist():
+        about.setdefault(fact["track"], []).append(f"{fact['key']}: {fact['value']}")
+    result = {
+        name: tracks[name].fillna("").tolist()
+        for name in ("parent", "kind", "label", "name", "ident")
+    }
+    return result | {"about": [", ".join(about.get(track, ())) for track in range(len(tracks))]}
+
+
+def viewer_data(events: Events, colours: Colours) -> tuple[dict[str, Any], dict[str, Columns]]:
+    """A header and the tables, with only the names, arguments and stacks that they refer to."""
+    analysed, tables = events.analysed, dict(events.tables)
+    run, tree = analysed.run, analysed.tree
+    spans, samples, marks = tables["spans"], tables["samples"], tables["marks"]
+    nodes = subtree_sums(tree.parent, _used(len(tree.parent), samples["node"]).astype(np.int64)) > 0
+    functions = _used(len(analysed.functions), spans["name"], tree.function[nodes])
+    arguments = _used(len(run["arguments"]), spans["args"], marks["args"])
+    mark_names = _used(len(events.mark_names), marks["name"])
+    tables["spans"] = spans | {
+        "name": renumber(spans["name"], functions),
+        "args": renumber(spans["args"], arguments),
+    }
+    tables["marks"] = marks | {
+        "name": renumber(marks["name"], mark_names) + int(functions.sum()),
+        "args": renumber(marks["args"], arguments),
+    }
+    tables["samples"] = {name: values for name, values in samples.items() if name != "name"} | {
+        "node": renumber(samples["node"], nodes)
+    }
+    ops = list(Op)
+    node_ops = pd.Index(ops).get_indexer(pd.Index(tree.op[nodes]))
+    tables["nodes"] = {
+        "parent": renumber(tree.parent, nodes)[nodes],
+        "name": renumber(tree.function[nodes], functions),
+        "op": node_ops,
+    }
+
+    about = analysed.functions[functions]
+    extra = [name for name, used in zip(events.mark_names, mark_names, strict=True) if used]
+    names = about["name"].tolist() + extra
+    first = run.origin_ns + (run.extent[0] if run.extent else 0)
+    header = {
+        "name": run.name,
+        "length": run.extent[1] - run.extent[0] if run.extent else 0,
+        "wallClock": divmod(first, 10**9) if run.wall_clock else None,
+        "tracks": _tracks(analysed),
+        "names": {
+            "name": names,
+            "label": [
+                label if (label := compact(name, _LONGEST_LABEL)) != name else "" for name in names
+            ],
+            "module": about["module"].tolist() + [""] * len(extra),
+            "op": [ops.index(op) for op in (*about["op"], *[Op.ANNOTATION] * len(extra))],
+            "colour": [tint(colours.function(name), _BOX_TINT) for name in names],
+            "function": about.index.tolist() + [NONE] * len(extra),
+        },
+        "ops": [
+            {
+                "name": op,
+                "colour": tint(OPERATION_COLOURS[op], _BOX_TINT),
+                "waits": op in WAITING_OPS,
+            }
+            for op in ops
+        ],
+        "arguments": run["arguments"]["json"].filter(arguments).to_pylist(),
+        "metrics": [{"name": m.name, "unit": m.unit} for m in stored_metrics(run)],
+        "counters": events.counters,
+        "rowColours": [tint(colour, _BOX_TINT) for colour in PALETTE],
+        "flowKinds": _FLOW_KINDS,
+        "offCpuIsEstimate": events.off_cpu_is_estimate,
+        "isCoarse": any(
+            len(tables[name]["start"]) < len(run[name]) for name in ("spans", "samples")
+        ),
+    }
+    return header, tables

@@ -1,0 +1,131 @@
+"""The timeline reduced to a few rows of columns, for paper and for pages without scripts."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.model.columns import Array, column, follow, group_slices
+from reportgen.model.intervals import time_per_bin, union
+from reportgen.model.nesting import span_at
+from reportgen.model.schema import NONE, NS_PER_S, TrackKind
+from reportgen.sections.blocks import TimelinePicture, TimelineRow
+from reportgen.sections.colours import OPERATION_COLOURS, OTHER, Colours
+from reportgen.sections.timeline.events import Events
+from reportgen.units import counted
+
+_COLUMNS = 280
+_PROBES = 5
+_MOST_ROWS, _FEWEST_ROWS_EACH, _MOST_RUNS = 24, 2, 20
+_NAMED_FUNCTIONS = 8
+
+
+@dataclass(frozen=True)
+class _Strip:
+    track: int
+    occupancy: Array
+    # What ran most in each column, or NONE.
+    function: Array
+
+
+def _strips(events: Events, edges: Array, most: int) -> tuple[list[_Strip], int]:
+    """The busiest threads and streams, and how many there are in all."""
+    run = events.analysed.run
+    is_work = run.tracks_of(TrackKind.THREAD, TrackKind.STREAM)
+    found = []
+    for kind in ("spans", "samples"):
+        table = events.tables[kind]
+        for track, rows in group_slices(table["track"]):
+            if is_work[track]:
+                start, end = union(
+                    table["start"][rows], table["start"][rows] + table["duration"][rows]
+                )
+                found.append((int((end - start).sum()), track, kind, rows, start, end))
+    busiest = sorted(found, key=lambda entry: -entry[0])[:most]
+    on_device = run.tracks_of(TrackKind.STREAM)
+    process = run.ancestor(TrackKind.PROCESS)
+    strips = []
+    for _, track, kind, rows, start, end in sorted(
+        busiest, key=lambda e: (process[e[1]], not on_device[e[1]], e[1])
+    ):
+        table = events.tables[kind]
+        probes = np.linspace(
+            edges[0], edges[-1], (len(edges) - 1) * _PROBES, endpoint=False
+        ).astype(np.int64)
+        latest = np.searchsorted(table["start"][rows], probes + (edges[1] - edges[0]) / _PROBES) - 1
+        hit = rows.start + np.maximum(latest, 0)
+        if kind == "spans":
+            inside = span_at(
+                run["spans"], np.full(len(probes), track), probes + (run.extent or (0,))[0]
+            )
+            hit = np.where(inside == NONE, hit, inside)
+        function = [
+            Counter(names).most_common(1)[0][0]
+            for names in table["name"][hit].reshape(-1, _PROBES).tolist()
+        ]
+        occupancy = time_per_bin(start, end, edges) / np.diff(edges)
+        # What has no length still shows that something happened.
+        occupancy[(occupancy == 0) & (np.histogram(start, edges)[0] > 0)] = 0.01
+        strips.append(_Strip(track, occupancy, np.array(function)))
+    return strips, len(found)
+
+
+def _entries(analysed: Analysed, strip: _Strip, colours: Colours | None) -> list[tuple[str, str]]:
+    """A legend entry for each column: its function if that is a costly one, else its class."""
+    ops = follow(strip.function, column(analysed.run["functions"], "op"), None)
+    if colours is None or analysed.tracks["kind"].iat[strip.track] == TrackKind.STREAM:
+        return [(op, OPERATION_COLOURS[op]) for op in ops]
+    costly = analysed.by_function[analysed.metrics[0]].index[:_NAMED_FUNCTIONS]
+    named = {function: analysed.name_of(function) for function in costly}
+    entries = {function: (name, colours.function(name)) for function, name in named.items()}
+    return [
+        entries.get(function, ("other functions", OTHER)) for function in strip.function.tolist()
+    ]
+
+
+def timeline_picture(
+    runs: Sequence[tuple[Events, int]], colours: Colours
+) -> TimelinePicture | None:
+    """`runs` are events with their offset on the common axis."""
+    shown = runs[:_MOST_RUNS]
+    lengths = [round((events.analysed.run.elapsed_s or 0) * NS_PER_S) for events, _ in shown]
+    first = min(offset for _, offset in shown)
+    last = max(
+        first + 1, *(offset + length for (_, offset), length in zip(shown, lengths, strict=True))
+    )
+    edges = np.linspace(0, last - first, _COLUMNS + 1)
+    rows: list[TimelineRow] = []
+    legend, left_out = Counter[tuple[str, str]](), 0
+    for events, offset in shown:
+        analysed = events.analysed
+        strips, count = _strips(
+            events, edges + (first - offset), max(_FEWEST_ROWS_EACH, _MOST_ROWS // len(shown))
+        )
+        left_out += count - len(strips)
+        if len(runs) > 1:
+            rows.append(TimelineRow(analysed.run.name, (), ()))
+        for strip in strips:
+            entries = _entries(analysed, strip, colours if len(runs) == 1 else None)
+            legend.update(
+                entry for entry, share in zip(entries, strip.occupancy, strict=True) if share > 0
+            )
+            label = analysed.tracks["place"].iat[strip.track]
+            rows.append(
+                TimelineRow(label, strip.occupancy.tolist(), [colour for _, colour in entries])
+            )
+    if not legend:
+        return None
+    caption = "Height is the share of time in which a row was active; colour is what ran most."
+    caption += f" {counted(left_out, 'quieter row')} left out." if left_out else ""
+    caption += (
+        f" The first {len(shown)} of {len(runs)} runs are shown." if len(shown) < len(runs) else ""
+    )
+    return TimelinePicture(
+        first / NS_PER_S,
+        last / NS_PER_S,
+        rows,
+        [entry for entry, _ in legend.most_common()],
+        caption,
+    )

@@ -1,0 +1,28 @@
+"""The timeline section of a run, and that of all runs together."""
+
+from collections.abc import Sequence
+
+from reportgen.sections.blocks import Absent, Block, Section, Text, Widget
+from reportgen.sections.colours import Colours
+from reportgen.sections.context import Context
+from reportgen.sections.timeline.events import Events
+from reportgen.sections.timeline.picture import timeline_picture
+
+_ABSENT = Absent("Timeline", "perf record -g ./app, or viztracer app.py")
+_GUIDE = (
+    "Time runs from left to right, with a row for each thread and device stream. Gaps are where a "
+    "row did nothing that was recorded, and rows that take turns wait for each other."
+)
+
+
+def run_timeline_section(context: Context) -> Section | Absent:
+    return timeline_section([(context.events, 0)], context.colours) if context.events else _ABSENT
+
+
+def timeline_section(
+    runs: Sequence[tuple[Events, int]], colours: Colours, alignment: str = ""
+) -> Section:
+    picture = timeline_picture(runs, colours)
+    fallback = picture or Text(("No thread or stream has events to draw here.",))
+    blocks: list[Block] = [Text((alignment,))] if alignment else []
+    return Section("timeline", "Timeline", _GUIDE, [*blocks, Widget("timeline", [fallback])])
