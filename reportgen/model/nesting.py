@@ -35,7 +35,7 @@ def nest(spans: pa.Table, stacks: pa.Table, is_thread: Array) -> tuple[pa.Table,
     """Sort spans and give those on threads a parent and a stack, which is added to `stacks`.
 
     Of two equal spans the earlier row is the outer one. Times cannot tell where an empty span
-    belongs, so it keeps a parent that it already has.
+    belongs, so it keeps a parent that it already has on its track.
     """
     order = np.lexsort((-column(spans, "duration"), column(spans, "start"), column(spans, "track")))
     position = np.empty(len(order), np.int32)
@@ -45,7 +45,8 @@ def nest(spans: pa.Table, stacks: pa.Table, is_thread: Array) -> tuple[pa.Table,
 
     known = follow(column(spans, "parent"), position)
     parent = find_parents(track, start, end)
-    keeps_parent = (start == end) & (known != NONE)
+    keeps_parent = np.flatnonzero((start == end) & (known != NONE))
+    keeps_parent = keeps_parent[track[known[keeps_parent]] == track[keeps_parent]]
     parent[keeps_parent] = known[keeps_parent]
     on_thread = is_thread[track]
     parent[~on_thread] = NONE

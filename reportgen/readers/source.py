@@ -53,8 +53,9 @@ class Source:
         with self._open() as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
-    def chunks(self, size: int = CHUNK_BYTES) -> Iterator[bytes]:
+    def chunks(self, size: int | None = None) -> Iterator[bytes]:
         """The decompressed content, in pieces of about this size."""
+        size = size or CHUNK_BYTES
         self.damage = None
         with self._open() as file:
             length = max(1, self.path.stat().st_size)

@@ -22,9 +22,10 @@ _NO_ARGS = msgspec.Raw(b"{}")
 # events repeat an earlier one's arguments.
 _PER_EVENT_ARGS = re.compile(
     rb'"(?:Ev Idx|External id|correlation|external id|external ts|Record function id'
-    rb'|Sequence number|Python id|Python parent id|memory bandwidth \(GB/s\))":\s*[-+.\w]+,?\s*'
+    rb'|Sequence number|Python id|Python parent id|memory bandwidth \(GB/s\))":\s*[-+.\w]+\s*,?\s*'
 )
 _LEFT_OVER = re.compile(rb",\s*\x01+(?=\})|\x01")
+_WHOLE_NUMBER = re.compile(r"-?[0-9]{1,20}")
 
 Id = int | float | str | None
 
@@ -113,11 +114,21 @@ class Events:
     ident: Array
     # The negative idents that hold only within a process.
     local_idents: Array
+    # What the negative idents stand for, from -1 downwards.
+    spelled_idents: list[object]
 
     def having(self, *phases: str) -> Array:
         """The positions of the events of these phases that have a time."""
         chosen = np.array([kind.phase in phases for kind in self.kinds], bool)
         return np.flatnonzero(chosen[self.kind] & (self.time != MISSING))
+
+    def ident_text(self, position: int) -> str:
+        """An event's id as the file spells it; empty if it has none."""
+        ident = int(self.ident[position])
+        if ident == MISSING:
+            return ""
+        value = ident if ident >= 0 else self.spelled_idents[NONE - ident]
+        return str(value.local if isinstance(value, _ScopedId) else value)
 
     def args_of(self, position: int) -> dict[str, Any]:
         return parse_arguments(self.arguments[self.args[position]])
@@ -165,7 +176,7 @@ class EventColumns:
     def _ident_column(self, batch: Batch, arguments: bytes) -> Array:
         ids: list[Any] = [event.id2 or event.id for event in batch.events]
         if b'"correlation"' in arguments:
-            found = _CORRELATIONS.decode(b"[%s]" % arguments.replace(b"\0", b","))
+            found = _correlations(arguments)
             ids = [
                 getattr(args, "correlation", None) if own is None else own
                 for own, args in zip(ids, found, strict=True)
@@ -187,7 +198,7 @@ class EventColumns:
         if isinstance(value, _ScopedId) and value.local is None:
             value = value.everywhere
         if not isinstance(value, _ScopedId):
-            value = str(value)
+            value = id_text(value)
             if value.isascii() and value.isdigit() and len(value) < 19:
                 return int(value)
         return NONE - self._idents[value]
@@ -199,10 +210,13 @@ class EventColumns:
         }
         # One thread may appear as both 7 and "7".
         rows = Interner[Row]()
-        merged = np.array([rows[Row(_text(pid), _text(tid))] for pid, tid in self._rows], np.int32)
+        merged = np.array(
+            [rows[Row(id_text(pid), id_text(tid))] for pid, tid in self._rows], np.int32
+        )
         columns["row"] = merged[columns["row"]]
         kinds = [
-            Kind(ph or "", _text(cat), _text(name), bp, s) for ph, cat, name, bp, s in self._kinds
+            Kind(ph or "", id_text(cat), id_text(name), bp, s)
+            for ph, cat, name, bp, s in self._kinds
         ]
         local = [NONE - n for key, n in self._idents.items() if isinstance(key, _ScopedId)]
         return Events(
@@ -210,11 +224,33 @@ class EventColumns:
             list(rows),
             list(self._arguments),
             local_idents=np.array(local, np.int64),
+            spelled_idents=list(self._idents),
             **columns,
         )
 
 
-def _text(value: Id) -> str:
+def _correlations(arguments: bytes) -> list[Any]:
+    try:
+        return _CORRELATIONS.decode(b"[%s]" % arguments.replace(b"\0", b","))
+    except (msgspec.DecodeError, RecursionError):
+        # One number that no double holds must not cost the whole batch its links.
+        each = arguments.split(b"\0")
+        return [_Correlation(parse_arguments(text).get("correlation")) for text in each]
+
+
+def whole_number(value: Any, low: int = 0, high: int = 2**63) -> int | None:
+    """A number in this range, also as `12.0` or `"12"`, which scripts that rewrite traces leave."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    elif isinstance(value, str) and _WHOLE_NUMBER.fullmatch(value):
+        return whole_number(int(value), low, high)
+    return value if type(value) is int and low <= value < high else None
+
+
+def id_text(value: object) -> str:
+    """One spelling for 7, 7.0 and "7"."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
     return "" if value is None else str(value)
 
 
@@ -223,7 +259,7 @@ def _microseconds(values: list[Id]) -> Array:
     try:
         numbers = np.array(values, np.float64)
     except (ValueError, OverflowError):
-        numbers = np.array([float(_decimal(_text(value))) for value in values])
+        numbers = np.array([float(_decimal(id_text(value))) for value in values])
     numbers[np.abs(numbers) > _LARGEST_US] = np.nan
     return numbers
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from reportgen.model.builder import RunBuilder
 from reportgen.model.schema import FactGroup, Level
+from reportgen.readers.chrome.events import id_text, whole_number
 from reportgen.units import format_value
 
 _NESTED = ("metadata", "otherData", "viztracer_metadata", "distributedInfo")
@@ -58,8 +59,7 @@ class Header:
 
     def distributed(self, key: str) -> int | None:
         info = self.keys.get("distributedInfo")
-        value = info.get(key) if isinstance(info, dict) else None
-        return value if type(value) is int and 0 <= value < 2**31 else None
+        return whole_number(info.get(key), 0, 2**31) if isinstance(info, dict) else None
 
     def epoch_offset_ns(self, first_time_ns: int) -> int | None:
         if first_time_ns >= _EPOCH_NS:
@@ -99,7 +99,7 @@ class Header:
         for device in properties if isinstance(properties, list) else ():
             if (
                 isinstance(device, dict)
-                and (track := devices.get(str(device.get("id")))) is not None
+                and (track := devices.get(id_text(device.get("id")))) is not None
             ):
                 for key, value in _device_facts(device).items():
                     builder.fact(FactGroup.DEVICE, key, value, track)
@@ -112,7 +112,7 @@ def _is_fact(key: str, value: object) -> bool:
 
 def _device_facts(device: dict[str, Any]) -> dict[str, Any]:
     facts = {"Model": device.get("name"), "Multiprocessors": device.get("numSms")}
-    if type(memory := device.get("totalGlobalMem")) is int and memory < 2**63:
+    if memory := whole_number(device.get("totalGlobalMem")):
         facts["Memory"] = format_value(memory, "bytes")
     if "computeMajor" in device:
         facts["Compute capability"] = f"{device['computeMajor']}.{device.get('computeMinor', 0)}"

@@ -50,7 +50,7 @@ class Layout:
 
     def process(self, pid: str | None) -> int:
         # PyTorch writes one process a file, and uses other pids for devices and its own rows.
-        if self._conventions.is_kineto and not (pid and pid.isdigit() and int(pid[:9]) > 15):
+        if self._conventions.is_kineto and not (pid and pid.isdecimal() and int(pid[:9]) > 15):
             pid = self._main_pid
         name = self._names.processes.get(pid or "", "")
         return self._builder.track(TrackKind.PROCESS, pid, name, self._host, self._rank)
@@ -77,7 +77,7 @@ class Layout:
             return self._builder.track(TrackKind.ANNOTATION, label, label, self.process(row.pid))
         device = self._device(meaning.device)
         stream = row.tid.removeprefix("stream ")
-        if self._conventions.producer == "TensorFlow timeline":
+        if self._conventions.producer == "TensorFlow timeline" and row.pid in self._names.processes:
             name = stream = self._names.processes[row.pid].split()[0].rpartition("/")[2]
         name = name or f"stream {stream}"
         if meaning.role == Role.DEVICE_ANNOTATION:

@@ -10,7 +10,7 @@ from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import Array, column, follow
 from reportgen.model.nesting import span_at
 from reportgen.model.schema import NONE, Level
-from reportgen.readers.chrome.events import Events
+from reportgen.readers.chrome.events import Events, whole_number
 from reportgen.readers.chrome.layout import Layout
 from reportgen.readers.chrome.spans import Arguments
 
@@ -24,10 +24,6 @@ def _number(value: Any) -> float | None:
     except (TypeError, ValueError, OverflowError):
         return None
     return number if math.isfinite(number) else None
-
-
-def _integer(value: Any, low: int, high: int) -> int | None:
-    return value if type(value) is int and low <= value < high else None
 
 
 class PointWriter:
@@ -73,6 +69,9 @@ class PointWriter:
         events = self._events
         track = self._layout.process(events.rows[events.row[position]].pid)
         name, time = events.kinds[events.kind[position]].name, int(events.time[position])
+        if ident := events.ident_text(position):
+            # Counters of one name with different ids measure different things.
+            name = f"{name} [{ident}]"
         for series, value in events.args_of(position).items():
             if (number := _number(value)) is None:
                 self._builder.note(Level.INFO, "Counter values that are not numbers were left out.")
@@ -91,18 +90,22 @@ class PointWriter:
             event.tolist(), tracks.tolist(), stacks.tolist(), strict=True
         ):
             args, time = events.args_of(position), int(events.time[position])
-            size = _integer(args.get("Bytes"), -(2**62), 2**62)
+            size = whole_number(args.get("Bytes"), -(2**62), 2**62)
             if size is None:
                 self._builder.repaired("Memory events without a size were skipped.")
                 continue
-            on_host = not args.get("Device Type")
-            device = None if on_host else _integer(args.get("Device Id"), 0, 2**31)
-            address = _integer(args.get("Addr"), -(2**63), 2**64)
+            row = events.rows[events.row[position]]
+            if track == NONE:
+                # A thread without spans may free what another one allocated.
+                track = layout.thread(row)
+            on_host = args.get("Device Type") in (None, 0, "0")
+            device = None if on_host else whole_number(args.get("Device Id"), 0, 2**31)
+            address = whole_number(args.get("Addr"), -(2**63), 2**64)
             address = None if address is None else address % 2**64
             rows.append(
                 (track, time, stack, "heap" if on_host else "device", device, size, address)
             )
-            process = layout.process(events.rows[events.row[position]].pid)
+            process = layout.process(row.pid)
             name = "Host memory" if on_host else f"GPU {device} memory"
             for series in ("Total Allocated", "Total Reserved"):
                 # The host allocator has no cache, and always reports 0 reserved.

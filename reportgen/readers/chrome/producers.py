@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import Any
 
 from reportgen.model.operations import Op, classify, classify_kernel
-from reportgen.readers.chrome.events import Kind, Row
+from reportgen.readers.chrome.events import Kind, Row, id_text
 
 
 class Role(Enum):
@@ -78,7 +78,7 @@ class Conventions:
     def meaning(self, kind: Kind, row: Row, args: dict[str, Any]) -> Meaning:
         """`args` are those of any one event of this kind on this row."""
         like_kineto = self.is_kineto or ("stream" in args and "device" in args)
-        if like_kineto and (meaning := self._kineto(kind, str(args.get("device", row.pid)))):
+        if like_kineto and (meaning := self._kineto(kind, id_text(args.get("device", row.pid)))):
             return meaning
         if self.producer == "clang" and kind.name.startswith("Total "):
             return Meaning(Role.SUMMARY)

@@ -78,7 +78,11 @@ def _drop_unusable(events: Events, builder: RunBuilder) -> None:
     if at_zero.any() and len(others := events.time[~at_zero & (events.time != MISSING)]):
         first, length = int(others.min()), int(others.max() - others.min())
         if first > _MINUTE_NS and first > 100 * length:
-            # After a day's gap even a duration cannot make 0 a real start.
+            # A span that begins at 0 explains the gap, unless that is longer than a day.
+            begins = np.array([kind.phase in ("B", "b", "S") for kind in events.kinds], bool)
+            explained = begins[events.kind[at_zero]] | (events.duration[at_zero] > first // 2)
+            if first <= _DAY_NS and explained.any():
+                return
             lost = at_zero if first > _DAY_NS else at_zero & (events.duration <= 0)
             message = (
                 "Events at time 0, far from all others, have lost their time and were skipped."

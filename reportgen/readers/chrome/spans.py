@@ -14,7 +14,7 @@ from reportgen.model.columns import Array, follow, unless
 from reportgen.model.operations import Op
 from reportgen.model.schema import NONE, Level
 from reportgen.model.symbols import demangle, module_label
-from reportgen.readers.chrome.events import Events, Kind, parse_arguments
+from reportgen.readers.chrome.events import Events, Kind, parse_arguments, whole_number
 from reportgen.readers.chrome.layout import Layout
 from reportgen.readers.chrome.pairing import Intervals
 from reportgen.readers.chrome.producers import Conventions, Meaning, Role, source_location
@@ -53,7 +53,8 @@ def _transfer_bytes(args: dict[str, Any]) -> int:
     details = str(args.get("memcpy_details") or args.get("memset_details") or "")
     if match := _XLA_SIZE.search(details):
         size = match[1]
-    return int(str(size)) if re.fullmatch(r"\d{1,18}", str(size), re.ASCII) else NONE
+    count = whole_number(size, 0, 10**18)
+    return NONE if count is None else count
 
 
 class SpanWriter:
@@ -73,7 +74,10 @@ class SpanWriter:
         self._builder.note(Level.INFO, message, (~kept).sum())
         order = np.flatnonzero(kept)
         if self._conventions.writes_children_first:
-            order = order[::-1]
+            # Begin events come in the order of their nesting whoever wrote them.
+            is_begin = np.array([kind.phase != "X" for kind in events.kinds], bool)
+            begins = is_begin[events.kind[intervals.event[order]]]
+            order = np.concatenate([order[begins], order[~begins][::-1]])
         intervals, is_transfer = intervals.take(order), is_transfer[order]
         event = intervals.event
 

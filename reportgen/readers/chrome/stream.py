@@ -44,7 +44,7 @@ def recognises(source: Source) -> bool:
     for chunk in source.text_chunks():
         if _EVENTS_KEY.search(tail + chunk):
             return True
-        tail = chunk[-100:]
+        tail = (tail + chunk[-100:])[-100:]
     return False
 
 
@@ -163,7 +163,8 @@ class EventStream:
                     event, "Values that JSON forbids, such as NaN, were replaced.", events
                 )
             return end
-        end = _start_of_next_event(text, start + 1)
+        # The arguments of an event that is merely incomplete may hold what looks like events.
+        end = 0 if _runs_out(text, start) else _start_of_next_event(text, start + 1)
         if not end and last and (array_end := _ARRAY_END.search(text, start)):
             end = array_end.start() + 1
         if not end:
@@ -198,6 +199,17 @@ def _object_at(text: str, position: int) -> tuple[dict[str, Any], int] | None:
     except (ValueError, RecursionError):
         return None
     return (value, end) if isinstance(value, dict) else None
+
+
+def _runs_out(text: str, position: int) -> bool:
+    """Whether the value at `position` is sound as far as the text goes."""
+    try:
+        LENIENT.raw_decode(text, position)
+    except json.JSONDecodeError as error:
+        return error.msg.startswith("Unterminated") or error.pos >= len(text) - len("-Infinity")
+    except (ValueError, RecursionError):
+        pass
+    return False
 
 
 def _start_of_next_event(text: str, position: int) -> int:
