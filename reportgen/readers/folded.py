@@ -1,6 +1,5 @@
 """Collapsed stacks: `frame;frame;frame WEIGHT`, outermost first."""
 
-import math
 import re
 
 from reportgen.model.builder import Memo, RunBuilder
@@ -10,8 +9,10 @@ from reportgen.readers.source import HEAD_BYTES, Source
 from reportgen.readers.text import SkippedLines, decode
 
 _WEIGHT = re.compile(rb"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+_LARGEST = 2.0**64
 _MARK = re.compile(r"_\[([kjiw01])\]$")
 _PY_SPY_FRAME = re.compile(r"(.{1,500}?) \((.{1,1000}?)(?::(\d{1,9}))?\)")
+_AUSTIN_FRAME = re.compile(r"(<[^<>]+>|.{1,1000}\.py[xw]?):([^:]+):(\d{1,9})")
 _SOURCE_FILE = re.compile(r"<.+>|.+\.(?:py[xwci]?|so(?:\.\d+)*|[ch](?:pp|c)?|rs)")
 _FROZEN_MODULE = re.compile(r"<frozen ([\w.]+)>")
 _PROCESS = re.compile(rb'process (\d+):"?(.*?)"?|P(\d+)()')
@@ -21,7 +22,7 @@ _UNKNOWN = re.compile(r"\[unknown\].*|0x[0-9a-f]+|\[\S+\.so[\d.]*\]")
 
 def _split(line: bytes) -> tuple[bytes, float] | None:
     parts = line.rsplit(None, 1)
-    if len(parts) == 2 and _WEIGHT.fullmatch(parts[1]) and math.isfinite(weight := float(parts[1])):
+    if len(parts) == 2 and _WEIGHT.fullmatch(parts[1]) and (weight := float(parts[1])) < _LARGEST:
         return parts[0], weight
     return None
 
@@ -58,6 +59,9 @@ def read(source: Source, builder: RunBuilder) -> None:
     weights: dict[tuple[int, int], float] = {}
     number = 0
     for chunk in source.line_chunks():
+        if source.damage and not chunk.endswith(b"\n"):
+            # The cut may have taken digits from the last weight.
+            break
         for raw in chunk.splitlines():
             number += 1
             if not (line := raw.strip()) or line.startswith(b"#"):
@@ -110,6 +114,8 @@ def _frame(text: str, builder: RunBuilder) -> int:
     match = _PY_SPY_FRAME.fullmatch(name)
     if match and (match[3] or _SOURCE_FILE.fullmatch(match[2])):
         name, path, line = match[1], match[2], int(match[3] or 0) or None
+    elif match := _AUSTIN_FRAME.fullmatch(name):
+        name, path, line = match[2], match[1], int(match[3]) or None
     if frozen := _FROZEN_MODULE.fullmatch(path):
         # The interpreter's own start-up code, with a `main` that is not the program's.
         name = f"{frozen[1]}.{name}"

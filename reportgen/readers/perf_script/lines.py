@@ -15,7 +15,7 @@ _TIME = re.compile(rb"(?<!\S)(\d{1,10})\.(\d{3,9}):")
 _PERIOD_WIDTH = 10
 _AFTER_TIME = re.compile(rb"(?:(\s+\d{1,20})(?=\s|$))?(?:\s+(\S+):(?=\s|$))?(.*)")
 _UNTIMED = re.compile(rb"(.*?)(?<!\S)([A-Za-z]\S*):(?=\s|$)(.*)")
-_LAST_NUMBER = re.compile(rb"(?<=\S)\s+\d{1,20}$")
+_LAST_NUMBER = re.compile(rb"(?<!\s)\s*(?<!\S)\d{1,20}$")
 _WHO = re.compile(
     rb"(?:(?P<comm>.*?)(?:^|\s+))??(?:(?P<pid>-?\d+)/)?(?P<tid>-?\d+)"
     rb"(?:\s+\[(?P<core>-?\d{1,6})\])?(?:\s+[KUHGgMESp]{1,3})?"
@@ -23,6 +23,12 @@ _WHO = re.compile(
 _ONLY_CORE = re.compile(rb"(.*?)\s*\[(\d{3,6})\]")
 _FRAME = re.compile(rb"\s*([0-9a-f]{1,16})(?:\s+(.*))?")
 _TRAILING_FRAME = re.compile(rb"(?<!\S)[0-9a-f]{6,16} [^=]*\)$")
+# In a one-line sample, addresses fill 16 columns after a space. The last one is the code's.
+_ADDRESS_COLUMN = re.compile(rb"(?<! ) +[0-9a-f]{6,16}(?= \S)")
+_ADDRESS_WIDTH = 17
+# What `-F +insnlen,+insn` puts after a sample, and `-F +srccode` below it.
+_INSTRUCTION = re.compile(rb"(?: ilen: \d+(?: insn:(?: [0-9a-f]{2})*)?| insn:(?: [0-9a-f]{2})*) *$")
+_SOURCE_TEXT = re.compile(rb"\|\d+ ")
 _OFFSET = re.compile(rb"\+0x[0-9a-f]+$")
 _SOURCE_LINE = re.compile(
     rb"  (?=\S)(?:(.*):(\d{1,9}|\?)(?: \(discriminator \d+\))?|.*\[[0-9a-f]+\])( \(inlined\))?"
@@ -64,28 +70,51 @@ def parse_header(line: bytes) -> Header | None:
         rest = after[3] or b""
         if period and not event and rest.strip() and not _FRAME.fullmatch(rest):
             # The number was the address of the sample's only frame.
-            period, rest = None, period + rest
+            rest = period + rest
+            period = None
         time_ns = int(time[1] + time[2].ljust(9, b"0"))
         return Header(line[: time.start()], time_ns, int(period) if period else None, event, rest)
     match = _UNTIMED.match(line)
     if not match:
         return None
-    who, period = match[1].rstrip(), None
-    number = _LAST_NUMBER.search(who)
-    if number and len(number[0]) > _PERIOD_WIDTH:
-        who, period = who[: number.start()], int(number[0])
+    who, period = _split_period(match[1])
     if parse_who(who).tid is None and (period is None or len(who.strip()) > 15):
         return None
     return Header(who, None, period, match[2], match[3])
 
 
 def parse_bare_header(line: bytes) -> Header:
-    """A line with neither time nor event, known to start a sample by the frames below it."""
-    who = line.rstrip()
+    """A line without a time, known to start a sample by the frames below it."""
+    match = _UNTIMED.fullmatch(line.rstrip())
+    before, event = (match[1], match[2]) if match and not match[3] else (line, None)
+    who, period = _split_period(before)
+    return Header(who, None, period, event, b"")
+
+
+def parse_bare_sample(line: bytes) -> Header | None:
+    """A one-line sample without a time, known as one by its address column alone."""
+    if (start := _last_address(line)) is None:
+        return None
+    return parse_bare_header(line[:start])._replace(rest=line[start:])
+
+
+def is_annotation(line: bytes) -> bool:
+    """Whether a line holds only a sample's instruction bytes or source text."""
+    return bool(_SOURCE_TEXT.match(line) or _INSTRUCTION.match(line))
+
+
+def _split_period(text: bytes) -> tuple[bytes, int | None]:
+    who = text.rstrip()
     number = _LAST_NUMBER.search(who)
-    if number and len(number[0]) > _PERIOD_WIDTH:
-        return Header(who[: number.start()], None, int(number[0]), None, b"")
-    return Header(who, None, None, None, b"")
+    # Only after another field is there a space before the period's columns.
+    if number and len(number[0]) - (number.start() > 0) >= _PERIOD_WIDTH:
+        return who[: number.start()], int(number[0])
+    return who, None
+
+
+def _last_address(text: bytes) -> int | None:
+    columns = (match for match in _ADDRESS_COLUMN.finditer(text) if len(match[0]) >= _ADDRESS_WIDTH)
+    return max((match.start() for match in columns), default=None)
 
 
 def parse_who(text: bytes) -> Who:
@@ -109,6 +138,10 @@ def parse_frame(line: bytes) -> Frame | None:
 
 def frame_in_header(rest: bytes) -> Frame | None:
     """The one frame of a sample without a call graph, which follows any payload."""
+    if b" insn:" in rest or b" ilen:" in rest:
+        rest = _INSTRUCTION.sub(b"", rest)
+    if (start := _last_address(rest)) is not None:
+        return parse_frame(rest[start:])
     if b"=" not in rest.partition(b"(")[0] or b"operator" in rest:
         frame = parse_frame(rest)
         if frame:

@@ -2,6 +2,7 @@
 
 import re
 from array import array
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -29,6 +30,9 @@ _HEADER_FACTS = {
 }
 _EVENT_SETTINGS = re.compile(r"name = (\S+?),.*sample_freq \} = (\d+)")
 _LOST = re.compile(rb"PERF_RECORD_LOST\w* lost (\d{1,15})")
+_TIMED_HEADER = re.compile(rb"\d\.\d{6,9}:\s")
+_GAP_IN_STACK = re.compile(rb"\n\n+(?=\t)")
+_LONGEST_SAMPLE_BYTES = 1 << 20
 _TAB_FRAME = re.compile(rb"\t *[0-9a-f]{1,16} \S")
 
 
@@ -50,6 +54,8 @@ def recognises(source: Source) -> bool:
             samples += bool(
                 (frame and (frame.module or stamped)) or (stamped and has_thread and header.event)
             )
+        elif lines.parse_bare_sample(line):
+            samples += 1
         elif (frame := lines.parse_frame(line)) and frame.module:
             frames += 1
     return samples + frames > 0.3 * len(content) and (samples > 0 or b"\t" in text)
@@ -57,9 +63,27 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source, builder: RunBuilder) -> None:
     parser = _Parser(builder)
-    for chunk in source.line_chunks(b"\n\n"):
+    for chunk in _whole_samples(source):
         parser.feed(chunk)
     parser.finish()
+
+
+def _whole_samples(source: Source) -> Iterator[bytes]:
+    """Chunks without the blank lines that an editor or a mailer put inside stacks."""
+    # Where `-F` left out every header field, such a line is all that parts two samples.
+    has_headers = False
+    rest = b""
+    for chunk in source.line_chunks(b"\n\n"):
+        text = rest + chunk
+        has_headers = has_headers or bool(_TIMED_HEADER.search(text))
+        if has_headers and b"\n\n\t" in text:
+            text = _GAP_IN_STACK.sub(b"\n", text)
+        # The last block may go on in the next chunk.
+        cut = text.rstrip().rfind(b"\n\n")
+        cut = cut + 2 if cut >= 0 else len(text) * (len(text) > _LONGEST_SAMPLE_BYTES)
+        yield text[:cut]
+        rest = text[cut:]
+    yield rest
 
 
 class _Parser:
@@ -74,6 +98,9 @@ class _Parser:
         # The sample that the line-by-line path is in the middle of.
         self._header: Header | None = None
         self._frames: list[Frame] = []
+        self._is_one_line = False
+        # Whether a sample has had a time or a thread before its event.
+        self._has_full_headers = False
         self._track, self._core, self._stack, self._metric = (array("i") for _ in range(4))
         self._time, self._weight = array("q"), array("d")
 
@@ -91,6 +118,7 @@ class _Parser:
             stack = self._stacks.of_text(body) if header else None
             if header and stack is not None:
                 self._add_sample(header, stack)
+                self._has_full_headers = True
                 self._line_number += body.count(b"\n") + 3
             else:
                 self._read_lines([*block.split(b"\n"), b""])
@@ -104,7 +132,7 @@ class _Parser:
             self._read_lines([line])
             return
         self._builder.repaired("The file is cut off inside a line; the last sample was left out.")
-        if line[:1].isspace() and not lines.parse_header(line):
+        if line[:1].isspace() and not self._is_one_line and not lines.parse_header(line):
             self._header, self._frames = None, []
 
     def _completes(self, line: bytes) -> bool:
@@ -130,9 +158,15 @@ class _Parser:
         if line.startswith(b"#") and (line[1:2] in (b"", b" ") or not header):
             self._read_comment(decode(line, self._builder).rstrip())
             return True
-        if b"PERF_RECORD_" in line:
+        if b"PERF_RECORD_" in line and not line.startswith(b"\t"):
             self._read_record(line)
             return True
+        if lines.is_annotation(line):
+            return True
+        if header:
+            self._has_full_headers = True
+        elif not (self._has_full_headers or line.startswith(b"\t")):
+            header = lines.parse_bare_sample(line)
         if header:
             self._start_sample(header, following)
             return True
@@ -160,6 +194,7 @@ class _Parser:
         # Where a call graph follows, text after the event is a payload, however it looks.
         if not following.startswith(b"\t") and (frame := lines.frame_in_header(header.rest)):
             self._frames = [frame]
+        self._is_one_line = bool(self._frames)
 
     def _end_sample(self) -> None:
         if self._header:

@@ -1,6 +1,5 @@
 """Function totals as the file states them, and call paths estimated from caller-callee pairs."""
 
-import math
 import re
 from typing import Any, TypeGuard
 
@@ -16,6 +15,8 @@ Key = tuple[str, int, str]
 # A dict whose first key is a tuple of three.
 _START = re.compile(rb"[{\xfb](?:[)\xa9]\x03|[(\xa8]\x03\0\0\0)")
 _BUILT_IN_FILES = ("~", "")
+# No count of calls or seconds comes near this; a damaged number easily does.
+_LARGEST = 1e15
 
 
 def recognises(source: Source) -> bool:
@@ -31,7 +32,7 @@ def _is_key(value: Any) -> TypeGuard[Key]:
 
 
 def _are_numbers(values: Any) -> bool:
-    return all(type(value) in (int, float) and math.isfinite(value) for value in values)
+    return all(type(value) in (int, float) and abs(value) < _LARGEST for value in values)
 
 
 def _entries(source: Source, builder: RunBuilder) -> dict[Key, tuple[Any, ...]]:

@@ -24,6 +24,8 @@ class Unmarshaller:
         self._buffer = b""
         self._position = 0
         self._references: list[Any] = []
+        # Python 2 refers to earlier strings in a list of their own.
+        self._interned: list[str] = []
 
     def dict_items(self) -> Iterator[tuple[Any, Any]]:
         """The entries of the outermost dict, one at a time."""
@@ -64,11 +66,11 @@ class Unmarshaller:
 
     def _content(self, kind: str, depth: int) -> Any:
         match kind:
-            case "r":
-                index = self._length()
-                if index >= len(self._references):
+            case "r" | "R":
+                index, known = self._length(), self._references if kind == "r" else self._interned
+                if index >= len(known):
                     raise MarshalError("it refers to a value that it does not hold")
-                return self._references[index]
+                return known[index]
             case "i":
                 return _INT.unpack(self._take(4))[0]
             case "g":
@@ -78,7 +80,10 @@ class Unmarshaller:
                 return tuple(self._value(depth) for _ in range(count))
             case "z" | "Z" | "a" | "A" | "u" | "t" | "s":
                 count = self._take(1)[0] if kind in "zZ" else self._length()
-                return self._take(count).decode(errors="replace")
+                text = self._take(count).decode(errors="replace")
+                if kind == "t":
+                    self._interned.append(text)
+                return text
             case "{":
                 # Pairs, since damaged keys need not be hashable.
                 return list(self._items(depth))
