@@ -1,17 +1,18 @@
 """Threads that share a job, of which one gets much more."""
 
 import math
+import re
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.activity import lifetimes
+from reportgen.analysis.activity import cpu_time_s, lifetimes
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.findings.finding import Evidence, Finding, severity_of, wall_clock_gain
 from reportgen.analysis.prose import Name
-from reportgen.model.profile import SAMPLES
-from reportgen.units import format_value, percent, seconds
+from reportgen.model.profile import SAMPLES, TIME
+from reportgen.units import counted, format_value, percent, seconds
 
 # (busiest - mean) / busiest. POP calls a load balance above 0.8 acceptable.
 IMBALANCE = 0.2
@@ -43,10 +44,14 @@ def thread_imbalance(analysed: Analysed) -> Iterator[Finding]:
     yield from sorted(found, key=lambda finding: (finding.gain_s or 0, finding.value))[-1:]
 
 
+def _largest(values: "pd.Series[float]") -> int:
+    return int(values.index[int(values.argmax())])
+
+
 def _peer_loads(work: pd.DataFrame, alive: pd.DataFrame) -> "pd.Series[float]":
     """By track: the shared work of the busiest thread and of those that do the same beside it."""
     load = work.groupby("track")["self"].sum()
-    busiest = int(load.index[load.argmax()])
+    busiest = _largest(load)
     own = work[work["track"] == busiest]
     main_functions = own.loc[own["self"] >= 0.005 * load[busiest], "function"]
     shared = work[work["function"].isin(main_functions)].groupby("track")["self"].sum()
@@ -63,16 +68,30 @@ def _peer_loads(work: pd.DataFrame, alive: pd.DataFrame) -> "pd.Series[float]":
     return in_common if in_common.get(busiest, 0) >= 0.5 * load[busiest] else in_common[:0]
 
 
+def _limit_by_cores(analysed: Analysed) -> tuple[float, int] | None:
+    """The seconds saved if all of the machine's cores were always busy, and their number."""
+    facts, elapsed = analysed.run["facts"].to_pylist(), analysed.run.elapsed_s
+    stated = [fact["value"] for fact in facts if fact["key"] == "Logical CPUs"]
+    if analysed.primary == TIME or len(stated) != 1 or not re.fullmatch(r"[1-9]\d{0,5}", stated[0]):
+        return None
+    cpu_time, cores = cpu_time_s(analysed), int(stated[0])
+    return (max(0.0, elapsed - cpu_time / cores), cores) if elapsed and cpu_time else None
+
+
 def _in_process(analysed: Analysed, work: pd.DataFrame, alive: pd.DataFrame) -> Finding | None:
     metric, elapsed = analysed.primary, analysed.run.elapsed_s
     loads = _peer_loads(work, alive)
     if metric is None or len(loads) < 2:
         return None
-    busiest, most, mean = int(loads.index[loads.argmax()]), float(loads.max()), float(loads.mean())
+    busiest, most, mean = _largest(loads), float(loads.max()), float(loads.mean())
     imbalance, gain = (most - mean) / most, wall_clock_gain(analysed, most - mean)
     if imbalance < IMBALANCE:
         return None
-    if gain is not None and elapsed:
+    assumption = "if the work were spread evenly and each thread had a core"
+    if gain and (limit := _limit_by_cores(analysed)) and limit[0] < gain:
+        gain = limit[0]
+        assumption = f"if the work were spread evenly over the machine's {counted(limit[1], 'CPU')}"
+    if gain is not None and elapsed and busiest in alive.index:
         lifetime = alive["last_s"][busiest] - alive["first_s"][busiest]
         if (
             gain < _SMALLEST_GAIN * elapsed
@@ -89,7 +108,7 @@ def _in_process(analysed: Analysed, work: pd.DataFrame, alive: pd.DataFrame) -> 
 
     thread = Name(analysed.tracks["place"].iat[busiest])
     own = work[work["track"] == busiest]
-    function = analysed.name_of(own.loc[own["self"].idxmax(), "function"].astype(int))
+    function = analysed.name_of(_largest(own.set_index("function")["self"]))
     amounts = [format_value(value, metric.unit) for value in (most, mean, loads.min())]
     return Finding(
         id="thread_imbalance",
@@ -108,7 +127,7 @@ def _in_process(analysed: Analysed, work: pd.DataFrame, alive: pd.DataFrame) -> 
         next_step=("Cut the work into smaller pieces and hand them out as threads become free.",),
         evidence=Evidence("hotspots", "Compare the threads", {"group": "thread"}),
         gain_s=gain,
-        assumption="if the work were spread evenly and each thread had a core",
+        assumption=assumption,
         advice=(
             "Spreading the work evenly over the threads",
             f" would save about {seconds(gain)}." if gain else " is the first thing to try.",
