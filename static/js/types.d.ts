@@ -9,6 +9,8 @@ interface Column {
   help: string;
   kind: Unit | "name" | "text" | "word" | "level" | "code";
   bar?: boolean;
+  /** In pixels, in place of the width for its kind. */
+  width?: number;
 }
 
 interface TableData {

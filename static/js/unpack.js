@@ -2,6 +2,11 @@
 
 import { el } from "./dom.js";
 
+/** A report that had to fit a size may lack any part. @param {string} name */
+export function isPacked(name) {
+  return document.getElementById(`packed-${name}`) !== null;
+}
+
 /** @param {string} name */
 async function unpack(name) {
   const text = atob(document.getElementById(`packed-${name}`)?.textContent ?? "");
@@ -13,6 +18,11 @@ async function unpack(name) {
 /** @param {string} anchor @returns {Promise<PageData>} */
 export async function pageData(anchor) {
   return (await unpack(`data-${anchor}`)).json();
+}
+
+/** @param {string} anchor */
+export async function timelineData(anchor) {
+  return isPacked(`timeline-${anchor}`) ? (await unpack(`timeline-${anchor}`)).arrayBuffer() : null;
 }
 
 /** @type {Promise<void> | undefined} */

@@ -20,14 +20,27 @@ import { NOT_RECORDED, formatValue, isNumber, shorten } from "../format.js";
 export const ROW_HEIGHT = 26;
 // Browsers cannot scroll much further; beyond it a pixel stands for more than a pixel.
 const TALLEST_SCROLL = 8e6;
-const INDENT = 12;
 const MOST_INDENTS = 22;
-const WIDTHS = { flexible: 280, bar: 132, number: 92, word: 170, level: 80 };
+// The end of a name stays in view when its column is too narrow for it.
+const NAME_TAIL = 10;
+
+/** The stylesheet has a width for each of these, which depends on the screen. @param {Column} column */
+function widthOf(column) {
+  if (isNumber(column)) return column.bar ? "bar" : "number";
+  if (column.key === "module") return "module";
+  return column.kind === "word" || column.kind === "level" ? column.kind : "flexible";
+}
 
 /** @param {Column} column */
-function widthOf(column) {
-  if (isNumber(column)) return column.bar ? WIDTHS.bar : WIDTHS.number;
-  return column.kind === "word" || column.kind === "level" ? WIDTHS[column.kind] : null;
+function cssWidth(column) {
+  return column.width ? `${column.width}px` : `var(--${widthOf(column)}-column)`;
+}
+
+/** @param {string} name */
+function cutInMiddle(name) {
+  const characters = [...name];
+  const tail = characters.length > 2 * NAME_TAIL ? characters.splice(-NAME_TAIL).join("") : "";
+  return [el("span", { class: "head" }, characters.join("")), tail && el("span", { class: "tail" }, tail)];
 }
 
 export class GridView {
@@ -60,13 +73,19 @@ export class GridView {
     const headings = columns.map((column, index) => {
       const sorter = el("button", { type: "button" }, column.label);
       sorter.addEventListener("click", () => this.source.sort(index));
-      const width = widthOf(column);
-      const attributes = { scope: "col", title: column.help, style: width && `width:${width}px` };
+      const attributes = { scope: "col", title: column.help, style: widthOf(column) !== "flexible" && `width:${cssWidth(column)}` };
       return el("th", { ...attributes, class: isNumber(column) && "number" }, sorter);
     });
     this.head.replaceChildren(el("tr", {}, ...headings));
     if (filters) this.head.append(el("tr", { class: "filters" }, ...filters.map((input) => el("th", {}, input))));
-    this.table.style.minWidth = `${columns.reduce((sum, column) => sum + (widthOf(column) ?? WIDTHS.flexible), 0)}px`;
+    this.table.style.minWidth = `calc(${columns.map(cssWidth).join(" + ")})`;
+    this.markModule(this.head.rows);
+  }
+
+  /** A phone has no room for the module, which would push every number out of view. @param {Iterable<HTMLTableRowElement>} rows */
+  markModule(rows) {
+    const position = this.columns.findIndex((column) => widthOf(column) === "module");
+    for (const row of rows) row.cells[position]?.classList.add("module");
   }
 
   /** @param {{column: number, descending: boolean} | null} order */
@@ -119,6 +138,7 @@ export class GridView {
     const length = Math.min(this.pageRows, count - this.first);
     const rows = Array.from({ length }, (_, offset) => this.drawRow(this.first + offset));
     const empty = el("tr", {}, el("td", { colspan: this.columns.length, class: "note" }, "No rows"));
+    this.markModule(rows);
     this.body.replaceChildren(...(count ? rows : [empty]));
     this.table.setAttribute("aria-rowcount", String(count));
   }
@@ -146,11 +166,11 @@ export class GridView {
     const depth = row.depth ?? 0;
     const content = el(
       "div",
-      { class: "lead", style: `padding-left:${Math.min(depth, MOST_INDENTS) * INDENT}px` },
+      { class: "lead", style: `padding-left:calc(${Math.min(depth, MOST_INDENTS)} * var(--indent))` },
       depth > MOST_INDENTS && el("span", { class: "count", title: "Depth" }, `${depth + 1}\u00a0`),
       this.isTree && el("span", { class: "twisty" }, row.expand ? (row.open ? "▾" : "▸") : ""),
       row.colour ? swatch(row.colour) : null,
-      el("span", {}, row.label || shorten(name, 200)),
+      ...cutInMiddle(row.label || shorten(name, 200)),
     );
     return el("td", { title: shorten(name, 2000) }, content);
   }

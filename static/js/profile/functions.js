@@ -7,6 +7,13 @@ import { FlameView } from "./flame.js";
 import { bottomUp, sumByItem, topDown } from "./trees.js";
 
 /** @typedef {ReturnType<typeof buildTrees>} Trees */
+/**
+ * A way to show only a part of the run. `keys` are the settings that it depends on.
+ * @typedef {object} Limit
+ * @property {string[]} keys
+ * @property {HTMLElement[]} controls
+ * @property {(profile: ProfileData, metric: MetricData) => {nodes: ProfileData["nodes"], metric: MetricData} | null} apply
+ */
 
 /** @param {ProfileData["nodes"]} shape @param {MetricData} metric @param {import("./trees.js").ThreadFilter} includes */
 function buildTrees(shape, metric, includes) {
@@ -26,8 +33,8 @@ function scopeControl({ label, process }) {
   return { key: "scope", label: "Show", options: [["all", "All threads"], ...(label.length > 1 ? options : [])], default: "all" };
 }
 
-/** @param {HTMLElement} node @param {import("./profile.js").Profile} profile */
-export function mountFunctions(node, profile) {
+/** @param {HTMLElement} node @param {import("./profile.js").Profile} profile @param {Limit | null} limit */
+export function mountFunctions(node, profile, limit) {
   const { store, data } = profile;
   const scope = scopeControl(data.threads);
   /** @type {Trees} */
@@ -35,19 +42,20 @@ export function mountFunctions(node, profile) {
   const flame = new FlameView(profile, () => trees);
   const table = new CallTable(profile, () => trees);
   node.replaceChildren(
-    toolbar(selector(store, scope), selector(store, profile.metricControl)),
+    toolbar(selector(store, scope), selector(store, profile.metricControl), ...(limit?.controls ?? [])),
     flame.element,
     table.element,
     el("p", { class: "note", hidden: !profile.trimmed }, profile.trimmed),
   );
-  const choice = ["scope", "metric"];
+  const choice = ["scope", "metric", ...(limit?.keys ?? [])];
   store.watch(choice, () => {
     const chosen = store.choice(scope);
     const { process } = data.threads;
     const one = Number(chosen.slice(1));
     /** @param {number} thread */
     const includes = (thread) => chosen === "all" || (chosen[0] === "p" ? process[thread] === process[one] : thread === one);
-    trees = buildTrees(data.nodes, profile.metric, includes);
+    const { nodes, metric } = limit?.apply(data, profile.metric) ?? { nodes: data.nodes, metric: profile.metric };
+    trees = buildTrees(nodes, metric, includes);
   });
   store.watch([...choice, "graph", "zoom", "flame"], () => flame.update());
   store.watch([...choice, "tree"], () => table.rebuild());

@@ -1,0 +1,82 @@
+// Counters as lines or stacked areas.
+
+import { formatValue } from "../../format.js";
+import { theme } from "../../theme.js";
+import { firstWhere } from "../model/intervals.js";
+import { PADDING } from "../model/layout.js";
+
+/** @typedef {import("../model/row.js").CounterSeries} CounterSeries */
+/** @typedef {import("../model/row.js").TimelineRow} TimelineRow */
+
+/** The position of the last reading at or before a time, or -1. @param {CounterSeries} series @param {number} time */
+export function readingAt({ times }, time) {
+  return firstWhere(0, times.length, (index) => times[index] > time) - 1;
+}
+
+/** @param {number} value */
+export function counterValue(value) {
+  return formatValue(value, "count");
+}
+
+/** @type {WeakMap<TimelineRow, {lines: number[], stacked: number[]}>} */
+const ranges = new WeakMap();
+
+/** The lowest and highest value over the whole run, so that the scale holds still. @param {TimelineRow} row */
+function rangeOf(row) {
+  let range = ranges.get(row);
+  if (!range) {
+    let [low, high, sum, highestSum] = [0, 0, 0, 0];
+    const readings = row.counter.flatMap(({ times, values }) => Array.from(values, (value, index) => ({ time: times[index], value, change: value - (values[index - 1] ?? 0) })));
+    readings.sort((a, b) => a.time - b.time).forEach(({ time, value, change }, index) => {
+      [low, high, sum] = [Math.min(low, value), Math.max(high, value), sum + change];
+      if (readings[index + 1]?.time !== time) highestSum = Math.max(highestSum, sum);
+    });
+    ranges.set(row, (range = { lines: [low, high], stacked: [low, Math.max(high, highestSum)] }));
+  }
+  return range;
+}
+
+/**
+ * For each pixel the highest reading in it, so that short peaks stay visible. NaN before the first.
+ * @param {CounterSeries} series @param {import("./frame.js").Frame} frame @param {number} offset @param {number} width
+ */
+function highestPerPixel(series, frame, offset, width) {
+  let from = readingAt(series, frame.start - offset);
+  return Array.from({ length: width }, (_, x) => {
+    const to = readingAt(series, frame.time(x + 1) - offset);
+    let highest = series.values[to] ?? NaN;
+    for (let index = from + 1; index < to; index++) highest = Math.max(highest, series.values[index]);
+    from = to;
+    return highest;
+  });
+}
+
+/** @param {CanvasRenderingContext2D} context @param {import("./frame.js").Frame} frame @param {import("./frame.js").Placed} placed */
+export function paintCounter(context, frame, { entry: { row, height }, y }) {
+  const { events, offsets, settings } = frame.timeline;
+  const { rowColours, length } = events.runs[row.run].header;
+  const stacked = settings.ids("tl.stack").includes(row.id);
+  const [low, high] = rangeOf(row)[stacked ? "stacked" : "lines"];
+  const yOf = (/** @type {number} */ value) => y + height - PADDING - ((height - 2 * PADDING) * (value - low)) / (high - low || 1);
+  const width = Math.max(0, Math.ceil(Math.min(frame.width, frame.x(offsets[row.run] + length))));
+  const below = new Float64Array(width);
+  context.lineWidth = 1.5;
+  row.counter.forEach((series, number) => {
+    context.fillStyle = context.strokeStyle = rowColours[number % rowColours.length];
+    context.beginPath();
+    highestPerPixel(series, frame, offsets[row.run], width).forEach((value, x) => {
+      if (Number.isNaN(value)) return;
+      if (stacked) context.fillRect(x, yOf(below[x]), 1, yOf(below[x] + value) - yOf((below[x] += value) - value));
+      else context.lineTo(x + 0.5, yOf(value));
+    });
+    context.stroke();
+  });
+  context.lineWidth = 1;
+  const text = `${counterValue(low)} to ${counterValue(high)}`;
+  context.globalAlpha = 0.8;
+  context.fillStyle = theme().surface;
+  context.fillRect(2, y + 2, context.measureText(text).width + 6, 13);
+  context.globalAlpha = 1;
+  context.fillStyle = theme().muted;
+  context.fillText(text, 5, y + 9);
+}

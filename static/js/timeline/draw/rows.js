@@ -1,0 +1,189 @@
+// Painting the rows. The cost follows the number of pixels, not of events.
+
+import { fitted } from "../../text.js";
+import { theme } from "../../theme.js";
+import { firstWhere } from "../model/intervals.js";
+import { PADDING, showsLanes } from "../model/layout.js";
+import { paintCounter } from "./counters.js";
+
+/** @typedef {import("./frame.js").Frame} Frame */
+/** @typedef {import("./frame.js").Placed} Placed */
+/** @typedef {import("../model/row.js").TimelineRow} TimelineRow */
+/** @typedef {{lane: import("../model/lanes.js").Lane, top: number, height: number}} PlacedLane */
+
+// Events narrower than this many pixels merge into an occupancy bar.
+const COLUMN = 2;
+const LOWEST_BAR = 0.25;
+const PROBES = 6;
+// A collapsed group with more rows is drawn from an even choice of them.
+const MOST_SUMMED = 24;
+const ON_LIGHT = "#141a24";
+const FOUND = "#ee4fc0";
+const OFF_CPU = "#bd1f01";
+
+/** @param {Frame} frame @param {TimelineRow} row @returns {(event: number) => string} */
+function colourer({ timeline: { events, tree, settings } }, row) {
+  const mode = settings.choice("colour");
+  if (row.kind === "core" || mode === "row") {
+    return (event) => {
+      const { run, track } = events.segmentOf(event);
+      return tree.trackRows[run][track]?.colour || row.colour;
+    };
+  }
+  if (row.kind === "all streams" || mode === "op") return (event) => events.opOf(event).colour;
+  return (event) => events.nameOf(event).colour;
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context @param {Frame} frame @param {TimelineRow} row
+ * @param {PlacedLane} placed @param {(event: number) => string} colourOf
+ * @param {"plain" | "tall" | "outlined"} style short events are full height unless it is plain
+ */
+function paintLane(context, frame, row, { lane, top, height }, colourOf, style) {
+  const { events, offsets, tree } = frame.timeline;
+  const { start, end } = events;
+  const { members, before } = lane;
+  const { perPixel, width } = frame;
+  const origin = frame.start - offsets[row.run];
+  const tall = height - 1;
+  let colour = "";
+  let filledTo = -Infinity;
+  for (let index = lane.indexAt(origin); index < members.length; ) {
+    let event = members[index];
+    let left = Math.max(-2, (start[event] - origin) / perPixel);
+    if (left > width) break;
+    let size = Math.min(width + 2, (end[event] - origin) / perPixel) - left;
+    let share = lane.kind === "blocks" ? (events.field(event, "busy") ?? 0) / (end[event] - start[event]) : 1;
+    let next = index + 1;
+    if (size < COLUMN) {
+      left = Math.max(filledTo, Math.floor(left / COLUMN) * COLUMN);
+      size = COLUMN;
+      filledTo = left + COLUMN;
+      const [from, to] = [origin + left * perPixel, origin + filledTo * perPixel];
+      next = lane.indexAt(to, index);
+      const covered = lane.coveredUntil(to, next) - lane.coveredUntil(from, index);
+      share *= style === "plain" ? covered / (to - from) : 1;
+      for (let probe = index + 1, stride = Math.ceil((next - index) / PROBES); probe < next; probe += stride) {
+        if (before[probe + 1] - before[probe] > end[event] - start[event]) event = members[probe];
+      }
+    } else if (size > 4 && lane.kind === "spans") {
+      size -= 0.7;
+    }
+    index = next;
+    const wanted = colourOf(event);
+    if (wanted !== colour) context.fillStyle = colour = wanted;
+    if (lane.kind === "marks") {
+      paintMark(context, frame.x(start[event] + offsets[row.run]), top + 2, Math.min(10, tall - 2), style === "outlined");
+      continue;
+    }
+    const filled = Math.round(tall * Math.max(LOWEST_BAR, Math.min(1, share)));
+    context.fillRect(left, Math.round(top + tall) - filled, size, filled);
+    if (style === "outlined") context.strokeRect(left + 0.5, Math.round(top) + 0.5, Math.max(1, size - 1), tall - 1);
+    if (size > 30 && height >= 12 && lane.kind !== "blocks") {
+      const { run, track } = events.segmentOf(event);
+      const label = row.kind === "core" ? tree.trackRows[run][track].label : events.nameOf(event).label;
+      context.fillStyle = colour = ON_LIGHT;
+      context.fillText(fitted(context, label, size - 9), Math.max(0, left) + 3, top + height / 2);
+    }
+  }
+}
+
+/** @param {CanvasRenderingContext2D} context @param {number} x @param {number} top @param {number} size @param {boolean} outlined */
+export function paintMark(context, x, top, size, outlined) {
+  context.beginPath();
+  context.moveTo(x - size / 2, top);
+  context.lineTo(x + size / 2, top);
+  context.lineTo(x, top + size);
+  context.closePath();
+  context.fill();
+  if (outlined) context.stroke();
+}
+
+/**
+ * Bars for the mean utilisation of some rows.
+ * @param {CanvasRenderingContext2D} context @param {Frame | {width: number, time: (x: number) => number}} axis
+ * @param {TimelineRow[]} workers @param {number[]} offsets @param {number} top @param {number} height
+ * @param {boolean} [stretched] whether the highest bar fills the height
+ */
+export function paintOccupancy(context, axis, workers, offsets, top, height, stretched = false) {
+  const stride = Math.ceil(workers.length / MOST_SUMMED);
+  const rows = workers.filter((_, index) => index % stride === 0);
+  const column = rows.length > 4 ? 2 * COLUMN : COLUMN;
+  const shares = Array.from({ length: Math.ceil(axis.width / column) }, (_, index) => {
+    const [start, end] = [axis.time(index * column), axis.time((index + 1) * column)];
+    const time = rows.reduce((sum, row) => sum + row.working(start - offsets[row.run], end - offsets[row.run]), 0);
+    return time / (rows.length * (end - start));
+  });
+  const full = stretched ? Math.max(...shares) : 1;
+  shares.forEach((share, index) => {
+    const filled = Math.max(2, Math.round((height * share) / full));
+    if (share > 0) context.fillRect(index * column, top + height - filled, column, filled);
+  });
+}
+
+/** @param {CanvasRenderingContext2D} context @param {Frame} frame @param {Placed} placed */
+function paintOffCpu(context, frame, { entry: { row, height }, y }) {
+  if (!row.offCpu) return;
+  const { starts, ends } = row.offCpu;
+  const offset = frame.timeline.offsets[row.run];
+  context.fillStyle = OFF_CPU;
+  for (let x = 0; x < frame.width; ) {
+    const index = firstWhere(0, ends.length, (position) => ends[position] > frame.time(x) - offset);
+    if (index === ends.length) break;
+    const left = Math.max(x, frame.x(starts[index] + offset));
+    x = Math.max(left + 1, Math.min(frame.width, frame.x(ends[index] + offset)));
+    const share = row.offCpu.between(frame.time(left) - offset, frame.time(x) - offset) / ((x - left) * frame.perPixel);
+    context.globalAlpha = 0.3 * Math.max(0.3, share);
+    context.fillRect(left, y + 1, x - left, height - 2);
+    x += 0.01;
+  }
+  context.globalAlpha = 1;
+}
+
+/** Fade the row, then paint again what stands out. @param {CanvasRenderingContext2D} context @param {Frame} frame @param {Placed} placed */
+function paintHighlights(context, frame, placed) {
+  const { found, selected, related, settings } = frame.timeline;
+  const { row, height } = placed.entry;
+  const showsRelatives = related.list.length > 1 && selected.list.length === 1 && settings.isOn("tl.relatives");
+  if (found || showsRelatives) {
+    context.globalAlpha = found ? 0.65 : 0.5;
+    context.fillStyle = theme().surface;
+    context.fillRect(0, placed.y, frame.width, height - 1);
+    context.globalAlpha = 1;
+  }
+  // In a collapsed row, all lanes lie on top of each other.
+  const whole = { top: placed.y + PADDING, height: height - 2 * PADDING };
+  const lanes = showsLanes(placed.entry) ? frame.lanesOf(placed) : row.kind === "run" ? [] : row.lanes.map((lane) => ({ lane, ...whole }));
+  const colourOf = colourer(frame, row);
+  context.strokeStyle = theme().ink;
+  for (const one of lanes) {
+    if (showsRelatives && showsLanes(placed.entry)) paintLane(context, frame, row, { ...one, lane: one.lane.subset(related) }, colourOf, "tall");
+    if (found) paintLane(context, frame, row, { ...one, lane: one.lane.subset(found) }, () => FOUND, "tall");
+    if (selected.list.length) paintLane(context, frame, row, { ...one, lane: one.lane.subset(selected) }, colourOf, "outlined");
+  }
+}
+
+/** @param {CanvasRenderingContext2D} context @param {Frame} frame @param {Placed} placed */
+export function paintRow(context, frame, placed) {
+  const { entry, y } = placed;
+  const { row, height } = entry;
+  const { timeline } = frame;
+  const isHeading = entry.open && row.children.length > 0;
+  if (isHeading || (row === timeline.cursor && !entry.more)) {
+    context.fillStyle = row === timeline.cursor ? theme().soft : theme().ground;
+    context.fillRect(0, y, frame.width, height);
+  }
+  context.fillStyle = theme().line;
+  context.fillRect(0, y + height - 1, frame.width, 1);
+  if (entry.more) return;
+  if (row.counter.length) return paintCounter(context, frame, placed);
+  if (showsLanes(entry)) {
+    const colourOf = colourer(frame, row);
+    for (const lane of frame.lanesOf(placed)) paintLane(context, frame, row, lane, colourOf, "plain");
+  } else if (!isHeading) {
+    context.fillStyle = timeline.settings.choice("colour") === "row" && row.colour ? row.colour : timeline.events.runs[0].header.rowColours[0];
+    paintOccupancy(context, frame, row.workers, timeline.offsets, y + PADDING, height - 2 * PADDING);
+  }
+  if (timeline.settings.isOn("tl.offcpu")) paintOffCpu(context, frame, placed);
+  if (!isHeading || showsLanes(entry)) paintHighlights(context, frame, placed);
+}

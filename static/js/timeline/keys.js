@@ -1,0 +1,81 @@
+// The keyboard, and the guide to it.
+
+import { el } from "../dom.js";
+
+/** @typedef {import("./tracks.js").Tracks} Tracks */
+/** The action gets the position of the key that was pressed. @typedef {{keys: string[], text: string, run: (tracks: Tracks, position: number) => void}} Shortcut */
+
+const NAMES = new Map([["ArrowLeft", "←"], ["ArrowRight", "→"], ["ArrowUp", "↑"], ["ArrowDown", "↓"], ["Escape", "Esc"], [" ", "Space"]]);
+const direction = (/** @type {number} */ position) => (position % 2 ? 1 : -1);
+
+/** The time under the pointer, if it is over the canvas. @param {Tracks} tracks */
+const pointedTime = (tracks) => (tracks.pointer.at ? tracks.frame.time(tracks.pointer.at.x) : undefined);
+
+/** Select the next event in the selected one's lane. @param {Tracks} tracks @param {number} by */
+function stepEvent({ timeline }, by) {
+  const { tree, primary, cursor, view, offsets } = timeline;
+  const lane = primary >= 0 ? tree.homeOf(primary).lanes[tree.laneOf[primary]] : cursor?.lanes[0];
+  if (!lane) return;
+  const index = primary >= 0 ? lane.members.indexOf(primary) + by : lane.indexAt(view[0] - offsets[cursor?.run ?? 0]);
+  if (index >= 0 && index < lane.members.length) timeline.jumpTo(lane.members[index]);
+}
+
+/** @type {Shortcut[]} */
+const SHORTCUTS = [
+  { keys: ["w", "s", "+", "-"], text: "Zoom in, out", run: (tracks, key) => tracks.timeline.zoomBy(1.5 ** direction(key), pointedTime(tracks)) },
+  { keys: ["a", "d", "ArrowLeft", "ArrowRight"], text: "Pan left, right", run: ({ timeline }, key) => timeline.panBy(0.15 * direction(key)) },
+  { keys: ["f"], text: "Zoom to the selection", run: ({ timeline }) => timeline.zoomToSelection() },
+  { keys: ["0"], text: "Zoom out fully", run: ({ timeline }) => timeline.setView(timeline.bounds) },
+  { keys: ["<", ">", "="], text: "Lower rows, taller rows, usual height", run: ({ timeline: { settings } }, key) => (settings.zoom = key === 2 ? 1 : settings.zoom * 1.25 ** direction(key)) },
+  { keys: ["ArrowUp", "ArrowDown"], text: "Previous, next thread or stream", run: ({ timeline }, key) => timeline.step(({ kind }) => kind === "thread" || kind === "stream", direction(key)) },
+  { keys: ["PageUp", "PageDown"], text: "Previous, next rank or process", run: ({ timeline }, key) => timeline.step(({ kind }) => kind === "process", direction(key)) },
+  { keys: ["k"], text: "Next key row: busiest or most waiting", run: ({ timeline }) => timeline.step(({ marks }) => marks.length > 0, 1) },
+  { keys: [" "], text: "Expand or collapse the current row", run: ({ timeline: { cursor, settings } }) => cursor && settings.setOpen([cursor], !settings.isOpen(cursor)) },
+  { keys: ["[", "]"], text: "Previous, next event in the lane", run: (tracks, key) => stepEvent(tracks, direction(key)) },
+  { keys: ["u"], text: "The enclosing span", run: ({ timeline }) => timeline.events.parent[timeline.primary] >= 0 && timeline.jumpTo(timeline.events.parent[timeline.primary]) },
+  { keys: ["e"], text: "Show the selected event in the events table", run: ({ timeline }) => timeline.emit("list") },
+  { keys: ["p"], text: "Pin the tooltip", run: (tracks) => tracks.pinTooltip(tracks.pointer.at) },
+  { keys: ["b"], text: "Bookmark the pointer's time", run: (tracks) => tracks.timeline.addBookmark(pointedTime(tracks) ?? tracks.timeline.focusTime) },
+  {
+    keys: [..."123456789"],
+    text: "Jump to a bookmark",
+    run({ timeline }, key) {
+      const bookmark = timeline.settings.bookmarks.find(({ number }) => number === key + 1);
+      if (bookmark) timeline.centreOn(bookmark.time);
+    },
+  },
+  { keys: ["Escape"], text: "Clear the selection, then the range", run: ({ timeline }) => (timeline.selected.list.length ? timeline.select([]) : timeline.setRange(null)) },
+  { keys: ["?"], text: "This guide", run: ({ timeline }) => timeline.store.set({ "tl.pane": "help" }) },
+];
+
+const GESTURES = [
+  ["Drag", "Pan, or what the toolbar's choice says"],
+  ["Ctrl+wheel, pinch", "Zoom; over the ruler the wheel alone does"],
+  ["Shift+wheel, swipe", "Pan"],
+  ["Alt+wheel", "Row height"],
+  ["Click, Ctrl+click", "Select an event, add or remove one"],
+  ["Ctrl+drag", "Select a rectangle"],
+  ["Drag on the ruler", "Select, move or resize a range; Shift snaps to event edges"],
+  ["Double click", "Zoom to the event or range"],
+  ["Alt+click", "Pin the tooltip"],
+  ["⋯ or right click on a name", "Pin, hide or group the row"],
+];
+
+/** @param {Tracks} tracks */
+export function listenToKeys(tracks) {
+  tracks.element.addEventListener("keydown", (event) => {
+    const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+    const shortcut = SHORTCUTS.find(({ keys }) => keys.includes(key));
+    const isForButton = key === " " && event.target !== tracks.element;
+    const isAltGr = event.getModifierState("AltGraph");
+    if (!shortcut || isForButton || ((event.ctrlKey || event.metaKey || event.altKey) && !isAltGr)) return;
+    shortcut.run(tracks, shortcut.keys.indexOf(key));
+    event.preventDefault();
+  });
+}
+
+export function helpPane() {
+  const keyNames = (/** @type {string[]} */ keys) => (keys.length > 4 ? "1 to 9" : keys.map((key) => NAMES.get(key) ?? (key.length > 1 ? key : key.toUpperCase())).join("  "));
+  const lines = [...GESTURES, ...SHORTCUTS.map(({ keys, text }) => [keyNames(keys), text])];
+  return el("div", { class: "tl-help" }, ...lines.map(([keys, text]) => el("div", {}, el("kbd", {}, keys), el("span", {}, text))));
+}

@@ -1,0 +1,111 @@
+// The names beside the rows, with their utilisation and their menus.
+
+import { button, el } from "../dom.js";
+import { counted, formatValue, shorten } from "../format.js";
+import { RULER } from "./draw/frame.js";
+import { openMenu } from "./menu.js";
+import { placeOf } from "./model/describe.js";
+import { utilisation } from "./model/row.js";
+
+/** @typedef {import("./model/row.js").TimelineRow} TimelineRow */
+/** @typedef {import("./timeline.js").Timeline} Timeline */
+
+const INDENT = 11;
+
+/** @param {Timeline} timeline @param {TimelineRow} row @param {Element} anchor */
+function openRowMenu(timeline, row, anchor) {
+  const { settings, store } = timeline;
+  const has = (/** @type {string} */ key) => settings.ids(key).includes(row.id);
+  const list = (/** @type {string} */ key, /** @type {boolean} */ present) => settings.listed(key, [row.id], present);
+  const pin = (/** @type {string} */ key) => () => store.set({ ...list("tl.top", key === "tl.top"), ...list("tl.bottom", key === "tl.bottom") });
+  const setMember = (/** @type {string} */ name, /** @type {boolean} */ present) => {
+    const others = (settings.groups.get(name) ?? []).filter((id) => id !== row.id);
+    settings.groups = settings.groups.set(name, present ? [...others, row.id] : others);
+  };
+  const newGroup = el("input", { placeholder: "Add to a new view…", "aria-label": "Name of a new view" });
+  const close = openMenu(anchor, [
+    ["Show its events", () => (timeline.setCursor(row), store.set({ "tl.pane": "events" }))],
+    row.canOpen && ["Expand all below", () => settings.setOpen([...row.subtree()], true)],
+    row.canOpen && ["Collapse all below", () => settings.setOpen([...row.subtree()], false)],
+    row.counter.length > 0 && [has("tl.stack") ? "Show as lines" : "Show as stacked areas", () => store.set(list("tl.stack", !has("tl.stack")))],
+    !has("tl.top") && ["Pin to the top", pin("tl.top")],
+    !has("tl.bottom") && ["Pin to the bottom", pin("tl.bottom")],
+    (has("tl.top") || has("tl.bottom")) && ["Unpin", pin("")],
+    ["Hide", () => store.set({ ...list("tl.hide", true), ...list("tl.top", false), ...list("tl.bottom", false) })],
+    ...Array.from(settings.groups, ([name, ids]) => {
+      const isMember = ids.includes(row.id);
+      return /** @type {[string, () => void]} */ ([`${isMember ? "Remove from" : "Add to"} view “${name}”`, () => setMember(name, !isMember)]);
+    }),
+    newGroup,
+  ]);
+  newGroup.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || !newGroup.value.trim()) return;
+    event.preventDefault();
+    setMember(newGroup.value.trim(), true);
+    close();
+  });
+}
+
+export class Labels {
+  /** @param {Timeline} timeline */
+  constructor(timeline) {
+    this.timeline = timeline;
+    this.base = el("div", { class: "tl-base", style: `height:${RULER}px` });
+    this.rows = el("div");
+    this.element = el("div", { class: "tl-labels" }, this.base, this.rows);
+    /** Elements live as long as their entries, so that focus and clicks survive a repaint. @type {WeakMap<object, {node: HTMLElement, load: HTMLElement, workers: TimelineRow[]}>} */
+    this.made = new WeakMap();
+  }
+
+  /** @param {import("./model/layout.js").Entry} entry @param {boolean} isPinned */
+  make({ row, depth, open, more }, isPinned) {
+    const { timeline } = this;
+    const load = el("span", { class: "tl-load", title: "Utilisation in the visible range, without waits" });
+    const node = el("div", { class: "tl-label", "data-row": more ? null : row.id, style: `padding-left:${depth * INDENT}px` });
+    if (more) {
+      node.append(el("div", {}, button(`Show more of ${counted(more, "further row")}`, () => timeline.settings.showMore(row))));
+      return { node, load, workers: [] };
+    }
+    const toggle = button(open ? "▾" : "▸", () => timeline.settings.setOpen([row], !open), `${open ? "Collapse" : "Expand"} ${row.label}`);
+    toggle.style.visibility = row.canOpen && !(isPinned && row.children.length) ? "" : "hidden";
+    const menu = button("⋯", () => openRowMenu(timeline, row, menu), `Menu of ${row.label}`);
+    for (const one of [toggle, menu]) one.setAttribute("aria-label", one.title);
+    const marks = row.marks.map((mark) => el("span", { class: "tl-key", title: `The ${mark} ${row.kind}` }, mark === "busiest" ? "busiest" : "waits"));
+    const name = el("span", { class: "tl-name", title: `${placeOf(row)}\n${row.about}` }, shorten(isPinned ? placeOf(row) : row.label, 120));
+    name.addEventListener("click", () => timeline.setCursor(timeline.cursor === row ? null : row));
+    node.addEventListener("contextmenu", (event) => (event.preventDefault(), openRowMenu(timeline, row, menu)));
+    node.classList.toggle("group", row.children.length > 0);
+    node.classList.toggle("pinned", isPinned);
+    node.classList.toggle("found", timeline.foundRows.includes(row));
+    node.append(el("div", {}, toggle, name, ...marks, load, menu));
+    // Instants and samples without a period take no time that could be a share of any.
+    const workers = row.workers.filter((worker) => worker.coverage.all.starts.length || worker.lanes.some(({ kind }) => kind === "blocks"));
+    return { node, load, workers };
+  }
+
+  /** @param {import("./draw/frame.js").Frame} frame @param {string} base what the ruler's ticks count from */
+  update(frame, base) {
+    const { timeline } = this;
+    this.base.textContent = base;
+    const inTime = timeline.settings.choice("load") === "time";
+    const nodes = frame.placed.map(({ entry, y, from, to }) => {
+      let made = this.made.get(entry);
+      if (!made) this.made.set(entry, (made = this.make(entry, !timeline.layout.middle.entries.includes(entry))));
+      // A tall row keeps its name in sight while its top is scrolled away.
+      const [top, bottom] = [Math.max(y, from), Math.min(y + entry.height, to)];
+      Object.assign(made.node.style, { top: `${top}px`, height: `${Math.max(0, bottom - top)}px` });
+      made.node.classList.toggle("current", entry.row === timeline.cursor && !entry.more);
+      if (made.workers.length) {
+        const { time, share } = utilisation(made.workers, ...timeline.limits(timeline.view)[entry.row.run]);
+        made.load.textContent = inTime ? formatValue(time / 1e9, "s") : formatValue(share, "share", 0);
+      }
+      return made.node;
+    });
+    const shown = [...this.rows.children];
+    if (shown.length !== nodes.length || nodes.some((node, index) => node !== shown[index])) {
+      const hadFocus = this.rows.contains(document.activeElement);
+      this.rows.replaceChildren(...nodes);
+      if (hadFocus) /** @type {HTMLElement | null} */ (this.element.closest(".tl-main"))?.focus({ preventScroll: true });
+    }
+  }
+}

@@ -1,0 +1,85 @@
+// The rows of the events table: which events, in what order, flat or as a tree. No drawing.
+
+import { EventSet } from "./events.js";
+
+/** @typedef {import("./events.js").Events} Events */
+
+/**
+ * The events whose name or arguments match. Each distinct text is tested once.
+ * @param {Events} events @param {Int32Array} members @param {(text: string) => boolean} matches
+ * @param {string} where "name", "description" or "both"
+ */
+export function matchingEvents(events, members, matches, where) {
+  const names = events.names.map(({ name }) => where !== "description" && matches(name));
+  const args = events.argumentTexts.map((text) => where !== "name" && matches(text));
+  return new EventSet(events.count, members.filter((event) => names[events.name[event]] || args[events.args[event]]));
+}
+
+export class EventList {
+  /**
+   * @param {Events} events @param {Int32Array} members in their default order
+   * @param {boolean} asTree whose callers are listed too
+   * @param {Float64Array | null} sortKeys by event @param {Set<number>} opened
+   */
+  constructor(events, members, asTree, sortKeys, opened) {
+    this.events = events;
+    this.asTree = asTree;
+    this.sortKeys = sortKeys;
+    this.opened = opened;
+    this.listed = new Uint8Array(events.count);
+    this.hasChildren = new Uint8Array(events.count);
+    /** @type {number[]} */
+    const roots = [];
+    for (const member of members) {
+      for (let event = member; event >= 0 && !this.listed[event]; event = asTree ? events.parent[event] : -1) {
+        this.listed[event] = 1;
+        if (asTree && events.parent[event] >= 0) this.hasChildren[events.parent[event]] = 1;
+        else roots.push(event);
+      }
+    }
+    this.roots = this.sorted(roots);
+    this.rows = this.flatten((event) => opened.has(event));
+  }
+
+  /** @param {number[]} members */
+  sorted(members) {
+    const keys = this.sortKeys;
+    return keys ? members.sort((a, b) => keys[a] - keys[b]) : members;
+  }
+
+  /** @param {(event: number) => boolean} isOpen */
+  flatten(isOpen) {
+    if (!this.asTree) return this.roots;
+    const rows = [];
+    const pending = [...this.roots].reverse();
+    for (let event = pending.pop(); event !== undefined; event = pending.pop()) {
+      rows.push(event);
+      if (!this.hasChildren[event] || !isOpen(event)) continue;
+      const children = this.sorted(this.events.childrenOf(event).filter((child) => this.listed[child]));
+      for (const child of children.reverse()) pending.push(child);
+    }
+    return rows;
+  }
+
+  /** In display order, with collapsed events too. */
+  everything() {
+    return this.flatten(() => true);
+  }
+
+  /** @param {number} event @param {boolean} open @param {boolean} deep */
+  setOpen(event, open, deep) {
+    for (let one = event, stop = deep ? this.events.subtreeEnd(event) : event + 1; one < stop; one++) {
+      if (open && this.hasChildren[one]) this.opened.add(one);
+      else this.opened.delete(one);
+    }
+    this.rows = this.flatten((one) => this.opened.has(one));
+  }
+
+  /** Open an event's callers, and return its row or -1. @param {number} event */
+  reveal(event) {
+    const before = this.opened.size;
+    for (let above = this.events.parent[event]; this.asTree && above >= 0; above = this.events.parent[above]) this.opened.add(above);
+    if (this.opened.size > before) this.rows = this.flatten((one) => this.opened.has(one));
+    return this.rows.indexOf(event);
+  }
+}

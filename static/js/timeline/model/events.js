@@ -1,0 +1,172 @@
+// All events of a timeline's runs in one set of columns. An event is its position in them.
+
+import { runsOf } from "./intervals.js";
+
+/** @typedef {"spans" | "samples" | "marks" | "blocks" | "running"} EventKind */
+/** @typedef {{name: string, label: string, module: string, colour: string, op: OperationClass, fn: number}} Name */
+/**
+ * The events of one kind on one track. `first - base` is the first one's row in its table.
+ * @typedef {{run: number, track: number, kind: EventKind, first: number, stop: number, base: number}} Segment
+ */
+/** @typedef {{source: number, target: number, kind: string}} Flow */
+
+/** @type {EventKind[]} */
+const KINDS = ["spans", "samples", "marks", "blocks", "running"];
+const MERGED_COLOUR = "#aab2bf";
+
+export class Events {
+  /** @param {RunTimeline[]} runs */
+  constructor(runs) {
+    this.runs = runs;
+    this.count = runs.reduce((sum, { tables }) => KINDS.reduce((n, kind) => n + (tables[kind]?.start.length ?? 0), sum), 0);
+    this.start = new Float64Array(this.count);
+    this.end = new Float64Array(this.count);
+    this.name = new Int32Array(this.count);
+    this.args = new Int32Array(this.count).fill(-1);
+    this.parent = new Int32Array(this.count).fill(-1);
+    this.depth = new Int32Array(this.count);
+    this.segment = new Int32Array(this.count);
+    /** @type {Name[]} */
+    this.names = [];
+    /** @type {string[]} */
+    this.argumentTexts = [];
+    /** @type {Segment[]} */
+    this.segments = [];
+    /** Each run's first event, which is its first span, and its first name. @type {{event: number, name: number}[]} */
+    this.bases = [];
+    let next = 0;
+    runs.forEach((_, run) => (next = this.addRun(run, next)));
+  }
+
+  /** @param {number} run @param {number} base @returns {number} the next free position */
+  addRun(run, base) {
+    const { header, tables } = this.runs[run];
+    const [nameBase, argsBase] = [this.names.length, this.argumentTexts.length];
+    this.bases.push({ event: base, name: nameBase });
+    const { names, ops } = header;
+    names.name.forEach((name, index) => {
+      const [module, colour, fn] = [names.module[index], names.colour[index], names.function[index]];
+      this.names.push({ name, label: names.label[index] || name, module, colour, op: ops[names.op[index]], fn });
+    });
+    this.argumentTexts = this.argumentTexts.concat(header.arguments);
+
+    for (const kind of KINDS) {
+      const table = tables[kind];
+      for (const { key: track, first, stop } of table ? runsOf(table.track) : []) {
+        const segment = { run, track, kind, first: base + first, stop: base + stop, base };
+        this.segment.fill(this.segments.push(segment) - 1, segment.first, segment.stop);
+        const { start, duration, name, node, args } = table;
+        const own = name || node ? 0 : this.addName(kind === "blocks" ? "merged short spans" : header.tracks.label[track]);
+        for (let row = first; row < stop; row++) {
+          this.start[base + row] = start[row];
+          this.end[base + row] = start[row] + (duration ? duration[row] : 0);
+          this.name[base + row] = name ? nameBase + name[row] : node ? nameBase + tables.nodes.name[node[row]] : own;
+          if (args && args[row] >= 0) this.args[base + row] = argsBase + args[row];
+        }
+        if (kind === "spans" && header.tracks.kind[track] === "thread") this.nest(segment);
+      }
+      base += table?.start.length ?? 0;
+    }
+    return base;
+  }
+
+  /** @param {string} name */
+  addName(name) {
+    const op = { name: "", colour: MERGED_COLOUR, waits: false };
+    return this.names.push({ name, label: name, module: "", colour: MERGED_COLOUR, op, fn: -1 }) - 1;
+  }
+
+  /** A parent is the latest-started span that contains its child whole. @param {Segment} segment */
+  nest({ first, stop }) {
+    const { start, end, parent, depth } = this;
+    for (let event = first + 1; event < stop; event++) {
+      const reach = Math.max(end[event], start[event] + 1);
+      let above = event - 1;
+      while (above >= 0 && end[above] < reach) above = parent[above];
+      parent[event] = above;
+      depth[event] = above < 0 ? 0 : depth[above] + 1;
+    }
+  }
+
+  /** @param {number} event */
+  segmentOf(event) {
+    return this.segments[this.segment[event]];
+  }
+
+  /** @param {number} event */
+  nameOf(event) {
+    return this.names[this.name[event]];
+  }
+
+  /** A column of the table that the event came from. @param {number} event @param {string} column */
+  field(event, column) {
+    const { run, kind, base } = this.segmentOf(event);
+    return /** @type {number | undefined} */ (this.runs[run].tables[kind][column]?.[event - base]);
+  }
+
+  /** A sample has the class of its call path. @param {number} event */
+  opOf(event) {
+    const { run, kind, base } = this.segmentOf(event);
+    if (kind !== "samples") return this.nameOf(event).op;
+    const { header, tables } = this.runs[run];
+    return header.ops[tables.nodes.op[tables.samples.node[event - base]]];
+  }
+
+  /** @param {number} event @returns {Record<string, unknown>} */
+  argumentsOf(event) {
+    return this.args[event] < 0 ? {} : JSON.parse(this.argumentTexts[this.args[event]]);
+  }
+
+  /** The position after an event's last descendant; they all follow it directly. @param {number} event */
+  subtreeEnd(event) {
+    const { stop } = this.segmentOf(event);
+    let next = event + 1;
+    while (next < stop && this.depth[next] > this.depth[event]) next++;
+    return next;
+  }
+
+  /** @param {number} event */
+  childrenOf(event) {
+    const children = [];
+    for (let next = event + 1, stop = this.subtreeEnd(event); next < stop; next++) {
+      if (this.parent[next] === event) children.push(next);
+    }
+    return children;
+  }
+
+  /** The flows that start or end at a span or inside it. @param {number} event */
+  flowsOf(event) {
+    const { run, kind, base } = this.segmentOf(event);
+    /** @type {Flow[]} */
+    const found = [];
+    if (kind !== "spans") return found;
+    const { header, tables } = this.runs[run];
+    const { source, target, kind: kinds } = tables.flows;
+    const [low, high] = [event - base, this.subtreeEnd(event) - base];
+    for (let flow = 0; flow < source.length; flow++) {
+      if ((source[flow] >= low && source[flow] < high) || (target[flow] >= low && target[flow] < high)) {
+        found.push({ source: base + source[flow], target: base + target[flow], kind: header.flowKinds[kinds[flow]] });
+      }
+    }
+    return found;
+  }
+}
+
+/** Some events, in order and with a quick test for membership. */
+export class EventSet {
+  /** @param {number} count of all events @param {Iterable<number>} [members] */
+  constructor(count, members = []) {
+    this.flags = new Uint8Array(count);
+    /** @type {number[]} */
+    this.list = [];
+    for (const event of members) {
+      if (!this.flags[event]) this.list.push(event);
+      this.flags[event] = 1;
+    }
+  }
+
+  /** @param {number} event */
+  has(event) {
+    return this.flags[event] === 1;
+  }
+}

@@ -1,0 +1,60 @@
+// Searching sorted times, and the time that intervals cover.
+
+/**
+ * The first position in [low, high) at which a test holds, given that it holds at all later ones.
+ * @param {number} low @param {number} high @param {(position: number) => boolean} holds
+ */
+export function firstWhere(low, high, holds) {
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (holds(middle)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+/** Each distinct value of a sorted column, with its first row and the one after its last. @param {Float64Array} keys */
+export function* runsOf(keys) {
+  for (let first = 0; first < keys.length; ) {
+    const key = keys[first];
+    const stop = firstWhere(first, keys.length, (row) => keys[row] !== key);
+    yield { key, first, stop };
+    first = stop;
+  }
+}
+
+/** The union of intervals, which must be added in the order of their starts. */
+export class Coverage {
+  constructor() {
+    /** @type {number[]} */
+    this.starts = [];
+    /** @type {number[]} */
+    this.ends = [];
+    /** The time covered before each interval. @type {number[]} */
+    this.before = [];
+  }
+
+  /** @param {number} start @param {number} end */
+  add(start, end) {
+    const last = this.ends.length - 1;
+    if (last >= 0 && start <= this.ends[last]) {
+      this.ends[last] = Math.max(this.ends[last], end);
+    } else if (end > start) {
+      this.before.push(last < 0 ? 0 : this.before[last] + this.ends[last] - this.starts[last]);
+      this.starts.push(start);
+      this.ends.push(end);
+    }
+  }
+
+  /** @param {number} time */
+  until(time) {
+    const { starts } = this;
+    const last = firstWhere(0, starts.length, (index) => starts[index] > time) - 1;
+    return last < 0 ? 0 : this.before[last] + Math.min(time, this.ends[last]) - starts[last];
+  }
+
+  /** @param {number} start @param {number} end */
+  between(start, end) {
+    return this.until(end) - this.until(start);
+  }
+}

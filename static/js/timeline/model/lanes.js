@@ -1,0 +1,121 @@
+// Events in lanes, within which none overlap.
+
+import { Coverage, firstWhere } from "./intervals.js";
+
+/** @typedef {import("./events.js").Events} Events */
+
+export class Lane {
+  /** @param {Events} events @param {Int32Array} members in the order of time */
+  constructor(events, members) {
+    this.events = events;
+    this.members = members;
+    this.kind = members.length ? events.segmentOf(members[0]).kind : "spans";
+    /** The summed duration before each member. */
+    this.before = new Float64Array(members.length + 1);
+    for (let index = 0; index < members.length; index++) {
+      this.before[index + 1] = this.before[index] + events.end[members[index]] - events.start[members[index]];
+    }
+    /** @type {WeakMap<object, Lane>} */
+    this.subsets = new WeakMap();
+  }
+
+  /** The position of the first member that ends at or after a time. @param {number} time @param {number} [from] */
+  indexAt(time, from = 0) {
+    const { members } = this;
+    const { end } = this.events;
+    return firstWhere(from, members.length, (index) => end[members[index]] >= time);
+  }
+
+  /** The time that members cover before a time. @param {number} time @param {number} index of the first that ends at or after it */
+  coveredUntil(time, index) {
+    return this.before[index] + (index < this.members.length ? Math.max(0, time - this.events.start[this.members[index]]) : 0);
+  }
+
+  /** The members that touch a stretch of time. @param {number} start @param {number} end */
+  between(start, end) {
+    const { members } = this;
+    const first = this.indexAt(start);
+    return members.subarray(first, firstWhere(first, members.length, (index) => this.events.start[members[index]] > end));
+  }
+
+  /** The member at a time, or else the nearest within `slack`; -1 if there is none. @param {number} time @param {number} slack */
+  eventNear(time, slack) {
+    const { start, end } = this.events;
+    const index = this.indexAt(time);
+    const distance = (/** @type {number} */ event) => Math.max(0, start[event] - time, time - end[event]);
+    const near = [...this.members.subarray(Math.max(0, index - 1), index + 1)].filter((event) => distance(event) <= slack);
+    return near.sort((a, b) => distance(a) - distance(b))[0] ?? -1;
+  }
+
+  /** @param {import("./events.js").EventSet} set */
+  subset(set) {
+    let lane = this.subsets.get(set);
+    if (!lane) this.subsets.set(set, (lane = new Lane(this.events, this.members.filter((event) => set.flags[event]))));
+    return lane;
+  }
+}
+
+/** Each event takes the first free lane. @param {Events} events @param {Iterable<number>} members sorted by start */
+function firstFit({ start, end }, members) {
+  /** @type {number[]} */
+  const busyUntil = [];
+  /** @type {number[][]} */
+  const lanes = [];
+  for (const event of members) {
+    let lane = 0;
+    while (lane < lanes.length && busyUntil[lane] > start[event]) lane++;
+    (lanes[lane] ??= []).push(event);
+    busyUntil[lane] = end[event];
+  }
+  return lanes;
+}
+
+/** A lane for each depth. Of two spans that overlap there, the shorter goes to extra lanes below. @param {Events} events @param {Int32Array} members */
+function byDepth(events, members) {
+  const { start, end, depth } = events;
+  /** @type {number[][]} */
+  const lanes = [];
+  const extra = [];
+  for (const event of members) {
+    const lane = (lanes[depth[event]] ??= []);
+    const last = lane.length ? lane[lane.length - 1] : -1;
+    if (last < 0 || end[last] <= start[event]) lane.push(event);
+    else if (end[last] - start[last] >= end[event] - start[event]) extra.push(event);
+    else extra.push(...lane.splice(-1, 1, event));
+  }
+  return [...lanes, ...firstFit(events, extra.sort((a, b) => a - b))];
+}
+
+/** @param {Events} events @param {Int32Array} members sorted by start @param {boolean} [nested] whether they are one thread's spans */
+export function intoLanes(events, members, nested = false) {
+  return (nested ? byDepth : firstFit)(events, members).map((lane) => new Lane(events, Int32Array.from(lane)));
+}
+
+/** @param {Events} events @param {Iterable<number>} members sorted by start */
+export function coverageOf(events, members) {
+  const coverage = new Coverage();
+  for (const event of members) coverage.add(events.start[event], events.end[event]);
+  return coverage;
+}
+
+/** @param {{first: number, stop: number}} segment */
+export function membersOf({ first, stop }) {
+  const members = new Int32Array(stop - first);
+  for (let index = 0; index < members.length; index++) members[index] = first + index;
+  return members;
+}
+
+/** @param {Int32Array[]} parts */
+export function joined(parts) {
+  const all = new Int32Array(parts.reduce((sum, part) => sum + part.length, 0));
+  parts.reduce((at, part) => (all.set(part, at), at + part.length), 0);
+  return all;
+}
+
+/** @param {Events} events @param {Int32Array[]} parts each sorted by start */
+export function byStart(events, parts) {
+  if (parts.length === 1) return parts[0];
+  const { start } = events;
+  // An array's sort merges runs that are already in order, which a typed array's does not.
+  return Int32Array.from(Array.from(joined(parts)).sort((a, b) => start[a] - start[b]));
+}

@@ -1,0 +1,121 @@
+// A row of the timeline, and how busy it is.
+
+import { Coverage } from "./intervals.js";
+import { byStart, coverageOf, joined, membersOf } from "./lanes.js";
+
+/** @typedef {import("./events.js").Events} Events */
+/** @typedef {{name: string, times: Float64Array, values: Float64Array}} CounterSeries */
+
+/** Merged spans cover a part of their block; where in it is unknown. @param {Events} events @param {import("./lanes.js").Lane} lane @param {number} start @param {number} end */
+function mergedTime(events, lane, start, end) {
+  let sum = 0;
+  for (const block of lane.between(start, end)) {
+    const inside = Math.min(end, events.end[block]) - Math.max(start, events.start[block]);
+    sum += ((events.field(block, "bare") ?? 0) * inside) / (events.end[block] - events.start[block]);
+  }
+  return sum;
+}
+
+export class TimelineRow {
+  /** @param {Events} events @param {string} id @param {number} run @param {string} kind @param {string} label */
+  constructor(events, id, run, kind, label) {
+    this.events = events;
+    this.id = id;
+    this.run = run;
+    this.kind = kind;
+    this.label = label;
+    this.ident = "";
+    // What a search looks at besides the label.
+    this.about = "";
+    this.colour = "";
+    /** @type {TimelineRow | null} */
+    this.parent = null;
+    /** @type {TimelineRow[]} */
+    this.children = [];
+    /** The events whose home it is. @type {import("./events.js").Segment[]} */
+    this.segments = [];
+    /** Events of other rows that it shows again, sorted by start. @type {Int32Array | null} */
+    this.borrowed = null;
+    /** @type {import("./lanes.js").Lane[]} */
+    this.lanes = [];
+    /** @type {CounterSeries[]} */
+    this.counter = [];
+    /** @type {Coverage | null} */
+    this.offCpu = null;
+    /** "busiest" or "most waiting". @type {string[]} */
+    this.marks = [];
+    this.usuallyOpen = true;
+    /** @type {{all: Coverage, waits: Coverage} | null} */
+    this.coverages = null;
+  }
+
+  /** @param {TimelineRow} child */
+  adopt(child) {
+    child.parent = this;
+    this.children.push(child);
+    return child;
+  }
+
+  /** Itself and all below it. @returns {Generator<TimelineRow>} */
+  *subtree() {
+    yield this;
+    for (const child of this.children) yield* child.subtree();
+  }
+
+  /** Itself and all above it. */
+  *lineage() {
+    for (let row = /** @type {TimelineRow | null} */ (this); row; row = row.parent) yield row;
+  }
+
+  get canOpen() {
+    return this.children.length > 0 || this.lanes.length > 1 || this.counter.length > 0;
+  }
+
+  /** The events of this row and those below it, each once. */
+  allEvents() {
+    const own = [...this.subtree()].flatMap((row) => row.segments.map(membersOf));
+    const borrowed = [...this.subtree()].flatMap((row) => (row.borrowed ? [row.borrowed] : []));
+    return joined(own.length ? own : borrowed);
+  }
+
+  get coverage() {
+    if (!this.coverages) {
+      const { events } = this;
+      const lasting = this.segments.filter(({ kind }) => kind === "spans" || kind === "samples");
+      const members = this.borrowed ?? byStart(events, lasting.map(membersOf));
+      const waiting = members.filter((event) => events.opOf(event).waits);
+      this.coverages = { all: coverageOf(events, members), waits: this.kind === "thread" ? coverageOf(events, waiting) : new Coverage() };
+    }
+    return this.coverages;
+  }
+
+  /** The rows whose mean is this row's utilisation. @returns {TimelineRow[]} */
+  get workers() {
+    if (!this.children.length) return this.lanes.length ? [this] : [];
+    for (const kind of ["thread", "all streams", "core"]) {
+      const found = [...this.subtree()].filter((row) => row.kind === kind);
+      if (found.length) return found;
+    }
+    return [];
+  }
+
+  /** The time in which this row itself worked. @param {number} start @param {number} end */
+  working(start, end) {
+    const { all, waits } = this.coverage;
+    const merged = this.lanes.reduce((sum, lane) => (lane.kind === "blocks" ? sum + mergedTime(this.events, lane, start, end) : sum), 0);
+    return Math.min(end - start, all.between(start, end) - waits.between(start, end) + merged);
+  }
+
+  /** Between its first and last event, the time in which it did not work. */
+  get waiting() {
+    const { starts, ends } = this.coverage.all;
+    const [first, last] = [starts[0] ?? 0, ends.at(-1) ?? 0];
+    return last - first - this.working(first, last);
+  }
+}
+
+/** The summed working time of some rows, and its share of their time. @param {TimelineRow[]} workers @param {number} start @param {number} end */
+export function utilisation(workers, start, end) {
+  const time = workers.reduce((sum, row) => sum + row.working(start, end), 0);
+  return { time, share: time / (workers.length * (end - start)) };
+}

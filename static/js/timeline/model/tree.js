@@ -1,0 +1,175 @@
+// The tree of rows: runs, hosts, processes, threads, cores, devices, streams and counters.
+
+import { Coverage, runsOf } from "./intervals.js";
+import { byStart, intoLanes, membersOf } from "./lanes.js";
+import { TimelineRow } from "./row.js";
+
+/** @typedef {import("./events.js").Events} Events */
+
+const ORDER = ["host", "process", "device", "all streams", "stream", "thread", "cores", "core", "counter", "annotation", "async"];
+const LANE_ORDER = ["marks", "spans", "blocks", "samples"];
+// Rows start out open while they take no more lanes than this between them.
+const OPEN_LANES = 14;
+const collator = new Intl.Collator("en", { numeric: true });
+
+export class RowTree {
+  /** @param {Events} events */
+  constructor(events) {
+    this.events = events;
+    /** Each event's lane in its home row. */
+    this.laneOf = new Int32Array(events.count);
+    /** By run, then by track. @type {TimelineRow[][]} */
+    this.trackRows = [];
+    /** Cores by run, then by number. @type {Map<number, TimelineRow>[]} */
+    this.coreRows = [];
+    this.roots = events.runs.map((_, run) => this.buildRun(run));
+    this.all = this.roots.flatMap((root) => [...root.subtree()]);
+    this.byId = new Map(this.all.map((row) => [row.id, row]));
+  }
+
+  /** A mark of the whole run has the run's row. @param {number} event */
+  homeOf(event) {
+    const { run, track, kind } = this.events.segmentOf(event);
+    const core = kind === "running" && this.coreRows[run].get(this.events.field(event, "core") ?? -1);
+    return core || (this.trackRows[run][track] ?? this.roots[run]);
+  }
+
+  /** @param {number} run */
+  buildRun(run) {
+    const { events } = this;
+    const { header, tables } = events.runs[run];
+    const root = new TimelineRow(events, `${run}`, run, "run", header.name);
+    const { tracks } = header;
+    /** @type {TimelineRow[]} */
+    const rows = (this.trackRows[run] = []);
+    tracks.kind.forEach((kind, track) => {
+      const row = new TimelineRow(events, `${run}.${track}`, run, kind, tracks.label[track]);
+      row.ident = tracks.ident[track];
+      row.about = [kind, tracks.name[track], row.ident, tracks.about[track]].filter(Boolean).join(" · ");
+      rows.push((rows[tracks.parent[track]] ?? root).adopt(row));
+    });
+    const segments = events.segments.filter((segment) => segment.run === run);
+    for (const segment of segments) if (segment.kind !== "running") (rows[segment.track] ?? root).segments.push(segment);
+    for (const row of [root, ...rows]) this.addLanes(row);
+    for (const { key, first, stop } of runsOf(tables.offCpu.track)) {
+      const off = (rows[key].offCpu = new Coverage());
+      for (let row = first; row < stop; row++) off.add(tables.offCpu.start[row], tables.offCpu.start[row] + tables.offCpu.duration[row]);
+    }
+    for (const row of rows) if (row.kind === "device") this.addAllStreams(row);
+    this.addCores(root, segments);
+    this.addCounters(root, rows);
+    arrange(root, header.rowColours);
+    return root;
+  }
+
+  /** @param {TimelineRow} row */
+  addLanes(row) {
+    row.segments.sort((a, b) => LANE_ORDER.indexOf(a.kind) - LANE_ORDER.indexOf(b.kind));
+    for (const segment of row.segments) {
+      row.lanes = row.lanes.concat(intoLanes(this.events, membersOf(segment), row.kind === "thread" && segment.kind === "spans"));
+    }
+    this.noteLanes(row);
+  }
+
+  /** @param {TimelineRow} row the home of its lanes' events */
+  noteLanes({ lanes }) {
+    lanes.forEach(({ members }, lane) => {
+      for (const event of members) this.laneOf[event] = lane;
+    });
+  }
+
+  /** @param {TimelineRow} device */
+  addAllStreams(device) {
+    const { events } = this;
+    const streams = device.children.filter(({ kind }) => kind === "stream");
+    const work = streams.flatMap(({ segments }) => segments.filter(({ kind }) => kind === "spans").map(membersOf));
+    if (!work.length) return;
+    const row = device.adopt(new TimelineRow(events, `${device.id}.all`, device.run, "all streams", "all streams"));
+    const members = (row.borrowed = byStart(events, work));
+    const communicates = (/** @type {number} */ event) => events.nameOf(event).op.name === "communication kernel";
+    row.lanes = [
+      ...intoLanes(events, members.filter((event) => !communicates(event))),
+      ...intoLanes(events, members.filter(communicates)),
+      ...streams.flatMap(({ lanes }) => lanes.filter(({ kind }) => kind === "blocks")),
+    ];
+  }
+
+  /** Exact scheduling slices where there are some, else samples. @param {TimelineRow} root @param {import("./events.js").Segment[]} segments */
+  addCores(root, segments) {
+    const { events } = this;
+    const kind = segments.some((segment) => segment.kind === "running") ? "running" : "samples";
+    const cores = (this.coreRows[root.run] = new Map());
+    /** @type {Map<number, number[]>} */
+    const members = new Map();
+    for (const { first, stop } of segments.filter((segment) => segment.kind === kind)) {
+      for (let event = first; event < stop; event++) {
+        const core = events.field(event, "core") ?? -1;
+        if (core >= 0 && !members.get(core)?.push(event)) members.set(core, [event]);
+      }
+    }
+    if (!members.size) return;
+    const hosts = root.children.filter((row) => row.kind === "host");
+    const group = (hosts.length === 1 ? hosts[0] : root).adopt(new TimelineRow(events, `${root.id}.cores`, root.run, "cores", "CPU cores"));
+    for (const [core, own] of members) {
+      const row = group.adopt(new TimelineRow(events, `${root.id}.core${core}`, root.run, "core", `CPU ${core}`));
+      row.borrowed = Int32Array.from(own.sort((a, b) => events.start[a] - events.start[b]));
+      row.lanes = intoLanes(events, row.borrowed);
+      if (kind === "running") this.noteLanes(row);
+      cores.set(core, row);
+    }
+  }
+
+  /** @param {TimelineRow} root @param {TimelineRow[]} rows */
+  addCounters(root, rows) {
+    const { header, tables } = this.events.runs[root.run];
+    /** @type {Map<string, TimelineRow>} */
+    const made = new Map();
+    for (const { key, first, stop } of runsOf(tables.readings.track)) {
+      const { track, name, series } = header.counters[key];
+      let row = made.get(`${track} ${name}`);
+      if (!row) {
+        row = (rows[track] ?? root).adopt(new TimelineRow(this.events, `${root.id}.c${key}`, root.run, "counter", name));
+        row.about = "counter";
+        made.set(`${track} ${name}`, row);
+      }
+      row.about += ` · ${series}`;
+      row.counter.push({ name: series, times: tables.readings.start.subarray(first, stop), values: tables.readings.value.subarray(first, stop) });
+    }
+  }
+}
+
+/** Drop empty rows, sort and colour the others, and choose which start out open. @param {TimelineRow} root @param {string[]} colours */
+function arrange(root, colours) {
+  for (const row of [...root.subtree()].reverse()) {
+    row.children = row.children.filter((child) => child.children.length || child.lanes.length || child.counter.length || child.offCpu);
+    const name = (/** @type {TimelineRow} */ one) => (one.kind === "thread" ? one.ident : one.label);
+    row.children.sort((a, b) => ORDER.indexOf(a.kind) - ORDER.indexOf(b.kind) || collator.compare(name(a), name(b)));
+  }
+  const rows = [...root.subtree()];
+  const threads = rows.filter(({ kind }) => kind === "thread");
+  for (const group of [threads, rows.filter(({ kind }) => kind !== "thread")]) {
+    group.filter(({ lanes, offCpu }) => lanes.length || offCpu).forEach((row, index) => (row.colour = colours[index % colours.length]));
+  }
+  const length = root.events.runs[root.run].header.length;
+  const processes = rows.filter(({ kind, workers }) => kind === "process" && workers[0]?.kind === "thread");
+  for (const group of [threads, processes]) markKeyRows(group, length);
+
+  let lanes = 0;
+  const load = new Map(threads.map((row) => [row, row.working(0, length)]));
+  for (const row of threads.sort((a, b) => (load.get(b) ?? 0) - (load.get(a) ?? 0))) {
+    row.usuallyOpen = root.events.runs.length === 1 ? !lanes || lanes + row.lanes.length <= OPEN_LANES : false;
+    if (row.usuallyOpen) lanes += row.lanes.length;
+  }
+  for (const row of rows) if (row.kind === "async" || row.kind === "annotation") row.usuallyOpen = row.lanes.length <= 4;
+}
+
+/** @param {TimelineRow[]} rows @param {number} length */
+function markKeyRows(rows, length) {
+  /** @type {[string, (row: TimelineRow) => number][]} */
+  const measures = [["busiest", (row) => row.working(0, length)], ["most waiting", (row) => row.waiting]];
+  for (const [mark, measure] of rows.length > 1 ? measures : []) {
+    const values = rows.map((row) => row.workers.reduce((sum, worker) => sum + measure(worker), 0));
+    const most = values.reduce((a, b) => Math.max(a, b));
+    if (values.some((value) => value < most)) rows[values.indexOf(most)].marks.push(mark);
+  }
+}

@@ -1,0 +1,77 @@
+// Putting a timeline together: toolbar, tracks and the panes below them.
+
+import { tabs } from "../controls.js";
+import { el, toolbar } from "../dom.js";
+import { timelineData } from "../unpack.js";
+import { decodeTimeline } from "./decode.js";
+import { helpPane, listenToKeys } from "./keys.js";
+import { AlignPane } from "./panes/align.js";
+import { BookmarksPane } from "./panes/bookmarks.js";
+import { EventsPane } from "./panes/events.js";
+import { SelectionPane } from "./panes/selection.js";
+import { splitter } from "./splitter.js";
+import { Timeline } from "./timeline.js";
+import { timelineToolbar } from "./toolbar.js";
+import { Tracks } from "./tracks.js";
+
+// Minimap, ruler and a little room below the last row.
+const AROUND_ROWS = 72;
+
+/** Null if the page holds none of the runs' events. @param {PageData["timeline"]} places @param {import("../store.js").Store} store */
+export async function loadTimeline(places, store) {
+  const buffers = await Promise.all(places.map(({ anchor }) => timelineData(anchor)));
+  const runs = buffers.flatMap((buffer) => (buffer ? [decodeTimeline(buffer)] : []));
+  return runs.length ? new Timeline(runs, places.filter((_, run) => buffers[run]), store) : null;
+}
+
+/** @param {Timeline} timeline @param {HTMLElement} host */
+function detailPanes(timeline, host) {
+  const { store } = timeline;
+  const events = new EventsPane(timeline);
+  /** @type {Record<string, [string, {element: HTMLElement, update: () => void}]>} */
+  const panes = {
+    selection: ["Selection", new SelectionPane(timeline)],
+    events: ["Events", events],
+    bookmarks: ["Bookmarks", new BookmarksPane(timeline)],
+    ...(timeline.places.length > 1 && { align: ["Align runs", new AlignPane(timeline, host)] }),
+    help: ["Shortcuts", { element: helpPane(), update() {} }],
+  };
+  /** @type {ControlData} */
+  const control = { key: "tl.pane", label: "Details", options: Object.entries(panes).map(([key, [label]]) => [key, label]), default: "selection" };
+  const content = el("div", { class: "tl-details" });
+  const update = () => {
+    const [, pane] = panes[store.choice(control)];
+    if (content.firstChild !== pane.element) content.replaceChildren(pane.element);
+    pane.update();
+  };
+  for (const signal of /** @type {const} */ (["selection", "picks"])) timeline.on(signal, update);
+  timeline.on("cursor", () => store.choice(control) === "events" && update());
+  timeline.on("list", () => {
+    store.set({ "tl.pane": "events" });
+    if (timeline.primary >= 0) events.show(timeline.primary);
+  });
+  store.watch(["tl.pane", "tl.jumps", "tl.hide", "tl.group"], update);
+  // The selection's statistics are costly, and depend on none of the other settings.
+  store.watch(null, () => (store.choice(control) !== "selection" ? update() : timeline.found && !store.get("tl.search") && events.update()));
+  return { switcher: toolbar(tabs(store, control)), content };
+}
+
+/** @param {HTMLElement} node @param {Timeline} timeline */
+export function mountTimeline(node, timeline) {
+  const host = el("div", { class: "timeline" });
+  const tracks = new Tracks(timeline, host);
+  listenToKeys(tracks);
+  const { switcher, content } = detailPanes(timeline, host);
+  const { top, middle, bottom } = timeline.layout;
+  host.style.setProperty("--tl-fitting", `${top.height + middle.height + bottom.height + AROUND_ROWS}px`);
+  const height = splitter(timeline.store, host, {
+    key: "tl.height",
+    label: "Height of the rows",
+    axis: "y",
+    least: 140,
+    most: 3000,
+    measure: () => tracks.element.offsetHeight,
+  });
+  host.append(timelineToolbar(timeline, host), tracks.element, height, switcher, content);
+  node.replaceChildren(host);
+}

@@ -1,0 +1,188 @@
+// Mouse, trackpad and touch on the canvas.
+
+import { hideTooltip, showTooltip } from "../output.js";
+import { RULER } from "./draw/frame.js";
+import { tipAt, tipContent } from "./tooltips.js";
+
+/** @typedef {{x: number, y: number}} Point */
+/** @typedef {{move: (at: Point, event: PointerEvent) => void, end?: () => void}} Drag */
+
+// A press that moves less than this is a click.
+const CLICK_PIXELS = 4;
+const GRIP_PIXELS = 5;
+const ZOOM_PER_PIXEL = 0.003;
+
+export class Pointer {
+  /** @param {import("./tracks.js").Tracks} tracks */
+  constructor(tracks) {
+    this.tracks = tracks;
+    this.timeline = tracks.timeline;
+    /** Where the pointer is, while it is over the canvas. @type {Point | null} */
+    this.at = null;
+    /** @type {{from: Point, drag: Drag, moved: boolean} | null} */
+    this.press = null;
+    const { canvas } = tracks;
+    canvas.addEventListener("pointerdown", (event) => this.onDown(event));
+    canvas.addEventListener("pointermove", (event) => this.onMove(event));
+    canvas.addEventListener("pointerup", (event) => this.onUp(event));
+    canvas.addEventListener("pointercancel", () => (this.press = null));
+    canvas.addEventListener("pointerleave", () => ((this.at = null), hideTooltip()));
+    canvas.addEventListener("dblclick", (event) => this.onDoubleClick(event));
+    tracks.element.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
+  }
+
+  /** @param {MouseEvent} event */
+  pointOf(event) {
+    const { left, top } = this.tracks.canvas.getBoundingClientRect();
+    return { x: event.clientX - left, y: event.clientY - top };
+  }
+
+  /** The part of the range that a press here would take hold of. @param {Point} at */
+  gripAt({ x, y }) {
+    const { range, settings } = this.timeline;
+    if (!range || (y >= RULER && settings.choice("drag") !== "range")) return null;
+    const [left, right] = range.map((time) => this.tracks.frame.x(time));
+    if (Math.abs(x - right) <= GRIP_PIXELS) return "end";
+    if (Math.abs(x - left) <= GRIP_PIXELS) return "start";
+    return x > left && x < right ? "middle" : null;
+  }
+
+  /** @param {Point} from @returns {Drag} */
+  rangeDrag(from) {
+    const { timeline } = this;
+    const { frame } = this.tracks;
+    const grip = this.gripAt(from);
+    const [start, end] = timeline.range ?? [0, 0];
+    return {
+      move(at, event) {
+        const snapped = (/** @type {number} */ time) => (event.shiftKey ? frame.nearestEdge(time) : time);
+        if (grip === "middle") {
+          const moved = snapped(start + frame.time(at.x) - frame.time(from.x));
+          timeline.range = [moved, moved + end - start];
+        } else {
+          const anchor = grip === "end" ? start : grip === "start" ? end : snapped(frame.time(from.x));
+          const time = snapped(frame.time(Math.max(0, Math.min(frame.width, at.x))));
+          timeline.range = [Math.min(anchor, time), Math.max(anchor, time)];
+        }
+        timeline.emit("paint");
+      },
+      end() {
+        timeline.setRange(timeline.range);
+        timeline.select([]);
+      },
+    };
+  }
+
+  /** @param {Point} from @returns {Drag} */
+  rectangleDrag(from) {
+    const { tracks, timeline } = this;
+    return {
+      move(at) {
+        tracks.rectangle = [from.x, from.y, at.x, at.y];
+        timeline.emit("paint");
+      },
+      end() {
+        const members = [...tracks.frame.eventsIn(tracks.rectangle ?? [])];
+        tracks.rectangle = null;
+        timeline.select(members);
+      },
+    };
+  }
+
+  /** @param {Point} from @returns {Drag} */
+  panDrag(from) {
+    const { tracks, timeline } = this;
+    const { start, end, perPixel, scroll } = tracks.frame;
+    return {
+      move(at) {
+        const shift = (from.x - at.x) * perPixel;
+        tracks.scrollTo(scroll + from.y - at.y);
+        timeline.setView([start + shift, end + shift]);
+      },
+    };
+  }
+
+  /** @param {PointerEvent} event */
+  onDown(event) {
+    if (event.button !== 0) return;
+    const from = this.pointOf(event);
+    const chosen = event.ctrlKey || event.metaKey ? "box" : event.shiftKey ? "range" : this.timeline.settings.choice("drag");
+    const mode = from.y < RULER ? "range" : chosen;
+    const drag = mode === "range" ? this.rangeDrag(from) : mode === "box" ? this.rectangleDrag(from) : this.panDrag(from);
+    this.press = { from, drag, moved: false };
+    this.tracks.canvas.setPointerCapture(event.pointerId);
+    this.tracks.element.focus({ preventScroll: true });
+    hideTooltip();
+  }
+
+  /** @param {PointerEvent} event */
+  onMove(event) {
+    const at = (this.at = this.pointOf(event));
+    const { press, tracks } = this;
+    if (press) {
+      press.moved ||= Math.hypot(at.x - press.from.x, at.y - press.from.y) >= CLICK_PIXELS;
+      if (press.moved) press.drag.move(at, event);
+      return;
+    }
+    const grip = this.gripAt(at);
+    const tip = tipAt(tracks.frame, at.x, at.y);
+    tracks.canvas.style.cursor = grip === "middle" ? "move" : grip ? "ew-resize" : at.y < RULER ? "text" : tip ? "pointer" : "";
+    if (tip) showTooltip(event, ...tipContent(tip));
+    else hideTooltip();
+  }
+
+  /** @param {PointerEvent} event */
+  onUp(event) {
+    const { press, timeline } = this;
+    this.press = null;
+    if (!press) return;
+    if (press.moved) return press.drag.end?.();
+    const found = this.tracks.frame.eventAt(press.from.x, press.from.y);
+    if (event.altKey) {
+      this.tracks.pinTooltip(press.from);
+    } else if (timeline.picks) {
+      if (found >= 0) timeline.picks.set(timeline.events.segmentOf(found).run, found);
+      timeline.select(timeline.picks.values());
+      timeline.emit("picks");
+    } else if (event.ctrlKey || event.metaKey) {
+      if (found >= 0) timeline.toggle(found);
+    } else {
+      timeline.select(found < 0 ? [] : [found]);
+    }
+  }
+
+  /** @param {MouseEvent} event */
+  onDoubleClick(event) {
+    const { timeline } = this;
+    const { x, y } = this.pointOf(event);
+    const { frame } = this.tracks;
+    const found = frame.eventAt(x, y);
+    const inRange = timeline.range && frame.time(x) >= timeline.range[0] && frame.time(x) <= timeline.range[1];
+    if (timeline.range && inRange && (found < 0 || this.gripAt({ x, y }))) timeline.zoomTo(timeline.range);
+    else if (found >= 0) timeline.zoomTo(timeline.timesOf(found));
+    else timeline.zoomBy(0.5, frame.time(x));
+  }
+
+  /** A trackpad's pinch arrives as the wheel with Ctrl. @param {WheelEvent} event */
+  onWheel(event) {
+    const { timeline, tracks } = this;
+    if (/** @type {Element} */ (event.target).closest(".tl-pinned")) return;
+    const lines = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30;
+    const [across, down] = [event.deltaX * lines, event.deltaY * lines];
+    const { x, y } = this.pointOf(event);
+    if (event.ctrlKey || event.metaKey || (y < RULER && x >= 0 && Math.abs(down) > Math.abs(across))) {
+      // A pinch sends far smaller steps than a wheel.
+      const step = Math.abs(down) < 30 ? 3 * down : down;
+      timeline.zoomBy(Math.exp(step * ZOOM_PER_PIXEL), tracks.frame.time(Math.max(0, x)));
+    } else if (event.altKey) {
+      timeline.settings.zoom *= down < 0 ? 1.15 : 1 / 1.15;
+    } else if (event.shiftKey || Math.abs(across) > Math.abs(down)) {
+      timeline.panBy((across || down) / tracks.frame.width);
+    } else if (!tracks.scrollTo(tracks.scroll + down)) {
+      // At the end of the rows, the page scrolls on.
+      return;
+    }
+    hideTooltip();
+    event.preventDefault();
+  }
+}

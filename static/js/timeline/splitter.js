@@ -1,0 +1,38 @@
+// A bar that resizes a pane, by dragging or with the arrow keys.
+
+import { el } from "../dom.js";
+
+const KEY_STEP = 24;
+
+/**
+ * The size is kept in the store and shown through a CSS variable of `host`.
+ * @param {import("../store.js").Store} store @param {HTMLElement} host
+ * @param {{key: string, label: string, axis: "x" | "y", least: number, most: number, measure: () => number}} pane
+ */
+export function splitter(store, host, { key, label, axis, least, most, measure }) {
+  const orientation = axis === "x" ? "vertical" : "horizontal";
+  const attributes = { role: "separator", tabindex: 0, "aria-label": label, "aria-orientation": orientation, "aria-valuenow": least };
+  const bar = el("div", { class: `tl-splitter ${axis}`, title: label, ...attributes });
+  const clamped = (/** @type {number} */ size) => Math.round(Math.max(least, Math.min(most, size)));
+  const show = (/** @type {number} */ size) => {
+    host.style.setProperty(`--${key.replace(".", "-")}`, size ? `${clamped(size)}px` : "");
+    bar.setAttribute("aria-valuenow", String(clamped(size)));
+  };
+  store.watch([key], () => show(Number(store.get(key))));
+  let [from, size] = [0, 0];
+  const sizeAt = (/** @type {PointerEvent} */ event) => clamped(size + event[axis] - from);
+  bar.addEventListener("pointerdown", (event) => {
+    [from, size] = [event[axis], measure()];
+    bar.setPointerCapture(event.pointerId);
+  });
+  bar.addEventListener("pointermove", (event) => bar.hasPointerCapture(event.pointerId) && show(sizeAt(event)));
+  bar.addEventListener("pointerup", (event) => store.set({ [key]: String(sizeAt(event)) }));
+  bar.addEventListener("keydown", (event) => {
+    const direction = (axis === "x" ? ["ArrowLeft", "ArrowRight"] : ["ArrowUp", "ArrowDown"]).indexOf(event.key);
+    if (direction < 0) return;
+    store.set({ [key]: String(clamped(measure() + (direction ? KEY_STEP : -KEY_STEP))) });
+    event.preventDefault();
+    event.stopPropagation();
+  });
+  return bar;
+}

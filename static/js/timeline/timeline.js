@@ -1,0 +1,283 @@
+// The state of one timeline and what can be done to it. Views listen; they do not call each other.
+
+import { textMatcher } from "../search.js";
+import { within, zoomed } from "./model/axis.js";
+import { EventSet, Events } from "./model/events.js";
+import { layOutPinned, layOutRows, withFamilies } from "./model/layout.js";
+import { CallPaths } from "./model/paths.js";
+import { RowTree } from "./model/tree.js";
+import { ROW_KEYS, Settings, parseRange, rangeText } from "./settings.js";
+
+/** @typedef {import("./model/row.js").TimelineRow} TimelineRow */
+/** @typedef {"paint" | "rows" | "selection" | "cursor" | "scroll" | "picks" | "list"} Signal */
+
+// Browsers limit how often the address may change.
+const SAVE_VIEW_AFTER_MS = 250;
+const MARGIN = 0.15;
+
+export class Timeline {
+  /** @param {RunTimeline[]} runs @param {PageData["timeline"]} places @param {import("../store.js").Store} store */
+  constructor(runs, places, store) {
+    this.store = store;
+    this.places = places;
+    this.settings = new Settings(store);
+    this.events = new Events(runs);
+    this.tree = new RowTree(this.events);
+    /** @type {Map<Signal, (() => void)[]>} */
+    this.listeners = new Map();
+    /** @type {CallPaths | null} */
+    this.knownPaths = null;
+    this.offsets = places.map(({ offset }) => offset);
+    /** @type {TimeRange} */
+    this.view = this.bounds;
+    /** @type {TimeRange | null} */
+    this.range = null;
+    this.selected = new EventSet(this.events.count);
+    /** The selected events with their relatives. */
+    this.related = this.selected;
+    /** @type {import("./model/events.js").Flow[]} */
+    this.flows = [];
+    /** What the events table's search found. @type {EventSet | null} */
+    this.found = null;
+    /** @type {TimelineRow[]} */
+    this.foundRows = [];
+    /** The row that keys and the events table act on. @type {TimelineRow | null} */
+    this.cursor = null;
+    /** While runs are being aligned: the event picked in each. @type {Map<number, number> | null} */
+    this.picks = null;
+    /** The event, else the row, that the view should scroll to. @type {{row: TimelineRow, event: number} | null} */
+    this.target = null;
+    this.saving = 0;
+    /** Whether neither hiding nor a group or filter keeps a row out. @type {(row: TimelineRow) => boolean} */
+    this.isInView = () => true;
+    this.layout = this.layOut();
+
+    store.watch(["tl.offsets", "tl.view"], () => {
+      const typed = this.settings.ids("tl.offsets").map(Number);
+      this.offsets = places.map(({ offset }, run) => (Number.isFinite(typed[run]) ? typed[run] : offset));
+      const [start, end] = parseRange(store.get("tl.view")) ?? this.bounds;
+      this.view = within(start, end - start, this.bounds);
+    });
+    store.watch(["tl.range", "tl.offsets"], () => {
+      this.range = parseRange(store.get("tl.range"));
+      this.emit("selection");
+    });
+    store.watch(ROW_KEYS, () => {
+      this.layout = this.layOut();
+      this.emit("rows");
+    });
+    store.watch(null, () => this.emit("paint"));
+  }
+
+  /** @param {Signal} signal @param {() => void} action */
+  on(signal, action) {
+    this.listeners.set(signal, [...(this.listeners.get(signal) ?? []), action]);
+  }
+
+  /** @param {Signal} signal */
+  emit(signal) {
+    for (const action of this.listeners.get(signal) ?? []) action();
+    if (signal !== "paint") this.emit("paint");
+  }
+
+  /** @returns {TimeRange} */
+  get bounds() {
+    const ends = this.events.runs.map(({ header }, run) => this.offsets[run] + header.length);
+    const first = Math.min(...this.offsets);
+    return [first, Math.max(first + 1000, ...ends)];
+  }
+
+  get paths() {
+    return (this.knownPaths ??= new CallPaths(this.events));
+  }
+
+  /** The event that was selected last, or -1. */
+  get primary() {
+    return this.selected.list.at(-1) ?? -1;
+  }
+
+  /** A stretch of the common axis in each run's own time. @param {TimeRange | null} range @returns {TimeRange[]} */
+  limits(range) {
+    return this.offsets.map((offset) => (range ? [range[0] - offset, range[1] - offset] : [-Infinity, Infinity]));
+  }
+
+  /** An event's start and end on the common axis. @param {number} event @returns {TimeRange} */
+  timesOf(event) {
+    const offset = this.offsets[this.events.segmentOf(event).run];
+    return [this.events.start[event] + offset, this.events.end[event] + offset];
+  }
+
+  /** @param {string[]} ids */
+  rowsOf(ids) {
+    return ids.flatMap((id) => this.tree.byId.get(id) ?? []);
+  }
+
+  layOut() {
+    const { settings, store, tree } = this;
+    const group = settings.groups.get(store.get("tl.group"));
+    const only = group ? [withFamilies(this.rowsOf(group))] : [];
+    const matches = textMatcher(store.get("tl.rows"));
+    const hidden = new Set(settings.ids("tl.hide"));
+    this.isInView = (row) => only.every((set) => set.has(row)) && ![...row.lineage()].some(({ id }) => hidden.has(id));
+    this.foundRows = matches ? tree.all.filter((row) => (matches(row.label) || matches(row.about)) && this.isInView(row)) : [];
+    let { isOpen } = settings;
+    if (matches && store.get("tl.filter") === "1") {
+      const above = new Set(this.foundRows.flatMap((row) => [...row.lineage()].slice(1)));
+      const chosen = isOpen;
+      isOpen = (row) => above.has(row) || chosen(row);
+      only.push(withFamilies(this.foundRows));
+    }
+    const choices = { isOpen, childLimit: settings.childLimit, hidden, only, zoom: settings.zoom };
+    const pinned = (/** @type {string} */ key) => layOutPinned(this.rowsOf(settings.ids(key)), choices);
+    const roots = tree.roots.length > 1 ? tree.roots : tree.roots[0].children;
+    return { top: pinned("tl.top"), middle: layOutRows(roots, choices), bottom: pinned("tl.bottom") };
+  }
+
+  /** @param {TimeRange} view */
+  setView([start, end]) {
+    this.view = within(start, end - start, this.bounds);
+    this.emit("paint");
+    clearTimeout(this.saving);
+    this.saving = setTimeout(() => this.saveView(), SAVE_VIEW_AFTER_MS);
+  }
+
+  saveView() {
+    const text = rangeText(this.view);
+    this.store.set({ "tl.view": text === rangeText(this.bounds) ? "" : text });
+  }
+
+  restoreDefaults() {
+    this.settings.restoreDefaults();
+    this.setView(this.bounds);
+    this.select([]);
+    this.setCursor(null);
+  }
+
+  /** The start of the selection, or else the middle of the view. */
+  get focusTime() {
+    return this.selectionTimes?.[0] ?? (this.view[0] + this.view[1]) / 2;
+  }
+
+  /** @param {number} factor above 1 to see more @param {number} [anchor] */
+  zoomBy(factor, anchor = (this.view[0] + this.view[1]) / 2) {
+    this.setView(zoomed(this.view, factor, anchor, this.bounds));
+  }
+
+  /** @param {number} share of the view's length */
+  panBy(share) {
+    const shift = share * (this.view[1] - this.view[0]);
+    this.setView([this.view[0] + shift, this.view[1] + shift]);
+  }
+
+  /** @param {number} time */
+  centreOn(time) {
+    const half = (this.view[1] - this.view[0]) / 2;
+    this.setView([time - half, time + half]);
+  }
+
+  /** @param {TimeRange} stretch */
+  zoomTo([start, end]) {
+    const margin = (end - start) * MARGIN || (this.view[1] - this.view[0]) / 10;
+    this.setView([start - margin, end + margin]);
+  }
+
+  /** The extent of the selected events, or else the range. @returns {TimeRange | null} */
+  get selectionTimes() {
+    if (!this.selected.list.length) return this.range;
+    return this.selected.list.reduce(([first, last], event) => {
+      const [start, end] = this.timesOf(event);
+      return [Math.min(first, start), Math.max(last, end)];
+    }, /** @type {TimeRange} */ ([Infinity, -Infinity]));
+  }
+
+  zoomToSelection() {
+    const times = this.selectionTimes;
+    if (times) this.zoomTo(times);
+  }
+
+  /** @param {TimeRange | null} range */
+  setRange(range) {
+    this.store.set({ "tl.range": range && Math.round(range[0]) < Math.round(range[1]) ? rangeText(range) : "" });
+    this.range = parseRange(this.store.get("tl.range"));
+  }
+
+  /** @param {Iterable<number>} members */
+  select(members) {
+    const { events } = this;
+    this.related = this.selected = new EventSet(events.count, members);
+    this.flows = [];
+    if (this.selected.list.length === 1) {
+      const event = this.primary;
+      this.flows = events.flowsOf(event);
+      const family = this.flows.flatMap(({ source, target }) => [source, target]);
+      for (let above = events.parent[event]; above >= 0; above = events.parent[above]) family.push(above);
+      for (let inside = event, stop = events.subtreeEnd(event); inside < stop; inside++) family.push(inside);
+      this.related = new EventSet(events.count, family);
+    }
+    this.emit("selection");
+  }
+
+  /** @param {number} event */
+  toggle(event) {
+    const { list } = this.selected;
+    this.select(this.selected.has(event) ? list.filter((other) => other !== event) : [...list, event]);
+  }
+
+  /** Make a row visible, whatever hides it, and put the cursor on it. @param {TimelineRow} row @param {number} [event] */
+  revealRow(row, event = -1) {
+    const { settings, store } = this;
+    const lineage = [...row.lineage()];
+    store.set(settings.listed("tl.hide", lineage.map(({ id }) => id), false));
+    if (!this.isInView(row)) store.set({ "tl.group": "", "tl.filter": "" });
+    settings.setOpen(event < 0 ? lineage.slice(1) : lineage, true);
+    for (const one of lineage) {
+      while (one.parent && one.parent.children.indexOf(one) >= settings.childLimit(one.parent)) settings.showMore(one.parent);
+    }
+    this.target = { row, event };
+    this.emit("scroll");
+    if (event < 0) this.setCursor(row);
+  }
+
+  /** @param {TimelineRow | null} row */
+  setCursor(row) {
+    this.cursor = row;
+    this.emit("cursor");
+  }
+
+  /** Bring an event into view, zooming in if it would be too small to see. @param {number} event */
+  reveal(event) {
+    const [start, end] = this.timesOf(event);
+    const length = this.view[1] - this.view[0];
+    if (end > start && end - start < length / 200) this.setView([start - 10 * (end - start), end + 10 * (end - start)]);
+    else if (end < this.view[0] || start > this.view[1]) this.centreOn(start + Math.min(end - start, length) / 2);
+    this.revealRow(this.tree.homeOf(event), event);
+  }
+
+  /** @param {number} event */
+  jumpTo(event) {
+    this.select([event]);
+    this.reveal(event);
+  }
+
+  /** Move the cursor to the next of some rows. @param {(row: TimelineRow) => boolean} wanted @param {number} by 1 or -1 */
+  step(wanted, by) {
+    const { all } = this.tree;
+    const from = this.cursor ? all.indexOf(this.cursor) : by > 0 ? -1 : 0;
+    for (let count = 1; count <= all.length; count++) {
+      const row = all[(from + by * count + 2 * all.length) % all.length];
+      if (wanted(row) && this.isInView(row)) return this.revealRow(row);
+    }
+  }
+
+  /** @param {number} time */
+  addBookmark(time) {
+    const { bookmarks } = this.settings;
+    this.settings.bookmarks = [...bookmarks, { number: (bookmarks.at(-1)?.number ?? 0) + 1, time, note: "" }];
+  }
+
+  /** The first run stays at 0. @param {number[]} offsets */
+  setOffsets(offsets) {
+    const text = (/** @type {number[]} */ values) => values.map((value) => Math.round(value - values[0])).join("_");
+    this.store.set({ "tl.offsets": text(offsets) === text(this.places.map(({ offset }) => offset)) ? "" : text(offsets) });
+  }
+}

@@ -1,0 +1,117 @@
+// The controls above the timeline.
+
+import { checkbox, field, matchStepper, searchBox, selector, tabs } from "../controls.js";
+import { button, el, toolbar } from "../dom.js";
+import { recall, remember } from "../storage.js";
+import { menuButton } from "./menu.js";
+import { placeOf } from "./model/describe.js";
+import { CHOICES, SWITCHES } from "./settings.js";
+
+/** @typedef {import("./timeline.js").Timeline} Timeline */
+
+const RECENT_SEARCHES = 8;
+
+/** @param {Timeline} timeline */
+function rowSearch(timeline) {
+  const { store } = timeline;
+  const input = searchBox(store, "tl.rows", "Find rows");
+  const recent = el("datalist", { id: `recent-rows-${timeline.places.map(({ anchor }) => anchor).join("-")}` });
+  input.setAttribute("list", recent.id);
+  const recalled = () => (recall("rowSearches") ?? "").split("\n").filter(Boolean);
+  const showRecent = () => recent.replaceChildren(...recalled().map((value) => el("option", { value })));
+  const keep = () => {
+    const searches = new Set([input.value.trim(), ...recalled()].filter(Boolean));
+    remember("rowSearches", [...searches].slice(0, RECENT_SEARCHES).join("\n"));
+    showRecent();
+  };
+  input.addEventListener("change", keep);
+  showRecent();
+
+  const stepper = matchStepper(input, (by) => {
+    const found = new Set(timeline.foundRows);
+    timeline.step((row) => found.has(row), by);
+    keep();
+  });
+  const count = () => stepper.show(timeline.cursor ? timeline.foundRows.indexOf(timeline.cursor) : -1, timeline.foundRows.length);
+  timeline.on("rows", count);
+  timeline.on("cursor", count);
+  count();
+  return el("span", { class: "cluster" }, stepper.element, recent, checkbox(store, "tl.filter", "Filter"));
+}
+
+/** @param {Timeline} timeline */
+function viewSelector({ store, settings }) {
+  const select = el("select");
+  const node = field("View", select);
+  select.addEventListener("change", () => store.set({ "tl.group": select.value }));
+  store.watch(["tl.groups", "tl.group"], () => {
+    const names = [...settings.groups.keys()];
+    select.replaceChildren(el("option", { value: "" }, "All rows"), ...names.map((name) => el("option", { value: name, selected: name === store.get("tl.group") }, name)));
+    node.hidden = !names.length;
+  });
+  return node;
+}
+
+/** @param {Timeline} timeline */
+function rowsMenu(timeline) {
+  const { store, settings } = timeline;
+  const limit = selector(store, CHOICES.limit);
+  return menuButton("Rows", () => {
+    const hidden = timeline.rowsOf(settings.ids("tl.hide"));
+    const group = store.get("tl.group");
+    return [
+      ["Expand all", () => store.set({ "tl.all": "1", "tl.open": "" })],
+      ["Collapse all", () => store.set({ "tl.all": "0", "tl.open": "" })],
+      ["Taller rows", () => (settings.zoom *= 1.25)],
+      ["Lower rows", () => (settings.zoom /= 1.25)],
+      settings.zoom !== 1 && ["Usual row height", () => (settings.zoom = 1)],
+      limit,
+      ...hidden.map((row) => /** @type {[string, () => void]} */ ([`Show ${placeOf(row)}`, () => timeline.revealRow(row)])),
+      hidden.length > 1 && ["Show all hidden rows", () => store.set({ "tl.hide": "" })],
+      settings.groups.has(group) && [`Delete view “${group}”`, () => (settings.groups = settings.groups.set(group, []))],
+      ["Restore the default view", () => timeline.restoreDefaults()],
+    ];
+  });
+}
+
+/** @param {Timeline} timeline */
+function displayMenu({ store, events, tree }) {
+  const hasOffCpu = tree.all.some(({ offCpu }) => offCpu);
+  const isEstimate = events.runs.some(({ header, tables }) => header.offCpuIsEstimate && tables.offCpu.start.length);
+  const switches = Object.entries(SWITCHES).map(([key, [label, usually]]) =>
+    key === "tl.offcpu" ? hasOffCpu && checkbox(store, key, label + (isEstimate ? " (estimate)" : "")) : checkbox(store, key, label, usually),
+  );
+  const items = [selector(store, CHOICES.colour), selector(store, CHOICES.load), events.runs[0].header.wallClock && selector(store, CHOICES.clock), ...switches];
+  return menuButton("Display", () => items);
+}
+
+/** @param {Timeline} timeline @param {HTMLElement} host */
+export function timelineToolbar(timeline, host) {
+  const toSelection = button("Selection", () => timeline.zoomToSelection(), "Zoom to the selection (F)");
+  const enable = () => (toSelection.disabled = !timeline.range && !timeline.selected.list.length);
+  timeline.on("selection", enable);
+  enable();
+  const zoom = [
+    button("−", () => timeline.zoomBy(2), "Zoom out (S)"),
+    button("+", () => timeline.zoomBy(0.5), "Zoom in (W)"),
+    button("All", () => timeline.setView(timeline.bounds), "Zoom out fully (0)"),
+    toSelection,
+  ];
+  const fullScreen = button("Full screen", () => (document.fullscreenElement ? document.exitFullscreen() : host.requestFullscreen()));
+  fullScreen.hidden = !document.fullscreenEnabled;
+  host.addEventListener("fullscreenchange", () => (fullScreen.textContent = document.fullscreenElement ? "Leave full screen" : "Full screen"));
+  const ownWindow = button("Window", () => {
+    timeline.saveView();
+    const query = new URLSearchParams([...timeline.store.values, ["tl.solo", "1"]]);
+    window.open(`${location.href.split("#")[0]}#${host.closest("section")?.id}?${query}`, "_blank", "popup,width=1400,height=860");
+  }, "Open the timeline in a window of its own");
+  timeline.store.watch(["tl.solo"], () => host.classList.toggle("solo", (ownWindow.hidden = timeline.store.get("tl.solo") === "1")));
+  return toolbar(
+    rowSearch(timeline),
+    viewSelector(timeline),
+    el("span", { class: "cluster" }, rowsMenu(timeline), displayMenu(timeline)),
+    tabs(timeline.store, CHOICES.drag),
+    el("span", { class: "cluster" }, ...zoom),
+    el("span", { class: "cluster push" }, fullScreen, ownWindow),
+  );
+}

@@ -1,0 +1,61 @@
+// What the pointer is over, and tooltips that stay.
+
+import { button, el, pairs } from "../dom.js";
+import { shorten } from "../format.js";
+import { copy } from "../output.js";
+import { counterValue, readingAt } from "./draw/counters.js";
+import { BOOKMARK_WIDTH } from "./draw/overlays.js";
+import { exactTime } from "./model/axis.js";
+import { describeEvent } from "./model/describe.js";
+
+/** @typedef {{title: string, facts: [string, string][]}} Tip */
+
+const MOST_FACTS = 14;
+
+/** @param {import("./timeline.js").Timeline} timeline @param {number} event @returns {Tip} */
+export function eventTip({ events, tree, offsets }, event) {
+  return { title: events.nameOf(event).name, facts: describeEvent(tree, event, offsets[events.segmentOf(event).run]) };
+}
+
+/** @param {import("./draw/frame.js").Frame} frame @param {number} x @param {number} y @returns {Tip | null} */
+export function tipAt(frame, x, y) {
+  const { timeline } = frame;
+  const bookmark = y < 14 && timeline.settings.bookmarks.find(({ time }) => x - frame.x(time) >= -2 && x - frame.x(time) <= BOOKMARK_WIDTH);
+  if (bookmark) return { title: `Bookmark ${bookmark.number}`, facts: [["Time", exactTime(bookmark.time)], ["Note", bookmark.note || "none"]] };
+  const event = frame.eventAt(x, y);
+  if (event >= 0) return eventTip(timeline, event);
+  const entry = frame.placedAt(y)?.entry;
+  if (!entry || entry.more) return null;
+  const { row } = entry;
+  const time = frame.time(x) - timeline.offsets[row.run];
+  if (timeline.settings.isOn("tl.offcpu") && row.offCpu?.between(time, time + 1)) {
+    const estimated = timeline.events.runs[row.run].header.offCpuIsEstimate;
+    return { title: "Off the CPU", facts: [["Known from", estimated ? "a pause between samples: an estimate" : "context switches"]] };
+  }
+  /** @type {[string, string][]} */
+  const facts = row.counter.flatMap((series) => {
+    const reading = readingAt(series, time);
+    return reading < 0 ? [] : [[series.name, counterValue(series.values[reading])]];
+  });
+  return facts.length ? { title: row.label, facts } : null;
+}
+
+/** @param {Tip} tip @param {number} [most] facts */
+export function tipContent({ title, facts }, most = MOST_FACTS) {
+  const shown = facts.length > most ? [...facts.slice(0, most), /** @type {[string, string]} */ (["…", `${facts.length - most} more; select or pin it`])] : facts;
+  return [el("strong", {}, shorten(title, 400)), pairs(shown)];
+}
+
+/** @param {Tip} tip */
+export function copyTip({ title, facts }) {
+  copy([title, ...facts.map(([key, value]) => `${key}: ${value}`)].join("\n"));
+}
+
+/** @param {HTMLElement} host @param {Tip} tip @param {number} x @param {number} y within the host */
+export function pinTip(host, tip, x, y) {
+  const actions = el("div", { class: "cluster" }, button("Copy", () => copyTip(tip)), button("Close", () => card.remove()));
+  const card = el("div", { class: "tooltip tl-pinned" }, ...tipContent(tip, Infinity), actions);
+  host.append(card);
+  card.style.left = `${Math.max(0, Math.min(x + 12, host.clientWidth - card.offsetWidth - 16))}px`;
+  card.style.top = `${Math.max(0, Math.min(y + 14, host.clientHeight - card.offsetHeight))}px`;
+}
