@@ -8,14 +8,17 @@ from typing import Any
 
 from reportgen.render.svg.charts import NOTHING_TO_SHOW
 from reportgen.sections.blocks import CategoryChart, Chart, TimeChart
-from reportgen.units import Unit, compact, format_value, scale_for
+from reportgen.sections.labels import short_label
+from reportgen.units import Unit, format_value, scale_for
 
 Figure = dict[str, Any]
+
+_LOW_CHART = 176
 
 
 def _text(text: str, limit: int) -> str:
     """Plotly reads some HTML tags and entities in every label."""
-    return html.escape(compact(text, limit), quote=False)
+    return html.escape(short_label(text, limit), quote=False)
 
 
 def _axis(highest: float, unit: Unit) -> tuple[float, dict[str, Any]]:
@@ -98,6 +101,7 @@ def _bars(chart: CategoryChart) -> Figure:
         "tickvals": labelled,
         "ticktext": [_text(chart.labels[i], 36) for i in labelled],
         "showgrid": False,
+        "zeroline": False,
     }
     height = 290
     if chart.kind == "bars":
@@ -107,7 +111,7 @@ def _bars(chart: CategoryChart) -> Figure:
             "cliponaxis": False,
         }
         label_axis |= {"autorange": "reversed", "ticklabelstandoff": 6}
-        height = max(150, 24 * len(positions) + 50)
+        height = max(_LOW_CHART, 24 * len(positions) + 50)
     layout = {
         "height": height,
         f"{along}axis": value_axis,
@@ -141,7 +145,7 @@ def _over_time(chart: TimeChart) -> Figure:
         {"range": [0, 100]} if chart.unit == "share" else {}
     )
     layout = {
-        "height": 190,
+        "height": _LOW_CHART,
         "xaxis": time_axis | {"rangemode": "normal", "showgrid": False, "hoverformat": ".4~g"},
         "yaxis": value_axis,
         "showlegend": len(traces) > 1,

@@ -22,8 +22,9 @@ from reportgen.sections.blocks import (
     Controls,
     Section,
 )
-from reportgen.sections.colours import OPERATION_COLOURS, OTHER
+from reportgen.sections.colours import OPERATION_COLOURS, OTHER, tint
 from reportgen.sections.context import Context
+from reportgen.sections.labels import CALLED_FROM, numbered_apart, short_label
 from reportgen.units import compact, counted
 
 _LARGEST = 10
@@ -46,7 +47,7 @@ class _Regions:
         name = analysed.name_of(self.function[region])
         if self.caller is None or self.caller[region] < 0:
             return name
-        return f"{compact(name, 60)} ← {compact(analysed.name_of(self.caller[region]), 60)}"
+        return compact(name, 60) + CALLED_FROM + compact(analysed.name_of(self.caller[region]), 60)
 
 
 def _by_name(analysed: Analysed, metric: Metric) -> _Regions:
@@ -89,10 +90,18 @@ class _Builder:
                 labels[index] = f"{label} ({about['module']}{line})"
         return labels
 
+    def _colours(self, regions: Sequence[int]) -> list[str]:
+        """Each function's own colour, paler for each further call site."""
+        names = [self._analysed.name_of(self._regions.function[region]) for region in regions]
+        return [
+            tint(self._context.colours.function(name), min(0.75, 0.3 * names[:index].count(name)))
+            for index, name in enumerate(names)
+        ]
+
     def self_pie(self, aggregate: str) -> CategoryChart:
         top, rows = self._largest("self", aggregate, _LARGEST), self._regions.rows
         labels, values = self._labels(top.index.tolist()), top.tolist()
-        colours = [self._context.colours.function(label) for label in labels]
+        colours = self._colours(top.index.tolist())
         rest = rows[~rows["region"].isin(top.index) & (rows["self"] > 0)]
         if len(rest):
             labels.append(f"Other ({rest['region'].nunique():,})")
@@ -105,7 +114,7 @@ class _Builder:
     def total_bars(self, aggregate: str) -> CategoryChart:
         top = self._largest("total", aggregate, _LARGEST)
         labels = self._labels(top.index.tolist())
-        colours = [self._context.colours.function(label) for label in labels]
+        colours = self._colours(top.index.tolist())
         caption = (
             _scope(self._analysed, aggregate) + " A total includes callees, so the bars overlap."
         )
@@ -116,6 +125,8 @@ class _Builder:
     def across_workers(self, value: str) -> list[CategoryChart]:
         worker_of, everyone, noun = workers(self._analysed)
         regions = self._largest(value, "sum", _SELECTABLE_REGIONS).index.tolist()
+        if not regions:
+            return [CategoryChart("bars", self._metric.unit, [], [], [])]
         rows = self._regions.rows[self._regions.rows["region"].isin(regions)]
         matrix = (
             rows[value]
@@ -127,14 +138,15 @@ class _Builder:
         places = self._analysed.tracks["place"].to_numpy(object)[everyone]
         measure = f"{value.capitalize()} {self._analysed.noun(self._metric)}"
         charts = []
-        for region, label in zip(regions, self._labels(regions), strict=True):
+        choices = numbered_apart(short_label(label, 70) for label in self._labels(regions))
+        for region, choice in zip(regions, choices, strict=True):
             values = matrix.loc[region].to_numpy()
             shown = np.sort(np.argsort(-values, kind="stable")[:_MOST_COLUMNS])
-            caption = f"{measure} of {compact(label, 70)} on each {noun}."
+            caption = f"{measure} of {choice} on each {noun}."
             if len(shown) < len(values):
                 caption += f" The {len(shown)} largest of {len(values):,} are shown."
             kind: Literal["bars", "columns"] = "bars" if len(shown) <= _MOST_BARS else "columns"
-            colours = [self._context.colours.function(label)] * len(shown)
+            colours = self._colours([region]) * len(shown)
             charts.append(
                 CategoryChart(
                     kind,
@@ -143,7 +155,7 @@ class _Builder:
                     values[shown].round(9).tolist(),
                     colours,
                     caption,
-                    compact(label, 70),
+                    choice,
                 )
             )
         return charts
@@ -233,9 +245,9 @@ def charts_section(context: Context) -> Section | None:
             )
         )
     guide = (
-        f"Values are combined over {noun}s as chosen, and one that never ran a region counts as "
-        "0. A maximum far above the mean is a sign of imbalance. By call site, a region is split "
-        f"by the function that calls it. The region selector lists the {_SELECTABLE_REGIONS} "
-        "largest."
+        f"Values are combined over {noun}s, and a {noun} that never ran a region counts as 0. "
+        "A maximum far above the mean is a sign of imbalance. The interactive report can split "
+        f"regions by their caller, and show any of the {_SELECTABLE_REGIONS} largest across "
+        f"{noun}s."
     )
     return Section("charts", "Charts", guide, [Controls(controls), Charts(panels)])

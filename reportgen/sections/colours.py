@@ -1,6 +1,7 @@
 """One palette for a whole report, so that a thing keeps its colour everywhere."""
 
 import zlib
+from collections.abc import Iterable
 
 from reportgen.model.builder import Interner
 from reportgen.model.operations import Op, is_kernel_module
@@ -63,11 +64,20 @@ class Colours:
     """Hands out colours in the order of asking, so the most important things come first."""
 
     def __init__(self) -> None:
-        self._functions = Interner[str]()
+        self._functions: dict[str, str] = {}
+        self._uses = dict.fromkeys(_FUNCTION_COLOURS, 0)
         self._modules = Interner[str]()
 
+    def begin_run(self, costliest: Iterable[str]) -> None:
+        """Offer the clearest colours again, except those that these functions already have."""
+        taken = {self._functions.get(name) for name in costliest}
+        self._uses = {colour: int(colour in taken) for colour in _FUNCTION_COLOURS}
+
     def function(self, name: str) -> str:
-        return _FUNCTION_COLOURS[self._functions[name] % len(_FUNCTION_COLOURS)]
+        if name not in self._functions:
+            self._functions[name] = colour = min(self._uses, key=self._uses.__getitem__)
+            self._uses[colour] += 1
+        return self._functions[name]
 
     def module(self, module: str) -> str:
         """A light colour, for dark text to stand on."""

@@ -29,9 +29,7 @@ _TRANSFERS = (
 def devices_section(context: Context) -> Section | Absent:
     devices, kernels, transfers = map(context.table, ("devices", "kernels", "transfers"))
     if not len(devices):
-        return Absent(
-            "GPU", "torch.profiler.profile(activities=[CPU, CUDA]), then export_chrome_trace"
-        )
+        return Absent("GPU", "torch.profiler.profile(activities=[CPU, CUDA])")
     blocks: list[Block] = [Table("devices", "Devices", _DEVICES, devices)]
     if len(kernels):
         share = kernels["time_s"] / (kernels["time_s"].sum() or float("nan"))

@@ -50,7 +50,7 @@ def overview_section(runs: Sequence[RunReport], anchors: Sequence[str]) -> Secti
         rows,
         shown=len(rows),
         interactive=False,
-        note="A dash means not recorded.",
+        note="A dash means not recorded, or no finding with an estimate.",
     )
-    guide = "One row for each run. Choose a run to see its own report."
+    guide = "One row for each run. A run's name leads to its own report."
     return Section("summary", "Overview", guide, [table, RunCards(cards)])

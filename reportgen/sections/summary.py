@@ -1,4 +1,7 @@
-"""The first screen: verdict, large figures, findings and utilisation over time."""
+"""The first screen: what ran, the verdict, large figures, where the time went, and findings."""
+
+from collections.abc import Callable
+from dataclasses import replace
 
 import pandas as pd
 
@@ -7,8 +10,10 @@ from reportgen.analysis.devices import device_activity
 from reportgen.analysis.findings import RULES
 from reportgen.model.operations import Op
 from reportgen.model.profile import TIME
+from reportgen.model.schema import FactGroup
 from reportgen.sections.blocks import (
     Block,
+    CategoryChart,
     ChartPanel,
     Charts,
     Figure,
@@ -21,15 +26,13 @@ from reportgen.sections.blocks import (
 )
 from reportgen.sections.colours import BLUE, OPERATION_COLOURS, PALETTE
 from reportgen.sections.context import Context
-from reportgen.units import counted, format_value, percent, seconds
+from reportgen.units import counted, format_value, percent, seconds, shorten
 
 _MOST_DEVICE_LINES = 8
+_COSTLIEST = 5
 # Axis title and caption.
 _ACTIVITY = {
-    "threads": (
-        "Threads",
-        "Threads inside a span. Waiting is time in sleeps, locks, barriers and device waits.",
-    ),
+    "threads": ("Threads", "Threads that were inside a span."),
     "cores": ("Cores", "Processor cores in use, from the sampled CPU time."),
     "estimated cores": (
         "Cores",
@@ -83,17 +86,81 @@ def _figures(context: Context) -> list[Figure]:
     return figures
 
 
-def _host_panel(context: Context, *, wide: bool) -> ChartPanel | None:
+def _what_ran(context: Context) -> list[Block]:
+    facts = context.table("facts")
+
+    def only(group: FactGroup, key: str) -> str | None:
+        if not len(facts):
+            return None
+        values = facts.loc[(facts["group"] == group) & (facts["key"] == key), "value"].unique()
+        return str(values[0]) if len(values) == 1 else None
+
+    command, host = only(FactGroup.LAUNCH, "Command"), only(FactGroup.SESSION, "Host")
+    if not command:
+        return []
+    return [Text((f"Command{f' on {host}' if host else ''}: {shorten(command, 240)}",))]
+
+
+def _shares_panel(
+    id: str,
+    title: str,
+    caption: str,
+    names: "pd.Series[str]",
+    costs: "pd.Series[float]",
+    colour: Callable[[str], str],
+) -> ChartPanel | None:
+    """`costs` are sorted, the largest first."""
+    top = costs[costs > 0].head(_COSTLIEST)
+    if not len(top):
+        return None
+    labels = names[top.index].tolist()
+    colours = [colour(label) for label in labels]
+    chart = CategoryChart("bars", "share", labels, (top / costs.sum()).tolist(), colours, caption)
+    return ChartPanel(id, title, {(): [chart]})
+
+
+def _functions_panel(context: Context) -> ChartPanel | None:
+    analysed = context.analysed
+    if analysed.primary is None:
+        return None
+    title = "Where the time went" if analysed.measures_time else "Where the events occurred"
+    caption = f"Each function's own share of the {analysed.noun(analysed.primary)}."
+    costs = analysed.by_function[analysed.primary]["self"]
+    # This is a run's first chart of functions, so its colours begin here.
+    context.colours.begin_run(map(analysed.name_of, costs.index[: len(PALETTE)]))
+    return _shares_panel(
+        "costliest", title, caption, analysed.functions["name"], costs, context.colours.function
+    )
+
+
+def _host_panel(context: Context) -> ChartPanel | None:
     activity = host_activity(context.analysed)
     if activity is None or not activity.series:
         return None
     axis, caption = _ACTIVITY[activity.kind]
+    if "waiting" in activity.series:
+        caption += " Waiting is time in sleeps, locks, barriers and device waits."
     series = [
         Series(name, values.tolist(), OPERATION_COLOURS[Op.WAIT] if name == "waiting" else BLUE)
         for name, values in activity.series.items()
     ]
     chart = TimeChart("ratio", axis, activity.edges.tolist(), series, caption=caption)
-    return ChartPanel("host-activity", "Host utilisation", {(): [chart]}, wide=wide)
+    return ChartPanel("host-activity", "Host utilisation", {(): [chart]})
+
+
+def _kernels_panel(context: Context) -> ChartPanel | None:
+    kernels = context.table("kernels")
+    if not len(kernels):
+        return None
+    title, caption = "Where the GPU's time went", "Each kernel's share of the kernel time."
+    return _shares_panel(
+        "costliest-kernels",
+        title,
+        caption,
+        kernels["name"],
+        kernels["time_s"],
+        lambda _: OPERATION_COLOURS[Op.KERNEL],
+    )
 
 
 def _device_panel(context: Context) -> ChartPanel | None:
@@ -121,10 +188,17 @@ def _device_panel(context: Context) -> ChartPanel | None:
 def summary_section(context: Context) -> Section:
     blocks: list[Block] = [
         Text(context.report._details.verdict, "verdict"),
+        *_what_ran(context),
         Figures(_figures(context)),
     ]
-    device = _device_panel(context)
-    if panels := [panel for panel in (_host_panel(context, wide=device is None), device) if panel]:
+    panels = [
+        panel
+        for build in (_functions_panel, _host_panel, _kernels_panel, _device_panel)
+        if (panel := build(context))
+    ]
+    if len(panels) % 2:
+        panels[-1] = replace(panels[-1], wide=True)
+    if panels:
         blocks.append(Charts(panels))
     guide = (
         "Elapsed time is the clock on the wall. CPU time and traced time add up all threads, so "

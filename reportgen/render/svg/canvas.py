@@ -1,10 +1,12 @@
 """Shapes, text and axes."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 
 from markupsafe import Markup, escape
 
+from reportgen.sections.labels import short_label
 from reportgen.units import Unit, compact, scale_for
 
 INK, MUTED, GRID = "#1c2330", "#5b6575", "#dfe3e9"
@@ -13,6 +15,7 @@ FONT_SIZE = 12
 CHARACTER_WIDTH = 0.58
 _FONTS = "system-ui, Inter, 'Liberation Sans', Helvetica, Arial, sans-serif"
 _COLOUR_CLASSES = {INK: ' class="ink"', MUTED: ' class="muted"'}
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def number(value: float) -> str:
@@ -20,7 +23,7 @@ def number(value: float) -> str:
 
 
 def fit(text: str, width: float, size: float = FONT_SIZE) -> str:
-    return compact(text, max(2, int(width / (size * CHARACTER_WIDTH))))
+    return short_label(text, max(2, int(width / (size * CHARACTER_WIDTH))))
 
 
 def ticks(low: float, high: float, about: int = 5) -> list[float]:
@@ -103,10 +106,11 @@ class Canvas:
     def finish(self, height: float) -> Markup:
         across, down = number(self.width), number(height)
         size = f'viewBox="0 0 {across} {down}" width="{across}" height="{down}"'
-        return Markup(
+        svg = (
             f'<svg {size} role="img" aria-label="{escape(self._title)}" font-family="{_FONTS}">'
             f"{''.join(self._parts)}</svg>"
         )
+        return Markup(_NOT_XML.sub("\ufffd", svg))
 
 
 def rectangle(x: float, y: float, width: float, height: float) -> str:

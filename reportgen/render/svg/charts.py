@@ -19,9 +19,10 @@ from reportgen.sections.blocks import CategoryChart, Chart, TimeChart
 from reportgen.units import Unit, format_value
 
 NARROW, WIDE = 520, 1060
+PAPER_NARROW, PAPER_WIDE = 440, 900
 NOTHING_TO_SHOW = "Every value is 0 under this choice."
-_ROW = 22
-_PLOT_LEFT, _PLOT_TOP, _PLOT_HEIGHT = 58, 26, 140
+_ROW, _LEGEND_ROW = 22, 18
+_PLOT_LEFT, _PLOT_TOP, _PLOT_HEIGHT = 58, 26, 104
 
 
 def chart_svg(chart: Chart, title: str, width: float) -> Markup:
@@ -52,10 +53,11 @@ def _ring_segment(x: float, y: float, radius: float, start: float, end: float) -
 
 
 def _pie(canvas: Canvas, chart: CategoryChart) -> float:
-    radius, whole = 78, sum(chart.values)
-    height = max(2 * radius + 16, len(chart.labels) * 20 + 8)
-    left, value_right = 2 * radius + 24, canvas.width - (56 if chart.adds_up else 2)
-    turn, y = 0.0, (height - len(chart.labels) * 20) / 2 + 10
+    # On paper the names need the room more than the ring does.
+    radius, whole = 78 if canvas.width >= NARROW else 54, sum(chart.values)
+    height = max(2 * radius + 16, len(chart.labels) * _LEGEND_ROW + 8)
+    left, value_right = 2 * radius + 18, canvas.width - (52 if chart.adds_up else 2)
+    turn, y = 0.0, (height - (len(chart.labels) - 1) * _LEGEND_ROW) / 2
     for label, value, colour in zip(chart.labels, chart.values, chart.colours, strict=True):
         shown = format_value(value, chart.unit)
         if value:
@@ -72,10 +74,14 @@ def _pie(canvas: Canvas, chart: CategoryChart) -> float:
                 anchor="end",
                 colour=MUTED,
             )
-        turn, y = turn + value / whole, y + 20
+        turn, y = turn + value / whole, y + _LEGEND_ROW
     if chart.adds_up:
         canvas.text(
-            radius + 2, height / 2, format_value(whole, chart.unit), anchor="middle", size=15
+            radius + 2,
+            height / 2,
+            format_value(whole, chart.unit),
+            anchor="middle",
+            size=radius // 12 + 9,
         )
     return height
 
