@@ -23,10 +23,10 @@ function themed(chart, width, log) {
   const { ink, muted, line, surface, accent, font } = theme();
   const { data, layout } = structuredClone(chart);
   for (const name of ["xaxis", "yaxis"]) {
-    const axis = { gridcolor: line, zerolinecolor: line, automargin: true, color: muted, ...layout[name] };
+    const axis = { gridcolor: line, zerolinecolor: line, automargin: true, ticklabelstandoff: 4, color: muted, ...layout[name] };
     if (axis.ticktext) axis.tickfont = { color: ink };
-    if (axis.ticktext && width < NARROW) Object.assign(axis, { tickfont: { color: ink, size: 9 } });
-    layout[name] = name === chart.logAxis && log ? { ...axis, type: "log", range: undefined } : axis;
+    if (width < NARROW) Object.assign(axis, axis.ticktext ? { tickfont: { color: ink, size: 9 } } : { nticks: 4, tickangle: 0 });
+    layout[name] = name === chart.logAxis && log ? { ...axis, type: "log", range: undefined, minorloglabels: "complete", nticks: 5 } : axis;
   }
   Object.assign(layout, {
     width,
