@@ -15,9 +15,16 @@ export const SCALES = {
 };
 const ROUNDS_UP = 0.9995;
 
+/** Like toFixed, but an exact half goes to the even digit, as in Python. @param {number} value @param {number} decimals */
+function rounded(value, decimals) {
+  const text = value.toFixed(decimals);
+  const isHalf = Math.abs(value * 2 ** (decimals + 1)) % 2 === 1;
+  return isHalf && /[13579]$/.test(text) ? value.toFixed(decimals + 1).replace(/\.?5$/, "") : text;
+}
+
 /** @param {number} value @param {number} decimals */
 export function fixed(value, decimals) {
-  const [whole, fraction] = value.toFixed(decimals).split(".");
+  const [whole, fraction] = rounded(value, decimals).split(".");
   return whole.replace(/\B(?=(\d{3})+$)/g, ",") + (fraction ? `.${fraction}` : "");
 }
 
@@ -37,7 +44,7 @@ export function formatValue(value, unit, decimals = null) {
   if (value === null || !Number.isFinite(value)) return NOT_RECORDED;
   if (unit === "share") {
     if (decimals === null && value > 0 && value < 0.0005) return "<0.1 %";
-    return `${(value * 100).toFixed(decimals ?? 1)} %`;
+    return `${rounded(value * 100, decimals ?? 1)} %`;
   }
   const scales = SCALES[unit];
   const size = Math.abs(value) || 1;

@@ -19,6 +19,8 @@ export class Navigation {
     this.place = "";
     this.settled = false;
     this.restingAt = 0;
+    /** The section that the address led to, until the user moves on. @type {HTMLElement | null} */
+    this.target = null;
     this.switcher = el("select", { "aria-label": "Run", hidden: this.pages.length < 2 });
     for (const { article, store } of this.pages) {
       this.switcher.append(el("option", { value: article.id }, shorten(article.dataset.name ?? "", 70)));
@@ -26,8 +28,12 @@ export class Navigation {
     }
     this.switcher.addEventListener("change", () => this.switchTo(this.switcher.value));
     document.addEventListener("click", (event) => this.onClick(event));
-    addEventListener("hashchange", () => this.followAddress());
+    // Unlike hashchange, this comes before the scroll event that would write another address.
+    addEventListener("popstate", () => this.followAddress());
     addEventListener("scroll", () => this.followScroll(), { passive: true });
+    for (const type of ["pointerdown", "keydown"]) addEventListener(type, () => (this.target = null), true);
+    // Charts change their height when they are drawn, which would push the section out of view.
+    new ResizeObserver(() => this.showTarget()).observe(document.body);
     history.scrollRestoration = "manual";
   }
 
@@ -39,13 +45,12 @@ export class Navigation {
   /** Go to another run, at the same section if it has one. @param {string} anchor */
   switchTo(anchor) {
     const same = this.place.replace(this.page.article.id, anchor);
-    this.go(document.getElementById(same) && !same.endsWith("-summary") ? same : anchor, "");
+    this.go(document.getElementById(same) && !same.endsWith("-summary") ? same : anchor);
   }
 
-  /** @param {string} place @param {string} settings changes to that page's settings */
+  /** @param {string} place @param {string} [settings] in place of that page's own */
   go(place, settings) {
-    const store = this.pageOf(parseAddress(place).page)?.store;
-    const query = new URLSearchParams(Object.fromEntries([...(store?.values ?? []), ...new URLSearchParams(settings)])).toString();
+    const query = settings ?? String(this.pageOf(parseAddress(place).page)?.store ?? "");
     const hash = `#${place}${query && "?"}${query}`;
     if (hash === location.hash) this.followAddress();
     else location.hash = hash;
@@ -56,24 +61,33 @@ export class Navigation {
     const link = /** @type {HTMLElement} */ (event.target).closest?.('a[href^="#"]');
     if (!(link instanceof HTMLAnchorElement) || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    this.go(link.hash.slice(1), link.dataset.settings ?? "");
+    // A link to evidence starts afresh: an earlier filter or zoom could hide what it points at.
+    this.go(link.hash.slice(1), link.dataset.settings);
   }
 
   async followAddress() {
     const { place, page: anchor, query } = parseAddress(location.hash);
     const page = (this.page = this.pageOf(anchor) ?? this.pages[0]);
     this.settled = false;
+    this.target = null;
     this.place = place;
     this.showPage();
     page.store.load(query);
     await (page.ready ??= this.mount(page.article, page.store));
     if (page !== this.page) return;
     const target = document.getElementById(place);
-    if (target && target !== page.article && !place.endsWith("-summary")) target.scrollIntoView();
+    this.target = target !== page.article && !place.endsWith("-summary") ? target : null;
+    if (this.target) this.showTarget();
     else scrollTo(0, 0);
     this.markCurrent(target && target !== page.article ? place : `${page.article.id}-summary`);
     this.restingAt = scrollY;
     this.settled = true;
+  }
+
+  showTarget() {
+    if (!this.target) return;
+    this.target.scrollIntoView();
+    this.restingAt = scrollY;
   }
 
   showPage() {
@@ -94,6 +108,8 @@ export class Navigation {
   followScroll() {
     // The last sections cannot reach the top, and stay current until the user scrolls away.
     if (!this.settled || scrollY === this.restingAt) return;
+    this.restingAt = NaN;
+    this.target = null;
     const sections = all(this.page.article, "section");
     const current = sections.filter((section) => section.getBoundingClientRect().top < READING_LINE).at(-1) ?? sections[0];
     if (current.id === this.place) return;

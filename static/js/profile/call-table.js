@@ -91,7 +91,8 @@ export class CallTable {
     const position = (/** @type {string} */ key) => view.columns.findIndex((column) => column.key === key);
     const share = position(store.choice(VIEW) === "top-down" ? "totalShare" : "selfShare");
     const least = Number(store.get("tree.hide")) / 100 || 0;
-    tree.keep = (row) => Number(row.cells[share]) >= least;
+    // A row that stands exactly at the threshold stays, however its sum was rounded.
+    tree.keep = (row) => Number(row.cells[share]) >= least * (1 - 1e-9);
     const decimals = store.choice(DECIMALS);
     view.format = (value, column) => formatValue(value, column.kind, decimals === "auto" ? null : Number(decimals));
     this.table.update(0);

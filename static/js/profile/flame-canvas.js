@@ -52,6 +52,7 @@ export class FlameCanvas {
       hideTooltip();
       if (node) owner.zoom(node);
     });
+    this.hint = el("span", { class: "push" });
     this.element.addEventListener("keydown", (event) => this.onKey(event));
     this.element.addEventListener("scroll", () => this.draw());
     new ResizeObserver(() => this.content.clientWidth !== this.width && this.arrange()).observe(this.content);
@@ -74,6 +75,7 @@ export class FlameCanvas {
     this.rows = Math.max(wholeDepth, this.boxes.at(-1)?.depth ?? 0) + 1;
     this.content.style.height = `${this.rows * ROW}px`;
     this.element.style.height = `${this.height + 2}px`;
+    this.hint.textContent = this.rows > MOST_ROWS ? `${this.rows - 1} levels: scroll in the graph for the rest` : "";
     const top = this.topOf(Math.max(0, this.boxes.findIndex(({ node }) => node === this.focus) - 4));
     this.element.scrollTop = this.rootOnTop ? top : top + ROW - this.height;
     this.draw();

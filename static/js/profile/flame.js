@@ -68,7 +68,7 @@ export class FlameView {
     this.choose(focus);
 
     const modules = this.profile.metric.modules.map(([label]) => label).filter(Boolean).slice(0, LEGEND_ENTRIES);
-    this.legend.replaceChildren(...modules.map((label) => el("span", {}, swatch(moduleColours.get(label) ?? ROOT_COLOUR), shorten(label, 40))));
+    this.legend.replaceChildren(...modules.map((label) => el("span", {}, swatch(moduleColours.get(label) ?? ROOT_COLOUR), shorten(label, 40))), this.canvas.hint);
   }
 
   /** @param {CallNode} node */

@@ -17,7 +17,9 @@ const MOST_CALLERS = 100;
 function byFunction(profile) {
   const columns = profile.columns();
   const whole = wholeOf(profile.metric, everyThread);
-  const rows = Array.from(sumByItem(profile.metric.flat, everyThread), ([fn, values]) => profile.row(columns, fn, values, whole));
+  // Ties in any column then fall to the larger total.
+  const functions = [...sumByItem(profile.metric.flat, everyThread)].sort(([, a], [, b]) => b.total - a.total);
+  const rows = functions.map(([fn, values]) => profile.row(columns, fn, values, whole));
   return { columns, rows };
 }
 
