@@ -142,8 +142,12 @@ def _mask_command(words: list[str]) -> list[str]:
 
 
 def _mask_arguments(text: str) -> str:
-    value = json.loads(text)
-    masked = _mask_json(value)
+    try:
+        value = json.loads(text)
+        masked = _mask_json(value)
+    except RecursionError:
+        # What is nested too deeply to be searched may hold anything.
+        return json.dumps({"arguments": MASK})
     return text if masked == value else json.dumps(masked, ensure_ascii=False)
 
 

@@ -113,6 +113,12 @@ def test_event_arguments(tmp_path, args):
     assert "kept" in text
 
 
+def test_arguments_too_deep_to_search_are_masked_whole(tmp_path):
+    text = trace_text([span("f", 0, 1, args={"token": "DEEP"})])
+    run = load_one(tmp_path, text.replace('"DEEP"', "[" * 900 + f'"{SECRET}"' + "]" * 900))
+    assert SECRET not in stored_text(run)
+
+
 def test_names_and_settings_are_masked_unless_asked_for(tmp_path):
     events = [
         process_name(100, f"app --token {SECRET}"),

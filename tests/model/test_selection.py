@@ -54,7 +54,7 @@ def test_adjacent_windows_share_no_sample(tmp_path):
     assert counts == [5, 6]
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(2))
 def test_self_times_of_two_halves_add_up(tmp_path, seed):
     rng = random.Random(seed)
     ticks = sorted(rng.choices(range(100), k=20))

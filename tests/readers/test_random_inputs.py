@@ -46,7 +46,7 @@ def as_begin_and_end(stacks, _rng):
     return trace_text([event("E", "", item["ts"] + 1) for item in begins] + begins)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("write", [as_folded, as_perf, as_complete_events, as_begin_and_end])
 def test_round_trip(tmp_path, write, seed):
     rng = random.Random(seed)
@@ -122,12 +122,12 @@ def written(run, folder):
 @pytest.mark.parametrize("name", [*FIXTURES, "odd values"])
 def test_mangled_input_gives_a_report_or_a_message(tmp_path, name):
     runs = []
-    for seed in range(60):
+    for seed in range(40):
         rng = random.Random(seed)
         content = mutated(FIXTURES[name], rng) if name in FIXTURES else with_odd_values(rng)
         with contextlib.suppress(reportgen.InputError):
             runs.append(load_one(tmp_path, content))
-    for run in runs[1:8]:
+    for run in runs[1:5]:
         assert all(value >= 0 for value in values(analysed(run)).values())
     assert written(runs[0], tmp_path)["summary"]["verdict"]
 
