@@ -87,13 +87,11 @@ def _figures(context: Context) -> list[Figure]:
 
 
 def _what_ran(context: Context) -> list[Block]:
-    facts = context.table("facts")
+    facts = context.analysed.run["facts"].to_pylist()
 
     def only(group: FactGroup, key: str) -> str | None:
-        if not len(facts):
-            return None
-        values = facts.loc[(facts["group"] == group) & (facts["key"] == key), "value"].unique()
-        return str(values[0]) if len(values) == 1 else None
+        values = {fact["value"] for fact in facts if (fact["group"], fact["key"]) == (group, key)}
+        return values.pop() if len(values) == 1 else None
 
     command, host = only(FactGroup.LAUNCH, "Command"), only(FactGroup.SESSION, "Host")
     if not command:
