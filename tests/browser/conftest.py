@@ -2,10 +2,15 @@
 
 import os
 import shutil
+from functools import cache, partial
 from pathlib import Path
 
 import pytest
+import timeline_driving
+from builders import write_file
 from playwright.sync_api import sync_playwright
+
+import reportgen
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 
@@ -67,3 +72,44 @@ def open_report(browser):
     for context in contexts:
         context.close()
     assert not problems
+
+
+@pytest.fixture(scope="session")
+def report_from(tmp_path_factory):
+    """report_from(*inputs, merge=False, **options of analyse) gives the path of an HTML report."""
+
+    @cache
+    def build(*inputs, merge=False, **options):
+        path = tmp_path_factory.mktemp("report") / "report.html"
+        report = reportgen.analyse(reportgen.load(*inputs, merge=merge), **options)
+        reportgen.write(report, html=path)
+        return path
+
+    return build
+
+
+@pytest.fixture
+def open_small(open_report, report_from, small_trace):
+    return partial(open_report, report_from(small_trace))
+
+
+@pytest.fixture(scope="session")
+def timeline_trace(tmp_path_factory):
+    return write_file(
+        tmp_path_factory.mktemp("timeline") / "small.json", timeline_driving.small_trace()
+    )
+
+
+@pytest.fixture
+def open_timeline(open_report, report_from, timeline_trace):
+    """open_timeline(*inputs, settings="") gives a Driver, by default on the small trace."""
+
+    def open_(*inputs, settings="", **options):
+        path = report_from(*inputs or [timeline_trace], **options)
+        page = "overview" if len(inputs) > 1 else "run1"
+        place = f"{page}-timeline?{settings}"
+        return timeline_driving.Driver(
+            open_report(path, place, viewport={"width": 1400, "height": 1100})
+        )
+
+    return open_
