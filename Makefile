@@ -39,7 +39,8 @@ lint: .venv/.installed-dev node_modules/.installed
 	$(BIN)/mypy
 	node_modules/.bin/tsc --project tsconfig.json
 
-bench: .venv/.installed
+bench: .venv/.installed-dev
+	@scripts/system-packages.sh browser
 	$(BIN)/python benchmarks/run.py
 
 clean:

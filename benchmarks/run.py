@@ -25,6 +25,9 @@ REPORTGEN = Path(sys.executable).with_name("reportgen")
 MAX_LARGE_CPU_RATIO = 0.6
 MAX_LARGE_PEAK_MIB = 400
 MAX_SMALL_RATIO = 2.0
+MAX_REPORT_MB = 10
+MAX_FIRST_SCREEN_S = 2
+MAX_FRAME_MS = 50
 
 MAXRSS_UNITS_PER_MIB = 1 << 20 if sys.platform == "darwin" else 1 << 10
 LOAD_JSON = "import json, sys; json.load(open(sys.argv[1], encoding='utf-8'))"
@@ -114,6 +117,28 @@ def large_trace(event_count: int, repeats: int) -> Outcome:
     )
 
 
+def timeline(event_count: int, repeats: int) -> Outcome:
+    # Imported late: a child's peak memory counts what this process held when it started.
+    from viewer import measure_viewer
+
+    report = WORK / "timeline.html"
+    measure([str(REPORTGEN), "build", str(synthetic_trace(event_count)), "-o", str(report)])
+    print("Measuring the timeline ...", file=sys.stderr)
+    cost = measure_viewer(report, repeats)
+    if cost.is_coarsened:
+        raise CommandError("the report does not hold every span")
+    return Outcome(
+        {},
+        [
+            Goal("Report with every span, MB", report.stat().st_size / 1e6, MAX_REPORT_MB),
+            Goal("Timeline: first screen, s", cost.first_screen_s, MAX_FIRST_SCREEN_S),
+            Goal("Timeline: median frame, ms", cost.median_frame_ms, MAX_FRAME_MS),
+            Goal("Timeline: longest frame, ms", cost.longest_frame_ms, MAX_FRAME_MS),
+            Goal("Events table: median scroll step, ms", cost.table_frame_ms, MAX_FRAME_MS),
+        ],
+    )
+
+
 def small_profile(repeats: int) -> Outcome:
     imports, build = side_by_side([sys.executable, "-c", IMPORT_LIBRARIES], SMALL_PROFILE, repeats)
     name = SMALL_PROFILE.relative_to(ROOT)
@@ -163,7 +188,7 @@ def main() -> int:
     parser.add_argument(
         "--events", type=int, default=1_000_000, help="the goals are set for %(default)s"
     )
-    parser.add_argument("--only", choices=["large", "small"], help="measure one of the two cases")
+    parser.add_argument("--only", choices=["large", "small", "timeline"], help="measure one case")
     arguments = parser.parse_args()
     if min(arguments.repeats, arguments.events) < 1:
         parser.error("--repeats and --events must be at least 1")
@@ -171,10 +196,12 @@ def main() -> int:
     WORK.mkdir(parents=True, exist_ok=True)
     outcomes = []
     try:
-        if arguments.only != "small":
+        if arguments.only in (None, "large"):
             outcomes.append(large_trace(arguments.events, arguments.repeats))
-        if arguments.only != "large":
+        if arguments.only in (None, "small"):
             outcomes.append(small_profile(arguments.repeats))
+        if arguments.only in (None, "timeline"):
+            outcomes.append(timeline(arguments.events, arguments.repeats))
     except CommandError as error:
         print(error, file=sys.stderr)
         return 2

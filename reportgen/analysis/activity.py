@@ -58,7 +58,7 @@ def host_activity(analysed: Analysed) -> Activity | None:
         return Activity("threads", edges / NS_PER_S, {k: v for k, v in series.items() if v.any()})
 
     scale = analysed.seconds_per_unit
-    _, time, weight = analysed.timed_samples(metric if scale else SAMPLES)
+    track, time, weight = analysed.timed_samples(metric if scale else SAMPLES)
     if len(time) < 2:
         return None
     edges = np.linspace(
@@ -68,7 +68,10 @@ def host_activity(analysed: Analysed) -> Activity | None:
         rate = np.histogram(time, edges)[0] / np.diff(edges) * NS_PER_S
         return Activity("sample rate", edges / NS_PER_S, {"samples": rate})
     # A sample stands for the time that its period took, up to the moment when it was taken.
-    cores = time_per_bin(time - weight * scale * NS_PER_S, time, edges) / np.diff(edges)
+    start = time - weight * scale * NS_PER_S
+    each = (time_per_bin(start[rows], time[rows], edges) for _, rows in group_slices(track))
+    # No thread can use more than one core, however its periods fall.
+    cores = sum((np.minimum(busy / np.diff(edges), 1) for busy in each), np.zeros(len(edges) - 1))
     return Activity(
         "cores" if metric.unit == "s" else "estimated cores", edges / NS_PER_S, {"busy": cores}
     )

@@ -27,7 +27,7 @@ def scheduling(analysed: Analysed) -> Scheduling:
     switches = analysed.run["switches"]
     order = np.lexsort((column(switches, "time"), column(switches, "track")))
     track, time, is_in = (column(switches, name)[order] for name in ("track", "time", "running"))
-    changes = (track[1:] == track[:-1]) & (is_in[1:] != is_in[:-1])
+    changes = (track[1:] == track[:-1]) & (is_in[1:] != is_in[:-1]) & (np.diff(time) > 0)
     stretches = {"track": track[:-1], "start": time[:-1], "duration": np.diff(time)}
     on = changes & is_in[:-1].astype(bool)
     running = {name: values[on] for name, values in stretches.items()}

@@ -91,6 +91,9 @@ def keep_window(run: Run, window: Window) -> Run:
         name: run[name].filter(inside(column(run[name], "time", low)))
         for name in _TABLE_OF_KIND.values()
     }
+    # Switches outside the window move to its edges, so that stretches across an edge remain.
+    switches = run["switches"]
+    tables["switches"] = with_columns(switches, time=np.clip(column(switches, "time"), low, high))
     run = _keep_spans(replace(run, extent=(low, high)).with_tables(spans=spans, **tables), keep)
     shown = f"{seconds(low / NS_PER_S)} to {seconds(high / NS_PER_S)}"
     run = run.with_diagnostic(Level.INFO, "--window", f"Only {shown} of the recording is shown.")
@@ -116,6 +119,8 @@ def keep_kinds(run: Run, kinds: Collection[str]) -> Run:
         return table.filter(np.where(is_sampled, "samples" in kinds, wanted[function]))
 
     tables = {table: run[table][:0] for kind, table in _TABLE_OF_KIND.items() if kind not in kinds}
+    if "samples" not in kinds:
+        tables["switches"] = run["switches"][:0]
     tables["profile"] = stated(run["profile"], run.stack_functions[column(run["profile"], "stack")])
     tables["totals"] = stated(run["totals"], column(run["totals"], "function"))
     on_device = run.ancestor(TrackKind.DEVICE)[column(run["spans"], "track")] != NONE

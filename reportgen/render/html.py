@@ -19,6 +19,7 @@ from reportgen.sections.omissions import in_brief, with_omission
 
 # For a page's script elements and its notes on what was left out.
 _BYTES_PER_PAGE = 4000
+_LEAST_TIMELINE_PART = 40
 _LARGER_LIMIT = "to fit the size limit. A larger --max-size keeps"
 
 
@@ -79,7 +80,9 @@ def render_html(title: str, pages: Sequence[Page], max_size: int) -> bytes:
         return _static(title, pages, max_size)
     by_anchor = {page.anchor: page for page in pages}
     # Timelines shrink first, but not to nothing.
-    while sum(map(len, packed.values())) > room - min(timelines.wanted, room // 4):
+    while sum(map(len, packed.values())) > room - min(
+        timelines.wanted, room // _LEAST_TIMELINE_PART
+    ):
         del packed[name := max(packed, key=lambda key: len(packed[key]))]
         anchor = pages[0].anchor if name == "plotly" else name.removeprefix("data-")
         what = "Interactive charts" if name == "plotly" else "This run's interactive views"

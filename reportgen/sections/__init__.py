@@ -97,6 +97,9 @@ def build_pages(report: Report) -> list[Page]:
         pages.insert(0, _overview_page(report, contexts, pages))
     if report._notes.html:
         sections = list(pages[0].sections)
-        sections.insert(2, Section("notes", "Notes", "", [CleanHtml(report._notes.html)]))
+        sections.insert(
+            1 if len(pages) > 1 else 2,
+            Section("notes", "Notes", "", [CleanHtml(report._notes.html)]),
+        )
         pages[0] = replace(pages[0], sections=sections)
     return pages

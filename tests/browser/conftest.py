@@ -79,10 +79,10 @@ def report_from(tmp_path_factory):
     """report_from(*inputs, merge=False, **options of analyse) gives the path of an HTML report."""
 
     @cache
-    def build(*inputs, merge=False, **options):
+    def build(*inputs, merge=False, max_size="10MB", **options):
         path = tmp_path_factory.mktemp("report") / "report.html"
         report = reportgen.analyse(reportgen.load(*inputs, merge=merge), **options)
-        reportgen.write(report, html=path)
+        reportgen.write(report, html=path, max_size=max_size)
         return path
 
     return build
@@ -105,7 +105,8 @@ def open_timeline(open_report, report_from, timeline_trace):
     """open_timeline(*inputs, settings="") gives a Driver, by default on the small trace."""
 
     def open_(*inputs, settings="", **options):
-        path = report_from(*inputs or [timeline_trace], **options)
+        # This limit leaves out plotly, which takes longer to start than a test does to run.
+        path = report_from(*inputs or [timeline_trace], max_size="1.5MB", **options)
         page = "overview" if len(inputs) > 1 else "run1"
         place = f"{page}-timeline?{settings}"
         return timeline_driving.Driver(

@@ -270,3 +270,11 @@ def test_ninjatracing_writes_a_bare_array(tmp_path):
     ]
     report = report_of(tmp_path, json.dumps(events), strict=True)
     assert (values(report), report.summary["threads"]) == ({"a.o": 3000, "b.o": 1000}, 2)
+
+
+def test_jax_work_is_linked_to_the_host_event_with_its_correlation_id():
+    path = DATA / "jax-gpu.trace.json.gz"
+    events = json.loads(gzip.decompress(path.read_bytes()))["traceEvents"]
+    ids = [e["args"]["correlation_id"] for e in events if "correlation_id" in e.get("args", {})]
+    (run,) = reportgen.load(path)
+    assert len(run["flows"]) == len(ids) - len(set(ids)) > 0

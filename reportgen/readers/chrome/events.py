@@ -16,13 +16,15 @@ from reportgen.model.schema import NONE
 MISSING = np.iinfo(np.int64).min
 # Below this many microseconds, a double still tells nanoseconds apart.
 _EXACT_BELOW_US = 2.0**43
-_LARGEST_US = 4e15
+# Any time and duration within these add up to an extent that fits 64 bits of nanoseconds.
+_SMALLEST_US, _LARGEST_US = -1e15, 4e15
 _NO_ARGS = msgspec.Raw(b"{}")
 # PyTorch's running numbers, and a rate that follows from size and duration. Without them most
 # events repeat an earlier one's arguments.
 _PER_EVENT_ARGS = re.compile(
-    rb'"(?:Ev Idx|External id|correlation|external id|external ts|Record function id'
-    rb'|Sequence number|Python id|Python parent id|memory bandwidth \(GB/s\))":\s*[-+.\w]+\s*,?\s*'
+    rb'"(?:Ev Idx|External id|correlation(?:_id)?|external id|external ts|Record function id'
+    rb'|Sequence number|Python id|Python parent id|memory bandwidth \(GB/s\))":'
+    rb'\s*(?:[-+.\w]+|"\d+")\s*,?\s*'
 )
 _LEFT_OVER = re.compile(rb",\s*\x01+(?=\})|\x01")
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,20}")
@@ -57,6 +59,7 @@ class _Stamp(msgspec.Struct, gc=False):
 
 class _Correlation(msgspec.Struct, gc=False):
     correlation: Any = None
+    correlation_id: Any = None
 
 
 class Kind(NamedTuple):
@@ -175,10 +178,12 @@ class EventColumns:
 
     def _ident_column(self, batch: Batch, arguments: bytes) -> Array:
         ids: list[Any] = [event.id2 or event.id for event in batch.events]
-        if b'"correlation"' in arguments:
+        if b'"correlation' in arguments:
             found = _correlations(arguments)
             ids = [
-                getattr(args, "correlation", None) if own is None else own
+                (args.correlation_id if args.correlation is None else args.correlation)
+                if own is None and type(args) is _Correlation
+                else own
                 for own, args in zip(ids, found, strict=True)
             ]
         number = self._number
@@ -260,7 +265,7 @@ def _microseconds(values: list[Id]) -> Array:
         numbers = np.array(values, np.float64)
     except (ValueError, OverflowError):
         numbers = np.array([float(_decimal(id_text(value))) for value in values])
-    numbers[np.abs(numbers) > _LARGEST_US] = np.nan
+    numbers[(numbers > _LARGEST_US) | (numbers < _SMALLEST_US)] = np.nan
     return numbers
 
 

@@ -12,6 +12,7 @@ from reportgen.model.schema import NONE, FactGroup, Level, TrackKind
 from reportgen.readers.perf_script import lines
 from reportgen.readers.perf_script.lines import Frame, Header
 from reportgen.readers.perf_script.stacks import Stacks
+from reportgen.readers.perf_script.switches import TRACEPOINT, Switches
 from reportgen.readers.source import Source
 from reportgen.readers.text import SkippedLines, decode
 
@@ -93,6 +94,7 @@ class _Parser:
         self._skipped = SkippedLines("perf script output")
         self._threads = Memo(self._new_thread)
         self._metrics = Memo(self._new_metric)
+        self._switches = Switches()
         self._host = NONE
         self._line_number = 0
         # The sample that the line-by-line path is in the middle of.
@@ -159,7 +161,8 @@ class _Parser:
             self._read_comment(decode(line, self._builder).rstrip())
             return True
         if b"PERF_RECORD_" in line and not line.startswith(b"\t"):
-            self._read_record(line)
+            if not (header and self._switches.add_record(header)):
+                self._read_record(line)
             return True
         if lines.is_annotation(line):
             return True
@@ -203,6 +206,8 @@ class _Parser:
 
     def _add_sample(self, header: Header, stack: int) -> None:
         track, core = self._threads[header.who]
+        if header.event == TRACEPOINT:
+            self._switches.add_tracepoint(header)
         self._track.append(track)
         self._core.append(core)
         self._stack.append(stack)
@@ -264,6 +269,8 @@ class _Parser:
         time, core = np.array(self._time, np.int64), np.array(self._core, np.int32)
         if len(stamped := time[time != NONE]):
             self._builder.extent = (int(stamped.min()), int(stamped.max()))
+        tracks = {lines.parse_who(who).tid: track for who, (track, _) in self._threads.items()}
+        self._switches.store(self._builder, tracks)
         self._builder.set_table(
             "samples",
             track=np.array(self._track, np.int32),

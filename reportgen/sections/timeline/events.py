@@ -65,10 +65,11 @@ def _samples(analysed: Analysed) -> Columns:
         period = (
             weight * analysed.seconds_per_unit * NS_PER_S * analysed.sample_rows(analysed.primary)
         )
-    table = {name: column(samples, name, NONE) for name in ("track", "metric", "core", "weight")}
+    table = {name: column(samples, name, NONE) for name in ("track", "metric", "core")}
     table |= {
         "start": time,
         "duration": np.rint(period).astype(np.int64),
+        "weight": weight,
         "node": node,
         "name": tree.function[node],
     }

@@ -5,7 +5,7 @@ import { within, zoomed } from "./model/axis.js";
 import { EventSet, Events } from "./model/events.js";
 import { layOutPinned, layOutRows, withFamilies } from "./model/layout.js";
 import { CallPaths } from "./model/paths.js";
-import { RowTree } from "./model/tree.js";
+import { TimelineTree } from "./model/tree.js";
 import { ROW_KEYS, Settings, parseRange, rangeText } from "./settings.js";
 
 /** @typedef {import("./model/row.js").TimelineRow} TimelineRow */
@@ -22,7 +22,7 @@ export class Timeline {
     this.places = places;
     this.settings = new Settings(store);
     this.events = new Events(runs);
-    this.tree = new RowTree(this.events);
+    this.tree = new TimelineTree(this.events);
     /** @type {Map<Signal, (() => void)[]>} */
     this.listeners = new Map();
     /** @type {CallPaths | null} */

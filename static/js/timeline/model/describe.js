@@ -26,7 +26,7 @@ function sampleFacts(events, event) {
 }
 
 /**
- * @param {import("./tree.js").RowTree} tree @param {number} event @param {number} offset of its run
+ * @param {import("./tree.js").TimelineTree} tree @param {number} event @param {number} offset of its run
  * @returns {[string, string][]}
  */
 export function describeEvent(tree, event, offset) {

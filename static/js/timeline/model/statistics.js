@@ -44,7 +44,7 @@ export function totalsByName(events, members, limits) {
 
 /**
  * How the devices spent a range: their mean active share, and summed kernel and transfer time.
- * @param {import("./tree.js").RowTree} tree @param {Limits} limits
+ * @param {import("./tree.js").TimelineTree} tree @param {Limits} limits
  */
 export function deviceActivity({ events, all }, limits) {
   const devices = all.filter(({ kind }) => kind === "all streams");

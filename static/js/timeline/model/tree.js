@@ -12,7 +12,7 @@ const LANE_ORDER = ["marks", "spans", "blocks", "samples"];
 const OPEN_LANES = 14;
 const collator = new Intl.Collator("en", { numeric: true });
 
-export class RowTree {
+export class TimelineTree {
   /** @param {Events} events */
   constructor(events) {
     this.events = events;
