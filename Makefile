@@ -52,6 +52,7 @@ $(BIN)/pip:
 
 .venv/.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e .
+	@$(BIN)/python -m compileall -q reportgen
 	@touch $@
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/pip

@@ -5,6 +5,7 @@ is a new process; the figures are medians, after one unmeasured round that warms
 """
 
 import argparse
+import compileall
 import os
 import platform
 import shlex
@@ -193,6 +194,8 @@ def main() -> int:
     if min(arguments.repeats, arguments.events) < 1:
         parser.error("--repeats and --events must be at least 1")
 
+    # An installed package has its bytecode, as the libraries of the yardstick do.
+    compileall.compile_dir(ROOT / "reportgen", quiet=1)
     WORK.mkdir(parents=True, exist_ok=True)
     outcomes = []
     try:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 from typing import Literal
 
 Unit = Literal["s", "bytes", "count", "share", "ratio", "bytes/s"]
@@ -75,6 +76,7 @@ def shorten(text: str, limit: int) -> str:
     return text[: max(1, limit - 1 - tail)] + "…" + text[len(text) - tail :]
 
 
+@lru_cache(4096)
 def compact(name: str, limit: int) -> str:
     """A long C++ name loses its parameters, template arguments, namespaces and then middle."""
     if len(name) > limit and (method := _JAVA_METHOD.match(name)):

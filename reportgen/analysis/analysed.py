@@ -120,6 +120,14 @@ class Analysed:
         return np.unique(np.concatenate([np.empty(0, np.int64), *tracks]))
 
     @cached_property
+    def workers(self) -> tuple[Array, Array, str]:
+        """What values are aggregated over: each track's worker, all workers, and what they are."""
+        if len(self.run.ranks) > 1:
+            process = self.tracks["process"].to_numpy()
+            return process, np.unique(process[self.threads]), "rank"
+        return np.arange(len(self.tracks)), self.threads, "thread"
+
+    @cached_property
     def seconds_per_unit(self) -> float | None:
         """What one unit of the primary metric is in seconds; an estimate unless that is 1."""
         metric = self.primary
@@ -165,4 +173,9 @@ class Analysed:
         return f"{metric.name} events"
 
     def name_of(self, function: int) -> str:
-        return str(self.functions["name"].iat[function])
+        return self._names[function]
+
+    @cached_property
+    def _names(self) -> list[str]:
+        names: list[str] = self.run["functions"]["name"].to_pylist()
+        return names

@@ -18,23 +18,28 @@ def stacked(parts: list[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
 
 
-def workers(analysed: Analysed) -> tuple[Array, Array, str]:
-    """What values are aggregated over: each track's worker, all workers, and what they are."""
-    if len(analysed.run.ranks) > 1:
-        process = analysed.tracks["process"].to_numpy()
-        return process, np.unique(process[analysed.threads]), "rank"
-    return np.arange(len(analysed.tracks)), analysed.threads, "thread"
+def aggregate_values(
+    analysed: Analysed, track: Array, key: Array, values: Array
+) -> tuple[Array, dict[str, Array]]:
+    """The distinct keys, and for each the sum, mean, min and max over the workers.
+
+    A worker without the key counts as 0.
+    """
+    worker_of, everyone, _ = analysed.workers
+    keys, code = np.unique(key, return_inverse=True)
+    pairs, pair = np.unique(code * len(worker_of) + worker_of[track], return_inverse=True)
+    each = np.bincount(pair, values)
+    firsts = np.searchsorted(pairs // len(worker_of), np.arange(len(keys)))
+    total = np.add.reduceat(each, firsts)
+    on_all = np.diff(firsts, append=len(pairs)) == len(everyone)
+    least, most = np.minimum.reduceat(each, firsts) * on_all, np.maximum.reduceat(each, firsts)
+    return keys, {"sum": total, "mean": total / len(everyone), "min": least, "max": most}
 
 
 def aggregated(analysed: Analysed, rows: pd.DataFrame, key: Array, value: str) -> pd.DataFrame:
-    """Sum, mean, min and max over the workers, by key. A worker without the key counts as 0."""
-    worker_of, everyone, _ = workers(analysed)
-    each = rows[value].groupby([key, worker_of[rows["track"]]]).sum().groupby(level=0)
-    total = each.sum()
-    least = each.min().where(each.size() == len(everyone), 0.0)
-    return pd.DataFrame(
-        {"sum": total, "mean": total / len(everyone), "min": least, "max": each.max()}
-    )
+    """The same for a column of a table with a `track`, indexed by key."""
+    keys, values = aggregate_values(analysed, rows["track"].to_numpy(), key, rows[value].to_numpy())
+    return pd.DataFrame(values, keys)
 
 
 def _share(values: "pd.Series[float]", whole: float) -> "pd.Series[float]":
@@ -94,7 +99,8 @@ def modules_table(analysed: Analysed) -> pd.DataFrame:
 def by_operation(analysed: Analysed, metric: Metric) -> pd.DataFrame:
     """Self values by operation class, aggregated in all four ways."""
     rows = analysed.tree.values[metric]
-    values = aggregated(analysed, rows, analysed.tree.op[rows["node"]], "self")
+    codes, names = pd.factorize(analysed.tree.op, sort=True)
+    values = aggregated(analysed, rows, codes[rows["node"]], "self").rename(index=names.__getitem__)
     return values[values["sum"] > 0].sort_values("sum", ascending=False, kind="stable")
 
 

@@ -24,7 +24,8 @@ def depths(parent: Array) -> Array:
 def levels(parent: Array) -> list[Array]:
     """The nodes of each depth in their given order, roots first."""
     depth = depths(parent)
-    order = np.argsort(depth, kind="stable")
+    # numpy sorts short integers by radix, several times faster.
+    order = np.argsort(depth.astype(np.min_scalar_type(depth.max(initial=0))), kind="stable")
     return [order[rows] for _, rows in group_slices(depth[order])]
 
 

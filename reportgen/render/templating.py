@@ -35,6 +35,8 @@ def environment() -> jinja2.Environment:
         loader=jinja2.FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
+        # Each template is used once, so optimising it costs more than it saves.
+        optimized=False,
         trim_blocks=True,
         lstrip_blocks=True,
     )

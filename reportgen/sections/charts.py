@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
-from reportgen.analysis.hotspots import AGGREGATES, aggregated, by_operation, workers
+from reportgen.analysis.hotspots import AGGREGATES, aggregate_values, by_operation
 from reportgen.model.columns import Array, follow
 from reportgen.model.profile import Metric
 from reportgen.model.trees import outermost
@@ -71,14 +71,19 @@ class _Builder:
     def __init__(self, context: Context, metric: Metric, regions: _Regions) -> None:
         self._context, self._analysed = context, context.analysed
         self._metric, self._regions = metric, regions
-        key = regions.rows["region"].to_numpy()
+        self._track, self._region = (regions.rows[name].to_numpy() for name in ("track", "region"))
+        self._rows = {name: regions.rows[name].to_numpy() for name in ("self", "total")}
         self._values = {
-            name: aggregated(self._analysed, regions.rows, key, name) for name in ("self", "total")
+            name: aggregate_values(self._analysed, self._track, self._region, values)
+            for name, values in self._rows.items()
         }
 
-    def _largest(self, value: str, aggregate: str, count: int) -> "pd.Series[float]":
-        values = self._values[value][aggregate]
-        return values[values > 0].nlargest(count)
+    def _largest(self, value: str, aggregate: str, count: int) -> tuple[list[int], list[float]]:
+        """Regions and their values."""
+        regions, aggregates = self._values[value]
+        values = aggregates[aggregate]
+        top = np.argsort(-values, kind="stable")[: min(count, np.count_nonzero(values > 0))]
+        return regions[top].tolist(), values[top].tolist()
 
     def _labels(self, regions: Sequence[int]) -> list[str]:
         """Names, with module and line where two functions share one."""
@@ -99,48 +104,39 @@ class _Builder:
         ]
 
     def self_pie(self, aggregate: str) -> CategoryChart:
-        top, rows = self._largest("self", aggregate, _LARGEST), self._regions.rows
-        labels, values = self._labels(top.index.tolist()), top.tolist()
-        colours = self._colours(top.index.tolist())
-        rest = rows[~rows["region"].isin(top.index) & (rows["self"] > 0)]
-        if len(rest):
-            labels.append(f"Other ({rest['region'].nunique():,})")
-            values.append(
-                aggregated(self._analysed, rest, np.zeros(len(rest)), "self")[aggregate].iloc[0]
-            )
+        top, values = self._largest("self", aggregate, _LARGEST)
+        labels, colours, own = self._labels(top), self._colours(top), self._rows["self"]
+        rest = ~np.isin(self._region, top) & (own > 0)
+        if rest.any():
+            labels.append(f"Other ({len(np.unique(self._region[rest])):,})")
+            as_one = np.zeros(np.count_nonzero(rest), int)
+            _, other = aggregate_values(self._analysed, self._track[rest], as_one, own[rest])
+            values.append(float(other[aggregate][0]))
             colours.append(OTHER)
         return _pie(self._analysed, self._metric, aggregate, labels, values, colours)
 
     def total_bars(self, aggregate: str) -> CategoryChart:
-        top = self._largest("total", aggregate, _LARGEST)
-        labels = self._labels(top.index.tolist())
-        colours = self._colours(top.index.tolist())
+        top, values = self._largest("total", aggregate, _LARGEST)
+        labels, colours = self._labels(top), self._colours(top)
         caption = (
             _scope(self._analysed, aggregate) + " A total includes callees, so the bars overlap."
         )
-        return CategoryChart(
-            "bars", self._metric.unit, labels, top.tolist(), colours, caption.strip()
-        )
+        return CategoryChart("bars", self._metric.unit, labels, values, colours, caption.strip())
 
     def across_workers(self, value: str) -> list[CategoryChart]:
-        worker_of, everyone, noun = workers(self._analysed)
-        regions = self._largest(value, "sum", _SELECTABLE_REGIONS).index.tolist()
+        worker_of, everyone, noun = self._analysed.workers
+        regions, _ = self._largest(value, "sum", _SELECTABLE_REGIONS)
         if not regions:
             return [CategoryChart("bars", self._metric.unit, [], [], [])]
-        rows = self._regions.rows[self._regions.rows["region"].isin(regions)]
-        matrix = (
-            rows[value]
-            .groupby([rows["region"], worker_of[rows["track"]]])
-            .sum()
-            .unstack(fill_value=0)
-        )
-        matrix = matrix.reindex(columns=everyone, fill_value=0)
         places = self._analysed.tracks["place"].to_numpy(object)[everyone]
         measure = f"{value.capitalize()} {self._analysed.noun(self._metric)}"
         charts = []
         choices = numbered_apart(short_label(label, 70) for label in self._labels(regions))
         for region, choice in zip(regions, choices, strict=True):
-            values = matrix.loc[region].to_numpy()
+            rows = np.flatnonzero(self._region == region)
+            values = np.bincount(
+                worker_of[self._track[rows]], self._rows[value][rows], len(worker_of)
+            )[everyone]
             shown = np.sort(np.argsort(-values, kind="stable")[:_MOST_COLUMNS])
             caption = f"{measure} of {choice} on each {noun}."
             if len(shown) < len(values):
@@ -162,7 +158,7 @@ class _Builder:
 
 
 def _scope(analysed: Analysed, aggregate: str) -> str:
-    _, everyone, noun = workers(analysed)
+    _, everyone, noun = analysed.workers
     return f"The {aggregate} over {counted(len(everyone), noun)}." if len(everyone) > 1 else ""
 
 
@@ -185,7 +181,7 @@ def charts_section(context: Context) -> Section | None:
     analysed = context.analysed
     if analysed.primary is None or not analysed.by_function[analysed.primary]["self"].sum():
         return None
-    _, everyone, noun = workers(analysed)
+    _, everyone, noun = analysed.workers
     # The default comes first, so that its regions get the clearest colours.
     aggregates = sorted(AGGREGATES, key=lambda name: name != context.aggregate)[
         : 4 if len(everyone) > 1 else 1

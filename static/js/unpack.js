@@ -7,11 +7,20 @@ export function isPacked(name) {
   return document.getElementById(`packed-${name}`) !== null;
 }
 
-/** @param {string} name */
-async function unpack(name) {
-  const text = atob(document.getElementById(`packed-${name}`)?.textContent ?? "");
+/** @param {string} base64 @returns {Uint8Array<ArrayBuffer>} */
+function fromBase64(base64) {
+  // Browsers from 2025 on do this several times faster.
+  const builtIn = Reflect.get(Uint8Array, "fromBase64");
+  if (builtIn) return builtIn(base64);
+  const text = atob(base64);
   const bytes = new Uint8Array(text.length);
   for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
+  return bytes;
+}
+
+/** @param {string} name */
+async function unpack(name) {
+  const bytes = fromBase64(document.getElementById(`packed-${name}`)?.textContent ?? "");
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate")));
 }
 

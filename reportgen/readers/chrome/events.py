@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -85,7 +84,6 @@ class Batch(NamedTuple):
 _BATCH, _ONE = msgspec.json.Decoder(list[_Event]), msgspec.json.Decoder(_Event)
 _STAMPS = msgspec.json.Decoder(list[_Stamp])
 _CORRELATIONS = msgspec.json.Decoder(list[_Correlation | list[Any] | str | float | bool | None])
-_KIND, _ROW = attrgetter("ph", "cat", "name", "bp", "s"), attrgetter("pid", "tid")
 
 
 def decode_batch(text: bytes) -> Batch:
@@ -148,8 +146,8 @@ def parse_arguments(text: bytes) -> dict[str, Any]:
 
 class EventColumns:
     def __init__(self) -> None:
-        self._kinds = Interner[tuple[Any, ...]]()
-        self._rows = Interner[tuple[Id, Id]]()
+        # An event's kind and row together: one look-up for both.
+        self._places = Interner[tuple[Any, ...]]()
         self._arguments = Interner[bytes]()
         self._idents = Interner[object]()
         self._parts: dict[str, list[Array]] = {}
@@ -162,9 +160,9 @@ class EventColumns:
         # A NUL cannot occur in JSON, so it can part the arguments while they are one text.
         arguments = b"\0".join([event.args for event in events])
         shared = _PER_EVENT_ARGS.sub(b"\1", arguments).split(b"\0")
+        places = [(e.name, e.ph, e.cat, e.bp, e.s, e.pid, e.tid) for e in events]
         columns = {
-            "kind": np.fromiter(map(self._kinds.__getitem__, map(_KIND, events)), np.int32, count),
-            "row": np.fromiter(map(self._rows.__getitem__, map(_ROW, events)), np.int32, count),
+            "place": np.fromiter(map(self._places.__getitem__, places), np.int32, count),
             "args": np.fromiter(map(self._arguments.__getitem__, shared), np.int32, count),
             "time": _timestamps(batch),
             "duration": _nanoseconds([event.dur for event in events]),
@@ -211,21 +209,24 @@ class EventColumns:
     def finish(self) -> Events:
         columns = {
             name: np.concatenate(self._parts.pop(name, [np.empty(0, np.int64)]))
-            for name in ("kind", "row", "args", "time", "duration", "cpu_time", "ident")
+            for name in ("place", "args", "time", "duration", "cpu_time", "ident")
         }
         # One thread may appear as both 7 and "7".
-        rows = Interner[Row]()
-        merged = np.array(
-            [rows[Row(id_text(pid), id_text(tid))] for pid, tid in self._rows], np.int32
-        )
-        columns["row"] = merged[columns["row"]]
-        kinds = [
-            Kind(ph or "", id_text(cat), id_text(name), bp, s)
-            for ph, cat, name, bp, s in self._kinds
+        kinds, rows = Interner[Kind](), Interner[Row]()
+        numbers = [
+            (
+                kinds[Kind(ph or "", id_text(cat), id_text(name), bp, s)],
+                rows[Row(id_text(pid), id_text(tid))],
+            )
+            for name, ph, cat, bp, s, pid, tid in self._places
         ]
+        place = columns.pop("place")
+        columns["kind"], columns["row"] = (
+            side[place] for side in np.array(numbers, np.int32).reshape(-1, 2).T
+        )
         local = [NONE - n for key, n in self._idents.items() if isinstance(key, _ScopedId)]
         return Events(
-            kinds,
+            list(kinds),
             list(rows),
             list(self._arguments),
             local_idents=np.array(local, np.int64),

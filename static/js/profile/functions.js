@@ -18,7 +18,16 @@ import { bottomUp, sumByItem, topDown } from "./trees.js";
 /** @param {ProfileData["nodes"]} shape @param {MetricData} metric @param {import("./trees.js").ThreadFilter} includes */
 function buildTrees(shape, metric, includes) {
   const tree = topDown(shape, metric, includes);
-  return { topDown: tree.root, bottomUp: bottomUp(tree), flat: sumByItem(metric.flat, includes), whole: tree.root.total };
+  /** @type {import("./trees.js").CallNode | undefined} */
+  let inverted;
+  return {
+    topDown: tree.root,
+    get bottomUp() {
+      return (inverted ??= bottomUp(tree));
+    },
+    flat: sumByItem(metric.flat, includes),
+    whole: tree.root.total,
+  };
 }
 
 /** "p3" is the process of thread 3, and "t3" that thread. @param {ProfileData["threads"]} threads @returns {ControlData} */

@@ -46,20 +46,22 @@ export function topDown(shape, metric, includes) {
   const make = (fn, values, parent) => {
     /** @type {CallNode[]} */
     const children = [];
-    return { ...values, fn, width: values.self, parent, isLeaf: true, children: () => children };
+    return { self: values.self, total: values.total, calls: values.calls, fn, width: values.self, parent, isLeaf: true, children: () => children };
   };
   const whole = wholeOf(metric, includes);
   const root = make(ROOT, { self: 0, total: whole, calls: null }, null);
-  /** @type {Map<number, CallNode>} */
-  const byNumber = new Map();
-  for (const [number, values] of [...sumByItem(metric.paths, includes)].sort((a, b) => a[0] - b[0])) {
-    byNumber.set(number, make(shape.function[number], values, byNumber.get(shape.parent[number]) ?? root));
-  }
-  const nodes = [...byNumber.values()];
+  const sums = sumByItem(metric.paths, includes);
+  /** @type {(CallNode | undefined)[]} */
+  const byNumber = [];
+  shape.parent.forEach((parent, number) => {
+    const values = sums.get(number);
+    byNumber.push(values && make(shape.function[number], values, (parent >= 0 && byNumber[parent]) || root));
+  });
+  const nodes = byNumber.filter((node) => node !== undefined);
   for (let index = nodes.length - 1; index >= 0; index--) {
     const node = nodes[index];
     const parent = /** @type {CallNode} */ (node.parent);
-    node.children().sort(widestFirst);
+    if (node.children().length > 1) node.children().sort(widestFirst);
     parent.children().push(node);
     parent.width += node.width;
     parent.isLeaf = false;

@@ -1,5 +1,22 @@
 // Columns from the byte planes that reportgen/render/packing.py writes.
 
+/** @param {Float64Array} values @param {Uint8Array} plane @param {number} weight */
+function addPlane(values, plane, weight) {
+  for (let row = 0; row < values.length; row++) values[row] += plane[row] * weight;
+}
+
+/** Odd steps go down, even ones up. @param {Float64Array} values */
+function sumZigzag(values) {
+  for (let row = 0, sum = 0; row < values.length; row++) {
+    values[row] = sum += values[row] & 1 ? -(values[row] + 1) / 2 : values[row] / 2;
+  }
+}
+
+/** @param {Float64Array} values @param {Float64Array} track */
+function sumSteps(values, track) {
+  for (let row = 1; row < values.length; row++) if (track[row] === track[row - 1]) values[row] += values[row - 1];
+}
+
 /** @param {Uint8Array} planes @param {PackedColumn} column @param {Float64Array | undefined} track */
 function decodeColumn(planes, { length, coding, planes: count, base = 0, scale = 1 }, track) {
   const values = new Float64Array(length);
@@ -10,16 +27,10 @@ function decodeColumn(planes, { length, coding, planes: count, base = 0, scale =
     }
     return values;
   }
-  for (let plane = 0; plane < count; plane++) {
-    const weight = 256 ** plane * scale;
-    for (let row = 0; row < length; row++) values[row] += planes[plane * length + row] * weight;
-  }
-  for (let row = 0; row < length; row++) {
-    const value = values[row] + base;
-    if (coding === "zigzag") values[row] = (row ? values[row - 1] : 0) + (value % 2 ? -(value + 1) / 2 : value / 2);
-    else if (coding === "steps" && row && track?.[row] === track?.[row - 1]) values[row] = values[row - 1] + value;
-    else values[row] = value;
-  }
+  values.fill(base);
+  for (let plane = 0; plane < count; plane++) addPlane(values, planes.subarray(plane * length), 256 ** plane * scale);
+  if (coding === "zigzag") sumZigzag(values);
+  if (coding === "steps" && track) sumSteps(values, track);
   return values;
 }
 

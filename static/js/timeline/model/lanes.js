@@ -76,7 +76,8 @@ function byDepth(events, members) {
   /** @type {number[][]} */
   const lanes = [];
   const extra = [];
-  for (const event of members) {
+  for (let index = 0; index < members.length; index++) {
+    const event = members[index];
     const lane = (lanes[depth[event]] ??= []);
     const last = lane.length ? lane[lane.length - 1] : -1;
     if (last < 0 || end[last] <= start[event]) lane.push(event);
@@ -88,13 +89,18 @@ function byDepth(events, members) {
 
 /** @param {Events} events @param {Int32Array} members sorted by start @param {boolean} [nested] whether they are one thread's spans */
 export function intoLanes(events, members, nested = false) {
-  return (nested ? byDepth : firstFit)(events, members).map((lane) => new Lane(events, Int32Array.from(lane)));
+  return (nested ? byDepth : firstFit)(events, members).map((lane) => new Lane(events, new Int32Array(lane)));
 }
 
-/** @param {Events} events @param {Iterable<number>} members sorted by start */
+/** @param {Events} events @param {Int32Array} members sorted by start */
 export function coverageOf(events, members) {
   const coverage = new Coverage();
-  for (const event of members) coverage.add(events.start[event], events.end[event]);
+  const { start, end, parent } = events;
+  for (let index = 0; index < members.length; index++) {
+    const event = members[index];
+    // A span right after its parent adds nothing.
+    if (index === 0 || parent[event] !== members[index - 1]) coverage.add(start[event], end[event]);
+  }
   return coverage;
 }
 
@@ -117,5 +123,5 @@ export function byStart(events, parts) {
   if (parts.length === 1) return parts[0];
   const { start } = events;
   // An array's sort merges runs that are already in order, which a typed array's does not.
-  return Int32Array.from(Array.from(joined(parts)).sort((a, b) => start[a] - start[b]));
+  return new Int32Array(Array.from(joined(parts)).sort((a, b) => start[a] - start[b]));
 }

@@ -83,8 +83,12 @@ export class TimelineRow {
       const { events } = this;
       const lasting = this.segments.filter(({ kind }) => kind === "spans" || kind === "samples");
       const members = this.borrowed ?? byStart(events, lasting.map(membersOf));
-      const waiting = members.filter((event) => events.opOf(event).waits);
-      this.coverages = { all: coverageOf(events, members), waits: this.kind === "thread" ? coverageOf(events, waiting) : new Coverage() };
+      const waits = new Coverage();
+      for (let index = 0; this.kind === "thread" && index < members.length; index++) {
+        const event = members[index];
+        if (events.opOf(event).waits) waits.add(events.start[event], events.end[event]);
+      }
+      this.coverages = { all: coverageOf(events, members), waits };
     }
     return this.coverages;
   }

@@ -74,7 +74,7 @@ export class TimelineTree {
   /** @param {TimelineRow} row the home of its lanes' events */
   noteLanes({ lanes }) {
     lanes.forEach(({ members }, lane) => {
-      for (const event of members) this.laneOf[event] = lane;
+      for (let index = 0; index < members.length; index++) this.laneOf[members[index]] = lane;
     });
   }
 
