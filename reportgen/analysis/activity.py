@@ -82,7 +82,7 @@ def cpu_time_s(analysed: Analysed) -> float | None:
     tree, spans = analysed.tree, analysed.run["spans"]
     for metric in analysed.metrics:
         if metric.sampled and metric.unit == "s":
-            return float(tree.summed(metric, "self")[tree.op != Op.IDLE].sum())
+            return float(tree.summed(metric, "self")[~tree.is_of(Op.IDLE)].sum())
     stated = recorded(spans, "cpu_time") & analysed.run.spans_on(TrackKind.THREAD)
     if not stated.any():
         return None

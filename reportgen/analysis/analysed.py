@@ -98,7 +98,7 @@ class Analysed:
             return pd.DataFrame({"track": [], "function": [], "self": []})
         rows = self.tree.values[self.primary]
         node = rows["node"].to_numpy()
-        working = ~np.isin(self.tree.op, list(WAITING_OPS))[node] & (rows["self"] > 0)
+        working = ~self.tree.is_of(*WAITING_OPS)[node] & (rows["self"] > 0)
         rows = rows.assign(function=self.tree.function[node])[working]
         # The length of a span that never ended is a guess.
         unfinished = column(self.run["spans"], "unfinished").astype(bool) & self.run.spans_on(
@@ -156,7 +156,7 @@ class Analysed:
         """Track, time and weight in the metric's unit, by track and time, without idle."""
         samples = self.run["samples"]
         track, time = column(samples, "track"), column(samples, "time", NONE)
-        idle = (self.tree.op == Op.IDLE)[self.tree.node_of_stack[column(samples, "stack")]]
+        idle = self.tree.is_of(Op.IDLE)[self.tree.node_of_stack[column(samples, "stack")]]
         rows = np.flatnonzero(self.sample_rows(metric) & (time != NONE) & ~idle)
         rows = rows[np.lexsort((time[rows], track[rows]))]
         weight = np.ones(len(rows)) if metric == SAMPLES else column(samples, "weight")[rows]

@@ -13,6 +13,9 @@ from reportgen.model.run import Run
 from reportgen.model.schema import NONE
 from reportgen.model.trees import depths, distinct_paths, levels, outermost
 
+OPS = tuple(Op)
+_POSITIONS = {op: position for position, op in enumerate(OPS)}
+
 
 @dataclass(frozen=True)
 class CallTree:
@@ -21,6 +24,7 @@ class CallTree:
     parent: Array
     function: Array
     # A node's operation class: its function's, or that of the operation it is part of.
+    # Each is a position in OPS.
     op: Array
     node_of_stack: Array
     # Per metric: `self`, `total` and `calls` by `track` and `node`, for callers too.
@@ -30,6 +34,11 @@ class CallTree:
     def is_outermost(self) -> Array:
         """True where a node's function is not also among its callers."""
         return outermost(self.parent, self.function)
+
+    def is_of(self, *ops: Op) -> Array:
+        """True for the nodes of these operation classes."""
+        result: Array = np.array([op in ops for op in OPS])[self.op]
+        return result
 
     def summed(self, metric: Metric, name: str) -> Array:
         """One value for each node, over all threads."""
@@ -50,8 +59,8 @@ def build_call_tree(run: Run) -> CallTree:
 
 
 def _inherited_ops(parent: Array, function_ops: Array, function: Array) -> Array:
-    names, codes = np.unique(function_ops, return_inverse=True)
-    op = codes[function]
+    names = np.array(OPS, object)
+    op: Array = np.array([_POSITIONS[name] for name in function_ops], np.int8)[function]
     encloses = np.isin(names, list(ENCLOSING_OPS))
     is_system, is_plain = names == Op.SYSTEM, np.isin(names, [Op.COMPUTE, Op.SYSTEM])
     for nodes in levels(parent)[1:]:
@@ -59,8 +68,7 @@ def _inherited_ops(parent: Array, function_ops: Array, function: Array) -> Array
         # Kernel code below `write` is I/O; below plain code it is the operating system's.
         inherits = (is_plain[own] & encloses[above]) | (is_system[own] & ~is_plain[above])
         op[nodes] = np.where(inherits, above, own)
-    result: Array = names[op]
-    return result
+    return op
 
 
 def _with_totals(rows: pd.DataFrame, parent: Array, depth: Array) -> pd.DataFrame:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.calltree import OPS
 from reportgen.model.columns import Array, column
 from reportgen.model.profile import SAMPLES, Metric, divisor, stored_metrics
 from reportgen.model.trees import outermost
@@ -99,8 +100,8 @@ def modules_table(analysed: Analysed) -> pd.DataFrame:
 def by_operation(analysed: Analysed, metric: Metric) -> pd.DataFrame:
     """Self values by operation class, aggregated in all four ways."""
     rows = analysed.tree.values[metric]
-    codes, names = pd.factorize(analysed.tree.op, sort=True)
-    values = aggregated(analysed, rows, codes[rows["node"]], "self").rename(index=names.__getitem__)
+    values = aggregated(analysed, rows, analysed.tree.op[rows["node"]], "self")
+    values.index = pd.Index([OPS[op].value for op in values.index])
     return values[values["sum"] > 0].sort_values("sum", ascending=False, kind="stable")
 
 

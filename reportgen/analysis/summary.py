@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from reportgen.analysis.activity import cpu_time_s
@@ -79,7 +78,7 @@ def _cost_sentence(analysed: Analysed) -> Prose:
         return ()
     values = analysed.tree.summed(metric, "self")
     share, noun = own.iloc[0] / values.sum(), analysed.noun(metric)
-    waiting = values[np.isin(analysed.tree.op, list(WAITING_OPS))].sum() / values.sum()
+    waiting = values[analysed.tree.is_of(*WAITING_OPS)].sum() / values.sum()
     name = Name(analysed.name_of(own.index[0]))
     if waiting >= _NOTABLE_WAITING:
         lead = f" Waiting takes {percent(waiting)} of the {noun}. The costliest other function is "

@@ -13,7 +13,8 @@ from typing import Any, BinaryIO
 from reportgen.errors import InputError
 from reportgen.progress import Progress, silent
 
-CHUNK_BYTES = 1 << 20
+# Small enough for a chunk and the objects made from it to stay in the processor's cache.
+CHUNK_BYTES = 1 << 17
 HEAD_BYTES = 1 << 16
 # Small, so that one step of a well-packed file does not unfold to gigabytes.
 _PACKED_STEP = 1 << 13

@@ -38,7 +38,7 @@ def is_number(column: Column) -> bool:
 
 def recorded_columns(table: Table) -> list[Column]:
     """A column in which nothing was recorded is left out."""
-    return [column for column in table.columns if table.rows[column.key].notna().any()]
+    return [column for column in table.columns if not pd.isna(table.rows[column.key].array).all()]
 
 
 def plain_value(value: object) -> Any:
@@ -48,7 +48,9 @@ def plain_value(value: object) -> Any:
 
 def plain_values(rows: pd.DataFrame) -> list[list[Any]]:
     """The rows as Python values, with None for all that is missing."""
-    values: list[list[Any]] = rows.astype(object).where(rows.notna(), None).to_numpy().tolist()
+    cells = rows.to_numpy(object, copy=True)
+    cells[pd.isna(cells)] = None
+    values: list[list[Any]] = cells.tolist()
     return values
 
 

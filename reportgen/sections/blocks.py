@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar, dataclass_transform
 
 import pandas as pd
 
@@ -13,19 +13,27 @@ from reportgen.sections.colours import Colours
 from reportgen.sections.timeline.events import Events
 from reportgen.units import Unit
 
+T = TypeVar("T")
 
-@dataclass(frozen=True)
+
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def _record(cls: type[T]) -> type[T]:
+    """A frozen dataclass without comparison: every generated method adds to start-up time."""
+    return dataclass(frozen=True, eq=False, repr=False)(cls)
+
+
+@_record
 class Text:
     prose: Prose
     style: Literal["verdict", "note"] = "note"
 
 
-@dataclass(frozen=True)
+@_record
 class CleanHtml:
     html: str
 
 
-@dataclass(frozen=True)
+@_record
 class Figure:
     label: str
     # None for what was not recorded.
@@ -33,35 +41,35 @@ class Figure:
     detail: str = ""
 
 
-@dataclass(frozen=True)
+@_record
 class Figures:
     items: Sequence[Figure]
 
 
-@dataclass(frozen=True)
+@_record
 class Findings:
     items: Sequence[Finding]
 
 
-@dataclass(frozen=True)
+@_record
 class RunCard:
     anchor: str
     name: str
     verdict: Prose
 
 
-@dataclass(frozen=True)
+@_record
 class RunCards:
     items: Sequence[RunCard]
 
 
-@dataclass(frozen=True)
+@_record
 class Definitions:
     title: str
     pairs: Sequence[tuple[str, str]]
 
 
-@dataclass(frozen=True)
+@_record
 class Column:
     key: str
     label: str
@@ -72,7 +80,7 @@ class Column:
     bar: bool = False
 
 
-@dataclass(frozen=True)
+@_record
 class Table:
     """Optional columns of `rows`: `link` makes the first cell a link, `depth` indents it."""
 
@@ -86,14 +94,14 @@ class Table:
     note: str = ""
 
 
-@dataclass(frozen=True)
+@_record
 class Series:
     name: str
     values: Sequence[float]
     colour: str
 
 
-@dataclass(frozen=True)
+@_record
 class CategoryChart:
     kind: Literal["pie", "bars", "columns"]
     unit: Unit
@@ -107,7 +115,7 @@ class CategoryChart:
     adds_up: bool = True
 
 
-@dataclass(frozen=True)
+@_record
 class TimeChart:
     """Each series has a value between each pair of neighbouring edges, which are seconds."""
 
@@ -123,7 +131,7 @@ class TimeChart:
 Chart = CategoryChart | TimeChart
 
 
-@dataclass(frozen=True)
+@_record
 class Control:
     key: str
     label: str
@@ -132,12 +140,12 @@ class Control:
     default: str
 
 
-@dataclass(frozen=True)
+@_record
 class Controls:
     items: Sequence[Control]
 
 
-@dataclass(frozen=True)
+@_record
 class ChartPanel:
     id: str
     title: str
@@ -154,12 +162,12 @@ class ChartPanel:
         return self.variants[tuple(control.default for control in self.controls)][0]
 
 
-@dataclass(frozen=True)
+@_record
 class Charts:
     panels: Sequence[ChartPanel]
 
 
-@dataclass(frozen=True)
+@_record
 class FlameGraph:
     """Boxes with their place as shares of the width."""
 
@@ -175,7 +183,7 @@ class FlameGraph:
     legend: Sequence[tuple[str, str]]
 
 
-@dataclass(frozen=True)
+@_record
 class TimelineRow:
     """A value for each of equal columns of time. A row without any is a run's heading."""
 
@@ -184,7 +192,7 @@ class TimelineRow:
     colours: Sequence[str]
 
 
-@dataclass(frozen=True)
+@_record
 class TimelinePicture:
     start_s: float
     end_s: float
@@ -194,7 +202,7 @@ class TimelinePicture:
     caption: str
 
 
-@dataclass(frozen=True)
+@_record
 class TimelineSource:
     """A run's events, which the HTML output packs as finely as its size allows."""
 
@@ -202,7 +210,7 @@ class TimelineSource:
     colours: Colours
 
 
-@dataclass(frozen=True)
+@_record
 class Widget:
     """A part of the viewer, and what stands in its place on paper and without scripts."""
 
@@ -226,7 +234,7 @@ Block = (
 )
 
 
-@dataclass(frozen=True)
+@_record
 class Section:
     id: str
     title: str
@@ -234,7 +242,7 @@ class Section:
     blocks: Sequence[Block]
 
 
-@dataclass(frozen=True)
+@_record
 class Absent:
     """A section that has no data, and how to record some."""
 
@@ -242,7 +250,7 @@ class Absent:
     command: str
 
 
-@dataclass(frozen=True)
+@_record
 class Page:
     """One run, or the overview of several."""
 

@@ -64,6 +64,7 @@ def _by_call_site(analysed: Analysed, metric: Metric) -> _Regions:
     )
     node = rows["node"].to_numpy()
     rows = rows.assign(region=site[node], total=rows["total"] * outermost(tree.parent, site)[node])
+    rows = rows.groupby(["track", "region"], as_index=False)[["self", "total"]].sum()
     return _Regions(rows, sites % radix, sites // radix)
 
 

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable
+from functools import cache
 
 from reportgen.model.builder import Interner
 from reportgen.model.operations import Op, is_kernel_module
@@ -16,6 +17,7 @@ BLUE, AMBER, RED, PURPLE, CYAN, BROWN, ORANGE, OLIVE, SLATE, GREY = PALETTE
 OTHER = "#c5cad3"
 
 
+@cache
 def mix(colour: str, other: str, share: float) -> str:
     """A colour moved towards another."""
     start, end = bytes.fromhex(colour[1:]), bytes.fromhex(other[1:])

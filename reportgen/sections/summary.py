@@ -211,7 +211,7 @@ def findings_section(context: Context) -> Section:
     *others, last = RULES
     checked = f"{', '.join(others)} and {last}"
     nothing = Text(
-        (f"Nothing stands out. As far as this recording allows, it was checked for {checked}.",)
+        (f"No findings. As far as this recording allows, it was checked for {checked}.",)
     )
     guide = (
         "Findings are ranked by the wall-clock time that a fix could save. Each saving is an "

@@ -53,14 +53,16 @@ def test_the_tracepoint_gives_only_stretches_with_both_ends(tmp_path):
         (
             0,
             100,
-            "prev_comm=a b prev_pid=100 prev_prio=120 prev_state=R ==> next_comm=c d next_pid=101 next_prio=120",
+            "prev_comm=a b prev_pid=100 prev_prio=120 prev_state=R "
+            "==> next_comm=c d next_pid=101 next_prio=120",
         ),
         (3, 101, "c d:101 [120] S ==> a b:100 [120]"),
         (5, 100, "a b:100 [120] S ==> other:7 [120]"),
         (9, 100, "a b:100 [120] S ==> swapper/2:0 [120]"),
     ]
     text = "".join(
-        f"app {tid} [002] {1 + ms / 1000:.6f}: sched:sched_switch: {payload}\n\t1000 schedule (/vmlinux)\n\n"
+        f"app {tid} [002] {1 + ms / 1000:.6f}: sched:sched_switch: {payload}\n"
+        "\t1000 schedule (/vmlinux)\n\n"
         for ms, tid, payload in payloads
     )
     assert stretches(load_one(tmp_path, text)) == (

@@ -1,8 +1,10 @@
 """Batches of JSON events as columns. No object per event outlives its batch."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -12,7 +14,7 @@ from reportgen.model.builder import Interner
 from reportgen.model.columns import Array
 from reportgen.model.schema import NONE
 
-MISSING = np.iinfo(np.int64).min
+MISSING = -(2**63)
 # Below this many microseconds, a double still tells nanoseconds apart.
 _EXACT_BELOW_US = 2.0**43
 # Any time and duration within these add up to an extent that fits 64 bits of nanoseconds.
@@ -23,9 +25,9 @@ _NO_ARGS = msgspec.Raw(b"{}")
 _PER_EVENT_ARGS = re.compile(
     rb'"(?:Ev Idx|External id|correlation(?:_id)?|external id|external ts|Record function id'
     rb'|Sequence number|Python id|Python parent id|memory bandwidth \(GB/s\))":'
-    rb'\s*(?:[-+.\w]+|"\d+")\s*,?\s*'
+    rb'\s*+(?:[-+.\w]++|"\d+")\s*+,?'
 )
-_LEFT_OVER = re.compile(rb",\s*\x01+(?=\})|\x01")
+_LEFT_OVER = re.compile(rb",(?:\s*\x01)+\s*(?=\})|\x01")
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,20}")
 
 Id = int | float | str | None
@@ -159,7 +161,7 @@ class EventColumns:
         count = len(events)
         # A NUL cannot occur in JSON, so it can part the arguments while they are one text.
         arguments = b"\0".join([event.args for event in events])
-        shared = _PER_EVENT_ARGS.sub(b"\1", arguments).split(b"\0")
+        shared = b"\1".join(_PER_EVENT_ARGS.split(arguments)).split(b"\0")
         places = [(e.name, e.ph, e.cat, e.bp, e.s, e.pid, e.tid) for e in events]
         columns = {
             "place": np.fromiter(map(self._places.__getitem__, places), np.int32, count),
@@ -168,33 +170,30 @@ class EventColumns:
             "duration": _nanoseconds([event.dur for event in events]),
             "cpu_time": _nanoseconds([event.tdur for event in events])
             if b'"tdur"' in batch.text
-            else np.broadcast_to(MISSING, count),
+            else np.broadcast_to(np.int64(MISSING), count),
             "ident": self._ident_column(batch, arguments),
         }
         for name, values in columns.items():
             self._parts.setdefault(name, []).append(values)
 
     def _ident_column(self, batch: Batch, arguments: bytes) -> Array:
-        ids: list[Any] = [event.id2 or event.id for event in batch.events]
-        if b'"correlation' in arguments:
-            found = _correlations(arguments)
-            ids = [
-                (args.correlation_id if args.correlation is None else args.correlation)
-                if own is None and type(args) is _Correlation
-                else own
-                for own, args in zip(ids, found, strict=True)
-            ]
-        number = self._number
+        own = self._numbers([event.id2 or event.id for event in batch.events])
+        if b'"correlation' not in arguments:
+            return own
+        field = attrgetter("correlation" if b'"correlation"' in arguments else "correlation_id")
+        found = [
+            field(args) if type(args) is _Correlation else None for args in _correlations(arguments)
+        ]
+        return np.where(own == MISSING, self._numbers(found), own)
+
+    def _numbers(self, ids: list[Any]) -> Array:
+        if set(map(type, ids)) <= {int, type(None)}:
+            with suppress(OverflowError):
+                numbers = np.array([MISSING if value is None else value for value in ids], np.int64)
+                if not ((numbers < 0) & (numbers != MISSING)).any():
+                    return numbers
         return np.array(
-            [
-                MISSING
-                if value is None
-                else value
-                if type(value) is int and 0 <= value < 2**63
-                else number(value)
-                for value in ids
-            ],
-            np.int64,
+            [MISSING if value is None else self._number(value) for value in ids], np.int64
         )
 
     def _number(self, value: Any) -> int:
@@ -202,7 +201,7 @@ class EventColumns:
             value = value.everywhere
         if not isinstance(value, _ScopedId):
             value = id_text(value)
-            if value.isascii() and value.isdigit() and len(value) < 19:
+            if value.isascii() and value.isdigit() and len(value) < 20 and int(value) < 2**63:
                 return int(value)
         return NONE - self._idents[value]
 

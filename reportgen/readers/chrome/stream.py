@@ -26,7 +26,7 @@ from reportgen.readers.text import INVALID_UTF8
 _ARRAY_OF_EVENTS = re.compile(rb'\s*\[\s*\{.*?"ph"\s*:', re.DOTALL)
 _EVENTS_KEY = re.compile(rb'"traceEvents"\s*:\s*\[')
 _CUT = re.compile(rb'\}\s*,\s*(?=\{\s*"(?:%s)")' % EVENT_KEYS.encode())
-_SEARCH_BYTES = 1 << 14
+_SEARCH_BYTES = 1 << 12
 _CUT_TRIES = 3
 _BETWEEN = re.compile(r"[\s,\0]*")
 _NEXT_EVENT = re.compile(rf'\{{\s*"(?:{EVENT_KEYS})"\s*:')

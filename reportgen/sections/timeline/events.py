@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.calltree import OPS
 from reportgen.analysis.scheduling import Columns, scheduling
 from reportgen.model.columns import Array, column
 from reportgen.model.operations import WAITING_OPS, Op
@@ -184,12 +185,11 @@ def viewer_data(events: Events, colours: Colours) -> tuple[dict[str, Any], dict[
     tables["samples"] = {name: values for name, values in samples.items() if name != "name"} | {
         "node": renumber(samples["node"], nodes)
     }
-    ops = list(Op)
-    node_ops = pd.Index(ops).get_indexer(pd.Index(tree.op[nodes]))
+    ops = list(OPS)
     tables["nodes"] = {
         "parent": renumber(tree.parent, nodes)[nodes],
         "name": renumber(tree.function[nodes], functions),
-        "op": node_ops,
+        "op": tree.op[nodes],
     }
 
     about = analysed.functions[functions]
