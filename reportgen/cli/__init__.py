@@ -16,6 +16,8 @@ BAD_INPUT, OUTPUT_FAILED, INTERRUPTED = 2, 3, 130
 def main() -> None:
     # Nothing here multiplies matrices, and idle BLAS threads spin at start-up.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's own allocator would hold on to memory that numpy could use.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Importing pandas makes many objects and no garbage; collecting that often only costs time.
     gc.set_threshold(200_000)
     try:

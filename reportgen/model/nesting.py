@@ -31,13 +31,24 @@ def find_parents(track: Array, start: Array, end: Array) -> Array:
     return parent
 
 
+def _span_order(spans: pa.Table) -> Array:
+    """By track, start and longest first. Sorting by duration is the slow part, so only ties are."""
+    track, start = column(spans, "track"), column(spans, "start")
+    order = np.lexsort((start, track))
+    same = (np.diff(start[order]) == 0) & (np.diff(track[order]) == 0)
+    tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
+    rows = order[tied]
+    order[tied] = rows[np.lexsort((-column(spans, "duration")[rows], start[rows], track[rows]))]
+    return order
+
+
 def nest(spans: pa.Table, stacks: pa.Table, is_thread: Array) -> tuple[pa.Table, pa.Table]:
     """Sort spans and give those on threads a parent and a stack, which is added to `stacks`.
 
     Of two equal spans the earlier row is the outer one. Times cannot tell where an empty span
     belongs, so it keeps a parent that it already has on its track.
     """
-    order = np.lexsort((-column(spans, "duration"), column(spans, "start"), column(spans, "track")))
+    order = _span_order(spans)
     position = np.empty(len(order), np.int32)
     position[order] = np.arange(len(order))
     spans = spans.take(order)

@@ -16,10 +16,10 @@ from reportgen.render.assets import stylesheet
 from reportgen.render.pdf_worker import MISSING_FONTS, MISSING_LIBRARIES
 from reportgen.render.templating import build_date, environment
 from reportgen.sections.blocks import Page
+from reportgen.sections.omissions import in_brief
 
 # Later runs keep only their first sections, or a long series would fill hundreds of pages.
 _FULL_RUNS = 8
-_BRIEF_SECTIONS = ("summary", "findings", "diagnostics")
 _INSTALL = (
     "Debian or Ubuntu: `sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 "
     "fonts-dejavu-core`; Fedora: `sudo dnf install pango dejavu-sans-fonts`; "
@@ -28,10 +28,8 @@ _INSTALL = (
 
 
 def _brief(page: Page) -> Page:
-    sections = [section for section in page.sections if section.id in _BRIEF_SECTIONS]
     return replace(
-        page,
-        sections=sections,
+        in_brief(page),
         subtitle=f"{page.subtitle} · in brief; the HTML report has all sections",
     )
 

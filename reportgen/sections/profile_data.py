@@ -12,8 +12,8 @@ from reportgen.sections.context import Context
 from reportgen.units import compact
 
 # Rows for each metric. The page stays quick; JSON and CSV output hold everything.
-MOST_PATH_ROWS = 150_000
-MOST_FUNCTION_ROWS = 100_000
+MOST_PATH_ROWS = 60_000
+MOST_FUNCTION_ROWS = 60_000
 _LONGEST_LABEL = 90
 
 

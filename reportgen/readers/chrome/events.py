@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
-from operator import attrgetter
+from itertools import islice
 from typing import Any, NamedTuple
 
 import msgspec
@@ -23,11 +23,13 @@ _NO_ARGS = msgspec.Raw(b"{}")
 # PyTorch's running numbers, and a rate that follows from size and duration. Without them most
 # events repeat an earlier one's arguments.
 _PER_EVENT_ARGS = re.compile(
-    rb'"(?:Ev Idx|External id|correlation(?:_id)?|external id|external ts|Record function id'
+    rb'"(?:Ev Idx|External id|external id|external ts|Record function id'
     rb'|Sequence number|Python id|Python parent id|memory bandwidth \(GB/s\))":'
     rb'\s*+(?:[-+.\w]++|"\d+")\s*+,?'
 )
-_LEFT_OVER = re.compile(rb",(?:\s*\x01)+\s*(?=\})|\x01")
+_CORRELATION = re.compile(rb'"correlation(?:_id)?":\s*+([-+.\w]++|"\w+")\s*+,?')
+# Bytes 1 and 2, which cannot occur in JSON, mark where those two were taken out.
+_LEFT_OVER = re.compile(rb",(?:\s*[\x01\x02])+\s*(?=\})|[\x01\x02]")
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,20}")
 
 Id = int | float | str | None
@@ -58,11 +60,6 @@ class _Stamp(msgspec.Struct, gc=False):
     ts: msgspec.Raw = msgspec.Raw(b"null")
 
 
-class _Correlation(msgspec.Struct, gc=False):
-    correlation: Any = None
-    correlation_id: Any = None
-
-
 class Kind(NamedTuple):
     """The fields that many events share."""
 
@@ -85,7 +82,6 @@ class Batch(NamedTuple):
 
 _BATCH, _ONE = msgspec.json.Decoder(list[_Event]), msgspec.json.Decoder(_Event)
 _STAMPS = msgspec.json.Decoder(list[_Stamp])
-_CORRELATIONS = msgspec.json.Decoder(list[_Correlation | list[Any] | str | float | bool | None])
 
 
 def decode_batch(text: bytes) -> Batch:
@@ -151,6 +147,8 @@ class EventColumns:
         # An event's kind and row together: one look-up for both.
         self._places = Interner[tuple[Any, ...]]()
         self._arguments = Interner[bytes]()
+        # For each of the arguments, how many correlation ids were taken out of it.
+        self._correlation_counts: list[int] = []
         self._idents = Interner[object]()
         self._parts: dict[str, list[Array]] = {}
 
@@ -161,30 +159,45 @@ class EventColumns:
         count = len(events)
         # A NUL cannot occur in JSON, so it can part the arguments while they are one text.
         arguments = b"\0".join([event.args for event in events])
-        shared = b"\1".join(_PER_EVENT_ARGS.split(arguments)).split(b"\0")
+        pieces = _CORRELATION.split(arguments)
+        shared = b"\1".join(_PER_EVENT_ARGS.split(b"\2".join(pieces[::2]))).split(b"\0")
+        args = np.fromiter(map(self._arguments.__getitem__, shared), np.int32, count)
+        new = islice(
+            reversed(self._arguments), len(self._arguments) - len(self._correlation_counts)
+        )
+        self._correlation_counts += reversed([text.count(b"\2") for text in new])
+        cpu_times = [event.tdur for event in events]
         places = [(e.name, e.ph, e.cat, e.bp, e.s, e.pid, e.tid) for e in events]
         columns = {
             "place": np.fromiter(map(self._places.__getitem__, places), np.int32, count),
-            "args": np.fromiter(map(self._arguments.__getitem__, shared), np.int32, count),
+            "args": args,
             "time": _timestamps(batch),
             "duration": _nanoseconds([event.dur for event in events]),
-            "cpu_time": _nanoseconds([event.tdur for event in events])
-            if b'"tdur"' in batch.text
+            "cpu_time": _nanoseconds(cpu_times)
+            if cpu_times.count(None) < count
             else np.broadcast_to(np.int64(MISSING), count),
-            "ident": self._ident_column(batch, arguments),
+            "ident": self._ident_column(batch, args, pieces[1::2]),
         }
         for name, values in columns.items():
             self._parts.setdefault(name, []).append(values)
 
-    def _ident_column(self, batch: Batch, arguments: bytes) -> Array:
+    def _ident_column(self, batch: Batch, args: Array, correlations: list[bytes]) -> Array:
+        """An event's own id, or else the first of the `correlations` that came out of its `args`."""
         own = self._numbers([event.id2 or event.id for event in batch.events])
-        if b'"correlation' not in arguments:
+        if not correlations:
             return own
-        field = attrgetter("correlation" if b'"correlation"' in arguments else "correlation_id")
-        found = [
-            field(args) if type(args) is _Correlation else None for args in _correlations(arguments)
-        ]
-        return np.where(own == MISSING, self._numbers(found), own)
+        counts = np.fromiter(
+            map(self._correlation_counts.__getitem__, args.tolist()), np.int64, len(args)
+        )
+        try:
+            values = np.array(list(map(int, correlations)), np.int64)
+        except (ValueError, OverflowError):
+            values = self._numbers(
+                [parse_arguments(b'{"id":%s}' % text).get("id") for text in correlations]
+            )
+        found = (own == MISSING) & (counts > 0)
+        own[found] = values[(np.cumsum(counts) - counts)[found]]
+        return own
 
     def _numbers(self, ids: list[Any]) -> Array:
         if set(map(type, ids)) <= {int, type(None)}:
@@ -232,15 +245,6 @@ class EventColumns:
             spelled_idents=list(self._idents),
             **columns,
         )
-
-
-def _correlations(arguments: bytes) -> list[Any]:
-    try:
-        return _CORRELATIONS.decode(b"[%s]" % arguments.replace(b"\0", b","))
-    except (msgspec.DecodeError, RecursionError):
-        # One number that no double holds must not cost the whole batch its links.
-        each = arguments.split(b"\0")
-        return [_Correlation(parse_arguments(text).get("correlation")) for text in each]
 
 
 def whole_number(value: Any, low: int = 0, high: int = 2**63) -> int | None:
