@@ -7,6 +7,7 @@ import pandas as pd
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.findings.finding import SEVERITIES, Finding
 from reportgen.analysis.findings.hotspot import dominant_hotspot
+from reportgen.analysis.findings.idle_device import idle_device
 from reportgen.analysis.findings.imbalance import thread_imbalance
 from reportgen.analysis.findings.quality import broken_stacks, unresolved_symbols
 from reportgen.analysis.findings.tiny_calls import tiny_calls
@@ -21,6 +22,7 @@ RULES: dict[str, Rule] = {
     "a dominant hotspot": dominant_hotspot,
     "thread imbalance": thread_imbalance,
     "very many tiny calls": tiny_calls,
+    "idle devices": idle_device,
     "unresolved symbols": unresolved_symbols,
     "broken stacks": broken_stacks,
 }

@@ -182,7 +182,7 @@ class EventColumns:
             self._parts.setdefault(name, []).append(values)
 
     def _ident_column(self, batch: Batch, args: Array, correlations: list[bytes]) -> Array:
-        """An event's own id, or else the first of the `correlations` that came out of its `args`."""
+        """An event's own id, or else the first of `correlations` that came out of its `args`."""
         own = self._numbers([event.id2 or event.id for event in batch.events])
         if not correlations:
             return own
