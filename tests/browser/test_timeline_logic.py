@@ -19,12 +19,10 @@ from reportgen.sections.timeline.events import collect_events, viewer_data
 def call(browser):
     """call(script, argument) runs a function body that sees every export of the timeline."""
     page = browser.new_page()
-    page.evaluate(
-        f"() => {{ {link_modules('timeline/mount.js')}; window.t = Object.assign({{}}, ...Object.values(modules)); }}"
-    )
-    page.evaluate(
-        "window.decode = (text) => t.decodeTimeline(Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer); 0"
-    )
+    exports = """window.t = Object.assign({}, ...Object.values(modules));
+        window.decode = (text) =>
+            t.decodeTimeline(Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer);"""
+    page.evaluate(f"() => {{ {link_modules('timeline/mount.js')}; {exports} }}")
     yield lambda script, argument=None: page.evaluate(f"(given) => {{ {script} }}", argument)
     page.close()
 
@@ -48,7 +46,8 @@ def test_columns_come_back_exactly(call, seed):
         "value": chance.normal(size=300),
         "flag": chance.random(300) < 0.5,
     }
-    script = "return Object.entries(decode(given).tables.any).map(([name, values]) => [name, [...values]])"
+    script = """return Object.entries(decode(given).tables.any)
+        .map(([name, values]) => [name, [...values]])"""
     decoded = dict(call(script, inflated(pack_columns({}, {"any": table}))))
     assert decoded == {name: values.tolist() for name, values in table.items()}
 

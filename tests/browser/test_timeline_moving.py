@@ -1,5 +1,7 @@
 """Zooming, panning, the ruler, bookmarks and the address."""
 
+import math
+
 import pytest
 from builders import EXAMPLES
 from playwright.sync_api import expect
@@ -208,3 +210,26 @@ def test_panes_resize(open_timeline):
         x, y = bar["x"] + bar["width"] / 2, bar["y"] + bar["height"] / 2
         timeline.drag((x, y), (x + across, y + down))
         assert timeline.root.locator(pane).bounding_box()[size] == pytest.approx(before + 60, abs=1)
+
+
+def test_the_wheel_zooms_on_the_ruler_and_pans_with_shift(open_timeline):
+    timeline = open_timeline()
+    timeline.hover(500)
+    timeline.page.mouse.wheel(0, -200)
+    expect(timeline.canvas).not_to_have_attribute("data-view", "0_1000000")
+    length = 1000 * math.exp(-200 * 0.003)
+    assert timeline.view == near(500 - length / 2, 500 + length / 2)
+    before = timeline.canvas.get_attribute("data-view")
+    timeline.hover(500, WORKER)
+    with timeline.holding("Shift"):
+        timeline.page.mouse.wheel(0, timeline.canvas.bounding_box()["width"] / 4)
+    expect(timeline.canvas).not_to_have_attribute("data-view", before)
+    assert timeline.view == near(500 - length / 4, 500 + 3 * length / 4)
+
+
+def test_a_narrow_ruler_has_more_than_its_first_tick(open_timeline):
+    timeline = open_timeline(settings="tl.view=0_470000")
+    timeline.page.set_viewport_size({"width": 390, "height": 800})
+    x, y = timeline.point(200)
+    line = [timeline.pixel((x + shift, y + 12)) for shift in (-1, 0, 1)]
+    assert len(set(line)) == 2

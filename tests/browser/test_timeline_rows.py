@@ -119,7 +119,7 @@ def test_counters_as_lines_or_stacked_areas(open_timeline):
 
 
 def sampled(tmp_path):
-    """Thread 100 runs on core 0 for 10 ms, pauses for 20 and runs for 10; thread 101 fills the pause."""
+    """Thread 100 runs on core 0 for 10 ms, pauses for 20 and runs for 10; 101 fills the pause."""
     times = {100: [*range(11), *range(31, 41)], 101: range(11, 31)}
     text = "".join(
         perf_sample("main;work", 1 + ms / 1000, tid=tid).replace("     1.", " [000] 1.", 1)
@@ -275,3 +275,104 @@ def test_names_stay_text(open_timeline, tmp_path):
     timeline.button("Events").click()
     assert timeline.table("Events")[0][1] == hostile
     assert timeline.page.locator("img").count() == 0
+
+
+def test_quiet_threads_go_last_in_a_crowd(open_timeline, tmp_path):
+    quiet = [span("start", 0, 1, tid=n) for n in range(1, 31)]
+    events = [*quiet, span("work", 0, 1000, tid=31), event("C", "queue", 0, args={"size": 1})]
+    timeline = open_timeline(write_file(tmp_path / "t.json", trace_text(events)))
+    assert timeline.names[1:5] == ["thread 31", "queue", "thread 1", "thread 2"]
+
+
+def marks(timeline):
+    keys = {name: timeline.label(name).locator(".tl-key") for name in timeline.names}
+    return {name: key.all_inner_texts() for name, key in keys.items() if key.count()}
+
+
+def test_neither_the_busiest_nor_a_quiet_thread_is_marked_as_waiting(open_timeline, tmp_path):
+    # Work and gaps: 400 and 500, 100 and none, 2 and 998.
+    spans = [(1, 0, 200), (1, 700, 200), (2, 0, 100), (3, 0, 1), (3, 999, 1)]
+    events = [span("work", start, duration, tid=tid) for tid, start, duration in spans]
+    timeline = open_timeline(write_file(tmp_path / "t.json", trace_text(events)))
+    assert marks(timeline) == {"thread 1": ["busiest"]}
+
+
+def test_the_process_that_communicates_longest_waits_for_the_busiest(open_timeline, tmp_path):
+    events = [
+        item
+        for pid, work in ((1, 300), (2, 800))
+        for item in (
+            span("work", 0, work, pid=pid, tid=pid),
+            span("gloo:all_reduce", work, 1100 - 100 * pid - work, pid=pid, tid=pid),
+        )
+    ]
+    found = marks(open_timeline(write_file(tmp_path / "t.json", trace_text(events))))
+    assert (found["process 1"], found["process 2"]) == (["waits"], ["busiest"])
+
+
+def test_a_core_has_one_lane_although_sample_periods_overlap(open_timeline, tmp_path):
+    # Every 0.9 ms, a sample that stands for 1 ms.
+    text = "".join(
+        perf_sample("main", 1 + n * 0.0009, tid=100 + n % 2).replace("     1.", " [000] 1.", 1)
+        for n in range(20)
+    )
+    timeline = open_timeline(write_file(tmp_path / "perf.txt", text))
+    assert timeline.label("CPU 0").bounding_box()["height"] == 23
+    timeline.hover(4000, "CPU 0")
+    assert timeline.facts(timeline.tooltip)["Time"] == "4.5 ms"
+
+
+def test_events_without_a_length_show_in_a_collapsed_row(open_timeline, tmp_path):
+    text = "".join(
+        perf_sample("main", 1 + us / 1e6, period=1, event="page-faults")
+        for us in (0, *range(400, 600), 1000)
+    )
+    timeline = open_timeline(write_file(tmp_path / "perf.txt", text))
+    timeline.choose("Rows", "Collapse all")
+    for time, is_drawn in ((250, False), (550, True)):
+        x, y = timeline.point(time, "app (100)")
+        assert (timeline.pixel((x, y + 7.5)) != EMPTY) == is_drawn
+
+
+def test_the_bars_of_a_collapsed_row_tell_their_share_and_open_on_a_click(open_timeline):
+    timeline = open_timeline()
+    timeline.button("Collapse app (100)").click()
+    # One of the two threads works.
+    timeline.hover(250, "app (100)")
+    assert timeline.facts(timeline.tooltip)["Utilisation here"] == "50 %"
+    timeline.click(250, "app (100)")
+    assert timeline.names == ALL_ROWS
+
+
+def test_all_below_a_row_collapse_and_expand(open_timeline):
+    timeline = open_timeline()
+    timeline.row_menu("app (100)", "Collapse all below")
+    timeline.button("Expand app (100)").click()
+    assert timeline.names == [name for name in ALL_ROWS if "stream" not in name]
+    timeline.row_menu("app (100)", "Expand all below")
+    assert timeline.names == ALL_ROWS
+
+
+def test_a_deep_pinned_row_leaves_room_for_the_next(open_timeline, tmp_path):
+    deep = [span(f"level {n}", n, 1000 - 2 * n) for n in range(30)]
+    path = write_file(tmp_path / "t.json", trace_text([*deep, span("flat", 0, 1000, tid=2)]))
+    timeline = open_timeline(path)
+    timeline.button("Collapse thread 1").click()
+    for row in ("thread 1", "thread 2"):
+        timeline.row_menu(row, "Pin to the top")
+    timeline.button("Expand thread 1").first.click()
+    timeline.click(500, "process 100 › thread 2")
+    timeline.expect_selected("flat")
+    # The last of 30 lanes, above a padding of 3 pixels.
+    box = timeline.label("process 100 › thread 1").bounding_box()
+    timeline.page.mouse.click(timeline.point(500)[0], box["y"] + box["height"] - 5)
+    timeline.expect_selected("level 29")
+
+
+def test_colours_of_classes_have_a_legend(open_timeline):
+    timeline = open_timeline()
+    entries = timeline.root.locator(".tl-legend span")
+    expect(entries).to_have_count(0)
+    timeline.display("Colour by", "operation class")
+    swatch = entries.filter(has_text="transfer").locator("i")
+    expect(swatch).to_have_css("background-color", f"rgb{timeline.colour(645, 'stream 7')[:3]}")

@@ -63,7 +63,9 @@ class Driver:
     def names(self):
         """The rows on screen, from top to bottom."""
         self.settle()
-        script = "(all) => all.sort((a, b) => a.getBoundingClientRect().top - b.getBoundingClientRect().top).map((n) => n.textContent)"
+        script = """(all) => all
+            .sort((a, b) => a.getBoundingClientRect().top - b.getBoundingClientRect().top)
+            .map((name) => name.textContent)"""
         return self.root.locator(".tl-name").evaluate_all(script)
 
     def label(self, name, nth=0):
@@ -164,7 +166,8 @@ class Driver:
 
     def table(self, label):
         """The cells of the rows on screen."""
-        script = "(rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent.replace(/^[▸▾]/, '')))"
+        script = """(rows) => rows.map((row) =>
+            [...row.cells].map((cell) => cell.textContent.replace(/^[▸▾]/, '')))"""
         return self.root.locator(f'table[aria-label="{label}"] tbody tr').evaluate_all(script)
 
     def clipboard(self):

@@ -10,7 +10,7 @@ from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.calltree import OPS
 from reportgen.analysis.scheduling import Columns, scheduling
 from reportgen.model.columns import Array, column
-from reportgen.model.operations import WAITING_OPS, Op
+from reportgen.model.operations import MPI_OPS, WAITING_OPS, Op
 from reportgen.model.profile import divisor, stored_metrics
 from reportgen.model.schema import NONE, NS_PER_S
 from reportgen.model.trees import renumber, subtree_sums
@@ -19,6 +19,7 @@ from reportgen.units import compact
 
 _LONGEST_LABEL = 90
 _FLOW_KINDS = ["launch", "sync", "flow"]
+_COMMUNICATING_OPS = MPI_OPS | {Op.COMMUNICATION, Op.COMMUNICATION_KERNEL}
 # Dark text must stand on a box in both themes.
 _BOX_TINT = 0.4
 
@@ -216,6 +217,7 @@ def viewer_data(events: Events, colours: Colours) -> tuple[dict[str, Any], dict[
                 "name": op,
                 "colour": tint(OPERATION_COLOURS[op], _BOX_TINT),
                 "waits": op in WAITING_OPS,
+                "communicates": op in _COMMUNICATING_OPS,
             }
             for op in ops
         ],

@@ -54,6 +54,7 @@ const GESTURES = [
   ["Shift+wheel, swipe", "Pan"],
   ["Alt+wheel", "Row height"],
   ["Click, Ctrl+click", "Select an event, add or remove one"],
+  ["Click on bars", "Expand a collapsed row"],
   ["Ctrl+drag", "Select a rectangle"],
   ["Drag on the ruler", "Select, move or resize a range; Shift snaps to event edges"],
   ["Double click", "Zoom to the event or range"],

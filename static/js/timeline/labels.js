@@ -58,10 +58,10 @@ export class Labels {
   }
 
   /** @param {import("./model/layout.js").Entry} entry @param {boolean} isPinned */
-  make({ row, depth, open, more }, isPinned) {
+  make({ row, depth, open, more, height }, isPinned) {
     const { timeline } = this;
     const load = el("span", { class: "tl-load", title: "Utilisation in the visible range, without waits" });
-    const node = el("div", { class: "tl-label", "data-row": more ? null : row.id, style: `padding-left:${depth * INDENT}px` });
+    const node = el("div", { class: "tl-label", "data-row": more ? null : row.id, style: `padding-left:${depth * INDENT}px;--row:${height}px` });
     if (more) {
       node.append(el("div", {}, button(`Show more of ${counted(more, "further row")}`, () => timeline.settings.showMore(row))));
       return { node, load, workers: [] };
@@ -78,9 +78,7 @@ export class Labels {
     node.classList.toggle("pinned", isPinned);
     node.classList.toggle("found", timeline.foundRows.includes(row));
     node.append(el("div", {}, toggle, name, ...marks, load, menu));
-    // Instants and samples without a period take no time that could be a share of any.
-    const workers = row.workers.filter((worker) => worker.coverage.all.starts.length || worker.lanes.some(({ kind }) => kind === "blocks"));
-    return { node, load, workers };
+    return { node, load, workers: row.workers.filter(({ takesTime }) => takesTime) };
   }
 
   /** @param {import("./draw/frame.js").Frame} frame @param {string} base what the ruler's ticks count from */

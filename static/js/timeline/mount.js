@@ -5,6 +5,7 @@ import { el, toolbar } from "../dom.js";
 import { timelineData } from "../unpack.js";
 import { decodeTimeline } from "./decode.js";
 import { helpPane, listenToKeys } from "./keys.js";
+import { classLegend } from "./legend.js";
 import { AlignPane } from "./panes/align.js";
 import { BookmarksPane } from "./panes/bookmarks.js";
 import { EventsPane } from "./panes/events.js";
@@ -72,6 +73,6 @@ export function mountTimeline(node, timeline) {
     most: 3000,
     measure: () => tracks.element.offsetHeight,
   });
-  host.append(timelineToolbar(timeline, host), tracks.element, height, switcher, content);
+  host.append(timelineToolbar(timeline, host), classLegend(timeline), tracks.element, height, switcher, content);
   node.replaceChildren(host);
 }

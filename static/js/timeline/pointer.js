@@ -138,8 +138,11 @@ export class Pointer {
     if (!press) return;
     if (press.moved) return press.drag.end?.();
     const found = this.tracks.frame.eventAt(press.from.x, press.from.y);
+    const collapsed = this.tracks.frame.collapsedAt(press.from.y);
     if (event.altKey) {
       this.tracks.pinTooltip(press.from);
+    } else if (collapsed) {
+      timeline.settings.setOpen([collapsed], true);
     } else if (timeline.picks) {
       if (found >= 0) timeline.picks.set(timeline.events.segmentOf(found).run, found);
       timeline.select(timeline.picks.values());

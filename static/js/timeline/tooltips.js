@@ -1,12 +1,13 @@
 // What the pointer is over, and tooltips that stay.
 
 import { button, el, pairs } from "../dom.js";
-import { shorten } from "../format.js";
+import { formatValue, shorten } from "../format.js";
 import { copy } from "../output.js";
 import { counterValue, readingAt } from "./draw/counters.js";
 import { BOOKMARK_WIDTH } from "./draw/overlays.js";
 import { exactTime } from "./model/axis.js";
 import { describeEvent } from "./model/describe.js";
+import { utilisation } from "./model/row.js";
 
 /** @typedef {{title: string, facts: [string, string][]}} Tip */
 
@@ -31,6 +32,11 @@ export function tipAt(frame, x, y) {
   if (timeline.settings.isOn("tl.offcpu") && row.offCpu?.between(time, time + 1)) {
     const estimated = timeline.events.runs[row.run].header.offCpuIsEstimate;
     return { title: "Off the CPU", facts: [["Known from", estimated ? "a pause between samples: an estimate" : "context switches"]] };
+  }
+  if (frame.collapsedAt(y)) {
+    const workers = row.workers.filter(({ takesTime }) => takesTime);
+    const { share } = utilisation(workers, time - 2 * frame.perPixel, time + 2 * frame.perPixel);
+    if (share > 0) return { title: row.label, facts: [["Utilisation here", formatValue(share, "share", 0)], ["Click", "to expand the row"]] };
   }
   /** @type {[string, string][]} */
   const facts = row.counter.flatMap((series) => {

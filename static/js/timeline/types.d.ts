@@ -13,7 +13,7 @@ interface PackedColumn {
 interface OperationClass {
   name: string;
   colour: string;
-  waits: boolean;
+  waits: boolean; communicates: boolean;
 }
 
 interface TimelineHeader {

@@ -1,6 +1,6 @@
 // Counters as lines or stacked areas.
 
-import { formatValue } from "../../format.js";
+import { formatValue, shorten } from "../../format.js";
 import { theme } from "../../theme.js";
 import { firstWhere } from "../model/intervals.js";
 import { PADDING } from "../model/layout.js";
@@ -72,11 +72,28 @@ export function paintCounter(context, frame, { entry: { row, height }, y }) {
     context.stroke();
   });
   context.lineWidth = 1;
-  const text = `${counterValue(low)} to ${counterValue(high)}`;
+  let x = paintCaption(context, 2, y + 2, `${counterValue(low)} to ${counterValue(high)}`);
+  for (let number = 0; row.counter.length > 1 && number < row.counter.length && x < frame.width; number++) {
+    x = paintCaption(context, x, y + 2, shorten(row.counter[number].name, 24), rowColours[number % rowColours.length]);
+  }
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context @param {number} x @param {number} top @param {string} text
+ * @param {string} [swatch] a colour @returns {number} where the next one starts
+ */
+function paintCaption(context, x, top, text, swatch) {
+  const indent = swatch ? 17 : 3;
+  const width = indent + context.measureText(text).width + 3;
   context.globalAlpha = 0.8;
   context.fillStyle = theme().surface;
-  context.fillRect(2, y + 2, context.measureText(text).width + 6, 13);
+  context.fillRect(x, top, width, 13);
   context.globalAlpha = 1;
+  if (swatch) {
+    context.fillStyle = swatch;
+    context.fillRect(x + 6, top + 3, 8, 8);
+  }
   context.fillStyle = theme().muted;
-  context.fillText(text, 5, y + 9);
+  context.fillText(text, x + indent, top + 7);
+  return x + width;
 }

@@ -1,7 +1,7 @@
 // Where things lie on the canvas: the ruler, then pinned, scrolling and pinned rows.
 
 import { firstWhere } from "../model/intervals.js";
-import { PADDING, showsLanes } from "../model/layout.js";
+import { PADDING, showsLanes, squeezed } from "../model/layout.js";
 
 /** @typedef {import("../model/layout.js").Entry} Entry */
 /** An entry's top edge on the canvas, and the band that it is clipped to. @typedef {{entry: Entry, y: number, from: number, to: number}} Placed */
@@ -20,8 +20,9 @@ export class Frame {
     this.start = timeline.view[0];
     this.end = timeline.view[1];
     this.perPixel = (this.end - this.start) / width;
-    const { top, middle, bottom } = timeline.layout;
-    const most = (height - RULER) * MOST_PINNED;
+    const { middle } = timeline.layout;
+    const most = Math.floor((height - RULER) * MOST_PINNED);
+    const [top, bottom] = [squeezed(timeline.layout.top, most), squeezed(timeline.layout.bottom, most)];
     this.from = RULER + Math.min(top.height, most);
     this.to = height - Math.min(bottom.height, most);
     this.scroll = scroll;
@@ -68,6 +69,12 @@ export class Frame {
     const placed = this.placedAt(y);
     const [found] = placed ? this.lanesOf(placed, y, y) : [];
     return placed && found ? found.lane.eventNear(this.time(x) - offsets[placed.entry.row.run], slack) : -1;
+  }
+
+  /** The row at a height if it shows bars in place of its events. @param {number} y */
+  collapsedAt(y) {
+    const entry = this.placedAt(y)?.entry;
+    return entry && !entry.more && !entry.open && entry.row.canOpen && !entry.row.counter.length ? entry.row : null;
   }
 
   /** The events that a rectangle touches; in a collapsed row, all of its own. @param {number[]} corners x, y, x, y */

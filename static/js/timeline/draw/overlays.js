@@ -16,7 +16,7 @@ export const BOOKMARK_WIDTH = 18;
 /** @param {Frame} frame */
 export function ticksOf({ timeline, width }) {
   const { wallClock } = timeline.events.runs[0].header;
-  return rulerTicks(timeline.view, Math.max(2, width / TICK_SPACING), timeline.settings.choice("clock") === "wall" ? wallClock : null);
+  return rulerTicks(timeline.view, Math.max(3, width / TICK_SPACING), timeline.settings.choice("clock") === "wall" ? wallClock : null);
 }
 
 /** @param {CanvasRenderingContext2D} context @param {Frame} frame */

@@ -45,7 +45,9 @@ function paintLane(context, frame, row, { lane, top, height }, colourOf, style) 
   const { members, before } = lane;
   const { perPixel, width } = frame;
   const origin = frame.start - offsets[row.run];
-  const tall = height - 1;
+  const tall = Math.max(1, height - 1);
+  // A wide block that is almost empty must not look like steady work.
+  const lowest = lane.kind === "blocks" ? LOWEST_BAR / 2 : LOWEST_BAR;
   let colour = "";
   let filledTo = -Infinity;
   for (let index = lane.indexAt(origin); index < members.length; ) {
@@ -76,7 +78,7 @@ function paintLane(context, frame, row, { lane, top, height }, colourOf, style) 
       paintMark(context, frame.x(start[event] + offsets[row.run]), top + 2, Math.min(10, tall - 2), style === "outlined");
       continue;
     }
-    const filled = Math.round(tall * Math.max(LOWEST_BAR, Math.min(1, share)));
+    const filled = Math.max(1, Math.round(tall * Math.max(lowest, Math.min(1, share))));
     context.fillRect(left, Math.round(top + tall) - filled, size, filled);
     if (style === "outlined") context.strokeRect(left + 0.5, Math.round(top) + 0.5, Math.max(1, size - 1), tall - 1);
     if (size > 30 && height >= 12 && lane.kind !== "blocks") {
@@ -111,7 +113,7 @@ export function paintOccupancy(context, axis, workers, offsets, top, height, str
   const column = rows.length > 4 ? 2 * COLUMN : COLUMN;
   const shares = Array.from({ length: Math.ceil(axis.width / column) }, (_, index) => {
     const [start, end] = [axis.time(index * column), axis.time((index + 1) * column)];
-    const time = rows.reduce((sum, row) => sum + row.working(start - offsets[row.run], end - offsets[row.run]), 0);
+    const time = rows.reduce((sum, row) => sum + row.activity(start - offsets[row.run], end - offsets[row.run]), 0);
     return time / (rows.length * (end - start));
   });
   const full = stretched ? Math.max(...shares) : 1;
@@ -137,6 +139,17 @@ function paintOffCpu(context, frame, { entry: { row, height }, y }) {
     context.fillRect(left, y + 1, x - left, height - 2);
     x += 0.01;
   }
+  context.globalAlpha = 1;
+}
+
+/** Before and after its run, a row is not idle but unknown. @param {CanvasRenderingContext2D} context @param {Frame} frame @param {Placed} placed */
+function paintUnrecorded(context, frame, { entry: { row, height }, y }) {
+  const { events, offsets } = frame.timeline;
+  const [left, right] = [frame.x(offsets[row.run]), frame.x(offsets[row.run] + events.runs[row.run].header.length)];
+  context.fillStyle = theme().muted;
+  context.globalAlpha = 0.13;
+  if (left > 0) context.fillRect(0, y, Math.min(left, frame.width), height);
+  if (right < frame.width) context.fillRect(Math.max(0, right), y, frame.width, height);
   context.globalAlpha = 1;
 }
 
@@ -176,6 +189,7 @@ export function paintRow(context, frame, placed) {
   context.fillStyle = theme().line;
   context.fillRect(0, y + height - 1, frame.width, 1);
   if (entry.more) return;
+  if (timeline.offsets.length > 1) paintUnrecorded(context, frame, placed);
   if (row.counter.length) return paintCounter(context, frame, placed);
   if (showsLanes(entry)) {
     const colourOf = colourer(frame, row);

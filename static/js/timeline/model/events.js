@@ -72,7 +72,7 @@ export class Events {
 
   /** @param {string} name */
   addName(name) {
-    const op = { name: "", colour: MERGED_COLOUR, waits: false };
+    const op = { name: "", colour: MERGED_COLOUR, waits: false, communicates: false };
     return this.names.push({ name, label: name, module: "", colour: MERGED_COLOUR, op, fn: -1 }) - 1;
   }
 

@@ -17,6 +17,7 @@
 export const LANE = 17;
 export const PADDING = 3;
 const LOWEST = 23;
+const LOWEST_ZOOMED = 14;
 const COUNTER = 46;
 
 /** Some rows with all above and below them. @param {Iterable<TimelineRow>} rows */
@@ -35,7 +36,7 @@ function entryFor(row, depth, open, zoom) {
   const entry = { row, depth, open, more: 0, top: 0, height: 0 };
   const isHeading = open && row.children.length > 0;
   const content = showsLanes(entry) ? row.lanes.length * LANE : isHeading ? 0 : row.counter.length && open ? COUNTER : LANE;
-  return { ...entry, height: Math.max(zoom < 1 && !isHeading ? 14 : LOWEST, Math.round(content * zoom) + 2 * PADDING) };
+  return { ...entry, height: Math.max(zoom < 1 && !isHeading ? LOWEST_ZOOMED : LOWEST, Math.round(content * zoom) + 2 * PADDING) };
 }
 
 /** @param {Entry[]} entries */
@@ -62,6 +63,26 @@ export function layOutRows(roots, { isOpen, childLimit, hidden, only, zoom }) {
   }
   for (const root of roots.filter(wanted)) add(root, 0);
   return stacked(entries);
+}
+
+/** @typedef {{entries: Entry[], height: number}} Band */
+/** Labels live as long as their entries, so these must outlast a frame. @type {WeakMap<Band, Band & {room: number}>} */
+const squeezedBands = new WeakMap();
+
+/** Pinned rows do not scroll, so the tall ones share what room the others leave. @param {Band} band @param {number} room @returns {Band} */
+export function squeezed(band, room) {
+  if (band.height <= room) return band;
+  const known = squeezedBands.get(band);
+  if (known?.room === room) return known;
+  const entries = band.entries.map((entry) => ({ ...entry }));
+  let left = room;
+  [...entries].sort((a, b) => a.height - b.height).forEach((entry, done) => {
+    entry.height = Math.min(entry.height, Math.max(LOWEST_ZOOMED, Math.floor(left / (entries.length - done))));
+    left -= entry.height;
+  });
+  const result = { ...stacked(entries), room };
+  squeezedBands.set(band, result);
+  return result;
 }
 
 /** Pinned rows stand alone, so a group shows only how busy it is. @param {TimelineRow[]} rows @param {RowChoices} choices */

@@ -6,6 +6,9 @@ import { byStart, coverageOf, joined, membersOf } from "./lanes.js";
 /** @typedef {import("./events.js").Events} Events */
 /** @typedef {{name: string, times: Float64Array, values: Float64Array}} CounterSeries */
 
+// Too small a share to make a bar any taller than the lowest.
+const TRACE = 1e-9;
+
 /** Merged spans cover a part of their block; where in it is unknown. @param {Events} events @param {import("./lanes.js").Lane} lane @param {number} start @param {number} end */
 function mergedTime(events, lane, start, end) {
   let sum = 0;
@@ -45,7 +48,7 @@ export class TimelineRow {
     /** "busiest" or "most waiting". @type {string[]} */
     this.marks = [];
     this.usuallyOpen = true;
-    /** @type {{all: Coverage, waits: Coverage} | null} */
+    /** @type {{all: Coverage, waits: Coverage, talks: Coverage} | null} */
     this.coverages = null;
   }
 
@@ -83,12 +86,14 @@ export class TimelineRow {
       const { events } = this;
       const lasting = this.segments.filter(({ kind }) => kind === "spans" || kind === "samples");
       const members = this.borrowed ?? byStart(events, lasting.map(membersOf));
-      const waits = new Coverage();
+      const [waits, talks] = [new Coverage(), new Coverage()];
       for (let index = 0; this.kind === "thread" && index < members.length; index++) {
         const event = members[index];
-        if (events.opOf(event).waits) waits.add(events.start[event], events.end[event]);
+        const op = events.opOf(event);
+        if (op.waits) waits.add(events.start[event], events.end[event]);
+        else if (op.communicates) talks.add(events.start[event], events.end[event]);
       }
-      this.coverages = { all: coverageOf(events, members), waits };
+      this.coverages = { all: coverageOf(events, members), waits, talks };
     }
     return this.coverages;
   }
@@ -106,8 +111,29 @@ export class TimelineRow {
   /** The time in which this row itself worked. @param {number} start @param {number} end */
   working(start, end) {
     const { all, waits } = this.coverage;
-    const merged = this.lanes.reduce((sum, lane) => (lane.kind === "blocks" ? sum + mergedTime(this.events, lane, start, end) : sum), 0);
-    return Math.min(end - start, all.between(start, end) - waits.between(start, end) + merged);
+    return Math.min(end - start, all.between(start, end) - waits.between(start, end) + this.merged(start, end));
+  }
+
+  /** The time that only merged spans cover. @param {number} start @param {number} end */
+  merged(start, end) {
+    return this.lanes.reduce((sum, lane) => (lane.kind === "blocks" ? sum + mergedTime(this.events, lane, start, end) : sum), 0);
+  }
+
+  /** Instants and samples without a period take no time that could be a share of any. */
+  get takesTime() {
+    return this.coverage.all.starts.length > 0 || this.lanes.some(({ kind }) => kind === "blocks");
+  }
+
+  /** For bars: its working time, or else a trace of one for each event. @param {number} start @param {number} end */
+  activity(start, end) {
+    return this.takesTime ? this.working(start, end) : this.lanes.reduce((sum, lane) => sum + lane.between(start, end).length * TRACE * (end - start), 0);
+  }
+
+  /** The time that a thread or a device spent in communication. */
+  get communicating() {
+    if (this.kind === "thread") return this.coverage.talks.until(Infinity);
+    const lanes = this.kind === "all streams" ? this.lanes.filter(({ members }) => this.events.nameOf(members[0]).op.communicates) : [];
+    return lanes.reduce((sum, { before }) => sum + before[before.length - 1], 0);
   }
 
   /** Between its first and last event, the time in which it did not work. */

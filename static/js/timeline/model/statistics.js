@@ -33,7 +33,9 @@ export function totalsByName(events, members, limits) {
       total = byNumber[events.name[event]] = totals.get(key) ?? { name, members: [], sum: 0, min: Infinity, max: 0 };
       totals.set(key, total);
     }
-    const duration = kind === "blocks" ? (events.field(event, "busy") ?? 0) : kind === "samples" ? events.end[event] - events.start[event] : durationWithin(events, event, limits);
+    const whole = events.end[event] - events.start[event];
+    let duration = kind === "samples" ? whole : durationWithin(events, event, limits);
+    if (kind === "blocks") duration *= (events.field(event, "busy") ?? 0) / whole;
     total.members.push(event);
     total.sum += duration;
     total.min = Math.min(total.min, duration);
@@ -44,19 +46,21 @@ export function totalsByName(events, members, limits) {
 
 /**
  * How the devices spent a range: their mean active share, and summed kernel and transfer time.
+ * Merged spans may have been either.
  * @param {import("./tree.js").TimelineTree} tree @param {Limits} limits
  */
 export function deviceActivity({ events, all }, limits) {
   const devices = all.filter(({ kind }) => kind === "all streams");
-  let [active, kernels, transfers] = [0, 0, 0];
+  let [active, kernels, transfers, merged] = [0, 0, 0, 0];
   for (const row of devices) {
     const [start, end] = limits[row.run];
     active += row.working(start, end) / (end - start) / devices.length;
+    merged += row.merged(start, end);
     for (const event of row.borrowed ?? []) {
       if (events.end[event] <= start || events.start[event] >= end) continue;
       if (events.nameOf(event).op.name === "transfer") transfers += durationWithin(events, event, limits);
       else kernels += durationWithin(events, event, limits);
     }
   }
-  return devices.length ? { active, kernels, transfers } : null;
+  return devices.length ? { active, kernels, transfers, merged } : null;
 }

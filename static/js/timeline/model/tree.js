@@ -1,16 +1,13 @@
 // The tree of rows: runs, hosts, processes, threads, cores, devices, streams and counters.
 
+import { arrange } from "./arrange.js";
 import { Coverage, runsOf } from "./intervals.js";
-import { byStart, intoLanes, membersOf } from "./lanes.js";
+import { Lane, byStart, intoLanes, membersOf } from "./lanes.js";
 import { TimelineRow } from "./row.js";
 
 /** @typedef {import("./events.js").Events} Events */
 
-const ORDER = ["host", "process", "device", "all streams", "stream", "thread", "cores", "core", "counter", "annotation", "async"];
 const LANE_ORDER = ["marks", "spans", "blocks", "samples"];
-// Rows start out open while they take no more lanes than this between them.
-const OPEN_LANES = 14;
-const collator = new Intl.Collator("en", { numeric: true });
 
 export class TimelineTree {
   /** @param {Events} events */
@@ -86,7 +83,7 @@ export class TimelineTree {
     if (!work.length) return;
     const row = device.adopt(new TimelineRow(events, `${device.id}.all`, device.run, "all streams", "all streams"));
     const members = (row.borrowed = byStart(events, work));
-    const communicates = (/** @type {number} */ event) => events.nameOf(event).op.name === "communication kernel";
+    const communicates = (/** @type {number} */ event) => events.nameOf(event).op.communicates;
     row.lanes = [
       ...intoLanes(events, members.filter((event) => !communicates(event))),
       ...intoLanes(events, members.filter(communicates)),
@@ -113,7 +110,8 @@ export class TimelineTree {
     for (const [core, own] of members) {
       const row = group.adopt(new TimelineRow(events, `${root.id}.core${core}`, root.run, "core", `CPU ${core}`));
       row.borrowed = Int32Array.from(own.sort((a, b) => events.start[a] - events.start[b]));
-      row.lanes = intoLanes(events, row.borrowed);
+      // A core runs one thing at a time; only the periods that samples stand for overlap.
+      row.lanes = kind === "samples" ? [new Lane(events, Int32Array.from(own.sort((a, b) => events.end[a] - events.end[b])))] : intoLanes(events, row.borrowed);
       if (kind === "running") this.noteLanes(row);
       cores.set(core, row);
     }
@@ -135,41 +133,5 @@ export class TimelineTree {
       row.about += ` · ${series}`;
       row.counter.push({ name: series, times: tables.readings.start.subarray(first, stop), values: tables.readings.value.subarray(first, stop) });
     }
-  }
-}
-
-/** Drop empty rows, sort and colour the others, and choose which start out open. @param {TimelineRow} root @param {string[]} colours */
-function arrange(root, colours) {
-  for (const row of [...root.subtree()].reverse()) {
-    row.children = row.children.filter((child) => child.children.length || child.lanes.length || child.counter.length || child.offCpu);
-    const name = (/** @type {TimelineRow} */ one) => (one.kind === "thread" ? one.ident : one.label);
-    row.children.sort((a, b) => ORDER.indexOf(a.kind) - ORDER.indexOf(b.kind) || collator.compare(name(a), name(b)));
-  }
-  const rows = [...root.subtree()];
-  const threads = rows.filter(({ kind }) => kind === "thread");
-  for (const group of [threads, rows.filter(({ kind }) => kind !== "thread")]) {
-    group.filter(({ lanes, offCpu }) => lanes.length || offCpu).forEach((row, index) => (row.colour = colours[index % colours.length]));
-  }
-  const length = root.events.runs[root.run].header.length;
-  const processes = rows.filter(({ kind, workers }) => kind === "process" && workers[0]?.kind === "thread");
-  for (const group of [threads, processes]) markKeyRows(group, length);
-
-  let lanes = 0;
-  const load = new Map(threads.map((row) => [row, row.working(0, length)]));
-  for (const row of threads.sort((a, b) => (load.get(b) ?? 0) - (load.get(a) ?? 0))) {
-    row.usuallyOpen = root.events.runs.length === 1 ? !lanes || lanes + row.lanes.length <= OPEN_LANES : false;
-    if (row.usuallyOpen) lanes += row.lanes.length;
-  }
-  for (const row of rows) if (row.kind === "async" || row.kind === "annotation") row.usuallyOpen = row.lanes.length <= 4;
-}
-
-/** @param {TimelineRow[]} rows @param {number} length */
-function markKeyRows(rows, length) {
-  /** @type {[string, (row: TimelineRow) => number][]} */
-  const measures = [["busiest", (row) => row.working(0, length)], ["most waiting", (row) => row.waiting]];
-  for (const [mark, measure] of rows.length > 1 ? measures : []) {
-    const values = rows.map((row) => row.workers.reduce((sum, worker) => sum + measure(worker), 0));
-    const most = values.reduce((a, b) => Math.max(a, b));
-    if (values.some((value) => value < most)) rows[values.indexOf(most)].marks.push(mark);
   }
 }

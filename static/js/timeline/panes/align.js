@@ -28,7 +28,8 @@ export class AlignPane {
         if (!Number.isNaN(offset)) timeline.setOffsets(timeline.offsets.map((old, one) => (one === run ? offset : old)));
       });
       const picked = el("span", { class: "chosen" });
-      return { input, picked, node: toolbar(el("span", { class: "tl-run" }, shorten(header.name, 40)), input, picked) };
+      const show = button("Show", () => this.showRun(run), `Scroll to the events of ${header.name}`);
+      return { input, picked, node: toolbar(el("span", { class: "tl-run" }, shorten(header.name, 40)), input, show, picked) };
     });
     this.pick = button("Pick events", () => this.setPicks(new Map()));
     this.confirm = button("Align (Enter)", () => this.align());
@@ -52,12 +53,22 @@ export class AlignPane {
     host.addEventListener("keydown", onKey, { capture: true });
   }
 
+  /** Open a run's busiest thread and scroll to it. @param {number} run */
+  showRun(run) {
+    const { timeline } = this;
+    const root = timeline.tree.roots[run];
+    const { workers } = root;
+    const row = workers.find(({ marks }) => marks.includes("busiest")) ?? workers[0] ?? root;
+    timeline.settings.setOpen([row], true);
+    timeline.revealRow(row);
+  }
+
   /** @param {Map<number, number> | null} picks */
   setPicks(picks) {
     const { timeline } = this;
     timeline.picks = picks;
     // Events can be picked only in rows that show them.
-    if (picks) timeline.settings.setOpen(timeline.tree.all.filter((row) => row.marks.includes("busiest") || row.parent?.workers.length === 1), true);
+    if (picks) timeline.settings.setOpen(timeline.tree.all.filter((row) => row.kind === "run" || row.marks.includes("busiest") || row.parent?.workers.length === 1), true);
     timeline.select([]);
     timeline.emit("picks");
     (picks ? this.cancel : this.pick).focus({ preventScroll: true });

@@ -68,6 +68,7 @@ function rangeDetails(timeline, range) {
   if (devices) {
     facts.push(["Device active", formatValue(devices.active, "share")], ["Device idle", formatValue(1 - devices.active, "share")]);
     facts.push(["Kernel time", seconds(devices.kernels)], ["Memory time", seconds(devices.transfers)]);
+    if (devices.merged) facts.push(["Merged device time", seconds(devices.merged)]);
   }
   const links = places.filter(({ anchor }) => document.getElementById(`${anchor}-functions`)).slice(0, MOST_JUMPS).map((place) => {
     const run = places.indexOf(place);

@@ -1,0 +1,73 @@
+// The first look of a run's rows: their order, colours and marks, and which of them are open.
+
+/** @typedef {import("./row.js").TimelineRow} TimelineRow */
+
+const ORDER = ["host", "process", "device", "all streams", "stream", "thread", "cores", "core", "counter", "annotation", "async"];
+// Rows start out open while they take no more lanes than this between them.
+const OPEN_LANES = 14;
+// Among more siblings than this, quiet threads would push the others off the screen.
+const CROWD = 12;
+// A thread is quiet if it works for less than this share of the busiest one's time.
+const QUIET = 0.01;
+// More runs than this start out as one row each.
+const MOST_OPEN_RUNS = 4;
+const collator = new Intl.Collator("en", { numeric: true });
+
+/** @param {TimelineRow} root @param {string[]} colours */
+export function arrange(root, colours) {
+  const { runs } = root.events;
+  const { length } = runs[root.run].header;
+  const load = new Map([...root.subtree()].filter(({ kind }) => kind === "thread").map((row) => [row, row.working(0, length)]));
+  const loadOf = (/** @type {TimelineRow} */ row) => load.get(row) ?? 0;
+  const highest = [...load.values()].reduce((a, b) => Math.max(a, b), 0);
+  const isQuiet = (/** @type {TimelineRow} */ row) => row.kind === "thread" && loadOf(row) < QUIET * highest;
+
+  for (const row of [...root.subtree()].reverse()) {
+    row.children = row.children.filter((child) => child.children.length || child.lanes.length || child.counter.length || child.offCpu);
+    const isCrowded = row.children.length > CROWD;
+    const rank = (/** @type {TimelineRow} */ one) => (isCrowded && isQuiet(one) ? ORDER.length : ORDER.indexOf(one.kind));
+    const name = (/** @type {TimelineRow} */ one) => (one.kind === "thread" ? one.ident : one.label);
+    row.children.sort((a, b) => rank(a) - rank(b) || collator.compare(name(a), name(b)));
+  }
+  const rows = [...root.subtree()];
+  const threads = rows.filter(({ kind }) => kind === "thread");
+  for (const group of [threads, rows.filter(({ kind }) => kind !== "thread")]) {
+    group.filter(({ lanes, offCpu }) => lanes.length || offCpu).forEach((row, index) => (row.colour = colours[index % colours.length]));
+  }
+  markKeyRows(threads, loadOf, (row) => (isQuiet(row) ? 0 : row.waiting));
+  markKeyProcesses(rows.filter(({ kind, workers }) => kind === "process" && workers[0]?.kind === "thread"), loadOf);
+
+  if (runs.length > 1) {
+    // Runs are compared at a glance, so each takes little height.
+    for (const row of rows) row.usuallyOpen = row === root ? runs.length <= MOST_OPEN_RUNS : row.kind === "host" || row.kind === "process";
+    return;
+  }
+  let lanes = 0;
+  for (const row of threads.sort((a, b) => loadOf(b) - loadOf(a))) {
+    row.usuallyOpen = !lanes || lanes + row.lanes.length <= OPEN_LANES;
+    if (row.usuallyOpen) lanes += row.lanes.length;
+  }
+  for (const row of rows) if (row.kind === "async" || row.kind === "annotation") row.usuallyOpen = row.lanes.length <= 4;
+}
+
+/**
+ * Ranks wait for each other inside communication, so there it counts as waiting and not as work.
+ * @param {TimelineRow[]} processes @param {(thread: TimelineRow) => number} loadOf
+ */
+function markKeyProcesses(processes, loadOf) {
+  if (processes.length < 2) return;
+  const sum = (/** @type {TimelineRow[]} */ rows, /** @type {(row: TimelineRow) => number} */ measure) => rows.reduce((total, row) => total + measure(row), 0);
+  const communicating = (/** @type {TimelineRow} */ process) => sum([...process.subtree()], (row) => row.communicating);
+  const waiting = processes.some(communicating) ? communicating : (/** @type {TimelineRow} */ { workers }) => sum(workers, (row) => row.waiting);
+  markKeyRows(processes, ({ workers }) => sum(workers, (row) => loadOf(row) - row.communicating), waiting);
+}
+
+/** No row gets both marks, and none gets one in a tie of all. @param {TimelineRow[]} rows @param {...((row: TimelineRow) => number)} measures of work and of waiting */
+function markKeyRows(rows, ...measures) {
+  ["busiest", "most waiting"].forEach((mark, index) => {
+    const values = rows.map(measures[index]);
+    const most = values.reduce((a, b) => Math.max(a, b), 0);
+    const row = rows[values.indexOf(most)];
+    if (values.some((value) => value < most) && !row.marks.length) row.marks.push(mark);
+  });
+}
