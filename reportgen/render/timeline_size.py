@@ -35,12 +35,9 @@ def _fit(source: TimelineSource, room: int, whole: str | None) -> PackedTimeline
         size = len(whole) if whole else full.count * _USUAL_BYTES_PER_EVENT
         window = window_for(full, _AIM * _AIM * room / size)
         advice = f"A part such as --window {window} has full detail, as has a larger --max-size."
-        return PackedTimeline(
-            text,
-            " ".join(
-                ["To fit the size limit:", *events.notes, "Tables count every event.", advice]
-            ),
-        )
+        opening = "The timeline is coarsened to fit the size limit."
+        others = "The other sections count every event."
+        return PackedTimeline(text, " ".join([opening, *events.notes, others, advice]))
 
     events, size = full, len(whole) if whole else full.count * _USUAL_BYTES_PER_EVENT
     for fewest in _FEWEST_USES if whole else _FEWEST_USES[-1:]:

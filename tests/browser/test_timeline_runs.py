@@ -1,9 +1,10 @@
 """Several runs on one axis, and timelines that had to be coarsened."""
 
 import random
+import re
 
 import pytest
-from builders import span, trace_text, write_file
+from builders import gpu_span, span, trace_text, write_file
 from playwright.sync_api import expect
 from timeline_driving import Driver
 
@@ -116,3 +117,57 @@ def test_a_report_too_small_for_plotly_keeps_its_static_charts(
     expect(page.locator('[data-chart="self"] .picture > svg')).to_be_visible()
     expect(page.locator("#run1-summary")).to_contain_text("Interactive charts are left out")
     assert Driver(page).view == (0, 1000)
+
+
+def test_time_outside_a_run_is_shaded(open_timeline, runs):
+    timeline = open_timeline(*runs)
+    # Above the bars; the second run ends at 300.
+    inside, outside = (timeline.point(time, THREAD, nth=1) for time in (250, 650))
+    assert timeline.pixel((inside[0], inside[1] - 10))[3] == 0
+    assert timeline.pixel((outside[0], outside[1] - 10))[3] > 0
+
+
+def test_runs_start_out_with_their_devices_closed(open_timeline, timeline_trace, runs):
+    names = open_timeline(timeline_trace, runs[0]).names
+    assert "GPU 0" in names
+    assert "stream 7" not in names
+
+
+def test_many_runs_are_a_row_each_until_one_is_shown(open_timeline, tmp_path):
+    paths = [
+        write_file(tmp_path / f"{name}.json", trace_text([span("a", 0, 1000), span(name, 0, 500)]))
+        for name in "vwxyz"
+    ]
+    timeline = open_timeline(*paths, settings="tl.pane=align")
+    assert timeline.names == list("vwxyz")
+    timeline.button("Show").nth(1).click()
+    timeline.click(250, THREAD, 1)
+    timeline.button("Selection").last.click()
+    timeline.expect_selected("w")
+
+
+def test_the_picture_orders_threads_by_id_and_names_the_classes_of_streams(
+    open_report, report_from, tmp_path
+):
+    events = [span("work", 0, 100, tid=10), span("work", 50, 9, tid=9), gpu_span("gemm", 0, 50)]
+    path = write_file(tmp_path / "t.json", trace_text(events, schemaVersion=1))
+    page = open_report(report_from(path), java_script_enabled=False)
+    texts = page.locator("#run1-timeline svg text").all_text_contents()
+    assert [text for text in texts if "thread" in text] == ["thread 9", "thread 10"]
+    assert "kernel (streams)" in texts
+
+
+def test_a_range_counts_merged_device_time(open_report, tmp_path):
+    chance = random.Random(1)
+    kernels = [gpu_span("k", n * 10 + 5 * chance.random(), 2) for n in range(60_000)]
+    path = write_file(tmp_path / "t.json", trace_text(kernels, schemaVersion=1))
+    report = reportgen.analyse(reportgen.load(path))
+    reportgen.write(report, html=tmp_path / "whole.html")
+    limit = (tmp_path / "whole.html").stat().st_size - 60_000
+    reportgen.write(report, html=tmp_path / "small.html", max_size=limit)
+    timeline = Driver(open_report(tmp_path / "small.html", "run1-timeline?tl.range=0_500000000"))
+    facts = timeline.facts()
+    parts = [float(facts[key].removesuffix(" ms")) for key in ("Kernel time", "Merged device time")]
+    assert sum(parts) == pytest.approx(500 / 5, abs=0.5)
+    note = timeline.page.locator("#run1-timeline").inner_text()
+    assert re.search(r"--window 0s:0\.\d{1,3}s has", note)

@@ -1,6 +1,7 @@
 """Smaller versions of a run's events, for a page that must fit a size."""
 
 import math
+from decimal import Decimal
 
 import numpy as np
 
@@ -129,5 +130,10 @@ def window_for(events: Events, share: float) -> str:
         [table["start"] for table in events.tables.values() if "start" in table]
     )
     first = run.extent[0] if run.extent else 0
-    end = first + max(1.0, float(np.quantile(starts, min(1, share))))
-    return f"{first / NS_PER_S:.9g}s:{end / NS_PER_S:.9f}".rstrip("0").rstrip(".") + "s"
+    length = max(1, int(np.quantile(starts, min(1, share))))
+    # Both ends are rounded down to the third digit of the length, to be easy to type.
+    step = 10 ** max(0, len(str(length)) - 3)
+    return ":".join(
+        f"{Decimal(int(time) // step * step).scaleb(-9).normalize():f}s"
+        for time in (first, first + length)
+    )

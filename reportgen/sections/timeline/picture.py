@@ -46,10 +46,15 @@ def _strips(events: Events, edges: Array, most: int) -> tuple[list[_Strip], int]
     busiest = sorted(found, key=lambda entry: -entry[0])[:most]
     on_device = run.tracks_of(TrackKind.STREAM)
     process = run.ancestor(TrackKind.PROCESS)
+    idents = events.analysed.tracks["ident"].fillna("")
+
+    def place(track: int) -> tuple[int, bool, int, str]:
+        """Shorter ids first puts numbers in their order."""
+        ident = str(idents.iat[track])
+        return process[track], not on_device[track], len(ident), ident
+
     strips = []
-    for _, track, kind, rows, start, end in sorted(
-        busiest, key=lambda e: (process[e[1]], not on_device[e[1]], e[1])
-    ):
+    for _, track, kind, rows, start, end in sorted(busiest, key=lambda entry: place(entry[1])):
         table = events.tables[kind]
         probes = np.linspace(
             edges[0], edges[-1], (len(edges) - 1) * _PROBES, endpoint=False
@@ -75,8 +80,11 @@ def _strips(events: Events, edges: Array, most: int) -> tuple[list[_Strip], int]
 def _entries(analysed: Analysed, strip: _Strip, colours: Colours | None) -> list[tuple[str, str]]:
     """A legend entry for each column: its function if that is a costly one, else its class."""
     ops = follow(strip.function, column(analysed.run["functions"], "op"), None)
-    if colours is None or analysed.tracks["kind"].iat[strip.track] == TrackKind.STREAM:
+    if colours is None:
         return [(op, OPERATION_COLOURS[op]) for op in ops]
+    if analysed.tracks["kind"].iat[strip.track] == TrackKind.STREAM:
+        # A class may have the colour of a function, so its entry says where it applies.
+        return [(f"{op} (streams)", OPERATION_COLOURS[op]) for op in ops]
     costly = analysed.by_function[analysed.metrics[0]].index[:_NAMED_FUNCTIONS]
     named = {function: analysed.name_of(function) for function in costly}
     entries = {function: (name, colours.function(name)) for function, name in named.items()}
