@@ -118,6 +118,25 @@ def test_counters_as_lines_or_stacked_areas(open_timeline):
     assert timeline.colour(350, "queue", -0.5) == EMPTY
 
 
+def test_a_counters_series_have_swatches(open_timeline):
+    timeline = open_timeline()
+    timeline.row_menu("queue", "Show as stacked areas")
+    areas = {timeline.colour(750, "queue", lane) for lane in (1.5, -0.5)}
+    # On the left the areas are low, and only the caption reaches the top of the row.
+    x, y = timeline.point(0, "queue")
+    caption = {timeline.pixel((x + shift, y - 3)) for shift in range(0, 160, 6)}
+    assert len(areas & caption) == 2
+
+
+def test_a_long_pinned_path_keeps_its_end(open_timeline):
+    timeline = open_timeline(settings="tl.labels=170")
+    timeline.row_menu("stream 9", "Pin to the top")
+    name = timeline.root.locator(".pinned .tl-name")
+    room, text = name.bounding_box(), name.locator("bdi").bounding_box()
+    assert text["width"] > room["width"]
+    assert abs(text["x"] + text["width"] - room["x"] - room["width"]) < 1
+
+
 def sampled(tmp_path):
     """Thread 100 runs on core 0 for 10 ms, pauses for 20 and runs for 10; 101 fills the pause."""
     times = {100: [*range(11), *range(31, 41)], 101: range(11, 31)}
@@ -308,6 +327,23 @@ def test_the_process_that_communicates_longest_waits_for_the_busiest(open_timeli
     ]
     found = marks(open_timeline(write_file(tmp_path / "t.json", trace_text(events))))
     assert (found["process 1"], found["process 2"]) == (["waits"], ["busiest"])
+
+
+def test_a_rank_whose_helper_thread_communicates_is_the_one_that_waits(open_timeline, tmp_path):
+    events = [
+        item
+        for pid, step, talk in ((1, 1000, 600), (2, 990, 20))
+        for item in (
+            span("step", 0, step, pid=pid, tid=pid),
+            span("gloo:all_reduce", 900 - talk, talk, pid=pid, tid=10 + pid),
+        )
+    ]
+    assert marks(open_timeline(write_file(tmp_path / "t.json", trace_text(events)))) == {
+        "process 1": ["waits"],
+        "thread 1": ["busiest"],
+        "thread 11": ["waits"],
+        "process 2": ["busiest"],
+    }
 
 
 def test_a_core_has_one_lane_although_sample_periods_overlap(open_timeline, tmp_path):

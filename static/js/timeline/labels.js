@@ -70,8 +70,9 @@ export class Labels {
     toggle.style.visibility = row.canOpen && !(isPinned && row.children.length) ? "" : "hidden";
     const menu = button("⋯", () => openRowMenu(timeline, row, menu), `Menu of ${row.label}`);
     for (const one of [toggle, menu]) one.setAttribute("aria-label", one.title);
-    const marks = row.marks.map((mark) => el("span", { class: "tl-key", title: `The ${mark} ${row.kind}` }, mark === "busiest" ? "busiest" : "waits"));
-    const name = el("span", { class: "tl-name", title: `${placeOf(row)}\n${row.about}` }, shorten(isPinned ? placeOf(row) : row.label, 120));
+    const rule = row.kind === "process" ? "; communication counts as waiting" : "";
+    const marks = row.marks.map((mark) => el("span", { class: "tl-key", title: `The ${mark} ${row.kind}${rule}` }, mark === "busiest" ? "busiest" : "waits"));
+    const name = el("span", { class: "tl-name", title: `${placeOf(row)}\n${row.about}` }, isPinned ? el("bdi", {}, shorten(placeOf(row), 120)) : shorten(row.label, 120));
     name.addEventListener("click", () => timeline.setCursor(timeline.cursor === row ? null : row));
     node.addEventListener("contextmenu", (event) => (event.preventDefault(), openRowMenu(timeline, row, menu)));
     node.classList.toggle("group", row.children.length > 0);

@@ -52,7 +52,7 @@ function highestPerPixel(series, frame, offset, width) {
 }
 
 /** @param {CanvasRenderingContext2D} context @param {import("./frame.js").Frame} frame @param {import("./frame.js").Placed} placed */
-export function paintCounter(context, frame, { entry: { row, height }, y }) {
+export function paintCounter(context, frame, { entry: { row, height, open }, y }) {
   const { events, offsets, settings } = frame.timeline;
   const { rowColours, length } = events.runs[row.run].header;
   const stacked = settings.ids("tl.stack").includes(row.id);
@@ -73,7 +73,7 @@ export function paintCounter(context, frame, { entry: { row, height }, y }) {
   });
   context.lineWidth = 1;
   let x = paintCaption(context, 2, y + 2, `${counterValue(low)} to ${counterValue(high)}`);
-  for (let number = 0; row.counter.length > 1 && number < row.counter.length && x < frame.width; number++) {
+  for (let number = 0; open && row.counter.length > 1 && number < row.counter.length && x < frame.width; number++) {
     x = paintCaption(context, x, y + 2, shorten(row.counter[number].name, 24), rowColours[number % rowColours.length]);
   }
 }

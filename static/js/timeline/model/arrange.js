@@ -34,7 +34,7 @@ export function arrange(root, colours) {
   for (const group of [threads, rows.filter(({ kind }) => kind !== "thread")]) {
     group.filter(({ lanes, offCpu }) => lanes.length || offCpu).forEach((row, index) => (row.colour = colours[index % colours.length]));
   }
-  markKeyRows(threads, loadOf, (row) => (isQuiet(row) ? 0 : row.waiting));
+  markKeyRows(threads, (row) => loadOf(row) - row.communicating, (row) => (isQuiet(row) ? 0 : row.waiting + row.communicating));
   markKeyProcesses(rows.filter(({ kind, workers }) => kind === "process" && workers[0]?.kind === "thread"), loadOf);
 
   if (runs.length > 1) {
@@ -58,15 +58,19 @@ function markKeyProcesses(processes, loadOf) {
   if (processes.length < 2) return;
   const sum = (/** @type {TimelineRow[]} */ rows, /** @type {(row: TimelineRow) => number} */ measure) => rows.reduce((total, row) => total + measure(row), 0);
   const communicating = (/** @type {TimelineRow} */ process) => sum([...process.subtree()], (row) => row.communicating);
-  const waiting = processes.some(communicating) ? communicating : (/** @type {TimelineRow} */ { workers }) => sum(workers, (row) => row.waiting);
-  markKeyRows(processes, ({ workers }) => sum(workers, (row) => loadOf(row) - row.communicating), waiting);
+  if (!processes.some(communicating)) {
+    return markKeyRows(processes, ({ workers }) => sum(workers, loadOf), ({ workers }) => sum(workers, (row) => row.waiting));
+  }
+  // While a helper thread or a device communicates, the main thread only seems to work.
+  const mainLoad = (/** @type {TimelineRow} */ { workers }) => workers.reduce((most, row) => Math.max(most, loadOf(row)), 0);
+  markKeyRows(processes, (process) => mainLoad(process) - communicating(process), communicating);
 }
 
 /** No row gets both marks, and none gets one in a tie of all. @param {TimelineRow[]} rows @param {...((row: TimelineRow) => number)} measures of work and of waiting */
 function markKeyRows(rows, ...measures) {
   ["busiest", "most waiting"].forEach((mark, index) => {
     const values = rows.map(measures[index]);
-    const most = values.reduce((a, b) => Math.max(a, b), 0);
+    const most = values.reduce((a, b) => Math.max(a, b), -Infinity);
     const row = rows[values.indexOf(most)];
     if (values.some((value) => value < most) && !row.marks.length) row.marks.push(mark);
   });

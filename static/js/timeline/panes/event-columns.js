@@ -17,7 +17,7 @@ export function eventColumns(timeline, position) {
   const [segment, args] = [events.segment, events.args];
   /** @type {(EventColumn | false)[]} */
   const columns = [
-    { key: "index", label: "#", kind: "count", help: "Its position in the order of time", value: (event) => position[event] + 1 },
+    { key: "index", label: "#", kind: "count", width: events.count < 100_000 ? 72 : undefined, help: "Its position in the order of time", value: (event) => position[event] + 1 },
     { key: "name", label: "Name", kind: "name", help: "The event's name", value: (event) => events.nameOf(event).name, group: events.name },
     { key: "start", label: "Start", kind: "s", width: 128, help: "On the timeline's axis", value: (event) => timeline.timesOf(event)[0] / 1e9 },
     { key: "duration", label: "Duration", kind: "s", help: "For a sample, its period", value: (event) => (events.end[event] - events.start[event]) / 1e9 },
@@ -27,7 +27,7 @@ export function eventColumns(timeline, position) {
     has("device") && { key: "device", label: "Device", kind: "word", width: 76, help: "The device that it ran on", value: above(["device"]), group: segment },
     has("device") && { key: "context", label: "Context", kind: "word", width: 82, help: "Its device context", value: (event) => String(events.argumentsOf(event).context ?? ""), group: args },
     has("device") && { key: "stream", label: "Stream", kind: "word", width: 78, help: "Its stream or queue", value: above(["stream"], "ident"), group: segment },
-    events.argumentTexts.length > 0 && { key: "description", label: "Description", kind: "word", help: "Its arguments", value: (event) => events.argumentTexts[args[event]] ?? "", group: args },
+    events.argumentTexts.length > 0 && { key: "description", label: "Description", kind: "word", width: 160, help: "Its arguments", value: (event) => events.argumentTexts[args[event]] ?? "", group: args },
   ];
   return columns.filter((column) => column !== false);
 }
