@@ -20,7 +20,7 @@ def with_omission(page: Page, message: str, section_id: str = "summary") -> Page
 
     def changed(section: Section) -> Section:
         if section.id == section_id:
-            return replace(section, blocks=[*section.blocks, Text((message,))])
+            return replace(section, blocks=[Text((message,)), *section.blocks])
         if section.id != "diagnostics":
             return section
         row = {

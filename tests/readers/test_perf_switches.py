@@ -41,6 +41,7 @@ def test_switch_records(tmp_path):
     assert stretches(run) == ([[(100, 1, 3, 0), (100, 6, 3, 1)], [(100, 4, 2)]], False)
     assert len(run["samples"]) == 2
     assert "PERF_RECORD" not in messages(run)
+    assert "lack their other end" not in messages(run)
 
 
 def test_a_window_cuts_the_stretches_at_its_edges(tmp_path):
@@ -65,6 +66,7 @@ def test_the_tracepoint_gives_only_stretches_with_both_ends(tmp_path):
         "\t1000 schedule (/vmlinux)\n\n"
         for ms, tid, payload in payloads
     )
+    assert "unknown, not idle" in messages(load_one(tmp_path, text))
     assert stretches(load_one(tmp_path, text)) == (
         [[(100, 3, 2, 2), (101, 0, 3, 2)], [(100, 0, 3)]],
         False,

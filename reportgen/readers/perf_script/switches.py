@@ -1,8 +1,10 @@
 """Context switches, from `--show-switch-events` records and from the sched_switch tracepoint."""
 
 import re
+from itertools import pairwise
 
 from reportgen.model.builder import RunBuilder
+from reportgen.model.schema import Level
 from reportgen.readers.perf_script.lines import Header, parse_who
 
 TRACEPOINT = b"sched:sched_switch"
@@ -42,3 +44,10 @@ class Switches:
             if tid in tracks and tid != _IDLE and builder.extent
         ]
         builder.set_rows("switches", rows)
+        ordered = sorted(rows, key=lambda row: row[:2])
+        unpaired = sum((a[0], a[3]) == (b[0], b[3]) for a, b in pairwise(ordered))
+        message = (
+            "Context switches lack their other end, as when only one process is recorded. Gaps in "
+            "the timeline's core rows are then unknown, not idle. Record with --switch-events."
+        )
+        builder.note(Level.WARNING, message, unpaired)

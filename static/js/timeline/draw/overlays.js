@@ -9,7 +9,7 @@ import { paintMark } from "./rows.js";
 /** @typedef {import("./frame.js").Frame} Frame */
 
 const TICK_SPACING = 90;
-const MOST_ARROWS = 60;
+export const MOST_ARROWS = 60;
 const BOOKMARK = "#e76300";
 export const BOOKMARK_WIDTH = 18;
 

@@ -3,6 +3,7 @@
 import { button, el, pairs, toolbar } from "../../dom.js";
 import { counted, formatValue, shorten } from "../../format.js";
 import { Table } from "../../grid/table.js";
+import { MOST_ARROWS } from "../draw/overlays.js";
 import { exactTime } from "../model/axis.js";
 import { placeOf } from "../model/describe.js";
 import { joined, membersOf } from "../model/lanes.js";
@@ -49,6 +50,8 @@ function jumpButtons(timeline, event) {
 /** @param {Timeline} timeline @param {number} event */
 function eventDetails(timeline, event) {
   const tip = eventTip(timeline, event);
+  const links = Math.max(timeline.flows.length, timeline.events.childrenOf(event).length);
+  if (links > MOST_ARROWS) tip.facts.push(["Arrows", `the first ${MOST_ARROWS} of ${counted(links, "link")}`]);
   return [
     toolbar(
       el("span", { class: "cluster" }, button("Copy", () => copyTip(tip)), button("Show in events", () => timeline.emit("list"))),
