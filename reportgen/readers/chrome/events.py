@@ -1,10 +1,9 @@
 """Batches of JSON events as columns. No object per event outlives its batch."""
 
+import math
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
-from itertools import islice
 from typing import Any, NamedTuple
 
 import msgspec
@@ -13,6 +12,7 @@ import numpy as np
 from reportgen.model.builder import Interner
 from reportgen.model.columns import Array
 from reportgen.model.schema import NONE
+from reportgen.readers.chrome.arguments import SharedArguments, parse_arguments
 
 MISSING = -(2**63)
 # Below this many microseconds, a double still tells nanoseconds apart.
@@ -20,16 +20,6 @@ _EXACT_BELOW_US = 2.0**43
 # Any time and duration within these add up to an extent that fits 64 bits of nanoseconds.
 _SMALLEST_US, _LARGEST_US = -1e15, 4e15
 _NO_ARGS = msgspec.Raw(b"{}")
-# PyTorch's running numbers, and a rate that follows from size and duration. Without them most
-# events repeat an earlier one's arguments.
-_PER_EVENT_ARGS = re.compile(
-    rb'"(?:Ev Idx|External id|external id|external ts|Record function id'
-    rb'|Sequence number|Python id|Python parent id|memory bandwidth \(GB/s\))":'
-    rb'\s*+(?:[-+.\w]++|"\d+")\s*+,?'
-)
-_CORRELATION = re.compile(rb'"correlation(?:_id)?":\s*+([-+.\w]++|"\w+")\s*+,?')
-# Bytes 1 and 2, which cannot occur in JSON, mark where those two were taken out.
-_LEFT_OVER = re.compile(rb",(?:\s*[\x01\x02])+\s*(?=\})|[\x01\x02]")
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,20}")
 
 Id = int | float | str | None
@@ -47,7 +37,8 @@ class _Event(msgspec.Struct, gc=False):
     pid: Id = None
     tid: Id = None
     ts: Id = None
-    dur: Id = None
+    # NaN for no duration: numpy converts a list that holds None far more slowly.
+    dur: Id = math.nan
     tdur: Id = None
     id: Id = None
     id2: _ScopedId | None = None
@@ -133,22 +124,11 @@ class Events:
         return parse_arguments(self.arguments[self.args[position]])
 
 
-def parse_arguments(text: bytes) -> dict[str, Any]:
-    try:
-        # Taking out an object's last argument leaves a comma, and a marker, behind.
-        value = msgspec.json.decode(_LEFT_OVER.sub(b"", text))
-    except (msgspec.DecodeError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}
-
-
 class EventColumns:
     def __init__(self) -> None:
         # An event's kind and row together: one look-up for both.
         self._places = Interner[tuple[Any, ...]]()
-        self._arguments = Interner[bytes]()
-        # For each of the arguments, how many correlation ids were taken out of it.
-        self._correlation_counts: list[int] = []
+        self._arguments = SharedArguments()
         self._idents = Interner[object]()
         self._parts: dict[str, list[Array]] = {}
 
@@ -157,17 +137,13 @@ class EventColumns:
         if not events:
             return
         count = len(events)
-        # A NUL cannot occur in JSON, so it can part the arguments while they are one text.
-        arguments = b"\0".join([event.args for event in events])
-        pieces = _CORRELATION.split(arguments)
-        shared = b"\1".join(_PER_EVENT_ARGS.split(b"\2".join(pieces[::2]))).split(b"\0")
-        args = np.fromiter(map(self._arguments.__getitem__, shared), np.int32, count)
-        new = islice(
-            reversed(self._arguments), len(self._arguments) - len(self._correlation_counts)
-        )
-        self._correlation_counts += reversed([text.count(b"\2") for text in new])
-        cpu_times = [event.tdur for event in events]
         places = [(e.name, e.ph, e.cat, e.bp, e.s, e.pid, e.tid) for e in events]
+        args, linked, correlations = self._arguments.add([event.args for event in events])
+        ident = np.full(count, MISSING)
+        ident[linked] = self._correlation_numbers(correlations)
+        if own := {n: e.id2 or e.id for n, e in enumerate(events) if e.id is not None or e.id2}:
+            ident[list(own)] = self._numbers(list(own.values()))
+        cpu_times = [event.tdur for event in events]
         columns = {
             "place": np.fromiter(map(self._places.__getitem__, places), np.int32, count),
             "args": args,
@@ -176,35 +152,20 @@ class EventColumns:
             "cpu_time": _nanoseconds(cpu_times)
             if cpu_times.count(None) < count
             else np.broadcast_to(np.int64(MISSING), count),
-            "ident": self._ident_column(batch, args, pieces[1::2]),
+            "ident": ident,
         }
         for name, values in columns.items():
             self._parts.setdefault(name, []).append(values)
 
-    def _ident_column(self, batch: Batch, args: Array, correlations: list[bytes]) -> Array:
-        """An event's own id, or else the first of `correlations` that came out of its `args`."""
-        own = self._numbers([event.id2 or event.id for event in batch.events])
-        if not correlations:
-            return own
-        counts = np.fromiter(
-            map(self._correlation_counts.__getitem__, args.tolist()), np.int64, len(args)
-        )
+    def _correlation_numbers(self, texts: list[bytes]) -> Array:
         try:
-            values = np.array(list(map(int, correlations)), np.int64)
+            return np.fromiter(map(int, texts), np.int64, len(texts))
         except (ValueError, OverflowError):
-            values = self._numbers(
-                [parse_arguments(b'{"id":%s}' % text).get("id") for text in correlations]
-            )
-        found = (own == MISSING) & (counts > 0)
-        own[found] = values[(np.cumsum(counts) - counts)[found]]
-        return own
+            return self._numbers([parse_arguments(b'{"id":%s}' % text).get("id") for text in texts])
 
     def _numbers(self, ids: list[Any]) -> Array:
-        if set(map(type, ids)) <= {int, type(None)}:
-            with suppress(OverflowError):
-                numbers = np.array([MISSING if value is None else value for value in ids], np.int64)
-                if not ((numbers < 0) & (numbers != MISSING)).any():
-                    return numbers
+        if set(map(type, ids)) == {int} and 0 <= min(ids) <= max(ids) < 2**63:
+            return np.array(ids, np.int64)
         return np.array(
             [MISSING if value is None else self._number(value) for value in ids], np.int64
         )
@@ -240,7 +201,7 @@ class EventColumns:
         return Events(
             list(kinds),
             list(rows),
-            list(self._arguments),
+            list(self._arguments.texts),
             local_idents=np.array(local, np.int64),
             spelled_idents=list(self._idents),
             **columns,

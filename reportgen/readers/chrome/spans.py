@@ -14,7 +14,8 @@ from reportgen.model.columns import Array, follow, unless
 from reportgen.model.operations import Op
 from reportgen.model.schema import NONE, Level
 from reportgen.model.symbols import demangle, module_label
-from reportgen.readers.chrome.events import Events, Kind, parse_arguments, whole_number
+from reportgen.readers.chrome.arguments import parse_arguments
+from reportgen.readers.chrome.events import Events, Kind, whole_number
 from reportgen.readers.chrome.layout import Layout
 from reportgen.readers.chrome.pairing import Intervals
 from reportgen.readers.chrome.producers import Conventions, Meaning, Role, source_location
@@ -31,17 +32,22 @@ class Arguments:
 
     def of(self, positions: Array, end_positions: Array | None = None) -> Array:
         """A row for each event, with what its end event adds. NONE for no arguments."""
-        first = self._events.args[positions].astype(np.int64)
-        second = NONE if end_positions is None else follow(end_positions, self._events.args)
-        radix = len(self._events.arguments) + 1
-        codes, pairs = pd.factorize(first * radix + (second + 1))
-        rows = [self._row(*divmod(pair, radix)) for pair in pairs.tolist()]
-        return np.array(rows, np.int32)[codes]
+        args = self._events.args
+        first = args[positions]
+        ends = np.full(len(first), NONE) if end_positions is None else end_positions
+        both = np.flatnonzero(ends != NONE)
+        uses = np.bincount(np.delete(first, both), minlength=len(self._events.arguments))
+        alone = [self._row(text) if used else NONE for text, used in enumerate(uses.tolist())]
+        rows: Array = np.array(alone, np.int32)[first]
+        joined = Memo[tuple[int, int], int](lambda pair: self._row(*pair))
+        pairs = zip(first[both].tolist(), args[ends[both]].tolist(), strict=True)
+        rows[both] = [joined[pair] for pair in pairs]
+        return rows
 
-    def _row(self, first: int, second: int) -> int:
-        values = parse_arguments(self._events.arguments[first])
-        if second:
-            values |= parse_arguments(self._events.arguments[second - 1])
+    def _row(self, *texts: int) -> int:
+        values: dict[str, Any] = {}
+        for text in texts:
+            values |= parse_arguments(self._events.arguments[text])
         return self._texts[msgspec.json.encode(values)] if values else NONE
 
     def store(self, builder: RunBuilder) -> None:
