@@ -16,6 +16,7 @@ _SCALES = {"s": _DURATIONS, "bytes": _SIZES, "bytes/s": _SIZES, "count": _COUNTS
 _ROUNDS_UP = 0.9995
 _PARAMETERS, _TEMPLATE_ARGUMENTS = "()", "<>"
 _LONGEST_PARSED = 5000
+_PYTHON_BUILT_IN = re.compile(r"<built-in \w+ ([\w.]+)[^<>]*>")
 _JAVA_METHOD = re.compile(r"L(?:\w+/)+([\w$]+);?((?:\.|::)[\w$<>]+)")
 _NAMESPACE = re.compile(r"\w+(?:<…>)?::(?=\w)")
 
@@ -79,6 +80,8 @@ def shorten(text: str, limit: int) -> str:
 @lru_cache(4096)
 def compact(name: str, limit: int) -> str:
     """A long C++ name loses its parameters, template arguments, namespaces and then middle."""
+    if len(name) > limit and (built_in := _PYTHON_BUILT_IN.fullmatch(name)):
+        name = built_in[1]
     if len(name) > limit and (method := _JAVA_METHOD.match(name)):
         name = method[1] + method[2]
     if len(name) > limit:

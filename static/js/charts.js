@@ -26,6 +26,8 @@ function themed(chart, width, log) {
     const axis = { gridcolor: line, zerolinecolor: line, automargin: true, ticklabelstandoff: 4, color: muted, ...layout[name] };
     if (axis.ticktext) axis.tickfont = { color: ink };
     if (width < NARROW) Object.assign(axis, axis.ticktext ? { tickfont: { color: ink, size: 9 } } : { nticks: 4, tickangle: 0 });
+    // Bars carry their values, and a narrow axis has no room for more.
+    if (!axis.ticktext && width < NARROW && data[0]?.orientation === "h") axis.showticklabels = false;
     layout[name] = name === chart.logAxis && log ? { ...axis, type: "log", range: undefined, minorloglabels: "complete", nticks: 5 } : axis;
   }
   Object.assign(layout, {

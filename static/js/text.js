@@ -2,9 +2,9 @@
 
 import { shorten } from "./format.js";
 
-/** The last part of a qualified name, if the rest is plain namespaces. @param {string} name */
+/** A name without its namespaces, or without Python's wrapping of a built-in. @param {string} name */
 function unqualified(name) {
-  return name.replace(/^(?:\w+(?:<…>)?::)+(?=\w)/, "");
+  return name.replace(/^(?:\w+(?:<…>)?::)+(?=\w)/, "").replace(/^<built-in \w+ ([\w.]+)[^<>]*>$/, "$1");
 }
 
 /**

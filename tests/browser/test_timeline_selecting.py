@@ -186,3 +186,12 @@ def test_the_function_view_can_be_limited_for_samples_too(open_timeline, tmp_pat
         "early": ["3.00 ms", "25.0 %", "3.00 ms", "25.0 %"],
         "main": ["0 s", "0.0 %", "12.0 ms", "100.0 %"],
     }
+
+
+def test_a_kernel_lights_up_the_callers_of_its_launch(open_timeline):
+    timeline = open_timeline(settings="tl.flows=0")
+    caller, stranger = (650, MAIN, 1), (150, MAIN, 1)
+    before = timeline.colour(*caller), timeline.colour(*stranger)
+    timeline.click(550, "stream 7")
+    assert timeline.colour(*caller) == before[0]
+    assert timeline.colour(*stranger) != before[1]

@@ -4,6 +4,7 @@ import pytest
 
 from reportgen.model.operations import Op, classify, classify_kernel, transfer_kind
 from reportgen.model.symbols import demangle, module_label
+from reportgen.units import compact
 
 
 @pytest.mark.parametrize(
@@ -92,3 +93,19 @@ def test_communication_kernels():
 )
 def test_transfer_kinds(name, kind):
     assert transfer_kind(name) == kind
+
+
+@pytest.mark.parametrize(
+    ("name", "short"),
+    [
+        ("<built-in method run_backward of Engine object at 0x7fa726b347e0>", "run_backward"),
+        (
+            "Lorg/mozilla/Scriptable;.createSlot(Ljava/lang/String;)V",
+            "Scriptable.createSlot",
+        ),
+        ("void ns::solve<std::vector<double>>(std::vector<double> const&)", "ns::solve<…>(…)"),
+    ],
+)
+def test_long_names_keep_their_telling_part(name, short):
+    assert compact(name, 30) == short
+    assert compact(name, 100) == name

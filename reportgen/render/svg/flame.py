@@ -37,7 +37,7 @@ def flame_svg(graph: FlameGraph, width: float) -> Markup:
         canvas.text(
             x + 3,
             y + _ROW / 2 - 0.5,
-            fit(name, size - 5, _LABEL_SIZE),
+            fit(name, size - 11, _LABEL_SIZE),
             colour=_ON_LIGHT,
             size=_LABEL_SIZE,
         )

@@ -111,7 +111,6 @@ export class Pointer {
     const drag = mode === "range" ? this.rangeDrag(from) : mode === "box" ? this.rectangleDrag(from) : this.panDrag(from);
     this.press = { from, drag, moved: false };
     this.tracks.canvas.setPointerCapture(event.pointerId);
-    this.tracks.element.focus({ preventScroll: true });
     hideTooltip();
   }
 

@@ -210,7 +210,11 @@ export class Timeline {
       const event = this.primary;
       this.flows = events.flowsOf(event);
       const family = this.flows.flatMap(({ source, target }) => [source, target]);
-      for (let above = events.parent[event]; above >= 0; above = events.parent[above]) family.push(above);
+      // The callers of a kernel's launch tell where in the program it comes from.
+      const launches = this.flows.filter(({ target }) => target === event).map(({ source }) => source);
+      for (const inner of [event, ...launches]) {
+        for (let above = events.parent[inner]; above >= 0; above = events.parent[above]) family.push(above);
+      }
       for (let inside = event, stop = events.subtreeEnd(event); inside < stop; inside++) family.push(inside);
       this.related = new EventSet(events.count, family);
     }
