@@ -18,7 +18,8 @@ from reportgen.units import counted
 
 _COLUMNS = 280
 _PROBES = 5
-_MOST_ROWS, _FEWEST_ROWS_EACH, _MOST_RUNS = 24, 2, 20
+# So many fit on a page of the PDF.
+_MOST_ROWS, _FEWEST_ROWS_EACH, _MOST_RUNS = 24, 2, 12
 _NAMED_FUNCTIONS = 8
 
 
