@@ -15,12 +15,6 @@ def union(start: Array, end: Array) -> tuple[Array, Array]:
     return start[np.append(True, gap)], reach[np.append(gap, True)]
 
 
-def covered(start: Array, end: Array) -> int:
-    """The time that at least one interval covers."""
-    start, end = union(start, end)
-    return int((end - start).sum())
-
-
 def time_per_bin(start: Array, end: Array, edges: Array, weight: Array | None = None) -> Array:
     """The summed, weighted time of the intervals between each pair of neighbouring edges."""
     weights = np.ones(len(start)) if weight is None else weight

@@ -8,7 +8,7 @@ import pytest
 
 from reportgen.model import trees
 from reportgen.model.builder import RunBuilder
-from reportgen.model.intervals import covered, time_per_bin, union
+from reportgen.model.intervals import time_per_bin, union
 from reportgen.model.nesting import self_and_overlap, span_at
 from reportgen.model.schema import NONE, TrackKind
 from reportgen.model.validate import ModelError
@@ -73,7 +73,7 @@ def test_a_union_covers_the_same_ticks_once():
         ticks = sorted({tick for start, end in intervals for tick in range(start, end)})
         start, end = np.array(intervals).T
         assert [t for s, e in zip(*union(start, end), strict=True) for t in range(s, e)] == ticks
-        assert covered(start, end) == len(ticks)
+        assert -np.subtract(*union(start, end)).sum() == len(ticks)
 
 
 def test_binning_adds_up_weighted_ticks():

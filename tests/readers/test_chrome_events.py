@@ -7,6 +7,7 @@ from builders import (
     US,
     analysed,
     event,
+    gpu_span,
     load_one,
     messages,
     process_name,
@@ -280,3 +281,14 @@ def test_a_number_beyond_a_double_costs_only_its_own_link(tmp_path):
     events = [span("f", n, 1, args={"correlation": value}) for n, value in enumerate([4, "HUGE"])]
     run = load_one(tmp_path, trace_text(events).replace('"HUGE"', "1e999"))
     assert run["spans"]["correlation"].to_pylist() == [4, None]
+
+
+def test_launches_are_linked_however_the_arguments_are_spaced(tmp_path):
+    events = [
+        span("cudaLaunchKernel", 0, 5, cat="cuda_runtime", args={"Ev Idx": 3, "correlation": 8}),
+        gpu_span("gemm", 10, 5, correlation=8),
+    ]
+    run = load_one(tmp_path, json.dumps(events, separators=(" , ", " : ")))
+    assert run["spans"]["correlation"].to_pylist() == [8, 8]
+    assert len(run["flows"]) == 1
+    assert run["arguments"]["json"].to_pylist() == ['{"device":0,"stream":7}']

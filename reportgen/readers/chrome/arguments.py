@@ -28,7 +28,7 @@ _VALUE = rb'[-+.\w]++|"\w+"'
 
 def _entry(key: bytes, value: bytes) -> re.Pattern[bytes]:
     # Starting at the key's first letter, and not at its quote, makes the search far quicker.
-    return re.compile(rb'%s(?<="%s)":\s*+%s\s*+,?' % (re.escape(key), re.escape(key), value))
+    return re.compile(rb'%s(?<="%s)"\s*+:\s*+%s\s*+,?' % (re.escape(key), re.escape(key), value))
 
 
 def parse_arguments(text: bytes) -> dict[str, Any]:
@@ -72,7 +72,7 @@ class SharedArguments:
         return rows, linked, ids
 
     def _learn_keys(self, text: bytes) -> bool:
-        found = [key for key in self._unseen if b'"%s":' % key in text]
+        found = [key for key in self._unseen if b'"%s"' % key in text]
         for key in found:
             self._unseen.remove(key)
             if key in _CORRELATIONS:
