@@ -8,7 +8,9 @@ import pandas as pd
 
 from reportgen.analysis.calltree import CallTree, build_call_tree
 from reportgen.analysis.tracks import describe_tracks
-from reportgen.model.columns import Array, column
+from reportgen.model.columns import Array, column, group_slices
+from reportgen.model.intervals import union
+from reportgen.model.nesting import bounds
 from reportgen.model.operations import WAITING_OPS, Op
 from reportgen.model.profile import SAMPLES, TIME, Metric, divisor, stored_metrics
 from reportgen.model.run import Run
@@ -126,6 +128,16 @@ class Analysed:
             process = self.tracks["process"].to_numpy()
             return process, np.unique(process[self.threads]), "rank"
         return np.arange(len(self.tracks)), self.threads, "thread"
+
+    @cached_property
+    def busy_intervals(self) -> dict[int, tuple[Array, Array]]:
+        """By device track: the union of the work on all its streams."""
+        run = self.run
+        rows = np.flatnonzero(run.spans_on(TrackKind.STREAM))
+        device = run.ancestor(TrackKind.DEVICE)[column(run["spans"], "track")[rows]]
+        order = np.argsort(device, kind="stable")
+        start, end = (times[rows[order]] for times in bounds(run["spans"]))
+        return {track: union(start[part], end[part]) for track, part in group_slices(device[order])}
 
     @cached_property
     def seconds_per_unit(self) -> float | None:

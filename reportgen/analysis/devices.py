@@ -5,9 +5,8 @@ import pandas as pd
 
 from reportgen.analysis.activity import bin_edges
 from reportgen.analysis.analysed import Analysed
-from reportgen.model.columns import Array, column, group_slices
-from reportgen.model.intervals import time_per_bin, union
-from reportgen.model.nesting import bounds
+from reportgen.model.columns import Array, column
+from reportgen.model.intervals import time_per_bin
 from reportgen.model.operations import Op, transfer_kind
 from reportgen.model.run import Run
 from reportgen.model.schema import NS_PER_S, FactGroup, TrackKind
@@ -51,21 +50,12 @@ def transfers_table(analysed: Analysed) -> pd.DataFrame:
     return table.rename_axis("kind").reset_index()
 
 
-def busy_intervals(run: Run) -> dict[int, tuple[Array, Array]]:
-    """By device track: the union of the work on all its streams."""
-    rows = np.flatnonzero(run.spans_on(TrackKind.STREAM))
-    device = run.ancestor(TrackKind.DEVICE)[column(run["spans"], "track")[rows]]
-    order = np.argsort(device, kind="stable")
-    start, end = (times[rows[order]] for times in bounds(run["spans"]))
-    return {track: union(start[part], end[part]) for track, part in group_slices(device[order])}
-
-
 def devices_table(analysed: Analysed) -> pd.DataFrame:
     """A row for each device that did work. Its index is the track."""
     run = analysed.run
     busy = {
         track: int((end - start).sum()) / NS_PER_S
-        for track, (start, end) in busy_intervals(run).items()
+        for track, (start, end) in analysed.busy_intervals.items()
     }
     if not busy:
         return pd.DataFrame()
@@ -88,9 +78,9 @@ def devices_table(analysed: Analysed) -> pd.DataFrame:
     return table
 
 
-def device_activity(run: Run) -> tuple[Array, dict[int, Array]] | None:
+def device_activity(analysed: Analysed) -> tuple[Array, dict[int, Array]] | None:
     """Bin edges in seconds, and by device track the busy share of each bin."""
-    edges, busy = bin_edges(run), busy_intervals(run)
+    edges, busy = bin_edges(analysed.run), analysed.busy_intervals
     if edges is None or not busy:
         return None
     shares = {track: time_per_bin(*times, edges) / np.diff(edges) for track, times in busy.items()}

@@ -162,7 +162,7 @@ def _kernels_panel(context: Context) -> ChartPanel | None:
 
 
 def _device_panel(context: Context) -> ChartPanel | None:
-    activity = device_activity(context.analysed.run)
+    activity = device_activity(context.analysed)
     if activity is None:
         return None
     edges, shares = activity

@@ -79,7 +79,7 @@ def test_utilisation_of_threads_and_devices(tmp_path):
     series = host_activity(Analysed(run)).series
     assert series["working"].tolist() == [2] * 25 + [1] * 25 + [0] * 50
     assert series["waiting"].tolist() == [0] * 50 + [1] * 50
-    (busy,) = device_activity(run)[1].values()
+    (busy,) = device_activity(Analysed(run))[1].values()
     assert busy.tolist() == [1] * 40 + [0] * 60
 
 

@@ -8,6 +8,8 @@ from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.prose import Prose
 
 Severity = Literal["high", "medium", "low"]
+# Below this part of the run's length a gain is not worth a finding.
+SMALLEST_GAIN = 0.05
 SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
 
 

@@ -6,7 +6,13 @@ import numpy as np
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.devices import devices_table, kernels_table
-from reportgen.analysis.findings.finding import Evidence, Finding, severity_of, wall_clock_gain
+from reportgen.analysis.findings.finding import (
+    SMALLEST_GAIN,
+    Evidence,
+    Finding,
+    severity_of,
+    wall_clock_gain,
+)
 from reportgen.analysis.prose import Name, Prose
 from reportgen.model.operations import Op, classify_kernel
 from reportgen.model.profile import SAMPLES, TIME
@@ -17,8 +23,6 @@ SHARE = 0.4
 # With few functions a large share is no surprise: it must also stand out from the runner-up.
 _LEAD, _MANY_FUNCTIONS = 1.5, 5
 _FEWEST_SAMPLES = 30
-# Below this part of the run's length a gain is not worth a finding.
-_SMALLEST_GAIN = 0.05
 # With devices this busy, faster host code does not end the run sooner.
 _DEVICE_BOUND = 0.8
 
@@ -53,7 +57,7 @@ def dominant_hotspot(analysed: Analysed) -> Iterator[Finding]:
 
 
 def _worth_it(analysed: Analysed, gain_s: float | None) -> bool:
-    return gain_s is None or gain_s >= _SMALLEST_GAIN * (analysed.run.elapsed_s or 0)
+    return gain_s is None or gain_s >= SMALLEST_GAIN * (analysed.run.elapsed_s or 0)
 
 
 def _on_host(analysed: Analysed, device_busy: float) -> Iterator[Finding]:

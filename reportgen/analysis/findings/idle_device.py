@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from reportgen.analysis.analysed import Analysed
-from reportgen.analysis.devices import busy_intervals
-from reportgen.analysis.findings.finding import Evidence, Finding, severity_of
+from reportgen.analysis.findings.finding import SMALLEST_GAIN, Evidence, Finding, severity_of
 from reportgen.analysis.prose import Name
 from reportgen.model.columns import Array, column
 from reportgen.model.nesting import span_at
@@ -17,7 +16,6 @@ from reportgen.units import percent, seconds
 IDLE_SHARE = 0.5
 # A handful of launches says nothing about how a device is fed.
 _FEWEST_GAPS = 20
-_SMALLEST_GAIN = 0.05
 _PROBES = 2000
 _EXPLAINS = 0.5
 
@@ -30,7 +28,7 @@ loader = DataLoader(data, batch_size=64, num_workers=4, pin_memory=True)"""
 
 def idle_device(analysed: Analysed) -> Iterator[Finding]:
     """Judged by the busiest device, between its first and last work: start-up does not count."""
-    busy = busy_intervals(analysed.run)
+    busy = analysed.busy_intervals
     if not busy:
         return
     device, (start, end) = max(busy.items(), key=lambda item: (item[1][1] - item[1][0]).sum())
@@ -38,7 +36,7 @@ def idle_device(analysed: Analysed) -> Iterator[Finding]:
     if len(gaps) < _FEWEST_GAPS or (share := gaps.sum() / (end[-1] - start[0])) < IDLE_SHARE:
         return
     idle_s = int(gaps.sum()) / NS_PER_S
-    if (gain := idle_s / 2) < _SMALLEST_GAIN * (analysed.run.elapsed_s or 0):
+    if (gain := idle_s / 2) < SMALLEST_GAIN * (analysed.run.elapsed_s or 0):
         return
     place, cause = analysed.tracks["place"].iat[device], _cause(analysed, device, end[:-1], gaps)
     meanwhile = (

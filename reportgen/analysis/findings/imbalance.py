@@ -9,7 +9,13 @@ import pandas as pd
 
 from reportgen.analysis.activity import cpu_time_s, lifetimes
 from reportgen.analysis.analysed import Analysed
-from reportgen.analysis.findings.finding import Evidence, Finding, severity_of, wall_clock_gain
+from reportgen.analysis.findings.finding import (
+    SMALLEST_GAIN,
+    Evidence,
+    Finding,
+    severity_of,
+    wall_clock_gain,
+)
 from reportgen.analysis.prose import Name
 from reportgen.model.profile import SAMPLES, TIME
 from reportgen.units import counted, format_value, percent, seconds
@@ -18,7 +24,6 @@ from reportgen.units import counted, format_value, percent, seconds
 IMBALANCE = 0.2
 # Threads are peers if this much of a thread's work is in functions that the busiest one runs too.
 _SHARED_WORK = 0.6
-_SMALLEST_GAIN = 0.05
 # A thread that mostly has nothing to do holds nobody up.
 _LEAST_LOAD = 0.3
 _STANDARD_ERRORS = 3
@@ -94,11 +99,11 @@ def _in_process(analysed: Analysed, work: pd.DataFrame, alive: pd.DataFrame) -> 
     if gain is not None and elapsed and busiest in alive.index:
         lifetime = alive["last_s"][busiest] - alive["first_s"][busiest]
         if (
-            gain < _SMALLEST_GAIN * elapsed
+            gain < SMALLEST_GAIN * elapsed
             or (wall_clock_gain(analysed, most) or 0) < _LEAST_LOAD * lifetime
         ):
             return None
-    elif most - mean < _SMALLEST_GAIN * analysed.work["self"].sum():
+    elif most - mean < SMALLEST_GAIN * analysed.work["self"].sum():
         return None
     if metric.sampled:
         counts = analysed.by_thread[SAMPLES]
