@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from pathlib import Path
+from typing import Literal
 
 from reportgen.analysis.alignment import Align, align_runs
 from reportgen.analysis.hotspots import AGGREGATES, Aggregate
@@ -14,6 +15,7 @@ from reportgen.model.schema import Level
 from reportgen.model.secrets import mask_secrets
 from reportgen.model.select import Window, keep_kinds, keep_window, parse_kinds
 from reportgen.progress import Progress, silent
+from reportgen.readers.describing import describe
 from reportgen.readers.grouping import printable
 from reportgen.readers.loading import Loader
 from reportgen.readers.registry import reader_named
@@ -35,6 +37,8 @@ def load(
     strict: bool = False,
     window: str | None = None,
     include: Iterable[str] | None = None,
+    pattern: str | None = None,
+    descriptions: Iterable[Mapping[str, object]] = (),
     show_secrets: bool = False,
     progress: Progress = silent,
 ) -> list[Run]:
@@ -50,6 +54,7 @@ def load(
     )
     loader = Loader(reader_named(format) if format else None, strict, keep_going, progress)
     runs = loader.load([os.fspath(given) for given in inputs], as_one=merge)
+    runs = describe(runs, pattern, list(descriptions))
     if bounds:
         if not any(run.extent for run in runs):
             raise InputError(f"{runs[0].name}: --window needs timestamps, and this input has none")
@@ -65,6 +70,7 @@ def analyse(
     title: str | None = None,
     notes: PathLike | None = None,
     aggregate: Aggregate = "sum",
+    scaling: Literal["strong", "weak"] | None = None,
     align: Align = "auto",
     align_on: str | None = None,
     offsets: Mapping[str | int, int] | None = None,
@@ -95,9 +101,14 @@ def analyse(
         results.append(analyse_run(run))
     default = f"Performance report: {runs[0].name}" if len(runs) == 1 else "Performance report"
     tables = {"alignment": alignment.table(runs)} if any(run.extent for run in runs) else {}
-    return Report(
-        printable(title) if title else default, results, tables, aggregate, cleaned, alignment
-    )
+    study = None
+    if len(runs) > 1:
+        from reportgen.analysis.scaling.study import study_of
+
+        if study := study_of(results, scaling):
+            tables |= study.tables
+    title = printable(title) if title else default
+    return Report(title, results, tables, aggregate, cleaned, alignment, study)
 
 
 def write(

@@ -1,7 +1,9 @@
 """A run with the intermediate results that many tables, findings and sections share."""
 
 import re
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, wraps
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,10 +13,12 @@ from reportgen.analysis.tracks import describe_tracks
 from reportgen.model.columns import Array, column, group_slices
 from reportgen.model.intervals import union
 from reportgen.model.nesting import bounds
-from reportgen.model.operations import WAITING_OPS, Op
+from reportgen.model.operations import MPI_OPS, OPENMP_OPS, WAITING_OPS, Op
 from reportgen.model.profile import SAMPLES, TIME, Metric, divisor, stored_metrics
 from reportgen.model.run import Run
-from reportgen.model.schema import NONE, NS_PER_S, TrackKind
+from reportgen.model.schema import NONE, NS_PER_S, Stated, TrackKind
+
+T = TypeVar("T")
 
 _CYCLES = re.compile(r"(?:\w+/)?(?:cpu-|ref-)?cycles\b.*|(?:cpu|task)-clock\b.*|period")
 _FEWEST_GAPS = 20
@@ -28,6 +32,14 @@ def is_clock_like(metric: Metric) -> bool:
 class Analysed:
     def __init__(self, run: Run) -> None:
         self.run = run
+        self._results: dict[object, Any] = {}
+
+    def once(self, compute: Callable[["Analysed"], T]) -> T:
+        """The result of a function of this run, computed when it is first asked for."""
+        if compute not in self._results:
+            self._results[compute] = compute(self)
+        result: T = self._results[compute]
+        return result
 
     @cached_property
     def tracks(self) -> pd.DataFrame:
@@ -130,6 +142,30 @@ class Analysed:
         return np.arange(len(self.tracks)), self.threads, "thread"
 
     @cached_property
+    def has_mpi(self) -> bool:
+        run = self.run
+        stated = Stated.MPI in run["stated"]["key"].to_pylist()
+        return bool(stated or len(run["messages"]) or self.tree.is_of(*MPI_OPS).any())
+
+    @cached_property
+    def has_openmp(self) -> bool:
+        run = self.run
+        stated = Stated.OMP_IMBALANCE in run["stated"]["key"].to_pylist()
+        return bool(stated or len(run["regions"]) or self.tree.is_of(*OPENMP_OPS).any())
+
+    @cached_property
+    def main_threads(self) -> "pd.Series[int]":
+        """Each rank's main thread, by rank: the first that calls MPI, or else its first."""
+        tracks = self.tracks
+        threads = tracks[(tracks["kind"] == TrackKind.THREAD) & tracks["rank"].notna()]
+        calls_mpi = np.zeros(len(tracks), bool)
+        for rows in self.tree.values.values():
+            calls_mpi[rows["track"].to_numpy()[self.tree.is_of(*MPI_OPS)[rows["node"]]]] = True
+        threads = threads.iloc[np.argsort(~calls_mpi[threads.index], kind="stable")]
+        firsts = threads.drop_duplicates("rank")
+        return pd.Series(firsts.index, firsts["rank"].to_numpy(np.int64)).sort_index()
+
+    @cached_property
     def busy_intervals(self) -> dict[int, tuple[Array, Array]]:
         """By device track: the union of the work on all its streams."""
         run = self.run
@@ -191,3 +227,8 @@ class Analysed:
     def _names(self) -> list[str]:
         names: list[str] = self.run["functions"]["name"].to_pylist()
         return names
+
+
+def shared(compute: Callable[[Analysed], T]) -> Callable[[Analysed], T]:
+    """Marks a function of a run that has several users. They must not change its result."""
+    return wraps(compute)(lambda analysed: analysed.once(compute))

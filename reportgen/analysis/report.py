@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from reportgen.analysis import activity, devices, hotspots, memory, records
+from reportgen.analysis import activity, devices, hotspots, memory, parallel, records
 from reportgen.analysis.alignment import Alignment
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.findings import Finding, find, findings_table
@@ -15,6 +15,9 @@ from reportgen.analysis.hotspots import Aggregate
 from reportgen.analysis.prose import Prose, plain
 from reportgen.analysis.summary import summarise, verdict
 from reportgen.model.run import Run
+
+if TYPE_CHECKING:
+    from reportgen.analysis.scaling.study import Study
 
 # A table without rows is left out: what was not recorded is absent.
 _TABLES: dict[str, Callable[[Analysed], pd.DataFrame]] = {
@@ -71,14 +74,28 @@ class Report:
     aggregate: Aggregate
     _notes: Notes = field(repr=False)
     _alignment: Alignment = field(repr=False)
+    _study: "Study | None" = field(default=None, repr=False)
+
+
+def _all_tables(analysed: Analysed) -> dict[str, pd.DataFrame]:
+    tables = {name: make(analysed) for name, make in _TABLES.items()}
+    if analysed.has_mpi:
+        from reportgen.analysis.mpi import call_tables, wait_tables
+
+        tables |= call_tables.tables(analysed) | wait_tables.tables(analysed)
+    if analysed.has_openmp:
+        from reportgen.analysis.openmp import tables as openmp_tables
+
+        tables |= openmp_tables.tables(analysed)
+    return tables | parallel.tables(analysed)
 
 
 def analyse_run(run: Run) -> RunReport:
     analysed = Analysed(run)
     tables = {
         name: table.reset_index(drop=True)
-        for name, make in _TABLES.items()
-        if len(table := make(analysed))
+        for name, table in _all_tables(analysed).items()
+        if len(table)
     }
     findings = find(analysed)
     tables |= {

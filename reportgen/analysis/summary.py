@@ -30,7 +30,7 @@ def summarise(analysed: Analysed) -> dict[str, Any]:
         "cpu_time_s": cpu_time_s(analysed),
         "traced_time_s": sums.get(TIME),
         "processes": int(processes["ident"].notna().sum()) or None,
-        "ranks": len(run.ranks) or None,
+        "ranks": run.rank_count or None,
         "threads": int(known_threads.sum()) or None,
         "spans": int(run.spans_on(TrackKind.THREAD, TrackKind.STREAM).sum()) or None,
         "samples": int(samples) if samples is not None and samples.is_integer() else samples,

@@ -52,7 +52,7 @@ def _add_inputs(parser: ArgumentParser) -> None:
     add(
         "--format",
         metavar="NAME",
-        help="skip detection: chrome-trace, perf-script, folded or pstats",
+        help="skip detection and read this format, such as folded",
     )
     add("--merge", action="store_true", help="join all inputs into one run")
     add("--keep-going", action="store_true", help="skip a named input that is unusable")
@@ -99,6 +99,13 @@ def _add_build_options(parser: ArgumentParser) -> None:
         help="how charts combine threads or ranks (default: sum)",
     )
     add("--show-secrets", action="store_true", help="do not mask values that may be secrets")
+    add = parser.add_argument_group("Scaling studies").add_argument
+    add("--pattern", help="take labels from each run's path, as in '{revision}/np{size}'")
+    add(
+        "--scaling",
+        choices=("strong", "weak"),
+        help="strong: the problem stays the same; weak: it grows with the size",
+    )
     add = parser.add_argument_group("Several runs on one time axis").add_argument
     add(
         "--align",
@@ -132,6 +139,7 @@ def _build(options: Namespace) -> None:
             **_input_options(options),
             window=options.window,
             include=",".join(options.include) if options.include else None,
+            pattern=options.pattern,
             show_secrets=options.show_secrets,
             progress=progress,
         )
@@ -140,6 +148,7 @@ def _build(options: Namespace) -> None:
             title=options.title,
             notes=options.notes,
             aggregate=options.aggregate,
+            scaling=options.scaling,
             align=options.align,
             align_on=options.align_on,
             offsets=offsets,

@@ -6,7 +6,8 @@ from typing import Any, Generic, SupportsInt, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from reportgen.model.columns import make_table, table_of_rows
+from reportgen.model.columns import Array, column, make_table, table_of_rows
+from reportgen.model.messages import number_operations
 from reportgen.model.nesting import count_overlaps, nest
 from reportgen.model.operations import Op, classify
 from reportgen.model.run import Run
@@ -46,6 +47,10 @@ class RunBuilder:
         # What to add to a time to get nanoseconds since 1970, where that is known.
         self.epoch_offset_ns: int | None = None
         self.extent: tuple[int, int] | None = None
+        # The run's length, where a file without timestamps states it.
+        self.stated_elapsed_ns: int | None = None
+        # What the file says of the run for a study: `revision`, `size` and settings of any name.
+        self.labels: dict[str, str] = {}
         self._tracks: list[list[Any]] = []
         self._track_ids: dict[tuple[int, TrackKind, Hashable], int] = {}
         self._functions: list[tuple[Any, ...]] = []
@@ -53,6 +58,8 @@ class RunBuilder:
         self._metrics = Interner[tuple[str, str, bool]]()
         self._frames = Interner[tuple[Any, ...]]()
         self._stacks = Interner[tuple[int, int]]()
+        self._communicators = Interner[tuple[str, str, tuple[int, ...]]]()
+        self._stated: dict[tuple[int, str, str], float] = {}
         self._facts: dict[tuple[int, FactGroup, str], str] = {}
         self._diagnostics: dict[tuple[Level, str, str | None], list[Any]] = {}
         self._tables: dict[str, pa.Table] = {}
@@ -104,8 +111,9 @@ class RunBuilder:
         line: int | None = None,
         address: int | None = None,
         inlined: bool = False,
+        in_loop: bool | None = None,
     ) -> int:
-        return self._frames[function, file, line, address, inlined]
+        return self._frames[function, file, line, address, inlined, in_loop]
 
     def stack(self, frames: list[int], parent: int = NONE) -> int:
         """The stack reached from `parent` through these frames, outermost first."""
@@ -113,6 +121,13 @@ class RunBuilder:
         for frame in frames:
             parent = stacks[parent, frame]
         return parent
+
+    def communicator(self, name: str, members: Iterable[int], ident: Hashable = "") -> int:
+        return self._communicators[name, str(ident), tuple(members)]
+
+    def state(self, key: str, value: float, track: int = NONE, region: str = "") -> None:
+        """Keep a figure that the producer worked out."""
+        self._stated[track, region, key] = value
 
     def fact(self, group: FactGroup, key: str, value: object, track: int = NONE) -> None:
         self._facts[track, group, key] = str(value)
@@ -144,8 +159,24 @@ class RunBuilder:
 
     def set_spans(self, **columns: Any) -> pa.Table:
         """Store all spans at once, after their tracks. Returns them sorted and nested."""
-        is_thread = np.array([row[1] == TrackKind.THREAD for row in self._tracks], bool)
+        return self._nest(make_table("spans", columns))
+
+    def set_linked_spans(self, **columns: Any) -> Array:
+        """The same for spans that other tables refer to. Returns the row that each one got."""
         spans = make_table("spans", columns)
+        spans = self._nest(spans.append_column("given", pa.array(np.arange(len(spans)))))
+        self._tables["spans"] = spans.drop_columns("given")
+        rows = np.empty(len(spans), np.int32)
+        rows[column(spans, "given")] = np.arange(len(spans))
+        return rows
+
+    @property
+    def spans(self) -> pa.Table:
+        """The stored spans, sorted and with their parents and stacks."""
+        return self._tables["spans"]
+
+    def _nest(self, spans: pa.Table) -> pa.Table:
+        is_thread = np.array([row[1] == TrackKind.THREAD for row in self._tracks], bool)
         stacks = table_of_rows("stacks", self._stacks)
         self._tables["spans"], self._tables["stacks"] = nest(spans, stacks, is_thread)
         message = (
@@ -167,6 +198,8 @@ class RunBuilder:
             "functions": self._functions,
             "frames": self._frames,
             "stacks": self._stacks,
+            "communicators": self._communicators,
+            "stated": [(*key, value) for key, value in self._stated.items()],
             "facts": [(*key, value) for key, value in self._facts.items()],
             "diagnostics": self._diagnostics.values(),
         }
@@ -177,6 +210,7 @@ class RunBuilder:
             for table in SCHEMAS
         }
         self._tables = {}
+        tables |= number_operations(tables)
         offset = self.epoch_offset_ns or 0
         run = Run(
             name,
@@ -185,6 +219,8 @@ class RunBuilder:
             origin_ns=offset,
             wall_clock=self.epoch_offset_ns is not None,
             extent=self.extent,
+            stated_elapsed_ns=self.stated_elapsed_ns,
+            labels=self.labels,
             world_size=self.world_size,
             synthetic=self.synthetic,
         )

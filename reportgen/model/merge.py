@@ -1,6 +1,6 @@
 """Several shards joined into one run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from reportgen.model.run import Run
 from reportgen.model.schema import SCHEMAS, Level, TrackKind, referenced_table
 
 # Equal rows of these tables mean the same thing in every shard.
-_SHARED = ("metrics", "functions")
+_SHARED = ("metrics", "functions", "communicators")
 # Files of one execution on one boot clock lie closer together than this.
 _SAME_SESSION_NS = 60 * 10**9
 
@@ -44,6 +44,8 @@ def merge(runs: Sequence[Run], name: str) -> Run:
         origin_ns=timed[0].origin_ns if timed else 0,
         wall_clock=bool(timed) and all(run.wall_clock for run in timed),
         extent=(min(e[0] for e in extents), max(e[1] for e in extents)) if extents else None,
+        stated_elapsed_ns=max((r.stated_elapsed_ns or 0 for r in runs), default=0) or None,
+        labels={key: value for run in reversed(runs) for key, value in run.labels.items()},
         world_size=max((run.world_size for run in runs if run.world_size), default=None),
         synthetic=any(run.synthetic for run in runs),
     )
@@ -70,12 +72,14 @@ def _on_one_clock(runs: Sequence[Run]) -> tuple[list[Run], bool]:
 def _distinct_rows(runs: Sequence[Run], table: str) -> tuple[pa.Table, list[Array]]:
     rows = Interner[tuple[object, ...]]()
     numbers = [
-        np.array(
-            [rows[row] for row in zip(*run[table].to_pydict().values(), strict=True)], np.int32
-        )
+        np.array([rows[_hashable(row.values())] for row in run[table].to_pylist()], np.int32)
         for run in runs
     ]
     return table_of_rows(table, rows), numbers
+
+
+def _hashable(row: Iterable[object]) -> tuple[object, ...]:
+    return tuple(tuple(value) if isinstance(value, list) else value for value in row)
 
 
 def _joined_tracks(runs: Sequence[Run]) -> tuple[pa.Table, list[Array]]:

@@ -21,6 +21,10 @@ class Op(StrEnum):
     MPI_SINGLE_IO = "MPI single I/O"
     MPI_COLLECTIVE_IO = "MPI collective I/O"
     MPI_OTHER = "MPI other"
+    # UPC and SHMEM.
+    GET = "remote get"
+    PUT = "remote put"
+    PGAS_BARRIER = "global barrier"
     COMMUNICATION = "communication"
     DEVICE_API = "device API"
     DEVICE_WAIT = "waiting for a device"
@@ -32,10 +36,15 @@ class Op(StrEnum):
 
 MPI_OPS = frozenset(op for op in Op if op.name.startswith("MPI_"))
 OPENMP_OPS = frozenset({Op.BARRIER, Op.OPENMP})
+PGAS_OPS = frozenset({Op.GET, Op.PUT, Op.PGAS_BARRIER})
 # Time in these is spent on someone else's progress: it is no hotspot and no load.
-WAITING_OPS = frozenset({Op.WAIT, Op.IDLE, Op.LOCK, Op.BARRIER, Op.MPI_SYNC, Op.DEVICE_WAIT})
+WAITING_OPS = frozenset(
+    {Op.WAIT, Op.IDLE, Op.LOCK, Op.BARRIER, Op.MPI_SYNC, Op.PGAS_BARRIER, Op.DEVICE_WAIT}
+)
 # These call no user code, so whatever runs below them is part of the same operation.
-ENCLOSING_OPS = MPI_OPS | {Op.MEMORY, Op.IDLE, Op.COMMUNICATION, Op.DEVICE_API, Op.DEVICE_WAIT}
+ENCLOSING_OPS = (
+    MPI_OPS | PGAS_OPS | {Op.MEMORY, Op.IDLE, Op.COMMUNICATION, Op.DEVICE_API, Op.DEVICE_WAIT}
+)
 
 _MPI_CALL = re.compile(r"p?mpi_(\w+?)_*(?:\(\))?", re.IGNORECASE)
 _MPI_CLASSES = {
@@ -50,6 +59,15 @@ _MPI_CLASSES = {
         r"i?([bsr]?send|m?recv|sendrecv\w*|m?probe)(_init)?|(start|wait|test)\w*"
     ),
     Op.MPI_ONE_SIDED: r"r?(put|get|accumulate|get_accumulate)|fetch_and_op|compare_and_swap",
+}
+
+_PGAS_CALL = re.compile(r"_*(?:p?shmemx?|nvshmemx?|[bg]?upc[ri]?|gasp_upc)_(\w+?)_*(?:\(\))?")
+_PGAS_CLASSES = {
+    Op.LOCK: r"(?:^|_)(?:un)?lock(?:_attempt)?$",
+    Op.PGAS_BARRIER: r"(?:^|_)(?:barrier|sync|fence|quiet|notify|wait)(?:_|$)",
+    Op.GET: r"(?:^|_)(?:(?:mem|i)?get(?:mem|\d+)?|g$|fetch$)(?:_|$)",
+    Op.PUT: r"(?:^|_)(?:(?:mem|i)?put(?:mem|\d+)?|p$|memcpy|memset|atomic)(?:_|$)",
+    Op.COMMUNICATION: r"broadcast|collect|alltoall|to_all|reduce|^all_(?:scatter|gather|exchange)",
 }
 
 _LIBC = r"(?:_+GI_)?_*(?:libc_)?"
@@ -123,6 +141,9 @@ def classify(name: str, module: str = "") -> Op:
     if call := _MPI_CALL.fullmatch(name):
         matching = (op for op, rule in _MPI_CLASSES.items() if re.fullmatch(rule, call[1].lower()))
         return next(matching, Op.MPI_OTHER)
+    if call := _PGAS_CALL.fullmatch(name.lower()):
+        matching = (op for op, rule in _PGAS_CLASSES.items() if re.search(rule, call[1]))
+        return next(matching, Op.COMPUTE)
     if match := _CLASSIFIER.fullmatch(name):
         return Op[str(match.lastgroup)]
     return Op.SYSTEM if is_kernel_module(module) else Op.COMPUTE

@@ -62,8 +62,12 @@ def reduce_profile(run: Run) -> dict[Metric, pd.DataFrame]:
     samples = run["samples"].select(["track", "stack", "metric", "weight"]).to_pandas()
     samples = samples.rename(columns={"weight": "self"})
     stated = run["profile"].to_pandas()
+    counted = run["span_values"].to_pandas()
+    for name in ("track", "stack"):
+        counted[name] = values[name][counted["span"]]
+    counted = counted[counted["stack"] != NONE].drop(columns="span")
     for number, metric in enumerate(stored_metrics(run)):
-        for rows in (samples, stated):
+        for rows in (samples, stated, counted):
             if not (rows is samples and metric == SAMPLES):
                 add(metric, rows[rows["metric"] == number].drop(columns="metric"))
     add(SAMPLES, samples[["track", "stack"]].assign(weight=1.0).rename(columns={"weight": "self"}))

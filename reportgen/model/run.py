@@ -27,6 +27,9 @@ class Run:
     wall_clock: bool = False
     # The first and last time, or None where the input has no timestamps.
     extent: tuple[int, int] | None = None
+    # The run's length, where an input without timestamps states it.
+    stated_elapsed_ns: int | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)
     world_size: int | None = None
     synthetic: bool = False
     # The files behind it, which no output may overwrite.
@@ -58,11 +61,21 @@ class Run:
 
     @property
     def elapsed_s(self) -> float | None:
-        return (self.extent[1] - self.extent[0]) / NS_PER_S if self.extent else None
+        length = self.extent[1] - self.extent[0] if self.extent else self.stated_elapsed_ns
+        return None if length is None else length / NS_PER_S
 
-    @property
+    @cached_property
     def ranks(self) -> list[int]:
         return sorted({rank for rank in self["tracks"]["rank"].to_pylist() if rank is not None})
+
+    @property
+    def is_pooled(self) -> bool:
+        """Whether the values of several ranks were recorded only as their sum."""
+        return (self.world_size or 0) > 1 and not self.ranks
+
+    @property
+    def rank_count(self) -> int:
+        return len(self.ranks) or self.world_size or 0
 
     def tracks_of(self, *kinds: TrackKind) -> Array:
         """True for each track of one of these kinds."""

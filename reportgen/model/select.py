@@ -14,7 +14,7 @@ from reportgen.model.columns import Array, column, follow, recorded, unless, wit
 from reportgen.model.nesting import bounds, nest
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS
 from reportgen.model.run import Run
-from reportgen.model.schema import NONE, NS_PER_S, Level, TrackKind
+from reportgen.model.schema import NONE, NS_PER_S, SCHEMAS, Level, TrackKind, referenced_table
 from reportgen.model.trees import renumber
 from reportgen.units import seconds
 
@@ -25,6 +25,14 @@ _TABLE_OF_KIND = {
     "counters": "counters",
     "marks": "marks",
 }
+_FURTHER_TABLES = {
+    "host": ("file_operations",),
+    "mpi": ("messages", "collectives"),
+    "openmp": ("regions", "teams"),
+    "samples": ("switches",),
+    "counters": ("span_values",),
+}
+_NOTHING_WITHOUT_SPANS = ("flows", "span_values")
 _BOUND = re.compile(r"(\d{1,18}(?:\.\d*)?|\.\d+)\s*(%|min|s|ms|us|µs|ns)?")
 _NS_PER_UNIT = {"min": 60e9, "s": 1e9, "ms": 1e6, "us": 1e3, "µs": 1e3, "ns": 1.0}
 
@@ -84,13 +92,18 @@ def keep_window(run: Run, window: Window) -> Run:
     start, end = bounds(spans)
     keep = np.where(start == end, inside(start), (start < high) & (end > low))
     cut = (start < low) | (end > high)
+    whole = np.maximum(end - start, 1)
     start, end = np.clip(start, low, high), np.clip(end, low, high)
     cpu_time = unless(column(spans, "cpu_time", 0), cut | ~recorded(spans, "cpu_time"))
     spans = with_columns(spans, start=start, duration=end - start, cpu_time=cpu_time)
     tables = {
         name: run[name].filter(inside(column(run[name], "time", low)))
-        for name in _TABLE_OF_KIND.values()
+        for name in (*_TABLE_OF_KIND.values(), "messages", "collectives", "file_operations")
     }
+    tables |= _regions_within(run, low, high)
+    counted = run["span_values"]
+    part = np.where(cut, (end - start) / whole, 1)[column(counted, "span")]
+    tables["span_values"] = with_columns(counted, self=column(counted, "self") * part)
     # Switches outside the window move to its edges, so that stretches across an edge remain.
     switches = run["switches"]
     tables["switches"] = with_columns(switches, time=np.clip(column(switches, "time"), low, high))
@@ -99,11 +112,27 @@ def keep_window(run: Run, window: Window) -> Run:
     run = run.with_diagnostic(Level.INFO, "--window", f"Only {shown} of the recording is shown.")
     if crossing := int((cut & keep).sum()):
         message = "Spans that cross an edge of the window count with their part inside it."
+        if len(counted):
+            message += " Their counters are estimated in proportion to it."
         run = run.with_diagnostic(Level.INFO, "--window", message, crossing)
     if len(run["profile"]) or run["samples"]["time"].null_count:
         message = "Merged inputs without timestamps are shown whole."
         run = run.with_diagnostic(Level.WARNING, "--window", message)
     return run
+
+
+def _regions_within(run: Run, low: int, high: int) -> dict[str, pa.Table]:
+    def clipped(table: pa.Table) -> pa.Table:
+        start, end = (np.clip(times, low, high) for times in bounds(table))
+        return with_columns(table, start=start, duration=end - start)
+
+    start, end = bounds(run["regions"])
+    keep = (start < high) & (end > low)
+    region = renumber(column(run["teams"], "region"), keep)
+    return {
+        "regions": clipped(run["regions"]).filter(keep),
+        "teams": with_columns(clipped(run["teams"]), region=region).filter(region != NONE),
+    }
 
 
 def keep_kinds(run: Run, kinds: Collection[str]) -> Run:
@@ -119,8 +148,10 @@ def keep_kinds(run: Run, kinds: Collection[str]) -> Run:
         return table.filter(np.where(is_sampled, "samples" in kinds, wanted[function]))
 
     tables = {table: run[table][:0] for kind, table in _TABLE_OF_KIND.items() if kind not in kinds}
-    if "samples" not in kinds:
-        tables["switches"] = run["switches"][:0]
+    for kind, names in _FURTHER_TABLES.items():
+        tables |= {name: run[name][:0] for name in names if kind not in kinds}
+    measures = run["measures"]
+    tables["measures"] = measures.filter(wanted[run.stack_functions[column(measures, "stack")]])
     tables["profile"] = stated(run["profile"], run.stack_functions[column(run["profile"], "stack")])
     tables["totals"] = stated(run["totals"], column(run["totals"], "function"))
     on_device = run.ancestor(TrackKind.DEVICE)[column(run["spans"], "track")] != NONE
@@ -131,14 +162,19 @@ def keep_kinds(run: Run, kinds: Collection[str]) -> Run:
 
 
 def _keep_spans(run: Run, keep: Array) -> Run:
-    spans, flows = run["spans"], run["flows"]
+    spans = run["spans"]
     spans = with_columns(spans, parent=renumber(column(spans, "parent"), keep)).filter(keep)
     # Cutting can change the order of spans; the marker column carries each one's old number.
     spans = spans.append_column("old", pa.array(np.flatnonzero(keep)))
     spans, stacks = nest(spans, run["stacks"], run.tracks_of(TrackKind.THREAD))
     position = np.full(len(keep), NONE, np.int32)
     position[column(spans, "old")] = np.arange(len(spans))
-    source, target = (position[column(flows, side)] for side in ("source", "target"))
-    flows = with_columns(flows, source=source, target=target)
-    flows = flows.filter((source != NONE) & (target != NONE))
-    return run.with_tables(spans=spans.drop_columns("old"), stacks=stacks, flows=flows)
+    tables = {"spans": spans.drop_columns("old"), "stacks": stacks}
+    for name, schema in SCHEMAS.items():
+        links = [field.name for field in schema if referenced_table(field) == "spans"]
+        if links and name != "spans":
+            rows = {link: follow(column(run[name], link), position) for link in links}
+            tables[name] = with_columns(run[name], **rows)
+            if name in _NOTHING_WITHOUT_SPANS:
+                tables[name] = tables[name].filter(np.min(list(rows.values()), axis=0) != NONE)
+    return run.with_tables(**tables)

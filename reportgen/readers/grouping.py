@@ -10,7 +10,13 @@ from pathlib import Path
 from reportgen.model.run import Run
 
 _SUFFIXES = re.compile(
-    r"(?:\.(?:pt|trace|json|txt|log|out|perf|script|folded|collapsed|prof|pstats|profile|gz|zst))+$"
+    r"(?:\.(?:pt|trace|json|txt|log|out|perf|script|folded|collapsed|prof|pstats|profile|gz|zst"
+    r"|cali|cubex|otf2|mpiP|csv|tsv|parquet))+$"
+)
+# Tools give every recording these names, so its folder says more.
+_FIXED_NAMES = re.compile(
+    r"(?:traces|eztrace_log)\.otf2|(?:profile|summary|trace|scout)\.cubex|meta\.db"
+    r"|profile(?:\.\d+){3}|MULTI__.+"
 )
 
 
@@ -87,6 +93,8 @@ def _place(group: Sequence[Shard]) -> tuple[str, ...]:
     if not paths:
         return ("stdin",)
     parts = Path(os.path.commonpath(paths)).parts[1:] or ("merged",)
+    while len(parts) > 1 and _FIXED_NAMES.fullmatch(parts[-1]):
+        parts, paths = parts[:-1], []
     name = _SUFFIXES.sub("", parts[-1]) if len(paths) == 1 else parts[-1]
     return tuple(printable(part) for part in (*parts[:-1], name or parts[-1]))
 

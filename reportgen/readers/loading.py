@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,12 +14,13 @@ from reportgen.model.merge import merge
 from reportgen.model.run import Run
 from reportgen.model.schema import Level
 from reportgen.progress import Progress
+from reportgen.readers.companions import precedence
 from reportgen.readers.grouping import Shard, group_ranks, printable, run_names
 from reportgen.readers.inputs import Input, InputFile, expand
-from reportgen.readers.registry import Reader, detect
+from reportgen.readers.registry import READERS, Reader, detect
 from reportgen.readers.source import Source
 
-_CONTENT_TABLES = ("spans", "samples", "profile", "marks", "counters", "allocations")
+_CONTENT_TABLES = ("spans", "samples", "profile", "marks", "counters", "allocations", "stated")
 
 
 def read_source(source: Source, reader: Reader, *, strict: bool) -> Run:
@@ -27,7 +29,7 @@ def read_source(source: Source, reader: Reader, *, strict: bool) -> Run:
     reader.read(source, builder)
     if source.damage:
         builder.repaired(f"Only the first part could be read: {source.damage}.")
-    size = source.path.stat().st_size
+    size = source.size
     builder.set_table(
         "files", path=[source.label], format=[reader.name], bytes=[size], sha256=[source.sha256]
     )
@@ -48,12 +50,16 @@ class Loader:
     progress: Progress
     _shards: list[Shard] = field(default_factory=list)
     _read: set[Path] = field(default_factory=set)
+    _companions: dict[Path, list[Path]] = field(default_factory=dict)
+    _claimed: set[Path] = field(default_factory=set)
     # Level, input and cause.
     _skipped: list[tuple[Level, str, str]] = field(default_factory=list)
 
     def load(self, arguments: Iterable[str], *, as_one: bool) -> list[Run]:
         with tempfile.TemporaryDirectory(prefix="reportgen-") as scratch:
-            for given in expand(arguments, Path(scratch)):
+            inputs = list(expand(arguments, Path(scratch)))
+            self._find_recordings([file for given in inputs for file in given.files])
+            for given in inputs:
                 self._read_input(given)
         if not self._shards:
             causes = "; ".join(f"{label}: {cause}" for _, label, cause in self._skipped)
@@ -66,12 +72,28 @@ class Loader:
             runs[0] = runs[0].with_diagnostic(level, Path(label).name, f"Skipped: {cause}.")
         return runs
 
+    def _find_recordings(self, files: Sequence[InputFile]) -> None:
+        """Find the recordings of several files first, so that no part is read on its own."""
+        for file in sorted(files, key=lambda file: precedence(file.path)):
+            path = file.path.resolve()
+            if path in self._claimed or path in self._companions or file.is_stream:
+                continue
+            source = Source(file.path, file.label)
+            with suppress(InputError, OSError):
+                for reader in [self.reader] if self.reader else READERS:
+                    if reader.companions and reader.recognises(source):
+                        self._companions[path] = reader.companions(source)
+                        parts = {part.resolve() for part in self._companions[path]}
+                        self._claimed |= parts - self._companions.keys()
+                        break
+
     def _read_input(self, given: Input) -> None:
         if given.problem:
             self._refuse(given.argument, InputError(printable(given.problem)))
             return
         already_skipped = len(self._skipped)
-        if not sum(self._read_file(file) for file in given.files) and not self.keep_going:
+        own = [file for file in given.files if file.path.resolve() not in self._claimed]
+        if own and not sum(self._read_file(file) for file in own) and not self.keep_going:
             _, label, cause = self._skipped[already_skipped]
             raise InputError(f"{printable(given.argument)}: holds no profile ({label}: {cause})")
 
@@ -81,6 +103,7 @@ class Loader:
         if real_path in self._read:
             return True
         source = Source(file.path, printable(file.label), self.progress)
+        source.companions = self._companions.get(real_path, [])
         try:
             # --format is about named files; in a folder it picks out those of that format.
             reader = detect(source, self.reader if file.named else None)
@@ -96,7 +119,7 @@ class Loader:
             return False
         self._read.add(real_path)
         location = None if file.is_stream else Path(os.path.abspath(file.path))  # noqa: PTH100
-        self._shards.append(Shard(run, location))
+        self._shards.append(Shard(replace(run, paths=tuple(source.companions)), location))
         return True
 
     def _refuse(self, label: str, error: InputError, *, tolerated: bool = False) -> None:
@@ -140,8 +163,13 @@ class Loader:
 
 def _joined(group: Sequence[Shard], name: str) -> Run:
     run = merge([shard.run for shard in group], name)
-    run = replace(run, paths=tuple(shard.path for shard in group if shard.path))
-    if run.world_size and len(run.ranks) < run.world_size:
+    paths = [path for shard in group for path in (shard.path, *shard.run.paths) if path]
+    run = replace(run, paths=tuple(paths))
+    if len(run["messages"]) or len(run["collectives"]):
+        from reportgen.model.clocks import correct_clocks
+
+        run = correct_clocks(run)
+    if run.world_size and 0 < len(run.ranks) < run.world_size:
         message = f"The job had {run.world_size} ranks; the input holds {len(run.ranks)} of them."
         run = run.with_diagnostic(Level.INFO, "ranks", message)
     return run

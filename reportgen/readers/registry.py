@@ -3,10 +3,20 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
 
 from reportgen.errors import InputError
 from reportgen.model.builder import RunBuilder
-from reportgen.readers import chrome, folded, perf_script, pstats
+from reportgen.readers import (
+    chrome,
+    companions,
+    folded,
+    perf_script,
+    pstats,
+    signatures,
+    table_header,
+)
 from reportgen.readers.source import Source
 
 
@@ -15,12 +25,33 @@ class Reader:
     name: str
     recognises: Callable[[Source], bool]
     read: Callable[[Source, RunBuilder], None]
+    # The other files of the same recording, which are no inputs of their own.
+    companions: Callable[[Source], list[Path]] | None = None
+
+
+def _imported_on_use(module: str) -> Callable[[Source, RunBuilder], None]:
+    return lambda source, builder: import_module(f"reportgen.readers.{module}").read(
+        source, builder
+    )
 
 
 # In order of trial: the less a format says about itself, the later it comes.
 READERS = (
+    Reader("otf2", signatures.is_otf2, _imported_on_use("otf2"), companions.of_otf2),
+    Reader("cubex", signatures.is_cubex, _imported_on_use("cubex"), companions.of_cubex),
+    Reader(
+        "hpctoolkit",
+        signatures.is_hpctoolkit,
+        _imported_on_use("hpctoolkit"),
+        companions.of_hpctoolkit,
+    ),
+    Reader("tau", signatures.is_tau, _imported_on_use("tau"), companions.of_tau),
+    Reader("mpip", signatures.is_mpip, _imported_on_use("mpip")),
+    Reader("talp", signatures.is_talp, _imported_on_use("talp")),
+    Reader("caliper", signatures.is_caliper, _imported_on_use("caliper")),
     Reader("pstats", pstats.recognises, pstats.read),
     Reader("chrome-trace", chrome.recognises, chrome.read),
+    Reader("table", table_header.recognises, _imported_on_use("table")),
     Reader("perf-script", perf_script.recognises, perf_script.read),
     Reader("folded", folded.recognises, folded.read),
 )
@@ -68,6 +99,18 @@ _UNREADABLE = (
     _Unreadable(
         "this is the output of `perf report`. Pass that of `perf script --header -F +pid`",
         content=rb"(?m)^# (?:Overhead|Children) ",
+    ),
+    _Unreadable(
+        "this is a part of an HPCToolkit database. Pass its folder, which must hold meta.db",
+        content=rb"\AHPCTOOLKIT(?:prof|ctxt|trce)",
+    ),
+    _Unreadable(
+        "this is a part of an OTF2 archive. Pass its folder or its .otf2 file",
+        content=rb"\A\x03[\x42\x23]",
+    ),
+    _Unreadable(
+        "this is a database of HPCToolkit before 2022. Run a newer hpcprof on the measurements",
+        content=rb"<HPCToolkitExperiment",
     ),
     _Unreadable(
         "this is an archive; unpack it first", content=rb"(?s)\A(?:PK\x03\x04|.{257}ustar)"

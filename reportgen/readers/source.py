@@ -5,6 +5,7 @@ import hashlib
 import json
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from io import BufferedReader
 from pathlib import Path
@@ -31,6 +32,8 @@ class Source:
         self.progress = progress
         # Why the last pass over the content ended early, if it did.
         self.damage: str | None = None
+        # The other files of a recording that has several.
+        self.companions: list[Path] = []
 
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.label}: {cause}")
@@ -51,8 +54,17 @@ class Source:
 
     @cached_property
     def sha256(self) -> str:
+        """Of the file, followed by its companions."""
         with self._open() as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+            digest = hashlib.file_digest(file, "sha256")
+        for path in self.companions:
+            with suppress(OSError), path.open("rb") as file:
+                hashlib.file_digest(file, lambda: digest)
+        return digest.hexdigest()
+
+    @property
+    def size(self) -> int:
+        return sum(path.stat().st_size for path in (self.path, *self.companions))
 
     def chunks(self, size: int | None = None) -> Iterator[bytes]:
         """The decompressed content, in pieces of about this size."""

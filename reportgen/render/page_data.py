@@ -37,6 +37,7 @@ def page_data(page: Page) -> dict[str, Any]:
     panels = [panel for block in blocks if isinstance(block, Charts) for panel in block.panels]
     return {
         **page.data,
+        **{key: value for section in page.sections for key, value in section.data.items()},
         "charts": {panel.id: _panel_data(panel) for panel in panels},
         "tables": {
             b.id: viewer_table(b) for b in blocks if isinstance(b, Table) and is_interactive(b)

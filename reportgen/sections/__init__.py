@@ -2,7 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from importlib import import_module
+from operator import attrgetter
 
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.parallel import is_parallel, uses_resources
 from reportgen.analysis.report import Report, RunReport
 from reportgen.model.schema import Level
 from reportgen.sections.blocks import Absent, CleanHtml, Page, Section, TimelineSource
@@ -21,15 +25,37 @@ from reportgen.units import counted
 
 __all__ = ["build_pages", "sections_of"]
 
+Build = Callable[[Context], Section | Absent | None]
+
+
+def _where(applies: Callable[[Analysed], bool], module: str, otherwise: Absent | None) -> Build:
+    """A section whose module is imported only for the runs that it concerns."""
+
+    def build(context: Context) -> Section | Absent | None:
+        if not applies(context.analysed):
+            return otherwise
+        section: Build = import_module(f"{__name__}.{module}").section
+        return section(context)
+
+    return build
+
+
+_HAS_MPI, _HAS_OPENMP = attrgetter("has_mpi"), attrgetter("has_openmp")
 # In the order of the report. None is for a section whose absence another one already names.
-SECTIONS: tuple[Callable[[Context], Section | Absent | None], ...] = (
+SECTIONS: tuple[Build, ...] = (
     summary_section,
     findings_section,
+    _where(is_parallel, "efficiency", None),
+    _where(_HAS_MPI, "mpi.calls", Absent("MPI", "mpirun eztrace -t openmpi ./app, or Score-P")),
+    _where(_HAS_MPI, "mpi.traffic", None),
+    _where(_HAS_MPI, "mpi.waits", None),
+    _where(_HAS_OPENMP, "openmp.regions", Absent("OpenMP", "eztrace -t openmp ./app, or Score-P")),
     hotspots_section,
     functions_section,
     run_timeline_section,
     charts_section,
     devices_section,
+    _where(uses_resources, "resources", None),
     information_section,
     diagnostics_section,
 )
@@ -69,6 +95,10 @@ def _run_page(context: Context, anchor: str) -> Page:
 
 def _overview_page(report: Report, contexts: Sequence[Context], pages: Sequence[Page]) -> Page:
     sections = [overview_section(report.runs, [page.anchor for page in pages])]
+    if report._study:
+        from reportgen.sections.scaling.section import with_scaling
+
+        sections = with_scaling(sections, report._study, report.aggregate, contexts[0].colours)
     timed = [
         (page.anchor, context.events, offset or 0)
         for page, context, offset in zip(pages, contexts, report._alignment.offsets_ns, strict=True)

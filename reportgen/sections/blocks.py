@@ -128,7 +128,58 @@ class TimeChart:
     choice: str = ""
 
 
-Chart = CategoryChart | TimeChart
+@_record
+class StackedChart:
+    """Each series has a value for each label: "bars" lie, "columns" stand."""
+
+    kind: Literal["bars", "columns"]
+    unit: Unit
+    # What the labels are, such as "Rank".
+    axis: str
+    labels: Sequence[str]
+    series: Sequence[Series]
+    caption: str = ""
+    choice: str = ""
+
+
+@_record
+class Line:
+    name: str
+    x: Sequence[float]
+    y: Sequence[float]
+    colour: str
+    # Measured lines have markers. The others are dashed ("model") or dotted ("ideal").
+    style: Literal["measured", "model", "ideal"] = "measured"
+    # The spread around each point, where it is known.
+    low: Sequence[float] = ()
+    high: Sequence[float] = ()
+
+
+@_record
+class LineChart:
+    unit: Unit
+    x_axis: str
+    y_axis: str
+    lines: Sequence[Line]
+    log_x: bool = False
+    log_y: bool = False
+    caption: str = ""
+    choice: str = ""
+
+
+@_record
+class Waterfall:
+    """From one amount to another in signed steps."""
+
+    unit: Unit
+    start: tuple[str, float]
+    steps: Sequence[tuple[str, float]]
+    end: tuple[str, float]
+    caption: str = ""
+    choice: str = ""
+
+
+Chart = CategoryChart | TimeChart | StackedChart | LineChart | Waterfall
 
 
 @_record
@@ -184,6 +235,38 @@ class FlameGraph:
 
 
 @_record
+class Heatmap:
+    """A matrix of at most 128 by 128 cells, with NaN where there is nothing."""
+
+    title: str
+    caption: str
+    unit: Unit
+    row_axis: str
+    column_axis: str
+    row_labels: Sequence[str]
+    column_labels: Sequence[str]
+    values: Array
+
+
+@_record
+class Factor:
+    label: str
+    # From 0 to 1, or None for what was not recorded.
+    value: float | None
+    help: str
+    factors: Sequence["Factor"] = ()
+
+
+@_record
+class EfficiencyTree:
+    """An efficiency and the factors that it is the product of."""
+
+    title: str
+    caption: str
+    root: Factor
+
+
+@_record
 class TimelineRow:
     """A value for each of equal columns of time. A row without any is a run's heading."""
 
@@ -218,6 +301,16 @@ class Widget:
     fallback: Sequence["Block"]
 
 
+@_record
+class Switch:
+    """Blocks for each value of a control. Paper and pages without scripts show its default."""
+
+    control: Control
+    variants: Mapping[str, Sequence["Block"]]
+    # False where the control stands elsewhere on the page.
+    shows_control: bool = True
+
+
 Block = (
     Text
     | CleanHtml
@@ -230,7 +323,10 @@ Block = (
     | Charts
     | FlameGraph
     | TimelinePicture
+    | Heatmap
+    | EfficiencyTree
     | Widget
+    | Switch
 )
 
 
@@ -240,6 +336,8 @@ class Section:
     title: str
     help: str
     blocks: Sequence[Block]
+    # What its widgets read, under keys of the page's data.
+    data: Mapping[str, Any] = field(default_factory=dict)
 
 
 @_record

@@ -7,7 +7,7 @@ import pandas as pd
 
 from reportgen.analysis.activity import host_activity
 from reportgen.analysis.devices import device_activity
-from reportgen.analysis.findings import RULES
+from reportgen.analysis.findings import rules_for
 from reportgen.model.operations import Op
 from reportgen.model.profile import TIME
 from reportgen.model.schema import FactGroup
@@ -208,7 +208,7 @@ def summary_section(context: Context) -> Section:
 
 def findings_section(context: Context) -> Section:
     findings = context.report._details.findings
-    *others, last = RULES
+    *others, last = rules_for(context.analysed)
     checked = f"{', '.join(others)} and {last}"
     nothing = Text(
         (f"No findings. As far as this recording allows, it was checked for {checked}.",)

@@ -4,6 +4,7 @@ import { mountChart } from "./charts.js";
 import { selector } from "./controls.js";
 import { all } from "./dom.js";
 import { mountTable } from "./grid/filtered.js";
+import { mountHeatmap } from "./heatmap/mount.js";
 import { Navigation } from "./navigation.js";
 import { mountFunctions } from "./profile/functions.js";
 import { mountHotspots } from "./profile/hotspots.js";
@@ -38,6 +39,7 @@ async function mountViews(article, store, data) {
     for (const node of widget("hotspots")) mountHotspots(node, profile);
     for (const node of widget("functions")) mountFunctions(node, profile, timeline && rangeLimit(timeline));
   }
+  for (const node of widget("heatmap")) mountHeatmap(node, store, data);
   for (const node of all(article, "[data-table]")) {
     const id = node.dataset.table ?? "";
     mountTable(node, store, id, data.tables[id]);

@@ -1,11 +1,9 @@
 """What to do next. A rule is a function from an analysed run to its findings."""
 
-from collections.abc import Callable, Iterable
-
 import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
-from reportgen.analysis.findings.finding import SEVERITIES, Finding
+from reportgen.analysis.findings.finding import SEVERITIES, Finding, Rule
 from reportgen.analysis.findings.hotspot import dominant_hotspot
 from reportgen.analysis.findings.idle_device import idle_device
 from reportgen.analysis.findings.imbalance import thread_imbalance
@@ -13,9 +11,7 @@ from reportgen.analysis.findings.quality import broken_stacks, unresolved_symbol
 from reportgen.analysis.findings.tiny_calls import tiny_calls
 from reportgen.analysis.prose import plain
 
-__all__ = ["RULES", "Finding", "find", "findings_table"]
-
-Rule = Callable[[Analysed], Iterable[Finding]]
+__all__ = ["Finding", "find", "findings_table", "rules_for"]
 
 # Each rule, under the words that a report uses to say what was checked.
 RULES: dict[str, Rule] = {
@@ -28,9 +24,23 @@ RULES: dict[str, Rule] = {
 }
 
 
+def rules_for(analysed: Analysed) -> dict[str, Rule]:
+    """Those for MPI and OpenMP are imported only for the runs that they concern."""
+    rules: dict[str, Rule] = {}
+    if analysed.has_mpi:
+        from reportgen.analysis.findings import mpi
+
+        rules |= mpi.RULES
+    if analysed.has_openmp:
+        from reportgen.analysis.findings import openmp
+
+        rules |= openmp.RULES
+    return rules | RULES
+
+
 def find(analysed: Analysed) -> list[Finding]:
     """The findings of all rules, the most valuable first."""
-    found = [finding for rule in RULES.values() for finding in rule(analysed)]
+    found = [finding for rule in rules_for(analysed).values() for finding in rule(analysed)]
     return sorted(found, key=lambda f: (-(f.gain_s or 0), SEVERITIES.index(f.severity)))
 
 

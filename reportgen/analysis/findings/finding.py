@@ -1,6 +1,6 @@
 """The shape of a finding."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -40,6 +40,9 @@ class Finding:
     # One sentence for the verdict, used if this is the first finding.
     advice: Prose = ()
     sample: str = ""
+
+
+Rule = Callable[[Analysed], Iterable[Finding]]
 
 
 def wall_clock_gain(analysed: Analysed, value: float) -> float | None:

@@ -1,0 +1,3 @@
+from reportgen.analysis.findings.finding import Rule
+
+RULES: dict[str, Rule] = {}

@@ -1,0 +1,1 @@
+"""MPI: calls, traffic, wait states and the critical path."""

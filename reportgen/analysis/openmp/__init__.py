@@ -1,0 +1,1 @@
+"""OpenMP: regions, segments and where their threads lose time."""

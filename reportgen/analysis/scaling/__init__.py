@@ -1,0 +1,1 @@
+"""How time changes with the number of ranks or threads."""

@@ -1,0 +1,70 @@
+"""Which send belongs to which receive, and which calls form one collective.
+
+MPI matches in order: the k-th message posted on a channel, the k-th collective on a communicator.
+Each end gets its k as it is read, so matching is a join that survives windows and merged files.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reportgen.model.columns import Array, column, follow, with_columns
+from reportgen.model.schema import NONE, MessageKind
+
+
+def _ordinals(table: pa.Table, spans: pa.Table, keys: list[Array]) -> Array:
+    """Each row's position among those with the same keys, in the order of posting."""
+    span, time = column(table, "span"), column(table, "time")
+    posted = np.where(span == NONE, time, follow(span, column(spans, "start")))
+    order = np.lexsort((time, posted, *keys))
+    first = np.ones(len(order), bool)
+    first[1:] = np.any([np.diff(key[order]) != 0 for key in keys], axis=0)
+    position = np.arange(len(order))
+    ordinals = np.empty(len(order), np.int64)
+    ordinals[order] = position - np.maximum.accumulate(position * first)
+    return ordinals
+
+
+def is_kind(messages: pa.Table, kind: MessageKind) -> Array:
+    result: Array = pc.equal(messages["kind"], kind.value).to_numpy()
+    return result
+
+
+def number_operations(tables: Mapping[str, pa.Table]) -> dict[str, pa.Table]:
+    """The tables `messages` and `collectives` with their `sequence`."""
+    numbered = {}
+    for name, keys in (
+        ("messages", ("rank", "communicator", "peer", "tag")),
+        ("collectives", ("rank", "communicator")),
+    ):
+        if len(table := tables[name]):
+            values = [column(table, key, NONE) for key in keys]
+            if name == "messages":
+                values.append(table["kind"].combine_chunks().dictionary_encode().indices.to_numpy())
+            numbered[name] = with_columns(table, sequence=_ordinals(table, tables["spans"], values))
+    return numbered
+
+
+def matched(messages: pa.Table) -> tuple[Array, Array]:
+    """The rows of the send and of the receive, for each message with both ends recorded."""
+
+    def ends(kind: MessageKind, sender: str, receiver: str) -> pd.DataFrame:
+        rows = np.flatnonzero(is_kind(messages, kind))
+        names = {"sender": sender, "receiver": receiver}
+        names |= {key: key for key in ("communicator", "tag", "sequence")}
+        keys = {key: column(messages, name, NONE)[rows] for key, name in names.items()}
+        # The same trace given twice would otherwise pair every copy with every other.
+        return pd.DataFrame(keys).assign(**{kind: rows}).drop_duplicates(list(names))
+
+    pairs = ends(MessageKind.SEND, "rank", "peer").merge(ends(MessageKind.RECEIVE, "peer", "rank"))
+    return pairs[MessageKind.SEND].to_numpy(), pairs[MessageKind.RECEIVE].to_numpy()
+
+
+def instances(collectives: pa.Table) -> Array:
+    """A number from 0 for each row, which the members' parts of one collective share."""
+    sequence = column(collectives, "sequence")
+    key = column(collectives, "communicator").astype(np.int64) * (sequence.max(initial=0) + 1)
+    return np.unique(key + sequence, return_inverse=True)[1]

@@ -1,0 +1,62 @@
+"""Recordings that are several files: one is read as the input, and these belong to it."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from reportgen.readers.source import Source
+from reportgen.units import natural_order
+
+# Reports of one execution in a Score-P folder, the most complete first.
+_CUBES = ("trace.cubex", "summary.cubex", "profile.cubex", "scout.cubex")
+_SCOREP_NOTES = ("scorep.cfg", "scorep.log", "scorep.filter", "MANIFEST.md", "scout.log")
+_TAU_PROFILE = re.compile(r"profile\.\d+\.\d+\.\d+(?:\.gz|\.zst)?")
+
+
+def precedence(path: Path) -> tuple[int, bool, int]:
+    """Sorts first the file that stands for a recording."""
+    cube = _CUBES.index(path.name) if path.name in _CUBES else len(_CUBES)
+    return len(path.absolute().parts), path.suffix != ".otf2", cube
+
+
+def _others(source: Source, paths: Iterable[Path]) -> list[Path]:
+    found = {path for path in paths if path != source.path and path.is_file()}
+    return sorted(found, key=natural_order)
+
+
+def _beside(source: Source, *names: str) -> list[Path]:
+    return [source.path.with_name(name) for name in names]
+
+
+def of_otf2(source: Source) -> list[Path]:
+    """The archive, and in a Score-P folder the profiles of the same execution."""
+    stem = source.path.stem
+    parts = [*_beside(source, f"{stem}.def", f"{stem}.marker"), *_beside(source, stem)[0].glob("*")]
+    if stem == "traces":
+        parts += _beside(source, *_CUBES, *_SCOREP_NOTES)
+    return _others(source, parts)
+
+
+def of_cubex(source: Source) -> list[Path]:
+    """The lesser reports beside it, unless nothing shows that they are of the same execution."""
+    name = source.path.name
+    if name not in _CUBES:
+        return []
+    return _others(source, _beside(source, *_CUBES[_CUBES.index(name) :], *_SCOREP_NOTES))
+
+
+def of_hpctoolkit(source: Source) -> list[Path]:
+    folder = source.path.parent
+    parts = _beside(source, "profile.db", "cct.db", "trace.db", "FORMATS.md")
+    return _others(source, [*parts, *folder.glob("src/**/*"), *folder.glob("metrics/*")])
+
+
+def of_tau(source: Source) -> list[Path]:
+    """The other threads' files, and those of the other metrics."""
+    if not _TAU_PROFILE.fullmatch(source.path.name):
+        return []
+    folder = source.path.absolute().parent
+    several = folder.name.startswith("MULTI__")
+    found = folder.parent.glob("MULTI__*/profile.*") if several else folder.glob("profile.*")
+    own = source.path.absolute()
+    return _others(source, (p for p in found if _TAU_PROFILE.fullmatch(p.name) and p != own))

@@ -1,0 +1,41 @@
+"""How formats are told from their first bytes, without importing their readers."""
+
+import re
+
+from reportgen.readers.source import Source
+
+_CUBE_MEMBER = re.compile(rb"(?:\./)?(?:anchor\.xml|\d+\.(?:data|index)|remapping\.spec)\x00")
+
+
+def is_otf2(source: Source) -> bool:
+    return source.head[2:7] == b"OTF2\0"
+
+
+def is_cubex(source: Source) -> bool:
+    return source.head[257:262] == b"ustar" and bool(_CUBE_MEMBER.match(source.head))
+
+
+def is_hpctoolkit(source: Source) -> bool:
+    return source.head.startswith(b"HPCTOOLKITmeta")
+
+
+def is_tau(source: Source) -> bool:
+    return bool(re.match(rb"\s*\d+ templated_functions", source.text_head))
+
+
+def is_mpip(source: Source) -> bool:
+    return source.text_head.lstrip().startswith(b"@ mpiP")
+
+
+def _is_json_object(source: Source) -> bool:
+    return source.text_head.lstrip().startswith(b"{") and b'"traceEvents"' not in source.text_head
+
+
+def is_talp(source: Source) -> bool:
+    return _is_json_object(source) and b'"dlbVersion"' in source.text_head
+
+
+def is_caliper(source: Source) -> bool:
+    head = source.text_head.lstrip()
+    split = rb'\{\s*"(?:data"\s*:\s*\[\s*[\[\]]|columns"|column_metadata")'
+    return head.startswith(b"__rec=") or (_is_json_object(source) and bool(re.match(split, head)))

@@ -1,0 +1,5 @@
+from reportgen.readers.source import Source
+
+
+def recognises(source: Source) -> bool:
+    return False
