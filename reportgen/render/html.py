@@ -53,7 +53,7 @@ def _render(title: str, pages: Sequence[Page], script: str, packed: Mapping[str,
             date=build_date(),
             on_paper=False,
             policy=policy,
-            styles=Markup(stylesheet("base", "page", "viewer", "timeline")),
+            styles=Markup(stylesheet("base", "page", "viewer", "timeline", "heatmap")),
             script=Markup(script),
             packed=packed,
         )
