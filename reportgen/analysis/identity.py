@@ -1,0 +1,46 @@
+"""Which revision a run is of, and on how much hardware it ran."""
+
+from reportgen.analysis.analysed import Analysed, shared
+from reportgen.model.run import Run
+from reportgen.model.schema import NONE, Stated
+
+REVISION, SIZE = "revision", "size"
+
+
+def revision_of(run: Run) -> str | None:
+    return run.labels.get(REVISION) or None
+
+
+def other_labels(run: Run) -> dict[str, str]:
+    return {key: value for key, value in run.labels.items() if key not in (REVISION, SIZE)}
+
+
+def stated_size(run: Run) -> int | None:
+    text = run.labels.get(SIZE, "")
+    return (int(text) or None) if text.isdecimal() else None
+
+
+@shared
+def size_of(analysed: Analysed) -> int | None:
+    """The stated size, or else ranks times OpenMP team size. Other threads do not count."""
+    return stated_size(analysed.run) or _stated_cpus(analysed.run) or _counted_size(analysed)
+
+
+def _stated_cpus(run: Run) -> int | None:
+    for row in run["stated"].to_pylist():
+        if (row["track"], row["region"], row["key"]) == (NONE, "", Stated.CPUS):
+            return round(row["value"])
+    return None
+
+
+def _counted_size(analysed: Analysed) -> int | None:
+    ranks = max(analysed.run.rank_count, analysed.run.world_size or 0)
+    if not analysed.has_openmp:
+        return ranks or None
+    try:
+        from reportgen.analysis.openmp.totals import team_sizes
+    except ImportError:
+        return ranks or None
+
+    teams = team_sizes(analysed)
+    return round(max(ranks, 1) * float(teams.mean())) if len(teams) else ranks or None

@@ -1,0 +1,9 @@
+"""Tables as people save them: delimited text, JSON lines or Parquet.
+
+`find_header` is cheap enough for detection. A reader then calls `rows.read_table`, and turns the
+table's columns into numbers with `numbers.numbers` or `numbers.nanoseconds`.
+"""
+
+from reportgen.readers.tabular.header import NS_PER_UNIT, Header, find_header, split_heading
+
+__all__ = ["NS_PER_UNIT", "Header", "find_header", "split_heading"]

@@ -1,0 +1,124 @@
+"""Where a table's header is, and what its headings mean."""
+
+import csv
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+import pyarrow as pa
+
+from reportgen.readers.source import Source
+
+NS_PER_UNIT = {
+    spelling: length
+    for length, spellings in (
+        (1, "ns nsec nsecs nanos nanosecond nanoseconds"),
+        (10**3, "us μs usec usecs μsec micros microsecond microseconds"),
+        (10**6, "ms msec msecs millis millisecond milliseconds"),
+        (10**9, "s sec secs second seconds"),
+        (60 * 10**9, "min mins minute minutes"),
+        (3600 * 10**9, "h hr hrs hour hours"),
+    )
+    for spelling in spellings.split()
+}
+# Stands for any run of blanks and tabs.
+BLANKS = " "
+_DELIMITERS = ("\t", ";", ",", "|", ":", BLANKS)
+_MOST_TITLE_LINES = 50
+_LONGEST_HEADER = 4000
+_BRACKETED = re.compile(r"(.*\S)\s*[(\[]\s*(?:in )?([^()\[\]]*?)\s*[)\]]")
+
+
+@dataclass(frozen=True)
+class Header:
+    kind: Literal["delimited", "json-lines", "parquet"]
+    # As the file spells them.
+    headings: tuple[str, ...]
+    # Counted from 1; 0 where the headings have no line of their own.
+    line: int = 0
+    delimiter: str = ""
+
+
+def split_heading(heading: str) -> tuple[str, str]:
+    """The name and unit: "Wall Time (ms)", "wallTime [ms]" and "wall_time_ms" are all alike."""
+    text = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", heading.strip()).casefold()
+    bracketed = _BRACKETED.fullmatch(text)
+    words = re.findall(r"[^\W_]+", bracketed[1] if bracketed else text)
+    if bracketed:
+        return "_".join(words), bracketed[2]
+    # "time_min" could as well be the least time.
+    if len(words) > 1 and words[-1] in NS_PER_UNIT and words[-1] != "min":
+        return "_".join(words[:-1]).removesuffix("_in"), words[-1]
+    return "_".join(words), ""
+
+
+def find_header(source: Source, accepts: Callable[[set[str]], bool]) -> Header | None:
+    """The first header whose names, as `split_heading` gives them, are accepted."""
+    for header in _candidates(source):
+        if accepts({split_heading(heading)[0] for heading in header.headings}):
+            return header
+    return None
+
+
+def split_line(line: str, delimiter: str) -> list[str]:
+    if delimiter == BLANKS:
+        line = line.replace("\t", BLANKS).strip()
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def parquet_input(source: Source) -> str | pa.BufferReader:
+    with source.path.open("rb") as file:
+        is_plain = file.read(4) == b"PAR1"
+    return str(source.path) if is_plain else pa.BufferReader(b"".join(source.chunks()))
+
+
+def _candidates(source: Source) -> Iterator[Header]:
+    if source.head.startswith(b"PAR1"):
+        from pyarrow import parquet
+
+        try:
+            names = parquet.read_schema(parquet_input(source)).names
+        except (pa.ArrowException, OSError, ValueError) as error:
+            raise source.error(f"the Parquet file is damaged or cut off ({error})") from error
+        yield Header("parquet", tuple(names))
+    elif b"\0" not in source.text_head[:_LONGEST_HEADER]:
+        lines = [line.decode() for line in source.text_head.splitlines()[:_MOST_TITLE_LINES]]
+        if source.text_head.lstrip().startswith(b"{"):
+            yield Header("json-lines", _keys(lines))
+        else:
+            yield from _delimited(lines)
+
+
+def _keys(lines: list[str]) -> tuple[str, ...]:
+    keys: dict[str, object] = {}
+    for line in lines:
+        with suppress(ValueError, RecursionError):
+            if line.startswith("{") or not keys:
+                record = json.loads(line)
+                keys |= record if isinstance(record, dict) else {}
+    return tuple(keys)
+
+
+def _delimited(lines: list[str]) -> Iterator[Header]:
+    stated = re.fullmatch(r'"?sep=([^"\w])"?\W*', lines[0], re.IGNORECASE) if lines else None
+    delimiters = (stated[1],) if stated and stated[1].isascii() else _DELIMITERS
+    # A title may hold the headings' words too, so blanks are tried only after all other signs.
+    for delimiter in delimiters:
+        for number, line in enumerate(lines, 1):
+            if delimiter not in line or len(line) > _LONGEST_HEADER:
+                continue
+            headings = split_line(line, delimiter)
+            if delimiter == BLANKS:
+                headings = _aligned_headings(line, lines[number:])
+            if len(headings) > 1:
+                yield Header("delimited", tuple(headings), number, delimiter)
+
+
+def _aligned_headings(line: str, below: list[str]) -> list[str]:
+    """Any sentence has blanks, so these count only if the next row has as many cells."""
+    headings = split_line(re.sub(r"\s+(?=[(\[])", "", line.lstrip("# ")), BLANKS)
+    row = next((text for text in below if text.strip(" \t-=")), "")[:_LONGEST_HEADER]
+    return headings if len(split_line(row, BLANKS)) == len(headings) else []
