@@ -1,0 +1,155 @@
+"""The outermost MPI, UPC and SHMEM calls of every kind of input, by thread and call path."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed, is_clock_like, shared
+from reportgen.model.columns import Array, follow
+from reportgen.model.operations import MPI_OPS, PGAS_OPS, Op, classify
+from reportgen.model.profile import Metric, divisor, stored_metrics
+from reportgen.model.schema import NONE
+from reportgen.model.trees import levels
+
+_SPELLING = re.compile(r"p?mpi_(\w+?)(?:_f08(?:ts)?)?_*(?:\(\))?", re.IGNORECASE)
+_NEVER_BLOCKS = re.compile(r"MPI_(?:I\w+|\w+_init|Start\w*|Test\w*|Win_test)")
+_CAN_BLOCK = (Op.MPI_POINT_TO_POINT, Op.MPI_COLLECTIVE, Op.MPI_SYNC, Op.PGAS_BARRIER)
+_STARTUP = re.compile(r"MPI_(?:Init(?:_thread)?|Finalize|Session_init|Session_finalize)")
+_PUTS = re.compile(r"MPI_R?(?:put|accumulate)", re.IGNORECASE)
+CLASS_TIMES = {
+    "point_to_point_s": (Op.MPI_POINT_TO_POINT,),
+    "collective_s": (Op.MPI_COLLECTIVE,),
+    "one_sided_s": (Op.MPI_ONE_SIDED, Op.GET, Op.PUT),
+    "sync_s": (Op.MPI_SYNC, Op.PGAS_BARRIER),
+    "single_io_s": (Op.MPI_SINGLE_IO,),
+    "collective_io_s": (Op.MPI_COLLECTIVE_IO,),
+}
+# The sums that a call's time can count towards.
+PARTS = ("mpi_time_s", *CLASS_TIMES, "put_s", "get_s", "blocking_s", "startup_s")
+
+
+def standard_name(name: str) -> str:
+    """One spelling for `PMPI_Send`, `mpi_send_` and `MPI_SEND()`."""
+    match = _SPELLING.fullmatch(name)
+    return f"MPI_{match[1].capitalize()}" if match else name
+
+
+def _described(name: str, op: str) -> tuple[object, ...]:
+    if op in MPI_OPS:
+        name = standard_name(name)
+        # A suffix can hide the class: Fortran 2008 has `_f08`, and large counts have `_c`.
+        if op == Op.MPI_OTHER and (plain := classify(name.removesuffix("_c"))) in MPI_OPS:
+            op = plain
+    counts = {part: op in ops for part, ops in CLASS_TIMES.items()}
+    puts = op == Op.PUT or bool(_PUTS.match(name))
+    counts |= {
+        "mpi_time_s": op in MPI_OPS,
+        "put_s": counts["one_sided_s"] and puts,
+        "get_s": counts["one_sided_s"] and not puts,
+        "blocking_s": op in _CAN_BLOCK and not _NEVER_BLOCKS.fullmatch(name),
+        "startup_s": bool(_STARTUP.fullmatch(name)),
+    }
+    return (name, str(op), *(counts[part] for part in PARTS))
+
+
+@shared
+def call_functions(analysed: Analysed) -> pd.DataFrame:
+    """By function: its standard `name`, its `op`, and whether it counts towards each of PARTS."""
+    functions = analysed.functions
+    calls = functions[functions["op"].isin(MPI_OPS | PGAS_OPS)]
+    rows = list(map(_described, calls["name"], calls["op"]))
+    described = pd.DataFrame(rows, calls.index, ["name", "op", *PARTS])
+    return described.astype(dict.fromkeys(PARTS, bool))
+
+
+@shared
+def enclosing_calls(analysed: Analysed) -> Array:
+    """For each node of the call tree, the outermost call that it is or lies in, or NONE."""
+    tree = analysed.tree
+    is_call = np.isin(tree.function, call_functions(analysed).index)
+    enclosing = np.where(is_call, np.arange(len(is_call)), NONE)
+    for nodes in levels(tree.parent)[1:]:
+        above = enclosing[tree.parent[nodes]]
+        enclosing[nodes] = np.where(above == NONE, enclosing[nodes], above)
+    return enclosing
+
+
+@shared
+def call_metric(analysed: Analysed) -> Metric | None:
+    """The most telling metric that stands for time and was measured in calls."""
+    inside = enclosing_calls(analysed) != NONE
+    for metric in filter(is_clock_like, analysed.metrics):
+        if inside[analysed.tree.values[metric]["node"]].any():
+            return metric
+    return next(filter(is_clock_like, analysed.metrics or stored_metrics(analysed.run)), None)
+
+
+def seconds_per_value(analysed: Analysed) -> float:
+    """What one unit of the call metric is in seconds, or NaN."""
+    metric = call_metric(analysed)
+    if metric and metric.unit == "s":
+        return 1.0
+    return (analysed.seconds_per_unit if metric == analysed.primary else None) or np.nan
+
+
+@shared
+def stated_totals(analysed: Analysed) -> pd.DataFrame:
+    """`self` and `calls` by `track` and `function`, where call paths are only estimates."""
+    totals: pd.DataFrame = analysed.run["totals"].to_pandas()
+    metric, stored = call_metric(analysed), stored_metrics(analysed.run)
+    if metric is None or metric not in stored:
+        return totals.iloc[:0]
+    totals["self"] /= divisor(metric)
+    return totals[totals["metric"] == stored.index(metric)]
+
+
+def _measured(analysed: Analysed) -> pd.DataFrame:
+    tree, metric = analysed.tree, call_metric(analysed)
+    if metric is None or metric not in tree.values:
+        whole = dict.fromkeys(("track", "node", "function"), np.empty(0, np.int64))
+        return pd.DataFrame(whole | dict.fromkeys(("total", "calls"), np.empty(0)))
+    rows = tree.values[metric]
+    rows = rows[enclosing_calls(analysed)[rows["node"]] == rows["node"]]
+    return rows.drop(columns="self").assign(function=tree.function[rows["node"]])
+
+
+def _with_stated(measured: pd.DataFrame, stated: pd.DataFrame) -> pd.DataFrame:
+    """Stated self times, in which nested calls count once, spread over the estimated paths."""
+    keys = ["track", "function"]
+    rows = stated.groupby(keys)[["self", "calls"]].sum(min_count=1).reset_index()
+    rows = rows.merge(measured, how="left", on=keys, suffixes=("_stated", ""))
+    groups = rows.groupby(keys)
+    evenly = 1 / groups["track"].transform("size")
+    of_time = (rows["total"] / groups["total"].transform("sum")).fillna(evenly)
+    of_calls = (rows["calls"] / groups["calls"].transform("sum")).fillna(of_time)
+    rows = rows[keys].assign(
+        node=rows["node"].fillna(NONE).astype(np.int64),
+        total=rows["self"] * of_time,
+        calls=rows["calls_stated"] * of_calls,
+    )
+    return pd.concat([measured[~measured["track"].isin(stated["track"])], rows], ignore_index=True)
+
+
+@shared
+def call_paths(analysed: Analysed) -> pd.DataFrame:
+    """A row per `track` and `node`: `process`, `function`, `caller`, `time_s` and `calls`.
+
+    A call inside another is part of the outer one. `node` and `caller` may be NONE.
+    """
+    tree, rows, stated = analysed.tree, _measured(analysed), stated_totals(analysed)
+    stated = stated[stated["function"].isin(call_functions(analysed).index)]
+    if len(stated):
+        rows = _with_stated(rows, stated)
+    rows = rows.assign(
+        process=analysed.tracks["process"].to_numpy()[rows["track"]],
+        caller=follow(follow(rows["node"].to_numpy(), tree.parent), tree.function),
+        time_s=rows["total"] * seconds_per_value(analysed),
+    )
+    return rows.drop(columns="total").reset_index(drop=True)
+
+
+def time_by_part(analysed: Analysed, calls: pd.DataFrame) -> pd.DataFrame:
+    """The `time_s` of rows with a `function`, under each of PARTS that it counts towards."""
+    counts = call_functions(analysed).loc[calls["function"], list(PARTS)].to_numpy()
+    return pd.DataFrame(counts * calls["time_s"].to_numpy()[:, None], calls.index, list(PARTS))

@@ -1,0 +1,90 @@
+"""Each rank's time, and how much of it went to which class of MPI call."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.mpi.call_paths import (
+    PARTS,
+    call_metric,
+    call_paths,
+    seconds_per_value,
+    stated_totals,
+    time_by_part,
+)
+from reportgen.model.columns import column
+from reportgen.model.nesting import bounds
+from reportgen.model.profile import TIME
+from reportgen.model.schema import NONE, NS_PER_S, Stated, TrackKind
+
+
+@shared
+def rank_times(analysed: Analysed) -> pd.DataFrame:
+    """A row per rank's process track, in rank order. A pooled run has one row with the sums.
+
+    The columns are `rank`, `time_s`, those of PARTS, `calls` and `other_threads_s`, with NaN
+    for what was not recorded. All threads' calls count, and `other_threads_s` is the part of
+    `mpi_time_s` that is not the main thread's. UPC and SHMEM calls are in their classes, but
+    not in `mpi_time_s`. The index is NONE where an input states only the sum of all ranks.
+    """
+    tracks, paths = analysed.tracks, call_paths(analysed)
+    stated = _stated(analysed)
+    ranked = tracks.index[(tracks["kind"] == TrackKind.PROCESS) & tracks["rank"].notna()]
+    known = paths["process"].unique() if len(paths) else stated[Stated.MPI].dropna().index
+    processes = ranked.union(pd.Index(known, np.int64))
+    if len(processes) > 1:
+        processes = processes.drop(NONE, errors="ignore")
+    if len(paths) == 0 and stated[Stated.MPI].reindex(processes).isna().all() and len(stated):
+        processes = pd.Index([NONE], np.int64)
+
+    main = _main_threads(analysed).reindex(processes, fill_value=NONE)
+    times = time_by_part(analysed, paths).assign(calls=paths["calls"])
+    on_main = paths["track"].isin(main)
+    times["other_threads_s"] = times["mpi_time_s"] * ~on_main
+    # A rank without calls spent no time in them, if the others' were recorded.
+    absent = pd.Series(np.where(times.notna().any(), 0.0, np.nan), times.columns)
+    rows = times.groupby(paths["process"]).sum(min_count=1).reindex(processes).fillna(absent)
+    rows["time_s"] = _thread_times(analysed).reindex(main).to_numpy()
+
+    stated = stated.reindex(processes)
+    ranks = tracks["rank"].reindex(processes)
+    summed = np.where(ranks.isna(), analysed.run.rank_count or 1, 1)
+    if len(paths) == 0:
+        rows = rows.assign(mpi_time_s=stated[Stated.MPI], calls=stated[Stated.MPI_CALLS])
+        # Without calls, a profile's sum is over CPUs and not the main thread's.
+        rows["time_s"] = (stated[Stated.ELAPSED] * summed).fillna(rows["time_s"])
+    rows = rows.assign(rank=ranks, time_s=rows["time_s"].fillna(stated[Stated.ELAPSED] * summed))
+    columns = ["rank", "time_s", *PARTS, "calls", "other_threads_s"]
+    return rows[columns].rename_axis("process").sort_values("rank", kind="stable")
+
+
+def _stated(analysed: Analysed) -> pd.DataFrame:
+    """What the input states of the whole run, by process."""
+    rows = analysed.run["stated"].to_pandas()
+    keys = [Stated.MPI, Stated.ELAPSED, Stated.MPI_CALLS]
+    rows = rows[(rows["region"] == "") & rows["key"].isin(keys)]
+    stated: pd.DataFrame = rows.groupby(["track", "key"])["value"].first().unstack()
+    return stated.reindex(columns=keys).astype(float)
+
+
+def _main_threads(analysed: Analysed) -> "pd.Series[int]":
+    """By process, also for those whose rank was not recorded."""
+    threads = analysed.main_threads.to_numpy()
+    of_ranks = pd.Series(threads, analysed.tracks["process"].to_numpy()[threads])
+    others = call_paths(analysed).groupby("process")["track"].min()
+    return pd.concat([of_ranks, others.drop(of_ranks.index, errors="ignore")]).astype(np.int64)
+
+
+def _thread_times(analysed: Analysed) -> "pd.Series[float]":
+    """By track: first to last event in a trace, and else all that was measured."""
+    metric, spans = call_metric(analysed), analysed.run["spans"]
+    times = stated_totals(analysed).groupby("track")["self"].sum()
+    if metric in analysed.tree.values:
+        times = times.combine_first(analysed.tree.values[metric].groupby("track")["self"].sum())
+    times = times * seconds_per_value(analysed)
+    if metric == TIME and len(spans):
+        track, (start, end) = column(spans, "track"), bounds(spans)
+        first = np.flatnonzero(np.diff(track, prepend=NONE))
+        lengths = (np.maximum.reduceat(end, first) - start[first]) / NS_PER_S
+        times = pd.Series(lengths, track[first]).combine_first(times)
+    return times
