@@ -3,6 +3,8 @@
 import re
 from enum import StrEnum
 
+from reportgen.model.constructs import BODIES, Construct, construct_of
+
 
 class Op(StrEnum):
     COMPUTE = "computation"
@@ -70,20 +72,24 @@ _PGAS_CLASSES = {
     Op.COMMUNICATION: r"broadcast|collect|alltoall|to_all|reduce|^all_(?:scatter|gather|exchange)",
 }
 
+# Every other construct is the runtime's own work.
+_OPENMP_CLASSES = dict.fromkeys(BODIES, Op.COMPUTE) | {
+    Construct.BARRIER: Op.BARRIER,
+    Construct.LOCK: Op.LOCK,
+    Construct.IDLE: Op.WAIT,
+}
+
 _LIBC = r"(?:_+GI_)?_*(?:libc_)?"
 _PYTHON_BUILTIN = r"(?:<built-in (?:method|function) )?"
 _CLASSES = {
     Op.DEVICE_WAIT: r"(?:cuda|hip|cu)\w*Synchronize\w*|clFinish|clWaitForEvents",
     Op.DEVICE_API: r"(?:cuda|hip|cu)[A-Z]\w+",
     Op.COMMUNICATION: r"(?:nccl|rccl|gloo|xccl|ucc|mpi):[\w ]+|c10d::\w+|record_param_comms",
-    Op.BARRIER: r"(?:GOMP|gomp|_+kmpc?)_\w*(?:barrier|wait)\w*|!\$omp i?(?:mplicit )?barrier.*",
     Op.LOCK: (
-        rf"{_LIBC}(?:pthread_(?:mutex|rwlock|spin)_\w*lock\w*|lll_lock_wait\w*)|omp_set_\w*lock"
-        r"|GOMP_critical_\w*start|gomp_mutex_lock\w*|_+kmpc_critical\w*"
+        rf"{_LIBC}(?:pthread_(?:mutex|rwlock|spin)_\w*lock\w*|lll_lock_wait\w*)"
         r"|<(?:built-in )?method '?acquire'? of '?_thread\.\w+'? object.*|_?thread\.\w+\.acquire"
         r"|(?:R?Lock|lock)\.acquire"
     ),
-    Op.OPENMP: r"(?:GOMP|gomp|_+kmpc?)_\w+|!\$omp .*",
     Op.IDLE: (
         r"do_idle|cpu_idle|cpuidle_\w+|(?:intel|default|poll|mwait|arch_cpu)_idle\w*"
         r"|(?:pv_)?native_safe_halt|acpi_idle_\w+"
@@ -144,6 +150,8 @@ def classify(name: str, module: str = "") -> Op:
     if call := _PGAS_CALL.fullmatch(name.lower()):
         matching = (op for op, rule in _PGAS_CLASSES.items() if re.search(rule, call[1]))
         return next(matching, Op.COMPUTE)
+    if construct := construct_of(name, module):
+        return _OPENMP_CLASSES.get(construct, Op.OPENMP)
     if match := _CLASSIFIER.fullmatch(name):
         return Op[str(match.lastgroup)]
     return Op.SYSTEM if is_kernel_module(module) else Op.COMPUTE
