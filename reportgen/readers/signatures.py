@@ -5,6 +5,7 @@ import re
 from reportgen.readers.source import Source
 
 _CUBE_MEMBER = re.compile(rb"(?:\./)?(?:anchor\.xml|\d+\.(?:data|index)|remapping\.spec)\x00")
+_TALP_KEY = re.compile(rb'"(?:dlbVersion|popMetrics|popRaw|mpiParallelEfficiency)"\s*:')
 
 
 def is_otf2(source: Source) -> bool:
@@ -32,7 +33,7 @@ def _is_json_object(source: Source) -> bool:
 
 
 def is_talp(source: Source) -> bool:
-    return _is_json_object(source) and b'"dlbVersion"' in source.text_head
+    return _is_json_object(source) and bool(_TALP_KEY.search(source.text_head))
 
 
 def is_caliper(source: Source) -> bool:

@@ -1,8 +1,10 @@
 """What the readers of formats without events share."""
 
+import io
 import struct
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,7 @@ from reportgen.model.columns import Array
 from reportgen.model.operations import MPI_OPS, Op, classify
 from reportgen.model.schema import NONE, SCHEMAS, TrackKind
 from reportgen.readers.source import Source
+from reportgen.readers.text import decode
 
 # More nanoseconds, bytes or events than any one thread has.
 LARGEST_VALUE = 2.0**62
@@ -81,3 +84,38 @@ class Rows:
         )
         names = SCHEMAS[self._table].names
         builder.set_table(self._table, **dict(zip(names, masked, strict=False)))
+
+
+def pooled_thread(builder: RunBuilder, ranks: int) -> int:
+    """The one thread that holds the sums of all ranks."""
+    builder.world_size = ranks or None
+    if ranks == 1:
+        return builder.track(TrackKind.THREAD, 0, parent=process_track(builder, "", 0, 0))
+    name = "all ranks" if ranks else ""
+    process = builder.track(TrackKind.PROCESS, None, name)
+    return builder.track(TrackKind.THREAD, None, name, process)
+
+
+def number(value: object) -> float | None:
+    """A finite number of a size that a measurement can have, from text or JSON."""
+    if isinstance(value, bool) or not isinstance(value, int | float | str):
+        return None
+    try:
+        found = float(value)
+    except (ValueError, OverflowError):
+        return None
+    return found if abs(found) < LARGEST_VALUE else None
+
+
+def whole_number(value: object) -> int | None:
+    """A rank, a line or a count of processors."""
+    found = number(value)
+    return int(found) if found is not None and 0 <= found < 2**31 and found.is_integer() else None
+
+
+def numbered_lines(source: Source, builder: RunBuilder) -> Iterator[tuple[int, str]]:
+    """Each line that is not blank, with its line end. A last line may lack one."""
+    chunks = (io.StringIO(decode(chunk, builder)) for chunk in source.line_chunks())
+    for line_number, line in enumerate(chain.from_iterable(chunks), 1):
+        if not line.isspace():
+            yield line_number, line

@@ -1,0 +1,193 @@
+"""The JSON summaries of DLB's TALP: times, counts and efficiencies, without any functions."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from reportgen.model.builder import RunBuilder
+from reportgen.model.schema import NONE, NS_PER_S, FactGroup, Level, Stated
+from reportgen.readers.json_document import json_object, mapping, objects
+from reportgen.readers.source import Source
+from reportgen.readers.summaries import (
+    number,
+    pooled_thread,
+    process_track,
+    state_elapsed,
+    whole_number,
+)
+
+Record = dict[str, Any]
+
+# The whole run's region in 3.5 and later, in 3.5a, and before.
+_WHOLE_RUN = ("Global", "Application", "MPI Execution")
+# Each figure's names, the newest first.
+_TIMES = {
+    Stated.ELAPSED: ("elapsedTime",),
+    Stated.USEFUL: ("usefulTime", "useful", "usefulCpuTotal"),
+    Stated.MPI: ("mpiTime", "notUsefulMPI"),
+    Stated.OMP_IMBALANCE: ("ompLoadImbalanceTime", "notUsefulOMPLoadBalance"),
+    Stated.OMP_SCHEDULING: ("ompSchedulingTime", "notUsefulOMPScheduling"),
+    Stated.OMP_SERIAL: ("ompSerializationTime", "notUsefulOMPSerialization"),
+}
+_COUNTS = {
+    Stated.CPUS: ("numCpus",),
+    Stated.NODES: ("numNodes",),
+    Stated.MPI_CALLS: ("numMpiCalls", "numMPICalls"),
+    Stated.OMP_REGIONS: ("numOmpParallels",),
+    Stated.OMP_TASKS: ("numOmpTasks",),
+    Stated.CYCLES: ("cycles",),
+    Stated.INSTRUCTIONS: ("instructions",),
+}
+_FACTORS = {
+    Stated.PARALLEL_EFFICIENCY: ("parallelEfficiency",),
+    Stated.MPI_EFFICIENCY: ("mpiParallelEfficiency",),
+    Stated.COMMUNICATION_EFFICIENCY: ("mpiCommunicationEfficiency", "communicationEfficiency"),
+    Stated.LOAD_BALANCE: ("mpiLoadBalance", "loadBalance"),
+    Stated.LOAD_BALANCE_IN_NODE: ("mpiLoadBalanceIn", "lbIn"),
+    Stated.LOAD_BALANCE_ACROSS_NODES: ("mpiLoadBalanceOut", "lbOut"),
+    Stated.OMP_EFFICIENCY: ("ompParallelEfficiency",),
+    Stated.OMP_LOAD_BALANCE: ("ompLoadBalance",),
+    Stated.OMP_SCHEDULING_EFFICIENCY: ("ompSchedulingEfficiency",),
+    Stated.OMP_SERIALISATION: ("ompSerializationEfficiency",),
+}
+_DEVICE_FACTORS = (
+    "deviceOffloadEfficiency",
+    "gpuParallelEfficiency",
+    "gpuLoadBalance",
+    "gpuCommunicationEfficiency",
+    "gpuOrchestrationEfficiency",
+)
+_NODE_BALANCES = {Stated.LOAD_BALANCE_IN_NODE, Stated.LOAD_BALANCE_ACROSS_NODES}
+_OPENMP = {key for key in Stated if key.name.startswith("OMP_")}
+_MPI = {key for key in Stated if key.name.startswith(("MPI", "LOAD_BALANCE", "COMMUNICATION"))}
+# TALP writes 0 for these where it did not measure them.
+_NEVER_ZERO = (Stated.CYCLES, Stated.INSTRUCTIONS, Stated.CPUS, Stated.NODES)
+# A factor rounded to two decimals.
+_LARGEST_FACTOR = 1.011
+
+
+def _regions(document: Record) -> dict[str, Record]:
+    regions = {name: mapping(row) for name, row in mapping(document.get("Application")).items()}
+    for row in (*objects(document.get("popMetrics")), *objects(document.get("popRaw"))):
+        regions.setdefault(str(row.get("name")), {}).update(row)
+    return regions
+
+
+def _processes(document: Record) -> dict[str, list[Record]]:
+    older = {str(row.get("name")): row.get("process") for row in objects(document.get("region"))}
+    return {
+        name: objects(rows) for name, rows in (older | mapping(document.get("Process"))).items()
+    }
+
+
+def _figures(record: Record, builder: RunBuilder) -> dict[str, float]:
+    """Those that can be right."""
+    found: dict[str, float] = {}
+    wrong = set()
+    for key, names in (_TIMES | _COUNTS | _FACTORS).items():
+        if (name := next((name for name in names if name in record), None)) is None:
+            continue
+        value = number(record[name])
+        if value is None or value < 0 or (key in _FACTORS and value > _LARGEST_FACTOR):
+            builder.note(Level.WARNING, f"TALP's {name} has an impossible value and was left out.")
+            wrong.add(key)
+        elif value or key not in _NEVER_ZERO:
+            found[key] = (
+                value / NS_PER_S if key in _TIMES else min(value, 1) if key in _FACTORS else value
+            )
+    if wrong & _NODE_BALANCES:
+        # One is worked out from the other.
+        found = {key: value for key, value in found.items() if key not in _NODE_BALANCES}
+    if number(record.get("numGpus")):
+        stated = ((name, number(record.get(name))) for name in _DEVICE_FACTORS)
+        found |= {name: value for name, value in stated if value is not None and 0 <= value <= 1}
+    return found
+
+
+def _mend_serial_time(
+    region: dict[str, float], processes: list[dict[str, float]], builder: RunBuilder
+) -> None:
+    """Version 3.5a prints the scheduling time in its place."""
+    if not region.get(Stated.OMP_SERIAL) or region[Stated.OMP_SERIAL] != region.get(
+        Stated.OMP_SCHEDULING
+    ):
+        return
+    del region[Stated.OMP_SERIAL]
+    outcome = "was left out"
+    if processes and all(Stated.OMP_SERIAL in process for process in processes):
+        region[Stated.OMP_SERIAL] = sum(process[Stated.OMP_SERIAL] for process in processes)
+        outcome = "was summed from the processes instead"
+    message = f"TALP's ompSerializationTime only repeats ompSchedulingTime, and {outcome}."
+    builder.note(Level.WARNING, message)
+
+
+def _is_used(keys: Iterable[Stated], figures: list[dict[str, float]]) -> bool:
+    return any(row.get(key) for row in figures for key in keys if key not in _FACTORS)
+
+
+def read(source: Source, builder: RunBuilder) -> None:
+    document = json_object(source, builder)
+    records, process_records = _regions(document), _processes(document)
+    names = list({**records, **process_records})
+    if not names:
+        raise source.error("has no TALP regions; record with --talp-summary=pop-metrics or all")
+    whole = next((name for name in _WHOLE_RUN if name in names), None)
+    # A region that was never entered has only zeros, or nan.
+    regions = {
+        name: _figures(row, builder) for name, row in records.items() if row.get("elapsedTime") != 0
+    }
+    processes = {
+        name: [_figures(row, builder) for row in rows] for name, rows in process_records.items()
+    }
+    everything = [*regions.values(), *(row for rows in processes.values() for row in rows)]
+
+    about = records.get(whole or names[0], {}) | mapping(document.get("resources"))
+    ranks = whole_number(about.get("numMpiRanks", about.get("numRanks")))
+    has_mpi = (
+        bool(ranks) if ranks is not None else _is_used(_MPI, everything) or "popMetrics" in document
+    )
+    unused = (set() if has_mpi else _MPI) | (set() if _is_used(_OPENMP, everything) else _OPENMP)
+
+    def state(figures: dict[str, float], track: int, name: str) -> None:
+        for key, value in figures.items():
+            if key not in unused:
+                builder.state(key, value, track, "" if name == whole else name or "[unnamed]")
+
+    for name, figures in regions.items():
+        _mend_serial_time(figures, processes.get(name, []), builder)
+        state(figures, NONE, name)
+    tracks: dict[int, int] = {}
+    for name, rows in process_records.items():
+        for position, (row, figures) in enumerate(zip(rows, processes[name], strict=True)):
+            rank = whole_number(row.get("rank", position))
+            if rank is None and has_mpi:
+                builder.repaired("Processes without a valid rank were left out.")
+                continue
+            key = position if rank is None else rank
+            if key not in tracks:
+                host, pid = str(row.get("hostname") or ""), whole_number(row.get("pid"))
+                # Containers give the same pid to several ranks.
+                ident = key if has_mpi or pid is None else pid
+                tracks[key] = process_track(builder, host, ident, rank if has_mpi else None)
+            state(figures, tracks[key], name)
+    if not tracks:
+        pooled_thread(builder, ranks or 0)
+    elif has_mpi:
+        builder.world_size = max(ranks or 0, max(tracks) + 1)
+    overall = [regions.get(whole, {}), *processes.get(whole, [])] if whole else []
+    state_elapsed(
+        builder, max((row.get(Stated.ELAPSED, 0) for row in overall), default=0) * NS_PER_S
+    )
+    _add_facts(document, builder)
+
+
+def _add_facts(document: Record, builder: RunBuilder) -> None:
+    producer = f"TALP, DLB {document['dlbVersion']}" if "dlbVersion" in document else "TALP"
+    builder.fact(FactGroup.SESSION, "Producer", producer)
+    if "timestamp" in document:
+        builder.fact(FactGroup.SESSION, "Recorded", document["timestamp"])
+    # TALP-Pages adds these.
+    metadata = mapping(document.get("metadata"))
+    for key, value in metadata.items():
+        builder.fact(FactGroup.SESSION, key, value)
+    if isinstance(commit := metadata.get("gitCommit"), str) and commit:
+        builder.labels["revision"] = commit[:8]
