@@ -5,13 +5,16 @@ import re
 from functools import lru_cache
 from typing import Literal
 
-Unit = Literal["s", "bytes", "count", "share", "ratio", "bytes/s"]
+Unit = Literal["s", "bytes", "count", "share", "ratio", "bytes/s", "W", "J", "change"]
 
 NOT_RECORDED = "–"
 _DURATIONS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
 _SIZES = ((2.0**40, "TiB"), (2.0**30, "GiB"), (2.0**20, "MiB"), (2.0**10, "KiB"), (1.0, "B"))
 _COUNTS = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1.0, ""))
-_SCALES = {"s": _DURATIONS, "bytes": _SIZES, "bytes/s": _SIZES, "count": _COUNTS}
+_PREFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"), (1.0, ""), (1e-3, "m"))
+_SCALES = {"s": _DURATIONS, "bytes": _SIZES, "bytes/s": _SIZES, "count": _COUNTS} | {
+    unit: tuple((factor, prefix + unit) for factor, prefix in _PREFIXES) for unit in "WJ"
+}
 # A value that rounds up to 1.00 of the next unit belongs to that unit.
 _ROUNDS_UP = 0.9995
 _PARAMETERS, _TEMPLATE_ARGUMENTS = "()", "<>"
@@ -23,7 +26,7 @@ _NAMESPACE = re.compile(r"\w+(?:<…>)?::(?=\w)")
 
 def scale_for(value: float, unit: Unit) -> tuple[float, str]:
     """The divisor and suffix that suit a value."""
-    if unit == "share":
+    if unit in ("share", "change"):
         return 0.01, "%"
     scales = _SCALES.get(unit, ((1.0, ""),))
     size = abs(value) or 1.0
@@ -45,10 +48,24 @@ def format_value(value: float | None, unit: Unit) -> str:
         return NOT_RECORDED
     if unit == "share":
         return "<0.1 %" if 0 < value < 0.0005 else f"{value * 100:.1f} %"
+    if unit == "change":
+        size = f"{abs(value) * 100:.1f} %"
+        return size if size == "0.0 %" else _sign(value) + size
     factor, suffix = scale_for(value, unit)
     whole = factor == 1 and unit in ("count", "bytes") and value == round(value)
     number = f"{value:,.0f}" if whole else three_digits(value / factor)
     return f"{number} {suffix}".rstrip()
+
+
+def _sign(value: float) -> str:
+    return "+" if value > 0 else "\N{MINUS SIGN}" if value < 0 else ""
+
+
+def signed(value: float, unit: Unit) -> str:
+    """A difference, with its sign."""
+    if unit == "change":
+        return format_value(value, unit)
+    return _sign(value) + format_value(abs(value), unit)
 
 
 def seconds(value: float | None) -> str:
@@ -117,7 +134,7 @@ def _collapse(name: str, brackets: str) -> str:
 
 def keep_units(text: str) -> str:
     """Running text in which no line ends between a number and its unit."""
-    return re.sub(r"(?<=\d) (?=%|(?:[mµn]?s|[KMGT]iB|[BMGT])\b)", "\u00a0", text)
+    return re.sub(r"(?<=\d) (?=%|(?:[mµn]?s|[KMGT]iB|[mkMG]?[WJ]|[BMGT])\b)", "\u00a0", text)
 
 
 def natural_order(name: object) -> list[str | int]:

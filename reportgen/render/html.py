@@ -11,7 +11,7 @@ from markupsafe import Markup
 from reportgen.errors import OutputError
 from reportgen.render.assets import link_modules, stylesheet
 from reportgen.render.packing import pack, pack_json
-from reportgen.render.page_data import page_data
+from reportgen.render.page_data import has_charts, page_data
 from reportgen.render.templating import build_date, environment
 from reportgen.render.timeline_size import Timelines
 from reportgen.sections.blocks import Page
@@ -65,7 +65,7 @@ def render_html(title: str, pages: Sequence[Page], max_size: int) -> bytes:
     data = {page.anchor: page_data(page) for page in pages}
     packed = {f"data-{anchor}": pack_json(values) for anchor, values in data.items()}
     timelines = Timelines({page.anchor: page.timeline for page in pages if page.timeline}, max_size)
-    if any(values["charts"] for values in data.values()):
+    if any(map(has_charts, data.values())):
         packed["plotly"] = packed_plotly().result()[0]
     script = link_modules("main.js")
     if sum(map(len, packed.values())) + timelines.wanted < max_size:

@@ -6,47 +6,37 @@ The viewer adds what depends on the theme and on the width of the page.
 import html
 from typing import Any
 
-from reportgen.render.svg.charts import NOTHING_TO_SHOW
-from reportgen.sections.blocks import CategoryChart, Chart, TimeChart
-from reportgen.sections.labels import short_label
-from reportgen.units import Unit, format_value, scale_for
-
-Figure = dict[str, Any]
-
-_LOW_CHART = 176
-
-
-def _text(text: str, limit: int) -> str:
-    """Plotly reads some HTML tags and entities in every label."""
-    return html.escape(short_label(text, limit), quote=False)
-
-
-def _axis(highest: float, unit: Unit) -> tuple[float, dict[str, Any]]:
-    factor, suffix = scale_for(highest, unit)
-    return factor, {
-        "ticksuffix": f" {suffix}".rstrip(),
-        "rangemode": "tozero",
-        "exponentformat": "none",
-    }
+from reportgen.render.plotly_parts import LOW_CHART, Figure, empty_figure, plain_text, unit_axis
+from reportgen.render.plotly_series import line_figure, stacked_figure, waterfall_figure
+from reportgen.sections.blocks import (
+    CategoryChart,
+    Chart,
+    LineChart,
+    StackedChart,
+    TimeChart,
+    Waterfall,
+)
+from reportgen.units import format_value
 
 
 def plotly_figure(chart: Chart) -> Figure:
     """`data` and `layout`, and in `logAxis` the axis that the log switch applies to."""
     if isinstance(chart, TimeChart):
         return _over_time(chart)
+    if isinstance(chart, StackedChart):
+        return stacked_figure(chart)
+    if isinstance(chart, LineChart):
+        return line_figure(chart)
+    if isinstance(chart, Waterfall):
+        return waterfall_figure(chart)
     if not any(chart.values):
-        hidden = {"visible": False}
-        note = {"text": NOTHING_TO_SHOW, "showarrow": False}
-        return {
-            "data": [],
-            "layout": {"height": 120, "xaxis": hidden, "yaxis": hidden, "annotations": [note]},
-        }
+        return empty_figure()
     return _pie(chart) if chart.kind == "pie" else _bars(chart)
 
 
 def _tips(chart: CategoryChart) -> list[str]:
     return [
-        f"{_text(label, 100)}<br><b>{format_value(value, chart.unit)}</b>"
+        f"{plain_text(label, 100)}<br><b>{format_value(value, chart.unit)}</b>"
         for label, value in zip(chart.labels, chart.values, strict=True)
     ]
 
@@ -59,7 +49,7 @@ def _pie(chart: CategoryChart) -> Figure:
     ]
     # Plotly merges slices with equal labels; zero-width spaces keep them apart.
     labels = [
-        f"{_text(label, 34)}  <b>{html.escape(amount)}</b>" + "\u200b" * index
+        f"{plain_text(label, 34)}  <b>{html.escape(amount)}</b>" + "\u200b" * index
         for index, (label, amount) in enumerate(zip(chart.labels, amounts, strict=True))
     ]
     trace = {
@@ -82,7 +72,7 @@ def _pie(chart: CategoryChart) -> Figure:
 
 
 def _bars(chart: CategoryChart) -> Figure:
-    factor, value_axis = _axis(max(chart.values), chart.unit)
+    factor, value_axis = unit_axis(max(chart.values), chart.unit)
     positions = list(range(len(chart.values)))
     along, across = ("x", "y") if chart.kind == "bars" else ("y", "x")
     trace: dict[str, Any] = {
@@ -96,10 +86,10 @@ def _bars(chart: CategoryChart) -> Figure:
         "hovertext": _tips(chart),
         "hoverinfo": "text",
     }
-    labelled = positions if chart.kind == "bars" else positions[:: len(positions) // 8]
+    labelled = positions if chart.kind == "bars" else positions[:: max(1, len(positions) // 8)]
     label_axis = {
         "tickvals": labelled,
-        "ticktext": [_text(chart.labels[i], 36) for i in labelled],
+        "ticktext": [plain_text(chart.labels[i], 36) for i in labelled],
         "showgrid": False,
         "zeroline": False,
     }
@@ -111,7 +101,7 @@ def _bars(chart: CategoryChart) -> Figure:
             "cliponaxis": False,
         }
         label_axis |= {"autorange": "reversed", "ticklabelstandoff": 6}
-        height = max(_LOW_CHART, 24 * len(positions) + 50)
+        height = max(LOW_CHART, 24 * len(positions) + 50)
     layout = {
         "height": height,
         f"{along}axis": value_axis,
@@ -123,15 +113,16 @@ def _bars(chart: CategoryChart) -> Figure:
 
 
 def _over_time(chart: TimeChart) -> Figure:
-    time_factor, time_axis = _axis(chart.edges[-1], "s")
-    factor, value_axis = _axis(1, chart.unit)
+    time_factor, time_axis = unit_axis(chart.edges[-1], "s")
+    highest = max(max(series.values) for series in chart.series)
+    factor, value_axis = unit_axis(highest, chart.unit)
     times = [round(edge / time_factor, 9) for edge in chart.edges]
     traces = []
     for series in chart.series:
         trace = {
             "type": "scatter",
             "mode": "lines",
-            "name": _text(series.name, 40),
+            "name": plain_text(series.name, 40),
             "x": times,
             # The last edge repeats the last value, to close its step.
             "y": [round(value / factor, 3) for value in (*series.values, series.values[-1])],
@@ -145,7 +136,7 @@ def _over_time(chart: TimeChart) -> Figure:
         {"range": [0, 100]} if chart.unit == "share" else {}
     )
     layout = {
-        "height": _LOW_CHART,
+        "height": LOW_CHART,
         "xaxis": time_axis | {"rangemode": "normal", "showgrid": False, "hoverformat": ".4~g"},
         "yaxis": value_axis,
         "showlegend": len(traces) > 1,

@@ -14,6 +14,8 @@ MOST_VIEWER_ROWS = 20_000
 _FEWEST_VIEWER_ROWS = 6
 _LONGEST = {"name": 72, "word": 40}
 _LONGEST_TIP = 1000
+# With more columns than this a table is set tighter, and loses its bars.
+_MOST_ROOMY_COLUMNS = 9
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,29 @@ def is_number(column: Column) -> bool:
 
 def recorded_columns(table: Table) -> list[Column]:
     """A column in which nothing was recorded is left out."""
-    return [column for column in table.columns if not pd.isna(table.rows[column.key].array).all()]
+    recorded = [c for c in table.columns if not pd.isna(table.rows[c.key].array).all()]
+    return recorded or list(table.columns)
+
+
+def is_wide(table: Table) -> bool:
+    return (
+        len(table.columns) > _MOST_ROOMY_COLUMNS
+        and len(recorded_columns(table)) > _MOST_ROOMY_COLUMNS
+    )
+
+
+def note(table: Table) -> str:
+    """The table's own note, and the measures that it lacks unless that names them."""
+    recorded, own = recorded_columns(table), table.note.lower()
+    # Where nothing is measured, as in a list of messages, an empty column is no loss.
+    is_of_measures = sum(map(is_number, table.columns)) > 2
+    missing = [
+        column.label
+        for column in table.columns
+        if is_of_measures and is_number(column) and column not in recorded
+        if not ("not recorded" in own and column.label.lower() in own)
+    ]
+    return f"{table.note} Not recorded: {', '.join(missing)}.".strip() if missing else table.note
 
 
 def plain_value(value: object) -> Any:
@@ -58,7 +82,7 @@ def _cell(column: Column, value: Any, depth: int) -> Cell:
     if value is None:
         return Cell(column, NOT_RECORDED, "Not recorded")
     if is_number(column):
-        bar = round(100 * min(1, value)) if column.bar else None
+        bar = round(100 * max(0, min(1, value))) if column.bar else None
         return Cell(column, format_value(value, cast(Unit, column.kind)), bar=bar)
     text = str(value)
     short = (
@@ -88,12 +112,21 @@ def is_interactive(table: Table) -> bool:
     return table.interactive and len(table.rows) >= _FEWEST_VIEWER_ROWS
 
 
+def _tight(column: Column) -> dict[str, Any]:
+    """A number column as narrow as its figures and the longest word of its heading allow."""
+    if not is_number(column):
+        return {}
+    longest = max(map(len, column.label.replace("-", "- ").split()), default=0)
+    return {"bar": False, "width": max(88 if column.kind == "bytes/s" else 70, 8 * longest + 14)}
+
+
 def viewer_table(table: Table) -> dict[str, Any]:
     columns = recorded_columns(table)
     rows = plain_values(table.rows.head(MOST_VIEWER_ROWS)[[column.key for column in columns]])
+    wide = is_wide(table)
     has_names = columns[0].kind == "name"
     return {
-        "columns": [asdict(column) for column in columns],
+        "columns": [asdict(column) | (_tight(column) if wide else {}) for column in columns],
         "rows": rows,
         "labels": [compact(row[0], 90) for row in rows] if has_names else None,
         "leftOut": len(table.rows) - len(rows),

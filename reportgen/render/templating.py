@@ -1,6 +1,7 @@
 """The Jinja environment that the HTML page and the PDF share."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import UTC, datetime
 from functools import cache
@@ -15,7 +16,9 @@ from reportgen.render import tables
 from reportgen.render.assets import TEMPLATES
 from reportgen.render.svg.charts import NARROW, PAPER_NARROW, PAPER_WIDE, WIDE, chart_svg
 from reportgen.render.svg.flame import flame_svg
+from reportgen.render.svg.heatmap import heatmap_svg
 from reportgen.render.svg.timeline import timeline_svg
+from reportgen.sections.blocks import Block, Link, Page
 
 
 def build_date() -> datetime | None:
@@ -44,6 +47,8 @@ def environment() -> jinja2.Environment:
         version=__version__,
         chart_svg=chart_svg,
         flame_svg=flame_svg,
+        heatmap_svg=heatmap_svg,
+        unseen=False,
         timeline_svg=timeline_svg,
         tables=tables,
         NARROW=NARROW,
@@ -56,9 +61,23 @@ def environment() -> jinja2.Environment:
         block_type=lambda block: type(block).__name__,
         as_dict=asdict,
         compact=units.compact,
+        format_value=units.format_value,
         keep_units=units.keep_units,
         seconds=units.seconds,
         percent=units.percent,
     )
     jinja.tests["name"] = lambda part: isinstance(part, Name)
+    jinja.tests["link"] = lambda part: isinstance(part, Link)
     return jinja
+
+
+@cache
+def _unseen_macros() -> object:
+    template = environment().get_template("partials/blocks.html.j2")
+    return template.make_module({"on_paper": False, "unseen": True})
+
+
+def unseen_html(page: Page, blocks: Iterable[Block]) -> str:
+    """Blocks that only the viewer shows, without the static forms that it would replace."""
+    render = vars(_unseen_macros())["block"]
+    return "".join(str(render(page, block)) for block in blocks)

@@ -1,8 +1,9 @@
 """What sections are made of. Blocks hold finished numbers and know nothing of HTML or PDF."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar, dataclass_transform
+from typing import Any, Literal, Self, TypeVar, dataclass_transform
 
 import pandas as pd
 
@@ -15,11 +16,25 @@ from reportgen.units import Unit
 
 T = TypeVar("T")
 
+_ACCEPTABLE, _POOR = 0.8, 0.6
+
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def _record(cls: type[T]) -> type[T]:
     """A frozen dataclass without comparison: every generated method adds to start-up time."""
     return dataclass(frozen=True, eq=False, repr=False)(cls)
+
+
+class Link(str):
+    """Words in a Text that lead to a section of the same page, with settings for the viewer."""
+
+    section: str
+    settings: Mapping[str, str]
+
+    def __new__(cls, words: str, section: str, settings: Mapping[str, str] | None = None) -> Self:
+        link = super().__new__(cls, words)
+        link.section, link.settings = section, settings or {}
+        return link
 
 
 @_record
@@ -230,8 +245,10 @@ class FlameGraph:
     width: Array
     names: Sequence[str]
     colours: Sequence[str]
-    # Module and colour.
+    # What each colour stands for, such as a module or a change.
     legend: Sequence[tuple[str, str]]
+    # What each box says on hover after its name, in place of its share.
+    tips: Sequence[str] = ()
 
 
 @_record
@@ -255,6 +272,18 @@ class Factor:
     value: float | None
     help: str
     factors: Sequence["Factor"] = ()
+
+    @property
+    def is_recorded(self) -> bool:
+        return self.value is not None and math.isfinite(self.value)
+
+    @property
+    def rating(self) -> str:
+        if self.value is None or not self.is_recorded:
+            return "not recorded"
+        # The word must agree with the figure as it is printed.
+        shown = round(self.value, 3)
+        return "acceptable" if shown >= _ACCEPTABLE else "poor" if shown < _POOR else "fair"
 
 
 @_record
@@ -309,6 +338,10 @@ class Switch:
     variants: Mapping[str, Sequence["Block"]]
     # False where the control stands elsewhere on the page.
     shows_control: bool = True
+
+    @property
+    def default(self) -> Sequence["Block"]:
+        return self.variants.get(self.control.default, ())
 
 
 Block = (

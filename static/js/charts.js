@@ -2,6 +2,7 @@
 
 import { checkbox, field, selector } from "./controls.js";
 import { button, el, toolbar, whenNear } from "./dom.js";
+import { shorten } from "./format.js";
 import { onThemeChange, theme } from "./theme.js";
 import { loadPlotly } from "./unpack.js";
 
@@ -17,18 +18,43 @@ const CONFIG = {
 // Below this width a pie's legend goes under it.
 const NARROW = 470;
 const LEGEND_ROW = 20;
+const LONGEST_NARROW_LABEL = 26;
+const LOG_SWITCHES = [["xaxis", "logx", "Log x"], ["yaxis", "logy", "Log y"]];
 
-/** A copy of the chart for this theme and width. @param {ChartData} chart @param {number} width @param {boolean} log */
-function themed(chart, width, log) {
+/** Blank the labels that would touch the one before. @param {{tickvals: number[], ticktext: string[]}} axis @param {number} room @param {boolean} log */
+function spacedLabels({ tickvals, ticktext }, room, log) {
+  const places = tickvals.map((value) => (log ? Math.log(value) : value));
+  const known = places.filter(Number.isFinite);
+  const scale = room / (known[known.length - 1] - known[0] || 1);
+  let free = -Infinity;
+  return ticktext.map((text, index) => {
+    const [middle, half] = [places[index] * scale, text.length * 3.5 + 3];
+    if (middle - half < free) return "";
+    free = middle + half;
+    return text;
+  });
+}
+
+/** A label is escaped, and no entity may be cut. @param {string} label */
+function narrowLabel(label) {
+  const plain = label.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
+  return shorten(plain, LONGEST_NARROW_LABEL).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+}
+
+/** A copy of the chart for this theme and width. @param {ChartData} chart @param {number} width @param {(axis: string) => boolean} isLog */
+function themed(chart, width, isLog) {
   const { ink, muted, line, surface, accent, font } = theme();
   const { data, layout } = structuredClone(chart);
   for (const name of ["xaxis", "yaxis"]) {
     const axis = { gridcolor: line, zerolinecolor: line, automargin: true, ticklabelstandoff: 4, color: muted, ...layout[name] };
-    if (axis.ticktext) axis.tickfont = { color: ink };
+    if (axis.ticktext && chart.logAxes) axis.ticktext = spacedLabels(axis, (width - 90) * 0.88, isLog(name));
+    else if (axis.ticktext) axis.tickfont = { color: ink };
+    if (axis.ticktext && width < NARROW) axis.ticktext = axis.ticktext.map(narrowLabel);
+    if (axis.title) axis.title = { font: { size: 12 }, standoff: 8, ...axis.title };
     if (width < NARROW) Object.assign(axis, axis.ticktext ? { tickfont: { color: ink, size: 9 } } : { nticks: 4, tickangle: 0 });
     // Bars carry their values, and a narrow axis has no room for more.
-    if (!axis.ticktext && width < NARROW && data[0]?.orientation === "h") axis.showticklabels = false;
-    layout[name] = name === chart.logAxis && log ? { ...axis, type: "log", range: undefined, minorloglabels: "complete", nticks: 5 } : axis;
+    if (!axis.ticktext && width < NARROW && data[0]?.orientation === "h" && data[0].text) axis.showticklabels = false;
+    layout[name] = isLog(name) ? { ...axis, type: "log", range: undefined, minorloglabels: "complete", nticks: 5, ...chart.logAxes?.[name].ticks } : axis;
   }
   Object.assign(layout, {
     width,
@@ -59,6 +85,11 @@ export function mountChart(figure, store, id, panel) {
   const plot = el("div");
   const choices = el("select");
   choices.addEventListener("change", () => store.set({ [id]: choices.value }));
+  const logSwitches = LOG_SWITCHES.map(([axis, suffix, label]) => {
+    const [input, key] = [el("input", { type: "checkbox" }), `${id}.${suffix}`];
+    input.addEventListener("change", () => store.set({ [key]: String(+input.checked) }));
+    return { axis, key, input, node: el("label", { class: "field", hidden: true }, input, label) };
+  });
 
   function draw() {
     const width = picture.clientWidth;
@@ -68,9 +99,15 @@ export function mountChart(figure, store, id, panel) {
     const chart = charts.find(({ choice }) => choice === store.get(id)) ?? charts[0];
     choices.replaceChildren(...charts.map(({ choice }) => el("option", { value: choice, selected: choice === chart.choice }, choice)));
     caption.textContent = chart.caption;
-    const { data, layout } = themed(chart, width, store.get(`${id}.log`) === "1");
+    for (const { axis, key, input, node } of logSwitches) {
+      node.hidden = !chart.logAxes;
+      input.checked = !node.hidden && store.get(key, String(Number(chart.logAxes?.[axis].usually))) === "1";
+    }
+    const isLog = (/** @type {string} */ name) =>
+      name === chart.logAxis ? store.get(`${id}.log`) === "1" : logSwitches.some(({ axis, input }) => axis === name && input.checked);
+    const { data, layout } = themed(chart, width, isLog);
     if (!plot.isConnected) picture.replaceChildren(plot);
-    Plotly.react(plot, data, layout, { ...CONFIG, displayModeBar: chart.logAxis ? "hover" : false });
+    Plotly.react(plot, data, layout, { ...CONFIG, displayModeBar: chart.logAxis || chart.logAxes ? "hover" : false });
   }
 
   whenNear(figure, async () => {
@@ -78,9 +115,9 @@ export function mountChart(figure, store, id, panel) {
     const local = panel.ownControls.map((control) => selector(store, control));
     const save = button("Save image", () => Plotly.downloadImage(plot, { format: "png", scale: 2, filename: id }));
     const hasAxes = panel.variants.some(({ charts }) => charts[0]?.logAxis);
-    const tools = toolbar(...(panel.choiceLabel ? [field(panel.choiceLabel, choices)] : []), ...local, hasAxes && checkbox(store, `${id}.log`, "Log scale"), save);
+    const tools = toolbar(...(panel.choiceLabel ? [field(panel.choiceLabel, choices)] : []), ...local, hasAxes && checkbox(store, `${id}.log`, "Log scale"), ...logSwitches.map(({ node }) => node), save);
     figure.querySelector(".panel-head")?.append(tools);
-    store.watch([id, `${id}.log`, ...panel.controls.map(({ key }) => key)], draw);
+    store.watch([id, `${id}.log`, ...logSwitches.map(({ key }) => key), ...panel.controls.map(({ key }) => key)], draw);
     onThemeChange(draw);
     let width = picture.clientWidth;
     new ResizeObserver(() => width !== picture.clientWidth && ((width = picture.clientWidth), draw())).observe(picture);

@@ -20,6 +20,6 @@ export function toCsv(rows, separator = ",") {
 
 /** A column's name with the unit of its raw values. @param {Column} column */
 export function csvHeading(column) {
-  if (column.kind === "share") return `${column.label.replace(/ ?%$/, "")} (share)`;
-  return ["s", "bytes", "bytes/s"].includes(column.kind) ? `${column.label} (${column.kind})` : column.label;
+  if (["share", "change"].includes(column.kind)) return `${column.label.replace(/ ?%$/, "")} (share)`;
+  return ["s", "bytes", "bytes/s", "W", "J"].includes(column.kind) ? `${column.label} (${column.kind})` : column.label;
 }

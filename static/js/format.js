@@ -4,6 +4,8 @@ export const NOT_RECORDED = "–";
 
 /** @type {[number, string][]} */
 const SIZES = [[2 ** 40, "TiB"], [2 ** 30, "GiB"], [2 ** 20, "MiB"], [2 ** 10, "KiB"], [1, "B"]];
+/** @type {[number, string][]} */
+const PREFIXES = [[1e9, "G"], [1e6, "M"], [1e3, "k"], [1, ""], [1e-3, "m"]];
 /** @type {Record<string, [number, string][]>} */
 export const SCALES = {
   s: [[1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"]],
@@ -12,6 +14,9 @@ export const SCALES = {
   count: [[1e12, "T"], [1e9, "G"], [1e6, "M"], [1, ""]],
   ratio: [[1, ""]],
   share: [[0.01, "%"]],
+  change: [[0.01, "%"]],
+  W: PREFIXES.map(([factor, prefix]) => [factor, `${prefix}W`]),
+  J: PREFIXES.map(([factor, prefix]) => [factor, `${prefix}J`]),
 };
 const ROUNDS_UP = 0.9995;
 
@@ -45,6 +50,10 @@ export function formatValue(value, unit, decimals = null) {
   if (unit === "share") {
     if (decimals === null && value > 0 && value < 0.0005) return "<0.1 %";
     return `${rounded(value * 100, decimals ?? 1)} %`;
+  }
+  if (unit === "change") {
+    const amount = rounded(Math.abs(value) * 100, decimals ?? 1);
+    return `${Number(amount) === 0 ? "" : value > 0 ? "+" : "−"}${amount} %`;
   }
   const scales = SCALES[unit];
   const size = Math.abs(value) || 1;

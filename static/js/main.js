@@ -9,6 +9,7 @@ import { Navigation } from "./navigation.js";
 import { mountFunctions } from "./profile/functions.js";
 import { mountHotspots } from "./profile/hotspots.js";
 import { Profile } from "./profile/profile.js";
+import { mountSwitch } from "./switch.js";
 import { themeButton } from "./theme.js";
 import { loadTimeline, mountTimeline } from "./timeline/mount.js";
 import { rangeLimit } from "./timeline/range-limit.js";
@@ -16,35 +17,48 @@ import { isPacked, pageData } from "./unpack.js";
 
 /** @typedef {import("./store.js").Store} Store */
 
-/** @param {HTMLElement} article @param {Store} store @param {PageData} data */
-function mountCharts(article, store, data) {
-  for (const node of all(article, "[data-controls]")) {
-    /** @type {ControlData[]} */
-    const controls = JSON.parse(node.dataset.controls ?? "[]");
-    node.append(...controls.flatMap((control) => selector(store, control) ?? []));
-  }
-  for (const node of all(article, "[data-chart]")) {
+/** @param {HTMLElement} root @param {Store} store @param {BlocksData} data */
+function mountCharts(root, store, data) {
+  for (const node of all(root, "[data-chart]")) {
     const id = node.dataset.chart ?? "";
     mountChart(node, store, id, data.charts[id]);
   }
 }
 
+/** @param {HTMLElement} root @param {Store} store */
+function mountControls(root, store) {
+  for (const node of all(root, "[data-controls]")) {
+    /** @type {ControlData[]} */
+    const controls = JSON.parse(node.dataset.controls ?? "[]");
+    node.append(...controls.flatMap((control) => selector(store, control) ?? []));
+  }
+}
+
 /** @param {HTMLElement} article @param {Store} store @param {PageData} data */
 async function mountViews(article, store, data) {
-  const widget = (/** @type {string} */ name) => all(article, `[data-widget="${name}"]`);
-  const timeline = widget("timeline").length ? await loadTimeline(data.timeline, store) : null;
-  if (timeline) mountTimeline(widget("timeline")[0], timeline);
-  if (data.profile) {
-    const profile = new Profile(data.profile, store);
-    for (const node of widget("hotspots")) mountHotspots(node, profile);
-    for (const node of widget("functions")) mountFunctions(node, profile, timeline && rangeLimit(timeline));
+  const [place] = all(article, '[data-widget="timeline"]');
+  const timeline = place ? await loadTimeline(data.timeline, store) : null;
+  if (timeline) mountTimeline(place, timeline);
+  const profile = data.profile && new Profile(data.profile, store);
+
+  /** @param {HTMLElement} root the page, or a variant of a switch @param {BlocksData} blocks */
+  function mountBlocks(root, blocks) {
+    const widget = (/** @type {string} */ name) => all(root, `[data-widget="${name}"]`);
+    const switches = all(root, "[data-switch]");
+    if (profile) {
+      for (const node of widget("hotspots")) mountHotspots(node, profile);
+      for (const node of widget("functions")) mountFunctions(node, profile, timeline && rangeLimit(timeline));
+    }
+    for (const node of widget("heatmap")) mountHeatmap(node, store, data);
+    for (const node of all(root, "[data-table]")) {
+      const id = node.dataset.table ?? "";
+      mountTable(node, store, id, blocks.tables[id]);
+    }
+    if (isPacked("plotly")) mountCharts(root, store, blocks);
+    if (isPacked("plotly") || switches.length) mountControls(root, store);
+    switches.forEach((node, index) => node.isConnected && mountSwitch(node, store, blocks.switches[index], mountBlocks));
   }
-  for (const node of widget("heatmap")) mountHeatmap(node, store, data);
-  for (const node of all(article, "[data-table]")) {
-    const id = node.dataset.table ?? "";
-    mountTable(node, store, id, data.tables[id]);
-  }
-  if (isPacked("plotly")) mountCharts(article, store, data);
+  mountBlocks(article, data);
 }
 
 /** @param {HTMLElement} article @param {Store} store */

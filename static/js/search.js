@@ -16,12 +16,13 @@ export function textMatcher(query, { matchCase = false, wholeWord = false } = {}
 
 /** A number in a column's unit, as in "10 ms" or "5 %". NaN if it is none. @param {string} text @param {string} unit */
 export function parseAmount(text, unit) {
-  const match = /^(-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(\S*?)(?:\/s)?$/i.exec(text.trim().replace(/,(?=\d{3})/g, ""));
+  const match = /^([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(\S*?)(?:\/s)?$/i.exec(text.trim().replace("−", "-").replace(/,(?=\d{3})/g, ""));
   if (!match) return NaN;
   const suffix = match[2].toLowerCase().replace("us", "µs");
   const scales = [...SCALES[unit], ...(unit === "count" ? [/** @type {[number, string]} */ ([1e3, "k"])] : [])];
-  const scale = scales.find(([, name]) => name.toLowerCase() === suffix);
-  return Number(match[1]) * (scale?.[0] ?? (suffix ? NaN : unit === "share" ? 0.01 : 1));
+  // Only their case tells mW from MW.
+  const scale = scales.find(([, name]) => name === match[2]) ?? scales.find(([, name]) => name.toLowerCase() === suffix);
+  return Number(match[1]) * (scale?.[0] ?? (suffix ? NaN : unit === "share" || unit === "change" ? 0.01 : 1));
 }
 
 /**

@@ -39,7 +39,7 @@ def ticks(low: float, high: float, about: int = 5) -> list[float]:
 
 
 def labelled_ticks(low: float, high: float, unit: Unit, about: int = 5) -> list[tuple[float, str]]:
-    factor, suffix = scale_for(high, unit)
+    factor, suffix = scale_for(max(high, -low), unit)
     return [
         (tick * factor, f"{tick:,.10g} {suffix if tick else ''}".strip())
         for tick in ticks(low / factor, high / factor, about)
@@ -76,8 +76,20 @@ class Canvas:
         extra = "" if opacity == 1 else f' fill-opacity="{opacity}"'
         self._parts.append(f'<path d="{path}" fill="{colour}"{extra}>{title}</path>')
 
-    def stroke(self, path: str, colour: str = GRID, width: float = 1) -> None:
-        extra = ' class="grid"' if colour == GRID else ""
+    def stroke(
+        self,
+        path: str,
+        colour: str = GRID,
+        width: float = 1,
+        dashes: str = "",
+        *,
+        kind: str = "",
+        transform: str = "",
+    ) -> None:
+        """`kind` is a class, by which the stylesheet gives it another colour in the dark."""
+        kind = "grid" if colour == GRID else kind
+        options = {"class": kind, "stroke-dasharray": dashes, "transform": transform}
+        extra = "".join(f' {name}="{value}"' for name, value in options.items() if value)
         self._parts.append(
             f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="{width}"{extra}/>'
         )
@@ -90,16 +102,21 @@ class Canvas:
         for colour, parts in paths.items():
             self.fill("".join(parts), colour)
 
-    def legend(self, x: float, y: float, entries: Sequence[tuple[str, str]]) -> float:
-        """Names and colours in rows. Returns where the last row ends."""
-        left = x
-        for name, colour in entries:
-            label = compact(name, 32)
-            width = 28 + len(label) * FONT_SIZE * CHARACTER_WIDTH
+    def legend(
+        self, x: float, y: float, entries: Sequence[tuple[str, str]], dashes: Sequence[str] = ()
+    ) -> float:
+        """Names and colours in rows, as lines if they have `dashes`. Returns where they end."""
+        left, key = x, 20 if dashes else 10
+        for index, (name, colour) in enumerate(entries):
+            label = compact(name, 40)
+            width = key + 18 + len(label) * FONT_SIZE * CHARACTER_WIDTH
             if x > left and x + width > self.width:
                 x, y = left, y + 18
-            self.fill(rectangle(x, y - 5, 10, 10), colour)
-            self.text(x + 15, y, label, colour=MUTED)
+            if dashes:
+                self.stroke(polyline([(x, y), (x + key, y)]), colour, 2, dashes[index])
+            else:
+                self.fill(rectangle(x, y - 5, key, 10), colour)
+            self.text(x + key + 5, y, label, colour=MUTED)
             x += width
         return y + 10
 

@@ -1,11 +1,11 @@
 """Pies, bars and values over time."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 from markupsafe import Markup
 
+from reportgen.render.svg.axes import Scale, axis_across, axis_up, nothing
 from reportgen.render.svg.canvas import (
     MUTED,
     Canvas,
@@ -15,12 +15,20 @@ from reportgen.render.svg.canvas import (
     polyline,
     rectangle,
 )
-from reportgen.sections.blocks import CategoryChart, Chart, TimeChart
+from reportgen.render.svg.lines import draw_lines
+from reportgen.render.svg.stacks import draw_stacked, draw_waterfall
+from reportgen.sections.blocks import (
+    CategoryChart,
+    Chart,
+    LineChart,
+    StackedChart,
+    TimeChart,
+    Waterfall,
+)
 from reportgen.units import Unit, format_value
 
 NARROW, WIDE = 520, 1060
 PAPER_NARROW, PAPER_WIDE = 440, 900
-NOTHING_TO_SHOW = "Every value is 0 under this choice."
 _ROW, _LEGEND_ROW = 22, 18
 _PLOT_LEFT, _PLOT_TOP, _PLOT_HEIGHT = 58, 26, 104
 
@@ -29,9 +37,14 @@ def chart_svg(chart: Chart, title: str, width: float) -> Markup:
     canvas = Canvas(width, title)
     if isinstance(chart, TimeChart):
         return canvas.finish(_over_time(canvas, chart))
+    if isinstance(chart, StackedChart):
+        return canvas.finish(draw_stacked(canvas, chart))
+    if isinstance(chart, LineChart):
+        return canvas.finish(draw_lines(canvas, chart))
+    if isinstance(chart, Waterfall):
+        return canvas.finish(draw_waterfall(canvas, chart))
     if not any(chart.values):
-        canvas.text(width / 2, 30, NOTHING_TO_SHOW, anchor="middle", colour=MUTED)
-        return canvas.finish(60)
+        return canvas.finish(nothing(canvas))
     return canvas.finish(
         {"pie": _pie, "bars": _bars, "columns": _columns}[chart.kind](canvas, chart)
     )
@@ -89,34 +102,25 @@ def _pie(canvas: Canvas, chart: CategoryChart) -> float:
 def _bars(canvas: Canvas, chart: CategoryChart) -> float:
     labels = [fit(label, canvas.width * 0.44) for label in chart.labels]
     left = min(canvas.width * 0.44, max(map(len, labels)) * 7) + 10
-    marks = labelled_ticks(0, max(chart.values), chart.unit, 4)
-    scale, bottom = (canvas.width - left - 62) / marks[-1][0], len(labels) * _ROW + 4
-    for value, text in marks:
-        canvas.stroke(polyline([(left + value * scale, 0), (left + value * scale, bottom)]))
-        canvas.text(left + value * scale, bottom + 11, text, anchor="middle", colour=MUTED, size=11)
+    bottom = len(labels) * _ROW + 4
+    x_of = axis_across(canvas, 0, max(chart.values), chart.unit, left, canvas.width - 62, bottom)
     for row, (label, value, colour) in enumerate(
         zip(labels, chart.values, chart.colours, strict=True)
     ):
         y, shown = row * _ROW + 13, format_value(value, chart.unit)
         canvas.text(left - 8, y, label, anchor="end")
         canvas.fill(
-            rectangle(left, y - 7.5, value * scale, 15), colour, tip=f"{chart.labels[row]}: {shown}"
+            rectangle(left, y - 7.5, x_of(value) - left, 15),
+            colour,
+            tip=f"{chart.labels[row]}: {shown}",
         )
-        canvas.text(left + value * scale + 5, y, shown, colour=MUTED, size=11)
+        canvas.text(x_of(value) + 5, y, shown, colour=MUTED, size=11)
     return bottom + 22
 
 
-def _value_axis(canvas: Canvas, highest: float, unit: Unit) -> Callable[[float], float]:
+def _value_axis(canvas: Canvas, highest: float, unit: Unit) -> Scale:
     """Draw horizontal grid lines. Returns the function from a value to its height."""
-    marks = labelled_ticks(0, highest, unit, 4)
-
-    def y_of(value: float) -> float:
-        return _PLOT_TOP + _PLOT_HEIGHT * (1 - value / marks[-1][0])
-
-    for value, text in marks:
-        canvas.stroke(polyline([(_PLOT_LEFT, y_of(value)), (canvas.width - 20, y_of(value))]))
-        canvas.text(_PLOT_LEFT - 6, y_of(value), text, anchor="end", colour=MUTED, size=11)
-    return y_of
+    return axis_up(canvas, labelled_ticks(0, highest, unit, 4), _PLOT_LEFT, _PLOT_TOP, _PLOT_HEIGHT)
 
 
 def _columns(canvas: Canvas, chart: CategoryChart) -> float:

@@ -6,22 +6,28 @@ from reportgen.render.svg.canvas import Canvas, fit, rectangle
 from reportgen.sections.blocks import FlameGraph
 from reportgen.units import compact, format_value
 
-# Boxes are light in both themes, so their text must not follow the theme.
+# Boxes are the same in both themes, so their text must not follow the theme.
 _ON_LIGHT = "#141a24"
 _ROW, _LABEL_SIZE = 18, 11
 _NARROWEST_LABEL = 34
+
+
+def _text_on(colour: str) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return _ON_LIGHT if 0.3 * red + 0.59 * green + 0.11 * blue > 115 else "#ffffff"
 
 
 def flame_svg(graph: FlameGraph, width: float) -> Markup:
     canvas = Canvas(width, graph.title)
     rows = int(graph.depth.max(initial=0)) + 1
     narrow = []
-    for depth, left, share, name, colour in zip(
+    for depth, left, share, name, colour, tip in zip(
         graph.depth.tolist(),
         graph.left.tolist(),
         graph.width.tolist(),
         graph.names,
         graph.colours,
+        graph.tips or [""] * len(graph.names),
         strict=True,
     ):
         y = _ROW * (depth if graph.root_on_top else rows - 1 - depth)
@@ -32,13 +38,13 @@ def flame_svg(graph: FlameGraph, width: float) -> Markup:
         canvas.fill(
             rectangle(x, y, size, _ROW - 1),
             colour,
-            tip=f"{compact(name, 200)}: {format_value(share, 'share')}",
+            tip=f"{compact(name, 200)}: {tip or format_value(share, 'share')}",
         )
         canvas.text(
             x + 3,
             y + _ROW / 2 - 0.5,
             fit(name, size - 11, _LABEL_SIZE),
-            colour=_ON_LIGHT,
+            colour=_text_on(colour),
             size=_LABEL_SIZE,
         )
     canvas.boxes(narrow)

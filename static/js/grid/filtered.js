@@ -9,7 +9,7 @@ import { Table } from "./table.js";
 /** @typedef {import("../store.js").Store} Store */
 
 /** @type {Record<string, string>} */
-const EXAMPLES = { s: "> 1 ms", share: "> 5 %", count: "> 100", bytes: "> 1 MiB", "bytes/s": "> 1 GiB", ratio: "> 1" };
+const EXAMPLES = { s: "> 1 ms", share: "> 5 %", count: "> 100", bytes: "> 1 MiB", "bytes/s": "> 1 GiB", ratio: "> 1", change: "> 5 %", W: "> 1 W", J: "> 1 J" };
 
 export class FilteredTable {
   /** @param {Store} store @param {string} id @param {string} label @param {number} [pageRows] */
