@@ -1,0 +1,93 @@
+"""How long a run would take on a network that costs nothing."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.mpi.dependencies import dependencies
+from reportgen.analysis.mpi.waits import (
+    blocking_calls,
+    has_traced_waits,
+    is_held,
+    mpi_spans,
+    time_covered,
+    track_extents,
+)
+from reportgen.model.columns import Array, column, follow, group_slices
+from reportgen.model.nesting import bounds
+
+# Each step depends on the one before, so the replay is a loop; this many take about two seconds.
+MOST_STEPS = 4_000_000
+# With more of the ranks' time in calls whose partners are unknown, the result would be a guess.
+_MOST_UNMATCHED = 0.02
+
+
+def ideal_time_ns(analysed: Analysed, start_ns: int, end_ns: int) -> float | None:
+    """The length of a window if MPI calls took no time beyond waiting for their partners."""
+    if end_ns <= start_ns or not has_traced_waits(analysed) or analysed.main_threads.empty:
+        return None
+    spans, needs = analysed.run["spans"], dependencies(analysed)
+    threads = analysed.main_threads.to_numpy()
+    track, (start, end) = column(spans, "track"), bounds(spans)
+    inside = np.clip(end, start_ns, end_ns) - np.clip(start, start_ns, end_ns)
+    calls = blocking_calls(analysed)
+    unmatched = inside[calls["span"][~calls["matched"]]].sum()
+    if unmatched > _MOST_UNMATCHED * (end_ns - start_ns) * len(threads):
+        return None
+
+    waits = is_held(analysed) & (end[needs.waiter] > start_ns)
+    waits &= start[needs.last[needs.waiter_gate]] <= end_ns
+    is_needed = np.bincount(needs.waiter_gate[waits], minlength=len(needs.last)) > 0
+    opens = is_needed[needs.opener_gate]
+    span = np.append(needs.opener[opens], needs.waiter[waits])
+    if len(span) > MOST_STEPS:
+        return None
+    gate = np.append(needs.opener_gate[opens], needs.waiter_gate[waits])
+    is_wait = np.arange(len(span)) >= opens.sum()
+    time = np.where(is_wait, end[span], start[span])
+    order = np.lexsort((is_wait, (start + end)[span], time, track[span]))
+    on, time, gate, is_wait = track[span][order], time[order], gate[order], is_wait[order]
+
+    is_mpi = mpi_spans(analysed)
+    outermost = is_mpi & ~follow(column(spans, "parent"), is_mpi, False)
+    mpi = pd.DataFrame({"track": track, "start": start, "end": end})[outermost]
+
+    def useful_until(tracks: Array, times: Array) -> Array:
+        times = np.clip(times, start_ns, end_ns)
+        in_mpi = time_covered(mpi, tracks, np.full(len(times), start_ns), times)
+        useful: Array = times - start_ns - in_mpi
+        return useful
+
+    delays = _delays(on, useful_until(on, time), gate, is_wait, len(analysed.tracks))
+    if delays is None:
+        return None
+    finish = useful_until(threads, track_extents(analysed)[1][threads]) + delays[threads]
+    return float(min(finish.max(), end_ns - start_ns))
+
+
+def _delays(track: Array, useful: Array, gate: Array, is_wait: Array, tracks: int) -> Array | None:
+    """How long each track waits in all, or None if the steps wait for each other in a circle."""
+    missing = np.bincount(gate[~is_wait]).tolist()
+    opens_at = [0] * len(missing)
+    work, gates, waits = useful.data, gate.data, is_wait.tolist()
+    delays = np.zeros(tracks, np.int64)
+    # A track's next step, its end, and its waiting so far.
+    running = [(own.start, own.stop, 0) for _, own in group_slices(track)]
+    blocked: dict[int, list[tuple[int, int, int]]] = {}
+    while running:
+        first, stop, delay = running.pop()
+        for step in range(first, stop):
+            key = gates[step]
+            if not waits[step]:
+                opens_at[key] = max(opens_at[key], work[step] + delay)
+                missing[key] -= 1
+                if not missing[key] and key in blocked:
+                    running += blocked.pop(key)
+            elif missing[key]:
+                blocked.setdefault(key, []).append((step, stop, delay))
+                break
+            else:
+                delay = max(delay, opens_at[key] - work[step])
+        else:
+            delays[track[stop - 1]] = delay
+    return None if blocked else delays

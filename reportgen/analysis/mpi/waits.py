@@ -1,0 +1,150 @@
+"""Each wait of one rank for another, and how much of the MPI time could be looked into."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.mpi.dependencies import UNNAMED, WAIT_KINDS, dependencies, track_ranks
+from reportgen.model.columns import Array, column, follow, group_slices
+from reportgen.model.meetings import ALL_TO_ONE, collective_parts, functions_named, latest_of
+from reportgen.model.nesting import bounds
+from reportgen.model.operations import MPI_OPS, Op
+from reportgen.model.schema import NONE, Measure
+
+_NEVER_BLOCKS = r"i\w+|\w+_init|start\w*|test\w*|win_(?:test|post|sync)|bsend|reduce_local"
+_MEETING_OPS = (Op.MPI_POINT_TO_POINT, Op.MPI_COLLECTIVE, Op.MPI_SYNC)
+
+
+@shared
+def is_held(analysed: Analysed) -> Array:
+    """True for each dependency whose call was still open when its gate opened."""
+    needs = dependencies(analysed)
+    start, end = bounds(analysed.run["spans"])
+    slack = end[needs.waiter] - start[needs.last[needs.waiter_gate]]
+    # A send that returns as the receive is posted did not need it.
+    is_send = needs.kind == WAIT_KINDS.index(Measure.LATE_RECEIVER)
+    held: Array = np.where(is_send, slack > 0, slack >= 0)
+    return held
+
+
+def _longest_waits(analysed: Analysed, considered: Array) -> pd.DataFrame:
+    """A call waits once, for the latest of its partners."""
+    needs, spans = dependencies(analysed), analysed.run["spans"]
+    start, track = column(spans, "start"), column(spans, "track")
+    optional = np.isin(needs.kind, [WAIT_KINDS.index(Measure.LATE_RECEIVER), UNNAMED])
+    cause = needs.last[needs.waiter_gate]
+    delay = start[cause] - start[needs.waiter]
+    length = np.minimum(delay, column(spans, "duration")[needs.waiter])
+    counts = considered & (is_held(analysed) | ~optional)
+    rows = np.flatnonzero(counts & (length > 0) & (track[cause] != track[needs.waiter]))
+    longest = latest_of(needs.waiter[rows], delay[rows], len(spans))
+    rows = rows[longest[longest != NONE]]
+    span, cause, rank = needs.waiter[rows], cause[rows], track_ranks(analysed)
+    kinds = pd.Index([*(kind.value for kind in WAIT_KINDS), "other"])
+    return pd.DataFrame(
+        {
+            "kind": pd.Categorical.from_codes(needs.kind[rows], kinds),
+            "span": span,
+            "track": track[span],
+            "rank": rank[track[span]],
+            "cause_span": cause,
+            "cause_track": track[cause],
+            "cause_rank": rank[track[cause]],
+            "start": start[span],
+            "duration": length[rows],
+            "inferred": needs.inferred[rows],
+        }
+    )
+
+
+@shared
+def wait_events(analysed: Analysed) -> pd.DataFrame:
+    """A row for each wait state, by track and time. `start` and `duration` are nanoseconds.
+
+    `span`, `track` and `rank` wait; `cause_span`, `cause_track` and `cause_rank` come late.
+    `inferred` marks a wait whose partner, or one of whose partners, was not recorded.
+    """
+    return _longest_waits(analysed, dependencies(analysed).kind != UNNAMED)
+
+
+@shared
+def all_waits(analysed: Analysed) -> pd.DataFrame:
+    """The same with the waiting that is no wait state, as the kind "other"."""
+    return _longest_waits(analysed, np.ones(len(dependencies(analysed).kind), bool))
+
+
+def has_traced_waits(analysed: Analysed) -> bool:
+    """Whether any call could be matched with its partners."""
+    return bool((dependencies(analysed).kind != UNNAMED).any())
+
+
+@shared
+def mpi_spans(analysed: Analysed) -> Array:
+    """True for the spans of MPI functions on threads."""
+    run = analysed.run
+    is_mpi = np.isin(column(run["functions"], "op"), list(MPI_OPS))
+    result: Array = is_mpi[run.span_functions] & (column(run["spans"], "stack") != NONE)
+    return result
+
+
+@shared
+def blocking_calls(analysed: Analysed) -> pd.DataFrame:
+    """Each `span` that can wait for another rank: is it `matched`, `inferred` or neither?"""
+    run, needs = analysed.run, dependencies(analysed)
+    blocks = np.isin(column(run["functions"], "op"), _MEETING_OPS)
+    blocks = (blocks & ~functions_named(run, _NEVER_BLOCKS))[run.span_functions]
+    blocks &= mpi_spans(analysed)
+    outer = column(run["spans"], "parent")[blocks]
+    blocks[outer[outer != NONE]] = False
+
+    matched, inferred = np.zeros((2, len(blocks)), bool)
+    named = needs.kind != UNNAMED
+    matched[needs.waiter[named]] = True
+    inferred[needs.waiter[named & needs.inferred]] = True
+    if len(run["collectives"]):
+        # Those who give to a reduction need nobody.
+        parts = collective_parts(run)
+        givers = column(run["collectives"], "done")[parts.is_of(*ALL_TO_ONE) & ~parts.is_root]
+        matched[givers[givers != NONE]] = True
+    span = np.flatnonzero(blocks)
+    return pd.DataFrame(
+        {"span": span, "matched": (matched & ~inferred)[span], "inferred": inferred[span]}
+    )
+
+
+@shared
+def track_extents(analysed: Analysed) -> tuple[Array, Array]:
+    """By track: the start of its first span and the end of its last, or 0 without any."""
+    spans = analysed.run["spans"]
+    first, last = np.zeros((2, len(analysed.tracks)), np.int64)
+    start, end = bounds(spans)
+    for track, rows in group_slices(column(spans, "track")):
+        first[track], last[track] = start[rows.start], end[rows].max()
+    return first, last
+
+
+def span_nodes(analysed: Analysed, spans: Array) -> Array:
+    """The call paths of spans, as nodes of the call tree."""
+    stack = follow(spans, column(analysed.run["spans"], "stack"))
+    return follow(stack, analysed.tree.node_of_stack)
+
+
+def time_covered(intervals: pd.DataFrame, track: Array, start: Array, end: Array) -> Array:
+    """How much of each stretch lies in `intervals` (`track`, `start`, `end`) of its own track.
+
+    The intervals of one track are in order and do not overlap.
+    """
+    covered = np.zeros(len(track), np.int64)
+    order = np.argsort(track, kind="stable")
+    asked = dict(group_slices(track[order]))
+    intervals = intervals.sort_values("track", kind="stable")
+    first, last = intervals["start"].to_numpy(), intervals["end"].to_numpy()
+    for key, own in group_slices(intervals["track"].to_numpy()):
+        if key in asked:
+            rows = order[asked[key]]
+            total = np.cumsum(last[own] - first[own])
+            for times, sign in ((end[rows], 1), (start[rows], -1)):
+                index = np.searchsorted(first[own], times, "right") - 1
+                so_far = total[index] - np.maximum(last[own][index] - times, 0)
+                covered[rows] += sign * np.where(index >= 0, so_far, 0)
+    return covered
