@@ -1,0 +1,173 @@
+"""From the files of some locations to their events.
+
+A shard needs nothing from any other. It holds several locations so that thousands of small files
+do not each pay for the calls into numpy.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.model.builder import Memo
+from reportgen.model.columns import Array, group_slices
+from reportgen.readers.otf2.archive import Archive
+from reportgen.readers.otf2.definitions import Clock
+from reportgen.readers.otf2.events import Events, Rows, in_order
+from reportgen.readers.otf2.fields import PADDING, Buffer
+from reportgen.readers.otf2.framing import ESCAPE, TIMESTAMP_BYTES, DamageError, event_bounds
+from reportgen.readers.otf2.local import LocalDefinitions, Translator
+from reportgen.readers.otf2.records import LAYOUTS, MAPPED_FIELDS, SHORT_EVENTS, Event
+
+_SHARD_BYTES = 1 << 20
+_NS_PER_S = 10**9
+# About 36 years. Only damage gives more, and sums of times must not overflow.
+_MAX_NS = 2**60
+
+
+class EventFile(NamedTuple):
+    name: str
+    local: LocalDefinitions
+    # Whether the definitions say that it holds events.
+    is_expected: bool
+
+
+def shards(archive: Archive, files: list[EventFile]) -> Iterator[list[EventFile]]:
+    shard: list[EventFile] = []
+    size = 0
+    for file in files:
+        shard.append(file)
+        size += archive.size(file.name)
+        if size >= _SHARD_BYTES:
+            yield shard
+            shard, size = [], 0
+    if shard:
+        yield shard
+
+
+def decode(archive: Archive, clock: Clock, files: list[EventFile]) -> Events:
+    repairs: list[str] = []
+    buffer, start, counts, is_cut = _find_events(archive, files, repairs)
+    location = np.repeat(np.arange(len(files), dtype=np.int32), counts)
+    is_stamped = buffer.bytes.take(start) == Event.TIMESTAMP
+    ticks = buffer.words(start[is_stamped] + 1)
+    stamp = is_stamped.cumsum() - 1
+
+    ends = counts.cumsum()
+    filled = np.flatnonzero(counts)
+    firsts, lasts = stamp[(ends - counts)[filled]], stamp[ends[filled] - 1]
+    for number, low, high in zip(filled.tolist(), firsts.tolist(), lasts.tolist(), strict=True):
+        files[number].local.correct(ticks[low : high + 1])
+    times = _nanoseconds(ticks - clock.origin, clock.ticks_per_s)
+    for part in _running_backwards(times, firsts):
+        _straighten(times[firsts[part] : lasts[part] + 1])
+        name = files[filled[part]].name
+        repairs.append(f"{name} has timestamps that run backwards; they were moved into order.")
+    first, last = np.zeros((2, len(files)), np.int64)
+    first[filled], last[filled] = times[firsts], times[lasts]
+
+    record = start + is_stamped * TIMESTAMP_BYTES
+    kinds = buffer.bytes.take(record)
+    is_leave = kinds == Event.LEAVE
+    kinds[is_leave] = Event.ENTER
+    by_kind = np.argsort(kinds, kind="stable")
+    translators = Memo[int, Translator](lambda kind: Translator([f.local for f in files], kind))
+    found = {}
+    for kind, part in group_slices(kinds.take(by_kind)):
+        if kind in LAYOUTS:
+            position = by_kind[part].copy()
+            columns = {"position": position, "location": location.take(position)}
+            columns["time"] = times.take(stamp.take(position))
+            if kind == Event.ENTER:
+                columns["opens"] = ~is_leave.take(position)
+            rows = found[Event(kind)] = _fields(buffer, Event(kind), record.take(position), columns)
+            for name in MAPPED_FIELDS.keys() & rows.columns.keys():
+                rows.columns[name] = translators[MAPPED_FIELDS[name]](rows["location"], rows[name])
+    locations = Rows({"count": counts, "first": first, "last": last, "is_cut": is_cut})
+    return Events(found, locations, repairs)
+
+
+def _find_events(
+    archive: Archive, files: list[EventFile], repairs: list[str]
+) -> tuple[Buffer, Array, Array, Array]:
+    """The files' bytes, where events start in them, how many each file has, and which are cut."""
+    contents, starts = [], [np.empty(0, np.int64)]
+    counts, is_cut = np.zeros(len(files), np.int64), np.zeros(len(files), bool)
+    offset = 0
+    for number, file in enumerate(files):
+        data, count = b"", 0
+        try:
+            data = archive.content(file.name)
+            for bounds in event_bounds(data, archive.event_chunk_size, archive.order):
+                if not count and data[bounds[0]] != Event.TIMESTAMP:
+                    raise DamageError(f"is damaged at byte {bounds[0]}")
+                starts.append(bounds + offset)
+                count += len(bounds)
+        except DamageError as error:
+            if data or file.is_expected:
+                is_cut[number] = True
+                lost = "the events after that" if count else "its events"
+                repairs.append(f"{file.name} {error}, so the report lacks {lost}.")
+        contents.append(data)
+        counts[number] = count
+        offset += len(data)
+    buffer = Buffer(b"".join([*contents, PADDING]), archive.order)
+    return buffer, np.concatenate(starts), counts, is_cut
+
+
+def _nanoseconds(ticks: Array, ticks_per_s: int) -> Array:
+    if ticks_per_s == _NS_PER_S:
+        return ticks.clip(-2 * _MAX_NS, 2 * _MAX_NS)
+    # A float holds 53 bits, so whole seconds go apart where the clock has run for long.
+    seconds = int(ticks[0]) // ticks_per_s if len(ticks) else 0
+    if abs(seconds) * max(_NS_PER_S, ticks_per_s) > 2 * _MAX_NS:
+        seconds = 0
+    rest = np.rint((ticks - seconds * ticks_per_s) * (_NS_PER_S / ticks_per_s))
+    result: Array = rest.clip(-_MAX_NS, _MAX_NS).astype(np.int64) + seconds * _NS_PER_S
+    return result
+
+
+def _running_backwards(times: Array, firsts: Array) -> list[int]:
+    """Which of the series that start at `firsts` are not in order."""
+    falls = np.setdiff1d(np.flatnonzero(times[1:] < times[:-1]) + 1, firsts)
+    return list(np.unique(np.searchsorted(firsts, falls, "right") - 1))
+
+
+def _straighten(times: Array) -> None:
+    """One wild value must not take all later ones with it."""
+    wild = np.flatnonzero((times[1:-1] > times[2:]) & (times[:-2] <= times[2:])) + 1
+    times[wild] = times[wild - 1]
+    if len(times) > 2 and times[0] > times[2]:
+        times[0] = times[1]
+    np.maximum.accumulate(times, out=times)
+
+
+def _fields(buffer: Buffer, kind: Event, record: Array, columns: dict[str, Array]) -> Rows:
+    if kind in SHORT_EVENTS:
+        return Rows(columns | {LAYOUTS[kind]: buffer.numbers(record + 1)[0]})
+    length = buffer.bytes.take(record + 1).astype(np.int64)
+    cursor = record + 2
+    long = np.flatnonzero(length == ESCAPE)
+    length[long] = buffer.words(cursor[long])
+    cursor[long] += 8
+
+    def read(layout: str, rows: Rows, cursor: Array, end: Array) -> tuple[Rows, Array]:
+        values = dict(rows.columns)
+        for field in layout.split():
+            name, _, code = field.partition(":")
+            values[name], cursor = buffer.field(code, cursor, end)
+        return Rows(values), cursor
+
+    once, _, repeated = LAYOUTS[kind].partition("/")
+    end = cursor + length
+    rows, cursor = read(once, Rows(columns), cursor, end)
+    if not repeated:
+        return rows
+    # An empty list keeps one row, of undefined fields.
+    parts: list[Rows] = []
+    while len(rows):
+        part, cursor = read(repeated, rows, cursor, end)
+        parts.append(Rows(part.columns | {"slot": np.full(len(part), len(parts))}))
+        more = (rows["count"] > len(parts)) & (cursor < end)
+        rows, cursor, end = rows.take(more), cursor[more], end[more]
+    return in_order(parts)

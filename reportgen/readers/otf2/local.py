@@ -1,0 +1,93 @@
+"""A location's own definitions: how its ids and its clock translate to the global ones."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+
+from reportgen.model.builder import Interner
+from reportgen.model.columns import Array
+from reportgen.readers.otf2.archive import Archive
+from reportgen.readers.otf2.fields import Record
+from reportgen.readers.otf2.framing import ByteOrder, DamageError, definition_records
+
+_MAPPING, _CLOCK_OFFSET = 5, 6
+_ID_BITS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Mapping:
+    kind: int
+    local: Array
+    shared: Array
+
+
+@dataclass
+class LocalDefinitions:
+    mappings: dict[int, Mapping] = field(default_factory=dict)
+    # What to add to the clock, by the time at which that was measured.
+    offsets: dict[int, int] = field(default_factory=dict)
+
+    def correct(self, ticks: Array) -> None:
+        """Add the offset, on the line through the two nearest measurements."""
+        if not self.offsets:
+            return
+        at, offset = np.array(sorted(self.offsets.items()), np.int64).T
+        if len(at) == 1:
+            ticks += offset[0]
+            return
+        slope = (offset[1:] - offset[:-1]) / (at[1:] - at[:-1])
+        part = np.searchsorted(at[1:-1], ticks) if len(at) > 2 else 0
+        drift = np.rint((ticks - at[part]) * slope[part])
+        ticks += offset[part] + drift.clip(-(2.0**62), 2.0**62).astype(np.int64)
+
+
+# Most ranks have the same tables.
+@lru_cache(maxsize=64)
+def _mapping(payload: bytes, order: ByteOrder) -> Mapping:
+    record = Record(payload, order)
+    kind, count, is_sparse = record.read("bcb")
+    if not is_sparse:
+        shared = np.array(record.numbers(count), np.int64)
+        return Mapping(kind, np.arange(len(shared)), shared)
+    pairs = np.array(record.numbers(2 * count), np.int64).reshape(-1, 2)
+    pairs = pairs[pairs[:, 0] >> _ID_BITS == 0]
+    local, shared = pairs[np.argsort(pairs[:, 0])].T
+    return Mapping(kind, local, shared)
+
+
+def read_local_definitions(archive: Archive, name: str) -> LocalDefinitions:
+    found = LocalDefinitions()
+    data = archive.content(name)
+    records = definition_records(data, archive.definition_chunk_size, archive.order) if data else ()
+    for position, kind, payload in records:
+        try:
+            if kind == _MAPPING:
+                mapping = _mapping(payload, archive.order)
+                found.mappings[mapping.kind] = mapping
+            elif kind == _CLOCK_OFFSET:
+                record = Record(payload, archive.order)
+                found.offsets.update([(record.whole(), record.number())])
+        except ValueError as error:
+            raise DamageError(f"is damaged at byte {position}") from error
+    return found
+
+
+class Translator:
+    """One kind of id, for several locations at once. An id without an entry stays as it is."""
+
+    def __init__(self, locations: list[LocalDefinitions], kind: int) -> None:
+        tables = Interner[Mapping | None]()
+        numbers = [tables[location.mappings.get(kind)] for location in locations]
+        self._base = np.array(numbers, np.int64) << _ID_BITS
+        filled = {table: number for table, number in tables.items() if table}
+        keys = [table.local + (number << _ID_BITS) for table, number in filled.items()]
+        self._keys = np.concatenate([*keys, [np.iinfo(np.int64).max]])
+        self._shared = np.concatenate([*(table.shared for table in filled), [0]])
+
+    def __call__(self, location: Array, ids: Array) -> Array:
+        if len(self._keys) == 1:
+            return ids
+        keys = self._base.take(location) | ids
+        entry = np.searchsorted(self._keys, keys)
+        return np.where(self._keys.take(entry) == keys, self._shared.take(entry), ids)

@@ -1,0 +1,108 @@
+"""From an archive to the model."""
+
+import numpy as np
+
+from reportgen.model.builder import RunBuilder
+from reportgen.model.columns import Array
+from reportgen.readers.otf2 import mpi, openmp
+from reportgen.readers.otf2.archive import Archive, open_archive
+from reportgen.readers.otf2.calls import pair_calls, spans_of
+from reportgen.readers.otf2.communicators import Communicators
+from reportgen.readers.otf2.decoding import EventFile, decode, shards
+from reportgen.readers.otf2.definitions import Definitions
+from reportgen.readers.otf2.events import Events, Rows, concatenated
+from reportgen.readers.otf2.framing import DamageError
+from reportgen.readers.otf2.layout import Layout
+from reportgen.readers.otf2.local import LocalDefinitions, read_local_definitions
+from reportgen.readers.otf2.regions import Regions
+from reportgen.readers.otf2.trace import Trace, attribute_values
+from reportgen.readers.source import Source
+
+_NAMED_REPAIRS = 5
+
+
+def read(source: Source, builder: RunBuilder) -> None:
+    archive = open_archive(source)
+    try:
+        definitions = Definitions(archive)
+    except DamageError as error:
+        raise source.error(f"its definitions file {archive.name}.def {error}") from error
+    layout = Layout(definitions, builder)
+    events = _read_events(source, archive, definitions, layout)
+    for repair in events.repairs[:_NAMED_REPAIRS]:
+        builder.repaired(repair)
+    more = len(events.repairs[_NAMED_REPAIRS:])
+    builder.repaired("More files of the archive are missing or damaged.", more)
+    used = np.flatnonzero(events.locations["count"])
+    if not len(used):
+        return
+    locations = events.locations.take(used)
+    builder.extent = int(locations["first"].min()), int(locations["last"].max())
+    pids = attribute_values(events, definitions, "ProcessId")
+    by_location = zip(pids["location"].tolist(), pids["value"].tolist(), strict=True)
+    layout.add_tracks(used.tolist(), dict(by_location))
+
+    regions = Regions(definitions, builder)
+    calls = pair_calls(events, definitions, layout, regions, builder)
+    spans = spans_of(calls, events, layout, regions)
+    _write(Trace(builder, definitions, layout, regions, events, calls, spans))
+
+
+def _event_files(
+    archive: Archive, definitions: Definitions, layout: Layout
+) -> tuple[list[EventFile], list[str]]:
+    files, problems = [], {}
+    for number, ident in enumerate(layout.idents):
+        stem = f"{archive.name}/{ident}"
+        try:
+            local = read_local_definitions(archive, f"{stem}.def")
+        except DamageError as error:
+            local, problems[number] = LocalDefinitions(), f"{stem}.def {error}"
+        files.append(EventFile(f"{stem}.evt", local, definitions.locations[ident].events != 0))
+    repairs = []
+    # Where the others need their own definitions, these events would get wrong names and times.
+    if any(file.local.mappings or file.local.offsets for file in files):
+        for number, problem in problems.items():
+            if files[number].is_expected and archive.size(files[number].name):
+                repairs.append(f"{problem}, so the report lacks the events that depend on it.")
+                files[number] = files[number]._replace(name="", is_expected=False)
+    return files, repairs
+
+
+def _read_events(
+    source: Source, archive: Archive, definitions: Definitions, layout: Layout
+) -> Events:
+    files, repairs = _event_files(archive, definitions, layout)
+    decoded, done = [], 0
+    for shard in shards(archive, files):
+        decoded.append(decode(archive, definitions.clock, shard))
+        done += len(shard)
+        source.progress(f"Reading {source.label}", done / len(files))
+    events = concatenated(decoded)
+    events.repairs.extend(repairs)
+    return events
+
+
+def _store_spans(builder: RunBuilder, spans: Rows) -> Array:
+    return builder.set_linked_spans(
+        track=spans["track"],
+        start=spans["time"],
+        duration=spans["end"] - spans["time"],
+        frame=spans["frame"].astype(np.int32),
+        parent=spans["parent"].astype(np.int32),
+        bytes=mpi.known(spans["bytes"]),
+        unfinished=spans["unfinished"],
+    )
+
+
+def _write(trace: Trace) -> None:
+    communicators = Communicators(trace.definitions, trace.layout, trace.builder)
+    one_sided = mpi.one_sided(trace, communicators)
+    trace.add_bytes(one_sided["call"], one_sided["bytes"])
+    teams = openmp.find_teams(trace)
+    row_of = _store_spans(trace.builder, trace.spans)
+
+    mpi.write_messages(trace, communicators, one_sided.take(one_sided["is_remote"]), row_of)
+    mpi.write_collectives(trace, communicators, row_of)
+    if teams:
+        openmp.write_teams(trace, teams, row_of)

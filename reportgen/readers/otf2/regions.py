@@ -1,0 +1,90 @@
+"""OTF2's regions as the model's functions."""
+
+from collections.abc import Callable
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reportgen.model.builder import Interner, RunBuilder
+from reportgen.model.columns import Array
+from reportgen.model.operations import Op, classify, classify_kernel
+from reportgen.readers.otf2.definitions import Definitions
+from reportgen.readers.otf2.records import DEVICE_PARADIGMS, UNDEFINED, Paradigm, Role
+
+EZTRACE_THREAD = "Working"
+OMPT_PARALLEL, OMPT_TASK = "OpenMP parallel", "OpenMP implicit task"
+_OP_BY_ROLE = {
+    Role.FILE_IO.value: Op.IO,
+    Role.FILE_METADATA.value: Op.IO,
+    Role.ALLOCATE.value: Op.MEMORY,
+    Role.DEALLOCATE.value: Op.MEMORY,
+    Role.REALLOCATE.value: Op.MEMORY,
+}
+
+
+def look_up(ids: Array, value_of: Callable[[int], int]) -> Array:
+    """A function's value for each id, computed once for each distinct one."""
+    codes, distinct = pd.factorize(ids)
+    result: Array = np.array([value_of(ident) for ident in distinct.tolist()], np.int64).take(codes)
+    return result
+
+
+class Code(NamedTuple):
+    name: str
+    file: str = ""
+    line: int | None = None
+    role: int = UNDEFINED
+    paradigm: int = UNDEFINED
+
+
+class Regions:
+    """Numbers the regions in use. EZTrace defines each once for every rank; those become one."""
+
+    def __init__(self, definitions: Definitions, builder: RunBuilder) -> None:
+        self._definitions, self._builder = definitions, builder
+        self._numbers = Interner[Code]()
+        self.codes: list[Code] = []
+        self.is_eztrace = definitions.is_eztrace
+
+    def number(self, ident: int) -> int:
+        code = self._code(ident)
+        if (number := self._numbers[code]) == len(self.codes):
+            self.codes.append(code)
+        return number
+
+    def named(self, *names: str) -> Array:
+        """True for each number with one of these names."""
+        return np.array([code.name in names for code in self.codes], bool)
+
+    def _code(self, ident: int) -> Code:
+        region, text = self._definitions.regions.get(ident), self._definitions.text
+        if region is None:
+            self._builder.repaired("Events name regions that are not defined; they have numbers.")
+            return Code(f"region {ident}")
+        name = text(region.name) or f"region {ident}"
+        if self.is_eztrace:
+            return Code(name)
+        file = "" if text(region.file).startswith("<unknown") else text(region.file)
+        line = region.line if region.line > 0 else None
+        return Code(name, file, line, region.role, region.paradigm)
+
+    def function(self, number: int, *, resumed: bool = False, on_device: bool = False) -> int:
+        code = self.codes[number]
+        name, module, op = code.name, PurePosixPath(code.file).name, None
+        if on_device:
+            op = Op.TRANSFER if code.role == Role.DATA_TRANSFER else classify_kernel(name)
+        elif self.is_eztrace and name == EZTRACE_THREAD:
+            name, op = "Working (untraced code)", Op.COMPUTE
+        elif classify(name, module) == Op.COMPUTE and code.paradigm != Paradigm.MPI:
+            is_device_call = code.paradigm in DEVICE_PARADIGMS
+            op = Op.DEVICE_API if is_device_call else _OP_BY_ROLE.get(code.role)
+        if resumed:
+            name, op = f"{name} (resumed)", op or classify(name, module)
+        # Score-P puts a library's name, such as MPI, in place of the file.
+        path = code.file if code.line or "." in module else ""
+        return self._builder.function(name, module, path, code.line, op=op)
+
+    def frame(self, number: int, *, resumed: bool = False, on_device: bool = False) -> int:
+        return self._builder.frame(self.function(number, resumed=resumed, on_device=on_device))
