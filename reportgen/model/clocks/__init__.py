@@ -1,0 +1,127 @@
+"""Rank clocks that disagree, brought into line."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.model.clocks.nudges import nudged_clock
+from reportgen.model.clocks.offsets import (
+    GREATEST_DRIFT,
+    fitting_offsets,
+    likely_offsets,
+    likely_rates,
+)
+from reportgen.model.clocks.order import Clock, Order, guaranteed_order
+from reportgen.model.clocks.retime import retimed
+from reportgen.model.columns import Array, column, follow
+from reportgen.model.meetings import latest_of
+from reportgen.model.run import Run
+from reportgen.model.schema import NONE, NS_PER_S, Level, TrackKind
+from reportgen.units import seconds
+
+__all__ = ["SOURCE", "correct_clocks"]
+
+SOURCE = "clocks"
+
+
+@dataclass(frozen=True)
+class _Linear:
+    offsets: Array
+    rates: Array
+
+    def __call__(self, process: Array, time: Array) -> Array:
+        moved: Array = time + follow(process, self.offsets, 0)
+        if self.rates.any():
+            moved += np.rint(time * follow(process, self.rates, 0)).astype(np.int64)
+        return moved
+
+
+def correct_clocks(run: Run) -> Run:
+    """The run with no message received before it is sent, and no barrier left too early."""
+    process_of = run.ancestor(TrackKind.PROCESS)
+    order = guaranteed_order(run, process_of)
+    if not (early := order.too_early()).any():
+        return run
+    linear = _best_linear(order, len(process_of))
+    clock: Clock = linear
+    steady = order.on(linear)
+    if is_uneven := bool(steady.too_early().any()):
+        length = int(steady.after.time.max() - steady.before.time.min())
+        nudged = nudged_clock(steady, round(GREATEST_DRIFT * length))
+
+        def nudged_linear(process: Array, time: Array) -> Array:
+            return nudged(process, linear(process, time))
+
+        clock = nudged_linear
+    corrected = order.on(clock)
+    remaining = corrected.too_early()
+    if np.count_nonzero(remaining) < np.count_nonzero(early):
+        message = _describe(run, order, corrected, is_uneven or bool(linear.rates.any()))
+        run = retimed(run, clock, process_of)
+        run = run.with_diagnostic(Level.INFO, SOURCE, message, int(np.count_nonzero(early)))
+        early = remaining
+    if early.any():
+        message = (
+            "Messages still arrive before they are sent, or ranks leave a collective before "
+            f"their partners enter, by up to {seconds(early.max() / NS_PER_S)}. No correction of "
+            "the clocks was found for these, so the wait states around them are unreliable."
+        )
+        run = run.with_diagnostic(Level.WARNING, SOURCE, message, int(np.count_nonzero(early)))
+    return run
+
+
+def _best_linear(order: Order, count: int) -> _Linear:
+    """Constant offsets if any suffice, since they keep every duration exact."""
+    unmoved, steady = np.zeros(count, np.int64), np.zeros(count)
+    involved = np.isin(np.arange(count), np.union1d(order.before.process, order.after.process))
+
+    def centred(offsets: Array) -> Array:
+        """The clocks that most processes agree on stay as they are."""
+        return np.where(involved, offsets - np.sort(offsets[involved])[involved.sum() // 2], 0)
+
+    def error(clock: _Linear) -> float:
+        return float(order.on(clock).too_early().sum(dtype=float))
+
+    # Ranks leave a barrier up to its own length apart, so it cannot refine a smaller error.
+    is_slight = order.too_early().max() < _barrier_length(order)
+    likely = unmoved if is_slight else likely_offsets(order, count)
+    constant = _Linear(centred(fitting_offsets(order, likely)), steady)
+    if not error(constant):
+        return constant
+    options = [_Linear(unmoved, steady), _Linear(centred(likely), steady), constant]
+    if (rates := likely_rates(order, count)).any():
+        level = order.on(_Linear(unmoved, rates))
+        likely = likely_offsets(level, count)
+        options += [_Linear(centred(o), rates) for o in (likely, fitting_offsets(level, likely))]
+    return min(options, key=error)
+
+
+def _barrier_length(order: Order) -> float:
+    """About how long the last to enter stays in a barrier, which needs no common clock."""
+    enters, exits = (e.only(order.together[e.group]) for e in (order.before, order.after))
+    radix = int(max(enters.process.max(initial=0), exits.process.max(initial=0))) + 1
+    keys = (events.group * radix + events.process for events in (enters, exits))
+    _, entered, left = np.intersect1d(*keys, return_indices=True)
+    stay = exits.time[left] - enters.time[entered]
+    shortest = latest_of(exits.group[left], -stay, len(order.together))
+    return float(np.median(stay[shortest[shortest != NONE]])) if len(stay) else 0
+
+
+def _describe(run: Run, order: Order, corrected: Order, drifts: bool) -> str:
+    process = np.append(order.before.process, order.after.process)
+    moved = np.append(corrected.before.time, corrected.after.time)
+    moved -= np.append(order.before.time, order.after.time)
+    rank = column(run["tracks"], "rank", NONE)[process]
+    lowest, highest = int(moved.argmin()), int(moved.argmax())
+    size = seconds((moved[highest] - moved[lowest]) / NS_PER_S)
+    if rank[lowest] != rank[highest]:
+        size += f" (rank {rank[lowest]} ahead of rank {rank[highest]})"
+    how = (
+        "They also drift, so the correction varies over time and changes durations slightly."
+        if drifts
+        else "Each rank is shifted by a constant, so all durations are as recorded."
+    )
+    return (
+        f"Rank clocks disagreed by up to {size} and were corrected from collectives and "
+        f"messages. {how}"
+    )

@@ -1,0 +1,50 @@
+"""A run as another clock would have recorded it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from reportgen.model.clocks.order import Clock
+from reportgen.model.columns import Array, column, follow, recorded, unless, with_columns
+from reportgen.model.run import Run
+from reportgen.model.schema import NONE, is_time
+
+
+def _processes(run: Run, table: pa.Table, process_of: Array) -> Array:
+    if "track" in table.column_names:
+        return follow(column(table, "track"), process_of)
+    # Diagnostics name their process.
+    ranks = run["tracks"]["rank"].to_pylist()
+    named = {f"rank {rank}": process_of[n] for n, rank in enumerate(ranks) if rank is not None}
+    labels = table.to_pydict().get("process", [None] * len(table))
+    return np.array([named.get(label, NONE) for label in labels], np.int64)
+
+
+def retimed(run: Run, clock: Clock, process_of: Array) -> Run:
+    """The clock never runs backwards, so spans stay in order and inside their parents."""
+    tables = {}
+    old: list[int] = []
+    new: list[int] = []
+    for name, table in run.tables.items():
+        for field in filter(is_time, table.schema):
+            if not (known := recorded(table, field.name)).any():
+                continue
+            process, start = _processes(run, table, process_of), column(table, field.name, 0)
+            end, moved = start, clock(process, start)
+            moved_end = moved
+            columns = {field.name: unless(moved, ~known)}
+            if "duration" in table.column_names:
+                end = start + column(table, "duration", 0)
+                moved_end = clock(process, end)
+                columns["duration"] = unless(moved_end - moved, ~recorded(table, "duration"))
+            tables[name] = with_columns(tables.get(name, table), **columns)
+            old += [int(start[known].min()), int(end[known].max())]
+            new += [int(moved[known].min()), int(moved_end[known].max())]
+    run = run.with_tables(**tables)
+    if run.extent is None:
+        return run
+    # The recording may begin before its first event and end after its last.
+    first = min(new) - max(0, min(old) - run.extent[0])
+    last = max(new) + max(0, run.extent[1] - max(old))
+    return replace(run, extent=(first, last)).with_origin(run.origin_ns + first)
