@@ -1,7 +1,49 @@
+"""The tables of parallel regions and of their barrier-to-barrier segments."""
+
 import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.openmp.hotspots import functions_by
+from reportgen.analysis.openmp.kinds import LOSSES
+from reportgen.analysis.openmp.totals import accounts, segment_sums, team_usage
+
+_LOSSES = [kind.column for kind in LOSSES]
+
+
+def _metrics(sums: pd.DataFrame) -> pd.DataFrame:
+    whole = sums[["elapsed_s", "count", "thread_time_s"]].astype(float)
+    whole = whole.where(whole > 0)
+    columns = {
+        "count": sums["count"].astype(float).round().astype("Int64"),
+        "elapsed_s": sums["elapsed_s"],
+        "mean_s": sums["elapsed_s"] / whole["count"],
+        "gain_s": sums["lost_s"],
+        "cpu_utilisation": sums["effective_s"] / whole["thread_time_s"],
+        "imbalance_share": sums["imbalance_s"] / whole["elapsed_s"],
+        **{key: sums[key] for key in (*_LOSSES, "spin_s", "overhead_s")},
+        **{key: sums[key] for key in ("thread_time_s", "effective_s")},
+    }
+    return pd.DataFrame(columns)
 
 
 def tables(analysed: Analysed) -> dict[str, pd.DataFrame]:
-    return {}
+    """Times are summed over ranks. The largest potential gain comes first."""
+    if not (found := accounts(analysed)):
+        return {}
+    rows, instances = segment_sums(analysed), found.instances.groupby("region")
+    sums = rows.groupby("region").sum(min_count=1).assign(count=instances["count"].sum(min_count=1))
+    size = instances["team_size"].max().astype(float).round().astype("Int64")
+    regions = pd.concat([found.regions, size, _metrics(sums)], axis=1, join="inner")
+
+    segments = found.segments.dropna(subset=["name"])[["name", "region"]]
+    segments["region"] = segments["region"].map(found.regions["name"])
+    segments = segments.join(_metrics(rows.groupby("segment").sum(min_count=1)), how="inner")
+    order = ["gain_s", "thread_time_s"]
+    usage = team_usage(analysed)
+    return {
+        "omp_regions": regions.sort_values(order, ascending=False, kind="stable"),
+        "omp_segments": segments.sort_values(order, ascending=False, kind="stable"),
+        "omp_region_functions": functions_by(analysed, "region"),
+        "omp_segment_functions": functions_by(analysed, "region", "segment"),
+        "omp_team_usage": pd.DataFrame() if usage is None else usage.reset_index(name="time_s"),
+    }

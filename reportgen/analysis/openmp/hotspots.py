@@ -1,0 +1,78 @@
+"""The functions of each parallel region and segment."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.loops import in_loops
+from reportgen.analysis.openmp.kinds import OVERHEAD, SPIN, Kind
+from reportgen.analysis.openmp.totals import accounts
+from reportgen.model.columns import Array, follow
+from reportgen.model.schema import NONE
+
+SERIAL = "[serial]"
+VALUES = ["self_s", "spin_s", "overhead_s", "in_loop_s"]
+# What stands for a function where a trace has none.
+_GAPS = {
+    Kind.WORK: "[no traced function]",
+    Kind.IMBALANCE: "[waiting for the join]",
+    Kind.CREATION: "[fork and join]",
+}
+
+
+def _loop_shares(analysed: Analysed, cells: pd.DataFrame) -> Array:
+    metric, keys = analysed.primary, ["track", "node"]
+    if metric is None or metric not in in_loops(analysed):
+        return np.full(len(cells), np.nan)
+    rows = in_loops(analysed)[metric].merge(analysed.tree.values[metric], on=keys)
+    share = (rows.set_index(keys).eval("in_loop / self")).rename("share")
+    return cells.join(share, keys)["share"].fillna(0).to_numpy()
+
+
+@shared
+def function_cells(analysed: Analysed) -> pd.DataFrame:
+    """VALUES summed over threads, by `host`, `region`, `segment`, `name` and `module`.
+
+    The main thread's serial time is a region too. Empty where the input has no functions.
+    """
+    found = accounts(analysed)
+    if not found or found.source == "sums":
+        return pd.DataFrame()
+    cells = found.cells[found.cells["kind"] != Kind.OFF_CPU]
+    function = follow(cells["node"].to_numpy(), analysed.tree.function)
+    own = cells["self_s"]
+    keys = {
+        "host": analysed.tracks["host"].to_numpy()[cells["track"]],
+        "segment": cells["segment"],
+        # Below 0 is a gap, with its kind.
+        "function": np.where(function == NONE, NONE - cells["kind"], function),
+    }
+    values = {"self_s": own, "in_loop_s": own * _loop_shares(analysed, cells)}
+    for name, kinds in (("spin_s", SPIN), ("overhead_s", OVERHEAD)):
+        is_recorded = found.recorded.intersection(kinds)
+        values[name] = own * (cells["kind"].isin(kinds) if is_recorded else np.nan)
+    rows = pd.DataFrame(keys | values).groupby(list(keys), as_index=False).sum(min_count=1)
+    segment, code = rows["segment"].to_numpy(), rows["function"].to_numpy()
+    region = follow(segment, found.segments["region"].to_numpy())
+    names, modules = (
+        follow(np.maximum(code, NONE), analysed.functions[key].to_numpy(object), "")
+        for key in ("name", "module")
+    )
+    names[code < 0] = [_GAPS.get(NONE - gap, _GAPS[Kind.WORK]) for gap in code[code < 0]]
+    rows = rows.assign(
+        region=follow(region, found.regions["name"].to_numpy(object), SERIAL),
+        segment=follow(segment, found.segments["name"].fillna("").to_numpy(object), ""),
+        name=names,
+        module=modules,
+    )
+    return rows[["host", "region", "segment", "name", "module", *VALUES]]
+
+
+def functions_by(analysed: Analysed, *keys: str) -> pd.DataFrame:
+    """The functions of each region, or of each region and segment, the costliest first."""
+    rows = function_cells(analysed)
+    if rows.empty or ("segment" in keys and not rows["segment"].any()):
+        return pd.DataFrame()
+    rows = rows.groupby([*keys, "name", "module"], as_index=False)[VALUES].sum(min_count=1)
+    rows = rows.sort_values("self_s", ascending=False, kind="stable")
+    return rows.assign(**{key: rows[key].replace("", None) for key in (*keys, "module")})

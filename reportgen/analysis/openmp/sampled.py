@@ -1,0 +1,187 @@
+"""Accounts from samples: outlined functions give the regions, and runtime symbols the losses."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.openmp.accounts import Accounts, main_threads, summed_cells, usage_of
+from reportgen.analysis.openmp.kinds import (
+    LOSSES,
+    SPIN,
+    Kind,
+    constructs,
+    nearest,
+    node_kinds,
+    nodes_of,
+    topmost,
+)
+from reportgen.model.columns import Array, follow, recorded
+from reportgen.model.constructs import Construct
+from reportgen.model.operations import Op
+from reportgen.model.profile import Metric, divisor
+from reportgen.model.schema import NONE, NS_PER_S
+
+UNKNOWN_REGION = "[unknown region]"
+_NOTE = "All times are estimates from samples, which hold no instances and no segments."
+_OFF_CPU_NOTE = (
+    "A thread that sleeps leaves no samples, so its wait counts as off CPU. Record with "
+    "OMP_WAIT_POLICY=active and a core for each thread to see what it waits for."
+)
+_UNNAMED_NOTE = (
+    "The runtime's library has no symbols. Time in it is taken as spinning, with no way to tell "
+    "barriers from locks. Install its debug symbols to see them apart."
+)
+_UNTIMED_NOTE = (
+    "The samples have no timestamps. A region's length is its busiest thread's time in it, and a "
+    "worker's wait outside all regions is left out, since it may be idle."
+)
+
+
+def _owners(analysed: Analysed) -> tuple[Array, list[str]]:
+    """Each node's region or NONE, and the names. The last is for losses in no known region."""
+    tree, kinds = analysed.tree, node_kinds(analysed)
+    opens = topmost(tree.parent, nodes_of(analysed, Construct.OUTLINED, Construct.REGION))
+    # GCC outlines tasks as it does regions. One that a barrier runs is part of a region.
+    in_runtime = nearest(tree.parent, np.isin(kinds, [Kind.IMBALANCE, Kind.TASKING])) != NONE
+    opens &= ~in_runtime
+    functions, code = np.unique(tree.function[opens], return_inverse=True)
+    region = np.full(len(opens), NONE)
+    region[opens] = code
+    region = follow(nearest(tree.parent, opens), region)
+    is_inside = nearest(tree.parent, (constructs(analysed) != "")[tree.function]) != NONE
+    region[(region == NONE) & is_inside] = len(functions)
+    return region, [*map(analysed.name_of, functions), UNKNOWN_REGION]
+
+
+def _rows(analysed: Analysed, metric: Metric) -> pd.DataFrame:
+    """`track`, `node` and `self_s` of each sample in order of `time`, or else of each call path."""
+    samples, tree = analysed.run["samples"], analysed.tree
+    scale = analysed.seconds_per_unit or 0.0
+    chosen = analysed.sample_rows(metric)
+    if chosen.any() and recorded(samples, "time")[chosen].all():
+        rows = samples.select(["track", "time", "stack", "weight"]).to_pandas()[chosen]
+        rows = rows.sort_values("time", kind="stable", ignore_index=True).astype({"time": np.int64})
+        rows["node"] = tree.node_of_stack[rows["stack"]]
+        rows["self_s"] = rows["weight"] / divisor(metric) * scale
+    else:
+        rows = tree.values[metric].assign(self_s=lambda values: values["self"] * scale)
+    rows = rows[(rows["self_s"] > 0) & ~tree.is_of(Op.IDLE)[rows["node"]]]
+    return rows.assign(process=analysed.tracks["process"].to_numpy()[rows["track"]])
+
+
+def _placed_by_time(rows: pd.DataFrame, unknown: int) -> "pd.Series[int]":
+    """Runtime code outside outlined functions is in the region that its process last ran.
+
+    That ends when the main thread is seen in serial code, and the workers are then idle.
+    """
+    known = rows["region"].where(rows["region"] != unknown)
+    current = known.groupby(rows["process"]).ffill()
+    # After serial code, the main thread enters the runtime for the region that follows.
+    coming = known.where(known != NONE).groupby(rows["process"]).bfill().fillna(unknown)
+    is_inside = rows["is_main"] | (rows["kind"] == Kind.WORK)
+    current = current.where(current >= 0, coming.where(is_inside, NONE))
+    return known.fillna(current).astype(np.int64)
+
+
+def _stretches(rows: pd.DataFrame) -> tuple["pd.Series[float]", "pd.Series[float]"]:
+    """Each sample's own interval, on an axis on which processes follow one another."""
+    reach = float(rows["time"].max() - rows["time"].min() + rows["self_s"].max() * NS_PER_S + 1)
+    end = rows["time"] + pd.factorize(rows["process"])[0] * reach
+    start = np.fmax(end - rows["self_s"] * NS_PER_S, end.groupby(rows["track"]).shift())
+    return start, end
+
+
+def _elapsed(rows: pd.DataFrame) -> "pd.Series[float]":
+    """By process and region: the time in which it was sampled, with serial code as NONE."""
+    keys = ["process", "region"]
+    busiest = rows.groupby([*keys, "track"])["self_s"].sum().groupby(keys).max()
+    if "time" not in rows:
+        return busiest
+    start, end = _stretches(rows)
+    covered = (end - np.fmax(start, end.groupby(rows["process"]).shift())) / NS_PER_S
+    return covered.groupby([rows[key] for key in keys]).sum().clip(lower=busiest)
+
+
+def from_samples(analysed: Analysed, metric: Metric) -> Accounts:
+    region, names = _owners(analysed)
+    unknown, rows = len(names) - 1, _rows(analysed, metric)
+    rows = rows.assign(
+        region=region[rows["node"]],
+        kind=node_kinds(analysed)[rows["node"]],
+        is_main=rows["track"].isin(main_threads(analysed)),
+    )
+    # Other threads and processes have nothing to do with OpenMP.
+    teams = rows.loc[rows["region"] != NONE, ["process", "track"]].drop_duplicates()
+    rows = rows[
+        rows["process"].isin(teams["process"]) & (rows["is_main"] | (rows["region"] != NONE))
+    ]
+    size = rows.groupby("process")["track"].nunique()
+    has_threads = analysed.tracks["ident"][teams["track"]].notna().all()
+    if "time" in rows:
+        rows = rows.assign(region=_placed_by_time(rows, unknown))
+        rows = rows[rows["is_main"] | (rows["region"] != NONE)]
+    else:
+        rows = rows[rows["is_main"] | (rows["region"] != unknown) | ~rows["kind"].isin(SPIN)]
+    rows = rows.assign(
+        kind=rows["kind"].where(rows["region"] != NONE, Kind.WORK),
+        segment=rows["region"],
+        wall_s=rows["self_s"] / rows["process"].map(size).where(rows["region"] != NONE, 1),
+    )
+
+    elapsed = _elapsed(rows)
+    times = elapsed.groupby("process").sum()
+    if "time" in rows:
+        lives = rows.groupby("process").agg(a=("time", "min"), b=("time", "max"))
+        times = times.clip(lower=(lives["b"] - lives["a"]) / NS_PER_S)
+    lengths = elapsed.drop(NONE, level="region", errors="ignore").rename("elapsed_s").reset_index()
+    lengths = lengths.assign(
+        segment=lengths["region"], count=np.nan, team_size=lengths["process"].map(size)
+    )
+    lengths["thread_time_s"] = lengths["elapsed_s"] * lengths["team_size"]
+    cells = summed_cells(analysed, [rows])
+    is_stripped = _is_stripped(cells)
+    kinds = {Kind.UNNAMED_SPIN} if is_stripped else set(LOSSES) - {Kind.UNNAMED_SPIN}
+    kinds |= set(map(Kind, cells["kind"].unique()))
+    notes = [_NOTE, _OFF_CPU_NOTE if "time" in rows else _UNTIMED_NOTE]
+    if has_threads:
+        cells = pd.concat([cells, _off_cpu(cells, lengths)], ignore_index=True)
+        kinds.add(Kind.OFF_CPU)
+    else:
+        # All threads are one track, so nothing can be divided by their number.
+        lengths[["elapsed_s", "team_size"]] = cells["wall_s"] = times[:] = np.nan
+        kinds.discard(Kind.OFF_CPU)
+        notes[1] = "The input does not tell threads apart, so only their summed time is known."
+    usage = None
+    if "time" in rows and has_threads:
+        start, end = (edge[rows["kind"] == Kind.WORK].to_numpy() for edge in _stretches(rows))
+        usage = usage_of(start, end, times.sum())
+    return Accounts(
+        "samples",
+        pd.DataFrame({"name": names, "level": 0}),
+        pd.DataFrame({"region": range(len(names)), "name": None}),
+        lengths[["process", "region", "count", "team_size"]],
+        lengths,
+        cells,
+        times,
+        frozenset(kinds),
+        sorted(set(size.tolist())) if has_threads else [],
+        usage,
+        notes + [_UNNAMED_NOTE] * is_stripped,
+    )
+
+
+def _is_stripped(cells: pd.DataFrame) -> bool:
+    """Whether most of the time in the runtime has no name."""
+    lost = cells[cells["kind"] != Kind.WORK]
+    return bool(
+        lost.loc[lost["kind"] == Kind.UNNAMED_SPIN, "self_s"].sum() > lost["self_s"].sum() / 2
+    )
+
+
+def _off_cpu(cells: pd.DataFrame, lengths: pd.DataFrame) -> pd.DataFrame:
+    keys = ["process", "segment"]
+    rows = lengths.join(cells.groupby(keys)["self_s"].sum(), keys)
+    missing = (rows["thread_time_s"] - rows["self_s"]).clip(lower=0)
+    return rows[keys].assign(
+        track=NONE, node=NONE, kind=Kind.OFF_CPU, self_s=missing, wall_s=missing / rows["team_size"]
+    )
