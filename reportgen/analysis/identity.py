@@ -1,10 +1,9 @@
 """Which revision a run is of, and on how much hardware it ran."""
 
 from reportgen.analysis.analysed import Analysed, shared
+from reportgen.model.labels import REVISION, SIZE, parse_size
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, Stated
-
-REVISION, SIZE = "revision", "size"
 
 
 def revision_of(run: Run) -> str | None:
@@ -16,8 +15,7 @@ def other_labels(run: Run) -> dict[str, str]:
 
 
 def stated_size(run: Run) -> int | None:
-    text = run.labels.get(SIZE, "")
-    return (int(text) or None) if text.isdecimal() else None
+    return parse_size(run.labels.get(SIZE, ""))
 
 
 @shared

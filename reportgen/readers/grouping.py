@@ -11,7 +11,7 @@ from reportgen.model.run import Run
 
 _SUFFIXES = re.compile(
     r"(?:\.(?:pt|trace|json|txt|log|out|perf|script|folded|collapsed|prof|pstats|profile|gz|zst"
-    r"|cali|cubex|otf2|mpiP|csv|tsv|parquet))+$"
+    r"|cali|cubex|otf2|mpiP|csv|tsv|parquet|jsonl|ndjson))+$"
 )
 # Tools give every recording these names, so its folder says more.
 _FIXED_NAMES = re.compile(
@@ -22,11 +22,13 @@ _FIXED_NAMES = re.compile(
 
 @dataclass(frozen=True)
 class Shard:
-    """One file's content."""
+    """One file's content, or one of its runs."""
 
     run: Run
     # None for a stream.
     path: Path | None
+    # The run's own name, where the file holds several.
+    part: str = ""
 
     @property
     def rank(self) -> int | None:
@@ -38,7 +40,7 @@ def group_ranks(shards: Sequence[Shard]) -> list[list[Shard]]:
     """Per-rank files of one job as one group and every other file alone, in the given order."""
     candidates: dict[object, list[Shard]] = {}
     for position, shard in enumerate(shards):
-        alone = shard.rank is None or shard.path is None
+        alone = shard.rank is None or shard.path is None or shard.part
         folder = shard.path and shard.path.parent
         key = position if alone else (folder, shard.run.format, shard.run.world_size)
         candidates.setdefault(key, []).append(shard)
@@ -90,8 +92,12 @@ def run_names(groups: Sequence[Sequence[Shard]]) -> list[str]:
 
 def _place(group: Sequence[Shard]) -> tuple[str, ...]:
     paths = [shard.path for shard in group if shard.path]
-    if not paths:
-        return ("stdin",)
+    place = place_of(paths) if paths else ("stdin",)
+    return (*place, group[0].part) if len(group) == 1 and group[0].part else place
+
+
+def place_of(paths: Sequence[Path]) -> tuple[str, ...]:
+    """The folders down to these files, and a single file's name without its suffixes."""
     parts = Path(os.path.commonpath(paths)).parts[1:] or ("merged",)
     while len(parts) > 1 and _FIXED_NAMES.fullmatch(parts[-1]):
         parts, paths = parts[:-1], []

@@ -10,6 +10,7 @@ from pathlib import Path
 from reportgen.errors import InputError
 from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import with_columns
+from reportgen.model.labels import is_from_table
 from reportgen.model.merge import merge
 from reportgen.model.run import Run
 from reportgen.model.schema import Level
@@ -23,19 +24,25 @@ from reportgen.readers.source import Source
 _CONTENT_TABLES = ("spans", "samples", "profile", "marks", "counters", "allocations", "stated")
 
 
-def read_source(source: Source, reader: Reader, *, strict: bool) -> Run:
-    """One file as a run."""
-    builder = RunBuilder(source.label)
-    reader.read(source, builder)
+def read_source(source: Source, reader: Reader, *, strict: bool) -> list[tuple[str, Run]]:
+    """A file's runs, each with a name of its own if the format can hold several."""
+    builders = list(reader.read_runs(source)) if reader.read_runs else []
+    if reader.read:
+        builders = [("", RunBuilder(source.label))]
+        reader.read(source, builders[0][1])
     if source.damage:
-        builder.repaired(f"Only the first part could be read: {source.damage}.")
+        builders[0][1].repaired(f"Only the first part could be read: {source.damage}.")
+    return [(part, _finished(builder, source, reader, strict)) for part, builder in builders]
+
+
+def _finished(builder: RunBuilder, source: Source, reader: Reader, strict: bool) -> Run:
     size = source.size
     builder.set_table(
         "files", path=[source.label], format=[reader.name], bytes=[size], sha256=[source.sha256]
     )
     run = builder.finish(source.label, reader.name)
     repairs = [row["message"] for row in run["diagnostics"].to_pylist() if row["repair"]]
-    if not any(len(run[table]) for table in _CONTENT_TABLES):
+    if not (any(len(run[table]) for table in _CONTENT_TABLES) or is_from_table(run)):
         raise source.error(f"holds no {reader.name} events. {' '.join(repairs)}".strip())
     if strict and repairs:
         raise source.error(f"needs a repair, which --strict refuses: {' '.join(repairs)}")
@@ -65,6 +72,8 @@ class Loader:
             causes = "; ".join(f"{label}: {cause}" for _, label, cause in self._skipped)
             raise InputError(f"no usable input: {causes}" if causes else "no input was given")
 
+        if as_one and (several := next((shard for shard in self._shards if shard.part), None)):
+            raise InputError(f"{several.run.name}: --merge cannot join the runs of a table")
         shards = self._with_relative_names(self._without_copies(as_one))
         groups = [shards] if as_one else group_ranks(shards)
         runs = [_joined(group, name) for group, name in zip(groups, run_names(groups), strict=True)]
@@ -113,13 +122,14 @@ class Loader:
             self._refuse(source.label, error, tolerated=not file.named)
             return False
         try:
-            run = read_source(source, reader, strict=self.strict)
+            runs = read_source(source, reader, strict=self.strict)
         except InputError as error:
             self._refuse(source.label, error, tolerated=not (file.named or self.strict))
             return False
         self._read.add(real_path)
         location = None if file.is_stream else Path(os.path.abspath(file.path))  # noqa: PTH100
-        self._shards.append(Shard(replace(run, paths=tuple(source.companions)), location))
+        paths = tuple(source.companions)
+        self._shards += [Shard(replace(run, paths=paths), location, part) for part, run in runs]
         return True
 
     def _refuse(self, label: str, error: InputError, *, tolerated: bool = False) -> None:
@@ -135,7 +145,12 @@ class Loader:
         for position, shard in enumerate(self._shards):
             run = shard.run
             key: object = run["files"]["sha256"][0].as_py() if as_one else position
-            if shard.rank is not None and shard.path and (run.world_size or 1) > 1:
+            if (
+                shard.rank is not None
+                and shard.path
+                and not shard.part
+                and (run.world_size or 1) > 1
+            ):
                 # This also finds a rank's file beside its compressed copy.
                 folder = None if as_one else shard.path.parent
                 key = (folder, shard.rank, run.origin_ns, run.extent, len(run["spans"]))
@@ -157,7 +172,7 @@ class Loader:
                 files=with_columns(shard.run["files"], path=[name]),
                 diagnostics=with_columns(notes, source=[name] * len(notes)),
             )
-            renamed.append(Shard(run, shard.path))
+            renamed.append(replace(shard, run=run))
         return renamed
 
 

@@ -1,7 +1,7 @@
 """Which formats there are, and which one a file has."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -16,17 +16,21 @@ from reportgen.readers import (
     pstats,
     signatures,
     table_header,
+    timings,
 )
 from reportgen.readers.source import Source
+from reportgen.readers.timings.headings import missing_column
 
 
 @dataclass(frozen=True)
 class Reader:
     name: str
     recognises: Callable[[Source], bool]
-    read: Callable[[Source, RunBuilder], None]
+    read: Callable[[Source, RunBuilder], None] | None = None
     # The other files of the same recording, which are no inputs of their own.
     companions: Callable[[Source], list[Path]] | None = None
+    # In place of `read` where a file holds several runs: the name and builder of each.
+    read_runs: Callable[[Source], Iterable[tuple[str, RunBuilder]]] | None = None
 
 
 def _imported_on_use(module: str) -> Callable[[Source, RunBuilder], None]:
@@ -53,6 +57,7 @@ READERS = (
     Reader("chrome-trace", chrome.recognises, chrome.read),
     Reader("table", table_header.recognises, _imported_on_use("table")),
     Reader("perf-script", perf_script.recognises, perf_script.read),
+    Reader("timings", timings.recognises, read_runs=timings.read_runs),
     Reader("folded", folded.recognises, folded.read),
 )
 _NAMES = ", ".join(sorted(reader.name for reader in READERS))
@@ -142,4 +147,6 @@ def detect(source: Source, chosen: Reader | None = None) -> Reader:
         by_content = known.content and re.search(known.content, source.head)
         if by_content or source.path.suffix.lower() in known.suffixes:
             raise source.error(known.advice.replace("FILE", source.path.name))
-    raise source.error(source.damage or f"not a recognised profile format (known: {_NAMES})")
+    unknown = f"not a recognised profile format (known: {_NAMES})"
+    advice = missing_column(source)
+    raise source.error(source.damage or (f"{unknown}; {advice}" if advice else unknown))

@@ -1,0 +1,143 @@
+"""A timings table as tidy records, each of which knows the run that it belongs to."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.model.columns import Array
+from reportgen.model.labels import REPETITION, REVISION, SIZE
+from reportgen.model.schema import NONE, Level
+from reportgen.readers.tabular import split_heading
+from reportgen.readers.tabular.rows import Table, texts
+from reportgen.readers.timings import headings
+from reportgen.readers.timings.cells import counts, sizes, times_ns
+
+# The region of a row that holds the whole time.
+WHOLE = ""
+_TOTALS = ("total", "overall", "all", "total time", "whole", "elapsed", "wall", "walltime")
+_OUTERMOST = ("main", "program", "application", "global")
+_SUMMARY_ROW = r"(?i)(?:grand )?(?:total|sum|mean|average|avg|median|min|max)s?:?"
+
+
+def records_of(table: Table) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The records by line, and for each run the labels from further columns.
+
+    A record has `run`, `revision`, `size`, `rank` (or NONE), `region` (or WHOLE) and `ns`.
+    """
+    table = _without_idle_rows(table)
+    time = _time_column(table)
+    revision, region = _first(table, headings.REVISION), _first(table, headings.REGION)
+    rank, repetition = table.column(*headings.RANK), _first(table, headings.REPETITION)
+    records = pd.DataFrame(
+        {
+            REVISION: _text(revision),
+            SIZE: sizes(table, time),
+            REPETITION: _text(repetition),
+            "rank": NONE if rank is None else counts(table, rank, 0, time),
+            "region": _text(region),
+            "ns": times_ns(table, time),
+        },
+        table.rows.index,
+    )
+    if revision is not None and 0 < revision.isna().sum() < len(revision):
+        raise table.error(revision, revision.isna(), "needs a revision; fill in merged cells too")
+    for key in (REVISION, "region"):
+        records[key] = _respelled(table, records[key], key)
+    records["region"] = _with_whole(records)
+    records["run"] = _runs(table, records)
+    untimed = records["ns"].isna()
+    if untimed.any():
+        first = table.place(records.index[untimed][0])
+        message = f"Runs that lack a time were skipped; the first gap is in {first}."
+        table.builder.repaired(message, records["run"][untimed].nunique())
+        records = records[~records["run"].isin(records["run"][untimed])]
+    if records.empty:
+        raise table.source.error("the timings table has no run with all its times")
+    used = [c.name for c in (time, revision, region, rank, repetition) if c is not None]
+    return records, _labels(table, records, used)
+
+
+def _time_column(table: Table) -> "pd.Series[Any]":
+    time = table.column(*headings.TIME)
+    if time is None or time.isna().all():
+        raise table.source.error("the timings table has no row with a time")
+    return time
+
+
+def _without_idle_rows(table: Table) -> Table:
+    """Without the remarks and sums that people write below and between the data."""
+    rows = table.rows
+    first = pd.Series(_text(rows.iloc[:, 0]), rows.index, "str")
+    remarks = (rows.notna().sum(axis="columns") == 1) & first.str.contains(r"[^\W\d_]")
+    remarks &= _time_column(table).isna()
+    sums = first.str.fullmatch(_SUMMARY_ROW)
+    if split_heading(str(rows.columns[0]))[0] in headings.REGION:
+        sums &= rows.isna().any(axis="columns") & (rows.notna().sum(axis="columns") <= 2)
+    for dropped, what in ((remarks, "only a remark"), (sums & ~remarks, "a sum or a mean")):
+        if dropped.any():
+            place = table.place(rows.index[dropped][0])
+            message = f"Rows that hold {what} were skipped; the first is {place}."
+            table.builder.note(Level.INFO, message, dropped.sum())
+    return replace(table, rows=rows[~(remarks | sums)])
+
+
+def _first(table: Table, spellings: tuple[str, ...]) -> "pd.Series[Any] | None":
+    """The column with the proper name, or else the only one with another spelling."""
+    proper = table.column(spellings[0])
+    return table.column(*spellings) if proper is None else proper
+
+
+def _text(cells: "pd.Series[Any] | None") -> Any:
+    return "" if cells is None else texts(cells).fill_null("").to_pandas().array
+
+
+def _respelled(table: Table, names: "pd.Series[str]", noun: str) -> Array:
+    """Names that differ only in letter case or blanks, spelled like the first of them."""
+    codes, distinct = pd.factorize(names)
+    firsts: dict[str, str] = {}
+    spelled = [firsts.setdefault(" ".join(name.casefold().split()), name) for name in distinct]
+    message = f"Names of a {noun} that differ only in letter case or blanks count as one."
+    table.builder.note(Level.INFO, message, len(distinct) - len(firsts))
+    return np.array(spelled, object)[codes]
+
+
+def _with_whole(records: pd.DataFrame) -> "pd.Series[str]":
+    """The regions, with WHOLE for the one that contains the others."""
+    region = records["region"]
+    sums = records.groupby("region")["ns"].sum().sort_values(ascending=False)
+    totals = [name for name in sums.index if name.casefold() in _TOTALS or name == WHOLE]
+    if not totals and sums.index[0].casefold() in _OUTERMOST and sums.iloc[0] >= sums[1:].sum():
+        totals = [sums.index[0]]
+    return region.where(~region.isin(totals[:1]), WHOLE)
+
+
+def _runs(table: Table, records: pd.DataFrame) -> "pd.Series[int]":
+    """The k-th row of each rank and region belongs to the k-th repetition."""
+    point = [REVISION, SIZE, REPETITION]
+    cells = records.groupby([*point, "rank", "region"], sort=False)
+    turn, turns = cells.cumcount(), cells["ns"].transform("size")
+    most = turns.groupby([records[key] for key in point]).transform("max")
+    if (short := turns < most).any():
+        line = records.index[short][0]
+        region, rank, size = records.loc[line, ["region", "rank", SIZE]]
+        what = f'"{region}"' if region else "the whole time"
+        what += "" if rank == NONE else f" of rank {rank}"
+        raise table.source.error(
+            f"{table.place(line)}: at size {size} there are {most[line]} repetitions, but {what} "
+            f'is in only {turns[line]}; add a column "repetition" to say in which'
+        )
+    return records.assign(turn=turn).groupby([*point, "turn"], sort=False).ngroup()
+
+
+def _labels(table: Table, records: pd.DataFrame, used: list[Any]) -> pd.DataFrame:
+    """The other columns, where they have one value in each run."""
+    labels = {}
+    for heading, cells in table.rows.loc[records.index].items():
+        name = split_heading(str(heading))[0]
+        if name and heading not in used and name not in (REVISION, SIZE, REPETITION):
+            values = pd.Series(_text(cells), records.index).groupby(records["run"])
+            if values.nunique().max() == 1:
+                labels[name] = values.first()
+    return pd.DataFrame(labels, records["run"].unique())
