@@ -10,7 +10,7 @@ from reportgen.analysis.analysed import Analysed
 from reportgen.model.columns import Array, column, follow, group_slices, recorded
 from reportgen.model.intervals import time_per_bin, union
 from reportgen.model.nesting import bounds
-from reportgen.model.operations import WAITING_OPS, Op
+from reportgen.model.operations import MPI_OPS, WAITING_OPS, Op
 from reportgen.model.profile import SAMPLES
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, NS_PER_S, TrackKind
@@ -51,10 +51,15 @@ def host_activity(analysed: Analysed) -> Activity | None:
         return None
     on_thread = run.spans_on(TrackKind.THREAD)
     if on_thread.any():
-        waits = np.isin(column(run["functions"], "op"), list(WAITING_OPS))[run.span_functions]
+        ops = column(run["functions"], "op")
+        waits = np.isin(ops, list(WAITING_OPS | MPI_OPS))[run.span_functions]
         traced = _threads_inside(run, on_thread & (column(run["spans"], "parent") == NONE), edges)
         waiting = _threads_inside(run, on_thread & waits, edges)
         series = {"working": np.maximum(traced - waiting, 0), "waiting": waiting}
+        if analysed.has_mpi:
+            calls_mpi = np.isin(ops, list(MPI_OPS))[run.span_functions]
+            series["in MPI"] = _threads_inside(run, on_thread & calls_mpi, edges)
+            series["waiting"] = np.maximum(waiting - series["in MPI"], 0).round(9)
         return Activity("threads", edges / NS_PER_S, {k: v for k, v in series.items() if v.any()})
 
     scale = analysed.seconds_per_unit

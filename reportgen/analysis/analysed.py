@@ -17,11 +17,14 @@ from reportgen.model.operations import MPI_OPS, OPENMP_OPS, WAITING_OPS, Op
 from reportgen.model.profile import SAMPLES, TIME, Metric, divisor, stored_metrics
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, NS_PER_S, Stated, TrackKind
+from reportgen.model.trees import levels
 
 T = TypeVar("T")
 
 _CYCLES = re.compile(r"(?:\w+/)?(?:cpu-|ref-)?cycles\b.*|(?:cpu|task)-clock\b.*|period")
 _FEWEST_GAPS = 20
+INIT = re.compile(r"(?i)p?(?:mpi|shmem)_init(?:_thread)?_*(?:\(\))?")
+FINALIZE = re.compile(r"(?i)p?(?:mpi|shmem)_finalize_*(?:\(\))?")
 
 
 def is_clock_like(metric: Metric) -> bool:
@@ -107,12 +110,12 @@ class Analysed:
 
     @cached_property
     def work(self) -> pd.DataFrame:
-        """`self` of the primary metric by `track` and `function`, without waits and guesses."""
+        """The primary metric's `self` by `track` and `function`: no waits, MPI or guesses."""
         if self.primary is None:
             return pd.DataFrame({"track": [], "function": [], "self": []})
         rows = self.tree.values[self.primary]
         node = rows["node"].to_numpy()
-        working = ~self.tree.is_of(*WAITING_OPS)[node] & (rows["self"] > 0)
+        working = ~self.tree.is_of(*WAITING_OPS, *MPI_OPS)[node] & (rows["self"] > 0)
         rows = rows.assign(function=self.tree.function[node])[working]
         # The length of a span that never ended is a guess.
         unfinished = column(self.run["spans"], "unfinished").astype(bool) & self.run.spans_on(
@@ -152,6 +155,20 @@ class Analysed:
         run = self.run
         stated = Stated.OMP_IMBALANCE in run["stated"]["key"].to_pylist()
         return bool(stated or len(run["regions"]) or self.tree.is_of(*OPENMP_OPS).any())
+
+    @cached_property
+    def starts_or_ends_mpi(self) -> Array:
+        """True for the nodes of the call tree in or below MPI_Init and MPI_Finalize."""
+        if not self.has_mpi:
+            return np.zeros(len(self.tree.parent), bool)
+        inside: Array = (self.is_named(INIT) | self.is_named(FINALIZE))[self.tree.function]
+        for nodes in levels(self.tree.parent)[1:]:
+            inside[nodes] |= inside[self.tree.parent[nodes]]
+        return inside
+
+    def is_named(self, name: re.Pattern[str]) -> Array:
+        """True for the functions whose whole name matches."""
+        return np.array([bool(name.fullmatch(one)) for one in self._names], bool)
 
     @cached_property
     def main_threads(self) -> "pd.Series[int]":

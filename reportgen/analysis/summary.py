@@ -5,9 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from reportgen.analysis import parallel
 from reportgen.analysis.activity import cpu_time_s
 from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.cpi import cpi_figures
 from reportgen.analysis.findings import Finding
+from reportgen.analysis.identity import other_labels, revision_of, size_of
 from reportgen.analysis.prose import Name, Prose
 from reportgen.model.operations import WAITING_OPS
 from reportgen.model.profile import SAMPLES, TIME
@@ -35,7 +38,21 @@ def summarise(analysed: Analysed) -> dict[str, Any]:
         "spans": int(run.spans_on(TrackKind.THREAD, TrackKind.STREAM).sum()) or None,
         "samples": int(samples) if samples is not None and samples.is_integer() else samples,
         "synthetic": run.synthetic,
+        "revision": revision_of(run),
+        "size": None if analysed.has_openmp else size_of(analysed),
+        "labels": other_labels(run),
+        **parallel.figures(analysed),
+        "team_sizes": _team_sizes(analysed),
+        **cpi_figures(analysed),
     }
+
+
+def _team_sizes(analysed: Analysed) -> list[int] | None:
+    if not analysed.has_openmp:
+        return None
+    from reportgen.analysis.openmp.totals import team_sizes
+
+    return sorted(team_sizes(analysed)) or None
 
 
 def verdict(
@@ -44,7 +61,14 @@ def verdict(
     """How long it took, where the time went, and what to do first."""
     parts: list[str] = ["This is synthetic data. "] if analysed.run.synthetic else []
     parts.append(_extent_sentence(analysed, summary, devices))
-    parts += _cost_sentence(analysed)
+    is_rated = summary["parallel_efficiency"] is not None and summary["size"] != 1
+    if is_rated:
+        from reportgen.analysis.parallel.verdict import efficiency_sentence
+
+        parts.append(efficiency_sentence(analysed, summary))
+    # With a poor efficiency, the costliest function is not the point.
+    if not is_rated or parallel.is_efficient(analysed):
+        parts += _cost_sentence(analysed, mentions_waiting=not is_rated)
     if findings and findings[0].advice:
         parts += [" ", *findings[0].advice]
     return tuple(parts)
@@ -54,6 +78,8 @@ def _extent_sentence(analysed: Analysed, summary: dict[str, Any], devices: pd.Da
     workers = ""
     if (summary["ranks"] or 0) > 1:
         workers = f" on {counted(summary['ranks'], 'rank')}"
+        if (largest := max(summary["team_sizes"] or [1])) > 1:
+            workers += f" of {'up to ' * (len(summary['team_sizes']) > 1)}{largest} threads"
     elif summary["threads"]:
         workers = f" on {counted(summary['threads'], 'thread')}"
     if summary["elapsed_s"] is None:
@@ -72,15 +98,18 @@ def _extent_sentence(analysed: Analysed, summary: dict[str, Any], devices: pd.Da
     return f"{sentence}."
 
 
-def _cost_sentence(analysed: Analysed) -> Prose:
+def _cost_sentence(analysed: Analysed, *, mentions_waiting: bool) -> Prose:
     metric, own = analysed.primary, analysed.work_by_function
-    if metric is None or own.empty:
+    if metric is None or own.empty or parallel.stands_for_untraced_code(analysed, own.index[0]):
         return ()
-    values = analysed.tree.summed(metric, "self")
+    values = analysed.tree.summed(metric, "self") * ~analysed.starts_or_ends_mpi
     share, noun = own.iloc[0] / values.sum(), analysed.noun(metric)
     waiting = values[analysed.tree.is_of(*WAITING_OPS)].sum() / values.sum()
     name = Name(analysed.name_of(own.index[0]))
-    if waiting >= _NOTABLE_WAITING:
+    if analysed.has_mpi and not (mentions_waiting and waiting >= _NOTABLE_WAITING):
+        lead = " The costliest function outside MPI is "
+        return (lead, name, f", with {percent(share)} of the {noun}.")
+    if mentions_waiting and waiting >= _NOTABLE_WAITING:
         lead = f" Waiting takes {percent(waiting)} of the {noun}. The costliest other function is "
         return (lead, name, f", with {percent(share)}.")
     if share < _SPREAD_OUT:

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from reportgen.model.builder import Interner
 from reportgen.model.columns import Array, column, follow, table_of_rows, with_columns
+from reportgen.model.messages import with_all_members
 from reportgen.model.run import Run
 from reportgen.model.schema import SCHEMAS, Level, TrackKind, referenced_table
 
@@ -18,8 +19,11 @@ _SAME_SESSION_NS = 60 * 10**9
 
 
 def merge(runs: Sequence[Run], name: str) -> Run:
-    if len(runs) == 1:
-        return replace(runs[0], name=name)
+    run = replace(runs[0], name=name) if len(runs) == 1 else _joined(runs, name)
+    return run.with_tables(communicators=with_all_members(run.tables))
+
+
+def _joined(runs: Sequence[Run], name: str) -> Run:
     runs, guessed = _on_one_clock(runs)
     tables: dict[str, pa.Table] = {}
     numbers: dict[str, list[Array]] = {}

@@ -14,6 +14,8 @@ import pyarrow.compute as pc
 from reportgen.model.columns import Array, column, follow, with_columns
 from reportgen.model.schema import NONE, MessageKind
 
+WORLD = "MPI_COMM_WORLD"
+
 
 def _ordinals(table: pa.Table, spans: pa.Table, keys: list[Array]) -> Array:
     """Each row's position among those with the same keys, in the order of posting."""
@@ -46,6 +48,23 @@ def number_operations(tables: Mapping[str, pa.Table]) -> dict[str, pa.Table]:
                 values.append(table["kind"].combine_chunks().dictionary_encode().indices.to_numpy())
             numbered[name] = with_columns(table, sequence=_ordinals(table, tables["spans"], values))
     return numbered
+
+
+def with_all_members(tables: Mapping[str, pa.Table]) -> pa.Table:
+    """The communicators, where those without stated members have the ranks that use them."""
+    table = tables["communicators"]
+    names, members = table["name"].to_pylist(), table["members"].to_pylist()
+    if all(members):
+        return table
+    uses = [("messages", "rank"), ("messages", "peer"), ("collectives", "rank")]
+    used = np.concatenate([column(tables[name], "communicator") for name, _ in uses])
+    ranks = np.concatenate([column(tables[name], rank, NONE) for name, rank in uses])
+    size = max(ranks.max(initial=NONE), column(tables["tracks"], "rank", NONE).max()) + 1
+    for row, name in enumerate(names):
+        if not members[row]:
+            seen = np.unique(ranks[(used == row) & (ranks != NONE)])
+            members[row] = list(range(size)) if name == WORLD else seen.tolist()
+    return with_columns(table, members=members)
 
 
 def matched(messages: pa.Table) -> tuple[Array, Array]:

@@ -1,13 +1,16 @@
 """The first screen: what ran, the verdict, large figures, where the time went, and findings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
 from reportgen.analysis.activity import host_activity
 from reportgen.analysis.devices import device_activity
 from reportgen.analysis.findings import rules_for
+from reportgen.analysis.parallel import is_parallel
+from reportgen.analysis.prose import Name
 from reportgen.model.operations import Op
 from reportgen.model.profile import TIME
 from reportgen.model.schema import FactGroup
@@ -16,20 +19,29 @@ from reportgen.sections.blocks import (
     CategoryChart,
     ChartPanel,
     Charts,
+    Control,
     Figure,
     Figures,
     Findings,
     Section,
     Series,
+    Switch,
     Text,
     TimeChart,
 )
-from reportgen.sections.colours import BLUE, OPERATION_COLOURS, PALETTE
+from reportgen.sections.colours import AMBER, BLUE, OPERATION_COLOURS, PALETTE
 from reportgen.sections.context import Context
+from reportgen.sections.parallel_summary import (
+    cpi_figures,
+    team_usage_panel,
+    usage_figures,
+    usage_panels,
+)
 from reportgen.units import counted, format_value, percent, seconds, shorten
 
 _MOST_DEVICE_LINES = 8
 _COSTLIEST = 5
+_ACTIVITY_COLOURS = {"waiting": OPERATION_COLOURS[Op.WAIT], "in MPI": AMBER}
 # Axis title and caption.
 _ACTIVITY = {
     "threads": ("Threads", "Threads that were inside a span."),
@@ -52,9 +64,10 @@ def _count(value: float | None) -> str | None:
 def _figures(context: Context) -> list[Figure]:
     summary = context.report.summary
     elapsed, cpu, traced = summary["elapsed_s"], summary["cpu_time_s"], summary["traced_time_s"]
-    figures = [
-        Figure("Elapsed", None if elapsed is None else seconds(elapsed), "first to last event")
-    ]
+    measured = "first to last event" if context.analysed.run.extent else "as the input states"
+    figures = [Figure("Elapsed", None if elapsed is None else seconds(elapsed), measured)]
+    if is_parallel(context.analysed):
+        return figures + _worker_figures(summary, summary["team_sizes"]) + usage_figures(summary)
     if traced is not None:
         figures.append(
             Figure(context.analysed.noun(TIME).capitalize(), seconds(traced), "summed over threads")
@@ -84,6 +97,15 @@ def _figures(context: Context) -> list[Figure]:
         if summary[name]
     ]
     return figures
+
+
+def _worker_figures(values: Mapping[Any, Any], team_sizes: list[int] | None) -> list[Figure]:
+    teams = f"teams of {', '.join(map(str, team_sizes))}" if team_sizes else ""
+    return [
+        Figure(key.capitalize(), _count(values[key]), detail)
+        for key, detail in (("ranks", ""), ("threads", teams))
+        if pd.notna(values[key]) and (key == "ranks" or teams or values[key] != values["ranks"])
+    ]
 
 
 def _what_ran(context: Context) -> list[Block]:
@@ -121,13 +143,19 @@ def _functions_panel(context: Context) -> ChartPanel | None:
     analysed = context.analysed
     if analysed.primary is None:
         return None
-    title = "Where the time went" if analysed.measures_time else "Where the events occurred"
-    caption = f"Each function's own share of the {analysed.noun(analysed.primary)}."
     costs = analysed.by_function[analysed.primary]["self"]
     # This is a run's first chart of functions, so its colours begin here.
     context.colours.begin_run(map(analysed.name_of, costs.index[: len(PALETTE)]))
+    return _costliest_panel(context, "costliest", costs)
+
+
+def _costliest_panel(context: Context, id: str, costs: "pd.Series[float]") -> ChartPanel | None:
+    analysed = context.analysed
+    assert analysed.primary is not None
+    title = "Where the time went" if analysed.measures_time else "Where the events occurred"
+    caption = f"Each function's own share of the {analysed.noun(analysed.primary)}."
     return _shares_panel(
-        "costliest", title, caption, analysed.functions["name"], costs, context.colours.function
+        id, title, caption, analysed.functions["name"], costs, context.colours.function
     )
 
 
@@ -139,7 +167,7 @@ def _host_panel(context: Context) -> ChartPanel | None:
     if "waiting" in activity.series:
         caption += " Waiting is time in sleeps, locks, barriers and device waits."
     series = [
-        Series(name, values.tolist(), OPERATION_COLOURS[Op.WAIT] if name == "waiting" else BLUE)
+        Series(name, values.tolist(), _ACTIVITY_COLOURS.get(name, BLUE))
         for name, values in activity.series.items()
     ]
     chart = TimeChart("ratio", axis, activity.edges.tolist(), series, caption=caption)
@@ -183,21 +211,45 @@ def _device_panel(context: Context) -> ChartPanel | None:
     return ChartPanel("device-activity", "GPU utilisation", {(): [chart]})
 
 
+def _view(figures: list[Figure], panels: Iterable[ChartPanel | None]) -> list[Block]:
+    shown = [panel for panel in panels if panel]
+    if len(shown) % 2:
+        shown[-1] = replace(shown[-1], wide=True)
+    return [Figures(figures), Charts(shown)] if shown else [Figures(figures)]
+
+
+def _node_views(context: Context, nodes: pd.DataFrame) -> dict[str, list[Block]]:
+    analysed, costs = context.analysed, {}
+    if analysed.primary:
+        rows = analysed.by_thread[analysed.primary]
+        node = analysed.tracks["label"].reindex(analysed.tracks["host"].to_numpy()[rows["track"]])
+        costs = dict(list(rows.groupby(node.to_numpy())))
+    views = {}
+    for number, row in enumerate(nodes.to_dict("records")):
+        figures = [Figure("Time", seconds(row["time_s"]), "mean of its ranks")]
+        figures += _worker_figures(row, None) + usage_figures(row) + cpi_figures(row)
+        panels: list[ChartPanel | None] = list(usage_panels(row, f"-{number}"))
+        if row["node"] in costs:
+            own = costs[row["node"]].groupby("function")["self"].sum()
+            own = own.sort_values(ascending=False, kind="stable")
+            panels.insert(0, _costliest_panel(context, f"costliest-{number}", own))
+        note = Text(("These figures and the hotspots are limited to ", Name(row["node"]), "."))
+        views[row["node"]] = [note, *_view(figures, panels)]
+    return views
+
+
 def summary_section(context: Context) -> Section:
-    blocks: list[Block] = [
-        Text(context.report._details.verdict, "verdict"),
-        *_what_ran(context),
-        Figures(_figures(context)),
-    ]
-    panels = [
-        panel
-        for build in (_functions_panel, _host_panel, _kernels_panel, _device_panel)
-        if (panel := build(context))
-    ]
-    if len(panels) % 2:
-        panels[-1] = replace(panels[-1], wide=True)
-    if panels:
-        blocks.append(Charts(panels))
+    summary, nodes = context.report.summary, context.table("nodes")
+    blocks: list[Block] = [Text(context.report._details.verdict, "verdict"), *_what_ran(context)]
+    panels = [_functions_panel(context), *usage_panels(summary), team_usage_panel(context)]
+    panels += [build(context) for build in (_host_panel, _kernels_panel, _device_panel)]
+    whole = _view(_figures(context) + cpi_figures(summary), panels)
+    if len(nodes) > 1:
+        views = _node_views(context, nodes)
+        options = [("", f"All {len(views):,} nodes"), *((name, name) for name in views)]
+        blocks.append(Switch(Control("node", "Node", options, ""), {"": whole, **views}))
+    else:
+        blocks += whole
     guide = (
         "Elapsed time is the clock on the wall. CPU time and traced time add up all threads, so "
         "they can be larger. Low stretches in a utilisation chart are where the program ran on "

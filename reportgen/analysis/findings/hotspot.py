@@ -13,6 +13,7 @@ from reportgen.analysis.findings.finding import (
     severity_of,
     wall_clock_gain,
 )
+from reportgen.analysis.parallel import is_efficient, stands_for_untraced_code
 from reportgen.analysis.prose import Name, Prose
 from reportgen.model.operations import Op, classify_kernel
 from reportgen.model.profile import SAMPLES, TIME
@@ -80,9 +81,14 @@ def _on_host(analysed: Analysed, device_busy: float) -> Iterator[Finding]:
     about, name = analysed.functions.iloc[function], Name(analysed.name_of(function))
     if about["unresolved"] or not _worth_it(analysed, gain):
         return
+    if stands_for_untraced_code(analysed, function):
+        return
+    if not is_efficient(analysed):
+        # Losses that were measured come before a gain that is only supposed.
+        gain = None
     share, noun = own.iloc[0] / own.sum(), analysed.noun(metric)
     whole = analysed.by_function[metric]["self"].sum()
-    scope = noun if own.sum() > 0.995 * whole else f"{noun} outside waits"
+    scope = noun if own.sum() > 0.995 * whole else f"{noun} outside {_not_work(analysed)}"
     values = f"{format_value(own.iloc[0], metric.unit)} of {format_value(own.sum(), metric.unit)}"
     yield Finding(
         id="dominant_hotspot",
@@ -102,6 +108,10 @@ def _on_host(analysed: Analysed, device_busy: float) -> Iterator[Finding]:
         if gain
         else (),
     )
+
+
+def _not_work(analysed: Analysed) -> str:
+    return "MPI and waits" if analysed.has_mpi else "waits"
 
 
 def _next_step(analysed: Analysed, function: int) -> str:

@@ -38,6 +38,9 @@ _SAMPLE = """\
 def thread_imbalance(analysed: Analysed) -> Iterator[Finding]:
     if not analysed.measures_time or len(analysed.threads) < 2 or analysed.work.empty:
         return
+    if len(analysed.run["regions"]) or (analysed.has_openmp and analysed.primary == TIME):
+        # The rule for OpenMP barriers knows the region and the wait itself.
+        return
     alive = lifetimes(analysed.run)
     process = analysed.tracks["process"].to_numpy()[analysed.work["track"]]
     found = [

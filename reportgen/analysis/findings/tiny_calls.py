@@ -13,7 +13,7 @@ from reportgen.analysis.findings.finding import (
     wall_clock_gain,
 )
 from reportgen.analysis.prose import Name
-from reportgen.model.operations import WAITING_OPS
+from reportgen.model.operations import MPI_OPS, WAITING_OPS
 from reportgen.model.profile import TIME
 from reportgen.units import counted, percent, seconds
 
@@ -38,7 +38,7 @@ def tiny_calls(analysed: Analysed) -> Iterator[Finding]:
     if analysed.primary != TIME:
         return
     values = analysed.by_function[TIME]
-    waits = analysed.functions["op"].isin(WAITING_OPS).to_numpy()[values.index]
+    waits = analysed.functions["op"].isin(WAITING_OPS | MPI_OPS).to_numpy()[values.index]
     is_tiny = (values["calls"] >= FEWEST_CALLS) & (
         values["total"] <= LONGEST_CALL_S * values["calls"]
     )

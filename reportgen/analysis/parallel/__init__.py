@@ -1,17 +1,117 @@
-"""What MPI and OpenMP runs have in common: efficiencies, nodes, files and energy."""
+"""What MPI and OpenMP runs have in common: efficiencies, nodes, files and energy.
+
+This module only tells whether a run needs them, and imports them if it does.
+"""
+
+import re
 
 import pandas as pd
 
-from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.analysed import Analysed, shared
+from reportgen.model.operations import PGAS_OPS
+from reportgen.model.profile import TIME
+from reportgen.model.schema import NONE, Measure
+
+_CATCH_ALL = r"(?i)(?:int )?main_*(?:\(.*\))?|OpenMP [\w ]+"
+# POP calls an efficiency from here on acceptable.
+ACCEPTABLE = 0.8
+EFFICIENCIES = (
+    "parallel_efficiency",
+    "mpi_parallel_efficiency",
+    "load_balance",
+    "load_balance_in_node",
+    "load_balance_across_nodes",
+    "communication_efficiency",
+    "serialisation_efficiency",
+    "transfer_efficiency",
+    "omp_parallel_efficiency",
+    "omp_serialisation_efficiency",
+    "omp_load_balance",
+    "omp_scheduling_efficiency",
+)
+# Shares of the ranks' time, by the column of rank times that each is taken from.
+RANK_SHARES = {
+    "mpi_share": "mpi_time_s",
+    "wait_rate": "blocking_s",
+    "communication_share": "communication_s",
+    "point_to_point_share": "point_to_point_s",
+    "collective_share": "collective_s",
+    "one_sided_share": "one_sided_s",
+    "get_share": "get_s",
+    "put_share": "put_s",
+    "sync_share": "sync_s",
+    "io_share": "io_s",
+}
+USAGE = (
+    "serial_s",
+    "parallel_s",
+    "imbalance_s",
+    "imbalance_share",
+    "cpu_utilisation",
+    "spinning_share",
+    "overhead_share",
+    *RANK_SHARES,
+)
+
+
+def has_ranks(analysed: Analysed) -> bool:
+    """Whether ranks call MPI, UPC or SHMEM."""
+    communicates = analysed.has_mpi or analysed.tree.is_of(*PGAS_OPS).any()
+    return bool(communicates and analysed.run.rank_count)
 
 
 def is_parallel(analysed: Analysed) -> bool:
-    return analysed.has_mpi or analysed.has_openmp
+    return has_ranks(analysed) or analysed.has_openmp
+
+
+def is_efficient(analysed: Analysed) -> bool:
+    """False only where a parallel efficiency is known and too low."""
+    efficiency = figures(analysed)["parallel_efficiency"]
+    return efficiency is None or efficiency >= ACCEPTABLE
+
+
+def stands_for_untraced_code(analysed: Analysed, function: int) -> bool:
+    """HPC tools often trace no user functions, so that one region holds all of the program."""
+    if analysed.primary != TIME or not is_parallel(analysed):
+        return False
+    is_root = (analysed.tree.parent[analysed.tree.function == function] == NONE).all()
+    return bool(is_root or re.fullmatch(_CATCH_ALL, analysed.name_of(function)))
 
 
 def uses_resources(analysed: Analysed) -> bool:
-    return False
+    """Whether file I/O or energy was recorded."""
+    run = analysed.run
+    return bool(
+        len(run["file_operations"])
+        or {Measure.BYTES_READ, Measure.BYTES_WRITTEN}
+        & {*run["measures"]["kind"].unique().tolist()}
+        or {"W", "J"} & {*run["counters"]["unit"].unique().tolist()}
+    )
+
+
+@shared
+def figures(analysed: Analysed) -> dict[str, float | None]:
+    """Keys of the summary. Every run has all of them."""
+    values: dict[str, float] = {}
+    if is_parallel(analysed):
+        from reportgen.analysis.parallel.efficiency import efficiencies
+        from reportgen.analysis.parallel.usage import run_usage
+
+        values = run_usage(analysed) | efficiencies(analysed).values
+    keys = (*EFFICIENCIES, "useful_s", *USAGE)
+    return {key: None if pd.isna(values.get(key)) else float(values[key]) for key in keys}
 
 
 def tables(analysed: Analysed) -> dict[str, pd.DataFrame]:
-    return {}
+    found = {}
+    if is_parallel(analysed):
+        from reportgen.analysis.parallel import efficiency, usage
+
+        found["nodes"] = usage.nodes_table(analysed)
+        found["region_efficiencies"] = efficiency.stated_regions_table(analysed)
+    if uses_resources(analysed):
+        from reportgen.analysis.parallel import resources
+
+        found["file_io"] = resources.file_io_table(analysed)
+        found["energy"] = resources.energy_table(analysed)
+    return found

@@ -1,0 +1,179 @@
+"""Ranks that wait because one of them has more to do."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.findings.finding import SMALLEST_GAIN, Evidence, Finding, severity_of
+from reportgen.analysis.parallel.useful import Useful, useful_times
+from reportgen.analysis.prose import Name, Prose
+from reportgen.model.operations import Op
+from reportgen.model.schema import NS_PER_S
+from reportgen.units import counted, percent, seconds
+
+# 1 - load balance.
+IMBALANCE = 0.1
+# The part of the window that ranks wait at collectives beyond what their totals explain.
+SHIFTING = 0.1
+# A function is serial if one rank has this much of it, and it explains this much of the excess.
+_ALONE, _EXPLAINS = 0.9, 0.5
+
+_BALANCE = """\
+// Before: the same number of items on each rank, whatever they cost
+first = n * rank / ranks;
+// After: the same cost on each rank
+first = lower_bound(cost_before, n, total_cost * rank / ranks);"""
+_SERIAL = """\
+// Before: one rank computes while the others wait
+if (rank == 0) prepare(all, n);
+MPI_Bcast(all, n, MPI_DOUBLE, 0, comm);
+// After: each rank computes its own part
+prepare(all + first, count);
+MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_DOUBLE, all, counts, firsts, MPI_DOUBLE, comm);"""
+_SHIFTING = """\
+// Before: every step waits for its slowest rank
+MPI_Allreduce(&own, &sum, 1, MPI_DOUBLE, MPI_SUM, comm);
+// After: the result is needed a step later, so the delays even out
+MPI_Wait(&request, MPI_STATUS_IGNORE);
+MPI_Iallreduce(&own, &sum, 1, MPI_DOUBLE, MPI_SUM, comm, &request);"""
+
+
+@dataclass(frozen=True)
+class _Excess:
+    """The function in which the busiest rank is furthest above the mean."""
+
+    function: int
+    seconds: float
+    is_serial: bool
+    is_io: bool
+
+
+def load_imbalance(analysed: Analysed) -> Iterator[Finding]:
+    useful = useful_times(analysed)
+    if useful is None or analysed.run.rank_count < 2 or not np.isfinite(useful.most_s):
+        return
+    gain = useful.most_s - useful.mean_s
+    if gain >= max(IMBALANCE * useful.most_s, SMALLEST_GAIN * useful.window_s):
+        yield from _lasting(analysed, useful, gain)
+    else:
+        yield from _shifting(analysed, useful, gain)
+
+
+def _lasting(analysed: Analysed, useful: Useful, gain: float) -> Iterator[Finding]:
+    loads = useful.by_process
+    busiest = int(loads.index[int(loads.argmax())]) if len(loads) else None
+    rank = "the busiest rank" if busiest is None else analysed.tracks["label"].iat[busiest]
+    excess = None if busiest is None else _largest_excess(analysed, busiest, len(loads))
+    explains = excess is not None and excess.seconds >= _EXPLAINS * gain
+    if excess and explains and excess.is_io:
+        # The rule for serial I/O has the better advice.
+        return
+    measured: Prose = (_loads(analysed, useful, rank),)
+    if excess and excess.seconds >= 0.1 * gain:
+        name = Name(analysed.name_of(excess.function))
+        measured += (f" It spends {seconds(excess.seconds)} more than the mean in ", name, ".")
+    finding = Finding(
+        id="load_imbalance",
+        severity=severity_of(analysed, gain),
+        title=(
+            f"Load imbalance: {rank} does {useful.most_s / useful.mean_s:.1f} times the mean work",
+        ),
+        value=gain / useful.most_s,
+        threshold=IMBALANCE,
+        measured=measured,
+        place=rank,
+        next_step=("Divide the work by its cost, not by its count, so that ranks end together.",),
+        evidence=Evidence("mpi", "Compare the ranks"),
+        gain_s=gain,
+        assumption="if every rank had the mean work",
+        advice=(f"Giving {rank} less to do would save about {seconds(gain)}.",),
+        sample=_BALANCE,
+    )
+    if excess and explains and excess.is_serial:
+        name = Name(analysed.name_of(excess.function))
+        finding = replace(
+            finding,
+            id="serial_fraction",
+            title=(f"Serial work: only {rank} runs ", name, " while the others wait"),
+            place=f"{name} on {rank}",
+            next_step=("Let every rank do a part of it, or overlap it with the others' work.",),
+            gain_s=min(gain, excess.seconds),
+            assumption="if all ranks shared it",
+            advice=("Sharing ", name, f" would save about {seconds(min(gain, excess.seconds))}."),
+            sample=_SERIAL,
+        )
+    yield finding
+
+
+def _loads(analysed: Analysed, useful: Useful, rank: str) -> str:
+    loads, about = useful.by_process, "an estimated " if useful.most_is_estimate else ""
+    text = f"Outside MPI, {rank} works for {about}{seconds(useful.most_s)}"
+    text += (
+        f" and the mean of {counted(analysed.run.rank_count, 'rank')} is {seconds(useful.mean_s)}"
+    )
+    text += f": a load balance of {percent(useful.mean_s / useful.most_s)}."
+    if len(loads) > 2:
+        idlest = analysed.tracks["label"].iat[int(loads.index[int(loads.argmin())])]
+        text += f" The least is {seconds(loads.min())}, on {idlest}."
+        if near := int((loads >= useful.most_s - 0.1 * (useful.most_s - useful.mean_s)).sum()) - 1:
+            text += f" Nearly as busy: {counted(near, 'more rank')}."
+    return text
+
+
+def _largest_excess(analysed: Analysed, busiest: int, ranks: int) -> _Excess | None:
+    work = analysed.work
+    if work.empty or not analysed.seconds_per_unit:
+        return None
+    process = analysed.tracks["process"].to_numpy()[work["track"]]
+    # A rank takes as long for a function as the thread that has most of it.
+    each = work["self"].groupby([process, work["function"]]).max() * analysed.seconds_per_unit
+    if busiest not in process:
+        return None
+    own, everyone = each.xs(busiest), each.groupby("function").sum()
+    above = (own - everyone / ranks).dropna()
+    function = int(above.index[int(above.argmax())])
+    is_io = analysed.functions["op"].iat[function] == Op.IO
+    alone = ranks > 2 and own[function] >= _ALONE * everyone[function]
+    alone |= ranks == 2 and own[function] == everyone[function]
+    return _Excess(function, float(above[function]), bool(alone), bool(is_io))
+
+
+def _shifting(analysed: Analysed, useful: Useful, lasting: float) -> Iterator[Finding]:
+    """The totals agree, but each step has its own slowest rank."""
+    if useful.window_ns is None:
+        return
+    from reportgen.analysis.mpi.waits import wait_events
+
+    waits = wait_events(analysed)
+    waits = waits[waits["kind"].isin(["wait_at_barrier", "wait_at_nxn"])]
+    inside = (waits["start"] + waits["duration"]).clip(*useful.window_ns) - waits["start"].clip(
+        *useful.window_ns
+    )
+    gain = float(inside.sum()) / NS_PER_S / len(useful.by_process)
+    if gain - lasting < SHIFTING * useful.window_s:
+        return
+    caused: pd.Series[float] = inside.groupby(waits["cause_rank"]).sum()
+    rank = f"rank {caused.idxmax()}"
+    balance = useful.mean_s / useful.most_s
+    yield Finding(
+        id="load_imbalance",
+        severity=severity_of(analysed, gain),
+        title=("Shifting load imbalance: a different rank is the last at each collective",),
+        value=gain / useful.window_s,
+        threshold=SHIFTING,
+        measured=(
+            f"Over the whole run the load balance is {percent(balance)}, yet a rank waits "
+            f"{seconds(gain)} on average at barriers and all-to-all collectives. The largest part "
+            f"of that, {percent(caused.max() / caused.sum())}, is for {rank}.",
+        ),
+        place=rank,
+        next_step=("Balance each phase on its own, or synchronise less often.",),
+        evidence=Evidence("waits", "See who waits for whom"),
+        gain_s=gain,
+        assumption="if the ranks reached each collective together",
+        advice=(f"Balancing each step would save about {seconds(gain)}.",),
+        sample=_SHIFTING,
+    )

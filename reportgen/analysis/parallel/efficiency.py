@@ -1,0 +1,114 @@
+"""The efficiencies of the POP method (docs/efficiency.md)."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.parallel import EFFICIENCIES, has_ranks
+from reportgen.analysis.parallel.useful import Useful, useful_times
+from reportgen.model.schema import NONE, NS_PER_S, Stated
+
+
+@dataclass(frozen=True)
+class Efficiencies:
+    # Under the summary's keys; what is not known is absent.
+    values: dict[str, float] = field(default_factory=dict)
+    useful: Useful | None = None
+    are_stated: bool = False
+
+
+@shared
+def efficiencies(analysed: Analysed) -> Efficiencies:
+    stated = _stated(analysed)
+    if "" in stated.index and pd.notna(stated.at["", Stated.PARALLEL_EFFICIENCY]):
+        whole = stated.loc[""].dropna()
+        known = {key: float(whole[key]) for key in (*EFFICIENCIES, "useful_s") if key in whole}
+        return Efficiencies(known, are_stated=True)
+    useful = useful_times(analysed) if has_ranks(analysed) else None
+    values = _of_ranks(analysed, useful) if useful else {}
+    if analysed.has_openmp:
+        values |= _of_threads(analysed, useful)
+    # Sums of rounded or sampled times can come out a little above the whole.
+    values = {
+        key: min(value, 1.0) if key in EFFICIENCIES else value
+        for key, value in values.items()
+        if np.isfinite(value)
+    }
+    return Efficiencies(values, useful)
+
+
+def _of_ranks(analysed: Analysed, useful: Useful) -> dict[str, float]:
+    efficiency = useful.mean_s / useful.window_s
+    values = {
+        "parallel_efficiency": efficiency,
+        "mpi_parallel_efficiency": efficiency,
+        "load_balance": useful.mean_s / useful.most_s,
+        "communication_efficiency": useful.most_s / useful.window_s,
+        "useful_s": useful.mean_s * (len(useful.by_process) or analysed.run.rank_count),
+    }
+    host = analysed.tracks["host"].to_numpy()[useful.by_process.index]
+    if 1 < len(set(host)) < len(host) and NONE not in host:
+        busiest_node = useful.by_process.groupby(host).mean().max()
+        values["load_balance_across_nodes"] = useful.mean_s / busiest_node
+        values["load_balance_in_node"] = busiest_node / useful.most_s
+    if useful.window_ns and analysed.has_mpi:
+        from reportgen.analysis.mpi.replay import ideal_time_ns
+
+        if ideal_ns := ideal_time_ns(analysed, *useful.window_ns):
+            ideal = min(max(ideal_ns / NS_PER_S, useful.most_s), useful.window_s)
+            values["serialisation_efficiency"] = useful.most_s / ideal
+            values["transfer_efficiency"] = ideal / useful.window_s
+    return values
+
+
+def _of_threads(analysed: Analysed, useful: Useful | None) -> dict[str, float]:
+    from reportgen.analysis.openmp.totals import process_times
+
+    times = process_times(analysed).dropna(subset=["team_size", "effective_s", "parallel_s"])
+    if times.empty or (useful and useful.by_process.empty):
+        return {}
+    # Each process's time in the window, and how much of that its main thread is outside MPI.
+    outside_mpi = useful.by_process if useful else times["time_s"]
+    length = useful.window_s if useful else times["time_s"].max()
+    times = times.reindex(outside_mpi.index).fillna({"team_size": 1})
+    whole = times["team_size"].sum() * length
+    useful_s = (outside_mpi - times["parallel_s"].fillna(0) + times["effective_s"].fillna(0)).sum()
+    # While a rank is in MPI its whole team is lost, and MPI's efficiency accounts for that.
+    available = whole * (useful.mean_s / useful.window_s if useful else 1)
+    if not available or useful_s <= 0:
+        return {}
+
+    without_runtime = max(useful_s, available - times["lock_s"].sum() - times["overhead_s"].sum())
+    without_barriers = max(useful_s, available - times["spin_s"].sum() - times["overhead_s"].sum())
+    values = {
+        "parallel_efficiency": useful_s / whole,
+        "useful_s": useful_s,
+        "omp_parallel_efficiency": useful_s / available,
+        "omp_serialisation_efficiency": useful_s / without_barriers,
+        "omp_load_balance": without_barriers / without_runtime,
+        "omp_scheduling_efficiency": without_runtime / available,
+    }
+    if times["barrier_s"].isna().all():
+        del values["omp_load_balance"]
+    if times[["lock_s", "overhead_s"]].isna().all(axis=None):
+        del values["omp_scheduling_efficiency"]
+    return values
+
+
+def _stated(analysed: Analysed) -> pd.DataFrame:
+    """The producer's own figures for all processes: a row for each region."""
+    rows = analysed.run["stated"].to_pandas()
+    rows = rows[rows["track"] == NONE]
+    table: pd.DataFrame = rows.pivot_table("value", "region", "key", "first", sort=False)
+    return table.reindex(columns=[key.value for key in Stated])
+
+
+def stated_regions_table(analysed: Analysed) -> pd.DataFrame:
+    """The efficiencies that the producer states for the user's own regions."""
+    table = _stated(analysed).drop(index="", errors="ignore")
+    table = table.dropna(subset=[Stated.PARALLEL_EFFICIENCY.value])
+    table = table.reindex(columns=["elapsed_s", "useful_s", "mpi_time_s", *EFFICIENCIES])
+    table = table.sort_values("elapsed_s", ascending=False, kind="stable")
+    return table.rename_axis(index="name", columns=None).reset_index()

@@ -1,0 +1,38 @@
+"""A parallel run's efficiency in a sentence."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.parallel import ACCEPTABLE
+from reportgen.analysis.parallel.efficiency import efficiencies
+from reportgen.units import percent, seconds
+
+# Below this part of the elapsed time, the window that was judged is named.
+_SHORT_WINDOW = 0.8
+# The leaves of the tree, and the factors that stand in for leaves that are not known.
+_LOSSES = {
+    "load_balance": "uneven work across the ranks",
+    "serialisation_efficiency": "ranks waiting for each other in turn",
+    "transfer_efficiency": "the transfer of messages",
+    "communication_efficiency": "communication",
+    "omp_serialisation_efficiency": "threads that idle outside parallel regions",
+    "omp_load_balance": "uneven work across the threads",
+    "omp_scheduling_efficiency": "locks and the OpenMP runtime",
+}
+
+
+def efficiency_sentence(analysed: Analysed, summary: Mapping[str, Any]) -> str:
+    efficiency = summary["parallel_efficiency"]
+    factors = {key: summary[key] for key in _LOSSES if summary[key] is not None}
+    if "transfer_efficiency" in factors:
+        del factors["communication_efficiency"]
+    sentence = f" Parallel efficiency is {percent(efficiency)}"
+    useful = efficiencies(analysed).useful
+    if useful and useful.window_s < _SHORT_WINDOW * (summary["elapsed_s"] or 0):
+        sentence += f" in the {seconds(useful.window_s)} between start-up and shut-down"
+    if efficiency >= ACCEPTABLE:
+        return f"{sentence}, which is good."
+    if not factors:
+        return f"{sentence}."
+    return f"{sentence}; most is lost to {_LOSSES[min(factors, key=factors.__getitem__)]}."
