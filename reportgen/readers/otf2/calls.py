@@ -6,11 +6,12 @@ from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import Array
 from reportgen.model.schema import NONE, Level
 from reportgen.readers.otf2.definitions import Definitions
-from reportgen.readers.otf2.events import Events, Rows, in_order, joined
+from reportgen.readers.otf2.events import Events, Rows, in_order, joined, no_rows
+from reportgen.readers.otf2.eztrace import real_calls, uses_ompt
 from reportgen.readers.otf2.layout import Layout
 from reportgen.readers.otf2.pairing import Brackets, nest_records
 from reportgen.readers.otf2.records import UNDEFINED, Event
-from reportgen.readers.otf2.regions import EZTRACE_THREAD, OMPT_TASK, Regions, look_up
+from reportgen.readers.otf2.regions import Regions, look_up
 from reportgen.readers.otf2.untangling import Untangler
 
 _COLUMNS = ("position", "location", "time", "region", "opens")
@@ -22,28 +23,13 @@ def _records(events: Events, definitions: Definitions, regions: Regions) -> Rows
     """Enters and leaves of both kinds, with `region` as a number of `regions`."""
     plain = events[Event.ENTER]
     parts = [plain if len(plain) else plain.having(opens=False)]
+    region_of = {ident: context.region for ident, context in definitions.contexts.items()}
     for kind in (Event.CONTEXT_ENTER, Event.CONTEXT_LEAVE):
-        region_of = {ident: context.region for ident, context in definitions.contexts.items()}
-        region = look_up(events[kind]["context"], lambda c: region_of.get(c, UNDEFINED))  # noqa: B023
+        region = look_up(events[kind]["context"], lambda ident: region_of.get(ident, UNDEFINED))
         parts.append(events[kind].having(region=region, opens=kind == Event.CONTEXT_ENTER))
     records = in_order(parts)
     records = Rows({name: records[name] for name in _COLUMNS})
     return records.having(region=look_up(records["region"], regions.number), resumed=False)
-
-
-def _without_idling(records: Rows, events: Events, layout: Layout, regions: Regions) -> Rows:
-    """EZTrace calls all of a thread's life `Working`, though OpenMP's workers sleep in it."""
-    drop = regions.named(*_NO_WORK)
-    if drop.any():
-        records = records.take(~drop[records["region"]])
-    if not regions.is_eztrace:
-        return records
-    is_worker = np.zeros(len(layout.track), bool)
-    is_worker[events[Event.TEAM_BEGIN]["location"]] = True
-    is_worker[records["location"][regions.named(OMPT_TASK)[records["region"]]]] = True
-    is_worker &= ~layout.is_main
-    is_life = regions.named(EZTRACE_THREAD)[records["region"]]
-    return records.take(~(is_life & is_worker[records["location"]]))
 
 
 def _tangled_locations(calls: Brackets) -> Array:
@@ -59,9 +45,14 @@ def _of_location(rows: Rows, location: int) -> Rows:
 def pair_calls(
     events: Events, definitions: Definitions, layout: Layout, regions: Regions, builder: RunBuilder
 ) -> Brackets:
-    records = _without_idling(_records(events, definitions, regions), events, layout, regions)
+    records = _records(events, definitions, regions)
+    if (no_work := regions.named(*_NO_WORK)).any():
+        records = records.take(~no_work.take(records["region"]))
+    if regions.is_eztrace:
+        records = real_calls(records, events, layout, regions)
     calls = nest_records(records)
-    switches = events[Event.TASK_SWITCH]
+    # EZTrace leaves a task at every switch, so none is ever suspended.
+    switches = no_rows(Event.TASK_SWITCH) if regions.is_eztrace else events[Event.TASK_SWITCH]
     tangled = _tangled_locations(calls)
     unpaired = 0
     if len(tangled):
@@ -75,7 +66,9 @@ def pair_calls(
         calls = nest_records(records.take(np.argsort(records["position"], kind="stable")))
 
     still_open = calls.records["location"][calls.opener[calls.closer == NONE]]
-    unpaired += int((~events.locations["is_cut"][still_open]).sum())
+    # OMPT's workers never leave their last barrier.
+    if not uses_ompt(regions):
+        unpaired += int((~events.locations["is_cut"][still_open]).sum())
     message = (
         "Enters and leaves did not pair up. A call without a leave ends with its caller or its "
         "thread, and a leave without an enter was ignored."

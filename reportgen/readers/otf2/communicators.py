@@ -43,7 +43,7 @@ class Communicators:
                 for group in communicator.groups
             ]
             if all(choices):
-                groups = [max(c, key=lambda g: definitions.text(g.name) == name) for c in choices]  # noqa: B023
+                groups = [max(c, key=lambda g: definitions.text(g.name) == name) for c in choices]
                 found.append(Defined(name, groups))
         return max(found, key=lambda d: definitions.text(d.groups[0].name) == d.name, default=None)
 
@@ -61,7 +61,7 @@ class Communicators:
         return self._builder.communicator(defined.name or f"Comm {ident}", members, ident)
 
     def _view(self, ident: int, rank: int) -> tuple[int, int, int]:
-        """A communicator's row, and the start and length of the list that this rank's peers are in."""
+        """A communicator's row, and the start and length of the list of this rank's peers."""
         defined = self.defined[ident]
         if not defined or rank == NONE:
             return NONE, 0, 0

@@ -61,7 +61,7 @@ def _payload(data: bytes, record: int, chunk_end: int, order: ByteOrder) -> tupl
 
 
 def _broken(data: bytes, position: int, chunk_end: int) -> DamageError:
-    is_whole = chunk_end < len(data) or _END_OF_FILE in data[-2:-1] and data[-1] == 1
+    is_whole = chunk_end < len(data) or data.endswith(b"\x02\x01")
     return DamageError(f"is {'damaged' if is_whole else 'cut off'} at byte {position}")
 
 

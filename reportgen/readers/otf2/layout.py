@@ -46,7 +46,9 @@ class Layout:
             for rank, ident in reversed(list(enumerate(self.world)))
             if ident in known
         }
+        self.host_names: list[str] = []
         self._pids: dict[int, int] = {}
+        self._mains: dict[int, int] = {}
         self._sockets: dict[int, int] = {}
         self._hosts = Memo(self._host)
         self._processes = Memo(self._process)
@@ -72,6 +74,8 @@ class Layout:
         self._pids = {self._owners[number]: pid for number, pid in pids.items()}
         is_used = np.isin(self.process, self.process[used]) & self.is_main
         is_used[used] = True
+        # A stream may hold nothing itself, and still be the target of copies.
+        is_used |= np.isin(self.process, self.process[used]) & self.is_stream
         for number in np.flatnonzero(is_used).tolist():
             self.track[number] = self._track(number)
         self._builder.world_size = len(self.world) or None
@@ -114,6 +118,8 @@ class Layout:
         if host is None or (self._definitions.is_eztrace and host.name == host.kind):
             return NONE
         name = self._definitions.text(host.name)
+        if name not in self.host_names:
+            self.host_names.append(name)
         return self._builder.track(TrackKind.HOST, name, name)
 
     def _process(self, owner: int) -> int:
@@ -135,7 +141,7 @@ class Layout:
         if self.is_stream[number]:
             device = self._device(location.group, name, process)
             return self._builder.track(TrackKind.STREAM, ident, name, device)
-        thread = number - int(np.argmax(self.process == self.process[number]))
+        thread = number - self._mains.setdefault(self._owners[number], number)
         return self._builder.track(TrackKind.THREAD, thread, name, process)
 
     def _device(self, group: int, stream_name: str, process: int) -> int:
@@ -160,6 +166,3 @@ class Layout:
         if kind == 1:
             return self._processes.get(self._owner(scope), NONE)
         return self._hosts[scope] if kind == 2 else NONE
-
-    def process_track(self, number: int) -> int:
-        return self._processes[self._owners[number]]

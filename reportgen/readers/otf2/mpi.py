@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from reportgen.model.columns import Array, follow, unless
+from reportgen.model.columns import Array, follow
 from reportgen.model.schema import NONE, Collective, Level, MessageKind
 from reportgen.readers.otf2.communicators import Communicators
 from reportgen.readers.otf2.events import Rows, in_order, joined
@@ -11,7 +11,7 @@ from reportgen.readers.otf2.layout import RANKED_PARADIGMS
 from reportgen.readers.otf2.pairing import completions, inverse
 from reportgen.readers.otf2.records import UNDEFINED, Event, Paradigm
 from reportgen.readers.otf2.regions import look_up
-from reportgen.readers.otf2.trace import Trace
+from reportgen.readers.otf2.trace import Trace, known
 
 KINDS = list(MessageKind)
 _SEND, _RECEIVE = KINDS.index(MessageKind.SEND), KINDS.index(MessageKind.RECEIVE)
@@ -109,11 +109,6 @@ def _common_columns(trace: Trace, rows: Rows, row_of: Array) -> dict[str, Array]
     }
 
 
-def known(values: Array) -> Array:
-    """With nulls for what is undefined."""
-    return unless(values, values < 0)
-
-
 def write_messages(trace: Trace, communicators: Communicators, remote: Rows, row_of: Array) -> None:
     parts = [rows.having(kind=_SEND) for rows in _sends(trace)]
     parts += [rows.having(kind=_RECEIVE) for rows in _receives(trace)]
@@ -156,16 +151,32 @@ def _collectives(trace: Trace, communicators: Communicators) -> Rows:
     paradigm = look_up(on_windows["communicator"], communicators.paradigm)
     on_windows = on_windows.take(np.isin(paradigm, RANKED_PARADIGMS) & (paradigm != Paradigm.MPI))
 
-    rows = _blocking(joined([trace.in_calls(Event.COLLECTIVE_END), on_windows]))
-    entered = np.where(
-        rows["call"] == NONE, rows["time"], follow(rows["call"], trace.spans["time"])
+    on_windows = on_windows.having(
+        time=np.where(
+            on_windows["call"] == NONE,
+            on_windows["time"],
+            follow(on_windows["call"], trace.spans["time"]),
+        )
     )
-    begins = trace.events[Event.COLLECTIVE_BEGIN]
-    begin = np.searchsorted(begins["position"], rows["position"]) - 1
-    is_own = follow(begin, begins["location"]) == rows["location"]
-    began = follow(begin, begins["time"])
-    is_own &= (began >= entered) | (rows["call"] == NONE)
-    return joined([rows.having(time=np.where(is_own, began, entered)), later])
+    return joined([_blocking(_begun_and_ended(trace)), _blocking(on_windows), later])
+
+
+def _begun_and_ended(trace: Trace) -> Rows:
+    begins, ends = trace.in_calls(Event.COLLECTIVE_BEGIN), trace.in_calls(Event.COLLECTIVE_END)
+    begin = np.searchsorted(begins["position"], ends["position"]) - 1
+    is_own = follow(begin, begins["location"]) == ends["location"]
+    is_own &= follow(begin, begins["call"]) == ends["call"]
+    ends = ends.having(time=np.where(is_own, follow(begin, begins["time"]), ends["time"]))
+    if not trace.definitions.is_eztrace:
+        return ends
+    # It ends a non-blocking one in any later wait, or twice, or never. That would put the members
+    # out of step for all collectives that follow.
+    trace.builder.note(
+        Level.INFO,
+        "EZTrace does not record when non-blocking collectives complete; only their calls count.",
+        max(0, len(begins) - is_own.sum()),
+    )
+    return ends.take(is_own)
 
 
 def write_collectives(trace: Trace, communicators: Communicators, row_of: Array) -> None:

@@ -9,6 +9,7 @@ from reportgen.model.nesting import find_parents
 from reportgen.model.schema import NONE
 from reportgen.model.trees import depths, levels
 from reportgen.readers.otf2.events import Rows, in_order
+from reportgen.readers.otf2.eztrace import uses_ompt
 from reportgen.readers.otf2.pairing import latest_before, nest_records
 from reportgen.readers.otf2.records import Event, Paradigm
 from reportgen.readers.otf2.regions import OMPT_PARALLEL, OMPT_TASK
@@ -85,7 +86,7 @@ def _from_ompt(trace: Trace) -> Teams:
 
 def find_teams(trace: Trace) -> Teams | None:
     """Must come before the spans are stored, since it may shorten some."""
-    if trace.regions.is_eztrace and trace.regions.named(OMPT_TASK).any():
+    if uses_ompt(trace.regions):
         return _from_ompt(trace)
     return _from_forks(trace) if len(trace.events[Event.FORK]) else None
 

@@ -4,18 +4,20 @@ import numpy as np
 
 from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import Array
-from reportgen.readers.otf2 import mpi, openmp
+from reportgen.readers.otf2 import devices, eztrace, file_io, memory, metrics, mpi, openmp, samples
 from reportgen.readers.otf2.archive import Archive, open_archive
 from reportgen.readers.otf2.calls import pair_calls, spans_of
 from reportgen.readers.otf2.communicators import Communicators
 from reportgen.readers.otf2.decoding import EventFile, decode, shards
 from reportgen.readers.otf2.definitions import Definitions
-from reportgen.readers.otf2.events import Events, Rows, concatenated
+from reportgen.readers.otf2.events import Events, Rows, concatenated, joined
+from reportgen.readers.otf2.facts import write_facts
 from reportgen.readers.otf2.framing import DamageError
 from reportgen.readers.otf2.layout import Layout
 from reportgen.readers.otf2.local import LocalDefinitions, read_local_definitions
+from reportgen.readers.otf2.records import Event
 from reportgen.readers.otf2.regions import Regions
-from reportgen.readers.otf2.trace import Trace, attribute_values
+from reportgen.readers.otf2.trace import Trace, attribute_values, known
 from reportgen.readers.source import Source
 
 _NAMED_REPAIRS = 5
@@ -45,7 +47,9 @@ def read(source: Source, builder: RunBuilder) -> None:
     regions = Regions(definitions, builder)
     calls = pair_calls(events, definitions, layout, regions, builder)
     spans = spans_of(calls, events, layout, regions)
-    _write(Trace(builder, definitions, layout, regions, events, calls, spans))
+    trace = Trace(builder, definitions, layout, regions, events, calls, spans)
+    _write_tables(trace)
+    write_facts(archive, trace)
 
 
 def _event_files(
@@ -90,19 +94,30 @@ def _store_spans(builder: RunBuilder, spans: Rows) -> Array:
         duration=spans["end"] - spans["time"],
         frame=spans["frame"].astype(np.int32),
         parent=spans["parent"].astype(np.int32),
-        bytes=mpi.known(spans["bytes"]),
+        bytes=known(spans["bytes"]),
         unfinished=spans["unfinished"],
     )
 
 
-def _write(trace: Trace) -> None:
+def _write_tables(trace: Trace) -> None:
     communicators = Communicators(trace.definitions, trace.layout, trace.builder)
-    one_sided = mpi.one_sided(trace, communicators)
-    trace.add_bytes(one_sided["call"], one_sided["bytes"])
+    one_sided, operations = mpi.one_sided(trace, communicators), file_io.file_operations(trace)
+    remote = one_sided.take(one_sided["is_remote"])
+    for rows in (remote, operations):
+        trace.add_bytes(rows["call"], rows["bytes"])
     teams = openmp.find_teams(trace)
-    row_of = _store_spans(trace.builder, trace.spans)
+    transfers = devices.transfers(trace, communicators, one_sided.take(~one_sided["is_remote"]))
+    samples.write_samples(trace)
+    row_of = _store_spans(trace.builder, joined([trace.spans, transfers]))
 
-    mpi.write_messages(trace, communicators, one_sided.take(one_sided["is_remote"]), row_of)
+    mpi.write_messages(trace, communicators, remote, row_of)
     mpi.write_collectives(trace, communicators, row_of)
     if teams:
         openmp.write_teams(trace, teams, row_of)
+    file_io.write_file_operations(trace, operations, row_of)
+    metrics.write_metrics(trace, row_of)
+    devices.write_launches(trace, row_of)
+    if len(trace.events[Event.ATTRIBUTES]):
+        memory.write_allocations(trace, row_of)
+    if trace.definitions.is_eztrace:
+        eztrace.note_gaps(trace)

@@ -39,7 +39,6 @@ class Event(IntEnum):
     IO_COMPLETE = 78
     IO_CANCELLED = 79
     PROGRAM_BEGIN = 83
-    PROGRAM_END = 84
     ICOLLECTIVE_REQUEST = 85
     ICOLLECTIVE_COMPLETE = 86
     PROBE = 89
@@ -91,7 +90,6 @@ LAYOUTS: dict[Event, str] = {
     Event.IO_COMPLETE: "handle bytes request",
     Event.IO_CANCELLED: "handle request",
     Event.PROGRAM_BEGIN: "string count / argument",
-    Event.PROGRAM_END: "status",
     Event.ICOLLECTIVE_REQUEST: "request",
     Event.ICOLLECTIVE_COMPLETE: f"{_COLLECTIVE} request",
     Event.PROBE: "peer communicator tag message",
@@ -127,10 +125,8 @@ class Paradigm(IntEnum):
 
 
 class Role(IntEnum):
-    WRAPPER = 2
     FILE_IO = 27
     DATA_TRANSFER = 30
-    ARTIFICIAL = 31
     ALLOCATE = 35
     DEALLOCATE = 36
     REALLOCATE = 37

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.model.builder import RunBuilder
-from reportgen.model.columns import Array
+from reportgen.model.columns import Array, unless
 from reportgen.model.schema import NONE
 from reportgen.readers.otf2.definitions import Definitions
 from reportgen.readers.otf2.events import Events, Rows
@@ -36,6 +36,11 @@ class Trace:
         total = self.spans["bytes"]
         total[call[known]] = np.maximum(total[call[known]], 0)
         np.add.at(total, call[known], size[known])
+
+
+def known(values: Array) -> Array:
+    """With nulls for what is undefined."""
+    return unless(values, values < 0)
 
 
 def attribute_values(events: Events, definitions: Definitions, name: str) -> Rows:
