@@ -1,6 +1,94 @@
-from reportgen.sections.blocks import Absent, Section
+"""MPI calls: how much time they take, in which functions and on which ranks."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from reportgen.analysis.mpi.call_paths import call_functions, call_metric
+from reportgen.analysis.mpi.rank_times import rank_times
+from reportgen.analysis.prose import Name, Prose
+from reportgen.sections.blocks import Absent, Block, Charts, Figure, Figures, Section, Text
 from reportgen.sections.context import Context
+from reportgen.sections.mpi.call_charts import message_sizes, time_per_rank
+from reportgen.sections.mpi.call_groups import grouped_calls
+from reportgen.units import format_value, percent, seconds
+
+_GUIDE = (
+    "MPI time is the time inside MPI calls, and shares are of rank time: a rank's first event to "
+    "its last, summed over the ranks. The wait rate counts all calls that can block, whether or "
+    "not they had to wait. A rank with little MPI time is often the one that the others wait for."
+)
+_NOTABLE_STARTUP = 0.05
 
 
-def section(context: Context) -> Section | Absent | None:
-    return None
+def _opening(context: Context, sums: "pd.Series[float]") -> Prose:
+    times, functions = rank_times(context.analysed), context.table("mpi_functions")
+    if sums["time_s"] > 0:
+        text = f"MPI calls take {percent(sums['mpi_time_s'] / sums['time_s'])} of the ranks' time"
+    else:
+        text = f"MPI calls take {seconds(sums['mpi_time_s'])}, summed over the ranks"
+    if sums["startup_s"] >= _NOTABLE_STARTUP * sums["time_s"] and (
+        rest := sums["time_s"] - sums["startup_s"]
+    ):
+        share = (sums["mpi_time_s"] - sums["startup_s"]) / rest
+        text += f", or {percent(max(0, share))} without start-up and shut-down"
+    parts = [f"{text}."]
+    if len(functions):
+        described = call_functions(context.analysed)
+        functions = functions[~functions["name"].isin(described["name"][described["startup_s"]])]
+    if len(functions) and (top := functions.iloc[0])["time_s"] > 0:
+        other = "other " if "start-up" in text else ""
+        parts += [f" The costliest {other}call is ", Name(top["name"])]
+        parts.append(f", with {seconds(top['time_s'])}{' over all ranks' * (len(times) > 1)}.")
+    return tuple(parts)
+
+
+def _figures(context: Context, sums: "pd.Series[float]") -> list[Figure]:
+    ranks, sizes = context.table("mpi_ranks"), context.table("message_sizes")
+    count = len(ranks) if len(ranks) > 1 else context.analysed.run.rank_count or 1
+    figures = [Figure("MPI time", seconds(sums["mpi_time_s"] / count), "mean per rank")]
+    if len(known := ranks.dropna(subset="mpi_time_s")) > 1:
+        for label, row in (
+            ("Least", known.loc[known["mpi_time_s"].idxmin()]),
+            ("Most", known.loc[known["mpi_time_s"].idxmax()]),
+        ):
+            figures.append(Figure(label, seconds(row["mpi_time_s"]), f"on {row['name']}"))
+    wait_rate = sums["blocking_s"] / (sums["time_s"] or float("nan"))
+    waits = None if pd.isna(wait_rate) else format_value(wait_rate, "share")
+    figures.append(Figure("Wait rate", waits, "in calls that can block"))
+    calls = None if pd.isna(sums["calls"]) else format_value(round(sums["calls"]), "count")
+    figures.append(Figure("Calls", calls, "on all ranks"))
+    sent = ranks["bytes_sent"].dropna()
+    kinds = "with collectives" if "collective" in set(sizes.get("kind", ())) else "on all ranks"
+    figures.append(Figure("Sent", format_value(sent.sum(), "bytes") if len(sent) else None, kinds))
+    return figures
+
+
+def _caveats(context: Context, sums: "pd.Series[float]") -> list[str]:
+    notes = []
+    if (metric := call_metric(context.analysed)) and metric.sampled:
+        notes.append("Times are estimated from samples, which do not count calls.")
+    if context.analysed.run.is_pooled:
+        notes.append("The input holds only sums over all ranks.")
+    if sums["other_threads_s"] > 0:
+        notes.append(
+            f"{seconds(sums['other_threads_s'])} of the MPI time is on threads beside the main "
+            "one, so shares of rank time can add up to more than 100 %."
+        )
+    return notes
+
+
+def section(context: Context) -> Section | Absent:
+    sums = rank_times(context.analysed).drop(columns="rank").sum(min_count=1)
+    if pd.isna(sums["mpi_time_s"]):
+        return Absent("MPI", "mpirun eztrace -t openmpi ./app, or Score-P")
+    blocks: list[Block] = [
+        Text(_opening(context, sums), "verdict"),
+        Figures(_figures(context, sums)),
+    ]
+    if notes := _caveats(context, sums):
+        blocks.append(Text((" ".join(notes),)))
+    panels = [panel for panel in (time_per_rank(context), message_sizes(context)) if panel]
+    if panels:
+        blocks.append(Charts([replace(panel, wide=len(panels) == 1) for panel in panels]))
+    return Section("mpi", "MPI", _GUIDE, [*blocks, *grouped_calls(context)])

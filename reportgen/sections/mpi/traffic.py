@@ -1,6 +1,137 @@
-from reportgen.sections.blocks import Absent, Section
+"""Communication: who sends how much to whom."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.mpi.locality import rank_places
+from reportgen.analysis.mpi.traffic import traffic
+from reportgen.analysis.mpi.transfers import (
+    COLLECTIVE,
+    KINDS,
+    POINT_TO_POINT,
+    has_events,
+    unrecorded_calls,
+)
+from reportgen.analysis.prose import Name, Prose
+from reportgen.model.columns import Array
+from reportgen.model.schema import NONE
+from reportgen.sections.blocks import Absent, Block, Column, Heatmap, Section, Table, Text, Widget
 from reportgen.sections.context import Context
+from reportgen.sections.mpi.call_charts import kind_label
+from reportgen.sections.mpi.traffic_data import traffic_data
+from reportgen.units import Unit, counted, format_value, percent
+
+_GUIDE = (
+    "A row is a sender and a column a receiver. Exchanges between neighbours lie along the "
+    "diagonal; a full row or column is a rank that all others depend on. Traffic between nodes is "
+    "the slowest kind, and placing partners on one node avoids it. Collectives are estimates, "
+    "since a trace does not tell how the library routes them."
+)
+_ABSENT = Absent("Communication", "SCOREP_ENABLE_TRACING=true mpirun ./app, built with Score-P")
+_LOCALITY = (
+    Column("label", "Traffic", "The kind of operation", "word"),
+    Column("bytes", "Bytes", "Between ranks whose nodes are known", "bytes"),
+    Column("local_share", "Local", "Bytes that cross none of the borders shown", "share", bar=True),
+    Column("cross_die_share", "Cross-die", "Between dies of one socket", "share", bar=True),
+    Column("cross_socket_share", "Cross-socket", "Between sockets of one node", "share", bar=True),
+    Column("cross_node_share", "Cross-node", "Between nodes", "share", bar=True),
+)
+_MOST_BINS = 128
+_MOST_NAMED = 4
 
 
-def section(context: Context) -> Section | Absent | None:
-    return None
+def _picture(analysed: Analysed, kind: int, place: Array, names: list[str], noun: str) -> Heatmap:
+    """Between the places of ranks, in blocks if they are many."""
+    flows = traffic(analysed)
+    width = 2 ** max(0, int(np.ceil(np.log2(len(names) / _MOST_BINS))))
+    labels = names[::width]
+    # Ranks without a place go to a further bin, which is cut off.
+    position = np.where(place == NONE, len(labels), place // width)
+    unit: Unit = "bytes" if flows.totals()["bytes"].loc[kind].notna().any() else "count"
+    values, count = (flows.matrix(kind, name, position) for name in (unit, "count"))
+    values = np.where(count > 0, values, np.nan)[: len(labels), : len(labels)]
+    caption = f"{'Bytes' if unit == 'bytes' else 'Messages'} from each {noun} to each other."
+    if width > 1:
+        caption += f" A cell sums {width} by {width} {noun}s."
+    if kind == COLLECTIVE:
+        caption += " An estimate: each rank's bytes are spread over the ranks that they reach."
+    title = f"{kind_label(KINDS[kind])}, {noun} to {noun}"
+    return Heatmap(title, caption, unit, "Sender", "Receiver", labels, labels, values)
+
+
+def _pictures(analysed: Analysed) -> list[Block]:
+    """The first kind of traffic between ranks and nodes, and any kind that carries more."""
+    flows = traffic(analysed)
+    sizes = flows.totals()["bytes"].groupby("kind").sum()
+    ranks = [str(rank) for rank in range(flows.size)]
+    pictures: list[Block] = [
+        _picture(analysed, kind, np.arange(flows.size), ranks, "rank")
+        for kind in dict.fromkeys([flows.kinds[0], int(sizes.idxmax())])
+    ]
+    node_of, hosts = pd.factorize(rank_places(analysed)["host"])
+    if 1 < len(hosts) < flows.size:
+        pictures.append(_picture(analysed, flows.kinds[0], node_of, hosts.tolist(), "node"))
+    return pictures
+
+
+def _opening(context: Context) -> Prose:
+    pairs, flows = context.table("messages"), traffic(context.analysed)
+    if not len(pairs):
+        kinds = " and ".join(kind_label(KINDS[kind]).lower() for kind in flows.kinds)
+        return (f"The trace holds {kinds} traffic, and no point-to-point messages.",)
+    text = f"{counted(pairs['count'].sum(), 'point-to-point message')}"
+    if pairs["bytes"].notna().any():
+        text += f" of {format_value(pairs['bytes'].sum(), 'bytes')} in all"
+    partners = pairs["sender"].value_counts()
+    text += f" {'goes' if pairs['count'].sum() == 1 else 'go'} from "
+    text += f"{counted(len(partners), 'rank')} to {'up to ' * (partners.nunique() > 1)}"
+    text += f"{counted(partners.max(), 'peer')}{' each' * (len(partners) > 1)}."
+    locality = context.table("mpi_locality")
+    if len(locality) and (row := locality.iloc[0])["kind"] == KINDS[POINT_TO_POINT]:
+        if row["cross_node_share"]:
+            text += f" {percent(row['cross_node_share'])} of the bytes cross between nodes."
+        else:
+            text += " None of them leaves its node."
+    return (text,)
+
+
+def _unrecorded(analysed: Analysed) -> list[Block]:
+    missing = unrecorded_calls(analysed)
+    if missing.empty:
+        return []
+    parts = ["No message was recorded for "]
+    for name, calls in missing.head(_MOST_NAMED).items():
+        parts += [f"{counted(calls, 'call')} of ", Name(name), ", "]
+    rest = len(missing) - _MOST_NAMED
+    parts[-1] = f" and calls of {counted(rest, 'other function')}" if rest > 0 else ""
+    parts.append(
+        ". Unless they went to MPI_PROC_NULL, their traffic is missing here and in the MPI tables."
+    )
+    return [Text(tuple(parts))]
+
+
+def _locality(context: Context) -> list[Block]:
+    rows, places = context.table("mpi_locality"), rank_places(context.analysed)
+    # On one node without known sockets, all that it could say is that everything is local.
+    if not len(rows) or (places["host"].nunique() < 2 and places["socket"].isna().all()):
+        return []
+    label = rows["kind"].map(kind_label).replace({"Collective": "Collective (estimate)"})
+    unknown = [f"{n}s" for n in ("socket", "die") if rows[f"cross_{n}_share"].isna().all()]
+    note = f"The ranks' {' and '.join(unknown)} were not recorded, so local includes crossing them."
+    rows = rows.assign(label=label)
+    return [Table("locality", "How far bytes travel", _LOCALITY, rows, note=note * bool(unknown))]
+
+
+def section(context: Context) -> Section | Absent:
+    analysed = context.analysed
+    if not has_events(analysed) or not traffic(analysed).kinds:
+        return _ABSENT
+    blocks = [
+        Text(_opening(context), "verdict"),
+        *_unrecorded(analysed),
+        Widget("heatmap", _pictures(analysed)),
+        *_locality(context),
+    ]
+    data = {"traffic": traffic_data(analysed)}
+    return Section("communication", "Communication", _GUIDE, blocks, data)

@@ -1,0 +1,144 @@
+"""MPI time, calls, bytes and peers, grouped in each way that the input allows."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.mpi.call_paths import CLASS_TIMES, call_functions, call_paths, time_by_part
+from reportgen.analysis.mpi.communicators import communicators
+from reportgen.analysis.mpi.rank_ranges import rank_ranges
+from reportgen.analysis.mpi.rank_times import rank_times
+from reportgen.analysis.mpi.transfers import has_events, shared_calls, size_class, transfers
+from reportgen.model.columns import Array, follow
+from reportgen.model.schema import NONE
+from reportgen.units import format_value
+
+_SHARES = {"mpi_time_s": "share", "blocking_s": "wait_share"} | {
+    part: part.removesuffix("_s") + "_share" for part in CLASS_TIMES
+}
+_BYTES = ["bytes_sent", "bytes_received"]
+NO_CALLER = "(no caller recorded)"
+
+
+def _with_measures(
+    analysed: Analysed, times: pd.DataFrame, whole: "float | pd.Series[float]", group: Array
+) -> pd.DataFrame:
+    """The columns that all groupings share. `group` holds each transfer's group, or NONE."""
+    rows = pd.DataFrame({"calls": times["calls"], "time_s": times["mpi_time_s"]})
+    rows["mean_s"] = rows["time_s"] / rows["calls"].where(rows["calls"] > 0)
+    for part, name in _SHARES.items():
+        rows[name] = (times[part] / whole).replace(np.inf, np.nan)
+    moved = transfers(analysed)
+    rows[_BYTES] = moved[_BYTES].groupby(group).sum(min_count=1).reindex(rows.index)
+    peer = moved["peer"].to_numpy()
+    for name, direction in (("sent_to", "sends"), ("received_from", "receives")):
+        known = moved[direction].to_numpy() & (peer >= 0) & (group != NONE)
+        rows[name] = rank_ranges(group[known], peer[known]).reindex(rows.index)
+    counts = ["calls", *_BYTES]
+    rows[counts] = rows[counts].round().astype("Int64")
+    return rows
+
+
+def _run_time(analysed: Analysed) -> float:
+    return float(rank_times(analysed)["time_s"].sum()) or np.nan
+
+
+def _costliest_first(labels: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    rows = labels.join(rows, how="right")
+    return rows.sort_values("time_s", ascending=False, kind="stable")
+
+
+def _by_path(analysed: Analysed, key: str, group_of: Array, missing: int) -> pd.DataFrame:
+    """Grouped by the function or the caller of a path, given each function's group."""
+    paths, moved = call_paths(analysed), transfers(analysed)
+    is_mpi = call_functions(analysed)["mpi_time_s"]
+    paths = paths[is_mpi.loc[paths["function"]].to_numpy()]
+    times = time_by_part(analysed, paths).assign(calls=paths["calls"])
+    times = times.groupby(follow(paths[key].to_numpy(), group_of, missing)).sum(min_count=1)
+    # A profile lists call paths that some rank, or none at all, has taken.
+    times = times[(times["calls"] != 0) | (times["mpi_time_s"] > 0)]
+    group = follow(moved[key].to_numpy(), group_of, missing)
+    group[moved["function"] == NONE] = NONE
+    return _with_measures(analysed, times, _run_time(analysed), group)
+
+
+def by_function(analysed: Analysed) -> pd.DataFrame:
+    functions = call_functions(analysed)
+    group_of, names = pd.factorize(functions["name"].reindex(analysed.functions.index))
+    operation = functions.drop_duplicates("name").set_index("name")["op"].loc[names]
+    labels = pd.DataFrame({"name": names, "operation": operation.to_numpy()})
+    return _costliest_first(labels, _by_path(analysed, "function", group_of, NONE))
+
+
+def by_caller(analysed: Analysed) -> pd.DataFrame:
+    group_of, names = pd.factorize(analysed.functions["name"])
+    rows = _by_path(analysed, "caller", group_of, len(names))
+    if (rows.index == len(names)).all():
+        return pd.DataFrame()
+    return _costliest_first(pd.DataFrame({"name": [*names, NO_CALLER]}), rows)
+
+
+def by_rank(analysed: Analysed) -> pd.DataFrame:
+    times = rank_times(analysed)
+    group = transfers(analysed)["process"].to_numpy()
+    rows = _with_measures(analysed, times, times["time_s"], group)
+    # A rank that sent nothing sent 0 bytes, if the others' bytes were recorded.
+    rows = rows.fillna({name: 0 for name in _BYTES if rows[name].notna().any()})
+    label = analysed.tracks["label"].reindex(times.index)
+    pooled = times["rank"].isna() & (analysed.run.is_pooled | label.isna())
+    labels = {"rank": times["rank"], "name": label.mask(pooled, "all ranks")}
+    labels["rank_time_s"] = times["time_s"]
+    return pd.DataFrame(labels).join(rows.rename(columns={"time_s": "mpi_time_s"}))
+
+
+def _by_transfer(analysed: Analysed, group: Array) -> pd.DataFrame:
+    """Grouped by something that only messages and collectives have."""
+    calls = shared_calls(analysed)
+    calls = calls.assign(group=group[calls["transfer"]])
+    calls = calls[calls["group"] != NONE]
+    keys = ["group", "function"]
+    sums = calls.groupby(keys)["time_s"].sum().reset_index()
+    times = time_by_part(analysed, sums).groupby(sums["group"]).sum()
+    times["calls"] = calls.drop_duplicates(["group", "span"])["group"].value_counts()
+    times = times.reindex(np.sort(pd.unique(group[group != NONE])))
+    return _with_measures(analysed, times, _run_time(analysed), group)
+
+
+def by_communicator(analysed: Analysed) -> pd.DataFrame:
+    if not has_events(analysed):
+        return pd.DataFrame()
+    rows = _by_transfer(analysed, transfers(analysed)["communicator"].to_numpy())
+    return _costliest_first(communicators(analysed), rows)
+
+
+def by_size(analysed: Analysed, direction: str, size_column: str) -> pd.DataFrame:
+    """In classes of a factor of two, each named after the sizes that it holds."""
+    if not has_events(analysed):
+        return pd.DataFrame()
+    moved = transfers(analysed)
+    size = moved[size_column]
+    known = (moved[direction] & size.notna()).to_numpy()
+    group = np.where(known, size_class(size.fillna(0).to_numpy()), NONE)
+    labels = size[known].groupby(group[known]).agg(min_bytes="min", max_bytes="max")
+    labels = labels.astype(np.int64)
+    names = [
+        " to ".join(dict.fromkeys(format_value(limit, "bytes") for limit in limits))
+        for limits in labels.to_numpy().tolist()
+    ]
+    labels.insert(0, "name", names)
+    return labels.join(_by_transfer(analysed, group))
+
+
+def by_datatype(analysed: Analysed, direction: str, collective_column: str) -> pd.DataFrame:
+    run = analysed.run
+    chunks = [*run["messages"]["datatype"].chunks, *run["collectives"][collective_column].chunks]
+    datatypes = pa.chunked_array(chunks, pa.string())
+    if datatypes.null_count == len(datatypes):
+        return pd.DataFrame()
+    encoded, moved = datatypes.combine_chunks().dictionary_encode(), transfers(analysed)
+    # A collective of unknown size may still name its datatypes.
+    concerned = moved[direction] | moved[["sends", "receives"]].sum(axis=1).eq(0)
+    group = np.where(concerned, encoded.indices.fill_null(NONE).to_numpy(), NONE)
+    labels = pd.DataFrame({"name": encoded.dictionary.to_pylist()})
+    return _costliest_first(labels, _by_transfer(analysed, group))

@@ -1,0 +1,111 @@
+"""The sparse columns from which the viewer draws the heatmap, within a size."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.mpi.communicators import communicators
+from reportgen.analysis.mpi.locality import rank_places
+from reportgen.analysis.mpi.traffic import CELL_KEYS, SPREAD_KEYS, Traffic, summed, traffic
+from reportgen.analysis.mpi.transfers import KINDS
+from reportgen.model.columns import Array, follow
+from reportgen.model.schema import NONE, NS_PER_S
+from reportgen.sections.mpi.call_charts import kind_label
+
+# Packed, a row takes at most about 13 bytes.
+MOST_ROWS = 110_000
+_MOST_NODE_ROWS = MOST_ROWS // 4
+_MOST_COMMUNICATORS = 1000
+_LATENCY_DIGITS = 4
+
+
+def _runs(ranks: Array) -> list[int]:
+    """First rank, step and length of each run of evenly spaced ranks."""
+    steps = np.diff(ranks)
+    # For each step, where the steps that equal it end.
+    changes = np.append(np.flatnonzero(np.diff(steps)) + 1, len(steps))
+    runs, first = [], 0
+    while first < len(steps):
+        last = int(changes[np.searchsorted(changes, first, "right")])
+        runs += [int(ranks[first]), int(steps[first]), last - first + 1]
+        first = last + 1
+    return runs + [int(ranks[-1]), 1, 1] * (first < len(ranks))
+
+
+def _numbers(values: "pd.Series[float]") -> list[float]:
+    """Whole numbers are written without a fraction."""
+    return [int(v) if v.is_integer() else v for v in values.fillna(0).astype(float).tolist()]
+
+
+def _placed(rows: pd.DataFrame, place: Array, keys: list[str]) -> pd.DataFrame:
+    ends = {end: place[rows[end]] for end in ("sender", "receiver") if end in keys}
+    rows = rows.assign(**ends)
+    return summed(rows[(rows[list(ends)] != NONE).all(axis=1)], keys)
+
+
+def _level(flows: Traffic, listed: Array, place: Array, room: int) -> dict[str, Any]:
+    """Traffic between places, which are joined in blocks until the rows fit."""
+    cells, spreads = (
+        _placed(rows.assign(communicator=follow(rows["communicator"].to_numpy(), listed)), place, k)
+        for rows, k in ((flows.cells, CELL_KEYS), (flows.spreads, SPREAD_KEYS))
+    )
+    size, block = int(place.max()) + 1, 1
+    halved = np.arange(size) // 2
+    while len(cells) + len(spreads) > room and block < size:
+        cells, spreads = _placed(cells, halved, CELL_KEYS), _placed(spreads, halved, SPREAD_KEYS)
+        block *= 2
+    mean = (cells["latency_s"] / cells["matched"] * NS_PER_S).fillna(0)
+    unit = 10 ** (np.ceil(np.log10(mean.abs().clip(lower=1))) - _LATENCY_DIGITS).clip(lower=0)
+    cells = cells.drop(columns="latency_s").assign(latency=(mean / unit).round() * unit)
+    return {
+        "size": size,
+        "block": block,
+        "cells": {name: _numbers(values) for name, values in cells.items()},
+        "spreads": {name: _numbers(values) for name, values in spreads.items()},
+    }
+
+
+def _listed(analysed: Analysed, flows: Traffic) -> tuple[list[dict[str, Any]], Array, int]:
+    """The busiest communicators, each one's place among them or NONE, and how many are left out."""
+    totals = flows.totals().groupby("communicator").sum().drop(NONE, errors="ignore")
+    totals = totals.sort_values(["bytes", "count"], ascending=False, kind="stable")
+    kept, names = totals.head(_MOST_COMMUNICATORS), communicators(analysed)["name"]
+    listed = np.full(len(names), NONE)
+    listed[kept.index] = np.arange(len(kept))
+    entries = [
+        {"name": names[number], "group": int(flows.group_of[number]), "bytes": round(size)}
+        for number, size in zip(kept.index, kept["bytes"], strict=True)
+    ]
+    return entries, listed, len(totals) - len(kept)
+
+
+def traffic_data(analysed: Analysed) -> dict[str, Any]:
+    flows = traffic(analysed)
+    entries, listed, left_out = _listed(analysed, flows)
+    node_of, hosts = pd.factorize(rank_places(analysed)["host"])
+    nodes = _level(flows, listed, node_of, _MOST_NODE_ROWS) if len(hosts) > 1 else None
+    taken = len(nodes["cells"]["count"]) + len(nodes["spreads"]["count"]) if nodes else 0
+    used = {entry["group"] for entry in entries} | set(flows.spreads["group"].tolist())
+    sized = flows.totals()["bytes"].dropna().index.get_level_values("kind")
+    timed = flows.cells["kind"][flows.cells["matched"] > 0].unique()
+    return {
+        "kinds": [
+            {
+                "id": kind,
+                "key": KINDS[kind],
+                "label": kind_label(KINDS[kind]),
+                "hasBytes": kind in sized,
+                "hasLatency": bool(kind in timed),
+            }
+            for kind in flows.kinds
+        ],
+        "rank": _level(flows, listed, np.arange(flows.size), MOST_ROWS - taken),
+        "node": nodes,
+        "hosts": hosts.tolist(),
+        "nodeOfRank": node_of.tolist(),
+        "groups": [_runs(ranks) if n in used else [] for n, ranks in enumerate(flows.groups)],
+        "communicators": entries,
+        "communicatorsLeftOut": left_out,
+    }

@@ -1,0 +1,55 @@
+// What an area of the heatmap holds.
+
+import { button, el, pairs } from "../dom.js";
+import { formatValue } from "../format.js";
+import { MEASURES } from "./traffic.js";
+import { KEYS } from "./view.js";
+
+/** @typedef {import("./traffic.js").Traffic} Traffic */
+
+const TOP_PAIRS = 5;
+
+/** @param {Traffic} traffic @param {Span} senders @param {Span} receivers */
+export function areaName(traffic, senders, receivers) {
+  const name = (/** @type {Span} */ span) => `${traffic.noun}${span[0] < span[1] ? "s" : ""} ${traffic.name(span)}`;
+  return `From ${name(senders)} to ${name(receivers)}`;
+}
+
+/** @param {Traffic} traffic @param {TrafficSums} sums @param {Span} senders @param {Span} receivers */
+export function describe({ kind, isEstimate, noun, data }, sums, senders, receivers) {
+  const size = (/** @type {number} */ bytes) => formatValue(Math.round(bytes), "bytes");
+  /** @type {[string, string][]} */
+  const entries = [[isEstimate ? "Transfers" : "Messages", formatValue(sums.count, "count")]];
+  if (kind.hasBytes) entries.push([isEstimate ? "Bytes (estimate)" : "Bytes", size(sums.bytes)]);
+  if (kind.hasBytes && sums.count) entries.push(["Mean size", size(sums.bytes / sums.count)]);
+  if (sums.matched) entries.push(["Mean latency", formatValue(MEASURES.latency.of(sums), "s")]);
+  if (kind.hasBytes && String(senders) !== String(receivers)) entries.push(["The other way", size(sums.back)]);
+  if (noun === "rank" && data.node && senders[0] === senders[1] && receivers[0] === receivers[1]) {
+    const [from, to] = [senders, receivers].map(([rank]) => data.hosts[data.nodeOfRank[rank]]);
+    if (from && to) entries.push(from === to ? ["Inside node", from] : ["Nodes", `${from} → ${to}`]);
+  }
+  return entries;
+}
+
+/** The picked area, or else all that is in view. @param {import("./view.js").View} view */
+export function details(view) {
+  const { traffic, measure, picked, store } = view;
+  const [senders, receivers] = picked ? [picked.senders, picked.receivers] : [view.rows.span(), view.columns.span()];
+  const sums = traffic.total(senders, receivers);
+  const entries = describe(traffic, sums, senders, receivers);
+  if (picked || !view.rows.isWhole || !view.columns.isWhole) {
+    const whole = traffic.total([0, Infinity], [0, Infinity]);
+    const key = whole.bytes ? "bytes" : "count";
+    entries.push([whole.bytes ? "Of all bytes" : "Of all messages", formatValue(sums[key] / whole[key], "share")]);
+  }
+  const arrow = measure === MEASURES.volume ? "↔" : "→";
+  const top = traffic.topPairs(senders, receivers, measure, TOP_PAIRS).map((pair) => {
+    const choose = button(`${traffic.name(pair.senders)} ${arrow} ${traffic.name(pair.receivers)}`, () => view.pick(pair.senders, pair.receivers));
+    return el("li", {}, choose, el("span", {}, formatValue(pair.value, measure.unit)));
+  });
+  return [
+    el("h3", {}, areaName(traffic, senders, receivers), picked && button("Clear", () => store.set({ [KEYS.picked]: "" }), "Clear the selection")),
+    pairs(entries),
+    ...(top.length > 1 ? [el("h3", {}, `Top pairs by ${measure.label.toLowerCase()}`), el("ol", { class: "map-pairs" }, ...top)] : []),
+  ];
+}
