@@ -10,7 +10,8 @@ from reportgen.units import natural_order
 # Reports of one execution in a Score-P folder, the most complete first.
 _CUBES = ("trace.cubex", "summary.cubex", "profile.cubex", "scout.cubex")
 _SCOREP_NOTES = ("scorep.cfg", "scorep.log", "scorep.filter", "MANIFEST.md", "scout.log")
-_TAU_PROFILE = re.compile(r"profile\.\d+\.\d+\.\d+(?:\.gz|\.zst)?")
+# Node, context and thread. The node is -1 where the program ended before MPI_Init.
+TAU_PROFILE = re.compile(r"profile\.(-?\d{1,9})\.(\d{1,9})\.(\d{1,9})(?:\.gz|\.zst)?")
 
 
 def precedence(path: Path) -> tuple[int, bool, int]:
@@ -53,10 +54,10 @@ def of_hpctoolkit(source: Source) -> list[Path]:
 
 def of_tau(source: Source) -> list[Path]:
     """The other threads' files, and those of the other metrics."""
-    if not _TAU_PROFILE.fullmatch(source.path.name):
+    if not TAU_PROFILE.fullmatch(source.path.name):
         return []
     folder = source.path.absolute().parent
     several = folder.name.startswith("MULTI__")
     found = folder.parent.glob("MULTI__*/profile.*") if several else folder.glob("profile.*")
     own = source.path.absolute()
-    return _others(source, (p for p in found if _TAU_PROFILE.fullmatch(p.name) and p != own))
+    return _others(source, (p for p in found if TAU_PROFILE.fullmatch(p.name) and p != own))

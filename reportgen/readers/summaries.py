@@ -41,7 +41,7 @@ def state_elapsed(builder: RunBuilder, nanoseconds: float) -> None:
 
 
 def companion(source: Source, path: Path) -> Source:
-    return Source(path, str(Path(source.label).with_name(path.name)), source.progress)
+    return Source(path, str(Path(source.label).parent / path.name), source.progress)
 
 
 @contextmanager
@@ -69,6 +69,9 @@ class Rows:
     def __init__(self, table: str) -> None:
         self._table = table
         self._blocks: list[tuple[Array, ...]] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._blocks)
 
     def add(self, *columns: ArrayLike) -> None:
         """In the order of the schema; a scalar holds for the whole block."""

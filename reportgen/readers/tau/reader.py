@@ -1,0 +1,205 @@
+"""A folder of TAU profiles as one run."""
+
+import math
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+
+from reportgen.errors import InputError
+from reportgen.model.builder import RunBuilder
+from reportgen.model.operations import Op
+from reportgen.model.schema import FactGroup, Level, TrackKind
+from reportgen.readers.companions import TAU_PROFILE
+from reportgen.readers.grouping import printable
+from reportgen.readers.source import Source
+from reportgen.readers.summaries import Rows, companion, process_track, state_elapsed
+from reportgen.readers.tau import events
+from reportgen.readers.tau.names import is_throttled, timer_frame, timer_function
+from reportgen.readers.tau.paths import Cost, Quality, Timers
+from reportgen.readers.tau.profile import Profile, is_time, parse
+
+IDLE, LOST = "[idle]", "[cut off]"
+_NS_PER_US = 1000
+_NOT_WALL_CLOCK = ("CPU_TIME", "P_VIRTUAL_TIME", "TAUGPU_TIME")
+_FACTS = {
+    "Command Line": (FactGroup.LAUNCH, "Command"),
+    "CWD": (FactGroup.LAUNCH, "Working directory"),
+    "Local Time": (FactGroup.SESSION, "Recorded"),
+    "CPU Type": (FactGroup.SESSION, "Processor"),
+    "Memory Size": (FactGroup.SESSION, "Memory"),
+    "OS Machine": (FactGroup.SESSION, "Architecture"),
+    "OS Release": (FactGroup.SESSION, "Kernel"),
+}
+_SETTINGS = ("OMP_", "TAU_CALLPATH", "TAU_SAMPLING", "TAU_THROTTLE", "TAU_COMPENSATE")
+_PATH_NOTES = {
+    Quality.FLAT: (
+        "TAU recorded no call paths, so the call tree shows every function directly below the "
+        "root. Self, total and calls of functions are exact. Set TAU_CALLPATH=1 for call paths."
+    ),
+    Quality.ESTIMATED: (
+        "TAU kept only the inner part of call paths, so their outer part is estimated. Self, total "
+        "and calls of functions are exact. Set TAU_CALLPATH_DEPTH=100 for whole paths."
+    ),
+}
+
+# Node, context and thread.
+Place = tuple[int, ...]
+# By timer: its function, self, total and calls.
+Totals = dict[str, tuple[int, float, float, float]]
+
+
+def _files(source: Source) -> dict[Place, list[Source]]:
+    files: dict[Place, dict[str, Source]] = {}
+    for file in (source, *(companion(source, path) for path in source.companions)):
+        named = TAU_PROFILE.fullmatch(file.path.name)
+        place = tuple(map(int, named.groups())) if named else (0, 0, 0)
+        # A file counts once, though its compressed copy lies beside it.
+        files.setdefault(place, {}).setdefault(file.path.absolute().parent.name, file)
+    return {place: list(files[place].values()) for place in sorted(files)}
+
+
+def _calls_mpi(profile: Profile) -> bool:
+    return any(path[-1].startswith(("MPI_Init", "shmem_init")) for path in profile.timers) or any(
+        "MPI" in timer.groups.split("|") for timer in profile.timers.values()
+    )
+
+
+class _Reading:
+    def __init__(self, builder: RunBuilder) -> None:
+        self._builder = builder
+        self._frame_of = cache(partial(timer_frame, builder))
+        self._function_of = cache(partial(timer_function, builder))
+        self._profile, self._totals = Rows("profile"), Rows("totals")
+        self._measures: list[tuple[int, int, str, float]] = []
+        self._qualities: set[Quality] = set()
+        self._throttled: set[str] = set()
+        self._wall_clock: str | None = None
+        self._elapsed_ns = 0.0
+
+    def _metric(self, name: str) -> tuple[int, int]:
+        """The metric, and what turns the file's values into its unit."""
+        if not is_time(name):
+            return self._builder.metric(name, "count", sampled=False), 1
+        if name.upper() not in _NOT_WALL_CLOCK:
+            self._wall_clock = self._wall_clock or name
+        label = "time" if name == self._wall_clock else name
+        return self._builder.metric(label, "ns", sampled=False), _NS_PER_US
+
+    def add_thread(self, track: int, profiles: list[Profile], *, is_worker: bool) -> None:
+        for position, profile in enumerate(profiles):
+            metric, scale = self._metric(profile.metric)
+            timers = Timers(profile.timers, self._frame_of, self._builder)
+            costs, quality = timers.costs()
+            self._qualities.add(quality)
+            self._throttled |= set(filter(is_throttled, timers.flat))
+            if not position:
+                found = events.measures(profile.events, costs, self._builder)
+                self._measures += [(track, *row) for row in found]
+            totals = {
+                name: (self._function_of(name, timer.groups), timer.own, timer.total, timer.calls)
+                for name, timer in timers.flat.items()
+            }
+            if timers.root:
+                root = timers.flat[timers.root]
+                if profile.lacks_timers:
+                    lost = max(root.total - sum(cost.own for cost in costs), 0)
+                    costs.append(self._below_root(timers, LOST, Op.COMPUTE, lost, totals))
+                if is_worker and any(_is_openmp(n, t.groups) for n, t in timers.flat.items()):
+                    # Between parallel regions a worker runs none of the program's code.
+                    costs = [replace(c, own=0) if c.timer == timers.root else c for c in costs]
+                    totals[timers.root] = (totals[timers.root][0], 0, root.total, root.calls)
+                    costs.append(self._below_root(timers, IDLE, Op.IDLE, root.own, totals))
+            self._add_costs(track, metric, costs, scale)
+            if totals:
+                function, own, total, calls = map(np.array, zip(*totals.values(), strict=True))
+                self._totals.add(track, function, metric, own * scale, total * scale, calls)
+            if profile.metric == self._wall_clock:
+                self._add_wall_clock(track, timers, costs)
+
+    def _below_root(self, timers: Timers, name: str, op: Op, own: float, totals: Totals) -> Cost:
+        builder = self._builder
+        function = builder.function(name, op=op)
+        totals[name] = (function, own, own, 0)
+        stack = builder.stack([timers.frame(timers.root or ""), builder.frame(function)])
+        return Cost(stack, name, own, 0)
+
+    def _add_costs(self, track: int, metric: int, costs: list[Cost], scale: float) -> None:
+        own, calls = np.array([(c.own, c.calls) for c in costs], float).reshape(-1, 2).T
+        self._profile.add(track, [cost.stack for cost in costs], metric, own * scale, calls)
+
+    def _add_wall_clock(self, track: int, timers: Timers, costs: list[Cost]) -> None:
+        root = timers.flat.get(timers.root or "")
+        whole = root.total if root else sum(cost.own for cost in costs)
+        self._elapsed_ns = max(self._elapsed_ns, whole * _NS_PER_US)
+        if sampled := [replace(cost, calls=math.nan) for cost in timers.sampled()]:
+            metric = self._builder.metric("sampled time", "ns", sampled=True)
+            self._add_costs(track, metric, sampled, _NS_PER_US)
+
+    def store(self) -> None:
+        builder = self._builder
+        self._profile.store(builder)
+        builder.set_rows("measures", self._measures)
+        state_elapsed(builder, self._elapsed_ns)
+        for quality, message in _PATH_NOTES.items():
+            builder.note(Level.INFO, message, quality in self._qualities)
+        if self._qualities - {Quality.EXACT}:
+            self._totals.store(builder)
+        message = (
+            "TAU stopped timing short, frequent functions. Their later calls are not counted, and "
+            "their time is their callers'."
+        )
+        builder.note(Level.INFO, message, len(self._throttled))
+
+
+def _is_openmp(timer: str, groups: str) -> bool:
+    return "OPENMP" in groups.upper() or timer.startswith("OpenMP_")
+
+
+def _parsed(files: list[Source], builder: RunBuilder, *, alone: bool) -> list[Profile]:
+    profiles = []
+    for file in files:
+        try:
+            profiles.append(parse(file, builder))
+        except InputError:
+            if alone:
+                raise
+            builder.repaired(
+                f"{printable(file.path.name)} is empty or no TAU profile, and was left out."
+            )
+    return sorted(
+        profiles, key=lambda profile: (profile.metric != "TIME", not is_time(profile.metric))
+    )
+
+
+def read(source: Source, builder: RunBuilder) -> None:
+    files, reading = _files(source), _Reading(builder)
+    has_ranks = any(node > 0 for node, *_ in files)
+    processes: dict[Place, int] = {}
+    for (node, context, thread), sources in files.items():
+        if not (profiles := _parsed(sources, builder, alone=not source.companions)):
+            continue
+        if not processes:
+            has_ranks |= _calls_mpi(profiles[0])
+            _add_facts(profiles[0].metadata(), builder)
+        if (node, context) not in processes:
+            host = profiles[0].metadata().get("Hostname", "")
+            rank = node if has_ranks and node >= 0 and not context else None
+            ident = f"{node}.{context}" if context else node
+            processes[node, context] = process_track(builder, host, ident, rank)
+        track = builder.track(TrackKind.THREAD, thread, parent=processes[node, context])
+        reading.add_thread(track, profiles, is_worker=thread > 0)
+    reading.store()
+    if has_ranks:
+        builder.world_size = size = max(0, *(node for node, *_ in files)) + 1
+        missing = size - len({node for node, _ in processes if node >= 0})
+        builder.repaired("The profiles of some ranks are missing, so sums are partial.", missing)
+
+
+def _add_facts(metadata: dict[str, str], builder: RunBuilder) -> None:
+    builder.fact(FactGroup.SESSION, "Producer", f"TAU {metadata.get('TAU Version', '')}".strip())
+    for key, value in metadata.items():
+        if key in _FACTS and value:
+            builder.fact(*_FACTS[key], value)
+        elif key.startswith(_SETTINGS) and value:
+            builder.fact(FactGroup.ENVIRONMENT, key, value)
