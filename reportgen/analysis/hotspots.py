@@ -9,6 +9,7 @@ from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.calltree import OPS
 from reportgen.model.columns import Array, column
 from reportgen.model.profile import SAMPLES, Metric, divisor, stored_metrics
+from reportgen.model.schema import NONE
 from reportgen.model.trees import outermost
 
 Aggregate = Literal["sum", "mean", "min", "max"]
@@ -24,7 +25,7 @@ def aggregate_values(
 ) -> tuple[Array, dict[str, Array]]:
     """The distinct keys, and for each the sum, mean, min and max over the workers.
 
-    A worker without the key counts as 0.
+    A worker without the key counts as 0. Of pooled ranks, min and max are NaN.
     """
     worker_of, everyone, _ = analysed.workers
     keys, code = np.unique(key, return_inverse=True)
@@ -32,6 +33,10 @@ def aggregate_values(
     each = np.bincount(pair, values)
     firsts = np.searchsorted(pairs // len(worker_of), np.arange(len(keys)))
     total = np.add.reduceat(each, firsts)
+    if analysed.run.is_pooled:
+        unknown = np.full(len(keys), np.nan)
+        mean = total / analysed.run.rank_count
+        return keys, {"sum": total, "mean": mean, "min": unknown, "max": unknown}
     on_all = np.diff(firsts, append=len(pairs)) == len(everyone)
     least, most = np.minimum.reduceat(each, firsts) * on_all, np.maximum.reduceat(each, firsts)
     return keys, {"sum": total, "mean": total / len(everyone), "min": least, "max": most}
@@ -43,8 +48,37 @@ def aggregated(analysed: Analysed, rows: pd.DataFrame, key: Array, value: str) -
     return pd.DataFrame(values, keys)
 
 
+def stated_spreads(analysed: Analysed, metric: Metric, key: Array, value: str) -> pd.DataFrame:
+    """`min` and `max` over pooled ranks, by a key of call-tree nodes, where the input tells them.
+
+    It states them of a call path's total. They hold for a key that has no other path, and for its
+    self value if that path calls nothing.
+    """
+    tree, stored = analysed.tree, stored_metrics(analysed.run)
+    rows = analysed.run["spreads"].to_pandas()
+    rows = rows[rows["metric"] == (stored.index(metric) if metric in stored else NONE)]
+    node = tree.node_of_stack[column(analysed.run["spreads"], "stack")[rows.index]]
+    costs = tree.summed(metric, "total") > 0
+    counts = costs & outermost(tree.parent, key) if value == "total" else costs
+    alone = np.bincount(key, counts)[key] == 1
+    if value == "self":
+        alone &= ~np.isin(np.arange(len(key)), tree.parent[costs])
+    # Call sites on several lines of one function share a node.
+    profile = analysed.run["profile"]
+    stacks = np.unique(column(profile, "stack"))
+    alone &= np.bincount(tree.node_of_stack[stacks], minlength=len(key)) <= 1
+    known = (alone & counts)[node]
+    spreads: pd.DataFrame = rows.loc[known, ["min", "max"]].set_axis(key[node[known]])
+    return spreads[~spreads.index.duplicated(keep=False)] / divisor(metric)
+
+
 def _share(values: "pd.Series[float]", whole: float) -> "pd.Series[float]":
     return values / whole if whole else values * np.nan
+
+
+def _calls(calls: "pd.Series[float]") -> "pd.Series[int]":
+    """A function without any is known only as a caller, so its calls were not recorded."""
+    return calls.where(calls > 0).round().astype("Int64")
 
 
 def functions_table(analysed: Analysed) -> pd.DataFrame:
@@ -59,7 +93,7 @@ def functions_table(analysed: Analysed) -> pd.DataFrame:
             "metric": metric.name,
             "self": values["self"],
             "total": values["total"],
-            "calls": values["calls"].round().astype("Int64"),
+            "calls": _calls(values["calls"]),
             "self_share": _share(values["self"], whole),
             "total_share": _share(values["total"], whole),
             "operation": about["op"],
@@ -70,6 +104,8 @@ def functions_table(analysed: Analysed) -> pd.DataFrame:
             spread = aggregated(analysed, rows, rows["function"].to_numpy(), value).loc[
                 values.index
             ]
+            if analysed.run.is_pooled:
+                spread.update(stated_spreads(analysed, metric, analysed.tree.function, value))
             columns |= {f"{value}_{name}": spread[name] for name in AGGREGATES[1:]}
         parts.append(pd.DataFrame(columns))
     return stacked(parts)
@@ -91,7 +127,7 @@ def modules_table(analysed: Analysed) -> pd.DataFrame:
             "metric": metric.name,
             "self": sums["self"],
             "total": total[sums.index],
-            "calls": sums["calls"].round().astype("Int64"),
+            "calls": _calls(sums["calls"]),
         }
         parts.append(pd.DataFrame(columns))
     return stacked(parts)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
-from reportgen.analysis.hotspots import AGGREGATES, aggregate_values, by_operation
+from reportgen.analysis.hotspots import AGGREGATES, aggregate_values, by_operation, stated_spreads
 from reportgen.model.columns import Array, follow
 from reportgen.model.profile import Metric
 from reportgen.model.trees import outermost
@@ -41,6 +41,8 @@ class _Regions:
 
     rows: pd.DataFrame
     function: Array
+    # The region of each node of the call tree.
+    of_node: Array
     caller: Array | None = None
 
     def label(self, analysed: Analysed, region: int) -> str:
@@ -52,7 +54,7 @@ class _Regions:
 
 def _by_name(analysed: Analysed, metric: Metric) -> _Regions:
     rows = analysed.by_thread[metric].rename(columns={"function": "region"})
-    return _Regions(rows, np.arange(len(analysed.functions)))
+    return _Regions(rows, np.arange(len(analysed.functions)), analysed.tree.function)
 
 
 def _by_call_site(analysed: Analysed, metric: Metric) -> _Regions:
@@ -65,7 +67,7 @@ def _by_call_site(analysed: Analysed, metric: Metric) -> _Regions:
     node = rows["node"].to_numpy()
     rows = rows.assign(region=site[node], total=rows["total"] * outermost(tree.parent, site)[node])
     rows = rows.groupby(["track", "region"], as_index=False)[["self", "total"]].sum()
-    return _Regions(rows, sites % radix, sites // radix)
+    return _Regions(rows, sites % radix, site, sites // radix)
 
 
 class _Builder:
@@ -78,6 +80,10 @@ class _Builder:
             name: aggregate_values(self._analysed, self._track, self._region, values)
             for name, values in self._rows.items()
         }
+        if self._analysed.run.is_pooled:
+            keys, totals = self._values["total"]
+            stated = stated_spreads(self._analysed, metric, regions.of_node, "total").reindex(keys)
+            totals |= {name: stated[name].to_numpy() for name in ("min", "max")}
 
     def _largest(self, value: str, aggregate: str, count: int) -> tuple[list[int], list[float]]:
         """Regions and their values."""
@@ -122,6 +128,8 @@ class _Builder:
         caption = (
             _scope(self._analysed, aggregate) + " A total includes callees, so the bars overlap."
         )
+        if unknown := np.count_nonzero(np.isnan(self._values["total"][1][aggregate])):
+            caption += f" The {aggregate} of {counted(unknown, 'region')} was not recorded."
         return CategoryChart("bars", self._metric.unit, labels, values, colours, caption.strip())
 
     def across_workers(self, value: str) -> list[CategoryChart]:
@@ -158,9 +166,26 @@ class _Builder:
         return charts
 
 
-def _scope(analysed: Analysed, aggregate: str) -> str:
+def _workers(analysed: Analysed) -> tuple[int, str]:
     _, everyone, noun = analysed.workers
-    return f"The {aggregate} over {counted(len(everyone), noun)}." if len(everyone) > 1 else ""
+    return (analysed.run.rank_count, "rank") if analysed.run.is_pooled else (len(everyone), noun)
+
+
+def _scope(analysed: Analysed, aggregate: str) -> str:
+    count, noun = _workers(analysed)
+    return f"The {aggregate} over {counted(count, noun)}." if count > 1 else ""
+
+
+def _aggregate_control(context: Context, name: str, offered: Sequence[str]) -> Control:
+    default = context.aggregate if context.aggregate in offered else offered[0]
+    return Control(
+        name, f"Over {_workers(context.analysed)[1]}s", [(a, a) for a in offered], default
+    )
+
+
+def _default_first(control: Control) -> list[str]:
+    """So that the default's regions get the clearest colours."""
+    return sorted((name for name, _ in control.options), key=lambda name: name != control.default)
 
 
 def _pie(
@@ -182,15 +207,14 @@ def charts_section(context: Context) -> Section | None:
     analysed = context.analysed
     if analysed.primary is None or not analysed.by_function[analysed.primary]["self"].sum():
         return None
-    _, everyone, noun = analysed.workers
-    # The default comes first, so that its regions get the clearest colours.
-    aggregates = sorted(AGGREGATES, key=lambda name: name != context.aggregate)[
-        : 4 if len(everyone) > 1 else 1
-    ]
+    (count, noun), pooled = _workers(analysed), analysed.run.is_pooled
+    offered = AGGREGATES[:2] if pooled else AGGREGATES if count > 1 else (context.aggregate,)
     metric = context.metric_control
-    aggregate = Control(
-        "aggregate", f"Over {noun}s", [(a, a) for a in AGGREGATES if a in aggregates], aggregates[0]
-    )
+    aggregate = of_totals = _aggregate_control(context, "aggregate", offered)
+    if pooled and len(analysed.run["spreads"]):
+        # The least and the greatest rank are known only of totals.
+        of_totals = _aggregate_control(context, "totals", AGGREGATES)
+    aggregates = _default_first(aggregate)
     naming = Control("regions", "Regions", [("name", "by name"), ("site", "by call site")], "name")
     value = Control("value", "Value", [("self", "self"), ("total", "total")], "self")
 
@@ -204,8 +228,9 @@ def charts_section(context: Context) -> Section | None:
         builder = _Builder(context, measured, split(analysed, measured))
         for name in aggregates:
             pies[measured.name, name, how] = [builder.self_pie(name)]
+        for name in _default_first(of_totals):
             bars[measured.name, name, how] = [builder.total_bars(name)]
-        for which, _ in value.options if len(everyone) > 1 else ():
+        for which, _ in value.options if count > 1 and not pooled else ():
             across[measured.name, how, which] = builder.across_workers(which)
     for measured in analysed.metrics:
         classes = by_operation(analysed, measured)
@@ -226,7 +251,12 @@ def charts_section(context: Context) -> Section | None:
         ChartPanel("operations", "By operation type", operations, [metric, aggregate]),
         ChartPanel("self", "Largest self values", pies, [metric, aggregate, naming]),
         ChartPanel(
-            "total", "Largest total values", bars, [metric, aggregate, naming], wide=not across
+            "total",
+            "Largest total values",
+            bars,
+            [metric, of_totals, naming],
+            wide=not across,
+            own_controls=[] if of_totals is aggregate else [of_totals],
         ),
     ]
     controls = [metric, aggregate, naming]
@@ -247,4 +277,10 @@ def charts_section(context: Context) -> Section | None:
         f"regions by their caller, and show any of the {_SELECTABLE_REGIONS} largest across "
         f"{noun}s."
     )
+    if pooled:
+        guide = (
+            "The input holds the ranks' values only as sums, so no single rank can be shown, and a "
+            "minimum or maximum only where the input states it. A rank that never ran a region "
+            "counts as 0."
+        )
     return Section("charts", "Charts", guide, [Controls(controls), Charts(panels)])
