@@ -35,10 +35,7 @@ def _counted_size(analysed: Analysed) -> int | None:
     ranks = max(analysed.run.rank_count, analysed.run.world_size or 0)
     if not analysed.has_openmp:
         return ranks or None
-    try:
-        from reportgen.analysis.openmp.totals import team_sizes
-    except ImportError:
-        return ranks or None
+    from reportgen.analysis.openmp.totals import team_sizes
 
     teams = team_sizes(analysed)
-    return round(max(ranks, 1) * float(teams.mean())) if len(teams) else ranks or None
+    return max(ranks, 1) * max(teams) if teams else ranks or None

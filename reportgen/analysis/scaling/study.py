@@ -1,16 +1,133 @@
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+"""Runs of several sizes as a scaling study, and its tables."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
 import pandas as pd
 
+from reportgen.analysis.findings import Finding, findings_table
+from reportgen.analysis.hotspots import AGGREGATES, stacked
+from reportgen.analysis.prose import Prose
 from reportgen.analysis.report import RunReport
+from reportgen.analysis.scaling import laws
+from reportgen.analysis.scaling.curve import Curve
+from reportgen.analysis.scaling.findings import findings_of
+from reportgen.analysis.scaling.laws import READINGS, Reading
+from reportgen.analysis.scaling.series import series_of
+from reportgen.analysis.scaling.verdict import verdict_of
+from reportgen.errors import InputError
+
+_NO_SERIES = (
+    "--scaling needs timed runs of one revision at two sizes or more, and these are not. "
+    "Sizes that the files do not state can come from --pattern or from [[run]] entries."
+)
 
 
 @dataclass(frozen=True)
 class Study:
+    reading: Reading | None
+    # Empty where a study was asked for and the runs make none.
+    curves: list[Curve]
+    verdict: Prose
+    findings: list[Finding]
+    # What was left out or assumed.
+    notes: list[str]
     tables: dict[str, pd.DataFrame]
 
 
-def study_of(runs: Sequence[RunReport], scaling: Literal["strong", "weak"] | None) -> Study | None:
-    return None
+def study_of(runs: Sequence[RunReport], scaling: Reading | None) -> Study | None:
+    if scaling not in (None, *READINGS):
+        raise InputError(f"--scaling {scaling}: choose from {', '.join(READINGS)}")
+    series, notes = series_of(runs, is_wanted=scaling is not None)
+    if not series:
+        return Study(scaling, [], (), [], [_NO_SERIES], {}) if scaling else None
+    curves = [Curve(one, scaling) for one in series]
+    found = [(finding, curve.name) for curve in curves for finding in findings_of(curve)]
+    found.sort(key=lambda pair: -(pair[0].gain_s or 0))
+    findings = [finding for finding, _ in found]
+    tables = {
+        name: table
+        for name, make in _TABLES.items()
+        if len(table := stacked([_named(rows, c.name) for c in curves if len(rows := make(c))]))
+    }
+    if scaling:
+        tables["scaling_findings"] = _named(findings_table(findings), [name for _, name in found])
+    return Study(scaling, curves, verdict_of(curves, scaling), findings, notes, tables)
+
+
+def _named(rows: pd.DataFrame, revision: str | list[str | None] | None) -> pd.DataFrame:
+    rows = rows.reset_index(drop=True)
+    rows.insert(0, "revision", pd.Series(revision, rows.index, object))
+    return rows
+
+
+def _scaling(curve: Curve) -> pd.DataFrame:
+    """Without a reading, the speedup is the plain ratio of times and there is no efficiency."""
+    points, reading = curve.points, curve.reading
+    rows = points.copy()
+    rows.insert(1, "speedup", points[f"{reading or 'strong'}_speedup"])
+    rows.insert(2, "efficiency", points[f"{reading}_efficiency"] if reading else np.nan)
+    rows.insert(3, "reading", reading)
+    if reading:
+        other = ["weak_speedup", "weak_efficiency", "gustafson_serial_share"]
+        other = (
+            ["strong_speedup", "strong_efficiency", "karp_flatt"] if reading == "weak" else other
+        )
+        rows[other] = np.nan
+    return rows.reset_index()
+
+
+def _regions(curve: Curve) -> pd.DataFrame:
+    sums = curve.regions["sum"]
+    region = sums.index.repeat(len(sums.columns))
+    return pd.DataFrame(
+        {
+            "region": region,
+            "operation": [str(curve.operations[name]) for name in region],
+            "size": np.tile(sums.columns, len(sums)),
+            **{f"self_{name}_s": curve.regions[name].to_numpy().ravel() for name in AGGREGATES},
+            "excess_s": curve.excess.to_numpy().ravel(),
+        }
+    )
+
+
+def _models(curve: Curve) -> pd.DataFrame:
+    """The row without a region is that of the run's time."""
+    if curve.whole_model.empty:
+        return curve.whole_model
+    rows = stacked([curve.whole_model, curve.models])
+    rows.insert(0, "region", pd.Series([None, *curve.models.index], dtype=object))
+    return rows
+
+
+def _fits(curve: Curve) -> pd.DataFrame:
+    if not curve.series.is_curve:
+        return pd.DataFrame()
+    points, reading, amdahl = curve.points, curve.reading, curve.amdahl
+    sizes = {
+        "reference_size": curve.sizes[0],
+        "fastest_size": points["time_s"].idxmin(),
+        "efficient_up_to": reading and laws.last_size_with(points, reading, laws.ACCEPTABLE),
+        "pays_up_to": reading and laws.pays_up_to(points, reading),
+    }
+    fitted = {
+        "amdahl_serial_share": amdahl and amdahl.serial_share,
+        "amdahl_limit": amdahl and amdahl.limit,
+        "amdahl_error": amdahl and amdahl.error,
+    }
+    return pd.DataFrame([sizes], dtype="Int64").join(pd.DataFrame([fitted], dtype=float))
+
+
+def _pop(curve: Curve) -> pd.DataFrame:
+    rows = curve.pop[curve.reading]
+    return rows.reset_index() if rows.notna().to_numpy().any() else pd.DataFrame()
+
+
+_TABLES: dict[str, Callable[[Curve], pd.DataFrame]] = {
+    "scaling": _scaling,
+    "scaling_fits": _fits,
+    "scaling_regions": _regions,
+    "scaling_models": _models,
+    "scaling_pop": _pop,
+}

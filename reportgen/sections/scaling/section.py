@@ -1,10 +1,189 @@
-from reportgen.analysis.hotspots import Aggregate
+"""The overview of a scaling study: its verdict, findings, curves and regions."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from reportgen.analysis.hotspots import AGGREGATES, Aggregate
+from reportgen.analysis.scaling.curve import Curve
+from reportgen.analysis.scaling.findings import REVISION_CONTROL
 from reportgen.analysis.scaling.study import Study
-from reportgen.sections.blocks import Section
-from reportgen.sections.colours import Colours
+from reportgen.sections.blocks import (
+    Block,
+    ChartPanel,
+    Charts,
+    Control,
+    Controls,
+    Figure,
+    Figures,
+    Findings,
+    Section,
+    Switch,
+    Text,
+)
+from reportgen.sections.colours import PALETTE, Colours
+from reportgen.sections.scaling.charts import Plots
+from reportgen.sections.scaling.regions import models_panel, regions_panel, regions_table
+from reportgen.sections.scaling.tables import fits_table, points_table, pop_table
+from reportgen.units import counted, format_value, percent, seconds, shorten
+
+_MOST_CURVES, _MOST_FINDINGS, _MOST_IN_FIGURES = 8, 8, 2
+_CHOOSE = (
+    "Both readings are shown, without a verdict. Pass --scaling strong if every run solved the "
+    "same problem, or --scaling weak if the problem grew with the size."
+)
 
 
 def with_scaling(
     overview: list[Section], study: Study, aggregate: Aggregate, colours: Colours
 ) -> list[Section]:
-    return overview
+    """The study takes the first screen, and the list of runs follows it."""
+    runs, *others = overview
+    notes: list[Block] = [Text((note,)) for note in study.notes]
+    if not study.curves:
+        return [replace(runs, blocks=[*notes, *runs.blocks]), *others]
+    # The first is the usual baseline, and the last are the newest.
+    drawn = [study.curves[0], *study.curves[1:][1 - _MOST_CURVES :]]
+    if len(drawn) < len(study.curves):
+        left_out = (
+            f"Charts show the first and the last {_MOST_CURVES - 1} of {len(study.curves)} "
+            "revisions. The table by size has all."
+        )
+        notes.append(Text((left_out,)))
+    plots = Plots(dict(zip(drawn, PALETTE, strict=False)))
+    sections = [
+        _summary(study, plots, notes),
+        _findings(study, drawn),
+        _scaling(study, plots),
+        _regions(plots, aggregate, colours),
+        _pop(drawn),
+    ]
+    return [*filter(None, sections), replace(runs, id="runs", title="Runs"), *others]
+
+
+def _filled(panels: Sequence[ChartPanel | None]) -> Charts:
+    """The panels in pairs, without a gap beside the last."""
+    found = [panel for panel in panels if panel]
+    narrow = [number for number, panel in enumerate(found) if not panel.wide]
+    if len(narrow) % 2:
+        found[narrow[-1]] = replace(found[narrow[-1]], wide=True)
+    return Charts(found)
+
+
+def _figures(study: Study) -> Figures:
+    sizes = sorted({size for curve in study.curves for size in curve.sizes})
+    runs = sum(len(curve.series.members) for curve in study.curves)
+    detail = f"{counted(len(sizes), 'size')}, {counted(runs, 'run')}"
+    figures = [Figure("Sizes", f"{sizes[0]:,} to {sizes[-1]:,}", detail)]
+    lines = [curve for curve in study.curves if curve.series.is_curve]
+    for curve in lines if len(lines) <= _MOST_IN_FIGURES else (lines[0], lines[-1]):
+        last, reading = curve.points.iloc[-1], study.reading
+        where = f"{shorten(curve.name, 20)}, " if curve.name else ""
+        where += f"size {curve.sizes[-1]:,}"
+        if len(lines) == 1 or not reading:
+            figures.append(Figure("Time", seconds(last["time_s"]), where))
+        if reading:
+            speedup = f"{format_value(last[f'{reading}_speedup'], 'ratio')}×"
+            figures += [
+                Figure("Speedup" if reading == "strong" else "Scaled speedup", speedup, where),
+                Figure("Efficiency", percent(last[f"{reading}_efficiency"]), where),
+            ]
+    return Figures(figures)
+
+
+def _summary(study: Study, plots: Plots, notes: list[Block]) -> Section:
+    blocks: list[Block] = [Text(study.verdict, "verdict")]
+    blocks += [] if study.reading else [Text((_CHOOSE,))]
+    second = plots.speedup(study.reading) if study.reading else None
+    blocks += [*notes, _figures(study), _filled([plots.time(), second])]
+    guide = (
+        "A run's size is its ranks times its OpenMP threads, unless it was stated. Strong scaling "
+        "solves one problem on more hardware, so the time should fall. Weak scaling grows the "
+        "problem with the hardware, so the time should stay."
+    )
+    title = f"{study.reading.capitalize()} scaling" if study.reading else "Overview"
+    return Section("summary", title, guide, blocks)
+
+
+def _findings(study: Study, drawn: Sequence[Curve]) -> Section | None:
+    if study.reading is None:
+        return None
+    names = {curve.name for curve in drawn}
+    found = [f for f in study.findings if f.evidence.settings.get(REVISION_CONTROL) in names]
+    found = found[:_MOST_FINDINGS]
+    blocks: list[Block] = [Findings(found)] if found else []
+    if len(found) < len(study.findings):
+        rest = counted(len(study.findings) - len(found), "further finding")
+        blocks.append(Text((f"The table scaling_findings of --json and --tables has {rest}.",)))
+    nothing = "No findings: the efficiency at the largest size is 80 % or more."
+    guide = (
+        "The time at stake is that lost against perfect scaling at the largest size. A region's "
+        "loss is a part of its revision's, so they do not add up. Scaling stops paying where "
+        "the efficiency falls below half, or a larger size is no faster."
+    )
+    return Section("findings", "Findings", guide, blocks or [Text((nothing,))])
+
+
+def _scaling(study: Study, plots: Plots) -> Section:
+    kinds = (plots.efficiency, plots.serial_share)
+    panels = [
+        make(reading)
+        for make in (kinds if study.reading else (plots.speedup, *kinds))
+        for reading in plots.readings
+    ]
+    blocks: list[Block | None] = [Charts(panels), points_table(study), fits_table(study)]
+    guide = (
+        "Speedup and efficiency compare each size with the smallest of the same revision. A "
+        "revision that is slower everywhere can therefore have the better efficiency: compare "
+        "revisions by their times."
+    )
+    return Section("scaling", "Scaling", guide, [block for block in blocks if block])
+
+
+def _revision_control(curves: Sequence[Curve]) -> Control:
+    options = [(curve.name or "", shorten(curve.name or "", 40)) for curve in curves]
+    return Control(REVISION_CONTROL, "Revision", options, options[0][0])
+
+
+def _regions(plots: Plots, aggregate: Aggregate, colours: Colours) -> Section | None:
+    curves = [curve for curve in plots.curves if curve.series.is_curve]
+    has_regions = any(len(curve.regions["sum"]) for curve in curves)
+    recorded = [a for a in AGGREGATES if any(c.points[f"total_{a}_s"].count() > 1 for c in curves)]
+    options = [(name, name) for name in recorded or AGGREGATES]
+    over = Control(
+        "aggregate", "Over ranks", options, aggregate if aggregate in recorded else "sum"
+    )
+    variants: dict[str, list[Block]] = {}
+    for curve in curves:
+        is_split = len(curve.regions["sum"]) > 1
+        panels = [
+            plots.totals(over) if has_regions else None,
+            regions_panel(curve, over, colours) if is_split else None,
+            models_panel(curve, colours, plots.curves[curve]),
+        ]
+        blocks: list[Block] = [_filled(panels)] if any(panels) else []
+        variants[curve.name or ""] = [*blocks, regions_table(curve)] if is_split else blocks
+    if not any(variants.values()):
+        return None
+    revision = _revision_control(curves)
+    controls = [over] * has_regions + [revision] * (len(curves) > 1)
+    guide = (
+        "A worker is a rank or a thread of its OpenMP team. A region's time is its self time, and "
+        "a worker that never ran it counts as 0. Work that only one rank does shows as waiting in "
+        "the others. A model is the simplest of the forms a + b · p^i · log₂(p)^j that predicts "
+        "each size well from the others."
+    )
+    switch = Switch(revision, variants, shows_control=False)
+    content: list[Block] = [Controls(controls), switch] if controls else [switch]
+    return Section("regions", "Time by region" if has_regions else "Growth", guide, content)
+
+
+def _pop(curves: Sequence[Curve]) -> Section | None:
+    tables = [(c, table) for c in curves if c.series.is_curve and (table := pop_table(c))]
+    if not tables:
+        return None
+    guide = (
+        "Each factor is the product of those indented below it, and 80 % or more is acceptable. "
+        "Follow the factor that falls fastest from left to right: it names the cause."
+    )
+    blocks: list[Block] = [replace(table, id=f"pop-{n}") for n, (_, table) in enumerate(tables)]
+    return Section("pop", "Efficiency factors", guide, blocks)

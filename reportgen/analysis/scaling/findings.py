@@ -1,0 +1,254 @@
+"""Where scaling stops paying, and which regions are to blame."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from reportgen.analysis.findings.finding import Evidence, Finding, Severity
+from reportgen.analysis.prose import Name, Prose
+from reportgen.analysis.scaling import laws
+from reportgen.analysis.scaling.curve import Curve
+from reportgen.analysis.scaling.laws import ACCEPTABLE, WORTHWHILE, Reading
+from reportgen.model.operations import MPI_OPS, OPENMP_OPS, WAITING_OPS, Op
+from reportgen.units import percent, seconds, three_digits
+
+# The key of the page's control that chooses a revision.
+REVISION_CONTROL = "revision"
+_BLAMED_SHARE, _MOST_BLAMED = 0.2, 2
+_SLOWER, _SUPERLINEAR, _NOISY = 0.05, 1.1, 0.1
+# A serial share that rises by this factor is overhead rather than serial code.
+_RISING = 1.3
+_POP_CAUSES = {
+    "load_balance": "load balance",
+    "communication_efficiency": "communication efficiency",
+    "omp_parallel_efficiency": "OpenMP efficiency",
+    "computation_scalability": "computation scalability",
+}
+_POP_STEPS = {
+    "load_balance": "Share the work more evenly, and spread out what only one rank does.",
+    "communication_efficiency": (
+        "Send fewer and larger messages, overlap them with work, and synchronise less often."
+    ),
+    "omp_parallel_efficiency": "Parallelise the code between the OpenMP regions, and balance them.",
+    "computation_scalability": (
+        "Look for work that every worker repeats, and for contention for memory and caches."
+    ),
+}
+
+
+def findings_of(curve: Curve) -> list[Finding]:
+    """None without a reading: the same times are good under one and bad under the other."""
+    if curve.reading is None or not curve.series.is_curve:
+        return []
+    rules = (_limit, _blame, _slowdown, _superlinear, _noise)
+    return [finding for rule in rules for finding in rule(curve, curve.reading)]
+
+
+def subject(curve: Curve, otherwise: str = "The program") -> str:
+    return otherwise if curve.name is None else Name(curve.name)
+
+
+def lost_s(curve: Curve, reading: Reading) -> float:
+    """At the largest size, against perfect scaling."""
+    return float((curve.points["time_s"] - laws.ideal_time(curve.points, reading)).iloc[-1])
+
+
+def blamed(curve: Curve, reading: Reading) -> "pd.Series[float]":
+    """The regions with a large part of the lost time, and those parts."""
+    largest, lost = curve.sizes[-1], lost_s(curve, reading)
+    if (
+        largest not in curve.excess
+        or laws.last_size_with(curve.points, reading, ACCEPTABLE) == largest
+    ):
+        return pd.Series(dtype=float)
+    # Where some regions scale better than perfectly, the others lose more than the whole.
+    excess = curve.excess[largest].clip(lower=0)
+    shares = excess / max(lost, excess.sum())
+    # With one region there is nothing to tell apart.
+    return shares[shares >= _BLAMED_SHARE].nlargest(_MOST_BLAMED if len(excess) > 1 else 0)
+
+
+def _evidence(curve: Curve, label: str, section: str = "scaling") -> Evidence:
+    return Evidence(section, label, {REVISION_CONTROL: curve.name} if curve.name else {})
+
+
+def _severity(share: float) -> Severity:
+    return "high" if share >= 1 - WORTHWHILE else "medium" if share >= 1 - ACCEPTABLE else "low"
+
+
+def _weakest_factor(curve: Curve) -> tuple[str, float] | None:
+    factors = curve.pop[curve.reading].iloc[-1][list(_POP_CAUSES)].dropna()
+    return (str(factors.idxmin()), factors.min()) if (factors < 0.9).any() else None
+
+
+def _serial_sentence(curve: Curve) -> str:
+    if curve.amdahl is None:
+        return ""
+    first, last = curve.points["karp_flatt"].iloc[[1, -1]]
+    if last > 1:
+        return ""
+    if last > _RISING * first:
+        start = f"from {percent(first)} " if first > 0 else ""
+        return (
+            f" The serial share (Karp-Flatt) rises {start}to {percent(last)}, so overhead grows "
+            "with the size."
+        )
+    if not curve.amdahl.serial_share:
+        return ""
+    return (
+        f" By Amdahl's law about {percent(curve.amdahl.serial_share)} of the work is serial, "
+        f"which limits the speedup to {three_digits(curve.amdahl.limit)}."
+    )
+
+
+def _limit(curve: Curve, reading: Reading) -> Iterator[Finding]:
+    points, first, largest = curve.points, curve.sizes[0], curve.sizes[-1]
+    good, pays = laws.last_size_with(points, reading, ACCEPTABLE), laws.pays_up_to(points, reading)
+    if good == largest:
+        return
+    efficiency, time = points[[f"{reading}_efficiency", "time_s"]].iloc[-1]
+    lost, stops = lost_s(curve, reading), pays < largest
+    title = (
+        f" stops paying beyond size {pays}" if stops else f" loses efficiency beyond size {good}"
+    )
+    measured = (
+        f"At size {largest} it takes {seconds(time)}, where perfect {reading} scaling from size "
+        f"{first} would take {seconds(time - lost)}: an efficiency of {percent(efficiency)}."
+    ) + _serial_sentence(curve)
+    step = f"Until it scales better, stay at size {good} for throughput"
+    step += f", or {pays} for speed." if pays > good and reading == "strong" else "."
+    if weakest := _weakest_factor(curve):
+        measured += (
+            f" The weakest POP factor is {_POP_CAUSES[weakest[0]]}, at {percent(weakest[1])}."
+        )
+        step = f"{_POP_STEPS[weakest[0]]} {step}"
+    elif curve.regions["mean"].empty:
+        step = f"Profile sizes {first} and {largest} to see which regions are to blame. {step}"
+    yield Finding(
+        "scaling-limit",
+        _severity(1 - efficiency),
+        (subject(curve), title),
+        efficiency,
+        WORTHWHILE if stops and efficiency < WORTHWHILE else ACCEPTABLE,
+        (measured,),
+        f"size {largest}",
+        (step,),
+        _evidence(curve, "See the speedup"),
+        lost,
+        f"if size {largest} scaled perfectly",
+    )
+
+
+def _region_step(operation: str, grows: bool, reading: Reading) -> str:
+    if operation in MPI_OPS:
+        return (
+            "Time in MPI is often spent waiting for a slower rank, so look first at what the "
+            "last rank to arrive was doing. Then make fewer calls, or overlap them with work."
+        )
+    if operation in WAITING_OPS | OPENMP_OPS:
+        return "This is waiting or overhead: look for serial or uneven work just before it."
+    if operation == Op.IO:
+        return "Write less or less often, or let the workers write their own parts in parallel."
+    if grows or reading == "weak":
+        return "Look for loops over all workers, communication and contention in it."
+    return "Look for work in it that one worker does alone, or that every worker repeats."
+
+
+def _blame(curve: Curve, reading: Reading) -> Iterator[Finding]:
+    first, largest = curve.sizes[0], curve.sizes[-1]
+    for region, share in blamed(curve, reading).items():
+        before, after = curve.regions["mean"].loc[str(region), [first, largest]]
+        excess, name = curve.excess.loc[str(region), largest], Name(region)
+        gain, grows = share * lost_s(curve, reading), after > before * (1 + _SLOWER)
+        place: Prose = () if curve.name is None else (" in ", Name(curve.name))
+        measured = (
+            f"On the mean worker it takes {seconds(before)} at size {first} and {seconds(after)} "
+            f"at size {largest}, {seconds(excess)} more than under perfect scaling. That is "
+            f"{percent(share)} of the time lost."
+        )
+        if region in curve.models.index and pd.notna(
+            (model := curve.models.loc[str(region)])["extrapolated_s"]
+        ):
+            measured += (
+                f" Extrapolated to size {model['extrapolated_size']}, it would take about "
+                f"{seconds(model['extrapolated_s'])}."
+            )
+        yield Finding(
+            "scaling-region",
+            _severity(gain / curve.points["time_s"].iloc[-1]),
+            (name, " grows with the size" if grows else " does not scale", *place),
+            share,
+            _BLAMED_SHARE,
+            (measured,),
+            name,
+            (_region_step(curve.operations[name], grows, reading),),
+            _evidence(curve, "See the regions", "regions"),
+            gain,
+            f"if this region scaled perfectly to size {largest}",
+        )
+
+
+def _slowdown(curve: Curve, reading: Reading) -> Iterator[Finding]:
+    points, largest = curve.points, curve.sizes[-1]
+    fastest = int(points["time_s"].idxmin())
+    best, last = points["time_s"][fastest], points["time_s"][largest]
+    beyond_noise = points["time_min_s"][largest] > points["time_max_s"][fastest]
+    if reading == "strong" and last > best * (1 + _SLOWER) and beyond_noise:
+        yield Finding(
+            "scaling-slowdown",
+            "high",
+            (subject(curve), f" is slower at size {largest} than at size {fastest}"),
+            last / best - 1,
+            _SLOWER,
+            (f"It takes {seconds(last)}, {percent(last / best - 1)} more than {seconds(best)}.",),
+            f"size {largest}",
+            (f"Run this problem at size {fastest} at most, and check for oversubscribed cores.",),
+            _evidence(curve, "See the times"),
+            last - best,
+            f"if it ran at size {fastest} instead",
+        )
+
+
+def _superlinear(curve: Curve, reading: Reading) -> Iterator[Finding]:
+    efficiency = curve.points[f"{reading}_efficiency"]
+    if efficiency.max() > _SUPERLINEAR:
+        size, first = efficiency.idxmax(), curve.sizes[0]
+        cause = (
+            "is short of cache or memory" if reading == "strong" else "has the same work per worker"
+        )
+        yield Finding(
+            "scaling-superlinear",
+            "low",
+            (subject(curve), " scales better than perfectly"),
+            efficiency.max(),
+            _SUPERLINEAR,
+            (f"At size {size} the efficiency is {percent(efficiency.max())}.",),
+            f"size {size}",
+            (
+                f"Check whether the run of size {first} {cause}, and whether it was disturbed: "
+                "every efficiency is measured against it.",
+            ),
+            _evidence(curve, "See the efficiency"),
+        )
+
+
+def _noise(curve: Curve, reading: Reading) -> Iterator[Finding]:
+    points = curve.points
+    spread = (points["time_stdev_s"] / points["time_s"]).dropna()
+    if len(spread) and spread.max() > _NOISY:
+        size = spread.idxmax()
+        least, most = points["time_min_s"][size], points["time_max_s"][size]
+        yield Finding(
+            "scaling-noise",
+            "low",
+            (subject(curve), f" has unsteady times at size {size}"),
+            spread.max(),
+            _NOISY,
+            (
+                f"Its repetitions take from {seconds(least)} to {seconds(most)}, with a standard "
+                f"deviation of {percent(spread.max())} of the median.",
+            ),
+            f"size {size}",
+            ("Repeat it on an otherwise idle machine, with ranks and threads bound to cores.",),
+            _evidence(curve, "See the times"),
+        )

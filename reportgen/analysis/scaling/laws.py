@@ -1,0 +1,91 @@
+"""Speedup and efficiency under both readings of a series, and the laws fitted to them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.hotspots import AGGREGATES
+from reportgen.analysis.scaling.series import Series
+from reportgen.model.columns import Array
+
+Reading = Literal["strong", "weak"]
+READINGS: tuple[Reading, ...] = ("strong", "weak")
+# POP's limit for an acceptable efficiency.
+ACCEPTABLE = 0.8
+# Below this, most of the hardware is spent on being parallel.
+WORTHWHILE = 0.5
+# Two points fit any serial share exactly.
+_FEWEST_FOR_FIT = 3
+
+
+def points_of(series: Series) -> pd.DataFrame:
+    """A row for each size: the median time of its repetitions, and all that follows from it."""
+    runs = pd.DataFrame(
+        {"size": member.size, "time": series.time_of(member), **member.times.total}
+        for member in series.members
+    ).groupby("size")
+    time = runs["time"].median()
+    n = time.index.to_series() / time.index[0]
+    ratio = time.iloc[0] / time
+    beyond = (n - 1).where(n > 1)
+    return pd.DataFrame(
+        {
+            "time_s": time,
+            "repetitions": runs.size(),
+            "time_min_s": runs["time"].min(),
+            "time_max_s": runs["time"].max(),
+            "time_stdev_s": runs["time"].std(),
+            "strong_speedup": ratio,
+            "strong_efficiency": ratio / n,
+            "karp_flatt": (n / ratio - 1) / beyond,
+            "weak_speedup": ratio * n,
+            "weak_efficiency": ratio,
+            "gustafson_serial_share": (n - n * ratio) / beyond,
+        }
+        | {f"total_{name}_s": runs[name].median() for name in AGGREGATES}
+    )
+
+
+def ideal_time(points: pd.DataFrame, reading: Reading) -> "pd.Series[float]":
+    return points["time_s"] * points[f"{reading}_efficiency"]
+
+
+@dataclass(frozen=True)
+class Amdahl:
+    serial_share: float
+    # The mean relative distance of the measured speedups from the fitted ones.
+    error: float
+    reference: int
+
+    @property
+    def limit(self) -> float:
+        return 1 / self.serial_share if self.serial_share else np.nan
+
+    def speedup(self, sizes: Array) -> Array:
+        result: Array = 1 / (self.serial_share + (1 - self.serial_share) * self.reference / sizes)
+        return result
+
+
+def fit_amdahl(points: pd.DataFrame) -> Amdahl | None:
+    if len(points) < _FEWEST_FOR_FIT:
+        return None
+    sizes, speedup = points.index.to_numpy(), points["strong_speedup"].to_numpy()
+    n = sizes / sizes[0]
+    x, y = 1 - 1 / n, 1 / speedup - 1 / n
+    # Rounding must not turn perfect scaling into a limit of 10¹⁶.
+    share = round(float(np.clip(x @ y / (x @ x), 0, 1)), 12)
+    fitted = Amdahl(share, 0, sizes[0]).speedup(sizes)
+    return Amdahl(share, float(np.mean(np.abs(fitted / speedup - 1)[1:])), int(sizes[0]))
+
+
+def last_size_with(points: pd.DataFrame, reading: Reading, efficiency: float) -> int:
+    """The largest size that reaches this efficiency, as it is printed."""
+    return int(points.index[points[f"{reading}_efficiency"].round(3) >= efficiency][-1])
+
+
+def pays_up_to(points: pd.DataFrame, reading: Reading) -> int:
+    """The size beyond which more than half of the hardware is wasted, or nothing is gained."""
+    worthwhile = points.loc[: last_size_with(points, reading, WORTHWHILE)]
+    return int(worthwhile[f"{reading}_speedup"].idxmax())

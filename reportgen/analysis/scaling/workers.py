@@ -1,0 +1,149 @@
+"""A run's seconds by region, combined over its workers so that runs of all sizes compare.
+
+A worker is what the size counts: a rank's main thread, or a thread of an OpenMP team.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.hotspots import AGGREGATES
+from reportgen.analysis.report import RunReport
+from reportgen.model.columns import Array, column
+from reportgen.model.operations import OPENMP_OPS, Op
+from reportgen.model.schema import NONE, Stated
+
+# For formats that state where the time went, but know no functions.
+_STATED_REGIONS = {
+    Stated.USEFUL: ("useful work", Op.COMPUTE),
+    Stated.MPI: ("MPI", Op.MPI_OTHER),
+    Stated.OMP_IMBALANCE: ("OpenMP imbalance", Op.BARRIER),
+    Stated.OMP_SCHEDULING: ("OpenMP scheduling", Op.OPENMP),
+    Stated.OMP_SERIAL: ("idle outside OpenMP regions", Op.WAIT),
+}
+# One thread cannot be busy for longer than the run, give or take the sampling.
+_LONGEST_THREAD = 1.1
+_COLUMNS = pd.Index(AGGREGATES)
+
+
+@dataclass(frozen=True)
+class WorkerTimes:
+    # Self time by region, with a column for each aggregate; NaN where that was not recorded.
+    regions: pd.DataFrame
+    # The same of each worker's whole time.
+    total: "pd.Series[float]"
+    operations: dict[str, str]
+    # Whether the sum is scaled up from fewer workers than the run had.
+    sum_is_estimated: bool = False
+
+
+def worker_times(report: RunReport, size: int) -> WorkerTimes:
+    analysed = report._details.analysed
+    metric, factor = analysed.primary, analysed.seconds_per_unit
+    if metric is None or factor is None:
+        return _stated_times(report, size)
+    rows = analysed.by_thread[metric]
+    about = analysed.functions.iloc[rows["function"]]
+    rows = pd.DataFrame(
+        {
+            "track": rows["track"].to_numpy(),
+            "region": about["name"].to_numpy(),
+            "op": about["op"].to_numpy(),
+            "time": rows["self"].to_numpy() * factor,
+        }
+    )
+    rows = rows[(rows["op"] != Op.IDLE) & rows["track"].isin(_counted_threads(report, size))]
+    run, threads = analysed.run, rows["track"].nunique()
+    if run.is_pooled:
+        return _with_stated_extremes(_pooled(rows, max(size, run.rank_count)), report, factor)
+    if threads == 1 and size > 1 and not run.ranks:
+        is_one_thread = rows["time"].sum() <= _LONGEST_THREAD * (run.elapsed_s or np.inf)
+        is_table = is_one_thread and not metric.sampled and not len(run["spans"])
+        return _pooled(rows, size, size if is_table else 1)
+    missing = max(run.world_size or 0, len(run.ranks), 1) / max(len(run.ranks), 1)
+    return _combined(rows, max(round(size / missing), len(run.ranks)), missing)
+
+
+def _counted_threads(report: RunReport, size: int) -> Array:
+    """All threads but the incidental ones, as far as those can be told apart."""
+    analysed = report._details.analysed
+    run, tree = analysed.run, analysed.tree
+    if run.ranks and size <= max(run.rank_count, run.world_size or 0) and not analysed.has_openmp:
+        return analysed.main_threads.to_numpy()
+    if not analysed.has_openmp or analysed.primary is None:
+        return analysed.threads
+    rows = tree.values[analysed.primary]
+    in_runtime = rows["track"].to_numpy()[tree.is_of(*OPENMP_OPS)[rows["node"]]]
+    team = np.union1d(in_runtime, column(run["teams"], "track"))
+    # A sampled thread need not have been caught in the runtime.
+    if analysed.primary.sampled or not len(team):
+        return analysed.threads
+    return np.union1d(team, analysed.main_threads.to_numpy())
+
+
+def _combined(rows: pd.DataFrame, most: int, scale: float) -> WorkerTimes:
+    """Over at most so many workers. One without a region counts as 0."""
+    if rows.empty:
+        return _nothing()
+    region, names = pd.factorize(rows["region"])
+    tracks, thread = np.unique(rows["track"].to_numpy(), return_inverse=True)
+    cells = np.bincount(region * len(tracks) + thread, rows["time"], len(names) * len(tracks))
+    times = cells.reshape(len(names), len(tracks))
+    times = np.vstack([times, times.sum(axis=0)])
+    # The work of a thread beyond the size still counts, but not its being idle.
+    busiest = np.argsort(-times[-1], kind="stable")[:most]
+    sums = times.sum(axis=1)
+    values = np.column_stack(
+        [sums * scale, sums / len(busiest), times[:, busiest].min(axis=1), times.max(axis=1)]
+    )
+    return WorkerTimes(
+        pd.DataFrame(values[:-1], names, _COLUMNS),
+        pd.Series(values[-1], _COLUMNS),
+        dict(zip(rows["region"].tolist(), rows["op"].tolist(), strict=True)),
+        scale > 1,
+    )
+
+
+def _pooled(rows: pd.DataFrame, count: int, scale: int = 1) -> WorkerTimes:
+    """From values that are the sum of all workers, or with a scale stand for each of them."""
+    groups = rows.groupby("region", sort=False)
+    sums = groups["time"].sum() * scale
+    regions = pd.DataFrame({"sum": sums, "mean": sums / count, "min": np.nan, "max": np.nan})
+    operations = dict(zip(sums.index, groups["op"].first(), strict=True))
+    return WorkerTimes(regions, regions.sum(min_count=1), operations, scale > 1)
+
+
+def _with_stated_extremes(times: WorkerTimes, report: RunReport, factor: float) -> WorkerTimes:
+    functions = report.tables["functions"]
+    functions = functions[functions["metric"] == functions["metric"].iloc[0]]
+    single = functions.drop_duplicates("name", keep=False).set_index("name")
+    outermost = single[single["total_share"] > 0.99].head(1)
+    for extreme in ("min", "max"):
+        times.regions[extreme] = single[f"self_{extreme}"].astype(float) * factor
+        times.total[extreme] = outermost[f"total_{extreme}"].astype(float).max() * factor
+    return times
+
+
+def _stated_times(report: RunReport, size: int) -> WorkerTimes:
+    stated = report._details.analysed.run["stated"]
+    if not len(stated):
+        return _nothing()
+    rows = stated.to_pandas().rename(columns={"value": "time"})
+    rows = rows[(rows["region"] == "") & rows["key"].isin(_STATED_REGIONS)]
+    if rows.empty:
+        return _nothing()
+    regions, operations = zip(*map(_STATED_REGIONS.__getitem__, rows["key"]), strict=True)
+    rows = rows.assign(region=regions, op=operations)
+    own = rows[rows["track"] != NONE]
+    # Each value is a sum over a process's threads, whose own times are not known.
+    if own["track"].nunique() == size:
+        return _combined(own, size, 1)
+    overall = rows[rows["track"] == NONE]
+    return _pooled(overall if len(overall) else own, size)
+
+
+@cache
+def _nothing() -> WorkerTimes:
+    return WorkerTimes(pd.DataFrame(columns=_COLUMNS, dtype=float), pd.Series(np.nan, _COLUMNS), {})

@@ -1,0 +1,154 @@
+"""One revision's regions against the size, and their growth models."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.hotspots import AGGREGATES, Aggregate
+from reportgen.analysis.scaling import growth
+from reportgen.analysis.scaling.curve import Curve
+from reportgen.sections.blocks import (
+    Chart,
+    ChartPanel,
+    Column,
+    Control,
+    Line,
+    Series,
+    StackedChart,
+    Table,
+)
+from reportgen.sections.colours import OTHER, SLATE, Colours
+from reportgen.sections.labels import numbered_apart
+from reportgen.sections.scaling.charts import SIZE_AXIS, between, perfect_scaling, size_chart
+from reportgen.units import compact, counted, percent
+
+_LARGEST, _MODELLED = 8, 12
+_WHOLE_RUN = "The whole run"
+# Smaller times would stretch a logarithmic axis until the large ones look alike.
+_LOG_RANGE = 1e4
+
+
+def _labels(names: Sequence[str]) -> list[str]:
+    return numbered_apart(compact(name, 36) for name in names)
+
+
+def _charts(curve: Curve, aggregate: Aggregate, colours: Colours) -> list[Chart]:
+    times = curve.regions[aggregate]
+    known = times[times.notna().any(axis="columns")]
+    top, rest = known.head(_LARGEST), known.iloc[_LARGEST:]
+    sizes, axis = times.columns.tolist(), f"Self time ({aggregate})"
+    parts = [
+        Series(label, top.loc[name].tolist(), colours.function(name))
+        for label, name in zip(_labels(list(top.index)), top.index, strict=True)
+    ]
+    caption = perfect_scaling(curve.readings, aggregate)
+    notes = f" The {_LARGEST} largest of {counted(len(known), 'region')} are drawn." * bool(
+        len(rest)
+    )
+    if 0 < len(known) < len(times):
+        notes += f" For {counted(len(times) - len(known), 'region')} this was not recorded."
+    values = top.to_numpy()
+    is_log = bool(len(top)) and np.nanmin(values) * _LOG_RANGE > np.nanmax(values)
+    lines = [Line(part.name, sizes, part.values, part.colour) for part in parts]
+    # Extremes do not stack: those of two regions may be on different ranks.
+    if aggregate in ("min", "max"):
+        return [size_chart("s", axis, lines, caption + notes, is_log, "Lines")]
+    if len(rest):
+        parts.append(Series(counted(len(rest), "other"), rest.sum().tolist(), OTHER))
+    labels = [f"{size:,}" for size in sizes]
+    return [
+        StackedChart("columns", "s", SIZE_AXIS, labels, parts, caption, "Stacked"),
+        size_chart("s", axis, lines, caption + notes, is_log, "Lines"),
+    ]
+
+
+def regions_panel(curve: Curve, control: Control, colours: Colours) -> ChartPanel:
+    variants: dict[tuple[str, ...], Sequence[Chart]] = {
+        (name,): _charts(curve, name, colours) for name in AGGREGATES
+    }
+    title = "Time by region" + (f": {compact(curve.name, 30)}" if curve.name else "")
+    return ChartPanel("scaling-regions", title, variants, [control], choice_label="As")
+
+
+def _model_chart(name: str, times: "pd.Series[float]", model: pd.DataFrame, colour: str) -> Chart:
+    sizes, about = times.index.tolist(), model.iloc[0]
+
+    def fitted(label: str, first: float, last: float, shade: str) -> Line:
+        x = between(first, last)
+        return Line(label, x, growth.predict(model, np.array(x))[0].tolist(), shade, "model")
+
+    lines = [Line("measured", sizes, times.tolist(), colour)]
+    lines.append(fitted("model", sizes[0], sizes[-1], colour))
+    caption = f"{name}: {about['model']}, where p is the size."
+    if pd.notna(about["extrapolated_s"]):
+        lines.append(fitted("extrapolated", sizes[-1], about["extrapolated_size"], SLATE))
+        caption += (
+            f" Beyond size {sizes[-1]:,} nothing was measured: that part is an extrapolation."
+        )
+    else:
+        caption += " It fits too badly to be extrapolated."
+    return size_chart("s", "Time", lines, caption, choice=name)
+
+
+def _ranked(curve: Curve) -> pd.Index:
+    """The regions that lose most first, or without a reading the largest."""
+    if curve.regions["mean"].empty or curve.excess.iloc[:, -1].isna().all():
+        return curve.regions["mean"].index
+    return curve.excess.iloc[:, -1].sort_values(ascending=False, kind="stable").index
+
+
+def models_panel(curve: Curve, colours: Colours, colour: str) -> ChartPanel | None:
+    if curve.whole_model.empty:
+        return None
+    charts = [_model_chart(_WHOLE_RUN, curve.points["time_s"], curve.whole_model, colour)]
+    names = list(_ranked(curve)[:_MODELLED]) if len(curve.models) > 1 else []
+    charts += [
+        _model_chart(
+            label, curve.regions["mean"].loc[name], curve.models.loc[[name]], colours.function(name)
+        )
+        for label, name in zip(_labels(names), names, strict=True)
+    ]
+    return ChartPanel(
+        "scaling-model", "Growth model", {(): charts}, wide=True, choice_label="Of" * bool(names)
+    )
+
+
+def regions_table(curve: Curve) -> Table:
+    means = curve.regions["mean"]
+    first, last = means.columns[0], means.columns[-1]
+    rows = pd.DataFrame({"first": means[first], "last": means[last], "excess": curve.excess[last]})
+    rows = rows.join(curve.models).loc[_ranked(curve)].rename_axis("region").reset_index()
+    columns = [Column("region", "Region", "A function or region", "name")]
+    columns += [
+        Column(key, f"Size {size:,}", f"Self time on the mean worker at size {size:,}", "s")
+        for size, key in {first: "first", last: "last"}.items()
+    ]
+    if curve.reading and first != last:
+        meaning = f"How much longer it takes at size {last:,} than under perfect scaling"
+        columns.append(Column("excess", "Lost", meaning, "s"))
+    note = f"Growth models need {growth.FEWEST_SIZES} sizes or more."
+    if len(curve.models):
+        reach = f"{last * growth.REACH:,}"
+        columns += [
+            Column("model", "Model", "Its time as a function of the size p", "code"),
+            Column(
+                "error", "Error", "How far the model misses a size that it was not shown", "share"
+            ),
+            Column(
+                "extrapolated_s",
+                f"Extrapolated to {reach}",
+                "What the model gives at a size that was not measured",
+                "s",
+            ),
+        ]
+        note = f"Models that miss by over {percent(growth.LARGEST_ERROR)} are not extrapolated."
+        if len(means.columns) < growth.ADVISED_SIZES:
+            note += (
+                f" They are rough: they rest on {len(means.columns)} sizes, and five are advised."
+            )
+        if rows["extrapolated_s"].isna().all():
+            columns.pop()
+    return Table(
+        "scaling-regions", "Regions on the mean worker", columns, rows, shown=12, note=note
+    )

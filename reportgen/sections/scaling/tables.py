@@ -1,0 +1,113 @@
+"""The study's figures by revision and size."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.scaling.curve import Curve
+from reportgen.analysis.scaling.study import Study
+from reportgen.sections.blocks import Column, Table
+
+_MOST_SIZES, _MOST_ROWS = 8, 40
+_REVISION = Column("revision", "Revision", "The version of the program", "name")
+_SIZE = Column("size", "Size", "Ranks times threads, unless it was stated", "count")
+_TIME = Column("time_s", "Time", "The median of the repetitions", "s")
+_SPREAD = (
+    Column("repetitions", "Runs", "Repetitions of this revision and size", "count"),
+    Column("time_min_s", "Fastest", "The shortest repetition", "s"),
+    Column("time_max_s", "Slowest", "The longest repetition", "s"),
+)
+_RATIO = "The time at the smallest size, divided by this time"
+_READINGS = {
+    "strong": (
+        Column("strong_speedup", "Speedup", _RATIO, "ratio"),
+        Column("strong_efficiency", "Efficiency", "Speedup as a share of the ideal", "share", True),
+        Column("karp_flatt", "Karp-Flatt", "The serial share that explains the speedup", "share"),
+    ),
+    "weak": (
+        Column("weak_speedup", "Scaled speedup", "Efficiency times the growth in size", "ratio"),
+        Column("weak_efficiency", "Efficiency", _RATIO, "share", True),
+        Column("gustafson_serial_share", "Serial share", "By Gustafson's law", "share"),
+    ),
+    None: (
+        Column("strong_speedup", "Speedup if strong", _RATIO, "ratio"),
+        Column("strong_efficiency", "Efficiency if strong", "For a fixed problem", "share", True),
+        Column("weak_efficiency", "Efficiency if weak", "For a growing problem", "share", True),
+    ),
+}
+_LIMITS = (
+    Column("efficient_up_to", "Good up to", "The largest size with 80 % efficiency", "count"),
+    Column("pays_up_to", "Pays up to", "The best size with 50 % efficiency", "count"),
+)
+_AMDAHL = (
+    Column("amdahl_serial_share", "Serial share", "Amdahl's law, fitted to all sizes", "share"),
+    Column("amdahl_limit", "Speedup limit", "The speedup at an unbounded size", "ratio"),
+    Column("amdahl_error", "Fit error", "The mean miss of the fitted speedups", "share"),
+)
+# Key, label and depth.
+_FACTORS = (
+    ("global_efficiency", "Global efficiency", 0),
+    ("parallel_efficiency", "Parallel efficiency", 1),
+    ("mpi_parallel_efficiency", "MPI efficiency", 2),
+    ("load_balance", "Load balance", 3),
+    ("communication_efficiency", "Communication efficiency", 3),
+    ("serialisation_efficiency", "Serialisation", 4),
+    ("transfer_efficiency", "Transfer", 4),
+    ("omp_parallel_efficiency", "OpenMP efficiency", 2),
+    ("computation_scalability", "Computation scalability", 1),
+    ("instruction_scalability", "Instructions", 2),
+    ("ipc_scalability", "Instructions per cycle", 2),
+    ("frequency_scalability", "Frequency", 2),
+)
+
+
+def _revision(rows: pd.DataFrame) -> list[Column]:
+    return [_REVISION] if rows["revision"].notna().any() else []
+
+
+def points_table(study: Study) -> Table:
+    rows = study.tables["scaling"]
+    spread = _SPREAD if rows["repetitions"].max() > 1 else ()
+    columns = [*_revision(rows), _SIZE, _TIME, *spread, *_READINGS[study.reading]]
+    note = "" if spread else "Each size ran once, so the noise is unknown."
+    is_long = len(rows) > _MOST_ROWS
+    return Table("scaling", "By size", columns, rows, _MOST_ROWS, interactive=is_long, note=note)
+
+
+def fits_table(study: Study) -> Table | None:
+    rows = study.tables["scaling_fits"]
+    fitted = [column for column in _AMDAHL if rows[column.key].notna().any()]
+    if not fitted:
+        return None
+    columns = [*_revision(rows), *(_LIMITS if study.reading else ()), *fitted]
+    title = "Amdahl's law" + ("" if study.reading else ", if scaling is strong")
+    note = "The limit is an extrapolation, and holds only while overhead does not grow."
+    return Table("scaling-fits", title, columns, rows, _MOST_ROWS, len(rows) > _MOST_ROWS, note)
+
+
+def pop_table(curve: Curve) -> Table | None:
+    count = len(curve.sizes)
+    places = np.linspace(0, count - 1, min(count, _MOST_SIZES)).round().astype(int)
+    sizes = [curve.sizes[place] for place in places]
+    plain = curve.pop[curve.reading]
+    is_hybrid = plain[["mpi_parallel_efficiency", "omp_parallel_efficiency"]].count().all()
+    rows = []
+    for key, label, depth in _FACTORS:
+        if key in ("mpi_parallel_efficiency", "omp_parallel_efficiency") and not is_hybrid:
+            continue
+        depth -= depth > 2 and not is_hybrid
+        by_reading = {f"{label}, if {r}": curve.pop[r][key] for r in curve.readings}
+        for name, values in ({label: plain[key]} if plain[key].count() else by_reading).items():
+            if values.count():
+                rows.append({"factor": name, "depth": depth} | {str(p): values[p] for p in sizes})
+    if not rows:
+        return None
+    columns = [Column("factor", "Factor", "Each is the product of those indented below it", "word")]
+    columns += [Column(str(p), f"Size {p:,}", f"At size {p:,}", "share", bar=True) for p in sizes]
+    note = (
+        "Parallel efficiency is the share of time in useful work. Computation scalability "
+        f"compares the amount of useful time with that at size {sizes[0]:,}."
+    )
+    if count > len(sizes):
+        note += f" {len(sizes)} of {count} sizes are shown."
+    title = "POP efficiencies" + (f": {curve.name}" if curve.name else "")
+    return Table("scaling-pop", title, columns, pd.DataFrame(rows), len(rows), False, note)
