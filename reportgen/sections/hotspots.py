@@ -2,11 +2,13 @@
 
 import pandas as pd
 
+from reportgen.analysis.loops import in_loops
 from reportgen.model.profile import Metric
 from reportgen.sections.blocks import Absent, Block, Column, Section, Table, Widget
 from reportgen.sections.context import Context
 
 NO_FUNCTIONS = "perf record -g ./app; perf script --header -F +pid > perf.txt"
+IN_LOOP = "The part of self that is inside loops"
 
 
 def value_columns(metric: Metric) -> list[Column]:
@@ -38,6 +40,11 @@ def hotspots_section(context: Context) -> Section | Absent:
         *value_columns(metric),
     ]
     functions = context.table("functions", metric)
+    if metric in (loops := in_loops(context.analysed)):
+        inside = loops[metric].groupby("function")["in_loop"].sum()
+        order = context.analysed.by_function[metric].index
+        functions = functions.assign(in_loop=inside.reindex(order, fill_value=0).to_numpy())
+        columns.append(Column("in_loop", "In loop", IN_LOOP, metric.unit))
     fallback: list[Block] = [
         Table("top-functions", f"Functions by {noun}", columns, functions, 20, interactive=False)
     ]
@@ -47,6 +54,10 @@ def hotspots_section(context: Context) -> Section | Absent:
         fallback.append(
             Table("top-modules", f"Modules by {noun}", columns, rows, 8, interactive=False)
         )
+    if context.analysed.has_openmp:
+        from reportgen.sections.openmp.hotspots import region_hotspots
+
+        fallback += region_hotspots(context)
     guide = (
         "Self is the cost of a function's own code; total adds all that it calls. A large self "
         "value is where to optimise, and a large total with a small self only leads there. "

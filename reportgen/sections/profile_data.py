@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.loops import in_loops
 from reportgen.model.columns import Array, follow
+from reportgen.model.profile import Metric
 from reportgen.model.trees import renumber, subtree_sums
 from reportgen.sections.context import Context
 from reportgen.units import compact
@@ -56,7 +58,24 @@ def _columns(rows: pd.DataFrame, key: str, kept: Array, threads: Array) -> dict[
         "calls": rows["calls"].fillna(0).round().astype(np.int64).tolist()
         if rows["calls"].notna().any()
         else None,
+        **({"inLoop": rows["in_loop"].round(9).tolist()} if "in_loop" in rows else {}),
     }
+
+
+def _flat_rows(analysed: Analysed, metric: Metric) -> pd.DataFrame:
+    rows, keys = analysed.by_thread[metric], ["track", "function"]
+    if metric not in in_loops(analysed):
+        return rows
+    inside = in_loops(analysed)[metric].groupby(keys)["in_loop"].sum()
+    return rows.join(inside, keys).fillna({"in_loop": 0})
+
+
+def _regions(context: Context) -> dict[str, Any] | None:
+    if not context.analysed.has_openmp:
+        return None
+    from reportgen.sections.openmp.hotspots import region_data
+
+    return region_data(context)
 
 
 def profile_data(context: Context) -> dict[str, Any]:
@@ -101,7 +120,7 @@ def profile_data(context: Context) -> dict[str, Any]:
                 .reindex(threads.index, fill_value=0)
                 .tolist(),
                 "paths": _columns(tree.values[metric], "node", nodes, analysed.threads),
-                "flat": _columns(analysed.by_thread[metric], "function", kept, analysed.threads),
+                "flat": _columns(_flat_rows(analysed, metric), "function", kept, analysed.threads),
                 "modules": context.table("modules", metric)
                 .fillna({"module": ""})[["module", "total"]]
                 .to_numpy()
@@ -109,6 +128,7 @@ def profile_data(context: Context) -> dict[str, Any]:
             }
             for metric in analysed.metrics
         ],
+        "regions": _regions(context),
         "pathsLeftOut": left_out,
         "functionsLeftOut": len(
             {f for rows in analysed.by_function.values() for f in rows.index[~kept[rows.index]]}

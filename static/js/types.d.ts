@@ -52,6 +52,19 @@ interface ValueRows {
   self: number[];
   total: number[];
   calls: number[] | null;
+  /** The part of self inside loops: for functions, where the input has loop scopes. */
+  inLoop?: number[];
+}
+
+/** Parallel arrays: the seconds of a function in an OpenMP segment on a host. */
+interface RegionData {
+  strings: string[];
+  /** Positions in `strings`. A segment is empty where there are none. */
+  texts: Record<"host" | "region" | "segment" | "name" | "label" | "module", number[]>;
+  columns: Column[];
+  /** By the key of a column. The share has none, since it depends on the chosen node. */
+  values: Record<string, number[]>;
+  leftOut: number;
 }
 
 interface MetricData {
@@ -81,6 +94,7 @@ interface ProfileData {
   /** A parent comes before its children; a root has -1. */
   nodes: { parent: number[]; function: number[] };
   metrics: MetricData[];
+  regions: RegionData | null;
   pathsLeftOut: number;
   functionsLeftOut: number;
 }

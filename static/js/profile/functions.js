@@ -51,18 +51,20 @@ export function mountFunctions(node, profile, limit) {
   const flame = new FlameView(profile, () => trees);
   const table = new CallTable(profile, () => trees);
   node.replaceChildren(
-    toolbar(selector(store, scope), selector(store, profile.metricControl), ...(limit?.controls ?? [])),
+    toolbar(selector(store, scope), selector(store, profile.metricControl), selector(store, profile.nodeControl), ...(limit?.controls ?? [])),
+    profile.nodeNote(),
     flame.element,
     table.element,
     el("p", { class: "note", hidden: !profile.trimmed }, profile.trimmed),
   );
-  const choice = ["scope", "metric", ...(limit?.keys ?? [])];
+  const choice = ["scope", "metric", "node", ...(limit?.keys ?? [])];
   store.watch(choice, () => {
     const chosen = store.choice(scope);
     const { process } = data.threads;
     const one = Number(chosen.slice(1));
+    const { onNode } = profile;
     /** @param {number} thread */
-    const includes = (thread) => chosen === "all" || (chosen[0] === "p" ? process[thread] === process[one] : thread === one);
+    const includes = (thread) => onNode(thread) && (chosen === "all" || (chosen[0] === "p" ? process[thread] === process[one] : thread === one));
     const { nodes, metric } = limit?.apply(data, profile.metric) ?? { nodes: data.nodes, metric: profile.metric };
     trees = buildTrees(nodes, metric, includes);
   });

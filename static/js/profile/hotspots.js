@@ -2,23 +2,25 @@
 
 import { selector } from "../controls.js";
 import { el, toolbar } from "../dom.js";
+import { counted } from "../format.js";
 import { FilteredTable } from "../grid/filtered.js";
 import { NO_MODULE } from "./profile.js";
+import { byRegion, groupRows, hasSegments } from "./regions.js";
 import { pathTo, sumByItem, topDown, wholeOf } from "./trees.js";
 
 /** @typedef {import("./profile.js").Profile} Profile */
 /** @typedef {import("./trees.js").Values} Values */
-/** @typedef {{columns: Column[], rows: import("../grid/rows.js").Row[]}} Content */
+/** @typedef {{columns: Column[], rows: import("../grid/rows.js").Row[], order?: string}} Content */
 
 const everyThread = () => true;
 const MOST_CALLERS = 100;
 
 /** @param {Profile} profile @returns {Content} */
 function byFunction(profile) {
-  const columns = profile.columns();
-  const whole = wholeOf(profile.metric, everyThread);
+  const columns = profile.flatColumns();
+  const whole = wholeOf(profile.metric, profile.onNode);
   // Ties in any column then fall to the larger total.
-  const functions = [...sumByItem(profile.metric.flat, everyThread)].sort(([, a], [, b]) => b.total - a.total);
+  const functions = [...sumByItem(profile.metric.flat, profile.onNode)].sort(([, a], [, b]) => b.total - a.total);
   const rows = functions.map(([fn, values]) => profile.row(columns, fn, values, whole));
   return { columns, rows };
 }
@@ -27,7 +29,7 @@ function byFunction(profile) {
 function byCallStack(profile) {
   const columns = profile.columns();
   columns.splice(1, 0, { key: "stack", label: "Called from", kind: "text", help: "Its callers, the nearest first" });
-  const { root, nodes } = topDown(profile.data.nodes, profile.metric, everyThread);
+  const { root, nodes } = topDown(profile.data.nodes, profile.metric, profile.onNode);
   const rows = nodes.filter((node) => node.self > 0).map((node) => {
     const callers = pathTo(node).reverse().slice(1);
     const names = callers.slice(0, MOST_CALLERS).map((fn) => profile.label(fn));
@@ -41,9 +43,10 @@ function byCallStack(profile) {
 function sum(parts) {
   /** @type {Values} */
   const result = { self: 0, total: 0, calls: null };
-  for (const { self, calls } of parts) {
+  for (const { self, calls, inLoop } of parts) {
     result.self = result.total += self;
     if (calls !== null) result.calls = (result.calls ?? 0) + calls;
+    if (inLoop !== undefined) result.inLoop = (result.inLoop ?? 0) + inLoop;
   }
   return result;
 }
@@ -57,18 +60,14 @@ function sum(parts) {
  */
 function grouped(profile, heading, groupOf, totals) {
   const { flat } = profile.metric;
-  const columns = profile.columns(`${heading}, then function`).filter(({ key }) => !totals || key !== "module");
-  const whole = wholeOf(profile.metric, everyThread);
-  /** @type {Map<string, number[]>} */
-  const groups = new Map();
-  flat.item.forEach((fn, row) => {
-    const name = groupOf(flat.thread[row], fn);
-    if (!groups.has(name)) groups.set(name, []);
-    groups.get(name)?.push(row);
-  });
+  const columns = profile.flatColumns(`${heading}, then function`).filter(({ key }) => !totals || key !== "module");
+  const whole = wholeOf(profile.metric, profile.onNode);
+  const { onNode } = profile;
+  const chosen = [...flat.item.keys()].filter((row) => onNode(flat.thread[row]));
+  const groups = groupRows(chosen, (row) => groupOf(flat.thread[row], flat.item[row]));
   const rows = Array.from(groups, ([name, members]) => {
     const pick = (/** @type {number[]} */ values) => members.map((row) => values[row]);
-    const part = { thread: pick(flat.thread), item: pick(flat.item), self: pick(flat.self), total: pick(flat.total), calls: flat.calls && pick(flat.calls) };
+    const part = { thread: pick(flat.thread), item: pick(flat.item), self: pick(flat.self), total: pick(flat.total), calls: flat.calls && pick(flat.calls), inLoop: flat.inLoop && pick(flat.inLoop) };
     const functions = sumByItem(part, everyThread);
     const values = sum(functions.values());
     values.total = totals?.get(name) ?? values.total;
@@ -82,11 +81,43 @@ function grouped(profile, heading, groupOf, totals) {
   return { columns, rows };
 }
 
-/** @type {Record<string, [string, (profile: Profile) => Content]>} */
+/** A module counts once in each call path, however often the path enters it. @param {Profile} profile */
+function moduleTotals(profile) {
+  if (!profile.node) return new Map(profile.metric.modules);
+  const { module } = profile.data.functions;
+  /** @type {Map<string, number>} */
+  const totals = new Map();
+  for (const node of topDown(profile.data.nodes, profile.metric, profile.onNode).nodes) {
+    const own = module[node.fn];
+    let above = node.parent;
+    while (above?.parent && module[above.fn] !== own) above = above.parent;
+    if (!above?.parent) totals.set(own, (totals.get(own) ?? 0) + node.total);
+  }
+  return totals;
+}
+
+/** @typedef {Record<string, [string, (profile: Profile) => Content]>} Groupings */
+
+/** @param {RegionData | null} data @returns {Groupings} */
+function regionGroupings(data) {
+  if (!data) return {};
+  /** @type {Groupings} */
+  const groupings = { region: ["Parallel region", (p) => byRegion(data, "region", p.node)] };
+  if (hasSegments(data)) groupings.segment = ["Barrier-to-barrier segment", (p) => byRegion(data, "segment", p.node)];
+  return groupings;
+}
+
+/** @param {RegionData} data */
+function regionNote({ leftOut }) {
+  const trimmed = leftOut ? ` The smallest ${counted(leftOut, "row")} are left out.` : "";
+  return `Time summed over the threads of OpenMP teams. Idle workers and other threads are not in it.${trimmed}`;
+}
+
+/** @type {Groupings} */
 const GROUPINGS = {
   function: ["Function", byFunction],
   stack: ["Function and call stack", byCallStack],
-  module: ["Module", (p) => grouped(p, "Module", (_, fn) => p.data.functions.module[fn], new Map(p.metric.modules))],
+  module: ["Module", (p) => grouped(p, "Module", (_, fn) => p.data.functions.module[fn], moduleTotals(p))],
   host: ["Host", (p) => grouped(p, "Host", (thread) => p.data.threads.host[thread])],
   process: ["Process", (p) => grouped(p, "Process", (thread) => p.data.threads.process[thread])],
   thread: ["Thread", (p) => grouped(p, "Thread", (thread) => p.data.threads.label[thread])],
@@ -94,22 +125,32 @@ const GROUPINGS = {
 
 /** @param {HTMLElement} node @param {Profile} profile */
 export function mountHotspots(node, profile) {
-  const { store } = profile;
+  const { store, data } = profile;
+  const groupings = { ...GROUPINGS, ...regionGroupings(data.regions) };
   /** @type {ControlData} */
   const grouping = {
     key: "group",
     label: "Group by",
-    options: Object.entries(GROUPINGS).map(([key, [label]]) => [key, label]),
+    options: Object.entries(groupings).map(([key, [label]]) => [key, label]),
     default: "function",
   };
   const filtered = new FilteredTable(store, "hotspots", "Hotspots");
+  const metric = selector(store, profile.metricControl);
+  const note = el("p", { class: "note" });
   node.replaceChildren(
-    toolbar(selector(store, grouping), selector(store, profile.metricControl), ...filtered.tools),
+    toolbar(selector(store, grouping), metric, selector(store, profile.nodeControl), ...filtered.tools),
+    profile.nodeNote(),
     filtered.table.element,
-    el("p", { class: "note", hidden: !profile.trimmed }, profile.trimmed),
+    note,
   );
-  store.watch(["group", "metric"], () => {
-    const { columns, rows } = GROUPINGS[store.choice(grouping)][1](profile);
-    filtered.setContent(columns, rows, "-self");
+  store.watch(["group", "metric", "node"], () => {
+    const group = store.choice(grouping);
+    const { columns, rows, order } = groupings[group][1](profile);
+    filtered.setContent(columns, rows, order ?? "-self");
+    const regions = group in GROUPINGS ? null : data.regions;
+    // Regions are known only in seconds.
+    if (metric) metric.hidden = regions !== null;
+    note.textContent = regions ? regionNote(regions) : profile.trimmed;
+    note.hidden = !note.textContent;
   });
 }

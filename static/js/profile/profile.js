@@ -1,5 +1,6 @@
 // A run's functions and metrics, and the columns and rows that show them.
 
+import { el } from "../dom.js";
 import { counted } from "../format.js";
 
 /** @typedef {import("./trees.js").Values} Values */
@@ -21,6 +22,33 @@ export class Profile {
       options: data.metrics.map(({ name }) => [name, name]),
       default: data.metrics[0].name,
     };
+    const hosts = [...new Set(data.threads.host)].filter(Boolean);
+    /** @type {ControlData} */
+    this.nodeControl = { key: "node", label: "Node", options: [["", "All nodes"]], default: "" };
+    if (hosts.length > 1) for (const host of hosts) this.nodeControl.options.push([host, host]);
+  }
+
+  /** The chosen host, or "" for all. */
+  get node() {
+    return this.store.choice(this.nodeControl);
+  }
+
+  /** @returns {import("./trees.js").ThreadFilter} */
+  get onNode() {
+    const { node } = this;
+    return (thread) => !node || this.data.threads.host[thread] === node;
+  }
+
+  /** A line that says so while a node is chosen. */
+  nodeNote() {
+    const note = el("p", { class: "note", role: "status" });
+    this.store.watch(["node"], () => {
+      const { node } = this;
+      const threads = this.data.threads.host.filter((host) => host === node).length;
+      note.textContent = node && `Showing only node ${node}, with ${counted(threads, "thread")}. Shares are of this node's total.`;
+      note.hidden = !node;
+    });
+    return note;
   }
 
   get metric() {
@@ -63,13 +91,21 @@ export class Profile {
     return columns.filter((column) => column !== false);
   }
 
+  /** The columns for values by function, which may know their loops. @param {string} [first] @returns {Column[]} */
+  flatColumns(first) {
+    const { unit, flat } = this.metric;
+    const columns = this.columns(first);
+    if (flat.inLoop) columns.push({ key: "inLoop", label: "In loop", kind: unit, help: "The part of self that is inside loops" });
+    return columns;
+  }
+
   /**
    * @param {Column[]} columns @param {Values} values @param {number} whole
    * @param {Record<string, CellValue>} texts
    */
-  cells(columns, { self, total, calls }, whole, texts) {
+  cells(columns, { self, total, calls, inLoop }, whole, texts) {
     /** @type {Record<string, CellValue>} */
-    const byKey = { self, total, calls, selfShare: whole ? self / whole : null, totalShare: whole ? total / whole : null, ...texts };
+    const byKey = { self, total, calls, inLoop: inLoop ?? null, selfShare: whole ? self / whole : null, totalShare: whole ? total / whole : null, ...texts };
     return columns.map(({ key }) => byKey[key] ?? null);
   }
 

@@ -5,6 +5,7 @@
  * @property {number} self
  * @property {number} total
  * @property {number | null} calls
+ * @property {number} [inLoop]
  */
 /**
  * `width` is the sum of self values below and in a node; `children` come largest first.
@@ -28,6 +29,7 @@ export function sumByItem(rows, includes) {
     sum.self += rows.self[row];
     sum.total += rows.total[row];
     if (rows.calls) sum.calls = (sum.calls ?? 0) + rows.calls[row];
+    if (rows.inLoop) sum.inLoop = (sum.inLoop ?? 0) + rows.inLoop[row];
   });
   return sums;
 }

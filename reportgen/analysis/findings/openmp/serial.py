@@ -1,0 +1,89 @@
+"""Work that the main thread does alone while its team is idle."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.findings.finding import Evidence, Finding, severity_of
+from reportgen.analysis.findings.openmp.stakes import cells_in, judged, on_rank, wall_clock
+from reportgen.analysis.openmp.accounts import Accounts
+from reportgen.analysis.openmp.totals import process_times
+from reportgen.analysis.prose import Name, Prose
+from reportgen.model.operations import MPI_OPS, PGAS_OPS, WAITING_OPS
+from reportgen.model.schema import NONE, Stated
+from reportgen.units import percent, seconds
+
+SERIAL = 0.2
+
+_SAMPLE = """\
+// Before: one thread prepares what all will use
+for (int i = 0; i < n; i++) a[i] = prepare(i);
+// After: the whole team does
+#pragma omp parallel for
+for (int i = 0; i < n; i++) a[i] = prepare(i);"""
+
+
+def _serial_work(analysed: Analysed, found: Accounts) -> pd.DataFrame:
+    """The cells of serial time that more threads could shorten."""
+    if found.source == "sums":
+        stated = analysed.run["stated"].to_pandas()
+        stated = stated[(stated["region"] == "") & (stated["key"] == Stated.MPI)]
+        in_mpi = stated.groupby("track")["value"].first()
+        serial = process_times(analysed)["serial_s"]
+        # Without a process's own MPI time, nothing is known to be work.
+        in_mpi = in_mpi.reindex(serial.index).fillna(serial if analysed.has_mpi else 0)
+        return (serial - in_mpi).clip(lower=0).reset_index(name="self_s").assign(node=NONE)
+    is_no_work = cells_in(analysed, found, *MPI_OPS, *PGAS_OPS, *WAITING_OPS)
+    return found.cells[(found.cells["segment"] == NONE) & ~is_no_work]
+
+
+def _largest_part(analysed: Analysed, cells: pd.DataFrame) -> Name | None:
+    named = cells[cells["node"] != NONE]
+    own = named["self_s"].groupby(analysed.tree.function[named["node"]]).sum()
+    if own.empty or own.max() < 0.1 * cells["self_s"].sum():
+        return None
+    return Name(analysed.name_of(own.index[own.argmax()]))
+
+
+def serial_fraction(analysed: Analysed) -> Iterator[Finding]:
+    if not (found := judged(analysed)):
+        return
+    times, cells = process_times(analysed), _serial_work(analysed, found)
+    work = cells.groupby("process")["self_s"].sum().reindex(times.index, fill_value=0)
+    share = work / (work + times["parallel_s"])
+    saved = (work * (1 - 1 / times["team_size"])).where(share >= SERIAL, 0)
+    if not (gain := wall_clock(analysed, saved)):
+        return
+    process = int(saved.index[saved.argmax()])
+    function = _largest_part(analysed, cells[cells["process"] == process])
+    part, size = share[process], times["team_size"][process]
+    where: Prose = (" The largest part is in ", function, ".") if function else ()
+    by_region = Evidence("hotspots", "See the serial code", {"group": "region"})
+    yield Finding(
+        id="serial_fraction",
+        severity=severity_of(analysed, gain),
+        title=(
+            f"Serial code: one thread of {size:.0f} works alone for {percent(part)} of the time",
+        ),
+        value=part,
+        threshold=SERIAL,
+        measured=(
+            f"The main thread works {seconds(work[process])} outside parallel regions"
+            f"{on_rank(analysed, found, process)}, and the regions last "
+            f"{seconds(times['parallel_s'][process])}.",
+            " Time in MPI is left out." if analysed.has_mpi else "",
+            *where,
+            f" However many threads are added, this gets at most {1 / part:.1f} times as fast.",
+        ),
+        place=function or "outside parallel regions",
+        next_step=(
+            "Put the loops of the serial code into parallel regions, or overlap it with "
+            "parallel work as a task.",
+        ),
+        evidence=by_region if function else Evidence("openmp", "See the team's usage"),
+        gain_s=gain,
+        assumption="if the whole team shared the serial work evenly",
+        advice=(f"Running the serial code in parallel would save up to {seconds(gain)}.",),
+        sample=_SAMPLE,
+    )

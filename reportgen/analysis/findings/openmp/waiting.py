@@ -1,0 +1,150 @@
+"""Threads that wait for each other: at barriers, and for locks."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.findings.finding import Evidence, Finding, severity_of
+from reportgen.analysis.findings.imbalance import IMBALANCE
+from reportgen.analysis.findings.openmp.stakes import (
+    at_stake,
+    judged,
+    on_rank,
+    other_regions,
+    region_name,
+    stakes,
+    work_by_thread,
+)
+from reportgen.analysis.openmp.accounts import Accounts
+from reportgen.analysis.openmp.instances import JOIN
+from reportgen.analysis.openmp.kinds import Kind
+from reportgen.analysis.prose import Name, Prose
+from reportgen.units import percent, seconds
+
+CONTENTION = 0.1
+
+_SCHEDULE_SAMPLE = """\
+// Before: equal numbers of iterations, whatever they cost
+#pragma omp parallel for schedule(static)
+for (int i = 0; i < n; i++) solve(i);
+// After: small pieces, taken by whoever is free
+#pragma omp parallel for schedule(dynamic, 4)
+for (int i = 0; i < n; i++) solve(i);"""
+_LOCK_SAMPLE = """\
+// Before: one thread at a time computes
+#pragma omp parallel for
+for (int i = 0; i < n; i++) {
+  #pragma omp critical
+  sum += cost(i);
+}
+// After: each thread has a sum of its own
+#pragma omp parallel for reduction(+ : sum)
+for (int i = 0; i < n; i++) sum += cost(i);"""
+
+
+def _slow_thread(analysed: Analysed, found: Accounts, row: "pd.Series[float]") -> Prose:
+    if found.source == "sums":
+        return ()
+    work = work_by_thread(found).xs((int(row["process"]), int(row["segment"])))
+    most, mean = work.max(), work.sum() / row["team_size"]
+    if most - mean < row["uneven"] / 2:
+        return (" No thread is always the slowest: it changes from one pass to the next.",)
+    return (
+        " The others wait for ",
+        Name(analysed.tracks["place"].iat[work.index[work.argmax()]]),
+        f", which works {seconds(most)} against a mean of {seconds(mean)}.",
+    )
+
+
+def barrier_imbalance(analysed: Analysed) -> Iterator[Finding]:
+    if not (found := judged(analysed)):
+        return
+    rows = stakes(analysed)
+    rows = rows[(rows["uneven"] > 0) & (rows["uneven"] >= IMBALANCE * rows["elapsed_s"])]
+    if not (stake := at_stake(analysed, rows, "uneven")):
+        return
+    gain, worst = stake
+    row, region = worst.iloc[0], region_name(found, worst)
+    segment = found.segments["name"].iat[int(row["segment"])]
+    has_name = isinstance(segment, str) and segment != JOIN
+    where: Prose = (
+        ("In the segment up to ", Name(segment), ", threads") if has_name else ("Threads",)
+    )
+    share = row["uneven"] / row["elapsed_s"]
+    is_sure = row["imbalance_s"] >= row["uneven"] / 2
+    yield Finding(
+        id="barrier_imbalance",
+        severity=severity_of(analysed, gain),
+        title=("Barrier imbalance: threads wait for the slowest in ", region),
+        value=share,
+        threshold=IMBALANCE,
+        measured=(
+            *where,
+            f" wait a mean of {seconds(row['uneven'])} of {seconds(row['elapsed_s'])}"
+            f"{on_rank(analysed, found, int(row['process']))}, or {percent(share)}.",
+            *_slow_thread(analysed, found, row),
+            "" if is_sure else " The samples do not name the wait, which may also be for a lock.",
+            *other_regions(rows, worst, "uneven"),
+        ),
+        place=f"{region}, up to {segment}" if has_name else region,
+        next_step=(
+            "Hand out the iterations in small pieces with a dynamic or guided schedule. Where "
+            "the next loop does not need this one's results, drop the barrier with nowait.",
+        ),
+        evidence=Evidence("openmp", "See the regions"),
+        gain_s=gain,
+        assumption="if all threads of a team reached its barriers together",
+        advice=(
+            "Evening out the threads' work, first in ",
+            region,
+            f", would save about {seconds(gain)}.",
+        ),
+        sample=_SCHEDULE_SAMPLE,
+    )
+
+
+def _costliest_lock(analysed: Analysed, found: Accounts, worst: pd.DataFrame) -> Name:
+    cells = found.cells[found.cells["kind"] == Kind.LOCK]
+    cells = cells[cells["segment"].isin(worst["segment"])]
+    waits = cells["self_s"].groupby(analysed.tree.function[cells["node"]]).sum()
+    return Name(analysed.name_of(waits.index[waits.argmax()]))
+
+
+def lock_contention(analysed: Analysed) -> Iterator[Finding]:
+    if not (found := judged(analysed)):
+        return
+    rows = stakes(analysed)
+    rows = rows[(rows["lock_s"] > 0) & (rows["lock_s"] >= CONTENTION * rows["elapsed_s"])]
+    if not (stake := at_stake(analysed, rows, "locked")):
+        return
+    gain, worst = stake
+    region, lock = region_name(found, worst), _costliest_lock(analysed, found, worst)
+    waited, elapsed, lost = (worst[key].sum() for key in ("lock_s", "elapsed_s", "locked"))
+    after = f" They then reach the barrier one by one, which costs {seconds(lost - waited)} more."
+    yield Finding(
+        id="lock_contention",
+        severity=severity_of(analysed, gain),
+        title=("Lock contention: threads queue for a lock in ", region),
+        value=waited / elapsed,
+        threshold=CONTENTION,
+        measured=(
+            f"Threads wait to enter for a mean of {seconds(waited)} of {seconds(elapsed)}"
+            f"{on_rank(analysed, found, worst['process'].iat[0])}, or {percent(waited / elapsed)}; "
+            "longest at ",
+            lock,
+            ".",
+            after if lost > 1.05 * waited else "",
+            *other_regions(rows, worst, "locked"),
+        ),
+        place=f"{lock} in {region}",
+        next_step=(
+            "Move work out of the locked code. Give each thread its own copy and combine them "
+            "once, with a reduction, or use an atomic or one lock for each part of the data.",
+        ),
+        evidence=Evidence("hotspots", "See the waits by region", {"group": "region"}),
+        gain_s=gain,
+        assumption="if no thread had to wait for the lock, nor at the barrier because of it",
+        advice=("Removing the queue at ", lock, f" would save about {seconds(gain)}."),
+        sample=_LOCK_SAMPLE,
+    )

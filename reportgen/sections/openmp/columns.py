@@ -1,0 +1,88 @@
+"""The tables of regions and segments. What was not recorded gets no column."""
+
+import pandas as pd
+
+from reportgen.analysis.openmp.kinds import LOSSES, Kind
+from reportgen.sections.blocks import Column, Table
+
+LABELS = {
+    Kind.IMBALANCE: "Imbalance",
+    Kind.LOCK: "Lock contention",
+    Kind.UNNAMED_SPIN: "Unnamed spinning",
+    Kind.CREATION: "Creation",
+    Kind.SCHEDULING: "Scheduling",
+    Kind.TASKING: "Tasking",
+    Kind.REDUCTION: "Reduction",
+    Kind.ATOMICS: "Atomics",
+    Kind.OTHER_RUNTIME: "Other runtime",
+    Kind.OFF_CPU: "Off CPU",
+}
+_HELP = {
+    Kind.IMBALANCE: "The wait at barriers, without tasks run there",
+    Kind.LOCK: "The wait to enter critical sections, ordered sections and locks",
+    Kind.UNNAMED_SPIN: "Time in a runtime without symbols, at barriers or locks",
+    Kind.CREATION: "Time to start the team's threads and to join them",
+    Kind.SCHEDULING: "The runtime's time in handing out loop chunks",
+    Kind.TASKING: "Time to create tasks, switch them and wait for them",
+    Kind.REDUCTION: "The runtime's time in reductions",
+    Kind.ATOMICS: "Time in atomic operations",
+    Kind.OTHER_RUNTIME: "The rest of the runtime's time, such as releasing locks",
+    Kind.OFF_CPU: "Time without samples: asleep, blocked or without a core",
+}
+_LOSS = {
+    kind: Column(kind.column, LABELS[kind], f"{_HELP[kind]}; the mean over the team", "s")
+    for kind in LOSSES
+}
+_MAIN = (
+    Column("gain_s", "Potential gain", "What it would save if no thread lost any time", "s"),
+    Column("elapsed_s", "Elapsed", "From start to end, summed over its instances", "s"),
+    _LOSS[Kind.IMBALANCE],
+    Column("imbalance_share", "Imb. %", "Imbalance as a share of the elapsed time", "share"),
+    Column(
+        "cpu_utilisation",
+        "CPU utilisation",
+        "Effective work as a share of the team's time",
+        "share",
+        bar=True,
+    ),
+    Column("mean_s", "Mean", "The mean length of an instance", "s"),
+    Column("count", "Count", "How often it ran", "count"),
+)
+_REGION = Column("name", "Region", "A parallel region, from fork to join", "name")
+_SEGMENT = Column("name", "Segment", "Named after the barrier that ends it", "name")
+_IN_REGION = Column("region", "Region", "The parallel region that it is part of", "name")
+_THREADS = Column("team_size", "Threads", "Its largest team", "count")
+# With more than these, a table does not fit the page.
+_MOST_COLUMNS = 9
+
+
+def _tables(
+    key: str, title: str, names: list[Column], rows: pd.DataFrame, note: str
+) -> list[Table]:
+    main = [c for c in (*_MAIN, _THREADS) if c.key in rows and rows[c.key].notna().any()]
+    losses = [c for c in _LOSS.values() if c not in main and rows[c.key].notna().any()]
+    if not main:
+        return []
+    if len(names) + len(main) + len(losses) <= _MOST_COLUMNS:
+        return [Table(key, title, [*names, *main, *losses], rows, 12, note=note)]
+    tables = [Table(key, title, [names[0], *main], rows, 12, note=note)]
+    losses = [c for c in _LOSS.values() if rows[c.key].notna().any()]
+    return [
+        *tables,
+        Table(f"{key}-losses", f"{title}: losses by cause", [*names, *losses], rows, 12),
+    ]
+
+
+def region_tables(regions: pd.DataFrame, note: str) -> list[Table]:
+    return _tables("omp-regions", "Parallel regions", [_REGION], regions, note)
+
+
+def segment_tables(segments: pd.DataFrame) -> list[Table]:
+    if segments.empty:
+        return []
+    if segments["name"].duplicated().any() or not segments["name"].str.contains("@|file:").all():
+        segments = segments.assign(name=segments["region"] + " › " + segments["name"])
+        return _tables("omp-segments", "Barrier-to-barrier segments", [_SEGMENT], segments, "")
+    return _tables(
+        "omp-segments", "Barrier-to-barrier segments", [_SEGMENT, _IN_REGION], segments, ""
+    )

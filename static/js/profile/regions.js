@@ -1,0 +1,52 @@
+// Hotspots by OpenMP parallel region and by barrier-to-barrier segment.
+
+/** @typedef {import("./hotspots.js").Content} Content */
+
+/** The rows that share each key, in order of first appearance. @param {number[]} rows @param {(row: number) => string} keyOf */
+export function groupRows(rows, keyOf) {
+  /** @type {Map<string, number[]>} */
+  const groups = new Map();
+  for (const row of rows) {
+    const key = keyOf(row);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key)?.push(row);
+  }
+  return groups;
+}
+
+/** @param {RegionData} data */
+export function hasSegments({ strings, texts }) {
+  return texts.segment.some((segment) => strings[segment]);
+}
+
+/**
+ * A row for each region or segment, which opens to its functions.
+ * @param {RegionData} data @param {"region" | "segment"} by @param {string} node a host, or "" for all
+ * @returns {Content}
+ */
+export function byRegion(data, by, node) {
+  const { strings, texts, values } = data;
+  /** @param {keyof RegionData["texts"]} key @param {number} row */
+  const text = (key, row) => strings[texts[key][row]];
+  /** @param {string} key @param {number[]} rows */
+  const sum = (key, rows) => rows.reduce((total, row) => total + values[key][row], 0);
+  const chosen = [...texts.host.keys()].filter((row) => !node || text("host", row) === node);
+  const whole = sum("self_s", chosen);
+  /** @param {string} name @param {number[]} rows */
+  const cells = (name, rows) => [
+    name,
+    ...data.columns.map(({ key }) => (key in values ? sum(key, rows) : whole ? sum("self_s", rows) / whole : null)),
+  ];
+  /** @param {number} row */
+  const place = (row) => [text("region", row), by === "segment" && text("segment", row)].filter(Boolean).join(" › ");
+  const rows = Array.from(groupRows(chosen, place), ([name, members]) => ({
+    cells: cells(name, members),
+    expand: () => Array.from(groupRows(members, (row) => `${texts.name[row]} ${texts.module[row]}`).values(), (own) => ({
+      cells: cells(text("name", own[0]), own),
+      label: text("label", own[0]),
+      detail: text("module", own[0]),
+    })),
+  }));
+  const label = `${by === "region" ? "Parallel region" : "Segment"}, then function`;
+  return { columns: [{ key: "name", label, kind: "name", help: "Open a row to see its functions" }, ...data.columns], rows, order: "-self_s" };
+}
