@@ -23,16 +23,12 @@ ONE_TO_ALL = (Collective.BROADCAST, Collective.SCATTER)
 ALL_TO_ONE = (Collective.REDUCE, Collective.GATHER)
 
 
-def functions_named(run: Run, pattern: str) -> Array:
-    """True for the MPI functions whose name, in lower case and without `MPI_`, fits."""
-    rule = re.compile(rf"p?mpi_(?:{pattern})_*(?:\(\))?", re.IGNORECASE)
-    names = run["functions"]["name"].to_pylist()
-    return np.array([rule.fullmatch(name) is not None for name in names], bool)
-
-
 def calls_named(run: Run, pattern: str) -> Array:
-    """The same for each span."""
-    return follow(run.span_functions, functions_named(run, pattern), False)
+    """True for the spans of MPI functions whose name, without `MPI_`, fits in any spelling."""
+    rule = re.compile(rf"p?mpi_(?:{pattern})(?:_c)?(?:_f08(?:ts)?)?_*(?:\(\))?", re.IGNORECASE)
+    names = run["functions"]["name"].to_pylist()
+    fits = np.array([rule.fullmatch(name) is not None for name in names], bool)
+    return follow(run.span_functions, fits, False)
 
 
 def latest_of(group: Array, time: Array, count: int) -> Array:

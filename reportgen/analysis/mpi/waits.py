@@ -4,15 +4,13 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.mpi.call_paths import call_functions
 from reportgen.analysis.mpi.dependencies import UNNAMED, WAIT_KINDS, dependencies, track_ranks
 from reportgen.model.columns import Array, column, follow, group_slices
-from reportgen.model.meetings import ALL_TO_ONE, collective_parts, functions_named, latest_of
+from reportgen.model.meetings import ALL_TO_ONE, collective_parts, latest_of
 from reportgen.model.nesting import bounds
-from reportgen.model.operations import MPI_OPS, Op
+from reportgen.model.operations import MPI_OPS
 from reportgen.model.schema import NONE, Measure
-
-_NEVER_BLOCKS = r"i\w+|\w+_init|start\w*|test\w*|win_(?:test|post|sync)|bsend|reduce_local"
-_MEETING_OPS = (Op.MPI_POINT_TO_POINT, Op.MPI_COLLECTIVE, Op.MPI_SYNC)
 
 
 @shared
@@ -91,9 +89,8 @@ def mpi_spans(analysed: Analysed) -> Array:
 def blocking_calls(analysed: Analysed) -> pd.DataFrame:
     """Each `span` that can wait for another rank: is it `matched`, `inferred` or neither?"""
     run, needs = analysed.run, dependencies(analysed)
-    blocks = np.isin(column(run["functions"], "op"), _MEETING_OPS)
-    blocks = (blocks & ~functions_named(run, _NEVER_BLOCKS))[run.span_functions]
-    blocks &= mpi_spans(analysed)
+    can_block = call_functions(analysed)["blocking_s"]
+    blocks = np.isin(run.span_functions, can_block.index[can_block]) & mpi_spans(analysed)
     outer = column(run["spans"], "parent")[blocks]
     blocks[outer[outer != NONE]] = False
 
