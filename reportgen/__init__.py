@@ -14,7 +14,7 @@ from reportgen.errors import InputError, OutputError, ReportgenError
 
 if TYPE_CHECKING:
     from reportgen.analysis.report import Report, RunReport
-    from reportgen.api import analyse, load, write
+    from reportgen.api import analyse, compare, load, write
     from reportgen.model.run import Run
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "RunReport",
     "__version__",
     "analyse",
+    "compare",
     "load",
     "write",
 ]
@@ -36,6 +37,7 @@ _HOMES = {
     "RunReport": "analysis.report",
     "Run": "model.run",
     "analyse": "api",
+    "compare": "api",
     "load": "api",
     "write": "api",
 }

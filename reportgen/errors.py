@@ -1,6 +1,6 @@
 """The errors that reportgen raises on purpose. Their messages are written for users."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 __all__ = ["InputError", "OutputError", "ReportgenError"]
@@ -20,3 +20,12 @@ class OutputError(ReportgenError):
     def __init__(self, message: str, written: Sequence[Path] = ()) -> None:
         super().__init__(message)
         self.written = list(written)
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to a message, or "" if nothing known is close."""
+    from difflib import get_close_matches
+
+    by_lower = {name.lower(): name for name in sorted(known)}
+    close = get_close_matches(word.lower(), by_lower, 1)
+    return f" Did you mean {by_lower[close[0]]}?" if close else ""

@@ -1,15 +1,16 @@
 """All results for the runs of one report."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from reportgen.analysis import activity, devices, hotspots, memory, parallel, records
+from reportgen.analysis import activity, devices, hotspots, memory, parallel, records, user_figures
 from reportgen.analysis.alignment import Alignment
 from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.checks import Check
 from reportgen.analysis.findings import Finding, find, findings_table
 from reportgen.analysis.hotspots import Aggregate
 from reportgen.analysis.prose import Prose, plain
@@ -17,6 +18,7 @@ from reportgen.analysis.summary import summarise, verdict
 from reportgen.model.run import Run
 
 if TYPE_CHECKING:
+    from reportgen.analysis.compare.comparison import Comparison
     from reportgen.analysis.scaling.study import Study
 
 # A table without rows is left out: what was not recorded is absent.
@@ -31,6 +33,7 @@ _TABLES: dict[str, Callable[[Analysed], pd.DataFrame]] = {
     "devices": devices.devices_table,
     "memory": memory.memory_table,
     "counters": records.counters_table,
+    "figures": user_figures.figures_table,
     "facts": records.facts_table,
     "files": records.files_table,
 }
@@ -75,6 +78,13 @@ class Report:
     _notes: Notes = field(repr=False)
     _alignment: Alignment = field(repr=False)
     _study: "Study | None" = field(default=None, repr=False)
+    _comparison: "Comparison | None" = field(default=None, repr=False)
+    _checks: Sequence[Check] = field(default=(), repr=False)
+
+    @property
+    def passed(self) -> bool:
+        """False if there is a regression or a broken budget."""
+        return all(check.passed for check in self._checks)
 
 
 def _all_tables(analysed: Analysed) -> dict[str, pd.DataFrame]:

@@ -4,13 +4,14 @@ import gc
 import os
 import sys
 
-from reportgen.cli.commands import run_command
+from reportgen.cli import messages
+from reportgen.cli.commands import BAD_INPUT, OUTPUT_FAILED, run_command
 from reportgen.cli.terminal import say
 from reportgen.errors import InputError, OutputError
 
 __all__ = ["main"]
 
-BAD_INPUT, OUTPUT_FAILED, INTERRUPTED = 2, 3, 130
+INTERRUPTED = 130
 
 
 def main() -> None:
@@ -21,10 +22,11 @@ def main() -> None:
     # Importing pandas makes many objects and no garbage; collecting that often only costs time.
     gc.set_threshold(200_000)
     try:
-        run_command(sys.argv[1:])
+        if code := run_command(sys.argv[1:]):
+            sys.exit(code)
     except (InputError, OutputError) as error:
-        for line in str(error).splitlines():
-            say(f"reportgen: error: {line}")
+        for line in messages.errors(error):
+            say(line)
         sys.exit(BAD_INPUT if isinstance(error, InputError) else OUTPUT_FAILED)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)

@@ -20,8 +20,20 @@ def _diagnostics(run: RunReport) -> Iterator[tuple[str, str]]:
         yield row["level"], f"{row['source']}: {row['message']}{times}"
 
 
+def errors(error: Exception | None) -> list[str]:
+    return [f"reportgen: error: {line}" for line in str(error or "").splitlines()]
+
+
+def failed_checks(report: Report) -> Iterator[str]:
+    checks = report.tables["checks"].to_dict("records") if "checks" in report.tables else []
+    for check in checks:
+        if not check["passed"]:
+            yield f"reportgen: {check['kind']} check failed: {check['name']}: {check['message']}"
+
+
 def warnings(report: Report) -> Iterator[str]:
-    found = [text for run in report.runs for level, text in _diagnostics(run) if level != "info"]
+    found = list(report._comparison.cautions) if report._comparison else []
+    found += [text for run in report.runs for level, text in _diagnostics(run) if level != "info"]
     for text in found[:_MOST_WARNINGS]:
         yield f"reportgen: warning: {text}"
     if len(found) > _MOST_WARNINGS:
@@ -32,11 +44,25 @@ def _with_size(path: Path) -> str:
     return f"{path} ({format_value(path.stat().st_size, 'bytes')})" if path.is_file() else str(path)
 
 
-def closing_summary(report: Report, written: Sequence[Path], tables: Path | None) -> Iterator[str]:
+def _verdicts(report: Report) -> Iterator[str]:
+    from reportgen.analysis.prose import plain
+
+    if comparison := report._comparison:
+        yield from (plain(part.headline) for part in comparison.parts)
+        yield plain(comparison.lead.basis)
+        return
     for run in report.runs[:_MOST_RUNS]:
         yield f"{run.name}: {run.summary['verdict']}"
     if len(report.runs) > _MOST_RUNS:
         yield f"... and {counted(len(report.runs) - _MOST_RUNS, 'more run')}"
+
+
+def closing_summary(report: Report, written: Sequence[Path], tables: Path | None) -> Iterator[str]:
+    from reportgen.analysis.checks import tally
+
+    yield from _verdicts(report)
+    if report._checks:
+        yield tally(report._checks)
     csv_files = [path for path in written if path.parent == tables and path.suffix == ".csv"]
     outputs = [_with_size(path) for path in written if path not in csv_files]
     if csv_files:

@@ -10,6 +10,7 @@ import msgspec
 import pandas as pd
 
 from reportgen._version import __version__
+from reportgen.analysis.prose import plain
 from reportgen.analysis.report import Report
 from reportgen.render.tables import plain_value, plain_values
 from reportgen.render.templating import build_date
@@ -27,16 +28,21 @@ def _records(tables: Mapping[str, pd.DataFrame]) -> dict[str, list[dict[str, Any
 
 
 def render_json(report: Report) -> bytes:
-    date = build_date()
+    date, comparison = build_date(), report._comparison
     document = {
         "schema": SCHEMA,
         "generator": f"reportgen {__version__}",
         "created": date and date.isoformat(),
         "title": report.title,
+        "passed": report.passed if report._checks else None,
+        "verdict": comparison and plain(comparison.lead.headline),
+        "cautions": comparison.cautions if comparison else [],
         "runs": [
             {
                 "name": run.name,
                 "format": run.format,
+                "side": comparison and comparison.sides.side_of(run),
+                "labels": dict(run._details.analysed.run.labels),
                 "summary": run.summary,
                 "tables": _records(run.tables),
             }

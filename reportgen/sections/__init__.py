@@ -1,7 +1,8 @@
 """From tables to the blocks of a report."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from operator import attrgetter
 
@@ -11,13 +12,14 @@ from reportgen.analysis.report import Report, RunReport
 from reportgen.model.schema import Level
 from reportgen.sections.blocks import Absent, CleanHtml, Page, Section, TimelineSource
 from reportgen.sections.charts import charts_section
+from reportgen.sections.checks import budgets_section
 from reportgen.sections.colours import Colours
 from reportgen.sections.context import Context
 from reportgen.sections.devices import devices_section
 from reportgen.sections.functions import functions_section
 from reportgen.sections.hotspots import hotspots_section
 from reportgen.sections.information import diagnostics_section, information_section, start_date
-from reportgen.sections.overview import overview_section
+from reportgen.sections.overview import has_page, overview_section
 from reportgen.sections.profile_data import profile_data
 from reportgen.sections.summary import findings_section, summary_section
 from reportgen.sections.timeline.section import run_timeline_section, timeline_section
@@ -93,43 +95,65 @@ def _run_page(context: Context, anchor: str) -> Page:
     )
 
 
-def _overview_page(report: Report, contexts: Sequence[Context], pages: Sequence[Page]) -> Page:
-    sections = [overview_section(report.runs, [page.anchor for page in pages])]
-    if report._study:
-        from reportgen.sections.scaling.section import with_scaling
+def _with_study(report: Report, sections: list[Section], colours: Colours) -> list[Section]:
+    if not report._study:
+        return sections
+    from reportgen.sections.scaling.section import with_scaling
 
-        sections = with_scaling(sections, report._study, report.aggregate, contexts[0].colours)
-    timed = [
-        (page.anchor, context.events, offset or 0)
-        for page, context, offset in zip(pages, contexts, report._alignment.offsets_ns, strict=True)
-        if context.events
-    ]
-    if len(timed) > 1:
-        runs = [(events, offset) for _, events, offset in timed]
-        sections.append(timeline_section(runs, contexts[0].colours, report._alignment.description))
+    return with_scaling(sections, report._study, report.aggregate, colours)
+
+
+def _overview_page(report: Report, pages: Mapping[Context, Page], colours: Colours) -> Page:
+    anchors = {context.report: page.anchor for context, page in pages.items()}
+    alignment = report._alignment
+    offsets = dict(zip(report.runs, alignment.offsets_ns, strict=True))
+    timed = [(one, one.events, offsets[one.report] or 0) for one in pages if one.events]
+    runs = [(events, offset) for _, events, offset in timed]
+    timeline = [timeline_section(runs, colours, alignment.description)] if len(runs) > 1 else []
+    if report._comparison:
+        from reportgen.sections.compare.page import comparison_sections
+
+        sections = comparison_sections(
+            report, anchors, timeline, partial(_with_study, report, colours=colours)
+        )
+    else:
+        overview = overview_section(report.runs, [anchors.get(run) for run in report.runs])
+        sections = _with_study(report, [overview], colours) + timeline
+    levels = [level for run in report.runs for level in run.tables["diagnostics"]["level"]]
     return Page(
         "overview",
-        "All runs",
-        counted(len(pages), "run"),
+        "Comparison" if report._comparison else "All runs",
+        counted(len(report.runs), "run"),
         sections,
-        diagnostics=sum(page.diagnostics for page in pages),
-        has_warnings=any(page.has_warnings for page in pages),
-        data={"timeline": [{"anchor": anchor, "offset": offset} for anchor, _, offset in timed]},
+        diagnostics=len(levels),
+        has_warnings=any(level != Level.INFO for level in levels),
+        data={"timeline": [{"anchor": pages[one].anchor, "offset": at} for one, _, at in timed]},
     )
 
 
+def _with_section(page: Page, position: int, section: Section) -> Page:
+    return replace(page, sections=[*page.sections[:position], section, *page.sections[position:]])
+
+
 def build_pages(report: Report) -> list[Page]:
-    """A page for each run, after an overview if there are several."""
-    colours = Colours()
-    contexts = [Context(run, report.aggregate, colours) for run in report.runs]
-    pages = [_run_page(context, f"run{number}") for number, context in enumerate(contexts, 1)]
-    if len(pages) > 1:
-        pages.insert(0, _overview_page(report, contexts, pages))
+    """A page for each run, after an overview if there are several.
+
+    Of a comparison's repetitions, only one a side has a page.
+    """
+    colours, comparison = Colours(), report._comparison
+    wanted = comparison.lead.typical if comparison else report.runs
+    by_run = {
+        context: _run_page(context, f"run{number}")
+        for number, run in enumerate(report.runs, 1)
+        if run in wanted and has_page(run, report.runs)
+        for context in [Context(run, report.aggregate, colours)]
+    }
+    pages = list(by_run.values())
+    if several := len(report.runs) > 1:
+        pages.insert(0, _overview_page(report, by_run, colours))
     if report._notes.html:
-        sections = list(pages[0].sections)
-        sections.insert(
-            1 if len(pages) > 1 else 2,
-            Section("notes", "Notes", "", [CleanHtml(report._notes.html)]),
-        )
-        pages[0] = replace(pages[0], sections=sections)
+        notes = Section("notes", "Notes", "", [CleanHtml(report._notes.html)])
+        pages[0] = _with_section(pages[0], 1 if several else 2, notes)
+    if report._checks and not comparison:
+        pages[0] = _with_section(pages[0], 1, budgets_section(report._checks))
     return pages

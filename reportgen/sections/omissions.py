@@ -8,7 +8,7 @@ from reportgen.model.schema import Level
 from reportgen.sections.blocks import Page, Section, Table, Text
 from reportgen.sections.information import diagnostics_block
 
-_BRIEF_SECTIONS = ("summary", "findings", "diagnostics")
+_BRIEF_SECTIONS = ("summary", "budgets", "findings", "diagnostics")
 
 
 def in_brief(page: Page) -> Page:

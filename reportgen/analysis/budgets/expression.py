@@ -1,0 +1,93 @@
+"""Reading a budget. It is matched against a pattern and never evaluated."""
+
+import math
+import operator
+import re
+from dataclasses import dataclass
+
+from reportgen.errors import InputError, suggestion
+from reportgen.units import Unit
+
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+# The last sign is the comparison, since a C++ name may hold others.
+_BUDGET = re.compile(
+    r"(?P<subject>.*[^\s<>=!])\s*(?P<sign>[<>]=?)\s*"
+    r"(?P<number>[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)\s*(?P<unit>[^\s\d<>=.,]*)",
+    re.DOTALL,
+)
+_ROWS = re.compile(
+    r"(?P<table>\w+)\[(?P<key>.+)\](?:\.(?P<column>\w+))?(?::(?P<metric>.+))?", re.DOTALL
+)
+_BYTES = {"B": 1.0, "kB": 1e3} | {
+    f"{prefix}{infix}B": float(base**power)
+    for power, prefix in enumerate("KMGT", 1)
+    for infix, base in (("", 1000), ("i", 1024))
+}
+_FACTORS: dict[Unit, dict[str, float]] = {
+    "s": {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0},
+    "share": {"%": 0.01},
+    "bytes": _BYTES,
+    "bytes/s": {f"{name}/s": factor for name, factor in _BYTES.items()},
+    "J": {"J": 1.0, "kJ": 1e3, "MJ": 1e6, "Wh": 3600.0, "kWh": 3.6e6},
+    "W": {"W": 1.0, "kW": 1e3},
+    "count": {"k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12},
+}
+_UNITS = {name: (unit, f) for unit, factors in _FACTORS.items() for name, f in factors.items()}
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`table[key].column:metric`. Without a key it is all rows."""
+
+    table: str
+    key: str | None
+    column: str | None
+    metric: str | None = None
+
+
+@dataclass(frozen=True)
+class Budget:
+    text: str
+    subject: str
+    sign: str
+    # In the base unit: seconds, bytes, or a share from 0 to 1.
+    limit: float
+    # None for a bare number.
+    unit: Unit | None
+
+    def holds_for(self, value: float) -> bool:
+        # 0.1 + 0.2 is within a limit of `<= 0.3`.
+        equal = math.isclose(value, self.limit, rel_tol=1e-12)
+        return bool(_COMPARISONS[self.sign](self.limit if equal else value, self.limit))
+
+    @property
+    def is_ceiling(self) -> bool:
+        return self.sign.startswith("<")
+
+    @property
+    def rows(self) -> Rows | None:
+        """What the subject names if it is read as a part of a table."""
+        if match := _ROWS.fullmatch(self.subject):
+            return Rows(match["table"], match["key"].strip(), match["column"], match["metric"])
+        table, dot, column = self.subject.partition(".")
+        return Rows(table, None, column) if dot else None
+
+
+def parse_budget(text: str) -> Budget:
+    match = _BUDGET.fullmatch(text := text.strip())
+    # Outside brackets a second sign would be a second condition.
+    if not match or re.search("[<>]", re.sub(r"(?s)\[.*\]", "", match["subject"])):
+        raise InputError(
+            f"--budget {text}: write a name, one of < <= > >=, and a number, as in 'elapsed_s<12', "
+            "'parallel_efficiency>80%' or 'functions[solve].self<2s'"
+        )
+    unit, factor = None, 1.0
+    if match["unit"]:
+        if match["unit"] not in _UNITS:
+            hint = suggestion(match["unit"], _UNITS) or " Use s, ms, min, %, MB, GiB or the like."
+            raise InputError(f"--budget {text}: there is no unit {match['unit']}.{hint}")
+        unit, factor = _UNITS[match["unit"]]
+    limit = float(match["number"]) * factor
+    if not math.isfinite(limit):
+        raise InputError(f"--budget {text}: the number is out of range")
+    return Budget(text, match["subject"], match["sign"], limit, unit)

@@ -1,0 +1,1 @@
+"""What changed from a baseline to a candidate, and whether that is a regression."""

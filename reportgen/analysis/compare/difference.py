@@ -1,0 +1,197 @@
+"""The difference between the repetitions of a baseline and those of a candidate."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.compare.entries import RUN, figure_entries, table_entries, total_entries
+from reportgen.analysis.compare.gate import WEIGHTY, Entries, judge
+from reportgen.analysis.compare.matching import Symbol, match
+from reportgen.analysis.compare.measured import Measure, Measured
+from reportgen.analysis.compare.noise import ratio
+from reportgen.analysis.compare.paths import join_paths
+from reportgen.errors import InputError
+from reportgen.model.columns import Array
+from reportgen.model.schema import NONE
+
+Row = Mapping[Any, Any]
+
+FUNCTION, PATH = "function", "call_path"
+PATH_SEPARATOR = " › "
+# Of the whole. A program has too many paths to name them all.
+SMALLEST_PATH = 0.001
+# The part of the threshold by which the run must have slowed for a detail to fail the gate, where
+# nothing tells the noise.
+_WEIGHTY_WITHOUT_REPETITIONS = 0.5
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A function's part in the change of time, as a share of the baseline's."""
+
+    # None for the time outside all recorded functions.
+    name: str | None
+    effect: float
+    caller: str | None = None
+
+
+class Difference:
+    def __init__(
+        self,
+        baseline: Sequence[Measured],
+        candidate: Sequence[Measured],
+        measure: Measure | None,
+        threshold: float,
+    ) -> None:
+        self.measure, self.threshold = measure, threshold
+        self._runs, self._split = [*baseline, *candidate], len(baseline)
+        self._matched = match([run.symbols for run in self._runs], self._split)
+        self.names = [symbol.name for symbol in self._matched.symbols]
+        self.paths = join_paths(self._runs, self._matched)
+        self.times = np.array([run.time for run in self._runs])
+        self.before, self.after = map(float, self._means(self.times))
+        # Each path's own part of the two times.
+        self.cost_before, self.cost_after = self._means(self.paths.cost)
+        self._path_effects = np.nan_to_num(ratio(self.cost_after - self.cost_before, self.before))
+        self._effects = np.bincount(self.paths.function, self._path_effects, len(self.names))
+
+    def _means(self, values: Array) -> tuple[Array, Array]:
+        return values[..., : self._split].mean(axis=-1), values[..., self._split :].mean(axis=-1)
+
+    @property
+    def change(self) -> float:
+        return self.after / self.before - 1 if self.before else np.nan
+
+    @property
+    def knows_noise(self) -> bool:
+        return len(self._runs) > 2
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        runs, split = self._runs, self._split
+        time_s = self.before if self.measure and self.measure.unit == "s" else None
+        groups = [
+            *total_entries(runs, split, self.measure, time_s),
+            *figure_entries(runs, split),
+            *self._function_entries(),
+            *self._path_entries(),
+            *table_entries(runs, split, time_s),
+        ]
+        table = judge(groups, self.threshold) if groups else pd.DataFrame({"change": []})
+        if self.measure is None and table["change"].isna().all():
+            raise InputError("the baseline and the candidate have no measurement in common")
+        leading = table["scope"].isin({group.scope for group in groups if group.leads})
+        table["fails"] &= leading | (self._has_slowed() & self._adds_time(table))
+        return table
+
+    def _has_slowed(self) -> bool:
+        """False where time only moved between functions, or between ranks."""
+        least = self.threshold * (WEIGHTY if self.knows_noise else _WEIGHTY_WITHOUT_REPETITIONS)
+        before, after = self._means(np.array([run.load for run in self._runs]))
+        works_more = after > before * (1 + least) and self.change > -least
+        return bool(self.change > least or works_more or self.measure is None)
+
+    def _adds_time(self, table: pd.DataFrame) -> "pd.Series[bool]":
+        """False for a wait that grew because something else is late, and for work in its shadow."""
+        return ~(table["effect"] < WEIGHTY * self.threshold)
+
+    def _function_entries(self) -> Iterator[Entries]:
+        leading = self.measure.metric if self.measure else None
+        symbols = self._matched.symbols
+        modules = _modules(symbols)
+        for metric in self._runs[0].own:
+            if not all(metric in run.own for run in self._runs):
+                continue
+            values = self._matched.gathered([run.own[metric] for run in self._runs])
+            ran = np.flatnonzero(~np.isnan(values).all(axis=1))
+            before, after = np.hsplit(values[ran], [self._split])
+            yield Entries(
+                FUNCTION,
+                metric.name,
+                metric.unit,
+                [self.names[entry] for entry in ran],
+                before,
+                after,
+                np.nansum(before) / self._split,
+                gates=metric == leading,
+                effect=self._effects[ran] if metric == leading and self.is_explained else None,
+                columns={"module": modules[ran]},
+            )
+
+    @property
+    def is_explained(self) -> bool:
+        """Whether functions answer for any of the time."""
+        return bool(self.paths.cost.any())
+
+    def _path_entries(self) -> Iterator[Entries]:
+        paths, metric = self.paths, self.measure.metric if self.measure else None
+        if metric is None or (paths.parent == NONE).all():
+            return
+        before, after = self._means(np.nan_to_num(paths.own))
+        nodes = np.flatnonzero(np.maximum(before, after) > SMALLEST_PATH * before.sum())
+        yield Entries(
+            PATH,
+            metric.name,
+            metric.unit,
+            [PATH_SEPARATOR.join(self.names[n] for n in paths.chain(node)) for node in nodes],
+            paths.own[nodes, : self._split],
+            paths.own[nodes, self._split :],
+            float(before.sum()),
+            effect=self._path_effects[nodes] if self.is_explained else None,
+        )
+
+    def rows(self, scope: str) -> pd.DataFrame:
+        """Those of the scope's first metric."""
+        rows = self.table[self.table["scope"] == scope]
+        return rows[rows["metric"] == rows["metric"].iat[0]] if len(rows) else rows
+
+    @property
+    def time_row(self) -> Row | None:
+        return self.rows(RUN).iloc[0].to_dict() if self.measure else None
+
+    def causes(self, most: int) -> list[Cause]:
+        """The largest effects in either direction, the largest first."""
+        largest = np.argsort(-abs(self._effects), kind="stable")[:most]
+        causes = [c for c in (*map(self._cause, largest), self._outside) if abs(c.effect) > 1e-9]
+        return sorted(causes, key=lambda cause: -abs(cause.effect))[:most]
+
+    @property
+    def main_cause(self) -> Cause | None:
+        """The largest effect in the direction of the whole change."""
+        if not (self.is_explained and abs(self.change) > 0):
+            return None
+        function = int(np.argmax(self._effects * self.change))
+        causes = (self._cause(function), self._outside)
+        return max(causes, key=lambda cause: cause.effect * self.change)
+
+    @property
+    def _outside(self) -> Cause:
+        return Cause(None, self.change - self._effects.sum())
+
+    def _cause(self, function: int) -> Cause:
+        return Cause(self.names[function], self._effects[function], self._caller(function))
+
+    def _caller(self, function: int) -> str | None:
+        """The one through which most of the function's change came, if one stands out."""
+        paths = self.paths
+        nodes = np.flatnonzero((paths.function == function) & (paths.parent != NONE))
+        callers = paths.function[paths.parent[nodes]]
+        through = np.bincount(callers, self._path_effects[nodes], len(self.names))
+        through[function] = 0
+        shares = ratio(through, self._effects[function])
+        return self.names[int(np.argmax(shares))] if shares.max() >= 0.5 else None
+
+
+def _modules(symbols: Sequence[Symbol]) -> Array:
+    """With the line, where that alone tells two functions apart."""
+    counts = Counter(symbol[:2] for symbol in symbols)
+    labels = [
+        f"{one.module}:{one.line}" if counts[one[:2]] > 1 and one.line else one.module or None
+        for one in symbols
+    ]
+    return np.array(labels, object)

@@ -1,0 +1,127 @@
+"""Run totals, users' figures and keyed tables, side by side and ready to be judged."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.compare.gate import Entries
+from reportgen.analysis.compare.matching import Symbol, match
+from reportgen.analysis.compare.measured import Measure, Measured
+from reportgen.analysis.keyed import KEYED, Keyed, higher_is_better, unit_of
+from reportgen.errors import InputError
+from reportgen.model.columns import Array
+
+RUN, FIGURE = "run", "figure"
+# The keys that hold a function's name, which may differ between builds.
+_FUNCTION_KEYS = ("name", "function")
+
+
+def total_entries(
+    runs: Sequence[Measured], split: int, measure: Measure | None, time_s: float | None
+) -> Iterator[Entries]:
+    """The first `split` runs are the baseline, and took `time_s`."""
+    if measure:
+        times = np.array([[run.time for run in runs]])
+        name = measure.name
+        yield Entries(RUN, name, measure.unit, [name], *np.hsplit(times, [split]), leads=True)
+    for key in runs[0].totals:
+        if all(key in run.totals for run in runs) and not (measure and key == measure.name):
+            values, unit = np.array([[run.totals[key] for run in runs]], float), unit_of(key)
+            yield Entries(
+                RUN,
+                key,
+                unit,
+                [key],
+                values[:, :split],
+                values[:, split:],
+                whole={"s": time_s, "share": 1.0}.get(unit),
+                higher_is_better=higher_is_better(key),
+            )
+
+
+def figure_entries(runs: Sequence[Measured], split: int) -> Iterator[Entries]:
+    given = [run.figures.assign(run=n) for n, run in enumerate(runs) if len(run.figures)]
+    for name, rows in pd.concat(given).groupby("name", sort=False) if given else ():
+        stated = set(rows["better"].dropna())
+        if len(stated) != 1:
+            problem = "its runs disagree on" if stated else "nothing says"
+            raise InputError(
+                f"figure {name}: {problem} whether higher or lower is better; "
+                f"add --figure '{name}:higher' or --figure '{name}:lower'"
+            )
+        before, after = (_repetitions(rows[(rows["run"] < split) == old]) for old in (True, False))
+        higher = stated == {"higher"}
+        yield Entries(
+            FIGURE,
+            "value",
+            "count",
+            [str(name)],
+            before,
+            after,
+            higher_is_better=higher,
+            leads=True,
+        )
+
+
+def _repetitions(rows: pd.DataFrame) -> Array:
+    """Values within a run miss the noise between runs, so they serve only for a single run."""
+    means = rows.groupby("run")["value"].mean()
+    return (means if len(means) > 1 else rows["value"]).to_numpy(float)[None, :]
+
+
+def table_entries(runs: Sequence[Measured], split: int, time_s: float | None) -> Iterator[Entries]:
+    for keyed in KEYED:
+        recorded = [run for run in runs if keyed.table in run.tables]
+        if not any(len(run.tables[keyed.table]) for run in recorded):
+            continue
+        empty = recorded[0].tables[keyed.table].iloc[:0]
+        tables = [run.tables.get(keyed.table, empty) for run in runs]
+        names, rows = _join(keyed, tables, split)
+        for value in keyed.values:
+            # A cell that is there but was not recorded must not pass for a row that is absent.
+            values, unknown = np.full((len(names), len(runs)), np.nan), np.zeros(len(names), bool)
+            for run, (table, row) in enumerate(zip(tables, rows, strict=True)):
+                values[row, run] = np.bincount(row, table[value].fillna(0), len(names))[row]
+                unknown[row[table[value].isna()]] = True
+            values, unit = values[~unknown], unit_of(value)
+            whole = np.nansum(values[:, :split]) / split if keyed.are_parts else 0.0
+            if unit == "s" and time_s:
+                whole = time_s * (1 if "rank" in keyed.keys else runs[0].ranks)
+            if len(values):
+                yield Entries(
+                    keyed.scope,
+                    value,
+                    unit,
+                    names[~unknown].tolist(),
+                    values[:, :split],
+                    values[:, split:],
+                    whole,
+                    higher_is_better(value),
+                    gates=keyed.gates and value == keyed.values[0],
+                )
+
+
+def _join(keyed: Keyed, tables: Sequence[pd.DataFrame], split: int) -> tuple[Array, list[Array]]:
+    """The label of each entry, and for each run the entry of each row."""
+    keys = pd.concat([table[list(keyed.keys)] for table in tables], ignore_index=True)
+    ends = np.cumsum([len(table) for table in tables])[:-1]
+    spelled = {}
+    for key in set(keyed.keys) & set(_FUNCTION_KEYS):
+        names = np.split(keys[key].fillna("").to_numpy(object), ends)
+        matched = match([list(map(Symbol, own)) for own in names], split)
+        keys[key] = np.concatenate(matched.numbers)
+        spelled[key] = np.array([symbol.name for symbol in matched.symbols], object)
+    entry = keys.groupby(list(keyed.keys), sort=False, dropna=False).ngroup().to_numpy()
+    distinct = keys.drop_duplicates()
+    distinct = distinct.assign(**{key: names[distinct[key]] for key, names in spelled.items()})
+    labels = [_label(keyed.label, row) for row in distinct.to_numpy(object)]
+    return np.array(labels, object), np.split(entry, ends)
+
+
+def _label(form: str, keys: Array) -> str:
+    """Keys that were not recorded are left out, with the words before them."""
+    known = [key for key in keys if not pd.isna(key) and key != ""] or ["?"]
+    if len(known) < len(keys):
+        form = "{}".join(form.split("{}")[: len(known)]) + "{}"
+    return form.format(*known)

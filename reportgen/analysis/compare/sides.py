@@ -1,0 +1,148 @@
+"""Which runs are compared with which, and what speaks against comparing them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.identity import revision_of, size_of
+from reportgen.analysis.report import RunReport
+from reportgen.errors import InputError
+from reportgen.model.labels import REVISION
+from reportgen.model.run import Run
+from reportgen.model.schema import FactGroup, TrackKind
+from reportgen.units import natural_order, shorten
+
+_MOST_LISTED = 4
+
+
+@dataclass(frozen=True)
+class Sides:
+    baseline: Sequence[RunReport]
+    candidate: Sequence[RunReport]
+
+    @property
+    def runs(self) -> list[RunReport]:
+        return [*self.baseline, *self.candidate]
+
+    def side_of(self, run: RunReport) -> str:
+        return "baseline" if run in self.baseline else "candidate"
+
+
+def listed(values: Iterable[object]) -> str:
+    texts = sorted((shorten(str(value), 60) for value in values), key=natural_order)
+    more = f" and {len(texts) - _MOST_LISTED} more" if len(texts) > _MOST_LISTED else ""
+    return ", ".join(texts[:_MOST_LISTED]) + more
+
+
+def _of_revision(runs: list[Run], side: str, wanted: str | None) -> list[Run]:
+    if not runs:
+        raise InputError(f"the {side} has no run")
+    if wanted is None:
+        return runs
+    if not (kept := [run for run in runs if revision_of(run) == wanted]):
+        has = listed(_revisions(runs)) or "none"
+        raise InputError(f"--revisions: the {side} has no revision {wanted}; it has {has}")
+    return kept
+
+
+def _revisions(runs: Iterable[Run]) -> set[str]:
+    return {revision for run in runs if (revision := revision_of(run))}
+
+
+def as_sides(
+    baseline: list[Run], candidate: list[Run], revisions: Sequence[str] | None
+) -> tuple[list[Run], list[Run]]:
+    """The runs to compare, with names and revisions that tell their side."""
+    if revisions is not None and (isinstance(revisions, str) or len(revisions) != 2):
+        raise InputError("--revisions: name two, the baseline's and the candidate's")
+    old, new = revisions or (None, None)
+    baseline = _of_revision(baseline, "baseline", old)
+    candidate = _of_revision(candidate, "candidate", new)
+    before, after = _revisions(baseline), _revisions(candidate)
+    # A baseline of several revisions is a history, unless the candidate is among them.
+    if len(after) > 1 or (len(before) > 1 and before & after):
+        side, several = ("candidate", after) if len(after) > 1 else ("baseline", before)
+        raise InputError(
+            f"the {side} holds the revisions {listed(several)}, which are no repetitions; "
+            "choose with --revisions OLD,NEW"
+        )
+    # Without revisions of their own, a scaling study would pool the sides.
+    distinct = before and after and not before & after
+
+    def marked(run: Run, side: str) -> Run:
+        labels = run.labels if distinct else {**run.labels, REVISION: side}
+        return replace(run, name=f"{side}: {run.name}", labels=labels)
+
+    return [marked(r, "baseline") for r in baseline], [marked(r, "candidate") for r in candidate]
+
+
+def _by_size(runs: Sequence[RunReport]) -> dict[int | None, list[RunReport]]:
+    groups: dict[int | None, list[RunReport]] = {}
+    for run in runs:
+        groups.setdefault(size_of(run._details.analysed), []).append(run)
+    return groups
+
+
+def pair_sizes(sides: Sides) -> tuple[dict[int | None, Sides], list[str]]:
+    """The runs of each size that both sides have, and cautions about the others."""
+    old, new = _by_size(sides.baseline), _by_size(sides.candidate)
+    if len(old) == len(new) == 1:
+        return {next(iter(new)): sides}, []
+    common = sorted(old.keys() & new.keys(), key=lambda size: size or 0)
+    if not common:
+        raise InputError(
+            f"the baseline has runs of size {_sizes(old)} and the candidate of size {_sizes(new)}; "
+            "runs of several sizes are compared size by size, and these share none"
+        )
+    cautions = [
+        f"Only the {side} has runs of size {_sizes(alone)}, so these are not compared."
+        for side, alone in (("baseline", old.keys() - new), ("candidate", new.keys() - old))
+        if alone
+    ]
+    return {size: Sides(old[size], new[size]) for size in common}, cautions
+
+
+def _sizes(sizes: Iterable[int | None]) -> str:
+    return listed(size or "unknown" for size in sizes)
+
+
+def _facts(group: FactGroup, key: str) -> Callable[[Analysed], set[object]]:
+    def values(analysed: Analysed) -> set[object]:
+        facts = analysed.run["facts"].to_pylist()
+        return {fact["value"] for fact in facts if (fact["group"], fact["key"]) == (group, key)}
+
+    return values
+
+
+def _hosts(analysed: Analysed) -> set[object]:
+    tracks = analysed.tracks
+    named = set(tracks["name"][tracks["kind"] == TrackKind.HOST]) - {""}
+    return named or _facts(FactGroup.SESSION, "Host")(analysed)
+
+
+_CIRCUMSTANCES: dict[str, Callable[[Analysed], set[object]]] = {
+    "host": _hosts,
+    "processor": _facts(FactGroup.SESSION, "Processor"),
+    "device": _facts(FactGroup.DEVICE, "Model"),
+    "size": lambda analysed: {size_of(analysed)} - {None},
+    "metric": lambda analysed: {metric.name for metric in analysed.metrics[:1]},
+    "format": lambda analysed: {analysed.run.format},
+}
+
+
+def cautions_about(sides: Sides) -> Iterator[str]:
+    """Differences other than the code, which may be what the comparison measures."""
+    for what, find in _CIRCUMSTANCES.items():
+        old, new = (
+            [found for run in side if (found := find(run._details.analysed))]
+            for side in (sides.baseline, sides.candidate)
+        )
+        if old and new and any(found != old[0] for found in old + new):
+            before, after = (listed(set().union(*side)) for side in (old, new))
+            yield (
+                f"The runs may not be comparable: the {what} is {before} in the baseline "
+                f"and {after} in the candidate."
+            )
+    revisions = _revisions(run._details.analysed.run for run in sides.baseline)
+    if len(revisions) > 1:
+        yield f"The baseline's revisions ({listed(revisions)}) count as repetitions of one."

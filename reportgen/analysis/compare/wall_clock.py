@@ -1,0 +1,149 @@
+"""How much of a run's length each call path answers for.
+
+Every moment is shared among the threads and streams that work in it. Only when none does is it
+charged to those that wait or communicate. So the rank that is late gets the blame, and the parts
+add up to the time on the wall, not to a sum over ranks.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.compare.instances import Instances
+from reportgen.model.columns import Array, column, follow
+from reportgen.model.nesting import bounds
+from reportgen.model.operations import MPI_OPS, PGAS_OPS, WAITING_OPS, Op
+from reportgen.model.profile import TIME, Metric
+from reportgen.model.schema import NONE, NS_PER_S, TrackKind
+
+PASSIVE_OPS = WAITING_OPS | MPI_OPS | PGAS_OPS | {Op.COMMUNICATION, Op.COMMUNICATION_KERNEL}
+
+
+@dataclass(frozen=True)
+class _Intervals:
+    start: Array
+    end: Array
+    parent: Array
+    # A node of the tree with devices, or NONE for time outside the recorded functions.
+    node: Array
+
+
+def device_functions(analysed: Analysed) -> Array:
+    """Kernels and copies, which follow the call tree's nodes as roots of their own."""
+    run = analysed.run
+    return np.unique(run.span_functions[run.spans_on(TrackKind.STREAM)])
+
+
+def passive_nodes(analysed: Analysed) -> Array:
+    ops = column(analysed.run["functions"], "op")[device_functions(analysed)]
+    return np.append(analysed.tree.is_of(*PASSIVE_OPS), np.isin(ops, list(PASSIVE_OPS)))
+
+
+def wall_seconds(
+    analysed: Analysed, metric: Metric | None, elapsed_s: float, instances: Instances | None
+) -> Array:
+    """Seconds for each node of the call tree, and then for each device function."""
+    passive = passive_nodes(analysed)
+    host = _host_intervals(analysed, metric)
+    if host is None and metric is not None:
+        seconds = _from_sums(analysed, metric, elapsed_s)
+        return np.append(seconds, np.zeros(len(passive) - len(seconds)))
+    parts = [part for part in (host, _device_intervals(analysed)) if part]
+    start, end, parent, node = (
+        np.concatenate([getattr(part, name) for part in parts])
+        for name in ("start", "end", "parent", "node")
+    )
+    own = share_time(start, end, parent, follow(node, passive, False), instances)
+    return np.bincount(node + 1, own, len(passive) + 1)[1:] / NS_PER_S
+
+
+def share_time(
+    start: Array, end: Array, parent: Array, passive: Array, within: Instances | None = None
+) -> Array:
+    """Each interval's part of the time in which it is the innermost one of its track."""
+    limits = [within.start, within.end] if within else []
+    edges, place = np.unique(np.concatenate([start, end, *limits]), return_inverse=True)
+    first, last = place[: len(start)], place[len(start) : 2 * len(start)]
+    left = np.diff(edges).astype(float)
+    if within:
+        latest = np.searchsorted(within.start, edges[:-1], "right") - 1
+        left *= (latest >= 0) & (edges[:-1] < within.end[latest])
+    own = np.zeros(len(start))
+    for members in (~passive, passive):
+        joins = members.astype(float) - follow(parent, members, False)
+        steps = np.bincount(first, joins, len(edges)) - np.bincount(last, joins, len(edges))
+        count = np.cumsum(steps)[:-1]
+        earned = np.append(0, np.cumsum(left * (count > 0) / np.maximum(count, 1)))
+        gross = earned[last] - earned[first]
+        own[members] = (gross - np.bincount(parent + 1, gross, len(own) + 1)[1:])[members]
+        left *= count <= 0
+    return np.maximum(own, 0)
+
+
+def _host_intervals(analysed: Analysed, metric: Metric | None) -> _Intervals | None:
+    run = analysed.run
+    if metric == TIME and run.spans_on(TrackKind.THREAD).any():
+        return _span_intervals(analysed)
+    scale = analysed.seconds_per_unit
+    if metric is None or metric != analysed.primary or not (scale and run.extent):
+        return None
+    samples = run["samples"]
+    time = column(samples, "time", NONE)
+    rows = np.flatnonzero(analysed.sample_rows(metric) & (time != NONE))
+    if not len(rows):
+        return None
+    # A sample stands for the time that its period took, up to the moment when it was taken.
+    length = column(samples, "weight")[rows] * (1 if metric.unit == "s" else scale * NS_PER_S)
+    start = np.maximum(time[rows] - length.astype(np.int64), run.extent[0])
+    node = analysed.tree.node_of_stack[column(samples, "stack")[rows]]
+    return _Intervals(start, time[rows], np.full(len(rows), NONE), node)
+
+
+def _span_intervals(analysed: Analysed) -> _Intervals:
+    spans = analysed.run["spans"]
+    track, stack = column(spans, "track"), column(spans, "stack")
+    (start, end), parent = bounds(spans), column(spans, "parent")
+    node = follow(stack, analysed.tree.node_of_stack)
+    end = np.where(stack == NONE, start, end)
+    if not analysed.has_mpi:
+        return _Intervals(start, end, parent, node)
+    # Between its calls a rank computes, even if only the calls were traced.
+    mains = np.intersect1d(analysed.main_threads.to_numpy(), track)
+    firsts, afters = np.searchsorted(track, mains), np.searchsorted(track, mains, "right")
+    lasts = np.array([end[a:b].max() for a, b in zip(firsts, afters, strict=True)], np.int64)
+    outer = np.full(len(analysed.tracks), NONE)
+    outer[mains] = len(start) + np.arange(len(mains))
+    nothing = np.full(len(mains), NONE)
+    return _Intervals(
+        np.append(start, start[firsts]),
+        np.append(end, lasts),
+        np.append(np.where(parent == NONE, outer[track], parent), nothing),
+        np.append(node, nothing),
+    )
+
+
+def _device_intervals(analysed: Analysed) -> _Intervals:
+    run = analysed.run
+    rows = np.flatnonzero(run.spans_on(TrackKind.STREAM))
+    start, end = (times[rows] for times in bounds(run["spans"]))
+    node = np.searchsorted(device_functions(analysed), run.span_functions[rows])
+    return _Intervals(start, end, np.full(len(rows), NONE), node + len(analysed.tree.parent))
+
+
+def _from_sums(analysed: Analysed, metric: Metric, elapsed_s: float) -> Array:
+    """Without timestamps: work takes as long as on its slowest thread, and waits fill the rest."""
+    tree, run = analysed.tree, analysed.run
+    rows = tree.values[metric]
+    if metric.unit != "s":
+        summed = tree.summed(metric, "self")
+        return summed * (elapsed_s / (summed.sum() or 1))
+    own = rows["self"].to_numpy() / (run.rank_count if run.is_pooled else 1)
+    covered = min(elapsed_s, np.bincount(rows["track"], own).max())
+    slowest = np.zeros(len(tree.parent))
+    np.maximum.at(slowest, rows["node"].to_numpy(), own)
+    passive = tree.is_of(*PASSIVE_OPS)
+    work, waits = slowest * ~passive, tree.summed(metric, "self") * passive
+    work *= min(1, covered / (work.sum() or 1))
+    result: Array = work + waits * (covered - work.sum()) / (waits.sum() or 1)
+    return result

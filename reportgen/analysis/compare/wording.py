@@ -1,0 +1,112 @@
+"""A difference in sentences, and as checks."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.checks import Check
+from reportgen.analysis.compare.difference import FUNCTION, Cause, Difference, Row
+from reportgen.analysis.compare.entries import FIGURE
+from reportgen.analysis.compare.gate import LEADING_RISK, NEW, NOISE, REGRESSED, REMOVED
+from reportgen.analysis.keyed import KEYED
+from reportgen.analysis.prose import Name, Prose
+from reportgen.units import compact, format_value
+
+OUTSIDE = "outside the recorded functions"
+
+# A change below this rounds to nothing.
+_NO_CHANGE = 0.0005
+_MOST_NAMED = 3
+
+
+def hundredths(share: float) -> str:
+    """Without the sign, and with a decimal only where it tells."""
+    size = abs(share) * 100
+    return f"{size:,.0f}" if size >= 9.95 else f"{size:.1f}".removesuffix(".0")
+
+
+def _points(share: float) -> str:
+    number = hundredths(share)
+    return f"{number} point" if number == "1" else f"{number} points"
+
+
+def movement(row: Row) -> str:
+    """As in "1.00 s → 1.12 s (+12.0 %)"."""
+    before, after = (format_value(row[side], row["unit"]) for side in ("baseline", "candidate"))
+    if row["verdict"] in (NEW, REMOVED):
+        return f"new, {after}" if row["verdict"] == NEW else f"removed, was {before}"
+    change = "" if pd.isna(row["change"]) else f" ({format_value(row['change'], 'change')})"
+    return f"{before} → {after}{change}"
+
+
+def noise_of(row: Row) -> str:
+    if np.isnan(row["p_value"]):
+        return "noise unknown"
+    return NOISE if row["reason"] == NOISE or row["p_value"] > LEADING_RISK else "beyond the noise"
+
+
+def measure_label(difference: Difference, per: str | None) -> str:
+    measure = difference.measure
+    noun = "time" if measure is None or measure.unit == "s" else measure.name
+    return f"{noun} per {compact(per, 24)}" if per else noun
+
+
+def headline(difference: Difference, *, is_time: bool, per: str | None, at: str) -> Prose:
+    """How much slower or faster, and where. `at` names the size, if there are several."""
+    row, change = difference.time_row, difference.change
+    if row is None or difference.measure is None or np.isnan(change):
+        return ("The runs have no measure of time in common.",)
+    scope: Prose = (*((" per ", Name(per)) if per else ()), at)
+    counted = "time" if is_time else Name(difference.measure.name)
+    if abs(change) < _NO_CHANGE:
+        return ("No change in ", counted, *scope, ".")
+    words = ("slower", "faster") if is_time else ("more ", "less ")
+    lead = (f"{hundredths(change)} % {words[change < 0]}", "" if is_time else counted, *scope)
+    if noise_of(row) == NOISE:
+        return (*lead, f", which is {NOISE}.")
+    cause = difference.main_cause
+    return (*lead, "; ", *_blame(cause, change), ".") if cause else (*lead, ".")
+
+
+def _blame(cause: Cause, change: float) -> Prose:
+    place: Prose = (OUTSIDE,)
+    if cause.name is not None:
+        place = ("in ", Name(cause.name))
+        place += (", called from ", Name(cause.caller)) if cause.caller else ()
+    points = _points(cause.effect)
+    if points == _points(change):
+        return ("all of that is ", *place)
+    verb = "is" if points == "1 point" else "are"
+    if abs(cause.effect) < abs(change):
+        return (f"{points} of that {verb} ", *place)
+    won, offset = ("lost", "win some back") if change > 0 else ("saved", "lose some again")
+    return (f"{points} {verb} {won} ", *place, f", and other parts {offset}")
+
+
+def checks_of(difference: Difference, at: str) -> Iterator[Check]:
+    table = difference.table
+    leading = [] if difference.time_row is None else [difference.time_row]
+    for row in leading + table[table["scope"] == FIGURE].to_dict("records"):
+        outcome = row["verdict"] if pd.isna(row["reason"]) else row["reason"]
+        remark = "" if row["verdict"] in (NEW, REMOVED) else f": {outcome}"
+        yield Check("regression", row["name"] + at, not row["fails"], (movement(row) + remark,))
+    gating = {FUNCTION: "functions"} | {keyed.scope: keyed.table for keyed in KEYED if keyed.gates}
+    for scope, name in gating.items():
+        if len(rows := difference.rows(scope)):
+            yield Check("regression", name + at, not rows["fails"].any(), _named(rows))
+
+
+def _named(rows: pd.DataFrame) -> Prose:
+    failing = rows[rows["fails"]].to_dict("records")
+    if not failing:
+        if grown := int((rows["verdict"] == REGRESSED).sum()):
+            return (f"{grown} of {len(rows):,} grew, but did not slow the run as a whole",)
+        return (f"none of {len(rows):,} regressed",)
+    parts = [
+        part
+        for row in failing[:_MOST_NAMED]
+        for part in ("; ", Name(row["name"]), f" {movement(row)}")
+    ]
+    more = len(failing) - _MOST_NAMED
+    return (*parts[1:], f"; and {more} more" if more > 0 else "")

@@ -1,0 +1,138 @@
+"""From runs to a report."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal
+
+from reportgen.analysis.alignment import Align, align_runs
+from reportgen.analysis.checks import Check, checks_table
+from reportgen.analysis.hotspots import AGGREGATES, Aggregate
+from reportgen.analysis.report import Notes, Report, RunReport, analyse_run
+from reportgen.api.loading import PathLike
+from reportgen.errors import InputError
+from reportgen.model.run import Run
+from reportgen.model.schema import Level
+from reportgen.progress import Progress, silent
+from reportgen.readers.grouping import printable
+
+
+def analyse(
+    runs: Iterable[Run],
+    *,
+    title: str | None = None,
+    notes: PathLike | None = None,
+    aggregate: Aggregate = "sum",
+    scaling: Literal["strong", "weak"] | None = None,
+    align: Align = "auto",
+    align_on: str | None = None,
+    offsets: Mapping[str | int, int] | None = None,
+    budgets: Iterable[str] = (),
+    per: str | None = None,
+    warm_up: int | None = None,
+    progress: Progress = silent,
+) -> Report:
+    """Compute every table and finding, and check the budgets.
+
+    `notes` is the path of a Markdown file. `offsets` holds nanoseconds by a run's name or its
+    position from 1. The options are those of `reportgen build`.
+    """
+    runs = list(runs)
+    if not runs:
+        raise InputError("there is no run to analyse")
+    if aggregate not in AGGREGATES:
+        raise InputError(f"--aggregate {aggregate}: choose from {', '.join(AGGREGATES)}")
+    alignment = align_runs(runs, align, align_on, offsets or {})
+    runs = alignment.noted_in(runs)
+    cleaned = Notes()
+    if notes is not None:
+        from reportgen.render.notes import read_notes
+
+        cleaned, problems = read_notes(Path(notes))
+        for problem in problems:
+            runs[0] = runs[0].with_diagnostic(Level.WARNING, printable(Path(notes).name), problem)
+    results = []
+    for done, run in enumerate(runs):
+        progress(f"Analysing {run.name}", done / len(runs) if len(runs) > 1 else None)
+        results.append(analyse_run(run))
+    default = f"Performance report: {runs[0].name}" if len(runs) == 1 else "Performance report"
+    tables = {"alignment": alignment.table(runs)} if any(run.extent for run in runs) else {}
+    study = None
+    if len(runs) > 1:
+        from reportgen.analysis.scaling.study import study_of
+
+        if study := study_of(results, scaling):
+            tables |= study.tables
+    title = printable(title) if title else default
+    report = Report(title, results, tables, aggregate, cleaned, alignment, study)
+    return _with_checks(report, _budget_checks(budgets, results, per, warm_up))
+
+
+def compare(
+    baseline: Iterable[Run],
+    candidate: Iterable[Run],
+    *,
+    threshold: float = 0.1,
+    revisions: Sequence[str] | None = None,
+    budgets: Iterable[str] = (),
+    per: str | None = None,
+    warm_up: int | None = None,
+    title: str | None = None,
+    align: Align = "auto",
+    **options: Any,
+) -> Report:
+    """Analyse both sides, each a list of repetitions, and find what changed.
+
+    `threshold` is a share: 0.1 is 10 %. `revisions` names the one to keep on each side. Budgets
+    apply to the candidate. The other options are those of `analyse`.
+    """
+    from reportgen.analysis.compare.comparison import compare_runs
+    from reportgen.analysis.compare.instances import Per
+    from reportgen.analysis.compare.sides import as_sides
+
+    if not 0 <= threshold < float("inf"):
+        raise InputError(f"threshold {threshold}: give a share of 0 or more, such as 0.1 for 10 %")
+    old, new = as_sides(list(baseline), list(candidate), revisions)
+    is_free = align == "auto" and not (options.get("align_on") or options.get("offsets"))
+    title, align = title or "Performance comparison", "start" if align == "auto" else align
+    report = analyse([*old, *new], title=title, align=align, **options)
+    options.get("progress", silent)("Comparing", None)
+    before, after = report.runs[: len(old)], report.runs[len(old) :]
+    comparison = compare_runs(before, after, threshold, Per(per, warm_up))
+    report = replace(
+        report, tables={"comparison": comparison.table, **report.tables}, _comparison=comparison
+    )
+    if is_free and (starts := comparison.first_instances):
+        report = _aligned_at(report, starts, str(comparison.lead.per))
+    return _with_checks(report, comparison.checks + _budget_checks(budgets, after, per, warm_up))
+
+
+def _aligned_at(report: Report, starts: Mapping[RunReport, int], name: str) -> Report:
+    runs = [run._details.analysed.run for run in report.runs]
+    shifts: dict[str | int, int] = {report.runs.index(run) + 1: -at for run, at in starts.items()}
+    alignment = replace(
+        align_runs(runs, "start", None, shifts),
+        method=f"{name}:start",
+        description=f"The runs are aligned on their first “{name}” after the warm-up.",
+    )
+    tables = {**report.tables, "alignment": alignment.table(runs)}
+    return replace(report, tables=tables, _alignment=alignment)
+
+
+def _budget_checks(
+    budgets: Iterable[str], runs: Sequence[RunReport], per: str | None, warm_up: int | None
+) -> list[Check]:
+    if not (texts := [budgets] if isinstance(budgets, str) else list(budgets)):
+        return []
+    from reportgen.analysis.budgets.check import check_budget
+    from reportgen.analysis.budgets.expression import parse_budget
+    from reportgen.analysis.compare.instances import Per
+
+    parsed = [parse_budget(printable(text)) for text in dict.fromkeys(texts)]
+    return [check_budget(budget, runs, Per(per, warm_up)) for budget in parsed]
+
+
+def _with_checks(report: Report, checks: Sequence[Check]) -> Report:
+    if not checks:
+        return report
+    return replace(report, tables={**report.tables, "checks": checks_table(checks)}, _checks=checks)

@@ -1,0 +1,55 @@
+"""From inputs to runs."""
+
+import os
+from collections.abc import Iterable, Mapping
+
+from reportgen.errors import InputError
+from reportgen.model.run import Run
+from reportgen.model.secrets import mask_secrets
+from reportgen.model.select import Window, keep_kinds, keep_window, parse_kinds
+from reportgen.progress import Progress, silent
+from reportgen.readers.describing import describe
+from reportgen.readers.figures import with_figures
+from reportgen.readers.loading import Loader
+from reportgen.readers.registry import reader_named
+
+PathLike = str | os.PathLike[str]
+
+
+def load(
+    *inputs: PathLike,
+    format: str | None = None,
+    merge: bool = False,
+    keep_going: bool = False,
+    strict: bool = False,
+    window: str | None = None,
+    include: Iterable[str] | None = None,
+    pattern: str | None = None,
+    descriptions: Iterable[Mapping[str, object]] = (),
+    figures: Iterable[str] = (),
+    show_secrets: bool = False,
+    progress: Progress = silent,
+) -> list[Run]:
+    """Read files, folders or globs ("-" is standard input) into runs.
+
+    The options are those of `reportgen build`, and `descriptions` the `[[run]]` entries of its
+    configuration. Raises InputError for an unusable input.
+    """
+    bounds = None if window is None else Window.parse(window)
+    kinds = (
+        None
+        if include is None
+        else parse_kinds(include.split(",") if isinstance(include, str) else include)
+    )
+    loader = Loader(reader_named(format) if format else None, strict, keep_going, progress)
+    runs = loader.load([os.fspath(given) for given in inputs], as_one=merge)
+    entries = list(descriptions)
+    runs = describe(runs, pattern, entries)
+    if bounds:
+        if not any(run.extent for run in runs):
+            raise InputError(f"{runs[0].name}: --window needs timestamps, and this input has none")
+        runs = [keep_window(run, bounds) for run in runs]
+    if kinds:
+        runs = [keep_kinds(run, kinds) for run in runs]
+    runs = runs if show_secrets else [mask_secrets(run) for run in runs]
+    return with_figures(runs, entries, [figures] if isinstance(figures, str) else figures)

@@ -1,0 +1,79 @@
+"""From a report to its files."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+
+from reportgen.analysis.report import Report
+from reportgen.api.loading import PathLike
+from reportgen.errors import OutputError
+from reportgen.progress import Progress, silent
+from reportgen.render.data import csv_tables, render_json
+from reportgen.render.files import check_outputs, parse_size, write_atomically
+from reportgen.render.html import packed_plotly, render_html
+from reportgen.render.pdf import html_to_pdf, print_html
+from reportgen.render.templating import build_date
+from reportgen.sections import build_pages
+
+
+def write(
+    report: Report,
+    *,
+    html: PathLike | None = None,
+    pdf: PathLike | None = None,
+    json: PathLike | None = None,
+    markdown: PathLike | None = None,
+    junit: PathLike | None = None,
+    tables: PathLike | None = None,
+    max_size: int | str = "10MB",
+    progress: Progress = silent,
+) -> list[Path]:
+    """Write the outputs that have a path (`tables` is a folder) and return the files written.
+
+    `max_size` bounds the HTML, in bytes or as text with a unit.
+    Raises InputError, before anything is touched, if a path is an input or is given twice.
+    Raises OutputError if an output cannot be made, after writing the others.
+    """
+    limit = parse_size(max_size)
+    if html is not None:
+        packed_plotly()
+    pages = cache(partial(build_pages, report))
+    wanted: list[tuple[PathLike | None, Callable[[], bytes]]] = [
+        (html, lambda: render_html(report.title, pages(), limit)),
+        (json, lambda: render_json(report)),
+        (markdown, lambda: _markdown(report)),
+        (junit, lambda: _junit(report)),
+    ]
+    if tables is not None:
+        wanted += [
+            (Path(tables, name), partial(bytes, text)) for name, text in csv_tables(report).items()
+        ]
+    wanted.append((pdf, lambda: html_to_pdf(print_html(report.title, pages()))))
+    outputs = [(Path(path), make) for path, make in wanted if path is not None]
+    inputs = [path for run in report.runs for path in run._details.analysed.run.paths]
+    check_outputs([path for path, _ in outputs], [*inputs, *report._notes.paths])
+    build_date()
+
+    written, failures = [], []
+    for path, make in outputs:
+        progress(f"Writing {path}", None)
+        try:
+            write_atomically(path, make())
+            written.append(path)
+        except OutputError as error:
+            failures.append(f"{path}: {error}")
+    if failures:
+        raise OutputError("\n".join(failures), written)
+    return written
+
+
+def _markdown(report: Report) -> bytes:
+    from reportgen.render.markdown import render_markdown
+
+    return render_markdown(report)
+
+
+def _junit(report: Report) -> bytes:
+    from reportgen.render.junit import render_junit
+
+    return render_junit(report)

@@ -1,0 +1,140 @@
+"""reportgen.toml: any option under its long name, and `[[run]]` entries."""
+
+import glob
+import os
+from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError, Namespace, _AppendAction
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from reportgen.cli.options import InputName
+from reportgen.errors import InputError, suggestion
+
+DEFAULT_FILE = Path("reportgen.toml")
+RUNS = "run"
+_RUN_KEYS = ("path", "name", "revision", "size", "labels", "figures")
+_ONLY_FLAGS = ("help", "config", "no_config")
+
+
+def parse_options(
+    parser: ArgumentParser, arguments: Sequence[str], every_parser: Iterable[ArgumentParser]
+) -> Namespace:
+    """Flags, over the configuration, over defaults. `config` is the file that was read, if any.
+
+    One file serves all commands, so it may hold the options of any of `every_parser`.
+    """
+    known = {action.dest: action for one in (*every_parser, parser) for action in one._actions}
+    defaults = {action.dest: action.default for action in parser._actions}
+    for action in parser._actions:
+        action.default = SUPPRESS if action.option_strings else None
+    # Inputs may stand on both sides of options.
+    given = vars(parser.parse_intermixed_args(arguments))
+    flags = {name: value for name, value in given.items() if value not in (None, [])}
+    path = flags.get("config")
+    if path is None and "no_config" not in flags and DEFAULT_FILE.is_file():
+        path = DEFAULT_FILE
+    settings = _settings(path, known) if path else {}
+    return Namespace(**{RUNS: []} | defaults | settings | flags | {"config": path})
+
+
+def _document(path: Path) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: is not UTF-8 text; save it as UTF-8, as TOML asks") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: is not valid TOML: {error}") from error
+
+
+def _settings(path: Path, known: Mapping[str, Action]) -> dict[str, Any]:
+    actions = {name: action for name, action in known.items() if name not in _ONLY_FLAGS}
+    settings: dict[str, Any] = {}
+    for key, value in _document(path).items():
+        name = key.replace("-", "_")
+        if name != RUNS and name not in actions:
+            hint = suggestion(key, [RUNS, *(one.replace("_", "-") for one in actions)])
+            if isinstance(value, dict) and not hint:
+                hint = " Options stand at the top of the file, outside any section."
+            raise InputError(f"{path}: there is no option {key}.{hint}")
+        try:
+            if name in settings:
+                raise ArgumentTypeError("is given twice")
+            if name == RUNS:
+                settings[name] = _entries(value, path.parent, actions)
+            else:
+                settings[name] = _value(actions[name], value, path.parent)
+        except ArgumentTypeError as error:
+            raise InputError(f"{path}: {key}: {error}") from error
+    return settings
+
+
+def _value(action: Action, value: object, folder: Path) -> object:
+    if action.nargs == 0:
+        if not isinstance(value, bool):
+            raise ArgumentTypeError("must be true or false, without quotes")
+        return value
+    if action.nargs == "*" or isinstance(action, _AppendAction):
+        items = value if isinstance(value, list) else [value]
+        return [_single(action, item, folder) for item in items]
+    return _single(action, value, folder)
+
+
+def _single(action: Action, value: object, folder: Path) -> object:
+    takes_numbers = action.type not in (None, Path, InputName)
+    if type(value) not in ((str, int, float) if takes_numbers else (str,)) or "\0" in str(value):
+        raise ArgumentTypeError(f"must be {'a number or ' * takes_numbers}a text in quotes")
+    text = str(value)
+    if action.choices and text not in action.choices:
+        choices = ", ".join(action.choices)
+        raise ArgumentTypeError(f"{text}: choose from {choices}.{suggestion(text, action.choices)}")
+    if action.type is InputName:
+        return _input(text, folder)
+    if action.type is Path:
+        return folder / os.path.expanduser(text)  # noqa: PTH111 - Path's raises for unknown users
+    return action.type(text) if callable(action.type) else text
+
+
+def _input(text: str, folder: Path) -> str:
+    if text in ("", "-"):
+        return text
+    text = os.path.expanduser(text)  # noqa: PTH111
+    is_pattern = glob.has_magic(text) and not os.path.exists(folder / text)  # noqa: PTH110
+    return str(Path(glob.escape(str(folder)) if is_pattern else folder, text))
+
+
+def _entries(entries: object, folder: Path, options: Iterable[str]) -> list[dict[str, object]]:
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise ArgumentTypeError("start each entry with [[run]], in double brackets")
+    for number, entry in enumerate(entries, 1):
+        for key in sorted(entry.keys() - _RUN_KEYS):
+            hint = suggestion(key, _RUN_KEYS)
+            if key.replace("-", "_") in options:
+                hint += " Options must stand above the first [[run]]."
+            raise ArgumentTypeError(f"entry {number} has no key {key}.{hint}")
+        if not isinstance(entry.get("path"), str) or not entry["path"] or "\0" in entry["path"]:
+            raise ArgumentTypeError(f"entry {number} needs a path, in quotes")
+    return [entry | {"path": _input(entry["path"], folder.absolute())} for entry in entries]
+
+
+def entries_within(
+    entries: Sequence[Mapping[str, Any]], inputs: Iterable[str]
+) -> list[Mapping[str, Any]]:
+    """Those that concern these inputs: the file may also describe runs of other commands."""
+
+    def places(text: str) -> list[Path]:
+        return [Path(one).resolve() for one in (text, *glob.glob(text, recursive=True))]  # noqa: PTH207
+
+    read = [place for given in inputs for place in places(given)] if entries else []
+    return [
+        entry
+        for entry in entries
+        if any(
+            one.is_relative_to(other) or other.is_relative_to(one)
+            for one in places(entry["path"])
+            for other in read
+        )
+    ]

@@ -1,0 +1,210 @@
+"""The options of the commands. reportgen.toml takes its keys and their types from here."""
+
+import math
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+
+
+class InputName(str):
+    """A file, folder or glob, which a configuration counts from its own folder."""
+
+
+def _offset(text: str) -> tuple[str, int]:
+    run, _, shift = text.rpartition("=")
+    try:
+        if run:
+            return run, int(shift)
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"{text}: write RUN=NS with whole nanoseconds, such as 2=-1500000")
+
+
+def _share(text: str) -> float:
+    """A bare 5 could mean 5 % or 500 %, so only fractions go without the sign."""
+    number = text.strip().removesuffix("%")
+    in_percent = number != text.strip()
+    try:
+        if 0 <= (value := float(number)) < (math.inf if in_percent else 1):
+            return value / 100 if in_percent else value
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"{text}: write a percentage such as 10%, or a fraction such as 0.1")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"{text}: write a whole number, 0 or more")
+    return int(text)
+
+
+def _pair(text: str) -> list[str]:
+    names = [name.strip() for name in text.split(",")]
+    if len(names) != 2 or not all(names):
+        raise ArgumentTypeError(f"{text}: name two revisions, as in v1,v2")
+    return names
+
+
+def _add_reading(parser: ArgumentParser, *positionals: tuple[str, str, str]) -> None:
+    add = parser.add_argument_group("Input").add_argument
+    for name, count, explanation in positionals:
+        metavar = name.upper().removesuffix("S")
+        add(name, nargs=count, type=InputName, metavar=metavar, help=explanation)
+    add("--format", metavar="NAME", help="skip detection and read this format, such as folded")
+    add("--merge", action="store_true", help="join all inputs into one run")
+    add("--keep-going", action="store_true", help="skip a named input that is unusable")
+    add("--strict", action="store_true", help="refuse input that needs a repair")
+    add("--pattern", help="take labels from each run's path, as in '{revision}/np{size}'")
+    add(
+        "--config",
+        type=Path,
+        metavar="FILE",
+        help="take options from this file (default: reportgen.toml, if there is one)",
+    )
+    add("--no-config", action="store_true", help="do not read reportgen.toml")
+
+
+def add_inspect_options(parser: ArgumentParser) -> None:
+    kinds = "a file (plain, gzip or zstd), a folder, a quoted glob, or - for standard input"
+    _add_reading(parser, ("inputs", "*", kinds))
+
+
+def add_build_options(parser: ArgumentParser) -> None:
+    add_inspect_options(parser)
+    _add_report_options(parser)
+
+
+def add_compare_options(parser: ArgumentParser) -> None:
+    _add_reading(
+        parser,
+        ("baseline", "?", "a file, a folder or a quoted glob; several runs are repetitions"),
+        ("candidate", "?", "the same, for the runs that are judged"),
+    )
+    add = parser.add_argument_group("Comparison").add_argument
+    add(
+        "--threshold",
+        type=_share,
+        default=0.1,
+        metavar="PERCENT",
+        help="the change above which something is a regression (default: 10%%)",
+    )
+    add(
+        "--revisions",
+        type=_pair,
+        metavar="OLD,NEW",
+        help="the revision to keep on each side, where an input holds several",
+    )
+    add(
+        "--baseline-figure",
+        action="append",
+        default=[],
+        metavar="NAME=VALUES",
+        help="as --figure, which is the candidate's",
+    )
+    _add_report_options(parser)
+
+
+def _add_report_options(parser: ArgumentParser) -> None:
+    _add_outputs(parser)
+    _add_checks(parser)
+    _add_content(parser)
+    _add_alignment(parser)
+
+
+def _add_outputs(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("Output").add_argument
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        default=Path("report.html"),
+        metavar="FILE",
+        help="the HTML report (default: report.html)",
+    )
+    add("--pdf", type=Path, metavar="FILE", help="also write a PDF")
+    add("--json", type=Path, metavar="FILE", help="also write all tables as JSON")
+    add("--tables", type=Path, metavar="DIR", help="also write all tables as CSV")
+    add("--markdown", type=Path, metavar="FILE", help="also write a summary for a pull request")
+    add("--junit", type=Path, metavar="FILE", help="also write the checks as JUnit XML")
+    add(
+        "--max-size",
+        type=str,
+        default="10MB",
+        metavar="SIZE",
+        help="the HTML report's largest size (default: 10MB)",
+    )
+    add("-q", "--quiet", action="store_true", help="print only warnings, failed checks and errors")
+
+
+def _add_checks(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("Checks").add_argument
+    add(
+        "--budget",
+        action="append",
+        default=[],
+        metavar="EXPR",
+        help="exit with 1 unless this holds, as in 'elapsed_s<12' or 'functions[solve].self<2s'",
+    )
+    add(
+        "--figure",
+        action="append",
+        default=[],
+        metavar="NAME=VALUES",
+        help="a figure of your own, with a value for each run, as in 'latency=4.1,4.3:lower'",
+    )
+    add(
+        "--per",
+        metavar="NAME",
+        help="take time per instance of this span, or per 'run' (default: PyTorch's steps, if any)",
+    )
+    add(
+        "--warm-up",
+        type=_count,
+        metavar="N",
+        help="the instances to leave out (default: the first, and slow ones right after it)",
+    )
+
+
+def _add_content(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("Content").add_argument
+    add("--title", metavar="TEXT", help="the report's title")
+    add(
+        "--notes", type=Path, metavar="FILE.md", help="notes in Markdown; local images are embedded"
+    )
+    add("--window", metavar="START:END", help="keep a part of each run, as in 30%%:60%% or 1.5s:2s")
+    kinds = "host, device, mpi, openmp, samples, memory, counters, marks"
+    add("--include", action="append", metavar="KIND,...", help=f"keep only some of: {kinds}")
+    add(
+        "--aggregate",
+        choices=("sum", "mean", "min", "max"),
+        default="sum",
+        help="how charts combine threads or ranks (default: sum)",
+    )
+    add(
+        "--scaling",
+        choices=("strong", "weak"),
+        help="strong: the problem stays the same; weak: it grows with the size",
+    )
+    add("--show-secrets", action="store_true", help="do not mask values that may be secrets")
+
+
+def _add_alignment(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("Several runs on one time axis").add_argument
+    add(
+        "--align",
+        choices=("auto", "start", "end", "wall"),
+        default="auto",
+        help="auto is wall if the runs overlap in time, else start",
+    )
+    add(
+        "--align-on",
+        metavar="NAME[:start|:end]",
+        help="line up each run's first event of this name",
+    )
+    add(
+        "--offset",
+        type=_offset,
+        action="append",
+        default=[],
+        metavar="RUN=NS",
+        help="shift a run, given by name or number, to the right",
+    )

@@ -1,0 +1,55 @@
+"""The checks as JUnit XML, which CI systems show as test results."""
+
+import re
+from collections.abc import Sequence
+from xml.etree import ElementTree
+
+from reportgen.analysis.checks import Check
+from reportgen.analysis.prose import plain
+from reportgen.analysis.report import Report
+
+# XML 1.0 cannot hold these, even escaped.
+_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def _element(
+    parent: ElementTree.Element, tag: str, text: str = "", **attributes: object
+) -> ElementTree.Element:
+    values = {key: _FORBIDDEN.sub("\ufffd", str(value)) for key, value in attributes.items()}
+    element = ElementTree.SubElement(parent, tag, values)
+    element.text = _FORBIDDEN.sub("\ufffd", text)
+    return element
+
+
+def _counts(checks: Sequence[Check]) -> dict[str, str]:
+    failures = sum(not check.passed for check in checks)
+    return {"tests": str(len(checks) or 1), "failures": str(failures), "errors": "0"}
+
+
+def render_junit(report: Report) -> bytes:
+    checks, comparison = report._checks, report._comparison
+    root = ElementTree.Element("testsuites", {"name": "reportgen", **_counts(checks)})
+    suite = _element(
+        root, "testsuite", "", name=report.title, **_counts(checks), skipped=int(not checks)
+    )
+    for check in checks:
+        case = _element(
+            suite, "testcase", classname=f"reportgen.{check.kind}", name=check.name, time=0
+        )
+        message = plain(check.message)
+        if not check.passed:
+            _element(case, "failure", message, message=message, type=check.kind)
+        _element(case, "system-out", message)
+    if not checks:
+        # Some CI systems fail a job whose results hold no test.
+        case = _element(suite, "testcase", classname="reportgen.budget", name="budgets", time=0)
+        _element(case, "skipped", message="No --budget was given.")
+    if comparison:
+        lines = [plain(part.headline) for part in comparison.parts]
+        _element(
+            suite,
+            "system-out",
+            "\n".join([*lines, plain(comparison.lead.basis), *comparison.cautions]),
+        )
+    ElementTree.indent(root)
+    return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True)) + b"\n"

@@ -1,0 +1,94 @@
+"""What the Markdown summary says, within the size of a comment."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from reportgen.analysis.checks import Check, failed_first, tally
+from reportgen.analysis.prose import Name, Prose
+from reportgen.analysis.report import Report, RunReport
+from reportgen.render.markdown.comparison import comparison_parts
+from reportgen.render.markdown.text import code, sentence, table, text
+from reportgen.units import counted, format_value, seconds
+
+_MOST_CHECKS, _MOST_RUNS, _MOST_FUNCTIONS, _MOST_FINDINGS, _MOST_SCALING_ROWS = 20, 5, 5, 3, 24
+
+
+def render_markdown(report: Report) -> bytes:
+    parts = [f"### {text(report.title)}"]
+    checks = list(_checks(report._checks))
+    if report._comparison:
+        parts += comparison_parts(report._comparison, checks)
+    else:
+        parts += [*checks, *_scaling(report.tables.get("scaling")), *_runs(report.runs)]
+    levels = pd.concat([run.tables["diagnostics"]["level"] for run in report.runs])
+    if warnings := int((levels != "info").sum()):
+        parts.append(f"The inputs gave {counted(warnings, 'warning')}; see the full report.")
+    return ("\n\n".join(parts) + "\n").encode(errors="replace")
+
+
+def _checks(checks: Sequence[Check]) -> Iterator[str]:
+    if not checks:
+        return
+    yield f"**{tally(checks)}**"
+    rows = [
+        ("✅ passed" if check.passed else "❌ failed", Name(check.name), check.message)
+        for check in failed_first(checks)[:_MOST_CHECKS]
+    ]
+    yield table(("Result", "Check", "Measured"), rows, range(0))
+    if len(checks) > _MOST_CHECKS:
+        yield f"The full report has {counted(len(checks) - _MOST_CHECKS, 'more check')}."
+
+
+def _scaling(rows: pd.DataFrame | None) -> Iterator[str]:
+    if rows is None:
+        return
+    cells = [
+        (
+            "" if pd.isna(row["revision"]) else Name(row["revision"]),
+            str(row["size"]),
+            seconds(row["time_s"]),
+            format_value(row["speedup"], "ratio"),
+            format_value(row["efficiency"], "share"),
+        )
+        for row in rows.head(_MOST_SCALING_ROWS).to_dict("records")
+    ]
+    yield table(("Revision", "Size", "Time", "Speedup", "Efficiency"), cells, range(1, 5))
+    if len(rows) > len(cells):
+        yield f"The full report has {counted(len(rows) - len(cells), 'more row')}."
+
+
+def _runs(runs: Sequence[RunReport]) -> Iterator[str]:
+    if len(runs) == 1:
+        yield from _run(runs[0])
+        return
+    shown = runs[:_MOST_RUNS]
+    yield "\n".join(f"- {code(run.name)}: {sentence(run._details.verdict)}" for run in shown)
+    if len(runs) > len(shown):
+        yield f"The full report has {counted(len(runs) - len(shown), 'more run')}."
+
+
+def _run(run: RunReport) -> Iterator[str]:
+    yield sentence(run._details.verdict)
+    if "figures" in run.tables:
+        means = run.tables["figures"].groupby("name", sort=False)["value"].mean().head(_MOST_CHECKS)
+        yield " · ".join(f"{code(str(n))} {format_value(v, 'count')}" for n, v in means.items())
+    if metric := run._details.analysed.primary:
+        functions = run.tables["functions"]
+        functions = functions[functions["metric"] == metric.name].head(_MOST_FUNCTIONS)
+        rows: list[Sequence[Prose | str]] = [
+            (
+                Name(row["name"]),
+                format_value(row["self"], metric.unit),
+                format_value(row["self_share"], "share"),
+            )
+            for row in functions.to_dict("records")
+        ]
+        yield table(("Costliest functions", "Self", "Share"), rows, range(1, 3))
+    if findings := run._details.findings[:_MOST_FINDINGS]:
+        yield "**Findings**"
+        yield "\n".join(
+            f"1. {sentence(one.title)}"
+            + (f" (about {seconds(one.gain_s)} at stake)" if one.gain_s else "")
+            for one in findings
+        )

@@ -1,0 +1,48 @@
+"""GitHub-flavoured Markdown in which names stay text: no link, mention, tag or broken table."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from reportgen.analysis.prose import Name, Prose
+from reportgen.units import compact, shorten
+
+_LONGEST_NAME, _LONGEST_TEXT = 80, 400
+_BREAKS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
+_MARKUP = re.compile(r"[\\`*_\[\]|~$]")
+# Hosts turn these into mentions, references, links and emoji even where they are escaped.
+_LIVE = re.compile(r"(?<=[@#!:])(?=[\w/\\])|(?<=www)(?=\.)|(?<=GH-)(?=\d)", re.IGNORECASE)
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+_INVISIBLE = "\N{ZERO WIDTH SPACE}"
+
+
+def text(words: str) -> str:
+    escaped = _MARKUP.sub(r"\\\g<0>", _BREAKS.sub(" ", shorten(words, _LONGEST_TEXT)))
+    return _LIVE.sub(_INVISIBLE, escaped).translate(_ENTITIES)
+
+
+def code(name: str) -> str:
+    name = _BREAKS.sub(" ", compact(name, _LONGEST_NAME)).strip() or " "
+    fence = "`" * (1 + max(map(len, re.findall("`+", name)), default=0))
+    return f"{fence} {name} {fence}" if "`" in name else f"`{name}`"
+
+
+def sentence(prose: Prose) -> str:
+    return "".join(code(part) if isinstance(part, Name) else text(part) for part in prose)
+
+
+def _cell(content: Prose | str) -> str:
+    """A table is split before its code spans are read, so their bars need escapes too."""
+    parts = (content,) if isinstance(content, str) else content
+    return "".join(
+        code(part).replace("\\|", f"\\{_INVISIBLE}|").replace("|", "\\|")
+        if isinstance(part, Name)
+        else text(part)
+        for part in parts
+    )
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[Prose | str]], numbers: range) -> str:
+    """The columns in `numbers` are set to the right."""
+    rule = ["--:" if position in numbers else "---" for position in range(len(header))]
+    lines = [header, rule, *([_cell(cell) for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

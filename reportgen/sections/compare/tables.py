@@ -1,0 +1,119 @@
+"""The rows of a comparison as tables."""
+
+import pandas as pd
+
+from reportgen.analysis.compare.comparison import Part
+from reportgen.analysis.compare.difference import FUNCTION, PATH, PATH_SEPARATOR, SMALLEST_PATH
+from reportgen.analysis.compare.entries import FIGURE, RUN
+from reportgen.analysis.compare.gate import UNCHANGED
+from reportgen.analysis.keyed import KEYED, in_words
+from reportgen.sections.blocks import Block, Column, Table, Text
+from reportgen.sections.labels import CALLED_FROM
+from reportgen.units import Unit, compact, format_value, percent
+
+_SHOWN, _SHOWN_MINOR = 12, 6
+_CALLERS, _LONGEST_CALLER = 2, 28
+
+
+def amount_columns(unit: Unit) -> list[Column]:
+    return [
+        Column("baseline", "Baseline", "The mean over the baseline's runs", unit),
+        Column("candidate", "Candidate", "The mean over the candidate's runs", unit),
+    ]
+
+
+def outcome_columns(*, with_effect: bool = False) -> list[Column]:
+    effect = "Its part in the change of the run's time, as a share of the baseline's"
+    return [
+        Column("change", "Change", "The difference as a share of the baseline", "change"),
+        *([Column("effect", "Of the run", effect, "change")] if with_effect else []),
+        Column("verdict", "Verdict", "Changed means large, weighty and beyond the noise", "level"),
+    ]
+
+
+def _by_weight(rows: pd.DataFrame) -> pd.DataFrame:
+    """Paper shows only the first rows, and gains belong there as much as losses."""
+    weight = rows["difference"].abs() / (rows["baseline"].sum() or 1)
+    keys = pd.DataFrame(
+        {"fails": rows["fails"], "weight": weight.combine(rows["effect"].abs().fillna(0), max)}
+    )
+    return rows.loc[keys.sort_values(["fails", "weight"], ascending=False, kind="stable").index]
+
+
+def _table(
+    rows: pd.DataFrame, title: str, first: list[Column], shown: int, note: str = ""
+) -> Table:
+    scope, metric, unit = rows[["scope", "metric", "unit"]].iloc[0]
+    columns = [
+        *first,
+        *amount_columns(unit),
+        *outcome_columns(with_effect=bool(rows["effect"].notna().any())),
+    ]
+    # A side on which every row is absent has no column, which is not "not recorded".
+    columns = [column for column in columns if rows[column.key].notna().any()]
+    return Table(f"changes-{scope}-{metric}", title, columns, _by_weight(rows), shown, note=note)
+
+
+def _innermost_first(path: str) -> str:
+    name, *callers = path.split(PATH_SEPARATOR)[::-1]
+    named = [compact(one, _LONGEST_CALLER) for one in (name, *callers[:_CALLERS])]
+    return CALLED_FROM.join(named + ["…"] * (len(callers) > _CALLERS))
+
+
+def function_tables(part: Part) -> list[Block]:
+    functions, paths = (part.difference.rows(scope) for scope in (FUNCTION, PATH))
+    blocks: list[Block] = []
+    if len(functions):
+        first = [
+            Column("name", "Function", "Matched across builds by its name in the source", "name"),
+            Column("module", "Module", "The binary or file that holds it", "word"),
+        ]
+        metric = functions["metric"].iat[0]
+        note = f"Self values of {metric}, summed over threads and ranks; the largest moves first."
+        blocks.append(_table(functions, "Functions", first, _SHOWN, note))
+    if len(paths):
+        first = [Column("name", "Call path", "A function and its nearest callers", "name")]
+        note = f"Self values. Paths under {percent(SMALLEST_PATH)} of the whole are left out."
+        paths = paths.assign(name=paths["name"].map(_innermost_first))
+        blocks.append(_table(paths, "Call paths", first, _SHOWN_MINOR, note))
+    return blocks
+
+
+def _totals(part: Part) -> list[Block]:
+    table = part.difference.table
+    rows = table[
+        table["scope"].isin([RUN, FIGURE]) & (table[["baseline", "candidate"]] != 0).any(axis=1)
+    ]
+    if rows.empty:
+        return []
+    texts = {
+        side: [format_value(*pair) for pair in zip(rows[side], rows["unit"], strict=True)]
+        for side in ("baseline", "candidate")
+    }
+    names = rows["name"].where(rows["scope"] == FIGURE, rows["name"].map(in_words))
+    columns = [
+        Column("name", "Figure", "A number of the summary, or one of your own", "name"),
+        *(Column(one.key, one.label, one.help, "word") for one in amount_columns("count")),
+        *outcome_columns(),
+        Column("better", "Better", "The direction that counts as an improvement", "word"),
+    ]
+    rows = rows.assign(name=names, **texts)
+    return [Table("changes-run", "Run totals", columns, rows, len(rows), interactive=False)]
+
+
+def other_tables(part: Part) -> list[Block]:
+    """Run totals, and a table for each keyed column in which something changed."""
+    table, blocks, steady = part.difference.table, _totals(part), []
+    for keyed in KEYED:
+        own = table[table["scope"] == keyed.scope]
+        before = len(blocks)
+        for metric, rows in own.groupby("metric", sort=False):
+            if keyed.gates or (rows["weighty"] & (rows["verdict"] != UNCHANGED)).any():
+                title = f"{keyed.title}: {in_words(str(metric))}"
+                name = Column("name", "Name", "What the row is about", "name")
+                blocks.append(_table(rows, title, [name], _SHOWN if keyed.gates else _SHOWN_MINOR))
+        if len(own) and len(blocks) == before:
+            steady.append(keyed.title)
+    if steady:
+        blocks.append(Text((f"Compared, without a change that matters: {', '.join(steady)}.",)))
+    return blocks
