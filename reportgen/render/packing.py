@@ -17,7 +17,7 @@ from reportgen.render.tables import plain_value
 
 # Higher levels take twice as long for a few percent.
 _COMPRESSION = 4
-_DIFFERENCED = ("start", "source", "target")
+_DIFFERENCED = ("start", "source", "target", "span", "bin")
 
 
 def pack(pieces: Iterable[bytes]) -> str:

@@ -302,6 +302,12 @@ class TimelineRow:
     label: str
     occupancy: Sequence[float]
     colours: Sequence[str]
+    # In place of those two: colours, each with its shares, stacked from the base up.
+    layers: Sequence[tuple[str, Sequence[float]]] = ()
+
+
+# From a time in seconds on one row of a picture to a time on another.
+Stroke = tuple[float, int, float, int]
 
 
 @_record
@@ -312,6 +318,9 @@ class TimelinePicture:
     # Name and colour.
     legend: Sequence[tuple[str, str]]
     caption: str
+    arrows: Sequence[Stroke] = ()
+    # The critical path, in the order of time.
+    path: Sequence[Stroke] = ()
 
 
 @_record

@@ -1,6 +1,7 @@
 """Smaller versions of a run's events, for a page that must fit a size."""
 
 import math
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
@@ -14,9 +15,16 @@ from reportgen.sections.timeline.events import Events, in_track_order, take
 from reportgen.units import counted, seconds
 
 _MOST_BLOCKS = 2000
+_PHASE_BINS_PER_BLOCK = 3
 # So few events cost nothing, and are often the most telling ones.
 _ALWAYS_KEPT = 200
-_THINNED = {"marks": "marks", "running": "scheduling slices", "offCpu": "off-CPU stretches"}
+_THINNED = {
+    "marks": "marks",
+    "running": "scheduling slices",
+    "offCpu": "off-CPU stretches",
+    "arrows": "message arrows",
+}
+_LONGEST_KEPT = {"critical": "steps of the critical path", "teams": "stays in parallel regions"}
 
 
 def without_rare_arguments(events: Events, fewest_uses: float) -> Events:
@@ -44,10 +52,19 @@ def thinned(events: Events, share: float) -> Events:
         note = f"One in {every} samples is shown and stands for {every}."
         events = events.changed(note, samples=_every_nth_sample(samples, every))
     for name, noun in _THINNED.items():
-        table = events.tables[name]
-        if len(table["start"]) > _ALWAYS_KEPT:
-            kept = take(table, np.arange(0, len(table["start"]), every))
+        if (table := events.tables.get(name)) and len(table["start"]) > _ALWAYS_KEPT:
+            # A rank sends to its peers in turn, and an even stride would always pick the same.
+            rows = np.arange(0, len(table["start"]), every)
+            if name == "arrows":
+                rows = rows[:-1] + np.random.default_rng(0).integers(every, size=len(rows) - 1)
+            kept = take(table, rows)
             events = events.changed(f"One in {every} {noun} is shown.", **{name: kept})
+    for name, noun in _LONGEST_KEPT.items():
+        count = len(events.tables[name]["start"]) if name in events.tables else 0
+        if count > (most := max(_ALWAYS_KEPT, int(count * share))):
+            rows = np.sort(np.argsort(-events.tables[name]["duration"], kind="stable")[:most])
+            note = f"The {most:,} longest of {count:,} {noun} are kept."
+            events = events.changed(note, **{name: take(events.tables[name], rows)})
     readings = events.tables["readings"]
     if len(readings["start"]) > _ALWAYS_KEPT:
         note = f"Counters show the lowest and highest of every {2 * every} readings."
@@ -102,7 +119,24 @@ def _merge_short_spans(events: Events, share: float) -> Events:
     longest = seconds(int(spans["duration"][~keep].max()) / NS_PER_S)
     merged = counted(int((~keep).sum()), "span")
     note = f"{merged} of {longest} or less are merged into occupancy blocks."
-    return events.changed(note, spans=take(spans, keep), flows=flows, blocks=blocks)
+    details = {
+        name: take(table | {"span": renumber(table["span"], keep)}, keep[table["span"]])
+        for name, table in events.tables.items()
+        if "span" in table
+    }
+    if events.parallel:
+        from reportgen.sections.timeline.phases import merged_phases
+
+        # Phases are the first thing seen, and pack far smaller than blocks do.
+        bins = min(_MOST_BLOCKS, _PHASE_BINS_PER_BLOCK * bins)
+        length = last // bins + 1
+        mixed, details["mixes"] = merged_phases(
+            events.analysed, spans, keep, np.arange(bins + 1) * length
+        )
+        spans = spans | {"mixed": mixed}
+        events = replace(events, parallel=events.parallel | {"binLength": length})
+        note += f" Their phases are shown as shares of each {seconds(length / NS_PER_S)}."
+    return events.changed(note, spans=take(spans, keep), flows=flows, blocks=blocks, **details)
 
 
 def _blocks(track: int, spans: Columns, keep: Array, edges: Array) -> Columns:

@@ -15,6 +15,7 @@ from reportgen.model.profile import divisor, stored_metrics
 from reportgen.model.schema import NONE, NS_PER_S
 from reportgen.model.trees import renumber, subtree_sums
 from reportgen.sections.colours import OPERATION_COLOURS, PALETTE, Colours, tint
+from reportgen.sections.timeline.counters import counter_readings
 from reportgen.units import compact
 
 _LONGEST_LABEL = 90
@@ -29,7 +30,7 @@ class Events:
     """Tables of columns. Those with a `track` are sorted by it and by `start`.
 
     Times count from the run's first timestamp. A `name` is a function of the run, and for a mark a
-    row of `mark_names`.
+    row of `mark_names`. Tables with a `span` are sorted by that.
     """
 
     analysed: Analysed
@@ -37,6 +38,8 @@ class Events:
     mark_names: list[str]
     counters: list[dict[str, Any]]
     off_cpu_is_estimate: bool
+    # What the tables of an MPI or OpenMP run refer to.
+    parallel: dict[str, Any] | None = None
     # What was coarsened, in sentences.
     notes: tuple[str, ...] = ()
 
@@ -86,30 +89,11 @@ def _samples(analysed: Analysed) -> Columns:
     return in_track_order(table)
 
 
-def _counters(analysed: Analysed) -> tuple[Columns, list[dict[str, Any]]]:
-    """Readings, whose `track` is a row of the list of series."""
-    table = analysed.run["counters"]
-    if not len(table):
-        none = np.empty(0, np.int64)
-        return {"track": none, "start": none, "value": np.empty(0)}, []
-    rows = table.to_pandas().dropna(subset="time")
-    series = rows.groupby(["track", "name", "series"], sort=False)
-    readings = {
-        "track": series.ngroup().to_numpy(),
-        "start": rows["time"].to_numpy(np.int64),
-        "value": rows["value"].to_numpy(),
-    }
-    names = series.size().index
-    return in_track_order(readings), [
-        {"track": track, "name": name, "series": part} for track, name, part in names
-    ]
-
-
 def collect_events(analysed: Analysed) -> Events:
     run = analysed.run
     spans, marks, flows = run["spans"], run["marks"], run["flows"]
     mark_names, distinct = pd.factorize(column(marks, "name"))
-    readings, counters = _counters(analysed)
+    readings, counters = counter_readings(run)
     schedule = scheduling(analysed)
     order = np.argsort(column(flows, "source"), kind="stable")
     kinds = flows["kind"].combine_chunks().dictionary_encode()
@@ -133,18 +117,29 @@ def collect_events(analysed: Analysed) -> Events:
         ),
         "running": take(schedule.running, schedule.running["core"] != NONE),
         "offCpu": schedule.off_cpu,
-        "readings": readings,
+        "readings": in_track_order(readings),
         "flows": take(
             {"source": column(flows, "source"), "target": column(flows, "target"), "kind": kind},
             order,
         ),
     }
+    parallel = None
+    if analysed.has_mpi or analysed.has_openmp:
+        from reportgen.sections.timeline.parallel import parallel_events
+        from reportgen.sections.timeline.phases import span_ops
+
+        further, parallel = parallel_events(analysed)
+        tables |= further | {"spans": tables["spans"] | {"op": span_ops(analysed)}}
+    if len(run["span_values"]):
+        from reportgen.sections.timeline.parallel import span_counts
+
+        tables["counts"] = span_counts(analysed)
     if first := run.extent[0] if run.extent else 0:
         tables = {
             key: t | {"start": t["start"] - first} if "start" in t else t
             for key, t in tables.items()
         }
-    return Events(analysed, tables, distinct.tolist(), counters, schedule.is_estimate)
+    return Events(analysed, tables, distinct.tolist(), counters, schedule.is_estimate, parallel)
 
 
 def _used(count: int, *references: Array) -> Array:
@@ -224,6 +219,7 @@ def viewer_data(events: Events, colours: Colours) -> tuple[dict[str, Any], dict[
         "arguments": run["arguments"]["json"].filter(arguments).to_pylist(),
         "metrics": [{"name": m.name, "unit": m.unit} for m in stored_metrics(run)],
         "counters": events.counters,
+        "parallel": events.parallel,
         "rowColours": [tint(colour, _BOX_TINT) for colour in PALETTE],
         "flowKinds": _FLOW_KINDS,
         "offCpuIsEstimate": events.off_cpu_is_estimate,

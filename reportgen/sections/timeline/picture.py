@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import cast, get_args
 
 import numpy as np
 
@@ -12,15 +13,16 @@ from reportgen.model.intervals import time_per_bin, union
 from reportgen.model.nesting import span_at
 from reportgen.model.schema import NONE, NS_PER_S, TrackKind
 from reportgen.sections.blocks import TimelinePicture, TimelineRow
-from reportgen.sections.colours import OPERATION_COLOURS, OTHER, Colours
+from reportgen.sections.colours import OPERATION_COLOURS, OTHER, SLATE, Colours
 from reportgen.sections.timeline.events import Events
-from reportgen.units import counted
+from reportgen.units import Unit, counted, format_value, shorten
 
 _COLUMNS = 280
 _PROBES = 5
 # So many fit on a page of the PDF.
 _MOST_ROWS, _FEWEST_ROWS_EACH, _MOST_RUNS = 24, 2, 12
 _NAMED_FUNCTIONS = 8
+_MOST_STREAMS, _MOST_COUNTERS = 6, 6
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,15 @@ class _Strip:
     function: Array
 
 
-def _strips(events: Events, edges: Array, most: int) -> tuple[list[_Strip], int]:
+def _strips(
+    events: Events,
+    edges: Array,
+    most: int,
+    kinds: Sequence[TrackKind] = (TrackKind.THREAD, TrackKind.STREAM),
+) -> tuple[list[_Strip], int]:
     """The busiest threads and streams, and how many there are in all."""
     run = events.analysed.run
-    is_work = run.tracks_of(TrackKind.THREAD, TrackKind.STREAM)
+    is_work = run.tracks_of(*kinds)
     found = []
     for kind in ("spans", "samples"):
         table = events.tables[kind]
@@ -94,10 +101,73 @@ def _entries(analysed: Analysed, strip: _Strip, colours: Colours | None) -> list
     ]
 
 
+def _with_streams(
+    picture: TimelinePicture, events: Events, edges: Array, colours: Colours
+) -> TimelinePicture:
+    strips, count = _strips(events, edges, _MOST_STREAMS, [TrackKind.STREAM])
+    rows, legend = list(picture.rows), dict.fromkeys(picture.legend)
+    for strip in strips:
+        entries = _entries(events.analysed, strip, colours)
+        legend |= {entry: None for entry, on in zip(entries, strip.occupancy, strict=True) if on}
+        label = events.analysed.tracks["place"].iat[strip.track]
+        rows.append(TimelineRow(label, strip.occupancy.tolist(), [colour for _, colour in entries]))
+    note = f" {counted(count - len(strips), 'quieter stream')} left out." * (count > len(strips))
+    return replace(picture, rows=rows, legend=list(legend), caption=picture.caption + note)
+
+
+def _with_counters(picture: TimelinePicture, events: Events, edges: Array) -> TimelinePicture:
+    """A row for each counter of a node, as the mean in each column."""
+    tracks, readings = events.analysed.tracks, events.tables["readings"]
+    on_host = [*events.analysed.run.tracks_of(TrackKind.HOST), False]
+    series = [
+        (events.counters[key], own)
+        for key, own in group_slices(readings["track"])
+        if on_host[events.counters[key]["track"]]
+    ]
+    rows = list(picture.rows)
+    for counter, own in series[:_MOST_COUNTERS]:
+        start, value = readings["start"][own], np.nan_to_num(readings["value"][own])
+        mean = time_per_bin(start, np.append(start[1:], edges[-1]), edges, value) / np.diff(edges)
+        unit, peak = counter["unit"], float(mean.max())
+        known = unit in get_args(Unit)
+        top = format_value(peak, cast(Unit, unit if known else "count")) + (
+            "" if known else f" {unit}"
+        )
+        name = f"{tracks['label'].iat[counter['track']]} › {counter['name']}"
+        label = f"{shorten(name, 22)} ≤ {top.strip()}"
+        rows.append(TimelineRow(label, (), (), [(SLATE, (mean / (peak or 1)).tolist())]))
+    note = " Grey rows are counters of nodes, from 0 to the value named." * bool(series)
+    if len(series) > _MOST_COUNTERS:
+        note += f" {counted(len(series) - _MOST_COUNTERS, 'more counter')} left out."
+    return replace(picture, rows=rows, caption=picture.caption + note)
+
+
 def timeline_picture(
     runs: Sequence[tuple[Events, int]], colours: Colours
 ) -> TimelinePicture | None:
     """`runs` are events with their offset on the common axis."""
+    if len(runs) > 1:
+        return _activity_picture(runs, colours)
+    events, picture = runs[0][0], None
+    first, last = events.analysed.run.extent or (0, 0)
+    view = events.parallel and events.parallel["firstView"]
+    start, end = view or (0, max(1, last - first))
+    edges = np.linspace(start, end, _COLUMNS + 1)
+    if events.parallel:
+        from reportgen.sections.timeline.phase_picture import phase_picture
+
+        picture = phase_picture(events, edges)
+        picture = picture and _with_streams(picture, events, edges, colours)
+    if picture and view:
+        note = " The time before MPI_Init returns and after MPI_Finalize is called is left out."
+        picture = replace(picture, caption=picture.caption + note)
+    picture = picture or _activity_picture(runs, colours)
+    return picture and _with_counters(picture, events, edges)
+
+
+def _activity_picture(
+    runs: Sequence[tuple[Events, int]], colours: Colours
+) -> TimelinePicture | None:
     shown = runs[:_MOST_RUNS]
     lengths = [round((events.analysed.run.elapsed_s or 0) * NS_PER_S) for events, _ in shown]
     first = min(offset for _, offset in shown)

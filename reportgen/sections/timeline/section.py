@@ -15,6 +15,12 @@ _GUIDE = (
 )
 
 
+_PHASES = (
+    " Ranks and threads are coloured by phase: point at one for its details, or open a row for its "
+    "calls. An arrow leads from the start of a send to the completion of its receive."
+)
+
+
 def run_timeline_section(context: Context) -> Section | Absent:
     return timeline_section([(context.events, 0)], context.colours) if context.events else _ABSENT
 
@@ -25,4 +31,5 @@ def timeline_section(
     picture = timeline_picture(runs, colours)
     fallback = picture or Text(("No thread or stream has events to draw here.",))
     blocks: list[Block] = [Text((alignment,))] if alignment else []
-    return Section("timeline", "Timeline", _GUIDE, [*blocks, Widget("timeline", [fallback])])
+    guide = _GUIDE + _PHASES * any(bool(events.parallel) for events, _ in runs)
+    return Section("timeline", "Timeline", guide, [*blocks, Widget("timeline", [fallback])])

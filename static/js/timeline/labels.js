@@ -60,7 +60,7 @@ export class Labels {
   /** @param {import("./model/layout.js").Entry} entry @param {boolean} isPinned */
   make({ row, depth, open, more, height }, isPinned) {
     const { timeline } = this;
-    const load = el("span", { class: "tl-load", title: "Utilisation in the visible range, without waits" });
+    const load = el("span", { class: "tl-load", title: "Utilisation in the visible range, without waits" + (row.hasPhases ? ", MPI and the OpenMP runtime" : "") });
     const node = el("div", { class: "tl-label", "data-row": more ? null : row.id, style: `padding-left:${depth * INDENT}px;--row:${height}px` });
     if (more) {
       node.append(el("div", {}, button(`Show more of ${counted(more, "further row")}`, () => timeline.settings.showMore(row))));
@@ -75,7 +75,7 @@ export class Labels {
     const name = el("span", { class: "tl-name", title: `${placeOf(row)}\n${row.about}` }, isPinned ? el("bdi", {}, shorten(placeOf(row), 120)) : shorten(row.label, 120));
     name.addEventListener("click", () => timeline.setCursor(timeline.cursor === row ? null : row));
     node.addEventListener("contextmenu", (event) => (event.preventDefault(), openRowMenu(timeline, row, menu)));
-    node.classList.toggle("group", row.children.length > 0);
+    node.classList.toggle("group", row.children.length > 0 && (open || row.kind !== "process" || !row.hasPhases));
     node.classList.toggle("pinned", isPinned);
     node.classList.toggle("found", timeline.foundRows.includes(row));
     node.append(el("div", {}, toggle, name, ...marks, load, menu));

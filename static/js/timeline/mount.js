@@ -73,6 +73,9 @@ export function mountTimeline(node, timeline) {
     most: 3000,
     measure: () => tracks.element.offsetHeight,
   });
-  host.append(timelineToolbar(timeline, host), classLegend(timeline), tracks.element, height, switcher, content);
+  if (String(timeline.firstView) !== String(timeline.bounds)) {
+    host.append(el("p", { class: "note" }, "The first view lies between MPI_Init and MPI_Finalize. “All” shows the whole run."));
+  }
+  host.append(timelineToolbar(timeline, host), classLegend(timeline, tracks.status), tracks.element, height, switcher, content);
   node.replaceChildren(host);
 }

@@ -25,7 +25,12 @@ export const SWITCHES = {
   "tl.guides": ["Vertical guides", true],
   "tl.jumps": ["Jump buttons", true],
   "tl.offcpu": ["Time off the CPU", false],
+  "tl.messages": ["Messages", true],
+  critical: ["Critical path", false],
 };
+
+/** Switches that stand beside the legend, where a run has their table. */
+export const OVERLAYS = { "tl.messages": "arrows", critical: "critical" };
 
 /** What changes which rows are shown, or their height. */
 export const ROW_KEYS = ["tl.open", "tl.all", "tl.hide", "tl.top", "tl.bottom", "tl.more", "tl.limit", "tl.groups", "tl.group", "tl.rows", "tl.filter", "tl.zoom"];
@@ -42,14 +47,17 @@ export function rangeText(range) {
 }
 
 export class Settings {
-  /** @param {import("../store.js").Store} store */
-  constructor(store) {
+  /** @param {import("../store.js").Store} store @param {boolean} [isParallel] MPI and OpenMP runs start out by phase, with all ranks */
+  constructor(store, isParallel = false) {
     this.store = store;
+    /** @type {Record<string, ControlData>} */
+    this.controls = { ...CHOICES };
+    if (isParallel) Object.assign(this.controls, { colour: { ...CHOICES.colour, default: "op" }, limit: { ...CHOICES.limit, default: "Infinity" } });
   }
 
   /** @param {string} name */
   choice(name) {
-    return this.store.choice(CHOICES[name]);
+    return this.store.choice(this.controls[name]);
   }
 
   /** @param {string} key */

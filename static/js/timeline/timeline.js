@@ -20,7 +20,7 @@ export class Timeline {
   constructor(runs, places, store) {
     this.store = store;
     this.places = places;
-    this.settings = new Settings(store);
+    this.settings = new Settings(store, runs.some(({ header }) => header.parallel));
     this.events = new Events(runs);
     this.tree = new TimelineTree(this.events);
     /** @type {Map<Signal, (() => void)[]>} */
@@ -55,7 +55,7 @@ export class Timeline {
     store.watch(["tl.offsets", "tl.view"], () => {
       const typed = this.settings.ids("tl.offsets").map(Number);
       this.offsets = places.map(({ offset }, run) => (Number.isFinite(typed[run]) ? typed[run] : offset));
-      const [start, end] = parseRange(store.get("tl.view")) ?? this.bounds;
+      const [start, end] = parseRange(store.get("tl.view")) ?? this.firstView;
       this.view = within(start, end - start, this.bounds);
     });
     store.watch(["tl.range", "tl.offsets"], () => {
@@ -85,6 +85,13 @@ export class Timeline {
     const ends = this.events.runs.map(({ header }, run) => this.offsets[run] + header.length);
     const first = Math.min(...this.offsets);
     return [first, Math.max(first + 1000, ...ends)];
+  }
+
+  /** @returns {TimeRange} */
+  get firstView() {
+    const [{ header }, ...others] = this.events.runs;
+    const view = (!others.length && header.parallel?.firstView) || null;
+    return view ? within(view[0] + this.offsets[0], view[1] - view[0], this.bounds) : this.bounds;
   }
 
   get paths() {
@@ -143,12 +150,12 @@ export class Timeline {
 
   saveView() {
     const text = rangeText(this.view);
-    this.store.set({ "tl.view": text === rangeText(this.bounds) ? "" : text });
+    this.store.set({ "tl.view": text === rangeText(this.firstView) ? "" : text });
   }
 
   restoreDefaults() {
     this.settings.restoreDefaults();
-    this.setView(this.bounds);
+    this.setView(this.firstView);
     this.select([]);
     this.setCursor(null);
   }

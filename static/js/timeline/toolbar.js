@@ -5,7 +5,7 @@ import { button, el, toolbar } from "../dom.js";
 import { recall, remember } from "../storage.js";
 import { menuButton } from "./menu.js";
 import { placeOf } from "./model/describe.js";
-import { CHOICES, SWITCHES } from "./settings.js";
+import { CHOICES, OVERLAYS, SWITCHES } from "./settings.js";
 
 /** @typedef {import("./timeline.js").Timeline} Timeline */
 
@@ -55,7 +55,7 @@ function viewSelector({ store, settings }) {
 /** @param {Timeline} timeline */
 function rowsMenu(timeline) {
   const { store, settings } = timeline;
-  const limit = selector(store, CHOICES.limit);
+  const limit = selector(store, settings.controls.limit);
   return menuButton("Rows", () => {
     const hidden = timeline.rowsOf(settings.ids("tl.hide"));
     const group = store.get("tl.group");
@@ -75,13 +75,13 @@ function rowsMenu(timeline) {
 }
 
 /** @param {Timeline} timeline */
-function displayMenu({ store, events, tree }) {
+function displayMenu({ store, events, tree, settings }) {
   const hasOffCpu = tree.all.some(({ offCpu }) => offCpu);
   const isEstimate = events.runs.some(({ header, tables }) => header.offCpuIsEstimate && tables.offCpu.start.length);
-  const switches = Object.entries(SWITCHES).map(([key, [label, usually]]) =>
+  const switches = Object.entries(SWITCHES).filter(([key]) => !(key in OVERLAYS)).map(([key, [label, usually]]) =>
     key === "tl.offcpu" ? hasOffCpu && checkbox(store, key, label + (isEstimate ? " (estimate)" : "")) : checkbox(store, key, label, usually),
   );
-  const items = [selector(store, CHOICES.colour), selector(store, CHOICES.load), events.runs[0].header.wallClock && selector(store, CHOICES.clock), ...switches];
+  const items = [selector(store, settings.controls.colour), selector(store, CHOICES.load), events.runs[0].header.wallClock && selector(store, CHOICES.clock), ...switches];
   return menuButton("Display", () => items);
 }
 

@@ -6,16 +6,39 @@ import { copy } from "../output.js";
 import { counterValue, readingAt } from "./draw/counters.js";
 import { BOOKMARK_WIDTH } from "./draw/overlays.js";
 import { exactTime } from "./model/axis.js";
-import { describeEvent } from "./model/describe.js";
+import { describeEvent, placeOf } from "./model/describe.js";
+import { showsPhases } from "./model/layout.js";
+import { classShares } from "./model/phases.js";
 import { utilisation } from "./model/row.js";
 
 /** @typedef {{title: string, facts: [string, string][]}} Tip */
 
-const MOST_FACTS = 14;
+const MOST_FACTS = 16;
 
 /** @param {import("./timeline.js").Timeline} timeline @param {number} event @returns {Tip} */
 export function eventTip({ events, tree, offsets }, event) {
   return { title: events.nameOf(event).name, facts: describeEvent(tree, event, offsets[events.segmentOf(event).run]) };
+}
+
+/**
+ * Where a strip has no one event: time between calls, merged spans, or several threads.
+ * @param {import("./draw/frame.js").Frame} frame @param {import("./model/row.js").TimelineRow} row @param {number} time @returns {Tip | null}
+ */
+function phaseTip({ timeline, perPixel }, row, time) {
+  const { strips } = row;
+  const index = strips.length === 1 ? strips[0].at(time) : -1;
+  if (index >= 0) {
+    const [start, end] = [strips[0].starts[index], strips[0].ends[index]];
+    const title = "Computation between recorded calls";
+    return { title, facts: [["Start", exactTime(start + timeline.offsets[row.run])], ["Duration", exactTime(end - start)], ["Row", placeOf(row)]] };
+  }
+  /** @type {[string, string][]} */
+  const facts = classShares(strips, time - perPixel, time + perPixel).map(([op, share]) => [op.name, formatValue(share, "share", 0)]);
+  if (!facts.length) return null;
+  const threads = row.workers.length;
+  if (strips.length < threads) facts.push(["Estimated from", `${strips.length} of ${formatValue(threads, "count")} threads`]);
+  if (strips.some(({ hasMixes }) => hasMixes)) facts.push(["Merged spans", "count with their mean share around here"]);
+  return { title: placeOf(row), facts };
 }
 
 /** @param {import("./draw/frame.js").Frame} frame @param {number} x @param {number} y @returns {Tip | null} */
@@ -33,6 +56,7 @@ export function tipAt(frame, x, y) {
     const estimated = timeline.events.runs[row.run].header.offCpuIsEstimate;
     return { title: "Off the CPU", facts: [["Known from", estimated ? "a pause between samples: an estimate" : "context switches"]] };
   }
+  if (showsPhases(entry)) return phaseTip(frame, row, time);
   if (frame.collapsedAt(y)) {
     const workers = row.workers.filter(({ takesTime }) => takesTime);
     const { share } = utilisation(workers, time - 2 * frame.perPixel, time + 2 * frame.perPixel);
@@ -41,7 +65,7 @@ export function tipAt(frame, x, y) {
   /** @type {[string, string][]} */
   const facts = row.counter.flatMap((series) => {
     const reading = readingAt(series, time);
-    return reading < 0 ? [] : [[series.name, counterValue(series.values[reading])]];
+    return reading < 0 ? [] : [[series.name || "Value", counterValue(series.values[reading], series.unit)]];
   });
   return facts.length ? { title: row.label, facts } : null;
 }

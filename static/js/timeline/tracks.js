@@ -4,6 +4,7 @@ import { clearedContext, el } from "../dom.js";
 import { hideTooltip } from "../output.js";
 import { onThemeChange, theme } from "../theme.js";
 import { Frame, RULER } from "./draw/frame.js";
+import { paintMessages } from "./draw/messages.js";
 import { Minimap } from "./draw/minimap.js";
 import { paintOverlays, paintRuler, ticksOf } from "./draw/overlays.js";
 import { paintRow } from "./draw/rows.js";
@@ -24,6 +25,7 @@ export class Tracks {
     this.minimap = new Minimap(timeline);
     this.canvas = el("canvas");
     this.area = el("div", { class: "tl-area" }, this.canvas);
+    this.status = el("span", { class: "tl-status" });
     this.extent = el("div");
     this.scrollBar = el("div", { class: "tl-scroll", tabindex: -1 }, this.extent);
     const measure = () => this.labels.element.offsetWidth;
@@ -101,6 +103,7 @@ export class Tracks {
     context.fillStyle = theme().muted;
     for (const y of [frame.from, frame.to]) if (y > RULER && y < frame.height) context.fillRect(0, y - 1, frame.width, 1);
     if (!frame.placed.length) context.fillText("No rows to show", 12, RULER + 16);
+    this.status.textContent = paintMessages(context, frame);
     paintOverlays(context, frame, this.rectangle);
     this.minimap.paint(frame.width);
     this.labels.update(frame, ticksOf(frame).base);

@@ -16,6 +16,18 @@ interface OperationClass {
   waits: boolean; communicates: boolean;
 }
 
+interface ParallelHeader {
+  /** What the columns of words refer to: kinds, operations, datatypes and regions. */
+  texts: string[];
+  communicators: { name: string; members: string }[];
+  /** The tracks that compute between their recorded calls. */
+  computing: number[];
+  /** The run without MPI_Init and MPI_Finalize, where they take much of it. */
+  firstView: TimeRange | null;
+  /** In a coarsened timeline, the time that each `bin` of `mixes` covers. */
+  binLength?: number;
+}
+
 interface TimelineHeader {
   name: string;
   length: number;
@@ -43,7 +55,9 @@ interface TimelineHeader {
   arguments: string[];
   metrics: { name: string; unit: Unit }[];
   /** The `track` of a reading is a position in this list. */
-  counters: { track: number; name: string; series: string }[];
+  counters: { track: number; name: string; series: string; unit: string }[];
+  /** Only MPI and OpenMP runs have it. */
+  parallel: ParallelHeader | null;
   rowColours: string[];
   flowKinds: string[];
   offCpuIsEstimate: boolean;
@@ -53,7 +67,9 @@ interface TimelineHeader {
 
 /**
  * spans, samples, marks, running, offCpu, blocks and readings are sorted by track and start.
- * flows link spans; nodes are the call paths of samples.
+ * flows link spans; nodes are the call paths of samples. A run may also have, sorted likewise,
+ * arrows (to the track `distance` further on), critical and teams; sorted by span, messages,
+ * collectives, waits and counts; and mixes, the shares of classes in merged spans by track and bin.
  */
 type TimelineTables = Record<string, Record<string, Float64Array>>;
 

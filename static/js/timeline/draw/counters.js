@@ -1,6 +1,6 @@
 // Counters as lines or stacked areas.
 
-import { formatValue, shorten } from "../../format.js";
+import { SCALES, formatValue, shorten } from "../../format.js";
 import { theme } from "../../theme.js";
 import { firstWhere } from "../model/intervals.js";
 import { PADDING } from "../model/layout.js";
@@ -13,9 +13,9 @@ export function readingAt({ times }, time) {
   return firstWhere(0, times.length, (index) => times[index] > time) - 1;
 }
 
-/** @param {number} value */
-export function counterValue(value) {
-  return formatValue(value, "count");
+/** @param {number} value @param {string} unit one of the report's, or as the input spells it */
+export function counterValue(value, unit) {
+  return Object.hasOwn(SCALES, unit) ? formatValue(value, unit) : `${formatValue(value, "count")} ${unit}`.trimEnd();
 }
 
 /** @type {WeakMap<TimelineRow, {lines: number[], stacked: number[]}>} */
@@ -72,7 +72,8 @@ export function paintCounter(context, frame, { entry: { row, height, open }, y }
     context.stroke();
   });
   context.lineWidth = 1;
-  let x = paintCaption(context, 2, y + 2, `${counterValue(low)} to ${counterValue(high)}`);
+  const unit = row.counter.every((series) => series.unit === row.counter[0].unit) ? row.counter[0].unit : "";
+  let x = paintCaption(context, 2, y + 2, `${counterValue(low, unit)} to ${counterValue(high, unit)}`);
   for (let number = 0; open && row.counter.length > 1 && number < row.counter.length && x < frame.width; number++) {
     x = paintCaption(context, x, y + 2, shorten(row.counter[number].name, 24), rowColours[number % rowColours.length]);
   }

@@ -1,7 +1,7 @@
 // Where things lie on the canvas: the ruler, then pinned, scrolling and pinned rows.
 
 import { firstWhere } from "../model/intervals.js";
-import { PADDING, showsLanes, squeezed } from "../model/layout.js";
+import { PADDING, showsLanes, showsPhases, squeezed } from "../model/layout.js";
 
 /** @typedef {import("../model/layout.js").Entry} Entry */
 /** An entry's top edge on the canvas, and the band that it is clipped to. @typedef {{entry: Entry, y: number, from: number, to: number}} Placed */
@@ -67,14 +67,26 @@ export class Frame {
       return marks.find((event) => event >= 0) ?? -1;
     }
     const placed = this.placedAt(y);
+    const strip = this.stripAt(y);
+    if (placed && strip) {
+      const time = this.time(x) - offsets[placed.entry.row.run];
+      // Between calls, a short one nearby is more likely what was meant.
+      return [0, -0.5, 0.5].map((side) => strip.members[strip.at(time + side * slack)] ?? -1).find((event) => event >= 0) ?? -1;
+    }
     const [found] = placed ? this.lanesOf(placed, y, y) : [];
     return placed && found ? found.lane.eventNear(this.time(x) - offsets[placed.entry.row.run], slack) : -1;
+  }
+
+  /** The phases at a height, if they are those of a single thread. @param {number} y */
+  stripAt(y) {
+    const entry = this.placedAt(y)?.entry;
+    return entry && showsPhases(entry) && entry.row.strips.length === 1 ? entry.row.strips[0] : null;
   }
 
   /** The row at a height if it shows bars in place of its events. @param {number} y */
   collapsedAt(y) {
     const entry = this.placedAt(y)?.entry;
-    return entry && !entry.more && !entry.open && entry.row.canOpen && !entry.row.counter.length ? entry.row : null;
+    return entry && !this.stripAt(y) && !entry.more && !entry.open && entry.row.canOpen && !entry.row.counter.length ? entry.row : null;
   }
 
   /** The events that a rectangle touches; in a collapsed row, all of its own. @param {number[]} corners x, y, x, y */
@@ -84,7 +96,7 @@ export class Frame {
       const { row, more, height } = placed.entry;
       if (more || Math.max(placed.y, placed.from) > to || Math.min(placed.y + height, placed.to) < from) continue;
       const offset = this.timeline.offsets[row.run];
-      const lanes = showsLanes(placed.entry) ? this.lanesOf(placed, from, to).map(({ lane }) => lane) : row.kind === "run" ? [] : row.lanes;
+      const lanes = showsLanes(placed.entry) ? this.lanesOf(placed, from, to).map(({ lane }) => lane) : foldedLanes(placed.entry);
       for (const lane of lanes) yield* lane.between(this.time(Math.min(x0, x1)) - offset, this.time(Math.max(x0, x1)) - offset);
     }
   }
@@ -115,8 +127,20 @@ export class Frame {
   depthOf(home, event) {
     const { layout, tree } = this.timeline;
     for (const row of home.lineage()) {
-      const entry = layout.middle.entries.find((one) => one.row === row && !one.more);
+      const entry = entryOf(layout.middle, row);
       if (entry) return entry.top + offsetIn(entry, row === home && event >= 0 ? tree.laneOf[event] : -1);
+    }
+    return null;
+  }
+
+  /** The middle of a row's innermost lane, or of the scrolling row that stands for it. @param {import("../model/row.js").TimelineRow} home @param {boolean} foot for its foot instead */
+  middleOf(home, foot) {
+    for (const row of home.lineage()) {
+      const entry = entryOf(this.timeline.layout.middle, row);
+      // An open group stands for none of its rows: this one is hidden.
+      if (entry && row !== home && entry.open) return null;
+      if (entry && foot) return this.from - this.scroll + entry.top + entry.height - PADDING;
+      if (entry) return this.from - this.scroll + entry.top + (showsLanes(entry) ? offsetIn(entry, row.lanes.length - 1) : entry.height / 2);
     }
     return null;
   }
@@ -130,6 +154,22 @@ export class Frame {
     const depth = this.depthOf(home, event);
     return depth === null ? null : Math.max(this.from, Math.min(this.to, this.from + depth - this.scroll));
   }
+}
+
+/** @type {WeakMap<object, Map<object, Entry>>} */
+const entriesByRow = new WeakMap();
+
+/** @param {import("../model/layout.js").Band} band @param {import("../model/row.js").TimelineRow} row */
+function entryOf(band, row) {
+  if (!entriesByRow.has(band)) entriesByRow.set(band, new Map(band.entries.filter(({ more }) => !more).map((entry) => [entry.row, entry])));
+  return entriesByRow.get(band)?.get(row);
+}
+
+/** The lanes that lie on top of each other in a collapsed row. @param {Entry} entry */
+export function foldedLanes(entry) {
+  const { row } = entry;
+  if (showsPhases(entry) && row.strips.length === 1) return row.workers.flatMap(({ lanes }) => lanes);
+  return row.kind === "run" ? [] : row.lanes;
 }
 
 /** @param {Entry} entry */

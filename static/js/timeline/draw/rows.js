@@ -3,22 +3,23 @@
 import { fitted } from "../../text.js";
 import { theme } from "../../theme.js";
 import { firstWhere } from "../model/intervals.js";
-import { PADDING, showsLanes } from "../model/layout.js";
+import { PADDING, showsLanes, showsPhases } from "../model/layout.js";
 import { paintCounter } from "./counters.js";
+import { foldedLanes } from "./frame.js";
+import { COLUMN, ON_LIGHT, paintPhases } from "./phases.js";
 
 /** @typedef {import("./frame.js").Frame} Frame */
 /** @typedef {import("./frame.js").Placed} Placed */
 /** @typedef {import("../model/row.js").TimelineRow} TimelineRow */
 /** @typedef {{lane: import("../model/lanes.js").Lane, top: number, height: number}} PlacedLane */
 
-// Events narrower than this many pixels merge into an occupancy bar.
-const COLUMN = 2;
 const LOWEST_BAR = 0.25;
 const PROBES = 6;
 // A collapsed group with more rows is drawn from an even choice of them.
 const MOST_SUMMED = 24;
-const ON_LIGHT = "#141a24";
 const FOUND = "#ee4fc0";
+// An outline on a strip leaves the phases inside it as they are.
+const CLEAR = "transparent";
 const OFF_CPU = "#bd1f01";
 
 /** @param {Frame} frame @param {TimelineRow} row @returns {(event: number) => string} */
@@ -81,7 +82,7 @@ function paintLane(context, frame, row, { lane, top, height }, colourOf, style) 
     const filled = Math.max(1, Math.round(tall * Math.max(lowest, Math.min(1, share))));
     context.fillRect(left, Math.round(top + tall) - filled, size, filled);
     if (style === "outlined") context.strokeRect(left + 0.5, Math.round(top) + 0.5, Math.max(1, size - 1), tall - 1);
-    if (size > 30 && height >= 12 && lane.kind !== "blocks") {
+    if (size > 30 && height >= 12 && lane.kind !== "blocks" && wanted !== CLEAR) {
       const { run, track } = events.segmentOf(event);
       const label = row.kind === "core" ? tree.trackRows[run][track].label : events.nameOf(event).label;
       context.fillStyle = colour = ON_LIGHT;
@@ -153,26 +154,33 @@ function paintUnrecorded(context, frame, { entry: { row, height }, y }) {
   context.globalAlpha = 1;
 }
 
+/** @param {Placed} placed */
+function stripBand({ entry: { height }, y }) {
+  const margin = height < 20 ? 1 : PADDING;
+  return { top: y + margin, height: height - 2 * margin - (height < 20 ? 1 : 0) };
+}
+
 /** Fade the row, then paint again what stands out. @param {CanvasRenderingContext2D} context @param {Frame} frame @param {Placed} placed */
 function paintHighlights(context, frame, placed) {
   const { found, selected, related, settings } = frame.timeline;
   const { row, height } = placed.entry;
   const showsRelatives = related.list.length > 1 && selected.list.length === 1 && settings.isOn("tl.relatives");
-  if (found || showsRelatives) {
+  const isStrip = showsPhases(placed.entry);
+  if (found || (showsRelatives && !isStrip)) {
     context.globalAlpha = found ? 0.65 : 0.5;
     context.fillStyle = theme().surface;
     context.fillRect(0, placed.y, frame.width, height - 1);
     context.globalAlpha = 1;
   }
   // In a collapsed row, all lanes lie on top of each other.
-  const whole = { top: placed.y + PADDING, height: height - 2 * PADDING };
-  const lanes = showsLanes(placed.entry) ? frame.lanesOf(placed) : row.kind === "run" ? [] : row.lanes.map((lane) => ({ lane, ...whole }));
+  const whole = isStrip ? stripBand(placed) : { top: placed.y + PADDING, height: height - 2 * PADDING };
+  const lanes = showsLanes(placed.entry) ? frame.lanesOf(placed) : foldedLanes(placed.entry).map((lane) => ({ lane, ...whole }));
   const colourOf = colourer(frame, row);
   context.strokeStyle = theme().ink;
   for (const one of lanes) {
     if (showsRelatives && showsLanes(placed.entry)) paintLane(context, frame, row, { ...one, lane: one.lane.subset(related) }, colourOf, "tall");
     if (found) paintLane(context, frame, row, { ...one, lane: one.lane.subset(found) }, () => FOUND, "tall");
-    if (selected.list.length) paintLane(context, frame, row, { ...one, lane: one.lane.subset(selected) }, colourOf, "outlined");
+    if (selected.list.length) paintLane(context, frame, row, { ...one, lane: one.lane.subset(selected) }, isStrip ? () => CLEAR : colourOf, "outlined");
   }
 }
 
@@ -194,6 +202,9 @@ export function paintRow(context, frame, placed) {
   if (showsLanes(entry)) {
     const colourOf = colourer(frame, row);
     for (const lane of frame.lanesOf(placed)) paintLane(context, frame, row, lane, colourOf, "plain");
+  } else if (showsPhases(entry)) {
+    const band = stripBand(placed);
+    paintPhases(context, frame, row, band.top, band.height);
   } else if (!isHeading) {
     context.fillStyle = timeline.settings.choice("colour") === "row" && row.colour ? row.colour : timeline.events.runs[0].header.rowColours[0];
     paintOccupancy(context, frame, row.workers, timeline.offsets, y + PADDING, height - 2 * PADDING);

@@ -1,6 +1,6 @@
 // The first look of a run's rows: their order, colours and marks, and which of them are open.
 
-/** @typedef {import("./row.js").TimelineRow} TimelineRow */
+import { TimelineRow } from "./row.js";
 
 const ORDER = ["host", "process", "device", "all streams", "stream", "thread", "cores", "core", "counter", "annotation", "async"];
 // Rows start out open while they take no more lanes than this between them.
@@ -11,7 +11,18 @@ const CROWD = 12;
 const QUIET = 0.01;
 // More runs than this start out as one row each.
 const MOST_OPEN_RUNS = 4;
+// With more threads than this, each rank starts out as one strip of phases.
+const MOST_THREAD_STRIPS = 40;
+// More threads than this get a row that sums them up.
+const MOST_UNSUMMED = 16;
+// Strips share this height, within the limits.
+const [STRIPS_HEIGHT, LOWEST_STRIP, TALLEST_STRIP] = [300, 16, 32];
 const collator = new Intl.Collator("en", { numeric: true });
+
+/** Nodes stand in the order of their ranks. @param {TimelineRow} host */
+function firstRank(host) {
+  return host.hasPhases && host.children.find(({ label }) => label.startsWith("rank "))?.label;
+}
 
 /** @param {TimelineRow} root @param {string[]} colours */
 export function arrange(root, colours) {
@@ -25,8 +36,10 @@ export function arrange(root, colours) {
   for (const row of [...root.subtree()].reverse()) {
     row.children = row.children.filter((child) => child.children.length || child.lanes.length || child.counter.length || child.offCpu);
     const isCrowded = row.children.length > CROWD;
-    const rank = (/** @type {TimelineRow} */ one) => (isCrowded && isQuiet(one) ? ORDER.length : ORDER.indexOf(one.kind));
-    const name = (/** @type {TimelineRow} */ one) => (one.kind === "thread" ? one.ident : one.label);
+    // Below many ranks, the counters of their node would be out of sight.
+    const leads = (/** @type {TimelineRow} */ one) => row.kind === "host" && isCrowded && one.kind === "counter";
+    const rank = (/** @type {TimelineRow} */ one) => (leads(one) ? -1 : isCrowded && isQuiet(one) ? ORDER.length : ORDER.indexOf(one.kind));
+    const name = (/** @type {TimelineRow} */ one) => (one.kind === "thread" ? one.ident : (one.kind === "host" && firstRank(one)) || one.label);
     row.children.sort((a, b) => rank(a) - rank(b) || collator.compare(name(a), name(b)));
   }
   const rows = [...root.subtree()];
@@ -40,7 +53,7 @@ export function arrange(root, colours) {
   if (runs.length > 1) {
     // Runs are compared at a glance, so each takes little height.
     for (const row of rows) row.usuallyOpen = row === root ? runs.length <= MOST_OPEN_RUNS : row.kind === "host" || row.kind === "process";
-    return;
+    return arrangePhases(root, rows, threads);
   }
   let lanes = 0;
   for (const row of threads.sort((a, b) => loadOf(b) - loadOf(a))) {
@@ -48,6 +61,28 @@ export function arrange(root, colours) {
     if (row.usuallyOpen) lanes += row.lanes.length;
   }
   for (const row of rows) if (row.kind === "async" || row.kind === "annotation") row.usuallyOpen = row.lanes.length <= 4;
+  arrangePhases(root, rows, threads);
+}
+
+/** An MPI or OpenMP run starts with a strip for each rank or thread. @param {TimelineRow} root @param {TimelineRow[]} rows @param {TimelineRow[]} threads */
+function arrangePhases(root, rows, threads) {
+  if (!root.hasPhases) return;
+  const processes = rows.filter(({ kind, hasPhases }) => kind === "process" && hasPhases);
+  const isCrowded = threads.length * root.events.runs.length > MOST_THREAD_STRIPS && processes.length > 1;
+  for (const row of threads) row.usuallyOpen = false;
+  for (const process of processes) {
+    const [only, ...others] = process.children.filter(({ kind }) => kind !== "counter");
+    process.usuallyOpen = !isCrowded && (others.length > 0 || processes.length === 1);
+    // The rank's own row is already the strip of its only thread.
+    if (!others.length && !process.usuallyOpen) only.usuallyOpen = true;
+  }
+  const strips = (isCrowded ? processes : threads).length * root.events.runs.length;
+  for (const row of [...processes, ...threads]) row.stripHeight = Math.max(LOWEST_STRIP, Math.min(TALLEST_STRIP, Math.floor(STRIPS_HEIGHT / strips)));
+  if (threads.length <= MOST_UNSUMMED || root.events.runs.length > 1) return;
+  const all = new TimelineRow(root.events, `${root.id}.all`, root.run, "all threads", threads.length === processes.length ? "all ranks" : "all threads");
+  all.summed = threads;
+  all.parent = root;
+  root.children.unshift(all);
 }
 
 /**

@@ -2,6 +2,7 @@
 
 import { formatValue, shorten } from "../../format.js";
 import { exactTime } from "./axis.js";
+import { parallelFacts } from "./parallel-facts.js";
 
 const LONGEST_VALUE = 600;
 const MOST_CALLERS = 6;
@@ -44,6 +45,7 @@ export function describeEvent(tree, event, offset) {
   if (kind === "blocks") {
     facts.push(["Spans", formatValue(events.field(event, "count") ?? 0, "count")], ["They cover", exactTime(events.field(event, "busy") ?? 0)]);
   }
+  facts.push(...parallelFacts(events, event));
   for (const [key, value] of Object.entries(events.argumentsOf(event))) {
     facts.push([shorten(key, 40), shorten(typeof value === "string" ? value : JSON.stringify(value), LONGEST_VALUE)]);
   }

@@ -104,11 +104,12 @@ export class Events {
     return /** @type {number | undefined} */ (this.runs[run].tables[kind][column]?.[event - base]);
   }
 
-  /** A sample has the class of its call path. @param {number} event */
+  /** A sample has the class of its call path, as has a span of an MPI or OpenMP run. @param {number} event */
   opOf(event) {
     const { run, kind, base } = this.segmentOf(event);
-    if (kind !== "samples") return this.nameOf(event).op;
     const { header, tables } = this.runs[run];
+    if (kind === "spans" && header.parallel) return header.ops[tables.spans.op[event - base]] ?? this.nameOf(event).op;
+    if (kind !== "samples") return this.nameOf(event).op;
     return header.ops[tables.nodes.op[tables.samples.node[event - base]]];
   }
 

@@ -31,9 +31,16 @@ export function showsLanes({ row, open, more }) {
   return !more && row.kind !== "run" && row.lanes.length > 0 && (open || !row.canOpen);
 }
 
+/** @param {Entry} entry */
+export function showsPhases({ row, open, more }) {
+  return !more && (!open || row.summed !== null) && row.hasPhases;
+}
+
 /** @param {TimelineRow} row @param {number} depth @param {boolean} open @param {number} zoom @returns {Entry} */
 function entryFor(row, depth, open, zoom) {
   const entry = { row, depth, open, more: 0, top: 0, height: 0 };
+  if (row.summed) return { ...entry, height: Math.round(COUNTER * zoom) };
+  if (row.stripHeight && showsPhases(entry)) return { ...entry, height: Math.max(LOWEST_ZOOMED, Math.round(row.stripHeight * zoom)) };
   const isHeading = open && row.children.length > 0;
   const content = showsLanes(entry) ? row.lanes.length * LANE : isHeading ? 0 : row.counter.length && open ? COUNTER : LANE;
   return { ...entry, height: Math.max(zoom < 1 && !isHeading ? LOWEST_ZOOMED : LOWEST, Math.round(content * zoom) + 2 * PADDING) };

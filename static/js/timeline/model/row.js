@@ -2,12 +2,15 @@
 
 import { Coverage } from "./intervals.js";
 import { byStart, coverageOf, joined, membersOf } from "./lanes.js";
+import { Phases } from "./phases.js";
 
 /** @typedef {import("./events.js").Events} Events */
-/** @typedef {{name: string, times: Float64Array, values: Float64Array}} CounterSeries */
+/** @typedef {{name: string, unit: string, times: Float64Array, values: Float64Array}} CounterSeries */
 
 // Too small a share to make a bar any taller than the lowest.
 const TRACE = 1e-9;
+// A strip of more threads than this is drawn from an even choice of them.
+const MOST_STRIPS = 32;
 
 /** Merged spans cover a part of their block; where in it is unknown. @param {Events} events @param {import("./lanes.js").Lane} lane @param {number} start @param {number} end */
 function mergedTime(events, lane, start, end) {
@@ -50,6 +53,40 @@ export class TimelineRow {
     this.usuallyOpen = true;
     /** @type {{all: Coverage, waits: Coverage, talks: Coverage} | null} */
     this.coverages = null;
+    /** The threads that it sums up, though they are not its children. @type {TimelineRow[] | null} */
+    this.summed = null;
+    /** Its height as a strip of phases, which depends on how many there are. */
+    this.stripHeight = 0;
+    /** @type {Phases[] | null} */
+    this.knownStrips = null;
+  }
+
+  /** Whether it is a thread of an MPI or OpenMP run, whose time its phases account for. */
+  get isStrip() {
+    return this.kind === "thread" && this.hasPhases;
+  }
+
+  /** Whether it shows phases while it is collapsed. */
+  get hasPhases() {
+    if (!this.events.runs[this.run].header.parallel) return false;
+    if (this.kind === "thread") return this.segments.some(({ kind }) => kind !== "marks");
+    return this.summed !== null || this.children.some(/** @returns {boolean} */ (child) => child.hasPhases);
+  }
+
+  /** The phases of its threads. @returns {Phases[]} */
+  get strips() {
+    if (this.knownStrips) return this.knownStrips;
+    if (this.kind !== "thread") {
+      const threads = this.workers.filter(({ hasPhases }) => hasPhases);
+      // An odd stride does not fall in step with teams or with pairs of ranks.
+      const stride = threads.length > MOST_STRIPS ? Math.ceil(threads.length / MOST_STRIPS) | 1 : 1;
+      return (this.knownStrips = threads.filter((_, index) => index % stride === 0).flatMap(({ strips }) => strips));
+    }
+    const [segment] = this.segments.filter(({ kind }) => kind !== "marks");
+    const computes = segment.kind === "spans" && this.events.runs[this.run].header.parallel?.computing.includes(segment.track);
+    // Where every span was merged, only their shares are left.
+    const own = segment.kind === "blocks" ? { ...segment, stop: segment.first } : segment;
+    return (this.knownStrips = [new Phases(this.events, own, Boolean(computes))]);
   }
 
   /** @param {TimelineRow} child */
@@ -71,7 +108,7 @@ export class TimelineRow {
   }
 
   get canOpen() {
-    return this.children.length > 0 || this.lanes.length > 1 || this.counter.length > 0;
+    return this.children.length > 0 || this.lanes.length > 1 || this.counter.length > 0 || this.isStrip;
   }
 
   /** The events of this row and those below it, each once. */
@@ -100,6 +137,7 @@ export class TimelineRow {
 
   /** The rows whose mean is this row's utilisation. @returns {TimelineRow[]} */
   get workers() {
+    if (this.summed) return this.summed;
     if (!this.children.length) return this.lanes.length ? [this] : [];
     for (const kind of ["thread", "all streams", "core"]) {
       const found = [...this.subtree()].filter((row) => row.kind === kind);
@@ -110,6 +148,7 @@ export class TimelineRow {
 
   /** The time in which this row itself worked. @param {number} start @param {number} end */
   working(start, end) {
+    if (this.isStrip) return Math.min(end - start, this.strips[0].useful(start, end));
     const { all, waits } = this.coverage;
     return Math.min(end - start, all.between(start, end) - waits.between(start, end) + this.merged(start, end));
   }
@@ -129,8 +168,9 @@ export class TimelineRow {
     return this.takesTime ? this.working(start, end) : this.lanes.reduce((sum, lane) => sum + lane.between(start, end).length * TRACE * (end - start), 0);
   }
 
-  /** The time that a thread or a device spent in communication. */
+  /** The part of its working time that a thread or a device spent in communication. */
   get communicating() {
+    if (this.isStrip) return 0;
     if (this.kind === "thread") return this.coverage.talks.until(Infinity);
     const lanes = this.kind === "all streams" ? this.lanes.filter(({ members }) => this.events.nameOf(members[0]).op.communicates) : [];
     return lanes.reduce((sum, { before }) => sum + before[before.length - 1], 0);

@@ -19,6 +19,8 @@ export class TimelineTree {
     this.trackRows = [];
     /** Cores by run, then by number. @type {Map<number, TimelineRow>[]} */
     this.coreRows = [];
+    /** By run. @type {Int32Array[]} */
+    this.criticalOrders = [];
     this.roots = events.runs.map((_, run) => this.buildRun(run));
     this.all = this.roots.flatMap((root) => [...root.subtree()]);
     this.byId = new Map(this.all.map((row) => [row.id, row]));
@@ -29,6 +31,12 @@ export class TimelineTree {
     const { run, track, kind } = this.events.segmentOf(event);
     const core = kind === "running" && this.coreRows[run].get(this.events.field(event, "core") ?? -1);
     return core || (this.trackRows[run][track] ?? this.roots[run]);
+  }
+
+  /** The rows of a run's critical path in the order of time. @param {number} run */
+  criticalOrder(run) {
+    const { start } = this.events.runs[run].tables.critical;
+    return (this.criticalOrders[run] ??= membersOf({ first: 0, stop: start.length }).sort((a, b) => start[a] - start[b]));
   }
 
   /** @param {number} run */
@@ -123,7 +131,7 @@ export class TimelineTree {
     /** @type {Map<string, TimelineRow>} */
     const made = new Map();
     for (const { key, first, stop } of runsOf(tables.readings.track)) {
-      const { track, name, series } = header.counters[key];
+      const { track, name, series, unit } = header.counters[key];
       let row = made.get(`${track} ${name}`);
       if (!row) {
         row = (rows[track] ?? root).adopt(new TimelineRow(this.events, `${root.id}.c${key}`, root.run, "counter", name));
@@ -131,7 +139,7 @@ export class TimelineTree {
         made.set(`${track} ${name}`, row);
       }
       row.about += ` · ${series}`;
-      row.counter.push({ name: series, times: tables.readings.start.subarray(first, stop), values: tables.readings.value.subarray(first, stop) });
+      row.counter.push({ name: series, unit, times: tables.readings.start.subarray(first, stop), values: tables.readings.value.subarray(first, stop) });
     }
   }
 }

@@ -1,0 +1,109 @@
+"""The static timeline of an MPI or OpenMP run: all of its ranks or threads, by phase."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.calltree import OPS
+from reportgen.analysis.scheduling import Columns
+from reportgen.model.columns import Array
+from reportgen.model.schema import NONE, NS_PER_S, TrackKind
+from reportgen.sections.blocks import Stroke, TimelinePicture, TimelineRow
+from reportgen.sections.colours import OPERATION_COLOURS
+from reportgen.sections.timeline.events import Events
+from reportgen.sections.timeline.phases import phase_shares
+from reportgen.units import counted, natural_order
+
+_MOST_ROWS = 32
+_MOST_ARROWS = 200
+_MOST_STEPS = 1000
+
+
+def _threads(events: Events) -> tuple[list[int], str]:
+    """Those to draw, in order, and what that leaves out."""
+    analysed = events.analysed
+    count = len(analysed.tracks)
+    used = sum(
+        np.bincount(events.tables[k]["track"], minlength=count) for k in ("spans", "samples")
+    )
+    threads = analysed.tracks[(used > 0) & analysed.run.tracks_of(TrackKind.THREAD)]
+    note = ""
+    if len(threads) > _MOST_ROWS and len(analysed.run.ranks) > 1:
+        mains = threads[threads.index.isin(analysed.main_threads)]
+        if len(mains) < len(threads):
+            note = f" Main threads only: {counted(len(threads) - len(mains), 'other')} left out."
+        threads = mains
+    keys = zip(threads["rank"].fillna(NONE), threads["process"], threads["ident"], strict=True)
+    order = dict(zip(threads.index, ((r, p, natural_order(i)) for r, p, i in keys), strict=True))
+    return sorted(order, key=order.__getitem__), note
+
+
+def _label(analysed: Analysed, group: Sequence[int], one_per_rank: bool) -> str:
+    first, last = (analysed.tracks.iloc[group[end]] for end in (0, -1))
+    if len(group) == 1:
+        return f"rank {first['rank']}" if one_per_rank else str(first["place"])
+    noun, key = ("ranks", "rank") if one_per_rank else ("threads", "ident")
+    return f"{noun} {first[key]}\N{EN DASH}{last[key]}"
+
+
+def _strokes(table: Columns, row: Array, to: Array) -> list[Stroke]:
+    start, end = table["start"] / NS_PER_S, (table["start"] + table["duration"]) / NS_PER_S
+    strokes = zip(
+        start.tolist(), row[table["track"]].tolist(), end.tolist(), row[to].tolist(), strict=True
+    )
+    return sorted(stroke for stroke in strokes if NONE not in (stroke[1], stroke[3]))
+
+
+def _arrows(events: Events, row: Array, grouped: bool) -> tuple[list[Stroke], str]:
+    table = events.tables.get("arrows")
+    if not table or not (count := len(table["start"])):
+        return [], ""
+    if grouped or count > _MOST_ARROWS:
+        return [], f" The interactive timeline shows the {counted(count, 'message')}."
+    return _strokes(table, row, table["track"] + table["distance"]), " Arrows are messages."
+
+
+def _path(events: Events, row: Array) -> tuple[list[Stroke], str]:
+    table = events.tables.get("critical")
+    if not table or not len(table["start"]):
+        return [], ""
+    longest = np.argsort(-table["duration"], kind="stable")[:_MOST_STEPS]
+    note = " The heavy line is the critical path"
+    if len(longest) < len(table["start"]):
+        note += f", by the {_MOST_STEPS:,} longest of its {len(table['start']):,} steps"
+    table = {name: values[longest] for name, values in table.items()}
+    return _strokes(table, row, table["track"]), note + "."
+
+
+def phase_picture(events: Events, edges: Array) -> TimelinePicture | None:
+    analysed = events.analysed
+    threads, note = _threads(events)
+    if not threads:
+        return None
+    size = -(-len(threads) // _MOST_ROWS)
+    row = np.full(len(analysed.tracks), NONE)
+    row[threads] = np.arange(len(threads)) // size
+    shares = phase_shares(analysed, events.tables, row, edges)
+    classes = {list(OPS)[op]: own for op, own in shares.items() if own.any()}
+    if not classes:
+        return None
+    ranks = analysed.tracks["rank"].iloc[threads]
+    one_per_rank = len(threads) > 1 and bool(ranks.notna().all()) and ranks.is_unique
+    rows = [
+        TimelineRow(
+            _label(analysed, threads[first : first + size], one_per_rank),
+            (),
+            (),
+            [(OPERATION_COLOURS[op], own[number].tolist()) for op, own in classes.items()],
+        )
+        for number, first in enumerate(range(0, len(threads), size))
+    ]
+    caption = "Colour is the phase; where several fall together, each has its share of the height."
+    caption += f" A row is the mean of up to {size}." if size > 1 else ""
+    (arrows, on_arrows), (path, on_path) = _arrows(events, row, size > 1), _path(events, row)
+    legend = [(str(op), OPERATION_COLOURS[op]) for op in classes]
+    caption += note + on_path + on_arrows
+    return TimelinePicture(
+        edges[0] / NS_PER_S, edges[-1] / NS_PER_S, rows, legend, caption, arrows, path
+    )

@@ -1,0 +1,117 @@
+"""How the threads of an MPI or OpenMP run divide their time between operation classes."""
+
+import numpy as np
+
+from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.calltree import OPS
+from reportgen.analysis.scheduling import Columns
+from reportgen.model.columns import Array, column, follow, group_slices
+from reportgen.model.intervals import time_per_bin
+from reportgen.model.operations import Op
+from reportgen.model.schema import NONE
+
+_COMPUTE = list(OPS).index(Op.COMPUTE)
+# In place of a class: time that the viewer can tell from the spans that it has.
+_EXACT = len(OPS)
+# static/js/timeline/model/phases.js divides by the same.
+_WHOLE_SHARE = 100
+
+
+@shared
+def span_ops(analysed: Analysed) -> Array:
+    """The class of each span's call path, or NONE off the threads."""
+    tree = analysed.tree
+    return follow(follow(column(analysed.run["spans"], "stack"), tree.node_of_stack), tree.op)
+
+
+def computing_tracks(analysed: Analysed) -> Array:
+    """Between its recorded calls, a rank's main thread computes."""
+    return analysed.main_threads.to_numpy(np.int64) if analysed.has_mpi else np.empty(0, np.int64)
+
+
+def _span_intervals(analysed: Analysed, spans: Columns, op: Array) -> Columns:
+    """Each takes its time from the class `above` it. `spans` are all those of the run."""
+    track, start, end = spans["track"], spans["start"], spans["start"] + spans["duration"]
+    computes = np.zeros(len(analysed.tracks), bool)
+    computes[computing_tracks(analysed)] = True
+    parent = column(analysed.run["spans"], "parent")
+    above = np.where(parent == NONE, np.where(computes[track], _COMPUTE, NONE), op[parent])
+    lives = [
+        (own, start[rows.start], end[rows].max(), _COMPUTE, NONE)
+        for own, rows in group_slices(track)
+        if computes[own]
+    ]
+    columns = {"track": track, "start": start, "end": end, "op": op, "above": above}
+    extra = np.array(lives, np.int64).reshape(-1, len(columns)).T
+    return {
+        name: np.append(values, more.astype(values.dtype))
+        for (name, values), more in zip(columns.items(), extra, strict=True)
+    }
+
+
+def _time_by_class(intervals: Columns, row: Array, rows: int, edges: Array) -> dict[int, Array]:
+    """For each class a matrix of rows by bins. `row` is each interval's, or NONE."""
+    # All rows lie one after the other on a single axis, so that one pass serves them.
+    first, edges = edges[0], edges - edges[0]
+    length = edges[-1]
+    all_edges = np.append((np.arange(rows)[:, None] * length + edges[:-1]).ravel(), rows * length)
+    op, above = intervals["op"], intervals["above"]
+    counts = (row != NONE) & (op != above)
+    result = {}
+    for one in np.flatnonzero(np.bincount(op[counts & (op != NONE)])).tolist():
+        own = np.flatnonzero(counts & ((op == one) | (above == one)))
+        start, end = (
+            np.clip(intervals[side][own] - first, 0, length) + row[own] * length
+            for side in ("start", "end")
+        )
+        time = time_per_bin(start, end, all_edges, np.where(op[own] == one, 1.0, -1.0))
+        result[one] = time.reshape(rows, -1)
+    return result
+
+
+def phase_shares(
+    analysed: Analysed, tables: dict[str, Columns], row_of_track: Array, edges: Array
+) -> dict[int, Array]:
+    """For each class, its mean share of the time of each row's tracks in each bin."""
+    spans, samples = tables["spans"], tables["samples"]
+    intervals = _span_intervals(analysed, spans, span_ops(analysed))
+    alone = np.bincount(spans["track"], minlength=len(row_of_track))[samples["track"]] == 0
+    sampled = {
+        "track": samples["track"],
+        "start": samples["start"],
+        "end": samples["start"] + samples["duration"],
+        "op": analysed.tree.op[samples["node"]],
+        "above": np.full(len(alone), NONE, np.int8),
+    }
+    intervals = {name: np.append(v, sampled[name][alone]) for name, v in intervals.items()}
+    members = np.bincount(row_of_track[row_of_track != NONE])
+    times = _time_by_class(intervals, row_of_track[intervals["track"]], len(members), edges)
+    # Spans that overlap without nesting can add up to more than there is.
+    room = np.maximum(members[:, None] * np.diff(edges), sum(times.values()))
+    return {op: time / room for op, time in times.items()}
+
+
+def merged_phases(
+    analysed: Analysed, spans: Columns, keep: Array, edges: Array
+) -> tuple[Array, Columns]:
+    """Which spans lose a callee, and by bin the classes of the time that no other one explains."""
+    parent, op = column(analysed.run["spans"], "parent"), span_ops(analysed)
+    mixed = np.zeros(len(keep), bool)
+    mixed[parent[~keep & (parent != NONE)]] = True
+    intervals = _span_intervals(analysed, spans, np.where(keep & ~mixed, _EXACT, op))
+    has_merged = np.bincount(spans["track"][~keep & (op != NONE)], minlength=len(analysed.tracks))
+    tracks = np.flatnonzero(has_merged)
+    row = np.where(has_merged > 0, np.cumsum(has_merged > 0) - 1, NONE)[intervals["track"]]
+    times = _time_by_class(intervals, row, len(tracks), edges)
+    rest = np.diff(edges) - times.pop(_EXACT, 0)
+    room = np.maximum(np.maximum(rest, sum(times.values())), 1)
+    shares = np.zeros((len(tracks), len(edges) - 1, len(times)), np.uint8)
+    for position, time in enumerate(times.values()):
+        shares[:, :, position] = np.rint(_WHOLE_SHARE * time / room)
+    rows, bins, classes = np.nonzero(shares)
+    return mixed, {
+        "track": tracks[rows],
+        "bin": bins,
+        "op": np.array(list(times), np.int8)[classes],
+        "share": shares[rows, bins, classes],
+    }
