@@ -39,7 +39,7 @@ def summarise(analysed: Analysed) -> dict[str, Any]:
         "samples": int(samples) if samples is not None and samples.is_integer() else samples,
         "synthetic": run.synthetic,
         "revision": revision_of(run),
-        "size": None if analysed.has_openmp else size_of(analysed),
+        "size": size_of(analysed),
         "labels": other_labels(run),
         **parallel.figures(analysed),
         "team_sizes": _team_sizes(analysed),

@@ -4,9 +4,12 @@ from reportgen.analysis.findings.finding import Rule
 from reportgen.analysis.findings.mpi.imbalance import load_imbalance
 from reportgen.analysis.findings.mpi.serial_io import serial_io
 from reportgen.analysis.findings.mpi.traffic import small_messages
+from reportgen.analysis.findings.mpi.waiting import costly_collectives, late_partner
 
 RULES: dict[str, Rule] = {
     "load imbalance across ranks": load_imbalance,
+    "late senders and receivers": late_partner,
+    "costly collectives": costly_collectives,
     "many small messages": small_messages,
     "serial I/O": serial_io,
 }
