@@ -128,7 +128,7 @@ class _Builder:
         caption = (
             _scope(self._analysed, aggregate) + " A total includes callees, so the bars overlap."
         )
-        if unknown := np.count_nonzero(np.isnan(self._values["total"][1][aggregate])):
+        if unknown := int(np.isnan(self._values["total"][1][aggregate]).sum()):
             caption += f" The {aggregate} of {counted(unknown, 'region')} was not recorded."
         return CategoryChart("bars", self._metric.unit, labels, values, colours, caption.strip())
 

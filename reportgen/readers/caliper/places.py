@@ -63,7 +63,8 @@ class Stacks:
         for depth, level in enumerate(path, 1):
             in_loop = True if level[0] == "loop" else in_loop
             place = (file, line) if line and depth == len(path) else (None, None)
-            frames.append(self._builder.frame(self._functions[level], *place, in_loop=in_loop))
+            function = self._functions[level]
+            frames.append(self._builder.frame(function, place[0], place[1], in_loop=in_loop))
         return self._builder.stack(frames)
 
 

@@ -52,7 +52,7 @@ def _size(field: bytes) -> int | None:
 
 
 def anchor_bytes(member: memoryview) -> bytes:
-    if member[:2] != b"\x1f\x8b":
+    if bytes(member[:2]) != b"\x1f\x8b":
         return bytes(member)
     return _inflated(member, _LARGEST_ANCHOR)
 
@@ -72,7 +72,7 @@ def stored_rows(
     paths, locations = shape
     if index[: len(_INDEX)] != _INDEX:
         raise ValueError("its index has no Cube header")
-    order = "<" if index[11:15] == b"\1\0\0\0" else ">"
+    order = "<" if bytes(index[11:15]) == b"\1\0\0\0" else ">"
     if index[17] == _DENSE:
         positions = np.arange(paths)
     else:

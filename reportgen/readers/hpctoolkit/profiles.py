@@ -75,7 +75,7 @@ def own_values(
         database.array(values_at, count, _VALUE),
         database.array(index_at, indexed, _INDEX),
     )
-    lengths = np.diff(index["start"].astype(np.int64), append=count)
+    lengths: Array = np.diff(index["start"].astype(np.int64), append=count)
     if (lengths < 0).any() or (lengths > count).any() or lengths.sum() != count:
         raise ValueError("its index does not fit its values")
     rows = np.repeat(contexts.rows_of(index["context"]), lengths)
