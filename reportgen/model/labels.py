@@ -15,3 +15,8 @@ def parse_size(text: str) -> int | None:
 def is_from_table(run: Run) -> bool:
     """Whether the run is only some rows of a table, with a time or a few."""
     return TABLE_ROWS in run["facts"]["key"].to_pylist()
+
+
+def is_bare_time(run: Run) -> bool:
+    """Whether such a run has neither regions nor ranks."""
+    return is_from_table(run) and not len(run["profile"])

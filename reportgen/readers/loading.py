@@ -127,8 +127,8 @@ class Loader:
             self._refuse(source.label, error, tolerated=not (file.named or self.strict))
             return False
         self._read.add(real_path)
-        location = None if file.is_stream else Path(os.path.abspath(file.path))  # noqa: PTH100
-        paths = tuple(source.companions)
+        location = None if file.is_stream else _absolute(file.path)
+        paths = tuple(map(_absolute, source.companions))
         self._shards += [Shard(replace(run, paths=paths), location, part) for part, run in runs]
         return True
 
@@ -174,6 +174,11 @@ class Loader:
             )
             renamed.append(replace(shard, run=run))
         return renamed
+
+
+def _absolute(path: Path) -> Path:
+    """Links are not followed: a run is named after the place where the user keeps it."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
 
 
 def _joined(group: Sequence[Shard], name: str) -> Run:

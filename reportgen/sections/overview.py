@@ -87,8 +87,14 @@ def overview_section(runs: Sequence[RunReport], anchors: Sequence[str | None]) -
     blocks: list[Block] = [Table("runs", "", columns, rows, shown, len(rows) > shown, note)]
     if 0 < len(cards) <= _MOST_CARDS:
         blocks.append(RunCards(cards))
-    if notes := [run.tables["diagnostics"] for run, anchor in pairs if not anchor]:
-        diagnostics = pd.concat([rows for rows in notes if len(rows)] or notes[:1])
-        blocks += [diagnostics_block(diagnostics)] if len(diagnostics) else []
     guide = "One row for each run." + (" A run's name leads to its own report." if cards else "")
     return Section("summary", "Overview", guide, blocks)
+
+
+def unpaged_diagnostics(runs: Sequence[RunReport]) -> list[Section]:
+    """A section for the diagnostics of the runs without a page, if there are such runs."""
+    tables = [run.tables["diagnostics"] for run in runs if not has_page(run, runs)]
+    if not tables:
+        return []
+    rows = pd.concat([rows for rows in tables if len(rows)] or tables[:1], ignore_index=True)
+    return [Section("diagnostics", "Diagnostics", "", [diagnostics_block(rows)])]

@@ -10,7 +10,7 @@ import numpy as np
 from reportgen.analysis.identity import other_labels, revision_of, size_of
 from reportgen.analysis.report import RunReport
 from reportgen.analysis.scaling.workers import WorkerTimes, worker_times
-from reportgen.model.labels import REPETITION
+from reportgen.model.labels import REPETITION, is_from_table
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS
 from reportgen.units import counted, natural_order
 
@@ -34,7 +34,7 @@ class Member:
     def functions(self) -> list[str]:
         """The costliest first. The runtimes' are left out, unless little else is known."""
         analysed = self.report._details.analysed
-        if analysed.primary is None:
+        if is_from_table(analysed.run) or analysed.primary is None:
             return []
         about = analysed.functions.loc[analysed.by_function[analysed.primary].index]
         own = about[~about["op"].isin(MPI_OPS | OPENMP_OPS)]
@@ -152,6 +152,10 @@ def _groups(members: list[Member], by_program: bool) -> list[list[Member]]:
 def _alike(group: list[Member], member: Member, by_program: bool) -> bool:
     if group[0].report.format != member.report.format:
         return False
+    if by_program and is_from_table(run := member.report._details.analysed.run):
+        # Tables know no program. One that has several sizes is a study of its own.
+        own = [m for m in group if m.report._details.analysed.run.paths == run.paths]
+        return bool(own) or not _has_sizes(group)
     return not by_program or _same_program(group[-1].functions, member.functions)
 
 

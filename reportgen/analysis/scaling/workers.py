@@ -12,6 +12,7 @@ import pandas as pd
 from reportgen.analysis.hotspots import AGGREGATES
 from reportgen.analysis.report import RunReport
 from reportgen.model.columns import Array, column
+from reportgen.model.labels import is_bare_time
 from reportgen.model.operations import OPENMP_OPS, Op
 from reportgen.model.schema import NONE, Stated
 
@@ -41,6 +42,8 @@ class WorkerTimes:
 
 def worker_times(report: RunReport, size: int) -> WorkerTimes:
     analysed = report._details.analysed
+    if is_bare_time(analysed.run):
+        return _nothing()
     metric, factor = analysed.primary, analysed.seconds_per_unit
     if metric is None or factor is None:
         return _stated_times(report, size)
