@@ -1,7 +1,7 @@
 """The anchor file, and the files that it stands for."""
 
+import os
 from dataclasses import dataclass
-from pathlib import Path
 
 from reportgen.readers.otf2.framing import BYTE_ORDERS, ByteOrder, DamageError
 from reportgen.readers.source import Source
@@ -13,7 +13,8 @@ _SION, _ZLIB = 2, 2
 
 @dataclass(frozen=True)
 class Archive:
-    folder: Path
+    # Text, since making a Path takes longer than reading a small file.
+    folder: str
     name: str
     order: ByteOrder
     version: str
@@ -25,13 +26,14 @@ class Archive:
 
     def size(self, name: str) -> int:
         try:
-            return (self.folder / name).stat().st_size
+            return os.stat(f"{self.folder}/{name}").st_size  # noqa: PTH116
         except OSError:
             return 0
 
     def content(self, name: str) -> bytes:
         try:
-            return (self.folder / name).read_bytes()
+            with open(f"{self.folder}/{name}", "rb", buffering=0) as file:  # noqa: PTH123
+                return file.read()
         except FileNotFoundError as error:
             raise DamageError("is missing") from error
         except OSError as error:
@@ -61,7 +63,7 @@ def open_archive(source: Source) -> Archive:
         raise source.error("the archive uses OTF2's own compression, which is not read")
     machine, creator, description = (text.decode(errors="replace") for text in texts[:3])
     version = ".".join(map(str, anchor[9:12]))
-    folder, name = source.path.parent, source.path.stem
+    folder, name = str(source.path.parent), source.path.stem
     return Archive(
         folder, name, order, version, sizes[12], sizes[20], machine, creator, description
     )

@@ -29,7 +29,9 @@ def _records(events: Events, definitions: Definitions, regions: Regions) -> Rows
         parts.append(events[kind].having(region=region, opens=kind == Event.CONTEXT_ENTER))
     records = in_order(parts)
     records = Rows({name: records[name] for name in _COLUMNS})
-    return records.having(region=look_up(records["region"], regions.number), resumed=False)
+    return records.having(
+        region=look_up(records["region"], regions.number, np.int32), resumed=False
+    )
 
 
 def _tangled_locations(calls: Brackets) -> Array:
@@ -90,15 +92,17 @@ def spans_of(calls: Brackets, events: Events, layout: Layout, regions: Regions) 
     """A row for each call, whose `end` and `bytes` may still be changed."""
     spans = calls.records.take(calls.opener)
     location = spans["location"]
-    variant = spans["region"] * 4 + spans["resumed"] * 2 + layout.is_stream.take(location)
+    variant = spans["region"] * 4 + spans["resumed"] * np.int32(2) + layout.is_stream.take(location)
+
+    def frame(key: int) -> int:
+        return regions.frame(key // 4, resumed=bool(key & 2), on_device=bool(key & 1))
+
     return Rows(
         spans.columns
         | {
             "track": layout.track.take(location),
             "end": calls.ends(events.locations["last"]),
-            "frame": look_up(
-                variant, lambda v: regions.frame(v // 4, resumed=bool(v & 2), on_device=bool(v & 1))
-            ),
+            "frame": look_up(variant, frame, np.int32),
             "parent": calls.parent,
             "bytes": np.full(len(spans), UNDEFINED, np.int64),
             "unfinished": calls.closer == NONE,

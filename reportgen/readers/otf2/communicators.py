@@ -85,7 +85,7 @@ class Communicators:
 
     def resolve(self, ident: Array, rank: Array, peer: Array) -> tuple[Array, Array]:
         """The model's communicators and the peers' world ranks; NONE where there are none."""
-        codes, pairs = pd.factorize((ident.clip(NONE, 2**32) << 30) + rank + 1)
+        codes, pairs = pd.factorize((ident.clip(NONE, 2**32) << 30) + rank + 1, size_hint=1024)
         views = [self._view(pair >> 30, (pair & (1 << 30) - 1) - 1) for pair in pairs.tolist()]
         row, start, length = (v.take(codes) for v in np.array(views, np.int64).reshape(-1, 3).T)
         entry = np.where((peer >= 0) & (peer < length), start + peer, NONE)

@@ -15,7 +15,13 @@ from reportgen.readers.otf2.archive import Archive
 from reportgen.readers.otf2.definitions import Clock
 from reportgen.readers.otf2.events import Events, Rows, in_order
 from reportgen.readers.otf2.fields import PADDING, Buffer
-from reportgen.readers.otf2.framing import ESCAPE, TIMESTAMP_BYTES, DamageError, event_bounds
+from reportgen.readers.otf2.framing import (
+    ESCAPE,
+    TIMESTAMP_BYTES,
+    DamageError,
+    event_starts,
+    event_stretches,
+)
 from reportgen.readers.otf2.local import LocalDefinitions, Translator
 from reportgen.readers.otf2.records import LAYOUTS, MAPPED_FIELDS, SHORT_EVENTS, Event
 
@@ -75,14 +81,17 @@ def decode(archive: Archive, clock: Clock, files: list[EventFile]) -> Events:
     found = {}
     for kind, part in group_slices(kinds.take(by_kind)):
         if kind in LAYOUTS:
-            position = by_kind[part].copy()
-            columns = {"position": position, "location": location.take(position)}
+            position = by_kind[part]
+            columns = {"position": position.astype(np.int32), "location": location.take(position)}
             columns["time"] = times.take(stamp.take(position))
             if kind == Event.ENTER:
                 columns["opens"] = ~is_leave.take(position)
             rows = found[Event(kind)] = _fields(buffer, Event(kind), record.take(position), columns)
             for name in MAPPED_FIELDS.keys() & rows.columns.keys():
                 rows.columns[name] = translators[MAPPED_FIELDS[name]](rows["location"], rows[name])
+    if Event.ENTER in found:
+        calls = found[Event.ENTER].columns
+        calls["region"] = calls["region"].astype(np.int32)
     locations = Rows({"count": counts, "first": first, "last": last, "is_cut": is_cut})
     return Events(found, locations, repairs)
 
@@ -91,28 +100,30 @@ def _find_events(
     archive: Archive, files: list[EventFile], repairs: list[str]
 ) -> tuple[Buffer, Array, Array, Array]:
     """The files' bytes, where events start in them, how many each file has, and which are cut."""
-    contents, starts = [], [np.empty(0, np.int64)]
-    counts, is_cut = np.zeros(len(files), np.int64), np.zeros(len(files), bool)
-    offset = 0
+    contents, offsets = [], [0]
+    begins: list[int] = []
+    ends: list[int] = []
+    is_cut = np.zeros(len(files), bool)
     for number, file in enumerate(files):
-        data, count = b"", 0
+        data, before = b"", len(ends)
         try:
             data = archive.content(file.name)
-            for bounds in event_bounds(data, archive.event_chunk_size, archive.order):
-                if not count and data[bounds[0]] != Event.TIMESTAMP:
-                    raise DamageError(f"is damaged at byte {bounds[0]}")
-                starts.append(bounds + offset)
-                count += len(bounds)
+            for edges in event_stretches(data, archive.event_chunk_size, archive.order):
+                if len(ends) == before and data[edges[0]] != Event.TIMESTAMP:
+                    raise DamageError(f"is damaged at byte {edges[0]}")
+                shifted = [edge + offsets[-1] for edge in edges]
+                begins += shifted[:-1]
+                ends += shifted[1:]
         except DamageError as error:
             if data or file.is_expected:
                 is_cut[number] = True
-                lost = "the events after that" if count else "its events"
+                lost = "the events after that" if len(ends) > before else "its events"
                 repairs.append(f"{file.name} {error}, so the report lacks {lost}.")
         contents.append(data)
-        counts[number] = count
-        offset += len(data)
+        offsets.append(offsets[-1] + len(data))
     buffer = Buffer(b"".join([*contents, PADDING]), archive.order)
-    return buffer, np.concatenate(starts), counts, is_cut
+    starts = event_starts(buffer.bytes, np.array(begins, np.int64), np.array(ends, np.int64))
+    return buffer, starts, np.diff(np.searchsorted(starts, offsets)), is_cut
 
 
 def _nanoseconds(ticks: Array, ticks_per_s: int) -> Array:

@@ -25,18 +25,21 @@ class Record:
         self._position += 1
         return self._payload[self._position - 1] if self._position <= len(self._payload) else -1
 
-    def whole(self, size: int = 8) -> int:
+    def timestamp(self) -> int:
         start = self._position
-        self._position += size
-        if self._position > len(self._payload):
-            raise ValueError("a field runs past the end of its record")
-        return int.from_bytes(self._payload[start : self._position], self._order, signed=size == 8)
+        self._position += 8
+        return int.from_bytes(self._payload[start : self._position], self._order, signed=True)
 
     def number(self) -> int:
-        size = self.byte()
-        if 8 < size < ESCAPE:
-            raise ValueError("an integer has more than eight bytes")
-        return self.whole(size) if 0 <= size <= 8 else UNDEFINED
+        payload, start = self._payload, self._position + 1
+        size = payload[start - 1] if start <= len(payload) else ESCAPE
+        if size == ESCAPE:
+            self._position = start
+            return UNDEFINED
+        end = self._position = start + size
+        if size > 8 or end > len(payload):
+            raise ValueError("an integer has an impossible length")
+        return int.from_bytes(payload[start:end], self._order, signed=size == 8)
 
     def numbers(self, count: int) -> list[int]:
         if count > len(self._payload) - self._position:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Literal
 
 import numpy as np
@@ -16,8 +17,8 @@ ESCAPE = 0xFF
 TIMESTAMP_BYTES = 9
 _HEADER_BYTES = 18
 _END_OF_CHUNK, _END_OF_FILE = 0, 2
-# The matches of one step stay in the processor's cache.
-_WINDOW_BYTES = 1 << 16
+# A match costs more than the bytes in it, so one takes many events, and numpy parts them.
+_EVENTS_PER_MATCH = 32
 
 
 class DamageError(Exception):
@@ -31,12 +32,18 @@ def _counted(lengths: range) -> bytes:
 
 _SHORT = b"".join(b"\\x%02x" % kind for kind in SHORT_EVENTS)
 _SIZED = bytes(k for k in (Event.ATTRIBUTES, *range(10, 128)) if k not in SHORT_EVENTS)
-# An event with the timestamp before it. Anything else takes the rest and gives an empty match.
-_EVENT = re.compile(
-    rb"((?:\x05.{8}+|)(?:[%s](?:%s|\xff)|[%s](?:%s)))|.+"
-    % (_SHORT, _counted(range(9)), re.escape(_SIZED), _counted(range(ESCAPE))),
-    re.DOTALL,
+_EVENT = rb"(?:\x05.{8}+|)(?:[%s](?:%s|\xff)|[%s](?:%s))" % (
+    _SHORT,
+    _counted(range(9)),
+    re.escape(_SIZED),
+    _counted(range(ESCAPE)),
 )
+# Events, each with the timestamp before it. Anything else takes the rest, as an empty match.
+_EVENTS = re.compile(rb"((?:%s){1,%d})|.+" % (_EVENT, _EVENTS_PER_MATCH), re.DOTALL)
+# A record's size by its first two bytes. One of 255 bytes or more is the last of its stretch.
+_RECORD_SIZE = np.tile(np.arange(2, 258), (256, 1))
+_RECORD_SIZE[:, ESCAPE] = 1 << 30
+_RECORD_SIZE[SHORT_EVENTS, ESCAPE] = 2
 
 
 def _chunks(data: bytes, size: int, order: ByteOrder) -> Iterator[tuple[int, int]]:
@@ -88,17 +95,16 @@ def definition_records(
             return
 
 
-def event_bounds(data: bytes, chunk_size: int, order: ByteOrder) -> Iterator[Array]:
-    """Where each event starts, with its timestamp if it has one; some events at a time."""
+def event_stretches(data: bytes, chunk_size: int, order: ByteOrder) -> Iterator[list[int]]:
+    """The edges of stretches of whole events that follow one another."""
     for position, chunk_end in _chunks(data, chunk_size, order):
         while position < chunk_end:
-            found = _EVENT.findall(data, position, min(position + _WINDOW_BYTES, chunk_end))
-            if count := len(found) - (not found[-1]):
-                lengths = np.fromiter(map(len, found), np.int64, count)
-                ends = lengths.cumsum() + position
-                yield ends - lengths
-                position = int(ends[-1])
-                continue
+            found = filter(None, _EVENTS.findall(data, position, chunk_end))
+            edges = list(accumulate(map(len, found), initial=position))
+            if len(edges) > 1:
+                yield edges
+            if (position := edges[-1]) == chunk_end:
+                break
             if data[position] in (_END_OF_CHUNK, _END_OF_FILE):
                 if _is_last(data, position, chunk_end):
                     return
@@ -108,5 +114,17 @@ def event_bounds(data: bytes, chunk_size: int, order: ByteOrder) -> Iterator[Arr
             if record >= chunk_end or data[record] not in _SIZED:
                 raise _broken(data, position, chunk_end)
             _, end = _payload(data, record, chunk_end, order)
-            yield np.array([position])
+            yield [position, end]
             position = end
+
+
+def event_starts(data: Array, position: Array, end: Array) -> Array:
+    """Where each event of these stretches starts, with its timestamp if it has one."""
+    starts = np.empty((_EVENTS_PER_MATCH, len(position)), np.int64)
+    for step in starts:
+        step[:] = position
+        record = position + (data.take(position) == Event.TIMESTAMP) * TIMESTAMP_BYTES
+        head = data.take(record).astype(np.intp) << 8 | data.take(record + 1)
+        position = np.minimum(record + _RECORD_SIZE.take(head), end)
+    result: Array = starts.T[(starts < end).T]
+    return result

@@ -50,6 +50,7 @@ class Layout:
         self._pids: dict[int, int] = {}
         self._mains: dict[int, int] = {}
         self._sockets: dict[int, int] = {}
+        self._socket_of = Memo(self._socket)
         self._hosts = Memo(self._host)
         self._processes = Memo(self._process)
         mains = set(self.world)
@@ -79,9 +80,13 @@ class Layout:
         for number in np.flatnonzero(is_used).tolist():
             self.track[number] = self._track(number)
         self._builder.world_size = len(self.world) or None
-        placed = {track: self._socket(owner) for owner, track in self._processes.items()}
+        placed = {
+            track: self._socket_of[self._group(owner).node]
+            for owner, track in self._processes.items()
+        }
         rows = [(track, socket, None) for track, socket in placed.items() if socket is not None]
-        self._builder.set_rows("placements", rows)
+        if rows:
+            self._builder.set_rows("placements", rows)
 
     def _group(self, ident: int) -> LocationGroup:
         return self._definitions.location_groups.get(ident, _NO_GROUP)
@@ -107,8 +112,8 @@ class Layout:
                 return ident
         return None
 
-    def _socket(self, owner: int) -> int | None:
-        socket = self._above(self._group(owner).node, _SOCKET, "socket")
+    def _socket(self, node: int) -> int | None:
+        socket = self._above(node, _SOCKET, "socket")
         return None if socket is None else self._sockets.setdefault(socket, len(self._sockets))
 
     def _host(self, node: int) -> int:

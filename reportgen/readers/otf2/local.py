@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -28,18 +29,22 @@ class LocalDefinitions:
     # What to add to the clock, by the time at which that was measured.
     offsets: dict[int, int] = field(default_factory=dict)
 
+    @np.errstate(invalid="ignore")
     def correct(self, ticks: Array) -> None:
         """Add the offset, on the line through the two nearest measurements."""
         if not self.offsets:
             return
-        at, offset = np.array(sorted(self.offsets.items()), np.int64).T
-        if len(at) == 1:
-            ticks += offset[0]
+        points = sorted(self.offsets.items())
+        if len(points) == 1:
+            ticks += points[0][1]
             return
-        slope = (offset[1:] - offset[:-1]) / (at[1:] - at[:-1])
-        part = np.searchsorted(at[1:-1], ticks) if len(at) > 2 else 0
-        drift = np.rint((ticks - at[part]) * slope[part])
-        ticks += offset[part] + drift.clip(-(2.0**62), 2.0**62).astype(np.int64)
+        parts = [ticks]
+        if len(points) > 2:
+            parts = np.split(ticks, np.searchsorted(ticks, [at for at, _ in points[1:-1]]))
+        for part, ((start, first), (end, last)) in zip(parts, pairwise(points), strict=True):
+            # No real clock drifts by more than it runs.
+            slope = min(max((last - first) / (end - start), -1), 1)
+            part += np.rint((part - start) * slope).astype(np.int64) + first
 
 
 # Most ranks have the same tables.
@@ -67,7 +72,7 @@ def read_local_definitions(archive: Archive, name: str) -> LocalDefinitions:
                 found.mappings[mapping.kind] = mapping
             elif kind == _CLOCK_OFFSET:
                 record = Record(payload, archive.order)
-                found.offsets.update([(record.whole(), record.number())])
+                found.offsets.update([(record.timestamp(), record.number())])
         except ValueError as error:
             raise DamageError(f"is damaged at byte {position}") from error
     return found

@@ -26,9 +26,9 @@ class Brackets:
 
     def around(self, rows: Rows) -> Array:
         """The innermost interval that is open at each of these events, or NONE."""
+        if not (len(self.records) and len(rows)):
+            return np.full(len(rows), NONE, np.int32)
         before = np.searchsorted(self.records["position"], rows["position"], "right") - 1
-        if not len(self.records):
-            return before
         is_own = (before >= 0) & (self.records["location"].take(before) == rows["location"])
         return np.where(is_own, self.current.take(before), NONE)
 
@@ -43,8 +43,9 @@ class Brackets:
 def _depths(location: Array, opens: Array) -> tuple[Array, Array]:
     """The depth after each record, and the records that would take it below zero."""
     step = opens.astype(np.int32) * 2 - 1
-    firsts = np.flatnonzero(np.diff(location, prepend=NONE))
-    step[firsts[1:]] -= np.add.reduceat(step, firsts)[:-1] if len(firsts) else 0
+    firsts = np.flatnonzero(location[1:] != location[:-1]) + 1
+    if len(firsts):
+        step[firsts] -= np.add.reduceat(step, np.append(0, firsts), dtype=np.int32)[:-1]
     depth = step.cumsum(dtype=np.int32)
     strays = [np.empty(0, np.int64)]
     for key in np.unique(location[depth < 0]):

@@ -92,8 +92,8 @@ def _store_spans(builder: RunBuilder, spans: Rows) -> Array:
         track=spans["track"],
         start=spans["time"],
         duration=spans["end"] - spans["time"],
-        frame=spans["frame"].astype(np.int32),
-        parent=spans["parent"].astype(np.int32),
+        frame=spans["frame"],
+        parent=spans["parent"],
         bytes=known(spans["bytes"]),
         unfinished=spans["unfinished"],
     )

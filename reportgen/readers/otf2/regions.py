@@ -24,10 +24,15 @@ _OP_BY_ROLE = {
 }
 
 
-def look_up(ids: Array, value_of: Callable[[int], int]) -> Array:
+def look_up(ids: Array, value_of: Callable[[int], int], dtype: type = np.int64) -> Array:
     """A function's value for each id, computed once for each distinct one."""
-    codes, distinct = pd.factorize(ids)
-    result: Array = np.array([value_of(ident) for ident in distinct.tolist()], np.int64).take(codes)
+    if len(ids) and ids.min() >= 0 and ids.max() < len(ids):
+        table: Array = np.zeros(ids.max() + 1, dtype)
+        table[ids] = 1
+        table[table != 0] = [value_of(ident) for ident in np.flatnonzero(table).tolist()]
+        return table.take(ids)
+    codes, distinct = pd.factorize(ids, size_hint=1024)
+    result: Array = np.array([value_of(ident) for ident in distinct.tolist()], dtype).take(codes)
     return result
 
 
