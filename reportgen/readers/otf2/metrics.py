@@ -37,7 +37,8 @@ def base_unit(unit: str) -> tuple[str, float]:
         return "bytes" + size[2][:2], _BYTES[size[1].lower()]
     for prefix, factor in _PREFIXES.items():
         name = unit.removeprefix(prefix).lower()
-        if base := _BASE_UNITS.get(name) or _BASE_UNITS.get(name.removesuffix("s")):
+        base = _BASE_UNITS.get(name) or _BASE_UNITS.get(name.removesuffix("s"))
+        if base and unit.startswith(prefix):
             return base, factor
     return ("" if unit == "#" else unit), 1.0
 
