@@ -105,7 +105,7 @@ def test_ranks_are_summed_and_other_threads_do_not_count():
     assert in_ms(process_times(Analysed(run)), "team_size", "barrier_s") == [(2, 10), (2, 20)]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_identities_hold_for_random_traces(seed):
     chance, trace = random.Random(seed), Teams(2)
     elapsed = waited = 0

@@ -82,11 +82,18 @@ def test_gains_of_hybrid_runs_are_wall_clock(first, second, gains):
     assert gains_ms(trace.run()) == gains
 
 
-@pytest.mark.parametrize(("work", "gains"), [(0.01, {"fine_grained_regions": 6}), (0.04, {})])
-def test_many_short_regions(work, gains):
+@pytest.mark.parametrize(
+    ("length", "work", "gains"),
+    [
+        (0.04, 0.01, {"fine_grained_regions": 6}),
+        (0.2, 0.1, {"fine_grained_regions": 20}),
+        (0.04, 0.04, {}),
+    ],
+)
+def test_many_short_regions(length, work, gains):
     trace = Teams(0)
     for number in range(200):
-        start, end = number * 0.04, (number + 1) * 0.04
+        start, end = number * length, (number + 1) * length
         trace.parallel(0, REGION, start, end, [(end - work, end)] * 2)
         for thread in range(2):
             trace.call(0, REGION, end - work, end, thread)

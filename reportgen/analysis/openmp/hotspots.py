@@ -25,7 +25,7 @@ def _loop_shares(analysed: Analysed, cells: pd.DataFrame) -> Array:
     if metric is None or metric not in in_loops(analysed):
         return np.full(len(cells), np.nan)
     rows = in_loops(analysed)[metric].merge(analysed.tree.values[metric], on=keys)
-    share = (rows.set_index(keys).eval("in_loop / self")).rename("share")
+    share = rows.assign(share=rows["in_loop"] / rows["self"]).set_index(keys)["share"]
     return cells.join(share, keys)["share"].fillna(0).to_numpy()
 
 

@@ -129,8 +129,8 @@ def _barriers(
     point = start - (start == end)
     member = containing(team["start"].to_numpy(), team["join"].to_numpy(), point)
     found = pd.DataFrame({"member": member, "until": end, "function": tree.function[node[rows]]})
-    found = found[(member != NONE) & (containing(*nested, point) == NONE)]
-    return found.assign(position=found.groupby("member").cumcount())
+    own: pd.DataFrame = found[(member != NONE) & (containing(*nested, point) == NONE)]
+    return own.assign(position=own.groupby("member").cumcount())
 
 
 def cut_at_barriers(

@@ -110,8 +110,8 @@ def from_profile(analysed: Analysed) -> Accounts:
     inside = rows[rows["region"] != NONE]
     is_barrier = topmost(analysed.tree.parent, nodes_of(analysed, Construct.BARRIER))
     inside = inside.assign(passes=inside["calls"] * is_barrier[inside["node"]])
-    lengths = inside.groupby(["process", "region", "segment"], as_index=False)[["self_s", "passes"]]
-    lengths = lengths.sum().join(instances, ["process", "region"], how="inner")
+    groups = inside.groupby(["process", "region", "segment"], as_index=False)[["self_s", "passes"]]
+    lengths = groups.sum().join(instances, ["process", "region"], how="inner")
     siblings = lengths.groupby(["process", "region"])["self_s"]
     share = (lengths["self_s"] / siblings.transform("sum")).fillna(1 / siblings.transform("size"))
     lengths["elapsed_s"] *= share

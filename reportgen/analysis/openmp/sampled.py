@@ -58,6 +58,7 @@ def _rows(analysed: Analysed, metric: Metric) -> pd.DataFrame:
     samples, tree = analysed.run["samples"], analysed.tree
     scale = analysed.seconds_per_unit or 0.0
     chosen = analysed.sample_rows(metric)
+    rows: pd.DataFrame
     if chosen.any() and recorded(samples, "time")[chosen].all():
         rows = samples.select(["track", "time", "stack", "weight"]).to_pandas()[chosen]
         rows = rows.sort_values("time", kind="stable", ignore_index=True).astype({"time": np.int64})
@@ -88,7 +89,7 @@ def _stretches(rows: pd.DataFrame) -> tuple["pd.Series[float]", "pd.Series[float
     reach = float(rows["time"].max() - rows["time"].min() + rows["self_s"].max() * NS_PER_S + 1)
     end = rows["time"] + pd.factorize(rows["process"])[0] * reach
     start = np.fmax(end - rows["self_s"] * NS_PER_S, end.groupby(rows["track"]).shift())
-    return start, end
+    return pd.Series(start), end
 
 
 def _elapsed(rows: pd.DataFrame) -> "pd.Series[float]":

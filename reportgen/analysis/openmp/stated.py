@@ -41,7 +41,7 @@ def from_sums(analysed: Analysed) -> Accounts | None:
     )
     return Accounts(
         "sums",
-        pd.DataFrame({"name": ["All parallel regions"], "level": 0}),
+        pd.DataFrame({"name": ["[all parallel regions]"], "level": 0}),
         pd.DataFrame({"region": [0], "name": None}),
         lengths,
         lengths,

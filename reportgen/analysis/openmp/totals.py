@@ -82,9 +82,7 @@ def process_times(analysed: Analysed) -> pd.DataFrame:
     divided by its size. A nested region is effective time of the one around it.
     """
     if not (found := accounts(analysed)):
-        return pd.DataFrame(
-            columns=_COLUMNS, index=pd.Index([], np.int64, name="process"), dtype=float
-        )
+        return pd.DataFrame(np.empty((0, len(_COLUMNS))), columns=_COLUMNS).rename_axis("process")
     rows = segment_sums(analysed)
     sums = rows[rows["level"] == 0].groupby("process").sum(min_count=1)
     # A rank without regions lost nothing in them, if the others' losses were recorded.

@@ -19,7 +19,7 @@ from reportgen.model.builder import Interner
 from reportgen.model.columns import Array, column, follow
 from reportgen.model.constructs import Construct
 from reportgen.model.intervals import union
-from reportgen.model.nesting import bounds, span_at
+from reportgen.model.nesting import bounds
 from reportgen.model.schema import NONE, NS_PER_S
 
 Intervals = tuple[Array, Array]
@@ -89,6 +89,16 @@ def _main_lives(analysed: Analysed, axis: Axis, members: pd.DataFrame) -> pd.Dat
     return lives[lives["last"] != NONE].sort_values("track")
 
 
+def _innermost(start: Array, end: Array, parent: Array, points: Array) -> Array:
+    """The span that owns each point of the axis, or NONE."""
+    found = (np.searchsorted(start, points, "right") - 1).astype(np.int32)
+    active = np.flatnonzero(found != NONE)
+    while len(active := active[end[found[active]] <= points[active]]):
+        found[active] = parent[found[active]]
+        active = active[found[active] != NONE]
+    return found
+
+
 class _Pieces:
     """The threads' time, cut wherever anything starts or ends."""
 
@@ -97,12 +107,13 @@ class _Pieces:
         track = column(spans, "track")
         waits = _critical_waits(analysed, axis)
         self.estimates_locks = len(waits[0]) > 0
-        cuts = np.concatenate([*(axis.at(track, t) for t in bounds(spans)), *waits, *edges])
+        first, last = (axis.at(track, times) for times in bounds(spans))
+        cuts = np.concatenate([first, last, *waits, *edges])
         cuts.sort()
         is_long = cuts[1:] > cuts[:-1]
         self.start, self.end = cuts[:-1][is_long], cuts[1:][is_long]
-        self.track, time = np.divmod(self.start, axis.length)
-        span = span_at(spans, self.track, time + (axis.first + 0.5))
+        self.track = (self.start // axis.length).astype(np.int32)
+        span = _innermost(first, last, column(spans, "parent"), self.start)
         node = follow(column(spans, "stack"), analysed.tree.node_of_stack)
         self.node = follow(span, node)
         self.kind = follow(span, _span_kinds(analysed, node), Kind.WORK)
@@ -187,7 +198,7 @@ def from_trace(analysed: Analysed) -> Accounts:
     shift = (process[pieces.track[work]] - pieces.track[work]) * axis.length
     sizes = np.bincount(members["instance"])
     each = {"process": process[column(analysed.run["regions"], "track")], "region": region}
-    instances = pd.DataFrame(each | {"size": sizes}).groupby(list(each), as_index=False)["size"]
+    instances = pd.DataFrame(each | {"size": sizes}).groupby(list(each), as_index=False)
     all_cells = summed_cells(analysed, cells)
     notes = {
         _CONTENT_NOTE: regions["name"].str.match("OpenMP [Pp]arallel").any(),
@@ -201,7 +212,7 @@ def from_trace(analysed: Analysed) -> Accounts:
             [(owner, segment_name(analysed, *barrier)) for owner, *barrier in numbers],
             columns=["region", "name"],
         ),
-        instances.agg(count="size", team_size="max"),
+        instances.agg(count=("size", "size"), team_size=("size", "max")),
         pd.concat(lengths, ignore_index=True),
         all_cells,
         times.sort_index(),

@@ -1,13 +1,16 @@
 """The tables of regions and segments. What was not recorded gets no column."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from reportgen.analysis.openmp.kinds import LOSSES, Kind
+from reportgen.model.constructs import source_lines
 from reportgen.sections.blocks import Column, Table
 
 LABELS = {
     Kind.IMBALANCE: "Imbalance",
-    Kind.LOCK: "Lock contention",
+    Kind.LOCK: "Lock wait",
     Kind.UNNAMED_SPIN: "Unnamed spinning",
     Kind.CREATION: "Creation",
     Kind.SCHEDULING: "Scheduling",
@@ -66,23 +69,30 @@ def _tables(
     if len(names) + len(main) + len(losses) <= _MOST_COLUMNS:
         return [Table(key, title, [*names, *main, *losses], rows, 12, note=note)]
     tables = [Table(key, title, [names[0], *main], rows, 12, note=note)]
-    losses = [c for c in _LOSS.values() if rows[c.key].notna().any()]
-    return [
-        *tables,
-        Table(f"{key}-losses", f"{title}: losses by cause", [*names, *losses], rows, 12),
-    ]
+    others = [c for c in losses if rows[c.key].sum() > 0]
+    if absent := [c.label.lower() for c in losses if c not in others]:
+        tables[0] = replace(tables[0], note=f"{note} Zero throughout: {', '.join(absent)}.".strip())
+    if others:
+        rows = rows[rows[[c.key for c in others]].sum(axis=1) > 0]
+        columns = [*names, *others]
+        tables.append(Table(f"{key}-losses", f"{title}: other losses", columns, rows, 8))
+    return tables
 
 
 def region_tables(regions: pd.DataFrame, note: str) -> list[Table]:
     return _tables("omp-regions", "Parallel regions", [_REGION], regions, note)
 
 
+def segment_labels(regions: "pd.Series[str]", segments: "pd.Series[str]") -> "pd.Series[str]":
+    """A segment's name, after its region's unless it holds a source line."""
+    is_placed = segments.fillna("").map(source_lines).notna()
+    return segments.where(is_placed, regions + " › " + segments).fillna(regions)
+
+
 def segment_tables(segments: pd.DataFrame) -> list[Table]:
     if segments.empty:
         return []
-    if segments["name"].duplicated().any() or not segments["name"].str.contains("@|file:").all():
-        segments = segments.assign(name=segments["region"] + " › " + segments["name"])
-        return _tables("omp-segments", "Barrier-to-barrier segments", [_SEGMENT], segments, "")
-    return _tables(
-        "omp-segments", "Barrier-to-barrier segments", [_SEGMENT, _IN_REGION], segments, ""
-    )
+    labels = segment_labels(segments["region"], segments["name"])
+    names = [_SEGMENT, _IN_REGION] if (labels == segments["name"]).any() else [_SEGMENT]
+    rows = segments.assign(name=labels)
+    return _tables("omp-segments", "Barrier-to-barrier segments", names, rows, "")

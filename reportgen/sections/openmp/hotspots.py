@@ -9,6 +9,7 @@ from reportgen.model.columns import follow
 from reportgen.sections.blocks import Column, Table
 from reportgen.sections.context import Context
 from reportgen.sections.hotspots import IN_LOOP
+from reportgen.sections.openmp.columns import segment_labels
 from reportgen.units import compact
 
 # The page stays quick; JSON and CSV output hold everything.
@@ -39,7 +40,8 @@ def region_hotspots(context: Context) -> list[Table]:
         ]
         columns = [*names, *_recorded(rows)]
         rows = rows.assign(
-            place=rows[key].fillna(rows["region"]), self_share=rows["self_s"] / rows["self_s"].sum()
+            place=segment_labels(rows["region"], rows[key]) if key == "segment" else rows[key],
+            self_share=rows["self_s"] / rows["self_s"].sum(),
         )
         tables.append(Table(f"top-by-{key}", f"Functions by {title}", columns, rows, 10, False))
     return tables

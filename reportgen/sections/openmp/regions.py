@@ -21,6 +21,13 @@ _GUIDE = (
 )
 # These are absent where there was none, and so need no mention.
 _EXTRAS = (Kind.UNNAMED_SPIN, Kind.OTHER_RUNTIME, Kind.OFF_CPU)
+_CAUSES = {
+    Kind.LOCK: "waiting for locks",
+    Kind.UNNAMED_SPIN: "spinning at barriers or locks",
+    Kind.CREATION: "starting and joining teams",
+    Kind.OTHER_RUNTIME: "the runtime's own work",
+    Kind.OFF_CPU: "time off the CPU",
+}
 _NEGLIGIBLE = 0.05
 
 
@@ -29,11 +36,11 @@ def _opening(found: Accounts, regions: pd.DataFrame, sums: "pd.Series[float]") -
         return ("The parallel regions took no measurable time.",)
     used = sums["effective_s"] / sums["thread_time_s"]
     start = f"Inside parallel regions, threads do effective work for {percent(used)} of their time."
-    losses = sums[[kind.column for kind in LOSSES]].dropna()
-    if 1 - used < _NEGLIGIBLE or losses.empty:
+    losses = [kind for kind in LOSSES if sums[kind.column] > 0]
+    if 1 - used < _NEGLIGIBLE or not losses:
         return (start,)
-    cause = LOSSES[[kind.column for kind in LOSSES].index(losses.index[losses.argmax()])]
-    words = "time off the CPU" if cause == Kind.OFF_CPU else LABELS[cause].lower()
+    cause = max(losses, key=lambda kind: sums[kind.column])
+    words = _CAUSES.get(cause, LABELS[cause].lower())
     if len(regions) == 1 or found.source == "sums":
         return (f"{start} The largest loss is {words}.",)
     place = Name(regions["name"].iat[int(regions[cause.column].argmax())])
@@ -83,8 +90,9 @@ def section(context: Context) -> Section | Absent | None:
         return Absent("OpenMP regions", "eztrace -t openmp ./app, or perf record -g ./app")
     outer = regions[regions["level"] == 0]
     sums = outer.drop(columns="name").astype(float).sum(min_count=1)
-    panels = [thread_time_panel(analysed, found.regions["name"])]
-    if (usage := team_usage(analysed)) is not None:
+    usage = team_usage(analysed)
+    panels = [thread_time_panel(analysed, found.regions["name"], wide=usage is None)]
+    if usage is not None:
         panels.append(usage_panel(usage, len(found.times)))
     blocks: list[Block] = [
         Text(_opening(found, outer, sums), "verdict"),

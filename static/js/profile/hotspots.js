@@ -109,7 +109,7 @@ function regionGroupings(data) {
 
 /** @param {RegionData} data */
 function regionNote({ leftOut }) {
-  const trimmed = leftOut ? ` The smallest ${counted(leftOut, "row")} are left out.` : "";
+  const trimmed = leftOut ? ` This leaves out ${counted(leftOut, "smaller row")}.` : "";
   return `Time summed over the threads of OpenMP teams. Idle workers and other threads are not in it.${trimmed}`;
 }
 

@@ -33,7 +33,7 @@ def _serial_work(analysed: Analysed, found: Accounts) -> pd.DataFrame:
         serial = process_times(analysed)["serial_s"]
         # Without a process's own MPI time, nothing is known to be work.
         in_mpi = in_mpi.reindex(serial.index).fillna(serial if analysed.has_mpi else 0)
-        return (serial - in_mpi).clip(lower=0).reset_index(name="self_s").assign(node=NONE)
+        return pd.DataFrame({"self_s": (serial - in_mpi).clip(lower=0), "node": NONE}).reset_index()
     is_no_work = cells_in(analysed, found, *MPI_OPS, *PGAS_OPS, *WAITING_OPS)
     return found.cells[(found.cells["segment"] == NONE) & ~is_no_work]
 
@@ -43,7 +43,7 @@ def _largest_part(analysed: Analysed, cells: pd.DataFrame) -> Name | None:
     own = named["self_s"].groupby(analysed.tree.function[named["node"]]).sum()
     if own.empty or own.max() < 0.1 * cells["self_s"].sum():
         return None
-    return Name(analysed.name_of(own.index[own.argmax()]))
+    return Name(analysed.name_of(int(own.idxmax())))
 
 
 def serial_fraction(analysed: Analysed) -> Iterator[Finding]:
@@ -55,7 +55,7 @@ def serial_fraction(analysed: Analysed) -> Iterator[Finding]:
     saved = (work * (1 - 1 / times["team_size"])).where(share >= SERIAL, 0)
     if not (gain := wall_clock(analysed, saved)):
         return
-    process = int(saved.index[saved.argmax()])
+    process = int(saved.idxmax())
     function = _largest_part(analysed, cells[cells["process"] == process])
     part, size = share[process], times["team_size"][process]
     where: Prose = (" The largest part is in ", function, ".") if function else ()

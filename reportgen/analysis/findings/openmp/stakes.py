@@ -8,16 +8,17 @@ from reportgen.analysis.openmp.accounts import Accounts
 from reportgen.analysis.openmp.kinds import Kind
 from reportgen.analysis.openmp.totals import accounts, process_times, segment_sums
 from reportgen.analysis.prose import Name, Prose
-from reportgen.model.columns import follow
+from reportgen.model.columns import Array, follow
 from reportgen.model.operations import MPI_OPS, PGAS_OPS, Op
 from reportgen.model.schema import NONE
 from reportgen.units import counted, seconds
 
 # Forking and joining a team takes some microseconds, and more with many threads.
-SHORT_REGION_S = 100e-6
+_SHORT_S = 100e-6
 _MANY_INSTANCES = 100
-# Samples do not count instances, but much time in forks and joins means many short ones.
-_FORKING_SHARE = 0.2
+# Much time in forks and joins also means short regions, as with sleeping threads or in samples,
+# which count no instances. In long regions it has another cause, such as too few cores.
+_FORKING_SHARE, _LONG_S = 0.2, 1e-3
 _FEWEST_SAMPLES = 100
 
 
@@ -31,10 +32,9 @@ def judged(analysed: Analysed) -> Accounts | None:
     return found
 
 
-def cells_in(analysed: Analysed, found: Accounts, *ops: Op) -> "pd.Series[bool]":
+def cells_in(analysed: Analysed, found: Accounts, *ops: Op) -> Array:
     """True for the cells of these operation classes."""
-    chosen = follow(found.cells["node"].to_numpy(), analysed.tree.is_of(*ops), False)
-    return pd.Series(chosen, found.cells.index)
+    return follow(found.cells["node"].to_numpy(), analysed.tree.is_of(*ops), False)
 
 
 @shared
@@ -83,10 +83,10 @@ def stakes(analysed: Analysed) -> pd.DataFrame:
         keys,
     )
     region = rows.groupby(keys)[["elapsed_s", "creation_s"]].transform("sum")
-    is_fine = (rows["forks"] >= _MANY_INSTANCES) & (
-        region["elapsed_s"] < SHORT_REGION_S * rows["forks"]
-    )
-    is_fine |= rows["forks"].isna() & (region["creation_s"] > _FORKING_SHARE * region["elapsed_s"])
+    mean = region["elapsed_s"] / rows["forks"]
+    forks_much = region["creation_s"] > _FORKING_SHARE * region["elapsed_s"]
+    is_fine = (mean < _SHORT_S) | (forks_much & ~(mean > _LONG_S))
+    is_fine &= ~(rows["forks"] < _MANY_INSTANCES)
 
     lock, waits = rows["lock_s"].fillna(0), rows["imbalance_s"].fillna(0)
     # Threads that pass a lock one by one reach the next barrier one by one.
