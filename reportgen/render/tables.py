@@ -40,7 +40,8 @@ def is_number(column: Column) -> bool:
 
 def recorded_columns(table: Table) -> list[Column]:
     """A column in which nothing was recorded is left out."""
-    recorded = [c for c in table.columns if not pd.isna(table.rows[c.key].array).all()]
+    given = [column for column in table.columns if column.key in table.rows]
+    recorded = [c for c in given if not pd.isna(table.rows[c.key].array).all()]
     return recorded or list(table.columns)
 
 

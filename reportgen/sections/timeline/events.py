@@ -101,11 +101,8 @@ def collect_events(analysed: Analysed) -> Events:
         kinds.indices.to_numpy()
     ]
     tables = {
-        "spans": {
-            name: column(spans, name)
-            for name in ("track", "start", "duration", "args", "unfinished")
-        }
-        | {"name": run.span_functions},
+        "spans": {name: column(spans, name) for name in ("track", "start", "duration", "args")}
+        | {"unfinished": column(spans, "unfinished", False), "name": run.span_functions},
         "samples": _samples(analysed),
         "marks": in_track_order(
             {

@@ -2,11 +2,13 @@
 
 import { counted, fixed } from "../../format.js";
 import { theme } from "../../theme.js";
+import { ON_LIGHT } from "./phases.js";
 
 /** @typedef {import("./frame.js").Frame} Frame */
 
 // Arrows are thinned until their lines cover no more than this share of the rows.
 const MOST_INK = 0.02;
+const RIM = "#ffffff80";
 const HEAD = 5;
 const HEAD_ANGLE = 0.45;
 const GOLDEN = (Math.sqrt(5) - 1) / 2;
@@ -56,9 +58,12 @@ function paintArrows(context, frame, run) {
       const sent = start[row] + offsets[run];
       traceArrow(context, frame.x(sent), heights[track[row]], frame.x(sent + duration[row]), heights[track[row] + distance[row]]);
     }
-    context.strokeStyle = rows === own ? theme().accent : theme().ink;
-    context.lineWidth = rows === own ? 2 : 0.8;
-    context.stroke();
+    // Phases are light in both themes, and the rim shows an arrow on dark ground too.
+    for (const [colour, width] of /** @type {const} */ ([[RIM, 2.2], [ON_LIGHT, 0.9]])) {
+      context.strokeStyle = colour;
+      context.lineWidth = width + (rows === own ? 1.4 : 0);
+      context.stroke();
+    }
   }
   return [drawn.length, inView.length];
 }

@@ -30,7 +30,7 @@ export function paintPhases(context, frame, row, top, height) {
       if (name && right - x > 40 && height >= 12) {
         context.fillStyle = ON_LIGHT;
         const room = right - x - 7;
-        const label = context.measureText(name.label).width > room ? name.label.replace(/^(MPI_|!\$omp )/, "") : name.label;
+        const label = context.measureText(name.label).width > room ? name.label.replace(/^(MPI_|!\$omp |OpenMP )/, "") : name.label;
         context.fillText(fitted(context, label, room), x + 3, top + height / 2 + 0.5);
       }
       x = right;

@@ -37,7 +37,8 @@ export function arrange(root, colours) {
     row.children = row.children.filter((child) => child.children.length || child.lanes.length || child.counter.length || child.offCpu);
     const isCrowded = row.children.length > CROWD;
     // Below many ranks, the counters of their node would be out of sight.
-    const leads = (/** @type {TimelineRow} */ one) => row.kind === "host" && isCrowded && one.kind === "counter";
+    const countersLead = row.kind === "host" && row.children.filter(({ kind }) => kind === "process").length > CROWD;
+    const leads = (/** @type {TimelineRow} */ one) => countersLead && one.kind === "counter";
     const rank = (/** @type {TimelineRow} */ one) => (leads(one) ? -1 : isCrowded && isQuiet(one) ? ORDER.length : ORDER.indexOf(one.kind));
     const name = (/** @type {TimelineRow} */ one) => (one.kind === "thread" ? one.ident : (one.kind === "host" && firstRank(one)) || one.label);
     row.children.sort((a, b) => rank(a) - rank(b) || collator.compare(name(a), name(b)));

@@ -1,0 +1,59 @@
+"""Switches, line charts, efficiency trees and wide tables in the browser."""
+
+import block_gallery
+import pytest
+from playwright.sync_api import expect
+
+from reportgen.render.html import render_html
+
+
+@pytest.fixture(scope="module")
+def gallery(tmp_path_factory):
+    path = tmp_path_factory.mktemp("gallery") / "report.html"
+    path.write_bytes(render_html("Gallery", [block_gallery.gallery()], 10**7))
+    return path
+
+
+def drawn(page, chart):
+    figure = page.locator(f'[data-chart="{chart}"]:visible')
+    figure.scroll_into_view_if_needed()
+    figure.locator(".js-plotly-plot .main-svg").first.wait_for()
+    return figure
+
+
+def test_a_switch_builds_a_variant_when_it_is_chosen(open_report, gallery):
+    page = open_report(gallery)
+    nodes = page.locator("#run1-nodes")
+    expect(nodes.locator(".value")).to_have_text(["n0"])
+    page.get_by_role("link", name="node 2").click()
+    expect(nodes.locator(".value:visible")).to_have_text(["n2"])
+    # Four ranks in three series.
+    expect(drawn(page, "own").locator(".point")).to_have_count(12)
+    nodes.get_by_label("Node", exact=True).select_option("n1")
+    expect(nodes.locator(".grid-view tbody tr").first).to_contain_text("only on n1")
+    expect(nodes.locator(".detail:visible")).to_have_text(block_gallery.MARKUP)
+    expect(nodes.locator(".value")).to_have_count(3)
+    assert page.url.endswith("node=n1")
+
+
+def test_each_axis_of_a_line_chart_has_a_log_switch(open_report, gallery):
+    page = open_report(gallery, "run1-charts")
+    figure = drawn(page, "log")
+    types = "(plot) => [plot._fullLayout.xaxis.type, plot._fullLayout.yaxis.type]"
+    assert figure.locator(".js-plotly-plot").evaluate(types) == ["log", "log"]
+    expect(figure.locator(".xtick")).to_have_text(["1", "2", "4", "8", "16", "64"])
+    expect(figure.locator(".errorbar path")).to_have_count(4)
+    figure.get_by_label("Log y").uncheck()
+    assert figure.locator(".js-plotly-plot").evaluate(types) == ["log", "linear"]
+    steps = drawn(page, "steps")
+    expect(steps.locator(".bartext").nth(1)).to_have_text("+1.50 s")
+    expect(steps.locator(".ytick").nth(2)).to_have_text(block_gallery.MARKUP)
+
+
+def test_without_scripts_a_phone_shows_everything_within_its_width(open_report, gallery):
+    page = open_report(gallery, java_script_enabled=False, viewport={"width": 390, "height": 800})
+    ratings = ["poor", "acceptable", "fair", "fair", "not recorded"]
+    expect(page.locator(".factor-rating")).to_have_text(ratings)
+    expect(page.locator("#run1-nodes .value")).to_have_text(["n0"])
+    expect(page.locator(".picture > svg")).to_have_count(10)
+    assert page.evaluate("document.documentElement.scrollWidth") == 390

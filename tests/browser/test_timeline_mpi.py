@@ -1,0 +1,118 @@
+"""The timeline of MPI and OpenMP runs. The driver's times are microseconds."""
+
+import phase_traces
+import pytest
+from playwright.sync_api import expect
+from timeline_driving import Driver
+
+import reportgen
+from reportgen.model.operations import Op
+from reportgen.render import html, timeline_size
+from reportgen.sections.colours import OPERATION_COLOURS, tint
+from reportgen.sections.timeline.coarsen import thinned
+
+
+@pytest.fixture
+def open_run(open_report, tmp_path, monkeypatch):
+    # Plotly takes longer to start than a test does to run.
+    monkeypatch.setattr(html, "has_charts", lambda _: False)
+
+    def open_(run):
+        reportgen.write(reportgen.analyse([run]), html=tmp_path / "report.html")
+        size = {"width": 1400, "height": 1100}
+        return Driver(open_report(tmp_path / "report.html", "run1-timeline", viewport=size))
+
+    return open_
+
+
+def colour_of(op):
+    return (*bytes.fromhex(tint(OPERATION_COLOURS[op], 0.4)[1:]), 255)
+
+
+def hovered(timeline, *place):
+    timeline.hover(*place)
+    return timeline.facts(timeline.tooltip)
+
+
+def test_phases_have_their_colours_and_their_details(open_run):
+    timeline = open_run(phase_traces.late_sender())
+    assert timeline.names == ["node", "rank 0", "rank 1", "rank 2", "network (rate)", "power"]
+    assert timeline.colour(30_000, "rank 0") == colour_of(Op.COMPUTE)
+    assert timeline.colour(30_000, "rank 1") == colour_of(Op.MPI_POINT_TO_POINT)
+    assert timeline.colour(95_000, "rank 2") == colour_of(Op.MPI_COLLECTIVE)
+    expect(timeline.label("rank 1").locator(".tl-load")).to_have_text("40 %")
+
+    timeline.click(30_000, "rank 1")
+    timeline.expect_selected("MPI_Recv")
+    expected = {
+        "Row": "rank 1 › thread 0",
+        "Class": "MPI point to point",
+        "Wait state": "late sender: 30.0 ms, caused by rank 0",
+        "Operation": "receive from rank 0",
+        "Volume": "2.00 KiB",
+        "Tag": "7",
+        "Datatype": "<b>MPI_DOUBLE</b>",
+        "Communicator": "MPI_COMM_WORLD",
+        "Members": "0–2",
+    }
+    assert expected.items() <= timeline.facts().items()
+    broadcast = hovered(timeline, 70_000, "rank 0")
+    assert (broadcast["Operation"], broadcast["Root"]) == ("broadcast", "rank 1")
+    assert broadcast["Wait state"] == "late broadcast: 18.0 ms, caused by rank 1"
+    solve = hovered(timeline, 20_000, "rank 0")
+    assert (solve["CPI"], solve["Instructions"]) == ("1.50", "2.00 M")
+    assert hovered(timeline, 60_000, "rank 2")["Duration"] == "50 ms"
+    assert hovered(timeline, 70_000, "network (rate)") == {"Value": "60.0 MiB/s"}
+    assert hovered(timeline, 20_000, "power") == {"Value": "1.50 kW"}
+
+
+def test_arrows_and_the_critical_path_can_be_switched(open_run):
+    timeline = open_run(phase_traces.late_sender())
+
+    def is_dark(time, row, above_foot):
+        box, (x, _) = timeline.label(row).bounding_box(), timeline.point(time)
+        *colour, opacity = timeline.pixel((x, box["y"] + box["height"] - above_foot))
+        return opacity > 0 and max(colour) < 170
+
+    def arrow_shows():
+        """Half way from the send at 40 to the end of the receive at 50."""
+        return any(is_dark(45_000 + step * 60, "rank 0", 0) for step in range(-5, 6))
+
+    assert arrow_shows()
+    timeline.root.get_by_label("Messages").uncheck()
+    assert not arrow_shows()
+    assert not is_dark(25_000, "rank 0", 4)
+    timeline.root.get_by_label("Critical path").check()
+    assert "critical=1" in timeline.page.url
+    places = [(time, row) for time in (25_000, 55_000) for row in ("rank 0", "rank 1")]
+    assert [is_dark(*place, 4) for place in places] == [True, False, False, True]
+
+
+def test_threads_show_their_parallel_region(open_run):
+    timeline = open_run(phase_traces.team())
+    assert timeline.colour(75_000, "thread 0") == colour_of(Op.BARRIER)
+    assert hovered(timeline, 50_000, "thread 1")["Parallel region"] == "loop@a.c:3, 2 threads"
+    assert "Parallel region" not in hovered(timeline, 10_000, "thread 0")
+    expect(timeline.root.get_by_label("Messages")).to_have_count(0)
+
+
+def test_many_ranks_start_as_strips_after_start_up_with_some_arrows(open_run):
+    timeline = open_run(phase_traces.ring(48, 20, start_up=300))
+    assert timeline.names[:4] == ["all ranks", "node0", "rank 0", "rank 1"]
+    assert "rank 20" in timeline.names
+    assert timeline.view == (296_000, 500_000)
+    expect(timeline.root.locator(".tl-status")).to_contain_text(" of ")
+    assert hovered(timeline, 303_000, "all ranks")["computation"] == "100 %"
+    timeline.button("All").click()
+    timeline.page.wait_for_url("**/*tl.view=0_500000000")
+
+
+def test_merged_spans_keep_their_phases(open_run, monkeypatch):
+    viewer_data = timeline_size.viewer_data
+    monkeypatch.setattr(
+        timeline_size, "viewer_data", lambda events, c: viewer_data(thinned(events, 0.01), c)
+    )
+    timeline = open_run(phase_traces.ring(2, 240))
+    expect(timeline.label("rank 1").locator(".tl-load")).to_have_text("60 %")
+    shares = hovered(timeline, 1_250_000, "rank 1")
+    assert (shares["computation"], shares["MPI point to point"]) == ("60 %", "40 %")
