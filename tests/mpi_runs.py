@@ -6,6 +6,12 @@ from hpc_builders import MS, Trace, ns
 
 from reportgen.model.builder import RunBuilder
 from reportgen.model.schema import TrackKind
+from reportgen.sections.colours import Colours
+from reportgen.sections.context import Context
+
+
+def context_of(report):
+    return Context(report, "sum", Colours())
 
 
 class Profile:

@@ -2,21 +2,15 @@
 
 import numpy as np
 import pytest
-from builders import analysed, rows
+from builders import analysed, report_of, rows
 from hpc_builders import Trace
-from mpi_runs import Profile, torus
+from mpi_runs import Profile, context_of, torus
 
 from reportgen.analysis.mpi.rank_ranges import rank_ranges
 from reportgen.analysis.prose import plain
-from reportgen.model.schema import Stated
+from reportgen.model.schema import NONE, Stated
 from reportgen.sections.blocks import Absent, Charts
-from reportgen.sections.colours import Colours
-from reportgen.sections.context import Context
 from reportgen.sections.mpi import calls, traffic
-
-
-def context(report):
-    return Context(report, "sum", Colours())
 
 
 def near(*expected):
@@ -110,7 +104,7 @@ def test_a_profile_has_bytes_and_mean_sizes_but_no_peers():
     ) == near((0.1, 8000, None, None))
     assert rows(report, "message_sizes", "up_to_bytes", "count", "estimated") == [(1024, 8, True)]
     assert not {"messages", "mpi_communicators", "mpi_send_sizes"} & report.tables.keys()
-    assert isinstance(traffic.section(context(report)), Absent)
+    assert isinstance(traffic.section(context_of(report)), Absent)
 
 
 def test_stated_totals_give_only_the_ranks():
@@ -120,15 +114,38 @@ def test_stated_totals_give_only_the_ranks():
         profile.builder.state(Stated.ELAPSED, 1.0, process)
     report = analysed(profile.run())
     assert rows(report, "mpi_ranks", "mpi_time_s", "wait_share") == [(0.2, None), (0.4, None)]
-    opening = calls.section(context(report)).blocks[0]
+    opening = calls.section(context_of(report)).blocks[0]
     assert plain(opening.prose) == "MPI calls take 30 % of the ranks' time."
+
+
+def test_samples_of_unknown_period_give_no_mpi_times(tmp_path):
+    report = report_of(tmp_path, "main;MPI_Send 5\nmain;work 9\n")
+    assert not {"mpi_functions", "mpi_ranks"} & report.tables.keys()
+    assert isinstance(calls.section(context_of(report)), Absent)
+
+
+def test_messages_without_mpi_calls_still_give_the_traffic():
+    trace = Trace(2)
+    trace.send(0, 1, 0, 1, "exchange", bytes=64, communicator=NONE)
+    report = analysed(trace.run())
+    assert rows(report, "mpi_ranks", "mpi_time_s", "bytes_sent") == [(None, 64), (None, 0)]
+    opening = traffic.section(context_of(report)).blocks[0]
+    assert plain(opening.prose).startswith("1 rank sends 64 B in 1 point-to-point message, to 1 ")
+
+
+def test_a_trace_without_messages_says_so():
+    trace = Trace(1)
+    trace.call(0, "MPI_Sendrecv", 0, 1)
+    context = context_of(analysed(trace.run()))
+    assert "not the sizes of their messages" in plain(calls.section(context).blocks[2].prose)
+    assert "SCOREP_ENABLE_TRACING" in traffic.section(context).command
 
 
 def test_start_up_is_never_named_the_costliest_call():
     trace = Trace(1)
     trace.call(0, "MPI_Init", 0, 60)
     trace.call(0, "MPI_Bcast", 90, 100)
-    assert plain(calls.section(context(analysed(trace.run()))).blocks[0].prose) == (
+    assert plain(calls.section(context_of(analysed(trace.run()))).blocks[0].prose) == (
         "MPI calls take 70 % of the ranks' time, or 25 % without start-up and shut-down. "
         "The costliest other call is MPI_Bcast, with 10.0 ms."
     )
@@ -136,9 +153,9 @@ def test_start_up_is_never_named_the_costliest_call():
 
 def test_the_columns_of_many_ranks_are_means_that_add_up_to_their_time():
     report = analysed(torus(256, 16))
-    charts = next(b for b in calls.section(context(report)).blocks if isinstance(b, Charts))
+    charts = next(b for b in calls.section(context_of(report)).blocks if isinstance(b, Charts))
     chart = charts.panels[0].default
-    assert (chart.labels[0], chart.labels[-1]) == ("0–3", "252–255")
+    assert (chart.labels[0], chart.labels[-1]) == ("0", "252")
     assert [series.name for series in chart.series][1:] == ["Point to point", "Collective"]
     assert chart.series[1].values == pytest.approx([0.002] * 64)
     assert np.sum([series.values for series in chart.series], axis=0) == pytest.approx(0.01)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from builders import analysed, rows
 from hpc_builders import Trace
-from mpi_runs import many_ranks
+from mpi_runs import context_of, many_ranks
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.mpi.locality import locality_table
@@ -12,8 +12,6 @@ from reportgen.analysis.mpi.traffic import messages_table, traffic
 from reportgen.analysis.mpi.transfers import COLLECTIVE, ONE_SIDED
 from reportgen.analysis.prose import plain
 from reportgen.render.packing import pack_json
-from reportgen.sections.colours import Colours
-from reportgen.sections.context import Context
 from reportgen.sections.mpi.traffic import section
 from reportgen.sections.mpi.traffic_data import traffic_data
 
@@ -88,7 +86,7 @@ def test_calls_without_recorded_messages_are_named():
     trace.send(0, 1, 0, 1)
     for rank in range(2):
         trace.call(rank, "MPI_Sendrecv", 2, 3)
-    note = section(Context(analysed(trace.run()), "sum", Colours())).blocks[1]
+    note = section(context_of(analysed(trace.run()))).blocks[1]
     assert plain(note.prose).startswith("No message was recorded for 2 calls of MPI_Sendrecv. ")
 
 

@@ -1,20 +1,24 @@
 """The communication heatmap and the grouped MPI table in a browser."""
 
 import pytest
+from builders import analysed, write_file
 from driving import choose, press, type_into
 from hpc_builders import Trace
-from mpi_runs import torus
+from mpi_runs import context_of, torus
 
-import reportgen
+from reportgen.render.html import render_html
+from reportgen.sections.blocks import Page
+from reportgen.sections.mpi import calls, traffic
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
 def written(folder, run):
-    path = folder.mktemp("heatmap") / "report.html"
+    context = context_of(analysed(run))
+    page = Page("run1", run.name, "", [calls.section(context), traffic.section(context)])
     # This limit leaves out plotly, which takes longer to start than a test does to run.
-    reportgen.write(reportgen.analyse([run]), html=path, max_size="1.5MB")
-    return path
+    html = render_html("MPI", [page], 1_500_000)
+    return write_file(folder.mktemp("heatmap") / "report.html", html)
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +30,8 @@ def ring(tmp_path_factory):
         trace.send(rank, (rank + 1) % 4, 0, 0.5, bytes=100 * (rank + 1))
         trace.receive((rank + 1) % 4, rank, 0.5, rank + 1, bytes=100 * (rank + 1))
     trace.send(1, 0, 10, 11, bytes=50, communicator=trace.builder.communicator(MARKUP, [1, 0]))
-    trace.collective("MPI_Alltoall", "alltoall", [(20, 30)] * 4, sent=40)
+    copy = trace.builder.communicator("copy", range(4))
+    trace.collective("MPI_Alltoall", "alltoall", [(20, 30)] * 4, sent=40, communicator=copy)
     return written(tmp_path_factory, trace.run())
 
 
@@ -139,7 +144,9 @@ def test_a_communicator_is_found_and_limits_the_map(open_map):
     assert section.get_by_label("Senders").get_attribute("aria-invalid") == "true"
     listed = section.locator(".map-communicators .name")
     type_into(section, "Name or member rank", "3")
-    assert listed.all_text_contents() == ["MPI_COMM_WORLD"]
+    assert listed.all_text_contents() == ["MPI_COMM_WORLD", "copy"]
+    listed.get_by_text("copy").click()
+    assert section.locator("figure h3").text_content() == "Collective on copy"
     type_into(section, "Name or member rank", "img")
     listed.get_by_text(MARKUP).click()
     assert section.locator(".map-communicators small").text_content() == "2 ranks: 1, 0"
@@ -167,7 +174,7 @@ def test_the_table_switches_its_grouping(open_report, ring):
     section = open_report(ring, "run1-mpi").locator("#run1-mpi")
     choose(section, "Group by", "Communicator")
     names = section.locator("tbody tr:visible td:first-child").all_text_contents()
-    assert names == ["MPI_COMM_WORLD", MARKUP]
+    assert names == ["copy", "MPI_COMM_WORLD", MARKUP]
 
 
 def test_without_scripts_there_are_pictures_and_more_groupings(open_map):

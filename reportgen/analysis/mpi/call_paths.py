@@ -109,7 +109,7 @@ def _measured(analysed: Analysed) -> pd.DataFrame:
     if metric is None or metric not in tree.values:
         whole = dict.fromkeys(("track", "node", "function"), np.empty(0, np.int64))
         return pd.DataFrame(whole | dict.fromkeys(("total", "calls"), np.empty(0)))
-    rows = tree.values[metric]
+    rows: pd.DataFrame = tree.values[metric]
     rows = rows[enclosing_calls(analysed)[rows["node"]] == rows["node"]]
     return rows.drop(columns="self").assign(function=tree.function[rows["node"]])
 

@@ -6,6 +6,7 @@ import pandas as pd
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.mpi import groupings
 from reportgen.analysis.mpi.locality import locality_table
+from reportgen.analysis.mpi.rank_times import rank_times
 from reportgen.analysis.mpi.traffic import messages_table
 from reportgen.analysis.mpi.transfers import KINDS, has_events, sent_sizes, size_class
 
@@ -23,6 +24,9 @@ def _sizes_table(analysed: Analysed) -> pd.DataFrame:
 
 
 def tables(analysed: Analysed) -> dict[str, pd.DataFrame]:
+    # Samples of unknown period tell neither the time of calls nor their number.
+    if rank_times(analysed)["mpi_time_s"].isna().all() and not has_events(analysed):
+        return {}
     found = {
         "mpi_functions": groupings.by_function(analysed),
         "mpi_ranks": groupings.by_rank(analysed),

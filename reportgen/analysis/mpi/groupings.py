@@ -120,8 +120,8 @@ def by_size(analysed: Analysed, direction: str, size_column: str) -> pd.DataFram
     size = moved[size_column]
     known = (moved[direction] & size.notna()).to_numpy()
     group = np.where(known, size_class(size.fillna(0).to_numpy()), NONE)
-    labels = size[known].groupby(group[known]).agg(min_bytes="min", max_bytes="max")
-    labels = labels.astype(np.int64)
+    sizes = size[known].astype(np.int64).groupby(group[known])
+    labels = pd.DataFrame({"min_bytes": sizes.min(), "max_bytes": sizes.max()})
     names = [
         " to ".join(dict.fromkeys(format_value(limit, "bytes") for limit in limits))
         for limits in labels.to_numpy().tolist()

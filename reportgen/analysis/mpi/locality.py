@@ -5,7 +5,7 @@ import pandas as pd
 
 from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.mpi.traffic import Traffic, traffic
-from reportgen.analysis.mpi.transfers import COLLECTIVE, KINDS
+from reportgen.analysis.mpi.transfers import KINDS
 from reportgen.model.columns import Array
 from reportgen.model.schema import NONE, TrackKind
 
@@ -30,8 +30,8 @@ def _bytes_within(flows: Traffic, kind: int, place: Array) -> float:
     cells = flows.cells[flows.cells["kind"] == kind]
     sender, receiver = place[cells["sender"]], place[cells["receiver"]]
     within = float(cells["bytes"][(sender == receiver) & (sender != NONE)].sum())
-    for group, rows in flows.spreads.groupby("group") if kind == COLLECTIVE else ():
-        members, sender = np.sort(place[flows.groups[group]]), place[rows["sender"]]
+    for ranks, rows in flows.spreads_of(kind):
+        members, sender = np.sort(place[ranks]), place[rows["sender"]]
         beside = np.searchsorted(members, sender, "right") - np.searchsorted(members, sender)
         within += float((rows["bytes"] * beside)[sender != NONE].sum())
     return within

@@ -22,4 +22,4 @@ def rank_ranges(group: Array, rank: Array) -> "pd.Series[str]":
         if rows.stop - rows.start > _MOST_RANGES:
             parts.append(f"… ({lengths[rows].sum():,} ranks)")
         texts[number] = ", ".join(parts)
-    return pd.Series(texts, pd.Index(list(texts), np.int64), dtype=object)
+    return pd.Series(texts, dtype="str")

@@ -6,6 +6,7 @@ import pandas as pd
 from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.mpi.call_paths import (
     PARTS,
+    call_functions,
     call_metric,
     call_paths,
     seconds_per_value,
@@ -31,14 +32,16 @@ def rank_times(analysed: Analysed) -> pd.DataFrame:
     stated = _stated(analysed)
     ranked = tracks.index[(tracks["kind"] == TrackKind.PROCESS) & tracks["rank"].notna()]
     known = paths["process"].unique() if len(paths) else stated[Stated.MPI].dropna().index
-    processes = ranked.union(pd.Index(known, np.int64))
+    processes = ranked.union(pd.Index(np.asarray(known, np.int64)))
     if len(processes) > 1:
-        processes = processes.drop(NONE, errors="ignore")
+        processes = processes.drop([NONE], errors="ignore")
     if len(paths) == 0 and stated[Stated.MPI].reindex(processes).isna().all() and len(stated):
-        processes = pd.Index([NONE], np.int64)
+        processes = pd.Index([NONE])
 
     main = _main_threads(analysed).reindex(processes, fill_value=NONE)
-    times = time_by_part(analysed, paths).assign(calls=paths["calls"])
+    times = time_by_part(analysed, paths)
+    is_mpi = call_functions(analysed)["mpi_time_s"].loc[paths["function"]].to_numpy()
+    times["calls"] = paths["calls"] * is_mpi
     on_main = paths["track"].isin(main)
     times["other_threads_s"] = times["mpi_time_s"] * ~on_main
     # A rank without calls spent no time in them, if the others' were recorded.
@@ -72,7 +75,8 @@ def _main_threads(analysed: Analysed) -> "pd.Series[int]":
     threads = analysed.main_threads.to_numpy()
     of_ranks = pd.Series(threads, analysed.tracks["process"].to_numpy()[threads])
     others = call_paths(analysed).groupby("process")["track"].min()
-    return pd.concat([of_ranks, others.drop(of_ranks.index, errors="ignore")]).astype(np.int64)
+    main: pd.Series[int] = pd.concat([of_ranks, others.drop(of_ranks.index, errors="ignore")])
+    return main.astype(np.int64)
 
 
 def _thread_times(analysed: Analysed) -> "pd.Series[float]":

@@ -1,5 +1,6 @@
 """Who sends how much to whom, kept sparse."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,6 +42,12 @@ class Traffic:
         spread = [COLLECTIVE] if len(self.spreads) else []
         return sorted({*self.cells["kind"].unique().tolist(), *spread})
 
+    def spreads_of(self, kind: int) -> Iterator[tuple[Array, pd.DataFrame]]:
+        """Each group's members, and its rows of `spreads`. Only collectives have any."""
+        if kind == COLLECTIVE:
+            for _, rows in self.spreads.groupby("group"):
+                yield self.groups[int(rows["group"].iloc[0])], rows
+
     def totals(self) -> pd.DataFrame:
         """`count` and `bytes` by kind and communicator."""
         members = np.array([len(group) for group in self.groups])[self.spreads["group"]]
@@ -54,10 +61,11 @@ class Traffic:
         size = int(position.max()) + 1
         cells = self.cells[self.cells["kind"] == kind]
         place = position[cells["sender"]] * size + position[cells["receiver"]]
-        sums = np.bincount(place, cells[value].fillna(0), size**2).astype(float).reshape(size, -1)
-        for group, rows in self.spreads.groupby("group") if kind == COLLECTIVE else ():
+        sums: Array = np.bincount(place, cells[value].fillna(0), size**2)
+        sums = sums.astype(float).reshape(size, size)
+        for members, rows in self.spreads_of(kind):
             sent = np.bincount(position[rows["sender"]], rows[value].fillna(0), size)
-            sums += np.outer(sent, np.bincount(position[self.groups[group]], minlength=size))
+            sums += np.outer(sent, np.bincount(position[members], minlength=size))
         return sums
 
 
@@ -104,7 +112,7 @@ def _collective_parts(analysed: Analysed) -> pd.DataFrame:
     table = analysed.run["collectives"]
     columns = {name: column(table, name, NONE) for name in ("communicator", "rank", "root")}
     columns |= {name: column(table, name).astype(float) for name in ("sent", "received")}
-    parts = pd.DataFrame(columns).assign(count=1)
+    parts: pd.DataFrame = pd.DataFrame(columns).assign(count=1)
     operation = table["operation"].combine_chunks().dictionary_encode().to_pandas()
     rooted = _is_rank(parts["root"])
     parts["from_root"] = operation.isin(_FROM_ROOT) & rooted
@@ -112,7 +120,8 @@ def _collective_parts(analysed: Analysed) -> pd.DataFrame:
     if len(parts):
         of_root = parts["sent"].where(parts["rank"] == parts["root"])
         parts["root_sent"] = of_root.groupby(instances(table)).transform("max")
-    return parts[~operation.isin(_WITHOUT_DATA) & _is_rank(parts["rank"])]
+    has_data: Array = ~operation.isin(_WITHOUT_DATA).to_numpy()
+    return parts[_is_rank(parts["rank"]) & has_data]
 
 
 def _rooted_cells(parts: pd.DataFrame, members: "pd.Series[int]") -> pd.DataFrame:

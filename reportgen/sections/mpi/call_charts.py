@@ -19,6 +19,22 @@ _CLASSES = {
     "collective_io_s": ("Collective I/O", Op.MPI_COLLECTIVE_IO),
 }
 _MOST_BARS, _MOST_COLUMNS = 8, 64
+_FEWEST_SIZE_CLASSES = 7
+_DOMINANT_STARTUP = 0.25
+
+
+def bin_width(count: int, most_bins: int) -> int:
+    """A power of two, which keeps the patterns of most decompositions sharp."""
+    return 1 << ((count - 1) // most_bins).bit_length()
+
+
+def startup_dominates(times: pd.DataFrame) -> bool:
+    """Whether MPI_Init and MPI_Finalize would hide all else in a view of the ranks."""
+    return bool(times["startup_s"].sum() > _DOMINANT_STARTUP * times["time_s"].sum())
+
+
+def compared_mpi_time(times: pd.DataFrame) -> "pd.Series[float]":
+    return times["mpi_time_s"] - times["startup_s"].fillna(0) * startup_dominates(times)
 
 
 def kind_label(kind: str) -> str:
@@ -34,25 +50,26 @@ def _parts_of_time(times: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     parts = {"Outside MPI": (times["time_s"] - inside).clip(lower=0).fillna(0)}
     parts |= {label: classes[key] for key, (label, _) in _CLASSES.items()}
     parts |= {"Other MPI" if times["startup_s"].notna().any() else "MPI": other}
-    parts |= {"Init and Finalize": startup}
+    parts |= {"Init and Finalize": startup * (not startup_dominates(times))}
     ops = (Op.COMPUTE, *(op for _, op in _CLASSES.values()), Op.MPI_OTHER)
     return pd.DataFrame(parts), [*(OPERATION_COLOURS[op] for op in ops), OTHER]
 
 
 def _rank_chart(times: pd.DataFrame, names: list[str], axis: str, choice: str) -> StackedChart:
     parts, colours = _parts_of_time(times)
-    width = 2 ** max(0, int(np.ceil(np.log2(len(times) / _MOST_COLUMNS))))
+    width = bin_width(len(times), _MOST_COLUMNS)
     means = parts.groupby(np.arange(len(parts)) // width).mean()
-    bins = (names[first : first + width] for first in range(0, len(names), width))
-    labels = [one[0] if len(one) == 1 else f"{one[0]}–{one[-1]}" for one in bins]
+    labels = names[::width]
     series = [
         Series(name, means[name].tolist(), colour)
-        for name, colour in zip(means, colours, strict=True)
+        for name, colour in zip(means.columns, colours, strict=True)
         if means[name].max() > 1e-12
     ]
     caption = "Each rank's time, by class of MPI call."
     if width > 1:
-        caption += f" A column is the mean of {width} ranks."
+        caption += f" A column is the mean of {width} ranks, from its label on."
+    if startup_dominates(times):
+        caption += " MPI_Init and MPI_Finalize are left out, as they would hide the rest."
     if len(labels) <= _MOST_BARS:
         return StackedChart("bars", "s", axis, labels, series, caption, choice)
     return StackedChart("columns", "s", axis, labels, series, caption, choice)
@@ -66,7 +83,7 @@ def time_per_rank(context: Context) -> ChartPanel | None:
     names = context.table("mpi_ranks")["name"].str.removeprefix("rank ").tolist()
     charts = [_rank_chart(times, names, axis, axis)]
     if len(times) > _MOST_BARS:
-        order = np.argsort(-times["mpi_time_s"].to_numpy(), kind="stable")
+        order = np.argsort(-compared_mpi_time(times).to_numpy(), kind="stable")
         if len(times) > _MOST_COLUMNS:
             axis, names = "Place in the order of MPI time", [str(n + 1) for n in range(len(order))]
         else:
@@ -77,9 +94,10 @@ def time_per_rank(context: Context) -> ChartPanel | None:
 
 
 def _size_chart(sizes: pd.DataFrame, unit: Unit, choice: str) -> StackedChart:
-    limits = sizes["up_to_bytes"]
-    steps = [0, *(2**power for power in range(int(limits.max()).bit_length()))]
-    steps = [step for step in steps if step >= limits.min()]
+    first, last = (int(limit).bit_length() for limit in sizes["up_to_bytes"].agg(["min", "max"]))
+    # Empty classes on both sides keep a single size from filling the chart.
+    margin = max(0, _FEWEST_SIZE_CLASSES - (last - first)) // 2
+    steps = [2**number // 2 for number in range(max(0, first - margin), last + margin + 1)]
     series = []
     for kind, rows in sizes.groupby("kind", sort=False):
         label, op = _CLASSES[f"{kind}_s"]

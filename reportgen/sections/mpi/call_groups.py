@@ -45,6 +45,10 @@ _GROUPINGS = {
     "send_datatypes": ("Send datatype", "The MPI datatype of what was sent"),
     "receive_datatypes": ("Receive datatype", "The MPI datatype of what was received"),
 }
+_OTHER_DIRECTION = {
+    "send": ("bytes_received", "received_from"),
+    "receive": ("bytes_sent", "sent_to"),
+}
 _OF_EVERY_CALL = ("functions", "ranks", "callers")
 _ON_PAPER = ("callers", "communicators", "send_sizes", "send_datatypes")
 _ROWS_ON_PAPER = 8
@@ -56,25 +60,27 @@ def _columns(key: str, rows: pd.DataFrame) -> list[Column]:
     columns = [Column("name", label, help_text, "name" if names else "word")]
     if key == "functions":
         # A function has one class, so its share would only stand twice.
-        return [*columns, _CLASS, *_TIMES, *_AMOUNTS]
+        return [*columns, *_TIMES, *_AMOUNTS, _CLASS]
     if key == "communicators":
         columns.append(_MEMBERS)
     used = [column for column in _CLASS_SHARES if (rows[column.key] > 0).any()]
-    return [*columns, *_TIMES, *used, *_AMOUNTS]
+    unasked = _OTHER_DIRECTION.get(key.partition("_")[0], ())
+    return [*columns, *_TIMES, *used, *(c for c in _AMOUNTS if c.key not in unasked)]
 
 
 def _table(key: str, rows: pd.DataFrame, mpi_time_s: float) -> Table:
     rows = rows.rename(columns={"mpi_time_s": "time_s"})
     if key == "functions":
         rows = rows.assign(operation=rows["operation"].str.removeprefix("MPI "))
-    note = ""
+    label, note = _GROUPINGS[key][0].lower(), ""
     if key not in _OF_EVERY_CALL and mpi_time_s > 0:
         note = (
             f"These rows hold {percent(rows['time_s'].sum() / mpi_time_s)} of the MPI time: that "
-            f"of calls with a recorded {_GROUPINGS[key][0].lower()}. A call for several messages "
+            f"of calls with a recorded {label}. A call for several messages "
             "gives each an equal part."
         )
-    return Table(f"mpi-{key.replace('_', '-')}", "", _columns(key, rows), rows, note=note)
+    name = f"mpi-{key.replace('_', '-')}"
+    return Table(name, f"By {label}", _columns(key, rows), rows, note=note)
 
 
 def grouped_calls(context: Context) -> list[Block]:
@@ -88,8 +94,8 @@ def grouped_calls(context: Context) -> list[Block]:
     options = [(key, _GROUPINGS[key][0]) for key in tables]
     control = Control("mpi.group", "Group by", options, options[0][0])
     further = [
-        replace(table, title=f"By {label.lower()}", shown=_ROWS_ON_PAPER, interactive=False)
-        for (key, label), table in zip(options, tables.values(), strict=True)
+        replace(table, shown=_ROWS_ON_PAPER, interactive=False)
+        for key, table in tables.items()
         if key in _ON_PAPER and len(table.rows) > 1
     ]
     switch = Switch(control, {key: [table] for key, table in tables.items()})

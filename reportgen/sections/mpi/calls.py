@@ -6,10 +6,16 @@ import pandas as pd
 
 from reportgen.analysis.mpi.call_paths import call_functions, call_metric
 from reportgen.analysis.mpi.rank_times import rank_times
+from reportgen.analysis.mpi.transfers import unrecorded_calls
 from reportgen.analysis.prose import Name, Prose
 from reportgen.sections.blocks import Absent, Block, Charts, Figure, Figures, Section, Text
 from reportgen.sections.context import Context
-from reportgen.sections.mpi.call_charts import message_sizes, time_per_rank
+from reportgen.sections.mpi.call_charts import (
+    compared_mpi_time,
+    message_sizes,
+    startup_dominates,
+    time_per_rank,
+)
 from reportgen.sections.mpi.call_groups import grouped_calls
 from reportgen.units import format_value, percent, seconds
 
@@ -46,13 +52,13 @@ def _opening(context: Context, sums: "pd.Series[float]") -> Prose:
 def _figures(context: Context, sums: "pd.Series[float]") -> list[Figure]:
     ranks, sizes = context.table("mpi_ranks"), context.table("message_sizes")
     count = len(ranks) if len(ranks) > 1 else context.analysed.run.rank_count or 1
-    figures = [Figure("MPI time", seconds(sums["mpi_time_s"] / count), "mean per rank")]
-    if len(known := ranks.dropna(subset="mpi_time_s")) > 1:
-        for label, row in (
-            ("Least", known.loc[known["mpi_time_s"].idxmin()]),
-            ("Most", known.loc[known["mpi_time_s"].idxmax()]),
-        ):
-            figures.append(Figure(label, seconds(row["mpi_time_s"]), f"on {row['name']}"))
+    times = rank_times(context.analysed)
+    own = compared_mpi_time(times).set_axis(ranks["name"]).dropna()
+    label = "MPI time" + " after start-up" * startup_dominates(times)
+    figures = [Figure(label, seconds(own.sum() / count), "mean per rank")]
+    if seconds(own.min()) != seconds(own.max()):
+        figures.append(Figure("Least", seconds(own.min()), f"on {own.idxmin()}"))
+        figures.append(Figure("Most", seconds(own.max()), f"on {own.idxmax()}"))
     wait_rate = sums["blocking_s"] / (sums["time_s"] or float("nan"))
     waits = None if pd.isna(wait_rate) else format_value(wait_rate, "share")
     figures.append(Figure("Wait rate", waits, "in calls that can block"))
@@ -70,6 +76,13 @@ def _caveats(context: Context, sums: "pd.Series[float]") -> list[str]:
         notes.append("Times are estimated from samples, which do not count calls.")
     if context.analysed.run.is_pooled:
         notes.append("The input holds only sums over all ranks.")
+    is_trace = len(context.analysed.run["spans"]) > 0
+    if (
+        is_trace
+        and context.table("message_sizes").empty
+        and len(unrecorded_calls(context.analysed))
+    ):
+        notes.append("The trace holds calls that move data, but not the sizes of their messages.")
     if sums["other_threads_s"] > 0:
         notes.append(
             f"{seconds(sums['other_threads_s'])} of the MPI time is on threads beside the main "

@@ -18,7 +18,7 @@ from reportgen.model.columns import Array
 from reportgen.model.schema import NONE
 from reportgen.sections.blocks import Absent, Block, Column, Heatmap, Section, Table, Text, Widget
 from reportgen.sections.context import Context
-from reportgen.sections.mpi.call_charts import kind_label
+from reportgen.sections.mpi.call_charts import bin_width, kind_label
 from reportgen.sections.mpi.traffic_data import traffic_data
 from reportgen.units import Unit, counted, format_value, percent
 
@@ -44,14 +44,14 @@ _MOST_NAMED = 4
 def _picture(analysed: Analysed, kind: int, place: Array, names: list[str], noun: str) -> Heatmap:
     """Between the places of ranks, in blocks if they are many."""
     flows = traffic(analysed)
-    width = 2 ** max(0, int(np.ceil(np.log2(len(names) / _MOST_BINS))))
+    width = bin_width(len(names), _MOST_BINS)
     labels = names[::width]
     # Ranks without a place go to a further bin, which is cut off.
     position = np.where(place == NONE, len(labels), place // width)
     unit: Unit = "bytes" if flows.totals()["bytes"].loc[kind].notna().any() else "count"
     values, count = (flows.matrix(kind, name, position) for name in (unit, "count"))
     values = np.where(count > 0, values, np.nan)[: len(labels), : len(labels)]
-    caption = f"{'Bytes' if unit == 'bytes' else 'Messages'} from each {noun} to each other."
+    caption = f"{'Bytes' if unit == 'bytes' else 'Messages'} between {noun}s."
     if width > 1:
         caption += f" A cell sums {width} by {width} {noun}s."
     if kind == COLLECTIVE:
@@ -61,13 +61,17 @@ def _picture(analysed: Analysed, kind: int, place: Array, names: list[str], noun
 
 
 def _pictures(analysed: Analysed) -> list[Block]:
-    """The first kind of traffic between ranks and nodes, and any kind that carries more."""
+    """The first kind of traffic between ranks and nodes, and a kind that carries more unevenly."""
     flows = traffic(analysed)
     sizes = flows.totals()["bytes"].groupby("kind").sum()
     ranks = [str(rank) for rank in range(flows.size)]
-    pictures: list[Block] = [
+    first, *others = (
         _picture(analysed, kind, np.arange(flows.size), ranks, "rank")
-        for kind in dict.fromkeys([flows.kinds[0], int(sizes.idxmax())])
+        for kind in dict.fromkeys([flows.kinds[0], int(sizes.index[sizes.argmax()])])
+    )
+    pictures: list[Block] = [
+        first,
+        *(p for p in others if not np.allclose(p.values, p.values[0, 0])),
     ]
     node_of, hosts = pd.factorize(rank_places(analysed)["host"])
     if 1 < len(hosts) < flows.size:
@@ -80,19 +84,19 @@ def _opening(context: Context) -> Prose:
     if not len(pairs):
         kinds = " and ".join(kind_label(KINDS[kind]).lower() for kind in flows.kinds)
         return (f"The trace holds {kinds} traffic, and no point-to-point messages.",)
-    text = f"{counted(pairs['count'].sum(), 'point-to-point message')}"
+    peers = pairs["sender"].value_counts()
+    text = f"{counted(len(peers), 'rank')} {'send' if len(peers) > 1 else 'sends'} "
     if pairs["bytes"].notna().any():
-        text += f" of {format_value(pairs['bytes'].sum(), 'bytes')} in all"
-    partners = pairs["sender"].value_counts()
-    text += f" {'goes' if pairs['count'].sum() == 1 else 'go'} from "
-    text += f"{counted(len(partners), 'rank')} to {'up to ' * (partners.nunique() > 1)}"
-    text += f"{counted(partners.max(), 'peer')}{' each' * (len(partners) > 1)}."
+        text += f"{format_value(pairs['bytes'].sum(), 'bytes')} in "
+    text += f"{counted(pairs['count'].sum(), 'point-to-point message')}, "
+    text += f"to {'at most ' * (peers.nunique() > 1)}{counted(peers.max(), 'peer')}"
+    text += " each." if len(peers) > 1 else "."
     locality = context.table("mpi_locality")
     if len(locality) and (row := locality.iloc[0])["kind"] == KINDS[POINT_TO_POINT]:
         if row["cross_node_share"]:
             text += f" {percent(row['cross_node_share'])} of the bytes cross between nodes."
         else:
-            text += " None of them leaves its node."
+            text += " No bytes leave their node."
     return (text,)
 
 
@@ -117,10 +121,10 @@ def _locality(context: Context) -> list[Block]:
     if not len(rows) or (places["host"].nunique() < 2 and places["socket"].isna().all()):
         return []
     label = rows["kind"].map(kind_label).replace({"Collective": "Collective (estimate)"})
-    unknown = [f"{n}s" for n in ("socket", "die") if rows[f"cross_{n}_share"].isna().all()]
-    note = f"The ranks' {' and '.join(unknown)} were not recorded, so local includes crossing them."
+    known = (part for part in ("die", "socket") if rows[f"cross_{part}_share"].notna().any())
+    note = f"Local means inside one {next(known, 'node')}."
     rows = rows.assign(label=label)
-    return [Table("locality", "How far bytes travel", _LOCALITY, rows, note=note * bool(unknown))]
+    return [Table("locality", "How far bytes travel", _LOCALITY, rows, note=note)]
 
 
 def section(context: Context) -> Section | Absent:

@@ -69,14 +69,16 @@ def _level(flows: Traffic, listed: Array, place: Array, room: int) -> dict[str, 
 
 def _listed(analysed: Analysed, flows: Traffic) -> tuple[list[dict[str, Any]], Array, int]:
     """The busiest communicators, each one's place among them or NONE, and how many are left out."""
-    totals = flows.totals().groupby("communicator").sum().drop(NONE, errors="ignore")
+    by_kind = flows.totals().reset_index().sort_values("bytes", ascending=False, kind="stable")
+    totals = by_kind.groupby("communicator").agg({"bytes": "sum", "count": "sum", "kind": list})
+    totals = totals.drop(NONE, errors="ignore")
     totals = totals.sort_values(["bytes", "count"], ascending=False, kind="stable")
     kept, names = totals.head(_MOST_COMMUNICATORS), communicators(analysed)["name"]
     listed = np.full(len(names), NONE)
     listed[kept.index] = np.arange(len(kept))
     entries = [
-        {"name": names[number], "group": int(flows.group_of[number]), "bytes": round(size)}
-        for number, size in zip(kept.index, kept["bytes"], strict=True)
+        {"name": names[n], "group": int(flows.group_of[n]), "bytes": round(size), "kinds": kinds}
+        for n, size, kinds in zip(kept.index, kept["bytes"], kept["kind"], strict=True)
     ]
     return entries, listed, len(totals) - len(kept)
 

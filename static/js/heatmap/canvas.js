@@ -11,7 +11,7 @@ import { clamp } from "./axis.js";
 const STEPS = 9;
 // Values that span more than this factor get a logarithmic scale, as in the static picture.
 const WIDE_RANGE = 100;
-const LARGEST_CELL = 90;
+const LARGEST_CELL = 120;
 const LARGEST_SIDE = 580;
 const TOP = 38;
 const LEGEND = 46;

@@ -5,7 +5,7 @@ import { button, el } from "../dom.js";
 import { counted, formatValue } from "../format.js";
 import { textMatcher } from "../search.js";
 import { membersOf } from "./traffic.js";
-import { KEYS, WHOLE } from "./view.js";
+import { KEYS, WHOLE, chosenKind } from "./view.js";
 
 const SEARCH = "map.search";
 const MOST_LISTED = 100;
@@ -24,15 +24,21 @@ export function membersText(runs, most) {
 }
 
 /** @param {import("../store.js").Store} store @param {TrafficData} data */
-export function communicatorList(store, { communicators, communicatorsLeftOut, groups }) {
+export function communicatorList(store, data) {
+  const { communicators, communicatorsLeftOut, groups } = data;
   if (!communicators.length) return null;
   const list = el("div", { class: "map-communicators", role: "group", "aria-label": "Communicators" });
   const note = el("p", { class: "note", role: "status" });
   const members = groups.map(membersOf);
 
   /** @param {TrafficData["communicators"][number]} communicator */
-  function entry({ name, group, bytes }) {
-    const node = button("", () => store.set({ ...WHOLE, [KEYS.communicator]: store.get(KEYS.communicator) === name ? "" : name }));
+  function entry({ name, group, bytes, kinds }) {
+    const node = button("", () => {
+      if (store.get(KEYS.communicator) === name) return store.set({ ...WHOLE, [KEYS.communicator]: "" });
+      // The map would be empty for a kind of traffic that it does not carry.
+      const other = kinds.includes(chosenKind(store, data).id) ? null : data.kinds.find(({ id }) => id === kinds[0]);
+      store.set({ ...WHOLE, [KEYS.communicator]: name, [KEYS.kind]: other?.key ?? store.get(KEYS.kind) });
+    });
     const ranks = (/** @type {number} */ most) => `${counted(members[group].length, "rank")}: ${membersText(groups[group], most)}`;
     node.append(el("span", { class: "name" }, name), el("span", {}, bytes ? formatValue(bytes, "bytes") : ""), el("small", {}, ranks(MOST_RANGES)));
     node.title = `${name}\n${ranks(MOST_LISTED)}`;

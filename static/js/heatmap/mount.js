@@ -12,7 +12,7 @@ import { KEYS, LEVEL, SCALE, View, WHOLE, kindControl, measureControl } from "./
 
 // Cells stay a few pixels wide, so that a single pair among thousands of ranks shows.
 const MOST_BINS = 128;
-const HINT = "Drag to zoom, click for details. Keys: arrows select, with Shift an area; Enter zooms to it; + and − zoom; 0 resets.";
+const HINT = "Drag to zoom, click for details. Arrows and Shift select, Enter, + and − zoom, 0 resets.";
 
 /** @param {View} view @param {boolean} isLog */
 function caption({ traffic, measure, rows, columns }, isLog) {
@@ -21,7 +21,7 @@ function caption({ traffic, measure, rows, columns }, isLog) {
   return [
     `${measure.label} between ${noun}s${isLog ? ", on a logarithmic scale" : ""}.`,
     down * across > 1 && `A cell holds ${down} by ${across} ${noun}s.`,
-    level.block > 1 && `So many pairs communicate that the page keeps only blocks of ${level.block} ${noun}s; the table “messages” in the JSON output has each pair of point-to-point messages.`,
+    level.block > 1 && `So many pairs communicate that the page keeps only blocks of ${level.block} ${noun}s; the JSON output has every point-to-point pair.`,
     isEstimate && "An estimate: each rank's bytes are spread over the ranks that they reach.",
     noun === "node" && data.nodeOfRank.includes(-1) && "Ranks whose node is unknown are left out.",
   ].filter(Boolean).join(" ");

@@ -30,7 +30,8 @@ interface TrafficData {
   nodeOfRank: number[];
   /** Lists of members, as the first rank, step and length of each run. */
   groups: number[][];
-  communicators: { name: string; group: number; bytes: number }[];
+  /** `kinds` holds the ids of those that it carries, the largest first. */
+  communicators: { name: string; group: number; bytes: number; kinds: number[] }[];
   communicatorsLeftOut: number;
 }
 

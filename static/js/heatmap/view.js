@@ -37,11 +37,16 @@ export function measureControl({ hasBytes, hasLatency }) {
   return control(KEYS.measure, "Value", keys.map((key) => [key, MEASURES[key].label]));
 }
 
+/** @param {Store} store @param {TrafficData} data */
+export function chosenKind(store, { kinds }) {
+  return kinds.find(({ key }) => key === store.get(KEYS.kind)) ?? kinds[0];
+}
+
 export class View {
   /** @param {Store} store @param {TrafficData} data @param {number} mostBins */
   constructor(store, data, mostBins) {
     this.store = store;
-    const kind = data.kinds.find(({ key }) => key === store.get(KEYS.kind)) ?? data.kinds[0];
+    const kind = chosenKind(store, data);
     this.communicator = data.communicators.findIndex(({ name }) => name === store.get(KEYS.communicator));
     this.traffic = new Traffic(data, kind, store.choice(LEVEL) === "nodes", this.communicator);
     this.measure = MEASURES[store.choice(measureControl(kind))];

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.findings.finding import Evidence, Finding, severity_of
 from reportgen.analysis.mpi.call_paths import call_functions, call_paths
@@ -34,7 +32,7 @@ def _handling_time(analysed: Analysed) -> tuple[float, float]:
     # Polling takes as many calls as the wait is long.
     polls = functions["name"].str.match("MPI_(?:Test|Im?probe)")
     paths = paths[paths["function"].isin(functions.index[functions["point_to_point_s"] & ~polls])]
-    busy = np.minimum(paths["time_s"], paths["calls"] * LONGEST_CALL_S)
+    busy = paths["time_s"].clip(upper=paths["calls"] * LONGEST_CALL_S)
     by_rank = busy.groupby(paths["process"]).sum()
     if by_rank.empty:
         return 0.0, 0.0
@@ -58,7 +56,7 @@ def small_messages(analysed: Analysed) -> Iterator[Finding]:
     gain = cost * (1 - 1 / _BATCH)
     mean = format_value(round((small["size"] * small["count"]).sum() / count), "bytes")
     callers = small.groupby("caller")["count"].sum()
-    caller = int(callers.idxmax())
+    caller = int(callers.index[callers.argmax()])
     place = "" if caller == NONE else analysed.name_of(caller)
     origin: Prose = (
         (f" {percent(callers.max() / count)} of them come from ", Name(place), ".") if place else ()
