@@ -6,7 +6,7 @@ from reportgen.analysis.checks import Check, checks_table, failed_first, tally
 from reportgen.sections.blocks import Block, Column, Section, Table
 
 _COLUMNS = (
-    Column("result", "Result", "A failed check makes the command exit with 1", "level"),
+    Column("result", "Result", "Whether the condition holds", "level"),
     Column("name", "Check", "What must not regress, or a budget", "text"),
     Column("message", "Measured", "What was found", "text"),
 )
@@ -18,7 +18,8 @@ def checks_block(checks: Sequence[Check]) -> list[Block]:
     rows = checks_table(failed_first(checks))
     rows["result"] = rows["passed"].map({True: "passed", False: "failed"})
     title = tally(checks).removesuffix(".")
-    return [Table("checks", title, _COLUMNS, rows, len(rows), interactive=False)]
+    note = "" if rows["passed"].all() else "A failed check makes the command exit with 1."
+    return [Table("checks", title, _COLUMNS, rows, len(rows), interactive=False, note=note)]
 
 
 def budgets_section(checks: Sequence[Check]) -> Section:

@@ -28,6 +28,7 @@ SMALLEST_PATH = 0.001
 # The part of the threshold by which the run must have slowed for a detail to fail the gate, where
 # nothing tells the noise.
 _WEIGHTY_WITHOUT_REPETITIONS = 0.5
+_MOSTLY = 0.5
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Cause:
     name: str | None
     effect: float
     caller: str | None = None
+    # The change of its sum over all threads, where its effect is mostly not due to that.
+    work_change: float | None = None
 
 
 class Difference:
@@ -174,7 +177,13 @@ class Difference:
         return Cause(None, self.change - self._effects.sum())
 
     def _cause(self, function: int) -> Cause:
-        return Cause(self.names[function], self._effects[function], self._caller(function))
+        nodes = self.paths.function == function
+        work_before, work_after = self._means(np.nansum(self.paths.own[nodes], axis=0))
+        work = ratio(work_after - work_before, work_before)
+        wall = ratio(self._effects[function] * self.before, self.cost_before[nodes].sum())
+        overlap_decides = ratio(work, wall) < _MOSTLY
+        name, effect = self.names[function], self._effects[function]
+        return Cause(name, effect, self._caller(function), float(work) if overlap_decides else None)
 
     def _caller(self, function: int) -> str | None:
         """The one through which most of the function's change came, if one stands out."""
@@ -184,7 +193,7 @@ class Difference:
         through = np.bincount(callers, self._path_effects[nodes], len(self.names))
         through[function] = 0
         shares = ratio(through, self._effects[function])
-        return self.names[int(np.argmax(shares))] if shares.max() >= 0.5 else None
+        return self.names[int(np.argmax(shares))] if shares.max() >= _MOSTLY else None
 
 
 def _modules(symbols: Sequence[Symbol]) -> Array:

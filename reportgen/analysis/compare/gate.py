@@ -13,7 +13,7 @@ from reportgen.units import Unit
 
 REGRESSED, IMPROVED, UNCHANGED, NEW, REMOVED = "regressed improved unchanged new removed".split()  # noqa: SIM905
 # Why an entry is unchanged.
-SMALL, MINOR, NOISE = "below the threshold", "minor for the run", "within the noise"
+SMALL, MINOR, NOISE = "below the threshold", "too minor", "within the noise"
 
 # The chance of a false alarm that all leading entries share, and that all details share.
 LEADING_RISK, _DETAIL_RISK = 0.025, 0.01
@@ -132,3 +132,9 @@ def judge(groups: Sequence[Entries], threshold: float) -> pd.DataFrame:
         for test, beyond in zip(tests, _beyond_noise(tests), strict=True)
     ]
     return pd.DataFrame({name: np.concatenate([p[name] for p in parts]) for name in parts[0]})
+
+
+def by_weight(rows: pd.DataFrame) -> pd.DataFrame:
+    """Rows of one metric for a short list, in which gains belong as much as losses."""
+    own = rows["difference"].abs() / (rows["baseline"].sum() or 1)
+    return rows.iloc[np.lexsort((-np.fmax(own, rows["effect"].abs()), ~rows["fails"]))]

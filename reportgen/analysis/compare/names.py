@@ -4,7 +4,9 @@ import re
 from functools import lru_cache
 
 # Copies and pieces that a compiler makes of one source function.
-_CLONE = r"\.(?:constprop|isra|part|cold|lto_priv|localalias|llvm|__uniq|specialized|clone)"
+_CLONE = (
+    r"\.(?:constprop|isra|cold|lto_priv|localalias|__uniq|(?:part|llvm|specialized|clone)(?=\.\d))"
+)
 _GENERATED = re.compile(
     rf" ?\[clone (?:{_CLONE}(?:\.\w+)*)+\]| ?\((?:{_CLONE}(?:\.\w+)*)+\)"
     rf"|(?<=[\w)>])(?:{_CLONE}(?:\.[0-9A-Fa-f]+)*)+(?=$|[ @]|\._omp)"
@@ -14,7 +16,7 @@ _GENERATED = re.compile(
     r"|(?:\+| at | ?@ ?|/|(?<=\$\$Lambda)\.|(?<=\d)\.)0x[0-9a-fA-F]+\b| \[0x[0-9a-fA-F]+\]"
     r"|(?<=^ProfilerStep)#\d+$"
 )
-_JAVA_LAMBDA = re.compile(r"(\$\$Lambda\$\d+)/\d+")
+_JAVA_LAMBDA = re.compile(r"(\$\$Lambda\$\d+)/\d+\b")
 _ONLY_ADDRESS = re.compile(r"0x[0-9a-fA-F]+")
 # Numbers that tell functions apart within a build, but shift between builds.
 _POSITIONS = re.compile(

@@ -8,7 +8,7 @@ import pandas as pd
 from reportgen.analysis.checks import Check
 from reportgen.analysis.compare.difference import FUNCTION, Cause, Difference, Row
 from reportgen.analysis.compare.entries import FIGURE
-from reportgen.analysis.compare.gate import LEADING_RISK, NEW, NOISE, REGRESSED, REMOVED
+from reportgen.analysis.compare.gate import LEADING_RISK, MINOR, NEW, NOISE, REGRESSED, REMOVED
 from reportgen.analysis.keyed import KEYED
 from reportgen.analysis.prose import Name, Prose
 from reportgen.units import compact, format_value
@@ -66,7 +66,21 @@ def headline(difference: Difference, *, is_time: bool, per: str | None, at: str)
     if noise_of(row) == NOISE:
         return (*lead, f", which is {NOISE}.")
     cause = difference.main_cause
-    return (*lead, "; ", *_blame(cause, change), ".") if cause else (*lead, ".")
+    return (*lead, "; ", *_blame(cause, change), ".", *_overlap(cause)) if cause else (*lead, ".")
+
+
+def _overlap(cause: Cause) -> Prose:
+    if cause.work_change is None:
+        return ()
+    return (
+        f" Its sum over all threads changed by {format_value(cause.work_change, 'change')}: "
+        f"{'less' if cause.effect > 0 else 'more'} of it now overlaps other work.",
+    )
+
+
+def outcome(row: Row) -> str:
+    """The verdict or, for a change above the threshold that does not count, the reason."""
+    return str(row["reason"] if row["reason"] in (MINOR, NOISE) else row["verdict"])
 
 
 def _blame(cause: Cause, change: float) -> Prose:
@@ -88,8 +102,11 @@ def checks_of(difference: Difference, at: str) -> Iterator[Check]:
     table = difference.table
     leading = [] if difference.time_row is None else [difference.time_row]
     for row in leading + table[table["scope"] == FIGURE].to_dict("records"):
-        outcome = row["verdict"] if pd.isna(row["reason"]) else row["reason"]
-        remark = "" if row["verdict"] in (NEW, REMOVED) else f": {outcome}"
+        remark = (
+            ""
+            if row["verdict"] in (NEW, REMOVED)
+            else f": {row['verdict'] if pd.isna(row['reason']) else row['reason']}"
+        )
         yield Check("regression", row["name"] + at, not row["fails"], (movement(row) + remark,))
     gating = {FUNCTION: "functions"} | {keyed.scope: keyed.table for keyed in KEYED if keyed.gates}
     for scope, name in gating.items():

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
-from reportgen.analysis.compare.difference import FUNCTION, PATH
-from reportgen.analysis.compare.gate import UNCHANGED
+from reportgen.analysis.compare.difference import FUNCTION, PATH, Row
+from reportgen.analysis.compare.entries import RUN
+from reportgen.analysis.compare.gate import UNCHANGED, WEIGHTY, by_weight
+from reportgen.analysis.compare.wording import outcome
+from reportgen.analysis.keyed import KEYED, in_words
 from reportgen.analysis.prose import Name
 from reportgen.render.markdown.text import sentence, table, text
 from reportgen.units import counted, format_value
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from reportgen.analysis.compare.comparison import Comparison
 
 _MOST_FUNCTIONS, _MOST_OTHERS, _MOST_CAUTIONS = 8, 15, 8
+_TITLES = {keyed.scope: keyed.title for keyed in KEYED}
 _AMOUNTS = ("Baseline", "Candidate", "Change")
 
 
@@ -28,25 +30,26 @@ def comparison_parts(comparison: Comparison, checks: Sequence[str]) -> Iterator[
     yield from checks
     rows, at = lead.difference.table, f" at size {lead.size}" * (len(comparison.parts) > 1)
     weighty = rows[rows["weighty"] & (rows["verdict"] != UNCHANGED)]
-    functions = weighty[weighty.index.isin(lead.difference.rows(FUNCTION).index)]
+    functions = lead.difference.rows(FUNCTION)
+    moves_run = functions["effect"].abs() > WEIGHTY * lead.difference.threshold
+    functions = functions[functions.index.isin(weighty.index) | moves_run]
     if len(functions):
-        largest = functions["difference"].abs().nlargest(_MOST_FUNCTIONS).index
         cells = [
             (
                 Name(row["name"]),
                 *_amounts(row),
                 format_value(row["effect"], "change"),
-                row["verdict"],
+                outcome(row),
             )
-            for _, row in functions.loc[largest.sort_values()].iterrows()
+            for row in by_weight(functions).head(_MOST_FUNCTIONS).to_dict("records")
         ]
         yield table((f"Function{at}", *_AMOUNTS, "Of the run", "Verdict"), cells, range(1, 5))
         if more := len(functions) - len(cells):
             yield f"The full report has {counted(more, 'more changed function')}."
     if len(others := weighty[~weighty["scope"].isin([FUNCTION, PATH])]):
         cells = [
-            (_subject(row), *_amounts(row), row["verdict"])
-            for _, row in others.head(_MOST_OTHERS).iterrows()
+            (_subject(row), *_amounts(row), outcome(row))
+            for row in others.head(_MOST_OTHERS).to_dict("records")
         ]
         count = f"{len(cells)} of {len(others):,}" if len(others) > len(cells) else len(cells)
         yield f"<details><summary>Other changes{at} ({count})</summary>"
@@ -54,12 +57,12 @@ def comparison_parts(comparison: Comparison, checks: Sequence[str]) -> Iterator[
         yield "</details>"
 
 
-def _amounts(row: pd.Series) -> list[str]:
+def _amounts(row: Row) -> list[str]:
     amounts = [format_value(row[side], row["unit"]) for side in ("baseline", "candidate")]
     return [*amounts, format_value(row["change"], "change")]
 
 
-def _subject(row: pd.Series) -> tuple[str, ...]:
-    if row["metric"] == row["name"]:
-        return (Name(row["name"]),)
-    return (f"{row['scope'].replace('_', ' ')} ", Name(row["name"]), f", {row['metric']}")
+def _subject(row: Row) -> tuple[str, ...]:
+    if row["scope"] in _TITLES:
+        return (f"{_TITLES[row['scope']]}, {in_words(row['metric'])}: ", Name(row["name"]))
+    return (in_words(row["name"]) if row["scope"] == RUN else Name(row["name"]),)

@@ -6,19 +6,19 @@ from reportgen.analysis.compare.comparison import Part
 from reportgen.model.columns import Array
 from reportgen.model.trees import depths, renumber, sibling_offsets, subtree_sums
 from reportgen.sections.blocks import Block, FlameGraph
-from reportgen.sections.colours import BLUE, RED, tint
+from reportgen.sections.colours import BLUE, ORANGE, tint
 from reportgen.units import format_value, percent, signed
 
 _NARROWEST_BOX, _DEEPEST = 0.003, 36
 _STEADY = "#e3e6eb"
 # A box has full colour when it moves the run by the threshold, or is the one that moves it most.
-_TINTS, _FAINTEST = (0.82, 0.64, 0.42), 0.06
+_TINTS, _FAINTEST = (0.78, 0.55, 0.28), 0.06
 
 
 def _colours(added: Array, full: float) -> list[str]:
     strength = np.digitize(abs(added) / full, [_FAINTEST, 0.25, 0.6])
     return [
-        tint(RED if value > 0 else BLUE, _TINTS[level - 1]) if level else _STEADY
+        tint(ORANGE if value > 0 else BLUE, _TINTS[level - 1]) if level else _STEADY
         for value, level in zip(added.tolist(), strength.tolist(), strict=True)
     ]
 
@@ -66,7 +66,7 @@ def flame_graph(part: Part) -> list[Block]:
         [difference.names[function] for function in paths.function[kept][order]],
         _colours(own[order], full),
         [
-            ("costs more", tint(RED, _TINTS[-1])),
+            ("costs more", tint(ORANGE, _TINTS[-1])),
             ("about the same", _STEADY),
             ("costs less", tint(BLUE, _TINTS[-1])),
         ],

@@ -75,7 +75,7 @@ def comparison_sections(
 def _change_sections(comparison: Comparison, checks: Sequence[Check]) -> list[Section]:
     lead = comparison.lead
     opening = [
-        Text(lead.headline, "verdict"),
+        Text((*lead.headline, " Mind the cautions below." * bool(comparison.cautions)), "verdict"),
         Text(lead.basis),
         *map(Text, summary.caution_texts(comparison)),
         *summary.figures(lead),
@@ -85,7 +85,7 @@ def _change_sections(comparison: Comparison, checks: Sequence[Check]) -> list[Se
     ]
     functions = _by_size(comparison, lambda part: flame_graph(part) + tables.function_tables(part))
     sections = [
-        Section("summary", "Comparison", _GUIDES["summary"], opening),
+        Section("summary", "Summary", _GUIDES["summary"], opening),
         Section("changes", "Where it changed", _GUIDES["functions"], functions),
         Section(
             "totals", "Other changes", _GUIDES["totals"], _by_size(comparison, tables.other_tables)

@@ -7,9 +7,17 @@ from reportgen.analysis.compare.entries import FIGURE
 from reportgen.analysis.compare.gate import IMPROVED, REGRESSED
 from reportgen.analysis.compare.wording import OUTSIDE, measure_label, noise_of
 from reportgen.analysis.prose import Prose
-from reportgen.sections.blocks import Block, ChartPanel, Charts, Figure, Figures, Table, Waterfall
-from reportgen.sections.blocks import Column as Col
-from reportgen.sections.compare.tables import amount_columns, outcome_columns
+from reportgen.sections.blocks import (
+    Block,
+    ChartPanel,
+    Charts,
+    Column,
+    Figure,
+    Figures,
+    Table,
+    Waterfall,
+)
+from reportgen.sections.compare.tables import amount_columns, outcome_columns, with_outcomes
 from reportgen.sections.labels import numbered_apart
 from reportgen.units import compact, counted, format_value
 
@@ -82,12 +90,21 @@ def sizes_table(comparison: Comparison) -> list[Block]:
     if len(comparison.parts) < 2 or not rows:
         return []
     columns = [
-        Col("size", "Size", "Ranks times threads, or as stated", "count"),
+        Column("size", "Size", "Ranks times threads, or as stated", "count"),
         *amount_columns(rows[0]["unit"]),
         *outcome_columns(),
-        Col("cause", "Largest part", "The function that explains most of the change", "name"),
+        Column("cause", "Largest part", "The function that explains most of the change", "name"),
     ]
-    return [Table("sizes", "By size", columns, pd.DataFrame(rows), len(rows), interactive=False)]
+    return [
+        Table(
+            "sizes",
+            "By size",
+            columns,
+            with_outcomes(pd.DataFrame(rows)),
+            len(rows),
+            interactive=False,
+        )
+    ]
 
 
 def _main_cause(part: Part) -> str | None:
@@ -96,4 +113,4 @@ def _main_cause(part: Part) -> str | None:
 
 
 def caution_texts(comparison: Comparison) -> list[Prose]:
-    return [(f"Caution: {caution[0].lower()}{caution[1:]}",) for caution in comparison.cautions]
+    return [(f"⚠ Caution: {caution[0].lower()}{caution[1:]}",) for caution in comparison.cautions]

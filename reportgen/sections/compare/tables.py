@@ -5,14 +5,16 @@ import pandas as pd
 from reportgen.analysis.compare.comparison import Part
 from reportgen.analysis.compare.difference import FUNCTION, PATH, PATH_SEPARATOR, SMALLEST_PATH
 from reportgen.analysis.compare.entries import FIGURE, RUN
-from reportgen.analysis.compare.gate import UNCHANGED
+from reportgen.analysis.compare.gate import IMPROVED, REGRESSED, UNCHANGED, by_weight
+from reportgen.analysis.compare.wording import outcome
 from reportgen.analysis.keyed import KEYED, in_words
 from reportgen.sections.blocks import Block, Column, Table, Text
 from reportgen.sections.labels import CALLED_FROM
 from reportgen.units import Unit, compact, format_value, percent
 
 _SHOWN, _SHOWN_MINOR = 12, 6
-_CALLERS, _LONGEST_CALLER = 2, 28
+_CALLERS, _LONGEST_CALLER = 3, 20
+_SIGNS = {REGRESSED: "✗ ", IMPROVED: "✓ "}
 
 
 def amount_columns(unit: Unit) -> list[Column]:
@@ -27,23 +29,20 @@ def outcome_columns(*, with_effect: bool = False) -> list[Column]:
     return [
         Column("change", "Change", "The difference as a share of the baseline", "change"),
         *([Column("effect", "Of the run", effect, "change")] if with_effect else []),
-        Column("verdict", "Verdict", "Changed means large, weighty and beyond the noise", "level"),
+        Column("outcome", "Verdict", "A change counts if it is large, weighty and real", "word"),
     ]
 
 
-def _by_weight(rows: pd.DataFrame) -> pd.DataFrame:
-    """Paper shows only the first rows, and gains belong there as much as losses."""
-    weight = rows["difference"].abs() / (rows["baseline"].sum() or 1)
-    keys = pd.DataFrame(
-        {"fails": rows["fails"], "weight": weight.combine(rows["effect"].abs().fillna(0), max)}
-    )
-    return rows.loc[keys.sort_values(["fails", "weight"], ascending=False, kind="stable").index]
+def with_outcomes(rows: pd.DataFrame) -> pd.DataFrame:
+    words = map(outcome, rows[["verdict", "reason"]].to_dict("records"))
+    return rows.assign(outcome=[_SIGNS.get(word, "") + word for word in words])
 
 
 def _table(
     rows: pd.DataFrame, title: str, first: list[Column], shown: int, note: str = ""
 ) -> Table:
     scope, metric, unit = rows[["scope", "metric", "unit"]].iloc[0]
+    rows = with_outcomes(rows)
     columns = [
         *first,
         *amount_columns(unit),
@@ -51,12 +50,13 @@ def _table(
     ]
     # A side on which every row is absent has no column, which is not "not recorded".
     columns = [column for column in columns if rows[column.key].notna().any()]
-    return Table(f"changes-{scope}-{metric}", title, columns, _by_weight(rows), shown, note=note)
+    return Table(f"changes-{scope}-{metric}", title, columns, by_weight(rows), shown, note=note)
 
 
 def _innermost_first(path: str) -> str:
     name, *callers = path.split(PATH_SEPARATOR)[::-1]
-    named = [compact(one, _LONGEST_CALLER) for one in (name, *callers[:_CALLERS])]
+    named = [compact(name, 2 * _LONGEST_CALLER)]
+    named += [compact(one, _LONGEST_CALLER) for one in callers[:_CALLERS]]
     return CALLED_FROM.join(named + ["…"] * (len(callers) > _CALLERS))
 
 
@@ -97,7 +97,7 @@ def _totals(part: Part) -> list[Block]:
         *outcome_columns(),
         Column("better", "Better", "The direction that counts as an improvement", "word"),
     ]
-    rows = rows.assign(name=names, **texts)
+    rows = with_outcomes(rows.assign(name=names, **texts))
     return [Table("changes-run", "Run totals", columns, rows, len(rows), interactive=False)]
 
 
