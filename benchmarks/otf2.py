@@ -82,10 +82,9 @@ def main() -> int:
     print("| Ranks | `otf2.reader`, CPU s | `reportgen.load`, CPU s | Ratio | At least | Result |")
     print("| ---: | ---: | ---: | ---: | ---: | --- |")
     for ranks, (theirs, ours) in costs.items():
-        result = "met" if theirs / ours >= MIN_SPEEDUP else "**missed**"
-        print(
-            f"| {ranks:,} | {theirs:.2f} | {ours:.2f} | {theirs / ours:.1f} | {MIN_SPEEDUP} | {result} |"
-        )
+        ratio = theirs / ours
+        result = "met" if ratio >= MIN_SPEEDUP else "**missed**"
+        print(f"| {ranks:,} | {theirs:.2f} | {ours:.2f} | {ratio:.1f} | {MIN_SPEEDUP} | {result} |")
     return 0 if all(theirs / ours >= MIN_SPEEDUP for theirs, ours in costs.values()) else 1
 
 

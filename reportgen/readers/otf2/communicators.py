@@ -87,7 +87,8 @@ class Communicators:
         """The model's communicators and the peers' world ranks; NONE where there are none."""
         codes, pairs = pd.factorize((ident.clip(NONE, 2**32) << 30) + rank + 1, size_hint=1024)
         views = [self._view(pair >> 30, (pair & (1 << 30) - 1) - 1) for pair in pairs.tolist()]
-        row, start, length = (v.take(codes) for v in np.array(views, np.int64).reshape(-1, 3).T)
+        columns: Array = np.array(views, np.int64).reshape(-1, 3).T
+        row, start, length = columns.take(codes, axis=1)
         entry = np.where((peer >= 0) & (peer < length), start + peer, NONE)
         return row, np.array([*self._peers, NONE], np.int32).take(entry)
 

@@ -56,8 +56,8 @@ def decode(archive: Archive, clock: Clock, files: list[EventFile]) -> Events:
     buffer, start, counts, is_cut = _find_events(archive, files, repairs)
     location = np.repeat(np.arange(len(files), dtype=np.int32), counts)
     is_stamped = buffer.bytes.take(start) == Event.TIMESTAMP
-    ticks = buffer.words(start[is_stamped] + 1)
-    stamp = is_stamped.cumsum() - 1
+    ticks = buffer.words(start.compress(is_stamped) + 1)
+    stamp = is_stamped.cumsum(dtype=np.int32) - 1
 
     ends = counts.cumsum()
     filled = np.flatnonzero(counts)
@@ -65,9 +65,9 @@ def decode(archive: Archive, clock: Clock, files: list[EventFile]) -> Events:
     for number, low, high in zip(filled.tolist(), firsts.tolist(), lasts.tolist(), strict=True):
         files[number].local.correct(ticks[low : high + 1])
     times = _nanoseconds(ticks - clock.origin, clock.ticks_per_s)
-    for part in _running_backwards(times, firsts):
-        _straighten(times[firsts[part] : lasts[part] + 1])
-        name = files[filled[part]].name
+    for series in _running_backwards(times, firsts):
+        _straighten(times[firsts[series] : lasts[series] + 1])
+        name = files[filled[series]].name
         repairs.append(f"{name} has timestamps that run backwards; they were moved into order.")
     first, last = np.zeros((2, len(files)), np.int64)
     first[filled], last[filled] = times[firsts], times[lasts]
@@ -140,8 +140,9 @@ def _nanoseconds(ticks: Array, ticks_per_s: int) -> Array:
 
 def _running_backwards(times: Array, firsts: Array) -> list[int]:
     """Which of the series that start at `firsts` are not in order."""
-    falls = np.setdiff1d(np.flatnonzero(times[1:] < times[:-1]) + 1, firsts)
-    return list(np.unique(np.searchsorted(firsts, falls, "right") - 1))
+    falls = np.append(False, times[1:] < times[:-1])
+    falls[firsts] = False
+    return sorted({*(np.searchsorted(firsts, np.flatnonzero(falls), "right") - 1).tolist()})
 
 
 def _straighten(times: Array) -> None:

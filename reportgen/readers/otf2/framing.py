@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import accumulate
 from typing import Literal
 
 import numpy as np
@@ -38,8 +37,9 @@ _EVENT = rb"(?:\x05.{8}+|)(?:[%s](?:%s|\xff)|[%s](?:%s))" % (
     re.escape(_SIZED),
     _counted(range(ESCAPE)),
 )
-# Events, each with the timestamp before it. Anything else takes the rest, as an empty match.
-_EVENTS = re.compile(rb"((?:%s){1,%d})|.+" % (_EVENT, _EVENTS_PER_MATCH), re.DOTALL)
+# Events, each with the timestamp before it. Without the atomic group, Python before 3.11.5 would
+# end a match in the middle of an event that fails.
+_EVENTS = re.compile(rb"(?>%s){1,%d}+" % (_EVENT, _EVENTS_PER_MATCH), re.DOTALL)
 # A record's size by its first two bytes. One of 255 bytes or more is the last of its stretch.
 _RECORD_SIZE = np.tile(np.arange(2, 258), (256, 1))
 _RECORD_SIZE[:, ESCAPE] = 1 << 30
@@ -99,8 +99,9 @@ def event_stretches(data: bytes, chunk_size: int, order: ByteOrder) -> Iterator[
     """The edges of stretches of whole events that follow one another."""
     for position, chunk_end in _chunks(data, chunk_size, order):
         while position < chunk_end:
-            found = filter(None, _EVENTS.findall(data, position, chunk_end))
-            edges = list(accumulate(map(len, found), initial=position))
+            edges = [position]
+            while found := _EVENTS.match(data, edges[-1], chunk_end):
+                edges.append(found.end())
             if len(edges) > 1:
                 yield edges
             if (position := edges[-1]) == chunk_end:

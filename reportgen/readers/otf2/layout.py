@@ -14,6 +14,7 @@ _STREAM, _METRIC = 2, 3
 _ACCELERATOR = 2
 _SHARED_MEMORY, _SOCKET, _DEVICE = 1, 3, 7
 _ALL_LOCATIONS = 4
+_OF_LOCATION, _OF_GROUP, _OF_NODE = 0, 1, 2
 _NO_GROUP = LocationGroup(UNDEFINED, UNDEFINED, UNDEFINED, UNDEFINED)
 # What ranks are counted in, where a program uses several.
 RANKED_PARADIGMS = (Paradigm.MPI, Paradigm.SHMEM, Paradigm.UPC, Paradigm.GASPI)
@@ -166,8 +167,10 @@ class Layout:
 
     def track_of_scope(self, kind: int, scope: int) -> int:
         """What a metric is about: a location, a location group, or a node of the system tree."""
-        if kind == 0 and scope in self.numbers:
+        if kind == _OF_LOCATION and scope in self.numbers:
             return int(self.track[self.numbers[scope]])
-        if kind == 1:
+        if kind == _OF_GROUP:
             return self._processes.get(self._owner(scope), NONE)
-        return self._hosts[scope] if kind == 2 else NONE
+        # A whole machine is no host.
+        is_host = scope in self._hosts or self._above(scope, _SHARED_MEMORY, "node") is not None
+        return self._hosts[scope] if kind == _OF_NODE and is_host else NONE

@@ -125,7 +125,8 @@ def write_metrics(trace: Trace, row_of: Array) -> None:
     metric = pd.factorize(rows["metric"])[0]
     key = ((metric * 256 + rows["slot"]) << 24) + rows["location"]
     order = np.argsort(key, kind="stable")
-    gains, readings, labels = [], [], []
+    gains, readings = [], []
+    labels: list[_Series] = []
     for _, part in group_slices(key[order]):
         own = rows.take(order[part])
         series = _describe(trace, *(int(own[name][0]) for name in ("metric", "slot", "location")))

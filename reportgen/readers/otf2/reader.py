@@ -3,21 +3,21 @@
 import numpy as np
 
 from reportgen.model.builder import RunBuilder
-from reportgen.model.columns import Array
 from reportgen.readers.otf2 import devices, eztrace, file_io, memory, metrics, mpi, openmp, samples
 from reportgen.readers.otf2.archive import Archive, open_archive
 from reportgen.readers.otf2.calls import pair_calls, spans_of
 from reportgen.readers.otf2.communicators import Communicators
 from reportgen.readers.otf2.decoding import EventFile, decode, shards
 from reportgen.readers.otf2.definitions import Definitions
-from reportgen.readers.otf2.events import Events, Rows, concatenated, joined
+from reportgen.readers.otf2.events import Events, concatenated
 from reportgen.readers.otf2.facts import write_facts
 from reportgen.readers.otf2.framing import DamageError
 from reportgen.readers.otf2.layout import Layout
 from reportgen.readers.otf2.local import LocalDefinitions, read_local_definitions
 from reportgen.readers.otf2.records import Event
 from reportgen.readers.otf2.regions import Regions
-from reportgen.readers.otf2.trace import Trace, attribute_values, known
+from reportgen.readers.otf2.storing import store_spans
+from reportgen.readers.otf2.trace import Trace, attribute_values
 from reportgen.readers.source import Source
 
 _NAMED_REPAIRS = 5
@@ -87,18 +87,6 @@ def _read_events(
     return events
 
 
-def _store_spans(builder: RunBuilder, spans: Rows) -> Array:
-    return builder.set_linked_spans(
-        track=spans["track"],
-        start=spans["time"],
-        duration=spans["end"] - spans["time"],
-        frame=spans["frame"],
-        parent=spans["parent"],
-        bytes=known(spans["bytes"]),
-        unfinished=spans["unfinished"],
-    )
-
-
 def _write_tables(trace: Trace) -> None:
     communicators = Communicators(trace.definitions, trace.layout, trace.builder)
     one_sided, operations = mpi.one_sided(trace, communicators), file_io.file_operations(trace)
@@ -108,7 +96,7 @@ def _write_tables(trace: Trace) -> None:
     teams = openmp.find_teams(trace)
     transfers = devices.transfers(trace, communicators, one_sided.take(~one_sided["is_remote"]))
     samples.write_samples(trace)
-    row_of = _store_spans(trace.builder, joined([trace.spans, transfers]))
+    row_of = store_spans(trace, transfers)
 
     mpi.write_messages(trace, communicators, remote, row_of)
     mpi.write_collectives(trace, communicators, row_of)
