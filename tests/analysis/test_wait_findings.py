@@ -1,5 +1,5 @@
 import pytest
-from builders import analysed
+from builders import analysed, rows
 from hpc_builders import Trace
 from wait_builders import played, profile
 
@@ -7,8 +7,10 @@ from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.findings.mpi.waiting import costly_collectives, late_partner
 from reportgen.analysis.prose import plain
 from reportgen.model.schema import NONE
-from reportgen.sections import sections_of
-from reportgen.sections.blocks import Charts, Link, Text
+from reportgen.sections.blocks import Absent, Charts, Link, Table, Text
+from reportgen.sections.colours import Colours
+from reportgen.sections.context import Context
+from reportgen.sections.mpi.waits import section
 
 
 def found(run):
@@ -99,8 +101,8 @@ def test_late_sender_from_a_profile_blames_nobody():
 
 
 def blocks_of(run, kind):
-    sections = {section.id: section for section in sections_of(analysed(run))}
-    return [block for block in sections["waits"].blocks if isinstance(block, kind)]
+    blocks = section(Context(analysed(run), "sum", Colours())).blocks
+    return [block for block in blocks if isinstance(block, kind)]
 
 
 def test_the_section_says_who_waits_for_whom_and_links_the_timeline():
@@ -121,13 +123,34 @@ def test_unknown_waits_are_not_called_absent():
     assert "48.0 ms of MPI calls, above all MPI_Wait, are unknown" in text
 
 
+def test_start_up_skew_is_counted_but_blames_nobody():
+    trace = Trace(2)
+    trace.collective("MPI_Barrier", "barrier", [(0, 101), (100, 101)])
+    trace.collective("MPI_Allreduce", "allreduce", [(111, 112), (101, 112)])
+    run = trace.run()
+    report = analysed(run)
+    assert rows(report, "wait_states", "time_s", "startup_s") == [(0.1, 0.1), (0.01, 0)]
+    assert rows(report, "wait_causes", "rank", "time_s") == [(0, 0.01)]
+    opening, note, _ = (plain(block.prose) for block in blocks_of(run, Text))
+    assert "MPI_Allreduce, where rank 1 waits for rank 0" in opening
+    assert "A further 100 ms" in note
+
+
+def test_stated_waits_get_the_section_without_causes():
+    measures = [("late_sender", 0, "MPI_Recv", 20), ("critical_path", 1, "work", 80)]
+    run = profile([{"work": 60, "MPI_Recv": 20}, {"work": 80}], measures)
+    assert "rank 0 waits for late senders" in plain(blocks_of(run, Text)[0].prose)
+    tables = [table.id for table in blocks_of(run, Table)]
+    assert tables == ["wait-places", "critical-path", "critical-ranks"]
+
+
 def test_many_ranks_are_binned():
-    (charts,) = blocks_of(played(0, ranks=130, steps=2, kinds=("barrier",)), Charts)
+    (charts,) = blocks_of(played(0, ranks=65, steps=2, kinds=("barrier",)), Charts)
     labels = charts.panels[0].default.labels
-    assert (labels[0], labels[-1], len(labels)) == ("0–3", "128–129", 33)
+    assert (labels[0], labels[-1], len(labels)) == ("0–1", "64", 33)
 
 
 def test_a_profile_without_waits_has_no_section():
     report = analysed(profile([{"work": 9, "MPI_Recv": 1}, {"work": 10}]))
     assert "wait_states" not in report.tables
-    assert "waits" not in [section.id for section in sections_of(report)]
+    assert isinstance(section(Context(report, "sum", Colours())), Absent)

@@ -1,17 +1,23 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
-from builders import analysed, rows
+from builders import rows
 from hpc_builders import MS, Trace
 from wait_builders import played, profile
 
 from reportgen.analysis.analysed import Analysed
-from reportgen.analysis.mpi import replay
+from reportgen.analysis.mpi import replay, wait_tables
 from reportgen.analysis.mpi.critical_path import critical_path
 from reportgen.analysis.mpi.replay import ideal_time_ns
 from reportgen.analysis.mpi.waits import all_waits, wait_events
 from reportgen.model.columns import column
 from reportgen.model.schema import NONE
 from reportgen.model.select import Window, keep_window
+
+
+def analysed(run):
+    return SimpleNamespace(tables=wait_tables.tables(Analysed(run)))
 
 
 def in_ms(report, table, *columns):
@@ -112,13 +118,14 @@ def test_unrecorded_completions_are_inferred_or_counted_as_unknown():
     trace.send(1, 0, 31, 32, "MPI_Isend", NONE)
     trace.call(0, "MPI_Sendrecv", 40, 60)
     trace.call(1, "MPI_Sendrecv", 59, 60)
-    report = analysed(trace.run())
+    run = trace.run()
+    report = analysed(run)
     assert in_ms(report, "wait_states", "rank", "time_s", "inferred") == [(0, 30, True)]
     assert in_ms(report, "wait_coverage", "function", "inferred_s", "not_analysed_s") == [
         ("MPI_Waitall", 31, 0),
         ("MPI_Sendrecv", 0, 21),
     ]
-    assert ideal_time_ns(report._details.analysed, 0, 60 * MS) is None
+    assert ideal_time_ns(Analysed(run), 0, 60 * MS) is None
 
 
 def test_a_receive_is_not_paired_with_the_message_of_an_unrecorded_one():
@@ -169,6 +176,14 @@ def test_the_path_does_not_wait_in_finalize_or_for_the_last_part_of_a_reduction(
         trace.call(rank, "MPI_Finalize", start, end)
     report = analysed(trace.run())
     assert in_ms(report, "critical_path_ranks", "rank", "time_s") == [(2, 30), (0, 20), (1, 2)]
+
+
+def test_a_late_start_is_on_the_path_but_no_imbalance():
+    trace = Trace(2)
+    trace.collective("MPI_Barrier", "barrier", [(0, 31), (30, 31)])
+    found = rows(analysed(trace.run()), "critical_path", "function", "time_s", "imbalance_s")
+    assert found[0] == ("(before the rank's first event)", 0.03, None)
+    assert [row[0] for row in found[1:]] == ["MPI_Barrier"]
 
 
 def test_replay_drops_transfers_and_keeps_dependencies(monkeypatch):

@@ -6,12 +6,14 @@ import pandas as pd
 from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.mpi.critical_path import critical_path
 from reportgen.analysis.mpi.dependencies import WAIT_KINDS, track_ranks
-from reportgen.analysis.mpi.wait_causes import function_names, stated_measures
+from reportgen.analysis.mpi.wait_causes import UNTRACED, function_names, stated_measures
 from reportgen.analysis.mpi.waits import all_waits, time_covered, track_extents
 from reportgen.model.columns import Array, column, follow
 from reportgen.model.nesting import bounds
 from reportgen.model.profile import TIME
 from reportgen.model.schema import NONE, NS_PER_S, Measure
+
+NOT_STARTED = "(before the rank's first event)"
 
 
 def _times(track: Array, function: Array, time_s: Array) -> pd.DataFrame:
@@ -74,17 +76,26 @@ def _wait_free(analysed: Analysed) -> pd.DataFrame:
     return rows[rows["track"].isin(threads)]
 
 
+def _not_started_s(analysed: Analysed) -> float:
+    path = critical_path(analysed)
+    first = track_extents(analysed)[0][path["track"]]
+    return float(np.clip(first - path["start"].to_numpy(), 0, _lengths(path)).sum()) / NS_PER_S
+
+
 def path_by_function(analysed: Analysed) -> pd.DataFrame:
     def by_name(rows: pd.DataFrame) -> "pd.Series[float]":
         sums = rows.groupby("function")["time_s"].sum()
         return sums.groupby(function_names(analysed, sums.index.to_numpy(np.int64))).sum()
 
     time = by_name(_on_path(analysed))
+    if early := _not_started_s(analysed):
+        time[UNTRACED], time[NOT_STARTED] = round(time[UNTRACED] - early, 9), early
     if (time := time[time > 0]).empty:
         return pd.DataFrame()
     work = _wait_free(analysed)
-    mean = by_name(work).reindex(time.index, fill_value=0).clip(lower=0)
+    mean = by_name(work).reindex(time.index, fill_value=0).round(9).clip(lower=0)
     mean /= len(analysed.main_threads) if len(work) else np.nan
+    mean = mean.mask(mean.index == NOT_STARTED)
     rows = {"time_s": time, "share": time / time.sum(), "mean_s": mean}
     table = pd.DataFrame(rows).assign(imbalance_s=(time - mean).clip(lower=0))
     table = table.rename_axis("function").reset_index()

@@ -16,8 +16,8 @@ from reportgen.analysis.mpi.waits import (
 from reportgen.model.columns import Array, column, follow, group_slices
 from reportgen.model.nesting import bounds
 
-# Each step depends on the one before, so the replay is a loop; this many take about two seconds.
-MOST_STEPS = 4_000_000
+# Each step depends on the one before, so the replay is a loop that must stay short.
+MOST_STEPS = 3_000_000
 # With more of the ranks' time in calls whose partners are unknown, the result would be a guess.
 _MOST_UNMATCHED = 0.02
 

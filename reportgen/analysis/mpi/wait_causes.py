@@ -6,6 +6,7 @@ import pandas as pd
 from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.mpi.call_paths import call_functions
 from reportgen.analysis.mpi.waits import all_waits, span_nodes, time_covered, wait_events
+from reportgen.analysis.parallel.useful import useful_times
 from reportgen.model.columns import Array, column, follow
 from reportgen.model.nesting import span_at
 from reportgen.model.schema import NONE, NS_PER_S
@@ -20,6 +21,22 @@ def function_names(analysed: Analysed, functions: Array) -> Array:
     standard = call_functions(analysed)["name"]
     names[standard.index] = standard
     return follow(functions, names, UNTRACED)
+
+
+def startup_parts(analysed: Analysed, waits: pd.DataFrame) -> Array:
+    """The part of each wait before the last rank has started, which is no flaw of the program."""
+    useful = useful_times(analysed)
+    ready = useful.window_ns[0] if useful and useful.window_ns else 0
+    parts: Array = np.clip(ready - waits["start"].to_numpy(), 0, waits["duration"].to_numpy())
+    return parts
+
+
+@shared
+def waits_after_startup(analysed: Analysed) -> pd.DataFrame:
+    waits = wait_events(analysed)
+    early = startup_parts(analysed, waits)
+    waits = waits.assign(start=waits["start"] + early, duration=waits["duration"] - early)
+    return waits[waits["duration"] > 0]
 
 
 def as_intervals(waits: pd.DataFrame) -> pd.DataFrame:
@@ -64,8 +81,8 @@ def doing_meanwhile(analysed: Analysed, waits: pd.DataFrame) -> pd.DataFrame:
 
 @shared
 def wait_causes(analysed: Analysed) -> pd.DataFrame:
-    """A row for each rank that others wait for, the greatest own delay first."""
-    waits = wait_events(analysed)
+    """A row for each rank that others wait for after start-up, the greatest own delay first."""
+    waits = waits_after_startup(analysed)
     if waits.empty:
         return pd.DataFrame()
     waits = waits.assign(own=own_delays(analysed, waits))

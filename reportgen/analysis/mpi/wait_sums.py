@@ -9,6 +9,7 @@ from reportgen.analysis.mpi.wait_causes import (
     call_path,
     function_names,
     largest_part,
+    startup_parts,
     stated_measures,
 )
 from reportgen.analysis.mpi.waits import blocking_calls, has_traced_waits, span_nodes, wait_events
@@ -20,8 +21,8 @@ _KEYS = ["kind", "rank", "node", "inferred"]
 
 
 def summed_waits(waits: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """Rows of `located_waits` by `keys`: `time_s`, `count`, `cause_rank` and `cause_share`."""
-    sums = waits.groupby(keys, observed=True)[["time_s", "count"]].sum(min_count=1)
+    """Rows of `located_waits` summed by `keys`, with the main `cause_rank` and `cause_share`."""
+    sums = waits.groupby(keys, observed=True)[["time_s", "count", "startup_s"]].sum(min_count=1)
     causes = largest_part(waits[waits["cause_rank"] != NONE], keys, "cause_rank", "time_s")
     causes = causes.reindex(sums.index)
     sums = sums.assign(cause_rank=causes["cause_rank"].astype("Int64"), cause_share=causes["share"])
@@ -31,18 +32,19 @@ def summed_waits(waits: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 
 @shared
 def located_waits(analysed: Analysed) -> pd.DataFrame:
-    """`kind`, `rank`, `track`, `node`, `inferred`, `cause_rank`, `time_s` and `count`."""
+    """`kind`, `rank`, `track`, `node`, `inferred`, `cause_rank`, `time_s`, `startup_s`, `count`."""
     if has_traced_waits(analysed):
         waits = wait_events(analysed)
         return waits[["kind", "rank", "track", "inferred", "cause_rank"]].assign(
             node=span_nodes(analysed, waits["span"].to_numpy()),
             time_s=waits["duration"] / NS_PER_S,
+            startup_s=startup_parts(analysed, waits) / NS_PER_S,
             count=1,
         )
     stated = stated_measures(analysed, *WAIT_KINDS)
     stated = stated[stated["time_s"] > 0]
     rank = follow(stated["track"].to_numpy(), track_ranks(analysed))
-    return stated.assign(rank=rank, inferred=False, cause_rank=NONE, count=np.nan)
+    return stated.assign(rank=rank, inferred=False, cause_rank=NONE, startup_s=np.nan, count=np.nan)
 
 
 def with_places(analysed: Analysed, rows: pd.DataFrame) -> pd.DataFrame:
@@ -68,7 +70,7 @@ def wait_states(analysed: Analysed) -> pd.DataFrame:
         kind=rows["kind"].astype(str), rank=rows["rank"].astype("Int64").mask(rows["rank"] == NONE)
     )
     about = ["count", "caller", "call_path", "cause_rank", "cause_share", "inferred"]
-    return rows[["kind", "rank", "function", "time_s", *about]]
+    return rows[["kind", "rank", "function", "time_s", *about, "startup_s"]]
 
 
 @shared

@@ -70,8 +70,7 @@ def likely_offsets(order: Order, count: int) -> Array:
     exits = _exit_gaps(order).groupby(_PAIR)["gap"].agg(["median", "size"])
     by_exits = exits.sort_values("size", ascending=False, kind="stable")["median"]
     there = _least_gaps(order, ~order.together[order.after.group], order.causes())
-    back = pd.Series(there.to_numpy(), there.index.swaplevel().set_names(_PAIR))
-    back = back.reindex(there.index)
+    back = there.swaplevel().rename_axis(_PAIR).reindex(there.index)
     quickest_first = np.argsort(-(there + back).to_numpy(float), kind="stable")
     by_messages = ((there - back) / 2).iloc[quickest_first].dropna()
     return np.rint(_spread(pd.concat([by_exits, by_messages]), count)).astype(np.int64)

@@ -23,7 +23,7 @@ def _processes(run: Run, table: pa.Table, process_of: Array) -> Array:
 
 def retimed(run: Run, clock: Clock, process_of: Array) -> Run:
     """The clock never runs backwards, so spans stay in order and inside their parents."""
-    tables = {}
+    tables: dict[str, pa.Table] = {}
     old: list[int] = []
     new: list[int] = []
     for name, table in run.tables.items():

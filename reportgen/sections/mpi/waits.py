@@ -52,9 +52,11 @@ def section(context: Context) -> Section | Absent | None:
         return None
     if not has_traced_waits(analysed) and not is_stated:
         return Absent(_TITLE, "SCOREP_ENABLE_TRACING=true mpirun ./app, built with scorep mpicc")
-    waits = located_waits(analysed)
+    every = located_waits(analysed)
+    waits = every.assign(time_s=every["time_s"] - every["startup_s"].fillna(0))
+    waits = waits[waits["time_s"] > 0]
     blocks: list[Block] = [Text(_opening(context, waits), "verdict"), _figures(context, waits)]
-    blocks += _caveats(context)
+    blocks += _caveats(context, every)
     if len(waits):
         if (waits["rank"] != NONE).any():
             blocks.append(Charts([_per_rank(analysed, waits)]))
@@ -68,8 +70,10 @@ def section(context: Context) -> Section | Absent | None:
         blocks.append(Table("wait-causes", "Who is waited for", words.CAUSES, causes, 8))
     blocks += _critical_path(context)
     if _unknown_share(context, "not_analysed_s", "inferred_s") >= _NEGLIGIBLE:
-        coverage = context.table("wait_coverage")
-        blocks.append(Table("wait-coverage", "What could be analysed", words.COVERAGE, coverage, 8))
+        rows = context.table("wait_coverage")
+        rows = rows[rows["inferred_s"] + rows["not_analysed_s"] > 0]
+        title = "Calls that could not be fully analysed"
+        blocks.append(Table("wait-coverage", title, words.COVERAGE, rows, 8))
     return Section("waits", _TITLE, words.GUIDE, blocks)
 
 
@@ -95,10 +99,14 @@ def _opening(context: Context, waits: pd.DataFrame) -> Prose:
     is_partial = _unknown_share(context, "not_analysed_s") >= _NEGLIGIBLE
     if waits.empty:
         where = " in the calls that could be analysed" if is_partial else ""
-        return (f"No rank waits for another{where}.",)
+        return (f"Once all have started, no rank waits for another{where}.",)
     total = waits["time_s"].sum()
     share = _share_of_time(context.analysed, total)
     amount = f"{percent(share)} of their time" if share <= 1 else seconds(total)
+    if waits["time_s"][waits["inferred"]].sum() >= _NEGLIGIBLE * total:
+        amount = f"an estimated {amount}"
+    elif is_partial:
+        amount = f"at least {amount}"
     top = summed_waits(waits, ["kind", "node"]).head(1)
     place = with_places(context.analysed, top).iloc[0]
     there = waits[(waits["kind"] == place["kind"]) & (waits["node"] == place["node"])]
@@ -106,9 +114,9 @@ def _opening(context: Context, waits: pd.DataFrame) -> Prose:
     who = f"rank {waiters[0]} waits" if len(waiters) == 1 else f"{len(waiters):,} ranks wait"
     whom = f" {words.KINDS[place['kind']][1]}"
     if place["cause_share"] > _MOSTLY:
-        whom = f"{', mostly' if place['cause_share'] < 1 else ''} for rank {place['cause_rank']}"
+        whom = f"{' mostly' if place['cause_share'] < 1 else ''} for rank {place['cause_rank']}"
     return (
-        f"The ranks wait for each other {'at least ' * is_partial}{amount}. The largest part, "
+        f"The ranks spend {amount} waiting for each other. The largest part, "
         f"{percent(place['time_s'] / total)}, is in ",
         Name(place["function"]),
         f", where {'they wait' if NONE in waiters else who}{whom}.",
@@ -134,12 +142,17 @@ def _figures(context: Context, waits: pd.DataFrame) -> Figures:
     return Figures(items)
 
 
-def _caveats(context: Context) -> list[Block]:
+def _caveats(context: Context, waits: pd.DataFrame) -> list[Block]:
     if not has_traced_waits(context.analysed):
         text = "These are the waits that the profile states. It does not name their causes."
         return [Text((text,))]
     coverage, notes = context.table("wait_coverage"), context.table("diagnostics")
     sentences: list[str] = [f"{text} " for text in notes["message"][notes["source"] == CLOCKS]]
+    if (early := waits["startup_s"].sum()) > _NEGLIGIBLE * waits["time_s"].sum():
+        sentences.append(
+            f"A further {seconds(early)} of waiting, before the last rank had started, is left "
+            "out here. "
+        )
     for key, text in (
         ("inferred_s", "are inferred, because the trace lacks some of their partners. "),
         ("not_analysed_s", "are unknown, not 0: the trace does not tell whom they waited for. "),
@@ -163,7 +176,7 @@ def _per_rank(analysed: Analysed, waits: pd.DataFrame) -> ChartPanel:
         for kind, (label, _, colour) in words.KINDS.items()
         if kind in means
     ]
-    caption = "How long each rank waits. Those that wait least are the ones waited for."
+    caption = "How long each rank waits. Those that wait least are usually the ones waited for."
     if width > 1:
         caption += f" A column is the mean of {width} ranks."
     if len(labels) <= _MOST_BARS:
@@ -179,14 +192,16 @@ def _places(analysed: Analysed, waits: pd.DataFrame) -> Table:
     rows = with_places(analysed, rows)
     ranked = waits["rank"].to_numpy() != NONE
     waiters = rank_ranges(group[ranked], waits["rank"].to_numpy()[ranked])
+    waiters = waiters.map(lambda ranks: f"rank {ranks}" if ranks.isdigit() else f"ranks {ranks}")
     marks = np.where(rows["inferred"], " (inferred)", "")
     causes = zip(rows["cause_rank"], rows["cause_share"], strict=True)
+    whom = [None if pd.isna(rank) else f"rank {rank} ({percent(share)})" for rank, share in causes]
     rows = rows.assign(
         place=[CALLED_FROM.join(path.split(PATH_SEPARATOR)[::-1]) for path in rows["call_path"]],
         label=np.char.add(_labels(rows), marks),
         share=rows["time_s"] / rows["time_s"].sum(),
         waiters=waiters.reindex(rows["group"]).to_numpy(),
-        cause=[None if pd.isna(r) else f"rank {r} ({percent(share)})" for r, share in causes],
+        cause=np.array(whom, object),
     )
     return Table("wait-places", "Where they wait", words.PLACES, rows, 10)
 

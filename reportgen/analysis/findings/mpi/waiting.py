@@ -14,9 +14,10 @@ from reportgen.analysis.mpi.wait_causes import (
     function_names,
     own_delays,
     waiting_ranks,
+    waits_after_startup,
 )
 from reportgen.analysis.mpi.wait_sums import located_waits, with_places
-from reportgen.analysis.mpi.waits import has_traced_waits, span_nodes, wait_events
+from reportgen.analysis.mpi.waits import has_traced_waits, span_nodes
 from reportgen.analysis.parallel.useful import useful_times
 from reportgen.analysis.prose import Name, Prose, plain
 from reportgen.model.schema import NONE, NS_PER_S
@@ -46,16 +47,12 @@ def _worth_it(analysed: Analysed, gain_s: float, window_s: float) -> bool:
     return gain_s >= SMALLEST_GAIN * (analysed.run.elapsed_s or window_s)
 
 
-def _waits_after_start_up(analysed: Analysed, kind: str, ready_ns: int) -> pd.DataFrame:
-    """Waiting for a rank that has not started yet is no flaw of the program."""
+def _waits_of_kind(analysed: Analysed, kind: str) -> pd.DataFrame:
     if not has_traced_waits(analysed):
         stated = located_waits(analysed)
         return stated[stated["kind"] == kind]
-    waits = wait_events(analysed)
+    waits = waits_after_startup(analysed)
     waits = waits[waits["kind"] == kind]
-    start = waits["start"].clip(lower=ready_ns)
-    waits = waits.assign(start=start, duration=waits["start"] + waits["duration"] - start)
-    waits = waits[waits["duration"] > 0]
     node = span_nodes(analysed, waits["span"].to_numpy())
     return waits.assign(node=node, time_s=waits["duration"] / NS_PER_S)
 
@@ -64,7 +61,7 @@ def _culprit(analysed: Analysed, waits: pd.DataFrame) -> tuple[int | None, Prose
     if (waits["cause_rank"] == NONE).all():
         return None, (" The profile does not say which rank comes late.",)
     own = pd.Series(own_delays(analysed, waits)).groupby(waits["cause_rank"].to_numpy()).sum()
-    rank, share = int(own.idxmax()), own.max() / (own.sum() or np.nan)
+    rank, share = int(own.index[own.argmax()]), own.max() / (own.sum() or np.nan)
     if not share >= min(_MOST, _STANDS_OUT / analysed.run.rank_count):
         return None, (f" The delays start on {counted((own > 0).sum(), 'rank')}; none stands out.",)
     words: Prose = (f" Rank {rank} is the origin of {percent(share)} of the delay",)
@@ -78,7 +75,7 @@ def late_partner(analysed: Analysed) -> Iterator[Finding]:
     if analysed.run.rank_count < 2 or not (useful := useful_times(analysed)):
         return
     for kind, about in LATE_PARTNERS.items():
-        waits = _waits_after_start_up(analysed, kind, (useful.window_ns or (0, 0))[0])
+        waits = _waits_of_kind(analysed, kind)
         # Threads of one rank wait side by side, so only the one that waits most counts.
         by_rank = waits.groupby(["rank", "track"])["time_s"].sum().groupby("rank").max()
         gain = float(by_rank.sum()) / analysed.run.rank_count
