@@ -5,6 +5,8 @@ import re
 from reportgen.readers.source import Source
 
 _CUBE_MEMBER = re.compile(rb"(?:\./)?(?:anchor\.xml|\d+\.(?:data|index)|remapping\.spec)\x00")
+# Caliper's json-split names its columns only after its rows, which may be many.
+_SPLIT = re.compile(rb'\A\{\s*"data"\s*:\s*\[\s*[\[\]]|"column_metadata"\s*:')
 _TALP_KEY = re.compile(rb'"(?:dlbVersion|popMetrics|popRaw|mpiParallelEfficiency)"\s*:')
 
 
@@ -38,5 +40,4 @@ def is_talp(source: Source) -> bool:
 
 def is_caliper(source: Source) -> bool:
     head = source.text_head.lstrip()
-    split = rb'\{\s*"(?:data"\s*:\s*\[\s*[\[\]]|columns"|column_metadata")'
-    return head.startswith(b"__rec=") or (_is_json_object(source) and bool(re.match(split, head)))
+    return head.startswith(b"__rec=") or (_is_json_object(source) and bool(_SPLIT.search(head)))

@@ -1,5 +1,6 @@
 """The JSON summaries of DLB's TALP: times, counts and efficiencies, without any functions."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -63,6 +64,8 @@ _MPI = {key for key in Stated if key.name.startswith(("MPI", "LOAD_BALANCE", "CO
 _NEVER_ZERO = (Stated.CYCLES, Stated.INSTRUCTIONS, Stated.CPUS, Stated.NODES)
 # A factor rounded to two decimals.
 _LARGEST_FACTOR = 1.011
+# Times are summed over threads, which may share a CPU, but not this many of them.
+_THREADS_PER_CPU = 64
 
 
 def _regions(document: Record) -> dict[str, Record]:
@@ -79,6 +82,15 @@ def _processes(document: Record) -> dict[str, list[Record]]:
     }
 
 
+def _largest(key: Stated, record: Record) -> float:
+    if key in _FACTORS:
+        return _LARGEST_FACTOR
+    elapsed, cpus = number(record.get("elapsedTime")), number(record.get("numCpus"))
+    if key in _TIMES and elapsed and cpus and min(elapsed, cpus) > 0:
+        return _THREADS_PER_CPU * cpus * elapsed
+    return math.inf
+
+
 def _figures(record: Record, builder: RunBuilder) -> dict[str, float]:
     """Those that can be right."""
     found: dict[str, float] = {}
@@ -87,7 +99,7 @@ def _figures(record: Record, builder: RunBuilder) -> dict[str, float]:
         if (name := next((name for name in names if name in record), None)) is None:
             continue
         value = number(record[name])
-        if value is None or value < 0 or (key in _FACTORS and value > _LARGEST_FACTOR):
+        if value is None or not 0 <= value <= _largest(key, record):
             builder.note(Level.WARNING, f"TALP's {name} has an impossible value and was left out.")
             wrong.add(key)
         elif value or key not in _NEVER_ZERO:

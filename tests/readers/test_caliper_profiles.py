@@ -79,6 +79,12 @@ def test_a_file_for_each_rank(tmp_path):
     assert (run.ranks, by_name(run)) == ([0, 1], {"f": 3})
 
 
+def test_one_unnamed_rank_is_not_taken_for_the_sum_of_all(tmp_path):
+    run = load(tmp_path, cali([("f", {OWN: 8})], **{"mpi.world.size": 4}))
+    assert (run.is_pooled, run.elapsed_s) == (False, 8)
+    assert "one of the job's 4 ranks" in messages(run)
+
+
 def test_a_sampled_profile_follows_its_call_stacks(tmp_path):
     call = "source.function#callpath.address"
     values = {"count": 20, "scount": 0.02, "module#cali.sampler.pc": "/lib/libm.so"}
@@ -115,7 +121,7 @@ def json_split(rows):
 
 @pytest.mark.parametrize(("fraction", "unit"), [(0, 1e-6), (0.5, 1)])
 def test_json_split_holds_microseconds_only_as_whole_numbers(tmp_path, fraction, unit):
-    rows = [[10, 0, 0], [4, 0, 1], [12, 1, 0], [1 + fraction, 1, None], [5, 1, 2], [5, 1]]
+    rows = [[10, 0, 0], [4, 0, 1.0], [12, 1, 0], [1 + fraction, 1, None], [5, 1, 2], [5, 1]]
     run = load_files(tmp_path, {"run.json": json_split(rows)})
     expected = {"main": 18, "f": 4, "[outside regions]": 1 + fraction}
     assert by_name(run) == approx({name: value * unit for name, value in expected.items()})

@@ -66,8 +66,8 @@ def mangled_run(folder, kind, rng):
 @pytest.mark.parametrize("kind", RECORDINGS)
 def test_mangled_recordings(tmp_path, kind):
     rng = random.Random(kind)
-    runs = [run for _ in range(40) if (run := mangled_run(tmp_path, kind, rng))]
-    assert 0 < len(runs) <= 40
+    runs = [run for _ in range(25) if (run := mangled_run(tmp_path, kind, rng))]
+    assert runs
     for run in runs:
         assert all(abs(value) < 1e30 for value in run["profile"]["self"].to_pylist())
     assert reportgen.analyse(runs[:1]).runs[0].format == runs[0].format

@@ -53,6 +53,12 @@ def test_a_cut_off_report_keeps_each_ranks_mpi_time(tmp_path):
         load(tmp_path, mpip(end=False))
 
 
+def test_a_table_with_unknown_columns_is_skipped(tmp_path):
+    run = load(tmp_path, mpip(RANKS, SITES, TIMES, (SENT[0], "Name Site Bytes", "Send 1 80")))
+    assert (by_name(run)["MPI_Send"], len(run["measures"])) == (3, 0)
+    assert "unknown columns" in messages(run)
+
+
 def concise(mean, aggregate):
     return mpip(
         (

@@ -56,11 +56,16 @@ def test_openmp_without_mpi(tmp_path):
 
 
 def test_impossible_values_are_flagged_and_left_out(tmp_path):
-    wrong = {"cycles": -5, "mpiLoadBalanceIn": 0.25, "mpiLoadBalanceOut": 2.51}
+    wrong = {
+        "usefulTime": 10**6 * S,
+        "cycles": -5,
+        "mpiLoadBalanceIn": 0.25,
+        "mpiLoadBalanceOut": 2.51,
+    }
     text = talp(Application={"Global": WHOLE | wrong}).replace("0.88", "-nan")
     run = load(tmp_path, text)
-    assert not [key for key in stated(run) if key.startswith(("cycles", "load_balance"))]
-    assert messages(run).count("impossible value") == 3
+    assert not [key for key in stated(run) if key.startswith(("cycles", "load", "useful"))]
+    assert messages(run).count("impossible value") == 4
 
 
 def test_version_3_5a_repeats_the_scheduling_time(tmp_path):

@@ -33,6 +33,11 @@ class Column:
     def is_mean(self) -> bool:
         return self.steps[:1] == ["avg"]
 
+    @property
+    def is_of_one_process(self) -> bool:
+        """A sum over ranks is a second step, after each one's sum over its calls."""
+        return "duration" in self.base and len(self.steps) < 2
+
     def sibling(self, step: str) -> str:
         """The same quantity under another outermost aggregation."""
         return f"{step}#{self.name.partition('#')[2]}"

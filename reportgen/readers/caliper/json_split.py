@@ -6,19 +6,19 @@ from reportgen.model.builder import Memo, RunBuilder
 from reportgen.readers.caliper.records import CALL_PATH, Record, Recording
 from reportgen.readers.json_document import json_object, objects
 from reportgen.readers.source import Source
+from reportgen.readers.summaries import whole_number
 
 _PARTS = ("data", "columns", "column_metadata", "nodes")
 _REGIONS = ("path", "region", "function", "annotation", "loop", "mpi.function")
 
 
-def _labels(nodes: list[Any], position: int) -> tuple[str, ...]:
+def _labels(nodes: list[Any], position: object) -> tuple[str, ...]:
     labels: list[str] = []
-    above: int | None = position
-    while above is not None:
-        if above < 0 or len(labels) > len(nodes):
+    while position is not None:
+        if (node := whole_number(position)) is None or len(labels) > len(nodes):
             raise ValueError(position)
-        labels.append(str(nodes[above]["label"]))
-        above = nodes[above].get("parent")
+        labels.append(str(nodes[node]["label"] or "[unnamed]"))
+        position = nodes[node].get("parent")
     return tuple(reversed(labels))
 
 
@@ -38,7 +38,7 @@ def parse(source: Source, builder: RunBuilder) -> Recording:
     in_tree = [
         name for name, column in zip(names, about, strict=True) if not column.get("is_value")
     ]
-    labels = Memo[int, tuple[str, ...]](lambda position: _labels(document["nodes"], position))
+    labels = Memo[object, tuple[str, ...]](lambda position: _labels(document["nodes"], position))
 
     for row in document["data"]:
         try:

@@ -1,8 +1,9 @@
 """The thread and the call path of a record."""
 
 from reportgen.model.builder import Memo, RunBuilder
-from reportgen.model.schema import TrackKind
+from reportgen.model.schema import Level, TrackKind
 from reportgen.model.symbols import demangle, module_label
+from reportgen.readers.caliper.columns import Column
 from reportgen.readers.caliper.records import CALL_PATH, Record, Recording
 from reportgen.readers.summaries import own_code_op, pooled_thread, process_track, whole_number
 
@@ -68,8 +69,15 @@ class Stacks:
         return self._builder.stack(frames)
 
 
+def _counted(recording: Recording, time: Column | None) -> int:
+    """The most ranks that one record pools."""
+    if time is None or time.is_of_one_process:
+        return 0
+    return max(whole_number(time.ranks(record)) or 0 for record in recording.records)
+
+
 class Threads:
-    def __init__(self, recording: Recording, ranks_counted: int, builder: RunBuilder) -> None:
+    def __init__(self, recording: Recording, time: Column | None, builder: RunBuilder) -> None:
         self._builder, metadata = builder, recording.metadata
         self._own_rank = whole_number(metadata.get("mpi.rank"))
         ranks = {self._rank(record) for record in recording.records}
@@ -77,8 +85,15 @@ class Threads:
         size = whole_number(metadata.get("mpi.world.size")) or 0
         if not size:
             # Programs without MPI state a job size of 1 too.
-            size = max(whole_number(metadata.get("jobsize")) or 0, ranks_counted)
+            size = max(whole_number(metadata.get("jobsize")) or 0, _counted(recording, time))
             size = size if size > 1 else 0
+        if size > 1 and not known and time and time.is_of_one_process:
+            message = f"The file holds one of the job's {size} ranks, and does not say which."
+            builder.note(Level.INFO, message)
+            size = 0
+        if len(known) == 1:
+            # Records from before MPI_Init carry no rank yet.
+            self._own_rank = known[0]
         self._pooled = None if known else pooled_thread(builder, size)
         self.ranks_per_track = 1 if known else max(size, 1)
         self.process: dict[int, int] = {}

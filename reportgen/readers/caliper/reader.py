@@ -37,10 +37,8 @@ class _Profile:
         self.columns = [
             Column(name) for name in dict.fromkeys(n for r in records for n in r.values)
         ]
-        self.time = time = best(self.columns, TIME)
-        pools = time and len(time.steps) > 1 and time.steps[0] in ("sum", "avg")
-        counts = (time.ranks(record) or 0 for record in records) if time and pools else ()
-        self.threads = Threads(recording, int(min(max(counts, default=0), 2**31 - 1)), builder)
+        self.time = best(self.columns, TIME)
+        self.threads = Threads(recording, self.time, builder)
         self._stacks = Stacks(records, builder)
         self.places = [(self.threads.of(record), self._stacks.of(record)) for record in records]
 

@@ -13,7 +13,17 @@ LARGEST_SITES, SITE_TIMES = "Aggregate Time", "Callsite Time statistics"
 SITE_SENT, SITE_IO = "Callsite Message Sent statistics", "Callsite I/O statistics"
 SITE_ONE_SIDED = "Callsite RMA statistics"
 _SITES, _END = "Callsites", "End of Report"
-_TABLES = (RANK_TIMES, LARGEST_SITES, SITE_TIMES, SITE_SENT, SITE_IO, SITE_ONE_SIDED)
+_SIZES = [{"Name", "Site", "Rank", "Sum"}, {"Name", "Site", "Tasks", "Mean"}]
+# The columns that each table needs, in the full or the concise form.
+_TABLES = {
+    RANK_TIMES: [{"Task", "AppTime", "MPITime"}],
+    LARGEST_SITES: [{"Site"}],
+    SITE_TIMES: [
+        {"Name", "Site", "Rank", "Count", "Mean"},
+        {"Name", "Site", "Tasks", "Max", "Mean", "Min"},
+    ],
+    **dict.fromkeys((SITE_SENT, SITE_IO, SITE_ONE_SIDED), _SIZES),
+}
 _TITLE = re.compile(r"@-+ *([^(:-]*)")
 _NAMES = ("Name", "Call")
 _RANKS = ("Task", "Rank")
@@ -67,6 +77,9 @@ def parse(source: Source, builder: RunBuilder) -> Report:
             continue
         elif not columns:
             columns = words
+            if section in _TABLES and not any(need <= set(words) for need in _TABLES[section]):
+                builder.repaired(f"The table at line {line_number} has unknown columns: skipped.")
+                section = ""
         elif not _add_row(report, section, columns, words):
             skipped.add(line_number)
     skipped.report(builder)
