@@ -17,7 +17,8 @@ from reportgen.model.select import Window, keep_window
 
 
 def analysed(run):
-    return SimpleNamespace(tables=wait_tables.tables(Analysed(run)))
+    tables = wait_tables.tables(Analysed(run))
+    return SimpleNamespace(tables={name: table for name, table in tables.items() if len(table)})
 
 
 def in_ms(report, table, *columns):
