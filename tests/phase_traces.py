@@ -17,7 +17,10 @@ def late_sender():
     trace.call(2, "solve", 0, 30)
     times = [(62, 100), (80, 100), (80, 99)]
     trace.collective("MPI_Bcast", "broadcast", times, root=1, sent=0, received=1024)
-    metrics = [trace.builder.metric(name, "count") for name in ("PAPI_TOT_CYC", "PAPI_TOT_INS")]
+    metrics = [
+        trace.builder.metric(name, "count", sampled=False)
+        for name in ("PAPI_TOT_CYC", "PAPI_TOT_INS")
+    ]
     run = trace.run()
     values = {"span": [0, 0], "metric": metrics, "self": [CYCLES, INSTRUCTIONS]}
     node = int(run["tracks"]["kind"].to_pylist().index("host"))

@@ -5,13 +5,16 @@ import pytest
 from playwright.sync_api import expect
 
 from reportgen.render.html import render_html
+from reportgen.sections.blocks import Link, Text
 
 
-@pytest.fixture(scope="module")
-def gallery(tmp_path_factory):
-    path = tmp_path_factory.mktemp("gallery") / "report.html"
-    path.write_bytes(render_html("Gallery", [block_gallery.gallery()], 10**7))
-    return path
+@pytest.fixture
+def open_page(open_report, tmp_path):
+    def open_(page, **options):
+        (tmp_path / "report.html").write_bytes(render_html("Gallery", [page], 10**7))
+        return open_report(tmp_path / "report.html", **options)
+
+    return open_
 
 
 def drawn(page, chart):
@@ -21,8 +24,9 @@ def drawn(page, chart):
     return figure
 
 
-def test_a_switch_builds_a_variant_when_it_is_chosen(open_report, gallery):
-    page = open_report(gallery)
+def test_a_switch_builds_a_variant_when_it_is_chosen(open_page):
+    link = Text((Link("node 2", "nodes", {"node": "n2"}),))
+    page = open_page(block_gallery.page_of(summary=[link], nodes=[block_gallery.node_switch(5)]))
     nodes = page.locator("#run1-nodes")
     expect(nodes.locator(".value")).to_have_text(["n0"])
     page.get_by_role("link", name="node 2").click()
@@ -36,8 +40,9 @@ def test_a_switch_builds_a_variant_when_it_is_chosen(open_report, gallery):
     assert page.url.endswith("node=n1")
 
 
-def test_each_axis_of_a_line_chart_has_a_log_switch(open_report, gallery):
-    page = open_report(gallery, "run1-charts")
+def test_each_axis_of_a_line_chart_has_a_log_switch(open_page):
+    charts = block_gallery.charts(log=block_gallery.lines(True), steps=block_gallery.waterfall())
+    page = open_page(block_gallery.page_of(summary=[charts]))
     figure = drawn(page, "log")
     types = "(plot) => [plot._fullLayout.xaxis.type, plot._fullLayout.yaxis.type]"
     assert figure.locator(".js-plotly-plot").evaluate(types) == ["log", "log"]
@@ -50,8 +55,9 @@ def test_each_axis_of_a_line_chart_has_a_log_switch(open_report, gallery):
     expect(steps.locator(".ytick").nth(2)).to_have_text(block_gallery.MARKUP)
 
 
-def test_without_scripts_a_phone_shows_everything_within_its_width(open_report, gallery):
-    page = open_report(gallery, java_script_enabled=False, viewport={"width": 390, "height": 800})
+def test_without_scripts_a_phone_shows_everything_within_its_width(open_page):
+    phone = {"width": 390, "height": 800}
+    page = open_page(block_gallery.gallery(), java_script_enabled=False, viewport=phone)
     ratings = ["poor", "acceptable", "fair", "fair", "not recorded"]
     expect(page.locator(".factor-rating")).to_have_text(ratings)
     expect(page.locator("#run1-nodes .value")).to_have_text(["n0"])

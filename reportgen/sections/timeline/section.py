@@ -16,8 +16,8 @@ _GUIDE = (
 
 
 _PHASES = (
-    " Ranks and threads are coloured by phase: point at one for its details, or open a row for its "
-    "calls. An arrow leads from the start of a send to the completion of its receive."
+    " Ranks and threads are coloured by phase, which is the class of their innermost call. An "
+    "arrow leads from the start of a send to the completion of its receive."
 )
 
 
