@@ -109,9 +109,9 @@ def _measured(analysed: Analysed) -> pd.DataFrame:
     if metric is None or metric not in tree.values:
         whole = dict.fromkeys(("track", "node", "function"), np.empty(0, np.int64))
         return pd.DataFrame(whole | dict.fromkeys(("total", "calls"), np.empty(0)))
-    rows: pd.DataFrame = tree.values[metric]
-    rows = rows[enclosing_calls(analysed)[rows["node"]] == rows["node"]]
-    return rows.drop(columns="self").assign(function=tree.function[rows["node"]])
+    node = tree.values[metric]["node"].to_numpy()
+    rows: pd.DataFrame = tree.values[metric].assign(function=tree.function[node])
+    return rows.iloc[np.flatnonzero(enclosing_calls(analysed)[node] == node)].drop(columns="self")
 
 
 def _with_stated(measured: pd.DataFrame, stated: pd.DataFrame) -> pd.DataFrame:

@@ -67,7 +67,7 @@ def _pictures(analysed: Analysed) -> list[Block]:
     ranks = [str(rank) for rank in range(flows.size)]
     first, *others = (
         _picture(analysed, kind, np.arange(flows.size), ranks, "rank")
-        for kind in dict.fromkeys([flows.kinds[0], int(sizes.index[sizes.argmax()])])
+        for kind in dict.fromkeys([flows.kinds[0], int(sizes.nlargest(1).index[0])])
     )
     pictures: list[Block] = [
         first,

@@ -56,7 +56,7 @@ def small_messages(analysed: Analysed) -> Iterator[Finding]:
     gain = cost * (1 - 1 / _BATCH)
     mean = format_value(round((small["size"] * small["count"]).sum() / count), "bytes")
     callers = small.groupby("caller")["count"].sum()
-    caller = int(callers.index[callers.argmax()])
+    caller = int(callers.nlargest(1).index[0])
     place = "" if caller == NONE else analysed.name_of(caller)
     origin: Prose = (
         (f" {percent(callers.max() / count)} of them come from ", Name(place), ".") if place else ()
