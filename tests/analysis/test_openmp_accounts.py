@@ -249,6 +249,10 @@ def test_loop_scopes_give_an_in_loop_column():
     ]
 
 
+def test_a_lock_routine_alone_makes_no_region():
+    assert tables(Analysed(profile_run([{"main": (5, 1), "main;omp_init_lock": (1, 1)}]))) == {}
+
+
 def test_pthread_locks_are_not_openmp(tmp_path):
     run = load_one(tmp_path, perf_thread({"main;pthread_mutex_lock": 5}))
     assert not Analysed(run).has_openmp

@@ -7,7 +7,7 @@ import pandas as pd
 
 from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.openmp.accounts import Accounts
-from reportgen.analysis.openmp.kinds import LOSSES, OVERHEAD, SPIN, constructs, nodes_of
+from reportgen.analysis.openmp.kinds import LOSSES, OVERHEAD, SPIN, nodes_of
 from reportgen.analysis.openmp.profiled import from_profile
 from reportgen.analysis.openmp.sampled import from_samples
 from reportgen.analysis.openmp.stated import from_sums
@@ -32,7 +32,9 @@ def accounts(analysed: Analysed) -> Accounts | None:
         node = rows.loc[rows["total"] > 0, "node"]
         if metric == TIME and nodes_of(analysed, Construct.REGION)[node].any():
             return from_profile(analysed)
-        if (constructs(analysed) != "")[analysed.tree.function[node]].any():
+        # An instrumented call of a lock routine is no sign of a region, as a sample in it is.
+        signs = (Construct.OUTLINED,) if metric == TIME else tuple(Construct)
+        if nodes_of(analysed, *signs)[node].any():
             found = from_samples(analysed, metric)
             return found if len(found.lengths) else None
     return from_sums(analysed)

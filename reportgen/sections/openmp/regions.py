@@ -49,7 +49,7 @@ def _opening(found: Accounts, regions: pd.DataFrame, sums: "pd.Series[float]") -
 
 def _figures(analysed: Analysed, found: Accounts, sums: "pd.Series[float]") -> Figures:
     processes = max(len(found.times), analysed.run.rank_count)
-    scope = ", mean per rank" if processes > 1 else ""
+    scope = ", per rank" if processes > 1 else ""
 
     def figure(label: str, value: float, whole: float, of: str) -> Figure:
         if pd.isna(value) or not whole > 0:
@@ -63,9 +63,9 @@ def _figures(analysed: Analysed, found: Accounts, sums: "pd.Series[float]") -> F
         [
             Figure("Threads in a team", team or None, count),
             figure("In parallel regions", elapsed, found.times.sum(), "the run"),
-            figure("Potential gain", sums["gain_s"], elapsed, "the regions"),
-            figure("Spinning", sums["spin_s"], elapsed, "the regions"),
-            figure("Overhead", sums["overhead_s"], elapsed, "the regions"),
+            figure("Potential gain", sums["gain_s"], elapsed, "regions"),
+            figure("Spinning", sums["spin_s"], elapsed, "regions"),
+            figure("Overhead", sums["overhead_s"], elapsed, "regions"),
         ]
     )
 

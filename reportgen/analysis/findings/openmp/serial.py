@@ -1,6 +1,7 @@
 """Work that the main thread does alone while its team is idle."""
 
 from collections.abc import Iterator
+from typing import cast
 
 import pandas as pd
 
@@ -43,7 +44,7 @@ def _largest_part(analysed: Analysed, cells: pd.DataFrame) -> Name | None:
     own = named["self_s"].groupby(analysed.tree.function[named["node"]]).sum()
     if own.empty or own.max() < 0.1 * cells["self_s"].sum():
         return None
-    return Name(analysed.name_of(int(own.idxmax())))
+    return Name(analysed.name_of(cast(int, own.idxmax())))
 
 
 def serial_fraction(analysed: Analysed) -> Iterator[Finding]:
@@ -55,7 +56,7 @@ def serial_fraction(analysed: Analysed) -> Iterator[Finding]:
     saved = (work * (1 - 1 / times["team_size"])).where(share >= SERIAL, 0)
     if not (gain := wall_clock(analysed, saved)):
         return
-    process = int(saved.idxmax())
+    process = cast(int, saved.idxmax())
     function = _largest_part(analysed, cells[cells["process"] == process])
     part, size = share[process], times["team_size"][process]
     where: Prose = (" The largest part is in ", function, ".") if function else ()

@@ -1,6 +1,7 @@
 """Threads that wait for each other: at barriers, and for locks."""
 
 from collections.abc import Iterator
+from typing import cast
 
 import pandas as pd
 
@@ -52,7 +53,7 @@ def _slow_thread(analysed: Analysed, found: Accounts, row: "pd.Series[float]") -
         return (" No thread is always the slowest: it changes from one pass to the next.",)
     return (
         " The others wait for ",
-        Name(analysed.tracks["place"].iat[int(work.idxmax())]),
+        Name(analysed.tracks["place"].iat[cast(int, work.idxmax())]),
         f", which works {seconds(most)} against a mean of {seconds(mean)}.",
     )
 
@@ -108,7 +109,7 @@ def _costliest_lock(analysed: Analysed, found: Accounts, worst: pd.DataFrame) ->
     cells = found.cells[found.cells["kind"] == Kind.LOCK]
     cells = cells[cells["segment"].isin(worst["segment"])]
     waits = cells["self_s"].groupby(analysed.tree.function[cells["node"]]).sum()
-    return Name(analysed.name_of(int(waits.idxmax())))
+    return Name(analysed.name_of(cast(int, waits.idxmax())))
 
 
 def lock_contention(analysed: Analysed) -> Iterator[Finding]:
