@@ -24,6 +24,11 @@ def size_of(analysed: Analysed) -> int | None:
     return stated_size(analysed.run) or _stated_cpus(analysed.run) or _counted_size(analysed)
 
 
+def counts_threads(analysed: Analysed) -> bool:
+    """False where the size is known only by being stated, or stands for nodes or devices."""
+    return size_of(analysed) == (_stated_cpus(analysed.run) or _counted_size(analysed))
+
+
 def _stated_cpus(run: Run) -> int | None:
     for row in run["stated"].to_pylist():
         if (row["track"], row["region"], row["key"]) == (NONE, "", Stated.CPUS):

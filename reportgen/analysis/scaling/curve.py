@@ -6,10 +6,13 @@ from functools import cached_property
 import pandas as pd
 
 from reportgen.analysis.hotspots import AGGREGATES, Aggregate
+from reportgen.analysis.identity import counts_threads
 from reportgen.analysis.scaling import growth, laws
 from reportgen.analysis.scaling.laws import READINGS, Amdahl, Reading
 from reportgen.analysis.scaling.pop import pop_of
 from reportgen.analysis.scaling.series import Series
+
+_MOST_MODELS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +43,17 @@ class Curve:
     @cached_property
     def pop(self) -> dict[Reading | None, pd.DataFrame]:
         return {key: pop_of(self.series, key) for key in {self.reading, *self.readings}}
+
+    @cached_property
+    def outside_window_s(self) -> float:
+        """How much more of the largest size than of the smallest the POP factors leave out."""
+        pop, members = self.pop[self.reading], self.series.members
+        # A stated size need not be the number of threads that useful time is summed over.
+        if not all(counts_threads(member.report._details.analysed) for member in members):
+            return float("nan")
+        window = pop["useful_s"] / pop["parallel_efficiency"] / pop.index
+        outside = self.points["time_s"] - window
+        return float(outside.iloc[-1] - outside.iloc[0])
 
     @cached_property
     def operations(self) -> dict[str, str]:
@@ -87,11 +101,11 @@ class Curve:
 
     @cached_property
     def models(self) -> pd.DataFrame:
-        """By region, of its time on the mean worker. Empty with too few sizes."""
+        """For the largest regions, of their time on the mean worker. Empty with too few sizes."""
         means = self.regions["mean"]
         if len(means.columns) < growth.FEWEST_SIZES or means.empty:
             return pd.DataFrame()
-        return growth.fit_growth(means)
+        return growth.fit_growth(means.head(_MOST_MODELS))
 
     @cached_property
     def whole_model(self) -> pd.DataFrame:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from reportgen.analysis.analysed import FINALIZE, INIT
 from reportgen.analysis.findings.finding import Evidence, Finding, Severity
 from reportgen.analysis.prose import Name, Prose
 from reportgen.analysis.scaling import laws
@@ -15,7 +16,7 @@ from reportgen.units import percent, seconds, three_digits
 # The key of the page's control that chooses a revision.
 REVISION_CONTROL = "revision"
 _BLAMED_SHARE, _MOST_BLAMED = 0.2, 2
-_SLOWER, _SUPERLINEAR, _NOISY = 0.05, 1.1, 0.1
+_SLOWER, _SUPERLINEAR, _NOISY = 0.05, 1.2, 0.1
 # A serial share that rises by this factor is overhead rather than serial code.
 _RISING = 1.3
 _POP_CAUSES = {
@@ -44,8 +45,12 @@ def findings_of(curve: Curve) -> list[Finding]:
     return [finding for rule in rules for finding in rule(curve, curve.reading)]
 
 
-def subject(curve: Curve, otherwise: str = "The program") -> str:
-    return otherwise if curve.name is None else Name(curve.name)
+def subject(curve: Curve) -> str:
+    return "The program" if curve.name is None else Name(curve.name)
+
+
+def _place(curve: Curve) -> Prose:
+    return () if curve.name is None else (" in ", Name(curve.name))
 
 
 def lost_s(curve: Curve, reading: Reading) -> float:
@@ -109,12 +114,17 @@ def _limit(curve: Curve, reading: Reading) -> Iterator[Finding]:
     efficiency, time = points[[f"{reading}_efficiency", "time_s"]].iloc[-1]
     lost, stops = lost_s(curve, reading), pays < largest
     title = (
-        f" stops paying beyond size {pays}" if stops else f" loses efficiency beyond size {good}"
+        f"Scaling stops paying beyond size {pays}"
+        if stops
+        else f"Efficiency falls below {percent(ACCEPTABLE)} beyond size {good}"
     )
     measured = (
         f"At size {largest} it takes {seconds(time)}, where perfect {reading} scaling from size "
         f"{first} would take {seconds(time - lost)}: an efficiency of {percent(efficiency)}."
     ) + _serial_sentence(curve)
+    if _BLAMED_SHARE * lost < curve.outside_window_s:
+        outside = seconds(min(lost, curve.outside_window_s))
+        measured += f" Of the loss, {outside} is start-up and shut-down, which a longer run hides."
     step = f"Until it scales better, stay at size {good} for throughput"
     step += f", or {pays} for speed." if pays > good and reading == "strong" else "."
     if weakest := _weakest_factor(curve):
@@ -127,7 +137,7 @@ def _limit(curve: Curve, reading: Reading) -> Iterator[Finding]:
     yield Finding(
         "scaling-limit",
         _severity(1 - efficiency),
-        (subject(curve), title),
+        (title, *_place(curve)),
         efficiency,
         WORTHWHILE if stops and efficiency < WORTHWHILE else ACCEPTABLE,
         (measured,),
@@ -139,7 +149,9 @@ def _limit(curve: Curve, reading: Reading) -> Iterator[Finding]:
     )
 
 
-def _region_step(operation: str, grows: bool, reading: Reading) -> str:
+def _region_step(name: str, operation: str, grows: bool, reading: Reading) -> str:
+    if INIT.fullmatch(name) or FINALIZE.fullmatch(name):
+        return "This is paid once in a run. Measure a longer run, or leave it out with --window."
     if operation in MPI_OPS:
         return (
             "Time in MPI is often spent waiting for a slower rank, so look first at what the "
@@ -149,7 +161,9 @@ def _region_step(operation: str, grows: bool, reading: Reading) -> str:
         return "This is waiting or overhead: look for serial or uneven work just before it."
     if operation == Op.IO:
         return "Write less or less often, or let the workers write their own parts in parallel."
-    if grows or reading == "weak":
+    if reading == "weak":
+        return "Check whether its work per worker really stays the same, such as its iterations."
+    if grows:
         return "Look for loops over all workers, communication and contention in it."
     return "Look for work in it that one worker does alone, or that every worker repeats."
 
@@ -160,7 +174,6 @@ def _blame(curve: Curve, reading: Reading) -> Iterator[Finding]:
         before, after = curve.regions["mean"].loc[str(region), [first, largest]]
         excess, name = curve.excess.loc[str(region), largest], Name(region)
         gain, grows = share * lost_s(curve, reading), after > before * (1 + _SLOWER)
-        place: Prose = () if curve.name is None else (" in ", Name(curve.name))
         measured = (
             f"On the mean worker it takes {seconds(before)} at size {first} and {seconds(after)} "
             f"at size {largest}, {seconds(excess)} more than under perfect scaling. That is "
@@ -176,12 +189,12 @@ def _blame(curve: Curve, reading: Reading) -> Iterator[Finding]:
         yield Finding(
             "scaling-region",
             _severity(gain / curve.points["time_s"].iloc[-1]),
-            (name, " grows with the size" if grows else " does not scale", *place),
+            (name, " grows with the size" if grows else " does not scale", *_place(curve)),
             share,
             _BLAMED_SHARE,
             (measured,),
             name,
-            (_region_step(curve.operations[name], grows, reading),),
+            (_region_step(name, curve.operations[name], grows, reading),),
             _evidence(curve, "See the regions", "regions"),
             gain,
             f"if this region scaled perfectly to size {largest}",

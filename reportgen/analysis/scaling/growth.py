@@ -1,8 +1,9 @@
 """Models of the form c0 + c1 · p^i · log2(p)^j, chosen by leave-one-out cross-validation.
 
-This is Extra-P's method, with negative exponents added for times that fall.
+This is Extra-P's method, with negative exponents and a term c2 / p added for times that fall.
 """
 
+from collections.abc import Iterator
 from fractions import Fraction
 
 import numpy as np
@@ -22,11 +23,13 @@ _FURTHER = [
     for logs in (0, 1, 2)
     for power in _POWERS.split()
     if (shape := (float(Fraction(power)), logs)) not in (*_USUAL, (0, 0))
+    if shape[0] >= 0 or not logs
 ]
 # With few points some shape always fits by chance, so a later one must do clearly better.
 _IMPROVEMENT, _NEGLIGIBLE_ERROR = 0.6, 0.005
 # Errors are relative, except near 0: an MPI call takes no time on one rank.
 _FLOOR = 0.1
+_COLUMNS = ["constant_s", "coefficient_s", "exponent", "log_exponent", "shared_s", "error"]
 _MINUS = "\N{MINUS SIGN}"
 
 
@@ -35,70 +38,80 @@ def _term(sizes: Array, power: float | Array, logs: int | Array) -> Array:
     return result
 
 
+def _fit(y: Array, terms: list[Array]) -> tuple[Array, Array]:
+    """For each row: the factor of each term, and the mean miss of a size that is left out."""
+    scale = np.maximum(y, _FLOOR * y.max(axis=1, keepdims=True))
+    basis = np.column_stack(terms)
+    norms = np.abs(basis).max(axis=0)
+    design, target = basis / norms / scale[:, :, None], y / scale
+    inverse = np.linalg.pinv(design)
+    factors = np.einsum("rks,rs->rk", inverse, target)
+    # That miss follows from a point's leverage, without a new fit.
+    leverage = np.einsum("rsk,rks->rs", design, inverse)
+    missed = np.abs(target - np.einsum("rsk,rk->rs", design, factors))
+    return factors / norms, (missed / np.maximum(1 - leverage, 1e-12)).mean(axis=1)
+
+
+def _candidates(sizes: Array, y: Array) -> Iterator[Array]:
+    """Models with the columns of _COLUMNS, from the simplest on."""
+    ones, zeros = np.ones(len(sizes)), np.zeros(len(y))
+    constant, error = _fit(y, [ones])
+    yield np.column_stack([constant, zeros, zeros, zeros, zeros, error])
+    for power, logs in _USUAL + (_FURTHER if len(sizes) >= ADVISED_SIZES else []):
+        factors, error = _fit(y, [ones, _term(sizes, power, logs)])
+        yield np.column_stack([factors, zeros + power, zeros + logs, zeros, error])
+    # Shared work with growing overhead: a time that falls and then rises.
+    for power, logs in _USUAL if len(sizes) > ADVISED_SIZES else []:
+        if power >= 0:
+            factors, error = _fit(y, [ones, _term(sizes, power, logs), 1 / sizes])
+            error[(factors[:, 1:] <= 0).any(axis=1)] = np.inf
+            yield np.column_stack(
+                [factors[:, :2], zeros + power, zeros + logs, factors[:, 2], error]
+            )
+
+
 def fit_growth(times: pd.DataFrame) -> pd.DataFrame:
     """A model for each row of a table whose columns are sizes. No row may be all 0."""
     sizes, y = times.columns.to_numpy(float), times.to_numpy(float)
-    scale = np.maximum(y, _FLOOR * y.max(axis=1, keepdims=True))
-    weight = scale**-2.0 / (scale**-2.0).sum(axis=1, keepdims=True)
-
-    def mean(values: Array) -> Array:
-        result: Array = (weight * values).sum(axis=1, keepdims=True)
-        return result
-
-    def error(fitted: Array, leverage: Array) -> Array:
-        """A point's miss when it is left out follows from its leverage, without a new fit."""
-        missed = np.abs(y - fitted) / np.maximum(1 - leverage, 1e-12)
-        result: Array = (missed / scale).mean(axis=1)
-        return result
-
-    best = np.zeros((len(y), 5))
-    best[:, 0], best[:, 4] = mean(y)[:, 0], error(mean(y), weight)
-    further = np.array([sizes[0], sizes[-1] * REACH])
-    for power, logs in _USUAL + (_FURTHER if len(sizes) >= ADVISED_SIZES else []):
-        term = _term(sizes, power, logs)
-        x = term - mean(term)
-        spread = mean(x * x)
-        c1 = mean(x * y) / spread
-        c0 = mean(y) - c1 * mean(term)
-        missed = error(c0 + c1 * term, weight * (1 + x * x / spread))
-        ends = c0 + c1 * _term(further, power, logs)
-        is_possible = (ends[:, 1] >= 0) & (ends[:, 0] >= -scale[:, 0] / 2)
-        better = is_possible & (missed < best[:, 4] * _IMPROVEMENT - _NEGLIGIBLE_ERROR)
-        found = np.column_stack([c0, c1, np.tile([power, logs], (len(y), 1)), missed])
-        best[better] = found[better]
-    columns = ["constant_s", "coefficient_s", "exponent", "log_exponent", "error"]
-    models = pd.DataFrame(best, times.index, columns).astype({"log_exponent": int})
     reach = int(sizes[-1] * REACH)
+    candidates = _candidates(sizes, y)
+    best = next(candidates)
+    for found in candidates:
+        first, furthest = _values(found, np.array([sizes[0], reach])).T
+        is_possible = (furthest >= 0) & (first >= -_FLOOR * y.max(axis=1))
+        error = best[:, -1]
+        to_beat = error * _IMPROVEMENT - _NEGLIGIBLE_ERROR
+        better = is_possible & (found[:, -1] < to_beat)
+        best[better] = found[better]
+    models = pd.DataFrame(best, times.index, _COLUMNS).astype({"log_exponent": int})
+    extrapolated = predict(models, np.array([reach]))[:, 0]
     return models.assign(
-        model=[_formula(*row[:4]) for row in best],
+        model=[_formula(*row[:-1]) for row in best],
         sizes=len(sizes),
         extrapolated_size=reach,
-        extrapolated_s=np.where(
-            models["error"] <= LARGEST_ERROR, predict(models, np.array([reach]))[:, 0], np.nan
-        ),
+        extrapolated_s=np.where(models["error"] <= LARGEST_ERROR, extrapolated, np.nan),
     )
+
+
+def _values(models: Array, sizes: Array) -> Array:
+    constant, factor, power, logs, shared, _ = models.T[:, :, None]
+    result: Array = constant + factor * _term(sizes, power, logs) + shared / sizes
+    return result
 
 
 def predict(models: pd.DataFrame, sizes: Array) -> Array:
     """Seconds, with a row for each model and a column for each size."""
-    c0, c1, power, logs = (
-        models[[name]].to_numpy(float)
-        for name in ("constant_s", "coefficient_s", "exponent", "log_exponent")
-    )
-    result: Array = np.maximum(c0 + c1 * _term(sizes, power, logs), 0)
+    result: Array = np.maximum(_values(models[_COLUMNS].to_numpy(float), sizes), 0)
     return result
 
 
-def _formula(c0: float, c1: float, exponent: float, logs: float) -> str:
-    if not c1:
-        return seconds(c0)
+def _formula(constant: float, factor: float, exponent: float, logs: float, shared: float) -> str:
     power = abs(Fraction(exponent).limit_denominator(4))
     known = {Fraction(1): "p", Fraction(2): "p²", Fraction(3): "p³", Fraction(1, 2): "√p"}
     p = known.get(power, f"p^({power})")
-    term = seconds(abs(c1)) + (f" · {p}" if exponent > 0 else "")
-    term += ("", " · log₂ p", " · log₂² p")[int(logs)] + (f" / {p}" if exponent < 0 else "")
-    if abs(c0) < 1e-9:
-        return term
-    if c0 < 0:
-        return f"{term} {_MINUS} {seconds(-c0)}"
-    return f"{seconds(c0)} {'+' if c1 > 0 else _MINUS} {term}"
+    shape = (f" · {p}" if exponent > 0 else "") + ("", " · log₂ p", " · log₂² p")[int(logs)]
+    shape += f" / {p}" if exponent < 0 else ""
+    terms = [(constant if abs(constant) >= 1e-9 else 0, ""), (shared, " / p"), (factor, shape)]
+    terms.sort(key=lambda term: term[0] < 0)
+    signed = (f" {'+' if v > 0 else _MINUS} {seconds(abs(v))}{of}" for v, of in terms if v)
+    return "".join(signed).removeprefix(" + ").strip() or seconds(0)

@@ -12,7 +12,7 @@ import pandas as pd
 from reportgen.analysis.hotspots import AGGREGATES
 from reportgen.analysis.report import RunReport
 from reportgen.model.columns import Array, column
-from reportgen.model.labels import is_bare_time
+from reportgen.model.labels import is_bare_time, is_from_table
 from reportgen.model.operations import OPENMP_OPS, Op
 from reportgen.model.schema import NONE, Stated
 
@@ -24,8 +24,6 @@ _STATED_REGIONS = {
     Stated.OMP_SCHEDULING: ("OpenMP scheduling", Op.OPENMP),
     Stated.OMP_SERIAL: ("idle outside OpenMP regions", Op.WAIT),
 }
-# One thread cannot be busy for longer than the run, give or take the sampling.
-_LONGEST_THREAD = 1.1
 _COLUMNS = pd.Index(AGGREGATES)
 
 
@@ -61,10 +59,11 @@ def worker_times(report: RunReport, size: int) -> WorkerTimes:
     run, threads = analysed.run, rows["track"].nunique()
     if run.is_pooled:
         return _with_stated_extremes(_pooled(rows, max(size, run.rank_count)), report, factor)
+    if is_from_table(run) and not run.ranks:
+        # Times on the clock, which stand for every worker.
+        return _pooled(rows, size, size)
     if threads == 1 and size > 1 and not run.ranks:
-        is_one_thread = rows["time"].sum() <= _LONGEST_THREAD * (run.elapsed_s or np.inf)
-        is_table = is_one_thread and not metric.sampled and not len(run["spans"])
-        return _pooled(rows, size, size if is_table else 1)
+        return _pooled(rows, size)
     missing = max(run.world_size or 0, len(run.ranks), 1) / max(len(run.ranks), 1)
     return _combined(rows, max(round(size / missing), len(run.ranks)), missing)
 
@@ -123,9 +122,14 @@ def _with_stated_extremes(times: WorkerTimes, report: RunReport, factor: float) 
     functions = functions[functions["metric"] == functions["metric"].iloc[0]]
     single = functions.drop_duplicates("name", keep=False).set_index("name")
     outermost = single[single["total_share"] > 0.99].head(1)
+    is_leaf = np.isclose(single["self"], single["total"], atol=0)
+    outside = times.total["mean"] * (1 - outermost["total_share"].max())
     for extreme in ("min", "max"):
-        times.regions[extreme] = single[f"self_{extreme}"].astype(float) * factor
-        times.total[extreme] = outermost[f"total_{extreme}"].astype(float).max() * factor
+        own, total = (
+            single[f"{key}_{extreme}"].astype(float) * factor for key in ("self", "total")
+        )
+        times.regions[extreme] = own.fillna(total.where(is_leaf))
+        times.total[extreme] = total[outermost.index].max() + outside
     return times
 
 

@@ -27,6 +27,8 @@ NS_PER_UNIT = {
 # Stands for any run of blanks and tabs.
 BLANKS = " "
 _DELIMITERS = ("\t", ";", ",", "|", ":", BLANKS)
+# A code fence or a comment of C++'s kind.
+REMARK = r"```|// "
 _MOST_TITLE_LINES = 50
 _LONGEST_HEADER = 4000
 _BRACKETED = re.compile(r"(.*\S)\s*[(\[]\s*(?:in )?([^()\[\]]*?)\s*[)\]]")
@@ -84,9 +86,10 @@ def _candidates(source: Source) -> Iterator[Header]:
         except (pa.ArrowException, OSError, ValueError) as error:
             raise source.error(f"the Parquet file is damaged or cut off ({error})") from error
         yield Header("parquet", tuple(names))
-    elif b"\0" not in source.text_head[:_LONGEST_HEADER]:
+    elif b"\0" not in source.text_head[:_LONGEST_HEADER].partition(b"\n")[0]:
         lines = [line.decode() for line in source.text_head.splitlines()[:_MOST_TITLE_LINES]]
-        if source.text_head.lstrip().startswith(b"{"):
+        lines = ["" if re.match(REMARK, line) else line.replace("\0", "") for line in lines]
+        if "".join(lines).lstrip().startswith("{"):
             yield Header("json-lines", _keys(lines))
         else:
             yield from _delimited(lines)

@@ -17,7 +17,7 @@ from reportgen.errors import InputError
 from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import Array
 from reportgen.readers.source import Source
-from reportgen.readers.tabular.header import BLANKS, Header, parquet_input, split_heading
+from reportgen.readers.tabular.header import BLANKS, REMARK, Header, parquet_input, split_heading
 from reportgen.readers.text import decode
 from reportgen.units import shorten
 
@@ -81,7 +81,7 @@ def read_table(source: Source, header: Header, builder: RunBuilder) -> Table:
         headings, columns, lines = _parquet(source)
     else:
         text = b"".join(source.line_chunks())
-        text = text if text.isascii() else decode(text, builder).encode()
+        text = _without_litter(text if text.isascii() else decode(text, builder).encode())
         read = _json_lines if header.kind == "json-lines" else _delimited
         headings, columns, lines = read(source, header, text, builder)
     columns = [_tidied(column) for column in columns]
@@ -97,6 +97,13 @@ def read_table(source: Source, header: Header, builder: RunBuilder) -> Table:
             keep = pc.and_not(keep, reduce(pc.and_, same).fill_null(False))
         rows = rows if pc.all(keep).as_py() else rows[keep.to_numpy()]
     return Table(source, builder, header, rows)
+
+
+def _without_litter(text: bytes) -> bytes:
+    """What copying from a terminal or a document leaves behind. Lines keep their numbers."""
+    if any(sign in text for sign in (b"\0", b"\x1b", b"```", b"// ")):
+        return re.sub(rf"(?m)\0|\x1b\[[\d;]*m|^(?:{REMARK}).*".encode(), b"", text)
+    return text
 
 
 def _tidied(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pandas as pd
 from reportgen.model.columns import Array
 from reportgen.model.labels import REPETITION, REVISION, SIZE
 from reportgen.model.schema import NONE, Level
-from reportgen.readers.tabular import split_heading
+from reportgen.readers.tabular import NS_PER_UNIT, split_heading
 from reportgen.readers.tabular.rows import Table, texts
 from reportgen.readers.timings import headings
 from reportgen.readers.timings.cells import counts, sizes, times_ns
@@ -26,7 +27,7 @@ def records_of(table: Table) -> tuple[pd.DataFrame, pd.DataFrame]:
 
     A record has `run`, `revision`, `size`, `rank` (or NONE), `region` (or WHOLE) and `ns`.
     """
-    table = _without_idle_rows(table)
+    table = _without_idle_rows(_with_units_in_heading(table))
     time = _time_column(table)
     revision, region = _first(table, headings.REVISION), _first(table, headings.REGION)
     rank, repetition = table.column(*headings.RANK), _first(table, headings.REPETITION)
@@ -66,6 +67,18 @@ def _time_column(table: Table) -> "pd.Series[Any]":
     return time
 
 
+def _with_units_in_heading(table: Table) -> Table:
+    """Some tables have a row of units below the header."""
+    time = _time_column(table)
+    unit = str(time.iloc[0]).strip("()[]").casefold()
+    if table.rows.iloc[0].dropna().isin(["-"]).all():
+        return replace(table, rows=table.rows.iloc[1:])
+    if unit not in NS_PER_UNIT or split_heading(str(time.name))[1] not in ("", unit):
+        return table
+    heading = time.name if split_heading(str(time.name))[1] else f"{time.name} ({unit})"
+    return replace(table, rows=table.rows.iloc[1:].rename(columns={time.name: heading}))
+
+
 def _without_idle_rows(table: Table) -> Table:
     """Without the remarks and sums that people write below and between the data."""
     rows = table.rows
@@ -97,7 +110,8 @@ def _respelled(table: Table, names: "pd.Series[str]", noun: str) -> Array:
     """Names that differ only in letter case or blanks, spelled like the first of them."""
     codes, distinct = pd.factorize(names)
     firsts: dict[str, str] = {}
-    spelled = [firsts.setdefault(" ".join(name.casefold().split()), name) for name in distinct]
+    keys = (" ".join(normalize("NFKC", name).casefold().split()) for name in distinct)
+    spelled = [firsts.setdefault(key, name) for key, name in zip(keys, distinct, strict=True)]
     message = f"Names of a {noun} that differ only in letter case or blanks count as one."
     table.builder.note(Level.INFO, message, len(distinct) - len(firsts))
     return np.array(spelled, object)[codes]
@@ -137,7 +151,8 @@ def _labels(table: Table, records: pd.DataFrame, used: list[Any]) -> pd.DataFram
     for heading, cells in table.rows.loc[records.index].items():
         name = split_heading(str(heading))[0]
         if name and heading not in used and name not in (REVISION, SIZE, REPETITION):
-            values = pd.Series(_text(cells), records.index).groupby(records["run"])
-            if values.nunique().max() == 1:
+            text = pd.Series(_text(cells), records.index)
+            values = text.groupby(records["run"])
+            if values.nunique().max() == 1 and (text != records[SIZE].astype(str)).any():
                 labels[name] = values.first()
     return pd.DataFrame(labels, records["run"].unique())

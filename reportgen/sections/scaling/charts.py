@@ -12,12 +12,15 @@ from reportgen.analysis.scaling.curve import Curve
 from reportgen.analysis.scaling.laws import Reading
 from reportgen.sections.blocks import ChartPanel, Control, Line, LineChart
 from reportgen.sections.colours import SLATE
-from reportgen.units import Unit, shorten
+from reportgen.units import Unit, keep_units, shorten
 
 SIZE_AXIS = "Size"
 _STEPS = 24
 # Beyond this many revisions, a fitted line for each would hide the measured ones.
 _MOST_FITTED = 3
+_IMPLAUSIBLE = 1.5
+# Times that differ by this factor need a logarithmic axis.
+_WIDE_RANGE = 10
 _PERFECT: dict[Reading, Mapping[str, str]] = {
     "strong": {"sum": "stays flat", "each": "halves whenever the size doubles"},
     "weak": {"sum": "doubles whenever the size does", "each": "stays flat"},
@@ -117,7 +120,9 @@ class Plots:
         )
         caption += perfect_scaling(self.readings, None) + self._spread_note
         lines = [*self._measured("time_s", 1), *self._perfect_times("time_s")]
-        chart = size_chart("s", "Time", lines, caption, log_y=self.readings == ("strong",))
+        times = [time for line in lines for time in line.y]
+        is_log = self.readings == ("strong",) or max(times) > _WIDE_RANGE * min(times)
+        chart = size_chart("s", "Time", lines, caption, is_log)
         return ChartPanel("scaling-time", "Time", {(): [chart]})
 
     def totals(self, control: Control) -> ChartPanel:
@@ -147,7 +152,7 @@ class Plots:
             caption += " Dashed lines are Amdahl's law, fitted to the points."
             for curve, amdahl in fitted:
                 x = between(curve.sizes[0], curve.sizes[-1])
-                name = f"{shorten(curve.name, 30)}: Amdahl" if curve.name else "Amdahl"
+                name = "Amdahl" if len(fitted) == 1 else ""
                 y = amdahl.speedup(np.array(x)).tolist()
                 lines.append(Line(name, x, y, self.curves[curve], "model"))
         title = "Speedup" if reading == "strong" else "Scaled speedup"
@@ -157,10 +162,12 @@ class Plots:
     def efficiency(self, reading: Reading) -> ChartPanel:
         key = f"{reading}_efficiency"
         problem = "the whole problem" if reading == "strong" else "the problem per worker"
-        caption = (
+        caption = keep_units(
             f"The ideal time as a share of the measured one, with {problem} fixed. "
             f"From {laws.ACCEPTABLE * 100:.0f} % up it counts as good."
         )
+        if reading == "weak" and any(c.points[key].max() > _IMPLAUSIBLE for c in self.curves):
+            caption += " Values far above the ideal suggest that the problem did not grow."
         lines = [*self._measured(key, -1), *self._ideals(key, 0)]
         chart = size_chart("share", "Efficiency", lines, caption)
         return ChartPanel(

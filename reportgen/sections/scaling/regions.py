@@ -68,7 +68,7 @@ def regions_panel(curve: Curve, control: Control, colours: Colours) -> ChartPane
         (name,): _charts(curve, name, colours) for name in AGGREGATES
     }
     title = "Time by region" + (f": {compact(curve.name, 30)}" if curve.name else "")
-    return ChartPanel("scaling-regions", title, variants, [control], choice_label="As")
+    return ChartPanel("scaling-regions", title, variants, [control], True, "As")
 
 
 def _model_chart(name: str, times: "pd.Series[float]", model: pd.DataFrame, colour: str) -> Chart:
@@ -80,7 +80,7 @@ def _model_chart(name: str, times: "pd.Series[float]", model: pd.DataFrame, colo
 
     lines = [Line("measured", sizes, times.tolist(), colour)]
     lines.append(fitted("model", sizes[0], sizes[-1], colour))
-    caption = f"{name}: {about['model']}, where p is the size."
+    caption = f"{name} at size p: {about['model']}, with an error of {percent(about['error'])}."
     if pd.notna(about["extrapolated_s"]):
         lines.append(fitted("extrapolated", sizes[-1], about["extrapolated_size"], SLATE))
         caption += (
@@ -110,7 +110,7 @@ def models_panel(curve: Curve, colours: Colours, colour: str) -> ChartPanel | No
         for label, name in zip(_labels(names), names, strict=True)
     ]
     return ChartPanel(
-        "scaling-model", "Growth model", {(): charts}, wide=True, choice_label="Of" * bool(names)
+        "scaling-model", "Growth model", {(): charts}, choice_label="Of" * bool(names)
     )
 
 
@@ -137,16 +137,17 @@ def regions_table(curve: Curve) -> Table:
             ),
             Column(
                 "extrapolated_s",
-                f"Extrapolated to {reach}",
-                "What the model gives at a size that was not measured",
+                f"Forecast at {reach}",
+                "An extrapolation to a size that was not measured",
                 "s",
             ),
         ]
-        note = f"Models that miss by over {percent(growth.LARGEST_ERROR)} are not extrapolated."
+        note = (
+            "A forecast is an extrapolation, and is given only for a model whose error is "
+            f"{percent(growth.LARGEST_ERROR)} or less."
+        )
         if len(means.columns) < growth.ADVISED_SIZES:
-            note += (
-                f" They are rough: they rest on {len(means.columns)} sizes, and five are advised."
-            )
+            note += f" The models are rough: they rest on only {len(means.columns)} sizes."
         if rows["extrapolated_s"].isna().all():
             columns.pop()
     return Table(

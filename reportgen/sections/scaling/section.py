@@ -124,13 +124,10 @@ def _findings(study: Study, drawn: Sequence[Curve]) -> Section | None:
 
 
 def _scaling(study: Study, plots: Plots) -> Section:
-    kinds = (plots.efficiency, plots.serial_share)
-    panels = [
-        make(reading)
-        for make in (kinds if study.reading else (plots.speedup, *kinds))
-        for reading in plots.readings
-    ]
-    blocks: list[Block | None] = [Charts(panels), points_table(study), fits_table(study)]
+    kinds = [plots.efficiency] if study.reading else [plots.speedup, plots.efficiency]
+    panels = [make(reading) for make in kinds for reading in plots.readings]
+    panels.append(plots.serial_share(study.reading or "strong"))
+    blocks: list[Block | None] = [_filled(panels), points_table(study), fits_table(study)]
     guide = (
         "Speedup and efficiency compare each size with the smallest of the same revision. A "
         "revision that is slower everywhere can therefore have the better efficiency: compare "
@@ -156,8 +153,8 @@ def _regions(plots: Plots, aggregate: Aggregate, colours: Colours) -> Section | 
     for curve in curves:
         is_split = len(curve.regions["sum"]) > 1
         panels = [
-            plots.totals(over) if has_regions else None,
             regions_panel(curve, over, colours) if is_split else None,
+            plots.totals(over) if has_regions else None,
             models_panel(curve, colours, plots.curves[curve]),
         ]
         blocks: list[Block] = [_filled(panels)] if any(panels) else []
@@ -169,8 +166,8 @@ def _regions(plots: Plots, aggregate: Aggregate, colours: Colours) -> Section | 
     guide = (
         "A worker is a rank or a thread of its OpenMP team. A region's time is its self time, and "
         "a worker that never ran it counts as 0. Work that only one rank does shows as waiting in "
-        "the others. A model is the simplest of the forms a + b · p^i · log₂(p)^j that predicts "
-        "each size well from the others."
+        "the others. A model is the simplest of the forms a + b · p^i · log₂(p)^j, with c / p "
+        "added where it helps, that predicts each size well from the others."
     )
     switch = Switch(revision, variants, shows_control=False)
     content: list[Block] = [Controls(controls), switch] if controls else [switch]

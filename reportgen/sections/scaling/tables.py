@@ -105,7 +105,8 @@ def pop_table(curve: Curve) -> Table | None:
     columns += [Column(str(p), f"Size {p:,}", f"At size {p:,}", "share", bar=True) for p in sizes]
     note = (
         "Parallel efficiency is the share of time in useful work. Computation scalability "
-        f"compares the amount of useful time with that at size {sizes[0]:,}."
+        f"compares the amount of useful time with that at size {sizes[0]:,}. Start-up is left "
+        "out where it is known, so global efficiency can exceed that of the whole run."
     )
     if count > len(sizes):
         note += f" {len(sizes)} of {count} sizes are shown."
