@@ -86,6 +86,20 @@ def test_a_workers_time_between_regions_is_idle(tmp_path):
     assert classes(run)["[idle]"] == "idle"
 
 
+def test_regions_keep_their_length_without_call_paths(tmp_path):
+    fork, team, loop = (
+        f"parallelfor ({kind}) [OpenMP location: file:k.c <9, 20>]"
+        for kind in ("parallel fork/join", "parallel begin/end", "loop body")
+    )
+    timers = [(ROOT, 1, 5, 100), ("parallel begin/end [OpenMP]", 2, 1, 83), (fork, 2, 2, 85)]
+    timers += [(team, 2, 2, 82), (loop, 2, 50, 80), ("kernel", 8, 40, 40)]
+    run = load_files(tmp_path, {"profile.0.0.0": tau_profile(timers)})
+    paths = by_path(run)
+    assert sum(own for path, own in paths.items() if fork in path) == approx(85_000)
+    assert (paths[f"{ROOT};{fork};{team};kernel"], paths[f"{ROOT};kernel"]) == (30_000, 10_000)
+    assert by_name(run) == in_us({name: own for name, _, own, _ in timers})
+
+
 def test_user_events_give_bytes_once(tmp_path):
     sent = "Message size sent to all nodes"
     events = [(sent, 8, 100), (f"[GROUP=MAX_MARKER] {sent}", 1, 100), ("Bytes Read", 1, 5)]

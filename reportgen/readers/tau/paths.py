@@ -14,6 +14,7 @@ from reportgen.model.schema import NONE
 from reportgen.readers.call_graph import GraphNode, estimate_paths
 from reportgen.readers.tau.names import SAMPLE
 from reportgen.readers.tau.profile import Path, Timer
+from reportgen.readers.tau.regions import flat_paths
 
 # These rows divide a timer's time in another way, and so repeat it.
 _REPEATING_NAMES = ("[CONTEXT]", "[UNWIND]", "[SUMMARY]", "[CALLSITE]", SAMPLE)
@@ -73,15 +74,15 @@ class Timers:
     def costs(self) -> tuple[list[Cost], Quality]:
         if not self._rows:
             quality = Quality.FLAT if len(self.flat) > 1 else Quality.EXACT
-            return [self._cost(self._below_root(n), t) for n, t in self.flat.items()], quality
+            root = (self.root,) if self.root else ()
+            costs = [self._cost(root, self.flat[name]) for name in root]
+            below = flat_paths(self.flat, self.root)
+            return costs + [self._cost(root + path, timer) for path, timer in below], quality
         rows = self._with_outermost()
         callers = _callers(rows)
         if (whole := _whole_paths(callers)) is None:
             return self._estimated(rows, callers), Quality.ESTIMATED
         return [self._cost(whole[path], timer) for path, timer in rows.items()], Quality.EXACT
-
-    def _below_root(self, name: str) -> Path:
-        return (name,) if self.root in (None, name) else (self.root, name)
 
     def _cost(self, path: Path, timer: Timer) -> Cost:
         stack = self._builder.stack([self.frame(name) for name in path])

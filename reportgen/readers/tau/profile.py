@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from reportgen.model.builder import RunBuilder
 from reportgen.readers.source import Source
-from reportgen.readers.summaries import number, numbered_lines
+from reportgen.readers.summaries import LARGEST_VALUE, numbered_lines
 from reportgen.readers.text import SkippedLines
 
 Path = tuple[str, ...]
@@ -52,9 +52,13 @@ def _row(line: str) -> tuple[str, list[float], str] | None:
     """The name, five numbers and the groups. A name may hold quotes, so this reads backwards."""
     rest, found, groups = line.rpartition(' GROUP="')
     name, _, numbers = (rest if found else line).rpartition('"')
-    words = numbers.replace(",", ".").split()[:5]
-    values = [value for value in map(number, words) if value is not None]
-    if len(values) < 5 or not name.lstrip().startswith('"'):
+    try:
+        values = list(map(float, numbers.replace(",", ".").split()[:5]))
+    except ValueError:
+        return None
+    if len(values) < 5 or not sum(map(abs, values[:4])) < LARGEST_VALUE:
+        return None
+    if not name.lstrip().startswith('"'):
         return None
     return name.lstrip()[1:], values, groups.strip().rstrip('"') if found else ""
 
@@ -92,12 +96,12 @@ def parse(source: Source, builder: RunBuilder) -> Profile:
 
 
 def _add_timer(profile: Profile, name: str, values: list[float], groups: str) -> None:
-    # TAU's compensation for its own overhead can overshoot.
-    calls, _, own, total, _ = (max(value, 0) for value in values)
+    calls, _, own, total, _ = values
     timer = profile.timers.setdefault(path_of(name), Timer(0, 0, 0, groups))
-    timer.calls += calls
-    timer.own += own
-    timer.total += total
+    # TAU's compensation for its own overhead can overshoot.
+    timer.calls += max(calls, 0)
+    timer.own += max(own, 0)
+    timer.total += max(total, 0)
 
 
 def is_time(metric: str) -> bool:

@@ -34,8 +34,9 @@ _FACTS = {
 _SETTINGS = ("OMP_", "TAU_CALLPATH", "TAU_SAMPLING", "TAU_THROTTLE", "TAU_COMPENSATE")
 _PATH_NOTES = {
     Quality.FLAT: (
-        "TAU recorded no call paths, so the call tree shows every function directly below the "
-        "root. Self, total and calls of functions are exact. Set TAU_CALLPATH=1 for call paths."
+        "TAU recorded no call paths, so the call tree shows functions directly below the root, or "
+        "by estimate below an OpenMP region. Self, total and calls of functions are exact. Set "
+        "TAU_CALLPATH=1 for call paths."
     ),
     Quality.ESTIMATED: (
         "TAU kept only the inner part of call paths, so their outer part is estimated. Self, total "
