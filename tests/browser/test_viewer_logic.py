@@ -57,9 +57,10 @@ def test_numbers_read_as_expected(js):
 
 def test_the_page_and_the_static_outputs_agree(js):
     generator = random.Random(1)
-    units = ("s", "bytes", "count", "share", "ratio", "bytes/s")
+    units = ("s", "bytes", "count", "share", "ratio", "bytes/s", "W", "J", "change")
     cases = [(10 ** generator.uniform(-10, 14), unit) for unit in units for _ in range(300)]
     cases += [(value, unit) for value, unit, _ in FORMATTED]
+    cases += [(-0.034, "change"), (-0.0001, "change")]
     shown = js("return data.map(([value, unit]) => formatValue(value, unit))", cases)
     assert shown == [format_value(*case) for case in cases]
     text, limits = "abcdefghijklmnopqrstuvwxyz", list(range(2, 28))

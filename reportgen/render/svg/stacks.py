@@ -33,8 +33,8 @@ _LEFT, _TOP, _HEIGHT = 62, 10, 170
 
 def stacked_values(chart: StackedChart) -> Array:
     """A row for each series, with 0 for what was not recorded."""
-    values = np.array([series.values for series in chart.series], float)
-    return np.nan_to_num(values.reshape(len(chart.series), len(chart.labels)))
+    values: Array = np.nan_to_num(np.array([series.values for series in chart.series], float))
+    return values.reshape(len(chart.series), len(chart.labels))
 
 
 def _pieces(chart: StackedChart) -> Iterator[tuple[int, float, float, str]]:

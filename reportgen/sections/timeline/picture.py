@@ -23,6 +23,8 @@ _PROBES = 5
 _MOST_ROWS, _FEWEST_ROWS_EACH, _MOST_RUNS = 24, 2, 12
 _NAMED_FUNCTIONS = 8
 _MOST_STREAMS, _MOST_COUNTERS = 6, 6
+# Characters for its name and highest value, beside a row.
+_LONGEST_COUNTER = 27
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,9 @@ def _with_counters(picture: TimelinePicture, events: Events, edges: Array) -> Ti
         for key, own in group_slices(readings["track"])
         if on_host[events.counters[key]["track"]]
     ]
+    # Those that never change come last.
+    series.sort(key=lambda one: bool(np.ptp(readings["value"][one[1]]) == 0))
+    several = len({counter["track"] for counter, _ in series}) > 1
     rows = list(picture.rows)
     for counter, own in series[:_MOST_COUNTERS]:
         start, value = readings["start"][own], np.nan_to_num(readings["value"][own])
@@ -133,8 +138,9 @@ def _with_counters(picture: TimelinePicture, events: Events, edges: Array) -> Ti
         top = format_value(peak, cast(Unit, unit if known else "count")) + (
             "" if known else f" {unit}"
         )
-        name = f"{tracks['label'].iat[counter['track']]} › {counter['name']}"
-        label = f"{shorten(name, 22)} ≤ {top.strip()}"
+        node = shorten(str(tracks["label"].iat[counter["track"]]).split(".")[0], 8)
+        name = f"{node} {counter['name']}" if several else counter["name"]
+        label = f"{shorten(name, max(8, _LONGEST_COUNTER - len(top)))} ≤ {top.strip()}"
         rows.append(TimelineRow(label, (), (), [(SLATE, (mean / (peak or 1)).tolist())]))
     note = " Grey rows are counters of nodes, from 0 to the value named." * bool(series)
     if len(series) > _MOST_COUNTERS:
