@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.model.columns import Array, column, follow, group_slices
-from reportgen.model.operations import ENCLOSING_OPS, Op
+from reportgen.model.operations import ENCLOSING_OPS, MPI_OPS, Op
 from reportgen.model.profile import Metric, divisor, reduce_profile
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE
@@ -62,11 +62,14 @@ def _inherited_ops(parent: Array, function_ops: Array, function: Array) -> Array
     names = np.array(OPS, object)
     op: Array = np.array([_POSITIONS[name] for name in function_ops], np.int8)[function]
     encloses = np.isin(names, list(ENCLOSING_OPS))
+    is_mpi = np.isin(names, list(MPI_OPS))
     is_system, is_plain = names == Op.SYSTEM, np.isin(names, [Op.COMPUTE, Op.SYSTEM])
     for nodes in levels(parent)[1:]:
         own, above = op[nodes], op[parent[nodes]]
         # Kernel code below `write` is I/O; below plain code it is the operating system's.
         inherits = (is_plain[own] & encloses[above]) | (is_system[own] & ~is_plain[above])
+        # Whatever MPI does inside a call, such as locking or polling, is that call's time.
+        inherits |= is_mpi[above] & ~is_mpi[own]
         op[nodes] = np.where(inherits, above, own)
     return op
 

@@ -13,6 +13,9 @@ from reportgen.analysis.prose import plain
 
 __all__ = ["Finding", "find", "findings_table", "rules_for"]
 
+_WAITING = ("late_sender", "late_receiver")
+_EXPLAINS = 0.8
+
 # Each rule, under the words that a report uses to say what was checked.
 RULES: dict[str, Rule] = {
     "a dominant hotspot": dominant_hotspot,
@@ -38,9 +41,16 @@ def rules_for(analysed: Analysed) -> dict[str, Rule]:
     return rules | RULES
 
 
+def _without_symptoms(found: list[Finding]) -> list[Finding]:
+    """Waiting for a partner is left out where one rank's extra work explains it."""
+    explained = max((f.gain_s or 0 for f in found if f.explains_waiting), default=0)
+    return [f for f in found if f.id not in _WAITING or explained < _EXPLAINS * (f.gain_s or 0)]
+
+
 def find(analysed: Analysed) -> list[Finding]:
     """The findings of all rules, the most valuable first."""
     found = [finding for rule in rules_for(analysed).values() for finding in rule(analysed)]
+    found = _without_symptoms(found)
     return sorted(found, key=lambda f: (-(f.gain_s or 0), SEVERITIES.index(f.severity)))
 
 

@@ -40,6 +40,8 @@ class Finding:
     # One sentence for the verdict, used if this is the first finding.
     advice: Prose = ()
     sample: str = ""
+    # Whether this is one rank's delay, which the others wait for.
+    explains_waiting: bool = False
 
 
 Rule = Callable[[Analysed], Iterable[Finding]]

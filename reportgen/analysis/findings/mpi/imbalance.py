@@ -91,6 +91,7 @@ def _lasting(analysed: Analysed, useful: Useful, gain: float) -> Iterator[Findin
         assumption="if every rank had the mean work",
         advice=(f"Giving {rank} less to do would save about {seconds(gain)}.",),
         sample=_BALANCE,
+        explains_waiting=True,
     )
     if excess and explains and excess.is_serial:
         name = Name(analysed.name_of(excess.function))

@@ -68,6 +68,7 @@ def serial_io(analysed: Analysed) -> Iterator[Finding]:
         assumption="if all ranks did it at once and the file system kept up",
         advice=(f"Doing the I/O in parallel could save up to {seconds(gain)}.",),
         sample=_SAMPLE,
+        explains_waiting=True,
     )
 
 
