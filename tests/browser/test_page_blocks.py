@@ -19,8 +19,8 @@ def open_page(open_report, tmp_path):
 
 def drawn(page, chart):
     figure = page.locator(f'[data-chart="{chart}"]:visible')
-    figure.scroll_into_view_if_needed()
-    figure.locator(".js-plotly-plot .main-svg").first.wait_for()
+    figure.evaluate("(node) => node.scrollIntoView()")
+    figure.locator(".js-plotly-plot .main-svg").first.wait_for(timeout=60_000)
     return figure
 
 
@@ -42,7 +42,9 @@ def test_a_switch_builds_a_variant_when_it_is_chosen(open_page):
 
 def test_each_axis_of_a_line_chart_has_a_log_switch(open_page):
     charts = block_gallery.charts(log=block_gallery.lines(True), steps=block_gallery.waterfall())
-    page = open_page(block_gallery.page_of(summary=[charts]))
+    # Below the first screen, plotly starts only once the page is ready.
+    above = [block_gallery.heatmap(32)] * 3
+    page = open_page(block_gallery.page_of(summary=above, charts=[charts]))
     figure = drawn(page, "log")
     types = "(plot) => [plot._fullLayout.xaxis.type, plot._fullLayout.yaxis.type]"
     assert figure.locator(".js-plotly-plot").evaluate(types) == ["log", "log"]
