@@ -24,6 +24,8 @@ class Keyed:
     gates: bool = False
     # False where rows are of different units, so that none is small beside another.
     are_parts: bool = True
+    # False where a row's seconds are those of one rank, or on the wall.
+    sums_ranks: bool = True
     compared: Callable[[pd.DataFrame], pd.DataFrame] = pd.DataFrame.copy
 
 
@@ -34,14 +36,47 @@ def _of_whole_run(counters: pd.DataFrame) -> pd.DataFrame:
 KEYED = (
     Keyed("kernels", "kernel", "Kernels", ("name",), ("time_s",), gates=True),
     Keyed("transfers", "transfer", "Transfers", ("kind",), ("time_s", "bytes")),
-    Keyed("devices", "device", "Devices", ("device", "rank"), ("busy_s",), "device {}, rank {}"),
+    Keyed(
+        "devices",
+        "device",
+        "Devices",
+        ("device", "rank"),
+        ("busy_s",),
+        "device {}, rank {}",
+        sums_ranks=False,
+    ),
     Keyed("mpi_functions", "mpi_function", "MPI functions", ("name",), ("time_s", "calls")),
-    Keyed("mpi_ranks", "mpi_rank", "MPI ranks", ("rank",), ("mpi_time_s",), "rank {}"),
+    Keyed("mpi_communicators", "mpi_communicator", "Communicators", ("name",), ("time_s",)),
+    Keyed(
+        "mpi_ranks",
+        "mpi_rank",
+        "MPI ranks",
+        ("rank",),
+        ("mpi_time_s",),
+        "rank {}",
+        sums_ranks=False,
+    ),
     Keyed("messages", "message", "Messages", ("sender", "receiver"), ("bytes", "count"), "{} → {}"),
     Keyed(
         "wait_states", "wait_state", "Wait states", ("kind", "function"), ("time_s",), "{} in {}"
     ),
+    Keyed(
+        "critical_path",
+        "critical_path",
+        "Critical path",
+        ("function",),
+        ("time_s",),
+        sums_ranks=False,
+    ),
     Keyed("omp_regions", "omp_region", "OpenMP regions", ("name",), ("elapsed_s", "imbalance_s")),
+    Keyed(
+        "omp_segments",
+        "omp_segment",
+        "OpenMP segments",
+        ("name", "region"),
+        ("elapsed_s",),
+        "{} in {}",
+    ),
     Keyed(
         "memory",
         "memory",

@@ -74,6 +74,12 @@ def _analysis(options: Namespace) -> dict[str, Any]:
 
 
 def _deliver(options: Namespace, make: Callable[[Progress], reportgen.Report]) -> int:
+    if options.budget:
+        from reportgen.analysis.budgets.expression import parse_budget
+
+        # A mistake in one should not show only after minutes of reading.
+        for budget in options.budget:
+            parse_budget(budget)
     failure = None
     with progress_bar(quiet=options.quiet) as progress:
         report = make(progress)

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -46,7 +47,7 @@ def _from_flag(text: str) -> _Figure:
 
 
 def _figure(name: str, given: object, source: str) -> _Figure:
-    settings = given if isinstance(given, Mapping) else {"value": given}
+    settings: Mapping[str, Any] = given if isinstance(given, Mapping) else {"value": given}
     value, better = settings.get("value", []), settings.get("better")
     values = value if isinstance(value, list | tuple) else [value]
     problem = None

@@ -42,7 +42,6 @@ def render_json(report: Report) -> bytes:
                 "name": run.name,
                 "format": run.format,
                 "side": comparison and comparison.sides.side_of(run),
-                "labels": dict(run._details.analysed.run.labels),
                 "summary": run.summary,
                 "tables": _records(run.tables),
             }

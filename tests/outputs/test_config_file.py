@@ -37,7 +37,7 @@ def test_paths_count_from_the_file_and_entries_are_the_inputs(cli, tmp_path):
     config = write_file(folder / "c.toml", entries).relative_to(tmp_path)
     assert cli("build", "--config", config).returncode == 0
     first, second = strict_json(folder / "out/r.json")["runs"]
-    assert (first["name"], second["labels"]) == ("first", {"revision": "v2"})
+    assert (first["name"], second["summary"]["revision"]) == ("first", "v2")
     assert second["tables"]["figures"] == [{"name": "tokens/s", "value": 50, "better": "higher"}]
     done = cli("compare", folder / "a.json", folder / "b.json", "--config", config, "-q")
     assert done.returncode == 1

@@ -20,6 +20,7 @@ _BY_METRIC = (
     Keyed("operations", "operation", "Operations", ("operation",), ("self",)),
 )
 _TABLES = {name: keyed for keyed in (*_BY_METRIC, *KEYED) for name in (keyed.table, keyed.scope)}
+_NO_NUMBERS = (str, bool, list, dict)
 _IN_METRIC = re.compile(r"(?:self|total)(?:_mean|_min|_max)?")
 
 
@@ -39,7 +40,7 @@ def look_up(budget: Budget, run: RunReport, per: Per) -> Value:
     figures = run.tables.get("figures", pd.DataFrame({"name": [], "value": []}))
     if len(given := figures["value"][figures["name"] == subject]):
         return Value(float(given.mean()), None)
-    numbers = {k: v for k, v in run.summary.items() if not isinstance(v, str | bool)}
+    numbers = {k: v for k, v in run.summary.items() if not isinstance(v, _NO_NUMBERS)}
     if subject in numbers:
         if pd.isna(numbers[subject]):
             raise NotRecordedError(f"this {run.format} input does not record {subject}.")
@@ -98,7 +99,7 @@ def _with_key(rows: pd.DataFrame, keys: tuple[str, ...], key: str, table: str) -
     cells = rows[list(keys)].astype(str).fillna("")
     columns = [cells[name] for name in keys]
     if len(keys) > 1:
-        columns.append(columns[0].str.cat(columns[1:], sep=","))
+        columns.append(columns[0].str.cat(cells[list(keys[1:])], sep=","))
     pattern = re.compile(".*".join(map(re.escape, re.split(r"\*+", key))), re.DOTALL)
     for column in columns:
         names = column.unique()

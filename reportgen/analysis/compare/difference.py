@@ -141,7 +141,7 @@ class Difference:
             PATH,
             metric.name,
             metric.unit,
-            [PATH_SEPARATOR.join(self.names[n] for n in paths.chain(node)) for node in nodes],
+            [PATH_SEPARATOR.join(self.names[n] for n in paths.chain(int(node))) for node in nodes],
             paths.own[nodes, : self._split],
             paths.own[nodes, self._split :],
             float(before.sum()),

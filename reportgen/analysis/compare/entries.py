@@ -14,7 +14,7 @@ from reportgen.model.columns import Array
 
 RUN, FIGURE = "run", "figure"
 # The keys that hold a function's name, which may differ between builds.
-_FUNCTION_KEYS = ("name", "function")
+_FUNCTION_KEYS = ("name", "function", "region")
 
 
 def total_entries(
@@ -24,7 +24,9 @@ def total_entries(
     if measure:
         times = np.array([[run.time for run in runs]])
         name = measure.name
-        yield Entries(RUN, name, measure.unit, [name], *np.hsplit(times, [split]), leads=True)
+        yield Entries(
+            RUN, name, measure.unit, [name], times[:, :split], times[:, split:], leads=True
+        )
     for key in runs[0].totals:
         if all(key in run.totals for run in runs) and not (measure and key == measure.name):
             values, unit = np.array([[run.totals[key] for run in runs]], float), unit_of(key)
@@ -87,7 +89,7 @@ def table_entries(runs: Sequence[Measured], split: int, time_s: float | None) ->
             values, unit = values[~unknown], unit_of(value)
             whole = np.nansum(values[:, :split]) / split if keyed.are_parts else 0.0
             if unit == "s" and time_s:
-                whole = time_s * (1 if "rank" in keyed.keys else runs[0].ranks)
+                whole = time_s * (runs[0].ranks if keyed.sums_ranks else 1)
             if len(values):
                 yield Entries(
                     keyed.scope,

@@ -72,12 +72,12 @@ def _least(entries: Entries, threshold: float) -> float:
 
 def _beyond_noise(tests: Sequence[_Tested]) -> list[Array]:
     """Those that can fail the gate share their risk; other tables must not weaken them."""
-    families: dict[object, list[int]] = {}
+    families: dict[str | int, list[int]] = {}
     for position, test in enumerate(tests):
         entries = test.entries
         family = "leading" if entries.leads else "gating" if entries.gates else position
         families.setdefault(family, []).append(position)
-    result = {}
+    result: dict[int, Array] = {}
     for family, members in families.items():
         p = [np.where(tests[n].eligible, tests[n].p, np.nan) for n in members]
         risk = LEADING_RISK if family == "leading" else _DETAIL_RISK

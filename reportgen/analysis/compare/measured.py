@@ -87,7 +87,7 @@ def measured(report: RunReport, measure: Measure | None, instances: Instances | 
     totals = {
         key: value / (count if adds_up(key) else 1)
         for key, value in report.summary.items()
-        if isinstance(value, int | float) and key not in _NO_COSTS
+        if isinstance(value, int | float) and np.isfinite(value) and key not in _NO_COSTS
     }
     tables = {}
     for keyed in KEYED:

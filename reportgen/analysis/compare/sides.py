@@ -124,7 +124,7 @@ _CIRCUMSTANCES: dict[str, Callable[[Analysed], set[object]]] = {
     "host": _hosts,
     "processor": _facts(FactGroup.SESSION, "Processor"),
     "device": _facts(FactGroup.DEVICE, "Model"),
-    "size": lambda analysed: {size_of(analysed)} - {None},
+    "size": lambda analysed: set(filter(None, [size_of(analysed)])),
     "metric": lambda analysed: {metric.name for metric in analysed.metrics[:1]},
     "format": lambda analysed: {analysed.run.format},
 }

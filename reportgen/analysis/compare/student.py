@@ -32,4 +32,5 @@ def _incomplete_beta(x: Array, a: Array, b: Array) -> Array:
             break
     log_beta = _log_gamma(a) + _log_gamma(b) - _log_gamma(a + b)
     value = np.exp(a * np.log(x + _TINY) + b * np.log1p(-x) - log_beta) / (a * fraction)
-    return np.where(mirrored, 1 - value, value)
+    result: Array = np.where(mirrored, 1 - value, value)
+    return result

@@ -18,6 +18,8 @@ OUTSIDE = "outside the recorded functions"
 # A change below this rounds to nothing.
 _NO_CHANGE = 0.0005
 _MOST_NAMED = 3
+# A function's effect of this many times a small change does not explain that change.
+_ONLY_MOVED = 3
 
 
 def hundredths(share: float) -> str:
@@ -36,7 +38,7 @@ def movement(row: Row) -> str:
     before, after = (format_value(row[side], row["unit"]) for side in ("baseline", "candidate"))
     if row["verdict"] in (NEW, REMOVED):
         return f"new, {after}" if row["verdict"] == NEW else f"removed, was {before}"
-    change = "" if pd.isna(row["change"]) else f" ({format_value(row['change'], 'change')})"
+    change: str = "" if pd.isna(row["change"]) else f" ({format_value(row['change'], 'change')})"
     return f"{before} → {after}{change}"
 
 
@@ -66,6 +68,8 @@ def headline(difference: Difference, *, is_time: bool, per: str | None, at: str)
     if noise_of(row) == NOISE:
         return (*lead, f", which is {NOISE}.")
     cause = difference.main_cause
+    if cause and abs(change) < min(difference.threshold, abs(cause.effect) / _ONLY_MOVED):
+        return (*lead, "; time mostly moved between functions.")
     return (*lead, "; ", *_blame(cause, change), ".", *_overlap(cause)) if cause else (*lead, ".")
 
 

@@ -10,7 +10,7 @@ from reportgen.analysis.compare.entries import RUN
 from reportgen.analysis.compare.gate import UNCHANGED, WEIGHTY, by_weight
 from reportgen.analysis.compare.wording import outcome
 from reportgen.analysis.keyed import KEYED, in_words
-from reportgen.analysis.prose import Name
+from reportgen.analysis.prose import Name, Prose
 from reportgen.render.markdown.text import sentence, table, text
 from reportgen.units import counted, format_value
 
@@ -34,7 +34,7 @@ def comparison_parts(comparison: Comparison, checks: Sequence[str]) -> Iterator[
     moves_run = functions["effect"].abs() > WEIGHTY * lead.difference.threshold
     functions = functions[functions.index.isin(weighty.index) | moves_run]
     if len(functions):
-        cells = [
+        cells: list[Sequence[Prose | str]] = [
             (
                 Name(row["name"]),
                 *_amounts(row),
@@ -62,7 +62,7 @@ def _amounts(row: Row) -> list[str]:
     return [*amounts, format_value(row["change"], "change")]
 
 
-def _subject(row: Row) -> tuple[str, ...]:
+def _subject(row: Row) -> Prose:
     if row["scope"] in _TITLES:
         return (f"{_TITLES[row['scope']]}, {in_words(row['metric'])}: ", Name(row["name"]))
     return (in_words(row["name"]) if row["scope"] == RUN else Name(row["name"]),)

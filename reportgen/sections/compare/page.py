@@ -11,7 +11,17 @@ from reportgen.analysis.compare.comparison import Comparison, Part
 from reportgen.analysis.compare.wording import measure_label
 from reportgen.analysis.identity import revision_of, size_of
 from reportgen.analysis.report import Report, RunReport
-from reportgen.sections.blocks import Block, Column, Control, Section, Switch, Table, Text
+from reportgen.sections.blocks import (
+    Block,
+    Charts,
+    Column,
+    Control,
+    FlameGraph,
+    Section,
+    Switch,
+    Table,
+    Text,
+)
 from reportgen.sections.checks import checks_block
 from reportgen.sections.compare import summary, tables
 from reportgen.sections.compare.flame import flame_graph
@@ -43,13 +53,24 @@ def _by_size(comparison: Comparison, build: Callable[[Part], list[Block]]) -> li
     if len(comparison.parts) == 1:
         return build(comparison.lead)
     labels = {part.size: str(part.size or "unknown") for part in comparison.parts}
-    variants = {labels[part.size]: build(part) for part in comparison.parts}
+    variants = {
+        labels[part.size]: [_titled(block, labels[part.size]) for block in build(part)]
+        for part in comparison.parts
+    }
     if not any(variants.values()):
         return []
     options = [(label, label) for label in labels.values()]
     control = Control("compared", "Size", options, labels[comparison.lead.size])
-    named = {size: [Text((f"At size {size}:",)), *blocks] for size, blocks in variants.items()}
-    return [Switch(control, named)]
+    return [Switch(control, variants)]
+
+
+def _titled(block: Block, size: str) -> Block:
+    """Paper has no control that would show the size."""
+    if isinstance(block, Charts):
+        return Charts([replace(one, title=f"{one.title} at size {size}") for one in block.panels])
+    if isinstance(block, Table | FlameGraph):
+        return replace(block, title=f"{block.title} at size {size}")
+    return block
 
 
 def comparison_sections(

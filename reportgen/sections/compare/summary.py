@@ -58,7 +58,7 @@ def waterfall(part: Part) -> list[Block]:
     if not (causes and difference.measure):
         return []
     causes = [c for c in causes if abs(c.effect) >= _SMALLEST_STEP * abs(causes[0].effect)]
-    causes.sort(key=lambda cause: -cause.effect)
+    causes.sort(key=lambda cause: cause.effect, reverse=difference.change >= 0)
     labels = numbered_apart(compact(cause.name or OUTSIDE, _LONGEST_LABEL) for cause in causes)
     steps = [(label, c.effect * difference.before) for label, c in zip(labels, causes, strict=True)]
     rest = difference.after - difference.before - sum(value for _, value in steps)
@@ -109,7 +109,7 @@ def sizes_table(comparison: Comparison) -> list[Block]:
 
 def _main_cause(part: Part) -> str | None:
     cause = part.difference.main_cause
-    return cause and (cause.name or OUTSIDE)
+    return (cause.name or OUTSIDE) if cause else None
 
 
 def caution_texts(comparison: Comparison) -> list[Prose]:
