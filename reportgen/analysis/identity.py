@@ -32,7 +32,7 @@ def counts_threads(analysed: Analysed) -> bool:
 def _stated_cpus(run: Run) -> int | None:
     for row in run["stated"].to_pylist():
         if (row["track"], row["region"], row["key"]) == (NONE, "", Stated.CPUS):
-            return round(row["value"])
+            return round(float(row["value"]))
     return None
 
 

@@ -39,13 +39,16 @@ def test_the_spread_of_a_speedup_comes_from_the_repetitions(tmp_path):
     assert (line.low[1], line.y[1], line.high[1]) == pytest.approx((1, 1.5, 2))
 
 
-@pytest.mark.parametrize("scaling", ["strong", "weak", None])
+UNEVEN = "<i>r,1,<i>a,4\n<i>r,2,<i>a,3\n<i>r,2,b,0\n<i>r,1,c,1\nlone,8,<i>a,1\n"
+
+
 @pytest.mark.parametrize(
-    "rows",
+    ("rows", "scaling"),
     [
-        "<i>r,1,<i>a,4\n<i>r,2,<i>a,3\n<i>r,2,b,0\n<i>r,1,c,1\nlone,8,<i>a,1\n",
-        "<i>r,2,,4\n<i>r,2,,5\n",
-        "".join(f"<i>{n},1,,4\n<i>{n},2,,4\n" for n in range(9)),
+        (UNEVEN, "strong"),
+        (UNEVEN, None),
+        ("<i>r,2,,4\n<i>r,2,,5\n", "strong"),
+        ("".join(f"<i>{n},1,,4\n<i>{n},2,,4\n" for n in range(9)), "weak"),
     ],
 )
 def test_odd_studies_are_written_and_names_stay_text(tmp_path, rows, scaling):

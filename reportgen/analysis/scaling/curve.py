@@ -95,8 +95,8 @@ class Curve:
         means = self.regions["mean"]
         if self.reading is None or self.sizes[0] not in means:
             return means * float("nan")
-        first = self.sizes[0]
-        ideal = {p: means[first] * (first / p if self.reading == "strong" else 1) for p in means}
+        first, sizes = self.sizes[0], [size for size in self.sizes if size in means]
+        ideal = {p: means[first] * (first / p if self.reading == "strong" else 1) for p in sizes}
         return means - pd.DataFrame(ideal)
 
     @cached_property

@@ -171,21 +171,18 @@ def _region_step(name: str, operation: str, grows: bool, reading: Reading) -> st
 def _blame(curve: Curve, reading: Reading) -> Iterator[Finding]:
     first, largest = curve.sizes[0], curve.sizes[-1]
     for region, share in blamed(curve, reading).items():
-        before, after = curve.regions["mean"].loc[str(region), [first, largest]]
-        excess, name = curve.excess.loc[str(region), largest], Name(region)
+        name = Name(region)
+        before, after = (curve.regions["mean"][size][name] for size in (first, largest))
+        excess = curve.excess[largest][name]
         gain, grows = share * lost_s(curve, reading), after > before * (1 + _SLOWER)
         measured = (
             f"On the mean worker it takes {seconds(before)} at size {first} and {seconds(after)} "
             f"at size {largest}, {seconds(excess)} more than under perfect scaling. That is "
             f"{percent(share)} of the time lost."
         )
-        if region in curve.models.index and pd.notna(
-            (model := curve.models.loc[str(region)])["extrapolated_s"]
-        ):
-            measured += (
-                f" Extrapolated to size {model['extrapolated_size']}, it would take about "
-                f"{seconds(model['extrapolated_s'])}."
-            )
+        if name in curve.models.index and pd.notna(later := curve.models["extrapolated_s"][name]):
+            reach = curve.models["extrapolated_size"][name]
+            measured += f" Extrapolated to size {reach}, it would take about {seconds(later)}."
         yield Finding(
             "scaling-region",
             _severity(gain / curve.points["time_s"].iloc[-1]),
@@ -203,7 +200,7 @@ def _blame(curve: Curve, reading: Reading) -> Iterator[Finding]:
 
 def _slowdown(curve: Curve, reading: Reading) -> Iterator[Finding]:
     points, largest = curve.points, curve.sizes[-1]
-    fastest = int(points["time_s"].idxmin())
+    fastest = curve.sizes[int(points["time_s"].argmin())]
     best, last = points["time_s"][fastest], points["time_s"][largest]
     beyond_noise = points["time_min_s"][largest] > points["time_max_s"][fastest]
     if reading == "strong" and last > best * (1 + _SLOWER) and beyond_noise:
@@ -249,7 +246,7 @@ def _noise(curve: Curve, reading: Reading) -> Iterator[Finding]:
     points = curve.points
     spread = (points["time_stdev_s"] / points["time_s"]).dropna()
     if len(spread) and spread.max() > _NOISY:
-        size = spread.idxmax()
+        size = int(spread.index[spread.argmax()])
         least, most = points["time_min_s"][size], points["time_max_s"][size]
         yield Finding(
             "scaling-noise",

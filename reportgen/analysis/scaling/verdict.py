@@ -66,7 +66,7 @@ def _ranking(curves: Sequence[Curve]) -> Prose:
         return ()
     size = max(shared)
     best, *_, worst = sorted(curves, key=lambda curve: curve.points["time_s"][size])
-    fast, slow = best.points.loc[size], worst.points.loc[size]
+    fast, slow = (curve.points.to_dict("index")[size] for curve in (best, worst))
     if fast["time_max_s"] >= slow["time_min_s"] or fast["time_s"] > 0.98 * slow["time_s"]:
         return (f"At size {size} no revision is clearly faster.",)
     saved = percent(1 - fast["time_s"] / slow["time_s"])

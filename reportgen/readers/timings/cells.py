@@ -115,4 +115,5 @@ def _spelled_out(table: Table, cells: "pd.Series[Any]") -> Array:
             plain[row], factors[row] = given[1], NS_PER_UNIT[given[2].casefold()]
     bare = pd.Series(plain, cells.index, pd.ArrowDtype(pa.string()), cells.name)
     values = numbers(table, bare).cast(pa.float64(), safe=False).to_numpy() * factors
-    return np.round(np.where(np.isnan(clocks), values, clocks * NS_PER_UNIT["s"]))
+    result: Array = np.round(np.where(np.isnan(clocks), values, clocks * NS_PER_UNIT["s"]))
+    return result

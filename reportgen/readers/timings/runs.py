@@ -47,7 +47,7 @@ def builders(source: Source) -> Iterator[tuple[str, RunBuilder]]:
         if repetitions[point] > 1:
             name += f" ({seen[point]})"
             own[REPETITION] = own[REPETITION] or str(seen[point])
-        builder.labels = {k: v for k, v in (own | labels.loc[run].to_dict()).items() if v}
+        builder.labels = {str(k): v for k, v in (own | labels.loc[run].to_dict()).items() if v}
         builder.fact(FactGroup.SESSION, TABLE_ROWS, f"from {table.place(rows.index[0])}")
         _fill(builder, rows)
         yield name, builder

@@ -126,7 +126,7 @@ class Plots:
         return ChartPanel("scaling-time", "Time", {(): [chart]})
 
     def totals(self, control: Control) -> ChartPanel:
-        variants = {}
+        variants: dict[tuple[str, ...], list[LineChart]] = {}
         estimated = any(m.times.sum_is_estimated for c in self.curves for m in c.series.members)
         for name in AGGREGATES:
             key, is_sum = f"total_{name}_s", name == "sum"

@@ -33,11 +33,15 @@ def _labels(names: Sequence[str]) -> list[str]:
     return numbered_apart(compact(name, 36) for name in names)
 
 
+def _titled(title: str, curve: Curve) -> str:
+    return f"{title}: {compact(curve.name, 30)}" if curve.name else title
+
+
 def _charts(curve: Curve, aggregate: Aggregate, colours: Colours) -> list[Chart]:
     times = curve.regions[aggregate]
     known = times[times.notna().any(axis="columns")]
     top, rest = known.head(_LARGEST), known.iloc[_LARGEST:]
-    sizes, axis = times.columns.tolist(), f"Self time ({aggregate})"
+    sizes, axis = list(map(int, times.columns)), f"Self time ({aggregate})"
     parts = [
         Series(label, top.loc[name].tolist(), colours.function(name))
         for label, name in zip(_labels(list(top.index)), top.index, strict=True)
@@ -67,7 +71,7 @@ def regions_panel(curve: Curve, control: Control, colours: Colours) -> ChartPane
     variants: dict[tuple[str, ...], Sequence[Chart]] = {
         (name,): _charts(curve, name, colours) for name in AGGREGATES
     }
-    title = "Time by region" + (f": {compact(curve.name, 30)}" if curve.name else "")
+    title = _titled("Time by region", curve)
     return ChartPanel("scaling-regions", title, variants, [control], True, "As")
 
 
@@ -110,7 +114,10 @@ def models_panel(curve: Curve, colours: Colours, colour: str) -> ChartPanel | No
         for label, name in zip(_labels(names), names, strict=True)
     ]
     return ChartPanel(
-        "scaling-model", "Growth model", {(): charts}, choice_label="Of" * bool(names)
+        "scaling-model",
+        _titled("Growth model", curve),
+        {(): charts},
+        choice_label="Of" * bool(names),
     )
 
 
@@ -151,5 +158,10 @@ def regions_table(curve: Curve) -> Table:
         if rows["extrapolated_s"].isna().all():
             columns.pop()
     return Table(
-        "scaling-regions", "Regions on the mean worker", columns, rows, shown=12, note=note
+        "scaling-regions",
+        _titled("Regions on the mean worker", curve),
+        columns,
+        rows,
+        shown=12,
+        note=note,
     )
