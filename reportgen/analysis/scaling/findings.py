@@ -246,7 +246,7 @@ def _noise(curve: Curve, reading: Reading) -> Iterator[Finding]:
     points = curve.points
     spread = (points["time_stdev_s"] / points["time_s"]).dropna()
     if len(spread) and spread.max() > _NOISY:
-        size = int(spread.index[spread.argmax()])
+        size = int(spread.index[int(spread.argmax())])
         least, most = points["time_min_s"][size], points["time_max_s"][size]
         yield Finding(
             "scaling-noise",

@@ -88,4 +88,4 @@ def last_size_with(points: pd.DataFrame, reading: Reading, efficiency: float) ->
 def pays_up_to(points: pd.DataFrame, reading: Reading) -> int:
     """The size beyond which more than half of the hardware is wasted, or nothing is gained."""
     worthwhile = points.loc[: last_size_with(points, reading, WORTHWHILE)]
-    return int(worthwhile.index[worthwhile[f"{reading}_speedup"].argmax()])
+    return int(worthwhile.index[int(worthwhile[f"{reading}_speedup"].argmax())])

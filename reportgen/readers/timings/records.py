@@ -71,7 +71,7 @@ def _with_units_in_heading(table: Table) -> Table:
     """Some tables have a row of units below the header."""
     time = _time_column(table)
     unit = str(time.iloc[0]).strip("()[]").casefold()
-    if table.rows.iloc[0].dropna().isin(["-"]).all():
+    if all(str(cells.iloc[0]) in ("-", str(pd.NA)) for _, cells in table.rows.items()):
         return replace(table, rows=table.rows.iloc[1:])
     if unit not in NS_PER_UNIT or split_heading(str(time.name))[1] not in ("", unit):
         return table

@@ -28,8 +28,8 @@ _PERFECT: dict[Reading, Mapping[str, str]] = {
 _MEANINGS = {
     "sum": "The sum over ranks and threads is what the run costs.",
     "mean": "The mean is the time of an average rank or thread.",
-    "min": "The minimum is the time of the least busy rank or thread.",
-    "max": "The maximum is the time of the busiest rank or thread, which the others wait for.",
+    "min": "The minimum is the time of the rank or thread that spent least.",
+    "max": "The maximum is the time of the rank or thread that spent most.",
 }
 
 
