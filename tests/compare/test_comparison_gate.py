@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 from builders import gpu_span, load_one, perf_thread, span, trace_text, write_file
 from comparing import calls, changes, checks, compared, headline
-from hpc_builders import Trace
+from hpc_builders import Trace, ns
 from pytest import approx
 
 import reportgen
 from reportgen.analysis.compare.wall_clock import share_time
+
+NAMES = ("solve", "MPI_Allreduce")
 
 
 def test_the_first_sentence_names_the_cause_and_its_caller():
@@ -94,6 +96,25 @@ def test_work_is_blamed_for_the_waiting_that_it_causes():
     assert list(changes(report, "mpi_rank"))[-1] == "rank 0"
     efficiency = changes(report, "run")["parallel_efficiency"]
     assert (efficiency["change"] < 0, efficiency["verdict"]) == (True, "regressed")
+
+
+def test_a_profile_without_timestamps_is_charged_its_slowest_rank():
+    def profile(work):
+        trace = Trace(4)
+        builder = trace.builder
+        solve, wait = (builder.stack([builder.frame(builder.function(name))]) for name in NAMES)
+        metric = builder.metric("time", "ns", sampled=False)
+        rows = [
+            (trace.thread(rank), stack, metric, ns(time), 1)
+            for rank, own in enumerate((work, 50, 50, 50))
+            for stack, time in ((solve, own), (wait, work + 10 - own))
+        ]
+        builder.set_rows("profile", rows)
+        builder.stated_elapsed_ns = ns(work + 10)
+        return builder.finish("profile", "table")
+
+    rows = changes(compared(profile(90), profile(120)), "function")
+    assert [rows[name]["effect"] for name in NAMES] == approx([0.3, 0])
 
 
 def test_a_rank_computes_between_its_traced_calls():
