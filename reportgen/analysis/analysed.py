@@ -11,6 +11,7 @@ import pandas as pd
 from reportgen.analysis.calltree import CallTree, build_call_tree
 from reportgen.analysis.tracks import describe_tracks
 from reportgen.model.columns import Array, column, group_slices
+from reportgen.model.constructs import construct_of
 from reportgen.model.intervals import union
 from reportgen.model.nesting import bounds
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS, WAITING_OPS, Op
@@ -154,7 +155,10 @@ class Analysed:
     def has_openmp(self) -> bool:
         run = self.run
         stated = Stated.OMP_IMBALANCE in run["stated"]["key"].to_pylist()
-        return bool(stated or len(run["regions"]) or self.tree.is_of(*OPENMP_OPS).any())
+        if stated or len(run["regions"]) or self.tree.is_of(*OPENMP_OPS).any():
+            return True
+        # Samples may hit only the functions that the compiler made of the regions.
+        return any(construct_of(name) for name in self._names if "omp" in name)
 
     @cached_property
     def starts_or_ends_mpi(self) -> Array:

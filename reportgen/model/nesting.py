@@ -111,7 +111,8 @@ def span_at(spans: pa.Table, track: Array, time: Array, *, or_next: Array | None
     order = np.argsort(track, kind="stable")
     for key, group in group_slices(track[order]):
         points = order[group]
-        low, high = np.searchsorted(span_track, [key, key + 1])
+        # With keys of another type, numpy would convert the whole column for each track.
+        low, high = span_track.searchsorted(np.array([key, key + 1], span_track.dtype))
         index = low + np.searchsorted(start[low:high], time[points], "right") - 1
         found[points] = np.where(index >= low, index, NONE)
         if or_next is not None:

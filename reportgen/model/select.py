@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from reportgen.errors import InputError
 from reportgen.model.columns import Array, column, follow, recorded, unless, with_columns
+from reportgen.model.constructs import construct_of
 from reportgen.model.nesting import bounds, nest
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS
 from reportgen.model.run import Run
@@ -141,6 +142,8 @@ def keep_kinds(run: Run, kinds: Collection[str]) -> Run:
     wanted = np.full(len(ops), "host" in kinds)
     wanted[np.isin(ops, list(MPI_OPS))] = "mpi" in kinds
     wanted[np.isin(ops, list(OPENMP_OPS))] = "openmp" in kinds
+    names, modules = (run["functions"][name].to_pylist() for name in ("name", "module"))
+    wanted[[one is not None for one in map(construct_of, names, modules)]] = "openmp" in kinds
     sampled = column(run["metrics"], "sampled")
 
     def stated(table: pa.Table, function: Array) -> pa.Table:

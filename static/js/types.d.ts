@@ -1,6 +1,6 @@
 // The data that the Python package embeds for each page.
 
-type Unit = "s" | "bytes" | "count" | "share" | "ratio" | "bytes/s";
+type Unit = "s" | "bytes" | "count" | "share" | "ratio" | "bytes/s" | "W" | "J" | "change";
 type CellValue = string | number | null;
 
 interface Column {

@@ -70,7 +70,8 @@ def _from_spans(analysed: Analysed) -> Useful | None:
 
 def _from_totals(analysed: Analysed, times: pd.DataFrame) -> Useful | None:
     remote = _remote_access_s(analysed).reindex(times.index, fill_value=0)
-    each = (times["time_s"] - times["mpi_time_s"].fillna(0) - remote).clip(lower=0)
+    in_mpi = times["mpi_time_s"].fillna(0) - times["other_threads_s"].fillna(0)
+    each = (times["time_s"] - in_mpi - remote).clip(lower=0)
     length = times["time_s"] - times["startup_s"].fillna(0)
     if not analysed.run.is_pooled:
         return Useful(length.max(), each, each.mean(), each.max())

@@ -36,6 +36,7 @@ from reportgen.sections.blocks import (
 from reportgen.sections.context import Context
 from reportgen.sections.labels import CALLED_FROM
 from reportgen.sections.mpi import wait_columns as words
+from reportgen.sections.mpi.call_charts import bin_width
 from reportgen.units import counted, percent, seconds
 
 _TITLE = "Wait states"
@@ -167,7 +168,7 @@ def _caveats(context: Context, waits: pd.DataFrame) -> list[Block]:
 def _per_rank(analysed: Analysed, waits: pd.DataFrame) -> ChartPanel:
     ranks = analysed.run.ranks
     sums = waits.groupby(["rank", "kind"], observed=True)["time_s"].sum().unstack(fill_value=0)
-    width = 2 ** max(0, int(np.ceil(np.log2(len(ranks) / _MOST_COLUMNS))))
+    width = bin_width(len(ranks), _MOST_COLUMNS)
     means = sums.reindex(ranks, fill_value=0).groupby(np.arange(len(ranks)) // width).mean()
     bins = (ranks[first : first + width] for first in range(0, len(ranks), width))
     labels = [str(one[0]) if len(one) == 1 else f"{one[0]}–{one[-1]}" for one in bins]
