@@ -11,6 +11,7 @@ from reportgen.analysis.compare.comparison import Comparison, Part
 from reportgen.analysis.compare.wording import measure_label
 from reportgen.analysis.identity import revision_of, size_of
 from reportgen.analysis.report import Report, RunReport
+from reportgen.model.schema import Level
 from reportgen.sections.blocks import (
     Block,
     Charts,
@@ -87,8 +88,10 @@ def comparison_sections(
         # A scaling study opens as a report does, but here it follows the comparison.
         later = [replace(one, **_AFTER_COMPARISON.get(one.id, {})) for one in later]
     notes = [run.tables["diagnostics"] for run in report.runs if run not in anchors]
-    if notes and len(rows := pd.concat(notes).query("level != 'info'")):
-        guide = "Warnings about the runs that have no report of their own."
+    if notes := [rows for rows in notes if len(rows)]:
+        rows = pd.concat(notes, ignore_index=True)
+        rows = rows[(rows["level"] != Level.INFO) | ~rows.duplicated("message")]
+        guide = "About the runs without a report of their own. A note that recurs stands once."
         later.append(Section("diagnostics", "Diagnostics", guide, [diagnostics_block(rows)]))
     return [*_change_sections(comparison, report._checks), *timeline, *later]
 
