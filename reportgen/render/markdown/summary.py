@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from reportgen.analysis.checks import Check, failed_first, tally
+from reportgen.analysis.findings import Finding
 from reportgen.analysis.prose import Name, Prose
 from reportgen.analysis.report import Report, RunReport
 from reportgen.render.markdown.comparison import comparison_parts
@@ -19,8 +20,11 @@ def render_markdown(report: Report) -> bytes:
     checks = list(_checks(report._checks))
     if report._comparison:
         parts += comparison_parts(report._comparison, checks)
+    elif (study := report._study) and "scaling" in report.tables:
+        parts += [sentence(study.verdict), *checks, *_scaling(report.tables["scaling"])]
+        parts += _findings(study.findings)
     else:
-        parts += [*checks, *_scaling(report.tables.get("scaling")), *_runs(report.runs)]
+        parts += [*checks, *_runs(report.runs)]
     levels = pd.concat([run.tables["diagnostics"]["level"] for run in report.runs])
     if warnings := int((levels != "info").sum()):
         parts.append(f"The inputs gave {counted(warnings, 'warning')}; see the full report.")
@@ -40,9 +44,7 @@ def _checks(checks: Sequence[Check]) -> Iterator[str]:
         yield f"The full report has {counted(len(checks) - _MOST_CHECKS, 'more check')}."
 
 
-def _scaling(rows: pd.DataFrame | None) -> Iterator[str]:
-    if rows is None:
-        return
+def _scaling(rows: pd.DataFrame) -> Iterator[str]:
     cells = [
         (
             "" if pd.isna(row["revision"]) else Name(row["revision"]),
@@ -85,10 +87,14 @@ def _run(run: RunReport) -> Iterator[str]:
             for row in functions.to_dict("records")
         ]
         yield table(("Costliest functions", "Self", "Share"), rows, range(1, 3))
-    if findings := run._details.findings[:_MOST_FINDINGS]:
+    yield from _findings(run._details.findings)
+
+
+def _findings(findings: Sequence[Finding]) -> Iterator[str]:
+    if findings:
         yield "**Findings**"
         yield "\n".join(
             f"1. {sentence(one.title)}"
             + (f" (about {seconds(one.gain_s)} at stake)" if one.gain_s else "")
-            for one in findings
+            for one in findings[:_MOST_FINDINGS]
         )
