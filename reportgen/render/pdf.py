@@ -3,6 +3,7 @@
 WeasyPrint runs in a child process: without a font it crashes, and must not take the rest along.
 """
 
+import json
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -11,13 +12,16 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from reportgen.errors import OutputError
+from reportgen.analysis.report import Report
+from reportgen.errors import InputError, OutputError
 from reportgen.render.assets import stylesheet
+from reportgen.render.pdf_tables import shown_as_json
 from reportgen.render.pdf_worker import MISSING_FONTS, MISSING_LIBRARIES
 from reportgen.render.templating import build_date, environment
 from reportgen.sections.blocks import Page
 from reportgen.sections.omissions import in_brief
 
+PAPERS = ("A4", "Letter")
 # Later runs keep only their first sections, or a long series would fill hundreds of pages.
 _FULL_RUNS = 8
 _INSTALL = (
@@ -34,28 +38,49 @@ def _brief(page: Page) -> Page:
     )
 
 
-def print_html(title: str, pages: Sequence[Page]) -> str:
+def check_paper(paper: str) -> str:
+    """The paper's name as CSS has it."""
+    for known in PAPERS:
+        if paper.lower() == known.lower():
+            return known
+    raise InputError(f"--paper {paper}: choose from {', '.join(PAPERS)}")
+
+
+def render_pdf(report: Report, pages: Sequence[Page], paper: str = "A4") -> bytes:
+    """A PDF/A-3b document, with the summaries and the tables that it shows attached as JSON."""
+    printed = [page if number <= _FULL_RUNS else _brief(page) for number, page in enumerate(pages)]
+    html = print_html(report.title, printed, report, paper)
+    return html_to_pdf(html, shown_as_json(report, printed))
+
+
+def print_html(
+    title: str, pages: Sequence[Page], report: Report | None = None, paper: str = "A4"
+) -> str:
+    size = f"@page {{ size: {check_paper(paper)}; }}"
     return (
         environment()
         .get_template("print.html.j2")
         .render(
             title=title,
-            pages=[
-                page if number <= _FULL_RUNS else _brief(page) for number, page in enumerate(pages)
-            ],
+            report=report,
+            pages=pages,
             date=build_date(),
             on_paper=True,
-            styles=Markup(stylesheet("base", "print")),
+            styles=Markup(stylesheet("base", "print") + size),
         )
     )
 
 
-def html_to_pdf(html: str) -> bytes:
+def html_to_pdf(html: str, attachment: bytes | None = None) -> bytes:
+    date = build_date()
+    job = {
+        "html": html.encode(errors="replace").decode(),
+        "attachment": attachment and attachment.decode(),
+        "epoch": date.timestamp() if date else 0,
+    }
     # -P keeps the worker's folder, where html.py would hide the standard module, off the path.
     command = [sys.executable, "-P", str(Path(__file__).with_name("pdf_worker.py"))]
-    done = subprocess.run(
-        command, input=html.encode(errors="replace"), capture_output=True, check=False
-    )
+    done = subprocess.run(command, input=json.dumps(job).encode(), capture_output=True, check=False)
     if done.returncode == 0:
         return done.stdout
     said = (done.stderr.decode(errors="replace").strip().splitlines() or ["no message"])[-1]

@@ -1,10 +1,14 @@
-"""A script that turns HTML on standard input into a PDF on standard output."""
+"""A script that turns a job, as JSON on standard input, into a PDF/A-3b on standard output."""
 
 import contextlib
+import io
+import json
 import sys
 import warnings
+from datetime import UTC, datetime
 
 MISSING_LIBRARIES, MISSING_FONTS = 10, 11
+ATTACHMENT = "report.json"
 
 
 def main() -> int:
@@ -22,8 +26,22 @@ def main() -> int:
             return MISSING_FONTS
         # Images of the notes are embedded; nothing else may be fetched, whoever names it.
         fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})
-        document = weasyprint.HTML(string=sys.stdin.buffer.read().decode(), url_fetcher=fetcher)
-        pdf = document.write_pdf(font_config=fonts)
+        job = json.load(sys.stdin.buffer)
+        attachments = []
+        if job["attachment"]:
+            # Without a date of its own, an attachment would get the clock's.
+            date = datetime.fromtimestamp(job["epoch"], UTC)
+            attachment = weasyprint.Attachment(
+                file_obj=io.BytesIO(job["attachment"].encode()),
+                name=ATTACHMENT,
+                description="The summary and the tables of this document",
+                created=date,
+                modified=date,
+                relationship="Data",
+            )
+            attachments.append(attachment)
+        document = weasyprint.HTML(string=job["html"], url_fetcher=fetcher)
+        pdf = document.write_pdf(font_config=fonts, pdf_variant="pdf/a-3b", attachments=attachments)
     sys.stdout.buffer.write(pdf)
     return 0
 

@@ -1,0 +1,156 @@
+"""A report and all data of its runs in one zip file. Equal input gives equal bytes."""
+
+import hashlib
+import io
+import zipfile
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from reportgen._version import __version__
+from reportgen.analysis.report import Report, RunReport
+from reportgen.model.labels import REVISION
+from reportgen.model.run import Run
+from reportgen.readers.bundle.container import is_bomb
+from reportgen.readers.bundle.layout import ROW, RUN, STORED
+from reportgen.readers.bundle.manifest import (
+    FORMAT,
+    HTML,
+    JSON,
+    MANIFEST,
+    NOTES,
+    PDF,
+    VERSION,
+    Manifest,
+    Member,
+    Options,
+    RunEntry,
+    table_member,
+)
+from reportgen.render.templating import build_date
+
+_UNIX, _READABLE_FILE = 3, 0o100644
+
+
+def render_bundle(report: Report, html: bytes, pdf: bytes | None, json: bytes) -> bytes:
+    runs = [_as_loaded(report, position) for position in range(len(report.runs))]
+    members = {HTML: html, PDF: pdf, JSON: json, NOTES: report._notes.html.encode() or None}
+    members |= {table_member(name): _parquet(name, runs) for name in STORED}
+    present = {name: content for name, content in members.items() if content is not None}
+    manifest = msgspec.json.format(msgspec.json.encode(_manifest(report, runs, present)), indent=1)
+    present = {MANIFEST: manifest + b"\n", **present}
+    packed = _zipped(present, zipfile.ZIP_DEFLATED)
+    if is_bomb(len(packed), sum(map(len, present.values()))):
+        # What packs this well would be refused on reading.
+        return _zipped(present, zipfile.ZIP_STORED)
+    return packed
+
+
+def _side(report: Report, run: RunReport) -> str | None:
+    return report._comparison.sides.side_of(run) if report._comparison else None
+
+
+def _as_loaded(report: Report, position: int) -> Run:
+    """The run without what aligning and comparing added, since the next report adds that again."""
+    run = report.runs[position]._details.analysed.run
+    for at, source, message in report._alignment.problems:
+        if at == position:
+            added = (pc.field("source") == source) & (pc.field("message") == message)
+            run = run.with_tables(diagnostics=run["diagnostics"].filter(added.is_null() | ~added))
+    if side := _side(report, report.runs[position]):
+        labels = {
+            key: value for key, value in run.labels.items() if (key, value) != (REVISION, side)
+        }
+        run = replace(run, name=run.name.removeprefix(f"{side}: "), labels=labels)
+    return run
+
+
+def _options(report: Report) -> Options:
+    usual_titles = ("Performance report", "Performance comparison")
+    is_usual = report.title in (*usual_titles, f"{usual_titles[0]}: {report.runs[0].name}")
+    return Options(
+        title=None if is_usual else report.title,
+        aggregate=report.aggregate,
+        scaling=report._study.reading if report._study else None,
+        threshold=report._comparison.lead.difference.threshold if report._comparison else None,
+    )
+
+
+def _manifest(report: Report, runs: Sequence[Run], members: Mapping[str, bytes]) -> Manifest:
+    inputs: dict[object, int] = {}
+    entries = [
+        RunEntry(
+            name=run.name,
+            format=run.format,
+            origin_ns=int(run.origin_ns),
+            wall_clock=bool(run.wall_clock),
+            extent=(int(run.extent[0]), int(run.extent[1])) if run.extent else None,
+            stated_elapsed_ns=None if run.stated_elapsed_ns is None else int(run.stated_elapsed_ns),
+            labels={str(key): str(value) for key, value in run.labels.items()},
+            world_size=None if run.world_size is None else int(run.world_size),
+            synthetic=bool(run.synthetic),
+            side=_side(report, result),  # type: ignore[arg-type]
+            input=inputs.setdefault(run.paths, len(inputs)),
+            rows={name: n for name in STORED if (n := len(run.tables.get(name, ())))},
+        )
+        for run, result in zip(runs, report.runs, strict=True)
+    ]
+    date = build_date()
+    return Manifest(
+        format=FORMAT,
+        format_version=VERSION,
+        generator=f"reportgen {__version__}",
+        created=date.isoformat() if date else None,
+        title=report.title,
+        passed=report.passed if report._checks else None,
+        options=_options(report),
+        runs=entries,
+        members={
+            name: Member(len(content), hashlib.sha256(content).hexdigest())
+            for name, content in members.items()
+        },
+    )
+
+
+def _parquet(name: str, runs: Sequence[Run]) -> bytes | None:
+    """The rows of all runs, or None if there are none."""
+    schema = STORED[name]
+    parts = {n: run[name] for n, run in enumerate(runs) if len(run.tables.get(name, ()))}
+    if not parts:
+        return None
+    lengths = [len(part) for part in parts.values()]
+    table = pa.concat_tables(part.select(schema.names).cast(schema) for part in parts.values())
+    rows = np.concatenate([np.arange(length, dtype=np.int32) for length in lengths])
+    table = table.add_column(0, ROW, pa.array(rows))
+    table = table.add_column(0, RUN, pa.array(np.repeat(np.array([*parts], np.int32), lengths)))
+    # Times and row numbers mostly rise, so their differences are small.
+    rising = [field.name for field in table.schema if pa.types.is_signed_integer(field.type)]
+    file = pa.BufferOutputStream()
+    pq.write_table(
+        # Pages would otherwise end where chunks happen to.
+        table.combine_chunks(),
+        file,
+        compression="zstd",
+        use_dictionary=[field.name for field in schema if pa.types.is_string(field.type)],
+        column_encoding=dict.fromkeys(rising, "DELTA_BINARY_PACKED"),
+        store_schema=False,
+    )
+    content: bytes = file.getvalue().to_pybytes()
+    return content
+
+
+def _zipped(members: Mapping[str, bytes], method: int) -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, content in members.items():
+            entry = zipfile.ZipInfo(name)
+            entry.create_system, entry.external_attr = _UNIX, _READABLE_FILE << 16
+            # The manifest comes first and as it is, so that the first bytes tell the format.
+            is_plain = name == MANIFEST or name.endswith(".parquet")
+            archive.writestr(entry, content, zipfile.ZIP_STORED if is_plain else method)
+    return file.getvalue()
