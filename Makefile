@@ -31,7 +31,7 @@ demo: .venv/.installed
 
 test: .venv/.installed-dev
 	@scripts/system-packages.sh pango fonts browser poppler git
-	$(WITH_PANGO) $(BIN)/pytest
+	$(WITH_PANGO) $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
 
 lint: .venv/.installed-dev node_modules/.installed
 	$(BIN)/ruff check .

@@ -14,7 +14,7 @@ def analyse_each(runs: Iterable[Run]) -> Iterator[RunReport]:
     """Runs of one file that hold only a time have the same tables, which are made once."""
     patterns: dict[object, RunReport] = {}
     for run in runs:
-        has_own_tables = len(run["diagnostics"]) or "figures" in run.tables
+        has_own_tables = len(run["diagnostics"]) or len(run["figures"])
         if has_own_tables or not is_bare_time(run):
             yield analyse_run(run)
             continue

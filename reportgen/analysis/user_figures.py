@@ -7,5 +7,4 @@ from reportgen.analysis.analysed import Analysed
 
 def figures_table(analysed: Analysed) -> pd.DataFrame:
     """A row for each value: a figure may have been measured several times."""
-    given = analysed.run.tables.get("figures")
-    return pd.DataFrame() if given is None else pd.DataFrame(given.to_pydict())
+    return pd.DataFrame(analysed.run["figures"].to_pydict())

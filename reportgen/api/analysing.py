@@ -8,7 +8,8 @@ from typing import Any, Literal
 from reportgen.analysis.alignment import Align, align_runs
 from reportgen.analysis.checks import Check, checks_table
 from reportgen.analysis.hotspots import AGGREGATES, Aggregate
-from reportgen.analysis.report import Notes, Report, RunReport, analyse_run
+from reportgen.analysis.many_runs import analyse_each
+from reportgen.analysis.report import Notes, Report, RunReport
 from reportgen.api.loading import PathLike
 from reportgen.errors import InputError
 from reportgen.model.run import Run
@@ -51,10 +52,10 @@ def analyse(
         cleaned, problems = read_notes(Path(notes))
         for problem in problems:
             runs[0] = runs[0].with_diagnostic(Level.WARNING, printable(Path(notes).name), problem)
-    results = []
+    results, reports = [], analyse_each(runs)
     for done, run in enumerate(runs):
         progress(f"Analysing {run.name}", done / len(runs) if len(runs) > 1 else None)
-        results.append(analyse_run(run))
+        results.append(next(reports))
     default = f"Performance report: {runs[0].name}" if len(runs) == 1 else "Performance report"
     tables = {"alignment": alignment.table(runs)} if any(run.extent for run in runs) else {}
     study = None

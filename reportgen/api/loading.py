@@ -28,6 +28,7 @@ def load(
     descriptions: Iterable[Mapping[str, object]] = (),
     figures: Iterable[str] = (),
     show_secrets: bool = False,
+    redact: bool = False,
     progress: Progress = silent,
 ) -> list[Run]:
     """Read files, folders or globs ("-" is standard input) into runs.
@@ -52,4 +53,9 @@ def load(
     if kinds:
         runs = [keep_kinds(run, kinds) for run in runs]
     runs = runs if show_secrets else [mask_secrets(run) for run in runs]
-    return with_figures(runs, entries, [figures] if isinstance(figures, str) else figures)
+    runs = with_figures(runs, entries, [figures] if isinstance(figures, str) else figures)
+    if redact:
+        from reportgen.model import redaction
+
+        runs = [redaction.redact(run) for run in runs]
+    return runs

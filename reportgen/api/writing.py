@@ -1,19 +1,20 @@
 """From a report to its files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
+from typing import Literal
 
 from reportgen.analysis.report import Report
 from reportgen.api.loading import PathLike
-from reportgen.errors import OutputError
+from reportgen.errors import InputError, OutputError
 from reportgen.progress import Progress, silent
 from reportgen.render.data import csv_tables, render_json
 from reportgen.render.files import check_outputs, parse_size, write_atomically
 from reportgen.render.html import packed_plotly, render_html
-from reportgen.render.pdf import html_to_pdf, print_html
 from reportgen.render.templating import build_date
 from reportgen.sections import build_pages
+from reportgen.sections.blocks import Page
 
 
 def write(
@@ -25,6 +26,8 @@ def write(
     markdown: PathLike | None = None,
     junit: PathLike | None = None,
     tables: PathLike | None = None,
+    bundle: PathLike | None = None,
+    paper: Literal["A4", "Letter"] = "A4",
     max_size: int | str = "10MB",
     progress: Progress = silent,
 ) -> list[Path]:
@@ -35,12 +38,29 @@ def write(
     Raises OutputError if an output cannot be made, after writing the others.
     """
     limit = parse_size(max_size)
-    if html is not None:
+    if paper not in ("A4", "Letter"):
+        raise InputError(f"--paper {paper}: choose from A4, Letter")
+    if html is not None or bundle is not None:
         packed_plotly()
     pages = cache(partial(build_pages, report))
+    make_html = cache(lambda: render_html(report.title, pages(), limit))
+    make_json = cache(partial(render_json, report))
+    make_pdf = cache(lambda: _pdf(report, pages(), paper))
+    failures: list[str] = []
+
+    def make_bundle() -> bytes:
+        from reportgen.render.bundle import render_bundle
+
+        try:
+            document = make_pdf()
+        except OutputError as error:
+            document = None
+            failures.append(f"{bundle}: is written without its PDF: {error}")
+        return render_bundle(report, make_html(), document, make_json())
+
     wanted: list[tuple[PathLike | None, Callable[[], bytes]]] = [
-        (html, lambda: render_html(report.title, pages(), limit)),
-        (json, lambda: render_json(report)),
+        (html, make_html),
+        (json, make_json),
         (markdown, lambda: _markdown(report)),
         (junit, lambda: _junit(report)),
     ]
@@ -48,13 +68,13 @@ def write(
         wanted += [
             (Path(tables, name), partial(bytes, text)) for name, text in csv_tables(report).items()
         ]
-    wanted.append((pdf, lambda: html_to_pdf(print_html(report.title, pages()))))
+    wanted += [(pdf, make_pdf), (bundle, make_bundle)]
     outputs = [(Path(path), make) for path, make in wanted if path is not None]
     inputs = [path for run in report.runs for path in run._details.analysed.run.paths]
     check_outputs([path for path, _ in outputs], [*inputs, *report._notes.paths])
     build_date()
 
-    written, failures = [], []
+    written = []
     for path, make in outputs:
         progress(f"Writing {path}", None)
         try:
@@ -65,6 +85,14 @@ def write(
     if failures:
         raise OutputError("\n".join(failures), written)
     return written
+
+
+def _pdf(report: Report, pages: Sequence[Page], paper: Literal["A4", "Letter"]) -> bytes:
+    from reportgen.render import pdf
+
+    if not hasattr(pdf, "render_pdf"):  # TEMP
+        return pdf.html_to_pdf(pdf.print_html(report.title, pages))  # TEMP
+    return pdf.render_pdf(report, pages, paper)
 
 
 def _markdown(report: Report) -> bytes:

@@ -5,7 +5,8 @@ import os
 import sys
 
 from reportgen.cli import messages
-from reportgen.cli.commands import BAD_INPUT, OUTPUT_FAILED, run_command
+from reportgen.cli.building import BAD_INPUT, OUTPUT_FAILED
+from reportgen.cli.commands import run_command
 from reportgen.cli.terminal import say
 from reportgen.errors import InputError, OutputError
 

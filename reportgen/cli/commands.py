@@ -5,17 +5,26 @@ from __future__ import annotations
 import sys
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable, Sequence
+from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import reportgen
 from reportgen.cli import messages
-from reportgen.cli.config import entries_within, parse_options
+from reportgen.cli.building import (
+    BAD_INPUT,
+    SUCCESS,
+    build_report,
+    compare_report,
+    deliver,
+    inputs_of,
+    read_runs,
+)
+from reportgen.cli.config import parse_options
 from reportgen.cli.options import add_build_options, add_compare_options, add_inspect_options
 from reportgen.cli.terminal import progress_bar, say
-from reportgen.errors import InputError, OutputError
-from reportgen.progress import Progress
-
-SUCCESS, CHECK_FAILED, BAD_INPUT, OUTPUT_FAILED = range(4)
+from reportgen.errors import InputError
 
 _EPILOG = """\
 Examples:
@@ -38,72 +47,10 @@ _STYLE: dict[str, Any] = {
     "formatter_class": RawDescriptionHelpFormatter,
     "allow_abbrev": False,
 }
-_READING = ("format", "merge", "keep_going", "strict", "pattern")
-_ANALYSIS = ("title", "notes", "aggregate", "scaling", "align", "align_on", "per", "warm_up")
-_OUTPUTS = ("pdf", "json", "markdown", "junit", "tables", "max_size")
-
-
-def _some(options: Namespace, names: Sequence[str]) -> dict[str, Any]:
-    return {name: getattr(options, name) for name in names}
-
-
-def _inputs(options: Namespace) -> list[str]:
-    if inputs := options.inputs or list(dict.fromkeys(entry["path"] for entry in options.run)):
-        return inputs
-    raise InputError("no input was given: name an INPUT, or add [[run]] entries to reportgen.toml")
-
-
-def _load(
-    inputs: Sequence[str], options: Namespace, progress: Progress, **more: Any
-) -> list[reportgen.Run]:
-    entries = entries_within(options.run, inputs)
-    settings = _some(options, _READING) | more
-    return reportgen.load(*inputs, **settings, descriptions=entries, progress=progress)
-
-
-def _selection(options: Namespace) -> dict[str, Any]:
-    include = ",".join(options.include) if options.include else None
-    return {"include": include, **_some(options, ("window", "show_secrets"))}
-
-
-def _analysis(options: Namespace) -> dict[str, Any]:
-    offsets: dict[str | int, int] = {}
-    for run, shift in options.offset:
-        offsets[run] = offsets.get(run, 0) + shift
-    return _some(options, _ANALYSIS) | {"offsets": offsets, "budgets": options.budget}
-
-
-def _deliver(options: Namespace, make: Callable[[Progress], reportgen.Report]) -> int:
-    if options.budget:
-        from reportgen.analysis.budgets.expression import parse_budget
-
-        # A mistake in one should not show only after minutes of reading.
-        for budget in options.budget:
-            parse_budget(budget)
-    failure = None
-    with progress_bar(quiet=options.quiet) as progress:
-        report = make(progress)
-        try:
-            outputs = _some(options, _OUTPUTS)
-            written = reportgen.write(report, html=options.output, **outputs, progress=progress)
-        except OutputError as error:
-            written, failure = error.written, error
-    for line in messages.warnings(report):
-        say(line)
-    for line in () if options.quiet else messages.closing_summary(report, written, options.tables):
-        say(line)
-    for line in (*messages.failed_checks(report), *messages.errors(failure)):
-        say(line)
-    return CHECK_FAILED if not report.passed else OUTPUT_FAILED if failure else SUCCESS
 
 
 def _build(options: Namespace) -> int:
-    def make(progress: Progress) -> reportgen.Report:
-        selection = _selection(options)
-        runs = _load(_inputs(options), options, progress, **selection, figures=options.figure)
-        return reportgen.analyse(runs, **_analysis(options), progress=progress)
-
-    return _deliver(options, make)
+    return deliver(options, partial(build_report, options))
 
 
 def _compare(options: Namespace) -> int:
@@ -111,22 +58,14 @@ def _compare(options: Namespace) -> int:
         raise InputError("compare needs a BASELINE and a CANDIDATE")
     if options.baseline == options.candidate == "-":
         raise InputError("only one side can be standard input")
-
-    def make(progress: Progress) -> reportgen.Report:
-        sides = ((options.baseline, options.baseline_figure), (options.candidate, options.figure))
-        baseline, candidate = (
-            _load([given], options, progress, **_selection(options), figures=figures)
-            for given, figures in sides
-        )
-        settings = _analysis(options) | _some(options, ("threshold", "revisions"))
-        return reportgen.compare(baseline, candidate, **settings, progress=progress)
-
-    return _deliver(options, make)
+    return deliver(options, partial(compare_report, options, options.baseline, [options.candidate]))
 
 
 def _inspect(options: Namespace) -> int:
     with progress_bar() as progress:
-        report = reportgen.analyse(_load(_inputs(options), options, progress), progress=progress)
+        report = reportgen.analyse(
+            read_runs(inputs_of(options), options, progress), progress=progress
+        )
     for line in messages.inspection(report):
         say(line, sys.stdout)
     return SUCCESS
@@ -149,6 +88,15 @@ _COMMANDS = {
         add_compare_options,
         _compare,
     ),
+    **{
+        name: _Command(operands, summary, module.add_options, module.run)
+        for name, operands, summary in (
+            ("archive", "ACTION DIR [INPUT...]", "Keep runs in a folder with an index and trends."),
+            ("mail", "INPUT... --from ADDRESS --to ADDRESS", "Build a report and send it by mail."),
+        )
+        if find_spec(f"reportgen.cli.{name}")
+        for module in [import_module(f"reportgen.cli.{name}")]
+    },
     "inspect": _Command(
         "INPUT...",
         "Show what the inputs are, how they group into runs, and which sections they feed.",

@@ -33,6 +33,7 @@ def failed_checks(report: Report) -> Iterator[str]:
 
 def warnings(report: Report) -> Iterator[str]:
     found = list(report._comparison.cautions) if report._comparison else []
+    found += report._study.notes if report._study else []
     found += [text for run in report.runs for level, text in _diagnostics(run) if level != "info"]
     for text in found[:_MOST_WARNINGS]:
         yield f"reportgen: warning: {text}"
@@ -50,6 +51,9 @@ def _verdicts(report: Report) -> Iterator[str]:
     if comparison := report._comparison:
         yield from (plain(part.headline) for part in comparison.parts)
         yield plain(comparison.lead.basis)
+        return
+    if report._study and report._study.verdict:
+        yield plain(report._study.verdict)
         return
     for run in report.runs[:_MOST_RUNS]:
         yield f"{run.name}: {run.summary['verdict']}"

@@ -76,9 +76,18 @@ def add_build_options(parser: ArgumentParser) -> None:
 def add_compare_options(parser: ArgumentParser) -> None:
     _add_reading(
         parser,
-        ("baseline", "?", "a file, a folder or a quoted glob; several runs are repetitions"),
+        (
+            "baseline",
+            "?",
+            "a file, a folder, a quoted glob or an archive; several runs are repetitions",
+        ),
         ("candidate", "?", "the same, for the runs that are judged"),
     )
+    add_comparison_options(parser)
+    _add_report_options(parser)
+
+
+def add_comparison_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("Comparison").add_argument
     add(
         "--threshold",
@@ -100,7 +109,14 @@ def add_compare_options(parser: ArgumentParser) -> None:
         metavar="NAME=VALUES",
         help="as --figure, which is the candidate's",
     )
-    _add_report_options(parser)
+    add("--branch", metavar="NAME", help="of an archive: the branch to compare with")
+    add(
+        "--last",
+        type=_count,
+        default=10,
+        metavar="N",
+        help="of an archive: how many comparable runs give the noise (default: 10)",
+    )
 
 
 def _add_report_options(parser: ArgumentParser) -> None:
@@ -125,6 +141,8 @@ def _add_outputs(parser: ArgumentParser) -> None:
     add("--tables", type=Path, metavar="DIR", help="also write all tables as CSV")
     add("--markdown", type=Path, metavar="FILE", help="also write a summary for a pull request")
     add("--junit", type=Path, metavar="FILE", help="also write the checks as JUnit XML")
+    add("--bundle", type=Path, metavar="FILE.zip", help="also write the report with all its data")
+    add("--paper", choices=("A4", "Letter"), default="A4", help="the PDF's paper (default: A4)")
     add(
         "--max-size",
         type=str,
@@ -185,6 +203,7 @@ def _add_content(parser: ArgumentParser) -> None:
         help="strong: the problem stays the same; weak: it grows with the size",
     )
     add("--show-secrets", action="store_true", help="do not mask values that may be secrets")
+    add("--redact", action="store_true", help="remove host and user names, paths and arguments")
 
 
 def _add_alignment(parser: ArgumentParser) -> None:

@@ -275,6 +275,8 @@ _FIELDS = {
         ("bytes", pa.int64()),
         ("address", pa.uint64()),
     ],
+    # What users measured themselves, such as tokens/s. `better` is "higher" or "lower".
+    "figures": [("name", _TEXT), ("value", _NUMBER), ("better", _TEXT)],
     "facts": [_TRACK, ("group", _TEXT), ("key", _TEXT), ("value", _TEXT)],
     # `repair` marks damage in the input, which strict mode refuses.
     "diagnostics": [

@@ -1,6 +1,6 @@
 """Figures that users measure themselves, such as tokens/s, and the runs that they belong to.
 
-Later sources win: a file beside the run, a `[[run]]` entry, a flag.
+Later sources win: a bundle, a file beside the run, a `[[run]]` entry, a flag.
 """
 
 import json
@@ -10,16 +10,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from reportgen.errors import InputError
+from reportgen.model.columns import table_of_rows
 from reportgen.model.run import Run
 from reportgen.readers.describing import matching
 from reportgen.readers.grouping import printable
+from reportgen.readers.inputs import FIGURES_SUFFIX
 
-SUFFIX = ".figures.json"
-_OF_FOLDER = f"run{SUFFIX}"
+_OF_FOLDER = f"run{FIGURES_SUFFIX}"
 _DIRECTIONS = ("higher", "lower")
 _RATE = re.compile(r"(?:/s|/sec|per[_ ]s(?:ec(?:ond)?)?|flops)$", re.IGNORECASE)
 _FLAG = re.compile(r"(?P<name>[^=]+?)\s*(?:=(?P<values>[^=:]+))?(?::(?P<better>higher|lower))?")
@@ -85,7 +83,7 @@ def _files_beside(run: Run) -> Iterator[Path]:
     """The folder's file, and then the run's own, under each of its shorter names."""
     for first in run.paths[:1]:
         parts = first.name.split(".")
-        names = [".".join(parts[: count + 1]) + SUFFIX for count in range(len(parts))]
+        names = [".".join(parts[: count + 1]) + FIGURES_SUFFIX for count in range(len(parts))]
         yield from (first.with_name(name) for name in dict.fromkeys([_OF_FOLDER, *names]))
 
 
@@ -113,6 +111,11 @@ def with_figures(
             files.setdefault(path, []).append(number)
     values: list[dict[str, tuple[float, ...]]] = [{} for _ in runs]
     better: list[dict[str, str]] = [{} for _ in runs]
+    for number, run in enumerate(runs):
+        for stored in run["figures"].to_pylist():
+            name = stored["name"]
+            values[number][name] = (*values[number].get(name, ()), stored["value"])
+            better[number] |= {name: stored["better"]} if stored["better"] else {}
     by_flag = ("--figure", [_from_flag(text) for text in flags], list(range(len(runs))))
     for source, figures, numbers in (*_sources(runs, files, entries), by_flag):
         for figure in figures:
@@ -120,7 +123,7 @@ def with_figures(
                 values[number] |= {figure.name: own} if own else {}
                 better[number] |= {figure.name: figure.better} if figure.better else {}
     return [
-        _with_table(run, values[n], better[n], [path for path in files if n in files[path]], files)
+        _with_table(run, values[n], better[n], [path for path in files if n in files[path]])
         for n, run in enumerate(runs)
     ]
 
@@ -149,22 +152,14 @@ def _with_table(
     values: Mapping[str, tuple[float, ...]],
     better: Mapping[str, str],
     own_files: Sequence[Path],
-    all_files: Iterable[Path],
 ) -> Run:
-    if read := [printable(path.name) for path in all_files]:
-        # A folder's listing took them for profiles of an unknown format.
-        notes = run["diagnostics"]
-        run = run.with_tables(diagnostics=notes.filter(~pc.field("source").isin(read)))
     rows = [
-        {"name": name, "value": value, "better": better.get(name) or _by_name(name)}
+        (name, value, better.get(name) or _by_name(name))
         for name, own in values.items()
         for value in own
     ]
-    if not rows:
-        return run
-    return replace(run, paths=(*run.paths, *own_files)).with_tables(
-        figures=pa.Table.from_pylist(rows)
-    )
+    run = replace(run, paths=(*run.paths, *own_files))
+    return run.with_tables(figures=table_of_rows("figures", rows))
 
 
 def _by_name(name: str) -> str | None:

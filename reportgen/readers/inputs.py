@@ -12,6 +12,8 @@ from typing import BinaryIO
 from reportgen.units import natural_order
 
 STANDARD_INPUT = "-"
+# Such a file belongs to the run beside it, and is no input of its own.
+FIGURES_SUFFIX = ".figures.json"
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ def _files(argument: str, spool: Path) -> list[InputFile]:
         with path.open("rb") as pipe:
             return [_spooled(pipe, spool, argument)]
     matches = sorted(glob.glob(argument, recursive=True), key=natural_order)  # noqa: PTH207
+    matches = [match for match in matches if not match.endswith(FIGURES_SUFFIX)]
     found = [match for match in matches if Path(match).is_file() or Path(match).is_dir()]
     return [file for match in found for file in _files(match, spool)]
 
@@ -74,6 +77,7 @@ def _walk(folder: Path) -> list[Path]:
     found = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".")]
+        names = [name for name in names if not name.endswith(FIGURES_SUFFIX)]
         found += [Path(parent, name) for name in names if not name.startswith(".")]
     return sorted((path for path in found if path.is_file()), key=natural_order)
 

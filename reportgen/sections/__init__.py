@@ -19,7 +19,7 @@ from reportgen.sections.devices import devices_section
 from reportgen.sections.functions import functions_section
 from reportgen.sections.hotspots import hotspots_section
 from reportgen.sections.information import diagnostics_section, information_section, start_date
-from reportgen.sections.overview import has_page, overview_section
+from reportgen.sections.overview import has_page, overview_section, unpaged_diagnostics
 from reportgen.sections.profile_data import profile_data
 from reportgen.sections.summary import findings_section, summary_section
 from reportgen.sections.timeline.section import run_timeline_section, timeline_section
@@ -119,6 +119,7 @@ def _overview_page(report: Report, pages: Mapping[Context, Page], colours: Colou
     else:
         overview = overview_section(report.runs, [anchors.get(run) for run in report.runs])
         sections = _with_study(report, [overview], colours) + timeline
+        sections += unpaged_diagnostics(report.runs)
     levels = [level for run in report.runs for level in run.tables["diagnostics"]["level"]]
     return Page(
         "overview",

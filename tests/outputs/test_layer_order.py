@@ -5,7 +5,7 @@ import ast
 import pytest
 from builders import ROOT
 
-LAYERS = ("model", "readers", "analysis", "sections", "render", "api", "cli")
+LAYERS = ("model", "readers", "analysis", "sections", "render", "api", "archive", "delivery", "cli")
 PACKAGE = ROOT / "reportgen"
 
 

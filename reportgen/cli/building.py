@@ -1,0 +1,128 @@
+"""From options to runs, a report and its files: the steps that commands share."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import reportgen
+from reportgen.cli import messages
+from reportgen.cli.config import entries_within
+from reportgen.cli.terminal import progress_bar, say
+from reportgen.errors import InputError, OutputError
+from reportgen.progress import Progress
+
+SUCCESS, CHECK_FAILED, BAD_INPUT, OUTPUT_FAILED = range(4)
+_READING = ("format", "merge", "keep_going", "strict", "pattern")
+_ANALYSIS = ("title", "notes", "aggregate", "scaling", "align", "align_on", "per", "warm_up")
+_OUTPUTS = ("pdf", "json", "markdown", "junit", "tables", "bundle", "paper", "max_size")
+
+
+def _some(options: Namespace, names: Sequence[str]) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in names}
+
+
+def inputs_of(options: Namespace) -> list[str]:
+    if inputs := options.inputs or list(dict.fromkeys(entry["path"] for entry in options.run)):
+        return inputs
+    raise InputError("no input was given: name an INPUT, or add [[run]] entries to reportgen.toml")
+
+
+def read_runs(
+    inputs: Sequence[str], options: Namespace, progress: Progress, **more: Any
+) -> list[reportgen.Run]:
+    entries = entries_within(options.run, inputs)
+    settings = _some(options, _READING) | more
+    return reportgen.load(*inputs, **settings, descriptions=entries, progress=progress)
+
+
+def _selection(options: Namespace) -> dict[str, Any]:
+    include = ",".join(options.include) if options.include else None
+    return {"include": include, **_some(options, ("window", "show_secrets", "redact"))}
+
+
+def _analysis(options: Namespace) -> dict[str, Any]:
+    offsets: dict[str | int, int] = {}
+    for run, shift in options.offset:
+        offsets[run] = offsets.get(run, 0) + shift
+    return _some(options, _ANALYSIS) | {"offsets": offsets, "budgets": options.budget}
+
+
+def load_runs(
+    options: Namespace, progress: Progress, inputs: Sequence[str] | None = None
+) -> list[reportgen.Run]:
+    """The runs that are reported on or judged."""
+    inputs = inputs or inputs_of(options)
+    return read_runs(inputs, options, progress, **_selection(options), figures=options.figure)
+
+
+def analyse_runs(
+    options: Namespace, runs: Sequence[reportgen.Run], progress: Progress
+) -> reportgen.Report:
+    return reportgen.analyse(runs, **_analysis(options), progress=progress)
+
+
+def build_report(options: Namespace, progress: Progress) -> reportgen.Report:
+    return analyse_runs(options, load_runs(options, progress), progress)
+
+
+def compare_report(
+    options: Namespace, baseline: str, candidates: Sequence[str], progress: Progress
+) -> reportgen.Report:
+    """`baseline` is an input or an archive. The options are those of `add_comparison_options`."""
+    from reportgen.archive.baseline import baseline_runs, is_archive
+
+    new = load_runs(options, progress, candidates)
+    if is_archive(Path(baseline)):
+        old = baseline_runs(Path(baseline), new, branch=options.branch, last=options.last)
+        if not old:
+            from reportgen.model.schema import Level
+
+            cause = "The archive holds no comparable run yet, so nothing was compared."
+            new[0] = new[0].with_diagnostic(Level.WARNING, "archive", cause)
+            return analyse_runs(options, new, progress)
+    else:
+        selection = _selection(options)
+        old = read_runs([baseline], options, progress, **selection, figures=options.baseline_figure)
+    settings = _analysis(options) | _some(options, ("threshold", "revisions"))
+    return reportgen.compare(old, new, **settings, progress=progress)
+
+
+def deliver(
+    options: Namespace,
+    make: Callable[[Progress], reportgen.Report],
+    then: Callable[[reportgen.Report], None] | None = None,
+) -> int:
+    """Make a report, write its files, pass it to `then`, and return the exit code."""
+    if options.budget:
+        from reportgen.analysis.budgets.expression import parse_budget
+
+        # A mistake in one should not show only after minutes of reading.
+        for budget in options.budget:
+            parse_budget(budget)
+    failures = []
+    with progress_bar(quiet=options.quiet) as progress:
+        report = make(progress)
+        try:
+            outputs = _some(options, _OUTPUTS)
+            written = reportgen.write(report, html=options.output, **outputs, progress=progress)
+        except OutputError as error:
+            written = error.written
+            failures.append(error)
+    for line in messages.warnings(report):
+        say(line)
+    for line in () if options.quiet else messages.closing_summary(report, written, options.tables):
+        say(line)
+    try:
+        if then:
+            then(report)
+    except OutputError as error:
+        failures.append(error)
+    for line in messages.failed_checks(report):
+        say(line)
+    for failure in failures:
+        for line in messages.errors(failure):
+            say(line)
+    return CHECK_FAILED if not report.passed else OUTPUT_FAILED if failures else SUCCESS
