@@ -14,6 +14,7 @@ from reportgen.analysis.checks import Check
 from reportgen.analysis.findings import Finding, find, findings_table
 from reportgen.analysis.hotspots import Aggregate
 from reportgen.analysis.prose import Prose, plain
+from reportgen.analysis.style import Style
 from reportgen.analysis.summary import summarise, verdict
 from reportgen.model.run import Run
 
@@ -80,6 +81,7 @@ class Report:
     _study: "Study | None" = field(default=None, repr=False)
     _comparison: "Comparison | None" = field(default=None, repr=False)
     _checks: Sequence[Check] = field(default=(), repr=False)
+    _style: Style = field(default_factory=Style, repr=False)
 
     @property
     def passed(self) -> bool:
