@@ -1,0 +1,99 @@
+"""Blocks that hold others, sections and pages."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import field
+from typing import Any
+
+from reportgen.sections.blocks.charts import Charts, Control, Controls
+from reportgen.sections.blocks.pictures import (
+    EfficiencyTree,
+    FlameGraph,
+    Heatmap,
+    TimelinePicture,
+    TimelineSource,
+)
+from reportgen.sections.blocks.record import record
+from reportgen.sections.blocks.text import (
+    CleanHtml,
+    Definitions,
+    Figures,
+    Findings,
+    RunCards,
+    Table,
+    Text,
+)
+
+
+@record
+class Widget:
+    """A part of the viewer, and what stands in its place on paper and without scripts."""
+
+    name: str
+    fallback: Sequence["Block"]
+
+
+@record
+class Switch:
+    """Blocks for each value of a control. Paper and pages without scripts show its default."""
+
+    control: Control
+    variants: Mapping[str, Sequence["Block"]]
+    # False where the control stands elsewhere on the page.
+    shows_control: bool = True
+
+    @property
+    def default(self) -> Sequence["Block"]:
+        return self.variants.get(self.control.default, ())
+
+
+Block = (
+    Text
+    | CleanHtml
+    | Figures
+    | Findings
+    | RunCards
+    | Definitions
+    | Table
+    | Controls
+    | Charts
+    | FlameGraph
+    | TimelinePicture
+    | Heatmap
+    | EfficiencyTree
+    | Widget
+    | Switch
+)
+
+
+@record
+class Section:
+    id: str
+    title: str
+    help: str
+    blocks: Sequence[Block]
+    # What its widgets read, under keys of the page's data.
+    data: Mapping[str, Any] = field(default_factory=dict)
+
+
+@record
+class Absent:
+    """A section that has no data, and how to record some."""
+
+    title: str
+    command: str
+
+
+@record
+class Page:
+    """One run, or the overview of several."""
+
+    anchor: str
+    name: str
+    subtitle: str
+    sections: Sequence[Section]
+    absent: Sequence[Absent] = ()
+    diagnostics: int = 0
+    has_warnings: bool = False
+    # What the viewer's widgets read.
+    data: Mapping[str, Any] = field(default_factory=dict)
+    timeline: TimelineSource | None = None

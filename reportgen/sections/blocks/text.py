@@ -1,0 +1,95 @@
+"""Words, figures and tables."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, Self
+
+import pandas as pd
+
+from reportgen.analysis.findings import Finding
+from reportgen.analysis.prose import Prose
+from reportgen.sections.blocks.record import record
+from reportgen.units import Unit
+
+
+class Link(str):
+    """Words in a Text that lead to a section of the same page, with settings for the viewer."""
+
+    section: str
+    settings: Mapping[str, str]
+
+    def __new__(cls, words: str, section: str, settings: Mapping[str, str] | None = None) -> Self:
+        link = super().__new__(cls, words)
+        link.section, link.settings = section, settings or {}
+        return link
+
+
+@record
+class Text:
+    prose: Prose
+    style: Literal["verdict", "note"] = "note"
+
+
+@record
+class CleanHtml:
+    html: str
+
+
+@record
+class Figure:
+    label: str
+    # None for what was not recorded.
+    value: str | None
+    detail: str = ""
+
+
+@record
+class Figures:
+    items: Sequence[Figure]
+
+
+@record
+class Findings:
+    items: Sequence[Finding]
+
+
+@record
+class RunCard:
+    anchor: str
+    name: str
+    verdict: Prose
+
+
+@record
+class RunCards:
+    items: Sequence[RunCard]
+
+
+@record
+class Definitions:
+    title: str
+    pairs: Sequence[tuple[str, str]]
+
+
+@record
+class Column:
+    key: str
+    label: str
+    help: str
+    # A number's unit, or how text is set: a "name" is shortened, a "word" is never broken.
+    kind: Unit | Literal["name", "text", "word", "level", "code"] = "text"
+    # A share that is drawn as a bar too.
+    bar: bool = False
+
+
+@record
+class Table:
+    """Optional columns of `rows`: `link` makes the first cell a link, `depth` indents it."""
+
+    id: str
+    title: str
+    columns: Sequence[Column]
+    rows: pd.DataFrame
+    # How many rows stand in the PDF and in a page without scripts.
+    shown: int = 15
+    interactive: bool = True
+    note: str = ""
