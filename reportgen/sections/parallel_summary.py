@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 
 from reportgen.model.operations import Op
-from reportgen.sections.blocks import CategoryChart, ChartPanel, Figure
+from reportgen.sections.blocks import CategoryChart, Chart, ChartPanel, Figure, Series, StackedChart
 from reportgen.sections.colours import BLUE, OPERATION_COLOURS, OTHER, SLATE
 from reportgen.sections.context import Context
-from reportgen.units import Unit, format_value, percent, seconds
+from reportgen.units import Unit, counted, format_value, percent, seconds
 
 Values = Mapping[Any, Any]
 
@@ -24,7 +24,7 @@ _RANK_SHARES = (
     ("sync_share", "Synchronisation", OPERATION_COLOURS[Op.MPI_SYNC]),
     ("io_share", "I/O", OPERATION_COLOURS[Op.MPI_COLLECTIVE_IO]),
 )
-_PARTS_OF_ONE_SIDED = ("get_share", "put_share")
+_MOST_BARS = 6
 _THREAD_SHARES = (
     ("cpu_utilisation", "Effective", BLUE),
     ("spinning_share", "Spinning", OPERATION_COLOURS[Op.BARRIER]),
@@ -53,7 +53,9 @@ def cpi_figures(values: Values) -> list[Figure]:
 
 def usage_figures(values: Values) -> list[Figure]:
     figures = _figure(values, "parallel_efficiency", "Parallel efficiency", "share", "useful work")
-    figures += _figure(values, "wait_rate", "MPI wait rate", "share", "in calls that can block")
+    if _known(values, "load_balance") and values["ranks"] > 1:
+        figures += _figure(values, "load_balance", "Load balance", "share", "of the ranks")
+    figures += _figure(values, "wait_rate", "MPI wait rate", "share", "in blocking calls")
     if not _known(values, "wait_rate"):
         figures += _figure(values, "mpi_share", "MPI", "share", "of the ranks' time")
     figures += _figure(values, "cpu_utilisation", "CPU utilisation", "share", "effective time")
@@ -61,8 +63,8 @@ def usage_figures(values: Values) -> list[Figure]:
         serial = f"{seconds(values['serial_s'])} serial" if _known(values, "serial_s") else ""
         figures += _figure(values, "parallel_s", "Parallel time", "s", serial)
     if _known(values, "imbalance_share"):
-        detail = f"{percent(values['imbalance_share'])}, at OpenMP barriers"
-        figures += _figure(values, "imbalance_s", "Imbalance", "s", detail)
+        detail = f"{percent(values['imbalance_share'])}, at barriers"
+        figures += _figure(values, "imbalance_s", "Thread imbalance", "s", detail)
     return figures
 
 
@@ -77,12 +79,13 @@ def usage_panels(values: Values, suffix: str = "") -> list[ChartPanel]:
     bars = [
         (label, values[key], colour)
         for key, label, colour in _RANK_SHARES
-        if _known(values, key) and (key not in _PARTS_OF_ONE_SIDED or values["one_sided_share"])
+        # A tool may not record a class at all, so one without calls is not shown as 0.
+        if _known(values, key) and values[key]
     ]
     if len(bars) > 1:
         caption = (
-            "Shares of the ranks' time. Communication is point to point, collective and "
-            "one-sided; all of MPI also holds its start and end."
+            "Shares of the ranks' time, for the classes with recorded calls. Communication is "
+            "point to point, collective and one-sided."
         )
         panels.append(_bars(f"mpi-shares{suffix}", "Time in MPI", caption, bars))
     if _known(values, "cpu_utilisation"):
@@ -103,7 +106,13 @@ def team_usage_panel(context: Context) -> ChartPanel | None:
     usage = team_usage(context.analysed)
     if usage is None or usage.empty:
         return None
-    labels = [str(threads) for threads in usage.index]
     caption = "The time in which this many threads of a process did effective work at once."
-    chart = CategoryChart("columns", "s", labels, usage.tolist(), [BLUE] * len(labels), caption)
+    if len(usage) > _MOST_BARS:
+        series = [Series("Time", usage.tolist(), BLUE)]
+        chart: Chart = StackedChart(
+            "columns", "s", "Threads", [*map(str, usage.index)], series, caption
+        )
+    else:
+        labels = [counted(threads, "thread") for threads in usage.index]
+        chart = CategoryChart("bars", "s", labels, usage.tolist(), [BLUE] * len(labels), caption)
     return ChartPanel("summary-team-usage", "Team usage", {(): [chart]})

@@ -64,7 +64,7 @@ def _count(value: float | None) -> str | None:
 def _figures(context: Context) -> list[Figure]:
     summary = context.report.summary
     elapsed, cpu, traced = summary["elapsed_s"], summary["cpu_time_s"], summary["traced_time_s"]
-    measured = "first to last event" if context.analysed.run.extent else "as the input states"
+    measured = "first to last event" if context.analysed.run.extent else "as stated"
     figures = [Figure("Elapsed", None if elapsed is None else seconds(elapsed), measured)]
     if is_parallel(context.analysed):
         return figures + _worker_figures(summary, summary["team_sizes"]) + usage_figures(summary)

@@ -1,6 +1,5 @@
 """The tables of regions and segments. What was not recorded gets no column."""
 
-from dataclasses import replace
 
 import pandas as pd
 
@@ -56,7 +55,7 @@ _SEGMENT = Column("name", "Segment", "Named after the barrier that ends it", "na
 _IN_REGION = Column("region", "Region", "The parallel region that it is part of", "name")
 _THREADS = Column("team_size", "Threads", "Its largest team", "count")
 # With more than these, a table does not fit the page.
-_MOST_COLUMNS = 9
+_MOST_COLUMNS = 11
 
 
 def _tables(
@@ -66,12 +65,14 @@ def _tables(
     losses = [c for c in _LOSS.values() if c not in main and rows[c.key].notna().any()]
     if not main:
         return []
-    if len(names) + len(main) + len(losses) <= _MOST_COLUMNS:
-        return [Table(key, title, [*names, *main, *losses], rows, 12, note=note)]
-    tables = [Table(key, title, [names[0], *main], rows, 12, note=note)]
-    others = [c for c in losses if rows[c.key].sum() > 0]
+    room, others = _MOST_COLUMNS - len(names) - len(main), losses
+    if len(losses) > room:
+        others = [c for c in losses if rows[c.key].sum() > 0]
     if absent := [c.label.lower() for c in losses if c not in others]:
-        tables[0] = replace(tables[0], note=f"{note} Zero throughout: {', '.join(absent)}.".strip())
+        note = f"{note} Zero throughout: {', '.join(absent)}.".strip()
+    if len(others) <= room:
+        return [Table(key, title, [*names, *main, *others], rows, 12, note=note)]
+    tables = [Table(key, title, [names[0], *main], rows, 12, note=note)]
     if others:
         rows = rows[rows[[c.key for c in others]].sum(axis=1) > 0]
         columns = [*names, *others]
