@@ -1,21 +1,21 @@
 """Runs that come from a bundle, and what their report was made with."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from reportgen.model.run import Run
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class StoredReport:
-    """One object for each bundle that was read."""
-
+    # The manifest's checksum, which tells bundles apart.
+    identity: str
     run_count: int
     # Those arguments of `analyse` or `compare` that were stored.
-    options: Mapping[str, Any]
+    options: Mapping[str, Any] = field(compare=False)
     # HTML from a file that anyone may have written: it must be cleaned before it is shown.
-    notes: str = ""
+    notes: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,3 +41,11 @@ def side_of(run: Run) -> str | None:
 def own_runs(runs: Sequence[Run]) -> list[Run]:
     """Without the baselines that stored comparisons brought along."""
     return [run for run in runs if side_of(run) != "baseline"]
+
+
+def without_own_words(run: Run) -> Run:
+    """Without the stored title and notes, which nobody wrote with redaction in mind."""
+    if not isinstance(run, StoredRun) or not run.report:
+        return run
+    options = {key: value for key, value in run.report.options.items() if key != "title"}
+    return replace(run, report=replace(run.report, options=options, notes=""))
