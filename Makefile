@@ -3,7 +3,7 @@
 BIN := .venv/bin
 DEMO := build/demo
 DEMO_INPUTS := examples/perf/perf.txt.gz examples/pytorch/gpu/trace.json.gz \
-	examples/pytorch/cpu examples/python/profile.prof
+	examples/pytorch/cpu examples/python/profile.prof examples/mpi/imbalanced
 
 ifeq ($(shell uname),Darwin)
 # Chrome is not on PATH there, nor Homebrew's Pango on the library path. The latter is set on each
@@ -19,14 +19,14 @@ help:
 	@echo "make demo    build $(DEMO)/report.html, .pdf and .json from examples/"
 	@echo "make test    run all tests, those in a browser too"
 	@echo "make lint    run ruff, mypy and tsc"
-	@echo "make bench   measure time and memory against the goals"
+	@echo "make bench   measure time, memory and the regression gate against their goals"
 	@echo "make clean   remove build/ and dist/"
 
 demo: .venv/.installed
 	@scripts/system-packages.sh pango fonts
 	@mkdir -p $(DEMO)
 	$(WITH_PANGO) $(BIN)/reportgen build $(DEMO_INPUTS) \
-		--title "Four slow programs" --notes examples/notes.md \
+		--title "Five slow programs" --notes examples/notes.md \
 		-o $(DEMO)/report.html --pdf $(DEMO)/report.pdf --json $(DEMO)/report.json
 
 test: .venv/.installed-dev
@@ -42,6 +42,8 @@ lint: .venv/.installed-dev node_modules/.installed
 bench: .venv/.installed-dev
 	@scripts/system-packages.sh browser
 	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/read_otf2.py
+	$(BIN)/python benchmarks/gate.py
 
 clean:
 	rm -rf build dist

@@ -10,6 +10,8 @@ import sys
 from pathlib import Path
 from statistics import median
 
+from run import describe_machine
+
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "build" / "bench"
 GENERATOR = ROOT / "benchmarks" / "make_otf2.py"
@@ -35,8 +37,7 @@ LOAD = _TIMED.format(
 
 
 def python(*arguments: object) -> str:
-    # -P keeps this folder off the module path, where this file would hide the otf2 package.
-    command = [sys.executable, "-P", *map(str, arguments)]
+    command = [sys.executable, *map(str, arguments)]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
@@ -60,8 +61,6 @@ def reading_costs(ranks: int, event_count: int, repeats: int) -> tuple[float, fl
 
 
 def main() -> int:
-    from run import describe_machine
-
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3, help="default: %(default)s")
     parser.add_argument(
