@@ -1,0 +1,1 @@
+"""A report as an e-mail, and its way to a server."""

@@ -1,0 +1,154 @@
+"""What a message's body is made of. Both of its forms, HTML and text, show these parts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from reportgen.analysis.prose import Prose
+from reportgen.render.tables import Cell, is_number, recorded_columns, static_rows
+from reportgen.sections.blocks import (
+    Block,
+    CategoryChart,
+    ChartPanel,
+    Charts,
+    Figures,
+    Findings,
+    Switch,
+    Table,
+    Text,
+    Waterfall,
+)
+from reportgen.sections.colours import BLUE, RED
+from reportgen.units import NOT_RECORDED, counted, format_value, signed
+
+_MOST_BARS, _MOST_FIGURES, _MOST_CHARTS = 10, 8, 3
+
+
+@dataclass(frozen=True)
+class Heading:
+    words: str
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    value: str
+    # From 0 to 1.
+    length: float
+    colour: str
+
+
+@dataclass(frozen=True)
+class Bars:
+    items: Sequence[Bar]
+
+
+@dataclass(frozen=True)
+class Grid:
+    labels: Sequence[str]
+    # For each column, whether it is set to the right.
+    numbers: Sequence[bool]
+    rows: Sequence[Sequence[Cell]]
+
+
+@dataclass(frozen=True)
+class Change:
+    name: str
+    baseline: str
+    candidate: str
+    change: str
+    outcome: str
+
+
+@dataclass(frozen=True)
+class Changes:
+    items: Sequence[Change]
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    text: Prose
+    # None for what is no check.
+    passed: bool | None = None
+
+
+@dataclass(frozen=True)
+class Entries:
+    items: Sequence[Entry]
+
+
+@dataclass(frozen=True)
+class Cautions:
+    items: Sequence[str]
+
+
+Part = Heading | Text | Figures | Findings | Bars | Grid | Changes | Entries | Cautions
+
+
+def rest(total: int, shown: int, noun: str, plural: str = "") -> list[Part]:
+    """What a trimmed list leaves out."""
+    if total <= shown:
+        return []
+    more = counted(total - shown, f"more {noun}", plural and f"more {plural}")
+    return [Text((f"The full report has {more}.",))]
+
+
+def grid(table: Table, keys: Sequence[str], most: int) -> list[Part]:
+    """Some columns and the first rows of a table: a message is narrow."""
+    columns = [column for column in table.columns if column.key in keys]
+    table = replace(table, columns=columns, shown=most)
+    columns = recorded_columns(table)
+    rows = [row.cells for row in static_rows(table)]
+    shown = Grid([column.label for column in columns], list(map(is_number, columns)), rows)
+    return [shown, *rest(len(table.rows), most, "row")]
+
+
+def changes(table: Table, most: int) -> list[Part]:
+    """A table of a comparison. Its five columns would not fit a phone."""
+    items = []
+    for row in static_rows(replace(table, shown=most)):
+        cells = {cell.column.key: cell.text for cell in row.cells}
+        name = cells.get("name") or f"Size {cells.get('size', 'unknown')}"
+        keys = ("baseline", "candidate", "change", "outcome")
+        items.append(Change(name, *(cells.get(key, NOT_RECORDED) for key in keys)))
+    return [Changes(items), *rest(len(table.rows), most, "row")]
+
+
+def _bars(panel: ChartPanel) -> list[Part]:
+    """Nothing for a chart that cells cannot draw."""
+    chart = panel.default
+    if (
+        isinstance(chart, CategoryChart)
+        and chart.kind == "bars"
+        and len(chart.labels) <= _MOST_BARS
+    ):
+        whole = max(1 if chart.unit == "share" else 0, *chart.values) or 1
+        bars = [
+            Bar(label, format_value(value, chart.unit), value / whole, colour)
+            for label, value, colour in zip(chart.labels, chart.values, chart.colours, strict=True)
+            if value > 0
+        ]
+    elif isinstance(chart, Waterfall):
+        whole = max(abs(step) for _, step in chart.steps) or 1
+        bars = [
+            Bar(label, signed(step, chart.unit), abs(step) / whole, RED if step > 0 else BLUE)
+            for label, step in chart.steps
+        ]
+    else:
+        return []
+    return [Heading(panel.title), Bars(bars), Text((chart.caption,))] if bars else []
+
+
+def from_blocks(blocks: Sequence[Block]) -> Iterator[Part]:
+    """Those of a section's blocks that a mail program can show."""
+    for block in blocks:
+        if isinstance(block, Switch):
+            yield from from_blocks(block.default)
+        elif isinstance(block, Charts):
+            charts = list(filter(None, map(_bars, block.panels)))
+            yield from (part for chart in charts[:_MOST_CHARTS] for part in chart)
+        elif isinstance(block, Figures):
+            recorded = [figure for figure in block.items if figure.value is not None]
+            yield Figures(recorded[:_MOST_FIGURES])
+        elif isinstance(block, Text):
+            yield block
