@@ -1,5 +1,6 @@
 """Recordings that are several files: one is read as the input, and these belong to it."""
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,15 +15,25 @@ _SCOREP_NOTES = ("scorep.cfg", "scorep.log", "scorep.filter", "MANIFEST.md", "sc
 TAU_PROFILE = re.compile(r"profile\.(-?\d{1,9})\.(\d{1,9})\.(\d{1,9})(?:\.gz|\.zst)?")
 
 
-def precedence(path: Path) -> tuple[int, bool, int]:
-    """Sorts first the file that stands for a recording."""
+def precedence(path: Path, own_depth: int) -> tuple[int, bool, int]:
+    """Sorts first the file that stands for a recording. `own_depth` is the working folder's."""
     cube = _CUBES.index(path.name) if path.name in _CUBES else len(_CUBES)
-    return len(path.absolute().parts), path.suffix != ".otf2", cube
+    return len(path.parts) + (0 if path.is_absolute() else own_depth), path.suffix != ".otf2", cube
 
 
-def _others(source: Source, paths: Iterable[Path]) -> list[Path]:
-    found = {path for path in paths if path != source.path and path.is_file()}
-    return sorted(found, key=natural_order)
+def _others(source: Source, paths: Iterable[Path], files: Iterable[Path] = ()) -> list[Path]:
+    """Those of `paths` that are files, and `files`, which are known to be."""
+    found = {str(path): path for path in (*filter(Path.is_file, paths), *files)}
+    found.pop(str(source.path), None)
+    return [found[name] for name in sorted(found, key=natural_order)]
+
+
+def _files_in(folder: Path) -> list[Path]:
+    try:
+        with os.scandir(folder) as entries:
+            return [folder / entry.name for entry in entries if entry.is_file()]
+    except OSError:
+        return []
 
 
 def _beside(source: Source, *names: str) -> list[Path]:
@@ -32,10 +43,10 @@ def _beside(source: Source, *names: str) -> list[Path]:
 def of_otf2(source: Source) -> list[Path]:
     """The archive, and in a Score-P folder the profiles of the same execution."""
     stem = source.path.stem
-    parts = [*_beside(source, f"{stem}.def", f"{stem}.marker"), *_beside(source, stem)[0].glob("*")]
+    parts = _beside(source, f"{stem}.def", f"{stem}.marker")
     if stem == "traces":
         parts += _beside(source, *_CUBES, *_SCOREP_NOTES)
-    return _others(source, parts)
+    return _others(source, parts, _files_in(source.path.with_name(stem)))
 
 
 def of_cubex(source: Source) -> list[Path]:
@@ -58,6 +69,7 @@ def of_tau(source: Source) -> list[Path]:
         return []
     folder = source.path.absolute().parent
     several = folder.name.startswith("MULTI__")
-    found = folder.parent.glob("MULTI__*/profile.*") if several else folder.glob("profile.*")
+    folders = folder.parent.glob("MULTI__*") if several else [folder]
+    found = (path for one in folders for path in _files_in(one))
     own = source.path.absolute()
-    return _others(source, (p for p in found if TAU_PROFILE.fullmatch(p.name) and p != own))
+    return _others(source, (), (p for p in found if TAU_PROFILE.fullmatch(p.name) and p != own))

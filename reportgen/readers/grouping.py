@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reportgen.model.run import Run
+from reportgen.model.stored import StoredRun
 
 _SUFFIXES = re.compile(
     r"(?:\.(?:pt|trace|json|txt|log|out|perf|script|folded|collapsed|prof|pstats|profile|gz|zst"
-    r"|cali|cubex|otf2|mpiP|csv|tsv|parquet|jsonl|ndjson))+$"
+    r"|cali|cubex|otf2|mpiP|csv|tsv|parquet|jsonl|ndjson|zip))+$"
 )
 # Tools give every recording these names, so its folder says more.
 _FIXED_NAMES = re.compile(
     r"(?:traces|eztrace_log)\.otf2|(?:profile|summary|trace|scout)\.cubex|meta\.db"
-    r"|profile(?:\.\d+){3}|MULTI__.+"
+    r"|profile(?:\.\d+){3}|MULTI__.+|manifest\.json"
 )
 
 
@@ -29,6 +30,11 @@ class Shard:
     path: Path | None
     # The run's own name, where the file holds several.
     part: str = ""
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether it is a whole run from a bundle."""
+        return isinstance(self.run, StoredRun)
 
     @property
     def rank(self) -> int | None:

@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -74,12 +75,33 @@ def _files(argument: str, spool: Path) -> list[InputFile]:
 
 def _walk(folder: Path) -> list[Path]:
     """Regular files below a folder, without hidden ones."""
-    found = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        names = [name for name in names if not name.endswith(FIGURES_SUFFIX)]
-        found += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted((path for path in found if path.is_file()), key=natural_order)
+    found, pending = [], [folder]
+    while pending:
+        parent = pending.pop()
+        with suppress(OSError), os.scandir(parent) as entries:
+            for entry in entries:
+                if entry.name.startswith("."):
+                    continue
+                with suppress(OSError):
+                    if entry.is_dir(follow_symlinks=False):
+                        pending.append(parent / entry.name)
+                    elif entry.is_file() and not entry.name.endswith(FIGURES_SUFFIX):
+                        found.append(parent / entry.name)
+    return sorted(found, key=natural_order)
+
+
+class RealPaths(dict[str, str]):
+    """Each file's name without links. A folder is resolved once, however many files it holds."""
+
+    def __missing__(self, path: str) -> str:
+        folder, name = os.path.split(path)
+        is_plain = name not in ("", ".", "..") and not os.path.islink(path)  # noqa: PTH114
+        real = os.path.join(self[folder], name) if is_plain else os.path.realpath(path)  # noqa: PTH118
+        self[path] = real
+        return real
+
+    def of(self, path: Path) -> str:
+        return self[str(path)]
 
 
 def _spooled(stream: BinaryIO, spool: Path, label: str) -> InputFile:

@@ -8,45 +8,20 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from reportgen.errors import InputError
-from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import with_columns
 from reportgen.model.labels import is_from_table
 from reportgen.model.merge import merge
 from reportgen.model.run import Run
 from reportgen.model.schema import Level
+from reportgen.model.stored import stored_report
 from reportgen.progress import Progress
 from reportgen.readers.companions import precedence
 from reportgen.readers.grouping import Shard, group_ranks, printable, run_names
-from reportgen.readers.inputs import Input, InputFile, expand
-from reportgen.readers.registry import READERS, Reader, detect
+from reportgen.readers.inputs import Input, InputFile, RealPaths, expand
+from reportgen.readers.reading import read_source, read_stored
+from reportgen.readers.registry import BUNDLE, READERS, Reader, detect
+from reportgen.readers.signatures import is_manifest
 from reportgen.readers.source import Source
-
-_CONTENT_TABLES = ("spans", "samples", "profile", "marks", "counters", "allocations", "stated")
-
-
-def read_source(source: Source, reader: Reader, *, strict: bool) -> list[tuple[str, Run]]:
-    """A file's runs, each with a name of its own if the format can hold several."""
-    builders = list(reader.read_runs(source)) if reader.read_runs else []
-    if reader.read:
-        builders = [("", RunBuilder(source.label))]
-        reader.read(source, builders[0][1])
-    if source.damage:
-        builders[0][1].repaired(f"Only the first part could be read: {source.damage}.")
-    return [(part, _finished(builder, source, reader, strict)) for part, builder in builders]
-
-
-def _finished(builder: RunBuilder, source: Source, reader: Reader, strict: bool) -> Run:
-    size = source.size
-    builder.set_table(
-        "files", path=[source.label], format=[reader.name], bytes=[size], sha256=[source.sha256]
-    )
-    run = builder.finish(source.label, reader.name)
-    repairs = [row["message"] for row in run["diagnostics"].to_pylist() if row["repair"]]
-    if not (any(len(run[table]) for table in _CONTENT_TABLES) or is_from_table(run)):
-        raise source.error(f"holds no {reader.name} events. {' '.join(repairs)}".strip())
-    if strict and repairs:
-        raise source.error(f"needs a repair, which --strict refuses: {' '.join(repairs)}")
-    return run
 
 
 @dataclass
@@ -56,9 +31,12 @@ class Loader:
     keep_going: bool
     progress: Progress
     _shards: list[Shard] = field(default_factory=list)
-    _read: set[Path] = field(default_factory=set)
-    _companions: dict[Path, list[Path]] = field(default_factory=dict)
-    _claimed: set[Path] = field(default_factory=set)
+    _real: RealPaths = field(default_factory=RealPaths)
+    _read: set[str] = field(default_factory=set)
+    _companions: dict[str, list[Path]] = field(default_factory=dict)
+    _claimed: set[str] = field(default_factory=set)
+    # The bundles that were found in a folder, not named.
+    _found_bundles: set[Path | None] = field(default_factory=set)
     # Level, input and cause.
     _skipped: list[tuple[Level, str, str]] = field(default_factory=list)
 
@@ -72,65 +50,91 @@ class Loader:
             causes = "; ".join(f"{label}: {cause}" for _, label, cause in self._skipped)
             raise InputError(f"no usable input: {causes}" if causes else "no input was given")
 
-        if as_one and (several := next((shard for shard in self._shards if shard.part), None)):
-            raise InputError(f"{several.run.name}: --merge cannot join the runs of a table")
+        self._leave_out_bundles_of_inputs()
+        for shard in self._shards if as_one else ():
+            if is_from_table(shard.run) if shard.is_stored else shard.part:
+                raise InputError(f"{shard.run.name}: --merge cannot join the runs of a table")
         shards = self._with_relative_names(self._without_copies(as_one))
         groups = [shards] if as_one else group_ranks(shards)
-        runs = [_joined(group, name) for group, name in zip(groups, run_names(groups), strict=True)]
+        if stored_report([shard.run for shard in shards]) and len(groups) == len(shards):
+            runs = [shard.run for shard in shards]
+        else:
+            runs = [_joined(*pair) for pair in zip(groups, run_names(groups), strict=True)]
         for level, label, cause in self._skipped:
             runs[0] = runs[0].with_diagnostic(level, Path(label).name, f"Skipped: {cause}.")
         return runs
 
     def _find_recordings(self, files: Sequence[InputFile]) -> None:
         """Find the recordings of several files first, so that no part is read on its own."""
-        for file in sorted(files, key=lambda file: precedence(file.path)):
-            path = file.path.resolve()
+        depth = len(Path().absolute().parts) if any(not f.path.is_absolute() for f in files) else 0
+        for file in sorted(files, key=lambda file: precedence(file.path, depth)):
+            path = self._real.of(file.path)
             if path in self._claimed or path in self._companions or file.is_stream:
                 continue
             source = Source(file.path, file.label)
             with suppress(InputError, OSError):
-                for reader in [self.reader] if self.reader else READERS:
-                    if reader.companions and reader.recognises(source):
-                        self._companions[path] = reader.companions(source)
-                        parts = {part.resolve() for part in self._companions[path]}
-                        self._claimed |= parts - self._companions.keys()
-                        break
+                if (parts := self._companions_of(source)) is not None:
+                    self._companions[path] = parts
+                    self._claimed |= set(map(self._real.of, parts)) - self._companions.keys()
+
+    def _companions_of(self, source: Source) -> list[Path] | None:
+        if is_manifest(source):
+            from reportgen.readers.bundle.runs import members_beside
+
+            return members_beside(source)
+        for reader in [self.reader] if self.reader else READERS:
+            if reader.companions and reader.recognises(source):
+                return reader.companions(source)
+        return None
 
     def _read_input(self, given: Input) -> None:
         if given.problem:
             self._refuse(given.argument, InputError(printable(given.problem)))
             return
         already_skipped = len(self._skipped)
-        own = [file for file in given.files if file.path.resolve() not in self._claimed]
+        own = [file for file in given.files if self._real.of(file.path) not in self._claimed]
         if own and not sum(self._read_file(file) for file in own) and not self.keep_going:
             _, label, cause = self._skipped[already_skipped]
             raise InputError(f"{printable(given.argument)}: holds no profile ({label}: {cause})")
 
     def _read_file(self, file: InputFile) -> bool:
         """Whether the file is a profile, and is now read."""
-        real_path = file.path.resolve()
+        real_path = self._real.of(file.path)
         if real_path in self._read:
             return True
         source = Source(file.path, printable(file.label), self.progress)
         source.companions = self._companions.get(real_path, [])
         try:
-            # --format is about named files; in a folder it picks out those of that format.
-            reader = detect(source, self.reader if file.named else None)
-            if self.reader and reader != self.reader:
-                raise source.error(f"its format is {reader.name}")
+            reader = self._reader_of(source, named=file.named)
         except InputError as error:
             self._refuse(source.label, error, tolerated=not file.named)
             return False
+        location = None if file.is_stream else _absolute(file.path)
         try:
-            runs = read_source(source, reader, strict=self.strict)
+            if reader is BUNDLE:
+                runs = read_stored(source, location, strict=self.strict)
+                self._found_bundles |= set() if file.named else {location}
+            else:
+                runs = read_source(source, reader, strict=self.strict)
         except InputError as error:
             self._refuse(source.label, error, tolerated=not (file.named or self.strict))
             return False
         self._read.add(real_path)
-        location = None if file.is_stream else _absolute(file.path)
         paths = tuple(map(_absolute, source.companions))
-        self._shards += [Shard(replace(run, paths=paths), location, part) for part, run in runs]
+        self._shards += [
+            Shard(replace(run, paths=(*run.paths, *paths)), location, part) for part, run in runs
+        ]
         return True
+
+    def _reader_of(self, source: Source, *, named: bool) -> Reader:
+        """--format is about named files other than bundles. In a folder it picks files out."""
+        is_bundle = BUNDLE.recognises(source)
+        if self.reader is BUNDLE and not is_bundle:
+            raise source.error("is no bundle")
+        reader = BUNDLE if is_bundle else detect(source, self.reader if named else None)
+        if self.reader and reader != self.reader and not named:
+            raise source.error(f"its format is {reader.name}")
+        return reader
 
     def _refuse(self, label: str, error: InputError, *, tolerated: bool = False) -> None:
         if not (tolerated or self.keep_going):
@@ -138,6 +142,17 @@ class Loader:
         label = printable(label)
         cause = str(error).removeprefix(f"{label}: ").rstrip(".")
         self._skipped.append((Level.WARNING if tolerated else Level.ERROR, label, cause))
+
+    def _leave_out_bundles_of_inputs(self) -> None:
+        """A folder may hold recordings and the bundle that was made of them."""
+        if not self._found_bundles:
+            return
+        read = {one for shard in self._shards if not shard.is_stored for one in _checksums(shard)}
+        found = [shard for shard in self._shards if shard.path in self._found_bundles]
+        repeats = dict.fromkeys(shard.path for shard in found if _checksums(shard) & read)
+        self._shards = [shard for shard in self._shards if shard.path not in repeats]
+        cause = "it is a bundle of files that are read themselves"
+        self._skipped += [(Level.INFO, printable(path), cause) for path in repeats]
 
     def _without_copies(self, as_one: bool) -> list[Shard]:
         """Leave out a second copy of a file that is only a part of a run."""
@@ -162,10 +177,13 @@ class Loader:
     @staticmethod
     def _with_relative_names(shards: Sequence[Shard]) -> list[Shard]:
         """Name files from their common folder, so that a report is the same from anywhere."""
-        folders = [shard.path.parent for shard in shards if shard.path]
+        folders = [shard.path.parent for shard in shards if shard.path and not shard.is_stored]
         base = os.path.commonpath(folders) if folders else ""
         renamed = []
         for shard in shards:
+            if shard.is_stored:
+                renamed.append(shard)
+                continue
             name = printable(shard.path.relative_to(base).as_posix()) if shard.path else "stdin"
             notes = shard.run["diagnostics"]
             run = shard.run.with_tables(
@@ -176,12 +194,20 @@ class Loader:
         return renamed
 
 
+def _checksums(shard: Shard) -> set[str]:
+    return set(shard.run["files"]["sha256"].to_pylist())
+
+
 def _absolute(path: Path) -> Path:
     """Links are not followed: a run is named after the place where the user keeps it."""
+    if path.is_absolute() and ".." not in path.parts:
+        return path
     return Path(os.path.abspath(path))  # noqa: PTH100
 
 
 def _joined(group: Sequence[Shard], name: str) -> Run:
+    if len(group) == 1 and group[0].is_stored:
+        return replace(group[0].run, name=name)
     run = merge([shard.run for shard in group], name)
     paths = [path for shard in group for path in (shard.path, *shard.run.paths) if path]
     run = replace(run, paths=tuple(paths))

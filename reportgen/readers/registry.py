@@ -60,6 +60,8 @@ READERS = (
     Reader("timings", timings.recognises, read_runs=timings.read_runs),
     Reader("folded", folded.recognises, folded.read),
 )
+# It holds finished runs, so the loader reads it itself.
+BUNDLE = Reader("bundle", signatures.is_bundle)
 _NAMES = ", ".join(sorted(reader.name for reader in READERS))
 
 
@@ -128,7 +130,7 @@ _UNREADABLE = (
 
 
 def reader_named(name: str) -> Reader:
-    for reader in READERS:
+    for reader in (*READERS, BUNDLE):
         if reader.name == name:
             return reader
     raise InputError(f"--format {name}: no such format; choose from {_NAMES}")

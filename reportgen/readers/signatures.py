@@ -8,6 +8,27 @@ _CUBE_MEMBER = re.compile(rb"(?:\./)?(?:anchor\.xml|\d+\.(?:data|index)|remappin
 # Caliper's json-split names its columns only after its rows, which may be many.
 _SPLIT = re.compile(rb'\A\{\s*"data"\s*:\s*\[\s*[\[\]]|"column_metadata"\s*:')
 _TALP_KEY = re.compile(rb'"(?:dlbVersion|popMetrics|popRaw|mpiParallelEfficiency)"\s*:')
+_MANIFEST = re.compile(rb'\{\s*"format"\s*:\s*"reportgen-bundle"')
+_BUNDLE_MEMBER = re.compile(rb"data/(?:files|facts|tracks)\.parquet")
+_ZIP_LISTING_BYTES = 1 << 14
+
+
+def is_manifest(source: Source) -> bool:
+    """Whether it is the manifest of a bundle that was unzipped."""
+    return bool(_MANIFEST.match(source.head))
+
+
+def is_bundle(source: Source) -> bool:
+    if is_manifest(source):
+        return True
+    if not source.head.startswith(b"PK") and b"manifest.json{" not in source.head[30:50]:
+        return False
+    if _MANIFEST.search(source.head, 0, 200):
+        return True
+    # One that was damaged or zipped anew is known by the list of members at its end.
+    with source.path.open("rb") as file:
+        file.seek(max(0, source.path.stat().st_size - _ZIP_LISTING_BYTES))
+        return bool(_BUNDLE_MEMBER.search(file.read()))
 
 
 def is_otf2(source: Source) -> bool:

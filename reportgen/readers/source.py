@@ -53,18 +53,26 @@ class Source:
         return self.head.decode(self.encoding, "replace").encode()
 
     @cached_property
+    def _fingerprint(self) -> tuple[str, int]:
+        with self._open() as file:
+            digest, size = hashlib.file_digest(file, "sha256"), file.tell()
+        for path in self.companions:
+            # file_digest clears a large buffer for each of what may be thousands of small files.
+            with suppress(OSError), path.open("rb", buffering=0) as file:
+                while chunk := file.read(CHUNK_BYTES):
+                    digest.update(chunk)
+                    size += len(chunk)
+        return digest.hexdigest(), size
+
+    @property
     def sha256(self) -> str:
         """Of the file, followed by its companions."""
-        with self._open() as file:
-            digest = hashlib.file_digest(file, "sha256")
-        for path in self.companions:
-            with suppress(OSError), path.open("rb") as file:
-                hashlib.file_digest(file, lambda: digest)
-        return digest.hexdigest()
+        return self._fingerprint[0]
 
     @property
     def size(self) -> int:
-        return sum(path.stat().st_size for path in (self.path, *self.companions))
+        """On disk, with the companions."""
+        return self._fingerprint[1]
 
     def chunks(self, size: int | None = None) -> Iterator[bytes]:
         """The decompressed content, in pieces of about this size."""

@@ -16,8 +16,9 @@ from reportgen._version import __version__
 from reportgen.analysis.report import Report, RunReport
 from reportgen.model.labels import REVISION
 from reportgen.model.run import Run
+from reportgen.model.schema import SCHEMAS
 from reportgen.readers.bundle.container import is_bomb
-from reportgen.readers.bundle.layout import ROW, RUN, STORED
+from reportgen.readers.bundle.layout import ROW, RUN
 from reportgen.readers.bundle.manifest import (
     FORMAT,
     HTML,
@@ -40,7 +41,7 @@ _UNIX, _READABLE_FILE = 3, 0o100644
 def render_bundle(report: Report, html: bytes, pdf: bytes | None, json: bytes) -> bytes:
     runs = [_as_loaded(report, position) for position in range(len(report.runs))]
     members = {HTML: html, PDF: pdf, JSON: json, NOTES: report._notes.html.encode() or None}
-    members |= {table_member(name): _parquet(name, runs) for name in STORED}
+    members |= {table_member(name): _parquet(name, runs) for name in SCHEMAS}
     present = {name: content for name, content in members.items() if content is not None}
     manifest = msgspec.json.format(msgspec.json.encode(_manifest(report, runs, present)), indent=1)
     present = {MANIFEST: manifest + b"\n", **present}
@@ -96,7 +97,7 @@ def _manifest(report: Report, runs: Sequence[Run], members: Mapping[str, bytes])
             synthetic=bool(run.synthetic),
             side=_side(report, result),  # type: ignore[arg-type]
             input=inputs.setdefault(run.paths, len(inputs)),
-            rows={name: n for name in STORED if (n := len(run.tables.get(name, ())))},
+            rows={name: n for name in SCHEMAS if (n := len(run[name]))},
         )
         for run, result in zip(runs, report.runs, strict=True)
     ]
@@ -119,8 +120,8 @@ def _manifest(report: Report, runs: Sequence[Run], members: Mapping[str, bytes])
 
 def _parquet(name: str, runs: Sequence[Run]) -> bytes | None:
     """The rows of all runs, or None if there are none."""
-    schema = STORED[name]
-    parts = {n: run[name] for n, run in enumerate(runs) if len(run.tables.get(name, ()))}
+    schema = SCHEMAS[name]
+    parts = {n: run[name] for n, run in enumerate(runs) if len(run[name])}
     if not parts:
         return None
     lengths = [len(part) for part in parts.values()]

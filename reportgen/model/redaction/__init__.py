@@ -16,7 +16,7 @@ from reportgen.model.redaction.decisions import DECISIONS, Treat
 from reportgen.model.redaction.records import redacted_diagnostics, redacted_facts, redacted_labels
 from reportgen.model.redaction.texts import Scrubber
 from reportgen.model.run import Run
-from reportgen.model.schema import NONE, SCHEMAS, Level, TrackKind, referenced_table
+from reportgen.model.schema import NONE, Level, TrackKind, referenced_table
 from reportgen.model.stored import without_own_words
 
 __all__ = ["redact"]
@@ -63,7 +63,7 @@ def _redacted(name: str, table: pa.Table, scrub: Scrubber) -> pa.Table:
         Treat.UNDECIDED: lambda text: scrub.stand_in("text", text),
     }
     columns = {}
-    for field in SCHEMAS.get(name, table.schema):
+    for field in table.schema:
         if Treat.DROP_ROWS in DECISIONS.get(referenced_table(field) or "", {}).values():
             columns[field.name] = np.full(len(table), NONE, np.int32)
         elif field.type == pa.string() and (
