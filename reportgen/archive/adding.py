@@ -1,0 +1,163 @@
+"""Adding a build. The slow work is done before the archive is locked."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from msgspec import structs
+
+from reportgen import api
+from reportgen.analysis.identity import revision_of
+from reportgen.analysis.report import Report
+from reportgen.archive import bundles, layout, store
+from reportgen.archive.entry import DATE, SERIES, Entry, Status
+from reportgen.archive.judging import Gate, Judgement, failures, judge
+from reportgen.archive.kinds import groups_of, identity_of
+from reportgen.archive.labels import merged, parse_date
+from reportgen.archive.points import point_of
+from reportgen.archive.upkeep import BY_HAND, revise
+from reportgen.errors import InputError, OutputError
+from reportgen.model.run import Run
+from reportgen.readers.bundle import verify
+from reportgen.render.bundle import render_bundle
+from reportgen.render.templating import build_date
+
+
+@dataclass(frozen=True)
+class Request:
+    # Labels that win over the runs' own, and labels that give way to them.
+    labels: Mapping[str, str] = field(default_factory=dict)
+    fallback_labels: Mapping[str, str] = field(default_factory=dict)
+    gate: Gate = field(default_factory=Gate)
+    # In place of the archive's own judgement.
+    status: Status | None = None
+    accept: bool = False
+    pdf: bool = False
+    analyse: Callable[[Sequence[Run]], Report] = api.analyse
+    # For `reportgen.write`.
+    output_options: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Added:
+    entry: Entry
+    # None if the archive already held the build.
+    report: Report | None
+    warnings: Sequence[str]
+
+
+def _labelled(runs: Sequence[Run], request: Request) -> list[Run]:
+    """Revisions that are added together are no repetitions, so each is a series."""
+    runs = [
+        replace(run, labels=merged(request.fallback_labels, run.labels, request.labels))
+        for run in runs
+    ]
+    if len({revision_of(run) for run in runs}) < 2:
+        return runs
+    return [
+        replace(run, labels=merged({SERIES: revision_of(run) or ""}, run.labels)) for run in runs
+    ]
+
+
+def _shared_labels(runs: Sequence[Run]) -> dict[str, str]:
+    first = runs[0].labels.items()
+    return {key: value for key, value in first if all(r.labels.get(key) == value for r in runs)}
+
+
+def _is_sound(contents: store.Contents, entry_id: str) -> bool:
+    try:
+        verify(contents.path(entry_id))
+    except InputError:
+        return False
+    return entry_id in contents.listed
+
+
+def _files(
+    report: Report, entry: Entry, comparison: Report | None, request: Request
+) -> dict[str, bytes]:
+    """By their endings, the bundle first."""
+    options = request.output_options
+    try:
+        with TemporaryDirectory(prefix="reportgen-") as scratch:
+            paths = {ending: Path(scratch, entry.id + ending) for ending in entry.pages}
+            bundle, tables = Path(scratch, "bundle.zip"), Path(scratch, "report.json")
+            html, pdf = paths[layout.HTML], paths.get(layout.PDF)
+            # Not with `bundle=`, which makes a PDF every time.
+            api.write(report, html=html, pdf=pdf, json=tables, **options)
+            if comparison:
+                api.write(comparison, html=paths[layout.COMPARISON], **options)
+            pages = {ending: path.read_bytes() for ending, path in paths.items()}
+            parts = pages[layout.HTML], pages.get(layout.PDF), tables.read_bytes()
+            bundle.write_bytes(render_bundle(report, *parts))
+            packed = bundles.with_entry(bundle, entry, pages.get(layout.COMPARISON))
+            return {layout.BUNDLE: packed, **pages}
+    except (OSError, OutputError) as error:
+        raise OutputError(f"nothing was added, as the report could not be made: {error}") from error
+
+
+def _new_entry(
+    contents: store.Contents, entry_id: str, runs: Sequence[Run], request: Request
+) -> tuple[Entry, Report, Judgement]:
+    report = request.analyse(runs)
+    groups = groups_of([run._details.analysed for run in report.runs])
+    judgement = judge(contents, runs, groups, request.gate)
+    reasons = [*judgement.regressions, *failures(report._checks)]
+    if request.status == "failed" and not reasons:
+        reasons = [BY_HAND]
+    labels, now = _shared_labels(runs), datetime.now(UTC)
+    wanted = (True, request.pdf, judgement.regressions)
+    entry = Entry(
+        id=entry_id,
+        date=parse_date(labels.get(DATE, "")) or build_date() or now,
+        added=now,
+        labels=labels,
+        status=request.status or ("failed" if reasons else "passed"),
+        accepted=request.accept,
+        verdict=judgement.verdict,
+        change=judgement.change,
+        reasons=reasons,
+        pages=[ending for ending, wish in zip(layout.PAGES, wanted, strict=True) if wish],
+        points=[point_of(group, report.runs, request.gate.per) for group in groups],
+    )
+    return entry, report, judgement
+
+
+def _again(contents: store.Contents, entry_id: str, request: Request) -> Added:
+    """Only a status or an acceptance changes an entry. Saving finishes a killed command's work."""
+    entry = contents.listed[entry_id].entry
+    changed = revise(contents, [entry], status=request.status, accepted=request.accept or None)
+    return Added(changed[0], None, list(contents.damaged.values()))
+
+
+def add(folder: Path, runs: Sequence[Run], request: Request | None = None) -> Added:
+    """Store the runs as one build, unless the archive holds them with these labels already."""
+    request = request or Request()
+    if not runs:
+        raise InputError("there is no run to add")
+    if request.accept and request.status == "failed":
+        raise InputError("--accept and --status failed contradict each other")
+    store.require_room(folder)
+    runs = _labelled(runs, request)
+    entry_id = identity_of(runs)[: layout.ID_LENGTH]
+    contents = store.read(folder)
+    if entry_id in contents.listed:
+        with store.changing(folder) as contents:
+            if _is_sound(contents, entry_id):
+                return _again(contents, entry_id, request)
+    # What is still known of a damaged copy keeps its place and its status.
+    former = (store.read_catalogue(folder) or {}).get(entry_id)
+    contents.listed.pop(entry_id, None)
+    entry, report, judgement = _new_entry(contents, entry_id, runs, request)
+    if former:
+        entry = structs.replace(former.entry, pages=entry.pages, points=entry.points)
+    files = _files(report, entry, judgement.report if judgement.regressions else None, request)
+    with store.changing(folder) as contents:
+        if _is_sound(contents, entry_id):
+            return _again(contents, entry_id, request)
+        contents.listed[entry_id] = store.Listed(len(files[layout.BUNDLE]), entry)
+        contents.damaged.pop(entry_id, None)
+        store.save(contents, {contents.path(entry_id, end): one for end, one in files.items()})
+    return Added(entry, report, [*judgement.warnings, *contents.damaged.values()])

@@ -1,0 +1,120 @@
+"""What an archive knows of one build. It is stored in the build's bundle, as archive.json."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from reportgen.archive.layout import COMPARISON, FORMAT, ID_PATTERN
+from reportgen.units import Unit
+
+COMMIT, BRANCH, JOB, DATE, SERIES = "commit", "branch", "job", "date", "series"
+Status = Literal["passed", "failed"]
+Moment = Annotated[datetime, Meta(tz=True)]
+_SHORT_COMMIT = 8
+
+
+class Kind(Struct, frozen=True):
+    """What runs must share to be comparable, apart from being of one program."""
+
+    format: str
+    # What stands for the run's time, and the metric of its functions.
+    measure: str | None
+    metric: str | None
+    size: int | None
+    device: str | None
+
+
+class Value(Struct, frozen=True):
+    value: float
+    unit: Unit
+    better: Literal["higher", "lower"] | None = "lower"
+
+
+class Point(Struct, frozen=True):
+    """The means of a build's runs of one kind and program."""
+
+    name: str
+    # The label of that name, if the runs have one.
+    series: str | None
+    kind: Kind
+    # The costliest functions' shares, by a checksum of their names.
+    program: dict[str, float]
+    # Positions in the bundle, from 0, and a digest of what these runs recorded.
+    runs: list[int]
+    recording: str
+    # The span that the amounts are per instance of.
+    per: str | None
+    time: Value | None
+    # Efficiencies and memory, and the user's own figures.
+    values: dict[str, Value]
+    figures: dict[str, Value]
+    # The costliest functions' own parts of `time`.
+    functions: dict[str, float]
+    # Those of them that ran on a GPU.
+    kernels: list[str]
+
+
+class Entry(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    id: Annotated[str, Meta(pattern=rf"^{ID_PATTERN}\Z")]
+    # The build's place in the history. Of equal dates, the one added later is the newer.
+    date: Moment
+    added: Moment
+    labels: dict[str, str]
+    status: Status
+    # Whether the baseline starts here. An accepted entry counts as passed.
+    accepted: bool = False
+    # How it fared against the archive when it was added, and why it failed.
+    verdict: str = ""
+    change: float | None = None
+    reasons: list[str] = []
+    # The endings of the files that the bundle holds copies of.
+    pages: list[str] = []
+    points: list[Point] = []
+
+    @property
+    def order(self) -> tuple[datetime, datetime, str]:
+        return self.date, self.added, self.id
+
+    @property
+    def branch(self) -> str:
+        return self.labels.get(BRANCH, "")
+
+    @property
+    def state(self) -> str:
+        return "accepted" if self.accepted else self.status
+
+    @property
+    def counts(self) -> bool:
+        """Whether it may be part of a baseline."""
+        return self.state != "failed"
+
+    @property
+    def has_regressed(self) -> bool:
+        return COMPARISON in self.pages
+
+    @property
+    def title(self) -> str:
+        """The commit as people know it, or else the id."""
+        return short_commit(self.labels.get(COMMIT, "")) or self.id[:_SHORT_COMMIT]
+
+    @property
+    def when(self) -> str:
+        return self.date.astimezone(UTC).isoformat(" ", "minutes").removesuffix("+00:00")
+
+    @property
+    def other_labels(self) -> dict[str, str]:
+        return {k: v for k, v in self.labels.items() if k not in (COMMIT, BRANCH, JOB, DATE)}
+
+    @property
+    def words(self) -> list[str]:
+        """What a search looks through, each as KEY=VALUE."""
+        known = {**self.labels, DATE: self.when, "id": self.id, "status": self.state}
+        names = dict.fromkeys(f"name={point.name}" for point in self.points)
+        return [*(f"{key}={value}" for key, value in known.items()), *names]
+
+
+def short_commit(commit: str) -> str:
+    is_hash = len(commit) >= 20 and not commit.strip("0123456789abcdef")
+    return commit[:_SHORT_COMMIT] if is_hash else commit

@@ -1,0 +1,110 @@
+"""Which runs are comparable: those of one kind that ran the same program.
+
+File names change from build to build, so a program is known by its costliest functions.
+"""
+
+import hashlib
+import json
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.compare.measured import common_measure
+from reportgen.analysis.compare.names import source_name, split_position
+from reportgen.analysis.identity import size_of
+from reportgen.archive.entry import SERIES, Kind
+from reportgen.archive.programs import SAME_PROGRAM, likeness
+from reportgen.model.run import Run
+from reportgen.model.schema import FactGroup
+
+_MOST_FUNCTIONS = 20
+
+
+@dataclass(frozen=True)
+class Group:
+    """Repetitions: the runs at some positions of a build."""
+
+    name: str
+    series: str | None
+    kind: Kind
+    program: dict[str, float]
+    runs: list[int]
+
+
+def stem_of(function: str) -> str:
+    """What stays of a function's name from build to build."""
+    return split_position(source_name(function))[0]
+
+
+def _kind(analysed: Analysed) -> Kind:
+    run, measure = analysed.run, common_measure([analysed])
+    facts = run["facts"].select(["group", "key", "value"]).to_pylist()
+    devices = {f["value"] for f in facts if (f["group"], f["key"]) == (FactGroup.DEVICE, "Model")}
+    return Kind(
+        run.format,
+        measure.name if measure else None,
+        analysed.primary.name if analysed.primary else None,
+        size_of(analysed),
+        ", ".join(sorted(devices)) or None,
+    )
+
+
+def _program(analysed: Analysed) -> dict[str, float]:
+    if analysed.primary is None:
+        return {}
+    own = analysed.by_function[analysed.primary]["self"].dropna()
+    whole = float(own.sum()) or 1.0
+    shares: Counter[str] = Counter()
+    for function, value in zip(own.index[:_MOST_FUNCTIONS], own, strict=False):
+        name = stem_of(analysed.name_of(function)).encode(errors="replace")
+        shares[f"{zlib.crc32(name):08x}"] += value / whole
+    return {key: round(share, 3) for key, share in shares.items()}
+
+
+def groups_of(runs: Sequence[Analysed]) -> list[Group]:
+    groups: list[Group] = []
+    for position, analysed in enumerate(runs):
+        series, kind, program = analysed.run.labels.get(SERIES), _kind(analysed), _program(analysed)
+        for group in groups:
+            if (group.series, group.kind) == (series, kind) and (
+                series or likeness(group.program, program) >= SAME_PROGRAM
+            ):
+                group.runs.append(position)
+                break
+        else:
+            groups.append(Group(analysed.run.name, series, kind, program, [position]))
+    return groups
+
+
+def _digest(content: object) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def _recorded(run: Run) -> str:
+    """The same for the same files, wherever they lie and whatever they are called."""
+    files = sorted(filter(None, run["files"]["sha256"].to_pylist()))
+    # One file may hold many runs, and options keep a part of it.
+    sizes = [len(run[name]) for name in ("spans", "samples", "profile", "counters", "allocations")]
+    figures = run.tables["figures"].to_pylist() if "figures" in run.tables else []
+    content = [] if files else [_of_table(run[name]) for name in ("spans", "samples", "profile")]
+    return _digest([files, sizes, run.extent, run.stated_elapsed_ns, figures, content])
+
+
+def _of_table(table: pa.Table) -> str:
+    digest = hashlib.sha256()
+    for batch in table.combine_chunks().to_batches():
+        digest.update(batch.serialize())
+    return digest.hexdigest()
+
+
+def recording_of(runs: Iterable[Run]) -> str:
+    return _digest(sorted(map(_recorded, runs)))
+
+
+def identity_of(runs: Sequence[Run]) -> str:
+    """The same for the same recording with the same labels."""
+    return _digest(sorted(_digest([_recorded(run), dict(run.labels)]) for run in runs))

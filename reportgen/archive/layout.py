@@ -1,0 +1,68 @@
+"""Where things lie in an archive, and the version of that promise."""
+
+import json
+import re
+from pathlib import Path
+
+from reportgen.errors import InputError
+
+FORMAT = 1
+MARKER, LOCK, RUNS = "reportgen-archive.json", ".lock", "runs"
+INDEX, BADGE, CATALOGUE = "index.html", "badge.svg", "index.json"
+# The ends of an entry's files, after its id.
+BUNDLE, HTML, PDF, COMPARISON = ".zip", ".html", ".pdf", ".compare.html"
+PAGES = (HTML, PDF, COMPARISON)
+ID_LENGTH = 16
+ID_PATTERN = f"[0-9a-f]{{{ID_LENGTH}}}"
+_ENTRY_FILE = re.compile(rf"({ID_PATTERN})({'|'.join(map(re.escape, (BUNDLE, *PAGES)))})")
+
+
+def place_of(entry_id: str, ending: str) -> str:
+    """Relative to the archive, and so also a link from its index."""
+    return f"{RUNS}/{entry_id}{ending}"
+
+
+def entry_files(folder: Path) -> dict[str, set[str]]:
+    """By id, the endings of the files that are there. Other names are not the archive's."""
+    try:
+        names = [path.name for path in (folder / RUNS).iterdir()]
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise InputError(f"{folder / RUNS}: cannot be read: {error.strerror}") from error
+    found: dict[str, set[str]] = {}
+    for match in filter(None, map(_ENTRY_FILE.fullmatch, sorted(names))):
+        found.setdefault(match[1], set()).add(match[2])
+    return found
+
+
+def is_archive(path: Path | str) -> bool:
+    """Also true for a folder of which only the bundles are left."""
+    try:
+        return Path(path, MARKER).is_file() or any(
+            BUNDLE in endings for endings in entry_files(Path(path)).values()
+        )
+    except (OSError, ValueError, InputError):
+        return False
+
+
+def marker() -> bytes:
+    return json.dumps({"format": FORMAT}).encode() + b"\n"
+
+
+class NewerFormatError(InputError):
+    """Not damage: nothing may be skipped or mended because of it."""
+
+
+def check_format(document: bytes, source: Path) -> bool:
+    """Whether the JSON object states a format that this version knows. Refuses a newer one."""
+    try:
+        version = json.loads(document)["format"]
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return False
+    if type(version) is int and version > FORMAT:
+        raise NewerFormatError(
+            f"{source}: has archive format {version}, and this reportgen knows only {FORMAT}; "
+            "install a newer reportgen"
+        )
+    return bool(version == FORMAT)

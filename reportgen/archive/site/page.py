@@ -1,0 +1,109 @@
+"""index.html: the latest state, the steps, the trends and every build."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from urllib.parse import urlencode
+
+from markupsafe import Markup
+
+from reportgen.archive import layout
+from reportgen.archive.entry import JOB, Entry
+from reportgen.archive.labels import web_link
+from reportgen.archive.site import wording
+from reportgen.archive.site.charts import MOST_POINTS, trend_svg
+from reportgen.archive.steps import FEWEST_VALUES
+from reportgen.archive.trends import Cause, Shift, Trend, trends_of
+from reportgen.render.assets import link_modules, stylesheet
+from reportgen.render.html import _script_hash
+from reportgen.render.templating import environment
+from reportgen.sections.blocks import Figure
+from reportgen.units import counted, format_value
+
+_MOST_TRENDS, _OPEN_TRENDS, _MOST_STEPS = 24, 3, 50
+_MOST_FUNCTIONS, _MOST_CHARTS = 6, 12
+
+
+@dataclass(frozen=True)
+class _Panel:
+    title: str
+    svg: Markup
+
+
+def _panels(trend: Trend) -> Iterator[_Panel]:
+    shares = [track for track in trend.values if track.unit == "share"]
+    others = [track for track in trend.values if track.unit != "share"]
+    groups = [
+        (trend.time.title if trend.time else "", [*filter(None, [trend.time])], False),
+        ("Top functions", trend.top_functions(_MOST_FUNCTIONS), True),
+        ("Efficiency", shares, True),
+        ("Memory", [track for track in others if track.unit == "bytes"], True),
+        *((track.title, [track], False) for track in trend.figures[:_MOST_CHARTS]),
+    ]
+    for title, tracks, legend in groups:
+        if tracks:
+            yield _Panel(title, trend_svg(trend, title, tracks, legend=legend))
+
+
+def _link_to(cause: Cause) -> str:
+    entry, point = cause.build
+    report = f"{layout.place_of(entry.id, layout.HTML)}#run{min(point.runs, default=0) + 1}"
+    if cause.function in point.kernels:
+        return f"{report}-devices"
+    return f"{report}-functions?{urlencode({'tree.search': cause.function})}"
+
+
+def _figures(entries: Sequence[Entry], latest: Entry, steps: Sequence[Shift]) -> list[Figure]:
+    failed = sum(not entry.counts for entry in entries)
+    branches = len({entry.branch for entry in entries})
+    worse = sum(bool(shift.is_worse) for shift in steps)
+    change = None if latest.change is None else format_value(latest.change, "change")
+    return [
+        Figure("Latest build", wording.time_of(latest), f"{latest.when} UTC"),
+        *([Figure("Change", change, "against its baseline")] if change else []),
+        Figure(
+            "Builds",
+            f"{len(entries):,}",
+            f"{failed:,} failed" + f", {counted(branches, 'branch', 'branches')}" * (branches > 1),
+        ),
+        Figure("Steps", f"{len(steps):,}", f"{worse:,} for the worse"),
+    ]
+
+
+def render_index(entries: Sequence[Entry], latest: Entry | None, damaged: int) -> bytes:
+    trends = [trend for trend in trends_of(entries) if len(trend.builds) > 1]
+    anchors = {trend: f"trend{n}" for n, trend in enumerate(trends[:_MOST_TRENDS], 1)}
+    steps = [(trend, shift) for trend in trends for shift in trend.shifts]
+    steps.sort(key=lambda pair: pair[1].build.entry.order, reverse=True)
+    counted_steps = [shift for _, shift in steps if not shift.returns]
+    script = link_modules("archive/main.js")
+    policy = (
+        f"default-src 'none'; script-src {_script_hash(script.encode())}; "
+        "style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
+    )
+    template = environment().get_template("archive/index.html.j2")
+    text = template.render(
+        title="Performance archive",
+        date=None,
+        policy=policy,
+        styles=Markup(stylesheet("base", "page", "viewer", "archive")),
+        script=Markup(script),
+        entries=entries[::-1],
+        latest=latest,
+        figures=_figures(entries, latest, counted_steps) if latest else [],
+        damaged=damaged,
+        steps=steps,
+        trends=trends,
+        anchors=anchors,
+        panels=_panels,
+        link_to=_link_to,
+        job_of=lambda entry: web_link(entry.labels.get(JOB, "")),
+        layout=layout,
+        wording=wording,
+        counted=counted,
+        MOST_STEPS=_MOST_STEPS,
+        MOST_CHARTS=_MOST_CHARTS,
+        MOST_POINTS=MOST_POINTS,
+        OPEN_TRENDS=_OPEN_TRENDS,
+        FEWEST_VALUES=FEWEST_VALUES,
+    )
+    return text.encode(errors="replace")

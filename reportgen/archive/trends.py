@@ -1,0 +1,181 @@
+"""Each series' numbers over the builds of a branch, with their steps and what caused them."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.archive.entry import Entry, Kind, Value
+from reportgen.archive.history import Build, Series, all_series, main_branch
+from reportgen.archive.kinds import stem_of
+from reportgen.archive.steps import SMALLEST_STEP, Step, find_steps
+from reportgen.units import Unit
+
+# The part of a step that one function must explain to be named.
+_LEAST_PART = 0.25
+# A function's cost is compared this near a step, so that slow drift is not blamed.
+_NEAR = 10
+_NAMED_BY = 5
+
+
+@dataclass(frozen=True)
+class Track:
+    """One number, for each build of a trend. None is not recorded."""
+
+    title: str
+    unit: Unit
+    better: str | None
+    values: Sequence[float | None]
+
+
+@dataclass(frozen=True)
+class Cause:
+    function: str
+    added: float
+    # The build in which it costs more, whose report shows it best.
+    build: Build
+
+
+@dataclass(frozen=True)
+class Shift:
+    """A step of a track, at a position among its trend's builds."""
+
+    track: Track
+    step: Step
+    position: int
+    build: Build
+    lasts: bool
+    # Whether it only undoes the step before.
+    returns: bool
+    cause: Cause | None
+
+    @property
+    def is_worse(self) -> bool | None:
+        better = self.track.better
+        return (
+            None if better is None else (self.step.after > self.step.before) == (better == "lower")
+        )
+
+
+def _track(title: str, values: Sequence[Value | None]) -> Track:
+    final = next(filter(None, reversed(values)))
+    return Track(title, final.unit, final.better, [one.value if one else None for one in values])
+
+
+@dataclass(eq=False)
+class Trend:
+    name: str
+    kind: Kind
+    branch: str
+    builds: Sequence[Build]
+
+    @cached_property
+    def _alike(self) -> list[bool]:
+        """Amounts per step and per run do not compare, so the newest build decides."""
+        return [build.point.per == self.builds[-1].point.per for build in self.builds]
+
+    @cached_property
+    def time(self) -> Track | None:
+        final = self.builds[-1].point
+        if final.time is None:
+            return None
+        noun = "Time" if final.time.unit == "s" else (self.kind.measure or "").capitalize()
+        times = [
+            b.point.time if ok else None for b, ok in zip(self.builds, self._alike, strict=True)
+        ]
+        return _track(f"{noun} per {final.per}" if final.per else noun, times)
+
+    def _tracks(self, given: Sequence[dict[str, Value]]) -> list[Track]:
+        names = dict.fromkeys(name for values in reversed(given) for name in values)
+        return [_track(name, [values.get(name) for values in given]) for name in names]
+
+    @cached_property
+    def values(self) -> list[Track]:
+        pairs = zip(self.builds, self._alike, strict=True)
+        return self._tracks([build.point.values if ok else {} for build, ok in pairs])
+
+    @cached_property
+    def figures(self) -> list[Track]:
+        return self._tracks([build.point.figures for build in self.builds])
+
+    @cached_property
+    def functions(self) -> dict[str, Track]:
+        """By the stem of their names, and called as the newest build that has them does."""
+        costs: dict[str, list[float | None]] = {}
+        titles = {}
+        for position, build in enumerate(self.builds):
+            for name, cost in build.point.functions.items() if self._alike[position] else ():
+                if (stem := stem_of(name)) not in costs:
+                    costs[stem] = [None] * len(self.builds)
+                costs[stem][position] = (costs[stem][position] or 0) + cost
+                titles[stem] = name
+        unit = self.time.unit if self.time else "count"
+        return {stem: Track(titles[stem], unit, "lower", one) for stem, one in costs.items()}
+
+    def top_functions(self, most: int) -> list[Track]:
+        """Those that caused the latest steps, and then the costliest of late."""
+        blamed = [stem_of(shift.cause.function) for shift in self.shifts[::-1] if shift.cause]
+        recent = {s: sum(filter(None, one.values[-_NEAR:])) for s, one in self.functions.items()}
+        costliest = sorted(recent, key=lambda stem: -recent[stem])
+        shown = list(dict.fromkeys([*blamed[: most // 2], *costliest]))[:most]
+        return [self.functions[stem] for stem in costliest if stem in shown]
+
+    def _cause(self, step: Step, before: Sequence[int], after: Sequence[int]) -> Cause | None:
+        def level(track: Track, positions: Sequence[int]) -> float:
+            return float(np.median([track.values[position] or 0 for position in positions]))
+
+        whole = step.after - step.before
+        added = {
+            stem: level(track, after[:_NEAR]) - level(track, before[-_NEAR:])
+            for stem, track in self.functions.items()
+        }
+        stem = max(added, key=lambda one: added[one] * whole, default=None)
+        if stem is None or added[stem] / whole < _LEAST_PART:
+            return None
+        build = self.builds[after[0] if whole > 0 else before[-1]]
+        names = (name for name in build.point.functions if stem_of(name) == stem)
+        return Cause(next(names, self.functions[stem].title), added[stem], build)
+
+    def _shifts(self, track: Track) -> Iterator[Shift]:
+        known = {at: value for at, value in enumerate(track.values) if value is not None}
+        at, former = list(known), None
+        for step in find_steps(list(known.values())):
+            returns = former is not None and abs(step.after - former) <= SMALLEST_STEP * abs(former)
+            sides = at[step.start : step.at], at[step.at : step.end]
+            explained = track is self.time and step.after != step.before
+            cause = self._cause(step, *sides) if explained else None
+            position = at[step.at]
+            lasts = step.end == len(at)
+            yield Shift(track, step, position, self.builds[position], lasts, returns, cause)
+            former = None if returns else step.before
+
+    @cached_property
+    def shifts(self) -> list[Shift]:
+        """The oldest first."""
+        tracks = [*filter(None, [self.time]), *self.figures, *self.values]
+        found = [shift for track in tracks for shift in self._shifts(track)]
+        return sorted(found, key=lambda shift: shift.position)
+
+
+def _name(series: Series) -> str:
+    """Of run-7 and run-8, it is what they share."""
+    names = [build.point.name for build in series.builds[-_NAMED_BY:]]
+    if series.label or len(set(names)) == 1:
+        return series.label or names[0]
+    shared = os.path.commonprefix(names)  # noqa: RUF071 - these are no paths
+    return re.sub(r"[\W\d_]+$", "", shared) or f"{series.kind.format} runs"
+
+
+def trends_of(entries: Sequence[Entry]) -> list[Trend]:
+    """Those of the main branch first, and then those that were added to last."""
+    main = main_branch([entry.branch for entry in entries])
+    trends = [
+        Trend(_name(series), series.kind, branch, builds)
+        for series in all_series(entries)
+        for branch, builds in series.branches.items()
+    ]
+    trends.sort(key=lambda one: (one.branch == main, one.builds[-1].entry.order), reverse=True)
+    return trends
