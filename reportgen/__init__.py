@@ -14,7 +14,7 @@ from reportgen.errors import InputError, OutputError, ReportgenError
 
 if TYPE_CHECKING:
     from reportgen.analysis.report import Report, RunReport
-    from reportgen.api import analyse, compare, load, write
+    from reportgen.api import analyse, compare, house_style, load, write
     from reportgen.model.run import Run
 
 __all__ = [
@@ -27,6 +27,7 @@ __all__ = [
     "__version__",
     "analyse",
     "compare",
+    "house_style",
     "load",
     "write",
 ]
@@ -38,6 +39,7 @@ _HOMES = {
     "Run": "model.run",
     "analyse": "api",
     "compare": "api",
+    "house_style": "api",
     "load": "api",
     "write": "api",
 }

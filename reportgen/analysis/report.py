@@ -1,7 +1,7 @@
 """All results for the runs of one report."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +14,13 @@ from reportgen.analysis.checks import Check
 from reportgen.analysis.findings import Finding, find, findings_table
 from reportgen.analysis.hotspots import Aggregate
 from reportgen.analysis.prose import Prose, plain
-from reportgen.analysis.style import Style
+from reportgen.analysis.style import PLAIN, Style
 from reportgen.analysis.summary import summarise, verdict
 from reportgen.model.run import Run
 
 if TYPE_CHECKING:
     from reportgen.analysis.compare.comparison import Comparison
+    from reportgen.analysis.plugins.content import Section
     from reportgen.analysis.scaling.study import Study
 
 # A table without rows is left out: what was not recorded is absent.
@@ -47,6 +48,8 @@ class Details:
     analysed: Analysed
     findings: list[Finding]
     verdict: Prose
+    # What plug-ins made of the run, by section id.
+    added: "Mapping[str, Section]" = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +84,7 @@ class Report:
     _study: "Study | None" = field(default=None, repr=False)
     _comparison: "Comparison | None" = field(default=None, repr=False)
     _checks: Sequence[Check] = field(default=(), repr=False)
-    _style: Style = field(default_factory=Style, repr=False)
+    _style: Style = field(default=PLAIN, repr=False)
 
     @property
     def passed(self) -> bool:
@@ -109,12 +112,19 @@ def analyse_run(run: Run) -> RunReport:
         for name, table in _all_tables(analysed).items()
         if len(table)
     }
-    findings = find(analysed)
-    tables |= {
-        "findings": findings_table(findings),
-        "diagnostics": records.diagnostics_table(analysed),
-    }
-    summary = summarise(analysed)
-    sentences = verdict(analysed, summary, tables.get("devices", pd.DataFrame()), findings)
-    summary["verdict"] = plain(sentences)
-    return RunReport(run.name, run.format, summary, tables, Details(analysed, findings, sentences))
+    tables |= {"findings": pd.DataFrame(), "diagnostics": records.diagnostics_table(analysed)}
+    report = RunReport(run.name, run.format, summarise(analysed), tables, Details(analysed, [], ()))
+    return with_findings(report, find(analysed))
+
+
+def with_findings(report: RunReport, findings: list[Finding]) -> RunReport:
+    """The run with these findings, and the verdict that follows from them."""
+    details, summary = report._details, dict(report.summary)
+    devices = report.tables.get("devices", pd.DataFrame())
+    sentences = verdict(details.analysed, summary, devices, findings)
+    return replace(
+        report,
+        summary=summary | {"verdict": plain(sentences)},
+        tables={**report.tables, "findings": findings_table(findings)},
+        _details=replace(details, findings=findings, verdict=sentences),
+    )

@@ -5,11 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from reportgen.analysis.findings.thresholds import USUAL, Thresholds
+
 Audience = Literal["brief", "full"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Style:
+    """Made by `house_style`, and passed on to `analyse` or `compare`."""
+
     audience: Audience = "full"
     # The ids of the sections to show, in order. None is all of them.
     sections: tuple[str, ...] | None = None
@@ -20,4 +24,12 @@ class Style:
     footer: str = ""
     # Clean HTML by section id.
     notes: Mapping[str, str] = field(default_factory=dict, repr=False)
+    thresholds: Thresholds = USUAL
     templates: Path | None = None
+    # The files behind it, which no output may overwrite.
+    paths: tuple[Path, ...] = ()
+    # What had to be left out of the notes: where, and why.
+    problems: tuple[tuple[str, str], ...] = ()
+
+
+PLAIN = Style()

@@ -1,21 +1,27 @@
 """From runs to a report."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 from reportgen.analysis.alignment import Align, align_runs
 from reportgen.analysis.checks import Check, checks_table
+from reportgen.analysis.findings import find
+from reportgen.analysis.findings.thresholds import Thresholds
 from reportgen.analysis.hotspots import AGGREGATES, Aggregate
 from reportgen.analysis.many_runs import analyse_each
-from reportgen.analysis.report import Notes, Report, RunReport
+from reportgen.analysis.report import Notes, Report, RunReport, with_findings
+from reportgen.analysis.style import PLAIN, Style
 from reportgen.api.loading import PathLike
+from reportgen.entry_points import installed
 from reportgen.errors import InputError
+from reportgen.model.labels import is_bare_time
 from reportgen.model.run import Run
 from reportgen.model.schema import Level
 from reportgen.progress import Progress, silent
 from reportgen.readers.grouping import printable
+from reportgen.sections.catalogue import SECTION_IDS
 
 
 def analyse(
@@ -31,12 +37,15 @@ def analyse(
     budgets: Iterable[str] = (),
     per: str | None = None,
     warm_up: int | None = None,
+    style: Style | None = None,
+    strict: bool = False,
     progress: Progress = silent,
 ) -> Report:
     """Compute every table and finding, and check the budgets.
 
     `notes` is the path of a Markdown file. `offsets` holds nanoseconds by a run's name or its
-    position from 1. The options are those of `reportgen build`.
+    position from 1. `style` comes from `house_style`, and `strict` refuses a plug-in that fails.
+    The options are those of `reportgen build`.
     """
     runs = list(runs)
     if not runs:
@@ -52,7 +61,10 @@ def analyse(
         cleaned, problems = read_notes(Path(notes))
         for problem in problems:
             runs[0] = runs[0].with_diagnostic(Level.WARNING, printable(Path(notes).name), problem)
-    results, reports = [], analyse_each(runs)
+    style = style or PLAIN
+    for source, problem in style.problems:
+        runs[0] = runs[0].with_diagnostic(Level.WARNING, source, problem)
+    results, reports = [], _run_reports(runs, style.thresholds, strict=strict)
     for done, run in enumerate(runs):
         progress(f"Analysing {run.name}", done / len(runs) if len(runs) > 1 else None)
         results.append(next(reports))
@@ -63,10 +75,30 @@ def analyse(
         from reportgen.analysis.scaling.study import study_of
 
         if study := study_of(results, scaling):
+            if style.thresholds.given:
+                from reportgen.analysis.findings.study import with_thresholds
+
+                study = with_thresholds(study, style.thresholds)
             tables |= study.tables
     title = printable(title) if title else default
-    report = Report(title, results, tables, aggregate, cleaned, alignment, study)
+    report = Report(title, results, tables, aggregate, cleaned, alignment, study, _style=style)
     return _with_checks(report, _budget_checks(budgets, results, per, warm_up))
+
+
+def _run_reports(runs: list[Run], thresholds: Thresholds, *, strict: bool) -> Iterator[RunReport]:
+    reports = analyse_each(runs)
+    if thresholds.given:
+        reports = (
+            report
+            if is_bare_time(run)
+            else with_findings(report, find(report._details.analysed, thresholds))
+            for run, report in zip(runs, reports, strict=True)
+        )
+    if plugins := installed("rules", "sections"):
+        from reportgen.analysis.plugins.running import with_plugins
+
+        return with_plugins(reports, plugins, thresholds, SECTION_IDS, strict=strict)
+    return reports
 
 
 def compare(

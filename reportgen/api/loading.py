@@ -3,8 +3,10 @@
 import os
 from collections.abc import Iterable, Mapping
 
+from reportgen.entry_points import collected_failures
 from reportgen.errors import InputError
 from reportgen.model.run import Run
+from reportgen.model.schema import Level
 from reportgen.model.secrets import mask_secrets
 from reportgen.model.select import Window, keep_kinds, keep_window, parse_kinds
 from reportgen.progress import Progress, silent
@@ -42,8 +44,11 @@ def load(
         if include is None
         else parse_kinds(include.split(",") if isinstance(include, str) else include)
     )
-    loader = Loader(reader_named(format) if format else None, strict, keep_going, progress)
-    runs = loader.load([os.fspath(given) for given in inputs], as_one=merge)
+    with collected_failures(strict=strict) as failures:
+        loader = Loader(reader_named(format) if format else None, strict, keep_going, progress)
+        runs = loader.load([os.fspath(given) for given in inputs], as_one=merge)
+    for failure in failures:
+        runs[0] = runs[0].with_diagnostic(Level.WARNING, "plug-ins", failure)
     entries = list(descriptions)
     runs = describe(runs, pattern, entries)
     if bounds:

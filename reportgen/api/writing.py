@@ -9,9 +9,11 @@ from reportgen.analysis.report import Report
 from reportgen.api.loading import PathLike
 from reportgen.errors import InputError, OutputError
 from reportgen.progress import Progress, silent
+from reportgen.render.assets import packed_plotly
+from reportgen.render.beside import files_beside
 from reportgen.render.data import csv_tables, render_json
 from reportgen.render.files import check_outputs, parse_size, write_atomically
-from reportgen.render.html import packed_plotly, render_html
+from reportgen.render.html import render_html
 from reportgen.render.templating import build_date
 from reportgen.sections import build_pages
 from reportgen.sections.blocks import Page
@@ -27,23 +29,29 @@ def write(
     junit: PathLike | None = None,
     tables: PathLike | None = None,
     bundle: PathLike | None = None,
+    stylesheet: PathLike | None = None,
     paper: Literal["A4", "Letter"] = "A4",
     max_size: int | str = "10MB",
     progress: Progress = silent,
 ) -> list[Path]:
     """Write the outputs that have a path (`tables` is a folder) and return the files written.
 
-    `max_size` bounds the HTML, in bytes or as text with a unit.
+    `max_size` bounds the HTML, in bytes or as text with a unit. `stylesheet` is written beside it,
+    with its images, for hosts that block those inside a page.
     Raises InputError, before anything is touched, if a path is an input or is given twice.
     Raises OutputError if an output cannot be made, after writing the others.
     """
     limit = parse_size(max_size)
     if paper not in ("A4", "Letter"):
         raise InputError(f"--paper {paper}: choose from A4, Letter")
-    if html is not None or bundle is not None:
+    style, beside = report._style, None
+    if stylesheet is not None:
+        page = None if html is None else Path(html)
+        beside = files_beside(page, Path(stylesheet), style, [report._notes.html])
+    if (html is not None or bundle is not None) and style.audience != "brief":
         packed_plotly()
     pages = cache(partial(build_pages, report))
-    make_html = cache(lambda: render_html(report.title, pages(), limit))
+    make_html = cache(lambda beside: render_html(report.title, pages(), limit, beside))
     make_json = cache(partial(render_json, report))
     make_pdf = cache(lambda: _pdf(report, pages(), paper))
     failures: list[str] = []
@@ -56,10 +64,11 @@ def write(
         except OutputError as error:
             document = None
             failures.append(f"{bundle}: is written without its PDF: {error}")
-        return render_bundle(report, make_html(), document, make_json())
+        return render_bundle(report, make_html(None), document, make_json())
 
     wanted: list[tuple[PathLike | None, Callable[[], bytes]]] = [
-        (html, make_html),
+        (html, partial(make_html, beside)),
+        *((path, partial(bytes, data)) for path, data in (beside.files if beside else {}).items()),
         (json, make_json),
         (markdown, lambda: _markdown(report)),
         (junit, lambda: _junit(report)),
@@ -71,7 +80,7 @@ def write(
     wanted += [(pdf, make_pdf), (bundle, make_bundle)]
     outputs = [(Path(path), make) for path, make in wanted if path is not None]
     inputs = [path for run in report.runs for path in run._details.analysed.run.paths]
-    check_outputs([path for path, _ in outputs], [*inputs, *report._notes.paths])
+    check_outputs([path for path, _ in outputs], [*inputs, *report._notes.paths, *style.paths])
     build_date()
 
     written = []
@@ -88,11 +97,9 @@ def write(
 
 
 def _pdf(report: Report, pages: Sequence[Page], paper: Literal["A4", "Letter"]) -> bytes:
-    from reportgen.render import pdf
+    from reportgen.render.pdf import render_pdf
 
-    if not hasattr(pdf, "render_pdf"):  # TEMP
-        return pdf.html_to_pdf(pdf.print_html(report.title, pages))  # TEMP
-    return pdf.render_pdf(report, pages, paper)
+    return render_pdf(report, pages, paper)
 
 
 def _markdown(report: Report) -> bytes:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import reportgen
 from reportgen.cli import messages
@@ -14,10 +14,24 @@ from reportgen.cli.terminal import progress_bar, say
 from reportgen.errors import InputError, OutputError
 from reportgen.progress import Progress
 
+if TYPE_CHECKING:
+    from reportgen.analysis.style import Style
+
 SUCCESS, CHECK_FAILED, BAD_INPUT, OUTPUT_FAILED = range(4)
 _READING = ("format", "merge", "keep_going", "strict", "pattern")
 _ANALYSIS = ("title", "notes", "aggregate", "scaling", "align", "align_on", "per", "warm_up")
-_OUTPUTS = ("pdf", "json", "markdown", "junit", "tables", "bundle", "paper", "max_size")
+_STYLE = ("audience", "sections", "logo", "accent", "footer", "templates")
+_OUTPUTS = (
+    "stylesheet",
+    "pdf",
+    "json",
+    "markdown",
+    "junit",
+    "tables",
+    "bundle",
+    "paper",
+    "max_size",
+)
 
 
 def _some(options: Namespace, names: Sequence[str]) -> dict[str, Any]:
@@ -43,11 +57,20 @@ def _selection(options: Namespace) -> dict[str, Any]:
     return {"include": include, **_some(options, ("window", "show_secrets", "redact"))}
 
 
+def _style(options: Namespace) -> Style:
+    texts, files = dict(options.section_note), dict(options.section_note_file)
+    for section in sorted(texts.keys() & files.keys()):
+        raise InputError(f"--section-note {section}: this section also has a --section-note-file")
+    notes, findings = texts | files, dict(options.finding)
+    return reportgen.house_style(**_some(options, _STYLE), section_notes=notes, findings=findings)
+
+
 def _analysis(options: Namespace) -> dict[str, Any]:
     offsets: dict[str | int, int] = {}
     for run, shift in options.offset:
         offsets[run] = offsets.get(run, 0) + shift
-    return _some(options, _ANALYSIS) | {"offsets": offsets, "budgets": options.budget}
+    more = {"offsets": offsets, "budgets": options.budget, "style": _style(options)}
+    return _some(options, (*_ANALYSIS, "strict")) | more
 
 
 def load_runs(
@@ -96,10 +119,11 @@ def deliver(
     then: Callable[[reportgen.Report], None] | None = None,
 ) -> int:
     """Make a report, write its files, pass it to `then`, and return the exit code."""
+    # A mistake in these should not show only after minutes of reading.
+    _style(options)
     if options.budget:
         from reportgen.analysis.budgets.expression import parse_budget
 
-        # A mistake in one should not show only after minutes of reading.
         for budget in options.budget:
             parse_budget(budget)
     failures = []

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from reportgen.cli.options import InputName
+from reportgen.cli.options import KEYED, InputName
 from reportgen.errors import InputError, suggestion
 
 DEFAULT_FILE = Path("reportgen.toml")
 RUNS = "run"
 _RUN_KEYS = ("path", "name", "revision", "size", "labels", "figures")
+_ABOVE_TABLES = "Other options must stand above the first table."
 _ONLY_FLAGS = ("help", "config", "no_config")
 
 
@@ -34,6 +35,14 @@ def parse_options(
     if path is None and "no_config" not in flags and DEFAULT_FILE.is_file():
         path = DEFAULT_FILE
     settings = _settings(path, known) if path else {}
+    for own, other in (
+        ("section_note", "section_note_file"),
+        ("section_note_file", "section_note"),
+    ):
+        replaced = dict(flags.get(own, ()))
+        if other in settings:
+            settings[other] = [pair for pair in settings[other] if pair[0] not in replaced]
+    flags |= {name: settings.get(name, []) + flags[name] for name in KEYED if name in flags}
     return Namespace(**{RUNS: []} | defaults | settings | flags | {"config": path})
 
 
@@ -77,10 +86,34 @@ def _value(action: Action, value: object, folder: Path) -> object:
         if not isinstance(value, bool):
             raise ArgumentTypeError("must be true or false, without quotes")
         return value
+    if action.dest in KEYED:
+        return _pairs(action, value, folder)
     if action.nargs == "*" or isinstance(action, _AppendAction):
         items = value if isinstance(value, list) else [value]
         return [_single(action, item, folder) for item in items]
     return _single(action, value, folder)
+
+
+def _pairs(action: Action, table: object, folder: Path) -> list[tuple[str, object]]:
+    if not isinstance(table, dict):
+        raise ArgumentTypeError(f"must be a table, under [{action.dest.replace('_', '-')}]")
+    assert callable(action.type)
+    pairs = []
+    for key, value in table.items():
+        if action.dest == "finding" and type(value) in (bool, int, float):
+            value = "off" if value is False else str(value)
+        if not isinstance(value, str) or "\0" in value:
+            raise ArgumentTypeError(f"{key} must be a text in quotes. {_ABOVE_TABLES}")
+        try:
+            _, parsed = action.type(f"{key}={value}")
+        except ArgumentTypeError as error:
+            raise ArgumentTypeError(f"{key} = {error}. {_ABOVE_TABLES}") from error
+        pairs.append((key, _path(value, folder) if isinstance(parsed, Path) else parsed))
+    return pairs
+
+
+def _path(text: str, folder: Path) -> Path:
+    return folder / os.path.expanduser(text)  # noqa: PTH111 - Path's raises for unknown users
 
 
 def _single(action: Action, value: object, folder: Path) -> object:
@@ -94,7 +127,7 @@ def _single(action: Action, value: object, folder: Path) -> object:
     if action.type is InputName:
         return _input(text, folder)
     if action.type is Path:
-        return folder / os.path.expanduser(text)  # noqa: PTH111 - Path's raises for unknown users
+        return _path(text, folder)
     return action.type(text) if callable(action.type) else text
 
 

@@ -44,6 +44,31 @@ def _pair(text: str) -> list[str]:
     return names
 
 
+def _keyed(text: str, form: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not (key.strip() and equals):
+        raise ArgumentTypeError(f"{text}: write {form}")
+    return key.strip(), value
+
+
+def _finding(text: str) -> tuple[str, float | None]:
+    id, value = _keyed(text, "ID=PERCENT or ID=off, such as dominant_hotspot=60%")
+    return id, None if value.strip().lower() == "off" else _share(value)
+
+
+def _note(text: str) -> tuple[str, str]:
+    return _keyed(text, "SECTION=TEXT")
+
+
+def _note_file(text: str) -> tuple[str, Path]:
+    section, name = _keyed(text, "SECTION=FILE.md")
+    return section, Path(name)
+
+
+# Options of the form KEY=VALUE. A configuration has them as tables, which flags add to.
+KEYED = ("finding", "section_note", "section_note_file")
+
+
 def _add_reading(parser: ArgumentParser, *positionals: tuple[str, str, str]) -> None:
     add = parser.add_argument_group("Input").add_argument
     for name, count, explanation in positionals:
@@ -52,7 +77,7 @@ def _add_reading(parser: ArgumentParser, *positionals: tuple[str, str, str]) -> 
     add("--format", metavar="NAME", help="skip detection and read this format, such as folded")
     add("--merge", action="store_true", help="join all inputs into one run")
     add("--keep-going", action="store_true", help="skip a named input that is unusable")
-    add("--strict", action="store_true", help="refuse input that needs a repair")
+    add("--strict", action="store_true", help="refuse a repair, and a plug-in that fails")
     add("--pattern", help="take labels from each run's path, as in '{revision}/np{size}'")
     add(
         "--config",
@@ -123,6 +148,7 @@ def _add_report_options(parser: ArgumentParser) -> None:
     _add_outputs(parser)
     _add_checks(parser)
     _add_content(parser)
+    _add_style(parser)
     _add_alignment(parser)
 
 
@@ -142,6 +168,12 @@ def _add_outputs(parser: ArgumentParser) -> None:
     add("--markdown", type=Path, metavar="FILE", help="also write a summary for a pull request")
     add("--junit", type=Path, metavar="FILE", help="also write the checks as JUnit XML")
     add("--bundle", type=Path, metavar="FILE.zip", help="also write the report with all its data")
+    add(
+        "--stylesheet",
+        type=Path,
+        metavar="FILE.css",
+        help="also write the styles and images beside the HTML, as Jenkins needs",
+    )
     add("--paper", choices=("A4", "Letter"), default="A4", help="the PDF's paper (default: A4)")
     add(
         "--max-size",
@@ -204,6 +236,27 @@ def _add_content(parser: ArgumentParser) -> None:
     )
     add("--show-secrets", action="store_true", help="do not mask values that may be secrets")
     add("--redact", action="store_true", help="remove host and user names, paths and arguments")
+
+
+def _add_style(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("House style").add_argument
+    add(
+        "--audience",
+        choices=("brief", "full"),
+        default="full",
+        help="brief is one or two pages for stakeholders (default: full)",
+    )
+    add("--sections", action="append", metavar="ID,...", help="show only these, in this order")
+    add("--logo", type=Path, metavar="FILE", help="a PNG, JPEG or SVG image for the header")
+    add("--accent", metavar="COLOUR", help="the colour of links and rules, such as '#0b7a5f'")
+    add("--footer", metavar="TEXT", help="a line at the foot of each page")
+    for name, parse, form, explanation in (
+        ("--section-note", _note, "SECTION=TEXT", "Markdown at the top of a section"),
+        ("--section-note-file", _note_file, "SECTION=FILE.md", "the same, from a file"),
+        ("--finding", _finding, "ID=PERCENT|off", "a finding's threshold, or switch it off"),
+    ):
+        add(name, type=parse, action="append", default=[], metavar=form, help=explanation)
+    add("--templates", type=Path, metavar="DIR", help="templates that replace the built-in ones")
 
 
 def _add_alignment(parser: ArgumentParser) -> None:

@@ -1,8 +1,16 @@
 """Templates, styles and scripts, from the installed package or from a checkout."""
 
+import base64
+import hashlib
 import posixpath
 import re
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
+
+from reportgen.analysis.style import Style
+from reportgen.render.accent import accent_css
+from reportgen.render.packing import pack
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries both folders inside the package; a checkout has them beside it.
@@ -15,6 +23,24 @@ _EXPORT = re.compile(r"^export ((?:async )?(?:function\*?|class|const) (\w+))", 
 
 def stylesheet(*names: str) -> str:
     return "\n".join((STATIC / "css" / f"{name}.css").read_text("utf-8") for name in names)
+
+
+def page_styles(style: Style) -> str:
+    sheets = stylesheet("base", "page", "viewer", "timeline", "heatmap")
+    return sheets + accent_css(style.accent, on_paper=False)
+
+
+def script_hash(source: bytes) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source).digest()).decode()}'"
+
+
+@cache
+def packed_plotly() -> Future[tuple[str, str]]:
+    """plotly.js and the hash under which the page may run it, packed beside other work."""
+    from plotly.offline import get_plotlyjs
+
+    source = get_plotlyjs().encode()
+    return ThreadPoolExecutor(1).submit(lambda: (pack([source]), script_hash(source)))
 
 
 def link_modules(entry: str) -> str:

@@ -1,115 +1,52 @@
-"""The report as one HTML file that needs nothing else, within a size."""
+"""The report as one HTML file that needs nothing else."""
 
-import base64
-import hashlib
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
+from functools import partial
 
 from markupsafe import Markup
 
-from reportgen.errors import OutputError
-from reportgen.render.assets import link_modules, stylesheet
-from reportgen.render.packing import pack, pack_json
-from reportgen.render.page_data import has_charts, page_data
-from reportgen.render.templating import build_date, environment
-from reportgen.render.timeline_size import Timelines
+from reportgen.render.assets import packed_plotly, page_styles
+from reportgen.render.assets import script_hash as _script_hash
+from reportgen.render.beside import Beside
+from reportgen.render.size_ladder import fitted
+from reportgen.render.templating import build_date, render_template
 from reportgen.sections.blocks import Page
-from reportgen.sections.omissions import in_brief, with_omission
-
-# For a page's script elements and its notes on what was left out.
-_BYTES_PER_PAGE = 4000
-_LEAST_TIMELINE_PART = 40
-_LARGER_LIMIT = "to fit the size limit. A larger --max-size keeps"
 
 
-def _script_hash(source: bytes) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(source).digest()).decode()}'"
-
-
-@cache
-def packed_plotly() -> Future[tuple[str, str]]:
-    """plotly.js and the hash under which the page may run it, packed beside other work."""
-    from plotly.offline import get_plotlyjs
-
-    source = get_plotlyjs().encode()
-    return ThreadPoolExecutor(1).submit(lambda: (pack([source]), _script_hash(source)))
-
-
-def _render(title: str, pages: Sequence[Page], script: str, packed: Mapping[str, str]) -> bytes:
-    allowed = [_script_hash(script.encode())]
-    if "plotly" in packed:
-        allowed.append(packed_plotly().result()[1])
-    policy = (
-        f"default-src 'none'; script-src {' '.join(allowed)}; style-src 'unsafe-inline'; "
-        "img-src data: blob:; base-uri 'none'; form-action 'none'"
+def _policy(script: str, *, has_plotly: bool, has_files: bool) -> str:
+    scripts = [_script_hash(script.encode())]
+    if has_plotly:
+        scripts.append(packed_plotly().result()[1])
+    own = " 'self'" * has_files
+    return (
+        f"default-src 'none'; script-src {' '.join(scripts)}; style-src 'unsafe-inline'{own}; "
+        f"img-src data: blob:{own}; base-uri 'none'; form-action 'none'"
     )
-    text = (
-        environment()
-        .get_template("page.html.j2")
-        .render(
-            title=title,
-            pages=pages,
-            date=build_date(),
-            on_paper=False,
-            policy=policy,
-            styles=Markup(stylesheet("base", "page", "viewer", "timeline", "heatmap")),
-            script=Markup(script),
-            packed=packed,
-        )
+
+
+def _render(
+    title: str, beside: Beside | None, pages: Sequence[Page], script: str, packed: Mapping[str, str]
+) -> bytes:
+    text = render_template(
+        "page.html.j2",
+        title=title,
+        pages=pages,
+        date=build_date(),
+        on_paper=False,
+        policy=_policy(script, has_plotly="plotly" in packed, has_files=beside is not None),
+        styles=Markup(page_styles(pages[0].style)),
+        stylesheet=beside and beside.stylesheet,
+        script=Markup(script),
+        packed=packed,
     )
-    return text.encode(errors="replace")
+    return (beside.linked(text) if beside else text).encode(errors="replace")
 
 
-def render_html(title: str, pages: Sequence[Page], max_size: int) -> bytes:
-    data = {page.anchor: page_data(page) for page in pages}
-    packed = {f"data-{anchor}": pack_json(values) for anchor, values in data.items()}
-    timelines = Timelines({page.anchor: page.timeline for page in pages if page.timeline}, max_size)
-    if any(map(has_charts, data.values())):
-        packed["plotly"] = packed_plotly().result()[0]
-    script = link_modules("main.js")
-    if sum(map(len, packed.values())) + timelines.wanted < max_size:
-        whole = {
-            f"timeline-{anchor}": one.text for anchor, one in timelines.fitted(max_size).items()
-        }
-        if len(html := _render(title, pages, script, packed | whole)) <= max_size:
-            return html
-
-    room = max_size - len(_render(title, pages, script, {})) - _BYTES_PER_PAGE * len(pages)
-    if room < 0:
-        return _static(title, pages, max_size)
-    by_anchor = {page.anchor: page for page in pages}
-    # Timelines shrink first, but not to nothing.
-    while sum(map(len, packed.values())) > room - min(
-        timelines.wanted, room // _LEAST_TIMELINE_PART
-    ):
-        del packed[name := max(packed, key=lambda key: len(packed[key]))]
-        anchor = pages[0].anchor if name == "plotly" else name.removeprefix("data-")
-        what = "Interactive charts" if name == "plotly" else "This run's interactive views"
-        by_anchor[anchor] = with_omission(
-            by_anchor[anchor], f"{what} are left out {_LARGER_LIMIT} them."
-        )
-    for anchor, timeline in timelines.fitted(room - sum(map(len, packed.values()))).items():
-        if timeline.text:
-            packed[f"timeline-{anchor}"] = timeline.text
-        if timeline.note:
-            by_anchor[anchor] = with_omission(by_anchor[anchor], timeline.note, "timeline")
-    if len(pages) > 1 and any(by_anchor[page.anchor] is not page for page in pages[1:]):
-        note = "Some runs have less detail, to fit the size limit. Their own pages say more."
-        by_anchor[pages[0].anchor] = with_omission(by_anchor[pages[0].anchor], note, "timeline")
-    html = _render(title, list(by_anchor.values()), script, packed)
-    return html if len(html) <= max_size else _static(title, pages, max_size)
-
-
-def _static(title: str, pages: Sequence[Page], max_size: int) -> bytes:
-    """Without the viewer, and with as much of the rest as fits."""
-    brief = [in_brief(page) for page in pages]
-    for kept, what in (
-        (pages, "All interactive views"),
-        (brief, "All details"),
-        (brief[:1], "All details and runs"),
-    ):
-        first = with_omission(kept[0], f"{what} are left out {_LARGER_LIMIT} them.")
-        if len(html := _render(title, [first, *kept[1:]], "", {})) <= max_size:
-            return html
-    raise OutputError(f"even its summary takes {len(html):,} bytes; raise --max-size")
+def render_html(
+    title: str, pages: Sequence[Page], max_size: int, beside: Beside | None = None
+) -> bytes:
+    render = partial(_render, title, beside)
+    # A brief is there to be read and passed on, so it does without the viewer's megabytes.
+    if pages[0].style.audience == "brief" and len(html := render(pages, "", {})) <= max_size:
+        return html
+    return fitted(render, pages, max_size)

@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+from collections.abc import Collection
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -14,11 +15,11 @@ from reportgen.errors import InputError
 
 _LARGEST_IMAGE = 20 << 20
 _IMAGE_TYPES = {
-    "image/png": rb"\x89PNG",
-    "image/jpeg": rb"\xff\xd8\xff",
-    "image/gif": rb"GIF8",
-    "image/webp": rb"RIFF....WEBP",
-    "image/svg+xml": rb"(?:\xef\xbb\xbf)?\s*(?:<[?!].{0,2000}?)?<svg",
+    "PNG": ("image/png", rb"\x89PNG"),
+    "JPEG": ("image/jpeg", rb"\xff\xd8\xff"),
+    "GIF": ("image/gif", rb"GIF8"),
+    "WebP": ("image/webp", rb"RIFF....WEBP"),
+    "SVG": ("image/svg+xml", rb"(?:\xef\xbb\xbf)?\s*(?:<[?!].{0,2000}?)?<svg"),
 }
 _TAGS = {
     *(
@@ -50,7 +51,7 @@ _ATTRIBUTES = {
 
 
 class _Images:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path | None) -> None:
         self._folder = folder
         self.paths: list[Path] = []
         self.problems: list[str] = []
@@ -69,27 +70,29 @@ class _Images:
         try:
             if urlsplit(address).netloc:
                 raise ValueError("a report fetches nothing from the network")
-            path = self._folder / unquote(address)
-            if not path.is_file() or path.stat().st_size > _LARGEST_IMAGE:
-                raise ValueError("it is over 20 MiB" if path.is_file() else "there is no such file")
-            content = path.read_bytes()
-            kind = next(
-                (
-                    kind
-                    for kind, magic in _IMAGE_TYPES.items()
-                    if re.match(magic, content, re.DOTALL)
-                ),
-                None,
-            )
-            if kind is None:
-                raise ValueError("it is no PNG, JPEG, GIF, WebP or SVG image")
+            if self._folder is None:
+                raise ValueError("it is not embedded")
+            embedded = image_address(path := self._folder / unquote(address))
         except (ValueError, OSError) as error:
             self.problems.append(
                 f"The image {address.partition('?')[0][:200]} was left out: {error}."
             )
             return None
         self.paths.append(path)
-        return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+        return embedded
+
+
+def image_address(path: Path, kinds: Collection[str] = _IMAGE_TYPES) -> str:
+    """The image as a data: address. Raises ValueError or OSError with the cause."""
+    if not path.is_file() or path.stat().st_size > _LARGEST_IMAGE:
+        raise ValueError("it is over 20 MiB" if path.is_file() else "there is no such file")
+    content = path.read_bytes()
+    for name in kinds:
+        kind, magic = _IMAGE_TYPES[name]
+        if re.match(magic, content, re.DOTALL):
+            return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+    *others, last = kinds
+    raise ValueError(f"it is no {', '.join(others)} or {last} image")
 
 
 def read_notes(path: Path) -> tuple[Notes, list[str]]:
@@ -98,7 +101,12 @@ def read_notes(path: Path) -> tuple[Notes, list[str]]:
         raw = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: the notes cannot be read: {error.strerror}") from error
-    text = raw.decode(json.detect_encoding(raw), "replace")
+    notes, problems = markdown_notes(raw.decode(json.detect_encoding(raw), "replace"), path.parent)
+    return Notes(notes.html, (path, *notes.paths)), problems
+
+
+def markdown_notes(text: str, folder: Path) -> tuple[Notes, list[str]]:
+    """The same for a text, whose images count from `folder`."""
     # The report's own headings take the first two levels.
     settings: dict[str, dict[str, object]] = {
         "toc": {"baselevel": 3, "marker": ""},
@@ -107,7 +115,15 @@ def read_notes(path: Path) -> tuple[Notes, list[str]]:
     html = markdown.markdown(
         text, extensions=["fenced_code", "sane_lists", *settings], extension_configs=settings
     )
-    images = _Images(path.parent)
+    notes, problems = cleaned_notes(html, folder)
+    if "\ufffd" in text:
+        problems.append("Bytes that are not UTF-8 were replaced by \ufffd.")
+    return notes, problems
+
+
+def cleaned_notes(html: str, folder: Path | None) -> tuple[Notes, list[str]]:
+    """Without a folder, no file is read."""
+    images = _Images(folder)
     clean = nh3.clean(
         html,
         tags=_TAGS,
@@ -115,6 +131,4 @@ def read_notes(path: Path) -> tuple[Notes, list[str]]:
         attribute_filter=images.filter_attribute,
         url_schemes={"http", "https", "mailto", "data"},
     )
-    if "\ufffd" in text:
-        images.problems.append("Bytes that are not UTF-8 were replaced by \ufffd.")
-    return Notes(clean, (path, *images.paths)), images.problems
+    return Notes(clean, tuple(images.paths)), images.problems

@@ -1,18 +1,24 @@
 """The Jinja environment that the HTML page and the PDF share."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
 from reportgen import units
 from reportgen._version import __version__
 from reportgen.analysis.prose import LONGEST_NAME, Name
-from reportgen.errors import InputError
+from reportgen.analysis.style import Style
+from reportgen.errors import InputError, OutputError
 from reportgen.render import tables
+from reportgen.render.accent import accent_css
 from reportgen.render.assets import TEMPLATES
 from reportgen.render.svg.charts import NARROW, PAPER_NARROW, PAPER_WIDE, WIDE, chart_svg
 from reportgen.render.svg.flame import flame_svg
@@ -32,18 +38,51 @@ def build_date() -> datetime | None:
         ) from error
 
 
+_OPTIONS: dict[str, Any] = {
+    "autoescape": True,
+    "undefined": jinja2.StrictUndefined,
+    # Each template is used once, so optimising it costs more than it saves.
+    "optimized": False,
+    "trim_blocks": True,
+    "lstrip_blocks": True,
+}
+
+
 @cache
 def environment() -> jinja2.Environment:
-    jinja = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(TEMPLATES),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        # Each template is used once, so optimising it costs more than it saves.
-        optimized=False,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    """That of the built-in templates alone."""
+    return _equipped(jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATES), **_OPTIONS))
+
+
+def overriding_environment(folder: Path) -> jinja2.Environment:
+    from reportgen.render.overrides import Sandbox
+
+    return _equipped(Sandbox(folder, **_OPTIONS))
+
+
+@lru_cache(maxsize=2)
+def _environment_of(style: Style) -> jinja2.Environment:
+    return overriding_environment(style.templates) if style.templates else environment()
+
+
+def _errors_explained(style: Style) -> AbstractContextManager[None]:
+    if style.templates is None:
+        return nullcontext()
+    from reportgen.render.overrides import explained
+
+    return explained(style.templates, OutputError)
+
+
+def render_template(name: str, *, pages: Sequence[Page], **values: Any) -> str:
+    """In the house style that the pages carry."""
+    style = pages[0].style
+    with _errors_explained(style):
+        return _environment_of(style).get_template(name).render(pages=pages, **values)
+
+
+def _equipped(jinja: jinja2.Environment) -> jinja2.Environment:
     jinja.globals.update(
+        print_accent=lambda accent: Markup(accent_css(accent, on_paper=True)),
         version=__version__,
         chart_svg=chart_svg,
         flame_svg=flame_svg,
@@ -64,20 +103,23 @@ def environment() -> jinja2.Environment:
         format_value=units.format_value,
         keep_units=units.keep_units,
         seconds=units.seconds,
+        shorten=units.shorten,
         percent=units.percent,
     )
     jinja.tests["name"] = lambda part: isinstance(part, Name)
+    jinja.tests["having"] = Page.has
     jinja.tests["link"] = lambda part: isinstance(part, Link)
     return jinja
 
 
-@cache
-def _unseen_macros() -> object:
-    template = environment().get_template("partials/blocks.html.j2")
+@lru_cache(maxsize=2)
+def _unseen_macros(jinja: jinja2.Environment) -> object:
+    template = jinja.get_template("partials/blocks.html.j2")
     return template.make_module({"on_paper": False, "unseen": True})
 
 
 def unseen_html(page: Page, blocks: Iterable[Block]) -> str:
     """Blocks that only the viewer shows, without the static forms that it would replace."""
-    render = vars(_unseen_macros())["block"]
-    return "".join(str(render(page, block)) for block in blocks)
+    with _errors_explained(page.style):
+        render = vars(_unseen_macros(_environment_of(page.style)))["block"]
+        return "".join(str(render(page, block)) for block in blocks)

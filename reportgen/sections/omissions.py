@@ -12,14 +12,18 @@ _BRIEF_SECTIONS = ("summary", "budgets", "findings", "diagnostics")
 
 
 def in_brief(page: Page) -> Page:
-    return replace(page, sections=[one for one in page.sections if one.id in _BRIEF_SECTIONS])
+    """The first section stands in where the house style has none of the usual ones."""
+    kept = [one for one in page.sections if one.id in _BRIEF_SECTIONS]
+    return replace(page, sections=kept or page.sections[:1])
 
 
 def with_omission(page: Page, message: str, section_id: str = "summary") -> Page:
     """The page with a note in one section, and the same among its diagnostics."""
+    if not page.has(section_id):
+        section_id = page.sections[0].id
 
     def changed(section: Section) -> Section:
-        if section.id == section_id:
+        if section.id == section_id != "diagnostics":
             return replace(section, blocks=[Text((message,)), *section.blocks])
         if section.id != "diagnostics":
             return section

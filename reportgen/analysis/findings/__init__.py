@@ -8,10 +8,11 @@ from reportgen.analysis.findings.hotspot import dominant_hotspot
 from reportgen.analysis.findings.idle_device import idle_device
 from reportgen.analysis.findings.imbalance import thread_imbalance
 from reportgen.analysis.findings.quality import broken_stacks, unresolved_symbols
+from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.analysis.findings.tiny_calls import tiny_calls
 from reportgen.analysis.prose import plain
 
-__all__ = ["Finding", "find", "findings_table", "rules_for"]
+__all__ = ["Finding", "find", "findings_table", "ranked", "rules_for"]
 
 _WAITING = ("late_sender", "late_receiver")
 _EXPLAINS = 0.8
@@ -47,10 +48,13 @@ def _without_symptoms(found: list[Finding]) -> list[Finding]:
     return [f for f in found if f.id not in _WAITING or explained < _EXPLAINS * (f.gain_s or 0)]
 
 
-def find(analysed: Analysed) -> list[Finding]:
+def find(analysed: Analysed, thresholds: Thresholds = USUAL) -> list[Finding]:
     """The findings of all rules, the most valuable first."""
-    found = [finding for rule in rules_for(analysed).values() for finding in rule(analysed)]
-    found = _without_symptoms(found)
+    found = [f for rule in rules_for(analysed).values() for f in rule(analysed, thresholds)]
+    return ranked(_without_symptoms([f for f in found if not thresholds.is_off(f.id)]))
+
+
+def ranked(found: list[Finding]) -> list[Finding]:
     return sorted(found, key=lambda f: (-(f.gain_s or 0), SEVERITIES.index(f.severity)))
 
 

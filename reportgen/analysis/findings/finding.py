@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.findings.thresholds import Thresholds
 from reportgen.analysis.prose import Prose
 
 Severity = Literal["high", "medium", "low"]
@@ -44,7 +45,7 @@ class Finding:
     explains_waiting: bool = False
 
 
-Rule = Callable[[Analysed], Iterable[Finding]]
+Rule = Callable[[Analysed, Thresholds], Iterable[Finding]]
 
 
 def wall_clock_gain(analysed: Analysed, value: float) -> float | None:

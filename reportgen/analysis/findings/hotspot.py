@@ -13,6 +13,7 @@ from reportgen.analysis.findings.finding import (
     severity_of,
     wall_clock_gain,
 )
+from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.analysis.parallel import is_efficient, stands_for_untraced_code
 from reportgen.analysis.prose import Name, Prose
 from reportgen.model.operations import Op, classify_kernel
@@ -40,28 +41,28 @@ _KERNEL_STEP = (
 )
 
 
-def _dominates(values: list[float]) -> bool:
+def _dominates(values: list[float], threshold: float) -> bool:
     """`values` are sorted, the largest first."""
-    if len(values) < 2 or not values[0] or values[0] < SHARE * sum(values):
+    if len(values) < 2 or not values[0] or values[0] < threshold * sum(values):
         return False
     many = sum(value >= 0.01 * sum(values) for value in values) >= _MANY_FUNCTIONS
     return many or values[0] >= _LEAD * values[1]
 
 
-def dominant_hotspot(analysed: Analysed) -> Iterator[Finding]:
+def dominant_hotspot(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
     devices = devices_table(analysed)
     busy = float(devices["busy_share"].mean()) if len(devices) else 0.0
     if busy < _DEVICE_BOUND:
-        yield from _on_host(analysed, busy)
+        yield from _on_host(analysed, busy, thresholds.of("dominant_hotspot", SHARE))
     if len(devices):
-        yield from _on_device(analysed, len(devices))
+        yield from _on_device(analysed, len(devices), thresholds.of("dominant_kernel", SHARE))
 
 
 def _worth_it(analysed: Analysed, gain_s: float | None) -> bool:
     return gain_s is None or gain_s >= SMALLEST_GAIN * (analysed.run.elapsed_s or 0)
 
 
-def _on_host(analysed: Analysed, device_busy: float) -> Iterator[Finding]:
+def _on_host(analysed: Analysed, device_busy: float, threshold: float) -> Iterator[Finding]:
     metric, run = analysed.primary, analysed.run
     if metric is None or not analysed.measures_time:
         return
@@ -69,7 +70,7 @@ def _on_host(analysed: Analysed, device_busy: float) -> Iterator[Finding]:
         return
     work, own = analysed.work, analysed.work_by_function
     callers_only = [0.0] * (len(analysed.by_function[metric]) > len(own))
-    if not _dominates(own.tolist() + callers_only) or (
+    if not _dominates(own.tolist() + callers_only, threshold) or (
         metric == SAMPLES and own.sum() < _FEWEST_SAMPLES
     ):
         return
@@ -95,7 +96,7 @@ def _on_host(analysed: Analysed, device_busy: float) -> Iterator[Finding]:
         severity=severity_of(analysed, gain),
         title=(name, f" takes {percent(share)} of the {scope}"),
         value=share,
-        threshold=SHARE,
+        threshold=threshold,
         measured=(f"Its own code accounts for {values}.", *_main_caller(analysed, function)),
         place=f"{name} in {about['module']}" if about["module"] else name,
         next_step=(_next_step(analysed, function),),
@@ -146,12 +147,12 @@ def _main_caller(analysed: Analysed, function: int) -> Prose:
     return (f" {percent(share)} of its cost comes through calls from ", caller, ".")
 
 
-def _on_device(analysed: Analysed, device_count: int) -> Iterator[Finding]:
+def _on_device(analysed: Analysed, device_count: int, threshold: float) -> Iterator[Finding]:
     kernels = kernels_table(analysed)
     if (
         not len(kernels)
         or not kernels["time_s"].sum()
-        or not _dominates(kernels["time_s"].tolist())
+        or not _dominates(kernels["time_s"].tolist(), threshold)
     ):
         return
     top = kernels.iloc[0]
@@ -165,7 +166,7 @@ def _on_device(analysed: Analysed, device_count: int) -> Iterator[Finding]:
         severity=severity_of(analysed, gain),
         title=("The kernel ", name, f" takes {percent(share)} of the kernel time"),
         value=share,
-        threshold=SHARE,
+        threshold=threshold,
         measured=(
             f"{counted(top['calls'], 'launch', 'launches')} took {seconds(top['time_s'])} in all.",
         ),

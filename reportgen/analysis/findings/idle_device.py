@@ -6,6 +6,7 @@ import numpy as np
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.findings.finding import SMALLEST_GAIN, Evidence, Finding, severity_of
+from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.analysis.prose import Name
 from reportgen.model.columns import Array, column
 from reportgen.model.nesting import span_at
@@ -26,14 +27,15 @@ loader = DataLoader(data, batch_size=64)
 loader = DataLoader(data, batch_size=64, num_workers=4, pin_memory=True)"""
 
 
-def idle_device(analysed: Analysed) -> Iterator[Finding]:
+def idle_device(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
     """Judged by the busiest device, between its first and last work: start-up does not count."""
     busy = analysed.busy_intervals
     if not busy:
         return
     device, (start, end) = max(busy.items(), key=lambda item: (item[1][1] - item[1][0]).sum())
+    threshold = thresholds.of("idle_device", IDLE_SHARE)
     gaps = start[1:] - end[:-1]
-    if len(gaps) < _FEWEST_GAPS or (share := gaps.sum() / (end[-1] - start[0])) < IDLE_SHARE:
+    if len(gaps) < _FEWEST_GAPS or (share := gaps.sum() / (end[-1] - start[0])) < threshold:
         return
     idle_s = int(gaps.sum()) / NS_PER_S
     if (gain := idle_s / 2) < SMALLEST_GAIN * (analysed.run.elapsed_s or 0):
@@ -50,7 +52,7 @@ def idle_device(analysed: Analysed) -> Iterator[Finding]:
             f" is idle for {percent(share)} of the time between its first and last work",
         ),
         value=float(share),
-        threshold=IDLE_SHARE,
+        threshold=threshold,
         measured=(f"Its {len(gaps):,} gaps add up to {seconds(idle_s)}.", *meanwhile),
         place=cause[0] if cause else place,
         next_step=(

@@ -16,6 +16,7 @@ from reportgen.analysis.findings.finding import (
     severity_of,
     wall_clock_gain,
 )
+from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.analysis.prose import Name
 from reportgen.model.profile import SAMPLES, TIME
 from reportgen.units import counted, format_value, percent, seconds
@@ -35,18 +36,19 @@ _SAMPLE = """\
 #pragma omp parallel for schedule(dynamic, 16)"""
 
 
-def thread_imbalance(analysed: Analysed) -> Iterator[Finding]:
+def thread_imbalance(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
     if not analysed.measures_time or len(analysed.threads) < 2 or analysed.work.empty:
         return
     if len(analysed.run["regions"]) or (analysed.has_openmp and analysed.primary == TIME):
         # The rule for OpenMP barriers knows the region and the wait itself.
         return
+    threshold = thresholds.of("thread_imbalance", IMBALANCE)
     alive = lifetimes(analysed.run)
     process = analysed.tracks["process"].to_numpy()[analysed.work["track"]]
     found = [
         finding
         for _, work in analysed.work.groupby(process)
-        if (finding := _in_process(analysed, work, alive))
+        if (finding := _in_process(analysed, work, alive, threshold))
     ]
     # Processes run side by side, so their gains do not add up: the worst one stands for all.
     yield from sorted(found, key=lambda finding: (finding.gain_s or 0, finding.value))[-1:]
@@ -86,14 +88,16 @@ def _limit_by_cores(analysed: Analysed) -> tuple[float, int] | None:
     return (max(0.0, elapsed - cpu_time / cores), cores) if elapsed and cpu_time else None
 
 
-def _in_process(analysed: Analysed, work: pd.DataFrame, alive: pd.DataFrame) -> Finding | None:
+def _in_process(
+    analysed: Analysed, work: pd.DataFrame, alive: pd.DataFrame, threshold: float
+) -> Finding | None:
     metric, elapsed = analysed.primary, analysed.run.elapsed_s
     loads = _peer_loads(work, alive)
     if metric is None or len(loads) < 2:
         return None
     busiest, most, mean = _largest(loads), float(loads.max()), float(loads.mean())
     imbalance, gain = (most - mean) / most, wall_clock_gain(analysed, most - mean)
-    if imbalance < IMBALANCE:
+    if imbalance < threshold:
         return None
     assumption = "if the work were spread evenly and each thread had a core"
     if gain and (limit := _limit_by_cores(analysed)) and limit[0] < gain:
@@ -123,7 +127,7 @@ def _in_process(analysed: Analysed, work: pd.DataFrame, alive: pd.DataFrame) -> 
         severity=severity_of(analysed, gain),
         title=("Thread imbalance: ", thread, f" does {most / mean:.1f} times the mean work"),
         value=imbalance,
-        threshold=IMBALANCE,
+        threshold=threshold,
         measured=(
             f"{len(loads)} threads run the same code. In {analysed.noun(metric)}, the busiest has "
             f"{amounts[0]}, the mean is {amounts[1]} and the least {amounts[2]}: an imbalance of "

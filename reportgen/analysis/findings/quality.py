@@ -6,6 +6,7 @@ import numpy as np
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.findings.finding import Evidence, Finding
+from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.analysis.prose import Name
 from reportgen.model.operations import Op, is_kernel_module
 from reportgen.model.schema import NONE
@@ -20,14 +21,15 @@ _ENTRY_POINT = (
 )
 
 
-def unresolved_symbols(analysed: Analysed) -> Iterator[Finding]:
+def unresolved_symbols(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
     metric = analysed.primary
     if metric is None:
         return
     own = analysed.by_function[metric]["self"]
     about = analysed.functions.loc[own.index]
     unknown = own[about["unresolved"]]
-    if not own.sum() or (share := unknown.sum() / own.sum()) < UNRESOLVED_SHARE:
+    threshold = thresholds.of("unresolved_symbols", UNRESOLVED_SHARE)
+    if not own.sum() or (share := unknown.sum() / own.sum()) < threshold:
         return
     module = str(unknown.groupby(about["module"]).sum().idxmax())
     yield Finding(
@@ -37,7 +39,7 @@ def unresolved_symbols(analysed: Analysed) -> Iterator[Finding]:
             f"{percent(share)} of the {analysed.noun(metric)} could not be tied to a function name",
         ),
         value=share,
-        threshold=UNRESOLVED_SHARE,
+        threshold=threshold,
         measured=("The largest part of it is in ", Name(module), ".")
         if module
         else ("The module is unknown too, as with generated code.",),
@@ -55,7 +57,7 @@ def unresolved_symbols(analysed: Analysed) -> Iterator[Finding]:
     )
 
 
-def broken_stacks(analysed: Analysed) -> Iterator[Finding]:
+def broken_stacks(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
     metric, tree, functions = analysed.primary, analysed.tree, analysed.functions
     if metric is None or not metric.sampled:
         return
@@ -76,14 +78,15 @@ def broken_stacks(analysed: Analysed) -> Iterator[Finding]:
         tree.function[roots_of(tree.parent)]
     ]
     broken = needs_caller & ~reaches_entry & (user_frames <= 1)
-    if (share := float(np.sum(own[broken]) / own.sum())) < BROKEN_SHARE:
+    threshold = thresholds.of("broken_stacks", BROKEN_SHARE)
+    if (share := float(np.sum(own[broken]) / own.sum())) < threshold:
         return
     yield Finding(
         id="broken_stacks",
         severity="high" if share >= 0.5 else "medium",
         title=(f"Call stacks are broken for {percent(share)} of the {analysed.noun(metric)}",),
         value=share,
-        threshold=BROKEN_SHARE,
+        threshold=threshold,
         measured=(
             "These stacks stop after one frame of the program. Self values are right, but "
             "total values are too low and the flame graph is split.",

@@ -12,6 +12,7 @@ from reportgen.analysis.findings.finding import (
     severity_of,
     wall_clock_gain,
 )
+from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.analysis.prose import Name
 from reportgen.model.operations import MPI_OPS, WAITING_OPS
 from reportgen.model.profile import TIME
@@ -34,7 +35,7 @@ for (auto& item : items) process(item);
 process_all(items);"""
 
 
-def tiny_calls(analysed: Analysed) -> Iterator[Finding]:
+def tiny_calls(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
     if analysed.primary != TIME:
         return
     values = analysed.by_function[TIME]
@@ -43,7 +44,8 @@ def tiny_calls(analysed: Analysed) -> Iterator[Finding]:
         values["total"] <= LONGEST_CALL_S * values["calls"]
     )
     tiny, whole = values[is_tiny & ~waits], values["self"].sum()
-    if not whole or (share := tiny["self"].sum() / whole) < SHARE:
+    threshold = thresholds.of("tiny_calls", SHARE)
+    if not whole or (share := tiny["self"].sum() / whole) < threshold:
         return
     rows = analysed.by_thread[TIME]
     on_threads = rows[np.isin(rows["function"], tiny.index)].groupby("track")["self"].sum()
@@ -58,7 +60,7 @@ def tiny_calls(analysed: Analysed) -> Iterator[Finding]:
         severity=severity_of(analysed, gain),
         title=(f"{calls} of ", name, f"{others} take {percent(share)} of the time"),
         value=share,
-        threshold=SHARE,
+        threshold=threshold,
         measured=(
             name,
             f" is called {counted(top['calls'], 'time')}, "

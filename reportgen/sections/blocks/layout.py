@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import field
 from typing import Any
 
+from reportgen.analysis.style import PLAIN, Style
 from reportgen.sections.blocks.charts import Charts, Control, Controls
 from reportgen.sections.blocks.pictures import (
     EfficiencyTree,
@@ -18,6 +19,7 @@ from reportgen.sections.blocks.text import (
     Definitions,
     Figures,
     Findings,
+    Points,
     RunCards,
     Table,
     Text,
@@ -49,6 +51,7 @@ class Switch:
 Block = (
     Text
     | CleanHtml
+    | Points
     | Figures
     | Findings
     | RunCards
@@ -97,3 +100,9 @@ class Page:
     # What the viewer's widgets read.
     data: Mapping[str, Any] = field(default_factory=dict)
     timeline: TimelineSource | None = None
+    style: Style = PLAIN
+    # A sentence after the last section.
+    closing: str = ""
+
+    def has(self, section_id: str) -> bool:
+        return any(section.id == section_id for section in self.sections)

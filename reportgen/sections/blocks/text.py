@@ -26,12 +26,19 @@ class Link(str):
 @record
 class Text:
     prose: Prose
-    style: Literal["verdict", "note"] = "note"
+    style: Literal["verdict", "plain", "note"] = "note"
 
 
 @record
 class CleanHtml:
     html: str
+    # Whether it stands among a section's own blocks, and must be told from them.
+    is_aside: bool = False
+
+
+@record
+class Points:
+    items: Sequence[str]
 
 
 @record

@@ -8,6 +8,7 @@ import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.findings.finding import SMALLEST_GAIN, Evidence, Finding, severity_of
+from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.analysis.parallel.useful import Useful, useful_times
 from reportgen.analysis.prose import Name, Prose
 from reportgen.model.operations import Op
@@ -51,15 +52,18 @@ class _Excess:
     is_io: bool
 
 
-def load_imbalance(analysed: Analysed) -> Iterator[Finding]:
+def load_imbalance(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
     useful = useful_times(analysed)
     if useful is None or analysed.run.rank_count < 2 or not np.isfinite(useful.most_s):
         return
     gain = useful.most_s - useful.mean_s
-    if gain >= max(IMBALANCE * useful.most_s, SMALLEST_GAIN * useful.window_s):
-        yield from _lasting(analysed, useful, gain)
+    by_id = {id: thresholds.of(id, IMBALANCE) for id in ("load_imbalance", "serial_fraction")}
+    if gain >= max(min(by_id.values()) * useful.most_s, SMALLEST_GAIN * useful.window_s):
+        for finding in _lasting(analysed, useful, gain):
+            if gain >= by_id[finding.id] * useful.most_s:
+                yield replace(finding, threshold=by_id[finding.id])
     else:
-        yield from _shifting(analysed, useful, gain)
+        yield from _shifting(analysed, useful, gain, thresholds.of("load_imbalance", SHIFTING))
 
 
 def _lasting(analysed: Analysed, useful: Useful, gain: float) -> Iterator[Finding]:
@@ -142,7 +146,9 @@ def _largest_excess(analysed: Analysed, busiest: int, ranks: int) -> _Excess | N
     return _Excess(function, float(above[function]), bool(alone), bool(is_io))
 
 
-def _shifting(analysed: Analysed, useful: Useful, lasting: float) -> Iterator[Finding]:
+def _shifting(
+    analysed: Analysed, useful: Useful, lasting: float, threshold: float
+) -> Iterator[Finding]:
     """The totals agree, but each step has its own slowest rank."""
     if useful.window_ns is None:
         return
@@ -154,7 +160,7 @@ def _shifting(analysed: Analysed, useful: Useful, lasting: float) -> Iterator[Fi
         *useful.window_ns
     )
     gain = float(inside.sum()) / NS_PER_S / len(useful.by_process)
-    if gain - lasting < SHIFTING * useful.window_s:
+    if gain - lasting < threshold * useful.window_s:
         return
     caused: pd.Series[float] = inside.groupby(waits["cause_rank"]).sum()
     rank = f"rank {caused.idxmax()}"
@@ -164,7 +170,7 @@ def _shifting(analysed: Analysed, useful: Useful, lasting: float) -> Iterator[Fi
         severity=severity_of(analysed, gain),
         title=("Shifting load imbalance: a different rank is the last at each collective",),
         value=gain / useful.window_s,
-        threshold=SHIFTING,
+        threshold=threshold,
         measured=(
             f"Over the whole run the load balance is {percent(balance)}, yet a rank waits "
             f"{seconds(gain)} on average at barriers and all-to-all collectives. The largest part "

@@ -6,6 +6,7 @@ import numpy as np
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.findings.finding import SMALLEST_GAIN, Evidence, Finding, severity_of
+from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.analysis.prose import Name
 from reportgen.model.intervals import union
 from reportgen.model.nesting import bounds
@@ -25,7 +26,7 @@ if (rank == 0) fwrite(all, sizeof(double), n * ranks, file);
 MPI_File_write_at_all(file, offset, part, n, MPI_DOUBLE, MPI_STATUS_IGNORE);"""
 
 
-def serial_io(analysed: Analysed) -> Iterator[Finding]:
+def serial_io(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
     run, tree, scale = analysed.run, analysed.tree, analysed.seconds_per_unit
     ranks = len(run.ranks)
     if ranks < 2 or analysed.primary is None or not scale or not run.elapsed_s:
@@ -40,7 +41,8 @@ def serial_io(analysed: Analysed) -> Iterator[Finding]:
     whole, busiest = by_thread.sum(), int(by_thread.index[int(by_thread.argmax())])
     length = max(by_thread.max(), _time_with_any_io_s(analysed))
     gain = length - whole / ranks
-    if length < SERIAL * whole or gain < SMALLEST_GAIN * run.elapsed_s:
+    threshold = thresholds.of("serial_io", SERIAL)
+    if length < threshold * whole or gain < SMALLEST_GAIN * run.elapsed_s:
         return
     by_function = rows["self"].groupby(tree.function[rows["node"]]).sum()
     name = Name(analysed.name_of(int(by_function.index[int(by_function.argmax())])))
@@ -54,7 +56,7 @@ def serial_io(analysed: Analysed) -> Iterator[Finding]:
         severity=severity_of(analysed, gain),
         title=(f"Serial I/O: {who}",),
         value=min(1.0, length / whole),
-        threshold=SERIAL,
+        threshold=threshold,
         measured=(
             f"The run spends {seconds(length)} on I/O that is done by one of "
             f"{counted(ranks, 'rank')} at a time, most of it in ",

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.findings.finding import Evidence, Finding, severity_of
+from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.analysis.mpi.call_paths import call_functions, call_paths
 from reportgen.analysis.mpi.rank_times import rank_times
 from reportgen.analysis.mpi.transfers import POINT_TO_POINT, sent_sizes
@@ -40,7 +41,7 @@ def _handling_time(analysed: Analysed) -> tuple[float, float]:
     return float(by_rank.max()), float((times["time_s"] - times["startup_s"]).max())
 
 
-def small_messages(analysed: Analysed) -> Iterator[Finding]:
+def small_messages(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
     sent = sent_sizes(analysed)
     sent = sent[sent["kind"] == POINT_TO_POINT]
     small = sent[sent["size"] <= LARGEST_BYTES]
@@ -50,7 +51,8 @@ def small_messages(analysed: Analysed) -> Iterator[Finding]:
     count = small["count"].sum()
     part = count / sent["count"].sum()
     busy, whole = _handling_time(analysed)
-    if not whole > 0 or (share := min(1.0, part * busy / whole)) < SHARE:
+    threshold = thresholds.of("small_messages", SHARE)
+    if not whole > 0 or (share := min(1.0, part * busy / whole)) < threshold:
         return
     cost = share * whole / pooled
     gain = cost * (1 - 1 / _BATCH)
@@ -66,7 +68,7 @@ def small_messages(analysed: Analysed) -> Iterator[Finding]:
         severity=severity_of(analysed, gain),
         title=(f"{counted(count, 'small message')} take {percent(share)} of the time",),
         value=share,
-        threshold=SHARE,
+        threshold=threshold,
         measured=(
             f"{percent(part)} of the point-to-point messages hold at most "
             f"{format_value(LARGEST_BYTES, 'bytes')}, and {mean} on average. Their calls take "

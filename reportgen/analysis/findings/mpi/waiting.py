@@ -8,6 +8,7 @@ import pandas as pd
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.findings.finding import SMALLEST_GAIN, Evidence, Finding, severity_of
 from reportgen.analysis.findings.mpi.waiting_advice import LATE_PARTNERS, collective_advice
+from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.analysis.mpi.collective_costs import collective_costs
 from reportgen.analysis.mpi.wait_causes import (
     doing_meanwhile,
@@ -71,7 +72,7 @@ def _culprit(analysed: Analysed, waits: pd.DataFrame) -> tuple[int | None, Prose
     return rank, (*words, ".")
 
 
-def late_partner(analysed: Analysed) -> Iterator[Finding]:
+def late_partner(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
     if analysed.run.rank_count < 2 or not (useful := useful_times(analysed)):
         return
     for kind, about in LATE_PARTNERS.items():
@@ -80,7 +81,8 @@ def late_partner(analysed: Analysed) -> Iterator[Finding]:
         by_rank = waits.groupby(["rank", "track"])["time_s"].sum().groupby("rank").max()
         gain = float(by_rank.sum()) / analysed.run.rank_count
         share = gain / useful.window_s
-        if share < LATE_SHARE or not _worth_it(analysed, gain, useful.window_s):
+        threshold = thresholds.of(str(kind), LATE_SHARE)
+        if share < threshold or not _worth_it(analysed, gain, useful.window_s):
             continue
         place, _, part = _place(analysed, waits, "time_s")
         culprit, blame = _culprit(analysed, waits)
@@ -94,7 +96,7 @@ def late_partner(analysed: Analysed) -> Iterator[Finding]:
             severity=severity_of(analysed, gain),
             title=(f"Ranks wait {percent(share)} of their time", *where, f" for {whom}"),
             value=share,
-            threshold=LATE_SHARE,
+            threshold=threshold,
             measured=(
                 f"{waiting_ranks(by_rank)} {seconds(waits['time_s'].sum())} in all for "
                 f"{about.awaited}, {percent(part)} of it in ",
@@ -115,14 +117,15 @@ def late_partner(analysed: Analysed) -> Iterator[Finding]:
         )
 
 
-def costly_collectives(analysed: Analysed) -> Iterator[Finding]:
+def costly_collectives(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
     if analysed.run.rank_count < 2 or not (useful := useful_times(analysed)):
         return
     costs = collective_costs(analysed)
     rows = costs.rows[costs.rows["own_s"] > 0]
     cost = min(float(rows["own_s"].sum()), useful.window_s)
     share, gain = cost / useful.window_s, cost / 2
-    if share < COLLECTIVE_SHARE or not _worth_it(analysed, gain, useful.window_s):
+    threshold = thresholds.of("costly_collectives", COLLECTIVE_SHARE)
+    if share < threshold or not _worth_it(analysed, gain, useful.window_s):
         return
     place, function, part = _place(analysed, rows, "own_s")
     worst = rows.iloc[int(rows["own_s"].argmax())]
@@ -143,7 +146,7 @@ def costly_collectives(analysed: Analysed) -> Iterator[Finding]:
             Name(function),
         ),
         value=share,
-        threshold=COLLECTIVE_SHARE,
+        threshold=threshold,
         measured=(
             f"They take {seconds(cost)} per rank {_HOW_MEASURED[costs.source]}. "
             f"{percent(part)} of that is in ",

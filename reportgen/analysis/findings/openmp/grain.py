@@ -14,6 +14,7 @@ from reportgen.analysis.findings.openmp.stakes import (
     region_name,
     stakes,
 )
+from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.units import counted, percent, seconds
 
 LOST = 0.2
@@ -30,12 +31,13 @@ for (int i = 0; i < rows; i++)
   for (int j = 0; j < columns; j++) update(i, j);"""
 
 
-def fine_grained_regions(analysed: Analysed) -> Iterator[Finding]:
+def fine_grained_regions(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
     if not (found := judged(analysed)):
         return
+    threshold = thresholds.of("fine_grained_regions", LOST)
     rows = stakes(analysed)
     sums = rows.groupby(["process", "region"])[["fine", "elapsed_s"]].transform("sum")
-    rows = rows[(sums["fine"] > 0) & (sums["fine"] >= LOST * sums["elapsed_s"])]
+    rows = rows[(sums["fine"] > 0) & (sums["fine"] >= threshold * sums["elapsed_s"])]
     if not (stake := at_stake(analysed, rows, "fine")):
         return
     gain, worst = stake
@@ -47,7 +49,7 @@ def fine_grained_regions(analysed: Analysed) -> Iterator[Finding]:
         severity=severity_of(analysed, gain),
         title=("Fine-grained region: ", region, " is too short to pay for its threads"),
         value=lost / elapsed,
-        threshold=LOST,
+        threshold=threshold,
         measured=(
             f"Many samples{rank} fall into the code that starts its team."
             if pd.isna(count)

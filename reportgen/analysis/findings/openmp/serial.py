@@ -8,6 +8,7 @@ import pandas as pd
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.findings.finding import Evidence, Finding, severity_of
 from reportgen.analysis.findings.openmp.stakes import cells_in, judged, on_rank, wall_clock
+from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.analysis.openmp.accounts import Accounts
 from reportgen.analysis.openmp.totals import process_times
 from reportgen.analysis.prose import Name, Prose
@@ -47,13 +48,14 @@ def _largest_part(analysed: Analysed, cells: pd.DataFrame) -> Name | None:
     return Name(analysed.name_of(cast(int, own.idxmax())))
 
 
-def serial_fraction(analysed: Analysed) -> Iterator[Finding]:
+def serial_fraction(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
     if not (found := judged(analysed)):
         return
     times, cells = process_times(analysed), _serial_work(analysed, found)
     work = cells.groupby("process")["self_s"].sum().reindex(times.index, fill_value=0)
     share = work / (work + times["parallel_s"])
-    saved = (work * (1 - 1 / times["team_size"])).where(share >= SERIAL, 0)
+    threshold = thresholds.of("serial_fraction", SERIAL)
+    saved = (work * (1 - 1 / times["team_size"])).where(share >= threshold, 0)
     if not (gain := wall_clock(analysed, saved)):
         return
     process = cast(int, saved.idxmax())
@@ -68,7 +70,7 @@ def serial_fraction(analysed: Analysed) -> Iterator[Finding]:
             f"Serial code: one thread of {size:.0f} works alone for {percent(part)} of the time",
         ),
         value=part,
-        threshold=SERIAL,
+        threshold=threshold,
         measured=(
             f"The main thread works {seconds(work[process])} outside parallel regions"
             f"{on_rank(analysed, found, process)}, and the regions last "

@@ -17,6 +17,7 @@ from reportgen.analysis.findings.openmp.stakes import (
     stakes,
     work_by_thread,
 )
+from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.analysis.openmp.accounts import Accounts
 from reportgen.analysis.openmp.instances import JOIN
 from reportgen.analysis.openmp.kinds import Kind
@@ -58,11 +59,12 @@ def _slow_thread(analysed: Analysed, found: Accounts, row: "pd.Series[float]") -
     )
 
 
-def barrier_imbalance(analysed: Analysed) -> Iterator[Finding]:
+def barrier_imbalance(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
     if not (found := judged(analysed)):
         return
     rows = stakes(analysed)
-    rows = rows[(rows["uneven"] > 0) & (rows["uneven"] >= IMBALANCE * rows["elapsed_s"])]
+    threshold = thresholds.of("barrier_imbalance", IMBALANCE)
+    rows = rows[(rows["uneven"] > 0) & (rows["uneven"] >= threshold * rows["elapsed_s"])]
     if not (stake := at_stake(analysed, rows, "uneven")):
         return
     gain, worst = stake
@@ -79,7 +81,7 @@ def barrier_imbalance(analysed: Analysed) -> Iterator[Finding]:
         severity=severity_of(analysed, gain),
         title=("Barrier imbalance: threads wait for the slowest in ", region),
         value=share,
-        threshold=IMBALANCE,
+        threshold=threshold,
         measured=(
             *where,
             f" wait a mean of {seconds(row['uneven'])} of {seconds(row['elapsed_s'])}"
@@ -112,11 +114,12 @@ def _costliest_lock(analysed: Analysed, found: Accounts, worst: pd.DataFrame) ->
     return Name(analysed.name_of(cast(int, waits.idxmax())))
 
 
-def lock_contention(analysed: Analysed) -> Iterator[Finding]:
+def lock_contention(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
     if not (found := judged(analysed)):
         return
     rows = stakes(analysed)
-    rows = rows[(rows["lock_s"] > 0) & (rows["lock_s"] >= CONTENTION * rows["elapsed_s"])]
+    threshold = thresholds.of("lock_contention", CONTENTION)
+    rows = rows[(rows["lock_s"] > 0) & (rows["lock_s"] >= threshold * rows["elapsed_s"])]
     if not (stake := at_stake(analysed, rows, "locked")):
         return
     gain, worst = stake
@@ -128,7 +131,7 @@ def lock_contention(analysed: Analysed) -> Iterator[Finding]:
         severity=severity_of(analysed, gain),
         title=("Lock contention: threads queue for a lock in ", region),
         value=waited / elapsed,
-        threshold=CONTENTION,
+        threshold=threshold,
         measured=(
             f"Threads wait to enter for a mean of {seconds(waited)} of {seconds(elapsed)}"
             f"{on_rank(analysed, found, worst['process'].iat[0])}, or {percent(waited / elapsed)}; "

@@ -1,0 +1,40 @@
+"""The user's thresholds, applied to the findings of a scaling study."""
+
+from dataclasses import replace
+
+from reportgen.analysis.findings import findings_table
+from reportgen.analysis.findings.thresholds import Thresholds
+from reportgen.analysis.scaling.findings import _BLAMED_SHARE, _NOISY, _SLOWER, _SUPERLINEAR
+from reportgen.analysis.scaling.study import Study
+from reportgen.errors import InputError
+from reportgen.units import percent
+
+# The study's verdict rests on the same values, so a finding can only be made rarer.
+_LOWEST = {
+    "scaling-region": _BLAMED_SHARE,
+    "scaling-slowdown": _SLOWER,
+    "scaling-superlinear": _SUPERLINEAR,
+    "scaling-noise": _NOISY,
+}
+
+
+def check_threshold(id: str, share: float) -> None:
+    if id not in _LOWEST:
+        raise InputError(f"--finding {id}: its threshold is fixed; it can only be switched off")
+    if share < _LOWEST[id]:
+        raise InputError(f"--finding {id}: its threshold cannot be below {percent(_LOWEST[id])}")
+
+
+def with_thresholds(study: Study, thresholds: Thresholds) -> Study:
+    if not study.findings:
+        return study
+    kept = {
+        row: replace(finding, threshold=thresholds.of(finding.id, finding.threshold))
+        for row, finding in enumerate(study.findings)
+        if not thresholds.is_off(finding.id) and finding.value >= thresholds.of(finding.id, 0)
+    }
+    findings = list(kept.values())
+    table = findings_table(findings)
+    revisions = study.tables["scaling_findings"]["revision"].iloc[list(kept)]
+    table.insert(0, "revision", revisions.reset_index(drop=True))
+    return replace(study, findings=findings, tables={**study.tables, "scaling_findings": table})

@@ -1,0 +1,62 @@
+"""The shares from which rules speak up, where the user has set them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from reportgen.errors import InputError, suggestion
+from reportgen.units import percent
+
+OF_RUNS = (
+    *("dominant_hotspot", "dominant_kernel", "thread_imbalance", "tiny_calls", "idle_device"),
+    *("unresolved_symbols", "broken_stacks"),
+    *("load_imbalance", "serial_fraction", "late_sender", "late_receiver", "costly_collectives"),
+    *("small_messages", "serial_io"),
+    *("barrier_imbalance", "lock_contention", "fine_grained_regions"),
+)
+OF_STUDIES = (
+    "scaling-limit",
+    "scaling-region",
+    "scaling-slowdown",
+    "scaling-superlinear",
+    "scaling-noise",
+)
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    # By the id of a finding. None switches it off.
+    given: Mapping[str, float | None] = field(default_factory=dict)
+
+    def of(self, id: str, usual: float) -> float:
+        return self.given.get(id) or usual
+
+    def is_off(self, id: str) -> bool:
+        return id in self.given and self.given[id] is None
+
+    def in_words(self, ids: Iterable[str]) -> str:
+        """What was set for these findings, or "" if nothing was."""
+        own = {id: self.given[id] for id in ids if id in self.given}
+        changed = [f"{id} from {percent(share)}" for id, share in own.items() if share]
+        off = [id for id, share in own.items() if not share]
+        parts = (("Own thresholds", changed), ("Switched off", off))
+        return " ".join(f"{lead}: {', '.join(items)}." for lead, items in parts if items)
+
+
+USUAL = Thresholds()
+
+
+def checked_thresholds(given: Mapping[str, float | None], more_ids: Iterable[str]) -> Thresholds:
+    known = [*OF_RUNS, *OF_STUDIES, *more_ids]
+    for id, share in given.items():
+        if id not in known:
+            hint = suggestion(id, known) or f" Choose from {', '.join(known)}."
+            raise InputError(f"--finding {id}: there is no such finding.{hint}")
+        if share is None:
+            continue
+        if type(share) not in (int, float) or not 0 < share < float("inf"):
+            raise InputError(f"--finding {id}: give a threshold above 0, or switch it off")
+        if id in OF_STUDIES:
+            from reportgen.analysis.findings.study import check_threshold
+
+            check_threshold(id, share)
+    return Thresholds(dict(given))

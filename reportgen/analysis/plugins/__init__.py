@@ -1,0 +1,1 @@
+"""The sections and finding rules of other packages."""

@@ -1,0 +1,106 @@
+"""Finding the plug-ins of other packages, and keeping their failures apart from the report."""
+
+import os
+import sys
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from importlib.machinery import PathFinder
+from typing import Any, Literal, NamedTuple
+
+from reportgen.errors import InputError
+
+Kind = Literal["readers", "sections", "rules"]
+# The version rises with a change that earlier plug-ins would not survive.
+_GROUP = "reportgen.{}.v1"
+_LONGEST_CAUSE = 300
+_failures: ContextVar[list[str]] = ContextVar("plugin_failures")
+
+
+class Plugin(NamedTuple):
+    kind: Kind
+    name: str
+    package: str
+    load: Callable[[], Any]
+
+    def failure(self, error: BaseException) -> str:
+        """In a sentence that names the plug-in."""
+        cause = " ".join(f"{type(error).__name__}: {error}".split())[:_LONGEST_CAUSE].rstrip(".: ")
+        return f"The {self.kind[:-1]} plug-in {self.name} of {self.package} failed: {cause}."
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        """Whatever is raised inside goes to the enclosing `collected_failures`."""
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            failures = _failures.get([])
+            if (sentence := self.failure(error)) not in failures:
+                failures.append(sentence)
+
+
+@contextmanager
+def collected_failures(*, strict: bool) -> Iterator[list[str]]:
+    failures: list[str] = []
+    token = _failures.set(failures)
+    try:
+        yield failures
+    except InputError as error:
+        # The plug-in that failed may be the one for this input.
+        raise InputError("\n".join([str(error), *failures])) if failures else error from None
+    finally:
+        _failures.reset(token)
+    if strict and failures:
+        raise InputError("\n".join([*failures, "--strict refuses a plug-in that fails."]))
+
+
+def _may_have_plugins() -> bool:
+    """A glance at the metadata, at a small part of the cost of importlib.metadata."""
+    if any(f is not PathFinder and hasattr(f, "find_distributions") for f in sys.meta_path):
+        return True
+    for folder in sys.path:
+        if os.path.isfile(folder) or str(folder).endswith(".egg"):  # noqa: PTH113
+            return True
+        with suppress(OSError):
+            for name in os.listdir(folder or "."):  # noqa: PTH208
+                if name.lower().endswith((".dist-info", ".egg-info")):
+                    path = f"{folder or '.'}/{name}/entry_points.txt"
+                    with suppress(OSError), open(path, "rb") as file:  # noqa: PTH123
+                        if b"[reportgen." in file.read():
+                            return True
+    return False
+
+
+def installed(*kinds: Kind) -> list[Plugin]:
+    """Those of these kinds, by name. None is loaded yet."""
+    if not _may_have_plugins():
+        return []
+    from importlib.metadata import distributions
+
+    by_group = {_GROUP.format(kind): kind for kind in kinds}
+    found: dict[tuple[str, str, str], Plugin] = {}
+    for package in distributions():
+        # The damaged metadata of one package must not hide the others.
+        with suppress(ValueError, TypeError, OSError):
+            for point in package.entry_points:
+                if point.group in by_group:
+                    plugin = Plugin(by_group[point.group], point.name, package.name, point.load)
+                    found.setdefault((point.name, point.group, str(package.name)), plugin)
+    return [found[key] for key in sorted(found)]
+
+
+def loaded(
+    plugins: list[Plugin], is_valid: Callable[[Any], bool], wanted: str, taken: Collection[str]
+) -> dict[Plugin, Any]:
+    """What each entry point names, without those that fail or whose name is in use."""
+    found: dict[Plugin, Any] = {}
+    for plugin in plugins:
+        with plugin.guarded():
+            if plugin.name in taken or any(plugin.name == other.name for other in found):
+                raise ValueError("its name is already in use")
+            if not plugin.name.replace("_", "a").isalnum() or not plugin.name.isascii():
+                raise ValueError("its name may hold only letters, digits and underscores")
+            if not is_valid(target := plugin.load()):
+                raise TypeError(f"its entry point must name {wanted}")
+            found[plugin] = target
+    return found

@@ -1,0 +1,17 @@
+"""All that a plug-in may import, beside `reportgen` itself. See docs/plugins.md."""
+
+from reportgen.analysis.plugins.content import Bars, Figures, Finding, Rule, Section, Table
+from reportgen.readers.plugins import Reader, Recording
+from reportgen.readers.source import Source
+
+__all__ = [
+    "Bars",
+    "Figures",
+    "Finding",
+    "Reader",
+    "Recording",
+    "Rule",
+    "Section",
+    "Source",
+    "Table",
+]
