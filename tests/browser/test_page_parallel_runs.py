@@ -23,7 +23,7 @@ def test_choosing_a_node_limits_the_summary_and_the_hotspots(open_report, report
     expect(wait_rate).to_have_text("45 %")
     expect(solve).to_contain_text("220 ms")
 
-    summary.get_by_label("Node").select_option("<b>beta</b>")
+    summary.get_by_role("button", name="<b>beta</b>").click()
     expect(wait_rate).to_have_text("20 %")
     expect(solve).to_contain_text("160 ms")
     expect(summary).to_contain_text("limited to <b>beta</b>")
