@@ -126,6 +126,52 @@ def test_traces_give_regions_and_pop_factors():
     assert cells(weak, "scaling_pop", "computation_scalability") == approx([1, 4])
 
 
+def slow_to_start(ranks, serial=0):
+    """The last rank starts 10 ms late for each other one. Then they share 80 ms."""
+    trace, ready = Trace(ranks), 10 * (ranks - 1)
+    starts = [0] * (ranks - 1) + [ready]
+    trace.collective("MPI_Barrier", "barrier", [(start, ready) for start in starts])
+    for rank in range(ranks):
+        trace.call(rank, "solve", ready, ready + 80 / ranks)
+        trace.call(rank, "draw", ready + 80 / ranks, ready + 80 / ranks + serial)
+    return trace.run()
+
+
+def test_waiting_for_ranks_to_start_drives_no_verdict():
+    report = reportgen.analyse([slow_to_start(1), slow_to_start(4)], scaling="strong")
+    assert cells(report, "scaling", "efficiency") == approx([1, 80 / 50 / 4])
+    assert cells(report, "scaling", "startup_s") == approx([0, 0.03])
+    assert cells(report, "scaling", "efficiency_without_startup") == approx([1, 1])
+    assert report.tables["scaling_findings"].empty
+    verdict = plain(report._study.verdict)
+    assert "40 %, or 100 % without start-up and shut-down: it scales well" in verdict
+
+
+def test_the_blame_goes_to_what_follows_the_start():
+    report = reportgen.analyse([slow_to_start(1, 20), slow_to_start(4, 20)], scaling="strong")
+    assert cells(report, "scaling_findings", "place", id="scaling-region") == ["draw"]
+    # 20 ms in place of 5, though the mean rank waits 22.5 ms in the barrier.
+    assert cells(report, "scaling_findings", "gain_s") == approx([0.015, 0.015])
+    barrier = {"region": "MPI_Barrier", "size": 4}
+    assert cells(report, "scaling_regions", "self_mean_s", **barrier) == approx([0.0225])
+    assert cells(report, "scaling_regions", "excess_s", **barrier) == approx([0])
+
+
+def test_mpi_init_in_a_profile_drives_no_verdict(tmp_path):
+    text = "size,region,time\n1,MPI_Init,1\n1,solve,16\n8,MPI_Init,3\n8,solve,2\n"
+    report = table_study(tmp_path, text)
+    assert cells(report, "scaling", "efficiency_without_startup") == approx([1, 1])
+    assert report.tables["scaling_findings"].empty
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [("1,8\n4,1\n8,1.2\n", "83 %, but it is faster at size 4."), ("1,8\n2,8\n", "takes as long")],
+)
+def test_a_verdict_does_not_flatter(tmp_path, rows, words):
+    assert words in plain(table_study(tmp_path, "size,time\n" + rows)._study.verdict)
+
+
 def test_size_counts_team_threads_and_no_others():
     report = reportgen.analyse([openmp_run(2, ranks=1), openmp_run(4, ranks=2)])
     assert cells(report, "scaling", "size") == [2, 8]

@@ -20,6 +20,7 @@ _BY_METRIC = (
     Keyed("operations", "operation", "Operations", ("operation",), ("self",)),
 )
 _TABLES = {name: keyed for keyed in (*_BY_METRIC, *KEYED) for name in (keyed.table, keyed.scope)}
+_TRANSFERS = ("HtoD", "DtoH", "DtoD", "PtoP", "HtoH", "memset")
 _NO_NUMBERS = (str, bool, list, dict)
 _IN_METRIC = re.compile(r"(?:self|total)(?:_mean|_min|_max)?")
 
@@ -55,9 +56,30 @@ def look_up(budget: Budget, run: RunReport, per: Per) -> Value:
     raise NotRecordedError(f"there is no summary value or figure {subject}.{hint}")
 
 
+def _is_none(wanted: Rows, table: str, run: RunReport) -> bool:
+    """Whether a kind of transfer or wait was looked for and not found, which is 0 and no gap."""
+    rows = run.tables.get(table)
+    if rows is not None and "kind" in rows and (rows["kind"] == wanted.key).any():
+        return False
+    if table == "transfers" and wanted.column in (None, "time_s", "calls", "bytes"):
+        # A copy of unknown direction could be of any kind.
+        is_known = rows is not None and len(rows) > 0 and rows["kind"].isin(_TRANSFERS).all()
+        return bool(wanted.key in _TRANSFERS and is_known)
+    if table == "wait_states" and wanted.column in (None, "time_s", "count"):
+        from reportgen.analysis.mpi.dependencies import WAIT_KINDS
+        from reportgen.analysis.mpi.wait_sums import wait_coverage
+
+        analysed = run._details.analysed
+        if wanted.key in WAIT_KINDS and analysed.has_mpi and len(seen := wait_coverage(analysed)):
+            return bool(seen["not_analysed_s"].sum() == 0)
+    return False
+
+
 def _in_table(budget: Budget, wanted: Rows, run: RunReport) -> Value:
     keyed = _TABLES.get(wanted.table)
     name = keyed.table if keyed else wanted.table
+    if _is_none(wanted, name, run):
+        return Value(0, unit_of(wanted.column or "time_s"))
     if name not in run.tables:
         if keyed:
             raise NotRecordedError(f"this {run.format} input records no {name}.")

@@ -1,18 +1,20 @@
 """All that is known of how one series scales."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
 
 from reportgen.analysis.hotspots import AGGREGATES, Aggregate
-from reportgen.analysis.identity import counts_threads
 from reportgen.analysis.scaling import growth, laws
 from reportgen.analysis.scaling.laws import READINGS, Amdahl, Reading
 from reportgen.analysis.scaling.pop import pop_of
-from reportgen.analysis.scaling.series import Series
+from reportgen.analysis.scaling.series import Member, Series
 
 _MOST_MODELS = 200
+# Below this share of the time, start-up changes no verdict and is not worth a second figure.
+_NOTABLE_STARTUP = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,15 @@ class Curve:
         return laws.points_of(self.series)
 
     @cached_property
+    def has_startup(self) -> bool:
+        return bool((self.points["startup_s"] > _NOTABLE_STARTUP * self.points["time_s"]).any())
+
+    @cached_property
+    def judged(self) -> pd.DataFrame:
+        """The points that verdicts rest on, which leave out start-up and shut-down."""
+        return laws.points_of(self.series, with_startup=False) if self.has_startup else self.points
+
+    @cached_property
     def amdahl(self) -> Amdahl | None:
         return None if self.reading == "weak" else laws.fit_amdahl(self.points)
 
@@ -45,19 +56,18 @@ class Curve:
         return {key: pop_of(self.series, key) for key in {self.reading, *self.readings}}
 
     @cached_property
-    def outside_window_s(self) -> float:
-        """How much more of the largest size than of the smallest the POP factors leave out."""
-        pop, members = self.pop[self.reading], self.series.members
-        # A stated size need not be the number of threads that useful time is summed over.
-        if not all(counts_threads(member.report._details.analysed) for member in members):
-            return float("nan")
-        window = pop["useful_s"] / pop["parallel_efficiency"] / pop.index
-        outside = self.points["time_s"] - window
-        return float(outside.iloc[-1] - outside.iloc[0])
-
-    @cached_property
     def operations(self) -> dict[str, str]:
         return {k: op for m in self.series.members for k, op in m.times.operations.items()}
+
+    def _medians(self, rows_of: Callable[[Member], pd.DataFrame]) -> dict[int, pd.DataFrame]:
+        """By size, over the repetitions that have rows. A row that one of those lacks is 0."""
+        medians = {}
+        for size, members in self.series.by_size.items():
+            if known := [rows for rows in map(rows_of, members) if len(rows)]:
+                names = pd.Index(dict.fromkeys(name for rows in known for name in rows.index))
+                filled = pd.concat([rows.reindex(names, fill_value=0.0) for rows in known])
+                medians[size] = filled.groupby(level=0, sort=False).median()
+        return medians
 
     @cached_property
     def regions(self) -> dict[Aggregate, pd.DataFrame]:
@@ -65,13 +75,7 @@ class Curve:
 
         The regions that take the largest share at any size come first.
         """
-        medians = {}
-        for size, members in self.series.by_size.items():
-            known = [member.times.regions for member in members if len(member.times.regions)]
-            if known:
-                names = pd.Index(dict.fromkeys(name for rows in known for name in rows.index))
-                filled = pd.concat([rows.reindex(names, fill_value=0.0) for rows in known])
-                medians[size] = filled.groupby(level=0, sort=False).median()
+        medians = self._medians(lambda member: member.times.regions)
         if not medians:
             return {name: pd.DataFrame() for name in AGGREGATES}
         sums = pd.DataFrame({size: rows["sum"] for size, rows in medians.items()})
@@ -90,9 +94,34 @@ class Curve:
         return {name: table(name) for name in AGGREGATES}
 
     @cached_property
+    def judged_regions(self) -> pd.DataFrame:
+        """The time on the mean worker, without start-up and shut-down as in `judged`."""
+        means = self.regions["mean"]
+        if not self.has_startup or means.empty:
+            return means
+        medians = self._medians(lambda m: (m.times.regions["mean"] - m.startup).to_frame("mean"))
+        times = pd.DataFrame({size: rows["mean"] for size, rows in medians.items()})
+        return times.reindex(means.index).fillna(0.0)
+
+    @cached_property
+    def named_regions(self) -> pd.DataFrame:
+        """`elapsed_s` and `parallel_efficiency` by region and size, where a tool states them.
+
+        Such regions may contain each other, so they are no parts of the whole.
+        """
+        tables = [
+            rows.assign(size=member.size)
+            for member in self.series.members
+            if len(rows := member.report.tables.get("region_efficiencies", pd.DataFrame()))
+        ]
+        keys, values = ["name", "size"], ["elapsed_s", "parallel_efficiency"]
+        rows = (pd.concat(tables) if tables else pd.DataFrame()).reindex(columns=keys + values)
+        return rows.groupby(keys).median()
+
+    @cached_property
     def excess(self) -> pd.DataFrame:
         """How much longer than under perfect scaling each region takes on the mean worker."""
-        means = self.regions["mean"]
+        means = self.judged_regions
         if self.reading is None or self.sizes[0] not in means:
             return means * float("nan")
         first, sizes = self.sizes[0], [size for size in self.sizes if size in means]

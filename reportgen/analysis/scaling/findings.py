@@ -4,19 +4,18 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from reportgen.analysis.analysed import FINALIZE, INIT
 from reportgen.analysis.findings.finding import Evidence, Finding, Severity
 from reportgen.analysis.prose import Name, Prose
 from reportgen.analysis.scaling import laws
 from reportgen.analysis.scaling.curve import Curve
-from reportgen.analysis.scaling.laws import ACCEPTABLE, WORTHWHILE, Reading
+from reportgen.analysis.scaling.laws import ACCEPTABLE, SLOWER, WORTHWHILE, Reading
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS, WAITING_OPS, Op
 from reportgen.units import percent, seconds, three_digits
 
 # The key of the page's control that chooses a revision.
 REVISION_CONTROL = "revision"
 _BLAMED_SHARE, _MOST_BLAMED = 0.2, 2
-_SLOWER, _SUPERLINEAR, _NOISY = 0.05, 1.2, 0.1
+_SUPERLINEAR, _NOISY = 1.2, 0.1
 # A serial share that rises by this factor is overhead rather than serial code.
 _RISING = 1.3
 _POP_CAUSES = {
@@ -55,7 +54,7 @@ def _place(curve: Curve) -> Prose:
 
 def lost_s(curve: Curve, reading: Reading) -> float:
     """At the largest size, against perfect scaling."""
-    return float((curve.points["time_s"] - laws.ideal_time(curve.points, reading)).iloc[-1])
+    return float((curve.judged["time_s"] - laws.ideal_time(curve.judged, reading)).iloc[-1])
 
 
 def blamed(curve: Curve, reading: Reading) -> "pd.Series[float]":
@@ -63,7 +62,7 @@ def blamed(curve: Curve, reading: Reading) -> "pd.Series[float]":
     largest, lost = curve.sizes[-1], lost_s(curve, reading)
     if (
         largest not in curve.excess
-        or laws.last_size_with(curve.points, reading, ACCEPTABLE) == largest
+        or laws.last_size_with(curve.judged, reading, ACCEPTABLE) == largest
     ):
         return pd.Series(dtype=float)
     # Where some regions scale better than perfectly, the others lose more than the whole.
@@ -86,10 +85,16 @@ def _weakest_factor(curve: Curve) -> tuple[str, float] | None:
     return (str(factors.idxmin()), factors.min()) if (factors < 0.9).any() else None
 
 
+def _without_startup(curve: Curve, sentence: str) -> str:
+    lead = "Without start-up and shut-down, " * curve.has_startup
+    return lead + sentence[0].lower() + sentence[1:] if lead else sentence
+
+
 def _serial_sentence(curve: Curve) -> str:
-    if curve.amdahl is None:
+    amdahl = curve.amdahl and laws.fit_amdahl(curve.judged)
+    if amdahl is None:
         return ""
-    first, last = curve.points["karp_flatt"].iloc[[1, -1]]
+    first, last = curve.judged["karp_flatt"].iloc[[1, -1]]
     if last > 1:
         return ""
     if last > _RISING * first:
@@ -98,16 +103,16 @@ def _serial_sentence(curve: Curve) -> str:
             f" The serial share (Karp-Flatt) rises {start}to {percent(last)}, so overhead grows "
             "with the size."
         )
-    if not curve.amdahl.serial_share:
+    if not amdahl.serial_share:
         return ""
     return (
-        f" By Amdahl's law about {percent(curve.amdahl.serial_share)} of the work is serial, "
-        f"which limits the speedup to {three_digits(curve.amdahl.limit)}."
+        f" By Amdahl's law about {percent(amdahl.serial_share)} of the work is serial, "
+        f"which limits the speedup to {three_digits(amdahl.limit)}."
     )
 
 
 def _limit(curve: Curve, reading: Reading) -> Iterator[Finding]:
-    points, first, largest = curve.points, curve.sizes[0], curve.sizes[-1]
+    points, first, largest = curve.judged, curve.sizes[0], curve.sizes[-1]
     good, pays = laws.last_size_with(points, reading, ACCEPTABLE), laws.pays_up_to(points, reading)
     if good == largest:
         return
@@ -122,9 +127,6 @@ def _limit(curve: Curve, reading: Reading) -> Iterator[Finding]:
         f"At size {largest} it takes {seconds(time)}, where perfect {reading} scaling from size "
         f"{first} would take {seconds(time - lost)}: an efficiency of {percent(efficiency)}."
     ) + _serial_sentence(curve)
-    if _BLAMED_SHARE * lost < curve.outside_window_s:
-        outside = seconds(min(lost, curve.outside_window_s))
-        measured += f" Of the loss, {outside} is start-up and shut-down, which a longer run hides."
     step = f"Until it scales better, stay at size {good} for throughput"
     step += f", or {pays} for speed." if pays > good and reading == "strong" else "."
     if weakest := _weakest_factor(curve):
@@ -140,7 +142,7 @@ def _limit(curve: Curve, reading: Reading) -> Iterator[Finding]:
         (title, *_place(curve)),
         efficiency,
         WORTHWHILE if stops and efficiency < WORTHWHILE else ACCEPTABLE,
-        (measured,),
+        (_without_startup(curve, measured),),
         f"size {largest}",
         (step,),
         _evidence(curve, "See the speedup"),
@@ -149,9 +151,7 @@ def _limit(curve: Curve, reading: Reading) -> Iterator[Finding]:
     )
 
 
-def _region_step(name: str, operation: str, grows: bool, reading: Reading) -> str:
-    if INIT.fullmatch(name) or FINALIZE.fullmatch(name):
-        return "This is paid once in a run. Measure a longer run, or leave it out with --window."
+def _region_step(operation: str, grows: bool, reading: Reading) -> str:
     if operation in MPI_OPS:
         return (
             "Time in MPI is often spent waiting for a slower rank, so look first at what the "
@@ -172,26 +172,30 @@ def _blame(curve: Curve, reading: Reading) -> Iterator[Finding]:
     first, largest = curve.sizes[0], curve.sizes[-1]
     for region, share in blamed(curve, reading).items():
         name = Name(region)
-        before, after = (curve.regions["mean"][size][name] for size in (first, largest))
+        before, after = (curve.judged_regions[size][name] for size in (first, largest))
         excess = curve.excess[largest][name]
-        gain, grows = share * lost_s(curve, reading), after > before * (1 + _SLOWER)
+        gain, grows = share * lost_s(curve, reading), after > before * (1 + SLOWER)
         measured = (
             f"On the mean worker it takes {seconds(before)} at size {first} and {seconds(after)} "
             f"at size {largest}, {seconds(excess)} more than under perfect scaling. That is "
             f"{percent(share)} of the time lost."
         )
-        if name in curve.models.index and pd.notna(later := curve.models["extrapolated_s"][name]):
+        # A model is fitted to all of a region's time, so start-up must be a small part of it.
+        is_modelled = name in curve.models.index and curve.regions["mean"][largest][name] <= (
+            after * (1 + SLOWER)
+        )
+        if is_modelled and pd.notna(later := curve.models["extrapolated_s"][name]):
             reach = curve.models["extrapolated_size"][name]
             measured += f" Extrapolated to size {reach}, it would take about {seconds(later)}."
         yield Finding(
             "scaling-region",
-            _severity(gain / curve.points["time_s"].iloc[-1]),
+            _severity(gain / curve.judged["time_s"].iloc[-1]),
             (name, " grows with the size" if grows else " does not scale", *_place(curve)),
             share,
             _BLAMED_SHARE,
-            (measured,),
+            (_without_startup(curve, measured),),
             name,
-            (_region_step(name, curve.operations[name], grows, reading),),
+            (_region_step(curve.operations[name], grows, reading),),
             _evidence(curve, "See the regions", "regions"),
             gain,
             f"if this region scaled perfectly to size {largest}",
@@ -199,18 +203,19 @@ def _blame(curve: Curve, reading: Reading) -> Iterator[Finding]:
 
 
 def _slowdown(curve: Curve, reading: Reading) -> Iterator[Finding]:
-    points, largest = curve.points, curve.sizes[-1]
-    fastest = curve.sizes[int(points["time_s"].argmin())]
-    best, last = points["time_s"][fastest], points["time_s"][largest]
-    beyond_noise = points["time_min_s"][largest] > points["time_max_s"][fastest]
-    if reading == "strong" and last > best * (1 + _SLOWER) and beyond_noise:
+    if fastest := laws.faster_size(curve.judged, reading):
+        largest = curve.sizes[-1]
+        best, last = (curve.judged["time_s"][size] for size in (fastest, largest))
+        measured = (
+            f"It takes {seconds(last)}, {percent(last / best - 1)} more than {seconds(best)}."
+        )
         yield Finding(
             "scaling-slowdown",
             "high",
             (subject(curve), f" is slower at size {largest} than at size {fastest}"),
             last / best - 1,
-            _SLOWER,
-            (f"It takes {seconds(last)}, {percent(last / best - 1)} more than {seconds(best)}.",),
+            SLOWER,
+            (_without_startup(curve, measured),),
             f"size {largest}",
             (f"Run this problem at size {fastest} at most, and check for oversubscribed cores.",),
             _evidence(curve, "See the times"),
@@ -220,9 +225,10 @@ def _slowdown(curve: Curve, reading: Reading) -> Iterator[Finding]:
 
 
 def _superlinear(curve: Curve, reading: Reading) -> Iterator[Finding]:
-    efficiency = curve.points[f"{reading}_efficiency"]
+    efficiency = curve.judged[f"{reading}_efficiency"]
     if efficiency.max() > _SUPERLINEAR:
         size, first = efficiency.idxmax(), curve.sizes[0]
+        measured = f"At size {size} the efficiency is {percent(efficiency.max())}."
         cause = (
             "is short of cache or memory" if reading == "strong" else "has the same work per worker"
         )
@@ -232,7 +238,7 @@ def _superlinear(curve: Curve, reading: Reading) -> Iterator[Finding]:
             (subject(curve), " scales better than perfectly"),
             efficiency.max(),
             _SUPERLINEAR,
-            (f"At size {size} the efficiency is {percent(efficiency.max())}.",),
+            (_without_startup(curve, measured),),
             f"size {size}",
             (
                 f"Check whether the run of size {first} {cause}, and whether it was disturbed: "

@@ -16,16 +16,21 @@ READINGS: tuple[Reading, ...] = ("strong", "weak")
 ACCEPTABLE = 0.8
 # Below this, most of the hardware is spent on being parallel.
 WORTHWHILE = 0.5
+# A time must be so much longer to count as slower.
+SLOWER = 0.05
 # Two points fit any serial share exactly.
 _FEWEST_FOR_FIT = 3
 
 
-def points_of(series: Series) -> pd.DataFrame:
+def points_of(series: Series, with_startup: bool = True) -> pd.DataFrame:
     """A row for each size: the median time of its repetitions, and all that follows from it."""
-    runs = pd.DataFrame(
-        {"size": member.size, "time": series.time_of(member), **member.times.total}
-        for member in series.members
-    ).groupby("size")
+    rows = pd.DataFrame(
+        {"size": m.size, "time": series.time_of(m), "startup": series.startup_of(m)}
+        | dict(m.times.total)
+        for m in series.members
+    )
+    rows["time"] -= 0 if with_startup else rows["startup"].fillna(0)
+    runs = rows.groupby("size")
     time = runs["time"].median()
     n = time.index.to_series() / time.index[0]
     ratio = time.iloc[0] / time
@@ -45,6 +50,7 @@ def points_of(series: Series) -> pd.DataFrame:
             "gustafson_serial_share": (n - n * ratio) / beyond,
         }
         | {f"total_{name}_s": runs[name].median() for name in AGGREGATES}
+        | {"startup_s": runs["startup"].median()}
     )
 
 
@@ -83,6 +89,15 @@ def fit_amdahl(points: pd.DataFrame) -> Amdahl | None:
 def last_size_with(points: pd.DataFrame, reading: Reading, efficiency: float) -> int:
     """The largest size that reaches this efficiency, as it is printed."""
     return int(points.index[points[f"{reading}_efficiency"].round(3) >= efficiency][-1])
+
+
+def faster_size(points: pd.DataFrame, reading: Reading) -> int | None:
+    """The fastest size, if it clearly solves the same problem sooner than the largest."""
+    place = int(points["time_s"].argmin())
+    best, last = points.iloc[place], points.iloc[-1]
+    is_clear = last["time_s"] > best["time_s"] * (1 + SLOWER)
+    is_clear &= last["time_min_s"] > best["time_max_s"]
+    return int(points.index[place]) if reading == "strong" and is_clear else None
 
 
 def pays_up_to(points: pd.DataFrame, reading: Reading) -> int:

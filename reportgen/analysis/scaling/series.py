@@ -6,18 +6,21 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from reportgen.analysis.identity import other_labels, revision_of, size_of
+from reportgen.analysis.listing import listed
 from reportgen.analysis.report import RunReport
+from reportgen.analysis.scaling.startup import startup_shares, window_ns
 from reportgen.analysis.scaling.workers import WorkerTimes, worker_times
-from reportgen.model.labels import REPETITION, is_from_table
+from reportgen.model.labels import REPETITION, is_bare_time, is_from_table
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS
-from reportgen.units import counted, natural_order
+from reportgen.model.schema import NS_PER_S
 
 _COSTLIEST = 20
 # Of one run's costliest functions, so many must be in another for both to be one program.
 _SHARED_FUNCTIONS = 0.7
-_NAMED = 4
+_FEW_FUNCTIONS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +41,15 @@ class Member:
             return []
         about = analysed.functions.loc[analysed.by_function[analysed.primary].index]
         own = about[~about["op"].isin(MPI_OPS | OPENMP_OPS)]
-        return list(dict.fromkeys((own if len(own) > _NAMED else about)["name"]))
+        return list(dict.fromkeys((own if len(own) > _FEW_FUNCTIONS else about)["name"]))
+
+    @cached_property
+    def startup(self) -> "pd.Series[float]":
+        """By region, what the mean worker spends on start-up and shut-down."""
+        means, analysed = self.times.regions["mean"], self.report._details.analysed
+        if means.empty:
+            return means
+        return means * startup_shares(analysed).reindex(means.index, fill_value=0.0)
 
     @property
     def elapsed_s(self) -> float:
@@ -66,6 +77,13 @@ class Series:
 
     def time_of(self, member: Member) -> float:
         return member.elapsed_s if self.uses_elapsed else member.longest_s
+
+    def startup_of(self, member: Member) -> float:
+        """The part of that time which is start-up and shut-down, or NaN if none is known."""
+        time, analysed = self.time_of(member), member.report._details.analysed
+        window = None if is_bare_time(analysed.run) else window_ns(analysed)
+        startup = time - (window[1] - window[0]) / NS_PER_S if window else member.startup.sum()
+        return max(startup, 0) if (window or startup) and startup < time else np.nan
 
     @cached_property
     def by_size(self) -> dict[int, list[Member]]:
@@ -111,11 +129,6 @@ def series_of(runs: Sequence[RunReport], is_wanted: bool) -> tuple[list[Series],
             notes.append(f"Left out, as {cause}: {listed(lost)}.")
         left = [run for run in left if id(run) in kept]
     return series, notes + _mixed_settings(series)
-
-
-def listed(names: Sequence[str]) -> str:
-    rest = f" and {counted(len(names) - _NAMED, 'other')}" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + rest
 
 
 def _has_sizes(group: Iterable[Member]) -> bool:
@@ -195,8 +208,8 @@ def _mixed_settings(series: list[Series]) -> list[str]:
             shared = set.intersection(*found.values())
             if len(found) > 1 and len(shared) > 1 and not _counts_repetitions(key, found):
                 notes[key] = (
-                    f"Runs that differ in {key} ({listed(sorted(found, key=natural_order))}) count "
-                    "as repetitions. To give each its own line, make that label the revision."
+                    f"Runs that differ in {key} ({listed(found)}) count as repetitions. "
+                    "To give each its own line, make that label the revision."
                 )
     return list(notes.values())
 

@@ -69,6 +69,11 @@ def _scaling(curve: Curve) -> pd.DataFrame:
     rows.insert(1, "speedup", points[f"{reading or 'strong'}_speedup"])
     rows.insert(2, "efficiency", points[f"{reading}_efficiency"] if reading else np.nan)
     rows.insert(3, "reading", reading)
+    known = reading and points["startup_s"].notna().any()
+    steady = laws.points_of(curve.series, with_startup=False) if known else None
+    rows["efficiency_without_startup"] = (
+        np.nan if steady is None else steady[f"{reading}_efficiency"]
+    )
     if reading:
         other = ["weak_speedup", "weak_efficiency", "gustafson_serial_share"]
         other = (
@@ -104,10 +109,10 @@ def _models(curve: Curve) -> pd.DataFrame:
 def _fits(curve: Curve) -> pd.DataFrame:
     if not curve.series.is_curve:
         return pd.DataFrame()
-    points, reading, amdahl = curve.points, curve.reading, curve.amdahl
+    points, reading, amdahl = curve.judged, curve.reading, curve.amdahl
     sizes = {
         "reference_size": curve.sizes[0],
-        "fastest_size": points["time_s"].idxmin(),
+        "fastest_size": curve.points["time_s"].idxmin(),
         "efficient_up_to": reading and laws.last_size_with(points, reading, laws.ACCEPTABLE),
         "pays_up_to": reading and laws.pays_up_to(points, reading),
     }

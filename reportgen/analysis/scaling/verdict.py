@@ -43,9 +43,15 @@ def _judged(curve: Curve, reading: Reading) -> Prose:
         if reading == "strong" and ratio >= 1
         else f"takes {three_digits(1 / ratio)} times as long"
     )
+    change = "takes as long" if three_digits(ratio) == three_digits(1) else change
     text = f" {change} at size {largest} as at size {first}, an efficiency of {percent(efficiency)}"
-    good = laws.last_size_with(points, reading, laws.ACCEPTABLE)
-    pays = laws.pays_up_to(points, reading)
+    judged = curve.judged
+    if (steady := percent(judged[f"{reading}_efficiency"].iloc[-1])) != percent(efficiency):
+        text += f", or {steady} without start-up and shut-down"
+    good = laws.last_size_with(judged, reading, laws.ACCEPTABLE)
+    pays = laws.pays_up_to(judged, reading)
+    if good == largest and (faster := laws.faster_size(judged, reading)):
+        return (subject(curve), f"{text}, but it is faster at size {faster}.")
     if good == largest:
         return (subject(curve), f"{text}: it scales well.")
     if pays < largest:

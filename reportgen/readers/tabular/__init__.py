@@ -1,4 +1,4 @@
-"""Tables as people save them: delimited text, JSON lines or Parquet.
+"""Tables as people save them: delimited text, JSON (lines or an array) or Parquet.
 
 `find_header` is cheap enough for detection. A reader then calls `rows.read_table`, and turns the
 table's columns into numbers with `numbers.numbers` or `numbers.nanoseconds`.

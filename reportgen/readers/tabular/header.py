@@ -31,12 +31,13 @@ _DELIMITERS = ("\t", ";", ",", "|", ":", BLANKS)
 REMARK = r"```|// "
 _MOST_TITLE_LINES = 50
 _LONGEST_HEADER = 4000
+_ARRAY_OF_OBJECTS = re.compile(rb"\s*\[\s*(?=\{)")
 _BRACKETED = re.compile(r"(.*\S)\s*[(\[]\s*(?:in )?([^()\[\]]*?)\s*[)\]]")
 
 
 @dataclass(frozen=True)
 class Header:
-    kind: Literal["delimited", "json-lines", "parquet"]
+    kind: Literal["delimited", "json-lines", "json-array", "parquet"]
     # As the file spells them.
     headings: tuple[str, ...]
     # Counted from 1; 0 where the headings have no line of their own.
@@ -91,6 +92,10 @@ def _candidates(source: Source) -> Iterator[Header]:
         lines = ["" if re.match(REMARK, line) else line.replace("\0", "") for line in lines]
         if "".join(lines).lstrip().startswith("{"):
             yield Header("json-lines", _keys(lines))
+        elif opening := _ARRAY_OF_OBJECTS.match(source.text_head):
+            with suppress(ValueError, RecursionError):
+                rest = source.text_head[opening.end() :].decode(errors="replace")
+                yield Header("json-array", tuple(json.JSONDecoder().raw_decode(rest)[0]))
         else:
             yield from _delimited(lines)
 

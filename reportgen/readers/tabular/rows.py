@@ -22,6 +22,7 @@ from reportgen.readers.text import decode
 from reportgen.units import shorten
 
 Cells = tuple[list[str], list[pa.ChunkedArray], Array]
+_PLACES = {"parquet": "row", "json-array": "record"}
 # Lines without data: comments, and the rule below a header.
 _NO_DATA = re.compile(rb"(?m)^(?:#(?![\w/!?]*[,;\t|]).*|[-=+|: \t]*[-=]{3}[-=+|: \t]*)$")
 
@@ -55,7 +56,7 @@ class Table:
         ]
 
     def place(self, line: int) -> str:
-        return f"{'row' if self.header.kind == 'parquet' else 'line'} {line}"
+        return f"{_PLACES.get(self.header.kind, 'line')} {line}"
 
     def error(self, cells: "pd.Series[Any]", wrong: Any, cause: str) -> InputError:
         """Names the first cell for which `wrong` is true. `cause` continues the sentence."""
@@ -82,7 +83,7 @@ def read_table(source: Source, header: Header, builder: RunBuilder) -> Table:
     else:
         text = b"".join(source.line_chunks())
         text = _without_litter(text if text.isascii() else decode(text, builder).encode())
-        read = _json_lines if header.kind == "json-lines" else _delimited
+        read = {"json-lines": _json_lines, "json-array": _json_array}.get(header.kind, _delimited)
         headings, columns, lines = read(source, header, text, builder)
     columns = [_tidied(column) for column in columns]
     rows = pd.DataFrame(
@@ -211,6 +212,21 @@ def _json_lines(source: Source, header: Header, text: bytes, builder: RunBuilder
             builder.repaired(f"Line {number}, the last, is cut off and was skipped.")
         if not isinstance(records.get(number, {}), dict):
             raise source.error(f"line {number} is not a JSON object")
+    return _from_records(records)
+
+
+def _json_array(source: Source, header: Header, text: bytes, builder: RunBuilder) -> Cells:
+    try:
+        records = dict(enumerate(json.loads(text), 1))
+    except (ValueError, RecursionError) as error:
+        raise source.error(f"is not valid JSON: {error}") from error
+    for number, record in records.items():
+        if not isinstance(record, dict):
+            raise source.error(f"record {number} is not a JSON object")
+    return _from_records(records)
+
+
+def _from_records(records: dict[int, dict[str, Any]]) -> Cells:
     keys = list(dict.fromkeys(key for record in records.values() for key in record))
     columns = [_json_column([record.get(key) for record in records.values()]) for key in keys]
     return [str(_as_text(key)) for key in keys], columns, np.array(list(records), np.int64)

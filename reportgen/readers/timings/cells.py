@@ -40,6 +40,15 @@ def counts(table: Table, cells: "pd.Series[Any]", least: int, time: "pd.Series[A
     return result
 
 
+def _size_column(
+    table: Table, cells: "pd.Series[Any]", time: "pd.Series[Any]"
+) -> tuple[str, Array]:
+    values = counts(table, cells, 1, time)
+    if (values < 0).any():
+        raise table.error(cells, values < 0, "needs a size; fill in merged cells too")
+    return f'"{cells.name}"', values
+
+
 def sizes(table: Table, time: "pd.Series[Any]") -> Array:
     """Each row's size, from the one column or product of columns that can be meant."""
     found: dict[str, tuple[str, Array]] = {}
@@ -53,11 +62,14 @@ def sizes(table: Table, time: "pd.Series[Any]") -> Array:
         # A list of host names, or 0 GPUs, beside the real size.
         if found and not pc.any(pc.match_substring_regex(texts(cells), "^[1-9]")).as_py():
             continue
-        values = counts(table, cells, 1, time)
-        if (values < 0).any():
-            raise table.error(cells, values < 0, "needs a size; fill in merged cells too")
-        found[spellings[0]] = (f'"{cells.name}"', values)
+        found[spellings[0]] = _size_column(table, cells, time)
     parts = [values for _, values in found.values()]
+    lacks_ranks = "nodes" in found and "ranks" not in found
+    per_node = table.column(*headings.PER_NODE) if lacks_ranks else None
+    if per_node is not None and per_node.nunique() > 1:
+        (nodes, count), (density, each) = found.pop("nodes"), _size_column(table, per_node, time)
+        found["ranks"] = (f"{nodes} × {density}", count * each)
+        parts += [each, count * each]
     if "ranks" in found and "threads" in found:
         (ranks, each), (threads, team) = found["ranks"], found.pop("threads")
         found["ranks"] = (f"{ranks} × {threads}", each * team)

@@ -22,10 +22,22 @@ RANKS = (
 THREADS = (*_counts("thread", "ompthread"), "nt", "ompnumthreads", "threadsperrank")
 DEVICES = _counts("gpu")
 NODES = _counts("node", "host")
+PER_NODE = (
+    "ppn",
+    *(f"{noun}pernode" for noun in ("ranks", "tasks", "ntasks", "procs", "processes", "cores")),
+)
 TIME = (
     *("time", "seconds", "sec", "secs", "ms", "milliseconds", "microseconds", "minutes"),
     *("elapsed", "elapsedtime", "elapsedraw", "timeelapsed", "duration", "runtime", "real"),
     *("wall", "walltime", "wallclock", "wallclocktime", "totaltime", "executiontime", "exectime"),
+    *("zeit", "laufzeit", "dauer", "temps", "durée", "tiempo", "tempo", "tijd", "时间", "耗时"),
+)
+# These serve only where no column is the time itself.
+MEAN_TIME = tuple(
+    spelling
+    for mean in ("mean", "avg", "average", "median")
+    for noun in ("time", "runtime", "elapsed", "walltime")
+    for spelling in (mean + noun, noun + mean)
 )
 REVISION = ("revision", "rev", "version", "commit", "variant", "build", "branch")
 REGION = ("region", "function", "phase", "section", "timer", "routine", "kernel")
@@ -33,23 +45,31 @@ RANK = ("rank", "mpirank", "rankid")
 REPETITION = ("repetition", "rep", "repeat", "trial", "run", "runid", "replicate")
 
 _SIZES = frozenset((*SIZE, *CORES, *RANKS, *THREADS, *DEVICES, *NODES))
+_TIMES = frozenset((*TIME, *MEAN_TIME))
+# Only the user knows what the columns of a wide table are.
+ONE_ROW_EACH = (
+    "if several columns hold times, write a row for each time instead, and say in a column "
+    '"revision", "region" or "repetition" what it is of'
+)
 
 
-def _has(names: set[str], spellings: "frozenset[str] | tuple[str, ...]") -> bool:
+def _has(names: set[str], spellings: frozenset[str]) -> bool:
     return any(name.replace("_", "") in spellings for name in names)
 
 
 def timings_header(source: Source) -> Header | None:
-    return find_header(source, lambda names: _has(names, _SIZES) and _has(names, TIME))
+    return find_header(source, lambda names: _has(names, _SIZES) and _has(names, _TIMES))
 
 
 def missing_column(source: Source) -> str | None:
     """Advice for a table that has only one of the two columns that are needed."""
     for present, absent in (
         (_SIZES, "time (or seconds, elapsed, runtime)"),
-        (TIME, "size (or np, ranks, threads, nodes)"),
+        (_TIMES, "size (or np, ranks, threads, nodes)"),
     ):
         header = find_header(source, lambda names: _has(names, present))  # noqa: B023
         if header and header.delimiter not in (" ", ":"):
-            return f"a timings table needs a column {absent}, and this table has none"
+            advice = f"a timings table needs a column {absent}, and this table has none"
+            is_wide = present is _SIZES and len(header.headings) > 2
+            return f"{advice}; {ONE_ROW_EACH}" if is_wide else advice
     return None

@@ -61,10 +61,16 @@ def records_of(table: Table) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def _time_column(table: Table) -> "pd.Series[Any]":
-    time = table.column(*headings.TIME)
-    if time is None or time.isna().all():
+    times = table.columns(*headings.TIME) or table.columns(*headings.MEAN_TIME)
+    if len(times) > 1:
+        names = " and ".join(f'"{cells.name}"' for cells in times)
+        raise table.source.error(
+            f"the columns {names} could each be the time; rename or remove all but one, or "
+            + headings.ONE_ROW_EACH
+        )
+    if not times or times[0].isna().all():
         raise table.source.error("the timings table has no row with a time")
-    return time
+    return times[0]
 
 
 def _with_units_in_heading(table: Table) -> Table:

@@ -10,9 +10,16 @@ from reportgen.analysis.prose import Name, Prose
 from reportgen.analysis.report import Report, RunReport
 from reportgen.render.markdown.comparison import comparison_parts
 from reportgen.render.markdown.text import code, sentence, table, text
-from reportgen.units import counted, format_value, seconds
+from reportgen.units import Unit, counted, format_value, seconds
 
 _MOST_CHECKS, _MOST_RUNS, _MOST_FUNCTIONS, _MOST_FINDINGS, _MOST_SCALING_ROWS = 20, 5, 5, 3, 24
+_SCALING: tuple[tuple[str, str, Unit], ...] = (
+    ("size", "Size", "count"),
+    ("time_s", "Time", "s"),
+    ("speedup", "Speedup", "ratio"),
+    ("efficiency", "Efficiency", "share"),
+    ("efficiency_without_startup", "Without start-up", "share"),
+)
 
 
 def render_markdown(report: Report) -> bytes:
@@ -21,10 +28,17 @@ def render_markdown(report: Report) -> bytes:
     if report._comparison:
         parts += comparison_parts(report._comparison, checks)
     elif (study := report._study) and "scaling" in report.tables:
-        parts += [sentence(study.verdict), *checks, *_scaling(report.tables["scaling"])]
+        has_startup = any(curve.has_startup for curve in study.curves)
+        parts += [
+            sentence(study.verdict),
+            *checks,
+            *_scaling(report.tables["scaling"], has_startup),
+        ]
         parts += _findings(study.findings)
     else:
         parts += [*checks, *_runs(report.runs)]
+    if report._study and not report._comparison:
+        parts += (f"> ⚠️ {text(note)}" for note in report._study.notes[:_MOST_FINDINGS])
     levels = pd.concat([run.tables["diagnostics"]["level"] for run in report.runs])
     if warnings := int((levels != "info").sum()):
         parts.append(f"The inputs gave {counted(warnings, 'warning')}; see the full report.")
@@ -44,18 +58,21 @@ def _checks(checks: Sequence[Check]) -> Iterator[str]:
         yield f"The full report has {counted(len(checks) - _MOST_CHECKS, 'more check')}."
 
 
-def _scaling(rows: pd.DataFrame) -> Iterator[str]:
+def _scaling(rows: pd.DataFrame, has_startup: bool) -> Iterator[str]:
+    """Without a reading there is no speedup or efficiency to stand by, only the times."""
+    columns = [column for column in _SCALING if rows[column[0]].notna().any()]
+    if rows["reading"].isna().all():
+        columns = [column for column in columns if column[0] != "speedup"]
+    if not has_startup:
+        columns = [column for column in columns if column[0] != "efficiency_without_startup"]
+    is_named = bool(rows["revision"].notna().any())
     cells = [
-        (
-            "" if pd.isna(row["revision"]) else Name(row["revision"]),
-            str(row["size"]),
-            seconds(row["time_s"]),
-            format_value(row["speedup"], "ratio"),
-            format_value(row["efficiency"], "share"),
-        )
+        [Name(row["revision"] or "")] * is_named
+        + [format_value(row[key], unit) for key, _, unit in columns]
         for row in rows.head(_MOST_SCALING_ROWS).to_dict("records")
     ]
-    yield table(("Revision", "Size", "Time", "Speedup", "Efficiency"), cells, range(1, 5))
+    header = ["Revision"] * is_named + [label for _, label, _ in columns]
+    yield table(header, cells, range(is_named, len(header)))
     if len(rows) > len(cells):
         yield f"The full report has {counted(len(rows) - len(cells), 'more row')}."
 

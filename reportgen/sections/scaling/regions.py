@@ -21,7 +21,7 @@ from reportgen.sections.blocks import (
 from reportgen.sections.colours import OTHER, SLATE, Colours
 from reportgen.sections.labels import numbered_apart
 from reportgen.sections.scaling.charts import SIZE_AXIS, between, perfect_scaling, size_chart
-from reportgen.units import compact, counted, percent
+from reportgen.units import Unit, compact, counted, percent
 
 _LARGEST, _MODELLED = 8, 12
 _WHOLE_RUN = "The whole run"
@@ -73,6 +73,33 @@ def regions_panel(curve: Curve, control: Control, colours: Colours) -> ChartPane
     }
     title = _titled("Time by region", curve)
     return ChartPanel("scaling-regions", title, variants, [control], True, "As")
+
+
+def named_panels(curve: Curve, colours: Colours) -> list[ChartPanel]:
+    """The regions that a tool measured each for itself. They may nest, so they do not stack."""
+    rows = curve.named_regions
+    longest = rows["elapsed_s"].groupby(level=0).max().sort_values(ascending=False, kind="stable")
+    names = list(longest.index[:_LARGEST])
+    note = "Regions may contain each other."
+    if len(names) < len(longest):
+        note += f" The {_LARGEST} longest of {counted(len(longest), 'region')} are drawn."
+    kinds: list[tuple[str, Unit, str, str]] = [
+        ("elapsed_s", "s", "Time", perfect_scaling(curve.readings, None)),
+        ("parallel_efficiency", "share", "Parallel efficiency", "The share of useful time."),
+    ]
+    panels = []
+    for key, unit, axis, caption in kinds:
+        lines = [
+            Line(label, values.index.tolist(), values.tolist(), colours.function(name))
+            for label, name in zip(_labels(names), names, strict=True)
+            if len(values := rows[key][name].dropna())
+        ]
+        if lines:
+            is_log = unit == "s" and min(min(line.y) for line in lines) > 0
+            chart = size_chart(unit, axis, lines, f"{caption} {note}", is_log)
+            title = _titled(f"{axis} of named regions", curve)
+            panels.append(ChartPanel(f"scaling-named-{unit}", title, {(): [chart]}))
+    return panels
 
 
 def _model_chart(name: str, times: "pd.Series[float]", model: pd.DataFrame, colour: str) -> Chart:
@@ -133,7 +160,10 @@ def regions_table(curve: Curve) -> Table:
     ]
     if curve.reading and first != last:
         meaning = f"How much longer it takes at size {last:,} than under perfect scaling"
-        columns.append(Column("excess", "Lost", meaning, "s"))
+        meaning += ", without start-up and shut-down" * curve.has_startup
+        columns.append(
+            Column("excess", "Lost" + " after start-up" * curve.has_startup, meaning, "s")
+        )
     note = f"Growth models need {growth.FEWEST_SIZES} sizes or more."
     if len(curve.models):
         reach = f"{last * growth.REACH:,}"

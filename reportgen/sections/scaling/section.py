@@ -18,15 +18,23 @@ from reportgen.sections.blocks import (
     Findings,
     Section,
     Switch,
+    Table,
     Text,
+    Widget,
 )
 from reportgen.sections.colours import PALETTE, Colours
 from reportgen.sections.scaling.charts import Plots
-from reportgen.sections.scaling.regions import models_panel, regions_panel, regions_table
+from reportgen.sections.scaling.regions import (
+    models_panel,
+    named_panels,
+    regions_panel,
+    regions_table,
+)
 from reportgen.sections.scaling.tables import fits_table, points_table, pop_table
 from reportgen.units import counted, format_value, percent, seconds, shorten
 
 _MOST_CURVES, _MOST_FINDINGS, _MOST_IN_FIGURES = 8, 8, 2
+_FURTHER_ON_PAPER = 3
 _CHOOSE = (
     "Both readings are shown, without a verdict. Pass --scaling strong if every run solved the "
     "same problem, or --scaling weak if the problem grew with the size."
@@ -114,11 +122,13 @@ def _findings(study: Study, drawn: Sequence[Curve]) -> Section | None:
     if len(found) < len(study.findings):
         rest = counted(len(study.findings) - len(found), "further finding")
         blocks.append(Text((f"The table scaling_findings of --json and --tables has {rest}.",)))
-    nothing = "No findings: the efficiency at the largest size is 80 % or more."
+    nothing = "No findings: the efficiency at the largest size is 80 % or more"
+    nothing += " without start-up." if any(curve.has_startup for curve in drawn) else "."
     guide = (
         "The time at stake is that lost against perfect scaling at the largest size. A region's "
         "loss is a part of its revision's, so they do not add up. Scaling stops paying where "
-        "the efficiency falls below half, or a larger size is no faster."
+        "the efficiency falls below half, or a larger size is no faster. Starting and ending "
+        "MPI, and waiting for ranks to start, count in no finding."
     )
     return Section("findings", "Findings", guide, blocks or [Text((nothing,))])
 
@@ -141,6 +151,32 @@ def _revision_control(curves: Sequence[Curve]) -> Control:
     return Control(REVISION_CONTROL, "Revision", options, options[0][0])
 
 
+def _of_revision(curve: Curve, over: Control, colours: Colours, colour: str) -> list[Block]:
+    is_split = len(curve.regions["sum"]) > 1
+    panels = [
+        regions_panel(curve, over, colours) if is_split else None,
+        models_panel(curve, colours, colour),
+        *named_panels(curve, colours),
+    ]
+    blocks: list[Block] = [_filled(panels)] if any(panels) else []
+    return [*blocks, regions_table(curve)] if is_split else blocks
+
+
+def _further_revisions(revisions: Sequence[Sequence[Block]]) -> Widget:
+    """Paper has no switch, so there the newest revisions follow the first."""
+    blocks: list[Block] = []
+    for number, own in enumerate(revisions[-_FURTHER_ON_PAPER:]):
+        for block in own:
+            if isinstance(block, Charts):
+                blocks.append(Charts([replace(p, id=f"{p.id}-{number}") for p in block.panels]))
+            elif isinstance(block, Table):
+                blocks.append(replace(block, id=f"{block.id}-{number}", interactive=False))
+    if (left := len(revisions) - _FURTHER_ON_PAPER) > 0:
+        text = f"The page, with scripts, shows this for {counted(left, 'more revision')}."
+        blocks.append(Text((text,)))
+    return Widget("further-groupings", blocks)
+
+
 def _regions(plots: Plots, aggregate: Aggregate, colours: Colours) -> Section | None:
     curves = [curve for curve in plots.curves if curve.series.is_curve]
     has_regions = any(len(curve.regions["sum"]) for curve in curves)
@@ -149,28 +185,24 @@ def _regions(plots: Plots, aggregate: Aggregate, colours: Colours) -> Section | 
     over = Control(
         "aggregate", "Over ranks", options, aggregate if aggregate in recorded else "sum"
     )
-    variants: dict[str, list[Block]] = {}
-    for curve in curves:
-        is_split = len(curve.regions["sum"]) > 1
-        panels = [
-            regions_panel(curve, over, colours) if is_split else None,
-            plots.totals(over) if has_regions else None,
-            models_panel(curve, colours, plots.curves[curve]),
-        ]
-        blocks: list[Block] = [_filled(panels)] if any(panels) else []
-        variants[curve.name or ""] = [*blocks, regions_table(curve)] if is_split else blocks
-    if not any(variants.values()):
+    variants = {
+        curve.name or "": _of_revision(curve, over, colours, plots.curves[curve])
+        for curve in curves
+    }
+    if not (has_regions or any(variants.values())):
         return None
-    revision = _revision_control(curves)
-    controls = [over] * has_regions + [revision] * (len(curves) > 1)
     guide = (
         "A worker is a rank or a thread of its OpenMP team. A region's time is its self time, and "
         "a worker that never ran it counts as 0. Work that only one rank does shows as waiting in "
         "the others. A model is the simplest of the forms a + b · p^i · log₂(p)^j, with c / p "
         "added where it helps, that predicts each size well from the others."
     )
-    switch = Switch(revision, variants, shows_control=False)
-    content: list[Block] = [Controls(controls), switch] if controls else [switch]
+    content: list[Block] = [Controls([over]), _filled([plots.totals(over)])] if has_regions else []
+    first, *others = variants.values()
+    if others and any(variants.values()):
+        content += [Switch(_revision_control(curves), variants), _further_revisions(others)]
+    else:
+        content += first
     return Section("regions", "Time by region" if has_regions else "Growth", guide, content)
 
 

@@ -34,6 +34,15 @@ _READINGS = {
         Column("weak_efficiency", "Efficiency if weak", "For a growing problem", "share", True),
     ),
 }
+_STARTUP = (
+    Column("startup_s", "Start-up", "Before all ranks have started MPI, and after its end", "s"),
+    Column(
+        "efficiency_without_startup",
+        "Without it",
+        "The efficiency without start-up and shut-down, on which the verdict rests",
+        "share",
+    ),
+)
 _LIMITS = (
     Column("efficient_up_to", "Good up to", "The largest size with 80 % efficiency", "count"),
     Column("pays_up_to", "Pays up to", "The best size with 50 % efficiency", "count"),
@@ -68,6 +77,8 @@ def points_table(study: Study) -> Table:
     rows = study.tables["scaling"]
     spread = _SPREAD if rows["repetitions"].max() > 1 else ()
     columns = [*_revision(rows), _SIZE, _TIME, *spread, *_READINGS[study.reading]]
+    if any(curve.has_startup for curve in study.curves):
+        columns += _STARTUP if study.reading else _STARTUP[:1]
     note = "" if spread else "Each size ran once, so the noise is unknown."
     is_long = len(rows) > _MOST_ROWS
     return Table("scaling", "By size", columns, rows, _MOST_ROWS, interactive=is_long, note=note)

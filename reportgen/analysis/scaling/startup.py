@@ -1,0 +1,48 @@
+"""What a run spends on starting and ending MPI. It is paid once, so no verdict may rest on it."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.parallel.useful import useful_times
+from reportgen.model.columns import Array, column
+from reportgen.model.nesting import bounds
+from reportgen.model.schema import NONE, TrackKind
+
+
+def window_ns(analysed: Analysed) -> tuple[int, int] | None:
+    """From when the last rank is ready until it ends MPI, where timestamps tell."""
+    useful = useful_times(analysed) if analysed.has_mpi and len(analysed.run["spans"]) else None
+    return useful.window_ns if useful else None
+
+
+@shared
+def startup_shares(analysed: Analysed) -> "pd.Series[float]":
+    """By name, the share of a function's self time. It includes waiting for ranks to start."""
+    if analysed.primary is None or not analysed.has_mpi:
+        return pd.Series(dtype=float)
+    if window := window_ns(analysed):
+        function, own, early = _of_spans(analysed, window)
+    else:
+        function, own = analysed.tree.function, analysed.tree.summed(analysed.primary, "self")
+        early = own * analysed.starts_or_ends_mpi
+    count = len(analysed.functions)
+    sums = pd.DataFrame(
+        {"own": np.bincount(function, own, count), "early": np.bincount(function, early, count)}
+    )
+    sums = sums.groupby(analysed.functions["name"].to_numpy()).sum()
+    return (sums["early"] / sums["own"]).dropna().clip(0, 1)
+
+
+def _of_spans(analysed: Analysed, window: tuple[int, int]) -> tuple[Array, Array, Array]:
+    """Each span's function, its self time, and the part of that outside the window."""
+    run = analysed.run
+    (start, end), parent = bounds(run["spans"]), column(run["spans"], "parent")
+    rows = run.spans_on(TrackKind.THREAD) & (run.span_functions != NONE)
+
+    def own(lengths: Array) -> Array:
+        result: Array = (lengths - np.bincount(parent + 1, lengths, len(parent) + 1)[1:])[rows]
+        return result
+
+    inside = np.clip(end, *window) - np.clip(start, *window)
+    return run.span_functions[rows], own(end - start), own(end - start - inside)
