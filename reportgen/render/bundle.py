@@ -3,6 +3,7 @@
 import hashlib
 import io
 import zipfile
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -14,10 +15,13 @@ import pyarrow.parquet as pq
 
 from reportgen._version import __version__
 from reportgen.analysis.report import Report, RunReport
+from reportgen.errors import OutputError
 from reportgen.model.labels import REVISION
 from reportgen.model.run import Run
 from reportgen.model.schema import SCHEMAS
+from reportgen.model.validate import ModelError
 from reportgen.readers.bundle.container import is_bomb
+from reportgen.readers.bundle.invariants import check_run
 from reportgen.readers.bundle.layout import ROW, RUN
 from reportgen.readers.bundle.manifest import (
     FORMAT,
@@ -40,6 +44,11 @@ _UNIX, _READABLE_FILE = 3, 0o100644
 
 def render_bundle(report: Report, html: bytes, pdf: bytes | None, json: bytes) -> bytes:
     runs = [_as_loaded(report, position) for position in range(len(report.runs))]
+    for run in runs:
+        try:
+            check_run(run)
+        except ModelError as error:
+            raise OutputError(f"run {run.name} could not be read back: {error}") from error
     members = {HTML: html, PDF: pdf, JSON: json, NOTES: report._notes.html.encode() or None}
     members |= {table_member(name): _parquet(name, runs) for name in SCHEMAS}
     present = {name: content for name, content in members.items() if content is not None}
@@ -74,10 +83,22 @@ def _as_loaded(report: Report, position: int) -> Run:
 def _options(report: Report) -> Options:
     usual_titles = ("Performance report", "Performance comparison")
     is_usual = report.title in (*usual_titles, f"{usual_titles[0]}: {report.runs[0].name}")
+    given = dict(getattr(report, "_options", {}))
+    # A run's position outlasts its name.
+    positions = {run.name: str(number) for number, run in enumerate(report.runs, 1)}
+    offsets: Counter[str] = Counter()
+    for run, shift in (given.get("offsets") or {}).items():
+        offsets[positions.get(run, str(run))] += int(shift)
     return Options(
         title=None if is_usual else report.title,
         aggregate=report.aggregate,
         scaling=report._study.reading if report._study else None,
+        align=given.get("align"),
+        align_on=given.get("align_on"),
+        offsets=dict(offsets) or None,
+        budgets=[check.name for check in report._checks if check.kind == "budget"] or None,
+        per=given.get("per"),
+        warm_up=given.get("warm_up"),
         threshold=report._comparison.lead.difference.threshold if report._comparison else None,
     )
 

@@ -38,7 +38,7 @@ def _brief(page: Page) -> Page:
     )
 
 
-def check_paper(paper: str) -> str:
+def _known_paper(paper: str) -> str:
     """The paper's name as CSS has it."""
     for known in PAPERS:
         if paper.lower() == known.lower():
@@ -56,7 +56,8 @@ def render_pdf(report: Report, pages: Sequence[Page], paper: str = "A4") -> byte
 def print_html(
     title: str, pages: Sequence[Page], report: Report | None = None, paper: str = "A4"
 ) -> str:
-    size = f"@page {{ size: {check_paper(paper)}; }}"
+    # PDF/A forbids to ask the viewer to smooth an image.
+    own = f"@page {{ size: {_known_paper(paper)}; }} html {{ image-rendering: crisp-edges; }}"
     return (
         environment()
         .get_template("print.html.j2")
@@ -66,7 +67,7 @@ def print_html(
             pages=pages,
             date=build_date(),
             on_paper=True,
-            styles=Markup(stylesheet("base", "print") + size),
+            styles=Markup(stylesheet("base", "print") + own),
         )
     )
 

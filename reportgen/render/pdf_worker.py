@@ -3,12 +3,66 @@
 import contextlib
 import io
 import json
+import logging
 import sys
 import warnings
 from datetime import UTC, datetime
+from typing import Any
 
 MISSING_LIBRARIES, MISSING_FONTS = 10, 11
 ATTACHMENT = "report.json"
+
+
+class _MissingGlyphs(logging.Handler):
+    """Collects the characters that no installed font has, which WeasyPrint only logs."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.characters: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if ".notdef" in str(record.msg) and isinstance(record.args, tuple):
+            self.characters.add(str(record.args[0]))
+
+
+def _conforming_pdf(job: dict[str, Any], fonts: object) -> bytes:
+    """PDF/A forbids a font's box for missing characters, so these are set again as U+FFFD."""
+    missing = _MissingGlyphs()
+    logging.getLogger("weasyprint").addHandler(missing)
+    pdf = _pdf(job, fonts)
+    for substitute in "\ufffd?":
+        # Without printable ASCII there would be no markup left.
+        lacking = [ord(one) for one in missing.characters if not " " <= one <= "~"]
+        if lacking:
+            missing.characters.clear()
+            job["html"] = job["html"].translate(dict.fromkeys(lacking, substitute))
+            pdf = _pdf(job, fonts)
+    return pdf
+
+
+def _pdf(job: dict[str, Any], fonts: object) -> bytes:
+    import weasyprint
+
+    attachments = []
+    if job["attachment"]:
+        # Without a date of its own, an attachment would get the clock's.
+        date = datetime.fromtimestamp(job["epoch"], UTC)
+        attachment = weasyprint.Attachment(
+            file_obj=io.BytesIO(job["attachment"].encode()),
+            name=ATTACHMENT,
+            description="The summary and the tables of this document",
+            created=date,
+            modified=date,
+            relationship="Data",
+        )
+        attachments.append(attachment)
+    # Images of the notes are embedded; nothing else may be fetched, whoever names it.
+    fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})
+    document = weasyprint.HTML(string=job["html"], url_fetcher=fetcher)
+    pdf: bytes = document.write_pdf(
+        font_config=fonts, pdf_variant="pdf/a-3b", attachments=attachments
+    )
+    return pdf
 
 
 def main() -> int:
@@ -16,7 +70,6 @@ def main() -> int:
     with contextlib.redirect_stdout(sys.stderr), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            import weasyprint
             from weasyprint.text.fonts import FontConfiguration
         except (ImportError, OSError) as error:
             print(str(error).partition("\n")[0])
@@ -24,24 +77,7 @@ def main() -> int:
         fonts = FontConfiguration()
         if any("No fonts configured" in str(warning.message) for warning in caught):
             return MISSING_FONTS
-        # Images of the notes are embedded; nothing else may be fetched, whoever names it.
-        fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})
-        job = json.load(sys.stdin.buffer)
-        attachments = []
-        if job["attachment"]:
-            # Without a date of its own, an attachment would get the clock's.
-            date = datetime.fromtimestamp(job["epoch"], UTC)
-            attachment = weasyprint.Attachment(
-                file_obj=io.BytesIO(job["attachment"].encode()),
-                name=ATTACHMENT,
-                description="The summary and the tables of this document",
-                created=date,
-                modified=date,
-                relationship="Data",
-            )
-            attachments.append(attachment)
-        document = weasyprint.HTML(string=job["html"], url_fetcher=fetcher)
-        pdf = document.write_pdf(font_config=fonts, pdf_variant="pdf/a-3b", attachments=attachments)
+        pdf = _conforming_pdf(json.load(sys.stdin.buffer), fonts)
     sys.stdout.buffer.write(pdf)
     return 0
 

@@ -3,7 +3,6 @@
 Every number stays as it is, so texts that differ must still differ afterwards.
 """
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -14,7 +13,7 @@ from reportgen.model.columns import with_columns
 from reportgen.model.labels import TABLE_ROWS
 from reportgen.model.redaction.decisions import DECISIONS, Treat
 from reportgen.model.redaction.records import redacted_diagnostics, redacted_facts, redacted_labels
-from reportgen.model.redaction.texts import Scrubber
+from reportgen.model.redaction.texts import Scrubber, lasting_stand_in
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, Level, TrackKind, referenced_table
 from reportgen.model.stored import without_own_words
@@ -34,7 +33,7 @@ def redact(run: Run, position: int | None = None) -> Run:
     tables["diagnostics"] = redacted_diagnostics(tables["diagnostics"], scrub)
     redacted = replace(
         without_own_words(run),
-        name=f"run-{position or _fingerprint(run)}",
+        name=f"run-{position}" if position else _name_by_content(run),
         labels=redacted_labels(run.labels, scrub),
         tables=tables,
     )
@@ -42,10 +41,10 @@ def redact(run: Run, position: int | None = None) -> Run:
     return redacted if is_noted else redacted.with_diagnostic(Level.INFO, _SOURCE, _MESSAGE)
 
 
-def _fingerprint(run: Run) -> str:
+def _name_by_content(run: Run) -> str:
     places = [fact["value"] for fact in run["facts"].to_pylist() if fact["key"] == TABLE_ROWS]
     content = (run["files"]["sha256"].to_pylist(), places, run.extent)
-    return hashlib.sha256(repr(content).encode()).hexdigest()[:6]
+    return lasting_stand_in("run", repr(content))
 
 
 def _redacted(name: str, table: pa.Table, scrub: Scrubber) -> pa.Table:

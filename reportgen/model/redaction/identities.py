@@ -13,7 +13,7 @@ HOST_KEY = re.compile(
     r"(?i)(?:.*[_. ])?(?:host|node|machine|computer|cluster|server)(?:[_. ]?name)?"
 )
 USER_KEY = re.compile(r"(?i)(?:.*[_. ])?(?:user(?:[_. ]?name)?|logname|login|owner|author)")
-_HOMES = r"[/\\](?:[a-z]?home\d*|users?|nethome|Documents and Settings)[/\\]"
+_HOMES = r"[/\\](?:[a-z]?home\d*|users?|nethome|g/g\d+|Documents and Settings)[/\\]"
 _HOME = re.compile(rf"{_HOMES}([^/\\\s:;,'\"(){{}}<>\[\]]+)", re.IGNORECASE)
 _TEXT_TYPE = "string"
 

@@ -1,6 +1,5 @@
 """Facts, diagnostics and labels. Of the facts only those stay that are known to be harmless."""
 
-import hashlib
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -10,7 +9,7 @@ import pyarrow as pa
 from reportgen.model.columns import with_columns
 from reportgen.model.labels import TABLE_ROWS
 from reportgen.model.redaction.identities import HOST_KEY, USER_KEY
-from reportgen.model.redaction.texts import Scrubber
+from reportgen.model.redaction.texts import Scrubber, lasting_stand_in
 from reportgen.model.schema import FactGroup
 
 _HARMLESS_KEY = re.compile(
@@ -29,13 +28,14 @@ _PRIVATE_LABEL = re.compile(
     r"(?i)(?:.*[_. ])?(?:path|file|dir|folder|cwd|cmd|command|cmdline|args|argv|arguments|log"
     r"|url|link|job|email|hosts|nodelist)"
 )
-_OWN_SOURCE = re.compile(r"--[a-z-]+|\[\[run\]\]|masking|merge|ranks|clocks?")
+_OWN_SOURCE = re.compile(r"--[a-z-]+|\[\[run\]\]|masking|merge|ranks|clocks|bundle|archive")
 _QUOTED = re.compile(r"""“[^”]*”|"[^"]*"|(?<!\w)'[^']*'(?!\w)""")
 # Messages that go on with a file's content or name.
 _OPENINGS = {
     "Skipped: ": "Skipped.",
     "The entry for ": "An entry matches no run.",
     "The pattern ": "The pattern does not match this run.",
+    "These columns are not read: ": "Some columns are not read.",
     "The image ": "An image of the notes was left out.",
 }
 
@@ -86,15 +86,10 @@ def redacted_diagnostics(diagnostics: pa.Table, scrub: Scrubber) -> pa.Table:
 
 
 def redacted_labels(labels: Mapping[str, str], scrub: Scrubber) -> dict[str, str]:
-    """Labels tell runs apart, even those of other commands, so a number in turn would not do."""
-
-    def hidden(text: str) -> str:
-        is_hidden = re.fullmatch("hidden-[0-9a-f]{6}", text)
-        return text if is_hidden else f"hidden-{hashlib.sha256(text.encode()).hexdigest()[:6]}"
-
     def kept(text: str, key: str = "") -> str:
         is_private = any(rule.fullmatch(key) for rule in (HOST_KEY, USER_KEY, _PRIVATE_LABEL))
         is_private = (is_private and not text.isdecimal()) or scrub.name(text) != text
-        return hidden(text) if is_private else text
+        is_hidden = re.fullmatch("hidden-[0-9a-f]{6}", text)
+        return lasting_stand_in("hidden", text) if is_private and not is_hidden else text
 
     return {kept(key): kept(value, key) for key, value in labels.items()}

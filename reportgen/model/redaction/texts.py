@@ -1,7 +1,10 @@
 """Texts without what is private in them. Equal texts stay equal, and different ones different."""
 
+import hashlib
 import re
 from collections import defaultdict
+
+import pyarrow.compute as pc
 
 from reportgen.model.constructs import construct_of
 from reportgen.model.operations import classify
@@ -17,6 +20,10 @@ _CODE_SUFFIX = (
     r"\.(?:py[cxi]?|ipynb|[ch](?:pp|xx|c|h|\+\+)?|cuh?|hip|cl|f(?:77|9[05]|0[38]|or|pp)?|in[cl]|tcc"
     r"|s|rs|go|jl|r|m|rb|java|jar|kt|scala|[cm]?[jt]sx?|php|lua|sh|so(?:\.\d+)*|dll|dylib|exe|ko)"
 )
+_DATA_SUFFIX = (
+    r"\.(?:class|o|a|txt|json|csv|dat|bin|h5|hdf5|nc|log|out|ya?ml|toml|cfg|ini|xml|html|png|jpe?g"
+    r"|np[yz]|pth?|pkl|parquet|db|tar|gz|zip)"
+)
 _IS_CODE = re.compile(rf"(?i){_CODE_SUFFIX}$")
 _PLACE = re.compile(
     r"(?P<address>\b(?!file:)[a-z][a-z0-9+]{1,9}://[^\s\"'<>)\]}]+"
@@ -24,7 +31,7 @@ _PLACE = re.compile(
     r"|(?<![\w.-])(?:\d{1,3}\.){3}\d{1,3}(?![\w.]))"
     rf"|{_START}(?:(?:[A-Z]:|~[\w.-]*|\.\.?)?[/\\]+(?:{_FOLDER})+{_LETTER}*"
     rf"|(?:[A-Z]:|~[\w.-]*|\.\.?)[/\\]+{_LETTER}+|/{_LETTER}+\.\w+"
-    rf"|(?:[\w.~+-]+[/\\])+[\w.+-]+{_CODE_SUFFIX}(?![\w.]))",
+    rf"|(?:[\w.~+-]+[/\\])+[\w.+-]+(?:{_CODE_SUFFIX}|{_DATA_SUFFIX})(?![\w.]))",
     re.IGNORECASE,
 )
 _HAS_OPTIONS = re.compile(r"\s--?[A-Za-z]|^[A-Z_]+=\S* ")
@@ -42,6 +49,11 @@ _ANYONE = frozenset(
     "host localhost node machine cluster unknown linux time".split()
 )
 _MOST_MARK_WORDS = 4
+
+
+def lasting_stand_in(noun: str, text: str) -> str:
+    """For what runs are matched by, even those of other commands: a number in turn would not do."""
+    return f"{noun}-{hashlib.sha256(text.encode()).hexdigest()[:6]}"
 
 
 class Scrubber:
@@ -66,6 +78,9 @@ class Scrubber:
         # In sorted order, files of one name get the same numbers in every run of the program.
         for path in sorted(filter(None, run["functions"]["path"].unique().to_pylist())):
             self.code_file(path)
+        names = run["functions"]["name"]
+        for name in sorted(names.filter(pc.match_substring_regex(names, r"[/\\]")).to_pylist()):
+            self._without_places(name)
 
     def stand_in(self, noun: str, text: str) -> str:
         numbers = self._numbers[noun]
@@ -108,7 +123,7 @@ class Scrubber:
     def name(self, name: str) -> str:
         if _HAS_OPTIONS.search(name):
             program = next((word for word in name.split() if "=" not in word), "")
-            return f"{self.text(program)} ({self.stand_in('arguments', name)})"
+            return f"{self.text(program)} ({lasting_stand_in('arguments', name)})"
         placeless = self._without_places(name)
         nameless = self._without_names(placeless)
         # A user called "barrier" must not turn a barrier into work.
@@ -117,16 +132,16 @@ class Scrubber:
 
     def mark(self, name: str) -> str:
         is_sentence = len(name.split()) > _MOST_MARK_WORDS or "=" in name
-        return self.stand_in("mark", name) if is_sentence else self.name(name)
+        return lasting_stand_in("mark", name) if is_sentence else self.name(name)
 
     def _without_places(self, text: str) -> str:
         return _PLACE.sub(self._place, text)
 
     def _place(self, match: re.Match[str]) -> str:
         if match["address"]:
-            return self.stand_in("address", match[0])
+            return lasting_stand_in("address", match[0])
         path = match[0].rstrip(".")
-        short = self.code_file(path) if _IS_CODE.search(path) else self.data_file(path)
+        short = self.code_file(path) if _IS_CODE.search(path) else lasting_stand_in("file", path)
         return short + match[0][len(path) :]
 
     def _without_names(self, text: str) -> str:

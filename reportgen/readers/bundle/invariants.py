@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable
 
-import numpy as np
 import pyarrow.compute as pc
 
 from reportgen.model.columns import column
@@ -73,7 +72,7 @@ def check_run(run: Run) -> None:
         raise ModelError("communicators.members lacks a value")
     for text in run["arguments"]["json"].to_pylist():
         try:
-            json.loads(text)
+            json.loads(text, parse_int=str)
         except RecursionError:
             continue
         except ValueError as error:
@@ -85,5 +84,5 @@ def _check_times(run: Run) -> None:
         raise ModelError("it ends before it starts")
     if len(run["spans"]) and not run.extent:
         raise ModelError("it has spans, but no extent")
-    if run.wall_clock and int(np.floor(run.origin_ns / NS_PER_S)) not in _DATES_S:
+    if run.wall_clock and run.origin_ns // int(NS_PER_S) not in _DATES_S:
         raise ModelError("its origin is no date")

@@ -13,6 +13,14 @@ from reportgen.readers.bundle.layout import ROW, RUN, Tables
 from reportgen.readers.bundle.manifest import DamageError, table_member
 
 _LEAST_CELL_BYTES = 4
+_ASSUMED_MEMORY_BYTES = 128 << 30
+
+
+def _memory_bytes() -> int:
+    try:
+        return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    except (AttributeError, ValueError, OSError):
+        return _ASSUMED_MEMORY_BYTES
 
 
 class _Room:
@@ -22,10 +30,7 @@ class _Room:
     """
 
     def __init__(self) -> None:
-        try:
-            self._total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        except (AttributeError, ValueError, OSError):
-            self._total = 1 << 37
+        self._total = _memory_bytes()
         self._taken = 0
 
     def take(self, size: int, member: str) -> None:
