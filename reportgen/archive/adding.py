@@ -103,7 +103,7 @@ def _new_entry(
 ) -> tuple[Entry, Report, Judgement]:
     report = request.analyse(runs)
     groups = groups_of([run._details.analysed for run in report.runs])
-    judgement = judge(contents, runs, groups, request.gate)
+    judgement = judge(contents, runs, groups, request.gate, report._style)
     reasons = [*judgement.regressions, *failures(report._checks)]
     if request.status == "failed" and not reasons:
         reasons = [BY_HAND]

@@ -35,5 +35,5 @@ def baseline_runs(
         own = [candidates[position] for position in group.runs]
         if series := choosing.series_of_candidate(group, known):
             builds = choosing.baseline_builds(series, own[0], branch, last, recording_of(own))
-            runs += choosing.load_builds(contents, builds)
+            runs += choosing.load_builds(contents, builds, own[0])
     return runs

@@ -18,7 +18,8 @@ from reportgen.model.run import Run
 from reportgen.model.schema import Level
 from reportgen.units import counted
 
-SOURCE = "archive"
+# Sources of diagnostics.
+SOURCE, _REDACTED = "archive", "--redact"
 
 
 def series_of_candidate(group: Group, known: Sequence[Series]) -> Series | None:
@@ -61,9 +62,10 @@ def baseline_builds(
     return []
 
 
-def _runs_of(contents: Contents, build: Build) -> list[Run]:
+def _runs_of(contents: Contents, build: Build, candidate: Run) -> list[Run]:
     path = contents.path(build.entry.id)
-    runs = load(path)
+    # A report that is to be redacted must not show the baseline's names either.
+    runs = load(path, redact=_REDACTED in candidate["diagnostics"]["source"].to_pylist())
     if not all(0 <= position < len(runs) for position in build.point.runs):
         raise InputError(f"{path}: holds fewer runs than its entry says")
     return [
@@ -84,12 +86,12 @@ def _described(builds: Sequence[Build]) -> str:
     return f"The baseline is {counted(len(builds), 'archived build')}{branch}: {span}."
 
 
-def load_builds(contents: Contents, builds: Sequence[Build]) -> list[Run]:
+def load_builds(contents: Contents, builds: Sequence[Build], candidate: Run) -> list[Run]:
     """Damaged ones are named in a warning. If all are, a gate must not pass for that."""
     runs, used, problems = [], [], []
     for build in builds:
         try:
-            runs += _runs_of(contents, build)
+            runs += _runs_of(contents, build, candidate)
             used.append(build)
         except InputError as error:
             problems.append(str(error))

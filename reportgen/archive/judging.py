@@ -8,6 +8,7 @@ from reportgen.analysis.checks import Check
 from reportgen.analysis.compare.instances import Per
 from reportgen.analysis.prose import plain
 from reportgen.analysis.report import Report
+from reportgen.analysis.style import Style
 from reportgen.api import compare
 from reportgen.archive.baseline import LAST
 from reportgen.archive.choosing import SOURCE, baseline_builds, load_builds
@@ -51,8 +52,13 @@ def _change(report: Report) -> float | None:
     return round(change, 6) if math.isfinite(change) else None
 
 
+def _compared(baseline: Sequence[Run], own: Sequence[Run], gate: Gate, style: Style) -> Report:
+    per, warm_up = gate.per.name, gate.per.warm_up
+    return compare(baseline, own, threshold=gate.threshold, per=per, warm_up=warm_up, style=style)
+
+
 def judge(
-    contents: Contents, runs: Sequence[Run], groups: Sequence[Group], gate: Gate
+    contents: Contents, runs: Sequence[Run], groups: Sequence[Group], gate: Gate, style: Style
 ) -> Judgement:
     """Each group against its own series."""
     known, reports, warnings = all_series(contents.entries), [], []
@@ -60,11 +66,10 @@ def judge(
         own, series = [runs[position] for position in group.runs], series_for(group, known)
         builds = baseline_builds(series, own[0], gate.branch, gate.last) if series else []
         try:
-            if baseline := load_builds(contents, builds):
+            if baseline := load_builds(contents, builds, own[0]):
                 notes = baseline[0]["diagnostics"].to_pylist()
                 warnings += [n["message"] for n in notes if n["source"] == SOURCE][1:]
-                per, warm_up = gate.per.name, gate.per.warm_up
-                report = compare(baseline, own, threshold=gate.threshold, per=per, warm_up=warm_up)
+                report = _compared(baseline, own, gate, style)
                 reports.append((report, f"{group.name}: " if len(groups) > 1 else ""))
         except InputError as error:
             if gate.is_required:

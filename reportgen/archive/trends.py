@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,6 +19,8 @@ _LEAST_PART = 0.25
 # A function's cost is compared this near a step, so that slow drift is not blamed.
 _NEAR = 10
 _NAMED_BY = 5
+# Of the costliest function: a smaller one's line would lie on the axis.
+_VISIBLE = 0.02
 
 
 @dataclass(frozen=True)
@@ -120,7 +122,8 @@ class Trend:
         blamed = [stem_of(shift.cause.function) for shift in self.shifts[::-1] if shift.cause]
         recent = {s: sum(filter(None, one.values[-_NEAR:])) for s, one in self.functions.items()}
         costliest = sorted(recent, key=lambda stem: -recent[stem])
-        shown = list(dict.fromkeys([*blamed[: most // 2], *costliest]))[:most]
+        visible = [stem for stem in costliest if recent[stem] > _VISIBLE * recent[costliest[0]]]
+        shown = list(dict.fromkeys([*blamed[: most // 2], *visible]))[:most]
         return [self.functions[stem] for stem in costliest if stem in shown]
 
     def _cause(self, step: Step, before: Sequence[int], after: Sequence[int]) -> Cause | None:
@@ -158,6 +161,17 @@ class Trend:
         tracks = [*filter(None, [self.time]), *self.figures, *self.values]
         found = [shift for track in tracks for shift in self._shifts(track)]
         return sorted(found, key=lambda shift: shift.position)
+
+    def last(self, count: int) -> "Trend":
+        """The newest builds, with the steps of time that the whole trend has among them."""
+        start = max(0, len(self.builds) - count)
+        part = replace(self, builds=self.builds[start:])
+        part.shifts = [
+            replace(shift, track=part.time, position=shift.position - start)
+            for shift in self.shifts
+            if part.time and shift.track is self.time and shift.position >= start
+        ]
+        return part
 
 
 def _name(series: Series) -> str:

@@ -58,7 +58,7 @@ def _axes(canvas: Canvas, trend: Trend, tracks: Sequence[Track]) -> tuple[Scale,
     room = max(0, _LEAST_SPAN * max(high, -low) - (high - low)) / 2
     top = min(high + room, max(1, high)) if unit == "share" else high + room
     bottom = min(0, low) if len(tracks) > 1 else low - room
-    marks = labelled_ticks(max(0, bottom) if low >= 0 else bottom, top, unit, 4)
+    marks = labelled_ticks(max(0, bottom) if low >= 0 else bottom, top, unit)
     left = max(_LEFT, *(text_width(text) + 8 for _, text in marks))
     y_of = axis_up(canvas, marks, left, _TOP, _HEIGHT)
     final = len(trend.builds) - 1
@@ -91,10 +91,12 @@ def _line(canvas: Canvas, track: Track, colour: str, x_of: Scale, y_of: Scale) -
 def _points(
     canvas: _Linking, trend: Trend, track: Track, colour: str, x_of: Scale, y_of: Scale
 ) -> None:
+    """Only a chart's first line shows each build's status."""
+    leads = colour == _COLOURS[0]
     shown = [(at, value) for at, value in enumerate(track.values) if value is not None]
     if len(trend.builds) > MOST_POINTS:
         notable = [one for one in shown[:-1] if trend.builds[one[0]].entry.state != "passed"]
-        shown = [*notable[-_MOST_MARKS:], shown[-1]]
+        shown = [*(notable[-_MOST_MARKS:] if leads else ()), shown[-1]]
     for position, value in shown:
         entry, x, y = trend.builds[position].entry, x_of(position), y_of(value)
         tip = (
@@ -103,11 +105,12 @@ def _points(
         )
         with canvas.link(entry, "point", tip):
             canvas.fill(_dot(x, y, 7), colour, opacity=0)
-            if entry.state == "failed":
+            if leads and entry.state == "failed":
                 canvas.stroke(_cross(x, y), _TONES[True][1], 2.2, kind="worse-line")
+            elif leads and entry.accepted:
+                canvas.fill(_diamond(x, y), colour)
             else:
-                radius = 3 if len(shown) <= MOST_POINTS // 3 else 2
-                canvas.fill(_diamond(x, y) if entry.accepted else _dot(x, y, radius), colour)
+                canvas.fill(_dot(x, y, 3 if len(shown) <= MOST_POINTS // 3 else 2), colour)
 
 
 def _steps(canvas: _Linking, shifts: Sequence[Shift], x_of: Scale) -> None:
@@ -117,7 +120,7 @@ def _steps(canvas: _Linking, shifts: Sequence[Shift], x_of: Scale) -> None:
     for shift in sorted(newest, key=lambda one: (one.returns, -abs(one.step.change or 1))):
         x, label = x_of(shift.position), size_of(shift)
         kind, colour = _TONES[None if shift.returns else shift.is_worse]
-        cause = f"\nMostly in {compact(shift.cause.function, 80)}" if shift.cause else ""
+        cause = f"\nMost of all in {compact(shift.cause.function, 80)}" if shift.cause else ""
         tip = f"{shift.track.title}: {movement(shift)} at {shift.build.entry.title}{cause}"
         with canvas.link(shift.build.entry, f"step {kind}", tip):
             canvas.stroke(polyline([(x, _TOP - 5), (x, _BOTTOM)]), colour, 1, "3 3")

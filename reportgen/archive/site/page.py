@@ -13,14 +13,13 @@ from reportgen.archive.site import wording
 from reportgen.archive.site.charts import MOST_POINTS, trend_svg
 from reportgen.archive.steps import FEWEST_VALUES
 from reportgen.archive.trends import Cause, Shift, Trend, trends_of
-from reportgen.render.assets import link_modules, stylesheet
-from reportgen.render.html import _script_hash
+from reportgen.render.assets import link_modules, script_hash, stylesheet
 from reportgen.render.templating import environment
 from reportgen.sections.blocks import Figure
 from reportgen.units import counted, format_value
 
 _MOST_TRENDS, _OPEN_TRENDS, _MOST_STEPS = 24, 3, 50
-_MOST_FUNCTIONS, _MOST_CHARTS = 6, 12
+_MOST_FUNCTIONS, _MOST_CHARTS, _RECENT = 6, 12, 30
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,9 @@ class _Panel:
 def _panels(trend: Trend) -> Iterator[_Panel]:
     shares = [track for track in trend.values if track.unit == "share"]
     others = [track for track in trend.values if track.unit != "share"]
+    if trend.time and len(trend.builds) > MOST_POINTS:
+        part, title = trend.last(_RECENT), f"{trend.time.title}, the last {_RECENT} builds"
+        yield _Panel(title, trend_svg(part, title, [*filter(None, [part.time])], legend=False))
     groups = [
         (trend.time.title if trend.time else "", [*filter(None, [trend.time])], False),
         ("Top functions", trend.top_functions(_MOST_FUNCTIONS), True),
@@ -69,6 +71,12 @@ def _figures(entries: Sequence[Entry], latest: Entry, steps: Sequence[Shift]) ->
     ]
 
 
+def _main_step(steps: Sequence[tuple[Trend, Shift]], latest: Entry) -> tuple[Trend, Shift] | None:
+    """The newest one of time on the main branch."""
+    of_time = (pair for pair in steps if pair[1].track is pair[0].time and not pair[1].returns)
+    return next((pair for pair in of_time if pair[0].branch == latest.branch), None)
+
+
 def render_index(entries: Sequence[Entry], latest: Entry | None, damaged: int) -> bytes:
     trends = [trend for trend in trends_of(entries) if len(trend.builds) > 1]
     anchors = {trend: f"trend{n}" for n, trend in enumerate(trends[:_MOST_TRENDS], 1)}
@@ -77,7 +85,7 @@ def render_index(entries: Sequence[Entry], latest: Entry | None, damaged: int) -
     counted_steps = [shift for _, shift in steps if not shift.returns]
     script = link_modules("archive/main.js")
     policy = (
-        f"default-src 'none'; script-src {_script_hash(script.encode())}; "
+        f"default-src 'none'; script-src {script_hash(script.encode())}; "
         "style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
     )
     template = environment().get_template("archive/index.html.j2")
@@ -92,6 +100,7 @@ def render_index(entries: Sequence[Entry], latest: Entry | None, damaged: int) -
         figures=_figures(entries, latest, counted_steps) if latest else [],
         damaged=damaged,
         steps=steps,
+        main_step=_main_step(steps, latest) if latest else None,
         trends=trends,
         anchors=anchors,
         panels=_panels,
