@@ -5,8 +5,9 @@ import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import lru_cache
 from importlib.machinery import PathFinder
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from reportgen.errors import InputError
 
@@ -47,18 +48,20 @@ def collected_failures(*, strict: bool) -> Iterator[list[str]]:
         yield failures
     except InputError as error:
         # The plug-in that failed may be the one for this input.
-        raise InputError("\n".join([str(error), *failures])) if failures else error from None
+        if failures:
+            raise InputError("\n".join([str(error), *failures])) from error
+        raise
     finally:
         _failures.reset(token)
     if strict and failures:
         raise InputError("\n".join([*failures, "--strict refuses a plug-in that fails."]))
 
 
-def _may_have_plugins() -> bool:
+def _may_have_plugins(search_path: tuple[str, ...]) -> bool:
     """A glance at the metadata, at a small part of the cost of importlib.metadata."""
     if any(f is not PathFinder and hasattr(f, "find_distributions") for f in sys.meta_path):
         return True
-    for folder in sys.path:
+    for folder in search_path:
         if os.path.isfile(folder) or str(folder).endswith(".egg"):  # noqa: PTH113
             return True
         with suppress(OSError):
@@ -73,11 +76,16 @@ def _may_have_plugins() -> bool:
 
 def installed(*kinds: Kind) -> list[Plugin]:
     """Those of these kinds, by name. None is loaded yet."""
-    if not _may_have_plugins():
+    return [plugin for plugin in _scan(tuple(sys.path)) if plugin.kind in kinds]
+
+
+@lru_cache(maxsize=1)
+def _scan(search_path: tuple[str, ...]) -> list[Plugin]:
+    if not _may_have_plugins(search_path):
         return []
     from importlib.metadata import distributions
 
-    by_group = {_GROUP.format(kind): kind for kind in kinds}
+    by_group = {_GROUP.format(kind): kind for kind in get_args(Kind)}
     found: dict[tuple[str, str, str], Plugin] = {}
     for package in distributions():
         # The damaged metadata of one package must not hide the others.

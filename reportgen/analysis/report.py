@@ -85,6 +85,8 @@ class Report:
     _comparison: "Comparison | None" = field(default=None, repr=False)
     _checks: Sequence[Check] = field(default=(), repr=False)
     _style: Style = field(default=PLAIN, repr=False)
+    # Those arguments of `analyse` or `compare` that were given and that a bundle can keep.
+    _options: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
     @property
     def passed(self) -> bool:

@@ -14,11 +14,13 @@ from reportgen.analysis.many_runs import analyse_each
 from reportgen.analysis.report import Notes, Report, RunReport, with_findings
 from reportgen.analysis.style import PLAIN, Style
 from reportgen.api.loading import PathLike
+from reportgen.api.rebuilding import detached, over_stored, stored_sides
 from reportgen.entry_points import installed
 from reportgen.errors import InputError
 from reportgen.model.labels import is_bare_time
 from reportgen.model.run import Run
 from reportgen.model.schema import Level
+from reportgen.model.stored import stored_report
 from reportgen.progress import Progress, silent
 from reportgen.readers.grouping import printable
 from reportgen.sections.catalogue import SECTION_IDS
@@ -28,10 +30,10 @@ def analyse(
     runs: Iterable[Run],
     *,
     title: str | None = None,
-    notes: PathLike | None = None,
-    aggregate: Aggregate = "sum",
+    notes: PathLike | Notes | None = None,
+    aggregate: Aggregate | None = None,
     scaling: Literal["strong", "weak"] | None = None,
-    align: Align = "auto",
+    align: Align | None = None,
     align_on: str | None = None,
     offsets: Mapping[str | int, int] | None = None,
     budgets: Iterable[str] = (),
@@ -45,24 +47,37 @@ def analyse(
 
     `notes` is the path of a Markdown file. `offsets` holds nanoseconds by a run's name or its
     position from 1. `style` comes from `house_style`, and `strict` refuses a plug-in that fails.
-    The options are those of `reportgen build`.
+    The options are those of `reportgen build`. For the runs of one bundle, those that it was
+    stored with are the defaults.
     """
     runs = list(runs)
     if not runs:
         raise InputError("there is no run to analyse")
-    if aggregate not in AGGREGATES:
+    budgets = [budgets] if isinstance(budgets, str) else list(budgets)
+    chosen = _given(
+        title=title and printable(title),
+        aggregate=aggregate,
+        scaling=scaling,
+        align=align,
+        align_on=align_on,
+        offsets=offsets,
+        budgets=budgets,
+        per=per,
+        warm_up=warm_up,
+    )
+    if stored := stored_report(runs):
+        given = chosen | _given(notes=notes, style=style, strict=strict, progress=progress)
+        options = over_stored(stored, given)
+        if sides := stored_sides(runs):
+            return compare(*sides, **options)
+        options.pop("threshold", None)
+        return analyse(detached(runs), **options)
+    if (aggregate := aggregate or "sum") not in AGGREGATES:
         raise InputError(f"--aggregate {aggregate}: choose from {', '.join(AGGREGATES)}")
-    alignment = align_runs(runs, align, align_on, offsets or {})
+    alignment = align_runs(runs, align or "auto", align_on, offsets or {})
     runs = alignment.noted_in(runs)
-    cleaned = Notes()
-    if notes is not None:
-        from reportgen.render.notes import read_notes
-
-        cleaned, problems = read_notes(Path(notes))
-        for problem in problems:
-            runs[0] = runs[0].with_diagnostic(Level.WARNING, printable(Path(notes).name), problem)
-    style = style or PLAIN
-    for source, problem in style.problems:
+    style, (cleaned, problems) = style or PLAIN, _notes(notes)
+    for source, problem in (*problems, *style.problems):
         runs[0] = runs[0].with_diagnostic(Level.WARNING, source, problem)
     results, reports = [], _run_reports(runs, style.thresholds, strict=strict)
     for done, run in enumerate(runs):
@@ -81,8 +96,24 @@ def analyse(
                 study = with_thresholds(study, style.thresholds)
             tables |= study.tables
     title = printable(title) if title else default
-    report = Report(title, results, tables, aggregate, cleaned, alignment, study, _style=style)
+    report = Report(
+        title, results, tables, aggregate, cleaned, alignment, study, _style=style, _options=chosen
+    )
     return _with_checks(report, _budget_checks(budgets, results, per, warm_up))
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value not in (None, "", [], {})}
+
+
+def _notes(given: PathLike | Notes | None) -> tuple[Notes, list[tuple[str, str]]]:
+    """The notes, and where and why something was left out of them."""
+    if given is None or isinstance(given, Notes):
+        return given or Notes(), []
+    from reportgen.render.notes import read_notes
+
+    notes, problems = read_notes(Path(given))
+    return notes, [(printable(Path(given).name), problem) for problem in problems]
 
 
 def _run_reports(runs: list[Run], thresholds: Thresholds, *, strict: bool) -> Iterator[RunReport]:
@@ -111,7 +142,7 @@ def compare(
     per: str | None = None,
     warm_up: int | None = None,
     title: str | None = None,
-    align: Align = "auto",
+    align: Align | None = None,
     **options: Any,
 ) -> Report:
     """Analyse both sides, each a list of repetitions, and find what changed.
@@ -126,14 +157,25 @@ def compare(
     if not 0 <= threshold < float("inf"):
         raise InputError(f"threshold {threshold}: give a share of 0 or more, such as 0.1 for 10 %")
     old, new = as_sides(list(baseline), list(candidate), revisions)
+    budgets = [budgets] if isinstance(budgets, str) else list(budgets)
+    chosen = _given(
+        title=title and printable(title), align=align, budgets=budgets, per=per, warm_up=warm_up
+    )
+    align = align or "auto"
     is_free = align == "auto" and not (options.get("align_on") or options.get("offsets"))
     title, align = title or "Performance comparison", "start" if align == "auto" else align
-    report = analyse([*old, *new], title=title, align=align, **options)
+    report = analyse(detached([*old, *new]), title=title, align=align, **options)
     options.get("progress", silent)("Comparing", None)
     before, after = report.runs[: len(old)], report.runs[len(old) :]
     comparison = compare_runs(before, after, threshold, Per(per, warm_up))
+    others = {
+        name: value for name, value in report._options.items() if name not in ("title", "align")
+    }
     report = replace(
-        report, tables={"comparison": comparison.table, **report.tables}, _comparison=comparison
+        report,
+        tables={"comparison": comparison.table, **report.tables},
+        _comparison=comparison,
+        _options=others | chosen | {"threshold": threshold},
     )
     if is_free and (starts := comparison.first_instances):
         report = _aligned_at(report, starts, str(comparison.lead.per))
@@ -153,15 +195,15 @@ def _aligned_at(report: Report, starts: Mapping[RunReport, int], name: str) -> R
 
 
 def _budget_checks(
-    budgets: Iterable[str], runs: Sequence[RunReport], per: str | None, warm_up: int | None
+    budgets: Sequence[str], runs: Sequence[RunReport], per: str | None, warm_up: int | None
 ) -> list[Check]:
-    if not (texts := [budgets] if isinstance(budgets, str) else list(budgets)):
+    if not budgets:
         return []
     from reportgen.analysis.budgets.check import check_budget
     from reportgen.analysis.budgets.expression import parse_budget
     from reportgen.analysis.compare.instances import Per
 
-    parsed = [parse_budget(printable(text)) for text in dict.fromkeys(texts)]
+    parsed = [parse_budget(printable(text)) for text in dict.fromkeys(budgets)]
     return [check_budget(budget, runs, Per(per, warm_up)) for budget in parsed]
 
 

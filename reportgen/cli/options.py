@@ -226,7 +226,6 @@ def _add_content(parser: ArgumentParser) -> None:
     add(
         "--aggregate",
         choices=("sum", "mean", "min", "max"),
-        default="sum",
         help="how charts combine threads or ranks (default: sum)",
     )
     add(
@@ -264,8 +263,7 @@ def _add_alignment(parser: ArgumentParser) -> None:
     add(
         "--align",
         choices=("auto", "start", "end", "wall"),
-        default="auto",
-        help="auto is wall if the runs overlap in time, else start",
+        help="auto, the default, is wall if the runs overlap in time, else start",
     )
     add(
         "--align-on",

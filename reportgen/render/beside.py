@@ -18,7 +18,7 @@ _IMAGE = re.compile(r"data:image/(png|jpeg|gif|webp|svg)(?:\+xml)?;base64,([\w+/
 _DEEPEST_ROW = 60
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Beside:
     # From the page.
     stylesheet: str

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from reportgen.analysis.checks import failed_first, tally
 from reportgen.analysis.findings import Finding
+from reportgen.analysis.prose import plain
 from reportgen.analysis.report import Report
 from reportgen.model.schema import Level
 from reportgen.sections.blocks import Block, CleanHtml, Findings, Page, Points, Section, Text
@@ -49,7 +50,7 @@ def _points(texts: Sequence[str], noun: str) -> list[Block]:
 
 def _checks(report: Report) -> Iterator[Section]:
     if checks := failed_first(report._checks):
-        failed = [f"{check.name}: {check.message}" for check in checks if not check.passed]
+        failed = [f"{check.name}: {plain(check.message)}" for check in checks if not check.passed]
         blocks: list[Block] = [Text((tally(checks),), "plain")]
         yield Section(
             "budgets", "Checks", "", blocks + (_points(failed, "failure") if failed else [])
