@@ -9,6 +9,7 @@ import pandas as pd
 from reportgen.analysis.analysed import Analysed
 from reportgen.model.columns import Array, column, follow, group_slices, recorded
 from reportgen.model.intervals import time_per_bin, union
+from reportgen.model.lives import traced_lives
 from reportgen.model.nesting import bounds
 from reportgen.model.operations import MPI_OPS, WAITING_OPS, Op
 from reportgen.model.profile import SAMPLES
@@ -100,8 +101,7 @@ def cpu_time_s(analysed: Analysed) -> float | None:
 
 def lifetimes(run: Run) -> pd.DataFrame:
     """`first_s` and `last_s` of the spans and samples on each track."""
-    track, (start, end) = column(run["spans"], "track"), bounds(run["spans"])
-    rows = [(key, start[part.start], end[part].max()) for key, part in group_slices(track)]
+    rows = list(traced_lives(run).itertuples())
     times = run["samples"].select(["track", "time"]).to_pandas().dropna().groupby("track")["time"]
     rows += list(times.agg(["min", "max"]).itertuples())
     table = pd.DataFrame(rows, columns=["track", "first_s", "last_s"]).astype(

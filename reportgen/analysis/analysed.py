@@ -13,6 +13,8 @@ from reportgen.analysis.tracks import describe_tracks
 from reportgen.model.columns import Array, column, group_slices
 from reportgen.model.constructs import construct_of
 from reportgen.model.intervals import union
+from reportgen.model.lives import CUT_OFF
+from reportgen.model.mpi_names import spelled
 from reportgen.model.nesting import bounds
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS, WAITING_OPS, Op
 from reportgen.model.profile import SAMPLES, TIME, Metric, divisor, stored_metrics
@@ -24,8 +26,8 @@ T = TypeVar("T")
 
 _CYCLES = re.compile(r"(?:\w+/)?(?:cpu-|ref-)?cycles\b.*|(?:cpu|task)-clock\b.*|period")
 _FEWEST_GAPS = 20
-INIT = re.compile(r"(?i)p?(?:mpi|shmem)_init(?:_thread)?_*(?:\(\))?")
-FINALIZE = re.compile(r"(?i)p?(?:mpi|shmem)_finalize_*(?:\(\))?")
+INIT = spelled("init(?:_thread)?", "mpi|shmem")
+FINALIZE = spelled("finalize", "mpi|shmem")
 
 
 def is_clock_like(metric: Metric) -> bool:
@@ -123,6 +125,7 @@ class Analysed:
             TrackKind.THREAD
         )
         rows = rows[~rows["function"].isin(self.run.span_functions[unfinished])]
+        rows = rows[(self.functions["name"] != CUT_OFF).to_numpy()[rows["function"]]]
         return rows.groupby(["track", "function"])[["self"]].sum().reset_index()
 
     @cached_property
@@ -146,19 +149,32 @@ class Analysed:
         return np.arange(len(self.tracks)), self.threads, "thread"
 
     @cached_property
+    def _measured_nodes(self) -> Array:
+        """The call tree keeps the paths of events that were left out."""
+        measured = np.zeros(len(self.tree.parent), bool)
+        for rows in self.tree.values.values():
+            measured[rows["node"]] = True
+        return measured
+
+    def measures(self, *ops: Op) -> bool:
+        """Whether anything was measured in one of these operation classes."""
+        return bool((self.tree.is_of(*ops) & self._measured_nodes).any())
+
+    @cached_property
     def has_mpi(self) -> bool:
         run = self.run
         stated = Stated.MPI in run["stated"]["key"].to_pylist()
-        return bool(stated or len(run["messages"]) or self.tree.is_of(*MPI_OPS).any())
+        return bool(stated or len(run["messages"]) or self.measures(*MPI_OPS))
 
     @cached_property
     def has_openmp(self) -> bool:
         run = self.run
         stated = Stated.OMP_IMBALANCE in run["stated"]["key"].to_pylist()
-        if stated or len(run["regions"]) or self.tree.is_of(*OPENMP_OPS).any():
+        if stated or len(run["regions"]) or self.measures(*OPENMP_OPS):
             return True
         # Samples may hit only the functions that the compiler made of the regions.
-        return any(construct_of(name) for name in self._names if "omp" in name)
+        names = map(self.name_of, np.unique(self.tree.function[self._measured_nodes]))
+        return any(construct_of(name) for name in names if "omp" in name)
 
     @cached_property
     def starts_or_ends_mpi(self) -> Array:

@@ -97,7 +97,9 @@ def _with_totals(rows: pd.DataFrame, parent: Array, depth: Array) -> pd.DataFram
         carried_key, carried = keys - keys % radix + follow(keys % radix, parent), below
     keys, self, total, calls = (np.concatenate(part) for part in zip(*reversed(parts), strict=True))
     track, node = np.divmod(keys, radix)
-    calls = calls.astype(float) if rows["calls"].notna().all() else np.full(len(keys), np.nan)
+    # A path that is known only as a caller was not counted.
+    is_counted = np.isin(node, rows["node"].unique()) & rows["calls"].notna().all()
+    calls = np.where(is_counted, calls, np.nan)
     values = {"self": self.astype(float), "total": total.astype(float), "calls": calls}
     return pd.DataFrame({"track": track, "node": node, **values})
 

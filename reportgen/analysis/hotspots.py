@@ -76,9 +76,10 @@ def _share(values: "pd.Series[float]", whole: float) -> "pd.Series[float]":
     return values / whole if whole else values * np.nan
 
 
-def _calls(calls: "pd.Series[float]") -> "pd.Series[int]":
-    """A function without any is known only as a caller, so its calls were not recorded."""
-    return calls.where(calls > 0).round().astype("Int64")
+def _calls(values: pd.DataFrame) -> "pd.Series[int]":
+    """What has a cost but no calls, such as the rest of a rank's time, was not counted."""
+    calls = values["calls"]
+    return calls.where((calls > 0) | (values["self"] == 0)).round().astype("Int64")
 
 
 def functions_table(analysed: Analysed) -> pd.DataFrame:
@@ -93,7 +94,7 @@ def functions_table(analysed: Analysed) -> pd.DataFrame:
             "metric": metric.name,
             "self": values["self"],
             "total": values["total"],
-            "calls": _calls(values["calls"]),
+            "calls": _calls(values),
             "self_share": _share(values["self"], whole),
             "total_share": _share(values["total"], whole),
             "operation": about["op"],
@@ -127,7 +128,7 @@ def modules_table(analysed: Analysed) -> pd.DataFrame:
             "metric": metric.name,
             "self": sums["self"],
             "total": total[sums.index],
-            "calls": _calls(sums["calls"]),
+            "calls": _calls(sums),
         }
         parts.append(pd.DataFrame(columns))
     return stacked(parts)

@@ -77,7 +77,9 @@ def verdict(
 def _extent_sentence(analysed: Analysed, summary: dict[str, Any], devices: pd.DataFrame) -> str:
     workers = ""
     if (summary["ranks"] or 0) > 1:
-        workers = f" on {counted(summary['ranks'], 'rank')}"
+        ranks = max(summary["ranks"], analysed.run.world_size or 0)
+        part = f"{summary['ranks']:,} of " * (summary["ranks"] < ranks)
+        workers = f" on {part}{counted(ranks, 'rank')}"
         if (largest := max(summary["team_sizes"] or [1])) > 1:
             workers += f" of {'up to ' * (len(summary['team_sizes']) > 1)}{largest} threads"
     elif summary["threads"]:

@@ -10,8 +10,12 @@ import pyarrow.compute as pc
 
 from reportgen.model.columns import Array, column, follow
 from reportgen.model.messages import instances, is_kind
+from reportgen.model.mpi_names import spelled
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, Collective, MessageKind
+
+# A fact of a recording in which each rank counts from its own start.
+OWN_CLOCKS = ("Clocks", "One for each rank")
 
 ALL_TO_ALL = (
     Collective.ALLREDUCE,
@@ -23,9 +27,9 @@ ONE_TO_ALL = (Collective.BROADCAST, Collective.SCATTER)
 ALL_TO_ONE = (Collective.REDUCE, Collective.GATHER)
 
 
-def calls_named(run: Run, pattern: str) -> Array:
+def calls_named(run: Run, name: str | re.Pattern[str]) -> Array:
     """True for the spans of MPI functions whose name, without `MPI_`, fits in any spelling."""
-    rule = re.compile(rf"p?mpi_(?:{pattern})(?:_c)?(?:_f08(?:ts)?)?_*(?:\(\))?", re.IGNORECASE)
+    rule = spelled(name) if isinstance(name, str) else name
     names = run["functions"]["name"].to_pylist()
     fits = np.array([rule.fullmatch(name) is not None for name in names], bool)
     return follow(run.span_functions, fits, False)

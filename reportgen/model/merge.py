@@ -1,5 +1,6 @@
 """Several shards joined into one run."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from reportgen.model.builder import Interner
 from reportgen.model.columns import Array, column, follow, table_of_rows, with_columns
 from reportgen.model.messages import with_all_members
 from reportgen.model.run import Run
-from reportgen.model.schema import SCHEMAS, Level, TrackKind, referenced_table
+from reportgen.model.schema import NONE, SCHEMAS, Level, TrackKind, referenced_table
 
 # Equal rows of these tables mean the same thing in every shard.
 _SHARED = ("metrics", "functions", "communicators")
@@ -24,6 +25,7 @@ def merge(runs: Sequence[Run], name: str) -> Run:
 
 
 def _joined(runs: Sequence[Run], name: str) -> Run:
+    runs, job_count = _with_jobs_apart(runs)
     runs, guessed = _on_one_clock(runs)
     tables: dict[str, pa.Table] = {}
     numbers: dict[str, list[Array]] = {}
@@ -56,7 +58,29 @@ def _joined(runs: Sequence[Run], name: str) -> Run:
     if guessed:
         message = "The merged files share no clock, so they are placed to start together."
         merged = merged.with_diagnostic(Level.WARNING, "merge", message)
+    if job_count > 1:
+        message = (
+            f"The merged inputs hold {job_count} MPI jobs with the same ranks. Sums cover them "
+            "all, but there are no efficiencies. Without --merge, each job is judged by itself."
+        )
+        merged = merged.with_diagnostic(Level.WARNING, "merge", message)
     return merged
+
+
+def _with_jobs_apart(runs: Sequence[Run]) -> tuple[list[Run], int]:
+    """A rank that communicates in a second shard is of another job, with its own communicators."""
+    seen = Counter[int]()
+    apart = []
+    for run in runs:
+        ranks = np.union1d(*(column(run[t], "rank", NONE) for t in ("messages", "collectives")))
+        seen.update(ranks.tolist())
+        job = max((seen[rank] for rank in ranks.tolist()), default=1)
+        table = run["communicators"]
+        idents = [f"{ident} of job {job}" for ident in table["ident"].to_pylist()]
+        apart.append(
+            run.with_tables(communicators=with_columns(table, ident=idents)) if job > 1 else run
+        )
+    return apart, max(seen.values(), default=1)
 
 
 def _on_one_clock(runs: Sequence[Run]) -> tuple[list[Run], bool]:

@@ -3,6 +3,7 @@
 import re
 from enum import StrEnum
 
+from reportgen.model import mpi_names
 from reportgen.model.constructs import BODIES, Construct, construct_of
 
 
@@ -48,21 +49,14 @@ ENCLOSING_OPS = (
     MPI_OPS | PGAS_OPS | {Op.MEMORY, Op.IDLE, Op.COMMUNICATION, Op.DEVICE_API, Op.DEVICE_WAIT}
 )
 
-_MPI_CALL = re.compile(r"p?mpi_(\w+?)_*(?:\(\))?", re.IGNORECASE)
 _MPI_CLASSES = {
-    Op.MPI_SINGLE_IO: r"file_i?(read|write)(_at|_shared)?",
-    Op.MPI_COLLECTIVE_IO: r"file_i?(read|write)(_at)?_(all|ordered)(_begin|_end)?",
-    Op.MPI_SYNC: r"i?barrier|win_(fence|(un)?lock\w*|flush\w*|sync|post|start|complete|wait|test)",
-    Op.MPI_COLLECTIVE: (
-        r"i?(bcast|reduce\w*|allreduce|(all)?gatherv?|scatterv?|alltoall[vw]?|(ex)?scan"
-        r"|neighbor_\w+)"
-    ),
-    Op.MPI_POINT_TO_POINT: (
-        r"i?([bsr]?send|m?recv|sendrecv\w*|m?probe)(_init)?|(start|wait|test)\w*"
-    ),
-    Op.MPI_ONE_SIDED: r"r?(put|get|accumulate|get_accumulate)|fetch_and_op|compare_and_swap",
+    Op.MPI_SINGLE_IO: mpi_names.SINGLE_IO,
+    Op.MPI_COLLECTIVE_IO: mpi_names.COLLECTIVE_IO,
+    Op.MPI_SYNC: mpi_names.SYNC,
+    Op.MPI_COLLECTIVE: mpi_names.COLLECTIVE,
+    Op.MPI_POINT_TO_POINT: mpi_names.POINT_TO_POINT,
+    Op.MPI_ONE_SIDED: mpi_names.ONE_SIDED,
 }
-
 _PGAS_CALL = re.compile(r"_*(?:p?shmemx?|nvshmemx?|[bg]?upc[ri]?|gasp_upc)_(\w+?)_*(?:\(\))?")
 _PGAS_CLASSES = {
     Op.LOCK: r"(?:^|_)(?:un)?lock(?:_attempt)?$",
@@ -144,8 +138,8 @@ def classify(name: str, module: str = "") -> Op:
         # A Python function called `read` or `wait` need not be the system call of that name.
         waits = _PYTHON_WAITS.get(module, ())
         return Op.WAIT if any(word in waits for word in re.findall(r"\w+", name)) else Op.COMPUTE
-    if call := _MPI_CALL.fullmatch(name):
-        matching = (op for op, rule in _MPI_CLASSES.items() if re.fullmatch(rule, call[1].lower()))
+    if function := mpi_names.mpi_function(name, module):
+        matching = (op for op, rule in _MPI_CLASSES.items() if re.fullmatch(rule, function))
         return next(matching, Op.MPI_OTHER)
     if call := _PGAS_CALL.fullmatch(name.lower()):
         matching = (op for op, rule in _PGAS_CLASSES.items() if re.search(rule, call[1]))

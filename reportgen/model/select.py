@@ -12,6 +12,7 @@ import pyarrow as pa
 from reportgen.errors import InputError
 from reportgen.model.columns import Array, column, follow, recorded, unless, with_columns
 from reportgen.model.constructs import construct_of
+from reportgen.model.lives import with_stated_lives
 from reportgen.model.nesting import bounds, nest
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS
 from reportgen.model.run import Run
@@ -102,6 +103,7 @@ def keep_window(run: Run, window: Window) -> Run:
         for name in (*_TABLE_OF_KIND.values(), "messages", "collectives", "file_operations")
     }
     tables |= _regions_within(run, low, high)
+    tables["stated"] = with_stated_lives(run, (low, high))
     counted = run["span_values"]
     part = np.where(cut, (end - start) / whole, 1)[column(counted, "span")]
     tables["span_values"] = with_columns(counted, self=column(counted, "self") * part)
@@ -153,6 +155,7 @@ def keep_kinds(run: Run, kinds: Collection[str]) -> Run:
     tables = {table: run[table][:0] for kind, table in _TABLE_OF_KIND.items() if kind not in kinds}
     for kind, names in _FURTHER_TABLES.items():
         tables |= {name: run[name][:0] for name in names if kind not in kinds}
+    tables["stated"] = with_stated_lives(run)
     measures = run["measures"]
     tables["measures"] = measures.filter(wanted[run.stack_functions[column(measures, "stack")]])
     tables["profile"] = stated(run["profile"], run.stack_functions[column(run["profile"], "stack")])

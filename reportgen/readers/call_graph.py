@@ -78,13 +78,18 @@ class _Graph:
 
 def estimate_paths(nodes: Sequence[GraphNode], builder: RunBuilder) -> dict[int, float]:
     """Self time by stack."""
+    return {builder.stack(list(frames)): own for frames, own in estimate_frames(nodes).items()}
+
+
+def estimate_frames(nodes: Sequence[GraphNode]) -> dict[tuple[int, ...], float]:
+    """Self time by the frames of a path, outermost first."""
     graph = _Graph(nodes)
     smallest = _SMALLEST_SHARE * sum(node.own for node in nodes)
-    by_stack: dict[int, float] = {}
+    by_frames: dict[tuple[int, ...], float] = {}
 
     def add(path: tuple[int, ...], share: float) -> None:
-        stack = builder.stack([nodes[number].frame for number in reversed(path)])
-        by_stack[stack] = by_stack.get(stack, 0) + share
+        frames = tuple(nodes[number].frame for number in reversed(path))
+        by_frames[frames] = by_frames.get(frames, 0) + share
 
     pending: list[tuple[tuple[int, ...], float]] = [
         ((n,), float(node.own)) for n, node in enumerate(nodes)
@@ -103,4 +108,4 @@ def estimate_paths(nodes: Sequence[GraphNode], builder: RunBuilder) -> dict[int,
                 add(path, share * weight / whole)
             else:
                 pending.append(((*path, caller), share * weight / whole))
-    return by_stack
+    return by_frames

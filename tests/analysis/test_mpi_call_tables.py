@@ -127,6 +127,7 @@ def test_samples_of_unknown_period_give_no_mpi_times(tmp_path):
 def test_messages_without_mpi_calls_still_give_the_traffic():
     trace = Trace(2)
     trace.send(0, 1, 0, 1, "exchange", bytes=64, communicator=NONE)
+    trace.call(1, "exchange", 0, 1)
     report = analysed(trace.run())
     assert rows(report, "mpi_ranks", "mpi_time_s", "bytes_sent") == [(None, 64), (None, 0)]
     opening = traffic.section(context_of(report)).blocks[0]

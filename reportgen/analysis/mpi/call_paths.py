@@ -7,12 +7,12 @@ import pandas as pd
 
 from reportgen.analysis.analysed import Analysed, is_clock_like, shared
 from reportgen.model.columns import Array, follow
-from reportgen.model.operations import MPI_OPS, PGAS_OPS, Op, classify
+from reportgen.model.mpi_names import mpi_function
+from reportgen.model.operations import MPI_OPS, PGAS_OPS, Op
 from reportgen.model.profile import Metric, divisor, stored_metrics
 from reportgen.model.schema import NONE
 from reportgen.model.trees import levels
 
-_SPELLING = re.compile(r"p?mpi_(\w+?)(?:_f08(?:ts)?)?_*(?:\(\))?", re.IGNORECASE)
 _NEVER_BLOCKS = re.compile(r"MPI_(?:I\w+|\w+_init|Start\w*|Test\w*|Win_test)")
 _CAN_BLOCK = (Op.MPI_POINT_TO_POINT, Op.MPI_COLLECTIVE, Op.MPI_SYNC, Op.PGAS_BARRIER)
 _STARTUP = re.compile(r"MPI_(?:Init(?:_thread)?|Finalize|Session_init|Session_finalize)")
@@ -31,16 +31,13 @@ PARTS = ("mpi_time_s", *CLASS_TIMES, "put_s", "get_s", "blocking_s", "startup_s"
 
 def standard_name(name: str) -> str:
     """One spelling for `PMPI_Send`, `mpi_send_` and `MPI_SEND()`."""
-    match = _SPELLING.fullmatch(name)
-    return f"MPI_{match[1].capitalize()}" if match else name
+    function = mpi_function(name, "MPI")
+    return f"MPI_{function.capitalize()}" if function else name
 
 
 def _described(name: str, op: str) -> tuple[object, ...]:
     if op in MPI_OPS:
         name = standard_name(name)
-        # A suffix can hide the class: Fortran 2008 has `_f08`, and large counts have `_c`.
-        if op == Op.MPI_OTHER and (plain := classify(name.removesuffix("_c"))) in MPI_OPS:
-            op = plain
     counts = {part: op in ops for part, ops in CLASS_TIMES.items()}
     puts = op == Op.PUT or bool(_PUTS.match(name))
     counts |= {

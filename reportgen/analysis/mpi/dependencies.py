@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.analysed import FINALIZE, INIT, Analysed, shared
 from reportgen.model.columns import Array, column, follow
 from reportgen.model.meetings import (
     ALL_TO_ALL,
@@ -30,7 +30,6 @@ WAIT_KINDS = (
 )
 # Waiting that is none of the six states, such as in MPI_Finalize. It still steers the path.
 UNNAMED = len(WAIT_KINDS)
-STARTING, ENDING = "init(?:_thread)?", "finalize"
 
 
 @dataclass(frozen=True)
@@ -100,7 +99,7 @@ def dependencies(analysed: Analysed) -> Dependencies:
     if len(run["collectives"]):
         _add_collectives(run, gates)
     if len(run["messages"]) or len(run["collectives"]):
-        for name in (STARTING, ENDING):
+        for name in (INIT, FINALIZE):
             calls = np.flatnonzero(calls_named(run, name))
             everyone = (calls, np.zeros(len(calls), np.int64))
             gates.add(None, everyone, everyone)

@@ -84,7 +84,10 @@ def by_rank(analysed: Analysed) -> pd.DataFrame:
     group = transfers(analysed)["process"].to_numpy()
     rows = _with_measures(analysed, times, times["time_s"], group)
     # A rank that sent nothing sent 0 bytes, if the others' bytes were recorded.
-    rows = rows.fillna({name: 0 for name in _BYTES if rows[name].notna().any()})
+    is_recorded = times["time_s"].notna() | times.index.isin(group)
+    for name in _BYTES:
+        if rows[name].notna().any():
+            rows.loc[rows[name].isna() & is_recorded, name] = 0
     label = analysed.tracks["label"].reindex(times.index)
     pooled = times["rank"].isna() & (analysed.run.is_pooled | label.isna())
     labels = {"rank": times["rank"], "name": label.mask(pooled, "all ranks")}

@@ -13,8 +13,7 @@ from reportgen.analysis.mpi.call_paths import (
     stated_totals,
     time_by_part,
 )
-from reportgen.model.columns import column
-from reportgen.model.nesting import bounds
+from reportgen.model.lives import stated_lengths, traced_lives
 from reportgen.model.profile import TIME
 from reportgen.model.schema import NONE, NS_PER_S, Stated, TrackKind
 
@@ -44,10 +43,11 @@ def rank_times(analysed: Analysed) -> pd.DataFrame:
     times["calls"] = paths["calls"] * is_mpi
     on_main = paths["track"].isin(main)
     times["other_threads_s"] = times["mpi_time_s"] * ~on_main
-    # A rank without calls spent no time in them, if the others' were recorded.
-    absent = pd.Series(np.where(times.notna().any(), 0.0, np.nan), times.columns)
-    rows = times.groupby(paths["process"]).sum(min_count=1).reindex(processes).fillna(absent)
+    rows = times.groupby(paths["process"]).sum(min_count=1).reindex(processes)
     rows["time_s"] = _thread_times(analysed).reindex(main).to_numpy()
+    # A recorded rank without calls spent no time in them, if the others' were recorded.
+    absent = pd.Series(np.where(times.notna().any(), 0.0, np.nan), times.columns)
+    rows = rows.mask(rows["time_s"].notna(), rows.fillna(absent), axis=0)
 
     stated = stated.reindex(processes)
     ranks = tracks["rank"].reindex(processes)
@@ -81,14 +81,13 @@ def _main_threads(analysed: Analysed) -> "pd.Series[int]":
 
 def _thread_times(analysed: Analysed) -> "pd.Series[float]":
     """By track: first to last event in a trace, and else all that was measured."""
-    metric, spans = call_metric(analysed), analysed.run["spans"]
+    metric, run = call_metric(analysed), analysed.run
     times = stated_totals(analysed).groupby("track")["self"].sum()
     if metric in analysed.tree.values:
         times = times.combine_first(analysed.tree.values[metric].groupby("track")["self"].sum())
     times = times * seconds_per_value(analysed)
-    if metric == TIME and len(spans):
-        track, (start, end) = column(spans, "track"), bounds(spans)
-        first = np.flatnonzero(np.diff(track, prepend=NONE))
-        lengths = (np.maximum.reduceat(end, first) - start[first]) / NS_PER_S
-        times = pd.Series(lengths, track[first]).combine_first(times)
+    if metric == TIME:
+        lives = traced_lives(run)
+        traced = (lives["last"] - lives["first"]) / NS_PER_S
+        times = traced.combine_first(stated_lengths(run)).combine_first(times)
     return times

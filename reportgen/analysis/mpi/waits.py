@@ -7,6 +7,7 @@ from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.mpi.call_paths import call_functions
 from reportgen.analysis.mpi.dependencies import UNNAMED, WAIT_KINDS, dependencies, track_ranks
 from reportgen.model.columns import Array, column, follow, group_slices
+from reportgen.model.lives import traced_lives
 from reportgen.model.meetings import ALL_TO_ONE, collective_parts, latest_of
 from reportgen.model.nesting import bounds
 from reportgen.model.operations import MPI_OPS
@@ -111,13 +112,9 @@ def blocking_calls(analysed: Analysed) -> pd.DataFrame:
 
 @shared
 def track_extents(analysed: Analysed) -> tuple[Array, Array]:
-    """By track: the start of its first span and the end of its last, or 0 without any."""
-    spans = analysed.run["spans"]
-    first, last = np.zeros((2, len(analysed.tracks)), np.int64)
-    start, end = bounds(spans)
-    for track, rows in group_slices(column(spans, "track")):
-        first[track], last[track] = start[rows.start], end[rows].max()
-    return first, last
+    """By track: the first and last time of its life, or 0 without any spans."""
+    lives = traced_lives(analysed.run).reindex(range(len(analysed.tracks)), fill_value=0)
+    return lives["first"].to_numpy(), lives["last"].to_numpy()
 
 
 def span_nodes(analysed: Analysed, spans: Array) -> Array:

@@ -55,6 +55,8 @@ def main_threads(analysed: Analysed) -> "pd.Series[int]":
     leads &= threads["rank"].isna().to_numpy()
     leads |= threads.index.isin(analysed.main_threads)
     firsts = threads.iloc[np.argsort(~leads, kind="stable")].drop_duplicates("process")
+    # Where a rank's main thread is missing, a worker cannot stand in for it.
+    firsts = firsts[firsts["rank"].isna() | firsts.index.isin(analysed.main_threads)]
     return pd.Series(firsts.index, firsts["process"].to_numpy()).sort_index()
 
 

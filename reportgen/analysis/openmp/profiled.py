@@ -10,6 +10,7 @@ from reportgen.analysis.openmp.kinds import Kind, constructs, nearest, node_kind
 from reportgen.model.builder import Interner
 from reportgen.model.columns import Array, follow
 from reportgen.model.constructs import Construct, source_lines
+from reportgen.model.lives import stated_lengths
 from reportgen.model.profile import TIME
 from reportgen.model.schema import NONE
 
@@ -102,7 +103,10 @@ def from_profile(analysed: Analysed) -> Accounts:
         self_s=rows["self"],
     )
     is_main = rows["track"].isin(main)
-    times = rows[is_main].groupby("process")["self"].sum()
+    whole = rows[is_main].groupby("track")["self"].sum()
+    whole = stated_lengths(analysed.run).reindex(whole.index).fillna(whole)
+    times = whole.groupby(analysed.tracks["process"].to_numpy()[whole.index]).sum()
+    times = times.rename_axis("process")
     instances = _instances(analysed, rows[opens[node]], main)
     rows = rows[is_main | (rows["region"] != NONE)].join(instances["size"], ["process", "region"])
     rows["wall_s"] = rows["self_s"] / rows["size"].fillna(1)

@@ -8,7 +8,7 @@ import re
 import pandas as pd
 
 from reportgen.analysis.analysed import Analysed, shared
-from reportgen.model.operations import PGAS_OPS
+from reportgen.model.operations import MPI_OPS, OPENMP_OPS, PGAS_OPS
 from reportgen.model.profile import TIME
 from reportgen.model.schema import NONE, Measure
 
@@ -56,7 +56,7 @@ USAGE = (
 
 def has_ranks(analysed: Analysed) -> bool:
     """Whether ranks call MPI, UPC or SHMEM."""
-    communicates = analysed.has_mpi or analysed.tree.is_of(*PGAS_OPS).any()
+    communicates = analysed.has_mpi or analysed.measures(*PGAS_OPS)
     return bool(communicates and analysed.run.rank_count)
 
 
@@ -72,7 +72,9 @@ def is_efficient(analysed: Analysed) -> bool:
 
 def stands_for_untraced_code(analysed: Analysed, function: int) -> bool:
     """HPC tools often trace no user functions, so that one region holds all of the program."""
-    if analysed.primary != TIME or not is_parallel(analysed):
+    # A window or a choice of events may have left none of the calls.
+    knows_calls = analysed.functions["op"].isin(MPI_OPS | OPENMP_OPS).any()
+    if analysed.primary != TIME or not (knows_calls or is_parallel(analysed)):
         return False
     is_root = (analysed.tree.parent[analysed.tree.function == function] == NONE).all()
     return bool(is_root or re.fullmatch(_CATCH_ALL, analysed.name_of(function)))

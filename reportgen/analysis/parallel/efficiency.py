@@ -23,12 +23,13 @@ class Efficiencies:
 def efficiencies(analysed: Analysed) -> Efficiencies:
     stated = _stated(analysed)
     if "" in stated.index and pd.notna(stated.at["", Stated.PARALLEL_EFFICIENCY]):
-        whole = stated.loc[""].dropna()
+        whole = stated.T[""].dropna()
         known = {key: float(whole[key]) for key in (*EFFICIENCIES, "useful_s") if key in whole}
         return Efficiencies(known, are_stated=True)
     useful = useful_times(analysed) if has_ranks(analysed) else None
     values = _of_ranks(analysed, useful) if useful else {}
-    if analysed.has_openmp:
+    # Where the ranks' waiting for each other is not known, it would pass for work.
+    if analysed.has_openmp and (useful or analysed.run.rank_count <= 1):
         values |= _of_threads(analysed, useful)
     # Sums of rounded or sampled times can come out a little above the whole.
     values = {
@@ -53,7 +54,7 @@ def _of_ranks(analysed: Analysed, useful: Useful) -> dict[str, float]:
         busiest_node = useful.by_process.groupby(host).mean().max()
         values["load_balance_across_nodes"] = useful.mean_s / busiest_node
         values["load_balance_in_node"] = busiest_node / useful.most_s
-    if useful.window_ns and analysed.has_mpi:
+    if useful.window_ns and analysed.has_mpi and not useful.extrapolated:
         from reportgen.analysis.mpi.replay import ideal_time_ns
 
         if ideal_ns := ideal_time_ns(analysed, *useful.window_ns):
@@ -73,6 +74,10 @@ def _of_threads(analysed: Analysed, useful: Useful | None) -> dict[str, float]:
     outside_mpi = useful.by_process if useful else times["time_s"]
     length = useful.window_s if useful else times["time_s"].max()
     times = times.reindex(outside_mpi.index).fillna({"team_size": 1})
+    if useful and useful.extrapolated:
+        seconds = times.columns.drop("team_size")
+        factor = pd.Series(useful.extrapolated).reindex(times.index, fill_value=1.0)
+        times[seconds] = times[seconds].mul(factor, axis=0)
     whole = times["team_size"].sum() * length
     useful_s = (outside_mpi - times["parallel_s"].fillna(0) + times["effective_s"].fillna(0)).sum()
     # While a rank is in MPI its whole team is lost, and MPI's efficiency accounts for that.

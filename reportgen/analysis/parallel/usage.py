@@ -74,7 +74,8 @@ def run_usage(analysed: Analysed) -> dict[str, float]:
 
 def host_of(analysed: Analysed, tracks: "pd.Index[int]") -> "pd.Index[int]":
     known = np.append(analysed.tracks["host"].to_numpy(), NONE)
-    return pd.Index(known[tracks.to_numpy(np.int64)])
+    hosts: pd.Index[int] = pd.Index(known[tracks.to_numpy(np.int64)])
+    return hosts
 
 
 def nodes_table(analysed: Analysed) -> pd.DataFrame:

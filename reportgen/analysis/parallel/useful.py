@@ -1,20 +1,23 @@
 """Each rank's time outside MPI, between MPI_Init and MPI_Finalize."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from reportgen.analysis.analysed import FINALIZE, INIT, Analysed, shared
 from reportgen.analysis.mpi.rank_times import rank_times
-from reportgen.model.columns import column, follow, group_slices
+from reportgen.model.columns import Array, column, follow, group_slices
 from reportgen.model.intervals import union
+from reportgen.model.lives import CUT_OFF, traced_lives
 from reportgen.model.nesting import bounds
 from reportgen.model.operations import MPI_OPS, PGAS_OPS
-from reportgen.model.profile import TIME, stored_metrics
+from reportgen.model.profile import LEAST_MPI_TIME, TIME, stored_metrics
 from reportgen.model.schema import NONE, NS_PER_S
 
 _COMMUNICATING = list(MPI_OPS | PGAS_OPS)
+# A rank that is cut off before this part of the window tells too little to estimate the rest.
+_LEAST_RECORDED = 0.2
 
 
 @dataclass(frozen=True)
@@ -27,12 +30,15 @@ class Useful:
     # Where the run has timestamps.
     window_ns: tuple[int, int] | None = None
     most_is_estimate: bool = False
+    # By process whose recording ends early: the factor from its recorded to its estimated time.
+    extrapolated: dict[int, float] = field(default_factory=dict)
 
 
 @shared
 def useful_times(analysed: Analysed) -> Useful | None:
     times = rank_times(analysed).dropna(subset=["time_s"])
-    if times.empty:
+    # Merged jobs have the same ranks, and no window in common.
+    if times.empty or times.loc[times["mpi_time_s"] > 0, "rank"].dropna().duplicated().any():
         return None
     if analysed.primary == TIME and len(analysed.run["spans"]) and not analysed.run.is_pooled:
         result = _from_spans(analysed)
@@ -41,34 +47,91 @@ def useful_times(analysed: Analysed) -> Useful | None:
     return result if result and result.window_s > 0 and result.mean_s > 0 else None
 
 
-def _from_spans(analysed: Analysed) -> Useful | None:
-    run = analysed.run
-    start, end = bounds(run["spans"])
-    function = run.span_functions
+@dataclass(frozen=True)
+class _Rank:
+    process: int
+    # When it leaves MPI_Init and enters MPI_Finalize, or else its first and last time.
+    begin: int
+    stop: int
+    finalizes: bool
+    has_open_calls: bool
+    calls: tuple[Array, Array]
+
+    def useful_until(self, low: int, times: Array) -> Array:
+        times = np.clip(times, low, max(self.stop, low))
+        first, last = (np.append(low, np.maximum(edge, low)) for edge in self.calls)
+        call = np.searchsorted(first, times, "right") - 1
+        in_calls = np.cumsum(last - first)[call] - np.maximum(last[call] - times, 0)
+        useful: Array = times - low - in_calls
+        return useful
+
+
+def _traced_ranks(analysed: Analysed) -> list[_Rank]:
+    run, process = analysed.run, analysed.tracks["process"].to_numpy()
+    (start, end), function = bounds(run["spans"]), run.span_functions
+    unfinished = column(run["spans"], "unfinished", False)
     is_init, is_finalize = analysed.is_named(INIT), analysed.is_named(FINALIZE)
     communicates = analysed.functions["op"].isin(_COMMUNICATING).to_numpy()
-    main = set(analysed.main_threads.tolist())
-    threads = [item for item in group_slices(column(run["spans"], "track")) if item[0] in main]
-    if not threads:
-        return None
-    begins, stops, waits = [], [], []
-    for _, rows in threads:
+    spans_of, lives = dict(group_slices(column(run["spans"], "track"))), traced_lives(run)
+    ranks = []
+    for track, born, dies in lives[lives.index.isin(analysed.main_threads)].itertuples():
+        rows = spans_of.get(track, slice(0))
         first, last, called = start[rows], end[rows], function[rows]
-        begins.append(last[is_init[called]].max(initial=first[0]))
-        stops.append(first[is_finalize[called]].min(initial=last.max()))
-        waits.append(union(first[communicates[called]], last[communicates[called]]))
+        ranks.append(
+            _Rank(
+                int(process[track]),
+                begin=int(last[is_init[called]].max(initial=born)),
+                stop=int(first[is_finalize[called]].min(initial=dies)),
+                finalizes=bool(is_finalize[called].any()),
+                has_open_calls=bool(unfinished[rows].any()),
+                calls=union(first[communicates[called]], last[communicates[called]]),
+            )
+        )
+    return ranks
+
+
+def _from_spans(analysed: Analysed) -> Useful | None:
+    if not (ranks := _traced_ranks(analysed)):
+        return None
     # Until the last rank is ready the others can only wait, and that is the cost of starting.
-    low, high = int(max(begins)), int(max(stops))
-    useful = [
-        max(stop, low) - low - np.diff(np.clip(wait, low, max(stop, low)), axis=0).sum()
-        for stop, wait in zip(stops, waits, strict=True)
-    ]
-    process = analysed.tracks["process"].to_numpy()[[track for track, _ in threads]]
-    each = pd.Series(np.array(useful) / NS_PER_S, process)
-    return Useful((high - low) / NS_PER_S, each, each.mean(), each.max(), (low, high))
+    low, high = max(rank.begin for rank in ranks), max(rank.stop for rank in ranks)
+    any_finalizes = any(rank.finalizes for rank in ranks)
+    cuts = {
+        rank.process: rank.stop
+        for rank in ranks
+        if rank.stop < high and not rank.finalizes and (any_finalizes or rank.has_open_calls)
+    }
+    # A rank that is cut off is taken to go on as the complete ones do.
+    times = np.array([*cuts.values(), high])
+    useful, complete = {}, np.zeros(len(times))
+    for rank in ranks:
+        until = rank.useful_until(low, times)
+        useful[rank.process] = until[-1] / NS_PER_S
+        complete += until * (rank.process not in cuts)
+    factors = {}
+    for (process, cut), so_far in zip(cuts.items(), complete, strict=False):
+        if so_far and cut - low >= _LEAST_RECORDED * (high - low):
+            factors[process] = float(complete[-1] / so_far)
+            useful[process] *= factors[process]
+        else:
+            del useful[process]
+    window = (high - low) / NS_PER_S
+    each = pd.Series(useful).clip(upper=window)
+    return Useful(window, each, each.mean(), each.max(), (low, high), extrapolated=factors)
+
+
+def _cut_off_processes(analysed: Analysed) -> Array:
+    """Those of a profile whose time is partly of an unknown kind."""
+    lost = np.flatnonzero(analysed.functions["name"] == CUT_OFF)
+    if not len(lost) or TIME not in analysed.by_thread:
+        return lost[:0]
+    rows = analysed.by_thread[TIME]
+    tracks = rows.loc[rows["function"].isin(lost) & (rows["self"] > 0), "track"]
+    return analysed.tracks["process"].to_numpy()[tracks]
 
 
 def _from_totals(analysed: Analysed, times: pd.DataFrame) -> Useful | None:
+    times = times.drop(_cut_off_processes(analysed), errors="ignore")
     remote = _remote_access_s(analysed).reindex(times.index, fill_value=0)
     in_mpi = times["mpi_time_s"].fillna(0) - times["other_threads_s"].fillna(0)
     each = (times["time_s"] - in_mpi - remote).clip(lower=0)
@@ -77,9 +140,9 @@ def _from_totals(analysed: Analysed, times: pd.DataFrame) -> Useful | None:
         return Useful(length.max(), each, each.mean(), each.max())
     ranks = analysed.run.rank_count
     window, mean = length.sum() / ranks, each.sum() / ranks
-    most = max(mean, window - _least_mpi_time_s(analysed))
-    known = len(analysed.run["spreads"]) > 0
-    return Useful(window, each[:0], mean, most if known else np.nan, most_is_estimate=known)
+    least = _least_mpi_time_s(analysed)
+    most = np.nan if least is None else max(mean, window - least)
+    return Useful(window, each[:0], mean, most, most_is_estimate=least is not None)
 
 
 def _remote_access_s(analysed: Analysed) -> "pd.Series[float]":
@@ -89,12 +152,18 @@ def _remote_access_s(analysed: Analysed) -> "pd.Series[float]":
     rows = analysed.tree.values[analysed.primary]
     rows = rows[analysed.tree.is_of(*PGAS_OPS)[rows["node"]]]
     process = analysed.tracks["process"].to_numpy()[rows["track"]]
-    return rows["self"].groupby(process).sum() * (analysed.seconds_per_unit or 0)
+    sums: pd.Series[float] = rows["self"].groupby(process).sum()
+    return sums * (analysed.seconds_per_unit or 0.0)
 
 
-def _least_mpi_time_s(analysed: Analysed) -> float:
-    """That of a rank which in every call path waits least, as the busiest one does."""
+def _least_mpi_time_s(analysed: Analysed) -> float | None:
+    """As stated, or else that of a rank which waits least in every call path."""
     run, tree = analysed.run, analysed.tree
+    for row in run["stated"].to_pylist():
+        if row["key"] == LEAST_MPI_TIME:
+            return float(row["value"])
+    if not len(run["spreads"]):
+        return None
     stored = stored_metrics(run)
     spreads = run["spreads"]
     node = tree.node_of_stack[column(spreads, "stack")]

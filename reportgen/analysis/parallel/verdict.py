@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.mpi.rank_times import rank_times
 from reportgen.analysis.parallel import ACCEPTABLE
 from reportgen.analysis.parallel.efficiency import efficiencies
-from reportgen.units import percent, seconds
+from reportgen.model.columns import column
+from reportgen.units import counted, percent, seconds
 
 # Below this part of the elapsed time, the window that was judged is named.
 _SHORT_WINDOW = 0.8
@@ -23,6 +25,34 @@ _LOSSES = {
 
 
 def efficiency_sentence(analysed: Analysed, summary: Mapping[str, Any]) -> str:
+    return _rating(analysed, summary) + _gaps(analysed)
+
+
+def _gaps(analysed: Analysed) -> str:
+    """What the efficiency was worked out without."""
+    run, useful = analysed.run, efficiencies(analysed).useful
+    text = ""
+    if useful and 0 < len(useful.by_process) < (run.world_size or 0):
+        text += (
+            f" It is that of {counted(len(useful.by_process), 'rank')}, whose waiting for the rest "
+            "counts as communication."
+        )
+    if useful and (cut := list(useful.extrapolated)):
+        who = analysed.tracks["label"].iat[cut[0]] if len(cut) == 1 else counted(len(cut), "rank")
+        text += f" The recording of {who} ends early, so the rest of the work there is estimated."
+    if useful and _mostly_on_other_threads(analysed):
+        text += " It judges the main threads, but most MPI time is on others."
+    if not text and column(run["diagnostics"], "repair", False).any():
+        return " The input is damaged, so the figures may be partial."
+    return text
+
+
+def _mostly_on_other_threads(analysed: Analysed) -> bool:
+    sums = rank_times(analysed)[["other_threads_s", "mpi_time_s", "startup_s"]].sum()
+    return bool(2 * sums["other_threads_s"] > sums["mpi_time_s"] - sums["startup_s"] > 0)
+
+
+def _rating(analysed: Analysed, summary: Mapping[str, Any]) -> str:
     efficiency = summary["parallel_efficiency"]
     factors = {key: summary[key] for key in _LOSSES if summary[key] is not None}
     if "transfer_efficiency" in factors:

@@ -14,7 +14,7 @@ from reportgen.model.clocks.offsets import (
 from reportgen.model.clocks.order import Clock, Order, guaranteed_order
 from reportgen.model.clocks.retime import retimed
 from reportgen.model.columns import Array, column, follow
-from reportgen.model.meetings import latest_of
+from reportgen.model.meetings import OWN_CLOCKS, latest_of
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, NS_PER_S, Level, TrackKind
 from reportgen.units import seconds
@@ -22,6 +22,9 @@ from reportgen.units import seconds
 __all__ = ["SOURCE", "correct_clocks"]
 
 SOURCE = "clocks"
+# Exits from a barrier that lie further apart than this many times its length, and than a slice of
+# the scheduler, were read from different clocks.
+_BARRIER_LENGTHS, _SLICE_NS = 10, 5_000_000
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,11 @@ def correct_clocks(run: Run) -> Run:
     """The run with no message received before it is sent, and no barrier left too early."""
     process_of = run.ancestor(TrackKind.PROCESS)
     order = guaranteed_order(run, process_of)
-    if not (early := order.too_early()).any():
+    early, count = order.too_early(), len(process_of)
+    apart = _leaving_apart(run, order, count)
+    if not early.any() and not apart:
         return run
-    linear = _best_linear(order, len(process_of))
+    linear = _best_linear(order, count, are_apart=apart > 0)
     clock: Clock = linear
     steady = order.on(linear)
     if is_uneven := bool(steady.too_early().any()):
@@ -55,10 +60,12 @@ def correct_clocks(run: Run) -> Run:
         clock = nudged_linear
     corrected = order.on(clock)
     remaining = corrected.too_early()
-    if np.count_nonzero(remaining) < np.count_nonzero(early):
+    if not remaining.any() or np.count_nonzero(remaining) < np.count_nonzero(early):
         message = _describe(run, order, corrected, is_uneven or bool(linear.rates.any()))
         run = retimed(run, clock, process_of)
-        run = run.with_diagnostic(Level.INFO, SOURCE, message, int(np.count_nonzero(early)))
+        run = run.with_diagnostic(
+            Level.INFO, SOURCE, message, int(np.count_nonzero(early)) or apart
+        )
         early = remaining
     if early.any():
         message = (
@@ -70,7 +77,16 @@ def correct_clocks(run: Run) -> Run:
     return run
 
 
-def _best_linear(order: Order, count: int) -> _Linear:
+def _leaving_apart(run: Run, order: Order, count: int) -> int:
+    """How many clocks are off although no order is broken, as where receives left no record."""
+    facts = zip(*(run["facts"][name].to_pylist() for name in ("key", "value")), strict=True)
+    if OWN_CLOCKS not in facts or not order.together.any() or not len(order.after.time):
+        return 0
+    limit = max(_BARRIER_LENGTHS * _barrier_length(order), _SLICE_NS)
+    return int((np.abs(likely_offsets(order, count)) > limit).sum())
+
+
+def _best_linear(order: Order, count: int, *, are_apart: bool) -> _Linear:
     """Constant offsets if any suffice, since they keep every duration exact."""
     unmoved, steady = np.zeros(count, np.int64), np.zeros(count)
     involved = np.isin(np.arange(count), np.union1d(order.before.process, order.after.process))
@@ -83,7 +99,7 @@ def _best_linear(order: Order, count: int) -> _Linear:
         return float(order.on(clock).too_early().sum(dtype=float))
 
     # Ranks leave a barrier up to its own length apart, so it cannot refine a smaller error.
-    is_slight = order.too_early().max() < _barrier_length(order)
+    is_slight = not are_apart and order.too_early().max() < _barrier_length(order)
     likely = unmoved if is_slight else likely_offsets(order, count)
     constant = _Linear(centred(fitting_offsets(order, likely)), steady)
     if not error(constant):

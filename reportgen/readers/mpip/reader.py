@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from reportgen.model.builder import Memo, RunBuilder
 from reportgen.model.operations import Op
+from reportgen.model.profile import LEAST_MPI_TIME
 from reportgen.model.schema import NS_PER_S, FactGroup, Level, Measure, TrackKind
 from reportgen.model.symbols import demangle, module_label, unknown_symbol
 from reportgen.readers.mpip import report as tables
@@ -154,6 +155,8 @@ def _read_concise(report: Report, builder: RunBuilder, file_name: str) -> None:
     spreads = ((stack, _spread(sites, ranks)) for stack, sites in by_stack.items())
     metric = time_metric(builder)
     builder.set_rows("spreads", [(stack, metric, *ends) for stack, ends in spreads if ends])
+    if "Min" in report.statistics:
+        builder.state(LEAST_MPI_TIME, report.statistics["Min"][1])
     state_elapsed(builder, report.statistics["Max"][0] * NS_PER_S)
 
 

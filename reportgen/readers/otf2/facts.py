@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from reportgen.model.builder import RunBuilder
+from reportgen.model.meetings import OWN_CLOCKS
 from reportgen.model.schema import FactGroup, Level
 from reportgen.readers.otf2.archive import Archive
 from reportgen.readers.otf2.definitions import Definitions
@@ -31,6 +32,8 @@ def write_facts(archive: Archive, trace: Trace) -> None:
     for key, value in session.items():
         if value:
             builder.fact(FactGroup.SESSION, key, value)
+    if definitions.is_eztrace and len(trace.layout.world) > 1:
+        builder.fact(FactGroup.SESSION, *OWN_CLOCKS)
     if command := _command(trace):
         builder.fact(FactGroup.LAUNCH, "Command", command)
     for name, value in _scorep_settings(archive).items():

@@ -48,7 +48,8 @@ def place_rows(table: Table, rows: pd.DataFrame) -> Array:
     thread = rows["thread"].mask(rows["thread"].isna() & rows["kind"].isin(CALL_KINDS), "0")
     keys = pd.DataFrame({"rank": rank, "thread": thread.fillna(""), "host": rows["host"]})
     keys["host"] = keys["host"].where((rank == NONE) & thread.isna()).fillna("")
-    codes, distinct = pd.MultiIndex.from_frame(keys).factorize()
+    codes = keys.groupby(list(keys), sort=False).ngroup().to_numpy(np.int64)
+    distinct = list(keys.drop_duplicates().itertuples(index=False, name=None))
     tracks = np.full(len(distinct), NONE, np.int32)
     # A rank's first thread is its main one.
     for code in sorted(range(len(distinct)), key=lambda n: natural_order(distinct[n][:2])):
@@ -58,7 +59,7 @@ def place_rows(table: Table, rows: pd.DataFrame) -> Array:
             tracks[code] = builder.track(TrackKind.THREAD, ident, parent=process)
         else:
             tracks[code] = host(name) if name else process
-    return tracks[codes]
+    return tracks.take(codes)
 
 
 def communicators(table: Table, rows: pd.DataFrame) -> Memo[str, int]:

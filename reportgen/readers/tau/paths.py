@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from reportgen.model.builder import RunBuilder
-from reportgen.model.schema import NONE
-from reportgen.readers.call_graph import GraphNode, estimate_paths
+from reportgen.readers.call_graph import GraphNode, estimate_frames
 from reportgen.readers.tau.names import SAMPLE
 from reportgen.readers.tau.profile import Path, Timer
 from reportgen.readers.tau.regions import flat_paths
@@ -34,19 +33,6 @@ class Cost:
     timer: str
     own: float
     calls: float
-
-
-class _LeafKeeping(RunBuilder):
-    """Passes stacks on to the run's builder, and remembers the innermost frame of each."""
-
-    def __init__(self, builder: RunBuilder) -> None:
-        self._builder = builder
-        self.leaf: dict[int, int] = {}
-
-    def stack(self, frames: list[int], parent: int = NONE) -> int:
-        stack = self._builder.stack(frames, parent)
-        self.leaf[stack] = frames[-1]
-        return stack
 
 
 def _repeats(path: Path, timer: Timer) -> bool:
@@ -113,9 +99,8 @@ class Timers:
             for path, timer in rows.items()
         ]
         leaves: dict[int, dict[int, float]] = defaultdict(dict)
-        stacks = _LeafKeeping(self._builder)
-        for stack, own in estimate_paths(nodes, stacks).items():
-            leaves[stacks.leaf[stack]][stack] = own
+        for frames, own in estimate_frames(nodes).items():
+            leaves[frames[-1]][self._builder.stack(list(frames))] = own
         costs = []
         for name, timer in self.flat.items():
             shares = leaves[self.frame(name)]

@@ -8,6 +8,7 @@ import numpy as np
 
 from reportgen.errors import InputError
 from reportgen.model.builder import RunBuilder
+from reportgen.model.lives import CUT_OFF
 from reportgen.model.operations import Op
 from reportgen.model.schema import FactGroup, Level, TrackKind
 from reportgen.readers.companions import TAU_PROFILE
@@ -19,7 +20,7 @@ from reportgen.readers.tau.names import is_throttled, timer_frame, timer_functio
 from reportgen.readers.tau.paths import Cost, Quality, Timers
 from reportgen.readers.tau.profile import Profile, is_time, parse
 
-IDLE, LOST = "[idle]", "[cut off]"
+IDLE = "[idle]"
 _NS_PER_US = 1000
 _NOT_WALL_CLOCK = ("CPU_TIME", "P_VIRTUAL_TIME", "TAUGPU_TIME")
 _FACTS = {
@@ -105,7 +106,7 @@ class _Reading:
                 root = timers.flat[timers.root]
                 if profile.lacks_timers:
                     lost = max(root.total - sum(cost.own for cost in costs), 0)
-                    costs.append(self._below_root(timers, LOST, Op.COMPUTE, lost, totals))
+                    costs.append(self._below_root(timers, CUT_OFF, Op.COMPUTE, lost, totals))
                 if is_worker and any(_is_openmp(n, t.groups) for n, t in timers.flat.items()):
                     # Between parallel regions a worker runs none of the program's code.
                     costs = [replace(c, own=0) if c.timer == timers.root else c for c in costs]
