@@ -17,10 +17,7 @@ def detached(runs: Iterable[Run]) -> list[Run]:
 
 def stored_sides(runs: Sequence[Run]) -> tuple[list[Run], list[Run]] | None:
     """The baseline and the candidate, if the bundle holds a comparison."""
-    old, new = (
-        [run for run in runs if side_of(run) == side]
-        for side in ("baseline", "candidate")
-    )
+    old, new = ([run for run in runs if side_of(run) == side] for side in ("baseline", "candidate"))
     return (old, new) if old and new and len(old) + len(new) == len(runs) else None
 
 

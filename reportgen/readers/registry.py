@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+from reportgen.entry_points import installed, loaded
 from reportgen.errors import InputError
 from reportgen.model.builder import RunBuilder
 from reportgen.readers import (
@@ -22,7 +24,7 @@ from reportgen.readers.source import Source
 from reportgen.readers.timings.headings import missing_column
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reader:
     name: str
     recognises: Callable[[Source], bool]
@@ -32,6 +34,9 @@ class Reader:
     # In place of `read` where a file holds several runs: the name and builder of each.
     read_runs: Callable[[Source], Iterable[tuple[str, RunBuilder]]] | None = None
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Reader) and other.name == self.name
+
 
 def _imported_on_use(module: str) -> Callable[[Source, RunBuilder], None]:
     return lambda source, builder: import_module(f"reportgen.readers.{module}").read(
@@ -40,7 +45,7 @@ def _imported_on_use(module: str) -> Callable[[Source, RunBuilder], None]:
 
 
 # In order of trial: the less a format says about itself, the later it comes.
-READERS = (
+_SELF_DESCRIBING = (
     Reader("otf2", signatures.is_otf2, _imported_on_use("otf2"), companions.of_otf2),
     Reader("cubex", signatures.is_cubex, _imported_on_use("cubex"), companions.of_cubex),
     Reader(
@@ -55,14 +60,16 @@ READERS = (
     Reader("caliper", signatures.is_caliper, _imported_on_use("caliper")),
     Reader("pstats", pstats.recognises, pstats.read),
     Reader("chrome-trace", chrome.recognises, chrome.read),
+)
+_PLAIN_TEXT = (
     Reader("table", table_header.recognises, _imported_on_use("table")),
     Reader("perf-script", perf_script.recognises, perf_script.read),
     Reader("timings", timings.recognises, read_runs=timings.read_runs),
     Reader("folded", folded.recognises, folded.read),
 )
+READERS = (*_SELF_DESCRIBING, *_PLAIN_TEXT)
 # It holds finished runs, so the loader reads it itself.
 BUNDLE = Reader("bundle", signatures.is_bundle)
-_NAMES = ", ".join(sorted(reader.name for reader in READERS))
 
 
 @dataclass(frozen=True)
@@ -129,11 +136,32 @@ _UNREADABLE = (
 )
 
 
+def _with_plugins() -> tuple[Reader, ...]:
+    """Plug-ins come before the plain-text formats, which would claim many of their files."""
+    if not (found := installed("readers")):
+        return READERS
+    from reportgen.readers import plugins
+
+    taken = [reader.name for reader in (*READERS, BUNDLE)]
+    wanted = "a reportgen.plugin.Reader"
+    added = [
+        Reader(one.name, partial(plugins.recognises, one, own), partial(plugins.read, one, own))
+        for one, own in loaded(
+            found, lambda own: isinstance(own, plugins.Reader), wanted, taken
+        ).items()
+    ]
+    return (*_SELF_DESCRIBING, *added, *_PLAIN_TEXT)
+
+
+def _names() -> str:
+    return ", ".join(sorted(reader.name for reader in _with_plugins()))
+
+
 def reader_named(name: str) -> Reader:
-    for reader in (*READERS, BUNDLE):
+    for reader in (*_with_plugins(), BUNDLE):
         if reader.name == name:
             return reader
-    raise InputError(f"--format {name}: no such format; choose from {_NAMES}")
+    raise InputError(f"--format {name}: no such format; choose from {_names()}")
 
 
 def detect(source: Source, chosen: Reader | None = None) -> Reader:
@@ -142,13 +170,13 @@ def detect(source: Source, chosen: Reader | None = None) -> Reader:
         raise source.error(source.damage or "the file is empty")
     if chosen:
         return chosen
-    for reader in READERS:
+    for reader in _with_plugins():
         if reader.recognises(source):
             return reader
     for known in _UNREADABLE:
         by_content = known.content and re.search(known.content, source.head)
         if by_content or source.path.suffix.lower() in known.suffixes:
             raise source.error(known.advice.replace("FILE", source.path.name))
-    unknown = f"not a recognised profile format (known: {_NAMES})"
+    unknown = f"not a recognised profile format (known: {_names()})"
     advice = missing_column(source)
     raise source.error(source.damage or (f"{unknown}; {advice}" if advice else unknown))

@@ -5,8 +5,7 @@ from functools import partial
 
 from markupsafe import Markup
 
-from reportgen.render.assets import packed_plotly, page_styles
-from reportgen.render.assets import script_hash as _script_hash
+from reportgen.render.assets import packed_plotly, page_styles, script_hash
 from reportgen.render.beside import Beside
 from reportgen.render.size_ladder import fitted
 from reportgen.render.templating import build_date, render_template
@@ -14,7 +13,7 @@ from reportgen.sections.blocks import Page
 
 
 def _policy(script: str, *, has_plotly: bool, has_files: bool) -> str:
-    scripts = [_script_hash(script.encode())]
+    scripts = [script_hash(script.encode())]
     if has_plotly:
         scripts.append(packed_plotly().result()[1])
     own = " 'self'" * has_files

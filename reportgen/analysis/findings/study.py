@@ -4,17 +4,16 @@ from dataclasses import replace
 
 from reportgen.analysis.findings import findings_table
 from reportgen.analysis.findings.thresholds import Thresholds
-from reportgen.analysis.scaling.findings import _BLAMED_SHARE, _NOISY, _SLOWER, _SUPERLINEAR
 from reportgen.analysis.scaling.study import Study
 from reportgen.errors import InputError
 from reportgen.units import percent
 
-# The study's verdict rests on the same values, so a finding can only be made rarer.
+# The study's own thresholds. Its verdict rests on them too, so a finding can only be made rarer.
 _LOWEST = {
-    "scaling-region": _BLAMED_SHARE,
-    "scaling-slowdown": _SLOWER,
-    "scaling-superlinear": _SUPERLINEAR,
-    "scaling-noise": _NOISY,
+    "scaling-region": 0.2,
+    "scaling-slowdown": 0.05,
+    "scaling-superlinear": 1.2,
+    "scaling-noise": 0.1,
 }
 
 
@@ -29,7 +28,7 @@ def with_thresholds(study: Study, thresholds: Thresholds) -> Study:
     if not study.findings:
         return study
     kept = {
-        row: replace(finding, threshold=thresholds.of(finding.id, finding.threshold))
+        row: replace(finding, threshold=max(thresholds.of(finding.id, 0), finding.threshold))
         for row, finding in enumerate(study.findings)
         if not thresholds.is_off(finding.id) and finding.value >= thresholds.of(finding.id, 0)
     }

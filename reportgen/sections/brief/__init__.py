@@ -14,7 +14,9 @@ from reportgen.sections.brief.openings import opening_of
 from reportgen.sections.tailoring import tailored
 from reportgen.units import counted, shorten
 
-_MOST_FINDINGS, _MOST_POINTS, _LONGEST_POINT = 3, 3, 220
+# The findings, failures and warnings that are shown of each, and where several kinds compete.
+_MOST, _MOST_IF_CROWDED = 3, 2
+_LONGEST_POINT = 220
 _LONGEST_NAME, _LONGEST_SENTENCES = 80, 420
 _LINES_OF_NOTES, _LETTERS_A_LINE = 10, 110
 
@@ -32,28 +34,28 @@ def _clipped(finding: Finding) -> Finding:
     )
 
 
-def _findings_section(findings: Sequence[Finding], about: str) -> Section:
-    shown = [_clipped(finding) for finding in findings[:_MOST_FINDINGS]]
+def _findings_section(findings: Sequence[Finding], about: str, most: int) -> Section:
+    shown = [_clipped(finding) for finding in findings[:most]]
     if len(findings) > len(shown):
         about += f" The {len(shown)} most valuable of {len(findings):,} findings."
     blocks: list[Block] = [Findings(shown)] if shown else [Text(("No findings.",))]
     return Section("findings", "Findings", "", [*blocks, *([Text((about.strip(),))] * bool(about))])
 
 
-def _points(texts: Sequence[str], noun: str) -> list[Block]:
-    blocks: list[Block] = [Points([shorten(text, _LONGEST_POINT) for text in texts[:_MOST_POINTS]])]
-    if len(texts) > _MOST_POINTS:
-        rest = counted(len(texts) - _MOST_POINTS, f"more {noun}")
+def _points(texts: Sequence[str], noun: str, most: int) -> list[Block]:
+    blocks: list[Block] = [Points([shorten(text, _LONGEST_POINT) for text in texts[:most]])]
+    if len(texts) > most:
+        rest = counted(len(texts) - most, f"more {noun}")
         blocks.append(Text((f"The full report has {rest}.",)))
     return blocks
 
 
-def _checks(report: Report) -> Iterator[Section]:
+def _checks(report: Report, most: int) -> Iterator[Section]:
     if checks := failed_first(report._checks):
         failed = [f"{check.name}: {plain(check.message)}" for check in checks if not check.passed]
         blocks: list[Block] = [Text((tally(checks),), "plain")]
         yield Section(
-            "budgets", "Checks", "", blocks + (_points(failed, "failure") if failed else [])
+            "budgets", "Checks", "", blocks + (_points(failed, "failure", most) if failed else [])
         )
 
 
@@ -77,7 +79,7 @@ def _lines(html: str) -> float:
     blocks = len(re.findall(r"<(?:h\d|hr|pre|table|blockquote)\b", html))
     pieces = re.split(r"\n|<(?:br|p|li|dd|dt|tr)\b[^>]*>", html)
     letters = [len(re.sub("<[^>]*>", "", piece)) for piece in pieces]
-    return 2 * blocks + sum(count // _LETTERS_A_LINE + 0.7 for count in letters)
+    return 2 * blocks + sum(count // _LETTERS_A_LINE + (1 if count else 0.5) for count in letters)
 
 
 def _notes_that_fit(report: Report) -> tuple[dict[str, str], bool]:
@@ -94,13 +96,14 @@ def _notes_that_fit(report: Report) -> tuple[dict[str, str], bool]:
 def brief_page(report: Report) -> Page:
     opening, warnings = opening_of(report), _warnings(report)
     notes, lacks_notes = _notes_that_fit(report)
-    sections = [opening.summary, *_checks(report)]
+    most = _MOST if bool(warnings) + bool(notes) + (not report.passed) < 2 else _MOST_IF_CROWDED
+    sections = [opening.summary, *_checks(report, most)]
     if opening.findings is not None:
-        sections.append(_findings_section(opening.findings, opening.about_findings))
+        sections.append(_findings_section(opening.findings, opening.about_findings, most))
     if "" in notes:
         sections.append(Section("notes", "Notes", "", [CleanHtml(notes[""])]))
     if warnings:
-        sections.append(Section("diagnostics", "Warnings", "", _points(warnings, "warning")))
+        sections.append(Section("diagnostics", "Warnings", "", _points(warnings, "warning", most)))
     page = replace(
         opening.frame,
         name=shorten(opening.frame.name, _LONGEST_NAME),
