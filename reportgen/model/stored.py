@@ -39,8 +39,9 @@ def side_of(run: Run) -> str | None:
 
 
 def own_runs(runs: Sequence[Run]) -> list[Run]:
-    """Without the baselines that stored comparisons brought along."""
-    return [run for run in runs if side_of(run) != "baseline"]
+    """Without the baselines that stored candidates brought along."""
+    has_candidate = "candidate" in map(side_of, runs)
+    return [run for run in runs if not (has_candidate and side_of(run) == "baseline")]
 
 
 def without_own_words(run: Run) -> Run:

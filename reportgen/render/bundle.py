@@ -81,26 +81,12 @@ def _as_loaded(report: Report, position: int) -> Run:
 
 
 def _options(report: Report) -> Options:
-    usual_titles = ("Performance report", "Performance comparison")
-    is_usual = report.title in (*usual_titles, f"{usual_titles[0]}: {report.runs[0].name}")
-    given = dict(getattr(report, "_options", {}))
     # A run's position outlasts its name.
     positions = {run.name: str(number) for number, run in enumerate(report.runs, 1)}
     offsets: Counter[str] = Counter()
-    for run, shift in (given.get("offsets") or {}).items():
+    for run, shift in report._options.get("offsets", {}).items():
         offsets[positions.get(run, str(run))] += int(shift)
-    return Options(
-        title=None if is_usual else report.title,
-        aggregate=report.aggregate,
-        scaling=report._study.reading if report._study else None,
-        align=given.get("align"),
-        align_on=given.get("align_on"),
-        offsets=dict(offsets) or None,
-        budgets=[check.name for check in report._checks if check.kind == "budget"] or None,
-        per=given.get("per"),
-        warm_up=given.get("warm_up"),
-        threshold=report._comparison.lead.difference.threshold if report._comparison else None,
-    )
+    return Options(**{**report._options, "offsets": dict(offsets) or None})
 
 
 def _manifest(report: Report, runs: Sequence[Run], members: Mapping[str, bytes]) -> Manifest:

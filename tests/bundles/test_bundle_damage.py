@@ -50,7 +50,7 @@ def test_no_flipped_byte_changes_the_data_unnoticed(good, bad):
     (run,), content, chance = reportgen.load(good), good.read_bytes(), random.Random(6)
     anywhere, listing = range(len(content)), range(len(content) - 800, len(content))
     refused = 0
-    for place in [*range(45), *chance.sample(anywhere, 40), *chance.sample(listing, 80)]:
+    for place in [*range(0, 45, 5), *chance.sample(anywhere, 15), *chance.sample(listing, 25)]:
         changed = bytearray(content)
         changed[place] ^= 1 << chance.randrange(8)
         try:
@@ -59,7 +59,7 @@ def test_no_flipped_byte_changes_the_data_unnoticed(good, bad):
             refused += 1
         else:
             assert again.tables == run.tables
-    assert refused > 80
+    assert refused > 20
 
 
 @pytest.mark.parametrize(

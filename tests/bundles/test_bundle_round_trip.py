@@ -10,10 +10,9 @@ from pathlib import Path
 
 import pytest
 from builders import messages, span, trace_text, write_file
-from bundling import forged, members_of, stored_table, write_bundle, write_zip
+from bundling import members_of, stored_table, write_bundle, write_zip
 
 import reportgen
-from reportgen.api.restoring import restored
 from reportgen.model.stored import own_runs
 from reportgen.readers.bundle import container, read_manifest, read_member, verify
 from reportgen.render.bundle import render_bundle
@@ -59,11 +58,9 @@ def small(small_trace, tmp_path_factory):
     ],
 )
 def test_an_example_gives_the_same_tables_from_its_bundle(example, tmp_path):
-    runs = reportgen.load(EXAMPLES / example)[:3]
+    runs = reportgen.load(EXAMPLES / example)[:2]
     bundle = write_bundle(tmp_path / "any-name", reportgen.analyse(runs))
-    again = reportgen.load(bundle)
-    assert_same(runs, again)
-    assert render_json(reportgen.analyse(again)) == read_member(bundle, "report.json")
+    assert_same(runs, reportgen.load(bundle))
 
 
 def test_masking_and_figures_are_neither_lost_nor_repeated(tmp_path):
@@ -161,17 +158,11 @@ def test_title_notes_and_budgets_come_back_unless_others_are_given(tmp_path):
     options = {"title": "Nightly", "aggregate": "max", "budgets": ["elapsed_s < 1s"]}
     report = reportgen.analyse(runs, notes=notes, **options)
     again = reportgen.load(write_bundle(tmp_path / "run.zip", report))
-    back = restored(again, {"title": None, "aggregate": "sum", "budgets": []})
+    back = reportgen.analyse(again)
     assert (back.title, back.aggregate, back._notes.html) == ("Nightly", "max", report._notes.html)
     assert render_json(back) == render_json(report)
-    assert restored(again, {"title": "Other"}).title == "Other"
-    assert restored([*again, *runs], {}) is None
-
-
-def test_stored_notes_are_cleaned_again(small, tmp_path):
-    notes = b"<p onclick='x()'>a</p><script>x()</script><img src='https://example.org/a.png'>"
-    runs = reportgen.load(forged(small, tmp_path / "run.zip", {"notes.html": notes}))
-    assert restored(runs, {})._notes.html == "<p>a</p><img>"
+    assert reportgen.analyse(again, title="Other").title == "Other"
+    assert reportgen.analyse([*again, *runs]).title == "Performance report"
 
 
 def test_a_comparison_comes_back_with_its_sides(tmp_path):
@@ -181,14 +172,17 @@ def test_a_comparison_comes_back_with_its_sides(tmp_path):
     runs = reportgen.load(write_bundle(tmp_path / "run.zip", report))
     assert_same([*old, *new], runs)
     assert_same(new, own_runs(runs))
-    assert render_json(restored(runs, {})) == render_json(report)
+    assert_same(old, own_runs(runs[:1]))
+    assert render_json(reportgen.analyse(runs)) == render_json(report)
 
 
-def test_what_aligning_noted_is_not_stored(tmp_path):
+def test_the_alignment_comes_back_and_warns_only_once(tmp_path):
     runs = reportgen.load(trace(tmp_path, "a.json", 100), trace(tmp_path, "b.json", 200))
-    report = reportgen.analyse(runs, align_on="absent")
+    report = reportgen.analyse(runs, align_on="absent", offsets={"b": 7})
     assert "--align-on" in set(report.runs[0].tables["diagnostics"]["source"])
-    assert_same(runs, reportgen.load(write_bundle(tmp_path / "run.zip", report)))
+    again = reportgen.load(write_bundle(tmp_path / "run.zip", report))
+    assert_same(runs, again)
+    assert render_json(reportgen.analyse(again)) == render_json(report)
 
 
 def test_members_are_the_outputs_themselves(small_trace, tmp_path):

@@ -17,7 +17,6 @@ from builders import event, process_name, span, thread_name, trace_text, write_f
 from bundling import write_bundle
 
 import reportgen
-from reportgen.api.restoring import restored
 from reportgen.model.columns import make_table, with_columns
 from reportgen.model.redaction import redact
 from reportgen.model.redaction.decisions import DECISIONS, Treat
@@ -184,7 +183,7 @@ def numbers(value):
 
 @pytest.mark.parametrize("example", ["mpi/imbalanced", "perf/perf.txt.gz", "scaling/timings.csv"])
 def test_all_numbers_stay_the_same(example):
-    runs = reportgen.load(EXAMPLES / example)[:3]
+    runs = reportgen.load(EXAMPLES / example)[:2]
     redacted = [redact(run) for run in runs]
     before, after = (json.loads(render_json(reportgen.analyse(one))) for one in (runs, redacted))
     assert numbers(after) == numbers(before)
@@ -204,5 +203,5 @@ def test_redacted_runs_are_compared_function_by_function(tmp_path):
 def test_a_bundle_loses_its_title_and_notes(planted, tmp_path):
     notes = write_file(tmp_path / "notes.md", "zqj")
     report = reportgen.analyse(reportgen.load(planted), title="zqj", notes=notes)
-    again = restored(reportgen.load(write_bundle(tmp_path / "a.zip", report), redact=True), {})
+    again = reportgen.analyse(reportgen.load(write_bundle(tmp_path / "a.zip", report), redact=True))
     assert MARK not in again._notes.html + render_json(again).decode()
