@@ -6,12 +6,10 @@ import sys
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable, Sequence
 from functools import partial
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import reportgen
-from reportgen.cli import messages
+from reportgen.cli import archive, mail, messages
 from reportgen.cli.building import (
     BAD_INPUT,
     SUCCESS,
@@ -33,6 +31,8 @@ Examples:
   reportgen build 'logs/rank-*.json.gz' --window 30%:60% --include host,device
   reportgen build runs/ --pattern '{revision}/np{size}' --scaling strong
   reportgen compare main/ branch/ --threshold 5% --markdown comment.md --junit checks.xml
+  reportgen archive add history/ trace.json --label machine=ci
+  reportgen mail trace.json --from ci@example.com --to team@example.com --eml m.eml
   perf script | reportgen build -
   reportgen inspect traces/
 
@@ -88,15 +88,18 @@ _COMMANDS = {
         add_compare_options,
         _compare,
     ),
-    **{
-        name: _Command(operands, summary, module.add_options, module.run)
-        for name, operands, summary in (
-            ("archive", "ACTION DIR [INPUT...]", "Keep runs in a folder with an index and trends."),
-            ("mail", "INPUT... --from ADDRESS --to ADDRESS", "Build a report and send it by mail."),
-        )
-        if find_spec(f"reportgen.cli.{name}")
-        for module in [import_module(f"reportgen.cli.{name}")]
-    },
+    "archive": _Command(
+        "ACTION DIR [INPUT...]",
+        "Keep runs in a folder with an index and trends.",
+        archive.add_options,
+        archive.run,
+    ),
+    "mail": _Command(
+        "INPUT... --from ADDRESS --to ADDRESS (--smtp URL | --eml FILE)",
+        "Build a report and send it by mail.",
+        mail.add_options,
+        mail.run,
+    ),
     "inspect": _Command(
         "INPUT...",
         "Show what the inputs are, how they group into runs, and which sections they feed.",
