@@ -31,7 +31,7 @@ def series_of_candidate(group: Group, known: Sequence[Series]) -> Series | None:
         names = ", ".join(sorted(str(one.label) for one in alike))
         raise InputError(
             f"{group.name}: fits several series of the archive ({names}); "
-            f"say which with --label {SERIES}=NAME"
+            f"give it the label {SERIES} to say which"
         )
     return alike[0] if alike else None
 

@@ -87,11 +87,10 @@ def _digest(content: object) -> str:
 def _recorded(run: Run) -> str:
     """The same for the same files, wherever they lie and whatever they are called."""
     files = sorted(filter(None, run["files"]["sha256"].to_pylist()))
-    # One file may hold many runs, and options keep a part of it.
-    sizes = [len(run[name]) for name in ("spans", "samples", "profile", "counters", "allocations")]
     figures = run.tables["figures"].to_pylist() if "figures" in run.tables else []
     content = [] if files else [_of_table(run[name]) for name in ("spans", "samples", "profile")]
-    return _digest([files, sizes, run.extent, run.stated_elapsed_ns, figures, content])
+    # One file may hold many runs, and a window keeps a part of it.
+    return _digest([files, run.extent, run.stated_elapsed_ns, figures, content])
 
 
 def _of_table(table: pa.Table) -> str:

@@ -14,6 +14,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 from archive_builders import add
@@ -136,6 +137,6 @@ def limit():
 
 
 # Loads all that a command needs.
-for solve in (1, 1.01):
-    add(results / "warm", solve)
+add(results / "warm", 1)
+import_module("reportgen.cli.archive_actions")
 print(json.dumps({"race": race, "kill": kill, "full": full, "limit": limit}[mode]()))

@@ -22,28 +22,30 @@ def test_ten_builds_from_the_gate_to_the_rebuilt_report(cli, tmp_path, monkeypat
     inputs = shutil.copytree(ROOT / "examples/history", tmp_path / "inputs")
     profiles = {number: inputs / f"build-{number:02}.prof" for number in range(1, 11)}
     seconds = {number: pstats.Stats(str(path)).total_tt for number, path in profiles.items()}
-    assert cli("archive", "index", "perf").returncode == 0
     assert cli("build", profiles[SLOW], "--json=original.json", SMALL).returncode == 0
 
-    gates = {}
+    (tmp_path / "reportgen.toml").write_text("last = 3\n")
+    gates, compared = {}, {}
     with closing(MailServer()) as server:
         for number, profile in profiles.items():
             monkeypatch.setenv("CI_COMMIT_SHA", commit(number))
             monkeypatch.setenv("CI_COMMIT_BRANCH", "main")
             monkeypatch.setenv("CI_JOB_URL", f"https://ci.example.org/jobs/{number}")
-            gate = cli("compare", "perf", profile, f"--json=gate{number}.json", SMALL)
-            gates[number] = gate.returncode
-            if gate.returncode:
+            if number in (SLOW, SLOW + 1):
+                done = cli("compare", "perf", profile, f"--json=gate{number}.json", SMALL)
+                compared[number] = done.returncode
+            if compared.get(number):
                 mail = ("--from=ci@example.org", "--to=team@example.org", f"--smtp={server.url}")
                 sent = cli("mail", profile, "--baseline=perf", "--attach=pdf", *mail)
                 assert sent.returncode == 1
-            assert cli("archive", "add", "perf", profile, SMALL).returncode == 0
+            gates[number] = cli("archive", "add", "perf", profile, "--gate", SMALL).returncode
 
     # The gate fails on the slow build alone, which is no part of later baselines.
     assert gates == {number: int(number == SLOW) for number in profiles}
-    for number in (SLOW, 10):
+    assert compared == {SLOW: 1, SLOW + 1: 0}
+    for number in compared:
         time = json.loads((tmp_path / f"gate{number}.json").read_text())["tables"]["comparison"][0]
-        earlier = fmean(seconds[one] for one in range(1, number) if one != SLOW)
+        earlier = fmean(seconds[one] for one in range(SLOW - 3, SLOW))
         assert (time["baseline"], time["candidate"]) == pytest.approx((earlier, seconds[number]))
 
     # The trend marks the step, and links it to the build and the function.
