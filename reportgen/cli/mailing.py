@@ -1,7 +1,5 @@
 """What `reportgen mail` does."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from pathlib import Path
 from urllib.parse import quote, urlsplit
@@ -25,7 +23,7 @@ _ATTACHMENTS: dict[str, tuple[Kind, ...]] = {
     "html": ("html",),
     "none": (),
 }
-_FILES = ("output", "pdf", "json", "markdown", "junit", "bundle", "eml")
+_FILES = ("output", "stylesheet", "pdf", "json", "markdown", "junit", "bundle", "eml")
 
 
 def _link(url: str | None) -> str | None:
@@ -80,6 +78,9 @@ class Mailing:
     """Checks the options at once: a mistake should not show only after minutes of reading."""
 
     def __init__(self, options: Namespace) -> None:
+        if not options.output:
+            # A configuration may name one for `build`, but here it has no page to stand beside.
+            options = Namespace(**vars(options) | {"stylesheet": None})
         self._options, self._letter = options, _letter(options)
         self._server = _server(options, self._letter)
         self._inputs = inputs_of(options)
@@ -101,7 +102,7 @@ class Mailing:
         if options.eml:
             read = [path for run in report.runs for path in run._details.analysed.run.paths]
             outputs = filter(None, (getattr(options, name) for name in _FILES))
-            check_outputs(outputs, [*read, *report._notes.paths])
+            check_outputs(outputs, [*read, *report._notes.paths, *report._style.paths])
         return report
 
     def _tell(self, line: str) -> None:

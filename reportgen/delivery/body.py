@@ -29,7 +29,7 @@ def render_body(
     """`enclosures` are sentences on what is attached and what is not."""
     title, status, style = shorten(report.title, LONGEST_TEXT), status_of(report), report._style
     heading = f"{status.words.upper()}: {title}" if status else title
-    closing = [*style.footer.splitlines(), f"Made by reportgen {__version__}."]
+    closing = [*style.footer.splitlines(), f"Made with reportgen {__version__}."]
     opening, *others = paragraphs(parts)
     text = [
         wrapped(heading),

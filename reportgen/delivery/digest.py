@@ -147,7 +147,8 @@ def _changed(comparison: Comparison, most: int) -> Iterator[Part]:
             tables += [replace(table, rows=rows)] if len(rows) else []
     # A table that holds a failure must not be the one that is left out.
     tables.sort(key=lambda table: not table.rows["fails"].any())
-    shown = tables[: max(_FEWEST_TABLES, sum(table.rows["fails"].any() for table in tables))]
+    failing = sum(bool(table.rows["fails"].any()) for table in tables)
+    shown = tables[: max(_FEWEST_TABLES, failing)]
     for table in shown:
         yield Heading(f"{table.title}{at}")
         yield from changes(table, most // 2 + 1)

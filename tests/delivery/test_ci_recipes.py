@@ -66,10 +66,16 @@ def test_a_first_build_passes_and_a_slower_one_fails_but_is_kept_and_mailed(tmp_
     write_trace(first.folder / "my trace.json", {"solve": 600, "read": 400})
     title = "-$(touch pasted) `touch pasted` \"'"
     inputs = {
-        "input": "my trace.json", "archive-branch": "perf-archive", "title": title,
-        "pdf": "false", "labels": "a=1\nb=2 3\n", "budgets": "elapsed_s<5",
-        "mail-to": "a@example.com\nb@example.com", "mail-from": "ci@example.com",
-        "smtp-url": server.url, "smtp-password": "secret",
+        "input": "my trace.json",
+        "archive-branch": "perf-archive",
+        "title": title,
+        "pdf": "false",
+        "labels": "a=1\nb=2 3\n",
+        "budgets": "elapsed_s<5",
+        "mail-to": "a@example.com\nb@example.com",
+        "mail-from": "ci@example.com",
+        "smtp-url": server.url,
+        "smtp-password": "secret",
     }
     done = first.action(inputs, GITHUB_SHA="a" * 40, GITHUB_REF_NAME="main")
     assert done.returncode == 0, done.stderr
@@ -84,9 +90,13 @@ def test_a_first_build_passes_and_a_slower_one_fails_but_is_kept_and_mailed(tmp_
     write_trace(second.folder / "my trace.json", {"solve": 900, "read": 400})
     done = second.gitlab(
         "performance",
-        CI_COMMIT_SHA="b" * 40, CI_COMMIT_BRANCH="main", REPORTGEN_PDF="false",
-        CI_JOB_URL="https://git.example.com/jobs/8", REPORTGEN_INPUT="my trace.json",
-        REPORTGEN_SMTP_URL=server.url, REPORTGEN_SMTP_PASSWORD="secret",
+        CI_COMMIT_SHA="b" * 40,
+        CI_COMMIT_BRANCH="main",
+        REPORTGEN_PDF="false",
+        CI_JOB_URL="https://git.example.com/jobs/8",
+        REPORTGEN_INPUT="my trace.json",
+        REPORTGEN_SMTP_URL=server.url,
+        REPORTGEN_SMTP_PASSWORD="secret",
     )
     assert done.returncode == 1, done.stderr
     assert server.deliveries == [["a@example.com", "b@example.com"], ["team@example.com"]]
@@ -107,8 +117,10 @@ def test_a_first_build_passes_and_a_slower_one_fails_but_is_kept_and_mailed(tmp_
 def test_jenkins_steps(tmp_path, serve):
     server, checkout = serve(), Checkout(tmp_path / "job", tmp_path / "origin.git")
     done = checkout.jenkins(
-        BUILD_URL="https://ci.example.com/job/app/9/", REPORTGEN_PDF="false",
-        REPORTGEN_SMTP_URL=server.url, REPORTGEN_ARCHIVE=str(tmp_path / "kept"),
+        BUILD_URL="https://ci.example.com/job/app/9/",
+        REPORTGEN_PDF="false",
+        REPORTGEN_SMTP_URL=server.url,
+        REPORTGEN_ARCHIVE=str(tmp_path / "kept"),
     )
     assert done.returncode == 0, done.stderr
     assert {path.name for path in (checkout.folder / "perf-report").iterdir()} == {

@@ -52,7 +52,8 @@ def test_a_regression_arrives_with_files_that_open(mail, serve, ca_file, tmp_pat
 def test_options_come_from_the_configuration_and_eml_sends_nothing(cli, mail, serve, tmp_path):
     server = serve()
     settings = f'from = "ci@example.com"\nto = ["{A}", "{B}"]\nsmtp = "{server.url}"\n'
-    write_file(tmp_path / "reportgen.toml", f'{settings}attach = "none"\nsmtp-timeout = 20\n')
+    settings += 'attach = "none"\nsmtp-timeout = 20\nstylesheet = "r.css"\n'
+    write_file(tmp_path / "reportgen.toml", settings)
     assert cli("mail", "new.json", "--eml", "m.eml", "--subject", "Own\nwords").returncode == 0
     assert parsed((tmp_path / "m.eml").read_bytes())["Subject"] == "Own words"
     assert server.connections == 0
@@ -74,6 +75,14 @@ def test_only_on_regression_is_silent_without_one(mail, serve):
     server = serve()
     done = mail("--smtp", server.url, "--baseline", "new.json", "--only-on-regression")
     assert (done.returncode, server.connections) == (0, 0)
+
+
+def test_a_pdf_that_is_written_too_is_made_once(mail, tmp_path, monkeypatch):
+    versions = iter([b"first", b"second"])
+    monkeypatch.setattr("reportgen.render.pdf.render_pdf", lambda *_: next(versions))
+    write_file(tmp_path / "r.pdf", "of an earlier build")
+    assert mail("--eml", "m.eml", "--attach", "pdf", "--pdf", "r.pdf").returncode == 0
+    assert attached(parsed((tmp_path / "m.eml").read_bytes())) == {"report.pdf": b"first"}
 
 
 def test_a_pdf_that_cannot_be_made_does_not_hold_up_the_mail(mail, tmp_path, monkeypatch):
