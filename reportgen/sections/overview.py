@@ -25,7 +25,7 @@ _COLUMNS = (
         "s",
     ),
     Column("busy", "GPU busy", "The mean share of time in which a device worked", "share"),
-    Column("parallel_efficiency", "Efficiency", "The share of time in useful work", "share"),
+    Column("parallel_efficiency", "Parallel eff.", "The share of time in useful work", "share"),
     Column("processes", "Processes", "Processes in which something was measured", "count"),
     Column("threads", "Threads", "Threads on which something was measured", "count"),
     Column("findings", "Findings", "Things worth changing", "count"),

@@ -1,9 +1,10 @@
+import marshal
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from builders import EXAMPLES, load_one, perf_thread
+from builders import EXAMPLES, load_one, perf_thread, write_file
 from hpc_builders import Trace
 from pytest import approx
 from scaling_builders import AMDAHL, REGIONS, cells, table_runs, table_study
@@ -144,7 +145,7 @@ def test_waiting_for_ranks_to_start_drives_no_verdict():
     assert cells(report, "scaling", "efficiency_without_startup") == approx([1, 1])
     assert report.tables["scaling_findings"].empty
     verdict = plain(report._study.verdict)
-    assert "40 %, or 100 % without start-up and shut-down: it scales well" in verdict
+    assert "40 %, or 100 % without start-up: it scales well" in verdict
 
 
 def test_the_blame_goes_to_what_follows_the_start():
@@ -170,6 +171,42 @@ def test_mpi_init_in_a_profile_drives_no_verdict(tmp_path):
 )
 def test_a_verdict_does_not_flatter(tmp_path, rows, words):
     assert words in plain(table_study(tmp_path, "size,time\n" + rows)._study.verdict)
+
+
+def study_of_files(folder, content, scaling="strong"):
+    for size in (1, 4):
+        write_file(folder / f"np{size}", content(size))
+    return reportgen.analyse(reportgen.load(folder, pattern="np{size}"), scaling=scaling)
+
+
+def test_the_profile_of_one_thread_is_not_divided_by_the_size(tmp_path):
+    def profile(size):
+        times = {"solve": 8 / size, "setup": 1.0}
+        return marshal.dumps({("a.py", 1, name): (1, 1, t, t, {}) for name, t in times.items()})
+
+    report = study_of_files(tmp_path, profile)
+    assert cells(report, "scaling", "time_s") == approx([9, 3])
+    assert cells(report, "scaling_findings", "place", id="scaling-region") == ["setup"]
+
+
+def test_serial_work_is_blamed_where_the_waiting_is_not_recorded():
+    def threads(size):
+        trace = Trace(0)
+        for thread in range(size):
+            trace.call(0, "solve", 0, 80 / size, thread)
+        trace.call(0, "setup", 80 / size, 80 / size + 20)
+        return replace(trace.run(), labels={"size": str(size)})
+
+    report = reportgen.analyse([threads(1), threads(4)], scaling="strong")
+    assert cells(report, "scaling_findings", "gain_s", id="scaling-uneven") == approx([0.015])
+    assert plain(report._study.verdict).endswith("setup leaves workers idle.")
+    waited = reportgen.analyse([mpi_run(1), mpi_run(4)], scaling="strong")
+    assert "scaling-uneven" not in cells(waited, "scaling_findings", "id")
+
+
+def test_counts_without_seconds_say_why_they_make_no_study(tmp_path):
+    report = study_of_files(tmp_path, lambda size: f"main;solve {size}00\n", None)
+    assert "only counts and no seconds" in report._study.notes[0]
 
 
 def test_size_counts_team_threads_and_no_others():

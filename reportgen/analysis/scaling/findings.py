@@ -7,6 +7,7 @@ import pandas as pd
 from reportgen.analysis.findings.finding import Evidence, Finding, Severity
 from reportgen.analysis.prose import Name, Prose
 from reportgen.analysis.scaling import laws
+from reportgen.analysis.scaling.blame import BLAMED_SHARE, blamed, lost_s, uneven
 from reportgen.analysis.scaling.curve import Curve
 from reportgen.analysis.scaling.laws import ACCEPTABLE, SLOWER, WORTHWHILE, Reading
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS, WAITING_OPS, Op
@@ -14,7 +15,6 @@ from reportgen.units import percent, seconds, three_digits
 
 # The key of the page's control that chooses a revision.
 REVISION_CONTROL = "revision"
-_BLAMED_SHARE, _MOST_BLAMED = 0.2, 2
 _SUPERLINEAR, _NOISY = 1.2, 0.1
 # A serial share that rises by this factor is overhead rather than serial code.
 _RISING = 1.3
@@ -40,7 +40,7 @@ def findings_of(curve: Curve) -> list[Finding]:
     """None without a reading: the same times are good under one and bad under the other."""
     if curve.reading is None or not curve.series.is_curve:
         return []
-    rules = (_limit, _blame, _slowdown, _superlinear, _noise)
+    rules = (_limit, _blame, _uneven, _slowdown, _superlinear, _noise)
     return [finding for rule in rules for finding in rule(curve, curve.reading)]
 
 
@@ -50,26 +50,6 @@ def subject(curve: Curve) -> str:
 
 def _place(curve: Curve) -> Prose:
     return () if curve.name is None else (" in ", Name(curve.name))
-
-
-def lost_s(curve: Curve, reading: Reading) -> float:
-    """At the largest size, against perfect scaling."""
-    return float((curve.judged["time_s"] - laws.ideal_time(curve.judged, reading)).iloc[-1])
-
-
-def blamed(curve: Curve, reading: Reading) -> "pd.Series[float]":
-    """The regions with a large part of the lost time, and those parts."""
-    largest, lost = curve.sizes[-1], lost_s(curve, reading)
-    if (
-        largest not in curve.excess
-        or laws.last_size_with(curve.judged, reading, ACCEPTABLE) == largest
-    ):
-        return pd.Series(dtype=float)
-    # Where some regions scale better than perfectly, the others lose more than the whole.
-    excess = curve.excess[largest].clip(lower=0)
-    shares = excess / max(lost, excess.sum())
-    # With one region there is nothing to tell apart.
-    return shares[shares >= _BLAMED_SHARE].nlargest(_MOST_BLAMED if len(excess) > 1 else 0)
 
 
 def _evidence(curve: Curve, label: str, section: str = "scaling") -> Evidence:
@@ -192,13 +172,32 @@ def _blame(curve: Curve, reading: Reading) -> Iterator[Finding]:
             _severity(gain / curve.judged["time_s"].iloc[-1]),
             (name, " grows with the size" if grows else " does not scale", *_place(curve)),
             share,
-            _BLAMED_SHARE,
+            BLAMED_SHARE,
             (_without_startup(curve, measured),),
             name,
             (_region_step(curve.operations[name], grows, reading),),
             _evidence(curve, "See the regions", "regions"),
             gain,
             f"if this region scaled perfectly to size {largest}",
+        )
+
+
+def _uneven(curve: Curve, reading: Reading) -> Iterator[Finding]:
+    if found := uneven(curve, reading):
+        name, idle, largest = Name(found[0]), found[1], curve.sizes[-1]
+        most, mean = (seconds(curve.regions[key][largest][name]) for key in ("max", "mean"))
+        yield Finding(
+            "scaling-uneven",
+            _severity(idle / curve.judged["time_s"].iloc[-1]),
+            (name, " leaves workers idle", *_place(curve)),
+            idle / lost_s(curve, reading),
+            BLAMED_SHARE,
+            (f"At size {largest} it takes {most} on the slowest worker and {mean} on average.",),
+            name,
+            (_POP_STEPS["load_balance"],),
+            _evidence(curve, "See the regions", "regions"),
+            idle,
+            "if all workers shared this region evenly",
         )
 
 

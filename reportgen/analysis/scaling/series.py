@@ -21,6 +21,14 @@ _COSTLIEST = 20
 # Of one run's costliest functions, so many must be in another for both to be one program.
 _SHARED_FUNCTIONS = 0.7
 _FEW_FUNCTIONS = 4
+_NO_TIMES = (
+    "The runs have several sizes, but hold only counts and no seconds, so they make no scaling "
+    "study. Pass recordings with timestamps, or a timings table beside them."
+)
+_MEAN_TIMES = (
+    "Some runs state only a sum over all workers. Their time is that sum divided by the size, "
+    "which hides idle workers and so flatters the scaling."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +116,8 @@ def series_of(runs: Sequence[RunReport], is_wanted: bool) -> tuple[list[Series],
     if len({member.size for member in sized}) < 2:
         return [], []
     timed = [member for member in sized if member.elapsed_s > 0 or member.longest_s > 0]
+    if not timed:
+        return [], [_NO_TIMES]
     groups = _groups(timed, by_program=True)
     if is_wanted and not any(map(_has_sizes, groups)):
         groups = _groups(timed, by_program=False)
@@ -128,6 +138,9 @@ def series_of(runs: Sequence[RunReport], is_wanted: bool) -> tuple[list[Series],
         if lost := [run.name for run in left if id(run) not in kept]:
             notes.append(f"Left out, as {cause}: {listed(lost)}.")
         left = [run for run in left if id(run) in kept]
+    totals = (m.times for one in series if not one.uses_elapsed for m in one.members)
+    if any(np.isnan(times.total["max"]) and not times.sum_is_estimated for times in totals):
+        notes.append(_MEAN_TIMES)
     return series, notes + _mixed_settings(series)
 
 

@@ -41,7 +41,7 @@ def study_of(runs: Sequence[RunReport], scaling: Reading | None) -> Study | None
         raise InputError(f"--scaling {scaling}: choose from {', '.join(READINGS)}")
     series, notes = series_of(runs, is_wanted=scaling is not None)
     if not series:
-        return Study(scaling, [], (), [], [_NO_SERIES], {}) if scaling else None
+        return Study(scaling, [], (), [], notes or [_NO_SERIES], {}) if scaling or notes else None
     curves = [Curve(one, scaling) for one in series]
     found = [(finding, curve.name) for curve in curves for finding in findings_of(curve)]
     found.sort(key=lambda pair: -(pair[0].gain_s or 0))

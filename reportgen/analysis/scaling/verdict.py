@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from reportgen.analysis.prose import Name, Prose
 from reportgen.analysis.scaling import laws
+from reportgen.analysis.scaling.blame import blamed, uneven
 from reportgen.analysis.scaling.curve import Curve
-from reportgen.analysis.scaling.findings import blamed, subject
+from reportgen.analysis.scaling.findings import subject
 from reportgen.analysis.scaling.laws import Reading
 from reportgen.units import percent, seconds, three_digits
 
@@ -47,7 +48,7 @@ def _judged(curve: Curve, reading: Reading) -> Prose:
     text = f" {change} at size {largest} as at size {first}, an efficiency of {percent(efficiency)}"
     judged = curve.judged
     if (steady := percent(judged[f"{reading}_efficiency"].iloc[-1])) != percent(efficiency):
-        text += f", or {steady} without start-up and shut-down"
+        text += f", or {steady} without start-up"
     good = laws.last_size_with(judged, reading, laws.ACCEPTABLE)
     pays = laws.pays_up_to(judged, reading)
     if good == largest and (faster := laws.faster_size(judged, reading)):
@@ -59,6 +60,8 @@ def _judged(curve: Curve, reading: Reading) -> Prose:
     elif good > first:
         text += f": it scales well only up to size {good}"
     causes = blamed(curve, reading)
+    if causes.empty and (found := uneven(curve, reading)):
+        return (subject(curve), f"{text}, and ", Name(found[0]), " leaves workers idle.")
     if causes.empty:
         return (subject(curve), f"{text}.")
     share = f" accounts for {percent(causes.iloc[0])} of the loss."

@@ -25,6 +25,8 @@ _STATED_REGIONS = {
     Stated.OMP_SERIAL: ("idle outside OpenMP regions", Op.WAIT),
 }
 _COLUMNS = pd.Index(AGGREGATES)
+# A thread's samples may add up to a little more than the time from the first to the last.
+_SLACK = 1.1
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,9 @@ def worker_times(report: RunReport, size: int) -> WorkerTimes:
         # Times on the clock, which stand for every worker.
         return _pooled(rows, size, size)
     if threads == 1 and size > 1 and not run.ranks:
-        return _pooled(rows, size)
+        # One thread's time on the clock stands for every worker. Samples may be those of all.
+        is_one_worker = not metric.sampled or rows["time"].sum() <= _SLACK * (run.elapsed_s or 0)
+        return _pooled(rows, size, size if is_one_worker else 1)
     missing = max(run.world_size or 0, len(run.ranks), 1) / max(len(run.ranks), 1)
     return _combined(rows, max(round(size / missing), len(run.ranks)), missing)
 

@@ -38,7 +38,7 @@ _STARTUP = (
     Column("startup_s", "Start-up", "Before all ranks have started MPI, and after its end", "s"),
     Column(
         "efficiency_without_startup",
-        "Without it",
+        "Efficiency without it",
         "The efficiency without start-up and shut-down, on which the verdict rests",
         "share",
     ),
@@ -92,6 +92,8 @@ def fits_table(study: Study) -> Table | None:
     columns = [*_revision(rows), *(_LIMITS if study.reading else ()), *fitted]
     title = "Amdahl's law" + ("" if study.reading else ", if scaling is strong")
     note = "The limit is an extrapolation, and holds only while overhead does not grow."
+    if any(curve.has_startup for curve in study.curves):
+        note += " Unlike in the findings, this serial share includes start-up and shut-down."
     return Table("scaling-fits", title, columns, rows, _MOST_ROWS, len(rows) > _MOST_ROWS, note)
 
 
