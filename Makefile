@@ -31,6 +31,7 @@ demo: .venv/.installed
 
 test: .venv/.installed-dev
 	@scripts/system-packages.sh pango fonts browser poppler git
+	@scripts/install-actionlint.sh
 	$(WITH_PANGO) $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
 
 lint: .venv/.installed-dev node_modules/.installed
