@@ -91,6 +91,13 @@ def test_what_a_cut_off_profile_lacks_is_no_work():
     assert not any(CUT_OFF in title for (title,) in rows(report, "findings", "title"))
 
 
+def test_a_run_that_is_all_mpi_has_no_load_balance():
+    calls = ("MPI_Send", "MPI_Recv", "MPI_Wait", "MPI_Barrier")
+    ranks = [dict(zip(calls, np.roll([100, 200, 300, 700], n), strict=True)) for n in range(4)]
+    ranks = [paths | {"MPI_Barrier;poll": 10 * n + 7} for n, paths in enumerate(ranks)]
+    assert judged(profile(*ranks)).summary["load_balance"] is None
+
+
 def test_a_rank_without_records_has_no_mpi_time_of_zero():
     report = judged(profile({"main": 60, "main;MPI_Barrier": 40}, {}))
     assert rows(report, "mpi_ranks", "mpi_time_s", "calls") == [(approx(0.04), 1), (None, None)]

@@ -134,7 +134,8 @@ def _from_totals(analysed: Analysed, times: pd.DataFrame) -> Useful | None:
     times = times.drop(_cut_off_processes(analysed), errors="ignore")
     remote = _remote_access_s(analysed).reindex(times.index, fill_value=0)
     in_mpi = times["mpi_time_s"].fillna(0) - times["other_threads_s"].fillna(0)
-    each = (times["time_s"] - in_mpi - remote).clip(lower=0)
+    # Rounding errors are no work: they would give a load balance to a run that is all MPI.
+    each = (times["time_s"] - in_mpi - remote).round(12).clip(lower=0)
     length = times["time_s"] - times["startup_s"].fillna(0)
     if not analysed.run.is_pooled:
         return Useful(length.max(), each, each.mean(), each.max())
@@ -148,7 +149,7 @@ def _from_totals(analysed: Analysed, times: pd.DataFrame) -> Useful | None:
 def _remote_access_s(analysed: Analysed) -> "pd.Series[float]":
     """By process: the time in UPC and SHMEM operations."""
     if analysed.primary is None:
-        return pd.Series([], dtype=float)
+        return pd.Series(np.empty(0))
     rows = analysed.tree.values[analysed.primary]
     rows = rows[analysed.tree.is_of(*PGAS_OPS)[rows["node"]]]
     process = analysed.tracks["process"].to_numpy()[rows["track"]]
