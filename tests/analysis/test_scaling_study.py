@@ -198,10 +198,10 @@ def test_serial_work_is_blamed_where_the_waiting_is_not_recorded():
         return replace(trace.run(), labels={"size": str(size)})
 
     report = reportgen.analyse([threads(1), threads(4)], scaling="strong")
-    assert cells(report, "scaling_findings", "gain_s", id="scaling-region") == approx([0.015])
+    assert cells(report, "scaling_findings", "gain_s", id="scaling-uneven") == approx([0.015])
     assert plain(report._study.verdict).endswith("setup leaves workers idle.")
     waited = reportgen.analyse([mpi_run(1), mpi_run(4)], scaling="strong")
-    assert "idle" not in " ".join(cells(waited, "scaling_findings", "title"))
+    assert "scaling-uneven" not in cells(waited, "scaling_findings", "id")
 
 
 def test_counts_without_seconds_say_why_they_make_no_study(tmp_path):

@@ -187,7 +187,7 @@ def _uneven(curve: Curve, reading: Reading) -> Iterator[Finding]:
         name, idle, largest = Name(found[0]), found[1], curve.sizes[-1]
         most, mean = (seconds(curve.regions[key][largest][name]) for key in ("max", "mean"))
         yield Finding(
-            "scaling-region",
+            "scaling-uneven",
             _severity(idle / curve.judged["time_s"].iloc[-1]),
             (name, " leaves workers idle", *_place(curve)),
             idle / lost_s(curve, reading),
