@@ -19,4 +19,4 @@ elif on_path brew; then
     exec brew install actionlint
 fi
 # The other tests can run all the same.
-echo "actionlint is missing, so its tests will fail. Install it, or micromamba, Go or Homebrew." >&2
+echo "actionlint is missing, so its tests are skipped, or fail in CI. Install micromamba or Go." >&2

@@ -217,5 +217,7 @@ def _joined(group: Sequence[Shard], name: str) -> Run:
         run = correct_clocks(run)
     if run.world_size and 0 < len(run.ranks) < run.world_size:
         message = f"The job had {run.world_size} ranks; the input holds {len(run.ranks)} of them."
-        run = run.with_diagnostic(Level.INFO, "ranks", message)
+        # Recording one rank alone is common, and usually meant.
+        level = Level.WARNING if len(run.ranks) > 1 else Level.INFO
+        run = run.with_diagnostic(level, "ranks", message)
     return run

@@ -17,6 +17,7 @@ export const SCALES = {
   change: [[0.01, "%"]],
   W: PREFIXES.map(([factor, prefix]) => [factor, `${prefix}W`]),
   J: PREFIXES.map(([factor, prefix]) => [factor, `${prefix}J`]),
+  Hz: PREFIXES.map(([factor, prefix]) => [factor, `${prefix}Hz`]),
 };
 const ROUNDS_UP = 0.9995;
 

@@ -20,6 +20,8 @@ WORKFLOW = (RECIPES / "github-workflow.yml").read_text()
 def actionlint(folder, workflow):
     places = f"{ROOT / '.venv/tools/bin'}{os.pathsep}{os.environ['PATH']}"
     linter = shutil.which("actionlint", path=places)
+    if not (linter or os.environ.get("CI")):
+        pytest.skip("actionlint is missing: see scripts/install-actionlint.sh")
     assert linter, "actionlint is missing: run scripts/install-actionlint.sh"
     (folder / ".git").mkdir()
     write_file(folder / ".github/workflows/performance.yml", workflow)
