@@ -12,7 +12,7 @@ import msgspec
 
 from reportgen.analysis.compare.instances import Per
 from reportgen.archive import adding, bundles, layout, searching, store, upkeep
-from reportgen.archive.entry import BRANCH, JOB, Entry
+from reportgen.archive.entry import BRANCH, COMMIT, JOB, Entry, Status
 from reportgen.archive.judging import Gate
 from reportgen.archive.labels import ci_labels, parse_labels
 from reportgen.archive.site.wording import time_of
@@ -107,7 +107,7 @@ def _table(entries: Sequence[Entry]) -> Iterator[str]:
     for entry in entries:
         labels = " ".join(f"{key}={value}" for key, value in entry.other_labels.items())
         numbers = time_of(entry), format_value(entry.change, "change")
-        commit = entry.title if "commit" in entry.labels else ""
+        commit = entry.title if COMMIT in entry.labels else ""
         rows.append((entry.id, entry.when, entry.state, *numbers, entry.branch, commit, labels))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows if entries else ():
@@ -177,7 +177,7 @@ def _decide(options: Namespace) -> int:
     with store.changing(folder) as contents:
         known = contents.entries
         named = {one.id: one for name in names for one in searching.named(folder, known, name)}
-        status = None if accepts else "failed"
+        status: Status | None = None if accepts else "failed"
         entries = upkeep.revise(contents, [*named.values()], status=status, accepted=accepts)
     _warn(contents.damaged.values())
     for entry in entries:

@@ -113,3 +113,13 @@ def test_the_badge_is_of_the_main_branch(fields, text):
     for shown, expected in ((history, text), ([], "no runs")):
         badge = ElementTree.fromstring(render_site(shown, 0)["badge.svg"])
         assert badge.get("aria-label") == f"performance: {expected}"
+
+
+def test_the_badge_fails_if_any_series_of_the_last_commit_does():
+    def state(history):
+        return ElementTree.fromstring(render_site(history, 0)["badge.svg"]).get("aria-label")
+
+    same = {"labels": {"commit": "c"}}
+    history = [entry(0, {"f": 100}, status="failed", **same), entry(1, {"g": 5}, **same)]
+    assert state(history) == "performance: failed"
+    assert state([*history, entry(2, {"f": 70}, **same)]) == "performance: passed · 70.0 ms"

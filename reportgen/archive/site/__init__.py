@@ -3,16 +3,26 @@
 from collections.abc import Sequence
 
 from reportgen.archive import layout
-from reportgen.archive.entry import Entry
-from reportgen.archive.history import main_branch
+from reportgen.archive.entry import COMMIT, Entry
+from reportgen.archive.history import all_series, main_branch
 from reportgen.archive.site.badge import render_badge
 from reportgen.archive.site.page import render_index
 
 
+def _latest(entries: Sequence[Entry]) -> Entry | None:
+    """Of the main branch. If its last commit was added series by series, a failed one counts."""
+    main = main_branch([entry.branch for entry in entries])
+    own = [entry for entry in entries if entry.branch == main]
+    if not own or COMMIT not in own[-1].labels:
+        return own[-1] if own else None
+    of_commit = [entry for entry in own if entry.labels.get(COMMIT) == own[-1].labels[COMMIT]]
+    newest = (series.builds[-1].entry for series in all_series(of_commit))
+    return max(newest, key=lambda entry: (not entry.counts, entry.order), default=own[-1])
+
+
 def render_site(entries: Sequence[Entry], damaged: int) -> dict[str, bytes]:
     """By file name. `entries` are the oldest first, and `damaged` counts those left out."""
-    main = main_branch([entry.branch for entry in entries])
-    latest = next((entry for entry in reversed(entries) if entry.branch == main), None)
+    latest = _latest(entries)
     return {
         layout.BADGE: render_badge(latest),
         layout.INDEX: render_index(entries, latest, damaged),

@@ -3,6 +3,7 @@
 from markupsafe import Markup
 
 from reportgen.archive.entry import Entry
+from reportgen.archive.site.wording import time_of
 from reportgen.render.svg.axes import text_width
 from reportgen.units import format_value
 
@@ -25,11 +26,8 @@ def _state(entry: Entry | None) -> str:
         return "no runs"
     if entry.state != "passed" and entry.has_regressed and (entry.change or 0) > 0:
         return f"{entry.state} {format_value(entry.change, 'change')}"
-    time = entry.points[0].time if len(entry.points) == 1 else None
-    shows_time = time and time.unit == "s" and entry.counts
-    return (
-        f"{entry.state} · {format_value(time.value, 's')}" if time and shows_time else entry.state
-    )
+    has_time = len(entry.points) == 1 and entry.points[0].time
+    return f"{entry.state} · {time_of(entry)}" if has_time and entry.counts else entry.state
 
 
 def render_badge(latest: Entry | None) -> bytes:

@@ -30,7 +30,7 @@ class _Panel:
 
 def _panels(trend: Trend) -> Iterator[_Panel]:
     shares = [track for track in trend.values if track.unit == "share"]
-    others = [track for track in trend.values if track.unit != "share"]
+    per = trend.builds[-1].point.per
     if trend.time and len(trend.builds) > MOST_POINTS:
         part, title = trend.last(_RECENT), f"{trend.time.title}, the last {_RECENT} builds"
         yield _Panel(title, trend_svg(part, title, [*filter(None, [part.time])], legend=False))
@@ -38,7 +38,11 @@ def _panels(trend: Trend) -> Iterator[_Panel]:
         (trend.time.title if trend.time else "", [*filter(None, [trend.time])], False),
         ("Top functions", trend.top_functions(_MOST_FUNCTIONS), True),
         ("Efficiency", shares, True),
-        ("Memory", [track for track in others if track.unit == "bytes"], True),
+        (
+            f"Memory per {per}" if per else "Memory",
+            [track for track in trend.values if track.unit == "bytes"],
+            True,
+        ),
         *((track.title, [track], False) for track in trend.figures[:_MOST_CHARTS]),
     ]
     for title, tracks, legend in groups:

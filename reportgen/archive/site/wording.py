@@ -23,7 +23,8 @@ def duration(shift: Shift) -> str:
 
 
 def circumstances(kind: Kind) -> list[str]:
-    return [kind.format, *filter(None, [kind.size and f"size {kind.size:,}", kind.device])]
+    size = f"size {kind.size:,}" if kind.size else None
+    return [part for part in (kind.format, size, kind.device) if part]
 
 
 def time_of(entry: Entry) -> str:
@@ -34,4 +35,4 @@ def time_of(entry: Entry) -> str:
     if point.time is None:
         return format_value(None, "s")
     noun = f" {point.kind.measure}" if point.time.unit == "count" else ""
-    return format_value(point.time.value, point.time.unit) + noun
+    return format_value(point.time.value, point.time.unit) + noun + ("/step" if point.per else "")
