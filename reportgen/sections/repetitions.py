@@ -1,5 +1,6 @@
 """Which runs get a page: of several repetitions, only the one of median time."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -26,7 +27,12 @@ def _repetitions(report: Report) -> Iterator[list[RunReport]]:
     placed = set()
     for curve in report._study.curves if report._study else ():
         for members in curve.series.by_size.values():
-            yield [member.report for member in sorted(members, key=curve.series.time_of)]
+            alike: dict[str, list[RunReport]] = {}
+            for member in sorted(members, key=curve.series.time_of):
+                # Where nothing states a revision, names that differ in words may stand for one.
+                words = member.revision or re.sub(r"\d+", "", member.report.name)
+                alike.setdefault(words, []).append(member.report)
+            yield from alike.values()
             placed |= {member.report for member in members}
     groups: dict[object, list[RunReport]] = {}
     for run in report.runs:

@@ -11,6 +11,7 @@ from reportgen.units import percent
 # The study's own thresholds. Its verdict rests on them too, so a finding can only be made rarer.
 _LOWEST = {
     "scaling-region": 0.2,
+    "scaling-uneven": 0.2,
     "scaling-slowdown": 0.05,
     "scaling-superlinear": 1.2,
     "scaling-noise": 0.1,

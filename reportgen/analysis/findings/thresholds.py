@@ -16,6 +16,7 @@ OF_RUNS = (
 OF_STUDIES = (
     "scaling-limit",
     "scaling-region",
+    "scaling-uneven",
     "scaling-slowdown",
     "scaling-superlinear",
     "scaling-noise",
