@@ -8,16 +8,14 @@ from archive_builders import CI_PREFIXES, add, commit
 from outputs.conftest import cli  # noqa: F401
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _outside_ci():
-    with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith(CI_PREFIXES)]:
-            patch.delenv(name)
-        yield
+@pytest.fixture(autouse=True)
+def _outside_ci(monkeypatch):
+    for name in [name for name in os.environ if name.startswith(CI_PREFIXES)]:
+        monkeypatch.delenv(name)
 
 
-@pytest.fixture(scope="module")
-def _three(tmp_path_factory, _outside_ci):
+@pytest.fixture(scope="session")
+def _three(tmp_path_factory):
     folder = tmp_path_factory.mktemp("three")
     for number, solve in enumerate((60, 61, 59)):
         add(folder, solve, {"branch": "main", "commit": commit(number)})
