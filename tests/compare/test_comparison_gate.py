@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from builders import gpu_span, load_one, perf_thread, span, trace_text, write_file
-from comparing import calls, changes, checks, compared, headline
+from comparing import calls, changes, checks, compared, headline, write_trace
 from hpc_builders import Trace, ns
 from pytest import approx
 
@@ -129,7 +129,9 @@ def test_lost_balance_is_told_from_more_work():
             trace.call(0, "work", 0, length, thread)
         return trace.run()
 
-    assert "0.0 %: less of it now overlaps" in headline(compared(threads(50, 50), threads(80, 20)))
+    assert "0.0 %: less of it now runs in parallel" in headline(
+        compared(threads(50, 50), threads(80, 20))
+    )
 
 
 def test_shared_time_equals_a_count_tick_by_tick():
@@ -248,3 +250,24 @@ def test_a_timings_table_serves_both_sides(tmp_path):
     report = compared(runs, runs, revisions=["v1", "v2"])
     assert (report.passed, headline(report)) == (False, "20 % slower.")
     assert reportgen.write(report, html=tmp_path / "r.html", markdown=tmp_path / "r.md")
+
+
+def test_a_renamed_function_is_no_regression_and_no_cause():
+    old = {"solve": 60, "io": 30, "log": 10}
+    assert compared([old] * 2, [{"solver": 60, "io": 32, "log": 11}] * 2).passed
+    report = compared(old, {"solver": 60, "io": 45, "log": 10})
+    assert headline(report) == "15 % slower; all of that is in io."
+    assert "solver" not in checks(report)["functions"][1]
+    assert not checks(compared(old, {"a": 30, "b": 45, "io": 30, "log": 10}))["functions"][0]
+
+
+def test_a_slowdown_that_the_noise_hides_is_pointed_out():
+    report = compared([{"solve": 80}, {"solve": 120}], {"solve": 200})
+    assert report.passed
+    assert "More repetitions" in report._comparison.cautions[0]
+
+
+def test_the_first_sentence_names_a_figure_that_regressed(tmp_path):
+    path = write_trace(tmp_path / "run.json", {"solve": 10})
+    report = compared(*(reportgen.load(path, figures=[f"tokens/s={n}"]) for n in (1000, 800)))
+    assert headline(report).startswith("No change in time. tokens/s regressed: 1,000 → 800")

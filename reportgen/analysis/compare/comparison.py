@@ -9,11 +9,11 @@ import pandas as pd
 from reportgen.analysis.checks import Check
 from reportgen.analysis.compare.difference import Difference
 from reportgen.analysis.compare.entries import FIGURE
-from reportgen.analysis.compare.gate import REMOVED
+from reportgen.analysis.compare.gate import NOISE, REMOVED
 from reportgen.analysis.compare.instances import PYTORCH_STEP, Instances, Per, find_instances
 from reportgen.analysis.compare.measured import common_measure, measured, tells_time
 from reportgen.analysis.compare.sides import Sides, cautions_about, pair_sizes
-from reportgen.analysis.compare.wording import checks_of, headline, hundredths
+from reportgen.analysis.compare.wording import checks_of, headline, hundredths, regressed_figure
 from reportgen.analysis.prose import Name, Prose
 from reportgen.analysis.report import RunReport
 from reportgen.model.columns import Array
@@ -122,6 +122,13 @@ def _part(size: int | None, sides: Sides, threshold: float, per: Per, at: str) -
         for row in difference.rows(FIGURE).to_dict("records")
         if row["verdict"] == REMOVED
     ]
+    if (row := difference.time_row) and row["reason"] == NOISE and row["change"] > 0:
+        cautions.append(
+            f"The slowdown{at} exceeds the threshold, but the runs are too few or too unsteady "
+            "to tell it from noise. More repetitions would decide."
+        )
+    if len({bool(one.left_out) for one in instances}) > 1:
+        cautions.append("Only some runs had a warm-up left out, so the others may look slower.")
     times = difference.times
     is_time = tells_time(measure, runs[0])
     return Part(
@@ -131,7 +138,8 @@ def _part(size: int | None, sides: Sides, threshold: float, per: Per, at: str) -
         instances,
         (_median_run(sides.baseline, times[:split]), _median_run(sides.candidate, times[split:])),
         is_time,
-        headline(difference, is_time=is_time, per=instances[0].name if instances else None, at=at),
+        headline(difference, is_time=is_time, per=instances[0].name if instances else None, at=at)
+        + regressed_figure(difference),
         list(checks_of(difference, at)),
         cautions,
     )

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.compare.entries import RUN, figure_entries, table_entries, total_entries
-from reportgen.analysis.compare.gate import WEIGHTY, Entries, judge
+from reportgen.analysis.compare.gate import NEW, WEIGHTY, Entries, judge
 from reportgen.analysis.compare.matching import Symbol, match
 from reportgen.analysis.compare.measured import Measure, Measured
 from reportgen.analysis.compare.noise import ratio
@@ -90,6 +90,8 @@ class Difference:
             raise InputError("the baseline and the candidate have no measurement in common")
         leading = table["scope"].isin({group.scope for group in groups if group.leads})
         table["fails"] &= leading | (self._has_slowed() & self._adds_time(table))
+        for scope in {group.scope for group in groups if group.gates}:
+            table["fails"] &= ~_only_replaces(table, scope, self.threshold)
         return table
 
     def _has_slowed(self) -> bool:
@@ -168,9 +170,22 @@ class Difference:
         """The largest effect in the direction of the whole change."""
         if not (self.is_explained and abs(self.change) > 0):
             return None
-        function = int(np.argmax(self._effects * self.change))
-        causes = (self._cause(function), self._outside)
-        return max(causes, key=lambda cause: cause.effect * self.change)
+        weights = self._net_effects() * self.change
+        function = int(np.argmax(weights))
+        is_outside = self._outside.effect * self.change > weights[function]
+        return self._outside if is_outside else self._cause(function)
+
+    def _net_effects(self) -> Array:
+        """What new functions took over from removed ones is neither lost nor saved."""
+        before, after = (
+            np.bincount(self.paths.function, cost, len(self.names))
+            for cost in (self.cost_before, self.cost_after)
+        )
+        effects, groups = self._effects.copy(), (before == 0, after == 0)
+        sums = [abs(effects[group].sum()) for group in groups]
+        for group, total in zip(groups, sums, strict=True):
+            effects[group] *= 1 - min(sums) / (total or 1)
+        return effects
 
     @property
     def _outside(self) -> Cause:
@@ -194,6 +209,16 @@ class Difference:
         through[function] = 0
         shares = ratio(through, self._effects[function])
         return self.names[int(np.argmax(shares))] if shares.max() >= _MOSTLY else None
+
+
+def _only_replaces(table: pd.DataFrame, scope: str, threshold: float) -> "pd.Series[bool]":
+    """True for new entries that together cost no more than the removed ones, as after a rename."""
+    rows = table[table["scope"] == scope]
+    rows = rows[rows["metric"].isin(rows["metric"][rows["fails"]])]
+    added = rows["candidate"][rows["baseline"].isna()].sum()
+    removed = rows["baseline"][rows["candidate"].isna()].sum()
+    is_new = (table["scope"] == scope) & (table["verdict"] == NEW)
+    return is_new & bool(added <= removed * (1 + threshold))
 
 
 def _modules(symbols: Sequence[Symbol]) -> Array:

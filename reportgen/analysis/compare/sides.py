@@ -5,14 +5,12 @@ from dataclasses import dataclass, replace
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.identity import revision_of, size_of
+from reportgen.analysis.listing import listed
 from reportgen.analysis.report import RunReport
 from reportgen.errors import InputError
 from reportgen.model.labels import REVISION
 from reportgen.model.run import Run
 from reportgen.model.schema import FactGroup, TrackKind
-from reportgen.units import natural_order, shorten
-
-_MOST_LISTED = 4
 
 
 @dataclass(frozen=True)
@@ -26,12 +24,6 @@ class Sides:
 
     def side_of(self, run: RunReport) -> str:
         return "baseline" if run in self.baseline else "candidate"
-
-
-def listed(values: Iterable[object]) -> str:
-    texts = sorted((shorten(str(value), 60) for value in values), key=natural_order)
-    more = f" and {len(texts) - _MOST_LISTED} more" if len(texts) > _MOST_LISTED else ""
-    return ", ".join(texts[:_MOST_LISTED]) + more
 
 
 def _of_revision(runs: list[Run], side: str, wanted: str | None) -> list[Run]:

@@ -73,12 +73,20 @@ def headline(difference: Difference, *, is_time: bool, per: str | None, at: str)
     return (*lead, "; ", *_blame(cause, change), ".", *_overlap(cause)) if cause else (*lead, ".")
 
 
+def regressed_figure(difference: Difference) -> Prose:
+    """A first sentence about time alone must not read as a pass."""
+    rows = difference.rows(FIGURE)
+    for row in rows[rows["fails"]].to_dict("records"):
+        return (" ", Name(row["name"]), f" regressed: {movement(row)}.")
+    return ()
+
+
 def _overlap(cause: Cause) -> Prose:
     if cause.work_change is None:
         return ()
     return (
         f" Its sum over all threads changed by {format_value(cause.work_change, 'change')}: "
-        f"{'less' if cause.effect > 0 else 'more'} of it now overlaps other work.",
+        f"{'less' if cause.effect > 0 else 'more'} of it now runs in parallel.",
     )
 
 
