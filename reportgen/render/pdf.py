@@ -17,7 +17,7 @@ from reportgen.errors import InputError, OutputError
 from reportgen.render.assets import stylesheet
 from reportgen.render.pdf_tables import shown_as_json
 from reportgen.render.pdf_worker import MISSING_FONTS, MISSING_LIBRARIES
-from reportgen.render.templating import build_date, environment
+from reportgen.render.templating import build_date, render_template
 from reportgen.sections.blocks import Page
 from reportgen.sections.omissions import in_brief
 
@@ -58,17 +58,14 @@ def print_html(
 ) -> str:
     # PDF/A forbids to ask the viewer to smooth an image.
     own = f"@page {{ size: {_known_paper(paper)}; }} html {{ image-rendering: crisp-edges; }}"
-    return (
-        environment()
-        .get_template("print.html.j2")
-        .render(
-            title=title,
-            report=report,
-            pages=pages,
-            date=build_date(),
-            on_paper=True,
-            styles=Markup(stylesheet("base", "print") + own),
-        )
+    return render_template(
+        "print.html.j2",
+        title=title,
+        report=report,
+        pages=pages,
+        date=build_date(),
+        on_paper=True,
+        styles=Markup(stylesheet("base", "print") + own),
     )
 
 
