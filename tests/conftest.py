@@ -85,3 +85,8 @@ def hostile_trace(tmp_path_factory, hostile_names):
     first = hostile_names[0]
     text = trace_text(events, host=first, command=first, env={name: name for name in hostile_names})
     return write_file(tmp_path_factory.mktemp("hostile") / "<img src=y>'.json", text)
+
+
+def pytest_make_parametrize_id(val, argname):
+    # Packed bytes hold the time of packing, and parallel workers must agree on the tests' names.
+    return argname if isinstance(val, bytes) else None

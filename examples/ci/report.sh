@@ -48,6 +48,7 @@ start_options() {
     pass --config "${REPORTGEN_CONFIG:-}"
     pass --threshold "${REPORTGEN_THRESHOLD:-}"
     pass --budget "${REPORTGEN_BUDGETS:-}"
+    pass --label "${REPORTGEN_LABELS:-}"
 }
 
 # Bash before 4.4 takes an empty array for an unset one.
@@ -109,7 +110,6 @@ send_mail() {
 
 add_build() {
     start_options
-    pass --label "${REPORTGEN_LABELS:-}"
     if is_on REPORTGEN_ACCEPT false; then
         options+=(--accept)
     elif ((gate == 1)); then

@@ -20,7 +20,7 @@ from reportgen.errors import InputError
 from reportgen.model.labels import is_bare_time
 from reportgen.model.run import Run
 from reportgen.model.schema import Level
-from reportgen.model.stored import stored_report
+from reportgen.model.stored import own_runs, stored_report
 from reportgen.progress import Progress, silent
 from reportgen.readers.grouping import printable
 from reportgen.sections.catalogue import SECTION_IDS
@@ -79,6 +79,9 @@ def analyse(
     style, (cleaned, problems) = style or PLAIN, _notes(notes)
     for source, problem in (*problems, *style.problems):
         runs[0] = runs[0].with_diagnostic(Level.WARNING, source, problem)
+    if scaling and len(runs) == 1:
+        message = "A scaling study needs runs of several sizes, and there is only one run."
+        runs[0] = runs[0].with_diagnostic(Level.WARNING, "--scaling", message)
     results, reports = [], _run_reports(runs, style.thresholds, strict=strict)
     for done, run in enumerate(runs):
         progress(f"Analysing {run.name}", done / len(runs) if len(runs) > 1 else None)
@@ -156,7 +159,7 @@ def compare(
 
     if not 0 <= threshold < float("inf"):
         raise InputError(f"threshold {threshold}: give a share of 0 or more, such as 0.1 for 10 %")
-    old, new = as_sides(list(baseline), list(candidate), revisions)
+    old, new = as_sides(own_runs(list(baseline)), own_runs(list(candidate)), revisions)
     budgets = [budgets] if isinstance(budgets, str) else list(budgets)
     chosen = _given(
         title=title and printable(title), align=align, budgets=budgets, per=per, warm_up=warm_up

@@ -62,5 +62,5 @@ def load(
     if redact:
         from reportgen.model import redaction
 
-        runs = [redaction.redact(run) for run in runs]
+        runs = [redaction.redact(run, number) for number, run in enumerate(runs, 1)]
     return runs

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from datetime import timedelta
 from pathlib import Path
 
-from reportgen.cli.options import _count, add_build_options, add_comparison_options
+from reportgen.cli.options import add_build_options, add_comparison_options, whole_number
 
 ACTIONS = ("add", "index", "list", "verify", "prune", "accept", "reject")
 # The archive decides where its files lie, and takes its baseline from itself.
@@ -52,9 +52,6 @@ def add_options(parser: ArgumentParser) -> None:
     _remove(parser, _NOT_ITS_OWN)
 
     add = adding.add_argument
-    if "--label" not in parser._option_string_actions:
-        explanation = "a label of the build; commit, branch and job come from CI by themselves"
-        add("--label", action="append", default=[], metavar="KEY=VALUE", help=explanation)
     add("--status", choices=("passed", "failed"), help="in place of the archive's own judgement")
     add("--accept", action="store_true", help="the change is intended: start the baseline here")
     add("--gate", action="store_true", help="exit with 1 if the build fails; it is still stored")
@@ -62,7 +59,7 @@ def add_options(parser: ArgumentParser) -> None:
 
     add = upkeep.add_argument
     add("--json", dest="list_json", action="store_true", help="list as JSON")
-    add("--keep", type=_count, metavar="N", help="keep the newest N builds of each trend")
+    add("--keep", type=whole_number, metavar="N", help="keep the newest N builds of each trend")
     add("--older-than", type=_age, metavar="AGE", help="keep younger builds; an AGE is like 90d")
     add("--delete", action="store_true", help="delete what prune would only show")
 

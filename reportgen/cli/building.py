@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -98,6 +99,11 @@ def compare_report(
     from reportgen.archive.baseline import baseline_runs, is_archive
 
     new = load_runs(options, progress, candidates)
+    if options.label:
+        from reportgen.archive.labels import merged, parse_labels
+
+        labels = parse_labels(options.label)
+        new = [replace(run, labels=merged(run.labels, labels)) for run in new]
     if is_archive(Path(baseline)):
         old = baseline_runs(Path(baseline), new, branch=options.branch, last=options.last)
         if not old:

@@ -63,9 +63,8 @@ def _compare(options: Namespace) -> int:
 
 def _inspect(options: Namespace) -> int:
     with progress_bar() as progress:
-        report = reportgen.analyse(
-            read_runs(inputs_of(options), options, progress), progress=progress
-        )
+        runs = read_runs(inputs_of(options), options, progress)
+        report = reportgen.analyse(runs, strict=options.strict, progress=progress)
     for line in messages.inspection(report):
         say(line, sys.stdout)
     return SUCCESS

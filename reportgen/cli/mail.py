@@ -3,7 +3,7 @@
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
-from reportgen.cli.options import InputName, _count, add_build_options, add_comparison_options
+from reportgen.cli.options import InputName, add_build_options, add_comparison_options, whole_number
 
 _LONGEST_WAIT_S = 86_400
 
@@ -78,7 +78,7 @@ def _add_delivery(parser: ArgumentParser) -> None:
     )
     add(
         "--smtp-retries",
-        type=_count,
+        type=whole_number,
         default=2,
         metavar="N",
         help="further attempts after a temporary failure (default: 2)",

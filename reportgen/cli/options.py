@@ -31,7 +31,7 @@ def _share(text: str) -> float:
     raise ArgumentTypeError(f"{text}: write a percentage such as 10%, or a fraction such as 0.1")
 
 
-def _count(text: str) -> int:
+def whole_number(text: str) -> int:
     if not text.isdecimal():
         raise ArgumentTypeError(f"{text}: write a whole number, 0 or more")
     return int(text)
@@ -134,10 +134,17 @@ def add_comparison_options(parser: ArgumentParser) -> None:
         metavar="NAME=VALUES",
         help="as --figure, which is the candidate's",
     )
+    add(
+        "--label",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="a label of the build, such as series=gpu; an archive takes commit and branch from CI",
+    )
     add("--branch", metavar="NAME", help="of an archive: the branch to compare with")
     add(
         "--last",
-        type=_count,
+        type=whole_number,
         default=10,
         metavar="N",
         help="of an archive: how many comparable runs give the noise (default: 10)",
@@ -208,7 +215,7 @@ def _add_checks(parser: ArgumentParser) -> None:
     )
     add(
         "--warm-up",
-        type=_count,
+        type=whole_number,
         metavar="N",
         help="the instances to leave out (default: the first, and slow ones right after it)",
     )

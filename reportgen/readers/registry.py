@@ -119,7 +119,8 @@ _UNREADABLE = (
         content=rb"\AHPCTOOLKIT(?:prof|ctxt|trce)",
     ),
     _Unreadable(
-        "this is a part of an OTF2 archive. Pass its folder or its .otf2 file",
+        "this is a part of an OTF2 archive. Pass its .otf2 file; if there is none, the recording "
+        "never finished and cannot be read",
         content=rb"\A\x03[\x42\x23]",
     ),
     _Unreadable(

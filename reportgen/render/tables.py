@@ -38,6 +38,10 @@ def is_number(column: Column) -> bool:
     return column.kind in get_args(Unit)
 
 
+def is_right_aligned(column: Column) -> bool:
+    return is_number(column) or column.kind == "amount"
+
+
 def recorded_columns(table: Table) -> list[Column]:
     """A column in which nothing was recorded is left out."""
     given = [column for column in table.columns if column.key in table.rows]

@@ -8,7 +8,6 @@ from reportgen.analysis.identity import other_labels, revision_of, size_of
 from reportgen.analysis.report import RunReport
 from reportgen.model.labels import REPETITION, is_from_table
 from reportgen.sections.blocks import Block, Column, RunCard, RunCards, Section, Table
-from reportgen.sections.information import diagnostics_block
 
 _COLUMNS = (
     Column("name", "Run", "The run's name, from its file or folder"),
@@ -54,7 +53,8 @@ def _row(run: RunReport, anchor: str | None, labels: Sequence[str]) -> dict[str,
         "findings": len(tables["findings"]),
         "gain_s": tables["findings"]["gain_s"].max(),
     }
-    return row if anchor else row | dict.fromkeys(("processes", "findings", "gain_s"))
+    is_measured = anchor or not is_from_table(analysed.run)
+    return row if is_measured else row | dict.fromkeys(("processes", "findings", "gain_s"))
 
 
 def _telling_labels(runs: Sequence[RunReport]) -> list[str]:
@@ -89,12 +89,3 @@ def overview_section(runs: Sequence[RunReport], anchors: Sequence[str | None]) -
         blocks.append(RunCards(cards))
     guide = "One row for each run." + (" A run's name leads to its own report." if cards else "")
     return Section("summary", "Overview", guide, blocks)
-
-
-def unpaged_diagnostics(runs: Sequence[RunReport]) -> list[Section]:
-    """A section for the diagnostics of the runs without a page, if there are such runs."""
-    tables = [run.tables["diagnostics"] for run in runs if not has_page(run, runs)]
-    if not tables:
-        return []
-    rows = pd.concat([rows for rows in tables if len(rows)] or tables[:1], ignore_index=True)
-    return [Section("diagnostics", "Diagnostics", "", [diagnostics_block(rows)])]

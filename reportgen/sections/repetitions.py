@@ -17,8 +17,8 @@ from reportgen.sections.overview import has_page
 # So few runs were put together in order to be looked at one by one.
 _FEW_RUNS = 8
 _NOTE = (
-    "Of each revision and size, only the repetition of median time has a report of its own, and "
-    "its findings counted here. To see another, build a report from it alone."
+    "Of each revision and size, only the repetition of median time has a report of its own. "
+    "To see another, build a report from it alone."
 )
 
 

@@ -202,6 +202,12 @@ def test_load_imbalance_names_its_culprit():
     assert "rank 2" in title
 
 
+def test_one_idle_rank_is_named_and_not_an_even_worker():
+    found, gain, title = first_finding(working_until_barrier([4, 100, 98, 98], 100).run())
+    assert (found, gain) == ("load_imbalance", pytest.approx(0.025))
+    assert "rank 0 has little to do" in title
+
+
 def test_work_on_one_rank_is_a_serial_fraction():
     trace = working_until_barrier([100, 40, 40, 40], 100)
     trace.call(0, "prepare", 0, 60)

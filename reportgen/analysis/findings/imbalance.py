@@ -17,6 +17,7 @@ from reportgen.analysis.findings.finding import (
     wall_clock_gain,
 )
 from reportgen.analysis.findings.thresholds import USUAL, Thresholds
+from reportgen.analysis.parallel import stands_for_untraced_code
 from reportgen.analysis.prose import Name
 from reportgen.model.profile import SAMPLES, TIME
 from reportgen.units import counted, format_value, percent, seconds
@@ -28,6 +29,7 @@ _SHARED_WORK = 0.6
 # A thread that mostly has nothing to do holds nobody up.
 _LEAST_LOAD = 0.3
 _STANDARD_ERRORS = 3
+_MOST_CATCH_ALLS = 5
 
 _SAMPLE = """\
 // Before: one fixed block for each thread
@@ -43,15 +45,26 @@ def thread_imbalance(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iter
         # The rule for OpenMP barriers knows the region and the wait itself.
         return
     threshold = thresholds.of("thread_imbalance", IMBALANCE)
-    alive = lifetimes(analysed.run)
     process = analysed.tracks["process"].to_numpy()[analysed.work["track"]]
+    has_peers = analysed.work["track"].groupby(process).transform("nunique").to_numpy() > 1
+    if analysed.has_mpi:
+        has_peers &= ~analysed.work["function"].isin(_catch_alls(analysed)).to_numpy()
+    if not has_peers.any():
+        return
+    alive = lifetimes(analysed.run)
     found = [
         finding
-        for _, work in analysed.work.groupby(process)
+        for _, work in analysed.work[has_peers].groupby(process[has_peers])
         if (finding := _in_process(analysed, work, alive, threshold))
     ]
     # Processes run side by side, so their gains do not add up: the worst one stands for all.
     yield from sorted(found, key=lambda finding: (finding.gain_s or 0, finding.value))[-1:]
+
+
+def _catch_alls(analysed: Analysed) -> list[int]:
+    """Two threads in these need not run the same code: one may only drive MPI."""
+    costliest = analysed.work_by_function.index[:_MOST_CATCH_ALLS]
+    return [function for function in costliest if stands_for_untraced_code(analysed, function)]
 
 
 def _largest(values: "pd.Series[float]") -> int:

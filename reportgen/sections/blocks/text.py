@@ -82,8 +82,9 @@ class Column:
     key: str
     label: str
     help: str
-    # A number's unit, or how text is set: a "name" is shortened, a "word" is never broken.
-    kind: Unit | Literal["name", "text", "word", "level", "code"] = "text"
+    # A number's unit, or how text is set: a "name" is shortened, a "word" is never broken,
+    # and an "amount" is a number that has its own unit in each row.
+    kind: Unit | Literal["name", "text", "word", "amount", "level", "code"] = "text"
     # A share that is drawn as a bar too.
     bar: bool = False
 

@@ -93,7 +93,7 @@ def _totals(part: Part) -> list[Block]:
     names = rows["name"].where(rows["scope"] == FIGURE, rows["name"].map(in_words))
     columns = [
         Column("name", "Figure", "A number of the summary, or one of your own", "name"),
-        *(Column(one.key, one.label, one.help, "word") for one in amount_columns("count")),
+        *(Column(one.key, one.label, one.help, "amount") for one in amount_columns("count")),
         *outcome_columns(),
         Column("better", "Better", "The direction that counts as an improvement", "word"),
     ]

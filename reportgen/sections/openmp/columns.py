@@ -1,6 +1,5 @@
 """The tables of regions and segments. What was not recorded gets no column."""
 
-
 import pandas as pd
 
 from reportgen.analysis.openmp.kinds import LOSSES, Kind

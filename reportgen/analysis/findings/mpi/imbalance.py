@@ -34,6 +34,11 @@ MPI_Bcast(all, n, MPI_DOUBLE, 0, comm);
 // After: each rank computes its own part
 prepare(all + first, count);
 MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_DOUBLE, all, counts, firsts, MPI_DOUBLE, comm);"""
+_DISPATCH = """\
+// Before: one rank only hands out tasks
+if (rank == 0) dispatch(); else work();
+// After: every rank takes its next task from a shared counter
+MPI_Fetch_and_op(&one, &task, MPI_INT, 0, 0, MPI_SUM, window);"""
 _SHIFTING = """\
 // Before: every step waits for its slowest rank
 MPI_Allreduce(&own, &sum, 1, MPI_DOUBLE, MPI_SUM, comm);
@@ -97,7 +102,17 @@ def _lasting(analysed: Analysed, useful: Useful, gain: float) -> Iterator[Findin
         sample=_BALANCE,
         explains_waiting=True,
     )
-    if excess and explains and excess.is_serial:
+    if idle := _only_idle_rank(analysed, loads):
+        finding = replace(
+            finding,
+            title=(f"Load imbalance: {idle} has little to do, while the others are even",),
+            measured=measured[:1],
+            place=idle,
+            next_step=("If it only hands out work, give it a share too, or let it share a core.",),
+            advice=(f"Giving {idle} its share would save about {seconds(gain)}.",),
+            sample=_DISPATCH,
+        )
+    elif excess and explains and excess.is_serial:
         name = Name(analysed.name_of(excess.function))
         finding = replace(
             finding,
@@ -111,6 +126,16 @@ def _lasting(analysed: Analysed, useful: Useful, gain: float) -> Iterator[Findin
             sample=_SERIAL,
         )
     yield finding
+
+
+def _only_idle_rank(analysed: Analysed, loads: "pd.Series[float]") -> str | None:
+    """The rank without which the others would be balanced."""
+    if len(loads) < 3:
+        return None
+    idlest = int(loads.index[int(loads.argmin())])
+    others = loads.drop(idlest)
+    is_even = others.mean() >= (1 - IMBALANCE / 2) * others.max()
+    return str(analysed.tracks["label"].iat[idlest]) if is_even else None
 
 
 def _loads(analysed: Analysed, useful: Useful, rank: str) -> str:
