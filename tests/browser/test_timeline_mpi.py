@@ -7,7 +7,7 @@ from timeline_driving import Driver
 
 import reportgen
 from reportgen.model.operations import Op
-from reportgen.render import html, timeline_size
+from reportgen.render import size_ladder, timeline_size
 from reportgen.sections.colours import OPERATION_COLOURS, tint
 from reportgen.sections.timeline.coarsen import thinned
 
@@ -15,7 +15,7 @@ from reportgen.sections.timeline.coarsen import thinned
 @pytest.fixture
 def open_run(open_report, tmp_path, monkeypatch):
     # Plotly takes longer to start than a test does to run.
-    monkeypatch.setattr(html, "has_charts", lambda _: False)
+    monkeypatch.setattr(size_ladder, "has_charts", lambda _: False)
 
     def open_(run):
         reportgen.write(reportgen.analyse([run]), html=tmp_path / "report.html")

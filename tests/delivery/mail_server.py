@@ -42,14 +42,14 @@ class MailServer:
             self.connections += 1
             return SMTP(self, hostname="localhost", loop=self._loop, **options)
 
-        self._server = self._loop.run_until_complete(
-            self._loop.create_server(
-                connect, "127.0.0.1", 0, ssl=tls if scheme == "smtps" else None
-            )
-        )
-        self.url = f"{scheme}://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
+        # All of it runs on its own thread: after a browser test, this one has a loop running.
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
+        listen = self._loop.create_server(
+            connect, "127.0.0.1", 0, ssl=tls if scheme == "smtps" else None
+        )
+        self._server = asyncio.run_coroutine_threadsafe(listen, self._loop).result(30)
+        self.url = f"{scheme}://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
 
     def close(self):
         async def finish():

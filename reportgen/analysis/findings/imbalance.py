@@ -19,6 +19,7 @@ from reportgen.analysis.findings.finding import (
 from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.analysis.parallel import stands_for_untraced_code
 from reportgen.analysis.prose import Name
+from reportgen.model.constructs import Construct
 from reportgen.model.profile import SAMPLES, TIME
 from reportgen.units import counted, format_value, percent, seconds
 
@@ -41,7 +42,7 @@ _SAMPLE = """\
 def thread_imbalance(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
     if not analysed.measures_time or len(analysed.threads) < 2 or analysed.work.empty:
         return
-    if len(analysed.run["regions"]) or (analysed.has_openmp and analysed.primary == TIME):
+    if _has_timed_regions(analysed):
         # The rule for OpenMP barriers knows the region and the wait itself.
         return
     threshold = thresholds.of("thread_imbalance", IMBALANCE)
@@ -59,6 +60,14 @@ def thread_imbalance(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iter
     ]
     # Processes run side by side, so their gains do not add up: the worst one stands for all.
     yield from sorted(found, key=lambda finding: (finding.gain_s or 0, finding.value))[-1:]
+
+
+def _has_timed_regions(analysed: Analysed) -> bool:
+    if not analysed.has_openmp or analysed.primary != TIME:
+        return False
+    from reportgen.analysis.openmp.kinds import nodes_of
+
+    return bool(len(analysed.run["regions"]) or nodes_of(analysed, Construct.REGION).any())
 
 
 def _catch_alls(analysed: Analysed) -> list[int]:
