@@ -78,7 +78,7 @@ def analyse(
     runs = alignment.noted_in(runs)
     style, (cleaned, problems) = style or PLAIN, _notes(notes)
     for source, problem in (*problems, *style.problems):
-        runs[0] = runs[0].with_diagnostic(Level.WARNING, source, problem)
+        runs[0] = _with_problem_of_notes(runs[0], source, problem)
     if scaling and len(runs) == 1:
         message = "A scaling study needs runs of several sizes, and there is only one run."
         runs[0] = runs[0].with_diagnostic(Level.WARNING, "--scaling", message)
@@ -107,6 +107,15 @@ def analyse(
 
 def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value not in (None, "", [], {})}
+
+
+def _with_problem_of_notes(run: Run, source: str, problem: str) -> Run:
+    from reportgen.model.redaction import is_redacted
+    from reportgen.model.redaction.records import without_names
+
+    if is_redacted(run):
+        source, problem = "--notes", without_names(problem) or problem
+    return run.with_diagnostic(Level.WARNING, source, problem)
 
 
 def _notes(given: PathLike | Notes | None) -> tuple[Notes, list[tuple[str, str]]]:

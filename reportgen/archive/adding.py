@@ -1,5 +1,6 @@
 """Adding a build. The slow work is done before the archive is locked."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -16,11 +17,12 @@ from reportgen.archive import bundles, layout, store
 from reportgen.archive.entry import DATE, SERIES, Entry, Status
 from reportgen.archive.judging import Gate, Judgement, failures, judge
 from reportgen.archive.kinds import groups_of, identity_of
-from reportgen.archive.labels import merged, parse_date
+from reportgen.archive.labels import in_series_of, merged, parse_date
 from reportgen.archive.points import point_of
 from reportgen.archive.upkeep import BY_HAND, revise
 from reportgen.errors import InputError, OutputError
 from reportgen.model.run import Run
+from reportgen.model.stored import own_runs
 from reportgen.readers.bundle import verify
 from reportgen.render.bundle import render_bundle
 from reportgen.render.templating import build_date
@@ -55,10 +57,16 @@ def _labelled(runs: Sequence[Run], request: Request) -> list[Run]:
         replace(run, labels=merged(request.fallback_labels, run.labels, request.labels))
         for run in runs
     ]
-    if len({revision_of(run) for run in runs}) < 2:
-        return runs
+    pairs = {(run.labels.get(SERIES), revision_of(run)) for run in runs}
+    revisions = Counter(series for series, _ in pairs)
+    has_several = len({revision for _, revision in pairs}) > 1
+
+    def is_parted(series: str | None) -> bool:
+        return revisions[series] > 1 if series else has_several
+
     return [
-        replace(run, labels=merged({SERIES: revision_of(run) or ""}, run.labels)) for run in runs
+        in_series_of(revision_of(run), run) if is_parted(run.labels.get(SERIES)) else run
+        for run in runs
     ]
 
 
@@ -120,6 +128,8 @@ def _new_entry(
         change=judgement.change,
         reasons=reasons,
         pages=[ending for ending, wish in zip(layout.PAGES, wanted, strict=True) if wish],
+        accent=report._style.accent,
+        footer=report._style.footer,
         points=[point_of(group, report.runs, request.gate.per) for group in groups],
     )
     return entry, report, judgement
@@ -140,7 +150,7 @@ def add(folder: Path, runs: Sequence[Run], request: Request | None = None) -> Ad
     if request.accept and request.status == "failed":
         raise InputError("--accept and --status failed contradict each other")
     store.require_room(folder)
-    runs = _labelled(runs, request)
+    runs = _labelled(own_runs(runs), request)
     entry_id = identity_of(runs)[: layout.ID_LENGTH]
     contents = store.read(folder)
     if entry_id in contents.listed:

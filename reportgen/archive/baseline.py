@@ -33,7 +33,7 @@ def baseline_runs(
     known, runs = all_series(contents.entries), []
     for group in groups_of([Analysed(run) for run in candidates]):
         own = [candidates[position] for position in group.runs]
-        if series := choosing.series_of_candidate(group, known):
+        if series := choosing.series_of_candidate(group, own[0], known):
             builds = choosing.baseline_builds(series, own[0], branch, last, recording_of(own))
             runs += choosing.load_builds(contents, builds, own[0])
     return runs

@@ -4,27 +4,31 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
+from reportgen.analysis.identity import revision_of
 from reportgen.api import load
 from reportgen.archive import history
 from reportgen.archive.entry import BRANCH, SERIES
 from reportgen.archive.history import Build, Series
 from reportgen.archive.kinds import Group
-from reportgen.archive.labels import ci_labels, target_branch
+from reportgen.archive.labels import ci_labels, in_series_of, target_branch
 from reportgen.archive.programs import SAME_PROGRAM
 from reportgen.archive.store import Contents
 from reportgen.errors import InputError
 from reportgen.model.labels import REVISION
+from reportgen.model.redaction import is_redacted
 from reportgen.model.run import Run
 from reportgen.model.schema import Level
 from reportgen.units import counted
 
-# Sources of diagnostics.
-SOURCE, _REDACTED = "archive", "--redact"
+# Of diagnostics.
+SOURCE = "archive"
 
 
-def series_of_candidate(group: Group, known: Sequence[Series]) -> Series | None:
+def series_of_candidate(group: Group, run: Run, known: Sequence[Series]) -> Series | None:
     """Without a label of its own, a candidate may also belong to a labelled series."""
-    if (series := history.series_for(group, known)) or group.series:
+    of_revision = replace(group, series=in_series_of(revision_of(run), run).labels.get(SERIES))
+    series = history.series_for(group, known) or history.series_for(of_revision, known)
+    if series or group.series:
         return series
     alike = [one for one in known if one.kind == group.kind and one.likeness(group) >= SAME_PROGRAM]
     if len(alike) > 1:
@@ -65,7 +69,7 @@ def baseline_builds(
 def _runs_of(contents: Contents, build: Build, candidate: Run) -> list[Run]:
     path = contents.path(build.entry.id)
     # A report that is to be redacted must not show the baseline's names either.
-    runs = load(path, redact=_REDACTED in candidate["diagnostics"]["source"].to_pylist())
+    runs = load(path, redact=is_redacted(candidate))
     if not all(0 <= position < len(runs) for position in build.point.runs):
         raise InputError(f"{path}: holds fewer runs than its entry says")
     return [

@@ -72,6 +72,9 @@ class Entry(Struct, frozen=True, kw_only=True):
     # The endings of the files that the bundle holds copies of.
     pages: list[str] = []
     points: list[Point] = []
+    # Of its house style. The index follows the main branch's latest build.
+    accent: Annotated[str, Meta(pattern=r"^#[0-9a-f]{6}\Z")] | None = None
+    footer: str = ""
 
     @property
     def order(self) -> tuple[datetime, datetime, str]:

@@ -3,12 +3,16 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
-from reportgen.archive.entry import BRANCH, COMMIT, DATE, JOB
+from reportgen.archive.entry import BRANCH, COMMIT, DATE, JOB, SERIES
 from reportgen.errors import InputError
 from reportgen.model.labels import SIZE, parse_size
+from reportgen.model.redaction import redact
+from reportgen.model.run import Run
+from reportgen.model.schema import SCHEMAS
 from reportgen.readers.grouping import printable
 
 _KEY = re.compile(r"\w[\w.-]*")
@@ -97,6 +101,20 @@ def parse_labels(texts: Iterable[str]) -> dict[str, str]:
             raise InputError(f"--label {text}: a size is a whole number above 0")
         labels[key] = (web_link(value) or value) if key == JOB else value
     return labels
+
+
+def redacted(labels: Mapping[str, str]) -> dict[str, str]:
+    """For --redact. Those that place a build in the history stay, as they do when CI gives them."""
+    kept = {key: text for key, text in labels.items() if key in (COMMIT, BRANCH, DATE) or not text}
+    others = {key: text for key, text in labels.items() if key not in (*kept, JOB)}
+    tables = {name: schema.empty_table() for name, schema in SCHEMAS.items()}
+    return {**redact(Run("", "", tables, labels=others)).labels, **kept}
+
+
+def in_series_of(revision: str | None, run: Run) -> Run:
+    """Where revisions are added together: REVISION, or SERIES/REVISION for a labelled run."""
+    series = "/".join(filter(None, (run.labels.get(SERIES), revision)))
+    return replace(run, labels=merged(run.labels, {SERIES: series}))
 
 
 def merged(*sources: Mapping[str, str]) -> dict[str, str]:

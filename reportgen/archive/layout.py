@@ -1,14 +1,17 @@
 """Where things lie in an archive, and the version of that promise."""
 
+import glob
 import json
+import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from reportgen.errors import InputError
 
 FORMAT = 1
 MARKER, LOCK, RUNS = "reportgen-archive.json", ".lock", "runs"
-INDEX, BADGE, CATALOGUE = "index.html", "badge.svg", "index.json"
+INDEX, STYLES, BADGE, CATALOGUE = "index.html", "index.css", "badge.svg", "index.json"
 # The ends of an entry's files, after its id.
 BUNDLE, HTML, PDF, COMPARISON = ".zip", ".html", ".pdf", ".compare.html"
 PAGES = (HTML, PDF, COMPARISON)
@@ -44,6 +47,22 @@ def is_archive(path: Path | str) -> bool:
         )
     except (OSError, ValueError, InputError):
         return False
+
+
+def require_outside(folder: Path, inputs: Iterable[str]) -> None:
+    """Refuse inputs that take in the archive: its builds would pass for repetitions of the new."""
+    runs = Path(os.path.realpath(folder), RUNS)
+    for given in filter(None, inputs):
+        for place in [given] if os.path.exists(given) else glob.glob(given, recursive=True):  # noqa: PTH110, PTH207
+            parent = os.path.realpath(place)
+            # Hidden folders are not read.
+            if runs.is_relative_to(parent) and not any(
+                part.startswith(".") for part in runs.relative_to(parent).parts
+            ):
+                raise InputError(
+                    f"{given}: takes in the archive {folder}, whose builds would be read as new "
+                    "runs; name the profiles themselves, or keep the archive elsewhere"
+                )
 
 
 def marker() -> bytes:

@@ -62,7 +62,7 @@ def require_room(folder: Path) -> None:
     """Refuse a place where starting an archive would overwrite something."""
     if os.path.exists(folder) and not os.path.isdir(folder):  # noqa: PTH110, PTH112
         raise InputError(f"{folder}: is a file; name the archive's folder first, then the inputs")
-    names = (layout.INDEX, layout.BADGE, layout.CATALOGUE)
+    names = (layout.INDEX, layout.STYLES, layout.BADGE, layout.CATALOGUE)
     # In this order, because another process may be starting the archive right now.
     taken = [name for name in names if os.path.lexists(folder / name)]
     if taken and not layout.is_archive(folder):

@@ -14,7 +14,7 @@ from reportgen.analysis.compare.instances import Per
 from reportgen.archive import adding, bundles, layout, searching, store, upkeep
 from reportgen.archive.entry import BRANCH, COMMIT, JOB, Entry, Status
 from reportgen.archive.judging import Gate
-from reportgen.archive.labels import ci_labels, parse_labels
+from reportgen.archive.labels import ci_labels
 from reportgen.archive.site.wording import time_of
 from reportgen.cli import building, messages
 from reportgen.cli.building import BAD_INPUT, CHECK_FAILED, SUCCESS
@@ -54,7 +54,7 @@ def _request(options: Namespace, progress: Progress) -> adding.Request:
         found.pop(JOB, None)
     per = Per(options.per, options.warm_up)
     return adding.Request(
-        labels=parse_labels(options.label),
+        labels=building.labels_of(options),
         fallback_labels=found,
         gate=Gate(options.branch, options.last, options.threshold, per, options.gate),
         status=options.status,
@@ -70,6 +70,7 @@ def _add(options: Namespace) -> int:
     with progress_bar(quiet=options.quiet) as progress:
         request = _request(options, progress)
         store.require_room(folder)
+        layout.require_outside(folder, building.inputs_of(options))
         runs = building.load_runs(options, progress)
         progress(f"Adding to {folder}", None)
         added = adding.add(folder, runs, request)

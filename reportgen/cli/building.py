@@ -92,20 +92,48 @@ def build_report(options: Namespace, progress: Progress) -> reportgen.Report:
     return analyse_runs(options, load_runs(options, progress), progress)
 
 
+def labels_of(options: Namespace) -> dict[str, str]:
+    from reportgen.archive.labels import parse_labels, redacted
+
+    labels = parse_labels(options.label)
+    return redacted(labels) if options.redact else labels
+
+
+def _against_archive(
+    options: Namespace, archive: Path, runs: Sequence[reportgen.Run]
+) -> tuple[list[reportgen.Run], list[reportgen.Run]]:
+    """The baseline, which may be empty, and the candidate."""
+    from reportgen.analysis.identity import revision_of
+    from reportgen.archive.baseline import baseline_runs
+    from reportgen.archive.labels import in_series_of
+    from reportgen.model.stored import own_runs
+
+    new = sought = own_runs(runs)
+    if options.revisions:
+        old, wanted = options.revisions
+        if not (new := [run for run in new if revision_of(run) == wanted]):
+            raise InputError(f"--revisions: the candidate has no revision {wanted}")
+        sought = [in_series_of(old, run) for run in new]
+    return baseline_runs(archive, sought, branch=options.branch, last=options.last), new
+
+
 def compare_report(
     options: Namespace, baseline: str, candidates: Sequence[str], progress: Progress
 ) -> reportgen.Report:
     """`baseline` is an input or an archive. The options are those of `add_comparison_options`."""
-    from reportgen.archive.baseline import baseline_runs, is_archive
+    from reportgen.archive.layout import is_archive, require_outside
 
+    if has_archive := is_archive(baseline):
+        require_outside(Path(baseline), candidates)
     new = load_runs(options, progress, candidates)
     if options.label:
-        from reportgen.archive.labels import merged, parse_labels
+        from reportgen.archive.labels import merged
 
-        labels = parse_labels(options.label)
+        labels = labels_of(options)
         new = [replace(run, labels=merged(run.labels, labels)) for run in new]
-    if is_archive(Path(baseline)):
-        old = baseline_runs(Path(baseline), new, branch=options.branch, last=options.last)
+    settings = _analysis(options) | {"threshold": options.threshold}
+    if has_archive:
+        old, new = _against_archive(options, Path(baseline), new)
         if not old:
             from reportgen.model.schema import Level
 
@@ -115,7 +143,7 @@ def compare_report(
     else:
         selection = _selection(options)
         old = read_runs([baseline], options, progress, **selection, figures=options.baseline_figure)
-    settings = _analysis(options) | _some(options, ("threshold", "revisions"))
+        settings["revisions"] = options.revisions
     return reportgen.compare(old, new, **settings, progress=progress)
 
 

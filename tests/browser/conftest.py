@@ -41,6 +41,8 @@ def open_report(browser):
 
     def open_(path, hash="", **options):
         url = Path(path).resolve().as_uri()
+        # An archive's index has its stylesheet beside it; a report is one file.
+        own = {url, url.replace("/index.html", "/index.css")}
         defaults = {
             "viewport": {"width": 1400, "height": 900},
             "permissions": ["clipboard-read", "clipboard-write"],
@@ -52,7 +54,8 @@ def open_report(browser):
         context.set_default_timeout(15_000)
 
         def on_request(request):
-            if request.url.split("#")[0] != url and not request.url.startswith(("data:", "blob:")):
+            address = request.url.split("#")[0]
+            if address not in own and not address.startswith(("data:", "blob:")):
                 problems.append(f"request: {request.url}")
 
         def on_console(message):

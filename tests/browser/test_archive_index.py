@@ -12,12 +12,16 @@ ROWS = "#builds tbody tr:visible"
 NO_BASELINE = Gate(branch="none")
 
 
+def _site(folder, entries):
+    for name, content in render_site(entries, 0).items():
+        (folder / name).write_bytes(content)
+    return folder / "index.html"
+
+
 @pytest.fixture(scope="module")
 def index(tmp_path_factory):
     """120 days from 2025-01-01. Every tenth build is on a side branch, and build 60 failed."""
-    path = tmp_path_factory.mktemp("archive") / "index.html"
-    path.write_bytes(render_site(long_history(120), 0)["index.html"])
-    return path
+    return _site(tmp_path_factory.mktemp("archive"), long_history(120))
 
 
 def test_builds_are_found_by_label_commit_branch_and_date(open_report, index):
@@ -69,14 +73,12 @@ def test_names_stay_text_and_a_job_is_only_a_web_link(open_report, tmp_path, hos
         return entry(number, costs, labels=labels, status="failed", **fields)
 
     history = [build(n % 6, hostile_names[n // 6]) for n in range(18)]
-    path = tmp_path / "index.html"
-    path.write_bytes(render_site(history, 0)["index.html"])
-    page = open_report(path)
+    page = open_report(_site(tmp_path, history))
     expect(page.locator("#steps td.name a")).to_have_count(3)
     assert set(page.locator("#steps td.name a").all_inner_texts()) == set(hostile_names[:3])
     assert page.locator("main img, [onload], [onerror]").count() == 0
     links = page.eval_on_selector_all("[href]", "all => all.map((a) => a.getAttribute('href'))")
-    assert all(link.startswith(("#", "runs/", "data:,")) for link in links)
+    assert all(link.startswith(("#", "runs/", "data:,", "index.css")) for link in links)
 
 
 def test_a_step_leads_to_its_function_in_the_report(open_report, tmp_path):

@@ -5,9 +5,11 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from archive_builders import long_history
 from builders import ROOT
 
 import reportgen
+from reportgen.archive.site import render_site
 
 POLICY = "sandbox; default-src 'none'; img-src 'self'; style-src 'self'"
 LOGO = ROOT / "examples" / "house-style" / "logo.svg"
@@ -31,6 +33,8 @@ def site(tmp_path_factory, small_trace):
     write = partial(reportgen.write, report, max_size="1.5MB")
     write(html=folder / "single.html")
     write(html=folder / "job" / "styled.html", stylesheet=folder / "my styles#1" / "report.css")
+    for name, content in render_site(long_history(12), 0).items():
+        (folder / name).write_bytes(content)
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Jenkins, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
@@ -63,6 +67,10 @@ def test_the_single_file_stays_readable(visit):
     assert len(page.inner_text("body")) < 40_000
     page.click('.side a[href="#run2-timeline"]')
     assert 0 <= round(page.locator("#run2-timeline").bounding_box()["y"]) < 100
+
+
+def test_the_index_of_an_archive_keeps_its_layout(visit):
+    assert css(visit("index.html").locator(".frame"), "display") == "flex"
 
 
 def test_the_stylesheet_brings_back_layout_bars_and_images(visit):

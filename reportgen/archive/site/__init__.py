@@ -6,7 +6,7 @@ from reportgen.archive import layout
 from reportgen.archive.entry import COMMIT, Entry
 from reportgen.archive.history import all_series, main_branch
 from reportgen.archive.site.badge import render_badge
-from reportgen.archive.site.page import render_index
+from reportgen.archive.site.page import index_styles, render_index
 
 
 def _latest(entries: Sequence[Entry]) -> Entry | None:
@@ -25,5 +25,6 @@ def render_site(entries: Sequence[Entry], damaged: int) -> dict[str, bytes]:
     latest = _latest(entries)
     return {
         layout.BADGE: render_badge(latest),
+        layout.STYLES: index_styles(latest).encode(),
         layout.INDEX: render_index(entries, latest, damaged),
     }

@@ -13,6 +13,7 @@ from reportgen.archive.site import wording
 from reportgen.archive.site.charts import MOST_POINTS, trend_svg
 from reportgen.archive.steps import FEWEST_VALUES
 from reportgen.archive.trends import Cause, Shift, Trend, trends_of
+from reportgen.render.accent import accent_css
 from reportgen.render.assets import link_modules, script_hash, stylesheet
 from reportgen.render.templating import environment
 from reportgen.sections.blocks import Figure
@@ -81,6 +82,11 @@ def _main_step(steps: Sequence[tuple[Trend, Shift]], latest: Entry) -> tuple[Tre
     return next((pair for pair in of_time if pair[0].branch == latest.branch), None)
 
 
+def index_styles(latest: Entry | None) -> str:
+    accent = accent_css(latest.accent if latest else None, on_paper=False)
+    return stylesheet("base", "page", "viewer", "archive") + accent
+
+
 def render_index(entries: Sequence[Entry], latest: Entry | None, damaged: int) -> bytes:
     trends = [trend for trend in trends_of(entries) if len(trend.builds) > 1]
     anchors = {trend: f"trend{n}" for n, trend in enumerate(trends[:_MOST_TRENDS], 1)}
@@ -90,14 +96,14 @@ def render_index(entries: Sequence[Entry], latest: Entry | None, damaged: int) -
     script = link_modules("archive/main.js")
     policy = (
         f"default-src 'none'; script-src {script_hash(script.encode())}; "
-        "style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
+        "style-src 'unsafe-inline' 'self'; img-src data:; base-uri 'none'; form-action 'none'"
     )
     template = environment().get_template("archive/index.html.j2")
     text = template.render(
         title="Performance archive",
         date=None,
         policy=policy,
-        styles=Markup(stylesheet("base", "page", "viewer", "archive")),
+        styles=Markup(index_styles(latest)),
         script=Markup(script),
         entries=entries[::-1],
         latest=latest,

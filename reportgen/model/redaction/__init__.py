@@ -18,7 +18,7 @@ from reportgen.model.run import Run
 from reportgen.model.schema import NONE, Level, TrackKind, referenced_table
 from reportgen.model.stored import without_own_words
 
-__all__ = ["redact"]
+__all__ = ["is_redacted", "redact"]
 
 _SOURCE = "--redact"
 _MESSAGE = "Host and user names, paths, sources, logs and arguments were removed."
@@ -37,8 +37,11 @@ def redact(run: Run, position: int | None = None) -> Run:
         labels=redacted_labels(run.labels, scrub),
         tables=tables,
     )
-    is_noted = _SOURCE in run["diagnostics"]["source"].to_pylist()
-    return redacted if is_noted else redacted.with_diagnostic(Level.INFO, _SOURCE, _MESSAGE)
+    return redacted if is_redacted(run) else redacted.with_diagnostic(Level.INFO, _SOURCE, _MESSAGE)
+
+
+def is_redacted(run: Run) -> bool:
+    return _SOURCE in run["diagnostics"]["source"].to_pylist()
 
 
 def _name_by_content(run: Run) -> str:

@@ -57,6 +57,11 @@ def redacted_facts(facts: pa.Table, scrub: Scrubber) -> pa.Table:
     return pa.Table.from_pylist(rows, facts.schema)
 
 
+def without_names(message: str) -> str | None:
+    """What stands for a message that goes on with a file's content or name."""
+    return next((whole for start, whole in _OPENINGS.items() if message.startswith(start)), None)
+
+
 def redacted_diagnostics(diagnostics: pa.Table, scrub: Scrubber) -> pa.Table:
     inputs = set(scrub.inputs)
     # A name without a dot, such as "trace", may be a word of the message.
@@ -68,9 +73,8 @@ def redacted_diagnostics(diagnostics: pa.Table, scrub: Scrubber) -> pa.Table:
         return scrub.input_file(text)
 
     def message(text: str) -> str:
-        for opening, whole in _OPENINGS.items():
-            if text.startswith(opening):
-                return whole
+        if whole := without_names(text):
+            return whole
         text = scrub.text(_QUOTED.sub("“…”", text))
         for name in names:
             text = text.replace(name, scrub.input_file(name)) if name in text else text
