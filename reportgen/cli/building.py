@@ -117,6 +117,20 @@ def _against_archive(
     return baseline_runs(archive, sought, branch=options.branch, last=options.last), new
 
 
+def _require_apart(
+    baseline: str, old: Sequence[reportgen.Run], new: Sequence[reportgen.Run]
+) -> None:
+    """A bundle in the candidate's folder would water a regression down until it passes."""
+    from reportgen.model.stored import StoredRun
+
+    stored = {run.paths for run in old if isinstance(run, StoredRun) and run.paths}
+    if stored and stored < {run.paths for run in new}:
+        raise InputError(
+            f"{baseline}: is the baseline, and is also read as a part of the candidate; "
+            "name the candidate's profiles themselves, or keep the bundle elsewhere"
+        )
+
+
 def compare_report(
     options: Namespace, baseline: str, candidates: Sequence[str], progress: Progress
 ) -> reportgen.Report:
@@ -144,6 +158,8 @@ def compare_report(
         selection = _selection(options)
         old = read_runs([baseline], options, progress, **selection, figures=options.baseline_figure)
         settings["revisions"] = options.revisions
+        if not options.revisions:
+            _require_apart(baseline, old, new)
     return reportgen.compare(old, new, **settings, progress=progress)
 
 
