@@ -45,6 +45,7 @@ bench: .venv/.installed-dev
 	$(BIN)/python benchmarks/run.py
 	$(BIN)/python benchmarks/read_otf2.py
 	$(BIN)/python benchmarks/gate.py
+	$(BIN)/python benchmarks/steps.py
 
 clean:
 	rm -rf build dist

@@ -87,7 +87,9 @@ def _extent_sentence(analysed: Analysed, summary: dict[str, Any], devices: pd.Da
     if summary["elapsed_s"] is None:
         if summary["traced_time_s"] is not None:
             return f"The profile covers {seconds(summary['traced_time_s'])}{workers}."
-        samples = counted(summary["samples"] or 0, "sample")
+        if summary["samples"] is None:
+            return f"The profile holds neither times nor samples{workers}."
+        samples = counted(summary["samples"], "sample")
         return f"The profile holds {samples}{workers}, without timestamps."
     sentence = f"The recording covers {seconds(summary['elapsed_s'])}{workers}"
     if len(devices) and summary["elapsed_s"]:

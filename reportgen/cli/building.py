@@ -120,14 +120,12 @@ def _against_archive(
 def _require_apart(
     baseline: str, old: Sequence[reportgen.Run], new: Sequence[reportgen.Run]
 ) -> None:
-    """A bundle in the candidate's folder would water a regression down until it passes."""
-    from reportgen.model.stored import StoredRun
-
-    stored = {run.paths for run in old if isinstance(run, StoredRun) and run.paths}
-    if stored and stored < {run.paths for run in new}:
+    """A baseline in the candidate's folder would water a regression down until it passes."""
+    files = {run.paths for run in old if run.paths}
+    if files and files < {run.paths for run in new}:
         raise InputError(
             f"{baseline}: is the baseline, and is also read as a part of the candidate; "
-            "name the candidate's profiles themselves, or keep the bundle elsewhere"
+            "name the candidate's profiles themselves, or keep the baseline elsewhere"
         )
 
 
@@ -139,6 +137,8 @@ def compare_report(
 
     if has_archive := is_archive(baseline):
         require_outside(Path(baseline), candidates)
+    for given in filter(is_archive, candidates):
+        raise InputError(f"{given}: is an archive, which can only be the baseline")
     new = load_runs(options, progress, candidates)
     if options.label:
         from reportgen.archive.labels import merged

@@ -48,6 +48,18 @@ def test_a_baseline_bundle_in_the_folder_of_the_candidate_is_refused(cli):
     assert cli("compare", "out/old.zip", "out/old.zip", *SMALL).returncode == 0
 
 
+def test_a_plain_baseline_in_the_folder_of_the_candidate_is_refused(cli):
+    _timed("out/new.csv", 4)
+    result = cli("compare", str(_timed("out/old.csv", 2)), "out")
+    assert (result.returncode, "a part of the candidate" in result.stderr) == (2, True)
+
+
+def test_an_archive_is_no_candidate(cli):
+    cli("archive", "index", "perf")
+    result = cli("compare", str(_timed("t.csv", 2)), "perf")
+    assert (result.returncode, "can only be the baseline" in result.stderr) == (2, True)
+
+
 @pytest.mark.parametrize("given", ["out", "out/*", "."])
 def test_an_input_that_holds_the_archive_is_refused(cli, given):
     _timed("out/t.csv", 2)

@@ -62,7 +62,7 @@ def _rating(analysed: Analysed, summary: Mapping[str, Any]) -> str:
     if useful and useful.window_s < _SHORT_WINDOW * (summary["elapsed_s"] or 0):
         sentence += f" in the {seconds(useful.window_s)} between start-up and shut-down"
     if efficiency >= ACCEPTABLE:
-        return f"{sentence}, which is good."
+        return f"{sentence}, which is acceptable."
     if not factors:
         return f"{sentence}."
     return f"{sentence}; most is lost to {_LOSSES[min(factors, key=factors.__getitem__)]}."
