@@ -113,6 +113,6 @@ def section(context: Context) -> Section | None:
     if len(regions := context.table("region_efficiencies")):
         blocks.append(Table("region-efficiencies", "By region", _REGIONS, regions))
     if len(nodes := context.table("nodes")) > 1:
-        note = "Choosing a node limits the summary and the hotspots to it."
+        note = "The interactive summary and hotspots can be limited to one node."
         blocks.append(Table("nodes", "Nodes", _NODES, nodes, shown=8, note=note))
     return Section("efficiency", "Parallel efficiency", _GUIDE, blocks) if blocks else None

@@ -85,7 +85,7 @@ def usage_panels(values: Values, suffix: str = "") -> list[ChartPanel]:
     if len(bars) > 1:
         caption = (
             "Shares of the ranks' time, for the classes with recorded calls. Communication is "
-            "point to point, collective and one-sided."
+            "point to point, collective and one-sided; all of MPI also has its start and end."
         )
         panels.append(_bars(f"mpi-shares{suffix}", "Time in MPI", caption, bars))
     if _known(values, "cpu_utilisation"):

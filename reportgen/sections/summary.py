@@ -246,7 +246,7 @@ def summary_section(context: Context) -> Section:
     whole = _view(_figures(context) + cpi_figures(summary), panels)
     if len(nodes) > 1:
         views = _node_views(context, nodes)
-        options = [("", f"All {len(views):,} nodes"), *((name, name) for name in views)]
+        options = [("", "All nodes"), *((name, name) for name in views)]
         blocks.append(Switch(Control("node", "Node", options, ""), {"": whole, **views}))
     else:
         blocks += whole
