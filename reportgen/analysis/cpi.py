@@ -6,7 +6,7 @@ import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.model.profile import Metric
-from reportgen.model.schema import NONE, Stated
+from reportgen.model.schema import Stated
 
 _KEYS = [Stated.CYCLES.value, Stated.INSTRUCTIONS.value]
 _CYCLES = re.compile(
@@ -43,8 +43,6 @@ def cpi_figures(analysed: Analysed) -> dict[str, float | None]:
         key: float(analysed.by_function[metric]["self"].sum()) if metric else None
         for key, metric in zip(_KEYS, cycles_and_instructions(analysed), strict=True)
     }
-    for row in analysed.run["stated"].to_pylist():
-        if row["key"] in totals and (row["track"], row["region"]) == (NONE, ""):
-            totals[row["key"]] = row["value"]
+    totals |= {key: value for key, value in analysed.run.stated_totals.items() if key in totals}
     cycles, instructions = totals.values()
     return totals | {"cpi": cycles / instructions if cycles and instructions else None}

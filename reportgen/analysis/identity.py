@@ -3,7 +3,7 @@
 from reportgen.analysis.analysed import Analysed, shared
 from reportgen.model.labels import REVISION, SIZE, parse_size
 from reportgen.model.run import Run
-from reportgen.model.schema import NONE, Stated
+from reportgen.model.schema import Stated
 
 
 def revision_of(run: Run) -> str | None:
@@ -21,19 +21,8 @@ def stated_size(run: Run) -> int | None:
 @shared
 def size_of(analysed: Analysed) -> int | None:
     """The stated size, or else ranks times OpenMP team size. Other threads do not count."""
-    return stated_size(analysed.run) or _stated_cpus(analysed.run) or _counted_size(analysed)
-
-
-def counts_threads(analysed: Analysed) -> bool:
-    """False where the size is known only by being stated, or stands for nodes or devices."""
-    return size_of(analysed) == (_stated_cpus(analysed.run) or _counted_size(analysed))
-
-
-def _stated_cpus(run: Run) -> int | None:
-    for row in run["stated"].to_pylist():
-        if (row["track"], row["region"], row["key"]) == (NONE, "", Stated.CPUS):
-            return round(float(row["value"]))
-    return None
+    cpus = round(analysed.run.stated_totals.get(Stated.CPUS, 0))
+    return stated_size(analysed.run) or cpus or _counted_size(analysed)
 
 
 def _counted_size(analysed: Analysed) -> int | None:

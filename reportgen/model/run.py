@@ -77,6 +77,12 @@ class Run:
     def rank_count(self) -> int:
         return len(self.ranks) or self.world_size or 0
 
+    @cached_property
+    def stated_totals(self) -> dict[str, float]:
+        """What the producer states of the whole run and all processes, by key."""
+        rows = self["stated"].to_pylist()
+        return {r["key"]: r["value"] for r in rows if (r["track"], r["region"]) == (NONE, "")}
+
     def tracks_of(self, *kinds: TrackKind) -> Array:
         """True for each track of one of these kinds."""
         return np.isin(column(self["tracks"], "kind"), kinds)

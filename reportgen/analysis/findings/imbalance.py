@@ -9,6 +9,7 @@ import pandas as pd
 
 from reportgen.analysis.activity import cpu_time_s, lifetimes
 from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.extremes import largest
 from reportgen.analysis.findings.finding import (
     SMALLEST_GAIN,
     Evidence,
@@ -76,14 +77,10 @@ def _catch_alls(analysed: Analysed) -> list[int]:
     return [function for function in costliest if stands_for_untraced_code(analysed, function)]
 
 
-def _largest(values: "pd.Series[float]") -> int:
-    return int(values.index[int(values.argmax())])
-
-
 def _peer_loads(work: pd.DataFrame, alive: pd.DataFrame) -> "pd.Series[float]":
     """By track: the shared work of the busiest thread and of those that do the same beside it."""
     load = work.groupby("track")["self"].sum()
-    busiest = _largest(load)
+    busiest = largest(load)
     own = work[work["track"] == busiest]
     main_functions = own.loc[own["self"] >= 0.005 * load[busiest], "function"]
     shared = work[work["function"].isin(main_functions)].groupby("track")["self"].sum()
@@ -117,7 +114,7 @@ def _in_process(
     loads = _peer_loads(work, alive)
     if metric is None or len(loads) < 2:
         return None
-    busiest, most, mean = _largest(loads), float(loads.max()), float(loads.mean())
+    busiest, most, mean = largest(loads), float(loads.max()), float(loads.mean())
     imbalance, gain = (most - mean) / most, wall_clock_gain(analysed, most - mean)
     if imbalance < threshold:
         return None
@@ -142,7 +139,7 @@ def _in_process(
 
     thread = Name(analysed.tracks["place"].iat[busiest])
     own = work[work["track"] == busiest]
-    function = analysed.name_of(_largest(own.set_index("function")["self"]))
+    function = analysed.name_of(largest(own.set_index("function")["self"]))
     amounts = [format_value(value, metric.unit) for value in (most, mean, loads.min())]
     return Finding(
         id="thread_imbalance",

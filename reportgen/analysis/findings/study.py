@@ -4,17 +4,20 @@ from dataclasses import replace
 
 from reportgen.analysis.findings import findings_table
 from reportgen.analysis.findings.thresholds import Thresholds
+from reportgen.analysis.scaling.blame import BLAMED_SHARE
+from reportgen.analysis.scaling.findings import NOISY, SUPERLINEAR
+from reportgen.analysis.scaling.laws import SLOWER
 from reportgen.analysis.scaling.study import Study
 from reportgen.errors import InputError
 from reportgen.units import percent
 
 # The study's own thresholds. Its verdict rests on them too, so a finding can only be made rarer.
 _LOWEST = {
-    "scaling-region": 0.2,
-    "scaling-uneven": 0.2,
-    "scaling-slowdown": 0.05,
-    "scaling-superlinear": 1.2,
-    "scaling-noise": 0.1,
+    "scaling-region": BLAMED_SHARE,
+    "scaling-uneven": BLAMED_SHARE,
+    "scaling-slowdown": SLOWER,
+    "scaling-superlinear": SUPERLINEAR,
+    "scaling-noise": NOISY,
 }
 
 

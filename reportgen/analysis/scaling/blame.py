@@ -3,9 +3,10 @@
 import pandas as pd
 
 from reportgen.analysis.compare.wall_clock import PASSIVE_OPS
+from reportgen.analysis.parallel import ACCEPTABLE
 from reportgen.analysis.scaling import laws
 from reportgen.analysis.scaling.curve import Curve
-from reportgen.analysis.scaling.laws import ACCEPTABLE, Reading
+from reportgen.analysis.scaling.laws import Reading
 
 BLAMED_SHARE, _MOST_BLAMED = 0.2, 2
 

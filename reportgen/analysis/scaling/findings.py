@@ -5,17 +5,18 @@ from collections.abc import Iterator
 import pandas as pd
 
 from reportgen.analysis.findings.finding import Evidence, Finding, Severity
+from reportgen.analysis.parallel import ACCEPTABLE
 from reportgen.analysis.prose import Name, Prose
 from reportgen.analysis.scaling import laws
 from reportgen.analysis.scaling.blame import BLAMED_SHARE, blamed, lost_s, uneven
 from reportgen.analysis.scaling.curve import Curve
-from reportgen.analysis.scaling.laws import ACCEPTABLE, SLOWER, WORTHWHILE, Reading
+from reportgen.analysis.scaling.laws import SLOWER, WORTHWHILE, Reading
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS, WAITING_OPS, Op
 from reportgen.units import percent, seconds, three_digits
 
 # The key of the page's control that chooses a revision.
 REVISION_CONTROL = "revision"
-_SUPERLINEAR, _NOISY = 1.2, 0.1
+SUPERLINEAR, NOISY = 1.2, 0.1
 # A serial share that rises by this factor is overhead rather than serial code.
 _RISING = 1.3
 _POP_CAUSES = {
@@ -225,7 +226,7 @@ def _slowdown(curve: Curve, reading: Reading) -> Iterator[Finding]:
 
 def _superlinear(curve: Curve, reading: Reading) -> Iterator[Finding]:
     efficiency = curve.judged[f"{reading}_efficiency"]
-    if efficiency.max() > _SUPERLINEAR:
+    if efficiency.max() > SUPERLINEAR:
         size, first = efficiency.idxmax(), curve.sizes[0]
         measured = f"At size {size} the efficiency is {percent(efficiency.max())}."
         cause = (
@@ -236,7 +237,7 @@ def _superlinear(curve: Curve, reading: Reading) -> Iterator[Finding]:
             "low",
             (subject(curve), " scales better than perfectly"),
             efficiency.max(),
-            _SUPERLINEAR,
+            SUPERLINEAR,
             (_without_startup(curve, measured),),
             f"size {size}",
             (
@@ -250,7 +251,7 @@ def _superlinear(curve: Curve, reading: Reading) -> Iterator[Finding]:
 def _noise(curve: Curve, reading: Reading) -> Iterator[Finding]:
     points = curve.points
     spread = (points["time_stdev_s"] / points["time_s"]).dropna()
-    if len(spread) and spread.max() > _NOISY:
+    if len(spread) and spread.max() > NOISY:
         size = int(spread.index[int(spread.argmax())])
         least, most = points["time_min_s"][size], points["time_max_s"][size]
         yield Finding(
@@ -258,7 +259,7 @@ def _noise(curve: Curve, reading: Reading) -> Iterator[Finding]:
             "low",
             (subject(curve), f" has unsteady times at size {size}"),
             spread.max(),
-            _NOISY,
+            NOISY,
             (
                 f"Its repetitions take from {seconds(least)} to {seconds(most)}, with a standard "
                 f"deviation of {percent(spread.max())} of the median.",

@@ -12,8 +12,6 @@ from reportgen.model.columns import Array
 
 Reading = Literal["strong", "weak"]
 READINGS: tuple[Reading, ...] = ("strong", "weak")
-# POP's limit for an acceptable efficiency.
-ACCEPTABLE = 0.8
 # Below this, most of the hardware is spent on being parallel.
 WORTHWHILE = 0.5
 # A time must be so much longer to count as slower.

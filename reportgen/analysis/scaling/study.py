@@ -8,6 +8,7 @@ import pandas as pd
 
 from reportgen.analysis.findings import Finding, findings_table
 from reportgen.analysis.hotspots import AGGREGATES, stacked
+from reportgen.analysis.parallel import ACCEPTABLE
 from reportgen.analysis.prose import Prose
 from reportgen.analysis.report import RunReport
 from reportgen.analysis.scaling import laws
@@ -113,7 +114,7 @@ def _fits(curve: Curve) -> pd.DataFrame:
     sizes = {
         "reference_size": curve.sizes[0],
         "fastest_size": curve.points["time_s"].idxmin(),
-        "efficient_up_to": reading and laws.last_size_with(points, reading, laws.ACCEPTABLE),
+        "efficient_up_to": reading and laws.last_size_with(points, reading, ACCEPTABLE),
         "pays_up_to": reading and laws.pays_up_to(points, reading),
     }
     fitted = {

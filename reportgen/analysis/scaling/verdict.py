@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from reportgen.analysis.parallel import ACCEPTABLE
 from reportgen.analysis.prose import Name, Prose
 from reportgen.analysis.scaling import laws
 from reportgen.analysis.scaling.blame import blamed, uneven
@@ -49,7 +50,7 @@ def _judged(curve: Curve, reading: Reading) -> Prose:
     judged = curve.judged
     if (steady := percent(judged[f"{reading}_efficiency"].iloc[-1])) != percent(efficiency):
         text += f", or {steady} without start-up"
-    good = laws.last_size_with(judged, reading, laws.ACCEPTABLE)
+    good = laws.last_size_with(judged, reading, ACCEPTABLE)
     pays = laws.pays_up_to(judged, reading)
     if good == largest and (faster := laws.faster_size(judged, reading)):
         return (subject(curve), f"{text}, but it is faster at size {faster}.")

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 
+from reportgen.analysis.parallel import ACCEPTABLE
 from reportgen.model.columns import Array
 from reportgen.sections.blocks.record import record
 from reportgen.sections.colours import Colours
 from reportgen.sections.timeline.events import Events
 from reportgen.units import Unit
 
-_ACCEPTABLE, _POOR = 0.8, 0.6
+_POOR = 0.6
 
 
 @record
@@ -62,7 +63,7 @@ class Factor:
             return "not recorded"
         # The word must agree with the figure as it is printed.
         shown = round(self.value, 3)
-        return "acceptable" if shown >= _ACCEPTABLE else "poor" if shown < _POOR else "fair"
+        return "acceptable" if shown >= ACCEPTABLE else "poor" if shown < _POOR else "fair"
 
 
 @record

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.hotspots import AGGREGATES, Aggregate
-from reportgen.analysis.scaling import laws
+from reportgen.analysis.parallel import ACCEPTABLE
 from reportgen.analysis.scaling.curve import Curve
 from reportgen.analysis.scaling.laws import Reading
 from reportgen.sections.blocks import ChartPanel, Control, Line, LineChart
@@ -164,7 +164,7 @@ class Plots:
         problem = "the whole problem" if reading == "strong" else "the problem per worker"
         caption = keep_units(
             f"The ideal time as a share of the measured one, with {problem} fixed. "
-            f"From {laws.ACCEPTABLE * 100:.0f} % up it counts as good."
+            f"From {ACCEPTABLE * 100:.0f} % up it counts as good."
         )
         if reading == "weak" and any(c.points[key].max() > _IMPLAUSIBLE for c in self.curves):
             caption += " Values far above the ideal suggest that the problem did not grow."

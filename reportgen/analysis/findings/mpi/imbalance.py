@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.extremes import largest, smallest
 from reportgen.analysis.findings.finding import SMALLEST_GAIN, Evidence, Finding, severity_of
 from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.analysis.parallel.useful import Useful, useful_times
@@ -73,7 +74,7 @@ def load_imbalance(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterat
 
 def _lasting(analysed: Analysed, useful: Useful, gain: float) -> Iterator[Finding]:
     loads = useful.by_process
-    busiest = int(loads.index[int(loads.argmax())]) if len(loads) else None
+    busiest = largest(loads) if len(loads) else None
     rank = "the busiest rank" if busiest is None else analysed.tracks["label"].iat[busiest]
     excess = None if busiest is None else _largest_excess(analysed, busiest, len(loads))
     explains = excess is not None and excess.seconds >= _EXPLAINS * gain
@@ -132,7 +133,7 @@ def _only_idle_rank(analysed: Analysed, loads: "pd.Series[float]") -> str | None
     """The rank without which the others would be balanced."""
     if len(loads) < 3:
         return None
-    idlest = int(loads.index[int(loads.argmin())])
+    idlest = smallest(loads)
     others = loads.drop(idlest)
     is_even = others.mean() >= (1 - IMBALANCE / 2) * others.max()
     return str(analysed.tracks["label"].iat[idlest]) if is_even else None
@@ -146,7 +147,7 @@ def _loads(analysed: Analysed, useful: Useful, rank: str) -> str:
     )
     text += f": a load balance of {percent(useful.mean_s / useful.most_s)}."
     if len(loads) > 2:
-        idlest = analysed.tracks["label"].iat[int(loads.index[int(loads.argmin())])]
+        idlest = analysed.tracks["label"].iat[smallest(loads)]
         text += f" The least is {seconds(loads.min())}, on {idlest}."
         if near := int((loads >= useful.most_s - 0.1 * (useful.most_s - useful.mean_s)).sum()) - 1:
             text += f" Nearly as busy: {counted(near, 'more rank')}."
@@ -164,7 +165,7 @@ def _largest_excess(analysed: Analysed, busiest: int, ranks: int) -> _Excess | N
         return None
     own, everyone = each.xs(busiest), each.groupby("function").sum()
     above = (own - everyone / ranks).dropna()
-    function = int(above.index[int(above.argmax())])
+    function = largest(above)
     is_io = analysed.functions["op"].iat[function] == Op.IO
     alone = ranks > 2 and own[function] >= _ALONE * everyone[function]
     alone |= ranks == 2 and own[function] == everyone[function]

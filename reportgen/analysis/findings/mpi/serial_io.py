@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.extremes import largest
 from reportgen.analysis.findings.finding import SMALLEST_GAIN, Evidence, Finding, severity_of
 from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.analysis.prose import Name
@@ -38,14 +39,14 @@ def serial_io(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Fi
     if rows.empty:
         return
     by_thread = rows.groupby("track")["self"].sum() * scale
-    whole, busiest = by_thread.sum(), int(by_thread.index[int(by_thread.argmax())])
+    whole, busiest = by_thread.sum(), largest(by_thread)
     length = max(by_thread.max(), _time_with_any_io_s(analysed))
     gain = length - whole / ranks
     threshold = thresholds.of("serial_io", SERIAL)
     if length < threshold * whole or gain < SMALLEST_GAIN * run.elapsed_s:
         return
     by_function = rows["self"].groupby(tree.function[rows["node"]]).sum()
-    name = Name(analysed.name_of(int(by_function.index[int(by_function.argmax())])))
+    name = Name(analysed.name_of(largest(by_function)))
     rank = f"rank {analysed.tracks['rank'].iat[busiest]}"
     alone = by_thread.max() >= SERIAL * whole
     who = (

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.extremes import largest
 from reportgen.analysis.findings.finding import SMALLEST_GAIN, Evidence, Finding, severity_of
 from reportgen.analysis.findings.mpi.waiting_advice import LATE_PARTNERS, collective_advice
 from reportgen.analysis.findings.thresholds import USUAL, Thresholds
@@ -62,7 +63,7 @@ def _culprit(analysed: Analysed, waits: pd.DataFrame) -> tuple[int | None, Prose
     if (waits["cause_rank"] == NONE).all():
         return None, (" The profile does not say which rank comes late.",)
     own = pd.Series(own_delays(analysed, waits)).groupby(waits["cause_rank"].to_numpy()).sum()
-    rank, share = int(own.index[int(own.argmax())]), own.max() / (own.sum() or np.nan)
+    rank, share = largest(own), own.max() / (own.sum() or np.nan)
     if not share >= min(_MOST, _STANDS_OUT / analysed.run.rank_count):
         return None, (f" The delays start on {counted((own > 0).sum(), 'rank')}; none stands out.",)
     words: Prose = (f" Rank {rank} is the origin of {percent(share)} of the delay",)
