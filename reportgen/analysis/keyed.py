@@ -1,50 +1,13 @@
 """The tables whose rows have names, for comparisons and budgets. An entry here joins both."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
 
-import pandas as pd
-
+from reportgen.analysis import topics
+from reportgen.analysis.keyed_table import Keyed
 from reportgen.units import Unit
 
-
-@dataclass(frozen=True)
-class Keyed:
-    table: str
-    # Its name in the comparison table, and in a budget.
-    scope: str
-    title: str
-    keys: tuple[str, ...]
-    # The columns that are compared, the most telling one first.
-    values: tuple[str, ...]
-    # How a row is called, with its keys in their order.
-    label: str = "{}"
-    # Only a table that explains the run's time should fail the gate.
-    gates: bool = False
-    # False where rows are of different units, so that none is small beside another.
-    are_parts: bool = True
-    # False where a row's seconds are those of one rank, or on the wall.
-    sums_ranks: bool = True
-    compared: Callable[[pd.DataFrame], pd.DataFrame] = pd.DataFrame.copy
-
-
-def _of_whole_run(counters: pd.DataFrame) -> pd.DataFrame:
-    return counters[counters["readings"] == 1]
-
-
 KEYED = (
-    Keyed("kernels", "kernel", "Kernels", ("name",), ("time_s",), gates=True),
-    Keyed("transfers", "transfer", "Transfers", ("kind",), ("time_s", "bytes")),
-    Keyed(
-        "devices",
-        "device",
-        "Devices",
-        ("device", "rank"),
-        ("busy_s",),
-        "device {}, rank {}",
-        sums_ranks=False,
-    ),
+    *topics.COMPARED,
     Keyed("mpi_functions", "mpi_function", "MPI functions", ("name",), ("time_s", "calls")),
     Keyed("mpi_communicators", "mpi_communicator", "Communicators", ("name",), ("time_s",)),
     Keyed(
@@ -78,14 +41,6 @@ KEYED = (
         "{} in {}",
     ),
     Keyed(
-        "memory",
-        "memory",
-        "Memory",
-        ("name", "kind"),
-        ("total_bytes", "unreleased_bytes"),
-        "{} ({})",
-    ),
-    Keyed(
         "file_io",
         "file_io",
         "File I/O",
@@ -94,15 +49,6 @@ KEYED = (
         "{}, {}, {}, {}",
     ),
     Keyed("energy", "energy", "Energy", ("name", "place"), ("energy_j",), "{} on {}"),
-    Keyed(
-        "counters",
-        "counter",
-        "Counters",
-        ("name",),
-        ("value",),
-        are_parts=False,
-        compared=_of_whole_run,
-    ),
 )
 
 _SHARE = re.compile(r"share$|efficiency$|(?<!im)balance|utilisation$|^wait_rate$")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from reportgen.analysis import activity, devices, hotspots, memory, parallel, records, user_figures
+from reportgen.analysis import activity, hotspots, parallel, records, topics, user_figures
 from reportgen.analysis.alignment import Alignment
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.checks import Check
@@ -30,10 +30,6 @@ _TABLES: dict[str, Callable[[Analysed], pd.DataFrame]] = {
     "operations": hotspots.operations_table,
     "lines": hotspots.lines_table,
     "threads": activity.threads_table,
-    "kernels": devices.kernels_table,
-    "transfers": devices.transfers_table,
-    "devices": devices.devices_table,
-    "memory": memory.memory_table,
     "counters": records.counters_table,
     "figures": user_figures.figures_table,
     "facts": records.facts_table,
@@ -104,7 +100,7 @@ def _all_tables(analysed: Analysed) -> dict[str, pd.DataFrame]:
         from reportgen.analysis.openmp import tables as openmp_tables
 
         tables |= openmp_tables.tables(analysed)
-    return tables | parallel.tables(analysed)
+    return tables | parallel.tables(analysed) | topics.tables(analysed)
 
 
 def analyse_run(run: Run) -> RunReport:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.analysis import parallel
+from reportgen.analysis import parallel, topics
 from reportgen.analysis.activity import cpu_time_s
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.cpi import cpi_figures
@@ -44,6 +44,7 @@ def summarise(analysed: Analysed) -> dict[str, Any]:
         **parallel.figures(analysed),
         "team_sizes": _team_sizes(analysed),
         **cpi_figures(analysed),
+        **topics.figures(analysed),
     }
 
 

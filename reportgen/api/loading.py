@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from reportgen.entry_points import collected_failures
 from reportgen.errors import InputError
@@ -18,6 +19,10 @@ from reportgen.readers.registry import reader_named
 PathLike = str | os.PathLike[str]
 
 
+def _paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
+    return [Path(given)] if isinstance(given, str | os.PathLike) else [*map(Path, given)]
+
+
 def load(
     *inputs: PathLike,
     format: str | None = None,
@@ -29,6 +34,9 @@ def load(
     pattern: str | None = None,
     descriptions: Iterable[Mapping[str, object]] = (),
     figures: Iterable[str] = (),
+    source_roots: Iterable[PathLike] = (),
+    source_map: Mapping[str, str] | None = None,
+    logs: Iterable[PathLike] = (),
     show_secrets: bool = False,
     redact: bool = False,
     progress: Progress = silent,
@@ -57,6 +65,14 @@ def load(
         runs = [keep_window(run, bounds) for run in runs]
     if kinds:
         runs = [keep_kinds(run, kinds) for run in runs]
+    if texts := _paths(logs):
+        from reportgen.readers.logs import with_logs
+
+        runs = with_logs(runs, texts)
+    if roots := _paths(source_roots):
+        from reportgen.readers.sources import with_sources
+
+        runs = [with_sources(run, roots, source_map or {}) for run in runs]
     runs = runs if show_secrets else [mask_secrets(run) for run in runs]
     runs = with_figures(runs, entries, [figures] if isinstance(figures, str) else figures)
     if redact:

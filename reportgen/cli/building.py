@@ -79,7 +79,13 @@ def load_runs(
 ) -> list[reportgen.Run]:
     """The runs that are reported on or judged."""
     inputs = inputs or inputs_of(options)
-    return read_runs(inputs, options, progress, **_selection(options), figures=options.figure)
+    additions = {
+        "figures": options.figure,
+        "source_roots": options.source_root,
+        "source_map": dict(options.source_map),
+        "logs": options.log,
+    }
+    return read_runs(inputs, options, progress, **_selection(options), **additions)
 
 
 def analyse_runs(

@@ -65,8 +65,12 @@ def _note_file(text: str) -> tuple[str, Path]:
     return section, Path(name)
 
 
+def _remapping(text: str) -> tuple[str, str]:
+    return _keyed(text, "OLD=NEW")
+
+
 # Options of the form KEY=VALUE. A configuration has them as tables, which flags add to.
-KEYED = ("finding", "section_note", "section_note_file")
+KEYED = ("finding", "section_note", "section_note_file", "source_map")
 
 
 def _add_reading(parser: ArgumentParser, *positionals: tuple[str, str, str]) -> None:
@@ -239,6 +243,30 @@ def _add_content(parser: ArgumentParser) -> None:
         "--scaling",
         choices=("strong", "weak"),
         help="strong: the problem stays the same; weak: it grows with the size",
+    )
+    add(
+        "--source-root",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="show hot source and assembly from the files under this folder, and from no others",
+    )
+    add(
+        "--source-map",
+        type=_remapping,
+        action="append",
+        default=[],
+        metavar="OLD=NEW",
+        help="look for recorded paths that start with OLD under NEW",
+    )
+    add(
+        "--log",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="show this text file in the Files section",
     )
     add("--show-secrets", action="store_true", help="do not mask values that may be secrets")
     add("--redact", action="store_true", help="remove host and user names, paths and arguments")

@@ -29,11 +29,17 @@ _TABLE_OF_KIND = {
 }
 _FURTHER_TABLES = {
     "host": ("file_operations",),
+    "device": ("presents",),
+    "memory": ("holdings", "snapshots"),
     "mpi": ("messages", "collectives"),
     "openmp": ("regions", "teams"),
-    "samples": ("switches",),
-    "counters": ("span_values",),
+    "samples": ("switches", "wakeups"),
+    "counters": ("span_values", "counts"),
 }
+_TIMED_TABLES = (
+    *_TABLE_OF_KIND.values(),
+    *("messages", "collectives", "file_operations", "presents", "wakeups", "counts", "snapshots"),
+)
 _NOTHING_WITHOUT_SPANS = ("flows", "span_values")
 _BOUND = re.compile(r"(\d{1,18}(?:\.\d*)?|\.\d+)\s*(%|min|s|ms|us|µs|ns)?")
 _NS_PER_UNIT = {"min": 60e9, "s": 1e9, "ms": 1e6, "us": 1e3, "µs": 1e3, "ns": 1.0}
@@ -99,8 +105,7 @@ def keep_window(run: Run, window: Window) -> Run:
     cpu_time = unless(column(spans, "cpu_time", 0), cut | ~recorded(spans, "cpu_time"))
     spans = with_columns(spans, start=start, duration=end - start, cpu_time=cpu_time)
     tables = {
-        name: run[name].filter(inside(column(run[name], "time", low)))
-        for name in (*_TABLE_OF_KIND.values(), "messages", "collectives", "file_operations")
+        name: run[name].filter(inside(column(run[name], "time", low))) for name in _TIMED_TABLES
     }
     tables |= _regions_within(run, low, high)
     tables["stated"] = with_stated_lives(run, (low, high))

@@ -8,7 +8,10 @@ from reportgen.model.run import Run
 from reportgen.readers.registry import Reader
 from reportgen.readers.source import Source
 
-_CONTENT_TABLES = ("spans", "samples", "profile", "marks", "counters", "allocations", "stated")
+_CONTENT_TABLES = (
+    *("spans", "samples", "profile", "marks", "counters", "allocations", "stated"),
+    *("totals", "switches", "presents", "counts", "holdings", "snapshots", "logs"),
+)
 
 
 def read_source(source: Source, reader: Reader, *, strict: bool) -> list[tuple[str, Run]]:

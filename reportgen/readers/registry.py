@@ -20,6 +20,7 @@ from reportgen.readers import (
     table_header,
     timings,
 )
+from reportgen.readers.signatures import graphics, memory, nsys, perf_stat, profiles, rocprof
 from reportgen.readers.source import Source
 from reportgen.readers.timings.headings import missing_column
 
@@ -44,6 +45,10 @@ def _imported_on_use(module: str) -> Callable[[Source, RunBuilder], None]:
     )
 
 
+def _runs_imported_on_use(module: str) -> Callable[[Source], Iterable[tuple[str, RunBuilder]]]:
+    return lambda source: import_module(f"reportgen.readers.{module}").read_runs(source)
+
+
 # In order of trial: the less a format says about itself, the later it comes.
 _SELF_DESCRIBING = (
     Reader("otf2", signatures.is_otf2, _imported_on_use("otf2"), companions.of_otf2),
@@ -58,8 +63,23 @@ _SELF_DESCRIBING = (
     Reader("mpip", signatures.is_mpip, _imported_on_use("mpip")),
     Reader("talp", signatures.is_talp, _imported_on_use("talp")),
     Reader("caliper", signatures.is_caliper, _imported_on_use("caliper")),
+    Reader("asight", nsys.is_asight, _imported_on_use("nsys")),
+    Reader("nsys-sqlite", nsys.is_nsys, _imported_on_use("nsys")),
+    Reader("rocprof", rocprof.is_rocprof, _imported_on_use("rocprof"), rocprof.companions),
+    Reader("presentmon", graphics.is_presentmon, _imported_on_use("presentmon")),
+    Reader("perf-data", profiles.is_perf_data, _imported_on_use("perf_data")),
+    Reader("heaptrack", memory.is_heaptrack, _imported_on_use("heaptrack")),
+    Reader("massif", memory.is_massif, _imported_on_use("massif")),
+    Reader("memray", memory.is_memray, _imported_on_use("memray")),
+    Reader("torch-memory", memory.is_torch_memory, _imported_on_use("torch_memory")),
+    Reader("callgrind", profiles.is_callgrind, _imported_on_use("callgrind")),
+    Reader("speedscope", profiles.is_speedscope, _imported_on_use("speedscope")),
+    Reader("cpuprofile", profiles.is_cpuprofile, _imported_on_use("cpuprofile")),
     Reader("pstats", pstats.recognises, pstats.read),
     Reader("chrome-trace", chrome.recognises, chrome.read),
+    Reader("perfetto", graphics.is_perfetto, _imported_on_use("perfetto")),
+    Reader("pprof", profiles.is_pprof, _imported_on_use("pprof")),
+    Reader("perf-stat", perf_stat.is_perf_stat, read_runs=_runs_imported_on_use("perf_stat")),
 )
 _PLAIN_TEXT = (
     Reader("table", table_header.recognises, _imported_on_use("table")),
@@ -83,21 +103,18 @@ class _Unreadable:
 
 _UNREADABLE = (
     _Unreadable(
-        "Nsight Systems reports are a closed format. Export with `nsys export --type sqlite FILE`; "
-        "this version does not read that export yet",
+        "Nsight Systems reports are a closed format. Export with `nsys export --type sqlite FILE`",
         (".nsys-rep", ".qdrep"),
         rb"\ANVIDIA Tegra Profiler",
     ),
     _Unreadable(
-        "Asight reports are a closed format. Export with `asys export -o run.sqlite FILE`; "
-        "this version does not read that export yet",
+        "Asight reports are a closed format. Export with `asys export -o run.sqlite FILE`",
         (".asysrep",),
     ),
     _Unreadable(
         "Windows event trace logs are a closed format. Export on Windows: in PerfView choose "
         "Save View As, Chromium Trace Event Format; for frame times run "
-        "`PresentMon --etl_file FILE --output_file frames.csv`, "
-        "which this version does not read yet",
+        "`PresentMon --etl_file FILE --output_file frames.csv`",
         (".etl",),
     ),
     _Unreadable(

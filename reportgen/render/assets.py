@@ -17,6 +17,7 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 _ROOT = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 TEMPLATES, STATIC = _ROOT / "templates", _ROOT / "static"
 
+_VIEWS = ("timeline", "heatmap", "listing", "source", "counters", "memory", "logs")
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "(\.[^"]+)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export ((?:async )?(?:function\*?|class|const) (\w+))", re.MULTILINE)
 
@@ -26,7 +27,7 @@ def stylesheet(*names: str) -> str:
 
 
 def page_styles(style: Style) -> str:
-    sheets = stylesheet("base", "page", "viewer", "timeline", "heatmap")
+    sheets = stylesheet("base", "page", "viewer", *_VIEWS)
     return sheets + accent_css(style.accent, on_paper=False)
 
 

@@ -5,6 +5,7 @@ from importlib import import_module
 from operator import attrgetter
 from typing import NamedTuple
 
+from reportgen.analysis import counters, display, gpu, kernels, memory, source
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.parallel import is_parallel, uses_resources
 from reportgen.analysis.report import RunReport
@@ -12,7 +13,6 @@ from reportgen.sections.blocks import Absent, Section
 from reportgen.sections.charts import charts_section
 from reportgen.sections.colours import Colours
 from reportgen.sections.context import Context
-from reportgen.sections.devices import devices_section
 from reportgen.sections.functions import functions_section
 from reportgen.sections.hotspots import hotspots_section
 from reportgen.sections.information import diagnostics_section, information_section
@@ -43,6 +43,9 @@ def _where(applies: Callable[[Analysed], bool], module: str, otherwise: Absent |
 _HAS_MPI, _HAS_OPENMP = attrgetter("has_mpi"), attrgetter("has_openmp")
 _NO_MPI = Absent("MPI", "mpirun eztrace -t openmpi ./app, or Score-P")
 _NO_OPENMP = Absent("OpenMP", "eztrace -t openmp ./app, or Score-P")
+_NO_GPU = Absent("GPU", "nsys profile ./app, or torch.profiler.profile(activities=[CPU, CUDA])")
+_NO_COUNTERS = Absent("Counters", "perf stat -d -o counters.txt ./app")
+_NO_MEMORY = Absent("Memory", "heaptrack ./app, or memray run app.py")
 # In the order of the report. Those of plug-ins stand between the two.
 _RESULTS: dict[str, Build] = {
     "summary": summary_section,
@@ -52,14 +55,25 @@ _RESULTS: dict[str, Build] = {
     "communication": _where(_HAS_MPI, "mpi.traffic", None),
     "waits": _where(_HAS_MPI, "mpi.waits", None),
     "openmp": _where(_HAS_OPENMP, "openmp.regions", _NO_OPENMP),
+    "devices": _where(gpu.applies, "gpu.devices", _NO_GPU),
+    "steps": _where(gpu.applies, "gpu.steps", None),
+    "kernels": _where(kernels.applies, "kernels.kernels", None),
+    "launches": _where(kernels.applies, "kernels.launches", None),
+    "transfers": _where(kernels.applies, "kernels.transfers", None),
+    "collectives": _where(gpu.applies, "gpu.collectives", None),
+    "frames": _where(display.applies, "display.frames", None),
     "hotspots": hotspots_section,
     "functions": functions_section,
+    "source": _where(source.applies, "source.source", None),
+    "slices": _where(source.applies, "source.slices", None),
+    "counters": _where(counters.applies, "counters.counters", _NO_COUNTERS),
+    "memory": _where(memory.applies, "memory.memory", _NO_MEMORY),
     "timeline": run_timeline_section,
     "charts": charts_section,
-    "devices": devices_section,
     "resources": _where(uses_resources, "resources", None),
 }
 _RECORDS: dict[str, Build] = {
+    "files": _where(lambda analysed: len(analysed.run["logs"]) > 0, "logs", None),
     "information": information_section,
     "diagnostics": diagnostics_section,
 }

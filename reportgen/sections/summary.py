@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from reportgen.analysis.activity import host_activity
-from reportgen.analysis.devices import device_activity
 from reportgen.analysis.findings import rules_for
+from reportgen.analysis.gpu.devices import device_activity
 from reportgen.analysis.parallel import is_parallel
 from reportgen.analysis.prose import Name
 from reportgen.model.operations import Op

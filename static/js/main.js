@@ -2,13 +2,17 @@
 
 import { mountChart } from "./charts.js";
 import { selector } from "./controls.js";
+import { mountCounters } from "./counters/mount.js";
 import { all } from "./dom.js";
 import { mountTable } from "./grid/filtered.js";
 import { mountHeatmap } from "./heatmap/mount.js";
+import { mountLogs } from "./logs/mount.js";
+import { mountMemory } from "./memory/mount.js";
 import { Navigation } from "./navigation.js";
 import { mountFunctions } from "./profile/functions.js";
 import { mountHotspots } from "./profile/hotspots.js";
 import { Profile } from "./profile/profile.js";
+import { mountSource } from "./source/mount.js";
 import { mountSwitch } from "./switch.js";
 import { themeButton } from "./theme.js";
 import { loadTimeline, mountTimeline } from "./timeline/mount.js";
@@ -58,7 +62,11 @@ async function mountViews(article, store, data) {
     if (isPacked("plotly") || switches.length) mountControls(root, store);
     switches.forEach((node, index) => node.isConnected && mountSwitch(node, store, blocks.switches[index], mountBlocks));
   }
+  const view = { store, data, profile, timeline };
+  // First, since the other views link to it.
+  mountSource(article, view);
   mountBlocks(article, data);
+  for (const mount of [mountCounters, mountMemory, mountLogs]) mount(article, view);
 }
 
 /** @param {HTMLElement} article @param {Store} store */

@@ -19,7 +19,7 @@ import reportgen
 from reportgen.analysis.activity import host_activity
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.calltree import inverted
-from reportgen.analysis.devices import device_activity
+from reportgen.analysis.gpu.devices import device_activity
 from reportgen.model.profile import SAMPLES
 
 

@@ -8,7 +8,8 @@ import pandas as pd
 from reportgen.analysis.budgets.expression import Budget, Rows
 from reportgen.analysis.compare.instances import Per, find_instances
 from reportgen.analysis.compare.names import source_name, split_position
-from reportgen.analysis.keyed import KEYED, Keyed, adds_up, unit_of
+from reportgen.analysis.keyed import KEYED, adds_up, unit_of
+from reportgen.analysis.keyed_table import Keyed
 from reportgen.analysis.report import RunReport
 from reportgen.errors import suggestion
 from reportgen.units import Unit

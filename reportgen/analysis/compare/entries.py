@@ -8,7 +8,8 @@ import pandas as pd
 from reportgen.analysis.compare.gate import Entries
 from reportgen.analysis.compare.matching import Symbol, match
 from reportgen.analysis.compare.measured import Measure, Measured
-from reportgen.analysis.keyed import KEYED, Keyed, higher_is_better, unit_of
+from reportgen.analysis.keyed import KEYED, higher_is_better, unit_of
+from reportgen.analysis.keyed_table import Keyed
 from reportgen.errors import InputError
 from reportgen.model.columns import Array
 

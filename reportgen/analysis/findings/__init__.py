@@ -2,10 +2,10 @@
 
 import pandas as pd
 
+from reportgen.analysis import topics
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.findings.finding import SEVERITIES, Finding, Rule
 from reportgen.analysis.findings.hotspot import dominant_hotspot
-from reportgen.analysis.findings.idle_device import idle_device
 from reportgen.analysis.findings.imbalance import thread_imbalance
 from reportgen.analysis.findings.quality import broken_stacks, unresolved_symbols
 from reportgen.analysis.findings.thresholds import USUAL, Thresholds
@@ -22,14 +22,13 @@ RULES: dict[str, Rule] = {
     "a dominant hotspot": dominant_hotspot,
     "thread imbalance": thread_imbalance,
     "very many tiny calls": tiny_calls,
-    "idle devices": idle_device,
     "unresolved symbols": unresolved_symbols,
     "broken stacks": broken_stacks,
 }
 
 
 def rules_for(analysed: Analysed) -> dict[str, Rule]:
-    """Those for MPI and OpenMP are imported only for the runs that they concern."""
+    """Most are imported only for the runs that they concern."""
     rules: dict[str, Rule] = {}
     if analysed.has_mpi:
         from reportgen.analysis.findings import mpi
@@ -39,6 +38,8 @@ def rules_for(analysed: Analysed) -> dict[str, Rule]:
         from reportgen.analysis.findings import openmp
 
         rules |= openmp.RULES
+    for topic in topics.present(analysed):
+        rules |= topic.RULES
     return rules | RULES
 
 

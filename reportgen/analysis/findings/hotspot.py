@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from reportgen.analysis.analysed import Analysed
-from reportgen.analysis.devices import devices_table, kernels_table
 from reportgen.analysis.findings.finding import (
     SMALLEST_GAIN,
     Evidence,
@@ -14,6 +13,8 @@ from reportgen.analysis.findings.finding import (
     wall_clock_gain,
 )
 from reportgen.analysis.findings.thresholds import USUAL, Thresholds
+from reportgen.analysis.gpu.devices import devices_table
+from reportgen.analysis.kernels.totals import kernels_table
 from reportgen.analysis.parallel import is_efficient, stands_for_untraced_code
 from reportgen.analysis.prose import Name, Prose
 from reportgen.model.operations import Op, classify_kernel

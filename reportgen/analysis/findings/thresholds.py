@@ -3,15 +3,17 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from reportgen.analysis import topics
 from reportgen.errors import InputError, suggestion
 from reportgen.units import percent
 
 OF_RUNS = (
-    *("dominant_hotspot", "dominant_kernel", "thread_imbalance", "tiny_calls", "idle_device"),
+    *("dominant_hotspot", "dominant_kernel", "thread_imbalance", "tiny_calls"),
     *("unresolved_symbols", "broken_stacks"),
     *("load_imbalance", "serial_fraction", "late_sender", "late_receiver", "costly_collectives"),
     *("small_messages", "serial_io"),
     *("barrier_imbalance", "lock_contention", "fine_grained_regions"),
+    *topics.FINDINGS,
 )
 OF_STUDIES = (
     "scaling-limit",

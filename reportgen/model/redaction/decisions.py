@@ -59,5 +59,12 @@ DECISIONS: dict[str, dict[str, Treat]] = {
         "message": Treat.BY_ROW,
     },
     "files": {"path": Treat.INPUT_FILE, "format": Treat.KEEP, "sha256": Treat.KEEP},
+    "logs": {"name": Treat.DROP_ROWS, "text": Treat.DROP_ROWS},
+    "presents": {"series": Treat.IDENT, "cause": Treat.NAME},
+    "counts": {"name": Treat.NAME, "place": Treat.NAME, "unit": Treat.NAME, "missing": Treat.KEEP},
+    "holdings": {"kind": Treat.KEEP},
+    "snapshots": {"unit": Treat.KEEP, "kind": Treat.KEEP},
+    "sources": {"file": Treat.DROP_ROWS, "text": Treat.DROP_ROWS, "doubt": Treat.DROP_ROWS},
+    "instructions": {"text": Treat.DROP_ROWS},
     "figures": {"name": Treat.NAME, "better": Treat.KEEP},
 }

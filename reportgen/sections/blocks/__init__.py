@@ -15,6 +15,7 @@ from reportgen.sections.blocks.charts import (
     Waterfall,
 )
 from reportgen.sections.blocks.layout import Absent, Block, Page, Section, Switch, Widget
+from reportgen.sections.blocks.listing import Listing
 from reportgen.sections.blocks.pictures import (
     EfficiencyTree,
     Factor,
@@ -33,6 +34,7 @@ from reportgen.sections.blocks.text import (
     Figures,
     Findings,
     Link,
+    Log,
     Points,
     RunCard,
     RunCards,
@@ -62,6 +64,8 @@ __all__ = [
     "Line",
     "LineChart",
     "Link",
+    "Listing",
+    "Log",
     "Page",
     "Points",
     "RunCard",

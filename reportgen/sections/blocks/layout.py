@@ -6,6 +6,7 @@ from typing import Any
 
 from reportgen.analysis.style import PLAIN, Style
 from reportgen.sections.blocks.charts import Charts, Control, Controls
+from reportgen.sections.blocks.listing import Listing
 from reportgen.sections.blocks.pictures import (
     EfficiencyTree,
     FlameGraph,
@@ -19,6 +20,7 @@ from reportgen.sections.blocks.text import (
     Definitions,
     Figures,
     Findings,
+    Log,
     Points,
     RunCards,
     Table,
@@ -63,6 +65,8 @@ Block = (
     | TimelinePicture
     | Heatmap
     | EfficiencyTree
+    | Listing
+    | Log
     | Widget
     | Switch
 )

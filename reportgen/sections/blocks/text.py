@@ -37,6 +37,14 @@ class CleanHtml:
 
 
 @record
+class Log:
+    title: str
+    # Each with its number, or with None where it stands for lines that are left out.
+    lines: Sequence[tuple[int | None, str]]
+    note: str
+
+
+@record
 class Points:
     items: Sequence[str]
 

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.analysis import topics
+from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.scheduling import Columns
-from reportgen.model.run import Run
 from reportgen.model.schema import NS_PER_S
 
 _SERIES = ["track", "name", "series"]
@@ -27,12 +28,14 @@ def _as_rates(totals: pd.DataFrame) -> pd.DataFrame:
     return rates[rates["value"] >= 0]
 
 
-def counter_readings(run: Run) -> tuple[Columns, list[dict[str, Any]]]:
+def counter_readings(analysed: Analysed) -> tuple[Columns, list[dict[str, Any]]]:
     """Readings, whose `track` is a row of the list of series."""
-    if not len(run["counters"]):
+    recorded, derived = analysed.run["counters"], topics.timeline_rows(analysed)
+    if not (len(recorded) or derived):
         none = np.empty(0, np.int64)
         return {"track": none, "start": none, "value": np.empty(0)}, []
-    rows = run["counters"].to_pandas().dropna(subset="time").fillna({"unit": "", "series": ""})
+    rows: Any = pd.concat([recorded.to_pandas(), *derived], ignore_index=True)
+    rows = rows.dropna(subset="time").fillna({"unit": "", "series": ""})
     if (is_total := rows["cumulative"].eq(True)).any():
         rows = pd.concat([rows[~is_total], _as_rates(rows[is_total])])
     series = rows.groupby(_SERIES, sort=False)

@@ -93,7 +93,7 @@ def collect_events(analysed: Analysed) -> Events:
     run = analysed.run
     spans, marks, flows = run["spans"], run["marks"], run["flows"]
     mark_names, distinct = pd.factorize(column(marks, "name"))
-    readings, counters = counter_readings(run)
+    readings, counters = counter_readings(analysed)
     schedule = scheduling(analysed)
     order = np.argsort(column(flows, "source"), kind="stable")
     kinds = flows["kind"].combine_chunks().dictionary_encode()

@@ -26,7 +26,7 @@ _TRANSFERS = (
 )
 
 
-def devices_section(context: Context) -> Section | Absent:
+def section(context: Context) -> Section | Absent:
     devices, kernels, transfers = map(context.table, ("devices", "kernels", "transfers"))
     if not len(devices):
         return Absent("GPU", "torch.profiler.profile(activities=[CPU, CUDA])")

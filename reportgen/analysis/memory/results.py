@@ -1,0 +1,17 @@
+"""What this topic adds to a report."""
+
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.findings.finding import Rule
+from reportgen.analysis.memory.table import memory_table
+
+RULES: dict[str, Rule] = {}
+
+
+def tables(analysed: Analysed) -> dict[str, pd.DataFrame]:
+    return {"memory": memory_table(analysed)}
+
+
+def figures(analysed: Analysed) -> dict[str, float | None]:
+    return {}

@@ -1,0 +1,43 @@
+"""Kinds of data that only some runs have. Their code is imported for those runs alone.
+
+A topic's package has `KEYS`, its keys of the summary; `FINDINGS`, the ids of its findings;
+`COMPARED`, its tables in comparisons and budgets; and `applies(analysed)`. Its module `results`
+has `tables(analysed)`, `figures(analysed)`, `RULES`, and perhaps `timeline_rows(analysed)`.
+"""
+
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import pandas as pd
+
+from reportgen.analysis import counters, display, gpu, kernels, memory, source
+from reportgen.analysis.analysed import Analysed, shared
+
+_TOPICS = (kernels, gpu, display, counters, memory, source)
+FINDINGS = tuple(id for topic in _TOPICS for id in topic.FINDINGS)
+COMPARED = tuple(table for topic in _TOPICS for table in topic.COMPARED)
+
+
+@shared
+def present(analysed: Analysed) -> list[ModuleType]:
+    """The `results` of the topics that a run has."""
+    return [import_module(f"{one.__name__}.results") for one in _TOPICS if one.applies(analysed)]
+
+
+def tables(analysed: Analysed) -> dict[str, pd.DataFrame]:
+    return {
+        name: table for one in present(analysed) for name, table in one.tables(analysed).items()
+    }
+
+
+def figures(analysed: Analysed) -> dict[str, Any]:
+    """Every run has all keys."""
+    values = {key: v for one in present(analysed) for key, v in one.figures(analysed).items()}
+    return {key: values.get(key) for topic in _TOPICS for key in topic.KEYS}
+
+
+def timeline_rows(analysed: Analysed) -> list[pd.DataFrame]:
+    """Values over time that were worked out, with the columns of the model's `counters`."""
+    makers = (getattr(one, "timeline_rows", None) for one in present(analysed))
+    return [rows for make in makers if make and len(rows := make(analysed))]

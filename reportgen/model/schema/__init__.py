@@ -1,0 +1,51 @@
+"""The tables of a run.
+
+A reference column holds row numbers of another table, or NONE. A time column holds nanoseconds
+from the run's origin. Merging, shifting and validation find both through field metadata, so a
+new table needs only its entry in one of these modules. A value that was not recorded is null.
+"""
+
+import pyarrow as pa
+
+from reportgen.model.schema import code, core, display, hardware, memory, parallel, scheduling
+from reportgen.model.schema.kinds import (
+    Collective,
+    FactGroup,
+    Level,
+    Measure,
+    MessageKind,
+    Stated,
+    TrackKind,
+)
+
+__all__ = [
+    "NONE",
+    "NS_PER_S",
+    "SCHEMAS",
+    "Collective",
+    "FactGroup",
+    "Level",
+    "Measure",
+    "MessageKind",
+    "Stated",
+    "TrackKind",
+    "is_time",
+    "referenced_table",
+]
+
+NONE = -1
+NS_PER_S = 1e9
+SCHEMAS = {
+    name: pa.schema(fields)
+    for part in (core, parallel, scheduling, display, hardware, memory, code)
+    for name, fields in part.FIELDS.items()
+}
+
+
+def referenced_table(field: pa.Field) -> str | None:
+    target: bytes | None = (field.metadata or {}).get(b"ref")
+    return target.decode() if target else None
+
+
+def is_time(field: pa.Field) -> bool:
+    return b"time" in (field.metadata or {})

@@ -1,0 +1,25 @@
+"""Frames on their way to the screen."""
+
+from reportgen.model.schema.fields import FLAG, LONG, TEXT, TRACK, time
+
+FIELDS = {
+    # A frame of a process's `series`: a swap chain or a layer. Its CPU work starts at `time`, and
+    # the next one's `duration` later. `budget` is what it should have taken. `displayed` is null
+    # for a `dropped` one. `cause` is the producer's own word for why it was late.
+    "presents": [
+        TRACK,
+        ("series", TEXT),
+        time("time"),
+        ("duration", LONG),
+        ("budget", LONG),
+        ("cpu_busy", LONG),
+        time("presented"),
+        time("gpu_start"),
+        ("gpu_duration", LONG),
+        ("gpu_busy", LONG),
+        time("displayed"),
+        ("dropped", FLAG),
+        ("late", FLAG),
+        ("cause", TEXT),
+    ],
+}

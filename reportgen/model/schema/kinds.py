@@ -1,0 +1,96 @@
+"""The words that text columns may hold."""
+
+from enum import StrEnum
+
+
+class TrackKind(StrEnum):
+    HOST = "host"
+    PROCESS = "process"
+    THREAD = "thread"
+    DEVICE = "device"
+    STREAM = "stream"
+    # Spans on these three are shown, but they are not work: they overlap or repeat other spans.
+    QUEUE = "queue"
+    ASYNC = "async"
+    ANNOTATION = "annotation"
+
+
+class FactGroup(StrEnum):
+    LAUNCH = "launch"
+    SESSION = "session"
+    ENVIRONMENT = "environment"
+    DEVICE = "device"
+
+
+class Level(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    INFO = "info"
+
+
+class MessageKind(StrEnum):
+    SEND = "send"
+    RECEIVE = "receive"
+    PUT = "put"
+    GET = "get"
+
+
+class Collective(StrEnum):
+    """Forms with varying counts, such as MPI_Gatherv, count as the plain one."""
+
+    BARRIER = "barrier"
+    BROADCAST = "broadcast"
+    SCATTER = "scatter"
+    GATHER = "gather"
+    REDUCE = "reduce"
+    ALLGATHER = "allgather"
+    ALLTOALL = "alltoall"
+    ALLREDUCE = "allreduce"
+    REDUCE_SCATTER = "reduce-scatter"
+    SCAN = "scan"
+    # Making or freeing a communicator, window or file.
+    OTHER = "other"
+
+
+class Measure(StrEnum):
+    """What a profile states of a call path beside its cost. Times are nanoseconds."""
+
+    BYTES_SENT = "bytes_sent"
+    BYTES_RECEIVED = "bytes_received"
+    BYTES_READ = "bytes_read"
+    BYTES_WRITTEN = "bytes_written"
+    LATE_SENDER = "late_sender"
+    LATE_RECEIVER = "late_receiver"
+    WAIT_AT_BARRIER = "wait_at_barrier"
+    WAIT_AT_NXN = "wait_at_nxn"
+    LATE_BROADCAST = "late_broadcast"
+    EARLY_REDUCE = "early_reduce"
+    CRITICAL_PATH = "critical_path"
+
+
+class Stated(StrEnum):
+    """Figures that a tool worked out itself. Those in seconds are sums over CPUs, but ELAPSED."""
+
+    ELAPSED = "elapsed_s"
+    USEFUL = "useful_s"
+    MPI = "mpi_time_s"
+    OMP_IMBALANCE = "omp_imbalance_s"
+    OMP_SCHEDULING = "omp_scheduling_s"
+    OMP_SERIAL = "omp_serial_s"
+    CPUS = "cpus"
+    NODES = "nodes"
+    MPI_CALLS = "mpi_calls"
+    OMP_REGIONS = "omp_regions"
+    OMP_TASKS = "omp_tasks"
+    CYCLES = "cycles"
+    INSTRUCTIONS = "instructions"
+    PARALLEL_EFFICIENCY = "parallel_efficiency"
+    MPI_EFFICIENCY = "mpi_parallel_efficiency"
+    LOAD_BALANCE = "load_balance"
+    LOAD_BALANCE_IN_NODE = "load_balance_in_node"
+    LOAD_BALANCE_ACROSS_NODES = "load_balance_across_nodes"
+    COMMUNICATION_EFFICIENCY = "communication_efficiency"
+    OMP_EFFICIENCY = "omp_parallel_efficiency"
+    OMP_LOAD_BALANCE = "omp_load_balance"
+    OMP_SCHEDULING_EFFICIENCY = "omp_scheduling_efficiency"
+    OMP_SERIALISATION = "omp_serialisation_efficiency"

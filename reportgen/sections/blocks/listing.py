@@ -1,0 +1,8 @@
+"""Source text or assembly, with each line's share."""
+
+from reportgen.sections.blocks.record import record
+
+
+@record
+class Listing:
+    title: str

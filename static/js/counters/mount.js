@@ -1,0 +1,2 @@
+/** @param {HTMLElement} _root @param {import("../view.js").View} _view */
+export function mountCounters(_root, _view) {}
