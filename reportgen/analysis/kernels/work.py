@@ -1,0 +1,80 @@
+"""Everything that devices ran, as columns."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+import pyarrow.compute as pc
+
+from reportgen.analysis.analysed import Analysed, shared
+from reportgen.model.columns import Array, column
+from reportgen.model.operations import Op
+from reportgen.model.run import Run
+from reportgen.model.schema import NONE, TrackKind
+
+
+class WorkClass(IntEnum):
+    COMPUTE = 0
+    COMMUNICATION = 1
+    MEMORY = 2
+
+
+@dataclass(frozen=True)
+class DeviceWork:
+    """One entry for each span on a stream, sorted by stream and start. Times are nanoseconds."""
+
+    span: Array
+    # Tracks.
+    device: Array
+    stream: Array
+    start: Array
+    end: Array
+    # A WorkClass.
+    kind: Array
+    function: Array
+    # The span of the call that launched it, or NONE. A graph's launch is the call of many.
+    launch: Array
+
+    def __len__(self) -> int:
+        return len(self.span)
+
+    @property
+    def duration(self) -> Array:
+        result: Array = self.end - self.start
+        return result
+
+
+def _launching_calls(run: Run, span: Array) -> Array:
+    flows = run["flows"]
+    launch = np.full(len(span), NONE, np.int32)
+    if not len(flows) or not len(span):
+        return launch
+    launches = pc.equal(flows["kind"], "launch").fill_null(False).to_numpy()
+    source, target = column(flows, "source")[launches], column(flows, "target")[launches]
+    entry = np.minimum(np.searchsorted(span, target), len(span) - 1)
+    is_work = span[entry] == target
+    launch[entry[is_work]] = source[is_work]
+    return launch
+
+
+@shared
+def device_work(analysed: Analysed) -> DeviceWork:
+    run = analysed.run
+    spans = run["spans"]
+    span = np.flatnonzero(run.spans_on(TrackKind.STREAM)).astype(np.int32)
+    stream, start = column(spans, "track")[span], column(spans, "start")[span]
+    function = run.span_functions[span]
+    op = column(run["functions"], "op")
+    kinds = np.full(len(op), WorkClass.COMPUTE, np.int8)
+    kinds[op == Op.COMMUNICATION_KERNEL] = WorkClass.COMMUNICATION
+    kinds[op == Op.TRANSFER] = WorkClass.MEMORY
+    return DeviceWork(
+        span=span,
+        device=run.ancestor(TrackKind.DEVICE).astype(np.int32)[stream],
+        stream=stream,
+        start=start,
+        end=start + column(spans, "duration")[span],
+        kind=kinds[function],
+        function=function,
+        launch=_launching_calls(run, span),
+    )
