@@ -76,8 +76,14 @@ _OPENMP_CLASSES = dict.fromkeys(BODIES, Op.COMPUTE) | {
 _LIBC = r"(?:_+GI_)?_*(?:libc_)?"
 _PYTHON_BUILTIN = r"(?:<built-in (?:method|function) )?"
 _CLASSES = {
-    Op.DEVICE_WAIT: r"(?:cuda|hip|cu)\w*Synchronize\w*|clFinish|clWaitForEvents",
-    Op.DEVICE_API: r"(?:cuda|hip|cu)[A-Z]\w+",
+    Op.DEVICE_WAIT: (
+        r"(?:cuda|hip|cu|ze(?=[A-Z]))\w*Synchronize\w*|clFinish|clWaitForEvents"
+        r"|vk(?:WaitFor\w+|WaitSemaphores\w*|(?:Queue|Device)WaitIdle)"
+    ),
+    Op.DEVICE_API: (
+        r"(?:cuda|hip|cu|ze|vk)[A-Z]\w+|cl(?:Enqueue|Create|Build|Compile|Link|Clone|Get|Set|Retain"
+        r"|Release|Unload|Flush|SVM|Command|Finalize|(?:Host|Device|Shared)?Mem)\w*"
+    ),
     Op.COMMUNICATION: r"(?:nccl|rccl|gloo|xccl|ucc|mpi):[\w ]+|c10d::\w+|record_param_comms",
     Op.LOCK: (
         rf"{_LIBC}(?:pthread_(?:mutex|rwlock|spin)_\w*lock\w*|lll_lock_wait\w*)"

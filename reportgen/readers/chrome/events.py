@@ -15,6 +15,8 @@ from reportgen.model.schema import NONE
 from reportgen.readers.chrome.arguments import SharedArguments, parse_arguments
 
 MISSING = -(2**63)
+# The category of a packet in a submission or hardware queue.
+PACKET = "queue_packet"
 # Below this many microseconds, a double still tells nanoseconds apart.
 _EXACT_BELOW_US = 2.0**43
 # Any time and duration within these add up to an extent that fits 64 bits of nanoseconds.

@@ -1,4 +1,4 @@
-"""Links between spans: from a launch to its device work, and along flow events."""
+"""Links between spans: from a launch through queues to its device work, and along flow events."""
 
 import numpy as np
 import pyarrow as pa
@@ -12,11 +12,28 @@ from reportgen.readers.chrome.layout import Layout
 
 # PyTorch's arrows for launches. Correlation ids say the same and are more complete.
 _LAUNCH_CATEGORIES = ("ac2g", "async", "async_cpu_to_gpu", "async_gpu")
+_KINDS = ("launch", "queue", "sync", "flow")
+_LAUNCH, _QUEUE, _SYNC, _FLOW = range(len(_KINDS))
 
 
-def _launches(spans: pa.Table) -> tuple[Array, Array]:
+def _through_queues(spans: pa.Table, is_packet: Array) -> tuple[Array, Array]:
+    """Spans with the id of a packet, in a chain: the call, its packets by time, then their work."""
+    correlation, linked = column(spans, "correlation", 0), recorded(spans, "correlation")
+    chain = np.flatnonzero(linked & np.isin(correlation, correlation[is_packet & linked]))
+    stage = np.where(column(spans, "stack")[chain] != NONE, 0, np.where(is_packet[chain], 1, 2))
+    times = (column(spans, name)[chain] for name in ("duration", "start"))
+    order = np.lexsort((*times, stage, correlation[chain]))
+    chain, stage = chain[order], stage[order]
+    # All work follows the last packet, since one packet may start several kernels.
+    latest = np.maximum.accumulate(np.where(stage < 2, np.arange(len(chain)), 0))
+    sources, targets = chain[latest[:-1]], chain[1:]
+    joined = (stage[1:] > 0) & (correlation[sources] == correlation[targets])
+    return sources[joined], targets[joined]
+
+
+def _launches(spans: pa.Table, is_packet: Array) -> tuple[Array, Array]:
     correlation = column(spans, "correlation", 0)
-    on_thread, linked = column(spans, "stack") != NONE, recorded(spans, "correlation")
+    on_thread, linked = column(spans, "stack") != NONE, recorded(spans, "correlation") & ~is_packet
     calls, work = np.flatnonzero(linked & on_thread), np.flatnonzero(linked & ~on_thread)
     if not len(calls):
         return calls, calls
@@ -30,7 +47,8 @@ def _launches(spans: pa.Table) -> tuple[Array, Array]:
 
 def _arrows(
     events: Events, event: Array, spans: pa.Table, layout: Layout, builder: RunBuilder
-) -> tuple[Array, Array]:
+) -> tuple[Array, Array, Array]:
+    """Sources, targets and kinds."""
     categories = Interner[str]()
     category = np.array([categories[kind.category] for kind in events.kinds], np.int64)[
         events.kind[event]
@@ -57,22 +75,31 @@ def _arrows(
         Level.INFO, "Flow events without a partner or a span to bind to were left out.", loose.sum()
     )
     joined &= span[:-1] != span[1:]
-    return span[:-1][joined], span[1:][joined]
+    sources, targets = span[:-1][joined], span[1:][joined]
+    kinds = np.array([_arrow_kind(name) for name in categories])[category[order][1:][joined]]
+    on_queue = np.isin(column(spans, "track")[[sources, targets]], list(layout.queues))
+    return sources, targets, np.where(on_queue.any(axis=0), _QUEUE, kinds)
+
+
+def _arrow_kind(category: str) -> int:
+    """unitrace draws arrows from a call to its work, and from there to the call that waited."""
+    return _LAUNCH if "Flow_H2D_" in category else _SYNC if "Flow_D2H_" in category else _FLOW
 
 
 def write_flows(events: Events, spans: pa.Table, layout: Layout, builder: RunBuilder) -> None:
-    calls, work = _launches(spans)
+    is_packet = np.isin(column(spans, "track"), list(layout.queues))
+    calls, work = _launches(spans, is_packet)
+    parts = [(calls, work, np.full(len(calls), _LAUNCH))]
+    if layout.queues:
+        sources, targets = _through_queues(spans, is_packet)
+        parts.append((sources, targets, np.full(len(sources), _QUEUE)))
     event = events.having("s", "t", "f")
     if len(calls):
         repeats = np.array([kind.category in _LAUNCH_CATEGORIES for kind in events.kinds], bool)
         event = event[~repeats[events.kind[event]]]
-    sources, targets = (
-        _arrows(events, event, spans, layout, builder) if len(event) else (event, event)
+    if len(event):
+        parts.append(_arrows(events, event, spans, layout, builder))
+    source, target, kind = (
+        np.concatenate(side).astype(np.int32) for side in zip(*parts, strict=True)
     )
-    kinds = [pa.repeat("launch", len(calls)), pa.repeat("flow", len(sources))]
-    builder.set_table(
-        "flows",
-        source=np.concatenate([calls, sources]).astype(np.int32),
-        target=np.concatenate([work, targets]).astype(np.int32),
-        kind=pa.concat_arrays(kinds),
-    )
+    builder.set_table("flows", source=source, target=target, kind=pa.array(_KINDS).take(kind))

@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.model.builder import RunBuilder
 from reportgen.model.schema import NONE, TrackKind
-from reportgen.readers.chrome.events import Events, Row
+from reportgen.readers.chrome.events import PACKET, Events, Row
 from reportgen.readers.chrome.producers import Conventions, Meaning, Names, Role
 
 
@@ -42,6 +42,7 @@ class Layout:
         self._main_pid: str | None = None
         self._work_tracks: dict[Row, int] = {}
         self.devices: dict[str, int] = {}
+        self.queues: set[int] = set()
 
     def choose_main_process(self, host_spans_by_pid: Counter[str]) -> None:
         """The process that devices belong to."""
@@ -60,7 +61,7 @@ class Layout:
         return self._builder.track(TrackKind.THREAD, row.tid, name, self.process(row.pid))
 
     def work_track(self, row: Row) -> int:
-        """The thread or stream that holds this row's spans, or NONE."""
+        """The thread, stream or queue that holds this row's spans, or NONE."""
         return self._work_tracks.get(row, NONE)
 
     def async_track(self, row: Row, category: str) -> int:
@@ -76,6 +77,8 @@ class Layout:
             label = name or (row.tid if category == "Trace" else category)
             return self._builder.track(TrackKind.ANNOTATION, label, label, self.process(row.pid))
         device = self._device(meaning.device)
+        if category == PACKET:
+            return self._queue(row, name, device)
         stream = row.tid.removeprefix("stream ")
         if self._conventions.producer == "TensorFlow timeline" and row.pid in self._names.processes:
             name = stream = self._names.processes[row.pid].split()[0].rpartition("/")[2]
@@ -84,6 +87,12 @@ class Layout:
             suffix = {"cuda_sync": " waits", "gpu_user_annotation": " ranges"}.get(category, "")
             return self._builder.track(TrackKind.ANNOTATION, stream + suffix, name + suffix, device)
         track = self._builder.track(TrackKind.STREAM, stream, name, device)
+        self._work_tracks.setdefault(row, track)
+        return track
+
+    def _queue(self, row: Row, name: str, device: int) -> int:
+        track = self._builder.track(TrackKind.QUEUE, row.tid, name or f"queue {row.tid}", device)
+        self.queues.add(track)
         self._work_tracks.setdefault(row, track)
         return track
 

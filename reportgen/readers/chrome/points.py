@@ -29,7 +29,7 @@ def _number(value: Any) -> float | None:
 class PointWriter:
     def __init__(self, events: Events, builder: RunBuilder, layout: Layout) -> None:
         self._events, self._builder, self._layout = events, builder, layout
-        self._counters: list[tuple[int, int, str, str, float]] = []
+        self._counters: list[tuple[int, int, str, str, float, str | None]] = []
 
     def write(self, spans: pa.Table, arguments: Arguments) -> None:
         events = self._events
@@ -72,11 +72,14 @@ class PointWriter:
         if ident := events.ident_text(position):
             # Counters of one name with different ids measure different things.
             name = f"{name} [{ident}]"
-        for series, value in events.args_of(position).items():
+        values = events.args_of(position)
+        has_unit = isinstance(values.get("unit"), str) and _number(values["unit"]) is None
+        unit = values.pop("unit") if has_unit else None
+        for series, value in values.items():
             if (number := _number(value)) is None:
                 self._builder.note(Level.INFO, "Counter values that are not numbers were left out.")
             else:
-                self._counters.append((track, time, name, series, number))
+                self._counters.append((track, time, name, series, number, unit))
 
     def _write_allocations(self, event: Array, spans: pa.Table) -> None:
         events, layout = self._events, self._layout
@@ -112,5 +115,5 @@ class PointWriter:
                 if (total := _number(args.get(series))) is not None and not (
                     on_host and series == "Total Reserved"
                 ):
-                    self._counters.append((process, time, name, series, total))
+                    self._counters.append((process, time, name, series, total, "bytes"))
         self._builder.set_rows("allocations", rows)

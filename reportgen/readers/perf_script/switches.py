@@ -1,16 +1,19 @@
-"""Context switches, from `--show-switch-events` records and from the sched_switch tracepoint."""
+"""Context switches and wake-ups, from `--show-switch-events` records and sched tracepoints."""
 
 import re
 from itertools import pairwise
 
 from reportgen.model.builder import RunBuilder
-from reportgen.model.schema import Level
+from reportgen.model.schema import NONE, Level
 from reportgen.readers.perf_script.lines import Header, parse_who
 
 TRACEPOINT = b"sched:sched_switch"
+_WAKING, _WAKEUP = b"sched:sched_waking", b"sched:sched_wakeup"
+TRACEPOINTS = frozenset({TRACEPOINT, _WAKING, _WAKEUP, b"sched:sched_wakeup_new"})
 _RECORD = re.compile(rb"\s*PERF_RECORD_SWITCH(?:_CPU_WIDE)? (IN|OUT)\b")
 # The plain payload, and the one that libtraceevent's plug-in prints.
 _NEXT_THREAD = re.compile(rb"==> (?:next_comm=.* next_pid=(\d+)|.*:(\d+) \[-?\d+\])")
+_WOKEN_THREAD = re.compile(rb"comm=.* pid=(\d+) prio=|.*:(\d+) \[-?\d+\]")
 _IDLE = b"0"
 
 
@@ -18,6 +21,8 @@ class Switches:
     def __init__(self) -> None:
         # Thread id, time, core, and whether the thread runs from then on.
         self._rows: list[tuple[bytes | None, int, int | None, bool]] = []
+        # Tracepoint, woken thread, time and waking thread.
+        self._wakeups: list[tuple[bytes | None, bytes, int, bytes | None]] = []
 
     def add_record(self, header: Header) -> bool:
         """Whether this line was a switch."""
@@ -28,11 +33,26 @@ class Switches:
         return match is not None
 
     def add_tracepoint(self, header: Header) -> None:
-        match = _NEXT_THREAD.search(header.rest[:500])
-        if match and header.time_ns is not None:
-            who = parse_who(header.who)
+        is_switch, payload = header.event == TRACEPOINT, header.rest[:500]
+        match = _NEXT_THREAD.search(payload) if is_switch else _WOKEN_THREAD.match(payload.lstrip())
+        if not match or header.time_ns is None:
+            return
+        who, other = parse_who(header.who), match[1] or match[2]
+        if is_switch:
             self._rows.append((who.tid, header.time_ns, who.core, False))
-            self._rows.append((match[1] or match[2], header.time_ns, who.core, True))
+            self._rows.append((other, header.time_ns, who.core, True))
+        else:
+            self._wakeups.append((header.event, other, min(header.time_ns, 2**62), who.tid))
+
+    def _store_wakeups(self, builder: RunBuilder, tracks: dict[bytes | None, int]) -> None:
+        # Both tell of the same wake-up, but only sched_waking is sure to fire in the waking thread.
+        repeated = _WAKEUP if any(row[0] == _WAKING for row in self._wakeups) else None
+        rows = [
+            (tracks[woken], time, NONE if waker == _IDLE else tracks.get(waker, NONE))
+            for event, woken, time, waker in self._wakeups
+            if event != repeated and woken in tracks and woken != _IDLE
+        ]
+        builder.set_rows("wakeups", rows)
 
     def store(self, builder: RunBuilder, tracks: dict[bytes | None, int]) -> None:
         """Keep the switches of sampled threads. One outside the samples' time moves to its edge."""
@@ -44,6 +64,7 @@ class Switches:
             if tid in tracks and tid != _IDLE and builder.extent
         ]
         builder.set_rows("switches", rows)
+        self._store_wakeups(builder, tracks)
         ordered = sorted(rows, key=lambda row: row[:2])
         unpaired = sum((a[0], a[3]) == (b[0], b[3]) for a, b in pairwise(ordered))
         message = (
