@@ -25,6 +25,7 @@ from reportgen.model.trees import levels
 T = TypeVar("T")
 
 _CYCLES = re.compile(r"(?:\w+/)?(?:cpu-|ref-)?cycles\b.*|(?:cpu|task)-clock\b.*|period")
+_NOT_CPU_TIME = {"delay": "waiting time", "wall": "wall-clock time", "sampled time": "sampled time"}
 _FEWEST_GAPS = 20
 INIT = spelled("init(?:_thread)?", "mpi|shmem")
 FINALIZE = spelled("finalize", "mpi|shmem")
@@ -252,7 +253,7 @@ class Analysed:
         if metric == TIME:
             return "traced time" if len(self.run["spans"]) else "profiled time"
         if metric.unit == "s":
-            return "CPU time"
+            return _NOT_CPU_TIME.get(metric.name, "CPU time")
         if is_clock_like(metric) or metric == SAMPLES:
             return "cycles" if "cycles" in metric.name else "samples"
         return f"{metric.name} events"

@@ -118,11 +118,6 @@ _UNREADABLE = (
         (".etl",),
     ),
     _Unreadable(
-        "this is perf's binary recording. On the machine that recorded it, run "
-        "`perf script --header -F +pid -i FILE > perf.txt` and pass that",
-        content=rb"\APERFILE2",
-    ),
-    _Unreadable(
         "this is the printed text of a Python profile. Pass the binary file, from "
         "`python -m cProfile -o out.prof SCRIPT` or `Profile.dump_stats`",
         content=rb"ncalls +tottime +percall +cumtime",

@@ -1,21 +1,70 @@
-from reportgen.readers.source import Source
+"""pprof, speedscope, V8, callgrind and perf.data."""
+
+import re
+from collections import Counter
+
+from reportgen.readers.source import HEAD_BYTES, Source
+
+_SPEEDSCOPE = re.compile(
+    rb'speedscope\.app|"shared"\s*:\s*\{\s*"frames"|"type"\s*:\s*"(?:sampled|evented)"'
+)
+_V8_NODES = re.compile(rb'"nodes"\s*:\s*\[\s*\{[^\]]{0,200}"(?:callFrame|children)"|"timeDeltas"')
+_V8_HEAD = re.compile(rb'"head"\s*:\s*\{(?s:.{0,400})"(?:hitCount|callUID)"')
+_EVENTS = re.compile(rb"(?m)^events: *\S")
+_FUNCTION = re.compile(rb"(?m)^fn=")
+# The fields of a pprof profile that hold a message or a text, and those that may hold a number.
+_PPROF_SIZED, _PPROF_NUMBERS = {1, 2, 3, 4, 5, 6, 11, 13}, {7, 8, 9, 10, 12, 13, 14, 15}
+_PPROF_FIELDS_TRIED = 200
 
 
-def is_pprof(source: Source) -> bool:
-    return False
+def _is_plain_object(source: Source) -> bool:
+    return source.text_head.lstrip().startswith(b"{") and b'"traceEvents"' not in source.text_head
 
 
 def is_speedscope(source: Source) -> bool:
-    return False
+    return _is_plain_object(source) and bool(_SPEEDSCOPE.search(source.text_head))
 
 
 def is_cpuprofile(source: Source) -> bool:
-    return False
+    head = source.text_head
+    if not _is_plain_object(source):
+        return False
+    is_v8 = b'"callFrame"' in head or b'"timeDeltas"' in head
+    return bool((is_v8 and _V8_NODES.search(head)) or _V8_HEAD.search(head))
 
 
 def is_callgrind(source: Source) -> bool:
-    return False
+    head = source.text_head
+    if head.startswith(b"# callgrind format"):
+        return True
+    return b"events:" in head and bool(_EVENTS.search(head) and _FUNCTION.search(head))
 
 
 def is_perf_data(source: Source) -> bool:
-    return False
+    return source.head.startswith((b"PERFILE2", b"2ELIFREP"))
+
+
+def is_pprof(source: Source) -> bool:
+    """There is no magic number, so its first fields must be those of a profile."""
+    head = source.head
+    if not head or head[0] >> 3 not in _PPROF_SIZED | _PPROF_NUMBERS or head[0] & 5:
+        return False
+    from reportgen.readers.protobuf import CutOffError, WireError, fields, scalars
+
+    seen = Counter[int]()
+    try:
+        for key, value in fields(head):
+            if key not in (_PPROF_NUMBERS if isinstance(value, int) else _PPROF_SIZED):
+                return False
+            if key == 6 and not seen[6] and value:
+                return False
+            if key == 1 and not {1} <= scalars(value).keys() <= {1, 2}:
+                return False
+            seen[key] += 1
+            if seen.total() == _PPROF_FIELDS_TRIED:
+                return len(seen) > 1 or 1 not in seen
+    except CutOffError:
+        return len(seen) > 1 and (len(head) == HEAD_BYTES or 1 in seen)
+    except WireError:
+        return False
+    return 1 in seen and 6 in seen

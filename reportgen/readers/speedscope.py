@@ -1,0 +1,182 @@
+"""speedscope's JSON: sampled stacks, or events that open and close frames."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, TypeGuard
+
+from reportgen.model.builder import Memo, RunBuilder
+from reportgen.model.schema import NONE, FactGroup, Level, TrackKind
+from reportgen.model.symbols import demangle, module_label
+from reportgen.readers.json_document import json_object, mapping, objects
+from reportgen.readers.source import Source
+from reportgen.readers.weights import store_weights, stored_unit
+
+_PY_SPY_THREAD = re.compile(r'(?:Process (\d+) )?Thread (\w+) "(.*)"')
+_UNKNOWN = re.compile(r"0x[0-9a-f]+|\[unknown\]")
+_LARGEST_NS = 2**61
+
+
+def read(source: Source, builder: RunBuilder) -> None:
+    document = json_object(source, builder)
+    frames = mapping(document.get("shared")).get("frames")
+    if not isinstance(frames, list):
+        raise source.error("has no list of frames under `shared`")
+    reader = _Reader(frames, str(document.get("exporter") or ""), builder)
+    for number, profile in enumerate(objects(document.get("profiles"))):
+        reader.add(number, profile)
+    reader.finish()
+
+
+def _is_amount(value: object, scale: float) -> TypeGuard[float]:
+    return isinstance(value, int | float) and abs(value) < _LARGEST_NS / scale
+
+
+def _listed(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+class _Reader:
+    def __init__(self, frames: list[Any], exporter: str, builder: RunBuilder) -> None:
+        self._entries, self._builder, self._exporter = frames, builder, exporter
+        self._frames = Memo(self._frame)
+        self._stacks = Memo(self._stack)
+        self._weights: dict[tuple[int, int, int], float] = defaultdict(float)
+        self._calls: dict[tuple[int, int, int], float] = defaultdict(float)
+        # Track, start, duration, frame and whether it never closed.
+        self._spans: list[list[Any]] = []
+
+    def _frame(self, key: tuple[object, bool]) -> int:
+        """A sampled frame's line is the one that ran, and an evented one's the function's first."""
+        index, is_sampled = key
+        builder = self._builder
+        if not (type(index) is int and 0 <= index < len(self._entries)):
+            builder.repaired("Frames that the file does not define are shown as unknown.")
+            return builder.frame(builder.function("[unknown]", unresolved=True))
+        entry = mapping(self._entries[index])
+        name, file = demangle(str(entry.get("name") or "[unnamed]")), str(entry.get("file") or "")
+        line = entry.get("line")
+        line = line if type(line) is int and 0 < line < 2**31 else None
+        first, unresolved = None if is_sampled else line, bool(_UNKNOWN.fullmatch(name))
+        function = builder.function(name, module_label(file), file, first, unresolved=unresolved)
+        return builder.frame(function, file or None, line if is_sampled else None)
+
+    def _stack(self, indexes: tuple[object, ...]) -> int:
+        builder = self._builder
+        frames = [self._frames[index, True] for index in indexes]
+        return builder.stack(frames or [builder.frame(builder.function("[no stack]"))])
+
+    def add(self, number: int, profile: dict[str, Any]) -> None:
+        name = str(profile.get("name") or "")
+        pid, tid = None, str(number + 1)
+        if thread := _PY_SPY_THREAD.fullmatch(name):
+            pid, tid, name = thread.groups()
+        process = self._builder.track(TrackKind.PROCESS, pid)
+        track = self._builder.track(TrackKind.THREAD, tid, name, process)
+        unit, scale = stored_unit(str(profile.get("unit")))
+        if profile.get("type") == "sampled":
+            self._add_samples(track, profile, unit, scale)
+        elif profile.get("type") != "evented":
+            self._builder.repaired("Profiles that are neither sampled nor evented were skipped.")
+        elif unit == "ns" and not self._exporter.startswith("pyinstrument"):
+            self._add_spans(track, profile, scale)
+        else:
+            self._add_paths(track, profile, unit, scale)
+
+    def _add_samples(self, track: int, profile: dict[str, Any], unit: str, scale: float) -> None:
+        builder = self._builder
+        samples, weights = _listed(profile.get("samples")), _listed(profile.get("weights"))
+        count = builder.metric("samples", "count", sampled=True)
+        # The file does not say whether its time is that of the CPU.
+        name = {"ns": "sampled time", "bytes": "bytes"}.get(unit, "weight")
+        weighted = unit != "count" or any(weight != 1 for weight in weights)
+        metric = builder.metric(name, unit, sampled=unit != "ns") if weighted else None
+        skipped = abs(len(samples) - len(weights))
+        for indexes, weight in zip(samples, weights, strict=False):
+            is_stack = isinstance(indexes, list) and {*map(type, indexes)} <= {int}
+            if not (is_stack and _is_amount(weight, scale) and weight >= 0):
+                skipped += 1
+                continue
+            stack = self._stacks[tuple(indexes)]
+            self._weights[track, stack, count] += 1
+            if metric is not None:
+                self._weights[track, stack, metric] += weight * scale
+        builder.repaired("Samples without a stack or a weight were skipped.", skipped)
+
+    def _steps(self, profile: dict[str, Any], scale: float) -> Iterator[tuple[float, int, bool]]:
+        """Well nested: a time, the frame that opens or NONE, and whether a closing is made up."""
+        listed = _listed(profile.get("events"))
+        events = [
+            (one["at"] * scale, one["type"] == "O", one["frame"])
+            for one in objects(listed)
+            if _is_amount(one.get("at"), scale)
+            and one.get("type") in ("O", "C")
+            and type(one.get("frame")) is int
+        ]
+        events.sort(key=lambda event: event[0])
+        skipped = len(listed) - len(events)
+        open_frames: list[int] = []
+        times_open: dict[int, int] = defaultdict(int)
+        for time, opens, index in events:
+            if opens:
+                open_frames.append(index)
+                times_open[index] += 1
+                yield time, self._frames[index, False], False
+                continue
+            skipped += not times_open[index]
+            closed = None
+            while times_open[index] and closed != index:
+                times_open[closed := open_frames.pop()] -= 1
+                yield time, NONE, False
+        self._builder.repaired("Events that are malformed or close nothing were skipped.", skipped)
+        self._builder.repaired("Frames that never close end with their profile.", len(open_frames))
+        end = profile.get("endValue")
+        for _ in open_frames:
+            yield max(events[-1][0], end * scale if _is_amount(end, scale) else 0), NONE, True
+
+    def _add_spans(self, track: int, profile: dict[str, Any], scale: float) -> None:
+        open_spans = []
+        for time, frame, is_guess in self._steps(profile, scale):
+            if frame != NONE:
+                self._spans.append([track, round(time), 0, frame, False])
+                open_spans.append(self._spans[-1])
+            else:
+                span = open_spans.pop()
+                span[2], span[4] = round(time) - span[1], is_guess
+
+    def _add_paths(self, track: int, profile: dict[str, Any], unit: str, scale: float) -> None:
+        """For events whose order is no timeline."""
+        builder = self._builder
+        name = {"ns": "time", "bytes": "bytes"}.get(unit, "weight")
+        metric = builder.metric(name, unit, sampled=False)
+        stacks, last = [NONE], 0.0
+        for time, frame, _ in self._steps(profile, scale):
+            if len(stacks) > 1:
+                self._weights[track, stacks[-1], metric] += time - last
+            last = time
+            if frame == NONE:
+                stacks.pop()
+            else:
+                stacks.append(builder.stack([frame], stacks[-1]))
+                self._calls[track, stacks[-1], metric] += 1
+        if unit == "ns":
+            if _is_amount(profile.get("endValue"), scale):
+                length = round(profile["endValue"] * scale)
+                builder.stated_elapsed_ns = max(builder.stated_elapsed_ns or 0, length) or None
+            message = (
+                "pyinstrument samples, and merges equal call paths. So there is no timeline, and "
+                "calls count the paths to a function, not its real calls."
+            )
+            builder.note(Level.INFO, message)
+
+    def finish(self) -> None:
+        builder = self._builder
+        if self._exporter:
+            builder.fact(FactGroup.SESSION, "Producer", self._exporter)
+        store_weights(builder, self._weights, self._calls)
+        if self._spans:
+            track, start, duration, frame, unfinished = zip(*self._spans, strict=True)
+            builder.extent = (min(start), max(span[1] + span[2] for span in self._spans))
+            builder.set_spans(
+                track=track, start=start, duration=duration, frame=frame, unfinished=unfinished
+            )
