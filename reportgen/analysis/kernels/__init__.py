@@ -5,10 +5,12 @@ from reportgen.analysis.keyed_table import Keyed
 from reportgen.model.operations import Op
 
 KEYS: tuple[str, ...] = ()
-FINDINGS: tuple[str, ...] = ()
+FINDINGS = ("pageable_copies", "synchronous_copies", "blocking_calls", "launch_bound")
 COMPARED: tuple[Keyed, ...] = (
     Keyed("kernels", "kernel", "Kernels", ("name",), ("time_s",), gates=True),
     Keyed("transfers", "transfer", "Transfers", ("kind",), ("time_s", "bytes")),
+    Keyed("launchers", "launcher", "Device time by operator", ("name",), ("self_s",)),
+    Keyed("api_calls", "api_call", "Runtime calls", ("name",), ("time_s", "calls")),
 )
 
 

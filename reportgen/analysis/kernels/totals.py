@@ -1,48 +1,103 @@
-"""Kernels and transfers, summed."""
+"""Kernels by name: their times and how they were launched."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.kernels.arguments import amount, distinct_arguments, whole_numbers
+from reportgen.analysis.kernels.durations import by_name, function_names, histogram
+from reportgen.analysis.kernels.scopes import ALL, Scope, device_columns
+from reportgen.analysis.kernels.tensor_cores import tensor_core_use
+from reportgen.analysis.kernels.work import WorkClass, device_work
+from reportgen.model.builder import Interner
 from reportgen.model.columns import Array, column
-from reportgen.model.operations import Op, transfer_kind
-from reportgen.model.run import Run
-from reportgen.model.schema import NS_PER_S, TrackKind
+from reportgen.model.schema import NS_PER_S
+
+_CONFIGURATION = {
+    "grid": "str",
+    "block": "str",
+    "registers": "Int64",
+    "shared_memory_bytes": "Int64",
+}
 
 
-def _work(run: Run, *ops: Op) -> Array:
-    """The positions of the spans of these classes on streams."""
-    chosen = np.isin(column(run["functions"], "op"), ops)[run.span_functions]
-    return np.flatnonzero(chosen & run.spans_on(TrackKind.STREAM))
+def kernel_entries(analysed: Analysed, scope: Scope = ALL) -> Array:
+    return np.flatnonzero((device_work(analysed).kind != WorkClass.MEMORY) & scope.holds(analysed))
 
 
+def _extent(value: object) -> str | None:
+    sizes = whole_numbers(value)
+    return "\N{MULTIPLICATION SIGN}".join(map(str, sizes[:3])) if sizes else None
+
+
+def _configuration(values: dict[str, Any]) -> tuple[object, ...]:
+    counts = (amount(values.get(key)) for key in ("registers per thread", "shared memory"))
+    extents = (_extent(values.get(key)) for key in ("grid", "block"))
+    return (*extents, *(None if count is None else int(count) for count in counts))
+
+
+@shared
+def _configurations(analysed: Analysed) -> tuple[Array, pd.DataFrame]:
+    """Each entry's row in a table of the distinct launch configurations, and that table."""
+    run, distinct = analysed.run, Interner[tuple[object, ...]]()
+    rows = column(run["spans"], "args")[device_work(analysed).span]
+    position, values = distinct_arguments(run, rows)
+    numbers = np.array([distinct[_configuration(one)] for one in values], np.int32)
+    columns = zip(_CONFIGURATION.items(), zip(*distinct, strict=True), strict=True)
+    return numbers[position], pd.DataFrame({k: pd.array(v, kind) for (k, kind), v in columns})
+
+
+def _main_configurations(analysed: Analysed, entries: Array, duration: Array) -> pd.DataFrame:
+    """By the number of a name: the configuration with the most time, and how many there are."""
+    numbers, table = _configurations(analysed)
+    name = function_names(analysed)[0][device_work(analysed).function[entries]]
+    pair, pairs = pd.factorize(name.astype(np.int64) * len(table) + numbers[entries])
+    name, number = np.divmod(
+        pairs[np.argsort(-np.bincount(pair, duration), kind="stable")], len(table)
+    )
+    names, first, count = np.unique(name, return_index=True, return_counts=True)
+    main = table.iloc[number[first]].set_axis(names)
+    is_known = main.notna().any(axis=1)
+    return main.assign(configurations=pd.Series(count, names, "Int64").where(is_known))
+
+
+def kernels_in(analysed: Analysed, scope: Scope) -> pd.DataFrame:
+    work, entries = device_work(analysed), kernel_entries(analysed, scope)
+    if not len(entries):
+        return pd.DataFrame()
+    function, duration = work.function[entries], work.duration[entries]
+    table = by_name(analysed, function, duration)
+    table = table.join(_main_configurations(analysed, entries, duration))
+    codes, names = function_names(analysed)
+    use = np.full(len(names), np.nan)
+    np.fmax.at(use, codes, tensor_core_use(analysed))
+    table["tensor_cores"] = pd.array(use[table.index], "boolean")
+    return table.reset_index(drop=True)
+
+
+@shared
 def kernels_table(analysed: Analysed) -> pd.DataFrame:
-    run = analysed.run
-    rows = _work(run, Op.KERNEL, Op.COMMUNICATION_KERNEL)
-    if not len(rows):
-        return pd.DataFrame()
-    codes, names = pd.factorize(analysed.functions["name"])
-    each = pd.Series(column(run["spans"], "duration")[rows]).groupby(
-        codes[run.span_functions[rows]]
-    )
-    times = (
-        each.agg(["sum", "mean", "max"]).set_axis(["time_s", "mean_s", "max_s"], axis=1) / NS_PER_S
-    )
-    table = pd.DataFrame({"name": names[times.index], "calls": each.size()}).join(times)
-    return table.sort_values("time_s", ascending=False, kind="stable", ignore_index=True)
+    return kernels_in(analysed, ALL)
 
 
-def transfers_table(analysed: Analysed) -> pd.DataFrame:
-    run = analysed.run
-    rows = _work(run, Op.TRANSFER)
-    if not len(rows):
-        return pd.DataFrame()
-    functions, inverse = np.unique(run.span_functions[rows], return_inverse=True)
-    kinds = np.array([transfer_kind(analysed.name_of(function)) for function in functions], object)
-    spans = run["spans"].select(["duration", "bytes"]).take(rows).to_pandas()
-    each = spans.astype({"bytes": "Int64"}).groupby(kinds[inverse])
-    table = pd.DataFrame({"calls": each.size(), "time_s": each["duration"].sum() / NS_PER_S})
-    # A sum over only some of the copies would pass for the whole.
-    table["bytes"] = each["bytes"].sum().where(each["bytes"].count() == table["calls"])
-    table = table.sort_values("time_s", ascending=False, kind="stable")
-    return table.rename_axis("kind").reset_index()
+def duration_histograms(analysed: Analysed, scope: Scope, names: list[str]) -> list[pd.DataFrame]:
+    """That of all kernels, and one for each of these."""
+    work, entries = device_work(analysed), kernel_entries(analysed, scope)
+    codes, distinct = function_names(analysed)
+    name, duration = codes[work.function[entries]], work.duration[entries]
+    own = (duration[name == np.flatnonzero(distinct == one)[0]] for one in names)
+    return [histogram(duration), *map(histogram, own)]
+
+
+def device_kernels_table(analysed: Analysed) -> pd.DataFrame:
+    work, entries = device_work(analysed), kernel_entries(analysed)
+    codes, names = function_names(analysed)
+    key = work.device[entries].astype(np.int64) * len(names) + codes[work.function[entries]]
+    pair, pairs = pd.factorize(key)
+    calls, time = np.bincount(pair), np.bincount(pair, work.duration[entries]) / NS_PER_S
+    device, name = np.divmod(pairs, max(1, len(names)))
+    order = np.lexsort((-time, device))
+    values = {"name": names[name[order]], "calls": calls[order], "time_s": time[order]}
+    return pd.DataFrame(device_columns(analysed, device[order]) | values)

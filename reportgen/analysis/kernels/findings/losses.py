@@ -1,0 +1,113 @@
+"""The time that one cause takes from a device. Each moment is charged to one cause at most."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.kernels.api_calls import api_spans
+from reportgen.analysis.kernels.launchers import calling_nodes
+from reportgen.analysis.kernels.scopes import device_label
+from reportgen.analysis.prose import Name, Prose
+from reportgen.model.columns import Array, column, follow, group_slices
+from reportgen.model.operations import Op
+from reportgen.model.schema import NONE, NS_PER_S
+
+# Of the elapsed time. A long start-up must not hide a loss, but a trifle is no finding.
+_SMALLEST_GAIN = 0.01
+_SYNCHRONOUS_COPY = re.compile(r"(?:cuda|cu|hip)Memcpy(?!\w*Async)\w*")
+
+
+@dataclass(frozen=True)
+class Loss:
+    device: int
+    # The spans that cause it, and the nanoseconds that each one costs.
+    spans: Array
+    costs: Array
+    # Of the time from the device's first work to its last.
+    share: float
+
+    @property
+    def time_s(self) -> float:
+        return float(self.costs.sum()) / NS_PER_S
+
+
+def worst_loss(
+    analysed: Analysed, on: Callable[[int], tuple[Array, Array]], threshold: float, saved: float
+) -> Loss | None:
+    """That of the device which loses most, if it matters once this share of it is saved."""
+    worst = None
+    for device, (start, end) in analysed.busy_intervals.items():
+        spans, costs = on(device)
+        loss = Loss(device, spans, costs, float(costs.sum() / max(1, end[-1] - start[0])))
+        if loss.share >= threshold and (worst is None or loss.time_s > worst.time_s):
+            worst = loss
+    least = _SMALLEST_GAIN * (analysed.run.elapsed_s or 0)
+    return worst if worst and saved * worst.time_s >= least else None
+
+
+def on_device(analysed: Analysed, loss: Loss) -> Prose:
+    several = len(analysed.busy_intervals) > 1
+    after = ", the device that loses most," if several else ","
+    return "On ", Name(device_label(analysed, loss.device)), after
+
+
+def costliest(analysed: Analysed, functions: Array, costs: Array) -> Name | None:
+    if not (known := functions != NONE).any():
+        return None
+    return Name(analysed.name_of(int(np.bincount(functions[known], costs[known] + 1).argmax())))
+
+
+def main_caller(analysed: Analysed, calls: Array, costs: Array) -> Name | None:
+    """The function whose runtime calls cost most."""
+    node = calling_nodes(analysed, calls)
+    return costliest(analysed, follow(node, analysed.tree.function), costs)
+
+
+@shared
+def is_synchronous_copy(analysed: Analysed) -> Array:
+    """For each function."""
+    return analysed.is_named(_SYNCHRONOUS_COPY)
+
+
+@shared
+def _blocking_spans(analysed: Analysed) -> dict[int, Array]:
+    """By process: the calls that return only when the device has caught up."""
+    run, span = analysed.run, api_spans(analysed)
+    blocks = (analysed.functions["op"] == Op.DEVICE_WAIT).to_numpy() | is_synchronous_copy(analysed)
+    span = span[blocks[run.span_functions[span]]]
+    process = analysed.tracks["process"].to_numpy()[column(run["spans"], "track")[span]]
+    order = np.argsort(process, kind="stable")
+    return {owner: span[order[part]] for owner, part in group_slices(process[order])}
+
+
+@dataclass(frozen=True)
+class Drains:
+    """Gaps that began while a blocking call was waiting, and that ended after it returned."""
+
+    # A gap has the number of the busy interval before it.
+    gap: Array
+    call: Array
+    # Had it not waited, the host would have been that much earlier: no more of the gap is its.
+    cost: Array
+
+
+@shared
+def drains(analysed: Analysed) -> dict[int, Drains]:
+    """By device track."""
+    spans, process = analysed.run["spans"], analysed.tracks["process"].to_numpy()
+    starts, durations = column(spans, "start"), column(spans, "duration")
+    found = {}
+    for device, (start, end) in analysed.busy_intervals.items():
+        call = _blocking_spans(analysed).get(int(process[device]), np.empty(0, np.int32))
+        began, returned = starts[call], starts[call] + durations[call]
+        gap = np.searchsorted(end, returned, "right") - 1
+        resumed = np.append(start[1:], start[0])[gap]
+        cost = np.minimum(end[gap] - began, resumed - end[gap])
+        kept = np.flatnonzero((gap >= 0) & (returned <= resumed) & (cost > 0))
+        kept = kept[np.argsort(-cost[kept], kind="stable")]
+        kept = kept[np.unique(gap[kept], return_index=True)[1]]
+        found[device] = Drains(gap[kept], call[kept], cost[kept])
+    return found

@@ -1,0 +1,106 @@
+"""Device time by the host code that launched it: operators, annotation ranges and functions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.kernels.scopes import Scope
+from reportgen.analysis.kernels.work import device_work
+from reportgen.model.columns import Array, column, follow
+from reportgen.model.operations import Op
+from reportgen.model.schema import NONE, NS_PER_S
+from reportgen.model.trees import depths, distinct_paths, levels, renumber, subtree_sums
+
+# Deeper paths lose their Python functions, which would hide the operators.
+_DEEPEST_PATH = 16
+
+
+def _nearest(parent: Array, wanted: Array) -> Array:
+    """For each node, itself or its nearest ancestor that is wanted, or NONE."""
+    found = np.where(wanted, np.arange(len(parent), dtype=np.int32), NONE)
+    for nodes in levels(parent)[1:]:
+        found[nodes] = np.where(wanted[nodes], nodes, found[parent[nodes]])
+    return found
+
+
+@shared
+def _caller_of_stack(analysed: Analysed) -> Array:
+    tree = analysed.tree
+    callers = _nearest(tree.parent, ~tree.is_of(Op.DEVICE_API, Op.DEVICE_WAIT))
+    return follow(tree.node_of_stack, callers)
+
+
+def calling_nodes(analysed: Analysed, calls: Array) -> Array:
+    """For spans of runtime calls, or NONE: the call tree's node that made the call, or NONE."""
+    stack = np.where(calls == NONE, NONE, column(analysed.run["spans"], "stack")[calls])
+    return follow(stack, _caller_of_stack(analysed))
+
+
+@shared
+def launching_nodes(analysed: Analysed) -> Array:
+    return calling_nodes(analysed, device_work(analysed).launch)
+
+
+def launchers_in(analysed: Analysed, scope: Scope) -> pd.DataFrame:
+    tree, node = analysed.tree, launching_nodes(analysed)
+    known = (node != NONE) & scope.holds(analysed)
+    if not known.any():
+        return pd.DataFrame()
+    node, duration = node[known], device_work(analysed).duration[known]
+    own = np.bincount(node, duration, len(tree.parent))
+    below = subtree_sums(
+        tree.parent, np.column_stack([own, np.bincount(node, minlength=len(tree.parent))])
+    )
+    total, launches = (np.bincount(tree.function, one * tree.is_outermost) for one in below.T)
+    used = np.flatnonzero(launches)
+    table = analysed.functions.iloc[used][["name", "module"]].assign(
+        self_s=np.bincount(tree.function, own)[used] / NS_PER_S,
+        total_s=total[used] / NS_PER_S,
+        launches=launches[used].astype(np.int64),
+    )
+    return table.sort_values(["self_s", "total_s"], ascending=False, kind="stable")
+
+
+@shared
+def _shown_paths(analysed: Analysed) -> tuple[Array, Array, Array, bool]:
+    """Parent and function of the nodes of a tree, each entry's leaf, and if Python is left out."""
+    tree, node = analysed.tree, launching_nodes(analysed)
+    shown = subtree_sums(tree.parent, np.bincount(node + 1, minlength=len(tree.parent) + 1)[1:]) > 0
+    functions = analysed.functions
+    is_python = functions["path"].str.endswith(".py") | functions["name"].str.startswith(
+        "<built-in"
+    )
+    python = is_python.to_numpy(bool)[tree.function] & shown
+    trimmed = bool(python.any() and depths(tree.parent)[shown].max() >= _DEEPEST_PATH)
+    shown &= ~(python & trimmed)
+    nearest = renumber(_nearest(tree.parent, shown), shown)
+    radix = len(functions)
+    key = follow(node, nearest).astype(np.int64) * radix + device_work(analysed).function
+    leaf, leaves = pd.factorize(key)
+    above, function = np.divmod(leaves, radix)
+    paths = distinct_paths(
+        np.append(follow(tree.parent[shown], nearest), above),
+        np.append(tree.function[shown], function),
+    )
+    return paths.parent, paths.label, paths.of_item[shown.sum() :][leaf], trimmed
+
+
+@dataclass(frozen=True)
+class LaunchTree:
+    """The paths from callers to device work."""
+
+    parent: Array
+    function: Array
+    # Of the summed duration of all device work, which is `whole_s`.
+    share: Array
+    whole_s: float
+    lacks_python: bool
+
+
+def launch_tree(analysed: Analysed, scope: Scope) -> LaunchTree:
+    parent, function, leaf, trimmed = _shown_paths(analysed)
+    own = np.bincount(leaf, device_work(analysed).duration * scope.holds(analysed), len(parent))
+    share = subtree_sums(parent, own) / (own.sum() or 1)
+    return LaunchTree(parent, function, share, own.sum() / NS_PER_S, trimmed)

@@ -1,0 +1,130 @@
+"""Work that was launched and has not started: how long it waits, and how much of it there is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.activity import bin_edges
+from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.kernels.durations import histogram, statistics
+from reportgen.analysis.kernels.scopes import Scope, device_columns, scopes
+from reportgen.analysis.kernels.work import device_work
+from reportgen.model.columns import Array, column, group_slices
+from reportgen.model.intervals import time_per_bin
+from reportgen.model.schema import NONE, NS_PER_S
+
+# With more launches than this, a device's row in the timeline holds means.
+_MOST_EXACT, _TIMELINE_BINS = 5000, 1000
+
+
+@dataclass(frozen=True)
+class Waits:
+    """From the return of a launching call to the start of its work; empty if that came first."""
+
+    stream: Array
+    device: Array
+    begin: Array
+    end: Array
+    # Whether earlier work on its stream had yet to end when the call returned.
+    queued: Array
+
+    @property
+    def delay(self) -> Array:
+        result: Array = self.end - self.begin
+        return result
+
+    def on(self, devices: tuple[int, ...]) -> "Waits":
+        if not devices:
+            return self
+        own = np.isin(self.device, devices)
+        return Waits(*(values[own] for values in vars(self).values()))
+
+
+@shared
+def waits(analysed: Analysed) -> Waits:
+    """Of the work whose launch is known, by stream and start."""
+    work, spans = device_work(analysed), analysed.run["spans"]
+    known = work.launch != NONE
+    call, start = work.launch[known], work.start[known]
+    returned = column(spans, "start")[call] + column(spans, "duration")[call]
+    begin = np.minimum(returned, start)
+    follows = np.append(False, work.stream[1:] == work.stream[:-1])[: len(work)]
+    queued = follows[known] & (np.roll(work.end, 1)[known] > begin)
+    return Waits(work.stream[known], work.device[known], begin, start, queued)
+
+
+@dataclass(frozen=True)
+class Delays:
+    median_s: float
+    p95_s: float
+    unqueued_share: float
+    # Their histogram.
+    classes: pd.DataFrame
+
+
+def delays_in(analysed: Analysed, scope: Scope) -> Delays | None:
+    each = waits(analysed).on(scope.devices)
+    if not len(delay := each.delay):
+        return None
+    median, p95 = np.quantile(delay, (0.5, 0.95)) / NS_PER_S
+    return Delays(median, p95, 1 - each.queued.mean(), histogram(delay))
+
+
+def _deepest(begin: Array, end: Array) -> int:
+    """`end` is sorted."""
+    started = np.searchsorted(end, np.sort(begin), "right")
+    return int((np.arange(1, len(begin) + 1) - started).max(initial=0))
+
+
+@shared
+def streams_table(analysed: Analysed) -> pd.DataFrame:
+    """Its index is the device's track."""
+    each = waits(analysed)
+    if not len(each.stream):
+        return pd.DataFrame()
+    delays, parts = statistics(each.stream, each.delay), [p for _, p in group_slices(each.stream)]
+    device = each.device[[part.start for part in parts]]
+    length = np.array([each.end[part.stop - 1] - each.begin[part].min() for part in parts])
+    values = {
+        "stream": analysed.tracks["label"].to_numpy()[delays.index],
+        "launches": delays["calls"].to_numpy(),
+        **{f"delay_{key}": delays[key].to_numpy() for key in ("median_s", "p95_s", "max_s")},
+        "queue_mean": delays["time_s"].to_numpy() * NS_PER_S / np.maximum(length, 1),
+        "queue_max": [_deepest(each.begin[part], each.end[part]) for part in parts],
+    }
+    return pd.DataFrame(device_columns(analysed, device) | values).set_axis(device)
+
+
+def _mean_depth(each: Waits, edges: Array) -> Array:
+    result: Array = time_per_bin(each.begin, each.end, edges) / np.diff(edges)
+    return result
+
+
+def depth_over_time(analysed: Analysed, scope: Scope) -> tuple[Array, Array] | None:
+    """Bin edges in seconds, and the mean number of waiting operations per device in each bin."""
+    edges, each = bin_edges(analysed.run), waits(analysed).on(scope.devices)
+    if edges is None or not len(each.stream):
+        return None
+    return edges / NS_PER_S, _mean_depth(each, edges) / np.count_nonzero(np.bincount(each.device))
+
+
+def _depth_readings(analysed: Analysed, each: Waits) -> tuple[str, Array, Array]:
+    edges = bin_edges(analysed.run, _TIMELINE_BINS)
+    if edges is not None and len(each.end) > _MOST_EXACT:
+        return "Queue depth (mean)", edges[:-1].astype(np.int64), _mean_depth(each, edges)
+    times = np.union1d(each.begin, each.end)
+    entered, left = (np.searchsorted(np.sort(t), times, "right") for t in (each.begin, each.end))
+    return "Queue depth", times, (entered - left).astype(float)
+
+
+def depth_rows(analysed: Analysed) -> pd.DataFrame:
+    """As counters of the devices that can be looked at alone."""
+    alone = [scope.devices[0] for scope in scopes(analysed) if len(scope.devices) == 1]
+    rows = []
+    for device in alone or analysed.busy_intervals:
+        if (each := waits(analysed).on((device,))).delay.any():
+            name, time, value = _depth_readings(analysed, each)
+            readings = {"track": device, "time": time, "name": name, "series": "", "value": value}
+            rows.append(pd.DataFrame(readings | {"unit": "count", "cumulative": False}))
+    return pd.concat(rows, ignore_index=True) if rows else pd.DataFrame()

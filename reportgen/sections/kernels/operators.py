@@ -1,0 +1,86 @@
+"""Device time by the host code that launched it, and by the shapes of an operator's inputs."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from reportgen.analysis.kernels.launchers import launch_tree, launchers_in
+from reportgen.analysis.kernels.scopes import Scope
+from reportgen.analysis.kernels.shapes import operators_in
+from reportgen.model.trees import renumber
+from reportgen.sections.blocks import Block, Column, Table
+from reportgen.sections.context import Context
+from reportgen.sections.functions import _picture
+from reportgen.sections.kernels.parts import rows_in
+from reportgen.units import percent, seconds
+
+_NARROWEST_BOX = 0.002
+_LAUNCHERS = (
+    Column("name", "Launched by", "An operator, annotation range or function on the host", "name"),
+    Column("self_s", "Self", "Device time of the kernels and transfers it launched itself", "s"),
+    Column("self_share", "Self %", "Self as a share of all device time", "share", bar=True),
+    Column("total_s", "Total", "With what was launched by the code inside it", "s"),
+    Column("total_share", "Total %", "Total as a share of all device time", "share", bar=True),
+    Column("launches", "Launches", "The kernels and transfers in its total", "count"),
+)
+_SHAPES = (
+    Column("name", "Operator", "An operator that launched device work", "word"),
+    Column("shapes", "Input shapes", "The dimensions of its input tensors"),
+    Column("dtype", "Type", "The element type of its first input", "word"),
+    Column("calls", "Calls", "Calls that launched something", "count"),
+    Column("time_s", "Device time", "Of all that these calls launched", "s"),
+    Column("flops_per_s", "FLOP/s", "Floating-point operations per second of device time", "count"),
+    Column("origin", "FLOPs", "Stated by the trace, or worked out from the shapes", "word"),
+    Column("tensor_core_share", "Tensor Cores", "Its device time on them, by name", "share"),
+)
+
+
+def launcher_blocks(context: Context, scope: Scope) -> list[Block]:
+    rows = rows_in(context, scope, "launchers", launchers_in)
+    if not len(rows) or not rows["self_s"].sum():
+        return []
+    tree = launch_tree(context.analysed, scope)
+    rows = rows.assign(
+        self_share=rows["self_s"] / tree.whole_s, total_share=rows["total_s"] / tree.whole_s
+    )
+    unknown = tree.whole_s - rows["self_s"].sum()
+    note = f"For {seconds(unknown)} of device time the input records no launching code."
+    wide = tree.share >= _NARROWEST_BOX
+    parent = renumber(tree.parent, wide)[wide]
+    blocks: list[Block] = [
+        Table(
+            "launchers",
+            "Device time by operator or range",
+            _LAUNCHERS,
+            rows,
+            10,
+            note=note if unknown > 0.001 * tree.whole_s else "",
+        )
+    ]
+    if wide.any():
+        flame = _picture(context, parent, tree.function[wide], tree.share[wide], root_on_top=False)
+        caption = (
+            "Width is device time. Kernels and transfers are on top, standing on the host code "
+            "that launched them. " + flame.caption.partition("axis. ")[2]
+        )
+        caption += " So are Python functions." * tree.lacks_python
+        blocks.append(replace(flame, title="Flame graph of device time", caption=caption))
+    return blocks
+
+
+def _flops_note(rows: pd.DataFrame) -> str:
+    if not rows["flops_derived"].any():
+        return ""
+    covered = rows["time_s"][rows["flops"].notna()].sum() / (rows["time_s"].sum() or 1)
+    return (
+        "FLOPs from shapes are an estimate: two for each multiplication of the plain algorithm. "
+        f"FLOPs are known for {percent(covered)} of this time."
+    )
+
+
+def shape_blocks(context: Context, scope: Scope) -> list[Block]:
+    if not len(rows := rows_in(context, scope, "operator_shapes", operators_in)):
+        return []
+    rows = rows.assign(origin=rows["flops_derived"].map({True: "from shapes", False: "stated"}))
+    title = "Operators by input shape"
+    return [Table("operator-shapes", title, _SHAPES, rows, 10, note=_flops_note(rows))]
