@@ -6,6 +6,8 @@ FIELDS = {
     # A frame of a process's `series`: a swap chain or a layer. Its CPU work starts at `time`, and
     # the next one's `duration` later. `budget` is what it should have taken. `displayed` is null
     # for a `dropped` one. `cause` is the producer's own word for why it was late.
+    # Before a pause in drawing, `duration` ends with the frame's last refresh. A `skipped` frame
+    # was due but never drawn. A `compositor` puts other programs' frames on the screen.
     "presents": [
         TRACK,
         ("series", TEXT),
@@ -21,5 +23,7 @@ FIELDS = {
         ("dropped", FLAG),
         ("late", FLAG),
         ("cause", TEXT),
+        ("skipped", FLAG),
+        ("compositor", FLAG),
     ],
 }

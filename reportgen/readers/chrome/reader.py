@@ -6,6 +6,7 @@ from reportgen.model.builder import RunBuilder
 from reportgen.model.schema import FactGroup, Level
 from reportgen.readers.chrome.events import MISSING, EventColumns, Events
 from reportgen.readers.chrome.flows import write_flows
+from reportgen.readers.chrome.frames import has_frames, write_frames
 from reportgen.readers.chrome.header import Header
 from reportgen.readers.chrome.layout import Layout, read_names
 from reportgen.readers.chrome.pairing import Intervals, Pairing
@@ -31,7 +32,7 @@ def read(source: Source, builder: RunBuilder) -> None:
     categories = {kind.category for kind in events.kinds}
     conventions = Conventions(producer_name(header.keys, names, categories), names, categories)
     layout = Layout(builder, names, conventions, header.host, header.distributed("rank"))
-    intervals = _intervals(Pairing(events, builder, cut_off=not stream.closed))
+    intervals = paired_intervals(Pairing(events, builder, cut_off=not stream.closed))
     if len(times := events.time[events.time != MISSING]):
         builder.extent = (
             int(times.min()),
@@ -43,6 +44,13 @@ def read(source: Source, builder: RunBuilder) -> None:
     arguments = Arguments(events)
     spans = SpanWriter(events, builder, layout, conventions).write(intervals, arguments)
     write_flows(events, spans, layout, builder)
+    if has_frames(events):
+        write_frames(
+            events,
+            intervals,
+            builder,
+            lambda row: (layout.process(row.pid), names.processes.get(row.pid, "")),
+        )
     PointWriter(events, builder, layout).write(spans, arguments)
     arguments.store(builder)
 
@@ -53,7 +61,7 @@ def read(source: Source, builder: RunBuilder) -> None:
     builder.synthetic = header.flat.get("synthetic") is True
 
 
-def _intervals(pairing: Pairing) -> Intervals:
+def paired_intervals(pairing: Pairing) -> Intervals:
     nested, complete, asynchronous = pairing.nested(), pairing.complete(), pairing.asynchronous()
     intervals = Intervals.joined(nested, complete, asynchronous)
     is_async = np.arange(len(intervals.event)) >= len(nested.event) + len(complete.event)

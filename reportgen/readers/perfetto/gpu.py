@@ -1,0 +1,69 @@
+"""Render stages and counters, as GPU drivers write them."""
+
+from typing import Any
+
+from reportgen.readers.perfetto.clocks import Sequence
+from reportgen.readers.perfetto.recording import Place, Recording
+from reportgen.readers.perfetto.schema import Message, text
+
+STAGES = "GPU stage"
+_SECOND = 22
+# By Perfetto's number for a unit: the base unit, and how many of them it is.
+_UNITS = {
+    **{7 + power: ("bytes", 1024.0**power) for power in range(4)},
+    **{13 + power: ("Hz", 1000.0**power) for power in range(4)},
+    **{19 + power: ("s", 1000.0 ** (power - 3)) for power in range(4)},
+    **{28 + power: ("W", 1000.0 ** (power - 1)) for power in range(3)},
+    31: ("J", 1.0),
+    34: ("°C", 1.0),
+    37: ("%", 1.0),
+}
+
+
+class Gpu:
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+        self._pids: dict[int, int] = {}
+        self._queues: dict[int, str] = {}
+        self._stages: dict[int, str] = {}
+        self._counters: dict[int, tuple[str, str | None, float]] = {}
+
+    def add_contexts(self, contexts: Message) -> None:
+        self._pids.update((context.iid, context.pid) for context in contexts)
+
+    def add_stage(self, stage: Message, time: int | None, sequence: Sequence) -> None:
+        if stage.HasField("specifications"):
+            given = stage.specifications
+            self.add_contexts([given.context] if given.HasField("context") else [])
+            self._queues.update(enumerate(text(one.name) for one in given.queues))
+            self._stages.update(enumerate(text(one.name) for one in given.stages))
+        if not stage.HasField("duration") or not self._recording.is_usable(time):
+            return
+        interned = sequence.interned
+        queue = interned["gpu_names"].get(stage.queue_iid) or self._queues.get(stage.queue)
+        name = (
+            text(stage.name)
+            or interned["names"].get(stage.name_iid)
+            or interned["gpu_names"].get(stage.stage_iid)
+            or self._stages.get(stage.stage, f"stage {stage.stage_iid or stage.stage}")
+        )
+        args: dict[str, Any] = {text(one.name): text(one.value) for one in stage.extra}
+        for field, size in stage.launch.ListFields():
+            args[field.name] = [size.x or 1, size.y or 1, size.z or 1]
+        queue = queue or f"queue {stage.queue_iid or stage.queue}"
+        place = Place("stream", stage.gpu, self._pids.get(stage.context), queue)
+        self._recording.event(("X", STAGES, name), place, time or 0, args, duration=stage.duration)
+
+    def add_counters(self, event: Message, time: int | None) -> None:
+        for counter in event.described.counters:
+            known, per = _UNITS.get(next(iter(counter.units), 0)), list(counter.per)
+            if known and per == [_SECOND]:
+                known = f"{known[0]}/s", known[1]
+            elif per:
+                known = None
+            self._counters[counter.id] = (text(counter.name), *(known or (None, 1.0)))
+        if event.values and self._recording.is_usable(time):
+            for one in event.values:
+                name, unit, factor = self._counters.get(one.id, (f"counter {one.id}", None, 1.0))
+                value = (one.real if one.HasField("real") else one.whole) * factor
+                self._recording.counter(Place("device", event.gpu), time or 0, name, value, unit)

@@ -1,0 +1,72 @@
+"""A trace's packets, one at a time, with those that are compressed unpacked."""
+
+import zlib
+from collections.abc import Iterable, Iterator
+
+import zstandard
+from google.protobuf.message import DecodeError
+
+from reportgen.model.builder import RunBuilder
+from reportgen.readers.perfetto.schema import Message, packet_class
+from reportgen.readers.signatures.graphics import varint_at
+from reportgen.readers.source import Source
+
+_PACKET_TAG = 0x0A
+# The tracing service's own limit. It compresses half a megabyte at a time.
+_LARGEST_PACKET = 1 << 28
+
+
+def packets(source: Source, builder: RunBuilder) -> Iterator[Message]:
+    for packet in _decoded(source.chunks(), builder, "The trace"):
+        if packet.HasField("deflated") or packet.HasField("zstd"):
+            yield from _decoded([_unpacked(packet, builder)], builder, "A compressed packet")
+        else:
+            yield packet
+
+
+def _unpacked(packet: Message, builder: RunBuilder) -> bytes:
+    try:
+        if packet.HasField("deflated"):
+            return zlib.decompressobj(47).decompress(packet.deflated, _LARGEST_PACKET)
+        pieces: list[bytes] = []
+        with zstandard.ZstdDecompressor().stream_reader(packet.zstd) as stream:
+            while len(pieces) < _LARGEST_PACKET >> 20 and (piece := stream.read(1 << 20)):
+                pieces.append(piece)
+        return b"".join(pieces)
+    except (zlib.error, zstandard.ZstdError):
+        builder.repaired("Compressed packets that could not be unpacked were skipped.")
+        return b""
+
+
+def _decoded(chunks: Iterable[bytes], builder: RunBuilder, what: str) -> Iterator[Message]:
+    decode = packet_class().FromString
+    pending: list[bytes] = []
+    offset = held = needed = 0
+    for chunk in chunks:
+        pending.append(chunk)
+        held += len(chunk)
+        if held < needed:
+            continue
+        data, position, needed = b"".join(pending), 0, 0
+        while position < held:
+            try:
+                length, start = varint_at(data, position + 1)
+            except IndexError:
+                break
+            except ValueError:
+                length, start = _LARGEST_PACKET, position
+            if data[position] != _PACKET_TAG or length >= _LARGEST_PACKET:
+                place = f"at byte {offset + position:,}"
+                builder.repaired(f"{what} is damaged {place}; what follows was skipped.")
+                return
+            if start + length > held:
+                needed = start + length - position
+                break
+            position = start + length
+            try:
+                yield decode(data[start:position])
+            except DecodeError:
+                builder.repaired("Damaged packets were skipped.")
+        pending, held, offset = [data[position:]], held - position, offset + position
+    if held:
+        builder.repaired(f"{what} is cut off: its last, incomplete packet was skipped.")

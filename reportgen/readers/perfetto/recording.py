@@ -1,0 +1,127 @@
+"""What the packets hold, gathered as columns until every track has been described."""
+
+import math
+from array import array
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from reportgen.model.builder import Interner, RunBuilder
+from reportgen.readers.chrome.events import MISSING, Events, Kind, Row
+
+# Any two times or durations below this add up within 64 bits.
+LATEST = 2**62
+FLOW_START, FLOW_STEP, FLOW_END = range(3)
+_DEEPEST_TRACK = 32
+_COLUMNS = ("kind", "row", "args", "time", "duration", "cpu_time", "ident")
+
+
+class Place(NamedTuple):
+    """Where an event happens, as the packet says it."""
+
+    # "track" (a uuid), "thread", "process", "async", "stream", "device" or "system".
+    kind: str
+    # The uuid, or the id of the thread or device.
+    ident: int = 0
+    pid: int | None = None
+    name: str = ""
+
+
+SYSTEM = Place("system")
+
+
+class Recording:
+    def __init__(self, builder: RunBuilder) -> None:
+        self.builder = builder
+        self.places = Interner[Place]()
+        self._kinds = Interner[tuple[str, str, str]]()
+        self._arguments = Interner[bytes]({b"{}": 0})
+        self._events = array("q")
+        # The event's position, the flow's number and its role in the flow.
+        self.flows = array("q")
+        self._flow_numbers = Interner[object]()
+        self._idents = Interner[object]()
+        # Place, time, name, series, value and unit.
+        self.counters: list[tuple[int, int, str, str, float, str | None]] = []
+        self.refreshes: list[int] = []
+        self.tracks: dict[int, Any] = {}
+        self.process_names: dict[int, str] = {}
+        # By process and thread id. The kernel names a thread without its process.
+        self.thread_names: dict[tuple[int | None, int], str] = {}
+        self.process_of_thread: dict[int, int] = {}
+
+    def is_usable(self, time: int | None) -> bool:
+        if time is not None and 0 <= time < LATEST:
+            return True
+        self.builder.repaired("Events without a usable timestamp were skipped.")
+        return False
+
+    def event(
+        self,
+        kind: tuple[str, str, str],
+        place: Place,
+        time: int,
+        args: dict[str, Any] | None = None,
+        *,
+        duration: int = MISSING,
+        cpu_time: int = MISSING,
+        ident: int = MISSING,
+    ) -> None:
+        """`kind` is a phase of the Trace Event format, a category and a name."""
+        self._events.extend(
+            (
+                self._kinds[kind],
+                self.places[place],
+                self._arguments[msgspec.json.encode(args)] if args else 0,
+                time,
+                duration if 0 <= duration < LATEST else MISSING,
+                cpu_time if 0 <= cpu_time < LATEST else MISSING,
+                ident,
+            )
+        )
+
+    def ident(self, key: object) -> int:
+        """A number for what pairs two async events."""
+        return -1 - self._idents[key]
+
+    def flow(self, key: object, role: int) -> None:
+        """The last event takes part in a flow."""
+        self.flows.extend((len(self._events) // len(_COLUMNS) - 1, self._flow_numbers[key], role))
+
+    def counter(
+        self, place: Place, time: int, name: str, value: float, unit: str | None, series: str = ""
+    ) -> None:
+        if math.isfinite(value):
+            self.counters.append((self.places[place], time, name, series or "value", value, unit))
+
+    def lineage(self, uuid: int) -> list[Any]:
+        """A track's descriptor, and those above it."""
+        found: list[Any] = []
+        while uuid in self.tracks and len(found) < _DEEPEST_TRACK:
+            found.append(self.tracks[uuid])
+            if not (uuid := found[-1].parent):
+                break
+        return found
+
+    def pid_of(self, place: Place) -> int | None:
+        if place.kind == "thread" and place.pid is None:
+            return self.process_of_thread.get(place.ident, place.ident)
+        for track in self.lineage(place.ident) if place.kind == "track" else ():
+            for owner in ("thread", "process"):
+                if track.HasField(owner):
+                    return int(getattr(track, owner).pid)
+        return place.pid
+
+    def events(self, rows: list[Row]) -> Events:
+        """`rows` has an entry for each place."""
+        table = np.frombuffer(self._events, np.int64).reshape(-1, len(_COLUMNS))
+        self._events = array("q")
+        return Events(
+            [Kind(*kind, None, None) for kind in self._kinds],
+            rows,
+            list(self._arguments),
+            local_idents=np.empty(0, np.int64),
+            spelled_idents=[],
+            **{name: table[:, index].copy() for index, name in enumerate(_COLUMNS)},
+        )
