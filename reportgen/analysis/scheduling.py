@@ -1,11 +1,11 @@
-"""When each thread ran, and on which core."""
+"""When each thread ran, on which core, and who woke it."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from reportgen.analysis.analysed import Analysed
-from reportgen.model.columns import Array, column
+from reportgen.model.columns import Array, column, group_slices
 from reportgen.model.schema import NONE, NS_PER_S
 
 Columns = dict[str, Array]
@@ -44,3 +44,24 @@ def scheduling(analysed: Analysed) -> Scheduling:
     return Scheduling(
         running, {name: values[paused] for name, values in off.items()}, is_estimate=True
     )
+
+
+def wakeups(analysed: Analysed) -> Columns:
+    """In the order of time: `start`, `waker`, `woken`, and the `delay` until that thread ran.
+
+    The delay is NONE unless the thread's next switch puts it on a core.
+    """
+    table, switches = analysed.run["wakeups"].sort_by("time"), analysed.run["switches"]
+    woken, time = column(table, "track"), column(table, "time")
+    order = np.lexsort((column(switches, "time"), column(switches, "track")))
+    track, at, is_in = (column(switches, name)[order] for name in ("track", "time", "running"))
+    own_switches = dict(group_slices(track))
+    delay = np.full(len(time), NONE, np.int64)
+    by_thread = np.argsort(woken, kind="stable")
+    for thread, group in group_slices(woken[by_thread]):
+        if own := own_switches.get(thread):
+            rows = by_thread[group]
+            following = own.start + np.searchsorted(at[own], time[rows])
+            rows, following = rows[following < own.stop], following[following < own.stop]
+            delay[rows] = np.where(is_in[following], at[following] - time[rows], NONE)
+    return {"start": time, "waker": column(table, "waker"), "woken": woken, "delay": delay}

@@ -17,6 +17,7 @@ from reportgen.render.tables import plain_value
 
 # Higher levels take twice as long for a few percent.
 _COMPRESSION = 4
+_DIVISORS = (1, 100, 10_000)
 _DIFFERENCED = ("start", "source", "target", "span", "bin")
 
 
@@ -31,13 +32,25 @@ def pack_json(value: object) -> str:
     return pack([msgspec.json.encode(value, enc_hook=plain_value)])
 
 
+def _divisor(values: Array) -> int | None:
+    """What to divide whole numbers by to get exactly these values, as with percentages."""
+    for divisor in _DIVISORS:
+        # NaN fails this test too.
+        if not np.all(np.abs(values) < 2**52 / divisor):
+            break
+        if np.all(np.rint(values * divisor) / divisor == values):
+            return divisor
+    return None
+
+
 def _encoded(name: str, table: Mapping[str, Array]) -> tuple[Array, dict[str, Any]]:
     """Small unsigned integers, and how to get the column back from them."""
     values = table[name]
-    if values.dtype.kind == "f" and not (
-        np.all(values == np.rint(values)) and np.all(np.abs(values) < 2**52)
-    ):
+    divisor = _divisor(values) if values.dtype.kind == "f" else 1
+    if not divisor:
         return values.astype("<f8"), {"coding": "float", "planes": 8}
+    if divisor > 1:
+        values = np.rint(values * divisor)
     values, coding = values.astype("<i8"), "plain"
     if name == "start":
         # Each track counts from 0 again.
@@ -54,7 +67,9 @@ def _encoded(name: str, table: Mapping[str, Array]) -> tuple[Array, dict[str, An
     scale = 1000 if name in ("start", "duration") and not (values % 1000).any() else 1
     values //= scale
     planes = (int(values.max(initial=0)).bit_length() + 7) // 8
-    return values, {"coding": coding, "planes": planes, "base": base, "scale": scale}
+    return values, {"coding": coding, "planes": planes, "base": base, "scale": scale} | (
+        {"divisor": divisor} if divisor > 1 else {}
+    )
 
 
 def pack_columns(header: Mapping[str, Any], tables: Mapping[str, Mapping[str, Array]]) -> str:

@@ -90,15 +90,17 @@ def write_flows(events: Events, spans: pa.Table, layout: Layout, builder: RunBui
     is_packet = np.isin(column(spans, "track"), list(layout.queues))
     calls, work = _launches(spans, is_packet)
     parts = [(calls, work, np.full(len(calls), _LAUNCH))]
-    if layout.queues:
-        sources, targets = _through_queues(spans, is_packet)
-        parts.append((sources, targets, np.full(len(sources), _QUEUE)))
+    sources, queued = _through_queues(spans, is_packet) if layout.queues else (calls[:0], calls[:0])
+    parts.append((sources, queued, np.full(len(sources), _QUEUE)))
     event = events.having("s", "t", "f")
     if len(calls):
         repeats = np.array([kind.category in _LAUNCH_CATEGORIES for kind in events.kinds], bool)
         event = event[~repeats[events.kind[event]]]
     if len(event):
-        parts.append(_arrows(events, event, spans, layout, builder))
+        sources, targets, kinds = _arrows(events, event, spans, layout, builder)
+        # A packet comes by one way. A further arrow to it is what it waits for, such as a signal.
+        kinds[(kinds == _QUEUE) & np.isin(targets, queued)] = _SYNC
+        parts.append((sources, targets, kinds))
     source, target, kind = (
         np.concatenate(side).astype(np.int32) for side in zip(*parts, strict=True)
     )

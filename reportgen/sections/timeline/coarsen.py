@@ -23,6 +23,7 @@ _THINNED = {
     "running": "scheduling slices",
     "offCpu": "off-CPU stretches",
     "arrows": "message arrows",
+    "wakeups": "wake-ups",
 }
 _LONGEST_KEPT = {"critical": "steps of the critical path", "teams": "stays in parallel regions"}
 
@@ -65,11 +66,37 @@ def thinned(events: Events, share: float) -> Events:
             rows = np.sort(np.argsort(-events.tables[name]["duration"], kind="stable")[:most])
             note = f"The {most:,} longest of {count:,} {noun} are kept."
             events = events.changed(note, **{name: take(events.tables[name], rows)})
+    frames = events.tables.get("frames")
+    if frames and len(frames["start"]) > _ALWAYS_KEPT:
+        events = _fewer_frames(events, frames, every)
     readings = events.tables["readings"]
     if len(readings["start"]) > _ALWAYS_KEPT:
         note = f"Counters show the lowest and highest of every {2 * every} readings."
-        events = events.changed(note, readings=_extremes(readings, 2 * every))
+        stacked = np.array([one["stacked"] for one in events.counters], bool)[readings["track"]]
+        parts = [_extremes(take(readings, ~stacked), 2 * every)] if not stacked.all() else []
+        if stacked.any():
+            # The extremes of parts would not add up to their whole.
+            parts.append(_means(take(readings, stacked), every))
+            note += f" Stacked ones show the mean of every {every}."
+        joined = {name: np.concatenate([part[name] for part in parts]) for name in readings}
+        events = events.changed(note, readings=in_track_order(joined))
     return events
+
+
+def _fewer_frames(events: Events, frames: Columns, every: int) -> Events:
+    """Late and dropped frames all stay, unless they are the rule."""
+    count = len(frames["start"])
+    keep, flawed = np.arange(count) % every == 0, frames["fate"] > 0
+    note = f"One in {every} frames is shown"
+    if 0 < flawed.sum() <= max(_ALWAYS_KEPT, count // every):
+        keep, note = keep | flawed, f"{note}, and all late and dropped ones"
+    return events.changed(f"{note}.", frames=take(frames | {"number": _numbers(frames)}, keep))
+
+
+def _numbers(table: Columns) -> Array:
+    """Each row's position on its track."""
+    result: Array = np.arange(len(table["track"])) - np.searchsorted(table["track"], table["track"])
+    return result
 
 
 def _groups_of(size: int, *keys: Array) -> Array:
@@ -94,6 +121,13 @@ def _extremes(readings: Columns, size: int) -> Columns:
     by_value = np.lexsort((readings["value"], group))
     lasts = np.append(firsts[1:], len(group)) - 1
     return take(readings, np.union1d(by_value[firsts], by_value[lasts]))
+
+
+def _means(readings: Columns, size: int) -> Columns:
+    firsts = _groups_of(size, readings["track"])
+    counts = np.diff(np.append(firsts, len(readings["start"])))
+    means = np.add.reduceat(np.nan_to_num(readings["value"]), firsts) / counts
+    return take(readings, firsts) | {"value": means.round(4)}
 
 
 def _merge_short_spans(events: Events, share: float) -> Events:

@@ -8,10 +8,15 @@ import pandas as pd
 from reportgen.analysis import topics
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.scheduling import Columns
+from reportgen.model.columns import Array
+from reportgen.model.intervals import time_per_bin
 from reportgen.model.schema import NS_PER_S
 
 _SERIES = ["track", "name", "series"]
 _RATE_UNITS = {"J": "W", "s": "share", "count": "/s"}
+_WHOLES = {"share": 1, "%": 100}
+# Parts that were each rounded to a whole percent add up to a little more than the whole.
+_ROUNDING = 1.03
 
 
 def _as_rates(totals: pd.DataFrame) -> pd.DataFrame:
@@ -28,8 +33,32 @@ def _as_rates(totals: pd.DataFrame) -> pd.DataFrame:
     return rates[rates["value"] >= 0]
 
 
+def _are_parts(rows: pd.DataFrame, series_count: int) -> bool:
+    """Whether a counter's series say so, or are shares read together that never exceed a whole."""
+    if "stacked" in rows and rows["stacked"].notna().any():
+        return bool(rows["stacked"].eq(True).any())
+    whole = _WHOLES.get(rows["unit"].iat[0])
+    if not whole or rows["unit"].nunique() > 1:
+        return False
+    together = rows.groupby("time")["value"].agg(["size", "sum"])
+    return bool(
+        together["size"].eq(series_count).all() and together["sum"].max() <= whole * _ROUNDING
+    )
+
+
+def column_means(readings: Columns, own: slice, edges: Array) -> Array:
+    """The mean of a series between each pair of edges. A reading holds until the next."""
+    start, value = readings["start"][own], np.nan_to_num(readings["value"][own])
+    end = np.append(start[1:], max(start[-1], edges[-1]))
+    means: Array = time_per_bin(start, end, edges, value) / np.diff(edges)
+    return means
+
+
 def counter_readings(analysed: Analysed) -> tuple[Columns, list[dict[str, Any]]]:
-    """Readings, whose `track` is a row of the list of series."""
+    """Readings, whose `track` is a row of the list of series.
+
+    A topic's rows may have a column `stacked`, for series that are parts of a whole.
+    """
     recorded, derived = analysed.run["counters"], topics.timeline_rows(analysed)
     if not (len(recorded) or derived):
         none = np.empty(0, np.int64)
@@ -44,4 +73,12 @@ def counter_readings(analysed: Analysed) -> tuple[Columns, list[dict[str, Any]]]
         "start": rows["time"].to_numpy(np.int64),
         "value": rows["value"].to_numpy(),
     }
-    return readings, series["unit"].first().reset_index().to_dict("records")
+    listed = series["unit"].first().reset_index().assign(stacked=False)
+    may_stack = listed if "stacked" in rows else listed[listed["unit"].isin(_WHOLES)]
+    may_stack = may_stack[may_stack.duplicated(["track", "name"], keep=False)]
+    if len(may_stack):
+        own_rows = pd.Series(readings["track"]).groupby(readings["track"]).indices
+        for _, parts in may_stack.groupby(["track", "name"]):
+            own = rows.iloc[np.concatenate([own_rows[part] for part in parts.index])]
+            listed.loc[parts.index, "stacked"] = _are_parts(own, len(parts))
+    return readings, listed.to_dict("records")

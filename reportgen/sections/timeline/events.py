@@ -8,7 +8,7 @@ import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.calltree import OPS
-from reportgen.analysis.scheduling import Columns, scheduling
+from reportgen.analysis.scheduling import Columns, scheduling, wakeups
 from reportgen.model.columns import Array, column
 from reportgen.model.operations import MPI_OPS, WAITING_OPS, Op
 from reportgen.model.profile import divisor, stored_metrics
@@ -16,10 +16,11 @@ from reportgen.model.schema import NONE, NS_PER_S
 from reportgen.model.trees import renumber, subtree_sums
 from reportgen.sections.colours import OPERATION_COLOURS, PALETTE, Colours, tint
 from reportgen.sections.timeline.counters import counter_readings
-from reportgen.units import compact
+from reportgen.units import compact, shorten
 
 _LONGEST_LABEL = 90
-_FLOW_KINDS = ["launch", "sync", "flow"]
+_FLOW_KINDS = ["launch", "sync", "flow", "queue"]
+VSYNC = "VSync"
 _COMMUNICATING_OPS = MPI_OPS | {Op.COMMUNICATION, Op.COMMUNICATION_KERNEL}
 # Dark text must stand on a box in both themes.
 _BOX_TINT = 0.4
@@ -40,6 +41,8 @@ class Events:
     off_cpu_is_estimate: bool
     # What the tables of an MPI or OpenMP run refer to.
     parallel: dict[str, Any] | None = None
+    # What the table of frames refers to.
+    frames: dict[str, Any] | None = None
     # What was coarsened, in sentences.
     notes: tuple[str, ...] = ()
 
@@ -120,7 +123,14 @@ def collect_events(analysed: Analysed) -> Events:
             order,
         ),
     }
-    parallel = None
+    parallel = frames = None
+    if len(run["wakeups"]):
+        # They are looked up by time alone, so all stand on one track.
+        tables["wakeups"] = {"track": np.zeros(len(run["wakeups"]), np.int8)} | wakeups(analysed)
+    if len(run["presents"]):
+        from reportgen.sections.timeline.frames import frame_events
+
+        tables["frames"], frames = frame_events(run)
     if analysed.has_mpi or analysed.has_openmp:
         from reportgen.sections.timeline.parallel import parallel_events
         from reportgen.sections.timeline.phases import span_ops
@@ -136,7 +146,8 @@ def collect_events(analysed: Analysed) -> Events:
             key: t | {"start": t["start"] - first} if "start" in t else t
             for key, t in tables.items()
         }
-    return Events(analysed, tables, distinct.tolist(), counters, schedule.is_estimate, parallel)
+    names = distinct.tolist()
+    return Events(analysed, tables, names, counters, schedule.is_estimate, parallel, frames)
 
 
 def _used(count: int, *references: Array) -> Array:
@@ -146,8 +157,9 @@ def _used(count: int, *references: Array) -> Array:
     return used[:-1]
 
 
-def _tracks(analysed: Analysed) -> dict[str, Any]:
-    tracks = analysed.tracks
+def _tracks(events: Events) -> dict[str, Any]:
+    """Those of the run, then one for each series of frames."""
+    analysed, tracks = events.analysed, events.analysed.tracks
     about: dict[int, list[str]] = {}
     for fact in analysed.run["facts"].to_pylist():
         about.setdefault(fact["track"], []).append(f"{fact['key']}: {fact['value']}")
@@ -155,7 +167,13 @@ def _tracks(analysed: Analysed) -> dict[str, Any]:
         name: tracks[name].fillna("").tolist()
         for name in ("parent", "kind", "label", "name", "ident")
     }
-    return result | {"about": [", ".join(about.get(track, ())) for track in range(len(tracks))]}
+    result["about"] = [", ".join(about.get(track, ())) for track in range(len(tracks))]
+    for series in events.frames["series"] if events.frames else ():
+        label = f"frames: {shorten(series['name'], _LONGEST_LABEL)}".removesuffix(": ")
+        track = {"kind": "frames", "label": label, "ident": "", "about": ""} | series
+        for name, values in result.items():
+            values.append(track[name])
+    return result
 
 
 def viewer_data(events: Events, colours: Colours) -> tuple[dict[str, Any], dict[str, Columns]]:
@@ -193,7 +211,7 @@ def viewer_data(events: Events, colours: Colours) -> tuple[dict[str, Any], dict[
         "name": run.name,
         "length": run.extent[1] - run.extent[0] if run.extent else 0,
         "wallClock": divmod(first, 10**9) if run.wall_clock else None,
-        "tracks": _tracks(analysed),
+        "tracks": _tracks(events),
         "names": {
             "name": names,
             "label": [
@@ -217,6 +235,7 @@ def viewer_data(events: Events, colours: Colours) -> tuple[dict[str, Any], dict[
         "metrics": [{"name": m.name, "unit": m.unit} for m in stored_metrics(run)],
         "counters": events.counters,
         "parallel": events.parallel,
+        "frames": events.frames,
         "rowColours": [tint(colour, _BOX_TINT) for colour in PALETTE],
         "flowKinds": _FLOW_KINDS,
         "offCpuIsEstimate": events.off_cpu_is_estimate,

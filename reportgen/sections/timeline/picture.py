@@ -14,7 +14,9 @@ from reportgen.model.nesting import span_at
 from reportgen.model.schema import NONE, NS_PER_S, TrackKind
 from reportgen.sections.blocks import TimelinePicture, TimelineRow
 from reportgen.sections.colours import OPERATION_COLOURS, OTHER, SLATE, Colours
+from reportgen.sections.timeline.counters import column_means
 from reportgen.sections.timeline.events import Events
+from reportgen.sections.timeline.platform_picture import with_platform
 from reportgen.units import Unit, counted, format_value, shorten
 
 _COLUMNS = 280
@@ -124,15 +126,14 @@ def _with_counters(picture: TimelinePicture, events: Events, edges: Array) -> Ti
     series = [
         (events.counters[key], own)
         for key, own in group_slices(readings["track"])
-        if on_host[events.counters[key]["track"]]
+        if on_host[events.counters[key]["track"]] and not events.counters[key]["stacked"]
     ]
     # Those that never change come last.
     series.sort(key=lambda one: bool(np.ptp(readings["value"][one[1]]) == 0))
     several = len({counter["track"] for counter, _ in series}) > 1
     rows = list(picture.rows)
     for counter, own in series[:_MOST_COUNTERS]:
-        start, value = readings["start"][own], np.nan_to_num(readings["value"][own])
-        mean = time_per_bin(start, np.append(start[1:], edges[-1]), edges, value) / np.diff(edges)
+        mean = column_means(readings, own, edges)
         unit, peak = counter["unit"], float(mean.max())
         known = unit in get_args(Unit)
         top = format_value(peak, cast(Unit, unit if known else "count")) + (
@@ -167,7 +168,7 @@ def timeline_picture(
     if picture and view:
         note = " The time before MPI_Init returns and after MPI_Finalize is called is left out."
         picture = replace(picture, caption=picture.caption + note)
-    picture = picture or _activity_picture(runs, colours)
+    picture = with_platform(picture or _activity_picture(runs, colours), events, edges)
     return picture and _with_counters(picture, events, edges)
 
 

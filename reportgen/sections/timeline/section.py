@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from reportgen.model.schema import TrackKind
 from reportgen.sections.blocks import Absent, Block, Section, Text, Widget
 from reportgen.sections.colours import Colours
 from reportgen.sections.context import Context
@@ -19,10 +20,21 @@ _PHASES = (
     " Ranks and threads are coloured by phase, which is the class of their innermost call. An "
     "arrow leads from the start of a send to the completion of its receive."
 )
+_QUEUES = (
+    " A packet in a queue is work that was submitted and has not run yet, in the colour of the "
+    "thread that submitted it. A device whose queues are empty is waiting for the host."
+)
+_FRAMES = " A frame reaches from the start of its work on the CPU until it is on the screen."
 
 
 def run_timeline_section(context: Context) -> Section | Absent:
     return timeline_section([(context.events, 0)], context.colours) if context.events else _ABSENT
+
+
+def _has_queues(events: Events) -> bool:
+    run = events.analysed.run
+    launches = len(run["flows"]) > 0 and run.tracks_of(TrackKind.STREAM).any()
+    return bool(launches or run.tracks_of(TrackKind.QUEUE).any())
 
 
 def timeline_section(
@@ -32,4 +44,6 @@ def timeline_section(
     fallback = picture or Text(("No thread or stream has events to draw here.",))
     blocks: list[Block] = [Text((alignment,))] if alignment else []
     guide = _GUIDE + _PHASES * any(bool(events.parallel) for events, _ in runs)
+    guide += _QUEUES * any(_has_queues(events) for events, _ in runs)
+    guide += _FRAMES * any(bool(events.frames) for events, _ in runs)
     return Section("timeline", "Timeline", guide, [*blocks, Widget("timeline", [fallback])])

@@ -18,7 +18,7 @@ function sumSteps(values, track) {
 }
 
 /** @param {Uint8Array} planes @param {PackedColumn} column @param {Float64Array | undefined} track */
-function decodeColumn(planes, { length, coding, planes: count, base = 0, scale = 1 }, track) {
+function decodeColumn(planes, { length, coding, planes: count, base = 0, scale = 1, divisor = 1 }, track) {
   const values = new Float64Array(length);
   if (coding === "float") {
     const bytes = new Uint8Array(values.buffer);
@@ -31,7 +31,7 @@ function decodeColumn(planes, { length, coding, planes: count, base = 0, scale =
   for (let plane = 0; plane < count; plane++) addPlane(values, planes.subarray(plane * length), 256 ** plane * scale);
   if (coding === "zigzag") sumZigzag(values);
   if (coding === "steps" && track) sumSteps(values, track);
-  return values;
+  return divisor === 1 ? values : values.map((value) => value / divisor);
 }
 
 /** @param {ArrayBuffer} buffer @returns {RunTimeline} */

@@ -27,7 +27,7 @@ function openRowMenu(timeline, row, anchor) {
     ["Show its events", () => (timeline.setCursor(row), store.set({ "tl.pane": "events" }))],
     row.canOpen && ["Expand all below", () => settings.setOpen([...row.subtree()], true)],
     row.canOpen && ["Collapse all below", () => settings.setOpen([...row.subtree()], false)],
-    row.counter.length > 0 && [has("tl.stack") ? "Show as lines" : "Show as stacked areas", () => store.set(list("tl.stack", !has("tl.stack")))],
+    row.counter.length > 0 && [settings.isStacked(row) ? "Show as lines" : "Show as stacked areas", () => store.set(list("tl.stack", !has("tl.stack")))],
     !has("tl.top") && ["Pin to the top", pin("tl.top")],
     !has("tl.bottom") && ["Pin to the bottom", pin("tl.bottom")],
     (has("tl.top") || has("tl.bottom")) && ["Unpin", pin("")],
@@ -50,6 +50,8 @@ export class Labels {
   /** @param {Timeline} timeline */
   constructor(timeline) {
     this.timeline = timeline;
+    // Packets and cores have the colours of threads.
+    this.showsSwatches = timeline.tree.all.some(({ kind }) => kind === "queue" || kind === "core");
     this.base = el("div", { class: "tl-base", style: `height:${RULER}px` });
     this.rows = el("div");
     this.element = el("div", { class: "tl-labels" }, this.base, this.rows);
@@ -60,7 +62,10 @@ export class Labels {
   /** @param {import("./model/layout.js").Entry} entry @param {boolean} isPinned */
   make({ row, depth, open, more, height }, isPinned) {
     const { timeline } = this;
-    const load = el("span", { class: "tl-load", title: "Utilisation in the visible range, without waits" + (row.hasPhases ? ", MPI and the OpenMP runtime" : "") });
+    const meaning = row.kind.startsWith("queue")
+      ? "The part of the visible range in which the queue held packets"
+      : "Utilisation in the visible range, without waits" + (row.hasPhases ? ", MPI and the OpenMP runtime" : "");
+    const load = el("span", { class: "tl-load", title: meaning });
     const node = el("div", { class: "tl-label", "data-row": more ? null : row.id, style: `padding-left:${depth * INDENT}px;--row:${height}px` });
     if (more) {
       node.append(el("div", {}, button(`Show more of ${counted(more, "further row")}`, () => timeline.settings.showMore(row))));
@@ -78,7 +83,8 @@ export class Labels {
     node.classList.toggle("group", row.children.length > 0 && (open || row.kind !== "process" || !row.hasPhases));
     node.classList.toggle("pinned", isPinned);
     node.classList.toggle("found", timeline.foundRows.includes(row));
-    node.append(el("div", {}, toggle, name, ...marks, load, menu));
+    const swatch = row.kind === "thread" && row.colour && this.showsSwatches && el("i", { class: "tl-swatch", style: `background:${row.colour}` });
+    node.append(el("div", {}, toggle, swatch, name, ...marks, load, menu));
     return { node, load, workers: row.workers.filter(({ takesTime }) => takesTime) };
   }
 

@@ -27,10 +27,22 @@ export const SWITCHES = {
   "tl.offcpu": ["Time off the CPU", false],
   "tl.messages": ["Messages", true],
   critical: ["Critical path", false],
+  "tl.submissions": ["Submissions", true],
+  "tl.wakeups": ["Wake-ups", true],
+  "tl.vsync": ["VSync", true],
 };
 
-/** Switches that stand beside the legend, where a run has their table. */
-export const OVERLAYS = { "tl.messages": "arrows", critical: "critical" };
+/** @param {string} table @returns {(tree: import("./model/tree.js").TimelineTree) => boolean} */
+const hasRows = (table) => ({ events }) => events.runs.some(({ tables }) => tables[table]?.start.length);
+
+/** Switches that stand beside the legend, and whether a timeline has anything for them. @type {Record<string, ReturnType<typeof hasRows>>} */
+export const OVERLAYS = {
+  "tl.messages": hasRows("arrows"),
+  critical: hasRows("critical"),
+  "tl.submissions": ({ events }) => events.queued.length > 0,
+  "tl.wakeups": hasRows("wakeups"),
+  "tl.vsync": ({ refreshes }) => refreshes.some(({ length }) => length),
+};
 
 /** What changes which rows are shown, or their height. */
 export const ROW_KEYS = ["tl.open", "tl.all", "tl.hide", "tl.top", "tl.bottom", "tl.more", "tl.limit", "tl.groups", "tl.group", "tl.rows", "tl.filter", "tl.zoom"];
@@ -116,6 +128,11 @@ export class Settings {
 
   set zoom(zoom) {
     this.store.set({ "tl.zoom": Math.abs(zoom - 1) < 0.02 ? "" : Math.max(0.25, Math.min(4, zoom)).toFixed(2) });
+  }
+
+  /** `tl.stack` lists the counters that differ from their default. @param {TimelineRow} row */
+  isStacked(row) {
+    return row.isStack !== this.ids("tl.stack").includes(row.id);
   }
 
   /** `tl.open` lists the rows that differ from `tl.all`, or from their default. */

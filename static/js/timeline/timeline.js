@@ -5,6 +5,7 @@ import { within, zoomed } from "./model/axis.js";
 import { EventSet, Events } from "./model/events.js";
 import { layOutPinned, layOutRows, withFamilies } from "./model/layout.js";
 import { CallPaths } from "./model/paths.js";
+import { withSubmissionQueues } from "./model/queues.js";
 import { TimelineTree } from "./model/tree.js";
 import { ROW_KEYS, Settings, parseRange, rangeText } from "./settings.js";
 
@@ -21,7 +22,7 @@ export class Timeline {
     this.store = store;
     this.places = places;
     this.settings = new Settings(store, runs.some(({ header }) => header.parallel));
-    this.events = new Events(runs);
+    this.events = new Events(runs.map(withSubmissionQueues));
     this.tree = new TimelineTree(this.events);
     /** @type {Map<Signal, (() => void)[]>} */
     this.listeners = new Map();
@@ -218,7 +219,7 @@ export class Timeline {
       this.flows = events.flowsOf(event);
       const family = this.flows.flatMap(({ source, target }) => [source, target]);
       // The callers of a kernel's launch tell where in the program it comes from.
-      const launches = this.flows.filter(({ target }) => target === event).map(({ source }) => source);
+      const launches = this.flows.filter(({ target, ahead }) => target === event || (!ahead && events.cameFrom[target] >= 0)).map(({ source }) => source);
       for (const inner of [event, ...launches]) {
         for (let above = events.parent[inner]; above >= 0; above = events.parent[above]) family.push(above);
       }

@@ -3,12 +3,13 @@
 import { button, el, pairs } from "../dom.js";
 import { formatValue, shorten } from "../format.js";
 import { copy } from "../output.js";
-import { counterValue, readingAt } from "./draw/counters.js";
+import { counterValue } from "./draw/counters.js";
 import { BOOKMARK_WIDTH } from "./draw/overlays.js";
 import { exactTime } from "./model/axis.js";
 import { describeEvent, placeOf } from "./model/describe.js";
-import { showsPhases } from "./model/layout.js";
+import { showsDepth, showsPhases } from "./model/layout.js";
 import { classShares } from "./model/phases.js";
+import { depthsOf } from "./model/queues.js";
 import { utilisation } from "./model/row.js";
 
 /** @typedef {{title: string, facts: [string, string][]}} Tip */
@@ -57,6 +58,10 @@ export function tipAt(frame, x, y) {
     return { title: "Off the CPU", facts: [["Known from", estimated ? "a pause between samples: an estimate" : "context switches"]] };
   }
   if (showsPhases(entry)) return phaseTip(frame, row, time);
+  if (showsDepth(entry)) {
+    const depth = depthsOf(timeline.tree, row).reduce((sum, series) => sum + (series.values[series.at(time)] ?? 0), 0);
+    return { title: row.label, facts: [["Packets here", formatValue(depth, "count")], ["Click", "to expand the row"]] };
+  }
   if (frame.collapsedAt(y)) {
     const workers = row.workers.filter(({ takesTime }) => takesTime);
     const { share } = utilisation(workers, time - 2 * frame.perPixel, time + 2 * frame.perPixel);
@@ -64,9 +69,13 @@ export function tipAt(frame, x, y) {
   }
   /** @type {[string, string][]} */
   const facts = row.counter.flatMap((series) => {
-    const reading = readingAt(series, time);
-    return reading < 0 ? [] : [[series.name || "Value", counterValue(series.values[reading], series.unit)]];
+    const reading = series.at(time);
+    return reading < 0 || Number.isNaN(series.values[reading]) ? [] : [[series.name || "Value", counterValue(series.values[reading], series.unit)]];
   });
+  if (facts.length > 1 && row.isStack) {
+    const sum = row.counter.reduce((total, series) => total + (series.values[series.at(time)] || 0), 0);
+    facts.push(["Sum", counterValue(sum, row.counter[0].unit)]);
+  }
   return facts.length ? { title: row.label, facts } : null;
 }
 

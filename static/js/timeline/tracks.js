@@ -7,6 +7,7 @@ import { Frame, RULER } from "./draw/frame.js";
 import { paintMessages } from "./draw/messages.js";
 import { Minimap } from "./draw/minimap.js";
 import { paintOverlays, paintRuler, ticksOf } from "./draw/overlays.js";
+import { paintPlatform } from "./draw/platform.js";
 import { paintRow } from "./draw/rows.js";
 import { Labels } from "./labels.js";
 import { Pointer } from "./pointer.js";
@@ -103,7 +104,8 @@ export class Tracks {
     context.fillStyle = theme().muted;
     for (const y of [frame.from, frame.to]) if (y > RULER && y < frame.height) context.fillRect(0, y - 1, frame.width, 1);
     if (!frame.placed.length) context.fillText("No rows to show", 12, RULER + 16);
-    this.status.textContent = paintMessages(context, frame);
+    const note = paintPlatform(context, frame);
+    this.status.textContent = paintMessages(context, frame) || note;
     paintOverlays(context, frame, this.rectangle);
     this.minimap.paint(frame.width);
     this.labels.update(frame, ticksOf(frame).base);

@@ -8,6 +8,8 @@ interface PackedColumn {
   planes: number;
   base?: number;
   scale?: number;
+  /** Whole numbers stand for fractions with this denominator. */
+  divisor?: number;
 }
 
 interface OperationClass {
@@ -55,7 +57,9 @@ interface TimelineHeader {
   arguments: string[];
   metrics: { name: string; unit: Unit }[];
   /** The `track` of a reading is a position in this list. */
-  counters: { track: number; name: string; series: string; unit: string }[];
+  counters: { track: number; name: string; series: string; unit: string; stacked: boolean }[];
+  /** Only runs with frames have it. */
+  frames: { causes: string[]; colours: Record<string, string> } | null;
   /** Only MPI and OpenMP runs have it. */
   parallel: ParallelHeader | null;
   rowColours: string[];
@@ -70,6 +74,7 @@ interface TimelineHeader {
  * flows link spans; nodes are the call paths of samples. A run may also have, sorted likewise,
  * arrows (to the track `distance` further on), critical and teams; sorted by span, messages,
  * collectives, waits and counts; and mixes, the shares of classes in merged spans by track and bin.
+ * frames have a track for each series, wakeups all have track 0, and the viewer adds queued.
  */
 type TimelineTables = Record<string, Record<string, Float64Array>>;
 

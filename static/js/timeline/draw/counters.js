@@ -1,82 +1,110 @@
-// Counters as lines or stacked areas.
+// Counters as lines or stacked areas, and the depth of a queue.
 
-import { SCALES, formatValue, shorten } from "../../format.js";
+import { SCALES, counted, formatValue, shorten } from "../../format.js";
 import { theme } from "../../theme.js";
-import { firstWhere } from "../model/intervals.js";
 import { PADDING } from "../model/layout.js";
+import { depthsOf } from "../model/queues.js";
+import { highestSum } from "../model/series.js";
 
-/** @typedef {import("../model/row.js").CounterSeries} CounterSeries */
+/** @typedef {import("../model/series.js").Series} Series */
 /** @typedef {import("../model/row.js").TimelineRow} TimelineRow */
-
-/** The position of the last reading at or before a time, or -1. @param {CounterSeries} series @param {number} time */
-export function readingAt({ times }, time) {
-  return firstWhere(0, times.length, (index) => times[index] > time) - 1;
-}
+/** @typedef {import("./frame.js").Frame} Frame */
+/** @typedef {import("./frame.js").Placed} Placed */
+/** A row's pixels: how many lie within its run, their times, and the height of a value. @typedef {{width: number, time: (x: number) => number, y: (value: number) => number}} Plot */
 
 /** @param {number} value @param {string} unit one of the report's, or as the input spells it */
 export function counterValue(value, unit) {
   return Object.hasOwn(SCALES, unit) ? formatValue(value, unit) : `${formatValue(value, "count")} ${unit}`.trimEnd();
 }
 
-/** @type {WeakMap<TimelineRow, {lines: number[], stacked: number[]}>} */
-const ranges = new WeakMap();
+/** @type {WeakMap<Series[], number>} */
+const highestSums = new WeakMap();
 
-/** The lowest and highest value over the whole run, so that the scale holds still. @param {TimelineRow} row */
-function rangeOf(row) {
-  let range = ranges.get(row);
-  if (!range) {
-    let [low, high, sum, highestSum] = [0, 0, 0, 0];
-    const readings = row.counter.flatMap(({ times, values }) => Array.from(values, (value, index) => ({ time: times[index], value, change: value - (values[index - 1] ?? 0) })));
-    readings.sort((a, b) => a.time - b.time).forEach(({ time, value, change }, index) => {
-      [low, high, sum] = [Math.min(low, value), Math.max(high, value), sum + change];
-      if (readings[index + 1]?.time !== time) highestSum = Math.max(highestSum, sum);
-    });
-    ranges.set(row, (range = { lines: [low, high], stacked: [low, Math.max(high, highestSum)] }));
-  }
-  return range;
+/** The lowest and highest value over the whole run, so that the scale holds still. @param {Series[]} all @param {boolean} stacked */
+function rangeOf(all, stacked) {
+  if (stacked && !highestSums.has(all)) highestSums.set(all, highestSum(all));
+  const low = all.reduce((least, series) => Math.min(least, series.extreme(-1)), 0);
+  return [low, all.reduce((most, series) => Math.max(most, series.extreme(1)), (stacked && highestSums.get(all)) || 0)];
+}
+
+/** @param {Frame} frame @param {Placed} placed @param {number} low @param {number} high @returns {Plot} */
+function plotOf(frame, { entry: { row, height }, y }, low, high) {
+  const { events, offsets } = frame.timeline;
+  return {
+    width: Math.max(0, Math.ceil(Math.min(frame.width, frame.x(offsets[row.run] + events.runs[row.run].header.length)))),
+    time: (x) => frame.time(x) - offsets[row.run],
+    y: (value) => y + height - PADDING - ((height - 2 * PADDING) * (value - low)) / (high - low || 1),
+  };
 }
 
 /**
- * For each pixel the highest reading in it, so that short peaks stay visible. NaN before the first.
- * @param {CounterSeries} series @param {import("./frame.js").Frame} frame @param {number} offset @param {number} width
+ * Each pixel has its mean: the peaks of the parts would add up to more than there ever was.
+ * @param {CanvasRenderingContext2D} context @param {Plot} plot @param {Series[]} all @param {string[]} colours @param {number} [lowest] height of anything above 0
  */
-function highestPerPixel(series, frame, offset, width) {
-  let from = readingAt(series, frame.start - offset);
-  return Array.from({ length: width }, (_, x) => {
-    const to = readingAt(series, frame.time(x + 1) - offset);
-    let highest = series.values[to] ?? NaN;
-    for (let index = from + 1; index < to; index++) highest = Math.max(highest, series.values[index]);
-    from = to;
-    return highest;
+function paintStack(context, { width, time, y }, all, colours, lowest = 0) {
+  const below = new Float64Array(width);
+  all.forEach((series, number) => {
+    context.fillStyle = colours[number % colours.length];
+    for (let x = 0; x < width; x++) {
+      const [base, mean] = [Math.round(y(below[x])), series.mean(time(x), time(x + 1))];
+      const height = base - Math.round(y((below[x] += mean)));
+      if (mean) context.fillRect(x, base, 1, -(height || lowest));
+    }
   });
 }
 
-/** @param {CanvasRenderingContext2D} context @param {import("./frame.js").Frame} frame @param {import("./frame.js").Placed} placed */
-export function paintCounter(context, frame, { entry: { row, height, open }, y }) {
-  const { events, offsets, settings } = frame.timeline;
-  const { rowColours, length } = events.runs[row.run].header;
-  const stacked = settings.ids("tl.stack").includes(row.id);
-  const [low, high] = rangeOf(row)[stacked ? "stacked" : "lines"];
-  const yOf = (/** @type {number} */ value) => y + height - PADDING - ((height - 2 * PADDING) * (value - low)) / (high - low || 1);
-  const width = Math.max(0, Math.ceil(Math.min(frame.width, frame.x(offsets[row.run] + length))));
-  const below = new Float64Array(width);
+/**
+ * Where a pixel holds several readings, the line is their mean, and a band reaches to their extremes.
+ * @param {CanvasRenderingContext2D} context @param {Plot} plot @param {Series} series
+ */
+function paintLine(context, { width, time, y }, series) {
+  context.beginPath();
+  context.globalAlpha = 0.45;
+  for (let x = 0, from = series.at(time(0)), drawing = false; x < width; x++) {
+    const to = series.at(time(x + 1));
+    let value = series.values[to] ?? NaN;
+    if (to - from > 1) {
+      const [low, high] = [-1, 1].map((sign) => series.extreme(sign, Math.max(0, from), to + 1));
+      if (low < high) context.fillRect(x, y(high), 1, y(low) - y(high));
+      if (from >= 0 && !Number.isNaN(value)) value = series.mean(time(x), time(x + 1));
+    }
+    if (drawing && !Number.isNaN(value)) context.lineTo(x + 0.5, y(value));
+    else if (!Number.isNaN(value)) context.moveTo(x, y(value));
+    [from, drawing] = [to, !Number.isNaN(value)];
+  }
+  context.globalAlpha = 1;
+  context.stroke();
+}
+
+/** @param {CanvasRenderingContext2D} context @param {Frame} frame @param {Placed} placed */
+export function paintCounter(context, frame, placed) {
+  const { entry: { row, open }, y } = placed;
+  const { events, settings } = frame.timeline;
+  const { rowColours } = events.runs[row.run].header;
+  const stacked = settings.isStacked(row);
+  const [low, high] = rangeOf(row.counter, stacked);
+  const plot = plotOf(frame, placed, low, high);
   context.lineWidth = 1.5;
-  row.counter.forEach((series, number) => {
+  if (stacked) paintStack(context, plot, row.counter, rowColours);
+  for (const [number, series] of stacked ? [] : row.counter.entries()) {
     context.fillStyle = context.strokeStyle = rowColours[number % rowColours.length];
-    context.beginPath();
-    highestPerPixel(series, frame, offsets[row.run], width).forEach((value, x) => {
-      if (Number.isNaN(value)) return;
-      if (stacked) context.fillRect(x, yOf(below[x]), 1, yOf(below[x] + value) - yOf((below[x] += value) - value));
-      else context.lineTo(x + 0.5, yOf(value));
-    });
-    context.stroke();
-  });
+    paintLine(context, plot, series);
+  }
   context.lineWidth = 1;
   const unit = row.counter.every((series) => series.unit === row.counter[0].unit) ? row.counter[0].unit : "";
   let x = paintCaption(context, 2, y + 2, `${counterValue(low, unit)} to ${counterValue(high, unit)}`);
   for (let number = 0; open && row.counter.length > 1 && number < row.counter.length && x < frame.width; number++) {
     x = paintCaption(context, x, y + 2, shorten(row.counter[number].name, 24), rowColours[number % rowColours.length]);
   }
+}
+
+/** A collapsed queue shows how many packets of each thread it holds. @param {CanvasRenderingContext2D} context @param {Frame} frame @param {Placed} placed */
+export function paintDepth(context, frame, placed) {
+  const { row } = placed.entry;
+  const depths = depthsOf(frame.timeline.tree, row);
+  const [, high] = rangeOf(depths, true);
+  paintStack(context, plotOf(frame, placed, 0, high), depths, depths.map(({ name }) => name), 1);
+  paintCaption(context, 2, placed.y + 2, `0 to ${counted(high, "packet")}`);
 }
 
 /**

@@ -19,7 +19,7 @@ function heightsOf(frame, run, foot = false) {
 }
 
 /** @param {CanvasRenderingContext2D} context @param {number} x0 @param {number} y0 @param {number} x1 @param {number} y1 */
-function traceArrow(context, x0, y0, x1, y1) {
+export function traceArrow(context, x0, y0, x1, y1) {
   const angle = Math.atan2(y1 - y0, x1 - x0);
   context.moveTo(x0, y0);
   context.lineTo(x1, y1);

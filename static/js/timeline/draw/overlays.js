@@ -76,14 +76,14 @@ export function arrowsOf({ events, selected, primary, flows, settings }) {
   const nesting = [...above, ...events.childrenOf(primary).slice(0, MOST_ARROWS).map((child) => [primary, child])];
   return {
     nesting: settings.isOn("tl.nesting") ? nesting : [],
-    flows: settings.isOn("tl.flows") ? flows.slice(0, MOST_ARROWS).map(({ source, target }) => [source, target]) : [],
+    flows: settings.isOn("tl.flows") ? flows.filter(({ routed }) => !routed).slice(0, MOST_ARROWS).map(({ source, target }) => [source, target]) : [],
   };
 }
 
 /** Dashed and straight for nesting; solid and curved for synchronisation. @param {CanvasRenderingContext2D} context @param {Frame} frame */
 function paintArrows(context, frame) {
   const { timeline } = frame;
-  const xOf = (/** @type {number} */ event) => Math.max(-2000, Math.min(frame.width + 2000, frame.x(timeline.timesOf(event)[0])));
+  const xOf = (/** @type {number} */ event, side = 0) => Math.max(-2000, Math.min(frame.width + 2000, frame.x(timeline.timesOf(event)[side])));
   for (const [kind, arrows] of Object.entries(arrowsOf(timeline))) {
     const curved = kind === "flows";
     context.fillStyle = context.strokeStyle = curved ? theme().accent : theme().ink;
@@ -91,7 +91,9 @@ function paintArrows(context, frame) {
     for (const [source, target] of arrows) {
       const [y0, y1] = [frame.yOf(source), frame.yOf(target)];
       if (y0 === null || y1 === null || (y0 === y1 && !curved)) continue;
-      const [x0, x1] = curved ? [xOf(source), xOf(target)] : [xOf(target) + 1, xOf(target) + 1];
+      // A packet hands over when it leaves its queue.
+      const leaves = timeline.tree.homeOf(source).kind === "queue" ? Math.min(xOf(source, 1), xOf(target)) : xOf(source);
+      const [x0, x1] = curved ? [leaves, xOf(target)] : [xOf(target) + 1, xOf(target) + 1];
       const bend = Math.max(24, Math.abs(x1 - x0) / 2);
       context.setLineDash(curved ? [] : [2, 2]);
       context.beginPath();

@@ -2,10 +2,14 @@
 
 import { fitted } from "../../text.js";
 import { theme } from "../../theme.js";
+import { EventSet } from "../model/events.js";
+import { frameNumber } from "../model/frames.js";
 import { firstWhere } from "../model/intervals.js";
-import { PADDING, showsLanes, showsPhases } from "../model/layout.js";
-import { paintCounter } from "./counters.js";
+import { PADDING, showsDepth, showsLanes, showsPhases } from "../model/layout.js";
+import { packetColour, packetKind } from "../model/queues.js";
+import { paintCounter, paintDepth } from "./counters.js";
 import { foldedLanes } from "./frame.js";
+import { decoratorOf, frameColour } from "./packets.js";
 import { COLUMN, ON_LIGHT, paintPhases } from "./phases.js";
 
 /** @typedef {import("./frame.js").Frame} Frame */
@@ -20,11 +24,15 @@ const MOST_SUMMED = 24;
 const FOUND = "#ee4fc0";
 // An outline on a strip leaves the phases inside it as they are.
 const CLEAR = "transparent";
+// A label covers the hatching, but leaves this many pixels of it.
+const BARE_HATCHING = 18;
 const OFF_CPU = "#bd1f01";
 
 /** @param {Frame} frame @param {TimelineRow} row @returns {(event: number) => string} */
 function colourer({ timeline: { events, tree, settings } }, row) {
   const mode = settings.choice("colour");
+  if (row.kind === "queue") return (event) => packetColour(tree, event);
+  if (row.kind === "frames") return (event) => frameColour(events, event);
   if (row.kind === "core" || mode === "row") {
     return (event) => {
       const { run, track } = events.segmentOf(event);
@@ -32,7 +40,16 @@ function colourer({ timeline: { events, tree, settings } }, row) {
     };
   }
   if (row.kind === "all streams" || mode === "op") return (event) => events.opOf(event).colour;
-  return (event) => events.nameOf(event).colour;
+  return (event) => (events.segmentOf(event).kind === "running" ? row.colour : events.nameOf(event).colour);
+}
+
+/** @param {Frame} frame @param {TimelineRow} row @param {number} event */
+function labelOf({ timeline: { events, tree } }, row, event) {
+  const { run, track, kind } = events.segmentOf(event);
+  if (row.kind === "core") return tree.trackRows[run][track].label;
+  if (kind === "running") return tree.homeOf(event).label;
+  if (kind === "frames") return `${events.nameOf(event).label.split(" ")[0]} ${frameNumber(events, event)}`;
+  return events.nameOf(event).label;
 }
 
 /**
@@ -41,7 +58,7 @@ function colourer({ timeline: { events, tree, settings } }, row) {
  * @param {"plain" | "tall" | "outlined"} style short events are full height unless it is plain
  */
 function paintLane(context, frame, row, { lane, top, height }, colourOf, style) {
-  const { events, offsets, tree } = frame.timeline;
+  const { events, offsets } = frame.timeline;
   const { start, end } = events;
   const { members, before } = lane;
   const { perPixel, width } = frame;
@@ -49,6 +66,7 @@ function paintLane(context, frame, row, { lane, top, height }, colourOf, style) 
   const tall = Math.max(1, height - 1);
   // A wide block that is almost empty must not look like steady work.
   const lowest = lane.kind === "blocks" ? LOWEST_BAR / 2 : LOWEST_BAR;
+  const decorate = lane.kind === "blocks" ? null : decoratorOf(context, frame, row);
   let colour = "";
   let filledTo = -Infinity;
   for (let index = lane.indexAt(origin); index < members.length; ) {
@@ -69,7 +87,7 @@ function paintLane(context, frame, row, { lane, top, height }, colourOf, style) 
       for (let probe = index + 1, stride = Math.ceil((next - index) / PROBES); probe < next; probe += stride) {
         if (before[probe + 1] - before[probe] > end[event] - start[event]) event = members[probe];
       }
-    } else if (size > 4 && lane.kind === "spans") {
+    } else if (size > 4 && (lane.kind === "spans" || decorate)) {
       size -= 0.7;
     }
     index = next;
@@ -81,12 +99,20 @@ function paintLane(context, frame, row, { lane, top, height }, colourOf, style) 
     }
     const filled = Math.max(1, Math.round(tall * Math.max(lowest, Math.min(1, share))));
     context.fillRect(left, Math.round(top + tall) - filled, size, filled);
+    if (decorate && size > 2 * COLUMN && wanted !== FOUND) {
+      decorate(event, left, Math.round(top + tall) - filled, size, filled);
+      colour = "";
+    }
     if (style === "outlined") context.strokeRect(left + 0.5, Math.round(top) + 0.5, Math.max(1, size - 1), tall - 1);
     if (size > 30 && height >= 12 && lane.kind !== "blocks" && wanted !== CLEAR) {
-      const { run, track } = events.segmentOf(event);
-      const label = row.kind === "core" ? tree.trackRows[run][track].label : events.nameOf(event).label;
+      const isHatched = row.kind === "queue" && packetKind(events, event) !== "";
+      const label = fitted(context, labelOf(frame, row, event), size - (isHatched ? BARE_HATCHING : 9));
+      if (isHatched && label) {
+        context.fillStyle = wanted;
+        context.fillRect(Math.max(0, left) + 2, top + 2, context.measureText(label).width + 2, tall - 4);
+      }
       context.fillStyle = colour = ON_LIGHT;
-      context.fillText(fitted(context, label, size - 9), Math.max(0, left) + 3, top + height / 2);
+      context.fillText(label, Math.max(0, left) + 3, top + height / 2);
     }
   }
 }
@@ -160,6 +186,27 @@ function stripBand({ entry: { height }, y }) {
   return { top: y + margin, height: height - 2 * margin - (height < 20 ? 1 : 0) };
 }
 
+/** Where an entry's lanes are painted. In a collapsed row, all lie on top of each other. @param {Frame} frame @param {Placed} placed */
+function paintedLanes(frame, placed) {
+  const whole = showsPhases(placed.entry) ? stripBand(placed) : { top: placed.y + PADDING, height: placed.entry.height - 2 * PADDING };
+  return showsLanes(placed.entry) ? frame.lanesOf(placed) : foldedLanes(placed.entry).map((lane) => ({ lane, ...whole }));
+}
+
+/** @type {WeakMap<object, EventSet>} */
+const flawedFrames = new WeakMap();
+
+/** Late and dropped frames stand out however narrow they are. @param {CanvasRenderingContext2D} context @param {Frame} frame @param {Placed} placed */
+function paintFlawedFrames(context, frame, placed) {
+  const { events, tree } = frame.timeline;
+  let flawed = flawedFrames.get(events);
+  if (!flawed) {
+    const frames = tree.all.filter(({ kind }) => kind === "frames").flatMap((row) => [...row.allEvents()]);
+    flawedFrames.set(events, (flawed = new EventSet(events.count, frames.filter((event) => events.field(event, "fate")))));
+  }
+  const { row } = placed.entry;
+  for (const one of paintedLanes(frame, placed)) paintLane(context, frame, row, { ...one, lane: one.lane.subset(flawed) }, colourer(frame, row), "tall");
+}
+
 /** Fade the row, then paint again what stands out. @param {CanvasRenderingContext2D} context @param {Frame} frame @param {Placed} placed */
 function paintHighlights(context, frame, placed) {
   const { found, selected, related, settings } = frame.timeline;
@@ -172,9 +219,7 @@ function paintHighlights(context, frame, placed) {
     context.fillRect(0, placed.y, frame.width, height - 1);
     context.globalAlpha = 1;
   }
-  // In a collapsed row, all lanes lie on top of each other.
-  const whole = isStrip ? stripBand(placed) : { top: placed.y + PADDING, height: height - 2 * PADDING };
-  const lanes = showsLanes(placed.entry) ? frame.lanesOf(placed) : foldedLanes(placed.entry).map((lane) => ({ lane, ...whole }));
+  const lanes = found || selected.list.length ? paintedLanes(frame, placed) : [];
   const colourOf = colourer(frame, row);
   context.strokeStyle = theme().ink;
   for (const one of lanes) {
@@ -202,6 +247,8 @@ export function paintRow(context, frame, placed) {
   if (showsLanes(entry)) {
     const colourOf = colourer(frame, row);
     for (const lane of frame.lanesOf(placed)) paintLane(context, frame, row, lane, colourOf, "plain");
+  } else if (showsDepth(entry)) {
+    paintDepth(context, frame, placed);
   } else if (showsPhases(entry)) {
     const band = stripBand(placed);
     paintPhases(context, frame, row, band.top, band.height);
@@ -209,6 +256,7 @@ export function paintRow(context, frame, placed) {
     context.fillStyle = timeline.settings.choice("colour") === "row" && row.colour ? row.colour : timeline.events.runs[0].header.rowColours[0];
     paintOccupancy(context, frame, row.workers, timeline.offsets, y + PADDING, height - 2 * PADDING);
   }
+  if (row.kind === "frames") paintFlawedFrames(context, frame, placed);
   if (timeline.settings.isOn("tl.offcpu")) paintOffCpu(context, frame, placed);
   if (!isHeading || showsLanes(entry)) paintHighlights(context, frame, placed);
 }

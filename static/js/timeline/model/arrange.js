@@ -2,9 +2,11 @@
 
 import { TimelineRow } from "./row.js";
 
-const ORDER = ["host", "process", "device", "all streams", "stream", "thread", "cores", "core", "counter", "annotation", "async"];
+const ORDER = ["host", "frames", "process", "device", "all streams", "stream", "queue", "queues", "thread", "cores", "core", "counter", "metrics", "annotation", "async"];
 // Rows start out open while they take no more lanes than this between them.
 const OPEN_LANES = 14;
+// Rows of these kinds start out open if they have no more lanes than this.
+const MOST_LANES = new Map([["async", 4], ["annotation", 4], ["queue", 6], ["frames", 8]]);
 // Among more siblings than this, quiet threads would push the others off the screen.
 const CROWD = 12;
 // A thread is quiet if it works for less than this share of the busiest one's time.
@@ -24,6 +26,12 @@ function firstRank(host) {
   return host.hasPhases && host.children.find(({ label }) => label.startsWith("rank "))?.label;
 }
 
+/** How far a queue lies on the way to execution. Work rises from the threads to the streams. @param {TimelineRow} row */
+function stage({ kind, events, lanes }) {
+  const first = kind === "queue" ? lanes.find((lane) => lane.kind === "spans")?.members.subarray(0, 100) : null;
+  return first?.reduce((most, event) => Math.max(most, events.wayTo(event).length), 0) ?? 0;
+}
+
 /** @param {TimelineRow} root @param {string[]} colours */
 export function arrange(root, colours) {
   const { runs } = root.events;
@@ -41,7 +49,7 @@ export function arrange(root, colours) {
     const leads = (/** @type {TimelineRow} */ one) => countersLead && one.kind === "counter";
     const rank = (/** @type {TimelineRow} */ one) => (leads(one) ? -1 : isCrowded && isQuiet(one) ? ORDER.length : ORDER.indexOf(one.kind));
     const name = (/** @type {TimelineRow} */ one) => (one.kind === "thread" ? one.ident : (one.kind === "host" && firstRank(one)) || one.label);
-    row.children.sort((a, b) => rank(a) - rank(b) || collator.compare(name(a), name(b)));
+    row.children.sort((a, b) => rank(a) - rank(b) || stage(b) - stage(a) || collator.compare(name(a), name(b)));
   }
   const rows = [...root.subtree()];
   const threads = rows.filter(({ kind }) => kind === "thread");
@@ -61,7 +69,7 @@ export function arrange(root, colours) {
     row.usuallyOpen = !lanes || lanes + row.lanes.length <= OPEN_LANES;
     if (row.usuallyOpen) lanes += row.lanes.length;
   }
-  for (const row of rows) if (row.kind === "async" || row.kind === "annotation") row.usuallyOpen = row.lanes.length <= 4;
+  for (const row of rows) if (MOST_LANES.has(row.kind)) row.usuallyOpen = row.lanes.length <= Number(MOST_LANES.get(row.kind));
   arrangePhases(root, rows, threads);
 }
 

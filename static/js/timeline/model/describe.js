@@ -3,6 +3,7 @@
 import { formatValue, shorten } from "../../format.js";
 import { exactTime } from "./axis.js";
 import { parallelFacts } from "./parallel-facts.js";
+import { platformFacts } from "./platform-facts.js";
 
 const LONGEST_VALUE = 600;
 const MOST_CALLERS = 6;
@@ -40,13 +41,16 @@ export function describeEvent(tree, event, offset) {
   const facts = kind === "samples" || kind === "marks"
     ? [["Time", exactTime(end)]]
     : [["Start", exactTime(start)], ["Duration", exactTime(end - start) + guessed]];
-  facts.push(["Row", placeOf(tree.homeOf(event))], ["Class", kind === "marks" ? "" : events.opOf(event).name], ["Module", events.nameOf(event).module]);
+  const home = tree.homeOf(event);
+  facts.push(["Row", placeOf(home)]);
+  if (home.kind !== "queue") facts.push(["Class", kind === "marks" ? "" : events.opOf(event).name], ["Module", events.nameOf(event).module]);
   if (kind === "samples") facts.push(...sampleFacts(events, event), ["Core", core < 0 ? "" : String(core)]);
   if (kind === "blocks") {
     facts.push(["Spans", formatValue(events.field(event, "count") ?? 0, "count")], ["They cover", exactTime(events.field(event, "busy") ?? 0)]);
   }
-  facts.push(...parallelFacts(events, event));
+  facts.push(...parallelFacts(events, event), ...platformFacts(tree, event));
   for (const [key, value] of Object.entries(events.argumentsOf(event))) {
+    if (key === "packet" && home.kind === "queue" && typeof value === "string") continue;
     facts.push([shorten(key, 40), shorten(typeof value === "string" ? value : JSON.stringify(value), LONGEST_VALUE)]);
   }
   return facts.filter(([, value]) => value);

@@ -1,17 +1,24 @@
 // All events of a timeline's runs in one set of columns. An event is its position in them.
 
+import { FRAME_NAMES } from "./frames.js";
 import { runsOf } from "./intervals.js";
 
-/** @typedef {"spans" | "samples" | "marks" | "blocks" | "running"} EventKind */
+/** @typedef {"spans" | "samples" | "marks" | "blocks" | "running" | "frames" | "queued"} EventKind */
 /** @typedef {{name: string, label: string, module: string, colour: string, op: OperationClass, fn: number}} Name */
 /**
  * The events of one kind on one track. `first - base` is the first one's row in its table.
  * @typedef {{run: number, track: number, kind: EventKind, first: number, stop: number, base: number}} Segment
  */
-/** @typedef {{source: number, target: number, kind: string}} Flow */
+/**
+ * `ahead` if it leads away from the event that it was asked for. A `routed` launch goes through a
+ * queue, and the steps of that way are flows too.
+ * @typedef {{source: number, target: number, kind: string, ahead: boolean, routed?: boolean}} Flow
+ */
 
 /** @type {EventKind[]} */
-const KINDS = ["spans", "samples", "marks", "blocks", "running"];
+const KINDS = ["spans", "samples", "marks", "blocks", "running", "frames", "queued"];
+// Flow events can form a ring.
+const LONGEST_WAY = 16;
 const MERGED_COLOUR = "#aab2bf";
 
 export class Events {
@@ -26,6 +33,10 @@ export class Events {
     this.parent = new Int32Array(this.count).fill(-1);
     this.depth = new Int32Array(this.count);
     this.segment = new Int32Array(this.count);
+    /** For a packet or its work: the call or packet before it on the way through queues. */
+    this.cameFrom = new Int32Array(this.count).fill(-1);
+    /** The events that have one. @type {number[]} */
+    this.queued = [];
     /** @type {Name[]} */
     this.names = [];
     /** @type {string[]} */
@@ -56,7 +67,7 @@ export class Events {
         const segment = { run, track, kind, first: base + first, stop: base + stop, base };
         this.segment.fill(this.segments.push(segment) - 1, segment.first, segment.stop);
         const { start, duration, name, node, args } = table;
-        const own = name || node ? 0 : this.addName(kind === "blocks" ? "merged short spans" : header.tracks.label[track]);
+        const own = name || node || kind === "frames" || kind === "queued" ? 0 : this.addName(kind === "blocks" ? "merged short spans" : header.tracks.label[track]);
         for (let row = first; row < stop; row++) {
           this.start[base + row] = start[row];
           this.end[base + row] = start[row] + (duration ? duration[row] : 0);
@@ -65,15 +76,51 @@ export class Events {
         }
         if (kind === "spans" && header.tracks.kind[track] === "thread") this.nest(segment);
       }
+      if (table && kind === "frames") this.nameFrames(table.fate, base);
+      if (table && kind === "queued") this.addDerivedPackets(table, base, this.bases[run].event);
       base += table?.start.length ?? 0;
     }
+    const { source, target, kind } = tables.flows;
+    const [first, queue] = [this.bases[run].event, header.flowKinds.indexOf("queue")];
+    for (let flow = 0; flow < kind.length; flow++) if (kind[flow] === queue) this.follow(first + source[flow], first + target[flow]);
     return base;
   }
 
-  /** @param {string} name */
-  addName(name) {
+  /** @param {Float64Array} fates @param {number} base */
+  nameFrames(fates, base) {
+    const names = FRAME_NAMES.map((name) => this.addName(name));
+    fates.forEach((fate, row) => (this.name[base + row] = names[fate]));
+  }
+
+  /** A packet is named after its work, but is none. @param {TimelineTables[string]} table @param {number} base @param {number} firstSpan */
+  addDerivedPackets({ call, work }, base, firstSpan) {
+    /** @type {number[]} */
+    const names = [];
+    for (let row = 0; row < call.length; row++) {
+      const span = firstSpan + work[row];
+      this.name[base + row] = names[this.name[span]] ??= this.addName(this.nameOf(span).name, this.nameOf(span).label);
+      this.follow(firstSpan + call[row], base + row);
+      this.follow(base + row, span);
+    }
+  }
+
+  /** @param {number} source @param {number} target the next step of a way through queues */
+  follow(source, target) {
+    if (this.cameFrom[target] < 0) this.queued.push(target);
+    this.cameFrom[target] = source;
+  }
+
+  /** The packets that an event came through, the latest first, and at last their call. @param {number} event */
+  wayTo(event) {
+    const way = [];
+    for (let step = this.cameFrom[event]; step >= 0 && way.length < LONGEST_WAY; step = this.cameFrom[step]) way.push(step);
+    return way;
+  }
+
+  /** @param {string} name @param {string} [label] */
+  addName(name, label = name) {
     const op = { name: "", colour: MERGED_COLOUR, waits: false, communicates: false };
-    return this.names.push({ name, label: name, module: "", colour: MERGED_COLOUR, op, fn: -1 }) - 1;
+    return this.names.push({ name, label, module: "", colour: MERGED_COLOUR, op, fn: -1 }) - 1;
   }
 
   /** A parent is the latest-started span that contains its child whole. @param {Segment} segment */
@@ -135,21 +182,38 @@ export class Events {
     return children;
   }
 
-  /** The flows that start or end at a span or inside it. @param {number} event */
+  /** The flows that start or end at a span or inside it, and whole ways through queues. @param {number} event */
   flowsOf(event) {
     const { run, kind, base } = this.segmentOf(event);
     /** @type {Flow[]} */
     const found = [];
-    if (kind !== "spans") return found;
+    if (kind !== "spans" && kind !== "queued") return found;
     const { header, tables } = this.runs[run];
     const { source, target, kind: kinds } = tables.flows;
     const [low, high] = [event - base, this.subtreeEnd(event) - base];
-    for (let flow = 0; flow < source.length; flow++) {
+    for (let flow = 0; kind === "spans" && flow < source.length; flow++) {
       if ((source[flow] >= low && source[flow] < high) || (target[flow] >= low && target[flow] < high)) {
-        found.push({ source: base + source[flow], target: base + target[flow], kind: header.flowKinds[kinds[flow]] });
+        const [name, ahead] = [header.flowKinds[kinds[flow]], source[flow] >= low && source[flow] < high];
+        const routed = name === "launch" && this.cameFrom[base + target[flow]] >= 0;
+        if (name !== "queue") found.push({ source: base + source[flow], target: base + target[flow], kind: name, ahead, routed });
       }
     }
-    return found;
+    return found.concat(this.waysOf(event, base + high));
+  }
+
+  /** The steps that lead to an event, and on from it and those inside it. @param {number} event @param {number} stop @returns {Flow[]} */
+  waysOf(event, stop) {
+    const { cameFrom, start } = this;
+    const ahead = [];
+    for (const target of this.queued) {
+      let [step, steps] = [cameFrom[target], 1];
+      for (; step >= 0 && (step < event || step >= stop) && steps < LONGEST_WAY; steps++) step = cameFrom[step];
+      if (step >= event && step < stop) ahead.push({ target, from: step, steps });
+    }
+    // Where only the first arrows are drawn, they make whole ways.
+    ahead.sort((a, b) => a.from - b.from || a.steps - b.steps || start[a.target] - start[b.target]);
+    const flow = (/** @type {number} */ target, /** @type {boolean} */ isAhead) => ({ source: cameFrom[target], target, kind: "queue", ahead: isAhead });
+    return [event, ...this.wayTo(event)].slice(0, -1).map((target) => flow(target, false)).concat(ahead.map(({ target }) => flow(target, true)));
   }
 }
 

@@ -55,15 +55,27 @@ export class Lane {
   }
 }
 
+// A queue may be a thousand packets deep. Below this many lanes, any free one will do.
+const TIDY_LANES = 32;
+
 /** Each event takes the first free lane. @param {Events} events @param {Iterable<number>} members sorted by start */
 function firstFit({ start, end }, members) {
   /** @type {number[]} */
   const busyUntil = [];
   /** @type {number[][]} */
   const lanes = [];
+  let turn = 0;
   for (const event of members) {
     let lane = 0;
-    while (lane < lanes.length && busyUntil[lane] > start[event]) lane++;
+    while (lane < Math.min(TIDY_LANES, lanes.length) && busyUntil[lane] > start[event]) lane++;
+    if (lane === TIDY_LANES) {
+      // Packets leave in their order, so the lane after the last one taken is the next to be free.
+      const deep = lanes.length - TIDY_LANES;
+      let tried = 0;
+      while (tried < deep && busyUntil[TIDY_LANES + ((turn + tried) % deep)] > start[event]) tried++;
+      lane = tried < deep ? TIDY_LANES + ((turn + tried) % deep) : lanes.length;
+      turn = lane - TIDY_LANES + 1;
+    }
     (lanes[lane] ??= []).push(event);
     busyUntil[lane] = end[event];
   }

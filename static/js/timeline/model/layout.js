@@ -19,6 +19,7 @@ export const PADDING = 3;
 const LOWEST = 23;
 const LOWEST_ZOOMED = 14;
 const COUNTER = 46;
+const QUEUE_DEPTH = 30;
 
 /** Some rows with all above and below them. @param {Iterable<TimelineRow>} rows */
 export function withFamilies(rows) {
@@ -32,6 +33,11 @@ export function showsLanes({ row, open, more }) {
 }
 
 /** @param {Entry} entry */
+export function showsDepth(entry) {
+  return !entry.more && entry.row.kind === "queue" && !showsLanes(entry) && !entry.row.lanes.some(({ kind }) => kind === "blocks");
+}
+
+/** @param {Entry} entry */
 export function showsPhases({ row, open, more }) {
   return !more && (!open || row.summed !== null) && row.hasPhases;
 }
@@ -42,7 +48,7 @@ function entryFor(row, depth, open, zoom) {
   if (row.summed) return { ...entry, height: Math.round(COUNTER * zoom) };
   if (row.stripHeight && showsPhases(entry)) return { ...entry, height: Math.max(LOWEST_ZOOMED, Math.round(row.stripHeight * zoom)) };
   const isHeading = open && row.children.length > 0;
-  const content = showsLanes(entry) ? row.lanes.length * LANE : isHeading ? 0 : row.counter.length && open ? COUNTER : LANE;
+  const content = showsLanes(entry) ? row.lanes.length * LANE : isHeading ? 0 : row.counter.length && open ? COUNTER : showsDepth(entry) ? QUEUE_DEPTH : LANE;
   return { ...entry, height: Math.max(zoom < 1 && !isHeading ? LOWEST_ZOOMED : LOWEST, Math.round(content * zoom) + 2 * PADDING) };
 }
 

@@ -5,7 +5,6 @@ import { byStart, coverageOf, joined, membersOf } from "./lanes.js";
 import { Phases } from "./phases.js";
 
 /** @typedef {import("./events.js").Events} Events */
-/** @typedef {{name: string, unit: string, times: Float64Array, values: Float64Array}} CounterSeries */
 
 // Too small a share to make a bar any taller than the lowest.
 const TRACE = 1e-9;
@@ -44,8 +43,10 @@ export class TimelineRow {
     this.borrowed = null;
     /** @type {import("./lanes.js").Lane[]} */
     this.lanes = [];
-    /** @type {CounterSeries[]} */
+    /** @type {import("./series.js").Series[]} */
     this.counter = [];
+    /** Whether its counter's series are parts of a whole. */
+    this.isStack = false;
     /** @type {Coverage | null} */
     this.offCpu = null;
     /** "busiest" or "most waiting". @type {string[]} */
@@ -139,7 +140,7 @@ export class TimelineRow {
   get workers() {
     if (this.summed) return this.summed;
     if (!this.children.length) return this.lanes.length ? [this] : [];
-    for (const kind of ["thread", "all streams", "core"]) {
+    for (const kind of ["thread", "all streams", "core", "queue", "frames"]) {
       const found = [...this.subtree()].filter((row) => row.kind === kind);
       if (found.length) return found;
     }

@@ -3,7 +3,9 @@
 import { arrange } from "./arrange.js";
 import { Coverage, runsOf } from "./intervals.js";
 import { Lane, byStart, intoLanes, membersOf } from "./lanes.js";
+import { addBorrowedLanes, foldCrowds } from "./platform-rows.js";
 import { TimelineRow } from "./row.js";
+import { Series } from "./series.js";
 
 /** @typedef {import("./events.js").Events} Events */
 
@@ -23,6 +25,8 @@ export class TimelineTree {
     this.criticalOrders = [];
     this.roots = events.runs.map((_, run) => this.buildRun(run));
     this.all = this.roots.flatMap((root) => [...root.subtree()]);
+    /** By run: the times at which the display refreshed. */
+    this.refreshes = events.runs.map((_, run) => this.refreshTimes(run));
     this.byId = new Map(this.all.map((row) => [row.id, row]));
   }
 
@@ -31,6 +35,14 @@ export class TimelineTree {
     const { run, track, kind } = this.events.segmentOf(event);
     const core = kind === "running" && this.coreRows[run].get(this.events.field(event, "core") ?? -1);
     return core || (this.trackRows[run][track] ?? this.roots[run]);
+  }
+
+  /** @param {number} run */
+  refreshTimes(run) {
+    const { header, tables: { marks } } = this.events.runs[run];
+    const name = header.names.name.lastIndexOf("VSync");
+    // Several threads may mark the same refresh.
+    return marks.start.filter((_, row) => marks.name[row] === name).sort().filter((time, row, all) => time !== all[row - 1]);
   }
 
   /** The rows of a run's critical path in the order of time. @param {number} run */
@@ -54,8 +66,9 @@ export class TimelineTree {
       rows.push((rows[tracks.parent[track]] ?? root).adopt(row));
     });
     const segments = events.segments.filter((segment) => segment.run === run);
-    for (const segment of segments) if (segment.kind !== "running") (rows[segment.track] ?? root).segments.push(segment);
+    for (const segment of segments) if (segment.kind !== "running" && segment.kind !== "queued") (rows[segment.track] ?? root).segments.push(segment);
     for (const row of [root, ...rows]) this.addLanes(row);
+    addBorrowedLanes(this, rows, segments);
     for (const { key, first, stop } of runsOf(tables.offCpu.track)) {
       const off = (rows[key].offCpu = new Coverage());
       for (let row = first; row < stop; row++) off.add(tables.offCpu.start[row], tables.offCpu.start[row] + tables.offCpu.duration[row]);
@@ -63,6 +76,7 @@ export class TimelineTree {
     for (const row of rows) if (row.kind === "device") this.addAllStreams(row);
     this.addCores(root, segments);
     this.addCounters(root, rows);
+    for (const row of rows) if (row.kind === "device") foldCrowds(row);
     arrange(root, header.rowColours);
     return root;
   }
@@ -131,15 +145,16 @@ export class TimelineTree {
     /** @type {Map<string, TimelineRow>} */
     const made = new Map();
     for (const { key, first, stop } of runsOf(tables.readings.track)) {
-      const { track, name, series, unit } = header.counters[key];
+      const { track, name, series, unit, stacked } = header.counters[key];
       let row = made.get(`${track} ${name}`);
       if (!row) {
         row = (rows[track] ?? root).adopt(new TimelineRow(this.events, `${root.id}.c${key}`, root.run, "counter", name));
         row.about = "counter";
+        row.isStack = stacked;
         made.set(`${track} ${name}`, row);
       }
       row.about += ` · ${series}`;
-      row.counter.push({ name: series, unit, times: tables.readings.start.subarray(first, stop), values: tables.readings.value.subarray(first, stop) });
+      row.counter.push(new Series(series, unit, tables.readings.start.subarray(first, stop), tables.readings.value.subarray(first, stop)));
     }
   }
 }

@@ -23,10 +23,10 @@ export function eventColumns(timeline, position) {
     { key: "duration", label: "Duration", kind: "s", help: "For a sample, its period", value: (event) => (events.end[event] - events.start[event]) / 1e9 },
     has("run", 2) && { key: "run", label: "Run", kind: "word", width: 110, help: "The run that it belongs to", value: above(["run"]), group: segment },
     has("process", 2) && { key: "process", label: "Process", kind: "word", width: 110, help: "Its process or rank", value: above(["process"]), group: segment },
-    { key: "thread", label: "Thread", kind: "word", width: 150, help: "Its thread, or its async or annotation row", value: above(["thread", "async", "annotation"]), group: segment },
+    { key: "thread", label: "Thread", kind: "word", width: 150, help: "Its thread, or its row of another kind", value: above(["thread", "async", "annotation", "queue", "frames"]), group: segment },
     has("device") && { key: "device", label: "Device", kind: "word", width: 76, help: "The device that it ran on", value: above(["device"]), group: segment },
     has("device") && { key: "context", label: "Context", kind: "word", width: 82, help: "Its device context", value: (event) => String(events.argumentsOf(event).context ?? ""), group: args },
-    has("device") && { key: "stream", label: "Stream", kind: "word", width: 78, help: "Its stream or queue", value: above(["stream"], "ident"), group: segment },
+    has("device") && { key: "stream", label: "Stream", kind: "word", width: 78, help: "Its stream or queue", value: above(["stream", "queue"], "ident"), group: segment },
     events.argumentTexts.length > 0 && { key: "description", label: "Description", kind: "word", width: 160, help: "Its arguments", value: (event) => events.argumentTexts[args[event]] ?? "", group: args },
   ];
   return columns.filter((column) => column !== false);

@@ -3,6 +3,7 @@
 import { button, el, pairs, toolbar } from "../../dom.js";
 import { counted, formatValue, shorten } from "../../format.js";
 import { Table } from "../../grid/table.js";
+import { sourceButton } from "../../source/link.js";
 import { MOST_ARROWS } from "../draw/overlays.js";
 import { exactTime } from "../model/axis.js";
 import { placeOf } from "../model/describe.js";
@@ -16,6 +17,8 @@ import { copyTip, eventTip, tipContent } from "../tooltips.js";
 
 const HOTTEST = 10;
 const MOST_JUMPS = 6;
+/** What the far end of a flow is called, ahead and behind. @type {Record<string, string[]>} */
+const ROLES = { launch: ["Launches", "Launched by"], queue: ["Runs as", "Submitted by"], flow: ["Leads to", "Comes from"] };
 /** @type {Column[]} */
 const TOTALS = [
   { key: "name", label: "Name", kind: "name", help: "Open a row to see its events" },
@@ -39,10 +42,15 @@ function jumpButtons(timeline, event) {
   const { events, flows } = timeline;
   const to = (/** @type {string} */ role, /** @type {number} */ other) =>
     button(`${role}: ${shorten(events.nameOf(other).label, 34)}`, () => timeline.jumpTo(other), events.nameOf(other).name);
-  const inside = (/** @type {number} */ other) => other >= event && other < events.subtreeEnd(event);
-  const linked = flows.slice(0, MOST_JUMPS).map(({ source, target, kind }) =>
-    inside(source) ? to(kind === "launch" ? "Launches" : "Leads to", target) : to(kind === "launch" ? "Launched by" : "Comes from", source),
-  );
+  /** @type {Map<number, string>} */
+  const roles = new Map();
+  for (const { source, target, kind, ahead } of flows) {
+    const other = ahead ? target : source;
+    const [onward, back] = ROLES[kind] ?? ROLES.flow;
+    if (!roles.has(other)) roles.set(other, kind === "queue" && timeline.tree.homeOf(other).kind === "queue" ? "Queued as" : ahead ? onward : back);
+    if (roles.size === MOST_JUMPS) break;
+  }
+  const linked = Array.from(roles, ([other, role]) => to(role, other));
   const [child] = events.childrenOf(event);
   return [events.parent[event] >= 0 && to("Parent", events.parent[event]), child !== undefined && to("First child", child), ...linked];
 }
@@ -50,11 +58,11 @@ function jumpButtons(timeline, event) {
 /** @param {Timeline} timeline @param {number} event */
 function eventDetails(timeline, event) {
   const tip = eventTip(timeline, event);
-  const links = Math.max(timeline.flows.length, timeline.events.childrenOf(event).length);
+  const links = Math.max(timeline.flows.filter(({ routed }) => !routed).length, timeline.events.childrenOf(event).length);
   if (links > MOST_ARROWS) tip.facts.push(["Arrows", `the first ${MOST_ARROWS} of ${counted(links, "link")}`]);
   return [
     toolbar(
-      el("span", { class: "cluster" }, button("Copy", () => copyTip(tip)), button("Show in events", () => timeline.emit("list"))),
+      el("span", { class: "cluster" }, button("Copy", () => copyTip(tip)), button("Show in events", () => timeline.emit("list")), sourceButton(timeline.store, tip.title)),
       timeline.settings.isOn("tl.jumps") && el("span", { class: "cluster tl-jumps" }, ...jumpButtons(timeline, event)),
     ),
     el("div", { class: "tl-facts" }, ...tipContent(tip, Infinity)),

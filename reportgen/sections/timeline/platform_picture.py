@@ -1,0 +1,154 @@
+"""Frames, display refreshes, queues and stacked metrics as rows of the static picture."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reportgen.model.columns import Array, group_slices
+from reportgen.model.intervals import time_per_bin
+from reportgen.model.schema import NONE, NS_PER_S, TrackKind
+from reportgen.sections.blocks import TimelinePicture, TimelineRow
+from reportgen.sections.colours import PALETTE, SLATE, tint
+from reportgen.sections.timeline.counters import column_means
+from reportgen.sections.timeline.events import VSYNC, Events
+from reportgen.sections.timeline.frames import FRAME_COLOURS, Fate
+from reportgen.units import counted, seconds, shorten
+
+_MOST_SERIES, _MOST_QUEUES, _MOST_STACKS, _MOST_PARTS = 4, 4, 2, 8
+_LONGEST_LABEL = 32
+_FATES = [
+    ("frame", FRAME_COLOURS["cpu"]),
+    ("late frame", FRAME_COLOURS["late"]),
+    ("dropped frame", FRAME_COLOURS["dropped"]),
+]
+_QUEUED = ("queued packets", tint(SLATE, 0.3))
+
+
+@dataclass(frozen=True)
+class _Part:
+    rows: list[TimelineRow]
+    legend: list[tuple[str, str]]
+    caption: str
+
+
+def _label(name: str, top: str) -> str:
+    return f"{shorten(name, _LONGEST_LABEL - len(top) - 3)} ≤ {top}"
+
+
+def _left_out(count: int, most: int, noun: str) -> str:
+    return f" {counted(count - most, noun)} left out." if count > most else ""
+
+
+def _highest(start: Array, end: Array, value: Array, edges: Array) -> Array:
+    """For each column the highest value of the intervals that touch it; they must not overlap."""
+    highest = np.zeros(len(edges) - 1, value.dtype)
+    column = np.clip(np.searchsorted(edges, start, "right") - 1, 0, len(highest) - 1)
+    inside = (start >= edges[0]) & (start <= edges[-1])
+    np.maximum.at(highest, column[inside], value[inside])
+    before = np.searchsorted(start, edges[:-1], "right") - 1
+    return np.maximum(
+        highest, np.where((before >= 0) & (end[before] > edges[:-1]), value[before], 0)
+    )
+
+
+def _frames(events: Events, edges: Array) -> Iterator[_Part]:
+    if not events.frames:
+        return
+    table, tracks = events.tables["frames"], events.analysed.tracks
+    series = sorted(group_slices(table["track"]), key=lambda one: one[1].start - one[1].stop)
+    owners = [one["parent"] for one in events.frames["series"]]
+    rows, fates = [], set()
+    for track, own in sorted(series[:_MOST_SERIES], key=lambda one: one[0]):
+        start, stated = table["start"][own], table["frameTime"][own]
+        time = np.maximum(np.where(stated == NONE, table["duration"][own], stated), 1)
+        end = np.minimum(start + time, np.append(start[1:], start[-1] + time[-1]))
+        longest, fate = (_highest(start, end, v, edges) for v in (time, table["fate"][own]))
+        about = events.frames["series"][track - len(tracks)]
+        is_only = owners.count(about["parent"]) == 1 and about["parent"] != NONE
+        name = tracks["label"].iat[about["parent"]] if is_only else about["name"] or "frames"
+        height = longest / (longest.max() or 1)
+        # A short frame that was dropped must still be seen.
+        height = np.where(fate == Fate.ON_TIME, height, np.maximum(height, 0.3))
+        label = _label(str(name), seconds(longest.max() / NS_PER_S))
+        rows.append(TimelineRow(label, height.tolist(), [_FATES[one][1] for one in fate]))
+        fates |= set(fate[longest > 0].tolist())
+    caption = " Rows of frames show the longest frame time in each column, up to the value named."
+    caption += _left_out(len(series), _MOST_SERIES, "shorter sequence")
+    yield _Part(rows, [_FATES[fate] for fate in sorted(fates)], caption)
+
+
+def _refreshes(events: Events, edges: Array) -> Iterator[_Part]:
+    if VSYNC not in events.mark_names:
+        return
+    marks = events.tables["marks"]
+    ticks = np.histogram(marks["start"][marks["name"] == events.mark_names.index(VSYNC)], edges)[0]
+    # Closer together, they would be one bar.
+    if 0 < np.count_nonzero(ticks) <= len(ticks) // 2:
+        yield _Part([TimelineRow(VSYNC, ((ticks > 0) / 2).tolist(), [SLATE] * len(ticks))], [], "")
+
+
+def _queues(events: Events, edges: Array) -> Iterator[_Part]:
+    is_queue, spans = events.analysed.run.tracks_of(TrackKind.QUEUE), events.tables["spans"]
+    if not is_queue.any():
+        return
+    depths = {}
+    for track, own in group_slices(spans["track"]):
+        if is_queue[track]:
+            start, end = spans["start"][own], spans["start"][own] + spans["duration"][own]
+            depths[track] = time_per_bin(start, end, edges) / np.diff(edges)
+    fullest = sorted(depths, key=lambda track: -depths[track].sum())[:_MOST_QUEUES]
+    rows = []
+    for track in sorted(fullest):
+        top = max(1, int(np.ceil(depths[track].max() - 1e-6)))
+        label = _label(str(events.analysed.tracks["label"].iat[track]), f"{top:,}")
+        depth = np.where(depths[track] > 1e-6, depths[track] / top, 0)
+        rows.append(TimelineRow(label, depth.tolist(), [_QUEUED[1]] * len(depth)))
+    if rows:
+        caption = " Rows of queues show the mean number of packets in them."
+        yield _Part(
+            rows, [_QUEUED], caption + _left_out(len(depths), _MOST_QUEUES, "emptier queue")
+        )
+
+
+def _stacks(events: Events, edges: Array) -> Iterator[_Part]:
+    if not any(counter["stacked"] for counter in events.counters):
+        return
+    readings = events.tables["readings"]
+    stacks: dict[tuple[int, str], list[tuple[str, Array]]] = {}
+    for key, own in group_slices(readings["track"]):
+        if (counter := events.counters[key])["stacked"]:
+            parts = stacks.setdefault((counter["track"], counter["name"]), [])
+            parts.append((counter["series"], column_means(readings, own, edges)))
+    rows, colours = [], dict[str, str]()
+    for (_, name), parts in list(stacks.items())[:_MOST_STACKS]:
+        if len(parts) > _MOST_PARTS:
+            rest = np.sum([mean for _, mean in parts[_MOST_PARTS - 1 :]], axis=0)
+            parts[_MOST_PARTS - 1 :] = [("other parts", rest)]
+        top = np.sum([mean for _, mean in parts], axis=0).max() or 1
+        for part, _ in parts:
+            colours.setdefault(part, tint(PALETTE[len(colours) % len(PALETTE)], 0.2))
+        layers = [(colours[part], (np.maximum(mean, 0) / top).tolist()) for part, mean in parts]
+        rows.append(TimelineRow(shorten(name, _LONGEST_LABEL), (), (), layers))
+    caption = " Stacked metrics reach from 0 to their highest sum."
+    yield _Part(
+        rows, list(colours.items()), caption + _left_out(len(stacks), _MOST_STACKS, "stack")
+    )
+
+
+def with_platform(
+    picture: TimelinePicture | None, events: Events, edges: Array
+) -> TimelinePicture | None:
+    """The rows go below the others, whose positions arrows refer to."""
+    for make in (_queues, _frames, _refreshes, _stacks):
+        for part in make(events, edges):
+            picture = picture or TimelinePicture(
+                edges[0] / NS_PER_S, edges[-1] / NS_PER_S, [], [], ""
+            )
+            picture = replace(
+                picture,
+                rows=[*picture.rows, *part.rows],
+                legend=[*picture.legend, *part.legend],
+                caption=(picture.caption + part.caption).strip(),
+            )
+    return picture

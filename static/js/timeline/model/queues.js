@@ -1,0 +1,110 @@
+// Packets in queues: those that launches imply, their kinds, and the threads that submitted them.
+
+import { openIntervals } from "./series.js";
+
+/** @typedef {import("./events.js").Events} Events */
+/** @typedef {import("./row.js").TimelineRow} TimelineRow */
+
+export const PACKET_KINDS = ["render", "present", "signal", "wait", "paging"];
+export const DERIVED = "Derived from the launch, not recorded: from the start of the call to the start of execution";
+const UNKNOWN_SUBMITTER = "#c5cad3";
+
+/**
+ * A run with a submission queue for each stream of the devices that recorded none. Its table
+ * `queued` has a packet for each launch, with the spans of its `call` and its `work`.
+ * @param {RunTimeline} run @returns {RunTimeline}
+ */
+export function withSubmissionQueues(run) {
+  const { header, tables } = run;
+  const { spans, flows } = tables;
+  // Without the merged spans, a queue would look emptier than it was.
+  if (tables.blocks || !flows.source.length) return run;
+  const { kind, parent } = header.tracks;
+  const recorded = new Set(parent.filter((_, track) => kind[track] === "queue"));
+  const launch = header.flowKinds.indexOf("launch");
+  const callOf = new Int32Array(spans.start.length).fill(-1);
+  for (let flow = 0; flow < flows.source.length; flow++) if (flows.kind[flow] === launch) callOf[flows.target[flow]] = flows.source[flow];
+
+  /** @type {Map<number, number[]>} */
+  const launched = new Map();
+  callOf.forEach((call, work) => {
+    const stream = spans.track[work];
+    if (call < 0 || kind[stream] !== "stream" || recorded.has(parent[stream]) || spans.start[call] > spans.start[work]) return;
+    if (!launched.get(stream)?.push(work)) launched.set(stream, [work]);
+  });
+  if (!launched.size) return run;
+
+  const tracks = structuredClone(header.tracks);
+  const count = [...launched.values()].reduce((sum, { length }) => sum + length, 0);
+  const queued = Object.fromEntries(["track", "start", "duration", "call", "work"].map((name) => [name, new Float64Array(count)]));
+  let row = 0;
+  for (const [stream, own] of launched) {
+    const label = `queue of ${tracks.label[stream]} (derived)`;
+    const track = tracks.kind.push("queue") - 1;
+    tracks.parent.push(parent[stream]);
+    tracks.label.push(label);
+    tracks.name.push("");
+    tracks.ident.push(tracks.ident[stream]);
+    tracks.about.push(DERIVED);
+    for (const work of own.sort((a, b) => spans.start[callOf[a]] - spans.start[callOf[b]])) {
+      queued.track[row] = track;
+      queued.start[row] = spans.start[callOf[work]];
+      queued.duration[row] = spans.start[work] - queued.start[row];
+      queued.call[row] = callOf[work];
+      queued.work[row++] = work;
+    }
+  }
+  return { header: { ...header, tracks }, tables: { ...tables, queued } };
+}
+
+/** @type {WeakMap<Events, Map<number, string>>} */
+const knownKinds = new WeakMap();
+
+/** A packet's argument `packet`, or else the first word of its name if that is a kind. @param {Events} events @param {number} event */
+export function packetKind(events, event) {
+  if (events.segmentOf(event).kind !== "spans") return "";
+  let known = knownKinds.get(events);
+  if (!known) knownKinds.set(events, (known = new Map()));
+  const key = (events.args[event] + 1) * events.names.length + events.name[event];
+  let kind = known.get(key);
+  if (kind === undefined) {
+    const { packet } = events.argumentsOf(event);
+    const [word] = events.nameOf(event).name.toLowerCase().split(/[^a-z_]/, 1);
+    known.set(key, (kind = typeof packet === "string" ? packet.toLowerCase() : PACKET_KINDS.includes(word) ? word : ""));
+  }
+  return kind;
+}
+
+/** The row of the thread that submitted a packet, if that is known. @param {import("./tree.js").TimelineTree} tree @param {number} event */
+export function submitterOf(tree, event) {
+  const call = tree.events.wayTo(event).at(-1);
+  const row = call === undefined ? null : tree.homeOf(call);
+  return row?.kind === "thread" ? row : null;
+}
+
+/** @param {import("./tree.js").TimelineTree} tree @param {number} event */
+export function packetColour(tree, event) {
+  return submitterOf(tree, event)?.colour || UNKNOWN_SUBMITTER;
+}
+
+/** @type {WeakMap<TimelineRow, import("./series.js").Series[]>} */
+const knownDepths = new WeakMap();
+
+/** How many packets a queue holds over time: a series for each colour, which is its name. @param {import("./tree.js").TimelineTree} tree @param {TimelineRow} row */
+export function depthsOf(tree, row) {
+  let depths = knownDepths.get(row);
+  if (!depths) {
+    /** @type {Map<string, number[]>} */
+    const byColour = new Map();
+    for (const { members } of row.lanes.filter(({ kind }) => kind === "spans" || kind === "queued")) {
+      for (const event of members) {
+        const colour = packetColour(tree, event);
+        if (!byColour.get(colour)?.push(event)) byColour.set(colour, [event]);
+      }
+    }
+    const sorted = (/** @type {number[]} */ members, /** @type {Float64Array} */ times) => new Float64Array(members).map((event) => times[event]).sort();
+    depths = Array.from(byColour, ([colour, members]) => openIntervals(colour, sorted(members, tree.events.start), sorted(members, tree.events.end)));
+    knownDepths.set(row, depths);
+  }
+  return depths;
+}
