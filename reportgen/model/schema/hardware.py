@@ -1,11 +1,17 @@
 """Counted events."""
 
-from reportgen.model.schema.fields import LONG, NUMBER, TEXT, TRACK, time
+from reportgen.model.schema.fields import FLAG, LONG, NUMBER, TEXT, TRACK, time
+
+WHOLE_SYSTEM = "system"
+# The derived row that holds a program's user and system time together.
+USER_AND_SYSTEM = "user + sys"
 
 FIELDS = {
-    # What an event counted in the `duration` up to `time`, or in the whole run if those are null.
-    # `place` is a CPU, core or socket. `running` is the share of the time in which it was counted,
-    # and `spread` the relative error over repetitions. `missing` says why there is no value.
+    # What an event counted in the `duration` up to `time`, or without a time in the whole run.
+    # `place` is a CPU, core, socket, thread or cgroup, "system" for all CPUs, or null for the
+    # program. `running` is the share of the time in which it was counted, and `spread` the relative
+    # error over repetitions. `missing` says why there is no value. A `derived` row is no count but
+    # a figure that the producer worked out.
     "counts": [
         TRACK,
         time("time"),
@@ -17,5 +23,6 @@ FIELDS = {
         ("running", NUMBER),
         ("spread", NUMBER),
         ("missing", TEXT),
+        ("derived", FLAG),
     ],
 }

@@ -1,0 +1,77 @@
+"""Rows of `perf stat -x SEPARATOR`. A comma may also be the decimal mark, or part of an event."""
+
+import re
+from functools import lru_cache
+
+from reportgen.readers.perf_stat import fields
+from reportgen.readers.perf_stat.fields import CPU, CPU_GROUP, DECIMAL, MISSING, Row
+
+# It stands before and after the share of the time in which the event ran.
+_SEPARATOR = re.compile(r"\d([^\w.%<>()-]{1,3})\d{1,3}(?:[.,]\d\d?)?(?:\1|$)")
+
+
+@lru_cache(16)
+def prefix_for(separator: str) -> str:
+    s = re.escape(separator)
+    return (
+        rf" *(?:(?P<time>\d{{1,9}}[.,]\d{{9}}|\d{{1,9}}\.\d{{4,8}}){s}|(?P<summary>summary){s})?"
+        rf"(?:(?P<cpu>{CPU}){s}|(?P<group>{CPU_GROUP}){s}\d+{s}"
+        rf"|(?P<thread>[A-Za-z_][^{s}]{{0,30}}-\d+){s})?"
+    )
+
+
+@lru_cache(16)
+def _patterns(separator: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    s, prefix = re.escape(separator), prefix_for(separator)
+    metric = rf"(?P<metric>{DECIMAL}){s}(?P<words>[^\d{s}][^{s}]*)"
+    count = (
+        rf"(?P<value>{MISSING}|{DECIMAL}){s}(?P<unit>[^\d{s}][^{s}]*|){s}"
+        rf"(?P<name>\w+/[^/]*/\w*|[A-Za-z_\d][^{s}]*(?::[ukhpGH]+)?){s}"
+        rf"(?:(?P<cgroup>[^\d{s}][^{s}]*|){s})??(?:(?P<spread>{DECIMAL})%{s})?"
+        rf"\d+{s}(?P<running>\d{{1,3}}(?:[.,]\d\d|\.\d)?)(?:{s}{metric})?(?:{s}.*)?"
+    )
+    further = rf"(?:{s})+(?:(?P<group_name>[A-Za-z][^{s}]*){s}[\d.{s}]*?{s})?{metric}(?:{s})*"
+    return re.compile(prefix + count), re.compile(prefix + further)
+
+
+class CsvRows:
+    def __init__(self) -> None:
+        self._separator = ""
+        self._core = ""
+        self._cuts_decimals = False
+
+    def parse(self, line: str) -> list[Row] | None:
+        """None for a line that is no row."""
+        line = line.replace('"', "")
+        if self._separator and (rows := self._parse(line, self._separator)) is not None:
+            return rows
+        for separator in dict.fromkeys(_SEPARATOR.findall(line)[-4:]):
+            if separator.strip(" ") and _patterns(separator)[0].fullmatch(line):
+                self._separator = separator
+                return self._parse(line, separator)
+        return None
+
+    def _parse(self, line: str, separator: str) -> list[Row] | None:
+        count, further = _patterns(separator)
+        if not (found := count.fullmatch(line) or further.fullmatch(line)):
+            return None
+        if found["summary"]:
+            return []
+        time = fields.nanoseconds(found["time"])
+        place, rows = found["cpu"] or found["group"] or found["thread"], []
+        if found.re is count:
+            place, missing = (
+                fields.joined(place, found["cgroup"]),
+                fields.why_missing(found["value"]),
+            )
+            value = None if missing else fields.decimal(found["value"])
+            shares = fields.share(found["running"]), fields.share(found["spread"])
+            rows = [Row(time, place, found["name"], value, found["unit"], *shares, missing)]
+            self._core = fields.core_type(found["name"])
+            self._cuts_decimals = "," in found["running"]
+        elif found["group_name"]:
+            self._core = fields.core_type(found["group_name"])
+        # With a decimal comma, perf cuts its metrics off at that comma.
+        if found["metric"] and not (self._cuts_decimals and found["metric"].isdigit()):
+            rows += fields.metric_row(time, place, found["metric"], found["words"], self._core)
+        return rows
