@@ -29,7 +29,9 @@ _ADDRESS_WIDTH = 17
 # What `-F +insnlen,+insn` puts after a sample, and `-F +srccode` below it.
 _INSTRUCTION = re.compile(rb"(?: ilen: \d+(?: insn:(?: [0-9a-f]{2})*)?| insn:(?: [0-9a-f]{2})*) *$")
 _SOURCE_TEXT = re.compile(rb"\|\d+ ")
-_OFFSET = re.compile(rb"\+0x[0-9a-f]+$")
+_OFFSET = re.compile(rb"\+0x([0-9a-f]+)$")
+# In digits. Longer ones are perf's nonsense.
+_LONGEST_OFFSET = 8
 _SOURCE_LINE = re.compile(
     rb"  (?=\S)(?:(.*):(\d{1,9}|\?)(?: \(discriminator \d+\))?|.*\[[0-9a-f]+\])( \(inlined\))?"
 )
@@ -59,6 +61,8 @@ class Frame(NamedTuple):
     inlined: bool
     file: bytes | None = None
     line: int | None = None
+    # From the start of the symbol.
+    offset: int | None = None
 
 
 def parse_header(line: bytes) -> Header | None:
@@ -133,7 +137,11 @@ def parse_frame(line: bytes) -> Frame | None:
         return None
     symbol, module = _split_module(match[2] or b"")
     inlined = module == _INLINED
-    return Frame(int(match[1], 16), _OFFSET.sub(b"", symbol), b"" if inlined else module, inlined)
+    offset = None
+    if suffix := _OFFSET.search(symbol):
+        symbol = symbol[: suffix.start()]
+        offset = int(suffix[1], 16) if len(suffix[1]) <= _LONGEST_OFFSET else None
+    return Frame(int(match[1], 16), symbol, b"" if inlined else module, inlined, None, None, offset)
 
 
 def frame_in_header(rest: bytes) -> Frame | None:

@@ -11,6 +11,7 @@ from reportgen.model.columns import unless
 from reportgen.model.schema import NONE, FactGroup, Level, TrackKind
 from reportgen.readers.perf_script import lines
 from reportgen.readers.perf_script.lines import Frame, Header
+from reportgen.readers.perf_script.mappings import Mappings
 from reportgen.readers.perf_script.stacks import Stacks
 from reportgen.readers.perf_script.switches import TRACEPOINT, Switches
 from reportgen.readers.source import Source
@@ -95,6 +96,7 @@ class _Parser:
         self._threads = Memo(self._new_thread)
         self._metrics = Memo(self._new_metric)
         self._switches = Switches()
+        self._mappings = Mappings()
         self._host = NONE
         self._line_number = 0
         # The sample that the line-by-line path is in the middle of.
@@ -255,7 +257,7 @@ class _Parser:
     def _read_record(self, line: bytes) -> None:
         if lost := _LOST.search(line):
             self._builder.note(Level.WARNING, "perf lost events while recording.", int(lost[1]))
-        else:
+        elif not self._mappings.add_record(line):
             self._builder.note(Level.INFO, "PERF_RECORD lines are not samples and were left out.")
 
     def finish(self) -> None:
@@ -271,6 +273,8 @@ class _Parser:
             self._builder.extent = (int(stamped.min()), int(stamped.max()))
         tracks = {lines.parse_who(who).tid: track for who, (track, _) in self._threads.items()}
         self._switches.store(self._builder, tracks)
+        self._builder.set_rows("mappings", self._mappings.rows)
+        self._builder.set_rows("sites", self._stacks.offsets.items())
         self._builder.set_table(
             "samples",
             track=np.array(self._track, np.int32),

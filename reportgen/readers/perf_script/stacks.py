@@ -23,6 +23,8 @@ class Stacks:
         self._callers: dict[bytes, int] = {}
         self._cached_bytes = 0
         self.has_callers = False
+        # By frame: how far it lies from its symbol.
+        self.offsets: dict[int, int] = {}
 
     def of_text(self, text: bytes) -> int | None:
         """The stack of a block of tab-indented frame lines, or None if it holds anything else."""
@@ -74,7 +76,10 @@ class Stacks:
         address = frame.address if frame.symbol in _UNKNOWN else None
         function = self._functions[frame.symbol, frame.module, address]
         file = decode(frame.file, self._builder) if frame.file else None
-        return self._builder.frame(function, file, frame.line, frame.address, frame.inlined)
+        number = self._builder.frame(function, file, frame.line, frame.address, frame.inlined)
+        if frame.offset is not None and address is None:
+            self.offsets[number] = frame.offset
+        return number
 
     def _new_function(self, key: tuple[bytes, bytes, int | None]) -> int:
         symbol, binary, address = key

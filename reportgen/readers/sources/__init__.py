@@ -7,4 +7,9 @@ from reportgen.model.run import Run
 
 
 def with_sources(run: Run, roots: Sequence[Path], remapping: Mapping[str, str]) -> Run:
-    return run
+    """Only files under the roots are read. Raises InputError for a root that is no folder."""
+    # Not at the top: reports that only show stored text import this package too.
+    from reportgen.readers.sources.embedding import embed
+    from reportgen.readers.sources.roots import Roots
+
+    return embed(run, Roots(roots, remapping))

@@ -1,6 +1,135 @@
-from reportgen.sections.blocks import Section
+"""The hot lines, and the text of the hot functions."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.prose import Name
+from reportgen.analysis.source import has_lines, has_text
+from reportgen.analysis.source.costs import function_costs, hottest, line_costs, offset_costs
+from reportgen.analysis.source.listed import SETTING, line_label, line_texts, listed_functions
+from reportgen.model.code_costs import OF_MEMORY, UNRELEASED
+from reportgen.model.profile import Metric
+from reportgen.model.redaction import is_redacted
+from reportgen.sections.blocks import Block, Column, Control, Section, Switch, Table, Text, Widget
 from reportgen.sections.context import Context
+from reportgen.sections.labels import numbered_apart
+from reportgen.units import compact
+
+_MOST_ROWS, _STATIC_ROWS = 500, 10
+# Beside the first, and only where they have this share of a metric.
+_MORE_ON_PAPER, _WORTH_PAPER = 2, 0.05
+_GUIDE = (
+    "Self is a line's share of the function's own cost, and total includes what the line calls. "
+    "Code that the compiler inlined is shown under the function that holds it. Optimised code "
+    "mixes neighbouring lines, so read a hot line with those around it. ↻ marks code that lies "
+    "in a loop."
+)
 
 
 def section(context: Context) -> Section | None:
-    return None
+    analysed = context.analysed
+    if not (has_lines(analysed) or has_text(analysed) or len(analysed.run["sites"])):
+        return None
+    tables: list[Block] = [*_tables(analysed)]
+    if has_text(analysed) and listed_functions(analysed):
+        blocks = [*_listings(analysed), *tables]
+        return Section("source", "Source", _GUIDE, blocks, {"source": _links(analysed)})
+    return Section("source", "Source", _GUIDE, [_how(analysed), *tables]) if tables else None
+
+
+def _how(analysed: Analysed) -> Text:
+    if is_redacted(analysed.run):
+        return Text(("The text of these lines is left out of a redacted report.",))
+    if "--source-root" in analysed.run["diagnostics"]["source"].to_pylist():
+        words = (
+            "No text was found under the source roots; the diagnostics say what was looked for. "
+        )
+        return Text((words, Name("--source-map OLD=NEW"), " tells where a folder has moved."))
+    needed = "source files" if has_lines(analysed) else "program (built with -g) and its source"
+    option = Name("--source-root DIR")
+    return Text(("To see the code itself, add ", option, f" with the folder of the {needed}."))
+
+
+def _listings(analysed: Analysed) -> list[Block]:
+    from reportgen.sections.source.listings import Listings
+
+    keys, listings = listed_functions(analysed), Listings(analysed)
+    variants = {key: listings.of(function) for function, key in keys.items()}
+    labels = numbered_apart(compact(analysed.name_of(function), 60) for function in keys)
+    first, *others = keys
+    control = Control(
+        SETTING, "Function", list(zip(keys.values(), labels, strict=True)), keys[first]
+    )
+    owns = [rows["self"] for rows in function_costs(analysed).values()]
+    large = [f for f in others if any(own[f] >= _WORTH_PAPER * own.sum() for own in owns)]
+    more = [variants[keys[function]][0] for function in large[:_MORE_ON_PAPER]]
+    return [Widget("source", []), Switch(control, variants, False), Widget("more-source", more)]
+
+
+def _links(analysed: Analysed) -> dict[str, Any]:
+    """By which the viewer finds a function's listing."""
+    keys = listed_functions(analysed)
+    about = analysed.functions.loc[list(keys)]
+    labels = numbered_apart(compact(name, 60) for name in about["name"])
+    places = [
+        path if pd.isna(line) else f"{path}:{int(line)}"
+        for path, line in zip(about["path"], about["line"], strict=True)
+    ]
+    fields = zip(keys.values(), labels, about["name"], about["module"], places, strict=True)
+    names = ("key", "label", "name", "module", "place")
+    return {"functions": [dict(zip(names, one, strict=True)) for one in fields]}
+
+
+def _tables(analysed: Analysed) -> Iterator[Table]:
+    metrics = list(function_costs(analysed))
+    timed = [metric for metric in metrics if metric not in OF_MEMORY][:1]
+    of_memory = [metric for metric in metrics if metric in OF_MEMORY][:1]
+    for metric in timed + of_memory:
+        if has_lines(analysed) and len(rows := hottest(analysed, line_costs(analysed), metric)):
+            yield _lines_table(analysed, rows, metric)
+        elif len(rows := hottest(analysed, offset_costs(analysed), metric)):
+            place = Column("place", "Offset", "In bytes from the function's start", "word")
+            top = rows.head(_MOST_ROWS)
+            top = top.assign(place=[f"+{offset:#x}" for offset in top["offset"]])
+            yield _table(analysed, "instructions", place, top, len(rows), metric)
+
+
+def _lines_table(analysed: Analysed, rows: pd.DataFrame, metric: Metric) -> Table:
+    top, texts = rows.head(_MOST_ROWS), line_texts(analysed)
+    places = list(zip(top["function"], top["file"], top["line"], strict=True))
+    top = top.assign(
+        place=[line_label(file, line) for _, file, line in places],
+        text=[texts.get(place) for place in places],
+    )
+    if metric in OF_MEMORY and UNRELEASED in (costs := line_costs(analysed).costs):
+        top = top.assign(unreleased=costs[UNRELEASED]["self"])
+    place = Column("place", "Line", "The source file and line", "word")
+    return _table(analysed, "lines", place, top, len(rows), metric)
+
+
+def _table(
+    analysed: Analysed, what: str, place: Column, rows: pd.DataFrame, count: int, metric: Metric
+) -> Table:
+    is_memory = metric in OF_MEMORY
+    label = metric.name.capitalize() if is_memory else "Self"
+    rows = rows.assign(
+        name=[analysed.name_of(function) for function in rows["function"]],
+        place=rows["place"] + rows["in_loop"].map({True: " ↻", False: ""}),
+    )
+    columns = [
+        Column("name", "Function", "The function that holds it", "name"),
+        place,
+        Column("self", label, "Here, without what is called from here", metric.unit),
+        Column("share", f"{label} %", "As a share of the whole", "share", bar=True),
+        Column("unreleased", "Unreleased", "Of that, still held at the end", "bytes")
+        if "unreleased" in rows
+        else Column("of_function", "Of function", "As a share of the function's own", "share"),
+        Column("text", "Code", "The line's text", "code"),
+    ]
+    title = f"Hot {what} by {f'bytes {metric.name}' if is_memory else analysed.noun(metric)}"
+    note = f"The {len(rows)} costliest of {count:,} {what}." if count > len(rows) else ""
+    id = f"{'allocating' if is_memory else 'hot'}-{what}"
+    return Table(id, title, columns, rows, _STATIC_ROWS, note=note)

@@ -4,6 +4,7 @@ import { csvHeading, toCsv } from "../csv.js";
 import { button, el } from "../dom.js";
 import { isNumber, shorten } from "../format.js";
 import { copy, downloadCsv } from "../output.js";
+import { sourceLink } from "../source/link.js";
 import { RowTree } from "./rows.js";
 import { GridView } from "./view.js";
 
@@ -34,6 +35,10 @@ export class Table {
       sort: (column) => this.sortBy(column),
       copy: () => this.copy(),
     }, pageRows);
+    this.view.afterName = (row, name) => {
+      const module = row.cells[this.view.columns.findIndex(({ key }) => key === "module")];
+      return sourceLink(store, name, { module: typeof module === "string" ? module : undefined, place: row.detail });
+    };
     this.element = el("div", {}, this.view.element, this.detail);
   }
 

@@ -1,6 +1,6 @@
 // A table that draws only the rows on screen, so that its cost does not grow with its length.
 
-import { el, swatch } from "../dom.js";
+import { all, el, swatch } from "../dom.js";
 import { NOT_RECORDED, formatValue, isNumber, shorten } from "../format.js";
 
 /** @typedef {import("./rows.js").Row} Row */
@@ -52,6 +52,8 @@ export class GridView {
     this.columns = [];
     /** @type {(value: number, column: Column) => string} */
     this.format = (value, column) => formatValue(value, column.kind);
+    /** What stands after a row's name. @type {(row: Row, name: string) => HTMLElement | null} */
+    this.afterName = () => null;
     this.isTree = false;
     this.first = 0;
     // The row that the keyboard acts on.
@@ -171,6 +173,7 @@ export class GridView {
       this.isTree && el("span", { class: "twisty" }, row.expand ? (row.open ? "▾" : "▸") : ""),
       row.colour ? swatch(row.colour) : null,
       ...cutInMiddle(row.label || shorten(name, 200)),
+      this.afterName(row, name),
     );
     return el("td", { title: shorten(name, 2000) }, content);
   }
@@ -191,7 +194,7 @@ export class GridView {
   onClick(event) {
     const target = /** @type {HTMLElement} */ (event.target);
     const index = Number(target.closest("tr")?.dataset.index ?? NaN);
-    if (Number.isNaN(index)) return;
+    if (Number.isNaN(index) || target.closest("a")) return;
     this.cursor = index;
     this.source.select(index, event);
     // Rows are drawn anew on the first click, so no dblclick event would reach them.
@@ -220,6 +223,8 @@ export class GridView {
       this.source.setOpen(this.cursor, event.key === "ArrowRight", event.shiftKey);
     } else if (onRow && event.key === "Enter") {
       this.activate(this.cursor);
+    } else if (onRow && event.key === "s" && !event.ctrlKey && !event.metaKey) {
+      all(this.body, `[data-index="${this.cursor}"] .source-link`)[0]?.click();
     } else if (event.key === "c" && (event.ctrlKey || event.metaKey) && !String(getSelection())) {
       this.source.copy();
     } else {

@@ -1,7 +1,48 @@
+// Links from a function's name to its listing.
+
+import { el } from "../dom.js";
+import { shorten } from "../format.js";
+
+/** @typedef {import("../store.js").Store} Store */
+/** What tells functions of one name apart, where it is known. @typedef {{module?: string, place?: string}} Hints */
+
+/** @type {WeakMap<Store, {section: string, functions: ListedFunction[]}>} */
+const pages = new WeakMap();
+
+/** @param {Store} store @param {string} section its id @param {ListedFunction[]} functions */
+export function offerSource(store, section, functions) {
+  pages.set(store, { section, functions });
+}
+
+/** Without hints, the costliest of that name. @param {ListedFunction[]} functions @param {string} name @param {Hints} hints */
+export function listingOf(functions, name, { module, place }) {
+  const named = functions.filter((one) => one.name === name && (module === undefined || one.module === module));
+  const exact = named.find((one) => one.place === place);
+  // Another line of the same file is another function.
+  const file = (/** @type {string} */ text) => text.replace(/:\d+$/, ":");
+  return exact ?? named.find((one) => !place || file(one.place) !== file(place));
+}
+
+/** @param {Store} store @param {string} name @param {Hints} hints @param {string} kind @param {string} [text] */
+function link(store, name, hints, kind, text) {
+  const page = pages.get(store);
+  const listed = page && listingOf(page.functions, name, hints);
+  if (!listed) return null;
+  const title = `Show the code of ${shorten(name, 120)}`;
+  const node = el("a", { class: kind, href: `#${page.section}`, title, "aria-label": title }, text);
+  node.addEventListener("click", () => store.set({ source: listed.key }));
+  return node;
+}
+
 /**
  * A button that opens a function's source, or null if the page has none for it.
- * @param {import("../store.js").Store} _store @param {string} _name @returns {HTMLElement | null}
+ * @param {Store} store @param {string} name @param {Hints} [hints] @returns {HTMLElement | null}
  */
-export function sourceButton(_store, _name) {
-  return null;
+export function sourceButton(store, name, hints = {}) {
+  return link(store, name, hints, "source-button", "Source");
+}
+
+/** The same as a small sign, for a table's cell. @param {Store} store @param {string} name @param {Hints} [hints] */
+export function sourceLink(store, name, hints = {}) {
+  return link(store, name, hints, "source-link");
 }

@@ -1,0 +1,133 @@
+"""Time in routines that another build of the same library does faster."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.findings.finding import (
+    SMALLEST_GAIN,
+    Evidence,
+    Finding,
+    severity_of,
+    wall_clock_gain,
+)
+from reportgen.analysis.findings.thresholds import USUAL, Thresholds
+from reportgen.analysis.prose import Name
+from reportgen.units import format_value, percent, seconds
+
+SHARE = 0.1
+_FEWEST_SAMPLES = 30
+_TUNED = (
+    r"(?i)openblas|mkl|blis|atlas|armpl|libsci|nvpl|kml|accelerate|zlib-ng|[jt][ec]malloc|mimalloc"
+)
+
+
+class _Family(NamedTuple):
+    label: str
+    # All of a module that matches belongs to it, and so does a function whose name matches.
+    modules: str
+    names: str
+    # How much faster the tuned routines are supposed to be: a cautious figure.
+    speedup: float
+    next_step: str
+
+
+_FAMILIES = (
+    _Family(
+        "the reference BLAS",
+        r"lib(?:ref|gslc)blas\b.*",
+        # In a tuned library these only pass the work on to its kernels.
+        r"(?:f2c_)?[sdcz](?:gemm|gemv|symm|symv|syrk|syr2k|herk|hemm|tr[sm][mv]|ger[uc]?)_",
+        4,
+        "Link a tuned BLAS in its place: OpenBLAS, BLIS, or the processor vendor's (MKL, AOCL, "
+        "Arm Performance Libraries, KML). The calls stay the same.",
+    ),
+    _Family(
+        "zlib",
+        r"libz(?:\.so|\.\d|-1\.).*",
+        r"longest_match|deflate_(?:slow|fast)|inflate_fast|(?:crc32|adler32)_z"
+        r"|<built-in method zlib\.\w+>|<method '\w+' of 'zlib\.\w+' objects>",
+        2,
+        "Use zlib-ng, which can stand in for zlib, or ISA-L or libdeflate. Where the format is "
+        "yours to choose, zstd and LZ4 are faster still.",
+    ),
+    _Family(
+        "the C library's allocator",
+        r"(?!)",
+        r"_int_(?:malloc|free|realloc|memalign)\w*|malloc_consolidate|unlink_chunk|sysmalloc"
+        r"|tcache_(?:get|put)\w*|(?:__GI_)?(?:__libc_)?(?:malloc|calloc|realloc|c?free)",
+        1.5,
+        "Try jemalloc, mimalloc or tcmalloc, which LD_PRELOAD puts in without a new build. "
+        "Allocating less often saves more.",
+    ),
+    _Family(
+        "scalar maths functions",
+        r"libm(?:\.so|-2\.).*",
+        r"__ieee754_\w+|__(?:sin|cos|sincos|tan|atan|exp|log|pow)[2f]*_(?:fma4?|avx2?|sse2)",
+        2,
+        "Let the calling loops use vector versions: glibc's libmvec (-O3 -ffast-math, which "
+        "changes rounding), SLEEF, or the processor vendor's maths library.",
+    ),
+)
+# Symbol versions and compiler clones.
+_SUFFIX = r"(?:@.*|\.(?:part|isra|constprop|cold)\b.*)?"
+
+
+def _members(family: _Family, functions: pd.DataFrame) -> list[int]:
+    is_name, is_module = re.compile(f"(?:{family.names}){_SUFFIX}"), re.compile(family.modules)
+    return [
+        function
+        for function, name, module, path in functions.itertuples(name=None)
+        if is_name.fullmatch(name) or is_module.fullmatch(module)
+        if not re.search(_TUNED, path or module) and not path.endswith((".py", ".js", ".go"))
+    ]
+
+
+def tuned_library(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
+    metric, run = analysed.primary, analysed.run
+    # In a trace, a routine's span says nothing of which library did the work inside it.
+    if metric is None or not analysed.measures_time or (len(run["spans"]) and not metric.sampled):
+        return
+    own, work = analysed.work_by_function, analysed.work
+    if 0 < len(run["samples"]) < _FEWEST_SAMPLES or not own.sum():
+        return
+    threshold = thresholds.of("tuned_library", SHARE)
+    functions = analysed.functions.loc[own.index, ["name", "module", "path"]]
+    for family in _FAMILIES:
+        members = _members(family, functions)
+        if (share := own.loc[members].sum() / own.sum()) < threshold:
+            continue
+        by_thread = work[work["function"].isin(members)].groupby("track")["self"].sum()
+        gain = wall_clock_gain(analysed, by_thread.max() * (1 - 1 / family.speedup))
+        if gain is not None and gain < SMALLEST_GAIN * (run.elapsed_s or 0) * threshold / SHARE / 2:
+            continue
+        name, module = Name(analysed.name_of(members[0])), functions.at[members[0], "module"]
+        amount = format_value(own.loc[members].sum(), metric.unit)
+        yield Finding(
+            id="tuned_library",
+            severity=severity_of(analysed, gain),
+            title=(f"{percent(share)} of the {analysed.noun(metric)} goes to {family.label}",),
+            value=share,
+            threshold=threshold,
+            measured=(
+                f"These routines account for {amount} of {format_value(own.sum(), metric.unit)}. "
+                "The costliest is ",
+                name,
+                ".",
+            ),
+            place=f"{name} in {module}" if module else name,
+            next_step=(family.next_step,),
+            evidence=Evidence(
+                "functions", "See who calls it", {"graph": "icicle", "flame": name[:200]}
+            ),
+            gain_s=gain,
+            assumption=f"if they were {family.speedup:g} times as fast, on the busiest thread",
+            advice=(
+                f"A tuned library in place of {family.label} could save about {seconds(gain)}.",
+            )
+            if gain
+            else (),
+        )

@@ -1,0 +1,55 @@
+// Choosing a function, and stepping through the sampled lines of its listing.
+
+import { selector } from "../controls.js";
+import { all, button, el, toolbar } from "../dom.js";
+
+/** @param {HTMLElement} row */
+function bringIntoView(row) {
+  const box = /** @type {HTMLElement} */ (row.closest(".listing-text"));
+  box.scrollTop = row.offsetTop - (box.clientHeight - row.offsetHeight) / 2;
+}
+
+/**
+ * @param {HTMLElement} section @param {HTMLElement} place for the tools
+ * @param {import("../store.js").Store} store @param {ListedFunction[]} functions
+ */
+export function mountStepper(section, place, store, functions) {
+  /** @type {ControlData} */
+  const control = { key: "source", label: "Function", options: functions.map(({ key, label }) => [key, label]), default: functions[0].key };
+  const status = el("span", { class: "count", role: "status" });
+  /** @type {HTMLElement[]} */
+  let rows = [];
+  let position = -1;
+
+  /** @param {number} to */
+  function go(to) {
+    for (const row of all(section, "tr[aria-current]")) row.removeAttribute("aria-current");
+    position = rows.length ? (to + rows.length) % rows.length : -1;
+    status.textContent = rows.length ? `${position + 1} of ${rows.length} sampled` : "";
+    for (const node of buttons) node.disabled = !rows.length;
+    if (!rows.length) return;
+    rows[position].setAttribute("aria-current", "true");
+    bringIntoView(rows[position]);
+  }
+  const toHottest = () => go(Math.max(0, rows.findIndex((row) => row.matches(".hottest"))));
+  const buttons = [
+    button("↑ Previous", () => go(position - 1), "The previous sampled line (p)"),
+    button("↓ Next", () => go(position + 1), "The next sampled line (n)"),
+    button("Hottest", toHottest, "The costliest line (h)"),
+  ];
+
+  /** The assembly while it is open, and else the source. */
+  function followListing() {
+    const listing = all(section, "[data-switch] > div:not([hidden]) > :is(div, details[open]).listing").at(-1);
+    rows = listing ? all(listing, "tr.sampled") : [];
+    toHottest();
+  }
+  place.replaceChildren(toolbar(selector(store, control), el("span", { class: "cluster" }, ...buttons), status));
+  // The switch shows the listing later, on the page's start even after other views.
+  store.watch(["source"], () => setTimeout(followListing));
+  section.addEventListener("toggle", (event) => event.target instanceof Element && event.target.matches(".listing") && followListing(), true);
+  section.addEventListener("keydown", (event) => {
+    const inListing = event.target instanceof Element && event.target.matches(".listing-text, button");
+    if (inListing && !event.ctrlKey && !event.metaKey && !event.altKey) buttons[["p", "n", "h"].indexOf(event.key)]?.click();
+  });
+}
