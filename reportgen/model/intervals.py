@@ -15,6 +15,31 @@ def union(start: Array, end: Array) -> tuple[Array, Array]:
     return start[np.append(True, gap)], reach[np.append(gap, True)]
 
 
+class Cover:
+    """Sorted, disjoint intervals that tell quickly how much of any stretch they cover."""
+
+    def __init__(self, start: Array, end: Array) -> None:
+        self.start, self.end = start, end
+        self._passed = np.append(0, np.cumsum(end - start))
+
+    @property
+    def total(self) -> int:
+        return int(self._passed[-1])
+
+    def _before(self, time: Array) -> Array:
+        if not len(self.start):
+            return np.zeros_like(time)
+        begun = np.searchsorted(self.start, time, "right")
+        to_come = np.maximum(self.end[begun - 1] - time, 0) * (begun > 0)
+        covered: Array = self._passed[begun] - to_come
+        return covered
+
+    def within(self, start: Array, end: Array) -> Array:
+        """The covered time in each of these intervals."""
+        covered: Array = self._before(end) - self._before(start)
+        return covered
+
+
 def time_per_bin(start: Array, end: Array, edges: Array, weight: Array | None = None) -> Array:
     """The summed, weighted time of the intervals between each pair of neighbouring edges."""
     weights = np.ones(len(start)) if weight is None else weight

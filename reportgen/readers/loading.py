@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from reportgen.errors import InputError
+from reportgen.model.ccl import has_library_collectives
 from reportgen.model.columns import with_columns
 from reportgen.model.labels import is_from_table
 from reportgen.model.merge import merge
@@ -205,12 +206,23 @@ def _absolute(path: Path) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100
 
 
+def _with_job_clocks(run: Run) -> Run:
+    """MPI's correction comes after this one, since it guarantees an order."""
+    if not has_library_collectives(run):
+        return run
+    from reportgen.model.clocks.collectives import align_by_collectives
+
+    return align_by_collectives(run)
+
+
 def _joined(group: Sequence[Shard], name: str) -> Run:
     if len(group) == 1 and group[0].is_stored:
         return replace(group[0].run, name=name)
     run = merge([shard.run for shard in group], name)
     paths = [path for shard in group for path in (shard.path, *shard.run.paths) if path]
     run = replace(run, paths=tuple(paths))
+    if len(run.ranks) > 1 or len(group) > 1:
+        run = _with_job_clocks(run)
     if len(run["messages"]) or len(run["collectives"]):
         from reportgen.model.clocks import correct_clocks
 

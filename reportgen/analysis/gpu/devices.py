@@ -1,41 +1,92 @@
-"""The busy time of each device."""
+"""The time of each device and stream."""
 
 import numpy as np
 import pandas as pd
 
 from reportgen.analysis.activity import bin_edges
-from reportgen.analysis.analysed import Analysed
-from reportgen.model.columns import Array
+from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.gpu.gaps import device_gaps, gaps_between
+from reportgen.analysis.gpu.occupancy import PARTS, Occupancy, occupancies
+from reportgen.analysis.kernels.work import device_work
+from reportgen.model.columns import Array, group_slices
 from reportgen.model.intervals import time_per_bin
 from reportgen.model.schema import NS_PER_S, FactGroup
 
 
+def _numbers(idents: "pd.Series[str]") -> "pd.api.extensions.ExtensionArray":
+    known = idents.fillna("")
+    return pd.array(
+        [int(one) if one.isdecimal() and len(one) < 10 else None for one in known], "Int64"
+    )
+
+
+def _times(device: Occupancy) -> dict[str, int]:
+    return {
+        "active_s": device.last - device.first,
+        "compute_s": device.compute.total,
+        "communication_s": device.communication.total,
+        "exposed_communication_s": device.kernels.total - device.compute.total,
+        "memory_s": device.memory.total,
+        "exposed_memory_s": device.busy.total - device.kernels.total,
+        "idle_s": device.last - device.first - device.busy.total,
+    }
+
+
+@shared
 def devices_table(analysed: Analysed) -> pd.DataFrame:
     """A row for each device that did work. Its index is the track."""
-    run = analysed.run
-    busy = {
-        track: int((end - start).sum()) / NS_PER_S
-        for track, (start, end) in analysed.busy_intervals.items()
-    }
-    if not busy:
+    run, found = analysed.run, occupancies(analysed)
+    if not found:
         return pd.DataFrame()
-    devices = analysed.tracks.loc[list(busy)]
-    facts = run["facts"].to_pylist()
+    devices = analysed.tracks.loc[list(found)]
     models = {
         f["track"]: f["value"]
-        for f in facts
+        for f in run["facts"].to_pylist()
         if (f["group"], f["key"]) == (FactGroup.DEVICE, "Model")
     }
-    numbers = [
-        int(ident) if ident.isdecimal() and len(ident) < 10 else None for ident in devices["ident"]
-    ]
     table = pd.DataFrame(
-        {"rank": devices["rank"], "device": pd.array(numbers, "Int64"), "name": devices["place"]}
+        {"rank": devices["rank"], "device": _numbers(devices["ident"]), "name": devices["place"]}
     )
-    table["model"] = [models.get(track) for track in busy]
-    table["busy_s"] = list(busy.values())
+    table["model"] = [models.get(track) for track in found]
+    table["busy_s"] = [device.busy.total / NS_PER_S for device in found.values()]
     table["busy_share"] = table["busy_s"] / (run.elapsed_s or np.nan)
-    return table
+    table = table.join(pd.DataFrame(map(_times, found.values()), table.index) / NS_PER_S)
+    communication = table["communication_s"].where(table["communication_s"] > 0)
+    table["overlap_share"] = 1 - table["exposed_communication_s"] / communication
+    causes = [gaps.seconds_by_cause() for gaps in device_gaps(analysed).values()]
+    return table.join(pd.DataFrame(causes, table.index)).sort_values("rank", kind="stable")
+
+
+def streams_table(analysed: Analysed) -> pd.DataFrame:
+    """A row for each stream. Its idle time lies between its own first and last work."""
+    work, rows = device_work(analysed), {}
+    for stream, part in group_slices(work.stream):
+        gaps = gaps_between(analysed, np.arange(part.start, part.stop))
+        idle, active = int(gaps.length.sum()), int(work.end[part].max() - work.start[part.start])
+        rows[stream] = {
+            "device": work.device[part.start],
+            "calls": part.stop - part.start,
+            "busy_s": (active - idle) / NS_PER_S,
+            "idle_s": idle / NS_PER_S,
+            **gaps.seconds_by_cause(),
+        }
+    if not rows:
+        return pd.DataFrame()
+    times = pd.DataFrame(list(rows.values()))
+    devices = devices_table(analysed).loc[times.pop("device"), ["rank", "device", "name"]]
+    streams = analysed.tracks["label"].to_numpy()[list(rows)]
+    table = devices.reset_index(drop=True).assign(stream=streams).join(times)
+    return table.sort_values("rank", kind="stable")
+
+
+def parts_over_time(analysed: Analysed, devices: list[int]) -> tuple[Array, pd.DataFrame] | None:
+    """Bin edges in seconds, and each bin's shares as a mean over these devices."""
+    if (edges := bin_edges(analysed.run)) is None:
+        return None
+    edges = np.unique(edges.round().astype(np.int64))
+    found = occupancies(analysed)
+    parts = np.mean([found[device].parts(edges[:-1], edges[1:]) for device in devices], axis=0)
+    return edges / NS_PER_S, pd.DataFrame((parts / np.diff(edges)).T, columns=PARTS)
 
 
 def device_activity(analysed: Analysed) -> tuple[Array, dict[int, Array]] | None:

@@ -1,97 +1,206 @@
-"""Devices that mostly wait for the host."""
+"""Devices that wait for the host. Each stretch of idle time goes into one finding at most."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.findings.finding import SMALLEST_GAIN, Evidence, Finding, severity_of
 from reportgen.analysis.findings.thresholds import USUAL, Thresholds
-from reportgen.analysis.prose import Name
-from reportgen.model.columns import Array, column
-from reportgen.model.nesting import span_at
-from reportgen.model.schema import NONE, NS_PER_S
-from reportgen.model.trees import subtree_sums
-from reportgen.units import percent, seconds
+from reportgen.analysis.gpu.gaps import Cause, Gaps, device_gaps
+from reportgen.analysis.gpu.host import Doing, doing_in, doing_while_idle
+from reportgen.analysis.gpu.idle import since_start, timeline_view
+from reportgen.analysis.gpu.loading import data_loading
+from reportgen.analysis.gpu.occupancy import busiest_device, occupancies
+from reportgen.analysis.gpu.steps import steps_table
+from reportgen.analysis.prose import Name, Prose
+from reportgen.model.schema import NS_PER_S
+from reportgen.units import counted, percent, seconds
 
-IDLE_SHARE = 0.5
+IDLE_SHARE, LONG_GAPS_SHARE, LOADING_SHARE = 0.5, 0.1, 0.05
 # A handful of launches says nothing about how a device is fed.
 _FEWEST_GAPS = 20
-_PROBES = 2000
-_EXPLAINS = 0.5
+# A gap is long from the first length on, or from the second if it is this share of the time.
+_LONG_NS, _NOTABLE_NS, _NOTABLE_SHARE = 500_000_000, 10_000_000, 0.02
+_MOSTLY = 0.5
 
 _SAMPLE = """\
 # Before: the device waits while each batch is prepared
 loader = DataLoader(data, batch_size=64)
 # After: workers prepare the next batches meanwhile
 loader = DataLoader(data, batch_size=64, num_workers=4, pin_memory=True)"""
+_PREFETCH = "Prepare the next batches in worker processes while the current step runs."
+_REMEDIES = {
+    Cause.KERNEL_GAP: "Most gaps lie between queued kernels: fuse them, or replay them as a graph.",
+    Cause.SYNC_WAIT: (
+        "In most of that time work is queued but waits for an event or another device: look at "
+        "the dependencies between streams."
+    ),
+}
+_FEED = (
+    "Make that host work cheaper or move it to other threads or the device, "
+    "and launch larger pieces of work."
+)
+
+
+@dataclass(frozen=True)
+class _Device:
+    place: str
+    active_s: float
+    gaps: Gaps
+
+
+def is_worth_it(analysed: Analysed, gain_s: float) -> bool:
+    return gain_s >= SMALLEST_GAIN * (analysed.run.elapsed_s or 0)
+
+
+def _meanwhile(analysed: Analysed, doing: Doing | None) -> tuple[Prose, Name | None]:
+    if doing is None or doing.cause is None:
+        return (), None
+    name = Name(analysed.name_of(doing.cause))
+    return (f" For {percent(doing.shares[doing.cause])} of that, the host is in ", name, "."), name
+
+
+def _longest(analysed: Analysed, gaps: Gaps) -> Evidence:
+    gap = gaps.length.argmax()
+    start = int(gaps.start[gap]) - since_start(analysed)
+    view = timeline_view(start / NS_PER_S, int(gaps.length[gap]) / NS_PER_S)
+    return Evidence("timeline", "See the longest gap", view)
+
+
+def _mostly_idle(
+    analysed: Analysed, device: _Device, loading_s: float, threshold: float
+) -> Finding | None:
+    gaps, idle_s = device.gaps, device.gaps.total_s
+    share, gain = idle_s / device.active_s, idle_s / 2
+    if len(gaps.start) < _FEWEST_GAPS or share < threshold or not is_worth_it(analysed, gain):
+        return None
+    meanwhile, function = _meanwhile(analysed, doing_while_idle(analysed))
+    is_loading = loading_s >= _MOSTLY * idle_s
+    remedy = _REMEDIES.get(Cause(np.bincount(gaps.cause, gaps.length).argmax()), _FEED)
+    loading = f" Loading data takes {percent(loading_s / idle_s)} of the gaps."
+    is_notable = not is_loading and loading_s >= LOADING_SHARE * device.active_s
+    return Finding(
+        id="idle_device",
+        severity=severity_of(analysed, gain),
+        title=(
+            Name(device.place),
+            f" is idle for {percent(share)} of the time between its first and last work",
+        ),
+        value=share,
+        threshold=threshold,
+        measured=(
+            f"Its {len(gaps.start):,} gaps add up to {seconds(idle_s)}.",
+            *meanwhile,
+            *[loading] * is_notable,
+        ),
+        place=function or device.place,
+        next_step=(_PREFETCH if is_loading else remedy,),
+        evidence=Evidence("devices", "See the gaps"),
+        gain_s=gain,
+        assumption="if the gaps were half as long",
+        advice=(f"Halving the device's idle time would save about {seconds(gain)}.",),
+        sample=_SAMPLE if is_loading else "",
+    )
+
+
+def _long_gaps(analysed: Analysed, device: _Device, gaps: Gaps, threshold: float) -> Finding | None:
+    least = min(_LONG_NS, max(_NOTABLE_NS, _NOTABLE_SHARE * device.active_s * NS_PER_S))
+    gaps = gaps.only(gaps.length >= least)
+    gain = gaps.total_s
+    if (share := gain / device.active_s) < threshold or not is_worth_it(analysed, gain):
+        return None
+    meanwhile, function = _meanwhile(analysed, doing_in(analysed, gaps))
+    count = counted(len(gaps.start), "long gap")
+    return Finding(
+        id="long_gaps",
+        severity=severity_of(analysed, gain),
+        title=(Name(device.place), f" stands still for {seconds(gain)} in {count}"),
+        value=share,
+        threshold=threshold,
+        measured=(
+            f"Gaps of {seconds(least / NS_PER_S)} or more take {percent(share)} of the time "
+            "between its first and last work.",
+            *meanwhile,
+        ),
+        place=function or device.place,
+        next_step=(
+            "Move what the host does there to another thread, or queue work for the device first. "
+            "If it is only start-up, leave it out with --window.",
+        ),
+        evidence=_longest(analysed, gaps),
+        gain_s=gain,
+        assumption="if the device had work during these gaps",
+        advice=(f"Keeping the device fed in {count} would save up to {seconds(gain)}.",),
+    )
+
+
+def _slow_loading(
+    analysed: Analysed, function: int, lost_s: float, whole_s: float, threshold: float
+) -> Finding | None:
+    if (share := lost_s / whole_s) < threshold or not is_worth_it(analysed, lost_s):
+        return None
+    name, has_device = Name(analysed.name_of(function)), bool(analysed.busy_intervals)
+    measured = (
+        f"Between its first and last work, the busiest device is idle for {seconds(lost_s)} "
+        "while the host is in "
+        if has_device
+        else f"The steps wait for at least {seconds(lost_s)} in "
+    )
+    return Finding(
+        id="slow_data_loading",
+        severity=severity_of(analysed, lost_s),
+        title=(f"Waiting for data takes {percent(share)} of the time",),
+        value=share,
+        threshold=threshold,
+        measured=(measured, name, "."),
+        place=name,
+        next_step=(_PREFETCH,),
+        evidence=(
+            Evidence("devices", "See the gaps")
+            if has_device
+            else Evidence("steps", "See the steps")
+        ),
+        gain_s=lost_s,
+        assumption="if each batch were ready when it is needed",
+        advice=(f"Loading data in the background would save up to {seconds(lost_s)}.",),
+        sample=_SAMPLE,
+    )
+
+
+def _loading_without_devices(analysed: Analysed, threshold: float) -> Finding | None:
+    """What one rank loads for longer than another is the straggler's finding."""
+    steps, loading = steps_table(analysed), data_loading(analysed)
+    if not len(steps) or not loading:
+        return None
+    sums = steps.groupby("process")[["data_loading_s", "time_s"]].sum()
+    lost_s, whole_s = sums.iloc[int(sums["data_loading_s"].argmin())]
+    function = next(iter(loading.values())).function
+    return _slow_loading(analysed, function, float(lost_s), float(whole_s), threshold)
 
 
 def idle_device(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
     """Judged by the busiest device, between its first and last work: start-up does not count."""
-    busy = analysed.busy_intervals
-    if not busy:
+    for_loading = thresholds.of("slow_data_loading", LOADING_SHARE)
+    if (track := busiest_device(analysed)) is None:
+        yield from filter(None, [_loading_without_devices(analysed, for_loading)])
         return
-    device, (start, end) = max(busy.items(), key=lambda item: (item[1][1] - item[1][0]).sum())
-    threshold = thresholds.of("idle_device", IDLE_SHARE)
-    gaps = start[1:] - end[:-1]
-    if len(gaps) < _FEWEST_GAPS or (share := gaps.sum() / (end[-1] - start[0])) < threshold:
+    gaps, occupancy = device_gaps(analysed)[track], occupancies(analysed)[track]
+    if not len(gaps.start):
         return
-    idle_s = int(gaps.sum()) / NS_PER_S
-    if (gain := idle_s / 2) < SMALLEST_GAIN * (analysed.run.elapsed_s or 0):
+    place, process = analysed.tracks.loc[track, ["place", "process"]]
+    device = _Device(place, (occupancy.last - occupancy.first) / NS_PER_S, gaps)
+    loading = data_loading(analysed).get(process)
+    in_loading = loading.cover.within(gaps.start, gaps.end) if loading else 0 * gaps.start
+    loading_s = int(in_loading.sum()) / NS_PER_S
+    if idle := _mostly_idle(analysed, device, loading_s, thresholds.of("idle_device", IDLE_SHARE)):
+        yield idle
         return
-    place, cause = analysed.tracks["place"].iat[device], _cause(analysed, device, end[:-1], gaps)
-    meanwhile = (
-        (f" For {percent(cause[1])} of that, the host is in ", cause[0], ".") if cause else ()
-    )
-    yield Finding(
-        id="idle_device",
-        severity=severity_of(analysed, gain),
-        title=(
-            Name(place),
-            f" is idle for {percent(share)} of the time between its first and last work",
-        ),
-        value=float(share),
-        threshold=threshold,
-        measured=(f"Its {len(gaps):,} gaps add up to {seconds(idle_s)}.", *meanwhile),
-        place=cause[0] if cause else place,
-        next_step=(
-            "Make that host work cheaper or move it to other threads or the device, "
-            "and launch larger pieces of work.",
-        ),
-        evidence=Evidence("timeline", "See the gaps"),
-        gain_s=gain,
-        assumption="if the gaps were half as long",
-        advice=(f"Halving the device's waits for the host would save about {seconds(gain)}.",),
-        sample=_SAMPLE if cause and "load" in cause[0].lower() else "",
-    )
-
-
-def _cause(
-    analysed: Analysed, device: int, gap_start: Array, gaps: Array
-) -> tuple[Name, float] | None:
-    """The innermost function that the process's busiest thread is in for most of the idle time."""
-    process, work = analysed.tracks["process"].to_numpy(), analysed.work
-    load = (
-        work[process[work["track"].astype(int)] == process[device]].groupby("track")["self"].sum()
-    )
-    if load.empty:
-        return None
-    # Evenly spaced instants of the idle time.
-    passed = np.cumsum(gaps)
-    idle_time = ((np.arange(_PROBES) + 0.5) * (passed[-1] / _PROBES)).astype(np.int64)
-    gap = np.searchsorted(passed, idle_time, "right")
-    times = gap_start[gap] + idle_time - (passed - gaps)[gap]
-    spans, tree = analysed.run["spans"], analysed.tree
-    found = span_at(spans, np.full(_PROBES, load.index[int(load.argmax())]), times)
-    nodes = tree.node_of_stack[column(spans, "stack")[found[found != NONE]]]
-    inside = subtree_sums(tree.parent, np.bincount(nodes, minlength=len(tree.parent)))
-    shares = (
-        np.bincount(tree.function, inside * tree.is_outermost, len(analysed.functions)) / _PROBES
-    )
-    if not (explains := shares >= _EXPLAINS).any():
-        return None
-    # The smallest share is the most specific answer, and of equal ones the innermost.
-    functions = tree.function[explains[tree.function] & (inside > 0)][::-1]
-    function = int(functions[np.argmin(shares[functions].round(2))])
-    return Name(analysed.name_of(function)), float(shares[function])
+    if loading and (
+        slow := _slow_loading(analysed, loading.function, loading_s, device.active_s, for_loading)
+    ):
+        yield slow
+        gaps = gaps.only(in_loading < _MOSTLY * gaps.length)
+    threshold = thresholds.of("long_gaps", LONG_GAPS_SHARE)
+    yield from filter(None, [_long_gaps(analysed, device, gaps, threshold)])

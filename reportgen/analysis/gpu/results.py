@@ -4,15 +4,44 @@ import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.findings.finding import Rule
-from reportgen.analysis.gpu.devices import devices_table
+from reportgen.analysis.gpu.collectives import members_table, operations_table, sizes_table
+from reportgen.analysis.gpu.communication import slow_collectives
+from reportgen.analysis.gpu.devices import devices_table, streams_table
+from reportgen.analysis.gpu.idle import idle_functions_table, longest_gaps
 from reportgen.analysis.gpu.idle_device import idle_device
+from reportgen.analysis.gpu.steps import job_steps, steps_table
 
-RULES: dict[str, Rule] = {"idle devices": idle_device}
+RULES: dict[str, Rule] = {
+    "idle devices, slow data loading": idle_device,
+    "stragglers, exposed communication": slow_collectives,
+}
+_TABLES = {
+    "devices": devices_table,
+    "streams": streams_table,
+    "device_gaps": longest_gaps,
+    "idle_host_functions": idle_functions_table,
+    "steps": steps_table,
+    "collective_operations": operations_table,
+    "collective_sizes": sizes_table,
+    "collective_ranks": members_table,
+}
 
 
 def tables(analysed: Analysed) -> dict[str, pd.DataFrame]:
-    return {"devices": devices_table(analysed)}
+    return {name: make(analysed) for name, make in _TABLES.items()}
 
 
 def figures(analysed: Analysed) -> dict[str, float | None]:
-    return {}
+    """Device times are means over the devices."""
+    values = {}
+    if len(devices := devices_table(analysed)):
+        values["gpu_utilisation"] = devices["busy_share"].mean()
+        values |= {f"gpu_{key}": devices[key].mean() for key in ("compute_s", "idle_s")}
+        if communication := devices["communication_s"].mean():
+            values["gpu_exposed_communication_s"] = devices["exposed_communication_s"].mean()
+            values["gpu_overlap_efficiency"] = (
+                1 - values["gpu_exposed_communication_s"] / communication
+            )
+    if len(steps_table(analysed)):
+        values["time_per_step_s"] = job_steps(analysed)["max_s"].median()
+    return {key: float(value) for key, value in values.items() if pd.notna(value)}

@@ -19,7 +19,7 @@ from reportgen.model.run import Run
 from reportgen.model.schema import NONE, NS_PER_S, Level, TrackKind
 from reportgen.units import seconds
 
-__all__ = ["SOURCE", "correct_clocks"]
+__all__ = ["SOURCE", "Linear", "correct_clocks", "describe"]
 
 SOURCE = "clocks"
 # Exits from a barrier that lie further apart than this many times its length, and than a slice of
@@ -28,7 +28,7 @@ _BARRIER_LENGTHS, _SLICE_NS = 10, 5_000_000
 
 
 @dataclass(frozen=True)
-class _Linear:
+class Linear:
     offsets: Array
     rates: Array
 
@@ -61,7 +61,8 @@ def correct_clocks(run: Run) -> Run:
     corrected = order.on(clock)
     remaining = corrected.too_early()
     if not remaining.any() or np.count_nonzero(remaining) < np.count_nonzero(early):
-        message = _describe(run, order, corrected, is_uneven or bool(linear.rates.any()))
+        drifts = is_uneven or bool(linear.rates.any())
+        message = describe(run, order, corrected, drifts, "collectives and messages")
         run = retimed(run, clock, process_of)
         run = run.with_diagnostic(
             Level.INFO, SOURCE, message, int(np.count_nonzero(early)) or apart
@@ -86,7 +87,7 @@ def _leaving_apart(run: Run, order: Order, count: int) -> int:
     return int((np.abs(likely_offsets(order, count)) > limit).sum())
 
 
-def _best_linear(order: Order, count: int, *, are_apart: bool) -> _Linear:
+def _best_linear(order: Order, count: int, *, are_apart: bool) -> Linear:
     """Constant offsets if any suffice, since they keep every duration exact."""
     unmoved, steady = np.zeros(count, np.int64), np.zeros(count)
     involved = np.isin(np.arange(count), np.union1d(order.before.process, order.after.process))
@@ -95,20 +96,20 @@ def _best_linear(order: Order, count: int, *, are_apart: bool) -> _Linear:
         """The clocks that most processes agree on stay as they are."""
         return np.where(involved, offsets - np.sort(offsets[involved])[involved.sum() // 2], 0)
 
-    def error(clock: _Linear) -> float:
+    def error(clock: Linear) -> float:
         return float(order.on(clock).too_early().sum(dtype=float))
 
     # Ranks leave a barrier up to its own length apart, so it cannot refine a smaller error.
     is_slight = not are_apart and order.too_early().max() < _barrier_length(order)
     likely = unmoved if is_slight else likely_offsets(order, count)
-    constant = _Linear(centred(fitting_offsets(order, likely)), steady)
+    constant = Linear(centred(fitting_offsets(order, likely)), steady)
     if not error(constant):
         return constant
-    options = [_Linear(unmoved, steady), _Linear(centred(likely), steady), constant]
+    options = [Linear(unmoved, steady), Linear(centred(likely), steady), constant]
     if (rates := likely_rates(order, count)).any():
-        level = order.on(_Linear(unmoved, rates))
+        level = order.on(Linear(unmoved, rates))
         likely = likely_offsets(level, count)
-        options += [_Linear(centred(o), rates) for o in (likely, fitting_offsets(level, likely))]
+        options += [Linear(centred(o), rates) for o in (likely, fitting_offsets(level, likely))]
     return min(options, key=error)
 
 
@@ -123,21 +124,18 @@ def _barrier_length(order: Order) -> float:
     return float(np.median(stay[shortest[shortest != NONE]])) if len(stay) else 0
 
 
-def _describe(run: Run, order: Order, corrected: Order, drifts: bool) -> str:
+def describe(run: Run, order: Order, corrected: Order, drifts: bool, evidence: str) -> str:
     process = np.append(order.before.process, order.after.process)
     moved = np.append(corrected.before.time, corrected.after.time)
     moved -= np.append(order.before.time, order.after.time)
     rank = column(run["tracks"], "rank", NONE)[process]
     lowest, highest = int(moved.argmin()), int(moved.argmax())
     size = seconds((moved[highest] - moved[lowest]) / NS_PER_S)
-    if rank[lowest] != rank[highest]:
+    if rank[lowest] != rank[highest] and NONE not in rank[[lowest, highest]]:
         size += f" (rank {rank[lowest]} ahead of rank {rank[highest]})"
     how = (
         "They also drift, so the correction varies over time and changes durations slightly."
         if drifts
         else "Each rank is shifted by a constant, so all durations are as recorded."
     )
-    return (
-        f"Rank clocks disagreed by up to {size} and were corrected from collectives and "
-        f"messages. {how}"
-    )
+    return f"Rank clocks disagreed by up to {size} and were corrected from {evidence}. {how}"

@@ -1,6 +1,105 @@
-from reportgen.sections.blocks import Section
+"""Collectives of NCCL, RCCL, PCCL and Gloo: operations, sizes, bandwidth, and who waits."""
+
+import pandas as pd
+
+from reportgen.analysis.prose import Name
+from reportgen.model.operations import Op
+from reportgen.sections.blocks import Block, ChartPanel, Charts, Column, Section, Table, Text
+from reportgen.sections.colours import GREY, OPERATION_COLOURS
 from reportgen.sections.context import Context
+from reportgen.sections.gpu.parts import MOST_BARS, Parts, member_labels, stacked
+from reportgen.units import counted, percent, seconds
+
+_GUIDE = (
+    "A collective cannot finish until its last member begins, so the rank that spends the least "
+    "time in collectives is often the one that the others wait for. Bus bandwidth is defined as "
+    "in NCCL's own tests, so that it can be held against the speed of a link whatever the number "
+    "of ranks. A call's time includes its waiting, so the fastest call says most about the network."
+)
+_PARTS: Parts = {
+    "own_s": ("Transferring", OPERATION_COLOURS[Op.COMMUNICATION_KERNEL]),
+    "wait_s": ("Waiting for the last", GREY),
+}
+_OPERATION = Column("operation", "Operation", "From the arguments, or else the name", "word")
+_CALLS = Column("calls", "Calls", "Summed over ranks", "count")
+_TIME = Column("time_s", "Time", "Summed over calls and ranks, waiting included", "s")
+_BUS = Column("bus_bytes_per_s", "Bus bandwidth", "Bytes over each link, by time", "bytes/s")
+_OPERATIONS = (
+    *(_OPERATION, _CALLS, _TIME),
+    Column("share", "Time %", "As a share of all time in collectives", "share", bar=True),
+    Column("wait_s", "Waiting", "Time until the last member began, where members were found", "s"),
+    Column("bytes", "Size", "Summed over the calls whose size is known", "bytes"),
+    _BUS,
+)
+_SIZES = (
+    _OPERATION,
+    Column("message_bytes", "Size", "The whole buffer of one call", "bytes"),
+    Column("datatype", "Type", "Of the buffer's elements", "word"),
+    Column("group_size", "Ranks", "How many take part", "count"),
+    *(_CALLS, _TIME),
+    Column("mean_s", "Mean", "The mean time of a call", "s"),
+    _BUS,
+    Column("max_bus_bytes_per_s", "Fastest call", "Its bus bandwidth", "bytes/s"),
+)
+_MEMBERS = (
+    Column("name", "Member", "A device, or a rank for collectives on the host", "word"),
+    Column("late_s", "Late by", "Where it was last: its delay after the others' median", "s"),
+    Column("last_share", "Last %", "How often it began last", "share", bar=True),
+    Column("matched_calls", "Matched", "Its calls whose partners were found", "count"),
+    Column("time_s", "Time", "Its time in all collectives", "s"),
+    Column("wait_s", "Waiting", "The part of that before the last member began", "s"),
+    Column("exposed_wait_s", "Exposed", "Waiting with no compute beside it", "s"),
+)
+
+
+def _who_waits(members: pd.DataFrame) -> list[Block]:
+    members = members.assign(
+        own_s=members["time_s"] - members["wait_s"],
+        weight=members["late_s"],
+        last_share=members["last_calls"] / members["matched_calls"],
+    )
+    ranked = members.sort_values("late_s", ascending=False, kind="stable")
+    latest = ranked.iloc[0]
+    waiting = percent(members["wait_s"].sum() / (members["time_s"].sum() or 1))
+    sentence = (
+        f"Waiting for the last member takes {waiting} of the time in collectives. The latest is ",
+        Name(latest["name"]),
+        f": it is last in {latest['last_calls']:,} of "
+        f"{counted(latest['matched_calls'], 'matched call')}, "
+        f"by {seconds(latest['late_s'])} in all.",
+    )
+    caption = "A member that waits much less than the others holds them up."
+    chart = stacked(members, *member_labels(members), _PARTS, caption)
+    note = (
+        "Calls are matched by their order and arguments. Broadcasts, reductions to one rank, "
+        "sends and receives are not, as their members need not wait for each other."
+    )
+    return [
+        *([Text(sentence, "plain")] if latest["late_s"] else []),
+        Charts([ChartPanel("collective-waits", "Time in collectives", {(): [chart]}, wide=True)]),
+        Table("collective-ranks", "Who is late", _MEMBERS, ranked, MOST_BARS, note=note),
+    ]
+
+
+def _why_unmatched(context: Context) -> Text:
+    if len(context.analysed.run.ranks) < 2 and len(context.table("devices")) < 2:
+        return Text(("To see which rank the others wait for, give the traces of all ranks.",))
+    return Text(("No calls of different ranks could be matched, so waiting is not told apart.",))
 
 
 def section(context: Context) -> Section | None:
-    return None
+    operations, sizes, members = (
+        context.table(f"collective_{name}") for name in ("operations", "sizes", "ranks")
+    )
+    if not len(operations):
+        return None
+    share = operations["time_s"] / (operations["time_s"].sum() or float("nan"))
+    note = ""
+    if operations["bus_bytes_per_s"].isna().all():
+        note = "Bus bandwidth needs each call's size and number of ranks, which are not recorded."
+    rows = operations.assign(share=share)
+    blocks: list[Block] = [Table("collectives", "By operation", _OPERATIONS, rows, note=note)]
+    if sizes[["message_bytes", "datatype"]].notna().to_numpy().any():
+        blocks.append(Table("collective-sizes", "By size and type", _SIZES, sizes, 10))
+    blocks = _who_waits(members) + blocks if len(members) else [*blocks, _why_unmatched(context)]
+    return Section("collectives", "Collectives", _GUIDE, blocks)

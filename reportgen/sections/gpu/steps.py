@@ -1,6 +1,134 @@
-from reportgen.sections.blocks import Section
+"""The time of each step, what it went into, and the steps that stand out."""
+
+import pandas as pd
+
+from reportgen.analysis.gpu.steps import FEWEST_FOR_OUTLIERS, job_steps
+from reportgen.analysis.prose import Name
+from reportgen.model.operations import Op
+from reportgen.sections.blocks import (
+    Block,
+    ChartPanel,
+    Charts,
+    Column,
+    Figure,
+    Figures,
+    Section,
+    Table,
+    Text,
+)
+from reportgen.sections.colours import BLUE, OPERATION_COLOURS
 from reportgen.sections.context import Context
+from reportgen.sections.gpu.parts import (
+    DEVICE_PARTS,
+    MOST_BARS,
+    Parts,
+    member_labels,
+    stacked,
+    timeline_links,
+)
+from reportgen.units import counted, seconds
+
+_GUIDE = (
+    "A step is PyTorch's ProfilerStep, or else the repeated range in which most work is "
+    "launched. It lasts until the work that it launched has finished, and the next one begins no "
+    "sooner. With several ranks, a step is as slow as its slowest rank. An outlier takes over "
+    "1.25 times the median, and lies more than three robust standard deviations above it."
+)
+_HOST_PARTS: Parts = {
+    "rest_s": ("Other work", BLUE),
+    "host_collectives_s": ("Collectives", OPERATION_COLOURS[Op.COMMUNICATION_KERNEL]),
+    "data_loading_s": ("Data loading", OPERATION_COLOURS[Op.IO]),
+}
+_MOST_NAMED = 5
+# The host's time is worth a column if it differs from the step's by this share.
+_DIFFERS = 0.01
+_STEP = Column("step", "Step", "Its number in the trace, or else counted from 1", "count")
+_SLOWEST = (
+    Column("max_s", "Slowest", "The step's time on its slowest rank", "s"),
+    Column("slowest", "Slowest rank", "Where the step took longest", "word"),
+)
+_HOST = Column("host_s", "On host", "The length of the step's range on the host", "s")
+_TIMES = (
+    Column("time_s", "Time", "Until the step's work was done; the mean over ranks", "s"),
+    _HOST,
+    Column("compute_s", "Compute", "Time in which a kernel computed", "s"),
+    Column("exposed_communication_s", "Comm.", "Collectives with no compute beside them", "s"),
+    Column("exposed_memory_s", "Memory", "Copies and fills with no kernel beside them", "s"),
+    Column("idle_s", "Idle", "Time in which the device ran nothing", "s"),
+    Column("host_collectives_s", "Collectives", "Time in collectives on the host", "s"),
+    Column("data_loading_s", "Data loading", "Host time in functions named for loading data", "s"),
+)
+
+
+def _with_parts(rows: pd.DataFrame) -> tuple[pd.DataFrame, Parts]:
+    if rows["compute_s"].notna().any():
+        return rows, DEVICE_PARTS
+    known = rows[["host_collectives_s", "data_loading_s"]].sum(axis=1)
+    return rows.assign(rest_s=(rows["time_s"] - known).clip(lower=0)), _HOST_PARTS
+
+
+def _panels(steps: pd.DataFrame, by_rank: pd.DataFrame) -> list[ChartPanel]:
+    rows, parts = _with_parts(steps.assign(weight=steps["max_s"]))
+    groups = by_rank.groupby("process", sort=False)
+    caption = "What the device did in each step" if parts is DEVICE_PARTS else "Each step's time"
+    caption += f", as a mean over {len(groups):,} ranks." if len(groups) > 1 else "."
+    labels = [f"Step {step}" if len(steps) <= MOST_BARS else str(step) for step in steps.index]
+    chart = stacked(rows, labels, "" if len(steps) <= MOST_BARS else "Step", parts, caption)
+    is_wide = len(groups) == 1 or max(len(steps), len(groups)) > MOST_BARS
+    panels = [ChartPanel("step-times", "Time by step", {(): [chart]}, wide=is_wide)]
+    if len(groups) > 1:
+        means = groups[[column.key for column in _TIMES]].mean()
+        means = _with_parts(means.assign(rank=groups["rank"].first(), name=means.index))[0]
+        first = means[next(iter(parts))]
+        means["weight"] = (first - first.median()).abs()
+        chart = stacked(means, *member_labels(means), parts, "The mean step of each rank.")
+        panels.append(ChartPanel("step-ranks", "Time by rank", {(): [chart]}, wide=is_wide))
+    return panels
+
+
+def _figures(steps: pd.DataFrame) -> Figures:
+    times = steps["max_s"]
+    figures = [Figure("Steps", f"{len(times):,}"), Figure("Median", seconds(times.median()))]
+    if len(times) > 1:
+        figures += [
+            Figure("Fastest", seconds(times.min()), f"step {times.idxmin()}"),
+            Figure("Slowest", seconds(times.max()), f"step {times.idxmax()}"),
+        ]
+    if len(times) >= FEWEST_FOR_OUTLIERS:
+        figures.append(Figure("Outliers", f"{steps['outlier'].sum():,}"))
+    return Figures(figures)
+
+
+def _sentence(name: str, steps: pd.DataFrame) -> Text:
+    """It names the outliers, or else the slowest step, with links to the timeline."""
+    outliers = steps[steps["outlier"]]
+    named = outliers.nlargest(_MOST_NAMED, "max_s") if len(outliers) else steps.nlargest(1, "max_s")
+    words = [f"step {step} ({seconds(time)})" for step, time in named["max_s"].items()]
+    links = timeline_links(words, named["start_s"], named["max_s"])
+    lead = " See the slowest in the timeline: "
+    if len(outliers):
+        extra = (outliers["max_s"] - steps["max_s"].median()).sum()
+        lead = (
+            f" With {counted(len(outliers), 'outlier')}, {seconds(extra)} goes beyond the median."
+        )
+        parts = [key for key in (*DEVICE_PARTS, *_HOST_PARTS) if key in steps]
+        excess = (outliers[parts] - steps[parts].median()).mean().fillna(0)
+        if excess.max() * len(outliers) >= extra / 2:
+            label = {**DEVICE_PARTS, **_HOST_PARTS}[str(excess.idxmax())][0]
+            lead += f" Most of that is {label.lower()} time."
+        lead += " See in the timeline: "
+    listed = [part for link in links for part in (link, ", ")][:-1]
+    return Text(("Each step is one ", Name(name), f".{lead}", *listed, "."), "plain")
 
 
 def section(context: Context) -> Section | None:
-    return None
+    by_rank = context.table("steps")
+    if not len(by_rank):
+        return None
+    steps, name = job_steps(context.analysed), by_rank["name"].iloc[0]
+    differs = ((steps["host_s"] - steps["time_s"]).abs() > _DIFFERS * steps["time_s"]).any()
+    times = [one for one in _TIMES if steps[one.key].max() > 0 and (differs or one is not _HOST)]
+    columns = [_STEP, *times, *(_SLOWEST if len(by_rank) > len(steps) else ())]
+    blocks: list[Block] = [_figures(steps), _sentence(name, steps), Charts(_panels(steps, by_rank))]
+    blocks.append(Table("steps", "", columns, steps.reset_index(), 10))
+    return Section("steps", "Steps", _GUIDE, blocks)

@@ -1,0 +1,71 @@
+"""The gaps between a device's or a stream's work, and why the next piece did not start sooner."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.gpu.occupancy import occupancies
+from reportgen.analysis.kernels.work import device_work
+from reportgen.model.columns import Array, column
+from reportgen.model.schema import NONE, NS_PER_S
+
+# A device needs no longer than this to start work that is already queued.
+KERNEL_GAP_NS = 30_000
+
+
+class Cause(IntEnum):
+    HOST_WAIT = 0
+    KERNEL_GAP = 1
+    SYNC_WAIT = 2
+    UNKNOWN_WAIT = 3
+
+
+CAUSE_COLUMNS = tuple(f"{cause.name.lower()}_s" for cause in Cause)
+
+
+@dataclass(frozen=True)
+class Gaps:
+    start: Array
+    end: Array
+    # The entry of the device work that ends each.
+    next: Array
+    cause: Array
+
+    @property
+    def length(self) -> Array:
+        length: Array = self.end - self.start
+        return length
+
+    @property
+    def total_s(self) -> float:
+        return int(self.length.sum()) / NS_PER_S
+
+    def only(self, rows: Array) -> "Gaps":
+        return Gaps(self.start[rows], self.end[rows], self.next[rows], self.cause[rows])
+
+    def seconds_by_cause(self) -> dict[str, float]:
+        sums = np.bincount(self.cause, self.length, len(Cause)) / NS_PER_S
+        return dict(zip(CAUSE_COLUMNS, sums.tolist(), strict=True))
+
+
+def gaps_between(analysed: Analysed, rows: Array) -> Gaps:
+    """`rows` are entries of the device work, by start."""
+    work = device_work(analysed)
+    reach, start = np.maximum.accumulate(work.end[rows])[:-1], work.start[rows[1:]]
+    is_gap = start > reach
+    begin, end, following = reach[is_gap], start[is_gap], rows[1:][is_gap]
+    launch = work.launch[following]
+    is_known = launch != NONE
+    cause = np.where(is_known, Cause.SYNC_WAIT, Cause.UNKNOWN_WAIT).astype(np.int8)
+    cause[end - begin < KERNEL_GAP_NS] = Cause.KERNEL_GAP
+    cause[is_known & (column(analysed.run["spans"], "start")[launch] > begin)] = Cause.HOST_WAIT
+    return Gaps(begin, end, following, cause)
+
+
+@shared
+def device_gaps(analysed: Analysed) -> dict[int, Gaps]:
+    """By device track: where none of its streams ran anything."""
+    devices = occupancies(analysed)
+    return {device: gaps_between(analysed, one.rows) for device, one in devices.items()}

@@ -1,0 +1,118 @@
+"""What the host was doing while a device was idle. It is found by probing, so it is an estimate."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.gpu.gaps import Gaps, device_gaps
+from reportgen.analysis.gpu.occupancy import busiest_device
+from reportgen.analysis.kernels.work import device_work
+from reportgen.model.ccl import PYTORCH_STEP
+from reportgen.model.columns import Array, column, follow
+from reportgen.model.nesting import span_at
+from reportgen.model.schema import NONE
+
+_PROBES = 2000
+_DEEPEST = 200
+_EXPLAINS = 0.5
+# A function with this much of its share in one callee only passes the time on.
+_PASSED_ON = 0.9
+
+
+@dataclass(frozen=True)
+class Doing:
+    # By function, the innermost first: the share of the probes that were inside it.
+    shares: dict[int, float]
+    wrappers: frozenset[int]
+    untraced: float
+
+    @property
+    def cause(self) -> int | None:
+        """The most specific function that covers most of the time."""
+        covering = [function for function, share in self.shares.items() if share >= _EXPLAINS]
+        return min(covering, key=lambda function: round(self.shares[function], 2), default=None)
+
+
+@shared
+def busiest_threads(analysed: Analysed) -> dict[int, int]:
+    """By process: the thread that spends the most time working."""
+    load = analysed.work.groupby("track")["self"].sum().sort_values(kind="stable")
+    threads = load.index.to_numpy(np.int64)
+    return dict(zip(analysed.tracks["process"].to_numpy()[threads], threads.tolist(), strict=True))
+
+
+def _sampled_stacks(analysed: Analysed, thread: Array, time: Array) -> Array:
+    """The stack of the next sample, if the thread was running until then."""
+    samples, found = analysed.run["samples"], np.full(len(time), NONE)
+    tracks, times = column(samples, "track"), column(samples, "time", NONE)
+    for track in np.unique(thread):
+        own = np.flatnonzero((tracks == track) & (times != NONE))
+        if len(own) > 2:
+            own, probes = own[np.argsort(times[own])], np.flatnonzero(thread == track)
+            following = own[np.minimum(np.searchsorted(times[own], time[probes]), len(own) - 1)]
+            is_near = np.abs(times[following] - time[probes]) <= 2 * np.median(np.diff(times[own]))
+            found[probes[is_near]] = column(samples, "stack")[following[is_near]]
+    return found
+
+
+def probes_in(gaps: Gaps, count: int) -> tuple[Array, Array]:
+    """Evenly spaced instants of the idle time, and the work that ends the gap of each."""
+    passed = np.cumsum(gaps.length)
+    idle_time = ((np.arange(count) + 0.5) * (passed[-1] / count)).astype(np.int64)
+    gap = np.searchsorted(passed, idle_time, "right")
+    return gaps.end[gap] - (passed[gap] - idle_time), gaps.next[gap]
+
+
+def nodes_at(analysed: Analysed, time: Array, entry: Array) -> Array:
+    """Where the thread was that would launch this work, or else its process's busiest thread."""
+    work, spans = device_work(analysed), analysed.run["spans"]
+    launch, busiest = work.launch[entry], busiest_threads(analysed)
+    processes = analysed.tracks["process"].to_numpy()[work.device[entry]].tolist()
+    main = np.array([busiest.get(process, NONE) for process in processes])
+    launcher = np.where(launch == NONE, main, column(spans, "track")[launch])
+    of_launcher, of_main = np.split(
+        span_at(spans, np.append(launcher, main), np.append(time, time)), 2
+    )
+    span = np.where(of_launcher == NONE, of_main, of_launcher)
+    stack = np.where(span == NONE, NONE, column(spans, "stack")[span])
+    if len(analysed.run["samples"]) and (untraced := stack == NONE).any():
+        stack[untraced] = _sampled_stacks(analysed, launcher[untraced], time[untraced])
+    return follow(stack, analysed.tree.node_of_stack)
+
+
+def doing_at(analysed: Analysed, nodes: Array) -> Doing:
+    tree = analysed.tree
+    inside, calls = Counter[int](), Counter[tuple[int, int]]()
+    callers: dict[int, int] = {}
+    untraced = 0
+    for node, count in Counter(nodes.tolist()).items():
+        path: list[int] = []
+        while node != NONE and len(path) < _DEEPEST:
+            path.append(int(tree.function[node]))
+            node = tree.parent[node]
+        path = [f for f in dict.fromkeys(path) if not analysed.name_of(f).startswith(PYTORCH_STEP)]
+        untraced += 0 if path else count
+        for place, function in enumerate(path):
+            inside[function] += count
+            callers[function] = max(callers.get(function, 0), len(path) - place)
+            if place:
+                calls[function, path[place - 1]] += count
+    wrappers = {caller for (caller, _), n in calls.items() if n >= _PASSED_ON * inside[caller]}
+    innermost_first = sorted(inside, key=lambda function: -callers[function])
+    shares = {function: inside[function] / len(nodes) for function in innermost_first}
+    return Doing(shares, frozenset(wrappers), untraced / len(nodes))
+
+
+def doing_in(analysed: Analysed, gaps: Gaps) -> Doing:
+    if not len(gaps.start):
+        return Doing({}, frozenset(), 0)
+    return doing_at(analysed, nodes_at(analysed, *probes_in(gaps, _PROBES)))
+
+
+@shared
+def doing_while_idle(analysed: Analysed) -> Doing | None:
+    """For the busiest device."""
+    device = busiest_device(analysed)
+    return None if device is None else doing_in(analysed, device_gaps(analysed)[device])

@@ -1,0 +1,79 @@
+"""The longest gaps, and the host functions that fill the idle time."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.gpu.devices import devices_table
+from reportgen.analysis.gpu.gaps import Cause, device_gaps
+from reportgen.analysis.gpu.host import doing_at, doing_while_idle, nodes_at, probes_in
+from reportgen.analysis.gpu.occupancy import busiest_device
+from reportgen.analysis.kernels.work import device_work
+from reportgen.model.schema import NS_PER_S
+
+MOST_GAPS = 20
+_PROBES = 100
+_LEAST_SHARE = 0.03
+
+
+def since_start(analysed: Analysed) -> int:
+    """The time that the timeline calls 0."""
+    return analysed.run.extent[0] if analysed.run.extent else 0
+
+
+def timeline_view(start_s: float, length_s: float) -> dict[str, str]:
+    """Settings that select a stretch of the timeline, and show it with its surroundings."""
+    start, length = round(start_s * NS_PER_S), max(1, round(length_s * NS_PER_S))
+    margin = length // 4
+    return {
+        "tl.view": f"{max(0, start - margin)}_{start + length + margin}",
+        "tl.range": f"{start}_{start + length}",
+    }
+
+
+@shared
+def longest_gaps(analysed: Analysed) -> pd.DataFrame:
+    all_gaps, candidates = device_gaps(analysed), []
+    for device, gaps in all_gaps.items():
+        length = gaps.length
+        longest = np.argpartition(-length, min(MOST_GAPS, len(length)) - 1)[:MOST_GAPS]
+        candidates += [(-int(length[gap]), device, int(gap)) for gap in longest]
+    chosen = [
+        (device, all_gaps[device].only(np.array([gap])))
+        for _, device, gap in sorted(candidates)[:MOST_GAPS]
+    ]
+    if not chosen:
+        return pd.DataFrame()
+    times, entries = np.concatenate([probes_in(gap, _PROBES) for _, gap in chosen], axis=1)
+    nodes = nodes_at(analysed, times, entries).reshape(-1, _PROBES)
+    rows = []
+    for (_, gap), own in zip(chosen, nodes, strict=True):
+        doing = doing_at(analysed, own)
+        function = doing.cause
+        rows.append(
+            {
+                "start_s": (gap.start[0] - since_start(analysed)) / NS_PER_S,
+                "duration_s": gap.length[0] / NS_PER_S,
+                "cause": Cause(gap.cause[0]).name.lower(),
+                "host_function": None if function is None else analysed.name_of(function),
+                "host_share": np.nan if function is None else doing.shares[function],
+                "next_work": analysed.name_of(device_work(analysed).function[gap.next[0]]),
+            }
+        )
+    devices = devices_table(analysed).loc[[device for device, _ in chosen]]
+    return devices[["rank", "device", "name"]].reset_index(drop=True).join(pd.DataFrame(rows))
+
+
+def idle_functions_table(analysed: Analysed) -> pd.DataFrame:
+    """Of the busiest device. A function's share includes those of its callees."""
+    doing, device = doing_while_idle(analysed), busiest_device(analysed)
+    if doing is None or device is None:
+        return pd.DataFrame()
+    shares = [
+        (analysed.name_of(function), share)
+        for function, share in reversed(doing.shares.items())
+        if share >= _LEAST_SHARE and (function not in doing.wrappers or function == doing.cause)
+    ]
+    table = pd.DataFrame(shares, columns=["name", "share"])
+    table["idle_s"] = table["share"] * devices_table(analysed)["idle_s"][device]
+    return table.sort_values("share", ascending=False, kind="stable")

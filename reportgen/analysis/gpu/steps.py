@@ -1,0 +1,118 @@
+"""The time of each step on each rank, and what it went into."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.gpu.collectives import calls_of
+from reportgen.analysis.gpu.idle import since_start
+from reportgen.analysis.gpu.loading import data_loading
+from reportgen.analysis.gpu.occupancy import PARTS, Occupancy, occupancies
+from reportgen.analysis.gpu.step_spans import find_steps, launch_times, stem_and_number
+from reportgen.analysis.kernels.work import device_work
+from reportgen.model.columns import Array, column, group_slices
+from reportgen.model.intervals import Cover, union
+from reportgen.model.schema import NS_PER_S
+
+# An outlier is this many times the median, and this many deviations above it.
+OUTLIER_FACTOR, _DEVIATIONS = 1.25, 3
+_MAD_TO_DEVIATION = 1.4826
+FEWEST_FOR_OUTLIERS = 4
+# PyTorch opens one more step as the profiler stops.
+_STUB = 0.05
+
+
+def _bounds(
+    analysed: Analysed, rows: Array, devices: list[Occupancy], launched: Array
+) -> tuple[Array, Array]:
+    """A step lasts until the work that it launched is done, and the next begins no sooner."""
+    spans, work = analysed.run["spans"], device_work(analysed)
+    start = column(spans, "start")[rows]
+    host_end = start + column(spans, "duration")[rows]
+    end = host_end.copy()
+    for device in devices:
+        when = launched[device.rows]
+        step = np.searchsorted(start, when, "right") - 1
+        is_inside = (step >= 0) & (when < host_end[step])
+        np.maximum.at(end, step[is_inside], work.end[device.rows[is_inside]])
+    end = np.maximum.accumulate(end)
+    return np.maximum(start, np.append(start[0], end[:-1])), end
+
+
+def _without_stub(analysed: Analysed, rows: Array) -> Array:
+    duration = column(analysed.run["spans"], "duration")[rows]
+    is_stub = len(rows) > 1 and duration[-1] < _STUB * duration[:-1].min()
+    return rows[:-1] if is_stub else rows
+
+
+def _numbers(analysed: Analysed, rows: Array) -> Array:
+    """Those in the names, or else counted from 1."""
+    functions = analysed.run.span_functions[rows]
+    if len(np.unique(functions)) == len(rows):
+        stated = [stem_and_number(analysed.name_of(function))[1] for function in functions]
+        if None not in stated and len(set(stated)) == len(stated):
+            return np.array(stated)
+    return np.arange(1, len(rows) + 1)
+
+
+def _host_collectives(analysed: Analysed) -> dict[int, Cover]:
+    calls = calls_of(analysed)
+    return {
+        member: Cover(*union(calls.start[own], calls.end[own]))
+        for member, own in group_slices(calls.member)
+        if member == calls.process[own.start]
+    }
+
+
+def _outliers(table: pd.DataFrame) -> "pd.Series[bool]":
+    """A step is as slow as its slowest rank."""
+    times = table.groupby("step")["time_s"].max()
+    median = times.median()
+    spread = _DEVIATIONS * _MAD_TO_DEVIATION * (times - median).abs().median()
+    limit = max(OUTLIER_FACTOR * median, median + spread)
+    return table["step"].map(times > limit) & (len(times) >= FEWEST_FOR_OUTLIERS)
+
+
+@shared
+def steps_table(analysed: Analysed) -> pd.DataFrame:
+    """A row for each step and process. Device times are means over the process's devices."""
+    if (found := find_steps(analysed)) is None:
+        return pd.DataFrame()
+    name, steps = found
+    process_of, devices = analysed.tracks["process"].to_numpy(), dict[int, list[Occupancy]]()
+    for track, device in occupancies(analysed).items():
+        devices.setdefault(process_of[track], []).append(device)
+    launched, loading = launch_times(analysed)[1], data_loading(analysed)
+    collectives, pieces = _host_collectives(analysed), []
+    for process, spans in steps.items():
+        rows, own = _without_stub(analysed, spans), devices.get(process, [])
+        start, end = _bounds(analysed, rows, own, launched)
+        unknown = np.full((len(PARTS), len(rows)), np.nan)
+        parts = np.mean([device.parts(start, end) for device in own], axis=0) if own else unknown
+        covers = (loading[process].cover if process in loading else None, collectives.get(process))
+        host = [cover.within(start, end) if cover else unknown[0] for cover in covers]
+        times = [start - since_start(analysed), end - start]
+        times += [column(analysed.run["spans"], "duration")[rows], *parts, *host]
+        pieces.append((np.full(len(rows), process), _numbers(analysed, rows), np.array(times)))
+    owners, numbers, values = (np.concatenate(part, axis=-1) for part in zip(*pieces, strict=True))
+    columns = ["start_s", "time_s", "host_s", *PARTS, "data_loading_s", "host_collectives_s"]
+    tracks = analysed.tracks[["rank", "label"]].iloc[owners].reset_index(drop=True)
+    table = pd.DataFrame(
+        {"name": name, "step": numbers, "rank": tracks["rank"], "process": tracks["label"]}
+    ).join(pd.DataFrame(values.T / NS_PER_S, columns=columns))
+    return table.assign(outlier=_outliers(table)).sort_values(["step", "rank"], kind="stable")
+
+
+@shared
+def job_steps(analysed: Analysed) -> pd.DataFrame:
+    """By step: means over the processes, and the start and time of the slowest."""
+    table = steps_table(analysed)
+    groups = table.groupby("step")
+    means = groups[["time_s", "host_s", *PARTS, "data_loading_s", "host_collectives_s"]].mean()
+    slowest = table.loc[groups["time_s"].idxmax()].set_index("step")
+    return means.assign(
+        start_s=slowest["start_s"],
+        max_s=slowest["time_s"],
+        slowest=slowest["process"],
+        outlier=slowest["outlier"],
+    )

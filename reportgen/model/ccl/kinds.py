@@ -1,0 +1,115 @@
+"""What a collective did, from its arguments or else from names."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+UNKNOWN = "unknown"
+# No member can finish one of these before all have begun.
+SYNCHRONISING = frozenset({"allreduce", "allgather", "reduce-scatter", "alltoall", "barrier"})
+
+# In a name without underscores. A word comes before those that it contains.
+_OPERATIONS = {
+    "allreduce": "allreduce",
+    "allgather": "allgather",
+    "reducescatter": "reduce-scatter",
+    "alltoall": "alltoall",
+    "broadcast": "broadcast",
+    "bcast": "broadcast",
+    "barrier": "barrier",
+    "sendrecv": "sendrecv",
+    "send": "send",
+    "recv": "recv",
+    "reduce": "reduce",
+    "gather": "gather",
+    "scatter": "scatter",
+}
+# Name, bytes, and how PyTorch, C++ and NCCL spell it.
+_TYPES = (
+    ("float64", 8, "double|f64"),
+    ("float32", 4, "float|f32"),
+    ("float16", 2, "half|f16"),
+    ("bfloat16", 2, "bf16|nv_bfloat16|hip_bfloat16|rccl_bfloat16"),
+    ("float8", 1, r"float8_\w+|f8e\w+|fp8\w*"),
+    ("int64", 8, "long|long int|long long|i64"),
+    ("int32", 4, "int|i32"),
+    ("int16", 2, "short|short int"),
+    ("int8", 1, "char|signed char|i8"),
+    ("uint64", 8, "u64|unsigned long|long unsigned int"),
+    ("uint32", 4, "u32|unsigned int"),
+    ("uint8", 1, "byte|unsigned char|u8"),
+    ("bool", 1, "bool"),
+    ("complex64", 8, "complexfloat|complex<float>"),
+    ("complex128", 16, "complexdouble|complex<double>"),
+)
+_REDUCED_TYPE = re.compile(
+    r"_(?:Sum|Prod|Min|Max|MinMax|PreMulSum|SumPostDiv)_+(\w+?)(?:_[A-Z]|\b)"
+)
+_REDUCING = ("allreduce", "reduce", "reduce-scatter")
+_LARGEST_COUNT = 2**56
+
+
+class Kind(NamedTuple):
+    operation: str
+    datatype: str | None
+    # The whole buffer, as NCCL's own tests count it: of an allgather, its output.
+    bytes: int | None
+    group_size: int | None
+    group: str | None
+
+
+def _operation(name: str) -> str | None:
+    letters = name.partition("(")[0].lower().replace("_", "")
+    return next((known for word, known in _OPERATIONS.items() if word in letters), None)
+
+
+def _datatype(spelled: object) -> tuple[str | None, int | None]:
+    if not isinstance(spelled, str):
+        return None, None
+    word = spelled.lower().removeprefix("c10::").removeprefix("torch.").removeprefix("nccl")
+    for name, size, spellings in _TYPES:
+        if re.fullmatch(f"{name}(?:_t)?|{spellings}", word):
+            return name, size
+    return None, None
+
+
+def _count(value: object) -> int | None:
+    if isinstance(value, str) and value.isdecimal() and len(value) < 18:
+        return int(value)
+    return value if type(value) is int and 0 <= value < _LARGEST_COUNT else None
+
+
+def _first(values: object) -> object:
+    return values[0] if isinstance(values, list) and values else None
+
+
+def _elements(operation: str, arguments: Mapping[str, Any], members: int | None) -> int | None:
+    given, result = (_count(arguments.get(f"{side} msg nelems")) for side in ("In", "Out"))
+    if given is None and isinstance(shape := _first(arguments.get("Input Dims")), list):
+        sides = [side for side in map(_count, shape) if side is not None]
+        given = _count(math.prod(sides)) if shape and len(sides) == len(shape) else None
+    if operation in ("allgather", "gather"):
+        whole = _count(given * members) if given and members else None
+        return whole or (result if result and result > (given or 0) else None)
+    return max(given or 0, result or 0) or given
+
+
+def kind_of(names: Sequence[str], arguments: Mapping[str, Any], world_size: int | None) -> Kind:
+    """`names` are the most telling first. `world_size` stands for a group that is not stated."""
+    stated = str(arguments.get("Collective name", ""))
+    operation = next(filter(None, map(_operation, [stated, *names])), UNKNOWN)
+    datatype, size = _datatype(arguments.get("dtype") or _first(arguments.get("Input type")))
+    # Kernels that only move data are compiled for bytes, whatever they are given.
+    if not datatype and operation in _REDUCING and (typed := _REDUCED_TYPE.search(names[-1])):
+        datatype = _datatype(typed[1])[0]
+    members = _count(arguments.get("Group size")) or world_size
+    elements = _elements(operation, arguments, members)
+    group = arguments.get("Process Group Name")
+    return Kind(
+        operation,
+        datatype,
+        elements * size if size and elements is not None else None,
+        members,
+        None if group in (None, "") else str(group),
+    )
