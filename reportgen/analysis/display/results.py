@@ -1,16 +1,50 @@
 """What this topic adds to a report."""
 
+from typing import Any
+
 import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.display import KEYS, has_only_frames
+from reportgen.analysis.display.findings import frame_stutter, missed_frames
+from reportgen.analysis.display.frames import DISPLAY
+from reportgen.analysis.display.series import causes_table, longest_table, main_series, series_table
 from reportgen.analysis.findings.finding import Rule
+from reportgen.analysis.prose import Name, Prose
+from reportgen.units import counted, percent, seconds, three_digits
 
-RULES: dict[str, Rule] = {}
+RULES: dict[str, Rule] = {"late and dropped frames": missed_frames, "stutter": frame_stutter}
+REPLACES_COST = has_only_frames
 
 
 def tables(analysed: Analysed) -> dict[str, pd.DataFrame]:
-    return {}
+    return {
+        "frame_series": series_table(analysed),
+        "frame_causes": causes_table(analysed),
+        "longest_frames": longest_table(analysed),
+    }
 
 
 def figures(analysed: Analysed) -> dict[str, float | None]:
-    return {}
+    main = main_series(analysed)
+    values = {key: None if pd.isna(main[key]) else float(main[key]) for key in KEYS}
+    return values | {"frames": int(main["frames"])}
+
+
+def sentence(analysed: Analysed) -> Prose:
+    return (" ", *described(main_series(analysed)))
+
+
+def described(series: "pd.Series[Any]") -> Prose:
+    name, frames = Name(series["series"]), counted(series["frames"], "frame")
+    if pd.isna(series["frames_per_s"]):
+        return (name, f" has {frames}, of which none was drawn.")
+    words = f" runs at {three_digits(series['frames_per_s'])} frames per second"
+    if pd.notna(bound := series["bound"]):
+        share = series[f"{bound.lower()}_bound_share"]
+        limit = "paced by the display" if bound == DISPLAY else f"limited by the {bound}"
+        words += f", {'mostly ' * int(share < 0.9)}{limit}"
+    words += f". Of its {frames}, 99 % take at most {seconds(series['frame_time_p99_s'])}"
+    shares = {fate: series[f"{fate}_frame_share"] for fate in ("late", "dropped")}
+    missed = [f"{percent(share)} are {fate}" for fate, share in shares.items() if share > 0]
+    return (name, f"{words}{'; ' * bool(missed)}{' and '.join(missed)}.")

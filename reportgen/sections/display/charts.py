@@ -1,0 +1,75 @@
+"""The charts of one series of frames."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.display.frames import BOUNDS, CPU, DISPLAY, GPU
+from reportgen.analysis.display.over_time import MOST_STEPS, histogram, longest_per_step, rates
+from reportgen.model.operations import Op
+from reportgen.sections.blocks import CategoryChart, ChartPanel, Series, TimeChart
+from reportgen.sections.colours import BLUE, GREY, OPERATION_COLOURS, OTHER, PURPLE, RED
+
+_COLOURS = {CPU: BLUE, GPU: OPERATION_COLOURS[Op.KERNEL], DISPLAY: GREY}
+_LINES = (
+    ("budget_s", "Budget", GREY),
+    ("cpu_s", "CPU busy", _COLOURS[CPU]),
+    ("gpu_s", "GPU busy", _COLOURS[GPU]),
+    ("time_s", "Frame time", PURPLE),
+)
+
+
+def frame_time_panel(id: str, rows: pd.DataFrame) -> ChartPanel:
+    edges, longest = longest_per_step(rows)
+    longest["budget_s"] = longest["budget_s"].ffill()
+    series = [
+        Series(name, longest[key].fillna(0).tolist(), colour)
+        for key, name, colour in _LINES
+        if longest[key].notna().any()
+    ]
+    caption = "Each step is a frame."
+    if rows["time_s"].count() > MOST_STEPS:
+        caption = f"Each of {MOST_STEPS} steps shows its longest frame."
+    if longest["time_s"].isna().any():
+        caption += " The line is at 0 where nothing was drawn."
+    chart = TimeChart("s", "Frame time", edges.tolist(), series, stacked=False, caption=caption)
+    return ChartPanel(id, "Frame time", {(): [chart]}, wide=True)
+
+
+def rate_panel(id: str, rows: pd.DataFrame) -> ChartPanel:
+    edges, values = rates(rows)
+    series = [Series("Frames per second", values.tolist(), PURPLE)]
+    caption = "The rate while frames were drawn."
+    chart = TimeChart("ratio", "Frames per second", edges.tolist(), series, False, caption)
+    return ChartPanel(id, "Frame rate", {(): [chart]})
+
+
+def histogram_panel(id: str, rows: pd.DataFrame, budget_s: float) -> ChartPanel:
+    edges, counts = histogram(rows["time_s"].dropna().to_numpy())
+    numbers = [f"{edge * 1000:.6g}" for edge in edges]
+    labels = [*(f"{low}–{high}" for low, high in pairwise(numbers)), f"≥ {numbers[-1]}"]
+    over = edges >= 1.25 * budget_s
+    caption = "Frames by their time in milliseconds."
+    caption += " Red ones are over a quarter above the budget." * int(counts[over].any())
+    colours = np.where(over, RED, PURPLE).tolist()
+    chart = CategoryChart("columns", "count", labels, counts.tolist(), colours, caption)
+    return ChartPanel(id, "Distribution of frame times", {(): [chart]})
+
+
+def bound_panel(id: str, series: "pd.Series[Any]") -> ChartPanel | None:
+    shares = {one: series[f"{one.lower()}_bound_share"] for one in BOUNDS}
+    if pd.isna(shares[CPU]):
+        return None
+    # Without its time, that no frame is bound by a processor is no result.
+    for one in (CPU, GPU):
+        if pd.isna(series[f"{one.lower()}_mean_s"]):
+            del shares[one]
+    if (rest := 1 - sum(shares.values())) > 1e-9:
+        shares["not known"] = rest
+    labels = [one[0].upper() + one[1:] for one in shares]
+    colours = [_COLOURS.get(one, OTHER) for one in shares]
+    caption = "The share of frames whose time each one set; an estimate from the busy times."
+    chart = CategoryChart("bars", "share", labels, list(shares.values()), colours, caption)
+    return ChartPanel(id, "What limits the frames", {(): [chart]}, wide=True)
