@@ -13,19 +13,19 @@ from reportgen.model.schema import NONE
 _SMALLEST_SHARE = 0.0002
 # A function's own cost counts for this much more than that of what it calls.
 _OWN_WEIGHT = 10
-# From this weight on, it is worth a message if a function's binary is missing.
+# From this share on, it is worth a message if a function's binary is missing.
 _HOT = 0.02
 
 
 def _weights(run: Run, costs: dict[Metric, Array], key: Array) -> tuple[Array, Array]:
-    """By key: its greatest weighted share of any metric, and whether it has a cost of its own."""
+    """By key: its greatest share of any metric, with what it calls and without."""
     weight = np.zeros(int(key.max(initial=NONE)) + 1)
-    has_own = weight > 0
+    share = weight
     for sums in costs_by_key(run, costs, key).values():
         own, total = sums["self"].to_numpy(), sums["total"].to_numpy()
         weight = np.maximum(weight, (own + total / _OWN_WEIGHT) / own.sum())
-        has_own |= own > 0
-    return weight, has_own
+        share = np.maximum(share, own / own.sum())
+    return weight, share
 
 
 def weighed_frames(run: Run) -> pd.DataFrame:
@@ -44,8 +44,9 @@ def weighed_frames(run: Run) -> pd.DataFrame:
     frames["offset"] = sites.set_index("frame")["offset"]
 
     costs, function = stack_costs(run), frames["function"].to_numpy()
-    frames["weight"], frames["is_leaf"] = _weights(run, costs, np.arange(len(frames)))
-    frames["rank"] = _weights(run, costs, function)[0][function]
-    frames["is_hot"], frames["is_shown"] = frames["rank"] >= _HOT, frames["rank"] >= _SMALLEST_SHARE
+    frames["weight"], share = _weights(run, costs, np.arange(len(frames)))
+    frames["is_leaf"] = share > 0
+    rank, share = (values[function] for values in _weights(run, costs, function))
+    frames = frames.assign(rank=rank, is_hot=share >= _HOT, is_shown=rank >= _SMALLEST_SHARE)
     order = ["rank", "function", "weight"]
     return frames[frames["weight"] > 0].sort_values(order, ascending=False, kind="stable")
