@@ -13,8 +13,6 @@ from reportgen.analysis.findings.finding import (
     wall_clock_gain,
 )
 from reportgen.analysis.findings.thresholds import USUAL, Thresholds
-from reportgen.analysis.gpu.devices import devices_table
-from reportgen.analysis.kernels.totals import kernels_table
 from reportgen.analysis.parallel import is_efficient, stands_for_untraced_code
 from reportgen.analysis.prose import Name, Prose
 from reportgen.model.operations import Op, classify_kernel
@@ -51,12 +49,18 @@ def _dominates(values: list[float], threshold: float) -> bool:
 
 
 def dominant_hotspot(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
-    devices = devices_table(analysed)
-    busy = float(devices["busy_share"].mean()) if len(devices) else 0.0
+    devices = len(analysed.busy_intervals)
+    busy = _busy_share(analysed) if devices else 0.0
     if busy < _DEVICE_BOUND:
         yield from _on_host(analysed, busy, thresholds.of("dominant_hotspot", SHARE))
-    if len(devices):
-        yield from _on_device(analysed, len(devices), thresholds.of("dominant_kernel", SHARE))
+    if devices:
+        yield from _on_device(analysed, devices, thresholds.of("dominant_kernel", SHARE))
+
+
+def _busy_share(analysed: Analysed) -> float:
+    from reportgen.analysis.gpu.devices import devices_table
+
+    return float(devices_table(analysed)["busy_share"].mean())
 
 
 def _worth_it(analysed: Analysed, gain_s: float | None) -> bool:
@@ -149,6 +153,8 @@ def _main_caller(analysed: Analysed, function: int) -> Prose:
 
 
 def _on_device(analysed: Analysed, device_count: int, threshold: float) -> Iterator[Finding]:
+    from reportgen.analysis.kernels.totals import kernels_table
+
     kernels = kernels_table(analysed)
     if (
         not len(kernels)
@@ -158,10 +164,10 @@ def _on_device(analysed: Analysed, device_count: int, threshold: float) -> Itera
         return
     top = kernels.iloc[0]
     gain = min(top["time_s"] / device_count, analysed.run.elapsed_s or 0) / 2
-    if not _worth_it(analysed, gain):
+    # A collective's time is mostly waiting for other ranks, which has findings of its own.
+    if not _worth_it(analysed, gain) or classify_kernel(top["name"]) == Op.COMMUNICATION_KERNEL:
         return
     name, share = Name(top["name"]), top["time_s"] / kernels["time_s"].sum()
-    communicates = classify_kernel(name) == Op.COMMUNICATION_KERNEL
     yield Finding(
         id="dominant_kernel",
         severity=severity_of(analysed, gain),
@@ -172,8 +178,8 @@ def _on_device(analysed: Analysed, device_count: int, threshold: float) -> Itera
             f"{counted(top['calls'], 'launch', 'launches')} took {seconds(top['time_s'])} in all.",
         ),
         place=name,
-        next_step=(_NEXT_STEPS[Op.COMMUNICATION] if communicates else _KERNEL_STEP,),
-        evidence=Evidence("devices", "See the kernels"),
+        next_step=(_KERNEL_STEP,),
+        evidence=Evidence("kernels", "See the kernels"),
         gain_s=gain,
         assumption="if it were twice as fast and nothing else ran beside it",
         advice=(

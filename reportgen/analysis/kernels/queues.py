@@ -78,7 +78,7 @@ def _deepest(begin: Array, end: Array) -> int:
 
 
 @shared
-def streams_table(analysed: Analysed) -> pd.DataFrame:
+def queues_table(analysed: Analysed) -> pd.DataFrame:
     """Its index is the device's track."""
     each = waits(analysed)
     if not len(each.stream):

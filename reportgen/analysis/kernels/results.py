@@ -7,7 +7,7 @@ from reportgen.analysis.kernels import transfers
 from reportgen.analysis.kernels.api_calls import api_calls_in
 from reportgen.analysis.kernels.findings import RULES
 from reportgen.analysis.kernels.launchers import launchers_in
-from reportgen.analysis.kernels.queues import depth_rows, streams_table
+from reportgen.analysis.kernels.queues import depth_rows, queues_table
 from reportgen.analysis.kernels.scopes import ALL
 from reportgen.analysis.kernels.shapes import operators_in
 from reportgen.analysis.kernels.totals import device_kernels_table, kernels_table
@@ -24,7 +24,7 @@ def tables(analysed: Analysed) -> dict[str, pd.DataFrame]:
         "device_kernels": device_kernels_table(analysed),
         "launchers": launchers_in(analysed, ALL),
         "operator_shapes": operators_in(analysed, ALL),
-        "streams": streams_table(analysed),
+        "stream_queues": queues_table(analysed),
         "transfers": transfers.transfers_table(analysed),
         "device_transfers": transfers.device_transfers_table(analysed),
         "transfer_sizes": transfers.sizes_in(analysed, ALL),

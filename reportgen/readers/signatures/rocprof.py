@@ -1,11 +1,65 @@
+"""How rocprof's three kinds of output are told, and which CSV files belong together."""
+
+import re
 from pathlib import Path
 
+from reportgen.readers.companions import _files_in, _others
 from reportgen.readers.source import Source
+from reportgen.readers.tabular import Header, find_header
+
+_JSON = re.compile(rb'\s*\{\s*"rocprofiler-sdk-tool"\s*:')
+_TELLING_HEADING = re.compile(rb"kernel.?name|correlation.?id", re.IGNORECASE)
+_HEADER_BYTES = 1 << 13
+# A prefix, such as the process id, and what the file holds.
+_PART = re.compile(
+    r"(|.*?_)(?:agent_info|counter_collection|(?:domain|kernel|memory_copy|memory_allocation"
+    r"|scratch_memory|(?:hip|hsa|marker|rccl|rocdecode|rocjpeg)_api)_(?:trace|stats))"
+    r"\.csv(?:\.gz|\.zst)?"
+)
+_OF_THE_OLDER_TOOL = (
+    "stats.csv",
+    "hip_stats.csv",
+    "hsa_stats.csv",
+    "copy_stats.csv",
+    "sysinfo.txt",
+)
+
+
+def is_json(source: Source) -> bool:
+    return bool(_JSON.match(source.text_head))
+
+
+def is_database(source: Source) -> bool:
+    return source.head.startswith(b"SQLite format 3\0")
+
+
+def _accepts(names: set[str]) -> bool:
+    if {"kernel_name", "queue_id"} <= names and names & {"gpu_id", "agent_id"}:
+        return True
+    timed = {"correlation_id", "start_timestamp", "end_timestamp"} <= names
+    return timed and ({"domain", "function"} <= names or bool(names & {"direction", "operation"}))
+
+
+def header_of(source: Source) -> Header | None:
+    if not _TELLING_HEADING.search(source.text_head, 0, _HEADER_BYTES):
+        return None
+    return find_header(source, _accepts)
 
 
 def is_rocprof(source: Source) -> bool:
-    return False
+    if is_database(source):
+        from reportgen.readers.sqlite import table_names
+
+        return "rocpd_metadata" in table_names(source)
+    return is_json(source) or header_of(source) is not None
 
 
 def companions(source: Source) -> list[Path]:
-    return []
+    """The other CSV files with its prefix. The older tool's only repeat it as sums."""
+    path = source.path
+    if is_database(source) or is_json(source):
+        return []
+    if not (own := _PART.fullmatch(path.name)):
+        return _others(source, (path.with_name(f"{path.stem}.{end}") for end in _OF_THE_OLDER_TOOL))
+    found = ((one, _PART.fullmatch(one.name)) for one in _files_in(path.parent))
+    return _others(source, (), (one for one, part in found if part and part[1] == own[1]))

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from reportgen.analysis.kernels.api_calls import api_calls_in, api_time_s
-from reportgen.analysis.kernels.queues import delays_in, depth_over_time, streams_table
+from reportgen.analysis.kernels.queues import delays_in, depth_over_time, queues_table
 from reportgen.analysis.kernels.scopes import Scope, device_label
 from reportgen.analysis.prose import Name
 from reportgen.model.operations import Op
@@ -67,7 +67,7 @@ def _charts(context: Context, scope: Scope, classes: pd.DataFrame) -> list[Block
 
 
 def _streams(context: Context, scope: Scope) -> pd.DataFrame:
-    rows = streams_table(context.analysed)
+    rows = queues_table(context.analysed)
     rows = rows[rows.index.isin(scope.devices)] if scope.devices else rows
     devices = {device: device_label(context.analysed, device) for device in set(rows.index)}
     names = [f"{devices[d]} › {name}" for d, name in zip(rows.index, rows["stream"], strict=True)]
@@ -93,7 +93,7 @@ def _blocks(context: Context, scope: Scope) -> list[Block]:
             Figure("Deepest queue", deepest, "operations on one stream"),
         ]
         blocks += _charts(context, scope, delays.classes)
-        blocks.append(Table("streams", "Streams", _STREAMS, streams, 8))
+        blocks.append(Table("stream-queues", "Delays and queues by stream", _STREAMS, streams, 8))
     elif len(calls) and context.analysed.busy_intervals:
         blocks.append(Text((_NO_LINKS,)))
     if len(calls):

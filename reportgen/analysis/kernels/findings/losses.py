@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.gpu.loading import data_loading
 from reportgen.analysis.kernels.api_calls import api_spans
 from reportgen.analysis.kernels.launchers import calling_nodes
 from reportgen.analysis.kernels.scopes import device_label
@@ -91,6 +92,7 @@ class Drains:
     gap: Array
     call: Array
     # Had it not waited, the host would have been that much earlier: no more of the gap is its.
+    # Time in which data is loaded has a finding of its own.
     cost: Array
 
 
@@ -105,7 +107,10 @@ def drains(analysed: Analysed) -> dict[int, Drains]:
         began, returned = starts[call], starts[call] + durations[call]
         gap = np.searchsorted(end, returned, "right") - 1
         resumed = np.append(start[1:], start[0])[gap]
-        cost = np.minimum(end[gap] - began, resumed - end[gap])
+        length = resumed - end[gap]
+        if loading := data_loading(analysed).get(int(process[device])):
+            length -= loading.cover.within(end[gap], np.maximum(resumed, end[gap]))
+        cost = np.minimum(end[gap] - began, length)
         kept = np.flatnonzero((gap >= 0) & (returned <= resumed) & (cost > 0))
         kept = kept[np.argsort(-cost[kept], kind="stable")]
         kept = kept[np.unique(gap[kept], return_index=True)[1]]

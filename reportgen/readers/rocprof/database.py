@@ -1,0 +1,147 @@
+"""A rocpd database, read through the views that every version of it has."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.model.builder import Interner
+from reportgen.model.columns import Array
+from reportgen.model.schema import NONE
+from reportgen.readers.rocprof.records import BLOCK, GRID, Agent, Process, Recording, gpu_facts
+from reportgen.readers.source import Source
+from reportgen.readers.sqlite import Database, open_database, quoted
+
+_COMMON = {"start": "start", "end": "end", "correlation": "stack_id", "thread": "tid"}
+_CALL_TEXTS = {"operation": "name", "domain": "category", "details": "extdata"}
+# By view: the kind of its records, and the columns behind their numbers and texts.
+_VIEWS: dict[str, tuple[str, dict[str, str], dict[str, str]]] = {
+    "regions": ("calls", {}, _CALL_TEXTS),
+    "samples": ("calls", {"start": "timestamp", "end": "timestamp"}, _CALL_TEXTS),
+    "kernels": (
+        "kernels",
+        {
+            "agent": "agent_abs_index",
+            "queue": "queue_id",
+            "stream": "stream_id",
+            "registers": "arch_vgpr_count",
+            "shared": "lds_size",
+            **{key: key for key in GRID},
+            **{key: f"workgroup_{key[-1]}" for key in BLOCK},
+        },
+        {"name": "name"},
+    ),
+    "memory_copies": (
+        "copies",
+        {
+            "source": "src_agent_abs_index",
+            "target": "dst_agent_abs_index",
+            "stream": "stream_id",
+            "bytes": "size",
+        },
+        {"name": "name"},
+    ),
+    "memory_allocations": (
+        "allocations",
+        {"agent": "agent_abs_index", "bytes": "size", "address": "address"},
+        {"operation": "type", "level": "level"},
+    ),
+}
+# Launchers' names for a process's rank and for the number of ranks.
+_RANKS = (
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),
+    ("RANK", "WORLD_SIZE"),
+    ("SLURM_PROCID", "SLURM_NTASKS"),
+)
+
+
+def _object(text: object) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(text, str) and isinstance(value := json.loads(text), dict):
+            return value
+    return {}
+
+
+def _place_in_job(process: Process, environment: Mapping[str, Any]) -> None:
+    """Nothing else of the environment is kept."""
+    for keys in _RANKS:
+        rank, size = (str(environment.get(key, ""))[:9] for key in keys)
+        if rank.isdecimal() and size.isdecimal() and int(rank) < int(size) > 1:
+            process.rank, process.world_size = int(rank), int(size)
+            return
+
+
+def _describe(database: Database, recording: Recording, guids: Interner[str]) -> None:
+    for guid, pid, host, command in database.rows(
+        "processes", ("guid", "pid", "hostname", "command")
+    ):
+        process = recording.processes[guids[str(guid or "")]]
+        process.pid = pid if isinstance(pid, int) else None
+        process.host, process.command = str(host or ""), str(command or "")
+    for guid, environment in database.rows("rocpd_info_process", ("guid", "environment")):
+        _place_in_job(recording.processes[guids[str(guid or "")]], _object(environment))
+    columns = ("guid", "absolute_index", "type", "type_index", "product_name", "name", "extdata")
+    for guid, key, kind, index, model, name, more in database.rows("rocpd_info_agent", columns):
+        facts = gpu_facts(model, name, _object(more).get("cu_count"))
+        is_gpu = kind == "GPU" and isinstance(index, int) and index >= 0
+        agents = recording.processes[guids[str(guid or "")]].agents
+        agents[key] = Agent(index, facts) if is_gpu else Agent(None)
+
+
+def _batches(
+    database: Database, view: str, numbers: dict[str, str], texts: dict[str, str]
+) -> Iterator[list[tuple[Any, ...]]]:
+    present = database.columns(view)
+    chosen = [
+        f"ifnull(CAST({quoted(name)} AS {kind}), {missing})" if name in present else missing
+        for names, kind, missing in ((numbers, "INTEGER", str(NONE)), (texts, "TEXT", "''"))
+        for name in names.values()
+    ]
+    return database.batches(f"SELECT {', '.join(chosen)} FROM {quoted(view)}", view, 256)
+
+
+def _rows(
+    database: Database, view: str, numbers: dict[str, str], texts: dict[str, str]
+) -> pd.DataFrame:
+    """Texts are kept once each."""
+    known, parts = Interner[str](), [np.empty((len(numbers) + len(texts), 0), np.int64)]
+    for batch in _batches(database, view, numbers, texts):
+        columns = list(zip(*batch, strict=True))
+        codes = [list(map(known.__getitem__, one)) for one in columns[len(numbers) :]]
+        parts.append(np.array([*columns[: len(numbers)], *codes], np.int64))
+    rows = dict(zip(numbers | texts, np.concatenate(parts, axis=1), strict=True))
+    words = pd.Index(list(known), dtype="str")
+    return pd.DataFrame(rows | {key: pd.Categorical.from_codes(rows[key], words) for key in texts})
+
+
+def _mapped(texts: "pd.Series[Any]", change: Callable[[str], object]) -> Array:
+    code, distinct = pd.factorize(texts)
+    return np.array([change(one) for one in distinct], object)[code]
+
+
+def read_database(source: Source, recording: Recording) -> None:
+    guids = Interner[str]()
+    with open_database(source) as database:
+        if not any(map(database.has, _VIEWS)):
+            raise source.error("has none of the views of a rocpd database, such as `kernels`")
+        _describe(database, recording, guids)
+        for view, (kind, numbers, texts) in _VIEWS.items():
+            if not database.has(view):
+                continue
+            rows = _rows(database, view, _COMMON | numbers, texts | {"guid": "guid"})
+            if kind == "calls":
+                # A range's name is that of the call which opened it; its message is beside that.
+                message = _mapped(rows["details"], lambda one: str(_object(one).get("message", "")))
+                rows["name"] = np.where(message == "", rows["operation"], message)
+            if view == "samples":
+                rows = rows[rows["domain"].astype("str").str.startswith("MARKER")]
+            if kind == "allocations":
+                recording.unread["scratch memory"] += int((rows["level"] == "SCRATCH").sum())
+                rows = rows[rows["level"] != "SCRATCH"]
+            process = _mapped(rows["guid"], guids.__getitem__).astype(np.int64)
+            recording.add(kind, {**dict(rows.items()), "process": process})
+        recording.unread["hardware counters"] += database.has_rows("rocpd_pmc_event")
