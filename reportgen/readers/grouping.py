@@ -12,13 +12,16 @@ from reportgen.model.stored import StoredRun
 
 _SUFFIXES = re.compile(
     r"(?:\.(?:pt|trace|json|txt|log|out|perf|script|folded|collapsed|prof|pstats|profile|gz|zst"
-    r"|cali|cubex|otf2|mpiP|csv|tsv|parquet|jsonl|ndjson|zip))+$"
+    r"|cali|cubex|otf2|mpiP|csv|tsv|parquet|jsonl|ndjson|zip"
+    r"|sqlite3?|nsys-rep|qdrep))+$"
 )
 # Tools give every recording these names, so its folder says more.
 _FIXED_NAMES = re.compile(
     r"(?:traces|eztrace_log)\.otf2|(?:profile|summary|trace|scout)\.cubex|meta\.db"
     r"|profile(?:\.\d+){3}|MULTI__.+|manifest\.json"
 )
+# These write a file for each rank or node, which knows nothing of the others.
+_BY_NODE = ("nsys-sqlite", "asight")
 
 
 @dataclass(frozen=True)
@@ -41,19 +44,27 @@ class Shard:
         ranks = self.run.ranks
         return ranks[0] if len(ranks) == 1 else None
 
+    @property
+    def is_part_of_job(self) -> bool:
+        """Whether it holds one rank, or the ranks of one node of a larger job."""
+        if self.path is None or self.part:
+            return False
+        count = len(self.run.ranks)
+        is_node = self.run.format in _BY_NODE and 1 < count < (self.run.world_size or 0)
+        return count == 1 or is_node
+
 
 def group_ranks(shards: Sequence[Shard]) -> list[list[Shard]]:
     """Per-rank files of one job as one group and every other file alone, in the given order."""
     candidates: dict[object, list[Shard]] = {}
     for position, shard in enumerate(shards):
-        alone = shard.rank is None or shard.path is None or shard.part
         folder = shard.path and shard.path.parent
-        key = position if alone else (folder, shard.run.format, shard.run.world_size)
+        key = (folder, shard.run.format, shard.run.world_size) if shard.is_part_of_job else position
         candidates.setdefault(key, []).append(shard)
     jobs = [job for files in candidates.values() for job in _jobs(files)]
     positions = {id(shard): position for position, shard in enumerate(shards)}
     jobs.sort(key=lambda job: min(positions[id(shard)] for shard in job))
-    return [sorted(job, key=lambda shard: shard.rank or 0) for job in jobs]
+    return [sorted(job, key=lambda shard: shard.run.ranks) for job in jobs]
 
 
 def _jobs(shards: list[Shard]) -> list[list[Shard]]:
@@ -61,7 +72,8 @@ def _jobs(shards: list[Shard]) -> list[list[Shard]]:
     jobs, pending = [], [sorted(shards, key=lambda shard: shard.run.origin_ns)]
     while pending:
         files = pending.pop()
-        if len({shard.rank for shard in files}) == len(files):
+        firsts = _without_repeats(files)
+        if len(firsts) == len(files):
             jobs.append(files)
             continue
         starts = [shard.run.origin_ns for shard in files]
@@ -69,9 +81,27 @@ def _jobs(shards: list[Shard]) -> list[list[Shard]]:
         if pause:
             pending += [files[:cut], files[cut:]]
         else:
-            firsts = list({shard.rank: shard for shard in reversed(files)}.values())
             pending += [firsts, [shard for shard in files if shard not in firsts]]
     return jobs
+
+
+def _without_repeats(shards: list[Shard]) -> list[Shard]:
+    seen, firsts = set[int](), []
+    for shard in shards:
+        if seen.isdisjoint(shard.run.ranks):
+            seen.update(shard.run.ranks)
+            firsts.append(shard)
+    return firsts
+
+
+def runs_to_merge(group: Sequence[Shard]) -> list[Run]:
+    """The group's runs, completed with what only the files together can tell."""
+    runs = [shard.run for shard in group]
+    if any(run.format in _BY_NODE and len(run["communicators"]) for run in runs):
+        from reportgen.readers.nsys.peers import with_world_ranks
+
+        return with_world_ranks(runs)
+    return runs
 
 
 def run_names(groups: Sequence[Sequence[Shard]]) -> list[str]:

@@ -18,7 +18,7 @@ from reportgen.readers.source import Source
 MAGIC = b"SQLite format 3\0"
 # Stands for NULL in a column of integers.
 NULL = -(1 << 63) + 1
-BATCH_ROWS = 2048
+BATCH_ROWS, _TEXT_ROWS = 512, 32
 # A view is a program. An honest one takes a few steps for each byte of the file.
 _STEPS_PER_CHECK, _FREE_STEPS, _STEPS_PER_BYTE = 100_000, 5_000_000, 50
 _FREE_TEXT, _TEXT_PER_BYTE = 1 << 26, 100
@@ -30,6 +30,11 @@ _copies: "weakref.WeakKeyDictionary[Source, tuple[Path, str | None]]" = weakref.
 
 def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+def _scan(table: str, chosen: str) -> str:
+    """An index that a user added would change the order of rows from one query to the next."""
+    return f"SELECT {chosen} FROM {quoted(table)} NOT INDEXED"
 
 
 class Database:
@@ -52,7 +57,7 @@ class Database:
         listing = list(self.query("SELECT type, name, rootpage FROM sqlite_master", "its schema"))
         self.tables = [str(name) for kind, name, page in listing if kind == "table" and page]
         self.views = [str(name) for kind, name, _ in listing if kind == "view"]
-        self._columns = dict.fromkeys(self.tables + self.views, list[str]())
+        self._columns = {name: list[str]() for name in self.tables + self.views}
 
     def has(self, table: str) -> bool:
         return table in self._columns
@@ -82,8 +87,7 @@ class Database:
         chosen = [f"ifnull(CAST({quoted(name)} AS INTEGER), {fills[name]})" for name in present]
         parts = [np.empty((max(1, len(present)), 0), np.int64)]
         if self.has(table):
-            statement = f"SELECT {', '.join(chosen) or 0} FROM {quoted(table)}"
-            for batch in self.batches(statement, table):
+            for batch in self.batches(_scan(table, ", ".join(chosen) or "0"), table):
                 flat = np.fromiter(chain.from_iterable(batch), np.int64, len(batch) * len(batch[0]))
                 parts.append(flat.reshape(len(batch), -1).T)
         found = {
@@ -94,14 +98,30 @@ class Database:
             name: found[name] if name in found else np.full(length, fills[name]) for name in columns
         }
 
+    def blobs(self, table: str, *columns: str) -> list[bytes]:
+        """The first of these columns that has a value, in the order that `integers` has."""
+        present = [quoted(name) for name in columns if name in self.columns(table)]
+        # A cast of an empty blob can come back as NULL.
+        chosen = f"ifnull(CAST(coalesce({', '.join(present)}, '') AS BLOB), x'')"
+        values: list[bytes] = []
+        size = 0
+        for batch in self.batches(_scan(table, chosen), table, _TEXT_ROWS) if present else ():
+            values += [row[0] for row in batch]
+            size += sum(map(len, values[-len(batch) :]))
+            self._check_text(size, table)
+        return values
+
     def query(self, statement: str, place: str) -> Iterator[tuple[Any, ...]]:
         """Row by row. `place` names the table in messages."""
-        left = _FREE_TEXT + _TEXT_PER_BYTE * self._size
-        for batch in self.batches(statement, place, 32):
-            left -= sum(len(v) for row in batch for v in row if isinstance(v, str | bytes))
-            if left < 0:
-                raise self.source.error(f"{place} yields far more text than the file holds")
+        size = 0
+        for batch in self.batches(statement, place, _TEXT_ROWS):
+            size += sum(len(v) for row in batch for v in row if isinstance(v, str | bytes))
+            self._check_text(size, place)
             yield from batch
+
+    def _check_text(self, size: int, place: str) -> None:
+        if size > _FREE_TEXT + _TEXT_PER_BYTE * self._size:
+            raise self.source.error(f"{place} yields far more text than the file holds")
 
     def batches(
         self, statement: str, place: str, size: int = BATCH_ROWS

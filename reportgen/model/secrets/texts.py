@@ -1,19 +1,10 @@
-"""Masking of environment values and command-line arguments that may be secrets.
-
-It errs on the side of masking: a report gets mailed and archived, and the input stays at hand.
-"""
+"""Secrets that are known by their form, or by the name before them."""
 
 import json
 import re
 import shlex
 from itertools import pairwise
 from typing import Any
-
-import pyarrow.compute as pc
-
-from reportgen.model.columns import with_columns
-from reportgen.model.run import Run
-from reportgen.model.schema import FactGroup, Level
 
 MASK = "***"
 
@@ -54,14 +45,14 @@ _SECRET_FORMS = re.compile(
 )
 _LONG_WORD = re.compile(r"(?<![\w/.+-])[A-Za-z0-9+][A-Za-z0-9+/]{27,}=*(?![\w/.-])")
 # Cheap tests for text that is worth the full treatment.
-_COMMAND_LIKE = (
+COMMAND_LIKE = (
     r"(^|\s)--?[A-Za-z][\w.-]*([ =:]|$)|[A-Z_]{3}=|https?://|://[^/\s]*@|[?&][\w.-]+=|Bearer "
     rf"|\b({_KEY_PREFIXES}|A[KS]IA|eyJ)[\w-]{{16}}|PRIVATE KEY"
     rf"|(?i:{_SECRET_WORDS.replace(_NOT_TOKENS, '')})="
 )
-_SUSPECT_JSON = (
+SUSPECT_JSON = (
     rf'(?i:({_SECRET_WORDS.replace(_NOT_TOKENS, "")}|{_SECRET_PARTS}|env)[^"]*("?:|=))'
-    rf'|"--?[A-Za-z]|{_COMMAND_LIKE}'
+    rf'|"--?[A-Za-z]|{COMMAND_LIKE}'
 )
 
 
@@ -75,7 +66,7 @@ def mask_text(text: str) -> str:
     text = _SECRET_FORMS.sub(_kept_and_mask, text)
     for introduction in (_OPTION, _ASSIGNMENT, _HEADER):
         text = _mask_values(text, introduction)
-    return _LONG_WORD.sub(lambda match: MASK if _looks_random(match[0]) else match[0], text)
+    return _LONG_WORD.sub(lambda match: MASK if looks_random(match[0]) else match[0], text)
 
 
 def _kept_and_mask(form: re.Match[str]) -> str:
@@ -102,7 +93,7 @@ def _end_of_value(text: str, name: re.Match[str]) -> int:
     return value.end() if value else name.end()
 
 
-def _looks_random(word: str) -> bool:
+def looks_random(word: str) -> bool:
     """Mixed case and digits that keep changing, as in a generated key and unlike an identifier."""
     kinds = ["d" if c.isdigit() else "u" if c.isupper() else "l" for c in word]
     changes = sum(a != b for a, b in pairwise(kinds))
@@ -141,7 +132,7 @@ def _mask_command(words: list[str]) -> list[str]:
         return [masked]
 
 
-def _mask_arguments(text: str) -> str:
+def mask_arguments(text: str) -> str:
     try:
         value = json.loads(text)
         masked = _mask_json(value)
@@ -149,33 +140,3 @@ def _mask_arguments(text: str) -> str:
         # What is nested too deeply to be searched may hold anything.
         return json.dumps({"arguments": MASK})
     return text if masked == value else json.dumps(masked, ensure_ascii=False)
-
-
-def mask_secrets(run: Run) -> Run:
-    """Mask facts, event arguments, and names that are command lines."""
-    facts = run["facts"].to_pylist()
-    values = [
-        row["value"] if row["group"] == FactGroup.DEVICE else mask_named(row["key"], row["value"])
-        for row in facts
-    ]
-    changed = sum(value != row["value"] for value, row in zip(values, facts, strict=True))
-    tables = {"facts": with_columns(run["facts"], value=values)}
-    for table, name, suspect, mask in (
-        ("tracks", "name", _COMMAND_LIKE, mask_text),
-        ("functions", "name", _COMMAND_LIKE, mask_text),
-        ("marks", "name", _COMMAND_LIKE, mask_text),
-        ("arguments", "json", _SUSPECT_JSON, _mask_arguments),
-    ):
-        texts = run[table][name].combine_chunks()
-        chosen = pc.match_substring_regex(texts, suspect)
-        before = texts.filter(chosen).to_pylist()
-        after = [mask(text) for text in before]
-        if after != before:
-            changed += sum(a != b for a, b in zip(before, after, strict=True))
-            tables[table] = with_columns(
-                run[table], **{name: pc.replace_with_mask(texts, chosen, after)}
-            )
-    if not changed:
-        return run
-    message = f"Values that may be secrets are shown as {MASK}. --show-secrets keeps them."
-    return run.with_tables(**tables).with_diagnostic(Level.INFO, "masking", message, changed)

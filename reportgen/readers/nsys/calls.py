@@ -1,0 +1,153 @@
+"""Calls of the device's runtime, of its libraries and of the operating system."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.model.columns import Array, follow
+from reportgen.model.operations import Op, classify
+from reportgen.model.schema import NONE, Level, TrackKind
+from reportgen.readers.nsys.capture import Capture
+from reportgen.readers.nsys.layout import process_key
+from reportgen.readers.nsys.stacks import Chains
+from reportgen.readers.nsys.tables import Rows, Tables, mapped, positions, take
+from reportgen.readers.sqlite import NULL
+
+_VERSION = re.compile(r"_v\d{4,5}$")
+_DRIVER, _WITH_STACK = 1, 67
+_CORRELATION_BITS = 40
+_LIBRARIES = {
+    "CUBLAS_EVENTS": "cuBLAS",
+    "CUDNN_EVENTS": "cuDNN",
+    "OPENGL_API": "OpenGL",
+    "VULKAN_API": "Vulkan",
+    "DX12_API": "Direct3D 12",
+}
+_ASIGHT_LIBRARIES = {"cuBLAS": "acBLAS", "cuDNN": "acDNN"}
+_SYSTEM_WAITS = re.compile(
+    r"futex|accept4?|pause|sig(?:timed)?wait(?:info)?|sigsuspend|epoll_pwait2|wait3?|msgrcv"
+    r"|mq_(?:timed)?receive|sem(?:timed)?op|aio_suspend(?:64)?|pselect6|__p?poll_chk"
+)
+# A thread that does nothing else also waits for its next task in these.
+_BLOCKING_READS = re.compile(r"read|recv(?:from|m?msg)?|fgets|getc|getdelim|fread|\[Unknown\]")
+_LONG_BLOCK_NS = 100_000_000
+
+
+def read_runtime(tables: Tables) -> Rows:
+    columns = ("end", "eventClass", "globalTid", "correlationId", "nameId", "callchainId")
+    return tables.events("CUPTI_ACTIVITY_KIND_RUNTIME", *columns)
+
+
+def _keys(process: Array, correlation: Array) -> Array:
+    """A correlation id is unique only within its process."""
+    key = process << _CORRELATION_BITS | correlation & ((1 << _CORRELATION_BITS) - 1)
+    return np.where(correlation > 0, key, NULL)
+
+
+@dataclass(frozen=True)
+class Calls:
+    """Runtime calls, each with its `span`, its `track` and its `key`."""
+
+    rows: Rows
+    chains: Chains
+
+    def find(self, process: Array, correlation: Array) -> Array:
+        """The row of the call behind each piece of device work, or NONE."""
+        found = positions(_keys(process, correlation), self.rows["key"])
+        return np.where(correlation > 0, found, NONE)
+
+
+def write_runtime(capture: Capture, rows: Rows) -> Calls:
+    rows = rows | {"key": _keys(process_key(rows["globalTid"]), rows["correlationId"])}
+    if (repeats := (rows["eventClass"] == _WITH_STACK) & (rows["key"] != NULL)).any():
+        repeats[repeats] = np.isin(rows["key"][repeats], rows["key"][~repeats])
+        extra, rows = take(rows, repeats), take(rows, ~repeats)
+        chain = follow(positions(rows["key"], extra["key"]), extra["callchainId"], NULL)
+        rows["callchainId"] = np.where(chain == NULL, rows["callchainId"], chain)
+
+    def frame(ident: int, kind: int) -> int:
+        name = _VERSION.sub("", capture.tables.text(ident))
+        module = "HGGC" if capture.tables.is_asight else "CUDA"
+        module += " driver" if kind == _DRIVER else " runtime"
+        return capture.frame(
+            name, module, Op.DEVICE_WAIT if "Synchronize" in name else Op.DEVICE_API
+        )
+
+    chains = Chains(capture, "CUDA_CALLCHAINS")
+    rows["track"] = capture.layout.threads(rows["globalTid"])
+    rows["span"] = capture.add_spans(
+        rows,
+        rows["track"],
+        mapped(frame, rows["nameId"], rows["eventClass"]),
+        correlation=rows["correlationId"],
+        args=chains.as_arguments(rows["callchainId"]),
+    )
+    return Calls(rows, chains)
+
+
+def write_libraries(capture: Capture) -> list[Array]:
+    """Returns the threads that call them."""
+    tables, threads = capture.tables, []
+    for table, library in _LIBRARIES.items():
+        rows = tables.events(table, "end", "globalTid", "nameId")
+        module = _ASIGHT_LIBRARIES.get(library, library) if tables.is_asight else library
+        frame = mapped(
+            lambda name, module=module: capture.frame(tables.text(name), module, Op.DEVICE_API),
+            rows["nameId"],
+        )
+        capture.add_spans(rows, capture.layout.threads(rows["globalTid"]), frame)
+        threads.append(rows["globalTid"])
+    return threads
+
+
+def write_system_calls(capture: Capture, working_threads: Array) -> None:
+    """On threads that only call the system, a wait is idleness and delays nobody."""
+    tables = capture.tables
+    rows = tables.events("OSRT_API", "end", "globalTid", "nameId", "callchainId")
+    notices = [k for k in np.unique(rows["nameId"]).tolist() if " profiling " in tables.text(k)]
+    rows = take(rows, ~np.isin(rows["nameId"], notices))
+
+    def frame(ident: int, in_background: bool, is_long: bool) -> int:
+        name = tables.text(ident)
+        op = Op.WAIT if _SYSTEM_WAITS.fullmatch(name) else classify(name)
+        if in_background and (op == Op.WAIT or (is_long and _BLOCKING_READS.fullmatch(name))):
+            op = Op.IDLE
+        return capture.frame(name, "OS runtime", Op.SYSTEM if op == Op.COMPUTE else op)
+
+    track = capture.layout.threads(rows["globalTid"])
+    mains = [capture.layout.is_main(tid) for tid in np.unique(rows["globalTid"]).tolist()]
+    working = np.concatenate([working_threads, np.unique(rows["globalTid"])[np.array(mains, bool)]])
+    in_background = ~np.isin(rows["globalTid"], working)
+    is_long = rows["end"] - rows["start"] >= _LONG_BLOCK_NS
+    capture.add_spans(
+        rows,
+        track,
+        mapped(frame, rows["nameId"], in_background, is_long),
+        args=Chains(capture, "OSRT_CALLCHAINS").as_arguments(rows["callchainId"]),
+    )
+    if len(track):
+        message = "Short calls of the operating system are not recorded; counts are lower bounds."
+        capture.builder.note(Level.INFO, message)
+
+
+def write_overhead(capture: Capture) -> None:
+    """The profiler's own cost is no work, and does not make the run longer."""
+    first, last = capture.extent or (0, -1)
+    for table in ("PROFILER_OVERHEAD", "CUPTI_ACTIVITY_KIND_OVERHEAD"):
+        rows = capture.tables.integers(table, "start", "end", "globalTid", "nameId")
+        rows |= {"start": rows["start"].clip(min=first), "end": rows["end"].clip(max=last)}
+        rows = take(
+            rows, (rows["start"] < rows["end"]) & capture.layout.is_known(rows["globalTid"])
+        )
+        track = mapped(
+            lambda key: capture.layout.beside_threads(
+                TrackKind.ANNOTATION, "Profiler overhead", key
+            ),
+            process_key(rows["globalTid"]),
+        )
+        frame = mapped(
+            lambda name: capture.frame(capture.tables.text(name), "profiler", Op.ANNOTATION),
+            rows["nameId"],
+        )
+        capture.add_spans(rows, track, frame)

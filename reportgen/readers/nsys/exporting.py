@@ -1,0 +1,60 @@
+"""From the closed report to a database, through the vendor's own program."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from reportgen.readers.source import Source
+
+# NCCL's sizes are exported only on request, and old versions refuse the request.
+_ATTEMPTS = (("--include-json", "true"), ())
+_LONGEST_CAUSE = 400
+
+
+def export(source: Source, folder: Path) -> Path:
+    program, name = shutil.which("nsys"), source.path.name
+    if program is None:
+        raise source.error(
+            "Nsight Systems reports are a closed format. "
+            f"Export with `nsys export --type sqlite {name}`"
+        )
+    # Under a plain name, nsys can take no part of it for an option or a pattern.
+    report = folder / ("report.qdrep" if name.lower().endswith(".qdrep") else "report.nsys-rep")
+    database = folder / "report.sqlite"
+    _place(source, report)
+    source.progress(f"Exporting {source.label} with nsys", 0.0)
+    for options in _ATTEMPTS:
+        database.unlink(missing_ok=True)
+        command = [Path(program).absolute(), "export", "--type", "sqlite", *options]
+        try:
+            done = subprocess.run(
+                [*command, "--output", database, report],
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                check=False,
+            )
+        except OSError as error:
+            raise source.error(f"`nsys export` could not be run: {error.strerror}") from error
+        if done.returncode == 0 and database.is_file():
+            return database
+    said = (done.stderr.strip() or done.stdout).decode(errors="replace").replace(str(report), name)
+    cause = " ".join(said.split())[-_LONGEST_CAUSE:] or "it gave no reason"
+    outcome = f"failed with exit code {done.returncode}" if done.returncode else "wrote no file"
+    raise source.error(f"`nsys export` {outcome}: {cause}")
+
+
+def _place(source: Source, report: Path) -> None:
+    try:
+        with source.path.open("rb") as file:
+            is_plain = file.read(len(source.head)) == source.head
+        if is_plain:
+            try:
+                report.symlink_to(source.path.absolute())
+            except OSError:
+                shutil.copyfile(source.path, report)
+        else:
+            with report.open("wb") as file:
+                file.writelines(source.chunks())
+    except OSError as error:
+        raise source.error(f"cannot be copied for `nsys export`: {error.strerror}") from error
