@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from reportgen.analysis import memory
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.compare.measured import common_measure
 from reportgen.analysis.compare.names import source_name, split_position
@@ -53,15 +54,25 @@ def _kind(analysed: Analysed) -> Kind:
     )
 
 
+def _costliest(analysed: Analysed) -> tuple[list[str], list[float]]:
+    """The first functions' names, and all costs. Where only memory was recorded, it is the cost."""
+    if analysed.primary is not None:
+        own = analysed.by_function[analysed.primary]["self"].dropna()
+        return list(map(analysed.name_of, own.index[:_MOST_FUNCTIONS])), own.tolist()
+    if not memory.applies(analysed):
+        return [], []
+    from reportgen.analysis.memory.table import largest_lines
+
+    sizes = largest_lines(analysed)
+    return sizes.index[:_MOST_FUNCTIONS].tolist(), sizes.tolist()
+
+
 def _program(analysed: Analysed) -> dict[str, float]:
-    if analysed.primary is None:
-        return {}
-    own = analysed.by_function[analysed.primary]["self"].dropna()
-    whole = float(own.sum()) or 1.0
+    names, costs = _costliest(analysed)
+    whole = sum(costs) or 1.0
     shares: Counter[str] = Counter()
-    for function, value in zip(own.index[:_MOST_FUNCTIONS], own, strict=False):
-        name = stem_of(analysed.name_of(function)).encode(errors="replace")
-        shares[f"{zlib.crc32(name):08x}"] += value / whole
+    for name, cost in zip(names, costs, strict=False):
+        shares[f"{zlib.crc32(stem_of(name).encode(errors='replace')):08x}"] += cost / whole
     return {key: round(share, 3) for key, share in shares.items()}
 
 

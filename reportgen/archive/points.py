@@ -7,6 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
+from reportgen.analysis import memory
 from reportgen.analysis.compare.instances import Per, find_instances
 from reportgen.analysis.compare.measured import Measured, common_measure, measured
 from reportgen.analysis.compare.names import source_name
@@ -19,6 +20,7 @@ from reportgen.archive.kinds import Group, recording_of
 _MOST_FUNCTIONS = 20
 _EFFICIENCIES = ("parallel_efficiency", "load_balance", "communication_efficiency")
 _MEMORY = {"total_bytes": "allocated", "unreleased_bytes": "not released"}
+_PEAKS = dict(zip(memory.KEYS, memory.KINDS, strict=True))
 
 
 def _rounded(value: float) -> float:
@@ -27,7 +29,9 @@ def _rounded(value: float) -> float:
 
 def _values(report: RunReport, numbers: Measured) -> Iterator[tuple[str, Value]]:
     for key, value in numbers.totals.items():
-        if key in _EFFICIENCIES or key.endswith("_bytes"):
+        if key in _PEAKS:
+            yield f"{_PEAKS[key].capitalize()} memory at the peak", Value(value, "bytes")
+        elif key in _EFFICIENCIES or key.endswith("_bytes"):
             better = higher_is_better(key)
             yield in_words(key), Value(value, unit_of(key), "higher" if better else "lower")
     if "devices" in report.tables:

@@ -20,7 +20,13 @@ _TOP_DOWN_ROWS = 24
 
 
 def _picture(
-    context: Context, parent: Array, function: Array, share: Array, *, root_on_top: bool
+    context: Context,
+    parent: Array,
+    function: Array,
+    share: Array,
+    *,
+    root_on_top: bool,
+    functions: pd.DataFrame | None = None,
 ) -> FlameGraph:
     """The boxes of a tree, the largest of siblings first."""
     order = np.argsort(-share, kind="stable")
@@ -29,7 +35,7 @@ def _picture(
     depth, left = depths(parent), sibling_offsets(parent, share)
     deepest = _DEEPEST_ICICLE if root_on_top else _DEEPEST_FLAME
     kept = depth < deepest
-    about = context.analysed.functions.iloc[function[kept]]
+    about = (context.analysed.functions if functions is None else functions).iloc[function[kept]]
     widths = pd.Series(share[kept]).groupby(about["module"].to_numpy()).sum()
     modules = widths.nlargest(_LEGEND_ENTRIES).index.tolist()
     if root_on_top:
@@ -54,6 +60,17 @@ def _picture(
             for name, module in zip(about["name"], about["module"], strict=True)
         ],
         [(module, context.colours.module(module)) for module in modules if module],
+    )
+
+
+def flame_graph(
+    context: Context, functions: pd.DataFrame, parent: Array, function: Array, share: Array
+) -> FlameGraph:
+    """`share` is each node's with all below it."""
+    wide = share >= _NARROWEST_BOX
+    above = renumber(parent, wide)[wide]
+    return _picture(
+        context, above, function[wide], share[wide], root_on_top=False, functions=functions
     )
 
 
@@ -99,15 +116,8 @@ def functions_section(context: Context) -> Section | None:
         return None
     own = own / own.sum()
     share = subtree_sums(tree.parent, own)
-    wide = share >= _NARROWEST_BOX
     fallback: list[Block] = [
-        _picture(
-            context,
-            renumber(tree.parent, wide)[wide],
-            tree.function[wide],
-            share[wide],
-            root_on_top=False,
-        ),
+        flame_graph(context, analysed.functions, tree.parent, tree.function, share),
         _picture(context, *inverted(tree, own, _NARROWEST_BOX), root_on_top=True),
         _top_down(context, metric, share),
     ]

@@ -78,13 +78,8 @@ def _regions(context: Context) -> dict[str, Any] | None:
     return region_data(context)
 
 
-def profile_data(context: Context) -> dict[str, Any]:
-    analysed = context.analysed
-    tree, tracks = analysed.tree, analysed.tracks
-    nodes, kept, left_out = _kept(analysed)
-    functions, threads = analysed.functions[kept], tracks.loc[analysed.threads]
+def function_data(context: Context, functions: pd.DataFrame) -> dict[str, Any]:
     names, modules = functions["name"].tolist(), functions["module"].tolist()
-    labels = tracks["label"].to_numpy(object)
     return {
         "functions": {
             "id": functions.index.tolist(),
@@ -100,12 +95,26 @@ def profile_data(context: Context) -> dict[str, Any]:
         "moduleColours": [
             [module, context.colours.module(module)] for module in dict.fromkeys(modules)
         ],
-        "threads": {
-            "track": threads.index.tolist(),
-            "label": threads["place"].tolist(),
-            "process": follow(threads["process"].to_numpy(), labels, "").tolist(),
-            "host": follow(threads["host"].to_numpy(), labels, "").tolist(),
-        },
+    }
+
+
+def thread_data(analysed: Analysed, tracks: Array) -> dict[str, Any]:
+    threads, labels = analysed.tracks.loc[tracks], analysed.tracks["label"].to_numpy(object)
+    return {
+        "track": threads.index.tolist(),
+        "label": threads["place"].tolist(),
+        "process": follow(threads["process"].to_numpy(), labels, "").tolist(),
+        "host": follow(threads["host"].to_numpy(), labels, "").tolist(),
+    }
+
+
+def profile_data(context: Context) -> dict[str, Any]:
+    analysed = context.analysed
+    tree = analysed.tree
+    nodes, kept, left_out = _kept(analysed)
+    return {
+        **function_data(context, analysed.functions[kept]),
+        "threads": thread_data(analysed, analysed.threads),
         "nodes": {
             "parent": renumber(tree.parent, nodes)[nodes].tolist(),
             "function": renumber(tree.function[nodes], kept).tolist(),
@@ -117,7 +126,7 @@ def profile_data(context: Context) -> dict[str, Any]:
                 "wholeByThread": analysed.by_thread[metric]
                 .groupby("track")["self"]
                 .sum()
-                .reindex(threads.index, fill_value=0)
+                .reindex(analysed.threads, fill_value=0)
                 .tolist(),
                 "paths": _columns(tree.values[metric], "node", nodes, analysed.threads),
                 "flat": _columns(_flat_rows(analysed, metric), "function", kept, analysed.threads),

@@ -78,7 +78,29 @@ function themed(chart, width, isLog) {
   return { data, layout };
 }
 
-/** @param {HTMLElement} figure @param {Store} store @param {string} id @param {PanelData} panel */
+/**
+ * Lets a click choose a place along a chart's horizontal axis. The store keeps it under `ID.at`,
+ * as a share of the way from the first point to the last.
+ * @param {HTMLElement} plot @param {(share: number) => void} choose
+ */
+function listenForPlace(plot, choose) {
+  plot.addEventListener("click", (event) => {
+    const area = plot.querySelector(".nsewdrag")?.getBoundingClientRect();
+    if (!area || event.clientX < area.left || event.clientX > area.right || event.clientY < area.top || event.clientY > area.bottom) return;
+    const { layout, data } = /** @type {any} */ (plot);
+    const [[left, right], { x }] = [layout.xaxis.range, data[0]];
+    const value = left + ((event.clientX - area.left) / area.width) * (right - left);
+    choose(Math.max(0, Math.min(1, (value - x[0]) / (x.at(-1) - x[0]))));
+  });
+}
+
+/** An upright line at a chosen place. @param {number[]} x @param {number} share */
+function placeMarker(x, share) {
+  const at = x[0] + share * (x[x.length - 1] - x[0]);
+  return { type: "line", x0: at, x1: at, yref: "paper", y0: 0, y1: 1, line: { color: theme().ink, width: 1.5, dash: "dot" } };
+}
+
+/** A figure with `data-places` takes clicks on a place. @param {HTMLElement} figure @param {Store} store @param {string} id @param {PanelData} panel */
 export function mountChart(figure, store, id, panel) {
   const picture = /** @type {HTMLElement} */ (figure.querySelector(".picture"));
   const caption = /** @type {HTMLElement} */ (figure.querySelector("figcaption"));
@@ -106,18 +128,21 @@ export function mountChart(figure, store, id, panel) {
     const isLog = (/** @type {string} */ name) =>
       name === chart.logAxis ? store.get(`${id}.log`) === "1" : logSwitches.some(({ axis, input }) => axis === name && input.checked);
     const { data, layout } = themed(chart, width, isLog);
+    const place = Number.parseFloat(store.get(`${id}.at`));
+    if ("places" in figure.dataset && place >= 0 && place <= 1) layout.shapes = [placeMarker(data[0].x, place)];
     if (!plot.isConnected) picture.replaceChildren(plot);
     Plotly.react(plot, data, layout, { ...CONFIG, displayModeBar: chart.logAxis || chart.logAxes ? "hover" : false });
   }
 
   whenNear(figure, async () => {
     await loadPlotly();
+    if ("places" in figure.dataset) listenForPlace(plot, (share) => store.set({ [`${id}.at`]: share.toFixed(4) }));
     const local = panel.ownControls.map((control) => selector(store, control));
     const save = button("Save image", () => Plotly.downloadImage(plot, { format: "png", scale: 2, filename: id }));
     const hasAxes = panel.variants.some(({ charts }) => charts[0]?.logAxis);
     const tools = toolbar(...(panel.choiceLabel ? [field(panel.choiceLabel, choices)] : []), ...local, hasAxes && checkbox(store, `${id}.log`, "Log scale"), ...logSwitches.map(({ node }) => node), save);
     figure.querySelector(".panel-head")?.append(tools);
-    store.watch([id, `${id}.log`, ...logSwitches.map(({ key }) => key), ...panel.controls.map(({ key }) => key)], draw);
+    store.watch([id, `${id}.log`, `${id}.at`, ...logSwitches.map(({ key }) => key), ...panel.controls.map(({ key }) => key)], draw);
     onThemeChange(draw);
     let width = picture.clientWidth;
     new ResizeObserver(() => width !== picture.clientWidth && ((width = picture.clientWidth), draw())).observe(picture);

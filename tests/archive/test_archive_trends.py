@@ -85,6 +85,7 @@ def test_efficiency_memory_and_figures_are_recorded(tmp_path):
     assert {name: one.value for name, one in point.values.items()} == {
         "Heap memory allocated": 1000,
         "Heap memory not released": 300,
+        "Heap memory at the peak": 1000,
     }
 
 

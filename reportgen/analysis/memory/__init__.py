@@ -3,19 +3,20 @@
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.keyed_table import Keyed
 
-KEYS: tuple[str, ...] = ()
-FINDINGS: tuple[str, ...] = ()
+KINDS = ("heap", "device", "pinned")
+KEYS = tuple(f"peak_{kind}_bytes" for kind in KINDS)
+FINDINGS = ("memory_leak", "memory_growth", "allocation_churn")
 COMPARED: tuple[Keyed, ...] = (
     Keyed(
         "memory",
         "memory",
         "Memory",
         ("name", "kind"),
-        ("total_bytes", "unreleased_bytes"),
+        ("total_bytes", "unreleased_bytes", "peak_bytes", "total_count"),
         "{} ({})",
     ),
 )
 
 
 def applies(analysed: Analysed) -> bool:
-    return any(len(analysed.run[t]) for t in ("allocations", "holdings", "snapshots"))
+    return any(len(analysed.run[t]) for t in ("allocations", "turnover", "holdings", "snapshots"))

@@ -1,6 +1,116 @@
-from reportgen.sections.blocks import Section
+"""The memory section: figures, curves, call paths and lines."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from reportgen.analysis.memory.pools import kinds, pools
+from reportgen.analysis.memory.wording import pool_figures, size
+from reportgen.model.trees import subtree_sums
+from reportgen.sections.blocks import (
+    Block,
+    ChartPanel,
+    Charts,
+    Control,
+    Controls,
+    Figure,
+    Figures,
+    FlameGraph,
+    Section,
+    Text,
+    TimeChart,
+    Widget,
+)
 from reportgen.sections.context import Context
+from reportgen.sections.functions import flame_graph
+from reportgen.sections.memory.charts import flow_chart, usage_chart
+from reportgen.sections.memory.tables import lines_block, pools_block
+from reportgen.sections.memory.views import MODES, View, views_data, views_of
+
+_GUIDE = (
+    "Total is all that was ever allocated; unreleased is what was still held at the end, which "
+    "need not be a leak. The peak is the moment at which most was held. Each counts for the call "
+    "path that allocated it, whoever released it. Click a time in the chart or the timeline to "
+    "see who held memory then. What the recording does not know is not offered."
+)
+_MOST_PICTURES = 2
+
+
+def _panel(
+    id: str,
+    title: str,
+    views: list[View],
+    control: Control,
+    draw: Callable[[View], TimeChart | None],
+) -> Iterator[ChartPanel]:
+    charts = {view.key: chart for view in views if (chart := draw(view))}
+    if charts:
+        own = replace(control, default=next(iter(charts)))
+        variants = {(key,): [chart] for key, chart in charts.items()}
+        yield ChartPanel(id, title, variants, [own], wide=True)
+
+
+def _pictures(context: Context, view: View) -> Iterator[FlameGraph]:
+    """Of the first modes that have any bytes."""
+    paths = view.paths
+    modes = [m for m in view.modes if m.endswith("_bytes") and paths.own(view.pool, m).any()]
+    for mode in modes[:_MOST_PICTURES]:
+        own = paths.own(view.pool, mode)
+        share = subtree_sums(paths.parent, own / own.sum())
+        graph = flame_graph(context, paths.functions, paths.parent, paths.function, share)
+        title = f"{view.title}: {MODES[mode].lower()}, {size(own.sum())}"
+        yield replace(graph, title=title, caption=graph.caption.replace("cost", "bytes"))
+
+
+def _on_paper(context: Context, views: list[View]) -> Iterator[Block]:
+    """Paper has no selector, so it gets every kind."""
+    for number, view in enumerate(views[: len(kinds(context.analysed))]):
+        if number and (chart := usage_chart(context, view)):
+            title = f"{view.title} over time"
+            yield Charts([ChartPanel(f"memory-{view.key}", title, {(): [chart]}, wide=True)])
+        yield from _pictures(context, view)
+
+
+def _notes(context: Context, views: list[View]) -> Iterator[Text]:
+    analysed = context.analysed
+    single = [view for view in views if view.pool.members == 1]
+    if len(single) < len(pools(analysed)):
+        shown = f"{len(single)} of {len(pools(analysed)):,}"
+        yield Text(
+            (f"The {shown} processes and devices with the highest peaks can be chosen singly.",)
+        )
+    if any(
+        p.records("total_bytes") and p.history and not p.records("peak_bytes")
+        for p in kinds(analysed)
+    ):
+        yield Text(("Releases have no addresses here, so it is unknown who held the memory.",))
+    if any(
+        view.pool.records("peak_bytes") and not view.pool.records("unreleased_bytes")
+        for view in views
+    ):
+        advice = "The last snapshot has no call paths, so it is unknown who held memory at the end."
+        yield Text((advice,))
 
 
 def section(context: Context) -> Section | None:
-    return None
+    analysed = context.analysed
+    if not (views := views_of(analysed)):
+        return None
+    control = Control("mem.pool", "Memory", [(v.key, v.title) for v in views], views[0].key)
+    panels = [
+        *_panel("memory-usage", "In use over time", views, control, partial(usage_chart, context)),
+        *_panel("memory-flow", "Allocated and released", views, control, flow_chart),
+    ]
+    figures = [Figure(*one) for pool in kinds(analysed) for one in pool_figures(analysed, pool)]
+    blocks: list[Block | None] = [
+        Figures(figures),
+        *_notes(context, views),
+        Controls([control]) if len(views) > 1 else None,
+        Charts(panels[:1]) if panels else None,
+        Widget("memory", list(_on_paper(context, views))),
+        lines_block(context),
+        Charts(panels[1:]) if panels[1:] else None,
+        pools_block(context),
+    ]
+    data = {"memory": views_data(context, views)}
+    return Section("memory", "Memory", _GUIDE, list(filter(None, blocks)), data)

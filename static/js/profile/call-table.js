@@ -2,7 +2,6 @@
 
 import { checkbox, field, matchStepper, searchBox, selector, tabs, textInput } from "../controls.js";
 import { button, el, toolbar } from "../dom.js";
-import { formatValue } from "../format.js";
 import { Table } from "../grid/table.js";
 import { textMatcher } from "../search.js";
 
@@ -94,7 +93,7 @@ export class CallTable {
     // A row that stands exactly at the threshold stays, however its sum was rounded.
     tree.keep = (row) => Number(row.cells[share]) >= least * (1 - 1e-9);
     const decimals = store.choice(DECIMALS);
-    view.format = (value, column) => formatValue(value, column.kind, decimals === "auto" ? null : Number(decimals));
+    view.format = (value, column) => this.profile.format(value, column.kind, decimals === "auto" ? null : Number(decimals));
     this.table.update(0);
 
     const matchesText = textMatcher(store.get("tree.search"), { matchCase: store.get("tree.case") === "1" });

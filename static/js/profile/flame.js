@@ -5,6 +5,7 @@ import { button, el, pairs, swatch, toolbar } from "../dom.js";
 import { formatValue, shorten } from "../format.js";
 import { copy } from "../output.js";
 import { textMatcher } from "../search.js";
+import { sourceButton } from "../source/link.js";
 import { FlameCanvas } from "./flame-canvas.js";
 import { ROOT, matchedShare, nodeAt, pathTo } from "./trees.js";
 
@@ -23,10 +24,10 @@ export class FlameView {
     this.profile = profile;
     this.trees = trees;
     this.fn = ROOT;
-    const { name, module, colour } = profile.data.functions;
+    const { name, module } = profile.data.functions;
     this.canvas = new FlameCanvas({
-      label: ({ fn, width }) => (fn === ROOT ? `all: ${formatValue(width, profile.metric.unit)}` : profile.label(fn)),
-      colour: ({ fn }) => (fn === ROOT ? ROOT_COLOUR : colour[fn]),
+      label: ({ fn, width }) => (fn === ROOT ? `all: ${profile.format(width, profile.metric.unit)}` : profile.label(fn)),
+      colour: ({ fn }) => (fn === ROOT ? ROOT_COLOUR : profile.boxColour(fn)),
       describe: (node) => this.describe(node),
       choose: (node) => this.choose(node),
       zoom: (node) => store.set({ zoom: node ? pathTo(node).join(".") : "" }),
@@ -37,9 +38,10 @@ export class FlameView {
     this.reset = button("Reset zoom", () => store.set({ zoom: "" }));
     this.copyName = button("Copy name", () => copy(name[this.fn]));
     this.copyModule = button("Copy module", () => copy(module[this.fn]));
+    this.source = el("span");
     const graphTabs = tabs(store, GRAPH);
     graphTabs.addEventListener("click", () => store.set({ zoom: "" }));
-    const actions = el("span", { class: "cluster" }, this.copyName, this.copyModule, this.reset);
+    const actions = el("span", { class: "cluster" }, this.source, this.copyName, this.copyModule, this.reset);
     this.element = el(
       "div",
       {},
@@ -54,7 +56,7 @@ export class FlameView {
   }
 
   update() {
-    const { store, data, moduleColours } = this.profile;
+    const { store, data } = this.profile;
     const trees = this.trees();
     const zoom = store.get("zoom").split(".").filter(Boolean).map(Number);
     const focus = nodeAt(this.isIcicle ? trees.bottomUp : trees.topDown, zoom);
@@ -67,21 +69,23 @@ export class FlameView {
     this.reset.disabled = focus.fn === ROOT;
     this.choose(focus);
 
-    const modules = this.profile.metric.modules.map(([label]) => label).filter(Boolean).slice(0, LEGEND_ENTRIES);
-    this.legend.replaceChildren(...modules.map((label) => el("span", {}, swatch(moduleColours.get(label) ?? ROOT_COLOUR), shorten(label, 40))), this.canvas.hint);
+    const entries = this.profile.legend.slice(0, LEGEND_ENTRIES);
+    this.legend.replaceChildren(...entries.map(([label, colour]) => el("span", {}, swatch(colour ?? ROOT_COLOUR), shorten(label, 40))), this.canvas.hint);
   }
 
   /** @param {CallNode} node */
   choose(node) {
     this.fn = node.fn;
     this.chosen.textContent = node.fn === ROOT ? "Click a box to zoom in" : `${this.profile.label(node.fn)}: ${this.amount(node.total)}`;
+    const { pageStore, data } = this.profile;
+    this.source.replaceChildren((node.fn !== ROOT && sourceButton(pageStore, data.functions.name[node.fn])) || "");
     this.copyName.disabled = node.fn === ROOT;
     this.copyModule.disabled = !this.profile.data.functions.module[node.fn];
   }
 
   /** @param {number} value */
   amount(value) {
-    return `${formatValue(value, this.profile.metric.unit)} (${formatValue(value / this.trees().whole, "share")})`;
+    return `${this.profile.format(value, this.profile.metric.unit)} (${formatValue(value / this.trees().whole, "share")})`;
   }
 
   /** @param {CallNode} node */
@@ -92,7 +96,7 @@ export class FlameView {
     const values = this.isIcicle
       ? [[parent?.parent ? "Self, through here" : "Self", this.amount(self)]]
       : [["Total", this.amount(total)], ["Self", this.amount(self)]];
-    if (calls !== null) values.push(["Calls", formatValue(calls, "count")]);
+    if (calls !== null) values.push([this.profile.callsLabel, formatValue(calls, "count")]);
     if (module[fn]) values.push(["Module", this.profile.location(fn) || module[fn]]);
     return [el("strong", {}, shorten(name[fn], 400)), pairs(values)];
   }

@@ -16,7 +16,7 @@ import { bottomUp, sumByItem, topDown } from "./trees.js";
  */
 
 /** @param {ProfileData["nodes"]} shape @param {MetricData} metric @param {import("./trees.js").ThreadFilter} includes */
-function buildTrees(shape, metric, includes) {
+export function buildTrees(shape, metric, includes) {
   const tree = topDown(shape, metric, includes);
   /** @type {import("./trees.js").CallNode | undefined} */
   let inverted;
@@ -31,7 +31,7 @@ function buildTrees(shape, metric, includes) {
 }
 
 /** "p3" is the process of thread 3, and "t3" that thread. @param {ProfileData["threads"]} threads @returns {ControlData} */
-function scopeControl({ label, process }) {
+export function scopeControl({ label, process }) {
   /** @type {Map<string, [string, string][]>} */
   const byProcess = new Map();
   process.forEach((name, thread) => {
@@ -40,6 +40,12 @@ function scopeControl({ label, process }) {
   });
   const options = [...byProcess.values()].flatMap((own) => (byProcess.size > 1 ? own : own.slice(1)));
   return { key: "scope", label: "Show", options: [["all", "All threads"], ...(label.length > 1 ? options : [])], default: "all" };
+}
+
+/** @param {ProfileData["threads"]} threads @param {string} chosen a value of the scope control @returns {import("./trees.js").ThreadFilter} */
+export function inScope({ process }, chosen) {
+  const one = Number(chosen.slice(1));
+  return (thread) => chosen === "all" || (chosen[0] === "p" ? process[thread] === process[one] : thread === one);
 }
 
 /** @param {HTMLElement} node @param {import("./profile.js").Profile} profile @param {Limit | null} limit */
@@ -59,12 +65,10 @@ export function mountFunctions(node, profile, limit) {
   );
   const choice = ["scope", "metric", "node", ...(limit?.keys ?? [])];
   store.watch(choice, () => {
-    const chosen = store.choice(scope);
-    const { process } = data.threads;
-    const one = Number(chosen.slice(1));
+    const isChosen = inScope(data.threads, store.choice(scope));
     const { onNode } = profile;
     /** @param {number} thread */
-    const includes = (thread) => onNode(thread) && (chosen === "all" || (chosen[0] === "p" ? process[thread] === process[one] : thread === one));
+    const includes = (thread) => onNode(thread) && isChosen(thread);
     const { nodes, metric } = limit?.apply(data, profile.metric) ?? { nodes: data.nodes, metric: profile.metric };
     trees = buildTrees(nodes, metric, includes);
   });

@@ -1,7 +1,7 @@
 // A run's functions and metrics, and the columns and rows that show them.
 
 import { el } from "../dom.js";
-import { counted } from "../format.js";
+import { counted, formatValue } from "../format.js";
 
 /** @typedef {import("./trees.js").Values} Values */
 /** @typedef {import("../grid/rows.js").Row} Row */
@@ -13,6 +13,9 @@ export class Profile {
   constructor(data, store) {
     this.data = data;
     this.store = store;
+    /** The settings of the whole page, where `store` holds only those of one view. */
+    this.pageStore = store;
+    this.callsLabel = "Calls";
     this.hasModules = data.functions.module.some(Boolean);
     this.moduleColours = new Map(data.moduleColours);
     /** @type {ControlData} */
@@ -59,6 +62,21 @@ export class Profile {
   /** @param {number} fn */
   label(fn) {
     return this.data.functions.label[fn] || this.data.functions.name[fn];
+  }
+
+  /** @param {number} fn */
+  boxColour(fn) {
+    return this.data.functions.colour[fn];
+  }
+
+  /** What the boxes' colours stand for. @returns {[string, string | undefined][]} */
+  get legend() {
+    return this.metric.modules.flatMap(([module]) => (module ? [[module, this.moduleColours.get(module)]] : []));
+  }
+
+  /** @param {number} value @param {string} unit @param {number | null} [decimals] */
+  format(value, unit, decimals = null) {
+    return formatValue(value, unit, decimals);
   }
 
   /** The library or source file, with the line if known. @param {number} fn */

@@ -1,0 +1,98 @@
+"""Very many blocks that are released soon after they were allocated."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.findings.finding import Finding, severity_of, wall_clock_gain
+from reportgen.analysis.findings.thresholds import USUAL, Thresholds
+from reportgen.analysis.memory.pool import Pool
+from reportgen.analysis.memory.pools import kinds
+from reportgen.analysis.memory.sites import sites
+from reportgen.analysis.memory.table import summed
+from reportgen.analysis.memory.wording import evidence, site_place, site_prose, size
+from reportgen.model.operations import Op
+from reportgen.units import counted, format_value, percent, seconds
+
+# Of all allocations.
+SHARE = 0.2
+FEWEST_BLOCKS, FEWEST_PER_S = 100_000, 20_000
+# Blocks are short-lived if so many more were released than were held at the peak or the end.
+TURNOVER = 50
+# A common cost of malloc and free together.
+PAIR_S = 50e-9
+# Where the allocator's time was measured: fewer blocks do, if they take this much of the run.
+FEWEST_TIMED_BLOCKS, TIMED_SHARE = 100, 0.05
+_DRIVER_CALL = {
+    "device": re.compile(r"(?:cuda|hip|cu)(?:Malloc|Free|MemAlloc|MemFree)(?!Host)\w*"),
+    "pinned": re.compile(
+        r"(?:cuda|hip|cu)(?:Mem)?(?:(?:M?[aA]lloc|Free)Host|Host(?:M?[aA]lloc|Free))\w*"
+    ),
+}
+
+
+def _allocator_s(analysed: Analysed, pool: Pool) -> float:
+    """The wall-clock time in the allocator on the thread with most of it; 0 if unmeasured."""
+    if analysed.primary is None or not analysed.measures_time:
+        return 0
+    tree, rows = analysed.tree, analysed.tree.values[analysed.primary]
+    if pool.kind == "heap":
+        inside = tree.is_of(Op.MEMORY)
+    else:
+        inside = analysed.is_named(_DRIVER_CALL[pool.kind])[tree.function]
+    by_thread = np.bincount(rows["track"], rows["self"] * inside[rows["node"]])
+    return wall_clock_gain(analysed, float(by_thread.max(initial=0))) or 0
+
+
+def _churn(analysed: Analysed, pool: Pool, least: float) -> Finding | None:
+    known = pool.listed[pool.listed["stack"] >= 0]
+    rows = summed(known, sites(analysed).of_stack[known["stack"]])
+    held = rows[["peak_count", "unreleased_count"]].max(axis=1).clip(lower=pool.members)
+    rows = rows[rows["released_count"] >= TURNOVER * held]
+    if rows.empty:
+        return None
+    site = int(rows["released_count"].idxmax())
+    row, elapsed = rows.loc[site], analysed.run.elapsed_s
+    count, share = row["total_count"], row["total_count"] / (pool.whole("total_count") or np.inf)
+    each, measured = count / pool.members, _allocator_s(analysed, pool) * share
+    is_costly = each >= FEWEST_TIMED_BLOCKS and measured >= TIMED_SHARE * (elapsed or np.inf)
+    if share < least or not (
+        is_costly or each >= max(FEWEST_BLOCKS, FEWEST_PER_S * (elapsed or 0))
+    ):
+        return None
+    gain = measured or min(each * PAIR_S, elapsed or np.inf)
+    where = site_prose(analysed, site)
+    mean = size(round(row["total_bytes"] / count))
+    said = f" makes {percent(share)} of all allocations, of {mean} on average"
+    if elapsed:
+        said += f": {format_value(round(count / elapsed), 'count')} a second"
+    if row["temporary_count"] > 0:
+        at_once = percent(row["temporary_count"] / count)
+        said += f". {at_once} of them are released before anything else is allocated"
+    blocks = counted(count, "short-lived block")
+    return Finding(
+        id="allocation_churn",
+        severity=severity_of(analysed, gain),
+        title=(
+            *where,
+            f" allocates {blocks}{'' if pool.kind == 'heap' else f' of {pool.kind} memory'}",
+        ),
+        value=share,
+        threshold=least,
+        measured=(*where, f"{said}."),
+        place=site_place(analysed, site),
+        next_step=("Allocate once outside the loop and reuse the block, or take it from a pool.",),
+        evidence=evidence(analysed, pool, "total_count", site),
+        gain_s=gain,
+        assumption="from its share of the time measured in the allocator"
+        if measured
+        else f"at {seconds(PAIR_S)} for an allocation and its release",
+        advice=("Reusing the blocks of ", where[0], f" would save about {seconds(gain)}."),
+    )
+
+
+def allocation_churn(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
+    least = thresholds.of("allocation_churn", SHARE)
+    return filter(None, (_churn(analysed, pool, least) for pool in kinds(analysed)))

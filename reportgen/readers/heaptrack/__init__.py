@@ -1,0 +1,5 @@
+"""heaptrack's interpreted files."""
+
+from reportgen.readers.heaptrack.reader import read
+
+__all__ = ["read"]

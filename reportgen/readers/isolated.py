@@ -1,0 +1,61 @@
+"""Reading a file in a child process, for parsers that a damaged file can crash or stall."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from reportgen.readers.source import HEAD_BYTES, Source
+
+# The child's limits grow with the file, far beyond what a sound one needs.
+_LEAST_SECONDS, _SECONDS_PER_BYTE = 60, 20e-6
+_LEAST_MEMORY, _MEMORY_PER_BYTE = 2**30, 400
+_START = """
+import runpy, sys
+limit, worker = int(sys.argv.pop(1)), sys.argv.pop(1)
+try:
+    import resource
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
+except (ImportError, ValueError, OSError):
+    pass
+try:
+    runpy.run_path(worker, run_name="__main__")
+except MemoryError:
+    sys.exit("reading it takes more memory than a sound file of its size could need")
+except Exception as error:
+    sys.exit(str(error) or type(error).__name__)
+"""
+
+
+def _plain_file(source: Source, folder: str) -> Path:
+    """The file itself, or a copy without its gzip or zstd compression."""
+    with source.path.open("rb") as file:
+        if file.read(HEAD_BYTES) == source.head:
+            return source.path
+    with (copy := Path(folder, "unpacked")).open("wb") as file:
+        file.writelines(source.chunks())
+    return copy
+
+
+def extracted(source: Source, worker: Path, what: str) -> Any:
+    """What a script prints as JSON when it is given the file. `what` the file should be."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = _plain_file(source, folder).absolute()
+        size = path.stat().st_size
+        memory = _LEAST_MEMORY + size * _MEMORY_PER_BYTE
+        # -P keeps modules in the working directory from being imported.
+        command = [sys.executable, "-P", "-c", _START, str(memory), str(worker), str(path)]
+        seconds = _LEAST_SECONDS + size * _SECONDS_PER_BYTE
+        try:
+            done = subprocess.run(command, capture_output=True, check=False, timeout=seconds)
+        except subprocess.TimeoutExpired as error:
+            raise source.error(f"is no sound {what}: reading it does not end") from error
+    if done.returncode == 0:
+        return json.loads(done.stdout)
+    said = done.stderr.decode(errors="replace").strip().splitlines()
+    cause = said[-1][:300] if said and done.returncode == 1 else "its parser crashed"
+    cause = cause.replace(str(path), source.label)
+    raise source.error(f"cannot be read as a {what}: {source.damage or cause}")

@@ -1,0 +1,73 @@
+"""What was held over time, and what was allocated and released."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from reportgen.analysis.memory.outline import PARTS, Outline, most_held
+from reportgen.analysis.memory.sites import sites
+from reportgen.analysis.memory.wording import size
+from reportgen.sections.blocks import Series, TimeChart
+from reportgen.sections.colours import BLUE, ORANGE, OTHER
+from reportgen.sections.context import Context
+from reportgen.sections.memory.views import View
+from reportgen.units import format_value
+
+ALLOCATED, RELEASED = ORANGE, BLUE
+_HOLDERS, _LEAST_SHARE = 6, 0.01
+_PARTS_IN_A_RATE = 3
+
+
+def _holders(context: Context, history: Outline) -> list[Series]:
+    """The functions that hold most at some time, and the rest."""
+    changes, known = history.changes, sites(context.analysed)
+    if changes is None or not history.is_complete:
+        return [Series("In use", history.level.tolist(), BLUE)]
+    name = known.places["name"].to_numpy(object)[known.of_stack[changes["stack"]]]
+    most = most_held(changes, name).nlargest(_HOLDERS)
+    series, rest = [], history.level.astype(float)
+    for holder in most.index[most >= _LEAST_SHARE * history.level.max()]:
+        own = changes[name == holder]
+        held = np.bincount(own["moment"], own["bytes"], len(history.moments)).cumsum()
+        values = np.r_[held, 0][history.moment_of_part]
+        series.append(Series(holder, values.tolist(), context.colours.function(holder)))
+        rest -= values
+    return [*series, Series("Other", rest.tolist(), OTHER)] if rest.any() or not series else series
+
+
+def _chart(view: View, history: Outline, series: list[Series], caption: str) -> TimeChart:
+    unit, divisor, counts = view.axis
+    if counts:
+        caption += f" The recording has no clock: the axis counts {counts}."
+    edges = (history.edges / divisor).tolist()
+    return TimeChart("bytes", "In use", edges, series, caption=caption, edge_unit=unit)
+
+
+def usage_chart(context: Context, view: View) -> TimeChart | None:
+    if not (history := view.history):
+        return None
+    unit, divisor, _ = view.axis
+    length = format_value((history.edges[1] - history.edges[0]) / divisor, unit)
+    caption = f"{view.title}: the most that was seen in each of {PARTS} steps of {length}."
+    if history.is_complete:
+        caption += " What a library allocates counts for the function that called it."
+    if view.pool.members == 1 and history.level.max() < view.pool.peak:
+        caption += f" The peak of {size(view.pool.peak)} fell between two readings."
+    return replace(_chart(view, history, _holders(context, history), caption), tall=True)
+
+
+def flow_chart(view: View) -> TimeChart | None:
+    whole, history = view.pool.history, view.history
+    if not (whole and history) or whole.allocated is None or whole.released is None:
+        return None
+    history = replace(history, edges=history.edges[::_PARTS_IN_A_RATE])
+    part = np.searchsorted(history.edges[1:-1], whole.x, "right")
+    series = [
+        Series(name, (sign * np.bincount(part, amounts, len(history.edges) - 1)).tolist(), colour)
+        for name, sign, amounts, colour in (
+            ("+ Allocated", 1, whole.allocated, ALLOCATED),
+            ("\N{MINUS SIGN} Released", -1, whole.released, RELEASED),
+        )
+    ]
+    caption = f"{view.title} in {len(history.edges) - 1} steps: allocations up, releases down."
+    return replace(_chart(view, history, series, caption), axis="Per step", stacked=False)

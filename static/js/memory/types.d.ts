@@ -1,0 +1,36 @@
+// What the Python package embeds for the memory section.
+
+interface MemoryHistory {
+  unit: Unit;
+  /** What moments count where there is no clock, or "". */
+  counts: string;
+  bounds: [number, number];
+  moments: number[];
+  /** For each of equal parts between the bounds: a position in `moments`, or -1 if nothing is held. */
+  momentOfPart: number[];
+  /** Parallel arrays, by moment: what a cell gained since the moment before. */
+  changes: { moment: number[]; cell: number[]; bytes: number[] };
+  /** False where only some moments have call paths. */
+  isComplete: boolean;
+  /** Whether small holders were joined. */
+  isTrimmed: boolean;
+}
+
+interface MemoryData {
+  key: string;
+  title: string;
+  /** How many processes or devices it sums. */
+  members: number;
+  /** A key of `values`, and its label. */
+  modes: [string, string][];
+  profile: Omit<ProfileData, "metrics" | "regions" | "functionsLeftOut">;
+  /** Parallel arrays: a cell is a node on a thread. */
+  cells: { thread: number[]; node: number[] };
+  /** Each cell's own amount. */
+  values: Record<string, number[]>;
+  history: MemoryHistory | null;
+}
+
+interface PageData {
+  memory?: MemoryData[];
+}
