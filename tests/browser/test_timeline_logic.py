@@ -45,6 +45,7 @@ def test_columns_come_back_exactly(call, seed):
         "target": chance.integers(0, 10**6, 300),
         "value": chance.normal(size=300),
         "flag": chance.random(300) < 0.5,
+        "share": chance.integers(-100, 101, 300) / 100,
     }
     script = """return Object.entries(decode(given).tables.any)
         .map(([name, values]) => [name, [...values]])"""
@@ -122,3 +123,38 @@ def test_zooming_keeps_its_anchor_and_its_bounds(call):
 )
 def test_typed_offsets(call, text, nanoseconds):
     assert call("return t.parseOffset(given)", text) == nanoseconds
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_extremes_and_means_of_a_series(call, seed):
+    chance = np.random.default_rng(seed)
+    times = np.append(0, np.sort(chance.integers(0, 3000, 999)))
+    values = chance.integers(-500, 500, 1000)
+    stretches = [sorted(chance.choice(1000, 2, replace=False).tolist()) for _ in range(30)]
+    script = """
+        const series = new t.Series("", "", ...given.columns.map((one) => Float64Array.from(one)));
+        return given.stretches.map(([a, b]) =>
+          [series.extreme(-1, a, b), series.extreme(1, a, b), series.mean(3 * a, 3 * b)]);"""
+    found = call(script, {"columns": [times.tolist(), values.tolist()], "stretches": stretches})
+    each_tick = values[np.searchsorted(times, np.arange(3000), "right") - 1]
+    expected = [
+        [values[a:b].min(), values[a:b].max(), each_tick[3 * a : 3 * b].mean()]
+        for a, b in stretches
+    ]
+    assert np.allclose(found, expected)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_deep_queue_takes_no_more_lanes_than_its_depth(call, seed):
+    chance = np.random.default_rng(seed)
+    start = np.sort(chance.integers(0, 1000, 600))
+    end = start + chance.integers(1, 300, 600)
+    script = """
+        const events = { start: given[0], end: given[1], segmentOf: () => ({ kind: "spans" }) };
+        const depth = t.openIntervals("", ...given.map((times) => Float64Array.from(times).sort()));
+        const lanes = t.intoLanes(events, Int32Array.from(given[0].keys()));
+        return [lanes.map(({ members }) => [...members]), t.highestSum([depth])];"""
+    lanes, highest = call(script, [start.tolist(), end.tolist()])
+    assert len(lanes) == highest == max(((start <= t) & (t < end)).sum() for t in start) > 32
+    assert sorted(event for lane in lanes for event in lane) == list(range(600))
+    assert all((end[lane[:-1]] <= start[lane[1:]]).all() for lane in lanes)

@@ -20,7 +20,9 @@ _IDLE = b"0"
 class Switches:
     def __init__(self) -> None:
         # Thread id, time, core, and whether the thread runs from then on.
-        self._rows: list[tuple[bytes | None, int, int | None, bool]] = []
+        self._recorded: list[tuple[bytes | None, int, int | None, bool]] = []
+        # The same from the tracepoint, which misses a thread's return from one that is not traced.
+        self._traced: list[tuple[bytes | None, int, int | None, bool]] = []
         # Tracepoint, woken thread, time and waking thread.
         self._wakeups: list[tuple[bytes | None, bytes, int, bytes | None]] = []
 
@@ -29,7 +31,7 @@ class Switches:
         match = _RECORD.match(header.rest)
         if match and header.time_ns is not None:
             who = parse_who(header.who)
-            self._rows.append((who.tid, header.time_ns, who.core, match[1] == b"IN"))
+            self._recorded.append((who.tid, header.time_ns, who.core, match[1] == b"IN"))
         return match is not None
 
     def add_tracepoint(self, header: Header) -> None:
@@ -39,8 +41,8 @@ class Switches:
             return
         who, other = parse_who(header.who), match[1] or match[2]
         if is_switch:
-            self._rows.append((who.tid, header.time_ns, who.core, False))
-            self._rows.append((other, header.time_ns, who.core, True))
+            self._traced.append((who.tid, header.time_ns, who.core, False))
+            self._traced.append((other, header.time_ns, who.core, True))
         else:
             self._wakeups.append((header.event, other, min(header.time_ns, 2**62), who.tid))
 
@@ -60,7 +62,7 @@ class Switches:
         # Every core has an idle thread, and all have the same id.
         rows = [
             (tracks[tid], min(max(time, first), last), core, running)
-            for tid, time, core, running in self._rows
+            for tid, time, core, running in self._recorded or self._traced
             if tid in tracks and tid != _IDLE and builder.extent
         ]
         builder.set_rows("switches", rows)

@@ -1,6 +1,6 @@
 """Counters as series of readings. Running totals become rates."""
 
-from typing import Any
+from typing import Any, cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from reportgen.analysis.scheduling import Columns
 from reportgen.model.columns import Array
 from reportgen.model.intervals import time_per_bin
 from reportgen.model.schema import NS_PER_S
+from reportgen.units import Unit, format_value
 
 _SERIES = ["track", "name", "series"]
 _RATE_UNITS = {"J": "W", "s": "share", "count": "/s"}
@@ -46,6 +47,13 @@ def _are_parts(rows: pd.DataFrame, series_count: int) -> bool:
     )
 
 
+def counter_value(value: float, unit: str) -> str:
+    """The unit is one of the report's, or as the input spells it."""
+    if unit in get_args(Unit):
+        return format_value(value, cast(Unit, unit))
+    return f"{format_value(value, 'count')} {unit}".strip()
+
+
 def column_means(readings: Columns, own: slice, edges: Array) -> Array:
     """The mean of a series between each pair of edges. A reading holds until the next."""
     start, value = readings["start"][own], np.nan_to_num(readings["value"][own])
@@ -63,7 +71,8 @@ def counter_readings(analysed: Analysed) -> tuple[Columns, list[dict[str, Any]]]
     if not (len(recorded) or derived):
         none = np.empty(0, np.int64)
         return {"track": none, "start": none, "value": np.empty(0)}, []
-    rows: Any = pd.concat([recorded.to_pandas(), *derived], ignore_index=True)
+    # Of a device's many counters, only the first start out in sight.
+    rows: Any = pd.concat([*derived, recorded.to_pandas()], ignore_index=True)
     rows = rows.dropna(subset="time").fillna({"unit": "", "series": ""})
     if (is_total := rows["cumulative"].eq(True)).any():
         rows = pd.concat([rows[~is_total], _as_rates(rows[is_total])])

@@ -19,8 +19,7 @@ from reportgen.sections.timeline.counters import counter_readings
 from reportgen.units import compact, shorten
 
 _LONGEST_LABEL = 90
-_FLOW_KINDS = ["launch", "sync", "flow", "queue"]
-VSYNC = "VSync"
+FLOW_KINDS = ["launch", "sync", "flow", "queue"]
 _COMMUNICATING_OPS = MPI_OPS | {Op.COMMUNICATION, Op.COMMUNICATION_KERNEL}
 # Dark text must stand on a box in both themes.
 _BOX_TINT = 0.4
@@ -100,7 +99,7 @@ def collect_events(analysed: Analysed) -> Events:
     schedule = scheduling(analysed)
     order = np.argsort(column(flows, "source"), kind="stable")
     kinds = flows["kind"].combine_chunks().dictionary_encode()
-    kind = np.array([_FLOW_KINDS.index(k) for k in kinds.dictionary.to_pylist()], np.int8)[
+    kind = np.array([FLOW_KINDS.index(k) for k in kinds.dictionary.to_pylist()], np.int8)[
         kinds.indices.to_numpy()
     ]
     tables = {
@@ -237,7 +236,7 @@ def viewer_data(events: Events, colours: Colours) -> tuple[dict[str, Any], dict[
         "parallel": events.parallel,
         "frames": events.frames,
         "rowColours": [tint(colour, _BOX_TINT) for colour in PALETTE],
-        "flowKinds": _FLOW_KINDS,
+        "flowKinds": FLOW_KINDS,
         "offCpuIsEstimate": events.off_cpu_is_estimate,
         "isCoarse": any(
             len(tables[name]["start"]) < len(run[name]) for name in ("spans", "samples")

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import cast, get_args
 
 import numpy as np
 
@@ -14,10 +13,10 @@ from reportgen.model.nesting import span_at
 from reportgen.model.schema import NONE, NS_PER_S, TrackKind
 from reportgen.sections.blocks import TimelinePicture, TimelineRow
 from reportgen.sections.colours import OPERATION_COLOURS, OTHER, SLATE, Colours
-from reportgen.sections.timeline.counters import column_means
+from reportgen.sections.timeline.counters import column_means, counter_value
 from reportgen.sections.timeline.events import Events
 from reportgen.sections.timeline.platform_picture import with_platform
-from reportgen.units import Unit, counted, format_value, shorten
+from reportgen.units import counted, shorten
 
 _COLUMNS = 280
 _PROBES = 5
@@ -134,14 +133,11 @@ def _with_counters(picture: TimelinePicture, events: Events, edges: Array) -> Ti
     rows = list(picture.rows)
     for counter, own in series[:_MOST_COUNTERS]:
         mean = column_means(readings, own, edges)
-        unit, peak = counter["unit"], float(mean.max())
-        known = unit in get_args(Unit)
-        top = format_value(peak, cast(Unit, unit if known else "count")) + (
-            "" if known else f" {unit}"
-        )
+        peak = float(mean.max())
+        top = counter_value(peak, counter["unit"])
         node = shorten(str(tracks["label"].iat[counter["track"]]).split(".")[0], 8)
         name = f"{node} {counter['name']}" if several else counter["name"]
-        label = f"{shorten(name, max(8, _LONGEST_COUNTER - len(top)))} ≤ {top.strip()}"
+        label = f"{shorten(name, max(8, _LONGEST_COUNTER - len(top)))} ≤ {top}"
         rows.append(TimelineRow(label, (), (), [(SLATE, (mean / (peak or 1)).tolist())]))
     note = " Grey rows are counters of nodes, from 0 to the value named." * bool(series)
     if len(series) > _MOST_COUNTERS:

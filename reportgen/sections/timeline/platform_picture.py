@@ -8,17 +8,20 @@ import numpy as np
 from reportgen.model.columns import Array, group_slices
 from reportgen.model.intervals import time_per_bin
 from reportgen.model.schema import NONE, NS_PER_S, TrackKind
+from reportgen.readers.pacing import VSYNC
 from reportgen.sections.blocks import TimelinePicture, TimelineRow
 from reportgen.sections.colours import PALETTE, SLATE, tint
-from reportgen.sections.timeline.counters import column_means
-from reportgen.sections.timeline.events import VSYNC, Events
+from reportgen.sections.timeline.counters import column_means, counter_value
+from reportgen.sections.timeline.events import FLOW_KINDS, Events
 from reportgen.sections.timeline.frames import FRAME_COLOURS, Fate
 from reportgen.units import counted, seconds, shorten
 
 _MOST_SERIES, _MOST_QUEUES, _MOST_STACKS, _MOST_PARTS = 4, 4, 2, 8
 _LONGEST_LABEL = 32
+# What rounding leaves in a column without packets.
+_NOISE = 1e-6
 _FATES = [
-    ("frame", FRAME_COLOURS["cpu"]),
+    ("frame on time", FRAME_COLOURS["cpu"]),
     ("late frame", FRAME_COLOURS["late"]),
     ("dropped frame", FRAME_COLOURS["dropped"]),
 ]
@@ -30,6 +33,10 @@ class _Part:
     rows: list[TimelineRow]
     legend: list[tuple[str, str]]
     caption: str
+
+
+def _heading(text: str) -> TimelineRow:
+    return TimelineRow(text, (), ())
 
 
 def _label(name: str, top: str) -> str:
@@ -73,9 +80,9 @@ def _frames(events: Events, edges: Array) -> Iterator[_Part]:
         label = _label(str(name), seconds(longest.max() / NS_PER_S))
         rows.append(TimelineRow(label, height.tolist(), [_FATES[one][1] for one in fate]))
         fates |= set(fate[longest > 0].tolist())
-    caption = " Rows of frames show the longest frame time in each column, up to the value named."
+    caption = " Frames show the longest frame time in each column, up to the value named."
     caption += _left_out(len(series), _MOST_SERIES, "shorter sequence")
-    yield _Part(rows, [_FATES[fate] for fate in sorted(fates)], caption)
+    yield _Part([_heading("Frames"), *rows], [_FATES[fate] for fate in sorted(fates)], caption)
 
 
 def _refreshes(events: Events, edges: Array) -> Iterator[_Part]:
@@ -88,40 +95,56 @@ def _refreshes(events: Events, edges: Array) -> Iterator[_Part]:
         yield _Part([TimelineRow(VSYNC, ((ticks > 0) / 2).tolist(), [SLATE] * len(ticks))], [], "")
 
 
-def _queues(events: Events, edges: Array) -> Iterator[_Part]:
-    is_queue, spans = events.analysed.run.tracks_of(TrackKind.QUEUE), events.tables["spans"]
-    if not is_queue.any():
+def _packets(events: Events) -> Iterator[tuple[int, Array, Array]]:
+    """The starts and ends of each queue's packets, or of those that a stream's launches imply."""
+    run, spans, flows = events.analysed.run, events.tables["spans"], events.tables["flows"]
+    is_queue, device = run.tracks_of(TrackKind.QUEUE), run.ancestor(TrackKind.DEVICE)
+    derived = run.tracks_of(TrackKind.STREAM) & ~np.isin(device, device[is_queue])
+    if not (is_queue.any() or derived.any()):
         return
-    depths = {}
+    launches = flows["kind"] == FLOW_KINDS.index("launch")
+    called = spans["start"].copy()
+    called[flows["target"][launches]] = spans["start"][flows["source"][launches]]
     for track, own in group_slices(spans["track"]):
+        start = spans["start"][own]
         if is_queue[track]:
-            start, end = spans["start"][own], spans["start"][own] + spans["duration"][own]
-            depths[track] = time_per_bin(start, end, edges) / np.diff(edges)
-    fullest = sorted(depths, key=lambda track: -depths[track].sum())[:_MOST_QUEUES]
+            yield track, start, start + spans["duration"][own]
+        elif derived[track] and (waited := called[own] < start).any():
+            yield track, called[own][waited], start[waited]
+
+
+def _queues(events: Events, edges: Array) -> Iterator[_Part]:
+    tracks = events.analysed.tracks
+    depths = {
+        track: time_per_bin(start, end, edges) / np.diff(edges)
+        for track, start, end in _packets(events)
+    }
+    fullest = sorted(sorted(depths, key=lambda track: -depths[track].sum())[:_MOST_QUEUES])
     rows = []
-    for track in sorted(fullest):
-        top = max(1, int(np.ceil(depths[track].max() - 1e-6)))
-        label = _label(str(events.analysed.tracks["label"].iat[track]), f"{top:,}")
-        depth = np.where(depths[track] > 1e-6, depths[track] / top, 0)
+    for track in fullest:
+        top = max(1, int(np.ceil(depths[track].max() - _NOISE)))
+        depth = np.where(depths[track] > _NOISE, depths[track] / top, 0)
+        label = _label(str(tracks["place"].iat[track]), f"{top:,}")
         rows.append(TimelineRow(label, depth.tolist(), [_QUEUED[1]] * len(depth)))
+    caption = " Queues show the mean number of packets in them, up to the value named."
+    if (tracks["kind"].iloc[fullest] == TrackKind.STREAM).any():
+        caption += " That of a stream is derived from its launches."
+    caption += _left_out(len(depths), _MOST_QUEUES, "emptier queue")
     if rows:
-        caption = " Rows of queues show the mean number of packets in them."
-        yield _Part(
-            rows, [_QUEUED], caption + _left_out(len(depths), _MOST_QUEUES, "emptier queue")
-        )
+        yield _Part([_heading("Queues"), *rows], [_QUEUED], caption)
 
 
 def _stacks(events: Events, edges: Array) -> Iterator[_Part]:
     if not any(counter["stacked"] for counter in events.counters):
         return
     readings = events.tables["readings"]
-    stacks: dict[tuple[int, str], list[tuple[str, Array]]] = {}
+    stacks: dict[tuple[int, str, str], list[tuple[str, Array]]] = {}
     for key, own in group_slices(readings["track"]):
         if (counter := events.counters[key])["stacked"]:
-            parts = stacks.setdefault((counter["track"], counter["name"]), [])
+            parts = stacks.setdefault((counter["track"], counter["name"], counter["unit"]), [])
             parts.append((counter["series"], column_means(readings, own, edges)))
-    rows, colours = [], dict[str, str]()
-    for (_, name), parts in list(stacks.items())[:_MOST_STACKS]:
+    rows, colours = [_heading("Stacked metrics")], dict[str, str]()
+    for (_, name, unit), parts in list(stacks.items())[:_MOST_STACKS]:
         if len(parts) > _MOST_PARTS:
             rest = np.sum([mean for _, mean in parts[_MOST_PARTS - 1 :]], axis=0)
             parts[_MOST_PARTS - 1 :] = [("other parts", rest)]
@@ -129,8 +152,8 @@ def _stacks(events: Events, edges: Array) -> Iterator[_Part]:
         for part, _ in parts:
             colours.setdefault(part, tint(PALETTE[len(colours) % len(PALETTE)], 0.2))
         layers = [(colours[part], (np.maximum(mean, 0) / top).tolist()) for part, mean in parts]
-        rows.append(TimelineRow(shorten(name, _LONGEST_LABEL), (), (), layers))
-    caption = " Stacked metrics reach from 0 to their highest sum."
+        rows.append(TimelineRow(_label(name, counter_value(top, unit)), (), (), layers))
+    caption = " Stacked metrics reach from 0 to the value named."
     yield _Part(
         rows, list(colours.items()), caption + _left_out(len(stacks), _MOST_STACKS, "stack")
     )

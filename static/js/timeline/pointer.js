@@ -150,6 +150,8 @@ export class Pointer {
       if (found >= 0) timeline.toggle(found);
     } else {
       timeline.select(found < 0 ? [] : [found]);
+      timeline.clicked = press.from.x < 0 ? null : this.tracks.frame.time(press.from.x);
+      timeline.emit("click");
     }
   }
 

@@ -10,7 +10,7 @@ import { TimelineTree } from "./model/tree.js";
 import { ROW_KEYS, Settings, parseRange, rangeText } from "./settings.js";
 
 /** @typedef {import("./model/row.js").TimelineRow} TimelineRow */
-/** @typedef {"paint" | "rows" | "selection" | "cursor" | "scroll" | "picks" | "list"} Signal */
+/** @typedef {"paint" | "rows" | "selection" | "cursor" | "scroll" | "picks" | "list" | "click"} Signal */
 
 // Browsers limit how often the address may change.
 const SAVE_VIEW_AFTER_MS = 250;
@@ -48,6 +48,8 @@ export class Timeline {
     this.picks = null;
     /** The event, else the row, that the view should scroll to. @type {{row: TimelineRow, event: number} | null} */
     this.target = null;
+    /** The time of the last plain click. @type {number | null} */
+    this.clicked = null;
     this.saving = 0;
     /** Whether neither hiding nor a group or filter keeps a row out. @type {(row: TimelineRow) => boolean} */
     this.isInView = () => true;

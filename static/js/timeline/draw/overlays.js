@@ -3,6 +3,7 @@
 import { formatValue } from "../../format.js";
 import { theme } from "../../theme.js";
 import { rulerTicks } from "../model/axis.js";
+import { VSYNC } from "../model/frames.js";
 import { RULER } from "./frame.js";
 import { paintMark } from "./rows.js";
 
@@ -41,7 +42,8 @@ export function paintRuler(context, frame) {
         const event = lane.members[index];
         const x = frame.x(events.start[event] + offsets[run]);
         if (x > frame.width + 1) break;
-        paintMark(context, x, RULER - 9, 8, selected.has(event));
+        if (events.nameOf(event).name === VSYNC && !selected.has(event)) context.fillRect(Math.round(x), RULER - 7, 1, 6);
+        else paintMark(context, x, RULER - 9, 8, selected.has(event));
         index = lane.indexAt(frame.time(x + 2) - offsets[run], index + 1);
       }
     }

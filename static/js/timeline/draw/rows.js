@@ -26,6 +26,8 @@ const FOUND = "#ee4fc0";
 const CLEAR = "transparent";
 // A label covers the hatching, but leaves this many pixels of it.
 const BARE_HATCHING = 18;
+// A narrower frame has only its number.
+const WORDY_FRAME = 120;
 const OFF_CPU = "#bd1f01";
 
 /** @param {Frame} frame @param {TimelineRow} row @returns {(event: number) => string} */
@@ -43,12 +45,12 @@ function colourer({ timeline: { events, tree, settings } }, row) {
   return (event) => (events.segmentOf(event).kind === "running" ? row.colour : events.nameOf(event).colour);
 }
 
-/** @param {Frame} frame @param {TimelineRow} row @param {number} event */
-function labelOf({ timeline: { events, tree } }, row, event) {
+/** @param {Frame} frame @param {TimelineRow} row @param {number} event @param {number} size of its box */
+function labelOf({ timeline: { events, tree } }, row, event, size) {
   const { run, track, kind } = events.segmentOf(event);
   if (row.kind === "core") return tree.trackRows[run][track].label;
   if (kind === "running") return tree.homeOf(event).label;
-  if (kind === "frames") return `${events.nameOf(event).label.split(" ")[0]} ${frameNumber(events, event)}`;
+  if (kind === "frames") return `${size > WORDY_FRAME ? `${events.nameOf(event).label} ` : "#"}${frameNumber(events, event)}`;
   return events.nameOf(event).label;
 }
 
@@ -106,7 +108,7 @@ function paintLane(context, frame, row, { lane, top, height }, colourOf, style) 
     if (style === "outlined") context.strokeRect(left + 0.5, Math.round(top) + 0.5, Math.max(1, size - 1), tall - 1);
     if (size > 30 && height >= 12 && lane.kind !== "blocks" && wanted !== CLEAR) {
       const isHatched = row.kind === "queue" && packetKind(events, event) !== "";
-      const label = fitted(context, labelOf(frame, row, event), size - (isHatched ? BARE_HATCHING : 9));
+      const label = fitted(context, labelOf(frame, row, event, size), size - (isHatched ? BARE_HATCHING : 9));
       if (isHatched && label) {
         context.fillStyle = wanted;
         context.fillRect(Math.max(0, left) + 2, top + 2, context.measureText(label).width + 2, tall - 4);
@@ -249,6 +251,8 @@ export function paintRow(context, frame, placed) {
     for (const lane of frame.lanesOf(placed)) paintLane(context, frame, row, lane, colourOf, "plain");
   } else if (showsDepth(entry)) {
     paintDepth(context, frame, placed);
+  } else if (row.kind === "frames") {
+    for (const lane of paintedLanes(frame, placed)) paintLane(context, frame, row, lane, colourer(frame, row), "tall");
   } else if (showsPhases(entry)) {
     const band = stripBand(placed);
     paintPhases(context, frame, row, band.top, band.height);

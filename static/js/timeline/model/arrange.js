@@ -6,7 +6,7 @@ const ORDER = ["host", "frames", "process", "device", "all streams", "stream", "
 // Rows start out open while they take no more lanes than this between them.
 const OPEN_LANES = 14;
 // Rows of these kinds start out open if they have no more lanes than this.
-const MOST_LANES = new Map([["async", 4], ["annotation", 4], ["queue", 6], ["frames", 8]]);
+const MOST_LANES = new Map([["async", 4], ["annotation", 4], ["queue", 6]]);
 // Among more siblings than this, quiet threads would push the others off the screen.
 const CROWD = 12;
 // A thread is quiet if it works for less than this share of the busiest one's time.
@@ -64,13 +64,20 @@ export function arrange(root, colours) {
     for (const row of rows) row.usuallyOpen = row === root ? runs.length <= MOST_OPEN_RUNS : row.kind === "host" || row.kind === "process";
     return arrangePhases(root, rows, threads);
   }
+  openFirst(threads.sort((a, b) => loadOf(b) - loadOf(a)));
+  const count = (/** @type {TimelineRow} */ { segments: [{ first, stop }] }) => stop - first;
+  openFirst(rows.filter(({ kind }) => kind === "frames").sort((a, b) => count(b) - count(a)));
+  for (const row of rows) if (MOST_LANES.has(row.kind)) row.usuallyOpen = row.lanes.length <= Number(MOST_LANES.get(row.kind));
+  arrangePhases(root, rows, threads);
+}
+
+/** @param {TimelineRow[]} rows the most telling first */
+function openFirst(rows) {
   let lanes = 0;
-  for (const row of threads.sort((a, b) => loadOf(b) - loadOf(a))) {
+  for (const row of rows) {
     row.usuallyOpen = !lanes || lanes + row.lanes.length <= OPEN_LANES;
     if (row.usuallyOpen) lanes += row.lanes.length;
   }
-  for (const row of rows) if (MOST_LANES.has(row.kind)) row.usuallyOpen = row.lanes.length <= Number(MOST_LANES.get(row.kind));
-  arrangePhases(root, rows, threads);
 }
 
 /** An MPI or OpenMP run starts with a strip for each rank or thread. @param {TimelineRow} root @param {TimelineRow[]} rows @param {TimelineRow[]} threads */

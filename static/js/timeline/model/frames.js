@@ -3,6 +3,8 @@
 /** @typedef {import("./events.js").Events} Events */
 /** @typedef {"cpu" | "queued" | "gpu" | "display"} FramePart */
 
+/** The name of a mark at which the display refreshed. */
+export const VSYNC = "VSync";
 /** By a frame's `fate`. */
 export const FRAME_NAMES = ["frame", "late frame", "dropped frame"];
 /** @type {Record<FramePart, string>} */

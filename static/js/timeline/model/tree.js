@@ -1,6 +1,7 @@
 // The tree of rows: runs, hosts, processes, threads, cores, devices, streams and counters.
 
 import { arrange } from "./arrange.js";
+import { VSYNC } from "./frames.js";
 import { Coverage, runsOf } from "./intervals.js";
 import { Lane, byStart, intoLanes, membersOf } from "./lanes.js";
 import { addBorrowedLanes, foldCrowds } from "./platform-rows.js";
@@ -40,7 +41,7 @@ export class TimelineTree {
   /** @param {number} run */
   refreshTimes(run) {
     const { header, tables: { marks } } = this.events.runs[run];
-    const name = header.names.name.lastIndexOf("VSync");
+    const name = header.names.name.lastIndexOf(VSYNC);
     // Several threads may mark the same refresh.
     return marks.start.filter((_, row) => marks.name[row] === name).sort().filter((time, row, all) => time !== all[row - 1]);
   }
