@@ -15,6 +15,7 @@ from reportgen.analysis.findings.finding import (
 from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.analysis.parallel import is_efficient, stands_for_untraced_code
 from reportgen.analysis.prose import Name, Prose
+from reportgen.analysis.source import has_lines
 from reportgen.model.operations import Op, classify_kernel
 from reportgen.model.profile import SAMPLES, TIME
 from reportgen.model.schema import NONE
@@ -96,7 +97,7 @@ def _on_host(analysed: Analysed, device_busy: float, threshold: float) -> Iterat
     whole = analysed.by_function[metric]["self"].sum()
     scope = noun if own.sum() > 0.995 * whole else f"{noun} outside {_not_work(analysed)}"
     values = f"{format_value(own.iloc[0], metric.unit)} of {format_value(own.sum(), metric.unit)}"
-    yield Finding(
+    finding = Finding(
         id="dominant_hotspot",
         severity=severity_of(analysed, gain),
         title=(name, f" takes {percent(share)} of the {scope}"),
@@ -114,6 +115,11 @@ def _on_host(analysed: Analysed, device_busy: float, threshold: float) -> Iterat
         if gain
         else (),
     )
+    if has_lines(analysed):
+        from reportgen.analysis.source.listed import with_hot_line
+
+        finding = with_hot_line(analysed, finding, function)
+    yield finding
 
 
 def _not_work(analysed: Analysed) -> str:

@@ -1,5 +1,6 @@
 """Device time by the host code that launched it: operators, annotation ranges and functions."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,10 +12,28 @@ from reportgen.analysis.kernels.work import device_work
 from reportgen.model.columns import Array, column, follow
 from reportgen.model.operations import Op
 from reportgen.model.schema import NONE, NS_PER_S
-from reportgen.model.trees import depths, distinct_paths, levels, renumber, subtree_sums
+from reportgen.model.trees import depths, distinct_paths, levels, outermost, renumber, subtree_sums
 
 # Deeper paths lose their Python functions, which would hide the operators.
 _DEEPEST_PATH = 16
+# As in PyTorch's "ProfilerStep#12", and its NVTX range "aten::mm, seq = 3, op_id = 71".
+_RUNNING_NUMBER = re.compile(r"#\d+$|, (?:seq|op_id) = \d+")
+
+
+def unnumbered(name: str) -> str:
+    return _RUNNING_NUMBER.sub("", name) or name
+
+
+@shared
+def _node_functions(analysed: Analysed) -> tuple[Array, Array]:
+    """The tree's `function` and `is_outermost`, if names that differ in a number are one."""
+    tree, names = analysed.tree, analysed.functions["name"]
+    numbered = np.flatnonzero(names.str.contains(_RUNNING_NUMBER.pattern))
+    if not len(numbered):
+        return tree.function, tree.is_outermost
+    function, firsts = np.arange(len(names), dtype=np.int32), dict[str, int]()
+    function[numbered] = [firsts.setdefault(unnumbered(analysed.name_of(n)), n) for n in numbered]
+    return function[tree.function], outermost(tree.parent, function[tree.function])
 
 
 def _nearest(parent: Array, wanted: Array) -> Array:
@@ -53,10 +72,12 @@ def launchers_in(analysed: Analysed, scope: Scope) -> pd.DataFrame:
     below = subtree_sums(
         tree.parent, np.column_stack([own, np.bincount(node, minlength=len(tree.parent))])
     )
-    total, launches = (np.bincount(tree.function, one * tree.is_outermost) for one in below.T)
+    function, is_outermost = _node_functions(analysed)
+    total, launches = (np.bincount(function, one * is_outermost) for one in below.T)
     used = np.flatnonzero(launches)
     table = analysed.functions.iloc[used][["name", "module"]].assign(
-        self_s=np.bincount(tree.function, own)[used] / NS_PER_S,
+        name=[unnumbered(analysed.name_of(one)) for one in used],
+        self_s=np.bincount(function, own)[used] / NS_PER_S,
         total_s=total[used] / NS_PER_S,
         launches=launches[used].astype(np.int64),
     )
@@ -82,7 +103,7 @@ def _shown_paths(analysed: Analysed) -> tuple[Array, Array, Array, bool]:
     above, function = np.divmod(leaves, radix)
     paths = distinct_paths(
         np.append(follow(tree.parent[shown], nearest), above),
-        np.append(tree.function[shown], function),
+        np.append(_node_functions(analysed)[0][shown], function),
     )
     return paths.parent, paths.label, paths.of_item[shown.sum() :][leaf], trimmed
 

@@ -42,8 +42,7 @@ _TIMES = (
 _SETTINGS = (
     _NAME,
     _TIME,
-    Column("grid", "Grid", "The number of blocks in each dimension", "amount"),
-    Column("block", "Block", "The threads of a block in each dimension", "amount"),
+    Column("launch", "Grid, block", "The blocks of the grid, and the threads of a block"),
     Column("registers", "Registers", "For each thread; on AMD devices, vector registers", "count"),
     Column("shared_memory_bytes", "Shared", "Shared memory (LDS) for each block", "bytes"),
     Column("configurations", "Variants", "How many different configurations it had", "count"),
@@ -106,8 +105,11 @@ def _histograms(context: Context, scope: Scope, kernels: pd.DataFrame) -> list[B
 def _settings(kernels: pd.DataFrame) -> list[Block]:
     if kernels["configurations"].isna().all():
         return []
-    rows = kernels.assign(cores=kernels["tensor_cores"].map({True: "yes", False: "no"}))
     note = "Of a kernel's configurations, the one in which it spent the most time."
+    rows = kernels.assign(
+        launch=kernels["grid"].str.cat(kernels["block"], ", "),
+        cores=kernels["tensor_cores"].map({True: "yes", False: "no"}),
+    )
     return [Table("kernel-settings", "Launch configurations", _SETTINGS, rows, 8, note=note)]
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from reportgen.analysis.kernels.launchers import launch_tree, launchers_in
+from reportgen.analysis.kernels.launchers import launch_tree, launchers_in, unnumbered
 from reportgen.analysis.kernels.scopes import Scope
 from reportgen.analysis.kernels.shapes import operators_in
 from reportgen.model.trees import renumber
@@ -24,9 +24,8 @@ _LAUNCHERS = (
     Column("launches", "Launches", "The kernels and transfers in its total", "count"),
 )
 _SHAPES = (
-    Column("name", "Operator", "An operator that launched device work", "word"),
-    Column("shapes", "Input shapes", "The dimensions of its input tensors"),
-    Column("dtype", "Type", "The element type of its first input", "word"),
+    Column("name", "Operator", "An operator that launched device work", "name"),
+    Column("inputs", "Inputs", "The type of its first input, and the shapes of its tensors"),
     Column("calls", "Calls", "Calls that launched something", "count"),
     Column("time_s", "Device time", "Of all that these calls launched", "s"),
     Column("flops_per_s", "FLOP/s", "Floating-point operations per second of device time", "count"),
@@ -64,7 +63,9 @@ def launcher_blocks(context: Context, scope: Scope) -> list[Block]:
             "that launched them. " + flame.caption.partition("axis. ")[2]
         )
         caption += " So are Python functions." * tree.lacks_python
-        blocks.append(replace(flame, title="Flame graph of device time", caption=caption))
+        names = list(map(unnumbered, flame.names))
+        title = "Flame graph of device time"
+        blocks.append(replace(flame, title=title, caption=caption, names=names))
     return blocks
 
 
@@ -73,7 +74,8 @@ def _flops_note(rows: pd.DataFrame) -> str:
         return ""
     covered = rows["time_s"][rows["flops"].notna()].sum() / (rows["time_s"].sum() or 1)
     return (
-        "FLOPs from shapes are an estimate: two for each multiplication of the plain algorithm. "
+        "FLOPs that the trace does not state are worked out from the shapes, as two for each "
+        "multiplication of the plain algorithm. "
         f"FLOPs are known for {percent(covered)} of this time."
     )
 
@@ -81,6 +83,11 @@ def _flops_note(rows: pd.DataFrame) -> str:
 def shape_blocks(context: Context, scope: Scope) -> list[Block]:
     if not len(rows := rows_in(context, scope, "operator_shapes", operators_in)):
         return []
-    rows = rows.assign(origin=rows["flops_derived"].map({True: "from shapes", False: "stated"}))
+    rows = rows.assign(inputs=rows["dtype"].str.cat(rows["shapes"], " ", na_rep="").str.strip())
+    columns = list(_SHAPES)
+    if rows["flops_derived"].nunique() > 1:
+        rows["origin"] = rows["flops_derived"].map({True: "from shapes", False: "stated"})
+    elif rows["flops_derived"].any():
+        columns = [replace(c, label="Est. FLOP/s") if c.label == "FLOP/s" else c for c in columns]
     title = "Operators by input shape"
-    return [Table("operator-shapes", title, _SHAPES, rows, 10, note=_flops_note(rows))]
+    return [Table("operator-shapes", title, columns, rows, 10, note=_flops_note(rows))]

@@ -43,6 +43,7 @@ _COLUMNS = (
     Column("mean_bytes", "Mean size", "The mean size of one", "bytes"),
     Column("bytes_per_s", "Bandwidth", "Size divided by time", "bytes/s"),
 )
+_NOTE = "Transfers on different streams overlap, so their times can exceed the elapsed time."
 _FEWEST_CLASSES = 5
 
 
@@ -117,7 +118,9 @@ def _blocks(context: Context, scope: Scope) -> list[Block]:
     rows, sizes = _described(routes), parts.rows_in(context, scope, "transfer_sizes", sizes_in)
     return [
         Text((_opening(rows),), "verdict"),
-        Table("transfers", "By direction and memory", _COLUMNS, rows, interactive=False),
+        Table(
+            "transfers", "By direction and memory", _COLUMNS, rows, interactive=False, note=_NOTE
+        ),
         *(_charts(sizes) if len(sizes) else ()),
     ]
 
