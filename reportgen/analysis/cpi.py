@@ -1,29 +1,27 @@
 """Cycles and instructions, under the names that perf, PAPI and Caliper give them."""
 
-import re
-
 import pandas as pd
 
+from reportgen.analysis import counters
 from reportgen.analysis.analysed import Analysed
-from reportgen.model.profile import Metric
+from reportgen.model.profile import SAMPLES, Metric
 from reportgen.model.schema import Stated
 
 _KEYS = [Stated.CYCLES.value, Stated.INSTRUCTIONS.value]
-_CYCLES = re.compile(
-    r"(?:\w+/)?(?:cpu[-_])?cycles(?:[:/]\w*)?|.*\bPAPI_TOT_CYC|(?:\w+::)?PERF_COUNT_HW_CPU_CYCLES",
-    re.IGNORECASE,
-)
-_INSTRUCTIONS = re.compile(
-    r"(?:\w+/)?instructions(?:[:/]\w*)?|.*\bPAPI_TOT_INS|(?:\w+::)?PERF_COUNT_HW_INSTRUCTIONS",
-    re.IGNORECASE,
-)
 
 
 def cycles_and_instructions(analysed: Analysed) -> tuple[Metric | None, Metric | None]:
-    def named(name: re.Pattern[str]) -> Metric | None:
-        return next((metric for metric in analysed.metrics if name.fullmatch(metric.name)), None)
+    metrics = [m for m in analysed.metrics if m.unit == "count" and m != SAMPLES]
+    if not metrics:
+        return None, None
+    from reportgen.analysis.counters.events import known_events
 
-    return named(_CYCLES), named(_INSTRUCTIONS)
+    events = known_events((metric.name, "") for metric in metrics)
+    cycles, instructions = (
+        next((m for m in metrics if m.name in events and events[m.name].key == key), None)
+        for key in _KEYS
+    )
+    return cycles, instructions
 
 
 def counts_by_process(analysed: Analysed) -> pd.DataFrame:
@@ -43,6 +41,12 @@ def cpi_figures(analysed: Analysed) -> dict[str, float | None]:
         key: float(analysed.by_function[metric]["self"].sum()) if metric else None
         for key, metric in zip(_KEYS, cycles_and_instructions(analysed), strict=True)
     }
+    if counters.applies(analysed):
+        from reportgen.analysis.counters.tallies import run_values
+
+        values = run_values(analysed)
+        if "cpi" in values or (len(analysed.run["counts"]) and not any(totals.values())):
+            return {key: values.get(key) for key in (*_KEYS, "cpi")}
     totals |= {key: value for key, value in analysed.run.stated_totals.items() if key in totals}
     cycles, instructions = totals.values()
     return totals | {"cpi": cycles / instructions if cycles and instructions else None}

@@ -4,9 +4,15 @@ from typing import Any
 
 import pandas as pd
 
+from reportgen.analysis import counters
 from reportgen.analysis.analysed import Analysed
 from reportgen.model.columns import follow
 from reportgen.model.schema import NS_PER_S, Level
+
+_COUNTER_COLUMNS = [
+    *("name", "series", "value", "min", "max", "readings", "process"),
+    *("unit", "kind", "running_share", "spread_share", "missing"),
+]
 
 
 def _places(analysed: Analysed, track: "pd.Series[int]") -> "pd.Series[Any]":
@@ -15,16 +21,25 @@ def _places(analysed: Analysed, track: "pd.Series[int]") -> "pd.Series[Any]":
     )
 
 
-def counters_table(analysed: Analysed) -> pd.DataFrame:
-    """A row for each series. Its `value` is the last reading."""
-    if not len(analysed.run["counters"]):
-        return pd.DataFrame()
+def _last_readings(analysed: Analysed) -> pd.DataFrame:
     rows = analysed.run["counters"].to_pandas().sort_values("time", kind="stable")
-    each = rows.groupby(["track", "name", "series"])["value"]
-    table: pd.DataFrame = each.agg(
-        value="last", min="min", max="max", readings="size"
-    ).reset_index()
+    each = rows.groupby(["track", "name", "series"])
+    table: pd.DataFrame = each["value"].agg(value="last", min="min", max="max", readings="size")
+    table = table.assign(unit=each["unit"].first(), kind="reading").reset_index()
     return table.assign(process=_places(analysed, table.pop("track")))
+
+
+def counters_table(analysed: Analysed) -> pd.DataFrame:
+    """A row for each event with its total, and for each other series with its last reading."""
+    parts = [_last_readings(analysed)] if len(analysed.run["counters"]) else []
+    if counters.applies(analysed):
+        from reportgen.analysis.counters.tables import event_totals
+
+        parts.insert(0, event_totals(analysed))
+    if not (parts := [part for part in parts if len(part)]):
+        return pd.DataFrame()
+    table = pd.concat(parts, ignore_index=True).reindex(columns=_COUNTER_COLUMNS)
+    return table.astype({"readings": "Int64"}).assign(unit=table["unit"].replace("", None))
 
 
 def facts_table(analysed: Analysed) -> pd.DataFrame:

@@ -2,13 +2,14 @@
 
 import pandas as pd
 
+from reportgen.analysis import counters
 from reportgen.analysis.loops import in_loops
 from reportgen.model.profile import Metric
 from reportgen.sections.blocks import Absent, Block, Column, Section, Table, Widget
 from reportgen.sections.context import Context
 
 NO_FUNCTIONS = "perf record -g ./app; perf script --header -F +pid > perf.txt"
-IN_LOOP = "The part of self that is inside loops"
+IN_LOOP = "The part of self that is known to be inside loops"
 
 
 def value_columns(metric: Metric) -> list[Column]:
@@ -58,9 +59,15 @@ def hotspots_section(context: Context) -> Section | Absent:
         from reportgen.sections.openmp.hotspots import region_hotspots
 
         fallback += region_hotspots(context)
+    data = {}
+    if counters.applies(context.analysed):
+        from reportgen.sections.counters.hotspots import column_data, counter_tables
+
+        fallback += counter_tables(context)
+        data["counterColumns"] = column_data(context)
     guide = (
         "Self is the cost of a function's own code; total adds all that it calls. A large self "
         "value is where to optimise, and a large total with a small self only leads there. "
         "Values are summed over threads."
     )
-    return Section("hotspots", "Hotspots", guide, [Widget("hotspots", fallback)])
+    return Section("hotspots", "Hotspots", guide, [Widget("hotspots", fallback)], data)

@@ -2,16 +2,35 @@
 
 import pandas as pd
 
-from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.analysed import Analysed, is_clock_like, shared
 from reportgen.analysis.keyed_table import Keyed
+from reportgen.model.profile import SAMPLES
 
 
 def _of_whole_run(counters: pd.DataFrame) -> pd.DataFrame:
-    return counters[counters["readings"] == 1]
+    return counters[counters["readings"].isin([1]) | (counters["kind"] != "reading")]
 
 
-KEYS: tuple[str, ...] = ()
-FINDINGS: tuple[str, ...] = ()
+def _losses(topdown: pd.DataFrame) -> pd.DataFrame:
+    """Less is better of all but retiring, which is what they leave."""
+    return topdown[topdown["name"] != "retiring"]
+
+
+# The measure behind each key of the summary.
+SUMMARY = {
+    "dram_read_bytes_per_s": "dram_read_rate",
+    "dram_write_bytes_per_s": "dram_write_rate",
+    "cross_socket_share": "cross_socket",
+    "branch_miss_share": "branch_miss",
+    "cache_miss_share": "cache_miss",
+    "l3_miss_share": "l3_miss",
+    "simd_share": "simd",
+}
+KEYS = tuple(SUMMARY)
+FINDINGS = (
+    *("memory_bound", "backend_bound", "frontend_bound", "speculation_bound"),
+    *("little_vectorisation", "cross_socket_traffic"),
+)
 COMPARED: tuple[Keyed, ...] = (
     Keyed(
         "counters",
@@ -22,8 +41,31 @@ COMPARED: tuple[Keyed, ...] = (
         are_parts=False,
         compared=_of_whole_run,
     ),
+    Keyed("topdown", "topdown", "Top-down losses", ("name",), ("share",), compared=_losses),
 )
 
 
+@shared
 def applies(analysed: Analysed) -> bool:
-    return len(analysed.run["counts"]) > 0
+    """Cycles alone are a clock, and tell nothing more."""
+    run = analysed.run
+    keys = run["stated"]["key"].unique().to_pylist()
+    if len(run["counts"]):
+        return True
+    if not any(key.startswith("topdown.") for key in keys) and not any(
+        m.unit == "count" and m != SAMPLES and not is_clock_like(m) for m in analysed.metrics
+    ):
+        return False
+    from reportgen.analysis.counters.tallies import profiled
+
+    return any(set(tally.values) - {"cycles"} for tally in profiled(analysed))
+
+
+def cpu_time_s(analysed: Analysed) -> float | None:
+    """As it was counted, unless that is for more of the run than a window shows."""
+    counts = analysed.run["counts"]
+    if not len(counts) or (analysed.run.extent and counts["time"].null_count):
+        return None
+    from reportgen.analysis.counters import tallies
+
+    return tallies.cpu_time_s(analysed)

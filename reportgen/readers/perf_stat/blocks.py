@@ -12,7 +12,7 @@ from reportgen.readers.perf_stat.metric_tables import MetricTable
 from reportgen.readers.perf_stat.text_rows import TextRows
 
 _LONGEST_ROW = 2000
-_SECONDS = r"\d{1,9}(?:[.,٫]\d{1,12})?"
+_SECONDS = r"\d{1,9}(?:[.,\u066b]\d{1,12})?"
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _TITLE = re.compile(r"\s*Performance counter stats for (.*?)(?: \((\d{1,9}) runs\))?:?")
 _CLOSING = re.compile(rf"\s*({_SECONDS}) (?:\+- ({_SECONDS}) )? ?seconds (time elapsed|user|sys)\b")
@@ -78,13 +78,13 @@ class _Splitter:
         block, is_text = self.blocks[-1], False
         if line.lstrip().startswith("{"):
             rows = self._json.parse(line)
-        elif (rows := self._table.parse(line) if self._table else None) is None:
-            if (rows := self._csv.parse(line)) is None:
-                is_first = bool(block.title) and not block.rows
-                if MetricTable.starts_at(line, follows_title=is_first):
-                    self._table = MetricTable(line)
-                    return True
-                rows, is_text = self._text.parse(line), True
+        else:
+            rows = (self._table and self._table.parse(line)) or self._csv.parse(line)
+        if rows is None:
+            if MetricTable.starts_at(line, follows_title=bool(block.title) and not block.rows):
+                self._table = MetricTable(line)
+                return True
+            rows, is_text = self._text.parse(line), True
         if not rows:
             return rows is not None
         time, last = rows[0].time, block.last_stamp

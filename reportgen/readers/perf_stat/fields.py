@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-DECIMAL = r"-?\d{1,20}(?:[.,٫]\d{1,12})?"
+DECIMAL = r"-?\d{1,20}(?:[.,\u066b]\d{1,12})?"
 MISSING = r"<not (?:counted|supported)>"
 CPU = r"CPU\d+"
 # A socket, die, cache, cluster, core or node. The number of its CPUs follows it.
@@ -13,7 +13,7 @@ TOPDOWN_WORDS = (
     r"|branch mispredict|machine clears|fetch (?:latency|bandwidth)"
 )
 # perf prints a scaled count with two decimals, and once did with six. Three are a thousand.
-_FRACTION = re.compile(r"[.,٫](\d{1,2}|\d{5,})$")
+_FRACTION = re.compile(r"[.,\u066b](\d{1,2}|\d{5,})$")
 _NO_DIGITS = re.compile(r"\D")
 _CORE_TYPE = re.compile(r"\bcpu_(?:core|atom|lowpower)\b")
 _METRIC = re.compile(rf"(.*?)\s*\b({TOPDOWN_WORDS}|[A-Za-z]\w*_\w+|Retiring|[A-Z]{{3,}}|ipc|cpi)")
@@ -35,7 +35,7 @@ class Row(NamedTuple):
 
 def decimal(text: str) -> float:
     """A number that perf prints without grouping its digits."""
-    return float(text.replace(",", ".").replace("٫", "."))
+    return float(text.replace(",", ".").replace("\u066b", "."))
 
 
 def share(percentage: str | None) -> float | None:

@@ -1,6 +1,98 @@
-from reportgen.sections.blocks import Section
+"""Hardware counters: the top-down tree, misses, memory traffic and the events behind them."""
+
+from dataclasses import replace
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.counters.measures import MEASURES, MIX, TOP_LEVEL
+from reportgen.analysis.counters.tallies import main_tallies, providers, run_values
+from reportgen.sections.blocks import (
+    Block,
+    CategoryChart,
+    ChartPanel,
+    Charts,
+    Figure,
+    Figures,
+    Section,
+    Text,
+)
+from reportgen.sections.colours import BLUE
 from reportgen.sections.context import Context
+from reportgen.sections.counters import over_time, tables, wording
+
+_FIGURES = (
+    *("cpi", "instructions", "cycles", "ghz", "simd", "vectorised"),
+    *("stalled_frontend", "stalled_backend", "fp_mix"),
+)
+_GUIDE = (
+    "A core has a few slots in each cycle in which it can start an operation. The top-down tree "
+    "tells what became of them: follow its largest branch other than retiring. A CPI below 1 is "
+    "good on today's cores. A miss rate matters only where the misses are also many for each "
+    "1,000 instructions."
+)
 
 
-def section(context: Context) -> Section | None:
-    return None
+def _shares_panel(id: str, title: str, caption: str, shares: dict[str, float]) -> list[ChartPanel]:
+    if len(shares) < 2:
+        return []
+    labels = [MEASURES[name].label for name in shares]
+    colours = [wording.LEVEL_COLOURS.get(name, BLUE) for name in shares]
+    chart = CategoryChart(
+        "bars", "share", labels, [*shares.values()], colours, caption, adds_up=False
+    )
+    return [ChartPanel(id, title, {(): [chart]})]
+
+
+def _mix_panel(analysed: Analysed) -> list[ChartPanel]:
+    values = run_values(analysed)
+    shares = {
+        name: values[name] for name in sorted(MIX.keys() & values, key=lambda n: (-values[n], n))
+    }
+    caption = (
+        "Shares of all instructions. Kinds that were not counted are left out, and some overlap."
+    )
+    return _shares_panel("instruction-mix", "Instruction mix", caption, shares)
+
+
+def summary_panels(context: Context) -> list[ChartPanel]:
+    """For the first screen. A run with functions has enough to show there but the top-down tree."""
+    analysed, values = context.analysed, run_values(context.analysed)
+    names = [name for name in TOP_LEVEL if name in values]
+    names = names if len(names) > 1 else [*names, *(n for n in ("memory", "core") if n in values)]
+    caption = "What became of the processor's issue slots. Only retiring is useful work."
+    shares = {name: values[name] for name in names}
+    panels = _shares_panel("summary-topdown", "Top-down", caption, shares)
+    if not analysed.primary:
+        timed = over_time.measure_panels(analysed)[: 2 - len(panels)]
+        panels += [replace(panel, id=f"summary-{panel.id}") for panel in timed]
+    return panels
+
+
+def summary_figures(context: Context) -> list[Figure]:
+    misses = () if context.analysed.primary else ("branch_miss", "l3_miss")
+    names = ("dram_read_rate", "dram_write_rate", *misses)
+    return wording.measure_figures(run_values(context.analysed), names)
+
+
+def section(context: Context) -> Section:
+    analysed = context.analysed
+    figures = wording.measure_figures(run_values(analysed), _FIGURES)
+    blocks: list[Block] = [Figures(figures)] if figures else []
+    speed = providers(main_tallies(analysed))
+    if tally := speed.get("cpi") or next(iter(main_tallies(analysed)), None):
+        cores = f"The processor has several core types. Figures are those of {tally.core_type}."
+        if note := wording.sentences(
+            cores * bool(tally.core_type), wording.sampling_note(analysed, tally)
+        ):
+            blocks.append(Text((note,)))
+    blocks += tables.topdown(context)
+    panels = [*over_time.measure_panels(analysed), *over_time.event_panels(analysed)]
+    if panels := panels + _mix_panel(analysed):
+        blocks.append(Charts([*panels[:-1], replace(panels[-1], wide=len(panels) % 2 == 1)]))
+    for build in (
+        *(tables.misses, tables.memory_traffic, tables.places),
+        *(tables.events, tables.stated_metrics, tables.commands_for_the_rest),
+    ):
+        blocks += build(context)
+    return Section(
+        "counters", "Counters", _GUIDE, blocks, {"counterPhases": over_time.phase_data(analysed)}
+    )

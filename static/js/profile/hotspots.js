@@ -1,6 +1,7 @@
 // The hotspot table and its groupings.
 
 import { selector } from "../controls.js";
+import { CounterColumns } from "../counters/columns.js";
 import { el, toolbar } from "../dom.js";
 import { counted } from "../format.js";
 import { FilteredTable } from "../grid/filtered.js";
@@ -15,13 +16,14 @@ import { pathTo, sumByItem, topDown, wholeOf } from "./trees.js";
 const everyThread = () => true;
 const MOST_CALLERS = 100;
 
-/** @param {Profile} profile @returns {Content} */
-function byFunction(profile) {
-  const columns = profile.flatColumns();
+/** @param {Profile} profile @param {CounterColumns} counters @returns {Content} */
+function byFunction(profile, counters) {
+  const columns = counters.after(profile.flatColumns());
+  const counts = counters.byFunctions((_, fn) => fn);
   const whole = wholeOf(profile.metric, profile.onNode);
   // Ties in any column then fall to the larger total.
   const functions = [...sumByItem(profile.metric.flat, profile.onNode)].sort(([, a], [, b]) => b.total - a.total);
-  const rows = functions.map(([fn, values]) => profile.row(columns, fn, values, whole));
+  const rows = functions.map(([fn, values]) => profile.row(columns, fn, values, whole, counts(fn)));
   return { columns, rows };
 }
 
@@ -53,14 +55,16 @@ function sum(parts) {
 
 /**
  * A row for each group, which opens to its functions.
- * @param {Profile} profile @param {string} heading
+ * @param {Profile} profile @param {CounterColumns} counters @param {string} heading
  * @param {(thread: number, fn: number) => string} groupOf
  * @param {Map<string, number>} [totals] where a group's total is not the sum of its self values
  * @returns {Content}
  */
-function grouped(profile, heading, groupOf, totals) {
+function grouped(profile, counters, heading, groupOf, totals) {
   const { flat } = profile.metric;
-  const columns = profile.flatColumns(`${heading}, then function`).filter(({ key }) => !totals || key !== "module");
+  const columns = counters.after(profile.flatColumns(`${heading}, then function`).filter(({ key }) => !totals || key !== "module"));
+  const groupCounts = counters.byFunctions(groupOf);
+  const memberCounts = counters.byFunctions((thread, fn) => `${fn} ${groupOf(thread, fn)}`);
   const whole = wholeOf(profile.metric, profile.onNode);
   const { onNode } = profile;
   const chosen = [...flat.item.keys()].filter((row) => onNode(flat.thread[row]));
@@ -72,10 +76,10 @@ function grouped(profile, heading, groupOf, totals) {
     const values = sum(functions.values());
     values.total = totals?.get(name) ?? values.total;
     return {
-      cells: profile.cells(columns, values, whole, { name: name || (totals ? NO_MODULE : "[not recorded]"), module: "" }),
+      cells: profile.cells(columns, values, whole, { name: name || (totals ? NO_MODULE : "[not recorded]"), module: "", ...groupCounts(name) }),
       colour: totals && profile.moduleColours.get(name),
       detail: totals && profile.data.functions.path[part.item[0]],
-      expand: () => Array.from(functions, ([fn, own]) => profile.row(columns, fn, own, whole)),
+      expand: () => Array.from(functions, ([fn, own]) => profile.row(columns, fn, own, whole, memberCounts(`${fn} ${name}`))),
     };
   });
   return { columns, rows };
@@ -96,14 +100,14 @@ function moduleTotals(profile) {
   return totals;
 }
 
-/** @typedef {Record<string, [string, (profile: Profile) => Content]>} Groupings */
+/** @typedef {Record<string, [string, (profile: Profile, counters: CounterColumns) => Content]>} Groupings */
 
 /** @param {RegionData | null} data @returns {Groupings} */
 function regionGroupings(data) {
   if (!data) return {};
   /** @type {Groupings} */
-  const groupings = { region: ["Parallel region", (p) => byRegion(data, "region", p.node)] };
-  if (hasSegments(data)) groupings.segment = ["Barrier-to-barrier segment", (p) => byRegion(data, "segment", p.node)];
+  const groupings = { region: ["Parallel region", (p, c) => byRegion(data, "region", p.node, c)] };
+  if (hasSegments(data)) groupings.segment = ["Barrier-to-barrier segment", (p, c) => byRegion(data, "segment", p.node, c)];
   return groupings;
 }
 
@@ -117,15 +121,17 @@ function regionNote({ leftOut }) {
 const GROUPINGS = {
   function: ["Function", byFunction],
   stack: ["Function and call stack", byCallStack],
-  module: ["Module", (p) => grouped(p, "Module", (_, fn) => p.data.functions.module[fn], moduleTotals(p))],
-  host: ["Host", (p) => grouped(p, "Host", (thread) => p.data.threads.host[thread])],
-  process: ["Process", (p) => grouped(p, "Process", (thread) => p.data.threads.process[thread])],
-  thread: ["Thread", (p) => grouped(p, "Thread", (thread) => p.data.threads.label[thread])],
+  module: ["Module", (p, c) => grouped(p, c, "Module", (_, fn) => p.data.functions.module[fn], moduleTotals(p))],
+  host: ["Host", (p, c) => grouped(p, c, "Host", (thread) => p.data.threads.host[thread])],
+  process: ["Process", (p, c) => grouped(p, c, "Process", (thread) => p.data.threads.process[thread])],
+  thread: ["Thread", (p, c) => grouped(p, c, "Thread", (thread) => p.data.threads.label[thread])],
 };
 
-/** @param {HTMLElement} node @param {Profile} profile */
-export function mountHotspots(node, profile) {
+/** @param {HTMLElement} node @param {Profile} profile @param {CounterColumnData | null} [counts] */
+export function mountHotspots(node, profile, counts) {
   const { store, data } = profile;
+  const counters = new CounterColumns(profile, counts ?? null);
+  const counterChoice = selector(store, counters.control);
   const groupings = { ...GROUPINGS, ...regionGroupings(data.regions) };
   /** @type {ControlData} */
   const grouping = {
@@ -138,19 +144,21 @@ export function mountHotspots(node, profile) {
   const metric = selector(store, profile.metricControl);
   const note = el("p", { class: "note" });
   node.replaceChildren(
-    toolbar(selector(store, grouping), metric, selector(store, profile.nodeControl), ...filtered.tools),
+    toolbar(selector(store, grouping), metric, counterChoice, selector(store, profile.nodeControl), ...filtered.tools),
     profile.nodeNote(),
     filtered.table.element,
     note,
   );
-  store.watch(["group", "metric", "node"], () => {
+  store.watch(["group", "metric", "node", counters.control.key], () => {
     const group = store.choice(grouping);
-    const { columns, rows, order } = groupings[group][1](profile);
+    const { columns, rows, order } = groupings[group][1](profile, counters);
     filtered.setContent(columns, rows, order ?? "-self");
     const regions = group in GROUPINGS ? null : data.regions;
     // Regions are known only in seconds.
     if (metric) metric.hidden = regions !== null;
-    note.textContent = regions ? regionNote(regions) : profile.trimmed;
+    const hasCounters = group !== "stack";
+    if (counterChoice) counterChoice.hidden = !hasCounters;
+    note.textContent = `${regions ? regionNote(regions) : profile.trimmed} ${hasCounters ? counters.note : ""}`.trim();
     note.hidden = !note.textContent;
   });
 }

@@ -22,9 +22,10 @@ export function hasSegments({ strings, texts }) {
 /**
  * A row for each region or segment, which opens to its functions.
  * @param {RegionData} data @param {"region" | "segment"} by @param {string} node a host, or "" for all
+ * @param {import("../counters/columns.js").CounterColumns} [counters]
  * @returns {Content}
  */
-export function byRegion(data, by, node) {
+export function byRegion(data, by, node, counters) {
   const { strings, texts, values } = data;
   /** @param {keyof RegionData["texts"]} key @param {number} row */
   const text = (key, row) => strings[texts[key][row]];
@@ -32,21 +33,27 @@ export function byRegion(data, by, node) {
   const sum = (key, rows) => rows.reduce((total, row) => total + values[key][row], 0);
   const chosen = [...texts.host.keys()].filter((row) => !node || text("host", row) === node);
   const whole = sum("self_s", chosen);
-  /** @param {string} name @param {number[]} rows */
-  const cells = (name, rows) => [
+  const further = counters?.after([]) ?? [];
+  /** @param {string} region @param {string} segment */
+  const placeOf = (region, segment) => [region, by === "segment" && segment].filter(Boolean).join(" › ");
+  const groupCounts = counters?.byRegions(placeOf);
+  const memberCounts = counters?.byRegions((region, segment, name, module) => [placeOf(region, segment), name, module].join("\n"));
+  /** @param {string} name @param {number[]} rows @param {Record<string, CellValue>} [counts] */
+  const cells = (name, rows, counts) => [
     name,
     ...data.columns.map(({ key }) => (key in values ? sum(key, rows) : whole ? sum("self_s", rows) / whole : null)),
+    ...further.map(({ key }) => counts?.[key] ?? null),
   ];
   /** @param {number} row */
-  const place = (row) => [text("region", row), by === "segment" && text("segment", row)].filter(Boolean).join(" › ");
+  const place = (row) => placeOf(text("region", row), text("segment", row));
   const rows = Array.from(groupRows(chosen, place), ([name, members]) => ({
-    cells: cells(name, members),
+    cells: cells(name, members, groupCounts?.(name)),
     expand: () => Array.from(groupRows(members, (row) => `${texts.name[row]} ${texts.module[row]}`).values(), (own) => ({
-      cells: cells(text("name", own[0]), own),
+      cells: cells(text("name", own[0]), own, memberCounts?.([name, text("name", own[0]), text("module", own[0])].join("\n"))),
       label: text("label", own[0]),
       detail: text("module", own[0]),
     })),
   }));
   const label = `${by === "region" ? "Parallel region" : "Segment"}, then function`;
-  return { columns: [{ key: "name", label, kind: "name", help: "Open a row to see its functions" }, ...data.columns], rows, order: "-self_s" };
+  return { columns: [{ key: "name", label, kind: "name", help: "Open a row to see its functions" }, ...data.columns, ...further], rows, order: "-self_s" };
 }

@@ -1,0 +1,88 @@
+"""The perf commands that would record what a run lacks."""
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.counters.tallies import count_rows, main_tallies, profiled, run_values
+
+_FAMILIES = {"intel": "Intel", "arm": "Arm Neoverse", "kunpeng": "Kunpeng 920"}
+_KUNPENG_STALLS = "r11,r7001,r7004,r7005,r7006,r7007"
+_ARM_MIX = "-e inst_spec,ld_spec,st_spec,dp_spec,vfp_spec,ase_spec,pc_write_spec"
+# What it is; the measure that shows that it was recorded; and the options by chip, or for any.
+_OPTIONS: list[tuple[str, str, dict[str, str]]] = [
+    ("CPI", "cpi", {"": "-e cycles,instructions"}),
+    ("Branch misses", "branch_miss", {"": "-e branches,branch-misses"}),
+    ("Cache misses", "l3_miss", {"": "-d"}),
+    (
+        "Top-down, first level",
+        "backend",
+        {
+            "intel": "-M TopdownL1",
+            "arm": "-M TopdownL1",
+            "kunpeng": "-e r11,r08,r1b,r2014",
+        },
+    ),
+    (
+        "Top-down, memory and core",
+        "memory",
+        {
+            "intel": "-M TopdownL1,TopdownL2,TopdownL3",
+            "arm": "-M TopdownL1 -e stall_backend,stall_backend_membound,stall_backend_cpubound",
+            "kunpeng": f"-e {_KUNPENG_STALLS}",
+        },
+    ),
+    (
+        "SIMD share and instruction mix",
+        "simd",
+        {
+            "intel": "-M Flops -e instructions,branches,mem_inst_retired.all_loads",
+            "arm": _ARM_MIX,
+            "kunpeng": "-e r1b,r70,r71,r73,r74,r75,r76,r11,r08",
+        },
+    ),
+    (
+        "Memory bandwidth",
+        "dram_read_rate",
+        {
+            "intel": "-a -e uncore_imc/cas_count_read/,uncore_imc/cas_count_write/",
+            "kunpeng": "-a -e flux_rd,flux_wr",
+        },
+    ),
+    (
+        "Traffic across sockets",
+        "cross_socket",
+        {"intel": "-e node-loads,node-load-misses", "kunpeng": "-a -e rx_ops_num,rx_outer,rx_sccl"},
+    ),
+]
+_SAMPLED = {"kunpeng": f"r08,r1b,r2014,{_KUNPENG_STALLS}"}
+
+
+def family_of(analysed: Analysed) -> str:
+    return next((tally.chip.family for tally in main_tallies(analysed) if tally.chip.family), "")
+
+
+def _stat(options: str) -> str:
+    return f"perf stat {options} -o counters.txt ./app"
+
+
+def sampling_command(analysed: Analysed) -> str:
+    events = _SAMPLED.get(family_of(analysed), "cycles,instructions,cache-misses,branch-misses")
+    return f"perf record -g -e {events} ./app"
+
+
+def missing(analysed: Analysed) -> list[tuple[str, str]]:
+    """What is missing, and its command. If the chip is not known, those of all chips."""
+    values, family = run_values(analysed), family_of(analysed)
+    rows = []
+    for what, measure, options in _OPTIONS:
+        chips: dict[str, list[str]] = {}
+        for chip, own in options.items():
+            if measure not in values and (not family or chip in ("", family)):
+                chips.setdefault(own, []).append("" if family else _FAMILIES.get(chip, ""))
+        for own, names in chips.items():
+            rows.append((f"{what} ({', '.join(names)})" if any(names) else what, _stat(own)))
+    if not (
+        count_rows(analysed)["time"].notna().any() or (profiled(analysed) and analysed.run.extent)
+    ):
+        rows.append(("Counters over time", _stat("-I 100 -d")))
+    if not any(set(tally.values) - {"cycles"} for tally in profiled(analysed)):
+        rows.append(("Counters by function", sampling_command(analysed)))
+    return rows

@@ -1,0 +1,111 @@
+"""Counters as columns of the hotspots: as tables, and as the viewer reads them."""
+
+from typing import Any
+
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.counters import by_code
+from reportgen.analysis.counters.measures import MISSES, TOP_LEVEL
+from reportgen.analysis.counters.tallies import Tally, profiled
+from reportgen.sections.blocks import Column, Table
+from reportgen.sections.context import Context
+from reportgen.sections.counters import wording
+
+_MOST_COLUMNS = 6
+# The page stays quick; JSON and CSV output hold everything.
+_MOST_ROWS = 60_000
+_TABLES = (
+    ("function", "name", "Function", 15),
+    ("module", "module", "Module", 8),
+    ("region", "name", "Parallel region", 8),
+)
+
+
+def _sets(tally: Tally) -> list[tuple[str, str, list[str]]]:
+    """The columns that are shown together, with a key and a label."""
+    known = tally.values
+    cycles = [] if "cpi" in known else ["cycles"]
+    # Without its accesses, a miss has no rate.
+    misses = [f"{key}_miss" if f"{key}_miss" in known else f"{key}_misses" for key in MISSES]
+    wanted = (
+        ("topdown", "CPI and top-down", [*cycles, "instructions", "cpi", *TOP_LEVEL]),
+        ("backend", "Back end and SIMD", [*by_code.BACK_END, "simd", "fp_mix"]),
+        ("misses", "Misses", misses),
+    )
+    sets = [(key, label, [name for name in names if name in known]) for key, label, names in wanted]
+    everything = [name for *_, names in sets for name in names]
+    sets = [("all", "All", everything)] if len(everything) <= _MOST_COLUMNS else sets
+    return [one for one in sets if one[2]]
+
+
+def _note(analysed: Analysed, tally: Tally) -> str:
+    of = f" on {tally.core_type}" if tally.core_type else ""
+    return wording.sentences(
+        f"Counters are those of the code's own instructions{of}, without what it calls.",
+        wording.sampling_note(analysed, tally),
+        wording.formulas_note(tally),
+    )
+
+
+def counter_tables(context: Context) -> list[Table]:
+    tables = []
+    for tally in profiled(context.analysed)[:1]:
+        note = _note(context.analysed, tally)
+        for key, label, names in _sets(tally):
+            measures = [wording.measure_column(name, tally) for name in names]
+            for kind, first, heading, shown in _TABLES:
+                rows = context.table(f"{kind}_counters")
+                if len(rows) > (kind == "module"):
+                    title = f"{'Counters' if key == 'all' else label} by {heading.lower()}"
+                    columns = [Column(first, heading, "The costliest first", "name"), *measures]
+                    rows = rows.fillna({"module": "[no module]"})
+                    tables.append(Table(f"{kind}-{key}", title, columns, rows, shown, False, note))
+                    note = ""
+    return tables
+
+
+def _trimmed(analysed: Analysed, sums: pd.DataFrame) -> tuple[pd.DataFrame, bool]:
+    """Whole functions, the costliest first."""
+    if len(sums) <= _MOST_ROWS:
+        return sums, False
+    function = sums.index.get_level_values("function")
+    sizes = function.value_counts().reindex(by_code.function_sums(analysed).index, fill_value=0)
+    return sums[function.isin(sizes.index[sizes.cumsum() <= _MOST_ROWS])], True
+
+
+def column_data(context: Context) -> dict[str, Any] | None:
+    """See static/js/counters/types.d.ts."""
+    analysed = context.analysed
+    if not profiled(analysed) or not (sets := _sets(tally := profiled(analysed)[0])):
+        return None
+    names = [name for *_, own in sets for name in own]
+
+    def columns(sums: pd.DataFrame) -> dict[str, Any]:
+        keys = sums.index.to_frame(index=False).to_dict("list")
+        return {str(k): v for k, v in keys.items()} | {
+            "events": wording.viewer_events(sums, tally, names)
+        }
+
+    sums, is_trimmed = _trimmed(analysed, by_code.thread_sums(analysed))
+    regions = None
+    if len(of_regions := by_code.region_sums(analysed)):
+        of_regions, is_cut = _trimmed(analysed, of_regions)
+        regions, is_trimmed = columns(of_regions), is_trimmed or is_cut
+        about = analysed.functions.loc[regions.pop("function")]
+        regions |= {key: about[key].tolist() for key in ("name", "module")}
+    trimmed = "Those of the smallest functions are left out of the page." * is_trimmed
+    return {
+        "sets": [
+            {"key": key, "label": label, "measures": [_narrow(name, tally) for name in own]}
+            for key, label, own in sets
+        ],
+        "functions": columns(sums),
+        "regions": regions,
+        "note": wording.sentences(_note(analysed, tally), trimmed),
+    }
+
+
+def _narrow(name: str, tally: Tally) -> dict[str, Any]:
+    measure = wording.viewer_measure(name, tally)
+    return measure | {"width": max(76, 8 * max(map(len, measure["label"].split())) + 14)}

@@ -1,0 +1,78 @@
+"""Measures as columns and figures, and what must be said of them."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.counters.by_code import column_name
+from reportgen.analysis.counters.formulas import events_of
+from reportgen.analysis.counters.measures import MEASURES, TOPDOWN
+from reportgen.analysis.counters.tables import is_stated
+from reportgen.analysis.counters.tallies import Tally, event_metrics
+from reportgen.model.columns import column
+from reportgen.sections.blocks import Column, Figure
+from reportgen.sections.colours import AMBER, BLUE, PURPLE, RED
+from reportgen.units import format_value
+
+LEVEL_COLOURS = {"retiring": BLUE, "bad_speculation": RED, "frontend": PURPLE, "backend": AMBER}
+_SIGNIFICANT_DIGITS = 7
+
+
+def measure_column(name: str, tally: Tally) -> Column:
+    measure = MEASURES[name]
+    whole = "cycles" if name in tally.chip.of_cycles else "issue slots"
+    help = f"{measure.help}, as a share of the {whole}" if name in TOPDOWN else measure.help
+    return Column(column_name(name), measure.label, help, measure.unit)
+
+
+def measure_figures(values: dict[str, float], names: Iterable[str]) -> list[Figure]:
+    known = [(MEASURES[name], values[name]) for name in names if name in values]
+    return [Figure(measure.label, format_value(value, measure.unit)) for measure, value in known]
+
+
+def viewer_measure(name: str, tally: Tally) -> dict[str, Any]:
+    return asdict(measure_column(name, tally)) | {"formula": tally.formulas[name]}
+
+
+def viewer_events(sums: pd.DataFrame, tally: Tally, names: Iterable[str]) -> dict[str, list[float]]:
+    """The columns that these measures need."""
+    keys = sorted(events_of(*(tally.formulas[name] for name in names)))
+    columns = sums.reindex(columns=keys).fillna(0)
+    return {
+        key: [float(f"{v:.{_SIGNIFICANT_DIGITS}g}") for v in columns[key].tolist()] for key in keys
+    }
+
+
+def formulas_note(tally: Tally) -> str:
+    """Where the top-down shares come from. Empty if there are none."""
+    stated = [is_stated(tally, name) for name in TOPDOWN if name in tally.values]
+    if all(stated):
+        return "The top-down shares are those that the profiler worked out." if stated else ""
+    lead = (
+        "Top-down shares are the profiler's own where it states them, and else"
+        if any(stated)
+        else "Top-down shares"
+    )
+    guess = f" That is a guess: {tally.chip.doubt}." if tally.chip.doubt else ""
+    return f"{lead} follow the formulas for {tally.chip.name}.{guess}"
+
+
+def sampling_note(analysed: Analysed, tally: Tally) -> str:
+    """Empty unless the events were sampled."""
+    names = [metric.name for metric in event_metrics(analysed) if metric.sampled]
+    if tally.source != "profile" or not tally.events.keys() & names:
+        return ""
+    weights = column(analysed.run["samples"], "weight")
+    if len(weights) and (weights == 1).all():
+        return (
+            "The samples have no periods, so each counts as one event. Ratios hold only if all "
+            "events were sampled with the same period."
+        )
+    return "Counts are estimated from samples, so those of small parts are rough."
+
+
+def sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))

@@ -1,0 +1,66 @@
+// The counter columns of the hotspot table.
+
+import { sumsBy, valueOf } from "./formulas.js";
+
+/** @typedef {string | number} Key */
+
+// With more counter columns than this, the totals make room for them.
+const MOST_BESIDE_TOTALS = 2;
+
+export class CounterColumns {
+  /** @param {import("../profile/profile.js").Profile} profile @param {CounterColumnData | null} data */
+  constructor(profile, data) {
+    this.profile = profile;
+    this.data = data;
+    /** @type {ControlData} */
+    this.control = { key: "counters", label: "Counters", options: [], default: data?.sets[0].key ?? "none" };
+    for (const { key, label } of data?.sets ?? []) this.control.options.push([key, label]);
+    this.control.options.push(["none", "None"]);
+  }
+
+  get measures() {
+    const chosen = this.profile.store.choice(this.control);
+    return this.data?.sets.find(({ key }) => key === chosen)?.measures ?? [];
+  }
+
+  get note() {
+    return this.measures.length ? (this.data?.note ?? "") : "";
+  }
+
+  /** @param {Column[]} columns @returns {Column[]} */
+  after(columns) {
+    const { measures } = this;
+    if (measures.length <= MOST_BESIDE_TOTALS) return [...columns, ...measures];
+    const kept = columns.filter(({ key }) => key !== "total" && key !== "totalShare");
+    return [...kept, ...measures];
+  }
+
+  /** @param {Record<string, number[]> | undefined} events @param {(row: number) => Key | null} keyOf */
+  cellsBy(events, keyOf) {
+    const { measures } = this;
+    const groups = sumsBy(measures.length && events ? events : {}, keyOf);
+    /** @param {Key} group @returns {Record<string, CellValue>} */
+    return (group) => Object.fromEntries(measures.map(({ key, formula }) => [key, valueOf(formula, groups.get(group) ?? {})]));
+  }
+
+  /** The cells of each group, on the chosen node. @param {(thread: number, fn: number) => Key} groupOf */
+  byFunctions(groupOf) {
+    const rows = this.data?.functions;
+    const { data, onNode } = this.profile;
+    const [threads, functions] = [data.threads.track, data.functions.id].map((ids) => new Map(rows ? ids.map((id, at) => [id, at]) : []));
+    return this.cellsBy(rows?.events, (row) => {
+      const thread = rows && threads.get(rows.track[row]);
+      const fn = rows && functions.get(rows.function[row]);
+      return thread === undefined || fn === undefined || !onNode(thread) ? null : groupOf(thread, fn);
+    });
+  }
+
+  /** @param {(region: string, segment: string, name: string, module: string) => Key} groupOf */
+  byRegions(groupOf) {
+    const rows = this.data?.regions;
+    const { node } = this.profile;
+    return this.cellsBy(rows?.events, (row) =>
+      rows && (!node || rows.host[row] === node) ? groupOf(rows.region[row], rows.segment[row], rows.name[row], rows.module[row]) : null,
+    );
+  }
+}
