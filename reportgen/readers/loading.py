@@ -17,7 +17,7 @@ from reportgen.model.schema import Level
 from reportgen.model.stored import stored_report
 from reportgen.progress import Progress
 from reportgen.readers.companions import precedence
-from reportgen.readers.grouping import Shard, group_ranks, printable, run_names
+from reportgen.readers.grouping import Shard, group_ranks, printable, run_names, runs_to_merge
 from reportgen.readers.inputs import Input, InputFile, RealPaths, expand
 from reportgen.readers.reading import read_source, read_stored
 from reportgen.readers.registry import BUNDLE, READERS, Reader, detect
@@ -218,7 +218,7 @@ def _with_job_clocks(run: Run) -> Run:
 def _joined(group: Sequence[Shard], name: str) -> Run:
     if len(group) == 1 and group[0].is_stored:
         return replace(group[0].run, name=name)
-    run = merge([shard.run for shard in group], name)
+    run = merge(runs_to_merge(group), name)
     paths = [path for shard in group for path in (shard.path, *shard.run.paths) if path]
     run = replace(run, paths=tuple(paths))
     if len(run.ranks) > 1 or len(group) > 1:

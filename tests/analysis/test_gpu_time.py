@@ -75,7 +75,7 @@ def test_the_example_agrees_with_holistic_trace_analysis():
         report, "devices", "idle_s", "compute_s", "exposed_memory_s", "active_s"
     )
     assert times == pytest.approx((96286.506, 23550.196, 2724.433, 122561.135), abs=0.01)
-    ((host, between, sync),) = microseconds(report, "streams", *CAUSES[:3])
+    ((host, between, sync),) = microseconds(report, "stream_idle", *CAUSES[:3])
     assert (host, sync) == pytest.approx((95858.1, 0), abs=0.1)
     # Where kernels of one stream overlap, it adds negative gaps: 2 µs in this trace.
     assert between == pytest.approx(426.4 + 2, abs=0.1)
@@ -134,7 +134,7 @@ def test_a_range_that_only_launches_lasts_until_its_work_is_done(tmp_path):
         events += [span(f"sweep {n + 7}", 10 * n, 8), span("log", 500 + 20 * n, 15)]
         events += launched("stencil", 10 * n + 1, 5 + 100 * n, 100)
     report = job_report(tmp_path, events)
-    assert rows(report, "steps", "name", "step") == [("sweep", n) for n in (7, 8, 9, 10)]
+    assert rows(report, "steps", "name", "step") == [("sweep N", n) for n in (7, 8, 9, 10)]
     assert microseconds(report, "steps", "time_s", "host_s") == [(105, 8), *[(100, 8)] * 3]
 
 
@@ -148,3 +148,15 @@ def test_slow_loading_is_found_without_a_device(tmp_path):
         events += [span(f"ProfilerStep#{n}", 100 * n, 100), span("DataLoader.next", 100 * n, 30)]
     found = findings_of(job_report(tmp_path, events), *IDLE_FINDINGS)
     assert found["slow_data_loading"]["gain_s"] == pytest.approx(120 * US)
+
+
+def test_numbered_ranges_count_as_one_function(tmp_path):
+    events = fed([5000] * 10, "write")
+    for number, write in enumerate(one for one in events if one["name"] == "write"):
+        write["name"] = f"write {number}"
+    assert rows(job_report(tmp_path, events), "idle_host_functions", "name") == [("write N",)]
+
+
+def test_steps_that_overlap_by_rounding_all_count(tmp_path):
+    events = [span(f"ProfilerStep#{n}", 10 * n, 10.001) for n in range(3)]
+    assert rows(job_report(tmp_path, events), "steps", "step") == [(0,), (1,), (2,)]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.extremes import largest
 from reportgen.analysis.findings.finding import Evidence, Finding, severity_of
 from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.analysis.gpu.collectives import members_table, operations_table
@@ -36,14 +37,14 @@ model.register_comm_hook(None, default_hooks.bf16_compress_hook)"""
 def _why_on_device(analysed: Analysed, member: int, others: pd.Index, late_s: float) -> Prose:
     devices = devices_table(analysed)[["compute_s", "exposed_memory_s", "idle_s"]]
     excess = devices.loc[member] - devices.loc[devices.index.intersection(others)].median()
-    part, more = excess.fillna(0).idxmax(), excess.fillna(0).max()
+    part, more = excess.fillna(0).idxmax(), float(excess.fillna(0).to_numpy().max())
     if more < _EXPLAINS * late_s:
         return ()
     verb = {"compute_s": "computes", "exposed_memory_s": "copies", "idle_s": "is idle"}[str(part)]
     sentence = f" Its device {verb} for {seconds(more)} more than the median of the others"
     cause = doing_in(analysed, device_gaps(analysed)[member]).cause if part == "idle_s" else None
     if cause is not None:
-        return (f"{sentence}, mostly while its host is in ", Name(analysed.name_of(cause)), ".")
+        return (f"{sentence}, mostly while its host is in ", Name(cause), ".")
     return (f"{sentence}.",)
 
 
@@ -62,7 +63,7 @@ def _why_on_host(analysed: Analysed, member: int, others: pd.Index, late_s: floa
         return ()
     return (
         " The function in which it most exceeds the others is ",
-        Name(analysed.name_of(int(excess.idxmax()))),
+        Name(analysed.name_of(largest(excess))),
         f", by {seconds(excess.max())}.",
     )
 
@@ -71,7 +72,7 @@ def _straggler(analysed: Analysed, threshold: float) -> Finding | None:
     members, elapsed = members_table(analysed), analysed.run.elapsed_s
     if len(members) < 2 or not elapsed:
         return None
-    member = int(members["late_s"].idxmax())
+    member = largest(members["late_s"])
     worst, others = members.loc[member].to_dict(), members.drop(member)
     is_device = member in analysed.busy_intervals
     others = others[others.index.isin(list(analysed.busy_intervals)) == is_device]

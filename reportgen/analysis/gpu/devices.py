@@ -12,6 +12,8 @@ from reportgen.model.columns import Array, group_slices
 from reportgen.model.intervals import time_per_bin
 from reportgen.model.schema import NS_PER_S, FactGroup
 
+_BINS = 200
+
 
 def _numbers(idents: "pd.Series[str]") -> "pd.api.extensions.ExtensionArray":
     known = idents.fillna("")
@@ -80,11 +82,12 @@ def streams_table(analysed: Analysed) -> pd.DataFrame:
 
 
 def parts_over_time(analysed: Analysed, devices: list[int]) -> tuple[Array, pd.DataFrame] | None:
-    """Bin edges in seconds, and each bin's shares as a mean over these devices."""
-    if (edges := bin_edges(analysed.run)) is None:
-        return None
-    edges = np.unique(edges.round().astype(np.int64))
+    """Bin edges in seconds, from any device's first work to the last, and these devices' shares."""
     found = occupancies(analysed)
+    first, last = min(one.first for one in found.values()), max(one.last for one in found.values())
+    if first == last:
+        return None
+    edges = np.unique(np.linspace(first, last, _BINS + 1).round().astype(np.int64))
     parts = np.mean([found[device].parts(edges[:-1], edges[1:]) for device in devices], axis=0)
     return edges / NS_PER_S, pd.DataFrame((parts / np.diff(edges)).T, columns=PARTS)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.gpu.gaps import Gaps, device_gaps
+from reportgen.analysis.gpu.numbered import families
 from reportgen.analysis.gpu.occupancy import busiest_device
 from reportgen.analysis.kernels.work import device_work
 from reportgen.model.ccl import PYTORCH_STEP
@@ -24,12 +25,12 @@ _PASSED_ON = 0.9
 @dataclass(frozen=True)
 class Doing:
     # By function, the innermost first: the share of the probes that were inside it.
-    shares: dict[int, float]
-    wrappers: frozenset[int]
+    shares: dict[str, float]
+    wrappers: frozenset[str]
     untraced: float
 
     @property
-    def cause(self) -> int | None:
+    def cause(self) -> str | None:
         """The most specific function that covers most of the time."""
         covering = [function for function, share in self.shares.items() if share >= _EXPLAINS]
         return min(covering, key=lambda function: round(self.shares[function], 2), default=None)
@@ -82,25 +83,28 @@ def nodes_at(analysed: Analysed, time: Array, entry: Array) -> Array:
     return follow(stack, analysed.tree.node_of_stack)
 
 
+def _path(analysed: Analysed, node: int) -> list[str]:
+    """The distinct functions of a call path, the innermost first. A step says nothing."""
+    tree, names, path = analysed.tree, families(analysed).names, list[str]()
+    while node != NONE and len(path) < _DEEPEST:
+        path.append(names[tree.function[node]])
+        node = tree.parent[node]
+    return [name for name in dict.fromkeys(path) if not name.startswith(PYTORCH_STEP)]
+
+
 def doing_at(analysed: Analysed, nodes: Array) -> Doing:
-    tree = analysed.tree
-    inside, calls = Counter[int](), Counter[tuple[int, int]]()
-    callers: dict[int, int] = {}
-    untraced = 0
+    inside, calls = Counter[str](), Counter[tuple[str, str]]()
+    depth, untraced = dict[str, int](), 0
     for node, count in Counter(nodes.tolist()).items():
-        path: list[int] = []
-        while node != NONE and len(path) < _DEEPEST:
-            path.append(int(tree.function[node]))
-            node = tree.parent[node]
-        path = [f for f in dict.fromkeys(path) if not analysed.name_of(f).startswith(PYTORCH_STEP)]
+        path = _path(analysed, node)
         untraced += 0 if path else count
         for place, function in enumerate(path):
             inside[function] += count
-            callers[function] = max(callers.get(function, 0), len(path) - place)
+            depth[function] = max(depth.get(function, 0), len(path) - place)
             if place:
                 calls[function, path[place - 1]] += count
     wrappers = {caller for (caller, _), n in calls.items() if n >= _PASSED_ON * inside[caller]}
-    innermost_first = sorted(inside, key=lambda function: -callers[function])
+    innermost_first = sorted(inside, key=lambda function: -depth[function])
     shares = {function: inside[function] / len(nodes) for function in innermost_first}
     return Doing(shares, frozenset(wrappers), untraced / len(nodes))
 

@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.gpu.devices import devices_table
-from reportgen.analysis.gpu.gaps import Cause, device_gaps
+from reportgen.analysis.gpu.gaps import Cause, Gaps, device_gaps
 from reportgen.analysis.gpu.host import doing_at, doing_while_idle, nodes_at, probes_in
 from reportgen.analysis.gpu.occupancy import busiest_device
 from reportgen.analysis.kernels.work import device_work
 from reportgen.model.schema import NS_PER_S
 
-MOST_GAPS = 20
+MOST_GAPS, FEW_DEVICES = 20, 4
 _PROBES = 100
 _LEAST_SHARE = 0.03
 
@@ -31,17 +31,28 @@ def timeline_view(start_s: float, length_s: float) -> dict[str, str]:
     }
 
 
-@shared
-def longest_gaps(analysed: Analysed) -> pd.DataFrame:
+def _longest(analysed: Analysed) -> list[tuple[int, Gaps]]:
+    """With many devices, one gap stands for those that others have at the same time."""
     all_gaps, candidates = device_gaps(analysed), []
     for device, gaps in all_gaps.items():
         length = gaps.length
         longest = np.argpartition(-length, min(MOST_GAPS, len(length)) - 1)[:MOST_GAPS]
-        candidates += [(-int(length[gap]), device, int(gap)) for gap in longest]
-    chosen = [
-        (device, all_gaps[device].only(np.array([gap])))
-        for _, device, gap in sorted(candidates)[:MOST_GAPS]
-    ]
+        candidates += [(-int(length[n]), int(gaps.start[n]), device, int(n)) for n in longest]
+    chosen, middles = [], np.empty(0)
+    for less, start, device, number in sorted(candidates):
+        if (
+            len(all_gaps) <= FEW_DEVICES
+            or not ((start <= middles) & (middles < start - less)).any()
+        ):
+            chosen.append((device, all_gaps[device].only(np.array([number]))))
+            middles = np.append(middles, start - less / 2)
+        if len(chosen) == MOST_GAPS:
+            break
+    return chosen
+
+
+def longest_gaps(analysed: Analysed) -> pd.DataFrame:
+    chosen = _longest(analysed)
     if not chosen:
         return pd.DataFrame()
     times, entries = np.concatenate([probes_in(gap, _PROBES) for _, gap in chosen], axis=1)
@@ -55,7 +66,7 @@ def longest_gaps(analysed: Analysed) -> pd.DataFrame:
                 "start_s": (gap.start[0] - since_start(analysed)) / NS_PER_S,
                 "duration_s": gap.length[0] / NS_PER_S,
                 "cause": Cause(gap.cause[0]).name.lower(),
-                "host_function": None if function is None else analysed.name_of(function),
+                "host_function": function,
                 "host_share": np.nan if function is None else doing.shares[function],
                 "next_work": analysed.name_of(device_work(analysed).function[gap.next[0]]),
             }
@@ -70,7 +81,7 @@ def idle_functions_table(analysed: Analysed) -> pd.DataFrame:
     if doing is None or device is None:
         return pd.DataFrame()
     shares = [
-        (analysed.name_of(function), share)
+        (function, share)
         for function, share in reversed(doing.shares.items())
         if share >= _LEAST_SHARE and (function not in doing.wrappers or function == doing.cause)
     ]

@@ -21,8 +21,8 @@ from reportgen.units import counted, percent, seconds
 IDLE_SHARE, LONG_GAPS_SHARE, LOADING_SHARE = 0.5, 0.1, 0.05
 # A handful of launches says nothing about how a device is fed.
 _FEWEST_GAPS = 20
-# A gap is long from the first length on, or from the second if it is this share of the time.
-_LONG_NS, _NOTABLE_NS, _NOTABLE_SHARE = 500_000_000, 10_000_000, 0.02
+# No launch or synchronisation takes this long: the host has other work.
+_LONG_NS = 10_000_000
 _MOSTLY = 0.5
 
 _SAMPLE = """\
@@ -37,9 +37,10 @@ _REMEDIES = {
         "In most of that time work is queued but waits for an event or another device: look at "
         "the dependencies between streams."
     ),
+    Cause.UNKNOWN_WAIT: "Record the runtime's calls too, to see whether it waits for the host.",
 }
 _FEED = (
-    "Make that host work cheaper or move it to other threads or the device, "
+    "Make the host's work between launches cheaper or move it to other threads or the device, "
     "and launch larger pieces of work."
 )
 
@@ -55,10 +56,10 @@ def is_worth_it(analysed: Analysed, gain_s: float) -> bool:
     return gain_s >= SMALLEST_GAIN * (analysed.run.elapsed_s or 0)
 
 
-def _meanwhile(analysed: Analysed, doing: Doing | None) -> tuple[Prose, Name | None]:
+def _meanwhile(doing: Doing | None) -> tuple[Prose, Name | None]:
     if doing is None or doing.cause is None:
         return (), None
-    name = Name(analysed.name_of(doing.cause))
+    name = Name(doing.cause)
     return (f" For {percent(doing.shares[doing.cause])} of that, the host is in ", name, "."), name
 
 
@@ -76,9 +77,9 @@ def _mostly_idle(
     share, gain = idle_s / device.active_s, idle_s / 2
     if len(gaps.start) < _FEWEST_GAPS or share < threshold or not is_worth_it(analysed, gain):
         return None
-    meanwhile, function = _meanwhile(analysed, doing_while_idle(analysed))
+    meanwhile, function = _meanwhile(doing_while_idle(analysed))
     is_loading = loading_s >= _MOSTLY * idle_s
-    remedy = _REMEDIES.get(Cause(np.bincount(gaps.cause, gaps.length).argmax()), _FEED)
+    remedy = _REMEDIES.get(Cause(int(np.bincount(gaps.cause, gaps.length).argmax())), _FEED)
     loading = f" Loading data takes {percent(loading_s / idle_s)} of the gaps."
     is_notable = not is_loading and loading_s >= LOADING_SHARE * device.active_s
     return Finding(
@@ -106,12 +107,11 @@ def _mostly_idle(
 
 
 def _long_gaps(analysed: Analysed, device: _Device, gaps: Gaps, threshold: float) -> Finding | None:
-    least = min(_LONG_NS, max(_NOTABLE_NS, _NOTABLE_SHARE * device.active_s * NS_PER_S))
-    gaps = gaps.only(gaps.length >= least)
+    gaps = gaps.only(gaps.length >= _LONG_NS)
     gain = gaps.total_s
     if (share := gain / device.active_s) < threshold or not is_worth_it(analysed, gain):
         return None
-    meanwhile, function = _meanwhile(analysed, doing_in(analysed, gaps))
+    meanwhile, function = _meanwhile(doing_in(analysed, gaps))
     count = counted(len(gaps.start), "long gap")
     return Finding(
         id="long_gaps",
@@ -120,7 +120,7 @@ def _long_gaps(analysed: Analysed, device: _Device, gaps: Gaps, threshold: float
         value=share,
         threshold=threshold,
         measured=(
-            f"Gaps of {seconds(least / NS_PER_S)} or more take {percent(share)} of the time "
+            f"Gaps of {seconds(_LONG_NS / NS_PER_S)} or more take {percent(share)} of the time "
             "between its first and last work.",
             *meanwhile,
         ),
@@ -189,7 +189,7 @@ def idle_device(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[
     gaps, occupancy = device_gaps(analysed)[track], occupancies(analysed)[track]
     if not len(gaps.start):
         return
-    place, process = analysed.tracks.loc[track, ["place", "process"]]
+    place, process = (analysed.tracks[key].to_numpy()[track] for key in ("place", "process"))
     device = _Device(place, (occupancy.last - occupancy.first) / NS_PER_S, gaps)
     loading = data_loading(analysed).get(process)
     in_loading = loading.cover.within(gaps.start, gaps.end) if loading else 0 * gaps.start

@@ -17,7 +17,7 @@ RULES: dict[str, Rule] = {
 }
 _TABLES = {
     "devices": devices_table,
-    "streams": streams_table,
+    "stream_idle": streams_table,
     "device_gaps": longest_gaps,
     "idle_host_functions": idle_functions_table,
     "steps": steps_table,

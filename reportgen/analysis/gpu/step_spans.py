@@ -5,25 +5,18 @@ import re
 import numpy as np
 
 from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.gpu.numbered import families
 from reportgen.analysis.kernels.work import device_work
-from reportgen.model.builder import Interner
 from reportgen.model.ccl import PYTORCH_STEP
 from reportgen.model.columns import Array, column, group_slices
 from reportgen.model.operations import Op
 from reportgen.model.schema import NONE, TrackKind
 
-_NUMBERED = re.compile(r"(.*?[^\W\d_])[\s#_:=\[(-]*(\d{1,15})[\])]?")
-_LONGEST_NUMBERED = 200
 _STEP_WORD = re.compile(r"step|iter|batch", re.IGNORECASE)
 _FEWEST_STEPS = 3
 # Of all launches, the share that must be made while a step is open.
 _LEAST_LAUNCHES, _LEAST_IF_NAMED = 0.8, 0.5
 _MOST_CANDIDATES = 12
-
-
-def stem_and_number(name: str) -> tuple[str, int | None]:
-    match = _NUMBERED.fullmatch(name) if len(name) < _LONGEST_NUMBERED else None
-    return (match[1], int(match[2])) if match else (name, None)
 
 
 def _by_process(analysed: Analysed, chosen: Array) -> dict[int, Array]:
@@ -36,8 +29,9 @@ def _by_process(analysed: Analysed, chosen: Array) -> dict[int, Array]:
     process_of, found = analysed.tracks["process"].to_numpy(), dict[int, Array]()
     for thread, part in group_slices(track[rows]):
         own = rows[part]
-        start = column(spans, "start")[own]
-        own = own[np.append(True, start[1:] >= np.maximum.accumulate(start + duration[own])[:-1])]
+        # Rounded times make neighbours overlap a little, so only one that lies inside is left out.
+        end = column(spans, "start")[own] + duration[own]
+        own = own[np.append(True, end[1:] > np.maximum.accumulate(end)[:-1])]
         if len(own) > len(found.get(process_of[thread], ())):
             found[int(process_of[thread])] = own
     return found
@@ -66,9 +60,7 @@ def launch_times(analysed: Analysed) -> tuple[Array, Array]:
 def _repeated_range(analysed: Analysed) -> tuple[str, dict[int, Array]] | None:
     """The longest repeated span that holds most launches, but first one with a telling name."""
     run, functions = analysed.run, analysed.functions
-    stems = Interner[str]()
-    stem = np.array([stems[stem_and_number(name)[0]] for name in functions["name"]])
-    names = list(stems)
+    stem, names = families(analysed).first, families(analysed).names
     is_own_code = functions["op"].isin([Op.COMPUTE, Op.ANNOTATION]).to_numpy()
     is_own_code = is_own_code & ~functions["name"].str.startswith("aten::").to_numpy(bool)
     rows = np.flatnonzero(is_own_code[run.span_functions] & run.spans_on(TrackKind.THREAD))

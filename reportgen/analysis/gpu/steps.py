@@ -7,8 +7,9 @@ from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.gpu.collectives import calls_of
 from reportgen.analysis.gpu.idle import since_start
 from reportgen.analysis.gpu.loading import data_loading
+from reportgen.analysis.gpu.numbered import number_in
 from reportgen.analysis.gpu.occupancy import PARTS, Occupancy, occupancies
-from reportgen.analysis.gpu.step_spans import find_steps, launch_times, stem_and_number
+from reportgen.analysis.gpu.step_spans import find_steps, launch_times
 from reportgen.analysis.kernels.work import device_work
 from reportgen.model.columns import Array, column, group_slices
 from reportgen.model.intervals import Cover, union
@@ -49,7 +50,7 @@ def _numbers(analysed: Analysed, rows: Array) -> Array:
     """Those in the names, or else counted from 1."""
     functions = analysed.run.span_functions[rows]
     if len(np.unique(functions)) == len(rows):
-        stated = [stem_and_number(analysed.name_of(function))[1] for function in functions]
+        stated = [number_in(analysed.name_of(function)) for function in functions]
         if None not in stated and len(set(stated)) == len(stated):
             return np.array(stated)
     return np.arange(1, len(rows) + 1)
@@ -105,14 +106,18 @@ def steps_table(analysed: Analysed) -> pd.DataFrame:
 
 @shared
 def job_steps(analysed: Analysed) -> pd.DataFrame:
-    """By step: means over the processes, and the start and time of the slowest."""
+    """By step: means over the processes, the slowest one's time, and who holds the others up."""
     table = steps_table(analysed)
-    groups = table.groupby("step")
+    waiting = table[["exposed_communication_s", "host_collectives_s"]].max(axis=1).fillna(0)
+    groups = table.assign(own_s=table["time_s"] - waiting).groupby("step")
     means = groups[["time_s", "host_s", *PARTS, "data_loading_s", "host_collectives_s"]].mean()
-    slowest = table.loc[groups["time_s"].idxmax()].set_index("step")
+    slowest, busiest = (
+        table.loc[groups[key].idxmax()].set_index("step") for key in ("time_s", "own_s")
+    )
     return means.assign(
         start_s=slowest["start_s"],
         max_s=slowest["time_s"],
-        slowest=slowest["process"],
         outlier=slowest["outlier"],
+        busiest=busiest["process"],
+        own_s=groups["own_s"].max(),
     )

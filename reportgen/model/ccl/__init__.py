@@ -21,4 +21,5 @@ def has_library_collectives(run: Run) -> bool:
     if not len(run["spans"]):
         return False
     ops = set(run["functions"]["op"].unique().to_pylist())
-    return Op.COMMUNICATION_KERNEL in ops or (Op.COMMUNICATION in ops and runs_on_host(run).any())
+    is_on_host = Op.COMMUNICATION in ops and bool(runs_on_host(run).any())
+    return is_on_host or Op.COMMUNICATION_KERNEL in ops

@@ -78,7 +78,7 @@ def _over_time(context: Context, devices: pd.DataFrame) -> ChartPanel | None:
         if (found := parts_over_time(context.analysed, tracks)) is None:
             return None
         edges, shares = found
-        caption = "What ran, as a share of each stretch of the recording. The rest is idle."
+        caption = "From the first work to the last. The space above the colours is idle time."
         series = series_of(shares.assign(idle_s=0), DEVICE_PARTS)
         charts.append(TimeChart("share", "Busy", edges.tolist(), series, True, caption, choice))
     title = "Utilisation over time"

@@ -3,12 +3,13 @@
 import pandas as pd
 
 from reportgen.analysis.gpu.host import doing_while_idle
+from reportgen.analysis.gpu.idle import FEW_DEVICES
 from reportgen.analysis.gpu.occupancy import busiest_device
 from reportgen.sections.blocks import Block, CategoryChart, ChartPanel, Column, Table
 from reportgen.sections.colours import BLUE, CYAN, GREY, RED
 from reportgen.sections.context import Context
 from reportgen.sections.gpu.parts import Parts, member_labels, series_of, stacked, timeline_links
-from reportgen.units import percent, seconds
+from reportgen.units import compact, percent, seconds
 
 _CAUSES: Parts = {
     "host_wait_s": ("Waiting for the host", BLUE),
@@ -16,7 +17,7 @@ _CAUSES: Parts = {
     "sync_wait_s": ("Synchronisation", RED),
     "unknown_wait_s": ("Launch not recorded", GREY),
 }
-_LONGEST_SHOWN = 10
+_LONGEST_SHOWN, _LONGEST_NAME = 10, 44
 _NOTABLY_UNTRACED = 0.05
 _DEVICE = Column("name", "Device", "The device that was idle", "word")
 _GAPS = (
@@ -80,22 +81,26 @@ def _longest(context: Context, skipped: list[Column]) -> list[Block]:
     starts = [seconds(start) for start in gaps["start_s"]]
     rows = gaps.assign(
         start=starts,
+        next_work=[compact(name, _LONGEST_NAME) for name in gaps["next_work"]],
         link=timeline_links(starts, gaps["start_s"], gaps["duration_s"]),
         cause=[_CAUSES[f"{cause}_s"][0] for cause in gaps["cause"]],
     )
     columns = [column for column in _GAPS if column not in skipped]
-    note = "No function is named where none that was traced covers half of the gap."
-    note *= bool(gaps["host_function"].isna().any())
-    return [Table("gaps", "Longest gaps", columns, rows, interactive=False, note=note)]
+    note = ""
+    if len(context.table("devices")) > FEW_DEVICES:
+        note += "Of the gaps that several devices have at the same time, the longest is shown. "
+    if gaps["host_function"].isna().any():
+        note += "The host's function is named only where a traced one covers half of the gap."
+    return [Table("gaps", "Longest gaps", columns, rows, interactive=False, note=note.strip())]
 
 
 def idle_blocks(context: Context) -> list[Block]:
-    devices, streams = context.table("devices"), context.table("streams")
+    devices, streams = context.table("devices"), context.table("stream_idle")
     skipped = [_DEVICE] if len(devices) == 1 else []
     blocks = _host_functions(context) + _longest(context, skipped)
     if len(streams) > len(devices):
         skipped += [] if streams["unknown_wait_s"].any() else [_STREAMS[-1]]
         columns = [column for column in _STREAMS if column not in skipped]
         note = "A stream can be idle while another keeps its device busy."
-        blocks.append(Table("streams", "Streams", columns, streams, 8, note=note))
+        blocks.append(Table("stream-idle", "Idle time by stream", columns, streams, 8, note=note))
     return blocks

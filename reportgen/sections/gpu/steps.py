@@ -3,7 +3,7 @@
 import pandas as pd
 
 from reportgen.analysis.gpu.steps import FEWEST_FOR_OUTLIERS, job_steps
-from reportgen.analysis.prose import Name
+from reportgen.analysis.prose import Name, Prose
 from reportgen.model.operations import Op
 from reportgen.sections.blocks import (
     Block,
@@ -26,7 +26,7 @@ from reportgen.sections.gpu.parts import (
     stacked,
     timeline_links,
 )
-from reportgen.units import counted, seconds
+from reportgen.units import seconds
 
 _GUIDE = (
     "A step is PyTorch's ProfilerStep, or else the repeated range in which most work is "
@@ -42,10 +42,10 @@ _HOST_PARTS: Parts = {
 _MOST_NAMED = 5
 # The host's time is worth a column if it differs from the step's by this share.
 _DIFFERS = 0.01
-_STEP = Column("step", "Step", "Its number in the trace, or else counted from 1", "count")
+_STEP = Column("step", "Step", "Its number in the trace, or else counted from 1", "word")
 _SLOWEST = (
     Column("max_s", "Slowest", "The step's time on its slowest rank", "s"),
-    Column("slowest", "Slowest rank", "Where the step took longest", "word"),
+    Column("busiest", "Busiest rank", "The one with the most time outside collectives", "word"),
 )
 _HOST = Column("host_s", "On host", "The length of the step's range on the host", "s")
 _TIMES = (
@@ -99,26 +99,34 @@ def _figures(steps: pd.DataFrame) -> Figures:
     return Figures(figures)
 
 
+def _why_slow(steps: pd.DataFrame, outliers: pd.DataFrame, extra_s: float) -> Prose:
+    labels = {**DEVICE_PARTS, **_HOST_PARTS}
+    parts = [key for key in (*labels, "own_s") if key in steps]
+    excess = (outliers[parts] - steps[parts].median()).sum()
+    own_s, part = excess.pop("own_s"), str(excess.idxmax())
+    is_waiting = part in ("exposed_communication_s", "host_collectives_s")
+    if is_waiting and own_s >= extra_s / 2 and outliers["busiest"].nunique() == 1:
+        return (", mostly spent waiting for ", Name(outliers["busiest"].iloc[0]))
+    return (f", mostly {labels[part][0].lower()} time",) if excess[part] >= extra_s / 2 else ()
+
+
 def _sentence(name: str, steps: pd.DataFrame) -> Text:
     """It names the outliers, or else the slowest step, with links to the timeline."""
     outliers = steps[steps["outlier"]]
     named = outliers.nlargest(_MOST_NAMED, "max_s") if len(outliers) else steps.nlargest(1, "max_s")
     words = [f"step {step} ({seconds(time)})" for step, time in named["max_s"].items()]
     links = timeline_links(words, named["start_s"], named["max_s"])
-    lead = " See the slowest in the timeline: "
+    lead: Prose = (" See the slowest in the timeline: ",)
     if len(outliers):
-        extra = (outliers["max_s"] - steps["max_s"].median()).sum()
+        extra_s = (outliers["max_s"] - steps["max_s"].median()).sum()
+        subject = "The outlier takes" if len(outliers) == 1 else "Together the outliers take"
         lead = (
-            f" With {counted(len(outliers), 'outlier')}, {seconds(extra)} goes beyond the median."
+            f" {subject} {seconds(extra_s)} more than usual",
+            *_why_slow(steps, outliers, extra_s),
+            ". See in the timeline: ",
         )
-        parts = [key for key in (*DEVICE_PARTS, *_HOST_PARTS) if key in steps]
-        excess = (outliers[parts] - steps[parts].median()).mean().fillna(0)
-        if excess.max() * len(outliers) >= extra / 2:
-            label = {**DEVICE_PARTS, **_HOST_PARTS}[str(excess.idxmax())][0]
-            lead += f" Most of that is {label.lower()} time."
-        lead += " See in the timeline: "
     listed = [part for link in links for part in (link, ", ")][:-1]
-    return Text(("Each step is one ", Name(name), f".{lead}", *listed, "."), "plain")
+    return Text(("Each step is one ", Name(name), ".", *lead, *listed, "."), "plain")
 
 
 def section(context: Context) -> Section | None:
@@ -130,5 +138,7 @@ def section(context: Context) -> Section | None:
     times = [one for one in _TIMES if steps[one.key].max() > 0 and (differs or one is not _HOST)]
     columns = [_STEP, *times, *(_SLOWEST if len(by_rank) > len(steps) else ())]
     blocks: list[Block] = [_figures(steps), _sentence(name, steps), Charts(_panels(steps, by_rank))]
-    blocks.append(Table("steps", "", columns, steps.reset_index(), 10))
+    # As text, so that a step's number is never rounded.
+    rows = steps.reset_index().astype({"step": str})
+    blocks.append(Table("steps", "Each step", columns, rows, 10))
     return Section("steps", "Steps", _GUIDE, blocks)
