@@ -12,6 +12,8 @@ KEYS = (
     *(MEAN_FRAME_TIME, "frame_time_median_s", "frame_time_p95_s", "frame_time_p99_s"),
     *("dropped_frame_share", "late_frame_share"),
 )
+# These can fail a comparison.
+LEADING = (MEAN_FRAME_TIME, "frame_time_p95_s")
 FINDINGS = ("missed_frames", "frame_stutter")
 COMPARED: tuple[Keyed, ...] = (
     Keyed(

@@ -94,8 +94,8 @@ def _missed(analysed: Analysed, series: "pd.Series[Any]", thresholds: Thresholds
         next_step=_next_step(slow[beyond > 0.25 * slow["budget_s"]]),
         evidence=Evidence("frames", "See the frames", {"frames.series": str(series.name)}),
         gain_s=float(beyond.sum()) or None,
-        assumption="The picture stands still this much less if each of them keeps its budget.",
-        advice=("Start with the longest frames.",),
+        assumption="if each of these frames kept to its budget",
+        advice=("Start with the frames that miss their refresh.",),
     )
 
 
@@ -113,7 +113,7 @@ def _stutter(
     worst = slow.iloc[slow["time_s"].argmax()]
     measured = (
         f"{counted(len(slow), 'frame')} took over {STUTTER_FACTOR} times as long as the frames "
-        f"nearby, which is {percent(share)} of the time spent drawing. The longest took "
+        f"nearby. The excess is {percent(share)} of the drawing time. The longest took "
         f"{seconds(worst['time_s'])}; the median is {seconds(series['frame_time_median_s'])}."
     )
     view = timeline_view(worst["start_s"], worst["time_s"])
@@ -128,8 +128,8 @@ def _stutter(
         next_step=_next_step(slow),
         evidence=Evidence("timeline", "See the longest stutter", view),
         gain_s=lost,
-        assumption="The picture stands still this much less if they take as long as the others.",
-        advice=("Start with the longest frames.",),
+        assumption="if these frames took as long as those nearby",
+        advice=("Start with the stutters.",),
     )
 
 

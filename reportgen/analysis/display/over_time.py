@@ -41,7 +41,9 @@ def rates(rows: pd.DataFrame) -> tuple[Array, Array]:
     edges = np.linspace(start[0], end[-1], bins + 1)
     active = time_per_bin(start, end, edges)
     count = time_per_bin(start, end, edges, 1 / rows["time_s"].to_numpy())
-    return edges, np.where(active > 1e-6, count / np.maximum(active, 1e-6), 0)
+    # The last moment of a frame before a pause tells no rate.
+    least = min(rows["time_s"].median(), (edges[1] - edges[0]) / 2)
+    return edges, np.where(active >= least, count / np.maximum(active, 1e-12), 0)
 
 
 def histogram(times: Array) -> tuple[Array, Array]:

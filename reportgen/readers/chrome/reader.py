@@ -8,6 +8,7 @@ from reportgen.readers.chrome.events import MISSING, EventColumns, Events
 from reportgen.readers.chrome.flows import write_flows
 from reportgen.readers.chrome.frames import has_frames, write_frames
 from reportgen.readers.chrome.header import Header
+from reportgen.readers.chrome.intel import restate
 from reportgen.readers.chrome.layout import Layout, read_names
 from reportgen.readers.chrome.pairing import Intervals, Pairing
 from reportgen.readers.chrome.points import INSTANT_PHASES, PointWriter
@@ -29,8 +30,10 @@ def read(source: Source, builder: RunBuilder) -> None:
     _drop_unusable(events, builder)
 
     names = read_names(events)
+    producer = restate(events, names, builder)
     categories = {kind.category for kind in events.kinds}
-    conventions = Conventions(producer_name(header.keys, names, categories), names, categories)
+    producer = producer or producer_name(header.keys, names, categories)
+    conventions = Conventions(producer, names, categories)
     layout = Layout(builder, names, conventions, header.host, header.distributed("rank"))
     intervals = paired_intervals(Pairing(events, builder, cut_off=not stream.closed))
     if len(times := events.time[events.time != MISSING]):

@@ -1,18 +1,15 @@
 """The charts of one series of frames."""
 
-from itertools import pairwise
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from reportgen.analysis.display.frames import BOUNDS, CPU, DISPLAY, GPU
 from reportgen.analysis.display.over_time import MOST_STEPS, histogram, longest_per_step, rates
-from reportgen.model.operations import Op
-from reportgen.sections.blocks import CategoryChart, ChartPanel, Series, TimeChart
-from reportgen.sections.colours import BLUE, GREY, OPERATION_COLOURS, OTHER, PURPLE, RED
+from reportgen.sections.blocks import CategoryChart, ChartPanel, Series, StackedChart, TimeChart
+from reportgen.sections.colours import AMBER, BLUE, GREY, OTHER, PURPLE, RED
 
-_COLOURS = {CPU: BLUE, GPU: OPERATION_COLOURS[Op.KERNEL], DISPLAY: GREY}
+_COLOURS = {CPU: BLUE, GPU: AMBER, DISPLAY: GREY}
 _LINES = (
     ("budget_s", "Budget", GREY),
     ("cpu_s", "CPU busy", _COLOURS[CPU]),
@@ -49,16 +46,19 @@ def rate_panel(id: str, rows: pd.DataFrame) -> ChartPanel:
 def histogram_panel(id: str, rows: pd.DataFrame, budget_s: float) -> ChartPanel:
     edges, counts = histogram(rows["time_s"].dropna().to_numpy())
     numbers = [f"{edge * 1000:.6g}" for edge in edges]
-    labels = [*(f"{low}–{high}" for low, high in pairwise(numbers)), f"≥ {numbers[-1]}"]
+    labels = [*numbers[:-1], f"{numbers[-1]}+"]
     over = edges >= 1.25 * budget_s
-    caption = "Frames by their time in milliseconds."
-    caption += " Red ones are over a quarter above the budget." * int(counts[over].any())
-    colours = np.where(over, RED, PURPLE).tolist()
-    chart = CategoryChart("columns", "count", labels, counts.tolist(), colours, caption)
+    series = [
+        Series(name, (counts * chosen).tolist(), colour)
+        for name, chosen, colour in (("Frames", ~over, PURPLE), ("Well over budget", over, RED))
+        if counts[chosen].any()
+    ]
+    caption = "How many frames take from a column's time up to the next column's."
+    chart = StackedChart("columns", "count", "Frame time (ms)", labels, series, caption)
     return ChartPanel(id, "Distribution of frame times", {(): [chart]})
 
 
-def bound_panel(id: str, series: "pd.Series[Any]") -> ChartPanel | None:
+def bound_panel(id: str, series: "pd.Series[Any]", *, wide: bool) -> ChartPanel | None:
     shares = {one: series[f"{one.lower()}_bound_share"] for one in BOUNDS}
     if pd.isna(shares[CPU]):
         return None
@@ -72,4 +72,4 @@ def bound_panel(id: str, series: "pd.Series[Any]") -> ChartPanel | None:
     colours = [_COLOURS.get(one, OTHER) for one in shares]
     caption = "The share of frames whose time each one set; an estimate from the busy times."
     chart = CategoryChart("bars", "share", labels, list(shares.values()), colours, caption)
-    return ChartPanel(id, "What limits the frames", {(): [chart]}, wide=True)
+    return ChartPanel(id, "What limits the frames", {(): [chart]}, wide=wide)

@@ -60,7 +60,7 @@ _LONGEST = (
     Column("fate", "Shown", "Whether it appeared in time, late or never.", "word"),
     _CAUSE,
 )
-_GUIDE = (
+GUIDE = (
     "A frame's time runs from its start to the next frame's; pauses in which a program had nothing "
     "to draw are left out where the recording tells them. Even times matter more than a high "
     "average: look at the peaks, at p99 and at the 1 % low, the rate of the slowest 1 % of frames. "
@@ -109,9 +109,8 @@ def summary_parts(context: Context) -> tuple[list[Figure], list[ChartPanel | Non
     main = main_series(context.analysed)
     if not main["active_s"]:
         return _figures(main), []
-    return _figures(main), [
-        charts.frame_time_panel("frame-time", frames_of(context.analysed, main))
-    ]
+    rate = charts.rate_panel("frame-rate", frames_of(context.analysed, main))
+    return _figures(main), [rate, charts.bound_panel("frame-bound", main, wide=False)]
 
 
 def _longest(id: str, rows: pd.DataFrame) -> list[Block]:
@@ -147,7 +146,7 @@ def _of_series(context: Context, series: "pd.Series[Any]") -> Sequence[Block]:
             charts.frame_time_panel(f"{id}-time", rows),
             charts.rate_panel(f"{id}-rate", rows),
             charts.histogram_panel(f"{id}-histogram", rows, series["budget_s"]),
-            charts.bound_panel(f"{id}-bound", series),
+            charts.bound_panel(f"{id}-bound", series, wide=True),
         ]
         blocks.append(Charts([panel for panel in panels if panel]))
     causes, longest = (
@@ -164,9 +163,9 @@ def section(context: Context) -> Section | None:
     offered = table.head(_MOST_SERIES)
     variants = {str(number): _of_series(context, row) for number, row in offered.iterrows()}
     if len(table) == 1:
-        return Section("frames", "Frames", _GUIDE, next(iter(variants.values())))
+        return Section("frames", "Frames", GUIDE, next(iter(variants.values())))
     options = [(str(number), shorten(label, 70)) for number, label in offered["series"].items()]
     switch = Switch(Control("frames.series", "Series", options, options[0][0]), variants)
     note = f"The first {_MOST_SERIES} can be chosen above." * (len(table) > _MOST_SERIES)
     overview = Table("frame-series", "All series", _SERIES, table, note=note)
-    return Section("frames", "Frames", _GUIDE, [switch, overview])
+    return Section("frames", "Frames", GUIDE, [switch, overview])
