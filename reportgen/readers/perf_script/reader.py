@@ -13,7 +13,7 @@ from reportgen.readers.perf_script import lines
 from reportgen.readers.perf_script.lines import Frame, Header
 from reportgen.readers.perf_script.mappings import Mappings
 from reportgen.readers.perf_script.stacks import Stacks
-from reportgen.readers.perf_script.switches import TRACEPOINT, Switches
+from reportgen.readers.perf_script.switches import TRACEPOINTS, Switches
 from reportgen.readers.source import Source
 from reportgen.readers.text import SkippedLines, decode
 
@@ -208,7 +208,7 @@ class _Parser:
 
     def _add_sample(self, header: Header, stack: int) -> None:
         track, core = self._threads[header.who]
-        if header.event == TRACEPOINT:
+        if header.event in TRACEPOINTS:
             self._switches.add_tracepoint(header)
         self._track.append(track)
         self._core.append(core)

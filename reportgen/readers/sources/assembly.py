@@ -1,5 +1,6 @@
 """The instructions of hot functions."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +22,8 @@ _LARGEST_FUNCTION_BYTES = 256 << 10
 _LARGEST_GAP_BYTES = 32 << 10
 _MOST_PIECES = 4
 _MOST_INSTRUCTIONS, _CONTEXT = 160, 8
+
+_NEAR_SYMBOL = re.compile(r"(?:0x)?([0-9a-f]+)( <.*\+0x[0-9a-f]+>)")
 
 
 @dataclass
@@ -71,15 +74,23 @@ class Assembly:
         if loops:
             self.in_loop |= {frame: loops[at] for frame, at in position.items()}
         sampled = [starts[position[f]] == binary.addresses[f] for f in frames if f in leaves]
-        doubt = binary.doubt
-        if not doubt and sum(sampled) < 0.8 * len(sampled):
-            doubt = doubted_binary(binary.elf, "samples fall between its instructions", notes)
+        if not binary.doubt and sum(sampled) < 0.8 * len(sampled):
+            reason = "samples fall between its instructions"
+            binary.doubt = doubted_binary(binary.elf, reason, notes)
         whole = range(len(code) if len(code) <= _MOST_INSTRUCTIONS else 0)
         for at in around(position.values(), whole, _CONTEXT, _MOST_INSTRUCTIONS):
             if 0 <= at < len(code):
-                text = shorten(code[at].text, LONGEST_LINE // 2)
-                row = (function, starts[at], text, loops[at] if loops else None, first + at, doubt)
-                self.rows.append(row)
+                text = _tidied(code[at].text, starts)
+                is_inside = loops[at] if loops else None
+                self.rows.append((function, starts[at], text, is_inside, first + at, binary.doubt))
+
+
+def _tidied(text: str, starts: Sequence[int]) -> str:
+    """A jump inside the function needs no symbol, which in a stripped binary is a wrong one."""
+    target = _NEAR_SYMBOL.search(text)
+    if target and (starts[0] <= int(target[1], 16) <= starts[-1] or "@plt+" in target[2]):
+        text = text.replace(target[2], "")
+    return shorten(text, LONGEST_LINE // 2)
 
 
 def _code_of(

@@ -22,7 +22,7 @@ from reportgen.readers.sources.tools import Place, ToolError, places_of
 _MOST_ALIKE = 50
 
 
-@dataclass(frozen=True)
+@dataclass
 class Binary:
     elf: Elf
     # By frame: an address inside its instruction.

@@ -124,11 +124,14 @@ def _table(
         place,
         Column("self", label, "Here, without what is called from here", metric.unit),
         Column("share", f"{label} %", "As a share of the whole", "share", bar=True),
-        Column("unreleased", "Unreleased", "Of that, still held at the end", "bytes")
-        if "unreleased" in rows
-        else Column("of_function", "Of function", "As a share of the function's own", "share"),
-        Column("text", "Code", "The line's text", "code"),
     ]
+    shows_code = "text" in rows and rows["text"].notna().any()
+    if "unreleased" in rows:
+        columns.append(Column("unreleased", "Unreleased", "Of that, held at the end", "bytes"))
+    elif not shows_code:
+        columns.append(Column("of_function", "Of function", "Its share of the function", "share"))
+    if shows_code:
+        columns.append(Column("text", "Code", "The line's text", "code"))
     title = f"Hot {what} by {f'bytes {metric.name}' if is_memory else analysed.noun(metric)}"
     note = f"The {len(rows)} costliest of {count:,} {what}." if count > len(rows) else ""
     id = f"{'allocating' if is_memory else 'hot'}-{what}"
