@@ -18,7 +18,7 @@ _SUFFIXES = re.compile(
 # Tools give every recording these names, so its folder says more.
 _FIXED_NAMES = re.compile(
     r"(?:traces|eztrace_log)\.otf2|(?:profile|summary|trace|scout)\.cubex|meta\.db"
-    r"|profile(?:\.\d+){3}|MULTI__.+|manifest\.json"
+    r"|profile(?:\.\d+){3}|MULTI__.+|(?:manifest|recording)\.json"
 )
 # These write a file for each rank or node, which knows nothing of the others.
 _BY_NODE = ("nsys-sqlite", "asight")

@@ -125,7 +125,7 @@ def test_names_and_settings_are_masked_unless_asked_for(tmp_path):
         span(f"GET /a?api_key={SECRET}", 0, 1),
         event("i", f"mysql -p{SECRET}", 1),
     ]
-    settings = {"argv": ["app", f"--password=two {SECRET}"], "env": {"HF_TOKEN": SECRET, "A": "b"}}
+    settings = {"argv": ["app", f"--password=two {SECRET}"], "env": {"HF_TOKEN": SECRET, "TZ": "b"}}
     text = trace_text(events, **settings)
     run = load_one(tmp_path, text)
     assert SECRET not in stored_text(run)

@@ -97,6 +97,10 @@ def mask_secrets(run: Run) -> Run:
         if len(run[table]) and (suspect or echoes):
             before = run[table][name].combine_chunks()
             after = _masked_texts(before, suspect, echoes, name == "json")
+            if echoes and (table, name) == ("tracks", "name"):
+                after = _replaced(
+                    after, after.unique().drop_null().to_pylist(), echoes.mask_cut_name
+                )
             if after is not before:
                 changed += pc.sum(pc.not_equal(before, after)).as_py()
                 tables[table] = with_columns(tables.get(table, run[table]), **{name: after})

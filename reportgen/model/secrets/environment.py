@@ -33,6 +33,7 @@ _IDENTITIES = ("USER", "LOGNAME", "HOSTNAME", "HOST")
 _PATHS = re.compile(r"(?:(?:~|\.{0,2})(?:/[\w.@+-]+){2,}/?:*)+|/[a-z]+/?")
 _SWITCHES = re.compile(r"(?i)true|false|none|null|enabled?|disabled?|default|localhost|[\d.]{,5}")
 _SHORTEST_SECRET, _SHORTEST_MIXED, _SHORTEST_PLAIN = 4, 6, 8
+_THREAD_NAME = 15
 _SEPARATORS = re.compile(r"""[\s,;:=&@"'{}\[\]]+""")
 
 
@@ -115,6 +116,13 @@ class Echoes:
                 pattern = rf"(?<![\w-])({re.escape(name)}=){re.escape(value)}(?!\w)"
                 text = re.sub(pattern, rf"\1{MASK}", text)
         return text
+
+    def mask_cut_name(self, name: str) -> str:
+        """Linux cuts the name of a thread short, and with it a value at its end."""
+        for start in range(len(name) - _SHORTEST_PLAIN + 1) if len(name) == _THREAD_NAME else ():
+            if any(value.startswith(name[start:]) for value in self._values):
+                return name[:start] + MASK
+        return name
 
     def mask_json(self, text: str) -> str:
         if not self.occur_in(text):

@@ -1,4 +1,4 @@
-"""Calls of the device's runtime, of its libraries and of the operating system."""
+"""Calls of the device's runtime and its libraries, and the profiler's own."""
 
 import re
 from dataclasses import dataclass
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.model.columns import Array, follow
-from reportgen.model.operations import Op, classify
-from reportgen.model.schema import NONE, Level, TrackKind
+from reportgen.model.operations import Op
+from reportgen.model.schema import NONE, TrackKind
 from reportgen.readers.nsys.capture import Capture
 from reportgen.readers.nsys.layout import process_key
 from reportgen.readers.nsys.stacks import Chains
@@ -25,13 +25,6 @@ _LIBRARIES = {
     "DX12_API": "Direct3D 12",
 }
 _ASIGHT_LIBRARIES = {"cuBLAS": "acBLAS", "cuDNN": "acDNN"}
-_SYSTEM_WAITS = re.compile(
-    r"futex|accept4?|pause|sig(?:timed)?wait(?:info)?|sigsuspend|epoll_pwait2|wait3?|msgrcv"
-    r"|mq_(?:timed)?receive|sem(?:timed)?op|aio_suspend(?:64)?|pselect6|__p?poll_chk"
-)
-# A thread that does nothing else also waits for its next task in these.
-_BLOCKING_READS = re.compile(r"read|recv(?:from|m?msg)?|fgets|getc|getdelim|fread|\[Unknown\]")
-_LONG_BLOCK_NS = 100_000_000
 
 
 def read_runtime(tables: Tables) -> Rows:
@@ -99,36 +92,6 @@ def write_libraries(capture: Capture) -> list[Array]:
         capture.add_spans(rows, capture.layout.threads(rows["globalTid"]), frame)
         threads.append(rows["globalTid"])
     return threads
-
-
-def write_system_calls(capture: Capture, working_threads: Array) -> None:
-    """On threads that only call the system, a wait is idleness and delays nobody."""
-    tables = capture.tables
-    rows = tables.events("OSRT_API", "end", "globalTid", "nameId", "callchainId")
-    notices = [k for k in np.unique(rows["nameId"]).tolist() if " profiling " in tables.text(k)]
-    rows = take(rows, ~np.isin(rows["nameId"], notices))
-
-    def frame(ident: int, in_background: bool, is_long: bool) -> int:
-        name = tables.text(ident)
-        op = Op.WAIT if _SYSTEM_WAITS.fullmatch(name) else classify(name)
-        if in_background and (op == Op.WAIT or (is_long and _BLOCKING_READS.fullmatch(name))):
-            op = Op.IDLE
-        return capture.frame(name, "OS runtime", Op.SYSTEM if op == Op.COMPUTE else op)
-
-    track = capture.layout.threads(rows["globalTid"])
-    mains = [capture.layout.is_main(tid) for tid in np.unique(rows["globalTid"]).tolist()]
-    working = np.concatenate([working_threads, np.unique(rows["globalTid"])[np.array(mains, bool)]])
-    in_background = ~np.isin(rows["globalTid"], working)
-    is_long = rows["end"] - rows["start"] >= _LONG_BLOCK_NS
-    capture.add_spans(
-        rows,
-        track,
-        mapped(frame, rows["nameId"], in_background, is_long),
-        args=Chains(capture, "OSRT_CALLCHAINS").as_arguments(rows["callchainId"]),
-    )
-    if len(track):
-        message = "Short calls of the operating system are not recorded; counts are lower bounds."
-        capture.builder.note(Level.INFO, message)
 
 
 def write_overhead(capture: Capture) -> None:

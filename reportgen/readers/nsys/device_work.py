@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from reportgen.model.columns import Array, follow
@@ -13,7 +14,7 @@ from reportgen.readers.nsys.calls import Calls
 from reportgen.readers.nsys.capture import Capture
 from reportgen.readers.nsys.layout import pid_of, process_key
 from reportgen.readers.nsys.nccl import Nccl
-from reportgen.readers.nsys.tables import Rows, Tables, distinct, mapped
+from reportgen.readers.nsys.tables import Rows, Tables, distinct, mapped, take
 from reportgen.readers.sqlite import NULL
 
 _PLACE = ("end", "deviceId", "streamId", "correlationId", "globalPid")
@@ -23,7 +24,7 @@ _SHAPE = (
     *("registersPerThread", "staticSharedMemory", "dynamicSharedMemory"),
 )
 _COLUMNS = {
-    "KERNEL": (*_NAMES, *_SHAPE),
+    "KERNEL": (_NAMES[0], *_SHAPE),
     "MEMCPY": ("bytes", "copyKind", "srcKind", "dstKind"),
     "MEMSET": ("bytes", "memKind"),
     "GRAPH_TRACE": ("graphId",),
@@ -39,10 +40,17 @@ _NO_STREAM = (1 << 32) - 1
 
 
 def read_device_work(tables: Tables) -> dict[str, Rows]:
-    return {
+    work = {
         kind: tables.events(f"CUPTI_ACTIVITY_KIND_{kind}", *_PLACE, *columns)
         for kind, columns in _COLUMNS.items()
     }
+    # The other names are seldom needed, and every column of this table takes its time.
+    if not all(map(tables.text, pd.unique(work["KERNEL"][_NAMES[0]]).tolist())):
+        others = tables.integers("CUPTI_ACTIVITY_KIND_KERNEL", "start", "end", *_NAMES[1:])
+        others = take(others, tables.has_possible_times(others))
+        if len(others["start"]) == len(work["KERNEL"]["start"]):
+            work["KERNEL"] |= others
+    return work
 
 
 def _copy_name(kind: int, source: int, target: int) -> str:
@@ -116,7 +124,7 @@ class DeviceWork:
 
     def _write_kernels(self, rows: Rows) -> None:
         capture = self._capture
-        named, idents = distinct(*(rows[key] for key in _NAMES))
+        named, idents = distinct(*(rows[key] for key in _NAMES if key in rows))
         names = [demangle(next(filter(None, map(capture.tables.text, one)), "")) for one in idents]
         ops = [classify_kernel(name) for name in names]
         frames = [capture.frame(name, "kernel", op) for name, op in zip(names, ops, strict=True)]

@@ -20,6 +20,10 @@ def pid_of(key: int) -> int:
     return key & _ID_MASK
 
 
+def is_main_thread(global_id: Array) -> Array:
+    return (global_id < 0) | (global_id >> _ID_BITS & _ID_MASK == global_id & _ID_MASK)
+
+
 class Layout:
     def __init__(
         self,
@@ -61,16 +65,17 @@ class Layout:
     def thread(self, ident: int) -> int:
         if ident < 0:
             return self._builder.track(TrackKind.THREAD, None, parent=self.process(NONE))
-        name = self._given_names.get(ident) or self._thread_names.get(ident, "")
-        process = self.process(ident >> _ID_BITS)
+        name, process = self._thread_name(ident), self.process(ident >> _ID_BITS)
         return self._builder.track(TrackKind.THREAD, ident & _ID_MASK, name, process)
 
     def main_thread(self, key: int) -> int:
         return self.thread(NONE if key == NONE else key << _ID_BITS | pid_of(key))
 
-    @staticmethod
-    def is_main(ident: int) -> bool:
-        return ident < 0 or pid_of(ident >> _ID_BITS) == ident & _ID_MASK
+    def thread_label(self, ident: int) -> str:
+        return f"{self._thread_name(ident)} {ident & _ID_MASK}".strip()
+
+    def _thread_name(self, ident: int) -> str:
+        return self._given_names.get(ident) or self._thread_names.get(ident, "")
 
     def threads(self, global_tid: Array) -> Array:
         return mapped(self.thread, global_tid)

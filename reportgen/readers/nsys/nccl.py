@@ -111,7 +111,7 @@ class Nccl:
             values["Process Group Name"] = f"{communicator:#x}"
         if all(call.bytes is not None for call in calls):
             # NCCL states bytes, and not the type of the elements.
-            values["dtype"] = "Byte"
+            values["dtype"] = "bytes"
             keys = zip(("In msg nelems", "Out msg nelems"), ("send", "recv"), for_all, strict=True)
             for key, side, each in keys:
                 size = sum(c.bytes or 0 for c in calls if not exchanges or c.operation == side)

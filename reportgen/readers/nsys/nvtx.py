@@ -66,9 +66,8 @@ class Nvtx:
             self._named(rows, _CATEGORY_NAME, "process", "domainId", "category")
         )
         rows = take(rows, np.isin(rows["eventType"], (_MARK, *_PUSHED, *_FREE)))
-        ended = tables.is_possible(rows["end"]) & (rows["end"] >= rows["start"])
-        usable = tables.is_possible(rows["start"])
-        usable &= ended | (rows["end"] == NULL) | (rows["eventType"] == _MARK)
+        is_open = (rows["end"] == NULL) | (rows["eventType"] == _MARK)
+        usable = tables.has_possible_times(rows) | (is_open & tables.is_possible(rows["start"]))
         tables.left_out(_TABLE, int((~usable).sum()))
         self.rows = take(rows, usable)
 

@@ -22,6 +22,7 @@ from reportgen.readers.nsys.nvtx import Nvtx
 from reportgen.readers.nsys.openmp import OpenMp
 from reportgen.readers.nsys.ranks import find_ranks
 from reportgen.readers.nsys.settings import Settings
+from reportgen.readers.nsys.system_calls import write_system_calls
 from reportgen.readers.nsys.tables import Rows, Tables
 from reportgen.readers.signatures.nsys import is_report
 from reportgen.readers.source import Source
@@ -69,7 +70,7 @@ def _read_tables(tables: Tables, builder: RunBuilder) -> None:
     mpi = None if mpi_rows is None else Mpi(capture, mpi_rows)
     traced += [openmp.threads, *calls.write_libraries(capture)]
     runtime_calls = calls.write_runtime(capture, runtime)
-    calls.write_system_calls(capture, np.concatenate([pd.unique(ids) for ids in traced]))
+    write_system_calls(capture, np.concatenate([pd.unique(ids) for ids in traced]))
     devices = DeviceWork(capture, runtime_calls, nccl)
     devices.write(work)
     allocations = Allocations(capture, runtime_calls)

@@ -123,11 +123,15 @@ class Tables:
     def events(self, table: str, *columns: str, time: str = "start") -> Rows:
         """The rows that have a possible time, and a possible `end` if that is asked for."""
         rows = self.integers(table, time, *columns)
+        usable = self.has_possible_times(rows, time)
+        self.left_out(table, int((~usable).sum()))
+        return take(rows, usable)
+
+    def has_possible_times(self, rows: Rows, time: str = "start") -> Array:
         usable = self.is_possible(rows[time])
         if "end" in rows:
             usable &= self.is_possible(rows["end"]) & (rows["end"] >= rows[time])
-        self.left_out(table, int((~usable).sum()))
-        return take(rows, usable)
+        return usable
 
     def is_possible(self, times: Array) -> Array:
         if self.typical_time is None:

@@ -1,0 +1,82 @@
+"""Calls of the operating system, and the threads that do nothing but wait in them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from reportgen.model.columns import Array
+from reportgen.model.operations import Op, classify
+from reportgen.model.schema import Level, TrackKind
+from reportgen.readers.nsys.capture import Capture
+from reportgen.readers.nsys.layout import is_main_thread, process_key
+from reportgen.readers.nsys.stacks import Chains
+from reportgen.readers.nsys.tables import Rows, mapped, take
+
+_MODULE = "OS runtime"
+_WAITS = re.compile(
+    r"futex|accept4?|pause|sig(?:timed)?wait(?:info)?|sigsuspend|epoll_pwait2|wait3?|msgrcv"
+    r"|mq_(?:timed)?receive|sem(?:timed)?op|aio_suspend(?:64)?|pselect6|__p?poll_chk"
+)
+# A thread also waits for its next task in these, if they take long.
+_RECEIVES = re.compile(r"read|recv(?:from|m?msg)?|fgets|getc|getdelim|\[Unknown\]")
+_LONG_NS = 1_000_000_000
+_IDLE_SHARE = 0.9
+_IDLE_TRACK = "Waits of idle threads"
+_IDLE_NOTE = (
+    "Background threads that only wait, as in poll or sem_wait, are no hotspots. Their waits are "
+    f"in the timeline's row “{_IDLE_TRACK}”, and in no table."
+)
+
+
+def _op(name: str) -> Op:
+    op = Op.WAIT if _WAITS.fullmatch(name) else classify(name)
+    return Op.SYSTEM if op == Op.COMPUTE else op
+
+
+def _idle_waits(capture: Capture, rows: Rows, working_threads: Array) -> Array:
+    """A main thread is idle only in a process beside the traced ones, such as mpirun."""
+    text, tid, duration = capture.tables.text, rows["globalTid"], rows["end"] - rows["start"]
+
+    def blocks(name: int, is_long: bool) -> bool:
+        return _op(text(name)) == Op.WAIT or bool(is_long and _RECEIVES.fullmatch(text(name)))
+
+    waits = mapped(blocks, rows["nameId"], duration >= _LONG_NS).astype(bool)
+    threads = pd.DataFrame({"start": rows["start"], "end": rows["end"], "wait": duration * waits})
+    threads = threads.groupby(tid).agg({"start": "min", "end": "max", "wait": "sum"})
+    ids = threads.index.to_numpy()
+    is_idle = (threads["wait"] >= _IDLE_SHARE * (threads["end"] - threads["start"])).to_numpy()
+    in_traced = np.isin(process_key(ids), process_key(working_threads)) | (not len(working_threads))
+    is_idle = is_idle & ~np.isin(ids, working_threads) & ~(is_main_thread(ids) & in_traced)
+    return waits & np.isin(tid, ids[is_idle])
+
+
+def write_system_calls(capture: Capture, working_threads: Array) -> None:
+    """`working_threads` have traced calls of other kinds."""
+    tables, layout = capture.tables, capture.layout
+    rows = tables.events("OSRT_API", "end", "globalTid", "nameId", "callchainId")
+    chains = Chains(capture, "OSRT_CALLCHAINS")
+    notices = [k for k in np.unique(rows["nameId"]).tolist() if " profiling " in tables.text(k)]
+    rows = take(rows, ~np.isin(rows["nameId"], notices))
+    if not len(rows["start"]):
+        return
+    is_idle = _idle_waits(capture, rows, working_threads)
+
+    def frame(name: int, idles: bool) -> int:
+        text = tables.text(name)
+        return capture.frame(text, _MODULE, Op.IDLE if idles else _op(text))
+
+    def track(tid: int, process: int, idles: bool) -> int:
+        if idles:
+            return layout.beside_threads(TrackKind.ANNOTATION, _IDLE_TRACK, process)
+        return layout.thread(tid)
+
+    tid, args = rows["globalTid"], chains.as_arguments(rows["callchainId"])
+    args[is_idle] = mapped(
+        lambda one: capture.arguments({"Thread": layout.thread_label(one)}), tid[is_idle]
+    )
+    tracks = mapped(track, tid, process_key(tid), is_idle)
+    capture.add_spans(rows, tracks, mapped(frame, rows["nameId"], is_idle), args=args)
+    capture.builder.note(Level.INFO, _IDLE_NOTE, len(np.unique(tid[is_idle])))
+    message = "Short calls of the operating system are not recorded; counts are lower bounds."
+    capture.builder.note(Level.INFO, message)
