@@ -1,5 +1,6 @@
 """One function that takes much of the work."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -35,6 +36,10 @@ _NEXT_STEPS = {
     Op.DEVICE_API: "Launch fewer, larger pieces of work: fuse operators or use graphs.",
     Op.COMMUNICATION: "Check that the ranks arrive together, then send less or less often.",
 }
+_RUNTIME_STEP = (
+    "Make this call once and reuse its result, such as a buffer or a stream. If it is the first "
+    "runtime call, its time is the device's start-up: leave that out with --window."
+)
 _KERNEL_STEP = (
     "Profile this kernel alone (Nsight Compute, rocprof-compute) to see whether memory or "
     "arithmetic limits it."
@@ -90,6 +95,9 @@ def _on_host(analysed: Analysed, device_busy: float, threshold: float) -> Iterat
         return
     if stands_for_untraced_code(analysed, function):
         return
+    if device_busy and about["op"] == Op.DEVICE_API and "Memcpy" in name:
+        # Such a call waits for the device's earlier work. Slow copies have findings of their own.
+        return
     if not is_efficient(analysed):
         # Losses that were measured come before a gain that is only supposed.
         gain = None
@@ -128,6 +136,8 @@ def _not_work(analysed: Analysed) -> str:
 
 def _next_step(analysed: Analysed, function: int) -> str:
     op = Op(analysed.functions["op"].iat[function])
+    if op == Op.DEVICE_API and not re.search("launch|enqueue", analysed.name_of(function), re.I):
+        return _RUNTIME_STEP
     if op in _NEXT_STEPS:
         return _NEXT_STEPS[op]
     if analysed.primary == TIME and not analysed.paths_are_estimated:

@@ -63,7 +63,7 @@ def flops_from_shapes(operator: str, arguments: dict[str, Any]) -> float | None:
     dims, concrete = arguments.get("Input Dims"), arguments.get("Concrete Inputs")
     if operator not in COUNTABLE or not isinstance(dims, list):
         return None
-    shapes = [(whole_numbers(one) or [])[:6] for one in (*dims[:3], [], [], [])]
+    shapes = [(whole_numbers(one) or [])[:6] for one in (*dims[:3], None, None, None)]
     given = list(map(str, concrete)) if isinstance(concrete, list) else []
     if operator in _PRODUCTS:
         count = _product(*shapes[_PRODUCTS[operator] :][:2])

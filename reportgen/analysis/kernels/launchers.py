@@ -1,6 +1,5 @@
 """Device time by the host code that launched it: operators, annotation ranges and functions."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,22 +16,33 @@ from reportgen.model.trees import depths, distinct_paths, levels, outermost, ren
 # Deeper paths lose their Python functions, which would hide the operators.
 _DEEPEST_PATH = 16
 # As in PyTorch's "ProfilerStep#12", and its NVTX range "aten::mm, seq = 3, op_id = 71".
-_RUNNING_NUMBER = re.compile(r"#\d+$|, (?:seq|op_id) = \d+")
+_RUNNING_NUMBER = r"#\d+$|, (?:seq|op_id) = \d+"
+# From so many names like "step 12" on, the number counts repetitions and names no part.
+_FEWEST_COUNTED = 20
 
 
-def unnumbered(name: str) -> str:
-    return _RUNNING_NUMBER.sub("", name) or name
+@shared
+def _unnumbered(analysed: Analysed) -> dict[int, str]:
+    """The functions whose names hold a running number, with those names without it."""
+    names = analysed.functions["name"]
+    counted = names[names.str.contains(r"\D \d+$")].str.replace(r" \d+$", "", regex=True)
+    counted = counted[counted.map(counted.value_counts()) >= _FEWEST_COUNTED]
+    marked = names[names.str.contains(_RUNNING_NUMBER)].str.replace(_RUNNING_NUMBER, "", regex=True)
+    return {n: stem for one in (counted, marked) for n, stem in zip(one.index, one, strict=True)}
+
+
+def launcher_name(analysed: Analysed, function: int) -> str:
+    return _unnumbered(analysed).get(function) or analysed.name_of(function)
 
 
 @shared
 def _node_functions(analysed: Analysed) -> tuple[Array, Array]:
     """The tree's `function` and `is_outermost`, if names that differ in a number are one."""
-    tree, names = analysed.tree, analysed.functions["name"]
-    numbered = np.flatnonzero(names.str.contains(_RUNNING_NUMBER.pattern))
-    if not len(numbered):
+    tree, stems = analysed.tree, _unnumbered(analysed)
+    if not stems:
         return tree.function, tree.is_outermost
-    function, firsts = np.arange(len(names), dtype=np.int32), dict[str, int]()
-    function[numbered] = [firsts.setdefault(unnumbered(analysed.name_of(n)), n) for n in numbered]
+    function, firsts = np.arange(len(analysed.functions), dtype=np.int32), dict[str, int]()
+    function[list(stems)] = [firsts.setdefault(stem, one) for one, stem in stems.items()]
     return function[tree.function], outermost(tree.parent, function[tree.function])
 
 
@@ -76,7 +86,7 @@ def launchers_in(analysed: Analysed, scope: Scope) -> pd.DataFrame:
     total, launches = (np.bincount(function, one * is_outermost) for one in below.T)
     used = np.flatnonzero(launches)
     table = analysed.functions.iloc[used][["name", "module"]].assign(
-        name=[unnumbered(analysed.name_of(one)) for one in used],
+        name=[launcher_name(analysed, one) for one in used.tolist()],
         self_s=np.bincount(function, own)[used] / NS_PER_S,
         total_s=total[used] / NS_PER_S,
         launches=launches[used].astype(np.int64),

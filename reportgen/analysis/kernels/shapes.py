@@ -19,7 +19,13 @@ _HAS_SHAPE, _HAS_FLOPS = r'"Input Dims":[\[\], ]*\d', r'"flops": ?"?[1-9]'
 # How much an operator tells of its work.
 _SHAPED, _COUNTABLE, _STATED = 1, 2, 3
 _MOST_SHAPES = 8
-_COLUMNS = {"name": "str", "shapes": "str", "dtype": "str", "flops": float, "derived": "boolean"}
+_COLUMNS: dict[str, Any] = {
+    "name": "str",
+    "shapes": "str",
+    "dtype": "str",
+    "flops": float,
+    "derived": "boolean",
+}
 
 
 def _operators(analysed: Analysed) -> Array:
@@ -32,6 +38,7 @@ def _operators(analysed: Analysed) -> Array:
     by_arguments = np.where(stated, _STATED, shaped * _SHAPED).astype(np.int8)
     countable = analysed.functions["name"].isin(COUNTABLE).to_numpy()
     parent, arguments = column(run["spans"], "parent"), column(run["spans"], "args")
+    most = _STATED if stated.any() else _COUNTABLE if countable.any() else _SHAPED
     told = np.zeros(len(launch), np.int8)
     entries = np.flatnonzero(launch != NONE)
     span = launch[entries]
@@ -41,7 +48,8 @@ def _operators(analysed: Analysed) -> Array:
         more = tells > told[entries]
         best[entries[more]], told[entries[more]] = span[more], tells[more]
         span = parent[span]
-        entries, span = entries[span != NONE], span[span != NONE]
+        goes_on = (span != NONE) & (tells < most)
+        entries, span = entries[goes_on], span[goes_on]
     return best
 
 

@@ -32,5 +32,7 @@ def tensor_core_use(analysed: Analysed) -> Array:
     """For each function: 1 if it uses them, 0 if it does not, and NaN if that is unknown."""
     work, use = device_work(analysed), np.full(len(analysed.functions), np.nan)
     kernels = np.flatnonzero(np.bincount(work.function[work.kind == WorkClass.COMPUTE]))
-    use[kernels] = np.array([uses_tensor_cores(analysed.name_of(one)) for one in kernels], float)
+    for kernel in kernels.tolist():
+        if (uses := uses_tensor_cores(analysed.name_of(kernel))) is not None:
+            use[kernel] = uses
     return use

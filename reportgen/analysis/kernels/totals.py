@@ -15,7 +15,7 @@ from reportgen.model.builder import Interner
 from reportgen.model.columns import Array, column
 from reportgen.model.schema import NS_PER_S
 
-_CONFIGURATION = {
+_CONFIGURATION: dict[str, Any] = {
     "grid": "str",
     "block": "str",
     "registers": "Int64",
@@ -45,8 +45,8 @@ def _configurations(analysed: Analysed) -> tuple[Array, pd.DataFrame]:
     rows = column(run["spans"], "args")[device_work(analysed).span]
     position, values = distinct_arguments(run, rows)
     numbers = np.array([distinct[_configuration(one)] for one in values], np.int32)
-    columns = zip(_CONFIGURATION.items(), zip(*distinct, strict=True), strict=True)
-    return numbers[position], pd.DataFrame({k: pd.array(v, kind) for (k, kind), v in columns})
+    table = pd.DataFrame(list(distinct), columns=list(_CONFIGURATION), dtype=object)
+    return numbers[position], table.astype(_CONFIGURATION)
 
 
 def _main_configurations(analysed: Analysed, entries: Array, duration: Array) -> pd.DataFrame:

@@ -1,6 +1,9 @@
 """Copies and fills: by direction, by the kinds of memory at their ends, and by size."""
 
 import re
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,83 +11,113 @@ import pandas as pd
 from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.kernels.scopes import ALL, Scope, device_columns
 from reportgen.analysis.kernels.work import WorkClass, device_work
-from reportgen.model.builder import Interner
+from reportgen.model.columns import Array
 from reportgen.model.operations import transfer_kind
-from reportgen.model.schema import NS_PER_S
+from reportgen.model.schema import NONE, NS_PER_S
 
 _ENDS = re.compile(r"\((?:([\w ]{1,30}?) -> )?([\w ]{1,30})\)$")
-_ROUTE = ["kind", "source", "target"]
+_SIZE_LIMITS = 4 ** np.arange(32)
 
 
-def _route(name: str) -> tuple[str, str | None, str | None]:
+class Route(NamedTuple):
+    kind: str
+    source: str | None = None
+    target: str | None = None
+
+
+def _route(name: str) -> Route:
     """As in `Memcpy HtoD (Pageable -> Device)`. A fill has only a target."""
     kind, ends = transfer_kind(name), _ENDS.search(name[-80:])
     if not ends or not (ends[1] or kind == "memset"):
-        return kind, None, None
-    source, target = (end.lower() if end and end != "Unknown" else None for end in ends.groups())
-    return kind, source, target
+        return Route(kind)
+    return Route(
+        kind, *(end.lower() if end and end != "Unknown" else None for end in ends.groups())
+    )
+
+
+@dataclass(frozen=True)
+class Transfers:
+    # Of the device work.
+    entry: Array
+    # NONE where it was not recorded.
+    bytes: Array
+    # A position in `routes`.
+    route: Array
+    routes: list[Route]
 
 
 @shared
-def each_transfer(analysed: Analysed) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A row for each transfer, indexed by its entry of the device work, and their `route`s."""
-    work, routes = device_work(analysed), Interner[tuple[str, str | None, str | None]]()
-    entries = np.flatnonzero(work.kind == WorkClass.MEMORY)
-    inverse, functions = pd.factorize(work.function[entries])
-    route = np.array([routes[_route(analysed.name_of(one))] for one in functions], np.int32)
-    size = analysed.run["spans"]["bytes"].take(work.span[entries])
-    columns = {
-        "track": work.device[entries],
-        "route": route[inverse],
-        "duration": work.end[entries] - work.start[entries],
-        "bytes": size.fill_null(0).to_numpy(),
-        "unsized": size.is_null().to_numpy(),
-        "calls": 1,
-    }
-    return pd.DataFrame(columns, entries), pd.DataFrame(list(routes), columns=_ROUTE, dtype="str")
+def each_transfer(analysed: Analysed) -> Transfers:
+    work = device_work(analysed)
+    entry = np.flatnonzero(work.kind == WorkClass.MEMORY)
+    route, functions = pd.factorize(work.function[entry])
+    size = analysed.run["spans"]["bytes"].take(work.span[entry]).fill_null(NONE).to_numpy()
+    return Transfers(entry, size, route, [_route(analysed.name_of(one)) for one in functions])
 
 
-def _summed(analysed: Analysed, scope: Scope, keys: list[str]) -> pd.DataFrame:
-    """Sums by columns of transfers or routes, or by `up_to_bytes`; the costliest first."""
-    rows, routes = each_transfer(analysed)
-    if scope.devices:
-        rows = rows[rows["track"].isin(scope.devices)]
-    if "up_to_bytes" in keys:
-        rows = rows[~rows["unsized"]]
-        doublings = np.ceil(np.log2(rows["bytes"].clip(1, 2**62)) / 2) * 2
-        rows = rows.assign(up_to_bytes=2 ** doublings.astype(np.int64))
-    if not len(rows):
+@shared
+def _cells(analysed: Analysed) -> list[dict[str, Any]]:
+    """Sums by device, route and class of size. They are few, so all tables are made from them."""
+    work, each = device_work(analysed), each_transfer(analysed)
+    size_class = np.where(each.bytes < 0, 0, 1 + _SIZE_LIMITS[:-1].searchsorted(each.bytes))
+    shape = (len(analysed.tracks), max(1, len(each.routes)), 1 + len(_SIZE_LIMITS))
+    key = np.ravel_multi_index((work.device[each.entry], each.route, size_class), shape)
+    cell, keys = pd.factorize(key)
+    amounts = (None, work.end[each.entry] - work.start[each.entry], each.bytes)
+    columns = (*np.unravel_index(keys, shape), *(np.bincount(cell, one) for one in amounts))
+    return [
+        each.routes[route]._asdict()
+        | {"track": track, "up_to_bytes": 4 ** (limit - 1) if limit else None}
+        | {"calls": calls, "duration": duration, "bytes": size if limit else np.nan}
+        for track, route, limit, calls, duration, size in zip(
+            *(one.tolist() for one in columns), strict=True
+        )
+    ]
+
+
+def _summed(analysed: Analysed, scope: Scope, *keys: str) -> pd.DataFrame:
+    """The costliest first. A size is unknown if a part of it is, lest it pass for the whole."""
+    groups = defaultdict[tuple[Any, ...], list[dict[str, Any]]](list)
+    for cell in _cells(analysed):
+        is_placed = cell["up_to_bytes"] or "up_to_bytes" not in keys
+        if is_placed and (not scope.devices or cell["track"] in scope.devices):
+            groups[tuple(cell[key] for key in keys)].append(cell)
+    if not groups:
         return pd.DataFrame()
-    values = ["calls", "duration", "bytes", "unsized"]
-    # By numbers first: there are few routes, and grouping by text is slow.
-    sums = rows.groupby(["route", *(key for key in keys if key in rows)])[values].sum()
-    sums = sums.reset_index().join(routes, on="route").groupby(keys, dropna=False)[values].sum()
-    time = sums["duration"] / NS_PER_S
-    # A sum over only some of the copies would pass for the whole.
-    size = sums["bytes"].astype("Int64").where(sums["unsized"] == 0)
-    rate = size.astype(float) / time.where(time > 0)
-    table = pd.DataFrame(
-        {"calls": sums["calls"], "time_s": time, "bytes": size, "bytes_per_s": rate}
+    calls, duration, size = (
+        np.array([sum(cell[name] for cell in cells) for cells in groups.values()])
+        for name in ("calls", "duration", "bytes")
     )
-    return table.sort_values("time_s", ascending=False, kind="stable").reset_index()
+    order, time = np.argsort(-duration, kind="stable"), duration / NS_PER_S
+    columns: dict[str, Any] = {
+        key: pd.array(values, "str") if key in Route._fields else np.array(values)
+        for key, values in zip(keys, zip(*groups, strict=True), strict=True)
+    }
+    columns |= {
+        "calls": calls,
+        "time_s": time,
+        "bytes": pd.array(np.where(size < 2.0**63, size, np.nan), "Int64"),
+        "bytes_per_s": size / np.where(time > 0, time, np.nan),
+    }
+    return pd.DataFrame({name: values[order] for name, values in columns.items()})
 
 
 def transfers_table(analysed: Analysed) -> pd.DataFrame:
-    return _summed(analysed, ALL, ["kind"])
+    return _summed(analysed, ALL, "kind")
 
 
 def routes_in(analysed: Analysed, scope: Scope) -> pd.DataFrame:
-    return _summed(analysed, scope, _ROUTE)
+    return _summed(analysed, scope, *Route._fields)
 
 
 def sizes_in(analysed: Analysed, scope: Scope) -> pd.DataFrame:
     """In classes whose limits are powers of four."""
-    table = _summed(analysed, scope, ["kind", "up_to_bytes"])
-    return table.sort_values(["kind", "up_to_bytes"]) if len(table) else table
+    table = _summed(analysed, scope, "kind", "up_to_bytes")
+    return table.sort_values("up_to_bytes", kind="stable") if len(table) else table
 
 
 def device_transfers_table(analysed: Analysed) -> pd.DataFrame:
-    if not len(table := _summed(analysed, ALL, ["track", *_ROUTE])):
+    if not len(table := _summed(analysed, ALL, "track", *Route._fields)):
         return table
     table = table.sort_values("track", kind="stable", ignore_index=True)
     return pd.DataFrame(device_columns(analysed, table.pop("track").to_numpy())).join(table)

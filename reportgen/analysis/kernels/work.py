@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 import pyarrow.compute as pc
@@ -38,7 +39,7 @@ class DeviceWork:
     def __len__(self) -> int:
         return len(self.span)
 
-    @property
+    @cached_property
     def duration(self) -> Array:
         result: Array = self.end - self.start
         return result

@@ -143,5 +143,5 @@ def read_database(source: Source, recording: Recording) -> None:
                 recording.unread["scratch memory"] += int((rows["level"] == "SCRATCH").sum())
                 rows = rows[rows["level"] != "SCRATCH"]
             process = _mapped(rows["guid"], guids.__getitem__).astype(np.int64)
-            recording.add(kind, {**dict(rows.items()), "process": process})
+            recording.add(kind, {key: rows[key] for key in rows.columns} | {"process": process})
         recording.unread["hardware counters"] += database.has_rows("rocpd_pmc_event")

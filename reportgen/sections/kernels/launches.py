@@ -81,10 +81,12 @@ def _blocks(context: Context, scope: Scope) -> list[Block]:
     blocks: list[Block] = []
     if delays := delays_in(context.analysed, scope):
         streams = _streams(context, scope)
-        words.append(
-            f"Work starts a median of {seconds(delays.median_s)} after its launch, and "
-            f"{percent(delays.unqueued_share)} of it finds its stream idle. "
+        start = (
+            f"Work starts a median of {seconds(delays.median_s)} after its launch"
+            if delays.median_s
+            else "Most work starts before its launching call returns"
         )
+        words.append(f"{start}, and {percent(delays.unqueued_share)} of it finds its stream idle. ")
         deepest = format_value(streams["queue_max"].max(), "count")
         figures += [
             Figure(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from reportgen.analysis.kernels.launchers import launch_tree, launchers_in, unnumbered
+from reportgen.analysis.kernels.launchers import launch_tree, launcher_name, launchers_in
 from reportgen.analysis.kernels.scopes import Scope
 from reportgen.analysis.kernels.shapes import operators_in
 from reportgen.model.trees import renumber
@@ -63,7 +63,11 @@ def launcher_blocks(context: Context, scope: Scope) -> list[Block]:
             "that launched them. " + flame.caption.partition("axis. ")[2]
         )
         caption += " So are Python functions." * tree.lacks_python
-        names = list(map(unnumbered, flame.names))
+        stems = {
+            context.analysed.name_of(one): launcher_name(context.analysed, one)
+            for one in set(tree.function[wide].tolist())
+        }
+        names = [stems[name] for name in flame.names]
         title = "Flame graph of device time"
         blocks.append(replace(flame, title=title, caption=caption, names=names))
     return blocks

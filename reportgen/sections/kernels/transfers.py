@@ -1,5 +1,7 @@
 """Transfers: what is copied where, in which sizes and how fast."""
 
+from typing import Any
+
 import pandas as pd
 
 from reportgen.analysis.kernels.scopes import Scope
@@ -30,7 +32,7 @@ _KINDS = {
     "DtoD": ("Device to device", CYAN),
     "PtoP": ("Peer to peer", PURPLE),
     "HtoH": ("Host to host", OLIVE),
-    "memset": ("Fill (memset)", GREY),
+    "memset": ("Memset", GREY),
     "copy": ("Unknown direction", BROWN),
 }
 _COLUMNS = (
@@ -51,6 +53,10 @@ def _label(kind: str) -> str:
     return _KINDS.get(kind, (kind,))[0]
 
 
+def _colour(kind: str) -> str:
+    return _KINDS.get(kind, (kind, RED))[1]
+
+
 def _memory(kind: str, source: str, target: str) -> str | None:
     if not source and (kind == "memset" or not target):
         return target or None
@@ -61,7 +67,7 @@ def _described(routes: pd.DataFrame) -> pd.DataFrame:
     ends = routes[["kind", "source", "target"]].fillna("").to_numpy().tolist()
     return parts.with_share(routes).assign(
         direction=[_label(kind) for kind in routes["kind"]],
-        memory=[_memory(*route) for route in ends],
+        memory=pd.Series([_memory(*route) for route in ends], dtype="str"),
         mean_bytes=routes["bytes"].astype(float) / routes["calls"],
     )
 
@@ -79,31 +85,32 @@ def _opening(rows: pd.DataFrame) -> str:
     return f"{text} {top['direction']}{memory} takes {percent(top['share'])} of that{speed}."
 
 
-def _size_chart(sizes: pd.DataFrame, key: str, unit: Unit, choice: str) -> StackedChart:
-    first, last = (int(one).bit_length() // 2 for one in sizes["up_to_bytes"].agg(["min", "max"]))
+def _size_chart(sizes: list[dict[Any, Any]], key: str, unit: Unit, choice: str) -> StackedChart:
+    """`sizes` are rows, the smallest class first."""
+    first, last = (sizes[end]["up_to_bytes"].bit_length() // 2 for end in (0, -1))
     margin = max(0, _FEWEST_CLASSES - (last - first)) // 2
     limits = [4**power for power in range(max(0, first - margin), last + margin + 1)]
-    series = []
-    for kind in sizes["kind"].unique():
-        own, (label, colour) = sizes[sizes["kind"] == kind], _KINDS.get(kind, (kind, RED))
-        values = dict(zip(own["up_to_bytes"].tolist(), own[key].fillna(0).tolist(), strict=True))
-        series.append(Series(label, [values.get(limit, 0) for limit in limits], colour))
+    values = {(row["kind"], row["up_to_bytes"]): row[key] for row in sizes if pd.notna(row[key])}
+    series = [
+        Series(_label(kind), [values.get((kind, one), 0) for one in limits], _colour(kind))
+        for kind in sorted({row["kind"] for row in sizes})
+    ]
     labels = [parts.round_label(format_value(limit, "bytes")) for limit in limits]
     caption = f"{choice}{': the bandwidth' * (unit == 'bytes/s')} by the size of one transfer."
     return StackedChart("columns", unit, "Size, up to", labels, series, caption, choice)
 
 
-def _charts(sizes: pd.DataFrame) -> list[Block]:
+def _charts(sizes: list[dict[Any, Any]], kinds: list[str]) -> list[Block]:
     amounts = [
         _size_chart(sizes, "calls", "count", "Transfers"),
         _size_chart(sizes, "time_s", "s", "Time"),
         _size_chart(sizes, "bytes", "bytes", "Bytes"),
     ]
     # Rates do not add up, so each direction has a chart of its own.
-    kinds = sizes.groupby("kind")["time_s"].sum().sort_values(ascending=False).index
     rates = [
-        _size_chart(sizes[sizes["kind"] == kind], "bytes_per_s", "bytes/s", _label(kind))
-        for kind in kinds
+        _size_chart(own, "bytes_per_s", "bytes/s", _label(kind))
+        for kind in dict.fromkeys(kinds)
+        if (own := [row for row in sizes if row["kind"] == kind])
     ]
     choice = "Direction" * (len(rates) > 1)
     return parts.side_by_side(
@@ -121,7 +128,7 @@ def _blocks(context: Context, scope: Scope) -> list[Block]:
         Table(
             "transfers", "By direction and memory", _COLUMNS, rows, interactive=False, note=_NOTE
         ),
-        *(_charts(sizes) if len(sizes) else ()),
+        *(_charts(sizes.to_dict("records"), rows["kind"].tolist()) if len(sizes) else ()),
     ]
 
 

@@ -44,15 +44,15 @@ cudaMemcpyAsync(next, pinned, size, cudaMemcpyHostToDevice, copy_stream);"""
 @shared
 def _slow_copies(analysed: Analysed) -> tuple[Array, Array]:
     """True for the entries that are large pageable copies; and for other synchronous ones."""
-    work, (rows, routes) = device_work(analysed), each_transfer(analysed)
-    route, call = rows["route"].to_numpy(), work.launch[rows.index]
-    crosses = routes["kind"].isin(("HtoD", "DtoH")).to_numpy()[route]
-    is_pageable = (routes[["source", "target"]] == "pageable").any(axis=1).to_numpy()[route]
-    is_large = (rows["unsized"] | (rows["bytes"] > _SMALL_BYTES)).to_numpy()
+    work, each = device_work(analysed), each_transfer(analysed)
+    call = work.launch[each.entry]
+    crosses = np.array([one.kind in ("HtoD", "DtoH") for one in each.routes], bool)[each.route]
+    is_pageable = np.array(["pageable" in one for one in each.routes], bool)[each.route]
+    is_large = (each.bytes == NONE) | (each.bytes > _SMALL_BYTES)
     blocks = (call != NONE) & is_synchronous_copy(analysed)[analysed.run.span_functions[call]]
     pageable, synchronous = np.zeros((2, len(work)), bool)
-    pageable[rows.index] = crosses & is_pageable & is_large
-    synchronous[rows.index] = crosses & blocks & ~pageable[rows.index]
+    pageable[each.entry] = crosses & is_pageable & is_large
+    synchronous[each.entry] = crosses & blocks & ~pageable[each.entry]
     return pageable, synchronous
 
 
