@@ -82,7 +82,7 @@ class Ftrace:
             recording.event((phase, "", name), thread, time, ident=token)
         elif phase == "C":
             # A category may follow the value.
-            name, value, *_ = [*rest.split("|"), ""]
+            name, value = f"{rest}|".split("|")[:2]
             with suppress(ValueError):
                 recording.counter(Place("process", pid=pid), time, name, float(value), None)
         elif phase == "N":

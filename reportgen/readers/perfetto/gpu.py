@@ -61,7 +61,8 @@ class Gpu:
                 known = f"{known[0]}/s", known[1]
             elif per:
                 known = None
-            self._counters[counter.id] = (text(counter.name), *(known or (None, 1.0)))
+            unit, factor = known or (None, 1.0)
+            self._counters[counter.id] = (text(counter.name), unit, factor)
         if event.values and self._recording.is_usable(time):
             for one in event.values:
                 name, unit, factor = self._counters.get(one.id, (f"counter {one.id}", None, 1.0))

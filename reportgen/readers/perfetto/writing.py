@@ -99,7 +99,7 @@ class Writer:
         streams = [number for number, kind in kinds.items() if kind == TrackKind.STREAM]
         on_stream = np.isin(follow(span, track), streams)
         order = np.lexsort((role, events.time[event], on_stream, flow))
-        span, flow, role, on_stream = (v[order] for v in (span, flow, role, on_stream))
+        span, flow, role, on_stream = span[order], flow[order], role[order], on_stream[order]
         follows = (flow[1:] == flow[:-1]) & (role[:-1] != FLOW_END) & (role[1:] != FLOW_START)
         # One call may launch many kernels.
         is_source = ~on_stream | ~np.append(False, follows)
