@@ -10,9 +10,8 @@ PREFIX = re.compile(
     rf"(?:(?P<cpu>{CPU})\s+|(?P<group>{CPU_GROUP})\s+\d+\s+"
     rf"|(?P<thread>[^\s\d#<][^#]{{0,30}}?-\d+)\s+(?=[\d<]))?"
 )
-_COUNT = re.compile(
-    rf"({MISSING}|\d{{1,20}}(?:[.,'\u2019\u066b\u066c\xa0\u202f\u2009\ufffd]\d{{1,9}}| \d{{3}}(?!\d)){{0,8}})(\s+)"
-)
+_MARK = r"[.,'\u2019\u066b\u066c\xa0\u202f\u2009\ufffd]"
+_COUNT = re.compile(rf"({MISSING}|\d{{1,20}}(?:{_MARK}\d{{1,9}}| \d{{3}}(?!\d)){{0,8}})(\s+)")
 _RUNNING = re.compile(rf"[(\[] ?({DECIMAL})%[)\]]$")
 _SPREAD = re.compile(rf"\( ?\+- *({DECIMAL})% ?\)")
 _REMARK = re.compile(rf"\s*({DECIMAL})(.*)")

@@ -16,13 +16,16 @@ _MARKS = (
     rb"(?m)^[ \t]*\d[^a-zA-Z\n#]{0,30} (?:msec (?:task|cpu)-clock| (?:cycles|instructions))"
     rb"(?::\w+)? +#",
     # CSV: a value, its unit, the event, and later the time and the share in which it ran.
-    rb"(?m)^[^\n]{0,60}?(?:\d|(?:counted|supported)>)([^\w\s.%\"-]|\t)[A-Za-z]{0,6}\1"
+    rb"(?m)^[^\n]{0,60}?(?:\d|(?:counted|supported)>)([^\w\s.%\"-]{1,3}|\t)[A-Za-z]{0,6}\1"
     rb"[A-Za-z][^\n]{0,160}?\1\d+\1\d{1,3}[.,]\d\d(?:\1[-\d.,]*\1[^\n]{0,60})?\r?$",
     # Tables of metrics, as CSV and JSON.
-    rb"(?m)^[^\d\n]{0,200}(?:bad speculation|tma_bad_speculation|insn per cycle)(?:[,;]|\" :)",
+    rb"(?m)^[^\d\n]{0,200}(?:bad speculation|tma_bad_speculation|insn per cycle)[,;]",
+    rb'(?m)^\{".{0,400}(?:bad[ _]speculation|insn per cycle)" : "',
 )
 _HINTS = (b"counter", b"time", b"started on", b"-clock", b"cycle", b"instructions", b"speculation")
-_PERCENTAGE = re.compile(rb"\d[^\w\s.]\d{1,3}[.,]\d\d\b|\d\t\d{1,3}[.,]\d\d\b|^ *\d+\.\d{9} ", re.M)
+_PERCENTAGE = re.compile(
+    rb"\d[^\w\s.]{1,3}\d{1,3}[.,]\d\d\b|\d\t\d{1,3}[.,]\d\d\b|^ *\d+\.\d{9} ", re.M
+)
 _LOOKED_AT = 1 << 13
 
 
