@@ -10,7 +10,7 @@ from reportgen.analysis.kernels.arguments import amount, distinct_arguments, mat
 from reportgen.analysis.kernels.flops import COUNTABLE, flops_from_shapes
 from reportgen.analysis.kernels.scopes import Scope
 from reportgen.analysis.kernels.tensor_cores import tensor_core_use
-from reportgen.analysis.kernels.work import device_work
+from reportgen.analysis.kernels.work import WorkClass, device_work
 from reportgen.model.builder import Interner
 from reportgen.model.columns import Array, column
 from reportgen.model.schema import NONE, NS_PER_S
@@ -30,7 +30,8 @@ _COLUMNS: dict[str, Any] = {
 
 def _operators(analysed: Analysed) -> Array:
     """For each entry, the innermost of the spans around its launch that tell most, or NONE."""
-    run, launch = analysed.run, device_work(analysed).launch
+    run, work = analysed.run, device_work(analysed)
+    launch = work.launch
     best = np.full(len(launch), NONE, np.int32)
     shaped, stated = matching(run, _HAS_SHAPE), matching(run, _HAS_FLOPS)
     if not (shaped | stated).any():
@@ -40,7 +41,8 @@ def _operators(analysed: Analysed) -> Array:
     parent, arguments = column(run["spans"], "parent"), column(run["spans"], "args")
     most = _STATED if stated.any() else _COUNTABLE if countable.any() else _SHAPED
     told = np.zeros(len(launch), np.int8)
-    entries = np.flatnonzero(launch != NONE)
+    # Collectives have a table of their own, by the size of their messages.
+    entries = np.flatnonzero((launch != NONE) & (work.kind != WorkClass.COMMUNICATION))
     span = launch[entries]
     while len(entries):
         tells = by_arguments[arguments[span]]

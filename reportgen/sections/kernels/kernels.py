@@ -68,7 +68,9 @@ def _figures(kernels: pd.DataFrame) -> list[Figure]:
     figures = [
         Figure("Kernel time", seconds(time), "over all streams"),
         Figure("Launches", format_value(calls, "count"), f"of {counted(len(kernels), 'kernel')}"),
-        Figure("Mean launch", seconds(time / calls), f"longest {seconds(kernels['max_s'].max())}"),
+        Figure(
+            "Mean duration", seconds(time / calls), f"longest {seconds(kernels['max_s'].max())}"
+        ),
     ]
     if time and kernels["tensor_cores"].notna().any():
         share = kernels["share"][kernels["tensor_cores"].fillna(False)].sum()

@@ -102,10 +102,11 @@ def _blocks(context: Context, scope: Scope) -> list[Block]:
         (time, waiting), top = api_time_s(context.analysed, scope), calls.iloc[0]
         words += ["The costliest runtime call is ", Name(top["name"])]
         words.append(f", with {seconds(top['time_s'])} in {counted(top['calls'], 'call')}.")
-        figures += [
-            Figure("In runtime calls", seconds(time), counted(calls["calls"].sum(), "call")),
-            Figure("Synchronising", seconds(waiting), "of that time"),
-        ]
+        figures.append(
+            Figure("In runtime calls", seconds(time), counted(calls["calls"].sum(), "call"))
+        )
+        if waiting:
+            figures.append(Figure("Synchronising", seconds(waiting), "of that time"))
         note = "A call names no device: these are all of its process." * bool(scope.devices)
         rows = parts.with_share(calls, whole=time)
         blocks.append(Table("api-calls", "Runtime calls", _CALLS, rows, 10, note=note))
