@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -37,6 +38,7 @@ _THREAD_NAME = 15
 _SEPARATORS = re.compile(r"""[\s,;:=&@"'{}\[\]]+""")
 
 
+@lru_cache(maxsize=4096)
 def is_harmless_variable(name: str) -> bool:
     return bool(_HARMLESS.fullmatch(name)) and not is_secret_name(name)
 

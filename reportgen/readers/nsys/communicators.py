@@ -13,6 +13,7 @@ from reportgen.readers.nsys.capture import Capture
 from reportgen.readers.nsys.peers import Membership
 from reportgen.readers.sqlite import NULL
 
+_MOST_MEMBERS = 1 << 22
 _COLUMNS = (
     *("timestamp", "rank", "commHandle", "parentHandle"),
     *("localRank", "size", "groupRoot", "groupRootUid"),
@@ -59,11 +60,15 @@ def communicators_of(capture: Capture, uses: pd.DataFrame) -> Array:
             message = f"The export names no communicator. The only one in use is taken as {WORLD}."
             builder.note(Level.INFO, message)
 
+    # Without stated members, a communicator gets the ranks that use it.
+    size = builder.world_size or 0
+    size *= size * len({known.key for *_, known in definitions}) <= _MOST_MEMBERS
+
     def add(rank: int, known: _Known) -> int:
         if known.place:
             return builder.communicator("", [rank], Membership(known.key, *known.place).ident)
         name = WORLD if known.key == WORLD else known.key.replace("+", " copy ")
-        return builder.communicator(name, range(builder.world_size or 0), known.key)
+        return builder.communicator(name, range(size), known.key)
 
     rows: dict[tuple[int, _Known], int] = {}
     listed = []

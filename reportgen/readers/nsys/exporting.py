@@ -25,7 +25,7 @@ def export(source: Source, folder: Path) -> Path:
     source.progress(f"Exporting {source.label} with nsys", 0.0)
     for options in _ATTEMPTS:
         database.unlink(missing_ok=True)
-        command = [Path(program).absolute(), "export", "--type", "sqlite", *options]
+        command = [str(Path(program).absolute()), "export", "--type", "sqlite", *options]
         try:
             done = subprocess.run(
                 [*command, "--output", database, report],

@@ -21,7 +21,8 @@ def pid_of(key: int) -> int:
 
 
 def is_main_thread(global_id: Array) -> Array:
-    return (global_id < 0) | (global_id >> _ID_BITS & _ID_MASK == global_id & _ID_MASK)
+    is_first: Array = global_id >> _ID_BITS & _ID_MASK == global_id & _ID_MASK
+    return is_first | (global_id < 0)
 
 
 class Layout:
@@ -65,6 +66,8 @@ class Layout:
     def thread(self, ident: int) -> int:
         if ident < 0:
             return self._builder.track(TrackKind.THREAD, None, parent=self.process(NONE))
+        # What the profiler did for a whole process has no thread.
+        ident |= 0 if ident & _ID_MASK else pid_of(ident >> _ID_BITS)
         name, process = self._thread_name(ident), self.process(ident >> _ID_BITS)
         return self._builder.track(TrackKind.THREAD, ident & _ID_MASK, name, process)
 

@@ -21,6 +21,7 @@ _COLUMNS = (
     *("end", "globalTid", "textId", "commHandle", "requestHandle"),
     *("tag", "remoteRank", "rootRank", "size", "recvSize"),
 )
+_LARGEST = 1 << 50
 _CALL = ["globalTid", "start", "textId"]
 _HANDLE = ["process", "requestHandle"]
 _OPERATIONS = {
@@ -54,13 +55,15 @@ def read_mpi(tables: Tables) -> pd.DataFrame | None:
 
 
 def _stated(values: "pd.Series[int]") -> Array:
-    return unless(values.to_numpy(), values.to_numpy() < 0)
+    numbers = values.to_numpy()
+    return unless(numbers, (numbers < 0) | (numbers > _LARGEST))
 
 
 class Mpi:
     def __init__(self, capture: Capture, rows: pd.DataFrame) -> None:
         """A call has a row for each of its requests, and MPI_Sendrecv one for each direction."""
         self._capture, layout = capture, capture.layout
+        self._last_rank = (capture.builder.world_size or MOST_RANKS) - 1
         calls = rows.groupby(_CALL, sort=False)
         each = calls["end"].max().reset_index()
         span = capture.add_spans(
@@ -129,7 +132,7 @@ class Mpi:
         doubtful = _confusable(rows, receives & ~rows["blocks"].to_numpy()) & receives
         self._capture.builder.note(Level.INFO, _ANY_SOURCE_NOTE, doubtful.sum())
         kept = sends | (receives & ~doubtful & (rows["done"] != NONE).to_numpy())
-        kept &= rows["remoteRank"].between(0, MOST_RANKS).to_numpy()
+        kept &= rows["remoteRank"].between(0, self._last_rank).to_numpy()
         rows, sends = rows[kept], sends[kept]
         self._capture.builder.set_table(
             "messages",
@@ -145,7 +148,7 @@ class Mpi:
     def _write_collectives(self, rows: pd.DataFrame, row_of: Array) -> None:
         matches = [self._named(rows, f"i?(?:{rule})(?:_init)?") for rule in _OPERATIONS]
         operation = np.select(matches, range(len(matches)), len(matches) - 1)
-        is_rooted = rows["rootRank"].between(0, MOST_RANKS)
+        is_rooted = rows["rootRank"].between(0, self._last_rank)
         # Data flows one way between a root and the others, and only that way has a size.
         has_size = is_rooted & (rows[["size", "recvSize"]].max(axis=1) >= 0)
         sent, received = (
@@ -174,7 +177,7 @@ def _confusable(rows: pd.DataFrame, posted: Array) -> Array:
     found = np.zeros(len(rows), bool)
     for fixed in (keys[:2], keys[:3], [*keys[:2], "tag"]):
         is_like = ((wild[keys[2:]] >= 0) == [key in fixed for key in keys[2:]]).all(axis=1)
-        first = wild[is_like].groupby(fixed, as_index=False)["start"].min()
+        first = wild[is_like].groupby(fixed)[["start"]].min().reset_index()
         since = rows[fixed].merge(first.astype({"start": "Int64"}), how="left")["start"]
         found |= rows["start"].to_numpy() >= since.to_numpy(np.int64, na_value=2**63 - 1)
     return found

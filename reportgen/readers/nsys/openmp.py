@@ -13,15 +13,16 @@ from reportgen.readers.nsys.layout import process_key
 from reportgen.readers.nsys.tables import mapped
 
 _IMPLICIT_TASK, _EXPLICIT_TASK = 2, 4
+_ANY = -1
 _BARRIERS = dict.fromkeys((1, 3), "barrier") | dict.fromkeys((2, 4, 8, 9, 10), "implicit barrier")
 _WORK = {1: "for", 2: "sections", 3: "single", 4: "single", 5: "workshare", 6: "distribute"}
 _LOCKS = dict.fromkeys((1, 3), "set lock") | dict.fromkeys((2, 4), "test lock")
-# By table and kind, in the words that model.constructs knows. None stands for any kind.
-_CONSTRUCTS: dict[str, dict[int | None, str]] = {
-    "MASTER": {None: "master"},
-    "WORKSHARE": {**_WORK, 7: "loop of tasks", None: "for"},
+# By table and kind, in the words that model.constructs knows.
+_CONSTRUCTS: dict[str, dict[int, str]] = {
+    "MASTER": {_ANY: "master"},
+    "WORKSHARE": {**_WORK, 7: "loop of tasks", _ANY: "for"},
     "SYNC_REGION": {**_BARRIERS, 5: "taskwait", 6: "taskgroup sblock", 7: "reduction"},
-    "REDUCTION": {None: "reduction"},
+    "REDUCTION": {_ANY: "reduction"},
     "MUTEX_WAIT": {**_LOCKS, 5: "critical", 6: "atomic", 7: "ordered"},
     # A lock may be held across other constructs, so holding one is no span.
     "CRITICAL_SECTION": {5: "critical sblock", 7: "ordered sblock"},
@@ -78,18 +79,18 @@ class OpenMp:
             end=members["end"].clip(members["fork"], members["join"]),
         )
         self.threads = members["globalTid"].unique()
-        self._add(members, {None: "parallel"})
+        self._add(members, {_ANY: "parallel"})
         for kind, names in _CONSTRUCTS.items():
             if len(rows := _read(capture, kind)):
                 self._add(_clipped(_rejoined(rows, resumptions), members), names)
-        self._add(tasks[(tasks["kind"] > 0) & (tasks["kind"] & _EXPLICIT_TASK > 0)], {None: "task"})
+        self._add(tasks[(tasks["kind"] > 0) & (tasks["kind"] & _EXPLICIT_TASK > 0)], {_ANY: "task"})
         capture.cover(regions["start"].to_numpy(), regions["end"].to_numpy())
 
-    def _add(self, rows: pd.DataFrame, names: dict[int | None, str]) -> None:
+    def _add(self, rows: pd.DataFrame, names: dict[int, str]) -> None:
         capture = self._capture
 
         def frame(kind: int) -> int:
-            name = names.get(kind, names.get(None))
+            name = names.get(kind, names.get(_ANY))
             return capture.frame(f"!$omp {name}", "OpenMP") if name else NONE
 
         frames = mapped(frame, rows["kind"].to_numpy())
@@ -100,7 +101,9 @@ class OpenMp:
 
     def _levels(self) -> Array:
         """An instance is nested in the one whose team its forking thread is in."""
-        members = self._members.sort_values(["globalTid", "start", "end"], ascending=[1, 1, 0])
+        members = self._members.sort_values(
+            ["globalTid", "start", "end"], ascending=[True, True, False]
+        )
         tid, start, end, region = (
             members[key].to_numpy() for key in ("globalTid", "start", "end", "region")
         )

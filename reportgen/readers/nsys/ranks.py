@@ -8,7 +8,7 @@ from reportgen.model.columns import Array
 from reportgen.readers.nsys.layout import process_key
 from reportgen.readers.nsys.tables import Tables
 
-MOST_RANKS = 1 << 22
+MOST_RANKS = 1 << 20
 _THREAD_NAME = re.compile(r"MPI Rank (\d{1,7})")
 # A launcher that runs inside another comes first.
 _VARIABLES = (

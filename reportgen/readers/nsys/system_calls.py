@@ -1,4 +1,4 @@
-"""Calls of the operating system, and the threads that do nothing but wait in them."""
+"""Calls of the operating system, and the threads that mostly wait in them."""
 
 import re
 
@@ -21,10 +21,10 @@ _WAITS = re.compile(
 # A thread also waits for its next task in these, if they take long.
 _RECEIVES = re.compile(r"read|recv(?:from|m?msg)?|fgets|getc|getdelim|\[Unknown\]")
 _LONG_NS = 1_000_000_000
-_IDLE_SHARE = 0.9
+_IDLE_SHARE = 0.5
 _IDLE_TRACK = "Waits of idle threads"
 _IDLE_NOTE = (
-    "Background threads that only wait, as in poll or sem_wait, are no hotspots. Their waits are "
+    "Background threads that mostly wait, as in poll or sem_wait, are no hotspots. Their waits are "
     f"in the timeline's row “{_IDLE_TRACK}”, and in no table."
 )
 
@@ -35,7 +35,7 @@ def _op(name: str) -> Op:
 
 
 def _idle_waits(capture: Capture, rows: Rows, working_threads: Array) -> Array:
-    """A main thread is idle only in a process beside the traced ones, such as mpirun."""
+    """Those of background threads, and of processes beside the traced ones, such as mpirun."""
     text, tid, duration = capture.tables.text, rows["globalTid"], rows["end"] - rows["start"]
 
     def blocks(name: int, is_long: bool) -> bool:
@@ -46,9 +46,11 @@ def _idle_waits(capture: Capture, rows: Rows, working_threads: Array) -> Array:
     threads = threads.groupby(tid).agg({"start": "min", "end": "max", "wait": "sum"})
     ids = threads.index.to_numpy()
     is_idle = (threads["wait"] >= _IDLE_SHARE * (threads["end"] - threads["start"])).to_numpy()
-    in_traced = np.isin(process_key(ids), process_key(working_threads)) | (not len(working_threads))
-    is_idle = is_idle & ~np.isin(ids, working_threads) & ~(is_main_thread(ids) & in_traced)
-    return waits & np.isin(tid, ids[is_idle])
+    is_idle = is_idle & ~np.isin(ids, working_threads) & ~is_main_thread(ids)
+    if len(working_threads):
+        is_idle |= ~np.isin(process_key(ids), process_key(working_threads))
+    found: Array = waits & np.isin(tid, ids[is_idle])
+    return found
 
 
 def write_system_calls(capture: Capture, working_threads: Array) -> None:

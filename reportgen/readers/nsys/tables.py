@@ -39,7 +39,7 @@ def take(rows: Rows, chosen: Array) -> Rows:
     return {name: values[chosen] for name, values in rows.items()}
 
 
-def distinct(*columns: Array) -> tuple[Array, list[tuple[int, ...]]]:
+def distinct(*columns: Array) -> tuple[Array, list[Any]]:
     """Each row's number among the distinct rows, and those."""
     key, radix = np.zeros(len(columns[0]), np.int64), 1
     for values in columns:
@@ -116,7 +116,7 @@ class Tables:
         """With NULL for what is missing."""
         return self._database.integers(self._own_name(table), columns)
 
-    def records(self, table: str, *columns: str) -> Iterator[tuple[int, ...]]:
+    def records(self, table: str, *columns: str) -> Iterator[Any]:
         found = self.integers(table, *columns)
         return zip(*(found[name].tolist() for name in columns), strict=True)
 
