@@ -21,7 +21,7 @@ def column_name(measure: str) -> str:
 
 def sums_by(rows: pd.DataFrame, *keys: str) -> pd.DataFrame:
     """A column for each event."""
-    return rows.groupby([*keys, "key"])["value"].sum().unstack("key", fill_value=0.0)
+    return rows.groupby([*keys, "key"])["value"].sum().unstack("key", fill_value=0)
 
 
 @shared

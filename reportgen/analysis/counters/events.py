@@ -194,8 +194,8 @@ def _codes(spellings: list[Spelling], architecture: str) -> dict[int, str]:
     is_hisilicon = bool(re.search(r"hisi_|fetch_bubble\b|mem_stall_|exe_stall", names))
     if architecture and not architecture.startswith(("aarch64", "arm")):
         return {}
-    is_arm = architecture or re.search(r"\barmv\d|\b(?:inst|op)_(?:spec|retired)\b", names)
-    is_arm = is_arm or {0x08, 0x11} <= codes
+    has_arm_names = re.search(r"\barmv\d|\b(?:inst|op)_(?:spec|retired)\b", names)
+    is_arm = architecture or has_arm_names or {0x08, 0x11} <= codes
     if is_hisilicon or len(codes & _KUNPENG_CODES.keys()) > (0 if is_arm else 1):
         return _ARM_CODES | _KUNPENG_CODES
     return _ARM_CODES if is_arm else {}

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.counters.by_code import function_sums
-from reportgen.analysis.counters.commands import sampling_command
 from reportgen.analysis.counters.measures import TOPDOWN
 from reportgen.analysis.counters.tables import is_stated, tree_tallies
 from reportgen.analysis.counters.tallies import main_tallies, profiled, providers, run_values
@@ -43,7 +42,7 @@ _MEMORY = _Bound(
     "were spent waiting for loads and stores",
     "Walk through data in the order in which it is stored, work on blocks that fit a cache, and "
     "make hot structures smaller.",
-    "It is bound by memory: look at how its hot loops walk through their data.",
+    "The program is bound by memory: look at how its hot loops walk through their data.",
 )
 _BACK_END = _Bound(
     "backend_bound",
@@ -52,7 +51,7 @@ _BACK_END = _Bound(
     "The processor waits for data or for its units",
     "stalled in the back end",
     "Record the next top-down level, which tells waiting for memory from waiting for a unit.",
-    "It is bound by the back end: record the next top-down level to see why.",
+    "The program is bound by the back end: record the next top-down level to see why.",
 )
 _FRONT_END = _Bound(
     "frontend_bound",
@@ -62,7 +61,7 @@ _FRONT_END = _Bound(
     "had no instruction to issue",
     "Make the hot code smaller and keep it together: build with profile-guided and link-time "
     "optimisation, inline and unroll less, or put a large program's code on huge pages.",
-    "It is bound by the front end: try profile-guided optimisation.",
+    "The program is bound by the front end: try profile-guided optimisation.",
 )
 _SPECULATION = _Bound(
     "speculation_bound",
@@ -72,7 +71,7 @@ _SPECULATION = _Bound(
     "went to work that was thrown away",
     "Find the branches that depend on data, and remove them with conditional moves or tables, or "
     "sort the data so that they become predictable.",
-    "It loses much to mispredicted branches: make the hot ones predictable, or remove them.",
+    "Much is lost to mispredicted branches: make the hot ones predictable, or remove them.",
 )
 
 
@@ -93,7 +92,7 @@ def _worst_function(analysed: Analysed, measure: str) -> tuple[str, Prose]:
     lost = (shares * cost).dropna()
     if not lost.sum():
         return "", ()
-    function = int(lost.idxmax())
+    function = int(lost.index[lost.argmax()])
     name, part = analysed.name_of(function), percent(lost[function] / lost.sum())
     return name, (f" The largest part, {part}, is in ", Name(name), ".")
 
@@ -120,10 +119,8 @@ def _bound(analysed: Analysed, thresholds: Thresholds, bound: _Bound) -> Iterato
     is_guess = tally.chip.doubt and not is_stated(tally, bound.node)
     guess = f" This takes the chip to be {tally.chip.name}." if is_guess else ""
     measured = f"{percent(share)} of the {whole} {bound.cause}.{_detail(values, bound.node)}{guess}"
-    has_functions = place or analysed.primary or bound is _BACK_END
-    locate = (
-        () if has_functions else (" To find the code, run ", Name(sampling_command(analysed)), ".")
-    )
+    is_located = analysed.primary or bound is _BACK_END
+    locate = "" if is_located else " Under Counters is the command that finds the code."
     gain = _gain(analysed, share * _CURABLE)
     yield Finding(
         bound.id,
@@ -133,7 +130,7 @@ def _bound(analysed: Analysed, thresholds: Thresholds, bound: _Bound) -> Iterato
         threshold,
         (measured, *where),
         place,
-        (bound.next_step, *locate),
+        (bound.next_step + locate,),
         _EVIDENCE,
         gain,
         "if half of this loss went away",
@@ -178,13 +175,17 @@ def little_vectorisation(analysed: Analysed, thresholds: Thresholds) -> Iterator
         place,
         (
             "Build with -O3 for the processor that runs it, and read why loops were not vectorised "
-            "(GCC: -fopt-info-vec-missed; Clang: -Rpass-missed=loop-vectorize). Pointers that may "
+            "(",
+            Name("gcc -fopt-info-vec-missed"),
+            " or ",
+            Name("clang -Rpass-missed=loop-vectorize"),
+            "). Pointers that may "
             "overlap and sums that must keep their order are the usual causes.",
         ),
         _EVIDENCE,
         gain,
         "if four scalar instructions became one, and waiting for memory stayed" if gain else "",
-        ("Its arithmetic is mostly scalar: see why the hot loops are not vectorised.",),
+        ("The arithmetic is mostly scalar: see why the hot loops are not vectorised.",),
     )
 
 
@@ -222,7 +223,7 @@ def cross_socket_traffic(analysed: Analysed, thresholds: Thresholds) -> Iterator
         _EVIDENCE,
         gain,
         "if all accesses were local, and a remote one takes twice as long" if gain else "",
-        ("Bind its threads, and keep their data on their own socket.",),
+        ("Bind the threads, and keep their data on their own socket.",),
     )
 
 

@@ -1,5 +1,6 @@
 """Each counted event over time, as the input names it."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -46,9 +47,10 @@ def timed_events(analysed: Analysed) -> dict[str, str]:
     return units
 
 
-def event_rates(analysed: Analysed, edges: Array) -> list[Rate]:
+def event_rates(analysed: Analysed, edges: Array, left_out: Collection[str] = ()) -> list[Rate]:
     """Of the first MOST_EVENTS."""
-    units, rows = dict(list(timed_events(analysed).items())[:MOST_EVENTS]), count_rows(analysed)
+    wanted = [pair for pair in timed_events(analysed).items() if pair[0] not in left_out]
+    units, rows = dict(wanted[:MOST_EVENTS]), count_rows(analysed)
     sums = interval_sums(rows[rows["name"].isin(list(units)) & ~rows["derived"]], "name", edges)
     seconds = np.diff(edges) / NS_PER_S
     return [

@@ -7,7 +7,8 @@ from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.counters import SUMMARY, by_code, over_time
 from reportgen.analysis.counters import tables as run_tables
 from reportgen.analysis.counters.findings import RULES
-from reportgen.analysis.counters.measures import MEASURES, TOP_LEVEL
+from reportgen.analysis.counters.formulas import events_of
+from reportgen.analysis.counters.measures import MEASURES, TOP_LEVEL, TOPDOWN
 from reportgen.analysis.counters.rates import event_rates
 from reportgen.analysis.counters.tallies import count_rows, counted, run_values
 from reportgen.analysis.prose import Prose
@@ -33,6 +34,11 @@ def figures(analysed: Analysed) -> dict[str, float | None]:
     return {key: run_values(analysed).get(measure) for key, measure in SUMMARY.items()}
 
 
+def _row_name(measure: str) -> str:
+    """The timeline sorts rows by name."""
+    return "Top-down: " * (measure in TOPDOWN) + MEASURES[measure].label
+
+
 def timeline_rows(analysed: Analysed) -> pd.DataFrame:
     """Each interval's value stands at its start, and the last one again at its end."""
     if not counted(analysed):
@@ -42,12 +48,16 @@ def timeline_rows(analysed: Analysed) -> pd.DataFrame:
         return pd.DataFrame()
     measures = tally.evaluated(over_time.counted_sums(tally, edges), _OF_TIMELINES)
     series = [
-        (MEASURES[name].label, _TIMELINE_UNITS.get(unit := MEASURES[name].unit, unit), values)
-        for name, values in measures.items()
-        if isinstance(name, str) and values.notna().any()
+        (_row_name(name), _TIMELINE_UNITS.get(unit := MEASURES[name].unit, unit), measures[name])
+        for name in _OF_TIMELINES
+        if measures[name].notna().any()
     ]
+    # An event that went into those says less than they do.
+    used = events_of(*(tally.formulas[name] for name in _OF_TIMELINES if name in tally.formulas))
+    used |= {"task_clock_s"} if "program_s" in used else set()
+    spent = [name for name, event in tally.events.items() if event.key in used]
     series += [
-        (rate.name, rate.unit_in_words, rate.values) for rate in event_rates(analysed, edges)
+        (rate.name, rate.unit_in_words, rate.values) for rate in event_rates(analysed, edges, spent)
     ]
     track = int(rows["track"][rows["time"].notna()].iloc[0])
     parts = [
@@ -62,7 +72,9 @@ def timeline_rows(analysed: Analysed) -> pd.DataFrame:
 def sentence(analysed: Analysed) -> Prose:
     """What the counters say, for the verdict. It starts with a space."""
     values, parts = run_values(analysed), []
-    if "cpi" in values:
+    # Beside a sentence on functions, the top-down shares say enough.
+    is_alone = not analysed.primary
+    if "cpi" in values and is_alone:
         parts.append(
             f" An instruction took {format_value(values['cpi'], 'ratio')} cycles on average."
         )
@@ -76,12 +88,12 @@ def sentence(analysed: Analysed) -> Prose:
         parts.append(
             f" Waiting for memory took {percent(values['memory'])} of the processor's time."
         )
-    if "dram_total_rate" in values:
+    if "dram_total_rate" in values and is_alone:
         read, written = (
             format_value(values[f"dram_{way}_rate"], "bytes/s") for way in ("read", "write")
         )
         parts.append(f" Memory was read at {read} and written at {written}.")
-    if not parts and not analysed.primary:
+    if is_alone and not parts:
         lacking = run_tables.event_totals(analysed)["missing"] == "not supported"
         if lacking.any() and "cycles" not in values:
             parts.append(" The machine gave no access to its hardware counters.")

@@ -1,6 +1,7 @@
 """Top-down shares that the producer worked out. It knows the chip, so they come before formulas."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,7 +35,7 @@ def node_named(name: str) -> str | None:
     return word if word in TOPDOWN or word == "ipc" else None
 
 
-def _additive(rows: pd.DataFrame, share: "pd.Series[float]", weight: object) -> pd.DataFrame:
+def _additive(rows: pd.DataFrame, share: "pd.Series[float]", weight: Any) -> pd.DataFrame:
     return pd.concat(
         [
             rows.assign(key="stated_" + rows["key"], value=share * weight),

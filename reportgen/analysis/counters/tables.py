@@ -105,7 +105,7 @@ def _stated_metrics(analysed: Analysed) -> pd.DataFrame:
     rows = count_rows(analysed)
     rows = rows[rows["derived"] & (rows["name"] != USER_AND_SYSTEM)]
     groups = rows.groupby("name", sort=False)
-    table: pd.DataFrame = groups["value"].agg(mean="mean", min="min", max="max", readings="count")
+    table = pd.DataFrame(groups["value"].agg(mean="mean", min="min", max="max", readings="count"))
     return table.assign(unit=groups["unit"].first().replace("", None)).reset_index()
 
 

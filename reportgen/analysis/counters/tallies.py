@@ -123,9 +123,9 @@ def _split(
 ) -> list[Tally]:
     """A tally for each core type, the one that stands for the run first."""
     tallies, work = [], []
-    for core_type in sorted(set(rows["core_type"]) - {""}, key=lambda t: (t != "cpu_core", t)) or [
-        ""
-    ]:
+    for core_type in sorted(
+        set(rows["core_type"].unique()) - {""}, key=lambda t: (t != "cpu_core", t)
+    ) or [""]:
         own = rows[rows["core_type"].isin(["", core_type])]
         totals = {str(k): float(v) for k, v in own.groupby("key")["value"].sum().items()}
         totals |= {"seconds": seconds} if seconds else {}

@@ -78,7 +78,7 @@ def _without_cut_interval(rows: pd.DataFrame, builder: RunBuilder) -> pd.DataFra
         before, last = (set(counted["name"][counted["time"] == stamp]) for stamp in stamps[-2:])
         if last < before:
             builder.repaired("The last interval is cut off, and was left out.")
-            return rows[rows["time"] != stamps[-1]]
+            rows = rows[rows["time"] != stamps[-1]]
     return rows
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.counters.measures import MEASURES, MIX, TOP_LEVEL
+from reportgen.analysis.counters.tables import event_totals
 from reportgen.analysis.counters.tallies import main_tallies, providers, run_values
 from reportgen.sections.blocks import (
     Block,
@@ -18,6 +19,7 @@ from reportgen.sections.blocks import (
 from reportgen.sections.colours import BLUE
 from reportgen.sections.context import Context
 from reportgen.sections.counters import over_time, tables, wording
+from reportgen.units import format_value, shorten
 
 _FIGURES = (
     *("cpi", "instructions", "cycles", "ghz", "simd", "vectorised"),
@@ -62,15 +64,26 @@ def summary_panels(context: Context) -> list[ChartPanel]:
     shares = {name: values[name] for name in names}
     panels = _shares_panel("summary-topdown", "Top-down", caption, shares)
     if not analysed.primary:
-        timed = over_time.measure_panels(analysed)[: 2 - len(panels)]
+        timed = over_time.measure_panels(analysed) or over_time.event_panels(analysed)
+        timed = sorted(timed, key=lambda panel: panel.id == "counters-topdown")[: 2 - len(panels)]
         panels += [replace(panel, id=f"summary-{panel.id}") for panel in timed]
     return panels
 
 
 def summary_figures(context: Context) -> list[Figure]:
-    misses = () if context.analysed.primary else ("branch_miss", "l3_miss")
-    names = ("dram_read_rate", "dram_write_rate", *misses)
-    return wording.measure_figures(run_values(context.analysed), names)
+    analysed, values = context.analysed, run_values(context.analysed)
+    figures = wording.measure_figures(values, ("dram_read_rate", "dram_write_rate"))
+    if figures or analysed.primary:
+        return figures
+    figures = wording.measure_figures(values, ("branch_miss", "l3_miss"))
+    if figures or not values.keys() <= {"busy_cores"}:
+        return figures
+    events = event_totals(analysed).dropna(subset="value")
+    events = events[events["unit"].fillna("").eq("") & ~events["name"].str.contains("clock")]
+    return [
+        Figure(shorten(name, 24), format_value(value, "count"))
+        for name, value in events[["name", "value"]].head(3).to_numpy()
+    ]
 
 
 def section(context: Context) -> Section:

@@ -29,7 +29,11 @@ def _sets(tally: Tally) -> list[tuple[str, str, list[str]]]:
     # Without its accesses, a miss has no rate.
     misses = [f"{key}_miss" if f"{key}_miss" in known else f"{key}_misses" for key in MISSES]
     wanted = (
-        ("topdown", "CPI and top-down", [*cycles, "instructions", "cpi", *TOP_LEVEL]),
+        (
+            "topdown",
+            "CPI and top-down" if "cpi" in known else "Top-down",
+            [*cycles, "instructions", "cpi", *TOP_LEVEL],
+        ),
         ("backend", "Back end and SIMD", [*by_code.BACK_END, "simd", "fp_mix"]),
         ("misses", "Misses", misses),
     )

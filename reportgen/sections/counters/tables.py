@@ -163,9 +163,9 @@ def events(context: Context) -> list[Table]:
         if event.is_code
     }
     rows = rows.assign(
-        amount=list(map(_amount, rows["value"], rows["unit"])),
+        amount=pd.Series(list(map(_amount, rows["value"], rows["unit"]))),
         quality=rows["missing"].astype(object).fillna(quality),
-        meaning=rows["name"].map(keys),
+        meaning=rows["name"].map(lambda name: keys.get(name, "")) if keys else None,
     )
     columns = [
         Column("name", "Event", "As the input names it", "name"),
