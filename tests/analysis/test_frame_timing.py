@@ -129,6 +129,9 @@ def test_chromiums_skipped_frames_lengthen_the_one_before(tmp_path):
     assert rows(report, "longest_frames", "time_s", "cpu_s", "bound", "cause")[0] == (
         *(pytest.approx(0.03), 0.025, "CPU", "SendBeginMainFrameToCommit"),
     )
+    assert rows(report, "frame_causes", "cause", "late", "dropped") == [
+        ("SendBeginMainFrameToCommit", 1, 1)
+    ]
     marks = run["marks"].to_pylist()
     assert {(mark["name"], mark["track"]) for mark in marks} == {("VSync", -1)}
     assert [mark["time"] // 10**6 for mark in marks] == [0, 10, 20, 30, 40, 50, 60, 900]

@@ -45,7 +45,7 @@ def described(series: "pd.Series[Any]") -> Prose:
         limit = "paced by the display" if bound == DISPLAY else f"limited by the {bound}"
         if bound == DISPLAY and pd.isna(series["budget_s"]):
             limit += " or a frame limiter"
-        words += f", {'mostly ' * int(share < 0.9)}{limit}"
+        words += f", {'mostly ' * int(share < 0.98)}{limit}"
     words += f". Of its {frames}, 99 % take at most {seconds(series['frame_time_p99_s'])}"
     shares = {fate: series[f"{fate}_frame_share"] for fate in ("late", "dropped")}
     missed = [f"{percent(share)} are {fate}" for fate, share in shares.items() if share > 0]

@@ -139,7 +139,15 @@ def frames_of(
     # Every refresh at which a frame is wanted has a report, so a frame takes one period.
     end = np.where(period > 0, start, frames["end"])
     owners = {row: process(events.rows[row]) for row in frames["row"].unique().tolist()}
-    causes = frames["reason"].astype(object).fillna(stages["longest"]).where(late | dropped)
+    # A frame is dropped if an earlier one is still on its way, and that one's stages tell why.
+    finish = frames["end"].to_numpy()
+    last_drawn = np.maximum.accumulate(np.where(dropped, 0, np.arange(len(start))))
+    is_held_up = dropped & ~dropped[last_drawn] & (series[last_drawn] == series)
+    is_held_up &= finish[last_drawn] > start + period
+    late[last_drawn[is_held_up]] = True
+    longest = stages["longest"].iloc[np.where(is_held_up, last_drawn, np.arange(len(start)))]
+    longest = longest.set_axis(frames.index)
+    causes = frames["reason"].astype(object).fillna(longest).where(late | dropped)
     return {
         "track": [owners[row][0] for row in frames["row"]],
         "series": [f"layer tree {tree}".strip() for tree in frames["tree"]],
@@ -148,7 +156,7 @@ def frames_of(
         "budget": unless(period, period == 0),
         "cpu_busy": stages["cpu_busy"].astype("Int64"),
         "presented": stages["presented"].astype("Int64"),
-        "displayed": unless(frames["end"].to_numpy(), dropped),
+        "displayed": unless(finish, dropped),
         "dropped": dropped,
         "late": late,
         "cause": [cause if isinstance(cause, str) else None for cause in causes],
