@@ -10,7 +10,7 @@ from pathlib import Path
 from reportgen.errors import InputError
 from reportgen.model.ccl import has_library_collectives
 from reportgen.model.columns import with_columns
-from reportgen.model.labels import is_from_table
+from reportgen.model.labels import OUTCOME, is_from_table
 from reportgen.model.merge import merge
 from reportgen.model.run import Run
 from reportgen.model.schema import Level
@@ -19,8 +19,9 @@ from reportgen.progress import Progress
 from reportgen.readers.companions import precedence
 from reportgen.readers.grouping import Shard, group_ranks, printable, run_names, runs_to_merge
 from reportgen.readers.inputs import Input, InputFile, RealPaths, expand
+from reportgen.readers.logs import is_log, with_log
 from reportgen.readers.reading import read_source, read_stored
-from reportgen.readers.registry import BUNDLE, READERS, Reader, detect
+from reportgen.readers.registry import BUNDLE, READERS, RECORDING, Reader, detect
 from reportgen.readers.signatures import is_manifest
 from reportgen.readers.source import Source
 
@@ -38,10 +39,13 @@ class Loader:
     _claimed: set[str] = field(default_factory=set)
     # The bundles that were found in a folder, not named.
     _found_bundles: set[Path | None] = field(default_factory=set)
+    _takes_logs: bool = False
+    _logs: list[Source] = field(default_factory=list)
     # Level, input and cause.
     _skipped: list[tuple[Level, str, str]] = field(default_factory=list)
 
     def load(self, arguments: Iterable[str], *, as_one: bool) -> list[Run]:
+        self._takes_logs = as_one
         with tempfile.TemporaryDirectory(prefix="reportgen-") as scratch:
             inputs = list(expand(arguments, Path(scratch)))
             self._find_recordings([file for given in inputs for file in given.files])
@@ -49,6 +53,7 @@ class Loader:
                 self._read_input(given)
         if not self._shards:
             causes = "; ".join(f"{label}: {cause}" for _, label, cause in self._skipped)
+            causes = causes or "; ".join(f"{log.label}: is no profile" for log in self._logs)
             raise InputError(f"no usable input: {causes}" if causes else "no input was given")
 
         self._leave_out_bundles_of_inputs()
@@ -61,6 +66,9 @@ class Loader:
             runs = [shard.run for shard in shards]
         else:
             runs = [_joined(*pair) for pair in zip(groups, run_names(groups), strict=True)]
+        for log in self._logs:
+            message = "It is no profile of a known format, and is shown as a log under Files."
+            runs[0] = with_log(runs[0], log).with_diagnostic(Level.INFO, log.path.name, message)
         for level, label, cause in self._skipped:
             runs[0] = runs[0].with_diagnostic(level, Path(label).name, f"Skipped: {cause}.")
         return runs
@@ -83,7 +91,7 @@ class Loader:
             from reportgen.readers.bundle.runs import members_beside
 
             return members_beside(source)
-        for reader in [self.reader] if self.reader else READERS:
+        for reader in [RECORDING, *([self.reader] if self.reader else READERS)]:
             if reader.companions and reader.recognises(source):
                 return reader.companions(source)
         return None
@@ -108,6 +116,10 @@ class Loader:
         try:
             reader = self._reader_of(source, named=file.named)
         except InputError as error:
+            if self._takes_logs and not file.is_stream and is_log(source, named=file.named):
+                self._logs.append(source)
+                self._read.add(real_path)
+                return True
             self._refuse(source.label, error, tolerated=not file.named)
             return False
         location = None if file.is_stream else _absolute(file.path)
@@ -115,6 +127,10 @@ class Loader:
             if reader is BUNDLE:
                 runs = read_stored(source, location, strict=self.strict)
                 self._found_bundles |= set() if file.named else {location}
+            elif reader is RECORDING:
+                from reportgen.readers.recording import read_recording
+
+                runs = [("", read_recording(source, strict=self.strict))]
             else:
                 runs = read_source(source, reader, strict=self.strict)
         except InputError as error:
@@ -129,6 +145,8 @@ class Loader:
 
     def _reader_of(self, source: Source, *, named: bool) -> Reader:
         """--format is about named files other than bundles. In a folder it picks files out."""
+        if RECORDING.recognises(source):
+            return RECORDING
         is_bundle = BUNDLE.recognises(source)
         if self.reader is BUNDLE and not is_bundle:
             raise source.error("is no bundle")
@@ -187,9 +205,10 @@ class Loader:
                 continue
             name = printable(shard.path.relative_to(base).as_posix()) if shard.path else "stdin"
             notes = shard.run["diagnostics"]
+            sources = [one if one == OUTCOME else name for one in notes["source"].to_pylist()]
             run = shard.run.with_tables(
                 files=with_columns(shard.run["files"], path=[name]),
-                diagnostics=with_columns(notes, source=[name] * len(notes)),
+                diagnostics=with_columns(notes, source=sources),
             )
             renamed.append(replace(shard, run=run))
         return renamed

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from reportgen.analysis import counters, display, memory
 from reportgen.analysis.activity import host_activity
 from reportgen.analysis.findings import rules_for
-from reportgen.analysis.gpu.devices import device_activity
 from reportgen.analysis.parallel import is_parallel
 from reportgen.analysis.prose import Name
 from reportgen.model.operations import Op
@@ -88,6 +88,9 @@ def _figures(context: Context) -> list[Figure]:
             else f"mean of {len(devices)} devices"
         )
         figures.append(Figure("GPU busy", percent(devices["busy_share"].mean()), detail))
+    if (step_s := summary["time_per_step_s"]) is not None:
+        steps = context.table("steps")["step"].nunique()
+        figures.append(Figure("Step", seconds(step_s), f"median of {steps:,}" * (steps > 1)))
     ranks = counted(summary["ranks"], "rank") if (summary["ranks"] or 0) > 1 else ""
     figures.append(Figure("Processes", _count(summary["processes"]), ranks))
     figures.append(Figure("Threads", _count(summary["threads"])))
@@ -190,6 +193,10 @@ def _kernels_panel(context: Context) -> ChartPanel | None:
 
 
 def _device_panel(context: Context) -> ChartPanel | None:
+    if not context.analysed.busy_intervals:
+        return None
+    from reportgen.analysis.gpu.devices import device_activity
+
     activity = device_activity(context.analysed)
     if activity is None:
         return None
@@ -241,9 +248,23 @@ def _node_views(context: Context, nodes: pd.DataFrame) -> dict[str, list[Block]]
 def summary_section(context: Context) -> Section:
     summary, nodes = context.report.summary, context.table("nodes")
     blocks: list[Block] = [Text(context.report._details.verdict, "verdict"), *_what_ran(context)]
+    if display.has_only_frames(context.analysed):
+        from reportgen.sections.display.frames import GUIDE, summary_parts
+
+        return Section("summary", "Summary", GUIDE, blocks + _view(*summary_parts(context)))
     panels = [_functions_panel(context), *usage_panels(summary), team_usage_panel(context)]
     panels += [build(context) for build in (_host_panel, _kernels_panel, _device_panel)]
-    whole = _view(_figures(context) + cpi_figures(summary), panels)
+    figures = _figures(context) + cpi_figures(summary)
+    if counters.applies(context.analysed):
+        from reportgen.sections.counters.counters import summary_figures, summary_panels
+
+        figures += summary_figures(context)
+        panels += summary_panels(context)
+    if memory.applies(context.analysed):
+        from reportgen.analysis.memory.results import headline
+
+        figures += [Figure(*one) for one in headline(context.analysed)]
+    whole = _view(figures, panels)
     if len(nodes) > 1:
         views = _node_views(context, nodes)
         options = [("", "All nodes"), *((name, name) for name in views)]

@@ -161,3 +161,10 @@ def test_exposed_communication_can_hide_only_behind_compute(tmp_path):
 def test_the_straggler_in_the_cpu_example_is_the_first_finding():
     first = analysed(*reportgen.load(EXAMPLES / "pytorch" / "cpu")).tables["findings"].iloc[0]
     assert (first["id"], first["place"]) == ("straggler", "rank 1")
+
+
+def test_a_lost_call_does_not_hide_a_clock(tmp_path):
+    *ranks, last = training(SLOW_THIRD)
+    lost = [one for one in last if one["name"] == ALLREDUCE][4]
+    report = job_report(tmp_path, *ranks, on_clock([e for e in last if e is not lost], 30_000))
+    assert_third_rank_is_late(report, steps=9)

@@ -160,3 +160,9 @@ def test_numbered_ranges_count_as_one_function(tmp_path):
 def test_steps_that_overlap_by_rounding_all_count(tmp_path):
     events = [span(f"ProfilerStep#{n}", 10 * n, 10.001) for n in range(3)]
     assert rows(job_report(tmp_path, events), "steps", "step") == [(0,), (1,), (2,)]
+
+
+def test_slivers_at_either_end_are_no_steps(tmp_path):
+    bounds = [(0, 2), (2, 100), (102, 3), (105, 100), (205, 1)]
+    events = [span(f"ProfilerStep#{n}", *times) for n, times in enumerate(bounds)]
+    assert rows(job_report(tmp_path, events), "steps", "step") == [(1,), (2,), (3,)]

@@ -134,9 +134,11 @@ def members_table(analysed: Analysed) -> pd.DataFrame:
     for member, own in group_slices(calls.member):
         if arrivals.is_matched[own].any():
             start, wait = calls.start[own], arrivals.wait[own]
+            duration = calls.end[own] - start
             rows[member] = {
                 "calls": len(start),
-                "time_s": (calls.end[own] - start).sum() / NS_PER_S,
+                "time_s": duration.sum() / NS_PER_S,
+                "matched_s": duration[arrivals.is_matched[own]].sum() / NS_PER_S,
                 "matched_calls": arrivals.is_matched[own].sum(),
                 "last_calls": arrivals.is_last[own].sum(),
                 "late_s": arrivals.late[own].sum() / NS_PER_S,

@@ -19,7 +19,7 @@ from reportgen.model.schema import NS_PER_S
 OUTLIER_FACTOR, _DEVIATIONS = 1.25, 3
 _MAD_TO_DEVIATION = 1.4826
 FEWEST_FOR_OUTLIERS = 4
-# PyTorch opens one more step as the profiler stops.
+# PyTorch opens one more step as the profiler stops, and a window may leave a sliver of one.
 _STUB = 0.05
 
 
@@ -40,10 +40,12 @@ def _bounds(
     return np.maximum(start, np.append(start[0], end[:-1])), end
 
 
-def _without_stub(analysed: Analysed, rows: Array) -> Array:
+def _without_stubs(analysed: Analysed, rows: Array) -> Array:
     duration = column(analysed.run["spans"], "duration")[rows]
-    is_stub = len(rows) > 1 and duration[-1] < _STUB * duration[:-1].min()
-    return rows[:-1] if is_stub else rows
+    is_stub = duration < _STUB * np.median(duration[1:-1] if len(rows) > 2 else duration)
+    is_stub[1:-1] = False
+    whole: Array = rows[~is_stub]
+    return whole
 
 
 def _numbers(analysed: Analysed, rows: Array) -> Array:
@@ -86,7 +88,7 @@ def steps_table(analysed: Analysed) -> pd.DataFrame:
     launched, loading = launch_times(analysed)[1], data_loading(analysed)
     collectives, pieces = _host_collectives(analysed), []
     for process, spans in steps.items():
-        rows, own = _without_stub(analysed, spans), devices.get(process, [])
+        rows, own = _without_stubs(analysed, spans), devices.get(process, [])
         start, end = _bounds(analysed, rows, own, launched)
         unknown = np.full((len(PARTS), len(rows)), np.nan)
         parts = np.mean([device.parts(start, end) for device in own], axis=0) if own else unknown

@@ -67,6 +67,9 @@ def _operation(name: str) -> str | None:
 def _datatype(spelled: object) -> tuple[str | None, int | None]:
     if not isinstance(spelled, str):
         return None, None
+    # NCCL's own ranges state a size, and no type.
+    if spelled == "bytes":
+        return None, 1
     word = spelled.lower().removeprefix("c10::").removeprefix("torch.").removeprefix("nccl")
     for name, size, spellings in _TYPES:
         if re.fullmatch(f"{name}(?:_t)?|{spellings}", word):

@@ -48,11 +48,14 @@ def _by_ends(calls: Calls, members: list[Array]) -> Array:
 
 def _by_order(calls: Calls, members: list[Array]) -> Array | None:
     """Members make their calls in the same order, so equally many pair up without any clock."""
-    # Recordings may begin at different steps.
-    shared = reduce(np.intersect1d, (calls.step[rows] for rows in members))
-    if (shared := shared[shared != NONE]).size:
-        members = [rows[np.isin(calls.step[rows], shared)] for rows in members]
-    return np.array(members) if len(set(map(len, members))) == 1 else None
+    steps = reduce(np.intersect1d, (calls.step[rows] for rows in members))
+    if len(steps := steps[steps != NONE]):
+        # Recordings may begin at different steps, or lose calls in some.
+        ordered = [np.sort(calls.step[rows]) for rows in members]
+        counts = [own.searchsorted(steps, "right") - own.searchsorted(steps) for own in ordered]
+        whole = steps[np.ptp(counts, axis=0) == 0]
+        members = [rows[np.isin(calls.step[rows], whole)] for rows in members]
+    return np.array(members) if len(set(map(len, members))) == 1 and len(members[0]) else None
 
 
 def are_simultaneous(calls: Calls, matched: Array) -> Array:
@@ -76,10 +79,11 @@ def matched_calls(calls: Calls, *, trusts_clocks: bool) -> list[Array]:
             found += [] if in_order is None else [in_order]
             continue
         options = [_by_ends(calls, members)] if in_order is None else [in_order]
-        if in_order is not None and not are_simultaneous(calls, in_order).all():
+        fewest = min(map(len, members))
+        if in_order is not None and are_simultaneous(calls, in_order).sum() < fewest:
             options.append(_by_ends(calls, members))
         best = max((one[:, are_simultaneous(calls, one)] for one in options), key=np.size)
         # A few calls of unrelated groups overlap by chance.
-        if 2 * best.shape[1] >= min(map(len, members)):
+        if 2 * best.shape[1] >= fewest:
             found.append(best)
     return found

@@ -17,6 +17,8 @@ _FEWEST_INSTANCES, _FEWEST_FOR_DRIFT = 3, 8
 _CLOSER = 4
 # The share of calls that may still end before a partner begins.
 _STILL_EARLY = 0.1
+# On one clock, members end closer together than this even if some must wait for a core.
+_SCHEDULING_NS = 10_000_000
 
 
 def _order(calls: Calls, rows: Array, instance: Array, clock: Array) -> Order:
@@ -54,7 +56,8 @@ def _clock_owners(run: Run, calls: Calls, rows: Array, instance: Array) -> Array
     shared[processes] = processes[firsts][inverse]
     clock = shared[calls.process[rows]]
     on_host = np.unique(instance * len(own) + clock, return_inverse=True)[1]
-    if not _is_broken(_order(calls, rows, on_host, clock)):
+    within_hosts = _order(calls, rows, on_host, calls.process[rows])
+    if not _is_broken(within_hosts) and _apart(within_hosts) < _SCHEDULING_NS:
         return shared
     # Either hosts share a name, or calls that only look alike belong to different groups.
     return own if _are_told_apart(calls, rows) else None

@@ -19,6 +19,7 @@ _GUIDE = (
 _PARTS: Parts = {
     "own_s": ("Transferring", OPERATION_COLOURS[Op.COMMUNICATION_KERNEL]),
     "wait_s": ("Waiting for the last", GREY),
+    "unmatched_s": ("Calls not matched", OPERATION_COLOURS[Op.COMMUNICATION]),
 }
 _OPERATION = Column("operation", "Operation", "From the arguments, or else the name", "word")
 _CALLS = Column("calls", "Calls", "Summed over ranks", "count")
@@ -54,7 +55,8 @@ _MEMBERS = (
 
 def _who_waits(members: pd.DataFrame) -> list[Block]:
     members = members.assign(
-        own_s=members["time_s"] - members["wait_s"],
+        own_s=members["matched_s"] - members["wait_s"],
+        unmatched_s=members["time_s"] - members["matched_s"],
         weight=members["late_s"],
         last_share=members["last_calls"] / members["matched_calls"],
     )
@@ -84,7 +86,11 @@ def _who_waits(members: pd.DataFrame) -> list[Block]:
 def _why_unmatched(context: Context) -> Text:
     if len(context.analysed.run.ranks) < 2 and len(context.table("devices")) < 2:
         return Text(("To see which rank the others wait for, give the traces of all ranks.",))
-    return Text(("No calls of different ranks could be matched, so waiting is not told apart.",))
+    sentence = (
+        "No calls of different ranks could be matched, so waiting is not told apart. The ranks "
+        "may be of different groups, or their clocks may differ in a way that was not corrected."
+    )
+    return Text((sentence,))
 
 
 def section(context: Context) -> Section | None:

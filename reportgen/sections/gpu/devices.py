@@ -33,7 +33,7 @@ _GUIDE = (
 _DEVICES = (
     Column("name", "Device", "A device that did work", "word"),
     Column("model", "Model", "As the input names it"),
-    Column("busy_share", "Busy %", "Busy time as a share of the elapsed time", "share", bar=True),
+    Column("busy_share", "Busy % of run", "Of the whole elapsed time", "share", bar=True),
     Column("busy_s", "Busy", "Time in which at least one kernel or transfer ran", "s"),
     Column("compute_s", "Compute", "Time in which a kernel computed", "s"),
     Column("exposed_communication_s", "Comm.", "Collectives with no compute beside them", "s"),
@@ -65,9 +65,11 @@ def _figures(context: Context, devices: pd.DataFrame) -> Figures:
 
 
 def _over_time(context: Context, devices: pd.DataFrame) -> ChartPanel | None:
-    choices = {f"Mean of {len(devices):,} devices": list(devices.index)} if len(devices) > 1 else {}
+    choices = {f"Mean of {len(devices):,} devices": list(devices.index)}
     labels = dict(zip(devices.index, member_labels(devices.assign(rank=None))[0], strict=True))
-    if len(devices) <= MOST_BARS:
+    if len(devices) == 1:
+        choices = {"": list(devices.index)}
+    elif len(devices) <= MOST_BARS:
         choices |= {label: [track] for track, label in labels.items()}
     else:
         least, most = devices["compute_s"].idxmin(), devices["compute_s"].idxmax()
@@ -81,8 +83,8 @@ def _over_time(context: Context, devices: pd.DataFrame) -> ChartPanel | None:
         caption = "From the first work to the last. The space above the colours is idle time."
         series = series_of(shares.assign(idle_s=0), DEVICE_PARTS)
         charts.append(TimeChart("share", "Busy", edges.tolist(), series, True, caption, choice))
-    title = "Utilisation over time"
-    return ChartPanel("device-parts", title, {(): charts}, wide=True, choice_label="Device")
+    title, label = "Utilisation over time", "Device" if len(charts) > 1 else ""
+    return ChartPanel("device-parts", title, {(): charts}, wide=True, choice_label=label)
 
 
 def _per_device(devices: pd.DataFrame) -> ChartPanel | None:

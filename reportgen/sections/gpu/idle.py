@@ -61,7 +61,7 @@ def cause_panel(devices: pd.DataFrame) -> ChartPanel | None:
 
 
 def _host_functions(context: Context) -> list[Block]:
-    analysed, rows = context.analysed, context.table("idle_host_functions")
+    analysed, rows = context.analysed, context.table("idle_host_functions").head(_LONGEST_SHOWN)
     doing, device = doing_while_idle(analysed), busiest_device(analysed)
     if not len(rows) or doing is None or device is None:
         return []
@@ -71,7 +71,10 @@ def _host_functions(context: Context) -> list[Block]:
     note += ". A function includes its callees, so shares do not add up."
     if doing.untraced >= _NOTABLY_UNTRACED:
         note += f" For {percent(doing.untraced)} of it, the host ran code that was not traced."
-    return [Table("idle-functions", "What the host did meanwhile", _FUNCTIONS, rows, 8, note=note)]
+    if len(context.table("idle_host_functions")) > len(rows):
+        note += f" These are the {len(rows)} largest."
+    title = "What the host did while the device was idle"
+    return [Table("idle-functions", title, _FUNCTIONS, rows, interactive=False, note=note)]
 
 
 def _longest(context: Context, skipped: list[Column]) -> list[Block]:
