@@ -139,7 +139,8 @@ export function mountChart(figure, store, id, panel) {
     if ("places" in figure.dataset) listenForPlace(plot, (share) => store.set({ [`${id}.at`]: share.toFixed(4) }));
     const local = panel.ownControls.map((control) => selector(store, control));
     const save = button("Save image", () => Plotly.downloadImage(plot, { format: "png", scale: 2, filename: id }));
-    const hasAxes = panel.variants.some(({ charts }) => charts[0]?.logAxis);
+    const isSigned = (/** @type {ChartData} */ { data }) => data.some(({ y }) => y?.some((/** @type {number} */ value) => value < 0));
+    const hasAxes = panel.variants.some(({ charts }) => charts[0]?.logAxis && !isSigned(charts[0]));
     const tools = toolbar(...(panel.choiceLabel ? [field(panel.choiceLabel, choices)] : []), ...local, hasAxes && checkbox(store, `${id}.log`, "Log scale"), ...logSwitches.map(({ node }) => node), save);
     figure.querySelector(".panel-head")?.append(tools);
     store.watch([id, `${id}.log`, `${id}.at`, ...logSwitches.map(({ key }) => key), ...panel.controls.map(({ key }) => key)], draw);

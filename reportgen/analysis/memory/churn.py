@@ -65,23 +65,25 @@ def _churn(analysed: Analysed, pool: Pool, least: float) -> Finding | None:
     gain = measured or min(each * PAIR_S, elapsed or np.inf)
     where = site_prose(analysed, site)
     mean = size(round(row["total_bytes"] / count))
-    said = f" makes {percent(share)} of all allocations, of {mean} on average"
+    said = f"It makes {percent(share)} of all allocations, of {mean} on average"
     if elapsed:
         said += f": {format_value(round(count / elapsed), 'count')} a second"
     if row["temporary_count"] > 0:
         at_once = percent(row["temporary_count"] / count)
         said += f". {at_once} of them are released before anything else is allocated"
+    severity = severity_of(analysed, gain)
+    advice = ("Reusing the blocks of ", where[0], f" would save about {seconds(gain)}.")
     blocks = counted(count, "short-lived block")
     return Finding(
         id="allocation_churn",
-        severity=severity_of(analysed, gain),
+        severity=severity,
         title=(
             *where,
             f" allocates {blocks}{'' if pool.kind == 'heap' else f' of {pool.kind} memory'}",
         ),
         value=share,
         threshold=least,
-        measured=(*where, f"{said}."),
+        measured=(f"{said}.",),
         place=site_place(analysed, site),
         next_step=("Allocate once outside the loop and reuse the block, or take it from a pool.",),
         evidence=evidence(analysed, pool, "total_count", site),
@@ -89,7 +91,7 @@ def _churn(analysed: Analysed, pool: Pool, least: float) -> Finding | None:
         assumption="from its share of the time measured in the allocator"
         if measured
         else f"at {seconds(PAIR_S)} for an allocation and its release",
-        advice=("Reusing the blocks of ", where[0], f" would save about {seconds(gain)}."),
+        advice=() if severity == "low" else advice,
     )
 
 

@@ -98,7 +98,7 @@ def _leak(
         amount += f" in {format_value(blocks, 'count')} of its {counted(total, 'block')}"
     elif not np.isnan(blocks):
         amount += f" in {counted(blocks, 'block')}"
-    said = f" still holds {amount} at the end, {percent(share)} of the peak of {noun_of(pool)}."
+    said = f"It still holds {amount} at the end, {percent(share)} of the peak of {noun_of(pool)}."
     if row["gain"]:
         said += f" It grows steadily{_pace(analysed, pool, row['gain'])}."
     elif not row["many"]:
@@ -110,7 +110,7 @@ def _leak(
         title=(*where, f" {'leaks' if row['many'] else 'never releases'} {size(left)}"),
         value=share,
         threshold=least,
-        measured=(*where, said),
+        measured=(said,),
         place=site_place(analysed, site),
         next_step=(_remedy(analysed, site),),
         evidence=evidence(analysed, pool, "unreleased_bytes", site),

@@ -14,11 +14,14 @@ from reportgen.model.trees import levels
 
 _LIBRARY_NAME = re.compile(
     r"(?:[\w:*& ]+ )?<?(?:std|__gnu_cxx|alloc|core|hashbrown|boost|Eigen)::|operator new"
-    r"|runtime\.|_start$|__libc_|aten::(?:empty|resize)"
+    r"|runtime\.|_start$|__libc_|__GI_|__mmap|_IO_|aten::(?:empty|resize)"
 )
 _LIBRARY_PATH = re.compile(
     r"(?:/usr)?/(?:lib(?:32|64)?|include)/|/rustc/|<frozen |.*/(?:site|dist)-packages/"
     r"|.*/lib/python\d|lib(?:c|stdc\+\+|c\+\+|cuda(?:rt)?)[.-]"
+    # Valgrind gives the C++ library's headers without their folder.
+    r"|(?:stl_\w+|basic_string|(?:new_)?allocator|alloc_traits|hashtable\w*|shared_ptr\w*"
+    r"|unique_ptr|std_\w+)\.h$|\w+\.tcc$|strn?dup\.c$"
 )
 _LOADER = re.compile(r"_dl_init|call_init|_*dlopen\w*|_find_and_load")
 

@@ -78,8 +78,7 @@ class _Reader:
         elif letter == b"m" and not definitions.has_strings:
             raise self._source.error(
                 "this is a raw heaptrack recording, which has no symbols. On the machine that "
-                f"recorded it, run `heaptrack --interpret {self._source.path.name}` (before "
-                "version 1.5, pipe it through heaptrack_interpret) and pass the result"
+                "recorded it, unpack it, pipe it through heaptrack_interpret and pass the result"
             )
         elif letter.strip() not in _UNUSED and not letter.isalpha():
             raise ValueError(letter)

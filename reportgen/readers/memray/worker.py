@@ -57,6 +57,7 @@ def extract(path: str) -> dict[str, Any]:
         reader: Any = memray.FileReader(path)
     except OSError as error:
         hint = f"This is memray {memray.__version__}; install the version that recorded the file"
+        hint = hint if "version" in str(error) else "The file may be cut off or damaged"
         raise SystemExit(f"{str(error).rstrip('.')}. {hint}") from error
     about, sites = reader.metadata, Sites()
     content = {

@@ -14,7 +14,7 @@ _VALUES = (
     Column("total_bytes", "Allocated", "The sizes of all its allocations, added up", "bytes"),
     Column("released_bytes", "Released", "What was given back of its blocks, by any code", "bytes"),
     Column("total_count", "Blocks", "How many allocations it made", "count"),
-    Column("temporary_count", "Temporary", "Blocks released before any other event", "count"),
+    Column("temporary_count", "Freed at once", "Blocks released before any other event", "count"),
 )
 
 

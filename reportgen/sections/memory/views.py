@@ -133,7 +133,7 @@ def _view_data(context: Context, view: View, share: float) -> dict[str, Any]:
             "moments": (history.moments.clip(history.edges[0]) / divisor).tolist(),
             "momentOfPart": history.moment_of_part.tolist(),
             "changes": {name: _numbers(changes[name]) for name in ("moment", "cell", "bytes")},
-            "isComplete": history.is_complete,
+            "isSampled": pool.history is None or pool.history.allocated is None,
             "isTrimmed": is_trimmed,
         }
     return data

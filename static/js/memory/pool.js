@@ -35,9 +35,10 @@ export function holdingsAt(pool, history, share) {
   const spelled = (/** @type {number} */ value) => formatValue(value, unit);
   const moment = momentAt(history, share);
   const length = bounds[1] - bounds[0];
-  const when = history.isComplete || moment < 0
-    ? `at ${spelled(bounds[0] + share * length)} ${counts}`.trimEnd() + `, at the highest moment of that step of ${spelled(length / momentOfPart.length)}`
-    : `at ${spelled(moments[moment])} ${counts}`.trimEnd() + ", the nearest snapshot with call paths";
+  const at = (/** @type {number} */ value) => `at ${spelled(value)} ${counts}`.trimEnd();
+  const when = history.isSampled && moment >= 0
+    ? `${at(moments[moment])}, the closest snapshot with call paths`
+    : `${at(bounds[0] + share * length)} (the most in that step of ${spelled(length / momentOfPart.length)})`;
   return { amounts: heldAt(pool, moment), when };
 }
 

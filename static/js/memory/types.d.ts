@@ -10,8 +10,8 @@ interface MemoryHistory {
   momentOfPart: number[];
   /** Parallel arrays, by moment: what a cell gained since the moment before. */
   changes: { moment: number[]; cell: number[]; bytes: number[] };
-  /** False where only some moments have call paths. */
-  isComplete: boolean;
+  /** Whether it consists of snapshots, and not of all events. */
+  isSampled: boolean;
   /** Whether small holders were joined. */
   isTrimmed: boolean;
 }
