@@ -11,10 +11,11 @@ cd /tmp/demo
 # No inlining, so that the stacks show the functions of the source.
 gcc -O1 -g -fno-omit-frame-pointer -fno-inline hotline.c -o hotline
 
+# Frame pointers would miss the caller of a function that calls nothing, so stacks are unwound.
 # With `+srcline` the text holds its lines, so the report needs no binary.
 # The host name is the only thing changed in perf's output.
-perf record -e cpu-clock:u -F 249 -g -o hotline.data ./hotline
-perf script -i hotline.data --header -F +pid,+srcline --full-source-path |
+perf record -e cpu-clock:u -F 249 --call-graph dwarf,1024 -o hotline.data ./hotline
+perf script -i hotline.data --no-inline --header -F +pid,+srcline --full-source-path |
     sed 's/^# hostname : .*/# hostname : demo-host/' |
     gzip -9n >"$here/perf.txt.gz"
 

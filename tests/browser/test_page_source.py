@@ -39,6 +39,12 @@ def test_a_table_opens_a_function_and_buttons_step_through_its_lines(open_report
     expect(page.locator("#run1-hotspots h2")).to_be_in_viewport()
 
 
+def test_a_hot_line_opens_at_that_line(open_report, example):
+    page = open_report(example, "run1-source")
+    page.locator("#run1-source .data tr", has_text="hotline.c:37").locator("a").click()
+    expect(page.locator(f"{SHOWN} tr[aria-current] .at")).to_have_text("37")
+
+
 def test_the_keyboard_opens_the_row_of_a_tree(open_report, example):
     page = open_report(example, "run1-functions?tree=flat&source=develop")
     page.locator("#run1-functions tbody tr", has_text="expose").first.locator(

@@ -110,6 +110,13 @@ def test_links_that_stay_inside_and_scripts_are_followed(root):
     assert texts(naming(root, "alias.py")) == ["def work():\n    pass"]
 
 
+def test_secrets_in_source_are_masked(root):
+    code = 'def work():\n    API_KEY = "hunter2hunter2"\n    sorted(x, key="length")'
+    write_file(root / "a.py", code)
+    assert texts(naming(root, "a.py")) == [code.replace("hunter2hunter2", "***")]
+    assert texts(naming(root, "a.py", show_secrets=True)) == [code]
+
+
 def test_a_root_must_be_a_folder(tmp_path):
     with pytest.raises(InputError, match=r"--source-root .*missing: there is no such folder"):
         naming(tmp_path / "missing", "a.c")

@@ -104,7 +104,7 @@ def tuned_library(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterato
         gain = wall_clock_gain(analysed, by_thread.max() * (1 - 1 / family.speedup))
         if gain is not None and gain < SMALLEST_GAIN * (run.elapsed_s or 0) * threshold / SHARE / 2:
             continue
-        name, module = Name(analysed.name_of(members[0])), functions.at[members[0], "module"]
+        name, module = Name(analysed.name_of(members[0])), str(functions.at[members[0], "module"])
         amount = format_value(own.loc[members].sum(), metric.unit)
         yield Finding(
             id="tuned_library",

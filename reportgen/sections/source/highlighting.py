@@ -5,7 +5,16 @@ from functools import cache
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
-from pygments.token import Comment, Keyword, Name, Number, Operator, String, _TokenType
+from pygments.token import (
+    Comment,
+    Keyword,
+    Name,
+    Number,
+    Operator,
+    String,
+    _TokenType,
+    is_token_subtype,
+)
 
 from reportgen.readers.sources.languages import language_of
 
@@ -36,7 +45,7 @@ def _lexer(language: str) -> Lexer:
 
 @cache
 def _kind(token: _TokenType) -> str:
-    return next((kind for family, kind in _KINDS if token in family), "")
+    return next((kind for family, kind in _KINDS if is_token_subtype(token, family)), "")
 
 
 def source_tokens(file: str, text: str) -> list[Tokens]:

@@ -47,7 +47,10 @@ class _Costs:
     ) -> Iterator[_Measure]:
         for position, (metric, costs) in enumerate(places.costs.items()):
             own, total = (costs[value].to_numpy()[rows] for value in ("self", "total"))
-            whole = function_costs(analysed)[metric].loc[function]
+            whole = {
+                v: function_costs(analysed)[metric][v].to_numpy()[function]
+                for v in ("self", "total")
+            }
             calls = total.sum() > own.sum() * (1 + _NEGLIGIBLE)
             if metric in OF_MEMORY:
                 help = f"Bytes {metric.name} here and in what is called from here"
@@ -131,9 +134,11 @@ class Listings:
         """Its part in the run."""
         analysed, parts = self._analysed, []
         for position, (metric, rows) in enumerate(function_costs(analysed).items()):
-            own, total = rows.loc[function, ["self", "total"]]
+            own, total = rows[["self", "total"]].to_numpy()[function]
             if metric in OF_MEMORY and total:
                 parts.append(f"{format_value(total, 'bytes')} {metric.name}")
+            elif total and not own and not position:
+                parts.append(f"total {format_value(total, metric.unit)}, all in what it calls")
             elif total and not position:
                 share = percent(own / self._wholes[metric])
                 parts.append(

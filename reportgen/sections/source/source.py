@@ -102,7 +102,7 @@ def _lines_table(analysed: Analysed, rows: pd.DataFrame, metric: Metric) -> Tabl
     places = list(zip(top["function"], top["file"], top["line"], strict=True))
     top = top.assign(
         place=[line_label(file, line) for _, file, line in places],
-        text=[texts.get(place) for place in places],
+        text=pd.Series([texts.get(place) for place in places], top.index, object),
     )
     if metric in OF_MEMORY and UNRELEASED in (costs := line_costs(analysed).costs):
         top = top.assign(unreleased=costs[UNRELEASED]["self"])

@@ -58,8 +58,8 @@ export function mountSlices(node, { store, timeline }, { labels, unit, edges, fu
     [details.hidden, hint.hidden] = [!top, Boolean(top)];
     if (!top) return;
     heading.textContent = `From ${nameOf(index)}`;
-    // The last slice holds the sample at the run's very end.
-    const range = rangeText([edges[index], edges[index + 1] + (index + 1 === slices.length ? 1 : 0)]);
+    // A range holds its end, which belongs to the next slice.
+    const range = rangeText([edges[index], edges[index + 1] - (index + 1 < slices.length ? 1 : 0)]);
     for (const link of links) link.dataset.settings = String(new URLSearchParams({ slice: store.get("slice"), "tl.range": range, inRange: "1" }));
     const rows = top.map(([position, self, share]) => {
       const { name, label, module, share: usual } = functions[position];

@@ -20,6 +20,8 @@ export function mountStepper(section, place, store, functions) {
   /** @type {HTMLElement[]} */
   let rows = [];
   let position = -1;
+  // The line that a table's row asks for.
+  let wanted = "";
 
   /** @param {number} to */
   function go(to) {
@@ -42,11 +44,25 @@ export function mountStepper(section, place, store, functions) {
   function followListing() {
     const listing = all(section, "[data-switch] > div:not([hidden]) > :is(div, details[open]).listing").at(-1);
     rows = listing ? all(listing, "tr.sampled") : [];
-    toHottest();
+    const asked = rows.findIndex((row) => row.querySelector(".at")?.textContent === wanted);
+    wanted = "";
+    if (asked < 0) toHottest();
+    else go(asked);
+  }
+  let timer = 0;
+  /** The switch shows a listing only after this has run. */
+  function followSoon() {
+    clearTimeout(timer);
+    timer = setTimeout(followListing);
   }
   place.replaceChildren(toolbar(selector(store, control), el("span", { class: "cluster" }, ...buttons), status));
-  // The switch shows the listing later, on the page's start even after other views.
-  store.watch(["source"], () => setTimeout(followListing));
+  store.watch(["source"], followSoon);
+  section.addEventListener("click", ({ target }) => {
+    const place = target instanceof Element && target.closest(".source-link")?.closest("tr")?.cells[1]?.textContent;
+    if (!place) return;
+    wanted = /:(\d+)\D*$/.exec(place)?.[1] ?? "";
+    followSoon();
+  });
   section.addEventListener("toggle", (event) => event.target instanceof Element && event.target.matches(".listing") && followListing(), true);
   section.addEventListener("keydown", (event) => {
     const inListing = event.target instanceof Element && event.target.matches(".listing-text, button");
