@@ -98,9 +98,10 @@ def test_the_recorded_imbalance_predicts_the_balanced_run():
     paths = (EXAMPLES / "perf" / name for name in ("perf.txt.gz", "perf-balanced.txt.gz"))
     flawed, mended = reportgen.analyse(reportgen.load(*paths)).runs
     saved = flawed.summary["elapsed_s"] - mended.summary["elapsed_s"]
-    assert gains(flawed) == {"thread_imbalance": pytest.approx(saved, rel=0.5)}
+    assert gains(flawed)["thread_imbalance"] == pytest.approx(saved, rel=0.5)
     assert "render-3" in rows(flawed, "findings", "place")[0][0]
-    assert gains(mended) == {}
+    # Both spend a fifth of their time in libm.
+    assert set(gains(mended)) == {"tuned_library"} == set(gains(flawed)) - {"thread_imbalance"}
 
 
 def test_imbalance_among_untimed_samples_merged_with_timed_ones(tmp_path):

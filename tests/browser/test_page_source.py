@@ -55,6 +55,13 @@ def test_the_keyboard_opens_the_row_of_a_tree(open_report, example):
     assert "tree=flat" in page.url
 
 
+def test_a_flame_graph_opens_the_chosen_function(open_report, example):
+    page = open_report(example, "run1-functions?graph=icicle&source=develop")
+    page.locator("#run1-functions .flame canvas").click(position={"x": 100, "y": 30})
+    page.locator("#run1-functions .source-button").click()
+    expect(page.locator(f"{SHOWN} h3 code")).to_have_text("expose")
+
+
 def test_namesakes_lead_to_their_own_source(open_report, tmp_path):
     for name in "ab":
         write_file(tmp_path / f"{name}.py", f"def run():\n    in_{name}()\n")

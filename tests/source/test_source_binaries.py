@@ -187,6 +187,14 @@ def test_a_name_is_never_an_option(tmp_path, built, monkeypatch, name):
     assert len(lines_of(run)) == 2
 
 
+def test_another_build_of_objdump_is_tried_where_the_first_fails(tmp_path, built, monkeypatch):
+    write_file(tmp_path / "objdump", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    (tmp_path / "llvm-objdump").symlink_to(shutil.which("objdump"))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    run = load_one(tmp_path, built.profile(), source_roots=[built.path.parent])
+    assert instructions_of(run)[built.multiply]["in_loop"]
+
+
 def test_missing_tools_are_named(tmp_path, built, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     run = load_one(tmp_path, built.profile(), source_roots=[built.path.parent])

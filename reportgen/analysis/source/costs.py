@@ -92,7 +92,7 @@ def offset_costs(analysed: Analysed) -> Places:
 
 def hottest(analysed: Analysed, places: Places, metric: Metric) -> pd.DataFrame:
     """The places with a cost of their own, the largest first: `self`, `share` and `of_function`."""
-    rows = places.about.assign(own=places.costs[metric]["self"]).rename(columns={"own": "self"})
+    rows = places.about.join(places.costs[metric]["self"])
     rows = rows[rows["self"] > 0].sort_values("self", ascending=False, kind="stable")
     whole = function_costs(analysed)[metric]["self"].to_numpy()
     return rows.assign(

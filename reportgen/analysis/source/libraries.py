@@ -8,7 +8,6 @@ import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.findings.finding import (
-    SMALLEST_GAIN,
     Evidence,
     Finding,
     severity_of,
@@ -20,6 +19,8 @@ from reportgen.units import format_value, percent, seconds
 
 SHARE = 0.1
 _FEWEST_SAMPLES = 30
+# Of the threshold: a gain that is a smaller part of the run's length is not worth a finding.
+_WORTH_IT = 0.25
 _TUNED = (
     r"(?i)openblas|mkl|blis|atlas|armpl|libsci|nvpl|kml|accelerate|zlib-ng|[jt][ec]malloc|mimalloc"
 )
@@ -102,7 +103,7 @@ def tuned_library(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterato
             continue
         by_thread = work[work["function"].isin(members)].groupby("track")["self"].sum()
         gain = wall_clock_gain(analysed, by_thread.max() * (1 - 1 / family.speedup))
-        if gain is not None and gain < SMALLEST_GAIN * (run.elapsed_s or 0) * threshold / SHARE / 2:
+        if gain is not None and gain < _WORTH_IT * threshold * (run.elapsed_s or 0):
             continue
         name, module = Name(analysed.name_of(members[0])), str(functions.at[members[0], "module"])
         amount = format_value(own.loc[members].sum(), metric.unit)

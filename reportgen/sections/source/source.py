@@ -12,7 +12,6 @@ from reportgen.analysis.source.costs import function_costs, hottest, line_costs,
 from reportgen.analysis.source.listed import SETTING, line_label, line_texts, listed_functions
 from reportgen.model.code_costs import OF_MEMORY, UNRELEASED
 from reportgen.model.profile import Metric
-from reportgen.model.redaction import is_redacted
 from reportgen.sections.blocks import Block, Column, Control, Section, Switch, Table, Text, Widget
 from reportgen.sections.context import Context
 from reportgen.sections.labels import numbered_apart
@@ -41,9 +40,10 @@ def section(context: Context) -> Section | None:
 
 
 def _how(analysed: Analysed) -> Text:
-    if is_redacted(analysed.run):
+    options = analysed.run["diagnostics"]["source"].to_pylist()
+    if "--redact" in options:
         return Text(("The text of these lines is left out of a redacted report.",))
-    if "--source-root" in analysed.run["diagnostics"]["source"].to_pylist():
+    if "--source-root" in options:
         words = (
             "No text was found under the source roots; the diagnostics say what was looked for. "
         )
