@@ -223,6 +223,12 @@ def test_totals_keep_their_own_time_in_a_window(tmp_path):
     assert "those of the whole run" in messages(run)
 
 
+def test_counted_cpu_time_stands_for_a_profile_unless_that_is_cut(tmp_path):
+    texts = two_phases(), stat_text({"task-clock": "18.00 msec"})
+    runs = (merged(tmp_path, *texts, window=window) for window in (None, "0%:50%"))
+    assert [analysed(run).summary["cpu_time_s"] for run in runs] == [approx(0.018), None]
+
+
 def test_ranks_add_up_and_passes_do_not(tmp_path):
     first = stat_text({"cycles": 100, "instructions": 50})
     ranks = analysed(merged(tmp_path, first, stat_text({"cycles": 300, "instructions": 50})))

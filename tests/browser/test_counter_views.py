@@ -38,11 +38,12 @@ def test_functions_and_modules_have_counter_columns(open_report, sampled):
 
 
 def test_the_phase_follows_the_range_of_samples(open_report, sampled):
-    page = open_report(sampled, "run1-timeline")
-    expect(value(page, "backend_share")).to_have_text("45.0 %")
     page = open_report(sampled, "run1-timeline?tl.range=9000000_19000000")
     expect(value(page, "backend_share")).to_have_text("80.0 %")
     expect(value(page, "cpi")).to_have_text("4.00")
+    expect(page.locator('[data-measure="backend_share"]')).to_contain_text("run: 45.0 %")
+    page.get_by_role("button", name="Clear range").click()
+    expect(page.locator(".phase")).to_have_count(0)
 
 
 def test_a_cut_interval_counts_in_proportion(open_report, report_from, tmp_path):

@@ -122,6 +122,12 @@ def test_appended_runs(tmp_path, text):
     ]
 
 
+def test_a_damaged_row_is_a_repair(tmp_path):
+    run = load_one(tmp_path, stat_intervals({"cycles": 4}, {"cycles": "?,x"}, {"cycles": 5}))
+    assert table(run, "value") == [(4,), (5,)]
+    assert "the first is line 2" in messages(run, repairs=True)
+
+
 def test_a_cut_interval_is_a_repair(tmp_path):
     both = {"cycles": 4, "instructions": 2}
     run = load_one(tmp_path, stat_intervals(both, both, {"cycles": 4}))

@@ -64,7 +64,8 @@ def applies(analysed: Analysed) -> bool:
 def cpu_time_s(analysed: Analysed) -> float | None:
     """As it was counted, unless that is for more of the run than a window shows."""
     counts = analysed.run["counts"]
-    if not len(counts) or (analysed.run.extent and counts["time"].null_count):
+    is_windowed = "--window" in analysed.run["diagnostics"]["source"].to_pylist()
+    if not len(counts) or (is_windowed and counts["time"].null_count):
         return None
     from reportgen.analysis.counters import tallies
 

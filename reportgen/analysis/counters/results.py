@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from reportgen import units
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.counters import SUMMARY, by_code, over_time
 from reportgen.analysis.counters import tables as run_tables
@@ -94,7 +95,9 @@ def sentence(analysed: Analysed) -> Prose:
         )
         parts.append(f" Memory was read at {read} and written at {written}.")
     if is_alone and not parts:
-        lacking = run_tables.event_totals(analysed)["missing"] == "not supported"
-        if lacking.any() and "cycles" not in values:
+        events = run_tables.event_totals(analysed)
+        if recorded := events["value"].count():
+            parts.append(f" There are counts of {units.counted(recorded, 'event')}.")
+        if (events["missing"] == "not supported").any() and "cycles" not in values:
             parts.append(" The machine gave no access to its hardware counters.")
     return tuple(parts)

@@ -10,6 +10,7 @@ from reportgen.readers.perf_stat.fields import Row
 from reportgen.readers.perf_stat.json_rows import JsonRows
 from reportgen.readers.perf_stat.metric_tables import MetricTable
 from reportgen.readers.perf_stat.text_rows import TextRows
+from reportgen.readers.text import SkippedLines
 
 _LONGEST_ROW = 2000
 _SECONDS = r"\d{1,9}(?:[.,\u066b]\d{1,12})?"
@@ -17,6 +18,10 @@ _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _TITLE = re.compile(r"\s*Performance counter stats for (.*?)(?: \((\d{1,9}) runs\))?:?")
 _CLOSING = re.compile(rf"\s*({_SECONDS}) (?:\+- ({_SECONDS}) )? ?seconds (time elapsed|user|sys)\b")
 _ALL_CPUS = re.compile(r"perf stat .*(?:-a|--all-cpus)\b")
+_LIKE_A_ROW = re.compile(
+    r' *\d+\.\d{9}[ ,;|\t][^#]*[a-zA-Z]|\{.*"counter-value"|[\d.]+([,;|\t])(?:msec)?\1[a-zA-Z].*\1'
+)
+_EMPTY_METRIC = re.compile(r"([,;|\t])\1\1|Topdown|Pipeline")
 _STARTED = "# started on "
 
 
@@ -30,6 +35,7 @@ class Block:
     # In nanoseconds, by perf's words: "time elapsed", "user", "sys"; and "error" of the first.
     times: dict[str, int] = field(default_factory=dict)
     other_lines: int = 0
+    damaged: SkippedLines = field(default_factory=lambda: SkippedLines("whole rows of perf stat"))
 
     @property
     def last_stamp(self) -> int | None:
@@ -44,7 +50,7 @@ class _Splitter:
         # Whether the last block's rows are text without a title or stamps, and so may be noise.
         self._is_doubtful = False
 
-    def add(self, line: str) -> None:
+    def add(self, number: int, line: str) -> None:
         block = self.blocks[-1]
         if line.startswith(_STARTED):
             self._begin().started = line.removeprefix(_STARTED)
@@ -58,7 +64,11 @@ class _Splitter:
             block.times[closing[3]] = fields.nanoseconds(closing[1]) or 0
             if error := fields.nanoseconds(closing[2]):
                 block.times["error"] = error
-        elif not self._add_rows(line):
+        elif self._add_rows(line):
+            return
+        elif _LIKE_A_ROW.match(line) and not _EMPTY_METRIC.search(line):
+            block.damaged.add(number)
+        else:
             block.is_system_wide |= bool(_ALL_CPUS.search(line))
             block.other_lines += not line.lstrip().startswith(("#", "-"))
 
@@ -103,9 +113,9 @@ class _Splitter:
 
 def split_blocks(lines: Iterable[str]) -> list[Block]:
     splitter = _Splitter()
-    for line in lines:
+    for number, line in enumerate(lines, 1):
         if line := (_COLOUR.sub("", line) if "\x1b" in line else line).rstrip(" \r\n"):
-            splitter.add(line)
+            splitter.add(number, line)
     blocks: list[Block] = []
     for block in splitter.blocks:
         if blocks and _sums_up(block, blocks[-1]):

@@ -8,6 +8,7 @@ from reportgen.readers.perf_stat.fields import CPU, CPU_GROUP, DECIMAL, MISSING,
 
 # It stands before and after the share of the time in which the event ran.
 _SEPARATOR = re.compile(r"\d([^\w.%<>()-]{1,3})\d{1,3}(?:[.,]\d\d?)?(?:\1|$)")
+_STAMP = re.compile(r" *\d+\.\d{9}\D")
 
 
 @lru_cache(16)
@@ -57,6 +58,8 @@ class CsvRows:
             return None
         if found["summary"]:
             return []
+        if not found["time"] and _STAMP.match(line):
+            return None
         time = fields.nanoseconds(found["time"])
         place, rows = found["cpu"] or found["group"] or found["thread"], []
         if found.re is count:

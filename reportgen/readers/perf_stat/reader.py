@@ -20,7 +20,7 @@ _OF_CPUS = ("'system wide'", "'CPU(s) ")
 
 def _lines(source: Source) -> Iterator[str]:
     for chunk in source.line_chunks():
-        yield from chunk.decode(errors="replace").split("\n")
+        yield from chunk.decode(errors="replace").removesuffix("\n").split("\n")
 
 
 def read_runs(source: Source) -> Iterator[tuple[str, RunBuilder]]:
@@ -67,6 +67,7 @@ def _store_facts(block: Block, builder: RunBuilder) -> None:
     for key, label in labels.items():
         if key in block.times:
             builder.fact(FactGroup.SESSION, label, seconds(block.times[key] / NS_PER_S))
+    block.damaged.report(builder)
     builder.note(Level.INFO, "Lines that hold no counts were left out.", block.other_lines)
 
 

@@ -17,7 +17,7 @@ _MARKS = (
     rb"(?::\w+)? +#",
     # CSV: a value, its unit, the event, and later the time and the share in which it ran.
     rb"(?m)^[^\n]{0,60}?(?:\d|(?:counted|supported)>)([^\w\s.%\"-]{1,3}|\t)[A-Za-z]{0,6}\1"
-    rb"[A-Za-z][^\n]{0,160}?\1\d+\1\d{1,3}[.,]\d\d(?:\1[-\d.,]*\1[^\n]{0,60})?\r?$",
+    rb"[A-Za-z][^\n]{0,160}?\1\d+\1\d{1,3}[.,]\d\d(?:\1[-\d.,]*\1[^\n]{0,60})?$",
     # Tables of metrics, as CSV and JSON.
     rb"(?m)^[^\d\n]{0,200}(?:bad speculation|tma_bad_speculation|insn per cycle)[,;]",
     rb'(?m)^\{".{0,400}(?:bad[ _]speculation|insn per cycle)" : "',
@@ -30,7 +30,7 @@ _LOOKED_AT = 1 << 13
 
 
 def is_perf_stat(source: Source) -> bool:
-    head = source.text_head
+    head = source.text_head.replace(b"\r", b"\n")
     if b"\0" in head[:_LOOKED_AT] or head.startswith(b"# ========"):
         return False
     if _has_title(head):

@@ -17,42 +17,44 @@ function slotsBar(label, levels, which) {
   return el("div", { class: "phase-slots" }, el("span", {}, label), el("div", { "aria-hidden": "true" }, ...parts));
 }
 
-/** @param {Reading} reading @param {boolean} isCompared */
-function figure({ key, label, help, kind, colour, value, whole }, isCompared) {
+/** @param {Reading} reading */
+function figure({ key, label, help, kind, colour, value, whole }) {
   return el(
     "div",
     { title: help, "data-measure": key },
     el("dt", {}, colour && swatch(colour), label),
     el("dd", { class: "value" }, formatValue(value, kind)),
-    isCompared && el("dd", { class: "note" }, `run: ${formatValue(whole, kind)}`),
+    el("dd", { class: "note" }, `run: ${formatValue(whole, kind)}`),
   );
 }
 
-/** @param {PhaseSource[]} sources @param {TimeRange | null} range */
+/** @param {PhaseSource[]} sources @param {TimeRange} range */
 function content(sources, range) {
   const readings = sources.flatMap((source) => {
-    const sums = range && sumsWithin(source, range);
-    return source.measures.map((one) => ({ ...one, value: sums ? valueOf(one.formula, sums) : one.whole }));
+    const sums = sumsWithin(source, range);
+    return source.measures.map((one) => ({ ...one, value: valueOf(one.formula, sums) }));
   });
   const levels = readings.filter(({ colour }) => colour);
-  const bars = levels.length > 1 ? [range && slotsBar("Range", levels, "value"), slotsBar("Run", levels, "whole")] : [];
-  const note = range ? sources.map((source) => source.note).join(" ") : "Select a range in the timeline to see the counters of that phase.";
   return el(
     "div",
-    {},
-    el("h3", {}, range ? `Counters from ${range.map((time) => exactTime(time)).join(" to ")}` : "Counters of the whole run"),
-    ...bars,
-    el("dl", {}, ...readings.map((one) => figure(one, range !== null))),
-    el("p", { class: "note" }, note),
+    { class: "phase", role: "group", "aria-label": "Counters of the selected range" },
+    el("h3", {}, `Counters from ${range.map((time) => exactTime(time)).join(" to ")}`),
+    ...(levels.length > 1 ? [slotsBar("Range", levels, "value"), slotsBar("Run", levels, "whole")] : []),
+    el("dl", {}, ...readings.map(figure)),
+    el("p", { class: "note" }, sources.map((source) => source.note).join(" ")),
   );
 }
 
 /** @param {HTMLElement} root @param {import("../view.js").View} view */
-export function mountCounters(root, { store, data, timeline }) {
-  const [place] = all(root, '[data-widget="timeline"]');
+export function mountCounters(root, { store, data }) {
+  // Above the details and their tabs, which can be long.
+  const tabs = all(root, ".tl-details")[0]?.previousElementSibling;
   const sources = data.counterPhases ?? [];
-  if (!place || !timeline || !sources.length) return;
-  const panel = el("div", { class: "phase", role: "group", "aria-label": "Counters of the selected range" });
-  place.after(panel);
-  store.watch(["tl.range"], () => panel.replaceChildren(content(sources, parseRange(store.get("tl.range")))));
+  if (!tabs || !sources.length) return;
+  const panel = el("div");
+  tabs.before(panel);
+  store.watch(["tl.range"], () => {
+    const range = parseRange(store.get("tl.range"));
+    panel.replaceChildren(range ? content(sources, range) : el("p", { class: "note" }, "Drag on the ruler to see the counters of a range."));
+  });
 }
