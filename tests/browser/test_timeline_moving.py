@@ -182,7 +182,7 @@ def test_a_damaged_address_shows_the_usual_view(open_timeline):
     timeline = open_timeline(
         settings="tl.view=9_x&tl.marks=[[1,&tl.groups=7&tl.top=no&tl.zoom=a&tl.range=5_1"
     )
-    assert (timeline.view, len(timeline.names)) == ((0, 1000), 9)
+    assert (timeline.view, len(timeline.names)) == ((0, 1000), 11)
 
 
 def test_full_screen_and_a_window_of_its_own(open_timeline):

@@ -9,11 +9,14 @@ ALL_ROWS = [
     "all streams",
     "stream 7",
     "stream 9",
+    "queue of stream 7 (derived)",
+    "Queue depth",
     "main (1)",
     "worker (2)",
     "queue",
     "net",
 ]
+WITH_GPU_COLLAPSED = [*ALL_ROWS[:2], *ALL_ROWS[7:]]
 MAIN, WORKER = "main (1)", "worker (2)"
 EMPTY = (0, 0, 0, 0)
 
@@ -169,7 +172,7 @@ def test_the_off_cpu_overlay_is_optional(open_timeline, tmp_path):
 def test_expand_and_collapse_one_or_all(open_timeline):
     timeline = open_timeline()
     timeline.button("Collapse GPU 0").click()
-    assert timeline.names == [name for name in ALL_ROWS if "stream" not in name]
+    assert timeline.names == WITH_GPU_COLLAPSED
     timeline.button(f"Collapse {MAIN}").click()
     assert timeline.label(MAIN).bounding_box()["height"] == 23
     timeline.choose("Rows", "Collapse all")
@@ -228,7 +231,7 @@ def test_named_views_hold_their_rows_with_ancestors_and_children(open_timeline):
     timeline.row_menu(WORKER, "Add to view “device”")
     views = timeline.root.get_by_label("View", exact=True)
     views.select_option("device")
-    assert timeline.names == [*ALL_ROWS[:5], WORKER]
+    assert timeline.names == [*ALL_ROWS[:7], WORKER]
     views.select_option("helpers")
     assert timeline.names == ["app (100)", WORKER]
     timeline.choose("Rows", "Delete view “helpers”")
@@ -384,7 +387,7 @@ def test_all_below_a_row_collapse_and_expand(open_timeline):
     timeline = open_timeline()
     timeline.row_menu("app (100)", "Collapse all below")
     timeline.button("Expand app (100)").click()
-    assert timeline.names == [name for name in ALL_ROWS if "stream" not in name]
+    assert timeline.names == WITH_GPU_COLLAPSED
     timeline.row_menu("app (100)", "Expand all below")
     assert timeline.names == ALL_ROWS
 
@@ -407,7 +410,7 @@ def test_a_deep_pinned_row_leaves_room_for_the_next(open_timeline, tmp_path):
 
 def test_colours_of_classes_have_a_legend(open_timeline):
     timeline = open_timeline()
-    entries = timeline.root.locator(".tl-legend span")
+    entries = timeline.root.locator(".tl-legend > span")
     expect(entries).to_have_count(0)
     timeline.display("Colour by", "operation class")
     swatch = entries.filter(has_text="transfer").locator("i")

@@ -117,6 +117,13 @@ export class Events {
     return way;
   }
 
+  /** The start of an event's way through queues, or -1. @param {number} event */
+  callOf(event) {
+    let call = this.cameFrom[event];
+    for (let steps = 1; call >= 0 && this.cameFrom[call] >= 0 && steps < LONGEST_WAY; steps++) call = this.cameFrom[call];
+    return call;
+  }
+
   /** @param {string} name @param {string} [label] */
   addName(name, label = name) {
     const op = { name: "", colour: MERGED_COLOUR, waits: false, communicates: false };

@@ -51,6 +51,5 @@ export function platformFacts(tree, event) {
   if (kind === "running") return wakeFacts(tree, event);
   const submitter = submitterOf(tree, event)?.label ?? "";
   if (tree.homeOf(event).kind === "queue") return [["Packet", kind === "queued" ? DERIVED : packetKind(events, event)], ["Submitted by", submitter]];
-  const call = events.wayTo(event).at(-1);
-  return submitter && call !== undefined ? [["Submitted by", submitter], ["Since its call", exactTime(events.start[event] - events.start[call])]] : [];
+  return submitter ? [["Submitted by", submitter], ["Since its call", exactTime(events.start[event] - events.start[events.callOf(event)])]] : [];
 }

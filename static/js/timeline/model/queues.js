@@ -1,5 +1,6 @@
 // Packets in queues: those that launches imply, their kinds, and the threads that submitted them.
 
+import { runsOf } from "./intervals.js";
 import { openIntervals } from "./series.js";
 
 /** @typedef {import("./events.js").Events} Events */
@@ -27,11 +28,13 @@ export function withSubmissionQueues(run) {
 
   /** @type {Map<number, number[]>} */
   const launched = new Map();
-  callOf.forEach((call, work) => {
-    const stream = spans.track[work];
-    if (call < 0 || kind[stream] !== "stream" || recorded.has(parent[stream]) || spans.start[call] > spans.start[work]) return;
-    if (!launched.get(stream)?.push(work)) launched.set(stream, [work]);
-  });
+  for (const { key: stream, first, stop } of runsOf(spans.track)) {
+    if (kind[stream] !== "stream" || recorded.has(parent[stream])) continue;
+    const own = [];
+    // Clocks that disagree can put a call after its work.
+    for (let work = first; work < stop; work++) if (callOf[work] >= 0 && spans.start[callOf[work]] <= spans.start[work]) own.push(work);
+    if (own.length) launched.set(stream, own);
+  }
   if (!launched.size) return run;
 
   const tracks = structuredClone(header.tracks);
@@ -77,8 +80,8 @@ export function packetKind(events, event) {
 
 /** The row of the thread that submitted a packet, if that is known. @param {import("./tree.js").TimelineTree} tree @param {number} event */
 export function submitterOf(tree, event) {
-  const call = tree.events.wayTo(event).at(-1);
-  const row = call === undefined ? null : tree.homeOf(call);
+  const call = tree.events.callOf(event);
+  const row = call < 0 ? null : tree.homeOf(call);
   return row?.kind === "thread" ? row : null;
 }
 
