@@ -15,4 +15,4 @@ def test_another_series_leads_to_its_longest_frame(open_report, report_from, tmp
     expect(section).to_contain_text("menu.exe runs at 30.0 frames per second")
     section.get_by_role("link", name="frame 2", exact=True).click()
     page.wait_for_url(lambda url: "tl.range=20000000_80000000" in url)
-    expect(page.locator("#run1-timeline .tl-range")).to_contain_text("60.0 ms")
+    expect(page.locator("#run1-timeline .tl-range")).to_contain_text("60 ms")
