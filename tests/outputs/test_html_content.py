@@ -124,7 +124,7 @@ def test_secrets_reach_no_output(cli, tmp_path):
         span("curl --password hunter2", 0, 50, args={"token": "hunter3"}),
     ]
     # Enough variables for the table to be packed for the viewer too.
-    env = {f"PLAIN_{n}": "harmless" for n in range(8)} | {"DB_PASSWORD": "hunter4"}
+    env = {f"OMP_PLAIN_{n}": "harmless" for n in range(8)} | {"DB_PASSWORD": "hunter4"}
     argv = ["./server", "--token=hunter5", "postgres://me:hunter6@db/x"]
     write_file(tmp_path / "t.json", trace_text(events, env=env, argv=argv))
 

@@ -95,10 +95,11 @@ def test_idle_threads_are_no_hotspots(tmp_path):
     export.named("OSRT_API", "poll", 0, 99_000, WORKER)
     export.named("OSRT_API", "write", 99_000, 100_000, WORKER)
     export.named("OSRT_API", "wait4", 0, 100_000, global_id(50, 50))
+    export.named("OSRT_API", "usleep", 0, 3000, global_id(PID, 103))
     busy = global_id(PID, 102)
     export.named("OSRT_API", "futex", 0, 1000, busy).named("OSRT_API", "futex", 9000, 10_000, busy)
     run = export.load(tmp_path)
-    assert values(analysed(run)) == {"solve": 4, "sem_wait": 1, "write": 1, "futex": 2}
+    assert values(analysed(run)) == {"solve": 4, "sem_wait": 1, "write": 1, "futex": 2, "usleep": 3}
     assert {s["name"] for s in spans_of(run) if s["kind"] == "annotation"} == {"poll", "wait4"}
 
 

@@ -19,6 +19,7 @@ from reportgen.model.secrets.texts import (
     is_secret_name,
     mask_arguments,
     mask_named,
+    mask_source,
     mask_text,
 )
 
@@ -31,6 +32,7 @@ __all__ = [
     "mask_text",
 ]
 
+_NOTE = f"Values that may be secrets are shown as {MASK}. --show-secrets keeps them."
 # The texts that a program can choose. Those with a pattern are also searched for the forms of
 # secrets, where it matches.
 _TEXTS = (
@@ -79,6 +81,8 @@ def _masked_texts(texts: pa.Array, suspect: str | None, echoes: Echoes, is_json:
             texts = _replaced(texts, distinct, present.mask_json if is_json else present.mask)
     if suspect:
         chosen = texts.filter(pc.match_substring_regex(texts, suspect)).unique().to_pylist()
+        # A run from a bundle has the note already, and its option looks like that of a secret.
+        chosen = [text for text in chosen if text != _NOTE]
         texts = _replaced(texts, chosen, mask_arguments if is_json else mask_text)
     return texts
 
@@ -104,7 +108,10 @@ def mask_secrets(run: Run) -> Run:
             if after is not before:
                 changed += pc.sum(pc.not_equal(before, after)).as_py()
                 tables[table] = with_columns(tables.get(table, run[table]), **{name: after})
+    code = run["sources"]["text"].combine_chunks()
+    if (masked := _replaced(code, code.drop_null().to_pylist(), mask_source)) is not code:
+        changed += pc.sum(pc.not_equal(code, masked)).as_py()
+        tables["sources"] = with_columns(run["sources"], text=masked)
     if not changed:
         return run
-    message = f"Values that may be secrets are shown as {MASK}. --show-secrets keeps them."
-    return run.with_tables(**tables).with_diagnostic(Level.INFO, "masking", message, changed)
+    return run.with_tables(**tables).with_diagnostic(Level.INFO, "masking", _NOTE, changed)

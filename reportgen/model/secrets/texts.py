@@ -17,6 +17,7 @@ _SECRET_WORDS = (
 _SECRET_PARTS = r"key|pass|pwd|pw|auth|pat|dsn|jwt|salt|sig(?:nature)?|session|license|bearer"
 _SECRET_NAME = re.compile(rf"{_SECRET_WORDS}|(?<![a-z])(?:{_SECRET_PARTS})(?![a-z])", re.IGNORECASE)
 _SURE_NAME = re.compile(_SECRET_WORDS, re.IGNORECASE)
+_SOURCE_LITERAL = re.compile(r"""(\b(\w+)["'\]]* *(?::?=|:) *[rbu]?(["']))[^"'\n]{6,}(?=\3)""")
 _SURE_NUMBER = re.compile(r"passw(?:or)?d$|secret$", re.IGNORECASE)
 # The working folder, ids of hardware and of a browser's frames, switches, and names that only
 # say where a secret is or how large.
@@ -67,6 +68,16 @@ def mask_text(text: str) -> str:
     for introduction in (_OPTION, _ASSIGNMENT, _HEADER):
         text = _mask_values(text, introduction)
     return _LONG_WORD.sub(lambda match: MASK if looks_random(match[0]) else match[0], text)
+
+
+def mask_source(text: str) -> str:
+    """Code uses words such as `key` freely, so only quoted values of telling names are masked."""
+
+    def masked(literal: re.Match[str]) -> str:
+        is_secret = _SURE_NAME.search(literal[2]) and is_secret_name(literal[2])
+        return literal[1] + MASK if is_secret else literal[0]
+
+    return _SECRET_FORMS.sub(_kept_and_mask, _SOURCE_LITERAL.sub(masked, text))
 
 
 def _kept_and_mask(form: re.Match[str]) -> str:

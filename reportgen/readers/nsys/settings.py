@@ -17,7 +17,7 @@ _SYSTEM = {
     "CpuCores": "CPU cores",
     "CpuArchitecture": "Architecture",
     "OsDescription": "Operating system",
-    "SoftwareReleaseVersion": "Kernel",
+    "SoftwareReleaseVersion": "OS kernel",
     "NvDriverVersion": "GPU driver",
 }
 _LAUNCH = {
@@ -75,7 +75,7 @@ class Settings:
         if schema := self._export.get("EXPORT_SCHEMA_VERSION"):
             builder.fact(FactGroup.SESSION, "Export schema", schema)
         for key, label in _SYSTEM.items():
-            if value := self._system.get(key):
+            if (value := self._system.get(key, "")) not in ("", "0"):
                 builder.fact(FactGroup.SESSION, label, value)
         if (number := self._system.get("CudaDriverVersion", "")[:6]).isdecimal() and int(number):
             major, minor = divmod(int(number), 1000)

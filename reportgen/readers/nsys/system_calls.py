@@ -21,7 +21,7 @@ _WAITS = re.compile(
 # A thread also waits for its next task in these, if they take long.
 _RECEIVES = re.compile(r"read|recv(?:from|m?msg)?|fgets|getc|getdelim|\[Unknown\]")
 _LONG_NS = 1_000_000_000
-_IDLE_SHARE = 0.5
+_SHARE_OF_THREAD, _SHARE_OF_RUN = 0.5, 0.25
 _IDLE_TRACK = "Waits of idle threads"
 _IDLE_NOTE = (
     "Background threads that mostly wait, as in poll or sem_wait, are no hotspots. Their waits are "
@@ -45,7 +45,11 @@ def _idle_waits(capture: Capture, rows: Rows, working_threads: Array) -> Array:
     threads = pd.DataFrame({"start": rows["start"], "end": rows["end"], "wait": duration * waits})
     threads = threads.groupby(tid).agg({"start": "min", "end": "max", "wait": "sum"})
     ids = threads.index.to_numpy()
-    is_idle = (threads["wait"] >= _IDLE_SHARE * (threads["end"] - threads["start"])).to_numpy()
+    first, last = capture.extent or (0, 0)
+    needed = np.maximum(
+        _SHARE_OF_THREAD * (threads["end"] - threads["start"]), _SHARE_OF_RUN * (last - first)
+    )
+    is_idle = (threads["wait"] >= needed).to_numpy()
     is_idle = is_idle & ~np.isin(ids, working_threads) & ~is_main_thread(ids)
     if len(working_threads):
         is_idle |= ~np.isin(process_key(ids), process_key(working_threads))
@@ -62,6 +66,7 @@ def write_system_calls(capture: Capture, working_threads: Array) -> None:
     rows = take(rows, ~np.isin(rows["nameId"], notices))
     if not len(rows["start"]):
         return
+    capture.cover(rows["start"], rows["end"])
     is_idle = _idle_waits(capture, rows, working_threads)
 
     def frame(name: int, idles: bool) -> int:
