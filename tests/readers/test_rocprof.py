@@ -234,6 +234,12 @@ def test_a_kernel_counts_once_however_many_counters_it_has(tmp_path):
     assert rows(analysed(load_one(tmp_path, text)), "kernels", "calls") == [(1,)]
 
 
+def test_a_row_of_totals_is_no_kernel(tmp_path):
+    run = load_one(tmp_path, f"{KERNELS}Total,,1,3,,2,{T},{T + 9},24,64,2,1,1000,8,1\n")
+    assert len(run["spans"]) == 1
+    assert "totals" in messages(run, repairs=True)
+
+
 def test_times_that_a_spreadsheet_rounded_are_refused(tmp_path):
     with pytest.raises(reportgen.InputError, match=r"line 2.*Start_Timestamp.*spreadsheet"):
         load_one(tmp_path, KERNELS.replace(str(T + 300), "9.1E+15"))

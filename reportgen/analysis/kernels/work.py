@@ -5,13 +5,12 @@ from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
-import pyarrow.compute as pc
 
 from reportgen.analysis.analysed import Analysed, shared
 from reportgen.model.columns import Array, column
+from reportgen.model.launches import launching_calls
 from reportgen.model.operations import Op
-from reportgen.model.run import Run
-from reportgen.model.schema import NONE, TrackKind
+from reportgen.model.schema import TrackKind
 
 
 class WorkClass(IntEnum):
@@ -45,19 +44,6 @@ class DeviceWork:
         return result
 
 
-def _launching_calls(run: Run, span: Array) -> Array:
-    flows = run["flows"]
-    launch = np.full(len(span), NONE, np.int32)
-    if not len(flows) or not len(span):
-        return launch
-    launches = pc.equal(flows["kind"], "launch").fill_null(False).to_numpy()
-    source, target = column(flows, "source")[launches], column(flows, "target")[launches]
-    entry = np.minimum(np.searchsorted(span, target), len(span) - 1)
-    is_work = span[entry] == target
-    launch[entry[is_work]] = source[is_work]
-    return launch
-
-
 @shared
 def device_work(analysed: Analysed) -> DeviceWork:
     run = analysed.run
@@ -77,5 +63,5 @@ def device_work(analysed: Analysed) -> DeviceWork:
         end=start + column(spans, "duration")[span],
         kind=kinds[function],
         function=function,
-        launch=_launching_calls(run, span),
+        launch=launching_calls(run, span),
     )

@@ -1,6 +1,7 @@
 """The CSV files: rocprofv3 writes one for each kind of record, the older tools one for kernels."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -56,7 +57,7 @@ def _texts(table: Table, *spellings: str) -> "pd.Series[str]":
     if (cells := _cells(table, *spellings)) is None:
         return pd.Series([""] * len(table.rows), dtype="str")
     result: pd.Series[str] = texts(cells).fill_null("").to_pandas().astype("str")
-    return result
+    return result.str.replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _times(table: Table, *spellings: str) -> Array:
@@ -133,6 +134,13 @@ def _records(table: Table, process: Process) -> tuple[str, dict[str, Any]] | Non
     }
 
 
+def _named_rows(table: Table) -> Table:
+    """A spreadsheet's row of totals has numbers, but no name."""
+    named = (_texts(table, "kernel_name", "function", "direction", "operation") != "").to_numpy()
+    table.builder.repaired("Rows without a name, such as totals, were skipped.", (~named).sum())
+    return table if named.all() else replace(table, rows=table.rows[named])
+
+
 def _add(table: Table, recording: Recording) -> None:
     if table.column("counter_name") is not None:
         # A kernel has a row for each counter.
@@ -140,7 +148,7 @@ def _add(table: Table, recording: Recording) -> None:
         if recording.has("kernels"):
             return
         rows = table.rows[~pd.Index(_numbers(table, "dispatch_id")).duplicated()]
-        table = Table(table.source, table.builder, table.header, rows)
+        table = replace(table, rows=rows)
     pids = _numbers(table, "process_id", "pid")
     # Only the older tool puts several processes into one file, and only its kernels name theirs.
     key = pids if table.column("pid") is not None else np.zeros_like(pids)
@@ -166,7 +174,7 @@ def read_tables(source: Source, recording: Recording, builder: RunBuilder) -> No
     beside = [Source(path, folder + path.name, source.progress) for path in source.companions]
     for one in sorted([source, *beside], key=lambda one: "counter_collection" in one.path.name):
         if header := header_of(one):
-            _add(read_table(one, header, builder), recording)
+            _add(_named_rows(read_table(one, header, builder)), recording)
         elif header := find_header(one, lambda names: {"node_id", "agent_type"} <= names):
             _describe_agents(read_table(one, header, builder), recording.processes[0])
         elif "_trace." in one.path.name:

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from reportgen.readers.companions import _files_in, _others
+from reportgen.readers.companions import files_in, others
 from reportgen.readers.source import Source
 from reportgen.readers.tabular import Header, find_header
 
@@ -60,6 +60,6 @@ def companions(source: Source) -> list[Path]:
     if is_database(source) or is_json(source):
         return []
     if not (own := _PART.fullmatch(path.name)):
-        return _others(source, (path.with_name(f"{path.stem}.{end}") for end in _OF_THE_OLDER_TOOL))
-    found = ((one, _PART.fullmatch(one.name)) for one in _files_in(path.parent))
-    return _others(source, (), (one for one, part in found if part and part[1] == own[1]))
+        return others(source, (path.with_name(f"{path.stem}.{end}") for end in _OF_THE_OLDER_TOOL))
+    found = ((one, _PART.fullmatch(one.name)) for one in files_in(path.parent))
+    return others(source, (), (one for one, part in found if part and part[1] == own[1]))
