@@ -30,7 +30,8 @@ demo: .venv/.installed
 		-o $(DEMO)/report.html --pdf $(DEMO)/report.pdf --json $(DEMO)/report.json
 
 test: .venv/.installed-dev
-	@scripts/system-packages.sh pango fonts browser poppler git
+	@scripts/system-packages.sh pango fonts browser poppler git cc
+	@if command -v apt-get >/dev/null; then scripts/system-packages.sh profilers sshd; fi
 	@scripts/install-actionlint.sh
 	$(WITH_PANGO) $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: system-packages.sh NEED...    (venv pango fonts browser poppler git node make)
+# Usage: system-packages.sh NEED...    (venv pango fonts browser poppler git node make cc profilers sshd)
 #
 # Probes each need and installs the missing ones with apt, dnf or brew, if that takes no password.
 # Otherwise it prints the line to run.
@@ -29,6 +29,9 @@ is_present() {
         ;;
     poppler) on_path pdftotext && on_path pdftoppm ;;
     node) on_path node && on_path npm ;;
+    cc) on_path cc && on_path c++ && on_path objdump && on_path addr2line ;;
+    profilers) on_path perf && on_path heaptrack && on_path eztrace && on_path mpicc && on_path mpirun ;;
+    sshd) on_path ssh && [[ -x /usr/sbin/sshd ]] ;;
     *) on_path "$1" ;;
     esac 2>/dev/null
 }
@@ -40,6 +43,13 @@ packages_for() {
         echo python3-venv ;;
     apt-get:pango) echo libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 ;;
     apt-get:fonts) echo fontconfig fonts-dejavu-core fonts-liberation ;;
+    apt-get:cc) echo gcc g++ libc6-dev binutils ;;
+    apt-get:profilers)
+        grep -qi '^ID=ubuntu' /etc/os-release && echo "linux-tools-$(uname -r)" || echo linux-perf
+        echo heaptrack eztrace openmpi-bin libopenmpi-dev
+        ;;
+    apt-get:sshd) echo openssh-client openssh-server ;;
+    dnf:cc) echo gcc gcc-c++ binutils ;;
     dnf:venv) echo python3.12 ;;
     dnf:fonts) echo fontconfig dejavu-sans-fonts dejavu-sans-mono-fonts liberation-sans-fonts ;;
     brew:venv) echo python ;;
@@ -56,9 +66,14 @@ packages_for() {
 # Sets `install` to one command line, so that what is printed is what would have been run.
 compose_install_line() {
     local sudo=$1 packages='' need
-    for need in $missing; do packages+=" $(packages_for "$need")"; done
+    for need in $missing; do packages+=" $(packages_for "$need" | xargs)"; done
+    # The tests start their own server on loopback. This file keeps the package from starting one.
+    local quiet=''
+    if [[ $missing == *sshd* && ! -x /usr/sbin/sshd ]]; then
+        quiet="${sudo}mkdir -p /etc/ssh && ${sudo}touch /etc/ssh/sshd_not_to_be_run && "
+    fi
     case $manager in
-    apt-get) install="${sudo}apt-get update && ${sudo}apt-get install -y --no-install-recommends$packages" ;;
+    apt-get) install="${sudo}apt-get update && $quiet${sudo}apt-get install -y --no-install-recommends$packages" ;;
     dnf) install="${sudo}dnf install -y$packages" ;;
     brew) install="brew install$packages" ;;
     esac

@@ -52,9 +52,14 @@ KEYED = (
 )
 
 _SHARE = re.compile(r"share$|efficiency$|(?<!im)balance|utilisation$|^wait_rate$")
-_HIGHER_IS_BETTER = re.compile(r"efficiency$|(?<!im)balance|utilisation$|_per_s$|^busy_share$")
+_HIGHER_IS_BETTER = re.compile(
+    r"efficiency$|(?<!im)balance|utilisation$|_per_s$|^(?:busy|simd)_share$"
+)
 _SPELLED = {"mpi": "MPI", "omp": "OpenMP", "cpu": "CPU", "io": "I/O", "dram": "DRAM", "cpi": "CPI"}
-_OF_ONE_ROW = re.compile(r"(?:^|_)(?:mean|avg|min|max|per|cpi)(?:_|$)")
+_SPELLED |= {"simd": "SIMD"}
+_OF_ONE_ROW = re.compile(
+    r"(?:^|_)(?:mean|avg|median|p\d\d|min|max|per|cpi)(?:_|$)|^peak_\w+_bytes$"
+)
 
 
 def unit_of(key: str) -> Unit:

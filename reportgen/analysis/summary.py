@@ -5,13 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.analysis import parallel, topics
+from reportgen.analysis import counters, parallel, topics
 from reportgen.analysis.activity import cpu_time_s
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.cpi import cpi_figures
 from reportgen.analysis.findings import Finding
 from reportgen.analysis.identity import other_labels, revision_of, size_of
 from reportgen.analysis.prose import Name, Prose
+from reportgen.model.labels import failures
 from reportgen.model.operations import WAITING_OPS
 from reportgen.model.profile import SAMPLES, TIME
 from reportgen.model.schema import TrackKind
@@ -25,12 +26,14 @@ def summarise(analysed: Analysed) -> dict[str, Any]:
     run, tracks = analysed.run, analysed.tracks
     threads = tracks.loc[analysed.threads]
     known_threads = threads["ident"].notna()
-    processes = tracks.loc[threads["process"].unique()]
+    # A recording of memory or counters alone has processes, but measures nothing on threads.
+    is_process = tracks["kind"] == TrackKind.PROCESS
+    processes = tracks.loc[threads["process"].unique()] if len(threads) else tracks[is_process]
     sums = {metric: float(rows["self"].sum()) for metric, rows in analysed.by_function.items()}
     samples = sums.get(SAMPLES)
     return {
         "elapsed_s": run.elapsed_s,
-        "cpu_time_s": cpu_time_s(analysed),
+        "cpu_time_s": counters.cpu_time_s(analysed) or cpu_time_s(analysed),
         "traced_time_s": sums.get(TIME),
         "processes": int(processes["ident"].notna().sum()) or None,
         "ranks": run.rank_count or None,
@@ -61,6 +64,7 @@ def verdict(
 ) -> Prose:
     """How long it took, where the time went, and what to do first."""
     parts: list[str] = ["This is synthetic data. "] if analysed.run.synthetic else []
+    parts += [f"{cause} " for cause in failures(analysed.run)]
     parts.append(_extent_sentence(analysed, summary, devices))
     is_rated = summary["parallel_efficiency"] is not None and summary["size"] != 1
     if is_rated:
@@ -68,8 +72,9 @@ def verdict(
 
         parts.append(efficiency_sentence(analysed, summary))
     # With a poor efficiency, the costliest function is not the point.
-    if not is_rated or parallel.is_efficient(analysed):
+    if (not is_rated or parallel.is_efficient(analysed)) and not topics.replace_cost(analysed):
         parts += _cost_sentence(analysed, mentions_waiting=not is_rated)
+    parts += topics.sentences(analysed)
     if findings and findings[0].advice:
         parts += [" ", *findings[0].advice]
     return tuple(parts)
@@ -83,11 +88,22 @@ def _extent_sentence(analysed: Analysed, summary: dict[str, Any], devices: pd.Da
         workers = f" on {part}{counted(ranks, 'rank')}"
         if (largest := max(summary["team_sizes"] or [1])) > 1:
             workers += f" of {'up to ' * (len(summary['team_sizes']) > 1)}{largest} threads"
-    elif summary["threads"]:
+    elif summary["threads"] and not topics.replace_cost(analysed):
         workers = f" on {counted(summary['threads'], 'thread')}"
     if summary["elapsed_s"] is None:
         if summary["traced_time_s"] is not None:
             return f"The profile covers {seconds(summary['traced_time_s'])}{workers}."
+        if summary["samples"] is None and analysed.primary:
+            total = analysed.by_function[analysed.primary]["self"].sum()
+            amount, noun = (
+                format_value(total, analysed.primary.unit),
+                analysed.noun(analysed.primary),
+            )
+            return f"The profile holds {amount}{' of' * (analysed.primary.unit == 's')} {noun}."
+        if summary["samples"] is None and summary["cpu_time_s"]:
+            return f"The program used {seconds(summary['cpu_time_s'])} of CPU time."
+        if summary["samples"] is None and topics.present(analysed):
+            return "The profile has no timestamps."
         if summary["samples"] is None:
             return f"The profile holds neither times nor samples{workers}."
         samples = counted(summary["samples"], "sample")

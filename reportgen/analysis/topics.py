@@ -2,7 +2,8 @@
 
 A topic's package has `KEYS`, its keys of the summary; `FINDINGS`, the ids of its findings;
 `COMPARED`, its tables in comparisons and budgets; and `applies(analysed)`. Its module `results`
-has `tables(analysed)`, `figures(analysed)`, `RULES`, and perhaps `timeline_rows(analysed)`.
+has `tables(analysed)`, `figures(analysed)`, `RULES`, and perhaps `timeline_rows(analysed)`,
+a `sentence(analysed)` for the verdict, and `REPLACES_COST(analysed)` if that says all there is.
 """
 
 from importlib import import_module
@@ -13,6 +14,7 @@ import pandas as pd
 
 from reportgen.analysis import counters, display, gpu, kernels, memory, source
 from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.prose import Prose
 
 _TOPICS = (kernels, gpu, display, counters, memory, source)
 FINDINGS = tuple(id for topic in _TOPICS for id in topic.FINDINGS)
@@ -41,3 +43,17 @@ def timeline_rows(analysed: Analysed) -> list[pd.DataFrame]:
     """Values over time that were worked out, with the columns of the model's `counters`."""
     makers = (getattr(one, "timeline_rows", None) for one in present(analysed))
     return [rows for make in makers if make and len(rows := make(analysed))]
+
+
+def sentences(analysed: Analysed) -> Prose:
+    parts: list[str] = []
+    for one in present(analysed):
+        if hasattr(one, "sentence") and (words := one.sentence(analysed)):
+            parts += words if words[0].startswith(" ") else (" ", *words)
+    return tuple(parts)
+
+
+def replace_cost(analysed: Analysed) -> bool:
+    """Whether the costliest function is beside the point."""
+    tests = (getattr(one, "REPLACES_COST", None) for one in present(analysed))
+    return any(test and test(analysed) for test in tests)

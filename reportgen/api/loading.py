@@ -73,6 +73,8 @@ def load(
         from reportgen.readers.sources import with_sources
 
         runs = [with_sources(run, roots, source_map or {}) for run in runs]
+    elif source_map:
+        raise InputError("--source-map needs --source-root: only files under a root are read")
     runs = runs if show_secrets else [mask_secrets(run) for run in runs]
     runs = with_figures(runs, entries, [figures] if isinstance(figures, str) else figures)
     if redact:

@@ -18,7 +18,7 @@ from reportgen.progress import Progress
 if TYPE_CHECKING:
     from reportgen.analysis.style import Style
 
-SUCCESS, CHECK_FAILED, BAD_INPUT, OUTPUT_FAILED = range(4)
+SUCCESS, CHECK_FAILED, BAD_INPUT, OUTPUT_FAILED, RECORDING_FAILED = range(5)
 _READING = ("format", "merge", "keep_going", "strict", "pattern")
 _ANALYSIS = ("title", "notes", "aggregate", "scaling", "align", "align_on", "per", "warm_up")
 _STYLE = ("audience", "sections", "logo", "accent", "footer", "templates")
@@ -169,19 +169,23 @@ def compare_report(
     return reportgen.compare(old, new, **settings, progress=progress)
 
 
-def deliver(
-    options: Namespace,
-    make: Callable[[Progress], reportgen.Report],
-    then: Callable[[reportgen.Report], None] | None = None,
-) -> int:
-    """Make a report, write its files, pass it to `then`, and return the exit code."""
-    # A mistake in these should not show only after minutes of reading.
+def check_choices(options: Namespace) -> None:
+    """A mistake in these should not show only after minutes of recording or reading."""
     _style(options)
     if options.budget:
         from reportgen.analysis.budgets.expression import parse_budget
 
         for budget in options.budget:
             parse_budget(budget)
+
+
+def deliver(
+    options: Namespace,
+    make: Callable[[Progress], reportgen.Report],
+    then: Callable[[reportgen.Report], None] | None = None,
+) -> int:
+    """Make a report, write its files, pass it to `then`, and return the exit code."""
+    check_choices(options)
     failures = []
     with progress_bar(quiet=options.quiet) as progress:
         report = make(progress)

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import reportgen
-from reportgen.cli import archive, mail, messages
+from reportgen.cli import archive, mail, messages, record
 from reportgen.cli.building import (
     BAD_INPUT,
     SUCCESS,
@@ -26,6 +26,7 @@ from reportgen.errors import InputError
 
 _EPILOG = """\
 Examples:
+  reportgen record -o out -- ./app --size 100
   reportgen build trace.json perf.txt -o report.html --pdf report.pdf --json report.json
   reportgen build traces/ --title "Nightly run" --notes notes.md --budget 'elapsed_s<12'
   reportgen build 'logs/rank-*.json.gz' --window 30%:60% --include host,device
@@ -41,6 +42,7 @@ Exit codes:
   1  a regression or a broken budget; the outputs are written
   2  wrong usage or unusable input; no output is touched
   3  an output could not be made; the others are kept
+  4  record: the program failed or was interrupted; the report shows what was collected
 """
 _STYLE: dict[str, Any] = {
     "epilog": _EPILOG,
@@ -81,6 +83,12 @@ _COMMANDS = {
     "build": _Command(
         "INPUT...", "Build a report from one or many profiles.", add_build_options, _build
     ),
+    "record": _Command(
+        "[options] -- COMMAND...",
+        "Run a command under an installed profiler, and build its report.",
+        record.add_options,
+        record.run,
+    ),
     "compare": _Command(
         "BASELINE CANDIDATE",
         "Report what changed and where, and exit with 1 on a regression.",
@@ -115,7 +123,8 @@ def run_command(arguments: Sequence[str]) -> int:
     root.add_argument("--version", action="version", version=f"reportgen {reportgen.__version__}")
     commands = root.add_subparsers(title="Commands", metavar="COMMAND", required=True)
     for name, command in _COMMANDS.items():
-        usage, summary = f"reportgen {name} {command.operands} [options]", command.summary
+        usage, summary = f"reportgen {name} {command.operands}", command.summary
+        usage += " [options]" * ("[options]" not in usage)
         command.add_options(
             commands.add_parser(name, help=summary, description=summary, usage=usage, **_STYLE)
         )
@@ -123,7 +132,9 @@ def run_command(arguments: Sequence[str]) -> int:
         root.parse_args(arguments or ["--help"])
         return BAD_INPUT
     name, parsers = arguments[0], commands.choices
-    options = parse_options(parsers[name], arguments[1:], parsers.values())
+    end = arguments.index("--") if name == "record" and "--" in arguments else len(arguments)
+    options = parse_options(parsers[name], arguments[1:end], parsers.values())
+    options.command = arguments[end + 1 :]
     if options.config and not getattr(options, "quiet", False):
         say(f"Using the options in {options.config}")
     return _COMMANDS[name].run(options)

@@ -102,6 +102,8 @@ def _pairs(action: Action, table: object, folder: Path) -> list[tuple[str, objec
     for key, value in table.items():
         if action.dest == "finding" and type(value) in (bool, int, float):
             value = "off" if value is False else str(value)
+        if action.dest in ("limit", "env") and type(value) in (int, float):
+            value = str(value)
         if not isinstance(value, str) or "\0" in value:
             raise ArgumentTypeError(f"{key} must be a text in quotes. {_ABOVE_TABLES}")
         try:

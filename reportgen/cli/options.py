@@ -1,6 +1,7 @@
 """The options of the commands. reportgen.toml takes its keys and their types from here."""
 
 import math
+import re
 from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 
@@ -37,6 +38,12 @@ def whole_number(text: str) -> int:
     return int(text)
 
 
+def positive_number(text: str) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,8}", text.strip()):
+        raise ArgumentTypeError(f"{text}: write a whole number above 0")
+    return int(text)
+
+
 def _pair(text: str) -> list[str]:
     names = [name.strip() for name in text.split(",")]
     if len(names) != 2 or not all(names):
@@ -44,7 +51,7 @@ def _pair(text: str) -> list[str]:
     return names
 
 
-def _keyed(text: str, form: str) -> tuple[str, str]:
+def keyed(text: str, form: str) -> tuple[str, str]:
     key, equals, value = text.partition("=")
     if not (key.strip() and equals):
         raise ArgumentTypeError(f"{text}: write {form}")
@@ -52,25 +59,29 @@ def _keyed(text: str, form: str) -> tuple[str, str]:
 
 
 def _finding(text: str) -> tuple[str, float | None]:
-    id, value = _keyed(text, "ID=PERCENT or ID=off, such as dominant_hotspot=60%")
+    id, value = keyed(text, "ID=PERCENT or ID=off, such as dominant_hotspot=60%")
     return id, None if value.strip().lower() == "off" else _share(value)
 
 
 def _note(text: str) -> tuple[str, str]:
-    return _keyed(text, "SECTION=TEXT")
+    return keyed(text, "SECTION=TEXT")
 
 
 def _note_file(text: str) -> tuple[str, Path]:
-    section, name = _keyed(text, "SECTION=FILE.md")
+    section, name = keyed(text, "SECTION=FILE.md")
     return section, Path(name)
 
 
+def _limit(text: str) -> tuple[str, str]:
+    return keyed(text, "NAME=VALUE")
+
+
 def _remapping(text: str) -> tuple[str, str]:
-    return _keyed(text, "OLD=NEW")
+    return keyed(text, "OLD=NEW")
 
 
 # Options of the form KEY=VALUE. A configuration has them as tables, which flags add to.
-KEYED = ("finding", "section_note", "section_note_file", "source_map")
+KEYED = ("finding", "section_note", "section_note_file", "source_map", "limit", "env", "ssh_target")
 
 
 def _add_reading(parser: ArgumentParser, *positionals: tuple[str, str, str]) -> None:
@@ -82,6 +93,21 @@ def _add_reading(parser: ArgumentParser, *positionals: tuple[str, str, str]) -> 
     add("--merge", action="store_true", help="join all inputs into one run")
     add("--keep-going", action="store_true", help="skip a named input that is unusable")
     add("--strict", action="store_true", help="refuse a repair, and a plug-in that fails")
+    add(
+        "--jobs",
+        type=positive_number,
+        metavar="N",
+        help="read in this many processes (default: the available cores)",
+    )
+    add("--scheduler", metavar="ADDRESS", help="read on the workers of this Dask scheduler")
+    add(
+        "--limit",
+        type=_limit,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="change a limit on inputs, as in depth=200000",
+    )
     add("--pattern", help="take labels from each run's path, as in '{revision}/np{size}'")
     add(
         "--config",
@@ -155,23 +181,28 @@ def add_comparison_options(parser: ArgumentParser) -> None:
     )
 
 
-def _add_report_options(parser: ArgumentParser) -> None:
-    _add_outputs(parser)
+def add_options_without_inputs(parser: ArgumentParser) -> None:
+    """For a command that makes its own input, and whose -o is a folder."""
+    _add_reading(parser)
+    _add_report_options(parser, own_folder=True)
+
+
+def _add_report_options(parser: ArgumentParser, *, own_folder: bool = False) -> None:
+    _add_outputs(parser, own_folder)
     _add_checks(parser)
     _add_content(parser)
     _add_style(parser)
     _add_alignment(parser)
 
 
-def _add_outputs(parser: ArgumentParser) -> None:
+def _add_outputs(parser: ArgumentParser, own_folder: bool) -> None:
     add = parser.add_argument_group("Output").add_argument
     add(
-        "-o",
-        "--output",
+        *(["--output"] if own_folder else ["-o", "--output"]),
         type=Path,
-        default=Path("report.html"),
+        default=None if own_folder else Path("report.html"),
         metavar="FILE",
-        help="the HTML report (default: report.html)",
+        help=f"the HTML report (default: {'DIR/' * own_folder}report.html)",
     )
     add("--pdf", type=Path, metavar="FILE", help="also write a PDF")
     add("--json", type=Path, metavar="FILE", help="also write all tables as JSON")

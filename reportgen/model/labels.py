@@ -1,10 +1,13 @@
 """The labels of a run that have a meaning of their own."""
 
 from reportgen.model.run import Run
+from reportgen.model.schema import Level
 
 REVISION, SIZE, REPETITION = "revision", "size", "repetition"
 # The fact that says where in a table of many runs a run stands.
 TABLE_ROWS = "Place in the table"
+# The source of the diagnostics that say how a recorded program ended.
+OUTCOME = "record"
 
 
 def parse_size(text: str) -> int | None:
@@ -20,3 +23,10 @@ def is_from_table(run: Run) -> bool:
 def is_bare_time(run: Run) -> bool:
     """Whether such a run has neither regions nor ranks."""
     return is_from_table(run) and not len(run["profile"])
+
+
+def failures(run: Run) -> list[str]:
+    """Why the recorded program did not come to a good end, in sentences."""
+    notes = run["diagnostics"].select(["level", "source", "message"]).to_pylist()
+    found = (n["message"] for n in notes if (n["level"], n["source"]) == (Level.ERROR, OUTCOME))
+    return list(dict.fromkeys(found))

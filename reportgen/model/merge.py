@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from reportgen.model.builder import Interner
 from reportgen.model.columns import Array, column, follow, table_of_rows, with_columns
+from reportgen.model.counts import with_counts_started_together
 from reportgen.model.messages import with_all_members
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, SCHEMAS, Level, TrackKind, referenced_table
@@ -26,6 +27,7 @@ def merge(runs: Sequence[Run], name: str) -> Run:
 
 def _joined(runs: Sequence[Run], name: str) -> Run:
     runs, job_count = _with_jobs_apart(runs)
+    runs, counts_placed = with_counts_started_together(runs)
     runs, guessed = _on_one_clock(runs)
     tables: dict[str, pa.Table] = {}
     numbers: dict[str, list[Array]] = {}
@@ -55,7 +57,7 @@ def _joined(runs: Sequence[Run], name: str) -> Run:
         world_size=max((run.world_size for run in runs if run.world_size), default=None),
         synthetic=any(run.synthetic for run in runs),
     )
-    if guessed:
+    if guessed or counts_placed:
         message = "The merged files share no clock, so they are placed to start together."
         merged = merged.with_diagnostic(Level.WARNING, "merge", message)
     if job_count > 1:

@@ -12,6 +12,7 @@ import pyarrow as pa
 from reportgen.errors import InputError
 from reportgen.model.columns import Array, column, follow, recorded, unless, with_columns
 from reportgen.model.constructs import construct_of
+from reportgen.model.counts import counts_within
 from reportgen.model.lives import with_stated_lives
 from reportgen.model.nesting import bounds, nest
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS
@@ -30,7 +31,7 @@ _TABLE_OF_KIND = {
 _FURTHER_TABLES = {
     "host": ("file_operations",),
     "device": ("presents",),
-    "memory": ("holdings", "snapshots"),
+    "memory": ("turnover", "holdings", "snapshots"),
     "mpi": ("messages", "collectives"),
     "openmp": ("regions", "teams"),
     "samples": ("switches", "wakeups"),
@@ -38,7 +39,7 @@ _FURTHER_TABLES = {
 }
 _TIMED_TABLES = (
     *_TABLE_OF_KIND.values(),
-    *("messages", "collectives", "file_operations", "presents", "wakeups", "counts", "snapshots"),
+    *("messages", "collectives", "file_operations", "presents", "wakeups", "snapshots"),
 )
 _NOTHING_WITHOUT_SPANS = ("flows", "span_values")
 _BOUND = re.compile(r"(\d{1,18}(?:\.\d*)?|\.\d+)\s*(%|min|s|ms|us|µs|ns)?")
@@ -96,6 +97,12 @@ def keep_window(run: Run, window: Window) -> Run:
         result: Array = (time >= low) & (time < limit)
         return result
 
+    if any(len(run[name]) for name in ("allocations", *_FURTHER_TABLES["memory"])):
+        from reportgen.model.turnover import memory_within
+
+        run = memory_within(run, low, limit)
+    if len(run["counts"]):
+        run = counts_within(run, low, high)
     spans = run["spans"]
     start, end = bounds(spans)
     keep = np.where(start == end, inside(start), (start < high) & (end > low))

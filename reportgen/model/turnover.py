@@ -6,7 +6,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from reportgen.model.columns import Array, column, follow, make_table, recorded, unless
+from reportgen.model.columns import (
+    Array,
+    column,
+    follow,
+    make_table,
+    recorded,
+    unless,
+    with_columns,
+)
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, Level, TrackKind
 
@@ -77,7 +85,8 @@ def _openings(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
         last = stated.get((first["process"], level_counter(first["kind"], first["device"])))
         if least > 0 or last is not None:
             held = max(least, int(min(last or 0, 2**62)) - int(level[-1]))
-            found.append((first["track"], first["time"] - 1, first["kind"], first["device"], held))
+            start = (run.extent[0] if run.extent else first["time"]) - 1
+            found.append((first["track"], start, first["kind"], first["device"], held))
     table = pd.DataFrame(found, columns=["track", "time", "kind", "device", "allocated_bytes"])
     nothing = dict.fromkeys((*AMOUNTS[1:], "temporary_count"), 0)
     return table.assign(**nothing, stack=NONE, earlier=True, matched=False)
@@ -138,6 +147,16 @@ def turnover(run: Run) -> pa.Table:
     return pa.concat_tables([run["turnover"], _of_events(run)])
 
 
+def _snapshots_within(run: Run, low: int, limit: int) -> pa.Table:
+    """Each process's last snapshot before the window moves to its start."""
+    table = run["snapshots"]
+    time = column(table, "time", low)
+    process = follow(column(table, "track"), run.ancestor(TrackKind.PROCESS))
+    opening = pd.Series(np.where(time <= low, time, -(2**62))).groupby(process).transform("max")
+    moved = with_columns(table, time=unless(np.maximum(time, low), ~recorded(table, "time")))
+    return moved.filter((time >= opening.to_numpy()) & (time < limit))
+
+
 def memory_within(run: Run, low: int, limit: int) -> Run:
     """The memory tables of a window, which opens with what was held when it began."""
     table = turnover(run)
@@ -152,9 +171,7 @@ def memory_within(run: Run, low: int, limit: int) -> Run:
     held = held[(held["allocated_bytes"] != 0) | ~held.duplicated(["track", "kind", "device"])]
     opening = _as_table(held.assign(time=low - 1, temporary_count=0, earlier=True))
     # Snapshots say who held memory inside the window; sums over the whole run cannot.
-    snapshots, holdings = run["snapshots"], run["holdings"]
-    moment = column(snapshots, "time", low)
-    snapshots = snapshots.filter((moment >= low) & (moment < limit))
+    snapshots, holdings = _snapshots_within(run, low, limit), run["holdings"]
     detailed = column(snapshots, "track")[column(snapshots, "stack") != NONE]
     process = run.ancestor(TrackKind.PROCESS)
     replaced = np.isin(follow(column(holdings, "track"), process), follow(detailed, process))

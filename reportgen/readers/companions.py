@@ -11,6 +11,7 @@ from reportgen.units import natural_order
 # Reports of one execution in a Score-P folder, the most complete first.
 _CUBES = ("trace.cubex", "summary.cubex", "profile.cubex", "scout.cubex")
 _SCOREP_NOTES = ("scorep.cfg", "scorep.log", "scorep.filter", "MANIFEST.md", "scout.log")
+RECORDED_DATA = "data"
 # Node, context and thread. The node is -1 where the program ended before MPI_Init.
 TAU_PROFILE = re.compile(r"profile\.(-?\d{1,9})\.(\d{1,9})\.(\d{1,9})(?:\.gz|\.zst)?")
 
@@ -18,17 +19,19 @@ TAU_PROFILE = re.compile(r"profile\.(-?\d{1,9})\.(\d{1,9})\.(\d{1,9})(?:\.gz|\.z
 def precedence(path: Path, own_depth: int) -> tuple[int, bool, int]:
     """Sorts first the file that stands for a recording. `own_depth` is the working folder's."""
     cube = _CUBES.index(path.name) if path.name in _CUBES else len(_CUBES)
+    # An export of Nsight Systems stands for the report that it was made from.
+    cube += path.suffix in (".nsys-rep", ".qdrep")
     return len(path.parts) + (0 if path.is_absolute() else own_depth), path.suffix != ".otf2", cube
 
 
-def _others(source: Source, paths: Iterable[Path], files: Iterable[Path] = ()) -> list[Path]:
+def others(source: Source, paths: Iterable[Path], files: Iterable[Path] = ()) -> list[Path]:
     """Those of `paths` that are files, and `files`, which are known to be."""
     found = {str(path): path for path in (*filter(Path.is_file, paths), *files)}
     found.pop(str(source.path), None)
     return [found[name] for name in sorted(found, key=natural_order)]
 
 
-def _files_in(folder: Path) -> list[Path]:
+def files_in(folder: Path) -> list[Path]:
     try:
         with os.scandir(folder) as entries:
             return [folder / entry.name for entry in entries if entry.is_file()]
@@ -46,7 +49,15 @@ def of_otf2(source: Source) -> list[Path]:
     parts = _beside(source, f"{stem}.def", f"{stem}.marker")
     if stem == "traces":
         parts += _beside(source, *_CUBES, *_SCOREP_NOTES)
-    return _others(source, parts, _files_in(source.path.with_name(stem)))
+    return others(source, parts, files_in(source.path.with_name(stem)))
+
+
+def of_recording(source: Source) -> list[Path]:
+    """All that `reportgen record` collected. Links are left out: they could lead anywhere."""
+    folder = source.path.with_name(RECORDED_DATA)
+    parents = [] if folder.is_symlink() else [Path(top) for top, _, _ in os.walk(folder)]
+    files = (path for parent in parents for path in files_in(parent) if not path.is_symlink())
+    return others(source, (), files)
 
 
 def of_cubex(source: Source) -> list[Path]:
@@ -54,13 +65,13 @@ def of_cubex(source: Source) -> list[Path]:
     name = source.path.name
     if name not in _CUBES:
         return []
-    return _others(source, _beside(source, *_CUBES[_CUBES.index(name) :], *_SCOREP_NOTES))
+    return others(source, _beside(source, *_CUBES[_CUBES.index(name) :], *_SCOREP_NOTES))
 
 
 def of_hpctoolkit(source: Source) -> list[Path]:
     folder = source.path.parent
     parts = _beside(source, "profile.db", "cct.db", "trace.db", "FORMATS.md")
-    return _others(source, [*parts, *folder.glob("src/**/*"), *folder.glob("metrics/*")])
+    return others(source, [*parts, *folder.glob("src/**/*"), *folder.glob("metrics/*")])
 
 
 def of_tau(source: Source) -> list[Path]:
@@ -70,6 +81,6 @@ def of_tau(source: Source) -> list[Path]:
     folder = source.path.absolute().parent
     several = folder.name.startswith("MULTI__")
     folders = folder.parent.glob("MULTI__*") if several else [folder]
-    found = (path for one in folders for path in _files_in(one))
+    found = (path for one in folders for path in files_in(one))
     own = source.path.absolute()
-    return _others(source, (), (p for p in found if TAU_PROFILE.fullmatch(p.name) and p != own))
+    return others(source, (), (p for p in found if TAU_PROFILE.fullmatch(p.name) and p != own))

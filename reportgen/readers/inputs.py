@@ -15,6 +15,7 @@ from reportgen.units import natural_order
 STANDARD_INPUT = "-"
 # Such a file belongs to the run beside it, and is no input of its own.
 FIGURES_SUFFIX = ".figures.json"
+_OWN_PAGE, _OWN_PAGE_BYTES = b'<meta name="generator" content="reportgen ', 1000
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,14 @@ def _files(argument: str, spool: Path) -> list[InputFile]:
     return [file for match in found for file in _files(match, spool)]
 
 
+def _is_own(entry: os.DirEntry[str]) -> bool:
+    """Whether it is a run's figures, or a report that was written beside its inputs."""
+    if not entry.name.endswith(".html"):
+        return entry.name.endswith(FIGURES_SUFFIX)
+    with Path(entry).open("rb") as file:
+        return _OWN_PAGE in file.read(_OWN_PAGE_BYTES)
+
+
 def _walk(folder: Path) -> list[Path]:
     """Regular files below a folder, without hidden ones."""
     found, pending = [], [folder]
@@ -85,7 +94,7 @@ def _walk(folder: Path) -> list[Path]:
                 with suppress(OSError):
                     if entry.is_dir(follow_symlinks=False):
                         pending.append(parent / entry.name)
-                    elif entry.is_file() and not entry.name.endswith(FIGURES_SUFFIX):
+                    elif entry.is_file() and not _is_own(entry):
                         found.append(parent / entry.name)
     return sorted(found, key=natural_order)
 

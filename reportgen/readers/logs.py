@@ -17,11 +17,17 @@ from reportgen.readers.source import Source
 
 # Of a longer log the start and the end are kept, since settings and failures stand there.
 KEPT_BYTES = 1 << 18
-GAP = "[… {:,} bytes are left out …]"
+_GAP = "[… {:,} bytes are left out …]"
 _TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+_LOG = re.compile(r"(?i)(?:\.(?:log|out|err|[oe]\d+)|std(?:out|err)(?:\.txt)?)(?:\.gz|\.zst)?$")
+_NAMED_LOG = re.compile(rf"{_LOG.pattern}|\.txt$")
 
 LogRow = tuple[int, str, str, int]
+
+
+def is_gap(line: str) -> bool:
+    return line.startswith(_GAP[:3]) and line.endswith(_GAP.rpartition("}")[2])
 
 
 def _as_shown(data: bytes) -> str:
@@ -36,7 +42,7 @@ def _as_shown(data: bytes) -> str:
 def _capped(head: bytes, tail: bytes, size: int) -> str:
     """Only whole lines are kept, since half a secret would not be known as one."""
     head, tail = head[: head.rfind(b"\n") + 1], tail.partition(b"\n")[2]
-    return f"{_as_shown(head)}{GAP.format(size - len(head) - len(tail))}\n{_as_shown(tail)}"
+    return f"{_as_shown(head)}{_GAP.format(size - len(head) - len(tail))}\n{_as_shown(tail)}"
 
 
 def log_row(track: int, name: str, data: bytes) -> LogRow:
@@ -56,6 +62,12 @@ def read_log(track: int, name: str, source: Source) -> LogRow:
     if size <= KEPT_BYTES:
         return log_row(track, name, head)
     return track, name, _capped(head[:half], tail, size), size
+
+
+def is_log(source: Source, *, named: bool) -> bool:
+    """Whether --merge takes a file of no known format as a log."""
+    names = _NAMED_LOG if named else _LOG
+    return bool(names.search(source.path.name)) and is_text(source)
 
 
 def is_text(source: Source) -> bool:

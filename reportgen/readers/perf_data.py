@@ -12,8 +12,10 @@ from reportgen.readers import perf_script
 from reportgen.readers.source import Source
 
 # --force admits a file of another user, such as one recorded with sudo.
-SCRIPT = ("script", "--header", "--ns", "--force", "--show-switch-events", "--show-lost-events")
-_FIELDS = ("-F", "+pid")
+SCRIPT = (
+    *("script", "--header", "--ns", "--force", "-F", "+pid"),
+    *("--show-switch-events", "--show-lost-events", "--show-mmap-events"),
+)
 
 
 def read(source: Source, builder: RunBuilder) -> None:
@@ -54,7 +56,7 @@ def _convert(perf: str, recording: Path, text: Path) -> str:
     environment = os.environ | {"DEBUGINFOD_URLS": "", "LC_ALL": "C", "PERF_PAGER": "cat"}
     with text.open("wb") as output:
         done = subprocess.run(
-            [perf, *SCRIPT, *_FIELDS, "-i", recording],
+            [perf, *SCRIPT, "-i", recording],
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.PIPE,

@@ -11,6 +11,7 @@ from reportgen.readers.source import Source
 _CONTENT_TABLES = (
     *("spans", "samples", "profile", "marks", "counters", "allocations", "stated"),
     *("totals", "switches", "presents", "counts", "holdings", "snapshots", "logs"),
+    "turnover",
 )
 
 

@@ -63,8 +63,8 @@ _SELF_DESCRIBING = (
     Reader("mpip", signatures.is_mpip, _imported_on_use("mpip")),
     Reader("talp", signatures.is_talp, _imported_on_use("talp")),
     Reader("caliper", signatures.is_caliper, _imported_on_use("caliper")),
-    Reader("asight", nsys.is_asight, _imported_on_use("nsys")),
-    Reader("nsys-sqlite", nsys.is_nsys, _imported_on_use("nsys")),
+    Reader("asight", nsys.is_asight, _imported_on_use("nsys"), nsys.companions),
+    Reader("nsys-sqlite", nsys.is_nsys, _imported_on_use("nsys"), nsys.companions),
     Reader("rocprof", rocprof.is_rocprof, _imported_on_use("rocprof"), rocprof.companions),
     Reader("presentmon", graphics.is_presentmon, _imported_on_use("presentmon")),
     Reader("perf-data", profiles.is_perf_data, _imported_on_use("perf_data")),
@@ -90,6 +90,8 @@ _PLAIN_TEXT = (
 READERS = (*_SELF_DESCRIBING, *_PLAIN_TEXT)
 # It holds finished runs, so the loader reads it itself.
 BUNDLE = Reader("bundle", signatures.is_bundle)
+# It holds files of other formats.
+RECORDING = Reader("recording", signatures.is_recording, companions=companions.of_recording)
 
 
 @dataclass(frozen=True)
@@ -155,7 +157,7 @@ def _with_plugins() -> tuple[Reader, ...]:
         return READERS
     from reportgen.readers import plugins
 
-    taken = [reader.name for reader in (*READERS, BUNDLE)]
+    taken = [reader.name for reader in (*READERS, BUNDLE, RECORDING)]
     wanted = "a reportgen.plugin.Reader"
     added = [
         Reader(one.name, partial(plugins.recognises, one, own), partial(plugins.read, one, own))

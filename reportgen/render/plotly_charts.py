@@ -113,8 +113,8 @@ def _bars(chart: CategoryChart) -> Figure:
 
 
 def _over_time(chart: TimeChart) -> Figure:
-    time_factor, time_axis = unit_axis(chart.edges[-1], "s")
-    highest = max(max(series.values) for series in chart.series)
+    time_factor, time_axis = unit_axis(chart.edges[-1], chart.edge_unit)
+    highest = max(max(map(abs, series.values)) for series in chart.series)
     factor, value_axis = unit_axis(highest, chart.unit)
     times = [round(edge / time_factor, 9) for edge in chart.edges]
     traces = []
@@ -136,7 +136,7 @@ def _over_time(chart: TimeChart) -> Figure:
         {"range": [0, 100]} if chart.unit == "share" else {}
     )
     layout = {
-        "height": LOW_CHART,
+        "height": 300 if chart.tall else LOW_CHART,
         "xaxis": time_axis | {"rangemode": "normal", "showgrid": False, "hoverformat": ".4~g"},
         "yaxis": value_axis,
         "showlegend": len(traces) > 1,

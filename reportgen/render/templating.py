@@ -23,6 +23,7 @@ from reportgen.render.assets import TEMPLATES
 from reportgen.render.svg.charts import NARROW, PAPER_NARROW, PAPER_WIDE, WIDE, chart_svg
 from reportgen.render.svg.flame import flame_svg
 from reportgen.render.svg.heatmap import heatmap_svg
+from reportgen.render.svg.strip import strip_svg
 from reportgen.render.svg.timeline import timeline_svg
 from reportgen.sections.blocks import Block, Link, Page
 
@@ -87,6 +88,7 @@ def _equipped(jinja: jinja2.Environment) -> jinja2.Environment:
         chart_svg=chart_svg,
         flame_svg=flame_svg,
         heatmap_svg=heatmap_svg,
+        strip_svg=strip_svg,
         unseen=False,
         timeline_svg=timeline_svg,
         tables=tables,

@@ -3,8 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
+from reportgen.analysis.prose import Name
 from reportgen.analysis.report import Report, RunReport
+from reportgen.model.labels import failures
 from reportgen.sections.blocks import Absent, CleanHtml, Page, Section, Text, TimelineSource
 from reportgen.sections.catalogue import builders_of, sections_of
 from reportgen.sections.checks import budgets_section
@@ -47,6 +50,11 @@ def _run_page(report: Report, context: Context, anchor: str) -> Page:
     )
 
 
+def _failures(report: Report) -> list[Text]:
+    causes = ((run.name, one) for run in report.runs for one in failures(run._details.analysed.run))
+    return [Text((Name(name), f": {cause}"), "verdict") for name, cause in islice(causes, 3)]
+
+
 def _overview_page(report: Report, pages: Mapping[Context, Page], colours: Colours) -> Page:
     anchors = {context.report: page.anchor for context, page in pages.items()}
     alignment = report._alignment
@@ -70,6 +78,8 @@ def _overview_page(report: Report, pages: Mapping[Context, Page], colours: Colou
             overview = with_note_on_repetitions(overview, report, runs_with_pages(report))
         sections = with_study(report, [overview], colours) + timeline
         sections += diagnostics_of([run for run in report.runs if run not in anchors])
+    if sections and (failed := _failures(report)):
+        sections = [replace(sections[0], blocks=[*failed, *sections[0].blocks]), *sections[1:]]
     places = [{"anchor": anchor, "offset": offset} for anchor, _, offset in timed]
     return replace(overview_frame(report), sections=sections, data={"timeline": places})
 

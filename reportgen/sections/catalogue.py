@@ -64,10 +64,10 @@ _RESULTS: dict[str, Build] = {
     "frames": _where(display.applies, "display.frames", None),
     "hotspots": hotspots_section,
     "functions": functions_section,
-    "source": _where(source.applies, "source.source", None),
     "slices": _where(source.applies, "source.slices", None),
     "counters": _where(counters.applies, "counters.counters", _NO_COUNTERS),
     "memory": _where(memory.applies, "memory.memory", _NO_MEMORY),
+    "source": _where(source.applies, "source.source", None),
     "timeline": run_timeline_section,
     "charts": charts_section,
     "resources": _where(uses_resources, "resources", None),
@@ -81,15 +81,19 @@ _OF_REPORTS = (
     *("notes", "budgets", "runs", "changes", "totals"),
     *("scaling", "regions", "pop", "study", "study-findings"),
 )
+_OF_FUNCTIONS = ("hotspots", "functions", "charts")
 SECTION_IDS = (*_RESULTS, *_RECORDS, *_OF_REPORTS)
 
 
 def builders_of(run: RunReport) -> dict[str, Build]:
+    results = _RESULTS
+    if display.has_only_frames(run._details.analysed):
+        results = {id: build for id, build in results.items() if id not in _OF_FUNCTIONS}
     if not run._details.added:
-        return _RESULTS | _RECORDS
+        return results | _RECORDS
     from reportgen.sections.plugins import added_builders
 
-    return _RESULTS | added_builders(run) | _RECORDS
+    return results | added_builders(run) | _RECORDS
 
 
 def _has_costs(context: Context) -> bool:

@@ -1,6 +1,61 @@
-from reportgen.sections.blocks import Section
+"""What the program printed, and the logs that the user attached."""
+
+from typing import Any
+
+from reportgen.model.schema import NONE
+from reportgen.readers.logs import is_gap
+from reportgen.sections.blocks import Block, Log, Section, Text, Widget
 from reportgen.sections.context import Context
+from reportgen.units import counted, format_value, shorten
+
+_MOST_CHARACTERS = 1 << 21
+# On paper and without scripts.
+_STATIC_LOGS, _STATIC_LINES, _STATIC_WIDTH = 4, 20, 240
+
+
+def _files(context: Context) -> list[dict[str, Any]]:
+    places, rows = context.analysed.tracks["place"], context.analysed.run["logs"].to_pylist()
+    several = len({row["track"] for row in rows} - {NONE}) > 1
+    files = []
+    for row in rows:
+        name, text = row["name"] or "log", (row["text"] or "").rstrip()
+        if several and row["track"] != NONE:
+            name = f"{places[row['track']]}: {name}"
+        note = format_value(row["bytes"] or len(text), "bytes")
+        if any(map(is_gap, text.split("\n"))):
+            note += ", of which the start and the end are kept"
+        files.append({"name": name, "text": text, "note": note})
+    return files
+
+
+def _ending(file: dict[str, Any]) -> Log:
+    lines = file["text"].split("\n")
+    note = file["note"] + f". Its last {_STATIC_LINES} lines:" * (len(lines) > _STATIC_LINES)
+    return Log(file["name"], [shorten(one, _STATIC_WIDTH) for one in lines[-_STATIC_LINES:]], note)
 
 
 def section(context: Context) -> Section | None:
-    return None
+    files = _files(context)
+    empty = [file["name"] for file in files if not file["text"]]
+    kept, room, left_out = [], _MOST_CHARACTERS, 0
+    for file in files:
+        if len(file["text"]) > room:
+            left_out += 1
+        elif file["text"]:
+            kept.append(file)
+            room -= len(file["text"])
+    if not kept:
+        return None
+    static: list[Block] = [*map(_ending, kept[:_STATIC_LOGS])]
+    if more := len(kept[_STATIC_LOGS:]):
+        static.append(Text((f"The interactive page has {counted(more, 'more file')}.",)))
+    blocks: list[Block] = [Widget("logs", static)]
+    if left_out:
+        blocks.append(Text((f"A bundle keeps {counted(left_out, 'more file')} than fit here.",)))
+    if empty:
+        blocks.append(Text((f"Empty: {shorten(', '.join(empty), _STATIC_WIDTH)}.",)))
+    guide = (
+        "What the program printed, and the files given with --log. The search covers all of them. "
+        "Values that may be secrets are masked as ***."
+    )
+    return Section("files", "Files", guide, blocks, {"logs": kept})

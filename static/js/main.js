@@ -50,7 +50,7 @@ async function mountViews(article, store, data) {
     const widget = (/** @type {string} */ name) => all(root, `[data-widget="${name}"]`);
     const switches = all(root, "[data-switch]");
     if (profile) {
-      for (const node of widget("hotspots")) mountHotspots(node, profile);
+      for (const node of widget("hotspots")) mountHotspots(node, profile, data.counterColumns);
       for (const node of widget("functions")) mountFunctions(node, profile, timeline && rangeLimit(timeline));
     }
     for (const node of widget("heatmap")) mountHeatmap(node, store, data);

@@ -2,13 +2,18 @@
 
 import { SCALES, isNumber } from "./format.js";
 
+/** @param {string} query */
+export function literalPattern(query) {
+  return query.trim().replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+}
+
 /**
  * A test for the literal text of a query, or null if there is none.
  * @param {string} query @param {{matchCase?: boolean, wholeWord?: boolean}} [options]
  */
 export function textMatcher(query, { matchCase = false, wholeWord = false } = {}) {
   if (!query.trim()) return null;
-  const literal = query.trim().replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+  const literal = literalPattern(query);
   const source = wholeWord ? `(?<![\\p{L}\\p{N}_])${literal}(?![\\p{L}\\p{N}_])` : literal;
   const pattern = new RegExp(source, matchCase ? "u" : "iu");
   return (/** @type {string} */ text) => pattern.test(text);

@@ -98,6 +98,13 @@ def test_a_window_opens_with_what_was_held(tmp_path):
     assert rows(still, "memory", *SUMS) == [("load", 0, 6000, 6000)]
 
 
+def test_a_window_between_two_snapshots_shows_the_earlier(tmp_path):
+    text = massif([(0, 5, ""), (10, 70, " n0: 70 0x1: f (a.c:1)"), (90, 900, "")])
+    assert rows(report_of(tmp_path, text, window="20ms:80ms"), "memory", *SUMS) == [
+        ("f", None, 70, 70)
+    ]
+
+
 def test_memory_can_be_left_out():
     inputs = (HOTLINE / "perf.txt.gz", HOTLINE / "heaptrack.gz")
     report = analysed(reportgen.load(*inputs, merge=True, include=["samples"])[0])

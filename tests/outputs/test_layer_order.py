@@ -5,7 +5,10 @@ import ast
 import pytest
 from builders import ROOT
 
-LAYERS = ("model", "readers", "analysis", "sections", "render", "api", "archive", "delivery", "cli")
+LAYERS = (
+    *("model", "readers", "analysis", "sections", "render", "api"),
+    *("archive", "delivery", "record", "cli"),
+)
 PACKAGE = ROOT / "reportgen"
 
 

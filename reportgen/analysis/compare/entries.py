@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from reportgen.analysis import display, memory
 from reportgen.analysis.compare.gate import Entries
 from reportgen.analysis.compare.matching import Symbol, match
 from reportgen.analysis.compare.measured import Measure, Measured
@@ -38,7 +39,9 @@ def total_entries(
                 [key],
                 values[:, :split],
                 values[:, split:],
-                whole={"s": time_s, "share": 1.0}.get(unit),
+                whole={"s": None if key in display.KEYS else time_s, "share": 1.0}.get(unit),
+                # Who records memory and no costs wants to hear of its peak.
+                leads=key in display.LEADING or (key in memory.KEYS and not runs[0].own),
                 higher_is_better=higher_is_better(key),
             )
 

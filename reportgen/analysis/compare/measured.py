@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from reportgen.analysis import display
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.compare.instances import Instances
 from reportgen.analysis.compare.matching import Symbol
@@ -18,7 +19,9 @@ from reportgen.model.schema import NONE
 from reportgen.units import Unit
 
 # These describe the recording; more of them is neither better nor worse.
-_NO_COSTS = frozenset({"processes", "ranks", "threads", "spans", "samples", "synthetic", "size"})
+_NO_COSTS = frozenset(
+    {"processes", "ranks", "threads", "spans", "samples", "frames", "synthetic", "size"}
+)
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,9 @@ class Measured:
 
 def common_measure(runs: Sequence[Analysed]) -> Measure | None:
     """Elapsed time, or else the sum of the most telling metric that all runs have."""
+    # How long frames were captured says nothing of their speed.
+    if all(map(display.has_only_frames, runs)):
+        return Measure(display.MEAN_FRAME_TIME, "s", None)
     metric = next((m for m in runs[0].metrics if all(m in run.metrics for run in runs)), None)
     if all(run.run.elapsed_s for run in runs):
         return Measure("elapsed_s", "s", metric)
@@ -73,7 +79,7 @@ def common_measure(runs: Sequence[Analysed]) -> Measure | None:
 
 
 def tells_time(measure: Measure | None, analysed: Analysed) -> bool:
-    return bool(measure and (measure.is_elapsed or analysed.measures_time))
+    return bool(measure and (measure.unit == "s" or analysed.measures_time))
 
 
 def measured(report: RunReport, measure: Measure | None, instances: Instances | None) -> Measured:
@@ -82,6 +88,8 @@ def measured(report: RunReport, measure: Measure | None, instances: Instances | 
         report = analyse_run(instances.part_of(report._details.analysed.run))
     analysed, count = report._details.analysed, instances.count if instances else 1
     time, paths = _paths(analysed, measure, instances)
+    if measure and measure.name == display.MEAN_FRAME_TIME:
+        time = (report.summary[measure.name] or np.nan) * count
     is_sampled = measure and measure.metric and measure.metric.sampled
     load = (paths.own if is_sampled else paths.cost)[~passive_nodes(analysed)].sum()
     totals = {
@@ -102,7 +110,7 @@ def measured(report: RunReport, measure: Measure | None, instances: Instances | 
         list(map(Symbol, *functions.values())),
         {
             metric: rows["self"].reindex(analysed.functions.index).to_numpy(float) / count
-            for metric in analysed.metrics
+            for metric in ([] if display.has_only_frames(analysed) else analysed.metrics)
             for rows in [analysed.by_function[metric]]
         },
         Paths(paths.parent, paths.symbol, paths.own / count, paths.cost / count),

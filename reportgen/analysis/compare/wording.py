@@ -5,10 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from reportgen.analysis import memory
 from reportgen.analysis.checks import Check
 from reportgen.analysis.compare.difference import FUNCTION, Cause, Difference, Row
-from reportgen.analysis.compare.entries import FIGURE
-from reportgen.analysis.compare.gate import LEADING_RISK, MINOR, NEW, NOISE, REGRESSED, REMOVED
+from reportgen.analysis.compare.entries import FIGURE, RUN
+from reportgen.analysis.compare.gate import (
+    IMPROVED,
+    LEADING_RISK,
+    MINOR,
+    NEW,
+    NOISE,
+    REGRESSED,
+    REMOVED,
+)
+from reportgen.analysis.display import LEADING, MEAN_FRAME_TIME
 from reportgen.analysis.keyed import KEYED
 from reportgen.analysis.prose import Name, Prose
 from reportgen.units import compact, format_value
@@ -51,6 +61,7 @@ def noise_of(row: Row) -> str:
 def measure_label(difference: Difference, per: str | None) -> str:
     measure = difference.measure
     noun = "time" if measure is None or measure.unit == "s" else measure.name
+    noun = "frame time" if measure and measure.name == MEAN_FRAME_TIME else noun
     return f"{noun} per {compact(per, 24)}" if per else noun
 
 
@@ -78,7 +89,18 @@ def regressed_figure(difference: Difference) -> Prose:
     rows = difference.rows(FIGURE)
     for row in rows[rows["fails"]].to_dict("records"):
         return (" ", Name(row["name"]), f" regressed: {movement(row)}.")
+    for row in _peaks(difference):
+        if row["fails"] or row["verdict"] == IMPROVED:
+            kind = memory.KINDS[memory.KEYS.index(row["name"])]
+            return (f" Peak {kind} memory {row['verdict']}: {movement(row)}.",)
     return ()
+
+
+def _peaks(difference: Difference) -> list[Row]:
+    """Those that regressed come first."""
+    rows = difference.table[difference.table["scope"] == RUN]
+    peaks = rows[rows["name"].isin(memory.KEYS)].to_dict("records")
+    return sorted(peaks, key=lambda row: not row["fails"])
 
 
 def _overlap(cause: Cause) -> Prose:
@@ -113,6 +135,10 @@ def _blame(cause: Cause, change: float) -> Prose:
 def checks_of(difference: Difference, at: str) -> Iterator[Check]:
     table = difference.table
     leading = [] if difference.time_row is None else [difference.time_row]
+    leading += [row for row in _peaks(difference) if row["fails"]]
+    frames = table[(table["scope"] == RUN) & table["name"].isin(LEADING)]
+    names = [row["name"] for row in leading]
+    leading += frames[~frames["name"].isin(names)].to_dict("records")
     for row in leading + table[table["scope"] == FIGURE].to_dict("records"):
         remark = (
             ""

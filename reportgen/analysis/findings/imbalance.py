@@ -43,6 +43,9 @@ _SAMPLE = """\
 def thread_imbalance(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
     if not analysed.measures_time or len(analysed.threads) < 2 or analysed.work.empty:
         return
+    if len(analysed.run["presents"]):
+        # A program that draws frames waits for the display, and not for its busiest thread.
+        return
     if _has_timed_regions(analysed):
         # The rule for OpenMP barriers knows the region and the wait itself.
         return

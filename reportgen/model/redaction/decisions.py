@@ -62,9 +62,11 @@ DECISIONS: dict[str, dict[str, Treat]] = {
     "logs": {"name": Treat.DROP_ROWS, "text": Treat.DROP_ROWS},
     "presents": {"series": Treat.IDENT, "cause": Treat.NAME},
     "counts": {"name": Treat.NAME, "place": Treat.NAME, "unit": Treat.NAME, "missing": Treat.KEEP},
+    "turnover": {"kind": Treat.KEEP},
     "holdings": {"kind": Treat.KEEP},
     "snapshots": {"unit": Treat.KEEP, "kind": Treat.KEEP},
     "sources": {"file": Treat.DROP_ROWS, "text": Treat.DROP_ROWS, "doubt": Treat.DROP_ROWS},
-    "instructions": {"text": Treat.DROP_ROWS},
+    "instructions": {"text": Treat.DROP_ROWS, "doubt": Treat.DROP_ROWS},
+    "mappings": {"path": Treat.DROP_ROWS, "build_id": Treat.DROP_ROWS},
     "figures": {"name": Treat.NAME, "better": Treat.KEEP},
 }

@@ -28,7 +28,7 @@ _PRIVATE_LABEL = re.compile(
     r"(?i)(?:.*[_. ])?(?:path|file|dir|folder|cwd|cmd|command|cmdline|args|argv|arguments|log"
     r"|url|link|job|email|hosts|nodelist)"
 )
-_OWN_SOURCE = re.compile(r"--[a-z-]+|\[\[run\]\]|masking|merge|ranks|clocks|bundle|archive")
+_OWN_SOURCE = re.compile(r"--[a-z-]+|\[\[run\]\]|masking|merge|ranks|clocks|bundle|archive|record")
 _QUOTED = re.compile(r"""“[^”]*”|"[^"]*"|(?<!\w)'[^']*'(?!\w)""")
 # Messages that go on with a file's content or name.
 _OPENINGS = {

@@ -96,7 +96,7 @@ FIELDS = {
     ],
     # A mark without a track concerns the whole run.
     "marks": [TRACK, time("time"), ("name", TEXT), ref("args", "arguments")],
-    # `kind` is "launch", "sync" or "flow".
+    # `kind` is "launch", "queue", "sync" or "flow".
     "flows": [ref("source", "spans"), ref("target", "spans"), ("kind", TEXT)],
     # `unit` is a base unit: "bytes", "bytes/s", "s", "W", "J", or else as the input spells it.
     # A `cumulative` value is a running total.

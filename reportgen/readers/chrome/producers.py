@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import Any
 
 from reportgen.model.operations import Op, classify, classify_kernel
-from reportgen.readers.chrome.events import Kind, Row, id_text
+from reportgen.readers.chrome.events import PACKET, Kind, Row, id_text
 
 
 class Role(Enum):
@@ -77,6 +77,8 @@ class Conventions:
 
     def meaning(self, kind: Kind, row: Row, args: dict[str, Any]) -> Meaning:
         """`args` are those of any one event of this kind on this row."""
+        if kind.category == PACKET:
+            return Meaning(Role.DEVICE_ANNOTATION, Op.ANNOTATION, id_text(args.get("device", 0)))
         like_kineto = self.is_kineto or ("stream" in args and "device" in args)
         if like_kineto and (meaning := self._kineto(kind, id_text(args.get("device", row.pid)))):
             return meaning

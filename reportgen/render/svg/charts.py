@@ -118,9 +118,10 @@ def _bars(canvas: Canvas, chart: CategoryChart) -> float:
     return bottom + 22
 
 
-def _value_axis(canvas: Canvas, highest: float, unit: Unit) -> Scale:
+def _value_axis(canvas: Canvas, highest: float, unit: Unit, lowest: float = 0) -> Scale:
     """Draw horizontal grid lines. Returns the function from a value to its height."""
-    return axis_up(canvas, labelled_ticks(0, highest, unit, 4), _PLOT_LEFT, _PLOT_TOP, _PLOT_HEIGHT)
+    marks = labelled_ticks(lowest, highest, unit, 4)
+    return axis_up(canvas, marks, _PLOT_LEFT, _PLOT_TOP, _PLOT_HEIGHT)
 
 
 def _columns(canvas: Canvas, chart: CategoryChart) -> float:
@@ -146,7 +147,9 @@ def _columns(canvas: Canvas, chart: CategoryChart) -> float:
 def _over_time(canvas: Canvas, chart: TimeChart) -> float:
     values = np.array([series.values for series in chart.series])
     tops = values.cumsum(axis=0) if chart.stacked else values
-    y_of = _value_axis(canvas, 1 if chart.unit == "share" else float(tops.max()), chart.unit)
+    highest = 1 if chart.unit == "share" else float(tops.max())
+    y_of = _value_axis(canvas, highest, chart.unit, min(0, float(tops.min())))
+    base = _PLOT_TOP + _PLOT_HEIGHT
     first, last = chart.edges[0], chart.edges[-1]
 
     def x_of(time: float) -> float:
@@ -162,11 +165,11 @@ def _over_time(canvas: Canvas, chart: TimeChart) -> float:
             below = steps
         else:
             canvas.stroke(polyline(steps), series.colour, 1.5)
-    for time, text in labelled_ticks(first, last, "s", int(canvas.width / 100)):
+    for time, text in labelled_ticks(first, last, chart.edge_unit, int(canvas.width / 100)):
         if first <= time <= last:
-            canvas.text(x_of(time), y_of(0) + 12, text, anchor="middle", colour=MUTED, size=11)
+            canvas.text(x_of(time), base + 12, text, anchor="middle", colour=MUTED, size=11)
     if len(chart.series) == 1:
-        return y_of(0) + 22
+        return base + 22
     return canvas.legend(
-        _PLOT_LEFT, y_of(0) + 32, [(series.name, series.colour) for series in chart.series]
+        _PLOT_LEFT, base + 32, [(series.name, series.colour) for series in chart.series]
     )

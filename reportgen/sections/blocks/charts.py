@@ -39,6 +39,9 @@ class TimeChart:
     stacked: bool = True
     caption: str = ""
     choice: str = ""
+    # In place of seconds, where a recording has no clock.
+    edge_unit: Unit = "s"
+    tall: bool = False
 
 
 @record

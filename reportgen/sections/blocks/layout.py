@@ -6,7 +6,7 @@ from typing import Any
 
 from reportgen.analysis.style import PLAIN, Style
 from reportgen.sections.blocks.charts import Charts, Control, Controls
-from reportgen.sections.blocks.listing import Listing
+from reportgen.sections.blocks.listing import HeatStrip, Listing
 from reportgen.sections.blocks.pictures import (
     EfficiencyTree,
     FlameGraph,
@@ -66,6 +66,7 @@ Block = (
     | Heatmap
     | EfficiencyTree
     | Listing
+    | HeatStrip
     | Log
     | Widget
     | Switch

@@ -39,8 +39,7 @@ class CleanHtml:
 @record
 class Log:
     title: str
-    # Each with its number, or with None where it stands for lines that are left out.
-    lines: Sequence[tuple[int | None, str]]
+    lines: Sequence[str]
     note: str
 
 

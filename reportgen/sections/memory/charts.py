@@ -8,7 +8,7 @@ from reportgen.analysis.memory.outline import PARTS, Outline, most_held
 from reportgen.analysis.memory.sites import sites
 from reportgen.analysis.memory.wording import size
 from reportgen.sections.blocks import Series, TimeChart
-from reportgen.sections.colours import BLUE, ORANGE, OTHER
+from reportgen.sections.colours import BLUE, GREY, ORANGE, OTHER
 from reportgen.sections.context import Context
 from reportgen.sections.memory.views import View
 from reportgen.units import format_value
@@ -30,7 +30,9 @@ def _holders(context: Context, history: Outline) -> list[Series]:
         own = changes[name == holder]
         held = np.bincount(own["moment"], own["bytes"], len(history.moments)).cumsum()
         values = np.r_[held, 0][history.moment_of_part]
-        series.append(Series(holder, values.tolist(), context.colours.function(holder)))
+        is_function = not holder.startswith("[") or holder.startswith("[unknown]")
+        colour = context.colours.function(holder) if is_function else GREY
+        series.append(Series(holder, values.tolist(), colour))
         rest -= values
     return [*series, Series("Other", rest.tolist(), OTHER)] if rest.any() or not series else series
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
+from reportgen.analysis.memory.pool import Pool
 from reportgen.analysis.memory.pools import kinds, pools
 from reportgen.analysis.memory.wording import pool_figures, size
 from reportgen.model.trees import subtree_sums
@@ -71,25 +72,26 @@ def _on_paper(context: Context, views: list[View]) -> Iterator[Block]:
         yield from _pictures(context, view)
 
 
-def _notes(context: Context, views: list[View]) -> Iterator[Text]:
+def _gaps(pool: Pool) -> Iterator[str]:
+    if not pool.records("peak_bytes"):
+        if pool.history and pool.records("total_bytes"):
+            yield "Releases have no addresses here, so it is unknown who held the memory."
+        return
+    if not pool.records("unreleased_bytes"):
+        yield "The last snapshot has no call paths, so it is unknown who held memory at the end."
+    if (known := pool.sums["peak_bytes"].sum()) < pool.peak:
+        yield f"“At the peak” shows the highest snapshot with call paths, of {size(known)}."
+
+
+def _notes(context: Context, views: list[View]) -> list[Text]:
     analysed = context.analysed
-    single = [view for view in views if view.pool.members == 1]
-    if len(single) < len(pools(analysed)):
-        shown = f"{len(single)} of {len(pools(analysed)):,}"
-        yield Text(
-            (f"The {shown} processes and devices with the highest peaks can be chosen singly.",)
+    notes = [note for pool in kinds(analysed) for note in _gaps(pool)]
+    single, count = sum(view.pool.members == 1 for view in views), len(pools(analysed))
+    if single < count:
+        notes.append(
+            f"Of {count:,} processes and devices, the {single} largest can be chosen singly."
         )
-    if any(
-        p.records("total_bytes") and p.history and not p.records("peak_bytes")
-        for p in kinds(analysed)
-    ):
-        yield Text(("Releases have no addresses here, so it is unknown who held the memory.",))
-    if any(
-        view.pool.records("peak_bytes") and not view.pool.records("unreleased_bytes")
-        for view in views
-    ):
-        advice = "The last snapshot has no call paths, so it is unknown who held memory at the end."
-        yield Text((advice,))
+    return [Text((note,)) for note in dict.fromkeys(notes)]
 
 
 def section(context: Context) -> Section | None:

@@ -68,6 +68,11 @@ export class MemoryProfile extends Profile {
     return (this.flow && value && unit === this.metric.unit ? this.flow.sign : "") + formatValue(value, unit, decimals);
   }
 
+  /** @param {Parameters<Profile["row"]>} given */
+  row(...given) {
+    return { ...super.row(...given), ...(this.flow && { colour: this.flow.shades[0] }) };
+  }
+
   get trimmed() {
     const { pathsLeftOut } = this.data;
     return pathsLeftOut ? `To keep the page quick, the smallest ${counted(pathsLeftOut, "call path")} stand under “[smaller call paths]” in place of their callers.` : "";

@@ -78,7 +78,7 @@ export class FlameView {
     this.fn = node.fn;
     this.chosen.textContent = node.fn === ROOT ? "Click a box to zoom in" : `${this.profile.label(node.fn)}: ${this.amount(node.total)}`;
     const { pageStore, data } = this.profile;
-    this.source.replaceChildren((node.fn !== ROOT && sourceButton(pageStore, data.functions.name[node.fn])) || "");
+    this.source.replaceChildren((node.fn !== ROOT && sourceButton(pageStore, data.functions.name[node.fn], { module: data.functions.module[node.fn], place: this.profile.location(node.fn) })) || "");
     this.copyName.disabled = node.fn === ROOT;
     this.copyModule.disabled = !this.profile.data.functions.module[node.fn];
   }

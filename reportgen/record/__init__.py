@@ -1,0 +1,1 @@
+"""`reportgen record`: runs an installed profiler, and keeps what a report needs in one folder."""

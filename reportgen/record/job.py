@@ -1,0 +1,69 @@
+"""One execution to record."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from reportgen.record.launchers import Command
+from reportgen.record.machine import Machine
+from reportgen.record.settings import Settings
+
+_PYTHON = re.compile(r"(?:python|pypy)[\d.]*t?")
+# `command -v` would name the shell's own true, echo and test.
+_WHICH = """
+try() { [ -f "$1" ] && [ -x "$1" ] && printf %s "$1" && exit; }
+case $0 in */*) try "$0" ;; *) set -f; IFS=:; for d in $PATH; do try "${d:-.}/$0"; done ;; esac
+false
+"""
+_LIBRARIES = r"lib(cudart|cuda|gomp|omp|iomp5|mpich|mpi)\.so[.0-9]*"
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where commands run, and with which further variables."""
+
+    machine: Machine
+    cwd: str
+    env: Mapping[str, str]
+
+    def run(self, *words: str) -> tuple[int, str]:
+        return self.machine.run(words, self.cwd, self.env)
+
+    def which(self, name: str) -> str | None:
+        status, path = self.run("sh", "-c", _WHICH, name)
+        return None if status else path
+
+    def libraries(self, program: str) -> set[str]:
+        """The runtimes that a binary names, such as libgomp.so.1."""
+        path = self.which(program) or program
+        return set(self.run("env", "LC_ALL=C", "grep", "-aoEs", _LIBRARIES, "--", path)[1].split())
+
+    def as_python(self, program: Sequence[str]) -> list[str] | None:
+        """The same with its interpreter in front, or None if it is no Python program."""
+        if _PYTHON.fullmatch(PurePosixPath(program[0]).name):
+            return list(program)
+        path = self.which(program[0]) or program[0]
+        first = self.run("head", "-c", "256", "--", path)[1].partition("\n")[0]
+        named = [word for word in first[2:].split() if _PYTHON.fullmatch(PurePosixPath(word).name)]
+        if first.startswith("#!") and named:
+            return [named[0], path, *program[1:]]
+        return ["python3", path, *program[1:]] if path.endswith(".py") else None
+
+
+@dataclass(frozen=True)
+class Job:
+    place: Place
+    settings: Settings
+    command: Command
+    # On the recording machine: for the profiler's output.
+    data: str
+
+    @property
+    def scratch(self) -> str:
+        """For scripts and notes. It is removed afterwards."""
+        return f"{self.data}/.work"
+
+    def output(self, name: str) -> str:
+        """A file for each process. scripts/note_rank.sh puts the rank's number into it."""
+        return f"{self.data}/{'rank.' if self.command.launcher else ''}{name}"

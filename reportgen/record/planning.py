@@ -1,0 +1,85 @@
+"""The executions that a command and its settings stand for, and the command of each."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import PurePosixPath
+
+from reportgen.errors import InputError
+from reportgen.model.labels import REPETITION, SIZE
+from reportgen.record.job import Job, Place
+from reportgen.record.launchers import Command, Words, parse_command, with_ranks
+from reportgen.record.machine import Machine
+from reportgen.record.settings import Settings
+from reportgen.record.tools import Tool
+
+
+@dataclass(frozen=True)
+class Execution:
+    # Below the output folder.
+    folder: PurePosixPath
+    place: Place
+    command: Command
+    labels: Mapping[str, str]
+
+
+def place_on(machine: Machine, settings: Settings) -> Place:
+    status, cwd = machine.run(["sh", "-c", 'CDPATH= cd -- "$0" && pwd', settings.cwd or "."])
+    if status:
+        raise InputError(f"--cwd {settings.cwd}: there is no such folder")
+    return Place(machine, cwd.removesuffix("\n"), settings.env)
+
+
+def _checked(command: Command, place: Place) -> Command:
+    programs = [own[0] for _, own in command.parts]
+    # The launcher may find a program elsewhere than here.
+    elsewhere = any(
+        word.lstrip("-") in ("wdir", "wd", "path", "chdir", "D") for word in command.parts[0][0]
+    )
+    for name in [*filter(None, [command.launcher]), *([] if elsewhere else programs)]:
+        is_script = name.endswith(".py") and not place.run("test", "-f", name)[0]
+        if not (is_script or place.which(name)):
+            hint = f" Write ./{name} for the one here." if place.which(f"./{name}") else ""
+            raise InputError(f"{name}: no such program, or it is not executable.{hint}")
+    return command
+
+
+def executions(words: Sequence[str], place: Place, settings: Settings) -> Iterator[Execution]:
+    """A round of all sizes comes before the next, so that a slow spell hits no size alone."""
+    sizes = list(product(settings.ranks or [0], settings.threads or [0]))
+    commands = {}
+    for ranks, threads in sizes:
+        counts = {name: n for name, n in (("ranks", ranks), ("threads", threads)) if n}
+        filled = list(words)
+        for name, count in counts.items():
+            filled = [word.replace(f"{{{name}}}", str(count)) for word in filled]
+        command = parse_command(
+            filled, lambda word: bool(place.which(word)) or word.endswith(".py")
+        )
+        if ranks and not any("{ranks}" in word for word in words):
+            command = with_ranks(command, ranks)
+        commands[ranks, threads] = counts, _checked(command, place)
+    for repetition, (ranks, threads) in product(range(1, settings.repeat + 1), sizes):
+        counts, command = commands[ranks, threads]
+        names = [f"{name}-{count}" for name, count in counts.items() if len(sizes) > 1]
+        labels = {SIZE: str((ranks or 1) * (threads or 1))} if counts else {}
+        if threads and not ranks and command.launcher:
+            # The ranks are known only once they run.
+            labels = {}
+        if settings.repeat > 1:
+            names.append(f"run-{repetition}")
+            labels[REPETITION] = str(repetition)
+        env = {**place.env, "OMP_NUM_THREADS": str(threads)} if threads else place.env
+        yield Execution(PurePosixPath("-".join(names)), replace(place, env=env), command, labels)
+
+
+def profiled(job: Job, tool: Tool) -> list[str]:
+    """The job's command with the profiler in its place."""
+
+    def inside(program: Words) -> Words:
+        if not job.place.which(program[0]):
+            program = job.place.as_python(program) or program
+        noting = ["sh", f"{job.scratch}/note_rank.sh", job.data] if job.command.launcher else []
+        return [*noting, *tool.inside(job, program)]
+
+    return list(tool.around(job, job.command.words(inside)))

@@ -1,0 +1,122 @@
+"""One execution, from its folder to its manifest."""
+
+import secrets
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from reportgen._version import __version__
+from reportgen.errors import OutputError
+from reportgen.readers.companions import RECORDED_DATA
+from reportgen.readers.grouping import printable
+from reportgen.readers.recording.manifest import LOGS, MANIFEST, USAGE, Manifest
+from reportgen.record.connection import ConnectionLostError
+from reportgen.record.host import describe_host, noted_ranks
+from reportgen.record.job import Job
+from reportgen.record.machine import MARKER, SCRIPTS, Launch
+from reportgen.record.masking import Masking
+from reportgen.record.planning import Execution, profiled
+from reportgen.record.remote import Remote
+from reportgen.record.settings import KEY, Settings
+from reportgen.record.tools import Tool
+from reportgen.record.tools.tool import STATUS
+from reportgen.record.triggers import Triggers
+from reportgen.record.watching import Watch
+from reportgen.render.files import write_atomically
+from reportgen.units import counted, natural_order
+
+_JOB_SCRIPTS = ("keep_status.sh", "note_rank.sh", "run_cprofile.py")
+
+
+@dataclass(frozen=True)
+class Recorder:
+    settings: Settings
+    tool: Tool
+    triggers: Triggers
+    say: Callable[[str], None]
+    show_secrets: bool
+
+    def record(self, execution: Execution, folder: Path) -> Manifest:
+        machine, data = execution.place.machine, (folder / RECORDED_DATA).absolute()
+        where = str(data)
+        try:
+            data.mkdir(parents=True)
+            there = (
+                machine.new_folder(execution.place.cwd) if isinstance(machine, Remote) else where
+            )
+            where = f"{machine.name}:{there}" if isinstance(machine, Remote) else where
+            job = Job(execution.place, self.settings, execution.command, there)
+            manifest, watch, masking = self._run(job)
+            if isinstance(machine, Remote):
+                machine.fetch(there, data)
+            shutil.rmtree(data / Path(job.scratch).name, ignore_errors=True)
+            for name in LOGS:
+                masking.log(data / name)
+        except ConnectionLostError as error:
+            raise OutputError(
+                f"the connection broke. What was recorded lies in {where}; copy it with "
+                "`scp -r` and pass it to `reportgen build --merge`"
+            ) from error
+        except OSError as error:
+            cause = f"the recording failed: {error.strerror}"
+            raise OutputError(f"{cause}. What there is of it lies in {where}") from error
+        manifest.labels = dict(execution.labels)
+        self._judge(manifest, watch, data)
+        write_atomically(data / USAGE, watch.usage.as_csv().encode())
+        write_atomically(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
+        return manifest
+
+    def _run(self, job: Job) -> tuple[Manifest, Watch, Masking]:
+        place, machine, settings = job.place, job.place.machine, self.settings
+        words, host = profiled(job, self.tool), describe_host(machine)
+        variables = (entry.partition("=") for entry in place.run("env", "-0")[1].split("\0")[:-1])
+        environment = {name: value for name, _, value in variables}
+        masking = Masking(environment, host.name, is_off=self.show_secrets)
+        place.run("mkdir", job.scratch)
+        for name in _JOB_SCRIPTS:
+            machine.write(f"{job.scratch}/{name}", (SCRIPTS / name).read_text())
+        self.tool.prepare(job)
+        env = {**place.env, **self.tool.environment(job), MARKER: secrets.token_hex(8)}
+        stdout, stderr = (f"{job.data}/{name}" for name in LOGS)
+        takes_input = KEY not in (settings.start_on, settings.stop_on)
+        watch = Watch(job, self.tool, self.triggers, self.say)
+        status = watch.run(Launch(words, place.cwd, env, stdout, stderr, job.scratch, takes_input))
+        kept = machine.read([STATUS], job.scratch).get(STATUS, "").strip()
+        status = int(kept) if kept.isdecimal() else status
+        manifest = Manifest(
+            generator=f"reportgen {__version__}",
+            command=masking.command(job.command.words()),
+            tool=self.tool.name,
+            launched=masking.command(words),
+            working_folder=masking.text(place.cwd),
+            settings=settings.in_words(),
+            environment=masking.environment(),
+            host=host,
+            ranks=noted_ranks(machine, job.scratch),
+            start_ns=watch.start_ns,
+            end_ns=watch.end_ns,
+            ended=watch.ended or ("failure" if status else "finished"),
+            exit_status=status,
+            problems=[masking.text(problem) for problem in self.tool.finish(job)],
+        )
+        return manifest, watch, masking
+
+    def _judge(self, manifest: Manifest, watch: Watch, data: Path) -> None:
+        found = (p for one in self.tool.outputs for p in data.glob(one) if p.stat().st_size)
+        names = (printable(path.relative_to(data).as_posix()) for path in found)
+        manifest.profiles = sorted(names, key=natural_order)
+        if watch.strays and not watch.ended:
+            left = counted(watch.strays, "process", "processes")
+            manifest.problems.append(f"The program left {left} running, which had to be ended.")
+        if watch.collecting_since is None:
+            manifest.problems.append("The program ended before collection started.")
+        elif not manifest.profiles:
+            manifest.problems.append(f"{self.tool.name} left no profile. {self.tool.hint}".strip())
+        else:
+            return
+        if manifest.ended != "interrupted":
+            manifest.exit_status = None if watch.ended else manifest.exit_status
+            manifest.ended = "failure"

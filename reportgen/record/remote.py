@@ -1,0 +1,113 @@
+"""A machine that has the profiler and a POSIX shell, and nothing of reportgen."""
+
+import os
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path, PurePosixPath
+from shlex import join, quote
+from signal import Signals
+
+from reportgen.errors import InputError
+from reportgen.record.connection import Connection
+from reportgen.record.machine import MARKER, SCRIPTS, Launch
+
+# It notes its own id, and then the exit status of its command.
+_STARTER = 'echo $$ >"$0/group"; trap : INT TERM; "$@"; echo $? >"$0/exit"'
+
+
+def _inside(cwd: str, env: Mapping[str, str], command: str) -> str:
+    """Variables are exported, and so stay off every command line."""
+    exports = "".join(f"export {quote(f'{name}={value}')} && " for name, value in env.items())
+    return f"(CDPATH= cd -- {quote(cwd)} && {exports}{command})"
+
+
+class Remote:
+    def __init__(self, connection: Connection) -> None:
+        self._ask, self._stream = connection.ask, connection.stream
+        self.name = connection.destination
+        self._scratch = ""
+        # If the connection breaks, the shell there ends what it started.
+        self._ask((SCRIPTS / "end_all.sh").read_text() + "trap end_all EXIT; trap exit HUP PIPE")
+        before, (_, clock) = time.time_ns(), self._ask("date +%s%N")
+        self._ahead = int(clock) - (before + time.time_ns()) // 2 if clock.strip().isdigit() else 0
+
+    def run(
+        self, words: Sequence[str], cwd: str = ".", env: Mapping[str, str] | None = None
+    ) -> tuple[int, str]:
+        status, output = self._ask(_inside(cwd, env or {}, f"exec {join(words)}"))
+        return status, os.fsdecode(output)
+
+    def read(self, patterns: Iterable[str], root: str = "/") -> dict[str, str]:
+        _, output = self._ask(_inside(root, {}, f"grep -a -s -H '' {' '.join(patterns)}"))
+        found: dict[str, list[str]] = {}
+        for line in output.decode(errors="replace").splitlines(keepends=True):
+            name, _, text = line.partition(":")
+            found.setdefault(name, []).append(text)
+        return {name: "".join(lines) for name, lines in found.items()}
+
+    def tail(self, path: str, offset: int) -> bytes:
+        return self._ask(f"tail -c +{offset + 1} {quote(path)} 2>/dev/null | head -c {1 << 20}")[1]
+
+    def write(self, path: str, content: str) -> None:
+        status, said = self._ask(f"printf %s {quote(content)} >{quote(path)}")
+        if status:
+            raise OSError(0, f"{self.name}: {os.fsdecode(said).strip()}")
+
+    def size(self, folder: str) -> int:
+        kibibytes = self._ask(f"du -sk {quote(folder)} 2>/dev/null")[1].split()[:1]
+        return int(kibibytes[0]) * 1024 if kibibytes else 0
+
+    def now_ns(self) -> int:
+        return time.time_ns() + self._ahead
+
+    def start(self, launch: Launch) -> int:
+        self._scratch, group = launch.scratch, quote(f"{launch.scratch}/group")
+        # A shell's own background jobs would ignore SIGINT for good.
+        command = join(["setsid", "-f", "sh", "-c", _STARTER, launch.scratch, *launch.words])
+        command += f" >{quote(launch.stdout)} 2>{quote(launch.stderr)}"
+        status, said = self._ask(
+            f"marker={MARKER}={launch.env[MARKER]}; {_inside(launch.cwd, launch.env, command)} && "
+            f"{{ for _ in $(seq 500); do [ -s {group} ] && break; sleep 0.02; done; "
+            f'group=$(cat {group}) && echo "$group"; }}'
+        )
+        if status or not said.strip().isdigit():
+            cause = os.fsdecode(said or self.tail(launch.stderr, 0)).strip()[:200]
+            raise InputError(f"{self.name}: `setsid -f`, from util-linux, failed there: {cause}")
+        return int(said)
+
+    def poll(self) -> int | None:
+        exit = quote(f"{self._scratch}/exit")
+        gone = f'! kill -s 0 "$group" 2>/dev/null && echo {-Signals.SIGKILL}'
+        said = self._ask(f"{{ {gone}; cat {exit}; }} 2>/dev/null")[1].split()
+        return int(said[-1]) if said else None
+
+    def send(self, pids: Iterable[int], signal: Signals) -> None:
+        if listed := " ".join(map(str, pids)):
+            self._ask(f"kill -s {signal.name.removeprefix('SIG')} -- {listed}")
+
+    def end_all(self) -> None:
+        self._ask("end_all")
+
+    def new_folder(self, cwd: str) -> str:
+        """In the working folder if it can be, since all nodes of a job see that one."""
+        status, said = self._ask(
+            f"mktemp -d {quote(cwd)}/reportgen-XXXXXX 2>/dev/null || mktemp -d -t reportgen-XXXXXX"
+        )
+        if status:
+            raise InputError(f"{self.name}: no folder for the data: {os.fsdecode(said).strip()}")
+        return os.fsdecode(said).removesuffix("\n")
+
+    def fetch(self, folder: str, target: Path) -> None:
+        """Copies its regular files, and removes it once all have arrived. Raises OSError."""
+        status, listing = self._ask(_inside(folder, {}, "find . -type f -print0"))
+        if status:
+            raise OSError(0, os.fsdecode(listing).strip()[-200:])
+        for name in map(os.fsdecode, listing.split(b"\0")[:-1]):
+            path = PurePosixPath(name)
+            if path.is_absolute() or ".." in path.parts:
+                raise OSError(0, f"{name} lies outside the folder")
+            (target / path).parent.mkdir(parents=True, exist_ok=True)
+            with (target / path).open("wb") as file:
+                if self._stream(f"cat {quote(f'{folder}/{path}')}", file.write):
+                    raise OSError(0, f"{path} cannot be read")
+        self._ask(f"rm -rf {quote(folder)}")

@@ -1,0 +1,59 @@
+"""The profilers that can be driven, and the choice among them."""
+
+from reportgen.errors import InputError
+from reportgen.record.job import Job
+from reportgen.record.tools.native import EZTrace, Heaptrack, Nsys
+from reportgen.record.tools.perf import Perf
+from reportgen.record.tools.python import CProfile, Memray, PySpy
+from reportgen.record.tools.tool import Tool
+
+__all__ = ["Tool", "choose_tool"]
+
+TOOLS = {one.name: one() for one in (Perf, CProfile, PySpy, EZTrace, Heaptrack, Memray, Nsys)}
+_FLAGS = {
+    "rate": "--rate",
+    "depth": "--depth",
+    "unwind": "--unwind",
+    "events": "--event",
+    "starts_late": "--delay and --start-on",
+}
+
+
+def _unmet(tool: Tool, job: Job) -> str | None:
+    """Which of the user's wishes it cannot meet."""
+    for kind in job.settings.trace:
+        if kind not in tool.traces:
+            return f"--trace {kind}: {tool.name} traces {', '.join(tool.traces)}"
+    for name, flag in _FLAGS.items():
+        if getattr(job.settings, name) and name not in tool.settings:
+            able = ", ".join(one.name for one in TOOLS.values() if name in one.settings)
+            return f"{flag}: not possible with {tool.name}, only with {able}"
+    return None
+
+
+def _fitting(job: Job) -> list[str]:
+    """The best first."""
+    program = job.command.program
+    if job.place.as_python(program):
+        return ["py-spy", "cprofile", "memray", "perf", "nsys", "heaptrack", "eztrace"]
+    libraries = " ".join(job.place.libraries(program[0]))
+    is_parallel = job.command.launcher or ("omp" in libraries and job.settings.threads)
+    first = ["nsys"] * ("libcuda" in libraries) + ["eztrace"] * bool(is_parallel)
+    if "memory" in job.settings.trace:
+        first.insert(0, "heaptrack")
+    return [*first, "perf", *(["heaptrack", "eztrace", "nsys"] if job.settings.trace else ())]
+
+
+def choose_tool(job: Job) -> tuple[Tool, str | None]:
+    """The tool, and what keeps it from recording here if nothing that fits can."""
+    named = job.settings.tool
+    tools = [TOOLS[name] for name in dict.fromkeys([named] if named else _fitting(job))]
+    able = [tool for tool in tools if not _unmet(tool, job)]
+    if not able:
+        raise InputError(str(_unmet(tools[0], job)))
+    problems = []
+    for tool in able:
+        if not (problem := tool.problem(job)):
+            return tool, None
+        problems.append(problem)
+    return able[0], problems[0]

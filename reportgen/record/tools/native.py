@@ -1,0 +1,126 @@
+"""EZTrace, heaptrack and Nsight Systems."""
+
+import hashlib
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
+from signal import Signals
+
+from reportgen.errors import InputError
+from reportgen.record.host import noted_ranks
+from reportgen.record.job import Job
+from reportgen.record.launchers import Words
+from reportgen.record.processes import ProcessTree
+from reportgen.record.tools.tool import Tool
+
+_CLOSED = "closed"
+_SPLITS_IN_A_SHELL = re.compile(r"[\s*?\[]")
+
+
+def _uses_mpich(job: Job) -> bool:
+    libraries = job.place.libraries(job.command.program[0])
+    if linked := {name for name in libraries if name.startswith("libmpi")}:
+        # Version 12 is the interface that MPICH, Intel MPI and MVAPICH share.
+        return any(name.startswith(("libmpich", "libmpi.so.12")) for name in linked)
+    launcher = job.command.launcher
+    return bool(launcher and re.search("HYDRA|Intel", job.place.run(launcher, "--version")[1]))
+
+
+class EZTrace(Tool):
+    name = "eztrace"
+    install = "sudo apt-get install eztrace"
+    traces = ("mpi", "openmp", "pthread", "io", "memory")
+    outputs = ("*_trace/eztrace_log.otf2",)
+    hint = "EZTrace writes its trace when the program ends, and not after a crash or Ctrl-C."
+
+    def inside(self, job: Job, program: Words) -> Words:
+        libraries = job.place.libraries(program[0])
+        llvm = any(name.startswith(("libomp", "libiomp")) for name in libraries)
+        openmp = llvm or any(name.startswith("libgomp") for name in libraries)
+        mpi = bool(job.command.launcher) or any(name.startswith("libmpi") for name in libraries)
+        trace = job.settings.trace or ["mpi"] * mpi + ["openmp"] * openmp or ["pthread", "io"]
+        modules = {"openmp": "ompt" if llvm else "openmp", "io": "posixio"}
+        if "mpi" in trace:
+            modules["mpi"] = "mpich" if _uses_mpich(job) else "openmpi"
+        chosen = " ".join(modules.get(kind, kind) for kind in trace)
+        return ["eztrace", "-t", chosen, "-o", job.data, *program]
+
+    def environment(self, job: Job) -> Mapping[str, str]:
+        # With this it writes its trace on a signal, but then hangs, and so also after a crash.
+        return {"EZTRACE_SIGNAL_HANDLER": "1"} if job.settings.stops_early else {}
+
+    def _has_written(self, job: Job) -> bool:
+        return not job.place.run("sh", "-c", f'ls "$0"/{self.outputs[0]}', job.data)[0]
+
+    def end(self, job: Job, tree: ProcessTree) -> None:
+        machine = job.place.machine
+        if self._has_written(job):
+            machine.write(f"{job.scratch}/{_CLOSED}", "yes")
+        # Asked itself, a launcher would kill its ranks before they have written.
+        ranks = {one.pid for one in noted_ranks(machine, job.scratch)}
+        if job.settings.stops_early and ranks and ranks <= {*tree.program}:
+            machine.send(ranks, Signals.SIGINT)
+        else:
+            super().end(job, tree)
+
+    def finish(self, job: Job) -> Sequence[str]:
+        if not job.place.machine.read([_CLOSED], job.scratch):
+            return ()
+        return ["The trace was closed before the program was stopped: it may have crashed."]
+
+
+class Heaptrack(Tool):
+    name = "heaptrack"
+    install = "sudo apt-get install heaptrack"
+    traces = ("memory",)
+    processes = ("heaptrack", "heaptrack_inter", "zstd", "gzip")
+    outputs = ("*heaptrack.zst", "*heaptrack.gz")
+    hint = "heaptrack cannot trace a program that is linked statically."
+
+    def inside(self, job: Job, program: Words) -> Words:
+        output = job.output("heaptrack")
+        if _SPLITS_IN_A_SHELL.search(output) and not job.command.launcher:
+            output = posixpath.relpath(output, job.place.cwd)
+        if _SPLITS_IN_A_SHELL.search(output):
+            raise InputError(
+                f"heaptrack cannot write to {job.data}: choose a folder without spaces"
+            )
+        # Without this option, newer versions open their viewer and wait for it.
+        quiet = ["--record-only"] * ("--record-only" in job.place.run("heaptrack", "--help")[1])
+        return ["heaptrack", *quiet, "-o", output, *(job.place.as_python(program) or program)]
+
+
+class Nsys(Tool):
+    name = "nsys"
+    install = "get Nsight Systems from NVIDIA, or with the CUDA toolkit, and put nsys on PATH"
+    traces = ("gpu", "nvtx", "os", "mpi", "openmp", "samples", "memory")
+    settings = ("starts_late",)
+    processes = ("nsys", "nsys-launcher", "nsys-tee", "nsys-agent", "NSys", "QdstrmImporter")
+    outputs = ("nsys.sqlite",)
+
+    def _session(self, job: Job) -> str:
+        return f"reportgen{hashlib.sha256(ascii(job.data).encode()).hexdigest()[:12]}"
+
+    def around(self, job: Job, command: Words) -> Words:
+        trace = job.settings.trace or [
+            "gpu",
+            "nvtx",
+            "os",
+            "samples",
+            *["mpi"] * bool(job.command.launcher),
+        ]
+        names = {"gpu": "cuda", "memory": "cuda", "os": "osrt"}
+        apis = dict.fromkeys(names.get(kind, kind) for kind in trace if kind != "samples")
+        own = ["-o", f"{job.data.replace('%', '%%')}/nsys", "--export=sqlite", "--wait=primary"]
+        own += [
+            f"--trace={','.join(apis) or 'none'}",
+            *["--sample=none"] * ("samples" not in trace),
+        ]
+        own += ["--cuda-memory-usage=true"] * ("memory" in trace)
+        own += ["--mpi-impl=mpich"] * ("mpi" in trace and _uses_mpich(job))
+        if job.settings.starts_late:
+            own += ["--start-later=true", f"--session-new={self._session(job)}"]
+        return ["nsys", "profile", *own, *command]
+
+    def begin(self, job: Job, tree: ProcessTree) -> bool:
+        return not job.place.run("nsys", "start", f"--session={self._session(job)}")[0]

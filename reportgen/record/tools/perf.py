@@ -1,0 +1,89 @@
+"""perf record for samples, and perf stat for counters."""
+
+from collections.abc import Sequence
+
+from reportgen.readers.perf_data import SCRIPT
+from reportgen.record.job import Job
+from reportgen.record.launchers import Words
+from reportgen.record.processes import ProcessTree
+from reportgen.record.tools.tool import Tool, keeping_status
+
+# Not a round number, which could fall in step with the program's own timers.
+_RATE = 999
+_PARANOID = "proc/sys/kernel/perf_event_paranoid"
+
+
+def _parts(job: Job) -> list[str]:
+    trace = job.settings.trace
+    return ["record"] * (set(trace) != {"counters"}) + ["stat"] * ("counters" in trace)
+
+
+class Perf(Tool):
+    name = "perf"
+    install = (
+        "sudo apt-get install linux-perf (Ubuntu: linux-tools-generic; Fedora: dnf install perf)"
+    )
+    traces = ("samples", "counters", "switches")
+    settings = ("rate", "depth", "unwind", "events", "starts_late")
+    processes = ("perf", "perf-exec")
+    outputs = ("perf.txt", "counters.txt")
+    hint = "The program may have been too short for a sample."
+
+    def problem(self, job: Job) -> str | None:
+        if missing := super().problem(job):
+            return missing
+        events = [word for event in job.settings.events for word in ("-e", event)]
+        status, said = job.place.run("perf", "stat", *(events or ["-e", "cpu-clock"]), "true")
+        if not status:
+            return None
+        level = job.place.machine.read([_PARANOID]).get(_PARANOID, "").strip()
+        if "paranoid" not in said and "ermission" not in said:
+            return f"perf does not work here: {' '.join(said.split())[:300]}"
+        if level.isdecimal() and int(level) > 2:
+            return (
+                f"perf is not permitted, as perf_event_paranoid is {level}. "
+                "To permit it: sudo sysctl -w kernel.perf_event_paranoid=2"
+            )
+        return (
+            "perf is not permitted. Try `sudo sysctl -w kernel.perf_event_paranoid=1`, or start "
+            "the container with `--cap-add PERFMON`"
+        )
+
+    def around(self, job: Job, command: Words) -> Words:
+        settings, parts = job.settings, _parts(job)
+        events = [word for event in settings.events for word in ("-e", event)]
+        late = {
+            part: ["-D", "-1", "--control", f"fifo:{job.scratch}/{part}"] * settings.starts_late
+            for part in parts
+        }
+        if "stat" in parts:
+            own = ["-o", f"{job.data}/counters.txt", *(events or ["-d"]), *late["stat"]]
+            command = ["perf", "stat", *own, "--", *keeping_status(job, command)]
+        if "record" not in parts:
+            return command
+        # The monotonic clock ties the samples to the wall clock.
+        own = ["-q", "-o", f"{job.data}/perf.data", "-N", "-k", "CLOCK_MONOTONIC"]
+        own += ["-F", str(settings.rate or _RATE), *(() if "stat" in parts else events)]
+        own += ["--call-graph", settings.unwind or "fp"] * (settings.depth != 1)
+        own += ["--switch-events"] * ("switches" in settings.trace)
+        return ["perf", "record", *own, *late["record"], "--", *command]
+
+    def prepare(self, job: Job) -> None:
+        if job.settings.starts_late:
+            job.place.run("mkfifo", *(f"{job.scratch}/{part}" for part in _parts(job)))
+
+    def begin(self, job: Job, tree: ProcessTree) -> bool:
+        # perf listens by the time that the program runs. Opened both ways, a pipe never blocks.
+        for part in _parts(job) if tree.program else ():
+            job.place.run("sh", "-c", 'echo enable 1<>"$0"', f"{job.scratch}/{part}")
+        return bool(tree.program)
+
+    def finish(self, job: Job) -> Sequence[str]:
+        """Only this machine can name the symbols."""
+        if "record" not in _parts(job):
+            return ()
+        depth = ["--max-stack", str(job.settings.depth)] if job.settings.depth else []
+        words = ["perf", *SCRIPT, *depth, "-i", f"{job.data}/perf.data"]
+        script = 'DEBUGINFOD_URLS= "$@" >"$0"'
+        status, said = job.place.run("sh", "-c", script, f"{job.data}/perf.txt", *words)
+        return [f"perf script failed: {' '.join(said.split())[:300]}"] if status else ()

@@ -1,0 +1,84 @@
+"""cProfile, py-spy and memray."""
+
+from signal import Signals
+
+from reportgen.record.job import Job
+from reportgen.record.launchers import Words
+from reportgen.record.processes import ProcessTree
+from reportgen.record.tools.tool import Tool, keeping_status, python_parts
+
+
+class CProfile(Tool):
+    name = "cprofile"
+    install = "it comes with Python"
+    traces = ("calls",)
+    settings = ("starts_late",)
+    outputs = ("*.prof",)
+    hint = "cProfile writes when the program ends, and not if it is killed or calls os._exit."
+
+    def problem(self, job: Job) -> str | None:
+        return None
+
+    def inside(self, job: Job, program: Words) -> Words:
+        python, own = python_parts(job, program, self.name)
+        runner = f"{job.scratch}/run_cprofile.py"
+        return [*python, runner, job.output("python.prof"), f"{job.scratch}/go", *own]
+
+    def prepare(self, job: Job) -> None:
+        if not job.settings.starts_late:
+            job.place.machine.write(f"{job.scratch}/go", "")
+
+    def begin(self, job: Job, tree: ProcessTree) -> bool:
+        job.place.machine.write(f"{job.scratch}/go", "")
+        job.place.machine.send(tree.program or [-tree.root], Signals.SIGURG)
+        return True
+
+
+class PySpy(Tool):
+    name = "py-spy"
+    install = "pip install py-spy"
+    traces = ("samples", "native", "idle")
+    settings = ("rate",)
+    processes = ("py-spy",)
+    outputs = ("speedscope.json",)
+    hint = (
+        "The program may have been too short for a sample. In a container, py-spy needs "
+        "`--cap-add SYS_PTRACE`; `--tool cprofile` needs nothing."
+    )
+
+    def inside(self, job: Job, program: Words) -> Words:
+        return job.place.as_python(program) or program
+
+    def around(self, job: Job, command: Words) -> Words:
+        own = ["-f", "speedscope", "-o", f"{job.data}/speedscope.json", "--subprocesses"]
+        own += ["--full-filenames", "-r", str(job.settings.rate or 100)]
+        own += [f"--{kind}" for kind in job.settings.trace if kind != "samples"]
+        return ["py-spy", "record", *own, "--", *keeping_status(job, command)]
+
+
+class Memray(Tool):
+    name = "memray"
+    install = "pip install memray"
+    traces = ("memory", "objects")
+    outputs = ("*memray.bin",)
+
+    def problem(self, job: Job) -> str | None:
+        python = python_parts(job, job.command.program, self.name)[0][0]
+        if not job.place.run(python, "-c", "import memray")[0]:
+            return None
+        return f"{python} has no memray. To install it: {python} -m {self.install}"
+
+    def inside(self, job: Job, program: Words) -> Words:
+        python, own = python_parts(job, program, self.name)
+        objects = ["--trace-python-allocators"] * ("objects" in job.settings.trace)
+        return [
+            *python,
+            "-m",
+            "memray",
+            "run",
+            "-q",
+            "-o",
+            job.output("memray.bin"),
+            *objects,
+            *own,
+        ]

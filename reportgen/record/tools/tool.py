@@ -1,0 +1,77 @@
+"""What is known of a profiler."""
+
+from collections.abc import Mapping, Sequence
+from signal import Signals
+from typing import ClassVar
+
+from reportgen.errors import InputError
+from reportgen.record.job import Job
+from reportgen.record.launchers import Words
+from reportgen.record.processes import ProcessTree
+
+STATUS = "status"
+
+
+class Tool:
+    name: ClassVar[str]
+    # The line that installs it.
+    install: ClassVar[str]
+    # What --trace may name.
+    traces: ClassVar[tuple[str, ...]]
+    # Which of `rate`, `depth`, `unwind`, `events` and `starts_late` it can honour.
+    settings: ClassVar[tuple[str, ...]] = ()
+    # Its own processes, by the first 15 characters of their names.
+    processes: ClassVar[tuple[str, ...]] = ()
+    # Patterns for the files that a report is built from.
+    outputs: ClassVar[tuple[str, ...]]
+    # Said when it left nothing.
+    hint: ClassVar[str] = ""
+
+    def problem(self, job: Job) -> str | None:
+        """Why it cannot record here, with the line that mends that."""
+        if job.place.which(self.name):
+            return None
+        return f"{self.name} is not installed. To install it: {self.install}"
+
+    def inside(self, job: Job, program: Words) -> Words:
+        """The command of one process, inside a launcher."""
+        return program
+
+    def around(self, job: Job, command: Words) -> Words:
+        return command
+
+    def environment(self, job: Job) -> Mapping[str, str]:
+        return {}
+
+    def prepare(self, job: Job) -> None:
+        """Before the launch."""
+
+    def begin(self, job: Job, tree: ProcessTree) -> bool:
+        """Start collecting late. False if it is not ready for that yet."""
+        return True
+
+    def end(self, job: Job, tree: ProcessTree) -> None:
+        """Stop collecting, and ask the program to end."""
+        job.place.machine.send(tree.program or [-tree.root], Signals.SIGINT)
+
+    def finish(self, job: Job) -> Sequence[str]:
+        """Afterwards, on the recording machine. Returns what went wrong."""
+        return ()
+
+
+def keeping_status(job: Job, command: Words) -> list[str]:
+    return ["sh", f"{job.scratch}/keep_status.sh", f"{job.scratch}/{STATUS}", *command]
+
+
+def python_parts(job: Job, program: Words, tool: str) -> tuple[Words, Words]:
+    """The interpreter with its options, and what it runs."""
+    if not (words := job.place.as_python(program)):
+        raise InputError(f"--tool {tool} profiles Python programs, and {program[0]} is none")
+    at = 1
+    while at < len(words) and words[at].startswith("-") and words[at][:2] not in ("-m", "-c"):
+        at += 2 if words[at] in ("-W", "-X") else 1
+    if at >= len(words):
+        raise InputError(f"--tool {tool}: name the script or module that {words[0]} should run")
+    first = words[at]
+    is_joined = first.startswith("-") and len(first) > 2
+    return words[:at], [*([first[:2], first[2:]] if is_joined else [first]), *words[at + 1 :]]

@@ -1,0 +1,9 @@
+interface LogData {
+  name: string;
+  text: string;
+  note: string;
+}
+
+interface PageData {
+  logs?: LogData[];
+}

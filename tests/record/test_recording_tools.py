@@ -1,0 +1,111 @@
+"""Real recordings. Expected values follow from what the programs do."""
+
+import json
+import signal
+
+import pytest
+from builders import rows, values
+from recorded import MPIRUN, manifest_in, need, report_in
+
+import reportgen
+
+
+def test_perf_samples_and_counters(record, spin, tmp_path):
+    need("perf")
+    done = record("--trace", "samples,counters", "--json", "r.json", "--", spin, 0.2, 0.6)
+    assert (done.returncode, done.stdout) == (0, "half\n"), done.stderr
+    assert (tmp_path / "out" / "report.html").exists()
+    report, manifest = report_in(tmp_path / "out"), manifest_in(tmp_path / "out")
+    own = values(report, "self", "samples")
+    assert own["late"] / own["early"] == pytest.approx(3, rel=0.35)
+    assert dict(rows(report, "counters", "name", "value"))["task-clock"] == pytest.approx(
+        800, rel=0.3
+    )
+    assert (manifest["tool"], manifest["ended"], manifest["exit_status"]) == ("perf", "finished", 0)
+    facts = dict(rows(report, "facts", "key", "value"))
+    assert facts["Command"] == f"{spin} 0.2 0.6"
+    assert {"Program CPU", "Program memory"} <= {*report.tables["counters"]["name"]}
+    # The folder builds again, with its report inside, to the same result.
+    first = json.loads((tmp_path / "r.json").read_text())["runs"][0]
+    assert (first["name"], first["summary"]["samples"]) == ("out", report.summary["samples"])
+    assert {*report.tables["diagnostics"]["level"]} <= {"info"}
+    (run,) = reportgen.load(tmp_path / "out" / "data" / "perf.data")
+    assert (run.format, len(run["samples"])) == ("perf-data", report.summary["samples"])
+
+
+def test_perf_starts_on_a_signal_and_stops_after_its_duration(start, spin, tmp_path):
+    need("perf")
+    process = start("--start-on", "USR1", "--duration", "1s", "--depth", 1, "--", spin, 0.2, 600)
+    assert process.stdout.readline() == "half\n"
+    process.send_signal(signal.SIGUSR1)
+    assert process.wait(120) == 0
+    report = report_in(tmp_path / "out")
+    assert manifest_in(tmp_path / "out")["ended"] == "time up"
+    assert {"early", "late", "main"} & {*values(report, "total", "samples")} == {"late"}
+
+
+def test_perf_stops_at_the_size_limit(record, spin, tmp_path):
+    need("perf")
+    assert record("--size-limit", "20kB", "--rate", 5000, "--", spin, 0, 600).returncode == 0
+    assert manifest_in(tmp_path / "out")["ended"] == "size limit"
+    assert report_in(tmp_path / "out").summary["samples"] > 0
+
+
+def test_a_crash_still_gives_a_report_that_says_so(record, spin, tmp_path):
+    need("perf")
+    assert record("--", spin, 0.2, 0, "abort").returncode == 4
+    report = report_in(tmp_path / "out")
+    assert report.summary["verdict"].startswith("The program was killed by SIGABRT after")
+    assert "early" in values(report, "self", "samples")
+    assert "killed by SIGABRT" in (tmp_path / "out" / "report.html").read_text()
+
+
+def test_heaptrack_finds_the_leak(record, spin, tmp_path):
+    need("heaptrack")
+    assert record("--trace", "memory", "--", spin, 0, 0).returncode == 0
+    memory = rows(report_in(tmp_path / "out"), "memory", "name", "unreleased_bytes", "total_count")
+    assert ("leak", 10_000, 10) in memory
+
+
+def test_eztrace_sweeps_over_ranks(record, ring, tmp_path):
+    need("eztrace", "mpirun")
+    done = record("--ranks", "1,2", "--json", "r.json", "--", *MPIRUN, "-np", 9, ring)
+    assert done.returncode == 0, done.stderr
+    result = json.loads((tmp_path / "r.json").read_text())
+    assert [row["size"] for row in result["tables"]["scaling"]] == [1, 2]
+    two = result["runs"][1]
+    sent = [(m["sender"], m["receiver"], m["count"], m["bytes"]) for m in two["tables"]["messages"]]
+    assert (two["name"], sorted(sent)) == ("ranks-2", [(0, 1, 5, 5000), (1, 0, 5, 5000)])
+    ranks = manifest_in(tmp_path / "out" / "ranks-2")["ranks"]
+    assert [(one["rank"], bool(one["cpus"])) for one in ranks] == [(0, True), (1, True)]
+
+
+CALLS = "def step(): return bytearray(300_000)\nkept = [step() for _ in range(7)]\n"
+
+
+def test_cprofile_inside_a_launcher_gives_each_rank_a_file(record, tmp_path):
+    need("mpirun")
+    (tmp_path / "app.py").write_text(CALLS)
+    done = record("--tool", "cProfile", "--", *MPIRUN, "-n", 2, "python", "app.py")
+    assert done.returncode == 0, done.stderr
+    report = report_in(tmp_path / "out")
+    assert (report.summary["ranks"], values(report, "calls")["step"]) == (2, 14)
+
+
+def test_memray(record, tmp_path):
+    (tmp_path / "app.py").write_text(CALLS)
+    assert record("--trace", "memory", "--", "app.py").returncode == 0
+    total = dict(rows(report_in(tmp_path / "out"), "memory", "name", "total_bytes"))
+    assert total["step"] == pytest.approx(7 * 300_000, rel=0.001)
+
+
+def test_py_spy_keeps_the_exit_status(record, tmp_path):
+    code = (
+        "import sys, time\ndef burn():\n while time.process_time() < 1: pass\nburn(); sys.exit(3)"
+    )
+    assert record("--", "python", "-c", code).returncode == 4
+    manifest = manifest_in(tmp_path / "out")
+    assert (manifest["tool"], manifest["exit_status"]) == ("py-spy", 3)
+    if not manifest["profiles"]:
+        pytest.skip("this kernel does not let py-spy read other processes")
+    assert "burn" in values(report_in(tmp_path / "out"), "total", "samples")
