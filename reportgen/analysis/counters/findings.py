@@ -92,7 +92,7 @@ def _worst_function(analysed: Analysed, measure: str) -> tuple[str, Prose]:
     lost = (shares * cost).dropna()
     if not lost.sum():
         return "", ()
-    function = int(lost.index[lost.argmax()])
+    function = int(lost.index[int(lost.argmax())])
     name, part = analysed.name_of(function), percent(lost[function] / lost.sum())
     return name, (f" The largest part, {part}, is in ", Name(name), ".")
 
