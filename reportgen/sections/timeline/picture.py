@@ -164,8 +164,8 @@ def timeline_picture(
     if picture and view:
         note = " The time before MPI_Init returns and after MPI_Finalize is called is left out."
         picture = replace(picture, caption=picture.caption + note)
-    picture = with_platform(picture or _activity_picture(runs, colours), events, edges)
-    return picture and _with_counters(picture, events, edges)
+    picture = picture or _activity_picture(runs, colours)
+    return with_platform(picture and _with_counters(picture, events, edges), events, edges)
 
 
 def _activity_picture(

@@ -85,6 +85,7 @@ export function paintCounter(context, frame, placed) {
   const [low, high] = rangeOf(row.counter, stacked);
   const plot = plotOf(frame, placed, low, high);
   context.lineWidth = 1.5;
+  context.lineJoin = "round";
   if (stacked) paintStack(context, plot, row.counter, rowColours);
   for (const [number, series] of stacked ? [] : row.counter.entries()) {
     context.fillStyle = context.strokeStyle = rowColours[number % rowColours.length];
