@@ -1,0 +1,105 @@
+"""How much an input may ask of the machine. Every limit lies far above real use."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import asdict, dataclass, replace
+
+from reportgen.errors import InputError, suggestion
+
+# Small files pack unusually well, and do no harm when they are unpacked.
+_FREE_OF_RATIO = 128 << 20
+_SIZES = ("unpacked", "document", "line", "name")
+
+
+class LimitError(InputError):
+    """An input is past a limit."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    # Bytes that the compressed data of one file may unpack to.
+    unpacked: int = 100 * 10**9
+    # Unpacked bytes for each packed one.
+    ratio: int = 500
+    # Bytes of a file, or of a part of one, that must be in memory all at once.
+    document: int = 4 * 10**9
+    # Bytes of a line of text, or of one event.
+    line: int = 64 * 10**6
+    # Bytes of the name of a function, file, thread or the like.
+    name: int = 10**6
+    # Frames of a stack, or spans inside each other.
+    depth: int = 100_000
+    # Ranks, threads and the like, as a header claims them.
+    count: int = 10**7
+
+    def changed(self, changes: Mapping[str, int | str]) -> "Limits":
+        """With the values of `--limit NAME=VALUE`."""
+        known = asdict(self)
+        for name in sorted(changes.keys() - known.keys()):
+            choices = f"choose from {', '.join(known)}.{suggestion(name, known)}"
+            raise InputError(f"--limit {name}: no such limit; {choices}")
+        return replace(self, **{name: _value(name, value) for name, value in changes.items()})
+
+
+def _value(name: str, value: int | str) -> int:
+    if name in _SIZES:
+        return parse_size(value, f"--limit {name}:")
+    if not re.fullmatch(r"[1-9][0-9]{0,17}", text := str(value).strip().replace("_", "")):
+        raise InputError(f"--limit {name}={value}: write a whole number above 0")
+    return int(text)
+
+
+def parse_size(size: int | str, option: str = "--max-size") -> int:
+    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?(?:([kmgt])(i)?)?b?", str(size).strip().lower())
+    if not match or not float(match[1]):
+        raise InputError(f"{option} {size}: write a size such as 10MB, 800kB or 2MiB")
+    factor: int = (1024 if match[3] else 1000) ** " kmgt".index(match[2] or " ")
+    return int(float(match[1]) * factor)
+
+
+_current = ContextVar("limits", default=Limits())  # noqa: B039 - it is frozen
+
+
+def current() -> Limits:
+    """The limits in force. Another thread or process must be given them, with `applied`."""
+    return _current.get()
+
+
+@contextmanager
+def applied(limits: Limits) -> Iterator[None]:
+    token = _current.set(limits)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def _written(name: str, value: int) -> str:
+    """As `--limit` takes it."""
+    for unit, power in (("TB", 12), ("GB", 9), ("MB", 6), ("kB", 3)) if name in _SIZES else ():
+        if value % 10**power == 0:
+            return f"{value // 10**power}{unit}"
+    return str(value)
+
+
+def check(name: str, found: float, label: object, what: str) -> None:
+    """Refuse the input `label` if `found` is past this limit. `what` takes the limit as {}."""
+    if found > (limit := getattr(current(), name)):
+        amount = _written(name, limit)
+        amount += " bytes" if name in _SIZES and amount.isdigit() else ""
+        raise LimitError(
+            f"{label}: {what.replace('{}', amount)}, which is the limit `{name}`. If the file is "
+            f"sound, raise it, as in --limit {name}={_written(name, limit * 10)}"
+        )
+
+
+def check_unpacking(unpacked: int, packed: int, label: object) -> None:
+    check("unpacked", unpacked, label, "unpacks to more than {}")
+    if unpacked > _FREE_OF_RATIO:
+        check("ratio", unpacked / max(packed, 1), label, "unpacks to more than {} times its size")
+
+
+def check_count(count: float, label: object, things: str) -> None:
+    check("count", count, label, f"claims more than {{}} {things}")
