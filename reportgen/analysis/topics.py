@@ -40,7 +40,10 @@ def figures(analysed: Analysed) -> dict[str, Any]:
 
 
 def timeline_rows(analysed: Analysed) -> list[pd.DataFrame]:
-    """Values over time that were worked out, with the columns of the model's `counters`."""
+    """Values over time that were worked out, with the columns of the model's `counters`.
+
+    A further column `stacked` marks series that are parts of a whole.
+    """
     makers = (getattr(one, "timeline_rows", None) for one in present(analysed))
     return [rows for make in makers if make and len(rows := make(analysed))]
 
