@@ -6,7 +6,7 @@ File names change from build to build, so a program is known by its costliest fu
 import hashlib
 import json
 import zlib
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -70,7 +70,7 @@ def _costliest(analysed: Analysed) -> tuple[list[str], list[float]]:
 def _program(analysed: Analysed) -> dict[str, float]:
     names, costs = _costliest(analysed)
     whole = sum(costs) or 1.0
-    shares: Counter[str] = Counter()
+    shares = defaultdict[str, float](float)
     for name, cost in zip(names, costs, strict=False):
         shares[f"{zlib.crc32(stem_of(name).encode(errors='replace')):08x}"] += cost / whole
     return {key: round(share, 3) for key, share in shares.items()}

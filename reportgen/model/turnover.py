@@ -133,7 +133,7 @@ def _of_events(run: Run) -> pa.Table:
 
 
 def _as_table(rows: pd.DataFrame) -> pa.Table:
-    columns = {name: rows[name].to_numpy() for name in rows}
+    columns = {str(name): rows[name].to_numpy() for name in rows}
     columns["device"] = unless(columns["device"], columns["device"] == NONE)
     if not rows["matched"].all():
         columns["temporary_count"] = unless(columns["temporary_count"], ~columns["matched"])

@@ -4,6 +4,7 @@ from driving import (
     chart,
     choose,
     flame_colour,
+    flame_point,
     flame_tip,
     grid,
     names,
@@ -13,8 +14,11 @@ from driving import (
 )
 from memory_builders import massif, memory_event, three_phases
 
+import reportgen
+
 # This limit leaves out plotly, which takes longer to start than a test does to run.
 WITHOUT_CHARTS = "1.5MB"
+MINUS = "\N{MINUS SIGN}"
 
 
 @pytest.fixture
@@ -51,7 +55,7 @@ def test_each_mode_in_each_form(open_memory):
         assert own(view) == expected
     allocated = flame_colour(view, 0.5, 1)
     press(view, "Released bytes")
-    assert own(view) == {"load": "−5.86 KiB", "parse": "−1,000 B"}
+    assert own(view) == {"load": f"{MINUS}5.86 KiB", "parse": f"{MINUS}1,000 B"}
     released = flame_colour(view, 0.5, 1)
     assert (allocated[0] > allocated[2], released[0] > released[2]) == (True, False)
     press(view, "Inverted icicle")
@@ -94,11 +98,16 @@ def test_devices_can_be_chosen(open_memory):
     assert own(view) == {"f": "70 B"}
 
 
-def test_the_leak_s_finding_leads_to_its_call_path(open_report, report_from):
+def test_the_leak_s_finding_leads_to_its_call_path_and_source(open_report, tmp_path):
     inputs = (EXAMPLES / "hotline" / name for name in ("perf.txt.gz", "heaptrack.gz"))
-    page = open_report(report_from(*inputs, merge=True, max_size=WITHOUT_CHARTS))
+    runs = reportgen.load(*inputs, merge=True, source_roots=[EXAMPLES / "hotline"])
+    reportgen.write(reportgen.analyse(runs), html=tmp_path / "r.html", max_size=WITHOUT_CHARTS)
+    page = open_report(tmp_path / "r.html")
     page.locator(".finding", has_text="leaks 6.00 MiB").get_by_role("link").click()
     view = page.locator('[data-widget="memory"]')
     view.get_by_text("6.00 MiB still held at the end").wait_for()
     assert "make_preview" in view.locator('tr[aria-selected="true"]').text_content()
     assert page.locator("#run1-functions").get_by_label("Highlight").input_value() == ""
+    view.locator(".flame canvas").click(position=flame_point(view, 0.5, 5))
+    view.get_by_role("link", name="Show the code of make_preview").first.click()
+    page.locator("#run1-source").get_by_text("The leak: no caller frees it").first.wait_for()

@@ -53,7 +53,7 @@ def _churn(analysed: Analysed, pool: Pool, least: float) -> Finding | None:
     rows = rows[rows["released_count"] >= TURNOVER * held]
     if rows.empty:
         return None
-    site = int(rows["released_count"].idxmax())
+    site = int(rows.index[rows["released_count"].argmax()])
     row, elapsed = rows.loc[site], analysed.run.elapsed_s
     count, share = row["total_count"], row["total_count"] / (pool.whole("total_count") or np.inf)
     each, measured = count / pool.members, _allocator_s(analysed, pool) * share

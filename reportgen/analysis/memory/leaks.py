@@ -141,7 +141,9 @@ def _growth(analysed: Analysed, pool: Pool, site: int, held: Array, least: float
         place=noun_of(pool) if site == NONE else Name(site_place(analysed, site)),
         next_step=(next_step,),
         evidence=evidence(analysed, pool, "peak_bytes", site),
-        advice=("It grows for as long as the program runs.",) if analysed.primary is None else (),
+        advice=("Memory grows for as long as the program runs.",)
+        if analysed.primary is None
+        else (),
     )
 
 

@@ -27,6 +27,8 @@ Key = tuple[str, int, int]
 
 
 def _by_pool(analysed: Analysed, table: pa.Table) -> Iterator[tuple[Key, pa.Table]]:
+    # Each `take` would join the chunks anew.
+    table = table.combine_chunks()
     keys = {
         "kind": table["kind"].to_pandas(),
         "process": follow(column(table, "track"), analysed.tracks["process"].to_numpy()),

@@ -34,7 +34,7 @@ def tables(analysed: Analysed) -> dict[str, pd.DataFrame]:
 
 def figures(analysed: Analysed) -> dict[str, float | None]:
     peaks = (highest(analysed, kind) for kind in KINDS)
-    return {key: pool and int(pool.peak) for key, pool in zip(KEYS, peaks, strict=True)}
+    return {key: int(pool.peak) if pool else None for key, pool in zip(KEYS, peaks, strict=True)}
 
 
 def timeline_rows(analysed: Analysed) -> pd.DataFrame:

@@ -62,7 +62,7 @@ def lines_table(analysed: Analysed) -> pd.DataFrame:
 def largest_lines(analysed: Analysed) -> "pd.Series[float]":
     """The most bytes that are recorded of each line with a name, by that name."""
     if (lines := lines_table(analysed)).empty:
-        return pd.Series([], dtype=float)
+        return pd.Series(np.empty(0))
     lines = lines[~lines["name"].str.startswith("[")].set_index("name")
     sizes = lines[["total_bytes", "peak_bytes", "unreleased_bytes"]].astype(float).max(axis=1)
     return sizes[sizes > 0].sort_values(ascending=False, kind="stable")

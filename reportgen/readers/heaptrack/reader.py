@@ -156,7 +156,8 @@ class _Reader:
             )
             builder.note(Level.INFO, message)
             time, pages = map(np.concatenate, zip(*self._resident, strict=True))
-            set_levels(builder, [(track, RESIDENT, "", time, pages * float(self._page_size))])
+            if self._page_size:
+                set_levels(builder, [(track, RESIDENT, "", time, pages * float(self._page_size))])
         else:
             rows = rows.rename(columns={"time": "position"})
         builder.set_table("turnover", **rows.assign(track=track, kind="heap", matched=True))

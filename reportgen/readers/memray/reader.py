@@ -69,7 +69,7 @@ def _write_facts(builder: RunBuilder, content: dict[str, Any]) -> None:
 
 
 def _write_holdings(builder: RunBuilder, content: dict[str, Any], sites: pd.DataFrame) -> None:
-    columns = {}
+    columns: dict[str, Array] = {}
     for name in ("total", "unreleased", "peak"):
         if name in content:
             rows = np.array(content[name], np.int64).reshape(-1, 3)

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from importlib.metadata import version
 from typing import Any
 
 _RELEASES = ("FREE", "MUNMAP", "PYMALLOC_FREE")
@@ -56,7 +57,7 @@ def extract(path: str) -> dict[str, Any]:
     try:
         reader: Any = memray.FileReader(path)
     except OSError as error:
-        hint = f"This is memray {memray.__version__}; install the version that recorded the file"
+        hint = f"This is memray {version('memray')}; install the version that recorded the file"
         hint = hint if "version" in str(error) else "The file may be cut off or damaged"
         raise SystemExit(f"{str(error).rstrip('.')}. {hint}") from error
     about, sites = reader.metadata, Sites()

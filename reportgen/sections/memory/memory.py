@@ -47,7 +47,9 @@ def _panel(
     charts = {view.key: chart for view in views if (chart := draw(view))}
     if charts:
         own = replace(control, default=next(iter(charts)))
-        variants = {(key,): [chart] for key, chart in charts.items()}
+        variants: dict[tuple[str, ...], list[TimeChart]] = {
+            (key,): [chart] for key, chart in charts.items()
+        }
         yield ChartPanel(id, title, variants, [own], wide=True)
 
 

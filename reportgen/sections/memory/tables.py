@@ -42,7 +42,12 @@ def lines_block(context: Context) -> Table | None:
         _PEAK,
         *_VALUES,
     ]
-    return _table("memory-lines", "Where memory is allocated", columns, rows.assign(place=places))
+    return _table(
+        "memory-lines",
+        "Where memory is allocated",
+        columns,
+        rows.assign(place=pd.Series(places, rows.index)),
+    )
 
 
 def pools_block(context: Context) -> Table | None:
