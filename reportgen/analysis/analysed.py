@@ -27,6 +27,7 @@ T = TypeVar("T")
 _CYCLES = re.compile(r"(?:\w+/)?(?:cpu-|ref-)?cycles\b.*|(?:cpu|task)-clock\b.*|period")
 _NOT_CPU_TIME = {"delay": "waiting time", "wall": "wall-clock time", "sampled time": "sampled time"}
 _FEWEST_GAPS = 20
+_LITTLE_TRACED = 0.05
 INIT = spelled("init(?:_thread)?", "mpi|shmem")
 FINALIZE = spelled("finalize", "mpi|shmem")
 
@@ -64,9 +65,19 @@ class Analysed:
     @cached_property
     def metrics(self) -> list[Metric]:
         """The recorded metrics, the most telling one first."""
-        return sorted(
+        metrics = sorted(
             self.tree.values, key=lambda m: (m.unit != "s", not is_clock_like(m), m == SAMPLES)
         )
+        if TIME in metrics and SAMPLES in metrics and self._traces_only_the_system():
+            metrics.append(metrics.pop(metrics.index(TIME)))
+        return metrics
+
+    def _traces_only_the_system(self) -> bool:
+        """Then only the samples tell what the program did."""
+        system = self.tree.is_of(Op.WAIT, Op.IDLE, Op.LOCK, Op.IO, Op.SYSTEM, Op.MEMORY)
+        others = self.tree.summed(TIME, "self")[~system].sum()
+        is_plain = not (self.busy_intervals or self.measures(*MPI_OPS, *OPENMP_OPS))
+        return bool(is_plain and others < _LITTLE_TRACED * (self.run.elapsed_s or 0))
 
     @property
     def primary(self) -> Metric | None:

@@ -15,11 +15,17 @@ __all__ = ["main"]
 INTERRUPTED = 130
 
 
+def _default_for_libraries(name: str, value: str) -> None:
+    """It stays out of `os.environ`, which a recorded program inherits."""
+    if name not in os.environ:
+        os.putenv(name, value)
+
+
 def main() -> None:
     # Nothing here multiplies matrices, and idle BLAS threads spin at start-up.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _default_for_libraries("OPENBLAS_NUM_THREADS", "1")
     # Arrow's own allocator would hold on to memory that numpy could use.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    _default_for_libraries("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Importing pandas makes many objects and no garbage; collecting that often only costs time.
     gc.set_threshold(200_000)
     try:

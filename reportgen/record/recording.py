@@ -105,9 +105,9 @@ class Recorder:
         return manifest, watch, masking
 
     def _judge(self, manifest: Manifest, watch: Watch, data: Path) -> None:
-        found = (p for one in self.tool.outputs for p in data.glob(one) if p.stat().st_size)
-        names = (printable(path.relative_to(data).as_posix()) for path in found)
-        manifest.profiles = sorted(names, key=natural_order)
+        for pattern in self.tool.outputs:
+            found = (path.relative_to(data) for path in data.glob(pattern) if path.stat().st_size)
+            manifest.profiles += sorted(map(printable, found), key=natural_order)
         if watch.strays and not watch.ended:
             left = counted(watch.strays, "process", "processes")
             manifest.problems.append(f"The program left {left} running, which had to be ended.")

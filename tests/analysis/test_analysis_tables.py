@@ -95,3 +95,11 @@ def test_what_was_not_recorded_is_none(tmp_path):
     assert summary["elapsed_s"] == pytest.approx(8 * US)
     assert [summary[key] for key in ("processes", "threads", "spans")] == [2, 2, 2]
     assert [summary[key] for key in ("ranks", "samples", "cpu_time_s")] == [None] * 3
+
+
+@pytest.mark.parametrize(("traced", "costliest"), [("usleep", "sampled"), ("solve", "solve")])
+def test_samples_lead_where_only_waits_were_traced(tmp_path, traced, costliest):
+    write_file(tmp_path / "trace.json", trace_text([span(traced, 1e6, 9000)]))
+    write_file(tmp_path / "perf.txt", perf_thread({"main;sampled": 9}, event="cycles"))
+    verdict = analysed(reportgen.load(tmp_path, merge=True)[0]).summary["verdict"]
+    assert f"costliest function is {costliest}," in verdict

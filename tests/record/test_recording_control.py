@@ -57,6 +57,11 @@ def test_arguments_input_folder_and_variables_arrive(record, tmp_path):
     assert json.loads(done.stdout) == [words, "typed", str(tmp_path / "work dir"), "1=2"]
 
 
+def test_the_program_gets_none_of_reportgens_own_settings(record, monkeypatch):
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+    assert record(*PYTHON, "import os; print(os.getenv('OPENBLAS_NUM_THREADS'))").stdout == "None\n"
+
+
 def test_no_secret_stays_in_the_folder(record, tmp_path):
     secrets = {"DEPLOY": "s3cr3tValue91", "API_TOKEN": "plainword"}
     code = "import os; print(os.environ['DEPLOY'], os.environ['API_TOKEN'])"

@@ -116,6 +116,7 @@ class Nsys(Tool):
             f"--trace={','.join(apis) or 'none'}",
             *["--sample=none"] * ("samples" not in trace),
         ]
+        own += ["--samples-per-backtrace=1"] * ("samples" in trace)
         own += ["--cuda-memory-usage=true"] * ("memory" in trace)
         own += ["--mpi-impl=mpich"] * ("mpi" in trace and _uses_mpich(job))
         if job.settings.starts_late:
