@@ -4,6 +4,7 @@ BIN := .venv/bin
 DEMO := build/demo
 DEMO_INPUTS := examples/perf/perf.txt.gz examples/pytorch/gpu/trace.json.gz \
 	examples/pytorch/cpu examples/python/profile.prof examples/mpi/imbalanced
+BENCHMARKS := run gate steps
 
 ifeq ($(shell uname),Darwin)
 # Chrome is not on PATH there, nor Homebrew's Pango on the library path. The latter is set on each
@@ -42,11 +43,10 @@ lint: .venv/.installed-dev node_modules/.installed
 	node_modules/.bin/tsc --project tsconfig.json
 
 bench: .venv/.installed-dev
-	@scripts/system-packages.sh browser
-	$(BIN)/python benchmarks/run.py
-	$(BIN)/python benchmarks/read_otf2.py
-	$(BIN)/python benchmarks/gate.py
-	$(BIN)/python benchmarks/steps.py
+	@scripts/system-packages.sh pango fonts browser
+	@status=0; for script in $(BENCHMARKS); do \
+		$(WITH_PANGO) $(BIN)/python benchmarks/$$script.py || status=1; echo; \
+	done; exit $$status
 
 clean:
 	rm -rf build dist

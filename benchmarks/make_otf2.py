@@ -1,6 +1,5 @@
 """Writes a synthetic OTF2 archive with the OTF2 library: a halo exchange as Score-P records it.
 
-Run it with `python -P`, or otf2.py beside it hides the otf2 package.
 Like Score-P's, each rank has a mapping table and clock offsets.
 """
 

@@ -1,21 +1,10 @@
-"""Measures `reportgen.load` on an Nsight Systems export; exits with 1 on a missed goal.
-
-It takes turns with a bare `SELECT *` of the same tables, each in a new process. The figures are
-medians of the CPU time from opening the file to its last row, without the imports of either.
-"""
+"""Writes a synthetic Nsight Systems export: kernels, as many launch calls, and NVTX ranges."""
 
 import argparse
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 from pathlib import Path
-from statistics import median
 
-from read_otf2 import _TIMED, WORK, python
-from run import describe_machine
-
-MAX_RATIO = 2
 PROCESS = (1 << 48) + (4242 << 24)
 THREAD = PROCESS + 4242
 KERNEL_NAMES = 200
@@ -44,23 +33,9 @@ TABLES = {
         "jsonTextId=NULL jsonText=NULL binaryData=NULL"
     ),
 }
-SELECT = _TIMED.format(
-    imports="import sqlite3",
-    work=f"for table in {['StringIds', *TABLES]}:\n"
-    "    for _ in sqlite3.connect(sys.argv[1]).execute('SELECT * FROM ' + table): pass",
-)
-LOAD = _TIMED.format(
-    imports="import reportgen.api, reportgen.readers.loading, reportgen.readers.nsys",
-    work="reportgen.load(sys.argv[1])",
-)
 
 
-def synthetic_export(kernels: int) -> Path:
-    path = WORK / f"nsys-{kernels}.sqlite"
-    if path.exists() and path.stat().st_mtime > Path(__file__).stat().st_mtime:
-        return path
-    print(f"Generating {path.name} ...", file=sys.stderr)
-    WORK.mkdir(parents=True, exist_ok=True)
+def write_export(path: Path, kernels: int) -> None:
     partial = path.with_suffix(".tmp")
     partial.unlink(missing_ok=True)
     names = ["cudaLaunchKernel_v7000", *(f"void step<{n}>(float*)" for n in range(KERNEL_NAMES))]
@@ -75,37 +50,16 @@ def synthetic_export(kernels: int) -> Path:
                 f"CREATE TABLE {table} AS WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL "
                 f"SELECT i + {step} FROM n WHERE i + {step} < {kernels}) SELECT {values} FROM n"
             )
-    return partial.replace(path)
+    partial.replace(path)
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=3, help="default: %(default)s")
-    parser.add_argument(
-        "--kernels", type=int, default=1_000_000, help="the goal is set for %(default)s"
-    )
+    parser.add_argument("output", type=Path, help="the file to write")
+    parser.add_argument("--kernels", type=int, default=1_000_000, help="default: %(default)s")
     arguments = parser.parse_args()
-    if min(arguments.repeats, arguments.kernels) < 1:
-        parser.error("--repeats and --kernels must be at least 1")
-    path = synthetic_export(arguments.kernels)
-    try:
-        rounds = [
-            [float(python("-c", code, path)) for code in (SELECT, LOAD)]
-            for _ in range(arguments.repeats)
-        ]
-    except subprocess.CalledProcessError as error:
-        print(f"A step exited with {error.returncode}.", file=sys.stderr)
-        return 2
-    bare, ours = (median(costs) for costs in zip(*rounds, strict=True))
-    is_met = ours <= MAX_RATIO * bare
-
-    print(f"{describe_machine()}. Medians of {arguments.repeats} runs.\n")
-    print("| Kernels | `SELECT *`, CPU s | `reportgen.load`, CPU s | Ratio | At most | Result |")
-    print("| ---: | ---: | ---: | ---: | ---: | --- |")
-    figures = f"{arguments.kernels:,} | {bare:.2f} | {ours:.2f} | {ours / bare:.2f} | {MAX_RATIO}"
-    print(f"| {figures} | {'met' if is_met else '**missed**'} |")
-    return 0 if is_met else 1
+    write_export(arguments.output, arguments.kernels)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -1,0 +1,224 @@
+"""Each benchmark with its goals. A build runs with `--jobs 1`, in turns with its yardstick."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+from make_nsys import TABLES
+from measuring import (
+    HERE,
+    REPORTGEN,
+    ROOT,
+    WORK,
+    Command,
+    CommandError,
+    Cost,
+    Goal,
+    in_turns,
+    measure,
+    python,
+    side_by_side,
+    synthetic_archive,
+    synthetic_export,
+    synthetic_samples,
+    synthetic_trace,
+)
+
+REPORT = WORK / "report.html"
+SMALL_PROFILE = ROOT / "examples" / "perf" / "perf.txt.gz"
+TRACE_EVENTS, HUGE_EVENTS, SAMPLES, KERNELS = 1_000_000, 10_000_000, 200_000, 1_000_000
+RANKS = 1024
+MAX_SIZE_MB = 10
+# Ten times the input may take this much longer, which leaves room for noise and for fuller charts.
+MAX_PDF_GROWTH = 1.5
+
+IMPORT_LIBRARIES = "import pandas, plotly, jinja2"
+LOAD_JSON = "import json, sys; json.load(open(sys.argv[1], encoding='utf-8'))"
+LOOP_OVER_LINES = "import sys\nfor line in open(sys.argv[1], encoding='utf-8'): pass"
+ITERATE_OTF2 = "with otf2.reader.open(sys.argv[1]) as trace:\n    for _ in trace.events: pass"
+SELECT_ALL = (
+    f"for table in {['StringIds', *TABLES]}:\n"
+    "    for _ in sqlite3.connect(sys.argv[1]).execute('SELECT * FROM ' + table): pass"
+)
+LOAD = "reportgen.load(sys.argv[1], jobs=1)"
+LOAD_IMPORTS = "reportgen.api, reportgen.model.clocks, reportgen.readers.loading"
+
+
+@dataclass(frozen=True)
+class Settings:
+    # None leaves it to each row.
+    repeats: int | None
+    scale: float
+
+    def size(self, full: int) -> int:
+        return max(1, round(full * self.scale))
+
+    def rounds(self, usual: int) -> int:
+        return self.repeats or usual
+
+
+@dataclass(frozen=True)
+class Outcome:
+    costs: dict[str, Cost]
+    goals: list[Goal]
+
+
+def _build(profile: Path) -> Command:
+    return [REPORTGEN, "build", profile, "--no-config", "--jobs", 1, "-o", REPORT]
+
+
+def _without_imports(modules: str, work: str, path: Path) -> Command:
+    """A command that prints the CPU seconds of its work."""
+    start, stop = "started = time.process_time()", "print(time.process_time() - started)"
+    return python("-c", "\n".join([f"import sys, time, {modules}", start, work, stop]), path)
+
+
+def _reading_times(yardstick: Command, reader: str, path: Path, rounds: int) -> list[float]:
+    load = _without_imports(f"{LOAD_IMPORTS}, reportgen.readers.{reader}", LOAD, path)
+    turns = in_turns([yardstick, load], rounds)
+    return [median(float(cost.printed) for cost in costs) for costs in turns]
+
+
+def _megabytes(path: Path) -> float:
+    return path.stat().st_size / 1e6
+
+
+def small(settings: Settings) -> Outcome:
+    commands = [python("-c", IMPORT_LIBRARIES), _build(SMALL_PROFILE)]
+    imports, build = side_by_side(commands, settings.rounds(5))
+    return Outcome(
+        {f"`{IMPORT_LIBRARIES}`": imports, f"Build of `{SMALL_PROFILE.relative_to(ROOT)}`": build},
+        [
+            Goal("Small profile: CPU time ÷ imports", build.cpu_s / imports.cpu_s, 2),
+            Goal("Small profile: wall time ÷ imports", build.wall_s / imports.wall_s, 2),
+        ],
+    )
+
+
+def trace(settings: Settings) -> Outcome:
+    path = synthetic_trace(events := settings.size(TRACE_EVENTS))
+    load, build = side_by_side([python("-c", LOAD_JSON, path), _build(path)], settings.rounds(3))
+    size = f"{events:,} events, {_megabytes(path):.0f} MB"
+    return Outcome(
+        {f"`json.load` of the trace ({size})": load, "Build of the trace": build},
+        [
+            Goal("Trace: CPU time ÷ `json.load`", build.cpu_s / load.cpu_s, 0.5),
+            Goal("Trace: peak memory, MiB", build.peak_mib, 400),
+        ],
+    )
+
+
+def huge(settings: Settings) -> Outcome:
+    tenth = synthetic_trace(settings.size(TRACE_EVENTS))
+    path = synthetic_trace(events := settings.size(HUGE_EVENTS))
+    short, build = side_by_side([_build(tenth), _build(path)], settings.rounds(1))
+    return Outcome(
+        {f"Build of the huge trace ({events:,} events, {_megabytes(path):,.0f} MB)": build},
+        [
+            Goal("Huge trace: CPU time ÷ that of a tenth", build.cpu_s / short.cpu_s, 11),
+            Goal("Huge trace: peak memory, MiB", build.peak_mib, 1536),
+            Goal("Huge trace: HTML, MB", _megabytes(REPORT), MAX_SIZE_MB),
+        ],
+    )
+
+
+def perf(settings: Settings) -> Outcome:
+    path = synthetic_samples(samples := settings.size(SAMPLES))
+    commands = [python("-c", LOOP_OVER_LINES, path), _build(path)]
+    loop, build = side_by_side(commands, settings.rounds(3))
+    size = f"{samples:,} samples, {_megabytes(path):.0f} MB"
+    return Outcome(
+        {f"Loop over the lines of `perf script` ({size})": loop, "Build of the samples": build},
+        [Goal("Samples: CPU time ÷ the loop", build.cpu_s / loop.cpu_s, 8)],
+    )
+
+
+def otf2(settings: Settings) -> Outcome:
+    path = synthetic_archive(RANKS, events := settings.size(HUGE_EVENTS))
+    commands = [python("-c", f"import sys, otf2\n{ITERATE_OTF2}", path), _build(path)]
+    iterating, build = side_by_side(commands, settings.rounds(1))
+    size = f"{RANKS:,} ranks, {events:,} events"
+    return Outcome(
+        {f"Iterating over `otf2.reader` ({size})": iterating, "Build of the OTF2 archive": build},
+        [
+            Goal("OTF2: `otf2.reader` ÷ CPU time", iterating.cpu_s / build.cpu_s, 5, True),
+            Goal("OTF2: peak memory, MiB", build.peak_mib, 2048),
+            Goal("OTF2: HTML, MB", _megabytes(REPORT), MAX_SIZE_MB),
+        ],
+    )
+
+
+def otf2_reading(settings: Settings) -> Outcome:
+    goals = []
+    for ranks in (16, RANKS):
+        path = synthetic_archive(ranks, settings.size(HUGE_EVENTS // 10))
+        iterate = _without_imports("otf2", ITERATE_OTF2, path)
+        theirs, ours = _reading_times(iterate, "otf2", path, settings.rounds(1))
+        name = f"OTF2, {ranks:,} ranks: `otf2.reader` ÷ `reportgen.load`"
+        goals.append(Goal(name, theirs / ours, 10, True))
+    return Outcome({}, goals)
+
+
+def nsight(settings: Settings) -> Outcome:
+    path = synthetic_export(kernels := settings.size(KERNELS))
+    select = _without_imports("sqlite3", SELECT_ALL, path)
+    bare, ours = _reading_times(select, "nsys", path, settings.rounds(1))
+    selecting, build = side_by_side([select, _build(path)], settings.rounds(1))
+    return Outcome(
+        {
+            f"`SELECT *` of the Nsight export ({kernels:,} kernels)": selecting,
+            "Build of the Nsight export": build,
+        },
+        [
+            Goal("Nsight: `reportgen.load` ÷ `SELECT *`", ours / bare, 2),
+            Goal("Nsight: CPU time ÷ `SELECT *`", build.cpu_s / selecting.cpu_s, 2),
+        ],
+    )
+
+
+def pdf(settings: Settings) -> Outcome:
+    inputs: dict[str, tuple[Callable[[int], Path], int]] = {
+        "huge trace": (synthetic_trace, HUGE_EVENTS),
+        "samples": (synthetic_samples, SAMPLES),
+        "OTF2 archive": (lambda events: synthetic_archive(RANKS, events), HUGE_EVENTS),
+        "Nsight export": (synthetic_export, KERNELS),
+    }
+    goals = []
+    for name, (make, size) in inputs.items():
+        paths = [make(settings.size(size // 10)), make(settings.size(size))]
+        turns = in_turns([python(HERE / "time_pdf.py", p) for p in paths], settings.rounds(1))
+        tenth, whole = (median(float(cost.printed.split()[0]) for cost in costs) for costs in turns)
+        pages = max(int(costs[0].printed.split()[1]) for costs in turns)
+        growth = f"PDF of the {name}: CPU time ({whole:.1f} s) ÷ that of a tenth"
+        goals += [
+            Goal(f"PDF of the {name}: pages", pages, 39),
+            Goal(growth, whole / tenth, MAX_PDF_GROWTH),
+        ]
+    return Outcome({}, goals)
+
+
+def timeline(settings: Settings) -> Outcome:
+    # Imported late: a child's peak memory counts what this process held when it started.
+    from viewer import measure_viewer
+
+    measure(_build(synthetic_trace(settings.size(TRACE_EVENTS))))
+    cost = measure_viewer(REPORT, settings.rounds(3))
+    if cost.is_coarsened:
+        raise CommandError("the report does not hold every span")
+    return Outcome(
+        {},
+        [
+            Goal("Report with every span, MB", _megabytes(REPORT), MAX_SIZE_MB),
+            Goal("Timeline: first screen, s", cost.first_screen_s, 2),
+            Goal("Timeline: median frame, ms", cost.median_frame_ms, 50),
+            Goal("Timeline: longest frame, ms", cost.longest_frame_ms, 50),
+            Goal("Events table: median scroll step, ms", cost.table_frame_ms, 50),
+        ],
+    )
+
+
+ROWS = {
+    row.__name__.replace("_", "-"): row
+    for row in (small, trace, huge, perf, otf2, otf2_reading, nsight, pdf, timeline)
+}
