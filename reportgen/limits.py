@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, replace
 from reportgen.errors import InputError, suggestion
 
 # Small files pack unusually well, and do no harm when they are unpacked.
-_FREE_OF_RATIO = 128 << 20
+FREE_OF_RATIO = 128 << 20
 _SIZES = ("unpacked", "document", "line", "name")
 
 
@@ -97,8 +97,20 @@ def check(name: str, found: float, label: object, what: str) -> None:
 
 def check_unpacking(unpacked: int, packed: int, label: object) -> None:
     check("unpacked", unpacked, label, "unpacks to more than {}")
-    if unpacked > _FREE_OF_RATIO:
+    if unpacked > FREE_OF_RATIO:
         check("ratio", unpacked / max(packed, 1), label, "unpacks to more than {} times its size")
+
+
+def check_document(size: int, label: object) -> None:
+    check("document", size, label, "more than {} of it would be in memory at once")
+
+
+def check_name(length: int, label: object) -> None:
+    check("name", length, label, "holds a name of more than {}")
+
+
+def check_depth(depth: int, label: object) -> None:
+    check("depth", depth, label, "has a stack or nested spans deeper than {}")
 
 
 def check_count(count: float, label: object, things: str) -> None:

@@ -8,11 +8,12 @@ from typing import Literal
 from reportgen.analysis.report import Report
 from reportgen.api.loading import PathLike
 from reportgen.errors import InputError, OutputError
+from reportgen.limits import parse_size
 from reportgen.progress import Progress, silent
 from reportgen.render.assets import packed_plotly
 from reportgen.render.beside import files_beside
 from reportgen.render.data import csv_tables, render_json
-from reportgen.render.files import check_outputs, parse_size, write_atomically
+from reportgen.render.files import check_outputs, write_atomically
 from reportgen.render.html import render_html
 from reportgen.render.templating import build_date
 from reportgen.sections import build_pages

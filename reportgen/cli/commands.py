@@ -23,6 +23,7 @@ from reportgen.cli.config import parse_options
 from reportgen.cli.options import add_build_options, add_compare_options, add_inspect_options
 from reportgen.cli.terminal import progress_bar, say
 from reportgen.errors import InputError
+from reportgen.limits import Limits, applied
 
 _EPILOG = """\
 Examples:
@@ -137,4 +138,5 @@ def run_command(arguments: Sequence[str]) -> int:
     options.command = arguments[end + 1 :]
     if options.config and not getattr(options, "quiet", False):
         say(f"Using the options in {options.config}")
-    return _COMMANDS[name].run(options)
+    with applied(Limits().changed(dict(getattr(options, "limit", ())))):
+        return _COMMANDS[name].run(options)

@@ -13,8 +13,9 @@ from reportgen.delivery.message import Letter, Message, compose
 from reportgen.delivery.server import Server, parse_server
 from reportgen.delivery.transport import Patience, send
 from reportgen.errors import InputError, OutputError
+from reportgen.limits import parse_size
 from reportgen.progress import Progress
-from reportgen.render.files import check_outputs, parse_size, write_atomically
+from reportgen.render.files import check_outputs, write_atomically
 from reportgen.units import format_value
 
 _ATTACHMENTS: dict[str, tuple[Kind, ...]] = {

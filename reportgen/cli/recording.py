@@ -17,10 +17,10 @@ from reportgen.cli.building import (
 )
 from reportgen.cli.terminal import say
 from reportgen.errors import InputError
+from reportgen.limits import parse_size
 from reportgen.record.connection import target_of
 from reportgen.record.session import Session, machine_at
 from reportgen.record.settings import Settings
-from reportgen.render.files import parse_size
 
 _AS_GIVEN = (
     "tool",

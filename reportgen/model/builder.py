@@ -6,13 +6,14 @@ from typing import Any, Generic, SupportsInt, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from reportgen.limits import check_count, check_name
 from reportgen.model.columns import Array, column, make_table, table_of_rows
 from reportgen.model.messages import number_operations
 from reportgen.model.nesting import count_overlaps, nest
 from reportgen.model.operations import Op, classify
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, SCHEMAS, FactGroup, Level, TrackKind
-from reportgen.model.validate import validate
+from reportgen.model.validate import check_limits, validate
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
@@ -42,7 +43,7 @@ class RunBuilder:
 
     def __init__(self, source: str) -> None:
         self.source = source
-        self.world_size: int | None = None
+        self._world_size: int | None = None
         self.synthetic = False
         # What to add to a time to get nanoseconds since 1970, where that is known.
         self.epoch_offset_ns: int | None = None
@@ -63,6 +64,16 @@ class RunBuilder:
         self._facts: dict[tuple[int, FactGroup, str], str] = {}
         self._diagnostics: dict[tuple[Level, str, str | None], list[Any]] = {}
         self._tables: dict[str, pa.Table] = {}
+
+    @property
+    def world_size(self) -> int | None:
+        """How many ranks the job had."""
+        return self._world_size
+
+    @world_size.setter
+    def world_size(self, ranks: int | None) -> None:
+        check_count(ranks or 0, self.source, "ranks")
+        self._world_size = ranks
 
     def track(
         self,
@@ -100,6 +111,7 @@ class RunBuilder:
         key = (name, module, path, line, op)
         function = self._function_ids.setdefault(key, len(self._functions))
         if function == len(self._functions):
+            check_name(len(name), self.source)
             op = op or classify(name, module)
             self._functions.append((name, module, path, line, op, unresolved))
         return function
@@ -178,7 +190,7 @@ class RunBuilder:
     def _nest(self, spans: pa.Table) -> pa.Table:
         is_thread = np.array([row[1] == TrackKind.THREAD for row in self._tracks], bool)
         stacks = table_of_rows("stacks", self._stacks)
-        self._tables["spans"], self._tables["stacks"] = nest(spans, stacks, is_thread)
+        self._tables["spans"], self._tables["stacks"] = nest(spans, stacks, is_thread, self.source)
         message = (
             "Spans overlap the next one on their thread without containing it. Both keep their "
             "total time; the shared part is self time of the later one."
@@ -225,4 +237,5 @@ class RunBuilder:
             synthetic=self.synthetic,
         )
         validate(run)
+        check_limits(run, self.source)
         return run.with_origin(offset + self.extent[0]) if self.extent else run

@@ -42,7 +42,9 @@ def _span_order(spans: pa.Table) -> Array:
     return order
 
 
-def nest(spans: pa.Table, stacks: pa.Table, is_thread: Array) -> tuple[pa.Table, pa.Table]:
+def nest(
+    spans: pa.Table, stacks: pa.Table, is_thread: Array, source: str | None = None
+) -> tuple[pa.Table, pa.Table]:
     """Sort spans and give those on threads a parent and a stack, which is added to `stacks`.
 
     Of two equal spans the earlier row is the outer one. Times cannot tell where an empty span
@@ -62,7 +64,7 @@ def nest(spans: pa.Table, stacks: pa.Table, is_thread: Array) -> tuple[pa.Table,
     on_thread = is_thread[track]
     parent[~on_thread] = NONE
 
-    paths = distinct_paths(parent, column(spans, "frame"))
+    paths = distinct_paths(parent, column(spans, "frame"), source)
     offset = len(stacks)
     stack = np.where(on_thread, paths.of_item + offset, NONE)
     above = np.where(paths.parent == NONE, NONE, paths.parent + offset)

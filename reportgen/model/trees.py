@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from reportgen.limits import check_depth
 from reportgen.model.columns import Array, follow, group_slices
 from reportgen.model.schema import NONE
 
@@ -38,13 +39,19 @@ class Paths:
     label: Array
 
 
-def distinct_paths(parent: Array, label: Array) -> Paths:
-    """Merge the nodes that the same sequence of labels leads to."""
+def distinct_paths(parent: Array, label: Array, source: str | None = None) -> Paths:
+    """Merge the nodes that the same sequence of labels leads to.
+
+    A reader names its `source`, which is refused if the forest is too deep.
+    """
+    by_depth = levels(parent)
+    if source is not None:
+        check_depth(len(by_depth), source)
     of_item = np.empty(len(parent), np.int32)
     radix = int(label.max(initial=0)) + 1
     keys = [np.empty(0, np.int64)]
     count = 0
-    for depth, items in enumerate(levels(parent)):
+    for depth, items in enumerate(by_depth):
         above = of_item[parent[items]].astype(np.int64) if depth else np.int64(NONE)
         distinct, inverse = np.unique(above * radix + label[items], return_inverse=True)
         of_item[items] = inverse + count

@@ -1,10 +1,16 @@
 """The invariants that analyses rely on. A broken one is a bug in a reader."""
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from reportgen import limits
 from reportgen.model.columns import column
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, SCHEMAS, referenced_table
+from reportgen.model.trees import depths
+
+_NAME_COLUMNS = ("name", "module", "path", "file", "ident", "key")
 
 
 class ModelError(ValueError):
@@ -26,3 +32,17 @@ def validate(run: Run) -> None:
     track_step, start_step = np.diff(column(spans, "track")), np.diff(column(spans, "start"))
     if ((track_step < 0) | ((track_step == 0) & (start_step < 0))).any():
         raise ModelError("spans are not sorted by track and start")
+
+
+def check_limits(run: Run, label: str) -> None:
+    """Refuse a valid run that is past a limit."""
+    limits.check_count(run.world_size or 0, label, "ranks")
+    if len(run["stacks"]) > limits.current().depth:
+        limits.check_depth(depths(column(run["stacks"], "parent")).max() + 1, label)
+    longest = limits.current().name
+    for name, schema in SCHEMAS.items():
+        for key in _NAME_COLUMNS if len(run[name]) else ():
+            if key in schema.names and schema.field(key).type == pa.string():
+                texts = run[name][key]
+                if texts.nbytes > longest:
+                    limits.check_name(pc.max(pc.binary_length(texts)).as_py() or 0, label)

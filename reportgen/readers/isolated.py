@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from reportgen.readers.source import HEAD_BYTES, Source
+from reportgen.readers.source import Source
 
 # The child's limits grow with the file, far beyond what a sound one needs.
 _LEAST_SECONDS, _SECONDS_PER_BYTE = 60, 20e-6
@@ -30,20 +30,10 @@ except Exception as error:
 """
 
 
-def _plain_file(source: Source, folder: str) -> Path:
-    """The file itself, or a copy without its gzip or zstd compression."""
-    with source.path.open("rb") as file:
-        if file.read(HEAD_BYTES) == source.head:
-            return source.path
-    with (copy := Path(folder, "unpacked")).open("wb") as file:
-        file.writelines(source.chunks())
-    return copy
-
-
 def extracted(source: Source, worker: Path, what: str) -> Any:
     """What a script prints as JSON when it is given the file. `what` the file should be."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = _plain_file(source, folder).absolute()
+    with tempfile.TemporaryDirectory(prefix="reportgen-") as folder:
+        path = source.plain_file(Path(folder, "unpacked"))
         size = path.stat().st_size
         memory = _LEAST_MEMORY + size * _MEMORY_PER_BYTE
         # -P keeps modules in the working directory from being imported.

@@ -13,7 +13,7 @@ _LONE_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def json_object(source: Source, builder: RunBuilder) -> dict[str, Any]:
-    text = decode(b"".join(source.text_chunks()), builder)
+    text = decode(source.whole(source.text_chunks()), builder)
     if "nan" in text or "inf" in text:
         text = _STRING_OR_NO_NUMBER.sub(lambda found: found[1] or "NaN", text)
     try:

@@ -28,7 +28,7 @@ def read(source: Source, builder: RunBuilder) -> None:
     with tempfile.TemporaryDirectory(prefix="reportgen-") as scratch:
         text = Path(scratch, "perf.txt")
         try:
-            complaint = _convert(perf, _unpacked(source, Path(scratch)), text)
+            complaint = _convert(perf, source.plain_file(Path(scratch, "perf.data")), text)
         except OSError as error:
             raise source.error(f"perf could not convert it ({error.strerror}). {advice}") from error
         converted = Source(text, source.label, source.progress)
@@ -39,15 +39,6 @@ def read(source: Source, builder: RunBuilder) -> None:
         perf_script.read(converted, builder)
     message = "perf named the functions from the binaries that this machine has now."
     builder.note(Level.INFO, message)
-
-
-def _unpacked(source: Source, scratch: Path) -> Path:
-    with source.path.open("rb") as file:
-        if file.read(8) == source.head[:8]:
-            return source.path.absolute()
-    with (copy := scratch / "perf.data").open("wb") as file:
-        file.writelines(source.chunks())
-    return copy
 
 
 def _convert(perf: str, recording: Path, text: Path) -> str:

@@ -4,13 +4,14 @@ import codecs
 import hashlib
 import json
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from io import BufferedReader
+from io import BufferedReader, BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from reportgen import limits
 from reportgen.errors import InputError
 from reportgen.progress import Progress, silent
 
@@ -18,7 +19,7 @@ from reportgen.progress import Progress, silent
 CHUNK_BYTES = 1 << 17
 HEAD_BYTES = 1 << 16
 # Small, so that one step of a well-packed file does not unfold to gigabytes.
-_PACKED_STEP = 1 << 13
+_PACKED_STEP = {"gzip": 1 << 13, "zstd": 1 << 10}
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 # pzstd starts its files with a frame that decoders skip.
 _ZSTD_SKIPPABLE = b"\x50\x2a\x4d\x18"
@@ -34,6 +35,7 @@ class Source:
         self.damage: str | None = None
         # The other files of a recording that has several.
         self.companions: list[Path] = []
+        self._has_looked_ahead = False
 
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.label}: {cause}")
@@ -102,20 +104,54 @@ class Source:
 
     def line_chunks(self, separator: bytes = b"\n") -> Iterator[bytes]:
         """The text with plain line ends, cut after a separator, or else after a line."""
-        rest = b""
+        longest = limits.current().line
+        held: list[bytes] = []
+        size = 0
         for chunk in self.text_chunks():
-            text = rest + chunk
+            held.append(chunk)
+            size += len(chunk)
+            if size <= longest and b"\n" not in chunk and b"\r" not in chunk:
+                continue
+            text = b"".join(held)
             if b"\r" in text:
                 # A carriage return at the very end may have its line feed in the next chunk.
                 whole = text.removesuffix(b"\r")
                 text = whole.replace(b"\r\n", b"\n").replace(b"\r", b"\n") + text[len(whole) :]
+            if size > longest:
+                length = max(map(len, text.removesuffix(b"\r").split(b"\n")))
+                limits.check("line", length, self.label, "has a line of more than {}")
             found = text.rfind(separator)
             cut = found + len(separator) if found >= 0 else text.rfind(b"\n") + 1
             if cut:
                 yield text[:cut]
-            rest = text[cut:]
-        if rest:
-            yield rest.replace(b"\r", b"\n")
+            held, size = [text[cut:]], len(text) - cut
+        if size:
+            yield b"".join(held).replace(b"\r", b"\n")
+
+    def whole(self, chunks: Iterable[bytes]) -> bytes:
+        """Its chunks as one, for a format that cannot be read piece by piece."""
+        content = BytesIO()
+        for chunk in chunks:
+            content.write(chunk)
+            limits.check_document(content.tell(), self.label)
+        return content.getvalue()
+
+    @property
+    def is_packed(self) -> bool:
+        with self._open() as file:
+            return file.read(4).startswith((_GZIP, _ZSTD, _ZSTD_SKIPPABLE))
+
+    def plain_file(self, copy: Path) -> Path:
+        """The file itself, or if it is compressed its content, written to `copy`."""
+        if not self.is_packed:
+            return self.path.absolute()
+        try:
+            with copy.open("wb") as file:
+                file.writelines(self.chunks())
+        except OSError as error:
+            cause = f"cannot be unpacked into the temporary folder: {error.strerror}"
+            raise self.error(f"{cause}. Set TMPDIR to a folder with more room") from error
+        return copy
 
     def _open(self) -> BufferedReader:
         try:
@@ -127,21 +163,41 @@ class Source:
         magic = file.read(4)
         file.seek(0)
         if magic.startswith(_GZIP):
-            return self._unpacked(file, "gzip", lambda: zlib.decompressobj(31), zlib.error)
-        if magic in (_ZSTD, _ZSTD_SKIPPABLE):
+            pieces = self._unpacked(file, "gzip", lambda: zlib.decompressobj(31), zlib.error)
+        elif magic in (_ZSTD, _ZSTD_SKIPPABLE):
             import zstandard
 
             # The larger window admits files made with `zstd --long`.
             unpacker = zstandard.ZstdDecompressor(max_window_size=1 << 31)
-            return self._unpacked(file, "zstd", unpacker.decompressobj, zstandard.ZstdError)
-        return iter(lambda: file.read(size), b"")
+            pieces = self._unpacked(file, "zstd", unpacker.decompressobj, zstandard.ZstdError)
+        else:
+            return iter(lambda: file.read(size), b"")
+        return self._within_limits(pieces, file)
+
+    def _within_limits(self, pieces: Iterator[bytes], file: BinaryIO) -> Iterator[bytes]:
+        unpacked, ratio = 0, limits.current().ratio
+        for piece in pieces:
+            unpacked += len(piece)
+            limits.check_unpacking(unpacked, file.tell(), self.label)
+            if unpacked > ratio * file.tell() and not self._has_looked_ahead:
+                self._look_ahead()
+            yield piece
+
+    def _look_ahead(self) -> None:
+        """Unpacking alone reaches the limit far sooner than a parser would."""
+        ahead, unpacked = Source(self.path, self.label), 0
+        ahead._has_looked_ahead = True
+        for chunk in ahead.chunks():
+            if (unpacked := unpacked + len(chunk)) > limits.FREE_OF_RATIO:
+                break
+        self._has_looked_ahead = True
 
     def _unpacked(
         self, file: BinaryIO, kind: str, new_member: Callable[[], Any], failure: type[Exception]
     ) -> Iterator[bytes]:
         """All members of a compressed file, up to the place where it is damaged."""
         member = new_member()
-        while packed := file.read(_PACKED_STEP):
+        while packed := file.read(_PACKED_STEP[kind]):
             while packed:
                 if member.eof:
                     if not packed.strip(b"\0"):

@@ -1,20 +1,11 @@
 """Writing outputs so that nothing is lost."""
 
 import os
-import re
 import secrets
 from collections.abc import Iterable
 from pathlib import Path
 
 from reportgen.errors import InputError, OutputError
-
-
-def parse_size(size: int | str, option: str = "--max-size") -> int:
-    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?(?:([kmg])(i)?)?b?", str(size).strip().lower())
-    if not match or not float(match[1]):
-        raise InputError(f"{option} {size}: write a size such as 10MB, 800kB or 2MiB")
-    factor: int = (1024 if match[3] else 1000) ** " kmg".index(match[2] or " ")
-    return int(float(match[1]) * factor)
 
 
 def _identity(path: Path) -> object:

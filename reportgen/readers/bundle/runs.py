@@ -13,8 +13,8 @@ import msgspec
 from reportgen.model.run import Run
 from reportgen.model.schema import SCHEMAS, Level
 from reportgen.model.stored import StoredReport, StoredRun
-from reportgen.model.validate import ModelError
-from reportgen.readers.bundle.container import Container, is_bomb, opened
+from reportgen.model.validate import ModelError, check_limits
+from reportgen.readers.bundle.container import Container, opened
 from reportgen.readers.bundle.invariants import check_run
 from reportgen.readers.bundle.layout import Tables, completed, migrated, unknown_parts
 from reportgen.readers.bundle.manifest import (
@@ -45,20 +45,19 @@ def read_bundle(source: Source, location: Path | None) -> list[Run]:
         manifest, report = bundle.manifest, _report(bundle)
         is_one_input = len({entry.input for entry in manifest.runs}) == 1
         runs = []
-        for entry, tables in zip(manifest.runs, stored_tables(bundle), strict=True):
+        for entry, tables in zip(manifest.runs, stored_tables(bundle, source.label), strict=True):
             # Equal paths mean "from one file" to a study, so each input gets one, which is no file.
             own = () if is_one_input else ((location or Path(os.devnull)) / str(entry.input),)
             paths = (*filter(None, [location]), *own)
             runs.append(_run(entry, migrated(tables, manifest.format_version), report, paths))
+            check_limits(runs[-1], source.label)
         return runs
 
 
 @contextmanager
 def _as_zip(source: Source) -> Iterator[Path]:
     """The file itself, unless it was unzipped or compressed once more."""
-    with source.path.open("rb") as file:
-        is_plain = source.head.startswith(file.read(4))
-    if is_plain and not is_manifest(source):
+    if not (source.is_packed or is_manifest(source)):
         yield source.path
         return
     with tempfile.TemporaryDirectory(prefix="reportgen-") as scratch:
@@ -69,11 +68,7 @@ def _as_zip(source: Source) -> Iterator[Path]:
                 for member in members_beside(source):
                     archive.write(member, member.relative_to(source.path.parent))
         else:
-            with path.open("wb") as copy:
-                for chunk in source.chunks():
-                    copy.write(chunk)
-                    if is_bomb(source.size, copy.tell()):
-                        raise source.error("the bundle is damaged: it unpacks like a zip bomb")
+            source.plain_file(path)
         yield path
 
 

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from reportgen.limits import check_document
 from reportgen.readers.bundle.container import Container
 from reportgen.readers.bundle.layout import ROW, RUN, Tables
 from reportgen.readers.bundle.manifest import DamageError, table_member
+from reportgen.readers.parquet import read_parquet
 
-_LEAST_CELL_BYTES = 4
 _ASSUMED_MEMORY_BYTES = 128 << 30
 
 
@@ -29,22 +29,24 @@ class _Room:
     No ratio tells that from a very regular trace, so the bound is this machine's memory.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, label: str) -> None:
+        self._label = label
         self._total = _memory_bytes()
-        self._taken = 0
+        self.taken = 0
 
-    def take(self, size: int, member: str) -> None:
-        self._taken += size
-        if self._taken > self._total:
+    def take(self, before: int, size: int, member: str) -> None:
+        self.taken = before + size
+        check_document(size, self._label)
+        if self.taken > self._total:
             raise DamageError(
-                f"with {member} it would unpack to {self._taken:,} bytes or more, which is more "
+                f"with {member} it would unpack to {self.taken:,} bytes or more, which is more "
                 "than this machine's memory"
             )
 
 
-def stored_tables(bundle: Container) -> list[Tables]:
+def stored_tables(bundle: Container, label: str) -> list[Tables]:
     """For each run the tables in which it has rows, with the columns that they were stored with."""
-    entries, room = bundle.manifest.runs, _Room()
+    entries, room = bundle.manifest.runs, _Room(label)
     runs: list[Tables] = [{} for _ in entries]
     for member in bundle.manifest.members:
         name = member.removeprefix("data/").removesuffix(".parquet")
@@ -54,6 +56,8 @@ def stored_tables(bundle: Container) -> list[Tables]:
         counts = [entry.rows.get(name, 0) for entry in entries]
         try:
             table = _read(member, bundle.read(member), sum(counts), room)
+        except MemoryError:
+            raise
         except (pa.ArrowException, OSError, ValueError) as error:
             cause = str(error).partition("\n")[0][:150]
             raise DamageError(f"{member} cannot be read as Parquet ({cause})") from error
@@ -74,21 +78,9 @@ def _read(member: str, content: bytes, rows: int, room: _Room) -> pa.Table:
         raise DamageError(f"{member} has {found:,} rows, and the manifest says {rows:,}")
     if len(set(schema.names)) < len(schema.names):
         raise DamageError(f"{member} has two columns of one name")
-    for chunk in (group.column(n) for group in groups for n in range(about.num_columns)):
-        room.take(max(chunk.num_values * _LEAST_CELL_BYTES, chunk.total_uncompressed_size), member)
-
-    # Texts are spelt out only once it is known how long that makes them.
-    texts = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]
-    table = pq.ParquetFile(pa.BufferReader(content), read_dictionary=texts).read()
-    columns = {name: table[name] for name in schema.names}
-    for name in texts:
-        for part in columns[name].chunks:
-            room.take(
-                pc.sum(pc.binary_length(part.dictionary).take(part.indices)).as_py() or 0, member
-            )
-            part.dictionary.validate(full=True)
-        columns[name] = columns[name].cast(pa.string())
-    return pa.table(columns).combine_chunks()
+    before = room.taken
+    table = read_parquet(pa.BufferReader(content), lambda size: room.take(before, size, member))
+    return table.combine_chunks()
 
 
 def _check_order(member: str, table: pa.Table, starts: np.ndarray, counts: Sequence[int]) -> None:

@@ -3,9 +3,12 @@
 import re
 import struct
 import zlib
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
 
 import numpy as np
 
+from reportgen.limits import check_document, check_unpacking
 from reportgen.model.columns import Array
 from reportgen.readers.source import Source
 
@@ -13,7 +16,7 @@ _BLOCK = 512
 _INDEX, _DATA, _PACKED_DATA = b"CUBEX.INDEX", b"CUBEX.DATA", b"ZCUBEX.DATA"
 _DENSE = 0
 _PAX_SIZE = re.compile(rb"\d+ size=(\d+)\n")
-_LARGEST_ANCHOR = 1 << 30
+_STEP_BYTES = 1 << 22
 
 # Unsigned counters are read as signed: Score-P stores differences that went below zero.
 VALUE_TYPES = {
@@ -26,10 +29,7 @@ VALUE_TYPES = {
 
 def members(source: Source) -> dict[str, memoryview]:
     """`tarfile` is of no use here, because CubeW 4.8 writes wrong header checksums."""
-    content = bytearray()
-    for chunk in source.chunks():
-        content += chunk
-    view, found, offset = memoryview(content), {}, 0
+    view, found, offset = memoryview(source.whole(source.chunks())), {}, 0
     extended_size = None
     while len(header := bytes(view[offset : offset + _BLOCK])) == _BLOCK and header[0]:
         name = header[:100].partition(b"\0")[0].decode(errors="replace").removeprefix("./")
@@ -51,22 +51,29 @@ def _size(field: bytes) -> int | None:
     return int(digits, 8) if re.fullmatch(rb"[0-7]+", digits) else None
 
 
-def anchor_bytes(member: memoryview) -> bytes:
+def anchor_bytes(member: memoryview, source: Source) -> bytes:
     if bytes(member[:2]) != b"\x1f\x8b":
         return bytes(member)
-    return _inflated(member, _LARGEST_ANCHOR)
+    return source.whole(_inflated([member], source))
 
 
-def _inflated(packed: memoryview, limit: int) -> bytes:
-    try:
+def _inflated(parts: list[memoryview], source: Source) -> Iterator[bytes]:
+    unpacked = 0
+    for part in parts:
         # 47 admits both zlib and gzip.
-        return zlib.decompressobj(47).decompress(packed, max(limit, 1))
-    except zlib.error as error:
-        raise ValueError("its compressed data cannot be unpacked") from error
+        unpacker, rest = zlib.decompressobj(47), bytes(part)
+        try:
+            while piece := unpacker.decompress(rest, _STEP_BYTES):
+                unpacked += len(piece)
+                check_unpacking(unpacked, source.size, source.label)
+                yield piece
+                rest = unpacker.unconsumed_tail
+        except zlib.error as error:
+            raise ValueError("its compressed data cannot be unpacked") from error
 
 
 def stored_rows(
-    index: memoryview, data: memoryview, value_type: str, shape: tuple[int, int]
+    index: memoryview, data: memoryview, value_type: str, shape: tuple[int, int], source: Source
 ) -> tuple[Array, Array]:
     """The positions that have values, and for each a row with one value per location."""
     paths, locations = shape
@@ -83,7 +90,7 @@ def stored_rows(
     dtype = np.dtype(order + VALUE_TYPES[value_type])
     size = len(positions) * locations * dtype.itemsize
     if data[: len(_PACKED_DATA)] == _PACKED_DATA:
-        data = _unpacked(data[len(_PACKED_DATA) :], order, size)
+        data = _unpacked(data[len(_PACKED_DATA) :], order, size, source)
     elif data[: len(_DATA)] == _DATA:
         data = data[len(_DATA) :]
     else:
@@ -94,11 +101,14 @@ def stored_rows(
     return positions, values.reshape(len(positions), locations)
 
 
-def _unpacked(data: memoryview, order: str, size: int) -> memoryview:
+def _unpacked(data: memoryview, order: str, size: int, source: Source) -> memoryview:
     (count,) = struct.unpack_from(f"{order}Q", data)
     sizes = np.frombuffer(data, f"{order}u8", 3 * count, 8)[2::3].tolist()
-    offset, content = 8 + 24 * count, bytearray()
-    for packed_size in filter(None, sizes):
-        content += _inflated(data[offset : offset + packed_size], size - len(content))
-        offset += packed_size
+    edges = accumulate(filter(None, sizes), initial=8 + 24 * count)
+    content = bytearray()
+    for piece in _inflated([data[start:end] for start, end in pairwise(edges)], source):
+        content += piece
+        check_document(len(content), source.label)
+        if len(content) >= size:
+            break
     return memoryview(content)

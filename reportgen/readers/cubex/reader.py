@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from reportgen.errors import InputError
+from reportgen.limits import LimitError
 from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import Array
 from reportgen.model.schema import NONE, NS_PER_S, FactGroup, Level, Measure
@@ -52,7 +53,7 @@ class _Report:
         if "anchor.xml" not in self._members:
             raise source.error("has no anchor.xml, which is written last: the file may be cut off")
         with parsing(source, "anchor.xml"):
-            text = decode(archive.anchor_bytes(self._members["anchor.xml"]), builder)
+            text = decode(archive.anchor_bytes(self._members["anchor.xml"], source), builder)
             self.anchor = anchor.parse(text)
             self.nodes = CallNodes(self.anchor)
             calls_mpi = any(
@@ -76,10 +77,12 @@ class _Report:
         shape = len(self.nodes.regions), len(self.locations.track)
         try:
             with parsing(self._source, f"the metric {name}"), np.errstate(all="ignore"):
-                positions, matrix = archive.stored_rows(index, data, metric.value_type, shape)
+                positions, matrix = archive.stored_rows(
+                    index, data, metric.value_type, shape, self._source
+                )
                 matrix *= NS_PER_S if metric.unit == "sec" else 1
-        except InputError:
-            if name == "time":
+        except InputError as error:
+            if name == "time" or isinstance(error, LimitError):
                 raise
             self._builder.repaired(f"The metric {name} is damaged and was left out.")
             return None

@@ -13,9 +13,7 @@ _MAJOR_VERSION = 4
 
 class Database:
     def __init__(self, source: Source, kind: bytes) -> None:
-        self._content = content = bytearray()
-        for chunk in source.chunks():
-            content += chunk
+        self._content = content = source.whole(source.chunks())
         if not content.startswith(b"HPCTOOLKIT" + kind) or len(content) < 16:
             raise source.error("does not start as this file of an HPCToolkit database does")
         if content[14] != _MAJOR_VERSION:

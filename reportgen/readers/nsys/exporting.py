@@ -46,15 +46,10 @@ def export(source: Source, folder: Path) -> Path:
 
 def _place(source: Source, report: Path) -> None:
     try:
-        with source.path.open("rb") as file:
-            is_plain = file.read(len(source.head)) == source.head
-        if is_plain:
+        if source.plain_file(report) != report:
             try:
                 report.symlink_to(source.path.absolute())
             except OSError:
                 shutil.copyfile(source.path, report)
-        else:
-            with report.open("wb") as file:
-                file.writelines(source.chunks())
     except OSError as error:
         raise source.error(f"cannot be copied for `nsys export`: {error.strerror}") from error

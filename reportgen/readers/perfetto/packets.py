@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 import zstandard
 from google.protobuf.message import DecodeError
 
+from reportgen.limits import check_unpacking
 from reportgen.model.builder import RunBuilder
 from reportgen.readers.perfetto.schema import Message, packet_class
 from reportgen.readers.signatures.graphics import varint_at
@@ -17,9 +18,13 @@ _LARGEST_PACKET = 1 << 28
 
 
 def packets(source: Source, builder: RunBuilder) -> Iterator[Message]:
+    unpacked = 0
     for packet in _decoded(source.chunks(), builder, "The trace"):
         if packet.HasField("deflated") or packet.HasField("zstd"):
-            yield from _decoded([_unpacked(packet, builder)], builder, "A compressed packet")
+            content = _unpacked(packet, builder)
+            unpacked += len(content)
+            check_unpacking(unpacked, source.size, source.label)
+            yield from _decoded([content], builder, "A compressed packet")
         else:
             yield packet
 

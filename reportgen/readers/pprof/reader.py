@@ -29,7 +29,7 @@ _LARGEST = 2.0**62
 
 def read(source: Source, builder: RunBuilder) -> None:
     try:
-        profile = proto.parse(b"".join(source.chunks()))
+        profile = proto.parse(source.whole(source.chunks()))
         if not (profile.sample_types and profile.strings):
             raise WireError("it has no sample types or no names")
         places = Places(profile, builder)

@@ -93,7 +93,7 @@ def _how_it_ended(status: int) -> str:
 
 
 def read_manifest(source: Source) -> Manifest:
-    text = b"".join(source.text_chunks())
+    text = source.whole(source.text_chunks())
     try:
         version = msgspec.json.decode(text).get("format_version")
         if type(version) is int and version > VERSION:

@@ -73,9 +73,7 @@ def split_line(line: str, delimiter: str) -> list[str]:
 
 
 def parquet_input(source: Source) -> str | pa.BufferReader:
-    with source.path.open("rb") as file:
-        is_plain = file.read(4) == b"PAR1"
-    return str(source.path) if is_plain else pa.BufferReader(b"".join(source.chunks()))
+    return pa.BufferReader(source.whole(source.chunks())) if source.is_packed else str(source.path)
 
 
 def _candidates(source: Source) -> Iterator[Header]:

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reportgen.errors import InputError
+from reportgen.limits import check_document, check_unpacking
 from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import Array
 from reportgen.readers.source import Source
@@ -81,7 +82,9 @@ def read_table(source: Source, header: Header, builder: RunBuilder) -> Table:
     if header.kind == "parquet":
         headings, columns, lines = _parquet(source)
     else:
-        text = b"".join(source.line_chunks())
+        # An array of JSON may well be one line.
+        is_array = header.kind == "json-array"
+        text = source.whole(source.text_chunks() if is_array else source.line_chunks())
         text = _without_litter(text if text.isascii() else decode(text, builder).encode())
         read = {"json-lines": _json_lines, "json-array": _json_array}.get(header.kind, _delimited)
         headings, columns, lines = read(source, header, text, builder)
@@ -128,11 +131,16 @@ def _as_text(value: object) -> str | None:
 
 
 def _parquet(source: Source) -> Cells:
-    from pyarrow import parquet
+    from reportgen.readers.parquet import read_parquet
+
+    def allow(size: int) -> None:
+        check_unpacking(size, source.size, source.label)
+        check_document(size, source.label)
 
     try:
-        table = parquet.ParquetFile(parquet_input(source)).read()
-        table.validate(full=True)
+        table = read_parquet(parquet_input(source), allow)
+    except MemoryError:
+        raise
     except (pa.ArrowException, OSError, ValueError) as error:
         raise source.error(f"the Parquet file is damaged ({error})") from error
     return table.column_names, table.columns, np.arange(len(table)) + 1
