@@ -10,6 +10,7 @@ import pandas as pd
 
 from reportgen.errors import InputError
 from reportgen.model.columns import column
+from reportgen.model.reduction.folded import with_spans_of
 from reportgen.model.run import Run
 from reportgen.model.schema import Level
 
@@ -81,8 +82,9 @@ def _by_clock(runs: Sequence[_Timed], problems: list[tuple[int, str, str]]) -> l
 
 def _first_event(timed: _Timed, name: str, edge: str) -> int | None:
     """The start or end of the first span or mark of this name, from the run's first timestamp."""
-    run = timed.run
-    spans = np.flatnonzero((column(run["functions"], "name") == name)[run.span_functions])
+    named = column(timed.run["functions"], "name") == name
+    run = with_spans_of(timed.run, named)
+    spans = np.flatnonzero(named[run.span_functions])
     marks = column(run["marks"], "time")[column(run["marks"], "name") == name]
     starts = np.append(column(run["spans"], "start")[spans], marks)
     if not len(starts):

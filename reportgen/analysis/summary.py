@@ -15,6 +15,7 @@ from reportgen.analysis.prose import Name, Prose
 from reportgen.model.labels import failures
 from reportgen.model.operations import WAITING_OPS
 from reportgen.model.profile import SAMPLES, TIME
+from reportgen.model.reduction import folded_count
 from reportgen.model.schema import TrackKind
 from reportgen.units import counted, format_value, percent, seconds
 
@@ -38,7 +39,8 @@ def summarise(analysed: Analysed) -> dict[str, Any]:
         "processes": int(processes["ident"].notna().sum()) or None,
         "ranks": run.rank_count or None,
         "threads": int(known_threads.sum()) or None,
-        "spans": int(run.spans_on(TrackKind.THREAD, TrackKind.STREAM).sum()) or None,
+        "spans": int(run.spans_on(TrackKind.THREAD, TrackKind.STREAM).sum()) + folded_count(run)
+        or None,
         "samples": int(samples) if samples is not None and samples.is_integer() else samples,
         "synthetic": run.synthetic,
         "revision": revision_of(run),

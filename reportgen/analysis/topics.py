@@ -12,11 +12,11 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.analysis import counters, display, gpu, kernels, memory, source
+from reportgen.analysis import counters, display, gpu, kernels, memory, ranks, source
 from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.prose import Prose
 
-_TOPICS = (kernels, gpu, display, counters, memory, source)
+_TOPICS = (kernels, gpu, display, counters, memory, source, ranks)
 FINDINGS = tuple(id for topic in _TOPICS for id in topic.FINDINGS)
 COMPARED = tuple(table for topic in _TOPICS for table in topic.COMPARED)
 

@@ -42,6 +42,16 @@ def divisor(metric: Metric) -> float:
     return NS_PER_S if metric.unit == "s" else 1.0
 
 
+def _folded(run: Run) -> pd.DataFrame:
+    """So far, the time of folded spans has counted as their callers' own."""
+    track, stack, count, total = (
+        column(run["folds"], name) for name in ("track", "stack", "count", "total")
+    )
+    own = {"track": track, "stack": stack, "self": total, "calls": count}
+    callers = own | {"stack": column(run["stacks"], "parent")[stack], "self": -total, "calls": 0}
+    return pd.concat([pd.DataFrame(own), pd.DataFrame(callers)])
+
+
 def reduce_profile(run: Run) -> dict[Metric, pd.DataFrame]:
     """Per metric: `self`, `calls` and `overlap` by `track` and `stack`, as the model stores them.
 
@@ -60,6 +70,8 @@ def reduce_profile(run: Run) -> dict[Metric, pd.DataFrame]:
     values = {name: column(spans, name) for name in ("track", "stack")}
     values |= {"self": own, "overlap": overlap, "calls": np.ones(len(own), np.int32)}
     add(TIME, pd.DataFrame({name: v[on_thread] for name, v in values.items()}, copy=False))
+    if run.parts:
+        add(TIME, _folded(run))
 
     samples = run["samples"].select(["track", "stack", "metric", "weight"]).to_pandas()
     samples = samples.rename(columns={"weight": "self"})

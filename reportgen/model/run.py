@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,9 @@ import pyarrow.compute as pc
 
 from reportgen.model.columns import Array, column, follow, table_of_rows, with_columns
 from reportgen.model.schema import NONE, NS_PER_S, Level, TrackKind, is_time
+
+if TYPE_CHECKING:
+    from reportgen.model.reduction.parts import Part
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +38,8 @@ class Run:
     synthetic: bool = False
     # The files behind it, which no output may overwrite.
     paths: tuple[Path, ...] = ()
+    # The files with the spans that a very large run has folded.
+    parts: tuple[Part, ...] = field(default=(), repr=False)
 
     def __getitem__(self, table: str) -> pa.Table:
         return self.tables[table]

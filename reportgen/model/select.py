@@ -97,18 +97,29 @@ def keep_window(run: Run, window: Window) -> Run:
         result: Array = (time >= low) & (time < limit)
         return result
 
+    def clipped(start: Array, end: Array) -> tuple[Array, ...]:
+        keep = np.where(start == end, inside(start), (start < high) & (end > low))
+        return (
+            np.clip(start, low, high),
+            np.clip(end, low, high),
+            keep,
+            (start < low) | (end > high),
+        )
+
     if any(len(run[name]) for name in ("allocations", *_FURTHER_TABLES["memory"])):
         from reportgen.model.turnover import memory_within
 
         run = memory_within(run, low, limit)
     if len(run["counts"]):
         run = counts_within(run, low, high)
+    crossing = 0
+    if run.parts:
+        from reportgen.model.reduction.rewriting import cut_to
+
+        run, crossing = cut_to(run, clipped)
     spans = run["spans"]
-    start, end = bounds(spans)
-    keep = np.where(start == end, inside(start), (start < high) & (end > low))
-    cut = (start < low) | (end > high)
-    whole = np.maximum(end - start, 1)
-    start, end = np.clip(start, low, high), np.clip(end, low, high)
+    start, end, keep, cut = clipped(*bounds(spans))
+    whole = np.maximum(column(spans, "duration"), 1)
     cpu_time = unless(column(spans, "cpu_time", 0), cut | ~recorded(spans, "cpu_time"))
     spans = with_columns(spans, start=start, duration=end - start, cpu_time=cpu_time)
     tables = {
@@ -125,7 +136,7 @@ def keep_window(run: Run, window: Window) -> Run:
     run = _keep_spans(replace(run, extent=(low, high)).with_tables(spans=spans, **tables), keep)
     shown = f"{seconds(low / NS_PER_S)} to {seconds(high / NS_PER_S)}"
     run = run.with_diagnostic(Level.INFO, "--window", f"Only {shown} of the recording is shown.")
-    if crossing := int((cut & keep).sum()):
+    if crossing := crossing + int((cut & keep).sum()):
         message = "Spans that cross an edge of the window count with their part inside it."
         if len(counted):
             message += " Their counters are estimated in proportion to it."
@@ -152,6 +163,8 @@ def _regions_within(run: Run, low: int, high: int) -> dict[str, pa.Table]:
 
 def keep_kinds(run: Run, kinds: Collection[str]) -> Run:
     """The run with only some kinds of event."""
+    if run.parts and "host" not in kinds:
+        run = replace(run.with_tables(folds=run["folds"][:0]), parts=())
     ops = column(run["functions"], "op")
     wanted = np.full(len(ops), "host" in kinds)
     wanted[np.isin(ops, list(MPI_OPS))] = "mpi" in kinds

@@ -5,7 +5,7 @@ from importlib import import_module
 from operator import attrgetter
 from typing import NamedTuple
 
-from reportgen.analysis import counters, display, gpu, kernels, memory, source
+from reportgen.analysis import counters, display, gpu, kernels, memory, ranks, source
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.parallel import is_parallel, uses_resources
 from reportgen.analysis.report import RunReport
@@ -51,6 +51,7 @@ _RESULTS: dict[str, Build] = {
     "summary": summary_section,
     "findings": findings_section,
     "efficiency": _where(is_parallel, "efficiency", None),
+    "ranks": _where(ranks.applies, "ranks.groups", None),
     "mpi": _where(_HAS_MPI, "mpi.calls", _NO_MPI),
     "communication": _where(_HAS_MPI, "mpi.traffic", None),
     "waits": _where(_HAS_MPI, "mpi.waits", None),

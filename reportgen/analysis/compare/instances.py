@@ -9,6 +9,7 @@ from reportgen.analysis.compare.names import source_name, split_position
 from reportgen.errors import InputError, suggestion
 from reportgen.model.columns import Array, column
 from reportgen.model.nesting import bounds
+from reportgen.model.reduction.folded import with_spans_of
 from reportgen.model.run import Run
 from reportgen.model.schema import NS_PER_S, TrackKind
 from reportgen.model.select import Window, keep_window
@@ -54,9 +55,8 @@ def _spellings(name: str) -> set[str]:
     return {name, stem, _NUMBERED.sub("", name), name.partition(" (")[0], name.rpartition("): ")[2]}
 
 
-def _spans_named(run: Run, name: str) -> Array:
+def _spans_named(run: Run, named: Array) -> Array:
     """Those on the track that has most, preferring a host thread. None lies inside another."""
-    named = np.array([name in _spellings(n) for n in run["functions"]["name"].to_pylist()], bool)
     spans = run["spans"]
     whole = ~column(spans, "unfinished", False).astype(bool) & (column(spans, "duration") > 0)
     rows = np.flatnonzero(named[run.span_functions] & whole)
@@ -81,7 +81,9 @@ def find_instances(run: Run, per: Per) -> Instances | None:
     if per.name == WHOLE_RUN:
         return None
     name = per.name or PYTORCH_STEP
-    rows = _spans_named(run, name)
+    named = np.array([name in _spellings(n) for n in run["functions"]["name"].to_pylist()], bool)
+    run = with_spans_of(run, named)
+    rows = _spans_named(run, named)
     if not len(rows):
         if not per.name:
             return None

@@ -15,6 +15,7 @@ from reportgen.model.columns import Array, column, follow
 from reportgen.model.nesting import bounds
 from reportgen.model.operations import MPI_OPS, PGAS_OPS, WAITING_OPS, Op
 from reportgen.model.profile import TIME, Metric
+from reportgen.model.reduction.folded import all_spans
 from reportgen.model.schema import NONE, NS_PER_S, TrackKind
 
 PASSIVE_OPS = WAITING_OPS | MPI_OPS | PGAS_OPS | {Op.COMMUNICATION, Op.COMMUNICATION_KERNEL}
@@ -101,7 +102,7 @@ def _host_intervals(analysed: Analysed, metric: Metric | None) -> _Intervals | N
 
 
 def _span_intervals(analysed: Analysed) -> _Intervals:
-    spans = analysed.run["spans"]
+    spans = all_spans(analysed.run)[0] if analysed.run.parts else analysed.run["spans"]
     track, stack = column(spans, "track"), column(spans, "stack")
     (start, end), parent = bounds(spans), column(spans, "parent")
     node = follow(stack, analysed.tree.node_of_stack)

@@ -11,6 +11,7 @@ from reportgen.analysis.mpi.waits import all_waits, time_covered, track_extents
 from reportgen.model.columns import Array, column, follow
 from reportgen.model.nesting import bounds
 from reportgen.model.profile import TIME
+from reportgen.model.reduction.folded import folded_spans
 from reportgen.model.schema import NONE, NS_PER_S, Measure
 
 NOT_STARTED = "(before the rank's first event)"
@@ -35,18 +36,24 @@ def _on_path(analysed: Analysed) -> pd.DataFrame:
     spans = analysed.run["spans"]
     track, parent, (start, end) = column(spans, "track"), column(spans, "parent"), bounds(spans)
     total = time_covered(path, track, start, end)
-    rows = np.flatnonzero(total)
     function = analysed.run.span_functions
-    # A span's time counts for its function, and against that of its parent.
-    parts = pd.concat(
-        [
-            _times(path["track"].to_numpy(), np.full(len(path), NONE), _lengths(path)),
-            _times(track[rows], function[rows], total[rows]),
-            _times(track[rows], follow(parent[rows], function), -total[rows]),
-        ]
-    )
-    sums = parts.groupby(["track", "function"])["time_s"].sum().clip(lower=0) / NS_PER_S
-    return sums.reset_index()
+    parts = [
+        _times(path["track"].to_numpy(), np.full(len(path), NONE), _lengths(path)),
+        _own_times(track, function, follow(parent, function), total),
+    ]
+    for batch in folded_spans(analysed.run):
+        total = time_covered(path, batch.track, batch.start, batch.end)
+        parts.append(_own_times(batch.track, batch.function, batch.caller, total))
+    sums = pd.concat(parts).groupby(["track", "function"])["time_s"].sum()
+    return (sums.clip(lower=0) / NS_PER_S).reset_index()
+
+
+def _own_times(track: Array, function: Array, caller: Array, total: Array) -> pd.DataFrame:
+    """A span's time counts for its function, and against that of its parent."""
+    rows = np.flatnonzero(total)
+    gains = _times(track[rows], function[rows], total[rows])
+    both = pd.concat([gains, _times(track[rows], caller[rows], -total[rows])])
+    return both.groupby(["track", "function"], as_index=False).sum()
 
 
 def _lengths(path: pd.DataFrame) -> Array:

@@ -5,10 +5,10 @@ import pandas as pd
 
 from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.mpi.call_paths import call_functions
-from reportgen.analysis.mpi.waits import all_waits, span_nodes, time_covered, wait_events
+from reportgen.analysis.mpi.waits import all_waits, time_covered, wait_events
 from reportgen.analysis.parallel.useful import useful_times
 from reportgen.model.columns import Array, column, follow
-from reportgen.model.nesting import span_at
+from reportgen.model.reduction.folded import stack_at
 from reportgen.model.schema import NONE, NS_PER_S
 
 UNTRACED = "(outside traced functions)"
@@ -73,8 +73,8 @@ def doing_meanwhile(analysed: Analysed, waits: pd.DataFrame) -> pd.DataFrame:
     passed = np.cumsum(length)
     row = np.searchsorted(passed, waited, "right")
     time = waits["start"].to_numpy()[row] + waited - (passed - length)[row]
-    span = span_at(analysed.run["spans"], waits["cause_track"].to_numpy()[row], time)
-    function = follow(span_nodes(analysed, span), analysed.tree.function)
+    stack = stack_at(analysed.run, waits["cause_track"].to_numpy()[row], time)
+    function = follow(follow(stack, analysed.tree.node_of_stack), analysed.tree.function)
     probes = pd.DataFrame({"cause_rank": totals.index.repeat(_PROBES), "function": function})
     return largest_part(probes.assign(hits=1), ["cause_rank"], "function", "hits")
 

@@ -7,6 +7,7 @@ from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.parallel.useful import useful_times
 from reportgen.model.columns import Array, column
 from reportgen.model.nesting import bounds
+from reportgen.model.reduction.folded import folded_spans
 from reportgen.model.schema import NONE, TrackKind
 
 
@@ -45,4 +46,15 @@ def _of_spans(analysed: Analysed, window: tuple[int, int]) -> tuple[Array, Array
         return result
 
     inside = np.clip(end, *window) - np.clip(start, *window)
-    return run.span_functions[rows], own(end - start), own(end - start - inside)
+    parts = [(run.span_functions[rows], own(end - start), own(end - start - inside))]
+    for batch in folded_spans(run):
+        length, count = batch.end - batch.start, len(analysed.functions)
+        outside = length - np.clip(batch.end, *window) + np.clip(batch.start, *window)
+        whole, early = (
+            np.bincount(batch.function, times, count) - np.bincount(batch.caller, times, count)
+            for times in (length, outside)
+        )
+        used = np.flatnonzero((whole != 0) | (early != 0))
+        parts.append((used, whole[used], early[used]))
+    function, whole, early = map(np.concatenate, zip(*parts, strict=True))
+    return function, whole, early

@@ -2,6 +2,7 @@
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.keyed_table import Keyed
+from reportgen.model.reduction import span_count
 
 KEYS: tuple[str, ...] = ()
 FINDINGS: tuple[str, ...] = ("tuned_library",)
@@ -22,7 +23,7 @@ def has_text(analysed: Analysed) -> bool:
 def is_long(analysed: Analysed) -> bool:
     """Whether slices of time have something to tell."""
     run = analysed.run
-    events = len(run["samples"]) + len(run["spans"])
+    events = len(run["samples"]) + span_count(run)
     lasts = run.extent is not None and (run.elapsed_s or 0) >= _SHORTEST_SLICED_S
     return lasts and events >= FEWEST_SLICED_EVENTS
 

@@ -12,6 +12,8 @@ from reportgen.model.columns import Array, column, follow, recorded
 from reportgen.model.nesting import bounds, owned_until
 from reportgen.model.operations import Op
 from reportgen.model.profile import SAMPLES, TIME, Metric, divisor
+from reportgen.model.reduction import folded_count
+from reportgen.model.reduction.folded import folded_spans
 from reportgen.model.schema import NONE, NS_PER_S
 
 _MOST_SLICES, _FEWEST_EVENTS_A_SLICE = 64, 8
@@ -47,22 +49,31 @@ def _cells(function: Array, position: Array, weight: Array, shape: tuple[int, in
 
 
 def _of_spans(analysed: Analysed, rows: Array, edges: Array, shape: tuple[int, int]) -> Array:
-    """At a span's start its function takes over from its caller, and at its end it hands back."""
     spans, function = analysed.run["spans"], analysed.run.span_functions
     parent, (start, end) = column(spans, "parent"), bounds(spans)
     end = owned_until(column(spans, "track"), parent, start, end)
     # The row after the last function stands for no caller.
     caller = follow(parent[rows], function, shape[0])
-    shape, function = (shape[0] + 1, shape[1]), function[rows]
+    shape = (shape[0] + 1, shape[1])
+    values = _handed_over(start[rows], end[rows], function[rows], caller, edges, shape)
+    for batch in folded_spans(analysed.run):
+        values += _handed_over(batch.start, batch.end, batch.function, batch.caller, edges, shape)
+    return np.maximum(values[:-1], 0)
+
+
+def _handed_over(
+    start: Array, end: Array, function: Array, caller: Array, edges: Array, shape: tuple[int, int]
+) -> Array:
+    """At a span's start its function takes over from its caller, and at its end it hands back."""
     values = np.zeros(shape)
     for times, gains, loses in ((start, function, caller), (end, caller, function)):
-        time = np.clip(times[rows], edges[0], edges[-1])
+        time = np.clip(times, edges[0], edges[-1])
         position = _slice_of(edges, time)
         rest, one = (edges[position + 1] - time).astype(float), np.ones(len(time))
         values += _cells(gains, position, rest, shape) - _cells(loses, position, rest, shape)
         changes = _cells(gains, position, one, shape) - _cells(loses, position, one, shape)
         values += (np.cumsum(changes, axis=1) - changes) * np.diff(edges)
-    return np.maximum(values[:-1], 0)
+    return values
 
 
 @shared
@@ -78,9 +89,10 @@ def time_slices(analysed: Analysed) -> Slices | None:
         rows = np.flatnonzero(analysed.sample_rows(metric) & recorded(samples, "time"))
         node = analysed.tree.node_of_stack[column(samples, "stack")[rows]]
         rows = rows[~analysed.tree.is_of(Op.IDLE)[node]]
-    if len(rows) < FEWEST_SLICED_EVENTS:
+    count = len(rows) + folded_count(run) * (metric == TIME)
+    if count < FEWEST_SLICED_EVENTS:
         return None
-    edges = _edges(*run.extent, len(rows))
+    edges = _edges(*run.extent, count)
     shape = (len(run["functions"]), len(edges) - 1)
     if metric == TIME:
         values = _of_spans(analysed, rows, edges, shape)

@@ -23,12 +23,16 @@ def _processes(run: Run, table: pa.Table, process_of: Array) -> Array:
 
 def retimed(run: Run, clock: Clock, process_of: Array) -> Run:
     """The clock never runs backwards, so spans stay in order and inside their parents."""
+    if run.parts:
+        from reportgen.model.reduction.rewriting import on_clock
+
+        run = on_clock(run, clock, process_of)
     tables: dict[str, pa.Table] = {}
     old: list[int] = []
     new: list[int] = []
     for name, table in run.tables.items():
         for field in filter(is_time, table.schema):
-            if not (known := recorded(table, field.name)).any():
+            if name == "folds" or not (known := recorded(table, field.name)).any():
                 continue
             process, start = _processes(run, table, process_of), column(table, field.name, 0)
             end, moved = start, clock(process, start)

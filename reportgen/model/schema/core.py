@@ -61,6 +61,16 @@ FIELDS = {
         ("bytes", LONG),
         ("unfinished", FLAG),
     ],
+    # Spans on threads that lie in the run's parts instead, with their `count` and `total` duration.
+    # Their starts count from `zero`. See model/reduction.
+    "folds": [
+        TRACK,
+        STACK,
+        ref("args", "arguments"),
+        time("zero"),
+        ("count", LONG),
+        ("total", LONG),
+    ],
     # What a counter gained in a span's own code, without the spans inside it.
     "span_values": [ref("span", "spans"), METRIC, ("self", NUMBER)],
     "samples": [TRACK, time("time"), STACK, METRIC, ("weight", NUMBER), ("core", INT)],

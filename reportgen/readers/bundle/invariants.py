@@ -28,6 +28,7 @@ _REQUIRED = {
     "stacks": ("frame",),
     "arguments": ("json",),
     "spans": ("track", "start", "duration", "frame"),
+    "folds": ("track", "stack", "zero", "count", "total"),
     "span_values": ("span", "metric"),
     "samples": ("track", "metric"),
     "profile": ("track", "metric"),

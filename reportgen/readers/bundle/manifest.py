@@ -27,7 +27,13 @@ class Member(Struct):
     sha256: Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
 
 
-class RunEntry(Struct):
+class PartEntry(Struct):
+    member: str
+    # Its number of rows in the table `folds`.
+    folds: Annotated[int, Meta(ge=1, le=2**31)]
+
+
+class RunEntry(Struct, omit_defaults=True):
     name: str
     format: str
     origin_ns: int
@@ -42,6 +48,8 @@ class RunEntry(Struct):
     input: _Count
     # For each table that has any.
     rows: dict[str, _Count]
+    # The files with the folded spans of a very large run.
+    parts: list[PartEntry] | None = None
 
 
 class Options(Struct, omit_defaults=True):

@@ -49,7 +49,12 @@ def read_bundle(source: Source, location: Path | None) -> list[Run]:
             # Equal paths mean "from one file" to a study, so each input gets one, which is no file.
             own = () if is_one_input else ((location or Path(os.devnull)) / str(entry.input),)
             paths = (*filter(None, [location]), *own)
-            runs.append(_run(entry, migrated(tables, manifest.format_version), report, paths))
+            run = _run(entry, migrated(tables, manifest.format_version), report, paths)
+            if entry.parts or len(run["folds"]):
+                from reportgen.readers.bundle.parts import with_parts
+
+                run = with_parts(run, entry, bundle)
+            runs.append(run)
             check_limits(runs[-1], source.label)
         return runs
 

@@ -16,6 +16,7 @@ from reportgen.model.schema import NONE, NS_PER_S
 from reportgen.model.trees import renumber, subtree_sums
 from reportgen.sections.colours import OPERATION_COLOURS, PALETTE, Colours, tint
 from reportgen.sections.timeline.counters import counter_readings
+from reportgen.sections.timeline.ranks import rank_header
 from reportgen.units import compact, shorten
 
 _LONGEST_LABEL = 90
@@ -235,11 +236,11 @@ def viewer_data(events: Events, colours: Colours) -> tuple[dict[str, Any], dict[
         "counters": events.counters,
         "parallel": events.parallel,
         "frames": events.frames,
+        "ranks": rank_header(analysed),
         "rowColours": [tint(colour, _BOX_TINT) for colour in PALETTE],
         "flowKinds": FLOW_KINDS,
         "offCpuIsEstimate": events.off_cpu_is_estimate,
-        "isCoarse": any(
-            len(tables[name]["start"]) < len(run[name]) for name in ("spans", "samples")
-        ),
+        "isCoarse": bool(run.parts)
+        or any(len(tables[name]["start"]) < len(run[name]) for name in ("spans", "samples")),
     }
     return header, tables

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from reportgen.model.reduction import folded_count
 from reportgen.model.schema import TrackKind
 from reportgen.sections.blocks import Absent, Block, Section, Text, Widget
 from reportgen.sections.colours import Colours
@@ -24,6 +25,10 @@ _QUEUES = (
     " A packet in a queue is work that was submitted and has not run yet, in the colour of the "
     "thread that submitted it. A device whose queues are empty is waiting for the host."
 )
+_FOLDED = (
+    "The trace is so large that the timeline leaves out {:,} short calls, whose time it shows as "
+    "their callers'. The other sections count every call. A short --window shows them all."
+)
 _FRAMES = " A frame reaches from the start of its work on the CPU until it is on the screen."
 
 
@@ -43,6 +48,8 @@ def timeline_section(
     picture = timeline_picture(runs, colours)
     fallback = picture or Text(("No thread or stream has events to draw here.",))
     blocks: list[Block] = [Text((alignment,))] if alignment else []
+    if folded := sum(folded_count(events.analysed.run) for events, _ in runs):
+        blocks.append(Text((_FOLDED.format(folded),)))
     guide = _GUIDE + _PHASES * any(bool(events.parallel) for events, _ in runs)
     guide += _QUEUES * any(_has_queues(events) for events, _ in runs)
     guide += _FRAMES * any(bool(events.frames) for events, _ in runs)
