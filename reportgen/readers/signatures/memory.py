@@ -4,7 +4,7 @@ import re
 
 from reportgen.readers.source import Source
 
-_HEAPTRACK = re.compile(rb"v [0-9a-f]{1,8}(?: [0-9a-f]{1,2})?\r?\n(?:[XIxAmsS#][ \r\n]|\Z)")
+_HEAPTRACK = re.compile(rb"v [0-9a-f]{1,8}(?: [0-9a-f]{1,2})?[ \t]*[\r\n]+(?:[XIxAmsS#][ \r\n]|\Z)")
 _MASSIF = re.compile(rb"(?:desc:.*\n)+cmd:(?:.*\n){1,50}?time_unit: ")
 _LZ4 = b"\x04\x22\x4d\x18"
 _PICKLE = re.compile(rb"\x80[\x02-\x05]")
