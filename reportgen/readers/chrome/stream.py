@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from reportgen import limits
 from reportgen.model.builder import RunBuilder
 from reportgen.readers.chrome.events import Batch, decode_batch, is_valid_event
 from reportgen.readers.chrome.repair import (
@@ -70,18 +71,20 @@ class EventStream:
                 break
             # What is left may be one huge event: wait for twice as much before trying again.
             wanted = 2 * len(buffer)
+            limits.check("line", len(buffer), self._source.label, "has an event of more than {}")
         if not self.closed:
             if taken := self._take_quickly(buffer):
                 batch, buffer = taken
                 yield batch
             batch, buffer = self._take_carefully(buffer, last=True)
             yield batch
-        self._read_trailer(buffer + b"".join(self._chunks))
+        self._read_trailer(buffer + self._source.whole(self._chunks))
 
     def _skip_to_events(self) -> bytes:
         buffer, searched = bytearray(), 0
         for chunk in self._chunks:
             buffer += chunk if buffer else chunk.lstrip()
+            limits.check_document(len(buffer), self._source.label)
             if buffer.startswith(b"["):
                 return bytes(buffer[1:])
             self._in_object = True

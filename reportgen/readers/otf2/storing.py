@@ -32,7 +32,7 @@ def store_spans(trace: Trace, transfers: Rows) -> Array:
         spans["track"], spans["time"], columns["duration"]
     ):
         # Finding the parents again from the times would take a quarter of the reading time.
-        paths = distinct_paths(spans["parent"], spans["frame"])
+        paths = distinct_paths(spans["parent"], spans["frame"], builder.source)
         builder.set_table("stacks", parent=paths.parent, frame=paths.label)
         builder.set_table("spans", stack=paths.of_item, **columns)
         return np.arange(len(spans), dtype=np.int32)
