@@ -8,9 +8,14 @@ Every field is optional and COMM is free text, so lines are read from their righ
 """
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
-_TIME = re.compile(rb"(?<!\S)(\d{1,10})\.(\d{3,9}):")
+from msgspec import Struct
+from msgspec.structs import replace
+
+# Starting with the digit, and not with the look behind it, makes the search quicker.
+_TIME = re.compile(rb"(\d(?<!\S\d)\d{0,9}+)\.(\d{3,9}):")
 # perf right-aligns a period in ten columns, which tells it from a thread id or an address.
 _PERIOD_WIDTH = 10
 _AFTER_TIME = re.compile(rb"(?:(\s+\d{1,20})(?=\s|$))?(?:\s+(\S+):(?=\s|$))?(.*)")
@@ -45,7 +50,7 @@ class Who(NamedTuple):
     core: int | None
 
 
-class Header(NamedTuple):
+class Header(Struct, frozen=True, gc=False):
     # The text of the COMM, PID, TID and CPU fields, for parse_who.
     who: bytes
     time_ns: int | None
@@ -54,7 +59,7 @@ class Header(NamedTuple):
     rest: bytes
 
 
-class Frame(NamedTuple):
+class Frame(Struct, frozen=True, gc=False, cache_hash=True):
     address: int | None
     symbol: bytes
     module: bytes
@@ -68,16 +73,8 @@ class Frame(NamedTuple):
 def parse_header(line: bytes) -> Header | None:
     """A line that starts a sample and proves it by a time or an event."""
     if time := _TIME.search(line):
-        after = _AFTER_TIME.match(line, time.end())
-        assert after is not None
-        period, event = after[1], after[2]
-        rest = after[3] or b""
-        if period and not event and rest.strip() and not _FRAME.fullmatch(rest):
-            # The number was the address of the sample's only frame.
-            rest = period + rest
-            period = None
         time_ns = int(time[1] + time[2].ljust(9, b"0"))
-        return Header(line[: time.start()], time_ns, int(period) if period else None, event, rest)
+        return Header(line[: time.start()], time_ns, *_after_time(line[time.end() :]))
     match = _UNTIMED.match(line)
     if not match:
         return None
@@ -85,6 +82,18 @@ def parse_header(line: bytes) -> Header | None:
     if parse_who(who).tid is None and (period is None or len(who.strip()) > 15):
         return None
     return Header(who, None, period, match[2], match[3])
+
+
+@lru_cache(maxsize=256)
+def _after_time(text: bytes) -> tuple[int | None, bytes | None, bytes]:
+    """The period, the event and the rest."""
+    after = _AFTER_TIME.match(text)
+    assert after is not None
+    period, event, rest = after.groups()
+    if period and not event and rest.strip() and not _FRAME.fullmatch(rest):
+        # The number was the address of the sample's only frame.
+        return None, event, period + rest
+    return int(period) if period else None, event, rest
 
 
 def parse_bare_header(line: bytes) -> Header:
@@ -99,7 +108,7 @@ def parse_bare_sample(line: bytes) -> Header | None:
     """A one-line sample without a time, known as one by its address column alone."""
     if (start := _last_address(line)) is None:
         return None
-    return parse_bare_header(line[:start])._replace(rest=line[start:])
+    return replace(parse_bare_header(line[:start]), rest=line[start:])
 
 
 def is_annotation(line: bytes) -> bool:
@@ -165,7 +174,8 @@ def with_source_line(frame: Frame, line: bytes) -> Frame | None:
         return None
     number = int(match[2]) if match[2] not in (None, b"?") else 0
     known = number > 0 and match[1] not in (b"", b"??")
-    return frame._replace(
+    return replace(
+        frame,
         inlined=frame.inlined or bool(match[3]),
         file=match[1] if known else None,
         line=number if known else None,

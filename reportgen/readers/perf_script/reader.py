@@ -2,7 +2,6 @@
 
 import re
 from array import array
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from reportgen.model.builder import Memo, RunBuilder
 from reportgen.model.columns import unless
 from reportgen.model.schema import NONE, FactGroup, Level, TrackKind
 from reportgen.readers.perf_script import lines
+from reportgen.readers.perf_script.blocks import Chunk, whole_samples
 from reportgen.readers.perf_script.lines import Frame, Header
 from reportgen.readers.perf_script.mappings import Mappings
 from reportgen.readers.perf_script.stacks import Stacks
@@ -32,9 +32,7 @@ _HEADER_FACTS = {
 }
 _EVENT_SETTINGS = re.compile(r"name = (\S+?),.*sample_freq \} = (\d+)")
 _LOST = re.compile(rb"PERF_RECORD_LOST\w* lost (\d{1,15})")
-_TIMED_HEADER = re.compile(rb"\d\.\d{6,9}:\s")
-_GAP_IN_STACK = re.compile(rb"\n\n+(?=\t)")
-_LONGEST_SAMPLE_BYTES = 1 << 20
+_TAB = ord("\t")
 _TAB_FRAME = re.compile(rb"\t *[0-9a-f]{1,16} \S")
 
 
@@ -65,27 +63,9 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source, builder: RunBuilder) -> None:
     parser = _Parser(builder)
-    for chunk in _whole_samples(source):
-        parser.feed(chunk)
+    for chunk, length in whole_samples(source):
+        parser.feed(chunk, length)
     parser.finish()
-
-
-def _whole_samples(source: Source) -> Iterator[bytes]:
-    """Chunks without the blank lines that an editor or a mailer put inside stacks."""
-    # Where `-F` left out every header field, such a line is all that parts two samples.
-    has_headers = False
-    rest = b""
-    for chunk in source.line_chunks(b"\n\n"):
-        text = rest + chunk
-        has_headers = has_headers or bool(_TIMED_HEADER.search(text))
-        if has_headers and b"\n\n\t" in text:
-            text = _GAP_IN_STACK.sub(b"\n", text)
-        # The last block may go on in the next chunk.
-        cut = text.rstrip().rfind(b"\n\n")
-        cut = cut + 2 if cut >= 0 else len(text) * (len(text) > _LONGEST_SAMPLE_BYTES)
-        yield text[:cut]
-        rest = text[cut:]
-    yield rest
 
 
 class _Parser:
@@ -108,25 +88,25 @@ class _Parser:
         self._track, self._core, self._stack, self._metric = (array("i") for _ in range(4))
         self._time, self._weight = array("q"), array("d")
 
-    def feed(self, chunk: bytes) -> None:
+    def feed(self, chunk: Chunk, length: int) -> None:
         """Take whole lines. A block that is exactly one plain sample takes the short way."""
-        *blocks, rest = chunk.split(b"\n\n")
-        for block in blocks:
-            first, _, body = block.partition(b"\n")
+        text, end = chunk.text, -2
+        for start, first_end, end, line_count in chunk.blocks(length):
             plain = (
                 self._header is None
-                and body.startswith(b"\t")
-                and not first.startswith((b"#", b"\t"))
+                and line_count > 2
+                and text[first_end + 1] == _TAB
+                and text[start] not in b"#\t"
             )
-            header = lines.parse_header(first) if plain else None
-            stack = self._stacks.of_text(body) if header else None
+            header = lines.parse_header(text[start:first_end]) if plain else None
+            stack = self._stacks.of_text(text, first_end + 1, end) if header else None
             if header and stack is not None:
                 self._add_sample(header, stack)
                 self._has_full_headers = True
-                self._line_number += body.count(b"\n") + 3
+                self._line_number += line_count
             else:
-                self._read_lines([*block.split(b"\n"), b""])
-        *whole, unended = rest.split(b"\n")
+                self._read_lines(text[start : end + 1].split(b"\n"))
+        *whole, unended = text[end + 2 : length].split(b"\n")
         self._read_lines(whole)
         if unended.strip():
             self._read_last_line(unended)

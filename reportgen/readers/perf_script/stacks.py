@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from reportgen.model.builder import Memo, RunBuilder
 from reportgen.model.schema import NONE
 from reportgen.model.symbols import demangle, module_label, unknown_symbol
@@ -26,16 +28,18 @@ class Stacks:
         # By frame: how far it lies from its symbol.
         self.offsets: dict[int, int] = {}
 
-    def of_text(self, text: bytes) -> int | None:
-        """The stack of a block of tab-indented frame lines, or None if it holds anything else."""
-        leaf_line, _, callers = text.partition(b"\n")
-        leaf = self._parsed[leaf_line] if leaf_line.startswith(b"\t") else None
+    def of_text(self, text: bytes, start: int, end: int) -> int | None:
+        """The stack of the lines in this range, or None if they hold anything but frames."""
+        leaf_end = text.find(b"\n", start)
+        callers = text[leaf_end + 1 : end]
+        leaf = self._parsed[text[start:leaf_end]]
         if leaf is None:
             return None
         # Only a leaf that is complete in itself can be added to known callers.
         if leaf.inlined or callers.startswith(b" "):
-            return self._of_lines(text)
-        above = self._of_lines(callers) if callers else NONE
+            return self._of_lines(text[start:end])
+        if (above := self._callers.get(callers)) is None:
+            above = self._of_lines(callers) if callers else NONE
         self.has_callers |= bool(callers)
         return None if above is None else self._builder.stack([self._frames[leaf]], above)
 
@@ -46,7 +50,7 @@ class Stacks:
         outer = None
         for frame in reversed(frames):
             if frame.inlined and outer and outer.address == frame.address:
-                frame = frame._replace(module=outer.module)
+                frame = replace(frame, module=outer.module)
             ids.append(self._frames[frame])
             outer = frame
         return self._builder.stack(
