@@ -53,8 +53,8 @@ def _churn(analysed: Analysed, pool: Pool, least: float) -> Finding | None:
     rows = rows[rows["released_count"] >= TURNOVER * held]
     if rows.empty:
         return None
-    site = int(rows.index[rows["released_count"].argmax()])
-    row, elapsed = rows.loc[site], analysed.run.elapsed_s
+    most = rows.nlargest(1, "released_count")
+    site, row, elapsed = int(most.index[0]), most.iloc[0], analysed.run.elapsed_s
     count, share = row["total_count"], row["total_count"] / (pool.whole("total_count") or np.inf)
     each, measured = count / pool.members, _allocator_s(analysed, pool) * share
     is_costly = each >= FEWEST_TIMED_BLOCKS and measured >= TIMED_SHARE * (elapsed or np.inf)

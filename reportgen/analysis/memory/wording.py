@@ -51,7 +51,7 @@ def _largest(analysed: Analysed, pool: Pool, value: str, whole: float, verb: str
     own = summed(known, sites(analysed).of_stack[known["stack"]])[value]
     if own.empty or own.max() < _NOTABLE * whole:
         return ()
-    site = int(own.index[own.argmax()])
+    site = int(own.nlargest(1).index[0])
     if sites(analysed).describe(site)[0].startswith("["):
         return ()
     return (f", {percent(own.max() / whole)} of it {verb} ", *site_prose(analysed, site))
