@@ -27,7 +27,7 @@ class Chunk:
         return ord("\t") in self._bytes.take(self._ends[self._blank_lines] + 1, mode="clip")
 
     def blocks(self, until: int) -> Iterator[tuple[int, int, int, int]]:
-        """Each one's start, the end of its first line, its end, and its lines with the blank one."""
+        """Each one's start, its first line's end, its end, and its lines with the blank one."""
         blank = self._blank_lines[self._ends[self._blank_lines] < until]
         first_lines = np.append(0, blank + 1)
         starts = np.append(0, self._ends[blank] + 1)
