@@ -26,7 +26,8 @@ def describe_tracks(run: Run) -> pd.DataFrame:
     tracks: pd.DataFrame = run["tracks"].to_pandas()
     labels = [_label(row["kind"], row["name"], row["ident"], row["rank"]) for row in rows]
     process = run.ancestor(TrackKind.PROCESS).tolist()
-    several = len({process[n] for n, row in enumerate(rows) if row["kind"] == TrackKind.THREAD}) > 1
+    working = (TrackKind.THREAD, TrackKind.STREAM)
+    several = len({process[n] for n, row in enumerate(rows) if row["kind"] in working}) > 1
     places = [
         f"{labels[owner]} › {label}" if several and owner not in (NONE, track) else label
         for track, (label, owner) in enumerate(zip(labels, process, strict=True))

@@ -10,7 +10,7 @@ from reportgen.analysis.display.frames import CPU, DISPLAY, GPU, STUTTER_FACTOR
 from reportgen.analysis.display.series import causes_table, frames_of, series_table
 from reportgen.analysis.findings.finding import Evidence, Finding, Severity
 from reportgen.analysis.findings.thresholds import USUAL, Thresholds
-from reportgen.analysis.gpu.idle import timeline_view
+from reportgen.analysis.instants import timeline_view
 from reportgen.analysis.prose import Name, Prose
 from reportgen.units import counted, percent, seconds
 

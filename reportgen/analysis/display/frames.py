@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.analysed import Analysed, shared
-from reportgen.analysis.gpu.idle import since_start
+from reportgen.analysis.instants import since_start
 from reportgen.model.columns import Array, column, recorded
 from reportgen.model.schema import NS_PER_S
 

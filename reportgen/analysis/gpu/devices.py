@@ -7,19 +7,13 @@ from reportgen.analysis.activity import bin_edges
 from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.gpu.gaps import device_gaps, gaps_between
 from reportgen.analysis.gpu.occupancy import PARTS, Occupancy, occupancies
+from reportgen.analysis.kernels.scopes import device_columns
 from reportgen.analysis.kernels.work import device_work
 from reportgen.model.columns import Array, group_slices
 from reportgen.model.intervals import time_per_bin
 from reportgen.model.schema import NS_PER_S, FactGroup
 
 _BINS = 200
-
-
-def _numbers(idents: "pd.Series[str]") -> "pd.api.extensions.ExtensionArray":
-    known = idents.fillna("")
-    return pd.array(
-        [int(one) if one.isdecimal() and len(one) < 10 else None for one in known], "Int64"
-    )
 
 
 def _times(device: Occupancy) -> dict[str, int]:
@@ -46,9 +40,8 @@ def devices_table(analysed: Analysed) -> pd.DataFrame:
         for f in run["facts"].to_pylist()
         if (f["group"], f["key"]) == (FactGroup.DEVICE, "Model")
     }
-    table = pd.DataFrame(
-        {"rank": devices["rank"], "device": _numbers(devices["ident"]), "name": devices["place"]}
-    )
+    table = pd.DataFrame(device_columns(analysed, devices.index.to_numpy()), devices.index)
+    table["name"] = devices["place"]
     table["model"] = [models.get(track) for track in found]
     table["busy_s"] = [device.busy.total / NS_PER_S for device in found.values()]
     table["busy_share"] = table["busy_s"] / (run.elapsed_s or np.nan)

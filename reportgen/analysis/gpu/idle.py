@@ -8,27 +8,13 @@ from reportgen.analysis.gpu.devices import devices_table
 from reportgen.analysis.gpu.gaps import Cause, Gaps, device_gaps
 from reportgen.analysis.gpu.host import doing_at, doing_while_idle, nodes_at, probes_in
 from reportgen.analysis.gpu.occupancy import busiest_device
+from reportgen.analysis.instants import since_start
 from reportgen.analysis.kernels.work import device_work
 from reportgen.model.schema import NS_PER_S
 
 MOST_GAPS, FEW_DEVICES = 20, 4
 _PROBES = 100
 _LEAST_SHARE = 0.03
-
-
-def since_start(analysed: Analysed) -> int:
-    """The time that the timeline calls 0."""
-    return analysed.run.extent[0] if analysed.run.extent else 0
-
-
-def timeline_view(start_s: float, length_s: float) -> dict[str, str]:
-    """Settings that select a stretch of the timeline, and show it with its surroundings."""
-    start, length = round(start_s * NS_PER_S), max(1, round(length_s * NS_PER_S))
-    margin = length // 4
-    return {
-        "tl.view": f"{max(0, start - margin)}_{start + length + margin}",
-        "tl.range": f"{start}_{start + length}",
-    }
 
 
 def _longest(analysed: Analysed) -> list[tuple[int, Gaps]]:

@@ -10,10 +10,10 @@ from reportgen.analysis.findings.finding import SMALLEST_GAIN, Evidence, Finding
 from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.analysis.gpu.gaps import Cause, Gaps, device_gaps
 from reportgen.analysis.gpu.host import Doing, doing_in, doing_while_idle
-from reportgen.analysis.gpu.idle import since_start, timeline_view
 from reportgen.analysis.gpu.loading import data_loading
 from reportgen.analysis.gpu.occupancy import busiest_device, occupancies
 from reportgen.analysis.gpu.steps import steps_table
+from reportgen.analysis.instants import since_start, timeline_view
 from reportgen.analysis.prose import Name, Prose
 from reportgen.model.schema import NS_PER_S
 from reportgen.units import counted, percent, seconds

@@ -5,11 +5,11 @@ import pandas as pd
 
 from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.gpu.collectives import calls_of
-from reportgen.analysis.gpu.idle import since_start
 from reportgen.analysis.gpu.loading import data_loading
 from reportgen.analysis.gpu.numbered import number_in
 from reportgen.analysis.gpu.occupancy import PARTS, Occupancy, occupancies
 from reportgen.analysis.gpu.step_spans import find_steps, launch_times
+from reportgen.analysis.instants import since_start
 from reportgen.analysis.kernels.work import device_work
 from reportgen.model.columns import Array, column, group_slices
 from reportgen.model.intervals import Cover, union

@@ -8,6 +8,7 @@ import pandas as pd
 from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.kernels.work import device_work
 from reportgen.model.columns import Array, group_slices
+from reportgen.model.numbers import whole_number
 
 MOST_DEVICES = 8
 _MOST_RANKS = 4
@@ -37,19 +38,14 @@ def entries_by_device(analysed: Analysed) -> dict[int, Array]:
 
 
 def device_label(analysed: Analysed, track: int) -> str:
-    tracks = analysed.tracks
-    label, process = tracks["label"].iat[track], tracks["process"].to_numpy()
-    if len(set(process[list(analysed.busy_intervals)].tolist())) < 2:
-        return str(label)
-    return f"{tracks['label'].iat[process[track]]} › {label}"
+    return str(analysed.tracks["place"].iat[track])
 
 
 def device_columns(analysed: Analysed, tracks: Array) -> dict[str, object]:
     """`rank` and `device` of these device tracks, as in the table of devices."""
     distinct, inverse = np.unique(tracks, return_inverse=True)
     devices = analysed.tracks.iloc[distinct]
-    idents = devices["ident"].fillna("")
-    numbers = [int(one) if one.isdecimal() and len(one) < 10 else None for one in idents]
+    numbers = [whole_number(ident, 0, 2**31) for ident in devices["ident"]]
     return {
         "rank": devices["rank"].array.take(inverse),
         "device": pd.array(numbers, "Int64").take(inverse),

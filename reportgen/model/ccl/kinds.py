@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from reportgen.model.numbers import whole_number
+
 UNKNOWN = "unknown"
 # No member can finish one of these before all have begun.
 SYNCHRONISING = frozenset({"allreduce", "allgather", "reduce-scatter", "alltoall", "barrier"})
@@ -78,9 +80,7 @@ def _datatype(spelled: object) -> tuple[str | None, int | None]:
 
 
 def _count(value: object) -> int | None:
-    if isinstance(value, str) and value.isdecimal() and len(value) < 18:
-        return int(value)
-    return value if type(value) is int and 0 <= value < _LARGEST_COUNT else None
+    return whole_number(value, 0, _LARGEST_COUNT)
 
 
 def _first(values: object) -> object:

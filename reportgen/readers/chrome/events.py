@@ -1,7 +1,6 @@
 """Batches of JSON events as columns. No object per event outlives its batch."""
 
 import math
-import re
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from typing import Any, NamedTuple
@@ -22,7 +21,6 @@ _EXACT_BELOW_US = 2.0**43
 # Any time and duration within these add up to an extent that fits 64 bits of nanoseconds.
 _SMALLEST_US, _LARGEST_US = -1e15, 4e15
 _NO_ARGS = msgspec.Raw(b"{}")
-_WHOLE_NUMBER = re.compile(r"-?[0-9]{1,20}")
 
 Id = int | float | str | None
 
@@ -208,15 +206,6 @@ class EventColumns:
             spelled_idents=list(self._idents),
             **columns,
         )
-
-
-def whole_number(value: Any, low: int = 0, high: int = 2**63) -> int | None:
-    """A number in this range, also as `12.0` or `"12"`, which scripts that rewrite traces leave."""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    elif isinstance(value, str) and _WHOLE_NUMBER.fullmatch(value):
-        return whole_number(int(value), low, high)
-    return value if type(value) is int and low <= value < high else None
 
 
 def id_text(value: object) -> str:

@@ -8,7 +8,8 @@ import pandas as pd
 
 from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import Array, unless
-from reportgen.readers.chrome.events import MISSING, Events, Kind, Row, whole_number
+from reportgen.model.numbers import whole_number
+from reportgen.readers.chrome.events import MISSING, Events, Kind, Row
 from reportgen.readers.chrome.pairing import Intervals
 from reportgen.readers.pacing import VSYNC, distinct_refreshes, paced_durations, period_at
 

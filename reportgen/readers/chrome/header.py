@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from reportgen.model.builder import RunBuilder
+from reportgen.model.numbers import whole_number
 from reportgen.model.schema import FactGroup, Level
-from reportgen.readers.chrome.events import id_text, whole_number
+from reportgen.readers.chrome.events import id_text
 from reportgen.units import format_value
 
 _NESTED = ("metadata", "otherData", "viztracer_metadata", "distributedInfo")

@@ -13,10 +13,11 @@ import numpy as np
 import pandas as pd
 
 from reportgen.model.builder import Interner, RunBuilder
+from reportgen.model.numbers import whole_number
 from reportgen.model.operations import transfer_kind
 from reportgen.model.schema import Level
 from reportgen.readers.chrome.arguments import parse_arguments
-from reportgen.readers.chrome.events import MISSING, PACKET, Events, Kind, Row, whole_number
+from reportgen.readers.chrome.events import MISSING, PACKET, Events, Kind, Row
 from reportgen.readers.chrome.producers import Names
 
 Restated = tuple[Kind, Row, dict[str, Any]]

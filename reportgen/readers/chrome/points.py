@@ -9,8 +9,9 @@ import pyarrow as pa
 from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import Array, column, follow
 from reportgen.model.nesting import span_at
+from reportgen.model.numbers import whole_number
 from reportgen.model.schema import NONE, Level
-from reportgen.readers.chrome.events import Events, whole_number
+from reportgen.readers.chrome.events import Events
 from reportgen.readers.chrome.layout import Layout
 from reportgen.readers.chrome.spans import Arguments
 

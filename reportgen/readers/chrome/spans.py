@@ -11,11 +11,12 @@ import pyarrow as pa
 
 from reportgen.model.builder import Interner, Memo, RunBuilder
 from reportgen.model.columns import Array, follow, unless
+from reportgen.model.numbers import whole_number
 from reportgen.model.operations import Op
 from reportgen.model.schema import NONE, Level
 from reportgen.model.symbols import demangle, module_label
 from reportgen.readers.chrome.arguments import parse_arguments
-from reportgen.readers.chrome.events import Events, Kind, whole_number
+from reportgen.readers.chrome.events import Events, Kind
 from reportgen.readers.chrome.layout import Layout
 from reportgen.readers.chrome.pairing import Intervals
 from reportgen.readers.chrome.producers import Conventions, Meaning, Role, source_location

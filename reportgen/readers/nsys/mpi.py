@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from reportgen.model.columns import Array, follow, unless
 from reportgen.model.schema import NONE, Collective, Level, MessageKind
+from reportgen.readers.launchers import MOST_RANKS
 from reportgen.readers.nsys.capture import Capture
 from reportgen.readers.nsys.communicators import communicators_of
 from reportgen.readers.nsys.layout import process_key
-from reportgen.readers.nsys.ranks import MOST_RANKS
 from reportgen.readers.nsys.tables import Tables, mapped
 from reportgen.readers.sqlite import NULL
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from reportgen.model.builder import Memo
 from reportgen.model.columns import Array
+from reportgen.model.numbers import whole_number
+from reportgen.readers.launchers import MOST_RANKS
 from reportgen.readers.nsys.nvtx import Nvtx
-from reportgen.readers.nsys.ranks import MOST_RANKS
 
 # By the name of the call without its prefix: PyTorch's name, and whether a rank's input and its
 # output hold a message for every member.
@@ -35,11 +36,6 @@ class Call(NamedTuple):
     bytes: int | None
 
 
-def _count(payload: dict[str, Any], key: str) -> int | None:
-    value = payload.get(key)
-    return value if type(value) is int and value >= 0 else None
-
-
 class Nccl:
     def __init__(self, nvtx: Nvtx) -> None:
         rows = nvtx.communication_ranges()
@@ -56,9 +52,10 @@ class Nccl:
             *(rows[key][order].tolist() for key in columns), strict=True
         ):
             payload, operation = payloads[domain, number], nvtx.names[name][4:].lower()
-            call = Call(operation, _count(payload, _ID), _count(payload, _SIZE))
+            ident, length = (whole_number(payload.get(key), 0, 2**64) for key in (_ID, _SIZE))
+            call = Call(operation, ident, length)
             self._ranges[tid].append((start, end, call if operation in _OPERATIONS else None))
-            size, rank = _count(payload, _COUNT), _count(payload, _RANK)
+            size, rank = (whole_number(payload.get(key)) for key in (_COUNT, _RANK))
             if size and size <= MOST_RANKS:
                 self._sizes[call.communicator] = size
                 if rank is not None and rank < size > 1:

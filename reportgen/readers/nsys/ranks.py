@@ -5,33 +5,11 @@ import re
 import numpy as np
 
 from reportgen.model.columns import Array
+from reportgen.readers.launchers import MOST_RANKS, rank_and_size
 from reportgen.readers.nsys.layout import process_key
 from reportgen.readers.nsys.tables import Tables
 
-MOST_RANKS = 1 << 20
 _THREAD_NAME = re.compile(r"MPI Rank (\d{1,7})")
-# A launcher that runs inside another comes first.
-_VARIABLES = (
-    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
-    ("RANK", "WORLD_SIZE"),
-    ("PMI_RANK", "PMI_SIZE"),
-    ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
-    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
-    ("SLURM_PROCID", "SLURM_NTASKS"),
-)
-
-
-def _number(text: str | None) -> int | None:
-    return int(text) if text and re.fullmatch(r"[0-9]{1,6}", text) else None
-
-
-def _from_environment(environment: dict[str, str]) -> tuple[int | None, int | None]:
-    found = [
-        (rank, _number(environment.get(size)))
-        for name, size in _VARIABLES
-        if (rank := _number(environment.get(name))) is not None
-    ]
-    return min(found, key=lambda pair: pair[1] is None, default=(None, None))
 
 
 def find_ranks(
@@ -53,7 +31,7 @@ def find_ranks(
     ranks = {
         k: rank for k, rank in zip(keys, named.values(), strict=True) if 0 <= rank < MOST_RANKS
     }
-    own, size = _from_environment(environment)
+    own, size = rank_and_size(environment)
     if ranks:
         sizes = tables.records("MPI_COMMUNICATORS", "parentHandle", "size")
         stated = [count for parent, count in sizes if parent == 0 and count <= MOST_RANKS]

@@ -3,8 +3,9 @@
 import re
 from typing import Any
 
+from reportgen.model.numbers import whole_number
 from reportgen.model.operations import Op, classify, classify_kernel
-from reportgen.readers.chrome.events import MISSING, whole_number
+from reportgen.readers.chrome.events import MISSING
 
 THREAD = re.compile(r"THREAD \d+ \((\d{1,18})\)")
 STREAM = re.compile(

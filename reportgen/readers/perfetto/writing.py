@@ -6,10 +6,11 @@ import pandas as pd
 from reportgen.model.builder import Memo
 from reportgen.model.columns import Array, column, follow, unless
 from reportgen.model.nesting import span_at
+from reportgen.model.numbers import whole_number
 from reportgen.model.operations import Op, classify_kernel
 from reportgen.model.schema import NONE, TrackKind
 from reportgen.model.symbols import demangle
-from reportgen.readers.chrome.events import Events, whole_number
+from reportgen.readers.chrome.events import Events
 from reportgen.readers.chrome.pairing import Intervals
 from reportgen.readers.chrome.spans import Arguments
 from reportgen.readers.perfetto import rocm

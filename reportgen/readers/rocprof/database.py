@@ -11,6 +11,7 @@ import pandas as pd
 from reportgen.model.builder import Interner
 from reportgen.model.columns import Array
 from reportgen.model.schema import NONE
+from reportgen.readers.launchers import rank_and_size
 from reportgen.readers.rocprof.records import BLOCK, GRID, Agent, Process, Recording, gpu_facts
 from reportgen.readers.source import Source
 from reportgen.readers.sqlite import Database, open_database, quoted
@@ -50,13 +51,6 @@ _VIEWS: dict[str, tuple[str, dict[str, str], dict[str, str]]] = {
         {"operation": "type", "level": "level"},
     ),
 }
-# Launchers' names for a process's rank and for the number of ranks.
-_RANKS = (
-    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
-    ("PMI_RANK", "PMI_SIZE"),
-    ("RANK", "WORLD_SIZE"),
-    ("SLURM_PROCID", "SLURM_NTASKS"),
-)
 
 
 def _object(text: object) -> dict[str, Any]:
@@ -68,11 +62,9 @@ def _object(text: object) -> dict[str, Any]:
 
 def _place_in_job(process: Process, environment: Mapping[str, Any]) -> None:
     """Nothing else of the environment is kept."""
-    for keys in _RANKS:
-        rank, size = (str(environment.get(key, ""))[:9] for key in keys)
-        if rank.isdecimal() and size.isdecimal() and int(rank) < int(size) > 1:
-            process.rank, process.world_size = int(rank), int(size)
-            return
+    rank, size = rank_and_size(environment)
+    if rank is not None and size is not None and rank < size > 1:
+        process.rank, process.world_size = rank, size
 
 
 def _describe(database: Database, recording: Recording, guids: Interner[str]) -> None:

@@ -14,7 +14,7 @@ from reportgen.analysis.display.series import (
     main_series,
     series_table,
 )
-from reportgen.analysis.gpu.idle import timeline_view
+from reportgen.analysis.instants import timeline_view
 from reportgen.sections.blocks import (
     Block,
     ChartPanel,

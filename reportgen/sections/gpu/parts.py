@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.gpu.idle import timeline_view
+from reportgen.analysis.instants import timeline_view
 from reportgen.model.operations import Op
 from reportgen.sections.blocks import Link, Series, StackedChart
 from reportgen.sections.colours import OPERATION_COLOURS, OTHER

@@ -2,19 +2,18 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from reportgen.analysis.kernels.launchers import launch_tree, launcher_name, launchers_in
 from reportgen.analysis.kernels.scopes import Scope
 from reportgen.analysis.kernels.shapes import operators_in
-from reportgen.model.trees import renumber
 from reportgen.sections.blocks import Block, Column, Table
 from reportgen.sections.context import Context
-from reportgen.sections.functions import _picture
+from reportgen.sections.functions import flame_graph
 from reportgen.sections.kernels.parts import rows_in
 from reportgen.units import percent, seconds
 
-_NARROWEST_BOX = 0.002
 _LAUNCHERS = (
     Column("name", "Launched by", "An operator, annotation range or function on the host", "name"),
     Column("self_s", "Self", "Device time of the kernels and transfers it launched itself", "s"),
@@ -44,8 +43,6 @@ def launcher_blocks(context: Context, scope: Scope) -> list[Block]:
     )
     unknown = tree.whole_s - rows["self_s"].sum()
     note = f"For {seconds(unknown)} of device time the input records no launching code."
-    wide = tree.share >= _NARROWEST_BOX
-    parent = renumber(tree.parent, wide)[wide]
     blocks: list[Block] = [
         Table(
             "launchers",
@@ -56,17 +53,16 @@ def launcher_blocks(context: Context, scope: Scope) -> list[Block]:
             note=note if unknown > 0.001 * tree.whole_s else "",
         )
     ]
-    if wide.any():
-        flame = _picture(context, parent, tree.function[wide], tree.share[wide], root_on_top=False)
+    analysed = context.analysed
+    flame = flame_graph(context, analysed.functions, tree.parent, tree.function, tree.share)
+    if flame.names:
         caption = (
             "Width is device time. Kernels and transfers are on top, standing on the host code "
             "that launched them. " + flame.caption.partition("axis. ")[2]
         )
         caption += " So are Python functions." * tree.lacks_python
-        stems = {
-            context.analysed.name_of(one): launcher_name(context.analysed, one)
-            for one in set(tree.function[wide].tolist())
-        }
+        used = np.unique(tree.function[tree.share > 0]).tolist()
+        stems = {analysed.name_of(one): launcher_name(analysed, one) for one in used}
         names = [stems[name] for name in flame.names]
         title = "Flame graph of device time"
         blocks.append(replace(flame, title=title, caption=caption, names=names))
