@@ -4,9 +4,15 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from reportgen.analysis.ranks import roles
 from reportgen.render.packing import pack_columns
 from reportgen.sections.blocks import TimelineSource
-from reportgen.sections.timeline.coarsen import thinned, window_for, without_rare_arguments
+from reportgen.sections.timeline.coarsen import (
+    of_leading_ranks,
+    thinned,
+    window_for,
+    without_rare_arguments,
+)
 from reportgen.sections.timeline.events import Events, viewer_data
 
 # No real trace packs smaller than this; larger ones are not even tried whole.
@@ -54,6 +60,13 @@ def _fit(source: TimelineSource, room: int, whole: str | None) -> PackedTimeline
             return described(coarse, text)
         if share * full.count < 1:
             break
+    if leading := len(roles(full.analysed)):
+        # A row for every rank takes room however coarse it is.
+        theirs = leading / len(full.analysed.run.ranks)
+        for share in (1, *(theirs / 3**step for step in range(_MOST_TRIES // 2))):
+            few = of_leading_ranks(thinned(events, share) if share < 1 else events)
+            if few.count * _LEAST_BYTES_PER_EVENT <= room and len(text := packed(few)) <= room:
+                return described(few, text)
     return PackedTimeline(
         "",
         "The interactive timeline is left out to fit the size limit. A larger --max-size keeps it.",

@@ -10,6 +10,7 @@ import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.hotspots import AGGREGATES, aggregate_values, by_operation, stated_spreads
+from reportgen.analysis.ranks import roles
 from reportgen.model.columns import Array, follow
 from reportgen.model.profile import Metric
 from reportgen.model.trees import outermost
@@ -30,7 +31,7 @@ from reportgen.units import compact, counted
 _LARGEST = 10
 # For each of self and total.
 _SELECTABLE_REGIONS = 40
-_MOST_BARS, _MOST_COLUMNS = 16, 512
+_MOST_BARS, _MOST_COLUMNS, _MOST_RANK_COLUMNS = 16, 512, 128
 
 Variants = dict[tuple[str, ...], Sequence[Chart]]
 
@@ -139,6 +140,7 @@ class _Builder:
             return [CategoryChart("bars", self._metric.unit, [], [], [])]
         places = self._analysed.tracks["place"].to_numpy(object)[everyone]
         measure = f"{value.capitalize()} {self._analysed.noun(self._metric)}"
+        leads = self._analysed.tracks["rank"].isin(list(roles(self._analysed))).to_numpy()[everyone]
         charts = []
         choices = numbered_apart(short_label(label, 70) for label in self._labels(regions))
         for region, choice in zip(regions, choices, strict=True):
@@ -146,10 +148,8 @@ class _Builder:
             values = np.bincount(
                 worker_of[self._track[rows]], self._rows[value][rows], len(worker_of)
             )[everyone]
-            shown = np.sort(np.argsort(-values, kind="stable")[:_MOST_COLUMNS])
-            caption = f"{measure} of {choice} on each {noun}."
-            if len(shown) < len(values):
-                caption += f" The {len(shown)} largest of {len(values):,} are shown."
+            shown, omitted = _columns(values, leads)
+            caption = f"{measure} of {choice} on each {noun}.{omitted}"
             kind: Literal["bars", "columns"] = "bars" if len(shown) <= _MOST_BARS else "columns"
             colours = self._colours([region]) * len(shown)
             charts.append(
@@ -164,6 +164,21 @@ class _Builder:
                 )
             )
         return charts
+
+
+def _columns(values: Array, leads: Array) -> tuple[Array, str]:
+    """The workers that get a column, and what that leaves out."""
+    count = len(values)
+    if leads.any() and count > _MOST_RANK_COLUMNS:
+        step = -(-count // _MOST_RANK_COLUMNS)
+        # An odd stride does not fall in step with the nodes.
+        even = np.arange(0, count, step | 1)
+        shown = np.union1d(even, [*np.flatnonzero(leads), values.argmin(), values.argmax()])
+        return shown, (
+            f" Of {count:,}: representatives, outliers, both extremes, and one in {step | 1} others."
+        )
+    shown = np.sort(np.argsort(-values, kind="stable")[:_MOST_COLUMNS])
+    return shown, f" The {len(shown)} largest of {count:,} are shown." * (len(shown) < count)
 
 
 def _workers(analysed: Analysed) -> tuple[int, str]:

@@ -41,6 +41,7 @@ _FACTORS = {
     ),
 }
 _MODELS = ("mpi_parallel_efficiency", "omp_parallel_efficiency")
+_MOST_LISTED_NODES = 16
 _REGIONS = (
     Column("name", "Region", "A region that the program marked; regions may overlap", "name"),
     Column("elapsed_s", "Elapsed", "Its wall-clock time", "s"),
@@ -114,5 +115,9 @@ def section(context: Context) -> Section | None:
         blocks.append(Table("region-efficiencies", "By region", _REGIONS, regions))
     if len(nodes := context.table("nodes")) > 1:
         note = "The interactive summary and hotspots can be limited to one node."
+        if len(nodes) > _MOST_LISTED_NODES and nodes["mpi_share"].notna().all():
+            unusual = (nodes["mpi_share"] - nodes["mpi_share"].median()).abs().round(3)
+            nodes = nodes.loc[unusual.sort_values(ascending=False, kind="stable").index]
+            note = f"Those whose share of MPI is furthest from the median come first. {note}"
         blocks.append(Table("nodes", "Nodes", _NODES, nodes, shown=8, note=note))
     return Section("efficiency", "Parallel efficiency", _GUIDE, blocks) if blocks else None

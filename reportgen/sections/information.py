@@ -7,6 +7,7 @@ import pandas as pd
 from reportgen.model.schema import NS_PER_S, FactGroup
 from reportgen.sections.blocks import Block, Column, Definitions, Section, Table, Text
 from reportgen.sections.context import Context
+from reportgen.sections.ranks.leading import leading_first
 from reportgen.units import shorten
 
 _MOST_VALUES = 4
@@ -71,7 +72,7 @@ def _thread_tables(context: Context) -> list[Block]:
     process = Column("process", "Process", "The name of the process", "word")
     pid = Column("pid", "PID", "The id of the process", "word")
     threads = threads.assign(share=threads["self"] / (threads["self"].sum() or float("nan")))
-    tables: list[Block] = []
+    tables: list[Table] = []
     if threads["pid"].notna().any():
         each = threads.groupby(["pid", "process", "rank", "host"], dropna=False, sort=False)
         sums = {"self": "sum", "share": "sum", "first_s": "min", "last_s": "max", "tid": "size"}
@@ -91,7 +92,8 @@ def _thread_tables(context: Context) -> list[Block]:
         Column("tid", "TID", "The id of the thread", "word"),
     ]
     threads = threads.sort_values("self", ascending=False, kind="stable")
-    return [*tables, Table("threads", "Threads", [*thread, pid, _RANK, *values], threads, 12)]
+    tables.append(Table("threads", "Threads", [*thread, pid, _RANK, *values], threads, 12))
+    return [leading_first(context.analysed, table) for table in tables]
 
 
 def _device_table(facts: pd.DataFrame) -> list[Block]:

@@ -1,9 +1,12 @@
 """Time per rank, and the sizes of messages."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from reportgen.analysis.mpi.rank_times import rank_times
+from reportgen.analysis.ranks import roles
 from reportgen.model.operations import Op
 from reportgen.sections.blocks import ChartPanel, Series, StackedChart
 from reportgen.sections.colours import OPERATION_COLOURS, OTHER
@@ -89,6 +92,12 @@ def time_per_rank(context: Context) -> ChartPanel | None:
         else:
             names = [names[position] for position in order]
         charts.append(_rank_chart(times.iloc[order], names, axis, "MPI time"))
+    if len(times) > _MOST_COLUMNS and len(shown := roles(context.analysed)) > 1:
+        own = times.drop_duplicates("rank").set_index("rank").loc[list(shown)]
+        names = [f"{role}: rank {rank}" for rank, role in shown.items()]
+        charts.append(
+            replace(_rank_chart(own, names, "", "Representatives and outliers"), kind="bars")
+        )
     choice = "Order by" if len(charts) > 1 else ""
     return ChartPanel("mpi-rank-time", "Time per rank", {(): charts}, choice_label=choice)
 

@@ -6,6 +6,7 @@ import pandas as pd
 
 from reportgen.sections.blocks import Block, Column, Control, Switch, Table, Widget
 from reportgen.sections.context import Context
+from reportgen.sections.ranks.leading import leading_first
 from reportgen.units import percent
 
 _OF_TIME = "as a share of rank time"
@@ -87,7 +88,7 @@ def grouped_calls(context: Context) -> list[Block]:
     """One table with a switch. Paper has no switch, so there more groupings follow it."""
     mpi_time_s = context.table("mpi_ranks")["mpi_time_s"].sum()
     tables = {
-        key: _table(key, rows, mpi_time_s)
+        key: leading_first(context.analysed, _table(key, rows, mpi_time_s))
         for key in _GROUPINGS
         if len(rows := context.table(f"mpi_{key}"))
     }

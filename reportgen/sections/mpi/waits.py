@@ -17,6 +17,7 @@ from reportgen.analysis.mpi.wait_sums import (
 )
 from reportgen.analysis.mpi.waits import has_traced_waits
 from reportgen.analysis.prose import Name, Prose
+from reportgen.analysis.ranks import roles
 from reportgen.model.clocks import SOURCE as CLOCKS
 from reportgen.model.schema import NONE, Measure
 from reportgen.sections.blocks import (
@@ -222,6 +223,8 @@ def _critical_path(context: Context) -> list[Block]:
     if _unknown_share(context, "not_analysed_s", "inferred_s") >= _NEGLIGIBLE:
         prose += ("It is an estimate, since some waits are inferred or unknown. ",)
     if len(critical_path(context.analysed)) and context.events:
-        prose += (Link("See it on the timeline", "timeline", {"critical": "1"}), ".")
+        # The path runs through any rank, so the view must hold them all.
+        settings = {"critical": "1"} | ({"tl.group": "*"} if roles(context.analysed) else {})
+        prose += (Link("See it on the timeline", "timeline", settings), ".")
     by_rank = Table("critical-ranks", "Critical path by rank", words.PATH_RANKS, _named(ranks), 5)
     return [table, Text(prose), by_rank]

@@ -12,7 +12,8 @@ from reportgen.model.intervals import time_per_bin, union
 from reportgen.model.schema import NONE, NS_PER_S
 from reportgen.model.trees import renumber
 from reportgen.sections.timeline.events import Events, in_track_order, take
-from reportgen.units import counted, seconds
+from reportgen.sections.timeline.ranks import leading_tracks, longest_spans, whole_tracks
+from reportgen.units import counted, percent, seconds
 
 _MOST_BLOCKS = 2000
 _PHASE_BINS_PER_BLOCK = 3
@@ -25,6 +26,7 @@ _THINNED = {
     "arrows": "message arrows",
     "wakeups": "wake-ups",
 }
+_BUT = ", but all of representatives and outliers"
 _LONGEST_KEPT = {"critical": "steps of the critical path", "teams": "stays in parallel regions"}
 
 
@@ -45,21 +47,29 @@ def without_rare_arguments(events: Events, fewest_uses: float) -> Events:
 
 
 def thinned(events: Events, share: float) -> Events:
-    """About this share of the events: the longest spans, and an even choice of the others."""
+    """About this share of the events: the longest spans, and an even choice of the others.
+
+    Among many ranks, representatives and outliers are the last to lose detail.
+    """
     events = _merge_short_spans(events, share)
     every = math.ceil(1 / share)
     samples = events.tables["samples"]
     if len(samples["start"]) > _ALWAYS_KEPT:
-        note = f"One in {every} samples is shown and stands for {every}."
-        events = events.changed(note, samples=_every_nth_sample(samples, every))
+        whole = whole_tracks(events.analysed, samples["track"], len(samples["start"]) // every)
+        note = f"One in {every} samples is shown and stands for {every}{_BUT * bool(whole.any())}."
+        steps = np.where(whole, 1, every)
+        events = events.changed(note, samples=_every_nth_sample(samples, steps))
     for name, noun in _THINNED.items():
         if (table := events.tables.get(name)) and len(table["start"]) > _ALWAYS_KEPT:
             # A rank sends to its peers in turn, and an even stride would always pick the same.
             rows = np.arange(0, len(table["start"]), every)
             if name == "arrows":
                 rows = rows[:-1] + np.random.default_rng(0).integers(every, size=len(rows) - 1)
-            kept = take(table, rows)
-            events = events.changed(f"One in {every} {noun} is shown.", **{name: kept})
+            note = f"One in {every} {noun} is shown"
+            if name != "wakeups":
+                whole = np.flatnonzero(whole_tracks(events.analysed, table["track"], len(rows)))
+                rows, note = np.union1d(rows, whole), note + _BUT * bool(len(whole))
+            events = events.changed(f"{note}.", **{name: take(table, rows)})
     for name, noun in _LONGEST_KEPT.items():
         count = len(events.tables[name]["start"]) if name in events.tables else 0
         if count > (most := max(_ALWAYS_KEPT, int(count * share))):
@@ -99,16 +109,17 @@ def _numbers(table: Columns) -> Array:
     return result
 
 
-def _groups_of(size: int, *keys: Array) -> Array:
+def _groups_of(size: int | Array, *keys: Array) -> Array:
     """The first row of each group of up to `size` rows with equal, sorted keys."""
     position = np.arange(len(keys[0]))
     is_first = np.append(True, np.any([np.diff(key) != 0 for key in keys], axis=0))
     return np.flatnonzero((position - np.maximum.accumulate(position * is_first)) % size == 0)
 
 
-def _every_nth_sample(samples: Columns, every: int) -> Columns:
-    samples = take(samples, np.lexsort((samples["metric"], samples["track"])))
-    firsts = _groups_of(every, samples["track"], samples["metric"])
+def _every_nth_sample(samples: Columns, every: Array) -> Columns:
+    order = np.lexsort((samples["metric"], samples["track"]))
+    samples = take(samples, order)
+    firsts = _groups_of(every[order], samples["track"], samples["metric"])
     sums = {name: np.add.reduceat(samples[name], firsts) for name in ("weight", "duration")}
     return in_track_order(
         take(samples, firsts) | sums | {"count": np.diff(np.append(firsts, len(samples["start"])))}
@@ -131,13 +142,11 @@ def _means(readings: Columns, size: int) -> Columns:
 
 
 def _merge_short_spans(events: Events, share: float) -> Events:
-    spans, flows = events.tables["spans"], events.tables["flows"]
+    spans = events.tables["spans"]
     count = len(spans["start"])
     if count <= _ALWAYS_KEPT:
         return events
-    # A caller is at least as long as its callees and comes before them, so it outlasts them.
-    keep = np.zeros(count, bool)
-    keep[np.argsort(-spans["duration"], kind="stable")[: int(count * share)]] = True
+    keep = longest_spans(events.analysed, spans, int(count * share))
     tracks = group_slices(spans["track"])
     bins = int(np.clip(count * share / (4 * len(tracks)), 8, _MOST_BLOCKS))
     last = int((spans["start"] + spans["duration"]).max())
@@ -148,16 +157,10 @@ def _merge_short_spans(events: Events, share: float) -> Events:
     ]
     blocks = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
-    flows = flows | {side: renumber(flows[side], keep) for side in ("source", "target")}
-    flows = take(flows, (flows["source"] != NONE) & (flows["target"] != NONE))
     longest = seconds(int(spans["duration"][~keep].max()) / NS_PER_S)
     merged = counted(int((~keep).sum()), "span")
     note = f"{merged} of {longest} or less are merged into occupancy blocks."
-    details = {
-        name: take(table | {"span": renumber(table["span"], keep)}, keep[table["span"]])
-        for name, table in events.tables.items()
-        if "span" in table
-    }
+    details = _details_of(events, keep)
     if events.parallel:
         from reportgen.sections.timeline.phases import merged_phases
 
@@ -170,7 +173,37 @@ def _merge_short_spans(events: Events, share: float) -> Events:
         spans = spans | {"mixed": mixed}
         events = replace(events, parallel=events.parallel | {"binLength": length})
         note += f" Their phases are shown as shares of each {seconds(length / NS_PER_S)}."
-    return events.changed(note, spans=take(spans, keep), flows=flows, blocks=blocks, **details)
+    if (leads := leading_tracks(events.analysed)[spans["track"]]).any():
+        kept = "all" if keep[leads].all() else percent(keep[leads].mean())
+        note += f" Representatives and outliers keep {kept} of their spans."
+    return events.changed(note, spans=take(spans, keep), blocks=blocks, **details)
+
+
+def _details_of(events: Events, keep: Array) -> dict[str, Columns]:
+    """The tables that refer to spans, for those that stay."""
+    flows = events.tables["flows"]
+    flows = flows | {side: renumber(flows[side], keep) for side in ("source", "target")}
+    return {
+        name: take(table | {"span": renumber(table["span"], keep)}, keep[table["span"]])
+        for name, table in events.tables.items()
+        if "span" in table
+    } | {"flows": take(flows, (flows["source"] != NONE) & (flows["target"] != NONE))}
+
+
+def of_leading_ranks(events: Events) -> Events:
+    """Without the other ranks, for a page that has no room for even a coarse row of each."""
+    analysed = events.analysed
+    # Marks of the whole run have no track.
+    stays = np.append(leading_tracks(analysed) | analysed.tracks["rank"].isna(), True)
+    tables = _details_of(events, stays[events.tables["spans"]["track"]])
+    for name, table in events.tables.items():
+        if name == "readings":
+            owner = np.array([one["track"] for one in events.counters], np.int64)[table["track"]]
+            tables[name] = take(table, leading_tracks(analysed)[owner])
+        elif "track" in table and name not in ("wakeups", "frames"):
+            to = table["track"] + table.get("distance", 0)
+            tables[name] = take(table, stays[table["track"]] & stays[to])
+    return events.changed("Only representatives and outliers have rows.", **tables)
 
 
 def _blocks(track: int, spans: Columns, keep: Array, edges: Array) -> Columns:

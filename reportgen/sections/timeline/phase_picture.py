@@ -6,6 +6,7 @@ import numpy as np
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.calltree import OPS
+from reportgen.analysis.ranks import roles
 from reportgen.analysis.scheduling import Columns
 from reportgen.model.columns import Array
 from reportgen.model.schema import NONE, NS_PER_S, TrackKind
@@ -47,6 +48,24 @@ def _label(analysed: Analysed, group: Sequence[int], one_per_rank: bool) -> str:
     return f"{noun} {first[key]}\N{EN DASH}{last[key]}"
 
 
+def _rows(analysed: Analysed, threads: list[int]) -> list[tuple[str, list[int]]]:
+    """Labels and threads. Where neighbours share a row, representatives and outliers lead."""
+    ranks = analysed.tracks["rank"].iloc[threads]
+    one_per_rank = len(threads) > 1 and bool(ranks.notna().all()) and ranks.is_unique
+    shown = roles(analysed) if one_per_rank and len(threads) > _MOST_ROWS else {}
+    thread_of = dict(zip(ranks, threads, strict=True))
+    rows = [(f"{role}: rank {r}", [thread_of[r]]) for r, role in shown.items() if r in thread_of]
+    alone = {own[0] for _, own in rows}
+    size = -(-len(threads) // (_MOST_ROWS - len(rows)))
+    # Blocks of a power of two follow the nodes and the usual decompositions.
+    size = 1 << (size - 1).bit_length() if rows else size
+    for first in range(0, len(threads), size):
+        block = threads[first : first + size]
+        if others := [thread for thread in block if thread not in alone]:
+            rows.append((_label(analysed, block, one_per_rank), others))
+    return rows
+
+
 def _strokes(table: Columns, row: Array, to: Array) -> list[Stroke]:
     start, end = table["start"] / NS_PER_S, (table["start"] + table["duration"]) / NS_PER_S
     strokes = zip(
@@ -81,26 +100,30 @@ def phase_picture(events: Events, edges: Array) -> TimelinePicture | None:
     threads, note = _threads(events)
     if not threads:
         return None
-    size = -(-len(threads) // _MOST_ROWS)
+    members = _rows(analysed, threads)
+    size = max(len(own) for _, own in members)
     row = np.full(len(analysed.tracks), NONE)
-    row[threads] = np.arange(len(threads)) // size
+    for number, (_, own) in enumerate(members):
+        row[own] = number
     shares = phase_shares(analysed, events.tables, row, edges)
     classes = {list(OPS)[op]: own for op, own in shares.items() if own.any()}
     if not classes:
         return None
-    ranks = analysed.tracks["rank"].iloc[threads]
-    one_per_rank = len(threads) > 1 and bool(ranks.notna().all()) and ranks.is_unique
     rows = [
         TimelineRow(
-            _label(analysed, threads[first : first + size], one_per_rank),
+            label,
             (),
             (),
             [(OPERATION_COLOURS[op], own[number].tolist()) for op, own in classes.items()],
         )
-        for number, first in enumerate(range(0, len(threads), size))
+        for number, (label, _) in enumerate(members)
     ]
     caption = "Colour is the phase; where several fall together, each has its share of the height."
-    caption += f" A row is the mean of up to {size}." if size > 1 else ""
+    if len(members[0][1]) < size:
+        caption += " The groups' representatives and the outliers come first."
+        caption += f" Each further row is the mean of up to {size} other ranks."
+    elif size > 1:
+        caption += f" A row is the mean of up to {size}."
     (arrows, on_arrows), (path, on_path) = _arrows(events, row, size > 1), _path(events, row)
     legend = [(str(op), OPERATION_COLOURS[op]) for op in classes]
     caption += note + on_path + on_arrows

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.ranks import roles
 from reportgen.model.columns import Array, column, follow, group_slices
 from reportgen.model.intervals import time_per_bin, union
 from reportgen.model.nesting import span_at
@@ -16,6 +18,7 @@ from reportgen.sections.colours import OPERATION_COLOURS, OTHER, SLATE, Colours
 from reportgen.sections.timeline.counters import column_means, counter_value
 from reportgen.sections.timeline.events import Events
 from reportgen.sections.timeline.platform_picture import with_platform
+from reportgen.sections.timeline.ranks import leading_tracks
 from reportgen.units import counted, shorten
 
 _COLUMNS = 280
@@ -42,21 +45,33 @@ def _strips(
     most: int,
     kinds: Sequence[TrackKind] = (TrackKind.THREAD, TrackKind.STREAM),
 ) -> tuple[list[_Strip], int]:
-    """The busiest threads and streams, and how many there are in all."""
+    """The busiest threads and streams, and how many there are in all.
+
+    Of many ranks, they are those of representatives and outliers, each rank's busiest first.
+    """
     run = events.analysed.run
     is_work = run.tracks_of(*kinds)
-    found = []
+    leads = leading_tracks(events.analysed) & is_work
+    found, count = [], 0
     for kind in ("spans", "samples"):
         table = events.tables[kind]
         for track, rows in group_slices(table["track"]):
-            if is_work[track]:
+            count += int(is_work[track])
+            if is_work[track] and (leads[track] or not leads.any()):
                 start, end = union(
                     table["start"][rows], table["start"][rows] + table["duration"][rows]
                 )
                 found.append((int((end - start).sum()), track, kind, rows, start, end))
-    busiest = sorted(found, key=lambda entry: -entry[0])[:most]
     on_device = run.tracks_of(TrackKind.STREAM)
     process = run.ancestor(TrackKind.PROCESS)
+    busiest = sorted(found, key=lambda entry: -entry[0])
+    if leads.any():
+        places = {rank: place for place, rank in enumerate(roles(events.analysed))}
+        process = events.analysed.tracks["rank"].map(places).fillna(NONE).to_numpy(np.int64)
+        busiest.sort(key=lambda entry: not on_device[entry[1]])
+        owner = pd.Series([process[entry[1]] for entry in busiest])
+        busiest = [busiest[at] for at in np.lexsort((owner, owner.groupby(owner).cumcount()))]
+    busiest = busiest[:most]
     idents = events.analysed.tracks["ident"].fillna("")
 
     def place(track: int) -> tuple[int, bool, int, str]:
@@ -85,7 +100,18 @@ def _strips(
         # What has no length still shows that something happened.
         occupancy[(occupancy == 0) & (np.histogram(start, edges)[0] > 0)] = 0.01
         strips.append(_Strip(track, occupancy, np.array(function)))
-    return strips, len(found)
+    return strips, count
+
+
+def _label(analysed: Analysed, track: int) -> str:
+    role = roles(analysed).get(analysed.tracks["rank"].iat[track])
+    return f"{role}: " * bool(role) + str(analysed.tracks["place"].iat[track])
+
+
+def _left_out(analysed: Analysed, count: int, noun: str) -> str:
+    if count and roles(analysed):
+        return f" Only representatives and outliers are drawn: {counted(count, noun)} left out."
+    return f" {counted(count, f'quieter {noun}')} left out." * bool(count)
 
 
 def _entries(analysed: Analysed, strip: _Strip, colours: Colours | None) -> list[tuple[str, str]]:
@@ -112,9 +138,9 @@ def _with_streams(
     for strip in strips:
         entries = _entries(events.analysed, strip, colours)
         legend |= {entry: None for entry, on in zip(entries, strip.occupancy, strict=True) if on}
-        label = events.analysed.tracks["place"].iat[strip.track]
+        label = _label(events.analysed, strip.track)
         rows.append(TimelineRow(label, strip.occupancy.tolist(), [colour for _, colour in entries]))
-    note = f" {counted(count - len(strips), 'quieter stream')} left out." * (count > len(strips))
+    note = _left_out(events.analysed, count - len(strips), "stream")
     return replace(picture, rows=rows, legend=list(legend), caption=picture.caption + note)
 
 
@@ -193,14 +219,14 @@ def _activity_picture(
             legend.update(
                 entry for entry, share in zip(entries, strip.occupancy, strict=True) if share > 0
             )
-            label = analysed.tracks["place"].iat[strip.track]
+            label = _label(analysed, strip.track)
             rows.append(
                 TimelineRow(label, strip.occupancy.tolist(), [colour for _, colour in entries])
             )
     if not legend:
         return None
     caption = "Height is the share of time in which a row was active; colour is what ran most."
-    caption += f" {counted(left_out, 'quieter row')} left out." if left_out else ""
+    caption += _left_out(shown[0][0].analysed, left_out, "row")
     caption += (
         f" The first {len(shown)} of {len(runs)} runs are shown." if len(shown) < len(runs) else ""
     )

@@ -77,6 +77,8 @@ export class Labels {
     for (const one of [toggle, menu]) one.setAttribute("aria-label", one.title);
     const rule = row.kind === "process" ? "; communication counts as waiting" : "";
     const marks = row.marks.map((mark) => el("span", { class: "tl-key", title: `The ${mark} ${row.kind}${rule}` }, mark === "busiest" ? "busiest" : "waits"));
+    const stands = row.role === "outlier" ? "It is far from every group of ranks" : `The representative of ${row.role}`;
+    if (row.role) marks.unshift(el("span", { class: "tl-key", title: stands }, row.role));
     const name = el("span", { class: "tl-name", title: `${placeOf(row)}\n${row.about}` }, isPinned ? el("bdi", {}, shorten(placeOf(row), 120)) : shorten(row.label, 120));
     name.addEventListener("click", () => timeline.setCursor(timeline.cursor === row ? null : row));
     node.addEventListener("contextmenu", (event) => (event.preventDefault(), openRowMenu(timeline, row, menu)));

@@ -76,6 +76,12 @@ export function mountTimeline(node, timeline) {
   if (String(timeline.firstView) !== String(timeline.bounds)) {
     host.append(el("p", { class: "note" }, "The first view lies between MPI_Init and MPI_Finalize. “All” shows the whole run."));
   }
+  const narrowed = el("p", { class: "note", role: "status" });
+  const describe = () => (narrowed.hidden = !(narrowed.textContent = timeline.drawn ? timeline.rankViews.describe(timeline.chosenView) : ""));
+  timeline.on("rows", describe);
+  describe();
+  if (timeline.rankViews.options.length) host.append(narrowed);
   host.append(timelineToolbar(timeline, host), classLegend(timeline, tracks.status), tracks.element, height, switcher, content);
   node.replaceChildren(host);
+  timeline.store.watch(["tl.rank"], () => timeline.revealRank());
 }

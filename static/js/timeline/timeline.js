@@ -6,6 +6,7 @@ import { EventSet, Events } from "./model/events.js";
 import { layOutPinned, layOutRows, withFamilies } from "./model/layout.js";
 import { CallPaths } from "./model/paths.js";
 import { withSubmissionQueues } from "./model/queues.js";
+import { ALL_ROWS, RankViews } from "./model/rank-views.js";
 import { TimelineTree } from "./model/tree.js";
 import { ROW_KEYS, Settings, parseRange, rangeText } from "./settings.js";
 
@@ -24,6 +25,9 @@ export class Timeline {
     this.settings = new Settings(store, runs.some(({ header }) => header.parallel));
     this.events = new Events(runs.map(withSubmissionQueues));
     this.tree = new TimelineTree(this.events);
+    this.rankViews = new RankViews(this.tree);
+    /** The rows that a view of ranks draws. Searches and totals reach beyond them. @type {Set<TimelineRow> | null} */
+    this.drawn = null;
     /** @type {Map<Signal, (() => void)[]>} */
     this.listeners = new Map();
     /** @type {CallPaths | null} */
@@ -122,6 +126,23 @@ export class Timeline {
     return ids.flatMap((id) => this.tree.byId.get(id) ?? []);
   }
 
+  /** The name of the user's view, or the value of a built-in one. */
+  get chosenView() {
+    const chosen = this.store.get("tl.group");
+    return chosen === ALL_ROWS || this.rankViews.offers(chosen) || this.settings.groups.has(chosen) ? chosen : this.rankViews.usual;
+  }
+
+  set chosenView(view) {
+    this.store.set({ "tl.group": view === this.rankViews.usual ? "" : view });
+  }
+
+  /** Put the cursor on the rank that the address names. */
+  revealRank() {
+    const label = `rank ${this.store.get("tl.rank")}`;
+    const row = this.tree.all.find((one) => one.kind === "process" && one.label === label);
+    if (row) this.revealRow(row);
+  }
+
   layOut() {
     const { settings, store, tree } = this;
     const group = settings.groups.get(store.get("tl.group"));
@@ -131,13 +152,15 @@ export class Timeline {
     this.isInView = (row) => only.every((set) => set.has(row)) && ![...row.lineage()].some(({ id }) => hidden.has(id));
     this.foundRows = matches ? tree.all.filter((row) => (matches(row.label) || matches(row.about)) && this.isInView(row)) : [];
     let { isOpen } = settings;
-    if (matches && store.get("tl.filter") === "1") {
+    const filters = matches && store.get("tl.filter") === "1";
+    this.drawn = filters ? null : this.rankViews.rowsIn(this.chosenView);
+    if (filters) {
       const above = new Set(this.foundRows.flatMap((row) => [...row.lineage()].slice(1)));
       const chosen = isOpen;
       isOpen = (row) => above.has(row) || chosen(row);
       only.push(withFamilies(this.foundRows));
     }
-    const choices = { isOpen, childLimit: settings.childLimit, hidden, only, zoom: settings.zoom };
+    const choices = { isOpen, childLimit: settings.childLimit, hidden, only: this.drawn ? [this.drawn] : only, zoom: settings.zoom };
     const pinned = (/** @type {string} */ key) => layOutPinned(this.rowsOf(settings.ids(key)), choices);
     const roots = tree.roots.length > 1 ? tree.roots : tree.roots[0].children;
     return { top: pinned("tl.top"), middle: layOutRows(roots, choices), bottom: pinned("tl.bottom") };
@@ -243,6 +266,7 @@ export class Timeline {
     const lineage = [...row.lineage()];
     store.set(settings.listed("tl.hide", lineage.map(({ id }) => id), false));
     if (!this.isInView(row)) store.set({ "tl.group": "", "tl.filter": "" });
+    if (this.drawn && !this.drawn.has(row)) this.chosenView = ALL_ROWS;
     settings.setOpen(event < 0 ? lineage.slice(1) : lineage, true);
     for (const one of lineage) {
       while (one.parent && one.parent.children.indexOf(one) >= settings.childLimit(one.parent)) settings.showMore(one.parent);
@@ -273,13 +297,13 @@ export class Timeline {
     this.reveal(event);
   }
 
-  /** Move the cursor to the next of some rows. @param {(row: TimelineRow) => boolean} wanted @param {number} by 1 or -1 */
-  step(wanted, by) {
+  /** Move the cursor to the next of some rows. @param {(row: TimelineRow) => boolean} wanted @param {number} by 1 or -1 @param {boolean} [everywhere] also among the ranks that are not drawn */
+  step(wanted, by, everywhere = false) {
     const { all } = this.tree;
     const from = this.cursor ? all.indexOf(this.cursor) : by > 0 ? -1 : 0;
     for (let count = 1; count <= all.length; count++) {
       const row = all[(from + by * count + 2 * all.length) % all.length];
-      if (wanted(row) && this.isInView(row)) return this.revealRow(row);
+      if (wanted(row) && this.isInView(row) && (everywhere || !this.drawn || this.drawn.has(row))) return this.revealRow(row);
     }
   }
 

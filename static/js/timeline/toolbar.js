@@ -5,6 +5,7 @@ import { button, el, toolbar } from "../dom.js";
 import { recall, remember } from "../storage.js";
 import { menuButton } from "./menu.js";
 import { placeOf } from "./model/describe.js";
+import { ALL_ROWS } from "./model/rank-views.js";
 import { CHOICES, OVERLAYS, SWITCHES } from "./settings.js";
 
 /** @typedef {import("./timeline.js").Timeline} Timeline */
@@ -29,7 +30,7 @@ function rowSearch(timeline) {
 
   const stepper = matchStepper(input, (by) => {
     const found = new Set(timeline.foundRows);
-    timeline.step((row) => found.has(row), by);
+    timeline.step((row) => found.has(row), by, true);
     keep();
   });
   const count = () => stepper.show(timeline.cursor ? timeline.foundRows.indexOf(timeline.cursor) : -1, timeline.foundRows.length);
@@ -40,14 +41,16 @@ function rowSearch(timeline) {
 }
 
 /** @param {Timeline} timeline */
-function viewSelector({ store, settings }) {
+function viewSelector(timeline) {
+  const { store, settings, rankViews } = timeline;
   const select = el("select");
   const node = field("View", select);
-  select.addEventListener("change", () => store.set({ "tl.group": select.value }));
+  select.addEventListener("change", () => (timeline.chosenView = select.value));
   store.watch(["tl.groups", "tl.group"], () => {
-    const names = [...settings.groups.keys()];
-    select.replaceChildren(el("option", { value: "" }, "All rows"), ...names.map((name) => el("option", { value: name, selected: name === store.get("tl.group") }, name)));
-    node.hidden = !names.length;
+    const options = [[ALL_ROWS, "All rows"], ...rankViews.options, ...Array.from(settings.groups.keys(), (name) => [name, name])];
+    const chosen = timeline.chosenView;
+    select.replaceChildren(...options.map(([value, label]) => el("option", { value, selected: value === chosen }, label)));
+    node.hidden = options.length < 2;
   });
   return node;
 }

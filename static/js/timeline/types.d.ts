@@ -62,6 +62,8 @@ interface TimelineHeader {
   frames: { causes: string[]; colours: Record<string, string> } | null;
   /** Only MPI and OpenMP runs have it. */
   parallel: ParallelHeader | null;
+  /** Only runs with many ranks have it. */
+  ranks?: RankGroups | null;
   rowColours: string[];
   flowKinds: string[];
   offCpuIsEstimate: boolean;
@@ -85,3 +87,14 @@ interface RunTimeline {
 
 /** A start and an end. */
 type TimeRange = [number, number];
+
+/** An entry for each rank's process. */
+interface RankGroups {
+  track: number[];
+  /** From 0, or -1 for an outlier. */
+  group: number[];
+  /** Such as "group 2" or "outlier" for those that stand for the others, else "". */
+  role: string[];
+  /** Whether the first view holds only those. */
+  startsNarrow: boolean;
+}

@@ -51,6 +51,8 @@ export class TimelineRow {
     this.offCpu = null;
     /** "busiest" or "most waiting". @type {string[]} */
     this.marks = [];
+    /** Of a rank that stands for others: "group 1" and on, or "outlier". */
+    this.role = "";
     this.usuallyOpen = true;
     /** @type {{all: Coverage, waits: Coverage, talks: Coverage} | null} */
     this.coverages = null;

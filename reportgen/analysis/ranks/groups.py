@@ -1,0 +1,143 @@
+"""The groups of a run's ranks, each with a representative, and the outliers."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.ranks import applies
+from reportgen.analysis.ranks.behaviour import Behaviour, Feature, behaviour
+from reportgen.analysis.ranks.clusters import cluster
+from reportgen.model.columns import Array
+
+# So many outliers stand beside the representatives wherever ranks are chosen.
+MOST_SHOWN_OUTLIERS = 12
+# A function is named in place of its class if it makes up this much of the class's difference.
+_EXPLAINS = 0.6
+_WAITING_WEIGHT = 0.5
+
+
+@dataclass(frozen=True)
+class Difference:
+    feature: Feature
+    time_s: float
+    usual_s: float
+
+    @property
+    def excess_s(self) -> float:
+        return self.time_s - self.usual_s
+
+    @property
+    def share(self) -> float:
+        """Of a typical rank's time, with its sign."""
+        return self.excess_s / self.feature.whole_s
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Arrays have an entry for each rank, and rows are positions in them."""
+
+    behaviour: Behaviour
+    # From 0 for the largest. An outlier has the one that it is compared with.
+    group: Array
+    # By rank and feature: whether that makes it an outlier.
+    is_far: Array
+
+    @cached_property
+    def is_outlier(self) -> Array:
+        result: Array = self.is_far.any(axis=1)
+        return result
+
+    @cached_property
+    def members(self) -> list[Array]:
+        """Each group's rows, without outliers."""
+        groups = range(int(self.group.max()) + 1)
+        return [np.flatnonzero((self.group == one) & ~self.is_outlier) for one in groups]
+
+    @cached_property
+    def centres(self) -> Array:
+        """The median seconds, by group and feature."""
+        return np.array([np.median(self.behaviour.seconds[rows], axis=0) for rows in self.members])
+
+    @cached_property
+    def deviations(self) -> Array:
+        """By rank and feature: the distance from the group's median, as a share."""
+        whole = np.array([feature.whole_s for feature in self.behaviour.features])
+        result: Array = np.abs(self.behaviour.seconds - self.centres[self.group]) / whole
+        return result
+
+    @cached_property
+    def representatives(self) -> list[int]:
+        """Each group's row that is nearest to its median."""
+        distance = self.deviations.sum(axis=1).round(9)
+        return [int(rows[distance[rows].argmin()]) for rows in self.members]
+
+    @cached_property
+    def outliers(self) -> list[int]:
+        """Their rows, the most telling first."""
+        rows = np.flatnonzero(self.is_outlier)
+        weight = [_weight(feature) for feature in self.behaviour.features]
+        # A rank with less to do holds up no other.
+        has_more = self.behaviour.seconds[rows] > self.centres[self.group[rows]]
+        weights = np.where(has_more, weight, _WAITING_WEIGHT) * self.is_far[rows]
+        distance = (self.deviations[rows] * weights).max(axis=1).round(9)
+        return [int(row) for row in rows[np.argsort(-distance, kind="stable")]]
+
+    @cached_property
+    def shown(self) -> dict[int, str]:
+        """The ranks that stand for all, each with its role: "group 1" and on, or "outlier"."""
+        roles = {row: f"group {number}" for number, row in enumerate(self.representatives, 1)}
+        roles |= dict.fromkeys(self.outliers[:MOST_SHOWN_OUTLIERS], "outlier")
+        return {int(self.behaviour.ranks[row]): role for row, role in roles.items()}
+
+    def of_group(self, number: int) -> list[Difference]:
+        """What sets a group apart from the largest."""
+        return self._differences(self.centres[number], self.centres[0], None) if number else []
+
+    def of_outlier(self, row: int) -> list[Difference]:
+        """What sets a rank apart from the group that it is compared with."""
+        usual = self.centres[self.group[row]]
+        return self._differences(self.behaviour.seconds[row], usual, self.is_far[row])
+
+    def _differences(self, own: Array, usual: Array, counts: Array | None) -> list[Difference]:
+        """The largest gain and the largest loss of time. A cause comes before its waiting."""
+        features = self.behaviour.features
+        if counts is None:
+            size = np.abs(own - usual) / [feature.least_s for feature in features]
+            counts = size >= min(1, size.max())
+        found = [
+            Difference(features[at], float(own[at]), float(usual[at]))
+            for at in np.flatnonzero(counts).tolist()
+        ]
+        sides = ([one for one in found if one.excess_s * sign > 0] for sign in (1, -1))
+        largest = [_most_telling(side) for side in sides if side]
+        return sorted(largest, key=lambda one: (one.feature.is_passive, -round(abs(one.share), 6)))
+
+
+def _weight(feature: Feature) -> float:
+    """Waiting mirrors work elsewhere, and that tells more."""
+    return _WAITING_WEIGHT if feature.is_passive else 1
+
+
+def _most_telling(differences: list[Difference]) -> Difference:
+    def size(one: Difference) -> float:
+        return abs(one.share) * _weight(one.feature)
+
+    largest = max(differences, key=size)
+    functions = [
+        one
+        for one in differences
+        if one.feature.is_function and one.feature.kind == largest.feature.kind
+        if size(one) >= _EXPLAINS * size(largest)
+    ]
+    return max(functions, key=size, default=largest)
+
+
+@shared
+def grouping(analysed: Analysed) -> Grouping | None:
+    """None for a run with few ranks, or without times."""
+    if not applies(analysed) or not (found := behaviour(analysed)).features:
+        return None
+    least = np.array([feature.least_s for feature in found.features])
+    return Grouping(found, *cluster(found.seconds / least))

@@ -1,0 +1,60 @@
+"""The ranks that a timeline of many shows first."""
+
+from typing import Any
+
+import numpy as np
+
+from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.ranks import roles
+from reportgen.analysis.scheduling import Columns
+from reportgen.model.columns import Array
+from reportgen.model.schema import NONE, TrackKind
+
+# With more ranks than this the viewer starts with representatives and outliers.
+_MOST_LISTED = 128
+# Of the room in a coarsened timeline, they may take this much.
+_LEADING_PART = 0.8
+
+
+@shared
+def leading_tracks(analysed: Analysed) -> Array:
+    """True for the tracks of representatives and outliers."""
+    return analysed.tracks["rank"].isin(list(roles(analysed))).to_numpy(bool)
+
+
+@shared
+def rank_header(analysed: Analysed) -> dict[str, Any] | None:
+    """See RankGroups in static/js/timeline/types.d.ts."""
+    if not (shown := roles(analysed)):
+        return None
+    from reportgen.analysis.ranks.groups import grouping
+
+    found, tracks = grouping(analysed), analysed.tracks
+    assert found
+    own = tracks["rank"][(tracks["kind"] == TrackKind.PROCESS) & tracks["rank"].notna()]
+    rows = np.searchsorted(found.behaviour.ranks, own.to_numpy(np.int64))
+    return {
+        "track": own.index.tolist(),
+        "group": np.where(found.is_outlier, NONE, found.group)[rows].tolist(),
+        "role": [shown.get(rank, "") for rank in own],
+        "startsNarrow": len(found.group) > _MOST_LISTED,
+    }
+
+
+def whole_tracks(analysed: Analysed, track: Array, room: int) -> Array:
+    """True for the rows of a table that stay, if all those of leading ranks fit in `room`."""
+    leads: Array = leading_tracks(analysed)[track] & (track != NONE)
+    return leads if leads.sum() <= _LEADING_PART * room else np.zeros(len(track), bool)
+
+
+def longest_spans(analysed: Analysed, spans: Columns, room: int) -> Array:
+    """True for the spans that stay: the longest, and first those of leading ranks."""
+    # A caller is at least as long as its callees and comes before them, so it outlasts them.
+    order = np.argsort(-spans["duration"], kind="stable")
+    keep = np.zeros(len(order), bool)
+    if (tracks := leading_tracks(analysed)).any():
+        first = order[tracks[spans["track"]][order]][: int(_LEADING_PART * room)]
+        keep[first] = True
+        order, room = order[~keep[order]], room - len(first)
+    keep[order[:room]] = True
+    return keep

@@ -1,0 +1,66 @@
+// Views of a run with many ranks: its representatives and outliers, or one of its groups.
+
+import { counted } from "../../format.js";
+
+/** @typedef {import("./row.js").TimelineRow} TimelineRow */
+
+// Values of `tl.group`, beside the names of the user's own views.
+export const ALL_ROWS = "*";
+export const LEADING = "*leading";
+const OUTLIER = -1;
+
+/** @param {number} group */
+const viewOf = (group) => (group === OUTLIER ? "*outliers" : `*${group + 1}`);
+
+export class RankViews {
+  /** @param {import("./tree.js").TimelineTree} tree */
+  constructor({ events, trackRows, byId, all }) {
+    this.rows = all;
+    this.ranks = events.runs.flatMap(({ header: { ranks } }, run) =>
+      (ranks?.track ?? []).map((track, index) => ({ row: trackRows[run][track], group: ranks?.group[index] ?? OUTLIER, role: ranks?.role[index] ?? "" })),
+    ).filter(({ row }) => byId.has(row.id));
+    for (const { row, role } of this.ranks) row.role = role;
+    const startsNarrow = events.runs.some(({ header }) => header.ranks?.startsNarrow);
+    /** The view of an address that names none. */
+    this.usual = startsNarrow && this.ranks.some(({ role }) => role) ? LEADING : ALL_ROWS;
+    /** Value and label. @type {[string, string][]} */
+    this.options = this.ranks.length ? [[LEADING, "Representatives and outliers"]] : [];
+    // The groups of different runs have nothing in common.
+    const groups = events.runs.length > 1 ? [] : [...new Set(this.ranks.map(({ group }) => group))];
+    for (const group of groups.length > 1 ? groups.sort((a, b) => +(a === OUTLIER) - +(b === OUTLIER) || a - b) : []) {
+      const size = counted(this.ranksIn(viewOf(group)).length, "rank");
+      this.options.push([viewOf(group), `${group === OUTLIER ? "Outliers" : `Group ${group + 1}`} (${size})`]);
+    }
+  }
+
+  /** @param {string} view */
+  offers(view) {
+    return this.options.some(([value]) => value === view);
+  }
+
+  /** The busiest rank and the one that waits most stand among the leading ones. @param {string} view */
+  ranksIn(view) {
+    return this.ranks.filter(({ row, group, role }) => (view === LEADING ? role || row.marks.length : viewOf(group) === view)).map(({ row }) => row);
+  }
+
+  /** All rows but those of other ranks and of their nodes. Null for a view that is not of ranks. @param {string} view */
+  rowsIn(view) {
+    if (!this.offers(view)) return null;
+    const chosen = this.ranksIn(view);
+    const needed = new Set(chosen.flatMap((row) => [...row.lineage()]));
+    const rows = new Set(this.rows);
+    for (const { row } of this.ranks) {
+      const top = row.parent?.kind === "host" && !needed.has(row.parent) ? row.parent : row;
+      if (!needed.has(top) && rows.has(top)) for (const below of top.subtree()) rows.delete(below);
+    }
+    return rows;
+  }
+
+  /** What a view leaves out, as a sentence. @param {string} view */
+  describe(view) {
+    const shown = this.offers(view) ? this.ranksIn(view).length : this.ranks.length;
+    if (shown === this.ranks.length) return "";
+    const which = view === LEADING ? ": a representative of each group, the furthest outliers, and those marked as busiest or waiting most" : "";
+    return `Showing ${counted(shown, "rank")} of ${this.ranks.length.toLocaleString("en")}${which}. “View” and “Find rows” lead to the others. A range's totals count all ranks.`;
+  }
+}
