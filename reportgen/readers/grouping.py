@@ -13,7 +13,7 @@ from reportgen.model.stored import StoredRun
 _SUFFIXES = re.compile(
     r"(?:\.(?:pt|trace|json|txt|log|out|perf|script|folded|collapsed|prof|pstats|profile|gz|zst"
     r"|cali|cubex|otf2|mpiP|csv|tsv|parquet|jsonl|ndjson|zip"
-    r"|sqlite3?|nsys-rep|qdrep))+$"
+    r"|pickle|pprof|pb|pftrace|perfetto-trace|cpuprofile|speedscope|sqlite3?|nsys-rep|qdrep))+$"
 )
 # Tools give every recording these names, so its folder says more.
 _FIXED_NAMES = re.compile(
