@@ -1,7 +1,7 @@
 """Jobs of many ranks, of which some behave differently. Times are milliseconds."""
 
 import numpy as np
-from hpc_builders import Trace
+from hpc_builders import Trace, ns
 
 RANKS_PER_NODE = 32
 
@@ -23,3 +23,26 @@ def job(solve, write=None, steps=1, calls=1):
             ready.append((start + solving + writing, start + length))
         trace.collective("MPI_Allreduce", "allreduce", ready)
     return trace.run()
+
+
+def profile(times, metric="time", sampled=False):
+    """A run without timestamps. `times` holds each rank's milliseconds by function."""
+    trace = Trace(len(next(iter(times.values()))))
+    builder = trace.builder
+    number = builder.metric(metric, "ns", sampled=sampled)
+    stacks = {name: builder.stack([builder.frame(builder.function(name))]) for name in times}
+    rows = [
+        (trace.thread(rank), stacks[name], number, ns(time), 1)
+        for name, each in times.items()
+        for rank, time in enumerate(each)
+        if time
+    ]
+    builder.set_rows("profile", rows)
+    return builder.finish("profile", "table")
+
+
+def planted(count=160):
+    """Node n1 solves for 14 in place of 10, and rank 100 for 20. Rank 0 also writes for 3."""
+    solve, write = np.full(count, 10.0), np.zeros(count)
+    solve[32:64], solve[100], write[0] = 14, 20, 3
+    return solve, write

@@ -12,6 +12,7 @@ from reportgen.units import shorten
 
 _MOST_VALUES = 4
 _LONGEST_VALUE = 2000
+_MOST_DIAGNOSTICS = 40
 _NO_DIAGNOSTICS = "Nothing was repaired, guessed or left out."
 _RANK = Column("rank", "Rank", "Its place in a parallel job", "count")
 _FILES = (
@@ -149,10 +150,35 @@ def information_section(context: Context) -> Section:
     return Section("information", "Run information", guide, blocks)
 
 
+def _folded(rows: pd.DataFrame) -> pd.DataFrame:
+    """What many files or ranks have in common stands once, at its first occurrence."""
+    rows = rows.reset_index(drop=True)
+    alike = rows.groupby(["level", "message"], sort=False, dropna=False, observed=True)
+    many = alike["message"].transform("size") > _MOST_VALUES
+    folded = rows.assign(count=rows["count"].mask(many, alike["count"].transform("sum")))
+    for key in {"source", "process"} & set(rows.columns):
+        others = alike[key].transform("nunique") - 1
+        named = rows[key].astype(str) + others.map(" and {:,} more".format)
+        folded[key] = rows[key].astype(object).mask(many & (others > 0) & rows[key].notna(), named)
+    if "time_s" in rows:
+        folded["time_s"] = rows["time_s"].mask(many, alike["time_s"].transform("min"))
+    return folded[~many | (alike.cumcount() == 0)]
+
+
 def diagnostics_block(rows: pd.DataFrame) -> Block:
     if not len(rows):
         return Text((_NO_DIAGNOSTICS,))
-    return Table("diagnostics", "", _DIAGNOSTICS, rows, 40, interactive=len(rows) > 40)
+    shown = _folded(rows) if len(rows) > _MOST_DIAGNOSTICS else rows
+    note = "A message that many sources share stands once. The JSON output has each."
+    return Table(
+        "diagnostics",
+        "",
+        _DIAGNOSTICS,
+        shown,
+        _MOST_DIAGNOSTICS,
+        interactive=len(shown) > _MOST_DIAGNOSTICS,
+        note=note * (len(shown) < len(rows)),
+    )
 
 
 def diagnostics_section(context: Context) -> Section:

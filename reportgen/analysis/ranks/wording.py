@@ -7,12 +7,12 @@ import numpy as np
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.listing import listed
 from reportgen.analysis.mpi.rank_ranges import rank_ranges
-from reportgen.analysis.prose import Name, Prose
+from reportgen.analysis.prose import LONGEST_NAME, Name, Prose
 from reportgen.analysis.ranks.behaviour import Feature
 from reportgen.analysis.ranks.groups import Difference, Grouping
 from reportgen.model.columns import Array
 from reportgen.model.schema import NONE, TrackKind
-from reportgen.units import counted, percent, seconds
+from reportgen.units import compact, counted, percent, seconds
 
 _FEWEST_IN_STRIDE = 5
 # Of a typical rank's time: a group whose members differ by more says so.
@@ -35,7 +35,7 @@ def few_ranges(ranks: Array) -> str:
 
 
 def _named(feature: Feature) -> str:
-    return Name(feature.name) if feature.is_function else feature.name
+    return Name(compact(feature.name, LONGEST_NAME)) if feature.is_function else feature.name
 
 
 def in_words(differences: Sequence[Difference]) -> Prose:

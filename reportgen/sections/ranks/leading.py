@@ -19,7 +19,9 @@ def leading_first(analysed: Analysed, table: Table) -> Table:
     place = rank.map({one: place for place, one in enumerate(shown)}).astype(float)
     # The first rows are all that paper has, so each of these ranks gets one before any gets two.
     turn = rank.groupby(rank, dropna=False).cumcount().where(place.notna())
-    rows = table.rows.assign(role=rank.map(shown)).iloc[np.lexsort((place, turn))]
+    rows = table.rows.assign(role=[shown.get(one, "") for one in rank]).iloc[
+        np.lexsort((place, turn))
+    ]
     return replace(
         table,
         columns=[table.columns[0], _ROLE, *table.columns[1:]],

@@ -14,6 +14,7 @@ from reportgen.sections.colours import PALETTE, SLATE, tint
 from reportgen.sections.timeline.counters import column_means, counter_value
 from reportgen.sections.timeline.events import FLOW_KINDS, Events
 from reportgen.sections.timeline.frames import FRAME_COLOURS, Fate
+from reportgen.sections.timeline.ranks import leading_tracks
 from reportgen.units import counted, seconds, shorten
 
 _MOST_SERIES, _MOST_QUEUES, _MOST_STACKS, _MOST_PARTS = 4, 4, 2, 8
@@ -119,7 +120,9 @@ def _queues(events: Events, edges: Array) -> Iterator[_Part]:
         track: time_per_bin(start, end, edges) / np.diff(edges)
         for track, start, end in _packets(events)
     }
-    fullest = sorted(sorted(depths, key=lambda track: -depths[track].sum())[:_MOST_QUEUES])
+    leads = leading_tracks(events.analysed)
+    order = sorted(depths, key=lambda track: (not leads[track], -depths[track].sum()))
+    fullest = sorted(order[:_MOST_QUEUES])
     rows = []
     for track in fullest:
         top = max(1, int(np.ceil(depths[track].max() - _NOISE)))
@@ -129,7 +132,7 @@ def _queues(events: Events, edges: Array) -> Iterator[_Part]:
     caption = " Queues show the mean number of packets in them, up to the value named."
     if (tracks["kind"].iloc[fullest] == TrackKind.STREAM).any():
         caption += " That of a stream is derived from its launches."
-    caption += _left_out(len(depths), _MOST_QUEUES, "emptier queue")
+    caption += _left_out(len(depths), _MOST_QUEUES, "queue" if leads.any() else "emptier queue")
     if rows:
         yield _Part([_heading("Queues"), *rows], [_QUEUED], caption)
 

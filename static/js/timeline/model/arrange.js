@@ -19,6 +19,8 @@ const MOST_THREAD_STRIPS = 40;
 const MOST_UNSUMMED = 16;
 // Strips share this height, within the limits.
 const [STRIPS_HEIGHT, LOWEST_STRIP, TALLEST_STRIP] = [300, 16, 32];
+// That of a representative or an outlier.
+const LEADING_STRIP = 22;
 const collator = new Intl.Collator("en", { numeric: true });
 
 /** Nodes stand in the order of their ranks. @param {TimelineRow} host */
@@ -64,7 +66,8 @@ export function arrange(root, colours) {
     for (const row of rows) row.usuallyOpen = row === root ? runs.length <= MOST_OPEN_RUNS : row.kind === "host" || row.kind === "process";
     return arrangePhases(root, rows, threads);
   }
-  openFirst(threads.sort((a, b) => loadOf(b) - loadOf(a)));
+  const leads = (/** @type {TimelineRow} */ thread) => Number(Boolean(thread.parent?.role));
+  openFirst(threads.sort((a, b) => leads(b) - leads(a) || loadOf(b) - loadOf(a)));
   const count = (/** @type {TimelineRow} */ { segments: [{ first, stop }] }) => stop - first;
   openFirst(rows.filter(({ kind }) => kind === "frames").sort((a, b) => count(b) - count(a)));
   for (const row of rows) if (MOST_LANES.has(row.kind)) row.usuallyOpen = row.lanes.length <= Number(MOST_LANES.get(row.kind));
@@ -94,6 +97,7 @@ function arrangePhases(root, rows, threads) {
   }
   const strips = (isCrowded ? processes : threads).length * root.events.runs.length;
   for (const row of [...processes, ...threads]) row.stripHeight = Math.max(LOWEST_STRIP, Math.min(TALLEST_STRIP, Math.floor(STRIPS_HEIGHT / strips)));
+  for (const row of processes) if (row.role) row.stripHeight = Math.max(row.stripHeight, LEADING_STRIP);
   if (threads.length <= MOST_UNSUMMED || root.events.runs.length > 1) return;
   const all = new TimelineRow(root.events, `${root.id}.all`, root.run, "all threads", threads.length === processes.length ? "all ranks" : "all threads");
   all.summed = threads;

@@ -17,12 +17,11 @@ export class RankViews {
   constructor({ events, trackRows, byId, all }) {
     this.rows = all;
     this.ranks = events.runs.flatMap(({ header: { ranks } }, run) =>
-      (ranks?.track ?? []).map((track, index) => ({ row: trackRows[run][track], group: ranks?.group[index] ?? OUTLIER, role: ranks?.role[index] ?? "" })),
+      (ranks?.track ?? []).map((track, index) => ({ row: trackRows[run][track], group: ranks?.group[index] ?? OUTLIER })),
     ).filter(({ row }) => byId.has(row.id));
-    for (const { row, role } of this.ranks) row.role = role;
     const startsNarrow = events.runs.some(({ header }) => header.ranks?.startsNarrow);
     /** The view of an address that names none. */
-    this.usual = startsNarrow && this.ranks.some(({ role }) => role) ? LEADING : ALL_ROWS;
+    this.usual = startsNarrow && this.ranks.some(({ row }) => row.role) ? LEADING : ALL_ROWS;
     /** Value and label. @type {[string, string][]} */
     this.options = this.ranks.length ? [[LEADING, "Representatives and outliers"]] : [];
     // The groups of different runs have nothing in common.
@@ -40,7 +39,7 @@ export class RankViews {
 
   /** The busiest rank and the one that waits most stand among the leading ones. @param {string} view */
   ranksIn(view) {
-    return this.ranks.filter(({ row, group, role }) => (view === LEADING ? role || row.marks.length : viewOf(group) === view)).map(({ row }) => row);
+    return this.ranks.filter(({ row, group }) => (view === LEADING ? row.role || row.marks.length : viewOf(group) === view)).map(({ row }) => row);
   }
 
   /** All rows but those of other ranks and of their nodes. Null for a view that is not of ranks. @param {string} view */
@@ -60,7 +59,7 @@ export class RankViews {
   describe(view) {
     const shown = this.offers(view) ? this.ranksIn(view).length : this.ranks.length;
     if (shown === this.ranks.length) return "";
-    const which = view === LEADING ? ": a representative of each group, the furthest outliers, and those marked as busiest or waiting most" : "";
+    const which = view === LEADING ? ": representatives, outliers and those marked" : "";
     return `Showing ${counted(shown, "rank")} of ${this.ranks.length.toLocaleString("en")}${which}. “View” and “Find rows” lead to the others. A range's totals count all ranks.`;
   }
 }

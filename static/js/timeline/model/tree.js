@@ -78,6 +78,7 @@ export class TimelineTree {
     this.addCores(root, segments);
     this.addCounters(root, rows);
     for (const row of rows) if (row.kind === "device") foldCrowds(row);
+    header.ranks?.track.forEach((track, index) => (rows[track].role = header.ranks?.role[index] ?? ""));
     arrange(root, header.rowColours);
     return root;
   }
