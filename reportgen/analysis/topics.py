@@ -4,6 +4,7 @@ A topic's package has `KEYS`, its keys of the summary; `FINDINGS`, the ids of it
 `COMPARED`, its tables in comparisons and budgets; and `applies(analysed)`. Its module `results`
 has `tables(analysed)`, `figures(analysed)`, `RULES`, and perhaps `timeline_rows(analysed)`,
 a `sentence(analysed)` for the verdict, and `REPLACES_COST(analysed)` if that says all there is.
+With `explains_time(analysed)`, that sentence stands for those on functions and on other topics.
 """
 
 from importlib import import_module
@@ -48,9 +49,15 @@ def timeline_rows(analysed: Analysed) -> list[pd.DataFrame]:
     return [rows for make in makers if make and len(rows := make(analysed))]
 
 
+@shared
+def explaining_time(analysed: Analysed) -> list[ModuleType]:
+    able = (one for one in present(analysed) if hasattr(one, "explains_time"))
+    return [one for one in able if one.explains_time(analysed)]
+
+
 def sentences(analysed: Analysed) -> Prose:
     parts: list[str] = []
-    for one in present(analysed):
+    for one in explaining_time(analysed) or present(analysed):
         if hasattr(one, "sentence") and (words := one.sentence(analysed)):
             parts += words if words[0].startswith(" ") else (" ", *words)
     return tuple(parts)

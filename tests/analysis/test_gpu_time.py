@@ -63,8 +63,8 @@ def test_gaps_have_causes_and_the_longest_name_the_host_function(tmp_path):
     assert microseconds(report, "device_gaps", "start_s", "duration_s")[0] == (300, 700)
     assert rows(report, "device_gaps", "cause", "host_function", "next_work")[:3] == [
         ("host_wait", "prepare", "late"),
-        ("unknown_wait", "main", "unlinked"),
-        ("sync_wait", "main", "after_event"),
+        ("unknown_wait", None, "unlinked"),
+        ("sync_wait", None, "after_event"),
     ]
 
 

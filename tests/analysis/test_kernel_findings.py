@@ -38,9 +38,9 @@ def test_synchronous_copies(tmp_path):
     }
 
 
-def test_pinned_small_or_hidden_copies_are_healthy(tmp_path):
-    assert gains(tmp_path, copying("Pinned")) == {}
-    assert gains(tmp_path, copying("Pageable", size=1024)) == {}
+def test_pinned_or_small_copies_need_no_pinning_and_hidden_ones_are_healthy(tmp_path):
+    assert gains(tmp_path, copying("Pinned")) == {"exposed_transfers": 1500}
+    assert gains(tmp_path, copying("Pageable", size=1024)) == {"exposed_transfers": 1500}
     assert gains(tmp_path, [*copying("Pageable"), gpu_span("beside", 1000, 10_000, stream=9)]) == {}
 
 

@@ -15,6 +15,14 @@ from reportgen.units import counted, percent, seconds, three_digits
 
 RULES: dict[str, Rule] = {"late and dropped frames": missed_frames, "stutter": frame_stutter}
 REPLACES_COST = has_only_frames
+_DRAWING = 0.5
+# Of fewer frames, the slowest 1 % is less than one.
+_FEWEST_FOR_P99 = 100
+
+
+def explains_time(analysed: Analysed) -> bool:
+    """A trace of a page that loads has a few frames too."""
+    return bool(main_series(analysed)["active_s"] >= _DRAWING * (analysed.run.elapsed_s or 0))
 
 
 def tables(analysed: Analysed) -> dict[str, pd.DataFrame]:
@@ -46,7 +54,10 @@ def described(series: "pd.Series[Any]") -> Prose:
         if bound == DISPLAY and pd.isna(series["budget_s"]):
             limit += " or a frame limiter"
         words += f", {'mostly ' * int(share < 0.98)}{limit}"
-    words += f". Of its {frames}, 99 % take at most {seconds(series['frame_time_p99_s'])}"
+    if series["frames"] >= _FEWEST_FOR_P99:
+        words += f". Of its {frames}, 99 % take at most {seconds(series['frame_time_p99_s'])}"
+    else:
+        words += f". Of its {frames}, the longest takes {seconds(series['frame_time_max_s'])}"
     shares = {fate: series[f"{fate}_frame_share"] for fate in ("late", "dropped")}
     missed = [f"{percent(share)} are {fate}" for fate, share in shares.items() if share > 0]
     return (name, f"{words}{'; ' * bool(missed)}{' and '.join(missed)}.")

@@ -5,13 +5,14 @@ import pandas as pd
 
 from reportgen.analysis.activity import bin_edges
 from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.gpu.boards import boards, device_facts
 from reportgen.analysis.gpu.gaps import device_gaps, gaps_between
 from reportgen.analysis.gpu.occupancy import PARTS, Occupancy, occupancies
 from reportgen.analysis.kernels.scopes import device_columns
 from reportgen.analysis.kernels.work import device_work
 from reportgen.model.columns import Array, group_slices
 from reportgen.model.intervals import time_per_bin
-from reportgen.model.schema import NS_PER_S, FactGroup
+from reportgen.model.schema import NONE, NS_PER_S
 
 _BINS = 200
 
@@ -28,6 +29,11 @@ def _times(device: Occupancy) -> dict[str, int]:
     }
 
 
+def _others_work(device: Occupancy, board: Occupancy) -> int:
+    """How much of one process's idle time the GPU worked for other processes."""
+    return 0 if board is device else int(board.busy.within(*device.gaps).sum())
+
+
 @shared
 def devices_table(analysed: Analysed) -> pd.DataFrame:
     """A row for each device that did work. Its index is the track."""
@@ -35,11 +41,8 @@ def devices_table(analysed: Analysed) -> pd.DataFrame:
     if not found:
         return pd.DataFrame()
     devices = analysed.tracks.loc[list(found)]
-    models = {
-        f["track"]: f["value"]
-        for f in run["facts"].to_pylist()
-        if (f["group"], f["key"]) == (FactGroup.DEVICE, "Model")
-    }
+    models = device_facts(analysed, "Model")
+    board_of = {track: board for board in boards(analysed) for track in board.tracks}
     table = pd.DataFrame(device_columns(analysed, devices.index.to_numpy()), devices.index)
     table["name"] = devices["place"]
     table["model"] = [models.get(track) for track in found]
@@ -48,6 +51,11 @@ def devices_table(analysed: Analysed) -> pd.DataFrame:
     table = table.join(pd.DataFrame(map(_times, found.values()), table.index) / NS_PER_S)
     communication = table["communication_s"].where(table["communication_s"] > 0)
     table["overlap_share"] = 1 - table["exposed_communication_s"] / communication
+    table["sharing_processes"] = pd.array([len(board_of[t].tracks) for t in found], "Int64")
+    is_known = table.index.isin(list(device_facts(analysed, "Bus"))) & (devices["host"] != NONE)
+    table["sharing_processes"] = table["sharing_processes"].where(is_known)
+    others = [_others_work(one, board_of[track].occupancy) for track, one in found.items()]
+    table["others_s"] = np.where(is_known, others, np.nan) / NS_PER_S
     causes = [gaps.seconds_by_cause() for gaps in device_gaps(analysed).values()]
     return table.join(pd.DataFrame(causes, table.index)).sort_values("rank", kind="stable")
 

@@ -59,8 +59,13 @@ def gaps_between(analysed: Analysed, rows: Array) -> Gaps:
     launch = work.launch[following]
     is_known = launch != NONE
     cause = np.where(is_known, Cause.SYNC_WAIT, Cause.UNKNOWN_WAIT).astype(np.int8)
+    spans = analysed.run["spans"]
+    called = column(spans, "start")[launch]
+    # A call can be slow to hand its work over, as when it stages a pageable copy or loads a kernel.
+    is_calling = called + column(spans, "duration")[launch] > np.maximum(begin, end - KERNEL_GAP_NS)
+    cause[is_known & is_calling] = Cause.HOST_WAIT
     cause[end - begin < KERNEL_GAP_NS] = Cause.KERNEL_GAP
-    cause[is_known & (column(analysed.run["spans"], "start")[launch] > begin)] = Cause.HOST_WAIT
+    cause[is_known & (called > begin)] = Cause.HOST_WAIT
     return Gaps(begin, end, following, cause)
 
 

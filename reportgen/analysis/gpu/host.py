@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.analysis.analysed import Analysed, shared
-from reportgen.analysis.gpu.gaps import Gaps, device_gaps
+from reportgen.analysis.gpu.boards import boards
+from reportgen.analysis.gpu.gaps import Cause, Gaps
 from reportgen.analysis.gpu.numbered import families
-from reportgen.analysis.gpu.occupancy import busiest_device
 from reportgen.analysis.kernels.work import device_work
 from reportgen.model.ccl import PYTORCH_STEP
 from reportgen.model.columns import Array, column, follow
@@ -83,13 +83,34 @@ def nodes_at(analysed: Analysed, time: Array, entry: Array) -> Array:
     return follow(stack, analysed.tree.node_of_stack)
 
 
+@shared
+def _enclosing(analysed: Analysed) -> frozenset[str]:
+    """Functions such as `main`, of which one call holds all launches for the busiest GPU."""
+    launch = device_work(analysed).launch[boards(analysed)[0].occupancy.rows]
+    if not len(launch := launch[launch != NONE]):
+        return frozenset()
+    spans, names, found = analysed.run["spans"], families(analysed).names, set()
+    start, duration, parent = (column(spans, key) for key in ("start", "duration", "parent"))
+    span, last = parent[launch[start[launch].argmin()]], start[launch].max()
+    while span != NONE:
+        if start[span] + duration[span] >= last:
+            found.add(names[analysed.run.span_functions[span]])
+        span = parent[span]
+    return frozenset(found)
+
+
+def says_nothing(analysed: Analysed, name: str) -> bool:
+    """Whether the host is in this function all along, so that it explains no gap."""
+    return name.startswith(PYTORCH_STEP) or name in _enclosing(analysed)
+
+
 def _path(analysed: Analysed, node: int) -> list[str]:
-    """The distinct functions of a call path, the innermost first. A step says nothing."""
+    """The distinct functions of a call path that tell something, the innermost first."""
     tree, names, path = analysed.tree, families(analysed).names, list[str]()
     while node != NONE and len(path) < _DEEPEST:
         path.append(names[tree.function[node]])
         node = tree.parent[node]
-    return [name for name in dict.fromkeys(path) if not name.startswith(PYTORCH_STEP)]
+    return [name for name in dict.fromkeys(path) if not says_nothing(analysed, name)]
 
 
 def doing_at(analysed: Analysed, nodes: Array) -> Doing:
@@ -117,6 +138,24 @@ def doing_in(analysed: Analysed, gaps: Gaps) -> Doing:
 
 @shared
 def doing_while_idle(analysed: Analysed) -> Doing | None:
-    """For the busiest device."""
-    device = busiest_device(analysed)
-    return None if device is None else doing_in(analysed, device_gaps(analysed)[device])
+    """For the busiest GPU."""
+    return doing_in(analysed, found[0].gaps) if (found := boards(analysed)) else None
+
+
+@shared
+def without_work(analysed: Analysed) -> Gaps:
+    """The time before the busiest GPU's first work, and that after its last."""
+    device, (first, last) = boards(analysed)[0].occupancy, analysed.run.extent or (0, 0)
+    start, end = np.array([[first, device.last], [device.first, last]])
+    both = Gaps(start, end, device.rows[[0, -1]], np.full(2, Cause.HOST_WAIT))
+    return both.only(end > start)
+
+
+def own_time_while_idle(analysed: Analysed, function: int) -> float:
+    """The seconds in a function's own code in which the busiest GPU has nothing to do."""
+    seconds = 0.0
+    for gaps in (boards(analysed)[0].gaps, without_work(analysed)):
+        if len(gaps.start):
+            nodes = nodes_at(analysed, *probes_in(gaps, _PROBES))
+            seconds += gaps.total_s * np.mean(follow(nodes, analysed.tree.function) == function)
+    return float(seconds)

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.gpu.boards import boards
 from reportgen.analysis.gpu.devices import devices_table
 from reportgen.analysis.gpu.gaps import Cause, Gaps, device_gaps
 from reportgen.analysis.gpu.host import doing_at, doing_while_idle, nodes_at, probes_in
-from reportgen.analysis.gpu.occupancy import busiest_device
 from reportgen.analysis.instants import since_start
 from reportgen.analysis.kernels.work import device_work
 from reportgen.model.schema import NS_PER_S
@@ -62,9 +62,8 @@ def longest_gaps(analysed: Analysed) -> pd.DataFrame:
 
 
 def idle_functions_table(analysed: Analysed) -> pd.DataFrame:
-    """Of the busiest device. A function's share includes those of its callees."""
-    doing, device = doing_while_idle(analysed), busiest_device(analysed)
-    if doing is None or device is None:
+    """Of the busiest GPU. A function's share includes those of its callees."""
+    if (doing := doing_while_idle(analysed)) is None:
         return pd.DataFrame()
     shares = [
         (function, share)
@@ -72,5 +71,5 @@ def idle_functions_table(analysed: Analysed) -> pd.DataFrame:
         if share >= _LEAST_SHARE and (function not in doing.wrappers or function == doing.cause)
     ]
     table = pd.DataFrame(shares, columns=["name", "share"])
-    table["idle_s"] = table["share"] * devices_table(analysed)["idle_s"][device]
+    table["idle_s"] = table["share"] * boards(analysed)[0].gaps.total_s
     return table.sort_values("share", ascending=False, kind="stable")

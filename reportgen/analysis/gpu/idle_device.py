@@ -8,10 +8,10 @@ import numpy as np
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.findings.finding import SMALLEST_GAIN, Evidence, Finding, severity_of
 from reportgen.analysis.findings.thresholds import USUAL, Thresholds
-from reportgen.analysis.gpu.gaps import Cause, Gaps, device_gaps
+from reportgen.analysis.gpu.boards import boards
+from reportgen.analysis.gpu.gaps import Cause, Gaps
 from reportgen.analysis.gpu.host import Doing, doing_in, doing_while_idle
 from reportgen.analysis.gpu.loading import data_loading
-from reportgen.analysis.gpu.occupancy import busiest_device, occupancies
 from reportgen.analysis.gpu.steps import steps_table
 from reportgen.analysis.instants import since_start, timeline_view
 from reportgen.analysis.prose import Name, Prose
@@ -56,7 +56,9 @@ def is_worth_it(analysed: Analysed, gain_s: float) -> bool:
     return gain_s >= SMALLEST_GAIN * (analysed.run.elapsed_s or 0)
 
 
-def _meanwhile(doing: Doing | None) -> tuple[Prose, Name | None]:
+def _meanwhile(analysed: Analysed, doing: Doing | None) -> tuple[Prose, Name | None]:
+    if doing and doing.cause is None and doing.untraced >= _MOSTLY and len(analysed.threads):
+        return (f" For {percent(doing.untraced)} of that, the host runs untraced code.",), None
     if doing is None or doing.cause is None:
         return (), None
     name = Name(doing.cause)
@@ -77,7 +79,7 @@ def _mostly_idle(
     share, gain = idle_s / device.active_s, idle_s / 2
     if len(gaps.start) < _FEWEST_GAPS or share < threshold or not is_worth_it(analysed, gain):
         return None
-    meanwhile, function = _meanwhile(doing_while_idle(analysed))
+    meanwhile, function = _meanwhile(analysed, doing_while_idle(analysed))
     is_loading = loading_s >= _MOSTLY * idle_s
     remedy = _REMEDIES.get(Cause(int(np.bincount(gaps.cause, gaps.length).argmax())), _FEED)
     loading = f" Loading data takes {percent(loading_s / idle_s)} of the gaps."
@@ -111,7 +113,7 @@ def _long_gaps(analysed: Analysed, device: _Device, gaps: Gaps, threshold: float
     gain = gaps.total_s
     if (share := gain / device.active_s) < threshold or not is_worth_it(analysed, gain):
         return None
-    meanwhile, function = _meanwhile(doing_in(analysed, gaps))
+    meanwhile, function = _meanwhile(analysed, doing_in(analysed, gaps))
     count = counted(len(gaps.start), "long gap")
     return Finding(
         id="long_gaps",
@@ -183,15 +185,14 @@ def _loading_without_devices(analysed: Analysed, threshold: float) -> Finding | 
 def idle_device(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
     """Judged by the busiest device, between its first and last work: start-up does not count."""
     for_loading = thresholds.of("slow_data_loading", LOADING_SHARE)
-    if (track := busiest_device(analysed)) is None:
+    if not boards(analysed):
         yield from filter(None, [_loading_without_devices(analysed, for_loading)])
         return
-    gaps, occupancy = device_gaps(analysed)[track], occupancies(analysed)[track]
-    if not len(gaps.start):
+    board = boards(analysed)[0]
+    if not len((gaps := board.gaps).start):
         return
-    place, process = (analysed.tracks[key].to_numpy()[track] for key in ("place", "process"))
-    device = _Device(place, (occupancy.last - occupancy.first) / NS_PER_S, gaps)
-    loading = data_loading(analysed).get(process)
+    device = _Device(board.name, (board.occupancy.last - board.occupancy.first) / NS_PER_S, gaps)
+    loading = data_loading(analysed).get(analysed.tracks["process"].to_numpy()[board.tracks[0]])
     in_loading = loading.cover.within(gaps.start, gaps.end) if loading else 0 * gaps.start
     loading_s = int(in_loading.sum()) / NS_PER_S
     if idle := _mostly_idle(analysed, device, loading_s, thresholds.of("idle_device", IDLE_SHARE)):

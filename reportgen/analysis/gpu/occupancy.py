@@ -42,27 +42,25 @@ class Occupancy:
         return np.diff([*covered, end - start], axis=0, prepend=0)
 
 
+def occupancy_of(analysed: Analysed, rows: Array, busy: Cover | None = None) -> Occupancy:
+    """`rows` are entries of the device work, by start. `busy` is their union, if it is known."""
+    work = device_work(analysed)
+
+    def cover(rows: Array) -> Cover:
+        return Cover(*union(work.start[rows], work.end[rows]))
+
+    kind = work.kind[rows]
+    compute, communication, memory = (cover(rows[kind == one]) for one in WorkClass)
+    kernels = cover(rows[kind != WorkClass.MEMORY]) if len(communication.start) else compute
+    return Occupancy(rows, compute, communication, memory, kernels, busy or cover(rows))
+
+
 @shared
 def occupancies(analysed: Analysed) -> dict[int, Occupancy]:
     """By device track."""
     work = device_work(analysed)
     order = np.lexsort((work.start, work.device)).astype(np.int32)
-
-    def cover(rows: Array) -> Cover:
-        return Cover(*union(work.start[rows], work.end[rows]))
-
-    found = {}
-    for device, part in group_slices(work.device[order]):
-        rows = order[part]
-        kind = work.kind[rows]
-        compute, communication, memory = (cover(rows[kind == one]) for one in WorkClass)
-        kernels = cover(rows[kind != WorkClass.MEMORY]) if len(communication.start) else compute
-        busy = Cover(*analysed.busy_intervals[device])
-        found[device] = Occupancy(rows, compute, communication, memory, kernels, busy)
-    return found
-
-
-def busiest_device(analysed: Analysed) -> int | None:
-    """What all devices lose, this one loses too."""
-    devices = occupancies(analysed)
-    return max(devices, key=lambda device: devices[device].busy.total, default=None)
+    return {
+        device: occupancy_of(analysed, order[part], Cover(*analysed.busy_intervals[device]))
+        for device, part in group_slices(work.device[order])
+    }

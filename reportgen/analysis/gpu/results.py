@@ -1,15 +1,21 @@
 """What this topic adds to a report."""
 
+from typing import Any
+
 import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.findings.finding import Rule
+from reportgen.analysis.gpu.boards import utilisation
 from reportgen.analysis.gpu.collectives import members_table, operations_table, sizes_table
 from reportgen.analysis.gpu.communication import slow_collectives
 from reportgen.analysis.gpu.devices import devices_table, streams_table
 from reportgen.analysis.gpu.idle import idle_functions_table, longest_gaps
 from reportgen.analysis.gpu.idle_device import idle_device
 from reportgen.analysis.gpu.steps import job_steps, steps_table
+from reportgen.analysis.gpu.verdict import explains_time, sentence
+
+__all__ = ["RULES", "explains_time", "figures", "sentence", "tables"]
 
 RULES: dict[str, Rule] = {
     "idle devices, slow data loading": idle_device,
@@ -33,9 +39,9 @@ def tables(analysed: Analysed) -> dict[str, pd.DataFrame]:
 
 def figures(analysed: Analysed) -> dict[str, float | None]:
     """Device times are means over the devices."""
-    values = {}
+    values: dict[str, Any] = {}
     if len(devices := devices_table(analysed)):
-        values["gpu_utilisation"] = devices["busy_share"].mean()
+        values["gpu_utilisation"] = utilisation(analysed)
         values |= {f"gpu_{key}": devices[key].mean() for key in ("compute_s", "idle_s")}
         if communication := devices["communication_s"].mean():
             values["gpu_exposed_communication_s"] = devices["exposed_communication_s"].mean()

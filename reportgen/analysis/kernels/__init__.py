@@ -5,7 +5,10 @@ from reportgen.analysis.keyed_table import Keyed
 from reportgen.model.operations import Op
 
 KEYS: tuple[str, ...] = ()
-FINDINGS = ("pageable_copies", "synchronous_copies", "blocking_calls", "launch_bound")
+FINDINGS = (
+    *("pageable_copies", "synchronous_copies", "exposed_transfers"),
+    *("blocking_calls", "launch_bound"),
+)
 COMPARED: tuple[Keyed, ...] = (
     Keyed("kernels", "kernel", "Kernels", ("name",), ("time_s",), gates=True),
     Keyed("transfers", "transfer", "Transfers", ("kind",), ("time_s", "bytes")),

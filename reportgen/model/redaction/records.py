@@ -13,7 +13,7 @@ from reportgen.model.redaction.texts import Scrubber, lasting_stand_in
 from reportgen.model.schema import FactGroup
 
 _HARMLESS_KEY = re.compile(
-    r"Producer|Recorded|Processor|Architecture|Memory|Logical CPUs|Timer|Model|\w+ version"
+    r"Producer|Recorded|Processor|Architecture|Memory|Logical CPUs|Timer|Model|Bus|\w+ version"
     rf"|Sampling of \S+|backend|{TABLE_ROWS}"
 )
 _SETTING = re.compile(

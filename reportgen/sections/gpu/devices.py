@@ -27,8 +27,9 @@ _GUIDE = (
     "Streams run side by side, so each instant counts once: as compute if any kernel computes, "
     "else as communication, else as memory (copies and fills), else as idle. Idle time lies "
     "between a device's first and last work. A gap waits for the host if the work after it was "
-    "launched only after the gap began. If that work was queued already, a gap under 30 µs is "
-    "the usual pause between kernels, and a longer one waits for an event or another device."
+    "launched after the gap began, or its call was still running. Before queued work, a gap under "
+    "30 µs is the usual pause between kernels, and a longer one waits for an event or another "
+    "device."
 )
 _DEVICES = (
     Column("name", "Device", "A device that did work", "word"),
@@ -39,8 +40,10 @@ _DEVICES = (
     Column("exposed_communication_s", "Comm.", "Collectives with no compute beside them", "s"),
     Column("exposed_memory_s", "Memory", "Copies and fills with no kernel beside them", "s"),
     Column("idle_s", "Idle", "The gaps between its first and last work", "s"),
+    Column("others_s", "Others", "The idle time in which it worked for other processes", "s"),
     Column("overlap_share", "Overlap", "The share of communication that compute hides", "share"),
 )
+_SHARED = "Processes share a GPU. Each has a row with its own work, and counts the rest as idle."
 _OF_COMMUNICATION = ("exposed_communication_s", "overlap_share")
 _DETAILS = {
     "compute_s": "",
@@ -107,7 +110,10 @@ def section(context: Context) -> Section | Absent:
         panels.insert(0, over_time)
     communicates = devices["communication_s"].any()
     columns = [column for column in _DEVICES if communicates or column.key not in _OF_COMMUNICATION]
+    note = _SHARED if (devices["sharing_processes"] > 1).any() else ""
+    columns = [column for column in columns if note or column.key != "others_s"]
     blocks: list[Block] = [_figures(context, devices)]
     blocks += [Charts(panels)] if panels else []
-    blocks += [Table("devices", "Devices", columns, devices, MOST_BARS), *idle_blocks(context)]
+    blocks.append(Table("devices", "Devices", columns, devices, MOST_BARS, note=note))
+    blocks += idle_blocks(context)
     return Section("devices", "GPU", _GUIDE, blocks)

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from reportgen.analysis.gpu.boards import boards
 from reportgen.analysis.gpu.host import doing_while_idle
 from reportgen.analysis.gpu.idle import FEW_DEVICES
-from reportgen.analysis.gpu.occupancy import busiest_device
 from reportgen.sections.blocks import Block, CategoryChart, ChartPanel, Column, Table
 from reportgen.sections.colours import BLUE, CYAN, GREY, RED
 from reportgen.sections.context import Context
@@ -39,7 +39,7 @@ _STREAMS = (
     Column("calls", "Count", "Its kernels and transfers", "count"),
     Column("busy_s", "Busy", "Time in which it ran something", "s"),
     Column("idle_s", "Idle", "The gaps between its own first and last work", "s"),
-    Column("host_wait_s", "Host", "Gaps that began before the next work was launched", "s"),
+    Column("host_wait_s", "Host", "Gaps in which the host had yet to hand over the next work", "s"),
     Column("kernel_gap_s", "Between kernels", "Gaps under 30 µs before queued work", "s"),
     Column("sync_wait_s", "Synchronisation", "Longer gaps before queued work", "s"),
     Column("unknown_wait_s", "Unknown", "Longer gaps before work without a recorded launch", "s"),
@@ -62,12 +62,12 @@ def cause_panel(devices: pd.DataFrame) -> ChartPanel | None:
 
 def _host_functions(context: Context) -> list[Block]:
     analysed, rows = context.analysed, context.table("idle_host_functions").head(_LONGEST_SHOWN)
-    doing, device = doing_while_idle(analysed), busiest_device(analysed)
-    if not len(rows) or doing is None or device is None:
+    doing = doing_while_idle(analysed)
+    if not len(rows) or doing is None:
         return []
     note = "An estimate from evenly spaced instants of the idle time"
     if len(context.table("devices")) > 1:
-        note += f" of the busiest device, {analysed.tracks['place'].iat[device]}"
+        note += f" of the busiest device, {boards(analysed)[0].name}"
     note += ". A function includes its callees, so shares do not add up."
     if doing.untraced >= _NOTABLY_UNTRACED:
         note += f" For {percent(doing.untraced)} of it, the host ran code that was not traced."

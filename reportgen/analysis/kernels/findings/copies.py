@@ -21,10 +21,10 @@ from reportgen.analysis.kernels.work import device_work
 from reportgen.analysis.prose import Prose
 from reportgen.model.columns import Array
 from reportgen.model.intervals import Cover, union
-from reportgen.model.schema import NONE
-from reportgen.units import counted, percent, seconds
+from reportgen.model.schema import NONE, NS_PER_S
+from reportgen.units import counted, format_value, percent, seconds
 
-SHARE = 0.05
+SHARE, EXPOSED_SHARE = 0.05, 0.2
 # Up to this size the driver stages a copy at once, and pinning gains nothing.
 _SMALL_BYTES = 64 * 1024
 _SAVED = 0.5
@@ -42,18 +42,19 @@ cudaMemcpyAsync(next, pinned, size, cudaMemcpyHostToDevice, copy_stream);"""
 
 
 @shared
-def _slow_copies(analysed: Analysed) -> tuple[Array, Array]:
-    """True for the entries that are large pageable copies; and for other synchronous ones."""
+def _slow_copies(analysed: Analysed) -> tuple[Array, Array, Array]:
+    """True for the copies from or to the host that are large and pageable; synchronous; others."""
     work, each = device_work(analysed), each_transfer(analysed)
     call = work.launch[each.entry]
     crosses = np.array([one.kind in ("HtoD", "DtoH") for one in each.routes], bool)[each.route]
     is_pageable = np.array(["pageable" in one for one in each.routes], bool)[each.route]
     is_large = (each.bytes == NONE) | (each.bytes > _SMALL_BYTES)
     blocks = (call != NONE) & is_synchronous_copy(analysed)[analysed.run.span_functions[call]]
-    pageable, synchronous = np.zeros((2, len(work)), bool)
+    pageable, synchronous, others = np.zeros((3, len(work)), bool)
     pageable[each.entry] = crosses & is_pageable & is_large
     synchronous[each.entry] = crosses & blocks & ~pageable[each.entry]
-    return pageable, synchronous
+    others[each.entry] = crosses & ~blocks & ~pageable[each.entry]
+    return pageable, synchronous, others
 
 
 def _exposed(analysed: Analysed, device: int, chosen: Array) -> tuple[Array, Array]:
@@ -140,4 +141,42 @@ def synchronous_copies(analysed: Analysed, thresholds: Thresholds = USUAL) -> It
         assumption="if half of that time were hidden behind kernels",
         advice=(f"Overlapping copies with kernels would save about {seconds(gain)}.",),
         sample=_ASYNCHRONOUS,
+    )
+
+
+def exposed_transfers(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
+    """Copies that are made in the right way, but are too many."""
+    chosen, threshold = _slow_copies(analysed)[2], thresholds.of("exposed_transfers", EXPOSED_SHARE)
+    loss = worst_loss(analysed, lambda own: _exposed(analysed, own, chosen), threshold, _SAVED)
+    if not loss:
+        return
+    work, each = device_work(analysed), each_transfer(analysed)
+    own = chosen[each.entry] & (work.device[each.entry] == loss.device)
+    moved = ""
+    if (each.bytes[own] != NONE).all():
+        size, time = each.bytes[own].sum(dtype=float), work.duration[each.entry[own]].sum()
+        rate = format_value(size / time * NS_PER_S, "bytes/s")
+        moved = f" They move {format_value(size, 'bytes')} at {rate}."
+    gain, (origin, place) = _SAVED * loss.time_s, _origin(analysed, loss)
+    yield Finding(
+        id="exposed_transfers",
+        severity=severity_of(analysed, gain),
+        title=(f"Copies that no kernel hides take {percent(loss.share)} of a device's time",),
+        value=loss.share,
+        threshold=threshold,
+        measured=(
+            *on_device(analysed, loss),
+            f" nothing else runs for {seconds(loss.time_s)} of "
+            f"{counted(len(loss.spans), 'copy', 'copies')} from or to the host.{moved}",
+            *origin,
+        ),
+        place=place,
+        next_step=(
+            "Copy fewer bytes: keep data on the device, or use a smaller type. Copy the rest "
+            "ahead of its use, on a stream of its own while kernels run.",
+        ),
+        evidence=Evidence("transfers", "See the transfers"),
+        gain_s=gain,
+        assumption="if half of these copies were left out or hidden",
+        advice=(f"Copying half as much between host and device would save about {seconds(gain)}.",),
     )

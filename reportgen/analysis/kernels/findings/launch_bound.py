@@ -39,6 +39,8 @@ def _starved(analysed: Analysed, device: int) -> tuple[Array, Array]:
     before, call, gap = last[:-1], work.launch[first[1:]], start[1:] - end[:-1]
     returned = column(spans, "start")[call] + column(spans, "duration")[call]
     starved = (call != NONE) & (returned > end[:-1]) & (gap <= LONGEST_GAP_NS)
+    # The kernels of one graph have no launch between them.
+    starved &= call != work.launch[before]
     starved &= work.kind[before] == WorkClass.COMPUTE
     starved &= work.end[before] - work.start[before] <= TINY_NS
     starved[drains(analysed)[device].gap] = False

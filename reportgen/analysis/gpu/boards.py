@@ -1,0 +1,61 @@
+"""Physical GPUs. Each process has a track for its device, so several tracks can be one GPU."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.gpu.gaps import Gaps, device_gaps, gaps_between
+from reportgen.analysis.gpu.occupancy import Occupancy, occupancies, occupancy_of
+from reportgen.analysis.kernels.work import device_work
+from reportgen.model.schema import NONE, FactGroup
+
+
+@dataclass(frozen=True)
+class Board:
+    # Device tracks, the busiest first.
+    tracks: tuple[int, ...]
+    name: str
+    # Of the work of all its processes.
+    occupancy: Occupancy
+    gaps: Gaps
+
+
+def device_facts(analysed: Analysed, key: str) -> dict[int, str]:
+    """By device track."""
+    facts = (f for f in analysed.run["facts"].to_pylist() if f["group"] == FactGroup.DEVICE)
+    return {fact["track"]: fact["value"] for fact in facts if fact["key"] == key}
+
+
+def _board(analysed: Analysed, tracks: list[int]) -> Board:
+    own, first = occupancies(analysed), tracks[0]
+    if len(tracks) == 1:
+        name = analysed.tracks["place"].to_numpy()[first]
+        return Board((first,), name, own[first], device_gaps(analysed)[first])
+    rows = np.concatenate([own[track].rows for track in tracks])
+    rows = rows[np.argsort(device_work(analysed).start[rows], kind="stable")]
+    name = f"{analysed.tracks['place'].iat[first]} (shared by {len(tracks)} processes)"
+    return Board(tuple(tracks), name, occupancy_of(analysed, rows), gaps_between(analysed, rows))
+
+
+@shared
+def boards(analysed: Analysed) -> list[Board]:
+    """The busiest first: what all lose, that one loses too.
+
+    A process numbers only the devices that it sees, so it takes a host and a bus address to tell.
+    """
+    own, buses = occupancies(analysed), device_facts(analysed, "Bus")
+    hosts, alike = analysed.tracks["host"].to_numpy(), dict[object, list[int]]()
+    for track in sorted(own, key=lambda track: -own[track].busy.total):
+        is_known = track in buses and hosts[track] != NONE
+        alike.setdefault((hosts[track], buses[track]) if is_known else track, []).append(track)
+    found = [_board(analysed, tracks) for tracks in alike.values()]
+    return sorted(found, key=lambda board: -board.occupancy.busy.total)
+
+
+def utilisation(analysed: Analysed) -> float | None:
+    """The mean share of the elapsed time in which a GPU ran something."""
+    extent, found = analysed.run.extent, boards(analysed)
+    if not found or not extent or extent[0] == extent[1]:
+        return None
+    return float(np.mean([board.occupancy.busy.total for board in found])) / (extent[1] - extent[0])
