@@ -25,7 +25,9 @@ from reportgen.model.trees import levels
 T = TypeVar("T")
 
 _CYCLES = re.compile(r"(?:\w+/)?(?:cpu-|ref-)?cycles\b.*|(?:cpu|task)-clock\b.*|period")
-_NOT_CPU_TIME = {"delay": "waiting time", "wall": "wall-clock time", "sampled time": "sampled time"}
+_INSTRUCTIONS = re.compile(r"Ir|(?:\w+/)?instructions\b.*")
+_DELAY = "delay"
+_NOT_CPU_TIME = {_DELAY: "waiting time", "wall": "wall-clock time", "sampled time": "sampled time"}
 _FEWEST_GAPS = 20
 _LITTLE_TRACED = 0.05
 INIT = spelled("init(?:_thread)?", "mpi|shmem")
@@ -87,6 +89,18 @@ class Analysed:
     def measures_time(self) -> bool:
         """False where only events such as page faults or context switches were sampled."""
         return self.primary is not None and (is_clock_like(self.primary) or self.primary == SAMPLES)
+
+    @property
+    def measures_waiting(self) -> bool:
+        """Whether the profile holds only the time in which threads were blocked."""
+        return self.primary is not None and self.primary.name == _DELAY
+
+    @property
+    def measures_work(self) -> bool:
+        """Whether a large share is worth making faster. Instructions tell that as time does."""
+        if self.primary is None or self.measures_waiting:
+            return False
+        return self.measures_time or bool(_INSTRUCTIONS.fullmatch(self.primary.name))
 
     @property
     def paths_are_estimated(self) -> bool:
@@ -267,7 +281,7 @@ class Analysed:
             return _NOT_CPU_TIME.get(metric.name, "CPU time")
         if is_clock_like(metric) or metric == SAMPLES:
             return "cycles" if "cycles" in metric.name else "samples"
-        return f"{metric.name} events"
+        return "instructions" if _INSTRUCTIONS.fullmatch(metric.name) else f"{metric.name} events"
 
     def name_of(self, function: int) -> str:
         return self._names[function]

@@ -53,7 +53,7 @@ KEYED = (
 
 _SHARE = re.compile(r"share$|efficiency$|(?<!im)balance|utilisation$|^wait_rate$")
 _HIGHER_IS_BETTER = re.compile(
-    r"efficiency$|(?<!im)balance|utilisation$|_per_s$|^(?:busy|simd)_share$"
+    r"efficiency$|(?<!im)balance|utilisation$|^(?!dram_)\w*_per_s$|^(?:busy|simd)_share$"
 )
 _SPELLED = {"mpi": "MPI", "omp": "OpenMP", "cpu": "CPU", "io": "I/O", "dram": "DRAM", "cpi": "CPI"}
 _SPELLED |= {"simd": "SIMD"}

@@ -1,10 +1,25 @@
 """Self values inside loops, for inputs that record loop scopes."""
 
+import numpy as np
 import pandas as pd
 
 from reportgen.analysis.analysed import Analysed, shared
-from reportgen.model.columns import column
+from reportgen.model.columns import Array, column, recorded
 from reportgen.model.profile import Metric, divisor, reduce_profile
+
+
+@shared
+def has_known_loops(analysed: Analysed) -> Array:
+    """By function. Of one that was not disassembled, nothing is known."""
+    frames = analysed.run["frames"]
+    known = np.zeros(len(analysed.functions), bool)
+    known[column(frames, "function")[recorded(frames, "in_loop")]] = True
+    return known
+
+
+def zero_where_known(analysed: Analysed, in_loop: Array, function: Array) -> Array:
+    """NaN stays only for the functions whose loops are unknown."""
+    return np.where(has_known_loops(analysed)[function], np.nan_to_num(in_loop), np.nan)
 
 
 @shared

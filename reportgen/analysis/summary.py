@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import pandas as pd
-
 from reportgen.analysis import counters, parallel, topics
 from reportgen.analysis.activity import cpu_time_s
 from reportgen.analysis.analysed import Analysed
@@ -12,6 +10,7 @@ from reportgen.analysis.cpi import cpi_figures
 from reportgen.analysis.findings import Finding
 from reportgen.analysis.identity import other_labels, revision_of, size_of
 from reportgen.analysis.prose import Name, Prose
+from reportgen.model.ccl import PYTORCH_STEP
 from reportgen.model.labels import failures
 from reportgen.model.operations import WAITING_OPS
 from reportgen.model.profile import SAMPLES, TIME
@@ -21,6 +20,7 @@ from reportgen.units import counted, format_value, percent, seconds
 
 _NOTABLE_WAITING = 0.2
 _SPREAD_OUT = 0.1
+_NO_TIMESTAMPS = "The profile has no timestamps."
 
 
 def summarise(analysed: Analysed) -> dict[str, Any]:
@@ -61,28 +61,32 @@ def _team_sizes(analysed: Analysed) -> list[int] | None:
     return sorted(team_sizes(analysed)) or None
 
 
-def verdict(
-    analysed: Analysed, summary: dict[str, Any], devices: pd.DataFrame, findings: Sequence[Finding]
-) -> Prose:
+def verdict(analysed: Analysed, summary: dict[str, Any], findings: Sequence[Finding]) -> Prose:
     """How long it took, where the time went, and what to do first."""
     parts: list[str] = ["This is synthetic data. "] if analysed.run.synthetic else []
     parts += [f"{cause} " for cause in failures(analysed.run)]
-    parts.append(_extent_sentence(analysed, summary, devices))
+    parts.append(_extent_sentence(analysed, summary))
     is_rated = summary["parallel_efficiency"] is not None and summary["size"] != 1
     if is_rated:
         from reportgen.analysis.parallel.verdict import efficiency_sentence
 
         parts.append(efficiency_sentence(analysed, summary))
     # With a poor efficiency, the costliest function is not the point.
-    if (not is_rated or parallel.is_efficient(analysed)) and not topics.replace_cost(analysed):
+    is_explained = topics.replace_cost(analysed) or topics.explaining_time(analysed)
+    if (not is_rated or parallel.is_efficient(analysed)) and not is_explained:
         parts += _cost_sentence(analysed, mentions_waiting=not is_rated)
     parts += topics.sentences(analysed)
-    if findings and findings[0].advice:
-        parts += [" ", *findings[0].advice]
+    # A slight finding may come first for having a price, where a leak has none.
+    if (
+        lead := next((f for f in findings if f.advice or f.severity != "low"), None)
+    ) and lead.advice:
+        parts += [" ", *lead.advice]
+    if parts[0] == _NO_TIMESTAMPS and len(parts) > 1:
+        parts[:2] = [parts[1].lstrip()]
     return tuple(parts)
 
 
-def _extent_sentence(analysed: Analysed, summary: dict[str, Any], devices: pd.DataFrame) -> str:
+def _extent_sentence(analysed: Analysed, summary: dict[str, Any]) -> str:
     workers = ""
     if (summary["ranks"] or 0) > 1:
         ranks = max(summary["ranks"], analysed.run.world_size or 0)
@@ -105,15 +109,17 @@ def _extent_sentence(analysed: Analysed, summary: dict[str, Any], devices: pd.Da
         if summary["samples"] is None and summary["cpu_time_s"]:
             return f"The program used {seconds(summary['cpu_time_s'])} of CPU time."
         if summary["samples"] is None and topics.present(analysed):
-            return "The profile has no timestamps."
+            return _NO_TIMESTAMPS
         if summary["samples"] is None:
             return f"The profile holds neither times nor samples{workers}."
         samples = counted(summary["samples"], "sample")
         return f"The profile holds {samples}{workers}, without timestamps."
     sentence = f"The recording covers {seconds(summary['elapsed_s'])}{workers}"
-    if len(devices) and summary["elapsed_s"]:
-        busy = percent(devices["busy_share"].mean())
-        subject = "the GPU was" if len(devices) == 1 else f"its {len(devices)} GPUs were on average"
+    if summary["gpu_utilisation"] is not None:
+        from reportgen.analysis.gpu.boards import boards
+
+        busy, count = percent(summary["gpu_utilisation"]), len(boards(analysed))
+        subject = "the GPU was" if count == 1 else f"its {count:,} GPUs were on average"
         return f"{sentence}, and {subject} busy for {busy} of that time."
     if summary["cpu_time_s"] and summary["elapsed_s"] and analysed.primary != TIME:
         cores = format_value(summary["cpu_time_s"] / summary["elapsed_s"], "ratio")
@@ -123,7 +129,13 @@ def _extent_sentence(analysed: Analysed, summary: dict[str, Any], devices: pd.Da
 
 def _cost_sentence(analysed: Analysed, *, mentions_waiting: bool) -> Prose:
     metric, own = analysed.primary, analysed.work_by_function
+    # A step's own time is whatever ran between its operators.
+    while len(own) and analysed.name_of(own.index[0]).startswith(PYTORCH_STEP):
+        own = own.iloc[1:]
     if metric is None or own.empty or parallel.stands_for_untraced_code(analysed, own.index[0]):
+        return ()
+    if analysed.measures_waiting:
+        # Its innermost functions are the runtime's locks and channels.
         return ()
     values = analysed.tree.summed(metric, "self") * ~analysed.starts_or_ends_mpi
     share, noun = own.iloc[0] / values.sum(), analysed.noun(metric)

@@ -55,6 +55,15 @@ def _failures(report: Report) -> list[Text]:
     return [Text((Name(name), f": {cause}"), "verdict") for name, cause in islice(causes, 3)]
 
 
+def _source_of_last(pages: list[Page]) -> dict[str, object] | None:
+    """A comparison's functions lead to the candidate's listings."""
+    listed = [(page, one) for page in pages[-1:] for one in page.sections if "source" in one.data]
+    return next(
+        ({**one.data["source"], "elsewhere": f"{page.anchor}-{one.id}"} for page, one in listed),
+        None,
+    )
+
+
 def _overview_page(report: Report, pages: Mapping[Context, Page], colours: Colours) -> Page:
     anchors = {context.report: page.anchor for context, page in pages.items()}
     alignment = report._alignment
@@ -81,7 +90,9 @@ def _overview_page(report: Report, pages: Mapping[Context, Page], colours: Colou
     if sections and (failed := _failures(report)):
         sections = [replace(sections[0], blocks=[*failed, *sections[0].blocks]), *sections[1:]]
     places = [{"anchor": anchor, "offset": offset} for anchor, _, offset in timed]
-    return replace(overview_frame(report), sections=sections, data={"timeline": places})
+    source = _source_of_last(list(pages.values())) if report._comparison else None
+    data = {"timeline": places, **({"source": source} if source else {})}
+    return replace(overview_frame(report), sections=sections, data=data)
 
 
 def _with_section(page: Page, position: int, section: Section) -> Page:

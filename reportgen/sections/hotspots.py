@@ -3,13 +3,13 @@
 import pandas as pd
 
 from reportgen.analysis import counters
-from reportgen.analysis.loops import in_loops
+from reportgen.analysis.loops import in_loops, zero_where_known
 from reportgen.model.profile import Metric
 from reportgen.sections.blocks import Absent, Block, Column, Section, Table, Widget
 from reportgen.sections.context import Context
 
 NO_FUNCTIONS = "perf record -g ./app; perf script --header -F +pid > perf.txt"
-IN_LOOP = "The part of self that is known to be inside loops"
+IN_LOOP = "The part of self that is inside loops, where those are known"
 
 
 def value_columns(metric: Metric) -> list[Column]:
@@ -44,7 +44,10 @@ def hotspots_section(context: Context) -> Section | Absent:
     if metric in (loops := in_loops(context.analysed)):
         inside = loops[metric].groupby("function")["in_loop"].sum()
         order = context.analysed.by_function[metric].index
-        functions = functions.assign(in_loop=inside.reindex(order, fill_value=0).to_numpy())
+        known = zero_where_known(
+            context.analysed, inside.reindex(order).to_numpy(), order.to_numpy()
+        )
+        functions = functions.assign(in_loop=known)
         columns.append(Column("in_loop", "In loop", IN_LOOP, metric.unit))
     fallback: list[Block] = [
         Table("top-functions", f"Functions by {noun}", columns, functions, 20, interactive=False)

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.analysed import Analysed
-from reportgen.analysis.loops import in_loops
+from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.loops import in_loops, zero_where_known
 from reportgen.model.columns import Array, follow
 from reportgen.model.profile import Metric
 from reportgen.model.trees import renumber, subtree_sums
@@ -28,7 +28,8 @@ def _largest(size: Array, rows_each: Array, most_rows: int) -> Array:
     return result
 
 
-def _kept(analysed: Analysed) -> tuple[Array, Array, int]:
+@shared
+def kept_items(analysed: Analysed) -> tuple[Array, Array, int]:
     """The nodes and functions that the page gets, and how many call paths it does not."""
     tree, count = analysed.tree, len(analysed.functions)
     nodes, measured = np.zeros(len(tree.parent), bool), np.zeros(len(tree.parent), bool)
@@ -58,7 +59,11 @@ def _columns(rows: pd.DataFrame, key: str, kept: Array, threads: Array) -> dict[
         "calls": rows["calls"].fillna(0).round().astype(np.int64).tolist()
         if rows["calls"].notna().any()
         else None,
-        **({"inLoop": rows["in_loop"].round(9).tolist()} if "in_loop" in rows else {}),
+        **(
+            {"inLoop": rows["in_loop"].round(9).replace(np.nan, None).tolist()}
+            if "in_loop" in rows
+            else {}
+        ),
     }
 
 
@@ -67,7 +72,9 @@ def _flat_rows(analysed: Analysed, metric: Metric) -> pd.DataFrame:
     if metric not in in_loops(analysed):
         return rows
     inside = in_loops(analysed)[metric].groupby(keys)["in_loop"].sum()
-    return rows.join(inside, keys).fillna({"in_loop": 0})
+    rows = rows.join(inside, keys)
+    known = zero_where_known(analysed, rows["in_loop"].to_numpy(), rows["function"].to_numpy())
+    return rows.assign(in_loop=known)
 
 
 def _regions(context: Context) -> dict[str, Any] | None:
@@ -111,7 +118,7 @@ def thread_data(analysed: Analysed, tracks: Array) -> dict[str, Any]:
 def profile_data(context: Context) -> dict[str, Any]:
     analysed = context.analysed
     tree = analysed.tree
-    nodes, kept, left_out = _kept(analysed)
+    nodes, kept, left_out = kept_items(analysed)
     return {
         **function_data(context, analysed.functions[kept]),
         "threads": thread_data(analysed, analysed.threads),

@@ -254,12 +254,14 @@ def summary_section(context: Context) -> Section:
         return Section("summary", "Summary", GUIDE, blocks + _view(*summary_parts(context)))
     panels = [_functions_panel(context), *usage_panels(summary), team_usage_panel(context)]
     panels += [build(context) for build in (_host_panel, _kernels_panel, _device_panel)]
-    figures = _figures(context) + cpi_figures(summary)
+    figures = _figures(context)
     if counters.applies(context.analysed):
         from reportgen.sections.counters.counters import summary_figures, summary_panels
 
         figures += summary_figures(context)
         panels += summary_panels(context)
+    else:
+        figures += cpi_figures(summary)
     if memory.applies(context.analysed):
         from reportgen.analysis.memory.results import headline
 

@@ -52,8 +52,8 @@ interface ValueRows {
   self: number[];
   total: number[];
   calls: number[] | null;
-  /** The part of self inside loops: for functions, where the input has loop scopes. */
-  inLoop?: number[];
+  /** The part of self inside loops: for functions, and null where their loops are unknown. */
+  inLoop?: (number | null)[];
 }
 
 /** Parallel arrays: the seconds of a function in an OpenMP segment on a host. */

@@ -82,5 +82,7 @@ def test_a_threshold_that_cannot_hold_is_refused(findings, message):
 def test_every_finding_can_be_named_and_every_rule_asks_for_its_threshold():
     source = "".join(path.read_text() for path in (ROOT / "reportgen" / "analysis").rglob("*.py"))
     ids = set(re.findall(r'Finding\(\s+(?:id=)?"([\w-]+)"', source))
-    assert ids | {"late_sender", "late_receiver"} == {*OF_RUNS, *OF_STUDIES}
+    # These rules each serve several ids, which they take from a table.
+    tabled = {"late_sender", "late_receiver", *re.findall(r'_Bound\(\s+"(\w+)"', source)}
+    assert ids | tabled == {*OF_RUNS, *OF_STUDIES}
     assert set(re.findall(r'thresholds\.of\("(\w+)"', source)) == ids - set(OF_STUDIES)

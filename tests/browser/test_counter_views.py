@@ -73,3 +73,10 @@ def test_regions_have_counter_columns(open_report, tmp_path):
         ("kernel", "200", "3.00"),
         ("[serial]", "20", "0.500"),
     ]
+
+
+def test_call_stacks_have_counter_columns(open_report, sampled):
+    hotspots = open_report(sampled, "run1-hotspots?group=stack").locator("#run1-hotspots")
+    expect(hotspots.locator("thead")).to_contain_text("Called from")
+    shown = {cells[0]: cells[-6:-4] for cells in grid(hotspots)}
+    assert shown == {"fast": ["20,000", "0.500"], "slow": ["2,500", "4.00"]}

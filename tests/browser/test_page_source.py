@@ -90,3 +90,28 @@ def test_a_click_on_the_strip_shows_that_slice_and_limits_the_function_view(open
     expect(section.locator("tbody tr")).to_contain_text(["30.0 ms60.0 %", "20.0 ms40.0 %"])
     section.get_by_text("Show its call paths").click()
     expect(page.locator("#run1-functions tbody tr", has_text="late")).to_contain_text("30.0 ms")
+
+
+@pytest.fixture(scope="module")
+def compared(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("compared")
+    write_file(folder / "a.py", "def main():\n    slow()\ndef slow():\n    spin()\n")
+    before, after = (
+        reportgen.load(
+            write_file(
+                folder / f"{n}.folded", f"main (a.py:2) 50\nmain (a.py:2);slow (a.py:4) {n}\n"
+            ),
+            source_roots=[folder],
+        )
+        for n in (10, 40)
+    )
+    reportgen.write(reportgen.compare(before, after), html=folder / "c.html", max_size="1.5MB")
+    return folder / "c.html"
+
+
+@pytest.mark.parametrize(("place", "text"), [("td a[title$=slow]", None), ("svg path", "slow: ")])
+def test_a_comparison_leads_to_the_candidates_source(open_report, compared, place, text):
+    """From a table, and from a static flame graph, where a label lies over its box."""
+    page = open_report(compared)
+    page.locator(f"section[id$=changes] {place}", has_text=text).first.click(force=True)
+    expect(page.locator(f"{SHOWN.replace('run1', 'run2')} h3 code")).to_have_text("slow")

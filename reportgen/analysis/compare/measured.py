@@ -21,6 +21,8 @@ from reportgen.units import Unit
 # These describe the recording; more of them is neither better nor worse.
 _NO_COSTS = frozenset(
     {"processes", "ranks", "threads", "spans", "samples", "frames", "synthetic", "size"}
+    # Bandwidth rises with more traffic, and with a faster program. The events tell which.
+    | {"dram_read_bytes_per_s", "dram_write_bytes_per_s"}
 )
 
 
@@ -101,7 +103,10 @@ def measured(report: RunReport, measure: Measure | None, instances: Instances | 
     for keyed in KEYED:
         if keyed.table in report.tables:
             rows = keyed.compared(report.tables[keyed.table])
-            values = rows[list(keyed.values)].astype(float) / count
+            divisors = [
+                count if adds_up(name) and name != "peak_bytes" else 1 for name in keyed.values
+            ]
+            values = rows[list(keyed.values)].astype(float) / divisors
             tables[keyed.table] = rows[list(keyed.keys)].join(values)
     functions = analysed.run["functions"].select(Symbol._fields).to_pydict()
     return Measured(

@@ -47,7 +47,7 @@ COMPARED: tuple[Keyed, ...] = (
 
 @shared
 def applies(analysed: Analysed) -> bool:
-    """Cycles alone are a clock, and tell nothing more."""
+    """Cycles alone are a clock, and instructions alone a measure of work: they tell no more."""
     run = analysed.run
     keys = run["stated"]["key"].unique().to_pylist()
     if len(run["counts"]):
@@ -58,7 +58,7 @@ def applies(analysed: Analysed) -> bool:
         return False
     from reportgen.analysis.counters.tallies import profiled
 
-    return any(set(tally.values) - {"cycles"} for tally in profiled(analysed))
+    return any(set(tally.values) - {"cycles", "instructions"} for tally in profiled(analysed))
 
 
 def cpu_time_s(analysed: Analysed) -> float | None:

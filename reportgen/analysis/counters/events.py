@@ -11,7 +11,7 @@ _OF_CORES = """
 cycles cpu_cycles papi_tot_cyc perf_count_hw_cpu_cycles cpu_clk_unhalted_thread
     cpu_clk_unhalted_thread_p cpu_clk_unhalted_core unhalted_core_cycles ls_not_halted_cyc
 instructions inst_retired inst_retired_any inst_retired_any_p papi_tot_ins ex_ret_instr
-    perf_count_hw_instructions instructions_retired instruction_retired
+    perf_count_hw_instructions instructions_retired instruction_retired ir
 branches branch_instructions br_retired br_inst_retired_all_branches papi_br_ins papi_br_cn
     perf_count_hw_branch_instructions ex_ret_brn
 branch_misses br_mis_pred_retired br_misp_retired_all_branches papi_br_msp
@@ -72,6 +72,7 @@ br_mis_pred inst_spec ld_spec st_spec dp_spec ase_spec vfp_spec sve_inst_spec cr
 br_immed_spec br_indirect_spec pc_write_spec
 fetch_bubble fetch_latency_stall exe_stall_cycle mem_stall_anyload mem_stall_store
 mem_stall_l1miss mem_stall_l2miss
+dr dw i1mr d1mr d1mw ilmr dlmr dlmw bc bcm bi bim
 """
 _MIB = 2.0**20
 # All units of these are added up. The factor gives bytes where the file gives a bare count.

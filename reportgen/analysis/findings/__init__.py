@@ -8,20 +8,12 @@ from reportgen.analysis.findings.finding import SEVERITIES, Finding, Rule
 from reportgen.analysis.findings.hotspot import dominant_hotspot
 from reportgen.analysis.findings.imbalance import thread_imbalance
 from reportgen.analysis.findings.quality import broken_stacks, unresolved_symbols
+from reportgen.analysis.findings.symptoms import without_symptoms
 from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.analysis.findings.tiny_calls import tiny_calls
 from reportgen.analysis.prose import plain
-from reportgen.model.operations import Op, classify_kernel
 
 __all__ = ["Finding", "find", "findings_table", "ranked", "rules_for"]
-
-_WAITING = ("late_sender", "late_receiver")
-_EXPLAINS = 0.8
-# Idle time, and the findings that give its cause. All their values are shares of the same time.
-_DRAINING = ("blocking_calls", "synchronous_copies")
-_IDLE_CAUSES = {"idle_device": ("launch_bound", *_DRAINING), "long_gaps": _DRAINING}
-_EXPLAINS_IDLE = 0.6
-_SLOW_COLLECTIVES = ("straggler", "exposed_communication")
 
 # Each rule, under the words that a report uses to say what was checked.
 RULES: dict[str, Rule] = {
@@ -49,30 +41,10 @@ def rules_for(analysed: Analysed) -> dict[str, Rule]:
     return rules if topics.replace_cost(analysed) else rules | RULES
 
 
-def _is_explained_on_device(finding: Finding, found: list[Finding]) -> bool:
-    if causes := _IDLE_CAUSES.get(finding.id):
-        return sum(f.value for f in found if f.id in causes) >= _EXPLAINS_IDLE * finding.value
-    return (
-        finding.id == "dominant_kernel"
-        and classify_kernel(finding.place) == Op.COMMUNICATION_KERNEL
-        and any(f.id in _SLOW_COLLECTIVES for f in found)
-    )
-
-
-def _without_symptoms(found: list[Finding]) -> list[Finding]:
-    """Waiting for a partner is left out where one rank's extra work explains it."""
-    found = [f for f in found if not _is_explained_on_device(f, found)]
-    # That a routine has a tuned version says more than that it is hot.
-    replaceable = {f.place for f in found if f.id == "tuned_library"}
-    found = [f for f in found if f.id != "dominant_hotspot" or f.place not in replaceable]
-    explained = max((f.gain_s or 0 for f in found if f.explains_waiting), default=0)
-    return [f for f in found if f.id not in _WAITING or explained < _EXPLAINS * (f.gain_s or 0)]
-
-
 def find(analysed: Analysed, thresholds: Thresholds = USUAL) -> list[Finding]:
     """The findings of all rules, the most valuable first."""
     found = [f for rule in rules_for(analysed).values() for f in rule(analysed, thresholds)]
-    return ranked(_without_symptoms([f for f in found if not thresholds.is_off(f.id)]))
+    return ranked(without_symptoms([f for f in found if not thresholds.is_off(f.id)]))
 
 
 def ranked(found: list[Finding]) -> list[Finding]:

@@ -43,6 +43,8 @@ class Finding:
     sample: str = ""
     # Whether this is one rank's delay, which the others wait for.
     explains_waiting: bool = False
+    # Whether this is time in malloc and its like.
+    blames_allocator: bool = False
 
 
 Rule = Callable[[Analysed, Thresholds], Iterable[Finding]]

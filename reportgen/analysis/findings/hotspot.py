@@ -17,6 +17,7 @@ from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.analysis.parallel import is_efficient, stands_for_untraced_code
 from reportgen.analysis.prose import Name, Prose
 from reportgen.analysis.source import has_lines
+from reportgen.model.ccl import PYTORCH_STEP
 from reportgen.model.operations import Op, classify_kernel
 from reportgen.model.profile import SAMPLES, TIME
 from reportgen.model.schema import NONE
@@ -40,6 +41,10 @@ _RUNTIME_STEP = (
     "Make this call once and reuse its result, such as a buffer or a stream. If it is the first "
     "runtime call, its time is the device's start-up: leave that out with --window."
 )
+_DRIVER_STEP = (
+    "The device's runtime makes these system calls, so look at the runtime calls that take long. "
+    "The first one includes the device's start-up: leave that out with --window."
+)
 _KERNEL_STEP = (
     "Profile this kernel alone (Nsight Compute, rocprof-compute) to see whether memory or "
     "arithmetic limits it."
@@ -55,18 +60,33 @@ def _dominates(values: list[float], threshold: float) -> bool:
 
 
 def dominant_hotspot(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
+    threshold = thresholds.of("dominant_hotspot", SHARE)
+    if analysed.measures_waiting:
+        from reportgen.analysis.findings.blocked import longest_waiter
+
+        yield from longest_waiter(analysed, threshold)
+        return
     devices = len(analysed.busy_intervals)
     busy = _busy_share(analysed) if devices else 0.0
     if busy < _DEVICE_BOUND:
-        yield from _on_host(analysed, busy, thresholds.of("dominant_hotspot", SHARE))
+        yield from _on_host(analysed, busy, threshold)
     if devices:
         yield from _on_device(analysed, devices, thresholds.of("dominant_kernel", SHARE))
 
 
 def _busy_share(analysed: Analysed) -> float:
-    from reportgen.analysis.gpu.devices import devices_table
+    from reportgen.analysis.gpu.boards import utilisation
 
-    return float(devices_table(analysed)["busy_share"].mean())
+    return utilisation(analysed) or 0
+
+
+def _gain_beside_devices(analysed: Analysed, function: int, gain: float) -> float:
+    """Host time that a device works through anyway cannot be saved."""
+    from reportgen.analysis.gpu.host import own_time_while_idle, says_nothing
+
+    if says_nothing(analysed, analysed.name_of(function)):
+        return 0
+    return min(gain, own_time_while_idle(analysed, function) / 2)
 
 
 def _worth_it(analysed: Analysed, gain_s: float | None) -> bool:
@@ -75,7 +95,7 @@ def _worth_it(analysed: Analysed, gain_s: float | None) -> bool:
 
 def _on_host(analysed: Analysed, device_busy: float, threshold: float) -> Iterator[Finding]:
     metric, run = analysed.primary, analysed.run
-    if metric is None or not analysed.measures_time:
+    if metric is None or not analysed.measures_work:
         return
     if metric.sampled and 0 < len(run["samples"]) < _FEWEST_SAMPLES:
         return
@@ -88,12 +108,11 @@ def _on_host(analysed: Analysed, device_busy: float, threshold: float) -> Iterat
     function = int(own.index[0])
     gain = wall_clock_gain(analysed, work.loc[work["function"] == function, "self"].max() / 2)
     if gain and device_busy:
-        # Host time that a device works through anyway cannot be saved.
-        gain = min(gain, (1 - device_busy) * (run.elapsed_s or 0) / 2)
+        gain = _gain_beside_devices(analysed, function, gain)
     about, name = analysed.functions.iloc[function], Name(analysed.name_of(function))
     if about["unresolved"] or not _worth_it(analysed, gain):
         return
-    if stands_for_untraced_code(analysed, function):
+    if stands_for_untraced_code(analysed, function) or name.startswith(PYTORCH_STEP):
         return
     if device_busy and about["op"] == Op.DEVICE_API and "Memcpy" in name:
         # Such a call waits for the device's earlier work. Slow copies have findings of their own.
@@ -122,6 +141,7 @@ def _on_host(analysed: Analysed, device_busy: float, threshold: float) -> Iterat
         advice=("Start with ", name, f": twice as fast, it would save about {seconds(gain)}.")
         if gain
         else (),
+        blames_allocator=about["op"] == Op.MEMORY,
     )
     if has_lines(analysed):
         from reportgen.analysis.source.listed import with_hot_line
@@ -134,10 +154,20 @@ def _not_work(analysed: Analysed) -> str:
     return "MPI and waits" if analysed.has_mpi else "waits"
 
 
+def _is_called_by_runtime(analysed: Analysed, function: int) -> bool:
+    tree = analysed.tree
+    assert analysed.primary is not None
+    own = tree.summed(analysed.primary, "self") * (tree.function == function)
+    below_runtime = (tree.parent != NONE) & tree.is_of(Op.DEVICE_API)[tree.parent]
+    return bool(2 * own[below_runtime].sum() > own.sum())
+
+
 def _next_step(analysed: Analysed, function: int) -> str:
     op = Op(analysed.functions["op"].iat[function])
     if op == Op.DEVICE_API and not re.search("launch|enqueue", analysed.name_of(function), re.I):
         return _RUNTIME_STEP
+    if op == Op.SYSTEM and _is_called_by_runtime(analysed, function):
+        return _DRIVER_STEP
     if op in _NEXT_STEPS:
         return _NEXT_STEPS[op]
     if analysed.primary == TIME and not analysed.paths_are_estimated:

@@ -15,6 +15,7 @@ from reportgen.units import percent
 
 UNRESOLVED_SHARE = 0.1
 BROKEN_SHARE = 0.2
+_SCRIPT = r"\.(?:py|[cm]?[jt]sx?|rb|php|lua)$|^(?:<|node:|https?:)"
 _ENTRY_POINT = (
     r"(?:main|MAIN__|_start|__libc_start_\w+|_*start_thread|_*clone3?|__GI___clone3?|thread_start"
     r"|runtime\.(?:goexit|main|mstart)\S*|ret_from_fork\w*|start_(?:secondary|kernel)|_dl_start\w*)"
@@ -65,9 +66,7 @@ def broken_stacks(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterato
     if not own[tree.parent != NONE].any():
         return
     in_kernel = (functions["op"] == Op.SYSTEM) | functions["module"].map(is_kernel_module)
-    has_binary = (
-        (functions["path"] != "") & ~functions["path"].str.contains(r"\.py$|^<") & ~in_kernel
-    )
+    has_binary = (functions["path"] != "") & ~functions["path"].str.contains(_SCRIPT) & ~in_kernel
     reaches_entry = functions["name"].str.fullmatch(_ENTRY_POINT).to_numpy(bool)[tree.function]
     user_frames = (has_binary | ~(functions["unresolved"] | in_kernel)).to_numpy(int)[tree.function]
     for nodes in levels(tree.parent)[1:]:

@@ -23,6 +23,7 @@ LEAK_SHARE, GROWTH_SHARE = 0.05, 0.1
 LEAST_BYTES = 1 << 16
 # Programs keep a few blocks to their end on purpose, so those must be larger.
 MANY_BLOCKS, LEAST_BYTES_IN_FEW = 8, 1 << 20
+_MOST_RELEASED = 100
 # The first and the last slice are for starting up and shutting down.
 _SLICES, _RISING_SLICES = 12, 8
 _NEGLIGIBLE = 0.02
@@ -79,6 +80,8 @@ def _leaks(analysed: Analysed, pool: Pool, held: pd.DataFrame, least: float) -> 
     # A last snapshot may come before the program's last releases, so it takes a history too.
     is_telling = (blocks >= MANY_BLOCKS) | (blocks.isna() & (rows["rises"] >= 3))
     is_large = blocks.notna() & (left >= LEAST_BYTES_IN_FEW * pool.members)
+    # What is left of a line that releases nearly all its blocks is an allocator's spare arena.
+    is_large &= ~(rows["total_count"] > _MOST_RELEASED * rows["unreleased_count"])
     rows = rows.assign(many=is_telling)
     rows = rows[(is_telling | is_large) & (left >= max(LEAST_BYTES, least * pool.peak))]
     rows = rows[~known.places["name"][rows.index].str.match(r"\[(?!unknown)")]
@@ -98,7 +101,7 @@ def _leak(
         amount += f" in {format_value(blocks, 'count')} of its {counted(total, 'block')}"
     elif not np.isnan(blocks):
         amount += f" in {counted(blocks, 'block')}"
-    said = f"It still holds {amount} at the end, {percent(share)} of the peak of {noun_of(pool)}."
+    said = f"It still holds {amount} {pool.end}, {percent(share)} of the peak of {noun_of(pool)}."
     if row["gain"]:
         said += f" It grows steadily{_pace(analysed, pool, row['gain'])}."
     elif not row["many"]:

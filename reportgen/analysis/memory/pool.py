@@ -57,6 +57,8 @@ class Pool:
     # Whether the program ran before or after the recording, so that holding is not leaking.
     is_excerpt: bool = False
     members: int = 1
+    # The moment of its unreleased values, in words.
+    end: str = "at the end"
 
     @cached_property
     def listed(self) -> pd.DataFrame:
@@ -107,4 +109,5 @@ def joined(pools: list[Pool]) -> Pool:
         sum(pool.peak for pool in pools),
         any(pool.is_excerpt for pool in pools),
         len(pools),
+        pools[0].end,
     )

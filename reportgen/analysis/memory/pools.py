@@ -110,7 +110,9 @@ def _of_snapshots(key: Key, table: pa.Table) -> Pool:
     else:
         sums.loc[sums["stack"] != UNRECORDED, "unreleased_bytes"] = np.nan
     axis = TIME_AXIS if is_timed else table["unit"][0].as_py() or "steps"
-    return Pool(*key, sums, History(axis, moments, level, changes), float(level.max()))
+    history, peak = History(axis, moments, level, changes), float(level.max())
+    # The last snapshot comes before the exit. At the peak, the clearing up has not even begun.
+    return Pool(*key, sums, history, peak, bool(level[-1] == peak), end="at the last snapshot")
 
 
 def _of_holdings(key: Key, table: pa.Table) -> Pool:
@@ -123,7 +125,9 @@ def _of_holdings(key: Key, table: pa.Table) -> Pool:
     sums = _sums(column(table, "track"), column(table, "stack"), **values)
     peak = float(sums["peak_bytes"].sum(min_count=1))
     # Without a peak it is a sample of a running program.
-    return Pool(*key, sums, None, peak, is_excerpt=bool(np.isnan(peak)))
+    if np.isnan(peak):
+        return Pool(*key, sums, None, peak, is_excerpt=True, end="when the profile was taken")
+    return Pool(*key, sums, None, peak)
 
 
 @shared
@@ -137,7 +141,7 @@ def pools(analysed: Analysed) -> list[Pool]:
         found[key] = replace(_of_holdings(key, rows), history=history)
     found |= {key: _of_turnover(key, rows) for key, rows in _by_pool(analysed, turnover(run))}
     return [
-        replace(pool, is_excerpt=pool.is_excerpt or is_cut)
+        replace(pool, is_excerpt=True, end="at the window's end") if is_cut else pool
         for _, pool in sorted(found.items())
         if pool.peak > 0 or pool.sums[list(VALUES)].any(axis=None)
     ]

@@ -21,7 +21,7 @@ _LIBRARY_PATH = re.compile(
     r"|.*/lib/python\d|lib(?:c|stdc\+\+|c\+\+|cuda(?:rt)?)[.-]"
     # Valgrind gives the C++ library's headers without their folder.
     r"|(?:stl_\w+|basic_string|(?:new_)?allocator|alloc_traits|hashtable\w*|shared_ptr\w*"
-    r"|unique_ptr|std_\w+)\.h$|\w+\.tcc$|strn?dup\.c$"
+    r"|unique_ptr|std_\w+)\.h$|\w+\.tcc$|(?:strn?dup|mmap(?:64)?|s?brk|morecore)\.c$"
 )
 _LOADER = re.compile(r"_dl_init|call_init|_*dlopen\w*|_find_and_load")
 

@@ -81,7 +81,7 @@ def sentence(analysed: Analysed) -> Prose:
         return (lead, *_largest(analysed, whole, "unreleased_bytes", left, "held by"), ".")
     if math.isnan(left) or (not left and whole.is_excerpt):
         return (lead, *holder, ".")
-    end = f"{size(left)} were still held at the end" if left else "all of it was released"
+    end = f"{size(left)} were still held {whole.end}" if left else "all of it was released"
     return (lead, *holder, f"; {end}.")
 
 

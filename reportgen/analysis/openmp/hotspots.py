@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.analysed import Analysed, shared
-from reportgen.analysis.loops import in_loops
+from reportgen.analysis.loops import in_loops, zero_where_known
 from reportgen.analysis.openmp.kinds import OVERHEAD, SPIN, Kind
 from reportgen.analysis.openmp.totals import accounts
 from reportgen.model.columns import Array, follow
@@ -26,7 +26,12 @@ def _loop_shares(analysed: Analysed, cells: pd.DataFrame) -> Array:
         return np.full(len(cells), np.nan)
     rows = in_loops(analysed)[metric].merge(analysed.tree.values[metric], on=keys)
     share = rows.assign(share=rows["in_loop"] / rows["self"]).set_index(keys)["share"]
-    return cells.join(share, keys)["share"].fillna(0).to_numpy()
+    shares = cells.join(share, keys)["share"].to_numpy()
+    node = cells["node"].to_numpy()
+    # A gap between functions holds no loop.
+    return np.where(
+        node == NONE, 0, zero_where_known(analysed, shares, analysed.tree.function[node])
+    )
 
 
 @shared

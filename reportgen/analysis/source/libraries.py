@@ -36,6 +36,7 @@ class _Family(NamedTuple):
     next_step: str
 
 
+_ALLOCATOR = "the C library's allocator"
 _FAMILIES = (
     _Family(
         "the reference BLAS",
@@ -56,7 +57,7 @@ _FAMILIES = (
         "yours to choose, zstd and LZ4 are faster still.",
     ),
     _Family(
-        "the C library's allocator",
+        _ALLOCATOR,
         r"(?!)",
         r"_int_(?:malloc|free|realloc|memalign)\w*|malloc_consolidate|unlink_chunk|sysmalloc"
         r"|tcache_(?:get|put)\w*|(?:__GI_)?(?:__libc_)?(?:malloc|calloc|realloc|c?free)",
@@ -90,7 +91,7 @@ def _members(family: _Family, functions: pd.DataFrame) -> list[int]:
 def tuned_library(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
     metric, run = analysed.primary, analysed.run
     # In a trace, a routine's span says nothing of which library did the work inside it.
-    if metric is None or not analysed.measures_time or (len(run["spans"]) and not metric.sampled):
+    if metric is None or not analysed.measures_work or (len(run["spans"]) and not metric.sampled):
         return
     own, work = analysed.work_by_function, analysed.work
     if 0 < len(run["samples"]) < _FEWEST_SAMPLES or not own.sum():
@@ -131,4 +132,5 @@ def tuned_library(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterato
             )
             if gain
             else (),
+            blames_allocator=family.label == _ALLOCATOR,
         )

@@ -13,7 +13,10 @@ from reportgen.readers.callgrind.parsing import Function, Key, Parsed, Place
 from reportgen.readers.source import Source
 from reportgen.readers.weights import store_weights, stored_unit
 
-_RECURSION = re.compile(r"'\d+$")
+_RECURSION = re.compile(r"'\d+(?:'|$)")
+# The level of a recursion, and the callers that --separate-callers appends. No Rust lifetime.
+_CONTEXT = re.compile(r"(?<=[^<&, ])'.+")
+_HEADER = re.compile(r"\.(?:h\w*|inl|tcc|[it]pp)$")
 _ADDRESS = re.compile(r"0x([0-9a-fA-F]{1,16})")
 # As in Xdebug's `Time_(10ns)`.
 _EVENT_UNIT = re.compile(r"(?:\w+_\((\d{0,6}))?(\w+)\)?")
@@ -35,16 +38,29 @@ def read(source: Source, builder: RunBuilder) -> None:
     builder.set_rows("totals", costs.totals)
     store_weights(builder, costs.weights)
     stated = parsed.stated.get(0, sums[0])
-    is_valgrind = parsed.header.get("creator", "").startswith("callgrind")
-    if stated > sums[0] or (is_valgrind and not parsed.stated):
+    if stated > sums[0] or (_is_by_callgrind(parsed) and not parsed.stated):
         builder.repaired("The costs do not reach a stated total: a part of the file is missing.")
     message = (
         "The file holds callers and callees but no call stacks. Function and line values are "
         "exact; flame graphs and call trees are estimates."
     )
-    builder.note(Level.INFO, message)
+    if any(function.calls for function in parsed.functions.values()):
+        builder.note(Level.INFO, message)
     if "Ir" in parsed.events:
         builder.note(Level.INFO, "Valgrind counts simulated events. Ir is instructions, not time.")
+
+
+def _is_by_callgrind(parsed: Parsed) -> bool:
+    return parsed.header.get("creator", "").startswith("callgrind")
+
+
+def _homes(parsed: Parsed) -> dict[str, str]:
+    """By function, its only file that is no header. Cachegrind lists inlined code apart."""
+    files: dict[str, list[str]] = defaultdict(list)
+    for _, file, name in parsed.functions:
+        if file and name and not _HEADER.search(file):
+            files[name].append(file)
+    return {name: own[0] for name, own in files.items() if len(own) == 1}
 
 
 def _paired(paths: Sequence[float], lines: Sequence[int]) -> Iterator[tuple[int, int, int]]:
@@ -70,6 +86,8 @@ class _Costs:
         self._builder, self._entries = builder, parsed.functions
         process = builder.track(TrackKind.PROCESS, parsed.header.get("pid"))
         self._track = builder.track(TrackKind.THREAD, parsed.header.get("thread"), parent=process)
+        self._suffix = _CONTEXT if _is_by_callgrind(parsed) else _RECURSION
+        self._homes = _homes(parsed)
         self._functions = {key: self._function(key, one) for key, one in self._entries.items()}
         self._numbers = {key: number for number, key in enumerate(self._entries)}
         self._frames = Memo(self._frame)
@@ -78,7 +96,9 @@ class _Costs:
             self._calls.update(entry.calls)
 
     def _function(self, key: Key, entry: Function) -> int:
-        path, name = key[0] or entry.file, _RECURSION.sub("", key[2])
+        path, name = key[0] or entry.file, self._suffix.sub("", key[2])
+        if _HEADER.search(key[1]):
+            path = self._homes.get(key[2], path)
         module, address = module_label(path), _ADDRESS.fullmatch(name)
         if unresolved := bool(address or not name):
             name = unknown_symbol(module, int(address[1], 16) if address else None)

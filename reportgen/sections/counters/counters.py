@@ -19,6 +19,7 @@ from reportgen.sections.blocks import (
 from reportgen.sections.colours import BLUE
 from reportgen.sections.context import Context
 from reportgen.sections.counters import over_time, tables, wording
+from reportgen.sections.parallel_summary import cpi_figures
 from reportgen.units import format_value, shorten
 
 _FIGURES = (
@@ -71,6 +72,15 @@ def summary_panels(context: Context) -> list[ChartPanel]:
 
 
 def summary_figures(context: Context) -> list[Figure]:
+    figures = cpi_figures(context.report.summary)
+    tally = providers(main_tallies(context.analysed)).get("cpi")
+    if tally and tally.source == "profile" and wording.lacks_periods(context.analysed):
+        # A count of samples is no count of instructions.
+        figures = [replace(one, detail="ratio of sample counts") for one in figures[:1]]
+    return figures + _further_figures(context)
+
+
+def _further_figures(context: Context) -> list[Figure]:
     analysed, values = context.analysed, run_values(context.analysed)
     figures = wording.measure_figures(values, ("dram_read_rate", "dram_write_rate"))
     if figures or analysed.primary:

@@ -2,15 +2,18 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.counters import by_code
 from reportgen.analysis.counters.measures import MISSES, TOP_LEVEL
 from reportgen.analysis.counters.tallies import Tally, profiled
+from reportgen.model.trees import renumber
 from reportgen.sections.blocks import Column, Table
 from reportgen.sections.context import Context
 from reportgen.sections.counters import wording
+from reportgen.sections.profile_data import kept_items
 
 _MOST_COLUMNS = 6
 # The page stays quick; JSON and CSV output hold everything.
@@ -78,6 +81,17 @@ def _trimmed(analysed: Analysed, sums: pd.DataFrame) -> tuple[pd.DataFrame, bool
     return sums[function.isin(sizes.index[sizes.cumsum() <= _MOST_ROWS])], True
 
 
+def _path_sums(analysed: Analysed, tally: Tally) -> pd.DataFrame:
+    """Of the call paths that the page holds."""
+    kept, rows = kept_items(analysed)[0], tally.rows
+    rows = rows[kept[rows["node"]] & (rows["value"] != 0) & rows["track"].isin(analysed.threads)]
+    rows = rows.assign(
+        thread=np.searchsorted(analysed.threads, rows["track"]),
+        node=renumber(rows["node"].to_numpy(), kept),
+    )
+    return by_code.sums_by(rows, "thread", "node")
+
+
 def column_data(context: Context) -> dict[str, Any] | None:
     """See static/js/counters/types.d.ts."""
     analysed = context.analysed
@@ -105,6 +119,7 @@ def column_data(context: Context) -> dict[str, Any] | None:
             for key, label, own in sets
         ],
         "functions": columns(sums),
+        "paths": columns(_path_sums(analysed, tally)),
         "regions": regions,
         "note": wording.sentences(_note(analysed, tally), trimmed),
     }

@@ -60,13 +60,19 @@ def formulas_note(tally: Tally) -> str:
     return f"{lead} follow the formulas for {tally.chip.name}.{guess}"
 
 
+def lacks_periods(analysed: Analysed) -> bool:
+    weights = column(analysed.run["samples"], "weight")
+    return bool(len(weights) and (weights == 1).all())
+
+
 def sampling_note(analysed: Analysed, tally: Tally) -> str:
-    """Empty unless the events were sampled."""
+    """Empty unless the events were sampled or simulated."""
+    if "Ir" in tally.events:
+        return "These events are simulated, with two levels of cache and a simple branch predictor."
     names = [metric.name for metric in event_metrics(analysed) if metric.sampled]
     if tally.source != "profile" or not tally.events.keys() & names:
         return ""
-    weights = column(analysed.run["samples"], "weight")
-    if len(weights) and (weights == 1).all():
+    if lacks_periods(analysed):
         return (
             "The samples have no periods, so each counts as one event. Ratios hold only if all "
             "events were sampled with the same period."

@@ -145,13 +145,14 @@ def _with_streams(
 
 
 def _with_counters(picture: TimelinePicture, events: Events, edges: Array) -> TimelinePicture:
-    """A row for each counter of a node, as the mean in each column."""
+    """A row for each counter of a node, as the mean in each column. Alone, for any counter."""
     tracks, readings = events.analysed.tracks, events.tables["readings"]
     on_host = [*events.analysed.run.tracks_of(TrackKind.HOST), False]
     series = [
         (events.counters[key], own)
         for key, own in group_slices(readings["track"])
-        if on_host[events.counters[key]["track"]] and not events.counters[key]["stacked"]
+        if (on_host[events.counters[key]["track"]] or not picture.rows)
+        and not events.counters[key]["stacked"]
     ]
     # Those that never change come last.
     series.sort(key=lambda one: bool(np.ptp(readings["value"][one[1]]) == 0))
@@ -165,10 +166,11 @@ def _with_counters(picture: TimelinePicture, events: Events, edges: Array) -> Ti
         name = f"{node} {counter['name']}" if several else counter["name"]
         label = f"{shorten(name, max(8, _LONGEST_COUNTER - len(top)))} ≤ {top}"
         rows.append(TimelineRow(label, (), (), [(SLATE, (mean / (peak or 1)).tolist())]))
-    note = " Grey rows are counters of nodes, from 0 to the value named." * bool(series)
+    what = "Grey rows are counters of nodes" if picture.rows else "Each row is a counter"
+    note = f" {what}, from 0 to the value named." * bool(series)
     if len(series) > _MOST_COUNTERS:
         note += f" {counted(len(series) - _MOST_COUNTERS, 'more counter')} left out."
-    return replace(picture, rows=rows, caption=picture.caption + note)
+    return replace(picture, rows=rows, caption=(picture.caption + note).strip())
 
 
 def timeline_picture(
@@ -191,7 +193,11 @@ def timeline_picture(
         note = " The time before MPI_Init returns and after MPI_Finalize is called is left out."
         picture = replace(picture, caption=picture.caption + note)
     picture = picture or _activity_picture(runs, colours)
-    return with_platform(picture and _with_counters(picture, events, edges), events, edges)
+    blank = TimelinePicture(start / NS_PER_S, end / NS_PER_S, [], [], "")
+    if picture:
+        return with_platform(_with_counters(picture, events, edges), events, edges)
+    picture = with_platform(None, events, edges) or _with_counters(blank, events, edges)
+    return picture if picture.rows else None
 
 
 def _activity_picture(

@@ -55,6 +55,12 @@ export class CounterColumns {
     });
   }
 
+  /** The cells of each node of the call tree, on the chosen host. */
+  byPaths() {
+    const rows = this.data?.paths;
+    return this.cellsBy(rows?.events, (row) => (rows && this.profile.onNode(rows.thread[row]) ? rows.node[row] : null));
+  }
+
   /** @param {(region: string, segment: string, name: string, module: string) => Key} groupOf */
   byRegions(groupOf) {
     const rows = this.data?.regions;

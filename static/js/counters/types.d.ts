@@ -14,6 +14,8 @@ interface CounterColumnData {
   sets: { key: string; label: string; measures: CounterMeasure[] }[];
   /** Rows by thread and function, as the run numbers them. */
   functions: { track: number[]; function: number[]; events: Record<string, number[]> };
+  /** Rows by thread and call path, as the page numbers them. */
+  paths: { thread: number[]; node: number[]; events: Record<string, number[]> };
   regions: (Record<"host" | "region" | "segment" | "name" | "module", string[]> & { events: Record<string, number[]> }) | null;
   note: string;
 }

@@ -27,16 +27,17 @@ function byFunction(profile, counters) {
   return { columns, rows };
 }
 
-/** @param {Profile} profile @returns {Content} */
-function byCallStack(profile) {
-  const columns = profile.columns();
+/** @param {Profile} profile @param {CounterColumns} counters @returns {Content} */
+function byCallStack(profile, counters) {
+  const columns = counters.after(profile.columns());
+  const counts = counters.byPaths();
   columns.splice(1, 0, { key: "stack", label: "Called from", kind: "text", help: "Its callers, the nearest first" });
   const { root, nodes } = topDown(profile.data.nodes, profile.metric, profile.onNode);
   const rows = nodes.filter((node) => node.self > 0).map((node) => {
     const callers = pathTo(node).reverse().slice(1);
     const names = callers.slice(0, MOST_CALLERS).map((fn) => profile.label(fn));
     const stack = names.join(" ← ") + (callers.length > MOST_CALLERS ? " ← …" : "");
-    return { ...profile.row(columns, node.fn, node, root.total, { stack }), detail: stack && `called from ${stack}` };
+    return { ...profile.row(columns, node.fn, node, root.total, { stack, ...counts(node.number ?? -1) }), detail: stack && `called from ${stack}` };
   });
   return { columns, rows };
 }
@@ -70,7 +71,8 @@ function grouped(profile, counters, heading, groupOf, totals) {
   const chosen = [...flat.item.keys()].filter((row) => onNode(flat.thread[row]));
   const groups = groupRows(chosen, (row) => groupOf(flat.thread[row], flat.item[row]));
   const rows = Array.from(groups, ([name, members]) => {
-    const pick = (/** @type {number[]} */ values) => members.map((row) => values[row]);
+    /** @template T @param {T[]} values */
+    const pick = (values) => members.map((row) => values[row]);
     const part = { thread: pick(flat.thread), item: pick(flat.item), self: pick(flat.self), total: pick(flat.total), calls: flat.calls && pick(flat.calls), inLoop: flat.inLoop && pick(flat.inLoop) };
     const functions = sumByItem(part, everyThread);
     const values = sum(functions.values());
@@ -156,9 +158,7 @@ export function mountHotspots(node, profile, counts) {
     const regions = group in GROUPINGS ? null : data.regions;
     // Regions are known only in seconds.
     if (metric) metric.hidden = regions !== null;
-    const hasCounters = group !== "stack";
-    if (counterChoice) counterChoice.hidden = !hasCounters;
-    note.textContent = `${regions ? regionNote(regions) : profile.trimmed} ${hasCounters ? counters.note : ""}`.trim();
+    note.textContent = `${regions ? regionNote(regions) : profile.trimmed} ${counters.note}`.trim();
     note.hidden = !note.textContent;
   });
 }

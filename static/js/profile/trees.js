@@ -8,8 +8,8 @@
  * @property {number} [inLoop]
  */
 /**
- * `width` is the sum of self values below and in a node; `children` come largest first.
- * @typedef {Values & {fn: number, width: number, parent: CallNode | null, isLeaf: boolean, children: () => CallNode[]}} CallNode
+ * `width` is the sum of self values below and in a node; `children` come largest first. `number` is that in the page's data.
+ * @typedef {Values & {fn: number, number?: number, width: number, parent: CallNode | null, isLeaf: boolean, children: () => CallNode[]}} CallNode
  */
 /** @typedef {(thread: number) => boolean} ThreadFilter */
 
@@ -29,7 +29,8 @@ export function sumByItem(rows, includes) {
     sum.self += rows.self[row];
     sum.total += rows.total[row];
     if (rows.calls) sum.calls = (sum.calls ?? 0) + rows.calls[row];
-    if (rows.inLoop) sum.inLoop = (sum.inLoop ?? 0) + rows.inLoop[row];
+    const inLoop = rows.inLoop?.[row] ?? null;
+    if (inLoop !== null) sum.inLoop = (sum.inLoop ?? 0) + inLoop;
   });
   return sums;
 }
@@ -44,11 +45,11 @@ export function wholeOf(metric, includes) {
  * @param {ProfileData["nodes"]} shape @param {MetricData} metric @param {ThreadFilter} includes
  */
 export function topDown(shape, metric, includes) {
-  /** @param {number} fn @param {Values} values @param {CallNode | null} parent @returns {CallNode} */
-  const make = (fn, values, parent) => {
+  /** @param {number} fn @param {Values} values @param {CallNode | null} parent @param {number} [number] @returns {CallNode} */
+  const make = (fn, values, parent, number) => {
     /** @type {CallNode[]} */
     const children = [];
-    return { self: values.self, total: values.total, calls: values.calls, fn, width: values.self, parent, isLeaf: true, children: () => children };
+    return { self: values.self, total: values.total, calls: values.calls, fn, number, width: values.self, parent, isLeaf: true, children: () => children };
   };
   const whole = wholeOf(metric, includes);
   const root = make(ROOT, { self: 0, total: whole, calls: null }, null);
@@ -57,7 +58,7 @@ export function topDown(shape, metric, includes) {
   const byNumber = [];
   shape.parent.forEach((parent, number) => {
     const values = sums.get(number);
-    byNumber.push(values && make(shape.function[number], values, (parent >= 0 && byNumber[parent]) || root));
+    byNumber.push(values && make(shape.function[number], values, (parent >= 0 && byNumber[parent]) || root, number));
   });
   const nodes = byNumber.filter((node) => node !== undefined);
   for (let index = nodes.length - 1; index >= 0; index--) {

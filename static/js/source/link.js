@@ -6,12 +6,12 @@ import { shorten } from "../format.js";
 /** @typedef {import("../store.js").Store} Store */
 /** What tells functions of one name apart, where it is known. @typedef {{module?: string, place?: string}} Hints */
 
-/** @type {WeakMap<Store, {section: string, functions: ListedFunction[]}>} */
+/** @type {WeakMap<Store, {section: string, functions: ListedFunction[], isElsewhere: boolean}>} */
 const pages = new WeakMap();
 
 /** @param {Store} store @param {string} section its id @param {ListedFunction[]} functions */
-export function offerSource(store, section, functions) {
-  pages.set(store, { section, functions });
+export function offerSource(store, section, functions, isElsewhere = false) {
+  pages.set(store, { section, functions, isElsewhere });
 }
 
 /** Without hints, the costliest of that name. @param {ListedFunction[]} functions @param {string} name @param {Hints} hints */
@@ -29,8 +29,10 @@ function link(store, name, hints, kind, text) {
   const listed = page && listingOf(page.functions, name, hints);
   if (!listed) return null;
   const title = `Show the code of ${shorten(name, 120)}`;
-  const node = el("a", { class: kind, href: `#${page.section}`, title, "aria-label": title }, text);
-  node.addEventListener("click", () => store.set({ source: listed.key }));
+  // Another page has settings of its own, which only the address can reach.
+  const settings = page.isElsewhere ? `?${new URLSearchParams({ source: listed.key })}` : "";
+  const node = el("a", { class: kind, href: `#${page.section}${settings}`, title, "aria-label": title }, text);
+  if (!page.isElsewhere) node.addEventListener("click", () => store.set({ source: listed.key }));
   return node;
 }
 

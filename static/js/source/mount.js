@@ -17,6 +17,10 @@ export function mountSource(root, view) {
     mountStepper(section, tools, store, data.source.functions);
     linkStaticParts(root, store, data.source.functions);
   }
+  if (data.source?.elsewhere) {
+    offerSource(store, data.source.elsewhere, data.source.functions, true);
+    linkStaticParts(root, store, data.source.functions);
+  }
   const [strip] = all(root, '[data-widget="slices"]:has(.picture)');
   if (strip && data.slices) mountSlices(strip, view, data.slices);
 }

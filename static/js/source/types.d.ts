@@ -24,6 +24,6 @@ interface SlicesData {
 
 interface PageData {
   /** The costliest first. */
-  source?: { functions: ListedFunction[] };
+  source?: { functions: ListedFunction[]; /** The section of another page that has them. */ elsewhere?: string };
   slices?: SlicesData;
 }

@@ -1,0 +1,43 @@
+"""One cause gets one finding: those that another explains are left out."""
+
+from reportgen.analysis.findings.finding import Finding
+
+_WAITING = ("late_sender", "late_receiver")
+_EXPLAINS_WAITING = 0.8
+# Idle time, and the findings that give its cause. All their values are shares of the same time.
+_DRAINING = ("blocking_calls", "synchronous_copies")
+_IDLE_CAUSES = {"idle_device": ("launch_bound", *_DRAINING), "long_gaps": _DRAINING}
+_EXPLAINS_IDLE = 0.6
+
+
+def _is_explained_idling(finding: Finding, found: list[Finding]) -> bool:
+    causes = _IDLE_CAUSES.get(finding.id)
+    explained = sum(f.value for f in found if f.id in (causes or ()))
+    return bool(causes) and explained >= _EXPLAINS_IDLE * finding.value
+
+
+def _is_explained_waiting(finding: Finding, found: list[Finding]) -> bool:
+    """Waiting for a partner, which one rank's extra work explains."""
+    explained = max((f.gain_s or 0 for f in found if f.explains_waiting), default=0)
+    return finding.id in _WAITING and explained >= _EXPLAINS_WAITING * (finding.gain_s or 0)
+
+
+def _has_tuned_version(finding: Finding, found: list[Finding]) -> bool:
+    """That says more of a routine than that it is hot."""
+    return finding.id == "dominant_hotspot" and any(
+        f.id == "tuned_library" and f.place == finding.place for f in found
+    )
+
+
+def _is_cost_of_churn(finding: Finding, found: list[Finding]) -> bool:
+    """Time in the allocator, of which not allocating saves more than a faster allocator."""
+    return finding.blames_allocator and any(
+        f.id == "allocation_churn" and (f.gain_s or 0) >= (finding.gain_s or 0) for f in found
+    )
+
+
+_TESTS = (_is_explained_idling, _is_explained_waiting, _has_tuned_version, _is_cost_of_churn)
+
+
+def without_symptoms(found: list[Finding]) -> list[Finding]:
+    return [f for f in found if not any(is_symptom(f, found) for is_symptom in _TESTS)]
