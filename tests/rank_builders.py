@@ -1,5 +1,7 @@
 """Jobs of many ranks, of which some behave differently. Times are milliseconds."""
 
+from itertools import pairwise
+
 import numpy as np
 from hpc_builders import Trace, ns
 
@@ -16,7 +18,7 @@ def job(solve, write=None, steps=1, calls=1):
         start, ready = step * length, []
         for rank, (solving, writing) in enumerate(zip(solve, write, strict=True)):
             edges = np.linspace(start, start + solving, calls + 1)
-            for first, last in zip(edges, edges[1:], strict=False):
+            for first, last in pairwise(edges):
                 trace.call(rank, "solve", first, last)
             if writing:
                 trace.call(rank, "write", start + solving, start + solving + writing)

@@ -170,12 +170,12 @@ def _columns(values: Array, leads: Array) -> tuple[Array, str]:
     """The workers that get a column, and what that leaves out."""
     count = len(values)
     if leads.any() and count > _MOST_RANK_COLUMNS:
-        step = -(-count // _MOST_RANK_COLUMNS)
         # An odd stride does not fall in step with the nodes.
-        even = np.arange(0, count, step | 1)
+        step = -(-count // _MOST_RANK_COLUMNS) | 1
+        even = np.arange(0, count, step)
         shown = np.union1d(even, [*np.flatnonzero(leads), values.argmin(), values.argmax()])
         return shown, (
-            f" Of {count:,}: representatives, outliers, both extremes, and one in {step | 1} others."
+            f" Of {count:,}: representatives, outliers, both extremes, and one in {step} others."
         )
     shown = np.sort(np.argsort(-values, kind="stable")[:_MOST_COLUMNS])
     return shown, f" The {len(shown)} largest of {count:,} are shown." * (len(shown) < count)

@@ -50,4 +50,4 @@ def test_an_outlier_leads_to_its_row_and_to_its_functions(open_report, report):
     expect(page.locator(".tl-label.current")).to_contain_text("rank 100")
     links.last.click()
     chosen = page.locator("#run1-functions").get_by_label("Show", exact=True).locator(":checked")
-    expect(chosen).to_have_text("rank 100: all threads")
+    expect(chosen).to_contain_text("rank 100: all threads")

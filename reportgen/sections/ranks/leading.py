@@ -15,7 +15,7 @@ def leading_first(analysed: Analysed, table: Table) -> Table:
     """The table's rows have a `rank`. With few ranks it stays as it is."""
     if not (shown := roles(analysed)) or "rank" not in table.rows:
         return table
-    rank = table.rows["rank"]
+    rank = table.rows["rank"].reset_index(drop=True)
     place = rank.map({one: place for place, one in enumerate(shown)}).astype(float)
     # The first rows are all that paper has, so each of these ranks gets one before any gets two.
     turn = rank.groupby(rank, dropna=False).cumcount().where(place.notna())
