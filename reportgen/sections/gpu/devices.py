@@ -20,6 +20,7 @@ from reportgen.sections.blocks import (
 from reportgen.sections.context import Context
 from reportgen.sections.gpu.idle import cause_panel, idle_blocks
 from reportgen.sections.gpu.parts import DEVICE_PARTS, MOST_BARS, member_labels, series_of, stacked
+from reportgen.sections.ranks.leading import leading_first
 from reportgen.units import percent, seconds
 
 NO_GPU = Absent("GPU", "nsys profile ./app, or torch.profiler.profile(activities=[CPU, CUDA])")
@@ -114,6 +115,7 @@ def section(context: Context) -> Section | Absent:
     columns = [column for column in columns if note or column.key != "others_s"]
     blocks: list[Block] = [_figures(context, devices)]
     blocks += [Charts(panels)] if panels else []
-    blocks.append(Table("devices", "Devices", columns, devices, MOST_BARS, note=note))
+    table = Table("devices", "Devices", columns, devices, MOST_BARS, note=note)
+    blocks.append(leading_first(context.analysed, table))
     blocks += idle_blocks(context)
     return Section("devices", "GPU", _GUIDE, blocks)

@@ -9,6 +9,7 @@ from reportgen.sections.blocks import Block, CategoryChart, ChartPanel, Column, 
 from reportgen.sections.colours import BLUE, CYAN, GREY, RED
 from reportgen.sections.context import Context
 from reportgen.sections.gpu.parts import Parts, member_labels, series_of, stacked, timeline_links
+from reportgen.sections.ranks.leading import leading_first
 from reportgen.units import compact, percent, seconds
 
 _CAUSES: Parts = {
@@ -105,5 +106,6 @@ def idle_blocks(context: Context) -> list[Block]:
         skipped += [] if streams["unknown_wait_s"].any() else [_STREAMS[-1]]
         columns = [column for column in _STREAMS if column not in skipped]
         note = "A stream can be idle while another keeps its device busy."
-        blocks.append(Table("stream-idle", "Idle time by stream", columns, streams, 8, note=note))
+        table = Table("stream-idle", "Idle time by stream", columns, streams, 8, note=note)
+        blocks.append(leading_first(context.analysed, table))
     return blocks

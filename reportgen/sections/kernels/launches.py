@@ -22,6 +22,7 @@ from reportgen.sections.blocks import (
 from reportgen.sections.colours import BLUE, OPERATION_COLOURS
 from reportgen.sections.context import Context
 from reportgen.sections.kernels import parts
+from reportgen.sections.ranks.leading import leading_first
 from reportgen.units import counted, format_value, percent, seconds
 
 _GUIDE = (
@@ -61,7 +62,7 @@ def _charts(context: Context, scope: Scope, classes: pd.DataFrame) -> list[Block
         caption = "Operations that were launched and have not started, as the mean of each interval"
         caption += " and of the devices." if several else "."
         queued = [Series("Queued", depth[1].tolist(), BLUE)]
-        chart = TimeChart("count", "Operations", depth[0].tolist(), queued, caption=caption)
+        chart = TimeChart("count", "Operations", depth[0].tolist(), queued, caption=caption, tall=True)
         panel = ChartPanel("queue-depth", "Queue depth", {(): [chart]})
     return parts.side_by_side(ChartPanel("launch-delays", "Launch delay", {(): [delays]}), panel)
 
@@ -95,7 +96,8 @@ def _blocks(context: Context, scope: Scope) -> list[Block]:
             Figure("Deepest queue", deepest, "operations on one stream"),
         ]
         blocks += _charts(context, scope, delays.classes)
-        blocks.append(Table("stream-queues", "Delays and queues by stream", _STREAMS, streams, 8))
+        table = Table("stream-queues", "Delays and queues by stream", _STREAMS, streams, 8)
+        blocks.append(leading_first(context.analysed, table))
     elif len(calls) and context.analysed.busy_intervals:
         blocks.append(Text((_NO_LINKS,)))
     if len(calls):
