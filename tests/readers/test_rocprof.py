@@ -211,6 +211,10 @@ def test_databases_of_ranks_are_one_run_without_their_environment(tmp_path):
     (run,) = reportgen.load(tmp_path)
     assert run.ranks == [0, 1]
     assert "hunter2" not in str(run["facts"].to_pylist())
+    # Both ranks use the same correlation ids.
+    rank = analysed(run)._details.analysed.tracks["rank"].to_numpy()[run["spans"]["track"]]
+    links = zip(*(rank[run["flows"][end]] for end in ("source", "target")), strict=True)
+    assert sorted(links) == [(0, 0), (0, 0), (1, 1), (1, 1)]
 
 
 OLDER = "Index KernelName gpu-id queue-id pid tid grd wgr lds arch_vgpr"

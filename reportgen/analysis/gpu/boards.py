@@ -24,7 +24,19 @@ class Board:
 def device_facts(analysed: Analysed, key: str) -> dict[int, str]:
     """By device track."""
     facts = (f for f in analysed.run["facts"].to_pylist() if f["group"] == FactGroup.DEVICE)
-    return {fact["track"]: fact["value"] for fact in facts if fact["key"] == key}
+    return {f["track"]: f["value"] for f in facts if f["key"] == key and f["track"] is not None}
+
+
+@shared
+def identities(analysed: Analysed) -> dict[int, object]:
+    """By device track, where the input tells which GPU it is: what is equal for the same one.
+
+    A process numbers only the devices that it sees, so its own number does not tell.
+    """
+    hosts, buses = analysed.tracks["host"].to_numpy(), device_facts(analysed, "Bus")
+    known = {track: bus for track, bus in buses.items() if hosts[track] != NONE}
+    known |= device_facts(analysed, "System number")
+    return {track: (hosts[track], value) for track, value in known.items()}
 
 
 def _board(analysed: Analysed, tracks: list[int]) -> Board:
@@ -40,15 +52,10 @@ def _board(analysed: Analysed, tracks: list[int]) -> Board:
 
 @shared
 def boards(analysed: Analysed) -> list[Board]:
-    """The busiest first: what all lose, that one loses too.
-
-    A process numbers only the devices that it sees, so it takes a host and a bus address to tell.
-    """
-    own, buses = occupancies(analysed), device_facts(analysed, "Bus")
-    hosts, alike = analysed.tracks["host"].to_numpy(), dict[object, list[int]]()
+    """The busiest first: what all lose, that one loses too."""
+    own, alike = occupancies(analysed), dict[object, list[int]]()
     for track in sorted(own, key=lambda track: -own[track].busy.total):
-        is_known = track in buses and hosts[track] != NONE
-        alike.setdefault((hosts[track], buses[track]) if is_known else track, []).append(track)
+        alike.setdefault(identities(analysed).get(track, track), []).append(track)
     found = [_board(analysed, tracks) for tracks in alike.values()]
     return sorted(found, key=lambda board: -board.occupancy.busy.total)
 

@@ -5,14 +5,14 @@ import pandas as pd
 
 from reportgen.analysis.activity import bin_edges
 from reportgen.analysis.analysed import Analysed, shared
-from reportgen.analysis.gpu.boards import boards, device_facts
+from reportgen.analysis.gpu.boards import boards, device_facts, identities
 from reportgen.analysis.gpu.gaps import device_gaps, gaps_between
 from reportgen.analysis.gpu.occupancy import PARTS, Occupancy, occupancies
 from reportgen.analysis.kernels.scopes import device_columns
 from reportgen.analysis.kernels.work import device_work
 from reportgen.model.columns import Array, group_slices
 from reportgen.model.intervals import time_per_bin
-from reportgen.model.schema import NONE, NS_PER_S
+from reportgen.model.schema import NS_PER_S
 
 _BINS = 200
 
@@ -52,7 +52,7 @@ def devices_table(analysed: Analysed) -> pd.DataFrame:
     communication = table["communication_s"].where(table["communication_s"] > 0)
     table["overlap_share"] = 1 - table["exposed_communication_s"] / communication
     table["sharing_processes"] = pd.array([len(board_of[t].tracks) for t in found], "Int64")
-    is_known = table.index.isin(list(device_facts(analysed, "Bus"))) & (devices["host"] != NONE)
+    is_known = table.index.isin(list(identities(analysed)))
     table["sharing_processes"] = table["sharing_processes"].where(is_known)
     others = [_others_work(one, board_of[track].occupancy) for track, one in found.items()]
     table["others_s"] = np.where(is_known, others, np.nan) / NS_PER_S

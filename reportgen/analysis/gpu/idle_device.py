@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow.compute as pc
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.findings.finding import SMALLEST_GAIN, Evidence, Finding, severity_of
@@ -182,6 +183,12 @@ def _loading_without_devices(analysed: Analysed, threshold: float) -> Finding | 
     return _slow_loading(analysed, function, float(lost_s), float(whole_s), threshold)
 
 
+def _draws_frames(analysed: Analysed) -> bool:
+    """Such a device waits for the display by design."""
+    run = analysed.run
+    return bool(len(run["presents"]) or pc.any(pc.equal(run["marks"]["name"], "VSync")).as_py())
+
+
 def idle_device(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
     """Judged by the busiest device, between its first and last work: start-up does not count."""
     for_loading = thresholds.of("slow_data_loading", LOADING_SHARE)
@@ -189,7 +196,7 @@ def idle_device(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[
         yield from filter(None, [_loading_without_devices(analysed, for_loading)])
         return
     board = boards(analysed)[0]
-    if not len((gaps := board.gaps).start):
+    if not len((gaps := board.gaps).start) or _draws_frames(analysed):
         return
     device = _Device(board.name, (board.occupancy.last - board.occupancy.first) / NS_PER_S, gaps)
     loading = data_loading(analysed).get(analysed.tracks["process"].to_numpy()[board.tracks[0]])

@@ -6,6 +6,7 @@ from contextlib import suppress
 from reportgen.model.schema import Level
 from reportgen.readers.chrome.events import MISSING
 from reportgen.readers.perfetto.clocks import BOOT, Clocks
+from reportgen.readers.perfetto.queues import JOB_EVENTS, Queues
 from reportgen.readers.perfetto.recording import SYSTEM, Place, Recording
 from reportgen.readers.perfetto.scheduling import Scheduling
 from reportgen.readers.perfetto.schema import Message, text
@@ -21,8 +22,8 @@ _HZ_PER_KHZ = 1000
 
 
 class Ftrace:
-    def __init__(self, recording: Recording, clocks: Clocks) -> None:
-        self._recording, self._clocks = recording, clocks
+    def __init__(self, recording: Recording, clocks: Clocks, queues: Queues) -> None:
+        self._recording, self._clocks, self._queues = recording, clocks, queues
         self.scheduling = Scheduling(recording)
 
     def add(self, bundle: Message) -> None:
@@ -64,6 +65,8 @@ class Ftrace:
                 recording.counter(SYSTEM, time, "GPU frequency", rate, "Hz", series)
             case "vblank":
                 recording.refreshes.append(time)
+            case _ if kind in JOB_EVENTS:
+                self._queues.add_job_event(kind, event, time, tid)
 
     def _add_printed(self, line: str, time: int, tid: int) -> None:
         recording, thread = self._recording, Place("thread", tid)

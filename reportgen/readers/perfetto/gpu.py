@@ -3,10 +3,10 @@
 from typing import Any
 
 from reportgen.readers.perfetto.clocks import Sequence
+from reportgen.readers.perfetto.queues import STAGES, Queues
 from reportgen.readers.perfetto.recording import Place, Recording
 from reportgen.readers.perfetto.schema import Message, text
 
-STAGES = "GPU stage"
 _SECOND = 22
 # By Perfetto's number for a unit: the base unit, and how many of them it is.
 _UNITS = {
@@ -21,8 +21,8 @@ _UNITS = {
 
 
 class Gpu:
-    def __init__(self, recording: Recording) -> None:
-        self._recording = recording
+    def __init__(self, recording: Recording, queues: Queues) -> None:
+        self._recording, self._submissions = recording, queues
         self._pids: dict[int, int] = {}
         self._queues: dict[int, str] = {}
         self._stages: dict[int, str] = {}
@@ -52,7 +52,10 @@ class Gpu:
             args[field.name] = [size.x or 1, size.y or 1, size.z or 1]
         queue = queue or f"queue {stage.queue_iid or stage.queue}"
         place = Place("stream", stage.gpu, self._pids.get(stage.context), queue)
-        self._recording.event(("X", STAGES, name), place, time or 0, args, duration=stage.duration)
+        kind, start = ("X", STAGES, name), time or 0
+        event = self._recording.event(kind, place, start, args, duration=stage.duration)
+        if stage.HasField("submission"):
+            self._submissions.add_stage(stage.submission, place, start, event)
 
     def add_counters(self, event: Message, time: int | None) -> None:
         for counter in event.described.counters:

@@ -1,6 +1,6 @@
 """The model's tracks behind the places that packets name."""
 
-from reportgen.model.schema import NONE, TrackKind
+from reportgen.model.schema import NONE, FactGroup, TrackKind
 from reportgen.readers.chrome.events import Row
 from reportgen.readers.perfetto import rocm
 from reportgen.readers.perfetto.recording import Place, Recording
@@ -69,8 +69,10 @@ class Layout:
         name = place.name
         if place.kind == "thread":
             return self.thread(place.ident, pid)
-        if place.kind == "stream":
-            return self._track(TrackKind.STREAM, name, name, self._device(place.ident, pid))
+        if place.kind in (TrackKind.STREAM, TrackKind.QUEUE):
+            device = self._device(place.ident, pid)
+            self._builder.fact(FactGroup.DEVICE, "System number", str(place.ident), device)
+            return self._track(TrackKind(place.kind), name, name, device)
         if place.kind == "track" and (lineage := self._recording.lineage(place.ident)):
             own, name = lineage[0], track_name(lineage[0])
             if own.HasField("thread"):

@@ -22,6 +22,7 @@ from reportgen.readers.perfetto.ftrace import Ftrace
 from reportgen.readers.perfetto.gpu import Gpu
 from reportgen.readers.perfetto.layout import Layout, program
 from reportgen.readers.perfetto.packets import packets
+from reportgen.readers.perfetto.queues import Queues
 from reportgen.readers.perfetto.recording import Recording
 from reportgen.readers.perfetto.schema import Message, text
 from reportgen.readers.perfetto.track_events import TrackEvents
@@ -54,8 +55,10 @@ class _Trace:
         self._builder, self._recording, self._clocks = builder, Recording(builder), Clocks()
         self._sequences = defaultdict[int, Sequence](Sequence)
         self._track_events = TrackEvents(self._recording)
-        self._ftrace = Ftrace(self._recording, self._clocks)
-        self._gpu, self._frames = Gpu(self._recording), android.FrameTimeline(self._recording)
+        self._queues = Queues(self._recording)
+        self._ftrace = Ftrace(self._recording, self._clocks, self._queues)
+        self._gpu = Gpu(self._recording, self._queues)
+        self._frames = android.FrameTimeline(self._recording)
         self._log: list[bytes] = []
 
     def add(self, packet: Message) -> None:
@@ -108,6 +111,8 @@ class _Trace:
                 self._frames.add(content, time or 0)
             case "gpu_stage":
                 self._gpu.add_stage(content, time, sequence)
+            case "vulkan" if content.HasField("submit") and recording.is_usable(time):
+                self._queues.add_call(content.submit, time or 0)
             case "gpu_counters":
                 self._gpu.add_counters(content, time)
             case "system":
@@ -158,6 +163,7 @@ class _Trace:
 
     def store(self) -> None:
         builder, recording = self._builder, self._recording
+        self._queues.finish()
         layout = Layout(recording)
         events = recording.events(layout.rows())
         intervals = paired_intervals(Pairing(events, builder, cut_off=False))

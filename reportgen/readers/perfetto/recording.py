@@ -20,7 +20,7 @@ _COLUMNS = ("kind", "row", "args", "time", "duration", "cpu_time", "ident")
 class Place(NamedTuple):
     """Where an event happens, as the packet says it."""
 
-    # "track" (a uuid), "thread", "process", "async", "stream", "device" or "system".
+    # "track" (a uuid), "thread", "process", "async", "stream", "queue", "device" or "system".
     kind: str
     # The uuid, or the id of the thread or device.
     ident: int = 0
@@ -67,8 +67,8 @@ class Recording:
         duration: int = MISSING,
         cpu_time: int = MISSING,
         ident: int = MISSING,
-    ) -> None:
-        """`kind` is a phase of the Trace Event format, a category and a name."""
+    ) -> int:
+        """Returns its position. `kind` is a Trace Event phase, a category and a name."""
         self._events.extend(
             (
                 self._kinds[kind],
@@ -80,14 +80,19 @@ class Recording:
                 ident,
             )
         )
+        return self._last
+
+    @property
+    def _last(self) -> int:
+        return len(self._events) // len(_COLUMNS) - 1
 
     def ident(self, key: object) -> int:
         """A number for what pairs two async events."""
         return -1 - self._idents[key]
 
-    def flow(self, key: object, role: int) -> None:
-        """The last event takes part in a flow."""
-        self.flows.extend((len(self._events) // len(_COLUMNS) - 1, self._flow_numbers[key], role))
+    def flow(self, key: object, role: int, event: int | None = None) -> None:
+        """This event, or else the last, takes part in a flow."""
+        self.flows.extend((self._last if event is None else event, self._flow_numbers[key], role))
 
     def counter(
         self, place: Place, time: int, name: str, value: float, unit: str | None, series: str = ""

@@ -17,7 +17,7 @@ _MESSAGES = {
         process=43:Process thread=44:Thread system=45:System log=39:Log statistics=35:Statistics
         gpu_counters=52:GpuCounters gpu_stage=53:GpuStage deflated=50:bytes zstd=133:bytes
         heap_profile=37:bytes stack_samples=54:bytes perf_sample=66:bytes
-        process_statistics=9:bytes system_statistics=7:bytes etw=95:bytes""",
+        process_statistics=9:bytes system_statistics=7:bytes etw=95:bytes vulkan=65:Vulkan""",
     "TrackEvent": """type=9 track=11 name=23:bytes name_iid=10 category_iids=3:*uint64
         categories=22:*bytes annotations=4:*Annotation value=30:int64 double_value=44:double
         extra_tracks=31:*uint64 extra_values=12:*int64 extra_double_tracks=45:*uint64
@@ -48,7 +48,13 @@ _MESSAGES = {
     "Bundle": "cpu=1:int32 events=2:*Ftrace lost=3 compact=4:Compact",
     "Ftrace": """timestamp=1 tid=2:int32 print=3:Print switch=4:Switch cpu_frequency=11:Pair
         wakeup=17:Wakeup waking=20:Wakeup wakeup_new=114:Wakeup new_task=235:NewTask
-        rename=236:Rename gpu_frequency=332:Pair vblank=409:bytes""",
+        rename=236:Rename gpu_frequency=332:Pair vblank=409:bytes old_job_queued=411:OldJob
+        old_job_run=412:OldJob old_job_done=413:OldJobDone job_done=592:JobDone job_queued=593:Job
+        job_run=594:Job""",
+    "OldJob": "fence=2 ring=6:bytes",
+    "OldJobDone": "fence=1",
+    "Job": "ring=1:bytes device=4:bytes context=5 fence=6",
+    "JobDone": "context=1 fence=2",
     "Print": "text=2:bytes",
     "Switch": "previous_name=1:bytes previous=2:int32 next_name=5:bytes next=6:int32",
     "Wakeup": "name=1:bytes tid=2:int32",
@@ -73,7 +79,9 @@ _MESSAGES = {
     "Buffer": "overwritten=3 discarded=18",
     "GpuStage": """duration=2 queue=3:int32 stage=4:int32 context=5 extra=6:*GpuExtra
         specifications=7:GpuSpecifications gpu=11:int32 queue_iid=13 stage_iid=14 name=17:bytes
-        name_iid=20 launch=21:GpuLaunch""",
+        name_iid=20 launch=21:GpuLaunch submission=10""",
+    "Vulkan": "submit=2:Submit",
+    "Submit": "duration=1 pid=2:uint32 tid=3:uint32 queue=4 id=6",
     "GpuExtra": "name=1:bytes value=2:bytes",
     "GpuSpecifications": "context=1:GpuContext queues=2:*GpuExtra stages=3:*GpuExtra",
     "GpuContext": "iid=1 pid=2:int32",

@@ -14,8 +14,8 @@ from reportgen.readers.chrome.events import Events
 from reportgen.readers.chrome.pairing import Intervals
 from reportgen.readers.chrome.spans import Arguments
 from reportgen.readers.perfetto import rocm
-from reportgen.readers.perfetto.gpu import STAGES
 from reportgen.readers.perfetto.layout import Layout, track_name
+from reportgen.readers.perfetto.queues import CALLS, STAGES
 from reportgen.readers.perfetto.recording import FLOW_END, FLOW_START, Recording
 from reportgen.readers.perfetto.schema import text
 
@@ -33,6 +33,7 @@ class Writer:
         kind = self._events.kinds[number]
         op = rocm.operation(kind.category, kind.name)
         op = classify_kernel(kind.name) if kind.category == STAGES else op
+        op = Op.DEVICE_API if kind.category == CALLS else op
         # A name is one function even if it occurs in several categories.
         if (kind.name, op) not in self._frames:
             name = demangle(kind.name) or "[unnamed]"
@@ -108,7 +109,9 @@ class Writer:
         source, target = span[before], span[1:]
         kept = follows & (source != NONE) & (target != NONE) & (source != target)
         is_launch = on_stream[1:] & (follow(source, column(spans, "stack")) != NONE)
-        kind = np.where(is_launch, "launch", "flow")
+        queues = [number for number, kind in kinds.items() if kind == TrackKind.QUEUE]
+        is_packet = np.isin(follow(source, track), queues) | np.isin(follow(target, track), queues)
+        kind = np.select([is_packet, is_launch], ["queue", "launch"], "flow")
         self._builder.set_table("flows", source=source[kept], target=target[kept], kind=kind[kept])
 
     def marks(self, arguments: Arguments) -> None:
