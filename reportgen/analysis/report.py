@@ -118,8 +118,7 @@ def analyse_run(run: Run) -> RunReport:
 def with_findings(report: RunReport, findings: list[Finding]) -> RunReport:
     """The run with these findings, and the verdict that follows from them."""
     details, summary = report._details, dict(report.summary)
-    devices = report.tables.get("devices", pd.DataFrame())
-    sentences = verdict(details.analysed, summary, devices, findings)
+    sentences = verdict(details.analysed, summary, findings)
     return replace(
         report,
         summary=summary | {"verdict": plain(sentences)},
