@@ -24,7 +24,7 @@ class Limits:
     # Unpacked bytes for each packed one.
     ratio: int = 500
     # Bytes of a file, or of a part of one, that must be in memory all at once.
-    document: int = 4 * 10**9
+    document: int = 8 * 10**9
     # Bytes of a line of text, or of one event.
     line: int = 64 * 10**6
     # Bytes of the name of a function, file, thread or the like.

@@ -1,6 +1,6 @@
 """From a report to its files."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Literal
@@ -13,11 +13,13 @@ from reportgen.progress import Progress, silent
 from reportgen.render.assets import packed_plotly
 from reportgen.render.beside import files_beside
 from reportgen.render.data import csv_tables, render_json
-from reportgen.render.files import check_outputs, write_atomically
+from reportgen.render.files import check_outputs, write_together
 from reportgen.render.html import render_html
 from reportgen.render.templating import build_date
 from reportgen.sections import build_pages
 from reportgen.sections.blocks import Page
+
+_Make = Callable[[], bytes]
 
 
 def write(
@@ -67,34 +69,45 @@ def write(
             failures.append(f"{bundle}: is written without its PDF: {error}")
         return render_bundle(report, make_html(None), document, make_json())
 
-    wanted: list[tuple[PathLike | None, Callable[[], bytes]]] = [
-        (html, partial(make_html, beside)),
-        *((path, partial(bytes, data)) for path, data in (beside.files if beside else {}).items()),
-        (json, make_json),
-        (markdown, lambda: _markdown(report)),
-        (junit, lambda: _junit(report)),
+    sheets = {} if tables is None else csv_tables(report)
+    outputs = [
+        *_output(html, partial(make_html, beside), beside.files if beside else {}),
+        *_output(json, make_json),
+        *_output(markdown, lambda: _markdown(report)),
+        *_output(junit, lambda: _junit(report)),
+        *_output(tables, None, {Path(tables or "", name): text for name, text in sheets.items()}),
+        *_output(pdf, make_pdf),
+        *_output(bundle, make_bundle),
     ]
-    if tables is not None:
-        wanted += [
-            (Path(tables, name), partial(bytes, text)) for name, text in csv_tables(report).items()
-        ]
-    wanted += [(pdf, make_pdf), (bundle, make_bundle)]
-    outputs = [(Path(path), make) for path, make in wanted if path is not None]
     inputs = [path for run in report.runs for path in run._details.analysed.run.paths]
-    check_outputs([path for path, _ in outputs], [*inputs, *report._notes.paths, *style.paths])
+    paths = [path for _, files in outputs for path, _ in files]
+    check_outputs(paths, [*inputs, *report._notes.paths, *style.paths])
     build_date()
 
-    written = []
-    for path, make in outputs:
-        progress(f"Writing {path}", None)
+    written: list[Path] = []
+    for name, files in outputs:
+        progress(f"Writing {name}", None)
         try:
-            write_atomically(path, make())
-            written.append(path)
+            write_together({path: make() for path, make in files})
+            written += [path for path, _ in files]
         except OutputError as error:
-            failures.append(f"{path}: {error}")
+            failures.append(f"{name}: {error}")
+        except MemoryError:
+            failures.append(f"{name}: there is not enough memory to make it")
     if failures:
         raise OutputError("\n".join(failures), written)
     return written
+
+
+def _output(
+    path: PathLike | None, make: _Make | None, ready: Mapping[Path, bytes] | None = None
+) -> list[tuple[Path, list[tuple[Path, _Make]]]]:
+    """If it is wanted, its name and the files that are written together: its own, and these."""
+    if path is None:
+        return []
+    files = [(Path(path), make)] if make else []
+    files += [(other, partial(bytes, content)) for other, content in (ready or {}).items()]
+    return [(Path(path), files)]
 
 
 def _pdf(report: Report, pages: Sequence[Page], paper: Literal["A4", "Letter"]) -> bytes:

@@ -1,18 +1,25 @@
-"""The `reportgen` command."""
+"""The `reportgen` command, and the ways in which it can end."""
 
 import gc
 import os
+import signal
 import sys
-
-from reportgen.cli import messages
-from reportgen.cli.building import BAD_INPUT, OUTPUT_FAILED
-from reportgen.cli.commands import run_command
-from reportgen.cli.terminal import say
-from reportgen.errors import InputError, OutputError
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 __all__ = ["main"]
 
 INTERRUPTED = 130
+_NO_MEMORY = (
+    "there is not enough memory for this input. Pass fewer files or a shorter recording, "
+    "or allow the process more memory"
+)
+
+
+def _default_for_libraries(name: str, value: str) -> None:
+    """It stays out of `os.environ`, which a recorded program inherits."""
+    if name not in os.environ:
+        os.putenv(name, value)
 
 
 def _default_for_libraries(name: str, value: str) -> None:
@@ -28,19 +35,81 @@ def main() -> None:
     _default_for_libraries("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Importing pandas makes many objects and no garbage; collecting that often only costs time.
     gc.set_threshold(200_000)
+    # The caller may have closed them.
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
     try:
-        if code := run_command(sys.argv[1:]):
-            sys.exit(code)
-    except (InputError, OutputError) as error:
-        for line in messages.errors(error):
-            say(line)
-        sys.exit(BAD_INPUT if isinstance(error, InputError) else OUTPUT_FAILED)
+        with _interruptible():
+            code = _run()
     except KeyboardInterrupt:
-        sys.exit(INTERRUPTED)
-    except BrokenPipeError:
-        # The reader has gone; without this, Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(OUTPUT_FAILED)
+        code = INTERRUPTED
     finally:
+        _drop_unwritable_text()
         # Spares the interpreter a last walk over all objects.
         gc.freeze()
+    if code:
+        sys.exit(code)
+
+
+def _run() -> int:
+    # Imported here, where Ctrl-C gives no traceback.
+    from reportgen.cli import messages
+    from reportgen.cli.building import BAD_INPUT, OUTPUT_FAILED
+    from reportgen.cli.commands import run_command
+    from reportgen.cli.terminal import say
+    from reportgen.errors import InputError, OutputError
+
+    failure: Exception
+    try:
+        code = run_command(sys.argv[1:])
+        sys.stdout.flush()
+        return code
+    except BrokenPipeError:
+        return OUTPUT_FAILED
+    except (InputError, OutputError) as error:
+        failure = error
+    except MemoryError:
+        failure = InputError(_NO_MEMORY)
+    except OSError as error:
+        # Standard output or the temporary folder; outputs and inputs have their own messages.
+        place = f"{error.filename}: " if error.filename else ""
+        failure = OutputError(f"{place}{error.strerror or error}")
+    for line in messages.errors(failure):
+        say(line)
+    return BAD_INPUT if isinstance(failure, InputError) else OUTPUT_FAILED
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """An extension that Ctrl-C hits, above all while it is imported, may raise anything."""
+    interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        raise KeyboardInterrupt
+
+    before = signal.getsignal(signal.SIGINT)
+    if before is not signal.default_int_handler:
+        yield
+        return
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    except Exception as error:
+        if interrupted:
+            raise KeyboardInterrupt from error
+        raise
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+def _drop_unwritable_text() -> None:
+    """Without this, Python would complain again when it flushes at exit."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            with suppress(OSError):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

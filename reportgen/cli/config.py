@@ -1,9 +1,11 @@
 """reportgen.toml: any option under its long name, and `[[run]]` entries."""
 
 import glob
+import json
 import os
 from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError, Namespace, _AppendAction
 from collections.abc import Iterable, Mapping, Sequence
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import Any
 
@@ -50,12 +52,16 @@ def _document(path: Path) -> dict[str, Any]:
     import tomllib
 
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        content = path.read_bytes()
+        # PowerShell's `>` writes UTF-16.
+        return tomllib.loads(TextIOWrapper(BytesIO(content), json.detect_encoding(content)).read())
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: is not UTF-8 text; save it as UTF-8, as TOML asks") from error
-    except (ValueError, RecursionError) as error:
+    except RecursionError as error:
+        raise InputError(f"{path}: its tables or lists are nested too deeply") from error
+    except ValueError as error:
         raise InputError(f"{path}: is not valid TOML: {error}") from error
 
 

@@ -19,7 +19,12 @@ def _harmless(text: str) -> str:
 def say(line: str, stream: TextIO | None = None) -> None:
     stream = stream or sys.stderr
     encoding = stream.encoding or "utf-8"
-    print(_harmless(line).encode(encoding, "replace").decode(encoding), file=stream)
+    try:
+        print(_harmless(line).encode(encoding, "replace").decode(encoding), file=stream)
+    except OSError:
+        # A message that no one reads must cost neither the report nor its exit code.
+        if stream is not sys.stderr:
+            raise
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import glob
 import os
-import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from reportgen.readers.source import CHUNK_BYTES, write_copy
 from reportgen.units import natural_order
 
 STANDARD_INPUT = "-"
@@ -114,6 +114,5 @@ class RealPaths(dict[str, str]):
 
 
 def _spooled(stream: BinaryIO, spool: Path, label: str) -> InputFile:
-    with spool.open("wb") as copy:
-        shutil.copyfileobj(stream, copy)
+    write_copy(iter(lambda: stream.read(CHUNK_BYTES), b""), spool, label)
     return InputFile(spool, label, named=True, is_stream=True)

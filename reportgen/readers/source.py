@@ -25,6 +25,15 @@ _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _ZSTD_SKIPPABLE = b"\x50\x2a\x4d\x18"
 
 
+def write_copy(chunks: Iterable[bytes], copy: Path, label: str) -> None:
+    try:
+        with copy.open("wb") as file:
+            file.writelines(chunks)
+    except OSError as error:
+        cause = f"{label}: cannot be copied into the temporary folder: {error.strerror}"
+        raise InputError(f"{cause}. Set TMPDIR to a folder with more room") from error
+
+
 class Source:
     def __init__(self, path: Path, label: str, progress: Progress = silent) -> None:
         self.path = path
@@ -145,12 +154,7 @@ class Source:
         """The file itself, or if it is compressed its content, written to `copy`."""
         if not self.is_packed:
             return self.path.absolute()
-        try:
-            with copy.open("wb") as file:
-                file.writelines(self.chunks())
-        except OSError as error:
-            cause = f"cannot be unpacked into the temporary folder: {error.strerror}"
-            raise self.error(f"{cause}. Set TMPDIR to a folder with more room") from error
+        write_copy(self.chunks(), copy, self.label)
         return copy
 
     def _open(self) -> BufferedReader:

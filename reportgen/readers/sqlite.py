@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.model.columns import Array
-from reportgen.readers.source import Source
+from reportgen.readers.source import Source, write_copy
 
 MAGIC = b"SQLite format 3\0"
 # Stands for NULL in a column of integers.
@@ -141,6 +141,9 @@ class Database:
                 self.source.damage = self.source.damage or f"the database is damaged in {place}"
                 return
             endless = code == sqlite3.SQLITE_INTERRUPT
+            if endless and not self._is_spent():
+                # sqlite3 swallows what Ctrl-C raises in the progress handler.
+                raise KeyboardInterrupt from None
             cause = "it takes far more work than the file's size explains" if endless else error
             raise self.source.error(f"{place} cannot be read: {cause}") from error
 
@@ -207,10 +210,15 @@ def _unpack(source: Source, copy: Path) -> None:
     page = int.from_bytes(head[16:18])
     stated = int.from_bytes(head[28:32]) * (1 << 16 if page == 1 else page)
     room = shutil.disk_usage(copy.parent).free * 0.9
-    with copy.open("wb") as file:
+
+    def chunks() -> Iterator[bytes]:
+        size = 0
         for chunk in source.chunks():
-            if stated and head[24:28] == head[92:96] and file.tell() >= stated:
+            if stated and head[24:28] == head[92:96] and size >= stated:
                 break
-            if file.tell() > room:
+            if size > room:
                 raise source.error("does not fit into the temporary folder when it is unpacked")
-            file.write(chunk)
+            size += len(chunk)
+            yield chunk
+
+    write_copy(chunks(), copy, source.label)

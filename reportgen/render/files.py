@@ -2,7 +2,8 @@
 
 import os
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from reportgen.errors import InputError, OutputError
@@ -37,23 +38,44 @@ def _is_stream(path: Path) -> bool:
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Afterwards the file holds either its old content or all of the new."""
+    write_together({path: content})
+
+
+def write_together(contents: Mapping[Path, bytes]) -> None:
+    """No file is replaced before all are on the disk, and a failure leaves nothing behind."""
     try:
-        if _is_stream(path):
-            with path.open("ab") as stream:
-                stream.write(content)
-            return
-        target = Path(os.path.realpath(path))
-        target.parent.mkdir(parents=True, exist_ok=True)
-        temporary = target.with_name(f".reportgen-{secrets.token_hex(8)}.tmp")
-        try:
-            with temporary.open("xb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                temporary.chmod(target.stat().st_mode)
-            temporary.replace(target)
-        finally:
-            temporary.unlink(missing_ok=True)
+        with ExitStack() as undo:
+            staged = {}
+            for path, content in contents.items():
+                if _is_stream(path):
+                    with path.open("ab") as stream:
+                        stream.write(content)
+                else:
+                    target = Path(os.path.realpath(path))
+                    staged[target] = _staged(target, content, undo)
+            for target, temporary in staged.items():
+                temporary.replace(target)
+            undo.pop_all()
     except OSError as error:
         raise OutputError(f"cannot be written: {error.strerror}") from error
+
+
+def _staged(target: Path, content: bytes, undo: ExitStack) -> Path:
+    for folder in reversed(target.parents):
+        if not folder.exists():
+            undo.callback(_remove, folder)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    temporary = target.with_name(f".reportgen-{secrets.token_hex(8)}.tmp")
+    undo.callback(_remove, temporary)
+    with temporary.open("xb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    if target.exists():
+        temporary.chmod(target.stat().st_mode)
+    return temporary
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        path.rmdir() if path.is_dir() else path.unlink()

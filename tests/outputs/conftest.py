@@ -1,9 +1,11 @@
 """Ways to run the command, each in an empty folder."""
 
+import json
 import os
 import subprocess
 import sys
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 
@@ -44,5 +46,30 @@ def command(tmp_path):
             env=os.environ | (env or {}),
             **{"cwd": tmp_path, "capture_output": True, "encoding": "utf-8"} | options,
         )
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def _forking_process():
+    script = [sys.executable, Path(__file__).with_name("mishaps.py")]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "ARROW_DEFAULT_MEMORY_POOL": "system"}
+    with subprocess.Popen(script, **pipes, text=True, env=environment) as process:
+        yield process
+
+
+@pytest.fixture
+def suffering(_forking_process, tmp_path):
+    """With a mishap of mishaps.py. The file `input` is also standard input."""
+    (tmp_path / "tmp").mkdir()
+
+    def run(mishap, *words):
+        case = [str(tmp_path), mishap, [*map(str, words)]]
+        print(json.dumps(case), file=_forking_process.stdin, flush=True)
+        code, said = json.loads(_forking_process.stdout.readline())
+        assert "Traceback" not in said, said
+        assert not list((tmp_path / "tmp").iterdir())
+        return code, said
 
     return run

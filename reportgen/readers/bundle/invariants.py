@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import pyarrow.compute as pc
 
 from reportgen.model.columns import column
+from reportgen.model.operations import Op
 from reportgen.model.run import Run
 from reportgen.model.schema import (
     NONE,
@@ -47,6 +48,7 @@ _REQUIRED = {
 }
 _CHOICES: dict[tuple[str, str], Iterable[str]] = {
     ("tracks", "kind"): TrackKind,
+    ("functions", "op"): Op,
     ("metrics", "unit"): ("ns", "count", "bytes"),
     ("messages", "kind"): MessageKind,
     ("diagnostics", "level"): Level,
