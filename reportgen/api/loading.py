@@ -6,6 +6,7 @@ from pathlib import Path
 
 from reportgen.entry_points import collected_failures
 from reportgen.errors import InputError
+from reportgen.limits import applied, current
 from reportgen.model.run import Run
 from reportgen.model.schema import Level
 from reportgen.model.secrets import mask_secrets
@@ -14,6 +15,7 @@ from reportgen.progress import Progress, silent
 from reportgen.readers.describing import describe
 from reportgen.readers.figures import with_figures
 from reportgen.readers.loading import Loader
+from reportgen.readers.pool.shards import Workers
 from reportgen.readers.registry import reader_named
 
 PathLike = str | os.PathLike[str]
@@ -21,6 +23,14 @@ PathLike = str | os.PathLike[str]
 
 def _paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
     return [Path(given)] if isinstance(given, str | os.PathLike) else [*map(Path, given)]
+
+
+def _settled(run: Run) -> Run:
+    if not run.parts:
+        return run
+    from reportgen.model.reduction.folding import settled
+
+    return settled(run)
 
 
 def load(
@@ -39,46 +49,59 @@ def load(
     logs: Iterable[PathLike] = (),
     show_secrets: bool = False,
     redact: bool = False,
+    jobs: int | None = 1,
+    scheduler: str | None = None,
+    limits: Mapping[str, int | str] | None = None,
     progress: Progress = silent,
 ) -> list[Run]:
     """Read files, folders or globs ("-" is standard input) into runs.
 
     The options are those of `reportgen build`, and `descriptions` the `[[run]]` entries of its
-    configuration. Raises InputError for an unusable input.
+    configuration. `jobs=None` is the command's default: the available cores.
+    Raises InputError for an unusable input.
     """
-    bounds = None if window is None else Window.parse(window)
-    kinds = (
-        None
-        if include is None
-        else parse_kinds(include.split(",") if isinstance(include, str) else include)
-    )
-    with collected_failures(strict=strict) as failures:
-        loader = Loader(reader_named(format) if format else None, strict, keep_going, progress)
-        runs = loader.load([os.fspath(given) for given in inputs], as_one=merge)
-    for failure in failures:
-        runs[0] = runs[0].with_diagnostic(Level.WARNING, "plug-ins", failure)
-    entries = list(descriptions)
-    runs = describe(runs, pattern, entries)
-    if bounds:
-        if not any(run.extent for run in runs):
-            raise InputError(f"{runs[0].name}: --window needs timestamps, and this input has none")
-        runs = [keep_window(run, bounds) for run in runs]
-    if kinds:
-        runs = [keep_kinds(run, kinds) for run in runs]
-    if texts := _paths(logs):
-        from reportgen.readers.logs import with_logs
+    if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
+        raise InputError(f"--jobs {jobs}: write a whole number above 0")
+    if scheduler is not None and not scheduler.strip():
+        raise InputError("--scheduler: write an address, such as tcp://node1:8786")
+    with applied(current().changed(limits or {})):
+        bounds = None if window is None else Window.parse(window)
+        kinds = (
+            None
+            if include is None
+            else parse_kinds(include.split(",") if isinstance(include, str) else include)
+        )
+        with collected_failures(strict=strict) as failures:
+            reader = reader_named(format) if format else None
+            loader = Loader(reader, strict, keep_going, progress, Workers(jobs, scheduler))
+            runs = loader.load([os.fspath(given) for given in inputs], as_one=merge)
+        for failure in failures:
+            runs[0] = runs[0].with_diagnostic(Level.WARNING, "plug-ins", failure)
+        entries = list(descriptions)
+        runs = describe(runs, pattern, entries)
+        if bounds:
+            if not any(run.extent for run in runs):
+                raise InputError(
+                    f"{runs[0].name}: --window needs timestamps, and this input has none"
+                )
+            runs = [keep_window(run, bounds) for run in runs]
+        if kinds:
+            runs = [keep_kinds(run, kinds) for run in runs]
+        runs = [_settled(run) for run in runs]
+        if texts := _paths(logs):
+            from reportgen.readers.logs import with_logs
 
-        runs = with_logs(runs, texts)
-    if roots := _paths(source_roots):
-        from reportgen.readers.sources import with_sources
+            runs = with_logs(runs, texts)
+        if roots := _paths(source_roots):
+            from reportgen.readers.sources import with_sources
 
-        runs = [with_sources(run, roots, source_map or {}) for run in runs]
-    elif source_map:
-        raise InputError("--source-map needs --source-root: only files under a root are read")
-    runs = runs if show_secrets else [mask_secrets(run) for run in runs]
-    runs = with_figures(runs, entries, [figures] if isinstance(figures, str) else figures)
-    if redact:
-        from reportgen.model import redaction
+            runs = [with_sources(run, roots, source_map or {}) for run in runs]
+        elif source_map:
+            raise InputError("--source-map needs --source-root: only files under a root are read")
+        runs = runs if show_secrets else [mask_secrets(run) for run in runs]
+        runs = with_figures(runs, entries, [figures] if isinstance(figures, str) else figures)
+        if redact:
+            from reportgen.model import redaction
 
-        runs = [redaction.redact(run, number) for number, run in enumerate(runs, 1)]
-    return runs
+            runs = [redaction.redact(run, number) for number, run in enumerate(runs, 1)]
+        return runs

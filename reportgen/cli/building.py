@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from reportgen.analysis.style import Style
 
 SUCCESS, CHECK_FAILED, BAD_INPUT, OUTPUT_FAILED, RECORDING_FAILED = range(5)
-_READING = ("format", "merge", "keep_going", "strict", "pattern")
+_READING = ("format", "merge", "keep_going", "strict", "pattern", "jobs", "scheduler")
 _ANALYSIS = ("title", "notes", "aggregate", "scaling", "align", "align_on", "per", "warm_up")
 _STYLE = ("audience", "sections", "logo", "accent", "footer", "templates")
 _OUTPUTS = (

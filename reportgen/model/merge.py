@@ -56,6 +56,7 @@ def _joined(runs: Sequence[Run], name: str) -> Run:
         labels={key: value for run in reversed(runs) for key, value in run.labels.items()},
         world_size=max((run.world_size for run in runs if run.world_size), default=None),
         synthetic=any(run.synthetic for run in runs),
+        parts=tuple(part for run in runs for part in run.parts),
     )
     if guessed or counts_placed:
         message = "The merged files share no clock, so they are placed to start together."

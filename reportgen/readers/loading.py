@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,6 +12,8 @@ from reportgen.model.ccl import has_library_collectives
 from reportgen.model.columns import with_columns
 from reportgen.model.labels import OUTCOME, is_from_table
 from reportgen.model.merge import merge
+from reportgen.model.reduction import span_count
+from reportgen.model.reduction.parts import ScratchError
 from reportgen.model.run import Run
 from reportgen.model.schema import Level
 from reportgen.model.stored import stored_report
@@ -20,7 +22,10 @@ from reportgen.readers.companions import precedence
 from reportgen.readers.grouping import Shard, group_ranks, printable, run_names, runs_to_merge
 from reportgen.readers.inputs import Input, InputFile, RealPaths, expand
 from reportgen.readers.logs import is_log, with_log
-from reportgen.readers.reading import read_source, read_stored
+from reportgen.readers.pool.plan import Planned, planned
+from reportgen.readers.pool.shards import ShardReader, Workers
+from reportgen.readers.pool.tasks import PoolError
+from reportgen.readers.reading import read_stored
 from reportgen.readers.registry import BUNDLE, READERS, RECORDING, Reader, detect
 from reportgen.readers.signatures import is_manifest
 from reportgen.readers.source import Source
@@ -32,6 +37,8 @@ class Loader:
     strict: bool
     keep_going: bool
     progress: Progress
+    workers: Workers
+    _found: dict[InputFile, Planned | Reader | InputError] = field(default_factory=dict)
     _shards: list[Shard] = field(default_factory=list)
     _real: RealPaths = field(default_factory=RealPaths)
     _read: set[str] = field(default_factory=set)
@@ -48,9 +55,7 @@ class Loader:
         self._takes_logs = as_one
         with tempfile.TemporaryDirectory(prefix="reportgen-") as scratch:
             inputs = list(expand(arguments, Path(scratch)))
-            self._find_recordings([file for given in inputs for file in given.files])
-            for given in inputs:
-                self._read_input(given)
+            self._read_inputs(inputs)
         if not self._shards:
             causes = "; ".join(f"{label}: {cause}" for _, label, cause in self._skipped)
             causes = causes or "; ".join(f"{log.label}: is no profile" for log in self._logs)
@@ -72,6 +77,15 @@ class Loader:
         for level, label, cause in self._skipped:
             runs[0] = runs[0].with_diagnostic(level, Path(label).name, f"Skipped: {cause}.")
         return runs
+
+    def _read_inputs(self, inputs: Sequence[Input]) -> None:
+        files = [file for given in inputs for file in given.files]
+        self._find_recordings(files)
+        reader = ShardReader(self.workers, strict=self.strict, progress=self.progress)
+        with closing(reader):
+            reader.start(self._plan(files))
+            for given in inputs:
+                self._read_input(given, reader)
 
     def _find_recordings(self, files: Sequence[InputFile]) -> None:
         """Find the recordings of several files first, so that no part is read on its own."""
@@ -96,43 +110,68 @@ class Loader:
                 return reader.companions(source)
         return None
 
-    def _read_input(self, given: Input) -> None:
+    def _read_input(self, given: Input, shards: ShardReader) -> None:
         if given.problem:
             self._refuse(given.argument, InputError(printable(given.problem)))
             return
         already_skipped = len(self._skipped)
         own = [file for file in given.files if self._real.of(file.path) not in self._claimed]
-        if own and not sum(self._read_file(file) for file in own) and not self.keep_going:
+        if own and not sum(self._read_file(file, shards) for file in own) and not self.keep_going:
             _, label, cause = self._skipped[already_skipped]
             raise InputError(f"{printable(given.argument)}: holds no profile ({label}: {cause})")
 
-    def _read_file(self, file: InputFile) -> bool:
+    def _source(self, file: InputFile) -> Source:
+        source = Source(file.path, printable(file.label), self.progress)
+        source.companions = self._companions.get(self._real.of(file.path), [])
+        return source
+
+    def _plan(self, files: Sequence[InputFile]) -> list[Planned]:
+        """Find each file's format, and return those that workers can read meanwhile."""
+        plans: dict[str, Planned] = {}
+        for file in files:
+            if (real_path := self._real.of(file.path)) in self._claimed or file in self._found:
+                continue
+            source = self._source(file)
+            try:
+                reader = self._reader_of(source, named=file.named)
+            except InputError as error:
+                # It is raised in its turn. Its frames would keep the file's first bytes.
+                self._found[file] = error.with_traceback(None)
+                continue
+            if reader is BUNDLE or reader is RECORDING:
+                self._found[file] = reader
+                continue
+            self._found[file] = plan = planned(source, reader.name)
+            if not file.is_stream:
+                plans.setdefault(real_path, plan)
+        return list(plans.values())
+
+    def _read_file(self, file: InputFile, shards: ShardReader) -> bool:
         """Whether the file is a profile, and is now read."""
         real_path = self._real.of(file.path)
         if real_path in self._read:
             return True
-        source = Source(file.path, printable(file.label), self.progress)
-        source.companions = self._companions.get(real_path, [])
-        try:
-            reader = self._reader_of(source, named=file.named)
-        except InputError as error:
+        source, found = self._source(file), self._found[file]
+        if isinstance(found, InputError):
             if self._takes_logs and not file.is_stream and is_log(source, named=file.named):
                 self._logs.append(source)
                 self._read.add(real_path)
                 return True
-            self._refuse(source.label, error, tolerated=not file.named)
+            self._refuse(source.label, found, tolerated=not file.named)
             return False
         location = None if file.is_stream else _absolute(file.path)
         try:
-            if reader is BUNDLE:
+            if isinstance(found, Planned):
+                runs = shards.read(found)
+            elif found is BUNDLE:
                 runs = read_stored(source, location, strict=self.strict)
                 self._found_bundles |= set() if file.named else {location}
-            elif reader is RECORDING:
+            else:
                 from reportgen.readers.recording import read_recording
 
                 runs = [("", read_recording(source, strict=self.strict))]
-            else:
-                runs = read_source(source, reader, strict=self.strict)
+        except (PoolError, ScratchError):
+            raise
         except InputError as error:
             self._refuse(source.label, error, tolerated=not (file.named or self.strict))
             return False
@@ -187,7 +226,7 @@ class Loader:
             ):
                 # This also finds a rank's file beside its compressed copy.
                 folder = None if as_one else shard.path.parent
-                key = (folder, shard.rank, run.origin_ns, run.extent, len(run["spans"]))
+                key = (folder, shard.rank, run.origin_ns, run.extent, span_count(run))
             if (first := kept.setdefault(key, shard)) is not shard:
                 cause = f"it holds the same recording as {Path(first.run.name).name}"
                 self._skipped.append((Level.WARNING, run.name, cause))

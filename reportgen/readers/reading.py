@@ -31,9 +31,12 @@ def _finished(builder: RunBuilder, source: Source, reader: Reader, strict: bool)
     builder.set_table(
         "files", path=[source.label], format=[reader.name], bytes=[size], sha256=[source.sha256]
     )
-    run = builder.finish(source.label, reader.name)
+    return checked(builder.finish(source.label, reader.name), source, strict)
+
+
+def checked(run: Run, source: Source, strict: bool) -> Run:
     if not (any(len(run[table]) for table in _CONTENT_TABLES) or is_from_table(run)):
-        raise source.error(f"holds no {reader.name} events. {_repairs(run)}".strip())
+        raise source.error(f"holds no {run.format} events. {_repairs(run)}".strip())
     return _unless_refused(run, source, strict)
 
 

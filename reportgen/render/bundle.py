@@ -2,10 +2,14 @@
 
 import hashlib
 import io
+import tempfile
 import zipfile
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
+from typing import IO
 
 import msgspec
 import numpy as np
@@ -17,6 +21,7 @@ from reportgen._version import __version__
 from reportgen.analysis.report import Report, RunReport
 from reportgen.errors import OutputError
 from reportgen.model.labels import REVISION
+from reportgen.model.reduction.parts import Part
 from reportgen.model.run import Run
 from reportgen.model.schema import SCHEMAS
 from reportgen.model.validate import ModelError
@@ -34,15 +39,23 @@ from reportgen.readers.bundle.manifest import (
     Manifest,
     Member,
     Options,
+    PartEntry,
     RunEntry,
     table_member,
 )
 from reportgen.render.templating import build_date
 
 _UNIX, _READABLE_FILE = 3, 0o100644
+Members = dict[str, bytes | Path]
 
 
 def render_bundle(report: Report, html: bytes, pdf: bytes | None, json: bytes) -> bytes:
+    with bundle_file(report, html, pdf, json) as file:
+        return file.read()
+
+
+def bundle_file(report: Report, html: bytes, pdf: bytes | None, json: bytes) -> IO[bytes]:
+    """Open at its start. With folded spans it lies on disk, as it may not fit in memory."""
     runs = [_as_loaded(report, position) for position in range(len(report.runs))]
     for run in runs:
         try:
@@ -51,14 +64,41 @@ def render_bundle(report: Report, html: bytes, pdf: bytes | None, json: bytes) -
             raise OutputError(f"run {run.name} could not be read back: {error}") from error
     members = {HTML: html, PDF: pdf, JSON: json, NOTES: report._notes.html.encode() or None}
     members |= {table_member(name): _parquet(name, runs) for name in SCHEMAS}
-    present = {name: content for name, content in members.items() if content is not None}
-    manifest = msgspec.json.format(msgspec.json.encode(_manifest(report, runs, present)), indent=1)
-    present = {MANIFEST: manifest + b"\n", **present}
-    packed = _zipped(present, zipfile.ZIP_DEFLATED)
-    if is_bomb(len(packed), sum(map(len, present.values()))):
+    present: Members = {name: content for name, content in members.items() if content is not None}
+    parts = [part for run in runs for part in run.parts]
+    present |= {_part_member(part): part.path for part in parts}
+    try:
+        file = tempfile.TemporaryFile(dir=parts[0].path.parent) if parts else io.BytesIO()  # noqa: SIM115
+        with ExitStack() as on_failure:
+            on_failure.enter_context(file)
+            _write(file, report, runs, present)
+            on_failure.pop_all()
+    except OSError as error:
+        raise OutputError(f"cannot be put together in the scratch folder: {error}") from error
+    return file
+
+
+def _part_member(part: Part) -> str:
+    return f"folded/{part.path.name}"
+
+
+def _about(content: bytes | Path) -> Member:
+    if isinstance(content, Path):
+        return Member(content.stat().st_size, content.stem)
+    return Member(len(content), hashlib.sha256(content).hexdigest())
+
+
+def _write(file: IO[bytes], report: Report, runs: Sequence[Run], members: Members) -> None:
+    manifest = _manifest(report, runs, members)
+    text = msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n"
+    members = {MANIFEST: text, **members}
+    _zip(file, members, zipfile.ZIP_DEFLATED)
+    if is_bomb(file.tell(), len(text) + sum(one.bytes for one in manifest.members.values())):
         # What packs this well would be refused on reading.
-        return _zipped(present, zipfile.ZIP_STORED)
-    return packed
+        file.seek(0)
+        file.truncate()
+        _zip(file, members, zipfile.ZIP_STORED)
+    file.seek(0)
 
 
 def _side(report: Report, run: RunReport) -> str | None:
@@ -89,7 +129,7 @@ def _options(report: Report) -> Options:
     return Options(**{**report._options, "offsets": dict(offsets) or None})
 
 
-def _manifest(report: Report, runs: Sequence[Run], members: Mapping[str, bytes]) -> Manifest:
+def _manifest(report: Report, runs: Sequence[Run], members: Members) -> Manifest:
     inputs: dict[object, int] = {}
     entries = [
         RunEntry(
@@ -105,6 +145,7 @@ def _manifest(report: Report, runs: Sequence[Run], members: Mapping[str, bytes])
             side=_side(report, result),  # type: ignore[arg-type]
             input=inputs.setdefault(run.paths, len(inputs)),
             rows={name: n for name in SCHEMAS if (n := len(run[name]))},
+            parts=[PartEntry(_part_member(part), part.folds) for part in run.parts] or None,
         )
         for run, result in zip(runs, report.runs, strict=True)
     ]
@@ -118,10 +159,7 @@ def _manifest(report: Report, runs: Sequence[Run], members: Mapping[str, bytes])
         passed=report.passed if report._checks else None,
         options=_options(report),
         runs=entries,
-        members={
-            name: Member(len(content), hashlib.sha256(content).hexdigest())
-            for name, content in members.items()
-        },
+        members={name: _about(content) for name, content in members.items()},
     )
 
 
@@ -152,13 +190,12 @@ def _parquet(name: str, runs: Sequence[Run]) -> bytes | None:
     return content
 
 
-def _zipped(members: Mapping[str, bytes], method: int) -> bytes:
-    file = io.BytesIO()
+def _zip(file: IO[bytes], members: Members, method: int) -> None:
     with zipfile.ZipFile(file, "w") as archive:
         for name, content in members.items():
             entry = zipfile.ZipInfo(name)
             entry.create_system, entry.external_attr = _UNIX, _READABLE_FILE << 16
             # The manifest comes first and as it is, so that the first bytes tell the format.
             is_plain = name == MANIFEST or name.endswith(".parquet")
-            archive.writestr(entry, content, zipfile.ZIP_STORED if is_plain else method)
-    return file.getvalue()
+            data = content.read_bytes() if isinstance(content, Path) else content
+            archive.writestr(entry, data, zipfile.ZIP_STORED if is_plain else method)

@@ -74,6 +74,11 @@ class Events:
         return self.rows[kind] if kind in self.rows else no_rows(kind)
 
 
+def no_events(locations: int) -> Events:
+    columns = {name: np.zeros(locations, np.int64) for name in ("count", "first", "last")}
+    return Events({}, Rows(columns | {"is_cut": np.zeros(locations, bool)}), [])
+
+
 def concatenated(shards: Sequence[Events]) -> Events:
     parts: dict[Event, list[Rows]] = {}
     locations = positions = 0

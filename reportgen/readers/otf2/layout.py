@@ -89,6 +89,11 @@ class Layout:
         if rows:
             self._builder.set_rows("placements", rows)
 
+    def number_sockets(self) -> None:
+        """Those of all processes, so that groups of ranks that are read apart agree."""
+        for owner in self._owners:
+            self._socket_of[self._group(owner).node]
+
     def _group(self, ident: int) -> LocationGroup:
         return self._definitions.location_groups.get(ident, _NO_GROUP)
 

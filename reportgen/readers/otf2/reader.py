@@ -1,5 +1,9 @@
 """From an archive to the model."""
 
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+
 import numpy as np
 
 from reportgen.model.builder import RunBuilder
@@ -9,7 +13,7 @@ from reportgen.readers.otf2.calls import pair_calls, spans_of
 from reportgen.readers.otf2.communicators import Communicators
 from reportgen.readers.otf2.decoding import EventFile, decode, shards
 from reportgen.readers.otf2.definitions import Definitions
-from reportgen.readers.otf2.events import Events, concatenated
+from reportgen.readers.otf2.events import Events, concatenated, no_events
 from reportgen.readers.otf2.facts import write_facts
 from reportgen.readers.otf2.framing import DamageError
 from reportgen.readers.otf2.layout import Layout
@@ -25,16 +29,38 @@ _NAMED_REPAIRS = 5
 
 def read(source: Source, builder: RunBuilder) -> None:
     archive = open_archive(source)
+    definitions = read_definitions(source, archive)
+    layout = Layout(definitions, builder)
+    everyone, report = range(len(layout.idents)), partial(note_repairs, builder)
+    read_locations(source, archive, definitions, layout, builder, everyone, report)
+
+
+def read_definitions(source: Source, archive: Archive) -> Definitions:
     try:
-        definitions = Definitions(archive)
+        return Definitions(archive)
     except DamageError as error:
         raise source.error(f"its definitions file {archive.name}.def {error}") from error
-    layout = Layout(definitions, builder)
-    events = _read_events(source, archive, definitions, layout)
-    for repair in events.repairs[:_NAMED_REPAIRS]:
+
+
+def note_repairs(builder: RunBuilder, repairs: Sequence[str]) -> None:
+    for repair in repairs[:_NAMED_REPAIRS]:
         builder.repaired(repair)
-    more = len(events.repairs[_NAMED_REPAIRS:])
+    more = len(repairs[_NAMED_REPAIRS:])
     builder.repaired("More files of the archive are missing or damaged.", more)
+
+
+def read_locations(
+    source: Source,
+    archive: Archive,
+    definitions: Definitions,
+    layout: Layout,
+    builder: RunBuilder,
+    chosen: range,
+    report: Callable[[list[str]], None],
+) -> None:
+    """`chosen` holds whole processes, and `report` is told of their damaged files."""
+    events = _read_events(source, archive, definitions, layout, chosen)
+    report(events.repairs)
     used = np.flatnonzero(events.locations["count"])
     if not len(used):
         return
@@ -52,11 +78,20 @@ def read(source: Source, builder: RunBuilder) -> None:
     write_facts(archive, trace)
 
 
+def _any_translates(archive: Archive, idents: Sequence[int]) -> bool:
+    for ident in idents:
+        with suppress(DamageError):
+            local = read_local_definitions(archive, f"{archive.name}/{ident}.def")
+            if local.mappings or local.offsets:
+                return True
+    return False
+
+
 def _event_files(
-    archive: Archive, definitions: Definitions, layout: Layout
+    archive: Archive, definitions: Definitions, layout: Layout, chosen: range
 ) -> tuple[list[EventFile], list[str]]:
     files, problems = [], {}
-    for number, ident in enumerate(layout.idents):
+    for number, ident in enumerate(layout.idents[chosen.start : chosen.stop]):
         stem = f"{archive.name}/{ident}"
         try:
             local = read_local_definitions(archive, f"{stem}.def")
@@ -65,7 +100,7 @@ def _event_files(
         files.append(EventFile(f"{stem}.evt", local, definitions.locations[ident].events != 0))
     repairs = []
     # Where the others need their own definitions, these events would get wrong names and times.
-    if any(file.local.mappings or file.local.offsets for file in files):
+    if problems and _any_translates(archive, layout.idents):
         for number, problem in problems.items():
             if files[number].is_expected and archive.size(files[number].name):
                 repairs.append(f"{problem}, so the report lacks the events that depend on it.")
@@ -74,15 +109,16 @@ def _event_files(
 
 
 def _read_events(
-    source: Source, archive: Archive, definitions: Definitions, layout: Layout
+    source: Source, archive: Archive, definitions: Definitions, layout: Layout, chosen: range
 ) -> Events:
-    files, repairs = _event_files(archive, definitions, layout)
+    files, repairs = _event_files(archive, definitions, layout, chosen)
     decoded, done = [], 0
     for shard in shards(archive, files):
         decoded.append(decode(archive, definitions.clock, shard))
         done += len(shard)
         source.progress(f"Reading {source.label}", done / len(files))
-    events = concatenated(decoded)
+    before, after = no_events(chosen.start), no_events(len(layout.idents) - chosen.stop)
+    events = concatenated([before, *decoded, after])
     events.repairs.extend(repairs)
     return events
 

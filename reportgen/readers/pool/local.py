@@ -1,0 +1,101 @@
+"""Worker processes on this machine.
+
+They are not those of `multiprocessing`, which either forks a process that has threads or runs the
+caller's script again, and which does not tell why a worker has gone.
+"""
+
+import json
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from queue import SimpleQueue
+
+from reportgen.readers.pool.tasks import PoolError, Task
+from reportgen.readers.pool.worker import receive, send
+
+_START = (
+    "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
+    "from reportgen.readers.pool.worker import serve; serve()"
+)
+_ONE_CORE = {"OPENBLAS_NUM_THREADS": "1", "ARROW_DEFAULT_MEMORY_POOL": "system"}
+_ENDING_S = 5
+
+
+class LocalPool:
+    def __init__(self, size: int) -> None:
+        self._threads = ThreadPoolExecutor(size)
+        self._workers: list[subprocess.Popen[bytes]] = []
+        self._idle = SimpleQueue[subprocess.Popen[bytes]]()
+        # Ends the wait for any shard as soon as one worker has died.
+        self._failure = Future[bytes]()
+        command = [sys.executable, "-P", "-c", _START, json.dumps([*map(str, sys.path)])]
+        try:
+            for _ in range(size):
+                # In a session of its own it does not get the terminal's Ctrl-C.
+                worker = subprocess.Popen(
+                    command,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    env=_ONE_CORE | dict(os.environ),
+                    start_new_session=True,
+                )
+                self._workers.append(worker)
+                self._idle.put(worker)
+        except OSError as error:
+            self.close()
+            raise PoolError(
+                f"--jobs: a worker cannot be started ({error.strerror}); try fewer, or --jobs 1"
+            ) from error
+
+    def submit(self, task: Task) -> Future[bytes]:
+        return self._threads.submit(self._ask, task)
+
+    def _ask(self, task: Task) -> bytes:
+        worker = self._idle.get()
+        assert worker.stdin
+        assert worker.stdout
+        try:
+            send(worker.stdin, pickle.dumps(task))
+            return receive(worker.stdout)
+        except (OSError, EOFError) as error:
+            failure = PoolError(f"{task.label}: the worker that was reading it {_fate(worker)}")
+            with suppress(Exception):
+                self._failure.set_exception(failure)
+            raise failure from error
+        finally:
+            self._idle.put(worker)
+
+    def reply(self, future: Future[bytes], label: str) -> bytes:
+        wait([future, self._failure], return_when=FIRST_COMPLETED)
+        return (self._failure if self._failure.done() else future).result()
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
+            if hasattr(os, "killpg") and worker.returncode is None:
+                # With the converters that it has started.
+                with suppress(OSError):
+                    os.killpg(worker.pid, signal.SIGKILL)
+            worker.kill()
+        self._threads.shutdown()
+        for worker in self._workers:
+            with suppress(OSError), worker:
+                pass
+
+
+def _fate(worker: "subprocess.Popen[bytes]") -> str:
+    try:
+        code = worker.wait(_ENDING_S)
+    except subprocess.TimeoutExpired:
+        return "stopped answering"
+    if code == -9:
+        return (
+            "was killed, most likely for lack of memory. Each worker holds a whole shard, so try "
+            "fewer with --jobs"
+        )
+    how = f"signal {-code}" if code < 0 else f"exit code {code}"
+    return f"ended with {how}. With --jobs 1 it is read in the main process"
