@@ -1,4 +1,4 @@
-"""How a table takes part in comparisons and budgets."""
+"""How a table or a key of the summary takes part in comparisons and budgets."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,3 +24,13 @@ class Keyed:
     # False where a row's seconds are those of one rank, or on the wall.
     sums_ranks: bool = True
     compared: Callable[[pd.DataFrame], pd.DataFrame] = pd.DataFrame.copy
+
+
+@dataclass(frozen=True)
+class Leading:
+    """A key of the summary whose regression fails a comparison."""
+
+    # How a sentence calls it.
+    label: str
+    # False where it leads only if the runs measure no code.
+    always: bool = True

@@ -1,10 +1,13 @@
 """Kinds of data that only some runs have. Their code is imported for those runs alone.
 
 A topic's package has `KEYS`, its keys of the summary; `FINDINGS`, the ids of its findings;
-`COMPARED`, its tables in comparisons and budgets; and `applies(analysed)`. Its module `results`
-has `tables(analysed)`, `figures(analysed)`, `RULES`, and perhaps `timeline_rows(analysed)`,
-a `sentence(analysed)` for the verdict, and `REPLACES_COST(analysed)` if that says all there is.
-With `explains_time(analysed)`, that sentence stands for those on functions and on other topics.
+`COMPARED`, its tables in comparisons and budgets; and `applies(analysed)`. It may have `LEADING`,
+the keys that can fail a comparison, and `measure(analysed)`, one that stands for elapsed time.
+
+Its module `results` has `tables(analysed)`, `figures(analysed)`, `RULES`, and perhaps
+`timeline_rows(analysed)`, a `sentence(analysed)` for the verdict, and `REPLACES_COST(analysed)` if
+that says all there is. With `explains_time(analysed)`, the sentence stands for those on functions
+and on other topics.
 """
 
 from importlib import import_module
@@ -15,11 +18,15 @@ import pandas as pd
 
 from reportgen.analysis import counters, display, gpu, kernels, memory, ranks, source
 from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.keyed_table import Leading
 from reportgen.analysis.prose import Prose
 
 _TOPICS = (kernels, gpu, display, counters, memory, source, ranks)
 FINDINGS = tuple(id for topic in _TOPICS for id in topic.FINDINGS)
 COMPARED = tuple(table for topic in _TOPICS for table in topic.COMPARED)
+LEADING: dict[str, Leading] = {
+    key: one for topic in _TOPICS for key, one in getattr(topic, "LEADING", {}).items()
+}
 
 
 @shared
@@ -38,6 +45,12 @@ def figures(analysed: Analysed) -> dict[str, Any]:
     """Every run has all keys."""
     values = {key: v for one in present(analysed) for key, v in one.figures(analysed).items()}
     return {key: values.get(key) for topic in _TOPICS for key in topic.KEYS}
+
+
+def measure(analysed: Analysed) -> str | None:
+    """The leading key by which a run is compared, if its length says nothing of its speed."""
+    keys = (topic.measure(analysed) for topic in _TOPICS if hasattr(topic, "measure"))
+    return next(filter(None, keys), None)
 
 
 def timeline_rows(analysed: Analysed) -> list[pd.DataFrame]:

@@ -146,6 +146,19 @@ def test_frames_are_compared_by_their_time_and_not_by_the_captures_length(tmp_pa
     assert (row["name"], row["verdict"]) == ("game.exe", "regressed")
 
 
+def test_slow_frames_that_leave_the_mean_alone_are_named_in_the_comparison(tmp_path):
+    before, after = (load_one(tmp_path, capture(t * 10)) for t in ([10] * 10, [9] * 9 + [19]))
+    report = reportgen.compare([before], [after])
+    assert not report.passed
+    (page,) = reportgen.write(report, markdown=tmp_path / "r.md")
+    assert "P95 frame time regressed: 10.0 ms → 19.0 ms" in page.read_text()
+
+
+def test_a_few_frames_have_a_longest_one_and_no_percentile(tmp_path):
+    (run,) = reportgen.analyse([load_one(tmp_path, capture([10] * 19 + [12]))]).runs
+    assert "Of its 20 frames, the longest takes 12.0 ms" in run.summary["verdict"]
+
+
 @pytest.mark.parametrize(
     ("budget", "holds"),
     [

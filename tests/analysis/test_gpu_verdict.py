@@ -2,7 +2,7 @@
 
 import pytest
 from builders import US, analysed, gpu_span, rows, span
-from gpu_builders import findings_of, job_report, training
+from gpu_builders import findings_of, job_of, job_report, training
 from kernel_builders import gpu_report, launch
 from nsys_builders import Export, global_id
 
@@ -59,6 +59,19 @@ def test_uneven_devices_of_one_process_are_named(tmp_path):
 def test_the_verdict_has_the_time_of_a_step(tmp_path):
     report = job_report(tmp_path, *training([[890, 890]] * 4))
     assert "A step takes 1.00 ms." in report.summary["verdict"]
+
+
+def test_a_slower_step_is_not_small_beside_the_whole_run(tmp_path):
+    runs = [job_of(tmp_path / str(time), training([[time]] * 100)) for time in (890, 1090)]
+    table = reportgen.compare(runs[:1], runs[1:]).tables["comparison"]
+    assert table.query("name == 'time_per_step_s'")["verdict"].tolist() == ["regressed"]
+
+
+def test_system_calls_of_the_runtime_get_advice_on_the_runtime(tmp_path):
+    export = Export().call("cudaMalloc", 0, 90 * MS).named("OSRT_API", "ioctl", MS, 89 * MS)
+    export.call("cudaLaunchKernel", 90 * MS, 91 * MS, 1).kernel("k", 91 * MS, 100 * MS, 1)
+    finding = findings_of(analysed(export.load(tmp_path)), "dominant_hotspot")["dominant_hotspot"]
+    assert "The device's runtime makes these system calls" in finding["next_step"]
 
 
 def test_a_step_is_never_the_costliest_function(tmp_path):

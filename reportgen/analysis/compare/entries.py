@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis import display, memory
 from reportgen.analysis.compare.gate import Entries
 from reportgen.analysis.compare.matching import Symbol, match
 from reportgen.analysis.compare.measured import Measure, Measured
-from reportgen.analysis.keyed import KEYED, higher_is_better, unit_of
+from reportgen.analysis.keyed import KEYED, adds_up, higher_is_better, unit_of
 from reportgen.analysis.keyed_table import Keyed
+from reportgen.analysis.topics import LEADING
 from reportgen.errors import InputError
 from reportgen.model.columns import Array
 
@@ -39,9 +39,9 @@ def total_entries(
                 [key],
                 values[:, :split],
                 values[:, split:],
-                whole={"s": None if key in display.KEYS else time_s, "share": 1.0}.get(unit),
-                # Who records memory and no costs wants to hear of its peak.
-                leads=key in display.LEADING or (key in memory.KEYS and not runs[0].own),
+                # The time of one frame or step is no part of the run's.
+                whole={"s": time_s if adds_up(key) else None, "share": 1.0}.get(unit),
+                leads=key in LEADING and (LEADING[key].always or not runs[0].own),
                 higher_is_better=higher_is_better(key),
             )
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis import display
+from reportgen.analysis import topics
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.compare.instances import Instances
 from reportgen.analysis.compare.matching import Symbol
 from reportgen.analysis.compare.wall_clock import device_functions, passive_nodes, wall_seconds
-from reportgen.analysis.keyed import KEYED, adds_up
+from reportgen.analysis.keyed import KEYED, adds_up, unit_of
 from reportgen.analysis.report import RunReport, analyse_run
 from reportgen.model.columns import Array
 from reportgen.model.profile import SAMPLES, TIME, Metric
@@ -69,9 +69,8 @@ class Measured:
 
 def common_measure(runs: Sequence[Analysed]) -> Measure | None:
     """Elapsed time, or else the sum of the most telling metric that all runs have."""
-    # How long frames were captured says nothing of their speed.
-    if all(map(display.has_only_frames, runs)):
-        return Measure(display.MEAN_FRAME_TIME, "s", None)
+    if (key := topics.measure(runs[0])) and all(topics.measure(run) == key for run in runs):
+        return Measure(key, unit_of(key), None)
     metric = next((m for m in runs[0].metrics if all(m in run.metrics for run in runs)), None)
     if all(run.run.elapsed_s for run in runs):
         return Measure("elapsed_s", "s", metric)
@@ -90,7 +89,7 @@ def measured(report: RunReport, measure: Measure | None, instances: Instances | 
         report = analyse_run(instances.part_of(report._details.analysed.run))
     analysed, count = report._details.analysed, instances.count if instances else 1
     time, paths = _paths(analysed, measure, instances)
-    if measure and measure.name == display.MEAN_FRAME_TIME:
+    if measure and measure.name in topics.LEADING:
         time = (report.summary[measure.name] or np.nan) * count
     is_sampled = measure and measure.metric and measure.metric.sampled
     load = (paths.own if is_sampled else paths.cost)[~passive_nodes(analysed)].sum()
@@ -115,7 +114,7 @@ def measured(report: RunReport, measure: Measure | None, instances: Instances | 
         list(map(Symbol, *functions.values())),
         {
             metric: rows["self"].reindex(analysed.functions.index).to_numpy(float) / count
-            for metric in ([] if display.has_only_frames(analysed) else analysed.metrics)
+            for metric in ([] if topics.measure(analysed) else analysed.metrics)
             for rows in [analysed.by_function[metric]]
         },
         Paths(paths.parent, paths.symbol, paths.own / count, paths.cost / count),

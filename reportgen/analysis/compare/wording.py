@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis import memory
 from reportgen.analysis.checks import Check
 from reportgen.analysis.compare.difference import FUNCTION, Cause, Difference, Row
 from reportgen.analysis.compare.entries import FIGURE, RUN
@@ -18,9 +17,9 @@ from reportgen.analysis.compare.gate import (
     REGRESSED,
     REMOVED,
 )
-from reportgen.analysis.display import LEADING, MEAN_FRAME_TIME
 from reportgen.analysis.keyed import KEYED
 from reportgen.analysis.prose import Name, Prose
+from reportgen.analysis.topics import LEADING
 from reportgen.units import compact, format_value
 
 OUTSIDE = "outside the recorded functions"
@@ -61,7 +60,7 @@ def noise_of(row: Row) -> str:
 def measure_label(difference: Difference, per: str | None) -> str:
     measure = difference.measure
     noun = "time" if measure is None or measure.unit == "s" else measure.name
-    noun = "frame time" if measure and measure.name == MEAN_FRAME_TIME else noun
+    noun = LEADING[measure.name].label if measure and measure.name in LEADING else noun
     return f"{noun} per {compact(per, 24)}" if per else noun
 
 
@@ -89,18 +88,18 @@ def regressed_figure(difference: Difference) -> Prose:
     rows = difference.rows(FIGURE)
     for row in rows[rows["fails"]].to_dict("records"):
         return (" ", Name(row["name"]), f" regressed: {movement(row)}.")
-    for row in _peaks(difference):
+    for row in _leading(difference):
         if row["fails"] or row["verdict"] == IMPROVED:
-            kind = memory.KINDS[memory.KEYS.index(row["name"])]
-            return (f" Peak {kind} memory {row['verdict']}: {movement(row)}.",)
+            label = LEADING[row["name"]].label.capitalize()
+            return (f" {label} {row['verdict']}: {movement(row)}.",)
     return ()
 
 
-def _peaks(difference: Difference) -> list[Row]:
-    """Those that regressed come first."""
-    rows = difference.table[difference.table["scope"] == RUN]
-    peaks = rows[rows["name"].isin(memory.KEYS)].to_dict("records")
-    return sorted(peaks, key=lambda row: not row["fails"])
+def _leading(difference: Difference) -> list[Row]:
+    """The topics' leading keys, but for the run's own measure. Those that fail come first."""
+    rows, measure = difference.table[difference.table["scope"] == RUN], difference.measure
+    keys = [key for key in LEADING if not measure or key != measure.name]
+    return sorted(rows[rows["name"].isin(keys)].to_dict("records"), key=lambda r: not r["fails"])
 
 
 def _overlap(cause: Cause) -> Prose:
@@ -135,10 +134,7 @@ def _blame(cause: Cause, change: float) -> Prose:
 def checks_of(difference: Difference, at: str) -> Iterator[Check]:
     table = difference.table
     leading = [] if difference.time_row is None else [difference.time_row]
-    leading += [row for row in _peaks(difference) if row["fails"]]
-    frames = table[(table["scope"] == RUN) & table["name"].isin(LEADING)]
-    names = [row["name"] for row in leading]
-    leading += frames[~frames["name"].isin(names)].to_dict("records")
+    leading += [row for row in _leading(difference) if row["fails"] or LEADING[row["name"]].always]
     for row in leading + table[table["scope"] == FIGURE].to_dict("records"):
         remark = (
             ""

@@ -1,7 +1,7 @@
 """Frames and their timing."""
 
 from reportgen.analysis.analysed import Analysed
-from reportgen.analysis.keyed_table import Keyed
+from reportgen.analysis.keyed_table import Keyed, Leading
 from reportgen.model.columns import column
 from reportgen.model.operations import Op
 
@@ -12,8 +12,10 @@ KEYS = (
     *(MEAN_FRAME_TIME, "frame_time_median_s", "frame_time_p95_s", "frame_time_p99_s"),
     *("dropped_frame_share", "late_frame_share"),
 )
-# These can fail a comparison.
-LEADING = (MEAN_FRAME_TIME, "frame_time_p95_s")
+LEADING = {
+    MEAN_FRAME_TIME: Leading("frame time"),
+    "frame_time_p95_s": Leading("p95 frame time"),
+}
 FINDINGS = ("missed_frames", "frame_stutter")
 COMPARED: tuple[Keyed, ...] = (
     Keyed(
@@ -37,3 +39,7 @@ def has_only_frames(analysed: Analysed) -> bool:
     return applies(analysed) and bool(
         (column(analysed.run["functions"], "op") == Op.ANNOTATION).all()
     )
+
+
+def measure(analysed: Analysed) -> str | None:
+    return MEAN_FRAME_TIME if has_only_frames(analysed) else None

@@ -8,12 +8,21 @@ _EXPLAINS_WAITING = 0.8
 _DRAINING = ("blocking_calls", "synchronous_copies")
 _IDLE_CAUSES = {"idle_device": ("launch_bound", *_DRAINING), "long_gaps": _DRAINING}
 _EXPLAINS_IDLE = 0.6
+_GAPS = (*_IDLE_CAUSES, "slow_data_loading")
 
 
 def _is_explained_idling(finding: Finding, found: list[Finding]) -> bool:
     causes = _IDLE_CAUSES.get(finding.id)
     explained = sum(f.value for f in found if f.id in (causes or ()))
     return bool(causes) and explained >= _EXPLAINS_IDLE * finding.value
+
+
+def _is_named_by_gaps(finding: Finding, found: list[Finding]) -> bool:
+    """A host function that a finding on a device's gaps blames already."""
+    return finding.id == "dominant_hotspot" and any(
+        f.id in _GAPS and f.place == finding.title[0] and not _is_explained_idling(f, found)
+        for f in found
+    )
 
 
 def _is_explained_waiting(finding: Finding, found: list[Finding]) -> bool:
@@ -36,7 +45,13 @@ def _is_cost_of_churn(finding: Finding, found: list[Finding]) -> bool:
     )
 
 
-_TESTS = (_is_explained_idling, _is_explained_waiting, _has_tuned_version, _is_cost_of_churn)
+_TESTS = (
+    _is_explained_idling,
+    _is_named_by_gaps,
+    _is_explained_waiting,
+    _has_tuned_version,
+    _is_cost_of_churn,
+)
 
 
 def without_symptoms(found: list[Finding]) -> list[Finding]:
