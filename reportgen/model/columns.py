@@ -1,6 +1,6 @@
 """The way between Arrow tables, which store the model, and numpy, which computes on it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from reportgen.model.schema import NONE, SCHEMAS, referenced_table
 
 Array = NDArray[Any]
+
+_BLOCK_ROWS = 1 << 16
 
 
 def column(table: pa.Table, name: str, fill: object = None) -> Array:
@@ -65,6 +67,13 @@ def follow(references: Array, values: Array, missing: object = NONE) -> Array:
 def unless(values: Array, absent: Array) -> Array:
     """The values with nulls where `absent` holds, for make_table."""
     return np.ma.masked_array(values, mask=absent)
+
+
+def blocks(length: int, at_least: int = 0) -> Iterator[slice]:
+    """Rows in parts whose intermediate results take little memory and stay in the cache."""
+    size = max(_BLOCK_ROWS, at_least)
+    for first in range(0, length, size):
+        yield slice(first, min(first + size, length))
 
 
 def group_slices(sorted_keys: Array) -> list[tuple[int, slice]]:

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
-from reportgen.model.columns import column
+from reportgen.model.columns import blocks, column
 from reportgen.model.nesting import self_and_overlap
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, NS_PER_S
@@ -55,7 +54,8 @@ def _folded(run: Run) -> pd.DataFrame:
 def reduce_profile(run: Run) -> dict[Metric, pd.DataFrame]:
     """Per metric: `self`, `calls` and `overlap` by `track` and `stack`, as the model stores them.
 
-    `overlap` is the part of a path's duration that went to spans which overlap it.
+    `overlap` is the part of a path's duration that went to spans which overlap it. A path may have
+    several rows, which add up.
     """
     parts: dict[Metric, list[pd.DataFrame]] = {}
 
@@ -68,8 +68,10 @@ def reduce_profile(run: Run) -> dict[Metric, pd.DataFrame]:
     on_thread = column(spans, "stack") != NONE
     own, overlap = self_and_overlap(spans)
     values = {name: column(spans, name) for name in ("track", "stack")}
-    values |= {"self": own, "overlap": overlap, "calls": np.ones(len(own), np.int32)}
-    add(TIME, pd.DataFrame({name: v[on_thread] for name, v in values.items()}, copy=False))
+    values |= {"self": own, "overlap": overlap}
+    for block in blocks(len(spans)):
+        rows = {name: v[block][on_thread[block]] for name, v in values.items()}
+        add(TIME, pd.DataFrame(rows, copy=False).assign(calls=1))
     if run.parts:
         add(TIME, _folded(run))
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.source import FEWEST_SLICED_EVENTS, is_long
-from reportgen.model.columns import Array, column, follow, recorded
+from reportgen.model.columns import Array, blocks, column, recorded
 from reportgen.model.nesting import bounds, owned_until
 from reportgen.model.operations import Op
 from reportgen.model.profile import SAMPLES, TIME, Metric, divisor
@@ -52,10 +52,12 @@ def _of_spans(analysed: Analysed, rows: Array, edges: Array, shape: tuple[int, i
     spans, function = analysed.run["spans"], analysed.run.span_functions
     parent, (start, end) = column(spans, "parent"), bounds(spans)
     end = owned_until(column(spans, "track"), parent, start, end)
-    # The row after the last function stands for no caller.
-    caller = follow(parent[rows], function, shape[0])
-    shape = (shape[0] + 1, shape[1])
-    values = _handed_over(start[rows], end[rows], function[rows], caller, edges, shape)
+    values = np.zeros(shape := (shape[0] + 1, shape[1]))
+    for block in blocks(len(rows), values.size):
+        part, above = rows[block], parent[rows[block]]
+        # The row after the last function stands for no caller.
+        caller = np.where(above == NONE, shape[0] - 1, function[above])
+        values += _handed_over(start[part], end[part], function[part], caller, edges, shape)
     for batch in folded_spans(analysed.run):
         values += _handed_over(batch.start, batch.end, batch.function, batch.caller, edges, shape)
     return np.maximum(values[:-1], 0)

@@ -20,6 +20,7 @@ PACKET = "queue_packet"
 _EXACT_BELOW_US = 2.0**43
 # Any time and duration within these add up to an extent that fits 64 bits of nanoseconds.
 _SMALLEST_US, _LARGEST_US = -1e15, 4e15
+_COLUMNS = {"place": "i4", "args": "i4", "time": "i8", "duration": "i8", "ident": "i8"}
 _NO_ARGS = msgspec.Raw(b"{}")
 
 Id = int | float | str | None
@@ -112,6 +113,12 @@ class Events:
         chosen = np.array([kind.phase in phases for kind in self.kinds], bool)
         return np.flatnonzero(chosen[self.kind] & (self.time != MISSING))
 
+    def discard(self, *phases: str) -> None:
+        """Free the memory of the events of these phases. Positions change."""
+        kept = np.array([kind.phase not in phases for kind in self.kinds], bool)[self.kind]
+        for name in ("kind", "row", "args", "time", "duration", "cpu_time", "ident"):
+            setattr(self, name, getattr(self, name)[kept])
+
     def ident_text(self, position: int) -> str:
         """An event's id as the file spells it; empty if it has none."""
         ident = int(self.ident[position])
@@ -130,7 +137,10 @@ class EventColumns:
         self._places = Interner[tuple[Any, ...]]()
         self._arguments = SharedArguments()
         self._idents = Interner[object]()
-        self._parts: dict[str, list[Array]] = {}
+        # Unlike a list of arrays, these become whole columns without a copy.
+        self._columns = {name: bytearray() for name in _COLUMNS}
+        self._cpu_times: list[tuple[int, Array]] = []
+        self._count = 0
 
     def add(self, batch: Batch) -> None:
         events = batch.events
@@ -144,18 +154,18 @@ class EventColumns:
         if own := {n: e.id2 or e.id for n, e in enumerate(events) if e.id is not None or e.id2}:
             ident[list(own)] = self._numbers(list(own.values()))
         cpu_times = [event.tdur for event in events]
+        if cpu_times.count(None) < count:
+            self._cpu_times.append((self._count, _nanoseconds(cpu_times)))
+        self._count += count
         columns = {
             "place": np.fromiter(map(self._places.__getitem__, places), np.int32, count),
             "args": args,
             "time": _timestamps(batch),
             "duration": _nanoseconds([event.dur for event in events]),
-            "cpu_time": _nanoseconds(cpu_times)
-            if cpu_times.count(None) < count
-            else np.broadcast_to(np.int64(MISSING), count),
             "ident": ident,
         }
         for name, values in columns.items():
-            self._parts.setdefault(name, []).append(values)
+            self._columns[name] += values.data
 
     def _correlation_numbers(self, texts: list[bytes]) -> Array:
         try:
@@ -181,9 +191,14 @@ class EventColumns:
 
     def finish(self) -> Events:
         columns = {
-            name: np.concatenate(self._parts.pop(name, [np.empty(0, np.int64)]))
-            for name in ("place", "args", "time", "duration", "cpu_time", "ident")
+            name: np.frombuffer(self._columns.pop(name), dtype) for name, dtype in _COLUMNS.items()
         }
+        columns["cpu_time"] = np.broadcast_to(np.int64(MISSING), self._count)
+        if self._cpu_times:
+            columns["cpu_time"] = columns["cpu_time"].copy()
+        while self._cpu_times:
+            first, values = self._cpu_times.pop()
+            columns["cpu_time"][first : first + len(values)] = values
         # One thread may appear as both 7 and "7".
         kinds, rows = Interner[Kind](), Interner[Row]()
         numbers = [
@@ -234,10 +249,12 @@ def _decimal(text: str) -> Decimal:
 
 
 def _from_microseconds(numbers: Array) -> Array:
-    absent = np.isnan(numbers)
-    fraction, whole = np.modf(np.where(absent, 0, numbers))
-    exact = whole.astype(np.int64) * 1000 + np.rint(fraction * 1000).astype(np.int64)
-    return np.where(absent, MISSING, exact)
+    if (absent := np.isnan(numbers)).any():
+        numbers = np.where(absent, 0, numbers)
+    whole = numbers.astype(np.int64)
+    exact: Array = whole * 1000 + np.rint((numbers - whole) * 1000).astype(np.int64)
+    exact[absent] = MISSING
+    return exact
 
 
 def _nanoseconds(values: list[Id]) -> Array:
