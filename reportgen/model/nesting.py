@@ -8,7 +8,15 @@ self time of the latest-started open span, so self times add up to the time cove
 import numpy as np
 import pyarrow as pa
 
-from reportgen.model.columns import Array, column, follow, group_slices, make_table, with_columns
+from reportgen.model.columns import (
+    Array,
+    blocks,
+    column,
+    follow,
+    group_slices,
+    make_table,
+    with_columns,
+)
 from reportgen.model.schema import NONE
 from reportgen.model.trees import distinct_paths, levels
 
@@ -22,24 +30,39 @@ def find_parents(track: Array, start: Array, end: Array) -> Array:
     """Parents of spans sorted by track, start and longest first."""
     parent = np.arange(len(track), dtype=np.int32) - 1
     parent[1:][track[1:] != track[:-1]] = NONE
-    # An empty span at the very end of another lies outside it.
-    reach = np.maximum(end, start + 1)
-    active = np.flatnonzero(parent != NONE)
-    while len(active := active[end[parent[active]] < reach[active]]):
-        parent[active] = parent[parent[active]]
-        active = active[parent[active] != NONE]
+    for block in blocks(len(track)):
+        active = np.flatnonzero(parent[block] != NONE) + block.start
+        # An empty span at the very end of another lies outside it.
+        reach = np.maximum(end[active], start[active] + 1)
+        above = parent[active]
+        while len(outside := np.flatnonzero((end.take(above) < reach) & (above != NONE))):
+            active, reach = active[outside], reach[outside]
+            parent[active] = above = parent.take(above[outside])
     return parent
 
 
-def _span_order(spans: pa.Table) -> Array:
+def span_order(track: Array, start: Array, duration: Array) -> Array:
     """By track, start and longest first. Sorting by duration is the slow part, so only ties are."""
-    track, start = column(spans, "track"), column(spans, "start")
     order = np.lexsort((start, track))
     same = (np.diff(start[order]) == 0) & (np.diff(track[order]) == 0)
     tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
     rows = order[tied]
-    order[tied] = rows[np.lexsort((-column(spans, "duration")[rows], start[rows], track[rows]))]
+    order[tied] = rows[np.lexsort((-duration[rows], start[rows], track[rows]))]
     return order
+
+
+def _sorted(spans: pa.Table) -> pa.Table:
+    """Spans that are in order already are not copied."""
+    track, start, duration = (column(spans, name) for name in ("track", "start", "duration"))
+    is_longer = (start[1:] == start[:-1]) & (duration[1:] > duration[:-1])
+    too_late = (track[1:] == track[:-1]) & ((start[1:] < start[:-1]) | is_longer)
+    if not (too_late | (track[1:] < track[:-1])).any():
+        return spans
+    order = span_order(track, start, duration)
+    position = np.empty(len(order), np.int32)
+    position[order] = np.arange(len(order))
+    spans = spans.take(order)
+    return with_columns(spans, parent=follow(column(spans, "parent"), position))
 
 
 def nest(
@@ -50,17 +73,13 @@ def nest(
     Of two equal spans the earlier row is the outer one. Times cannot tell where an empty span
     belongs, so it keeps a parent that it already has on its track.
     """
-    order = _span_order(spans)
-    position = np.empty(len(order), np.int32)
-    position[order] = np.arange(len(order))
-    spans = spans.take(order)
-    track, (start, end) = column(spans, "track"), bounds(spans)
-
-    known = follow(column(spans, "parent"), position)
+    spans = _sorted(spans)
+    track, known, (start, end) = column(spans, "track"), column(spans, "parent"), bounds(spans)
     parent = find_parents(track, start, end)
     keeps_parent = np.flatnonzero((start == end) & (known != NONE))
     keeps_parent = keeps_parent[track[known[keeps_parent]] == track[keeps_parent]]
     parent[keeps_parent] = known[keeps_parent]
+    del end
     on_thread = is_thread[track]
     parent[~on_thread] = NONE
 
@@ -75,24 +94,31 @@ def nest(
 def owned_until(track: Array, parent: Array, start: Array, end: Array) -> Array:
     """Each span's end, or the earlier time at which a span that is not inside it takes over."""
     until = end.copy()
+    lasts = end > start
     for depth, level in enumerate(levels(parent)):
-        rows = level[end[level] > start[level]]
-        same_track = track[rows[1:]] == track[rows[:-1]]
-        earlier, later = rows[:-1][same_track], rows[1:][same_track]
-        until[earlier] = np.minimum(until[earlier], start[later])
-        if depth:
-            until[rows] = np.minimum(until[rows], until[parent[rows]])
+        rows = level[lasts[level]]
+        for block in blocks(len(rows) - 1):
+            earlier, later = rows[:-1][block], rows[1:][block]
+            cut = np.flatnonzero(end[earlier] > start[later])
+            cut = cut[track[earlier[cut]] == track[later[cut]]]
+            until[earlier[cut]] = start[later[cut]]
+        for block in blocks(len(rows) if depth else 0):
+            inner = rows[block]
+            until[inner] = np.minimum(until[inner], until.take(parent[inner]))
     return until
 
 
 def self_and_overlap(spans: pa.Table) -> tuple[Array, Array]:
     """Per span on a thread: its self time, and the time that it loses to overlapping spans."""
     parent, (start, end) = column(spans, "parent"), bounds(spans)
-    owned = owned_until(column(spans, "track"), parent, start, end) - start
-    own = owned.copy()
-    nested = parent != NONE
-    np.subtract.at(own, parent[nested], owned[nested])
-    return own, end - start - owned
+    lost = owned_until(column(spans, "track"), parent, start, end)
+    # The last row stands for no parent.
+    own = np.zeros(len(parent) + 1, np.int64)
+    for block in blocks(len(parent)):
+        owned = lost[block] - start[block]
+        own[block] += owned
+        np.subtract.at(own, parent[block], owned)
+    return own[:-1], np.subtract(end, lost, out=lost)
 
 
 def count_overlaps(spans: pa.Table) -> int:
@@ -104,6 +130,8 @@ def count_overlaps(spans: pa.Table) -> int:
 
 def span_at(spans: pa.Table, track: Array, time: Array, *, or_next: Array | None = None) -> Array:
     """The innermost span around each point, or NONE. Where `or_next` holds: the next to start."""
+    if not len(track):
+        return np.empty(0, np.int32)
     span_track, parent, (start, end) = (
         column(spans, "track"),
         column(spans, "parent"),

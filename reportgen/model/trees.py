@@ -3,23 +3,23 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from reportgen.limits import check_depth
-from reportgen.model.columns import Array, follow, group_slices
+from reportgen.model.columns import Array, blocks, follow
 from reportgen.model.schema import NONE
 
 
 def depths(parent: Array) -> Array:
     """Each node's distance from its root, by pointer doubling."""
-    depth: Array = (parent != NONE).astype(np.int32)
-    above = parent.copy()
-    active = np.flatnonzero(above != NONE)
-    while len(active):
-        hop = above[active]
-        depth[active] += depth[hop]
-        above[active] = above[hop]
-        active = active[above[active] != NONE]
-    return depth
+    # NONE leads to a further, last node, which adds nothing and leads to itself.
+    above = np.append(parent, np.array(NONE, parent.dtype))
+    depth: Array = (above != NONE).astype(np.int32)
+    for block in blocks(len(parent)):
+        while (hop := above[block].astype(np.intp)).max() != NONE:
+            depth[block] += depth[hop]
+            above[block] = above[hop]
+    return depth[:-1]
 
 
 def levels(parent: Array) -> list[Array]:
@@ -27,7 +27,7 @@ def levels(parent: Array) -> list[Array]:
     depth = depths(parent)
     # numpy sorts short integers by radix, several times faster.
     order = np.argsort(depth.astype(np.min_scalar_type(depth.max(initial=0))), kind="stable")
-    return [order[rows] for _, rows in group_slices(depth[order])]
+    return np.split(order, np.cumsum(np.bincount(depth))[:-1]) if len(order) else []
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def distinct_paths(parent: Array, label: Array, source: str | None = None) -> Pa
     count = 0
     for depth, items in enumerate(by_depth):
         above = of_item[parent[items]].astype(np.int64) if depth else np.int64(NONE)
-        distinct, inverse = np.unique(above * radix + label[items], return_inverse=True)
+        inverse, distinct = pd.factorize(above * radix + label[items], sort=True)
         of_item[items] = inverse + count
         count += len(distinct)
         keys.append(distinct)
@@ -81,11 +81,17 @@ def sibling_offsets(parent: Array, size: Array, gap: int = 0) -> Array:
     return start
 
 
-def outermost(parent: Array, label: Array) -> Array:
-    """True for the nodes whose label is on none of their ancestors."""
-    size = subtree_sums(parent, np.ones(len(parent), np.int64))
-    # Depth-first positions, with each label in a range of its own.
-    first = sibling_offsets(parent, size, gap=1) + label.astype(np.int64) * len(parent)
+def depth_first(parent: Array) -> tuple[Array, Array]:
+    """Each node's position in a depth-first walk, and the size of its subtree."""
+    size = subtree_sums(parent, np.ones(len(parent), np.int32))
+    return sibling_offsets(parent, size, gap=1), size
+
+
+def outermost(parent: Array, label: Array, walk: tuple[Array, Array] | None = None) -> Array:
+    """True for the nodes whose label is on none of their ancestors. `walk` is `depth_first`."""
+    position, size = walk or depth_first(parent)
+    # Each label has a range of its own.
+    first = position + label.astype(np.int64) * len(parent)
     order = np.argsort(first)
     covered_until = np.maximum.accumulate((first + size)[order])
     result = np.ones(len(parent), bool)
