@@ -35,6 +35,15 @@ def bin_edges(run: Run, bins: int = _BINS) -> Array | None:
     return np.linspace(run.extent[0], run.extent[1], bins + 1)
 
 
+def busy_cores(analysed: Analysed, cpu_s: float, elapsed_s: float) -> float:
+    """On average. A merged recording of memory is of a slower execution, and does not count."""
+    run = analysed.run
+    times = column(run["samples"], "time")[recorded(run["samples"], "time")]
+    if (len(run["turnover"]) or len(run["snapshots"])) and len(times) and np.ptp(times):
+        elapsed_s = min(elapsed_s, float(np.ptp(times)) / NS_PER_S)
+    return cpu_s / elapsed_s
+
+
 def _threads_inside(run: Run, chosen: Array, edges: Array) -> Array:
     """The mean number of threads that are inside one of the chosen spans."""
     track, (start, end) = column(run["spans"], "track")[chosen], bounds(run["spans"])

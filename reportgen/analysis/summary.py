@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from reportgen.analysis import counters, parallel, topics
-from reportgen.analysis.activity import cpu_time_s
+from reportgen.analysis.activity import busy_cores, cpu_time_s
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.cpi import cpi_figures
 from reportgen.analysis.findings import Finding
@@ -77,9 +77,8 @@ def verdict(analysed: Analysed, summary: dict[str, Any], findings: Sequence[Find
         parts += _cost_sentence(analysed, mentions_waiting=not is_rated)
     parts += topics.sentences(analysed)
     # A slight finding may come first for having a price, where a leak has none.
-    if (
-        lead := next((f for f in findings if f.advice or f.severity != "low"), None)
-    ) and lead.advice:
+    lead = next((f for f in findings if f.advice or f.severity != "low"), None)
+    if lead and lead.advice:
         parts += [" ", *lead.advice]
     if parts[0] == _NO_TIMESTAMPS and len(parts) > 1:
         parts[:2] = [parts[1].lstrip()]
@@ -122,7 +121,9 @@ def _extent_sentence(analysed: Analysed, summary: dict[str, Any]) -> str:
         subject = "the GPU was" if count == 1 else f"its {count:,} GPUs were on average"
         return f"{sentence}, and {subject} busy for {busy} of that time."
     if summary["cpu_time_s"] and summary["elapsed_s"] and analysed.primary != TIME:
-        cores = format_value(summary["cpu_time_s"] / summary["elapsed_s"], "ratio")
+        cores = format_value(
+            busy_cores(analysed, summary["cpu_time_s"], summary["elapsed_s"]), "ratio"
+        )
         return f"{sentence}, which kept {cores} cores busy on average."
     return f"{sentence}."
 

@@ -11,11 +11,13 @@ from builders import (
     perf_thread,
     report_of,
     rows,
+    span,
+    trace_text,
     values,
     write_file,
 )
 from counter_builders import stat_intervals, stat_text
-from memory_builders import Heaptrack, massif
+from memory_builders import Heaptrack, massif, memory_event
 
 import reportgen
 from reportgen.model.columns import with_columns
@@ -159,3 +161,38 @@ def test_loops_are_unknown_in_a_function_that_was_not_disassembled(tmp_path):
     table = section(run, "hotspots").blocks[0].fallback[0].rows
     assert table["in_loop"].fillna(-1).tolist() == [3, 0, -1]
     assert page.data["profile"]["metrics"][0]["flat"]["inLoop"] == [3, 0, None]
+
+
+def test_a_slow_memory_profiler_does_not_make_the_cores_look_idle(tmp_path):
+    profile = write_file(tmp_path / "p.txt", perf_thread({"main;spin": 1001}))
+    heap = write_file(tmp_path / "h", str(Heaptrack().take("main", 8).clock(4000)))
+    report = analysed(*reportgen.load(profile, heap, merge=True))
+    assert "kept 1.00 cores busy" in report.summary["verdict"]
+
+
+def test_growth_between_few_detailed_snapshots_names_its_holder(tmp_path):
+    tree = " n0: {} 0x10: keep (a.c:3)".format
+    snapshots = [(n, n * MIB, tree(n * MIB) * (n % 10 == 0)) for n in range(1, 41)]
+    ((measured,),) = rows(report_of(tmp_path, massif(snapshots, "i")), "findings", "measured")
+    assert measured.endswith("The largest part, 100 %, is held by keep at a.c:3.")
+
+
+@pytest.mark.parametrize(
+    ("closing", "cpu"), [("", None), ("0.5 seconds user\n0.25 seconds sys\n", 0.75)]
+)
+def test_perf_stat_without_counters_gives_its_times(tmp_path, closing, cpu):
+    run = load_one(tmp_path, stat_text({}) + closing)
+    assert (analysed(run).summary["elapsed_s"], analysed(run).summary["cpu_time_s"]) == (2, cpu)
+    assert section(run, "summary")
+
+
+def test_a_peak_is_not_divided_among_the_steps(tmp_path):
+    events = [
+        one
+        for at in range(0, 800, 100)
+        for one in (span("step", at, 90), memory_event(at + 1, 64, 7), memory_event(at + 2, -64, 7))
+    ]
+    runs = [load_one(tmp_path, trace_text(events))]
+    table = reportgen.compare(runs, runs, per="step").tables["comparison"]
+    per_step = table[table["scope"] == "memory"].set_index("metric")["baseline"]
+    assert (per_step["total_bytes"], per_step["peak_bytes"]) == (64, 64)

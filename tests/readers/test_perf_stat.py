@@ -178,7 +178,7 @@ def test_blank_cells_of_a_table_keep_the_others_in_their_columns(tmp_path):
 
 def test_a_file_without_rows_is_refused(tmp_path):
     with pytest.raises(InputError, match="input: holds no counter rows"):
-        load_one(tmp_path, TITLE + "  1.0 seconds time elapsed\n")
+        load_one(tmp_path, TITLE)
 
 
 @pytest.mark.parametrize(

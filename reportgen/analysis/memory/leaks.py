@@ -1,6 +1,7 @@
 """Memory that is never released, or that grows for as long as the program runs."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,7 @@ _MOST_RELEASED = 100
 _SLICES, _RISING_SLICES = 12, 8
 _NEGLIGIBLE = 0.02
 _MOST_FINDINGS = 3
+_MAIN_GAINER = 0.3
 
 
 def _edges(analysed: Analysed, history: History) -> Array:
@@ -160,6 +162,15 @@ def _floors(analysed: Analysed, history: History) -> Array:
     return floors
 
 
+def _main_gainer(analysed: Analysed, held: pd.DataFrame) -> Prose:
+    """With few detailed snapshots a line rises in steps, and so is not steady itself."""
+    gain = (held.iloc[:, -1] - held.iloc[:, 0]).clip(lower=0)
+    if not gain.sum() or (share := gain.max() / gain.sum()) < _MAIN_GAINER:
+        return ()
+    site = int(gain.index[int(gain.argmax())])
+    return (f" The largest part, {percent(share)}, is held by ", *site_prose(analysed, site), ".")
+
+
 def leaks_and_growth(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
     for pool in kinds(analysed):
         held = _held_by_site(analysed, pool)
@@ -176,4 +187,5 @@ def leaks_and_growth(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iter
         if pool.history and not (leaks or len(growing)):
             floors = _floors(analysed, pool.history)
             if _rises(floors[None])[1][0] >= enough:
-                yield _growth(analysed, pool, NONE, floors, least)
+                finding = _growth(analysed, pool, NONE, floors, least)
+                yield replace(finding, measured=(*finding.measured, *_main_gainer(analysed, held)))

@@ -25,7 +25,12 @@ def _lines(source: Source) -> Iterator[str]:
 
 def read_runs(source: Source) -> Iterator[tuple[str, RunBuilder]]:
     blocks = split_blocks(_lines(source))
-    if not any(block.rows for block in blocks):
+    for block in blocks:
+        # With --null, perf prints only the times.
+        if block.title and not block.rows and (elapsed := block.times.get("time elapsed")):
+            block.rows.append(Row(None, None, "duration_time", elapsed, "ns"))
+    blocks = [block for block in blocks if block.rows]
+    if not blocks:
         cause = source.damage or "give perf stat the option -o FILE, since it prints to stderr"
         raise source.error(f"holds no counter rows of perf stat; {cause}")
     if len(blocks) > _MOST_RUNS:
@@ -33,7 +38,6 @@ def read_runs(source: Source) -> Iterator[tuple[str, RunBuilder]]:
             f"holds {len(blocks):,} runs of perf stat, and a report takes {_MOST_RUNS:,}; "
             "for repetitions use perf stat -r"
         )
-    blocks = [block for block in blocks if block.rows]
     titles = [_command(block) for block in blocks]
     are_distinct = all(titles) and len(set(titles)) == len(titles)
     for number, (block, title) in enumerate(zip(blocks, titles, strict=True), 1):
