@@ -34,8 +34,8 @@ def _values(report: RunReport, numbers: Measured) -> Iterator[tuple[str, Value]]
         elif key in _EFFICIENCIES or key.endswith("_bytes"):
             better = higher_is_better(key)
             yield in_words(key), Value(value, unit_of(key), "higher" if better else "lower")
-    if "devices" in report.tables:
-        yield "GPU busy", Value(report.tables["devices"]["busy_share"].mean(), "share", "higher")
+    if report.summary["gpu_utilisation"] is not None:
+        yield "GPU busy", Value(report.summary["gpu_utilisation"], "share", "higher")
     for kind, rows in (
         numbers.tables["memory"].groupby("kind") if "memory" in numbers.tables else ()
     ):

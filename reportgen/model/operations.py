@@ -129,7 +129,7 @@ _PYTHON_WAITS = {
     "subprocess.py": ("wait", "_wait", "_try_wait"),
 }
 _KERNEL_MODULE = re.compile(r"\[(?:guest\.)?kernel\b.*|vmlinux.*|.*\.ko(?:\.\w+)?")
-_COMMUNICATION_KERNEL = re.compile(r"(?:void )?[nrp]ccl", re.IGNORECASE)
+_COMMUNICATION_KERNEL = re.compile(r"(?:void )?(?:[nrp]|ms)ccl", re.IGNORECASE)
 _TRANSFER = re.compile(r"(?<![a-z])(?:mem)?(?:cpy|copy)?([hdpa])(?:to|2)([hdpa])(?![a-z])")
 _TRANSFER_WORDS = re.compile(r"(host|device|peer)_?to_?(host|device|peer)")
 

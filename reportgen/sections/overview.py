@@ -49,7 +49,7 @@ def _row(run: RunReport, anchor: str | None, labels: Sequence[str]) -> dict[str,
         "size": size_of(analysed),
         "labels": ", ".join(f"{key} {own[key]}" for key in labels if key in own) or None,
         "link": anchor,
-        "busy": tables["devices"]["busy_share"].mean() if "devices" in tables else None,
+        "busy": run.summary["gpu_utilisation"],
         "findings": len(tables["findings"]),
         "gain_s": tables["findings"]["gain_s"].max(),
     }

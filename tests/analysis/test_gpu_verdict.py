@@ -111,6 +111,22 @@ def test_pinned_copies_are_a_finding_unless_kernels_hide_them(tmp_path, stream, 
     ] * expected
 
 
+@pytest.mark.parametrize(("memory", "expected"), [("Pageable", [9 * 305 * US]), ("Pinned", [])])
+def test_an_asynchronous_read_into_pageable_memory_blocks(tmp_path, memory, expected):
+    events, name = [], f"Memcpy DtoH (Device -> {memory})"
+    for at in range(1000, 11_000, 1000):
+        takes = 698 if memory == "Pageable" else 2
+        events += launch("k", at - 5, at, 690)
+        events += launch(name, at - 1, at + 690, 5, call="cudaMemcpyAsync", call_takes=takes)
+    found = findings_of(gpu_report(tmp_path, events), "blocking_calls").values()
+    assert [one["gain_s"] for one in found] == pytest.approx(expected)
+
+
+def test_the_kernels_of_msccl_communicate(tmp_path):
+    report = gpu_report(tmp_path, [gpu_span("mscclKernel_Sum_half_LL", 10, 100)])
+    assert rows(report, "devices", "compute_s") == [(0,)]
+
+
 def taking_turns(folder, gpus):
     """Four processes, of which each runs a kernel in every fourth millisecond."""
     export = Export().add("TARGET_INFO_SYSTEM_ENV", name="Hostname", value="node")

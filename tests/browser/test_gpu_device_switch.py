@@ -24,5 +24,5 @@ def test_one_choice_of_device_holds_for_kernels_and_transfers(tmp_path, open_rep
     assert cells("kernels", "first_kernel").count() == 0
 
     page.locator('nav a[href*="run1-transfers"]').first.click()
-    cells("transfers", "PtoP").first.wait_for()
-    assert cells("transfers", "DtoD").count() == 0
+    cells("transfers", "Peer to peer").first.wait_for()
+    assert cells("transfers", "Device to device").count() == 0

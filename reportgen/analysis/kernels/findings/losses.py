@@ -11,6 +11,8 @@ from reportgen.analysis.gpu.loading import data_loading
 from reportgen.analysis.kernels.api_calls import api_spans
 from reportgen.analysis.kernels.launchers import calling_nodes
 from reportgen.analysis.kernels.scopes import device_label
+from reportgen.analysis.kernels.transfers import each_transfer
+from reportgen.analysis.kernels.work import device_work
 from reportgen.analysis.prose import Name, Prose
 from reportgen.model.columns import Array, column, follow, group_slices
 from reportgen.model.operations import Op
@@ -73,12 +75,20 @@ def is_synchronous_copy(analysed: Analysed) -> Array:
     return analysed.is_named(_SYNCHRONOUS_COPY)
 
 
+def _pageable_reads(analysed: Analysed) -> Array:
+    """A call that copies into pageable memory waits for that, even with `Async` in its name."""
+    each = each_transfer(analysed)
+    reads = np.array([(one.kind, one.target) == ("DtoH", "pageable") for one in each.routes], bool)
+    calls: Array = device_work(analysed).launch[each.entry[reads[each.route]]]
+    return np.extract(calls != NONE, calls)
+
+
 @shared
 def _blocking_spans(analysed: Analysed) -> dict[int, Array]:
     """By process: the calls that return only when the device has caught up."""
     run, span = analysed.run, api_spans(analysed)
     blocks = (analysed.functions["op"] == Op.DEVICE_WAIT).to_numpy() | is_synchronous_copy(analysed)
-    span = span[blocks[run.span_functions[span]]]
+    span = np.union1d(span[blocks[run.span_functions[span]]], _pageable_reads(analysed))
     process = analysed.tracks["process"].to_numpy()[column(run["spans"], "track")[span]]
     order = np.argsort(process, kind="stable")
     return {owner: span[order[part]] for owner, part in group_slices(process[order])}
