@@ -13,13 +13,13 @@ from reportgen.progress import Progress, silent
 from reportgen.render.assets import packed_plotly
 from reportgen.render.beside import files_beside
 from reportgen.render.data import csv_tables, render_json
-from reportgen.render.files import check_outputs, write_together
+from reportgen.render.files import Content, check_outputs, write_together
 from reportgen.render.html import render_html
 from reportgen.render.templating import build_date
 from reportgen.sections import build_pages
 from reportgen.sections.blocks import Page
 
-_Make = Callable[[], bytes]
+_Make = Callable[[], Content]
 
 
 def write(
@@ -59,15 +59,15 @@ def write(
     make_pdf = cache(lambda: _pdf(report, pages(), paper))
     failures: list[str] = []
 
-    def make_bundle() -> bytes:
-        from reportgen.render.bundle import render_bundle
+    def make_bundle() -> Content:
+        from reportgen.render.bundle import bundle_file
 
         try:
             document = make_pdf()
         except OutputError as error:
             document = None
             failures.append(f"{bundle}: is written without its PDF: {error}")
-        return render_bundle(report, make_html(None), document, make_json())
+        return bundle_file(report, make_html(None), document, make_json())
 
     sheets = {} if tables is None else csv_tables(report)
     outputs = [

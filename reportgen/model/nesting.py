@@ -151,6 +151,9 @@ def span_at(spans: pa.Table, track: Array, time: Array, *, or_next: Array | None
             found[points] = np.where(index < high, index, NONE)
     active = np.flatnonzero(found != NONE)
     while len(active := active[end[found[active]] < time[active]]):
-        found[active] = parent[found[active]]
+        rows = found[active]
+        # An empty span may belong before the one that starts with it, but is sorted after that.
+        is_empty = (start[rows] == end[rows]) & (rows > 0) & (span_track[rows - 1] == track[active])
+        found[active] = np.where(is_empty, rows - 1, parent[rows])
         active = active[found[active] != NONE]
     return found

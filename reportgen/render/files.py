@@ -2,11 +2,16 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import IO
 
 from reportgen.errors import InputError, OutputError
+
+# A file stands for what may not fit in memory. It is closed once it is written.
+Content = bytes | IO[bytes]
 
 
 def _identity(path: Path) -> object:
@@ -36,12 +41,12 @@ def _is_stream(path: Path) -> bool:
     return is_special or path.as_posix().startswith(("/dev/std", "/dev/fd/"))
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: Content) -> None:
     """Afterwards the file holds either its old content or all of the new."""
     write_together({path: content})
 
 
-def write_together(contents: Mapping[Path, bytes]) -> None:
+def write_together(contents: Mapping[Path, Content]) -> None:
     """No file is replaced before all are on the disk, and a failure leaves nothing behind."""
     try:
         with ExitStack() as undo:
@@ -49,7 +54,7 @@ def write_together(contents: Mapping[Path, bytes]) -> None:
             for path, content in contents.items():
                 if _is_stream(path):
                     with path.open("ab") as stream:
-                        stream.write(content)
+                        _copy(content, stream)
                 else:
                     target = Path(os.path.realpath(path))
                     staged[target] = _staged(target, content, undo)
@@ -60,7 +65,7 @@ def write_together(contents: Mapping[Path, bytes]) -> None:
         raise OutputError(f"cannot be written: {error.strerror}") from error
 
 
-def _staged(target: Path, content: bytes, undo: ExitStack) -> Path:
+def _staged(target: Path, content: Content, undo: ExitStack) -> Path:
     for folder in reversed(target.parents):
         if not folder.exists():
             undo.callback(_remove, folder)
@@ -68,12 +73,20 @@ def _staged(target: Path, content: bytes, undo: ExitStack) -> Path:
     temporary = target.with_name(f".reportgen-{secrets.token_hex(8)}.tmp")
     undo.callback(_remove, temporary)
     with temporary.open("xb") as file:
-        file.write(content)
+        _copy(content, file)
         file.flush()
         os.fsync(file.fileno())
     if target.exists():
         temporary.chmod(target.stat().st_mode)
     return temporary
+
+
+def _copy(content: Content, target: IO[bytes]) -> None:
+    if isinstance(content, bytes):
+        target.write(content)
+        return
+    with content:
+        shutil.copyfileobj(content, target)
 
 
 def _remove(path: Path) -> None:
