@@ -46,8 +46,7 @@ class Grouping:
 
     @cached_property
     def is_outlier(self) -> Array:
-        result: Array = self.is_far.any(axis=1)
-        return result
+        return np.asarray(self.is_far.any(axis=1))
 
     @cached_property
     def members(self) -> list[Array]:

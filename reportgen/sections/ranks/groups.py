@@ -95,7 +95,7 @@ def _ways_on(context: Context, found: Grouping) -> list[Block]:
     if not links or not (context.analysed.run.extent and context.events):
         return []
     parts = [part for link in links.values() for part in (", ", link)][1:]
-    lead = "A rank in these tables leads to its row in the timeline. The function view of: "
+    lead = "A rank in these tables leads to its row in the timeline. Open the function view of "
     return [Text((lead, *parts, "."))]
 
 

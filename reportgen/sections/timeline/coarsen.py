@@ -201,7 +201,7 @@ def of_leading_ranks(events: Events) -> Events:
             owner = np.array([one["track"] for one in events.counters], np.int64)[table["track"]]
             tables[name] = take(table, leading_tracks(analysed)[owner])
         elif "track" in table and name not in ("wakeups", "frames"):
-            to = table["track"] + table.get("distance", 0)
+            to: Array = table["track"] + table.get("distance", 0)
             tables[name] = take(table, stays[table["track"]] & stays[to])
     return events.changed("Only representatives and outliers have rows.", **tables)
 

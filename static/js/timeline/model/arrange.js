@@ -98,7 +98,9 @@ function arrangePhases(root, rows, threads) {
   const strips = (isCrowded ? processes : threads).length * root.events.runs.length;
   for (const row of [...processes, ...threads]) row.stripHeight = Math.max(LOWEST_STRIP, Math.min(TALLEST_STRIP, Math.floor(STRIPS_HEIGHT / strips)));
   for (const row of processes) if (row.role) row.stripHeight = Math.max(row.stripHeight, LEADING_STRIP);
-  if (threads.length <= MOST_UNSUMMED || root.events.runs.length > 1) return;
+  // A page that had room only for representatives and outliers cannot sum up all ranks.
+  const isPartial = 2 * processes.length < (root.events.runs[root.run].header.ranks?.track.length ?? 0);
+  if (threads.length <= MOST_UNSUMMED || root.events.runs.length > 1 || isPartial) return;
   const all = new TimelineRow(root.events, `${root.id}.all`, root.run, "all threads", threads.length === processes.length ? "all ranks" : "all threads");
   all.summed = threads;
   all.parent = root;

@@ -25,7 +25,7 @@ export class RankViews {
     /** Value and label. @type {[string, string][]} */
     this.options = this.ranks.length ? [[LEADING, "Representatives and outliers"]] : [];
     // The groups of different runs have nothing in common.
-    const groups = events.runs.length > 1 ? [] : [...new Set(this.ranks.map(({ group }) => group))];
+    const groups = events.runs.length > 1 || this.ranks.every(({ row }) => row.role) ? [] : [...new Set(this.ranks.map(({ group }) => group))];
     for (const group of groups.length > 1 ? groups.sort((a, b) => +(a === OUTLIER) - +(b === OUTLIER) || a - b) : []) {
       const size = counted(this.ranksIn(viewOf(group)).length, "rank");
       this.options.push([viewOf(group), `${group === OUTLIER ? "Outliers" : `Group ${group + 1}`} (${size})`]);
