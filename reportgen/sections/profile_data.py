@@ -1,16 +1,19 @@
 """The call tree and function values as the viewer reads them (see static/js/types.d.ts)."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.loops import in_loops, zero_where_known
+from reportgen.analysis.ranks import roles
 from reportgen.model.columns import Array, follow
 from reportgen.model.profile import Metric
+from reportgen.model.schema import NONE
 from reportgen.model.trees import renumber, subtree_sums
 from reportgen.sections.context import Context
+from reportgen.sections.timeline.ranks import leading_tracks
 from reportgen.units import compact
 
 # Rows for each metric. The page stays quick; JSON and CSV output hold everything.
@@ -28,32 +31,64 @@ def _largest(size: Array, rows_each: Array, most_rows: int) -> Array:
     return result
 
 
+class _Kept(NamedTuple):
+    """True for the nodes or functions that the page gets."""
+
+    items: Array
+    # Those with a row for each thread. The others have one for each thread of a representative
+    # or an outlier, and one for the sum of the rest.
+    of_every_thread: Array
+
+    def joined(self, other: "_Kept") -> "_Kept":
+        return _Kept(self.items | other.items, self.of_every_thread | other.of_every_thread)
+
+
+def _choose(size: Array, item: Array, leads: Array, most_rows: int) -> _Kept:
+    """`item` and `leads` have an entry for each row."""
+    rows_each = np.bincount(item, minlength=len(size))
+    whole = _largest(size, rows_each, most_rows)
+    if not leads.any():
+        return _Kept(whole, whole)
+    pooled_rows = np.bincount(item[leads], minlength=len(size)) + (rows_each > 0)
+    return _Kept(whole | _largest(size, pooled_rows, most_rows // 2), whole)
+
+
 @shared
+def _kept(analysed: Analysed) -> tuple[_Kept, _Kept, int]:
+    tree, count, leads = analysed.tree, len(analysed.functions), leading_tracks(analysed)
+    nodes, functions = (_Kept(*np.zeros((2, size), bool)) for size in (len(tree.parent), count))
+    measured = np.zeros(len(tree.parent), bool)
+    for metric in analysed.metrics:
+        node, track = (tree.values[metric][key].to_numpy() for key in ("node", "track"))
+        measured[node] = True
+        sizes = subtree_sums(tree.parent, tree.summed(metric, "self"))
+        nodes = nodes.joined(_choose(sizes, node, leads[track], MOST_PATH_ROWS))
+        rows = analysed.by_thread[metric]
+        function, track = (rows[key].to_numpy() for key in ("function", "track"))
+        sizes = np.bincount(function, rows["total"], count)
+        functions = functions.joined(_choose(sizes, function, leads[track], MOST_FUNCTION_ROWS))
+    functions.items[tree.function[nodes.items]] = True
+    functions.of_every_thread[tree.function[nodes.of_every_thread]] = True
+    return nodes, functions, int((measured & ~nodes.items).sum())
+
+
 def kept_items(analysed: Analysed) -> tuple[Array, Array, int]:
     """The nodes and functions that the page gets, and how many call paths it does not."""
-    tree, count = analysed.tree, len(analysed.functions)
-    nodes, measured = np.zeros(len(tree.parent), bool), np.zeros(len(tree.parent), bool)
-    functions = np.zeros(count, bool)
-    for metric in analysed.metrics:
-        rows_each = np.bincount(tree.values[metric]["node"], minlength=len(nodes))
-        measured |= rows_each > 0
-        nodes |= _largest(
-            subtree_sums(tree.parent, tree.summed(metric, "self")), rows_each, MOST_PATH_ROWS
-        )
-        rows = analysed.by_thread[metric]
-        sizes = np.bincount(rows["function"], rows["total"], count)
-        functions |= _largest(
-            sizes, np.bincount(rows["function"], minlength=count), MOST_FUNCTION_ROWS
-        )
-    functions[tree.function[nodes]] = True
-    return nodes, functions, int((measured & ~nodes).sum())
+    nodes, functions, left_out = _kept(analysed)
+    return nodes.items, functions.items, left_out
 
 
-def _columns(rows: pd.DataFrame, key: str, kept: Array, threads: Array) -> dict[str, Any]:
-    rows = rows[kept[rows[key]]]
+def _columns(analysed: Analysed, rows: pd.DataFrame, key: str, kept: _Kept) -> dict[str, Any]:
+    rows = rows[kept.items[rows[key]]]
+    thread = np.searchsorted(analysed.threads, rows["track"])
+    is_own = kept.of_every_thread[rows[key]] | leading_tracks(analysed)[rows["track"]]
+    if not is_own.all():
+        rest = rows[~is_own].groupby(key, as_index=False).sum(min_count=1)
+        rows = pd.concat([rows[is_own], rest])
+        thread = np.append(thread[is_own], np.full(len(rest), NONE))
     return {
-        "thread": np.searchsorted(threads, rows["track"]).tolist(),
-        "item": renumber(rows[key].to_numpy(), kept).tolist(),
+        "thread": thread.tolist(),
+        "item": renumber(rows[key].to_numpy(), kept.items).tolist(),
         "self": rows["self"].round(9).tolist(),
         "total": rows["total"].round(9).tolist(),
         "calls": rows["calls"].fillna(0).round().astype(np.int64).tolist()
@@ -118,10 +153,12 @@ def thread_data(analysed: Analysed, tracks: Array) -> dict[str, Any]:
 def profile_data(context: Context) -> dict[str, Any]:
     analysed = context.analysed
     tree = analysed.tree
-    nodes, kept, left_out = kept_items(analysed)
+    paths, functions, left_out = _kept(analysed)
+    nodes, kept, shown = paths.items, functions.items, roles(analysed)
     return {
         **function_data(context, analysed.functions[kept]),
         "threads": thread_data(analysed, analysed.threads),
+        "roles": [[f"rank {rank}", role] for rank, role in shown.items()],
         "nodes": {
             "parent": renumber(tree.parent, nodes)[nodes].tolist(),
             "function": renumber(tree.function[nodes], kept).tolist(),
@@ -135,8 +172,8 @@ def profile_data(context: Context) -> dict[str, Any]:
                 .sum()
                 .reindex(analysed.threads, fill_value=0)
                 .tolist(),
-                "paths": _columns(tree.values[metric], "node", nodes, analysed.threads),
-                "flat": _columns(_flat_rows(analysed, metric), "function", kept, analysed.threads),
+                "paths": _columns(analysed, tree.values[metric], "node", paths),
+                "flat": _columns(analysed, _flat_rows(analysed, metric), "function", functions),
                 "modules": context.table("modules", metric)
                 .fillna({"module": ""})[["module", "total"]]
                 .to_numpy()
@@ -145,6 +182,7 @@ def profile_data(context: Context) -> dict[str, Any]:
             for metric in analysed.metrics
         ],
         "regions": _regions(context),
+        "pathsPooled": int((nodes & ~paths.of_every_thread).sum()),
         "pathsLeftOut": left_out,
         "functionsLeftOut": len(
             {f for rows in analysed.by_function.values() for f in rows.index[~kept[rows.index]]}

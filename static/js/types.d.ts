@@ -95,6 +95,10 @@ interface ProfileData {
   nodes: { parent: number[]; function: number[] };
   metrics: MetricData[];
   regions: RegionData | null;
+  /** Processes that stand for others, each with its role, such as "group 2" or "outlier". */
+  roles?: [string, string][];
+  /** Call paths with rows only for those, and with thread -1 for the sum of all others. */
+  pathsPooled?: number;
   pathsLeftOut: number;
   functionsLeftOut: number;
 }

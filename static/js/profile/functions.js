@@ -30,15 +30,22 @@ export function buildTrees(shape, metric, includes) {
   };
 }
 
-/** "p3" is the process of thread 3, and "t3" that thread. @param {ProfileData["threads"]} threads @returns {ControlData} */
-export function scopeControl({ label, process }) {
+/** "p3" is the process of thread 3, and "t3" that thread. @param {ProfileData["threads"]} threads @param {[string, string][]} [roles] these processes come first @returns {ControlData} */
+export function scopeControl({ label, process }, roles = []) {
   /** @type {Map<string, [string, string][]>} */
   const byProcess = new Map();
   process.forEach((name, thread) => {
     if (!byProcess.has(name)) byProcess.set(name, [[`p${thread}`, `${name}: all threads`]]);
     byProcess.get(name)?.push([`t${thread}`, label[thread]]);
   });
-  const options = [...byProcess.values()].flatMap((own) => (byProcess.size > 1 ? own : own.slice(1)));
+  const leading = new Map(roles.filter(([name]) => byProcess.has(name)));
+  const options = [...new Set([...leading.keys(), ...byProcess.keys()])].flatMap((name) => {
+    const [[value, text], ...threads] = byProcess.get(name) ?? [];
+    /** @type {[string, string]} */
+    const whole = [value, leading.has(name) ? `${text} (${leading.get(name)})` : text];
+    // Among many ranks, one entry is enough for a rank with one thread.
+    return byProcess.size === 1 ? threads : leading.size && threads.length === 1 ? [whole] : [whole, ...threads];
+  });
   return { key: "scope", label: "Show", options: [["all", "All threads"], ...(label.length > 1 ? options : [])], default: "all" };
 }
 
@@ -51,7 +58,7 @@ export function inScope({ process }, chosen) {
 /** @param {HTMLElement} node @param {import("./profile.js").Profile} profile @param {Limit | null} limit */
 export function mountFunctions(node, profile, limit) {
   const { store, data } = profile;
-  const scope = scopeControl(data.threads);
+  const scope = scopeControl(data.threads, data.roles);
   /** @type {Trees} */
   let trees;
   const flame = new FlameView(profile, () => trees);

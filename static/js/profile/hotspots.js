@@ -15,6 +15,7 @@ import { pathTo, sumByItem, topDown, wholeOf } from "./trees.js";
 
 const everyThread = () => true;
 const MOST_CALLERS = 100;
+const POOLED = "[smaller functions of other ranks]";
 
 /** @param {Profile} profile @param {CounterColumns} counters @returns {Content} */
 function byFunction(profile, counters) {
@@ -124,9 +125,9 @@ const GROUPINGS = {
   function: ["Function", byFunction],
   stack: ["Function and call stack", byCallStack],
   module: ["Module", (p, c) => grouped(p, c, "Module", (_, fn) => p.data.functions.module[fn], moduleTotals(p))],
-  host: ["Host", (p, c) => grouped(p, c, "Host", (thread) => p.data.threads.host[thread])],
-  process: ["Process", (p, c) => grouped(p, c, "Process", (thread) => p.data.threads.process[thread])],
-  thread: ["Thread", (p, c) => grouped(p, c, "Thread", (thread) => p.data.threads.label[thread])],
+  host: ["Host", (p, c) => grouped(p, c, "Host", (thread) => p.data.threads.host[thread] ?? POOLED)],
+  process: ["Process", (p, c) => grouped(p, c, "Process", (thread) => p.data.threads.process[thread] ?? POOLED)],
+  thread: ["Thread", (p, c) => grouped(p, c, "Thread", (thread) => p.data.threads.label[thread] ?? POOLED)],
 };
 
 /** @param {HTMLElement} node @param {Profile} profile @param {CounterColumnData | null} [counts] */

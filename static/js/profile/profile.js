@@ -87,10 +87,11 @@ export class Profile {
 
   /** What the page's data lacks, as a sentence. */
   get trimmed() {
-    const { pathsLeftOut, functionsLeftOut } = this.data;
-    if (!pathsLeftOut && !functionsLeftOut) return "";
+    const { pathsLeftOut, functionsLeftOut, pathsPooled } = this.data;
+    const pooled = pathsPooled ? `The page has ${counted(pathsPooled, "smaller call path")} only for the whole run, for representatives and for outliers, and not for a node or another rank. ` : "";
+    if (!pathsLeftOut && !functionsLeftOut) return pooled.trim();
     const functions = functionsLeftOut ? ` and ${counted(functionsLeftOut, "function")}` : "";
-    return `To keep the page quick, the smallest ${counted(pathsLeftOut, "call path")}${functions} are left out. They count in their callers' totals.`;
+    return `${pooled}To keep the page quick, the smallest ${counted(pathsLeftOut, "call path")}${functions} are left out. They count in their callers' totals.`;
   }
 
   /** @param {string} first the heading of the names @returns {Column[]} */
