@@ -11,7 +11,7 @@ from reportgen.model.operations import ENCLOSING_OPS, MPI_OPS, Op
 from reportgen.model.profile import Metric, divisor, reduce_profile
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE
-from reportgen.model.trees import depths, distinct_paths, levels, outermost
+from reportgen.model.trees import depth_first, depths, distinct_paths, levels, outermost
 
 OPS = tuple(Op)
 _POSITIONS = {op: position for position, op in enumerate(OPS)}
@@ -31,9 +31,17 @@ class CallTree:
     values: dict[Metric, pd.DataFrame]
 
     @cached_property
+    def _walk(self) -> tuple[Array, Array]:
+        return depth_first(self.parent)
+
+    def outermost(self, label: Array) -> Array:
+        """True for the nodes whose label is not also that of a caller."""
+        return outermost(self.parent, label, self._walk)
+
+    @cached_property
     def is_outermost(self) -> Array:
         """True where a node's function is not also among its callers."""
-        return outermost(self.parent, self.function)
+        return self.outermost(self.function)
 
     def is_of(self, *ops: Op) -> Array:
         """True for the nodes of these operation classes."""

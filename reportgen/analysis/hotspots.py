@@ -10,7 +10,6 @@ from reportgen.analysis.calltree import OPS
 from reportgen.model.columns import Array, column
 from reportgen.model.profile import SAMPLES, Metric, divisor, stored_metrics
 from reportgen.model.schema import NONE
-from reportgen.model.trees import outermost
 
 Aggregate = Literal["sum", "mean", "min", "max"]
 AGGREGATES: tuple[Aggregate, ...] = ("sum", "mean", "min", "max")
@@ -59,7 +58,7 @@ def stated_spreads(analysed: Analysed, metric: Metric, key: Array, value: str) -
     rows = rows[rows["metric"] == (stored.index(metric) if metric in stored else NONE)]
     node = tree.node_of_stack[column(analysed.run["spreads"], "stack")[rows.index]]
     costs = tree.summed(metric, "total") > 0
-    counts = costs & outermost(tree.parent, key) if value == "total" else costs
+    counts = costs & tree.outermost(key) if value == "total" else costs
     alone = np.bincount(key, counts)[key] == 1
     if value == "self":
         alone &= ~np.isin(np.arange(len(key)), tree.parent[costs])
@@ -116,7 +115,7 @@ def modules_table(analysed: Analysed) -> pd.DataFrame:
     tree = analysed.tree
     codes, names = pd.factorize(analysed.functions["module"])
     module = codes[tree.function]
-    counts_in_total = outermost(tree.parent, module)
+    counts_in_total = tree.outermost(module)
     parts = []
     for metric in analysed.metrics:
         by_function = analysed.by_function[metric]

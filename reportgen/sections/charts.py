@@ -13,7 +13,6 @@ from reportgen.analysis.hotspots import AGGREGATES, aggregate_values, by_operati
 from reportgen.analysis.ranks import roles
 from reportgen.model.columns import Array, follow
 from reportgen.model.profile import Metric
-from reportgen.model.trees import outermost
 from reportgen.sections.blocks import (
     CategoryChart,
     Chart,
@@ -66,7 +65,7 @@ def _by_call_site(analysed: Analysed, metric: Metric) -> _Regions:
         return_inverse=True,
     )
     node = rows["node"].to_numpy()
-    rows = rows.assign(region=site[node], total=rows["total"] * outermost(tree.parent, site)[node])
+    rows = rows.assign(region=site[node], total=rows["total"] * tree.outermost(site)[node])
     rows = rows.groupby(["track", "region"], as_index=False)[["self", "total"]].sum()
     return _Regions(rows, sites % radix, site, sites // radix)
 

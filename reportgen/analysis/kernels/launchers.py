@@ -11,7 +11,7 @@ from reportgen.analysis.kernels.work import device_work
 from reportgen.model.columns import Array, column, follow
 from reportgen.model.operations import Op
 from reportgen.model.schema import NONE, NS_PER_S
-from reportgen.model.trees import depths, distinct_paths, levels, outermost, renumber, subtree_sums
+from reportgen.model.trees import depths, distinct_paths, levels, renumber, subtree_sums
 
 # Deeper paths lose their Python functions, which would hide the operators.
 _DEEPEST_PATH = 16
@@ -43,7 +43,7 @@ def _node_functions(analysed: Analysed) -> tuple[Array, Array]:
         return tree.function, tree.is_outermost
     function, firsts = np.arange(len(analysed.functions), dtype=np.int32), dict[str, int]()
     function[list(stems)] = [firsts.setdefault(stem, one) for one, stem in stems.items()]
-    return function[tree.function], outermost(tree.parent, function[tree.function])
+    return function[tree.function], tree.outermost(function[tree.function])
 
 
 def _nearest(parent: Array, wanted: Array) -> Array:

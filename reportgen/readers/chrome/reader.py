@@ -45,9 +45,14 @@ def read(source: Source, builder: RunBuilder) -> None:
     del times
 
     arguments = Arguments(events)
-    spans = SpanWriter(events, builder, layout, conventions).write(intervals, arguments)
+    span_columns = SpanWriter(events, builder, layout, conventions).columns(intervals, arguments)
+    if not (shows_frames := has_frames(events)):
+        del intervals
+        events.discard("X", "B", "E")
+    spans = builder.set_spans(**span_columns)
+    del span_columns
     write_flows(events, spans, layout, builder)
-    if has_frames(events):
+    if shows_frames:
         write_frames(
             events,
             intervals,

@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from reportgen.model.builder import Interner, Memo, RunBuilder
 from reportgen.model.columns import Array, follow, unless
+from reportgen.model.nesting import span_order
 from reportgen.model.numbers import whole_number
 from reportgen.model.operations import Op
 from reportgen.model.schema import NONE, Level
@@ -73,44 +73,53 @@ class SpanWriter:
         # A name is one function even if it occurs in several categories.
         self._frames: dict[tuple[str, Op | None], int] = {}
 
-    def write(self, intervals: Intervals, arguments: Arguments) -> pa.Table:
+    def columns(self, intervals: Intervals, arguments: Arguments) -> dict[str, Array]:
+        """For `set_spans`. They are sorted already, which spares it a copy of them all."""
         events = self._events
         track, frame, is_transfer = self._places(intervals.event)
-        kept = track != NONE
-        message = "clang's “Total …” events sum up other events and were left out."
-        self._builder.note(Level.INFO, message, (~kept).sum())
-        order = np.flatnonzero(kept)
-        if self._conventions.writes_children_first:
-            # Begin events come in the order of their nesting whoever wrote them.
-            is_begin = np.array([kind.phase != "X" for kind in events.kinds], bool)
-            begins = is_begin[events.kind[intervals.event[order]]]
-            order = np.concatenate([order[begins], order[~begins][::-1]])
-        intervals, is_transfer = intervals.take(order), is_transfer[order]
-        event = intervals.event
+        order = self._order(intervals, track)
+        columns = {"track": track[order], "frame": frame[order]}
+        event, is_transfer = intervals.event[order], is_transfer[order]
+        columns["unfinished"] = intervals.unfinished[order]
+        columns["args"] = arguments.of(event, intervals.end_event[order])
+        if (intervals.outer_event != NONE).any():
+            span_of_event = np.full(len(events.kind), NONE, np.int32)
+            span_of_event[event] = np.arange(len(event))
+            columns["parent"] = follow(intervals.outer_event[order], span_of_event)
+        columns["start"], columns["duration"] = events.time[event], intervals.end[order]
+        columns["duration"] -= columns["start"]
+        del track, frame, order
 
+        is_paired = self._is_begin(event)
+        for name, values in (("correlation", events.ident), ("cpu_time", events.cpu_time)):
+            if values.max(initial=NONE) >= 0:
+                values = values[event]
+                columns[name] = unless(values, (values < 0) | is_paired)
         sizes = Memo[int, int](
             lambda args: _transfer_bytes(parse_arguments(events.arguments[args]))
         )
-        size = np.full(len(event), NONE)
+        size = np.zeros(len(event), np.int64)
         size[is_transfer] = [sizes[args] for args in events.args[event[is_transfer]].tolist()]
-        span_of_event = np.full(len(events.kind), NONE, np.int32)
-        span_of_event[event] = np.arange(len(event))
-        is_complete = np.array([kind.phase == "X" for kind in events.kinds], bool)[
-            events.kind[event]
-        ]
-        start, ident, cpu_time = events.time[event], events.ident[event], events.cpu_time[event]
-        return self._builder.set_spans(
-            track=track[order],
-            start=start,
-            duration=intervals.end - start,
-            frame=frame[order],
-            parent=follow(intervals.outer_event, span_of_event),
-            args=arguments.of(event, intervals.end_event),
-            correlation=unless(ident, (ident < 0) | ~is_complete),
-            cpu_time=unless(cpu_time, (cpu_time < 0) | ~is_complete),
-            bytes=unless(size, size == NONE),
-            unfinished=intervals.unfinished,
-        )
+        return columns | {"bytes": unless(size, ~is_transfer | (size == NONE))}
+
+    def _is_begin(self, event: Array) -> Array:
+        events = self._events
+        is_begin = np.array([kind.phase != "X" for kind in events.kinds], bool)
+        result: Array = is_begin[events.kind[event]]
+        return result
+
+    def _order(self, intervals: Intervals, track: Array) -> Array:
+        """The intervals that become spans. Of two equal ones, the outer comes first."""
+        order = np.flatnonzero(track != NONE).astype(np.int32)
+        message = "clang's “Total …” events sum up other events and were left out."
+        self._builder.note(Level.INFO, message, len(track) - len(order))
+        if self._conventions.writes_children_first:
+            # Begin events come in the order of their nesting whoever wrote them.
+            begins = self._is_begin(intervals.event[order])
+            order = np.concatenate([order[begins], order[~begins][::-1]])
+        start = self._events.time[intervals.event[order]]
+        result: Array = order[span_order(track[order], start, intervals.end[order] - start)]
+        return result
 
     def _places(self, event: Array) -> tuple[Array, Array, Array]:
         """Each span's track and frame, and whether it is a transfer."""
