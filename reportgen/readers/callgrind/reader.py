@@ -160,6 +160,6 @@ class _Costs:
                 continue
             paths, shares = zip(*by_leaf[number], strict=True)
             above = [builder.stack([frames[n] for n in path[:-1]], NONE) for path in paths]
-            for path, line, cost in _paired(shares, [cost for _, cost in lines]):
+            for chosen, line, cost in _paired(shares, [cost for _, cost in lines]):
                 leaf = self._frames[functions[number], lines[line][0]]
-                yield builder.stack([leaf], above[path]), cost
+                yield builder.stack([leaf], above[chosen]), cost
