@@ -88,10 +88,10 @@ def regressed_figure(difference: Difference) -> Prose:
     rows = difference.rows(FIGURE)
     for row in rows[rows["fails"]].to_dict("records"):
         return (" ", Name(row["name"]), f" regressed: {movement(row)}.")
-    for row in _leading(difference):
-        if row["fails"] or row["verdict"] == IMPROVED:
-            label = LEADING[row["name"]].label.capitalize()
-            return (f" {label} {row['verdict']}: {movement(row)}.",)
+    for key in _leading(difference):
+        if key["fails"] or key["verdict"] == IMPROVED:
+            label = LEADING[key["name"]].label.capitalize()
+            return (f" {label} {key['verdict']}: {movement(key)}.",)
     return ()
 
 

@@ -41,12 +41,12 @@ def identities(analysed: Analysed) -> dict[int, object]:
 
 def _board(analysed: Analysed, tracks: list[int]) -> Board:
     own, first = occupancies(analysed), tracks[0]
+    name = str(analysed.tracks["place"].iat[first])
     if len(tracks) == 1:
-        name = analysed.tracks["place"].to_numpy()[first]
         return Board((first,), name, own[first], device_gaps(analysed)[first])
     rows = np.concatenate([own[track].rows for track in tracks])
     rows = rows[np.argsort(device_work(analysed).start[rows], kind="stable")]
-    name = f"{analysed.tracks['place'].iat[first]} (shared by {len(tracks)} processes)"
+    name += f" (shared by {len(tracks)} processes)"
     return Board(tuple(tracks), name, occupancy_of(analysed, rows), gaps_between(analysed, rows))
 
 
