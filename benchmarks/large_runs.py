@@ -1,0 +1,65 @@
+"""Shows what the memory of the main process follows when workers read a large OTF2 archive.
+
+Exits with 1 if four times the events take more than 1.25 times the memory. Each input is written to
+build/bench, where it takes up to 1.2 GB, and is removed afterwards.
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from measuring import HERE, MAXRSS_BYTES, MIB, WORK, describe_machine, measure, python
+
+# Ranks, steps and events. The first three differ only in their events.
+CASES = [
+    (64, 100, 25_000_000),
+    (64, 100, 50_000_000),
+    (64, 100, 100_000_000),
+    (64, 8000, 25_000_000),
+    (10_000, 10, 25_000_000),
+]
+MOST_GROWTH = 1.25
+# Prints the process's own peak and CPU time, without those of its workers.
+BUILD = """
+import resource
+from reportgen.cli import main
+main()
+usage = resource.getrusage(resource.RUSAGE_SELF)
+print(usage.ru_maxrss, usage.ru_utime + usage.ru_stime)
+"""
+
+
+def main_peak_mib(ranks: int, steps: int, events: int, options: list[str]) -> float:
+    with tempfile.TemporaryDirectory(dir=WORK) as name:
+        folder, sizes = Path(name), ("--ranks", ranks, "--steps", steps, "--events", events)
+        measure(python(HERE / "make_calls.py", folder / "in", *sizes))
+        outputs = ("-o", folder / "report.html", "--bundle", folder / "run.zip")
+        cost = measure(python("-c", BUILD, "build", folder / "in", *outputs, *options, "--quiet"))
+        peak, cpu_s = map(float, cost.printed.split()[-2:])
+        peak *= MAXRSS_BYTES / MIB
+        cells = [ranks, ranks * steps, events, peak, cost.peak_mib, cpu_s, cost.cpu_s]
+        cells.append((folder / "run.zip").stat().st_size / MIB)
+        print("|", " | ".join(f"{cell:,.0f}" for cell in cells), "|", flush=True)
+        return peak
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", default="2")
+    parser.add_argument("--scheduler", help="its workers must see this folder, and are not counted")
+    arguments = parser.parse_args()
+    options = ["--jobs", arguments.jobs]
+    options += ["--scheduler", arguments.scheduler] if arguments.scheduler else []
+    WORK.mkdir(parents=True, exist_ok=True)
+    print(f"{describe_machine()}.\n")
+    names = "Ranks | Messages | Events | Main MiB | All MiB | Main CPU s | All CPU s | Bundle MiB"
+    print(f"| {names} |\n|{' ---: |' * 8}")
+    peaks = [main_peak_mib(*case, options) for case in CASES]
+    growth = peaks[2] / peaks[0]
+    print(f"\nFour times the events take {growth:.2f} times the memory (goal: ≤ {MOST_GROWTH}).")
+    return int(growth > MOST_GROWTH)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
