@@ -6,7 +6,14 @@ The viewer adds what depends on the theme and on the width of the page.
 import html
 from typing import Any
 
-from reportgen.render.plotly_parts import LOW_CHART, Figure, empty_figure, plain_text, unit_axis
+from reportgen.render.plotly_parts import (
+    LOW_CHART,
+    TALL_CHART,
+    Figure,
+    empty_figure,
+    plain_text,
+    unit_axis,
+)
 from reportgen.render.plotly_series import line_figure, stacked_figure, waterfall_figure
 from reportgen.sections.blocks import (
     CategoryChart,
@@ -136,7 +143,7 @@ def _over_time(chart: TimeChart) -> Figure:
         {"range": [0, 100]} if chart.unit == "share" else {}
     )
     layout = {
-        "height": 300 if chart.tall else LOW_CHART,
+        "height": TALL_CHART if chart.tall else LOW_CHART,
         "xaxis": time_axis | {"rangemode": "normal", "showgrid": False, "hoverformat": ".4~g"},
         "yaxis": value_axis,
         "showlegend": len(traces) > 1,

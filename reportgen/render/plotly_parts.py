@@ -9,7 +9,7 @@ from reportgen.units import Unit, scale_for
 
 Figure = dict[str, Any]
 
-LOW_CHART = 176
+LOW_CHART, TALL_CHART = 176, 260
 
 
 def plain_text(text: str, limit: int) -> str:

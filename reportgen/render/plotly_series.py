@@ -3,10 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
-from reportgen.render.plotly_parts import LOW_CHART, Figure, empty_figure, plain_text, unit_axis
+from reportgen.render.plotly_parts import (
+    LOW_CHART,
+    TALL_CHART,
+    Figure,
+    empty_figure,
+    plain_text,
+    unit_axis,
+)
 from reportgen.render.svg.axes import label_step, log_ticks
 from reportgen.render.svg.lines import NO_POINTS, heights, is_drawn, size_ticks
-from reportgen.render.svg.stacks import stacked_values, waterfall_steps
+from reportgen.render.svg.stacks import has_legend, stacked_values, waterfall_steps
 from reportgen.sections.blocks import Line, LineChart, StackedChart, Waterfall
 from reportgen.units import Unit, format_value
 
@@ -58,17 +65,17 @@ def stacked_figure(chart: StackedChart) -> Figure:
         for series, own in zip(chart.series, values.tolist(), strict=True)
     ]
     rows = min(_TALLEST, _ROW * count)
-    labels = _label_axis(chart.labels, label_step(count, rows / 15 if lying else 16), 36)
+    labels = _label_axis(chart.labels, label_step(count, rows / 15 if lying else 32), 36)
     labels |= {"title": {"text": plain_text(chart.axis, 60)}}
     layout = {
-        "height": max(LOW_CHART, rows + 80) if lying else 300,
+        "height": max(LOW_CHART, rows + 80) if lying else TALL_CHART,
         f"{along}axis": value_axis,
         f"{across}axis": labels | ({"autorange": "reversed"} if lying else {}),
         "barmode": "stack",
         "bargap": 0.25 if count <= 100 else 0,
         "hovermode": "closest",
         "margin": {"r": 24},
-        **_legend(len(traces)),
+        **_legend(len(traces) * has_legend(chart)),
     }
     return {"data": traces, "layout": layout}
 

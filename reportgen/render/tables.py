@@ -1,5 +1,6 @@
 """Table blocks as formatted cells for templates, and as plain values for the viewer."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any, cast, get_args
 
@@ -16,6 +17,7 @@ _LONGEST = {"name": 72, "word": 40}
 _LONGEST_TIP = 1000
 # With more columns than this a table is set tighter, and loses its bars.
 _MOST_ROOMY_COLUMNS = 9
+_FEW_COLUMNS, _WIDEST_OF_FEW, _USUAL_NUMBERS = 3, 320, 92
 
 
 @dataclass(frozen=True)
@@ -42,10 +44,15 @@ def is_right_aligned(column: Column) -> bool:
     return is_number(column) or column.kind == "amount"
 
 
+def _is_blank(column: Column, values: "pd.Series[Any]") -> bool:
+    missing = pd.isna(values.array)
+    return bool(missing.all() or (column.kind == "word" and values[~missing].eq("").all()))
+
+
 def recorded_columns(table: Table) -> list[Column]:
     """A column in which nothing was recorded is left out."""
     given = [column for column in table.columns if column.key in table.rows]
-    recorded = [c for c in given if not pd.isna(table.rows[c.key].array).all()]
+    recorded = [column for column in given if not _is_blank(column, table.rows[column.key])]
     return recorded or list(table.columns)
 
 
@@ -65,6 +72,8 @@ def note(table: Table) -> str:
         column.label
         for column in table.columns
         if is_of_measures and is_number(column) and column not in recorded
+        # Most programs have no ranks, so there was nothing to record.
+        if column.key != "rank"
         if not ("not recorded" in own and column.label.lower() in own)
     ]
     return f"{table.note} Not recorded: {', '.join(missing)}.".strip() if missing else table.note
@@ -117,12 +126,28 @@ def is_interactive(table: Table) -> bool:
     return table.interactive and len(table.rows) >= _FEWEST_VIEWER_ROWS
 
 
+def _heading_width(column: Column) -> int:
+    return 8 * max(map(len, column.label.replace("-", "- ").split()), default=0) + 14
+
+
 def _tight(column: Column) -> dict[str, Any]:
     """A number column as narrow as its figures and the longest word of its heading allow."""
     if not is_number(column):
         return {}
-    longest = max(map(len, column.label.replace("-", "- ").split()), default=0)
-    return {"bar": False, "width": max(88 if column.kind == "bytes/s" else 70, 8 * longest + 14)}
+    least = 88 if column.kind == "bytes/s" else 70
+    return {"bar": False, "width": max(least, _heading_width(column))}
+
+
+def _fitted(column: Column, values: Iterable[object], most: int) -> dict[str, Any]:
+    """A column of words as wide as its longest, up to `most` pixels; any as wide as its heading."""
+    if is_number(column) and _heading_width(column) > _USUAL_NUMBERS and not column.bar:
+        return {"width": _heading_width(column)}
+    if column.kind != "word":
+        return {}
+    words = [str(value) for value in values if value is not None]
+    # Capitals, as in the names of variables, are wider.
+    widest = max((len(word) * (9 if word.isupper() else 7.6) for word in words), default=0)
+    return {"width": max(70, _heading_width(column) + 8, min(most, round(widest) + 20))}
 
 
 def viewer_table(table: Table) -> dict[str, Any]:
@@ -130,8 +155,14 @@ def viewer_table(table: Table) -> dict[str, Any]:
     rows = plain_values(table.rows.head(MOST_VIEWER_ROWS)[[column.key for column in columns]])
     wide = is_wide(table)
     has_names = columns[0].kind == "name"
+    most = _WIDEST_OF_FEW if len(columns) <= _FEW_COLUMNS else 130 if wide else 170
     return {
-        "columns": [asdict(column) | (_tight(column) if wide else {}) for column in columns],
+        "columns": [
+            asdict(column)
+            | (_tight(column) if wide else {})
+            | _fitted(column, (row[at] for row in rows), most)
+            for at, column in enumerate(columns)
+        ],
         "rows": rows,
         "labels": [compact(row[0], 90) for row in rows] if has_names else None,
         "leftOut": len(table.rows) - len(rows),

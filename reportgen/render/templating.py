@@ -20,7 +20,8 @@ from reportgen.errors import InputError, OutputError
 from reportgen.render import tables
 from reportgen.render.accent import accent_css
 from reportgen.render.assets import TEMPLATES
-from reportgen.render.svg.charts import NARROW, PAPER_NARROW, PAPER_WIDE, WIDE, chart_svg
+from reportgen.render.side_bar import grouped
+from reportgen.render.svg.charts import NARROW, PAPER_NARROW, PAPER_WIDE, PHONE, WIDE, chart_svg
 from reportgen.render.svg.flame import flame_svg
 from reportgen.render.svg.heatmap import heatmap_svg
 from reportgen.render.svg.strip import strip_svg
@@ -94,6 +95,7 @@ def _equipped(jinja: jinja2.Environment) -> jinja2.Environment:
         tables=tables,
         NARROW=NARROW,
         WIDE=WIDE,
+        PHONE=PHONE,
         PAPER_NARROW=PAPER_NARROW,
         PAPER_WIDE=PAPER_WIDE,
         LONGEST_NAME=LONGEST_NAME,
@@ -103,6 +105,7 @@ def _equipped(jinja: jinja2.Environment) -> jinja2.Environment:
         as_dict=asdict,
         compact=units.compact,
         format_value=units.format_value,
+        grouped=grouped,
         keep_units=units.keep_units,
         seconds=units.seconds,
         shorten=units.shorten,

@@ -19,6 +19,7 @@ const CONFIG = {
 const NARROW = 470;
 const LEGEND_ROW = 20;
 const LONGEST_NARROW_LABEL = 26;
+const WIDEST_LEVEL_LABEL = 90;
 const LOG_SWITCHES = [["xaxis", "logx", "Log x"], ["yaxis", "logy", "Log y"]];
 
 /** Blank the labels that would touch the one before. @param {{tickvals: number[], ticktext: string[]}} axis @param {number} room @param {boolean} log */
@@ -35,6 +36,15 @@ function spacedLabels({ tickvals, ticktext }, room, log) {
   });
 }
 
+/** Every so many labels of columns, so that they fit without being turned. @param {{tickvals: number[], ticktext: string[]}} axis @param {number} room */
+function levelLabels({ tickvals, ticktext }, room) {
+  const widest = Math.max(...ticktext.map(({ length }) => length)) * 7 + 10;
+  if (widest > WIDEST_LEVEL_LABEL) return {};
+  const step = Math.ceil((widest * ticktext.length) / Math.max(room, widest));
+  const isKept = (/** @type {unknown} */ _, /** @type {number} */ index) => index % step === 0;
+  return { tickvals: tickvals.filter(isKept), ticktext: ticktext.filter(isKept), tickangle: 0 };
+}
+
 /** A label is escaped, and no entity may be cut. @param {string} label */
 function narrowLabel(label) {
   const plain = label.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
@@ -49,6 +59,7 @@ function themed(chart, width, isLog) {
     const axis = { gridcolor: line, zerolinecolor: line, automargin: true, ticklabelstandoff: 4, color: muted, ...layout[name] };
     if (axis.ticktext && chart.logAxes) axis.ticktext = spacedLabels(axis, (width - 90) * 0.88, isLog(name));
     else if (axis.ticktext) axis.tickfont = { color: ink };
+    if (axis.ticktext && name === "xaxis" && data[0]?.orientation === "v") Object.assign(axis, levelLabels(axis, width - 90));
     if (axis.ticktext && width < NARROW) axis.ticktext = axis.ticktext.map(narrowLabel);
     if (axis.title) axis.title = { font: { size: 12 }, standoff: 8, ...axis.title };
     if (width < NARROW) Object.assign(axis, axis.ticktext ? { tickfont: { color: ink, size: 9 } } : { nticks: 4, tickangle: 0 });

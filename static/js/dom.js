@@ -75,3 +75,14 @@ export function whenNear(node, action) {
   );
   observer.observe(node);
 }
+
+/** Not every browser lets the keyboard into a part that scrolls sideways. @param {HTMLElement[]} parts */
+export function focusableWhileScrolling(parts) {
+  const observer = new ResizeObserver((entries) => {
+    for (const { target } of entries) {
+      if (target.scrollWidth > target.clientWidth) target.setAttribute("tabindex", "0");
+      else target.removeAttribute("tabindex");
+    }
+  });
+  for (const part of parts) observer.observe(part);
+}

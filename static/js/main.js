@@ -3,7 +3,7 @@
 import { mountChart } from "./charts.js";
 import { selector } from "./controls.js";
 import { mountCounters } from "./counters/mount.js";
-import { all } from "./dom.js";
+import { all, focusableWhileScrolling } from "./dom.js";
 import { mountTable } from "./grid/filtered.js";
 import { mountHeatmap } from "./heatmap/mount.js";
 import { mountLogs } from "./logs/mount.js";
@@ -58,6 +58,7 @@ async function mountViews(article, store, data) {
       const id = node.dataset.table ?? "";
       mountTable(node, store, id, blocks.tables[id]);
     }
+    focusableWhileScrolling(all(root, ".scrolls, .picture, .finding pre"));
     if (isPacked("plotly")) mountCharts(root, store, blocks);
     if (isPacked("plotly") || switches.length) mountControls(root, store);
     switches.forEach((node, index) => node.isConnected && mountSwitch(node, store, blocks.switches[index], mountBlocks));

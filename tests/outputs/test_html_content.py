@@ -107,7 +107,7 @@ def test_a_short_label_keeps_the_caller():
 def test_the_summary_says_what_ran_and_what_was_not_recorded(html, small_trace):
     page = html(small_trace)
     assert "Command on node-a: ./server --jobs 2" in page
-    assert '<dt>Not recorded</dt><dd class="unrecorded">CPU time</dd>' in page
+    assert '<p class="note unrecorded">Not recorded: CPU time.</p>' in page
 
 
 def test_a_trimmed_profile_keeps_the_largest_and_counts_the_rest(html, tmp_path, three_rows_only):

@@ -27,10 +27,10 @@ from reportgen.sections.blocks import (
 )
 from reportgen.units import Unit, format_value
 
-NARROW, WIDE = 520, 1060
+PHONE, NARROW, WIDE = 400, 520, 1060
 PAPER_NARROW, PAPER_WIDE = 440, 900
 _ROW, _LEGEND_ROW = 22, 18
-_PLOT_LEFT, _PLOT_TOP, _PLOT_HEIGHT = 58, 26, 104
+_PLOT_LEFT, _PLOT_TOP, _PLOT_HEIGHT, _TALL_PLOT = 58, 26, 104, 154
 
 
 def chart_svg(chart: Chart, title: str, width: float) -> Markup:
@@ -69,7 +69,7 @@ def _pie(canvas: Canvas, chart: CategoryChart) -> float:
     # On paper the names need the room more than the ring does.
     radius, whole = 78 if canvas.width >= NARROW else 54, sum(chart.values)
     height = max(2 * radius + 16, len(chart.labels) * _LEGEND_ROW + 8)
-    left, value_right = 2 * radius + 18, canvas.width - (52 if chart.adds_up else 2)
+    left, value_right = 2 * radius + 18, canvas.width - (64 if chart.adds_up else 2)
     turn, y = 0.0, (height - (len(chart.labels) - 1) * _LEGEND_ROW) / 2
     for label, value, colour in zip(chart.labels, chart.values, chart.colours, strict=True):
         shown = format_value(value, chart.unit)
@@ -118,10 +118,12 @@ def _bars(canvas: Canvas, chart: CategoryChart) -> float:
     return bottom + 22
 
 
-def _value_axis(canvas: Canvas, highest: float, unit: Unit, lowest: float = 0) -> Scale:
+def _value_axis(
+    canvas: Canvas, highest: float, unit: Unit, lowest: float = 0, height: float = _PLOT_HEIGHT
+) -> Scale:
     """Draw horizontal grid lines. Returns the function from a value to its height."""
     marks = labelled_ticks(lowest, highest, unit, 4)
-    return axis_up(canvas, marks, _PLOT_LEFT, _PLOT_TOP, _PLOT_HEIGHT)
+    return axis_up(canvas, marks, _PLOT_LEFT, _PLOT_TOP, height)
 
 
 def _columns(canvas: Canvas, chart: CategoryChart) -> float:
@@ -148,8 +150,9 @@ def _over_time(canvas: Canvas, chart: TimeChart) -> float:
     values = np.array([series.values for series in chart.series])
     tops = values.cumsum(axis=0) if chart.stacked else values
     highest = 1 if chart.unit == "share" else float(tops.max())
-    y_of = _value_axis(canvas, highest, chart.unit, min(0, float(tops.min())))
-    base = _PLOT_TOP + _PLOT_HEIGHT
+    height = _TALL_PLOT if chart.tall else _PLOT_HEIGHT
+    y_of = _value_axis(canvas, highest, chart.unit, min(0, float(tops.min())), height)
+    base = _PLOT_TOP + height
     first, last = chart.edges[0], chart.edges[-1]
 
     def x_of(time: float) -> float:

@@ -37,6 +37,11 @@ def stacked_values(chart: StackedChart) -> Array:
     return values.reshape(len(chart.series), len(chart.labels))
 
 
+def has_legend(chart: StackedChart) -> bool:
+    """The title and caption of a histogram say what its one series is."""
+    return len(chart.series) > 1 or chart.kind == "bars"
+
+
 def _pieces(chart: StackedChart) -> Iterator[tuple[int, float, float, str]]:
     """The position of its label, where a piece starts and ends, and its colour."""
     values = stacked_values(chart)
@@ -50,6 +55,8 @@ def draw_stacked(canvas: Canvas, chart: StackedChart) -> float:
     if highest <= 0:
         return nothing(canvas)
     bottom = (_lying if chart.kind == "bars" else _standing)(canvas, chart, highest)
+    if not has_legend(chart):
+        return bottom
     return canvas.legend(0, bottom + 10, [(one.name, one.colour) for one in chart.series])
 
 

@@ -1,0 +1,27 @@
+"""The side bar's groups of sections."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from reportgen.sections.blocks import Section
+
+# A list this short is read at a glance, and headings would only make it longer.
+_MOST_UNGROUPED = 9
+_GROUPS = {
+    "Parallel": ("efficiency", "ranks", "mpi", "communication", "waits", "openmp"),
+    "Devices": ("devices", "steps", "kernels", "launches", "transfers", "collectives", "frames"),
+    "Code": ("hotspots", "functions", "slices", "counters", "memory", "source"),
+    "Explore": ("timeline", "charts", "resources"),
+    "Recording": ("files", "information", "diagnostics"),
+}
+_GROUP_OF = {id: group for group, ids in _GROUPS.items() for id in ids}
+
+
+def grouped(sections: Sequence[Section]) -> list[tuple[str, Sequence[Section]]]:
+    """Neighbours under their heading, or under "". An order that scatters a group gets none."""
+    runs = groupby(sections, lambda section: _GROUP_OF.get(section.id, ""))
+    groups: list[tuple[str, Sequence[Section]]] = [(heading, list(own)) for heading, own in runs]
+    headings = [heading for heading, _ in groups if heading]
+    if len(sections) <= _MOST_UNGROUPED or len(set(headings)) < len(headings):
+        return [("", sections)]
+    return groups
