@@ -17,7 +17,10 @@ def _label(kind: str, name: str, ident: str | None, rank: int | None) -> str:
         return name
     if not ident:
         return f"unknown {kind}"
-    return f"{name} ({ident})" if name else f"{kind} {ident}"
+    if name:
+        return f"{name} ({ident})"
+    # An id in words, such as "swap chain 0x1", says what it is.
+    return ident if " " in ident else f"{kind} {ident}"
 
 
 def describe_tracks(run: Run) -> pd.DataFrame:

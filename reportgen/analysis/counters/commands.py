@@ -1,9 +1,17 @@
 """The perf commands that would record what a run lacks."""
 
-from reportgen.analysis.analysed import Analysed
-from reportgen.analysis.counters.tallies import count_rows, main_tallies, profiled, run_values
+import re
 
-_FAMILIES = {"intel": "Intel", "arm": "Arm Neoverse", "kunpeng": "Kunpeng 920"}
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.counters.tallies import (
+    count_rows,
+    hints,
+    main_tallies,
+    profiled,
+    run_values,
+)
+
+FAMILIES = {"intel": "Intel", "arm": "Arm Neoverse", "kunpeng": "Kunpeng 920"}
 _KUNPENG_STALLS = "r11,r7001,r7004,r7005,r7006,r7007"
 _ARM_MIX = "-e inst_spec,ld_spec,st_spec,dp_spec,vfp_spec,ase_spec,pc_write_spec"
 # What it is; the measure that shows that it was recorded; and the options by chip, or for any.
@@ -59,30 +67,37 @@ def family_of(analysed: Analysed) -> str:
     return next((tally.chip.family for tally in main_tallies(analysed) if tally.chip.family), "")
 
 
+def possible_families(analysed: Analysed) -> list[str]:
+    """Those that the processor may be of. "" stands for a chip without commands of its own."""
+    architecture, words = hints(analysed)
+    if family := family_of(analysed):
+        return [family]
+    if re.search(r"\bamd\b|epyc|ryzen", words) or architecture.startswith(("ppc", "riscv", "s390")):
+        return [""]
+    return ["intel"] if "x86" in architecture or "intel" in words else list(FAMILIES)
+
+
 def _stat(options: str) -> str:
     return f"perf stat {options} -o counters.txt ./app"
 
 
-def sampling_command(analysed: Analysed) -> str:
-    events = _SAMPLED.get(family_of(analysed), "cycles,instructions,cache-misses,branch-misses")
+def _sampling(family: str) -> str:
+    events = _SAMPLED.get(family, "cycles,instructions,cache-misses,branch-misses")
     return f"perf record -g -e {events} ./app"
 
 
-def missing(analysed: Analysed) -> list[tuple[str, str]]:
-    """What is missing, and its command. If the chip is not known, those of all chips."""
-    values, family = run_values(analysed), family_of(analysed)
-    rows = []
-    for what, measure, options in _OPTIONS:
-        chips: dict[str, list[str]] = {}
-        for chip, own in options.items():
-            if measure not in values and (not family or chip in ("", family)):
-                chips.setdefault(own, []).append("" if family else _FAMILIES.get(chip, ""))
-        for own, names in chips.items():
-            rows.append((f"{what} ({', '.join(names)})" if any(names) else what, _stat(own)))
+def missing(analysed: Analysed, family: str) -> list[tuple[str, str]]:
+    """What is missing, and its command on a chip of this family."""
+    values = run_values(analysed)
+    rows = [
+        (what, _stat(own))
+        for what, measure, options in _OPTIONS
+        if measure not in values and (own := options.get(family) or options.get(""))
+    ]
     if not (
         count_rows(analysed)["time"].notna().any() or (profiled(analysed) and analysed.run.extent)
     ):
         rows.append(("Counters over time", _stat("-I 100 -d")))
     if not any(set(tally.values) - {"cycles"} for tally in profiled(analysed)):
-        rows.append(("Counters by function", sampling_command(analysed)))
+        rows.append(("Counters by function", _sampling(family)))
     return rows

@@ -109,6 +109,8 @@ def section(context: Context) -> Section:
             blocks.append(Text((note,)))
     blocks += tables.topdown(context)
     panels = [*over_time.measure_panels(analysed), *over_time.event_panels(analysed)]
+    summarised = {panel.id for panel in summary_panels(context)}
+    panels = [panel for panel in panels if f"summary-{panel.id}" not in summarised]
     if panels := panels + _mix_panel(analysed):
         blocks.append(Charts([*panels[:-1], replace(panels[-1], wide=len(panels) % 2 == 1)]))
     for build in (

@@ -6,7 +6,7 @@ from reportgen.analysis.counters import commands
 from reportgen.analysis.counters.measures import LOCALITY, MEASURES, MISSES, TOP_LEVEL, TOPDOWN
 from reportgen.analysis.counters.tables import OF_PARTS, event_totals, tree_tallies
 from reportgen.analysis.counters.tallies import Tally, are_passes, main_tallies, run_values
-from reportgen.sections.blocks import Block, Column, Table, Widget
+from reportgen.sections.blocks import Block, Column, Control, Switch, Table, Widget
 from reportgen.sections.context import Context
 from reportgen.sections.counters import wording
 from reportgen.units import format_value, natural_order, seconds, three_digits
@@ -222,8 +222,8 @@ def stated_metrics(context: Context) -> list[Table]:
     ]
 
 
-def commands_for_the_rest(context: Context) -> list[Table]:
-    rows = pd.DataFrame(commands.missing(context.analysed), columns=["what", "command"])
+def _commands(context: Context, family: str, title: str) -> list[Block]:
+    rows = pd.DataFrame(commands.missing(context.analysed, family), columns=["what", "command"])
     columns = [
         Column("what", "Not recorded", "What this run lacks"),
         Column("command", "Command", "It records that", "code"),
@@ -234,8 +234,19 @@ def commands_for_the_rest(context: Context) -> list[Table]:
         * bool(is_unsupported),
         "The command perf list names the events of your chip, and --merge joins recordings.",
     )
-    return (
-        [Table("more-counters", "How to record more", columns, rows, len(rows), False, note)]
-        if len(rows)
-        else []
-    )
+    table = Table("more-counters", title, columns, rows, len(rows), False, note)
+    return [table] if len(rows) else []
+
+
+def commands_for_the_rest(context: Context) -> list[Block]:
+    """Where the input does not tell the processor, the reader chooses it."""
+    families = commands.possible_families(context.analysed)
+    if len(families) == 1:
+        return _commands(context, families[0], "How to record more")
+    options = [(family, commands.FAMILIES[family]) for family in families]
+    variants = {
+        family: _commands(context, family, f"How to record more on {name}")
+        for family, name in options
+    }
+    control = Control("counters.chip", "Commands for", options, families[0])
+    return [Switch(control, variants)] if any(variants.values()) else []

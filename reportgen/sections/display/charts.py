@@ -31,15 +31,17 @@ def frame_time_panel(id: str, rows: pd.DataFrame) -> ChartPanel:
         caption = f"Each of {MOST_STEPS} steps shows its longest frame."
     if longest["time_s"].isna().any():
         caption += " The line is at 0 where nothing was drawn."
-    chart = TimeChart("s", "Frame time", edges.tolist(), series, stacked=False, caption=caption)
+    chart = TimeChart("s", "Frame time", edges.tolist(), series, False, caption, tall=True)
     return ChartPanel(id, "Frame time", {(): [chart]}, wide=True)
 
 
-def rate_panel(id: str, rows: pd.DataFrame) -> ChartPanel:
+def rate_panel(id: str, rows: pd.DataFrame, *, tall: bool) -> ChartPanel:
     edges, values = rates(rows)
     series = [Series("Frames per second", values.tolist(), PURPLE)]
     caption = "The rate while frames were drawn."
-    chart = TimeChart("ratio", "Frames per second", edges.tolist(), series, False, caption)
+    chart = TimeChart(
+        "ratio", "Frames per second", edges.tolist(), series, False, caption, tall=tall
+    )
     return ChartPanel(id, "Frame rate", {(): [chart]})
 
 

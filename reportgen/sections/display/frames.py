@@ -1,10 +1,12 @@
 """Frame rate, frame times, late and dropped frames, and what limits them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
+from reportgen.analysis.display import has_only_frames
 from reportgen.analysis.display.frames import STUTTER_FACTOR
 from reportgen.analysis.display.results import described
 from reportgen.analysis.display.series import (
@@ -109,7 +111,7 @@ def summary_parts(context: Context) -> tuple[list[Figure], list[ChartPanel | Non
     main = main_series(context.analysed)
     if not main["active_s"]:
         return _figures(main), []
-    rate = charts.rate_panel("frame-rate", frames_of(context.analysed, main))
+    rate = charts.rate_panel("frame-rate", frames_of(context.analysed, main), tall=False)
     return _figures(main), [rate, charts.bound_panel("frame-bound", main, wide=False)]
 
 
@@ -137,17 +139,21 @@ def _longest(id: str, rows: pd.DataFrame) -> list[Block]:
 
 def _of_series(context: Context, series: "pd.Series[Any]") -> Sequence[Block]:
     rows, id = frames_of(context.analysed, series), f"frames-{series.name}"
-    blocks: list[Block] = [Text(described(series), "plain"), Figures(_figures(series))]
+    # The first screen has the sentence, the figures and two of the charts of a run's only series.
+    is_summarised = has_only_frames(context.analysed) and len(series_table(context.analysed)) == 1
+    opening: list[Block] = [Text(described(series), "verdict"), Figures(_figures(series))]
+    blocks = [] if is_summarised else opening
     if series["compositor"]:
         note = "This compositor draws only when something has changed: a long frame may be a pause."
         blocks.append(Text((note,)))
     if series["active_s"]:
-        panels = [
-            charts.frame_time_panel(f"{id}-time", rows),
-            charts.rate_panel(f"{id}-rate", rows),
-            charts.histogram_panel(f"{id}-histogram", rows, series["budget_s"]),
-            charts.bound_panel(f"{id}-bound", series, wide=True),
-        ]
+        histogram = charts.histogram_panel(f"{id}-histogram", rows, series["budget_s"])
+        panels: list[ChartPanel | None] = [charts.frame_time_panel(f"{id}-time", rows)]
+        if is_summarised:
+            panels.append(replace(histogram, wide=True))
+        else:
+            rate = charts.rate_panel(f"{id}-rate", rows, tall=True)
+            panels += [rate, histogram, charts.bound_panel(f"{id}-bound", series, wide=True)]
         blocks.append(Charts([panel for panel in panels if panel]))
     causes, longest = (
         table[table["series"] == series["series"]]

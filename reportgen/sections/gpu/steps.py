@@ -126,7 +126,7 @@ def _sentence(name: str, steps: pd.DataFrame) -> Text:
             ". See in the timeline: ",
         )
     listed = [part for link in links for part in (link, ", ")][:-1]
-    return Text(("Each step is one ", Name(name), ".", *lead, *listed, "."), "plain")
+    return Text(("Each step is one ", Name(name), ".", *lead, *listed, "."), "verdict")
 
 
 def section(context: Context) -> Section | None:
@@ -137,7 +137,7 @@ def section(context: Context) -> Section | None:
     differs = ((steps["host_s"] - steps["time_s"]).abs() > _DIFFERS * steps["time_s"]).any()
     times = [one for one in _TIMES if steps[one.key].max() > 0 and (differs or one is not _HOST)]
     columns = [_STEP, *times, *(_SLOWEST if len(by_rank) > len(steps) else ())]
-    blocks: list[Block] = [_figures(steps), _sentence(name, steps), Charts(_panels(steps, by_rank))]
+    blocks: list[Block] = [_sentence(name, steps), _figures(steps), Charts(_panels(steps, by_rank))]
     # As text, so that a step's number is never rounded.
     rows = steps.reset_index().astype({"step": str})
     blocks.append(Table("steps", "Each step", columns, rows, 10))

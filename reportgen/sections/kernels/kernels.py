@@ -42,7 +42,7 @@ _TIMES = (
 _SETTINGS = (
     _NAME,
     _TIME,
-    Column("launch", "Grid, block", "The blocks of the grid, and the threads of a block"),
+    Column("launch", "Grid, block", "The blocks of the grid, and the threads of a block", "word"),
     Column("registers", "Registers", "For each thread; on AMD devices, vector registers", "count"),
     Column("shared_memory_bytes", "Shared", "Shared memory (LDS) for each block", "bytes"),
     Column("configurations", "Variants", "How many different configurations it had", "count"),

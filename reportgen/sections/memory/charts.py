@@ -7,7 +7,7 @@ import numpy as np
 from reportgen.analysis.memory.outline import PARTS, Outline, most_held
 from reportgen.analysis.memory.sites import sites
 from reportgen.analysis.memory.wording import size
-from reportgen.sections.blocks import Series, TimeChart
+from reportgen.sections.blocks import CategoryChart, ChartPanel, Series, TimeChart
 from reportgen.sections.colours import BLUE, GREY, ORANGE, OTHER
 from reportgen.sections.context import Context
 from reportgen.sections.memory.views import View
@@ -16,6 +16,32 @@ from reportgen.units import format_value
 ALLOCATED, RELEASED = ORANGE, BLUE
 _HOLDERS, _LEAST_SHARE = 6, 0.01
 _PARTS_IN_A_RATE = 3
+_LARGEST = 5
+# By column of the table of lines.
+_SUMMARIES = {
+    "peak_bytes": ("Who held the memory", "What each function's allocations held at the peak."),
+    "unreleased_bytes": ("Who holds the memory", "What each function has not released."),
+    "total_bytes": ("Who allocated most", "The sizes of each function's allocations, added up."),
+}
+
+
+def _colour(context: Context, holder: str) -> str:
+    is_function = not holder.startswith("[") or holder.startswith("[unknown]")
+    return context.colours.function(holder) if is_function else GREY
+
+
+def summary_panels(context: Context) -> list[ChartPanel]:
+    """For the first screen of a run that measured nothing but memory."""
+    rows, panels = context.table("memory_lines"), []
+    for key, (title, caption) in _SUMMARIES.items():
+        if rows.empty or (key == "unreleased_bytes" and panels):
+            continue
+        sums = rows[key].astype(float).groupby(rows["name"], sort=False).sum()
+        if len(top := sums[sums > 0].nlargest(_LARGEST)):
+            colours = [_colour(context, name) for name in top.index]
+            chart = CategoryChart("bars", "bytes", [*top.index], top.tolist(), colours, caption)
+            panels.append(ChartPanel(f"summary-{key}", title, {(): [chart]}))
+    return panels
 
 
 def _holders(context: Context, history: Outline) -> list[Series]:
@@ -30,9 +56,7 @@ def _holders(context: Context, history: Outline) -> list[Series]:
         own = changes[name == holder]
         held = np.bincount(own["moment"], own["bytes"], len(history.moments)).cumsum()
         values = np.r_[held, 0][history.moment_of_part]
-        is_function = not holder.startswith("[") or holder.startswith("[unknown]")
-        colour = context.colours.function(holder) if is_function else GREY
-        series.append(Series(holder, values.tolist(), colour))
+        series.append(Series(holder, values.tolist(), _colour(context, holder)))
         rest -= values
     return [*series, Series("Other", rest.tolist(), OTHER)] if rest.any() or not series else series
 

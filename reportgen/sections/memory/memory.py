@@ -6,7 +6,7 @@ from functools import partial
 
 from reportgen.analysis.memory.pool import Pool
 from reportgen.analysis.memory.pools import kinds, pools
-from reportgen.analysis.memory.wording import pool_figures, size
+from reportgen.analysis.memory.wording import headline, pool_figures, size
 from reportgen.model.trees import subtree_sums
 from reportgen.sections.blocks import (
     Block,
@@ -53,10 +53,15 @@ def _panel(
         yield ChartPanel(id, title, variants, [own], wide=True)
 
 
+def _branches(view: View, mode: str) -> bool:
+    held = view.paths.own(view.pool, mode).nonzero()[0]
+    return len(held) > 1 or bool((view.paths.parent[held] >= 0).any())
+
+
 def _pictures(context: Context, view: View) -> Iterator[FlameGraph]:
-    """Of the first modes that have any bytes."""
+    """Of the first modes that have any bytes on a call path: one box would show nothing."""
     paths = view.paths
-    modes = [m for m in view.modes if m.endswith("_bytes") and paths.own(view.pool, m).any()]
+    modes = [mode for mode in view.modes if mode.endswith("_bytes") and _branches(view, mode)]
     for mode in modes[:_MOST_PICTURES]:
         own = paths.own(view.pool, mode)
         share = subtree_sums(paths.parent, own / own.sum())
@@ -107,7 +112,8 @@ def section(context: Context) -> Section | None:
     ]
     figures = [Figure(*one) for pool in kinds(analysed) for one in pool_figures(analysed, pool)]
     blocks: list[Block | None] = [
-        Figures(figures),
+        # Where memory is all that was measured, the first screen has these.
+        Figures(figures) if len(figures) > len(headline(analysed)) else None,
         *_notes(context, views),
         Controls([control]) if len(views) > 1 else None,
         Charts(panels[:1]) if panels else None,
