@@ -30,7 +30,7 @@ demo: .venv/.installed
 		--title "Five slow programs" --notes examples/notes.md \
 		-o $(DEMO)/report.html --pdf $(DEMO)/report.pdf --json $(DEMO)/report.json
 
-test: .venv/.installed-dev
+test: .venv/.installed-dev node_modules/.installed
 	@scripts/system-packages.sh pango fonts browser poppler git cc
 	@if command -v apt-get >/dev/null; then scripts/system-packages.sh profilers sshd; fi
 	@scripts/install-actionlint.sh
