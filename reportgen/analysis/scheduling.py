@@ -38,7 +38,9 @@ def scheduling(analysed: Analysed) -> Scheduling:
         return Scheduling(running, off, is_estimate=False)
 
     track, time, weight = analysed.timed_samples(metric)
-    period = np.rint(weight[1:] * scale * NS_PER_S).astype(np.int64)
+    # No pause is longer than the run, whatever period a damaged sample claims.
+    longest = time.max(initial=0) - time.min(initial=0)
+    period = np.rint(np.clip(weight[1:] * scale * NS_PER_S, 0, longest)).astype(np.int64)
     paused = (track[1:] == track[:-1]) & (np.diff(time) >= _MISSED_PERIODS * np.maximum(period, 1))
     off = {"track": track[:-1], "start": time[:-1], "duration": np.diff(time) - period}
     return Scheduling(

@@ -40,7 +40,7 @@ def interrupted(folder, event, turn):
     def hook(name, details):
         is_writing = name != "open" or details[2] & (os.O_WRONLY | os.O_RDWR)
         is_own = (
-            name == event and is_writing and os.path.abspath(str(details[0])).startswith(folder)
+            name == event and is_writing and Path(str(details[0])).absolute().is_relative_to(folder)
         )
         if is_own and next(turns) == int(turn):
             signal.raise_signal(signal.SIGINT)

@@ -90,7 +90,7 @@ TEXTS = {
     "rocprof json": rocprof.document(indent=1),
     "presentmon": presentmon.CURRENT.lstrip("\ufeff"),
     "presentmon v1": presentmon.V1,
-    "heaptrack": three_phases(),
+    "heaptrack": three_phases() + "\n# strings: 6\n# ips: 4\n",
     "massif": massif([(0, 9, ""), (5, 1000, heaps.TREE), (9, 2, "")]),
     "torch-memory json": json.dumps(snapshots.snapshot(), indent=1),
     "callgrind": other.CALLGRIND,

@@ -6,11 +6,11 @@ import shlex
 from collections.abc import Iterator, Mapping
 
 from reportgen.model.builder import RunBuilder
-from reportgen.model.schema import NONE, FactGroup, TrackKind
+from reportgen.model.schema import NONE, NS_PER_S, FactGroup, TrackKind
 from reportgen.readers.logs import read_log
 from reportgen.readers.recording.manifest import LOGS, USAGE, Host, Manifest
 from reportgen.readers.source import Source
-from reportgen.units import counted, format_value
+from reportgen.units import counted, format_value, seconds
 
 _MOST_BINDINGS = 16
 
@@ -41,7 +41,7 @@ def write_facts(manifest: Manifest, builder: RunBuilder) -> None:
     session = {
         "Collection ended": manifest.ended,
         "Exit status": manifest.exit_status,
-        "From launch to end": manifest.length,
+        "From launch to end": seconds(max(manifest.end_ns - manifest.start_ns, 0) / NS_PER_S),
         "Host": host.name,
         "System": host.system,
         "Processor": host.processor,
@@ -68,7 +68,7 @@ def write_logs(files: Mapping[str, Source], builder: RunBuilder) -> None:
 def _readings(source: Source, builder: RunBuilder) -> Iterator[Reading]:
     lines = (line for chunk in source.line_chunks() for line in chunk.splitlines())
     next(lines, None)
-    for line in lines:
+    for line in filter(bytes.strip, lines):
         try:
             time, name, series, value, unit = next(csv.reader([line.decode()]))
             if not (math.isfinite(float(value)) and 0 <= int(time) < 2**62):

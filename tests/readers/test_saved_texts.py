@@ -1,0 +1,60 @@
+"""Every text reads the same, however Windows or an editor has saved it."""
+
+from argparse import ArgumentParser
+
+import pytest
+from builders import write_file
+from seed_inputs import CONFIGURATION, SEEDS, TEXTS
+
+import reportgen
+from reportgen.cli.config import parse_options
+from reportgen.cli.options import add_build_options
+
+
+def windows(text):
+    return text.replace("\n", "\r\n")
+
+
+FORMS = {
+    "byte-order mark": lambda text: text.encode("utf-8-sig"),
+    "CRLF": lambda text: windows(text).encode(),
+    "UTF-16": lambda text: windows(text).encode("utf-16"),
+    "UTF-16, big-endian": lambda text: ("\ufeff" + text).encode("utf-16-be"),
+    "no final newline": lambda text: text.rstrip("\n").encode(),
+    "final blank line": lambda text: (text + "\n\n").encode(),
+}
+
+
+def assert_all_forms_agree(folder, read):
+    # What a program printed is shown with its size in bytes.
+    files = [path for path in folder.rglob("*") if path.is_file() and "std" not in path.name]
+    texts, expected = {path: path.read_text() for path in files}, read()
+    for form, save in FORMS.items():
+        for path, text in texts.items():
+            path.write_bytes(save(text))
+        assert read() == expected, form
+
+
+@pytest.mark.parametrize("name", [*TEXTS, "tau", "rocprof", "recording", "folded with figures"])
+def test_profiles(tmp_path, name):
+    def read():
+        return [
+            (run.labels, run.extent, {key: str(one) for key, one in content(run).items()})
+            for run in reportgen.load(tmp_path)
+        ]
+
+    def content(run):
+        return {key: one.to_pydict() for key, one in run.tables.items() if key != "files"}
+
+    SEEDS[name](tmp_path)
+    assert_all_forms_agree(tmp_path, read)
+
+
+def test_the_configuration(tmp_path):
+    def read():
+        add_build_options(parser := ArgumentParser())
+        return parse_options(parser, ["--config", str(path)], [])
+
+    path = write_file(tmp_path / "reportgen.toml", CONFIGURATION)
+    assert read().title == "Größe"
+    assert_all_forms_agree(tmp_path, read)
