@@ -64,7 +64,7 @@ def test_the_picture_has_ranks_arrows_the_critical_path_and_counters():
 
 def test_many_ranks_are_averaged_and_start_up_is_left_out():
     picture = picture_of(ring(128, 2, start_up=100))
-    assert [row.label for row in picture.rows[:2]] == ["ranks 0–3", "ranks 4–7"]
+    assert [row.label for row in picture.rows[:2]] == ["group 1: rank 0", "ranks 0–7"]
     assert (picture.start_s, picture.end_s) == pytest.approx((0.0996, 0.12))
     assert not picture.arrows
     assert "256 messages" in picture.caption
