@@ -2,7 +2,7 @@
 
 import re
 
-import pycxxfilt
+from reportgen.model.demangler import demangled
 
 _MANGLED = ("_Z", "__Z", "_R", "?")
 _RUST_HASH = re.compile(r"::h[0-9a-f]{16}(?: ?\(?\.llvm\.\w+\)?)?$")
@@ -23,10 +23,9 @@ _SEPARATOR = re.compile(r"[/\\]")
 def demangle(symbol: str) -> str:
     """C++ (Itanium, MSVC) and Rust (v0, legacy) names in source form; others unchanged."""
     if symbol.startswith(_MANGLED):
-        try:
-            symbol = pycxxfilt.demangle(symbol) or symbol
-        except ValueError:
+        if not (name := demangled(symbol)):
             return symbol
+        symbol = name
     if "$LT$" in symbol or _RUST_HASH.search(symbol):
         return _unescape_rust(_RUST_HASH.sub("", symbol))
     return symbol

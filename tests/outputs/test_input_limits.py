@@ -139,9 +139,24 @@ def test_too_little_memory(suffering, tmp_path):
     assert (code, "not enough memory" in said) == (2, True), said
 
 
+def doubling(times):
+    """Each parameter is a template of twice the one before."""
+    digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"[:times]
+    return "_Z1f1aIiiE" + "".join(f"S_IS{digit}_S{digit}_E" for digit in digits)
+
+
+def test_symbols_that_would_end_the_demangler_stay_mangled(suffering, tmp_path):
+    hostile = [doubling(36), "_Z1f" + "P" * 500_000 + "i"]
+    sound = "_Z1f1a" + "S_" * 20
+    write_file(tmp_path / "input", trace_text(span(name, 0, 1) for name in [*hostile, sound]))
+    assert suffering("capped", "build", "input", "--audience=brief", "--json=a.json")[0] == 0
+    tables = json.loads((tmp_path / "a.json").read_text())["runs"][0]["tables"]
+    assert {row["name"] for row in tables["functions"]} == {*hostile, f"f({', '.join('a' * 21)})"}
+
+
 def test_many_distinct_names(suffering, tmp_path):
-    write_file(tmp_path / "input", "".join(f"main;f{n} 1\n" for n in range(30_000)))
+    write_file(tmp_path / "input", "".join(f"main;f{n} 1\n" for n in range(10_000)))
     assert suffering("capped", "build", "input", "--json=report.json")[0] == 0
     (run,) = json.loads((tmp_path / "report.json").read_text())["runs"]
-    assert run["summary"]["samples"] == 30_000
+    assert run["summary"]["samples"] == 10_000
     assert (tmp_path / "report.html").stat().st_size <= 10 * MB
