@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -67,6 +68,32 @@ def follow(references: Array, values: Array, missing: object = NONE) -> Array:
 def unless(values: Array, absent: Array) -> Array:
     """The values with nulls where `absent` holds, for make_table."""
     return np.ma.masked_array(values, mask=absent)
+
+
+def joint_key(*keys: Array) -> Array:
+    """One integer for each row, equal where all these integers are. It hashes far faster."""
+    joint, count = np.zeros(len(keys[0]), np.int64), 1
+    for key in keys:
+        low = int(key.min(initial=0))
+        radix = int(key.max(initial=0)) - low + 1
+        if count * radix >= 2**63:
+            joint, key, low = pd.factorize(joint)[0], pd.factorize(key)[0], 0
+            count = radix = len(key)
+        joint *= radix
+        joint += key
+        joint -= low
+        count *= radix
+    return joint
+
+
+def sorted_with_rare_ties(group: Array, time: Array, tie_break: Array) -> Array:
+    """The stable order by these three. Sorting by the last is the slow part, so only ties are."""
+    order = np.lexsort((time, group))
+    same = (np.diff(time[order]) == 0) & (np.diff(group[order]) == 0)
+    tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
+    rows = order[tied]
+    order[tied] = rows[np.lexsort((tie_break[rows], time[rows], group[rows]))]
+    return order
 
 
 def blocks(length: int, at_least: int = 0) -> Iterator[slice]:

@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from reportgen.model.columns import Array
+from reportgen.model.columns import Array, blocks
 
 
 def union(start: Array, end: Array) -> tuple[Array, Array]:
     """Sorted, disjoint intervals that cover the same time."""
     if not len(start):
         return start, end
-    order = np.argsort(start, kind="stable")
-    start, reach = start[order], np.maximum.accumulate(end[order])
+    if (start[1:] < start[:-1]).any():
+        order = np.argsort(start, kind="stable")
+        start, end = start[order], end[order]
+    reach = np.maximum.accumulate(end)
     gap = start[1:] > reach[:-1]
     return start[np.append(True, gap)], reach[np.append(gap, True)]
 
@@ -42,14 +44,29 @@ class Cover:
 
 def time_per_bin(start: Array, end: Array, edges: Array, weight: Array | None = None) -> Array:
     """The summed, weighted time of the intervals between each pair of neighbouring edges."""
-    weights = np.ones(len(start)) if weight is None else weight
     bins = len(edges) - 1
     total = np.zeros(bins)
     for times, sign in ((start, 1), (end, -1)):
         # An edge of an interval changes the rest of its own bin and all of every later one.
-        clipped = np.clip(times, edges[0], edges[-1])
-        index = np.minimum(np.searchsorted(edges, clipped, "right") - 1, bins - 1)
-        changes = np.bincount(index, weights, bins)
-        total += sign * np.bincount(index, weights * (edges[index + 1] - clipped), bins)
+        changes, rests = np.zeros(bins), np.zeros(bins)
+        for block in blocks(len(times), bins):
+            clipped = np.clip(times[block], edges[0], edges[-1])
+            index, rest = _bins_and_rests(clipped, edges)
+            weights = None if weight is None else weight[block]
+            changes += np.bincount(index, weights, bins)
+            rests += np.bincount(index, rest if weights is None else weights * rest, bins)
+        total += sign * rests
         total += sign * (np.cumsum(changes) - changes) * np.diff(edges)
     return np.maximum(total, 0)
+
+
+def _bins_and_rests(times: Array, edges: Array) -> tuple[Array, Array]:
+    """Each time's bin, and how long that goes on. Most bins are even, so few need a search."""
+    last = len(edges) - 2
+    per_time = (last + 1) / ((edges[-1] - edges[0]) or 1)
+    index = np.minimum(((times - edges[0]) * per_time).astype(np.intp), last)
+    rest = edges[1:][index] - times
+    if len(wrong := np.flatnonzero((rest <= 0) | (times < edges[index]))):
+        index[wrong] = np.minimum(np.searchsorted(edges, times[wrong], "right") - 1, last)
+        rest[wrong] = edges[1:][index[wrong]] - times[wrong]
+    return index, rest

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reportgen.model.columns import Array, column, follow, with_columns
+from reportgen.model.columns import Array, column, follow, joint_key, with_columns
 from reportgen.model.schema import NONE, MessageKind
 
 WORLD = "MPI_COMM_WORLD"
@@ -69,17 +69,22 @@ def with_all_members(tables: Mapping[str, pa.Table]) -> pa.Table:
 
 def matched(messages: pa.Table) -> tuple[Array, Array]:
     """The rows of the send and of the receive, for each message with both ends recorded."""
+    is_send = is_kind(messages, MessageKind.SEND)
+    rank, peer = column(messages, "rank", NONE), column(messages, "peer", NONE)
+    others = (column(messages, name, NONE) for name in ("communicator", "tag", "sequence"))
+    key = joint_key(np.where(is_send, rank, peer), np.where(is_send, peer, rank), *others)
+    message, distinct = pd.factorize(key)
 
-    def ends(kind: MessageKind, sender: str, receiver: str) -> pd.DataFrame:
-        rows = np.flatnonzero(is_kind(messages, kind))
-        names = {"sender": sender, "receiver": receiver}
-        names |= {key: key for key in ("communicator", "tag", "sequence")}
-        keys = {key: column(messages, name, NONE)[rows] for key, name in names.items()}
-        # The same trace given twice would otherwise pair every copy with every other.
-        return pd.DataFrame(keys).assign(**{kind: rows}).drop_duplicates(list(names))
+    def firsts(rows: Array) -> Array:
+        """The same trace given twice would otherwise pair every copy with every other."""
+        first = np.full(len(distinct), len(key))
+        np.minimum.at(first, message[rows], rows)
+        return first
 
-    pairs = ends(MessageKind.SEND, "rank", "peer").merge(ends(MessageKind.RECEIVE, "peer", "rank"))
-    return pairs[MessageKind.SEND].to_numpy(), pairs[MessageKind.RECEIVE].to_numpy()
+    send = np.flatnonzero(is_send)
+    send = send[firsts(send)[message[send]] == send]
+    receive = firsts(np.flatnonzero(is_kind(messages, MessageKind.RECEIVE)))[message[send]]
+    return send[receive < len(key)], receive[receive < len(key)]
 
 
 def instances(collectives: pa.Table) -> Array:

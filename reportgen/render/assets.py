@@ -6,6 +6,7 @@ import posixpath
 import re
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from importlib.resources import files
 from pathlib import Path
 
 from reportgen.analysis.style import Style
@@ -38,9 +39,8 @@ def script_hash(source: bytes) -> str:
 @cache
 def packed_plotly() -> Future[tuple[str, str]]:
     """plotly.js and the hash under which the page may run it, packed beside other work."""
-    from plotly.offline import get_plotlyjs
-
-    source = get_plotlyjs().encode()
+    # The file that plotly.offline.get_plotlyjs reads; that would decode it, after many imports.
+    source = (files("plotly") / "package_data" / "plotly.min.js").read_bytes()
     return ThreadPoolExecutor(1).submit(lambda: (pack([source]), script_hash(source)))
 
 

@@ -17,15 +17,37 @@ from reportgen.render.tables import plain_value
 
 # Higher levels take twice as long for a few percent.
 _COMPRESSION = 4
+_ZLIB_HEADER = b"\x78\x5e"
+# The first bytes of a segment tell whether packing the others is worth the time.
+_SEGMENT_BYTES, _TRIAL_BYTES, _WORTH_PACKING = 1 << 19, 3 << 14, 0.99
 _DIVISORS = (1, 100, 10_000)
 _DIFFERENCED = ("start", "source", "target", "span", "bin")
 
 
+def _deflated(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """A zlib stream. Noise, such as the lowest bytes of times, is stored: deflate is slow on it."""
+    packer, storer = (zlib.compressobj(level, wbits=-15) for level in (_COMPRESSION, 0))
+    checksum = zlib.adler32(b"")
+    yield _ZLIB_HEADER
+    for piece in pieces:
+        checksum = zlib.adler32(piece, checksum)
+        for first in range(0, len(piece), _SEGMENT_BYTES):
+            rest = memoryview(piece)[first : first + _SEGMENT_BYTES]
+            if len(rest) > 2 * _TRIAL_BYTES:
+                yield (trial := packer.compress(rest[:_TRIAL_BYTES]) + packer.flush(zlib.Z_BLOCK))
+                rest = rest[_TRIAL_BYTES:]
+                if len(trial) > _WORTH_PACKING * _TRIAL_BYTES:
+                    # After a full flush, nothing refers back to what came before.
+                    yield packer.flush(zlib.Z_FULL_FLUSH)
+                    yield storer.compress(rest) + storer.flush(zlib.Z_FULL_FLUSH)
+                    continue
+            # A block for each piece lets it have a Huffman code of its own.
+            yield packer.compress(rest) + packer.flush(zlib.Z_BLOCK)
+    yield packer.flush() + checksum.to_bytes(4)
+
+
 def pack(pieces: Iterable[bytes]) -> str:
-    packer = zlib.compressobj(_COMPRESSION)
-    # A block for each piece lets it have a Huffman code of its own.
-    parts = [packer.compress(piece) + packer.flush(zlib.Z_BLOCK) for piece in pieces]
-    return base64.b64encode(b"".join([*parts, packer.flush()])).decode()
+    return base64.b64encode(b"".join(_deflated(pieces))).decode()
 
 
 def pack_json(value: object) -> str:

@@ -10,7 +10,7 @@ from reportgen.analysis.mpi.communicators import communicators
 from reportgen.analysis.mpi.rank_ranges import rank_ranges
 from reportgen.analysis.mpi.rank_times import rank_times
 from reportgen.analysis.mpi.transfers import has_events, shared_calls, size_class, transfers
-from reportgen.model.columns import Array, follow
+from reportgen.model.columns import Array, follow, joint_key
 from reportgen.model.schema import NONE
 from reportgen.units import format_value
 
@@ -103,7 +103,8 @@ def _by_transfer(analysed: Analysed, group: Array) -> pd.DataFrame:
     keys = ["group", "function"]
     sums = calls.groupby(keys)["time_s"].sum().reset_index()
     times = time_by_part(analysed, sums).groupby(sums["group"]).sum()
-    times["calls"] = calls.drop_duplicates(["group", "span"])["group"].value_counts()
+    again = pd.Index(joint_key(calls["group"].to_numpy(), calls["span"].to_numpy())).duplicated()
+    times["calls"] = calls["group"][~again].value_counts()
     times = times.reindex(np.sort(pd.unique(group[group != NONE])))
     return _with_measures(analysed, times, _run_time(analysed), group)
 

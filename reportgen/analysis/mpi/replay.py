@@ -13,7 +13,7 @@ from reportgen.analysis.mpi.waits import (
     time_covered,
     track_extents,
 )
-from reportgen.model.columns import Array, column, follow, group_slices
+from reportgen.model.columns import Array, column, follow, group_slices, sorted_with_rare_ties
 from reportgen.model.nesting import bounds
 
 # Each step depends on the one before, so the replay is a loop that must stay short.
@@ -45,7 +45,8 @@ def ideal_time_ns(analysed: Analysed, start_ns: int, end_ns: int) -> float | Non
     gate = np.append(needs.opener_gate[opens], needs.waiter_gate[waits])
     is_wait = np.arange(len(span)) >= opens.sum()
     time = np.where(is_wait, end[span], start[span])
-    order = np.lexsort((is_wait, (start + end)[span], time, track[span]))
+    # The sort is stable, so among equals those that open come first.
+    order = sorted_with_rare_ties(track[span], time, (start + end)[span])
     on, time, gate, is_wait = track[span][order], time[order], gate[order], is_wait[order]
 
     is_mpi = mpi_spans(analysed)
@@ -79,15 +80,16 @@ def _delays(track: Array, useful: Array, gate: Array, is_wait: Array, tracks: in
         for step in range(first, stop):
             key = gates[step]
             if not waits[step]:
-                opens_at[key] = max(opens_at[key], work[step] + delay)
+                if (time := work[step] + delay) > opens_at[key]:
+                    opens_at[key] = time
                 missing[key] -= 1
                 if not missing[key] and key in blocked:
                     running += blocked.pop(key)
             elif missing[key]:
                 blocked.setdefault(key, []).append((step, stop, delay))
                 break
-            else:
-                delay = max(delay, opens_at[key] - work[step])
+            elif (wait := opens_at[key] - work[step]) > delay:
+                delay = wait
         else:
             delays[track[stop - 1]] = delay
     return None if blocked else delays

@@ -21,11 +21,10 @@ from reportgen.readers.chrome.repair import (
     parse_leniently,
     repair_event,
 )
+from reportgen.readers.chrome.signature import EVENTS_KEY
 from reportgen.readers.source import Source
 from reportgen.readers.text import INVALID_UTF8
 
-_ARRAY_OF_EVENTS = re.compile(rb'\s*\[\s*\{.*?"ph"\s*:', re.DOTALL)
-_EVENTS_KEY = re.compile(rb'"traceEvents"\s*:\s*\[')
 _CUT = re.compile(rb'\}\s*,\s*(?=\{\s*"(?:%s)")' % EVENT_KEYS.encode())
 _SEARCH_BYTES = 1 << 12
 _CUT_TRIES = 3
@@ -33,20 +32,6 @@ _BETWEEN = re.compile(r"[\s,\0]*")
 _NEXT_EVENT = re.compile(rf'\{{\s*"(?:{EVENT_KEYS})"\s*:')
 _ARRAY_END = re.compile(r"\}\s*,?\s*\](?=\s*(?:$|\}\s*$|,\s*\"))")
 _ESCAPED_BYTES = re.compile("[\udc80-\udcff]")
-
-
-def recognises(source: Source) -> bool:
-    head = source.text_head.lstrip()
-    if head.startswith(b"["):
-        return bool(_ARRAY_OF_EVENTS.match(head)) or re.fullmatch(rb"\[\s*\]?\s*", head) is not None
-    if not head.startswith(b"{"):
-        return False
-    tail = b""
-    for chunk in source.text_chunks():
-        if _EVENTS_KEY.search(tail + chunk):
-            return True
-        tail = (tail + chunk[-100:])[-100:]
-    return False
 
 
 class EventStream:
@@ -88,11 +73,11 @@ class EventStream:
             if buffer.startswith(b"["):
                 return bytes(buffer[1:])
             self._in_object = True
-            for key in _EVENTS_KEY.finditer(buffer, searched):
+            for key in EVENTS_KEY.finditer(buffer, searched):
                 if self._read_keys(bytes(buffer[: key.start()]) + b'"traceEvents": 0}'):
                     return bytes(buffer[key.end() :])
             searched = max(0, len(buffer) - 100)
-        if key_found := _EVENTS_KEY.search(buffer):
+        if key_found := EVENTS_KEY.search(buffer):
             self._builder.repaired("The settings before the events are damaged and were skipped.")
             return bytes(buffer[key_found.end() :])
         raise self._source.error('not a Trace Event file: it has no "traceEvents" array')

@@ -1,0 +1,75 @@
+"""The short cuts for long columns give what the plain ways give."""
+
+import base64
+import zlib
+
+import numpy as np
+import pytest
+
+from reportgen.model import columns
+from reportgen.model.columns import joint_key, sorted_with_rare_ties
+from reportgen.model.intervals import time_per_bin
+from reportgen.model.nesting import find_parents, owned_until, span_order
+from reportgen.model.trees import depths
+from reportgen.render.packing import pack
+
+
+@pytest.fixture
+def rng(monkeypatch):
+    monkeypatch.setattr(columns, "_BLOCK_ROWS", 7)
+    return np.random.default_rng(3)
+
+
+def test_parents_and_depths_reach_across_blocks(rng):
+    track, start, length = (rng.integers(0, high, 300) for high in (3, 200, 60))
+    order = span_order(track, start, length + 1)
+    track, start, end = track[order], start[order], (start + length + 1)[order]
+    parent, depth = [], []
+    for i in range(len(track)):
+        parent.append(
+            max((j for j in range(i) if track[j] == track[i] and end[j] >= end[i]), default=-1)
+        )
+        depth.append(depth[parent[i]] + 1 if parent[i] >= 0 else 0)
+
+    found = find_parents(track, start, end)
+
+    assert found.tolist() == parent
+    assert depths(found).tolist() == depth
+
+
+def test_each_span_of_an_overlapping_chain_yields_to_the_next(rng):
+    start = np.arange(30) * 10
+    until = owned_until(np.zeros(30, int), np.full(30, -1), start, start + 15)
+    assert until.tolist() == [*start[1:], 305]
+
+
+@pytest.mark.parametrize(
+    "edges", [[10, 30, 50, 70, 90], [10, 11, 11, 12, 80, 90], [0.5, 33.5, 66.5]]
+)
+def test_time_per_bin_is_the_sum_of_overlaps(rng, edges):
+    edges, start = np.array(edges), rng.integers(0, 100, 200)
+    end, weight = start + rng.integers(0, 30, 200), rng.integers(1, 4, 200)
+    overlap = np.minimum(end[:, None], edges[1:]) - np.maximum(start[:, None], edges[:-1])
+    assert time_per_bin(start, end, edges, weight).tolist() == (weight @ overlap.clip(0)).tolist()
+
+
+@pytest.mark.parametrize("values", [[-1, 0, 5], [-(2**62), 7, 2**62]])
+def test_joint_keys_are_equal_where_all_keys_are(rng, values):
+    keys = rng.choice(values, (4, 100))
+    joint = joint_key(*keys)
+    assert ((joint == joint[:, None]) == (keys.T == keys.T[:, None]).all(axis=2)).all()
+
+
+def test_sorting_ties_apart_gives_the_stable_order(rng):
+    keys = rng.integers(0, 5, (3, 200))
+    assert sorted_with_rare_ties(*keys).tolist() == np.lexsort(keys[::-1]).tolist()
+
+
+def test_noise_among_repeats_is_unpacked_as_it_was(rng):
+    noise, text = rng.bytes(700_000), b"again and " * 30_000
+    pieces = [text, noise, b"", text, noise[:100], noise + text]
+
+    packed = base64.b64decode(pack(pieces))
+
+    assert zlib.decompress(packed) == b"".join(pieces)
+    assert len(packed) < 2 * len(noise) + len(text) + 20_000
