@@ -15,6 +15,7 @@ from reportgen.model.columns import (
     follow,
     group_slices,
     make_table,
+    sorted_with_rare_ties,
     with_columns,
 )
 from reportgen.model.schema import NONE
@@ -42,13 +43,8 @@ def find_parents(track: Array, start: Array, end: Array) -> Array:
 
 
 def span_order(track: Array, start: Array, duration: Array) -> Array:
-    """By track, start and longest first. Sorting by duration is the slow part, so only ties are."""
-    order = np.lexsort((start, track))
-    same = (np.diff(start[order]) == 0) & (np.diff(track[order]) == 0)
-    tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
-    rows = order[tied]
-    order[tied] = rows[np.lexsort((-duration[rows], start[rows], track[rows]))]
-    return order
+    """By track, start and longest first."""
+    return sorted_with_rare_ties(track, start, -duration)
 
 
 def _sorted(spans: pa.Table) -> pa.Table:

@@ -50,11 +50,18 @@ def whole_tracks(analysed: Analysed, track: Array, room: int) -> Array:
 def longest_spans(analysed: Analysed, spans: Columns, room: int) -> Array:
     """True for the spans that stay: the longest, and first those of leading ranks."""
     # A caller is at least as long as its callees and comes before them, so it outlasts them.
-    order = np.argsort(-spans["duration"], kind="stable")
-    keep = np.zeros(len(order), bool)
-    if (tracks := leading_tracks(analysed)).any():
-        first = order[tracks[spans["track"]][order]][: int(_LEADING_PART * room)]
-        keep[first] = True
-        order, room = order[~keep[order]], room - len(first)
-    keep[order[:room]] = True
+    duration, keep = spans["duration"], np.zeros(len(spans["duration"]), bool)
+    leading = np.flatnonzero(leading_tracks(analysed)[spans["track"]])
+    keep[leading] = _largest(duration[leading], int(_LEADING_PART * room))
+    keep[~keep] = _largest(duration[~keep], room - int(keep.sum()))
     return keep
+
+
+def _largest(values: Array, count: int) -> Array:
+    """True for so many values, the earlier of equal ones first."""
+    if not 0 < count < len(values):
+        return np.full(len(values), count > 0)
+    least = np.partition(values, -count)[-count]
+    chosen: Array = values > least
+    chosen[np.flatnonzero(values == least)[: count - chosen.sum()]] = True
+    return chosen
