@@ -38,7 +38,8 @@ def read(source: Source, builder: RunBuilder) -> None:
     builder.repaired("Samples of nodes that the file lacks were skipped.", (~known).sum())
     # A sample stands for the time until the next one.
     gaps = np.diff(times)
-    weight = np.append(gaps, np.median(gaps) if len(gaps) else max(end - times[-1], 0))[known]
+    rest = max(end - times[-1], 0)
+    weight = np.append(gaps, min(np.median(gaps), rest) if len(gaps) else rest)[known]
     builder.extent = (min(start, int(times[0])), max(end, int(times[-1])))
     builder.set_table(
         "samples",
