@@ -23,6 +23,7 @@ from reportgen.sections.blocks import (
     TimeChart,
     Waterfall,
 )
+from reportgen.sections.labels import told_apart
 from reportgen.units import format_value
 
 
@@ -94,9 +95,10 @@ def _bars(chart: CategoryChart) -> Figure:
         "hoverinfo": "text",
     }
     labelled = positions if chart.kind == "bars" else positions[:: max(1, len(positions) // 8)]
+    labels = told_apart(chart.labels, 36)
     label_axis = {
         "tickvals": labelled,
-        "ticktext": [plain_text(chart.labels[i], 36) for i in labelled],
+        "ticktext": [plain_text(labels[i], 36) for i in labelled],
         "showgrid": False,
         "zeroline": False,
     }
@@ -149,8 +151,8 @@ def _over_time(chart: TimeChart) -> Figure:
         "showlegend": len(traces) > 1,
         "legend": {
             "orientation": "h",
-            "x": 1,
-            "xanchor": "right",
+            # The tools for zooming lie on the right.
+            "x": 0,
             "y": 1,
             "yanchor": "bottom",
             "traceorder": "normal",

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.sections.blocks import Column, Table
+from reportgen.sections.labels import short_label, told_apart
 from reportgen.units import NOT_RECORDED, Unit, compact, format_value
 
 MOST_VIEWER_ROWS = 20_000
@@ -92,14 +93,21 @@ def plain_values(rows: pd.DataFrame) -> list[list[Any]]:
     return values
 
 
-def _cell(column: Column, value: Any, depth: int) -> Cell:
+def _labels(column: Column, values: list[Any], limit: int) -> dict[str, str]:
+    """Of the names that would look alike once they are shortened."""
+    names = [value for value in values if isinstance(value, str)] if column.kind == "name" else []
+    labels = zip(names, told_apart(names, limit), strict=True)
+    return {name: label for name, label in labels if label != short_label(name, limit)}
+
+
+def _cell(column: Column, value: Any, depth: int, labels: dict[str, str]) -> Cell:
     if value is None:
         return Cell(column, NOT_RECORDED, "Not recorded")
     if is_number(column):
         bar = round(100 * max(0, min(1, value))) if column.bar else None
         return Cell(column, format_value(value, cast(Unit, column.kind)), bar=bar)
     text = str(value)
-    short = (
+    short = labels.get(text) or (
         compact(text, max(24, _LONGEST[column.kind] - 2 * depth))
         if column.kind in _LONGEST
         else text
@@ -112,13 +120,21 @@ def static_rows(table: Table) -> list[Row]:
     shown = table.rows.head(table.shown).reindex(
         columns=["link", "depth", *(c.key for c in columns)]
     )
+    rows = plain_values(shown)
+    labels = [
+        _labels(column, [row[at] for row in rows], _LONGEST["name"])
+        for at, column in enumerate(columns, 2)
+    ]
     return [
         Row(
-            [_cell(c, value, depth or 0) for c, value in zip(columns, values, strict=True)],
+            [
+                _cell(column, value, depth or 0, own)
+                for column, value, own in zip(columns, values, labels, strict=True)
+            ],
             link,
             depth or 0,
         )
-        for link, depth, *values in plain_values(shown)
+        for link, depth, *values in rows
     ]
 
 
@@ -155,6 +171,7 @@ def viewer_table(table: Table) -> dict[str, Any]:
     rows = plain_values(table.rows.head(MOST_VIEWER_ROWS)[[column.key for column in columns]])
     wide = is_wide(table)
     has_names = columns[0].kind == "name"
+    labels = _labels(columns[0], [row[0] for row in rows], _LONGEST["name"])
     most = _WIDEST_OF_FEW if len(columns) <= _FEW_COLUMNS else 130 if wide else 170
     return {
         "columns": [
@@ -164,6 +181,8 @@ def viewer_table(table: Table) -> dict[str, Any]:
             for at, column in enumerate(columns)
         ],
         "rows": rows,
-        "labels": [compact(row[0], 90) for row in rows] if has_names else None,
+        "labels": [labels.get(row[0]) or compact(row[0], 90) for row in rows]
+        if has_names
+        else None,
         "leftOut": len(table.rows) - len(rows),
     }

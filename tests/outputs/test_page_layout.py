@@ -11,6 +11,7 @@ import reportgen
 from reportgen.render.side_bar import grouped
 from reportgen.render.tables import note, recorded_columns, viewer_table
 from reportgen.sections.blocks import Column, Section, Table
+from reportgen.sections.labels import told_apart
 
 LONG = "summary findings devices kernels hotspots functions own timeline files diagnostics"
 
@@ -42,6 +43,19 @@ def test_columns_of_words_fit_them_and_blank_ones_go():
     table = Table("t", "", columns, rows)
     assert recorded_columns(table) == columns[:2]
     assert [column["width"] for column in viewer_table(table)["columns"]] == [70, 25 * 9 + 20]
+
+
+def test_instances_of_a_template_keep_the_word_that_tells_them_apart():
+    kernel = "void grid::for_each<{}(Mesh &)::[lambda(int, int) (instance {})]>(grid::Range, T1)"
+    names = [kernel.format(*one) for one in (("advect", 1), ("advect", 2), ("reflect", 1))]
+    assert told_apart([*names, names[2], "main"], 36) == [
+        *("for_each [advect]", "for_each [advect] #2", "for_each [reflect]"),
+        *("for_each [reflect]", "main"),
+    ]
+    tiles = [
+        f"sm80_xmma_gemm_f32f32_f32f32_{tile}_stage3_execute_kernel" for tile in ("t64", "t128")
+    ]
+    assert [label.split()[-1] for label in told_apart(tiles, 36)] == ["[t64]", "[t128]"]
 
 
 def test_a_program_without_ranks_does_not_lack_them():

@@ -84,6 +84,11 @@ def axis_across(
     return x_of
 
 
+def room_for(marks: Iterable[Mark], least: float) -> float:
+    """Where a plot starts, so that the values to its left are not cut off."""
+    return max(least, *(text_width(text) + 6 for _, text in marks))
+
+
 def axis_up(
     canvas: Canvas, marks: Sequence[Mark], left: float, top: float, height: float, log: bool = False
 ) -> Scale:

@@ -22,8 +22,12 @@ def number(value: float) -> str:
     return f"{value:.1f}".removesuffix(".0")
 
 
+def characters_in(width: float, size: float = FONT_SIZE) -> int:
+    return max(2, int(width / (size * CHARACTER_WIDTH)))
+
+
 def fit(text: str, width: float, size: float = FONT_SIZE) -> str:
-    return short_label(text, max(2, int(width / (size * CHARACTER_WIDTH))))
+    return short_label(text, characters_in(width, size))
 
 
 def ticks(low: float, high: float, about: int = 5) -> list[float]:

@@ -5,10 +5,11 @@ import math
 import numpy as np
 from markupsafe import Markup
 
-from reportgen.render.svg.axes import Scale, axis_across, axis_up, nothing
+from reportgen.render.svg.axes import Scale, axis_across, axis_up, nothing, room_for
 from reportgen.render.svg.canvas import (
     MUTED,
     Canvas,
+    characters_in,
     fit,
     labelled_ticks,
     number,
@@ -25,6 +26,7 @@ from reportgen.sections.blocks import (
     TimeChart,
     Waterfall,
 )
+from reportgen.sections.labels import told_apart
 from reportgen.units import Unit, format_value
 
 PHONE, NARROW, WIDE = 400, 520, 1060
@@ -100,7 +102,7 @@ def _pie(canvas: Canvas, chart: CategoryChart) -> float:
 
 
 def _bars(canvas: Canvas, chart: CategoryChart) -> float:
-    labels = [fit(label, canvas.width * 0.44) for label in chart.labels]
+    labels = told_apart(chart.labels, characters_in(canvas.width * 0.44))
     left = min(canvas.width * 0.44, max(map(len, labels)) * 7) + 10
     bottom = len(labels) * _ROW + 4
     x_of = axis_across(canvas, 0, max(chart.values), chart.unit, left, canvas.width - 62, bottom)
@@ -120,23 +122,24 @@ def _bars(canvas: Canvas, chart: CategoryChart) -> float:
 
 def _value_axis(
     canvas: Canvas, highest: float, unit: Unit, lowest: float = 0, height: float = _PLOT_HEIGHT
-) -> Scale:
-    """Draw horizontal grid lines. Returns the function from a value to its height."""
+) -> tuple[float, Scale]:
+    """Draw horizontal grid lines. Returns where they start, and the height of a value."""
     marks = labelled_ticks(lowest, highest, unit, 4)
-    return axis_up(canvas, marks, _PLOT_LEFT, _PLOT_TOP, height)
+    left = room_for(marks, _PLOT_LEFT)
+    return left, axis_up(canvas, marks, left, _PLOT_TOP, height)
 
 
 def _columns(canvas: Canvas, chart: CategoryChart) -> float:
-    y_of = _value_axis(canvas, max(chart.values), chart.unit)
-    room = canvas.width - _PLOT_LEFT - 20
+    left, y_of = _value_axis(canvas, max(chart.values), chart.unit)
+    room = canvas.width - left - 20
     step = room / len(chart.values)
     canvas.boxes(
-        (_PLOT_LEFT + index * step, y_of(value), step * 0.85, y_of(0) - y_of(value), colour)
+        (left + index * step, y_of(value), step * 0.85, y_of(0) - y_of(value), colour)
         for index, (value, colour) in enumerate(zip(chart.values, chart.colours, strict=True))
     )
     for x, label, anchor in ((0, chart.labels[0], "start"), (room, chart.labels[-1], "end")):
         canvas.text(
-            _PLOT_LEFT + x,
+            left + x,
             y_of(0) + 12,
             fit(label, room / 2 - 10),
             anchor=anchor,
@@ -151,12 +154,12 @@ def _over_time(canvas: Canvas, chart: TimeChart) -> float:
     tops = values.cumsum(axis=0) if chart.stacked else values
     highest = 1 if chart.unit == "share" else float(tops.max())
     height = _TALL_PLOT if chart.tall else _PLOT_HEIGHT
-    y_of = _value_axis(canvas, highest, chart.unit, min(0, float(tops.min())), height)
+    left, y_of = _value_axis(canvas, highest, chart.unit, min(0, float(tops.min())), height)
     base = _PLOT_TOP + height
     first, last = chart.edges[0], chart.edges[-1]
 
     def x_of(time: float) -> float:
-        return _PLOT_LEFT + (canvas.width - _PLOT_LEFT - 20) * (time - first) / (last - first)
+        return left + (canvas.width - left - 20) * (time - first) / (last - first)
 
     canvas.text(0, 8, chart.axis, colour=MUTED, size=11)
     xs = np.repeat([x_of(edge) for edge in chart.edges], 2)[1:-1]
@@ -173,6 +176,4 @@ def _over_time(canvas: Canvas, chart: TimeChart) -> float:
             canvas.text(x_of(time), base + 12, text, anchor="middle", colour=MUTED, size=11)
     if len(chart.series) == 1:
         return base + 22
-    return canvas.legend(
-        _PLOT_LEFT, base + 32, [(series.name, series.colour) for series in chart.series]
-    )
+    return canvas.legend(left, base + 32, [(series.name, series.colour) for series in chart.series])

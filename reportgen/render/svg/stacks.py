@@ -12,6 +12,7 @@ from reportgen.render.svg.axes import (
     axis_up,
     label_step,
     nothing,
+    room_for,
     text_width,
 )
 from reportgen.render.svg.canvas import (
@@ -84,13 +85,15 @@ def _lying(canvas: Canvas, chart: StackedChart, highest: float) -> float:
 
 
 def _standing(canvas: Canvas, chart: StackedChart, highest: float) -> float:
-    y_of = axis_up(canvas, labelled_ticks(0, highest, chart.unit, 4), _LEFT, _TOP, _HEIGHT)
-    room, count = canvas.width - _LEFT - 20, len(chart.labels)
+    marks = labelled_ticks(0, highest, chart.unit, 4)
+    left = room_for(marks, _LEFT)
+    y_of = axis_up(canvas, marks, left, _TOP, _HEIGHT)
+    room, count = canvas.width - left - 20, len(chart.labels)
     step = room / count
     thickness = min(step * 0.8, 70) if step > 4 else step + 0.1
     canvas.boxes(
         (
-            _LEFT + (index + 0.5) * step - thickness / 2,
+            left + (index + 0.5) * step - thickness / 2,
             y_of(end),
             thickness,
             y_of(start) - y_of(end),
@@ -100,10 +103,10 @@ def _standing(canvas: Canvas, chart: StackedChart, highest: float) -> float:
     )
     labels = [fit(label, max(step - 6, 90), TICK_SIZE) for label in chart.labels]
     for index in range(0, count, label_step(count, room / (max(map(text_width, labels)) + 5))):
-        x = _LEFT + (index + 0.5) * step
+        x = left + (index + 0.5) * step
         canvas.text(x, y_of(0) + 12, labels[index], anchor="middle", colour=MUTED, size=TICK_SIZE)
     canvas.text(
-        _LEFT + room / 2, y_of(0) + 28, chart.axis, anchor="middle", colour=MUTED, size=TICK_SIZE
+        left + room / 2, y_of(0) + 28, chart.axis, anchor="middle", colour=MUTED, size=TICK_SIZE
     )
     return y_of(0) + 36
 
