@@ -48,10 +48,10 @@ def _threads_inside(run: Run, chosen: Array, edges: Array) -> Array:
     """The mean number of threads that are inside one of the chosen spans."""
     track, (start, end) = column(run["spans"], "track")[chosen], bounds(run["spans"])
     start, end = start[chosen], end[chosen]
-    total = np.zeros(len(edges) - 1)
-    for _, rows in group_slices(track):
-        total += time_per_bin(*union(start[rows], end[rows]), edges)
-    return total / np.diff(edges)
+    unions = [union(start[rows], end[rows]) for _, rows in group_slices(track)] or [(start, end)]
+    start, end = map(np.concatenate, zip(*unions, strict=True))
+    shares: Array = (time_per_bin(start, end, edges) / np.diff(edges)).round(9)
+    return shares
 
 
 def host_activity(analysed: Analysed) -> Activity | None:

@@ -5,7 +5,8 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from datetime import timedelta
 from pathlib import Path
 
-from reportgen.cli.options import add_build_options, add_comparison_options, whole_number
+from reportgen.cli.options import add_build_options, add_comparison_options
+from reportgen.cli.values import whole_number
 
 ACTIONS = ("add", "index", "list", "verify", "prune", "accept", "reject")
 # The archive decides where its files lie, and takes its baseline from itself.

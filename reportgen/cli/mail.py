@@ -3,7 +3,8 @@
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
-from reportgen.cli.options import InputName, add_build_options, add_comparison_options, whole_number
+from reportgen.cli.options import InputName, add_build_options, add_comparison_options
+from reportgen.cli.values import whole_number
 
 _LONGEST_WAIT_S = 86_400
 

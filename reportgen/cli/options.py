@@ -1,83 +1,13 @@
 """The options of the commands. reportgen.toml takes its keys and their types from here."""
 
-import math
-import re
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser
 from pathlib import Path
+
+from reportgen.cli import values
 
 
 class InputName(str):
     """A file, folder or glob, which a configuration counts from its own folder."""
-
-
-def _offset(text: str) -> tuple[str, int]:
-    run, _, shift = text.rpartition("=")
-    try:
-        if run:
-            return run, int(shift)
-    except ValueError:
-        pass
-    raise ArgumentTypeError(f"{text}: write RUN=NS with whole nanoseconds, such as 2=-1500000")
-
-
-def _share(text: str) -> float:
-    """A bare 5 could mean 5 % or 500 %, so only fractions go without the sign."""
-    number = text.strip().removesuffix("%")
-    in_percent = number != text.strip()
-    try:
-        if 0 <= (value := float(number)) < (math.inf if in_percent else 1):
-            return value / 100 if in_percent else value
-    except ValueError:
-        pass
-    raise ArgumentTypeError(f"{text}: write a percentage such as 10%, or a fraction such as 0.1")
-
-
-def whole_number(text: str) -> int:
-    if not text.isdecimal():
-        raise ArgumentTypeError(f"{text}: write a whole number, 0 or more")
-    return int(text)
-
-
-def positive_number(text: str) -> int:
-    if not re.fullmatch(r"[1-9][0-9]{0,8}", text.strip()):
-        raise ArgumentTypeError(f"{text}: write a whole number above 0")
-    return int(text)
-
-
-def _pair(text: str) -> list[str]:
-    names = [name.strip() for name in text.split(",")]
-    if len(names) != 2 or not all(names):
-        raise ArgumentTypeError(f"{text}: name two revisions, as in v1,v2")
-    return names
-
-
-def keyed(text: str, form: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
-    if not (key.strip() and equals):
-        raise ArgumentTypeError(f"{text}: write {form}")
-    return key.strip(), value
-
-
-def _finding(text: str) -> tuple[str, float | None]:
-    id, value = keyed(text, "ID=PERCENT or ID=off, such as dominant_hotspot=60%")
-    return id, None if value.strip().lower() == "off" else _share(value)
-
-
-def _note(text: str) -> tuple[str, str]:
-    return keyed(text, "SECTION=TEXT")
-
-
-def _note_file(text: str) -> tuple[str, Path]:
-    section, name = keyed(text, "SECTION=FILE.md")
-    return section, Path(name)
-
-
-def _limit(text: str) -> tuple[str, str]:
-    return keyed(text, "NAME=VALUE")
-
-
-def _remapping(text: str) -> tuple[str, str]:
-    return keyed(text, "OLD=NEW")
 
 
 # Options of the form KEY=VALUE. A configuration has them as tables, which flags add to.
@@ -95,14 +25,14 @@ def _add_reading(parser: ArgumentParser, *positionals: tuple[str, str, str]) -> 
     add("--strict", action="store_true", help="refuse a repair, and a plug-in that fails")
     add(
         "--jobs",
-        type=positive_number,
+        type=values.positive_number,
         metavar="N",
         help="read in this many processes (default: the available cores)",
     )
     add("--scheduler", metavar="ADDRESS", help="read on the workers of this Dask scheduler")
     add(
         "--limit",
-        type=_limit,
+        type=values.limit,
         action="append",
         default=[],
         metavar="NAME=VALUE",
@@ -146,14 +76,14 @@ def add_comparison_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("Comparison").add_argument
     add(
         "--threshold",
-        type=_share,
+        type=values.share,
         default=0.1,
         metavar="PERCENT",
         help="the change above which something is a regression (default: 10%%)",
     )
     add(
         "--revisions",
-        type=_pair,
+        type=values.two_revisions,
         metavar="OLD,NEW",
         help="the revision to keep on each side, where an input holds several",
     )
@@ -174,7 +104,7 @@ def add_comparison_options(parser: ArgumentParser) -> None:
     add("--branch", metavar="NAME", help="of an archive: the branch to compare with")
     add(
         "--last",
-        type=whole_number,
+        type=values.whole_number,
         default=10,
         metavar="N",
         help="of an archive: how many comparable runs give the noise (default: 10)",
@@ -250,7 +180,7 @@ def _add_checks(parser: ArgumentParser) -> None:
     )
     add(
         "--warm-up",
-        type=whole_number,
+        type=values.whole_number,
         metavar="N",
         help="the instances to leave out (default: the first, and slow ones right after it)",
     )
@@ -285,7 +215,7 @@ def _add_content(parser: ArgumentParser) -> None:
     )
     add(
         "--source-map",
-        type=_remapping,
+        type=values.remapping,
         action="append",
         default=[],
         metavar="OLD=NEW",
@@ -316,9 +246,14 @@ def _add_style(parser: ArgumentParser) -> None:
     add("--accent", metavar="COLOUR", help="the colour of links and rules, such as '#0b7a5f'")
     add("--footer", metavar="TEXT", help="a line at the foot of each page")
     for name, parse, form, explanation in (
-        ("--section-note", _note, "SECTION=TEXT", "Markdown at the top of a section"),
-        ("--section-note-file", _note_file, "SECTION=FILE.md", "the same, from a file"),
-        ("--finding", _finding, "ID=PERCENT|off", "a finding's threshold, or switch it off"),
+        ("--section-note", values.section_note, "SECTION=TEXT", "Markdown at the top of a section"),
+        (
+            "--section-note-file",
+            values.section_note_file,
+            "SECTION=FILE.md",
+            "the same, from a file",
+        ),
+        ("--finding", values.finding, "ID=PERCENT|off", "a finding's threshold, or switch it off"),
     ):
         add(name, type=parse, action="append", default=[], metavar=form, help=explanation)
     add("--templates", type=Path, metavar="DIR", help="templates that replace the built-in ones")
@@ -338,7 +273,7 @@ def _add_alignment(parser: ArgumentParser) -> None:
     )
     add(
         "--offset",
-        type=_offset,
+        type=values.offset,
         action="append",
         default=[],
         metavar="RUN=NS",

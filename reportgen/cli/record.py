@@ -5,7 +5,8 @@ import signal
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
-from reportgen.cli.options import add_options_without_inputs, keyed, positive_number
+from reportgen.cli.options import add_options_without_inputs
+from reportgen.cli.values import keyed, positive_number
 
 TOOLS = ("perf", "cprofile", "py-spy", "eztrace", "heaptrack", "memray", "nsys")
 _SIGNALS = ("SIGUSR1", "SIGUSR2", "SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
