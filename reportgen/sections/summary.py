@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from reportgen.analysis import counters, display, memory
-from reportgen.analysis.activity import host_activity
+from reportgen.analysis.activity import busy_cores, host_activity
 from reportgen.analysis.findings import rules_for
 from reportgen.analysis.parallel import is_parallel
 from reportgen.analysis.prose import Name
@@ -72,7 +72,8 @@ def _figures(context: Context) -> list[Figure]:
         figures.append(
             Figure(context.analysed.noun(TIME).capitalize(), seconds(traced), "summed over threads")
         )
-    cores = f"{format_value(cpu / elapsed, 'ratio')} cores on average" if cpu and elapsed else ""
+    busy = cpu and elapsed and busy_cores(context.analysed, cpu, elapsed)
+    cores = f"{format_value(busy, 'ratio')} cores on average" if busy else ""
     figures.append(
         Figure(
             "CPU time",
@@ -80,20 +81,20 @@ def _figures(context: Context) -> list[Figure]:
             "where spans state it" if summary["spans"] else cores,
         )
     )
-    devices = context.table("devices")
-    if len(devices) and elapsed:
-        detail = (
-            seconds(devices["busy_s"].sum())
-            if len(devices) == 1
-            else f"mean of {len(devices)} devices"
-        )
-        figures.append(Figure("GPU busy", percent(devices["busy_share"].mean()), detail))
+    if (in_use := summary["gpu_utilisation"]) is not None:
+        from reportgen.analysis.gpu.boards import boards
+
+        count = len(boards(context.analysed))
+        detail = seconds(in_use * elapsed) if count == 1 else f"mean of {count:,} devices"
+        figures.append(Figure("GPU busy", percent(in_use), detail))
     if (step_s := summary["time_per_step_s"]) is not None:
         steps = context.table("steps")["step"].nunique()
         figures.append(Figure("Step", seconds(step_s), f"median of {steps:,}" * (steps > 1)))
     ranks = counted(summary["ranks"], "rank") if (summary["ranks"] or 0) > 1 else ""
-    figures.append(Figure("Processes", _count(summary["processes"]), ranks))
-    figures.append(Figure("Threads", _count(summary["threads"])))
+    if (summary["processes"] or 0) > 1:
+        figures.append(Figure("Processes", _count(summary["processes"]), ranks))
+    in_one = "in 1 process" * (summary["processes"] == 1)
+    figures.append(Figure("Threads", _count(summary["threads"]), in_one))
     figures += [
         Figure(name.capitalize(), _count(summary[name]))
         for name in ("spans", "samples")
@@ -266,6 +267,10 @@ def summary_section(context: Context) -> Section:
         from reportgen.analysis.memory.results import headline
 
         figures += [Figure(*one) for one in headline(context.analysed)]
+        if not any(panels):
+            from reportgen.sections.memory.charts import summary_panels as memory_panels
+
+            panels += memory_panels(context)
     whole = _view(figures, panels)
     if len(nodes) > 1:
         views = _node_views(context, nodes)
