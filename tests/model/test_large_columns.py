@@ -57,7 +57,7 @@ def test_time_per_bin_is_the_sum_of_overlaps(rng, edges):
 def test_joint_keys_are_equal_where_all_keys_are(rng, values):
     keys = rng.choice(values, (4, 100))
     joint = joint_key(*keys)
-    assert ((joint == joint[:, None]) == (keys.T == keys.T[:, None]).all(axis=2)).all()
+    assert ((joint == joint[:, None]) == (keys.T[:, None] == keys.T).all(axis=2)).all()
 
 
 def test_sorting_ties_apart_gives_the_stable_order(rng):
