@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from reportgen.model.columns import Array
+from reportgen.model.columns import Array, blocks
 from reportgen.render.tables import plain_value
 
 # Higher levels take twice as long for a few percent.
@@ -73,21 +73,23 @@ def _encoded(name: str, table: Mapping[str, Array]) -> tuple[Array, dict[str, An
         return values.astype("<f8"), {"coding": "float", "planes": 8}
     if divisor > 1:
         values = np.rint(values * divisor)
-    values, coding = values.astype("<i8"), "plain"
+    given, values, coding = values, values.astype("<i8"), "plain"
+    if name == "start" or name in _DIFFERENCED:
+        np.subtract(values[1:], given[:-1], values[1:], dtype="<i8", casting="unsafe")
     if name == "start":
         # Each track counts from 0 again.
-        coding, restarts = "steps", np.flatnonzero(np.diff(table["track"])) + 1
-        first_values = values[restarts]
-        values = np.diff(values, prepend=0)
-        values[restarts] = first_values
+        coding, restarts = "steps", np.flatnonzero(table["track"][1:] != table["track"][:-1]) + 1
+        values[restarts] = given[restarts]
     elif name in _DIFFERENCED:
-        coding, steps = "zigzag", np.diff(values, prepend=0)
-        values = np.where(steps < 0, -2 * steps - 1, 2 * steps)
+        coding, values = "zigzag", (values << 1) ^ (values >> 63)
     base = int(values.min(initial=0))
     values -= base
+    scale = 1
     # Many clocks tick in whole microseconds.
-    scale = 1000 if name in ("start", "duration") and not (values % 1000).any() else 1
-    values //= scale
+    if name in ("start", "duration") and not any(
+        (values[block] % 1000).any() for block in blocks(len(values))
+    ):
+        values //= (scale := 1000)
     planes = (int(values.max(initial=0)).bit_length() + 7) // 8
     return values, {"coding": coding, "planes": planes, "base": base, "scale": scale} | (
         {"divisor": divisor} if divisor > 1 else {}
@@ -105,6 +107,7 @@ def pack_columns(header: Mapping[str, Any], tables: Mapping[str, Mapping[str, Ar
                 layout.append({"table": table_name, "name": name, "length": len(values), **coding})
                 planes = values.view(np.uint8).reshape(-1, 8)
                 yield from (planes[:, plane].tobytes() for plane in range(coding["planes"]))
+                del values, planes
         text = msgspec.json.encode({**header, "columns": layout}, enc_hook=plain_value)
         yield text + len(text).to_bytes(4, "little")
 

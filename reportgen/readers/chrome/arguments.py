@@ -24,11 +24,16 @@ _RUNNING_NUMBERS = (
 _BETWEEN, _NUMBER_MARK, _CORRELATION_MARK = b"\0", b"\1", b"\2"
 _MARKS = re.compile(rb',(?:\s*"[\x01\x02])+\s*(?=\})|"[\x01\x02]')
 _VALUE = rb'[-+.\w]++|"\w+"'
+_KEPT_VALUE = rb"\s*+:\s*+(%s)\s*+,?" % _VALUE
+# The usual spelling comes first, since it matches sooner.
+_DROPPED_VALUE = rb"(?:: [0-9]++,|\s*+:\s*+(?:%s)\s*+,?)" % _VALUE
 
 
-def _entry(key: bytes, value: bytes) -> re.Pattern[bytes]:
-    # Starting at the key's first letter, and not at its quote, makes the search far quicker.
-    return re.compile(rb'%s(?<="%s)"\s*+:\s*+%s\s*+,?' % (re.escape(key), re.escape(key), value))
+def _entry(keys: list[bytes], value: bytes) -> re.Pattern[bytes]:
+    """Matches any of these keys, which start with the same letter, and its value."""
+    # Starting at that letter, and not at the quote, makes the search far quicker.
+    first, rests = keys[0][:1], b"|".join(re.escape(key[1:]) for key in keys)
+    return re.compile(rb'%s(?<="%s)(?:%s)"%s' % (first, first, rests, value))
 
 
 def parse_arguments(text: bytes) -> dict[str, Any]:
@@ -45,13 +50,13 @@ class SharedArguments:
         self._correlation_counts = array("i")
         # A file uses few of the keys, so each is searched for only once it has been seen.
         self._unseen = [*_RUNNING_NUMBERS, *_CORRELATIONS]
-        self._numbers: list[re.Pattern[bytes]] = []
+        self._numbers: dict[int, re.Pattern[bytes]] = {}
         self._correlations: list[re.Pattern[bytes]] = []
 
     def add(self, raw: list[msgspec.Raw]) -> tuple[Array, Array, list[bytes]]:
         """Each event's row of `texts`, the events that have a correlation id, and those ids."""
         text = _BETWEEN.join(raw)
-        for pattern in self._numbers:
+        for pattern in self._numbers.values():
             text = _NUMBER_MARK.join(pattern.split(text))
         # A producer uses one spelling, and the ids of two could not be kept in order.
         pieces = self._correlations[0].split(text) if self._correlations else [text]
@@ -76,7 +81,8 @@ class SharedArguments:
         for key in found:
             self._unseen.remove(key)
             if key in _CORRELATIONS:
-                self._correlations.append(_entry(key, b"(%s)" % _VALUE))
+                self._correlations.append(_entry([key], _KEPT_VALUE))
             else:
-                self._numbers.append(_entry(key, b"(?:%s)" % _VALUE))
+                alike = [k for k in _RUNNING_NUMBERS if k[0] == key[0] and k not in self._unseen]
+                self._numbers[key[0]] = _entry(alike, _DROPPED_VALUE)
         return bool(found)

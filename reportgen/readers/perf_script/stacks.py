@@ -22,6 +22,7 @@ class Stacks:
         self._parsed = Memo(parse_frame)
         self._frames = Memo(self._new_frame)
         self._functions = Memo(self._new_function)
+        self._whole_frames: dict[bytes, int] = {}
         self._callers: dict[bytes, int] = {}
         self._cached_bytes = 0
         self.has_callers = False
@@ -32,16 +33,19 @@ class Stacks:
         """The stack of the lines in this range, or None if they hold anything but frames."""
         leaf_end = text.find(b"\n", start)
         callers = text[leaf_end + 1 : end]
-        leaf = self._parsed[text[start:leaf_end]]
-        if leaf is None:
-            return None
-        # Only a leaf that is complete in itself can be added to known callers.
-        if leaf.inlined or callers.startswith(b" "):
-            return self._of_lines(text[start:end])
-        if (above := self._callers.get(callers)) is None:
-            above = self._of_lines(callers) if callers else NONE
+        line = text[start:leaf_end]
+        leaf, above = self._whole_frames.get(line), self._callers.get(callers)
+        if leaf is None or above is None:
+            if (frame := self._parsed[line]) is None:
+                return None
+            # Only a leaf that is complete in itself can be added to known callers.
+            if frame.inlined or callers.startswith(b" "):
+                return self._of_lines(text[start:end])
+            if (above := self._of_lines(callers) if callers else NONE) is None:
+                return None
+            leaf = self._whole_frames[line] = self._frames[frame]
         self.has_callers |= bool(callers)
-        return None if above is None else self._builder.stack([self._frames[leaf]], above)
+        return self._builder.stack([leaf], above)
 
     def of_frames(self, frames: Sequence[Frame]) -> int:
         """The stack of frames given innermost first."""
