@@ -31,8 +31,8 @@ class Limits:
     name: int = 10**6
     # Frames of a stack, or spans inside each other.
     depth: int = 100_000
-    # Ranks, threads and the like, as a header claims them.
-    count: int = 10**7
+    # Ranks, as a header claims them or as their numbers imply.
+    count: int = 2 * 10**6
 
     def changed(self, changes: Mapping[str, int | str]) -> "Limits":
         """With the values of `--limit NAME=VALUE`."""

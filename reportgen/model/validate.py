@@ -36,7 +36,8 @@ def validate(run: Run) -> None:
 
 def check_limits(run: Run, label: str) -> None:
     """Refuse a valid run that is past a limit."""
-    limits.check_count(run.world_size or 0, label, "ranks")
+    highest = column(run["tracks"], "rank", NONE).max(initial=NONE)
+    limits.check_count(max(run.world_size or 0, int(highest) + 1), label, "ranks")
     if len(run["stacks"]) > limits.current().depth:
         limits.check_depth(depths(column(run["stacks"], "parent")).max() + 1, label)
     longest = limits.current().name

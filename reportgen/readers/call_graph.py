@@ -5,10 +5,12 @@ upwards, never through a function that is already on the path. All self time is 
 share grows too small to split further, it follows the heaviest caller.
 """
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from reportgen.model.builder import RunBuilder
+from reportgen.model.schema import NONE
 
 # Shares below this part of the whole are not split, which bounds the number of paths.
 _SMALLEST_SHARE = 2e-4
@@ -56,6 +58,17 @@ class _Graph:
                 self.callers[number].append((1e-9, _ROOT))
                 self._towards_root[number] = _ROOT
                 self._spread(number)
+        # The functions with no cycle above them, and those that only one path leads to.
+        self.acyclic, self.unbranched = {_ROOT}, {_ROOT}
+        waiting, queue = [len(callers) for callers in self.callers], [_ROOT]
+        for caller in queue:
+            for callee in self._callees.get(caller, ()):
+                waiting[callee] -= 1
+                if not waiting[callee]:
+                    queue.append(callee)
+                    self.acyclic.add(callee)
+                    if len(self.callers[callee]) == 1 and caller in self.unbranched:
+                        self.unbranched.add(callee)
 
     def _spread(self, start: int) -> None:
         queue = [start]
@@ -76,24 +89,40 @@ class _Graph:
         return tuple(finished)
 
 
-def estimate_paths(nodes: Sequence[GraphNode], builder: RunBuilder) -> dict[int, float]:
-    """Self time by stack."""
-    return {builder.stack(list(frames)): own for frames, own in estimate_frames(nodes).items()}
+def estimate_paths(nodes: Sequence[GraphNode], builder: RunBuilder) -> dict[int, dict[int, float]]:
+    """By the innermost frame, the self time of each stack."""
+    by_leaf: dict[int, dict[int, float]] = defaultdict(dict)
+    for (above, number), own in estimate_callers(nodes, builder, range(len(nodes))).items():
+        frame = nodes[number].frame
+        stack = builder.stack([frame], above)
+        by_leaf[frame][stack] = by_leaf[frame].get(stack, 0) + own
+    return by_leaf
 
 
-def estimate_frames(nodes: Sequence[GraphNode]) -> dict[tuple[int, ...], float]:
-    """Self time by the frames of a path, outermost first."""
+def estimate_callers(
+    nodes: Sequence[GraphNode], builder: RunBuilder, wanted: Iterable[int]
+) -> dict[tuple[int, int], float]:
+    """Self time of the wanted nodes, by the stack of their callers and their number."""
     graph = _Graph(nodes)
     smallest = _SMALLEST_SHARE * sum(node.own for node in nodes)
-    by_frames: dict[tuple[int, ...], float] = {}
+    found: dict[tuple[int, int], float] = {}
+    heaviest_stacks = {_ROOT: NONE}
 
-    def add(path: tuple[int, ...], share: float) -> None:
-        frames = tuple(nodes[number].frame for number in reversed(path))
-        by_frames[frames] = by_frames.get(frames, 0) + share
+    def heaviest_stack(number: int) -> int:
+        way = []
+        while number not in heaviest_stacks:
+            way.append(number)
+            number = graph.callers[number][0][1]
+        stack = heaviest_stacks[number]
+        for number in reversed(way):
+            heaviest_stacks[number] = stack = builder.stack([nodes[number].frame], stack)
+        return stack
 
-    pending: list[tuple[tuple[int, ...], float]] = [
-        ((n,), float(node.own)) for n, node in enumerate(nodes)
-    ]
+    def add(path: tuple[int, ...], share: float, above: int = NONE) -> None:
+        above = builder.stack([nodes[number].frame for number in path[:0:-1]], above)
+        found[above, path[0]] = found.get((above, path[0]), 0) + share
+
+    pending: list[tuple[tuple[int, ...], float]] = [((n,), float(nodes[n].own)) for n in wanted]
     while pending:
         path, share = pending.pop()
         callers = [edge for edge in graph.callers[path[-1]] if edge[1] not in path]
@@ -104,8 +133,10 @@ def estimate_frames(nodes: Sequence[GraphNode]) -> dict[tuple[int, ...], float]:
         callers = [edge for edge in callers if share * edge[0] / whole > smallest] or callers[:1]
         whole = sum(weight for weight, _ in callers)
         for weight, caller in callers:
-            if caller == _ROOT:
-                add(path, share * weight / whole)
+            part = share * weight / whole
+            # Where nothing more can be split, the rest of the way is known from other paths.
+            if caller in graph.unbranched or (part <= smallest and caller in graph.acyclic):
+                add(path, part, heaviest_stack(caller))
             else:
-                pending.append(((*path, caller), share * weight / whole))
-    return by_frames
+                pending.append(((*path, caller), part))
+    return found

@@ -64,6 +64,10 @@ def written(run, folder):
 
 MAIN = ("app.py", 1, "main")
 DEPTH = 10_000
+CHAIN = {
+    ("a.py", n, "f"): (1, 1, 1.0, 1.0 * n, {("a.py", n + 1, "f"): (1, 1, 1.0, 1.0 * n)})
+    for n in range(1, DEPTH)
+} | {("a.py", DEPTH, "f"): (1, 1, 1.0, 1.0 * DEPTH, {})}
 DEGENERATE = {
     "one sample": (perf_sample("main"), "samples", 1),
     "a sample without a stack": ("app 7  1.000000: cycles: \n", "samples", 1),
@@ -76,6 +80,7 @@ DEGENERATE = {
     "only kernels": (trace_text([gpu_span("k", 0, 5)]), "spans", 1),
     "only async": (trace_text([event("b", "a", 0, id=1), event("e", "a", 2, id=1)]), "spans", None),
     "deep stack": (";".join(f"f{n % 50}" for n in range(DEPTH)) + " 7\n", "samples", 7),
+    "deep call graph": (marshal.dumps(CHAIN), "traced_time_s", DEPTH),
     "deep trace": (trace_text(span("f", n, 2 * (DEPTH - n)) for n in range(DEPTH)), "spans", DEPTH),
 }
 

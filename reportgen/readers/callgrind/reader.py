@@ -3,12 +3,13 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate
 
 from reportgen.model.builder import Memo, RunBuilder
-from reportgen.model.schema import NONE, FactGroup, Level, TrackKind
+from reportgen.model.schema import FactGroup, Level, TrackKind
 from reportgen.model.symbols import demangle, module_label, unknown_symbol
-from reportgen.readers.call_graph import GraphNode, estimate_frames
+from reportgen.readers.call_graph import GraphNode, estimate_callers
 from reportgen.readers.callgrind.parsing import Function, Key, Parsed, Place
 from reportgen.readers.source import Source
 from reportgen.readers.weights import store_weights, stored_unit
@@ -150,16 +151,17 @@ class _Costs:
 
     def _paths(self, nodes: list[GraphNode], event: int) -> Iterator[tuple[int, int]]:
         builder, functions = self._builder, list(self._functions.values())
-        frames = [builder.frame(function) for function in functions]
-        by_leaf: dict[int, list[tuple[tuple[int, ...], float]]] = defaultdict(list)
-        for path, share in estimate_frames(nodes).items():
-            by_leaf[path[-1]].append((path, share))
-        for number, entry in enumerate(self._entries.values()):
-            lines = [(place, costs[event]) for place, costs in entry.own.items() if event in costs]
-            if not lines:
-                continue
-            paths, shares = zip(*by_leaf[number], strict=True)
-            above = [builder.stack([frames[n] for n in path[:-1]], NONE) for path in paths]
+        nodes = [replace(node, frame=builder.frame(functions[node.frame])) for node in nodes]
+        costly = {
+            number: lines
+            for number, entry in enumerate(self._entries.values())
+            if (lines := [(at, costs[event]) for at, costs in entry.own.items() if event in costs])
+        }
+        by_leaf: dict[int, list[tuple[int, float]]] = defaultdict(list)
+        for (callers, number), share in estimate_callers(nodes, builder, costly).items():
+            by_leaf[number].append((callers, share))
+        for number, lines in costly.items():
+            above, shares = zip(*by_leaf[number], strict=True)
             for chosen, line, cost in _paired(shares, [cost for _, cost in lines]):
                 leaf = self._frames[functions[number], lines[line][0]]
                 yield builder.stack([leaf], above[chosen]), cost

@@ -103,7 +103,8 @@ def read(source: Source, builder: RunBuilder) -> None:
         total=[float(node.total) for node in nodes],
         calls=[float(node.calls) for node in nodes],
     )
-    paths = estimate_paths(nodes, builder)
+    by_leaf = estimate_paths(nodes, builder)
+    paths = {stack: own for stacks in by_leaf.values() for stack, own in stacks.items()}
     builder.set_table(
         "profile",
         track=[track] * len(paths),

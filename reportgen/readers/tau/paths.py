@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from reportgen.model.builder import RunBuilder
-from reportgen.readers.call_graph import GraphNode, estimate_frames
+from reportgen.readers.call_graph import GraphNode, estimate_paths
 from reportgen.readers.tau.names import SAMPLE
 from reportgen.readers.tau.profile import Path, Timer
 from reportgen.readers.tau.regions import flat_paths
@@ -98,9 +98,7 @@ class Timers:
             )
             for path, timer in rows.items()
         ]
-        leaves: dict[int, dict[int, float]] = defaultdict(dict)
-        for frames, own in estimate_frames(nodes).items():
-            leaves[frames[-1]][self._builder.stack(list(frames))] = own
+        leaves = estimate_paths(nodes, self._builder)
         costs = []
         for name, timer in self.flat.items():
             shares = leaves[self.frame(name)]
