@@ -45,10 +45,18 @@ packages_for() {
     apt-get:fonts) echo fontconfig fonts-dejavu-core fonts-liberation ;;
     apt-get:cc) echo gcc g++ libc6-dev binutils ;;
     apt-get:profilers)
-        grep -qi '^ID=ubuntu' /etc/os-release && echo "linux-tools-$(uname -r)" || echo linux-perf
+        # A container's kernel may have no package, and one unknown name fails the whole line.
+        if ! grep -qi '^ID.*ubuntu' /etc/os-release; then
+            echo linux-perf
+        elif apt-cache show "linux-tools-$(uname -r)" >/dev/null 2>&1; then
+            echo "linux-tools-$(uname -r)"
+        else
+            echo linux-tools-generic
+        fi
         echo heaptrack eztrace openmpi-bin libopenmpi-dev
         ;;
     apt-get:sshd) echo openssh-client openssh-server ;;
+    dnf:sshd) echo openssh-clients openssh-server ;;
     dnf:cc) echo gcc gcc-c++ binutils ;;
     dnf:venv) echo python3.12 ;;
     dnf:fonts) echo fontconfig dejavu-sans-fonts dejavu-sans-mono-fonts liberation-sans-fonts ;;

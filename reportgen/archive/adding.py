@@ -12,6 +12,7 @@ from msgspec import structs
 
 from reportgen import api
 from reportgen.analysis.identity import revision_of
+from reportgen.analysis.outcome import failures_in
 from reportgen.analysis.report import Report
 from reportgen.archive import bundles, layout, store
 from reportgen.archive.entry import DATE, SERIES, Entry, Status
@@ -112,7 +113,8 @@ def _new_entry(
     report = request.analyse(runs)
     groups = groups_of([run._details.analysed for run in report.runs])
     judgement = judge(contents, runs, groups, request.gate, report._style)
-    reasons = [*judgement.regressions, *failures(report._checks)]
+    reasons = [f"{name}: {cause}" for name, cause in failures_in(report.runs)]
+    reasons += [*judgement.regressions, *failures(report._checks)]
     if request.status == "failed" and not reasons:
         reasons = [BY_HAND]
     labels, now = _shared_labels(runs), datetime.now(UTC)

@@ -133,6 +133,8 @@ def run_command(arguments: Sequence[str]) -> int:
         root.parse_args(arguments or ["--help"])
         return BAD_INPUT
     name, parsers = arguments[0], commands.choices
+    if name == "record" and not {"--", "-h", "--help"} & {*arguments}:
+        arguments = [name]
     end = arguments.index("--") if name == "record" and "--" in arguments else len(arguments)
     options = parse_options(parsers[name], arguments[1:end], parsers.values())
     options.command = arguments[end + 1 :]

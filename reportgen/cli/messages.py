@@ -32,13 +32,21 @@ def failed_checks(report: Report) -> Iterator[str]:
 
 
 def warnings(report: Report) -> Iterator[str]:
+    from reportgen.analysis.outcome import failures_in
+    from reportgen.model.labels import OUTCOME
+
+    failed = failures_in(report.runs)
     found = list(report._comparison.cautions) if report._comparison else []
     found += report._study.notes if report._study else []
     found += [text for run in report.runs for level, text in _diagnostics(run) if level != "info"]
+    told = {f"{OUTCOME}: {cause}" for _, cause in failed}
+    found = [text for text in found if text not in told]
     for text in found[:_MOST_WARNINGS]:
         yield f"reportgen: warning: {text}"
     if len(found) > _MOST_WARNINGS:
         yield f"reportgen: warning: {len(found) - _MOST_WARNINGS} more are in the report"
+    for name, cause in failed[:_MOST_RUNS]:
+        yield f"reportgen: error: {name}: {cause}"
 
 
 def _with_size(path: Path) -> str:

@@ -20,9 +20,8 @@ def _tool(text: str) -> str:
 
 
 def _time(text: str) -> float:
-    if not (match := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(ms|s|min|h)?", text)) or not float(
-        match[1]
-    ):
+    match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?|\.\d+) ?(ms|s|min|h)?", text)
+    if not match or not float(match[1]):
         raise ArgumentTypeError(f"{text}: write a time above 0, such as 500ms, 30s or 2min")
     return float(match[1]) * _SECONDS[match[2] or "s"]
 

@@ -8,6 +8,8 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
+from reportgen import Report
+from reportgen.analysis.outcome import failures_in
 from reportgen.cli.building import (
     RECORDING_FAILED,
     SUCCESS,
@@ -66,11 +68,10 @@ def record_and_report(options: Namespace) -> int:
                 say(f"Warning: {session.problem}")
             return SUCCESS
         tell = (lambda _: None) if options.quiet else say
-        done = dict(
-            session.record(tell, overwrite=options.overwrite, show_secrets=options.show_secrets)
-        )
-    failure = next((one.failure for one in done.values() if one.failure), None)
+        done = session.record(tell, overwrite=options.overwrite, show_secrets=options.show_secrets)
     options.inputs, options.output = [*map(str, done)], options.output or folder / "report.html"
-    options.merge, options.format = False, None
-    code = deliver(options, partial(build_report, options))
-    return RECORDING_FAILED if failure else code
+    # These may stand in reportgen.toml for the inputs of `build`.
+    options.merge, options.format, options.pattern = False, None, None
+    reports: list[Report] = []
+    code = deliver(options, partial(build_report, options), reports.append)
+    return RECORDING_FAILED if failures_in(reports[0].runs) else code

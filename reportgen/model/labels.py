@@ -8,6 +8,8 @@ REVISION, SIZE, REPETITION = "revision", "size", "repetition"
 TABLE_ROWS = "Place in the table"
 # The source of the diagnostics that say how a recorded program ended.
 OUTCOME = "record"
+# The end of the one about a planned stop.
+STOPPED = ", and the program was stopped."
 
 
 def parse_size(text: str) -> int | None:
@@ -23,6 +25,13 @@ def is_from_table(run: Run) -> bool:
 def is_bare_time(run: Run) -> bool:
     """Whether such a run has neither regions nor ranks."""
     return is_from_table(run) and not len(run["profile"])
+
+
+def is_unfinished(run: Run) -> bool:
+    """Whether the recorded program failed or was stopped, so that its time measures nothing."""
+    notes = run["diagnostics"].select(["source", "message"]).to_pylist()
+    is_stopped = any(n["source"] == OUTCOME and n["message"].endswith(STOPPED) for n in notes)
+    return is_stopped or bool(failures(run))
 
 
 def failures(run: Run) -> list[str]:

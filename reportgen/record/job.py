@@ -3,12 +3,14 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import dropwhile
 from pathlib import PurePosixPath
 
 from reportgen.record.launchers import Command
 from reportgen.record.machine import Machine
 from reportgen.record.settings import Settings
 
+SCRATCH = ".work"
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*t?")
 # `command -v` would name the shell's own true, echo and test.
 _WHICH = """
@@ -17,6 +19,10 @@ case $0 in */*) try "$0" ;; *) set -f; IFS=:; for d in $PATH; do try "${d:-.}/$0
 false
 """
 _LIBRARIES = r"lib(cudart|cuda|gomp|omp|iomp5|mpich|mpi)\.so[.0-9]*"
+
+
+def _is_python(word: str) -> bool:
+    return bool(_PYTHON.fullmatch(PurePosixPath(word).name))
 
 
 @dataclass(frozen=True)
@@ -41,13 +47,13 @@ class Place:
 
     def as_python(self, program: Sequence[str]) -> list[str] | None:
         """The same with its interpreter in front, or None if it is no Python program."""
-        if _PYTHON.fullmatch(PurePosixPath(program[0]).name):
+        if _is_python(program[0]):
             return list(program)
         path = self.which(program[0]) or program[0]
         first = self.run("head", "-c", "256", "--", path)[1].partition("\n")[0]
-        named = [word for word in first[2:].split() if _PYTHON.fullmatch(PurePosixPath(word).name)]
+        named = list(dropwhile(lambda word: not _is_python(word), first[2:].split()))
         if first.startswith("#!") and named:
-            return [named[0], path, *program[1:]]
+            return [*named, path, *program[1:]]
         return ["python3", path, *program[1:]] if path.endswith(".py") else None
 
 
@@ -62,7 +68,7 @@ class Job:
     @property
     def scratch(self) -> str:
         """For scripts and notes. It is removed afterwards."""
-        return f"{self.data}/.work"
+        return f"{self.data}/{SCRATCH}"
 
     def output(self, name: str) -> str:
         """A file for each process. scripts/note_rank.sh puts the rank's number into it."""

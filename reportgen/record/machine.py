@@ -2,6 +2,7 @@
 
 import glob
 import os
+import signal
 import subprocess
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -115,6 +116,8 @@ class Local:
                 stdout=stdout,
                 stderr=stderr,
                 start_new_session=True,
+                # A shell's background job ignores SIGINT, and the program would inherit that.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
         # It acts when its input closes, so even if this process is killed.
         script = (SCRIPTS / "end_all.sh").read_text() + "read -r group marker; read -r _; end_all"

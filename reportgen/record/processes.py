@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 STAT = "proc/[0-9]*/stat"
+_NAME_LENGTH = 15
 
 
 class Process(NamedTuple):
@@ -53,6 +54,11 @@ class ProcessTree:
         for one in found:
             found += children.pop(one.pid, [])
         self.members = {one.pid: one for one in found}
+
+    def first_start(self, name: str) -> int | None:
+        """Of the members with this name, in clock ticks since the machine started."""
+        starts = (one.started for one in self.members.values() if one.name == name[:_NAME_LENGTH])
+        return min(starts, default=None)
 
     @property
     def alive(self) -> list[int]:

@@ -3,6 +3,7 @@
 import secrets
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from reportgen.readers.grouping import printable
 from reportgen.readers.recording.manifest import LOGS, MANIFEST, USAGE, Manifest
 from reportgen.record.connection import ConnectionLostError
 from reportgen.record.host import describe_host, noted_ranks
-from reportgen.record.job import Job
+from reportgen.record.job import SCRATCH, Job
 from reportgen.record.machine import MARKER, SCRIPTS, Launch
 from reportgen.record.masking import Masking
 from reportgen.record.planning import Execution, profiled
@@ -29,6 +30,7 @@ from reportgen.render.files import write_atomically
 from reportgen.units import counted, natural_order
 
 _JOB_SCRIPTS = ("keep_status.sh", "note_rank.sh", "run_cprofile.py")
+_CLOCK_SLACK_NS = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -41,21 +43,23 @@ class Recorder:
 
     def record(self, execution: Execution, folder: Path) -> Manifest:
         machine, data = execution.place.machine, (folder / RECORDED_DATA).absolute()
-        where = str(data)
+        there = where = str(data)
         try:
             data.mkdir(parents=True)
-            there = (
-                machine.new_folder(execution.place.cwd) if isinstance(machine, Remote) else where
-            )
-            where = f"{machine.name}:{there}" if isinstance(machine, Remote) else where
+            if isinstance(machine, Remote):
+                there = machine.new_folder(execution.place.cwd)
+                where = f"{machine.name}:{there}"
             job = Job(execution.place, self.settings, execution.command, there)
             manifest, watch, masking = self._run(job)
             if isinstance(machine, Remote):
                 machine.fetch(there, data)
-            shutil.rmtree(data / Path(job.scratch).name, ignore_errors=True)
+            shutil.rmtree(data / SCRATCH, ignore_errors=True)
             for name in LOGS:
                 masking.log(data / name)
         except ConnectionLostError as error:
+            # The next attempt needs an empty folder.
+            with suppress(OSError):
+                data.rmdir()
             raise OutputError(
                 f"the connection broke. What was recorded lies in {where}; copy it with "
                 "`scp -r` and pass it to `reportgen build --merge`"
@@ -86,6 +90,10 @@ class Recorder:
         status = watch.run(Launch(words, place.cwd, env, stdout, stderr, job.scratch, takes_input))
         kept = machine.read([STATUS], job.scratch).get(STATUS, "").strip()
         status = int(kept) if kept.isdecimal() else status
+        began, ended = self.tool.lifetime(job) or (watch.program_start_ns, None)
+        if began and ended and not watch.start_ns - _CLOCK_SLACK_NS <= began <= watch.end_ns:
+            # A file server with a clock of its own has dated them.
+            began, ended = watch.start_ns, watch.start_ns + ended - began
         manifest = Manifest(
             generator=f"reportgen {__version__}",
             command=masking.command(job.command.words()),
@@ -98,6 +106,9 @@ class Recorder:
             ranks=noted_ranks(machine, job.scratch),
             start_ns=watch.start_ns,
             end_ns=watch.end_ns,
+            program_start_ns=began,
+            program_end_ns=ended,
+            collection_start_ns=watch.collection_start_ns,
             ended=watch.ended or ("failure" if status else "finished"),
             exit_status=status,
             problems=[masking.text(problem) for problem in self.tool.finish(job)],

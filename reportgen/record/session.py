@@ -2,15 +2,14 @@
 
 import os
 import shlex
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from reportgen.errors import InputError, OutputError
 from reportgen.readers.companions import RECORDED_DATA
-from reportgen.readers.recording.manifest import MANIFEST, Manifest
 from reportgen.record.connection import Connection, ConnectionLostError
+from reportgen.record.folders import make_room
 from reportgen.record.job import Job
 from reportgen.record.machine import Local, Machine
 from reportgen.record.planning import Execution, executions, place_on, profiled
@@ -24,7 +23,7 @@ from reportgen.record.triggers import Triggers
 @contextmanager
 def machine_at(destination: str | None, ssh_config: Path | None) -> Iterator[Machine]:
     if os.name != "posix":
-        raise InputError("record needs Linux or macOS; on Windows, run it inside WSL")
+        raise InputError("record needs Linux; on Windows, run it inside WSL")
     if destination is None:
         yield Local()
         return
@@ -35,18 +34,6 @@ def machine_at(destination: str | None, ssh_config: Path | None) -> Iterator[Mac
         raise OutputError(f"{destination}: the connection broke before the launch") from error
     finally:
         connection.close()
-
-
-def _make_room(folder: Path, overwrite: bool) -> None:
-    """Of an earlier recording, only what `record` itself wrote is removed."""
-    earlier = [*folder.glob(MANIFEST), *folder.glob(f"*/{MANIFEST}")] if folder.is_dir() else []
-    if earlier and not overwrite:
-        raise InputError(f"{folder}: holds a recording; choose another -o, or add --overwrite")
-    if not earlier and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder}: is not an empty folder; choose another -o")
-    for manifest in earlier:
-        shutil.rmtree(manifest.with_name(RECORDED_DATA), ignore_errors=True)
-        manifest.unlink()
 
 
 class Session:
@@ -74,23 +61,22 @@ class Session:
 
     def record(
         self, say: Callable[[str], None], *, overwrite: bool, show_secrets: bool
-    ) -> Iterator[tuple[Path, Manifest]]:
-        """It stops after an execution that fails."""
+    ) -> list[Path]:
+        """Returns the folders. It stops after an execution that fails."""
         if self.problem:
             raise InputError(self.problem)
         # A command that the tool cannot take must fail before anything is removed.
         next(self.commands())
-        _make_room(self._folder, overwrite)
+        folders = [self._folder / one.folder for one in self._executions]
+        make_room(self._folder, folders, overwrite=overwrite)
         triggers = Triggers(self._settings)
         recorder = Recorder(self._settings, self.tool, triggers, say, show_secrets)
         with triggers.installed():
-            for execution in self._executions:
-                folder = self._folder / execution.folder
+            for execution, folder in zip(self._executions, folders, strict=True):
                 say(f"Recording with {self.tool.name} into {folder}.{self._controls()}")
-                manifest = recorder.record(execution, folder)
-                yield folder, manifest
-                if manifest.failure:
-                    return
+                if recorder.record(execution, folder).failure:
+                    return folders[: folders.index(folder) + 1]
+        return folders
 
     def _controls(self) -> str:
         controls = {"start": self._settings.start_on, "stop": self._settings.stop_on}

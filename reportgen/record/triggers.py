@@ -36,6 +36,11 @@ class Triggers:
             for number, handler in before.items():
                 signal.signal(number, handler)
 
+    @property
+    def is_interrupted(self) -> bool:
+        """Whether an interruption has come, and was not yet taken by `next`."""
+        return INTERRUPT in self._seen
+
     def next(self, wait: float) -> str | None:
         """KEY for Enter, a signal's name or INTERRUPT."""
         if self._seen:

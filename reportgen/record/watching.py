@@ -1,12 +1,13 @@
 """From the launch to the last process's end."""
 
-import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from pathlib import PurePosixPath
 from signal import Signals
 
+from reportgen.model.schema import NS_PER_S
 from reportgen.readers.recording.manifest import Ending
+from reportgen.record.echo import Echo
 from reportgen.record.job import Job
 from reportgen.record.machine import Launch
 from reportgen.record.processes import STAT, ProcessTree
@@ -18,11 +19,17 @@ from reportgen.record.usage import PATTERNS, Usage
 _TICK_S = 0.05
 _SHORTEST_INTERVAL_S, _LONGEST_INTERVAL_S = 0.1, 2.0
 _READINGS = 300
+_UPTIME = "proc/uptime"
 # Reading /proc may take this share of the time.
 _OWN_SHARE = 0.02
 # After the request to end, the seconds before each further step. The last one is long because it
 # hits the profiler, which may be writing.
 _STEPS_S = (10, 5, 900)
+
+
+def _configured(job: Job, name: str, usual: int) -> int:
+    said = job.place.run("getconf", name)[1].strip()
+    return int(said) if said.isdecimal() else usual
 
 
 class Watch:
@@ -31,31 +38,32 @@ class Watch:
     ) -> None:
         self._job, self._tool, self._triggers, self._say = job, tool, triggers, say
         self._machine, self._settings = job.place.machine, job.settings
-        ticks, page = (
-            job.place.run("getconf", name)[1].strip() for name in ("CLK_TCK", "PAGESIZE")
-        )
-        self.usage = Usage(
-            int(ticks) if ticks.isdecimal() else 100, int(page) if page.isdecimal() else 4096
-        )
+        self._ticks_per_s = _configured(job, "CLK_TCK", 100)
+        self.usage = Usage(self._ticks_per_s, _configured(job, "PAGESIZE", 4096))
         self.ended: Ending | None = None
         self.start_ns = self.end_ns = 0
+        # When the program's own process appeared, and when a late start came.
+        self.program_start_ns: int | None = None
+        self.collection_start_ns: int | None = None
         self.collecting_since: float | None = None
         self.strays = 0
         self._is_released = not job.settings.start_on
         self._deadlines: list[float] = []
-        self._echoed = [0, 0]
 
     def run(self, launch: Launch) -> int:
         """Returns the exit status of what was launched."""
         self.start_ns, self._launched = self._machine.now_ns(), time.monotonic()
         self._tree = ProcessTree(self._machine.start(launch), self._tool.processes)
         self.collecting_since = None if self._settings.starts_late else self._launched
+        logs = {} if self._settings.quiet else {1: launch.stdout, 2: launch.stderr}
+        echoes = [Echo(self._machine, log, descriptor) for descriptor, log in logs.items()]
         due = 0.0
         try:
             while (status := self._machine.poll()) is None:
                 if time.monotonic() >= due:
                     due = self._measure()
-                self._echo(launch)
+                for echo in echoes:
+                    echo.advance()
                 self._react(self._triggers.next(_TICK_S))
             self.end_ns = self._machine.now_ns()
             self._look()
@@ -65,8 +73,10 @@ class Watch:
             self._machine.end_all()
             self._look()
             self._machine.send(self._tree.alive, Signals.SIGKILL)
-        while self._echo(launch):
-            pass
+        for echo in echoes:
+            while echo.advance(_TICK_S):
+                if self._triggers.is_interrupted:
+                    break
         return status
 
     def _look(self) -> None:
@@ -75,9 +85,11 @@ class Watch:
     def _measure(self) -> float:
         """Returns when to do it again."""
         before, cost = time.monotonic(), time.process_time()
-        files = self._machine.read(PATTERNS)
+        files, now_ns = self._machine.read([*PATTERNS, _UPTIME]), self._machine.now_ns()
         self._tree.update(files)
-        self.usage.add(self._machine.now_ns(), files, self._tree)
+        self.usage.add(now_ns, files, self._tree)
+        if self.program_start_ns is None:
+            self.program_start_ns = self._program_start(now_ns, files.get(_UPTIME, ""))
         limit = self._settings.size_limit
         if limit and self._machine.size(self._job.data) >= limit:
             self._end("size limit")
@@ -86,18 +98,13 @@ class Watch:
         )
         return before + min(max(interval, _SHORTEST_INTERVAL_S), _LONGEST_INTERVAL_S)
 
-    def _echo(self, launch: Launch) -> bool:
-        """Shows the program's new output, if there is any."""
-        before = sum(self._echoed)
-        streams = ((launch.stdout, sys.stdout), (launch.stderr, sys.stderr))
-        for number, (path, stream) in enumerate(() if self._settings.quiet else streams):
-            text = self._machine.tail(path, self._echoed[number])
-            self._echoed[number] += len(text)
-            # A reader that has gone must not cost the recording.
-            with suppress(OSError):
-                stream.buffer.write(text)
-                stream.flush()
-        return sum(self._echoed) > before
+    def _program_start(self, now_ns: int, uptime: str) -> int | None:
+        ticks = self._tree.first_start(PurePosixPath(self._job.command.program[0]).name)
+        if ticks is None or not uptime:
+            return None
+        age = float(uptime.split()[0]) - ticks / self._ticks_per_s
+        # A container may count its uptime from its own start.
+        return max(now_ns - round(age * NS_PER_S), self.start_ns) if age >= 0 else None
 
     def _react(self, trigger: str | None) -> None:
         settings, now = self._settings, time.monotonic()
@@ -118,18 +125,19 @@ class Watch:
 
     def _begin(self) -> None:
         self._look()
+        now_ns = self._machine.now_ns()
         if self._tool.begin(self._job, self._tree):
-            self.collecting_since = time.monotonic()
+            self.collection_start_ns, self.collecting_since = now_ns, time.monotonic()
             self._say("Collecting.")
 
     def _end(self, why: Ending) -> None:
         if self.ended:
             return
         self.ended = why
-        self._say(f"Stopping: {why}.")
         self._look()
         self._tool.end(self._job, self._tree)
         self._deadlines = [time.monotonic() + sum(_STEPS_S[: n + 1]) for n in range(len(_STEPS_S))]
+        self._say(f"Stopping: {why}.")
 
     def _insist(self) -> None:
         del self._deadlines[0]

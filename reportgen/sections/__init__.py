@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
+from reportgen.analysis.outcome import failures_in
 from reportgen.analysis.prose import Name
 from reportgen.analysis.report import Report, RunReport
-from reportgen.model.labels import failures
 from reportgen.sections.blocks import Absent, CleanHtml, Page, Section, Text, TimelineSource
 from reportgen.sections.catalogue import builders_of, sections_of
 from reportgen.sections.checks import budgets_section
@@ -51,7 +51,7 @@ def _run_page(report: Report, context: Context, anchor: str) -> Page:
 
 
 def _failures(report: Report) -> list[Text]:
-    causes = ((run.name, one) for run in report.runs for one in failures(run._details.analysed.run))
+    causes = failures_in(report.runs)
     return [Text((Name(name), f": {cause}"), "verdict") for name, cause in islice(causes, 3)]
 
 

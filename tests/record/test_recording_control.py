@@ -110,7 +110,7 @@ def test_a_dry_run_writes_nothing(record, tmp_path):
         ((), "name the command after --"),
         (("--", "./absent"), "./absent: no such program"),
         (("--tool", "cprofile", "--", "ls"), "profiles Python programs, and ls is none"),
-        (("--tool", "heaptrack", "--delay", 1, "--", "ls"), "only with perf, cprofile, nsys"),
+        (("--tool", "heaptrack", "--rate", 1, "--", "ls"), "only with perf, py-spy, nsys"),
         (("--budget", "nonsense", *PYTHON, "pass"), "nonsense"),
     ],
 )

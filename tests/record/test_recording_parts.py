@@ -165,6 +165,11 @@ def test_the_command_of_nsys(tmp_path):
     assert {"--trace=cuda,osrt", "--cuda-memory-usage=true", "--export=sqlite"} <= {*words}
 
 
+def test_the_rate_of_nsys(tmp_path):
+    job = job_with(tmp_path, {"nsys": "echo The number of 'CPU Clock (sw)' events"}, rate=200)
+    assert "--sampling-period=5000000" in profiled(job, TOOLS["nsys"])
+
+
 def by_hand(folder, **more):
     manifest = {"format": "reportgen-recording", "command": ["app"], "tool": "eztrace"}
     manifest |= {"start_ns": 1700000000 * S, "end_ns": 1700000009 * S, "ended": "finished"}

@@ -60,6 +60,12 @@ def test_a_crash_still_gives_a_report_that_says_so(record, spin, tmp_path):
     assert "killed by SIGABRT" in (tmp_path / "out" / "report.html").read_text()
 
 
+def test_perf_covers_the_waits_that_have_no_samples(record, spin, tmp_path):
+    need("perf")
+    assert record("--", "sh", "-c", '"$0" 0.05 0; exec sleep 0.5', spin).returncode == 0
+    assert reportgen.load(tmp_path / "out")[0].elapsed_s >= 0.55
+
+
 def test_heaptrack_finds_the_leak(record, spin, tmp_path):
     need("heaptrack")
     assert record("--trace", "memory", "--", spin, 0, 0).returncode == 0

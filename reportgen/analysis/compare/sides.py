@@ -8,7 +8,7 @@ from reportgen.analysis.identity import revision_of, size_of
 from reportgen.analysis.listing import listed
 from reportgen.analysis.report import RunReport
 from reportgen.errors import InputError
-from reportgen.model.labels import REVISION
+from reportgen.model.labels import REVISION, is_unfinished
 from reportgen.model.run import Run
 from reportgen.model.schema import FactGroup, TrackKind
 
@@ -135,6 +135,8 @@ def cautions_about(sides: Sides) -> Iterator[str]:
                 f"The runs may not be comparable: the {what} is {before} in the baseline "
                 f"and {after} in the candidate."
             )
+    if cut := [run.name for run in sides.runs if is_unfinished(run._details.analysed.run)]:
+        yield f"The runs may not be comparable: the program failed or was stopped in {listed(cut)}."
     revisions = _revisions(run._details.analysed.run for run in sides.baseline)
     if len(revisions) > 1:
         yield f"The baseline's revisions ({listed(revisions)}) count as repetitions of one."

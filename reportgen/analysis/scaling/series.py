@@ -13,7 +13,7 @@ from reportgen.analysis.listing import listed
 from reportgen.analysis.report import RunReport
 from reportgen.analysis.scaling.startup import startup_shares, window_ns
 from reportgen.analysis.scaling.workers import WorkerTimes, worker_times
-from reportgen.model.labels import REPETITION, is_bare_time, is_from_table
+from reportgen.model.labels import REPETITION, is_bare_time, is_from_table, is_unfinished
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS
 from reportgen.model.schema import NS_PER_S
 
@@ -24,6 +24,10 @@ _FEW_FUNCTIONS = 4
 _NO_TIMES = (
     "The runs have several sizes, but hold only counts and no seconds, so they make no scaling "
     "study. Pass recordings with timestamps, or a timings table beside them."
+)
+_UNFINISHED = (
+    "There is no scaling study: the program ran to its end at fewer than two sizes, and the time "
+    "of a run that failed or was stopped says nothing of its speed."
 )
 _MEAN_TIMES = (
     "Some runs state only a sum over all workers. Their time is that sum divided by the size, "
@@ -115,7 +119,10 @@ def series_of(runs: Sequence[RunReport], is_wanted: bool) -> tuple[list[Series],
     ]
     if len({member.size for member in sized}) < 2:
         return [], []
-    timed = [member for member in sized if member.elapsed_s > 0 or member.longest_s > 0]
+    whole = [member for member in sized if not is_unfinished(member.report._details.analysed.run)]
+    if not _has_sizes(whole):
+        return [], [_UNFINISHED]
+    timed = [member for member in whole if member.elapsed_s > 0 or member.longest_s > 0]
     if not timed:
         return [], [_NO_TIMES]
     groups = _groups(timed, by_program=True)
@@ -129,6 +136,7 @@ def series_of(runs: Sequence[RunReport], is_wanted: bool) -> tuple[list[Series],
     series = [Series(name, group) for name, group in zip(_names(groups), groups, strict=True)]
     stages = (
         (sized, "no size is known"),
+        (whole, "the program failed or was stopped"),
         (timed, "no time is known"),
         ([m for group in groups for m in group], "no run of another size is like them"),
     )

@@ -42,7 +42,7 @@ def recognises(source: Source) -> bool:
         # With `--header -I`, a large machine's topology fills the whole head.
         text = next(source.line_chunks())
     content = [line for line in text.splitlines() if line.strip() and not line.startswith(b"#")]
-    content = [line[:2000] for line in content[:200]]
+    content = [line[:2000] for line in content if b": PERF_RECORD_MMAP" not in line][:200]
     samples = frames = 0
     for line, following in zip(content, [*content[1:], b""], strict=False):
         if _TAB_FRAME.match(line):

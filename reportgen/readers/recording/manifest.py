@@ -59,6 +59,11 @@ class Manifest(msgspec.Struct, kw_only=True):
     # On the recording machine's wall clock.
     start_ns: Time
     end_ns: Time
+    # Without the profiler's own start and end, where that is known.
+    program_start_ns: Time | None = None
+    program_end_ns: Time | None = None
+    # After a late start.
+    collection_start_ns: Time | None = None
     ended: Ending
     # Negative for the signal that killed it.
     exit_status: int | None = None
@@ -68,8 +73,15 @@ class Manifest(msgspec.Struct, kw_only=True):
     profiles: list[str] = []
 
     @property
+    def lifetime(self) -> tuple[int, int]:
+        """The program's, as far as it can be told from the profiler's."""
+        start = self.program_start_ns or self.start_ns
+        return start, max(self.program_end_ns or self.end_ns, start)
+
+    @property
     def length(self) -> str:
-        return seconds(max(self.end_ns - self.start_ns, 0) / 1e9)
+        start, end = self.lifetime
+        return seconds((end - start) / 1e9)
 
     @property
     def failure(self) -> str | None:

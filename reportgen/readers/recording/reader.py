@@ -8,29 +8,25 @@ from pathlib import Path
 from reportgen.errors import InputError
 from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import table_of_rows
-from reportgen.model.labels import OUTCOME
+from reportgen.model.labels import OUTCOME, STOPPED
 from reportgen.model.merge import merge
 from reportgen.model.run import Run
 from reportgen.model.schema import FactGroup, Level, TrackKind
 from reportgen.readers.companions import RECORDED_DATA
 from reportgen.readers.grouping import printable
 from reportgen.readers.reading import read_source
-from reportgen.readers.recording import surroundings
+from reportgen.readers.recording import surroundings, timing
 from reportgen.readers.recording.manifest import USAGE, Manifest, read_manifest
 from reportgen.readers.recording.placing import with_placements, with_ranks
 from reportgen.readers.registry import RECORDING, detect
 from reportgen.readers.source import Source
 
 _RANK_FILE = re.compile(r"rank-(\d{1,9})\..*")
-# perf states what the wall clock and its own read at one moment.
-_REFERENCE = re.compile(
-    rb"# reference time: .* = (\d{1,10})\.(\d{6}) \(TOD\) = (\d{1,9})\.(\d{9}) "
-)
 _CUT_SHORT = {
-    "time up": "Collection ended after its duration, and the program was stopped.",
-    "size limit": "Collection ended at its size limit, and the program was stopped.",
-    "key": "Collection was ended by a key, and the program was stopped.",
-    "signal": "Collection was ended by a signal, and the program was stopped.",
+    "time up": "Collection ended after its duration",
+    "size limit": "Collection ended at its size limit",
+    "key": "Collection was ended by a key",
+    "signal": "Collection was ended by a signal",
 }
 
 
@@ -42,9 +38,7 @@ def read_recording(source: Source, *, strict: bool) -> Run:
     }
     builder = RunBuilder(source.label)
     profiles = list(_profiles(manifest, files, builder, strict))
-    times = [run.origin_ns + time for run in profiles for time in run.extent or ()]
-    times = times or [manifest.start_ns, manifest.end_ns]
-    builder.epoch_offset_ns, builder.extent = 0, (min(times), max(times))
+    builder.epoch_offset_ns, builder.extent = 0, timing.covered(profiles, manifest)
     builder.labels = manifest.labels
     builder.world_size = len(manifest.ranks) or None
     for host in dict.fromkeys(one.host for one in manifest.ranks if one.host):
@@ -63,7 +57,8 @@ def read_recording(source: Source, *, strict: bool) -> Run:
     row = (source.label, RECORDING.name, source.size, source.sha256)
     run = replace(run, format=formats or RECORDING.name, labels={**run.labels, **manifest.labels})
     run = run.with_tables(files=table_of_rows("files", [row]))
-    return _with_outcome(with_placements(run, manifest, source.label), manifest)
+    run = timing.from_late_start(with_placements(run, manifest, source.label), manifest)
+    return _with_outcome(run, manifest, has_profile=bool(profiles))
 
 
 def _profiles(
@@ -87,18 +82,7 @@ def _profiles(
         rank = _RANK_FILE.fullmatch(name)
         for _, run in runs:
             run = with_ranks(run, manifest, int(rank[1]) if rank else None)
-            yield _on_wall_clock(run, source, manifest, builder)
-
-
-def _on_wall_clock(run: Run, source: Source, manifest: Manifest, builder: RunBuilder) -> Run:
-    if run.wall_clock or not run.extent:
-        return run
-    if found := _REFERENCE.search(source.head):
-        wall, own = int(found[1] + found[2]) * 1000, int(found[3] + found[4])
-        return replace(run, origin_ns=run.origin_ns + wall - own, wall_clock=True)
-    message = "The profile has no wall clock, so it is placed at the launch, which is a bit early."
-    builder.note(Level.INFO, message)
-    return replace(run, origin_ns=manifest.start_ns - run.extent[0], wall_clock=True)
+            yield timing.on_wall_clock(run, source, manifest, builder)
 
 
 def _without_facts_of(own: Run, profile: Run) -> Run:
@@ -111,12 +95,13 @@ def _without_facts_of(own: Run, profile: Run) -> Run:
     return profile.with_tables(facts=profile["facts"].filter(keep)) if keep else profile
 
 
-def _with_outcome(run: Run, manifest: Manifest) -> Run:
-    if failure := manifest.failure:
+def _with_outcome(run: Run, manifest: Manifest, *, has_profile: bool) -> Run:
+    unread = None if has_profile else f"The profile of {manifest.tool} could not be read."
+    if failure := manifest.failure or unread:
         run = run.with_diagnostic(Level.ERROR, OUTCOME, failure)
     elif manifest.ended in _CUT_SHORT:
         level = Level.WARNING if manifest.ended == "size limit" else Level.INFO
-        run = run.with_diagnostic(level, OUTCOME, _CUT_SHORT[manifest.ended])
+        run = run.with_diagnostic(level, OUTCOME, _CUT_SHORT[manifest.ended] + STOPPED)
     for problem in manifest.problems:
         if problem not in (failure or ""):
             run = run.with_diagnostic(Level.WARNING, OUTCOME, problem)

@@ -18,7 +18,7 @@ Reading = tuple[int, str, str, float, str]
 
 
 def _topology(host: Host) -> str:
-    parts = {
+    parts: dict[str, set[object]] = {
         "socket": {cpu.socket for cpu in host.cpus},
         "NUMA node": {cpu.node for cpu in host.cpus},
         "core": {None if c.core is None else (c.socket, c.die, c.core) for c in host.cpus},

@@ -1,8 +1,10 @@
-# Usage: keep_status.sh FILE COMMAND...    For profilers that lose the program's exit status.
-file=$1
+# Usage: keep_status.sh FOLDER COMMAND...    For profilers that lose the exit status or the time.
+# The dates of its two files say when the command ran. `date` would add processes to a profile.
+folder=$1
 shift
 trap : INT TERM
+: >"$folder/began"
 "$@"
 status=$?
-echo "$status" >"$file"
+echo "$status" >"$folder/status"
 exit "$status"

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from signal import Signals
 
 from reportgen.errors import InputError
+from reportgen.model.schema import NS_PER_S
 from reportgen.record.host import noted_ranks
 from reportgen.record.job import Job
 from reportgen.record.launchers import Words
@@ -14,6 +15,7 @@ from reportgen.record.processes import ProcessTree
 from reportgen.record.tools.tool import Tool
 
 _CLOSED = "closed"
+_NSYS_RATES = range(100, 8001)
 _SPLITS_IN_A_SHELL = re.compile(r"[\s*?\[]")
 
 
@@ -30,6 +32,7 @@ class EZTrace(Tool):
     name = "eztrace"
     install = "sudo apt-get install eztrace"
     traces = ("mpi", "openmp", "pthread", "io", "memory")
+    settings = ("starts_late",)
     outputs = ("*_trace/eztrace_log.otf2",)
     hint = "EZTrace writes its trace when the program ends, and not after a crash or Ctrl-C."
 
@@ -73,6 +76,7 @@ class Heaptrack(Tool):
     name = "heaptrack"
     install = "sudo apt-get install heaptrack"
     traces = ("memory",)
+    settings = ("starts_late",)
     processes = ("heaptrack", "heaptrack_inter", "zstd", "gzip")
     outputs = ("*heaptrack.zst", "*heaptrack.gz")
     hint = "heaptrack cannot trace a program that is linked statically."
@@ -94,29 +98,33 @@ class Nsys(Tool):
     name = "nsys"
     install = "get Nsight Systems from NVIDIA, or with the CUDA toolkit, and put nsys on PATH"
     traces = ("gpu", "nvtx", "os", "mpi", "openmp", "samples", "memory")
-    settings = ("starts_late",)
+    settings = ("rate", "starts_late")
     processes = ("nsys", "nsys-launcher", "nsys-tee", "nsys-agent", "NSys", "QdstrmImporter")
     outputs = ("nsys.sqlite",)
 
     def _session(self, job: Job) -> str:
         return f"reportgen{hashlib.sha256(ascii(job.data).encode()).hexdigest()[:12]}"
 
+    def _rate(self, job: Job, rate: int) -> str:
+        """Its option depends on the processor, and on what the kernel lets it count."""
+        if rate not in _NSYS_RATES:
+            raise InputError(f"--rate {rate}: nsys samples at 100 to 8000 Hz")
+        usage = job.place.run("nsys", "profile", "--help")[1]
+        if "--sampling-frequency" in usage:
+            return f"--sampling-frequency={rate}"
+        if re.search(r"number of CPU Clock \(sw\) events", usage):
+            return f"--sampling-period={round(NS_PER_S / rate)}"
+        raise InputError("--rate: nsys samples by cycles here, not by time; --tool perf has a rate")
+
     def around(self, job: Job, command: Words) -> Words:
-        trace = job.settings.trace or [
-            "gpu",
-            "nvtx",
-            "os",
-            "samples",
-            *["mpi"] * bool(job.command.launcher),
-        ]
+        usual = ["gpu", "nvtx", "os", "samples", *["mpi"] * bool(job.command.launcher)]
+        trace = job.settings.trace or usual
         names = {"gpu": "cuda", "memory": "cuda", "os": "osrt"}
         apis = dict.fromkeys(names.get(kind, kind) for kind in trace if kind != "samples")
         own = ["-o", f"{job.data.replace('%', '%%')}/nsys", "--export=sqlite", "--wait=primary"]
-        own += [
-            f"--trace={','.join(apis) or 'none'}",
-            *["--sample=none"] * ("samples" not in trace),
-        ]
-        own += ["--samples-per-backtrace=1"] * ("samples" in trace)
+        own.append(f"--trace={','.join(apis) or 'none'}")
+        own.append("--samples-per-backtrace=1" if "samples" in trace else "--sample=none")
+        own += [self._rate(job, job.settings.rate)] if job.settings.rate else []
         own += ["--cuda-memory-usage=true"] * ("memory" in trace)
         own += ["--mpi-impl=mpich"] * ("mpi" in trace and _uses_mpich(job))
         if job.settings.starts_late:

@@ -1,8 +1,11 @@
 """perf record for samples, and perf stat for counters."""
 
+import re
 from collections.abc import Sequence
 
+from reportgen.errors import InputError
 from reportgen.readers.perf_data import SCRIPT
+from reportgen.readers.recording.timing import perf_clock_offset
 from reportgen.record.job import Job
 from reportgen.record.launchers import Words
 from reportgen.record.processes import ProcessTree
@@ -11,6 +14,14 @@ from reportgen.record.tools.tool import Tool, keeping_status
 # Not a round number, which could fall in step with the program's own timers.
 _RATE = 999
 _PARANOID = "proc/sys/kernel/perf_event_paranoid"
+# A text without a sample is emptied, since it is no profile.
+_TO_TEXT = """DEBUGINFOD_URLS= "$@" >"$0" || exit
+grep -aqv -e '^#' -e '^$' -e PERF_RECORD_ "$0" || : >"$0"
+"""
+_TASK_EVENTS = (
+    'perf script --header --force --ns -G -F time --show-task-events -i "$0" |'
+    " grep -a -e '^# reference time' -e PERF_RECORD_"
+)
 
 
 def _parts(job: Job) -> list[str]:
@@ -52,6 +63,8 @@ class Perf(Tool):
     def around(self, job: Job, command: Words) -> Words:
         settings, parts = job.settings, _parts(job)
         events = [word for event in settings.events for word in ("-e", event)]
+        if settings.starts_late and "," in job.scratch:
+            raise InputError(f"perf cannot start late in {job.data}: choose a name without a comma")
         late = {
             part: ["-D", "-1", "--control", f"fifo:{job.scratch}/{part}"] * settings.starts_late
             for part in parts
@@ -78,12 +91,23 @@ class Perf(Tool):
             job.place.run("sh", "-c", 'echo enable 1<>"$0"', f"{job.scratch}/{part}")
         return bool(tree.program)
 
+    def lifetime(self, job: Job) -> tuple[int, int] | None:
+        """Samples miss the waits at either end."""
+        if "stat" in _parts(job):
+            return super().lifetime(job)
+        events = job.place.run("sh", "-c", _TASK_EVENTS, f"{job.data}/perf.data")[1]
+        offset = perf_clock_offset(events.encode(errors="replace"))
+        began = re.search(r"(?m)(\d+)\.(\d{9}): PERF_RECORD_COMM exec: .*:(\d+)/\d+$", events)
+        exits = began and re.findall(rf"(\d+)\.(\d{{9}}): PERF_RECORD_EXIT\({began[3]}:", events)
+        if offset is None or not began or not exits:
+            return None
+        return int(began[1] + began[2]) + offset, int("".join(exits[-1])) + offset
+
     def finish(self, job: Job) -> Sequence[str]:
         """Only this machine can name the symbols."""
         if "record" not in _parts(job):
             return ()
         depth = ["--max-stack", str(job.settings.depth)] if job.settings.depth else []
         words = ["perf", *SCRIPT, *depth, "-i", f"{job.data}/perf.data"]
-        script = 'DEBUGINFOD_URLS= "$@" >"$0"'
-        status, said = job.place.run("sh", "-c", script, f"{job.data}/perf.txt", *words)
+        status, said = job.place.run("sh", "-c", _TO_TEXT, f"{job.data}/perf.txt", *words)
         return [f"perf script failed: {' '.join(said.split())[:300]}"] if status else ()

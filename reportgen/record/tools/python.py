@@ -24,6 +24,9 @@ class CProfile(Tool):
         runner = f"{job.scratch}/run_cprofile.py"
         return [*python, runner, job.output("python.prof"), f"{job.scratch}/go", *own]
 
+    def around(self, job: Job, command: Words) -> Words:
+        return keeping_status(job, command)
+
     def prepare(self, job: Job) -> None:
         if not job.settings.starts_late:
             job.place.machine.write(f"{job.scratch}/go", "")
@@ -60,6 +63,7 @@ class Memray(Tool):
     name = "memray"
     install = "pip install memray"
     traces = ("memory", "objects")
+    settings = ("starts_late",)
     outputs = ("*memray.bin",)
 
     def problem(self, job: Job) -> str | None:
@@ -71,14 +75,5 @@ class Memray(Tool):
     def inside(self, job: Job, program: Words) -> Words:
         python, own = python_parts(job, program, self.name)
         objects = ["--trace-python-allocators"] * ("objects" in job.settings.trace)
-        return [
-            *python,
-            "-m",
-            "memray",
-            "run",
-            "-q",
-            "-o",
-            job.output("memray.bin"),
-            *objects,
-            *own,
-        ]
+        options = ["-q", "-o", job.output("memray.bin"), *objects]
+        return [*python, "-m", "memray", "run", *options, *own]

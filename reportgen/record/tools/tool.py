@@ -1,5 +1,6 @@
 """What is known of a profiler."""
 
+import re
 from collections.abc import Mapping, Sequence
 from signal import Signals
 from typing import ClassVar
@@ -10,6 +11,8 @@ from reportgen.record.launchers import Words
 from reportgen.record.processes import ProcessTree
 
 STATUS = "status"
+# Python's -m or -c, perhaps joined to switches before it and to its value.
+_RUNS = re.compile(r"-([bBdEIOPqsSuvx]*)([mc])(.*)", re.DOTALL)
 
 
 class Tool:
@@ -18,7 +21,8 @@ class Tool:
     install: ClassVar[str]
     # What --trace may name.
     traces: ClassVar[tuple[str, ...]]
-    # Which of `rate`, `depth`, `unwind`, `events` and `starts_late` it can honour.
+    # Which of `rate`, `depth`, `unwind`, `events` and `starts_late` it can honour. One that cannot
+    # pause but has timestamps starts late too: the report leaves out what came before.
     settings: ClassVar[tuple[str, ...]] = ()
     # Its own processes, by the first 15 characters of their names.
     processes: ClassVar[tuple[str, ...]] = ()
@@ -54,13 +58,21 @@ class Tool:
         """Stop collecting, and ask the program to end."""
         job.place.machine.send(tree.program or [-tree.root], Signals.SIGINT)
 
+    def lifetime(self, job: Job) -> tuple[int, int] | None:
+        """When the program began and ended, where its profile would not say, on the wall clock."""
+        notes = (f"{job.scratch}/{name}" for name in ("began", STATUS))
+        times = re.findall(
+            r"(?m)^(\d+)[.,](\d{9})$", job.place.run("stat", "-c", "%.9Y", *notes)[1]
+        )
+        return (int("".join(times[0])), int("".join(times[1]))) if len(times) == 2 else None
+
     def finish(self, job: Job) -> Sequence[str]:
         """Afterwards, on the recording machine. Returns what went wrong."""
         return ()
 
 
 def keeping_status(job: Job, command: Words) -> list[str]:
-    return ["sh", f"{job.scratch}/keep_status.sh", f"{job.scratch}/{STATUS}", *command]
+    return ["sh", f"{job.scratch}/keep_status.sh", job.scratch, *command]
 
 
 def python_parts(job: Job, program: Words, tool: str) -> tuple[Words, Words]:
@@ -68,10 +80,12 @@ def python_parts(job: Job, program: Words, tool: str) -> tuple[Words, Words]:
     if not (words := job.place.as_python(program)):
         raise InputError(f"--tool {tool} profiles Python programs, and {program[0]} is none")
     at = 1
-    while at < len(words) and words[at].startswith("-") and words[at][:2] not in ("-m", "-c"):
+    while at < len(words) and words[at].startswith("-") and not _RUNS.fullmatch(words[at]):
         at += 2 if words[at] in ("-W", "-X") else 1
     if at >= len(words):
         raise InputError(f"--tool {tool}: name the script or module that {words[0]} should run")
-    first = words[at]
-    is_joined = first.startswith("-") and len(first) > 2
-    return words[:at], [*([first[:2], first[2:]] if is_joined else [first]), *words[at + 1 :]]
+    if not (match := _RUNS.fullmatch(words[at])):
+        return words[:at], words[at:]
+    switches, option, value = match.groups()
+    python = [*words[:at], *[f"-{switches}"] * bool(switches)]
+    return python, [f"-{option}", *[value] * bool(value), *words[at + 1 :]]

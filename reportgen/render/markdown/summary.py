@@ -6,6 +6,7 @@ import pandas as pd
 
 from reportgen.analysis.checks import Check, failed_first, tally
 from reportgen.analysis.findings import Finding
+from reportgen.analysis.outcome import failures_in
 from reportgen.analysis.prose import Name, Prose
 from reportgen.analysis.report import Report, RunReport
 from reportgen.render.markdown.comparison import comparison_parts
@@ -24,6 +25,9 @@ _SCALING: tuple[tuple[str, str, Unit], ...] = (
 
 def render_markdown(report: Report) -> bytes:
     parts = [f"### {text(report.title)}"]
+    if len(report.runs) > 1 or report._checks:
+        failed = failures_in(report.runs)[:_MOST_RUNS]
+        parts += (f"❌ {code(name)}: **{text(cause)}**" for name, cause in failed)
     checks = list(_checks(report._checks))
     if report._comparison:
         parts += comparison_parts(report._comparison, checks)

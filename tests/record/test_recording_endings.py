@@ -1,0 +1,106 @@
+"""Times, endings and folders, mostly from recordings written by hand."""
+
+import json
+import os
+import shutil
+
+import pytest
+from builders import DATA, EXAMPLES, write_file
+
+import reportgen
+from reportgen.cli import messages
+from reportgen.record.echo import Echo
+from reportgen.record.folders import make_room
+from reportgen.record.job import Job, Place
+from reportgen.record.launchers import Command
+from reportgen.record.machine import Local
+from reportgen.record.settings import Settings
+from reportgen.record.tools.tool import python_parts
+from reportgen.render.markdown.summary import render_markdown
+
+S = 10**9
+START = 1700000000 * S
+
+
+def recorded(folder, profile="main;solve 3\n", **more):
+    write_file(folder / "data" / "stacks.txt", profile)
+    manifest = {"format": "reportgen-recording", "command": ["app"], "tool": "perf"}
+    manifest |= {"start_ns": START, "end_ns": START + 9 * S, "ended": "finished"}
+    write_file(
+        folder / "recording.json", json.dumps(manifest | {"profiles": ["stacks.txt"]} | more)
+    )
+    return folder
+
+
+@pytest.mark.parametrize(("late", "elapsed"), [(None, 5), (START + 4 * S, 2)])
+def test_elapsed_time_is_the_programs_from_the_start_of_collection(tmp_path, late, elapsed):
+    life = {"program_start_ns": START + S, "program_end_ns": START + 6 * S}
+    (run,) = reportgen.load(recorded(tmp_path, **life, collection_start_ns=late))
+    assert run.elapsed_s == elapsed
+
+
+def test_a_trace_is_shown_from_its_late_start(tmp_path):
+    shutil.copytree(EXAMPLES / "mpi" / "balanced", tmp_path / "data")
+    (whole,) = reportgen.load(recorded(tmp_path, profiles=["eztrace_log.otf2"]))
+    late = whole.origin_ns + whole.extent[0] + 10**7
+    (run,) = reportgen.load(
+        recorded(tmp_path, profiles=["eztrace_log.otf2"], collection_start_ns=late)
+    )
+    assert run.elapsed_s == pytest.approx(whole.elapsed_s - 0.01)
+
+
+def test_an_unreadable_profile_is_a_failure(tmp_path):
+    report = reportgen.analyse(reportgen.load(recorded(tmp_path, "\0\1")))
+    assert report.runs[0].summary["verdict"].startswith("The profile of perf could not be read.")
+
+
+@pytest.mark.parametrize("ended", ["failure", "time up"])
+def test_an_unfinished_run_is_no_part_of_a_scaling_study(tmp_path, ended):
+    for size, end in ((1, "finished"), (2, "finished"), (4, ended)):
+        recorded(tmp_path / f"n{size}", labels={"size": str(size)}, ended=end, exit_status=3)
+    report = reportgen.analyse(reportgen.load(tmp_path))
+    assert list(report.tables["scaling"]["size"]) == [1, 2]
+    if ended == "failure":
+        cause = "The program failed with exit status 3"
+        said = [line for line in messages.warnings(report) if cause in line]
+        assert [line.partition(cause)[0] for line in said] == ["reportgen: error: n4: "]
+        assert cause in render_markdown(report).decode().split("\n\n")[1]
+
+
+def test_a_comparison_says_that_a_run_did_not_finish(tmp_path):
+    old = reportgen.load(recorded(tmp_path / "old"))
+    new = reportgen.load(recorded(tmp_path / "new", ended="time up"))
+    assert "failed or was stopped in candidate" in "".join(
+        messages.warnings(reportgen.compare(old, new))
+    )
+
+
+def test_overwriting_spares_what_is_not_this_recording(tmp_path):
+    for name in ("ranks-2-run-1", "monday"):
+        shutil.copytree(DATA / "recordings" / "format-1", tmp_path / name)
+    (tmp_path / "run-2" / "data" / ".work").mkdir(parents=True)
+    mine = [write_file(tmp_path / "run-3" / name, "{}") for name in ("recording.json", "data/x")]
+    with pytest.raises(reportgen.InputError, match="in the way"):
+        make_room(tmp_path, [tmp_path / "run-3"], overwrite=True)
+    make_room(tmp_path, [tmp_path], overwrite=True)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["monday", "run-3"]
+    assert all(path.exists() for path in (*mine, tmp_path / "monday" / "recording.json"))
+
+
+def test_a_stalled_or_closed_reader_holds_nothing_up(tmp_path):
+    out, into = os.pipe()
+    echo = Echo(Local(), str(write_file(tmp_path / "log", "x" * 500_000)), into)
+    assert echo.advance() and os.read(out, 3) == b"xxx"
+    os.close(out)
+    assert [echo.advance(), echo.advance()] == [True, False]
+    os.close(into)
+
+
+@pytest.mark.parametrize(
+    ("line", "python", "own"),
+    [("python -um app -c", "python -u", "-m app -c"), ("./a x", "/bin/python3 -O", "./a x")],
+)
+def test_pythons_switches_are_kept(tmp_path, line, python, own):
+    write_file(tmp_path / "a", "#!/bin/python3 -O\n").chmod(0o755)
+    job = Job(Place(Local(), str(tmp_path), {}), Settings(), Command([]), "")
+    assert python_parts(job, line.split(), "cprofile") == (python.split(), own.split())
