@@ -61,7 +61,8 @@ class Source:
     @cached_property
     def text_head(self) -> bytes:
         """The start of the text, as UTF-8."""
-        return self.head.decode(self.encoding, "replace").encode()
+        text = self.head.decode(self.encoding, "replace").encode()
+        return text if b"\n" in text else text.replace(b"\r", b"\n")
 
     @cached_property
     def _fingerprint(self) -> tuple[str, int]:

@@ -1,5 +1,6 @@
 """Every text reads the same, however Windows or an editor has saved it."""
 
+import json
 from argparse import ArgumentParser
 
 import pytest
@@ -18,6 +19,7 @@ def windows(text):
 FORMS = {
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
     "CRLF": lambda text: windows(text).encode(),
+    "CR": lambda text: text.replace("\n", "\r").encode(),
     "UTF-16": lambda text: windows(text).encode("utf-16"),
     "UTF-16, big-endian": lambda text: ("\ufeff" + text).encode("utf-16-be"),
     "no final newline": lambda text: text.rstrip("\n").encode(),
@@ -48,6 +50,13 @@ def test_profiles(tmp_path, name):
 
     SEEDS[name](tmp_path)
     assert_all_forms_agree(tmp_path, read)
+
+
+def test_a_recording_with_sorted_keys(tmp_path):
+    SEEDS["recording"](tmp_path)
+    manifest = tmp_path / "recording.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()), sort_keys=True))
+    assert reportgen.load(tmp_path)[0].labels["size"] == "2"
 
 
 def test_the_configuration(tmp_path):

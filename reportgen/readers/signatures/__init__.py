@@ -9,7 +9,7 @@ _CUBE_MEMBER = re.compile(rb"(?:\./)?(?:anchor\.xml|\d+\.(?:data|index)|remappin
 _SPLIT = re.compile(rb'\A\{\s*"data"\s*:\s*\[\s*[\[\]]|"column_metadata"\s*:')
 _TALP_KEY = re.compile(rb'"(?:dlbVersion|popMetrics|popRaw|mpiParallelEfficiency)"\s*:')
 _MANIFEST = re.compile(rb'\{\s*"format"\s*:\s*"reportgen-bundle"')
-_RECORDING = re.compile(rb'\s*\{\s*"format"\s*:\s*"reportgen-recording"')
+_RECORDING = re.compile(rb'(?s)\s*\{.*?"format"\s*:\s*"reportgen-recording"')
 _BUNDLE_MEMBER = re.compile(rb"data/(?:files|facts|tracks)\.parquet")
 _ZIP_LISTING_BYTES = 1 << 14
 
@@ -33,7 +33,8 @@ def is_bundle(source: Source) -> bool:
 
 
 def is_recording(source: Source) -> bool:
-    return bool(_RECORDING.match(source.text_head))
+    head = source.text_head
+    return b'"reportgen-recording"' in head and bool(_RECORDING.match(head))
 
 
 def is_otf2(source: Source) -> bool:
