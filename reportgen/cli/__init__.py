@@ -22,12 +22,6 @@ def _default_for_libraries(name: str, value: str) -> None:
         os.putenv(name, value)
 
 
-def _default_for_libraries(name: str, value: str) -> None:
-    """It stays out of `os.environ`, which a recorded program inherits."""
-    if name not in os.environ:
-        os.putenv(name, value)
-
-
 def main() -> None:
     # Nothing here multiplies matrices, and idle BLAS threads spin at start-up.
     _default_for_libraries("OPENBLAS_NUM_THREADS", "1")

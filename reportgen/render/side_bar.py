@@ -15,11 +15,14 @@ _GROUPS = {
     "Recording": ("files", "information", "diagnostics"),
 }
 _GROUP_OF = {id: group for group, ids in _GROUPS.items() for id in ids}
+_WITHOUT_DEVICES = {"steps": "Parallel", "collectives": "Parallel", "frames": ""}
 
 
 def grouped(sections: Sequence[Section]) -> list[tuple[str, Sequence[Section]]]:
     """Neighbours under their heading, or under "". An order that scatters a group gets none."""
-    runs = groupby(sections, lambda section: _GROUP_OF.get(section.id, ""))
+    has_devices = any(section.id == "devices" for section in sections)
+    group_of = _GROUP_OF if has_devices else _GROUP_OF | _WITHOUT_DEVICES
+    runs = groupby(sections, lambda section: group_of.get(section.id, ""))
     groups: list[tuple[str, Sequence[Section]]] = [(heading, list(own)) for heading, own in runs]
     headings = [heading for heading, _ in groups if heading]
     if len(sections) <= _MOST_UNGROUPED or len(set(headings)) < len(headings):

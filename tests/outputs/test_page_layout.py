@@ -33,6 +33,8 @@ def test_only_a_long_side_bar_in_a_fitting_order_has_headings():
         *(("", 2), ("Devices", 2), ("Code", 2)),
         *(("", 1), ("Explore", 1), ("Recording", 2)),
     ]
+    on_cpus = LONG.replace("devices kernels", "steps collectives").split()
+    assert headings(on_cpus)[1] == ("Parallel", 2)
     assert headings(ids[:9]) == [("", 9)]
     assert headings([*ids, "steps"]) == [("", 11)]
 

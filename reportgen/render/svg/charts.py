@@ -103,7 +103,9 @@ def _pie(canvas: Canvas, chart: CategoryChart) -> float:
 
 def _bars(canvas: Canvas, chart: CategoryChart) -> float:
     labels = told_apart(chart.labels, characters_in(canvas.width * 0.44))
-    left = min(canvas.width * 0.44, max(map(len, labels)) * 7) + 10
+    # Capitals are wider.
+    widest = max(7 * len(label) + 2 * sum(map(str.isupper, label)) for label in labels)
+    left = min(canvas.width * 0.52, widest) + 14
     bottom = len(labels) * _ROW + 4
     x_of = axis_across(canvas, 0, max(chart.values), chart.unit, left, canvas.width - 62, bottom)
     for row, (label, value, colour) in enumerate(

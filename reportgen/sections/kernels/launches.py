@@ -62,7 +62,9 @@ def _charts(context: Context, scope: Scope, classes: pd.DataFrame) -> list[Block
         caption = "Operations that were launched and have not started, as the mean of each interval"
         caption += " and of the devices." if several else "."
         queued = [Series("Queued", depth[1].tolist(), BLUE)]
-        chart = TimeChart("count", "Operations", depth[0].tolist(), queued, caption=caption, tall=True)
+        chart = TimeChart(
+            "count", "Operations", depth[0].tolist(), queued, caption=caption, tall=True
+        )
         panel = ChartPanel("queue-depth", "Queue depth", {(): [chart]})
     return parts.side_by_side(ChartPanel("launch-delays", "Launch delay", {(): [delays]}), panel)
 

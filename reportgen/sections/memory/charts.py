@@ -32,7 +32,8 @@ def _colour(context: Context, holder: str) -> str:
 
 def summary_panels(context: Context) -> list[ChartPanel]:
     """For the first screen of a run that measured nothing but memory."""
-    rows, panels = context.table("memory_lines"), []
+    rows = context.table("memory_lines")
+    panels: list[ChartPanel] = []
     for key, (title, caption) in _SUMMARIES.items():
         if rows.empty or (key == "unreleased_bytes" and panels):
             continue
