@@ -11,13 +11,12 @@ from pathlib import Path
 
 from measuring import HERE, MAXRSS_BYTES, MIB, WORK, describe_machine, measure, python
 
-# Ranks, steps and events. The first three differ only in their events.
+# Ranks, steps and events. The first two differ only in their events.
 CASES = [
     (64, 100, 25_000_000),
-    (64, 100, 50_000_000),
     (64, 100, 100_000_000),
-    (64, 8000, 25_000_000),
     (10_000, 10, 25_000_000),
+    (64, 4000, 25_000_000),
 ]
 MOST_GROWTH = 1.25
 # Prints the process's own peak and CPU time, without those of its workers.
@@ -56,7 +55,7 @@ def main() -> int:
     names = "Ranks | Messages | Events | Main MiB | All MiB | Main CPU s | All CPU s | Bundle MiB"
     print(f"| {names} |\n|{' ---: |' * 8}")
     peaks = [main_peak_mib(*case, options) for case in CASES]
-    growth = peaks[2] / peaks[0]
+    growth = peaks[1] / peaks[0]
     print(f"\nFour times the events take {growth:.2f} times the memory (goal: ≤ {MOST_GROWTH}).")
     return int(growth > MOST_GROWTH)
 
