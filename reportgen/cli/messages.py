@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,9 +16,12 @@ _MOST_RUNS, _MOST_WARNINGS = 10, 20
 
 
 def _diagnostics(run: RunReport) -> Iterator[tuple[str, str]]:
+    """Lines name no process, so those that differ only in it are one."""
+    counts = Counter[tuple[str, str]]()
     for row in run.tables["diagnostics"].to_dict("records"):
-        times = f" ({row['count']:,} times)" if row["count"] > 1 else ""
-        yield row["level"], f"{row['source']}: {row['message']}{times}"
+        counts[row["level"], f"{row['source']}: {row['message']}"] += row["count"]
+    for (level, text), count in counts.items():
+        yield level, text + f" ({count:,} times)" * (count > 1)
 
 
 def errors(error: Exception | None) -> list[str]:
