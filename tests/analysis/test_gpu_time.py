@@ -101,7 +101,8 @@ def fed(gaps, name, kernel=20_000):
         ([5000] * 30, "load_batch", {"slow_data_loading": 30 * 4998}),
         ([100] * 29 + [200_000], "save_checkpoint", {"long_gaps": 200_000}),
         ([100] * 29 + [200_000], "load_batch", {"slow_data_loading": 29 * 98 + 199_998}),
-        ([50_000] * 30, "load_batch", {"idle_device": 30 * 50_000 / 2}),
+        ([50_000] * 30, "load_batch", {"idle_device": 30 * 49_998}),
+        ([50_000] * 30, "compute_metrics", {"idle_device": 30 * 50_000 / 2}),
     ],
 )
 def test_one_cause_of_idle_time_gives_one_finding(tmp_path, gaps, name, expected):

@@ -28,7 +28,7 @@ def idle_findings(report):
 
 def test_the_gaps_are_measured_and_explained(tmp_path):
     (finding,) = idle_findings(report_of(tmp_path, steps(31, prepare=300, kernel=100)))
-    assert finding["gain_s"] == pytest.approx(30 * 300 / 2 * US)
+    assert finding["gain_s"] == pytest.approx(30 * 300 * US)
     assert finding["value"] == pytest.approx(30 * 300 / (30 * 300 + 31 * 100))
     assert finding["place"] == "load_batch"
 

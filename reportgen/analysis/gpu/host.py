@@ -17,7 +17,7 @@ from reportgen.model.schema import NONE
 
 _PROBES = 2000
 _DEEPEST = 200
-_EXPLAINS = 0.5
+_EXPLAINS, _WORTH_NAMING = 0.5, 0.2
 # A function with this much of its share in one callee only passes the time on.
 _PASSED_ON = 0.9
 
@@ -34,6 +34,12 @@ class Doing:
         """The most specific function that covers most of the time."""
         covering = [function for function, share in self.shares.items() if share >= _EXPLAINS]
         return min(covering, key=lambda function: round(self.shares[function], 2), default=None)
+
+    @property
+    def largest(self) -> str | None:
+        """Where there is no cause: the function with the largest share, unless that is slight."""
+        notable = [function for function, share in self.shares.items() if share >= _WORTH_NAMING]
+        return max(notable, key=self.shares.__getitem__, default=None)
 
 
 @shared
@@ -151,11 +157,22 @@ def without_work(analysed: Analysed) -> Gaps:
     return both.only(end > start)
 
 
+def _own_time_in(analysed: Analysed, gaps: Gaps, function: int) -> float:
+    if not len(gaps.start):
+        return 0.0
+    nodes = nodes_at(analysed, *probes_in(gaps, _PROBES))
+    return gaps.total_s * float(np.mean(follow(nodes, analysed.tree.function) == function))
+
+
 def own_time_while_idle(analysed: Analysed, function: int) -> float:
     """The seconds in a function's own code in which the busiest GPU has nothing to do."""
-    seconds = 0.0
-    for gaps in (boards(analysed)[0].gaps, without_work(analysed)):
-        if len(gaps.start):
-            nodes = nodes_at(analysed, *probes_in(gaps, _PROBES))
-            seconds += gaps.total_s * np.mean(follow(nodes, analysed.tree.function) == function)
-    return float(seconds)
+    idle = (boards(analysed)[0].gaps, without_work(analysed))
+    return sum(_own_time_in(analysed, gaps, function) for gaps in idle)
+
+
+def start_up_s(analysed: Analysed, function: int) -> float | None:
+    """The time until the busiest GPU's first work, if this function holds it up mostly then."""
+    outside = without_work(analysed)
+    before = outside.only(outside.start < boards(analysed)[0].occupancy.first)
+    own_s = _own_time_in(analysed, before, function)
+    return before.total_s if own_s > _EXPLAINS * own_time_while_idle(analysed, function) else None

@@ -32,13 +32,17 @@ loader = DataLoader(data, batch_size=64)
 # After: workers prepare the next batches meanwhile
 loader = DataLoader(data, batch_size=64, num_workers=4, pin_memory=True)"""
 _PREFETCH = "Prepare the next batches in worker processes while the current step runs."
+_IF_PREFETCHED = "if each batch were ready when it is needed"
 _REMEDIES = {
     Cause.KERNEL_GAP: "Most gaps lie between queued kernels: fuse them, or replay them as a graph.",
     Cause.SYNC_WAIT: (
         "In most of that time work is queued but waits for an event or another device: look at "
         "the dependencies between streams."
     ),
-    Cause.UNKNOWN_WAIT: "Record the runtime's calls too, to see whether it waits for the host.",
+    Cause.UNKNOWN_WAIT: (
+        "Record the runtime's calls too (rocprofv3 --hip-trace, nsys -t cuda), to see whether it "
+        "waits for the host. If the longest gaps are only start-up, leave that out with --window."
+    ),
 }
 _FEED = (
     "Make the host's work between launches cheaper or move it to other threads or the device, "
@@ -57,13 +61,17 @@ def is_worth_it(analysed: Analysed, gain_s: float) -> bool:
     return gain_s >= SMALLEST_GAIN * (analysed.run.elapsed_s or 0)
 
 
+def _prefetching(gain_s: float) -> str:
+    return f"Loading data in the background would save up to {seconds(gain_s)}."
+
+
 def _meanwhile(analysed: Analysed, doing: Doing | None) -> tuple[Prose, Name | None]:
     if doing and doing.cause is None and doing.untraced >= _MOSTLY and len(analysed.threads):
         return (f" For {percent(doing.untraced)} of that, the host runs untraced code.",), None
-    if doing is None or doing.cause is None:
+    if doing is None or (function := doing.cause or doing.largest) is None:
         return (), None
-    name = Name(doing.cause)
-    return (f" For {percent(doing.shares[doing.cause])} of that, the host is in ", name, "."), name
+    name, share = Name(function), percent(doing.shares[function])
+    return (f" For {share} of that, the host is in ", name, "."), name if doing.cause else None
 
 
 def _longest(analysed: Analysed, gaps: Gaps) -> Evidence:
@@ -77,11 +85,12 @@ def _mostly_idle(
     analysed: Analysed, device: _Device, loading_s: float, threshold: float
 ) -> Finding | None:
     gaps, idle_s = device.gaps, device.gaps.total_s
-    share, gain = idle_s / device.active_s, idle_s / 2
+    share, is_loading = idle_s / device.active_s, loading_s >= _MOSTLY * idle_s
+    gain = loading_s if is_loading else idle_s / 2
     if len(gaps.start) < _FEWEST_GAPS or share < threshold or not is_worth_it(analysed, gain):
         return None
     meanwhile, function = _meanwhile(analysed, doing_while_idle(analysed))
-    is_loading = loading_s >= _MOSTLY * idle_s
+    halving = f"Halving the device's idle time would save about {seconds(gain)}."
     remedy = _REMEDIES.get(Cause(int(np.bincount(gaps.cause, gaps.length).argmax())), _FEED)
     loading = f" Loading data takes {percent(loading_s / idle_s)} of the gaps."
     is_notable = not is_loading and loading_s >= LOADING_SHARE * device.active_s
@@ -103,8 +112,8 @@ def _mostly_idle(
         next_step=(_PREFETCH if is_loading else remedy,),
         evidence=Evidence("devices", "See the gaps"),
         gain_s=gain,
-        assumption="if the gaps were half as long",
-        advice=(f"Halving the device's idle time would save about {seconds(gain)}.",),
+        assumption=_IF_PREFETCHED if is_loading else "if the gaps were half as long",
+        advice=(_prefetching(gain) if is_loading else halving,),
         sample=_SAMPLE if is_loading else "",
     )
 
@@ -166,8 +175,8 @@ def _slow_loading(
             else Evidence("steps", "See the steps")
         ),
         gain_s=lost_s,
-        assumption="if each batch were ready when it is needed",
-        advice=(f"Loading data in the background would save up to {seconds(lost_s)}.",),
+        assumption=_IF_PREFETCHED,
+        advice=(_prefetching(lost_s),),
         sample=_SAMPLE,
     )
 

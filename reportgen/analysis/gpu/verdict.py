@@ -10,12 +10,15 @@ from reportgen.analysis.gpu.host import doing_in, doing_while_idle, without_work
 from reportgen.analysis.gpu.steps import job_steps, steps_table
 from reportgen.analysis.kernels.totals import kernels_table
 from reportgen.analysis.prose import Name, Prose
+from reportgen.model.columns import Array
 from reportgen.model.schema import NS_PER_S
 from reportgen.units import percent, seconds
 
 _NOTABLE, _MOSTLY = 0.05, 0.5
 # With compute for this much of the run, only the kernels are left to improve.
 _THROUGHOUT = 0.9
+# With first and last work this far apart, shares of that time are those of the run.
+_ALL_ALONG = 0.995
 # The difference between two GPUs' busy shares from which their mean misleads.
 _UNEVEN = 0.2
 # In the order of the parts of an occupancy.
@@ -38,9 +41,20 @@ def _why_idle(analysed: Analysed) -> Prose:
     return (f", mostly {_REASONS[cause]}",)
 
 
-def _outside(analysed: Analysed) -> Prose:
-    cause = doing_in(analysed, without_work(analysed)).cause
-    return (" Before and after, the host is mostly in ", Name(cause), ".") if cause else ()
+def _outside(analysed: Analysed, elapsed: float) -> Prose:
+    """The time before the first work and after the last, where that is most of the run."""
+    gaps, first = without_work(analysed), boards(analysed)[0].occupancy.first
+    if gaps.length.sum() <= _MOSTLY * elapsed:
+        return ()
+    ends = " and ".join(
+        f"the {'first' if start < first else 'last'} {seconds(length / NS_PER_S)}"
+        for start, length in zip(gaps.start.tolist(), gaps.length.tolist(), strict=True)
+        if length >= _NOTABLE * elapsed
+    )
+    subject = "It" if len(boards(analysed)) == 1 else "The busiest"
+    cause = doing_in(analysed, gaps).cause
+    meanwhile = (", when the host is mostly in ", Name(cause)) if cause else ()
+    return (f" {subject} has no work in {ends}", *meanwhile, ".")
 
 
 def _costliest_kernel(analysed: Analysed) -> Prose:
@@ -49,24 +63,31 @@ def _costliest_kernel(analysed: Analysed) -> Prose:
     return (" The costliest kernel is ", Name(name), f", with {percent(share)} of the kernel time.")
 
 
-def _parts(analysed: Analysed, elapsed: float) -> Prose:
+def _mean_parts(analysed: Analysed) -> Array:
     devices = [board.occupancy for board in boards(analysed)]
-    times = np.mean([one.parts(np.array([one.first]), np.array([one.last])) for one in devices], 0)
+    times = [one.parts(np.array([one.first]), np.array([one.last])) for one in devices]
+    mean: Array = np.mean(times, 0).ravel()
+    return mean
+
+
+def _parts(analysed: Analysed, elapsed: float, only_one: str) -> Prose:
+    """`only_one` is the subject where there is one GPU."""
+    times = _mean_parts(analysed)
     if not (active := float(times.sum())):
         return ()
-    shares = (times.ravel() / active).tolist()
-    if shares[0] * active >= _THROUGHOUT * elapsed:
-        return _costliest_kernel(analysed)
+    shares = (times / active).tolist()
     said = [
         f"{doing} for {percent(share)}"
         for doing, share in zip(_DOINGS, shares, strict=True)
         if share >= _NOTABLE
     ]
     listed = " and ".join(filter(None, (", ".join(said[:-1]), said[-1])))
-    subject = "it" if len(devices) == 1 else "a GPU"
+    subject = only_one if len(boards(analysed)) == 1 else "a GPU"
     lead = f" Of the {seconds(active / NS_PER_S)} from first to last work, {subject} {listed}"
+    if active >= _ALL_ALONG * elapsed:
+        lead = f" {subject[0].upper()}{subject[1:]} {listed} of the time"
     why = _why_idle(analysed) if shares[-1] >= _NOTABLE else ()
-    return (lead, *why, ".", *(_outside(analysed) if active < _MOSTLY * elapsed else ()))
+    return (lead, *why, ".", *_outside(analysed, elapsed))
 
 
 def _spread(analysed: Analysed, elapsed: float) -> Prose:
@@ -96,4 +117,14 @@ def explains_time(analysed: Analysed) -> bool:
 def sentence(analysed: Analysed) -> Prose:
     if not boards(analysed) or not (elapsed := (analysed.run.elapsed_s or 0) * NS_PER_S):
         return _step(analysed)
-    return _parts(analysed, elapsed) + _spread(analysed, elapsed) + _step(analysed)
+    is_computing = _mean_parts(analysed)[0] >= _THROUGHOUT * elapsed
+    parts = _costliest_kernel(analysed) if is_computing else _parts(analysed, elapsed, "it")
+    return parts + _spread(analysed, elapsed) + _step(analysed)
+
+
+def device_time(analysed: Analysed) -> Prose:
+    """The same without steps and kernels, and able to stand alone."""
+    elapsed = (analysed.run.elapsed_s or 0) * NS_PER_S
+    if not elapsed or not (parts := _parts(analysed, elapsed, "the GPU")):
+        return ()
+    return (parts[0].lstrip(), *parts[1:], *_spread(analysed, elapsed))

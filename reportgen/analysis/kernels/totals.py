@@ -12,7 +12,8 @@ from reportgen.analysis.kernels.scopes import ALL, Scope, device_columns
 from reportgen.analysis.kernels.tensor_cores import tensor_core_use
 from reportgen.analysis.kernels.work import WorkClass, device_work
 from reportgen.model.builder import Interner
-from reportgen.model.columns import Array, column
+from reportgen.model.columns import Array, column, group_slices
+from reportgen.model.intervals import Cover, union
 from reportgen.model.schema import NS_PER_S
 
 _CONFIGURATION: dict[str, Any] = {
@@ -80,6 +81,16 @@ def kernels_in(analysed: Analysed, scope: Scope) -> pd.DataFrame:
 @shared
 def kernels_table(analysed: Analysed) -> pd.DataFrame:
     return kernels_in(analysed, ALL)
+
+
+def running_time_s(analysed: Analysed, name: str) -> float:
+    """Summed over devices. Launches that run side by side on one device count once."""
+    work, (codes, names) = device_work(analysed), function_names(analysed)
+    own = np.flatnonzero((codes == np.flatnonzero(names == name)[0])[work.function])
+    own = own[np.argsort(work.device[own], kind="stable")]
+    start, end = work.start[own], work.end[own]
+    covers = (Cover(*union(start[part], end[part])) for _, part in group_slices(work.device[own]))
+    return sum(cover.total for cover in covers) / NS_PER_S
 
 
 def duration_histograms(analysed: Analysed, scope: Scope, names: list[str]) -> list[pd.DataFrame]:

@@ -48,7 +48,8 @@ def rate_panel(id: str, rows: pd.DataFrame, *, tall: bool) -> ChartPanel:
 def histogram_panel(id: str, rows: pd.DataFrame, budget_s: float) -> ChartPanel:
     edges, counts = histogram(rows["time_s"].dropna().to_numpy())
     numbers = [f"{edge * 1000:.6g}" for edge in edges]
-    labels = [*numbers[:-1], f"{numbers[-1]}+"]
+    is_open = len(edges) > 1 and rows["time_s"].max() >= 2 * edges[-1] - edges[-2]
+    labels = [*numbers[:-1], numbers[-1] + "+" * bool(is_open)]
     over = edges >= 1.25 * budget_s
     series = [
         Series(name, (counts * chosen).tolist(), colour)

@@ -16,7 +16,6 @@ from reportgen.analysis.display.series import (
     main_series,
     series_table,
 )
-from reportgen.analysis.instants import timeline_view
 from reportgen.sections.blocks import (
     Block,
     ChartPanel,
@@ -25,7 +24,6 @@ from reportgen.sections.blocks import (
     Control,
     Figure,
     Figures,
-    Link,
     Section,
     Switch,
     Table,
@@ -33,6 +31,7 @@ from reportgen.sections.blocks import (
 )
 from reportgen.sections.context import Context
 from reportgen.sections.display import charts
+from reportgen.sections.gpu.parts import timeline_links
 from reportgen.units import counted, format_value, seconds, shorten, three_digits
 
 _MOST_SERIES = 12
@@ -52,7 +51,7 @@ _SERIES = (
 _CAUSE = Column("cause", "Cause", "The recording's own reason, or the frame's longest stage.")
 _CAUSES = (_CAUSE, Column("frames", "Frames", "Frames with this cause.", "count"), _LATE, _DROPPED)
 _LONGEST = (
-    Column("frame", "Frame", "Its position in the series, from 1.", "count"),
+    Column("frame", "Frame", "Its position in the series, from 1. It opens the timeline.", "word"),
     Column("start_s", "Start", "When its CPU work began.", "s"),
     Column("time_s", "Frame time", "From its start to the next frame's.", "s"),
     Column("cpu_s", "CPU busy", "The CPU's work on it, without waits for the display.", "s"),
@@ -106,6 +105,13 @@ def _figures(series: "pd.Series[Any]") -> list[Figure]:
     ]
 
 
+def frame_figures(context: Context) -> list[Figure]:
+    """For the first screen of a run that has more than frames."""
+    rate, _, _, p99, late, dropped, _ = _figures(main_series(context.analysed))
+    figures = (rate, replace(p99, label="Frame time, p99"), late, dropped)
+    return [figure for figure in figures if figure.value]
+
+
 def summary_parts(context: Context) -> tuple[list[Figure], list[ChartPanel | None]]:
     """For the first screen of a run that has nothing but frames."""
     main = main_series(context.analysed)
@@ -116,25 +122,15 @@ def summary_parts(context: Context) -> tuple[list[Figure], list[ChartPanel | Non
 
 
 def _longest(id: str, rows: pd.DataFrame) -> list[Block]:
-    fate = pd.Series("in time", rows.index).where(rows["late"].notna())
+    fate = pd.Series("in time", rows.index).where(rows["late"].notna(), "yes")
+    fate = fate.where(rows["late"].notna() | rows["dropped"].notna())
     fate = fate.mask(rows["late"].fillna(False), "late").mask(
         rows["dropped"].fillna(False), "never"
     )
-    links = [
-        part
-        for row in rows.head(5).to_dict("records")
-        for part in (
-            ", ",
-            Link(
-                f"frame {row['frame']:,}", "timeline", timeline_view(row["start_s"], row["time_s"])
-            ),
-            f" ({seconds(row['time_s'])})",
-        )
-    ]
-    return [
-        Table(id, "Longest frames", _LONGEST, rows.assign(fate=fate), interactive=False),
-        Text(("On the timeline: ", *links[1:], ".")),
-    ]
+    words = [f"frame {frame:,}" for frame in rows["frame"]]
+    links = timeline_links(words, rows["start_s"], rows["time_s"])
+    rows = rows.assign(frame=words, fate=fate, link=links)
+    return [Table(id, "Longest frames", _LONGEST, rows, interactive=False)]
 
 
 def _of_series(context: Context, series: "pd.Series[Any]") -> Sequence[Block]:

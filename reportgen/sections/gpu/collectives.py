@@ -77,7 +77,7 @@ def _who_waits(members: pd.DataFrame) -> list[Block]:
         "sends and receives are not, as their members need not wait for each other."
     )
     return [
-        *([Text(sentence, "plain")] if latest["late_s"] else []),
+        *([Text(sentence, "verdict")] if latest["late_s"] else []),
         Charts([ChartPanel("collective-waits", "Time in collectives", {(): [chart]}, wide=True)]),
         Table("collective-ranks", "Who is late", _MEMBERS, ranked, MOST_BARS, note=note),
     ]
@@ -93,6 +93,22 @@ def _why_unmatched(context: Context) -> Text:
     return Text((sentence,))
 
 
+def _lacking(sizes: pd.DataFrame) -> str:
+    needs = {"message_bytes": "size", "group_size": "number of ranks"}
+    return " and ".join([needs[key] for key in needs if sizes[key].isna().all()] or needs.values())
+
+
+def _opening(operations: pd.DataFrame) -> Text:
+    """`operations` have their shares, the largest first."""
+    top, calls = operations.iloc[0], operations["calls"].sum()
+    verb = "takes" if calls == 1 else "take"
+    text = f"{counted(calls, 'collective')} {verb} {seconds(operations['time_s'].sum())} in all."
+    if len(operations) == 1 or pd.isna(top["share"]):
+        return Text((text,), "verdict")
+    share = f" has {percent(top['share'])} of that."
+    return Text((f"{text} ", Name(top["operation"]), share), "verdict")
+
+
 def section(context: Context) -> Section | None:
     operations, sizes, members = (
         context.table(f"collective_{name}") for name in ("operations", "sizes", "ranks")
@@ -102,10 +118,13 @@ def section(context: Context) -> Section | None:
     share = operations["time_s"] / (operations["time_s"].sum() or float("nan"))
     note = ""
     if operations["bus_bytes_per_s"].isna().all():
-        note = "Bus bandwidth needs each call's size and number of ranks, which are not recorded."
+        note = f"Bus bandwidth needs each call's {_lacking(sizes)}, which is not recorded."
     rows = operations.assign(share=share)
     blocks: list[Block] = [Table("collectives", "By operation", _OPERATIONS, rows, note=note)]
     if sizes[["message_bytes", "datatype"]].notna().to_numpy().any():
         blocks.append(Table("collective-sizes", "By size and type", _SIZES, sizes, 10))
-    blocks = _who_waits(members) + blocks if len(members) else [*blocks, _why_unmatched(context)]
+    if len(members):
+        blocks = _who_waits(members) + blocks
+    else:
+        blocks = [_opening(rows), *blocks, _why_unmatched(context)]
     return Section("collectives", "Collectives", _GUIDE, blocks)

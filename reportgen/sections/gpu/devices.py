@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from reportgen.analysis.gpu.devices import devices_table, parts_over_time
+from reportgen.analysis.gpu.verdict import device_time
 from reportgen.sections.blocks import (
     Absent,
     Block,
@@ -15,6 +16,7 @@ from reportgen.sections.blocks import (
     Figures,
     Section,
     Table,
+    Text,
     TimeChart,
 )
 from reportgen.sections.context import Context
@@ -56,8 +58,8 @@ _DETAILS = {
 
 def _figures(context: Context, devices: pd.DataFrame) -> Figures:
     active_s = devices["active_s"].mean()
-    of_all = f", mean of {len(devices):,} devices" if len(devices) > 1 else ""
-    figures = [Figure("Active", seconds(active_s), f"first to last work{of_all}")]
+    detail = f"mean of {len(devices):,} devices" if len(devices) > 1 else "first to last work"
+    figures = [Figure("Active", seconds(active_s), detail)]
     figures += [
         Figure(label, percent(mean / active_s), seconds(mean) + _DETAILS[key])
         for key, (label, _) in DEVICE_PARTS.items()
@@ -113,7 +115,11 @@ def section(context: Context) -> Section | Absent:
     columns = [column for column in _DEVICES if communicates or column.key not in _OF_COMMUNICATION]
     note = _SHARED if (devices["sharing_processes"] > 1).any() else ""
     columns = [column for column in columns if note or column.key != "others_s"]
-    blocks: list[Block] = [_figures(context, devices)]
+    if not devices["memory_s"].any():
+        columns = [column for column in columns if column.key != "exposed_memory_s"]
+    opening = device_time(context.analysed)
+    blocks: list[Block] = [Text(opening, "verdict")] if opening else []
+    blocks.append(_figures(context, devices))
     blocks += [Charts(panels)] if panels else []
     table = Table("devices", "Devices", columns, devices, MOST_BARS, note=note)
     blocks.append(leading_first(context.analysed, table))

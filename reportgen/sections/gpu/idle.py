@@ -9,8 +9,9 @@ from reportgen.sections.blocks import Block, CategoryChart, ChartPanel, Column, 
 from reportgen.sections.colours import BLUE, CYAN, GREY, RED
 from reportgen.sections.context import Context
 from reportgen.sections.gpu.parts import Parts, member_labels, series_of, stacked, timeline_links
+from reportgen.sections.kernels.parts import kernel_labels
 from reportgen.sections.ranks.leading import leading_first
-from reportgen.units import compact, percent, seconds
+from reportgen.units import percent, seconds
 
 _CAUSES: Parts = {
     "host_wait_s": ("Waiting for the host", BLUE),
@@ -85,7 +86,7 @@ def _longest(context: Context, skipped: list[Column]) -> list[Block]:
     starts = [seconds(start) for start in gaps["start_s"]]
     rows = gaps.assign(
         start=starts,
-        next_work=[compact(name, _LONGEST_NAME) for name in gaps["next_work"]],
+        next_work=kernel_labels(context, gaps["next_work"].tolist(), _LONGEST_NAME),
         link=timeline_links(starts, gaps["start_s"], gaps["duration_s"]),
         cause=[_CAUSES[f"{cause}_s"][0] for cause in gaps["cause"]],
     )
@@ -93,7 +94,7 @@ def _longest(context: Context, skipped: list[Column]) -> list[Block]:
     note = ""
     if len(context.table("devices")) > FEW_DEVICES:
         note += "Of the gaps that several devices have at the same time, the longest is shown. "
-    if gaps["host_function"].isna().any():
+    if 0 < gaps["host_function"].count() < len(gaps):
         note += "The host's function is named only where a traced one covers half of the gap."
     return [Table("gaps", "Longest gaps", columns, rows, interactive=False, note=note.strip())]
 
@@ -103,7 +104,9 @@ def idle_blocks(context: Context) -> list[Block]:
     skipped = [_DEVICE] if len(devices) == 1 else []
     blocks = _host_functions(context) + _longest(context, skipped)
     if len(streams) > len(devices):
-        skipped += [] if streams["unknown_wait_s"].any() else [_STREAMS[-1]]
+        # Without launches, no gap can be put down to the host or to an event.
+        skipped += [one for one in _STREAMS if one.key in _CAUSES and not streams[one.key].any()]
+        streams = streams.sort_values("busy_s", ascending=False, kind="stable")
         columns = [column for column in _STREAMS if column not in skipped]
         note = "A stream can be idle while another keeps its device busy."
         table = Table("stream-idle", "Idle time by stream", columns, streams, 8, note=note)

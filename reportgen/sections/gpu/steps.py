@@ -26,7 +26,7 @@ from reportgen.sections.gpu.parts import (
     stacked,
     timeline_links,
 )
-from reportgen.units import seconds
+from reportgen.units import percent, seconds
 
 _GUIDE = (
     "A step is PyTorch's ProfilerStep, or else the repeated range in which most work is "
@@ -39,7 +39,15 @@ _HOST_PARTS: Parts = {
     "host_collectives_s": ("Collectives", OPERATION_COLOURS[Op.COMMUNICATION_KERNEL]),
     "data_loading_s": ("Data loading", OPERATION_COLOURS[Op.IO]),
 }
-_MOST_NAMED = 5
+_DOINGS = {
+    "compute_s": "the device computes",
+    "exposed_communication_s": "the device only communicates",
+    "exposed_memory_s": "the device only copies",
+    "idle_s": "the device is idle",
+    "host_collectives_s": "collectives run",
+    "data_loading_s": "the host loads data",
+}
+_MOST_NAMED, _NOTABLE = 5, 0.05
 # The host's time is worth a column if it differs from the step's by this share.
 _DIFFERS = 0.01
 _STEP = Column("step", "Step", "Its number in the trace, or else counted from 1", "word")
@@ -110,6 +118,16 @@ def _why_slow(steps: pd.DataFrame, outliers: pd.DataFrame, extra_s: float) -> Pr
     return (f", mostly {labels[part][0].lower()} time",) if excess[part] >= extra_s / 2 else ()
 
 
+def _largest_part(steps: pd.DataFrame) -> str:
+    """What most of the steps' time goes into, and the data loading in it."""
+    if not (whole := steps["time_s"].sum()):
+        return ""
+    shares = steps[[*DEVICE_PARTS, "host_collectives_s", "data_loading_s"]].sum() / whole
+    keys = [str(shares[list(DEVICE_PARTS)].idxmax()), "host_collectives_s", "data_loading_s"]
+    said = [f"{_DOINGS[key]} for {percent(shares[key])}" for key in keys if shares[key] >= _NOTABLE]
+    return f" Of their time, {', and '.join(said)}." if said else ""
+
+
 def _sentence(name: str, steps: pd.DataFrame) -> Text:
     """It names the outliers, or else the slowest step, with links to the timeline."""
     outliers = steps[steps["outlier"]]
@@ -125,8 +143,9 @@ def _sentence(name: str, steps: pd.DataFrame) -> Text:
             *_why_slow(steps, outliers, extra_s),
             ". See in the timeline: ",
         )
+    parts = filter(None, [_largest_part(steps)])
     listed = [part for link in links for part in (link, ", ")][:-1]
-    return Text(("Each step is one ", Name(name), ".", *lead, *listed, "."), "verdict")
+    return Text(("Each step is one ", Name(name), ".", *parts, *lead, *listed, "."), "verdict")
 
 
 def section(context: Context) -> Section | None:

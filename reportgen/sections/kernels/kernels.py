@@ -6,7 +6,7 @@ import pandas as pd
 
 from reportgen.analysis.kernels.scopes import Scope
 from reportgen.analysis.kernels.totals import duration_histograms, kernels_in
-from reportgen.analysis.prose import Name, Prose
+from reportgen.analysis.prose import LONGEST_NAME, Name, Prose
 from reportgen.model.operations import Op
 from reportgen.sections.blocks import (
     Block,
@@ -42,16 +42,19 @@ _TIMES = (
 _SETTINGS = (
     _NAME,
     _TIME,
-    Column("launch", "Grid, block", "The blocks of the grid, and the threads of a block", "word"),
+    Column("grid", "Grid", "Its blocks, without trailing dimensions of 1", "word"),
+    Column("block", "Block", "The threads of a block, without trailing dimensions of 1", "word"),
     Column("registers", "Registers", "For each thread; on AMD devices, vector registers", "count"),
     Column("shared_memory_bytes", "Shared", "Shared memory (LDS) for each block", "bytes"),
     Column("configurations", "Variants", "How many different configurations it had", "count"),
     Column("cores", "Tensor Cores", "Whether it uses matrix units, if its name tells", "word"),
 )
 _OWN_HISTOGRAMS, _OF_A_PART = 10, 3
+_LONGEST_CHOICE = 36
+_TRAILING_ONES = "(?:\N{MULTIPLICATION SIGN}1)+$"
 
 
-def _opening(kernels: pd.DataFrame) -> Prose:
+def _opening(context: Context, kernels: pd.DataFrame) -> Prose:
     top, time = kernels.iloc[0], seconds(kernels["time_s"].sum())
     if len(kernels) == 1:
         return "The only kernel, ", Name(top["name"]), f", runs for {time}."
@@ -60,7 +63,10 @@ def _opening(kernels: pd.DataFrame) -> Prose:
     most = int((kernels["share"].cumsum() < 0.9).sum()) + 1
     rest = f", and the first {most} take 90 %" if 1 < most < len(kernels) else ""
     lead = f"{counted(len(kernels), 'kernel')} run for {time} in all. "
-    return lead, Name(top["name"]), f" takes {percent(top['share'])} of that{rest}."
+    (label,) = parts.kernel_labels(context, [top["name"]], LONGEST_NAME)
+    # The whole name gives a tooltip, unless its short form would stand for several kernels.
+    name = top["name"] if label == compact(top["name"], LONGEST_NAME) else label
+    return lead, Name(name), f" takes {percent(top['share'])} of that{rest}."
 
 
 def _figures(kernels: pd.DataFrame) -> list[Figure]:
@@ -83,8 +89,9 @@ def _histograms(context: Context, scope: Scope, kernels: pd.DataFrame) -> list[B
     names = repeated.head(_OF_A_PART if scope.devices else _OWN_HISTOGRAMS).tolist()
     classes = duration_histograms(context.analysed, scope, names)
     colour = OPERATION_COLOURS[Op.KERNEL]
-    choices = ["All kernels", *(f"{n}. {compact(name, 32)}" for n, name in enumerate(names, 1))]
-    subjects = ["all kernels", *(compact(name, 90) for name in names)]
+    short = parts.kernel_labels(context, names, _LONGEST_CHOICE)
+    choices = ["All kernels", *(f"{n}. {label}" for n, label in enumerate(short, 1))]
+    subjects = ["all kernels", *parts.kernel_labels(context, names, LONGEST_NAME)]
     launches = [
         replace(
             parts.histogram_chart(
@@ -109,7 +116,8 @@ def _settings(kernels: pd.DataFrame) -> list[Block]:
         return []
     note = "Of a kernel's configurations, the one in which it spent the most time."
     rows = kernels.assign(
-        launch=kernels["grid"].str.cat(kernels["block"], ", "),
+        grid=kernels["grid"].str.replace(_TRAILING_ONES, "", regex=True),
+        block=kernels["block"].str.replace(_TRAILING_ONES, "", regex=True),
         cores=kernels["tensor_cores"].map({True: "yes", False: "no"}),
     )
     return [Table("kernel-settings", "Launch configurations", _SETTINGS, rows, 8, note=note)]
@@ -120,7 +128,7 @@ def _blocks(context: Context, scope: Scope) -> list[Block]:
         return []
     kernels = parts.with_share(kernels)
     return [
-        Text(_opening(kernels), "verdict"),
+        Text(_opening(context, kernels), "verdict"),
         Figures(_figures(kernels)),
         Table("kernels", "Time by kernel", _TIMES, kernels, 12),
         *(_histograms(context, scope, kernels) if kernels["calls"].sum() > 1 else ()),

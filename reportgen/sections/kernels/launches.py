@@ -47,6 +47,7 @@ _CALLS = (
     Column("calls", "Calls", "How often it was called", "count"),
     *parts.SPREAD,
 )
+_MOST = 0.8
 _NO_LINKS = (
     "The input does not tie device work to these calls, so launch delays and queues are unknown."
 )
@@ -89,7 +90,10 @@ def _blocks(context: Context, scope: Scope) -> list[Block]:
             if delays.median_s
             else "Most work starts before its launching call returns"
         )
-        words.append(f"{start}, and {percent(delays.unqueued_share)} of it finds its stream idle. ")
+        words.append(f"{start}, and {percent(delays.unqueued_share)} of it finds its stream idle")
+        words.append(
+            ": the host is hardly ever ahead. " if delays.unqueued_share >= _MOST else ". "
+        )
         deepest = format_value(streams["queue_max"].max(), "count")
         figures += [
             Figure(

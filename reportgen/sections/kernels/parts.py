@@ -20,10 +20,12 @@ from reportgen.sections.blocks import (
     Text,
 )
 from reportgen.sections.context import Context
-from reportgen.units import Unit, seconds
+from reportgen.sections.labels import told_apart
+from reportgen.units import Unit, compact, seconds
 
 # Every device's view is part of the page, so its tables are kept short.
 _ROWS_OF_A_PART = 100
+_MOST_TOLD_APART = 300
 
 SPREAD = (
     Column("mean_s", "Mean", "The mean duration", "s"),
@@ -62,6 +64,14 @@ def rows_in(
 ) -> pd.DataFrame:
     """The report has the whole run's table already."""
     return compute(context.analysed, scope) if scope.devices else context.table(name)
+
+
+def kernel_labels(context: Context, names: list[str], limit: int) -> list[str]:
+    """Short names that tell a template's instance from the run's others, as the tables do."""
+    kernels = context.table("kernels")
+    known = kernels["name"].head(_MOST_TOLD_APART).tolist() if len(kernels) else []
+    labels = dict(zip(known, told_apart(known, limit), strict=True))
+    return [labels.get(name) or compact(name, limit) for name in names]
 
 
 def with_share(rows: pd.DataFrame, key: str = "time_s", whole: float = 0) -> pd.DataFrame:

@@ -49,7 +49,7 @@ _NOTE = "Transfers on different streams overlap, so their times can exceed the e
 _FEWEST_CLASSES = 5
 
 
-def _label(kind: str) -> str:
+def direction_label(kind: str) -> str:
     return _KINDS.get(kind, (kind,))[0]
 
 
@@ -66,7 +66,7 @@ def _memory(kind: str, source: str, target: str) -> str | None:
 def _described(routes: pd.DataFrame) -> pd.DataFrame:
     ends = routes[["kind", "source", "target"]].fillna("").to_numpy().tolist()
     return parts.with_share(routes).assign(
-        direction=[_label(kind) for kind in routes["kind"]],
+        direction=[direction_label(kind) for kind in routes["kind"]],
         memory=pd.Series([_memory(*route) for route in ends], dtype="str"),
         mean_bytes=routes["bytes"].astype(float) / routes["calls"],
     )
@@ -92,7 +92,7 @@ def _size_chart(sizes: list[dict[Any, Any]], key: str, unit: Unit, choice: str) 
     limits = [4**power for power in range(max(0, first - margin), last + margin + 1)]
     values = {(row["kind"], row["up_to_bytes"]): row[key] for row in sizes if pd.notna(row[key])}
     series = [
-        Series(_label(kind), [values.get((kind, one), 0) for one in limits], _colour(kind))
+        Series(direction_label(kind), [values.get((kind, one), 0) for one in limits], _colour(kind))
         for kind in sorted({row["kind"] for row in sizes})
     ]
     labels = [parts.round_label(format_value(limit, "bytes")) for limit in limits]
@@ -108,7 +108,7 @@ def _charts(sizes: list[dict[Any, Any]], kinds: list[str]) -> list[Block]:
     ]
     # Rates do not add up, so each direction has a chart of its own.
     rates = [
-        _size_chart(own, "bytes_per_s", "bytes/s", _label(kind))
+        _size_chart(own, "bytes_per_s", "bytes/s", direction_label(kind))
         for kind in dict.fromkeys(kinds)
         if (own := [row for row in sizes if row["kind"] == kind])
     ]

@@ -91,7 +91,7 @@ def pageable_copies(analysed: Analysed, thresholds: Thresholds = USUAL) -> Itera
         threshold=threshold,
         measured=(
             *on_device(analysed, loss),
-            f" nothing else runs for {seconds(loss.time_s)} of "
+            f" nothing else runs for {seconds(loss.time_s)} during "
             f"{counted(len(loss.spans), 'such copy', 'such copies')}.",
             *origin,
         ),
@@ -166,7 +166,7 @@ def exposed_transfers(analysed: Analysed, thresholds: Thresholds = USUAL) -> Ite
         threshold=threshold,
         measured=(
             *on_device(analysed, loss),
-            f" nothing else runs for {seconds(loss.time_s)} of "
+            f" nothing else runs for {seconds(loss.time_s)} during "
             f"{counted(len(loss.spans), 'copy', 'copies')} from or to the host.{moved}",
             *origin,
         ),

@@ -12,6 +12,8 @@ import { highestSum } from "../model/series.js";
 /** @typedef {import("./frame.js").Placed} Placed */
 /** A row's pixels: how many lie within its run, their times, and the height of a value. @typedef {{width: number, time: (x: number) => number, y: (value: number) => number}} Plot */
 
+const CAPTION = 13;
+
 /** @param {number} value @param {string} unit one of the report's, or as the input spells it */
 export function counterValue(value, unit) {
   return Object.hasOwn(SCALES, unit) ? formatValue(value, unit) : `${formatValue(value, "count")} ${unit}`.trimEnd();
@@ -30,10 +32,12 @@ function rangeOf(all, stacked) {
 /** @param {Frame} frame @param {Placed} placed @param {number} low @param {number} high @returns {Plot} */
 function plotOf(frame, { entry: { row, height }, y }, low, high) {
   const { events, offsets } = frame.timeline;
+  // A line that stays at its highest would lie behind the captions.
+  const room = height - 2 * PADDING - (height > 3 * CAPTION && !frame.timeline.settings.isStacked(row) ? CAPTION : 0);
   return {
     width: Math.max(0, Math.ceil(Math.min(frame.width, frame.x(offsets[row.run] + events.runs[row.run].header.length)))),
     time: (x) => frame.time(x) - offsets[row.run],
-    y: (value) => y + height - PADDING - ((height - 2 * PADDING) * (value - low)) / (high - low || 1),
+    y: (value) => y + height - PADDING - (room * (value - low)) / (high - low || 1),
   };
 }
 
@@ -117,7 +121,7 @@ function paintCaption(context, x, top, text, swatch) {
   const width = indent + context.measureText(text).width + 3;
   context.globalAlpha = 0.8;
   context.fillStyle = theme().surface;
-  context.fillRect(x, top, width, 13);
+  context.fillRect(x, top, width, CAPTION);
   context.globalAlpha = 1;
   if (swatch) {
     context.fillStyle = swatch;

@@ -49,7 +49,10 @@ export function arrange(root, colours) {
     // Below many ranks, the counters of their node would be out of sight.
     const countersLead = row.kind === "host" && row.children.filter(({ kind }) => kind === "process").length > CROWD;
     const leads = (/** @type {TimelineRow} */ one) => countersLead && one.kind === "counter";
-    const rank = (/** @type {TimelineRow} */ one) => (leads(one) ? -1 : isCrowded && isQuiet(one) ? ORDER.length : ORDER.indexOf(one.kind));
+    // Other programs' windows are in a system's trace too, but only the traced program has threads.
+    const isBystander = (/** @type {TimelineRow} */ one) => one.kind === "process" && one.children.every(({ kind }) => kind === "frames");
+    const trails = (/** @type {TimelineRow} */ one) => (isCrowded && isQuiet(one)) || isBystander(one);
+    const rank = (/** @type {TimelineRow} */ one) => (leads(one) ? -1 : trails(one) ? ORDER.length : ORDER.indexOf(one.kind));
     const name = (/** @type {TimelineRow} */ one) => (one.kind === "thread" ? one.ident : (one.kind === "host" && firstRank(one)) || one.label);
     row.children.sort((a, b) => rank(a) - rank(b) || stage(b) - stage(a) || collator.compare(name(a), name(b)));
   }
