@@ -6,7 +6,7 @@ from typing import Any, Generic, SupportsInt, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from reportgen.limits import check_count, check_name
+from reportgen.limits import check_count, check_depth, check_name
 from reportgen.model.columns import Array, column, make_table, table_of_rows
 from reportgen.model.messages import number_operations
 from reportgen.model.nesting import count_overlaps, nest
@@ -17,6 +17,8 @@ from reportgen.model.validate import check_limits, validate
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
+# A shallower stack costs little, and is checked with the finished run.
+_DEEP = 1000
 
 
 class Interner(dict[K, int], Generic[K]):
@@ -129,6 +131,8 @@ class RunBuilder:
 
     def stack(self, frames: list[int], parent: int = NONE) -> int:
         """The stack reached from `parent` through these frames, outermost first."""
+        if len(frames) > _DEEP:
+            check_depth(len(frames), self.source)
         stacks = self._stacks
         for frame in frames:
             parent = stacks[parent, frame]

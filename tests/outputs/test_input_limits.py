@@ -12,7 +12,7 @@ import zstandard
 from builders import ROOT, load_one, span, trace_text, write_file
 from bundling import parquet_of
 from perfetto_writer import trace
-from profile_writers import tar
+from profile_writers import tar, tau_profile
 
 import reportgen
 from reportgen.limits import Limits
@@ -100,6 +100,13 @@ def test_a_limit_is_exact_and_adjustable(tmp_path, name, content, needed):
     assert load_one(tmp_path, content, limits={name: needed})
     with pytest.raises(reportgen.InputError, match=f"--limit {name}="):
         load_one(tmp_path, content, limits={name: needed - 1})
+
+
+def test_a_limit_is_not_taken_for_damage(tmp_path):
+    for rank in (0, 1):
+        write_file(tmp_path / f"profile.{rank}.0.0", tau_profile([]))
+    with pytest.raises(reportgen.InputError, match="--limit line="):
+        reportgen.load(tmp_path, limits={"line": 8})
 
 
 def test_the_ratio_can_be_raised(tmp_path, monkeypatch):

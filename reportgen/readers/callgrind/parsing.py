@@ -87,7 +87,8 @@ class Parsed:
         if key == "events":
             names = decode(value, self._builder).split()
             self.events = list(dict.fromkeys([*self.events, *names]))
-            self._columns = [self.events.index(name) for name in names]
+            positions = {name: position for position, name in enumerate(self.events)}
+            self._columns = [positions[name] for name in names]
         elif key == "positions":
             self._position = dict.fromkeys(value.split(), 0)
         elif key == "totals":

@@ -45,19 +45,22 @@ class EventStream:
 
     def batches(self) -> Iterator[Batch]:
         buffer = self._skip_to_events()
-        wanted = 0
+        held: list[bytes] = []
+        missing, longest = 0, limits.current().line
         for chunk in self._chunks:
-            buffer += chunk
-            if len(buffer) < wanted:
+            held.append(chunk)
+            if (missing := missing - len(chunk)) > 0:
                 continue
+            buffer, held = b"".join([buffer, *held]), []
             batch, buffer = self._take_quickly(buffer) or self._take_carefully(buffer, last=False)
             yield batch
             if self.closed:
                 break
             # What is left may be one huge event: wait for twice as much before trying again.
-            wanted = 2 * len(buffer)
+            missing = min(len(buffer), longest + 1 - len(buffer))
             limits.check("line", len(buffer), self._source.label, "has an event of more than {}")
         if not self.closed:
+            buffer = b"".join([buffer, *held])
             if taken := self._take_quickly(buffer):
                 batch, buffer = taken
                 yield batch

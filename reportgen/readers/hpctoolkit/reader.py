@@ -6,6 +6,7 @@ import re
 import numpy as np
 
 from reportgen.errors import InputError
+from reportgen.limits import LimitError
 from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import Array, follow
 from reportgen.model.schema import NONE, NS_PER_S, FactGroup
@@ -33,6 +34,8 @@ def _traces(source: Source, builder: RunBuilder) -> dict[int, Array]:
     try:
         with parsing(file, "the file"):
             return traces(Database(file, b"trce"), builder)
+    except LimitError:
+        raise
     except InputError:
         builder.repaired("trace.db is damaged and was left out, so there is no timeline.")
         return {}

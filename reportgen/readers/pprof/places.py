@@ -1,5 +1,6 @@
 """A profile's locations as frames, and its labels as threads."""
 
+from reportgen.limits import check_depth
 from reportgen.model.builder import Memo, RunBuilder
 from reportgen.model.schema import TrackKind
 from reportgen.model.symbols import demangle, module_label, unknown_symbol
@@ -41,8 +42,10 @@ class Places:
         return self._builder.track(TrackKind.THREAD, tid or name or None, name, process)
 
     def _stack(self, locations: tuple[int, ...]) -> int:
-        frames = [frame for id in reversed(locations) for frame in self._frames[id]]
         builder = self._builder
+        # Inlining lets a few bytes stand for many frames.
+        check_depth(sum(map(len, map(self._frames.__getitem__, locations[::-1]))), builder.source)
+        frames = [frame for id in reversed(locations) for frame in self._frames[id]]
         return builder.stack(frames or [builder.frame(builder.function("[no stack]"))])
 
     def _frames_at(self, id: int) -> list[int]:

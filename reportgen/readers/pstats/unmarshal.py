@@ -41,11 +41,13 @@ class Unmarshaller:
             yield key, self._value(depth)
 
     def _take(self, count: int) -> bytes:
-        while self._position + count > len(self._buffer):
-            chunk = next(self._chunks, None)
-            if chunk is None:
-                raise MarshalError("it is cut off")
-            self._buffer, self._position = self._buffer[self._position :] + chunk, 0
+        if self._position + count > len(self._buffer):
+            held = bytearray(self._buffer[self._position :])
+            while len(held) < count:
+                if (chunk := next(self._chunks, None)) is None:
+                    raise MarshalError("it is cut off")
+                held += chunk
+            self._buffer, self._position = bytes(held), 0
         self._position += count
         return self._buffer[self._position - count : self._position]
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from reportgen.limits import check_document
 from reportgen.model.columns import Array
 from reportgen.readers.source import Source
 
@@ -57,6 +58,7 @@ class Splitter:
         # Where the rest could be closed, and with how many brackets.
         sound = (0, 0)
         for chunk, position, opens, depth in _brackets(self._source):
+            check_document(len(self.rest) + len(pending), self._source.label)
             taken, shallow = 0, depth <= _LIST
             edges = (values[shallow].tolist() for values in (position, opens, depth))
             for at, is_opening, level in zip(*edges, strict=True):

@@ -7,6 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from reportgen.errors import InputError
+from reportgen.limits import LimitError
 from reportgen.model.builder import RunBuilder
 from reportgen.model.lives import CUT_OFF
 from reportgen.model.operations import Op
@@ -163,8 +164,8 @@ def _parsed(files: list[Source], builder: RunBuilder, *, alone: bool) -> list[Pr
     for file in files:
         try:
             profiles.append(parse(file, builder))
-        except InputError:
-            if alone:
+        except InputError as error:
+            if alone or isinstance(error, LimitError):
                 raise
             builder.repaired(
                 f"{printable(file.path.name)} is empty or no TAU profile, and was left out."
