@@ -10,6 +10,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from queue import SimpleQueue
@@ -32,6 +33,8 @@ class LocalPool:
         self._idle = SimpleQueue[subprocess.Popen[bytes]]()
         # Ends the wait for any shard as soon as one worker has died.
         self._failure = Future[bytes]()
+        # Workers are killed, so they cannot remove their unpacked copies themselves.
+        self._folder = tempfile.TemporaryDirectory(prefix="reportgen-", ignore_cleanup_errors=True)
         command = [sys.executable, "-P", "-c", _START, json.dumps([*map(str, sys.path)])]
         try:
             for _ in range(size):
@@ -40,7 +43,7 @@ class LocalPool:
                     command,
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
-                    env=_ONE_CORE | dict(os.environ),
+                    env=_ONE_CORE | dict(os.environ) | {"TMPDIR": self._folder.name},
                     start_new_session=True,
                 )
                 self._workers.append(worker)
@@ -85,6 +88,7 @@ class LocalPool:
         for worker in self._workers:
             with suppress(OSError), worker:
                 pass
+        self._folder.cleanup()
 
 
 def _fate(worker: "subprocess.Popen[bytes]") -> str:
