@@ -20,11 +20,15 @@ SCHEMA = 1
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def _records(tables: Mapping[str, pd.DataFrame]) -> dict[str, list[dict[str, Any]]]:
-    return {
-        name: [dict(zip(table.columns, row, strict=True)) for row in plain_values(table)]
-        for name, table in tables.items()
-    }
+def _rows(table: pd.DataFrame) -> msgspec.Raw:
+    """Encoded at once, since a dict for each of a million rows would take gigabytes."""
+    keys, encode = list(table.columns), msgspec.json.Encoder(enc_hook=plain_value).encode
+    rows = (encode(dict(zip(keys, row, strict=True))) for row in plain_values(table))
+    return msgspec.Raw(b"[%b]" % b",".join(rows))
+
+
+def _records(tables: Mapping[str, pd.DataFrame]) -> dict[str, msgspec.Raw]:
+    return {name: _rows(table) for name, table in tables.items()}
 
 
 def render_json(report: Report) -> bytes:
