@@ -20,6 +20,7 @@ import test_mpip_reports as mpip
 import test_nsys_events as nsys
 import test_nsys_parallel as nsys_parallel
 import test_other_profilers as other
+import test_perf_switches as switches
 import test_perfetto_reader as perfetto
 import test_presentmon_reader as presentmon
 import test_rocprof as rocprof
@@ -32,6 +33,7 @@ from counter_builders import KUNPENG, stat_intervals, stat_text
 from memory_builders import massif, three_phases
 from nsys_builders import MAIN, Export
 from perfetto_writer import trace
+from platform_builders import graphics_trace
 from profile_writers import cali, cube_members, spot, tar, tau_profile
 
 import reportgen
@@ -101,6 +103,29 @@ TEXTS = {
     "cpuprofile": other.as_cpuprofile(_STACKS, ticks=[(4, 6)]),
     "perf-stat": stat_text(KUNPENG),
     "perf-stat intervals": stat_intervals(*[{"cycles": 4000, "instructions": 2000}] * 3),
+    "perf-stat csv": "".join(
+        f"{stamp}.000000000,CPU0,{count},,{name},1000,50.00,0.50,insn per cycle\n"
+        for stamp in (1, 2)
+        for name, count in (("cycles", 4000), ("instructions", 2000), ("r11", "<not counted>"))
+    ),
+    "perf-stat json": "".join(
+        f'{{"interval" : {stamp}.000000000, "counter-value" : "4000.000000", "unit" : "", '
+        f'"event" : "{name}", "event-runtime" : 1000, "pcnt-running" : 50.00, '
+        '"metric-value" : 1.000000, "metric-unit" : "insn per cycle"}\n'
+        for stamp in (1, 2)
+        for name in ("cycles", "instructions")
+    ),
+    "perf-stat metrics": (
+        " Performance counter stats for 'system wide':\n\n"
+        "              retiring      bad speculation       frontend bound        backend bound\n"
+        "S0-D0-C0  2      20.0%                10.0%                30.0%                40.0%\n\n"
+        "       1.000000000 seconds time elapsed\n"
+    ),
+    "perf-script switches": switches.SWITCHED,
+    "chrome-trace of graphics": graphics_trace(),
+    "rocprof v1": rocprof.csv(
+        f"{rocprof.OLDER} BeginNs EndNs", (0, "_Z4fillPf.kd", 8, 0, 5, 5, 1024, 256, 0, 12, 10, 17)
+    ),
     "table": span_table.JOB,
     "timings": _TIMINGS,
     "timings json": '{"size": 1, "time": 1.5}\n{"size": 2, "time": 1}\n',

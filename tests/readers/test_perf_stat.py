@@ -213,3 +213,9 @@ def test_damaged_files_give_a_report_or_a_message(tmp_path):
         except InputError:
             continue
     assert reports
+
+
+def test_digits_that_a_spreadsheet_has_grouped(tmp_path):
+    text = '"3,657",,page-faults,"61,106,096",50.00,,\n"1,000,002",,cycles,"1,000",100.00,,\n'
+    rows = load_one(tmp_path, "# started on Fri Dec 25 11:20:44 2026\n" + text)["counts"]
+    assert (rows["value"].to_pylist(), rows["running"].to_pylist()) == ([3657, 1000002], [0.5, 1])

@@ -9,6 +9,16 @@ from reportgen.readers.perf_stat.fields import CPU, CPU_GROUP, DECIMAL, MISSING,
 # It stands before and after the share of the time in which the event ran.
 _SEPARATOR = re.compile(r"\d([^\w.%<>()-]{1,3})\d{1,3}(?:[.,]\d\d?)?(?:\1|$)")
 _STAMP = re.compile(r" *\d+\.\d{9}\D")
+_GROUPED = re.compile(r'"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?"')
+# Counts and shares never have three decimals.
+_WITH_COMMA = re.compile(r'"\d+,(?:\d\d?|\d{4,})"')
+
+
+def _unquoted(line: str) -> str:
+    """A spreadsheet puts quotes around a number whose digits it has grouped with commas."""
+    if '"' in line and not _WITH_COMMA.search(line):
+        line = _GROUPED.sub(lambda number: number[0].replace(",", ""), line)
+    return line.replace('"', "")
 
 
 @lru_cache(16)
@@ -43,7 +53,7 @@ class CsvRows:
 
     def parse(self, line: str) -> list[Row] | None:
         """None for a line that is no row."""
-        line = line.replace('"', "")
+        line = _unquoted(line)
         if self._separator and (rows := self._parse(line, self._separator)) is not None:
             return rows
         for separator in dict.fromkeys(_SEPARATOR.findall(line)[-4:]):

@@ -31,7 +31,10 @@ def read_runs(source: Source) -> Iterator[tuple[str, RunBuilder]]:
             block.rows.append(Row(None, None, "duration_time", elapsed, "ns"))
     blocks = [block for block in blocks if block.rows]
     if not blocks:
-        cause = source.damage or "give perf stat the option -o FILE, since it prints to stderr"
+        cause = source.damage or (
+            "give perf stat the option -o FILE, since it prints to stderr, and pass that file "
+            "unchanged: a spreadsheet may round its numbers"
+        )
         raise source.error(f"holds no counter rows of perf stat; {cause}")
     if len(blocks) > _MOST_RUNS:
         raise source.error(
