@@ -34,6 +34,7 @@ test: .venv/.installed-dev node_modules/.installed
 	@scripts/system-packages.sh pango fonts browser poppler git cc
 	@if command -v apt-get >/dev/null; then scripts/system-packages.sh profilers sshd; fi
 	@scripts/install-actionlint.sh
+	@$(BIN)/python -m compileall -q reportgen
 	$(WITH_PANGO) $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
 
 lint: .venv/.installed-dev node_modules/.installed

@@ -8,7 +8,10 @@ from statistics import median
 
 from playwright.sync_api import Page, sync_playwright
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+BROWSERS = (
+    *("chromium", "chromium-headless-shell", "chromium-browser"),
+    *("google-chrome", "google-chrome-stable"),
+)
 
 # Reading a pixel makes the browser finish drawing, which it would otherwise put off.
 FINISH_DRAWING = (

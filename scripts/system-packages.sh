@@ -24,8 +24,8 @@ is_present() {
     pango) has_library libpango-1.0 && has_library libpangoft2-1.0 && has_library libharfbuzz-subset ;;
     fonts) fc-list -q 'DejaVu Sans' && fc-list -q 'Liberation Sans' ;;
     browser)
-        on_path "${CHROMIUM:-chromium}" || on_path chromium || on_path chromium-browser ||
-            on_path google-chrome || on_path google-chrome-stable
+        on_path "${CHROMIUM:-chromium}" || on_path chromium || on_path chromium-headless-shell ||
+            on_path chromium-browser || on_path google-chrome || on_path google-chrome-stable
         ;;
     poppler) on_path pdftotext && on_path pdftoppm ;;
     node) on_path node && on_path npm ;;
@@ -43,6 +43,10 @@ packages_for() {
         echo python3-venv ;;
     apt-get:pango) echo libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 ;;
     apt-get:fonts) echo fontconfig fonts-dejavu-core fonts-liberation ;;
+    apt-get:browser)
+        # Debian has the lighter shell; what derives from it may not.
+        grep -q '^ID=debian' /etc/os-release && echo chromium-headless-shell || echo chromium
+        ;;
     apt-get:cc) echo gcc g++ libc6-dev binutils ;;
     apt-get:profilers)
         # A container's kernel may have no package, and one unknown name fails the whole line.

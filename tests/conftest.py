@@ -83,7 +83,9 @@ def hostile_trace(tmp_path_factory, hostile_names):
             span(name, number * 10, 5, cat="kernel", pid=0, tid=7, args={"device": 0, "stream": 7}),
         ]
     first = hostile_names[0]
-    text = trace_text(events, host=first, command=first, env={name: name for name in hostile_names})
+    # The value of an unknown variable would be masked wherever it recurs.
+    env = dict.fromkeys(hostile_names, "1") | {f"OMP_{n}": v for n, v in enumerate(hostile_names)}
+    text = trace_text(events, host=first, command=first, env=env)
     return write_file(tmp_path_factory.mktemp("hostile") / "<img src=y>'.json", text)
 
 

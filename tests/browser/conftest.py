@@ -12,7 +12,13 @@ from playwright.sync_api import sync_playwright
 
 import reportgen
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+# The shell is the same engine without a window, and takes a third less processor time.
+BROWSERS = (
+    *("chromium-headless-shell", "chromium", "chromium-browser"),
+    *("google-chrome", "google-chrome-stable"),
+)
+# This limit leaves out plotly, which takes longer to start than a test does to run.
+WITHOUT_CHARTS = "1.5MB"
 
 
 def find_chromium() -> str:
@@ -79,13 +85,15 @@ def open_report(browser):
 
 @pytest.fixture(scope="session")
 def report_from(tmp_path_factory):
-    """report_from(*inputs, merge=False, **options of analyse) gives the path of an HTML report."""
+    """report_from(*inputs, charts=False, **options of analyse) gives an HTML report's path."""
 
     @cache
-    def build(*inputs, merge=False, max_size="10MB", **options):
+    def build(*inputs, merge=False, charts=False, max_size=None, **options):
         path = tmp_path_factory.mktemp("report") / "report.html"
         report = reportgen.analyse(reportgen.load(*inputs, merge=merge), **options)
-        reportgen.write(report, html=path, max_size=max_size)
+        reportgen.write(
+            report, html=path, max_size=max_size or ("10MB" if charts else WITHOUT_CHARTS)
+        )
         return path
 
     return build
@@ -94,6 +102,11 @@ def report_from(tmp_path_factory):
 @pytest.fixture
 def open_small(open_report, report_from, small_trace):
     return partial(open_report, report_from(small_trace))
+
+
+@pytest.fixture
+def open_charted(open_report, report_from, small_trace):
+    return partial(open_report, report_from(small_trace, charts=True))
 
 
 @pytest.fixture(scope="session")
@@ -108,8 +121,7 @@ def open_timeline(open_report, report_from, timeline_trace):
     """open_timeline(*inputs, settings="") gives a Driver, by default on the small trace."""
 
     def open_(*inputs, settings="", **options):
-        # This limit leaves out plotly, which takes longer to start than a test does to run.
-        path = report_from(*inputs or [timeline_trace], max_size="1.5MB", **options)
+        path = report_from(*inputs or [timeline_trace], **options)
         page = "overview" if len(inputs) > 1 else "run1"
         place = f"{page}-timeline?{settings}"
         return timeline_driving.Driver(

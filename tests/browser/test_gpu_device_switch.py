@@ -11,7 +11,11 @@ def test_one_choice_of_device_holds_for_kernels_and_transfers(tmp_path, open_rep
         launch(kernel, 0, 10, 90) + launch(f"Memcpy {way} (Device -> Device)", 5, 100, 50, bytes=64)
         for kernel, way in (("first_kernel", "DtoD"), ("second_kernel", "PtoP"))
     ]
-    reportgen.write(reportgen.analyse([job_of(tmp_path, ranks)]), html=tmp_path / "report.html")
+    reportgen.write(
+        reportgen.analyse([job_of(tmp_path, ranks)]),
+        html=tmp_path / "report.html",
+        max_size="1.5MB",
+    )
     page = open_report(tmp_path / "report.html", "run1-kernels")
 
     def cells(section, text):

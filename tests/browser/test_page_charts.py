@@ -12,8 +12,8 @@ def bar_widths(panel):
     return panel.locator(".point path").evaluate_all("bars => bars.map(b => b.getBBox().width)")
 
 
-def test_the_four_charts_and_their_aggregates(open_small):
-    page = open_small()
+def test_the_four_charts_and_their_aggregates(open_charted):
+    page = open_charted()
     assert bars(chart(page, "costliest"))[:2] == [("solve", "45.0 %"), ("alloc", "13.0 %")]
     section = page.locator("#run1-charts")
     operations, own, total = (chart(page, name) for name in ("operations", "self", "total"))
@@ -31,8 +31,8 @@ def test_the_four_charts_and_their_aggregates(open_small):
     expect(total).to_contain_text("Every value is 0")
 
 
-def test_call_sites_and_the_region_selector(open_small):
-    page = open_small("run1-charts")
+def test_call_sites_and_the_region_selector(open_charted):
+    page = open_charted("run1-charts")
     own, region = chart(page, "self"), chart(page, "region")
 
     def by_thread():
@@ -50,8 +50,8 @@ def test_call_sites_and_the_region_selector(open_small):
     assert by_thread() == ["10.0 ms", "6.00 ms", "0 s"]
 
 
-def test_zoom_log_scale_and_saving(open_small):
-    page = open_small("run1-charts")
+def test_zoom_log_scale_and_saving(open_charted):
+    page = open_charted("run1-charts")
     total = chart(page, "total")
     widths = bar_widths(total)
     assert widths[-1] / widths[0] == pytest.approx(24 / 106, abs=0.01)
@@ -80,7 +80,7 @@ def test_ten_slices_and_other_under_the_aggregate_option(open_report, report_fro
     # Thirteen functions take 1 to 13 ms, on the first of two threads.
     events = [span(f"f{n}", n * 20_000, n * 1000) for n in range(1, 14)]
     trace = write_file(tmp_path / "t.json", trace_text([*events, span("f13", 0, 9000, tid=2)]))
-    page = open_report(report_from(trace, aggregate="max"), "run1-charts")
+    page = open_report(report_from(trace, charts=True, aggregate="max"), "run1-charts")
     expect(page.get_by_label("Over threads")).to_have_value("max")
     slices = legend(chart(page, "self"))
     assert (len(slices), slices[0], slices[-1]) == (11, "f13 13.0 ms", "Other (3) 6.00 ms")
@@ -92,7 +92,9 @@ def test_regions_that_shorten_alike_can_each_be_chosen(open_report, report_from,
         span(f"sort<{kind * 80}>()", 0, length, tid=tid)
         for tid, kind, length in ((1, "a", 7000), (2, "b", 3000))
     ]
-    page = open_report(report_from(write_file(tmp_path / "t.json", trace_text(events))))
+    page = open_report(
+        report_from(write_file(tmp_path / "t.json", trace_text(events)), charts=True)
+    )
     region = chart(page, "region")
     region.get_by_label("Region", exact=True).select_option(index=1)
     assert [value for _, value in bars(region)] == ["0 s", "3.00 ms"]
@@ -104,6 +106,8 @@ def test_a_metric_that_is_0_everywhere(open_report, report_from, tmp_path):
         + perf_thread({"main": 2}, 2, tid=tid, event="faults", period=0)
         for tid in (1, 2)
     )
-    page = open_report(report_from(write_file(tmp_path / "p", text)), "run1?metric=faults")
+    page = open_report(
+        report_from(write_file(tmp_path / "p", text), charts=True), "run1?metric=faults"
+    )
     draw_all_charts(page)
     expect(chart(page, "region")).to_contain_text("Every value is 0")

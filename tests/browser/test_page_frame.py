@@ -104,8 +104,8 @@ def test_the_side_bar_follows_scrolling_down_and_back(open_small):
     expect(current).to_have_text("Summary")
 
 
-def test_theme_follows_the_system_until_the_button_is_pressed(open_small):
-    page = open_small(color_scheme="dark")
+def test_theme_follows_the_system_until_the_button_is_pressed(open_charted):
+    page = open_charted(color_scheme="dark")
     body, label = page.locator("body"), chart(page, "costliest").locator(".bartext").first
     assert brightness(body, "backgroundColor") < 50 < 200 < brightness(label, "fill")
     press(page, "Light")
@@ -141,7 +141,7 @@ def test_without_scripts_everything_can_be_read(open_report, two_runs):
 @pytest.mark.parametrize("scripts", [True, False])
 def test_real_recordings_fit_a_phone(open_report, report_from, scripts):
     inputs = (EXAMPLES / "perf/perf.txt.gz", EXAMPLES / "pytorch/gpu/trace.json.gz")
-    report = report_from(*inputs, title="Long" * 40)
+    report = report_from(*inputs, charts=True, title="Long" * 40)
     page = open_report(report, viewport=PHONE, java_script_enabled=scripts)
     overflow = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
     assert page.evaluate(overflow) == 0
@@ -174,7 +174,9 @@ def test_the_policy_stops_requests_and_foreign_scripts(browser, report_from, sma
 @pytest.mark.parametrize("scripts", [True, False])
 def test_hostile_names_stay_text(open_report, report_from, hostile_trace, hostile_names, scripts):
     worst = hostile_names[0]
-    page = open_report(report_from(hostile_trace, title=worst), java_script_enabled=scripts)
+    page = open_report(
+        report_from(hostile_trace, charts=True, title=worst), java_script_enabled=scripts
+    )
     assert page.title() == worst
     expect(page.locator(".verdict code").first).to_have_text(worst)
     hotspots, view = page.locator("#run1-hotspots"), page.locator("#run1-functions")

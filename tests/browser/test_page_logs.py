@@ -13,7 +13,7 @@ def test_search_steps_through_all_files(open_report, tmp_path):
         write_file(tmp_path / "err.log", "fine\nlast ERROR (c)\nbye"),
     ]
     report = reportgen.analyse([load_one(tmp_path, "a;b 1", logs=logs)])
-    reportgen.write(report, html=tmp_path / "report.html")
+    reportgen.write(report, html=tmp_path / "report.html", max_size="1.5MB")
     page = open_report(tmp_path / "report.html")
     files = page.locator('[data-widget="logs"]')
     expect(files.locator("pre")).to_contain_text(markup)

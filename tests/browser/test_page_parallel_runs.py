@@ -16,7 +16,7 @@ def two_nodes(folder):
 
 
 def test_choosing_a_node_limits_the_summary_and_the_hotspots(open_report, report_from, tmp_path):
-    page = open_report(report_from(two_nodes(tmp_path), max_size="1.5MB"))
+    page = open_report(report_from(two_nodes(tmp_path)))
     summary = page.locator("#run1-summary")
     wait_rate = summary.locator(".figures div:visible", has_text="MPI wait rate").locator(".value")
     solve = page.locator("#run1-hotspots .grid-view tbody tr", has_text="solve")
@@ -35,7 +35,7 @@ def test_choosing_a_node_limits_the_summary_and_the_hotspots(open_report, report
 def test_a_study_switches_between_aggregates(open_report, report_from, tmp_path):
     rows = [f"{size},{rank},solve,{8 / size}" for size in (1, 2, 4) for rank in range(size)]
     table = write_file(tmp_path / "times.csv", "size,rank,region,time\n" + "\n".join(rows))
-    page = open_report(report_from(table, scaling="strong"))
+    page = open_report(report_from(table, charts=True, scaling="strong"))
     panel = page.locator("figure:visible", has=page.get_by_role("heading", name="Total time"))
     drawn = "node => node.querySelector('.js-plotly-plot')?.data[0].y.join()"
 

@@ -18,7 +18,7 @@ def open_run(open_report, tmp_path, monkeypatch):
     monkeypatch.setattr(size_ladder, "has_charts", lambda _: False)
 
     def open_(run):
-        reportgen.write(reportgen.analyse([run]), html=tmp_path / "report.html")
+        reportgen.write(reportgen.analyse([run]), html=tmp_path / "report.html", max_size="1.5MB")
         size = {"width": 1400, "height": 1100}
         return Driver(open_report(tmp_path / "report.html", "run1-timeline", viewport=size))
 

@@ -47,7 +47,7 @@ def git_url(source):
 @pytest.mark.parametrize("package", [wheel, git_url])
 def test_the_installed_command_does_the_main_job(package, source, small_trace, cli, tmp_path):
     site = tmp_path / "site"
-    run(*PIP, "install", "--no-deps", *ISOLATION, "--target", site, package(source))
+    run(*PIP, "install", "--no-deps", "--no-compile", *ISOLATION, "--target", site, package(source))
     shutil.rmtree(source)
     installed = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
     where = "import reportgen.render.assets as a; print(a.__file__, a.TEMPLATES, a.STATIC, sep='|')"

@@ -2,6 +2,7 @@
 
 import sys
 import tomllib
+from importlib.machinery import PathFinder
 from textwrap import dedent
 
 import pytest
@@ -157,7 +158,9 @@ def test_a_plugin_can_change_neither_tables_nor_built_in_sections(install, small
     assert "summary of acme failed: ValueError: its name is already in use" in message
 
 
-def test_metadata_is_scanned_only_where_it_names_a_group(ninja, tmp_path):
+def test_metadata_is_scanned_only_where_it_names_a_group(ninja, tmp_path, monkeypatch):
+    # Dask, in another test, may have added a finder of its own.
+    monkeypatch.setattr(sys, "meta_path", [PathFinder])
     assert entry_points._may_have_plugins((str(tmp_path / "site-reportgen-ninja"),))
     assert not entry_points._may_have_plugins((str(tmp_path), str(tmp_path / "absent")))
 
