@@ -6,7 +6,7 @@ WeasyPrint runs in a child process: without a font it crashes, and must not take
 import json
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -38,6 +38,22 @@ def _brief(page: Page) -> Page:
     )
 
 
+def printed_pages(report: Report, pages: Sequence[Page]) -> Iterator[Page]:
+    """A study's losses show best at its largest size, so the smaller runs are in brief."""
+    smaller = {
+        member.report
+        for curve in (report._study.curves if report._study and not report._comparison else ())
+        for member in curve.series.members
+        if member.size < max(curve.series.by_size)
+    }
+    anchors = {f"run{number}" for number, run in enumerate(report.runs, 1) if run in smaller}
+    full = 0
+    for page in pages:
+        is_full = full <= _FULL_RUNS and page.anchor not in anchors
+        full += is_full
+        yield page if is_full else _brief(page)
+
+
 def _known_paper(paper: str) -> str:
     """The paper's name as CSS has it."""
     for known in PAPERS:
@@ -48,7 +64,7 @@ def _known_paper(paper: str) -> str:
 
 def render_pdf(report: Report, pages: Sequence[Page], paper: str = "A4") -> bytes:
     """A PDF/A-3b document, with the summaries and the tables that it shows attached as JSON."""
-    printed = [page if number <= _FULL_RUNS else _brief(page) for number, page in enumerate(pages)]
+    printed = list(printed_pages(report, pages))
     html = print_html(report.title, printed, report, paper)
     return html_to_pdf(html, shown_as_json(report, printed))
 

@@ -1,12 +1,23 @@
 """The function view: flame graphs and call trees."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.calltree import inverted
-from reportgen.model.columns import Array
+from reportgen.analysis.calltree import CallTree, inverted
+from reportgen.model.columns import Array, follow
 from reportgen.model.profile import Metric
-from reportgen.model.trees import depths, renumber, sibling_offsets, subtree_sums
+from reportgen.model.schema import NONE
+from reportgen.model.trees import (
+    Paths,
+    depths,
+    distinct_paths,
+    renumber,
+    roots_of,
+    sibling_offsets,
+    subtree_sums,
+)
 from reportgen.sections.blocks import Block, Column, FlameGraph, Section, Table, Text, Widget
 from reportgen.sections.context import Context
 from reportgen.sections.hotspots import value_columns
@@ -15,6 +26,8 @@ from reportgen.units import percent
 # Of the whole width, in the static pictures.
 _NARROWEST_BOX = 0.002
 _DEEPEST_FLAME, _DEEPEST_ICICLE = 36, 12
+# Levels without a box this wide are mostly empty space, so only a few are drawn.
+_NARROWEST_LEVEL, _SLIM_LEVELS = 0.02, 2
 _LEGEND_ENTRIES = 8
 _TOP_DOWN_ROWS = 24
 
@@ -34,6 +47,7 @@ def _picture(
     parent, function, share = np.append(position, -1)[parent[order]], function[order], share[order]
     depth, left = depths(parent), sibling_offsets(parent, share)
     deepest = _DEEPEST_ICICLE if root_on_top else _DEEPEST_FLAME
+    deepest = min(deepest, int(depth[share >= _NARROWEST_LEVEL].max(initial=0)) + _SLIM_LEVELS + 1)
     kept = depth < deepest
     about = (context.analysed.functions if functions is None else functions).iloc[function[kept]]
     widths = pd.Series(share[kept]).groupby(about["module"].to_numpy()).sum()
@@ -74,23 +88,43 @@ def flame_graph(
     )
 
 
-def _top_down(context: Context, metric: Metric, share: Array) -> Table:
-    """The largest call paths, depth first."""
-    tree = context.analysed.tree
+def _largest(share: Array) -> Array:
     # On a tie the caller, which has the lower number, wins: no row lacks its parent.
     nodes = np.argsort(-share, kind="stable")[:_TOP_DOWN_ROWS]
-    nodes = nodes[share[nodes] > 0]
+    largest: Array = nodes[share[nodes] > 0]
+    return largest
+
+
+def _folded(tree: CallTree, repeats: Array) -> Paths:
+    """The call paths if each of `repeats` is part of its caller."""
+    first, kept = roots_of(np.where(repeats, tree.parent, NONE)), ~repeats
+    paths = distinct_paths(renumber(follow(tree.parent, first), kept)[kept], tree.function[kept])
+    return replace(paths, of_item=paths.of_item[renumber(first, kept)])
+
+
+def _top_down(context: Context, metric: Metric, share: Array) -> Table:
+    """The largest call paths, depth first."""
+    tree, nodes = context.analysed.tree, _largest(share)
+    above, function = tree.parent, tree.function
+    values = {name: tree.summed(metric, name) for name in ("self", "total", "calls")}
+    repeats = follow(above, function) == function
+    # Else one recursion would fill the table.
+    if is_folded := repeats[nodes].any():
+        paths = _folded(tree, repeats)
+        values["total"] = values["total"] * ~repeats
+        values = {name: np.bincount(paths.of_item, own) for name, own in values.items()}
+        above, function = paths.parent, paths.label
+        share = subtree_sums(above, values["self"])
+        nodes = _largest(share)
     position = np.full(len(share) + 1, -1)
     position[nodes] = np.arange(len(nodes))
-    parent = position[tree.parent[nodes]]
+    parent = position[above[nodes]]
     order = np.argsort(
         sibling_offsets(parent, subtree_sums(parent, np.ones(len(nodes), int)), gap=1)
     )
-    whole = tree.summed(metric, "self").sum()
-    rows = pd.DataFrame(
-        {name: tree.summed(metric, name)[nodes] for name in ("self", "total", "calls")}
-    )
-    rows["name"] = context.analysed.functions["name"].to_numpy()[tree.function[nodes]]
+    whole = values["self"].sum()
+    rows = pd.DataFrame({name: own[nodes] for name, own in values.items()})
+    rows["name"] = context.analysed.functions["name"].to_numpy()[function[nodes]]
     rows = rows.assign(
         depth=depths(parent), self_share=rows["self"] / whole, total_share=rows["total"] / whole
     )
@@ -103,7 +137,9 @@ def _top_down(context: Context, metric: Metric, share: Array) -> Table:
         own_share,
         calls,
     ]
-    note = f"The {len(nodes)} costliest of {int((share > 0).sum()):,} call paths."
+    count = np.count_nonzero(share > 0)
+    notes = [f"The {len(nodes)} costliest of {count:,} call paths."] if count > len(nodes) else []
+    note = " ".join([*notes, "A function that calls itself stands once."] if is_folded else notes)
     return Table(
         "top-down", "Top-down", columns, rows.iloc[order], len(nodes), interactive=False, note=note
     )

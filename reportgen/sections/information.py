@@ -5,11 +5,14 @@ from datetime import UTC, datetime
 import pandas as pd
 
 from reportgen.model.schema import NS_PER_S, FactGroup
+from reportgen.model.secrets.texts import MASK
 from reportgen.sections.blocks import Block, Column, Definitions, Section, Table, Text
 from reportgen.sections.context import Context
 from reportgen.sections.ranks.leading import leading_first
 from reportgen.units import shorten
 
+# In a static table. They come last, and say only that a variable was set.
+_MOST_MASKED = 5
 _MOST_VALUES = 4
 _LONGEST_VALUE = 2000
 _MOST_DIAGNOSTICS = 40
@@ -128,15 +131,11 @@ def information_section(context: Context) -> Section:
             Column("key", "Variable", "Its name", "word"),
             Column("value", "Value", "Masked if it may be a secret", "code"),
         ]
-        blocks.append(
-            Table(
-                "environment",
-                "Environment",
-                columns,
-                pd.DataFrame(sorted(environment), columns=["key", "value"]),
-                30,
-            )
-        )
+        masked = sum(value == MASK for _, value in environment)
+        pairs = sorted(environment, key=lambda pair: (pair[1] == MASK, pair))
+        rows = pd.DataFrame(pairs, columns=["key", "value"])
+        shown = min(30, len(rows) - masked + _MOST_MASKED)
+        blocks.append(Table("environment", "Environment", columns, rows, shown))
     blocks.append(Table("files", "Input files", _FILES, files, 12, interactive=len(files) > 12))
     present = {
         "launch settings": launch,

@@ -16,6 +16,7 @@ from reportgen.sections.overview import has_page
 
 # So few runs were put together in order to be looked at one by one.
 _FEW_RUNS = 8
+_FIGURE = re.compile(r"\d[\d.,]*(?:\s[mµn]?s\b)?")
 _NOTE = (
     "Of each revision and size, only the repetition of median time has a report of its own. "
     "To see another, build a report from it alone."
@@ -72,8 +73,12 @@ def diagnostics_of(runs: Sequence[RunReport]) -> list[Section]:
         return []
     tables = [run.tables["diagnostics"] for run in runs]
     rows = pd.concat([rows for rows in tables if len(rows)] or tables[:1], ignore_index=True)
-    rows = rows[(rows["level"] != Level.INFO) | ~rows.duplicated("message")]
-    guide = "About the runs without a report of their own. A note that recurs stands once."
+    recurs = rows["message"].map(lambda text: _FIGURE.sub("", text)).duplicated()
+    rows = rows[(rows["level"] != Level.INFO) | ~recurs]
+    guide = (
+        "About the runs without a report of their own. A note that recurs stands once, with the "
+        "figures of its first run."
+    )
     return [
         Section("diagnostics", "Diagnostics", guide * bool(len(rows)), [diagnostics_block(rows)])
     ]

@@ -1,11 +1,12 @@
 import json
 
 import pytest
-from builders import write_file
+from builders import span, trace_text, write_file
 from profile_writers import talp
 from scaling_builders import AMDAHL, REGIONS, table_study
 
 import reportgen
+from reportgen.render.pdf import printed_pages
 from reportgen.sections import build_pages
 from reportgen.sections.blocks import Charts, Switch
 
@@ -63,6 +64,14 @@ def test_regions_that_a_tool_states_are_drawn(tmp_path):
     panels = charts(build_pages(reportgen.analyse(reportgen.load(tmp_path)))[0])
     (time,), (share,) = (panels[f"scaling-named-{unit}"].default.lines for unit in ("s", "share"))
     assert (time.name, time.x, time.y, share.y) == ("solver", [2, 4], [8, 5], [0.9, 0.7])
+
+
+def test_paper_has_only_the_largest_size_in_full(tmp_path):
+    for size in (1, 2, 4):
+        write_file(tmp_path / f"np{size}.json", trace_text([span("solve", 0, 8 // size)]))
+    report = reportgen.analyse(reportgen.load(tmp_path, pattern="np{size}.json"))
+    pages = list(printed_pages(report, build_pages(report)))
+    assert [page.has("hotspots") for page in pages[1:]] == [False, False, True]
 
 
 def test_markdown_without_a_reading_has_only_times_and_the_notes(tmp_path):

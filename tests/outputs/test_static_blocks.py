@@ -6,13 +6,16 @@ import xml.etree.ElementTree as ET
 import block_gallery as gallery
 import numpy as np
 import pytest
+from builders import write_file
 
+import reportgen
 from reportgen.render.packing import pack_json
 from reportgen.render.page_data import has_charts, page_data
 from reportgen.render.pdf import print_html
 from reportgen.render.svg.axes import log_ticks
 from reportgen.render.svg.charts import NARROW, chart_svg
 from reportgen.render.svg.heatmap import heatmap_svg
+from reportgen.sections import build_pages
 from reportgen.sections.blocks import Charts, Control, Line, LineChart, StackedChart, Switch
 from reportgen.units import format_value
 
@@ -99,3 +102,24 @@ def test_a_chart_in_a_hidden_variant_needs_plotly():
     for hidden, needed in ((gallery.charts(one=gallery.waterfall()), True), (Charts([]), False)):
         page = gallery.page_of(part=[Switch(control, {"a": [], "b": [hidden]})])
         assert has_charts(page_data(page)) is needed
+
+
+def static_function_view(tmp_path, folded):
+    (page,) = build_pages(reportgen.analyse(reportgen.load(write_file(tmp_path / "s", folded))))
+    return next(one for one in page.sections if one.id == "functions").blocks[0].fallback
+
+
+def test_a_recursion_takes_one_row_of_the_static_tree(tmp_path):
+    *_, table = static_function_view(tmp_path, "m;f 1\nm;f;g 2\nm;f;f;f 4\nm;f;f;g 8\nm;h 5\n")
+    assert table.rows[["name", "depth", "self", "total"]].to_numpy().tolist() == [
+        ["m", 0, 0, 20],
+        ["f", 1, 5, 15],
+        ["g", 2, 10, 10],
+        ["h", 1, 5, 5],
+    ]
+
+
+def test_a_sliver_does_not_set_the_height_of_a_static_flame_graph(tmp_path):
+    flame, *_ = static_function_view(tmp_path, "m;f 199\nm;a;b;c;d;e;g;h 1\n")
+    assert flame.depth.max() == 3
+    assert "levels beyond 4 are left out" in flame.caption
