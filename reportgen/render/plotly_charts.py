@@ -142,7 +142,7 @@ def _over_time(chart: TimeChart) -> Figure:
             trace |= {"stackgroup": "all", "fillcolor": f"rgba({red},{green},{blue},0.75)"}
         traces.append(trace)
     value_axis |= {"title": {"text": chart.axis}} | (
-        {"range": [0, 100]} if chart.unit == "share" else {}
+        {"range": [0, 100]} if chart.unit == "share" and not chart.fitted else {}
     )
     layout = {
         "height": TALL_CHART if chart.tall else LOW_CHART,

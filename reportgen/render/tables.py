@@ -143,7 +143,8 @@ def is_interactive(table: Table) -> bool:
 
 
 def _heading_width(column: Column) -> int:
-    return 8 * max(map(len, column.label.replace("-", "- ").split()), default=0) + 14
+    """With room for a wide bold font, such as DejaVu Sans."""
+    return round(8.4 * max(map(len, column.label.replace("-", "- ").split()), default=0)) + 16
 
 
 def _tight(column: Column) -> dict[str, Any]:

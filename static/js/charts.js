@@ -18,6 +18,8 @@ const CONFIG = {
 // Below this width a pie's legend goes under it.
 const NARROW = 470;
 const LEGEND_ROW = 20;
+// Below this height a chart grows with its legend.
+const LOW_CHART = 240;
 const LONGEST_NARROW_LABEL = 26;
 const WIDEST_LEVEL_LABEL = 90;
 const LOG_SWITCHES = [["xaxis", "logx", "Log x"], ["yaxis", "logy", "Log y"]];
@@ -45,6 +47,20 @@ function levelLabels({ tickvals, ticktext }, room) {
   return { tickvals: tickvals.filter(isKept), ticktext: ticktext.filter(isKept), tickangle: 0 };
 }
 
+/** How many ticks fit under lying bars. @param {string[]} labels @param {number} width */
+function ticksBeside(labels, width) {
+  const room = width - 70 - 7 * Math.max(0, ...labels.map(({ length }) => length));
+  return Math.max(3, Math.min(10, Math.floor(room / 60) + 1));
+}
+
+/** The height that the further rows of a legend take. @param {ChartData["data"]} entries @param {number} width */
+function wrappedLegend(entries, width) {
+  const widths = entries.map(({ name = "" }) => name.length * 7 + 45);
+  const room = width - 70;
+  if (widths.reduce((a, b) => a + b, 0) <= room) return 0;
+  return (Math.ceil(widths.length / Math.max(1, Math.floor(room / Math.max(...widths)))) - 1) * LEGEND_ROW;
+}
+
 /** A label is escaped, and no entity may be cut. @param {string} label */
 function narrowLabel(label) {
   const plain = label.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
@@ -65,6 +81,8 @@ function themed(chart, width, isLog) {
     if (width < NARROW) Object.assign(axis, axis.ticktext ? { tickfont: { color: ink, size: 9 } } : { nticks: 4, tickangle: 0 });
     // Bars carry their values, and a narrow axis has no room for more.
     if (!axis.ticktext && width < NARROW && data[0]?.orientation === "h" && data[0].text) axis.showticklabels = false;
+    // Beside long labels, plotly would turn the ticks.
+    else if (name === "xaxis" && data[0]?.orientation === "h") Object.assign(axis, { tickangle: 0, nticks: ticksBeside(layout.yaxis.ticktext, width) });
     layout[name] = isLog(name) ? { ...axis, type: "log", range: undefined, minorloglabels: "complete", nticks: 5, ...chart.logAxes?.[name].ticks } : axis;
   }
   Object.assign(layout, {
@@ -76,6 +94,7 @@ function themed(chart, width, isLog) {
     hoverlabel: { bgcolor: surface, bordercolor: line, font: { family: font, color: ink }, align: "left" },
     modebar: { bgcolor: surface, color: muted, activecolor: accent },
   });
+  if (layout.showlegend && layout.height < LOW_CHART) layout.height += wrappedLegend(data, width);
   const pie = data[0]?.type === "pie" ? data[0] : null;
   if (pie) {
     const legendHeight = pie.values.length * LEGEND_ROW + 16;

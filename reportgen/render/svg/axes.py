@@ -18,6 +18,8 @@ Scale = Callable[[float], float]
 NOTHING_TO_SHOW = "Every value is 0 under this choice."
 TICK_SIZE = 11
 _MOST_LOG_TICKS = 8
+# The leading digits of ticks, up to a ratio of the highest value to the lowest.
+_LOG_DIGITS = ((10, (1, 1.5, 2, 3, 4, 6, 8)), (200, (1, 2, 5)))
 
 
 def text_width(text: str, size: float = TICK_SIZE) -> float:
@@ -38,7 +40,7 @@ def log_ticks(low: float, high: float, unit: Unit) -> list[Mark]:
     else:
         first, last = math.floor(math.log10(low)), math.ceil(math.log10(high))
         step = math.ceil(max(1, last - first) / _MOST_LOG_TICKS)
-        digits = (1, 2, 5) if high / low <= 200 else (1,)
+        digits = next((own for most, own in _LOG_DIGITS if high / low <= most), (1,))
         powers = range(first, last + step + 1, step)
         values = [float(f"{digit}e{power}") for power in powers for digit in digits]
         start = max(0, sum(value <= low for value in values) - 1)

@@ -154,7 +154,7 @@ def _columns(canvas: Canvas, chart: CategoryChart) -> float:
 def _over_time(canvas: Canvas, chart: TimeChart) -> float:
     values = np.array([series.values for series in chart.series])
     tops = values.cumsum(axis=0) if chart.stacked else values
-    highest = 1 if chart.unit == "share" else float(tops.max())
+    highest = 1 if chart.unit == "share" and not chart.fitted else float(tops.max())
     height = _TALL_PLOT if chart.tall else _PLOT_HEIGHT
     left, y_of = _value_axis(canvas, highest, chart.unit, min(0, float(tops.min())), height)
     base = _PLOT_TOP + height

@@ -42,6 +42,8 @@ class TimeChart:
     # In place of seconds, where a recording has no clock.
     edge_unit: Unit = "s"
     tall: bool = False
+    # Whether an axis of shares ends at the highest value, and not at 100 %.
+    fitted: bool = False
 
 
 @record

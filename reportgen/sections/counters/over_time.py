@@ -107,7 +107,7 @@ def measure_panels(analysed: Analysed) -> list[ChartPanel]:
         gaps = "It is drawn as 0 where nothing was counted." * bool(values.isna().any(axis=None))
         caption = wording.sentences(_CAPTIONS.get(id, ""), _origin(analysed, part.tally), gaps)
         unit, edges = MEASURES[names[0]].unit, _seconds(part.edges)
-        chart = TimeChart(unit, axis, edges, series, is_stacked, caption)
+        chart = TimeChart(unit, axis, edges, series, is_stacked, caption, fitted=not is_stacked)
         panels.append(ChartPanel(f"counters-{id}", title, {(): [chart]}))
     return panels
 

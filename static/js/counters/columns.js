@@ -4,8 +4,8 @@ import { sumsBy, valueOf } from "./formulas.js";
 
 /** @typedef {string | number} Key */
 
-// With more counter columns than this, the totals make room for them.
-const MOST_BESIDE_TOTALS = 2;
+// With more columns than this in all, the totals make room for the counters.
+const MOST_WITH_TOTALS = 8;
 
 export class CounterColumns {
   /** @param {import("../profile/profile.js").Profile} profile @param {CounterColumnData | null} data */
@@ -30,7 +30,7 @@ export class CounterColumns {
   /** @param {Column[]} columns @returns {Column[]} */
   after(columns) {
     const { measures } = this;
-    if (measures.length <= MOST_BESIDE_TOTALS) return [...columns, ...measures];
+    if (!measures.length || columns.length + measures.length <= MOST_WITH_TOTALS) return [...columns, ...measures];
     const kept = columns.filter(({ key }) => key !== "total" && key !== "totalShare");
     return [...kept, ...measures];
   }

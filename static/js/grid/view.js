@@ -20,6 +20,8 @@ import { NOT_RECORDED, formatValue, isNumber, shorten } from "../format.js";
 export const ROW_HEIGHT = 26;
 // Browsers cannot scroll much further; beyond it a pixel stands for more than a pixel.
 const TALLEST_SCROLL = 8e6;
+// So little of a last column holds no text.
+const CELL_MARGIN = 12;
 const MOST_INDENTS = 22;
 // The end of a name stays in view when its column is too narrow for it.
 const NAME_TAIL = 10;
@@ -67,6 +69,8 @@ export class GridView {
     this.element.addEventListener("keydown", (event) => this.onKey(event));
     this.body.addEventListener("click", (event) => this.onClick(event));
     new ResizeObserver(() => this.fitHeight()).observe(this.table);
+    const edge = new ResizeObserver(() => this.markEdge());
+    for (const part of [this.element, this.table]) edge.observe(part);
   }
 
   /** @param {Column[]} columns @param {HTMLElement[] | null} [filters] an input for each column */
@@ -111,7 +115,13 @@ export class GridView {
     if (this.table.offsetHeight) this.element.style.height = `${this.table.offsetHeight + frame}px`;
   }
 
+  markEdge() {
+    const { scrollLeft, clientWidth, scrollWidth } = this.element;
+    this.element.classList.toggle("continues", scrollLeft + clientWidth < scrollWidth - CELL_MARGIN);
+  }
+
   followScroll() {
+    this.markEdge();
     const first = Math.min(this.lastFirst, Math.round(this.element.scrollTop / this.pixelsPerRow));
     if (first === this.first) return;
     this.first = first;

@@ -42,7 +42,7 @@ export class MemoryProfile extends Profile {
     const metrics = [metricOf(pool, "bytes", [], undefined, () => false)];
     super({ ...pool.profile, metrics, regions: null, functionsLeftOut: 0 }, new MemorySettings(page));
     this.pageStore = page;
-    this.callsLabel = "Blocks";
+    this.callsLabel = "Own blocks";
     /** Set while allocations or releases are shown, and not what is held. @type {typeof ALLOCATED | undefined} */
     this.flow = undefined;
   }
