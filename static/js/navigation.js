@@ -75,7 +75,7 @@ export class Navigation {
     page.store.load(query);
     await (page.ready ??= this.mount(page.article, page.store));
     if (page !== this.page) return;
-    const target = document.getElementById(place);
+    const target = place ? document.getElementById(place) : null;
     this.target = target !== page.article && !place.endsWith("-summary") ? target : null;
     if (this.target) this.showTarget();
     else scrollTo(0, 0);

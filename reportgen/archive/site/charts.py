@@ -29,6 +29,9 @@ _COLOURS = [colour for colour in PALETTE if colour != RED]
 
 
 class _Linking(Canvas):
+    # An image may hold no links.
+    role = "group"
+
     @contextmanager
     def link(self, entry: Entry, kind: str, tip: str) -> Iterator[None]:
         """Off the keyboard's way: the tables have the same links."""

@@ -51,6 +51,8 @@ def labelled_ticks(low: float, high: float, unit: Unit, about: int = 5) -> list[
 
 
 class Canvas:
+    role = "img"
+
     def __init__(self, width: float, title: str) -> None:
         self.width = width
         self._title = title
@@ -128,8 +130,8 @@ class Canvas:
         across, down = number(self.width), number(height)
         size = f'viewBox="0 0 {across} {down}" width="{across}" height="{down}"'
         svg = (
-            f'<svg {size} role="img" aria-label="{escape(self._title)}" font-family="{_FONTS}">'
-            f"{''.join(self._parts)}</svg>"
+            f'<svg {size} role="{self.role}" aria-label="{escape(self._title)}" '
+            f'font-family="{_FONTS}">{"".join(self._parts)}</svg>'
         )
         return Markup(_NOT_XML.sub("\ufffd", svg))
 

@@ -8,7 +8,7 @@ const store = new Store();
 
 function followAddress() {
   const { place, query } = parseAddress(location.hash);
-  const target = document.getElementById(place);
+  const target = place ? document.getElementById(place) : null;
   if (target instanceof HTMLDetailsElement) target.open = true;
   if (!query) return;
   store.load(query);
