@@ -70,7 +70,8 @@ def _scorep_settings(archive: Archive) -> dict[str, str]:
     except DamageError:
         return {}
     pairs = (line.partition("=") for line in text.decode(errors="replace").splitlines())
-    values = {name: value.strip("'") for name, _, value in pairs if name.startswith("SCOREP_")}
+    # Each item of a list has quotes of its own.
+    values = {name: text.replace("'", "") for name, _, text in pairs if name.startswith("SCOREP_")}
     return {name: value for name, value in values.items() if value}
 
 

@@ -16,10 +16,10 @@ class Mappings:
         self.rows: dict[tuple[str, int, int, int, str | None], None] = {}
 
     def add_record(self, line: bytes) -> bool:
-        """Whether the line maps a file's code."""
+        """Whether the line is a mapping. Only those of a file's code are kept."""
         match = _RECORD.search(line.rstrip())
         if match and len(self.rows) < _MOST:
             start, length, offset = (int(number, 16) for number in match.group(1, 2, 3))
             build_id = match[4].decode() if match[4] else None
             self.rows[match[5].decode(errors="replace"), start, length, offset, build_id] = None
-        return bool(match)
+        return b"PERF_RECORD_MMAP" in line

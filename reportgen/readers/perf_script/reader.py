@@ -16,9 +16,11 @@ from reportgen.readers.perf_script.stacks import Stacks
 from reportgen.readers.perf_script.switches import TRACEPOINTS, Switches
 from reportgen.readers.source import Source
 from reportgen.readers.text import SkippedLines, decode
+from reportgen.units import format_value
 
 _CLOCK_EVENT = re.compile(r"(?:cpu|task)-clock\b.*")
 _COMMENT = re.compile(r"# ([a-z][a-z ]*?) *: (.*)")
+_KIBIBYTES = re.compile(r"([0-9]{1,15}) kB")
 _HEADER_FACTS = {
     "cmdline": (FactGroup.LAUNCH, "Command"),
     "captured on": (FactGroup.SESSION, "Recorded"),
@@ -226,6 +228,8 @@ class _Parser:
         if not match:
             return
         key, value = match[1], match[2].strip()
+        if size := _KIBIBYTES.fullmatch(value):
+            value = format_value(int(size[1]) * 1024, "bytes")
         if key in _HEADER_FACTS:
             self._builder.fact(*_HEADER_FACTS[key], value)
         if key == "hostname":
