@@ -11,6 +11,7 @@ from reportgen.analysis.findings import Finding
 from reportgen.analysis.identity import other_labels, revision_of, size_of
 from reportgen.analysis.prose import Name, Prose
 from reportgen.model.ccl import PYTORCH_STEP
+from reportgen.model.columns import column
 from reportgen.model.labels import failures
 from reportgen.model.operations import WAITING_OPS
 from reportgen.model.profile import SAMPLES, TIME
@@ -73,9 +74,15 @@ def verdict(analysed: Analysed, summary: dict[str, Any], findings: Sequence[Find
         parts.append(efficiency_sentence(analysed, summary))
     # With a poor efficiency, the costliest function is not the point.
     is_explained = topics.replace_cost(analysed) or topics.explaining_time(analysed)
-    if (not is_rated or parallel.is_efficient(analysed)) and not is_explained:
-        parts += _cost_sentence(analysed, mentions_waiting=not is_rated)
-    parts += topics.sentences(analysed)
+    is_efficient = is_rated and parallel.is_efficient(analysed)
+    cost: Prose = ()
+    if (not is_rated or is_efficient) and not is_explained:
+        cost = _cost_sentence(analysed, mentions_waiting=not is_rated)
+    if analysed.has_mpi and not (cost or is_efficient or is_explained or findings):
+        from reportgen.analysis.parallel.verdict import where_to_look
+
+        cost = where_to_look(analysed, summary)
+    parts += [*cost, *topics.sentences(analysed)]
     # A slight finding may come first for having a price, where a leak has none.
     lead = next((f for f in findings if f.advice or f.severity != "low"), None)
     if lead and lead.advice:
@@ -128,6 +135,11 @@ def _extent_sentence(analysed: Analysed, summary: dict[str, Any]) -> str:
     return f"{sentence}."
 
 
+def _never_ended(analysed: Analysed, function: int) -> bool:
+    unfinished = column(analysed.run["spans"], "unfinished").astype(bool)
+    return function in analysed.run.span_functions[unfinished]
+
+
 def _cost_sentence(analysed: Analysed, *, mentions_waiting: bool) -> Prose:
     metric, own = analysed.primary, analysed.work_by_function
     # A step's own time is whatever ran between its operators.
@@ -148,6 +160,10 @@ def _cost_sentence(analysed: Analysed, *, mentions_waiting: bool) -> Prose:
     if mentions_waiting and waiting >= _NOTABLE_WAITING:
         lead = f" Waiting takes {percent(waiting)} of the {noun}. The costliest other function is "
         return (lead, name, f", with {percent(share)}.")
+    rows = analysed.by_function[metric]["self"]
+    if rows.iloc[0] > own.iloc[0] and _never_ended(analysed, rows.index[0]):
+        lead = " Apart from spans that never ended, the costliest function is "
+        return (lead, name, f", with {percent(share)} of the {noun}.")
     if share < _SPREAD_OUT:
         return (
             " No function stands out: the costliest, ",

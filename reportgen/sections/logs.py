@@ -11,6 +11,7 @@ from reportgen.units import counted, format_value, shorten
 _MOST_CHARACTERS = 1 << 21
 # On paper and without scripts.
 _STATIC_LOGS, _STATIC_LINES, _STATIC_WIDTH = 4, 20, 240
+_LAST_WORDS = 5
 
 
 def _files(context: Context) -> list[dict[str, Any]]:
@@ -32,6 +33,14 @@ def _ending(file: dict[str, Any]) -> Log:
     lines = file["text"].split("\n")
     note = file["note"] + f". Its last {_STATIC_LINES} lines:" * (len(lines) > _STATIC_LINES)
     return Log(file["name"], [shorten(one, _STATIC_WIDTH) for one in lines[-_STATIC_LINES:]], note)
+
+
+def last_words(context: Context) -> list[Log]:
+    """For the first screen of a program that failed."""
+    errors = [one["text"] for one in _files(context) if one["name"] == "stderr" and one["text"]]
+    lines = [line for text in errors[:1] for line in text.split("\n") if line.strip()]
+    last = [shorten(line, _STATIC_WIDTH) for line in lines[-_LAST_WORDS:]]
+    return [Log("The end of stderr", last, "")] if last else []
 
 
 def section(context: Context) -> Section | None:

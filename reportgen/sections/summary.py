@@ -8,9 +8,10 @@ import pandas as pd
 
 from reportgen.analysis import counters, display, memory
 from reportgen.analysis.activity import busy_cores, host_activity
-from reportgen.analysis.findings import rules_for
+from reportgen.analysis.findings import checked_for
 from reportgen.analysis.parallel import is_parallel
 from reportgen.analysis.prose import Name
+from reportgen.model.labels import failures
 from reportgen.model.operations import Op
 from reportgen.model.profile import TIME
 from reportgen.model.schema import FactGroup
@@ -67,7 +68,8 @@ def _figures(context: Context) -> list[Figure]:
     measured = "first to last event" if context.analysed.run.extent else "as stated"
     figures = [Figure("Elapsed", None if elapsed is None else seconds(elapsed), measured)]
     if is_parallel(context.analysed):
-        return figures + _worker_figures(summary, summary["team_sizes"]) + usage_figures(summary)
+        figures += _worker_figures(summary, summary["team_sizes"]) + _device_figures(context)
+        return figures + usage_figures(summary)
     if traced is not None:
         figures.append(
             Figure(context.analysed.noun(TIME).capitalize(), seconds(traced), "summed over threads")
@@ -81,15 +83,7 @@ def _figures(context: Context) -> list[Figure]:
             "where spans state it" if summary["spans"] else cores,
         )
     )
-    if (in_use := summary["gpu_utilisation"]) is not None:
-        from reportgen.analysis.gpu.boards import boards
-
-        count = len(boards(context.analysed))
-        detail = seconds(in_use * elapsed) if count == 1 else f"mean of {count:,} devices"
-        figures.append(Figure("GPU busy", percent(in_use), detail))
-    if (step_s := summary["time_per_step_s"]) is not None:
-        steps = context.table("steps")["step"].nunique()
-        figures.append(Figure("Step", seconds(step_s), f"median of {steps:,}" * (steps > 1)))
+    figures += _device_figures(context)
     ranks = counted(summary["ranks"], "rank") if (summary["ranks"] or 0) > 1 else ""
     if (summary["processes"] or 0) > 1:
         figures.append(Figure("Processes", _count(summary["processes"]), ranks))
@@ -100,6 +94,20 @@ def _figures(context: Context) -> list[Figure]:
         for name in ("spans", "samples")
         if summary[name]
     ]
+    return figures
+
+
+def _device_figures(context: Context) -> list[Figure]:
+    summary, figures = context.report.summary, []
+    if (in_use := summary["gpu_utilisation"]) is not None:
+        from reportgen.analysis.gpu.boards import boards
+
+        count, busy_s = len(boards(context.analysed)), in_use * summary["elapsed_s"]
+        detail = seconds(busy_s) if count == 1 else f"mean of {count:,} devices"
+        figures.append(Figure("GPU busy", percent(in_use), detail))
+    if (step_s := summary["time_per_step_s"]) is not None:
+        steps = context.table("steps")["step"].nunique()
+        figures.append(Figure("Step", seconds(step_s), f"median of {steps:,}" * (steps > 1)))
     return figures
 
 
@@ -156,7 +164,8 @@ def _functions_panel(context: Context) -> ChartPanel | None:
 def _costliest_panel(context: Context, id: str, costs: "pd.Series[float]") -> ChartPanel | None:
     analysed = context.analysed
     assert analysed.primary is not None
-    title = "Where the time went" if analysed.measures_time else "Where the events occurred"
+    time = "host's time" if analysed.busy_intervals else "time"
+    title = f"Where the {time} went" if analysed.measures_time else "Where the events occurred"
     caption = f"Each function's own share of the {analysed.noun(analysed.primary)}."
     return _shares_panel(
         id, title, caption, analysed.functions["name"], costs, context.colours.function
@@ -179,18 +188,11 @@ def _host_panel(context: Context) -> ChartPanel | None:
 
 
 def _kernels_panel(context: Context) -> ChartPanel | None:
-    kernels = context.table("kernels")
-    if not len(kernels):
+    if not context.analysed.busy_intervals:
         return None
-    title, caption = "Where the GPU's time went", "Each kernel's share of the kernel time."
-    return _shares_panel(
-        "costliest-kernels",
-        title,
-        caption,
-        kernels["name"],
-        kernels["time_s"],
-        lambda _: OPERATION_COLOURS[Op.KERNEL],
-    )
+    from reportgen.sections.gpu.first_screen import costliest_work_panel
+
+    return costliest_work_panel(context)
 
 
 def _device_panel(context: Context) -> ChartPanel | None:
@@ -249,6 +251,10 @@ def _node_views(context: Context, nodes: pd.DataFrame) -> dict[str, list[Block]]
 def summary_section(context: Context) -> Section:
     summary, nodes = context.report.summary, context.table("nodes")
     blocks: list[Block] = [Text(context.report._details.verdict, "verdict"), *_what_ran(context)]
+    if failures(context.analysed.run):
+        from reportgen.sections.logs import last_words
+
+        blocks += last_words(context)
     if display.has_only_frames(context.analysed):
         from reportgen.sections.display.frames import GUIDE, summary_parts
 
@@ -256,6 +262,10 @@ def summary_section(context: Context) -> Section:
     panels = [_functions_panel(context), *usage_panels(summary), team_usage_panel(context)]
     panels += [build(context) for build in (_host_panel, _kernels_panel, _device_panel)]
     figures = _figures(context)
+    if display.applies(context.analysed):
+        from reportgen.sections.display.frames import frame_figures
+
+        figures[1:1] = frame_figures(context)
     if counters.applies(context.analysed):
         from reportgen.sections.counters.counters import summary_figures, summary_panels
 
@@ -288,8 +298,9 @@ def summary_section(context: Context) -> Section:
 
 def findings_section(context: Context) -> Section:
     findings = context.report._details.findings
-    *others, last = rules_for(context.analysed)
-    checked = f"{', '.join(others)} and {last}"
+    *others, last = checked_for(context.analysed) or ["nothing"]
+    comma = "," * (" and " in " ".join([*others[-1:], last]))
+    checked = f"{', '.join(others)}{comma} and {last}" if others else last
     nothing = Text(
         (f"No findings. As far as this recording allows, it was checked for {checked}.",)
     )

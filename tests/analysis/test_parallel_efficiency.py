@@ -46,6 +46,13 @@ def test_mpi_efficiencies():
     )
 
 
+def test_a_poor_efficiency_without_a_finding_still_says_what_to_do():
+    trace = working_until_barrier([10, 10], 100, start=5000)
+    for rank in (0, 1):
+        trace.call(rank, "MPI_Init", 0, 5000)
+    assert analysed(trace.run()).summary["verdict"].endswith("record a longer one.")
+
+
 def test_start_and_end_of_mpi_change_no_efficiency_and_raise_no_finding():
     trace = working_until_barrier([95, 95], 100, start=5000)
     for rank in (0, 1):

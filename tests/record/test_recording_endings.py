@@ -17,6 +17,8 @@ from reportgen.record.machine import Local
 from reportgen.record.settings import Settings
 from reportgen.record.tools.tool import python_parts
 from reportgen.render.markdown.summary import render_markdown
+from reportgen.sections import build_pages
+from reportgen.sections.blocks import Log
 
 S = 10**9
 START = 1700000000 * S
@@ -52,6 +54,14 @@ def test_a_trace_is_shown_from_its_late_start(tmp_path):
 def test_an_unreadable_profile_is_a_failure(tmp_path):
     report = reportgen.analyse(reportgen.load(recorded(tmp_path, "\0\1")))
     assert report.runs[0].summary["verdict"].startswith("The profile of perf could not be read.")
+
+
+@pytest.mark.parametrize(("ended", "shown"), [("failure", [list("cdefg")]), ("finished", [])])
+def test_the_first_screen_of_a_failure_has_the_end_of_stderr(tmp_path, ended, shown):
+    write_file(tmp_path / "data" / "stderr.txt", "\n\n".join("abcdefg"))
+    folder = recorded(tmp_path, ended=ended, exit_status=3 * len(shown))
+    (page,) = build_pages(reportgen.analyse(reportgen.load(folder)))
+    assert [one.lines for one in page.sections[0].blocks if isinstance(one, Log)] == shown
 
 
 @pytest.mark.parametrize("ended", ["failure", "time up"])

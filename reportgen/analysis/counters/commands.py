@@ -18,7 +18,7 @@ _ARM_MIX = "-e inst_spec,ld_spec,st_spec,dp_spec,vfp_spec,ase_spec,pc_write_spec
 _OPTIONS: list[tuple[str, str, dict[str, str]]] = [
     ("CPI", "cpi", {"": "-e cycles,instructions"}),
     ("Branch misses", "branch_miss", {"": "-e branches,branch-misses"}),
-    ("Cache misses", "l3_miss", {"": "-d"}),
+    ("Misses by cache level", "l3_miss", {"": "-d"}),
     (
         "Top-down, first level",
         "backend",

@@ -13,7 +13,7 @@ from reportgen.analysis.findings.thresholds import Thresholds
 from reportgen.analysis.prose import Name, Prose
 from reportgen.units import format_value, percent
 
-_EVIDENCE = Evidence("counters", "Counters")
+_EVIDENCE = Evidence("counters", "See the counters")
 # No program is free of stalls, so a fix is taken to remove this part of them.
 _CURABLE = 0.5
 _NOTABLE_FLOATING_POINT = 0.1
@@ -106,7 +106,7 @@ def _detail(values: dict[str, float], node: str) -> str:
     if len(parts) < 2:
         return ""
     largest = max(parts, key=lambda name: parts[name])
-    return f" Its largest cause is {TOPDOWN[largest].label}, at {percent(parts[largest])}."
+    return f" The largest cause is {TOPDOWN[largest].label}, at {percent(parts[largest])}."
 
 
 def _bound(analysed: Analysed, thresholds: Thresholds, bound: _Bound) -> Iterator[Finding]:
@@ -120,7 +120,7 @@ def _bound(analysed: Analysed, thresholds: Thresholds, bound: _Bound) -> Iterato
     guess = f" This takes the chip to be {tally.chip.name}." if is_guess else ""
     measured = f"{percent(share)} of the {whole} {bound.cause}.{_detail(values, bound.node)}{guess}"
     is_located = analysed.primary or bound is _BACK_END
-    locate = "" if is_located else " Under Counters is the command that finds the code."
+    locate = "" if is_located else " The Counters section has the command that finds the code."
     gain = _gain(analysed, share * _CURABLE)
     yield Finding(
         bound.id,

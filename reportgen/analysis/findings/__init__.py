@@ -13,7 +13,7 @@ from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.analysis.findings.tiny_calls import tiny_calls
 from reportgen.analysis.prose import plain
 
-__all__ = ["Finding", "find", "findings_table", "ranked", "rules_for"]
+__all__ = ["Finding", "checked_for", "find", "findings_table", "ranked"]
 
 # Each rule, under the words that a report uses to say what was checked.
 RULES: dict[str, Rule] = {
@@ -39,6 +39,18 @@ def rules_for(analysed: Analysed) -> dict[str, Rule]:
     for topic in topics.present(analysed):
         rules |= topic.RULES
     return rules if topics.replace_cost(analysed) else rules | RULES
+
+
+def checked_for(analysed: Analysed) -> list[str]:
+    """What the rules look for, but for those that have nothing to look at."""
+    idle: set[Rule] = set()
+    if not any(metric.sampled for metric in analysed.metrics):
+        idle.add(broken_stacks)
+    if analysed.primary is None and not analysed.busy_intervals:
+        from reportgen.analysis.source.libraries import tuned_library
+
+        idle |= {*RULES.values(), tuned_library}
+    return [words for words, rule in rules_for(analysed).items() if rule not in idle]
 
 
 def find(analysed: Analysed, thresholds: Thresholds = USUAL) -> list[Finding]:

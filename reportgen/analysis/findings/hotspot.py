@@ -1,5 +1,6 @@
 """One function that takes much of the work."""
 
+import math
 import re
 from collections.abc import Iterator
 
@@ -53,9 +54,10 @@ _KERNEL_STEP = (
 
 def _dominates(values: list[float], threshold: float) -> bool:
     """`values` are sorted, the largest first."""
-    if len(values) < 2 or not values[0] or values[0] < threshold * sum(values):
+    whole = sum(values)
+    if len(values) < 2 or not values[0] or values[0] < threshold * whole:
         return False
-    many = sum(value >= 0.01 * sum(values) for value in values) >= _MANY_FUNCTIONS
+    many = sum(value >= 0.01 * whole for value in values) >= _MANY_FUNCTIONS
     return many or values[0] >= _LEAD * values[1]
 
 
@@ -138,9 +140,7 @@ def _on_host(analysed: Analysed, device_busy: float, threshold: float) -> Iterat
         ),
         gain_s=gain,
         assumption="if it were twice as fast, on the thread that spends most in it",
-        advice=("Start with ", name, f": twice as fast, it would save about {seconds(gain)}.")
-        if gain
-        else (),
+        advice=_advice(analysed, function, gain) if gain else (),
         blames_allocator=about["op"] == Op.MEMORY,
     )
     if has_lines(analysed):
@@ -148,6 +148,17 @@ def _on_host(analysed: Analysed, device_busy: float, threshold: float) -> Iterat
 
         finding = with_hot_line(analysed, finding, function)
     yield finding
+
+
+def _advice(analysed: Analysed, function: int, gain: float) -> Prose:
+    if analysed.busy_intervals and _next_step(analysed, function) in (_RUNTIME_STEP, _DRIVER_STEP):
+        from reportgen.analysis.gpu.host import start_up_s
+
+        if start_up := start_up_s(analysed, function):
+            window = f"--window {math.floor(start_up * 1000)}ms:100%"
+            return ("To judge the run without the device's start-up, add ", Name(window), ".")
+    name = Name(analysed.name_of(function))
+    return ("Start with ", name, f": twice as fast, it would save about {seconds(gain)}.")
 
 
 def _not_work(analysed: Analysed) -> str:
@@ -193,13 +204,16 @@ def _main_caller(analysed: Analysed, function: int) -> Prose:
     by_caller = np.bincount(tree.function[tree.parent[called]], total[called])
     share = by_caller.max() / total[nodes].sum()
     caller = Name(analysed.name_of(int(by_caller.argmax())))
+    if caller.startswith("__libc_start"):
+        # Of any function but main, that means a lost frame.
+        return ()
     if share > 0.995:
         return (" It is called from ", caller, ".")
     return (f" {percent(share)} of its cost comes through calls from ", caller, ".")
 
 
 def _on_device(analysed: Analysed, device_count: int, threshold: float) -> Iterator[Finding]:
-    from reportgen.analysis.kernels.totals import kernels_table
+    from reportgen.analysis.kernels.totals import kernels_table, running_time_s
 
     kernels = kernels_table(analysed)
     if (
@@ -209,7 +223,7 @@ def _on_device(analysed: Analysed, device_count: int, threshold: float) -> Itera
     ):
         return
     top = kernels.iloc[0]
-    gain = min(top["time_s"] / device_count, analysed.run.elapsed_s or 0) / 2
+    gain = running_time_s(analysed, top["name"]) / device_count / 2
     # A collective's time is mostly waiting for other ranks, which has findings of its own.
     if not _worth_it(analysed, gain) or classify_kernel(top["name"]) == Op.COMMUNICATION_KERNEL:
         return

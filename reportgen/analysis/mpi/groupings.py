@@ -1,5 +1,7 @@
 """MPI time, calls, bytes and peers, grouped in each way that the input allows."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -69,6 +71,17 @@ def by_function(analysed: Analysed) -> pd.DataFrame:
     operation = functions.drop_duplicates("name").set_index("name")["op"].loc[names]
     labels = pd.DataFrame({"name": names, "operation": operation.to_numpy()})
     return _costliest_first(labels, _by_path(analysed, "function", group_of, NONE))
+
+
+def costliest_call(analysed: Analysed, rows: pd.DataFrame) -> "pd.Series[Any] | None":
+    """Of the rows of `by_function`, without MPI's start and end."""
+    if rows.empty:
+        return None
+    described = call_functions(analysed)
+    rows = rows[
+        ~rows["name"].isin(described["name"][described["startup_s"]]) & (rows["time_s"] > 0)
+    ]
+    return rows.iloc[0] if len(rows) else None
 
 
 def by_caller(analysed: Analysed) -> pd.DataFrame:

@@ -4,14 +4,19 @@ from collections.abc import Mapping
 from typing import Any
 
 from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.mpi.groupings import by_function, costliest_call
 from reportgen.analysis.mpi.rank_times import rank_times
 from reportgen.analysis.parallel import ACCEPTABLE
 from reportgen.analysis.parallel.efficiency import efficiencies
+from reportgen.analysis.prose import Name, Prose
 from reportgen.model.columns import column
 from reportgen.units import counted, percent, seconds
 
 # Below this part of the elapsed time, the window that was judged is named.
 _SHORT_WINDOW = 0.8
+# Below this part, no loss in the window is large enough for a finding.
+_TINY_WINDOW = 0.05
+_NOTABLE_CALL = 0.05
 # The leaves of the tree, and the factors that stand in for leaves that are not known.
 _LOSSES = {
     "load_balance": "uneven work across the ranks",
@@ -26,6 +31,21 @@ _LOSSES = {
 
 def efficiency_sentence(analysed: Analysed, summary: Mapping[str, Any]) -> str:
     return _rating(analysed, summary) + _gaps(analysed)
+
+
+def where_to_look(analysed: Analysed, summary: Mapping[str, Any]) -> Prose:
+    """For a run with MPI in which no finding and no function explains the time."""
+    useful = efficiencies(analysed).useful
+    if useful and useful.window_s < _TINY_WINDOW * (summary["elapsed_s"] or 0):
+        return (" Nearly all of the run is start-up and shut-down: record a longer one.",)
+    whole = rank_times(analysed)["time_s"].sum()
+    if not whole or (summary["mpi_share"] or 0) < _NOTABLE_CALL:
+        return ()
+    top = costliest_call(analysed, by_function(analysed))
+    if top is None or top["time_s"] < _NOTABLE_CALL * whole:
+        return ()
+    share = f", with {percent(top['time_s'] / whole)} of the ranks' time."
+    return (" The costliest MPI call is ", Name(top["name"]), share)
 
 
 def _gaps(analysed: Analysed) -> str:

@@ -14,6 +14,7 @@ from reportgen.sections.blocks import (
     Charts,
     Figure,
     Figures,
+    Log,
     Page,
     Section,
     Switch,
@@ -54,6 +55,7 @@ def opening_of(report: Report) -> Opening:
 
 def _without_notes(blocks: Iterable[Block]) -> list[Block]:
     plain = [one for b in blocks for one in (b.default if isinstance(b, Switch) else [b])]
+    plain = [block for block in plain if not isinstance(block, Log)]
     return [block for block in plain if not (isinstance(block, Text) and block.style == "note")]
 
 

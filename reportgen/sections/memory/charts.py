@@ -73,9 +73,10 @@ def _chart(view: View, history: Outline, series: list[Series], caption: str) -> 
 def usage_chart(context: Context, view: View) -> TimeChart | None:
     if not (history := view.history):
         return None
-    unit, divisor, _ = view.axis
+    unit, divisor, counts = view.axis
     length = format_value((history.edges[1] - history.edges[0]) / divisor, unit)
-    caption = f"{view.title}: the most that was seen in each of {PARTS} steps of {length}."
+    caption = f"{view.title}: the most that was seen in each of {PARTS} steps"
+    caption += "." if counts else f" of {length}."
     if history.is_complete:
         caption += " What a library allocates counts for the function that called it."
     if view.pool.members == 1 and history.level.max() < view.pool.peak:

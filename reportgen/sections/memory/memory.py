@@ -31,8 +31,8 @@ from reportgen.sections.memory.views import MODES, View, views_data, views_of
 _GUIDE = (
     "Total is all that was ever allocated; unreleased is what was still held at the end, which "
     "need not be a leak. The peak is the moment at which most was held. Each counts for the call "
-    "path that allocated it, whoever released it. Click a time in the chart or the timeline to "
-    "see who held memory then. What the recording does not know is not offered."
+    "path that allocated it, whoever released it. In the interactive report, a click on a time in "
+    "the chart or the timeline shows who held memory then."
 )
 _MOST_PICTURES = 2
 
@@ -85,7 +85,10 @@ def _gaps(pool: Pool) -> Iterator[str]:
             yield "Releases have no addresses here, so it is unknown who held the memory."
         return
     if not pool.records("unreleased_bytes"):
-        yield "The last snapshot has no call paths, so it is unknown who held memory at the end."
+        yield (
+            "The last snapshot has no call paths, so it is unknown who held memory at the end. "
+            "Massif records them with --detailed-freq=1."
+        )
     if (known := pool.sums["peak_bytes"].sum()) < pool.peak:
         yield f"“At the peak” shows the highest snapshot with call paths, of {size(known)}."
 

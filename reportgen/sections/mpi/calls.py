@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from reportgen.analysis.mpi.call_paths import call_functions, call_metric
+from reportgen.analysis.mpi.call_paths import call_metric
+from reportgen.analysis.mpi.groupings import costliest_call
 from reportgen.analysis.mpi.rank_times import rank_times
 from reportgen.analysis.mpi.transfers import unrecorded_calls
 from reportgen.analysis.prose import Name, Prose
@@ -22,7 +23,8 @@ from reportgen.units import format_value, percent, seconds
 _GUIDE = (
     "MPI time is the time inside MPI calls, and shares are of rank time: a rank's first event to "
     "its last, summed over the ranks. The wait rate counts all calls that can block, whether or "
-    "not they had to wait. A rank with little MPI time is often the one that the others wait for."
+    "not they had to wait. A call made inside another counts for the outer one. A rank with "
+    "little MPI time is often the one that the others wait for."
 )
 _NOTABLE_STARTUP = 0.05
 
@@ -39,10 +41,7 @@ def _opening(context: Context, sums: "pd.Series[float]") -> Prose:
         share = (sums["mpi_time_s"] - sums["startup_s"]) / rest
         text += f", or {percent(max(0, share))} without start-up and shut-down"
     parts = [f"{text}."]
-    if len(functions):
-        described = call_functions(context.analysed)
-        functions = functions[~functions["name"].isin(described["name"][described["startup_s"]])]
-    if len(functions) and (top := functions.iloc[0])["time_s"] > 0:
+    if (top := costliest_call(context.analysed, functions)) is not None:
         other = "other " if "start-up" in text else ""
         parts += [f" The costliest {other}call is ", Name(top["name"])]
         parts.append(f", with {seconds(top['time_s'])}{' over all ranks' * (len(times) > 1)}.")

@@ -117,9 +117,10 @@ def _opening(context: Context, waits: pd.DataFrame) -> Prose:
     whom = f" {words.KINDS[place['kind']][1]}"
     if place["cause_share"] > _MOSTLY:
         whom = f"{' mostly' if place['cause_share'] < 1 else ''} for rank {place['cause_rank']}"
+    most = percent(place["time_s"] / total)
+    part = f"{most} of that" if most == percent(1) else f"The largest part, {most},"
     return (
-        f"The ranks spend {amount} waiting for each other. The largest part, "
-        f"{percent(place['time_s'] / total)}, is in ",
+        f"The ranks spend {amount} waiting for each other. {part} is in ",
         Name(place["function"]),
         f", where {'they wait' if NONE in waiters else who}{whom}.",
     )

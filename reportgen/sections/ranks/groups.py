@@ -127,7 +127,10 @@ def _members_table(context: Context) -> Table:
         role=["outlier" if pd.isna(group) else f"group {group}" for group in rows["group"]],
     )
     rows = rows.sort_values("distance_share", ascending=False, kind="stable")
-    return Table("rank-members", "Every rank", _MEMBERS, rows, shown=5)
+    note = "A rank can be far and yet no outlier, where its group's times vary widely anyway."
+    nearest = rows.loc[rows["group"].isna(), "distance_share"].min()
+    is_mixed = bool((rows.loc[rows["group"].notna(), "distance_share"] > nearest).any())
+    return Table("rank-members", "Every rank", _MEMBERS, rows, shown=5, note=note * is_mixed)
 
 
 def section(context: Context) -> Section | None:

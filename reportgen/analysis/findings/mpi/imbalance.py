@@ -83,8 +83,8 @@ def _lasting(analysed: Analysed, useful: Useful, gain: float) -> Iterator[Findin
         return
     measured: Prose = (_loads(analysed, useful, rank),)
     if excess and excess.seconds >= 0.1 * gain:
-        name = Name(analysed.name_of(excess.function))
-        measured += (f" It spends {seconds(excess.seconds)} more than the mean in ", name, ".")
+        name, amount = Name(analysed.name_of(excess.function)), seconds(excess.seconds)
+        measured += (f" The busiest spends {amount} more than the mean in ", name, ".")
     finding = Finding(
         id="load_imbalance",
         severity=severity_of(analysed, gain),
