@@ -56,7 +56,7 @@ _HIGHER_IS_BETTER = re.compile(
     r"efficiency$|(?<!im)balance|utilisation$|^(?!dram_)\w*_per_s$|^(?:busy|simd)_share$"
 )
 _SPELLED = {"mpi": "MPI", "omp": "OpenMP", "cpu": "CPU", "io": "I/O", "dram": "DRAM", "cpi": "CPI"}
-_SPELLED |= {"simd": "SIMD"}
+_SPELLED |= {"simd": "SIMD", "gpu": "GPU"}
 _OF_ONE_ROW = re.compile(
     r"(?:^|_)(?:mean|avg|median|p\d\d|min|max|per|cpi)(?:_|$)|^peak_\w+_bytes$"
 )

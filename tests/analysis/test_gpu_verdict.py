@@ -7,6 +7,7 @@ from kernel_builders import gpu_report, launch
 from nsys_builders import Export, global_id
 
 import reportgen
+from reportgen.analysis.kernels.totals import running_time_s
 
 MS = 1_000_000
 
@@ -32,6 +33,14 @@ def test_the_verdict_says_why_the_device_idles_and_one_finding_names_the_functio
     ) in report.summary["verdict"]
     assert "costliest function" not in report.summary["verdict"]
     assert ids(report) == ["idle_device"]
+
+
+def test_a_late_first_kernel_is_told_and_overlapping_launches_count_once(tmp_path):
+    events = [span("set_up", 0, 700), gpu_span("k", 700, 200), gpu_span("k", 800, 200, stream=9)]
+    report = gpu_report(tmp_path, events)
+    expected = "It has no work in the first 700 µs, when the host is mostly in set_up."
+    assert expected in report.summary["verdict"]
+    assert running_time_s(report._details.analysed, "k") == pytest.approx(300 * US)
 
 
 def test_a_range_around_all_launches_explains_no_gap(tmp_path):

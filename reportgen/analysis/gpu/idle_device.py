@@ -14,7 +14,7 @@ from reportgen.analysis.gpu.gaps import Cause, Gaps
 from reportgen.analysis.gpu.host import Doing, doing_in, doing_while_idle
 from reportgen.analysis.gpu.loading import data_loading
 from reportgen.analysis.gpu.steps import steps_table
-from reportgen.analysis.instants import since_start, timeline_view
+from reportgen.analysis.instants import rank_to_show, since_start, timeline_view
 from reportgen.analysis.prose import Name, Prose
 from reportgen.model.schema import NS_PER_S
 from reportgen.units import counted, percent, seconds
@@ -77,7 +77,8 @@ def _meanwhile(analysed: Analysed, doing: Doing | None) -> tuple[Prose, Name | N
 def _longest(analysed: Analysed, gaps: Gaps) -> Evidence:
     gap = gaps.length.argmax()
     start = int(gaps.start[gap]) - since_start(analysed)
-    view = timeline_view(start / NS_PER_S, int(gaps.length[gap]) / NS_PER_S)
+    rank = rank_to_show(analysed, analysed.tracks["rank"].iat[boards(analysed)[0].tracks[0]])
+    view = timeline_view(start / NS_PER_S, int(gaps.length[gap]) / NS_PER_S, rank)
     return Evidence("timeline", "See the longest gap", view)
 
 

@@ -121,5 +121,6 @@ def job_steps(analysed: Analysed) -> pd.DataFrame:
         max_s=slowest["time_s"],
         outlier=slowest["outlier"],
         busiest=busiest["process"],
+        rank=busiest["rank"],
         own_s=groups["own_s"].max(),
     )

@@ -104,8 +104,12 @@ def _totals(part: Part) -> list[Block]:
 def other_tables(part: Part) -> list[Block]:
     """Run totals, and a table for each keyed column in which something changed."""
     table, blocks, steady = part.difference.table, _totals(part), []
+    sides = ["baseline", "candidate"]
     for keyed in KEYED:
         own = table[table["scope"] == keyed.scope]
+        if keyed.scope == "device" and (own.groupby("metric")[sides].count() == 1).all(axis=None):
+            # The totals have the one device of each side, also where its number differs.
+            continue
         before = len(blocks)
         for metric, rows in own.groupby("metric", sort=False):
             if keyed.gates or (rows["weighty"] & (rows["verdict"] != UNCHANGED)).any():

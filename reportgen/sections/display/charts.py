@@ -31,6 +31,9 @@ def frame_time_panel(id: str, rows: pd.DataFrame) -> ChartPanel:
         caption = f"Each of {MOST_STEPS} steps shows its longest frame."
     if longest["time_s"].isna().any():
         caption += " The line is at 0 where nothing was drawn."
+    busy = longest.loc[longest["time_s"].notna(), ["cpu_s", "gpu_s"]]
+    if (busy.isna().any() & busy.notna().any()).any():
+        caption += " A busy time is drawn at 0 where it was not recorded."
     chart = TimeChart("s", "Frame time", edges.tolist(), series, False, caption, tall=True)
     return ChartPanel(id, "Frame time", {(): [chart]}, wide=True)
 

@@ -121,14 +121,14 @@ def summary_parts(context: Context) -> tuple[list[Figure], list[ChartPanel | Non
     return _figures(main), [rate, charts.bound_panel("frame-bound", main, wide=False)]
 
 
-def _longest(id: str, rows: pd.DataFrame) -> list[Block]:
+def _longest(context: Context, id: str, rows: pd.DataFrame) -> list[Block]:
     fate = pd.Series("in time", rows.index).where(rows["late"].notna(), "yes")
     fate = fate.where(rows["late"].notna() | rows["dropped"].notna())
     fate = fate.mask(rows["late"].fillna(False), "late").mask(
         rows["dropped"].fillna(False), "never"
     )
     words = [f"frame {frame:,}" for frame in rows["frame"]]
-    links = timeline_links(words, rows["start_s"], rows["time_s"])
+    links = timeline_links(context.analysed, words, rows, "time_s")
     rows = rows.assign(frame=words, fate=fate, link=links)
     return [Table(id, "Longest frames", _LONGEST, rows, interactive=False)]
 
@@ -157,7 +157,7 @@ def _of_series(context: Context, series: "pd.Series[Any]") -> Sequence[Block]:
     )
     if len(causes):
         blocks.append(Table(f"{id}-causes", "Causes", _CAUSES, causes, interactive=False))
-    return blocks + (_longest(f"{id}-longest", longest) if len(longest) else [])
+    return blocks + (_longest(context, f"{id}-longest", longest) if len(longest) else [])
 
 
 def section(context: Context) -> Section | None:

@@ -87,7 +87,7 @@ def _longest(context: Context, skipped: list[Column]) -> list[Block]:
     rows = gaps.assign(
         start=starts,
         next_work=kernel_labels(context, gaps["next_work"].tolist(), _LONGEST_NAME),
-        link=timeline_links(starts, gaps["start_s"], gaps["duration_s"]),
+        link=timeline_links(context.analysed, starts, gaps, "duration_s"),
         cause=[_CAUSES[f"{cause}_s"][0] for cause in gaps["cause"]],
     )
     columns = [column for column in _GAPS if column not in skipped]

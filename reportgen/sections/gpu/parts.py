@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.instants import timeline_view
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.instants import rank_to_show, timeline_view
 from reportgen.model.operations import Op
 from reportgen.sections.blocks import Link, Series, StackedChart
 from reportgen.sections.colours import OPERATION_COLOURS, OTHER
@@ -57,10 +58,12 @@ def member_labels(rows: pd.DataFrame) -> tuple[list[str], str]:
 
 
 def timeline_links(
-    words: Sequence[str], start_s: "pd.Series[float]", length_s: "pd.Series[float]"
+    analysed: Analysed, words: Sequence[str], rows: pd.DataFrame, length: str
 ) -> "pd.Series[str]":
-    links = [
-        Link(word, "timeline", timeline_view(start, length))
-        for word, start, length in zip(words, start_s, length_s, strict=True)
+    """The rows have `start_s`, the column that `length` names, and perhaps a `rank`."""
+    views = [
+        timeline_view(row["start_s"], row[length], rank_to_show(analysed, row.get("rank")))
+        for row in rows.to_dict("records")
     ]
-    return pd.Series(links, start_s.index, object)
+    links = [Link(word, "timeline", view) for word, view in zip(words, views, strict=True)]
+    return pd.Series(links, rows.index, object)

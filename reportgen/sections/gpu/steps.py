@@ -125,15 +125,18 @@ def _largest_part(steps: pd.DataFrame) -> str:
     shares = steps[[*DEVICE_PARTS, "host_collectives_s", "data_loading_s"]].sum() / whole
     keys = [str(shares[list(DEVICE_PARTS)].idxmax()), "host_collectives_s", "data_loading_s"]
     said = [f"{_DOINGS[key]} for {percent(shares[key])}" for key in keys if shares[key] >= _NOTABLE]
-    return f" Of their time, {', and '.join(said)}." if said else ""
+    if not said:
+        return ""
+    text = ", and ".join([f"{said[0]} of the steps' time", *said[1:]])
+    return f" {text[0].upper()}{text[1:]}."
 
 
-def _sentence(name: str, steps: pd.DataFrame) -> Text:
+def _sentence(context: Context, name: str, steps: pd.DataFrame) -> Text:
     """It names the outliers, or else the slowest step, with links to the timeline."""
     outliers = steps[steps["outlier"]]
     named = outliers.nlargest(_MOST_NAMED, "max_s") if len(outliers) else steps.nlargest(1, "max_s")
     words = [f"step {step} ({seconds(time)})" for step, time in named["max_s"].items()]
-    links = timeline_links(words, named["start_s"], named["max_s"])
+    links = timeline_links(context.analysed, words, named, "max_s")
     lead: Prose = (" See the slowest in the timeline: ",)
     if len(outliers):
         extra_s = (outliers["max_s"] - steps["max_s"].median()).sum()
@@ -156,7 +159,8 @@ def section(context: Context) -> Section | None:
     differs = ((steps["host_s"] - steps["time_s"]).abs() > _DIFFERS * steps["time_s"]).any()
     times = [one for one in _TIMES if steps[one.key].max() > 0 and (differs or one is not _HOST)]
     columns = [_STEP, *times, *(_SLOWEST if len(by_rank) > len(steps) else ())]
-    blocks: list[Block] = [_sentence(name, steps), _figures(steps), Charts(_panels(steps, by_rank))]
+    blocks: list[Block] = [_sentence(context, name, steps), _figures(steps)]
+    blocks.append(Charts(_panels(steps, by_rank)))
     # As text, so that a step's number is never rounded.
     rows = steps.reset_index().astype({"step": str})
     blocks.append(Table("steps", "Each step", columns, rows, 10))

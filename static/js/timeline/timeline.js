@@ -140,7 +140,14 @@ export class Timeline {
   revealRank() {
     const label = `rank ${this.store.get("tl.rank")}`;
     const row = this.tree.all.find((one) => one.kind === "process" && one.label === label);
-    if (row) this.revealRow(row);
+    if (!row) return;
+    // Beside its devices, a rank's calls tell what they wait for.
+    if (row.children.some(({ kind }) => kind === "device")) {
+      const { length } = this.events.runs[row.run].header;
+      const busiest = [...row.workers].sort((a, b) => b.working(0, length) - a.working(0, length));
+      this.settings.setOpen([row, ...busiest.slice(0, 1)], true);
+    }
+    this.revealRow(row);
   }
 
   layOut() {

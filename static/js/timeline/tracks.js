@@ -14,6 +14,8 @@ import { Pointer } from "./pointer.js";
 import { splitter } from "./splitter.js";
 import { eventTip, pinTip, tipAt } from "./tooltips.js";
 
+const HEADING_ROOM = 12;
+
 export class Tracks {
   /** @param {import("./timeline.js").Timeline} timeline @param {HTMLElement} host */
   constructor(timeline, host) {
@@ -66,7 +68,11 @@ export class Tracks {
     const { frame } = this;
     const depth = target && frame.depthOf(target.row, target.event);
     const height = frame.to - frame.from;
-    if (depth !== null && (depth < this.scroll + 8 || depth > this.scroll + height - 8)) this.scrollTo(depth - height / 2);
+    if (depth === null) return;
+    // What a link to a process means lies in the rows below its heading.
+    const isHeading = target?.row.children.some(({ kind }) => kind === "device");
+    if (isHeading) this.scrollTo(depth - HEADING_ROOM);
+    else if (depth < this.scroll + 8 || depth > this.scroll + height - 8) this.scrollTo(depth - height / 2);
   }
 
   /** Pin the tooltip under the pointer, or else that of the selected event. @param {{x: number, y: number} | null} at */

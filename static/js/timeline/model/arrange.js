@@ -34,6 +34,16 @@ function stage({ kind, events, lanes }) {
   return first?.reduce((most, event) => Math.max(most, events.wayTo(event).length), 0) ?? 0;
 }
 
+/** @param {TimelineRow} row of frames */
+function frameCount({ segments: [{ first, stop }] }) {
+  return stop - first;
+}
+
+/** Those of its longest series. @param {TimelineRow} row */
+function framesIn({ children }) {
+  return children.reduce((most, child) => (child.kind === "frames" ? Math.max(most, frameCount(child)) : most), 0);
+}
+
 /** @param {TimelineRow} root @param {string[]} colours */
 export function arrange(root, colours) {
   const { runs } = root.events;
@@ -54,7 +64,7 @@ export function arrange(root, colours) {
     const trails = (/** @type {TimelineRow} */ one) => (isCrowded && isQuiet(one)) || isBystander(one);
     const rank = (/** @type {TimelineRow} */ one) => (leads(one) ? -1 : trails(one) ? ORDER.length : ORDER.indexOf(one.kind));
     const name = (/** @type {TimelineRow} */ one) => (one.kind === "thread" ? one.ident : (one.kind === "host" && firstRank(one)) || one.label);
-    row.children.sort((a, b) => rank(a) - rank(b) || stage(b) - stage(a) || collator.compare(name(a), name(b)));
+    row.children.sort((a, b) => rank(a) - rank(b) || framesIn(b) - framesIn(a) || stage(b) - stage(a) || collator.compare(name(a), name(b)));
   }
   const rows = [...root.subtree()];
   const threads = rows.filter(({ kind }) => kind === "thread");
@@ -70,9 +80,10 @@ export function arrange(root, colours) {
     return arrangePhases(root, rows, threads);
   }
   const leads = (/** @type {TimelineRow} */ thread) => Number(Boolean(thread.parent?.role));
-  openFirst(threads.sort((a, b) => leads(b) - leads(a) || loadOf(b) - loadOf(a)));
-  const count = (/** @type {TimelineRow} */ { segments: [{ first, stop }] }) => stop - first;
-  openFirst(rows.filter(({ kind }) => kind === "frames").sort((a, b) => count(b) - count(a)));
+  const drawn = new Map(rows.filter(({ kind }) => kind === "process").map((row) => [row, framesIn(row)]));
+  const draws = (/** @type {TimelineRow} */ { parent }) => (parent && drawn.get(parent)) || 0;
+  openFirst(threads.sort((a, b) => leads(b) - leads(a) || draws(b) - draws(a) || loadOf(b) - loadOf(a)));
+  openFirst(rows.filter(({ kind }) => kind === "frames").sort((a, b) => frameCount(b) - frameCount(a)));
   for (const row of rows) if (MOST_LANES.has(row.kind)) row.usuallyOpen = row.lanes.length <= Number(MOST_LANES.get(row.kind));
   arrangePhases(root, rows, threads);
 }
