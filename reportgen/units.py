@@ -18,7 +18,7 @@ _SCALES = {"s": _DURATIONS, "bytes": _SIZES, "bytes/s": _SIZES, "count": _COUNTS
 # A value that rounds up to 1.00 of the next unit belongs to that unit.
 _ROUNDS_UP = 0.9995
 _PARAMETERS, _TEMPLATE_ARGUMENTS = "()", "<>"
-_LONGEST_PARSED = 5000
+_LONGEST_LABEL, _LONGEST_PARSED = 90, 5000
 _PYTHON_BUILT_IN = re.compile(r"<built-in \w+ ([\w.]+)[^<>]*>")
 _JAVA_METHOD = re.compile(r"L(?:\w+/)+([\w$]+);?((?:\.|::)[\w$<>]+)")
 _NAMESPACE = re.compile(r"\w+(?:<…>)?::(?=\w)")
@@ -97,7 +97,9 @@ def shorten(text: str, limit: int) -> str:
 @lru_cache(4096)
 def compact(name: str, limit: int) -> str:
     """A long C++ name loses its parameters, template arguments, namespaces and then middle."""
-    if len(name) > limit and (built_in := _PYTHON_BUILT_IN.fullmatch(name)):
+    # An object's address says nothing in a label. A tooltip keeps it.
+    has_address = limit <= _LONGEST_LABEL and " at 0x" in name
+    if (len(name) > limit or has_address) and (built_in := _PYTHON_BUILT_IN.fullmatch(name)):
         name = built_in[1]
     if len(name) > limit and (method := _JAVA_METHOD.match(name)):
         name = method[1] + method[2]

@@ -41,9 +41,9 @@ _TIMES = (
 )
 _SETTINGS = (
     _NAME,
-    _TIME,
     Column("grid", "Grid", "Its blocks, without trailing dimensions of 1", "word"),
     Column("block", "Block", "The threads of a block, without trailing dimensions of 1", "word"),
+    _TIME,
     Column("registers", "Registers", "For each thread; on AMD devices, vector registers", "count"),
     Column("shared_memory_bytes", "Shared", "Shared memory (LDS) for each block", "bytes"),
     Column("configurations", "Variants", "How many different configurations it had", "count"),

@@ -26,6 +26,7 @@ _PROBES = 5
 # So many fit on a page of the PDF.
 _MOST_ROWS, _FEWEST_ROWS_EACH, _MOST_RUNS = 24, 2, 12
 _NAMED_FUNCTIONS = 8
+_SLIGHT = 1e-4
 _MOST_STREAMS, _MOST_COUNTERS = 6, 6
 # Characters for its name and highest value, beside a row.
 _LONGEST_COUNTER = 27
@@ -37,6 +38,8 @@ class _Strip:
     occupancy: Array
     # What ran most in each column, or NONE.
     function: Array
+    # Whether these are the samples of a thread that has a strip of spans too.
+    is_second: bool
 
 
 def _strips(
@@ -71,6 +74,9 @@ def _strips(
         busiest.sort(key=lambda entry: not on_device[entry[1]])
         owner = pd.Series([process[entry[1]] for entry in busiest])
         busiest = [busiest[at] for at in np.lexsort((owner, owner.groupby(owner).cumcount()))]
+    if len(busiest) > most and not leads.any():
+        # Where rows are left out anyway, those that would look empty are not worth their room.
+        busiest = [entry for entry in busiest if entry[0] >= _SLIGHT * busiest[0][0]]
     busiest = busiest[:most]
     idents = events.analysed.tracks["ident"].fillna("")
 
@@ -79,7 +85,7 @@ def _strips(
         ident = str(idents.iat[track])
         return process[track], not on_device[track], len(ident), ident
 
-    strips = []
+    strips, traced = [], {track for _, track, kind, *_ in busiest if kind == "spans"}
     for _, track, kind, rows, start, end in sorted(busiest, key=lambda entry: place(entry[1])):
         table = events.tables[kind]
         probes = np.linspace(
@@ -99,7 +105,8 @@ def _strips(
         occupancy = time_per_bin(start, end, edges) / np.diff(edges)
         # What has no length still shows that something happened.
         occupancy[(occupancy == 0) & (np.histogram(start, edges)[0] > 0)] = 0.01
-        strips.append(_Strip(track, occupancy, np.array(function)))
+        is_second = kind == "samples" and track in traced
+        strips.append(_Strip(track, occupancy, np.array(function), is_second))
     return strips, count
 
 
@@ -157,13 +164,15 @@ def _with_counters(picture: TimelinePicture, events: Events, edges: Array) -> Ti
     # Those that never change come last.
     series.sort(key=lambda one: bool(np.ptp(readings["value"][one[1]]) == 0))
     several = len({counter["track"] for counter, _ in series}) > 1
-    rows = list(picture.rows)
+    rows, alike = list(picture.rows), Counter((one["track"], one["name"]) for one, _ in series)
     for counter, own in series[:_MOST_COUNTERS]:
         mean = column_means(readings, own, edges)
         peak = float(mean.max())
         top = counter_value(peak, counter["unit"])
         node = shorten(str(tracks["label"].iat[counter["track"]]).split(".")[0], 8)
         name = f"{node} {counter['name']}" if several else counter["name"]
+        if alike[counter["track"], counter["name"]] > 1:
+            name = f"{name} {counter['series']}" if len(alike) > 1 else counter["series"] or name
         label = f"{shorten(name, max(8, _LONGEST_COUNTER - len(top)))} ≤ {top}"
         rows.append(TimelineRow(label, (), (), [(SLATE, (mean / (peak or 1)).tolist())]))
     what = "Grey rows are counters of nodes" if picture.rows else "Each row is a counter"
@@ -225,7 +234,7 @@ def _activity_picture(
             legend.update(
                 entry for entry, share in zip(entries, strip.occupancy, strict=True) if share > 0
             )
-            label = _label(analysed, strip.track)
+            label = _label(analysed, strip.track) + ": samples" * strip.is_second
             rows.append(
                 TimelineRow(label, strip.occupancy.tolist(), [colour for _, colour in entries])
             )
