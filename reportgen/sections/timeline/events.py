@@ -76,7 +76,7 @@ def _samples(analysed: Analysed) -> Columns:
     table = {name: column(samples, name, NONE) for name in ("track", "metric", "core")}
     table |= {
         "start": time,
-        "duration": np.rint(period).astype(np.int64),
+        "duration": np.rint(np.minimum(period, 2.0**62)).astype(np.int64),
         "weight": weight,
         "node": node,
         "name": tree.function[node],
