@@ -91,7 +91,7 @@ function themed(chart, width, isLog) {
     paper_bgcolor: surface,
     plot_bgcolor: surface,
     margin: { l: 8, r: 8, t: 8, b: 8, ...layout.margin },
-    hoverlabel: { bgcolor: surface, bordercolor: line, font: { family: font, color: ink }, align: "left" },
+    hoverlabel: { bgcolor: surface, bordercolor: line, font: { family: font, color: ink }, align: "left", namelength: -1 },
     modebar: { bgcolor: surface, color: muted, activecolor: accent },
   });
   if (layout.showlegend && layout.height < LOW_CHART) layout.height += wrappedLegend(data, width);

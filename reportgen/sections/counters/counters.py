@@ -71,10 +71,14 @@ def summary_panels(context: Context) -> list[ChartPanel]:
     return panels
 
 
+def _counts_samples(analysed: Analysed) -> bool:
+    tally = providers(main_tallies(analysed)).get("cpi")
+    return bool(tally and tally.source == "profile" and wording.lacks_periods(analysed))
+
+
 def summary_figures(context: Context) -> list[Figure]:
     figures = cpi_figures(context.report.summary)
-    tally = providers(main_tallies(context.analysed)).get("cpi")
-    if tally and tally.source == "profile" and wording.lacks_periods(context.analysed):
+    if _counts_samples(context.analysed):
         # A count of samples is no count of instructions.
         figures = [replace(one, detail="ratio of sample counts") for one in figures[:1]]
     return figures + _further_figures(context)
@@ -99,6 +103,8 @@ def _further_figures(context: Context) -> list[Figure]:
 def section(context: Context) -> Section:
     analysed = context.analysed
     figures = wording.measure_figures(run_values(analysed), _FIGURES)
+    if _counts_samples(analysed):
+        figures = [replace(one, detail="by sample counts") for one in figures]
     blocks: list[Block] = [Figures(figures)] if figures else []
     speed = providers(main_tallies(analysed))
     if tally := speed.get("cpi") or next(iter(main_tallies(analysed)), None):

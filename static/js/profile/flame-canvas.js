@@ -18,6 +18,8 @@ import { boxAt, layOut } from "./flame-layout.js";
 
 const ROW = 20;
 const MOST_ROWS = 24;
+// A narrower box can hardly be seen, so it adds no row.
+const SLIVER = 1;
 const ON_LIGHT = "#141a24";
 const FOUND = "#f58ad9";
 
@@ -69,10 +71,11 @@ export class FlameCanvas {
   arrange() {
     this.width = this.content.clientWidth;
     if (!this.focus || !this.width) return;
-    this.boxes = layOut(this.focus, this.width);
+    const boxes = layOut(this.focus, this.width);
     // The height follows the whole tree, so that zooming does not move the page.
-    const wholeDepth = layOut(this.boxes[0].node, this.width).at(-1)?.depth ?? 0;
-    this.rows = Math.max(wholeDepth, this.boxes.at(-1)?.depth ?? 0) + 1;
+    const wholeDepth = layOut(boxes[0].node, this.width, SLIVER).at(-1)?.depth ?? 0;
+    this.rows = boxes.reduce((most, { depth, width }) => (width < SLIVER ? most : Math.max(most, depth)), wholeDepth) + 1;
+    this.boxes = boxes.filter(({ depth }) => depth < this.rows);
     this.content.style.height = `${this.rows * ROW}px`;
     this.element.style.height = `${this.height + 2}px`;
     this.hint.textContent = this.rows > MOST_ROWS ? `${this.rows - 1} levels: scroll in the graph for the rest` : "";
