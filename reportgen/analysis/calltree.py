@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from reportgen.model.columns import Array, column, follow, group_slices
+from reportgen.model.columns import Array, column, distinct, follow, group_slices
 from reportgen.model.operations import ENCLOSING_OPS, MPI_OPS, Op
 from reportgen.model.profile import Metric, divisor, reduce_profile
 from reportgen.model.run import Run
@@ -96,7 +96,7 @@ def _with_totals(rows: pd.DataFrame, parent: Array, depth: Array) -> pd.DataFram
     carried: Array = np.empty(0)
     for level in range(max(at_depth), -1, -1):
         here = at_depth.get(level, order[:0])
-        keys, inverse = np.unique(np.append(key[here], carried_key), return_inverse=True)
+        keys, inverse = distinct(np.append(key[here], carried_key))
         self, overlap, calls = (
             np.bincount(inverse[: len(here)], v, len(keys)) for v in own[here].T
         )
@@ -106,7 +106,9 @@ def _with_totals(rows: pd.DataFrame, parent: Array, depth: Array) -> pd.DataFram
     keys, self, total, calls = (np.concatenate(part) for part in zip(*reversed(parts), strict=True))
     track, node = np.divmod(keys, radix)
     # A path that is known only as a caller was not counted.
-    is_counted = np.isin(node, rows["node"].unique()) & rows["calls"].notna().all()
+    is_counted = (np.bincount(rows["node"], minlength=radix) > 0)[node] & rows[
+        "calls"
+    ].notna().all()
     calls = np.where(is_counted, calls, np.nan)
     values = {"self": self.astype(float), "total": total.astype(float), "calls": calls}
     return pd.DataFrame({"track": track, "node": node, **values})
@@ -119,10 +121,10 @@ def inverted(tree: CallTree, own: Array, smallest: float) -> tuple[Array, Array,
     radix = int(tree.function.max(initial=0)) + 1
     keys, sums, count = [above[:0]], [value[:0]], 0
     while len(node):
-        distinct, inverse = np.unique(above * radix + tree.function[node], return_inverse=True)
+        paths, inverse = distinct(above * radix + tree.function[node])
         total = np.bincount(inverse, value)
         large = total >= smallest
-        keys.append(distinct[large])
+        keys.append(paths[large])
         sums.append(total[large])
         above = (np.cumsum(large) - 1 + count)[inverse]
         count += int(large.sum())

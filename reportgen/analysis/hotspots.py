@@ -7,7 +7,7 @@ import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.calltree import OPS
-from reportgen.model.columns import Array, column
+from reportgen.model.columns import Array, column, distinct
 from reportgen.model.profile import SAMPLES, Metric, divisor, stored_metrics
 from reportgen.model.schema import NONE
 
@@ -27,8 +27,8 @@ def aggregate_values(
     A worker without the key counts as 0. Of pooled ranks, min and max are NaN.
     """
     worker_of, everyone, _ = analysed.workers
-    keys, code = np.unique(key, return_inverse=True)
-    pairs, pair = np.unique(code * len(worker_of) + worker_of[track], return_inverse=True)
+    keys, code = distinct(key)
+    pairs, pair = distinct(code * len(worker_of) + worker_of[track])
     each = np.bincount(pair, values)
     firsts = np.searchsorted(pairs // len(worker_of), np.arange(len(keys)))
     total = np.add.reduceat(each, firsts)

@@ -1,6 +1,6 @@
 """The one way in which readers fill the model."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, Generic, SupportsInt, TypeVar
 
 import numpy as np
@@ -137,6 +137,11 @@ class RunBuilder:
         for frame in frames:
             parent = stacks[parent, frame]
         return parent
+
+    @property
+    def stack_below(self) -> Mapping[tuple[int, int], int]:
+        """`stack` for a parent and one frame, as a look-up that costs no call."""
+        return self._stacks
 
     def communicator(self, name: str, members: Iterable[int], ident: Hashable = "") -> int:
         return self._communicators[name, str(ident), tuple(members)]

@@ -86,6 +86,21 @@ def joint_key(*keys: Array) -> Array:
     return joint
 
 
+def distinct(keys: Array) -> tuple[Array, Array]:
+    """The sorted distinct integers, and each key's place among them. Dense ones need no sort."""
+    low = int(keys.min(initial=0))
+    if (width := int(keys.max(initial=0)) - low + 1) > 4 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    is_used = np.zeros(width, bool)
+    is_used[places := keys - low] = True
+    return (np.flatnonzero(is_used) + low).astype(keys.dtype), (np.cumsum(is_used) - 1)[places]
+
+
+def first_rows(group: Array) -> Array:
+    """Each group's first row, where groups are numbered as they first appear."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(group), prepend=NONE))
+
+
 def sorted_with_rare_ties(group: Array, time: Array, tie_break: Array) -> Array:
     """The stable order by these three. Sorting by the last is the slow part, so only ties are."""
     order = np.lexsort((time, group))

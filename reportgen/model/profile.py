@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from reportgen.model.columns import blocks, column
+from reportgen.model.columns import blocks, column, first_rows, joint_key
 from reportgen.model.nesting import self_and_overlap
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, NS_PER_S
@@ -61,7 +61,12 @@ def reduce_profile(run: Run) -> dict[Metric, pd.DataFrame]:
 
     def add(metric: Metric, rows: pd.DataFrame) -> None:
         if len(rows):
-            sums = rows.groupby(["track", "stack"], sort=False).sum(min_count=1).reset_index()
+            track, stack = rows.pop("track").to_numpy(), rows.pop("stack").to_numpy()
+            group = pd.factorize(joint_key(track, stack))[0]
+            firsts = first_rows(group)
+            groups = pd.Categorical.from_codes(group, pd.RangeIndex(len(firsts)), validate=False)
+            sums = rows.groupby(groups, observed=False).sum(min_count=1).reset_index(drop=True)
+            sums = sums.assign(track=track[firsts], stack=stack[firsts])
             parts.setdefault(metric, []).append(sums)
 
     spans = run["spans"]

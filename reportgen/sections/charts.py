@@ -8,10 +8,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.hotspots import AGGREGATES, aggregate_values, by_operation, stated_spreads
 from reportgen.analysis.ranks import roles
-from reportgen.model.columns import Array, follow
+from reportgen.model.columns import Array, distinct, follow
 from reportgen.model.profile import Metric
 from reportgen.sections.blocks import (
     CategoryChart,
@@ -57,16 +57,23 @@ def _by_name(analysed: Analysed, metric: Metric) -> _Regions:
     return _Regions(rows, np.arange(len(analysed.functions)), analysed.tree.function)
 
 
+@shared
+def _call_sites(analysed: Analysed) -> tuple[Array, Array, Array]:
+    """Pairs of caller and function as one number, each node's pair, and whether it is the first."""
+    tree = analysed.tree
+    caller = follow(tree.parent, tree.function).astype(np.int64)
+    sites, site = distinct(caller * len(analysed.functions) + tree.function)
+    return sites, site, tree.outermost(site)
+
+
 def _by_call_site(analysed: Analysed, metric: Metric) -> _Regions:
-    tree, rows = analysed.tree, analysed.tree.values[metric]
-    radix = len(analysed.functions)
-    sites, site = np.unique(
-        follow(tree.parent, tree.function).astype(np.int64) * radix + tree.function,
-        return_inverse=True,
-    )
+    rows, radix = analysed.tree.values[metric], len(analysed.functions)
+    sites, site, is_outermost = _call_sites(analysed)
     node = rows["node"].to_numpy()
-    rows = rows.assign(region=site[node], total=rows["total"] * tree.outermost(site)[node])
-    rows = rows.groupby(["track", "region"], as_index=False)[["self", "total"]].sum()
+    keys, key = distinct(rows["track"].to_numpy(np.int64) * len(sites) + site[node])
+    track, region = np.divmod(keys, len(sites))
+    own, total = (np.bincount(key, v) for v in (rows["self"], rows["total"] * is_outermost[node]))
+    rows = pd.DataFrame({"track": track, "region": region, "self": own, "total": total})
     return _Regions(rows, sites % radix, site, sites // radix)
 
 

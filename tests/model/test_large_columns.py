@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from reportgen.model import columns
-from reportgen.model.columns import joint_key, sorted_with_rare_ties
+from reportgen.model.columns import distinct, first_rows, joint_key, sorted_with_rare_ties
 from reportgen.model.intervals import time_per_bin
 from reportgen.model.nesting import find_parents, owned_until, span_order
 from reportgen.model.trees import depths
@@ -73,3 +73,14 @@ def test_noise_among_repeats_is_unpacked_as_it_was(rng):
 
     assert zlib.decompress(packed) == b"".join(pieces)
     assert len(packed) < 2 * len(noise) + len(text) + 20_000
+
+
+@pytest.mark.parametrize("width", [1, 50, 10**12])
+def test_distinct_keys_and_first_rows(rng, width):
+    keys = rng.integers(-1, width, 200)
+    found, place = distinct(keys)
+    assert found.tolist() == sorted(set(keys.tolist()))
+    assert (found[place] == keys).all()
+    seen = list(dict.fromkeys(keys.tolist()))
+    group = np.array([seen.index(key) for key in keys])
+    assert first_rows(group).tolist() == [keys.tolist().index(key) for key in seen]

@@ -9,7 +9,15 @@ import pandas as pd
 import pyarrow as pa
 
 from reportgen.model.ccl import PYTORCH_STEP, has_library_collectives
-from reportgen.model.columns import Array, column, follow, make_table, recorded, with_columns
+from reportgen.model.columns import (
+    Array,
+    column,
+    first_rows,
+    follow,
+    make_table,
+    recorded,
+    with_columns,
+)
 from reportgen.model.constructs import construct_of
 from reportgen.model.nesting import bounds, owned_until
 from reportgen.model.operations import OPENMP_OPS, Op
@@ -86,8 +94,7 @@ def _groups(spans: pa.Table, rows: Array) -> tuple[Array, Array]:
     group = np.zeros(len(rows), np.int64)
     for name in ("track", "stack", "args"):
         group = pd.factorize((group << 32) + column(spans, name)[rows] + 1)[0]
-    # They are numbered as they first appear.
-    return group, rows[np.flatnonzero(np.diff(np.maximum.accumulate(group), prepend=NONE))]
+    return group, rows[first_rows(group)]
 
 
 def _kept(run: Run, longest: int) -> Array:

@@ -1,7 +1,8 @@
 """The text in blocks that end in a blank line, each of which is most often one sample."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,33 +12,40 @@ from reportgen.readers.source import Source
 _TIMED_HEADER = re.compile(rb"\d\.\d{6,9}:\s")
 _GAP_IN_STACK = re.compile(rb"\n\n+(?=\t)")
 _LONGEST_SAMPLE_BYTES = 1 << 20
+_TAB, _LINE_END = b"\t\n"
+_NO_HEADER = (b"\t", b"#")
 
 
 class Chunk:
-    """Finds its line ends once, with numpy: each search of the bytes would take as long."""
+    """Finds its blank lines with numpy: a search of the bytes takes several times as long."""
 
     def __init__(self, text: bytes) -> None:
         self.text = text
         self._bytes = np.frombuffer(text, np.uint8)
-        self._ends: Array = np.flatnonzero(self._bytes == ord("\n"))
-        self._blank_lines = np.flatnonzero(np.diff(self._ends) == 1) + 1
+        self._is_end: Array = self._bytes == _LINE_END
+        self._after_blank = np.flatnonzero(self._is_end[1:] & self._is_end[:-1]) + 2
 
     @property
     def has_gap_in_stack(self) -> bool:
-        return ord("\t") in self._bytes.take(self._ends[self._blank_lines] + 1, mode="clip")
+        return _TAB in self._bytes.take(self._after_blank, mode="clip").tobytes()
 
-    def blocks(self, until: int) -> Iterator[tuple[int, int, int, int]]:
-        """Each one's start, its first line's end, its end, and its lines with the blank one."""
-        blank = self._blank_lines[self._ends[self._blank_lines] < until]
-        first_lines = np.append(0, blank + 1)
-        starts = np.append(0, self._ends[blank] + 1)
-        return zip(
-            starts.tolist(),
-            self._ends[first_lines[:-1]].tolist(),
-            (self._ends[blank] - 1).tolist(),
-            np.diff(first_lines).tolist(),
-            strict=False,
-        )
+    def edges(self, until: int) -> list[int]:
+        """Where each block starts, and where the last one ends after its blank line."""
+        return [0, *self._after_blank[self._after_blank <= until].tolist()]
+
+    def line_count(self, start: int, end: int) -> int:
+        return int(np.count_nonzero(self._is_end[start:end]))
+
+    def as_samples(self, edges: Sequence[int]) -> list[tuple[bytes, ...]] | None:
+        """The blocks' first lines, their second lines and their rests, if all look like samples."""
+        text = self.text
+        blocks = [text[a : b - 2].split(b"\n", 2) for a, b in pairwise(edges)]
+        for parts in blocks:
+            if len(parts) == 2:
+                parts.append(b"")
+            if len(parts) == 1 or parts[1][:1] != b"\t" or parts[0].startswith(_NO_HEADER):
+                return None
+        return [*zip(*blocks, strict=True)]
 
 
 def whole_samples(source: Source) -> Iterator[tuple[Chunk, int]]:

@@ -8,11 +8,13 @@ Every field is optional and COMM is free text, so lines are read from their righ
 """
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import repeat
 from typing import NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 # Starting with the digit, and not with the look behind it, makes the search quicker.
 _TIME = re.compile(rb"(\d(?<!\S\d)\d{0,9}+)\.(\d{3,9}):")
@@ -59,6 +61,16 @@ class Header(Struct, frozen=True, gc=False):
     rest: bytes
 
 
+class Headers(NamedTuple):
+    """The fields of several, as columns."""
+
+    who: Sequence[bytes]
+    time_ns: Sequence[int | None]
+    period: Sequence[int | None]
+    event: Sequence[bytes | None]
+    rest: Sequence[bytes]
+
+
 class Frame(Struct, frozen=True, gc=False, cache_hash=True):
     address: int | None
     symbol: bytes
@@ -82,6 +94,17 @@ def parse_header(line: bytes) -> Header | None:
     if parse_who(who).tid is None and (period is None or len(who.strip()) > 15):
         return None
     return Header(who, None, period, match[2], match[3])
+
+
+def parse_headers(lines: Sequence[bytes]) -> Headers | None:
+    """As `parse_header` for each, without a call in Python for those that have a time."""
+    fields = [*map(_TIME.split, lines, repeat(1))]
+    if min(map(len, fields)) > 1:
+        who, seconds, fractions, tails = zip(*fields, strict=True)
+        digits = map(bytes.__add__, seconds, map(bytes.ljust, fractions, repeat(9), repeat(b"0")))
+        return Headers(who, [*map(int, digits)], *zip(*map(_after_time, tails), strict=True))
+    headers = [astuple(header) for header in map(parse_header, lines) if header]
+    return Headers(*zip(*headers, strict=True)) if len(headers) == len(lines) else None
 
 
 @lru_cache(maxsize=256)

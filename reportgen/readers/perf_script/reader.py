@@ -2,6 +2,9 @@
 
 import re
 from array import array
+from collections.abc import Sequence
+from itertools import pairwise, repeat
+from typing import cast
 
 import numpy as np
 
@@ -10,7 +13,7 @@ from reportgen.model.columns import unless
 from reportgen.model.schema import NONE, FactGroup, Level, TrackKind
 from reportgen.readers.perf_script import lines
 from reportgen.readers.perf_script.blocks import Chunk, whole_samples
-from reportgen.readers.perf_script.lines import Frame, Header
+from reportgen.readers.perf_script.lines import Frame, Header, Headers
 from reportgen.readers.perf_script.mappings import Mappings
 from reportgen.readers.perf_script.stacks import Stacks
 from reportgen.readers.perf_script.switches import TRACEPOINTS, Switches
@@ -34,7 +37,7 @@ _HEADER_FACTS = {
 }
 _EVENT_SETTINGS = re.compile(r"name = (\S+?),.*sample_freq \} = (\d+)")
 _LOST = re.compile(rb"PERF_RECORD_LOST\w* lost (\d{1,15})")
-_TAB = ord("\t")
+_LATEST_NS = 2**62
 _TAB_FRAME = re.compile(rb"\t *[0-9a-f]{1,16} \S")
 
 
@@ -91,27 +94,29 @@ class _Parser:
         self._time, self._weight = array("q"), array("d")
 
     def feed(self, chunk: Chunk, length: int) -> None:
-        """Take whole lines. A block that is exactly one plain sample takes the short way."""
-        text, end = chunk.text, -2
-        for start, first_end, end, line_count in chunk.blocks(length):
-            plain = (
-                self._header is None
-                and line_count > 2
-                and text[first_end + 1] == _TAB
-                and text[start] not in b"#\t"
-            )
-            header = lines.parse_header(text[start:first_end]) if plain else None
-            stack = self._stacks.of_text(text, first_end + 1, end) if header else None
-            if header and stack is not None:
-                self._add_sample(header, stack)
-                self._has_full_headers = True
-                self._line_number += line_count
-            else:
-                self._read_lines(text[start : end + 1].split(b"\n"))
-        *whole, unended = text[end + 2 : length].split(b"\n")
+        """Take whole lines. Blocks that are each exactly one plain sample take the short way."""
+        text, edges = chunk.text, chunk.edges(length)
+        if not self._add_plain(chunk, edges):
+            for start, end in pairwise(edges):
+                if not self._add_plain(chunk, (start, end)):
+                    self._read_lines(text[start : end - 1].split(b"\n"))
+        *whole, unended = text[edges[-1] : length].split(b"\n")
         self._read_lines(whole)
         if unended.strip():
             self._read_last_line(unended)
+
+    def _add_plain(self, chunk: Chunk, edges: Sequence[int]) -> bool:
+        """The blocks between these edges: all of them, or none."""
+        if self._header or not (parts := chunk.as_samples(edges)):
+            return False
+        heads, leaves, callers = parts
+        headers = lines.parse_headers(heads)
+        if not headers or (stacks := self._stacks.of_samples(leaves, callers)) is None:
+            return False
+        self._add_samples(headers, stacks)
+        self._has_full_headers = True
+        self._line_number += chunk.line_count(edges[0], edges[-1])
+        return True
 
     def _read_last_line(self, line: bytes) -> None:
         if line.rstrip().endswith((b")", b"]")) or line.startswith(b"#") or self._completes(line):
@@ -196,8 +201,23 @@ class _Parser:
         self._core.append(core)
         self._stack.append(stack)
         self._metric.append(self._metrics[header.event, header.period is not None])
-        self._time.append(NONE if header.time_ns is None else min(header.time_ns, 2**62))
+        self._time.append(NONE if header.time_ns is None else min(header.time_ns, _LATEST_NS))
         self._weight.append(1 if header.period is None else header.period)
+
+    def _add_samples(self, headers: Headers, stacks: list[int]) -> None:
+        who, times, periods, events, _ = headers
+        if None in times or None in periods or not set(events).isdisjoint(TRACEPOINTS):
+            for header, stack in zip(map(Header, *headers), stacks, strict=True):
+                self._add_sample(header, stack)
+            return
+        tracks, cores = zip(*map(self._threads.__getitem__, who), strict=True)
+        stamps = cast(list[int], times)
+        self._track.fromlist([*tracks])
+        self._core.fromlist([*cores])
+        self._stack.fromlist(stacks)
+        self._metric.fromlist([*map(self._metrics.__getitem__, zip(events, repeat(True)))])
+        self._time.fromlist([time if time < _LATEST_NS else _LATEST_NS for time in stamps])
+        self._weight.fromlist([*cast(list[int], periods)])
 
     def _new_thread(self, text: bytes) -> tuple[int, int]:
         who, builder = lines.parse_who(text), self._builder

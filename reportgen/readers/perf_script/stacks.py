@@ -23,28 +23,37 @@ class Stacks:
         self._frames = Memo(self._new_frame)
         self._functions = Memo(self._new_function)
         self._whole_frames: dict[bytes, int] = {}
-        self._callers: dict[bytes, int] = {}
+        self._callers = {b"": NONE}
         self._cached_bytes = 0
         self.has_callers = False
         # By frame: how far it lies from its symbol.
         self.offsets: dict[int, int] = {}
 
-    def of_text(self, text: bytes, start: int, end: int) -> int | None:
-        """The stack of the lines in this range, or None if they hold anything but frames."""
-        leaf_end = text.find(b"\n", start)
-        callers = text[leaf_end + 1 : end]
-        line = text[start:leaf_end]
-        leaf, above = self._whole_frames.get(line), self._callers.get(callers)
-        if leaf is None or above is None:
-            if (frame := self._parsed[line]) is None:
+    def of_samples(self, leaves: Sequence[bytes], callers: Sequence[bytes]) -> list[int] | None:
+        """From each one's first line and its others. None if any holds something but frames."""
+        known = zip(
+            map(self._callers.get, callers), map(self._whole_frames.get, leaves), strict=True
+        )
+        below, stacks = self._builder.stack_below, []
+        for number, (above, leaf) in enumerate(known):
+            if above is not None and leaf is not None:
+                stacks.append(below[above, leaf])
+            elif (stack := self._of_text(leaves[number], callers[number])) is not None:
+                stacks.append(stack)
+            else:
                 return None
-            # Only a leaf that is complete in itself can be added to known callers.
-            if frame.inlined or callers.startswith(b" "):
-                return self._of_lines(text[start:end])
-            if (above := self._of_lines(callers) if callers else NONE) is None:
-                return None
-            leaf = self._whole_frames[line] = self._frames[frame]
+        return stacks
+
+    def _of_text(self, line: bytes, callers: bytes) -> int | None:
+        if (frame := self._parsed[line]) is None:
+            return None
+        # Only a leaf that is complete in itself can be added to known callers.
+        if frame.inlined or callers.startswith(b" "):
+            return self._of_lines(line + b"\n" + callers if callers else line)
+        if (above := self._of_lines(callers)) is None:
+            return None
         self.has_callers |= bool(callers)
+        leaf = self._whole_frames[line] = self._frames[frame]
         return self._builder.stack([leaf], above)
 
     def of_frames(self, frames: Sequence[Frame]) -> int:
@@ -75,7 +84,7 @@ class Stacks:
             frames.append(frame)
         self._cached_bytes += len(text)
         if self._cached_bytes > _CACHE_BYTES:
-            self._callers.clear()
+            self._callers = {b"": NONE}
             self._cached_bytes = 0
         self._callers[text] = stack = self.of_frames(frames)
         return stack
