@@ -122,7 +122,7 @@ class _Builder:
         labels, colours, own = self._labels(top), self._colours(top), self._rows["self"]
         rest = ~np.isin(self._region, top) & (own > 0)
         if rest.any():
-            labels.append(f"Other ({len(np.unique(self._region[rest])):,})")
+            labels.append(f"Other ({np.count_nonzero(np.bincount(self._region[rest])):,})")
             as_one = np.zeros(np.count_nonzero(rest), int)
             _, other = aggregate_values(self._analysed, self._track[rest], as_one, own[rest])
             values.append(float(other[aggregate][0]))

@@ -79,11 +79,12 @@ _SUFFIX = r"(?:@.*|\.(?:part|isra|constprop|cold)\b.*)?"
 
 
 def _members(family: _Family, functions: pd.DataFrame) -> list[int]:
-    is_name, is_module = re.compile(f"(?:{family.names}){_SUFFIX}"), re.compile(family.modules)
+    modules = [name for name in functions["module"].unique() if re.fullmatch(family.modules, name)]
+    is_named = functions["name"].str.fullmatch(f"(?:{family.names}){_SUFFIX}")
+    candidates = functions[is_named | functions["module"].isin(modules)]
     return [
         function
-        for function, name, module, path in functions.itertuples(name=None)
-        if is_name.fullmatch(name) or is_module.fullmatch(module)
+        for function, _, module, path in candidates.itertuples(name=None)
         if not re.search(_TUNED, path or module) and not path.endswith((".py", ".js", ".go"))
     ]
 
