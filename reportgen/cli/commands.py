@@ -25,9 +25,9 @@ from reportgen.cli.terminal import progress_bar, say
 from reportgen.errors import InputError
 from reportgen.limits import Limits, applied
 
-_EPILOG = """\
-Examples:
+_EXAMPLES = """\
   reportgen record -o out -- ./app --size 100
+  reportgen record --ranks 1,2,4 --repeat 3 -- mpirun ./app
   reportgen build trace.json perf.txt -o report.html --pdf report.pdf --json report.json
   reportgen build traces/ --title "Nightly run" --notes notes.md --budget 'elapsed_s<12'
   reportgen build 'logs/rank-*.json.gz' --window 30%:60% --include host,device
@@ -37,19 +37,25 @@ Examples:
   reportgen mail trace.json --from ci@example.com --to team@example.com --eml m.eml
   perf script | reportgen build -
   reportgen inspect traces/
-
+"""
+_EXIT_CODES = """\
 Exit codes:
   0  all outputs are written
   1  a regression or a broken budget; the outputs are written
   2  wrong usage or unusable input; no output is touched
-  3  an output could not be made; the others are kept
+  3  an output could not be made or delivered; the others are kept
   4  record: the program failed or was interrupted; the report shows what was collected
 """
-_STYLE: dict[str, Any] = {
-    "epilog": _EPILOG,
-    "formatter_class": RawDescriptionHelpFormatter,
-    "allow_abbrev": False,
-}
+
+
+def _style(command: str = "") -> dict[str, Any]:
+    """A command's help shows its own examples, and the program's help all of them."""
+    own = (line for line in _EXAMPLES.splitlines(True) if f"reportgen {command}" in line)
+    return {
+        "epilog": f"Examples:\n{''.join(own)}\n{_EXIT_CODES}",
+        "formatter_class": RawDescriptionHelpFormatter,
+        "allow_abbrev": False,
+    }
 
 
 def _build(options: Namespace) -> int:
@@ -120,14 +126,16 @@ _COMMANDS = {
 def run_command(arguments: Sequence[str]) -> int:
     """Returns the exit code."""
     description = "Turn performance profiles into one self-contained HTML report and a PDF."
-    root = ArgumentParser("reportgen", description=description, **_STYLE)
+    root = ArgumentParser("reportgen", description=description, **_style())
     root.add_argument("--version", action="version", version=f"reportgen {reportgen.__version__}")
     commands = root.add_subparsers(title="Commands", metavar="COMMAND", required=True)
     for name, command in _COMMANDS.items():
         usage, summary = f"reportgen {name} {command.operands}", command.summary
         usage += " [options]" * ("[options]" not in usage)
         command.add_options(
-            commands.add_parser(name, help=summary, description=summary, usage=usage, **_STYLE)
+            commands.add_parser(
+                name, help=summary, description=summary, usage=usage, **_style(name)
+            )
         )
     if not arguments or arguments[0] not in _COMMANDS:
         root.parse_args(arguments or ["--help"])

@@ -18,7 +18,8 @@ def _add_reading(parser: ArgumentParser, *positionals: tuple[str, str, str]) -> 
     add = parser.add_argument_group("Input").add_argument
     for name, count, explanation in positionals:
         metavar = name.upper().removesuffix("S")
-        add(name, nargs=count, type=InputName, metavar=metavar, help=explanation)
+        # Without a default, argparse lists even an optional one among those that are missing.
+        add(name, nargs=count, default=None, type=InputName, metavar=metavar, help=explanation)
     add("--format", metavar="NAME", help="skip detection and read this format, such as folded")
     add("--merge", action="store_true", help="join all inputs into one run")
     add("--keep-going", action="store_true", help="skip a named input that is unusable")
@@ -49,7 +50,7 @@ def _add_reading(parser: ArgumentParser, *positionals: tuple[str, str, str]) -> 
 
 
 def add_inspect_options(parser: ArgumentParser) -> None:
-    kinds = "a file (plain, gzip or zstd), a folder, a quoted glob, or - for standard input"
+    kinds = "a file (plain, gzip or zstd), folder, quoted glob or bundle, or - for standard input"
     _add_reading(parser, ("inputs", "*", kinds))
 
 
@@ -107,7 +108,7 @@ def add_comparison_options(parser: ArgumentParser) -> None:
         type=values.whole_number,
         default=10,
         metavar="N",
-        help="of an archive: how many comparable runs give the noise (default: 10)",
+        help="of an archive: how many comparable builds give the noise (default: 10)",
     )
 
 

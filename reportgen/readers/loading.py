@@ -26,7 +26,7 @@ from reportgen.readers.pool.plan import Planned, planned
 from reportgen.readers.pool.shards import ShardReader, Workers
 from reportgen.readers.pool.tasks import PoolError
 from reportgen.readers.reading import read_stored
-from reportgen.readers.registry import BUNDLE, READERS, RECORDING, Reader, detect
+from reportgen.readers.registry import BUNDLE, READERS, RECORDING, Reader, detect, in_short
 from reportgen.readers.signatures import is_manifest
 from reportgen.readers.source import Source
 
@@ -75,7 +75,8 @@ class Loader:
             message = "It is no profile of a known format, and is shown as a log under Files."
             runs[0] = with_log(runs[0], log).with_diagnostic(Level.INFO, log.path.name, message)
         for level, label, cause in self._skipped:
-            runs[0] = runs[0].with_diagnostic(level, Path(label).name, f"Skipped: {cause}.")
+            message = f"Skipped: {in_short(cause)}."
+            runs[0] = runs[0].with_diagnostic(level, Path(label).name, message)
         return runs
 
     def _read_inputs(self, inputs: Sequence[Input]) -> None:

@@ -172,6 +172,15 @@ def _names() -> str:
     return ", ".join(sorted(reader.name for reader in _with_plugins()))
 
 
+def _known_formats() -> str:
+    return f" (known: {_names()})"
+
+
+def in_short(cause: str) -> str:
+    """Without the list of formats, which would be repeated for every stray file of a folder."""
+    return cause.replace(_known_formats(), "")
+
+
 def reader_named(name: str) -> Reader:
     for reader in (*_with_plugins(), BUNDLE):
         if reader.name == name:
@@ -192,6 +201,6 @@ def detect(source: Source, chosen: Reader | None = None) -> Reader:
         by_content = known.content and re.search(known.content, source.head)
         if by_content or source.path.suffix.lower() in known.suffixes:
             raise source.error(known.advice.replace("FILE", source.path.name))
-    unknown = f"not a recognised profile format (known: {_names()})"
+    unknown = f"not a recognised profile format{_known_formats()}"
     advice = missing_column(source)
     raise source.error(source.damage or (f"{unknown}; {advice}" if advice else unknown))

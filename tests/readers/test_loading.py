@@ -84,7 +84,8 @@ def test_a_folder_may_hold_other_files(tmp_path):
     notes = write_file(tmp_path / "notes.md", "Some words.\n")
     (run,) = load(tmp_path, strict=True)
     assert rows(analysed(run), "diagnostics", "level", "source") == [("warning", "notes.md")]
-    with pytest.raises(InputError, match=r"notes\.md: not a recognised"):
+    assert messages(run) == "Skipped: not a recognised profile format."
+    with pytest.raises(InputError, match=r"notes\.md: not a recognised .*known: .*folded"):
         load(tmp_path / "a.folded", notes)
 
 
