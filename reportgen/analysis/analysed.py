@@ -278,7 +278,8 @@ class Analysed:
         if metric == TIME:
             return "traced time" if len(self.run["spans"]) else "profiled time"
         if metric.unit == "s":
-            return _NOT_CPU_TIME.get(metric.name, "CPU time")
+            has_idle = metric in self.tree.values and self.measures(Op.IDLE)
+            return _NOT_CPU_TIME.get(metric.name, "sampled time" if has_idle else "CPU time")
         if is_clock_like(metric) or metric == SAMPLES:
             return "cycles" if "cycles" in metric.name else "samples"
         return "instructions" if _INSTRUCTIONS.fullmatch(metric.name) else f"{metric.name} events"

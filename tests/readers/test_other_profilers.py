@@ -186,6 +186,7 @@ def test_v8_order_idle_and_lines(tmp_path):
     profile = as_cpuprofile(stacks, [0, 20, -10, 20, 10], ticks=[(4, 6), (9, 2)])
     report = report_of(tmp_path, profile)
     assert (report.summary["elapsed_s"], report.summary["cpu_time_s"]) == (40e-6, 30e-6)
+    assert "25 % of the sampled time" in " ".join(report.summary["verdict"].split())
     lines = rows(report, "lines", "function", "metric", "file", "line", "self")
     own = [row[2:] for row in lines if row[:2] == ("a", "samples")]
     assert own == [("/a b.js", 4, 3), ("/a b.js", 9, 1)]
