@@ -65,6 +65,12 @@ def test_what_cannot_be_checked_fails_and_says_why(budget, cause):
     assert (passed, cause in message) == (False, True), message
 
 
+def test_a_profile_without_a_clock_names_what_it_has(tmp_path):
+    passed, message = outcome("elapsed_s<1", load_one(tmp_path, "main;solve 3\n"))
+    assert not passed
+    assert message.endswith("does not record elapsed_s. It has samples.")
+
+
 @pytest.mark.parametrize(
     "text", ["", "elapsed_s", "a=1", "a<b", "a<1 or b<2", "a<1,5", "a<nan", "a<1e999", "a<1 weeks"]
 )

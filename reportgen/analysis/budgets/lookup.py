@@ -22,6 +22,8 @@ _BY_METRIC = (
 )
 _TABLES = {name: keyed for keyed in (*_BY_METRIC, *KEYED) for name in (keyed.table, keyed.scope)}
 _TRANSFERS = ("HtoD", "DtoH", "DtoD", "PtoP", "HtoH", "memset")
+# What a profile without timestamps may have in place of a key.
+_INSTEAD = {"elapsed_s": ("traced_time_s", "cpu_time_s", "samples")}
 _NO_NUMBERS = (str, bool, list, dict)
 _IN_METRIC = re.compile(r"(?:self|total)(?:_mean|_min|_max)?")
 
@@ -45,7 +47,9 @@ def look_up(budget: Budget, run: RunReport, per: Per) -> Value:
     numbers = {k: v for k, v in run.summary.items() if not isinstance(v, _NO_NUMBERS)}
     if subject in numbers:
         if pd.isna(numbers[subject]):
-            raise NotRecordedError(f"this {run.format} input does not record {subject}.")
+            others = (key for key in _INSTEAD.get(subject, ()) if pd.notna(numbers[key]))
+            hint = next((f" It has {key}." for key in others), "")
+            raise NotRecordedError(f"this {run.format} input does not record {subject}.{hint}")
         return Value(numbers[subject], unit_of(subject))
     if subject == PER_INSTANCE:
         if not (instances := find_instances(run._details.analysed.run, per)):
