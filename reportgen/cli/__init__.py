@@ -9,7 +9,8 @@ from contextlib import contextmanager, suppress
 
 __all__ = ["main"]
 
-INTERRUPTED = 130
+# A batch system ends a job with SIGTERM, and scratch files must not stay behind then either.
+_INTERRUPTS = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL}
 _NO_MEMORY = (
     "there is not enough memory for this input. Pass fewer files or a shorter recording, "
     "or allow the process more memory"
@@ -33,11 +34,12 @@ def main() -> None:
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
+    received: list[int] = []
     try:
-        with _interruptible():
+        with _interruptible(received):
             code = _run()
     except KeyboardInterrupt:
-        code = INTERRUPTED
+        code = 128 + (received[0] if received else signal.SIGINT)
     finally:
         _drop_unwritable_text()
         # Spares the interpreter a last walk over all objects.
@@ -75,28 +77,24 @@ def _run() -> int:
 
 
 @contextmanager
-def _interruptible() -> Iterator[None]:
+def _interruptible(received: list[int]) -> Iterator[None]:
     """An extension that Ctrl-C hits, above all while it is imported, may raise anything."""
-    interrupted = False
 
-    def interrupt(*_: object) -> None:
-        nonlocal interrupted
-        interrupted = True
+    def interrupt(number: int, _frame: object) -> None:
+        received.append(number)
         raise KeyboardInterrupt
 
-    before = signal.getsignal(signal.SIGINT)
-    if before is not signal.default_int_handler:
-        yield
-        return
-    signal.signal(signal.SIGINT, interrupt)
+    unset = [number for number, usual in _INTERRUPTS.items() if signal.getsignal(number) is usual]
+    before = {number: signal.signal(number, interrupt) for number in unset}
     try:
         yield
     except Exception as error:
-        if interrupted:
+        if received:
             raise KeyboardInterrupt from error
         raise
     finally:
-        signal.signal(signal.SIGINT, before)
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def _drop_unwritable_text() -> None:

@@ -33,7 +33,7 @@ def full(_folder, size):
     resource.setrlimit(resource.RLIMIT_FSIZE, (int(size), int(size)))
 
 
-def interrupted(folder, event, turn):
+def interrupted(folder, event, turn, signal_name="SIGINT"):
     """Ctrl-C, just before so many of these events have happened below the folder."""
     turns = itertools.count(1)
 
@@ -43,7 +43,7 @@ def interrupted(folder, event, turn):
             name == event and is_writing and Path(str(details[0])).absolute().is_relative_to(folder)
         )
         if is_own and next(turns) == int(turn):
-            signal.raise_signal(signal.SIGINT)
+            signal.raise_signal(signal.Signals[signal_name])
 
     signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.addaudithook(hook)

@@ -85,6 +85,11 @@ def test_temporary_copies_are_removed(suffering, out, name, content):
     assert_untouched(out)
 
 
+def test_sigterm_tidies_up_as_ctrl_c_does(suffering, out):
+    assert suffering("interrupted open 1 SIGTERM", "build", "-", "-o", "out/old") == (143, "")
+    assert_untouched(out)
+
+
 @pytest.mark.parametrize("words", [("inspect", "input"), (*BUILD, "--json=/dev/stdout")])
 @pytest.mark.parametrize(("mishap", "cause"), [("closed 1", ""), ("no_room 1", "No space left")])
 def test_standard_output_that_takes_nothing(suffering, out, words, mishap, cause):
