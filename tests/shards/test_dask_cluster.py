@@ -1,6 +1,7 @@
 """A real scheduler and two worker processes, on loopback. The tests share them, in this order."""
 
 import json
+import logging
 import os
 import signal
 import socket
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -90,6 +92,13 @@ def test_the_same_bytes_although_a_worker_is_killed(cluster, tmp_path, monkeypat
         killed.result()
     assert len(runs[1].parts) > 2
     assert outputs_of(runs) == outputs_of(reportgen.load("stalls", "mpi"))
+
+
+def test_dask_is_quiet_only_while_it_reads(cluster):
+    log = logging.getLogger("distributed.client")
+    with closing(cluster_pool.ClusterPool(cluster.address)):
+        assert not log.isEnabledFor(logging.WARNING)
+    assert log.isEnabledFor(logging.WARNING)
 
 
 def test_no_workers_and_then_no_scheduler(cluster, tmp_path):

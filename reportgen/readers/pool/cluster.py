@@ -58,9 +58,10 @@ class ClusterPool:
         self._patience_s: float = dask.utils.parse_timedelta(patience)
         self._stack = ExitStack()
         # Dask would print the traceback of each failure that is reported here in one line.
-        log = logging.getLogger("distributed")
-        self._stack.callback(log.setLevel, log.level)
-        log.setLevel(logging.CRITICAL + 1)
+        # Its client, which has a level of its own, would tell of results that are computed anew.
+        for log in map(logging.getLogger, ("distributed", "distributed.client")):
+            self._stack.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL + 1)
         try:
             self._connect()
         except BaseException:

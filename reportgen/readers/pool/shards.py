@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from reportgen import limits
@@ -59,7 +60,7 @@ class ShardReader:
             from reportgen.model.reduction.parts import Scratch
 
             # Workers on other machines do not share the temporary folder.
-            default = None if self._workers.scheduler is None else "."
+            default = None if self._workers.scheduler is None else Path.cwd()
             self._scratch = Scratch(os.environ.get("REPORTGEN_SCRATCH") or default)
             self._longest = longest
         self._work = sum(one.work for one in inputs)
