@@ -59,9 +59,9 @@ def test_findings_of_a_study_can_be_made_rarer(tmp_path):
         table = table_study(tmp_path, "size,time\n1,8\n2,4\n4,5\n", style=style).tables
         return table["scaling_findings"].set_index("id")["threshold"].to_dict()
 
-    assert study({}).keys() == {"scaling-limit", "scaling-slowdown"}
-    assert study({"scaling-limit": None, "scaling-slowdown": 0.2}) == {"scaling-slowdown": 0.2}
-    assert study({"scaling-limit": None, "scaling-slowdown": 0.3}) == {}
+    assert study({}).keys() == {"scaling_limit", "scaling_slowdown"}
+    assert study({"scaling_limit": None, "scaling_slowdown": 0.2}) == {"scaling_slowdown": 0.2}
+    assert study({"scaling_limit": None, "scaling_slowdown": 0.3}) == {}
 
 
 @pytest.mark.parametrize(
@@ -70,8 +70,8 @@ def test_findings_of_a_study_can_be_made_rarer(tmp_path):
         ({"tiny_call": 0.1}, "Did you mean tiny_calls"),
         ({"tiny_calls": 0}, "above 0"),
         ({"tiny_calls": "10%"}, "above 0"),
-        ({"scaling-limit": 0.5}, "only be switched off"),
-        ({"scaling-noise": 0.01}, "cannot be below 10"),
+        ({"scaling_limit": 0.5}, "only be switched off"),
+        ({"scaling_noise": 0.01}, "cannot be below 10"),
     ],
 )
 def test_a_threshold_that_cannot_hold_is_refused(findings, message):

@@ -71,7 +71,7 @@ def test_each_revision_has_its_own_reference_and_the_median_time(tmp_path):
     report = table_study(tmp_path, text)
     assert cells(report, "scaling", "speedup") == approx([1, 1.6, 1, 2])
     assert cells(report, "scaling", "time_max_s") == [8, 90, 6, 3]
-    assert "scaling-noise" in cells(report, "scaling_findings", "id", revision="a")
+    assert "scaling_noise" in cells(report, "scaling_findings", "id", revision="a")
 
 
 def test_the_serial_region_is_blamed(tmp_path):
@@ -91,8 +91,8 @@ def test_the_serial_region_is_blamed(tmp_path):
     ("times", "found"),
     [
         ((8, 4.1, 2.1), []),
-        ((8, 4, 5), ["scaling-limit", "scaling-slowdown"]),
-        ((8, 4, 1), ["scaling-superlinear"]),
+        ((8, 4, 5), ["scaling_limit", "scaling_slowdown"]),
+        ((8, 4, 1), ["scaling_superlinear"]),
     ],
 )
 def test_findings_speak_only_where_there_is_cause(tmp_path, times, found):
@@ -150,7 +150,7 @@ def test_waiting_for_ranks_to_start_drives_no_verdict():
 
 def test_the_blame_goes_to_what_follows_the_start():
     report = reportgen.analyse([slow_to_start(1, 20), slow_to_start(4, 20)], scaling="strong")
-    assert cells(report, "scaling_findings", "place", id="scaling-region") == ["draw"]
+    assert cells(report, "scaling_findings", "place", id="scaling_region") == ["draw"]
     # 20 ms in place of 5, though the mean rank waits 22.5 ms in the barrier.
     assert cells(report, "scaling_findings", "gain_s") == approx([0.015, 0.015])
     barrier = {"region": "MPI_Barrier", "size": 4}
@@ -186,7 +186,7 @@ def test_the_profile_of_one_thread_is_not_divided_by_the_size(tmp_path):
 
     report = study_of_files(tmp_path, profile)
     assert cells(report, "scaling", "time_s") == approx([9, 3])
-    assert cells(report, "scaling_findings", "place", id="scaling-region") == ["setup"]
+    assert cells(report, "scaling_findings", "place", id="scaling_region") == ["setup"]
 
 
 def test_serial_work_is_blamed_where_the_waiting_is_not_recorded():
@@ -198,10 +198,10 @@ def test_serial_work_is_blamed_where_the_waiting_is_not_recorded():
         return replace(trace.run(), labels={"size": str(size)})
 
     report = reportgen.analyse([threads(1), threads(4)], scaling="strong")
-    assert cells(report, "scaling_findings", "gain_s", id="scaling-uneven") == approx([0.015])
+    assert cells(report, "scaling_findings", "gain_s", id="scaling_uneven") == approx([0.015])
     assert plain(report._study.verdict).endswith("setup leaves workers idle.")
     waited = reportgen.analyse([mpi_run(1), mpi_run(4)], scaling="strong")
-    assert "scaling-uneven" not in cells(waited, "scaling_findings", "id")
+    assert "scaling_uneven" not in cells(waited, "scaling_findings", "id")
 
 
 def test_counts_without_seconds_say_why_they_make_no_study(tmp_path):
@@ -279,4 +279,4 @@ def test_the_recorded_study_shows_its_planted_flaw():
     runs = reportgen.load(*traces, pattern="{revision}/np{size}")
     report = reportgen.analyse(runs, scaling="strong")
     assert cells(report, "scaling", "time_s", revision="gather") == approx([1.92, 0.72], rel=0.12)
-    assert cells(report, "scaling_findings", "place", id="scaling-region") == ["MPI_Bcast"]
+    assert cells(report, "scaling_findings", "place", id="scaling_region") == ["MPI_Bcast"]

@@ -13,11 +13,11 @@ from reportgen.units import percent
 
 # The study's own thresholds. Its verdict rests on them too, so a finding can only be made rarer.
 _LOWEST = {
-    "scaling-region": BLAMED_SHARE,
-    "scaling-uneven": BLAMED_SHARE,
-    "scaling-slowdown": SLOWER,
-    "scaling-superlinear": SUPERLINEAR,
-    "scaling-noise": NOISY,
+    "scaling_region": BLAMED_SHARE,
+    "scaling_uneven": BLAMED_SHARE,
+    "scaling_slowdown": SLOWER,
+    "scaling_superlinear": SUPERLINEAR,
+    "scaling_noise": NOISY,
 }
 
 

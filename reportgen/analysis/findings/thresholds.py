@@ -16,12 +16,12 @@ OF_RUNS = (
     *topics.FINDINGS,
 )
 OF_STUDIES = (
-    "scaling-limit",
-    "scaling-region",
-    "scaling-uneven",
-    "scaling-slowdown",
-    "scaling-superlinear",
-    "scaling-noise",
+    "scaling_limit",
+    "scaling_region",
+    "scaling_uneven",
+    "scaling_slowdown",
+    "scaling_superlinear",
+    "scaling_noise",
 )
 
 

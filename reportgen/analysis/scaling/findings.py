@@ -118,7 +118,7 @@ def _limit(curve: Curve, reading: Reading) -> Iterator[Finding]:
     elif curve.regions["mean"].empty:
         step = f"Profile sizes {first} and {largest} to see which regions are to blame. {step}"
     yield Finding(
-        "scaling-limit",
+        "scaling_limit",
         _severity(1 - efficiency),
         (title, *_place(curve)),
         efficiency,
@@ -169,7 +169,7 @@ def _blame(curve: Curve, reading: Reading) -> Iterator[Finding]:
             reach = curve.models["extrapolated_size"][name]
             measured += f" Extrapolated to size {reach}, it would take about {seconds(later)}."
         yield Finding(
-            "scaling-region",
+            "scaling_region",
             _severity(gain / curve.judged["time_s"].iloc[-1]),
             (name, " grows with the size" if grows else " does not scale", *_place(curve)),
             share,
@@ -188,7 +188,7 @@ def _uneven(curve: Curve, reading: Reading) -> Iterator[Finding]:
         name, idle, largest = Name(found[0]), found[1], curve.sizes[-1]
         most, mean = (seconds(curve.regions[key][largest][name]) for key in ("max", "mean"))
         yield Finding(
-            "scaling-uneven",
+            "scaling_uneven",
             _severity(idle / curve.judged["time_s"].iloc[-1]),
             (name, " leaves workers idle", *_place(curve)),
             idle / lost_s(curve, reading),
@@ -210,7 +210,7 @@ def _slowdown(curve: Curve, reading: Reading) -> Iterator[Finding]:
             f"It takes {seconds(last)}, {percent(last / best - 1)} more than {seconds(best)}."
         )
         yield Finding(
-            "scaling-slowdown",
+            "scaling_slowdown",
             "high",
             (subject(curve), f" is slower at size {largest} than at size {fastest}"),
             last / best - 1,
@@ -233,7 +233,7 @@ def _superlinear(curve: Curve, reading: Reading) -> Iterator[Finding]:
             "is short of cache or memory" if reading == "strong" else "has the same work per worker"
         )
         yield Finding(
-            "scaling-superlinear",
+            "scaling_superlinear",
             "low",
             (subject(curve), " scales better than perfectly"),
             efficiency.max(),
@@ -255,7 +255,7 @@ def _noise(curve: Curve, reading: Reading) -> Iterator[Finding]:
         size = int(spread.index[int(spread.argmax())])
         least, most = points["time_min_s"][size], points["time_max_s"][size]
         yield Finding(
-            "scaling-noise",
+            "scaling_noise",
             "low",
             (subject(curve), f" has unsteady times at size {size}"),
             spread.max(),
