@@ -64,8 +64,13 @@ def reduce_profile(run: Run) -> dict[Metric, pd.DataFrame]:
             track, stack = rows.pop("track").to_numpy(), rows.pop("stack").to_numpy()
             group = pd.factorize(joint_key(track, stack))[0]
             firsts = first_rows(group)
+            # As categories, the groups are not hashed a second time.
             groups = pd.Categorical.from_codes(group, pd.RangeIndex(len(firsts)), validate=False)
-            sums = rows.groupby(groups, observed=False).sum(min_count=1).reset_index(drop=True)
+            sums = (
+                rows.groupby(pd.Index(groups), observed=False)
+                .sum(min_count=1)
+                .reset_index(drop=True)
+            )
             sums = sums.assign(track=track[firsts], stack=stack[firsts])
             parts.setdefault(metric, []).append(sums)
 
