@@ -86,7 +86,7 @@ def _megabytes(path: Path) -> float:
 
 def small(settings: Settings) -> Outcome:
     commands = [python("-c", IMPORT_LIBRARIES), _build(SMALL_PROFILE)]
-    imports, build = side_by_side(commands, settings.rounds(5))
+    imports, build = side_by_side(commands, settings.rounds(11))
     return Outcome(
         {f"`{IMPORT_LIBRARIES}`": imports, f"Build of `{SMALL_PROFILE.relative_to(ROOT)}`": build},
         [
@@ -98,7 +98,7 @@ def small(settings: Settings) -> Outcome:
 
 def trace(settings: Settings) -> Outcome:
     path = synthetic_trace(events := settings.size(TRACE_EVENTS))
-    load, build = side_by_side([python("-c", LOAD_JSON, path), _build(path)], settings.rounds(3))
+    load, build = side_by_side([python("-c", LOAD_JSON, path), _build(path)], settings.rounds(7))
     size = f"{events:,} events, {_megabytes(path):.0f} MB"
     return Outcome(
         {f"`json.load` of the trace ({size})": load, "Build of the trace": build},
@@ -126,7 +126,7 @@ def huge(settings: Settings) -> Outcome:
 def perf(settings: Settings) -> Outcome:
     path = synthetic_samples(samples := settings.size(SAMPLES))
     commands = [python("-c", LOOP_OVER_LINES, path), _build(path)]
-    loop, build = side_by_side(commands, settings.rounds(3))
+    loop, build = side_by_side(commands, settings.rounds(7))
     size = f"{samples:,} samples, {_megabytes(path):.0f} MB"
     return Outcome(
         {f"Loop over the lines of `perf script` ({size})": loop, "Build of the samples": build},

@@ -30,7 +30,7 @@ def print_markdown(outcomes: list[Outcome]) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"default: {' '.join(ROWS)}")
-    parser.add_argument("--repeats", type=int, help="default: 1 to 5, fewer for longer rows")
+    parser.add_argument("--repeats", type=int, help="default: 1 to 11, fewer for longer rows")
     parser.add_argument(
         "--scale", type=float, default=1, help="of the inputs; the goals are set for 1"
     )
