@@ -14,6 +14,7 @@ from reportgen.model.columns import Array, column, group_slices
 from reportgen.model.constructs import construct_of
 from reportgen.model.intervals import union
 from reportgen.model.lives import CUT_OFF
+from reportgen.model.messages import matched
 from reportgen.model.mpi_names import spelled
 from reportgen.model.nesting import bounds
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS, WAITING_OPS, Op
@@ -191,6 +192,10 @@ class Analysed:
         run = self.run
         stated = Stated.MPI in run["stated"]["key"].to_pylist()
         return bool(stated or len(run["messages"]) or self.measures(*MPI_OPS))
+
+    @cached_property
+    def matched_messages(self) -> tuple[Array, Array]:
+        return matched(self.run["messages"])
 
     @cached_property
     def has_openmp(self) -> bool:

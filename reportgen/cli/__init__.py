@@ -7,6 +7,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from reportgen.cli.tuning import tune_process
+
 __all__ = ["main"]
 
 # A batch system ends a job with SIGTERM, and scratch files must not stay behind then either.
@@ -17,19 +19,8 @@ _NO_MEMORY = (
 )
 
 
-def _default_for_libraries(name: str, value: str) -> None:
-    """It stays out of `os.environ`, which a recorded program inherits."""
-    if name not in os.environ:
-        os.putenv(name, value)
-
-
 def main() -> None:
-    # Nothing here multiplies matrices, and idle BLAS threads spin at start-up.
-    _default_for_libraries("OPENBLAS_NUM_THREADS", "1")
-    # Arrow's own allocator would hold on to memory that numpy could use.
-    _default_for_libraries("ARROW_DEFAULT_MEMORY_POOL", "system")
-    # Importing pandas makes many objects and no garbage; collecting that often only costs time.
-    gc.set_threshold(200_000)
+    tune_process()
     # The caller may have closed them.
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:

@@ -101,9 +101,21 @@ def first_rows(group: Array) -> Array:
     return np.flatnonzero(np.diff(np.maximum.accumulate(group), prepend=NONE))
 
 
+def order_by(group: Array, time: Array) -> Array:
+    """The stable order by both. As one integer, they take one sort in place of two."""
+    if len(time) and time.dtype.kind == group.dtype.kind == "i":
+        first, lowest = int(time.min()), int(group.min())
+        length = int(time.max()) - first + 1
+        if (int(group.max()) - lowest + 1) * length < 2**63:
+            key = (group.astype(np.int64) - lowest) * length
+            key += time - np.int64(first)
+            return np.argsort(key, kind="stable")
+    return np.lexsort((time, group))
+
+
 def sorted_with_rare_ties(group: Array, time: Array, tie_break: Array) -> Array:
     """The stable order by these three. Sorting by the last is the slow part, so only ties are."""
-    order = np.lexsort((time, group))
+    order = order_by(group, time)
     same = (np.diff(time[order]) == 0) & (np.diff(group[order]) == 0)
     tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
     rows = order[tied]

@@ -41,6 +41,10 @@ class Cover:
         covered: Array = self._before(end) - self._before(start)
         return covered
 
+    def per_bin(self, edges: Array) -> Array:
+        """The covered time between each pair of neighbouring edges."""
+        return np.diff(self._before(edges))
+
 
 def time_per_bin(start: Array, end: Array, edges: Array, weight: Array | None = None) -> Array:
     """The summed, weighted time of the intervals between each pair of neighbouring edges."""

@@ -11,7 +11,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reportgen.model.columns import Array, column, follow, joint_key, with_columns
+from reportgen.model.columns import (
+    Array,
+    column,
+    follow,
+    joint_key,
+    sorted_with_rare_ties,
+    with_columns,
+)
 from reportgen.model.schema import NONE, MessageKind
 
 WORLD = "MPI_COMM_WORLD"
@@ -21,9 +28,9 @@ def _ordinals(table: pa.Table, spans: pa.Table, keys: list[Array]) -> Array:
     """Each row's position among those with the same keys, in the order of posting."""
     span, time = column(table, "span"), column(table, "time")
     posted = np.where(span == NONE, time, follow(span, column(spans, "start")))
-    order = np.lexsort((time, posted, *keys))
-    first = np.ones(len(order), bool)
-    first[1:] = np.any([np.diff(key[order]) != 0 for key in keys], axis=0)
+    group = pd.factorize(joint_key(*keys))[0]
+    order = sorted_with_rare_ties(group, posted, time)
+    first = np.append(True, np.diff(group[order]) != 0)
     position = np.arange(len(order))
     ordinals = np.empty(len(order), np.int64)
     ordinals[order] = position - np.maximum.accumulate(position * first)

@@ -108,4 +108,4 @@ def roots_of(parent: Array) -> Array:
 
 def renumber(references: Array, keep: Array) -> Array:
     """References into a table of which only the rows in `keep` remain."""
-    return follow(references, np.where(keep, np.cumsum(keep) - 1, NONE).astype(np.int32))
+    return follow(references, np.cumsum(keep, dtype=np.int32) * keep - 1)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from reportgen.analysis.ranks import roles
 from reportgen.render.packing import pack_columns
 from reportgen.sections.blocks import TimelineSource
@@ -13,14 +15,17 @@ from reportgen.sections.timeline.coarsen import (
     window_for,
     without_rare_arguments,
 )
-from reportgen.sections.timeline.events import Events, viewer_data
+from reportgen.sections.timeline.events import Events, take, viewer_data
 
-# No real trace packs smaller than this; larger ones are not even tried whole.
+# No real trace packs smaller than this.
 _LEAST_BYTES_PER_EVENT = 0.5
 _USUAL_BYTES_PER_EVENT = 7
 _FEWEST_USES = (2, 20, math.inf)
 _AIM = 0.92
 _MOST_TRIES = 8
+# A timeline that seems this many times too large is not even tried whole.
+_HOPELESS = 2
+_PROBES, _PROBE_ROWS = 32, 1024
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,25 @@ class PackedTimeline:
     # Empty if nothing fits.
     text: str
     note: str = ""
+
+
+def _estimated_size(events: Events) -> int:
+    """Without arguments and names, from evenly spaced stretches of the long tables."""
+    size = 0
+    for name, table in events.tables.items():
+        columns = {key: values for key, values in table.items() if key != "args"}
+        if (count := min(map(len, columns.values()), default=0)) > _PROBES * _PROBE_ROWS:
+            firsts = np.linspace(0, count - _PROBE_ROWS, _PROBES).astype(np.int64)
+            rows = (firsts[:, None] + np.arange(_PROBE_ROWS)).ravel()
+            size += len(pack_columns({}, {name: take(columns, rows)})) * count // len(rows)
+    return size
+
+
+def _is_worth_trying(events: Events, limit: int) -> bool:
+    if events.count * _USUAL_BYTES_PER_EVENT <= _HOPELESS * limit:
+        return True
+    least = events.count * _LEAST_BYTES_PER_EVENT
+    return least <= limit and _estimated_size(events) <= _HOPELESS * limit
 
 
 def _fit(source: TimelineSource, room: int, whole: str | None) -> PackedTimeline:
@@ -45,7 +69,8 @@ def _fit(source: TimelineSource, room: int, whole: str | None) -> PackedTimeline
         others = "The other sections count every event."
         return PackedTimeline(text, " ".join([opening, *events.notes, others, advice]))
 
-    events, size = full, len(whole) if whole else full.count * _USUAL_BYTES_PER_EVENT
+    events, size = full, len(whole) if whole else _estimated_size(full)
+    size = size or full.count * _USUAL_BYTES_PER_EVENT
     for fewest in _FEWEST_USES if whole else _FEWEST_USES[-1:]:
         lighter = without_rare_arguments(full, fewest)
         is_new = whole and lighter.notes != events.notes
@@ -79,7 +104,7 @@ class Timelines:
         self._whole = {
             anchor: pack_columns(*viewer_data(source.events, source.colours))
             for anchor, source in sources.items()
-            if source.events.count * _LEAST_BYTES_PER_EVENT <= limit
+            if _is_worth_trying(source.events, limit)
         }
         self._sizes = {anchor: len(self._whole.get(anchor, "")) or limit for anchor in sources}
 

@@ -9,6 +9,7 @@ from wait_builders import played, profile
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.mpi import replay, wait_tables
 from reportgen.analysis.mpi.critical_path import critical_path
+from reportgen.analysis.mpi.delays import total_delays
 from reportgen.analysis.mpi.replay import ideal_time_ns
 from reportgen.analysis.mpi.waits import all_waits, wait_events
 from reportgen.model.columns import column
@@ -247,3 +248,24 @@ def test_ranks_that_seem_to_wait_for_each_other_still_give_a_whole_path():
         trace.send(rank, 1 - rank, 20, 21)
     path = critical_path(Analysed(trace.run()))
     assert (path["end"] - path["start"]).sum() == 21 * MS
+
+
+@pytest.mark.parametrize("ranks", [3, 100])
+def test_delays_in_a_ring_and_then_a_chain(ranks):
+    """Each rank waits for its left neighbour: 30 times all at once, and then one after another."""
+    rounds, rng = 30, np.random.default_rng(ranks)
+    useful = rng.integers(1, 1000, (ranks, rounds + 1)).cumsum(axis=1)
+    delay, steps = np.zeros(ranks, np.int64), []
+    for n in range(rounds):
+        delay = np.maximum(delay, np.roll(useful[:, n] + delay, 1) - useful[:, n])
+    for rank in range(ranks):
+        for n in range(rounds):
+            steps.append((rank, useful[rank, n], n * ranks + rank, False))
+            steps.append((rank, useful[rank, n], n * ranks + (rank - 1) % ranks, True))
+        if rank:
+            steps.append((rank, useful[rank, -1], rounds * ranks + rank - 1, True))
+            ready = useful[rank - 1, -1] + delay[rank - 1]
+            delay[rank] = max(delay[rank], ready - useful[rank, -1])
+        steps.append((rank, useful[rank, -1], rounds * ranks + rank, False))
+    columns = map(np.array, zip(*steps, strict=True))
+    assert total_delays(*columns, ranks).tolist() == delay.tolist()

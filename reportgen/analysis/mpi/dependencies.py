@@ -15,7 +15,7 @@ from reportgen.model.meetings import (
     latest_of,
     surplus_of_sends,
 )
-from reportgen.model.messages import is_kind, matched
+from reportgen.model.messages import is_kind
 from reportgen.model.nesting import bounds, span_at
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, Collective, Measure, MessageKind
@@ -122,7 +122,7 @@ def _add_messages(analysed: Analysed, gates: _Gates) -> None:
     run = analysed.run
     messages, track = run["messages"], column(run["spans"], "track")
     span, done = column(messages, "span"), _completing_calls(run, "messages")
-    send, receive = matched(messages)
+    send, receive = analysed.matched_messages
 
     unrecorded = calls_named(run, r"irecv|sendrecv\w*")
     unrecorded[span[receive][span[receive] != NONE]] = False

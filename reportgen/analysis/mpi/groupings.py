@@ -12,7 +12,7 @@ from reportgen.analysis.mpi.communicators import communicators
 from reportgen.analysis.mpi.rank_ranges import rank_ranges
 from reportgen.analysis.mpi.rank_times import rank_times
 from reportgen.analysis.mpi.transfers import has_events, shared_calls, size_class, transfers
-from reportgen.model.columns import Array, follow, joint_key
+from reportgen.model.columns import Array, distinct, follow, joint_key
 from reportgen.model.schema import NONE
 from reportgen.units import format_value
 
@@ -111,14 +111,20 @@ def by_rank(analysed: Analysed) -> pd.DataFrame:
 def _by_transfer(analysed: Analysed, group: Array) -> pd.DataFrame:
     """Grouped by something that only messages and collectives have."""
     calls = shared_calls(analysed)
-    calls = calls.assign(group=group[calls["transfer"]])
-    calls = calls[calls["group"] != NONE]
-    keys = ["group", "function"]
-    sums = calls.groupby(keys)["time_s"].sum().reset_index()
+    own = group[calls["transfer"]]
+    known = np.flatnonzero(own != NONE)
+    own, radix = own[known].astype(np.int64), len(analysed.functions)
+    span, function, time = (calls[key].to_numpy()[known] for key in ("span", "function", "time_s"))
+    pairs, pair = distinct(own * radix + function)
+    sums = pd.DataFrame({"group": pairs // radix, "function": pairs % radix})
+    sums["time_s"] = np.bincount(pair, time)
     times = time_by_part(analysed, sums).groupby(sums["group"]).sum()
-    again = pd.Index(joint_key(calls["group"].to_numpy(), calls["span"].to_numpy())).duplicated()
-    times["calls"] = calls["group"][~again].value_counts()
-    times = times.reindex(np.sort(pd.unique(group[group != NONE])))
+    # Only a call that serves several transfers can recur.
+    several = np.flatnonzero(np.bincount(span)[span] > 1)
+    again = own[several][pd.Index(joint_key(own[several], span[several])).duplicated()]
+    counts = np.bincount(own)
+    times["calls"] = pd.Series(counts - np.bincount(again, minlength=len(counts)))
+    times = times.reindex(distinct(group[group != NONE])[0])
     return _with_measures(analysed, times, _run_time(analysed), group)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.mpi.delays import total_delays
 from reportgen.analysis.mpi.dependencies import dependencies
 from reportgen.analysis.mpi.waits import (
     blocking_calls,
@@ -13,7 +14,7 @@ from reportgen.analysis.mpi.waits import (
     time_covered,
     track_extents,
 )
-from reportgen.model.columns import Array, column, follow, group_slices, sorted_with_rare_ties
+from reportgen.model.columns import Array, column, follow, sorted_with_rare_ties
 from reportgen.model.nesting import bounds
 
 # Each step depends on the one before, so the replay is a loop that must stay short.
@@ -59,37 +60,8 @@ def ideal_time_ns(analysed: Analysed, start_ns: int, end_ns: int) -> float | Non
         useful: Array = times - start_ns - in_mpi
         return useful
 
-    delays = _delays(on, useful_until(on, time), gate, is_wait, len(analysed.tracks))
+    delays = total_delays(on, useful_until(on, time), gate, is_wait, len(analysed.tracks))
     if delays is None:
         return None
     finish = useful_until(threads, track_extents(analysed)[1][threads]) + delays[threads]
     return float(min(finish.max(), end_ns - start_ns))
-
-
-def _delays(track: Array, useful: Array, gate: Array, is_wait: Array, tracks: int) -> Array | None:
-    """How long each track waits in all, or None if the steps wait for each other in a circle."""
-    missing = np.bincount(gate[~is_wait]).tolist()
-    opens_at = [0] * len(missing)
-    work, gates, waits = useful.data, gate.data, is_wait.tolist()
-    delays = np.zeros(tracks, np.int64)
-    # A track's next step, its end, and its waiting so far.
-    running = [(own.start, own.stop, 0) for _, own in group_slices(track)]
-    blocked: dict[int, list[tuple[int, int, int]]] = {}
-    while running:
-        first, stop, delay = running.pop()
-        for step in range(first, stop):
-            key = gates[step]
-            if not waits[step]:
-                if (time := work[step] + delay) > opens_at[key]:
-                    opens_at[key] = time
-                missing[key] -= 1
-                if not missing[key] and key in blocked:
-                    running += blocked.pop(key)
-            elif missing[key]:
-                blocked.setdefault(key, []).append((step, stop, delay))
-                break
-            elif (wait := opens_at[key] - work[step]) > delay:
-                delay = wait
-        else:
-            delays[track[stop - 1]] = delay
-    return None if blocked else delays

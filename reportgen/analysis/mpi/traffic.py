@@ -11,7 +11,7 @@ from reportgen.analysis.mpi.communicators import members_of
 from reportgen.analysis.mpi.transfers import COLLECTIVE, ONE_SIDED, POINT_TO_POINT
 from reportgen.model.builder import Interner
 from reportgen.model.columns import Array, column, follow
-from reportgen.model.messages import instances, is_kind, matched
+from reportgen.model.messages import instances, is_kind
 from reportgen.model.schema import NONE, NS_PER_S, Collective, MessageKind
 
 CELL_KEYS = ["kind", "communicator", "sender", "receiver"]
@@ -85,7 +85,7 @@ def _message_cells(analysed: Analysed) -> pd.DataFrame:
     )
     rank, peer = column(messages, "rank", NONE), column(messages, "peer", NONE)
     latency, time = np.full(len(rank), np.nan), column(messages, "time")
-    send, receive = matched(messages)
+    send, receive = analysed.matched_messages
     latency[send] = (time[receive] - time[send]) / NS_PER_S
     columns = {
         "kind": np.where(sends | receives, POINT_TO_POINT, ONE_SIDED),

@@ -7,8 +7,8 @@ from decimal import Decimal
 import numpy as np
 
 from reportgen.analysis.scheduling import Columns
-from reportgen.model.columns import Array, group_slices
-from reportgen.model.intervals import time_per_bin, union
+from reportgen.model.columns import Array, follow, group_slices
+from reportgen.model.intervals import Cover, union
 from reportgen.model.schema import NONE, NS_PER_S
 from reportgen.model.trees import renumber
 from reportgen.sections.timeline.events import Events, in_track_order, take
@@ -152,7 +152,7 @@ def _merge_short_spans(events: Events, share: float) -> Events:
     last = int((spans["start"] + spans["duration"]).max())
     edges = np.unique(np.linspace(0, last + 1, bins + 1).astype(np.int64))
     parts = [
-        _blocks(track, take(spans, np.arange(rows.start, rows.stop)), keep[rows], edges)
+        _blocks(track, spans["start"][rows], spans["duration"][rows], keep[rows], edges)
         for track, rows in tracks
     ]
     blocks = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
@@ -182,9 +182,10 @@ def _merge_short_spans(events: Events, share: float) -> Events:
 def _details_of(events: Events, keep: Array) -> dict[str, Columns]:
     """The tables that refer to spans, for those that stay."""
     flows = events.tables["flows"]
-    flows = flows | {side: renumber(flows[side], keep) for side in ("source", "target")}
+    new_rows = renumber(np.arange(len(keep), dtype=np.int32), keep)
+    flows = flows | {side: follow(flows[side], new_rows) for side in ("source", "target")}
     return {
-        name: take(table | {"span": renumber(table["span"], keep)}, keep[table["span"]])
+        name: take(table | {"span": new_rows[table["span"]]}, keep[table["span"]])
         for name, table in events.tables.items()
         if "span" in table
     } | {"flows": take(flows, (flows["source"] != NONE) & (flows["target"] != NONE))}
@@ -206,20 +207,20 @@ def of_leading_ranks(events: Events) -> Events:
     return events.changed("Only representatives and outliers have rows.", **tables)
 
 
-def _blocks(track: int, spans: Columns, keep: Array, edges: Array) -> Columns:
+def _blocks(track: int, start: Array, duration: Array, keep: Array, edges: Array) -> Columns:
     """`busy` is the time that merged spans cover, `bare` the part of it that no kept span does."""
-    start, end = spans["start"], spans["start"] + spans["duration"]
+    end = start + duration
     busy, kept, both = (
-        time_per_bin(*union(start[rows], end[rows]), edges) for rows in (~keep, keep, keep | ~keep)
+        Cover(*union(start[rows], end[rows])).per_bin(edges) for rows in (~keep, keep, slice(None))
     )
-    count = np.histogram(start[~keep], edges)[0]
+    count = np.diff(np.searchsorted(np.sort(start[~keep], kind="stable"), edges))
     blocks = {
         "track": np.full(len(count), track),
         "start": edges[:-1],
         "duration": np.diff(edges),
         "count": count,
-        "busy": np.rint(busy).astype(np.int64),
-        "bare": np.rint(np.maximum(both - kept, 0)).astype(np.int64),
+        "busy": busy,
+        "bare": both - kept,
     }
     return take(blocks, (count > 0) | (blocks["busy"] > 0))
 

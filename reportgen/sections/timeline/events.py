@@ -9,7 +9,7 @@ import pandas as pd
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.calltree import OPS
 from reportgen.analysis.scheduling import Columns, scheduling, wakeups
-from reportgen.model.columns import Array, column
+from reportgen.model.columns import Array, column, order_by
 from reportgen.model.operations import MPI_OPS, WAITING_OPS, Op
 from reportgen.model.profile import divisor, stored_metrics
 from reportgen.model.schema import NONE, NS_PER_S
@@ -55,11 +55,13 @@ class Events:
 
 
 def take(table: Columns, rows: Array) -> Columns:
+    # numpy would search a mask again for each column.
+    rows = np.flatnonzero(rows) if rows.dtype == bool else rows
     return {name: values[rows] for name, values in table.items()}
 
 
 def in_track_order(table: Columns) -> Columns:
-    return take(table, np.lexsort((table["start"], table["track"])))
+    return take(table, order_by(table["track"], table["start"]))
 
 
 def _samples(analysed: Analysed) -> Columns:

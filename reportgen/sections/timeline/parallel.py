@@ -12,7 +12,6 @@ from reportgen.analysis.mpi.communicators import communicators
 from reportgen.analysis.scheduling import Columns
 from reportgen.model.builder import Interner
 from reportgen.model.columns import Array, column, follow
-from reportgen.model.messages import matched
 from reportgen.model.nesting import bounds
 from reportgen.model.profile import stored_metrics
 from reportgen.model.run import Run
@@ -50,9 +49,10 @@ def _operations(table: pa.Table, texts: Interner[str], words: str, numbers: str)
     return _at_both_calls(table, columns)
 
 
-def _arrows(run: Run) -> Columns:
+def _arrows(analysed: Analysed) -> Columns:
+    run = analysed.run
     messages = run["messages"]
-    send, receive = matched(messages)
+    send, receive = analysed.matched_messages
     track, time = column(messages, "track"), column(messages, "time")
     table = {"track": track[send], "start": time[send], "duration": time[receive] - time[send]}
     # Most messages go to near ranks, so the distance packs better than the track does.
@@ -121,7 +121,7 @@ def parallel_events(analysed: Analysed) -> tuple[dict[str, Columns], dict[str, A
     tables = {}
     if len(messages := run["messages"]):
         tables["messages"] = _operations(messages, texts, "kind datatype", "peer tag bytes")
-        tables["arrows"] = _arrows(run)
+        tables["arrows"] = _arrows(analysed)
     if len(collectives := run["collectives"]):
         words = "operation send_datatype receive_datatype"
         tables["collectives"] = _operations(collectives, texts, words, "root sent received")

@@ -31,17 +31,21 @@ def computing_tracks(analysed: Analysed) -> Array:
 
 def _span_intervals(analysed: Analysed, spans: Columns, op: Array) -> Columns:
     """Each takes its time from the class `above` it. `spans` are all those of the run."""
-    track, start, end = spans["track"], spans["start"], spans["start"] + spans["duration"]
+    track, start, duration = spans["track"], spans["start"], spans["duration"]
     computes = np.zeros(len(analysed.tracks), bool)
     computes[computing_tracks(analysed)] = True
     parent = column(analysed.run["spans"], "parent")
-    above = np.where(parent == NONE, np.where(computes[track], _COMPUTE, NONE), op[parent])
+    outside = np.where(computes, _COMPUTE, NONE).astype(op.dtype)
+    above = np.where(parent == NONE, outside[track], op[parent])
     lives = [
-        (own, start[rows.start], end[rows].max(), _COMPUTE, NONE)
+        (own, start[rows.start], (start[rows] + duration[rows]).max(), _COMPUTE, NONE)
         for own, rows in group_slices(track)
         if computes[own]
     ]
-    columns = {"track": track, "start": start, "end": end, "op": op, "above": above}
+    # A span of its caller's class changes nothing.
+    some = np.flatnonzero(op != above)
+    columns = {"track": track[some], "start": start[some], "end": start[some] + duration[some]}
+    columns |= {"op": op[some], "above": above[some]}
     extra = np.array(lives, np.int64).reshape(-1, len(columns)).T
     return {
         name: np.append(values, more.astype(values.dtype))
