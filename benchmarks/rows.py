@@ -154,7 +154,7 @@ def otf2_reading(settings: Settings) -> Outcome:
     for ranks in (16, RANKS):
         path = synthetic_archive(ranks, settings.size(HUGE_EVENTS // 10))
         iterate = _without_imports("otf2", ITERATE_OTF2, path)
-        theirs, ours = _reading_times(iterate, "otf2", path, settings.rounds(1))
+        theirs, ours = _reading_times(iterate, "otf2", path, settings.rounds(3))
         name = f"OTF2, {ranks:,} ranks: `otf2.reader` ÷ `reportgen.load`"
         goals.append(Goal(name, theirs / ours, 10, True))
     return Outcome({}, goals)
@@ -164,7 +164,7 @@ def nsight(settings: Settings) -> Outcome:
     path = synthetic_export(kernels := settings.size(KERNELS))
     select = _without_imports("sqlite3", SELECT_ALL, path)
     bare, ours = _reading_times(select, "nsys", path, settings.rounds(1))
-    selecting, build = side_by_side([select, _build(path)], settings.rounds(1))
+    selecting, build = side_by_side([select, _build(path)], settings.rounds(3))
     return Outcome(
         {
             f"`SELECT *` of the Nsight export ({kernels:,} kernels)": selecting,
