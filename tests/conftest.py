@@ -1,5 +1,7 @@
 """Inputs whose results can be worked out by hand, for the tests of every output."""
 
+import signal
+
 import pytest
 from builders import perf_thread, process_name, span, thread_name, trace_text, write_file
 
@@ -9,6 +11,13 @@ def _undated():
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("SOURCE_DATE_EPOCH", raising=False)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _interruptible():
+    """A shell's background job ignores Ctrl-C, and the commands under test would inherit that."""
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _ms(name, module, start, length, pid=100, tid=1):
