@@ -13,6 +13,7 @@ from reportgen.cli.options import KEYED, InputName
 from reportgen.errors import InputError, suggestion
 
 DEFAULT_FILE = Path("reportgen.toml")
+COMMAND_LINE = "the command line"
 RUNS = "run"
 _RUN_KEYS = ("path", "name", "revision", "size", "labels", "figures")
 _ABOVE_TABLES = "Other options must stand above the first table."
@@ -24,6 +25,7 @@ def parse_options(
 ) -> Namespace:
     """Flags, over the configuration, over defaults. `config` is the file that was read, if any.
 
+    `origins` says for each option that was given where: COMMAND_LINE, or the file's path.
     One file serves all commands, so it may hold the options of any of `every_parser`.
     """
     known = {action.dest: action for one in (*every_parser, parser) for action in one._actions}
@@ -45,7 +47,9 @@ def parse_options(
         if other in settings:
             settings[other] = [pair for pair in settings[other] if pair[0] not in replaced]
     flags |= {name: settings.get(name, []) + flags[name] for name in KEYED if name in flags}
-    return Namespace(**{RUNS: []} | defaults | settings | flags | {"config": path})
+    origins = dict.fromkeys(settings, str(path)) | dict.fromkeys(flags, COMMAND_LINE)
+    values = {RUNS: []} | defaults | settings | flags
+    return Namespace(**values | {"config": path, "origins": origins})
 
 
 def _document(path: Path) -> dict[str, Any]:
