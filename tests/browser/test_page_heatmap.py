@@ -115,6 +115,27 @@ def test_values_kinds_and_nodes(open_map):
     assert top_pairs(section)[:2] == ["a → a", "40 B"]
 
 
+def test_both_ways_counts_traffic_inside_a_node_once(open_map):
+    section = open_map("map.value=volume&map.between=nodes")
+    assert top_pairs(section) == ["a ↔ b", "600 B", "b ↔ b", "300 B", "a ↔ a", "150 B"]
+    assert details(section)["Both ways"] == details(section)["Bytes"] == "1.03 KiB"
+    section.page.mouse.move(*point(section, 1, 1, bins=2))
+    tip = section.page.locator(".tooltip:visible :is(dt, dd)").all_text_contents()
+    assert tip[-2:] == ["Both ways", "300 B"]
+    # Each rank sends 10 B to each: 2 × 2 pairs inside a node, and as many each way between them.
+    choose(section, "Traffic", "Collective (estimate)")
+    assert top_pairs(section) == ["a ↔ b", "80 B", "a ↔ a", "40 B", "b ↔ b", "40 B"]
+
+
+def test_both_ways_counts_once_where_senders_and_receivers_overlap(open_map):
+    section = open_map("map.value=volume&map.senders=0-2&map.receivers=1-2")
+    # 0 → 1, 1 → 0 and 1 → 2.
+    assert details(section)["Both ways"] == "350 B"
+    choose(section, "Traffic", "Collective (estimate)")
+    # All nine pairs of ranks 0 to 2, but 0 → 0.
+    assert details(section)["Both ways"] == "80 B"
+
+
 def test_a_drag_zooms_and_the_address_keeps_the_view(open_map):
     section = open_map()
     drag(section, (2, 3), (1, 2))
@@ -168,6 +189,8 @@ def test_4096_ranks_zoom_down_to_pairs_on_a_phone(open_map, tmp_path_factory):
     assert top_pairs(section)[:2] == ["0 → 64", "4.00 KiB"]
     choose(section, "Traffic", "Collective (estimate)")
     assert details(section)["Bytes (estimate)"] == "128 KiB"
+    section.get_by_label("Value").locator("visible=true").select_option("volume")
+    assert details(section)["Both ways"] == "128 KiB"
 
 
 def test_the_table_switches_its_grouping(open_report, ring):

@@ -15,8 +15,9 @@ export function areaName(traffic, senders, receivers) {
   return `From ${name(senders)} to ${name(receivers)}`;
 }
 
-/** @param {Traffic} traffic @param {TrafficSums} sums @param {Span} senders @param {Span} receivers */
-export function describe({ kind, isEstimate, noun, data }, sums, senders, receivers) {
+/** @param {import("./view.js").View} view @param {TrafficSums} sums @param {Span} senders @param {Span} receivers */
+export function describe({ traffic, measure }, sums, senders, receivers) {
+  const { kind, isEstimate, noun, data } = traffic;
   const size = (/** @type {number} */ bytes) => formatValue(Math.round(bytes), "bytes");
   /** @type {[string, string][]} */
   const entries = [[isEstimate ? "Transfers" : "Messages", formatValue(sums.count, "count")]];
@@ -24,6 +25,7 @@ export function describe({ kind, isEstimate, noun, data }, sums, senders, receiv
   if (kind.hasBytes && sums.count) entries.push(["Mean size", size(sums.bytes / sums.count)]);
   if (sums.matched) entries.push(["Mean latency", formatValue(MEASURES.latency.of(sums), "s")]);
   if (kind.hasBytes && String(senders) !== String(receivers)) entries.push(["The other way", size(sums.back)]);
+  if (measure === MEASURES.volume) entries.push(["Both ways", size(measure.of(sums) || 0)]);
   if (noun === "rank" && data.node && senders[0] === senders[1] && receivers[0] === receivers[1]) {
     const [from, to] = [senders, receivers].map(([rank]) => data.hosts[data.nodeOfRank[rank]]);
     if (from && to) entries.push(from === to ? ["Inside node", from] : ["Nodes", `${from} → ${to}`]);
@@ -36,7 +38,7 @@ export function details(view) {
   const { traffic, measure, picked, store } = view;
   const [senders, receivers] = picked ? [picked.senders, picked.receivers] : [view.rows.span(), view.columns.span()];
   const sums = traffic.total(senders, receivers);
-  const entries = describe(traffic, sums, senders, receivers);
+  const entries = describe(view, sums, senders, receivers);
   if (picked || !view.rows.isWhole || !view.columns.isWhole) {
     const whole = traffic.total([0, Infinity], [0, Infinity]);
     const key = whole.bytes ? "bytes" : "count";

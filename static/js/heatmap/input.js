@@ -33,7 +33,7 @@ export function followPointer(map, current) {
     if (from) map.mark({ rows: [from.row, cell.row], columns: [from.column, cell.column] });
     const area = view.area(from ?? cell, cell);
     const sums = view.sums.get(cell.row * view.columns.bins + cell.column) ?? noSums();
-    showTooltip(event, el("strong", {}, areaName(view.traffic, ...area)), ...(from ? [] : [pairs(describe(view.traffic, sums, ...area))]));
+    showTooltip(event, el("strong", {}, areaName(view.traffic, ...area)), ...(from ? [] : [pairs(describe(view, sums, ...area))]));
   });
   map.cells.addEventListener("pointerup", (event) => {
     const [view, from, cell] = [current(), dragged(event), map.cellAt(event)];

@@ -7,7 +7,7 @@ import { Axis, spanText } from "./axis.js";
 /** @type {Record<string, Measure>} */
 export const MEASURES = {
   bytes: { label: "Bytes", unit: "bytes", of: (sums) => (sums.count ? sums.bytes : NaN) },
-  volume: { label: "Data volume (both ways)", unit: "bytes", of: (sums) => (sums.count || sums.back ? sums.bytes + sums.back : NaN) },
+  volume: { label: "Data volume (both ways)", unit: "bytes", of: (sums) => (sums.count || sums.back ? sums.bytes + sums.back - sums.overlap : NaN) },
   count: { label: "Count", unit: "count", of: (sums) => sums.count || NaN },
   latency: { label: "Mean latency", unit: "s", of: (sums) => sums.latency / sums.matched },
 };
@@ -25,7 +25,7 @@ export function membersOf(runs) {
 
 /** @returns {TrafficSums} */
 export function noSums() {
-  return { bytes: 0, back: 0, count: 0, latency: 0, matched: 0 };
+  return { bytes: 0, back: 0, overlap: 0, count: 0, latency: 0, matched: 0 };
 }
 
 export class Traffic {
@@ -87,12 +87,15 @@ export class Traffic {
       if (rows.binOf[from] < 0 || columns.binOf[to] < 0) continue;
       const sums = cell(rows.binOf[from], columns.binOf[to]);
       sums.bytes += bytes[index];
+      if (rows.binOf[to] === rows.binOf[from] && columns.binOf[from] === columns.binOf[to]) sums.overlap += bytes[index];
       sums.count += count[index];
       sums.latency += (latency[index] * matched[index]) / 1e9;
       sums.matched += matched[index];
     }
+    /** The cell whose row and column both hold a place. @param {number} place */
+    const keyOf = (place) => (rows.binOf[place] < 0 || columns.binOf[place] < 0 ? -1 : rows.binOf[place] * columns.bins + columns.binOf[place]);
     for (const spread of this.spreads.values()) {
-      const [down, across] = [rows, columns].map((axis) => [...this.spreadOver(axis, spread)]);
+      const [down, across] = [rows, columns].map((axis) => [...this.spreadOver((place) => axis.binOf[place], spread)]);
       for (const [row, from] of down) {
         for (const [column, to] of across) {
           const sums = cell(row, column);
@@ -101,17 +104,20 @@ export class Traffic {
           sums.back += to.bytes * from.members;
         }
       }
+      for (const [key, both] of this.spreadOver(keyOf, spread)) {
+        cell(Math.floor(key / columns.bins), key % columns.bins).overlap += both.bytes * both.members;
+      }
     }
     return found;
   }
 
-  /** By bin: what it sends to each member, and how many members it holds. @param {Axis} axis @param {{rows: number[], members: number[]}} spread */
-  spreadOver(axis, { rows, members }) {
+  /** By bin: what it sends to each member, and how many members it holds. @param {(place: number) => number} binOf @param {{rows: number[], members: number[]}} spread */
+  spreadOver(binOf, { rows, members }) {
     /** @type {Map<number, {bytes: number, count: number, members: number}>} */
     const bins = new Map();
     const add = (/** @type {number} */ place, bytes = 0, count = 0, members = 0) => {
-      const old = bins.get(axis.binOf[place]) ?? { bytes: 0, count: 0, members: 0 };
-      bins.set(axis.binOf[place], { bytes: old.bytes + bytes, count: old.count + count, members: old.members + members });
+      const old = bins.get(binOf(place)) ?? { bytes: 0, count: 0, members: 0 };
+      bins.set(binOf(place), { bytes: old.bytes + bytes, count: old.count + count, members: old.members + members });
     };
     const { sender, bytes, count } = this.level.spreads;
     for (const row of rows) add(sender[row], bytes[row], count[row]);

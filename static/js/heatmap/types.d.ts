@@ -35,8 +35,11 @@ interface TrafficData {
   communicatorsLeftOut: number;
 }
 
-/** `back` is the bytes in the other direction, and `latency` the sum over the `matched` messages. */
-type TrafficSums = Record<"bytes" | "back" | "count" | "latency" | "matched", number>;
+/**
+ * `back` is the bytes in the other direction, and `overlap` those that are in both `bytes` and `back`,
+ * as on the diagonal. `latency` is the sum over the `matched` messages.
+ */
+type TrafficSums = Record<"bytes" | "back" | "overlap" | "count" | "latency" | "matched", number>;
 
 interface PageData {
   traffic?: TrafficData;
