@@ -12,7 +12,7 @@ from reportgen.model.messages import number_operations
 from reportgen.model.nesting import count_overlaps, nest
 from reportgen.model.operations import Op, classify
 from reportgen.model.run import Run
-from reportgen.model.schema import NONE, SCHEMAS, FactGroup, Level, TrackKind
+from reportgen.model.schema import NONE, SCHEMAS, FactGroup, Level, RunState, TrackKind
 from reportgen.model.validate import check_limits, validate
 
 K = TypeVar("K", bound=Hashable)
@@ -162,15 +162,20 @@ class RunBuilder:
         process: str | None = None,
         time: int | None = None,
         repair: bool = False,
+        state: RunState | None = None,
     ) -> None:
         """Count a guess or an omission. Equal messages add up and keep their first time."""
         if count:
-            row = [level, self.source, process, time, message, 0, repair]
+            row = [level, self.source, process, time, message, 0, repair, state]
             self._diagnostics.setdefault((level, message, process), row)[5] += int(count)
 
     def repaired(self, message: str, count: SupportsInt = 1) -> None:
-        """Count damage in the input."""
+        """Count damage in the input that leaves the run's totals usable."""
         self.note(Level.WARNING, message, count, repair=True)
+
+    def incomplete(self, message: str, count: SupportsInt = 1) -> None:
+        """Count damage that cost a part of the measurement. No check passes on such a run."""
+        self.note(Level.WARNING, message, count, repair=True, state=RunState.INCOMPLETE)
 
     def set_table(self, name: str, /, **columns: Any) -> None:
         self._tables[name] = make_table(name, columns)

@@ -1,7 +1,7 @@
 """The labels of a run that have a meaning of their own."""
 
 from reportgen.model.run import Run
-from reportgen.model.schema import Level
+from reportgen.model.schema import RunState
 
 REVISION, SIZE, REPETITION = "revision", "size", "repetition"
 # The fact that says where in a table of many runs a run stands.
@@ -27,15 +27,17 @@ def is_bare_time(run: Run) -> bool:
     return is_from_table(run) and not len(run["profile"])
 
 
+def diagnostics_in(run: Run, *states: RunState) -> list[tuple[str, str]]:
+    """The source and message of the diagnostics that tell one of these states."""
+    notes = run["diagnostics"].select(["source", "message", "state"]).to_pylist()
+    return list(dict.fromkeys((n["source"], n["message"]) for n in notes if n["state"] in states))
+
+
 def is_unfinished(run: Run) -> bool:
-    """Whether the recorded program failed or was stopped, so that its time measures nothing."""
-    notes = run["diagnostics"].select(["source", "message"]).to_pylist()
-    is_stopped = any(n["source"] == OUTCOME and n["message"].endswith(STOPPED) for n in notes)
-    return is_stopped or bool(failures(run))
+    """Whether the program failed, was stopped or is recorded in part, so its time says nothing."""
+    return bool(diagnostics_in(run, RunState.FAILED, RunState.STOPPED, RunState.INCOMPLETE))
 
 
 def failures(run: Run) -> list[str]:
     """Why the recorded program did not come to a good end, in sentences."""
-    notes = run["diagnostics"].select(["level", "source", "message"]).to_pylist()
-    found = (n["message"] for n in notes if (n["level"], n["source"]) == (Level.ERROR, OUTCOME))
-    return list(dict.fromkeys(found))
+    return [message for _, message in diagnostics_in(run, RunState.FAILED)]

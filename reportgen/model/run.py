@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reportgen.model.columns import Array, column, follow, table_of_rows, with_columns
-from reportgen.model.schema import NONE, NS_PER_S, Level, TrackKind, is_time
+from reportgen.model.schema import NONE, NS_PER_S, Level, RunState, TrackKind, is_time
 
 if TYPE_CHECKING:
     from reportgen.model.reduction.parts import Part
@@ -47,8 +47,17 @@ class Run:
     def with_tables(self, **tables: pa.Table) -> Run:
         return replace(self, tables={**self.tables, **tables})
 
-    def with_diagnostic(self, level: Level, source: str, message: str, count: int = 1) -> Run:
-        row = table_of_rows("diagnostics", [(level, source, None, None, message, count, False)])
+    def with_diagnostic(
+        self,
+        level: Level,
+        source: str,
+        message: str,
+        count: int = 1,
+        *,
+        state: RunState | None = None,
+    ) -> Run:
+        values = (level, source, None, None, message, count, False, state)
+        row = table_of_rows("diagnostics", [values])
         return self.with_tables(diagnostics=pa.concat_tables([self["diagnostics"], row]))
 
     def with_origin(self, origin_ns: int) -> Run:

@@ -35,7 +35,7 @@ def read(source: Source, builder: RunBuilder) -> None:
         if complaint and not perf_script.recognises(converted):
             raise source.error(f"perf cannot read it ({complaint}). {advice}")
         if complaint:
-            builder.repaired(f"perf read only a part of the recording: {complaint}.")
+            builder.incomplete(f"perf read only a part of the recording: {complaint}.")
         perf_script.read(converted, builder)
     message = "perf named the functions from the binaries that this machine has now."
     builder.note(Level.INFO, message)

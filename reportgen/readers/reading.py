@@ -22,7 +22,7 @@ def read_source(source: Source, reader: Reader, *, strict: bool) -> list[tuple[s
         builders = [("", RunBuilder(source.label))]
         reader.read(source, builders[0][1])
     if source.damage:
-        builders[0][1].repaired(f"Only the first part could be read: {source.damage}.")
+        builders[0][1].incomplete(f"Only the first part could be read: {source.damage}.")
     return [(part, _finished(builder, source, reader, strict)) for part, builder in builders]
 
 

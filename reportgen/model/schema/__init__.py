@@ -17,6 +17,7 @@ from reportgen.model.schema.kinds import (
     Stated,
     TrackKind,
 )
+from reportgen.model.schema.states import RunState
 
 __all__ = [
     "NONE",
@@ -27,6 +28,7 @@ __all__ = [
     "Level",
     "Measure",
     "MessageKind",
+    "RunState",
     "Stated",
     "TrackKind",
     "is_time",

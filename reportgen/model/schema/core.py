@@ -122,7 +122,7 @@ FIELDS = {
     # What users measured themselves, such as tokens/s. `better` is "higher" or "lower".
     "figures": [("name", TEXT), ("value", NUMBER), ("better", TEXT)],
     "facts": [TRACK, ("group", TEXT), ("key", TEXT), ("value", TEXT)],
-    # `repair` marks damage in the input, which strict mode refuses.
+    # `repair` marks damage in the input, which strict mode refuses. `state` is a RunState.
     "diagnostics": [
         ("level", TEXT),
         ("source", TEXT),
@@ -131,6 +131,7 @@ FIELDS = {
         ("message", TEXT),
         ("count", LONG),
         ("repair", FLAG),
+        ("state", TEXT),
     ],
     "files": [("path", TEXT), ("format", TEXT), ("bytes", LONG), ("sha256", TEXT)],
     # Output of the program. `bytes` is its whole size, of which `text` may be a part.

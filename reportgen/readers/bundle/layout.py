@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from reportgen.model.columns import make_table
 from reportgen.model.schema import NONE, SCHEMAS, referenced_table
+from reportgen.readers.bundle.first_release import with_states
 from reportgen.readers.bundle.manifest import VERSION, DamageError, table_member
 
 # Each file holds a table's rows of all runs: the run's position, and the row's within that run.
@@ -35,6 +36,8 @@ def completed(name: str, table: pa.Table | None) -> pa.Table:
     schema = SCHEMAS[name]
     if table is None:
         return _empty(name)
+    if name == "diagnostics" and "state" not in table.column_names:
+        table = with_states(table)
     present = set(table.column_names)
     columns = []
     for field in schema:

@@ -117,5 +117,5 @@ def parse(source: Source, builder: RunBuilder) -> Recording:
     skipped.report(builder)
     # A node is only written for the record that follows it.
     if kind == ["node"] or pending or (kind == ["ctx"] and not line.endswith("\n")):
-        builder.repaired("The file seems cut off: regions and the run's metadata may be missing.")
+        builder.incomplete("The file seems cut off: regions and the run's metadata may be missing.")
     return recording

@@ -40,7 +40,7 @@ def read(source: Source, builder: RunBuilder) -> None:
     store_weights(builder, costs.weights)
     stated = parsed.stated.get(0, sums[0])
     if stated > sums[0] or (_is_by_callgrind(parsed) and not parsed.stated):
-        builder.repaired("The costs do not reach a stated total: a part of the file is missing.")
+        builder.incomplete("The costs do not reach a stated total: a part of the file is missing.")
     message = (
         "The file holds callers and callees but no call stacks. Function and line values are "
         "exact; flame graphs and call trees are estimates."

@@ -134,7 +134,7 @@ class EventStream:
         rest = text[position:]
         # The format lets a bare array stop after any whole event.
         if last and not self.closed and (rest or self._in_object):
-            self._builder.repaired("The file is cut off. The events before the cut are shown.")
+            self._builder.incomplete("The file is cut off. The events before the cut are shown.")
         batch = decode_batch(b"[" + b",".join(events) + b"]")
         return batch, rest.encode(errors="surrogateescape")
 
@@ -171,7 +171,7 @@ class EventStream:
             events.append(encoded)
             self._builder.repaired(message)
         else:
-            self._builder.repaired("Events that are damaged beyond repair were skipped.")
+            self._builder.incomplete("Events that are damaged beyond repair were skipped.")
 
 
 def _encoded(value: Any) -> bytes:

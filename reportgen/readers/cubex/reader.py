@@ -84,7 +84,7 @@ class _Report:
         except InputError as error:
             if name == "time" or isinstance(error, LimitError):
                 raise
-            self._builder.repaired(f"The metric {name} is damaged and was left out.")
+            self._builder.incomplete(f"The metric {name} is damaged and was left out.")
             return None
         matrix = plausible(self._builder, matrix)
         matrix[:, self.locations.track == NONE] = 0

@@ -60,7 +60,7 @@ def read_lines(source: Source, builder: RunBuilder) -> Iterator[Lines]:
         data = np.frombuffer(text, np.uint8)
         end = np.flatnonzero(data == ord("\n"))
         if text[text.rfind(b"\n") + 1 :].strip()[:1] not in (b"", b"#"):
-            builder.repaired("The last line is cut off, and was skipped.")
+            builder.incomplete("The last line is cut off, and was skipped.")
         start = np.r_[0, end + 1][:-1]
         yield Lines(text, first, start, end, data[start])
         first += len(end)

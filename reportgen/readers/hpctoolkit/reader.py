@@ -64,7 +64,7 @@ def read(source: Source, builder: RunBuilder) -> None:
         try:
             values = profiles.own_values(database, thread, contexts, scales, builder)
         except ValueError:
-            builder.repaired("Threads whose profiles are cut off or damaged were left out.")
+            builder.incomplete("Threads whose profiles are cut off or damaged were left out.")
             traced_threads.pop(thread.number, None)
             continue
         track = profiles.thread_track(thread, builder)

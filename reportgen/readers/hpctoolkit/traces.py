@@ -21,7 +21,7 @@ def traces(database: Database, builder: RunBuilder) -> dict[int, Array]:
         samples = database.array(first, length, _SAMPLE)
         sound = (samples["time"] > 0) & (samples["time"] < LARGEST_VALUE)
         if end > len(database) or not sound.all():
-            builder.repaired("trace.db is cut off or damaged, so the timeline lacks samples.")
+            builder.incomplete("trace.db is cut off or damaged, so the timeline lacks samples.")
         found[profile] = samples[sound]
     return found
 

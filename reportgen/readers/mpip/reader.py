@@ -172,7 +172,7 @@ def _spread(sites: list[dict[str, float]], ranks: int) -> Iterable[float]:
 def read(source: Source, builder: RunBuilder) -> None:
     report = tables.parse(source, builder)
     if not report.complete:
-        builder.repaired(
+        builder.incomplete(
             "The report is cut off: calls and bytes of some call sites may be missing."
         )
     with parsing(source, "a table of the report"):

@@ -44,9 +44,9 @@ def read_definitions(source: Source, archive: Archive) -> Definitions:
 
 def note_repairs(builder: RunBuilder, repairs: Sequence[str]) -> None:
     for repair in repairs[:_NAMED_REPAIRS]:
-        builder.repaired(repair)
+        builder.incomplete(repair)
     more = len(repairs[_NAMED_REPAIRS:])
-    builder.repaired("More files of the archive are missing or damaged.", more)
+    builder.incomplete("More files of the archive are missing or damaged.", more)
 
 
 def read_locations(

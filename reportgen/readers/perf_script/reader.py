@@ -122,7 +122,7 @@ class _Parser:
         if line.rstrip().endswith((b")", b"]")) or line.startswith(b"#") or self._completes(line):
             self._read_lines([line])
             return
-        self._builder.repaired("The file is cut off inside a line; the last sample was left out.")
+        self._builder.incomplete("The file is cut off inside a line; the last sample was left out.")
         if line[:1].isspace() and not self._is_one_line and not lines.parse_header(line):
             self._header, self._frames = None, []
 

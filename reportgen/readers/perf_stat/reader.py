@@ -85,7 +85,7 @@ def _without_cut_interval(rows: pd.DataFrame, builder: RunBuilder) -> pd.DataFra
         counted = rows[~rows["derived"]]
         before, last = (set(counted["name"][counted["time"] == stamp]) for stamp in stamps[-2:])
         if last < before:
-            builder.repaired("The last interval is cut off, and was left out.")
+            builder.incomplete("The last interval is cut off, and was left out.")
             rows = rows[rows["time"] != stamps[-1]]
     return rows
 

@@ -39,7 +39,7 @@ def _unpacked(packet: Message, builder: RunBuilder) -> bytes:
                 pieces.append(piece)
         return b"".join(pieces)
     except (zlib.error, zstandard.ZstdError):
-        builder.repaired("Compressed packets that could not be unpacked were skipped.")
+        builder.incomplete("Compressed packets that could not be unpacked were skipped.")
         return b""
 
 
@@ -62,7 +62,7 @@ def _decoded(chunks: Iterable[bytes], builder: RunBuilder, what: str) -> Iterato
                 length, start = _LARGEST_PACKET, position
             if data[position] != _PACKET_TAG or length >= _LARGEST_PACKET:
                 place = f"at byte {offset + position:,}"
-                builder.repaired(f"{what} is damaged {place}; what follows was skipped.")
+                builder.incomplete(f"{what} is damaged {place}; what follows was skipped.")
                 return
             if start + length > held:
                 needed = start + length - position
@@ -71,7 +71,7 @@ def _decoded(chunks: Iterable[bytes], builder: RunBuilder, what: str) -> Iterato
             try:
                 yield decode(data[start:position])
             except DecodeError:
-                builder.repaired("Damaged packets were skipped.")
+                builder.incomplete("Damaged packets were skipped.")
         pending, held, offset = [data[position:]], held - position, offset + position
     if held:
-        builder.repaired(f"{what} is cut off: its last, incomplete packet was skipped.")
+        builder.incomplete(f"{what} is cut off: its last, incomplete packet was skipped.")

@@ -53,7 +53,7 @@ def _whole_rows(table: Table) -> Table:
         return table
     last = rows.iloc[-1, np.flatnonzero(filled)[-1]]
     if pd.isna(last) or str(last) == "N":
-        table.builder.repaired(f"Line {rows.index[-1]}, the last, is cut off and was skipped.")
+        table.builder.incomplete(f"Line {rows.index[-1]}, the last, is cut off and was skipped.")
         return replace(table, rows=rows.iloc[:-1])
     return table
 

@@ -118,7 +118,7 @@ def read_document(source: Source, recording: Recording, builder: RunBuilder) -> 
             values = chain.from_iterable(map(attrgetter(*fields.values()), records))
             parts[process, key].append(np.fromiter(values, np.int64).reshape(-1, len(fields)))
     if splitter.is_cut_off:
-        builder.repaired("The file is cut off. The records before the cut are shown.")
+        builder.incomplete("The file is cut off. The records before the cut are shown.")
     document = _decoded(source, builder, bytes(splitter.rest), Document, "its JSON")
     for number, about in enumerate(document.processes):
         _describe(about, recording, number)

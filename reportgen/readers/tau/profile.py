@@ -91,7 +91,7 @@ def parse(source: Source, builder: RunBuilder) -> Profile:
     skipped.report(builder)
     profile.lacks_timers = section == "timers" and missing > 0
     if missing > skipped.count or source.damage:
-        builder.repaired(f"{source.path.name} is cut off, so that thread's figures are partial.")
+        builder.incomplete(f"{source.path.name} is cut off, so that thread's figures are partial.")
     return profile
 
 

@@ -167,7 +167,7 @@ def _parsed(files: list[Source], builder: RunBuilder, *, alone: bool) -> list[Pr
         except InputError as error:
             if alone or isinstance(error, LimitError):
                 raise
-            builder.repaired(
+            builder.incomplete(
                 f"{printable(file.path.name)} is empty or no TAU profile, and was left out."
             )
     return sorted(
@@ -196,7 +196,7 @@ def read(source: Source, builder: RunBuilder) -> None:
     if has_ranks:
         builder.world_size = size = max(0, *(node for node, *_ in files)) + 1
         missing = size - len({node for node, _ in processes if node >= 0})
-        builder.repaired("The profiles of some ranks are missing, so sums are partial.", missing)
+        builder.incomplete("The profiles of some ranks are missing, so sums are partial.", missing)
 
 
 def _add_facts(metadata: dict[str, str], builder: RunBuilder) -> None:

@@ -1,0 +1,14 @@
+"""What a diagnostic tells of a run as evidence."""
+
+from enum import StrEnum
+
+
+class RunState(StrEnum):
+    # The recorded program crashed or was interrupted.
+    FAILED = "failed"
+    # It was stopped as planned.
+    STOPPED = "stopped"
+    # A part of what was measured is missing.
+    INCOMPLETE = "incomplete"
+    # Another input, such as a repetition, could not be read. This run is not affected.
+    INPUT_SKIPPED = "input skipped"
