@@ -5,6 +5,9 @@ DEMO := build/demo
 DEMO_INPUTS := examples/perf/perf.txt.gz examples/pytorch/gpu/trace.json.gz \
 	examples/pytorch/cpu examples/python/profile.prof examples/mpi/imbalanced
 BENCHMARKS := run gate steps
+# Variables also reach the build backend's own environment: the first in old pips, the second in new.
+PIP_INSTALL := PIP_CONSTRAINT=constraints.txt PIP_BUILD_CONSTRAINT=constraints.txt \
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 ifeq ($(shell uname),Darwin)
 # Chrome is not on PATH there, nor Homebrew's Pango on the library path. The latter is set on each
@@ -13,7 +16,7 @@ export CHROMIUM ?= /Applications/Google Chrome.app/Contents/MacOS/Google Chrome
 WITH_PANGO := DYLD_FALLBACK_LIBRARY_PATH=/opt/homebrew/lib:/usr/local/lib:/usr/lib
 endif
 
-.PHONY: help demo test lint bench clean
+.PHONY: help demo test lint bench pins clean
 .NOTPARALLEL:
 
 help:
@@ -21,6 +24,7 @@ help:
 	@echo "make test    run all tests, those in a browser too"
 	@echo "make lint    run ruff, mypy and tsc"
 	@echo "make bench   measure time, memory and the regression gate against their goals"
+	@echo "make pins    write constraints.txt anew, with the latest releases"
 	@echo "make clean   remove build/ and dist/"
 
 demo: .venv/.installed
@@ -49,6 +53,9 @@ bench: .venv/.installed-dev
 		$(WITH_PANGO) $(BIN)/python benchmarks/$$script.py || status=1; echo; \
 	done; exit $$status
 
+pins:
+	scripts/pin-versions.sh
+
 clean:
 	rm -rf build dist
 
@@ -56,13 +63,13 @@ $(BIN)/pip:
 	@scripts/system-packages.sh venv
 	"$$(scripts/find-python.sh)" -m venv .venv
 
-.venv/.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e .
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP_INSTALL) -e .
 	@$(BIN)/python -m compileall -q reportgen
 	@touch $@
 
-.venv/.installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e ".[dev]"
+.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP_INSTALL) -e ".[dev]"
 	@touch $@ .venv/.installed
 
 node_modules/.installed: package.json

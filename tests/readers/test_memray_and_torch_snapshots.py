@@ -54,8 +54,18 @@ def test_memray_of_another_version_or_not_installed(tmp_path, monkeypatch):
     with pytest.raises(reportgen.InputError, match="install the version that recorded"):
         load_one(tmp_path, content)
     monkeypatch.setattr(reader, "find_spec", lambda _: None)
-    with pytest.raises(reportgen.InputError, match=r"pip install 'reportgen\[memray\]'"):
+    with pytest.raises(reportgen.InputError, match="pip install memray"):
         load_one(tmp_path, content)
+
+
+def test_a_cut_capture_is_not_blamed_on_memrays_version(captures, tmp_path):
+    whole = (captures / "ALL_ALLOCATIONS").read_bytes()
+    version = whole.index(b"memray\0") + 7
+    with pytest.raises(reportgen.InputError, match="cut off or damaged"):
+        load_one(tmp_path, whole[: version + 5])
+    newer = whole[:version] + bytes([whole[version] + 1]) + whole[version + 1 :]
+    with pytest.raises(reportgen.InputError, match="install the version that recorded"):
+        load_one(tmp_path, newer)
 
 
 def frames(*names):

@@ -126,5 +126,5 @@ def test_a_port_that_does_not_answer(tmp_path):
 
 def test_without_dask(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(reportgen.InputError, match=r"needs Dask: .*reportgen\[cluster\]"):
+    with pytest.raises(reportgen.InputError, match="needs Dask: pip install distributed"):
         reportgen.load(halo_archive(tmp_path, steps=1), scheduler=str(tmp_path / "missing.json"))

@@ -25,7 +25,7 @@ def read(source: Source, builder: RunBuilder) -> None:
     if not find_spec("memray"):
         raise source.error(
             "this is a memray capture, and only the memray package can read it. Install it "
-            "with `pip install 'reportgen[memray]'` (Linux and macOS)"
+            "with `pip install memray` (Linux and macOS)"
         )
     content = extracted(source, Path(__file__).with_name("worker.py"), "memray capture")
     sums = [row[1:] for name in ("total", "unreleased", "peak") for row in content.get(name, ())]

@@ -2,10 +2,13 @@
 
 import json
 import sys
+import tempfile
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 _RELEASES = ("FREE", "MUNMAP", "PYMALLOC_FREE")
+_MAGIC, _HEAD_BYTES = b"memray\0", 64
 
 
 class Sites:
@@ -51,15 +54,34 @@ def _history(reader: Any, sites: Sites) -> dict[str, Any]:
     return {"lives": lives, "highest": list(highest)}
 
 
+def _format_version(path: Path) -> bytes:
+    """The low byte of the number after the magic, which LZ4 also leaves as it is."""
+    with path.open("rb") as file:
+        return file.read(_HEAD_BYTES).partition(_MAGIC)[2][:1]
+
+
+def _is_of_another_version(path: Path) -> bool:
+    """memray does not tell which format it reads, but that is the one that it writes."""
+    import memray
+
+    with tempfile.TemporaryDirectory(prefix="reportgen-") as folder:
+        with memray.Tracker(own := Path(folder, "empty")):
+            pass
+        return _format_version(path) not in (b"", _format_version(own))
+
+
 def extract(path: str) -> dict[str, Any]:
     import memray
 
     try:
         reader: Any = memray.FileReader(path)
     except OSError as error:
-        hint = f"This is memray {version('memray')}; install the version that recorded the file"
-        hint = hint if "version" in str(error) else "The file may be cut off or damaged"
-        raise SystemExit(f"{str(error).rstrip('.')}. {hint}") from error
+        if _is_of_another_version(Path(path)):
+            raise SystemExit(
+                f"its format is not that of memray {version('memray')}, which is installed; "
+                "install the version that recorded the file"
+            ) from error
+        raise SystemExit(f"{str(error).rstrip('.')}. The file may be cut off or damaged") from error
     about, sites = reader.metadata, Sites()
     content = {
         "pid": about.pid,

@@ -51,7 +51,7 @@ class ClusterPool:
             import dask.utils
             import distributed
         except ImportError as error:
-            raise self._error("needs Dask: pip install 'reportgen[cluster]'") from error
+            raise self._error("needs Dask: pip install distributed") from error
         self._distributed: Any = distributed
         self._read_shard = _remote_function()
         patience = dask.config.get("distributed.comm.timeouts.connect")
