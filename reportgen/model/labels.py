@@ -8,8 +8,6 @@ REVISION, SIZE, REPETITION = "revision", "size", "repetition"
 TABLE_ROWS = "Place in the table"
 # The source of the diagnostics that say how a recorded program ended.
 OUTCOME = "record"
-# The end of the one about a planned stop.
-STOPPED = ", and the program was stopped."
 
 
 def parse_size(text: str) -> int | None:

@@ -8,10 +8,10 @@ from pathlib import Path
 from reportgen.errors import InputError
 from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import table_of_rows
-from reportgen.model.labels import OUTCOME, STOPPED
+from reportgen.model.labels import OUTCOME
 from reportgen.model.merge import merge
 from reportgen.model.run import Run
-from reportgen.model.schema import FactGroup, Level, TrackKind
+from reportgen.model.schema import FactGroup, Level, RunState, TrackKind
 from reportgen.readers.companions import RECORDED_DATA
 from reportgen.readers.grouping import printable
 from reportgen.readers.reading import read_source
@@ -77,7 +77,7 @@ def _profiles(
             runs = read_source(source, reader, strict=strict)
         except InputError as error:
             cause = str(error).removeprefix(f"{files[name].label}: " if name in files else "")
-            builder.repaired(f"Skipped: {Path(name).name}: {cause.rstrip('.')}.")
+            builder.incomplete(f"Skipped: {Path(name).name}: {cause.rstrip('.')}.")
             continue
         rank = _RANK_FILE.fullmatch(name)
         for _, run in runs:
@@ -98,10 +98,11 @@ def _without_facts_of(own: Run, profile: Run) -> Run:
 def _with_outcome(run: Run, manifest: Manifest, *, has_profile: bool) -> Run:
     unread = None if has_profile else f"The profile of {manifest.tool} could not be read."
     if failure := manifest.failure or unread:
-        run = run.with_diagnostic(Level.ERROR, OUTCOME, failure)
+        run = run.with_diagnostic(Level.ERROR, OUTCOME, failure, state=RunState.FAILED)
     elif manifest.ended in _CUT_SHORT:
         level = Level.WARNING if manifest.ended == "size limit" else Level.INFO
-        run = run.with_diagnostic(level, OUTCOME, _CUT_SHORT[manifest.ended] + STOPPED)
+        message = f"{_CUT_SHORT[manifest.ended]}, and the program was stopped."
+        run = run.with_diagnostic(level, OUTCOME, message, state=RunState.STOPPED)
     for problem in manifest.problems:
         if problem not in (failure or ""):
             run = run.with_diagnostic(Level.WARNING, OUTCOME, problem)
