@@ -12,7 +12,7 @@ from reportgen.model.intervals import time_per_bin, union
 from reportgen.model.lives import traced_lives
 from reportgen.model.nesting import bounds
 from reportgen.model.operations import MPI_OPS, WAITING_OPS, Op
-from reportgen.model.profile import SAMPLES
+from reportgen.model.profile import SAMPLES, SCRIPT_TIME
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, NS_PER_S, TrackKind
 
@@ -93,12 +93,23 @@ def host_activity(analysed: Analysed) -> Activity | None:
 
 
 def cpu_time_s(analysed: Analysed) -> float | None:
-    """From clock samples, or else from the outermost spans that state their thread's CPU time."""
-    tree, spans = analysed.tree, analysed.run["spans"]
-    for metric in analysed.metrics:
-        if metric.sampled and metric.unit == "s":
-            return float(tree.summed(metric, "self")[~tree.is_of(Op.IDLE)].sum())
-    stated = recorded(spans, "cpu_time") & analysed.run.spans_on(TrackKind.THREAD)
+    """From clock samples, or else from the spans that state their thread's CPU time."""
+    tree, threads = analysed.tree, analysed.run.tracks_of(TrackKind.THREAD).copy()
+    metric = next((m for m in analysed.metrics if m.sampled and m.unit == "s"), None)
+    if metric is None:
+        return _stated_cpu_time_s(analysed.run, threads)
+    sampled = float(tree.summed(metric, "self")[~tree.is_of(Op.IDLE)].sum())
+    if metric != SCRIPT_TIME:
+        return sampled
+    # Only the threads that run scripts are sampled.
+    threads[tree.values[metric]["track"]] = False
+    return sampled + (_stated_cpu_time_s(analysed.run, threads) or 0)
+
+
+def _stated_cpu_time_s(run: Run, tracks: Array) -> float | None:
+    """The sum over the outermost spans that state it, on the tracks that are True."""
+    spans = run["spans"]
+    stated = recorded(spans, "cpu_time") & tracks[column(spans, "track")]
     if not stated.any():
         return None
     rows = np.flatnonzero(stated)

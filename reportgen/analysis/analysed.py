@@ -18,7 +18,7 @@ from reportgen.model.messages import matched
 from reportgen.model.mpi_names import spelled
 from reportgen.model.nesting import bounds
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS, WAITING_OPS, Op
-from reportgen.model.profile import SAMPLES, TIME, Metric, divisor, stored_metrics
+from reportgen.model.profile import SAMPLES, SCRIPT_TIME, TIME, Metric, divisor, stored_metrics
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, NS_PER_S, Stated, TrackKind
 from reportgen.model.trees import levels
@@ -31,6 +31,8 @@ _DELAY = "delay"
 _NOT_CPU_TIME = {_DELAY: "waiting time", "wall": "wall-clock time", "sampled time": "sampled time"}
 _FEWEST_GAPS = 20
 _LITTLE_TRACED = 0.05
+_MIN_SCRIPT_SHARE = 0.25
+_OUTSIDE_SCRIPTS = re.compile(r"\(program\)")
 INIT = spelled("init(?:_thread)?", "mpi|shmem")
 FINALIZE = spelled("finalize", "mpi|shmem")
 
@@ -71,9 +73,21 @@ class Analysed:
         metrics = sorted(
             self.tree.values, key=lambda m: (m.unit != "s", not is_clock_like(m), m == SAMPLES)
         )
-        if TIME in metrics and SAMPLES in metrics and self._traces_only_the_system():
+        has_both = TIME in metrics and SAMPLES in metrics
+        if has_both and (self._traces_only_the_system() or self._spans_hide_scripts()):
             metrics.append(metrics.pop(metrics.index(TIME)))
         return metrics
+
+    def _spans_hide_scripts(self) -> bool:
+        """A browser's spans say that a script ran, and only its samples say which function."""
+        if SCRIPT_TIME not in self.tree.values or self.busy_intervals:
+            return False
+        sampled, traced = self.tree.values[SCRIPT_TIME], self.tree.values[TIME]
+        is_work = ~self.tree.is_of(*WAITING_OPS)
+        is_script = is_work & ~self.is_named(_OUTSIDE_SCRIPTS)[self.tree.function]
+        traced = traced[traced["track"].isin(sampled["track"]) & is_work[traced["node"]]]
+        in_scripts = sampled["self"][is_script[sampled["node"]]].sum()
+        return bool(in_scripts >= _MIN_SCRIPT_SHARE * traced["self"].sum())
 
     def _traces_only_the_system(self) -> bool:
         """Then only the samples tell what the program did."""

@@ -1,7 +1,8 @@
 """Batches of JSON events as columns. No object per event outlives its batch."""
 
 import math
-from dataclasses import dataclass
+from array import array
+from dataclasses import dataclass, field
 from decimal import Decimal, InvalidOperation
 from typing import Any, NamedTuple
 
@@ -46,6 +47,12 @@ class _Event(msgspec.Struct, gc=False):
     bp: str | None = None
     s: str | int | None = None
     args: msgspec.Raw = _NO_ARGS
+    bind_id: Any = None
+    flow_in: Any = None
+    flow_out: Any = None
+    sf: Any = None
+    stack: Any = None
+    weight: Any = None
 
 
 class _Stamp(msgspec.Struct, gc=False):
@@ -107,6 +114,10 @@ class Events:
     local_idents: Array
     # What the negative idents stand for, from -1 downwards.
     spelled_idents: list[object]
+    # Rows of an event's position, its `bind_id`, and whether a flow enters and leaves it.
+    bindings: Array = field(default_factory=lambda: np.empty((0, 4), np.int64))
+    # By position: the stack and weight of a sample event.
+    sample_fields: dict[int, dict[str, Any]] = field(default_factory=dict)
 
     def having(self, *phases: str) -> Array:
         """The positions of the events of these phases that have a time."""
@@ -141,6 +152,9 @@ class EventColumns:
         self._columns = {name: bytearray() for name in _COLUMNS}
         self._cpu_times: list[tuple[int, Array]] = []
         self._count = 0
+        self._bindings = array("q")
+        self._bind_ids = Interner[str]()
+        self._sample_fields: dict[int, dict[str, Any]] = {}
 
     def add(self, batch: Batch) -> None:
         events = batch.events
@@ -153,19 +167,31 @@ class EventColumns:
         ident[linked] = self._correlation_numbers(correlations)
         if own := {n: e.id2 or e.id for n, e in enumerate(events) if e.id is not None or e.id2}:
             ident[list(own)] = self._numbers(list(own.values()))
+        self._add_rare_fields(events)
         cpu_times = [event.tdur for event in events]
         if cpu_times.count(None) < count:
-            self._cpu_times.append((self._count, _nanoseconds(cpu_times)))
+            self._cpu_times.append((self._count, nanoseconds(cpu_times)))
         self._count += count
         columns = {
             "place": np.fromiter(map(self._places.__getitem__, places), np.int32, count),
             "args": args,
             "time": _timestamps(batch),
-            "duration": _nanoseconds([event.dur for event in events]),
+            "duration": nanoseconds([event.dur for event in events]),
             "ident": ident,
         }
         for name, values in columns.items():
             self._columns[name] += values.data
+
+    def _add_rare_fields(self, events: list[_Event]) -> None:
+        if not [e for e in events if e.bind_id is not None or e.ph == "P"]:
+            return
+        for position, e in enumerate(events, self._count):
+            if e.bind_id is not None:
+                flow = self._bind_ids[id_text(e.bind_id)]
+                self._bindings.extend((position, flow, bool(e.flow_in), bool(e.flow_out)))
+            if e.ph == "P" and (e.sf is not None or e.stack):
+                fields = {"ts": e.ts, "sf": e.sf, "stack": e.stack, "weight": e.weight}
+                self._sample_fields[position] = fields
 
     def _correlation_numbers(self, texts: list[bytes]) -> Array:
         try:
@@ -219,6 +245,8 @@ class EventColumns:
             list(self._arguments.texts),
             local_idents=np.array(local, np.int64),
             spelled_idents=list(self._idents),
+            bindings=np.array(self._bindings, np.int64).reshape(-1, 4),
+            sample_fields=self._sample_fields,
             **columns,
         )
 
@@ -257,7 +285,7 @@ def _from_microseconds(numbers: Array) -> Array:
     return exact
 
 
-def _nanoseconds(values: list[Id]) -> Array:
+def nanoseconds(values: list[Id]) -> Array:
     return _from_microseconds(_microseconds(values))
 
 

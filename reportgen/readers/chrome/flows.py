@@ -7,7 +7,7 @@ from reportgen.model.builder import Interner, RunBuilder
 from reportgen.model.columns import Array, column, recorded
 from reportgen.model.nesting import span_at
 from reportgen.model.schema import NONE, Level
-from reportgen.readers.chrome.events import Events
+from reportgen.readers.chrome.events import MISSING, Events
 from reportgen.readers.chrome.layout import Layout
 
 # PyTorch's arrows for launches. Correlation ids say the same and are more complete.
@@ -86,7 +86,33 @@ def _arrow_kind(category: str) -> int:
     return _LAUNCH if "Flow_H2D_" in category else _SYNC if "Flow_D2H_" in category else _FLOW
 
 
-def write_flows(events: Events, spans: pa.Table, layout: Layout, builder: RunBuilder) -> None:
+class Bindings:
+    """Flows that events state with `bind_id`. Made before the positions of events change."""
+
+    def __init__(self, events: Events, own_spans: Array) -> None:
+        timed = events.time[events.bindings[:, 0]] != MISSING
+        event, self._flow, self._enters, self._leaves = events.bindings[timed].T
+        self._span, self._time = own_spans[timed], events.time[event]
+        self._rows, self._row = events.rows, events.row[event]
+
+    def arrows(self, spans: pa.Table, layout: Layout) -> tuple[Array, Array]:
+        """Each `flow_in` comes from the latest `flow_out`. An instant counts as its span."""
+        span, bare = self._span.copy(), self._span == NONE
+        tracks = np.array([layout.work_track(row) for row in self._rows], np.int32)
+        span[bare] = span_at(spans, tracks[self._row[bare]], self._time[bare])
+        order = np.lexsort((self._enters - self._leaves, self._time, self._flow))
+        span, flow = span[order], self._flow[order]
+        latest = np.maximum.accumulate(np.where(self._leaves[order], np.arange(len(order)), NONE))
+        target = np.flatnonzero(self._enters[order][1:] & (latest[:-1] != NONE)) + 1
+        source = latest[target - 1]
+        joined = (flow[source] == flow[target]) & (span[source] != span[target])
+        joined &= (span[source] != NONE) & (span[target] != NONE)
+        return span[source[joined]], span[target[joined]]
+
+
+def write_flows(
+    events: Events, bindings: Bindings, spans: pa.Table, layout: Layout, builder: RunBuilder
+) -> None:
     is_packet = np.isin(column(spans, "track"), list(layout.queues))
     calls, work = _launches(spans, is_packet)
     parts = [(calls, work, np.full(len(calls), _LAUNCH))]
@@ -101,6 +127,8 @@ def write_flows(events: Events, spans: pa.Table, layout: Layout, builder: RunBui
         # A packet comes by one way. A further arrow to it is what it waits for, such as a signal.
         kinds[(kinds == _QUEUE) & np.isin(targets, queued)] = _SYNC
         parts.append((sources, targets, kinds))
+    sources, targets = bindings.arrows(spans, layout)
+    parts.append((sources, targets, np.full(len(sources), _FLOW)))
     source, target, kind = (
         np.concatenate(side).astype(np.int32) for side in zip(*parts, strict=True)
     )

@@ -9,6 +9,7 @@ from reportgen.model.builder import RunBuilder
 from reportgen.model.numbers import whole_number
 from reportgen.model.schema import FactGroup, Level
 from reportgen.readers.chrome.events import id_text
+from reportgen.readers.json_document import mapping, objects
 from reportgen.units import format_value
 
 _NESTED = ("metadata", "otherData", "viztracer_metadata", "distributedInfo")
@@ -33,8 +34,9 @@ _NOT_FACTS = (
     "rank",
     "synthetic",
     "highres-ticks",
+    "overflow",
 )
-_UNREAD = {"systemTraceEvents": "kernel trace text", "samples": "stack samples"}
+_LOST_CHUNKS = ("chunks_discarded", "chunks_overwritten")
 _LONGEST_FACT = 2000
 # Microseconds since 1970 lie above this (September 2001); no machine has been up that long.
 _EPOCH_NS = 10**18
@@ -57,6 +59,14 @@ class Header:
     def host(self) -> str | None:
         flat = self.flat
         return next((flat[key] for key in _HOST if isinstance(flat.get(key), str)), None)
+
+    @property
+    def overflowed(self) -> bool:
+        """As VizTracer and Chromium state it."""
+        flat = self.flat
+        buffers = objects(mapping(flat.get("trace_processor_stats")).get("traced_buf"))
+        lost = (buffer.get(key) for buffer in buffers for key in _LOST_CHUNKS)
+        return flat.get("overflow") is True or any(map(whole_number, lost))
 
     def distributed(self, key: str) -> int | None:
         info = self.keys.get("distributedInfo")
@@ -83,12 +93,8 @@ class Header:
             elif key in _COMMAND and isinstance(value, list | str):
                 command = value if isinstance(value, str) else shlex.join(map(str, value))
                 builder.fact(FactGroup.LAUNCH, "Command", command)
-            elif key in _UNREAD and value:
-                builder.note(Level.WARNING, f"The trace's {_UNREAD[key]} (“{key}”) are not read.")
-            elif key == "overflow" and value is True:
-                builder.note(
-                    Level.WARNING, "The tracer's buffer overflowed: the oldest events are lost."
-                )
+            elif key == "systemTraceEvents" and value:
+                builder.note(Level.WARNING, f"The trace's kernel trace text (“{key}”) is not read.")
             elif isinstance(value, str | int | float) and _is_fact(key, value):
                 group = FactGroup.LAUNCH if key in _SETTINGS else FactGroup.SESSION
                 builder.fact(

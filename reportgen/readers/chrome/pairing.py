@@ -49,6 +49,27 @@ def _by_row(events: Events, event: Array) -> list[tuple[Row, Array]]:
     ]
 
 
+def restate_includes(events: Events) -> None:
+    """Make complete events of the b and e pairs that clang 19 writes for the parsing of headers.
+
+    All have the id 0, and inner ones come first, so only the order in the file tells the pairs.
+    """
+    is_source = np.array([kind.name == "Source" for kind in events.kinds], bool)
+    event = events.having("b", "e")
+    begins: dict[int, list[int]] = {}
+    for position in event[is_source[events.kind[event]]].tolist():
+        own = begins.setdefault(events.row[position], [])
+        if events.kinds[events.kind[position]].phase == "b":
+            own.append(position)
+        elif own:
+            begin = own.pop()
+            events.duration[begin] = events.time[position] - events.time[begin]
+            events.time[position] = MISSING
+    for number, kind in enumerate(events.kinds):
+        if (kind.name, kind.phase) == ("Source", "b"):
+            events.kinds[number] = kind._replace(phase="X")
+
+
 class Pairing:
     def __init__(self, events: Events, builder: RunBuilder, *, cut_off: bool) -> None:
         self._events, self._builder, self._cut_off = events, builder, cut_off

@@ -5,19 +5,20 @@ import numpy as np
 from reportgen.model.builder import RunBuilder
 from reportgen.model.schema import FactGroup, Level
 from reportgen.readers.chrome.events import MISSING, EventColumns, Events
-from reportgen.readers.chrome.flows import write_flows
+from reportgen.readers.chrome.flows import Bindings, write_flows
 from reportgen.readers.chrome.frames import has_frames, write_frames
 from reportgen.readers.chrome.header import Header
 from reportgen.readers.chrome.intel import restate
 from reportgen.readers.chrome.layout import Layout, read_names
-from reportgen.readers.chrome.pairing import Intervals, Pairing
+from reportgen.readers.chrome.pairing import Intervals, Pairing, restate_includes
 from reportgen.readers.chrome.points import INSTANT_PHASES, PointWriter
 from reportgen.readers.chrome.producers import Conventions, producer_name
+from reportgen.readers.chrome.samples import TraceSamples
 from reportgen.readers.chrome.spans import Arguments, SpanWriter
 from reportgen.readers.chrome.stream import EventStream
 from reportgen.readers.source import Source
 
-_TIMED_PHASES = {*"XBEbeSFstfC", *INSTANT_PHASES}
+_TIMED_PHASES = {*"XBEbeSFstfCP", *INSTANT_PHASES}
 _MINUTE_NS = 60 * 10**9
 _DAY_NS = 1440 * _MINUTE_NS
 
@@ -29,29 +30,34 @@ def read(source: Source, builder: RunBuilder) -> None:
     events, header = columns.finish(), Header(stream.header)
     _drop_unusable(events, builder)
 
+    if header.overflowed or any(kind.name == "trace_buffer_overflowed" for kind in events.kinds):
+        builder.incomplete("The tracer's buffer overflowed, so events are lost.")
+    samples = TraceSamples(events, header.keys, builder)
+
     names = read_names(events)
     producer = restate(events, names, builder)
     categories = {kind.category for kind in events.kinds}
     producer = producer or producer_name(header.keys, names, categories)
+    if producer == "clang":
+        restate_includes(events)
     conventions = Conventions(producer, names, categories)
     layout = Layout(builder, names, conventions, header.host, header.distributed("rank"))
     intervals = paired_intervals(Pairing(events, builder, cut_off=not stream.closed))
-    if len(times := events.time[events.time != MISSING]):
-        builder.extent = (
-            int(times.min()),
-            int(max(times.max(), intervals.end.max(initial=MISSING))),
-        )
-        builder.epoch_offset_ns = header.epoch_offset_ns(builder.extent[0])
-    del times
 
-    arguments = Arguments(events)
-    span_columns = SpanWriter(events, builder, layout, conventions).columns(intervals, arguments)
+    arguments, writer = Arguments(events), SpanWriter(events, builder, layout, conventions)
+    span_columns = writer.columns(intervals, arguments)
+    bindings = Bindings(events, writer.bound_spans)
+    # Before the spans are stored, which adds their stacks to those of the samples.
+    limits = [*(samples.write(layout) or ()), *_extent(events, intervals)]
+    if limits:
+        builder.extent = min(limits), max(limits)
+        builder.epoch_offset_ns = header.epoch_offset_ns(min(limits))
     if not (shows_frames := has_frames(events)):
         del intervals
         events.discard("X", "B", "E")
     spans = builder.set_spans(**span_columns)
     del span_columns
-    write_flows(events, spans, layout, builder)
+    write_flows(events, bindings, spans, layout, builder)
     if shows_frames:
         write_frames(
             events,
@@ -67,6 +73,13 @@ def read(source: Source, builder: RunBuilder) -> None:
     header.write_facts(builder, layout.devices)
     builder.world_size = header.distributed("world_size")
     builder.synthetic = header.flat.get("synthetic") is True
+
+
+def _extent(events: Events, intervals: Intervals) -> tuple[int, ...]:
+    """The first and the last time, or nothing."""
+    last = max(events.time.max(initial=MISSING), intervals.end.max(initial=MISSING))
+    first = events.time.min(initial=last, where=events.time != MISSING)
+    return () if last == MISSING else (int(first), int(last))
 
 
 def paired_intervals(pairing: Pairing) -> Intervals:

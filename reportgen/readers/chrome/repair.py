@@ -9,7 +9,9 @@ _RAW_NAME = re.compile(rf'("name"\s*:\s*")(.*?)("\s*(?:,\s*"(?:{EVENT_KEYS})"\s*
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*"', re.DOTALL)
 _WELL_ESCAPED = re.compile(r'(?:[^\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*')
 _ARGS = re.compile(r',?\s*"args"\s*:\s*\{.*\}(?=\s*[,}])', re.DOTALL)
-_TRAILING_COMMA = re.compile(r",\s*(?=[\]}])")
+# A string, or commas with the brackets on either side of them.
+_STRING_OR_COMMAS = re.compile(r'"(?:[^"\\]|\\.)*+"?|([\[{]\s*+)?,[\s,]*+(?=([\]}]|$)?)', re.DOTALL)
+STRAY_COMMAS = "Stray commas were removed."
 
 # Takes control characters in strings, and NaN and Infinity as null.
 LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
@@ -32,6 +34,17 @@ def escape_backslashes(text: str) -> str:
     return _STRING.sub(mend, text)
 
 
+def remove_stray_commas(text: str) -> str:
+    """Without the commas that stand between no two values."""
+
+    def mend(match: re.Match[str]) -> str:
+        if match[0].startswith('"'):
+            return match[0]
+        return match[1] or ("," if match[2] is None else "")
+
+    return _STRING_OR_COMMAS.sub(mend, text)
+
+
 def _escape_names(text: str) -> str:
     def mend(match: re.Match[str]) -> str:
         valid = parse_leniently(f'"{match[2]}"') is not None
@@ -44,8 +57,9 @@ def repair_event(text: str) -> tuple[dict[str, Any], str] | None:
     """The event that a damaged object was meant to be, and what was wrong with it."""
     escaped = escape_backslashes(_escape_names(text))
     for candidate, message in (
+        (remove_stray_commas(text), STRAY_COMMAS),
         (escaped, "Quotes or backslashes that the producer left unescaped were escaped."),
-        (_TRAILING_COMMA.sub("", escaped), "Stray commas in events were removed."),
+        (remove_stray_commas(escaped), STRAY_COMMAS),
         (_ARGS.sub("", escaped), "Events with unreadable arguments were kept without them."),
     ):
         if isinstance(event := parse_leniently(candidate), dict):

@@ -72,6 +72,8 @@ class SpanWriter:
         self._layout, self._conventions = layout, conventions
         # A name is one function even if it occurs in several categories.
         self._frames: dict[tuple[str, Op | None], int] = {}
+        # For each of the events' `bindings`: its span, or NONE.
+        self.bound_spans = np.empty(0, np.int32)
 
     def columns(self, intervals: Intervals, arguments: Arguments) -> dict[str, Array]:
         """For `set_spans`. They are sorted already, which spares it a copy of them all."""
@@ -82,10 +84,11 @@ class SpanWriter:
         event, is_transfer = intervals.event[order], is_transfer[order]
         columns["unfinished"] = intervals.unfinished[order]
         columns["args"] = arguments.of(event, intervals.end_event[order])
-        if (intervals.outer_event != NONE).any():
+        if len(events.bindings) or (intervals.outer_event != NONE).any():
             span_of_event = np.full(len(events.kind), NONE, np.int32)
             span_of_event[event] = np.arange(len(event))
             columns["parent"] = follow(intervals.outer_event[order], span_of_event)
+            self.bound_spans = span_of_event[events.bindings[:, 0]]
         columns["start"], columns["duration"] = events.time[event], intervals.end[order]
         columns["duration"] -= columns["start"]
         del track, frame, order

@@ -17,11 +17,13 @@ from reportgen.readers.chrome.events import Batch, decode_batch, is_valid_event
 from reportgen.readers.chrome.repair import (
     EVENT_KEYS,
     LENIENT,
+    STRAY_COMMAS,
     escape_backslashes,
     parse_leniently,
+    remove_stray_commas,
     repair_event,
 )
-from reportgen.readers.chrome.signature import EVENTS_KEY
+from reportgen.readers.chrome.signature import EVENTS_KEY, SEPARATORS
 from reportgen.readers.source import Source
 from reportgen.readers.text import INVALID_UTF8
 
@@ -29,8 +31,8 @@ _CUT = re.compile(rb'\}\s*,\s*(?=\{\s*"(?:%s)")' % EVENT_KEYS.encode())
 _SEARCH_BYTES = 1 << 12
 _CUT_TRIES = 3
 _BETWEEN = re.compile(r"[\s,\0]*")
-_NEXT_EVENT = re.compile(rf'\{{\s*"(?:{EVENT_KEYS})"\s*:')
-_ARRAY_END = re.compile(r"\}\s*,?\s*\](?=\s*(?:$|\}\s*$|,\s*\"))")
+_NEXT_EVENT = re.compile(rf'\{{[\s,]*"(?:{EVENT_KEYS})"\s*:')
+_ARRAY_END = re.compile(r"\}[\s,]*+\](?=[\s,]*+(?:$|\}[\s,]*$|\"\w+\"\s*:))")
 _ESCAPED_BYTES = re.compile("[\udc80-\udcff]")
 
 
@@ -71,7 +73,7 @@ class EventStream:
     def _skip_to_events(self) -> bytes:
         buffer, searched = bytearray(), 0
         for chunk in self._chunks:
-            buffer += chunk if buffer else chunk.lstrip()
+            buffer += chunk if buffer else chunk.lstrip(SEPARATORS)
             limits.check_document(len(buffer), self._source.label)
             if buffer.startswith(b"["):
                 return bytes(buffer[1:])
@@ -88,6 +90,8 @@ class EventStream:
     def _read_keys(self, raw: bytes) -> bool:
         text = raw.decode(errors="replace")
         keys = parse_leniently(text)
+        if keys is None and (keys := parse_leniently(remove_stray_commas(text))) is not None:
+            self._builder.repaired(STRAY_COMMAS)
         if keys is None and (keys := parse_leniently(escape_backslashes(text))) is not None:
             self._builder.repaired("Unescaped backslashes in the trace's settings were escaped.")
         if not isinstance(keys, dict):
@@ -97,7 +101,7 @@ class EventStream:
         return True
 
     def _read_trailer(self, rest: bytes) -> None:
-        rest = rest.strip(b" \t\r\n\0")
+        rest = rest.rstrip(SEPARATORS + b"\0")
         if not self._in_object:
             if self.closed and rest:
                 self._builder.repaired("Text after the end of the event array was skipped.")
