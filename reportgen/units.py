@@ -4,6 +4,7 @@ import math
 import re
 from functools import lru_cache
 from typing import Literal
+from unicodedata import category
 
 Unit = Literal["s", "bytes", "count", "share", "ratio", "bytes/s", "W", "J", "change"]
 
@@ -91,7 +92,13 @@ def shorten(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     tail = max(0, (limit - 1) // 3)
-    return text[: max(1, limit - 1 - tail)] + "…" + text[len(text) - tail :]
+    end, start = max(1, limit - 1 - tail), len(text) - tail
+    # An accent or a vowel sign stays with its letter.
+    while 1 < end < len(text) and category(text[end]).startswith("M"):
+        end -= 1
+    while start < len(text) and category(text[start]).startswith("M"):
+        start += 1
+    return f"{text[:end]}…{text[start:]}"
 
 
 @lru_cache(4096)
