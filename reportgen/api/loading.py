@@ -9,7 +9,7 @@ from reportgen.errors import InputError
 from reportgen.limits import applied, current
 from reportgen.model.run import Run
 from reportgen.model.schema import Level
-from reportgen.model.secrets import mask_secrets
+from reportgen.model.secrets.runs import mask_runs
 from reportgen.model.select import Window, keep_kinds, keep_window, parse_kinds
 from reportgen.progress import Progress, silent
 from reportgen.readers.describing import describe
@@ -98,8 +98,8 @@ def load(
             runs = [with_sources(run, roots, source_map or {}) for run in runs]
         elif source_map:
             raise InputError("--source-map needs --source-root: only files under a root are read")
-        runs = runs if show_secrets else [mask_secrets(run) for run in runs]
         runs = with_figures(runs, entries, [figures] if isinstance(figures, str) else figures)
+        runs = runs if show_secrets else mask_runs(runs)
         if redact:
             from reportgen.model import redaction
 

@@ -1,13 +1,15 @@
-"""Which variables may be shown, and the values of the others wherever they turn up again."""
+"""Which variables may be shown, and the values of secrets wherever they turn up again."""
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import Any
 from urllib.parse import quote, quote_plus
 
-from reportgen.model.secrets.texts import MASK, is_secret_name, looks_random
+from reportgen.model.secrets.forms import Span, looks_random
+from reportgen.model.secrets.names import is_secret_name
+
+MASK = "***"
 
 _FAMILIES = (
     # Threads and memory.
@@ -31,10 +33,11 @@ _NAMES = (
 # Slurm can be told to pass on other variables, with their values.
 _HARMLESS = re.compile(rf"(?!SLURM_EXPORT_ENV)(?:(?:{_FAMILIES})_\w+|{_NAMES})")
 _IDENTITIES = ("USER", "LOGNAME", "HOSTNAME", "HOST")
-_PATHS = re.compile(r"(?:(?:~|\.{0,2})(?:/[\w.@+-]+){2,}/?:*)+|/[a-z]+/?")
+_PATH = re.compile(r"(?:~|\.{0,2})(?:/[\w.@+-]+){2,}/?|/[a-z]+/?|")
 _SWITCHES = re.compile(r"(?i)true|false|none|null|enabled?|disabled?|default|localhost|[\d.]{,5}")
-_SHORTEST_SECRET, _SHORTEST_MIXED, _SHORTEST_PLAIN = 4, 6, 8
-_THREAD_NAME = 15
+_MIN_SECRET, _MIN_MIXED, _MIN_PLAIN = 4, 6, 8
+_MAX_THREAD_NAME = 15
+_WORD_START, _WORD_END = re.compile(r"(?<![\w-])"), re.compile(r"(?!\w)")
 _SEPARATORS = re.compile(r"""[\s,;:=&@"'{}\[\]]+""")
 
 
@@ -48,10 +51,10 @@ def _is_telling(value: str, is_secret: bool) -> bool:
     if _SWITCHES.fullmatch(value) or not value.strip("*"):
         return False
     if is_secret:
-        return len(value) >= _SHORTEST_SECRET
-    if _PATHS.fullmatch(value) and not looks_random(value):
+        return len(value) >= _MIN_SECRET
+    if all(map(_PATH.fullmatch, value.split(":"))) and not looks_random(value):
         return False
-    return len(value) >= (_SHORTEST_MIXED if _is_mixed(value) else _SHORTEST_PLAIN)
+    return len(value) >= (_MIN_MIXED if _is_mixed(value) else _MIN_PLAIN)
 
 
 def _is_mixed(text: str) -> bool:
@@ -66,79 +69,79 @@ def _spellings(value: str) -> set[str]:
     return {value, in_shell, " ".join(value.split()), *escaped, *in_address}
 
 
+def _parts(value: str, is_secret: bool) -> set[str]:
+    """A program may print one line of a key, or one field of a connection string."""
+    fields = [part for part in _SEPARATORS.split(value) if _is_mixed(part)]
+    parts = {part for part in (*value.splitlines(), *fields) if _is_telling(part, False)}
+    return parts | {value} if _is_telling(value, is_secret) else parts
+
+
+def _is_plain(value: str) -> bool:
+    """Whether it is a word or a number, which a text may hold by chance."""
+    return (value.isalpha() or value.isdigit()) and len(value) < 2 * _MIN_MIXED
+
+
+def _occurrences(value: str, text: str) -> Iterator[Span]:
+    start = text.find(value)
+    while start >= 0:
+        yield start, start + len(value)
+        start = text.find(value, start + len(value))
+
+
 class Echoes:
-    """The values of the variables that are not shown."""
+    """The values of hidden variables, and `given` ones, each with whether it is surely secret."""
 
-    def __init__(self, variables: Iterable[tuple[str, str]], hosts: Iterable[str]) -> None:
-        pairs = set(variables)
+    def __init__(
+        self,
+        variables: Iterable[tuple[str, str]],
+        hosts: Iterable[str],
+        given: Iterable[tuple[str, bool]] = (),
+    ) -> None:
+        pairs = {(name, value.strip()) for name, value in variables}
         public = {*hosts, *(value for name, value in pairs if name in _IDENTITIES)}
-        values: set[str] = set()
-        self._assignments: set[tuple[str, str]] = set()
-        for name, whole in pairs:
-            if is_harmless_variable(name) or whole in ("", MASK):
-                continue
-            is_secret, whole = is_secret_name(name), whole.strip()
-            self._assignments.add((name, whole))
-            # A program may print one line of a key, or one field of a connection string.
-            fields = [part for part in _SEPARATORS.split(whole) if _is_mixed(part)]
-            found = {part for part in (*whole.splitlines(), *fields) if _is_telling(part, False)}
-            if _is_telling(whole, is_secret):
-                found.add(whole)
-            for value in found if is_secret else found - public:
-                values |= _spellings(value)
-        self._values = sorted(values, key=lambda value: (-len(value), value))
+        hidden = [(n, v) for n, v in pairs if not is_harmless_variable(n) and v not in ("", MASK)]
+        self._assignments = {f"{name}={value}": len(name) + 1 for name, value in hidden}
+        # The value of an option such as `--key` is searched for only if it is no plain word.
+        secrets = [(value, is_sure) for value, is_sure in set(given) if is_sure or _is_mixed(value)]
+        self._values: set[str] = set()
+        self._sure: set[str] = set()
+        for whole, is_secret in (*((v, is_secret_name(n)) for n, v in hidden), *secrets):
+            parts = _parts(whole, is_secret)
+            for value in parts if is_secret else parts - public:
+                self._values |= (spellings := _spellings(value))
+                self._sure |= spellings if is_secret and not _is_plain(value) else set()
 
-    def __bool__(self) -> bool:
-        return bool(self._values or self._assignments)
+    @property
+    def beginnings(self) -> list[str]:
+        """A text holds one of these wherever `find` or `mask_cut_name` would change it."""
+        values = {value[:_MIN_PLAIN] for value in self._values}
+        return sorted(values | {text[: end + 1] for text, end in self._assignments.items()})
 
-    def found_in(self, text: str) -> "Echoes":
-        """Only those that a text holds, which makes masking its parts quick."""
-        some = Echoes((), ())
-        some._values = [value for value in self._values if value in text]
-        some._assignments = {pair for pair in self._assignments if "=".join(pair) in text}
-        return some
+    def holds(self, value: str) -> bool:
+        return value in self._values
 
-    def occur_in(self, text: str) -> bool:
-        return any(value in text for value in self._values) or any(
-            "=".join(pair) in text for pair in self._assignments
-        )
+    def find(self, text: str, *, only_sure: bool = False) -> Iterator[Span]:
+        """`only_sure` leaves out plain words, and the values of variables with ordinary names."""
+        for value in [one for one in (self._sure if only_sure else self._values) if one in text]:
+            is_alike = str.isalpha if value.isalpha() else str.isdigit
+            for start, end in _occurrences(value, text):
+                # A plain word or number inside a longer one is chance.
+                around = text[max(0, start - 1) : start], text[end : end + 1]
+                if not (_is_plain(value) and any(map(is_alike, around))):
+                    yield start, end
+        for assignment in () if only_sure else [one for one in self._assignments if one in text]:
+            for start, end in _occurrences(assignment, text):
+                if _WORD_START.match(text, start) and _WORD_END.match(text, end):
+                    yield start + self._assignments[assignment], end
 
     def mask(self, text: str) -> str:
-        for value in self._values:
-            if value in text:
-                # A plain word or number inside a longer one is chance.
-                is_plain = value.isalpha() or value.isdigit()
-                kind = r"[^\W\d_]" if value.isalpha() else r"\d"
-                if is_plain and len(value) < 2 * _SHORTEST_MIXED:
-                    text = re.sub(rf"(?<!{kind}){value}(?!{kind})", MASK, text)
-                else:
-                    text = text.replace(value, MASK)
-        for name, value in sorted(self._assignments):
-            if value and f"{name}={value}" in text:
-                pattern = rf"(?<![\w-])({re.escape(name)}=){re.escape(value)}(?!\w)"
-                text = re.sub(pattern, rf"\1{MASK}", text)
+        for start, end in sorted(self.find(text), reverse=True):
+            text = text[:start] + MASK + text[end:]
         return text
 
     def mask_cut_name(self, name: str) -> str:
         """Linux cuts the name of a thread short, and with it a value at its end."""
-        for start in range(len(name) - _SHORTEST_PLAIN + 1) if len(name) == _THREAD_NAME else ():
+        for start in range(len(name) - _MIN_PLAIN + 1) if len(name) == _MAX_THREAD_NAME else ():
             if any(value.startswith(name[start:]) for value in self._values):
                 return name[:start] + MASK
         return name
-
-    def mask_json(self, text: str) -> str:
-        if not self.occur_in(text):
-            return text
-        try:
-            return json.dumps(self._in_value(json.loads(text)), ensure_ascii=False)
-        except RecursionError:
-            return json.dumps({"arguments": MASK})
-
-    def _in_value(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {self.mask(key): self._in_value(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._in_value(item) for item in value]
-        if isinstance(value, str):
-            return self.mask(value)
-        return MASK if type(value) is int and str(value) in self._values else value

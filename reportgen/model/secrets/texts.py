@@ -1,153 +1,190 @@
-"""Secrets that are known by their form, or by the name before them."""
+"""Texts without the values that may be secrets."""
 
-import json
 import re
-import shlex
-from itertools import pairwise
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from urllib.parse import unquote
 
-MASK = "***"
-
-# Language models count tokens and have tokenizers.
-_NOT_TOKENS = r"(?!s|i[sz]e)"
-_SECRET_WORDS = (
-    r"secret|passw(?:or)?d|passphrase|credential|authori[sz]ation|cookie|webhook|dbpass"
-    rf"|(?:api|access|private|encryption|account)_?key|token{_NOT_TOKENS}"
+from reportgen.model.secrets.environment import MASK, Echoes
+from reportgen.model.secrets.forms import (
+    FORM_HINT,
+    KEY_END,
+    KEY_START,
+    Span,
+    find_forms,
+    find_random_words,
+    find_url_passwords,
 )
-_SECRET_PARTS = r"key|pass|pwd|pw|auth|pat|dsn|jwt|salt|sig(?:nature)?|session|license|bearer"
-_SECRET_NAME = re.compile(rf"{_SECRET_WORDS}|(?<![a-z])(?:{_SECRET_PARTS})(?![a-z])", re.IGNORECASE)
-_SURE_NAME = re.compile(_SECRET_WORDS, re.IGNORECASE)
-_SOURCE_LITERAL = re.compile(r"""(\b(\w+)["'\]]* *(?::?=|:) *[rbu]?(["']))[^"'\n]{6,}(?=\3)""")
-_SURE_NUMBER = re.compile(r"passw(?:or)?d$|secret$", re.IGNORECASE)
-# The working folder, ids of hardware and of a browser's frames, switches, and names that only
-# say where a secret is or how large.
-_HARMLESS_NAME = re.compile(
-    r"(?:OLD)?PWD|(?i:cpu_signature|\w*frame_token|_*sort_key|__no_\w+|XDG_SESSION_\w+"
-    r"|\w+_(?:handle|size|length|count|type|file|path|dir|sock))"
-)
-# One word of a shell, whose quotes and backslashes may hold spaces.
-_VALUE_AT = re.compile(r"""(?:"[^"]*"|'[^']*'|\\ |[^\s"'])+""")
-_ASSIGNMENT = re.compile(r"""(?<![\w.-])([\w.-]+)(=|["']: ?)""")
-_OPTION = re.compile(r"(?<!\S)(--?[A-Za-z][\w.-]*)(\s+)(?!--)")
-_HEADER = re.compile(r"(?<![\w./:-])([A-Za-z][\w-]*)(:(?![:/]) *(?:(?:Bearer|Basic|token) +)?)")
-_QUERY_VALUE_AT = re.compile(r"""[^\s"'&]+""")
-_KEY_PREFIXES = r"gh[pousr]_|github_pat_|glpat-|hf_|sk-|[sr]k_live_|xox[a-z]-|AIza|pypi-|npm_"
-# In each of these the first group is kept and the rest is masked.
-_SECRET_FORMS = re.compile(
-    r"(://[^/\s:@]*:)[^\s]+(?=@)|(://)[^/\s:@]{16,}(?=@)|(\bBearer +)[\w.~+/=-]+"
-    r"|(hooks\.slack\.com/services/|/api/webhooks/)[\w/-]+"
-    r"|((?<!\S)(?:-u ?|--user[ =])\w[^\s:]*:)\S+|(\bsshpass +-p *)\S+"
-    r"|(\b(?:mysql|mariadb)\w* (?:\S+ ){0,20}?-p)\S+"
-    r"|(\b(?:docker|podman) login (?:\S+ ){0,9}?-p +)\S+"
-    r"|(\bredis-\w+ (?:\S+ ){0,20}?-a +)\S+"
-    rf"|()\b(?:{_KEY_PREFIXES})[\w-]{{16,}}"
-    r"|()\bA[KS]IA[A-Z0-9]{16}\b|()\beyJ[\w-]{8,}\.[\w-]+\.[\w-]*"
-    r"|()-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*"
-)
-_LONG_WORD = re.compile(r"(?<![\w/.+-])[A-Za-z0-9+][A-Za-z0-9+/]{27,}=*(?![\w/.-])")
-# Cheap tests for text that is worth the full treatment.
-COMMAND_LIKE = (
-    r"(^|\s)--?[A-Za-z][\w.-]*([ =:]|$)|[A-Z_]{3}=|https?://|://[^/\s]*@|[?&][\w.-]+=|Bearer "
-    rf"|\b({_KEY_PREFIXES}|A[KS]IA|eyJ)[\w-]{{16}}|PRIVATE KEY"
-    rf"|(?i:{_SECRET_WORDS.replace(_NOT_TOKENS, '')})="
-)
-SUSPECT_JSON = (
-    rf'(?i:({_SECRET_WORDS.replace(_NOT_TOKENS, "")}|{_SECRET_PARTS}|env)[^"]*("?:|=))'
-    rf'|"--?[A-Za-z]|{COMMAND_LIKE}'
+from reportgen.model.secrets.names import Secrecy, is_secret_name
+from reportgen.model.secrets.values import (
+    NAME_FIELD,
+    VALUE_HINT,
+    find_literals,
+    find_values,
+    is_setting,
 )
 
+__all__ = ["MASK", "NAME_HINT", "LogMasker", "Masker", "keep_apart", "mask_named", "mask_text"]
 
-def is_secret_name(name: str) -> bool:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", name)
-    return not _HARMLESS_NAME.fullmatch(words) and bool(_SECRET_NAME.search(words))
-
-
-def mask_text(text: str) -> str:
-    """A command line or any other text, without the values that may be secrets."""
-    text = _SECRET_FORMS.sub(_kept_and_mask, text)
-    for introduction in (_OPTION, _ASSIGNMENT, _HEADER):
-        text = _mask_values(text, introduction)
-    return _LONG_WORD.sub(lambda match: MASK if looks_random(match[0]) else match[0], text)
-
-
-def mask_source(text: str) -> str:
-    """Code uses words such as `key` freely, so only quoted values of telling names are masked."""
-
-    def masked(literal: re.Match[str]) -> str:
-        is_secret = _SURE_NAME.search(literal[2]) and is_secret_name(literal[2])
-        return literal[1] + MASK if is_secret else literal[0]
-
-    return _SECRET_FORMS.sub(_kept_and_mask, _SOURCE_LITERAL.sub(masked, text))
+# Kernels and templates have long names that look random, so such words count only in commands.
+_COMMAND = re.compile(r"\s--?[A-Za-z]|://")
+# For RE2: matches every name in which a `Masker` without known values would mask something.
+NAME_HINT = (
+    rf"{FORM_HINT}|{VALUE_HINT}|(?s:(?:{_COMMAND.pattern}).*[^\w/.+-][A-Za-z0-9+][A-Za-z0-9+/]{{27}}"
+    rf"|[A-Za-z0-9+/]{{28}}.*(?:{_COMMAND.pattern}))"
+)
+_INSIDE_WORD = re.compile(r"""[\s"'`]""")
+_FILLER = "\0"
+_MAX_CONTEXT = 200
 
 
-def _kept_and_mask(form: re.Match[str]) -> str:
-    return form[form.lastindex or 0] + MASK
+class Masker:
+    """Masks by form and by name, and also the values that it knows to be secrets.
+
+    It knows those of the hidden `variables`, of the secret options and headers in `commands`, and
+    of the passwords in `urls`. The names of `hosts` are no secrets.
+    """
+
+    def __init__(
+        self,
+        variables: Iterable[tuple[str, str]] = (),
+        hosts: Iterable[str] = (),
+        commands: Iterable[str] = (),
+        urls: Iterable[str] = (),
+    ) -> None:
+        given = [secret for command in commands for secret in _secrets_of(command)]
+        given += [(url[a:b], True) for url in urls for a, b in find_url_passwords(url)]
+        plain = [(value, is_sure) for text, is_sure in given for value in _plain_spellings(text)]
+        self.echoes = Echoes(variables, hosts, plain)
+
+    def mask_text(self, text: str) -> str:
+        """For a command line, a log, a message or any other text."""
+        return _replace(text, self.find(text))
+
+    def mask_name(self, name: str) -> str:
+        """For the name of a function, file or counter, where words such as `token` are common."""
+        return _replace(name, [*self.echoes.find(name), *_find_in_name(name)])
+
+    def mask_key(self, key: str) -> str:
+        """For a name that things are looked up by, which a variable may well repeat."""
+        return _replace(key, [*self.echoes.find(key, only_sure=True), *_find_in_name(key)])
+
+    def mask_source(self, text: str) -> str:
+        spans = [*self.echoes.find(text, only_sure=True), *find_forms(text), *find_literals(text)]
+        return _replace(text, spans)
+
+    def mask_named(self, name: str, value: str) -> str:
+        return MASK if _is_secret(name, value) else self.mask_text(value)
+
+    def mask_label(self, name: str, value: str) -> str:
+        if _is_secret(name, value):
+            return MASK
+        return _replace(value, [*self.echoes.find(value, only_sure=True), *_find_in_text(value)])
+
+    def mask_command(self, words: Sequence[str]) -> list[str]:
+        """The same words. A value may be the word after its option, with all its spaces."""
+        line = " ".join(_INSIDE_WORD.sub(_FILLER, word) for word in words)
+        spans, masked, start = _merge(_find_in_text(line))[::-1], [], 0
+        for word in words:
+            end, own = start + len(word), self.find(word)
+            first_gap = line.find(_FILLER, start, end) % (len(line) + 1)
+            while spans and spans[-1][0] < end:
+                first, last = spans.pop()
+                # Behind a gap lies a command inside the word, whose own values end at its spaces.
+                if first <= first_gap:
+                    own.append((max(first - start, 0), min(last, end) - start))
+                if last > end + 1:
+                    spans.append((end + 1, last))
+            masked.append(_replace(word, own))
+            start = end + 1
+        return masked
+
+    def find(self, text: str) -> list[Span]:
+        return [*self.echoes.find(text), *_find_in_text(text)]
 
 
-def _mask_values(text: str, introduction: re.Pattern[str]) -> str:
+class LogMasker:
+    """Masks one stream, given in pieces of whole lines. Some secrets go on over several."""
+
+    def __init__(self, masker: Masker) -> None:
+        self._masker = masker
+        # What the next piece must be read after: a private key's first line, or a value's name.
+        self._context = ""
+
+    def mask(self, lines: str) -> str:
+        text, skipped = self._context + lines, len(self._context)
+        spans = [(max(a, skipped) - skipped, b - skipped) for a, b in self._masker.find(text)]
+        keys = list(KEY_START.finditer(text))
+        last_line = lines[lines.rfind("\n", 0, -1) + 1 :][-_MAX_CONTEXT:]
+        if keys and not KEY_END.search(text, keys[-1].end()):
+            self._context = f"{keys[-1][0]}\n"
+        else:
+            self._context = last_line if NAME_FIELD.search(last_line) else ""
+        return _replace(lines, spans)
+
+
+def _is_secret(name: str, value: str) -> bool:
+    is_plain = not value or (len(value.split()) == 1 and is_setting(name, value))
+    return is_secret_name(name) and not is_plain
+
+
+def _find_in_text(text: str) -> Iterator[Span]:
+    yield from find_forms(text)
+    yield from (span for span, _ in find_values(text))
+    yield from find_random_words(text)
+
+
+def _find_in_name(name: str) -> Iterator[Span]:
+    yield from find_forms(name)
+    yield from (span for span, _ in find_values(name, is_name=True))
+    if _COMMAND.search(name):
+        yield from find_random_words(name)
+
+
+def _secrets_of(command: str) -> Iterator[tuple[str, bool]]:
+    """Each value, and whether it is surely a secret: `--key name` is none."""
+    for start, end in find_forms(command):
+        yield command[start:end], True
+    for (start, end), secrecy in find_values(command):
+        yield command[start:end], secrecy >= Secrecy.LIKELY
+
+
+def _plain_spellings(value: str) -> set[str]:
+    """As it stands, and as the program gets it from a shell or a URL."""
+    from_shell = value.replace("'\"'\"'", "'").replace("\\ ", " ")
+    return {value, from_shell, from_shell.strip("\"'"), unquote(value)}
+
+
+def _merge(spans: Iterable[Span]) -> list[Span]:
+    """Sorted, and without those that are empty or overlap."""
+    merged: list[Span] = []
+    for start, end in sorted(span for span in spans if span[1] > span[0]):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(merged[-1][1], end)
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def _replace(text: str, spans: Iterable[Span]) -> str:
     pieces, done = [], 0
-    for match in introduction.finditer(text):
-        if match.start() >= done and is_secret_name(match[1]):
-            end = _end_of_value(text, match)
-            if end > match.end():
-                pieces += [text[done : match.end()], MASK]
-                done = end
+    for start, end in _merge(spans):
+        pieces += [text[done:start], MASK]
+        done = end
     return "".join(pieces) + text[done:]
 
 
-def _end_of_value(text: str, name: re.Match[str]) -> int:
-    before = text[max(0, name.start() - 1) : name.start()]
-    is_quoted_whole = before in ("'", '"') and not name[2].startswith(before)
-    if is_quoted_whole and (closing := text.find(before, name.end())) >= 0:
-        return closing
-    value = (_QUERY_VALUE_AT if before in ("?", "&") else _VALUE_AT).match(text, name.end())
-    return value.end() if value else name.end()
+def keep_apart(masked: Mapping[str, str]) -> dict[str, str]:
+    """Numbers the texts that masking made equal, or their values would be taken for one thing's."""
+    taken = {text for text, new in masked.items() if new == text}
+    counts, apart = Counter[str](), {}
+    for text, new in masked.items():
+        apart[text] = new
+        while new != text and apart[text] in taken:
+            counts[new] += 1
+            apart[text] = f"{new} ({counts[new] + 1})"
+        taken.add(apart[text])
+    return apart
 
 
-def looks_random(word: str) -> bool:
-    """Mixed case and digits that keep changing, as in a generated key and unlike an identifier."""
-    kinds = ["d" if c.isdigit() else "u" if c.isupper() else "l" for c in word]
-    changes = sum(a != b for a, b in pairwise(kinds))
-    return len(set(kinds)) == 3 and changes > 0.45 * len(word)
-
-
-def mask_named(name: str, value: str) -> str:
-    return MASK if value and is_secret_name(name) else mask_text(value)
-
-
-def _mask_json(value: Any, name: str = "") -> Any:
-    if isinstance(value, dict):
-        # Whatever lies under "credentials" is secret; under "session" only what says so itself.
-        inherited = name if _SURE_NAME.search(name) and is_secret_name(name) else ""
-        return {key: _mask_json(item, inherited or key) for key, item in value.items()}
-    if isinstance(value, list):
-        # In an argument vector a value follows its option.
-        names = [item if isinstance(item, str) and item.startswith("-") else name for item in value]
-        names = [name if "=" in option else option for option in [name, *names]]
-        items = [_mask_json(item, option) for item, option in zip(value, names, strict=False)]
-        return _mask_command(items) if all(isinstance(item, str) for item in items) else items
-    if type(value) is int and _SURE_NUMBER.search(name):
-        return MASK
-    return mask_named(name, value) if isinstance(value, str) else value
-
-
-def _mask_command(words: list[str]) -> list[str]:
-    """Some options hold a secret only after a certain program, as in `mysql -pWORD`."""
-    command = shlex.join(words)
-    masked = _SECRET_FORMS.sub(_kept_and_mask, command)
-    if masked == command:
-        return words
-    try:
-        return shlex.split(masked)
-    except ValueError:
-        return [masked]
-
-
-def mask_arguments(text: str) -> str:
-    try:
-        value = json.loads(text)
-        masked = _mask_json(value)
-    except RecursionError:
-        # What is nested too deeply to be searched may hold anything.
-        return json.dumps({"arguments": MASK})
-    return text if masked == value else json.dumps(masked, ensure_ascii=False)
+mask_text, mask_named = Masker().mask_text, Masker().mask_named

@@ -1,0 +1,242 @@
+"""Runs without their secrets. Every text column is masked, unless it is declared exempt."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from enum import Enum, auto
+from functools import cache, partial
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reportgen.model.columns import with_columns
+from reportgen.model.run import Run
+from reportgen.model.schema import FactGroup, Level, TrackKind
+from reportgen.model.secrets.arguments import mask_arguments
+from reportgen.model.secrets.environment import is_harmless_variable
+from reportgen.model.secrets.names import SECRET_PARTS, SECRET_WORDS, is_secret_name
+from reportgen.model.secrets.texts import MASK, NAME_HINT, Masker, keep_apart
+from reportgen.model.stored import StoredRun
+
+Column = tuple[str, str]
+
+_OWN_WORD = "one of the readers' own words, which an input cannot choose"
+EXEMPT: dict[Column, str] = {
+    ("tracks", "kind"): _OWN_WORD,
+    ("metrics", "unit"): _OWN_WORD,
+    ("functions", "op"): _OWN_WORD,
+    ("measures", "kind"): _OWN_WORD,
+    ("messages", "kind"): _OWN_WORD,
+    ("collectives", "operation"): _OWN_WORD,
+    ("file_operations", "mode"): _OWN_WORD,
+    ("flows", "kind"): _OWN_WORD,
+    ("allocations", "kind"): _OWN_WORD,
+    ("turnover", "kind"): _OWN_WORD,
+    ("holdings", "kind"): _OWN_WORD,
+    ("snapshots", "kind"): _OWN_WORD,
+    ("figures", "better"): _OWN_WORD,
+    ("facts", "group"): _OWN_WORD,
+    ("diagnostics", "level"): _OWN_WORD,
+    ("diagnostics", "state"): _OWN_WORD,
+    ("files", "sha256"): "a checksum that is computed here",
+}
+
+
+class _Kind(Enum):
+    """What a column holds. Each has its method of `Masker`."""
+
+    NAME = auto()
+    TRACK_NAME = auto()
+    KEY = auto()
+    TEXT = auto()
+    SOURCE = auto()
+    JSON = auto()
+    # A fact's value depends on its key.
+    FACT = auto()
+
+
+# Any other column holds names.
+_KINDS = {
+    ("tracks", "name"): _Kind.TRACK_NAME,
+    ("metrics", "name"): _Kind.KEY,
+    ("stated", "key"): _Kind.KEY,
+    ("file_operations", "layer"): _Kind.KEY,
+    ("counters", "unit"): _Kind.KEY,
+    ("counts", "name"): _Kind.KEY,
+    ("counts", "place"): _Kind.KEY,
+    ("counts", "unit"): _Kind.KEY,
+    ("figures", "name"): _Kind.KEY,
+    ("facts", "key"): _Kind.KEY,
+    ("diagnostics", "source"): _Kind.KEY,
+    ("files", "path"): _Kind.KEY,
+    ("files", "format"): _Kind.KEY,
+    ("diagnostics", "message"): _Kind.TEXT,
+    ("logs", "text"): _Kind.TEXT,
+    ("sources", "text"): _Kind.SOURCE,
+    ("arguments", "json"): _Kind.JSON,
+    ("facts", "value"): _Kind.FACT,
+}
+_NAME_KINDS = (_Kind.NAME, _Kind.TRACK_NAME, _Kind.KEY)
+# What is masked already counts too, so that no other name becomes equal to it.
+_NAME_HINT = rf"{NAME_HINT}|\*\*\*"
+_JSON_HINT = rf'{NAME_HINT}|(?i:{SECRET_WORDS}|[\W_](?:{SECRET_PARTS})[\W_])|"-[A-Za-z-]|\\[nt]-'
+# RE2 limits the size of a pattern.
+_MAX_ALTERNATIVES = 2000
+_NOTE = f"Values that may be secrets are shown as {MASK}. --show-secrets keeps them."
+
+
+def mask_runs(runs: Sequence[Run]) -> list[Run]:
+    """A secret that one run states is masked in all, since a log may be that of several."""
+    masker = _masker_of(runs)
+    changes = {kind: _changes(masker, kind, columns) for kind, columns in _by_kind(runs).items()}
+    mask_fact = cache(partial(_mask_fact, masker))
+    names = keep_apart({run.name: masker.mask_key(run.name) for run in runs})
+    masked = []
+    for run, labels in zip(runs, _mask_labels(masker, runs), strict=True):
+        tables, count = _mask_tables(run, changes, mask_fact)
+        count += (names[run.name] != run.name) + len(labels.items() - run.labels.items())
+        run = _mask_stored_options(masker, run)
+        if count:
+            run = replace(run.with_tables(**tables), name=names[run.name], labels=labels)
+            run = run.with_diagnostic(Level.INFO, "masking", _NOTE, count)
+        masked.append(run)
+    return masked
+
+
+def _masker_of(runs: Sequence[Run]) -> Masker:
+    variables, hosts, commands = set(), set(), set()
+    for run in runs:
+        for group, key, value in _facts(run):
+            if group == FactGroup.ENVIRONMENT:
+                variables.add((key, value))
+            if not _is_hidden(group, key):
+                commands.add(_as_command(key, value))
+        commands.update(_as_command(key, value) for key, value in run.labels.items())
+        names = run["tracks"]["name"]
+        hosts.update(names.filter(run.tracks_of(TrackKind.HOST)).to_pylist())
+        commands.update(names.filter(run.tracks_of(TrackKind.PROCESS)).drop_null().to_pylist())
+    # A module's label is the end of its path, which may be `user:password@host`.
+    urls = _matching(_distinct(run["functions"]["path"] for run in runs), ["://.*@"])
+    return Masker(variables, hosts, commands, urls)
+
+
+def _as_command(key: str, value: str) -> str:
+    return f'{key}="{value}"' if is_secret_name(key) else value
+
+
+def _facts(run: Run) -> Iterator[tuple[str, str, str]]:
+    group, key, value = (run["facts"][name].to_pylist() for name in ("group", "key", "value"))
+    return zip(group, key, (text or "" for text in value), strict=True)
+
+
+def _is_hidden(group: str, key: str) -> bool:
+    return group == FactGroup.ENVIRONMENT and not is_harmless_variable(key)
+
+
+def _mask_fact(masker: Masker, group: str, key: str, value: str) -> str:
+    if _is_hidden(group, key):
+        return value and MASK
+    return masker.mask_key(value) if group == FactGroup.DEVICE else masker.mask_named(key, value)
+
+
+def _text_columns(run: Run) -> Iterator[tuple[Column, _Kind]]:
+    for table, rows in run.tables.items():
+        for field in rows.schema if len(rows) else ():
+            if field.type == pa.string() and (column := (table, field.name)) not in EXEMPT:
+                yield column, _KINDS.get(column, _Kind.NAME)
+
+
+def _by_kind(runs: Sequence[Run]) -> dict[_Kind, list[pa.ChunkedArray]]:
+    columns = defaultdict(list)
+    for run in runs:
+        for (table, name), kind in _text_columns(run):
+            if kind != _Kind.FACT:
+                columns[kind].append(run[table][name])
+    return columns
+
+
+def _distinct(columns: Iterable[pa.ChunkedArray]) -> pa.Array:
+    chunks = [chunk for column in columns for chunk in column.chunks]
+    return pa.chunked_array(chunks, pa.string()).unique().drop_null()
+
+
+def _matching(texts: pa.Array, patterns: Iterable[str]) -> list[str]:
+    found = (texts.filter(pc.match_substring_regex(texts, pattern)) for pattern in patterns)
+    return [text for some in found for text in some.to_pylist()]
+
+
+def _changes(masker: Masker, kind: _Kind, columns: list[pa.ChunkedArray]) -> dict[str, str]:
+    """Python sees only the few texts that a vectorised search picks."""
+    ways: dict[_Kind, tuple[str, Callable[[str], str]]] = {
+        _Kind.NAME: (_NAME_HINT, masker.mask_name),
+        _Kind.TRACK_NAME: (_NAME_HINT, partial(_mask_track_name, masker)),
+        _Kind.KEY: (_NAME_HINT, masker.mask_key),
+        _Kind.TEXT: (".", masker.mask_text),
+        _Kind.SOURCE: (".", masker.mask_source),
+        _Kind.JSON: (_JSON_HINT, partial(mask_arguments, masker)),
+    }
+    hint, mask = ways[kind]
+    known = list(map(re.escape, masker.echoes.beginnings))
+    starts = range(0, len(known), _MAX_ALTERNATIVES)
+    patterns = [hint, *("|".join(known[start : start + _MAX_ALTERNATIVES]) for start in starts)]
+    masked = {text: mask(text) for text in dict.fromkeys(_matching(_distinct(columns), patterns))}
+    is_name = kind in _NAME_KINDS
+    return {old: new for old, new in masked.items() if new != old or (is_name and MASK in old)}
+
+
+def _mask_track_name(masker: Masker, name: str) -> str:
+    return masker.mask_name(masker.echoes.mask_cut_name(name))
+
+
+def _mask_tables(
+    run: Run, changes: Mapping[_Kind, Mapping[str, str]], mask_fact: Callable[[str, str, str], str]
+) -> tuple[dict[str, pa.Table], int]:
+    """The tables that change, and the number of their texts that do."""
+    columns = {("facts", "value"): pa.array([mask_fact(*row) for row in _facts(run)], pa.string())}
+    for kind, changed in changes.items():
+        if changed and (own := [column for column, its in _text_columns(run) if its == kind]):
+            texts = _distinct(run[table][name] for table, name in own)
+            present = texts.filter(pc.is_in(texts, pa.array(changed, pa.string()))).to_pylist()
+            new = {text: changed[text] for text in present}
+            # Within each run, so that a name whose token differs between runs is one name.
+            new = keep_apart(new) if kind in _NAME_KINDS else new
+            columns |= {(table, name): _replace(run[table][name], new) for table, name in own}
+    tables: dict[str, pa.Table] = {}
+    count = 0
+    for (table, name), texts in columns.items():
+        if differing := pc.sum(pc.not_equal(run[table][name], texts)).as_py():
+            count += differing
+            tables[table] = with_columns(tables.get(table, run[table]), **{name: texts})
+    return tables, count
+
+
+def _replace(texts: pa.ChunkedArray, changes: Mapping[str, str]) -> pa.ChunkedArray:
+    position = pc.index_in(texts, pa.array(changes, pa.string()))
+    return pc.coalesce(pa.array(changes.values(), pa.string()).take(position), texts)
+
+
+def _mask_labels(masker: Masker, runs: Sequence[Run]) -> list[dict[str, str]]:
+    """Runs whose labels differed must not become repetitions of each other."""
+    masked: dict[str, dict[str, str]] = defaultdict(dict)
+    for key, value in dict.fromkeys(pair for run in runs for pair in run.labels.items()):
+        masked[key][value] = masker.mask_label(key, value)
+    keys = keep_apart({key: masker.mask_key(key) for key in masked})
+    values = {key: keep_apart(one) for key, one in masked.items()}
+    return [{keys[key]: values[key][value] for key, value in run.labels.items()} for run in runs]
+
+
+def _mask_stored_options(masker: Masker, run: Run) -> Run:
+    """A bundle's title, and the options that name its runs and functions."""
+
+    def mask(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {mask(key): mask(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(mask, value))
+        return masker.mask_key(value) if isinstance(value, str) else value
+
+    if not isinstance(run, StoredRun) or not run.report:
+        return run
+    return replace(run, report=replace(run.report, options=mask(dict(run.report.options))))
