@@ -68,6 +68,14 @@ def of_cubex(source: Source) -> list[Path]:
     return others(source, _beside(source, *_CUBES[_CUBES.index(name) :], *_SCOREP_NOTES))
 
 
+def of_callgrind(source: Source) -> list[Path]:
+    """The empty file that it leaves beside those of `--separate-threads`."""
+    if not (name := re.fullmatch(r"(.+?)(\.\d+)?-\d\d+", source.path.name)):
+        return []
+    found = others(source, _beside(source, name[1], name[1] + (name[2] or "")))
+    return [path for path in found if not path.stat().st_size]
+
+
 def of_hpctoolkit(source: Source) -> list[Path]:
     folder = source.path.parent
     parts = _beside(source, "profile.db", "cct.db", "trace.db", "FORMATS.md")

@@ -22,6 +22,8 @@ _FIXED_NAMES = re.compile(
 )
 # These write a file for each rank or node, which knows nothing of the others.
 _BY_NODE = ("nsys-sqlite", "asight")
+# The fact that says which period and thread of its process a file of callgrind holds.
+DUMP = "Dump"
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,28 @@ def group_ranks(shards: Sequence[Shard]) -> list[list[Shard]]:
         folder = shard.path and shard.path.parent
         key = (folder, shard.run.format, shard.run.world_size) if shard.is_part_of_job else position
         candidates.setdefault(key, []).append(shard)
-    jobs = [job for files in candidates.values() for job in _jobs(files)]
+    jobs = _join_dumps([job for files in candidates.values() for job in _jobs(files)])
     positions = {id(shard): position for position, shard in enumerate(shards)}
     jobs.sort(key=lambda job: min(positions[id(shard)] for shard in job))
     return [sorted(job, key=lambda shard: shard.run.ranks) for job in jobs]
+
+
+def _join_dumps(groups: list[list[Shard]]) -> list[list[Shard]]:
+    """The groups, with callgrind's files of one process as one, unless a dump occurs twice."""
+    joined, processes = [], dict[object, list[tuple[str, Shard]]]()
+    for group in groups:
+        shard, run = group[0], group[0].run
+        is_dump = run.format == "callgrind" and shard.path and not shard.is_stored
+        facts = {row["key"]: row["value"] for row in run["facts"].to_pylist()} if is_dump else {}
+        if shard.path and DUMP in facts:
+            process = shard.path.parent, run["tracks"]["ident"][0].as_py(), facts.get("Command")
+            processes.setdefault(process, []).append((facts[DUMP], shard))
+        else:
+            joined.append(group)
+    for dumps in processes.values():
+        shards = [shard for _, shard in dumps]
+        joined += [shards] if len(dict(dumps)) == len(dumps) else [[shard] for shard in shards]
+    return joined
 
 
 def _jobs(shards: list[Shard]) -> list[list[Shard]]:

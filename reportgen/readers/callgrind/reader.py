@@ -11,6 +11,7 @@ from reportgen.model.schema import FactGroup, Level, TrackKind
 from reportgen.model.symbols import demangle, module_label, unknown_symbol
 from reportgen.readers.call_graph import GraphNode, estimate_callers
 from reportgen.readers.callgrind.parsing import Function, Key, Parsed, Place
+from reportgen.readers.grouping import DUMP
 from reportgen.readers.source import Source
 from reportgen.readers.weights import store_weights, stored_unit
 
@@ -32,6 +33,11 @@ def read(source: Source, builder: RunBuilder) -> None:
     for key, (group, label) in _FACTS.items():
         if parsed.header.get(key):
             builder.fact(group, label, parsed.header[key])
+    if _is_by_callgrind(parsed) and "pid" in parsed.header:
+        place = (
+            f"{key} {parsed.header[key]}" for key in ("part", "thread") if key in parsed.header
+        )
+        builder.fact(FactGroup.SESSION, DUMP, ", ".join(place) or "whole")
     costs = _Costs(parsed, builder)
     sums = [costs.add_event(event, name) for event, name in enumerate(parsed.events)]
     if not any(sums):
