@@ -1,7 +1,7 @@
 """The parts of a profile, still with their ids and string numbers."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from reportgen.readers.protobuf import fields, message, numbers, scalars, signed
 
@@ -10,7 +10,9 @@ TYPE, UNIT = 1, 2
 MAPPING_START, MAPPING_OFFSET, MAPPING_FILE = 2, 4, 5
 FUNCTION_NAME, FUNCTION_SYMBOL, FUNCTION_FILE, FUNCTION_LINE = 2, 3, 4, 5
 LABEL_KEY, LABEL_TEXT, LABEL_NUMBER = 1, 2, 3
-TIME, DURATION, PERIOD, DEFAULT_TYPE = 9, 10, 12, 14
+DROP_FRAMES, KEEP_FRAMES, TIME, DURATION, PERIOD, DEFAULT_TYPE = 7, 8, 9, 10, 12, 14
+
+_Entry = TypeVar("_Entry")
 
 
 class Sample(NamedTuple):
@@ -38,6 +40,12 @@ class Profile:
     period_type: dict[int, int] = field(default_factory=dict)
     comments: list[int] = field(default_factory=list)
     settings: dict[int, int] = field(default_factory=dict)
+    # Mappings, locations and functions whose id is 0 or not their own.
+    bad_ids: int = 0
+
+    def define(self, table: dict[int, _Entry], id: int, entry: _Entry) -> None:
+        if not id or table.setdefault(id, entry) != entry:
+            self.bad_ids += 1
 
 
 def _sample(data: bytes) -> Sample:
@@ -76,9 +84,10 @@ def parse(data: bytes) -> Profile:
             profile.samples.append(_sample(message(value)))
         elif key in (3, 5):
             entry = scalars(value)
-            (profile.mappings if key == 3 else profile.functions)[entry.get(1, 0)] = entry
+            table = profile.mappings if key == 3 else profile.functions
+            profile.define(table, entry.get(1, 0), entry)
         elif key == 4:
-            id, profile.locations[id] = _location(message(value))
+            profile.define(profile.locations, *_location(message(value)))
         elif key == 6:
             profile.strings.append(message(value))
         elif key == 11:

@@ -1,5 +1,10 @@
 """A profile's locations as frames, and its labels as threads."""
 
+import re
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from reportgen.limits import check_depth
 from reportgen.model.builder import Memo, RunBuilder
 from reportgen.model.schema import TrackKind
@@ -10,6 +15,8 @@ from reportgen.readers.text import decode
 
 _THREAD_IDS = ("tid", "thread id", "thread_id", "thread.id")
 _THREAD_NAMES = ("thread", "thread name", "thread_name", "thread.name", "thread_comm")
+# A name without its parameters, which is what pprof matches patterns against.
+_BARE_NAME = re.compile(r"(?:\(anonymous namespace\)|operator\(\)|[^(])*")
 
 
 def _line(number: int) -> int | None:
@@ -23,6 +30,41 @@ class Places:
         self.track = Memo(self._track)
         self.stack = Memo(self._stack)
         self._frames = Memo(self._frames_at)
+        self._dropped_functions = self._find_dropped_functions()
+        self._dropped_frames: set[int] = set()
+
+    def _name(self, function: dict[int, int]) -> str:
+        return self.text[function.get(proto.FUNCTION_NAME) or function.get(proto.FUNCTION_SYMBOL)]
+
+    def _find_dropped_functions(self) -> set[int]:
+        """The ids of the functions that `drop_frames` matches and `keep_frames` does not."""
+        profile = self._profile
+        drop, keep = (
+            self.text[max(0, profile.settings.get(key, 0))]
+            for key in (proto.DROP_FRAMES, proto.KEEP_FRAMES)
+        )
+        if not drop:
+            return set()
+        names = (demangle(self._name(one)).removeprefix(".") for one in profile.functions.values())
+        bare = pa.array([_BARE_NAME.findall(name)[0] or None for name in names], pa.string())
+        try:
+            # Arrow's engine is RE2: it has Go's syntax, and no pattern can make it hang.
+            dropped, kept = (pc.match_substring_regex(bare, f"^({one})$") for one in (drop, keep))
+        except pa.ArrowInvalid:
+            self._builder.repaired("The pattern of frames to drop is invalid, so all are kept.")
+            return set()
+        flags = pc.and_not(dropped, kept).to_pylist()
+        return {id for id, flag in zip(profile.functions, flags, strict=True) if flag}
+
+    def _pruned(self, frames: list[int]) -> list[int]:
+        """The frames above the first dropped one. As in pprof, dropped roots do not count."""
+        has_kept = False
+        for depth, frame in enumerate(frames):
+            if frame not in self._dropped_frames:
+                has_kept = True
+            elif has_kept:
+                return frames[:depth]
+        return frames
 
     def _text(self, number: int | None) -> str:
         if (number or 0) >= len(self._profile.strings):
@@ -46,6 +88,8 @@ class Places:
         # Inlining lets a few bytes stand for many frames.
         check_depth(sum(map(len, map(self._frames.__getitem__, locations[::-1]))), builder.source)
         frames = [frame for id in reversed(locations) for frame in self._frames[id]]
+        if self._dropped_frames:
+            frames = self._pruned(frames)
         return builder.stack(frames or [builder.frame(builder.function("[no stack]"))])
 
     def _frames_at(self, id: int) -> list[int]:
@@ -61,16 +105,20 @@ class Places:
         address = (location.address - shift) % 2**64 if location.address else None
         frames: list[int] = []
         for number, line in reversed(location.lines):
-            entry = profile.functions.get(number, {})
-            name = self.text[entry.get(proto.FUNCTION_NAME) or entry.get(proto.FUNCTION_SYMBOL)]
-            if name:
+            if (entry := profile.functions.get(number)) is None:
+                builder.repaired("Functions that the file does not define are shown as unknown.")
+                frames.append(self._unknown_frame(binary, address))
+            elif name := self._name(entry):
                 file = self.text[entry.get(proto.FUNCTION_FILE)]
                 path, first = binary or file, _line(entry.get(proto.FUNCTION_LINE, 0))
                 function = builder.function(demangle(name), module_label(path), path, first)
                 inlined = bool(frames)
                 frames.append(builder.frame(function, file or None, _line(line), address, inlined))
-        if frames:
-            return frames
-        module = module_label(binary)
+                if number in self._dropped_functions:
+                    self._dropped_frames.add(frames[-1])
+        return frames or [self._unknown_frame(binary, address)]
+
+    def _unknown_frame(self, binary: str, address: int | None) -> int:
+        builder, module = self._builder, module_label(binary)
         unknown = builder.function(unknown_symbol(module, address), module, binary, unresolved=True)
-        return [builder.frame(unknown, address=address)]
+        return builder.frame(unknown, address=address)

@@ -7,21 +7,19 @@ import numpy as np
 
 from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import Array
-from reportgen.model.schema import NS_PER_S, FactGroup, Level
+from reportgen.model.schema import NS_PER_S, FactGroup, Level, RunState
 from reportgen.readers.pprof import message as proto
 from reportgen.readers.pprof.places import Places
 from reportgen.readers.protobuf import WireError
 from reportgen.readers.source import Source
 from reportgen.readers.weights import stored_unit
 
+# The sample types of memory, as Go, JFR's converters, Pyroscope and Datadog's profilers name them.
+# Node.js and the C++ allocators state only what is in use, as "space" and "objects".
+_AMOUNT = r"(?:_(?:space|size|bytes|objects|samples|count))?"
 _MEMORY = {
-    "alloc_space": "total_bytes",
-    "alloc_objects": "total_count",
-    "inuse_space": "unreleased_bytes",
-    "inuse_objects": "unreleased_count",
-    # Node.js and the C++ allocators state only what is in use.
-    "space": "unreleased_bytes",
-    "objects": "unreleased_count",
+    "total": re.compile(rf"m?alloc(?:ations?|ated|_in_new_tlab|_outside_tlab|_sample)?{_AMOUNT}"),
+    "unreleased": re.compile(rf"(?:(?:heap_)?(?:inuse|live)|heap|retained){_AMOUNT}|space|objects"),
 }
 _ON_CPU = re.compile(r"cpu.*|task-clock.*")
 _LARGEST = 2.0**62
@@ -32,6 +30,8 @@ def read(source: Source, builder: RunBuilder) -> None:
         profile = proto.parse(source.whole(source.chunks()))
         if not (profile.sample_types and profile.strings):
             raise WireError("it has no sample types or no names")
+        message = "Functions, locations or mappings without an id of their own were skipped."
+        builder.repaired(message, profile.bad_ids)
         places = Places(profile, builder)
         _store_samples(profile, places, builder)
     except WireError as error:
@@ -44,32 +44,53 @@ def _values(profile: proto.Profile, builder: RunBuilder) -> tuple[list[proto.Sam
     width = len(profile.sample_types)
     samples = [sample for sample in profile.samples if len(sample.values) == width]
     message = "Samples without a value for each sample type were skipped."
-    builder.repaired(message, len(profile.samples) - len(samples))
+    builder.incomplete(message, len(profile.samples) - len(samples))
     values = np.array([sample.values for sample in samples], float).reshape(-1, width)
     message = (
         "Negative values, as in a difference of two profiles, count as 0. "
         "Pass both profiles to `reportgen compare` instead."
     )
-    builder.note(Level.WARNING, message, (values < 0).any(axis=1).sum())
+    negative = (values < 0).any(axis=1).sum()
+    builder.note(Level.WARNING, message, negative, state=RunState.INCOMPLETE)
     return samples, values.clip(0, _LARGEST)
+
+
+def _memory_columns(names: list[str], units: list[str]) -> dict[str, list[int]]:
+    """For each column of memory, the positions of the sample types that add up to it."""
+    columns: dict[str, list[int]] = {}
+    for position, (name, unit) in enumerate(zip(names, units, strict=True)):
+        spelling = name.lower().replace("-", "_")
+        is_size = unit == "bytes" or spelling.endswith(("space", "size", "bytes"))
+        for kind, pattern in _MEMORY.items():
+            if unit != "ns" and pattern.fullmatch(spelling):
+                own = columns.setdefault(f"{kind}_{'bytes' if is_size else 'count'}", [])
+                # The JVM allocates in or outside a TLAB. Other types estimate the same total again.
+                if not own or ("tlab" in name and "tlab" in names[own[0]]):
+                    own.append(position)
+    return columns
 
 
 def _store_samples(profile: proto.Profile, places: Places, builder: RunBuilder) -> None:
     samples, values = _values(profile, builder)
     track = np.array([places.track[sample.labels] for sample in samples], np.int32)
     stack = np.array([places.stack[sample.locations] for sample in samples], np.int32)
-    default = profile.settings.get(proto.DEFAULT_TYPE)
-    types = sorted(enumerate(profile.sample_types), key=lambda t: t[1].get(proto.TYPE) != default)
-    memory, weights = {}, {}
-    for position, entry in types:
-        name = places.text[entry.get(proto.TYPE)] or "value"
-        unit, scale = stored_unit(places.text[entry.get(proto.UNIT)])
-        if name in _MEMORY:
-            memory[_MEMORY[name]] = values[:, position].astype(np.int64)
-        else:
-            name = "samples" if name == "sample" else name
-            sampled = unit != "ns" or bool(_ON_CPU.fullmatch(name))
-            weights[builder.metric(name, unit, sampled=sampled)] = values[:, position] * scale
+    names = [places.text[entry.get(proto.TYPE)] or "value" for entry in profile.sample_types]
+    units = [stored_unit(places.text[entry.get(proto.UNIT)]) for entry in profile.sample_types]
+    values = (values * [scale for _, scale in units]).T
+    columns = _memory_columns(names, [unit for unit, _ in units])
+    memory = {
+        column: values[own].sum(axis=0).clip(max=_LARGEST).astype(np.int64)
+        for column, own in columns.items()
+    }
+    others = set(range(len(names))).difference(*columns.values())
+    # The default comes first. Unless the file names one, it is the last type.
+    default = places.text[max(0, profile.settings.get(proto.DEFAULT_TYPE, 0))]
+    weights = {}
+    for position in sorted(others, key=lambda position: (names[position] != default, -position)):
+        name, unit = names[position], units[position][0]
+        name = "samples" if name == "sample" else name
+        sampled = unit != "ns" or bool(_ON_CPU.fullmatch(name))
+        weights[builder.metric(name, unit, sampled=sampled)] = values[position]
     if weights:
         builder.set_table(
             "profile",
