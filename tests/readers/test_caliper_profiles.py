@@ -127,3 +127,25 @@ def test_json_split_holds_microseconds_only_as_whole_numbers(tmp_path, fraction,
     assert by_name(run) == approx({name: value * unit for name, value in expected.items()})
     assert run.ranks == [0, 1]
     assert [row["count"] for row in run["diagnostics"].to_pylist() if row["repair"]] == [2]
+
+
+@pytest.mark.parametrize(
+    ("host", "gpu", "unit"),
+    [
+        ("scale#sum#cupti.host.duration", "scale#cupti.activity.duration", 1),
+        ("#scale#sum#cupti.host.duration", "#scale#cupti.activity.duration", 1),
+        ("sum#rocm.host.duration", "sum#rocm.activity.duration", 10**9),
+    ],
+)
+def test_an_activity_profile_has_the_time_of_the_host_and_of_the_gpu(tmp_path, host, gpu, unit):
+    records = [("main", {host: unit}), ("main;solve", {host: 3 * unit})]
+    run = load(tmp_path, cali([*records, ("main;solve", {gpu: 9 * unit})]), strict=True)
+    report = reportgen.analyse([run]).runs[0]
+    found = report.tables["functions"].set_index(["metric", "name"])["total"]
+    assert (found["time", "main"], found["time", "solve"], found["GPU time", "main"]) == (4, 3, 9)
+    assert (report.summary["elapsed_s"], report.summary["cpu_time_s"]) == (4, None)
+
+
+def test_the_time_of_regions_comes_before_that_of_the_gpu_tracer(tmp_path):
+    run = load(tmp_path, cali([("f", {"sum#cupti.host.duration": 5 * 10**9, OWN: 2})]))
+    assert by_name(run) == {"f": 2}

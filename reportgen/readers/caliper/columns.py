@@ -9,6 +9,10 @@ from reportgen.readers.caliper.records import Record, Recording
 from reportgen.readers.summaries import number
 
 TIME = r"time(?:\.inclusive)?\.duration(?:\.ns)?|time(?: \((?:inc|exc)\))?|scount"
+# The GPU activity profiles time the host with their own clock.
+HOST_TIME = r"(?:cupti|rocm)\.host\.duration"
+GPU_TIME = r"(?:cupti|rocm)\.activity\.duration|time \(gpu\)"
+_IN_NANOSECONDS = re.compile(r".*\.ns|(?:cupti|rocm)\..*")
 _ADDITIVE = {"sum", "inclusive", "scale", "iscale"}
 _NS_PER_UNIT = {"sec": 1e9, "s": 1e9, "msec": 1e6, "ms": 1e6, "usec": 1e3, "us": 1e3, "nsec": 1.0}
 
@@ -19,7 +23,7 @@ class Column:
 
     @property
     def steps(self) -> list[str]:
-        return self.name.split("#")[:-1]
+        return self.name.lstrip("#").split("#")[:-1]
 
     @property
     def base(self) -> str:
@@ -65,7 +69,7 @@ def best(columns: list[Column], base: str) -> Column | None:
 
 def nanoseconds_per_unit(column: Column, recording: Recording, builder: RunBuilder) -> float:
     scaled = any("scale" in step for step in column.steps)
-    if column.name.endswith(".ns") and not scaled:
+    if _IN_NANOSECONDS.fullmatch(column.base) and not scaled:
         return 1.0
     if (unit := recording.units.get(column.name)) in _NS_PER_UNIT:
         return _NS_PER_UNIT[unit]

@@ -8,7 +8,14 @@ from datetime import UTC, datetime
 from reportgen.model.builder import RunBuilder
 from reportgen.model.schema import NONE, FactGroup, Measure
 from reportgen.readers.caliper import cali, json_split
-from reportgen.readers.caliper.columns import TIME, Column, best, nanoseconds_per_unit
+from reportgen.readers.caliper.columns import (
+    GPU_TIME,
+    HOST_TIME,
+    TIME,
+    Column,
+    best,
+    nanoseconds_per_unit,
+)
 from reportgen.readers.caliper.places import SAMPLED_FUNCTION, Stacks, Threads, path_of
 from reportgen.readers.caliper.records import Record, Recording
 from reportgen.readers.source import Source
@@ -37,7 +44,8 @@ class _Profile:
         self.columns = [
             Column(name) for name in dict.fromkeys(n for r in records for n in r.values)
         ]
-        self.time = best(self.columns, TIME)
+        self._time_names = TIME if best(self.columns, TIME) else HOST_TIME
+        self.time = best(self.columns, self._time_names)
         self.threads = Threads(recording, self.time, builder)
         self._stacks = Stacks(records, builder)
         self.places = [(self.threads.of(record), self._stacks.of(record)) for record in records]
@@ -83,7 +91,7 @@ class _Profile:
         """Stack, least and greatest total, where one record pools the ranks of a call path."""
         size = self._builder.world_size or 0
         inclusive = [c for c in self.columns if c.is_inclusive and len(c.steps) > 1]
-        column = best(inclusive, TIME)
+        column = best(inclusive, self._time_names)
         if column is None or self.threads.process or size < 2:
             return []
         repeats, rows = Counter(self.places), []
@@ -121,6 +129,8 @@ def read(source: Source, builder: RunBuilder) -> None:
         builder.set_rows("spreads", [(stack, metric, *ends) for stack, *ends in spreads])
         if not sampled:
             state_elapsed(builder, max([_longest(own, profile), *(most for *_, most in spreads)]))
+    if gpu := best(profile.columns, GPU_TIME):
+        add("GPU time", "ns", profile.own(gpu, nanoseconds_per_unit(gpu, recording, builder)))
     if sampled and (count := best(profile.columns, "count")):
         add("samples", "count", profile.own(count))
     for base in dict.fromkeys(column.base for column in profile.columns):
