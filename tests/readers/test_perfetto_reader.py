@@ -380,3 +380,27 @@ def test_damage_gives_a_run_or_an_input_error(tmp_path):
         assert run.elapsed_s >= 0
         read += 1
     assert read > 20
+
+
+HOUR, GLOBAL, LOCAL, MONOTONIC_RAW = 3600 * 10**9, 2, 3, 4
+
+
+@pytest.mark.parametrize("clock", [GLOBAL, LOCAL, MONOTONIC_RAW])
+def test_the_kernels_events_are_moved_from_their_own_clock(tmp_path, clock):
+    # The bundle that relates the two clocks comes last.
+    late = printed(1, (1000, 7, "B|7|kernel"), (3000, 7, "E|7"))
+    late[1] |= {5: clock, 4: {5: ["app"], 1: [1500], 3: [7], 6: [0]}}
+    related = {1: {1: 0, 5: clock, 6: 9000, 7: HOUR + 9000}}
+    run = load_one(tmp_path, trace(*MAIN, *slice_of(HOUR, HOUR + 4000, 2, "sdk"), late, related))
+    spans = sorted(table(run, "spans", "name", "start", "duration"))
+    assert spans == [("kernel", 1000, 2000), ("sdk", 0, 4000)]
+    assert run["switches"]["time"].to_pylist() == [1500]
+
+
+def test_a_snapshot_relates_the_kernels_raw_clock(tmp_path):
+    snapshot = {6: {1: [{1: 6, 2: HOUR + 500}, {1: 5, 2: 500}]}}
+    kernel = printed(0, (1000, 7, "B|7|kernel"), (3000, 7, "E|7"))
+    kernel[1][5] = MONOTONIC_RAW
+    packets = (*MAIN, *slice_of(HOUR, HOUR + 4000, 2, "sdk"), kernel)
+    assert load_one(tmp_path, trace(snapshot, *packets)).elapsed_s == 4e-6
+    assert "No snapshot relates" in messages(load_one(tmp_path, trace(*packets)))

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 
 from reportgen.readers.perfetto.schema import Message, text
 
-REALTIME, BOOT = 1, 6
+REALTIME, MONOTONIC_RAW, BOOT = 1, 5, 6
+# A clock of the kernel's tracer that no snapshot holds.
+FTRACE = -1
 _OF_ONE_SEQUENCE = range(64, 128)
 _TABLES = ("categories", "names", "keys", "texts", "gpu_names")
 
@@ -78,6 +80,13 @@ class Clocks:
             clock.unit_ns = one.unit_ns or 1
             clock.reading = one.timestamp if one.incremental else None
             insort(clock.offsets, (readings[one.id], now - readings[one.id]))
+
+    def add_ftrace_reading(self, time: int, boot_time: int) -> None:
+        offset = boot_time + self.offset(BOOT, boot_time) - time
+        insort(self._shared.setdefault(FTRACE, _Clock()).offsets, (time, offset))
+
+    def knows(self, id: int) -> bool:
+        return id in self._shared
 
     def time(self, id: int, timestamp: int, sequence: Sequence) -> int | None:
         """None where a writer's own clock is unknown, as after a ring buffer has wrapped."""

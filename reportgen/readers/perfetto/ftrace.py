@@ -3,9 +3,9 @@
 import re
 from contextlib import suppress
 
-from reportgen.model.schema import Level
+from reportgen.model.schema import Level, RunState
 from reportgen.readers.chrome.events import MISSING
-from reportgen.readers.perfetto.clocks import BOOT, Clocks
+from reportgen.readers.perfetto.clocks import BOOT, FTRACE, MONOTONIC_RAW, Clocks
 from reportgen.readers.perfetto.queues import JOB_EVENTS, Queues
 from reportgen.readers.perfetto.recording import SYSTEM, Place, Recording
 from reportgen.readers.perfetto.scheduling import Scheduling
@@ -19,24 +19,49 @@ _WITH_TOKEN = re.compile(
 )
 _CLONE_THREAD = 0x10000
 _HZ_PER_KHZ = 1000
+_FTRACE_CLOCK_MONO_RAW = 4
 
 
 class Ftrace:
     def __init__(self, recording: Recording, clocks: Clocks, queues: Queues) -> None:
         self._recording, self._clocks, self._queues = recording, clocks, queues
         self.scheduling = Scheduling(recording)
+        # Only the first core's bundles relate the tracer's clock, and others may come before them.
+        self._waiting: list[Message] = []
 
     def add(self, bundle: Message) -> None:
+        if bundle.clock and bundle.boot_time:
+            self._clocks.add_ftrace_reading(bundle.clock_time, bundle.boot_time)
+        if (clock := self._clock_of(bundle)) is None:
+            self._waiting.append(bundle)
+        else:
+            self._add_bundle(bundle, clock)
+
+    def finish(self) -> None:
+        for bundle in self._waiting:
+            clock = self._clock_of(bundle)
+            self._clocks.unrelated += clock is None
+            self._add_bundle(bundle, clock or FTRACE)
+
+    def _clock_of(self, bundle: Message) -> int | None:
+        """None while nothing relates it to the trace's clock."""
+        if not bundle.clock:
+            return BOOT
+        if bundle.clock == _FTRACE_CLOCK_MONO_RAW and self._clocks.knows(MONOTONIC_RAW):
+            return MONOTONIC_RAW
+        return FTRACE if self._clocks.knows(FTRACE) else None
+
+    def _add_bundle(self, bundle: Message, clock: int) -> None:
         recording, core = self._recording, bundle.cpu
         if bundle.lost:
             message = "The kernel's trace buffer overflowed, so some of its events are missing."
-            recording.builder.note(Level.WARNING, message)
+            recording.builder.note(Level.WARNING, message, state=RunState.INCOMPLETE)
         if times := bundle.compact.switch_times or bundle.compact.waking_times:
-            self.scheduling.add_compact(bundle.compact, core, self._clocks.offset(BOOT, times[0]))
+            self.scheduling.add_compact(bundle.compact, core, self._clocks.offset(clock, times[0]))
         unread = 0
         for event in bundle.events:
             field, content = (event.ListFields() or [(None, None)])[-1]
-            time = event.timestamp + self._clocks.offset(BOOT, event.timestamp)
+            time = event.timestamp + self._clocks.offset(clock, event.timestamp)
             if field is None or field.name in ("timestamp", "tid"):
                 unread += 1
             elif recording.is_usable(time):

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import Array, make_table
-from reportgen.model.schema import NONE, FactGroup, Level
+from reportgen.model.schema import NONE, FactGroup, Level, RunState
 from reportgen.readers.chrome import frames as chromium
 from reportgen.readers.chrome.events import Events, Row
 from reportgen.readers.chrome.pairing import Intervals, Pairing
@@ -121,7 +121,7 @@ class _Trace:
                 self._log += map(_log_line, content.lines)
             case "statistics" if any(one.overwritten or one.discarded for one in content.buffers):
                 message = "A trace buffer was full, so that some events are missing."
-                self._builder.note(Level.WARNING, message)
+                self._builder.note(Level.WARNING, message, state=RunState.INCOMPLETE)
             case _ if kind in _UNREAD:
                 self._builder.note(Level.INFO, f"Packets with {_UNREAD[kind]} are not read.")
 
@@ -163,6 +163,7 @@ class _Trace:
 
     def store(self) -> None:
         builder, recording = self._builder, self._recording
+        self._ftrace.finish()
         self._queues.finish()
         layout = Layout(recording)
         events = recording.events(layout.rows())

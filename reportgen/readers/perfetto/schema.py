@@ -45,7 +45,8 @@ _MESSAGES = {
     "Counter": "type=1 unit=3 multiplier=4:int64 incremental=5 unit_name=6:bytes",
     "Snapshot": "clocks=1:*Clock primary=2",
     "Clock": "id=1 timestamp=2 incremental=3 unit_ns=4",
-    "Bundle": "cpu=1:int32 events=2:*Ftrace lost=3 compact=4:Compact",
+    "Bundle": """cpu=1:int32 events=2:*Ftrace lost=3 compact=4:Compact clock=5 clock_time=6:int64
+        boot_time=7:int64""",
     "Ftrace": """timestamp=1 tid=2:int32 print=3:Print switch=4:Switch cpu_frequency=11:Pair
         wakeup=17:Wakeup waking=20:Wakeup wakeup_new=114:Wakeup new_task=235:NewTask
         rename=236:Rename gpu_frequency=332:Pair vblank=409:bytes old_job_queued=411:OldJob
