@@ -219,3 +219,38 @@ def test_digits_that_a_spreadsheet_has_grouped(tmp_path):
     text = '"3,657",,page-faults,"61,106,096",50.00,,\n"1,000,002",,cycles,"1,000",100.00,,\n'
     rows = load_one(tmp_path, "# started on Fri Dec 25 11:20:44 2026\n" + text)["counts"]
     assert (rows["value"].to_pylist(), rows["running"].to_pylist()) == ([3657, 1000002], [0.5, 1])
+
+
+@pytest.mark.parametrize("separator", [" ", "\t", ";", "|"])
+@pytest.mark.parametrize("prefix", [(), ("     1.000000123",), ("CPU3",), ("S0", "8")])
+def test_any_separator_gives_the_same_counts(tmp_path, separator, prefix):
+    lines = [
+        ("1500.25", "msec", "task-clock", "1500250000", "100.00", "0.998", "CPUs utilized"),
+        ("<not supported>", "", "branches", "0", "100.00", "", ""),
+        ("4000", "", "cpu/event=0x3c,cmask=1/", "750000000", "50.00", "", ""),
+        ("7000", "", "instructions:u", "0.50%", "1500250000", "100.00", "1.75", "insn per cycle"),
+        ("", "", "", "", "", "12.5", "%  tma_retiring"),
+    ]
+    text = "".join(separator.join((*prefix, *line)) + "\n" for line in lines)
+    run = load_one(tmp_path, f"100 steps took 12 5.00\n{text}", strict=True)
+    assert table(run, "name", "value", "unit", "running") == [
+        ("task-clock", 1500.25, "msec", 1),
+        ("branches", None, "", None),
+        ("cpu/event=0x3c,cmask=1/", 4000, "", 0.5),
+        ("instructions:u", 7000, "", 1),
+        ("tma_retiring", 12.5, "%", None),
+    ]
+
+
+def test_an_aligned_table_of_timings_is_not_taken_for_rows_between_blanks(tmp_path):
+    path = write_file(tmp_path / "t", "np  phase cells time\n1  solve 100000 10.25\n")
+    assert [run.format for run in reportgen.load(path)] == ["timings"]
+
+
+@pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", ",")])
+def test_counts_that_a_spreadsheet_wrote_with_an_exponent(tmp_path, separator, mark):
+    text = "1.23457E+11||cycles|2.5E+11|100|3.1|GHz\n500||page-faults|2.5E+11|100||\n"
+    text = "250000.5|msec|task-clock|2.5E+11|100|1|CPUs utilized\n" + text
+    run = load_one(tmp_path, text.replace("|", separator).replace(".", mark), strict=True)
+    assert table(run, "value") == [(250000.5,), (123457e6,), (500,)]
+    assert "last digits" in messages(run)

@@ -35,6 +35,7 @@ class Block:
     # In nanoseconds, by perf's words: "time elapsed", "user", "sys"; and "error" of the first.
     times: dict[str, int] = field(default_factory=dict)
     other_lines: int = 0
+    rounded: int = 0
     damaged: SkippedLines = field(default_factory=lambda: SkippedLines("whole rows of perf stat"))
 
     @property
@@ -85,7 +86,7 @@ class _Splitter:
             self.blocks[-1].rows, self._is_doubtful = [], False
 
     def _add_rows(self, line: str) -> bool:
-        block, is_text = self.blocks[-1], False
+        block, is_text, rounded = self.blocks[-1], False, self._csv.rounded
         if line.lstrip().startswith("{"):
             rows = self._json.parse(line)
         else:
@@ -108,6 +109,7 @@ class _Splitter:
             if block.rows and (restarts or block.times):
                 self.blocks.append(block := Block())
         block.rows += rows
+        block.rounded += self._csv.rounded - rounded
         return True
 
 
@@ -143,4 +145,6 @@ def _repetitions(block: Block) -> list[Block]:
     is_grouped = length == 1 and (block.rows[0].running or 1) < 1
     if length == len(keys) or is_grouped or keys != keys[:length] * (len(keys) // length):
         return [block]
-    return [Block(rows=block.rows[at : at + length]) for at in range(0, len(keys), length)]
+    parts = [Block(rows=block.rows[at : at + length]) for at in range(0, len(keys), length)]
+    parts[0].rounded, parts[0].damaged = block.rounded, block.damaged
+    return parts

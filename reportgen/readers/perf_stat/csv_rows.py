@@ -8,6 +8,11 @@ from reportgen.readers.perf_stat.fields import CPU, CPU_GROUP, DECIMAL, MISSING,
 
 # It stands before and after the share of the time in which the event ran.
 _SEPARATOR = re.compile(r"\d([^\w.%<>()-]{1,3})\d{1,3}(?:[.,]\d\d?)?(?:\1|$)")
+_BETWEEN_BLANKS = re.compile(r"\S \d+ \d{1,3}[.,]\d\d(?: |$)")
+# With a blank between its fields, a row must be told from a sentence by more than their number.
+_UNIT_AFTER_BLANK = r"msec|[mun]s|[KMG]i?B|Joules|[bB]ytes|"
+# A spreadsheet saves a long count as 1.23457E+11.
+_EXPONENT = r"[eE]\+?\d\d?"
 _STAMP = re.compile(r" *\d+\.\d{9}\D")
 _GROUPED = re.compile(r'"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?"')
 # Counts and shares never have three decimals.
@@ -34,12 +39,15 @@ def prefix_for(separator: str) -> str:
 @lru_cache(16)
 def _patterns(separator: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
     s, prefix = re.escape(separator), prefix_for(separator)
-    metric = rf"(?P<metric>{DECIMAL}){s}(?P<words>[^\d{s}][^{s}]*)"
+    word = rf"[^\d{s}][^{s}]*"
+    unit, words = (_UNIT_AFTER_BLANK, r"[^\d ].*") if separator == " " else (f"{word}|", word)
+    metric = rf"(?P<metric>{DECIMAL}){s}(?P<words>{words})"
     count = (
-        rf"(?P<value>{MISSING}|{DECIMAL}){s}(?P<unit>[^\d{s}][^{s}]*|){s}"
+        rf"(?P<value>{MISSING}|{DECIMAL}(?P<exponent>{_EXPONENT})?){s}(?P<unit>{unit}){s}"
         rf"(?P<name>\w+/[^/]*/\w*|[A-Za-z_\d][^{s}]*(?::[ukhpGH]+)?){s}"
-        rf"(?:(?P<cgroup>[^\d{s}][^{s}]*|){s})??(?:(?P<spread>{DECIMAL})%{s})?"
-        rf"\d+{s}(?P<running>\d{{1,3}}(?:[.,]\d\d|\.\d)?)(?:{s}{metric})?(?:{s}.*)?"
+        rf"(?:(?P<cgroup>{word}|){s})??(?:(?P<spread>{DECIMAL})%{s})?"
+        rf"(?:\d+|{DECIMAL}{_EXPONENT}){s}"
+        rf"(?P<running>\d{{1,3}}(?:[.,]\d\d|\.\d)?)(?:{s}{metric})?(?:{s}.*)?"
     )
     further = rf"(?:{s})+(?:(?P<group_name>[A-Za-z][^{s}]*){s}[\d.{s}]*?{s})?{metric}(?:{s})*"
     return re.compile(prefix + count), re.compile(prefix + further)
@@ -50,14 +58,17 @@ class CsvRows:
         self._separator = ""
         self._core = ""
         self._cuts_decimals = False
+        # How many counts were written with an exponent.
+        self.rounded = 0
 
     def parse(self, line: str) -> list[Row] | None:
         """None for a line that is no row."""
         line = _unquoted(line)
         if self._separator and (rows := self._parse(line, self._separator)) is not None:
             return rows
-        for separator in dict.fromkeys(_SEPARATOR.findall(line)[-4:]):
-            if separator.strip(" ") and _patterns(separator)[0].fullmatch(line):
+        others = [one for one in _SEPARATOR.findall(line)[-4:] if one.strip(" ")]
+        for separator in dict.fromkeys([*others, " "] if _BETWEEN_BLANKS.search(line) else others):
+            if _patterns(separator)[0].fullmatch(line):
                 self._separator = separator
                 return self._parse(line, separator)
         return None
@@ -80,6 +91,7 @@ class CsvRows:
             value = None if missing else fields.decimal(found["value"])
             shares = fields.share(found["running"]), fields.share(found["spread"])
             rows = [Row(time, place, found["name"], value, found["unit"], *shares, missing)]
+            self.rounded += bool(found["exponent"])
             self._core = fields.core_type(found["name"])
             self._cuts_decimals = "," in found["running"]
         elif found["group_name"]:

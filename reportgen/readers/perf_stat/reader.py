@@ -32,8 +32,7 @@ def read_runs(source: Source) -> Iterator[tuple[str, RunBuilder]]:
     blocks = [block for block in blocks if block.rows]
     if not blocks:
         cause = source.damage or (
-            "give perf stat the option -o FILE, since it prints to stderr, and pass that file "
-            "unchanged: a spreadsheet may round its numbers"
+            "give perf stat the option -o FILE, since it prints to stderr, and pass that file"
         )
         raise source.error(f"holds no counter rows of perf stat; {cause}")
     if len(blocks) > _MOST_RUNS:
@@ -75,6 +74,8 @@ def _store_facts(block: Block, builder: RunBuilder) -> None:
         if key in block.times:
             builder.fact(FactGroup.SESSION, label, seconds(block.times[key] / NS_PER_S))
     block.damaged.report(builder)
+    message = "Counts with an exponent lack their last digits, as after a spreadsheet."
+    builder.note(Level.WARNING, message, block.rounded)
     builder.note(Level.INFO, "Lines that hold no counts were left out.", block.other_lines)
 
 

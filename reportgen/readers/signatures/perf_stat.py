@@ -18,14 +18,18 @@ _MARKS = (
     # CSV: a value, its unit, the event, and later the time and the share in which it ran.
     rb"(?m)^[^\n]{0,60}?(?:\d|(?:counted|supported)>)([^\w\s.%\"-]{1,3}|\t)[A-Za-z]{0,6}\1"
     rb"[A-Za-z][^\n]{0,160}?\1\d+\1\d{1,3}[.,]\d\d(?:\1[-\d.,]*\1[^\n]{0,60})?$",
+    # A spreadsheet drops the share's decimals, and gives long numbers an exponent.
+    rb"(?m)^[^\n]{0,60}?\d([,;\t])(?:msec)?\1(?:task-clock|cycles|instructions)(?::\w+)?\1"
+    rb"\d[\d.,]*(?:E\+\d\d)?\1\d{1,3}\b",
+    # CSV between blanks. Aligned tables look alike, so it takes a usual event or share.
+    rb"(?m)^[^\n]{0,60}?\d (?:msec|ns|MiB|Joules|) (?:[A-Za-z]\S{0,160} (?:\S+ )?\d{5,} 100"
+    rb"|\S{0,40}(?:-clock|cycles|instructions|-misses|/)\S{0,120} (?:\S+ )?\d{5,} \d\d?)[.,]\d\d\b",
     # Tables of metrics, as CSV and JSON.
     rb"(?m)^[^\d\n]{0,200}(?:bad speculation|tma_bad_speculation|insn per cycle)[,;]",
     rb'(?m)^\{".{0,400}(?:bad[ _]speculation|insn per cycle)" : "',
 )
 _HINTS = (b"counter", b"time", b"started on", b"-clock", b"cycle", b"instructions", b"speculation")
-_PERCENTAGE = re.compile(
-    rb"\d[^\w\s.]{1,3}\d{1,3}[.,]\d\d\b|\d\t\d{1,3}[.,]\d\d\b|^ *\d+\.\d{9} ", re.M
-)
+_PERCENTAGE = re.compile(rb"\d(?:[^\w\s.]{1,3}|[\t ])\d{1,3}[.,]\d\d\b|^ *\d+\.\d{9} ", re.M)
 _LOOKED_AT = 1 << 13
 
 
