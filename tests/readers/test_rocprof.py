@@ -126,7 +126,7 @@ def as_json(folder):
     return write_file(folder / "77_results.json", document())
 
 
-def as_database(folder, rank=0):
+def as_database(folder, rank=0, registers="vgpr_count"):
     timed, marker = "tid stack_id start end", "MARKER_CORE_RANGE_API"
     environment = {"OMPI_COMM_WORLD_RANK": rank, "OMPI_COMM_WORLD_SIZE": 2, "TOKEN": "hunter2"}
     views = {
@@ -147,7 +147,7 @@ def as_database(folder, rank=0):
             (marker, marker, '{"message": "done"}', 78, T + 2000),
         ),
         "kernels": (
-            f"name {timed} agent_abs_index arch_vgpr_count grid_x grid_y workgroup_x workgroup_y",
+            f"name {timed} agent_abs_index {registers} grid_x grid_y workgroup_x workgroup_y",
             (NAME, 78, 2, T + 300, T + 801, 2, 24, 1000, 8, 64, 2),
         ),
         "memory_copies": (
@@ -199,6 +199,11 @@ def test_every_output_gives_the_same_run(tmp_path, written):
     )
 
 
+def test_registers_under_the_name_of_other_versions_of_the_view(tmp_path):
+    (run,) = reportgen.load(as_database(tmp_path, registers="arch_vgpr_count"))
+    assert rows(analysed(run), "kernels", "registers") == [(24,)]
+
+
 def test_the_files_of_one_prefix_are_one_run(tmp_path):
     as_csv(as_csv(tmp_path), "78_")
     assert [len(run["spans"]) for run in reportgen.load(tmp_path)] == [6, 6]
@@ -230,6 +235,13 @@ def test_the_older_tool(tmp_path):
     ]
     with pytest.raises(reportgen.InputError, match="--timestamp on"):
         load_one(tmp_path, csv(OLDER, line))
+
+
+@pytest.mark.parametrize("respell", [str.upper, str.lower])
+def test_the_older_tools_headings_in_another_letter_case(tmp_path, respell):
+    line = (0, "fill", 8, 0, 5, 5, 1024, 256, 0, 12, T, T + 7)
+    run = load_one(tmp_path, csv(respell(f"{OLDER} BeginNs EndNs"), line))
+    assert rows(analysed(run), "kernels", "name", "time_s", "registers") == [("fill", 7e-9, 12)]
 
 
 def test_a_kernel_counts_once_however_many_counters_it_has(tmp_path):

@@ -28,7 +28,7 @@ _VIEWS: dict[str, tuple[str, dict[str, str], dict[str, str]]] = {
             "agent": "agent_abs_index",
             "queue": "queue_id",
             "stream": "stream_id",
-            "registers": "arch_vgpr_count",
+            "registers": "vgpr_count",
             "shared": "lds_size",
             **{key: key for key in GRID},
             **{key: f"workgroup_{key[-1]}" for key in BLOCK},
@@ -51,6 +51,8 @@ _VIEWS: dict[str, tuple[str, dict[str, str], dict[str, str]]] = {
         {"operation": "type", "level": "level"},
     ),
 }
+# Some versions of the views keep the name that a column has in its table.
+_OTHER_NAMES = {"vgpr_count": "arch_vgpr_count"}
 
 
 def _object(text: object) -> dict[str, Any]:
@@ -88,6 +90,10 @@ def _batches(
     database: Database, view: str, numbers: dict[str, str], texts: dict[str, str]
 ) -> Iterator[list[tuple[Any, ...]]]:
     present = database.columns(view)
+    numbers = {
+        key: name if name in present else _OTHER_NAMES.get(name, name)
+        for key, name in numbers.items()
+    }
     chosen = [
         f"ifnull(CAST({quoted(name)} AS {kind}), {missing})" if name in present else missing
         for names, kind, missing in ((numbers, "INTEGER", str(NONE)), (texts, "TEXT", "''"))

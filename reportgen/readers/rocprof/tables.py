@@ -160,8 +160,8 @@ def _add(table: Table, recording: Recording) -> None:
     common = {
         "process": key,
         "thread": _numbers(table, "thread_id", "tid"),
-        "start": _times(table, "start_timestamp", "begin"),
-        "end": _times(table, "end_timestamp", "end"),
+        "start": _times(table, "start_timestamp", "begin", "begin_ns"),
+        "end": _times(table, "end_timestamp", "end", "end_ns"),
         "correlation": _numbers(table, "correlation_id"),
     }
     recording.add(found[0], found[1] | common)
@@ -178,6 +178,6 @@ def read_tables(source: Source, recording: Recording, builder: RunBuilder) -> No
         elif header := find_header(one, lambda names: {"node_id", "agent_type"} <= names):
             _describe_agents(read_table(one, header, builder), recording.processes[0])
         elif "_trace." in one.path.name:
-            builder.repaired(f"{one.path.name} has no header of a trace and was skipped.")
+            builder.incomplete(f"{one.path.name} has no header of a trace and was skipped.")
         if one.damage and one is not source:
-            builder.repaired(f"Only the first part of {one.path.name} was read: {one.damage}.")
+            builder.incomplete(f"Only the first part of {one.path.name} was read: {one.damage}.")

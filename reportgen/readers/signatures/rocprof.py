@@ -34,7 +34,8 @@ def is_database(source: Source) -> bool:
 
 
 def _accepts(names: set[str]) -> bool:
-    if {"kernel_name", "queue_id"} <= names and names & {"gpu_id", "agent_id"}:
+    names_kernels = names & {"kernel_name", "kernelname"}
+    if names_kernels and "queue_id" in names and names & {"gpu_id", "agent_id"}:
         return True
     timed = {"correlation_id", "start_timestamp", "end_timestamp"} <= names
     return timed and ({"domain", "function"} <= names or bool(names & {"direction", "operation"}))
