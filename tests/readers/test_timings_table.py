@@ -189,3 +189,63 @@ def test_damage_gives_runs_or_a_message(tmp_path):
         except reportgen.InputError:
             outcomes.add("refused")
     assert outcomes == {True, "refused"}
+
+
+JOBS = [
+    ("JobID", "Partition", "NTasks", "AllocCPUS", "State", "Elapsed", "ExitCode"),
+    ("7_1", "short", "", "2", "COMPLETED", "00:10:00", "0:0"),
+    ("7_1.batch", "", "1", "2", "COMPLETED", "00:10:00", "0:0"),
+    ("7_1.extern", "", "1", "2", "COMPLETED", "00:10:01", "0:0"),
+    ("7_1.0", "", "2", "2", "COMPLETED", "00:09:50", "0:0"),
+    ("7_2", "short", "", "4", "CANCELLED by 5", "00:00:03", "0:0"),
+    ("7_3", "short", "", "4", "COMPLETED", "00:06:00", "0:0"),
+    ("7_3.0", "", "4", "4", "COMPLETED", "00:05:50", "0:0"),
+    ("7_[4-5]", "short", "", "0", "PENDING", "00:00:00", "0:0"),
+    ("8", "short", "", "8", "TIMEOUT", "01:00:00", "0:0"),
+]
+
+
+def parsable(jobs, end=""):
+    return "".join("|".join(row) + f"{end}\n" for row in jobs)
+
+
+def aligned(jobs):
+    lines = [jobs[0], ["-" * 14] * len(jobs[0]), *jobs[1:]]
+    return "".join(" ".join(cell.rjust(14) for cell in row) + " \n" for row in lines)
+
+
+@pytest.mark.parametrize("text", [parsable(JOBS), parsable(JOBS, "|"), aligned(JOBS)])
+def test_slurms_steps_and_failed_jobs_are_no_runs(tmp_path, text):
+    runs = table_runs(tmp_path, text)
+    assert points(runs) == [(2, 600), (4, 360)]
+    assert "failed" in messages(runs[0], repairs=True)
+
+
+def test_slurms_steps_are_the_runs_where_only_they_differ_in_size(tmp_path):
+    one_job = [
+        ("JobID", "NNodes", "Elapsed", "ElapsedRaw"),
+        ("9", "4", "00:02:00", "120"),
+        ("9.batch", "1", "00:02:00", "120"),
+        ("9.0", "1", "00:01:20", "80"),
+        ("9.1", "4", "00:00:30", "30"),
+    ]
+    assert points(table_runs(tmp_path, parsable(one_job))) == [(1, 80), (4, 30)]
+    only_steps = [JOBS[0], *(row for row in JOBS if "." in row[0])]
+    assert points(table_runs(tmp_path, parsable(only_steps))) == [(2, 590), (4, 350)]
+
+
+@pytest.mark.parametrize(
+    ("heading", "good", "bad"),
+    [("status", "ok", "Crashed"), ("exit code", "0", "-11"), ("success", "true", "false")],
+)
+def test_a_run_with_a_failed_part_is_no_measurement(tmp_path, heading, good, bad):
+    text = f"size,region,time,{heading}\n1,a,5,{good}\n1,b,3,{good}\n2,a,2,{good}\n2,b,-,{bad}\n"
+    assert points(table_runs(tmp_path, text)) == [(1, 8)]
+    with pytest.raises(reportgen.InputError, match="every run"):
+        table_runs(tmp_path, f"size,time,{heading}\n1,5,{bad}\n")
+
+
+def test_ranks_and_threads_are_labels_under_any_spelling(tmp_path):
+    runs = table_runs(tmp_path, "np,OMP_NUM_THREADS,time\n2,2,5\n4,1,4\n")
+    layouts = [tuple(run.labels[key] for key in ("size", "ranks", "threads")) for run in runs]
+    assert layouts == [("4", "2", "2"), ("4", "4", "1")]

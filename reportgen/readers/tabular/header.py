@@ -43,6 +43,8 @@ class Header:
     # Counted from 1; 0 where the headings have no line of their own.
     line: int = 0
     delimiter: str = ""
+    # Where each column starts and ends, if a rule of dashes below the headings shows that.
+    widths: tuple[tuple[int, int], ...] = ()
 
 
 def split_heading(heading: str) -> tuple[str, str]:
@@ -118,9 +120,16 @@ def _delimited(lines: list[str]) -> Iterator[Header]:
                 continue
             headings = split_line(line, delimiter)
             if delimiter == BLANKS:
+                widths = _ruled_widths("".join(lines[number : number + 1]))
+                if len(widths) == len(headings) > 1:
+                    yield Header("delimited", tuple(headings), number, delimiter, widths)
                 headings = _aligned_headings(line, lines[number:])
             if len(headings) > 1:
                 yield Header("delimited", tuple(headings), number, delimiter)
+
+
+def _ruled_widths(line: str) -> tuple[tuple[int, int], ...]:
+    return () if line.strip(" -") else tuple(one.span() for one in re.finditer("-+", line))
 
 
 def _aligned_headings(line: str, below: list[str]) -> list[str]:

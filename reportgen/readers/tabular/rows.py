@@ -156,6 +156,8 @@ def _delimited(source: Source, header: Header, text: bytes, builder: RunBuilder)
     text = b"".join(text.split(b"\n", header.line)[header.line :])
     if any(sign in text for sign in (b"#", b"---", b"===")):
         text = _NO_DATA.sub(b"", text)
+    if header.widths:
+        text = "\n".join(_quote_cells(line, header) for line in text.decode().split("\n")).encode()
     if header.delimiter == BLANKS:
         text = re.sub(rb"(?m)^ +| +$", b"", text.replace(b"\t", b" "))
     names = [str(position) for position in range(len(header.headings))]
@@ -173,6 +175,14 @@ def _delimited(source: Source, header: Header, text: bytes, builder: RunBuilder)
         if table is not None and len(table) == _line_count(text):
             return list(header.headings), table.columns, np.arange(len(table)) + header.line + 1
     return _delimited_slowly(source, header, text.decode())
+
+
+def _quote_cells(line: str, header: Header) -> str:
+    """Keeps the empty cells of a line that fits the columns, and cells that hold blanks."""
+    cells = [line[start:end] for start, end in header.widths]
+    if '"' in line or [word for cell in cells for word in cell.split()] != line.split():
+        return line
+    return " ".join(f'"{cell}"' for cell in cells)
 
 
 def _delimited_slowly(source: Source, header: Header, text: str) -> Cells:
@@ -217,7 +227,7 @@ def _json_lines(source: Source, header: Header, text: bytes, builder: RunBuilder
             if number < len(lines):
                 cause = getattr(error, "msg", "it is nested too deeply or too long")
                 raise source.error(f"line {number} is not JSON: {cause}") from error
-            builder.repaired(f"Line {number}, the last, is cut off and was skipped.")
+            builder.incomplete(f"Line {number}, the last, is cut off and was skipped.")
         if not isinstance(records.get(number, {}), dict):
             raise source.error(f"line {number} is not a JSON object")
     return _from_records(records)

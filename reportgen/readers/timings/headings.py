@@ -13,7 +13,7 @@ def _counts(*nouns: str) -> tuple[str, ...]:
 
 
 SIZE = ("size",)
-CORES = _counts("core", "cpu", "processor", "worker")
+CORES = (*_counts("core", "cpu", "processor", "worker"), "alloccpus")
 RANKS = (
     *_counts("rank", "mpirank", "proc", "mpiproc", "task", "mpitask", "pe"),
     *("np", "p", "nproc", "processes", "mpiprocesses", "numprocesses", "numberofprocesses"),
@@ -21,7 +21,7 @@ RANKS = (
 )
 THREADS = (*_counts("thread", "ompthread"), "nt", "ompnumthreads", "threadsperrank")
 DEVICES = _counts("gpu")
-NODES = _counts("node", "host")
+NODES = (*_counts("node", "host"), "allocnodes")
 PER_NODE = (
     "ppn",
     *(f"{noun}pernode" for noun in ("ranks", "tasks", "ntasks", "procs", "processes", "cores")),
@@ -43,8 +43,11 @@ REVISION = ("revision", "rev", "version", "commit", "variant", "build", "branch"
 REGION = ("region", "function", "phase", "section", "timer", "routine", "kernel")
 RANK = ("rank", "mpirank", "rankid")
 REPETITION = ("repetition", "rep", "repeat", "trial", "run", "runid", "replicate")
+STATE = ("state", "status", "jobstate", "result", "outcome")
+EXIT_CODE = ("exitcode", "exitstatus", "exitval", "exit", "returncode", "retcode")
+SUCCESS = ("success", "succeeded", "ok")
 
-_SIZES = frozenset((*SIZE, *CORES, *RANKS, *THREADS, *DEVICES, *NODES))
+SIZES = frozenset((*SIZE, *CORES, *RANKS, *THREADS, *DEVICES, *NODES))
 _TIMES = frozenset((*TIME, *MEAN_TIME))
 # Only the user knows what the columns of a wide table are.
 ONE_ROW_EACH = (
@@ -58,18 +61,18 @@ def _has(names: set[str], spellings: frozenset[str]) -> bool:
 
 
 def timings_header(source: Source) -> Header | None:
-    return find_header(source, lambda names: _has(names, _SIZES) and _has(names, _TIMES))
+    return find_header(source, lambda names: _has(names, SIZES) and _has(names, _TIMES))
 
 
 def missing_column(source: Source) -> str | None:
     """Advice for a table that has only one of the two columns that are needed."""
     for present, absent in (
-        (_SIZES, "time (or seconds, elapsed, runtime)"),
+        (SIZES, "time (or seconds, elapsed, runtime)"),
         (_TIMES, "size (or np, ranks, threads, nodes)"),
     ):
         header = find_header(source, lambda names: _has(names, present))  # noqa: B023
         if header and header.delimiter not in (" ", ":"):
             advice = f"a timings table needs a column {absent}, and this table has none"
-            is_wide = present is _SIZES and len(header.headings) > 2
+            is_wide = present is SIZES and len(header.headings) > 2
             return f"{advice}; {ONE_ROW_EACH}" if is_wide else advice
     return None

@@ -9,17 +9,28 @@ import pandas as pd
 
 from reportgen.model.columns import Array
 from reportgen.model.labels import REPETITION, REVISION, SIZE
-from reportgen.model.schema import NONE, Level
+from reportgen.model.schema import NONE, Level, RunState
 from reportgen.readers.tabular import NS_PER_UNIT, split_heading
 from reportgen.readers.tabular.rows import Table, texts
 from reportgen.readers.timings import headings
 from reportgen.readers.timings.cells import counts, sizes, times_ns
+from reportgen.readers.timings.slurm import without_repeated_jobs
 
 # The region of a row that holds the whole time.
 WHOLE = ""
 _TOTALS = ("total", "overall", "all", "total time", "whole", "elapsed", "wall", "walltime")
 _OUTERMOST = ("main", "program", "application", "global")
 _SUMMARY_ROW = r"(?i)(?:grand )?(?:total|sum|mean|average|avg|median|min|max)s?:?"
+# The cells that tell of a run which did not finish, by the column's names. Slurm may cut a state
+# short with a plus sign, and writes an exit code as CODE:SIGNAL.
+_UNFINISHED = {
+    headings.STATE: (
+        r"(?i)(?:fail|error|crash|abort|kill|cancel|time.?out|timed.?out|oom|out.of.me|segfault"
+        r"|(?:node|boot)_fail|deadline|preempt|requeue|revoked|suspend|running|pending).*"
+    ),
+    headings.EXIT_CODE: r"-?[1-9]\d*(?::\d+|\.0*)?|0:[1-9]\d*",
+    headings.SUCCESS: r"(?i)false|no|0",
+}
 
 
 def records_of(table: Table) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -27,8 +38,9 @@ def records_of(table: Table) -> tuple[pd.DataFrame, pd.DataFrame]:
 
     A record has `run`, `revision`, `size`, `rank` (or NONE), `region` (or WHOLE) and `ns`.
     """
-    table = _without_idle_rows(_with_units_in_heading(table))
-    time = _time_column(table)
+    table = _without_idle_rows(_with_units_in_heading(without_repeated_jobs(table)))
+    table, failed = _without_failed_runs(table)
+    time = _time_column(table).mask(failed)
     revision, region = _first(table, headings.REVISION), _first(table, headings.REGION)
     rank, repetition = table.column(*headings.RANK), _first(table, headings.REPETITION)
     records = pd.DataFrame(
@@ -49,15 +61,37 @@ def records_of(table: Table) -> tuple[pd.DataFrame, pd.DataFrame]:
     records["region"] = _with_whole(records)
     records["run"] = _runs(table, records)
     untimed = records["ns"].isna()
-    if untimed.any():
-        first = table.place(records.index[untimed][0])
+    if (gaps := untimed & ~failed).any():
+        first = table.place(records.index[gaps][0])
         message = f"Runs that lack a time were skipped; the first gap is in {first}."
-        table.builder.repaired(message, records["run"][untimed].nunique())
-        records = records[~records["run"].isin(records["run"][untimed])]
+        _note_skipped(table, message, records["run"][gaps].nunique())
+    records = records[~records["run"].isin(records["run"][untimed])]
     if records.empty:
         raise table.source.error("the timings table has no run with all its times")
     used = [c.name for c in (time, revision, region, rank, repetition) if c is not None]
     return records, _labels(table, records, used)
+
+
+def _note_skipped(table: Table, message: str, count: int) -> None:
+    table.builder.note(Level.WARNING, message, count, repair=True, state=RunState.INPUT_SKIPPED)
+
+
+def _without_failed_runs(table: Table) -> tuple[Table, "pd.Series[bool]"]:
+    """Also returns which of the remaining rows failed: those that are only a part of a run."""
+    failed = pd.Series(False, table.rows.index)
+    for spellings, pattern in _UNFINISHED.items():
+        for cells in table.columns(*spellings):
+            failed |= pd.Series(_text(cells), cells.index, "str").str.fullmatch(pattern)
+    if not failed.any():
+        return table, failed
+    if failed.all():
+        raise table.source.error("every run of the timings table failed or is unfinished")
+    first = table.place(failed.index[failed][0])
+    message = f"Runs that failed or are unfinished were skipped; the first is in {first}."
+    _note_skipped(table, message, int(failed.sum()))
+    if table.columns(*headings.REGION, *headings.RANK):
+        return table, failed
+    return replace(table, rows=table.rows[~failed]), failed[~failed]
 
 
 def _time_column(table: Table) -> "pd.Series[Any]":
@@ -154,11 +188,16 @@ def _runs(table: Table, records: pd.DataFrame) -> "pd.Series[int]":
 def _labels(table: Table, records: pd.DataFrame, used: list[Any]) -> pd.DataFrame:
     """The other columns, where they have one value in each run."""
     labels = {}
+    # These tell 2 ranks of 2 threads from 4 ranks, however the table spells them.
+    layout = {names[0]: table.column(*names) for names in (headings.RANKS, headings.THREADS)}
+    standard = {cells.name: name for name, cells in layout.items() if cells is not None}
     for heading, cells in table.rows.loc[records.index].items():
-        name = split_heading(str(heading))[0]
+        is_layout = len(standard) == len(layout) and heading in standard
+        name = standard[heading] if is_layout else split_heading(str(heading))[0]
         if name and heading not in used and name not in (REVISION, SIZE, REPETITION):
             text = pd.Series(_text(cells), records.index)
             values = text.groupby(records["run"])
-            if values.nunique().max() == 1 and (text != records[SIZE].astype(str)).any():
+            is_news = is_layout or (text != records[SIZE].astype(str)).any()
+            if values.nunique().max() == 1 and is_news:
                 labels[name] = values.first()
     return pd.DataFrame(labels, records["run"].unique())
