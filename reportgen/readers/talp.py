@@ -51,7 +51,7 @@ _FACTORS = {
     Stated.OMP_SERIALISATION: ("ompSerializationEfficiency",),
 }
 _DEVICE_FACTORS = (
-    "deviceOffloadEfficiency",
+    Stated.OFFLOAD_EFFICIENCY.value,
     "gpuParallelEfficiency",
     "gpuLoadBalance",
     "gpuCommunicationEfficiency",
@@ -109,7 +109,7 @@ def _figures(record: Record, builder: RunBuilder) -> dict[str, float]:
     if wrong & _NODE_BALANCES:
         # One is worked out from the other.
         found = {key: value for key, value in found.items() if key not in _NODE_BALANCES}
-    if number(record.get("numGpus")):
+    if number(record.get("numGpus")) or number(record.get("gpuRuntimeTime")):
         stated = ((name, number(record.get(name))) for name in _DEVICE_FACTORS)
         found |= {name: value for name, value in stated if value is not None and 0 <= value <= 1}
     return found

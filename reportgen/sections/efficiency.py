@@ -29,6 +29,10 @@ _ABOUT = {
     ),
     "omp_load_balance": ("Load balance", "Falls while threads wait at barriers"),
     "omp_scheduling_efficiency": ("Scheduling", "Falls with the time in locks and the runtime"),
+    "offload_efficiency": (
+        "Offload efficiency",
+        "Falls while the host is in the GPU runtime: launching, copying or waiting",
+    ),
 }
 _FACTORS = {
     "mpi_parallel_efficiency": ("load_balance", "communication_efficiency"),
@@ -40,7 +44,7 @@ _FACTORS = {
         "omp_scheduling_efficiency",
     ),
 }
-_MODELS = ("mpi_parallel_efficiency", "omp_parallel_efficiency")
+_MODELS = ("mpi_parallel_efficiency", "omp_parallel_efficiency", "offload_efficiency")
 _MOST_LISTED_NODES = 16
 _REGIONS = (
     Column("name", "Region", "A region that the program marked; regions may overlap", "name"),
@@ -51,6 +55,7 @@ _REGIONS = (
         for key in ("load_balance", "communication_efficiency", "omp_parallel_efficiency")
     ),
 )
+_OFFLOAD = Column("offload_efficiency", *_ABOUT["offload_efficiency"], "share")
 _NODES = (
     Column("node", "Node", "A machine of the job", "word"),
     Column("ranks", "Ranks", "The ranks that ran on it", "count"),
@@ -64,8 +69,8 @@ _NODES = (
 )
 _GUIDE = (
     "Each efficiency is the product of those indented below it, so the lowest one shows where "
-    "most is lost. Useful work is time outside MPI and the OpenMP runtime. The method is that of "
-    "the POP centre of excellence, which calls 80 % and more acceptable."
+    "most is lost. Useful work is time outside MPI and the runtimes of OpenMP and the GPU. "
+    "The method is that of the POP centre of excellence, which calls 80 % and more acceptable."
 )
 
 
@@ -102,7 +107,7 @@ def _caption(result: Efficiencies, context: Context, is_hybrid: bool) -> str:
 def _tree(context: Context, result: Efficiencies) -> EfficiencyTree:
     values = result.values
     models = tuple(key for key in _MODELS if key in values)
-    below = _FACTORS[models[0]] if len(models) == 1 else models
+    below = _FACTORS.get(models[0], models) if len(models) == 1 else models
     label, meaning = _ABOUT["parallel_efficiency"]
     root = Factor(label, values["parallel_efficiency"], meaning, _factors(below, values))
     return EfficiencyTree("", _caption(result, context, len(models) > 1), root)
@@ -112,7 +117,8 @@ def section(context: Context) -> Section | None:
     result = efficiencies(context.analysed)
     blocks: list[Block] = [_tree(context, result)] if "parallel_efficiency" in result.values else []
     if len(regions := context.table("region_efficiencies")):
-        blocks.append(Table("region-efficiencies", "By region", _REGIONS, regions))
+        columns = [*_REGIONS, _OFFLOAD] if regions[_OFFLOAD.key].notna().any() else _REGIONS
+        blocks.append(Table("region-efficiencies", "By region", columns, regions))
     if len(nodes := context.table("nodes")) > 1:
         note = "The interactive summary and hotspots can be limited to one node."
         if len(nodes) > _MOST_LISTED_NODES and nodes["mpi_share"].notna().all():

@@ -1,4 +1,5 @@
 import pytest
+from builders import analysed
 from profile_writers import load_files, messages, talp
 
 from reportgen import InputError
@@ -97,3 +98,22 @@ def test_versions_before_3_5(tmp_path):
 def test_unusable_files(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         load(tmp_path, text)
+
+
+def offloading(**figures):
+    whole = WHOLE | {"parallelEfficiency": 0.45, "mpiParallelEfficiency": 0.9}
+    whole |= {"mpiLoadBalance": 0.9, "mpiCommunicationEfficiency": 1.0} | figures
+    return talp(Application={"Global": whole, "solver": whole})
+
+
+def test_time_in_the_gpu_runtime_is_a_factor_of_its_own(tmp_path):
+    report = analysed(load(tmp_path, offloading(numGpus=2, deviceOffloadEfficiency=0.5)))
+    assert report.summary["offload_efficiency"] == 0.5
+    assert "lost to the host's time in the GPU runtime" in report.summary["verdict"]
+    assert report.tables["region_efficiencies"]["offload_efficiency"].tolist() == [0.5]
+
+
+def test_no_factor_is_blamed_for_a_loss_that_it_does_not_explain(tmp_path):
+    summary = analysed(load(tmp_path, offloading(numGpus=0, deviceOffloadEfficiency=0))).summary
+    assert (summary["parallel_efficiency"], summary["offload_efficiency"]) == (0.45, None)
+    assert "lost to" not in summary["verdict"]

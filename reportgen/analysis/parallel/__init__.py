@@ -28,6 +28,7 @@ EFFICIENCIES = (
     "omp_serialisation_efficiency",
     "omp_load_balance",
     "omp_scheduling_efficiency",
+    "offload_efficiency",
 )
 # Shares of the ranks' time, by the column of rank times that each is taken from.
 RANK_SHARES = {

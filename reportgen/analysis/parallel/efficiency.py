@@ -107,7 +107,8 @@ def _stated(analysed: Analysed) -> pd.DataFrame:
     rows = analysed.run["stated"].to_pandas()
     rows = rows[rows["track"] == NONE]
     table: pd.DataFrame = rows.pivot_table("value", "region", "key", "first", sort=False)
-    return table.reindex(columns=[key.value for key in Stated])
+    table = table.reindex(columns=[key.value for key in Stated])
+    return table.rename(columns={Stated.OFFLOAD_EFFICIENCY.value: "offload_efficiency"})
 
 
 def stated_regions_table(analysed: Analysed) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """A parallel run's efficiency in a sentence."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,6 +27,7 @@ _LOSSES = {
     "omp_serialisation_efficiency": "threads that idle outside parallel regions",
     "omp_load_balance": "uneven work across the threads",
     "omp_scheduling_efficiency": "locks and the OpenMP runtime",
+    "offload_efficiency": "the host's time in the GPU runtime",
 }
 
 
@@ -83,6 +85,7 @@ def _rating(analysed: Analysed, summary: Mapping[str, Any]) -> str:
         sentence += f" in the {seconds(useful.window_s)} between start-up and shut-down"
     if efficiency >= ACCEPTABLE:
         return f"{sentence}, which is acceptable."
-    if not factors:
+    # Where the known factors leave more unexplained than the weakest loses, none is to blame.
+    if not factors or efficiency < math.prod(factors.values()) * min(factors.values()):
         return f"{sentence}."
     return f"{sentence}; most is lost to {_LOSSES[min(factors, key=factors.__getitem__)]}."

@@ -23,6 +23,7 @@ _POP_CAUSES = {
     "load_balance": "load balance",
     "communication_efficiency": "communication efficiency",
     "omp_parallel_efficiency": "OpenMP efficiency",
+    "offload_efficiency": "offload efficiency",
     "computation_scalability": "computation scalability",
 }
 _POP_STEPS = {
@@ -31,6 +32,7 @@ _POP_STEPS = {
         "Send fewer and larger messages, overlap them with work, and synchronise less often."
     ),
     "omp_parallel_efficiency": "Parallelise the code between the OpenMP regions, and balance them.",
+    "offload_efficiency": "Launch fewer and larger kernels, and let the host work while they run.",
     "computation_scalability": (
         "Look for work that every worker repeats, and for contention for memory and caches."
     ),

@@ -13,6 +13,7 @@ OWN_FACTORS = (
     "serialisation_efficiency",
     "transfer_efficiency",
     "omp_parallel_efficiency",
+    "offload_efficiency",
 )
 _AMOUNTS = ("useful_s", "instructions", "cycles")
 

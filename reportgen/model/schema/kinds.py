@@ -94,3 +94,5 @@ class Stated(StrEnum):
     OMP_LOAD_BALANCE = "omp_load_balance"
     OMP_SCHEDULING_EFFICIENCY = "omp_scheduling_efficiency"
     OMP_SERIALISATION = "omp_serialisation_efficiency"
+    # Bundles hold it under TALP's own name.
+    OFFLOAD_EFFICIENCY = "deviceOffloadEfficiency"

@@ -62,6 +62,7 @@ _FACTORS = (
     ("serialisation_efficiency", "Serialisation", 4),
     ("transfer_efficiency", "Transfer", 4),
     ("omp_parallel_efficiency", "OpenMP efficiency", 2),
+    ("offload_efficiency", "Offload efficiency", 2),
     ("computation_scalability", "Computation scalability", 1),
     ("instruction_scalability", "Instructions", 2),
     ("ipc_scalability", "Instructions per cycle", 2),
@@ -102,10 +103,11 @@ def pop_table(curve: Curve) -> Table | None:
     places = np.linspace(0, count - 1, min(count, _MOST_SIZES)).round().astype(int)
     sizes = [curve.sizes[place] for place in places]
     plain = curve.pop[curve.reading]
-    is_hybrid = plain[["mpi_parallel_efficiency", "omp_parallel_efficiency"]].count().all()
+    models = ["mpi_parallel_efficiency", "omp_parallel_efficiency", "offload_efficiency"]
+    is_hybrid = (plain[models].count() > 0).sum() > 1
     rows = []
     for key, label, depth in _FACTORS:
-        if key in ("mpi_parallel_efficiency", "omp_parallel_efficiency") and not is_hybrid:
+        if key in models and not is_hybrid:
             continue
         depth -= depth > 2 and not is_hybrid
         by_reading = {f"{label}, if {r}": curve.pop[r][key] for r in curve.readings}
