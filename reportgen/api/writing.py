@@ -13,8 +13,9 @@ from reportgen.progress import Progress, silent
 from reportgen.render.assets import packed_plotly
 from reportgen.render.beside import files_beside
 from reportgen.render.data import csv_tables, render_json
-from reportgen.render.files import Content, check_outputs, write_together
+from reportgen.render.files import Content, check_outputs, refuse_links, write_together
 from reportgen.render.html import render_html
+from reportgen.render.replacing import check_replaceable, check_sheets_replaceable
 from reportgen.render.templating import build_date
 from reportgen.sections import build_pages
 from reportgen.sections.blocks import Page
@@ -41,7 +42,8 @@ def write(
 
     `max_size` bounds the HTML, in bytes or as text with a unit. `stylesheet` is written beside it,
     with its images, for hosts that block those inside a page.
-    Raises InputError, before anything is touched, if a path is an input or is given twice.
+    Raises InputError, before anything is touched, if a path is given twice or holds a profile or
+    a configuration, or if a symbolic link has the name of a file that comes with an output.
     Raises OutputError if an output cannot be made, after writing the others.
     """
     limit = parse_size(max_size)
@@ -69,19 +71,25 @@ def write(
             failures.append(f"{bundle}: is written without its PDF: {error}")
         return bundle_file(report, make_html(None), document, make_json())
 
-    sheets = {} if tables is None else csv_tables(report)
+    texts = {} if tables is None else csv_tables(report)
+    sheets = {Path(tables or "", name): text for name, text in texts.items()}
     outputs = [
         *_output(html, partial(make_html, beside), beside.files if beside else {}),
         *_output(json, make_json),
         *_output(markdown, lambda: _markdown(report)),
         *_output(junit, lambda: _junit(report)),
-        *_output(tables, None, {Path(tables or "", name): text for name, text in sheets.items()}),
+        *_output(tables, None, sheets),
         *_output(pdf, make_pdf),
         *_output(bundle, make_bundle),
     ]
     inputs = [path for run in report.runs for path in run._details.analysed.run.paths]
     paths = [path for _, files in outputs for path, _ in files]
     check_outputs(paths, [*inputs, *report._notes.paths, *style.paths])
+    images = [path for path in beside.files if path != Path(stylesheet or "")] if beside else []
+    refuse_links([*sheets, *images])
+    check_sheets_replaceable(sheets)
+    for path in (path for path in paths if path not in sheets):
+        check_replaceable(path, is_bundle=bundle is not None and path == Path(bundle))
     build_date()
 
     written: list[Path] = []

@@ -12,6 +12,7 @@ from reportgen.archive import bundles, layout
 from reportgen.archive.entry import Entry
 from reportgen.archive.writing import replace_files, sole_writer
 from reportgen.errors import InputError
+from reportgen.render.files import refuse_links
 
 
 class Listed(msgspec.Struct):
@@ -59,9 +60,10 @@ def require_archive(folder: Path) -> None:
 
 
 def require_room(folder: Path) -> None:
-    """Refuse a place where starting an archive would overwrite something."""
+    """Refuse a place where writing an archive would overwrite something."""
     if os.path.exists(folder) and not os.path.isdir(folder):  # noqa: PTH110, PTH112
         raise InputError(f"{folder}: is a file; name the archive's folder first, then the inputs")
+    refuse_links([folder / layout.RUNS, folder / layout.LOCK])
     names = (layout.INDEX, layout.STYLES, layout.BADGE, layout.CATALOGUE)
     # In this order, because another process may be starting the archive right now.
     taken = [name for name in names if os.path.lexists(folder / name)]

@@ -19,8 +19,9 @@ from reportgen.cli.building import (
     inputs_of,
     read_runs,
 )
-from reportgen.cli.config import parse_options
+from reportgen.cli.config import COMMAND_LINE, parse_options
 from reportgen.cli.options import add_build_options, add_compare_options, add_inspect_options
+from reportgen.cli.outputs import check_output_options
 from reportgen.cli.terminal import progress_bar, say
 from reportgen.errors import InputError
 from reportgen.limits import Limits, applied
@@ -146,7 +147,12 @@ def run_command(arguments: Sequence[str]) -> int:
     end = arguments.index("--") if name == "record" and "--" in arguments else len(arguments)
     options = parse_options(parsers[name], arguments[1:end], parsers.values())
     options.command = arguments[end + 1 :]
-    if options.config and not getattr(options, "quiet", False):
+    # A file that was only found cannot keep its own use quiet.
+    is_quiet = getattr(options, "quiet", False) and (
+        options.origins["quiet"] == COMMAND_LINE or "config" in options.origins
+    )
+    if options.config and not is_quiet:
         say(f"Using the options in {options.config}")
     with applied(Limits().changed(dict(getattr(options, "limit", ())))):
+        check_output_options(options, {action.dest for action in parsers[name]._actions})
         return _COMMANDS[name].run(options)

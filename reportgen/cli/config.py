@@ -9,15 +9,14 @@ from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import Any
 
+from reportgen.cli import trust
 from reportgen.cli.options import KEYED, InputName
 from reportgen.errors import InputError, suggestion
 
 DEFAULT_FILE = Path("reportgen.toml")
 COMMAND_LINE = "the command line"
 RUNS = "run"
-_RUN_KEYS = ("path", "name", "revision", "size", "labels", "figures")
 _ABOVE_TABLES = "Other options must stand above the first table."
-_ONLY_FLAGS = ("help", "config", "no_config")
 
 
 def parse_options(
@@ -35,10 +34,15 @@ def parse_options(
     # Inputs may stand on both sides of options.
     given = vars(parser.parse_intermixed_args(arguments))
     flags = {name: value for name, value in given.items() if value not in (None, [])}
-    path = flags.get("config")
-    if path is None and "no_config" not in flags and DEFAULT_FILE.is_file():
-        path = DEFAULT_FILE
-    settings = _settings(path, known) if path else {}
+    settings: dict[str, Any] = {}
+    if path := flags.get("config"):
+        settings = _settings(path, known)
+        if "untrusted_folder" in flags:
+            trust.check_files_beside(path, settings)
+    elif "no_config" not in flags and DEFAULT_FILE.is_file():
+        trust.check_found_file(path := DEFAULT_FILE)
+        settings = _settings(path, known)
+        trust.check_found_settings(path, settings)
     for own, other in (
         ("section_note", "section_note_file"),
         ("section_note_file", "section_note"),
@@ -70,10 +74,15 @@ def _document(path: Path) -> dict[str, Any]:
 
 
 def _settings(path: Path, known: Mapping[str, Action]) -> dict[str, Any]:
-    actions = {name: action for name, action in known.items() if name not in _ONLY_FLAGS}
+    actions = {name: action for name, action in known.items() if name not in trust.NEVER_SETTINGS}
     settings: dict[str, Any] = {}
     for key, value in _document(path).items():
         name = key.replace("-", "_")
+        if name in trust.DELETING:
+            raise InputError(
+                f"{path}: {key}: deleting is never a setting, not even with --config {path}; "
+                f"pass --{key} each time"
+            )
         if name != RUNS and name not in actions:
             hint = suggestion(key, [RUNS, *(one.replace("_", "-") for one in actions)])
             if isinstance(value, dict) and not hint:
@@ -155,8 +164,8 @@ def _entries(entries: object, folder: Path, options: Iterable[str]) -> list[dict
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         raise ArgumentTypeError("start each entry with [[run]], in double brackets")
     for number, entry in enumerate(entries, 1):
-        for key in sorted(entry.keys() - _RUN_KEYS):
-            hint = suggestion(key, _RUN_KEYS)
+        for key in sorted(entry.keys() - trust.RUN_KEYS):
+            hint = suggestion(key, trust.RUN_KEYS)
             if key.replace("-", "_") in options:
                 hint += " Options must stand above the first [[run]]."
             raise ArgumentTypeError(f"entry {number} has no key {key}.{hint}")

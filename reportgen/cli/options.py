@@ -47,6 +47,11 @@ def _add_reading(parser: ArgumentParser, *positionals: tuple[str, str, str]) -> 
         help="take options from this file (default: reportgen.toml, if there is one)",
     )
     add("--no-config", action="store_true", help="do not read reportgen.toml")
+    add(
+        "--untrusted-folder",
+        action="store_true",
+        help="trust the --config file, but not the files beside it, as in a pull request",
+    )
 
 
 def add_inspect_options(parser: ArgumentParser) -> None:

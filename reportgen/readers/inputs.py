@@ -5,7 +5,8 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
 
@@ -27,6 +28,20 @@ class InputFile:
     named: bool
     # A copy of standard input or of a pipe.
     is_stream: bool = False
+    # The folder that the user named, or in which the glob starts. None for a file's own name.
+    root: Path | None = None
+
+    @property
+    def is_linked_away(self) -> bool:
+        """Whether a link that the user did not name leads out of `root`, or to a hidden file."""
+        if self.root is None:
+            return False
+        root, real = (Path(os.path.realpath(path)) for path in (self.root, self.path))
+        if real == root / self.path.relative_to(self.root):
+            return False
+        return not real.is_relative_to(root) or any(
+            part.startswith(".") for part in real.relative_to(root).parts
+        )
 
 
 @dataclass(frozen=True)
@@ -62,7 +77,7 @@ def _files(argument: str, spool: Path) -> list[InputFile]:
     if not argument:
         return []
     if path.is_dir():
-        return [InputFile(file, str(file), named=False) for file in _walk(path)]
+        return [InputFile(file, str(file), named=False, root=path) for file in _walk(path)]
     if path.is_file():
         return [InputFile(path, argument, named=True)]
     if path.exists():
@@ -71,7 +86,8 @@ def _files(argument: str, spool: Path) -> list[InputFile]:
     matches = sorted(glob.glob(argument, recursive=True), key=natural_order)  # noqa: PTH207
     matches = [match for match in matches if not match.endswith(FIGURES_SUFFIX)]
     found = [match for match in matches if Path(match).is_file() or Path(match).is_dir()]
-    return [file for match in found for file in _files(match, spool)]
+    root = Path(*takewhile(lambda part: not glob.has_magic(part), path.parts))
+    return [replace(file, root=root) for match in found for file in _files(match, spool)]
 
 
 def _is_own(entry: os.DirEntry[str]) -> bool:

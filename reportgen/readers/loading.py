@@ -155,6 +155,10 @@ class Loader:
         source, found = self._source(file), self._found[file]
         if isinstance(found, InputError):
             if self._takes_logs and not file.is_stream and is_log(source, named=file.named):
+                if file.is_linked_away:
+                    cause = "a symbolic link leads away from the input; --log shows such a file"
+                    self._refuse(source.label, source.error(cause), tolerated=True)
+                    return False
                 self._logs.append(source)
                 self._read.add(real_path)
                 return True

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-from reportgen.entry_points import installed, loaded
+from reportgen.entry_points import collected_failures, installed, loaded
 from reportgen.errors import InputError
 from reportgen.model.builder import RunBuilder
 from reportgen.readers import (
@@ -188,6 +189,26 @@ def reader_named(name: str) -> Reader:
     raise InputError(f"--format {name}: no such format; choose from {_names()}")
 
 
+def _unreadable_format(source: Source) -> _Unreadable | None:
+    for known in _UNREADABLE:
+        by_content = known.content and re.search(known.content, source.head)
+        if by_content or source.path.suffix.lower() in known.suffixes:
+            return known
+    return None
+
+
+def describe_content(source: Source) -> str | None:
+    """What the file is, if it is an input or can be made into one."""
+    # A plug-in that fails is reported when the inputs are read.
+    with collected_failures(strict=False), suppress(InputError):
+        for reader in (RECORDING, BUNDLE, *_with_plugins()):
+            if reader.recognises(source):
+                return f"an input in the format {reader.name}"
+        if _unreadable_format(source):
+            return "a profiler's file or an archive"
+    return None
+
+
 def detect(source: Source, chosen: Reader | None = None) -> Reader:
     """The reader for a file's content, or an error that says what to do with the file."""
     if not source.text_head.strip() and not any(map(bytes.strip, source.text_chunks())):
@@ -197,10 +218,8 @@ def detect(source: Source, chosen: Reader | None = None) -> Reader:
     for reader in _with_plugins():
         if reader.recognises(source):
             return reader
-    for known in _UNREADABLE:
-        by_content = known.content and re.search(known.content, source.head)
-        if by_content or source.path.suffix.lower() in known.suffixes:
-            raise source.error(known.advice.replace("FILE", source.path.name))
+    if known := _unreadable_format(source):
+        raise source.error(known.advice.replace("FILE", source.path.name))
     unknown = f"not a recognised profile format{_known_formats()}"
     advice = missing_column(source)
     raise source.error(source.damage or (f"{unknown}; {advice}" if advice else unknown))

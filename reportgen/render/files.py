@@ -28,14 +28,23 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     for path in outputs:
         if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on a name that is too long
             raise InputError(f"{path}: is a folder; name the file to write")
-        if _is_stream(path):
+        if is_stream(path):
             continue
         if clash := taken.get(_identity(path)):
             raise InputError(f"{path}: is also {clash}; choose another output path")
         taken[_identity(path)] = "another output"
 
 
-def _is_stream(path: Path) -> bool:
+def refuse_links(unnamed: Iterable[Path]) -> None:
+    """For paths that the user did not name: whoever made a link there would choose the target."""
+    for path in filter(os.path.islink, unnamed):
+        raise InputError(
+            f"{path}: is a symbolic link, and writing would change the file that it leads to; "
+            "remove it, or name another output"
+        )
+
+
+def is_stream(path: Path) -> bool:
     """Whether it is a device or a pipe, such as /dev/stdout, which must not be replaced."""
     is_special = os.path.exists(path) and not os.path.isfile(path)  # noqa: PTH110, PTH113
     return is_special or path.as_posix().startswith(("/dev/std", "/dev/fd/"))
@@ -52,7 +61,7 @@ def write_together(contents: Mapping[Path, Content]) -> None:
         with ExitStack() as undo:
             staged = {}
             for path, content in contents.items():
-                if _is_stream(path):
+                if is_stream(path):
                     with path.open("ab") as stream:
                         _copy(content, stream)
                 else:

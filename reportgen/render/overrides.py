@@ -1,7 +1,7 @@
 """The user's own templates. A configuration is picked up unasked, so they run in a sandbox."""
 
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from numbers import Number
@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 import jinja2
+from jinja2.loaders import split_template_path
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from reportgen.errors import InputError, ReportgenError, suggestion
@@ -20,12 +21,23 @@ _PLAIN = (str, Number, list, tuple, dict, range, datetime)
 _OWN_MODULES = ("jinja2.", "reportgen.sections.", "reportgen.analysis.", "reportgen.render.tables")
 
 
+class _VisibleFiles(jinja2.FileSystemLoader):
+    """Hidden files hold secrets, and the folder may be a whole checkout."""
+
+    def get_source(
+        self, environment: jinja2.Environment, template: str
+    ) -> tuple[str, str, Callable[[], bool]]:
+        if any(part.startswith(".") for part in split_template_path(template)):
+            raise jinja2.TemplateNotFound(template)
+        return super().get_source(environment, template)
+
+
 class Sandbox(ImmutableSandboxedEnvironment):
     def __init__(self, folder: Path, **options: Any) -> None:
         built_in = jinja2.FileSystemLoader(TEMPLATES)
         loaders = [
             jinja2.PrefixLoader({_BUILT_IN.rstrip("/"): built_in}),
-            jinja2.FileSystemLoader(folder, encoding="utf-8-sig"),
+            _VisibleFiles(folder, encoding="utf-8-sig"),
             built_in,
         ]
         super().__init__(loader=jinja2.ChoiceLoader(loaders), **options)
@@ -70,7 +82,8 @@ def check_templates(jinja: jinja2.Environment, folder: Path) -> list[Path]:
     """The folder's templates, once each has compiled and one replaces a built-in one."""
     if not folder.is_dir():
         raise InputError(f"--templates {folder}: there is no such folder")
-    names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*.j2"))
+    found = (path.relative_to(folder).as_posix() for path in folder.rglob("*.j2"))
+    names = sorted(name for name in found if "/." not in f"/{name}")
     known = [
         path.relative_to(TEMPLATES).as_posix()
         for pattern in ("*.j2", "partials/*.j2")

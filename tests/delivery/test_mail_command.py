@@ -54,10 +54,11 @@ def test_options_come_from_the_configuration_and_eml_sends_nothing(cli, mail, se
     settings = f'from = "ci@example.com"\nto = ["{A}", "{B}"]\nsmtp = "{server.url}"\n'
     settings += 'attach = "none"\nsmtp-timeout = 20\nstylesheet = "r.css"\n'
     write_file(tmp_path / "reportgen.toml", settings)
-    assert cli("mail", "new.json", "--eml", "m.eml", "--subject", "Own\nwords").returncode == 0
+    words = ("mail", "new.json", "--config", "reportgen.toml")
+    assert cli(*words, "--eml", "m.eml", "--subject", "Own\nwords").returncode == 0
     assert parsed((tmp_path / "m.eml").read_bytes())["Subject"] == "Own words"
     assert server.connections == 0
-    assert cli("mail", "new.json", "-o", "r.html").returncode == 0
+    assert cli(*words, "-o", "r.html").returncode == 0
     assert (server.deliveries, (tmp_path / "r.html").exists()) == ([[A, B]], True)
 
 

@@ -103,7 +103,7 @@ def _write_history(
         builder.repaired("The capture's times are damaged, so its history was left out.")
         return
     if content["end_ms"] < end:
-        builder.repaired("The capture has no end: the process was killed, or is still running.")
+        builder.incomplete("The capture has no end: the process was killed, or is still running.")
     ms, resident, heap = np.array(snapshots, np.int64).reshape(-1, 3).T
     # The last two are the stretch after the last snapshot, and the end.
     time = strictly_rising(np.maximum.accumulate(np.r_[ms, end, end] - start) * _NS_PER_MS)

@@ -1,0 +1,71 @@
+"""Which files an output may replace: never a recording or a configuration."""
+
+import os
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from reportgen.errors import InputError
+from reportgen.render.files import is_stream
+
+# A profile's names stand in these, so a reader might take one for its own format.
+_OWN_OUTPUT = re.compile(
+    rb'(?s)\{"schema":\d+,"generator":"reportgen |%PDF-'
+    rb'|<!(?i:doctype) html>.{0,1000}<meta name="generator" content="reportgen '
+)
+_HEAD_BYTES = 2000
+_SUMMARY_SHEET, _SUMMARY_START = "summary.csv", b"run,format,"
+
+
+def _head(path: Path) -> bytes:
+    """Empty unless it is a regular file that can be read."""
+    with suppress(OSError, ValueError):
+        if path.is_file() and not is_stream(path):
+            with path.open("rb") as file:
+                return file.read(_HEAD_BYTES)
+    return b""
+
+
+def check_replaceable(path: Path, *, is_bundle: bool = False) -> None:
+    """Raises InputError for a file that is worth more than an output. `is_bundle`: the new one."""
+    head = _head(path)
+    if not head or _OWN_OUTPUT.match(head) or (is_bundle and _is_bundle(path, head)):
+        return
+    if what := _precious_kind(path):
+        raise InputError(
+            f"{path}: is {what}, which an output would replace; choose another output path, "
+            "or remove the file first"
+        )
+
+
+def check_sheets_replaceable(sheets: Mapping[Path, bytes]) -> None:
+    """The same for the CSV files of --tables, some of which can be read as a table of timings."""
+    for path, content in sheets.items():
+        has_earlier_sheets = _head(path.with_name(_SUMMARY_SHEET)).startswith(_SUMMARY_START)
+        if not (has_earlier_sheets and _first_columns(_head(path)) == _first_columns(content)):
+            check_replaceable(path)
+
+
+def _first_columns(sheet: bytes) -> list[bytes]:
+    return sheet.partition(b"\r\n")[0].split(b",")[:2]
+
+
+def _is_bundle(path: Path, head: bytes) -> bool:
+    from reportgen.readers.signatures import is_bundle
+    from reportgen.readers.source import Source
+
+    return head.startswith(b"PK") and is_bundle(Source(path, str(path)))
+
+
+def _precious_kind(path: Path) -> str | None:
+    from reportgen.readers.inputs import FIGURES_SUFFIX
+    from reportgen.readers.registry import describe_content
+    from reportgen.readers.source import Source
+
+    real = Path(os.path.realpath(path))
+    if ".toml" in (path.suffix.lower(), real.suffix.lower()):
+        return "a configuration"
+    if real.name.endswith(FIGURES_SUFFIX):
+        return "a file of a run's figures"
+    return describe_content(Source(real, str(path)))
