@@ -1,17 +1,24 @@
 """What an archive knows of one build. It is stored in the build's bundle, as archive.json."""
 
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import force_setattr
 
 from reportgen.archive.layout import COMPARISON, FORMAT, ID_PATTERN
+from reportgen.model.secrets import Masker
+from reportgen.model.secrets.texts import keep_apart
 from reportgen.units import Unit
 
 COMMIT, BRANCH, JOB, DATE, SERIES = "commit", "branch", "job", "date", "series"
 Status = Literal["passed", "failed"]
 Moment = Annotated[datetime, Meta(tz=True)]
 _SHORT_COMMIT = 8
+# The index shows entries to everyone, and an earlier release stored them unmasked.
+_MASKER = Masker()
+_mask = lru_cache(1 << 12)(_MASKER.mask_name)
 
 
 class Kind(Struct, frozen=True):
@@ -54,6 +61,14 @@ class Point(Struct, frozen=True):
     # Those of them that ran on a GPU.
     kernels: list[str]
 
+    def __post_init__(self) -> None:
+        for field in ("name", "series", "per"):
+            force_setattr(self, field, (text := getattr(self, field)) and _mask(text))
+        for field in ("figures", "functions"):
+            names = keep_apart({name: _mask(name) for name in getattr(self, field)})
+            force_setattr(self, field, {names[n]: one for n, one in getattr(self, field).items()})
+        force_setattr(self, "kernels", list(map(_mask, self.kernels)))
+
 
 class Entry(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
@@ -75,6 +90,11 @@ class Entry(Struct, frozen=True, kw_only=True):
     # Of its house style. The index follows the main branch's latest build.
     accent: Annotated[str, Meta(pattern=r"^#[0-9a-f]{6}\Z")] | None = None
     footer: str = ""
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "labels", _MASKER.mask_labels(self.labels))
+        force_setattr(self, "verdict", _mask(self.verdict))
+        force_setattr(self, "reasons", list(map(_mask, self.reasons)))
 
     @property
     def order(self) -> tuple[datetime, datetime, str]:

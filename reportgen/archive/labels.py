@@ -13,6 +13,7 @@ from reportgen.model.labels import SIZE, parse_size
 from reportgen.model.redaction import redact
 from reportgen.model.run import Run
 from reportgen.model.schema import SCHEMAS
+from reportgen.model.secrets import Masker
 from reportgen.readers.grouping import printable
 
 _KEY = re.compile(r"\w[\w.-]*")
@@ -59,7 +60,7 @@ def ci_labels() -> dict[str, str]:
     """Commit, branch and job link, as far as the surrounding CI system states them."""
     found = next((one for one in (_github(), _gitlab(), _jenkins()) if any(one.values())), {})
     found[JOB] = web_link(found.get(JOB, "")) or ""
-    return {key: printable(value) for key, value in found.items() if value}
+    return Masker().mask_labels({key: printable(value) for key, value in found.items() if value})
 
 
 def target_branch() -> str:

@@ -71,6 +71,10 @@ def _analysis(options: Namespace) -> dict[str, Any]:
     for run, shift in options.offset:
         offsets[run] = offsets.get(run, 0) + shift
     more = {"offsets": offsets, "budgets": options.budget, "style": _style(options)}
+    if options.title and not options.show_secrets:
+        from reportgen.model.secrets import Masker
+
+        more["title"] = Masker().mask_name(options.title)
     return _some(options, (*_ANALYSIS, "strict")) | more
 
 
@@ -100,8 +104,10 @@ def build_report(options: Namespace, progress: Progress) -> reportgen.Report:
 
 def labels_of(options: Namespace) -> dict[str, str]:
     from reportgen.archive.labels import parse_labels, redacted
+    from reportgen.model.secrets import Masker
 
     labels = parse_labels(options.label)
+    labels = labels if options.show_secrets else Masker().mask_labels(labels)
     return redacted(labels) if options.redact else labels
 
 

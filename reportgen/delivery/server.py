@@ -77,7 +77,7 @@ def parse_server(
     # A secret that was pasted or read from a file often ends with a line break.
     password = os.environ.get(PASSWORD_VARIABLE, "").rstrip("\r\n")
     if user and not password:
-        raise InputError(f"the SMTP user {user} needs a password: set {PASSWORD_VARIABLE}")
+        raise InputError(f"the SMTP user {user} needs a password; set {PASSWORD_VARIABLE}")
     if scheme == PLAIN and password and not _is_loopback(host):
         raise InputError(
             f"--smtp: smtp:// would send the password to {host} unencrypted; use "

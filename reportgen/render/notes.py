@@ -12,6 +12,7 @@ import nh3
 
 from reportgen.analysis.report import Notes
 from reportgen.errors import InputError
+from reportgen.model.secrets import mask_text
 
 _LARGEST_IMAGE = 20 << 20
 _IMAGE_TYPES = {
@@ -75,7 +76,7 @@ class _Images:
             embedded = image_address(path := self._folder / unquote(address))
         except (ValueError, OSError) as error:
             self.problems.append(
-                f"The image {address.partition('?')[0][:200]} was left out: {error}."
+                f"The image {mask_text(address.partition('?')[0])[:200]} was left out: {error}."
             )
             return None
         self.paths.append(path)

@@ -26,8 +26,10 @@ def _mask_value(masker: Masker, value: Any, name: str) -> Any:
         return _mask_list(masker, value, name)
     if isinstance(value, str):
         return masker.mask_named(name, value)
-    is_secret = secrecy_of(name) == Secrecy.CERTAIN or masker.echoes.holds(str(value))
-    return MASK if type(value) is int and is_secret else value
+    # A number called `cookie` pairs events.
+    is_password = secrecy_of(name) == Secrecy.CERTAIN and not name.lower().endswith("cookie")
+    is_secret = type(value) is int and (is_password or masker.echoes.holds(str(value)))
+    return MASK if is_secret else value
 
 
 def _mask_object(masker: Masker, fields: dict[str, Any], name: str) -> dict[str, Any]:

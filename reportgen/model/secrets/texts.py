@@ -81,6 +81,9 @@ class Masker:
             return MASK
         return _replace(value, [*self.echoes.find(value, only_sure=True), *_find_in_text(value)])
 
+    def mask_labels(self, labels: Mapping[str, str]) -> dict[str, str]:
+        return {key: self.mask_label(key, value) for key, value in labels.items()}
+
     def mask_command(self, words: Sequence[str]) -> list[str]:
         """The same words. A value may be the word after its option, with all its spaces."""
         line = " ".join(_INSIDE_WORD.sub(_FILLER, word) for word in words)

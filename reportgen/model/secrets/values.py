@@ -46,7 +46,9 @@ _ELEMENT = re.compile(r"[^<\n]+")
 _PARAMETER = re.compile(r"""(?:[^\s"'&<>%)\]:]|%(?!26)|:(?!\d+(?::\d+)?(?![\w:])))+""")
 
 _VALUE_END = r"""(?=[\s,;&)\]}<"'\\]|/[a-z_.]|$)"""
-_SWITCH = re.compile(rf"(?i)(?:{_QUOTE})?(?:true|false|none|null|nil|undefined){_VALUE_END}")
+_SWITCH = re.compile(
+    rf"(?i)(?:{_QUOTE})?(?:true|false|none|null|nil|undefined|(?-i:VALUE)){_VALUE_END}"
+)
 _SMALL_NUMBER = re.compile(
     rf"(?:{_QUOTE})?-?(?:\d{{1,3}}|\d{{1,9}}\.\d{{1,20}})(?:[mun]?s|%)?{_VALUE_END}"
 )
