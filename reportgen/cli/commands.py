@@ -6,7 +6,7 @@ import sys
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import reportgen
 from reportgen.cli import archive, mail, messages, record
@@ -47,6 +47,14 @@ Exit codes:
   3  an output could not be made or delivered; the others are kept
   4  record: the program failed or was interrupted; the report shows what was collected
 """
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """It quotes the words that it does not understand, and a CI log keeps them."""
+        from reportgen.model.secrets import Masker
+
+        super().error(Masker().mask_name(message))
 
 
 def _style(command: str = "") -> dict[str, Any]:
@@ -127,7 +135,7 @@ _COMMANDS = {
 def run_command(arguments: Sequence[str]) -> int:
     """Returns the exit code."""
     description = "Turn performance profiles into one self-contained HTML report and a PDF."
-    root = ArgumentParser("reportgen", description=description, **_style())
+    root = _Parser("reportgen", description=description, **_style())
     root.add_argument("--version", action="version", version=f"reportgen {reportgen.__version__}")
     commands = root.add_subparsers(title="Commands", metavar="COMMAND", required=True)
     for name, command in _COMMANDS.items():
