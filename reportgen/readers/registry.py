@@ -73,7 +73,9 @@ _SELF_DESCRIBING = (
     Reader("massif", memory.is_massif, _imported_on_use("massif")),
     Reader("memray", memory.is_memray, _imported_on_use("memray")),
     Reader("torch-memory", memory.is_torch_memory, _imported_on_use("torch_memory")),
-    Reader("callgrind", profiles.is_callgrind, _imported_on_use("callgrind")),
+    Reader(
+        "callgrind", profiles.is_callgrind, _imported_on_use("callgrind"), companions.of_callgrind
+    ),
     Reader("speedscope", profiles.is_speedscope, _imported_on_use("speedscope")),
     Reader("cpuprofile", profiles.is_cpuprofile, _imported_on_use("cpuprofile")),
     Reader("pstats", pstats.recognises, pstats.read),
