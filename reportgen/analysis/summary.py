@@ -12,7 +12,7 @@ from reportgen.analysis.identity import other_labels, revision_of, size_of
 from reportgen.analysis.prose import Name, Prose
 from reportgen.model.ccl import PYTORCH_STEP
 from reportgen.model.columns import column
-from reportgen.model.labels import failures
+from reportgen.model.labels import failures, mixed_threads_note
 from reportgen.model.operations import WAITING_OPS
 from reportgen.model.profile import SAMPLES, TIME
 from reportgen.model.reduction import folded_count
@@ -67,6 +67,8 @@ def verdict(analysed: Analysed, summary: dict[str, Any], findings: Sequence[Find
     parts: list[str] = ["This is synthetic data. "] if analysed.run.synthetic else []
     parts += [f"{cause} " for cause in failures(analysed.run)]
     parts.append(_extent_sentence(analysed, summary))
+    if note := mixed_threads_note(analysed.run):
+        return (*parts, f" {note}")
     is_rated = summary["parallel_efficiency"] is not None and summary["size"] != 1
     if is_rated:
         from reportgen.analysis.parallel.verdict import efficiency_sentence

@@ -39,3 +39,8 @@ def is_unfinished(run: Run) -> bool:
 def failures(run: Run) -> list[str]:
     """Why the recorded program did not come to a good end, in sentences."""
     return [message for _, message in diagnostics_in(run, RunState.FAILED)]
+
+
+def mixed_threads_note(run: Run) -> str | None:
+    """In sentences, that the profiler gave one thread's time to another's functions."""
+    return next((message for _, message in diagnostics_in(run, RunState.MIXED_THREADS)), None)

@@ -11,7 +11,7 @@ from reportgen.analysis.activity import busy_cores, host_activity
 from reportgen.analysis.findings import checked_for
 from reportgen.analysis.parallel import is_parallel
 from reportgen.analysis.prose import Name
-from reportgen.model.labels import failures
+from reportgen.model.labels import failures, mixed_threads_note
 from reportgen.model.operations import Op
 from reportgen.model.profile import TIME
 from reportgen.model.schema import FactGroup
@@ -158,6 +158,8 @@ def _functions_panel(context: Context) -> ChartPanel | None:
     costs = analysed.by_function[analysed.primary]["self"]
     # This is a run's first chart of functions, so its colours begin here.
     context.colours.begin_run(map(analysed.name_of, costs.index[: len(PALETTE)]))
+    if mixed_threads_note(analysed.run):
+        return None
     return _costliest_panel(context, "costliest", costs)
 
 
@@ -298,11 +300,14 @@ def summary_section(context: Context) -> Section:
 
 def findings_section(context: Context) -> Section:
     findings = context.report._details.findings
-    *others, last = checked_for(context.analysed) or ["nothing"]
+    checks = checked_for(context.analysed)
+    *others, last = checks or ["nothing"]
     comma = "," * (" and " in " ".join([*others[-1:], last]))
     checked = f"{', '.join(others)}{comma} and {last}" if others else last
     nothing = Text(
         (f"No findings. As far as this recording allows, it was checked for {checked}.",)
+        if checks
+        else ("No findings, since this recording allows none of the checks.",)
     )
     guide = (
         "Findings are ranked by the wall-clock time that a fix could save. Each saving is an "

@@ -6,12 +6,24 @@ import pstats
 import re
 import subprocess
 import sys
+from itertools import pairwise
 
 import pytest
-from builders import EXAMPLES, analysed, load_one, messages, report_of, rows, values, write_file
+from builders import (
+    DATA,
+    EXAMPLES,
+    analysed,
+    load_one,
+    messages,
+    report_of,
+    rows,
+    values,
+    write_file,
+)
 
 import reportgen
 from reportgen.model.profile import TIME
+from reportgen.model.schema import RunState
 
 PROGRAM = "def fib(n):\n    return n if n < 2 else fib(n - 1) + fib(n - 2)\nfib(10)\n"
 
@@ -110,3 +122,81 @@ def test_a_cut_file_gives_its_first_functions(tmp_path):
     assert "cut off" in messages(run, repairs=True)
     with pytest.raises(reportgen.InputError, match="not a usable pstats file"):
         load_one(tmp_path, content[:12])
+
+
+@pytest.mark.parametrize(
+    "name", ["sleeper-3.12", "sleeper-3.13", "earlier-thread-3.13", "joined-3.13"]
+)
+def test_mixed_threads_are_not_called_exact_and_blame_no_function(name):
+    (run,) = reportgen.load(DATA / "pstats" / f"{name}.prof", strict=True)
+    report = analysed(run)
+    assert RunState.MIXED_THREADS in run["diagnostics"]["state"].to_pylist()
+    assert "exact" not in " ".join(run["diagnostics"]["message"].to_pylist())
+    verdict = report.summary["verdict"]
+    assert "mixes the calls of several threads" in verdict
+    assert "Waiting" not in verdict and "costliest" not in verdict
+    assert rows(report, "findings", "id") == []
+
+
+SLEEP, CLOCK = ("~", 0, "<built-in method time.sleep>"), ("~", 0, "<built-in method time.time>")
+
+
+@pytest.mark.parametrize(
+    ("callee", "edge", "more", "is_mixed"),
+    [
+        (CLOCK, (1, 1, 1.0, 1.0), {}, True),
+        (key("step"), (0, 0, 0.0, 0.0), {}, True),
+        (key("step"), (50, 50, 1.0, 1.0), {}, True),
+        (key("handler"), (1, 1, 1.0, 1.0), {}, False),
+        (
+            key("handler"),
+            (50, 50, 1.0, 1.0),
+            {("~", 0, "<built-in method _signal.signal>"): entry(0.0, 0.0)},
+            False,
+        ),
+    ],
+)
+def test_only_a_signal_handler_runs_inside_a_sleep(tmp_path, callee, edge, more, is_mixed):
+    stats = {SLEEP: entry(1.0, 2.0), callee: (50, 50, 1.0, 1.0, {SLEEP: edge}), **more}
+    states = load_one(tmp_path, marshal.dumps(stats))["diagnostics"]["state"].to_pylist()
+    assert (RunState.MIXED_THREADS in states) == is_mixed
+
+
+@pytest.mark.parametrize(("waiting", "level"), [(9.0, "warning"), (0.1, "info")])
+def test_a_thread_that_leaves_the_work_to_others_says_so(tmp_path, waiting, level):
+    stats = {
+        key("main"): entry(1.0, 1.0 + waiting),
+        ("~", 0, "<built-in method _thread.start_new_thread>"): entry(0.0, 0.0, main=0.0),
+        ("~", 0, "<method 'acquire' of '_thread.lock' objects>"): entry(waiting, waiting, main=1),
+    }
+    notes = rows(report_of(tmp_path, marshal.dumps(stats)), "diagnostics", "level", "message")
+    assert [one for one, message in notes if "further threads" in message] == [level]
+
+
+def sampled(*stacks):
+    """As Python's sampling profiler writes them: 10 ms a sample, and a key for each line."""
+    stats = {}
+    for count, *stack in stacks:
+        keys = [("app.py", line, name) for name, line in stack]
+        for one in dict.fromkeys(keys):
+            stats.setdefault(one, [0, 0, {}])[1] += count
+        stats[keys[-1]][0] += count
+        for caller, callee in pairwise(keys):
+            stats[callee][2][caller] = stats[callee][2].get(caller, 0) + count
+    stats = {k: (own, all, own / 100, all / 100, by) for k, (own, all, by) in stats.items()}
+    return marshal.dumps(stats | {("__sampled__",): True})
+
+
+def test_sampled_lines_make_one_function_without_calls(tmp_path):
+    content = sampled(
+        (100, ("main", 20), ("fib", 3)),
+        (200, ("main", 20), ("fib", 4), ("fib", 3)),
+        (50, ("main", 21), ("load", 9)),
+        (30, ("main", 21), ("load", 10)),
+        (20, ("main", 22)),
+    )
+    report = report_of(tmp_path, content, strict=True)
+    assert values(report, "self") == pytest.approx({"fib": 3e6, "load": 8e5, "main": 2e5})
+    assert values(report, "total") == pytest.approx({"fib": 3e6, "load": 8e5, "main": 4e6})
+    assert report.tables["functions"]["calls"].isna().all()
+    assert "exact" not in rows(report, "diagnostics", "message")[0][0]

@@ -12,6 +12,7 @@ from reportgen.analysis.findings.symptoms import without_symptoms
 from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.analysis.findings.tiny_calls import tiny_calls
 from reportgen.analysis.prose import plain
+from reportgen.model.labels import mixed_threads_note
 
 __all__ = ["Finding", "checked_for", "find", "findings_table", "ranked"]
 
@@ -28,6 +29,8 @@ RULES: dict[str, Rule] = {
 def rules_for(analysed: Analysed) -> dict[str, Rule]:
     """Most are imported only for the runs that they concern."""
     rules: dict[str, Rule] = {}
+    if mixed_threads_note(analysed.run):
+        return rules
     if analysed.has_mpi:
         from reportgen.analysis.findings import mpi
 

@@ -1,107 +1,123 @@
 """Function totals as the file states them, and call paths estimated from caller-callee pairs."""
 
 import re
-from typing import Any, TypeGuard
+from collections.abc import Iterator, Mapping
 
 from reportgen.model.builder import RunBuilder
-from reportgen.model.schema import NS_PER_S, FactGroup, Level
+from reportgen.model.schema import NS_PER_S, FactGroup, Level, RunState
 from reportgen.model.symbols import module_label
 from reportgen.readers.call_graph import GraphNode, estimate_paths
-from reportgen.readers.pstats.unmarshal import MarshalError, Unmarshaller
+from reportgen.readers.pstats.entries import BUILT_IN_FILES, Entry, Key, read_entries
+from reportgen.readers.pstats.threads import blocked_share, mixes_threads, starts_threads
 from reportgen.readers.source import Source
 
-Key = tuple[str, int, str]
+# A dict whose first key is a tuple of three, or the mark of a sampling profiler.
+_START = re.compile(rb"[{\xfb](?:[)\xa9]\x03|[(\xa8]\x03\0\0\0|[)\xa9]\x01.\x0b__sampled__)")
+_MAX_BLOCKED_SHARE = 0.5
 
-# A dict whose first key is a tuple of three.
-_START = re.compile(rb"[{\xfb](?:[)\xa9]\x03|[(\xa8]\x03\0\0\0)")
-_BUILT_IN_FILES = ("~", "")
-# No count of calls or seconds comes near this; a damaged number easily does.
-_LARGEST = 1e15
+# A function, its self and total seconds, and its calls.
+Totals = tuple[int, float, float, float | None]
 
 
 def recognises(source: Source) -> bool:
     return bool(_START.match(source.head)) or source.head == b"\xfb0"
 
 
-def _is_key(value: Any) -> TypeGuard[Key]:
-    return (
-        type(value) is tuple
-        and tuple(map(type, value)) == (str, int, str)
-        and abs(value[1]) < 2**31
-    )
-
-
-def _are_numbers(values: Any) -> bool:
-    return all(type(value) in (int, float) and abs(value) < _LARGEST for value in values)
-
-
-def _entries(source: Source, builder: RunBuilder) -> dict[Key, tuple[Any, ...]]:
-    entries = {}
-    try:
-        for key, value in Unmarshaller(source.chunks()).dict_items():
-            shaped = type(value) is tuple and len(value) == 5 and type(value[4]) is list
-            if _is_key(key) and shaped and _are_numbers(value[:4]):
-                entries[key] = value
-            else:
-                builder.repaired("Entries that are not function statistics were skipped.")
-    except MarshalError as error:
-        if not entries:
-            raise source.error(f"not a usable pstats file: {error}") from error
-        builder.repaired(f"Only the first {len(entries)} functions could be read: {error}.")
-    return entries
-
-
-def _frame(key: Key, builder: RunBuilder) -> tuple[int, int]:
+def _add_frame(key: Key, builder: RunBuilder, is_sampled: bool) -> tuple[int, int]:
+    """Function and frame. A sampled key has the line that ran, any other its function's first."""
     file, line, name = key
-    if file in _BUILT_IN_FILES:
+    if file in BUILT_IN_FILES:
         function = builder.function(name, "built-in")
+    elif is_sampled:
+        function = builder.function(name, module_label(file), file)
+        return function, builder.frame(function, file, line if line > 0 else None)
     else:
         function = builder.function(name, module_label(file), file, line or None)
     return function, builder.frame(function)
 
 
-def _callers(pairs: list[Any], numbers: dict[Key, int]) -> dict[int, tuple[float, float | None]]:
-    """Calls and total time by caller. The pure-Python profiler records only the calls."""
-    callers: dict[int, tuple[float, float | None]] = {}
-    for key, value in pairs:
-        if not (_is_key(key) and key in numbers):
-            continue
-        if type(value) is tuple and len(value) == 4 and _are_numbers(value):
-            callers[numbers[key]] = (max(0, value[0]), max(0, value[3]) * NS_PER_S)
-        elif _are_numbers([value]):
-            callers[numbers[key]] = (max(0, value), None)
-    return callers
+def _sum_lines(entries: Mapping[Key, Entry], functions: Mapping[Key, int]) -> Iterator[Totals]:
+    """A recursive function has several lines on one stack, so their totals do not add up."""
+    lines: dict[int, list[Entry]] = {}
+    for key, entry in entries.items():
+        lines.setdefault(functions[key], []).append(entry)
+    whole = sum(entry.own for entry in entries.values())
+    for function, own_lines in lines.items():
+        own, total = sum(one.own for one in own_lines), sum(one.total for one in own_lines)
+        edges = [
+            (functions.get(caller) == function, samples * one.total / one.calls)
+            for one in own_lines
+            if one.calls > 0
+            for caller, (samples, _) in one.callers.items()
+        ]
+        if {is_recursive for is_recursive, _ in edges} == {True, False}:
+            total = min(total, sum(time for is_recursive, time in edges if not is_recursive))
+        yield function, own, max(own, min(total, whole)), None
+
+
+def _write_notes(entries: Mapping[Key, Entry], builder: RunBuilder, is_sampled: bool) -> None:
+    paths = "The file holds callers and callees but no call stacks."
+    estimates = "flame graphs and call trees are estimates"
+    if is_sampled:
+        message = (
+            f"{paths} Times come from samples, and calls were not counted; {estimates}, as are "
+            "the totals of functions that call each other."
+        )
+        builder.note(Level.INFO, message)
+        return
+    if mixes_threads(entries):
+        builder.note(Level.INFO, f"{paths} Its {estimates}.")
+        message = (
+            "The file mixes the calls of several threads or greenlets, as cProfile does from "
+            "Python 3.12 on, so it cannot tell which function took the time. Only the call counts "
+            "hold. Record again with `reportgen record` or py-spy."
+        )
+        builder.note(Level.WARNING, message, state=RunState.MIXED_THREADS)
+        return
+    builder.note(Level.INFO, f"{paths} Function values are exact; {estimates}.")
+    if starts_threads(entries):
+        # A thread that mostly waits has probably left the work to the others.
+        level = Level.WARNING if blocked_share(entries) > _MAX_BLOCKED_SHARE else Level.INFO
+        message = (
+            "The program started further threads, and cProfile measured only the one that "
+            "started it. py-spy records the work of all threads."
+        )
+        builder.note(level, message)
 
 
 def read(source: Source, builder: RunBuilder) -> None:
-    entries = _entries(source, builder)
+    entries, is_sampled = read_entries(source, builder)
     if not entries:
         return
+    if negative := [key for key, entry in entries.items() if min(entry.own, entry.total) < 0]:
+        message = "Negative times, from the profiler's calibration, count as 0."
+        builder.note(Level.WARNING, message, len(negative))
+    for key in negative:
+        entry = entries[key]
+        entries[key] = entry._replace(own=max(0, entry.own), total=max(0, entry.total))
     numbers = {key: number for number, key in enumerate(entries)}
-    if negative := sum(min(value[2:4]) < 0 for value in entries.values()):
-        builder.note(
-            Level.WARNING, "Negative times, from the profiler's calibration, count as 0.", negative
-        )
-    functions, frames = zip(*(_frame(key, builder) for key in entries), strict=True)
-    nodes = [
-        GraphNode(
-            frame,
-            calls,
-            max(0, own) * NS_PER_S,
-            max(0, total) * NS_PER_S,
-            _callers(callers, numbers),
-        )
-        for frame, (_, calls, own, total, callers) in zip(frames, entries.values(), strict=True)
-    ]
+    functions, nodes = {}, []
+    for key, entry in entries.items():
+        functions[key], frame = _add_frame(key, builder, is_sampled)
+        callers = {
+            numbers[caller]: (calls, time and time * NS_PER_S)
+            for caller, (calls, time) in entry.callers.items()
+            if caller in numbers
+        }
+        times = entry.own * NS_PER_S, entry.total * NS_PER_S
+        nodes.append(GraphNode(frame, entry.calls, *times, callers))
     track, metric = builder.anonymous_thread(), builder.metric("time", "ns", sampled=False)
-    builder.set_table(
+    totals: Iterator[Totals] = (
+        _sum_lines(entries, functions)
+        if is_sampled
+        else ((functions[key], e.own, e.total, float(e.calls)) for key, e in entries.items())
+    )
+    builder.set_rows(
         "totals",
-        track=[track] * len(nodes),
-        function=functions,
-        metric=[metric] * len(nodes),
-        self=[float(node.own) for node in nodes],
-        total=[float(node.total) for node in nodes],
-        calls=[float(node.calls) for node in nodes],
+        [
+            (track, function, metric, float(own) * NS_PER_S, float(total) * NS_PER_S, calls)
+            for function, own, total, calls in totals
+        ],
     )
     by_leaf = estimate_paths(nodes, builder)
     paths = {stack: own for stacks in by_leaf.values() for stack, own in stacks.items()}
@@ -112,9 +128,6 @@ def read(source: Source, builder: RunBuilder) -> None:
         metric=[metric] * len(paths),
         self=list(paths.values()),
     )
-    builder.fact(FactGroup.SESSION, "Producer", "Python profiler")
-    message = (
-        "The file holds callers and callees but no call stacks. Function values are exact; "
-        "flame graphs and call trees are estimates."
-    )
-    builder.note(Level.INFO, message)
+    producer = "Python's sampling profiler" if is_sampled else "Python profiler"
+    builder.fact(FactGroup.SESSION, "Producer", producer)
+    _write_notes(entries, builder, is_sampled)
