@@ -1,6 +1,7 @@
 """Traces that are cut off or wrongly written, valid oddities, and chunk boundaries."""
 
 import json
+import random
 
 import pytest
 from builders import analysed, event, load_one, messages, span, trace_text, values
@@ -96,3 +97,58 @@ def test_every_cut_keeps_the_events_before_it(tmp_path):
 def test_a_trace_without_events_is_refused(tmp_path, content):
     with pytest.raises(InputError, match="holds no chrome-trace events"):
         load_one(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    ("content", "is_incomplete"),
+    [
+        (CLEAN[:-2] + b', "samples": [{"ts": 1', True),
+        (json.dumps([*EVENTS, event("B", "open", 90)])[:-1], True),
+        (json.dumps(EVENTS)[:-1], False),
+        (CLEAN + b"done", False),
+    ],
+)
+def test_only_a_loss_makes_the_run_incomplete(tmp_path, content, is_incomplete):
+    assert any(load_one(tmp_path, content)["diagnostics"]["state"].to_pylist()) == is_incomplete
+
+
+def with_stray_commas(chance, events, in_object, *, inside):
+    """A trace with commas wherever a token ends, or only between the events."""
+
+    def commas(least=0):
+        return "".join(chance.choices([",", " ,", ",\n"], k=least + chance.choice([0, 0, 1, 3])))
+
+    def text(value, stray):
+        if not isinstance(value, dict | list):
+            return json.dumps(value)
+        stray = stray or value is events
+        if isinstance(value, dict):
+            items = [f"{json.dumps(key)}: {text(item, inside)}" for key, item in value.items()]
+        else:
+            items = [text(item, inside) for item in value]
+        gaps = [commas(), *(commas(1) for _ in items[1:]), commas()]
+        if not stray:
+            gaps = ["", *[","] * (len(items) - 1), ""]
+        body = "".join(map("".join, zip(gaps, [*items, ""], strict=True)))
+        return f"{{{body}}}" if isinstance(value, dict) else f"[{body}]"
+
+    trace = {"first": 1, "traceEvents": events, "last": "a,,]"} if in_object else events
+    return commas() + text(trace, inside) + commas()
+
+
+@pytest.mark.parametrize("inside", [False, True])
+@pytest.mark.parametrize("seed", range(20))
+def test_stray_commas_change_nothing(tmp_path, monkeypatch, seed, inside):
+    chance = random.Random(seed)
+    events = [
+        span(f"f{n},,}}, [,", 10 * n, 1 + n, args={"list": [1, ",]"], "inner": {"name": n}})
+        for n in range(chance.randint(1, 8))
+    ]
+    clean = load_one(tmp_path, json.dumps(events))
+    monkeypatch.setattr(source, "CHUNK_BYTES", chance.choice([1, 7, 50, 300, 10_000]))
+    text = with_stray_commas(chance, events, in_object=seed % 2, inside=inside)
+    run = load_one(tmp_path, text, strict=not inside)
+    for table in ("spans", "functions", "arguments"):
+        assert run[table].equals(clean[table]), text
+    assert run["facts"]["value"].to_pylist() == ["1", "a,,]"] * (seed % 2)
+    assert not any(run["diagnostics"]["state"].to_pylist())

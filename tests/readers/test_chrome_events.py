@@ -292,3 +292,24 @@ def test_launches_are_linked_however_the_arguments_are_spaced(tmp_path):
     assert run["spans"]["correlation"].to_pylist() == [8, 8]
     assert len(run["flows"]) == 1
     assert run["arguments"]["json"].to_pylist() == ['{"device":0,"stream":7}']
+
+
+def test_bind_id_links_the_very_spans_that_carry_it(tmp_path):
+    events = [
+        span("second reader", 70, 5, tid=4, bind_id="0xa", flow_in=True),
+        span("post", 0, 10, bind_id="0xa", flow_out=True),
+        span("starts with post", 0, 2),
+        event("B", "relay", 20, pid=7, bind_id="0xa", flow_in=True, flow_out=True),
+        event("E", "relay", 30, pid=7),
+        span("reader", 50, 5, tid=3, bind_id="0xa", flow_in=True),
+        span("without a source", 0, 5, tid=3, bind_id="0xb", flow_in=True),
+        span("around an instant", 80, 9),
+        event("i", "signal", 85, bind_id="0xa", flow_out=True),
+        span("woken", 85, 5, tid=2, bind_id="0xa", flow_in=True),
+    ]
+    assert sorted(flows(load_one(tmp_path, trace_text(events), strict=True))) == [
+        ("around an instant", "woken"),
+        ("post", "relay"),
+        ("relay", "reader"),
+        ("relay", "second reader"),
+    ]

@@ -278,3 +278,20 @@ def test_jax_work_is_linked_to_the_host_event_with_its_correlation_id():
     ids = [e["args"]["correlation_id"] for e in events if "correlation_id" in e.get("args", {})]
     (run,) = reportgen.load(path)
     assert len(run["flows"]) == len(ids) - len(set(ids)) > 0
+
+
+@pytest.mark.parametrize("in_time_order", [False, True])
+def test_clang_19_includes_are_work_on_their_thread(tmp_path, in_time_order):
+    events = []
+    for header, start, end in (("inner.h", 10, 40), ("next.h", 40, 50), ("outer.h", 9, 80)):
+        begin = event("b", "Source", start, cat="Source", id=0, args={"detail": header})
+        events += [begin, event("e", "Source", end, cat="Source", id=0)]
+    events += [span("ParseClass", 20, 5), span("Frontend", 0, 100)]
+    if in_time_order:
+        events.sort(key=lambda item: item["ts"])
+    run = load_one(tmp_path, trace_text(events, beginningOfTime=1), strict=True)
+    assert values(analysed(run)) == {"Frontend": 29, "Source": 66, "ParseClass": 5}
+    texts = run["arguments"]["json"].to_pylist()
+    details = {texts[s["args"]]: s["duration"] for s in run["spans"].to_pylist() if s["args"] >= 0}
+    expected = {"inner.h": 30_000, "next.h": 10_000, "outer.h": 71_000}
+    assert details == {f'{{"detail":"{name}"}}': time for name, time in expected.items()}

@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.model.builder import Interner, RunBuilder
 from reportgen.model.columns import Array, follow, group_slices
-from reportgen.model.schema import NONE, Level
+from reportgen.model.schema import NONE, Level, RunState
 from reportgen.readers.chrome.events import MISSING, Events, Row
 
 
@@ -145,6 +145,7 @@ class Pairing:
                 process=row.pid,
                 time=int(begins.min()),
                 repair=self._cut_off,
+                state=RunState.INCOMPLETE if self._cut_off else None,
             )
 
     def _in_time_order(self, *phases: str) -> Array:

@@ -77,7 +77,7 @@ class EventStream:
             limits.check_document(len(buffer), self._source.label)
             if buffer.startswith(b"["):
                 return bytes(buffer[1:])
-            self._in_object = True
+            self._in_object = bool(buffer)
             for key in EVENTS_KEY.finditer(buffer, searched):
                 if self._read_keys(bytes(buffer[: key.start()]) + b'"traceEvents": 0}'):
                     return bytes(buffer[key.end() :])
@@ -102,13 +102,14 @@ class EventStream:
 
     def _read_trailer(self, rest: bytes) -> None:
         rest = rest.rstrip(SEPARATORS + b"\0")
-        if not self._in_object:
-            if self.closed and rest:
-                self._builder.repaired("Text after the end of the event array was skipped.")
-        elif self.closed and not self._read_keys(b'{"traceEvents": 0' + rest):
-            self._builder.repaired(
-                "What follows the events is damaged or cut off, and was skipped."
-            )
+        if not self.closed or (self._in_object and self._read_keys(b'{"traceEvents": 0' + rest)):
+            return
+        if self._in_object and not rest.lstrip(SEPARATORS).startswith(b"}"):
+            # Samples may stand there.
+            message = "What follows the events is damaged or cut off, and was skipped."
+            self._builder.incomplete(message)
+        elif rest:
+            self._builder.repaired("Text after the end of the event array was skipped.")
 
     def _take_quickly(self, buffer: bytes) -> tuple[Batch, bytes] | None:
         cuts = list(_CUT.finditer(buffer, max(0, len(buffer) - _SEARCH_BYTES)))
