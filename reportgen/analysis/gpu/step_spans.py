@@ -1,22 +1,26 @@
-"""Which repeated span is the program's step."""
+"""Which repeated span is the program's step.
 
-import re
+A wrong step gives a wrong time per step, which a budget then trusts. In doubt there is none.
+"""
 
 import numpy as np
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.gpu.numbered import families
-from reportgen.analysis.kernels.work import device_work
+from reportgen.analysis.gpu.range_names import RangeName, read_range_name
+from reportgen.analysis.kernels.work import WorkClass, device_work
+from reportgen.model.builder import Memo
 from reportgen.model.ccl import PYTORCH_STEP
 from reportgen.model.columns import Array, column, group_slices
 from reportgen.model.operations import Op
 from reportgen.model.schema import NONE, TrackKind
 
-_STEP_WORD = re.compile(r"step|iter|batch", re.IGNORECASE)
-_FEWEST_STEPS = 3
-# Of all launches, the share that must be made while a step is open.
-_LEAST_LAUNCHES, _LEAST_IF_NAMED = 0.8, 0.5
-_MOST_CANDIDATES = 12
+_MIN_STEPS = 3
+# Of all launches, and of all kernel time, the share that must be launched inside the steps.
+_MIN_SHARE, _MIN_SHARE_IF_NAMED = 0.8, 0.5
+# The median step's kernel time, as a share of the mean.
+_MIN_MEDIAN = 0.5
+_MAX_CANDIDATES = 12
 
 
 def _by_process(analysed: Analysed, chosen: Array) -> dict[int, Array]:
@@ -37,18 +41,6 @@ def _by_process(analysed: Analysed, chosen: Array) -> dict[int, Array]:
     return found
 
 
-def _launch_share(analysed: Analysed, steps: dict[int, Array], launched: dict[int, Array]) -> float:
-    spans, inside = analysed.run["spans"], 0
-    for process, rows in steps.items():
-        if len(rows) >= _FEWEST_STEPS and process in launched:
-            start = column(spans, "start")[rows]
-            edges = np.searchsorted(
-                launched[process], [start, start + column(spans, "duration")[rows]]
-            )
-            inside += int(np.diff(edges, axis=0).sum())
-    return inside / sum(map(len, launched.values()))
-
-
 def launch_times(analysed: Analysed) -> tuple[Array, Array]:
     """For each piece of work: its process, and when it was launched or else when it began."""
     work = device_work(analysed)
@@ -57,28 +49,103 @@ def launch_times(analysed: Analysed) -> tuple[Array, Array]:
     return process, np.where(work.launch == NONE, work.start, called)
 
 
-def _repeated_range(analysed: Analysed) -> tuple[str, dict[int, Array]] | None:
-    """The longest repeated span that holds most launches, but first one with a telling name."""
-    run, functions = analysed.run, analysed.functions
-    stem, names = families(analysed).first, families(analysed).names
-    is_own_code = functions["op"].isin([Op.COMPUTE, Op.ANNOTATION]).to_numpy()
-    is_own_code = is_own_code & ~functions["name"].str.startswith("aten::").to_numpy(bool)
-    rows = np.flatnonzero(is_own_code[run.span_functions] & run.spans_on(TrackKind.THREAD))
-    of_span = stem[run.span_functions[rows]]
-    time = np.bincount(of_span, column(run["spans"], "duration")[rows], len(names))
-    is_repeated = np.bincount(of_span, minlength=len(names)) >= _FEWEST_STEPS
-    longest = [n for n in np.argsort(-time, kind="stable") if is_repeated[n]]
-    named = [n for n in longest if _STEP_WORD.search(names[n])][:_MOST_CANDIDATES]
+def _span_around(analysed: Analysed, rows: Array, times: Array) -> Array:
+    """For each time, the position in `rows` of the span that holds it, or NONE."""
+    spans = analysed.run["spans"]
+    start = column(spans, "start")[rows]
+    latest = np.searchsorted(start, times, "right") - 1
+    is_inside = times < (start + column(spans, "duration")[rows])[latest]
+    return np.where(is_inside, latest, NONE)
 
-    process, when = launch_times(analysed)
-    order = np.lexsort((when, process))
-    launched = {key: when[order[own]] for key, own in group_slices(process[order])}
-    for candidates, least in ((named, _LEAST_IF_NAMED), (longest, _LEAST_LAUNCHES)):
-        for candidate in candidates[:_MOST_CANDIDATES]:
-            steps = _by_process(analysed, is_own_code & (stem == candidate))
-            if _launch_share(analysed, steps, launched) >= least:
-                return names[candidate], steps
-    return None
+
+def _mostly_recur(function: Array, step: Array, count: int) -> bool:
+    """Whether most of what a step holds is in most of the `count` steps."""
+    pairs = np.unique(function.astype(np.int64) * count + step)
+    steps = np.unique(pairs // count, return_counts=True)[1]
+    return bool(2 * steps[2 * steps > count].sum() >= steps.sum())
+
+
+class _Search:
+    def __init__(self, analysed: Analysed) -> None:
+        self._analysed, self._work = analysed, device_work(analysed)
+        about = [analysed.functions[key].to_numpy() for key in ("name", "module", "path")]
+        self._names = Memo[int, RangeName](lambda n: read_range_name(*(a[n] or "" for a in about)))
+        process, self._when = launch_times(analysed)
+        order = np.argsort(process, kind="stable")
+        self._work_of = {key: order[own] for key, own in group_slices(process[order])}
+        # Copies at the start, such as a model's weights, may take longer than all steps.
+        is_kernel = self._work.kind != WorkClass.MEMORY
+        self._cost = self._work.duration * (is_kernel if is_kernel.any() else 1)
+
+    def repeated_range(self) -> tuple[str, dict[int, Array]] | None:
+        """The longest repeated span that is like a step, but first one with a telling name."""
+        analysed, run = self._analysed, self._analysed.run
+        stem, names = families(analysed).first, families(analysed).names
+        is_own_code = analysed.functions["op"].isin([Op.COMPUTE, Op.ANNOTATION]).to_numpy()
+        rows = np.flatnonzero(is_own_code[run.span_functions] & run.spans_on(TrackKind.THREAD))
+        of_span = stem[run.span_functions[rows]]
+        time = np.bincount(of_span, column(run["spans"], "duration")[rows], len(names))
+        longest = np.argsort(-time, kind="stable")
+        longest = longest[np.bincount(of_span, minlength=len(names))[longest] >= _MIN_STEPS]
+        whole = [n for n in longest.tolist() if not self._names[n].is_part]
+        for is_named in (True, False):
+            candidates = [n for n in whole if self._names[n].says_step == is_named]
+            for candidate in candidates[:_MAX_CANDIDATES]:
+                ranges = _by_process(analysed, is_own_code & (stem == candidate))
+                if steps := self._steps_among(ranges, is_named=is_named):
+                    return names[candidate], steps
+        return None
+
+    def _steps_among(self, ranges: dict[int, Array], *, is_named: bool) -> dict[int, Array]:
+        """The ranges that launch work, if they are like steps and hold most of the work."""
+        steps, held = dict[int, Array](), np.zeros(len(self._work), bool)
+        for process, rows in ranges.items():
+            if (work := self._work_of.get(process)) is None:
+                steps[process] = rows
+                continue
+            around = _span_around(self._analysed, rows, self._when[work])
+            launching, step = np.unique(around[around != NONE], return_inverse=True)
+            rows, work = rows[launching], work[around != NONE]
+            if len(rows) >= _MIN_STEPS and self._are_steps(rows, work, step, is_named=is_named):
+                steps[process], held[work] = rows, True
+        least = _MIN_SHARE_IF_NAMED if is_named else _MIN_SHARE
+        holds_most = held.mean() >= least and self._cost[held].sum() >= least * self._cost.sum()
+        return steps if holds_most else {}
+
+    def _are_steps(self, rows: Array, work: Array, step: Array, *, is_named: bool) -> bool:
+        """`step` tells which of the rows launched each piece of this work."""
+        # A first step may try many kernels out.
+        cost = np.bincount(step, self._cost[work])[1 if is_named else 0 :]
+        if np.median(cost) < _MIN_MEDIAN * cost.mean() or self._are_parts(rows, is_named=is_named):
+            return False
+        return is_named or (
+            _mostly_recur(self._work.function[work], step, len(rows)) and self._layers_recur(rows)
+        )
+
+    def _are_parts(self, rows: Array, *, is_named: bool) -> bool:
+        """Whether most lie in a model's pass or layer, or in a range more like a step by name."""
+        run = self._analysed.run
+        parent, above = column(run["spans"], "parent"), rows
+        outermost = 0
+        while len(above := parent[above]):
+            outermost += int((above == NONE).sum())
+            above = above[above != NONE]
+            functions, which = np.unique(run.span_functions[above], return_inverse=True)
+            names = [self._names[function] for function in functions.tolist()]
+            encloses = [name.holds_parts or (name.says_step and not is_named) for name in names]
+            above = above[~np.array(encloses, bool)[which]]
+        return 2 * outermost < len(rows)
+
+    def _layers_recur(self, rows: Array) -> bool:
+        """Steps enter the same layers again, whereas a helper gets another one with each call."""
+        run = self._analysed.run
+        track = column(run["spans"], "track")
+        spans = np.flatnonzero(track == track[rows[0]])
+        functions, which = np.unique(run.span_functions[spans], return_inverse=True)
+        is_layer = np.array([self._names[n].is_numbered_layer for n in functions.tolist()], bool)
+        spans = spans[is_layer[which]]
+        step = _span_around(self._analysed, rows, column(run["spans"], "start")[spans])
+        return _mostly_recur(run.span_functions[spans][step != NONE], step[step != NONE], len(rows))
 
 
 def find_steps(analysed: Analysed) -> tuple[str, dict[int, Array]] | None:
@@ -86,4 +153,4 @@ def find_steps(analysed: Analysed) -> tuple[str, dict[int, Array]] | None:
     is_step = analysed.functions["name"].str.startswith(PYTORCH_STEP).to_numpy(bool)
     if is_step.any() and (steps := _by_process(analysed, is_step)):
         return PYTORCH_STEP.rstrip("#"), steps
-    return _repeated_range(analysed) if len(device_work(analysed)) else None
+    return _Search(analysed).repeated_range() if len(device_work(analysed)) else None
