@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from reportgen.model.kernel_names import without_arguments
 from reportgen.model.numbers import whole_number
 
 UNKNOWN = "unknown"
@@ -14,6 +15,7 @@ SYNCHRONISING = frozenset({"allreduce", "allgather", "reduce-scatter", "alltoall
 # In a name without underscores. A word comes before those that it contains.
 _OPERATIONS = {
     "allreduce": "allreduce",
+    "crossdevicereduce": "allreduce",
     "allgather": "allgather",
     "reducescatter": "reduce-scatter",
     "alltoall": "alltoall",
@@ -62,7 +64,7 @@ class Kind(NamedTuple):
 
 
 def _operation(name: str) -> str | None:
-    letters = name.partition("(")[0].lower().replace("_", "")
+    letters = without_arguments(name).lower().replace("_", "")
     return next((known for word, known in _OPERATIONS.items() if word in letters), None)
 
 
