@@ -15,8 +15,10 @@ inputs:
     description: A git branch that keeps the archive. The first push makes it.
     default: ""
   push:
-    description: Whether to push the build to archive-branch, which takes the right to write contents.
-    default: "true"
+    description: >-
+      Whether to push the build to archive-branch, which takes the right to write contents.
+      By default every build is kept but that of a pull request.
+    default: ""
   output:
     description: The folder for the report's files.
     default: perf-report
@@ -36,7 +38,7 @@ inputs:
     description: KEY=VALUE labels for the archive, one a line.
     default: ""
   config:
-    description: A configuration file in place of reportgen.toml.
+    description: A trusted configuration file. A pull request gets the target branch's version.
     default: ""
   pdf:
     description: Whether to write and attach a PDF.
@@ -45,7 +47,7 @@ inputs:
     description: Whether this build is the new baseline, even if it is slower.
     default: "false"
   fail-on-regression:
-    description: Whether a regression or a broken budget fails the step.
+    description: Whether a regression, a broken budget or an invalid recording fails the step.
     default: "true"
   mail-to:
     description: The recipients, parted by commas or lines. Empty for no mail.
@@ -71,7 +73,7 @@ inputs:
 
 outputs:
   status:
-    description: 0 if all is well, 1 for a regression or a broken budget, 2 or 3 for a failed step.
+    description: 0 if all is well, 1 for a failed or invalid check, 2 or 3 for a failed step.
     value: ${{ steps.report.outputs.status }}
 
 runs:
@@ -127,7 +129,10 @@ runs:
       uses: actions/upload-artifact@v6
       with:
         name: ${{ inputs.artifact }}
-        path: ${{ inputs.output }}
+        # data/ is where `reportgen record` keeps the profilers' own files, which are not masked.
+        path: |
+          ${{ inputs.output }}
+          !${{ inputs.output }}/**/data/**
         if-no-files-found: ignore
 
     - name: Gate
@@ -137,7 +142,7 @@ runs:
         FAIL_ON_REGRESSION: ${{ inputs.fail-on-regression }}
       run: |
         if [[ $STATUS == 1 && $FAIL_ON_REGRESSION == false ]]; then
-          echo "::warning::There is a regression or a broken budget; see the job's summary."
+          echo "::warning::A check failed, or the recording is invalid; see the job's summary."
         else
           exit "$STATUS"
         fi

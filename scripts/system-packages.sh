@@ -12,15 +12,17 @@ has_library() {
     if [[ $(uname) == Darwin ]]; then
         [[ -e /opt/homebrew/lib/$1.0.dylib || -e /usr/local/lib/$1.0.dylib ]]
     else
-        local python=.venv/bin/python
+        # The action runs this in a pull request's checkout, of which nothing may be run.
+        local python
+        python=$(dirname "$0")/../.venv/bin/python
         [[ -x $python ]] || python=python3
-        "$python" -c "import ctypes; ctypes.CDLL('$1.so.0')"
+        "$python" -I -c "import ctypes; ctypes.CDLL('$1.so.0')"
     fi
 }
 
 is_present() {
     case $1 in
-    venv) "$(find_python)" -c 'import ensurepip, venv' ;;
+    venv) "$(find_python)" -I -c 'import ensurepip, venv' ;;
     pango) has_library libpango-1.0 && has_library libpangoft2-1.0 && has_library libharfbuzz-subset ;;
     fonts) fc-list -q 'DejaVu Sans' && fc-list -q 'Liberation Sans' ;;
     browser)

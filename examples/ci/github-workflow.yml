@@ -1,4 +1,5 @@
 # Copy to .github/workflows/performance.yml, and set the repository's Pages source to GitHub Actions.
+# Anyone may be able to read Pages, so a private repository also needs the variable PUBLISH_PAGES=true.
 name: Performance
 
 on:
@@ -53,7 +54,7 @@ jobs:
 
   publish:
     needs: report
-    if: ${{ !cancelled() && contains(fromJSON('["0", "1", "3"]'), needs.report.outputs.status) && github.event_name != 'pull_request' }}
+    if: ${{ !cancelled() && contains(fromJSON('["0", "1", "3"]'), needs.report.outputs.status) && github.event_name != 'pull_request' && (!github.event.repository.private || vars.PUBLISH_PAGES == 'true') }}
     runs-on: ubuntu-latest
     concurrency: pages
     permissions:

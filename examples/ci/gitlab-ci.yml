@@ -32,6 +32,8 @@ performance:
     when: always
     expose_as: Performance report
     paths: [perf-report/]
+    # Where `reportgen record` keeps the profilers' own files, which are not masked.
+    exclude: ["perf-report/**/data/**/*"]
     reports:
       junit: perf-report/checks.xml
 

@@ -2,8 +2,8 @@
 # Compares a recording with the archive, writes the report, mails it and archives the build.
 # All settings are REPORTGEN_* variables, which docs/ci.md lists.
 #
-# Exits with 1 on a regression or a broken budget, but only after every step; with 2 if no report
-# could be made; with 3 if the gate passed and another step failed.
+# Exits with 1 on a regression, a broken budget or an invalid recording, but only after every step;
+# with 2 if no report could be made; with 3 if the gate passed and another step failed.
 set -euo pipefail
 
 complain() { echo "report.sh: $*" >&2; }
@@ -16,6 +16,9 @@ input=${REPORTGEN_INPUT:-}
 archive=${REPORTGEN_ARCHIVE:-perf-archive}
 output=${REPORTGEN_OUTPUT:-perf-report}
 branch=${REPORTGEN_ARCHIVE_BRANCH:-}
+config=${REPORTGEN_CONFIG:-}
+# Set only for a pull request: by you, or by GitHub, GitLab or Jenkins.
+target=${REPORTGEN_TARGET_BRANCH:-${GITHUB_BASE_REF:-${CI_MERGE_REQUEST_TARGET_BRANCH_NAME:-${CHANGE_TARGET:-}}}}
 [[ -n $input ]] || give_up "set REPORTGEN_INPUT to the recording: a file, a folder or a glob"
 
 # is_on NAME DEFAULT
@@ -31,7 +34,9 @@ is_on() {
 for name in PDF STYLESHEET PUSH ACCEPT MAIL_ALWAYS; do is_on "REPORTGEN_$name" false || true; done
 
 scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
+config_copy=''
+trap 'rm -rf -- "$scratch" ${config_copy:+"$config_copy"}' EXIT
+config_options=(${config:+"--config=$config"})
 
 # pass OPTION TEXT: adds the option to `options` once for each line of the text.
 pass() {
@@ -44,21 +49,86 @@ pass() {
 # Every step gets these, so that all come to the same verdict.
 start_options() {
     options=()
+    if is_on REPORTGEN_ACCEPT false; then options+=(--accept); fi
     pass --title "${REPORTGEN_TITLE:-}"
-    pass --config "${REPORTGEN_CONFIG:-}"
     pass --threshold "${REPORTGEN_THRESHOLD:-}"
     pass --budget "${REPORTGEN_BUDGETS:-}"
     pass --label "${REPORTGEN_LABELS:-}"
 }
 
 # Bash before 4.4 takes an empty array for an unset one.
-run() { reportgen "$@" ${options[@]+"${options[@]}"}; }
+run() { reportgen "$@" ${options[@]+"${options[@]}"} ${config_options[@]+"${config_options[@]}"}; }
 
 install() {
     [[ -n ${REPORTGEN_SOURCE:-} ]] || give_up "install reportgen, or set REPORTGEN_SOURCE"
-    "${REPORTGEN_PYTHON:-python3}" -m venv "$scratch/venv" &&
+    # -I keeps a venv.py of the checkout from being run.
+    "${REPORTGEN_PYTHON:-python3}" -I -m venv "$scratch/venv" &&
         "$scratch/venv/bin/pip" install --quiet --disable-pip-version-check "$REPORTGEN_SOURCE" &&
         PATH=$scratch/venv/bin:$PATH
+}
+
+# Prints the path from the working folder. Fails for one outside the checkout.
+in_checkout() {
+    local path=${1#"$PWD"/}
+    git ls-files -- "$path" >/dev/null 2>&1 && echo "$path"
+}
+
+# A pull request must not loosen its own gate. The copy lies in the file's folder, from which its
+# paths count.
+take_target_config() {
+    local path folder
+    path=$(in_checkout "${config:-reportgen.toml}") || return 0
+    folder=$(dirname -- "$path")
+    if [[ $path != /* ]] && git show "$target_commit:./$path" >"$scratch/config" 2>/dev/null; then
+        refuse_linked_folder "$folder"
+        config_copy=$folder/.reportgen-of-target-branch.toml
+        rm -rf -- "$config_copy" && mkdir -p -- "$folder" && cp -- "$scratch/config" "$config_copy"
+        config_options=("--config=$config_copy" --untrusted-folder)
+    elif [[ -n $config ]]; then
+        give_up "$config is not on the branch $target, from which a pull request takes it"
+    else
+        config_options=(--no-config)
+    fi
+}
+
+refuse_linked_folder() {
+    local path=$1
+    while [[ $path != . && $path != / ]]; do
+        [[ ! -L $path ]] || give_up "$path is a symbolic link, which a pull request may have made"
+        path=$(dirname -- "$path")
+    done
+}
+
+find_target_commit() {
+    local depth=''
+    if [[ $(git rev-parse --is-shallow-repository) == true ]]; then depth=--depth=1; fi
+    if git fetch --quiet --no-tags $depth origin "refs/heads/$target"; then
+        git rev-parse FETCH_HEAD
+    else
+        # Jenkins has fetched it, and gives a shell no credentials to do so again.
+        git rev-parse --quiet --verify "refs/remotes/origin/$target"
+    fi
+}
+
+distrust_pull_request() {
+    local path
+    # First, since the folder is uploaded however this ends, and uploads follow links.
+    if path=$(in_checkout "$output"); then
+        refuse_linked_folder "$(dirname -- "$path")"
+        find "./${path%/}" -type l -delete 2>/dev/null || true
+    fi
+    # A job that only downloads its recording has no checkout, and no configuration from one.
+    if ! git rev-parse --git-dir >/dev/null 2>&1 && [[ ! -e ${config:-reportgen.toml} ]]; then
+        return 0
+    fi
+    target_commit=$(find_target_commit) ||
+        give_up "the branch $target, which has the configuration, could not be fetched"
+    if path=$(in_checkout "$archive"); then
+        refuse_linked_folder "${path%/}"
+        git diff --quiet "$target_commit" -- "$path" ||
+            give_up "the pull request changes files in $archive, which it is judged against"
+    fi
+    take_target_config
 }
 
 # Git on the archive's folder, with an index of its own: the checkout stays as it is.
@@ -98,6 +168,14 @@ compare() {
         --markdown="$output/summary.md" --junit="$output/checks.xml"
 }
 
+# Accepting excuses a slower build, but no recording that is broken. The first outcome in the file
+# is the report's own, and quotes inside a text are escaped.
+is_invalid() {
+    local outcomes
+    outcomes=$(grep -o '"outcome":"[a-z]*"' -- "$output/report.json") || return 0
+    [[ $outcomes == '"outcome":"invalid"'* ]]
+}
+
 send_mail() {
     start_options
     pass --to "$REPORTGEN_MAIL_TO"
@@ -110,16 +188,14 @@ send_mail() {
 
 add_build() {
     start_options
-    if is_on REPORTGEN_ACCEPT false; then
-        options+=(--accept)
-    elif ((gate == 1)); then
-        pass --status failed
-    fi
+    if ((gate == 1)) && ! is_on REPORTGEN_ACCEPT false; then pass --status failed; fi
     run archive add "$archive" "$input" --quiet || (($? == 1 && gate == 1))
 }
 
 keep_build() {
     local attempt before
+    # A fork's branch may be called main, and its build would then be main's baseline.
+    if [[ -n $target ]] && ! is_on REPORTGEN_PUSH false; then return 0; fi
     for attempt in 1 2 3 4 5; do
         add_build || return
         if [[ -z $branch ]] || ! is_on REPORTGEN_PUSH true || push_archive; then return 0; fi
@@ -131,12 +207,14 @@ keep_build() {
     return 1
 }
 
+[[ -z $target ]] || distrust_pull_request
 command -v reportgen >/dev/null || install || give_up "reportgen could not be installed"
 mkdir -p -- "$archive" "$output" || give_up "the folders could not be made"
 # A workspace that is used again must not publish an earlier build's report.
 rm -f -- "$output"/{report.{html,pdf,json,css},summary.md,checks.xml}
 [[ -z $branch ]] || fetch_archive || give_up "the archive could not be fetched"
-[[ -e $archive/reportgen-archive.json ]] || reportgen archive index "$archive" || exit 2
+options=()
+[[ -e $archive/reportgen-archive.json ]] || run archive index "$archive" || exit 2
 
 gate=0 trouble=0
 compare || gate=$?
@@ -155,5 +233,5 @@ if ! keep_build; then
     complain "the build was not archived"
     trouble=3
 fi
-if ((gate == 1)) && ! is_on REPORTGEN_ACCEPT false; then exit 1; fi
+if ((gate == 1)) && { is_invalid || ! is_on REPORTGEN_ACCEPT false; }; then exit 1; fi
 exit "$trouble"

@@ -43,6 +43,14 @@ class Checkout:
         command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", script]
         return subprocess.run(command, cwd=self.folder, env=env, capture_output=True, text=True)
 
+    def commit(self, branch=None):
+        """All files, which are pushed if a branch is named."""
+        script = "git add -A && git -c user.name=x -c user.email=x@example.com commit -qm x"
+        done = self.shell(
+            script + (f" && git push -q origin HEAD:refs/heads/{branch}" if branch else "")
+        )
+        assert done.returncode == 0, done.stderr
+
     def pushed(self):
         """The files on the archive's branch."""
         listing = 'git -C "$ORIGIN" ls-tree -r --name-only perf-archive'

@@ -14,6 +14,8 @@ from ci_runner import ACTION, GITLAB, JENKINS, RECIPES, Checkout
 from comparing import write_trace
 from mail_server import bodies, parsed
 
+from reportgen.readers.companions import RECORDED_DATA
+
 WORKFLOW = (RECIPES / "github-workflow.yml").read_text()
 
 
@@ -131,3 +133,33 @@ def test_jenkins_steps(tmp_path, serve):
     assert len(list(tmp_path.glob("kept/runs/*.zip"))) == 1
     link = "https://ci.example.com/job/app/9/artifact/perf-report/report.html"
     assert link in bodies(parsed(server.received[0].content))[0]
+
+
+@pytest.mark.parametrize("system", ["github", "gitlab", "jenkins"])
+def test_a_pull_request_is_judged_by_the_target_branchs_configuration(tmp_path, system):
+    job = Checkout(tmp_path / "job", tmp_path / "origin.git")
+    write_file(job.folder / "reportgen.toml", 'budget = ["elapsed_s<0.5"]\ntitle = "Ours"')
+    job.commit("main")
+    loosened = 'budget = ["elapsed_s<9"]\ntitle = "Theirs"\nshow-secrets = true'
+    write_file(job.folder / "reportgen.toml", loosened)
+    write_trace(job.folder / "trace.json", {"solve": 1000})
+    job.commit()
+    own = {"REPORTGEN_INPUT": "trace.json", "REPORTGEN_PDF": "false", "REPORTGEN_PUSH": "false"}
+    own |= {"REPORTGEN_MAIL_TO": "", "REPORTGEN_SMTP_URL": "", "REPORTGEN_ARCHIVE": "kept"}
+    if system == "github":
+        done = job.action({"input": "trace.json", "pdf": "false"}, GITHUB_BASE_REF="main")
+    elif system == "gitlab":
+        done = job.gitlab("performance", CI_MERGE_REQUEST_TARGET_BRANCH_NAME="main", **own)
+    else:
+        done = job.jenkins(CHANGE_TARGET="main", **own)
+    assert done.returncode == 1, done.stderr
+    assert json.loads((job.folder / "perf-report/report.json").read_text())["title"] == "Ours"
+    assert job.shell("git diff --quiet && ! ls .reportgen-*").returncode == 0
+
+
+def test_the_uploads_leave_out_the_profilers_own_files():
+    (upload,) = [step for step in ACTION["runs"]["steps"] if "upload" in step.get("uses", "")]
+    assert f"!${{{{ inputs.output }}}}/**/{RECORDED_DATA}/**" in upload["with"]["path"].splitlines()
+    assert GITLAB["performance"]["artifacts"]["exclude"] == [f"perf-report/**/{RECORDED_DATA}/**/*"]
+    # One star takes no folder.
+    assert re.findall(r"artifacts: '(.*?)'", JENKINS) == ["perf-report/*"]
