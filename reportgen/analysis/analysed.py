@@ -18,7 +18,15 @@ from reportgen.model.messages import matched
 from reportgen.model.mpi_names import spelled
 from reportgen.model.nesting import bounds
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS, WAITING_OPS, Op
-from reportgen.model.profile import SAMPLES, SCRIPT_TIME, TIME, Metric, divisor, stored_metrics
+from reportgen.model.profile import (
+    SAMPLES,
+    SCRIPT_TIME,
+    TIME,
+    Metric,
+    divisor,
+    is_waiting_time,
+    stored_metrics,
+)
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, NS_PER_S, Stated, TrackKind
 from reportgen.model.trees import levels
@@ -27,8 +35,7 @@ T = TypeVar("T")
 
 _CYCLES = re.compile(r"(?:\w+/)?(?:cpu-|ref-)?cycles\b.*|(?:cpu|task)-clock\b.*|period")
 _INSTRUCTIONS = re.compile(r"Ir|(?:\w+/)?instructions\b.*")
-_DELAY = "delay"
-_NOT_CPU_TIME = {_DELAY: "waiting time", "wall": "wall-clock time", "sampled time": "sampled time"}
+_NOT_CPU_TIME = {"wall": "wall-clock time", "sampled time": "sampled time"}
 _FEWEST_GAPS = 20
 _LITTLE_TRACED = 0.05
 _MIN_SCRIPT_SHARE = 0.25
@@ -108,7 +115,7 @@ class Analysed:
     @property
     def measures_waiting(self) -> bool:
         """Whether the profile holds only the time in which threads were blocked."""
-        return self.primary is not None and self.primary.name == _DELAY
+        return self.primary is not None and is_waiting_time(self.primary)
 
     @property
     def measures_work(self) -> bool:
@@ -296,6 +303,10 @@ class Analysed:
         """What a metric counts, for use in a sentence."""
         if metric == TIME:
             return "traced time" if len(self.run["spans"]) else "profiled time"
+        if is_waiting_time(metric):
+            return "waiting time"
+        if metric.unit == "s" and not (metric.sampled or "cpu" in metric.name.lower()):
+            return _NOT_CPU_TIME.get(metric.name, "profiled time")
         if metric.unit == "s":
             has_idle = metric in self.tree.values and self.measures(Op.IDLE)
             return _NOT_CPU_TIME.get(metric.name, "sampled time" if has_idle else "CPU time")

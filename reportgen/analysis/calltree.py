@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from reportgen.model.columns import Array, column, distinct, follow, group_slices
-from reportgen.model.operations import ENCLOSING_OPS, MPI_OPS, Op
-from reportgen.model.profile import Metric, divisor, reduce_profile
+from reportgen.model.operations import ENCLOSING_OPS, MPI_OPS, WAITING_OPS, Op
+from reportgen.model.profile import SAMPLES, Metric, divisor, is_waiting_time, reduce_profile
 from reportgen.model.run import Run
+from reportgen.model.runtimes import Role, role_of
 from reportgen.model.schema import NONE
 from reportgen.model.trees import depth_first, depths, distinct_paths, levels, outermost
 
@@ -45,8 +46,7 @@ class CallTree:
 
     def is_of(self, *ops: Op) -> Array:
         """True for the nodes of these operation classes."""
-        result: Array = np.array([op in ops for op in OPS])[self.op]
-        return result
+        return _is_of(self.op, *ops)
 
     def summed(self, metric: Metric, name: str) -> Array:
         """One value for each node, over all threads."""
@@ -62,24 +62,89 @@ def build_call_tree(run: Run) -> CallTree:
         rows["node"] = paths.of_item[rows.pop("stack")]
         values[metric] = _with_totals(rows, paths.parent, depth)
         values[metric][["self", "total"]] /= divisor(metric)
-    op = _inherited_ops(paths.parent, column(run["functions"], "op"), paths.label)
+    roles = _Roles(run, paths.label)
+    op = _inherited_ops(paths.parent, column(run["functions"], "op"), paths.label, roles)
+    times = [metric for metric in values if metric.unit == "s"]
+    if times and all(map(is_waiting_time, times)):
+        _mark_all_as_waiting(op, values[times[0]])
+    elif list(values) == [SAMPLES] or not all(metric.sampled for metric in times):
+        _mark_wall_clock_waits(op, paths.parent, roles)
     return CallTree(paths.parent, paths.label, op, paths.of_item, values)
 
 
-def _inherited_ops(parent: Array, function_ops: Array, function: Array) -> Array:
+def _is_of(op: Array, *ops: Op) -> Array:
+    result: Array = np.array([one in ops for one in OPS])[op]
+    return result
+
+
+class _Roles:
+    """What the nodes' functions mean for the code below them, beyond their operation class."""
+
+    def __init__(self, run: Run, function: Array) -> None:
+        functions, self._function = run["functions"], function
+        classes = [Op.WAIT, Op.LOCK, Op.IO, Op.SYSTEM]
+        self._known = np.flatnonzero(np.isin(column(functions, "op"), classes))
+        texts = (functions[key].take(self._known).to_pylist() for key in ("name", "module", "path"))
+        self._roles = list(map(role_of, *texts))
+        self._count = len(functions)
+        self.is_unresolved: Array = column(functions, "unresolved").astype(bool)[function]
+        self.is_io: Array = (column(functions, "op") == Op.IO)[function]
+
+    def is_any(self, *roles: Role) -> Array:
+        """True for the nodes of functions with one of these roles."""
+        chosen = np.zeros(self._count, bool)
+        chosen[self._known] = [role in roles for role in self._roles]
+        result: Array = chosen[self._function]
+        return result
+
+
+def _inherited_ops(parent: Array, function_ops: Array, function: Array, roles: _Roles) -> Array:
     names = np.array(OPS, object)
     op: Array = np.array([_POSITIONS[name] for name in function_ops], np.int8)[function]
     encloses = np.isin(names, list(ENCLOSING_OPS))
-    is_mpi = np.isin(names, list(MPI_OPS))
+    is_mpi, is_wait = np.isin(names, list(MPI_OPS)), np.isin(names, [Op.WAIT, Op.IDLE])
     is_system, is_plain = names == Op.SYSTEM, np.isin(names, [Op.COMPUTE, Op.SYSTEM])
+    is_helper = is_plain | np.isin(names, [Op.WAIT, Op.IO])
+    blocks = roles.is_any(Role.WAIT, Role.LOCK, Role.IDLE_WORKER)
+    interrupts = roles.is_any(Role.INTERRUPT)
     for nodes in levels(parent)[1:]:
-        own, above = op[nodes], op[parent[nodes]]
+        own, above, is_blocked = op[nodes], op[parent[nodes]], blocks[parent[nodes]]
         # Kernel code below `write` is I/O; below plain code it is the operating system's.
         inherits = (is_plain[own] & encloses[above]) | (is_system[own] & ~is_plain[above])
+        # A wait's helpers are part of it, and so is the sleep of a lock or of the idle loop.
+        inherits |= is_helper[own] & is_blocked
+        inherits |= is_wait[own] & (above == _POSITIONS[Op.IDLE])
+        inherits |= is_plain[own] & roles.is_unresolved[nodes] & is_wait[above]
+        inherits &= ~(interrupts[nodes] & is_wait[above])
         # Whatever MPI does inside a call, such as locking or polling, is that call's time.
         inherits |= is_mpi[above] & ~is_mpi[own]
         op[nodes] = np.where(inherits, above, own)
+        blocks[nodes] |= inherits & is_blocked
     return op
+
+
+def _mark_all_as_waiting(op: Array, rows: pd.DataFrame) -> None:
+    """A block or mutex profile holds nothing but waits, whatever their functions are called."""
+    nodes = rows["node"].to_numpy()[rows["self"] > 0]
+    op[nodes[~_is_of(op[nodes], *WAITING_OPS)]] = _POSITIONS[Op.WAIT]
+
+
+def _mark_wall_clock_waits(op: Array, parent: Array, roles: _Roles) -> None:
+    """Unless only running threads were sampled, receivers wait and a pool's workers are idle."""
+    idles = roles.is_any(Role.IDLE_WORKER, Role.SELF_IDLE_WORKER)
+    receives = roles.is_any(Role.RECEIVE)
+    if not (idles.any() or receives.any()):
+        return
+    is_wait = _is_of(op, Op.WAIT, Op.LOCK)
+    # A worker's loop may also run tasks, whose waits are no idleness.
+    encloses = roles.is_any(Role.IDLE_WORKER)
+    # Only the way into the kernel: samples with kernel frames are of a thread that runs.
+    is_on_the_way = roles.is_any(Role.SYSTEM_CALL) | roles.is_unresolved | roles.is_io
+    for nodes in levels(parent)[1:]:
+        encloses[nodes] |= encloses[parent[nodes]] & is_wait[nodes]
+        receives[nodes] |= receives[parent[nodes]] & is_on_the_way[nodes]
+    op[receives & _is_of(op, Op.IO, Op.COMPUTE)] = _POSITIONS[Op.WAIT]
+    op[(idles | encloses) & is_wait] = _POSITIONS[Op.IDLE]
 
 
 def _with_totals(rows: pd.DataFrame, parent: Array, depth: Array) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import pandas as pd
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.calltree import OPS
 from reportgen.model.columns import Array, column, distinct
+from reportgen.model.operations import Op
 from reportgen.model.profile import SAMPLES, Metric, divisor, stored_metrics
 from reportgen.model.schema import NONE
 
@@ -81,8 +82,19 @@ def _calls(values: pd.DataFrame) -> "pd.Series[int]":
     return calls.where((calls > 0) | (values["self"] == 0)).round().astype("Int64")
 
 
+def _function_operations(analysed: Analysed) -> "pd.Series[str]":
+    """Each function's class. One that only ever runs inside waits is a wait itself."""
+    tree, ops = analysed.tree, analysed.functions["op"]
+    waits = tree.is_of(Op.WAIT, Op.LOCK, Op.IDLE)
+    only_waits = np.bincount(tree.function, ~waits, len(ops)) == 0
+    nodes = np.flatnonzero((only_waits & ops.isin([Op.COMPUTE, Op.IO]).to_numpy())[tree.function])
+    ops = ops.copy()
+    ops.iloc[tree.function[nodes]] = [OPS[op].value for op in tree.op[nodes]]
+    return ops
+
+
 def functions_table(analysed: Analysed) -> pd.DataFrame:
-    parts = []
+    parts, operations = [], _function_operations(analysed)
     for metric in analysed.metrics:
         values, rows = analysed.by_function[metric], analysed.by_thread[metric]
         about = analysed.functions.loc[values.index]
@@ -96,7 +108,7 @@ def functions_table(analysed: Analysed) -> pd.DataFrame:
             "calls": _calls(values),
             "self_share": _share(values["self"], whole),
             "total_share": _share(values["total"], whole),
-            "operation": about["op"],
+            "operation": operations.loc[values.index],
             "path": about["path"].replace("", None),
             "line": about["line"].astype("Int64"),
         }

@@ -114,7 +114,7 @@ class RunBuilder:
         function = self._function_ids.setdefault(key, len(self._functions))
         if function == len(self._functions):
             check_name(len(name), self.source)
-            op = op or classify(name, module)
+            op = op or classify(name, module, path)
             self._functions.append((name, module, path, line, op, unresolved))
         return function
 

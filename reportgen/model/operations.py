@@ -5,6 +5,8 @@ from enum import StrEnum
 
 from reportgen.model import mpi_names
 from reportgen.model.constructs import BODIES, Construct, construct_of
+from reportgen.model.kernel_names import is_communication_kernel
+from reportgen.model.runtimes import Role, is_script, role_of, split_library
 
 
 class Op(StrEnum):
@@ -85,25 +87,10 @@ _CLASSES = {
         r"|Release|Unload|Flush|SVM|Command|Finalize|(?:Host|Device|Shared)?Mem)\w*"
     ),
     Op.COMMUNICATION: r"(?:nccl|rccl|gloo|xccl|ucc|mpi):[\w ]+|c10d::\w+|record_param_comms",
-    Op.LOCK: (
-        rf"{_LIBC}(?:pthread_(?:mutex|rwlock|spin)_\w*lock\w*|lll_lock_wait\w*)"
-        r"|<(?:built-in )?method '?acquire'? of '?_thread\.\w+'? object.*|_?thread\.\w+\.acquire"
-        r"|(?:R?Lock|lock)\.acquire"
-    ),
-    Op.IDLE: (
-        r"do_idle|cpu_idle|cpuidle_\w+|(?:intel|default|poll|mwait|arch_cpu)_idle\w*"
-        r"|(?:pv_)?native_safe_halt|acpi_idle_\w+"
-    ),
-    Op.WAIT: (
-        rf"{_LIBC}(?:u?sleep|(?:clock_)?nanosleep|p?poll|p?select|epoll_p?wait|sched_yield"
-        r"|wait(?:pid|4|id)|futex_\w*wait\w*|sem_\w*wait|pthread_(?:cond_\w*wait|barrier_wait"
-        rf"|\w*join\w*))|{_PYTHON_BUILTIN}(?:time\.sleep|sleep|select\.select|posix\.waitpid)>?"
-        r"|\$time sleep|<method '(?:poll|control)' of 'select\.\w+' objects>"
-    ),
     Op.IO: (
         rf"{_LIBC}(?:p?(?:read|write)v?(?:64)?|open(?:at)?(?:64)?|close|f(?:data)?sync"
-        r"|(?:IO_)?f(?:read|write|open|close|flush|gets|puts)(?:64)?|send(?:to|msg|file)?"
-        r"|recv(?:from|msg)?)|fs\.sync\.\w+|vfs_(?:read|write)"
+        r"|(?:IO_)?f(?:read|write|open|close|flush|gets|puts)(?:64)?|send(?:to|msg|file)?)"
+        r"|fs\.sync\.\w+|vfs_(?:read|write)"
         rf"|{_PYTHON_BUILTIN}(?:_?io\.open|posix\.(?:read|write|open|l?stat|fsync|listdir))>?"
         r"|<method '(?:read|write|recv|send|flush)\w*' of '_(?:io\.(?!String|Bytes)|socket\.|ssl\.)"
         r"\w+' objects>"
@@ -122,14 +109,15 @@ _CLASSIFIER = re.compile(
     + ")"
     + _SYMBOL_SUFFIX
 )
-_PYTHON_WAITS = {
-    "threading.py": ("wait", "join", "_wait_for_tstate_lock"),
-    "selectors.py": ("select",),
-    "connection.py": ("wait", "_poll", "_recv"),
-    "subprocess.py": ("wait", "_wait", "_try_wait"),
+_ROLE_CLASSES = {
+    **dict.fromkeys((Role.WAIT, Role.SELF_WAIT, Role.IDLE_WORKER, Role.SELF_IDLE_WORKER), Op.WAIT),
+    **dict.fromkeys((Role.LOCK, Role.SELF_LOCK), Op.LOCK),
+    **dict.fromkeys((Role.SYSTEM_CALL, Role.INTERRUPT), Op.SYSTEM),
+    Role.IDLE: Op.IDLE,
+    Role.RECEIVE: Op.IO,
+    Role.GARBAGE_COLLECTION: Op.MEMORY,
 }
 _KERNEL_MODULE = re.compile(r"\[(?:guest\.)?kernel\b.*|vmlinux.*|.*\.ko(?:\.\w+)?")
-_COMMUNICATION_KERNEL = re.compile(r"(?:void )?(?:[nrp]|ms)ccl", re.IGNORECASE)
 _TRANSFER = re.compile(r"(?<![a-z])(?:mem)?(?:cpy|copy)?([hdpa])(?:to|2)([hdpa])(?![a-z])")
 _TRANSFER_WORDS = re.compile(r"(host|device|peer)_?to_?(host|device|peer)")
 
@@ -138,12 +126,20 @@ def is_kernel_module(module: str) -> bool:
     return bool(_KERNEL_MODULE.fullmatch(module))
 
 
-def classify(name: str, module: str = "") -> Op:
+def classify_by_role(name: str, module: str = "", path: str = "") -> Op | None:
+    """The class of a wait or other known function of a system or runtime, and None for others."""
+    role = role_of(name, module, path)
+    return _ROLE_CLASSES[role] if role else None
+
+
+def classify(name: str, module: str = "", path: str = "") -> Op:
     """The class of a function that runs on the host."""
-    if module.endswith(".py"):
-        # A Python function called `read` or `wait` need not be the system call of that name.
-        waits = _PYTHON_WAITS.get(module, ())
-        return Op.WAIT if any(word in waits for word in re.findall(r"\w+", name)) else Op.COMPUTE
+    if op := classify_by_role(name, module, path):
+        return op
+    if is_script(module):
+        return Op.COMPUTE
+    library, name = split_library(name)
+    module = library or module
     if function := mpi_names.mpi_function(name, module):
         matching = (op for op, rule in _MPI_CLASSES.items() if re.fullmatch(rule, function))
         return next(matching, Op.MPI_OTHER)
@@ -158,7 +154,7 @@ def classify(name: str, module: str = "") -> Op:
 
 
 def classify_kernel(name: str) -> Op:
-    return Op.COMMUNICATION_KERNEL if _COMMUNICATION_KERNEL.match(name) else Op.KERNEL
+    return Op.COMMUNICATION_KERNEL if is_communication_kernel(name) else Op.KERNEL
 
 
 def transfer_kind(name: str) -> str:

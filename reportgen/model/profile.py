@@ -1,5 +1,6 @@
 """Spans, samples and stated values, reduced to the one table that every function view reads."""
 
+import re
 from dataclasses import dataclass
 
 import pandas as pd
@@ -24,7 +25,13 @@ SAMPLES = Metric("samples", "count", sampled=True)
 SCRIPT_TIME = Metric("cpu", "s", sampled=True)
 # A key in `stated`, for a pooled run: the MPI time of the rank that has least.
 LEAST_MPI_TIME = "least_mpi_time_s"
+_WAITING_TIME = re.compile(r"(?i)delay|off.?cpu.*|wait.?duration|lock.?(?:\w+.)?(?:wait|time)")
 _UNITS: dict[str, Unit] = {"ns": "s", "bytes": "bytes", "count": "count"}
+
+
+def is_waiting_time(metric: Metric) -> bool:
+    """Whether it measures only the time in which threads were blocked."""
+    return metric.unit == "s" and bool(_WAITING_TIME.fullmatch(metric.name))
 
 
 def stored_metrics(run: Run) -> list[Metric]:

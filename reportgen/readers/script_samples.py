@@ -9,12 +9,11 @@ import numpy as np
 
 from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import Array, group_slices
-from reportgen.model.operations import Op
+from reportgen.model.operations import Op, classify_by_role
 from reportgen.model.profile import SCRIPT_TIME
 from reportgen.model.schema import NONE, Level
 from reportgen.model.symbols import module_label
 
-_STATES = {"(idle)": Op.IDLE, "(garbage collector)": Op.MEMORY, "(program)": Op.COMPUTE}
 # Hermes samples its root while no script runs.
 _ROOTS = {"(root)": "(root)", "[root]": "(idle)"}
 _HERMES_PLACE = re.compile(r"([^(]*)\((.+):(\d{1,9}):\d{1,9}\)")
@@ -99,7 +98,8 @@ class NodeTree:
         place = f" {module}:{first}" if module and first else ""
         name = _ROOTS.get(node.name) or node.name or f"(anonymous{place})"
         # A script's own `read` or `sleep` is not the system call.
-        op = _STATES.get(name, Op.COMPUTE if file or module == "JavaScript" else None)
+        is_script = file or module == "JavaScript"
+        op = classify_by_role(name, module, file or module) or (Op.COMPUTE if is_script else None)
         if _HERMES_COLLECTION.fullmatch(name):
             op = Op.MEMORY
         function = builder.function(name, module, file, first, op=op)

@@ -2,10 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeGuard
 
 from reportgen.model.builder import Memo, RunBuilder
+from reportgen.model.runtimes import pseudo_frames
+from reportgen.model.runtimes.pseudo_frames import TrackName
 from reportgen.model.schema import NONE, FactGroup, Level, TrackKind
 from reportgen.model.symbols import demangle, module_label
 from reportgen.readers.json_document import json_object, mapping, objects
@@ -13,8 +15,12 @@ from reportgen.readers.source import Source
 from reportgen.readers.weights import store_weights, stored_unit
 
 _PY_SPY_THREAD = re.compile(r'(?:Process (\d+) )?Thread (\w+) "(.*)"')
-_UNKNOWN = re.compile(r"0x[0-9a-f]+|\[unknown\]")
+_UNKNOWN = re.compile(r"0x[0-9a-f]+|\[unknown\]|\?!\?")
 _LARGEST_NS = 2**61
+_MAX_HEADINGS = 8
+
+# A process and a thread, as far as they are known.
+Owners = tuple[TrackName | None, TrackName | None]
 
 
 def read(source: Source, builder: RunBuilder) -> None:
@@ -39,12 +45,51 @@ def _listed(value: object) -> list[Any]:
 class _Reader:
     def __init__(self, frames: list[Any], exporter: str, builder: RunBuilder) -> None:
         self._entries, self._builder, self._exporter = frames, builder, exporter
+        # By index, the entries that are no functions.
+        self._processes: dict[object, TrackName] = {}
+        self._threads: dict[object, TrackName] = {}
+        self._pseudo_frames: set[object] = set()
+        self._find_pseudo_frames()
+        self._tracks = Memo(self._track)
         self._frames = Memo(self._frame)
         self._stacks = Memo(self._stack)
         self._weights: dict[tuple[int, int, int], float] = defaultdict(float)
         self._calls: dict[tuple[int, int, int], float] = defaultdict(float)
         # Track, start, duration, frame and whether it never closed.
         self._spans: list[list[Any]] = []
+
+    def _find_pseudo_frames(self) -> None:
+        groups = []
+        for index, entry in enumerate(map(mapping, self._entries)):
+            name = str(entry.get("name") or "")
+            if pseudo_frames.is_marker(name):
+                self._pseudo_frames.add(index)
+            elif entry.get("file"):
+                continue
+            elif process := pseudo_frames.parse_process(name):
+                self._processes[index] = process
+            elif thread := pseudo_frames.parse_thread(name):
+                self._threads[index] = thread
+            elif pseudo_frames.is_group(name):
+                groups.append(index)
+        self._pseudo_frames.update(
+            self._processes, self._threads, groups if self._processes else ()
+        )
+
+    def _owners(self, indexes: Iterable[object]) -> Owners:
+        """Those that these frames name. A subprocess comes after its parents."""
+        process = thread = None
+        for index in filter(self._pseudo_frames.__contains__, indexes):
+            process, thread = self._processes.get(index, process), self._threads.get(index, thread)
+        return process, thread
+
+    def _track(self, key: tuple[Owners, Owners]) -> int:
+        """From what a stack's frames name, or else its profile."""
+        (process, thread), (stated_process, stated_thread) = key
+        pid, command = process or stated_process or (None, "")
+        tid, name = thread or stated_thread or (None, "")
+        parent = self._builder.track(TrackKind.PROCESS, pid, command)
+        return self._builder.track(TrackKind.THREAD, tid, name, parent)
 
     def _frame(self, key: tuple[object, bool]) -> int:
         """A sampled frame's line is the one that ran, and an evented one's the function's first."""
@@ -61,29 +106,38 @@ class _Reader:
         function = builder.function(name, module_label(file), file, first, unresolved=unresolved)
         return builder.frame(function, file or None, line if is_sampled else None)
 
-    def _stack(self, indexes: tuple[object, ...]) -> int:
-        builder = self._builder
-        frames = [self._frames[index, True] for index in indexes]
-        return builder.stack(frames or [builder.frame(builder.function("[no stack]"))])
+    def _stack(self, indexes: tuple[object, ...]) -> tuple[Owners, int]:
+        builder, hidden = self._builder, self._pseudo_frames
+        frames = [self._frames[index, True] for index in indexes if index not in hidden]
+        stack = builder.stack(frames or [builder.frame(builder.function("[no stack]"))])
+        return self._owners(indexes), stack
 
     def add(self, number: int, profile: dict[str, Any]) -> None:
         name = str(profile.get("name") or "")
-        pid, tid = None, str(number + 1)
-        if thread := _PY_SPY_THREAD.fullmatch(name):
-            pid, tid, name = thread.groups()
-        process = self._builder.track(TrackKind.PROCESS, pid)
-        track = self._builder.track(TrackKind.THREAD, tid, name, process)
+        stated: Owners = None, pseudo_frames.parse_thread(name) or TrackName(str(number + 1), name)
+        if match := _PY_SPY_THREAD.fullmatch(name):
+            stated = TrackName(match[1], "") if match[1] else None, TrackName(match[2], match[3])
         unit, scale = stored_unit(str(profile.get("unit")))
         if profile.get("type") == "sampled":
-            self._add_samples(track, profile, unit, scale)
+            self._add_samples(stated, profile, unit, scale)
         elif profile.get("type") != "evented":
             self._builder.repaired("Profiles that are neither sampled nor evented were skipped.")
         elif unit == "ns" and not self._exporter.startswith("pyinstrument"):
-            self._add_spans(track, profile, scale)
+            self._add_spans(self._track_of_events(stated, profile), profile, scale)
         else:
-            self._add_paths(track, profile, unit, scale)
+            self._add_paths(self._track_of_events(stated, profile), profile, unit, scale)
 
-    def _add_samples(self, track: int, profile: dict[str, Any], unit: str, scale: float) -> None:
+    def _track_of_events(self, stated: Owners, profile: dict[str, Any]) -> int:
+        """Frames that name a process open first."""
+        firsts = (
+            one.get("frame") for one in objects(_listed(profile.get("events"))[:_MAX_HEADINGS])
+        )
+        process, _ = self._owners(index for index in firsts if type(index) is int)
+        return self._tracks[(process, None), stated]
+
+    def _add_samples(
+        self, stated: Owners, profile: dict[str, Any], unit: str, scale: float
+    ) -> None:
         builder = self._builder
         samples, weights = _listed(profile.get("samples")), _listed(profile.get("weights"))
         count = builder.metric("samples", "count", sampled=True)
@@ -97,7 +151,8 @@ class _Reader:
             if not (is_stack and _is_amount(weight, scale) and weight >= 0):
                 skipped += 1
                 continue
-            stack = self._stacks[tuple(indexes)]
+            owners, stack = self._stacks[tuple(indexes)]
+            track = self._tracks[owners, stated]
             self._weights[track, stack, count] += 1
             if metric is not None:
                 self._weights[track, stack, metric] += weight * scale
@@ -115,6 +170,7 @@ class _Reader:
         ]
         events.sort(key=lambda event: event[0])
         skipped = len(listed) - len(events)
+        events = [event for event in events if event[2] not in self._pseudo_frames]
         open_frames: list[int] = []
         times_open: dict[int, int] = defaultdict(int)
         for time, opens, index in events:

@@ -9,23 +9,40 @@ from reportgen.analysis.findings.finding import Evidence, Finding
 from reportgen.analysis.prose import Name
 from reportgen.model.columns import Array
 from reportgen.model.operations import WAITING_OPS
+from reportgen.model.runtimes.names import GO_PRIMITIVE, GO_UNLOCK
 from reportgen.model.trees import levels
 from reportgen.units import percent, seconds
 
-_PRIMITIVE = r"(?:runtime|sync|internal/(?:sync|poll))\."
+_WAITER_STEP = (
+    "If it waits for work to arrive, nothing is lost. If others wait for its result, hold the "
+    "lock for less time, split it, or give the channel a buffer."
+)
+_HOLDER_STEP = "Do less while the lock is held, or split it so that fewer threads need each part."
 
 
 def _by_caller(analysed: Analysed) -> Array:
     """Waiting by function, put down to the innermost one that is no lock or channel itself."""
     tree = analysed.tree
     assert analysed.primary
-    is_primitive = analysed.functions["name"].str.match(_PRIMITIVE).to_numpy(bool)[tree.function]
-    is_primitive |= tree.is_of(*WAITING_OPS)
-    caller = tree.function.copy()
+    is_primitive = analysed.functions["name"].str.match(GO_PRIMITIVE).to_numpy(bool)
+    is_primitive = (is_primitive | analysed.functions["op"].isin(WAITING_OPS).to_numpy())[
+        tree.function
+    ]
+    caller, waits = tree.function.copy(), tree.is_of(*WAITING_OPS)
     for nodes in levels(tree.parent)[1:]:
+        is_primitive[nodes] |= waits[nodes] & waits[tree.parent[nodes]]
         inside = nodes[is_primitive[nodes]]
         caller[inside] = caller[tree.parent[inside]]
     return np.bincount(caller, tree.summed(analysed.primary, "self"), 1).astype(float)
+
+
+def _blames_holders(analysed: Analysed) -> bool:
+    """Whether this is a mutex profile, whose stacks are those that made others wait."""
+    assert analysed.primary
+    tree = analysed.tree
+    unlocks = analysed.functions["name"].str.fullmatch(GO_UNLOCK).to_numpy(bool)[tree.function]
+    own = tree.summed(analysed.primary, "self")
+    return bool(2 * own[unlocks].sum() > own.sum())
 
 
 def longest_waiter(analysed: Analysed, threshold: float) -> Iterator[Finding]:
@@ -33,21 +50,26 @@ def longest_waiter(analysed: Analysed, threshold: float) -> Iterator[Finding]:
     if not waited.sum() or (share := waited.max() / waited.sum()) < threshold:
         return
     name = Name(analysed.name_of(int(waited.argmax())))
+    part, time = f"{percent(share)} of the waiting", seconds(waited.max())
+    if _blames_holders(analysed):
+        title, measured = (
+            f" causes {part} for locks",
+            f"Others waited {time} for locks that it held",
+        )
+        advice, step = ("Locks held by ", name, f" cause {part}."), _HOLDER_STEP
+    else:
+        title, measured = f" does {part}", f"It waited for {time} in all"
+        advice, step = ("The calls of ", name, f" do {part}."), _WAITER_STEP
     yield Finding(
         id="dominant_hotspot",
         # Waiting is summed over threads, and need not hold anything up.
         severity="low",
-        title=(name, f" does {percent(share)} of the waiting"),
+        title=(name, title),
         value=share,
         threshold=threshold,
-        measured=(f"It waited for {seconds(waited.max())} in all, summed over threads.",),
+        measured=(f"{measured}, summed over threads.",),
         place=name,
-        next_step=(
-            "If it waits for work to arrive, nothing is lost. If others wait for its result, hold "
-            "the lock for less time, split it, or give the channel a buffer.",
-        ),
-        evidence=Evidence(
-            "functions", "See what it waits in", {"graph": "icicle", "flame": name[:200]}
-        ),
-        advice=("The calls of ", name, f" do {percent(share)} of the waiting."),
+        next_step=(step,),
+        evidence=Evidence("functions", "See its calls", {"graph": "icicle", "flame": name[:200]}),
+        advice=advice,
     )

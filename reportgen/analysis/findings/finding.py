@@ -4,13 +4,18 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from reportgen.analysis.analysed import Analysed
+import numpy as np
+
+from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.findings.thresholds import Thresholds
 from reportgen.analysis.prose import Prose
+from reportgen.model.operations import Op
 
 Severity = Literal["high", "medium", "low"]
 # Below this part of the run's length a gain is not worth a finding.
 SMALLEST_GAIN = 0.05
+# Rounding and estimated periods can give one thread a little more time than the run has.
+_MAX_LOAD_OF_ONE_THREAD = 1.1
 SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
 
 
@@ -50,11 +55,32 @@ class Finding:
 Rule = Callable[[Analysed, Thresholds], Iterable[Finding]]
 
 
+@shared
+def _threads_per_track(analysed: Analysed) -> float:
+    """Above 1 where the profile does not tell threads apart, as Go's do, and they work at once."""
+    elapsed, scale = analysed.run.elapsed_s, analysed.seconds_per_unit
+    if not elapsed or not scale or analysed.work.empty:
+        return 1.0
+    load = float(analysed.work.groupby("track")["self"].sum().max()) * scale / elapsed
+    return load if load > _MAX_LOAD_OF_ONE_THREAD else 1.0
+
+
+@shared
+def run_length_s(analysed: Analysed) -> float:
+    """The elapsed time, or else the longest thread's with its waits. 0 if neither is known."""
+    if analysed.run.elapsed_s or analysed.primary is None or not analysed.seconds_per_unit:
+        return analysed.run.elapsed_s or 0
+    rows = analysed.tree.values[analysed.primary]
+    rows = rows[~analysed.tree.is_of(Op.IDLE)[rows["node"]]]
+    longest = float(np.bincount(rows["track"], rows["self"], 1).max())
+    return longest * analysed.seconds_per_unit
+
+
 def wall_clock_gain(analysed: Analysed, value: float) -> float | None:
-    """Seconds for a value of the primary metric that was saved on one thread."""
+    """Seconds for a value of the primary metric that was saved on one track."""
     if analysed.seconds_per_unit is None:
         return None
-    gain = value * analysed.seconds_per_unit
+    gain = value * analysed.seconds_per_unit / _threads_per_track(analysed)
     return min(gain, analysed.run.elapsed_s or gain)
 
 
@@ -62,9 +88,7 @@ def severity_of(analysed: Analysed, gain_s: float | None) -> Severity:
     """By the part of the run's length that is at stake."""
     if gain_s is None:
         return "medium"
-    length = analysed.run.elapsed_s or analysed.work["self"].sum() * (
-        analysed.seconds_per_unit or 0
-    )
+    length = run_length_s(analysed)
     return "high" if gain_s >= 0.2 * length else "medium" if gain_s >= 0.05 * length else "low"
 
 

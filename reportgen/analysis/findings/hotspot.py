@@ -11,6 +11,7 @@ from reportgen.analysis.findings.finding import (
     SMALLEST_GAIN,
     Evidence,
     Finding,
+    run_length_s,
     severity_of,
     wall_clock_gain,
 )
@@ -92,7 +93,7 @@ def _gain_beside_devices(analysed: Analysed, function: int, gain: float) -> floa
 
 
 def _worth_it(analysed: Analysed, gain_s: float | None) -> bool:
-    return gain_s is None or gain_s >= SMALLEST_GAIN * (analysed.run.elapsed_s or 0)
+    return gain_s is None or gain_s >= SMALLEST_GAIN * run_length_s(analysed)
 
 
 def _on_host(analysed: Analysed, device_busy: float, threshold: float) -> Iterator[Finding]:

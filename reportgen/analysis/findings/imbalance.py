@@ -20,8 +20,10 @@ from reportgen.analysis.findings.finding import (
 from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.analysis.parallel import stands_for_untraced_code
 from reportgen.analysis.prose import Name
+from reportgen.model.columns import Array
 from reportgen.model.constructs import Construct
 from reportgen.model.profile import SAMPLES, TIME
+from reportgen.model.schema import NONE
 from reportgen.units import counted, format_value, percent, seconds
 
 # (busiest - mean) / busiest. POP calls a load balance above 0.8 acceptable.
@@ -32,6 +34,10 @@ _SHARED_WORK = 0.6
 _LEAST_LOAD = 0.3
 _STANDARD_ERRORS = 3
 _MOST_CATCH_ALLS = 5
+# Words in a thread's name that say nothing of its job.
+_GENERIC_WORDS = re.compile(
+    r"(?i)0x[0-9a-f]+|main|master|worker|thread|pool|executor|open ?mp|omp|mpi|rank|[\W\d_]"
+)
 
 _SAMPLE = """\
 // Before: one fixed block for each thread
@@ -80,13 +86,31 @@ def _catch_alls(analysed: Analysed) -> list[int]:
     return [function for function in costliest if stands_for_untraced_code(analysed, function)]
 
 
-def _peer_loads(work: pd.DataFrame, alive: pd.DataFrame) -> "pd.Series[float]":
+def _is_evidence(analysed: Analysed, work: pd.DataFrame, busiest: int) -> Array:
+    """True for the rows of `work` that can show a thread to have the busiest one's job.
+
+    In a trace, threads with other names share wrappers, such as a message loop's, whatever they do.
+    """
+    if analysed.primary != TIME:
+        return np.ones(len(work), bool)
+    tree, names = analysed.tree, analysed.tracks["name"]
+    jobs = names[work["track"].unique()].str.replace(_GENERIC_WORDS, "", regex=True)
+    is_wrapper = np.zeros(len(analysed.functions), bool)
+    is_wrapper[tree.function[tree.parent == NONE]] = True
+    is_wrapper[tree.function[tree.parent[tree.parent != NONE]]] = True
+    is_namesake = (jobs == jobs[busiest])[work["track"]].to_numpy()
+    result: Array = is_namesake | ~is_wrapper[work["function"]]
+    return result
+
+
+def _peer_loads(analysed: Analysed, work: pd.DataFrame, alive: pd.DataFrame) -> "pd.Series[float]":
     """By track: the shared work of the busiest thread and of those that do the same beside it."""
     load = work.groupby("track")["self"].sum()
     busiest = largest(load)
     own = work[work["track"] == busiest]
     main_functions = own.loc[own["self"] >= 0.005 * load[busiest], "function"]
-    shared = work[work["function"].isin(main_functions)].groupby("track")["self"].sum()
+    is_shared = work["function"].isin(main_functions) & _is_evidence(analysed, work, busiest)
+    shared = work[is_shared].groupby("track")["self"].sum()
     peers = shared.index[shared >= _SHARED_WORK * load[shared.index]]
     if busiest in alive.index:
         first, last = alive["first_s"].reindex(peers), alive["last_s"].reindex(peers)
@@ -114,7 +138,7 @@ def _in_process(
     analysed: Analysed, work: pd.DataFrame, alive: pd.DataFrame, threshold: float
 ) -> Finding | None:
     metric, elapsed = analysed.primary, analysed.run.elapsed_s
-    loads = _peer_loads(work, alive)
+    loads = _peer_loads(analysed, work, alive)
     if metric is None or len(loads) < 2:
         return None
     busiest, most, mean = largest(loads), float(loads.max()), float(loads.mean())

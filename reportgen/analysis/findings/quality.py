@@ -26,9 +26,12 @@ def unresolved_symbols(analysed: Analysed, thresholds: Thresholds = USUAL) -> It
     metric = analysed.primary
     if metric is None:
         return
-    own = analysed.by_function[metric]["self"]
+    tree, own = analysed.tree, analysed.by_function[metric]["self"]
     about = analysed.functions.loc[own.index]
-    unknown = own[about["unresolved"]]
+    # Code below a known wait needs no name.
+    waits = tree.summed(metric, "self") * tree.is_of(Op.WAIT, Op.LOCK, Op.IDLE)
+    waited = np.bincount(tree.function, waits, len(analysed.functions))[own.index]
+    unknown = (own - waited)[about["unresolved"]]
     threshold = thresholds.of("unresolved_symbols", UNRESOLVED_SHARE)
     if not own.sum() or (share := unknown.sum() / own.sum()) < threshold:
         return

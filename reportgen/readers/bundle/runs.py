@@ -10,6 +10,8 @@ from pathlib import Path
 
 import msgspec
 
+from reportgen.model.columns import with_columns
+from reportgen.model.operations import Op, classify_by_role
 from reportgen.model.run import Run
 from reportgen.model.schema import SCHEMAS, Level
 from reportgen.model.stored import StoredReport, StoredRun
@@ -54,9 +56,21 @@ def read_bundle(source: Source, location: Path | None) -> list[Run]:
                 from reportgen.readers.bundle.parts import with_parts
 
                 run = with_parts(run, entry, bundle)
-            runs.append(run)
+            runs.append(_with_known_waits(run))
             check_limits(runs[-1], source.label)
         return runs
+
+
+def _with_known_waits(run: Run) -> Run:
+    """Earlier releases took more waits for work. A baseline must see them as a new run does."""
+    functions = run["functions"]
+    stored = functions["op"].to_pylist()
+    texts = (functions[key].to_pylist() for key in ("name", "module", "path"))
+    ops = [
+        (classify_by_role(*about) or op) if op in (Op.COMPUTE, Op.SYSTEM) else op
+        for op, *about in zip(stored, *texts, strict=True)
+    ]
+    return run if ops == stored else run.with_tables(functions=with_columns(functions, op=ops))
 
 
 @contextmanager

@@ -1,12 +1,11 @@
 """Calls of the operating system, and the threads that mostly wait in them."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
 from reportgen.model.columns import Array
 from reportgen.model.operations import Op, classify
+from reportgen.model.runtimes import may_block
 from reportgen.model.schema import Level, TrackKind
 from reportgen.readers.nsys.capture import Capture
 from reportgen.readers.nsys.layout import is_main_thread, process_key
@@ -14,12 +13,6 @@ from reportgen.readers.nsys.stacks import Chains
 from reportgen.readers.nsys.tables import Rows, mapped, take
 
 _MODULE = "OS runtime"
-_WAITS = re.compile(
-    r"futex|accept4?|pause|sig(?:timed)?wait(?:info)?|sigsuspend|epoll_pwait2|wait3?|msgrcv"
-    r"|mq_(?:timed)?receive|sem(?:timed)?op|aio_suspend(?:64)?|pselect6|__p?poll_chk"
-)
-# A thread also waits for its next task in these, if they take long.
-_RECEIVES = re.compile(r"read|recv(?:from|m?msg)?|fgets|getc|getdelim|\[Unknown\]")
 _LONG_NS = 1_000_000_000
 _SHARE_OF_THREAD, _SHARE_OF_RUN = 0.5, 0.25
 _IDLE_TRACK = "Waits of idle threads"
@@ -30,7 +23,7 @@ _IDLE_NOTE = (
 
 
 def _op(name: str) -> Op:
-    op = Op.WAIT if _WAITS.fullmatch(name) else classify(name)
+    op = classify(name, _MODULE)
     return Op.SYSTEM if op == Op.COMPUTE else op
 
 
@@ -39,7 +32,7 @@ def _idle_waits(capture: Capture, rows: Rows, working_threads: Array) -> Array:
     text, tid, duration = capture.tables.text, rows["globalTid"], rows["end"] - rows["start"]
 
     def blocks(name: int, is_long: bool) -> bool:
-        return _op(text(name)) == Op.WAIT or bool(is_long and _RECEIVES.fullmatch(text(name)))
+        return _op(text(name)) == Op.WAIT or bool(is_long and may_block(text(name)))
 
     waits = mapped(blocks, rows["nameId"], duration >= _LONG_NS).astype(bool)
     threads = pd.DataFrame({"start": rows["start"], "end": rows["end"], "wait": duration * waits})

@@ -9,7 +9,9 @@ from typing import cast
 import numpy as np
 
 from reportgen.model.builder import Memo, RunBuilder
-from reportgen.model.columns import unless
+from reportgen.model.columns import Array, unless
+from reportgen.model.operations import Op
+from reportgen.model.runtimes.pseudo_frames import is_idle_task
 from reportgen.model.schema import NONE, FactGroup, Level, TrackKind
 from reportgen.readers.perf_script import lines
 from reportgen.readers.perf_script.blocks import Chunk, whole_samples
@@ -83,6 +85,7 @@ class _Parser:
         self._switches = Switches()
         self._mappings = Mappings()
         self._host = NONE
+        self._idle_tracks: set[int] = set()
         self._line_number = 0
         # The sample that the line-by-line path is in the middle of.
         self._header: Header | None = None
@@ -228,6 +231,8 @@ class _Parser:
             TrackKind.PROCESS, pid, comm if pid and pid == tid else "", self._host
         )
         thread = builder.track(TrackKind.THREAD, tid or comm or None, comm, process)
+        if tid in ("0", None) and is_idle_task(comm):
+            self._idle_tracks.add(thread)
         return thread, NONE if who.core is None else who.core
 
     def _new_metric(self, key: tuple[bytes | None, bool]) -> int:
@@ -264,6 +269,22 @@ class _Parser:
         elif not self._mappings.add_record(line):
             self._builder.note(Level.INFO, "PERF_RECORD lines are not samples and were left out.")
 
+    def _stacks_with_idle(self) -> Array:
+        """Each sample's stack. Without symbols, only the thread shows that a core was idle."""
+        builder, stack = self._builder, np.array(self._stack, np.int32)
+        if not self._idle_tracks:
+            return stack
+        is_idle = np.isin(self._track, [*self._idle_tracks])
+        is_idle &= np.isin(stack, self._stacks.unnamed_stacks())
+        if is_idle.any():
+            stack[is_idle] = builder.stack([builder.frame(builder.function("[idle]", op=Op.IDLE))])
+            message = (
+                "Samples of the idle task without kernel symbols count as idle. Interrupts that "
+                "ran on idle cores are among them."
+            )
+            builder.note(Level.INFO, message, is_idle.sum())
+        return stack
+
     def finish(self) -> None:
         self._end_sample()
         self._skipped.report(self._builder)
@@ -283,7 +304,7 @@ class _Parser:
             "samples",
             track=np.array(self._track, np.int32),
             time=unless(time, time == NONE),
-            stack=np.array(self._stack, np.int32),
+            stack=self._stacks_with_idle(),
             metric=np.array(self._metric, np.int32),
             weight=np.array(self._weight),
             core=unless(core, core < 0),

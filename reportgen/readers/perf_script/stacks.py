@@ -26,6 +26,7 @@ class Stacks:
         self._callers = {b"": NONE}
         self._cached_bytes = 0
         self.has_callers = False
+        self._unnamed_frames: set[int] = set()
         # By frame: how far it lies from its symbol.
         self.offsets: dict[int, int] = {}
 
@@ -70,6 +71,15 @@ class Stacks:
             ids or [self._builder.frame(self._builder.function("[no stack]"))]
         )
 
+    def unnamed_stacks(self) -> list[int]:
+        """The stacks in which no frame has a symbol."""
+        unnamed = {NONE}
+        # A stack is numbered after its parent.
+        for (parent, frame), stack in self._builder.stack_below.items():
+            if parent in unnamed and frame in self._unnamed_frames:
+                unnamed.add(stack)
+        return list(unnamed - {NONE})
+
     def _of_lines(self, text: bytes) -> int | None:
         if (stack := self._callers.get(text)) is not None:
             return stack
@@ -94,6 +104,8 @@ class Stacks:
         function = self._functions[frame.symbol, frame.module, address]
         file = decode(frame.file, self._builder) if frame.file else None
         number = self._builder.frame(function, file, frame.line, frame.address, frame.inlined)
+        if frame.symbol in _UNKNOWN:
+            self._unnamed_frames.add(number)
         if frame.offset is not None and address is None:
             self.offsets[number] = frame.offset
         return number

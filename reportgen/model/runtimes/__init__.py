@@ -1,0 +1,135 @@
+"""What a function's name says of waiting, in any runtime and any profiler's spelling."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+
+from reportgen.model.runtimes import names
+from reportgen.model.runtimes.names import Names, Role
+from reportgen.model.runtimes.spellings import (
+    built_in_name,
+    reduce_symbol,
+    split_library,
+    split_script_file,
+)
+
+__all__ = ["Role", "is_script", "may_block", "role_of", "split_library"]
+
+_SCRIPT = re.compile(r"\.(?:py|rb|php|lua|[cm]?[jt]sx?)$|^(?:node:|https?:|<internal:)")
+_SYSTEM_LIBRARY = re.compile(names.SYSTEM_LIBRARY, re.IGNORECASE)
+_WORD = re.compile(r"[A-Za-z]+")
+_C_FUNCTION = " [c function]"
+_BUILT_IN_MODULES = ("built-in", "<built-in>")
+_VERSIONED_LIBRARIES = names.VERSIONED_LIBRARIES.split()
+# No known name is this long, and templates of any length must not cost time.
+_MAX_NAME = 500
+
+Roles = dict[str, Role]
+
+
+@dataclass(frozen=True)
+class _Index:
+    anywhere: Roles
+    in_system: Roles
+    likely: Roles
+    built_in: Roles
+    ruby: Roles
+    ruby_c: Roles
+    by_file: dict[str, Roles]
+    # The last word of every name. Few functions hold one, and the others need no closer look.
+    words: frozenset[str]
+
+
+def _expand(*tables: Names) -> Roles:
+    return {
+        "".join(parts): role
+        for table in tables
+        for role, text in table.items()
+        for pattern in text.split()
+        for parts in product(*(part.split(",") for part in re.split("[{}]", pattern)))
+    }
+
+
+def _respell(roles: Roles, spell: Callable[[list[str]], Iterable[str]]) -> Roles:
+    """Further spellings of the names with a package, each made from the name's parts."""
+    return {
+        other: role
+        for name, role in roles.items()
+        if len(parts := name.split(".")) > 2
+        for other in spell(parts)
+    }
+
+
+@cache
+def _index() -> _Index:
+    jvm, dotnet, ruby = _expand(names.JVM), _expand(names.DOTNET), _expand(names.RUBY)
+    built_in = _expand(names.PYTHON_BUILT_INS)
+    systems = (names.POSIX, names.LINUX_KERNEL, names.MACOS, names.WINDOWS, names.MPI)
+    anywhere = (
+        _respell(jvm | dotnet | built_in, lambda parts: [".".join(parts[-2:])])
+        | _respell(jvm, lambda parts: ["_".join(["Java", *parts])])
+        | ruby
+        | built_in
+        | jvm
+        | dotnet
+        | _expand(*systems, names.CPP_AND_RUST, names.GO, names.NODE, names.PYTHON)
+    )
+    plain = _expand(names.PLAIN_WORDS)
+    likely = _expand(names.LIKELY_WORDS, names.LINUX_SCHEDULER, names.PHP)
+    files = names.PYTHON_BY_FILE | names.NODE_BY_FILE | names.RUBY_BY_FILE
+    by_file = {file: _expand(table) for file, table in files.items()}
+    ruby_c = _expand(names.RUBY_C_FUNCTIONS)
+    every = (anywhere, plain, likely, ruby_c, *by_file.values())
+    return _Index(
+        anywhere,
+        plain | likely | dict.fromkeys(_expand(names.LIKELY_WORDS), Role.WAIT),
+        likely,
+        {name.partition(".")[2]: role for name, role in built_in.items()} | built_in,
+        ruby,
+        ruby_c,
+        by_file,
+        frozenset(_WORD.findall(name)[-1] for roles in every for name in roles),
+    )
+
+
+def is_script(module: str, path: str = "") -> bool:
+    """Whether a function is interpreted, so that its `read` or `sleep` is no system call."""
+    return bool(_SCRIPT.search(module) or _SCRIPT.search(path))
+
+
+def may_block(name: str) -> bool:
+    """Whether a long call of this function of the system is a wait."""
+    return name in names.MAY_BLOCK.split()
+
+
+def role_of(name: str, module: str = "", path: str = "") -> Role | None:
+    """The role of a function of a system or runtime. None for all others, and where in doubt."""
+    index, name = _index(), name[:_MAX_NAME]
+    if index.words.isdisjoint(_WORD.findall(name)):
+        return None
+    if _C_FUNCTION in name:
+        method = reduce_symbol(name.partition(_C_FUNCTION)[0])[0]
+        return index.ruby.get(method) or index.ruby_c.get(method)
+    if built_in := built_in_name(name):
+        return index.built_in.get(built_in)
+    is_state = name.startswith(("(", "["))
+    if not is_state and (is_script(module, path) or name.startswith("py::")):
+        function, file = split_script_file(name, path or module)
+        if file.endswith(".rb"):
+            # stackprof gives a C function its caller's file.
+            return index.ruby.get(reduce_symbol(name)[0])
+        return index.by_file.get(file, {}).get(function)
+    library, name = split_library(name)
+    symbol, is_reserved = reduce_symbol(name)
+    if (parts := symbol.split("."))[0] in _VERSIONED_LIBRARIES and len(parts) > 3:
+        symbol = ".".join([parts[0], *parts[-2:]])
+    if module in _BUILT_IN_MODULES and symbol in index.built_in:
+        return index.built_in[symbol]
+    if role := index.anywhere.get(symbol):
+        return role
+    # One underscore marks a private function in many languages.
+    if (is_reserved and name.startswith("__")) or _SYSTEM_LIBRARY.fullmatch(library or module):
+        return index.in_system.get(symbol)
+    return None if library or path else index.likely.get(symbol)
