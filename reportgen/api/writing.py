@@ -88,8 +88,11 @@ def write(
     images = [path for path in beside.files if path != Path(stylesheet or "")] if beside else []
     refuse_links([*sheets, *images])
     check_sheets_replaceable(sheets)
+    kinds = {
+        Path(path): kind for kind, path in (("bundle", bundle), ("markdown", markdown)) if path
+    }
     for path in (path for path in paths if path not in sheets):
-        check_replaceable(path, is_bundle=bundle is not None and path == Path(bundle))
+        check_replaceable(path, kinds.get(path))
     build_date()
 
     written: list[Path] = []

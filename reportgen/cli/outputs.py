@@ -8,7 +8,7 @@ from reportgen.render.replacing import check_replaceable
 
 _FILES = ("output", "stylesheet", "pdf", "json", "markdown", "junit", "bundle", "eml")
 # What the options name to be read. The profiles' own files are known only later.
-_READ = ("config", "notes", "logo", "ssh_config", "smtp_ca_file")
+_READ = ("config", "notes", "ssh_config", "smtp_ca_file")
 
 
 def check_output_options(options: Namespace, own: set[str]) -> None:
@@ -21,4 +21,4 @@ def check_output_options(options: Namespace, own: set[str]) -> None:
     read: list[Path] = [path for name in _READ if (path := getattr(options, name, None))]
     check_outputs(outputs.values(), [*read, *getattr(options, "log", ())])
     for name, path in outputs.items():
-        check_replaceable(path, is_bundle=name == "bundle")
+        check_replaceable(path, name)

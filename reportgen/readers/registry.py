@@ -205,7 +205,7 @@ def describe_content(source: Source) -> str | None:
     with collected_failures(strict=False), suppress(InputError):
         for reader in (RECORDING, BUNDLE, *_with_plugins()):
             if reader.recognises(source):
-                return f"an input in the format {reader.name}"
+                return f"also an input (format {reader.name})"
         if _unreadable_format(source):
             return "a profiler's file or an archive"
     return None

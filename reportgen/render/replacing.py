@@ -9,12 +9,14 @@ from pathlib import Path
 from reportgen.errors import InputError
 from reportgen.render.files import is_stream
 
-# A profile's names stand in these, so a reader might take one for its own format.
+# These hold a profile's names and tables, so a reader might take one for its own format.
 _OWN_OUTPUT = re.compile(
     rb'(?s)\{"schema":\d+,"generator":"reportgen |%PDF-'
     rb'|<!(?i:doctype) html>.{0,1000}<meta name="generator" content="reportgen '
+    rb'|<\?xml[^>]*>\s*<testsuites name="reportgen"|Date: .*\nAuto-Submitted: auto-generated'
 )
-_HEAD_BYTES = 2000
+_HEAD_BYTES = 1 << 16
+_MARKDOWN_START = b"### "
 _SUMMARY_SHEET, _SUMMARY_START = "summary.csv", b"run,format,"
 
 
@@ -27,10 +29,14 @@ def _head(path: Path) -> bytes:
     return b""
 
 
-def check_replaceable(path: Path, *, is_bundle: bool = False) -> None:
-    """Raises InputError for a file that is worth more than an output. `is_bundle`: the new one."""
+def check_replaceable(path: Path, output: str | None = None) -> None:
+    """Raises InputError for a file that is worth more than an output, such as "bundle"."""
     head = _head(path)
-    if not head or _OWN_OUTPUT.match(head) or (is_bundle and _is_bundle(path, head)):
+    if not head or _OWN_OUTPUT.match(head):
+        return
+    if output == "bundle" and _is_bundle(path, head):
+        return
+    if output == "markdown" and head.startswith(_MARKDOWN_START):
         return
     if what := _precious_kind(path):
         raise InputError(

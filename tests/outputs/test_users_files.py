@@ -26,7 +26,7 @@ def test_a_forgotten_output_name_costs_no_profile(cli, tmp_path, option):
     command = ("mail", *MAIL) if option == "--eml" else ("build",)
     # The second does not exist: the mistake shows before any input is read.
     done = cli(*command, option, "first.prof", "second.prof")
-    assert (done.returncode, "first.prof: is an input in the format pstats" in done.stderr) == (
+    assert (done.returncode, "first.prof: is also an input (format pstats)" in done.stderr) == (
         2,
         True,
     )
