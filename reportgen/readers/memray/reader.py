@@ -1,5 +1,6 @@
 """Sums per call path as memray works them out, and who held the heap over time."""
 
+import re
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.model.builder import RunBuilder
+from reportgen.model.builder import Memo, RunBuilder
 from reportgen.model.columns import Array
 from reportgen.model.schema import NONE, FactGroup, Level, TrackKind
 from reportgen.model.turnover import RESIDENT, strictly_rising, turning_points
@@ -19,6 +20,10 @@ _NS_PER_MS = 10**6
 _LONGEST_MS = 10**11
 _MOST_PARTS, _FEWEST_PARTS, _MOST_SNAPSHOT_ROWS = 200, 8, 2_000_000
 _NO_FRAME = "[no Python frame]"
+# The files of the frames with which `memray run` starts the program.
+_RUNNER = re.compile(r".*/memray/commands/run\.py|<frozen runpy>|.*/python[\d.]+t?/runpy\.py")
+# These run the program, and import the packages above its module.
+_ENTRIES = ("_run_code", "_get_module_details")
 
 
 def read(source: Source, builder: RunBuilder) -> None:
@@ -38,8 +43,18 @@ def read(source: Source, builder: RunBuilder) -> None:
     _write_history(builder, content, sites, process)
 
 
+def _without_runner(path: list[int], names: list[str], runners: set[int]) -> list[int]:
+    """The program's part of a call path. There is none where the runner prepares it."""
+    start = next((at for at, frame in enumerate(path) if frame not in runners), len(path))
+    if start in (0, len(path)) or names[path[start - 1]] in _ENTRIES:
+        return path[start:]
+    return path[start:] if names[path[start]] == "<module>" else []
+
+
 def _sites(builder: RunBuilder, content: dict[str, Any], process: int) -> pd.DataFrame:
-    frames = [source_frame(builder, *frame) for frame in content["frames"]]
+    frames = Memo[int, int](lambda number: source_frame(builder, *content["frames"][number]))
+    names = [name for name, _, _ in content["frames"]]
+    runners = {n for n, (_, file, _) in enumerate(content["frames"]) if _RUNNER.fullmatch(file)}
     threads = {
         tid: builder.track(
             TrackKind.THREAD, tid, name or "main" * (tid == content["main_thread"]), process
@@ -48,7 +63,8 @@ def _sites(builder: RunBuilder, content: dict[str, Any], process: int) -> pd.Dat
     }
 
     def stack(path: list[int]) -> int:
-        return builder.stack([frames[n] for n in path] or [source_frame(builder, _NO_FRAME, "", 0)])
+        own = [frames[n] for n in _without_runner(path, names, runners)]
+        return builder.stack(own or [source_frame(builder, _NO_FRAME, "", 0)])
 
     rows = [(threads[tid], stack(path)) for tid, path in content["sites"]]
     return pd.DataFrame(rows, columns=["track", "stack"], dtype=np.int32)
