@@ -11,6 +11,9 @@ import pytest
 from builders import analysed
 
 import reportgen
+from reportgen.record.machine import Local
+from reportgen.record.session import Session
+from reportgen.record.settings import Settings
 
 # Open MPI stays on this machine, and gives way where ranks share a core.
 MPIRUN = (
@@ -28,6 +31,21 @@ def need(*programs):
     probe = ["perf", "stat", "-e", "cpu-clock", "true"]
     if "perf" in programs and subprocess.run(probe, capture_output=True).returncode:
         pytest.skip("this kernel does not permit perf")
+
+
+def record_here(folder, *words, overwrite=False, show_secrets=False, **settings):
+    """In this process and without a report. Returns the folder that holds the recording."""
+    settings = Settings(**{"tool": "cprofile", "quiet": True} | settings)
+    session = Session([*map(str, words)], settings, Local(), folder)
+    return session.record(lambda _: None, overwrite=overwrite, show_secrets=show_secrets)[0]
+
+
+def files_in(folder):
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_file()
+    }
 
 
 def manifest_in(folder):

@@ -57,7 +57,11 @@ def _add_collection(parser: ArgumentParser) -> None:
         metavar="DIR",
         help="for the data and the report (default: recording-DATE-TIME)",
     )
-    add("--overwrite", action="store_true", help="replace an earlier recording in that folder")
+    add(
+        "--overwrite",
+        action="store_true",
+        help="replace an earlier recording in that folder, on success",
+    )
     add("--tool", type=_tool, metavar="NAME", help=f"{', '.join(TOOLS)} (default: what fits)")
     add("--dry-run", action="store_true", help="print the command, and record nothing")
     add("--cwd", metavar="DIR", help="the program's working folder")
@@ -117,7 +121,7 @@ def add_options(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=HOST[:/DIR]",
-        help="a name for --ssh, meant for reportgen.toml",
+        help="a name for --ssh, meant for the file of --config",
     )
     add_options_without_inputs(parser)
 

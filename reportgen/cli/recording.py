@@ -23,6 +23,7 @@ from reportgen.limits import parse_size
 from reportgen.record.connection import target_of
 from reportgen.record.session import Session, machine_at
 from reportgen.record.settings import Settings
+from reportgen.render.files import refuse_links
 
 _AS_GIVEN = (
     "tool",
@@ -60,16 +61,23 @@ def record_and_report(options: Namespace) -> int:
     check_choices(options)
     parse_size(options.max_size)
     folder = options.folder or Path(time.strftime("recording-%Y%m%d-%H%M%S"))
+    if not options.folder:
+        refuse_links([folder])
     with machine_at(host, options.ssh_config) as machine:
         session = Session(options.command, settings, machine, folder)
         if options.dry_run:
-            sys.stdout.buffer.writelines(os.fsencode(f"{line}\n") for line in session.commands())
+            lines = session.commands(show_secrets=options.show_secrets)
+            sys.stdout.buffer.writelines(os.fsencode(f"{line}\n") for line in lines)
             if session.problem:
                 say(f"Warning: {session.problem}")
             return SUCCESS
         tell = (lambda _: None) if options.quiet else say
-        done = session.record(tell, overwrite=options.overwrite, show_secrets=options.show_secrets)
-    options.inputs, options.output = [*map(str, done)], options.output or folder / "report.html"
+        home, done = session.record(
+            tell, overwrite=options.overwrite, show_secrets=options.show_secrets
+        )
+    if home != folder:
+        say(f"The recording failed, so the earlier one stays in {folder}. This one is in {home}.")
+    options.inputs, options.output = [*map(str, done)], options.output or home / "report.html"
     # These may stand in reportgen.toml for the inputs of `build`.
     options.merge, options.format, options.pattern = False, None, None
     reports: list[Report] = []

@@ -10,7 +10,7 @@ from reportgen.record.launchers import Command
 from reportgen.record.machine import Machine
 from reportgen.record.settings import Settings
 
-SCRATCH = ".work"
+SCRATCH, STATUS_SCRIPT = ".work", "keep_status.sh"
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*t?")
 # `command -v` would name the shell's own true, echo and test.
 _WHICH = """

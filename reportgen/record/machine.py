@@ -4,28 +4,38 @@ import glob
 import os
 import signal
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from signal import Signals
-from typing import NamedTuple, Protocol
+from typing import IO, NamedTuple, Protocol
+
+from reportgen.readers.recording.manifest import LOGS
 
 SCRIPTS = Path(__file__).with_name("scripts")
 # Every process of a recording inherits this variable, by which strays are found.
 MARKER = "REPORTGEN_RECORDING"
 NOT_FOUND = 127
+# A process that cannot be ended may hold the program's output open for ever.
+MAX_DRAIN_S = 2
 
 
 class Launch(NamedTuple):
     words: Sequence[str]
     cwd: str
     env: Mapping[str, str]
-    stdout: str
-    stderr: str
     # A folder for the machine's own use.
     scratch: str
     takes_input: bool
+
+
+class Started(NamedTuple):
+    group: int
+    # For `tail`: standard output and error, unmasked. They are files without a name, so they go
+    # when their reader does, however it ends, and a slow reader never holds the program up.
+    outputs: Sequence[str]
 
 
 class Machine(Protocol):
@@ -41,25 +51,31 @@ class Machine(Protocol):
 
     def write(self, path: str, content: str) -> None: ...
 
-    def size(self, folder: str) -> int: ...
+    def size(self, folder: str) -> int:
+        """With the outputs."""
 
     def now_ns(self) -> int: ...
 
-    def start(self, launch: Launch) -> int:
-        """Starts a process group, and returns its id."""
+    def start(self, launch: Launch) -> Started:
+        """Starts a process group."""
 
     def poll(self) -> int | None:
         """Its exit status, once it has ended."""
 
     def send(self, pids: Iterable[int], signal: Signals) -> None: ...
 
-    def end_all(self) -> None: ...
+    def end_all(self) -> None:
+        """Afterwards the outputs are complete."""
+
+    def drop_outputs(self) -> None: ...
 
 
 class Local:
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._keeper: subprocess.Popen[bytes] | None = None
+        self._outputs: list[IO[bytes]] = []
+        self._copiers: list[subprocess.Popen[bytes]] = []
 
     def run(
         self, words: Sequence[str], cwd: str = ".", env: Mapping[str, str] | None = None
@@ -96,9 +112,9 @@ class Local:
         Path(path).write_text(content, "utf-8")
 
     def size(self, folder: str) -> int:
-        total = 0
+        total = sum(os.fstat(output.fileno()).st_size for output in self._outputs)
         for parent, _, names in os.walk(folder):
-            for name in names:
+            for name in {*names} - {*LOGS}:
                 with suppress(OSError):
                     total += Path(parent, name).lstat().st_size
         return total
@@ -106,8 +122,16 @@ class Local:
     def now_ns(self) -> int:
         return time.time_ns()
 
-    def start(self, launch: Launch) -> int:
-        with Path(launch.stdout).open("wb") as stdout, Path(launch.stderr).open("wb") as stderr:
+    def start(self, launch: Launch) -> Started:
+        self._outputs = [tempfile.TemporaryFile(dir=launch.scratch) for _ in LOGS]  # noqa: SIM115
+        # Through a pipe, since a program that opens /dev/stderr anew would empty a file.
+        self._copiers = [
+            subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=one, start_new_session=True)
+            for one in self._outputs
+        ]
+        stdout, stderr = (copier.stdin for copier in self._copiers)
+        assert stdout and stderr
+        with stdout, stderr:
             self._process = subprocess.Popen(
                 launch.words,
                 cwd=launch.cwd,
@@ -126,7 +150,7 @@ class Local:
         )
         assert self._keeper.stdin
         self._keeper.stdin.write(f"{self._process.pid} {MARKER}={launch.env[MARKER]}\n".encode())
-        return self._process.pid
+        return Started(self._process.pid, [f"/dev/fd/{one.fileno()}" for one in self._outputs])
 
     def poll(self) -> int | None:
         return self._process.poll() if self._process else None
@@ -141,3 +165,12 @@ class Local:
             self._keeper.communicate()
         self._keeper = None
         self.poll()
+        for copier in self._copiers:
+            with suppress(subprocess.TimeoutExpired):
+                copier.wait(MAX_DRAIN_S)
+            copier.kill()
+            copier.wait()
+
+    def drop_outputs(self) -> None:
+        while self._outputs:
+            self._outputs.pop().close()

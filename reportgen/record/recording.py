@@ -3,7 +3,6 @@
 import secrets
 import shutil
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,8 +14,9 @@ from reportgen.readers.companions import RECORDED_DATA
 from reportgen.readers.grouping import printable
 from reportgen.readers.recording.manifest import LOGS, MANIFEST, USAGE, Manifest
 from reportgen.record.connection import ConnectionLostError
+from reportgen.record.folders import make_data_folder, protect_raw_files
 from reportgen.record.host import describe_host, noted_ranks
-from reportgen.record.job import SCRATCH, Job
+from reportgen.record.job import SCRATCH, STATUS_SCRIPT, Job
 from reportgen.record.machine import MARKER, SCRIPTS, Launch
 from reportgen.record.masking import Masking
 from reportgen.record.planning import Execution, profiled
@@ -29,7 +29,7 @@ from reportgen.record.watching import Watch
 from reportgen.render.files import write_atomically
 from reportgen.units import counted, natural_order
 
-_JOB_SCRIPTS = ("keep_status.sh", "note_rank.sh", "run_cprofile.py")
+_JOB_SCRIPTS = (STATUS_SCRIPT, "note_rank.sh", "run_cprofile.py")
 _CLOCK_SLACK_NS = 50_000_000
 
 
@@ -45,24 +45,20 @@ class Recorder:
         machine, data = execution.place.machine, (folder / RECORDED_DATA).absolute()
         there = where = str(data)
         try:
-            data.mkdir(parents=True)
+            make_data_folder(data)
             if isinstance(machine, Remote):
                 there = machine.new_folder(execution.place.cwd)
                 where = f"{machine.name}:{there}"
             job = Job(execution.place, self.settings, execution.command, there)
-            manifest, watch, masking = self._run(job)
+            manifest, watch = self._run(job, data)
             if isinstance(machine, Remote):
                 machine.fetch(there, data)
             shutil.rmtree(data / SCRATCH, ignore_errors=True)
-            for name in LOGS:
-                masking.log(data / name)
+            protect_raw_files(data)
         except ConnectionLostError as error:
-            # The next attempt needs an empty folder.
-            with suppress(OSError):
-                data.rmdir()
             raise OutputError(
                 f"the connection broke. What was recorded lies in {where}; copy it with "
-                "`scp -r` and pass it to `reportgen build --merge`"
+                f"`scp -r` and pass it to `reportgen build --merge`. The logs so far are in {data}"
             ) from error
         except OSError as error:
             cause = f"the recording failed: {error.strerror}"
@@ -73,21 +69,20 @@ class Recorder:
         write_atomically(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
         return manifest
 
-    def _run(self, job: Job) -> tuple[Manifest, Watch, Masking]:
+    def _run(self, job: Job, data: Path) -> tuple[Manifest, Watch]:
         place, machine, settings = job.place, job.place.machine, self.settings
         words, host = profiled(job, self.tool), describe_host(machine)
-        variables = (entry.partition("=") for entry in place.run("env", "-0")[1].split("\0")[:-1])
-        environment = {name: value for name, _, value in variables}
-        masking = Masking(environment, host.name, is_off=self.show_secrets)
-        place.run("mkdir", job.scratch)
+        masking = Masking(job, is_off=self.show_secrets)
+        place.run("mkdir", "-p", job.scratch)
         for name in _JOB_SCRIPTS:
             machine.write(f"{job.scratch}/{name}", (SCRIPTS / name).read_text())
         self.tool.prepare(job)
         env = {**place.env, **self.tool.environment(job), MARKER: secrets.token_hex(8)}
-        stdout, stderr = (f"{job.data}/{name}" for name in LOGS)
         takes_input = KEY not in (settings.start_on, settings.stop_on)
         watch = Watch(job, self.tool, self.triggers, self.say)
-        status = watch.run(Launch(words, place.cwd, env, stdout, stderr, job.scratch, takes_input))
+        launch = Launch(words, place.cwd, env, job.scratch, takes_input)
+        with (data / LOGS[0]).open("xb") as stdout, (data / LOGS[1]).open("xb") as stderr:
+            status = watch.run(launch, (stdout, stderr), masking.masker)
         kept = machine.read([STATUS], job.scratch).get(STATUS, "").strip()
         status = int(kept) if kept.isdecimal() else status
         began, ended = self.tool.lifetime(job) or (watch.program_start_ns, None)
@@ -104,6 +99,7 @@ class Recorder:
             environment=masking.environment(),
             host=host,
             ranks=noted_ranks(machine, job.scratch),
+            own_pids=self.tool.own_pids(job),
             start_ns=watch.start_ns,
             end_ns=watch.end_ns,
             program_start_ns=began,
@@ -113,7 +109,7 @@ class Recorder:
             exit_status=status,
             problems=[masking.text(problem) for problem in self.tool.finish(job)],
         )
-        return manifest, watch, masking
+        return manifest, watch
 
     def _judge(self, manifest: Manifest, watch: Watch, data: Path) -> None:
         for pattern in self.tool.outputs:

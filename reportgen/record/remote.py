@@ -9,10 +9,22 @@ from signal import Signals
 
 from reportgen.errors import InputError
 from reportgen.record.connection import Connection
-from reportgen.record.machine import MARKER, SCRIPTS, Launch
+from reportgen.record.machine import MARKER, MAX_DRAIN_S, SCRIPTS, Launch, Started
 
 # It notes its own id, and then the exit status of its command.
 _STARTER = 'echo $$ >"$0/group"; trap : INT TERM; "$@"; echo $? >"$0/exit"'
+# The connection's shell holds the outputs as descriptors 4 and 5, and a `cat` fills each.
+_OUTPUTS = ("/dev/fd/4", "/dev/fd/5")
+_OPEN_OUTPUTS = """mkfifo "$_work/out" "$_work/err" && {
+    exec 4>>"$_work/4" 5>>"$_work/5"
+    rm "$_work/4" "$_work/5"
+    cat <"$_work/out" >&4 2>/dev/null & _copiers=$!
+    cat <"$_work/err" >&5 2>/dev/null & _copiers="$_copiers $!"
+}"""
+_DRAIN = f"""for copier in $_copiers; do
+    for _ in $(seq {MAX_DRAIN_S * 50}); do kill -s 0 "$copier" || continue 2; sleep 0.02; done
+    kill "$copier"
+done 2>/dev/null; _copiers="""
 
 
 def _inside(cwd: str, env: Mapping[str, str], command: str) -> str:
@@ -55,25 +67,30 @@ class Remote:
 
     def size(self, folder: str) -> int:
         kibibytes = self._ask(f"du -sk {quote(folder)} 2>/dev/null")[1].split()[:1]
-        return int(kibibytes[0]) * 1024 if kibibytes else 0
+        outputs = self._ask(f"stat -L -c %s {' '.join(_OUTPUTS)} 2>/dev/null")[1].split()
+        return sum(map(int, kibibytes)) * 1024 + sum(map(int, outputs))
 
     def now_ns(self) -> int:
         return time.time_ns() + self._ahead
 
-    def start(self, launch: Launch) -> int:
+    def start(self, launch: Launch) -> Started:
         self._scratch, group = launch.scratch, quote(f"{launch.scratch}/group")
+        status, said = self._ask(f"_work={quote(launch.scratch)}; {_OPEN_OUTPUTS}")
+        if status:
+            raise OSError(0, f"{self.name}: {os.fsdecode(said).strip()}")
         # A shell's own background jobs would ignore SIGINT for good.
         command = join(["setsid", "-f", "sh", "-c", _STARTER, launch.scratch, *launch.words])
-        command += f" >{quote(launch.stdout)} 2>{quote(launch.stderr)}"
+        command += ' >"$_work/out" 2>"$_work/err" 4>&- 5>&-'
         status, said = self._ask(
             f"marker={MARKER}={launch.env[MARKER]}; {_inside(launch.cwd, launch.env, command)} && "
             f"{{ for _ in $(seq 500); do [ -s {group} ] && break; sleep 0.02; done; "
             f'group=$(cat {group}) && echo "$group"; }}'
         )
         if status or not said.strip().isdigit():
-            cause = os.fsdecode(said or self.tail(launch.stderr, 0)).strip()[:200]
+            self._ask(_DRAIN)
+            cause = os.fsdecode(said or self.tail(_OUTPUTS[1], 0)).strip()[:200]
             raise InputError(f"{self.name}: `setsid -f`, from util-linux, failed there: {cause}")
-        return int(said)
+        return Started(int(said), _OUTPUTS)
 
     def poll(self) -> int | None:
         exit = quote(f"{self._scratch}/exit")
@@ -86,7 +103,10 @@ class Remote:
             self._ask(f"kill -s {signal.name.removeprefix('SIG')} -- {listed}")
 
     def end_all(self) -> None:
-        self._ask("end_all")
+        self._ask(f"end_all; {_DRAIN}")
+
+    def drop_outputs(self) -> None:
+        self._ask("exec 4>&- 5>&-")
 
     def new_folder(self, cwd: str) -> str:
         """In the working folder if it can be, since all nodes of a job see that one."""

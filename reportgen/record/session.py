@@ -9,9 +9,10 @@ from pathlib import Path
 from reportgen.errors import InputError, OutputError
 from reportgen.readers.companions import RECORDED_DATA
 from reportgen.record.connection import Connection, ConnectionLostError
-from reportgen.record.folders import make_room
+from reportgen.record.folders import OutputFolder
 from reportgen.record.job import Job
 from reportgen.record.machine import Local, Machine
+from reportgen.record.masking import Masking
 from reportgen.record.planning import Execution, executions, place_on, profiled
 from reportgen.record.recording import Recorder
 from reportgen.record.remote import Remote
@@ -51,32 +52,42 @@ class Session:
             data = f"{execution.place.cwd}/reportgen-XXXXXX"
         return Job(execution.place, self._settings, execution.command, data)
 
-    def commands(self) -> Iterator[str]:
+    def commands(self, *, show_secrets: bool) -> Iterator[str]:
+        """A shell's line for each execution."""
         for job in map(self._job, self._executions):
             env = {**job.place.env, **self.tool.environment(job)}
-            words = [*(f"{name}={shlex.quote(value)}" for name, value in env.items())]
-            words += map(shlex.quote, profiled(job, self.tool))
-            move = f"cd {shlex.quote(job.place.cwd)} && " if self._settings.cwd else ""
+            cwd, command = job.place.cwd, profiled(job, self.tool)
+            if masker := Masking(job, is_off=show_secrets).masker:
+                env = {name: masker.mask_named(name, value) for name, value in env.items()}
+                cwd, command = masker.mask_text(cwd), masker.mask_command(command)
+            words = [f"{name}={shlex.quote(value)}" for name, value in env.items()]
+            words += map(shlex.quote, command)
+            move = f"cd {shlex.quote(cwd)} && " if self._settings.cwd else ""
             yield move + " ".join(words)
 
     def record(
         self, say: Callable[[str], None], *, overwrite: bool, show_secrets: bool
-    ) -> list[Path]:
-        """Returns the folders. It stops after an execution that fails."""
+    ) -> tuple[Path, list[Path]]:
+        """Returns the recording's folder and its executions'. It stops after one that fails."""
         if self.problem:
             raise InputError(self.problem)
-        # A command that the tool cannot take must fail before anything is removed.
-        next(self.commands())
-        folders = [self._folder / one.folder for one in self._executions]
-        make_room(self._folder, folders, overwrite=overwrite)
+        # A command that the tool cannot take must fail before anything is written.
+        profiled(self._job(self._executions[0]), self.tool)
+        names = [one.folder for one in self._executions]
+        output = OutputFolder(self._folder, names, overwrite=overwrite)
         triggers = Triggers(self._settings)
         recorder = Recorder(self._settings, self.tool, triggers, say, show_secrets)
         with triggers.installed():
-            for execution, folder in zip(self._executions, folders, strict=True):
-                say(f"Recording with {self.tool.name} into {folder}.{self._controls()}")
-                if recorder.record(execution, folder).failure:
-                    return folders[: folders.index(folder) + 1]
-        return folders
+            folder, done = output.prepare(), []
+            for execution in self._executions:
+                final = self._folder / execution.folder
+                say(f"Recording with {self.tool.name} into {final}.{self._controls()}")
+                manifest = recorder.record(execution, folder / execution.folder)
+                done.append(execution.folder)
+                if manifest.failure:
+                    break
+            folder = output.finish(done, manifest)
+        return folder, [folder / name for name in done]
 
     def _controls(self) -> str:
         controls = {"start": self._settings.start_on, "stop": self._settings.stop_on}

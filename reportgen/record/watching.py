@@ -1,15 +1,19 @@
 """From the launch to the last process's end."""
 
+import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 from signal import Signals
+from typing import BinaryIO
 
 from reportgen.model.schema import NS_PER_S
+from reportgen.model.secrets import Masker
 from reportgen.readers.recording.manifest import Ending
 from reportgen.record.echo import Echo
 from reportgen.record.job import Job
-from reportgen.record.machine import Launch
+from reportgen.record.logs import Log
+from reportgen.record.machine import Launch, Local
 from reportgen.record.processes import STAT, ProcessTree
 from reportgen.record.settings import KEY
 from reportgen.record.tools import Tool
@@ -22,6 +26,8 @@ _READINGS = 300
 _UPTIME = "proc/uptime"
 # Reading /proc may take this share of the time.
 _OWN_SHARE = 0.02
+# And masking this one. What it cannot keep up with waits until the program has ended.
+_MASKING_SHARE = 0.1
 # After the request to end, the seconds before each further step. The last one is long because it
 # hits the profiler, which may be writing.
 _STEPS_S = (10, 5, 900)
@@ -30,6 +36,11 @@ _STEPS_S = (10, 5, 900)
 def _configured(job: Job, name: str, usual: int) -> int:
     said = job.place.run("getconf", name)[1].strip()
     return int(said) if said.isdecimal() else usual
+
+
+def _is_watched(descriptor: int) -> bool:
+    """Whether a person reads it, who needs prompts at once. Elsewhere it is likely to be kept."""
+    return os.isatty(descriptor) and not os.environ.get("CI")
 
 
 class Watch:
@@ -50,18 +61,31 @@ class Watch:
         self._is_released = not job.settings.start_on
         self._deadlines: list[float] = []
 
-    def run(self, launch: Launch) -> int:
-        """Returns the exit status of what was launched."""
+    def run(self, launch: Launch, files: Sequence[BinaryIO], masker: Masker | None) -> int:
+        """Returns the exit status of what was launched. Its two outputs go to `files`."""
         self.start_ns, self._launched = self._machine.now_ns(), time.monotonic()
-        self._tree = ProcessTree(self._machine.start(launch), self._tool.processes)
+        group, outputs = self._machine.start(launch)
+        self._tree = ProcessTree(group, self._tool.processes)
         self.collecting_since = None if self._settings.starts_late else self._launched
-        logs = {} if self._settings.quiet else {1: launch.stdout, 2: launch.stderr}
-        echoes = [Echo(self._machine, log, descriptor) for descriptor, log in logs.items()]
-        due = 0.0
+        streams = list(zip((1, 2), outputs, files, strict=True))
+        logs = [Log(self._machine, output, file, masker) for _, output, file in streams]
+        echoes = [
+            Echo(self._machine, output, descriptor)
+            if _is_watched(descriptor)
+            else Echo(Local(), file.name, descriptor)
+            for descriptor, output, file in streams
+            if not self._settings.quiet
+        ]
+        due = logs_due = 0.0
         try:
             while (status := self._machine.poll()) is None:
                 if time.monotonic() >= due:
                     due = self._measure()
+                if (now := time.monotonic()) >= logs_due:
+                    cost = time.process_time()
+                    for log in logs:
+                        log.advance()
+                    logs_due = now + (time.process_time() - cost) / _MASKING_SHARE
                 for echo in echoes:
                     echo.advance()
                 self._react(self._triggers.next(_TICK_S))
@@ -73,6 +97,12 @@ class Watch:
             self._machine.end_all()
             self._look()
             self._machine.send(self._tree.alive, Signals.SIGKILL)
+        for log in logs:
+            while log.advance():
+                if self._triggers.is_interrupted:
+                    break
+            log.finish()
+        self._machine.drop_outputs()
         for echo in echoes:
             while echo.advance(_TICK_S):
                 if self._triggers.is_interrupted:

@@ -66,7 +66,7 @@ def test_no_secret_stays_in_the_folder(record, tmp_path):
     secrets = {"DEPLOY": "s3cr3tValue91", "API_TOKEN": "plainword"}
     code = "import os; print(os.environ['DEPLOY'], os.environ['API_TOKEN'])"
     done = record("--json", "out/r.json", *PYTHON, code, "--password", "hunter22", env=secrets)
-    assert done.stdout == "s3cr3tValue91 plainword\n"
+    assert done.stdout == "*** ***\n"
     stored = b"".join(path.read_bytes() for path in (tmp_path / "out").rglob("*") if path.is_file())
     assert [word for word in (*secrets.values(), "hunter22") if word.encode() in stored] == []
     assert manifest_in(tmp_path / "out")["environment"]["DEPLOY"] == "***"
@@ -102,6 +102,23 @@ def test_a_dry_run_writes_nothing(record, tmp_path):
     assert done.stdout.startswith(f"A='x y' perf record -q -o {tmp_path}/out/data/perf.data ")
     assert " -F 250 " in done.stdout and done.stdout.endswith(" -- ls 'a b'\n")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_dry_run_prints_no_secret(record):
+    words = (
+        "--env",
+        "DEPLOY=s3cr3tValue91",
+        "--tool",
+        "perf",
+        "--",
+        "ls",
+        "--password",
+        "a hunter22",
+    )
+    masked = record("--dry-run", *words, "pg://me:madeUp77@db/x").stdout
+    assert masked.startswith("DEPLOY='***' perf ")
+    assert masked.endswith(" ls --password '***' 'pg://me:***@db/x'\n")
+    assert record("--dry-run", "--show-secrets", *words).stdout.endswith(" 'a hunter22'\n")
 
 
 @pytest.mark.parametrize(

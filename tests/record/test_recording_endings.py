@@ -5,12 +5,11 @@ import os
 import shutil
 
 import pytest
-from builders import DATA, EXAMPLES, write_file
+from builders import EXAMPLES, write_file
 
 import reportgen
 from reportgen.cli import messages
 from reportgen.record.echo import Echo
-from reportgen.record.folders import make_room
 from reportgen.record.job import Job, Place
 from reportgen.record.launchers import Command
 from reportgen.record.machine import Local
@@ -80,21 +79,7 @@ def test_an_unfinished_run_is_no_part_of_a_scaling_study(tmp_path, ended):
 def test_a_comparison_says_that_a_run_did_not_finish(tmp_path):
     old = reportgen.load(recorded(tmp_path / "old"))
     new = reportgen.load(recorded(tmp_path / "new", ended="time up"))
-    assert "failed or was stopped in candidate" in "".join(
-        messages.warnings(reportgen.compare(old, new))
-    )
-
-
-def test_overwriting_spares_what_is_not_this_recording(tmp_path):
-    for name in ("ranks-2-run-1", "monday"):
-        shutil.copytree(DATA / "recordings" / "format-1", tmp_path / name)
-    (tmp_path / "run-2" / "data" / ".work").mkdir(parents=True)
-    mine = [write_file(tmp_path / "run-3" / name, "{}") for name in ("recording.json", "data/x")]
-    with pytest.raises(reportgen.InputError, match="in the way"):
-        make_room(tmp_path, [tmp_path / "run-3"], overwrite=True)
-    make_room(tmp_path, [tmp_path], overwrite=True)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["monday", "run-3"]
-    assert all(path.exists() for path in (*mine, tmp_path / "monday" / "recording.json"))
+    assert "was stopped in candidate" in "".join(messages.warnings(reportgen.compare(old, new)))
 
 
 def test_a_stalled_or_closed_reader_holds_nothing_up(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -9,8 +10,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from builders import values
-from recorded import is_running, manifest_in, need, report_in, until
+from builders import DATA, values
+from recorded import files_in, is_running, manifest_in, need, report_in, until
 
 
 def _listens(port):
@@ -58,13 +59,14 @@ def there(tmp_path, ssh_config):
     return folder
 
 
-PYTHON = ("--ssh", "cluster", "--tool", "cprofile", "--", sys.executable, "-u", "-c")
+CLUSTER = ("--config", "reportgen.toml", "--ssh", "cluster")
+PYTHON = (*CLUSTER, "--tool", "cprofile", "--", sys.executable, "-u", "-c")
 FOR_EVER = "import os, time\nprint(os.getpid())\nwhile True: time.sleep(0.01)"
 
 
 def test_perf_there_and_the_report_here(record, spin, there, tmp_path):
     need("perf")
-    done = record("--ssh", "cluster", "--", spin, 0.2, 0.6)
+    done = record(*CLUSTER, "--", spin, 0.2, 0.6)
     assert (done.returncode, done.stdout) == (0, "half\n"), done.stderr
     report = report_in(tmp_path / "out")
     own = values(report, "self", "samples")
@@ -77,7 +79,7 @@ def test_perf_there_and_the_report_here(record, spin, there, tmp_path):
 def test_arguments_stay_arguments(record, there, tmp_path):
     words = ["a b", "$(touch x); `touch y`", "'\"\\", "", "é\n}", "*"]
     code = "import json, os, sys; print(json.dumps([sys.argv[1:], os.environ['A']])); sys.exit(7)"
-    done = record("--env", "A=$HOME 'x'", *PYTHON, code, *words)
+    done = record("--show-secrets", "--env", "A=$HOME 'x'", *PYTHON, code, *words)
     assert json.loads(done.stdout) == [words, "$HOME 'x'"]
     assert (done.returncode, manifest_in(tmp_path / "out")["exit_status"]) == (4, 7)
     assert list(there.iterdir()) == []
@@ -102,6 +104,38 @@ def test_a_broken_connection_says_where_the_data_lies(start, there):
     assert process.returncode == 3 and f"lies in there:{data};" in stderr
     until(lambda: not is_running(pid))
     assert (data / "python.prof").stat().st_size
+
+
+def test_no_output_lies_there_and_the_earlier_recording_survives_a_break(start, there, tmp_path):
+    shutil.copytree(DATA / "recordings" / "format-1", tmp_path / "out")
+    earlier = files_in(tmp_path / "out")
+    code = "print('Authorization: Bearer', 'madeUp' + 'Bearer0815')\n" + FOR_EVER
+    process = start("--overwrite", *PYTHON, code)
+    assert process.stdout.readline() == "Authorization: Bearer ***\n"
+    pid = int(process.stdout.readline())
+    assert b"madeUpBearer0815" not in b"".join(files_in(tmp_path).values())
+    (ssh,) = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    os.kill(int(ssh), signal.SIGKILL)
+    assert process.wait(120) == 3
+    until(lambda: not is_running(pid))
+    assert b"madeUpBearer0815" not in b"".join(files_in(tmp_path).values())
+    assert files_in(tmp_path / "out").items() > earlier.items()
+    assert [one.stat().st_mode & 0o077 for one in there.iterdir()] == [0]
+
+
+def test_a_series_there_has_whole_logs_and_private_files(record, there, tmp_path):
+    code = "print('a b\\n' * 20 * 9999); open('/dev/stderr', 'w').write('b'); print('c', end='')"
+    assert record("-q", "--repeat", 2, *PYTHON, code).returncode == 0
+    for data in (tmp_path / "out" / f"run-{n}" / "data" for n in (1, 2)):
+        assert (data / "stdout.txt").read_text() == "a b\n" * 20 * 9999 + "\nc"
+        assert (data / "stderr.txt").read_text() == "b"
+        assert [path.stat().st_mode & 0o077 for path in (data, data / "python.prof")] == [0, 0]
+
+
+def test_output_counts_towards_the_size_limit_there(record, there, tmp_path):
+    code = "import time\nwhile True: print('a b ' * 9999); time.sleep(0.01)"
+    assert record("-q", "--size-limit", "200kB", *PYTHON, code).returncode == 0
+    assert manifest_in(tmp_path / "out")["ended"] == "size limit"
 
 
 def test_an_unknown_host_key_is_refused(record, ssh_config, tmp_path):

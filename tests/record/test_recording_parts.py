@@ -165,6 +165,12 @@ def test_the_command_of_nsys(tmp_path):
     assert {"--trace=cuda,osrt", "--cuda-memory-usage=true", "--export=sqlite"} <= {*words}
 
 
+@pytest.mark.parametrize("usage", ["--discard-environment=", "--duration="])
+def test_nsys_stores_no_environment_where_it_can_do_without(tmp_path, usage):
+    words = profiled(job_with(tmp_path, {"nsys": f"echo {usage}"}), TOOLS["nsys"])
+    assert ("--discard-environment=true" in words) == ("discard" in usage)
+
+
 def test_the_rate_of_nsys(tmp_path):
     job = job_with(tmp_path, {"nsys": "echo The number of 'CPU Clock (sw)' events"}, rate=200)
     assert "--sampling-period=5000000" in profiled(job, TOOLS["nsys"])

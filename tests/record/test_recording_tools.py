@@ -1,11 +1,15 @@
 """Real recordings. Expected values follow from what the programs do."""
 
 import json
+import os
+import re
 import signal
+import sys
+from pathlib import Path
 
 import pytest
 from builders import rows, values
-from recorded import MPIRUN, manifest_in, need, report_in
+from recorded import MPIRUN, manifest_in, need, record_here, report_in
 
 import reportgen
 
@@ -22,6 +26,7 @@ def test_perf_samples_and_counters(record, spin, tmp_path):
         800, rel=0.3
     )
     assert (manifest["tool"], manifest["ended"], manifest["exit_status"]) == ("perf", "finished", 0)
+    assert (report.summary["processes"], len(manifest["own_pids"])) == (1, 2)
     facts = dict(rows(report, "facts", "key", "value"))
     assert facts["Command"] == f"{spin} 0.2 0.6"
     assert {"Program CPU", "Program memory"} <= {*report.tables["counters"]["name"]}
@@ -30,7 +35,8 @@ def test_perf_samples_and_counters(record, spin, tmp_path):
     assert (first["name"], first["summary"]["samples"]) == ("out", report.summary["samples"])
     assert {*report.tables["diagnostics"]["level"]} <= {"info"}
     (run,) = reportgen.load(tmp_path / "out" / "data" / "perf.data")
-    assert (run.format, len(run["samples"])) == ("perf-data", report.summary["samples"])
+    names = run["tracks"]["name"].take(run["samples"]["track"]).to_pylist()
+    assert (run.format, names.count("spin")) == ("perf-data", report.summary["samples"])
 
 
 def test_perf_starts_on_a_signal_and_stops_after_its_duration(start, spin, tmp_path):
@@ -98,11 +104,57 @@ def test_cprofile_inside_a_launcher_gives_each_rank_a_file(record, tmp_path):
     assert (report.summary["ranks"], values(report, "calls")["step"]) == (2, 14)
 
 
+def test_cprofile_shows_nothing_of_its_wrapper(tmp_path):
+    code = "import os\ndef stop(): os.kill(os.getpid(), 15)\nstop()"
+    report = report_in(record_here(tmp_path / "a", sys.executable, "-c", code))
+    own = {"<module>", "stop", "<built-in method posix.kill>", "<built-in method posix.getpid>"}
+    assert {*values(report, "calls")} == own
+    log = record_here(tmp_path / "b", sys.executable, "-c", "1 / 0") / "data" / "stderr.txt"
+    assert re.findall(r'File "(.*)"', log.read_text()) == ["<string>"]
+
+
+def later_pythons():
+    """From 3.12 on, as far as they are installed."""
+    homes = [*os.environ["PATH"].split(":"), *Path.home().glob(".pyenv/versions/*/bin")]
+    found = {
+        path.name: path
+        for home in homes
+        for path in Path(home).glob("python3.1[2-9]")
+        if "shims" not in path.parts
+    }
+    return [found[name] for name in sorted(found)]
+
+
+BESIDE_A_SLEEPER = """
+import threading, time
+def nap():
+    while True: time.sleep(0.01)
+def busy():
+    end = time.perf_counter() + 0.3
+    while time.perf_counter() < end:
+        for _ in range(20000): pass
+threading.Thread(target=nap, daemon=True).start()
+"""
+
+
+@pytest.mark.parametrize("delay", [None, 0.01])
+@pytest.mark.parametrize("python", [Path(sys.executable), *later_pythons()], ids=lambda p: p.name)
+def test_cprofile_keeps_other_threads_out(tmp_path, python, delay):
+    wait = "import glob\nwhile not glob.glob('out/data/.work/go'): pass\ntime.sleep(0.1)\n"
+    code = BESIDE_A_SLEEPER + wait + "busy()"
+    folder = record_here(tmp_path / "out", python, "-c", code, delay=delay, cwd=str(tmp_path))
+    report = report_in(folder)
+    assert values(report, "total")["busy"] >= 300_000
+    assert values(report, "calls").get("<built-in method time.sleep>", 0) <= 1
+    assert "nap" not in values(report, "calls") and "mixes" not in report.summary["verdict"]
+
+
 def test_memray(record, tmp_path):
     (tmp_path / "app.py").write_text(CALLS)
     assert record("--trace", "memory", "--", "app.py").returncode == 0
     total = dict(rows(report_in(tmp_path / "out"), "memory", "name", "total_bytes"))
     assert total["step"] == pytest.approx(7 * 300_000, rel=0.001)
+    assert not {"_run_tracker", "run_path", "_run_code", "get_importer"} & {*total}
 
 
 def test_py_spy_keeps_the_exit_status(record, tmp_path):
@@ -114,4 +166,5 @@ def test_py_spy_keeps_the_exit_status(record, tmp_path):
     assert (manifest["tool"], manifest["exit_status"]) == ("py-spy", 3)
     if not manifest["profiles"]:
         pytest.skip("this kernel does not let py-spy read other processes")
-    assert "burn" in values(report_in(tmp_path / "out"), "total", "samples")
+    names = values(report_in(tmp_path / "out"), "total", "samples")
+    assert "burn" in names and not [name for name in names if "keep_status" in name]

@@ -56,6 +56,8 @@ class Manifest(msgspec.Struct, kw_only=True):
     labels: dict[str, str] = {}
     host: Host = msgspec.field(default_factory=Host)
     ranks: list[Rank] = []
+    # Processes in the profile that ran only for the sake of the recording.
+    own_pids: list[Count] = []
     # On the recording machine's wall clock.
     start_ns: Time
     end_ns: Time

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from reportgen.errors import InputError
 from reportgen.model.builder import RunBuilder
-from reportgen.model.columns import table_of_rows
+from reportgen.model.columns import column, follow, table_of_rows
 from reportgen.model.labels import OUTCOME
 from reportgen.model.merge import merge
 from reportgen.model.run import Run
@@ -52,7 +54,7 @@ def read_recording(source: Source, *, strict: bool) -> Run:
     if strict and repairs:
         raise source.error(f"needs a repair, which --strict refuses: {' '.join(repairs)}")
 
-    run = merge([own, *(_without_facts_of(own, one) for one in profiles)], source.label)
+    run = merge([own, *(_without_copies_of(own, one) for one in profiles)], source.label)
     formats = "+".join(dict.fromkeys(one.format for one in profiles))
     row = (source.label, RECORDING.name, source.size, source.sha256)
     run = replace(run, format=formats or RECORDING.name, labels={**run.labels, **manifest.labels})
@@ -81,12 +83,27 @@ def _profiles(
             continue
         rank = _RANK_FILE.fullmatch(name)
         for _, run in runs:
+            run = _without_own_processes(run, manifest)
             run = with_ranks(run, manifest, int(rank[1]) if rank else None)
             yield timing.on_wall_clock(run, source, manifest, builder)
 
 
-def _without_facts_of(own: Run, profile: Run) -> Run:
-    """The manifest knows the command without the profiler. Variables stay, to be masked."""
+def _without_own_processes(run: Run, manifest: Manifest) -> Run:
+    if not manifest.own_pids:
+        return run
+    pids = {str(pid) for pid in manifest.own_pids}
+    is_own = np.array([ident in pids for ident in run["tracks"]["ident"].to_pylist()], bool)
+    is_own = follow(run.ancestor(TrackKind.PROCESS), is_own, False)
+    tables = {name: run[name] for name in ("samples", "switches", "wakeups")}
+    return run.with_tables(
+        **{name: rows.filter(~is_own[column(rows, "track")]) for name, rows in tables.items()}
+    )
+
+
+def _without_copies_of(own: Run, profile: Run) -> Run:
+    """The recording's own command and logs are masked already. Variables stay, to be masked."""
+    if len(own["logs"]):
+        profile = profile.with_tables(logs=profile["logs"][:0])
     known = {(fact["group"], fact["key"]) for fact in own["facts"].to_pylist()}
     keep = [
         fact["group"] == FactGroup.ENVIRONMENT or (fact["group"], fact["key"]) not in known

@@ -1,9 +1,10 @@
 # Usage: keep_status.sh FOLDER COMMAND...    For profilers that lose the exit status or the time.
 # The dates of its two files say when the command ran. `date` would add processes to a profile.
+# The first holds the ids of this shell and of the profiler above it.
 folder=$1
 shift
 trap : INT TERM
-: >"$folder/began"
+echo "$$ $PPID" >"$folder/began"
 "$@"
 status=$?
 echo "$status" >"$folder/status"

@@ -4,13 +4,33 @@
 file GO exists, which SIGURG announces. This runs in the user's Python, which may be an old one.
 """
 
+import _thread
+import builtins
 import cProfile
 import importlib.util
+import marshal
+import operator
 import os
 import signal
 import sys
 import types
 from pathlib import Path
+
+_EVENTS = (
+    *("PY_START", "PY_RESUME", "PY_THROW", "PY_RETURN", "PY_YIELD", "PY_UNWIND"),
+    *("CALL", "C_RETURN", "C_RAISE"),
+)
+
+
+class OneThread(_thread._local):
+    """Calls `target` in the thread that set it, and does nothing in the others.
+
+    Every step of a call is C code. A Python function here would slow the program several times.
+    """
+
+    __call__ = property(operator.attrgetter("target"))
+    # It takes any arguments.
+    target: object = "".format
 
 
 def program(words: "list[str]", main: types.ModuleType) -> types.CodeType:
@@ -33,23 +53,78 @@ def program(words: "list[str]", main: types.ModuleType) -> types.CodeType:
     return compile(Path(main.__file__).read_bytes(), main.__file__, "exec")
 
 
+def enable(profile: cProfile.Profile) -> None:
+    """For this thread. From Python 3.12 on, cProfile would put all threads on one call stack."""
+    monitoring = getattr(sys, "monitoring", None)
+    profile.enable()
+    if not monitoring:
+        return
+    tool = monitoring.PROFILER_ID
+    events = monitoring.get_events(tool)
+    monitoring.set_events(tool, 0)
+    for name in _EVENTS:
+        event, callback = getattr(monitoring.events, name), OneThread()
+        callback.target = monitoring.register_callback(tool, event, callback) or callback.target
+    profile.clear()
+    monitoring.set_events(tool, events)
+
+
+def write(profile: cProfile.Profile, output: str) -> None:
+    """Without this script's signal handlers, and the call that ends profiling."""
+    profile.create_stats()
+    own = [key for key in profile.stats if key[0] == __file__ or "'_lsprof.Profiler'" in key[2]]
+    for key in own:
+        del profile.stats[key]
+    Path(output).write_bytes(marshal.dumps(profile.stats))
+
+
+def hide_own_frames() -> None:
+    """From the traceback of the exception that is about to end the program."""
+    show = sys.excepthook
+
+    def hook(
+        kind: "type[BaseException]", error: BaseException, frames: "types.TracebackType | None"
+    ) -> None:
+        while frames and frames.tb_frame.f_globals is globals():
+            frames = frames.tb_next
+        show(kind, error.with_traceback(frames), frames)
+
+    sys.excepthook = hook
+
+
 def run() -> None:
     output, go, *words = sys.argv[1:]
     main, profile, own = types.ModuleType("__main__"), cProfile.Profile(), os.getpid()
-    code = program(words, main)
+    vars(main)["__builtins__"] = builtins
+    # Unlike with `exec`, no call of this script's own stands above the program.
+    execute = types.FunctionType(program(words, main), vars(main))
     sys.modules["__recorder__"], sys.modules["__main__"] = sys.modules["__main__"], main
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    signal.signal(signal.SIGURG, lambda *_: profile.enable() if Path(go).exists() else None)
+    is_enabled = False
+
+    def begin(*_: object) -> None:
+        nonlocal is_enabled
+        if not is_enabled and Path(go).exists():
+            is_enabled = True
+            enable(profile)
+
+    def end(number: int, _: object) -> None:
+        raise SystemExit(128 + number)
+
+    signal.signal(signal.SIGTERM, end)
+    signal.signal(signal.SIGURG, begin)
     try:
-        if Path(go).exists():
-            profile.enable()
-        exec(code, vars(main))
+        begin()
+        execute()
     finally:
         profile.disable()
         # A forked child that returns here must not overwrite its parent's profile.
         if os.getpid() == own:
-            profile.dump_stats(output)
+            write(profile, output)
 
 
 if __name__ == "__main__":
-    run()
+    try:
+        run()
+    except BaseException:
+        hide_own_frames()
+        raise

@@ -94,6 +94,12 @@ class Heaptrack(Tool):
         return ["heaptrack", *quiet, "-o", output, *(job.place.as_python(program) or program)]
 
 
+def _without_environment(job: Job, command: str) -> list[str]:
+    """Older versions of nsys lack the option, and store every variable."""
+    option = "--discard-environment"
+    return [f"{option}=true"] if option in job.place.run("nsys", command, "--help")[1] else []
+
+
 class Nsys(Tool):
     name = "nsys"
     install = "get Nsight Systems from NVIDIA, or with the CUDA toolkit, and put nsys on PATH"
@@ -122,6 +128,7 @@ class Nsys(Tool):
         names = {"gpu": "cuda", "memory": "cuda", "os": "osrt"}
         apis = dict.fromkeys(names.get(kind, kind) for kind in trace if kind != "samples")
         own = ["-o", f"{job.data.replace('%', '%%')}/nsys", "--export=sqlite", "--wait=primary"]
+        own += _without_environment(job, "profile")
         own.append(f"--trace={','.join(apis) or 'none'}")
         own.append("--samples-per-backtrace=1" if "samples" in trace else "--sample=none")
         own += [self._rate(job, job.settings.rate)] if job.settings.rate else []
@@ -132,4 +139,5 @@ class Nsys(Tool):
         return ["nsys", "profile", *own, *command]
 
     def begin(self, job: Job, tree: ProcessTree) -> bool:
-        return not job.place.run("nsys", "start", f"--session={self._session(job)}")[0]
+        own = [f"--session={self._session(job)}", *_without_environment(job, "start")]
+        return not job.place.run("nsys", "start", *own)[0]

@@ -9,7 +9,7 @@ from reportgen.readers.recording.timing import perf_clock_offset
 from reportgen.record.job import Job
 from reportgen.record.launchers import Words
 from reportgen.record.processes import ProcessTree
-from reportgen.record.tools.tool import Tool, keeping_status
+from reportgen.record.tools.tool import BEGAN, Tool, keeping_status
 
 # Not a round number, which could fall in step with the program's own timers.
 _RATE = 999
@@ -102,6 +102,11 @@ class Perf(Tool):
         if offset is None or not began or not exits:
             return None
         return int(began[1] + began[2]) + offset, int("".join(exits[-1])) + offset
+
+    def own_pids(self, job: Job) -> list[int]:
+        """perf record also samples perf stat, and the shell that keeps the exit status."""
+        noted = job.place.machine.read([BEGAN], job.scratch).get(BEGAN, "")
+        return [int(pid) for pid in noted.split() if pid.isdecimal()]
 
     def finish(self, job: Job) -> Sequence[str]:
         """Only this machine can name the symbols."""

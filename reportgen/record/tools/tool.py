@@ -6,11 +6,11 @@ from signal import Signals
 from typing import ClassVar
 
 from reportgen.errors import InputError
-from reportgen.record.job import Job
+from reportgen.record.job import STATUS_SCRIPT, Job
 from reportgen.record.launchers import Words
 from reportgen.record.processes import ProcessTree
 
-STATUS = "status"
+BEGAN, STATUS = "began", "status"
 # Python's -m or -c, perhaps joined to switches before it and to its value.
 _RUNS = re.compile(r"-([bBdEIOPqsSuvx]*)([mc])(.*)", re.DOTALL)
 
@@ -60,11 +60,15 @@ class Tool:
 
     def lifetime(self, job: Job) -> tuple[int, int] | None:
         """When the program began and ended, where its profile would not say, on the wall clock."""
-        notes = (f"{job.scratch}/{name}" for name in ("began", STATUS))
+        notes = (f"{job.scratch}/{name}" for name in (BEGAN, STATUS))
         times = re.findall(
             r"(?m)^(\d+)[.,](\d{9})$", job.place.run("stat", "-c", "%.9Y", *notes)[1]
         )
         return (int("".join(times[0])), int("".join(times[1]))) if len(times) == 2 else None
+
+    def own_pids(self, job: Job) -> list[int]:
+        """The processes in its profile that are there only for the recording."""
+        return []
 
     def finish(self, job: Job) -> Sequence[str]:
         """Afterwards, on the recording machine. Returns what went wrong."""
@@ -72,7 +76,7 @@ class Tool:
 
 
 def keeping_status(job: Job, command: Words) -> list[str]:
-    return ["sh", f"{job.scratch}/keep_status.sh", job.scratch, *command]
+    return ["sh", f"{job.scratch}/{STATUS_SCRIPT}", job.scratch, *command]
 
 
 def python_parts(job: Job, program: Words, tool: str) -> tuple[Words, Words]:
