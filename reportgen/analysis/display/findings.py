@@ -72,9 +72,8 @@ def _missed(analysed: Analysed, series: "pd.Series[Any]", thresholds: Thresholds
     if pd.notna(series["budget_s"]):
         measured += f" A frame is due every {seconds(series['budget_s'])}."
     causes = causes_table(analysed)
-    causes = causes[
-        (causes["series"] == series["series"]) & (causes["late"] + causes["dropped"] > 0)
-    ]
+    is_missed = causes[["late", "dropped"]].sum(axis=1) > 0
+    causes = causes[(causes["series"] == series["series"]) & is_missed]
     cause = (
         (" The commonest cause given is ", Name(causes["cause"].iloc[0]), ".")
         if len(causes)

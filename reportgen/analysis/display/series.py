@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.analysed import Analysed, shared
-from reportgen.analysis.display.frames import BOUNDS, frames
+from reportgen.analysis.display.frames import BOUNDS, CPU, DISPLAY, GPU, frames
 
 LONGEST_FRAMES = 10
 # Addresses and running numbers, which would keep two recordings from being compared.
@@ -33,7 +33,9 @@ def _figures(rows: pd.DataFrame) -> dict[str, Any]:
     times = rows["time_s"].dropna()
     shown = rows["dropped"].eq(0).sum() if rows["dropped"].notna().any() else math.nan
     shares = rows["bound"].value_counts(sort=False) / max(len(times), 1)
-    is_judged = shares.sum() > 0
+    # A processor whose time is not recorded cannot be seen to limit a frame.
+    can_tell = {CPU: rows["cpu_s"].notna().any(), GPU: rows["gpu_s"].notna().any(), DISPLAY: True}
+    known = shares.where(pd.Series(can_tell) & (shares.sum() > 0))
     return {
         "frames": len(rows),
         "active_s": times.sum(),
@@ -56,7 +58,7 @@ def _figures(rows: pd.DataFrame) -> dict[str, Any]:
         "gpu_mean_s": rows["gpu_s"].mean(),
         "latency_mean_s": rows["latency_s"].mean(),
         "bound": shares.idxmax() if shares.sum() >= 0.5 else None,
-        **{f"{one.lower()}_bound_share": shares[one] if is_judged else np.nan for one in BOUNDS},
+        **{f"{one.lower()}_bound_share": known[one] for one in BOUNDS},
     }
 
 
@@ -104,9 +106,10 @@ def _by_series(analysed: Analysed, rows: pd.DataFrame) -> pd.DataFrame:
 def causes_table(analysed: Analysed) -> pd.DataFrame:
     """How often the producer gave each cause."""
     groups = frames(analysed).groupby(["series", "cause"])
-    rows = groups.agg(frames=("number", "size"), late=("late", "sum"), dropped=("dropped", "sum"))
-    rows = rows.astype(np.int64).reset_index()
-    rows = rows.iloc[np.argsort(-(rows["late"] + rows["dropped"]), kind="stable")]
+    rows = groups[["late", "dropped"]].sum(min_count=1).astype("Int64")
+    rows.insert(0, "frames", groups.size())
+    missed = rows[["late", "dropped"]].sum(axis=1).to_numpy(np.int64)
+    rows = rows.reset_index().iloc[np.argsort(-missed, kind="stable")]
     return _by_series(analysed, rows)
 
 

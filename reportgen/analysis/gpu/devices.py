@@ -6,8 +6,8 @@ import pandas as pd
 from reportgen.analysis.activity import bin_edges
 from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.gpu.boards import boards, device_facts, identities
-from reportgen.analysis.gpu.gaps import device_gaps, gaps_between
-from reportgen.analysis.gpu.occupancy import PARTS, Occupancy, occupancies
+from reportgen.analysis.gpu.gaps import device_gaps, gaps_between, seconds_by_cause
+from reportgen.analysis.gpu.occupancy import PARTS, Occupancy, occupancies, unrecorded_columns
 from reportgen.analysis.kernels.scopes import device_columns
 from reportgen.analysis.kernels.work import device_work
 from reportgen.model.columns import Array, group_slices
@@ -49,6 +49,7 @@ def devices_table(analysed: Analysed) -> pd.DataFrame:
     table["busy_s"] = [device.busy.total / NS_PER_S for device in found.values()]
     table["busy_share"] = table["busy_s"] / (run.elapsed_s or np.nan)
     table = table.join(pd.DataFrame(map(_times, found.values()), table.index) / NS_PER_S)
+    table[unrecorded_columns(analysed)] = np.nan
     communication = table["communication_s"].where(table["communication_s"] > 0)
     table["overlap_share"] = 1 - table["exposed_communication_s"] / communication
     table["sharing_processes"] = pd.array([len(board_of[t].tracks) for t in found], "Int64")
@@ -56,7 +57,7 @@ def devices_table(analysed: Analysed) -> pd.DataFrame:
     table["sharing_processes"] = table["sharing_processes"].where(is_known)
     others = [_others_work(one, board_of[track].occupancy) for track, one in found.items()]
     table["others_s"] = np.where(is_known, others, np.nan) / NS_PER_S
-    causes = [gaps.seconds_by_cause() for gaps in device_gaps(analysed).values()]
+    causes = [seconds_by_cause(analysed, gaps) for gaps in device_gaps(analysed).values()]
     return table.join(pd.DataFrame(causes, table.index)).sort_values("rank", kind="stable")
 
 
@@ -71,7 +72,7 @@ def streams_table(analysed: Analysed) -> pd.DataFrame:
             "calls": part.stop - part.start,
             "busy_s": (active - idle) / NS_PER_S,
             "idle_s": idle / NS_PER_S,
-            **gaps.seconds_by_cause(),
+            **seconds_by_cause(analysed, gaps),
         }
     if not rows:
         return pd.DataFrame()

@@ -45,9 +45,15 @@ class Gaps:
     def only(self, rows: Array) -> "Gaps":
         return Gaps(self.start[rows], self.end[rows], self.next[rows], self.cause[rows])
 
-    def seconds_by_cause(self) -> dict[str, float]:
-        sums = np.bincount(self.cause, self.length, len(Cause)) / NS_PER_S
-        return dict(zip(CAUSE_COLUMNS, sums.tolist(), strict=True))
+
+def seconds_by_cause(analysed: Analysed, gaps: Gaps) -> dict[str, float]:
+    """By column. Only launches tell a wait for the host or an event, or that there was none."""
+    sums = np.bincount(gaps.cause, gaps.length, len(Cause)) / NS_PER_S
+    without_launch = gaps.only(device_work(analysed).launch[gaps.next] == NONE)
+    if without_launch.total_s > gaps.total_s / 2:
+        for cause in (Cause.HOST_WAIT, Cause.SYNC_WAIT):
+            sums[cause] = sums[cause] or np.nan
+    return dict(zip(CAUSE_COLUMNS, sums.tolist(), strict=True))
 
 
 def gaps_between(analysed: Analysed, rows: Array) -> Gaps:

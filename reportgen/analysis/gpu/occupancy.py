@@ -1,5 +1,6 @@
 """What each device was doing at each instant."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +9,24 @@ from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.kernels.work import WorkClass, device_work
 from reportgen.model.columns import Array, group_slices
 from reportgen.model.intervals import Cover, union
+from reportgen.model.operations import Op
+from reportgen.model.schema import NONE
 
 # Each instant counts as the first of these that applies.
 PARTS = ("compute_s", "exposed_communication_s", "exposed_memory_s", "idle_s")
+# By kind of device work: its classes, the runtime's calls that start it, and its columns.
+_KINDS_OF_WORK = (
+    (
+        (Op.KERNEL, Op.COMMUNICATION_KERNEL),
+        re.compile(r"launch|kernel", re.IGNORECASE),
+        ("compute_s", "communication_s", "exposed_communication_s"),
+    ),
+    (
+        (Op.TRANSFER,),
+        re.compile(r"memcpy|memset|copy|enqueue(?:read|write|fill)", re.IGNORECASE),
+        ("memory_s", "exposed_memory_s"),
+    ),
+)
 
 
 @dataclass(frozen=True)
@@ -64,3 +80,20 @@ def occupancies(analysed: Analysed) -> dict[int, Occupancy]:
         device: occupancy_of(analysed, order[part], Cover(*analysed.busy_intervals[device]))
         for device, part in group_slices(work.device[order])
     }
+
+
+@shared
+def unrecorded_columns(analysed: Analysed) -> list[str]:
+    """The times of kernels or of transfers, where the input says nothing of that kind of work.
+
+    None at all is a true 0 only if the runtime's calls were traced, and none of them asks for it.
+    """
+    ops, names = analysed.functions["op"], analysed.functions["name"]
+    has_launches = (device_work(analysed).launch != NONE).any()
+    calls = names[ops.isin([Op.DEVICE_API, Op.DEVICE_WAIT])]
+    return [
+        column
+        for classes, starts, columns in _KINDS_OF_WORK
+        if not ops.isin(classes).any() and (not has_launches or any(map(starts.search, calls)))
+        for column in columns
+    ]

@@ -43,7 +43,7 @@ def figures(analysed: Analysed) -> dict[str, float | None]:
     if len(devices := devices_table(analysed)):
         values["gpu_utilisation"] = utilisation(analysed)
         values |= {f"gpu_{key}": devices[key].mean() for key in ("compute_s", "idle_s")}
-        if communication := devices["communication_s"].mean():
+        if (communication := devices["communication_s"].mean()) > 0:
             values["gpu_exposed_communication_s"] = devices["exposed_communication_s"].mean()
             values["gpu_overlap_efficiency"] = (
                 1 - values["gpu_exposed_communication_s"] / communication

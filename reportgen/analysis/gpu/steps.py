@@ -7,7 +7,7 @@ from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.gpu.collectives import calls_of
 from reportgen.analysis.gpu.loading import data_loading
 from reportgen.analysis.gpu.numbered import number_in
-from reportgen.analysis.gpu.occupancy import PARTS, Occupancy, occupancies
+from reportgen.analysis.gpu.occupancy import PARTS, Occupancy, occupancies, unrecorded_columns
 from reportgen.analysis.gpu.step_spans import find_steps, launch_times
 from reportgen.analysis.instants import since_start
 from reportgen.analysis.kernels.work import device_work
@@ -103,6 +103,7 @@ def steps_table(analysed: Analysed) -> pd.DataFrame:
     table = pd.DataFrame(
         {"name": name, "step": numbers, "rank": tracks["rank"], "process": tracks["label"]}
     ).join(pd.DataFrame(values.T / NS_PER_S, columns=columns))
+    table[table.columns.intersection(unrecorded_columns(analysed))] = np.nan
     return table.assign(outlier=_outliers(table)).sort_values(["step", "rank"], kind="stable")
 
 

@@ -7,6 +7,7 @@ from reportgen.analysis.gpu.boards import boards
 from reportgen.analysis.gpu.collectives import members_table
 from reportgen.analysis.gpu.gaps import Cause
 from reportgen.analysis.gpu.host import doing_in, doing_while_idle, without_work
+from reportgen.analysis.gpu.occupancy import unrecorded_columns
 from reportgen.analysis.gpu.steps import job_steps, steps_table
 from reportgen.analysis.kernels.totals import kernels_table
 from reportgen.analysis.prose import Name, Prose
@@ -70,6 +71,13 @@ def _mean_parts(analysed: Analysed) -> Array:
     return mean
 
 
+def _hidden_work(analysed: Analysed) -> Prose:
+    """A sentence on the work that the input lacks, and that therefore looks like idle time."""
+    nouns = {"compute_s": "kernels", "memory_s": "copies"}
+    missing = [nouns[key] for key in unrecorded_columns(analysed) if key in nouns]
+    return tuple(f" The input records no {noun}, so any count as idle." for noun in missing)
+
+
 def _parts(analysed: Analysed, elapsed: float, only_one: str) -> Prose:
     """`only_one` is the subject where there is one GPU."""
     times = _mean_parts(analysed)
@@ -86,8 +94,8 @@ def _parts(analysed: Analysed, elapsed: float, only_one: str) -> Prose:
     lead = f" Of the {seconds(active / NS_PER_S)} from first to last work, {subject} {listed}"
     if active >= _ALL_ALONG * elapsed:
         lead = f" {subject[0].upper()}{subject[1:]} {listed} of the time"
-    why = _why_idle(analysed) if shares[-1] >= _NOTABLE else ()
-    return (lead, *why, ".", *_outside(analysed, elapsed))
+    end = (*_why_idle(analysed), ".", *_hidden_work(analysed)) if shares[-1] >= _NOTABLE else (".",)
+    return (lead, *end, *_outside(analysed, elapsed))
 
 
 def _spread(analysed: Analysed, elapsed: float) -> Prose:

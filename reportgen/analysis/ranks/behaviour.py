@@ -141,6 +141,7 @@ def _devices(analysed: Analysed, row_of: Array, rows: int) -> _Columns:
     columns = [
         (Feature(name, name, False, True, *sizes), np.bincount(owner, devices[key], rows))
         for key, name in DEVICE_CLASSES.items()
+        if devices[key].notna().all()
     ]
     kept = row_of[work.device] != NONE
     kind = np.zeros(len(analysed.functions), np.int8)

@@ -66,12 +66,8 @@ def histogram_panel(id: str, rows: pd.DataFrame, budget_s: float) -> ChartPanel:
 
 def bound_panel(id: str, series: "pd.Series[Any]", *, wide: bool) -> ChartPanel | None:
     shares = {one: series[f"{one.lower()}_bound_share"] for one in BOUNDS}
-    if pd.isna(shares[CPU]):
+    if not (shares := {one: share for one, share in shares.items() if pd.notna(share)}):
         return None
-    # Without its time, that no frame is bound by a processor is no result.
-    for one in (CPU, GPU):
-        if pd.isna(series[f"{one.lower()}_mean_s"]):
-            del shares[one]
     if (rest := 1 - sum(shares.values())) > 1e-9:
         shares["not known"] = rest
     labels = [one[0].upper() + one[1:] for one in shares]

@@ -77,7 +77,7 @@ def _over_time(context: Context, devices: pd.DataFrame) -> ChartPanel | None:
         choices = {"": list(devices.index)}
     elif len(devices) <= MOST_BARS:
         choices |= {label: [track] for track, label in labels.items()}
-    else:
+    elif devices["compute_s"].notna().any():
         least, most = devices["compute_s"].idxmin(), devices["compute_s"].idxmax()
         choices |= {f"Least compute: {labels[least]}": [least]}
         choices |= {f"Most compute: {labels[most]}": [most]}

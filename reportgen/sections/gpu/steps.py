@@ -69,7 +69,7 @@ _TIMES = (
 
 
 def _with_parts(rows: pd.DataFrame) -> tuple[pd.DataFrame, Parts]:
-    if rows["compute_s"].notna().any():
+    if rows["idle_s"].notna().any():
         return rows, DEVICE_PARTS
     known = rows[["host_collectives_s", "data_loading_s"]].sum(axis=1)
     return rows.assign(rest_s=(rows["time_s"] - known).clip(lower=0)), _HOST_PARTS
