@@ -113,6 +113,16 @@ def test_the_section_says_who_waits_for_whom_and_links_the_timeline():
     assert (link.section, link.settings) == ("timeline", {"critical": "1"})
 
 
+def test_the_share_of_waiting_leaves_start_up_out_of_the_whole_too():
+    trace = Trace(2)
+    for rank in range(2):
+        trace.call(rank, "MPI_Init", 0, 9000)
+        trace.call(rank, "MPI_Finalize", 9100, 10_000)
+    trace.collective("MPI_Barrier", "barrier", [(9079, 9100), (9099, 9100)])
+    opening = plain(blocks_of(trace.run(), Text)[0].prose)
+    assert "spend 10 % of their time between start-up and shut-down waiting" in opening
+
+
 def test_unknown_waits_are_not_called_absent():
     trace = Trace(2)
     trace.collective("MPI_Barrier", "barrier", [(0, 1)] * 2)

@@ -16,6 +16,7 @@ from reportgen.analysis.mpi.wait_sums import (
     with_places,
 )
 from reportgen.analysis.mpi.waits import has_traced_waits
+from reportgen.analysis.parallel.useful import useful_times
 from reportgen.analysis.prose import Name, Prose
 from reportgen.analysis.ranks import roles
 from reportgen.model.clocks import SOURCE as CLOCKS
@@ -44,7 +45,7 @@ _TITLE = "Wait states"
 _MOST_BARS, _MOST_COLUMNS = 8, 64
 # Less of the blocking time than this may go unanalysed without a word.
 _NEGLIGIBLE = 0.01
-_MOSTLY = 0.5
+_MOSTLY, _NEARLY_ALL = 0.5, 0.95
 
 
 def section(context: Context) -> Section | Absent | None:
@@ -93,8 +94,17 @@ def _unknown_share(context: Context, *columns: str) -> float:
     return float(coverage[list(columns)].to_numpy().sum() / (coverage["time_s"].sum() or 1))
 
 
-def _share_of_time(analysed: Analysed, time_s: float) -> float:
-    return time_s / float(rank_times(analysed)["time_s"].sum() or np.nan)
+def _amount(analysed: Analysed, waiting_s: float) -> str:
+    """The waiting as a share. It leaves out start-up, so the ranks' time must too."""
+    times = rank_times(analysed)
+    whole = times["time_s"].sum() - times["startup_s"].sum()
+    if useful := useful_times(analysed):
+        whole = useful.window_s * analysed.run.rank_count
+    if not waiting_s <= whole:
+        return seconds(waiting_s)
+    is_part = whole < _NEARLY_ALL * times["time_s"].sum()
+    span = " between start-up and shut-down" if is_part else ""
+    return f"{percent(waiting_s / whole)} of their time{span}"
 
 
 def _opening(context: Context, waits: pd.DataFrame) -> Prose:
@@ -103,8 +113,7 @@ def _opening(context: Context, waits: pd.DataFrame) -> Prose:
         where = " in the calls that could be analysed" if is_partial else ""
         return (f"Once all have started, no rank waits for another{where}.",)
     total = waits["time_s"].sum()
-    share = _share_of_time(context.analysed, total)
-    amount = f"{percent(share)} of their time" if share <= 1 else seconds(total)
+    amount = _amount(context.analysed, total)
     if waits["time_s"][waits["inferred"]].sum() >= _NEGLIGIBLE * total:
         amount = f"an estimated {amount}"
     elif is_partial:
