@@ -15,6 +15,7 @@ from reportgen.model.operations import MPI_OPS, WAITING_OPS, Op
 from reportgen.model.profile import SAMPLES, SCRIPT_TIME
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, NS_PER_S, TrackKind
+from reportgen.model.unrecorded import unrecorded_ops
 
 _BINS = 100
 _SAMPLES_PER_BIN = 12
@@ -154,4 +155,6 @@ def threads_table(analysed: Analysed) -> pd.DataFrame:
     table["working"] = (
         analysed.work.groupby("track")["self"].sum().reindex(table.index, fill_value=0)
     )
+    if analysed.work.empty and Op.COMPUTE in unrecorded_ops(analysed.run):
+        table["working"] = np.nan
     return table.join(lifetimes(analysed.run))

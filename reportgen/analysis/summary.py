@@ -74,6 +74,10 @@ def verdict(analysed: Analysed, summary: dict[str, Any], findings: Sequence[Find
         from reportgen.analysis.parallel.verdict import efficiency_sentence
 
         parts.append(efficiency_sentence(analysed, summary))
+    elif summary["size"] != 1 and parallel.samples_miss_time(analysed):
+        from reportgen.analysis.parallel.verdict import why_unrated
+
+        parts.append(f" {why_unrated(analysed)}")
     # With a poor efficiency, the costliest function is not the point.
     is_explained = topics.replace_cost(analysed) or topics.explaining_time(analysed)
     is_efficient = is_rated and parallel.is_efficient(analysed)

@@ -10,15 +10,32 @@ import numpy as np
 import pyarrow as pa
 
 from reportgen.errors import InputError
-from reportgen.model.columns import Array, column, follow, recorded, unless, with_columns
+from reportgen.model.columns import (
+    Array,
+    column,
+    follow,
+    recorded,
+    table_of_rows,
+    unless,
+    with_columns,
+)
 from reportgen.model.constructs import construct_of
 from reportgen.model.counts import counts_within
 from reportgen.model.lives import with_stated_lives
 from reportgen.model.nesting import bounds, nest
-from reportgen.model.operations import MPI_OPS, OPENMP_OPS
+from reportgen.model.operations import MPI_OPS, OPENMP_OPS, Op
 from reportgen.model.run import Run
-from reportgen.model.schema import NONE, NS_PER_S, SCHEMAS, Level, TrackKind, referenced_table
+from reportgen.model.schema import (
+    NONE,
+    NS_PER_S,
+    SCHEMAS,
+    FactGroup,
+    Level,
+    TrackKind,
+    referenced_table,
+)
 from reportgen.model.trees import renumber
+from reportgen.model.unrecorded import UNRECORDED, list_ops
 from reportgen.units import seconds
 
 KINDS = ("host", "device", "mpi", "openmp", "samples", "memory", "counters", "marks")
@@ -181,6 +198,9 @@ def keep_kinds(run: Run, kinds: Collection[str]) -> Run:
     for kind, names in _FURTHER_TABLES.items():
         tables |= {name: run[name][:0] for name in names if kind not in kinds}
     tables["stated"] = with_stated_lives(run)
+    if not {"host", "samples"} & set(kinds):
+        fact = (NONE, FactGroup.SESSION, UNRECORDED, list_ops([Op.COMPUTE]))
+        tables["facts"] = pa.concat_tables([run["facts"], table_of_rows("facts", [fact])])
     measures = run["measures"]
     tables["measures"] = measures.filter(wanted[run.stack_functions[column(measures, "stack")]])
     tables["profile"] = stated(run["profile"], run.stack_functions[column(run["profile"], "stack")])

@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping
 
+from reportgen.analysis.mpi.call_paths import time_noun
+from reportgen.analysis.parallel import samples_miss_time
 from reportgen.analysis.parallel.efficiency import Efficiencies, efficiencies
-from reportgen.sections.blocks import Block, Column, EfficiencyTree, Factor, Section, Table
+from reportgen.analysis.parallel.verdict import why_unrated
+from reportgen.sections.blocks import Block, Column, EfficiencyTree, Factor, Section, Table, Text
 from reportgen.sections.context import Context
 from reportgen.units import counted, seconds
 
@@ -60,7 +63,7 @@ _NODES = (
     Column("node", "Node", "A machine of the job", "word"),
     Column("ranks", "Ranks", "The ranks that ran on it", "count"),
     Column("threads", "Threads", "Its threads on which something was measured", "count"),
-    Column("time_s", "Time", "The mean time of its ranks", "s"),
+    Column("time_s", "Time", "The mean time of its ranks; in samples, their CPU time", "s"),
     Column("mpi_share", "MPI", "Time in MPI as a share of its ranks' time", "share", bar=True),
     Column("wait_rate", "Wait rate", "Time in MPI calls that can block, as a share", "share"),
     Column("cpu_utilisation", "CPU utilisation", "Effective time of all threads' time", "share"),
@@ -91,7 +94,10 @@ def _caption(result: Efficiencies, context: Context, is_hybrid: bool) -> str:
     useful, parts = result.useful, []
     if useful:
         ranks = counted(context.analysed.run.rank_count, "rank")
-        parts.append(f"Over {seconds(useful.window_s)} on {ranks}, without MPI's start and end.")
+        length = seconds(useful.window_s)
+        if not useful.is_elapsed:
+            length += f" of {time_noun(context.analysed)}"
+        parts.append(f"Over {length} on {ranks}, without MPI's start and end.")
         if useful.most_is_estimate:
             parts.append(
                 "Only sums and extremes were recorded, so the two factors are estimates: the "
@@ -116,6 +122,8 @@ def _tree(context: Context, result: Efficiencies) -> EfficiencyTree:
 def section(context: Context) -> Section | None:
     result = efficiencies(context.analysed)
     blocks: list[Block] = [_tree(context, result)] if "parallel_efficiency" in result.values else []
+    if not blocks and samples_miss_time(context.analysed):
+        blocks.append(Text((why_unrated(context.analysed),), "verdict"))
     if len(regions := context.table("region_efficiencies")):
         columns = [*_REGIONS, _OFFLOAD] if regions[_OFFLOAD.key].notna().any() else _REGIONS
         blocks.append(Table("region-efficiencies", "By region", columns, regions))

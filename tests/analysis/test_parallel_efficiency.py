@@ -5,6 +5,7 @@ import random
 import pytest
 from builders import EXAMPLES, analysed, report_of, rows
 from hpc_builders import Trace, ns
+from openmp_builders import Teams
 
 import reportgen
 from reportgen.model.builder import RunBuilder
@@ -262,3 +263,14 @@ def test_the_example_names_its_flaw_and_the_fixed_one_does_not():
     assert (found, "rank 3" in title) == ("load_imbalance", True)
     assert gain == pytest.approx(flawed.elapsed_s - fixed.elapsed_s, rel=0.15)
     assert ("load_imbalance",) not in rows(analysed(fixed), "findings", "id")
+
+
+def test_a_region_before_mpi_starts_is_no_work_of_the_window():
+    teams = Teams(2)
+    for rank in range(2):
+        teams.loop(0, [100, 100], rank)
+        teams.call(rank, "MPI_Init", 100, 110)
+        teams.loop(160, [50, 50], rank)
+        teams.call(rank, "MPI_Finalize", 210, 220)
+    # Of 2 × 100 ms, a rank's threads work for 50 alone and 2 × 50 together.
+    assert_summary(teams.run(), parallel_efficiency=0.75)

@@ -12,11 +12,16 @@ from reportgen.model.operations import MPI_OPS, PGAS_OPS, Op
 from reportgen.model.profile import Metric, divisor, stored_metrics
 from reportgen.model.schema import NONE
 from reportgen.model.trees import levels
+from reportgen.model.unrecorded import unrecorded_ops
 
 _NEVER_BLOCKS = re.compile(r"MPI_(?:I\w+|\w+_init|Start\w*|Test\w*|Win_test)")
 _CAN_BLOCK = (Op.MPI_POINT_TO_POINT, Op.MPI_COLLECTIVE, Op.MPI_SYNC, Op.PGAS_BARRIER)
 _STARTUP = re.compile(r"MPI_(?:Init(?:_thread)?|Finalize|Session_init|Session_finalize)")
 _PUTS = re.compile(r"MPI_R?(?:put|accumulate)", re.IGNORECASE)
+# Open MPI with its plug-ins, and MPICH with the libraries that derive from it.
+_MPI_LIBRARY = re.compile(r"lib(?:mpi(?:ch|fort|_\w+)?|open-pal|open-rte)[.-]|mca_\w+\.so")
+# With more of the MPI time in calls that are not known, no class's time is.
+_MAX_UNNAMED_SHARE = 0.1
 CLASS_TIMES = {
     "point_to_point_s": (Op.MPI_POINT_TO_POINT,),
     "collective_s": (Op.MPI_COLLECTIVE,),
@@ -73,6 +78,33 @@ def enclosing_calls(analysed: Analysed) -> Array:
 
 
 @shared
+def unnamed_call_nodes(analysed: Analysed) -> Array:
+    """True for the nodes in or below the MPI library whose stacks broke off before the call."""
+    tree = analysed.tree
+    modules = analysed.functions["module"]
+    libraries = [module for module in modules.unique() if _MPI_LIBRARY.match(module)]
+    inside: Array = modules.isin(libraries).to_numpy()[tree.function]
+    if not inside.any():
+        return inside
+    for nodes in levels(tree.parent)[1:]:
+        inside[nodes] |= inside[tree.parent[nodes]]
+    inside &= enclosing_calls(analysed) == NONE
+    return inside
+
+
+@shared
+def unnamed_call_times(analysed: Analysed) -> "pd.Series[float]":
+    """By main thread, or thread with calls: the seconds sampled in `unnamed_call_nodes`."""
+    metric = call_metric(analysed)
+    if metric is None or not metric.sampled or metric not in analysed.tree.values:
+        return pd.Series(np.empty(0))
+    rows = analysed.tree.values[metric]
+    rows = rows[unnamed_call_nodes(analysed)[rows["node"]]]
+    rows = rows[rows["track"].isin([*analysed.main_threads, *call_paths(analysed)["track"]])]
+    return rows.groupby("track")["self"].sum() * seconds_per_value(analysed)
+
+
+@shared
 def call_metric(analysed: Analysed) -> Metric | None:
     """The most telling metric that stands for time and was measured in calls."""
     inside = enclosing_calls(analysed) != NONE
@@ -80,6 +112,14 @@ def call_metric(analysed: Analysed) -> Metric | None:
         if inside[analysed.tree.values[metric]["node"]].any():
             return metric
     return next(filter(is_clock_like, analysed.metrics or stored_metrics(analysed.run)), None)
+
+
+def time_noun(analysed: Analysed) -> str:
+    """What the seconds of ranks and calls are, for a sentence. Samples may miss time off CPU."""
+    metric = call_metric(analysed)
+    if metric is None or not metric.sampled:
+        return "time"
+    return analysed.noun(metric) if metric.unit == "s" else "CPU time"
 
 
 def seconds_per_value(analysed: Analysed) -> float:
@@ -149,4 +189,23 @@ def call_paths(analysed: Analysed) -> pd.DataFrame:
 def time_by_part(analysed: Analysed, calls: pd.DataFrame) -> pd.DataFrame:
     """The `time_s` of rows with a `function`, under each of PARTS that it counts towards."""
     counts = call_functions(analysed).loc[calls["function"], list(PARTS)].to_numpy()
-    return pd.DataFrame(counts * calls["time_s"].to_numpy()[:, None], calls.index, list(PARTS))
+    times = pd.DataFrame(counts * calls["time_s"].to_numpy()[:, None], calls.index, list(PARTS))
+    times[_unrecorded_parts(analysed)] = np.nan
+    return times
+
+
+@shared
+def _unrecorded_parts(analysed: Analysed) -> list[str]:
+    """The classes that the recording leaves out. A call of one shows that it does not."""
+    left_out, functions = unrecorded_ops(analysed.run), call_functions(analysed)
+    called = functions.loc[call_paths(analysed)["function"].unique()]
+    parts = [
+        part for part, ops in CLASS_TIMES.items() if ops[0] in left_out and not called[part].any()
+    ]
+    return [*parts, "put_s", "get_s"] if "one_sided_s" in parts else parts
+
+
+def knows_classes(analysed: Analysed) -> bool:
+    """Whether nearly all of the MPI time is in calls that are known by name."""
+    unnamed = unnamed_call_times(analysed).sum()
+    return not unnamed > _MAX_UNNAMED_SHARE * (unnamed + call_paths(analysed)["time_s"].sum())

@@ -20,6 +20,10 @@ _SHARES = {"mpi_time_s": "share", "blocking_s": "wait_share"} | {
     part: part.removesuffix("_s") + "_share" for part in CLASS_TIMES
 }
 _BYTES = ["bytes_sent", "bytes_received"]
+_MOVERS = {
+    "bytes_sent": r"MPI_I?[bsr]?send(?:recv(?:_replace)?)?",
+    "bytes_received": r"MPI_I?(?:m?recv|sendrecv(?:_replace)?)",
+}
 NO_CALLER = "(no caller recorded)"
 
 
@@ -42,6 +46,23 @@ def _with_measures(
     return rows
 
 
+def _without_partial_bytes(
+    analysed: Analysed, rows: pd.DataFrame, paths: pd.DataFrame, group: Array
+) -> pd.DataFrame:
+    """Null bytes for the groups that call a function of which a trace holds no message at all.
+
+    Where only some calls have none, those went to MPI_PROC_NULL. `group` holds each path's group.
+    """
+    if not has_events(analysed):
+        return rows
+    names, moved = call_functions(analysed)["name"], transfers(analysed)
+    for column, movers in _MOVERS.items():
+        recorded = names.reindex(moved["function"][moved[column].notna()].unique())
+        silent = names.index[names.str.fullmatch(movers, case=False) & ~names.isin(recorded)]
+        rows[column] = rows[column].mask(rows.index.isin(group[paths["function"].isin(silent)]))
+    return rows
+
+
 def _run_time(analysed: Analysed) -> float:
     return float(rank_times(analysed)["time_s"].sum()) or np.nan
 
@@ -57,12 +78,14 @@ def _by_path(analysed: Analysed, key: str, group_of: Array, missing: int) -> pd.
     is_mpi = call_functions(analysed)["mpi_time_s"]
     paths = paths[is_mpi.loc[paths["function"]].to_numpy()]
     times = time_by_part(analysed, paths).assign(calls=paths["calls"])
-    times = times.groupby(follow(paths[key].to_numpy(), group_of, missing)).sum(min_count=1)
+    path_group = follow(paths[key].to_numpy(), group_of, missing)
+    times = times.groupby(path_group).sum(min_count=1)
     # A profile lists call paths that some rank, or none at all, has taken.
     times = times[(times["calls"] != 0) | (times["mpi_time_s"] > 0)]
     group = follow(moved[key].to_numpy(), group_of, missing)
     group[moved["function"] == NONE] = NONE
-    return _with_measures(analysed, times, _run_time(analysed), group)
+    rows = _with_measures(analysed, times, _run_time(analysed), group)
+    return _without_partial_bytes(analysed, rows, paths, path_group)
 
 
 def by_function(analysed: Analysed) -> pd.DataFrame:
@@ -101,6 +124,8 @@ def by_rank(analysed: Analysed) -> pd.DataFrame:
     for name in _BYTES:
         if rows[name].notna().any():
             rows.loc[rows[name].isna() & is_recorded, name] = 0
+    paths = call_paths(analysed)
+    rows = _without_partial_bytes(analysed, rows, paths, paths["process"].to_numpy())
     label = analysed.tracks["label"].reindex(times.index)
     pooled = times["rank"].isna() & (analysed.run.is_pooled | label.isna())
     labels = {"rank": times["rank"], "name": label.mask(pooled, "all ranks")}
@@ -118,7 +143,7 @@ def _by_transfer(analysed: Analysed, group: Array) -> pd.DataFrame:
     pairs, pair = distinct(own * radix + function)
     sums = pd.DataFrame({"group": pairs // radix, "function": pairs % radix})
     sums["time_s"] = np.bincount(pair, time)
-    times = time_by_part(analysed, sums).groupby(sums["group"]).sum()
+    times = time_by_part(analysed, sums).groupby(sums["group"]).sum(min_count=1)
     # Only a call that serves several transfers can recur.
     several = np.flatnonzero(np.bincount(span)[span] > 1)
     again = own[several][pd.Index(joint_key(own[several], span[several])).duplicated()]

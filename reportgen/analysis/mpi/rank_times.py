@@ -9,9 +9,11 @@ from reportgen.analysis.mpi.call_paths import (
     call_functions,
     call_metric,
     call_paths,
+    knows_classes,
     seconds_per_value,
     stated_totals,
     time_by_part,
+    unnamed_call_times,
 )
 from reportgen.model.lives import stated_lengths, traced_lives
 from reportgen.model.profile import TIME
@@ -37,7 +39,7 @@ def rank_times(analysed: Analysed) -> pd.DataFrame:
     if len(paths) == 0 and stated[Stated.MPI].reindex(processes).isna().all() and len(stated):
         processes = pd.Index([NONE])
 
-    main = _main_threads(analysed).reindex(processes, fill_value=NONE)
+    main = main_threads_by_process(analysed).reindex(processes, fill_value=NONE)
     times = time_by_part(analysed, paths)
     is_mpi = call_functions(analysed)["mpi_time_s"].loc[paths["function"]].to_numpy()
     times["calls"] = paths["calls"] * is_mpi
@@ -48,6 +50,10 @@ def rank_times(analysed: Analysed) -> pd.DataFrame:
     # A recorded rank without calls spent no time in them, if the others' were recorded.
     absent = pd.Series(np.where(times.notna().any(), 0.0, np.nan), times.columns)
     rows = rows.mask(rows["time_s"].notna(), rows.fillna(absent), axis=0)
+    unnamed = unnamed_call_times(analysed)
+    rows["mpi_time_s"] += unnamed.reindex(main, fill_value=0).to_numpy()
+    if not knows_classes(analysed):
+        rows[[part for part in PARTS if part not in ("mpi_time_s", "startup_s")]] = np.nan
 
     stated = stated.reindex(processes)
     ranks = tracks["rank"].reindex(processes)
@@ -70,8 +76,8 @@ def _stated(analysed: Analysed) -> pd.DataFrame:
     return stated.reindex(columns=keys).astype(float)
 
 
-def _main_threads(analysed: Analysed) -> "pd.Series[int]":
-    """By process, also for those whose rank was not recorded."""
+def main_threads_by_process(analysed: Analysed) -> "pd.Series[int]":
+    """Also for the processes whose rank was not recorded."""
     threads = analysed.main_threads.to_numpy()
     of_ranks = pd.Series(threads, analysed.tracks["process"].to_numpy()[threads])
     others = call_paths(analysed).groupby("process")["track"].min()

@@ -27,10 +27,17 @@ _OFF_CPU_NOTE = (
     "A thread that sleeps leaves no samples, so its wait counts as off CPU. Record with "
     "OMP_WAIT_POLICY=active and a core for each thread to see what it waits for."
 )
+_INTERRUPTED_NOTE = (
+    "Whole teams were often off the CPU in the midst of their work, as on a busy machine. Samples "
+    "then do not tell how long a region lasted, so only its CPU time is given."
+)
+# Of the time in which a process was sampled in regions.
+_MAX_INTERRUPTED_SHARE = 0.1
 _UNNAMED_NOTE = (
     "The runtime's library has no symbols. Time in it is taken as spinning, with no way to tell "
     "barriers from locks. Install its debug symbols to see them apart."
 )
+_ONE_TRACK_NOTE = "The input does not tell threads apart, so only their summed time is known."
 _UNTIMED_NOTE = (
     "The samples have no timestamps. A region's length is its busiest thread's time in it, and a "
     "worker's wait outside all regions is left out, since it may be idle."
@@ -103,6 +110,22 @@ def _elapsed(rows: pd.DataFrame) -> "pd.Series[float]":
     return covered.groupby([rows[key] for key in keys]).sum().clip(lower=busiest)
 
 
+def _is_interrupted(rows: pd.DataFrame) -> bool:
+    """Whether a process has long pauses with work in regions on both sides.
+
+    Its threads lost their cores there, or it slept in serial code; the samples look the same.
+    """
+    start, end = _stretches(rows)
+    process, in_region = rows["process"], rows["region"] != NONE
+    works = in_region & (rows["kind"] == Kind.WORK)
+    pause = start - end.groupby(process).shift()
+    # Periods vary, so a pause shorter than one is none.
+    counts = works & works.groupby(process).shift(fill_value=False) & (pause > end - start)
+    unseen = pause.where(counts, 0).groupby(process).sum() / NS_PER_S
+    seen = _elapsed(rows[in_region]).groupby("process").sum().reindex(unseen.index)
+    return bool((unseen > _MAX_INTERRUPTED_SHARE * seen).any())
+
+
 def from_samples(analysed: Analysed, metric: Metric) -> Accounts:
     region, names = _owners(analysed)
     unknown, rows = len(names) - 1, _rows(analysed, metric)
@@ -144,16 +167,21 @@ def from_samples(analysed: Analysed, metric: Metric) -> Accounts:
     kinds = {Kind.UNNAMED_SPIN} if is_stripped else set(LOSSES) - {Kind.UNNAMED_SPIN}
     kinds |= set(map(Kind, cells["kind"].unique()))
     notes = [_NOTE, _OFF_CPU_NOTE if "time" in rows else _UNTIMED_NOTE]
-    if has_threads:
+    is_interrupted = has_threads and "time" in rows and len(lengths) > 0 and _is_interrupted(rows)
+    if has_threads and not is_interrupted:
         cells = pd.concat([cells, _off_cpu(cells, lengths)], ignore_index=True)
         kinds.add(Kind.OFF_CPU)
     else:
-        # All threads are one track, so nothing can be divided by their number.
-        lengths[["elapsed_s", "team_size"]] = cells["wall_s"] = times[:] = np.nan
+        # Only the threads' summed time is known, and nothing on the wall clock.
+        keys = ["process", "segment"]
+        lengths["thread_time_s"] = lengths.join(cells.groupby(keys)["self_s"].sum(), keys)["self_s"]
+        lengths["elapsed_s"] = cells["wall_s"] = times[:] = np.nan
         kinds.discard(Kind.OFF_CPU)
-        notes[1] = "The input does not tell threads apart, so only their summed time is known."
+        notes[1] = _INTERRUPTED_NOTE if has_threads else _ONE_TRACK_NOTE
+    if not has_threads:
+        lengths["team_size"] = np.nan
     usage = None
-    if "time" in rows and has_threads:
+    if "time" in rows and has_threads and not is_interrupted:
         start, end = (edge[rows["kind"] == Kind.WORK].to_numpy() for edge in _stretches(rows))
         usage = usage_of(start, end, times.sum())
     return Accounts(

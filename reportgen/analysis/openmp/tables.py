@@ -3,6 +3,7 @@
 import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.openmp.accounts import Accounts
 from reportgen.analysis.openmp.hotspots import functions_by
 from reportgen.analysis.openmp.kinds import LOSSES
 from reportgen.analysis.openmp.totals import accounts, segment_sums, team_usage
@@ -10,9 +11,12 @@ from reportgen.analysis.openmp.totals import accounts, segment_sums, team_usage
 _LOSSES = [kind.column for kind in LOSSES]
 
 
-def _metrics(sums: pd.DataFrame) -> pd.DataFrame:
+def _metrics(found: Accounts, sums: pd.DataFrame) -> pd.DataFrame:
     whole = sums[["elapsed_s", "count", "thread_time_s"]].astype(float)
     whole = whole.where(whole > 0)
+    if found.source == "samples" and found.team_sizes:
+        # Without a region's length, its threads' time is only that on the CPU.
+        whole["thread_time_s"] = whole["thread_time_s"].where(whole["elapsed_s"].notna())
     columns = {
         "count": sums["count"].astype(float).round().astype("Int64"),
         "elapsed_s": sums["elapsed_s"],
@@ -33,11 +37,12 @@ def tables(analysed: Analysed) -> dict[str, pd.DataFrame]:
     rows, instances = segment_sums(analysed), found.instances.groupby("region")
     sums = rows.groupby("region").sum(min_count=1).assign(count=instances["count"].sum(min_count=1))
     size = instances["team_size"].max().astype(float).round().astype("Int64")
-    regions = pd.concat([found.regions, size, _metrics(sums)], axis=1, join="inner")
+    regions = pd.concat([found.regions, size, _metrics(found, sums)], axis=1, join="inner")
 
     segments = found.segments.dropna(subset=["name"])[["name", "region"]]
     segments["region"] = segments["region"].map(found.regions["name"])
-    segments = segments.join(_metrics(rows.groupby("segment").sum(min_count=1)), how="inner")
+    by_segment = _metrics(found, rows.groupby("segment").sum(min_count=1))
+    segments = segments.join(by_segment, how="inner")
     order = ["gain_s", "thread_time_s"]
     usage = team_usage(analysed)
     return {

@@ -17,7 +17,7 @@ from reportgen.model.profile import TIME
 
 _COLUMNS = (
     *("team_size", "time_s", "parallel_s", "serial_s", "effective_s"),
-    *("barrier_s", "lock_s", "spin_s", "overhead_s", "idle_s", "imbalance_s"),
+    *("barrier_s", "lock_s", "spin_s", "overhead_s", "idle_s", "off_cpu_s", "imbalance_s"),
 )
 
 
@@ -80,8 +80,8 @@ def process_times(analysed: Analysed) -> pd.DataFrame:
 
     `time_s` is the main thread's, and `parallel_s` and `serial_s` divide it. `effective_s`,
     `barrier_s`, `lock_s`, `spin_s` (those two, and spinning that has no name), `overhead_s` and
-    `idle_s` (outside regions, or off CPU in samples) are summed over the team. `imbalance_s` is
-    divided by its size. A nested region is effective time of the one around it.
+    `idle_s` (outside regions, and the `off_cpu_s` of samples in them) are summed over the team.
+    `imbalance_s` is divided by its size. A nested region is effective time of the one around it.
     """
     if not (found := accounts(analysed)):
         return pd.DataFrame(np.empty((0, len(_COLUMNS))), columns=_COLUMNS).rename_axis("process")
@@ -105,6 +105,7 @@ def process_times(analysed: Analysed) -> pd.DataFrame:
         "spin_s": sums["thread_spin_s"],
         "overhead_s": sums["thread_overhead_s"],
         "idle_s": idle.clip(lower=0) + sums["thread_off_cpu_s"].fillna(0),
+        "off_cpu_s": sums["thread_off_cpu_s"],
         "imbalance_s": sums["imbalance_s"],
     }
     return pd.DataFrame(columns, dtype=float).rename_axis("process")

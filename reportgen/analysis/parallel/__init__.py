@@ -66,9 +66,19 @@ def is_parallel(analysed: Analysed) -> bool:
 
 
 def is_efficient(analysed: Analysed) -> bool:
-    """False only where a parallel efficiency is known and too low."""
+    """False where a parallel efficiency is too low, or the ranks are too often off the CPU."""
     efficiency = figures(analysed)["parallel_efficiency"]
-    return efficiency is None or efficiency >= ACCEPTABLE
+    return not samples_miss_time(analysed) if efficiency is None else efficiency >= ACCEPTABLE
+
+
+def samples_miss_time(analysed: Analysed) -> bool:
+    """Whether the ranks' sampled CPU time is too little to stand for their elapsed time."""
+    if not has_ranks(analysed):
+        return False
+    from reportgen.analysis.parallel.sampled import sampled_ranks
+
+    sampled = sampled_ranks(analysed)
+    return sampled is not None and not sampled.covers_elapsed_time
 
 
 def stands_for_untraced_code(analysed: Analysed, function: int) -> bool:

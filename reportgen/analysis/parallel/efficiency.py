@@ -8,7 +8,11 @@ import pandas as pd
 from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.parallel import EFFICIENCIES, has_ranks
 from reportgen.analysis.parallel.useful import Useful, useful_times
+from reportgen.model.columns import column
+from reportgen.model.nesting import bounds
 from reportgen.model.schema import NONE, NS_PER_S, Stated
+
+_MAX_OFF_CPU = 0.05
 
 
 @dataclass(frozen=True)
@@ -74,10 +78,11 @@ def _of_threads(analysed: Analysed, useful: Useful | None) -> dict[str, float]:
     outside_mpi = useful.by_process if useful else times["time_s"]
     length = useful.window_s if useful else times["time_s"].max()
     times = times.reindex(outside_mpi.index).fillna({"team_size": 1})
-    if useful and useful.extrapolated:
+    if useful:
         seconds = times.columns.drop("team_size")
-        factor = pd.Series(useful.extrapolated).reindex(times.index, fill_value=1.0)
-        times[seconds] = times[seconds].mul(factor, axis=0)
+        for factors in (pd.Series(useful.extrapolated), _shares_in_window(analysed, useful)):
+            factor = factors.reindex(times.index).astype(float).fillna(1)
+            times[seconds] = times[seconds].mul(factor, axis=0)
     whole = times["team_size"].sum() * length
     useful_s = (outside_mpi - times["parallel_s"].fillna(0) + times["effective_s"].fillna(0)).sum()
     # While a rank is in MPI its whole team is lost, and MPI's efficiency accounts for that.
@@ -86,7 +91,8 @@ def _of_threads(analysed: Analysed, useful: Useful | None) -> dict[str, float]:
         return {}
 
     without_runtime = max(useful_s, available - times["lock_s"].sum() - times["overhead_s"].sum())
-    without_barriers = max(useful_s, available - times["spin_s"].sum() - times["overhead_s"].sum())
+    in_regions = times[["spin_s", "overhead_s", "off_cpu_s"]].sum().sum()
+    without_barriers = max(useful_s, available - in_regions)
     values = {
         "parallel_efficiency": useful_s / whole,
         "useful_s": useful_s,
@@ -95,11 +101,24 @@ def _of_threads(analysed: Analysed, useful: Useful | None) -> dict[str, float]:
         "omp_load_balance": without_barriers / without_runtime,
         "omp_scheduling_efficiency": without_runtime / available,
     }
-    if times["barrier_s"].isna().all():
+    # A thread without samples may sleep at a barrier, or lack a core.
+    if times["barrier_s"].isna().all() or times["off_cpu_s"].sum() > _MAX_OFF_CPU * available:
         del values["omp_load_balance"]
     if times[["lock_s", "overhead_s"]].isna().all(axis=None):
         del values["omp_scheduling_efficiency"]
     return values
+
+
+def _shares_in_window(analysed: Analysed, useful: Useful) -> "pd.Series[float]":
+    """By process: the part of its regions' time that lies between start-up and shut-down."""
+    regions = analysed.run["regions"]
+    regions = regions.filter(column(regions, "level", 0) == 0)
+    if useful.window_ns is None:
+        return pd.Series(np.empty(0))
+    start, end = (np.clip(times, *useful.window_ns) for times in bounds(regions))
+    lengths = pd.DataFrame({"inside": end - start, "whole": column(regions, "duration")})
+    sums = lengths.groupby(analysed.tracks["process"].to_numpy()[column(regions, "track")]).sum()
+    return sums["inside"] / sums["whole"]
 
 
 def _stated(analysed: Analysed) -> pd.DataFrame:

@@ -1,19 +1,22 @@
 """Each rank's time outside MPI, between MPI_Init and MPI_Finalize."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from reportgen.analysis.analysed import FINALIZE, INIT, Analysed, shared
+from reportgen.analysis.mpi.call_paths import call_metric
 from reportgen.analysis.mpi.rank_times import rank_times
+from reportgen.analysis.parallel.sampled import sampled_ranks
 from reportgen.model.columns import Array, column, follow, group_slices
 from reportgen.model.intervals import union
 from reportgen.model.lives import CUT_OFF, traced_lives
 from reportgen.model.nesting import bounds
-from reportgen.model.operations import MPI_OPS, PGAS_OPS
+from reportgen.model.operations import MPI_OPS, PGAS_OPS, Op
 from reportgen.model.profile import LEAST_MPI_TIME, TIME, stored_metrics
 from reportgen.model.schema import NONE, NS_PER_S
+from reportgen.model.unrecorded import unrecorded_ops
 
 _COMMUNICATING = list(MPI_OPS | PGAS_OPS)
 # A rank that is cut off before this part of the window tells too little to estimate the rest.
@@ -32,6 +35,8 @@ class Useful:
     most_is_estimate: bool = False
     # By process whose recording ends early: the factor from its recorded to its estimated time.
     extrapolated: dict[int, float] = field(default_factory=dict)
+    # False where the window is a sum of samples, for want of timestamps.
+    is_elapsed: bool = True
 
 
 @shared
@@ -40,10 +45,20 @@ def useful_times(analysed: Analysed) -> Useful | None:
     # Merged jobs have the same ranks, and no window in common.
     if times.empty or times.loc[times["mpi_time_s"] > 0, "rank"].dropna().duplicated().any():
         return None
+    # Calls that were left out would pass for work.
+    if {Op.MPI_POINT_TO_POINT, Op.MPI_COLLECTIVE} & unrecorded_ops(analysed.run):
+        return None
+    sampled = sampled_ranks(analysed)
     if analysed.primary == TIME and len(analysed.run["spans"]) and not analysed.run.is_pooled:
         result = _from_spans(analysed)
+    elif sampled and not sampled.covers_elapsed_time:
+        return None
+    elif sampled and sampled.window_s and (each := sampled.useful_s) is not None:
+        result = Useful(sampled.window_s, each, each.mean(), each.max())
     else:
         result = _from_totals(analysed, times)
+        if result and (metric := call_metric(analysed)) and metric.sampled:
+            result = replace(result, is_elapsed=False)
     return result if result and result.window_s > 0 and result.mean_s > 0 else None
 
 

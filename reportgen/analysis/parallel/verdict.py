@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.mpi.call_paths import time_noun
 from reportgen.analysis.mpi.groupings import by_function, costliest_call
 from reportgen.analysis.mpi.rank_times import rank_times
 from reportgen.analysis.parallel import ACCEPTABLE
 from reportgen.analysis.parallel.efficiency import efficiencies
+from reportgen.analysis.parallel.sampled import sampled_ranks
 from reportgen.analysis.prose import Name, Prose
 from reportgen.model.columns import column
 from reportgen.units import counted, percent, seconds
@@ -35,6 +37,16 @@ def efficiency_sentence(analysed: Analysed, summary: Mapping[str, Any]) -> str:
     return _rating(analysed, summary) + _gaps(analysed)
 
 
+def why_unrated(analysed: Analysed) -> str:
+    """A sentence for a run whose samples miss too much of the ranks' time."""
+    sampled = sampled_ranks(analysed)
+    assert sampled
+    return (
+        f"A rank's main thread was on a CPU for only {percent(sampled.least_share)} of the time, "
+        "so the samples give no parallel efficiency; a trace would."
+    )
+
+
 def where_to_look(analysed: Analysed, summary: Mapping[str, Any]) -> Prose:
     """For a run with MPI in which no finding and no function explains the time."""
     useful = efficiencies(analysed).useful
@@ -46,7 +58,7 @@ def where_to_look(analysed: Analysed, summary: Mapping[str, Any]) -> Prose:
     top = costliest_call(analysed, by_function(analysed))
     if top is None or top["time_s"] < _NOTABLE_CALL * whole:
         return ()
-    share = f", with {percent(top['time_s'] / whole)} of the ranks' time."
+    share = f", with {percent(top['time_s'] / whole)} of the ranks' {time_noun(analysed)}."
     return (" The costliest MPI call is ", Name(top["name"]), share)
 
 
@@ -81,7 +93,11 @@ def _rating(analysed: Analysed, summary: Mapping[str, Any]) -> str:
         del factors["communication_efficiency"]
     sentence = f" Parallel efficiency is {percent(efficiency)}"
     useful = efficiencies(analysed).useful
-    if useful and useful.window_s < _SHORT_WINDOW * (summary["elapsed_s"] or 0):
+    if (
+        useful
+        and useful.is_elapsed
+        and useful.window_s < _SHORT_WINDOW * (summary["elapsed_s"] or 0)
+    ):
         sentence += f" in the {seconds(useful.window_s)} between start-up and shut-down"
     if efficiency >= ACCEPTABLE:
         return f"{sentence}, which is acceptable."

@@ -7,7 +7,9 @@ import numpy as np
 
 from reportgen.model.builder import RunBuilder
 from reportgen.model.meetings import OWN_CLOCKS
+from reportgen.model.operations import Op
 from reportgen.model.schema import FactGroup, Level
+from reportgen.model.unrecorded import UNRECORDED, list_ops
 from reportgen.readers.otf2.archive import Archive
 from reportgen.readers.otf2.definitions import Definitions
 from reportgen.readers.otf2.framing import DamageError
@@ -17,6 +19,7 @@ from reportgen.readers.otf2.trace import Trace
 # From 2001 to 2096.
 _DATES_NS = range(10**18, 4 * 10**18)
 _MEASUREMENT_ON = 1
+_NOT_IN_EZTRACE = (Op.MPI_SINGLE_IO, Op.MPI_COLLECTIVE_IO)
 
 
 def write_facts(archive: Archive, trace: Trace) -> None:
@@ -32,6 +35,8 @@ def write_facts(archive: Archive, trace: Trace) -> None:
     for key, value in session.items():
         if value:
             builder.fact(FactGroup.SESSION, key, value)
+    if definitions.is_eztrace and len(trace.layout.world):
+        builder.fact(FactGroup.SESSION, UNRECORDED, list_ops(_NOT_IN_EZTRACE))
     if definitions.is_eztrace and len(trace.layout.world) > 1:
         builder.fact(FactGroup.SESSION, *OWN_CLOCKS)
     if command := _command(trace):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from reportgen.analysis.mpi.call_paths import call_metric
+from reportgen.analysis.mpi.call_paths import call_metric, time_noun, unnamed_call_times
 from reportgen.analysis.mpi.groupings import costliest_call
 from reportgen.analysis.mpi.rank_times import rank_times
 from reportgen.analysis.mpi.transfers import unrecorded_calls
@@ -32,14 +32,15 @@ _NOTABLE_STARTUP = 0.05
 def _opening(context: Context, sums: "pd.Series[float]") -> Prose:
     times, functions = rank_times(context.analysed), context.table("mpi_functions")
     if sums["time_s"] > 0:
-        text = f"MPI calls take {percent(sums['mpi_time_s'] / sums['time_s'])} of the ranks' time"
+        share = percent(sums["mpi_time_s"] / sums["time_s"])
+        text = f"MPI calls take {share} of the ranks' {time_noun(context.analysed)}"
     else:
         text = f"MPI calls take {seconds(sums['mpi_time_s'])}, summed over the ranks"
     if sums["startup_s"] >= _NOTABLE_STARTUP * sums["time_s"] and (
         rest := sums["time_s"] - sums["startup_s"]
     ):
-        share = (sums["mpi_time_s"] - sums["startup_s"]) / rest
-        text += f", or {percent(max(0, share))} without start-up and shut-down"
+        share = percent(max(0, (sums["mpi_time_s"] - sums["startup_s"]) / rest))
+        text += f", or {share} without start-up and shut-down"
     parts = [f"{text}."]
     if (top := costliest_call(context.analysed, functions)) is not None:
         other = "other " if "start-up" in text else ""
@@ -60,19 +61,29 @@ def _figures(context: Context, sums: "pd.Series[float]") -> list[Figure]:
         figures.append(Figure("Most", seconds(own.max()), f"on {own.idxmax()}"))
     wait_rate = sums["blocking_s"] / (sums["time_s"] or float("nan"))
     waits = None if pd.isna(wait_rate) else format_value(wait_rate, "share")
-    figures.append(Figure("Wait rate", waits, "in calls that can block"))
+    detail = "in calls that can block"
+    if waits and startup_dominates(times) and (rest := sums["time_s"] - sums["startup_s"]) > 0:
+        detail += f"; {percent(sums['blocking_s'] / rest)} after start-up"
+    figures.append(Figure("Wait rate", waits, detail))
     calls = None if pd.isna(sums["calls"]) else format_value(round(sums["calls"]), "count")
     figures.append(Figure("Calls", calls, "on all ranks"))
-    sent = ranks["bytes_sent"].dropna()
+    sent = ranks["bytes_sent"]
+    is_known = sent.notna().any() and sent[ranks["rank_time_s"].notna()].notna().all()
     kinds = "with collectives" if "collective" in set(sizes.get("kind", ())) else "on all ranks"
-    figures.append(Figure("Sent", format_value(sent.sum(), "bytes") if len(sent) else None, kinds))
+    figures.append(Figure("Sent", format_value(sent.sum(), "bytes") if is_known else None, kinds))
     return figures
 
 
 def _caveats(context: Context, sums: "pd.Series[float]") -> list[str]:
     notes = []
     if (metric := call_metric(context.analysed)) and metric.sampled:
-        notes.append("Times are estimated from samples, which do not count calls.")
+        noun = time_noun(context.analysed)
+        notes.append(f"All times are {noun}, estimated from samples, which do not count calls.")
+    if unnamed := unnamed_call_times(context.analysed).sum():
+        notes.append(
+            f"{seconds(unnamed)} was sampled in the MPI library with no call on the stack. It is "
+            "in the ranks' MPI time, but in no function's."
+        )
     if context.analysed.run.is_pooled:
         notes.append("The input holds only sums over all ranks.")
     is_trace = len(context.analysed.run["spans"]) > 0

@@ -35,7 +35,10 @@ def _opening(found: Accounts, regions: pd.DataFrame, sums: "pd.Series[float]") -
     if not sums["thread_time_s"] > 0:
         return ("The parallel regions took no measurable time.",)
     used = sums["effective_s"] / sums["thread_time_s"]
-    start = f"Inside parallel regions, threads do effective work for {percent(used)} of their time."
+    noun = "CPU time" if found.source == "samples" and pd.isna(sums["elapsed_s"]) else "time"
+    start = (
+        f"Inside parallel regions, threads do effective work for {percent(used)} of their {noun}."
+    )
     losses = [kind for kind in LOSSES if sums[kind.column] > 0]
     if 1 - used < _NEGLIGIBLE or not losses:
         return (start,)

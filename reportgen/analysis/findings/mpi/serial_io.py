@@ -8,6 +8,7 @@ from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.extremes import largest
 from reportgen.analysis.findings.finding import SMALLEST_GAIN, Evidence, Finding, severity_of
 from reportgen.analysis.findings.thresholds import USUAL, Thresholds
+from reportgen.analysis.parallel import samples_miss_time
 from reportgen.analysis.prose import Name
 from reportgen.model.intervals import union
 from reportgen.model.nesting import bounds
@@ -31,6 +32,8 @@ def serial_io(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Fi
     run, tree, scale = analysed.run, analysed.tree, analysed.seconds_per_unit
     ranks = len(run.ranks)
     if ranks < 2 or analysed.primary is None or not scale or not run.elapsed_s:
+        return
+    if samples_miss_time(analysed):
         return
     rows = tree.values[analysed.primary]
     rows = rows[tree.is_of(*_INDEPENDENT_IO)[rows["node"]] & (rows["self"] > 0)]

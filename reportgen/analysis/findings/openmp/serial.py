@@ -7,12 +7,19 @@ import pandas as pd
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.findings.finding import Evidence, Finding, severity_of
-from reportgen.analysis.findings.openmp.stakes import cells_in, judged, on_rank, wall_clock
+from reportgen.analysis.findings.openmp.stakes import (
+    cells_in,
+    cells_in_mpi,
+    judged,
+    on_rank,
+    wall_clock,
+)
 from reportgen.analysis.findings.thresholds import USUAL, Thresholds
 from reportgen.analysis.openmp.accounts import Accounts
 from reportgen.analysis.openmp.totals import process_times
+from reportgen.analysis.parallel import has_ranks
 from reportgen.analysis.prose import Name, Prose
-from reportgen.model.operations import MPI_OPS, PGAS_OPS, WAITING_OPS
+from reportgen.model.operations import WAITING_OPS
 from reportgen.model.schema import NONE, Stated
 from reportgen.units import percent, seconds
 
@@ -36,7 +43,7 @@ def _serial_work(analysed: Analysed, found: Accounts) -> pd.DataFrame:
         # Without a process's own MPI time, nothing is known to be work.
         in_mpi = in_mpi.reindex(serial.index).fillna(serial if analysed.has_mpi else 0)
         return pd.DataFrame({"self_s": (serial - in_mpi).clip(lower=0), "node": NONE}).reset_index()
-    is_no_work = cells_in(analysed, found, *MPI_OPS, *PGAS_OPS, *WAITING_OPS)
+    is_no_work = cells_in_mpi(analysed, found) | cells_in(analysed, found, *WAITING_OPS)
     return found.cells[(found.cells["segment"] == NONE) & ~is_no_work]
 
 
@@ -50,6 +57,9 @@ def _largest_part(analysed: Analysed, cells: pd.DataFrame) -> Name | None:
 
 def serial_fraction(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
     if not (found := judged(analysed)):
+        return
+    # Where the ranks' calls were not recorded, their waiting would pass for serial work.
+    if analysed.run.rank_count > 1 and found.source != "samples" and not has_ranks(analysed):
         return
     times, cells = process_times(analysed), _serial_work(analysed, found)
     work = cells.groupby("process")["self_s"].sum().reindex(times.index, fill_value=0)

@@ -4,6 +4,7 @@ import pandas as pd
 
 from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.findings.finding import SMALLEST_GAIN
+from reportgen.analysis.mpi.call_paths import unnamed_call_nodes
 from reportgen.analysis.openmp.accounts import Accounts
 from reportgen.analysis.openmp.kinds import Kind
 from reportgen.analysis.openmp.totals import accounts, process_times, segment_sums
@@ -25,7 +26,7 @@ _FEWEST_SAMPLES = 100
 def judged(analysed: Analysed) -> Accounts | None:
     """The accounts, if there is a team and enough data for a verdict."""
     found = accounts(analysed)
-    if not found or max(found.team_sizes, default=1) < 2:
+    if not found or max(found.team_sizes, default=1) < 2 or found.times.isna().all():
         return None
     if found.source == "samples" and 0 < len(analysed.run["samples"]) < _FEWEST_SAMPLES:
         return None
@@ -37,12 +38,19 @@ def cells_in(analysed: Analysed, found: Accounts, *ops: Op) -> Array:
     return follow(found.cells["node"].to_numpy(), analysed.tree.is_of(*ops), False)
 
 
+def cells_in_mpi(analysed: Analysed, found: Accounts) -> Array:
+    """True for the cells in MPI, UPC or SHMEM, also where the stack lacks the call."""
+    unnamed = follow(found.cells["node"].to_numpy(), unnamed_call_nodes(analysed), False)
+    result: Array = cells_in(analysed, found, *MPI_OPS, *PGAS_OPS) | unnamed
+    return result
+
+
 @shared
 def time_outside_mpi(analysed: Analysed) -> "pd.Series[float]":
     """By process."""
     found = accounts(analysed)
     assert found
-    cells = found.cells[cells_in(analysed, found, *MPI_OPS, *PGAS_OPS)]
+    cells = found.cells[cells_in_mpi(analysed, found)]
     inside = cells.groupby("process")["wall_s"].sum().reindex(found.times.index, fill_value=0)
     return (process_times(analysed)["time_s"] - inside).clip(lower=0)
 

@@ -1,0 +1,37 @@
+"""The operation classes that a recording leaves out, so that their absence is no 0."""
+
+import re
+from collections.abc import Iterable
+
+from reportgen.model.operations import Op
+from reportgen.model.run import Run
+
+# The key of a fact that lists them.
+UNRECORDED = "Not recorded"
+_SEPARATOR = ", "
+# By group of Score-P's SCOREP_MPI_ENABLE_GROUPS: the classes that it alone records.
+_SCOREP_GROUPS = {
+    "p2p": (Op.MPI_POINT_TO_POINT,),
+    "coll": (Op.MPI_COLLECTIVE, Op.MPI_SYNC),
+    "rma": (Op.MPI_ONE_SIDED,),
+    "io": (Op.MPI_SINGLE_IO, Op.MPI_COLLECTIVE_IO),
+}
+
+
+def list_ops(ops: Iterable[Op]) -> str:
+    """The value of the fact UNRECORDED."""
+    return _SEPARATOR.join(ops)
+
+
+def unrecorded_ops(run: Run) -> set[str]:
+    """Those that a reader or a choice of events states, and those that a setting switches off."""
+    ops = set()
+    for key, value in zip(*run["facts"].select(["key", "value"]).to_pydict().values(), strict=True):
+        if key == UNRECORDED:
+            ops.update(value.split(_SEPARATOR))
+        elif key == "SCOREP_MPI_ENABLE_GROUPS":
+            groups = set(re.findall(r"[~\w]+", value.lower()))
+            for group, classes in _SCOREP_GROUPS.items():
+                if f"~{group}" in groups or not groups & {group, "all", "default"}:
+                    ops.update(classes)
+    return ops
