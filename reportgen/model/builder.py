@@ -19,6 +19,7 @@ K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 # A shallower stack costs little, and is checked with the finished run.
 _DEEP = 1000
+_MAX_SKIPPED = 0.01
 
 
 class Interner(dict[K, int], Generic[K]):
@@ -176,6 +177,11 @@ class RunBuilder:
     def incomplete(self, message: str, count: SupportsInt = 1) -> None:
         """Count damage that cost a part of the measurement. No check passes on such a run."""
         self.note(Level.WARNING, message, count, repair=True, state=RunState.INCOMPLETE)
+
+    def skipped(self, message: str, count: SupportsInt, total: SupportsInt) -> None:
+        """Count damaged records among so many. Real recordings have a few; more are a loss."""
+        is_loss = int(count) > _MAX_SKIPPED * int(total)
+        (self.incomplete if is_loss else self.repaired)(message, count)
 
     def set_table(self, name: str, /, **columns: Any) -> None:
         self._tables[name] = make_table(name, columns)

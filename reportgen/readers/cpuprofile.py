@@ -135,7 +135,7 @@ def parse_profile(document: Json, builder: RunBuilder) -> Profile | None:
         return None
     if abs(end) >= MAX_US or not (np.abs(np.append(times, start)) < MAX_US).all():
         return None
-    builder.repaired("Samples without a time were skipped.", abs(len(ids) - len(times)))
+    builder.skipped("Samples without a time were skipped.", abs(len(ids) - len(times)), len(ids))
     order = np.argsort(times[:count], kind="stable")
     return Profile(
         _nodes(_listed_nodes(document)),

@@ -18,8 +18,6 @@ from reportgen.model.symbols import module_label
 _ROOTS = {"(root)": "(root)", "[root]": "(idle)"}
 _HERMES_PLACE = re.compile(r"([^(]*)\((.+):(\d{1,9}):\d{1,9}\)")
 _HERMES_COLLECTION = re.compile(r"\[GC\b.*\]")
-# The share of samples that may be lost before the totals are.
-_MAX_LOST = 0.01
 NS_PER_US = 1000
 MAX_US = 2**62 // NS_PER_US // 2
 
@@ -92,7 +90,8 @@ class NodeTree:
 
     def _add(self, id: int, above: int) -> None:
         builder, node = self._builder, self._nodes[id]
-        url, first = node.url, node.first_line
+        # A blob's URL is new in every run, which would keep its functions from being compared.
+        url, first = "blob:" if node.url.startswith("blob:") else node.url, node.first_line
         file = unquote(url.removeprefix("file://")) if url.startswith("file://") else url
         module = module_label(file.partition("?")[0]) or node.module
         place = f" {module}:{first}" if module and first else ""
@@ -116,9 +115,8 @@ class NodeTree:
     ) -> Samples:
         """One thread's samples of known nodes. A line is 0 where the sample states none."""
         known = np.isin(ids, list(self.stacks))
-        lost, builder = (~known).sum(), self._builder
-        count_loss = builder.incomplete if lost > _MAX_LOST * len(ids) else builder.repaired
-        count_loss("Samples of nodes that the file lacks were skipped.", lost)
+        message = "Samples of nodes that the file lacks were skipped."
+        self._builder.skipped(message, (~known).sum(), len(ids))
         track_column, metric_column = (np.full(known.sum(), n, np.int32) for n in (track, metric))
         stacks = self._sampled_stacks(ids[known], lines[known])
         return Samples(track_column, times[known], stacks, metric_column, weight[known])

@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import count
 
 import pytest
 from builders import analysed, event, load_one, messages, span, trace_text, values
@@ -106,7 +107,11 @@ def test_a_trace_without_events_is_refused(tmp_path, content):
         (json.dumps([*EVENTS, event("B", "open", 90)])[:-1], True),
         (json.dumps(EVENTS)[:-1], False),
         (CLEAN + b"done", False),
+        (trace_text([*EVENTS * 10, span("a", 0, -5)]), True),
+        (trace_text([*EVENTS * 10, span("a", None, 5)]), True),
+        (trace_text([*EVENTS * 40, span("a", None, 5)]), False),
     ],
+    ids=count(),
 )
 def test_only_a_loss_makes_the_run_incomplete(tmp_path, content, is_incomplete):
     assert any(load_one(tmp_path, content)["diagnostics"]["state"].to_pylist()) == is_incomplete

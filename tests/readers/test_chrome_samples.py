@@ -134,6 +134,12 @@ def test_a_start_on_another_clock_gives_way_to_the_events_time(tmp_path):
     assert report_of(tmp_path, trace_text(events)).summary["elapsed_s"] == 0.1
 
 
+def test_a_blob_is_one_module_in_every_run(tmp_path):
+    nodes = [ROOT, node(2, "crunch", url="blob:null/d1d50ef4-bd44")]
+    report = report_of(tmp_path, trace_text([profile(100), chunk(200, nodes, [2, 2], [10, 10])]))
+    assert set(rows(report, "functions", "name", "module")) == {("crunch", "blob:")}
+
+
 def test_each_sample_has_its_line(tmp_path):
     events = [profile(100), chunk(200, [ROOT, node(2, "a")], [2] * 3, [10] * 3, lines=[7, 9, 7])]
     lines = rows(report_of(tmp_path, trace_text(events)), "lines", "metric", "line", "self")

@@ -85,7 +85,8 @@ class Pairing:
         # Chromium writes -1, or no duration at all, for a span that outlasted the trace.
         unfinished = (duration == MISSING) | (duration == -1000)
         negative = (duration < 0) & ~unfinished
-        self._builder.repaired("Events with a negative duration were skipped.", negative.sum())
+        message = "Events with a negative duration were skipped."
+        self._builder.skipped(message, negative.sum(), len(event))
         end = np.where(unfinished, MISSING, events.time[event] + np.maximum(duration, 0))
         none = np.full(len(event), NONE, np.int32)
         return Intervals(event, end, unfinished, none, none).take(~negative)

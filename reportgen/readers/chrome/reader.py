@@ -97,10 +97,10 @@ def _drop_unusable(events: Events, builder: RunBuilder) -> None:
         if kind.phase not in (*_TIMED_PHASES, "M", ""):
             builder.note(Level.INFO, f"Events of phase “{kind.phase[:8]}” are not read.", count)
         elif not kind.phase and kind.name:
-            builder.repaired("Events without a phase were skipped.", count)
+            builder.skipped("Events without a phase were skipped.", count, len(events.kind))
     timed = np.array([kind.phase in _TIMED_PHASES for kind in events.kinds], bool)[events.kind]
     untimed = (timed & (events.time == MISSING)).sum()
-    builder.repaired("Events without a usable timestamp were skipped.", untimed)
+    builder.skipped("Events without a usable timestamp were skipped.", untimed, timed.sum())
     events.time[~timed] = MISSING
 
     at_zero = events.time == 0
@@ -116,5 +116,5 @@ def _drop_unusable(events: Events, builder: RunBuilder) -> None:
             message = (
                 "Events at time 0, far from all others, have lost their time and were skipped."
             )
-            builder.repaired(message, lost.sum())
+            builder.skipped(message, lost.sum(), timed.sum())
             events.time[lost] = MISSING

@@ -153,12 +153,13 @@ class TraceSamples:
             return
         tree, ids = self._tree()
         times = nanoseconds([_scalar(sample.get("ts")) for sample in samples])
-        builder.incomplete("Samples without a time were skipped.", (times == MISSING).sum())
+        untimed = (times == MISSING).sum()
+        builder.skipped("Samples without a time were skipped.", untimed, len(times))
         weights = np.array([whole_number(sample.get("weight")) or 1 for sample in samples], float)
         are_counts = bool((weights != 1).any())
         pids = {row.tid: row.pid for row in self._events.rows}
         groups: dict[tuple[Row, str], list[int]] = {}
-        for index in np.argsort(times, kind="stable")[(times == MISSING).sum() :].tolist():
+        for index in np.argsort(times, kind="stable")[untimed:].tolist():
             sample, tid = samples[index], id_text(samples[index].get("tid"))
             row = Row(id_text(sample.get("pid", pids.get(tid))), tid)
             counted = str(sample.get("name") or "period") if are_counts else ""

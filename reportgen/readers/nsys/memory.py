@@ -31,7 +31,7 @@ class Allocations:
         names = as_texts((tables.blobs(_TABLE, "name") + [b""] * count)[:count]).dictionary_encode()
         rows["name"] = names.indices.to_numpy()
         timed = tables.is_possible(rows["start"])
-        tables.left_out(_TABLE, int((~timed).sum()))
+        tables.left_out(_TABLE, timed)
         rows = take(rows, timed & (rows["bytes"] >= 0) & (rows["memKind"] != _PAGEABLE))
         rows = take(rows, np.argsort(rows["start"], kind="stable"))
         capture.cover(rows["start"])

@@ -68,7 +68,7 @@ class Nvtx:
         rows = take(rows, np.isin(rows["eventType"], (_MARK, *_PUSHED, *_FREE)))
         is_open = (rows["end"] == NULL) | (rows["eventType"] == _MARK)
         usable = tables.has_possible_times(rows) | (is_open & tables.is_possible(rows["start"]))
-        tables.left_out(_TABLE, int((~usable).sum()))
+        tables.left_out(_TABLE, usable)
         self.rows = take(rows, usable)
 
     def _named(self, rows: Rows, kind: int, *keys: str) -> list[tuple[tuple[int, ...], str]]:

@@ -124,7 +124,7 @@ class Tables:
         """The rows that have a possible time, and a possible `end` if that is asked for."""
         rows = self.integers(table, time, *columns)
         usable = self.has_possible_times(rows, time)
-        self.left_out(table, int((~usable).sum()))
+        self.left_out(table, usable)
         return take(rows, usable)
 
     def has_possible_times(self, rows: Rows, time: str = "start") -> Array:
@@ -141,9 +141,10 @@ class Tables:
         low, high = self.typical_time - _FARTHEST_NS, self.typical_time + _FARTHEST_NS
         return (times > low) & (times < high)
 
-    def left_out(self, table: str, count: int) -> None:
+    def left_out(self, table: str, usable: Array) -> None:
         name = self._names.get(table, table)
-        self._builder.repaired(f"Rows of {name} without a possible time were left out.", count)
+        message = f"Rows of {name} without a possible time were left out."
+        self._builder.skipped(message, (~usable).sum(), len(usable))
 
     def unread(self) -> list[str]:
         """The tables with rows that nothing asked for."""

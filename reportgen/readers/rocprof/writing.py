@@ -20,7 +20,9 @@ _SPAN = [*_LINK, "track", "start", "end", "frame", "args", "bytes"]
 
 def _timed(rows: pd.DataFrame, builder: RunBuilder) -> pd.DataFrame:
     valid = (rows["start"] > 0) & (rows["end"] >= rows["start"]) & (rows["end"] < _LATEST)
-    builder.repaired("Records without a valid start and end were skipped.", (~valid).sum())
+    builder.skipped(
+        "Records without a valid start and end were skipped.", (~valid).sum(), len(rows)
+    )
     return rows if valid.all() else rows[valid].reset_index(drop=True)
 
 
