@@ -80,7 +80,7 @@ def _figures(context: Context) -> list[Figure]:
         Figure(
             "CPU time",
             None if cpu is None else seconds(cpu),
-            "where spans state it" if summary["spans"] else cores,
+            "where spans state it" if summary["spans"] and not summary["samples"] else cores,
         )
     )
     figures += _device_figures(context)
