@@ -1,7 +1,7 @@
 """Which repeated range is the step, where no ProfilerStep says so."""
 
 import pytest
-from builders import US, rows, span
+from builders import US, report_of, rows, span, trace_text
 from gpu_builders import job_report, launched
 
 LAYER = ["gemm", "softmax"]
@@ -64,7 +64,7 @@ NO_STEPS = {
     "the framework's own frames": layers("torch/nn/modules/module.py(1500): _call_impl"),
     "words that hold a step's": [*layers("criterion_writer"), *["gemm"] * 8],
     "batch norm": layers("batch_norm"),
-    "the optimiser": [("Optimizer.step#SGD.step", *LAYER * 3), "gemm"] * 4,
+    "two optimisers in turn": [*TRAINING, ("Optimizer.step#SGD.step", "add", "add")] * 4,
     "helper for any kernel": [("submit", name) for name in ("a", "b", "c") * 4],
     "many launches of little work": [*[("prepare_batch", ("fill", 5))] * 9, ("gemm", 9000)],
 }
@@ -72,6 +72,11 @@ NO_STEPS = {
 STEPS = {
     "training": ([("train.py(7): train_step", *TRAINING)] * 4, "train.py(7): train_step", 2880),
     "unnamed training": ([("train.py(7): update", *TRAINING)] * 4, "train.py(7): update", 2880),
+    "only the optimiser marks it": (
+        [*TRAINING] * 4,
+        "interval between calls of Optimizer.step#SGD.step",
+        2880,
+    ),
     "inference": ([MODEL] * 4, "nn.Module: Net_0", 1200),
     "passes": ([("forward", *layers("layer {}"))] * 4, "forward", 1200),
     "under a decorator": (
@@ -102,6 +107,14 @@ def test_a_loop_has_steps(tmp_path, case):
     report = job_report(tmp_path, trace(*program))
     assert set(rows(report, "steps", "name")) == {(name,)}
     assert report.summary["time_per_step_s"] == pytest.approx(time * US)
+
+
+def test_a_step_that_the_window_cuts_is_left_out(tmp_path):
+    text = trace_text(trace(*[(f"ProfilerStep#{n}", *LAYER * 5) for n in range(4)]))
+    report = report_of(tmp_path, text, window="900us:2100us")
+    assert rows(report, "steps", "step") == [(1,)]
+    assert report.summary["time_per_step_s"] == pytest.approx(1000 * US)
+    assert report_of(tmp_path, text, window="900us:1500us").summary["time_per_step_s"] is None
 
 
 def test_loading_the_weights_does_not_hide_the_steps(tmp_path):

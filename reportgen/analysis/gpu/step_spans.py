@@ -3,6 +3,8 @@
 A wrong step gives a wrong time per step, which a budget then trusts. In doubt there is none.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from reportgen.analysis.analysed import Analysed
@@ -21,6 +23,30 @@ _MIN_SHARE, _MIN_SHARE_IF_NAMED = 0.8, 0.5
 # The median step's kernel time, as a share of the mean.
 _MIN_MEDIAN = 0.5
 _MAX_CANDIDATES = 12
+_OPTIMIZER_STEP = "Optimizer.step#"
+# This share of the intervals between optimiser steps must launch about as much as the median one.
+_MIN_ALIKE, _MAX_DIFFERENCE = 0.75, 0.1
+
+
+class Ranges(NamedTuple):
+    """On the host, in the order of time."""
+
+    start: Array
+    end: Array
+    function: Array
+
+    def take(self, which: Array) -> "Ranges":
+        return Ranges(*(values[which] for values in self))
+
+    def around(self, times: Array) -> Array:
+        """For each time, the position of the range that holds it, or NONE."""
+        latest = np.searchsorted(self.start, times, "right") - 1
+        return np.where(times < self.end[latest], latest, NONE)
+
+
+def _ranges(analysed: Analysed, rows: Array) -> Ranges:
+    start, duration = (column(analysed.run["spans"], key)[rows] for key in ("start", "duration"))
+    return Ranges(start, start + duration, analysed.run.span_functions[rows])
 
 
 def _by_process(analysed: Analysed, chosen: Array) -> dict[int, Array]:
@@ -30,6 +56,10 @@ def _by_process(analysed: Analysed, chosen: Array) -> dict[int, Array]:
     track, duration = column(spans, "track"), column(spans, "duration")
     is_whole = ~column(spans.select(["unfinished"]).take(rows), "unfinished", False).astype(bool)
     rows = rows[run.tracks_of(TrackKind.THREAD)[track[rows]] & is_whole & (duration[rows] > 0)]
+    if run.extent and "--window" in run["diagnostics"]["source"].to_pylist():
+        # A step that the window cuts would pass for a fast one.
+        start, end, _ = _ranges(analysed, rows)
+        rows = rows[(start > run.extent[0]) & (end < run.extent[1])]
     process_of, found = analysed.tracks["process"].to_numpy(), dict[int, Array]()
     for thread, part in group_slices(track[rows]):
         own = rows[part]
@@ -47,15 +77,6 @@ def launch_times(analysed: Analysed) -> tuple[Array, Array]:
     called = column(analysed.run["spans"], "start")[work.launch]
     process = analysed.tracks["process"].to_numpy(np.int32)[work.device]
     return process, np.where(work.launch == NONE, work.start, called)
-
-
-def _span_around(analysed: Analysed, rows: Array, times: Array) -> Array:
-    """For each time, the position in `rows` of the span that holds it, or NONE."""
-    spans = analysed.run["spans"]
-    start = column(spans, "start")[rows]
-    latest = np.searchsorted(start, times, "right") - 1
-    is_inside = times < (start + column(spans, "duration")[rows])[latest]
-    return np.where(is_inside, latest, NONE)
 
 
 def _mostly_recur(function: Array, step: Array, count: int) -> bool:
@@ -103,14 +124,34 @@ class _Search:
             if (work := self._work_of.get(process)) is None:
                 steps[process] = rows
                 continue
-            around = _span_around(self._analysed, rows, self._when[work])
+            around = _ranges(self._analysed, rows).around(self._when[work])
             launching, step = np.unique(around[around != NONE], return_inverse=True)
             rows, work = rows[launching], work[around != NONE]
             if len(rows) >= _MIN_STEPS and self._are_steps(rows, work, step, is_named=is_named):
                 steps[process], held[work] = rows, True
-        least = _MIN_SHARE_IF_NAMED if is_named else _MIN_SHARE
-        holds_most = held.mean() >= least and self._cost[held].sum() >= least * self._cost.sum()
-        return steps if holds_most else {}
+        return steps if self._is_most(held, _MIN_SHARE_IF_NAMED if is_named else _MIN_SHARE) else {}
+
+    def _is_most(self, held: Array, share: float) -> bool:
+        return bool(held.mean() >= share and self._cost[held].sum() >= share * self._cost.sum())
+
+    def optimizer_intervals(self) -> tuple[str, dict[int, Ranges]] | None:
+        """A training loop without a range of its own still ends each step with the optimiser's."""
+        analysed, names = self._analysed, self._analysed.functions["name"]
+        for name in names[names.str.startswith(_OPTIMIZER_STEP)].unique():
+            steps, held = dict[int, Ranges](), np.zeros(len(self._work), bool)
+            for process, rows in _by_process(analysed, (names == name).to_numpy(bool)).items():
+                if len(rows) < _MIN_STEPS or (work := self._work_of.get(process)) is None:
+                    continue
+                _, end, function = _ranges(analysed, rows)
+                intervals = Ranges(end[:-1], end[1:], function[1:])
+                step = intervals.around(self._when[work])
+                # Two optimisers of one class cut each step into unlike parts.
+                launches = np.bincount(step + 1, minlength=len(rows))[1:]
+                if np.isclose(launches, np.median(launches), _MAX_DIFFERENCE).mean() >= _MIN_ALIKE:
+                    steps[process], held[work[step != NONE]] = intervals, True
+            if self._is_most(held, _MIN_SHARE_IF_NAMED):
+                return f"interval between calls of {name}", steps
+        return None
 
     def _are_steps(self, rows: Array, work: Array, step: Array, *, is_named: bool) -> bool:
         """`step` tells which of the rows launched each piece of this work."""
@@ -144,13 +185,20 @@ class _Search:
         functions, which = np.unique(run.span_functions[spans], return_inverse=True)
         is_layer = np.array([self._names[n].is_numbered_layer for n in functions.tolist()], bool)
         spans = spans[is_layer[which]]
-        step = _span_around(self._analysed, rows, column(run["spans"], "start")[spans])
+        step = _ranges(self._analysed, rows).around(column(run["spans"], "start")[spans])
         return _mostly_recur(run.span_functions[spans][step != NONE], step[step != NONE], len(rows))
 
 
-def find_steps(analysed: Analysed) -> tuple[str, dict[int, Array]] | None:
-    """The step's name, and by process its spans."""
+def find_steps(analysed: Analysed) -> tuple[str, dict[int, Ranges]] | None:
+    """The step's name, and by process its ranges."""
     is_step = analysed.functions["name"].str.startswith(PYTORCH_STEP).to_numpy(bool)
-    if is_step.any() and (steps := _by_process(analysed, is_step)):
-        return PYTORCH_STEP.rstrip("#"), steps
-    return _Search(analysed).repeated_range() if len(device_work(analysed)) else None
+    if is_step.any():
+        name, spans = PYTORCH_STEP.rstrip("#"), _by_process(analysed, is_step)
+    elif not len(device_work(analysed)):
+        return None
+    elif found := (search := _Search(analysed)).repeated_range():
+        name, spans = found
+    else:
+        return search.optimizer_intervals()
+    steps = {process: _ranges(analysed, rows) for process, rows in spans.items()}
+    return (name, steps) if steps else None

@@ -8,54 +8,48 @@ from reportgen.analysis.gpu.collectives import calls_of
 from reportgen.analysis.gpu.loading import data_loading
 from reportgen.analysis.gpu.numbered import number_in
 from reportgen.analysis.gpu.occupancy import PARTS, Occupancy, occupancies, unrecorded_columns
-from reportgen.analysis.gpu.step_spans import find_steps, launch_times
+from reportgen.analysis.gpu.step_spans import Ranges, find_steps, launch_times
 from reportgen.analysis.instants import since_start
 from reportgen.analysis.kernels.work import device_work
-from reportgen.model.columns import Array, column, group_slices
+from reportgen.model.columns import Array, group_slices
 from reportgen.model.intervals import Cover, union
-from reportgen.model.schema import NS_PER_S
+from reportgen.model.schema import NONE, NS_PER_S
 
 # An outlier is this many times the median, and this many deviations above it.
 OUTLIER_FACTOR, _DEVIATIONS = 1.25, 3
 _MAD_TO_DEVIATION = 1.4826
 FEWEST_FOR_OUTLIERS = 4
-# PyTorch opens one more step as the profiler stops, and a window may leave a sliver of one.
+# PyTorch opens one more step as the profiler stops.
 _STUB = 0.05
 
 
 def _bounds(
-    analysed: Analysed, rows: Array, devices: list[Occupancy], launched: Array
+    analysed: Analysed, ranges: Ranges, devices: list[Occupancy], launched: Array
 ) -> tuple[Array, Array]:
     """A step lasts until the work that it launched is done, and the next begins no sooner."""
-    spans, work = analysed.run["spans"], device_work(analysed)
-    start = column(spans, "start")[rows]
-    host_end = start + column(spans, "duration")[rows]
-    end = host_end.copy()
+    work, start, end = device_work(analysed), ranges.start, ranges.end.copy()
     for device in devices:
-        when = launched[device.rows]
-        step = np.searchsorted(start, when, "right") - 1
-        is_inside = (step >= 0) & (when < host_end[step])
+        step = ranges.around(launched[device.rows])
+        is_inside = step != NONE
         np.maximum.at(end, step[is_inside], work.end[device.rows[is_inside]])
     end = np.maximum.accumulate(end)
     return np.maximum(start, np.append(start[0], end[:-1])), end
 
 
-def _without_stubs(analysed: Analysed, rows: Array) -> Array:
-    duration = column(analysed.run["spans"], "duration")[rows]
-    is_stub = duration < _STUB * np.median(duration[1:-1] if len(rows) > 2 else duration)
+def _without_stubs(ranges: Ranges) -> Ranges:
+    duration = ranges.end - ranges.start
+    is_stub = duration < _STUB * np.median(duration[1:-1] if len(duration) > 2 else duration)
     is_stub[1:-1] = False
-    whole: Array = rows[~is_stub]
-    return whole
+    return ranges.take(~is_stub)
 
 
-def _numbers(analysed: Analysed, rows: Array) -> Array:
+def _numbers(analysed: Analysed, functions: Array) -> Array:
     """Those in the names, or else counted from 1."""
-    functions = analysed.run.span_functions[rows]
-    if len(np.unique(functions)) == len(rows):
+    if len(np.unique(functions)) == len(functions):
         stated = [number_in(analysed.name_of(function)) for function in functions]
         if None not in stated and len(set(stated)) == len(stated):
             return np.array(stated)
-    return np.arange(1, len(rows) + 1)
+    return np.arange(1, len(functions) + 1)
 
 
 def _host_collectives(analysed: Analysed) -> dict[int, Cover]:
@@ -87,16 +81,17 @@ def steps_table(analysed: Analysed) -> pd.DataFrame:
         devices.setdefault(process_of[track], []).append(device)
     launched, loading = launch_times(analysed)[1], data_loading(analysed)
     collectives, pieces = _host_collectives(analysed), []
-    for process, spans in steps.items():
-        rows, own = _without_stubs(analysed, spans), devices.get(process, [])
-        start, end = _bounds(analysed, rows, own, launched)
-        unknown = np.full((len(PARTS), len(rows)), np.nan)
+    for process, found_ranges in steps.items():
+        ranges, own = _without_stubs(found_ranges), devices.get(process, [])
+        start, end = _bounds(analysed, ranges, own, launched)
+        unknown = np.full((len(PARTS), len(start)), np.nan)
         parts = np.mean([device.parts(start, end) for device in own], axis=0) if own else unknown
         covers = (loading[process].cover if process in loading else None, collectives.get(process))
         host = [cover.within(start, end) if cover else unknown[0] for cover in covers]
         times = [start - since_start(analysed), end - start]
-        times += [column(analysed.run["spans"], "duration")[rows], *parts, *host]
-        pieces.append((np.full(len(rows), process), _numbers(analysed, rows), np.array(times)))
+        times += [ranges.end - ranges.start, *parts, *host]
+        numbers = _numbers(analysed, ranges.function)
+        pieces.append((np.full(len(start), process), numbers, np.array(times)))
     owners, numbers, values = (np.concatenate(part, axis=-1) for part in zip(*pieces, strict=True))
     columns = ["start_s", "time_s", "host_s", *PARTS, "data_loading_s", "host_collectives_s"]
     tracks = analysed.tracks[["rank", "label"]].iloc[owners].reset_index(drop=True)
