@@ -28,7 +28,7 @@ from measuring import (
 REPORT = WORK / "report.html"
 SMALL_PROFILE = ROOT / "examples" / "perf" / "perf.txt.gz"
 TRACE_EVENTS, HUGE_EVENTS, SAMPLES, KERNELS = 1_000_000, 10_000_000, 200_000, 1_000_000
-RANKS = 1024
+RANKS, MASKED = 1024, 1_000_000
 MAX_SIZE_MB = 10
 # Ten times the input may take this much longer, which leaves room for noise and for fuller charts.
 MAX_PDF_GROWTH = 1.5
@@ -198,6 +198,20 @@ def pdf(settings: Settings) -> Outcome:
     return Outcome({}, goals)
 
 
+def masking(settings: Settings) -> Outcome:
+    size = settings.size(MASKED)
+    printed = measure(python(HERE / "time_masking.py", max(size, 1000))).printed
+    urls, growth, names = map(float, printed.split())
+    return Outcome(
+        {},
+        [
+            Goal(f"Masking a line of URLs ({size:,} characters): CPU s", urls, 2),
+            Goal("Masking awkward lines: CPU time ÷ that of a tenth, at worst", growth, 20),
+            Goal(f"Masking {size:,} distinct names: CPU s", names, 2),
+        ],
+    )
+
+
 def timeline(settings: Settings) -> Outcome:
     # Imported late: a child's peak memory counts what this process held when it started.
     from viewer import measure_viewer
@@ -220,5 +234,5 @@ def timeline(settings: Settings) -> Outcome:
 
 ROWS = {
     row.__name__.replace("_", "-"): row
-    for row in (small, trace, huge, perf, otf2, otf2_reading, nsight, pdf, timeline)
+    for row in (small, trace, huge, perf, otf2, otf2_reading, nsight, pdf, masking, timeline)
 }

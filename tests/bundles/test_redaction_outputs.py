@@ -1,20 +1,15 @@
 """--redact removes what is private from every output, and changes no number."""
 
-import base64
-import io
 import json
 import re
-import zipfile
-import zlib
 from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.parquet as pq
-import pypdf
 import pytest
 from builders import event, process_name, span, thread_name, trace_text, write_file
 from bundling import write_bundle
+from unpacking import texts_in
 
 import reportgen
 from reportgen.model.columns import make_table, with_columns
@@ -58,27 +53,6 @@ def planted(tmp_path_factory):
         write_file(folder / f"zqjfile{rank}.json", trace_text(events, **header)[:-1])
     write_file(folder / "zqjstray.txt", "zqj")
     return folder
-
-
-def texts_in(name, content):
-    """A file's content and everything that is packed inside it."""
-    if name.endswith(".zip"):
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            for member in archive.namelist():
-                yield from texts_in(member, archive.read(member))
-    elif name.endswith(".parquet"):
-        yield name, repr(pq.read_table(pa.BufferReader(content)).to_pydict())
-    elif name.endswith(".pdf"):
-        pdf = pypdf.PdfReader(io.BytesIO(content))
-        yield name, "".join(page.extract_text() for page in pdf.pages)
-        yield "PDF metadata", repr((pdf.metadata, [getattr(o, "title", o) for o in pdf.outline]))
-        yield "attachment", pdf.attachments["report.json"][0].decode()
-    else:
-        packed = r'id="packed-([\w-]+)">([^<]*)'
-        for key, data in re.findall(packed, content.decode()):
-            if key != "plotly":
-                yield f"packed {key}", zlib.decompress(base64.b64decode(data)).decode("latin-1")
-        yield name, re.sub(packed, "", content.decode())
 
 
 def without_base64(text):
@@ -164,6 +138,24 @@ def test_a_column_without_a_decision_is_hidden(small_trace):
 )
 def test_names_lose_their_places_and_nothing_else(small_trace, name, expected):
     assert Scrubber(reportgen.load(small_trace)[0]).name(name) == (expected or name)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "https://bob:zqj@zqj.example",
+        "x,amqp://zqj/zqj?zqj",
+        "https://zqj.sh/",
+        "my_mongodb+srv://[::1]/zqj",
+        "zqj@zqj.com",
+        "zqj.internal:5432",
+    ],
+)
+def test_an_address_is_removed_as_a_name_and_as_a_module(small_trace, text):
+    scrub = Scrubber(reportgen.load(small_trace)[0])
+    assert re.fullmatch("(?:x,|my_)?address-[0-9a-f]{6}", scrub.name(text))
+    assert re.fullmatch("address-[0-9a-f]{6}", scrub.code_file(text))
+    assert scrub.code_file("https://zqj.example/zqj/app.js#zqj") == "app.js"
 
 
 def test_files_of_one_name_stay_apart(small_trace):

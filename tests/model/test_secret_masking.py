@@ -56,7 +56,7 @@ TEMPLATES = [
     '[["Accept", "a"], ["Authorization", "{}"]]',
     "[(b'x-api-key', b'{}')]",
     '{{"name": "DB_PASSWORD", "value": "{}"}}, {{"name": "A", "value": "kept"}}',
-    '{{"value": "kept", "name": "A"}}, {{"value": "{}", "from": {{"name": "b"}}, "Name": "HF_TOKEN"}}',
+    '{{"value": "kept", "name": "A"}}, {{"value": "{}", "a": {{"name": "b"}}, "Name": "HF_TOKEN"}}',
     r"{{\"name\":\"DB_PASSWORD\",\"value\":\"{}\"}}",
     "- name: DB_PASSWORD\n  value: {}\n- name: B\n  value: kept",
     "[Env(name='A', value='kept'), Env(name='API_KEY', value='{}')]",
@@ -178,6 +178,7 @@ def test_ordinary_names_stay(name):
     "template",
     [
         'API_KEY = "{}"',
+        'API_KEY = "{}',
         'password: str = "{}"',
         'char password[] = "{}";',
         '#define DB_PASSWORD "{}"',
@@ -194,6 +195,7 @@ def test_literals_in_source_are_masked(template):
 def test_source_keeps_its_code_and_its_line_numbers():
     code = 'password = read(key)\nif token == "identifier": d = {"token": token}\n'
     code += 'fields = ["password", "username"]; token_kind = "keyword"\n'
+    code += 'token = "("; log("wrong password:" + user + " again")\n'
     key = "-----BEGIN PRIVATE KEY-----\nhunter2\n-----END PRIVATE KEY-----\n"
     assert Masker().mask_source(key + code) == "***\n***\n***\n" + code
 

@@ -1,16 +1,8 @@
 """No value of an export's environment reaches an output, wherever the export repeats it."""
 
-import base64
-import io
-import re
-import zipfile
-import zlib
-from contextlib import suppress
-
-import pyarrow.parquet as pq
-import pypdf
 import pytest
 from nsys_builders import MAIN, Export, picked
+from unpacking import texts_under
 
 import reportgen
 
@@ -45,28 +37,12 @@ def path(tmp_path_factory):
     return export.write(tmp_path_factory.mktemp("export") / "run.sqlite")
 
 
-def readable(path):
-    data = path.read_bytes()
-    if path.suffix == ".pdf":
-        return "".join(page.extract_text() for page in pypdf.PdfReader(path).pages)
-    if path.suffix == ".zip":
-        with zipfile.ZipFile(path) as bundle:
-            members = [bundle.read(name) for name in bundle.namelist()]
-        return str(
-            [pq.read_table(io.BytesIO(m)).to_pylist() if m[:4] == b"PAR1" else m for m in members]
-        )
-    for packed in re.findall(rb">\s*([A-Za-z0-9+/=]{20,})\s*<", data):
-        with suppress(ValueError, zlib.error):
-            data += zlib.decompress(base64.b64decode(packed))
-    return data.decode(errors="replace")
-
-
 def test_no_output_holds_a_secret(path, tmp_path):
     outputs = {"html": "a.html", "pdf": "a.pdf", "json": "a.json", "markdown": "a.md"}
     outputs |= {"bundle": "a.zip", "tables": "tables"}
     report = reportgen.analyse(reportgen.load(path))
     reportgen.write(report, **{kind: tmp_path / name for kind, name in outputs.items()})
-    texts = {file.name: readable(file) for file in tmp_path.rglob("*") if file.is_file()}
+    texts = texts_under(tmp_path)
     assert [name for name, text in texts.items() if WORD in text] == []
     assert all("load ***" in texts[name] for name in ("a.html", "a.pdf", "a.json", "a.md", "a.zip"))
 

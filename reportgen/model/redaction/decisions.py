@@ -10,7 +10,7 @@ class Treat(Enum):
     NAME = auto()
     # The same, but a whole sentence may be a line of a log.
     MARK = auto()
-    # A source file or binary keeps its own name, and loses its folders.
+    # A source file or binary keeps its own name, and loses its folders or the rest of its URL.
     CODE_FILE = auto()
     # These become file-1, input-1, id-1 and communicator-1.
     DATA_FILE = auto()
@@ -54,6 +54,7 @@ DECISIONS: dict[str, dict[str, Treat]] = {
     "facts": {"group": Treat.KEEP, "key": Treat.BY_ROW, "value": Treat.BY_ROW},
     "diagnostics": {
         "level": Treat.KEEP,
+        "state": Treat.KEEP,
         "source": Treat.BY_ROW,
         "process": Treat.IDENT,
         "message": Treat.BY_ROW,
@@ -61,7 +62,7 @@ DECISIONS: dict[str, dict[str, Treat]] = {
     "files": {"path": Treat.INPUT_FILE, "format": Treat.KEEP, "sha256": Treat.KEEP},
     "logs": {"name": Treat.DROP_ROWS, "text": Treat.DROP_ROWS},
     "presents": {"series": Treat.IDENT, "cause": Treat.NAME},
-    "counts": {"name": Treat.NAME, "place": Treat.NAME, "unit": Treat.NAME, "missing": Treat.KEEP},
+    "counts": {"name": Treat.NAME, "place": Treat.NAME, "unit": Treat.NAME, "missing": Treat.NAME},
     "turnover": {"kind": Treat.KEEP},
     "holdings": {"kind": Treat.KEEP},
     "snapshots": {"unit": Treat.KEEP, "kind": Treat.KEEP},

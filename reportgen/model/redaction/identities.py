@@ -15,6 +15,7 @@ HOST_KEY = re.compile(
 USER_KEY = re.compile(r"(?i)(?:.*[_. ])?(?:user(?:[_. ]?name)?|logname|login|owner|author)")
 _HOMES = r"[/\\](?:[a-z]?home\d*|users?|nethome|g/g\d+|Documents and Settings)[/\\]"
 _HOME = re.compile(rf"{_HOMES}([^/\\\s:;,'\"(){{}}<>\[\]]+)", re.IGNORECASE)
+_BARE_URL = r"^[\w+.-]+://[^/?#]+/?(?:[?#]|$)"
 _TEXT_TYPE = "string"
 
 
@@ -29,6 +30,13 @@ def host_names(run: Run) -> list[str]:
     tracks = run["tracks"].filter(pc.field("kind") == TrackKind.HOST.value)
     names = [*tracks["name"].to_pylist(), *_keyed(run, HOST_KEY)]
     return [name for name in dict.fromkeys(names) if name]
+
+
+def page_hosts(run: Run) -> list[str]:
+    """Of URLs without a path, whose host stands in for a file's name in labels and functions."""
+    paths = run["functions"]["path"].unique()
+    bare = paths.filter(pc.match_substring_regex(paths, _BARE_URL)).to_pylist()
+    return [re.split(r"[/?#]", url.partition("://")[2])[0] for url in bare]
 
 
 def user_names(run: Run) -> list[str]:

@@ -29,7 +29,7 @@ _PRIVATE_LABEL = re.compile(
     r"|url|link|job|email|hosts|nodelist)"
 )
 _OWN_SOURCE = re.compile(r"--[a-z-]+|\[\[run\]\]|masking|merge|ranks|clocks|bundle|archive|record")
-_QUOTED = re.compile(r"""“[^”]*”|"[^"]*"|(?<!\w)'[^']*'(?!\w)""")
+_QUOTED = re.compile(r"""“[^“”]*”|"[^"]*"|(?<!\w)'[^']*'(?!\w)""")
 # Messages that go on with a file's content or name.
 _OPENINGS = {
     "Skipped: ": "Skipped.",

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from reportgen.model.constructs import construct_of
 from reportgen.model.operations import classify
-from reportgen.model.redaction.identities import host_names, user_names
+from reportgen.model.redaction.identities import host_names, page_hosts, user_names
 from reportgen.model.run import Run
 from reportgen.model.symbols import module_label
 
@@ -26,7 +26,9 @@ _DATA_SUFFIX = (
 )
 _IS_CODE = re.compile(rf"(?i){_CODE_SUFFIX}$")
 _PLACE = re.compile(
-    r"(?P<address>\b(?!file:)[a-z][a-z0-9+]{1,9}://[^\s\"'<>)\]}]+"
+    r"(?P<address>(?<![a-z0-9+])(?!file:)[a-z0-9+]{2,}+:\\?/\\?/"
+    r"(?:[^\s\"/@]*+@)?(?:\[[0-9a-f:.]++\]|[^\s\"'<>)\]}])+"
+    r"|(?<![\w.+-])[\w.-]++(?<=\.com|\.org|\.net|\.edu|\.gov|ocal|rnal):\d{2,5}\b"
     r"|(?<![\w.+-])[\w.+-]+@[\w.-]+\.(?:com|org|net|edu|gov)\b"
     r"|(?<![\w.-])(?:\d{1,3}\.){3}\d{1,3}(?![\w.]))"
     rf"|{_START}(?:(?:[A-Z]:|~[\w.-]*|\.\.?)?[/\\]+(?:{_FOLDER})+{_LETTER}*"
@@ -65,6 +67,7 @@ class Scrubber:
             # Score-P calls a host "node NAME", and others know it without its domain.
             bare = name.removeprefix("node ").removeprefix("machine ")
             words |= dict.fromkeys((bare.partition(".")[0], bare, name), self.host(name))
+        words |= {host: lasting_stand_in("address", host) for host in page_hosts(run)}
         self._words = {
             word.lower(): stand_in
             for word, stand_in in words.items()
@@ -111,8 +114,14 @@ class Scrubber:
         if path.startswith(("[", "<")):
             return self.text(path)
         label = module_label(path.partition("?")[0].rstrip("/\\"))
+        if "://" in path and not path.startswith("file:"):
+            # What a URL ends in may be its host, a user's page or a key. A category can be one.
+            label = label.partition("#")[0]
+            is_host = path.partition(label)[0].endswith("://")
+            if is_host or not _IS_CODE.search(label):
+                return lasting_stand_in("address", path)
         if label == path:
-            return self._without_names(path)
+            return _PLACE.sub(self._address, self._without_names(path))
         paths = self._same_label[label]
         number = paths.setdefault(path, len(paths) + 1)
         return self._without_names(label if number == 1 else f"folder-{number}/{label}")
@@ -136,6 +145,9 @@ class Scrubber:
 
     def _without_places(self, text: str) -> str:
         return _PLACE.sub(self._place, text)
+
+    def _address(self, match: re.Match[str]) -> str:
+        return self._place(match) if match["address"] else match[0]
 
     def _place(self, match: re.Match[str]) -> str:
         if match["address"]:

@@ -6,7 +6,7 @@ It errs on the side of masking: a report gets mailed and archived, and the input
 
 from reportgen.model.secrets.environment import is_harmless_variable
 from reportgen.model.secrets.names import is_secret_name
-from reportgen.model.secrets.texts import MASK, LogMasker, Masker, mask_named, mask_text
+from reportgen.model.secrets.texts import MASK, LogMasker, Masker, mask_text
 
 __all__ = [
     "MASK",
@@ -14,6 +14,5 @@ __all__ = [
     "Masker",
     "is_harmless_variable",
     "is_secret_name",
-    "mask_named",
     "mask_text",
 ]

@@ -1,11 +1,16 @@
 """Secrets in the arguments of events, whose structure says more than their text."""
 
 import json
+from functools import lru_cache
 from typing import Any
 
 from reportgen.model.secrets.names import Secrecy, secrecy_of
 from reportgen.model.secrets.texts import MASK, Masker, keep_apart
 from reportgen.model.secrets.values import NAME_FIELDS, VALUE_FIELDS
+
+# Events repeat their keys and most of their values.
+_mask_key = lru_cache(1 << 12)(Masker.mask_name)
+_mask_string = lru_cache(1 << 14)(Masker.mask_named)
 
 
 def mask_arguments(masker: Masker, text: str) -> str:
@@ -25,7 +30,7 @@ def _mask_value(masker: Masker, value: Any, name: str) -> Any:
     if isinstance(value, list):
         return _mask_list(masker, value, name)
     if isinstance(value, str):
-        return masker.mask_named(name, value)
+        return _mask_string(masker, name, value)
     # A number called `cookie` pairs events.
     is_password = secrecy_of(name) == Secrecy.CERTAIN and not name.lower().endswith("cookie")
     is_secret = type(value) is int and (is_password or masker.echoes.holds(str(value)))
@@ -40,7 +45,7 @@ def _mask_object(masker: Masker, fields: dict[str, Any], name: str) -> dict[str,
         labels = [key for key in fields if key.lower() in NAME_FIELDS]
         stated = max((str(fields[key]) for key in labels), key=secrecy_of, default=name)
         names |= dict.fromkeys(labels, "") | dict.fromkeys(values, stated)
-    keys = keep_apart({key: masker.mask_name(key) for key in fields})
+    keys = keep_apart({key: _mask_key(masker, key) for key in fields})
     return {
         keys[key]: _mask_value(masker, item, inherited or names[key])
         for key, item in fields.items()

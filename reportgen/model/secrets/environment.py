@@ -134,11 +134,6 @@ class Echoes:
                 if _WORD_START.match(text, start) and _WORD_END.match(text, end):
                     yield start + self._assignments[assignment], end
 
-    def mask(self, text: str) -> str:
-        for start, end in sorted(self.find(text), reverse=True):
-            text = text[:start] + MASK + text[end:]
-        return text
-
     def mask_cut_name(self, name: str) -> str:
         """Linux cuts the name of a thread short, and with it a value at its end."""
         for start in range(len(name) - _MIN_PLAIN + 1) if len(name) == _MAX_THREAD_NAME else ():

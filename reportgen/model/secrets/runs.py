@@ -16,8 +16,10 @@ from reportgen.model.run import Run
 from reportgen.model.schema import FactGroup, Level, TrackKind
 from reportgen.model.secrets.arguments import mask_arguments
 from reportgen.model.secrets.environment import is_harmless_variable
+from reportgen.model.secrets.forms import FORM_HINT
 from reportgen.model.secrets.names import SECRET_PARTS, SECRET_WORDS, is_secret_name
 from reportgen.model.secrets.texts import MASK, NAME_HINT, Masker, keep_apart
+from reportgen.model.secrets.values import VALUE_HINT
 from reportgen.model.stored import StoredRun
 
 Column = tuple[str, str]
@@ -81,7 +83,11 @@ _KINDS = {
 _NAME_KINDS = (_Kind.NAME, _Kind.TRACK_NAME, _Kind.KEY)
 # What is masked already counts too, so that no other name becomes equal to it.
 _NAME_HINT = rf"{NAME_HINT}|\*\*\*"
-_JSON_HINT = rf'{NAME_HINT}|(?i:{SECRET_WORDS}|[\W_](?:{SECRET_PARTS})[\W_])|"-[A-Za-z-]|\\[nt]-'
+_JSON_HINT = (
+    rf'{FORM_HINT}|{VALUE_HINT}|(?i:{SECRET_WORDS}|[\W_](?:{SECRET_PARTS})[\W_])|"-[A-Za-z]|"--'
+    # A word that may look random, in a command or a URL.
+    r'|(?:\s-|://)[^"]*[^\w/.+"-][A-Za-z0-9+/]{28}'
+)
 # RE2 limits the size of a pattern.
 _MAX_ALTERNATIVES = 2000
 _NOTE = f"Values that may be secrets are shown as {MASK}. --show-secrets keeps them."

@@ -24,7 +24,7 @@ from reportgen.model.secrets.values import (
     is_setting,
 )
 
-__all__ = ["MASK", "NAME_HINT", "LogMasker", "Masker", "keep_apart", "mask_named", "mask_text"]
+__all__ = ["MASK", "NAME_HINT", "LogMasker", "Masker", "keep_apart", "mask_text"]
 
 # Kernels and templates have long names that look random, so such words count only in commands.
 _COMMAND = re.compile(r"\s--?[A-Za-z]|://")
@@ -71,7 +71,8 @@ class Masker:
 
     def mask_source(self, text: str) -> str:
         spans = [*self.echoes.find(text, only_sure=True), *find_forms(text), *find_literals(text)]
-        return _replace(text, spans)
+        # A value's lines are known singly too, and the listing must keep its own.
+        return _replace(text, [(a, b) for a, b in spans if "\n" not in text[a:b]])
 
     def mask_named(self, name: str, value: str) -> str:
         return MASK if _is_secret(name, value) else self.mask_text(value)
@@ -190,4 +191,4 @@ def keep_apart(masked: Mapping[str, str]) -> dict[str, str]:
     return apart
 
 
-mask_text, mask_named = Masker().mask_text, Masker().mask_named
+mask_text = Masker().mask_text

@@ -58,17 +58,21 @@ _GENERATED = re.compile(
 # What follows a colon in `secret:base64/1` and `-[Login setPassword:sha256:]`.
 _SELECTOR = re.compile(r"\w{1,80}(?:[:(]|/\d\b)")
 # Code uses words such as `key` freely, so only its quoted values of telling names are masked.
+# One may lack its closing quote, since long lines are cut.
 _SOURCE_LITERAL = re.compile(
     r"""(?<![\w-])([\w-]++)(?:["']?\[?\d{,4}\]?(?: *+: *+[\w&\[\]]++)? *+(?::?=|=>|:)|["'],"""
-    r"""|(?<=[A-Z]) ) *+[rbu]?(["'`])([^"'`\n]{6,}+)(?=\2)"""
+    r"""|(?<=[A-Z]) ) *+[rbu]?(["'`])(?![\s,;)]|\+ ?\w+ ?[+)])((?:\\.|(?!\2).)+)"""
 )
+_MIN_LITERAL = 6
 _SOURCE_PARAMETER = re.compile(r"[?&#]([\w.-]++)=([\w%.~+/=-]{6,})")
 
+_VALUE_FIELD_HINT = r"""values?[\\"'`]*[ \t]*(?:=|:[^:])"""
 # For RE2: matches every text in which `find_values` finds something, and few others.
 VALUE_HINT = (
     rf"""(?i:(?:{SECRET_WORDS}|{SECRET_PARTS})[\w.-]*(?:[\\"'`\]]*[ \t]*(?:=|:[^:]|%3D)"""
     rf"""|\\*["'`],|>[^<]*</)|(?:^|\s)-[\w.-]*(?:{SECRET_WORDS}|{SECRET_PARTS})"""
-    r"""|values?[\\"'`]*[ \t]*(?:=|:[^:]))"""
+    rf"""|(?s:(?:{_HINT.pattern}).*{_VALUE_FIELD_HINT}"""
+    rf"""|{_VALUE_FIELD_HINT}.*(?:{_HINT.pattern})))"""
 )
 
 
@@ -97,7 +101,8 @@ def find_literals(source: str) -> Iterator[Span]:
     """The secrets that source code assigns, or has in the parameters of its URLs."""
     for match in _SOURCE_LITERAL.finditer(source):
         is_pair = match[0][len(match[1]) + 1] == ","
-        least = Secrecy.CERTAIN if is_pair else Secrecy.LIKELY
+        is_short = len(match[3]) < _MIN_LITERAL
+        least = Secrecy.CERTAIN if is_pair or is_short else Secrecy.LIKELY
         is_word = is_pair and match[3].replace("_", "").isalpha()
         if secrecy_of(match[1]) >= least and not is_word:
             yield match.span(3)
