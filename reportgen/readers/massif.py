@@ -1,4 +1,4 @@
-"""Valgrind's Massif: snapshots of the live heap, some with a tree of who holds it."""
+"""Valgrind's Massif: snapshots of the heap and the stacks, some with a tree of who holds what."""
 
 import re
 from collections import Counter
@@ -82,7 +82,7 @@ def _lines(source: Source, builder: RunBuilder) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(lines, 1):
         # Without its end, a line may have lost digits too.
         if not line.endswith(b"\n") and not line.startswith((b"heap_tree", b" ")):
-            builder.repaired("The last line is cut off, and was skipped.")
+            builder.incomplete("The last line is cut off, and was skipped.")
         elif line.strip() and not line.startswith((b"#", b"heap_tree=")):
             yield number, decode(line, builder).rstrip()
 
@@ -115,7 +115,8 @@ def _snapshots(
 def read(source: Source, builder: RunBuilder) -> None:
     settings: dict[str, str] = {}
     moments: dict[int, Counter[int]] = {}
-    most = Counter[str]()
+    stacks: dict[int, int] = {}
+    overhead = 0
     for snapshot in _snapshots(source, builder, settings):
         values, is_timed = snapshot.values, settings.get("time_unit") == "ms"
         if "mem_heap_B" not in values or "time" not in values:
@@ -127,16 +128,20 @@ def read(source: Source, builder: RunBuilder) -> None:
             moment = values["time"] * (_NS_PER_MS if is_timed else 1)
             moment = max(moment, next(reversed(moments), -1) + 1)
             moments[moment] = _held_by_stack(builder, snapshot)
-            most |= Counter(values)
+            stacks[moment] = values.get("mem_stacks_B", 0)
+            overhead = max(overhead, values.get("mem_heap_extra_B", 0))
     if moments:
-        _write(source, builder, settings, moments)
-    for key, label in (("mem_heap_extra_B", "Allocator overhead"), ("mem_stacks_B", "Stacks")):
-        if most[key]:
-            builder.fact(FactGroup.SESSION, f"{label}, at most", f"{most[key]:,} B")
+        _write(source, builder, settings, moments, stacks)
+    if overhead:
+        builder.fact(FactGroup.SESSION, "Allocator overhead, at most", f"{overhead:,} B")
 
 
 def _write(
-    source: Source, builder: RunBuilder, settings: dict[str, str], moments: dict[int, Counter[int]]
+    source: Source,
+    builder: RunBuilder,
+    settings: dict[str, str],
+    moments: dict[int, Counter[int]],
+    stacks: dict[int, int],
 ) -> None:
     command, unit = settings.get("cmd", ""), settings.get("time_unit", "")
     track = process_track(source, builder, command, r"massif\.out\.(\d+)")
@@ -148,15 +153,18 @@ def _write(
     if unit == "ms":
         builder.extent = (0, max(moments))
         builder.note(Level.INFO, "Times include Valgrind's own slowdown, which is large.")
+    held = [(at, stack, "heap", size) for at in moments for stack, size in moments[at].items()]
+    # Without --stacks=yes, Massif writes 0.
+    if any(stacks.values()):
+        held += [(at, NONE, "stack", size) for at, size in stacks.items()]
     rows = [
         (
             track,
             *((at, None, None) if unit == "ms" else (None, float(at), _UNITS.get(unit, "steps"))),
             stack,
-            "heap",
+            kind,
             size,
         )
-        for at, held in moments.items()
-        for stack, size in held.items()
+        for at, stack, kind, size in held
     ]
     builder.set_rows("snapshots", rows)

@@ -139,3 +139,19 @@ def test_mangled_files_give_a_report_or_an_error(tmp_path, text):
         with suppress(reportgen.InputError):
             read += bool(report_of(tmp_path, bytes(data[: dice.randint(60, 2 * len(data))])))
     assert read >= 5
+
+
+@pytest.mark.parametrize("unit", ["ms", "i"])
+@pytest.mark.parametrize("heap", [0, 1000])
+def test_massif_measures_the_stack_where_it_was_asked_to(tmp_path, unit, heap):
+    text = massif([(time, heap, "") for time in range(20)], unit)
+    assert report_of(tmp_path, text).summary["peak_stack_bytes"] is None
+    for depth in range(1, 21):
+        text = text.replace("mem_stacks_B=0", f"mem_stacks_B={depth << 20}", 1)
+    report = report_of(tmp_path, text)
+    summary = report.summary
+    assert (summary["peak_stack_bytes"], summary["peak_heap_bytes"]) == (20 << 20, heap or None)
+    assert "The stack peaked at 20" in summary["verdict"]
+    # A recursion is no leak.
+    assert ("held" in summary["verdict"]) == ("The heap peaked" in summary["verdict"]) == bool(heap)
+    assert report.tables["findings"].empty

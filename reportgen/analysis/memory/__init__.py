@@ -3,7 +3,7 @@
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.keyed_table import Keyed, Leading
 
-KINDS = ("heap", "device", "pinned")
+KINDS = ("heap", "device", "pinned", "stack")
 KEYS = tuple(f"peak_{kind}_bytes" for kind in KINDS)
 # Who records memory and no costs wants to hear of its peak.
 LEADING = {f"peak_{kind}_bytes": Leading(f"peak {kind} memory", always=False) for kind in KINDS}

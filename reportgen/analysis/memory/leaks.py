@@ -173,6 +173,8 @@ def _main_gainer(analysed: Analysed, held: pd.DataFrame) -> Prose:
 
 def leaks_and_growth(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[Finding]:
     for pool in kinds(analysed):
+        if pool.kind == "stack":
+            continue
         held = _held_by_site(analysed, pool)
         leaks = {}
         if not thresholds.is_off("memory_leak"):

@@ -94,6 +94,9 @@ def _of_snapshots(key: Key, table: pa.Table) -> Pool:
     level = np.bincount(moment, size)
     is_detailed = (np.bincount(moment, has_stack) > 0) | (level == 0)
     values, changes = {"unreleased_bytes": size * (x == moments[-1])}, None
+    if key[0] == "stack":
+        # Nobody releases a stack, so what is left of it says nothing.
+        values = {"peak_bytes": size * (moment == level.argmax())}
     if has_stack.any():
         values["peak_bytes"] = size * (moment == np.where(is_detailed, level, -1).argmax())
         # Each detailed snapshot takes the place of the one before.

@@ -55,6 +55,7 @@ def lines_table(analysed: Analysed) -> pd.DataFrame:
         .join(known.places)
         .assign(kind=pool.kind)
         for pool in kinds(analysed)
+        if pool.kind != "stack"
     ]
     return _largest_first(parts, ["name", "file", "line"])
 

@@ -20,7 +20,7 @@ def size(value: float) -> str:
 
 
 def noun_of(pool: Pool) -> str:
-    return "the heap" if pool.kind == "heap" else f"{pool.kind} memory"
+    return f"the {pool.kind}" if pool.kind in ("heap", "stack") else f"{pool.kind} memory"
 
 
 def site_prose(analysed: Analysed, site: int) -> Prose:
@@ -57,11 +57,23 @@ def _largest(analysed: Analysed, pool: Pool, value: str, whole: float, verb: str
     return (f", {percent(own.max() / whole)} of it {verb} ", *site_prose(analysed, site))
 
 
+def _blocks_sentence(analysed: Analysed, pool: Pool) -> Prose:
+    """For a profile that counts blocks and has no sizes."""
+    is_total = pool.records("total_count")
+    value, verb = ("total_count", "by") if is_total else ("unreleased_count", "held by")
+    count = pool.whole(value)
+    lead = f" It counts {counted(count, 'allocation' if is_total else 'live block')}"
+    return (lead, *_largest(analysed, pool, value, count, verb), ".")
+
+
 def sentence(analysed: Analysed) -> Prose:
-    """Of the largest kind of memory."""
-    if not kinds(analysed):
-        return ()
-    whole = kinds(analysed)[0]
+    """Of the largest kind of memory, and of the next if that is the stack, which names no code."""
+    found = kinds(analysed)
+    told = found[:2] if found and found[0].kind == "stack" else found[:1]
+    return tuple(part for whole in told for part in _kind_sentence(analysed, whole))
+
+
+def _kind_sentence(analysed: Analysed, whole: Pool) -> Prose:
     left, total = whole.whole("unreleased_bytes"), whole.whole("total_bytes")
     if pool := highest(analysed, whole.kind):
         where = (
@@ -76,6 +88,8 @@ def sentence(analysed: Analysed) -> Prose:
     elif not math.isnan(total):
         lead = f" {size(total)} were allocated"
         holder = _largest(analysed, whole, "total_bytes", total, "by")
+    elif math.isnan(left):
+        return _blocks_sentence(analysed, whole)
     else:
         lead = f" {size(left)} are in use"
         return (lead, *_largest(analysed, whole, "unreleased_bytes", left, "held by"), ".")

@@ -80,6 +80,9 @@ def _on_paper(context: Context, views: list[View]) -> Iterator[Block]:
 
 
 def _gaps(pool: Pool) -> Iterator[str]:
+    if pool.kind == "stack":
+        yield "Of the stack only the size is recorded, summed over all threads."
+        return
     if not pool.records("peak_bytes"):
         if pool.history and pool.records("total_bytes"):
             yield "Releases have no addresses here, so it is unknown who held the memory."

@@ -38,7 +38,7 @@ def lines_block(context: Context) -> Table | None:
     columns = [
         Column("name", "Function", "The innermost caller outside installed libraries", "name"),
         Column("place", "Line", "Where it allocates, or calls the library that does", "word"),
-        *[Column("kind", "Kind", "Heap, device or pinned", "level")] * (rows["kind"].nunique() > 1),
+        *[Column("kind", "Kind", "Such as heap or device", "level")] * (rows["kind"].nunique() > 1),
         _PEAK,
         *_VALUES,
     ]
@@ -58,7 +58,7 @@ def pools_block(context: Context) -> Table | None:
         name=[title_of(analysed, p) for p in pools(analysed)]
     )
     columns = [
-        Column("name", "Memory", "One process's heap or pinned memory, or its part of a device"),
+        Column("name", "Memory", "A process's heap, stacks, pinned memory or part of a device"),
         Column("peak_bytes", "Peak", "The most that it held at one time", "bytes"),
         Column("peak_time_s", "Peak at", "From the start of the recording", "s"),
         *_VALUES[:-1],
