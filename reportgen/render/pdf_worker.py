@@ -6,6 +6,7 @@ import json
 import logging
 import sys
 import warnings
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
@@ -23,6 +24,33 @@ class _MissingGlyphs(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if ".notdef" in str(record.msg) and isinstance(record.args, tuple):
             self.characters.add(str(record.args[0]))
+
+
+class _Label(str):
+    """A text that yields itself whole where it is gone through letter by letter."""
+
+    def __iter__(self) -> Iterator[str]:
+        yield str(self)
+
+
+def _shape_whole_labels() -> None:
+    """Make WeasyPrint set the text of an SVG as it sets body text.
+
+    It gives Pango one letter at a time, and so would neither join Arabic nor order it from right
+    to left, nor form the syllables of Indic scripts. Text that places its letters stays as it is.
+    """
+    from weasyprint.svg import Node
+
+    plain = Node.text.fget
+
+    def text(node: Any) -> str | None:
+        own: str | None = plain(node)
+        places = (node.get(key, "").replace(",", " ").split() for key in ("x", "y", "dx", "dy"))
+        is_spaced = any(map(node.get, ("rotate", "letter-spacing", "textLength")))
+        is_placed = is_spaced or any(len(one) > 1 for one in places)
+        return _Label(own) if own and node.tag in ("text", "tspan") and not is_placed else own
+
+    Node.text = property(text)
 
 
 def _conforming_pdf(job: dict[str, Any], fonts: object) -> bytes:
@@ -77,6 +105,7 @@ def main() -> int:
         fonts = FontConfiguration()
         if any("No fonts configured" in str(warning.message) for warning in caught):
             return MISSING_FONTS
+        _shape_whole_labels()
         pdf = _conforming_pdf(json.load(sys.stdin.buffer), fonts)
     sys.stdout.buffer.write(pdf)
     return 0

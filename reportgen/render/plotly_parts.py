@@ -2,6 +2,7 @@
 
 import html
 from typing import Any
+from unicodedata import bidirectional
 
 from reportgen.render.svg.axes import NOTHING_TO_SHOW
 from reportgen.sections.labels import short_label
@@ -14,7 +15,10 @@ LOW_CHART, TALL_CHART = 176, 260
 
 def plain_text(text: str, limit: int) -> str:
     """Plotly reads some HTML tags and entities in every label."""
-    return html.escape(short_label(text, limit), quote=False)
+    label = html.escape(short_label(text, limit), quote=False)
+    # A number after a right-to-left name would be drawn on its left, away from its unit.
+    is_mixed = not label.isascii() and any(bidirectional(one) in ("R", "AL") for one in label)
+    return f"{label}\N{LEFT-TO-RIGHT MARK}" if is_mixed else label
 
 
 def unit_axis(highest: float, unit: Unit) -> tuple[float, dict[str, Any]]:

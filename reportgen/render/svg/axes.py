@@ -9,6 +9,7 @@ from reportgen.render.svg.canvas import (
     Canvas,
     labelled_ticks,
     polyline,
+    width_in_characters,
 )
 from reportgen.units import Unit, scale_for
 
@@ -23,7 +24,7 @@ _LOG_DIGITS = ((10, (1, 1.5, 2, 3, 4, 6, 8)), (200, (1, 2, 5)))
 
 
 def text_width(text: str, size: float = TICK_SIZE) -> float:
-    return len(text) * size * CHARACTER_WIDTH
+    return width_in_characters(text) * size * CHARACTER_WIDTH
 
 
 def nothing(canvas: Canvas, text: str = NOTHING_TO_SHOW) -> float:

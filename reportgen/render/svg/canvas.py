@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
+from unicodedata import category, east_asian_width
 
 from markupsafe import Markup, escape
 
@@ -22,12 +23,23 @@ def number(value: float) -> str:
     return f"{value:.1f}".removesuffix(".0")
 
 
-def characters_in(width: float, size: float = FONT_SIZE) -> int:
-    return max(2, int(width / (size * CHARACTER_WIDTH)))
+def width_in_characters(text: str) -> float:
+    """In characters of the usual width. An ideograph is a square, and an accent takes no room."""
+    if text.isascii():
+        return len(text)
+    spacing = (one for one in text if category(one) not in ("Mn", "Me", "Cf"))
+    return sum(1 / CHARACTER_WIDTH if east_asian_width(one) in "WF" else 1 for one in spacing)
+
+
+def characters_in(width: float, size: float = FONT_SIZE, like: Iterable[str] = ()) -> int:
+    """How many characters fit, if they are as wide as those of the widest of these texts."""
+    room = width / (size * CHARACTER_WIDTH)
+    wide = ((len(text), width_in_characters(text)) for text in like if not text.isascii())
+    return max(2, int(min([room, *(room * n / own for n, own in wide if own > room)])))
 
 
 def fit(text: str, width: float, size: float = FONT_SIZE) -> str:
-    return short_label(text, characters_in(width, size))
+    return short_label(text, characters_in(width, size, [text]))
 
 
 def ticks(low: float, high: float, about: int = 5) -> list[float]:
@@ -115,7 +127,7 @@ class Canvas:
         left, key = x, 20 if dashes else 10
         for index, (name, colour) in enumerate(entries):
             label = compact(name, 40)
-            width = key + 18 + len(label) * FONT_SIZE * CHARACTER_WIDTH
+            width = key + 18 + width_in_characters(label) * FONT_SIZE * CHARACTER_WIDTH
             if x > left and x + width > self.width:
                 x, y = left, y + 18
             if dashes:

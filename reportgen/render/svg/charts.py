@@ -15,6 +15,7 @@ from reportgen.render.svg.canvas import (
     number,
     polyline,
     rectangle,
+    width_in_characters,
 )
 from reportgen.render.svg.lines import draw_lines
 from reportgen.render.svg.stacks import draw_stacked, draw_waterfall
@@ -102,9 +103,9 @@ def _pie(canvas: Canvas, chart: CategoryChart) -> float:
 
 
 def _bars(canvas: Canvas, chart: CategoryChart) -> float:
-    labels = told_apart(chart.labels, characters_in(canvas.width * 0.44))
+    labels = told_apart(chart.labels, characters_in(canvas.width * 0.44, like=chart.labels))
     # Capitals are wider.
-    widest = max(7 * len(label) + 2 * sum(map(str.isupper, label)) for label in labels)
+    widest = max(7 * width_in_characters(one) + 2 * sum(map(str.isupper, one)) for one in labels)
     left = min(canvas.width * 0.52, widest) + 14
     bottom = len(labels) * _ROW + 4
     x_of = axis_across(canvas, 0, max(chart.values), chart.unit, left, canvas.width - 62, bottom)
