@@ -10,10 +10,17 @@ import pandas as pd
 from reportgen.analysis import activity, hotspots, parallel, records, topics, user_figures
 from reportgen.analysis.alignment import Alignment
 from reportgen.analysis.analysed import Analysed
-from reportgen.analysis.checks import Check
+from reportgen.analysis.checks import (
+    Check,
+    GateContext,
+    Outcome,
+    invalid_headline,
+    worst_first,
+    worst_outcome,
+)
 from reportgen.analysis.findings import Finding, find, findings_table
 from reportgen.analysis.hotspots import Aggregate
-from reportgen.analysis.prose import Prose, plain
+from reportgen.analysis.prose import Name, Prose, plain
 from reportgen.analysis.style import PLAIN, Style
 from reportgen.analysis.summary import summarise, verdict
 from reportgen.model.run import Run
@@ -83,11 +90,29 @@ class Report:
     _style: Style = field(default=PLAIN, repr=False)
     # Those arguments of `analyse` or `compare` that were given and that a bundle can keep.
     _options: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    _gate: GateContext = field(default_factory=GateContext, repr=False)
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """That of the worst check: passed, inconclusive, failed or invalid. None without checks."""
+        return worst_outcome(self._checks)
 
     @property
     def passed(self) -> bool:
-        """False if there is a regression or a broken budget."""
+        """False if there is a regression or a broken budget, or the evidence is invalid."""
         return all(check.passed for check in self._checks)
+
+
+def headline_of(report: Report) -> Prose:
+    """The first sentence of a comparison or of an invalid report. Other reports have none."""
+    checks = worst_first(report._checks)
+    if report.outcome == "invalid":
+        return invalid_headline(checks[0])
+    if not report._comparison:
+        return ()
+    broken = [check.name for check in checks if check.kind == "budget" and not check.passed]
+    budget = (" The budget ", Name(broken[0]), " is broken.") if broken else ()
+    return (*report._comparison.lead.headline, *budget)
 
 
 def _all_tables(analysed: Analysed) -> dict[str, pd.DataFrame]:

@@ -6,7 +6,15 @@ from pathlib import Path
 from typing import Any, Literal
 
 from reportgen.analysis.alignment import Align, align_runs
-from reportgen.analysis.checks import Check, checks_table
+from reportgen.analysis.checks import Check, GateContext, checks_table
+from reportgen.analysis.evidence import (
+    OF_THE_RUNS,
+    check_inputs,
+    check_runs,
+    distinct_checks,
+    invalid_check,
+    not_judged,
+)
 from reportgen.analysis.findings import find
 from reportgen.analysis.findings.thresholds import Thresholds
 from reportgen.analysis.hotspots import AGGREGATES, Aggregate
@@ -24,6 +32,7 @@ from reportgen.model.stored import own_runs, stored_report
 from reportgen.progress import Progress, silent
 from reportgen.readers.grouping import printable
 from reportgen.sections.catalogue import SECTION_IDS
+from reportgen.shares import parse_share
 
 
 def analyse(
@@ -41,6 +50,8 @@ def analyse(
     warm_up: int | None = None,
     style: Style | None = None,
     strict: bool = False,
+    accept: bool = False,
+    gate: GateContext | None = None,
     progress: Progress = silent,
 ) -> Report:
     """Compute every table and finding, and check the budgets.
@@ -48,7 +59,7 @@ def analyse(
     `notes` is the path of a Markdown file. `offsets` holds nanoseconds by a run's name or its
     position from 1. `style` comes from `house_style`, and `strict` refuses a plug-in that fails.
     The options are those of `reportgen build`. For the runs of one bundle, those that it was
-    stored with are the defaults.
+    stored with are the defaults. `gate` is for the commands.
     """
     runs = list(runs)
     if not runs:
@@ -64,9 +75,12 @@ def analyse(
         budgets=budgets,
         per=per,
         warm_up=warm_up,
+        accept=accept or None,
     )
     if stored := stored_report(runs):
-        given = chosen | _given(notes=notes, style=style, strict=strict, progress=progress)
+        given = chosen | _given(
+            notes=notes, style=style, strict=strict, gate=gate, progress=progress
+        )
         options = over_stored(stored, given)
         if sides := stored_sides(runs):
             return compare(*sides, **options)
@@ -102,7 +116,15 @@ def analyse(
     report = Report(
         title, results, tables, aggregate, cleaned, alignment, study, _style=style, _options=chosen
     )
-    return _with_checks(report, _budget_checks(budgets, results, per, warm_up))
+    gate = gate or GateContext()
+    broken = (
+        check_runs(results, accept=accept) + check_inputs(results)
+        if budgets or gate.is_gated
+        else []
+    )
+    return _with_checks(
+        report, broken, _budget_checks(budgets, results, per, warm_up, broken), gate
+    )
 
 
 def _given(**options: Any) -> dict[str, Any]:
@@ -148,30 +170,40 @@ def compare(
     baseline: Iterable[Run],
     candidate: Iterable[Run],
     *,
-    threshold: float = 0.1,
+    threshold: float | str = 0.1,
     revisions: Sequence[str] | None = None,
     budgets: Iterable[str] = (),
     per: str | None = None,
     warm_up: int | None = None,
     title: str | None = None,
     align: Align | None = None,
+    accept: bool = False,
+    gate: GateContext | None = None,
     **options: Any,
 ) -> Report:
     """Analyse both sides, each a list of repetitions, and find what changed.
 
-    `threshold` is a share: 0.1 is 10 %. `revisions` names the one to keep on each side. Budgets
-    apply to the candidate. The other options are those of `analyse`.
+    `threshold` is a share below 1, or a text such as "150%". `revisions` names the one to keep
+    on each side. Budgets apply to the candidate. `accept` says that the candidate is meant to
+    differ in what it runs and records. The other options are those of `analyse`.
     """
     from reportgen.analysis.compare.comparison import compare_runs
     from reportgen.analysis.compare.instances import Per
-    from reportgen.analysis.compare.sides import as_sides
+    from reportgen.analysis.compare.sides import Sides, as_sides
 
-    if not 0 <= threshold < float("inf"):
-        raise InputError(f"threshold {threshold}: give a share of 0 or more, such as 0.1 for 10 %")
+    try:
+        threshold = parse_share(str(threshold))
+    except ValueError as error:
+        raise InputError(f"threshold {error}") from error
     old, new = as_sides(own_runs(list(baseline)), own_runs(list(candidate)), revisions)
     budgets = [budgets] if isinstance(budgets, str) else list(budgets)
     chosen = _given(
-        title=title and printable(title), align=align, budgets=budgets, per=per, warm_up=warm_up
+        title=title and printable(title),
+        align=align,
+        budgets=budgets,
+        per=per,
+        warm_up=warm_up,
+        accept=accept or None,
     )
     align = align or "auto"
     is_free = align == "auto" and not (options.get("align_on") or options.get("offsets"))
@@ -179,7 +211,7 @@ def compare(
     report = analyse(detached([*old, *new]), title=title, align=align, **options)
     options.get("progress", silent)("Comparing", None)
     before, after = report.runs[: len(old)], report.runs[len(old) :]
-    comparison = compare_runs(before, after, threshold, Per(per, warm_up))
+    comparison = compare_runs(Sides(before, after), threshold, Per(per, warm_up), accept=accept)
     others = {
         name: value for name, value in report._options.items() if name not in ("title", "align")
     }
@@ -191,7 +223,8 @@ def compare(
     )
     if is_free and (starts := comparison.first_instances):
         report = _aligned_at(report, starts, str(comparison.lead.per))
-    return _with_checks(report, comparison.checks + _budget_checks(budgets, after, per, warm_up))
+    checks = _budget_checks(budgets, after, per, warm_up, comparison.checks)
+    return _with_checks(report, comparison.checks, checks, gate or GateContext())
 
 
 def _aligned_at(report: Report, starts: Mapping[RunReport, int], name: str) -> Report:
@@ -207,8 +240,13 @@ def _aligned_at(report: Report, starts: Mapping[RunReport, int], name: str) -> R
 
 
 def _budget_checks(
-    budgets: Sequence[str], runs: Sequence[RunReport], per: str | None, warm_up: int | None
+    budgets: Sequence[str],
+    runs: Sequence[RunReport],
+    per: str | None,
+    warm_up: int | None,
+    others: Sequence[Check],
 ) -> list[Check]:
+    """No budget is kept by runs that one of the `others` has found not to be whole."""
     if not budgets:
         return []
     from reportgen.analysis.budgets.check import check_budget
@@ -216,10 +254,16 @@ def _budget_checks(
     from reportgen.analysis.compare.instances import Per
 
     parsed = [parse_budget(printable(text)) for text in dict.fromkeys(budgets)]
+    if any(check.name in OF_THE_RUNS and check.kind == "evidence" for check in others):
+        return [not_judged(Check("budget", budget.text, "invalid", ())) for budget in parsed]
     return [check_budget(budget, runs, Per(per, warm_up)) for budget in parsed]
 
 
-def _with_checks(report: Report, checks: Sequence[Check]) -> Report:
-    if not checks:
+def _with_checks(
+    report: Report, checks: Sequence[Check], budgets: Sequence[Check], gate: GateContext
+) -> Report:
+    unmatched = invalid_check("a baseline", ((problem,) for problem in gate.problems))
+    if not (checks := distinct_checks([*checks, *unmatched, *budgets])):
         return report
-    return replace(report, tables={**report.tables, "checks": checks_table(checks)}, _checks=checks)
+    tables = {**report.tables, "checks": checks_table(checks)}
+    return replace(report, tables=tables, _checks=checks, _gate=gate)

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from reportgen.analysis.checks import GateContext, GateSetting
 from reportgen.model.run import Run
 from reportgen.model.stored import StoredReport, StoredRun, side_of
+from reportgen.shares import share_as_text
 
 _ALIGNMENT = ("align", "align_on", "offsets")
 
@@ -26,8 +28,22 @@ def over_stored(stored: StoredReport, given: Mapping[str, Any]) -> dict[str, Any
     options = dict(stored.options)
     if any(name in given for name in _ALIGNMENT):
         options = {name: value for name, value in options.items() if name not in _ALIGNMENT}
+    options["gate"] = _gate(options, given)
+    if "threshold" in options:
+        options["threshold"] = share_as_text(options["threshold"])
     if stored.notes and "notes" not in given:
         from reportgen.render.notes import cleaned_notes
 
         options["notes"], _ = cleaned_notes(stored.notes, None)
-    return options | dict(given)
+    return options | {name: value for name, value in given.items() if name != "gate"}
+
+
+def _gate(options: dict[str, Any], given: Mapping[str, Any]) -> GateContext:
+    """Takes the stored context out of `options`. A setting that is given again is replaced."""
+    own = given.get("gate") or GateContext()
+    names = {name.removesuffix("s").replace("_", "-") for name in given}
+    names |= {setting.name for setting in own.settings}
+    stored = [GateSetting(*one) for one in options.pop("gate_settings", ()) if one[0] not in names]
+    problems = [*options.pop("gate_problems", ()), *own.problems]
+    is_gated = options.pop("is_gated", False) or own.is_gated
+    return GateContext([*stored, *own.settings], problems, is_gated)

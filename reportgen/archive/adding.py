@@ -11,18 +11,29 @@ from typing import Any
 from msgspec import structs
 
 from reportgen import api
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.checks import (
+    SAME_WORK,
+    WHOLE_RECORDING,
+    Check,
+    GateContext,
+    Outcome,
+    worst_outcome,
+)
 from reportgen.analysis.identity import revision_of
-from reportgen.analysis.outcome import failures_in
-from reportgen.analysis.report import Report
+from reportgen.analysis.prose import plain
+from reportgen.analysis.report import Report, headline_of
+from reportgen.analysis.style import PLAIN, Style
 from reportgen.archive import bundles, layout, store
-from reportgen.archive.entry import DATE, SERIES, Entry, Status
+from reportgen.archive.entry import DATE, Entry, Status
 from reportgen.archive.judging import Gate, Judgement, failures, judge
 from reportgen.archive.kinds import groups_of, identity_of
 from reportgen.archive.labels import in_series_of, merged, parse_date
 from reportgen.archive.points import point_of
-from reportgen.archive.upkeep import BY_HAND, revise
+from reportgen.archive.upkeep import BY_HAND, overruled, revise
 from reportgen.errors import InputError, OutputError
 from reportgen.model.run import Run
+from reportgen.model.series_labels import SERIES
 from reportgen.model.stored import own_runs
 from reportgen.readers.bundle import verify
 from reportgen.render.bundle import render_bundle
@@ -39,7 +50,9 @@ class Request:
     status: Status | None = None
     accept: bool = False
     pdf: bool = False
-    analyse: Callable[[Sequence[Run]], Report] = api.analyse
+    style: Style = PLAIN
+    # Takes the runs, and `style`, `accept` and `gate` as `reportgen.analyse` does.
+    analyse: Callable[..., Report] = api.analyse
     # For `reportgen.write`.
     output_options: Mapping[str, Any] = field(default_factory=dict)
 
@@ -107,32 +120,49 @@ def _files(
         raise OutputError(f"nothing was added, as the report could not be made: {error}") from error
 
 
+def _has_check(checks: Sequence[Check], name: str) -> bool:
+    return any((check.kind, check.name) == ("evidence", name) for check in checks)
+
+
 def _new_entry(
     contents: store.Contents, entry_id: str, runs: Sequence[Run], request: Request
 ) -> tuple[Entry, Report, Judgement]:
-    report = request.analyse(runs)
-    groups = groups_of([run._details.analysed for run in report.runs])
-    judgement = judge(contents, runs, groups, request.gate, report._style)
-    reasons = [f"{name}: {cause}" for name, cause in failures_in(report.runs)]
-    reasons += [*judgement.regressions, *failures(report._checks)]
-    if request.status == "failed" and not reasons:
-        reasons = [BY_HAND]
+    gate, groups = request.gate, groups_of([Analysed(run) for run in runs])
+    judgement = judge(contents, runs, groups, gate, request.style, accept=request.accept)
+    report = request.analyse(
+        runs,
+        style=request.style,
+        # A comparison has held the ranks to its baseline's, which says more.
+        accept=request.accept or worst_outcome(judgement.checks) not in (None, "invalid"),
+        gate=GateContext(gate.settings, judgement.problems, is_gated=True),
+    )
+    checks = [*judgement.checks, *report._checks]
+    is_damaged = _has_check(checks, WHOLE_RECORDING)
+    outcome: Outcome | None = worst_outcome(checks)
+    if request.status and not is_damaged:
+        outcome = overruled(outcome, request.status)
+    has_failed = outcome in ("failed", "invalid")
+    reasons = list(dict.fromkeys([*judgement.reasons, *failures(report._checks)]))
     labels, now = _shared_labels(runs), datetime.now(UTC)
-    wanted = (True, request.pdf, judgement.regressions)
+    wanted = (True, request.pdf, any(check.outcome == "failed" for check in judgement.checks))
     entry = Entry(
         id=entry_id,
         date=parse_date(labels.get(DATE, "")) or build_date() or now,
         added=now,
         labels=labels,
-        status=request.status or ("failed" if reasons else "passed"),
-        accepted=request.accept,
-        verdict=judgement.verdict,
-        change=judgement.change,
-        reasons=reasons,
+        status="failed" if has_failed else "passed",
+        outcome=outcome,
+        damaged=is_damaged,
+        other_work=_has_check(checks, SAME_WORK) and request.status != "passed",
+        accepted=request.accept and not is_damaged,
+        verdict=plain(headline_of(report)) or judgement.verdict,
+        change=None if is_damaged else judgement.change,
+        reasons=reasons or ([BY_HAND] if has_failed else []),
         pages=[ending for ending, wish in zip(layout.PAGES, wanted, strict=True) if wish],
         accent=report._style.accent,
         footer=report._style.footer,
-        points=[point_of(group, report.runs, request.gate.per) for group in groups],
+        # What a broken run measured would show as a step in every trend.
+        points=[] if is_damaged else [point_of(group, report.runs, gate.per) for group in groups],
     )
     return entry, report, judgement
 
@@ -165,7 +195,7 @@ def add(folder: Path, runs: Sequence[Run], request: Request | None = None) -> Ad
     entry, report, judgement = _new_entry(contents, entry_id, runs, request)
     if former:
         entry = structs.replace(former.entry, pages=entry.pages, points=entry.points)
-    files = _files(report, entry, judgement.report if judgement.regressions else None, request)
+    files = _files(report, entry, judgement.report if entry.has_regressed else None, request)
     with store.changing(folder) as contents:
         if _is_sound(contents, entry_id):
             return _again(contents, entry_id, request)

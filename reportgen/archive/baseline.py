@@ -18,10 +18,11 @@ LAST = 10
 
 def baseline_runs(
     path: Path | str, candidates: Sequence[Run], *, branch: str | None = None, last: int = LAST
-) -> list[Run]:
-    """The runs of the last builds that are comparable with the candidates and did not fail.
+) -> tuple[list[Run], list[str]]:
+    """The runs of the last builds that are comparable with the candidates and did not fail, and
+    why a candidate that should have some has none.
 
-    Empty if there are none. A candidate that is already archived is not its own baseline.
+    A candidate that is already archived is not its own baseline.
     """
     from reportgen.analysis.analysed import Analysed
     from reportgen.archive import choosing, store
@@ -30,10 +31,13 @@ def baseline_runs(
 
     store.require_archive(Path(path))
     contents = store.read(Path(path))
-    known, runs = all_series(contents.entries), []
+    known, runs, problems = all_series(contents.entries), [], []
     for group in groups_of([Analysed(run) for run in candidates]):
         own = [candidates[position] for position in group.runs]
-        if series := choosing.series_of_candidate(group, own[0], known):
+        series, builds = choosing.series_of_candidate(group, own[0], known), []
+        if series:
             builds = choosing.baseline_builds(series, own[0], branch, last, recording_of(own))
-            runs += choosing.load_builds(contents, builds, own[0])
-    return runs
+            runs += choosing.load_builds(contents, builds, own[0], group.runs[0])
+        if not builds and (problem := choosing.why_unmatched(group, own[0], series, known, branch)):
+            problems.append(problem)
+    return runs, problems

@@ -7,7 +7,7 @@ from dataclasses import replace
 from reportgen.analysis.identity import revision_of
 from reportgen.api import load
 from reportgen.archive import history
-from reportgen.archive.entry import BRANCH, SERIES
+from reportgen.archive.entry import BRANCH
 from reportgen.archive.history import Build, Series
 from reportgen.archive.kinds import Group
 from reportgen.archive.labels import ci_labels, in_series_of, target_branch
@@ -18,6 +18,7 @@ from reportgen.model.labels import REVISION
 from reportgen.model.redaction import is_redacted
 from reportgen.model.run import Run
 from reportgen.model.schema import Level
+from reportgen.model.series_labels import BASELINE_OF, SERIES
 from reportgen.units import counted
 
 # Of diagnostics.
@@ -50,12 +51,16 @@ def _branches_to_try(series: Series, candidate: Run) -> list[str]:
     return [*filter(None, (target, own, default)), main]
 
 
+def require_builds(last: int) -> None:
+    if last < 1:
+        raise InputError(f"--last {last}: a baseline needs at least 1 run")
+
+
 def baseline_builds(
     series: Series, candidate: Run, branch: str | None, last: int, recording: str | None = None
 ) -> list[Build]:
     """The newest build with this `recording` is the candidate itself, and stays out."""
-    if last < 1:
-        raise InputError(f"--last {last}: a baseline needs at least 1 run")
+    require_builds(last)
     itself = next((one for one in series.builds[::-1] if one.point.recording == recording), None)
     branches = series.branches
     for name in _branches_to_try(series, candidate) if branch is None else [branch]:
@@ -66,7 +71,30 @@ def baseline_builds(
     return []
 
 
-def _runs_of(contents: Contents, build: Build, candidate: Run) -> list[Run]:
+def why_unmatched(
+    group: Group, run: Run, series: Series | None, known: Sequence[Series], branch: str | None
+) -> str | None:
+    """For a candidate without a baseline: the fault, or None if none was to be expected."""
+    usable = [one for one in known if any(build.entry.counts for build in one.builds)]
+    if series and series in usable:
+        own = run.labels.get(BRANCH) or ci_labels().get(BRANCH, "")
+        if branch is None or branch == own or branch in series.branches:
+            return None
+        return (
+            f"the archive has builds of {group.name}, but none on the branch {branch}, so nothing "
+            "was compared. If that is intended, add --accept."
+        )
+    if not usable or (group.series and all(one.label != group.series for one in usable)):
+        return None
+    is_of_kind = any(one.kind == group.kind for one in usable)
+    difference = "functions" if is_of_kind else "format, size or GPU"
+    return (
+        f"no build in the archive has the {difference} of {group.name}, so nothing was compared. "
+        f"If it is new, give it a new label {SERIES}, or add --accept."
+    )
+
+
+def _runs_of(contents: Contents, build: Build, candidate: Run, position: int) -> list[Run]:
     path = contents.path(build.entry.id)
     # A report that is to be redacted must not show the baseline's names either.
     runs = load(path, redact=is_redacted(candidate))
@@ -77,7 +105,8 @@ def _runs_of(contents: Contents, build: Build, candidate: Run) -> list[Run]:
             run,
             name=f"{run.name} at {build.entry.title}",
             # To a comparison, several revisions would be a choice and not a history.
-            labels={key: value for key, value in run.labels.items() if key != REVISION},
+            labels={key: value for key, value in run.labels.items() if key != REVISION}
+            | {BASELINE_OF: str(position)},
         )
         for run in map(runs.__getitem__, build.point.runs)
     ]
@@ -90,12 +119,17 @@ def _described(builds: Sequence[Build]) -> str:
     return f"The baseline is {counted(len(builds), 'archived build')}{branch}: {span}."
 
 
-def load_builds(contents: Contents, builds: Sequence[Build], candidate: Run) -> list[Run]:
-    """Damaged ones are named in a warning. If all are, a gate must not pass for that."""
+def load_builds(
+    contents: Contents, builds: Sequence[Build], candidate: Run, position: int = 0
+) -> list[Run]:
+    """The baseline of the candidate's run at this position.
+
+    Damaged bundles are named in a warning. If all are, a gate must not pass for that.
+    """
     runs, used, problems = [], [], []
     for build in builds:
         try:
-            runs += _runs_of(contents, build, candidate)
+            runs += _runs_of(contents, build, candidate, position)
             used.append(build)
         except InputError as error:
             problems.append(str(error))

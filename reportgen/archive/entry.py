@@ -7,12 +7,13 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import force_setattr
 
+from reportgen.analysis.checks import Outcome
 from reportgen.archive.layout import COMPARISON, FORMAT, ID_PATTERN
 from reportgen.model.secrets import Masker
 from reportgen.model.secrets.texts import keep_apart
 from reportgen.units import Unit
 
-COMMIT, BRANCH, JOB, DATE, SERIES = "commit", "branch", "job", "date", "series"
+COMMIT, BRANCH, JOB, DATE = "commit", "branch", "job", "date"
 Status = Literal["passed", "failed"]
 Moment = Annotated[datetime, Meta(tz=True)]
 _SHORT_COMMIT = 8
@@ -78,6 +79,12 @@ class Entry(Struct, frozen=True, kw_only=True):
     added: Moment
     labels: dict[str, str]
     status: Status
+    # None if nothing was checked.
+    outcome: Outcome | None = None
+    # Its program failed or its recording is incomplete, which no acceptance changes.
+    damaged: bool = False
+    # It did less work than its baseline, at a higher cost, so its time is no measure for others.
+    other_work: bool = False
     # Whether the baseline starts here. An accepted entry counts as passed.
     accepted: bool = False
     # How it fared against the archive when it was added, and why it failed.
@@ -95,6 +102,9 @@ class Entry(Struct, frozen=True, kw_only=True):
         force_setattr(self, "labels", _MASKER.mask_labels(self.labels))
         force_setattr(self, "verdict", _mask(self.verdict))
         force_setattr(self, "reasons", list(map(_mask, self.reasons)))
+        # Entries of the first release have only a status.
+        if self.outcome is None and (self.status == "failed" or self.change is not None):
+            force_setattr(self, "outcome", self.status)
 
     @property
     def order(self) -> tuple[datetime, datetime, str]:
@@ -106,12 +116,16 @@ class Entry(Struct, frozen=True, kw_only=True):
 
     @property
     def state(self) -> str:
-        return "accepted" if self.accepted else self.status
+        return "accepted" if self.accepted else self.outcome or self.status
+
+    @property
+    def has_failed(self) -> bool:
+        return self.status == "failed" and not self.accepted
 
     @property
     def counts(self) -> bool:
         """Whether it may be part of a baseline."""
-        return self.state != "failed"
+        return self.accepted or not (self.has_failed or self.other_work)
 
     @property
     def has_regressed(self) -> bool:
@@ -133,7 +147,9 @@ class Entry(Struct, frozen=True, kw_only=True):
     @property
     def words(self) -> list[str]:
         """What a search looks through, each as KEY=VALUE."""
-        known = {**self.labels, DATE: self.when, "id": self.id, "status": self.state}
+        status = "accepted" if self.accepted else self.status
+        known = {**self.labels, DATE: self.when, "id": self.id, "status": status}
+        known |= {"outcome": self.outcome} if self.outcome else {}
         names = dict.fromkeys(f"name={point.name}" for point in self.points)
         return [*(f"{key}={value}" for key, value in known.items()), *names]
 

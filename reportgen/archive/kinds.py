@@ -15,12 +15,12 @@ import pyarrow as pa
 from reportgen.analysis import memory
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.compare.measured import common_measure
-from reportgen.analysis.compare.names import source_name, split_position
-from reportgen.analysis.identity import size_of
-from reportgen.archive.entry import SERIES, Kind
-from reportgen.archive.programs import SAME_PROGRAM, likeness
+from reportgen.analysis.identity import layout_of, size_of
+from reportgen.analysis.programs import group_by_program, stem_of
+from reportgen.archive.entry import Kind
 from reportgen.model.run import Run
 from reportgen.model.schema import FactGroup
+from reportgen.model.series_labels import PATH_VARIANT, SERIES
 
 _MOST_FUNCTIONS = 20
 
@@ -34,11 +34,6 @@ class Group:
     kind: Kind
     program: dict[str, float]
     runs: list[int]
-
-
-def stem_of(function: str) -> str:
-    """What stays of a function's name from build to build."""
-    return split_position(source_name(function))[0]
 
 
 def _kind(analysed: Analysed) -> Kind:
@@ -77,18 +72,17 @@ def _program(analysed: Analysed) -> dict[str, float]:
 
 
 def groups_of(runs: Sequence[Analysed]) -> list[Group]:
-    groups: list[Group] = []
-    for position, analysed in enumerate(runs):
-        series, kind, program = analysed.run.labels.get(SERIES), _kind(analysed), _program(analysed)
-        for group in groups:
-            if (group.series, group.kind) == (series, kind) and (
-                series or likeness(group.program, program) >= SAME_PROGRAM
-            ):
-                group.runs.append(position)
-                break
-        else:
-            groups.append(Group(analysed.run.name, series, kind, program, [position]))
-    return groups
+    kinds = [_kind(analysed) for analysed in runs]
+
+    def key(n: int) -> tuple[object, ...]:
+        labels = runs[n].run.labels
+        return kinds[n], layout_of(runs[n]), labels.get(SERIES), labels.get(PATH_VARIANT)
+
+    return [
+        Group(first.run.name, first.run.labels.get(SERIES), kinds[own[0]], _program(first), own)
+        for own in group_by_program(range(len(runs)), runs.__getitem__, key)
+        for first in [runs[own[0]]]
+    ]
 
 
 def _digest(content: object) -> str:

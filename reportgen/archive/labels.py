@@ -7,13 +7,14 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
-from reportgen.archive.entry import BRANCH, COMMIT, DATE, JOB, SERIES
+from reportgen.archive.entry import BRANCH, COMMIT, DATE, JOB
 from reportgen.errors import InputError
 from reportgen.model.labels import SIZE, parse_size
 from reportgen.model.redaction import redact
 from reportgen.model.run import Run
 from reportgen.model.schema import SCHEMAS
 from reportgen.model.secrets import Masker
+from reportgen.model.series_labels import SERIES
 from reportgen.readers.grouping import printable
 
 _KEY = re.compile(r"\w[\w.-]*")

@@ -8,9 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
+from reportgen.analysis.programs import stem_of
 from reportgen.archive.entry import Entry, Kind, Value
 from reportgen.archive.history import Build, Series, all_series, main_branch
-from reportgen.archive.kinds import stem_of
 from reportgen.archive.steps import SMALLEST_STEP, Step, find_steps
 from reportgen.units import Unit
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec import structs
 
+from reportgen.analysis.checks import Outcome
 from reportgen.archive import bundles, history, layout, store
 from reportgen.archive.entry import Entry, Status
 from reportgen.archive.writing import replace_files
@@ -18,6 +19,12 @@ BY_HAND = "marked as failed"
 _MEND = "`reportgen archive index` mends that"
 
 
+def overruled(outcome: Outcome | None, status: Status) -> Outcome | None:
+    """The outcome of a build whose status the user has set."""
+    has_failed = outcome in ("failed", "invalid")
+    return outcome if has_failed == (status == "failed") else status
+
+
 def revise(
     contents: store.Contents,
     entries: Sequence[Entry],
@@ -25,10 +32,15 @@ def revise(
     status: Status | None = None,
     accepted: bool | None = None,
 ) -> list[Entry]:
-    """Rewrite the bundles that this changes, and save. Call it while `store.changing`."""
+    """Rewrite the bundles that this changes, and save. Call it while `store.changing`.
+
+    A damaged build stays as it is.
+    """
     files = {}
-    for entry in entries:
+    for entry in (entry for entry in entries if not entry.damaged):
         wanted: dict[str, Any] = {"status": status, "accepted": accepted}
+        if status:
+            wanted |= {"outcome": overruled(entry.outcome, status), "other_work": False}
         if status == "failed":
             wanted |= {"accepted": False, "reasons": entry.reasons or [BY_HAND]}
         changes = {
@@ -125,7 +137,9 @@ def prunable(
     entries: Sequence[Entry], keep: int | None, before: datetime | None, last: int
 ) -> tuple[list[Entry], list[Entry]]:
     """Those beyond both limits that may go, and those that a baseline of `last` builds needs."""
-    recent, needed = set(), set()
+    # Damaged builds are in no trend, and count as one.
+    recent = {entry.id for entry in [one for one in entries if one.damaged][::-1][: keep or 0]}
+    needed = set()
     for series in history.all_series(entries):
         for builds in series.branches.values():
             recent |= {build.entry.id for build in builds[::-1][: keep or 0]}

@@ -54,7 +54,6 @@ def add_options(parser: ArgumentParser) -> None:
 
     add = adding.add_argument
     add("--status", choices=("passed", "failed"), help="in place of the archive's own judgement")
-    add("--accept", action="store_true", help="the change is intended: start the baseline here")
     add("--gate", action="store_true", help="exit with 1 if the build fails; it is still stored")
     add("--pdf", dest="archive_pdf", action="store_true", help="also store a PDF")
 

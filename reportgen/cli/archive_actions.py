@@ -10,7 +10,9 @@ from functools import partial
 
 import msgspec
 
+from reportgen.analysis.checks import describe_settings
 from reportgen.analysis.compare.instances import Per
+from reportgen.analysis.prose import plain
 from reportgen.archive import adding, bundles, layout, searching, store, upkeep
 from reportgen.archive.entry import BRANCH, COMMIT, JOB, Entry, Status
 from reportgen.archive.judging import Gate
@@ -18,6 +20,7 @@ from reportgen.archive.labels import ci_labels
 from reportgen.archive.site.wording import time_of
 from reportgen.cli import building, messages
 from reportgen.cli.building import BAD_INPUT, CHECK_FAILED, SUCCESS
+from reportgen.cli.gate_settings import gate_settings
 from reportgen.cli.options import InputName
 from reportgen.cli.terminal import progress_bar, say
 from reportgen.errors import InputError
@@ -53,13 +56,15 @@ def _request(options: Namespace, progress: Progress) -> adding.Request:
         # It names a host.
         found.pop(JOB, None)
     per = Per(options.per, options.warm_up)
+    settings = list(gate_settings(options))
     return adding.Request(
         labels=building.labels_of(options),
         fallback_labels=found,
-        gate=Gate(options.branch, options.last, options.threshold, per, options.gate),
+        gate=Gate(options.branch, options.last, options.threshold, per, options.gate, settings),
         status=options.status,
         accept=options.accept,
         pdf=options.archive_pdf,
+        style=building.style_of(options),
         analyse=partial(building.analyse_runs, options, progress=progress),
         output_options={"max_size": options.max_size, "paper": options.paper},
     )
@@ -79,16 +84,18 @@ def _add(options: Namespace) -> int:
         say(line)
     _warn(added.warnings)
     _tell(options, entry.verdict)
+    if entry.outcome and request.gate.settings:
+        _tell(options, plain(describe_settings(request.gate.settings)))
     done = f"Added {entry.id} to {folder}" if report else f"{folder} already holds {entry.id}"
     _tell(options, f"{done}: {entry.state}.")
     if not entry.counts:
         for reason in entry.reasons:
-            say(f"reportgen: check failed: {reason}")
-        accept = f"reportgen archive accept {folder} {entry.id}"
-        _tell(options, f"It stays out of the baseline. If the change is intended: {accept}")
+            say(f"reportgen: check {'failed' if entry.has_failed else 'is inconclusive'}: {reason}")
+        accept = f" If the change is intended: reportgen archive accept {folder} {entry.id}"
+        _tell(options, f"It stays out of the baseline.{'' if entry.damaged else accept}")
     breaks_budget = any(reason.startswith("budget ") for reason in entry.reasons)
     is_gated = options.gate or (options.budget and breaks_budget)
-    return CHECK_FAILED if is_gated and not entry.counts else SUCCESS
+    return CHECK_FAILED if is_gated and entry.has_failed else SUCCESS
 
 
 def _index(options: Namespace) -> int:
@@ -178,6 +185,8 @@ def _decide(options: Namespace) -> int:
     with store.changing(folder) as contents:
         known = contents.entries
         named = {one.id: one for name in names for one in searching.named(folder, known, name)}
+        for entry in (entry for entry in named.values() if accepts and entry.damaged):
+            raise InputError(f"{entry.title}: cannot be a baseline. {entry.verdict}")
         status: Status | None = None if accepts else "failed"
         entries = upkeep.revise(contents, [*named.values()], status=status, accepted=accepts)
     _warn(contents.damaged.values())

@@ -14,6 +14,7 @@ from reportgen.cli.config import entries_within
 from reportgen.cli.terminal import progress_bar, say
 from reportgen.errors import InputError, OutputError
 from reportgen.progress import Progress
+from reportgen.shares import share_as_text
 
 if TYPE_CHECKING:
     from reportgen.analysis.style import Style
@@ -58,7 +59,7 @@ def _selection(options: Namespace) -> dict[str, Any]:
     return {"include": include, **_some(options, ("window", "show_secrets", "redact"))}
 
 
-def _style(options: Namespace) -> Style:
+def style_of(options: Namespace) -> Style:
     texts, files = dict(options.section_note), dict(options.section_note_file)
     for section in sorted(texts.keys() & files.keys()):
         raise InputError(f"--section-note {section}: this section also has a --section-note-file")
@@ -67,10 +68,19 @@ def _style(options: Namespace) -> Style:
 
 
 def _analysis(options: Namespace) -> dict[str, Any]:
+    from reportgen.analysis.checks import GateContext
+    from reportgen.cli.gate_settings import gate_settings
+
     offsets: dict[str | int, int] = {}
     for run, shift in options.offset:
         offsets[run] = offsets.get(run, 0) + shift
-    more = {"offsets": offsets, "budgets": options.budget, "style": _style(options)}
+    more = {
+        "offsets": offsets,
+        "budgets": options.budget,
+        "style": style_of(options),
+        "accept": getattr(options, "accept", False),
+        "gate": GateContext(list(gate_settings(options))),
+    }
     if options.title and not options.show_secrets:
         from reportgen.model.secrets import Masker
 
@@ -93,9 +103,9 @@ def load_runs(
 
 
 def analyse_runs(
-    options: Namespace, runs: Sequence[reportgen.Run], progress: Progress
+    options: Namespace, runs: Sequence[reportgen.Run], progress: Progress, **more: Any
 ) -> reportgen.Report:
-    return reportgen.analyse(runs, **_analysis(options), progress=progress)
+    return reportgen.analyse(runs, **_analysis(options) | more, progress=progress)
 
 
 def build_report(options: Namespace, progress: Progress) -> reportgen.Report:
@@ -113,8 +123,8 @@ def labels_of(options: Namespace) -> dict[str, str]:
 
 def _against_archive(
     options: Namespace, archive: Path, runs: Sequence[reportgen.Run]
-) -> tuple[list[reportgen.Run], list[reportgen.Run]]:
-    """The baseline, which may be empty, and the candidate."""
+) -> tuple[list[reportgen.Run], list[reportgen.Run], list[str]]:
+    """The baseline, which may be empty, the candidate, and why some of it has no baseline."""
     from reportgen.analysis.identity import revision_of
     from reportgen.archive.baseline import baseline_runs
     from reportgen.archive.labels import in_series_of
@@ -126,7 +136,8 @@ def _against_archive(
         if not (new := [run for run in new if revision_of(run) == wanted]):
             raise InputError(f"--revisions: the candidate has no revision {wanted}")
         sought = [in_series_of(old, run) for run in new]
-    return baseline_runs(archive, sought, branch=options.branch, last=options.last), new
+    found, problems = baseline_runs(archive, sought, branch=options.branch, last=options.last)
+    return found, new, [] if options.accept else problems
 
 
 def _require_apart(
@@ -157,15 +168,17 @@ def compare_report(
 
         labels = labels_of(options)
         new = [replace(run, labels=merged(run.labels, labels)) for run in new]
-    settings = _analysis(options) | {"threshold": options.threshold}
+    settings = _analysis(options) | {"threshold": share_as_text(options.threshold)}
     if has_archive:
-        old, new = _against_archive(options, Path(baseline), new)
+        old, new, problems = _against_archive(options, Path(baseline), new)
+        settings["gate"] = replace(settings["gate"], problems=problems, is_gated=True)
         if not old:
             from reportgen.model.schema import Level
 
             cause = "The archive holds no comparable run yet, so nothing was compared."
-            new[0] = new[0].with_diagnostic(Level.WARNING, "archive", cause)
-            return analyse_runs(options, new, progress)
+            if not problems:
+                new[0] = new[0].with_diagnostic(Level.WARNING, "archive", cause)
+            return analyse_runs(options, new, progress, gate=settings["gate"])
     else:
         selection = _selection(options)
         old = read_runs([baseline], options, progress, **selection, figures=options.baseline_figure)
@@ -177,7 +190,7 @@ def compare_report(
 
 def check_choices(options: Namespace) -> None:
     """A mistake in these should not show only after minutes of recording or reading."""
-    _style(options)
+    style_of(options)
     if options.budget:
         from reportgen.analysis.budgets.expression import parse_budget
 

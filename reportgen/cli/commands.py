@@ -42,7 +42,7 @@ _EXAMPLES = """\
 _EXIT_CODES = """\
 Exit codes:
   0  all outputs are written
-  1  a regression or a broken budget; the outputs are written
+  1  a regression, a broken budget or invalid evidence; the outputs are written
   2  wrong usage or unusable input; no output is touched
   3  an output could not be made or delivered; the others are kept
   4  record: the program failed or was interrupted; the report shows what was collected

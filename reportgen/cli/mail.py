@@ -57,7 +57,7 @@ def _add_message(parser: ArgumentParser) -> None:
     add(
         "--only-on-regression",
         action="store_true",
-        help="send only if there is a regression or a broken budget",
+        help="send only if there is a regression, a broken budget or invalid evidence",
     )
 
 

@@ -25,14 +25,18 @@ def _diagnostics(run: RunReport) -> Iterator[tuple[str, str]]:
 
 
 def errors(error: Exception | None) -> list[str]:
-    return [f"reportgen: error: {line}" for line in str(error or "").splitlines()]
+    from reportgen.model.secrets import Masker
+
+    mask = Masker().mask_name
+    return [f"reportgen: error: {mask(line)}" for line in str(error or "").splitlines()]
 
 
 def failed_checks(report: Report) -> Iterator[str]:
     checks = report.tables["checks"].to_dict("records") if "checks" in report.tables else []
     for check in checks:
-        if not check["passed"]:
-            yield f"reportgen: {check['kind']} check failed: {check['name']}: {check['message']}"
+        if (outcome := check["outcome"]) != "passed":
+            result = outcome if outcome == "failed" else f"is {outcome}"
+            yield f"reportgen: {check['kind']} check {result}: {check['name']}: {check['message']}"
 
 
 def warnings(report: Report) -> Iterator[str]:
@@ -59,9 +63,13 @@ def _with_size(path: Path) -> str:
 
 def _verdicts(report: Report) -> Iterator[str]:
     from reportgen.analysis.prose import plain
+    from reportgen.analysis.report import headline_of
 
+    if headline := headline_of(report):
+        yield plain(headline)
     if comparison := report._comparison:
-        yield from (plain(part.headline) for part in comparison.parts)
+        others = (part for part in comparison.parts if part is not comparison.lead)
+        yield from (plain(part.headline) for part in others)
         yield plain(comparison.lead.basis)
         return
     if report._study and report._study.verdict:
@@ -74,11 +82,14 @@ def _verdicts(report: Report) -> Iterator[str]:
 
 
 def closing_summary(report: Report, written: Sequence[Path], tables: Path | None) -> Iterator[str]:
-    from reportgen.analysis.checks import tally
+    from reportgen.analysis.checks import describe_settings, tally
+    from reportgen.analysis.prose import plain
 
     yield from _verdicts(report)
     if report._checks:
         yield tally(report._checks)
+    if report._gate.settings:
+        yield plain(describe_settings(report._gate.settings))
     csv_files = [path for path in written if path.parent == tables and path.suffix == ".csv"]
     outputs = [_with_size(path) for path in written if path not in csv_files]
     if csv_files:

@@ -107,6 +107,11 @@ def add_comparison_options(parser: ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help="a label of the build, such as series=gpu; an archive takes commit and branch from CI",
     )
+    add(
+        "--accept",
+        action="store_true",
+        help="the candidate is meant to differ in what it runs; an archive starts a new baseline",
+    )
     add("--branch", metavar="NAME", help="of an archive: the branch to compare with")
     add(
         "--last",

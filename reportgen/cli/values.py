@@ -1,9 +1,10 @@
 """From the text of an option to its value."""
 
-import math
 import re
 from argparse import ArgumentTypeError
 from pathlib import Path
+
+from reportgen.shares import parse_share
 
 
 def offset(text: str) -> tuple[str, int]:
@@ -17,15 +18,10 @@ def offset(text: str) -> tuple[str, int]:
 
 
 def share(text: str) -> float:
-    """A bare 5 could mean 5 % or 500 %, so only fractions go without the sign."""
-    number = text.strip().removesuffix("%")
-    in_percent = number != text.strip()
     try:
-        if 0 <= (value := float(number)) < (math.inf if in_percent else 1):
-            return value / 100 if in_percent else value
-    except ValueError:
-        pass
-    raise ArgumentTypeError(f"{text}: write a percentage such as 10%, or a fraction such as 0.1")
+        return parse_share(text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from error
 
 
 def whole_number(text: str) -> int:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from reportgen.analysis.checks import Check, failed_first, tally
+from reportgen.analysis.checks import describe_settings, tally, worst_first
 from reportgen.analysis.compare.comparison import Comparison
 from reportgen.analysis.compare.difference import PATH
 from reportgen.analysis.compare.gate import UNCHANGED
 from reportgen.analysis.findings import Finding
 from reportgen.analysis.prose import Name
-from reportgen.analysis.report import Report, RunReport
+from reportgen.analysis.report import Report, RunReport, headline_of
 from reportgen.analysis.scaling.study import Study
 from reportgen.delivery.parts import (
     Bar,
@@ -45,7 +45,7 @@ _SCALING_COLUMNS = (
 
 def digest(report: Report, most: int) -> list[Part]:
     """`most` is about the length of a list; those with larger items are shorter."""
-    checks = list(_checks(report._checks, most))
+    checks = list(_checks(report, most))
     if report._comparison:
         parts = _comparison(report._comparison, checks, most)
     elif report._study and report._study.curves:
@@ -54,17 +54,20 @@ def digest(report: Report, most: int) -> list[Part]:
         parts = _run(Context(report.runs[0], report.aggregate, Colours()), checks, most)
     else:
         parts = _runs(report.runs, checks, most)
+    headline = [Text(words, "verdict")] if (words := headline_of(report)) else []
     study = report._study
     notes = [Text((note,)) for note in study.notes] if study and not study.curves else []
-    return [*parts, *notes, *_warnings(report.runs, most // 3 + 1)]
+    return [*headline, *parts, *notes, *_warnings(report.runs, most // 3 + 1)]
 
 
-def _checks(checks: Sequence[Check], most: int) -> Iterator[Part]:
-    if checks:
+def _checks(report: Report, most: int) -> Iterator[Part]:
+    if checks := report._checks:
         yield Heading(tally(checks).removesuffix("."))
-        shown = failed_first(checks)[:most]
-        yield Entries([Entry(check.name, check.message, check.passed) for check in shown])
+        shown = worst_first(checks)[:most]
+        yield Entries([Entry(check.name, check.message, check.outcome) for check in shown])
         yield from rest(len(checks), most, "check")
+        if settings := describe_settings(report._gate.settings):
+            yield Text(settings)
 
 
 def _findings(title: str, findings: Sequence[Finding], most: int) -> Iterator[Part]:
@@ -138,7 +141,6 @@ def _study(report: Report, study: Study, checks: Sequence[Part], most: int) -> I
 def _changed(comparison: Comparison, most: int) -> Iterator[Part]:
     """The tables of the report, without the rows that do not matter."""
     lead = comparison.lead
-    at = f" at size {lead.size}" if len(comparison.parts) > 1 else ""
     tables = []
     for table in (*function_tables(lead), *other_tables(lead)):
         if isinstance(table, Table) and table.rows["scope"].iat[0] != PATH:
@@ -150,14 +152,13 @@ def _changed(comparison: Comparison, most: int) -> Iterator[Part]:
     failing = sum(bool(table.rows["fails"].any()) for table in tables)
     shown = tables[: max(_FEWEST_TABLES, failing)]
     for table in shown:
-        yield Heading(f"{table.title}{at}")
+        yield Heading(f"{table.title}{lead.at}")
         yield from changes(table, most // 2 + 1)
     yield from rest(len(tables), len(shown), "table of changes", "tables of changes")
 
 
 def _comparison(comparison: Comparison, checks: Sequence[Part], most: int) -> Iterator[Part]:
     lead = comparison.lead
-    yield Text(lead.headline, "verdict")
     yield Text(lead.basis)
     if comparison.cautions:
         yield Cautions(comparison.cautions[:most])
@@ -168,6 +169,8 @@ def _comparison(comparison: Comparison, checks: Sequence[Part], most: int) -> It
         if isinstance(table, Table):
             yield Heading(table.title)
             yield from changes(table, most)
+    if not lead.is_judged:
+        return
     yield from from_blocks(summary.waterfall(lead))
     yield from _changed(comparison, most)
     yield from _findings("Findings in the candidate", lead.typical[1]._details.findings, most // 2)

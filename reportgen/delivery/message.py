@@ -55,6 +55,7 @@ def _headers(report: Report, envelope: Envelope, subject: str) -> bytes:
         # Keeps out-of-office replies away (RFC 3834).
         "Auto-Submitted": "auto-generated",
         "X-Reportgen-Result": ("passed" if report.passed else "failed") if report._checks else "",
+        "X-Reportgen-Outcome": report.outcome,
     }
     text = "".join(f"{name}: {value}\n" for name, value in fields.items() if value)
     return text.replace("\n", "\r\n").encode()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from reportgen.analysis.checks import Outcome
 from reportgen.analysis.prose import Prose
 from reportgen.render.tables import Cell, is_number, recorded_columns, static_rows
 from reportgen.sections.blocks import (
@@ -69,7 +70,7 @@ class Entry:
     name: str
     text: Prose
     # None for what is no check.
-    passed: bool | None = None
+    outcome: Outcome | None = None
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,8 @@ def changes(table: Table, most: int) -> list[Part]:
     items = []
     for row in static_rows(replace(table, shown=most)):
         cells = {cell.column.key: cell.text for cell in row.cells}
-        name = cells.get("name") or f"Size {cells.get('size', 'unknown')}"
+        size = f"Size {cells['size']}" if "size" in cells else None
+        name = cells.get("name") or ", ".join(filter(None, (cells.get("program"), size)))
         keys = ("baseline", "candidate", "change", "outcome")
         items.append(Change(name, *(cells.get(key, NOT_RECORDED) for key in keys)))
     return [Changes(items), *rest(len(table.rows), most, "row")]

@@ -11,7 +11,13 @@ from reportgen.units import compact, keep_units, seconds, shorten
 
 LONGEST_TEXT = 600
 _WIDTH, _BAR_WIDTH, _LONGEST_NAME = 76, 20, 32
-_RESULTS = {True: "[passed] ", False: "[FAILED] ", None: ""}
+_RESULTS = {
+    "passed": "[passed] ",
+    "inconclusive": "[inconclusive] ",
+    "failed": "[FAILED] ",
+    "invalid": "[INVALID] ",
+    None: "",
+}
 
 
 def wrapped(text: str, first: str = "") -> str:
@@ -77,7 +83,7 @@ def _lines(part: Part) -> Iterator[str]:
             yield from _columns([labels, *changes], (False, True, True, True, False))
         case Entries():
             for one in part.items:
-                yield wrapped(f"{one.name}: {plain(one.text)}", _RESULTS[one.passed] or "* ")
+                yield wrapped(f"{one.name}: {plain(one.text)}", _RESULTS[one.outcome] or "* ")
         case Cautions():
             yield from (wrapped(caution, "! ") for caution in part.items)
         case Findings():

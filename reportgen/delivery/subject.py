@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
 
+from reportgen.analysis.checks import Outcome, cause_of, worst_first
 from reportgen.analysis.compare.comparison import Comparison
 from reportgen.analysis.compare.entries import FIGURE
 from reportgen.analysis.compare.gate import IMPROVED, NOISE, by_weight
-from reportgen.analysis.compare.wording import noise_of
+from reportgen.analysis.compare.wording import noise_of, size_of_change
+from reportgen.analysis.outcome import failures_in
 from reportgen.analysis.prose import plain
 from reportgen.analysis.report import Report, RunReport
 from reportgen.analysis.scaling.study import Study
@@ -19,11 +20,13 @@ _LONGEST_GIST, _LONGEST_TITLE, _LONGEST_NAME = 90, 100, 36
 @dataclass(frozen=True)
 class Status:
     words: str
-    tone: Literal["failed", "passed"]
+    tone: Outcome
 
 
 def status_of(report: Report) -> Status | None:
     """None where nothing was checked."""
+    if report.outcome in ("invalid", "inconclusive"):
+        return Status(report.outcome.capitalize(), report.outcome)
     failed = {check.kind for check in report._checks if not check.passed}
     if "regression" in failed:
         return Status("Regression and broken budget" if len(failed) > 1 else "Regression", "failed")
@@ -42,6 +45,10 @@ def _change(comparison: Comparison) -> str:
     lead = comparison.lead
     difference, row = lead.difference, lead.difference.time_row
     failing = by_weight(difference.table[difference.table["fails"]])
+    if lead.outcome == "inconclusive":
+        first_check = worst_first(lead.checks)[0]
+        if first_check is not lead.checks[0]:
+            return f"{compact(first_check.name, _LONGEST_NAME)} {plain(first_check.message)}"
     if len(failing) and (row is None or not row["fails"]):
         # The run's time is not what failed, so it would mislead.
         first = failing.iloc[0]
@@ -49,7 +56,7 @@ def _change(comparison: Comparison) -> str:
         if math.isfinite(first["change"]):
             return f"{name} {format_value(first['change'], 'change')}"
         return f"{name} {'changed' if first['scope'] == FIGURE else 'is new'}"
-    opening = plain(lead.headline).partition("; ")[0].partition(", which")[0].removesuffix(".")
+    opening = plain(size_of_change(difference, is_time=lead.is_time, per=lead.per, at=lead.at))
     is_noise = row is not None and noise_of(row) == NOISE
     return opening[0].lower() + opening[1:] + f", {NOISE}" * is_noise
 
@@ -66,12 +73,17 @@ def _scaling(study: Study) -> str:
 
 
 def _run(run: RunReport) -> str:
+    if failures_in([run]):
+        return "The program failed"
     findings, elapsed = run._details.findings, run.summary["elapsed_s"]
     first = plain(findings[0].title) if findings else "No findings"
     return first if elapsed is None else f"{first} ({seconds(elapsed)} run)"
 
 
 def _gist(report: Report) -> str:
+    worst = worst_first(report._checks)[:1]
+    if worst and (worst[0].kind == "evidence" or worst[0].outcome == "invalid"):
+        return plain(cause_of(worst[0])).partition(". ")[0].removesuffix(".")
     broken = [check for check in report._checks if not check.passed]
     if broken and all(check.kind == "budget" for check in broken):
         return broken[0].name + f" and {len(broken) - 1} more" * (len(broken) > 1)

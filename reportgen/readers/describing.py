@@ -5,6 +5,7 @@ Later sources win: the file itself, an Extra-P folder name, `--pattern`, a `[[ru
 
 import glob
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from reportgen.errors import InputError
 from reportgen.model.labels import REPETITION, REVISION, SIZE, is_from_table, parse_size
 from reportgen.model.run import Run
 from reportgen.model.schema import Level
+from reportgen.model.series_labels import PATH_VARIANT
 from reportgen.readers.grouping import place_of, printable
 
 _EXTRA_P = re.compile(r"(.+?)((?:\.[A-Za-z_]+\d+(?:[.,]\d+)?)+)\.r(\d+)")
@@ -20,6 +22,14 @@ _EXTRA_P_PARAMETER = re.compile(r"\.([A-Za-z_]+)(\d+(?:[.,]\d+)?)")
 _EXTRA_P_PROCESSES = ("p", "np", "procs", "ranks")
 # `figures` is for comparisons.
 _ENTRY_KEYS = ("path", "name", REVISION, SIZE, "labels", "figures")
+_SIZE_WORD = re.compile(
+    r"(?i)(?<![^\W_])(?:(?:np?|p|n?t|omp|mpi|size|procs|ranks|threads|nodes|gpus)[-_]?\d+"
+    r"|\d+x\d+|\d+[-_]?(?:procs?|ranks?|threads?|nodes?|gpus?))(?![^\W_])"
+)
+# What only counts repetitions: run2, r2, a bare number or date, or a single letter.
+_COUNTING_WORD = re.compile(
+    r"(?i)(?<![^\W_])(?:(?:r|run|rep|repeat|repetition|trial|try|iter|seed|job)?\d+|[a-z])(?![^\W_])"
+)
 _EXAMPLE = "'{revision}/np{size}'"
 
 
@@ -31,7 +41,7 @@ def describe(
         runs = _with_pattern(runs, pattern)
     for entry in entries:
         runs = _with_entry(runs, entry)
-    return runs
+    return _with_path_variants(runs)
 
 
 def _labelled(run: Run, labels: Mapping[str, str]) -> Run:
@@ -65,6 +75,38 @@ def _with_extra_p_labels(runs: list[Run]) -> list[Run]:
             labels[SIZE] = processes[number]
         runs[number] = _labelled(runs[number], labels)
     return runs
+
+
+def _with_path_variants(runs: list[Run]) -> list[Run]:
+    """Labels runs such as old/np2, old/np4, new/np2 and new/np4, which are no repetitions.
+
+    A variant is what tells paths of one size apart, where that recurs at another size.
+    """
+    by_size: dict[object, dict[int, list[str]]] = {}
+    for number, run in enumerate(runs):
+        if run.paths and REVISION not in run.labels and not is_from_table(run):
+            path = "/".join(place_of(run.paths))
+            words = re.findall(r"[^\W_]+", _COUNTING_WORD.sub(" ", _SIZE_WORD.sub(" ", path)))
+            by_size.setdefault(_size_hint(run, path), {})[number] = words
+    sizes_with = Counter[tuple[str, ...]]()
+    for paths in by_size.values():
+        common = set.intersection(*map(set, paths.values()))
+        own = {tuple(word for word in words if word not in common) for words in paths.values()}
+        sizes_with.update(own if len(own) > 1 else ())
+    variants = [variant for variant, count in sizes_with.items() if count > 1]
+    variants.sort(key=len, reverse=True)
+    runs = list(runs)
+    for paths in by_size.values() if len(variants) > 1 else ():
+        for number, words in paths.items():
+            if variant := next((one for one in variants if set(one) <= set(words)), None):
+                runs[number] = _labelled(runs[number], {PATH_VARIANT: "-".join(variant)})
+    return runs
+
+
+def _size_hint(run: Run, path: str) -> object:
+    """Equal for runs of one size. The size itself is known only after the analysis."""
+    stated = run.labels.get(SIZE) or tuple(_SIZE_WORD.findall(path))
+    return run.format, run.rank_count, stated or run.rank_count or len(run["tracks"])
 
 
 def _translate(pattern: str) -> str:

@@ -7,7 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from reportgen.model.columns import column
+from reportgen.model.operations import MPI_OPS
 from reportgen.model.run import Run
+from reportgen.model.schema import TrackKind
 from reportgen.model.stored import StoredRun
 
 _SUFFIXES = re.compile(
@@ -22,6 +25,10 @@ _FIXED_NAMES = re.compile(
 )
 # These write a file for each rank or node, which knows nothing of the others.
 _BY_NODE = ("nsys-sqlite", "asight")
+# The ranks of one job are captured closer together than this, even with badly set clocks.
+_MAX_PAUSE_NS = 15 * 60 * 10**9
+# Ranks of one program share this much of their functions.
+_SHARED_NAMES = 0.6
 # The fact that says which period and thread of its process a file of callgrind holds.
 DUMP = "Dump"
 
@@ -63,7 +70,8 @@ def group_ranks(shards: Sequence[Shard]) -> list[list[Shard]]:
         folder = shard.path and shard.path.parent
         key = (folder, shard.run.format, shard.run.world_size) if shard.is_part_of_job else position
         candidates.setdefault(key, []).append(shard)
-    jobs = _join_dumps([job for files in candidates.values() for job in _jobs(files)])
+    jobs = [job for files in candidates.values() for job in _jobs(files)]
+    jobs = _join_dumps([capture for job in jobs for capture in _captures(job)])
     positions = {id(shard): position for position, shard in enumerate(shards)}
     jobs.sort(key=lambda job: min(positions[id(shard)] for shard in job))
     return [sorted(job, key=lambda shard: shard.run.ranks) for job in jobs]
@@ -103,6 +111,42 @@ def _jobs(shards: list[Shard]) -> list[list[Shard]]:
         else:
             pending += [firsts, [shard for shard in files if shard not in firsts]]
     return jobs
+
+
+def _captures(shards: list[Shard]) -> list[list[Shard]]:
+    """Part files, given by their start, where they were recorded on separate occasions."""
+    if not all(shard.run.extent for shard in shards):
+        return [shards]
+    groups, latest = [shards[:1]], shards[0].run
+    for shard in shards[1:]:
+        if _is_later_occasion(shard.run, latest):
+            groups.append([])
+        groups[-1].append(shard)
+        latest = max(latest, shard.run, key=_end_ns)
+    return groups
+
+
+def _end_ns(run: Run) -> int:
+    return run.origin_ns + (run.extent or (0, 0))[1]
+
+
+def _host_names(run: Run) -> set[str]:
+    return set(filter(None, column(run["tracks"], "name")[run.tracks_of(TrackKind.HOST)]))
+
+
+def _own_functions(run: Run) -> set[str]:
+    rows = run["functions"].select(["name", "op"]).to_pylist()
+    return {row["name"] for row in rows if row["op"] not in MPI_OPS}
+
+
+def _is_later_occasion(run: Run, earlier: Run) -> bool:
+    if run.origin_ns - _end_ns(earlier) <= _MAX_PAUSE_NS:
+        return False
+    if (run.wall_clock and earlier.wall_clock) or _host_names(run) & _host_names(earlier):
+        return True
+    # Clocks that count from each host's boot differ by days, so the pause alone proves nothing.
+    one, other = _own_functions(run), _own_functions(earlier)
+    return len(one & other) < _SHARED_NAMES * min(len(one), len(other))
 
 
 def _without_repeats(shards: list[Shard]) -> list[Shard]:

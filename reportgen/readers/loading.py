@@ -26,8 +26,9 @@ from reportgen.readers.pool.plan import Planned, planned
 from reportgen.readers.pool.shards import ShardReader, Workers
 from reportgen.readers.pool.tasks import PoolError
 from reportgen.readers.reading import read_stored
-from reportgen.readers.registry import BUNDLE, READERS, RECORDING, Reader, detect, in_short
+from reportgen.readers.registry import BUNDLE, READERS, RECORDING, Reader, detect
 from reportgen.readers.signatures import is_manifest
+from reportgen.readers.skipped import Skipped
 from reportgen.readers.source import Source
 
 
@@ -44,12 +45,11 @@ class Loader:
     _read: set[str] = field(default_factory=set)
     _companions: dict[str, list[Path]] = field(default_factory=dict)
     _claimed: set[str] = field(default_factory=set)
-    # The bundles that were found in a folder, not named.
-    _found_bundles: set[Path | None] = field(default_factory=set)
+    # The folder or glob in which each file was found, by its place. None for a named file.
+    _roots: dict[Path | None, Path | None] = field(default_factory=dict)
     _takes_logs: bool = False
     _logs: list[Source] = field(default_factory=list)
-    # Level, input and cause.
-    _skipped: list[tuple[Level, str, str]] = field(default_factory=list)
+    _skipped: list[Skipped] = field(default_factory=list)
 
     def load(self, arguments: Iterable[str], *, as_one: bool) -> list[Run]:
         self._takes_logs = as_one
@@ -57,7 +57,7 @@ class Loader:
             inputs = list(expand(arguments, Path(scratch)))
             self._read_inputs(inputs)
         if not self._shards:
-            causes = "; ".join(f"{label}: {cause}" for _, label, cause in self._skipped)
+            causes = "; ".join(f"{one.label}: {one.cause}" for one in self._skipped)
             causes = causes or "; ".join(f"{log.label}: is no profile" for log in self._logs)
             raise InputError(f"no usable input: {causes}" if causes else "no input was given")
 
@@ -74,9 +74,8 @@ class Loader:
         for log in self._logs:
             message = "It is no profile of a known format, and is shown as a log under Files."
             runs[0] = with_log(runs[0], log).with_diagnostic(Level.INFO, log.path.name, message)
-        for level, label, cause in self._skipped:
-            message = f"Skipped: {in_short(cause)}."
-            runs[0] = runs[0].with_diagnostic(level, Path(label).name, message)
+        for skipped in self._skipped:
+            runs[0] = skipped.noted_in(runs[0], shards)
         return runs
 
     def _read_inputs(self, inputs: Sequence[Input]) -> None:
@@ -118,8 +117,9 @@ class Loader:
         already_skipped = len(self._skipped)
         own = [file for file in given.files if self._real.of(file.path) not in self._claimed]
         if own and not sum(self._read_file(file, shards) for file in own) and not self.keep_going:
-            _, label, cause = self._skipped[already_skipped]
-            raise InputError(f"{printable(given.argument)}: holds no profile ({label}: {cause})")
+            first = self._skipped[already_skipped]
+            cause = f"{first.label}: {first.cause}"
+            raise InputError(f"{printable(given.argument)}: holds no profile ({cause})")
 
     def _source(self, file: InputFile) -> Source:
         source = Source(file.path, printable(file.label), self.progress)
@@ -163,6 +163,7 @@ class Loader:
                 self._read.add(real_path)
                 return True
             self._refuse(source.label, found, tolerated=not file.named)
+            self._note_content(file, source, None)
             return False
         location = None if file.is_stream else _absolute(file.path)
         try:
@@ -170,7 +171,6 @@ class Loader:
                 runs = shards.read(found)
             elif found is BUNDLE:
                 runs = read_stored(source, location, strict=self.strict)
-                self._found_bundles |= set() if file.named else {location}
             else:
                 from reportgen.readers.recording import read_recording
 
@@ -179,7 +179,9 @@ class Loader:
             raise
         except InputError as error:
             self._refuse(source.label, error, tolerated=not (file.named or self.strict))
+            self._note_content(file, source, found)
             return False
+        self._roots[location] = file.root
         self._read.add(real_path)
         paths = tuple(map(_absolute, source.companions))
         self._shards += [
@@ -204,18 +206,47 @@ class Loader:
             raise error
         label = printable(label)
         cause = str(error).removeprefix(f"{label}: ").rstrip(".")
-        self._skipped.append((Level.WARNING if tolerated else Level.ERROR, label, cause))
+        self._skipped.append(Skipped(Level.WARNING if tolerated else Level.ERROR, label, cause))
+
+    def _note_content(
+        self, file: InputFile, source: Source, found: Planned | Reader | None
+    ) -> None:
+        """Add to the file that was just skipped what tells a lost profile from a stray file."""
+        if file.root is None:
+            return
+        is_broken = True
+        with suppress(InputError, OSError):
+            start = source.text_head.lstrip()[:1]
+            is_json = ".json" in file.path.suffixes
+            is_broken = bool(source.damage) or (is_json and start not in (b"{", b"["))
+        name = found.format if isinstance(found, Planned) else found.name if found else None
+        self._skipped[-1] = replace(
+            self._skipped[-1], path=file.path, format=name, is_broken=is_broken
+        )
 
     def _leave_out_bundles_of_inputs(self) -> None:
-        """A folder may hold recordings and the bundle that was made of them."""
-        if not self._found_bundles:
+        """A bundle among recordings was made of them, or of earlier ones that would count too."""
+        recordings = [shard for shard in self._shards if not shard.is_stored]
+        if len(recordings) == len(self._shards):
             return
-        read = {one for shard in self._shards if not shard.is_stored for one in _checksums(shard)}
-        found = [shard for shard in self._shards if shard.path in self._found_bundles]
-        repeats = dict.fromkeys(shard.path for shard in found if _checksums(shard) & read)
-        self._shards = [shard for shard in self._shards if shard.path not in repeats]
-        cause = "it is a bundle of files that are read themselves"
-        self._skipped += [(Level.INFO, printable(path), cause) for path in repeats]
+        read = {checksum for shard in recordings for checksum in _checksums(shard)}
+        roots = {self._roots[shard.path] for shard in recordings}
+        left_out = {}
+        for shard in self._shards:
+            if not shard.is_stored or (root := self._roots[shard.path]) is None:
+                continue
+            if _checksums(shard) & read:
+                left_out[shard.path] = (
+                    Level.INFO,
+                    "it is a bundle of files that are read themselves",
+                )
+            elif root in roots:
+                cause = "this bundle may be of earlier recordings; name it to have it read"
+                left_out.setdefault(shard.path, (Level.WARNING, cause))
+        self._shards = [shard for shard in self._shards if shard.path not in left_out]
+        self._skipped += [
+            Skipped(level, printable(path), cause) for path, (level, cause) in left_out.items()
+        ]
 
     def _without_copies(self, as_one: bool) -> list[Shard]:
         """Leave out a second copy of a file that is only a part of a run."""
@@ -234,7 +265,7 @@ class Loader:
                 key = (folder, shard.rank, run.origin_ns, run.extent, span_count(run))
             if (first := kept.setdefault(key, shard)) is not shard:
                 cause = f"it holds the same recording as {Path(first.run.name).name}"
-                self._skipped.append((Level.WARNING, run.name, cause))
+                self._skipped.append(Skipped(Level.WARNING, run.name, cause))
         return list(kept.values())
 
     @staticmethod

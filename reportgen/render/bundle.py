@@ -126,7 +126,12 @@ def _options(report: Report) -> Options:
     offsets: Counter[str] = Counter()
     for run, shift in report._options.get("offsets", {}).items():
         offsets[positions.get(run, str(run))] += int(shift)
-    return Options(**{**report._options, "offsets": dict(offsets) or None})
+    return Options(
+        **{**report._options, "offsets": dict(offsets) or None},
+        gate_settings=[(one.name, one.value, one.origin) for one in report._gate.settings],
+        gate_problems=list(report._gate.problems),
+        is_gated=report._gate.is_gated,
+    )
 
 
 def _manifest(report: Report, runs: Sequence[Run], members: Members) -> Manifest:

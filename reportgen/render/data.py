@@ -11,7 +11,7 @@ import pandas as pd
 
 from reportgen._version import __version__
 from reportgen.analysis.prose import plain
-from reportgen.analysis.report import Report
+from reportgen.analysis.report import Report, headline_of
 from reportgen.render.tables import plain_value, plain_values
 from reportgen.render.templating import build_date
 
@@ -39,7 +39,9 @@ def render_json(report: Report) -> bytes:
         "created": date and date.isoformat(),
         "title": report.title,
         "passed": report.passed if report._checks else None,
-        "verdict": comparison and plain(comparison.lead.headline),
+        "outcome": report.outcome,
+        "verdict": plain(headline_of(report)) or None,
+        "gate_settings": [setting._asdict() for setting in report._gate.settings],
         "cautions": comparison.cautions if comparison else [],
         "runs": [
             {

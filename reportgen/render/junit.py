@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
-from reportgen.analysis.checks import Check
+from reportgen.analysis.checks import Check, describe_settings
 from reportgen.analysis.prose import plain
-from reportgen.analysis.report import Report
+from reportgen.analysis.report import Report, headline_of
 
 # XML 1.0 cannot hold these, even escaped.
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -29,27 +29,29 @@ def _counts(checks: Sequence[Check]) -> dict[str, str]:
 def render_junit(report: Report) -> bytes:
     checks, comparison = report._checks, report._comparison
     root = ElementTree.Element("testsuites", {"name": "reportgen", **_counts(checks)})
-    suite = _element(
-        root, "testsuite", "", name=report.title, **_counts(checks), skipped=int(not checks)
-    )
+    skipped = sum(check.outcome == "inconclusive" for check in checks) if checks else 1
+    suite = _element(root, "testsuite", "", name=report.title, **_counts(checks), skipped=skipped)
     for check in checks:
         case = _element(
             suite, "testcase", classname=f"reportgen.{check.kind}", name=check.name, time=0
         )
         message = plain(check.message)
         if not check.passed:
-            _element(case, "failure", message, message=message, type=check.kind)
+            kind = "invalid" if check.outcome == "invalid" else check.kind
+            _element(case, "failure", message, message=message, type=kind)
+        elif check.outcome == "inconclusive":
+            _element(case, "skipped", message=f"inconclusive: {message}")
         _element(case, "system-out", message)
     if not checks:
         # Some CI systems fail a job whose results hold no test.
         case = _element(suite, "testcase", classname="reportgen.budget", name="budgets", time=0)
         _element(case, "skipped", message="No --budget was given.")
+    lines = [plain(headline_of(report))]
     if comparison:
-        lines = [plain(part.headline) for part in comparison.parts]
-        _element(
-            suite,
-            "system-out",
-            "\n".join([*lines, plain(comparison.lead.basis), *comparison.cautions]),
-        )
+        lines += [plain(part.headline) for part in comparison.parts if part is not comparison.lead]
+        lines += [plain(comparison.lead.basis), *comparison.cautions]
+    lines.append(plain(describe_settings(report._gate.settings)))
+    if any(lines):
+        _element(suite, "system-out", "\n".join(filter(None, lines)))
     ElementTree.indent(root)
     return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True)) + b"\n"

@@ -8,7 +8,7 @@ import msgspec
 from reportgen._version import __version__
 from reportgen.analysis.findings import findings_table
 from reportgen.analysis.prose import plain
-from reportgen.analysis.report import Report
+from reportgen.analysis.report import Report, headline_of
 from reportgen.render.data import SCHEMA
 from reportgen.render.tables import plain_value, plain_values, recorded_columns
 from reportgen.sections.blocks import Block, Findings, Page, Switch, Table, Widget
@@ -61,7 +61,8 @@ def shown_as_json(report: Report, pages: Sequence[Page]) -> bytes:
         "generator": f"reportgen {__version__}",
         "title": report.title,
         "passed": report.passed if report._checks else None,
-        "verdict": comparison and plain(comparison.lead.headline),
+        "outcome": report.outcome,
+        "verdict": plain(headline_of(report)) or None,
         "runs": [
             {
                 "name": run.name,

@@ -7,7 +7,7 @@ from itertools import islice
 
 from reportgen.analysis.outcome import failures_in
 from reportgen.analysis.prose import Name
-from reportgen.analysis.report import Report, RunReport
+from reportgen.analysis.report import Report, RunReport, headline_of
 from reportgen.sections.blocks import Absent, CleanHtml, Page, Section, Text, TimelineSource
 from reportgen.sections.catalogue import builders_of, sections_of
 from reportgen.sections.checks import budgets_section
@@ -51,7 +51,8 @@ def _run_page(report: Report, context: Context, anchor: str) -> Page:
 
 
 def _failures(report: Report) -> list[Text]:
-    causes = failures_in(report.runs)
+    # With checks, the headline says so.
+    causes = [] if report.outcome == "invalid" else failures_in(report.runs)
     return [Text((Name(name), f": {cause}"), "verdict") for name, cause in islice(causes, 3)]
 
 
@@ -105,7 +106,11 @@ def _first_page(report: Report, page: Page) -> Page:
         notes = Section("notes", "Notes", "", [CleanHtml(report._notes.html)])
         page = _with_section(page, 1 if len(report.runs) > 1 else 2, notes)
     if report._checks and not report._comparison:
-        page = _with_section(page, 1, budgets_section(report._checks))
+        page = _with_section(page, 1, budgets_section(report))
+        if headline := headline_of(report):
+            first, *others = page.sections
+            first = replace(first, blocks=[Text(headline, "verdict"), *first.blocks])
+            page = replace(page, sections=[first, *others])
     return tailored(report, page)
 
 

@@ -1,27 +1,36 @@
-"""The checks of a report: regressions and budgets."""
+"""The checks of a report: regressions, budgets and faults of the evidence."""
 
-from collections.abc import Sequence
-
-from reportgen.analysis.checks import Check, checks_table, failed_first, tally
-from reportgen.sections.blocks import Block, Column, Section, Table
+from reportgen.analysis.checks import checks_table, describe_settings, tally, worst_first
+from reportgen.analysis.report import Report
+from reportgen.sections.blocks import Block, Column, Section, Table, Text
 
 _COLUMNS = (
-    Column("result", "Result", "Whether the condition holds", "level"),
-    Column("name", "Check", "What must not regress, or a budget", "text"),
+    Column("outcome", "Result", "Whether the condition holds", "level"),
+    Column("name", "Check", "What must not regress, a budget, or what the evidence lacks", "text"),
     Column("message", "Measured", "What was found", "text"),
 )
+_NOTES = {
+    "inconclusive": "An inconclusive check does not fail the build.",
+    "failed": "A failed check makes the command exit with 1.",
+    "invalid": "An invalid check makes the command exit with 1: nothing shows that it would pass.",
+}
 
 
-def checks_block(checks: Sequence[Check]) -> list[Block]:
-    if not checks:
+def settings_block(report: Report) -> list[Block]:
+    sentence = describe_settings(report._gate.settings)
+    return [Text(sentence)] if sentence else []
+
+
+def checks_block(report: Report) -> list[Block]:
+    if not report.outcome:
         return []
-    rows = checks_table(failed_first(checks))
-    rows["result"] = rows["passed"].map({True: "passed", False: "failed"})
-    title = tally(checks).removesuffix(".")
-    note = "" if rows["passed"].all() else "A failed check makes the command exit with 1."
-    return [Table("checks", title, _COLUMNS, rows, len(rows), interactive=False, note=note)]
+    rows = checks_table(worst_first(report._checks))
+    title, note = tally(report._checks).removesuffix("."), _NOTES.get(report.outcome, "")
+    table = Table("checks", title, _COLUMNS, rows, len(rows), interactive=False, note=note)
+    return [table, *settings_block(report)]
 
 
-def budgets_section(checks: Sequence[Check]) -> Section:
-    guide = "Every run must keep each budget. A budget on something that was not recorded fails."
-    return Section("budgets", "Budgets", guide, checks_block(checks))
+def budgets_section(report: Report) -> Section:
+    guide = "Every run must keep each budget. One on something that was not recorded is invalid."
+    has_budgets = any(check.kind == "budget" for check in report._checks)
+    return Section("budgets", "Budgets" if has_budgets else "Checks", guide, checks_block(report))

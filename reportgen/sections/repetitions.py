@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from reportgen.analysis.identity import other_labels, revision_of, size_of
+from reportgen.analysis.identity import layout_of, other_labels, revision_of, size_of
 from reportgen.analysis.report import Report, RunReport
 from reportgen.model.labels import REPETITION
 from reportgen.model.schema import Level
@@ -49,7 +49,7 @@ def _experiment(run: RunReport) -> tuple[object, ...] | None:
     labels, revision = other_labels(analysed.run), revision_of(analysed.run)
     if labels.pop(REPETITION, None) is None and revision is None:
         return None
-    return run.format, revision, size_of(analysed), *sorted(labels.items())
+    return run.format, revision, size_of(analysed), layout_of(analysed), *sorted(labels.items())
 
 
 def runs_with_pages(report: Report) -> set[RunReport]:

@@ -6,6 +6,7 @@ from reportgen.analysis.budgets.expression import Budget
 from reportgen.analysis.budgets.lookup import NotRecordedError, Value, look_up
 from reportgen.analysis.checks import Check
 from reportgen.analysis.compare.instances import Per
+from reportgen.analysis.evidence import is_stopped
 from reportgen.analysis.prose import Name, Prose
 from reportgen.analysis.report import RunReport
 from reportgen.units import Unit, format_value
@@ -40,9 +41,13 @@ def check_budget(budget: Budget, runs: Sequence[RunReport], per: Per) -> Check:
         try:
             value = look_up(budget, run, per)
         except NotRecordedError as error:
-            return Check("budget", budget.text, False, ("not recorded", *where(run), f": {error}"))
+            return Check(
+                "budget", budget.text, "invalid", ("not recorded", *where(run), f": {error}")
+            )
         if misfit := _misfit(budget, value):
-            return Check("budget", budget.text, False, ("not checked", *where(run), f": {misfit}"))
+            return Check(
+                "budget", budget.text, "invalid", ("not checked", *where(run), f": {misfit}")
+            )
         found.append((value, run))
     value, run = (max if budget.is_ceiling else min)(found, key=lambda pair: pair[0].number)
     unit = value.unit or budget.unit or "count"
@@ -53,4 +58,8 @@ def check_budget(budget: Budget, runs: Sequence[RunReport], per: Per) -> Check:
     message = (measured, *where(run), f", against a limit of {limit}")
     if broken and len(runs) > 1:
         message += (f"; {broken} of {len(runs)} runs break it",)
-    return Check("budget", budget.text, not broken, message)
+    if not broken and budget.is_ceiling and budget.text.startswith("elapsed_s"):
+        for stopped in filter(is_stopped, runs):
+            cause = ": the program was stopped, so the time that it needs is unknown."
+            return Check("budget", budget.text, "invalid", ("not checked", *where(stopped), cause))
+    return Check("budget", budget.text, "failed" if broken else "passed", message)

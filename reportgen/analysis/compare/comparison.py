@@ -1,30 +1,57 @@
-"""A baseline against a candidate, size by size."""
+"""A baseline against a candidate, size by size and program by program."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.checks import Check
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.checks import (
+    OUTCOMES,
+    SAME_WORK,
+    Check,
+    Outcome,
+    invalid_headline,
+    worst_outcome,
+)
 from reportgen.analysis.compare.difference import Difference
-from reportgen.analysis.compare.entries import FIGURE
-from reportgen.analysis.compare.gate import NOISE, REMOVED
+from reportgen.analysis.compare.gate import NOISE, NOT_JUDGED
 from reportgen.analysis.compare.instances import PYTORCH_STEP, Instances, Per, find_instances
 from reportgen.analysis.compare.measured import common_measure, measured, tells_time
-from reportgen.analysis.compare.sides import Sides, cautions_about, pair_sizes
+from reportgen.analysis.compare.pairing import Pair, pair_runs
+from reportgen.analysis.compare.sides import Sides, cautions_about
 from reportgen.analysis.compare.wording import checks_of, headline, hundredths, regressed_figure
+from reportgen.analysis.compare.work import less_work_at_higher_cost
+from reportgen.analysis.evidence import (
+    ACCEPT_HINT,
+    check_inputs,
+    check_runs,
+    damage_of,
+    distinct_checks,
+    invalid_check,
+    not_judged,
+    own_name,
+)
+from reportgen.analysis.keyed import KEYED
+from reportgen.analysis.listing import listed
 from reportgen.analysis.prose import Name, Prose
 from reportgen.analysis.report import RunReport
+from reportgen.analysis.topics import LEADING
+from reportgen.errors import InputError
 from reportgen.model.columns import Array
 from reportgen.units import counted
 
 
 @dataclass(frozen=True)
 class Part:
-    """The comparison at one size."""
+    """The comparison of one program at one size."""
 
     size: int | None
+    # None unless several programs or layouts have this size.
+    program: str | None
+    # Which part it is, to follow a noun, as in " at size 4". Empty for the only part.
+    at: str
     sides: Sides
     difference: Difference
     # For each of `sides.runs`, or empty where whole runs are compared.
@@ -35,6 +62,20 @@ class Part:
     headline: Prose
     checks: Sequence[Check]
     cautions: Sequence[str]
+
+    @property
+    def label(self) -> str:
+        """Distinct among the parts of a comparison."""
+        return self.at.removeprefix(" for ") if self.program else str(self.size or "unknown")
+
+    @property
+    def outcome(self) -> Outcome:
+        return worst_outcome(self.checks) or "passed"
+
+    @property
+    def is_judged(self) -> bool:
+        """False if the runs are not whole, so that their differences mean nothing."""
+        return bool((self.difference.table["verdict"] != NOT_JUDGED).any())
 
     @property
     def per(self) -> str | None:
@@ -68,22 +109,24 @@ def _span_of(counts: Sequence[int]) -> str:
 class Comparison:
     sides: Sides
     parts: Sequence[Part]
+    # Of the evidence as a whole.
+    own_checks: Sequence[Check]
     cautions: Sequence[str]
 
     @property
     def lead(self) -> Part:
-        """The size that fares worst or, if all gain, the one that gains most."""
+        """The part that fares worst or, if all gain, the one that gains most."""
 
-        def weight(part: Part) -> tuple[bool, bool, float]:
+        def weight(part: Part) -> tuple[int, bool, float]:
             change = float(np.nan_to_num(part.difference.change))
-            fails = not all(check.passed for check in part.checks)
-            return fails, change > part.difference.threshold, abs(change)
+            return OUTCOMES.index(part.outcome), change > part.difference.threshold, abs(change)
 
         return max(self.parts, key=weight)
 
     @property
     def checks(self) -> list[Check]:
-        return [check for part in self.parts for check in part.checks]
+        of_parts = (check for part in self.parts for check in part.checks)
+        return distinct_checks([*self.own_checks, *of_parts])
 
     @property
     def first_instances(self) -> dict[RunReport, int]:
@@ -96,7 +139,10 @@ class Comparison:
 
     @property
     def table(self) -> pd.DataFrame:
-        tables = [part.difference.table.assign(size=part.size, per=part.per) for part in self.parts]
+        tables = [
+            part.difference.table.assign(size=part.size, per=part.per, program=part.program)
+            for part in self.parts
+        ]
         return pd.concat(tables, ignore_index=True).astype({"size": "Int64"})
 
 
@@ -104,10 +150,54 @@ def _median_run(runs: Sequence[RunReport], times: Array) -> RunReport:
     return runs[int(np.argsort(times, kind="stable")[(len(times) - 1) // 2])]
 
 
-def _part(size: int | None, sides: Sides, threshold: float, per: Per, at: str) -> Part:
+def _with_whole_baseline(sides: Sides) -> tuple[Sides, list[str]]:
+    """Without the baseline's broken runs, which would pass for noise, unless all are broken."""
+    whole = [run for run in sides.baseline if not damage_of(run)]
+    most = max((len(run._details.analysed.run.ranks) for run in whole), default=0)
+    whole = [run for run in whole if len(run._details.analysed.run.ranks) == most]
+    if len(whole) in (0, len(sides.baseline)):
+        return sides, []
+    names = listed(own_name(run) for run in sides.baseline if run not in whole)
+    return Sides(whole, sides.candidate), [f"Left out of the baseline, as not whole: {names}."]
+
+
+def _gated_amounts(run: RunReport) -> dict[str, Prose]:
+    """What a run holds that can fail the gate, beside its time."""
+    names = run.tables["figures"]["name"] if "figures" in run.tables else ()
+    found: dict[str, Prose] = {f"figure {name}": ("the figure ", Name(name)) for name in names}
+    for key, leading in LEADING.items():
+        if run.summary[key] is not None and (leading.always or "functions" not in run.tables):
+            found[key] = (f"the {leading.label}",)
+    tables = [keyed.table for keyed in KEYED if keyed.gates]
+    return found | {name: (f"the {name}",) for name in tables if name in run.tables}
+
+
+def _missing_amounts(sides: Sides) -> Iterator[Prose]:
+    expected = _gated_amounts(sides.baseline[-1])
+    for run in sides.candidate:
+        for key in sorted(expected.keys() - _gated_amounts(run).keys()):
+            cause = (" lacks ", *expected[key], f", which the baseline has. {ACCEPT_HINT}")
+            yield ("the run ", own_name(run), *cause)
+
+
+def _instances(runs: Sequence[Analysed], per: Per, *, are_whole: bool) -> list[Instances]:
+    try:
+        return [found for run in runs if (found := find_instances(run.run, per))]
+    except InputError:
+        if are_whole:
+            raise
+        # The span is in the part that is missing.
+        return []
+
+
+def _part(pair: Pair, threshold: float, per: Per, at: str, *, accept: bool) -> Part:
+    sides, cautions = _with_whole_baseline(pair.sides)
     runs, split = [run._details.analysed for run in sides.runs], len(sides.baseline)
-    cautions = list(cautions_about(sides))
-    instances = [found for run in runs if (found := find_instances(run.run, per))]
+    cautions += cautions_about(sides)
+    broken = check_runs(sides.candidate, sides.baseline, accept=accept)
+    if not accept and (damage := damage_of(sides.baseline[0])):
+        broken += invalid_check("whole baseline", [("in the baseline, ", *damage)])
+    instances = _instances(runs, per, are_whole=not broken)
     if 0 < len(instances) < len(runs):
         cautions.append(f"Only some runs have a {PYTORCH_STEP}, so whole runs are compared.")
         instances = []
@@ -117,11 +207,24 @@ def _part(size: int | None, sides: Sides, threshold: float, per: Per, at: str) -
         for n, run in enumerate(sides.runs)
     ]
     difference = Difference(numbers[:split], numbers[split:], measure, threshold)
-    cautions += [
-        f"The candidate lacks the figure {row['name']}, so it is not checked."
-        for row in difference.rows(FIGURE).to_dict("records")
-        if row["verdict"] == REMOVED
-    ]
+    is_time = tells_time(measure, runs[0])
+    name = instances[0].name if instances else None
+    words = headline(difference, is_time=is_time, per=name, at=at) + regressed_figure(difference)
+    checks = list(checks_of(difference, at))
+    if broken:
+        difference.withhold_verdicts(only_gains=False)
+        words, checks = invalid_headline(broken[0]), [*broken, *map(not_judged, checks)]
+    if not (broken or accept):
+        may_hide = not instances and worst_outcome(checks) != "failed"
+        if may_hide and (cause := less_work_at_higher_cost(sides, threshold)):
+            difference.withhold_verdicts(only_gains=True)
+            words = (f"Inconclusive: the work differs{at}. ", *cause)
+            message = ("the work differs: ", *cause, f" {ACCEPT_HINT}")
+            checks = [
+                Check("evidence", SAME_WORK, "inconclusive", message),
+                *checks_of(difference, at),
+            ]
+        checks += invalid_check("all figures", _missing_amounts(sides))
     if (row := difference.time_row) and row["reason"] == NOISE and row["change"] > 0:
         cautions.append(
             f"The slowdown{at} exceeds the threshold, but the runs are too few or too unsteady "
@@ -130,30 +233,55 @@ def _part(size: int | None, sides: Sides, threshold: float, per: Per, at: str) -
     if len({bool(one.left_out) for one in instances}) > 1:
         cautions.append("Only some runs had a warm-up left out, so the others may look slower.")
     times = difference.times
-    is_time = tells_time(measure, runs[0])
     return Part(
-        size,
+        pair.size,
+        pair.program,
+        at,
         sides,
         difference,
         instances,
         (_median_run(sides.baseline, times[:split]), _median_run(sides.candidate, times[split:])),
         is_time,
-        headline(difference, is_time=is_time, per=instances[0].name if instances else None, at=at)
-        + regressed_figure(difference),
-        list(checks_of(difference, at)),
+        words,
+        checks,
         cautions,
     )
 
 
-def compare_runs(
-    baseline: Sequence[RunReport], candidate: Sequence[RunReport], threshold: float, per: Per
-) -> Comparison:
-    sides = Sides(baseline, candidate)
-    pairs, cautions = pair_sizes(sides)
-    several = len(pairs) > 1
-    parts = [
-        _part(size, pair, threshold, per, f" at size {size or 'unknown'}" if several else "")
-        for size, pair in pairs.items()
+def _of_same_files(sides: Sides) -> list[RunReport]:
+    """The baseline's runs from the candidate's table, whose first run has its diagnostics."""
+
+    def files(run: RunReport) -> set[str]:
+        return set(run._details.analysed.run["files"]["sha256"].to_pylist())
+
+    read = set().union(*map(files, sides.candidate))
+    return [run for run in sides.baseline if files(run) & read]
+
+
+def _place_of(pair: Pair, pairs: Sequence[Pair]) -> str:
+    size = f" at size {pair.size or 'unknown'}" if len({one.size for one in pairs}) > 1 else ""
+    return f" for {pair.program}{size}" if pair.program else size
+
+
+def compare_runs(sides: Sides, threshold: float, per: Per, *, accept: bool = False) -> Comparison:
+    """`accept` says that the candidate is meant to differ in what it runs and records."""
+    pairing = pair_runs(sides)
+    pairs = pairing.pairs
+    parts = [_part(pair, threshold, per, _place_of(pair, pairs), accept=accept) for pair in pairs]
+    paired = {run for pair in pairs for run in pair.sides.candidate}
+    others = [run for run in sides.candidate if run not in paired]
+    checks = check_inputs([*sides.candidate, *_of_same_files(sides)])
+    checks += check_runs(others, sides.baseline, accept=accept)
+    if pairing.only_baseline and not accept:
+        cause = f"only the baseline has runs of {listed(pairing.only_baseline)}. {ACCEPT_HINT}"
+        checks += invalid_check("all runs", [(cause,)])
+    cautions = [
+        f"Only the {side} has runs of {listed(alone)}, so these are not compared."
+        for side, alone in (
+            ("baseline", pairing.only_baseline),
+            ("candidate", pairing.only_candidate),
+        )
+        if alone
     ]
     cautions += [caution for part in parts for caution in part.cautions]
-    return Comparison(sides, parts, list(dict.fromkeys(cautions)))
+    return Comparison(sides, parts, checks, list(dict.fromkeys(cautions)))

@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.compare.entries import RUN, figure_entries, table_entries, total_entries
-from reportgen.analysis.compare.gate import NEW, WEIGHTY, Entries, judge
+from reportgen.analysis.compare.gate import IMPROVED, NEW, NOT_JUDGED, WEIGHTY, Entries, judge
 from reportgen.analysis.compare.matching import Symbol, match
 from reportgen.analysis.compare.measured import Measure, Measured
 from reportgen.analysis.compare.noise import ratio
 from reportgen.analysis.compare.paths import join_paths
 from reportgen.errors import InputError
 from reportgen.model.columns import Array
+from reportgen.model.profile import SAMPLES
 from reportgen.model.schema import NONE
 
 Row = Mapping[Any, Any]
@@ -94,6 +95,11 @@ class Difference:
             table["fails"] &= ~_only_replaces(table, scope, self.threshold)
         return table
 
+    def withhold_verdicts(self, *, only_gains: bool) -> None:
+        """For evidence on which the table's verdicts would mislead. The amounts stay."""
+        rows = self.table["verdict"] == IMPROVED if only_gains else self.table.index
+        self.table.loc[rows, ["verdict", "reason", "fails"]] = [NOT_JUDGED, None, False]
+
     def _has_slowed(self) -> bool:
         """False where time only moved between functions, or between ranks."""
         least = self.threshold * (WEIGHTY if self.knows_noise else _WEIGHTY_WITHOUT_REPETITIONS)
@@ -112,6 +118,8 @@ class Difference:
         for metric in self._runs[0].own:
             if not all(metric in run.own for run in self._runs):
                 continue
+            if metric == SAMPLES and self._has_other_sampling_rate():
+                continue
             values = self._matched.gathered([run.own[metric] for run in self._runs])
             ran = np.flatnonzero(~np.isnan(values).all(axis=1))
             before, after = np.hsplit(values[ran], [self._split])
@@ -127,6 +135,15 @@ class Difference:
                 effect=self._effects[ran] if metric == leading and self.is_explained else None,
                 columns={"module": modules[ran]},
             )
+
+    def _has_other_sampling_rate(self) -> bool:
+        """Then counts of samples differ without any change in the program."""
+        weighted = (m for m in self._runs[0].own if m.sampled and m != SAMPLES)
+        if not (metric := next((m for m in weighted if all(m in r.own for r in self._runs)), None)):
+            return False
+        sums = np.array([[np.nansum(run.own[m]) for run in self._runs] for m in (SAMPLES, metric)])
+        before, after = self._means(ratio(sums[0], sums[1]))
+        return bool(abs(after - before) > self.threshold / 2 * before)
 
     @property
     def is_explained(self) -> bool:

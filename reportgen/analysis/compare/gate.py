@@ -12,6 +12,8 @@ from reportgen.model.columns import Array
 from reportgen.units import Unit
 
 REGRESSED, IMPROVED, UNCHANGED, NEW, REMOVED = "regressed improved unchanged new removed".split()  # noqa: SIM905
+# Where the evidence allows no verdict.
+NOT_JUDGED = "not judged"
 # Why an entry is unchanged.
 SMALL, MINOR, NOISE = "below the threshold", "too minor", "within the noise"
 

@@ -14,8 +14,9 @@ from reportgen.analysis.compare.wall_clock import device_functions, passive_node
 from reportgen.analysis.keyed import KEYED, adds_up, unit_of
 from reportgen.analysis.report import RunReport, analyse_run
 from reportgen.model.columns import Array
+from reportgen.model.labels import diagnostics_in
 from reportgen.model.profile import SAMPLES, TIME, Metric
-from reportgen.model.schema import NONE
+from reportgen.model.schema import NONE, RunState
 from reportgen.units import Unit
 
 # These describe the recording; more of them is neither better nor worse.
@@ -107,6 +108,10 @@ def measured(report: RunReport, measure: Measure | None, instances: Instances | 
             ]
             values = rows[list(keyed.values)].astype(float) / divisors
             tables[keyed.table] = rows[list(keyed.keys)].join(values)
+    metrics = [] if topics.measure(analysed) else analysed.metrics
+    if diagnostics_in(analysed.run, RunState.MIXED_THREADS):
+        # Only the sum is right, so no function can be judged or blamed.
+        metrics, paths = [], Paths(paths.parent, paths.symbol, paths.own * 0, paths.cost * 0)
     functions = analysed.run["functions"].select(Symbol._fields).to_pydict()
     return Measured(
         time / count,
@@ -114,7 +119,7 @@ def measured(report: RunReport, measure: Measure | None, instances: Instances | 
         list(map(Symbol, *functions.values())),
         {
             metric: rows["self"].reindex(analysed.functions.index).to_numpy(float) / count
-            for metric in ([] if topics.measure(analysed) else analysed.metrics)
+            for metric in metrics
             for rows in [analysed.by_function[metric]]
         },
         Paths(paths.parent, paths.symbol, paths.own / count, paths.cost / count),

@@ -16,7 +16,13 @@ _GENERATED = re.compile(
     r"|(?:\+| at | ?@ ?|/|(?<=\$\$Lambda)\.|(?<=\d)\.)0x[0-9a-fA-F]+\b| \[0x[0-9a-fA-F]+\]"
     r"|(?<=^ProfilerStep)#\d+$"
 )
-_JAVA_LAMBDA = re.compile(r"(\$\$Lambda\$\d+)/\d+\b")
+# Classes that the JVM and its libraries generate, with a counter or a hash of each start.
+_JAVA_GENERATED = re.compile(
+    r"(\$\$Lambda\$lambda\$\w+\$\d+)\$\d+"
+    r"|(\bGenerated\w*Accessor|\$Proxy|\$\$SpringCGLIB\$\$|\bjdk[./]proxy)\d+"
+    r"|(\$\$(?:Enhancer|FastClass)By\w+\$\$|\$(?:ByteBuddy|HibernateProxy|MockitoMock)\$)\w+"
+    r"|(LambdaForm\$[A-Z]+|\$\$InjectedInvoker|\$\$Lambda(?:\$\d+)?)[./+_](?:0x[0-9a-f]+|\d+)\b"
+)
 _ONLY_ADDRESS = re.compile(r"0x[0-9a-fA-F]+")
 # Numbers that tell functions apart within a build, but shift between builds.
 _POSITIONS = re.compile(
@@ -35,7 +41,7 @@ def source_name(name: str) -> str:
     """Without addresses and generated suffixes. Equal results are one function."""
     if _ONLY_ADDRESS.fullmatch(name):
         return "[unknown]"
-    return _GENERATED.sub("", _JAVA_LAMBDA.sub(r"\1", name)) or name
+    return _GENERATED.sub("", _JAVA_GENERATED.sub(r"\1\2\3\4", name)) or name
 
 
 @lru_cache(1 << 16)

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from reportgen.analysis.analysed import Analysed
-from reportgen.analysis.identity import revision_of, size_of
+from reportgen.analysis.evidence import is_stopped
+from reportgen.analysis.identity import describe_layout, layout_of, revision_of, size_of
 from reportgen.analysis.listing import listed
+from reportgen.analysis.programs import are_unlike
 from reportgen.analysis.report import RunReport
 from reportgen.errors import InputError
-from reportgen.model.labels import REVISION, is_unfinished
+from reportgen.model.labels import REVISION
 from reportgen.model.run import Run
 from reportgen.model.schema import FactGroup, TrackKind
 
@@ -68,36 +70,6 @@ def as_sides(
     return [marked(r, "baseline") for r in baseline], [marked(r, "candidate") for r in candidate]
 
 
-def _by_size(runs: Sequence[RunReport]) -> dict[int | None, list[RunReport]]:
-    groups: dict[int | None, list[RunReport]] = {}
-    for run in runs:
-        groups.setdefault(size_of(run._details.analysed), []).append(run)
-    return groups
-
-
-def pair_sizes(sides: Sides) -> tuple[dict[int | None, Sides], list[str]]:
-    """The runs of each size that both sides have, and cautions about the others."""
-    old, new = _by_size(sides.baseline), _by_size(sides.candidate)
-    if len(old) == len(new) == 1:
-        return {next(iter(new)): sides}, []
-    common = sorted(old.keys() & new.keys(), key=lambda size: size or 0)
-    if not common:
-        raise InputError(
-            f"the baseline has runs of size {_sizes(old)} and the candidate of size {_sizes(new)}; "
-            "runs of several sizes are compared size by size, and these share none"
-        )
-    cautions = [
-        f"Only the {side} has runs of size {_sizes(alone)}, so these are not compared."
-        for side, alone in (("baseline", old.keys() - new), ("candidate", new.keys() - old))
-        if alone
-    ]
-    return {size: Sides(old[size], new[size]) for size in common}, cautions
-
-
-def _sizes(sizes: Iterable[int | None]) -> str:
-    return listed(size or "unknown" for size in sizes)
-
-
 def _facts(group: FactGroup, key: str) -> Callable[[Analysed], set[object]]:
     def values(analysed: Analysed) -> set[object]:
         facts = analysed.run["facts"].to_pylist()
@@ -112,11 +84,17 @@ def _hosts(analysed: Analysed) -> set[object]:
     return named or _facts(FactGroup.SESSION, "Host")(analysed)
 
 
+def _layouts(analysed: Analysed) -> set[object]:
+    layout = layout_of(analysed)
+    return {describe_layout(layout)} if layout else set()
+
+
 _CIRCUMSTANCES: dict[str, Callable[[Analysed], set[object]]] = {
     "host": _hosts,
     "processor": _facts(FactGroup.SESSION, "Processor"),
     "device": _facts(FactGroup.DEVICE, "Model"),
     "size": lambda analysed: set(filter(None, [size_of(analysed)])),
+    "layout": _layouts,
     "metric": lambda analysed: {metric.name for metric in analysed.metrics[:1]},
     "format": lambda analysed: {analysed.run.format},
 }
@@ -124,7 +102,10 @@ _CIRCUMSTANCES: dict[str, Callable[[Analysed], set[object]]] = {
 
 def cautions_about(sides: Sides) -> Iterator[str]:
     """Differences other than the code, which may be what the comparison measures."""
+    has_one_size = len({size_of(run._details.analysed) for run in sides.runs}) == 1
     for what, find in _CIRCUMSTANCES.items():
+        if what == "layout" and not has_one_size:
+            continue
         old, new = (
             [found for run in side if (found := find(run._details.analysed))]
             for side in (sides.baseline, sides.candidate)
@@ -135,8 +116,13 @@ def cautions_about(sides: Sides) -> Iterator[str]:
                 f"The runs may not be comparable: the {what} is {before} in the baseline "
                 f"and {after} in the candidate."
             )
-    if cut := [run.name for run in sides.runs if is_unfinished(run._details.analysed.run)]:
-        yield f"The runs may not be comparable: the program failed or was stopped in {listed(cut)}."
+    if cut := [run.name for run in sides.runs if is_stopped(run)]:
+        yield f"The runs may not be comparable: the program was stopped in {listed(cut)}."
+    if are_unlike(sides.baseline[-1]._details.analysed, sides.candidate[0]._details.analysed):
+        yield (
+            "The runs may be of different programs: each side spends much of its time in "
+            "functions that the other lacks."
+        )
     revisions = _revisions(run._details.analysed.run for run in sides.baseline)
     if len(revisions) > 1:
         yield f"The baseline's revisions ({listed(revisions)}) count as repetitions of one."

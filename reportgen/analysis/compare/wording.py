@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.checks import Check
+from reportgen.analysis.checks import Check, Outcome
 from reportgen.analysis.compare.difference import FUNCTION, Cause, Difference, Row
 from reportgen.analysis.compare.entries import FIGURE, RUN
 from reportgen.analysis.compare.gate import (
@@ -14,6 +14,7 @@ from reportgen.analysis.compare.gate import (
     MINOR,
     NEW,
     NOISE,
+    NOT_JUDGED,
     REGRESSED,
     REMOVED,
 )
@@ -52,6 +53,8 @@ def movement(row: Row) -> str:
 
 
 def noise_of(row: Row) -> str:
+    if row["verdict"] == NOT_JUDGED:
+        return NOT_JUDGED
     if np.isnan(row["p_value"]):
         return "noise unknown"
     return NOISE if row["reason"] == NOISE or row["p_value"] > LEADING_RISK else "beyond the noise"
@@ -64,19 +67,28 @@ def measure_label(difference: Difference, per: str | None) -> str:
     return f"{noun} per {compact(per, 24)}" if per else noun
 
 
-def headline(difference: Difference, *, is_time: bool, per: str | None, at: str) -> Prose:
-    """How much slower or faster, and where. `at` names the size, if there are several."""
-    row, change = difference.time_row, difference.change
-    if row is None or difference.measure is None or np.isnan(change):
-        return ("The runs have no measure of time in common.",)
+def size_of_change(difference: Difference, *, is_time: bool, per: str | None, at: str) -> Prose:
+    """As in "12 % slower per step". `at` names the size or program, if there are several."""
+    change = difference.change
+    if difference.measure is None or np.isnan(change):
+        return ("The runs have no measure of time in common",)
     scope: Prose = (*((" per ", Name(per)) if per else ()), at)
     counted = "time" if is_time else Name(difference.measure.name)
     if abs(change) < _NO_CHANGE:
-        return ("No change in ", counted, *scope, ".")
+        return ("No change in ", counted, *scope)
     words = ("slower", "faster") if is_time else ("more ", "less ")
-    lead = (f"{hundredths(change)} % {words[change < 0]}", "" if is_time else counted, *scope)
+    return (f"{hundredths(change)} % {words[change < 0]}", "" if is_time else counted, *scope)
+
+
+def headline(difference: Difference, *, is_time: bool, per: str | None, at: str) -> Prose:
+    """How much slower or faster, and where."""
+    row, change = difference.time_row, difference.change
+    lead = size_of_change(difference, is_time=is_time, per=per, at=at)
+    if row is None or not abs(change) >= _NO_CHANGE:
+        return (*lead, ".")
     if noise_of(row) == NOISE:
-        return (*lead, f", which is {NOISE}.")
+        undecided = "Inconclusive: " if row["reason"] == NOISE and change > 0 else ""
+        return (undecided, *lead, f", which is {NOISE}.")
     cause = difference.main_cause
     if cause and abs(change) < min(difference.threshold, abs(cause.effect) / _ONLY_MOVED):
         return (*lead, "; time mostly moved between functions.")
@@ -88,6 +100,9 @@ def regressed_figure(difference: Difference) -> Prose:
     rows = difference.rows(FIGURE)
     for row in rows[rows["fails"]].to_dict("records"):
         return (" ", Name(row["name"]), f" regressed: {movement(row)}.")
+    for row in rows.to_dict("records"):
+        if _outcome_of(row) == "inconclusive":
+            return (" ", Name(row["name"]), f" is inconclusive: {movement(row)}, {noise_of(row)}.")
     for key in _leading(difference):
         if key["fails"] or key["verdict"] == IMPROVED:
             label = LEADING[key["name"]].label.capitalize()
@@ -131,6 +146,13 @@ def _blame(cause: Cause, change: float) -> Prose:
     return (f"{points} {verb} {won} ", *place, f", and other parts {offset}")
 
 
+def _outcome_of(row: Row) -> Outcome:
+    is_worse = (row["difference"] > 0) == (row["better"] == "lower")
+    if row["verdict"] == NOT_JUDGED or (row["reason"] == NOISE and is_worse):
+        return "inconclusive"
+    return "failed" if row["fails"] else "passed"
+
+
 def checks_of(difference: Difference, at: str) -> Iterator[Check]:
     table = difference.table
     leading = [] if difference.time_row is None else [difference.time_row]
@@ -141,11 +163,12 @@ def checks_of(difference: Difference, at: str) -> Iterator[Check]:
             if row["verdict"] in (NEW, REMOVED)
             else f": {row['verdict'] if pd.isna(row['reason']) else row['reason']}"
         )
-        yield Check("regression", row["name"] + at, not row["fails"], (movement(row) + remark,))
+        yield Check("regression", row["name"] + at, _outcome_of(row), (movement(row) + remark,))
     gating = {FUNCTION: "functions"} | {keyed.scope: keyed.table for keyed in KEYED if keyed.gates}
     for scope, name in gating.items():
         if len(rows := difference.rows(scope)):
-            yield Check("regression", name + at, not rows["fails"].any(), _named(rows))
+            result: Outcome = "failed" if rows["fails"].any() else "passed"
+            yield Check("regression", name + at, result, _named(rows))
 
 
 def _named(rows: pd.DataFrame) -> Prose:

@@ -1,21 +1,25 @@
 """Which runs lie on one curve."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.identity import other_labels, revision_of, size_of
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.identity import layout_of, revision_of, size_of
 from reportgen.analysis.listing import listed
+from reportgen.analysis.programs import are_unlike, group_by_program, varying_labels
 from reportgen.analysis.report import RunReport
 from reportgen.analysis.scaling.startup import startup_shares, window_ns
 from reportgen.analysis.scaling.workers import WorkerTimes, worker_times
-from reportgen.model.labels import REPETITION, is_bare_time, is_from_table, is_unfinished
+from reportgen.model.labels import is_bare_time, is_from_table, is_unfinished
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS
 from reportgen.model.schema import NS_PER_S
+from reportgen.model.series_labels import PATH_VARIANT, SERIES
+from reportgen.units import counted
 
 _COSTLIEST = 20
 # Of one run's costliest functions, so many must be in another for both to be one program.
@@ -29,6 +33,10 @@ _UNFINISHED = (
     "There is no scaling study: the program ran to its end at fewer than two sizes, and the time "
     "of a run that failed or was stopped says nothing of its speed."
 )
+_UNLIKE = (
+    "There is no scaling study: the runs differ in program, labels or layout, and no two sizes "
+    "are alike. Give those that belong together the same revision and labels."
+)
 _MEAN_TIMES = (
     "Some runs state only a sum over all workers. Their time is that sum divided by the size, "
     "which hides idle workers and so flatters the scaling."
@@ -40,6 +48,12 @@ class Member:
     report: RunReport
     size: int
     revision: str | None
+    # What tells its curve from others of its revision.
+    variant: str = ""
+
+    @property
+    def analysed(self) -> Analysed:
+        return self.report._details.analysed
 
     @cached_property
     def times(self) -> WorkerTimes:
@@ -128,15 +142,18 @@ def series_of(runs: Sequence[RunReport], is_wanted: bool) -> tuple[list[Series],
     groups = _groups(timed, by_program=True)
     if is_wanted and not any(map(_has_sizes, groups)):
         groups = _groups(timed, by_program=False)
+    had_sizes = any(map(_has_sizes, groups))
+    for separate in (_by_labels, _by_program, _by_layout):
+        groups = [part for group in groups for part in separate(group)]
     groups = [_timed_alike(group) for group in groups]
     if not any(map(_has_sizes, groups)):
-        return [], []
+        return [], [_UNLIKE] if had_sizes else []
     curves = {group[0].revision for group in groups if _has_sizes(group)}
     groups = [g for g in groups if _has_sizes(g) or g[0].revision not in {None, *curves}]
     series = [Series(name, group) for name, group in zip(_names(groups), groups, strict=True)]
     stages = (
         (sized, "no size is known"),
-        (whole, "the program failed or was stopped"),
+        (whole, "the program failed, was stopped or is recorded only in part"),
         (timed, "no time is known"),
         ([m for group in groups for m in group], "no run of another size is like them"),
     )
@@ -149,7 +166,7 @@ def series_of(runs: Sequence[RunReport], is_wanted: bool) -> tuple[list[Series],
     totals = (m.times for one in series if not one.uses_elapsed for m in one.members)
     if any(np.isnan(times.total["max"]) and not times.sum_is_estimated for times in totals):
         notes.append(_MEAN_TIMES)
-    return series, notes + _mixed_settings(series)
+    return series, notes
 
 
 def _has_sizes(group: Iterable[Member]) -> bool:
@@ -203,39 +220,71 @@ def _same_program(first: list[str], second: list[str]) -> bool:
     return max(shares) >= _SHARED_FUNCTIONS
 
 
+def _same_size(group: list[Member]) -> list[list[Member]]:
+    return list(Series(None, group).by_size.values())
+
+
+def _split(group: list[Member], variant_of: Callable[[Member], str]) -> list[list[Member]]:
+    parts: dict[str, list[Member]] = {}
+    for member in group:
+        variant = ", ".join(filter(None, (member.variant, variant_of(member))))
+        parts.setdefault(variant, []).append(replace(member, variant=variant))
+    return list(parts.values())
+
+
+def _by_labels(group: list[Member]) -> list[list[Member]]:
+    """Apart by each label that runs across the sizes like a second parameter."""
+    at_sizes = [[m.analysed.run.labels for m in members] for members in _same_size(group)]
+
+    def is_parameter(key: str) -> bool:
+        found = [{labels.get(key) for labels in runs} for runs in at_sizes]
+        # Values that never recur, such as a job's number, only tell repetitions apart.
+        recurring = Counter(value for values in found if len(values) > 1 for value in values)
+        return sum(count > 1 for count in recurring.values()) > 1
+
+    varying = varying_labels([member.analysed for member in group])
+    keys = [key for key in varying if key in (SERIES, PATH_VARIANT) or is_parameter(key)]
+
+    def variant_of(member: Member) -> str:
+        own = [(key, value) for key in keys if (value := member.analysed.run.labels.get(key))]
+        return ", ".join(v if key in (SERIES, PATH_VARIANT) else f"{key} {v}" for key, v in own)
+
+    return _split(group, variant_of)
+
+
+def _by_program(group: list[Member]) -> list[list[Member]]:
+    """Apart where runs of one size are of different programs, whatever their revision."""
+    sizes = _same_size(group)
+    if not any(are_unlike(first.analysed, m.analysed) for first, *rest in sizes for m in rest):
+        return [group]
+    programs = group_by_program(group, lambda member: member.analysed, lambda _: None)
+    names = {member: own[0].report.name for own in programs for member in own}
+    return _split(group, names.__getitem__)
+
+
+def _by_layout(group: list[Member]) -> list[list[Member]]:
+    """Apart where a size has several layouts: by the count, ranks or threads, that varies less."""
+    layouts = {member: layout_of(member.analysed) or (0, 0) for member in group}
+    if all(len({layouts[m] for m in members}) == 1 for members in _same_size(group)):
+        return [group]
+    ranks, threads = (set(counts) for counts in zip(*layouts.values(), strict=True))
+    if len(threads) <= len(ranks):
+        return _split(group, lambda m: f"{counted(layouts[m][1], 'thread')} per rank")
+    return _split(group, lambda member: counted(layouts[member][0], "rank"))
+
+
 def _names(groups: list[list[Member]]) -> list[str | None]:
-    revisions = Counter(group[0].revision for group in groups)
-    kinds = Counter((group[0].revision, group[0].report.format) for group in groups)
+    firsts = [group[0] for group in groups]
+    variants = Counter((first.revision, first.variant) for first in firsts)
+    kinds = Counter((first.revision, first.variant, first.report.format) for first in firsts)
     names: list[str | None] = []
-    for first, *_ in groups:
-        own = first.report.format
-        own = own if kinds[first.revision, own] == 1 else first.report.name
-        if first.revision is None:
-            names.append(own if len(groups) > 1 else None)
-        else:
-            names.append(first.revision + (f" ({own})" if revisions[first.revision] > 1 else ""))
+    for first in firsts:
+        key, own = (first.revision, first.variant), first.report.format
+        own = own if kinds[*key, own] == 1 else first.report.name
+        is_ambiguous = variants[key] > 1 or (key == (None, "") and len(groups) > 1)
+        detail = ", ".join(filter(None, (first.variant, own if is_ambiguous else "")))
+        has_both = first.revision and detail
+        names.append(
+            f"{first.revision} ({detail})" if has_both else first.revision or detail or None
+        )
     return names
-
-
-def _mixed_settings(series: list[Series]) -> list[str]:
-    """Labels that run across the sizes like a second parameter, while counting as repetitions."""
-    notes = {}
-    for one in series:
-        sizes: dict[str, dict[str, set[int]]] = {}
-        for member in one.members:
-            for key, value in other_labels(member.report._details.analysed.run).items():
-                sizes.setdefault(key, {}).setdefault(value, set()).add(member.size)
-        for key, found in sizes.items():
-            shared = set.intersection(*found.values())
-            if len(found) > 1 and len(shared) > 1 and not _counts_repetitions(key, found):
-                notes[key] = (
-                    f"Runs that differ in {key} ({listed(found)}) count as repetitions. "
-                    "To give each its own line, make that label the revision."
-                )
-    return list(notes.values())
-
-
-def _counts_repetitions(key: str, values: Iterable[str]) -> bool:
-    numbers = sorted(int(value) for value in values if value.isdecimal() and len(value) < 6)
-    is_counter = len(numbers) > 2 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
-    return key in (REPETITION, "rep", "run", "trial", "seed") or (is_counter and numbers[0] <= 1)

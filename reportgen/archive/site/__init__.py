@@ -16,8 +16,10 @@ def _latest(entries: Sequence[Entry]) -> Entry | None:
     if not own or COMMIT not in own[-1].labels:
         return own[-1] if own else None
     of_commit = [entry for entry in own if entry.labels.get(COMMIT) == own[-1].labels[COMMIT]]
-    newest = (series.builds[-1].entry for series in all_series(of_commit))
-    return max(newest, key=lambda entry: (not entry.counts, entry.order), default=own[-1])
+    newest = [series.builds[-1].entry for series in all_series(of_commit)]
+    # A damaged build is in no series.
+    newest.append(own[-1])
+    return max(newest, key=lambda entry: (entry.has_failed, entry.order))
 
 
 def render_site(entries: Sequence[Entry], damaged: int) -> dict[str, bytes]:

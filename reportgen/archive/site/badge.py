@@ -9,7 +9,14 @@ from reportgen.units import format_value
 
 _SUBJECT, _PADDING = "performance", 7
 # Each has a contrast of at least 4.5 to white text.
-_COLOURS = {"passed": "#2b7a3d", "accepted": "#1f66ad", "failed": "#b3261e", None: "#5b6575"}
+_COLOURS = {
+    "passed": "#2b7a3d",
+    "accepted": "#1f66ad",
+    "failed": "#b3261e",
+    "invalid": "#b3261e",
+    "inconclusive": "#935c00",
+    None: "#5b6575",
+}
 _SVG = Markup(
     '<svg xmlns="http://www.w3.org/2000/svg" width="{whole}" height="20" role="img" '
     'aria-label="{subject}: {state}"><title>{subject}: {state}</title>'

@@ -98,7 +98,11 @@ def _points(
     leads = colour == _COLOURS[0]
     shown = [(at, value) for at, value in enumerate(track.values) if value is not None]
     if len(trend.builds) > MOST_POINTS:
-        notable = [one for one in shown[:-1] if trend.builds[one[0]].entry.state != "passed"]
+        notable = [
+            one
+            for one in shown[:-1]
+            if trend.builds[one[0]].entry.state not in ("passed", "inconclusive")
+        ]
         shown = [*(notable[-_MOST_MARKS:] if leads else ()), shown[-1]]
     for position, value in shown:
         entry, x, y = trend.builds[position].entry, x_of(position), y_of(value)
@@ -108,7 +112,7 @@ def _points(
         )
         with canvas.link(entry, "point", tip):
             canvas.fill(_dot(x, y, 7), colour, opacity=0)
-            if leads and entry.state == "failed":
+            if leads and entry.has_failed:
                 canvas.stroke(_cross(x, y), _TONES[True][1], 2.2, kind="worse-line")
             elif leads and entry.accepted:
                 canvas.fill(_diamond(x, y), colour)

@@ -60,7 +60,7 @@ def _link_to(cause: Cause) -> str:
 
 
 def _figures(entries: Sequence[Entry], latest: Entry, steps: Sequence[Shift]) -> list[Figure]:
-    failed = sum(not entry.counts for entry in entries)
+    failed = sum(entry.has_failed for entry in entries)
     branches = len({entry.branch for entry in entries})
     worse = sum(bool(shift.is_worse) for shift in steps)
     change = None if latest.change is None else format_value(latest.change, "change")

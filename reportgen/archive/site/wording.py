@@ -29,10 +29,9 @@ def circumstances(kind: Kind) -> list[str]:
 
 def time_of(entry: Entry) -> str:
     """Of its only series, or else how many it has."""
-    if len(entry.points) != 1:
+    if len(entry.points) > 1:
         return f"{len(entry.points)} series"
-    point = entry.points[0]
-    if point.time is None:
+    if not entry.points or (point := entry.points[0]).time is None:
         return format_value(None, "s")
     noun = f" {point.kind.measure}" if point.time.unit == "count" else ""
     return format_value(point.time.value, point.time.unit) + noun + ("/step" if point.per else "")

@@ -65,6 +65,11 @@ class Options(Struct, omit_defaults=True):
     per: str | None = None
     warm_up: _Count | None = None
     threshold: float | None = None
+    accept: bool = False
+    # Name, value and origin of each, and why a baseline was not found.
+    gate_settings: list[tuple[str, str, str]] = []
+    gate_problems: list[str] = []
+    is_gated: bool = False
 
 
 class Manifest(Struct):

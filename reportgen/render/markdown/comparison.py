@@ -15,7 +15,7 @@ from reportgen.render.markdown.text import sentence, table, text
 from reportgen.units import counted, format_value
 
 if TYPE_CHECKING:
-    from reportgen.analysis.compare.comparison import Comparison
+    from reportgen.analysis.compare.comparison import Comparison, Part
 
 _MOST_FUNCTIONS, _MOST_OTHERS, _MOST_CAUTIONS = 8, 15, 8
 _TITLES = {keyed.scope: keyed.title for keyed in KEYED}
@@ -24,11 +24,13 @@ _AMOUNTS = ("Baseline", "Candidate", "Change")
 
 def comparison_parts(comparison: Comparison, checks: Sequence[str]) -> Iterator[str]:
     lead = comparison.lead
-    yield f"**{sentence(lead.headline)}**"
+    yield from (f"- {sentence(part.headline)}" for part in _other_programs(comparison))
     yield sentence(lead.basis)
     yield from (f"> ⚠️ {text(caution)}" for caution in comparison.cautions[:_MOST_CAUTIONS])
     yield from checks
-    rows, at = lead.difference.table, f" at size {lead.size}" * (len(comparison.parts) > 1)
+    if not lead.is_judged:
+        return
+    rows, at = lead.difference.table, lead.at
     weighty = rows[rows["weighty"] & (rows["verdict"] != UNCHANGED)]
     functions = lead.difference.rows(FUNCTION)
     moves_run = functions["effect"].abs() > WEIGHTY * lead.difference.threshold
@@ -52,9 +54,14 @@ def comparison_parts(comparison: Comparison, checks: Sequence[str]) -> Iterator[
             for row in others.head(_MOST_OTHERS).to_dict("records")
         ]
         count = f"{len(cells)} of {len(others):,}" if len(others) > len(cells) else len(cells)
-        yield f"<details><summary>Other changes{at} ({count})</summary>"
+        yield f"<details><summary>Other changes{text(at)} ({count})</summary>"
         yield table(("What", *_AMOUNTS, "Verdict"), cells, range(1, 4))
         yield "</details>"
+
+
+def _other_programs(comparison: Comparison) -> list[Part]:
+    others = (part for part in comparison.parts if part.program and part is not comparison.lead)
+    return list(others)[:_MOST_OTHERS]
 
 
 def _amounts(row: Row) -> list[str]:

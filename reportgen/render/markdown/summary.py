@@ -4,16 +4,17 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from reportgen.analysis.checks import Check, failed_first, tally
+from reportgen.analysis.checks import describe_settings, tally, worst_first
 from reportgen.analysis.findings import Finding
 from reportgen.analysis.outcome import failures_in
 from reportgen.analysis.prose import Name, Prose
-from reportgen.analysis.report import Report, RunReport
+from reportgen.analysis.report import Report, RunReport, headline_of
 from reportgen.render.markdown.comparison import comparison_parts
 from reportgen.render.markdown.text import code, sentence, table, text
 from reportgen.units import Unit, counted, format_value, seconds
 
 _MOST_CHECKS, _MOST_RUNS, _MOST_FUNCTIONS, _MOST_FINDINGS, _MOST_SCALING_ROWS = 20, 5, 5, 3, 24
+_ICONS = {"passed": "✅", "inconclusive": "⚠️", "failed": "❌", "invalid": "⛔"}
 _SCALING: tuple[tuple[str, str, Unit], ...] = (
     ("size", "Size", "count"),
     ("time_s", "Time", "s"),
@@ -25,10 +26,12 @@ _SCALING: tuple[tuple[str, str, Unit], ...] = (
 
 def render_markdown(report: Report) -> bytes:
     parts = [f"### {text(report.title)}"]
-    if len(report.runs) > 1 or report._checks:
+    if headline := headline_of(report):
+        parts.append(f"**{sentence(headline)}**")
+    if len(report.runs) > 1 and report.outcome != "invalid":
         failed = failures_in(report.runs)[:_MOST_RUNS]
         parts += (f"❌ {code(name)}: **{text(cause)}**" for name, cause in failed)
-    checks = list(_checks(report._checks))
+    checks = list(_checks(report))
     if report._comparison:
         parts += comparison_parts(report._comparison, checks)
     elif (study := report._study) and "scaling" in report.tables:
@@ -49,17 +52,19 @@ def render_markdown(report: Report) -> bytes:
     return ("\n\n".join(parts) + "\n").encode(errors="replace")
 
 
-def _checks(checks: Sequence[Check]) -> Iterator[str]:
-    if not checks:
+def _checks(report: Report) -> Iterator[str]:
+    if not (checks := report._checks):
         return
     yield f"**{tally(checks)}**"
     rows = [
-        ("✅ passed" if check.passed else "❌ failed", Name(check.name), check.message)
-        for check in failed_first(checks)[:_MOST_CHECKS]
+        (f"{_ICONS[check.outcome]} {check.outcome}", Name(check.name), check.message)
+        for check in worst_first(checks)[:_MOST_CHECKS]
     ]
     yield table(("Result", "Check", "Measured"), rows, range(0))
     if len(checks) > _MOST_CHECKS:
         yield f"The full report has {counted(len(checks) - _MOST_CHECKS, 'more check')}."
+    if settings := describe_settings(report._gate.settings):
+        yield sentence(settings)
 
 
 def _scaling(rows: pd.DataFrame, has_startup: bool) -> Iterator[str]:

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from reportgen.analysis.checks import failed_first, tally
+from reportgen.analysis.checks import tally, worst_first
 from reportgen.analysis.findings import Finding
 from reportgen.analysis.prose import plain
-from reportgen.analysis.report import Report
+from reportgen.analysis.report import Report, headline_of
 from reportgen.model.schema import Level
 from reportgen.sections.blocks import Block, CleanHtml, Findings, Page, Points, Section, Text
 from reportgen.sections.brief.openings import opening_of
+from reportgen.sections.checks import settings_block
 from reportgen.sections.tailoring import tailored
 from reportgen.units import counted, shorten
 
@@ -51,12 +52,13 @@ def _points(texts: Sequence[str], noun: str, most: int) -> list[Block]:
 
 
 def _checks(report: Report, most: int) -> Iterator[Section]:
-    if checks := failed_first(report._checks):
-        failed = [f"{check.name}: {plain(check.message)}" for check in checks if not check.passed]
+    if checks := worst_first(report._checks):
+        failed = [
+            f"{check.name}: {plain(check.message)}" for check in checks if check.outcome != "passed"
+        ]
         blocks: list[Block] = [Text((tally(checks),), "plain")]
-        yield Section(
-            "budgets", "Checks", "", blocks + (_points(failed, "failure", most) if failed else [])
-        )
+        blocks += _points(failed, "check", most) if failed else []
+        yield Section("budgets", "Checks", "", [*blocks, *settings_block(report)])
 
 
 def _warnings(report: Report) -> list[str]:
@@ -97,7 +99,10 @@ def brief_page(report: Report) -> Page:
     opening, warnings = opening_of(report), _warnings(report)
     notes, lacks_notes = _notes_that_fit(report)
     most = _MOST if bool(warnings) + bool(notes) + (not report.passed) < 2 else _MOST_IF_CROWDED
-    sections = [opening.summary, *_checks(report, most)]
+    summary = opening.summary
+    if not report._comparison and (headline := headline_of(report)):
+        summary = replace(summary, blocks=[Text(headline, "verdict"), *summary.blocks])
+    sections = [summary, *_checks(report, most)]
     if opening.findings is not None:
         sections.append(_findings_section(opening.findings, opening.about_findings, most))
     if "" in notes:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from reportgen.analysis.findings import Finding, ranked
 from reportgen.analysis.prose import Name
-from reportgen.analysis.report import Report, RunReport
+from reportgen.analysis.report import Report, RunReport, headline_of
 from reportgen.sections.blocks import (
     Block,
     CategoryChart,
@@ -77,11 +77,12 @@ def _of_comparison(report: Report) -> Opening:
 
     assert report._comparison
     lead, parts = report._comparison.lead, report._comparison.parts
-    blocks: list[Block] = [Text(lead.headline, "verdict"), Text(lead.basis)]
+    blocks: list[Block] = [Text(headline_of(report), "verdict"), Text(lead.basis)]
     if len(parts) > 1:
-        blocks.append(Text((f"The full report has all {len(parts)} sizes that were compared.",)))
+        noun = "programs" if any(part.program for part in parts) else "sizes"
+        blocks.append(Text((f"The full report has all {len(parts)} {noun} that were compared.",)))
     blocks += [*summary.figures(lead), *summary.waterfall(lead)]
-    findings = lead.typical[1]._details.findings
+    findings = lead.typical[1]._details.findings if lead.is_judged else []
     about = "These are about the candidate, and may hold for the baseline too."
     return Opening(overview_frame(report), _summary("Summary", blocks), findings or None, about)
 

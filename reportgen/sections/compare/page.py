@@ -6,11 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.analysis.checks import Check
 from reportgen.analysis.compare.comparison import Comparison, Part
 from reportgen.analysis.compare.wording import measure_label
 from reportgen.analysis.identity import revision_of, size_of
-from reportgen.analysis.report import Report, RunReport
+from reportgen.analysis.report import Report, RunReport, headline_of
 from reportgen.model.schema import Level
 from reportgen.sections.blocks import (
     Block,
@@ -50,27 +49,25 @@ _GUIDES = {
 }
 
 
-def _by_size(comparison: Comparison, build: Callable[[Part], list[Block]]) -> list[Block]:
+def _by_part(comparison: Comparison, build: Callable[[Part], list[Block]]) -> list[Block]:
+    parts = [part for part in comparison.parts if part.is_judged]
     if len(comparison.parts) == 1:
-        return build(comparison.lead)
-    labels = {part.size: str(part.size or "unknown") for part in comparison.parts}
-    variants = {
-        labels[part.size]: [_titled(block, labels[part.size]) for block in build(part)]
-        for part in comparison.parts
-    }
+        return build(parts[0]) if parts else []
+    variants = {part.label: [_titled(block, part) for block in build(part)] for part in parts}
     if not any(variants.values()):
         return []
-    options = [(label, label) for label in labels.values()]
-    control = Control("compared", "Size", options, labels[comparison.lead.size])
-    return [Switch(control, variants)]
+    options = [(label, label) for label in variants]
+    shown = comparison.lead if comparison.lead.is_judged else parts[0]
+    title = "Program" if any(part.program for part in parts) else "Size"
+    return [Switch(Control("compared", title, options, shown.label), variants)]
 
 
-def _titled(block: Block, size: str) -> Block:
-    """Paper has no control that would show the size."""
+def _titled(block: Block, part: Part) -> Block:
+    """Paper has no control that would show the size or program."""
     if isinstance(block, Charts):
-        return Charts([replace(one, title=f"{one.title} at size {size}") for one in block.panels])
+        return Charts([replace(one, title=one.title + part.at) for one in block.panels])
     if isinstance(block, Table | FlameGraph):
-        return replace(block, title=f"{block.title} at size {size}")
+        return replace(block, title=block.title + part.at)
     return block
 
 
@@ -93,26 +90,29 @@ def comparison_sections(
         rows = rows[(rows["level"] != Level.INFO) | ~rows.duplicated("message")]
         guide = "About the runs without a report of their own. A note that recurs stands once."
         later.append(Section("diagnostics", "Diagnostics", guide, [diagnostics_block(rows)]))
-    return [*_change_sections(comparison, report._checks), *timeline, *later]
+    return [*_change_sections(comparison, report), *timeline, *later]
 
 
-def _change_sections(comparison: Comparison, checks: Sequence[Check]) -> list[Section]:
+def _change_sections(comparison: Comparison, report: Report) -> list[Section]:
     lead = comparison.lead
     opening = [
-        Text((*lead.headline, " Mind the cautions below." * bool(comparison.cautions)), "verdict"),
+        Text(
+            (*headline_of(report), " Mind the cautions below." * bool(comparison.cautions)),
+            "verdict",
+        ),
         Text(lead.basis),
         *map(Text, summary.caution_texts(comparison)),
         *summary.figures(lead),
         *summary.sizes_table(comparison),
-        *checks_block(checks),
-        *_by_size(comparison, summary.waterfall),
+        *checks_block(report),
+        *_by_part(comparison, summary.waterfall),
     ]
-    functions = _by_size(comparison, lambda part: flame_graph(part) + tables.function_tables(part))
+    functions = _by_part(comparison, lambda part: flame_graph(part) + tables.function_tables(part))
     sections = [
         Section("summary", "Summary", _GUIDES["summary"], opening),
         Section("changes", "Where it changed", _GUIDES["functions"], functions),
         Section(
-            "totals", "Other changes", _GUIDES["totals"], _by_size(comparison, tables.other_tables)
+            "totals", "Other changes", _GUIDES["totals"], _by_part(comparison, tables.other_tables)
         ),
     ]
     return [section for section in sections if section.blocks]

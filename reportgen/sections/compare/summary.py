@@ -28,6 +28,8 @@ _SMALLEST_STEP = 0.02
 
 def figures(part: Part) -> list[Block]:
     difference = part.difference
+    if not part.is_judged:
+        return []
     items = []
     if (row := difference.time_row) is not None:
         for side, runs in (("baseline", part.sides.baseline), ("candidate", part.sides.candidate)):
@@ -54,7 +56,7 @@ def figures(part: Part) -> list[Block]:
 
 def waterfall(part: Part) -> list[Block]:
     difference = part.difference
-    causes = difference.causes(_MOST_STEPS) if difference.is_explained else []
+    causes = difference.causes(_MOST_STEPS) if difference.is_explained and part.is_judged else []
     if not (causes and difference.measure):
         return []
     causes = [c for c in causes if abs(c.effect) >= _SMALLEST_STEP * abs(causes[0].effect)]
@@ -83,14 +85,19 @@ def waterfall(part: Part) -> list[Block]:
 
 def sizes_table(comparison: Comparison) -> list[Block]:
     rows = [
-        {**row, "size": part.size, "cause": _main_cause(part)}
+        {**row, "size": part.size, "program": part.program, "cause": _main_cause(part)}
         for part in comparison.parts
         if (row := part.difference.time_row) is not None
     ]
     if len(comparison.parts) < 2 or not rows:
         return []
-    columns = [
+    keys = [
+        Column("program", "Program", "What tells it from the other runs of its size", "name"),
         Column("size", "Size", "Ranks times threads, or as stated", "count"),
+    ]
+    keys = [key for key in keys if len({row[key.key] for row in rows}) > 1] or keys[1:]
+    columns = [
+        *keys,
         *amount_columns(rows[0]["unit"]),
         *outcome_columns(),
         Column("cause", "Largest part", "The function that explains most of the change", "name"),
@@ -98,7 +105,7 @@ def sizes_table(comparison: Comparison) -> list[Block]:
     return [
         Table(
             "sizes",
-            "By size",
+            f"By {' and '.join(key.key for key in keys)}",
             columns,
             with_outcomes(pd.DataFrame(rows)),
             len(rows),
@@ -108,7 +115,7 @@ def sizes_table(comparison: Comparison) -> list[Block]:
 
 
 def _main_cause(part: Part) -> str | None:
-    cause = part.difference.main_cause
+    cause = part.difference.main_cause if part.is_judged else None
     return (cause.name or OUTSIDE) if cause else None
 
 

@@ -1,0 +1,170 @@
+"""Which runs of the candidate are compared with which of the baseline."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.compare.sides import Sides
+from reportgen.analysis.evidence import own_name
+from reportgen.analysis.identity import describe_layout, layout_of, revision_of, size_of
+from reportgen.analysis.listing import listed
+from reportgen.analysis.programs import (
+    are_unlike,
+    distance,
+    group_by_program,
+    varying_labels,
+    without_numbers,
+)
+from reportgen.analysis.report import RunReport
+from reportgen.errors import InputError
+from reportgen.model.series_labels import BASELINE_OF, PATH_VARIANT, SERIES
+
+
+def _analysed(run: RunReport) -> Analysed:
+    return run._details.analysed
+
+
+@dataclass(frozen=True, eq=False)
+class _Group:
+    """Repetitions on one side."""
+
+    runs: list[RunReport]
+    settings: dict[str, str]
+
+    @property
+    def first(self) -> Analysed:
+        return _analysed(self.runs[0])
+
+    @property
+    def size(self) -> int | None:
+        return size_of(self.first)
+
+    @property
+    def name(self) -> str:
+        """Its settings, or what its runs' names share."""
+        names = [str(own_name(run)) for run in self.runs]
+        shared = os.path.commonprefix(names) if names[1:] else names[0]  # noqa: RUF071
+        shared = shared.rstrip("-_./ (") if names[1:] else shared
+        return ", ".join(self.settings.values()) or shared or names[0]
+
+
+class Pair(NamedTuple):
+    size: int | None
+    # What tells it from the other pairs of its size, if there are any.
+    program: str | None
+    sides: Sides
+
+
+@dataclass(frozen=True)
+class Pairing:
+    pairs: Sequence[Pair]
+    # The runs without a partner, in words.
+    only_baseline: Sequence[str]
+    only_candidate: Sequence[str]
+
+
+def _groups(runs: Sequence[RunReport], keys: Sequence[str]) -> list[_Group]:
+    own_keys = {SERIES, PATH_VARIANT} & varying_labels([*map(_analysed, runs)]).keys()
+
+    def settings(run: RunReport) -> dict[str, str]:
+        labels = _analysed(run).run.labels
+        return {key: labels[key] for key in sorted({*keys, *own_keys}) if key in labels}
+
+    def key(run: RunReport) -> tuple[object, ...]:
+        analysed = _analysed(run)
+        return run.format, size_of(analysed), layout_of(analysed), *settings(run).items()
+
+    return [_Group(group, settings(group[0])) for group in group_by_program(runs, _analysed, key)]
+
+
+def _misfit(old: _Group, new: _Group) -> tuple[bool, bool, bool, float] | None:
+    """The smaller the better, or None if the groups cannot be partners."""
+    if old.size != new.size or layout_of(old.first) != layout_of(new.first):
+        return None
+    if any(new.settings.get(key, value) != value for key, value in old.settings.items()):
+        return None
+    is_unlike, other_name = are_unlike(old.first, new.first), old.name != new.name
+    if is_unlike and without_numbers(old.name) != without_numbers(new.name):
+        return None
+    other_format = old.runs[0].format != new.runs[0].format
+    return is_unlike, other_format, other_name, distance(old.first, new.first)
+
+
+def _revisions(groups: Sequence[_Group]) -> set[str | None]:
+    return {revision_of(_analysed(run).run) for group in groups for run in group.runs}
+
+
+def _partners(old: Sequence[_Group], new: Sequence[_Group]) -> dict[_Group, list[_Group]]:
+    """For each group of the candidate. Only a history of revisions gives one several partners."""
+    if len(old) == len(new) == 1:
+        return {new[0]: [old[0]]}
+    found: dict[_Group, list[_Group]] = {group: [] for group in new}
+    fits = [(fit, a, b) for a in old for b in new if (fit := _misfit(a, b)) is not None]
+    taken: set[_Group] = set()
+    for _, before, after in sorted(fits, key=lambda fit: fit[0]):
+        if before not in taken and _revisions([before]).isdisjoint(_revisions(found[after])):
+            found[after].append(before)
+            taken.add(before)
+    for size in {group.size for group in new}:
+        ones, others = ([group for group in side if group.size == size] for side in (old, new))
+        if len(ones) == len(others) == 1:
+            found[others[0]] = ones
+    return found
+
+
+def _chosen_by_archive(sides: Sides, new: Sequence[_Group]) -> dict[_Group, list[_Group]]:
+    found = {}
+    for group in new:
+        positions = {str(sides.candidate.index(run)) for run in group.runs}
+        own = [run for run in sides.baseline if _analysed(run).run.labels[BASELINE_OF] in positions]
+        found[group] = [_Group(own, {})] if own else []
+    return found
+
+
+def _program_name(group: _Group, side: Sequence[_Group]) -> str | None:
+    peers = [one for one in side if one.size == group.size]
+    if len(peers) == 1:
+        return None
+    layouts = [layout_of(one.first) for one in peers]
+    if len(set(layouts)) == len(peers) and (layout := layout_of(group.first)):
+        return describe_layout(layout)
+    is_distinct = sum(one.name == group.name for one in peers) == 1
+    return group.name if is_distinct else str(own_name(group.runs[0]))
+
+
+def _describe(group: _Group, side: Sequence[_Group], *, with_size: bool) -> str:
+    size = f"size {group.size or 'unknown'}"
+    name = _program_name(group, side)
+    return (f"{name} at {size}" if name else size) if with_size else name or group.name
+
+
+def pair_runs(sides: Sides) -> Pairing:
+    before, after = (
+        varying_labels([*map(_analysed, side)]) for side in (sides.baseline, sides.candidate)
+    )
+    if all(BASELINE_OF in _analysed(run).run.labels for run in sides.baseline):
+        old, new = [], _groups(sides.candidate, ())
+        partners = _chosen_by_archive(sides, new)
+    else:
+        # A label that takes the same values on both sides is a parameter of the benchmark.
+        keys = [key for key, values in after.items() if before.get(key) == values]
+        old, new = _groups(sides.baseline, keys), _groups(sides.candidate, keys)
+        partners = _partners(old, new)
+    pairs = [
+        Pair(group.size, _program_name(group, new), Sides(runs, group.runs))
+        for group in sorted(new, key=lambda group: group.size or 0)
+        if (runs := [run for partner in partners[group] for run in partner.runs])
+    ]
+    with_size = len({group.size for group in (*old, *new)}) > 1
+    taken = {partner for found in partners.values() for partner in found}
+    only_old = [_describe(one, old, with_size=with_size) for one in old if one not in taken]
+    only_new = [_describe(one, new, with_size=with_size) for one in new if not partners[one]]
+    if not pairs:
+        raise InputError(
+            f"the baseline has runs of {listed(only_old)} and the candidate of {listed(only_new)}; "
+            "runs are compared size by size and program by program, and these share none. "
+            f"Runs of one size with the same label {SERIES} are always compared"
+        )
+    return Pairing(pairs, only_old, only_new)

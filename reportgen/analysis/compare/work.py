@@ -1,0 +1,129 @@
+"""Whether a candidate only looks no slower because it did less work than its baseline.
+
+Call counts stand for the work. Less work at no higher cost for each call is a real gain.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.compare.sides import Sides
+from reportgen.analysis.compare.wording import hundredths
+from reportgen.analysis.programs import stem_of, without_numbers
+from reportgen.analysis.prose import Name, Prose
+from reportgen.analysis.report import RunReport
+from reportgen.model.labels import diagnostics_in
+from reportgen.model.nesting import bounds
+from reportgen.model.operations import MPI_OPS, WAITING_OPS
+from reportgen.model.schema import RunState
+from reportgen.units import counted
+
+# With the baseline's call counts, the run must be slower by this much of the threshold.
+_WEIGHTY = 0.5
+_MAX_FUNCTIONS = 2000
+_MIN_ITERATIONS = 3
+_AMOUNTS = ["calls", "self", "total"]
+
+
+def _key(name: str) -> str:
+    return without_numbers(stem_of(name))
+
+
+def _by_key(rows: pd.DataFrame) -> pd.DataFrame:
+    rows = rows.dropna(subset=_AMOUNTS).nlargest(_MAX_FUNCTIONS, "total")
+    ways = dict.fromkeys(_AMOUNTS, "sum") | {"name": "first", "waits": "any"}
+    return rows[rows["calls"] > 0].groupby(rows["name"].map(_key)).agg(ways)
+
+
+def _host_calls(run: RunReport) -> pd.DataFrame | None:
+    analysed = run._details.analysed
+    if analysed.primary is None or not analysed.measures_work:
+        return None
+    if diagnostics_in(analysed.run, RunState.MIXED_THREADS):
+        return None
+    rows = analysed.by_function[analysed.primary]
+    about = analysed.functions.loc[rows.index]
+    return _by_key(rows.assign(name=about["name"], waits=about["op"].isin(WAITING_OPS | MPI_OPS)))
+
+
+def _kernel_calls(run: RunReport) -> pd.DataFrame | None:
+    if (rows := run.tables.get("kernels")) is None:
+        return None
+    return _by_key(
+        rows.assign(total=rows["time_s"], waits=False).rename(columns={"time_s": "self"})
+    )
+
+
+def _means(runs: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Of the functions that every run has, with the range of their call counts."""
+    groups = pd.concat(runs).groupby(level=0)
+    rows = groups[_AMOUNTS].mean().join(groups[["name", "waits"]].first())
+    rows = rows.assign(fewest=groups["calls"].min(), most=groups["calls"].max())
+    return rows[groups.size() == len(runs)]
+
+
+def _ran(old: "pd.Series[float]", new: "pd.Series[float]") -> Prose:
+    counts = f"{counted(round(new['calls']), 'time')} instead of {round(old['calls']):,}"
+    return (Name(old["name"]), f" ran {counts}")
+
+
+def _dearer_calls(old: pd.DataFrame, new: pd.DataFrame, whole: float, threshold: float) -> Prose:
+    """`old` and `new` hold the functions that were called less often."""
+    at_old_counts = new[["self", "total"]].mul(old["calls"] / new["calls"], axis="index")
+    # A wait is polled as often as there is time for.
+    added = (at_old_counts - old[["self", "total"]])[~old["waits"]]
+    dearer = added["total"][added["total"] > threshold * old["total"][added.index]]
+    if dearer.empty or max(dearer.max(), added["self"].sum()) <= _WEIGHTY * threshold * whole:
+        return ()
+    key = dearer.idxmax()
+    before, after = (rows.loc[[key]].iloc[0] for rows in (old, new))
+    slower = (
+        f", each {hundredths(dearer.max() / before['total'])} % slower." if before["total"] else "."
+    )
+    return (*_ran(before, after), slower)
+
+
+def _loop_length(analysed: Analysed, keys: pd.Index) -> float:
+    """The nanoseconds from the first call of these functions to the end of the last."""
+    run = analysed.run
+    used = np.unique(run.span_functions)
+    inside = np.isin(run.span_functions, [n for n in used if _key(analysed.name_of(n)) in keys])
+    start, end = bounds(run["spans"])
+    return float(end[inside].max() - start[inside].min()) if inside.any() else np.nan
+
+
+def _longer_iterations(
+    sides: Sides, old: pd.DataFrame, new: pd.DataFrame, threshold: float
+) -> Prose:
+    """For a trace that holds little but a loop's waits, so that its work lies between them."""
+    before, after = (
+        np.mean([_loop_length(run._details.analysed, old.index) for run in side])
+        for side in (sides.baseline, sides.candidate)
+    )
+    change = float(after / new["calls"].sum() * old["calls"].sum() / before - 1) if before else 0.0
+    if not change > threshold:
+        return ()
+    calls = _ran(*(rows.loc[[old["calls"].idxmax()]].iloc[0] for rows in (old, new)))
+    return (*calls, f", and each iteration is {hundredths(change)} % slower.")
+
+
+def less_work_at_higher_cost(sides: Sides, threshold: float) -> Prose:
+    """The evidence as a sentence, or () if there is none."""
+    for calls_of in (_host_calls, _kernel_calls):
+        tables = [rows for run in sides.runs if (rows := calls_of(run)) is not None and len(rows)]
+        if len(tables) < len(sides.runs):
+            continue
+        old, new = _means(tables[: len(sides.baseline)]), _means(tables[len(sides.baseline) :])
+        whole = old["self"].sum()
+        old, new = old.align(new, "inner", axis="index")
+        # Beyond the threshold, and beyond what the counts vary by themselves.
+        fewer = (new["most"] < old["fewest"]) & (new["calls"] * (1 + threshold) < old["calls"])
+        if found := _dearer_calls(old[fewer], new[fewer], whole, threshold):
+            return found
+        threads = len(sides.baseline[0]._details.analysed.threads)
+        in_loop = old["calls"] >= _MIN_ITERATIONS * threads
+        if in_loop.any() and (fewer & old["waits"])[in_loop].all():
+            return _longer_iterations(sides, old[in_loop], new[in_loop], threshold)
+    return ()

@@ -1,0 +1,115 @@
+"""Whether runs are whole enough for a check to pass on them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from reportgen.analysis.checks import WHOLE_RECORDING, Check
+from reportgen.analysis.identity import stated_size
+from reportgen.analysis.listing import listed
+from reportgen.analysis.prose import Name, Prose
+from reportgen.analysis.report import RunReport
+from reportgen.model.labels import diagnostics_in
+from reportgen.model.run import Run
+from reportgen.model.schema import RunState
+from reportgen.units import counted
+
+ACCEPT_HINT = "If that is intended, add --accept."
+_ALL_RANKS, _RAN_TO_END = "all ranks", "ran to its end"
+# The checks that find fault with the judged runs themselves.
+OF_THE_RUNS = (WHOLE_RECORDING, _ALL_RANKS, _RAN_TO_END)
+
+
+def _run(report: RunReport) -> Run:
+    return report._details.analysed.run
+
+
+def own_name(report: RunReport) -> Name:
+    """The run's name without its side in a comparison."""
+    return Name(report.name.removeprefix("candidate: ").removeprefix("baseline: "))
+
+
+def is_stopped(report: RunReport) -> bool:
+    return bool(diagnostics_in(_run(report), RunState.STOPPED))
+
+
+def damage_of(report: RunReport) -> Prose:
+    """Why the run measures nothing, or () if it is whole."""
+    for _, cause in diagnostics_in(_run(report), RunState.FAILED):
+        return ("the run ", own_name(report), f" failed. {cause}")
+    for _, cause in diagnostics_in(_run(report), RunState.INCOMPLETE):
+        return ("the recording ", own_name(report), f" is incomplete. {cause}")
+    return ()
+
+
+def invalid_check(name: str, problems: Iterable[Prose]) -> list[Check]:
+    """One check that tells the first problem, or none if there is no problem."""
+    if not (found := [problem for problem in problems if problem]):
+        return []
+    more = f" {counted(len(found) - 1, 'more problem')} of this kind." if found[1:] else ""
+    return [Check("evidence", name, "invalid", (*found[0], more))]
+
+
+def _is_chosen_subset(run: Run) -> bool:
+    """Whether the recorded ranks look chosen: those of one file, or every n-th."""
+    ranks, size = run.ranks, run.world_size or run.ranks[-1] + 1
+    step = ranks[1] if len(ranks) > 1 else size
+    return len(run["files"]) == 1 or ranks == list(range(0, size, step))
+
+
+def _missing_ranks(report: RunReport, baseline: Sequence[RunReport]) -> Prose:
+    run = _run(report)
+    if not run.ranks:
+        return ()
+    fewest = min((_run(one) for one in baseline), key=lambda one: len(one.ranks), default=None)
+    if fewest and fewest.ranks == run.ranks:
+        return ()
+    expected: Iterable[int] = ()
+    # Without a stated size, a job that has lost its last file looks like a smaller job.
+    is_unsized = not (run.world_size or stated_size(run)) and len(run["files"]) == len(run.ranks)
+    is_same_job = fewest and (is_unsized or run.world_size == (fewest.world_size or 0))
+    if fewest and is_same_job and len(run.ranks) < len(fewest.ranks):
+        expected = fewest.ranks
+    elif not _is_chosen_subset(run):
+        expected = range(run.world_size or run.ranks[-1])
+    if not (missing := set(expected) - set(run.ranks)):
+        return ()
+    noun = "rank" if len(missing) == 1 else "ranks"
+    return ("the recording ", own_name(report), f" lacks {noun} {listed(missing)}. {ACCEPT_HINT}")
+
+
+def _stopped_early(report: RunReport, baseline: Sequence[RunReport]) -> Prose:
+    if not baseline or not is_stopped(report) or any(map(is_stopped, baseline)):
+        return ()
+    cause = f" was stopped, while the baseline ran to its end. {ACCEPT_HINT}"
+    return ("the run ", own_name(report), cause)
+
+
+def check_runs(
+    runs: Sequence[RunReport], baseline: Sequence[RunReport] = (), *, accept: bool = False
+) -> list[Check]:
+    """The faults of the runs that are judged. `accept` excuses those that may be intended."""
+    checks = invalid_check(WHOLE_RECORDING, map(damage_of, runs))
+    if not accept:
+        checks += invalid_check(_ALL_RANKS, (_missing_ranks(run, baseline) for run in runs))
+        checks += invalid_check(_RAN_TO_END, (_stopped_early(run, baseline) for run in runs))
+    return checks
+
+
+def check_inputs(runs: Sequence[RunReport]) -> list[Check]:
+    """The input that could not be read may be the very one that was slow."""
+    skipped = (one for run in runs for one in diagnostics_in(_run(run), RunState.INPUT_SKIPPED))
+    problems = ((Name(source), f" could not be used. {cause}") for source, cause in skipped)
+    return invalid_check(WHOLE_RECORDING, problems)
+
+
+def distinct_checks(checks: Iterable[Check]) -> list[Check]:
+    """The first of each name."""
+    first: dict[tuple[str, str], Check] = {}
+    for check in checks:
+        first.setdefault((check.kind, check.name), check)
+    return list(first.values())
+
+
+def not_judged(check: Check) -> Check:
+    """The check on runs that are not whole. What they measured must not read as a result."""
+    return replace(check, outcome="invalid", message=("not judged, as the evidence is invalid",))
