@@ -52,7 +52,7 @@ def parse_options(
             settings[other] = [pair for pair in settings[other] if pair[0] not in replaced]
     flags |= {name: settings.get(name, []) + flags[name] for name in KEYED if name in flags}
     origins = dict.fromkeys(settings, str(path)) | dict.fromkeys(flags, COMMAND_LINE)
-    values = {RUNS: []} | defaults | settings | flags
+    values: dict[str, Any] = {RUNS: []} | defaults | settings | flags
     return Namespace(**values | {"config": path, "origins": origins})
 
 
