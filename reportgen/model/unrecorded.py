@@ -1,4 +1,4 @@
-"""The operation classes that a recording leaves out, so that their absence is no 0."""
+"""What a recording leaves out, so that its absence is no 0."""
 
 import re
 from collections.abc import Iterable
@@ -9,6 +9,8 @@ from reportgen.model.run import Run
 # The key of a fact that lists them.
 UNRECORDED = "Not recorded"
 _SEPARATOR = ", "
+# The names of the marks at which a program pauses and resumes its recording.
+MEASUREMENT_OFF, MEASUREMENT_ON = "Measurement off", "Measurement on"
 # By group of Score-P's SCOREP_MPI_ENABLE_GROUPS: the classes that it alone records.
 _SCOREP_GROUPS = {
     "p2p": (Op.MPI_POINT_TO_POINT,),

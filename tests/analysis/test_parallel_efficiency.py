@@ -274,3 +274,24 @@ def test_a_region_before_mpi_starts_is_no_work_of_the_window():
         teams.call(rank, "MPI_Finalize", 210, 220)
     # Of 2 × 100 ms, a rank's threads work for 50 alone and 2 × 50 together.
     assert_summary(teams.run(), parallel_efficiency=0.75)
+
+
+def paused(off, on):
+    """After 100 ms, two ranks work for 60 and 80 of 100 ms; then a last barrier at 300 ms."""
+    trace = working_until_barrier([60, 80], 100, start=100)
+    for rank in range(2):
+        trace.call(rank, "MPI_Init", 0, 1)
+    if on > 200:
+        trace.collective("MPI_Barrier", "barrier", [(300, 301)] * 2)
+    trace.builder.set_table(
+        "marks",
+        track=[trace.thread(rank) for rank in (0, 0, 1, 1)],
+        time=[ns(off), ns(on)] * 2,
+        name=["Measurement off", "Measurement on"] * 2,
+    )
+    return trace.run()
+
+
+def test_time_with_the_measurement_off_is_no_useful_work():
+    assert_summary(paused(2, 100), parallel_efficiency=0.7)
+    assert_summary(paused(200, 300), parallel_efficiency=None)

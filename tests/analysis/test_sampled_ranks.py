@@ -70,6 +70,8 @@ def test_samples_in_the_mpi_library_are_mpi_time_of_an_unknown_class(tmp_path):
     assert report.tables["mpi_ranks"]["mpi_time_s"].tolist() == pytest.approx([0.052, 0.012])
     assert report.summary["load_balance"] == pytest.approx(0.8)
     assert [report.summary[key] for key in ("wait_rate", "collective_share")] == [None, None]
+    assert "mpi_functions" not in report.tables
+    assert "costliest" not in plain(calls.section(context_of(report)).blocks[0].prose)
 
 
 def team(folder, slowdown=1, worker=100):

@@ -133,6 +133,15 @@ def test_unknown_waits_are_not_called_absent():
     assert "48.0 ms of MPI calls, above all MPI_Wait, are unknown" in text
 
 
+def test_ranks_that_poll_are_not_said_never_to_wait():
+    trace = Trace(2)
+    trace.collective("MPI_Barrier", "barrier", [(0, 1)] * 2)
+    for time in range(1, 41):
+        trace.call(0, "MPI_Test", time, time + 1)
+    text = " ".join(plain(block.prose) for block in blocks_of(trace.run(), Text))
+    assert "40.0 ms of MPI calls, above all MPI_Test, are unknown" in text
+
+
 def test_start_up_skew_is_counted_but_blames_nobody():
     trace = Trace(2)
     trace.collective("MPI_Barrier", "barrier", [(0, 101), (100, 101)])

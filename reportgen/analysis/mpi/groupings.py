@@ -7,7 +7,13 @@ import pandas as pd
 import pyarrow as pa
 
 from reportgen.analysis.analysed import Analysed
-from reportgen.analysis.mpi.call_paths import CLASS_TIMES, call_functions, call_paths, time_by_part
+from reportgen.analysis.mpi.call_paths import (
+    CLASS_TIMES,
+    call_functions,
+    call_paths,
+    knows_classes,
+    time_by_part,
+)
 from reportgen.analysis.mpi.communicators import communicators
 from reportgen.analysis.mpi.rank_ranges import rank_ranges
 from reportgen.analysis.mpi.rank_times import rank_times
@@ -89,6 +95,8 @@ def _by_path(analysed: Analysed, key: str, group_of: Array, missing: int) -> pd.
 
 
 def by_function(analysed: Analysed) -> pd.DataFrame:
+    if not knows_classes(analysed):
+        return pd.DataFrame()
     functions = call_functions(analysed)
     group_of, names = pd.factorize(functions["name"].reindex(analysed.functions.index))
     operation = functions.drop_duplicates("name").set_index("name")["op"].loc[names]
@@ -108,6 +116,8 @@ def costliest_call(analysed: Analysed, rows: pd.DataFrame) -> "pd.Series[Any] | 
 
 
 def by_caller(analysed: Analysed) -> pd.DataFrame:
+    if not knows_classes(analysed):
+        return pd.DataFrame()
     group_of, names = pd.factorize(analysed.functions["name"])
     rows = _by_path(analysed, "caller", group_of, len(names))
     if (rows.index == len(names)).all():

@@ -90,7 +90,9 @@ def mpi_spans(analysed: Analysed) -> Array:
 def blocking_calls(analysed: Analysed) -> pd.DataFrame:
     """Each `span` that can wait for another rank: is it `matched`, `inferred` or neither?"""
     run, needs = analysed.run, dependencies(analysed)
-    can_block = call_functions(analysed)["blocking_s"]
+    functions = call_functions(analysed)
+    # A loop around a call that polls waits too, for a partner that the trace does not tell.
+    can_block = functions["blocking_s"] | functions["name"].str.match("MPI_(?:Test|Im?probe)")
     blocks = np.isin(run.span_functions, can_block.index[can_block]) & mpi_spans(analysed)
     outer = column(run["spans"], "parent")[blocks]
     blocks[outer[outer != NONE]] = False

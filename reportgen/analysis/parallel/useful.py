@@ -4,6 +4,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from reportgen.analysis.analysed import FINALIZE, INIT, Analysed, shared
 from reportgen.analysis.mpi.call_paths import call_metric
@@ -16,11 +18,13 @@ from reportgen.model.nesting import bounds
 from reportgen.model.operations import MPI_OPS, PGAS_OPS, Op
 from reportgen.model.profile import LEAST_MPI_TIME, TIME, stored_metrics
 from reportgen.model.schema import NONE, NS_PER_S
-from reportgen.model.unrecorded import unrecorded_ops
+from reportgen.model.unrecorded import MEASUREMENT_OFF, MEASUREMENT_ON, unrecorded_ops
 
 _COMMUNICATING = list(MPI_OPS | PGAS_OPS)
 # A rank that is cut off before this part of the window tells too little to estimate the rest.
 _LEAST_RECORDED = 0.2
+# Of the ranks' time in the window. A pause of the recording would pass for work.
+_MAX_PAUSED_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -105,11 +109,51 @@ def _traced_ranks(analysed: Analysed) -> list[_Rank]:
     return ranks
 
 
+def _pauses(analysed: Analysed) -> dict[int, list[tuple[int, int]]]:
+    """By process: the start and end of each time for which it switched its recording off."""
+    marks = analysed.run["marks"]
+    marks = marks.filter(pc.is_in(marks["name"], pa.array([MEASUREMENT_OFF, MEASUREMENT_ON])))
+    process, last = analysed.tracks["process"].to_numpy(), (analysed.run.extent or (0, 0))[1]
+    pauses, since = dict[int, list[tuple[int, int]]](), dict[int, int]()
+    for mark in marks.sort_by("time").to_pylist():
+        own = int(process[mark["track"]])
+        if mark["name"] == MEASUREMENT_OFF:
+            since.setdefault(own, mark["time"])
+        elif own in since:
+            pauses.setdefault(own, []).append((since.pop(own), mark["time"]))
+    for own, start in since.items():
+        pauses.setdefault(own, []).append((start, last))
+    return pauses
+
+
+def _without_outer_pauses(rank: _Rank, pauses: list[tuple[int, int]]) -> _Rank:
+    """Pauses before a rank's first call and after its last count as start-up and shut-down."""
+    starts = rank.calls[0]
+    starts = starts[(starts >= rank.begin) & (starts < rank.stop)]
+    if not len(starts):
+        return rank
+    begin = max([rank.begin, *(end for _, end in pauses if end <= starts[0])])
+    stop = min([rank.stop, *(start for start, _ in pauses if start >= starts[-1])])
+    return replace(rank, begin=begin, stop=stop)
+
+
 def _from_spans(analysed: Analysed) -> Useful | None:
-    if not (ranks := _traced_ranks(analysed)):
+    pauses = _pauses(analysed)
+    ranks = [
+        _without_outer_pauses(rank, pauses[rank.process]) if rank.process in pauses else rank
+        for rank in _traced_ranks(analysed)
+    ]
+    if not ranks:
         return None
     # Until the last rank is ready the others can only wait, and that is the cost of starting.
     low, high = max(rank.begin for rank in ranks), max(rank.stop for rank in ranks)
+    paused = sum(
+        max(0, min(end, rank.stop) - max(start, low))
+        for rank in ranks
+        for start, end in pauses.get(rank.process, ())
+    )
+    if paused > _MAX_PAUSED_SHARE * (high - low) * len(ranks):
+        return None
     any_finalizes = any(rank.finalizes for rank in ranks)
     cuts = {
         rank.process: rank.stop

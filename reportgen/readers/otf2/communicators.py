@@ -29,6 +29,7 @@ class Communicators:
         # The ranks that peers are looked up in, one list after another.
         self._peers: list[int] = []
         self._lists: dict[tuple[int, int], tuple[int, int]] = {}
+        self._without_peers = self._find_inter_communicators()
         for ident, same_id in definitions.communicators.items():
             if layout.world and definitions.text(same_id[0].name) == "MPI_COMM_WORLD":
                 self._view(ident, 0)
@@ -47,6 +48,21 @@ class Communicators:
                 found.append(Defined(name, groups))
         return max(found, key=lambda d: definitions.text(d.groups[0].name) == d.name, default=None)
 
+    def _find_inter_communicators(self) -> set[int]:
+        """EZTrace defines one as a later copy of its local group, so its peers would be wrong."""
+        definitions = self._definitions
+        names = (definitions.text(region.name).lower() for region in definitions.regions.values())
+        if not definitions.is_eztrace or not any("mpi_intercomm_create" in name for name in names):
+            return set()
+        seen, copies = set[tuple[int, ...]](), set[int]()
+        for ident in sorted(definitions.communicators):
+            if defined := self.defined[ident]:
+                members = tuple(defined.groups[0].members)
+                if members in seen and len(members) < len(self._layout.world):
+                    copies.add(ident)
+                seen.add(members)
+        return copies
+
     def paradigm(self, ident: int) -> int:
         defined = self.defined[ident]
         return defined.groups[0].paradigm if defined else NONE
@@ -63,7 +79,7 @@ class Communicators:
     def _view(self, ident: int, rank: int) -> tuple[int, int, int]:
         """A communicator's row, and the start and length of the list of this rank's peers."""
         defined = self.defined[ident]
-        if not defined or rank == NONE:
+        if not defined or rank == NONE or ident in self._without_peers:
             return NONE, 0, 0
         first = defined.groups[0]
         if first.kind == _SELF:

@@ -23,8 +23,8 @@ _GAPS = {
     ),
     ("mpi_intercomm_create",): (
         Level.WARNING,
-        "EZTrace records an inter-communicator as its local group, so messages on one have the "
-        "wrong peer.",
+        "EZTrace records an inter-communicator as a copy of its local group, so the messages on "
+        "such copies are left out.",
     ),
 }
 

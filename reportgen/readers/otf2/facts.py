@@ -9,7 +9,7 @@ from reportgen.model.builder import RunBuilder
 from reportgen.model.meetings import OWN_CLOCKS
 from reportgen.model.operations import Op
 from reportgen.model.schema import FactGroup, Level
-from reportgen.model.unrecorded import UNRECORDED, list_ops
+from reportgen.model.unrecorded import MEASUREMENT_OFF, MEASUREMENT_ON, UNRECORDED, list_ops
 from reportgen.readers.otf2.archive import Archive
 from reportgen.readers.otf2.definitions import Definitions
 from reportgen.readers.otf2.framing import DamageError
@@ -18,7 +18,7 @@ from reportgen.readers.otf2.trace import Trace
 
 # From 2001 to 2096.
 _DATES_NS = range(10**18, 4 * 10**18)
-_MEASUREMENT_ON = 1
+_MODE_ON = 1
 _NOT_IN_EZTRACE = (Op.MPI_SINGLE_IO, Op.MPI_COLLECTIVE_IO)
 
 
@@ -82,8 +82,8 @@ def _scorep_settings(archive: Archive) -> dict[str, str]:
 
 def _write_marks(trace: Trace) -> None:
     switches, flushes = trace.events[Event.MEASUREMENT], trace.events[Event.BUFFER_FLUSH]
-    is_on = switches["mode"] == _MEASUREMENT_ON
-    names = np.where(is_on, "Measurement on", "Measurement off").tolist()
+    is_on = switches["mode"] == _MODE_ON
+    names = np.where(is_on, MEASUREMENT_ON, MEASUREMENT_OFF).tolist()
     trace.builder.set_table(
         "marks",
         track=trace.layout.track[np.append(switches["location"], flushes["location"])],
