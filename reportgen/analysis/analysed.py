@@ -28,6 +28,7 @@ from reportgen.model.profile import (
     stored_metrics,
 )
 from reportgen.model.run import Run
+from reportgen.model.runtimes.pseudo_frames import is_placeholder
 from reportgen.model.schema import NONE, NS_PER_S, Stated, TrackKind
 from reportgen.model.trees import levels
 
@@ -39,7 +40,6 @@ _NOT_CPU_TIME = {"wall": "wall-clock time", "sampled time": "sampled time"}
 _FEWEST_GAPS = 20
 _LITTLE_TRACED = 0.05
 _MIN_SCRIPT_SHARE = 0.25
-_OUTSIDE_SCRIPTS = re.compile(r"\(program\)")
 INIT = spelled("init(?:_thread)?", "mpi|shmem")
 FINALIZE = spelled("finalize", "mpi|shmem")
 
@@ -91,7 +91,9 @@ class Analysed:
             return False
         sampled, traced = self.tree.values[SCRIPT_TIME], self.tree.values[TIME]
         is_work = ~self.tree.is_of(*WAITING_OPS)
-        is_script = is_work & ~self.is_named(_OUTSIDE_SCRIPTS)[self.tree.function]
+        is_script = (
+            is_work & ~np.array([*map(is_placeholder, self._names)], bool)[self.tree.function]
+        )
         traced = traced[traced["track"].isin(sampled["track"]) & is_work[traced["node"]]]
         in_scripts = sampled["self"][is_script[sampled["node"]]].sum()
         return bool(in_scripts >= _MIN_SCRIPT_SHARE * traced["self"].sum())

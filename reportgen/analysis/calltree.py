@@ -69,6 +69,8 @@ def build_call_tree(run: Run) -> CallTree:
         _mark_all_as_waiting(op, values[times[0]])
     elif list(values) == [SAMPLES] or not all(metric.sampled for metric in times):
         _mark_wall_clock_waits(op, paths.parent, roles)
+    if values:
+        _mark_off_cpu_stacks(op, paths.parent, roles, next(iter(values.values())))
     return CallTree(paths.parent, paths.label, op, paths.of_item, values)
 
 
@@ -127,6 +129,17 @@ def _mark_all_as_waiting(op: Array, rows: pd.DataFrame) -> None:
     """A block or mutex profile holds nothing but waits, whatever their functions are called."""
     nodes = rows["node"].to_numpy()[rows["self"] > 0]
     op[nodes[~_is_of(op[nodes], *WAITING_OPS)]] = _POSITIONS[Op.WAIT]
+
+
+def _mark_off_cpu_stacks(op: Array, parent: Array, roles: _Roles, rows: pd.DataFrame) -> None:
+    """Where most stacks end in the scheduler, they are of threads that it put to sleep."""
+    sleeps = roles.is_any(Role.SCHEDULER)
+    if not sleeps.any():
+        return
+    for nodes in levels(parent)[1:]:
+        sleeps[nodes] |= sleeps[parent[nodes]]
+    if 2 * rows["self"][sleeps[rows["node"]]].sum() > rows["self"].sum():
+        op[sleeps & _is_of(op, Op.COMPUTE, Op.SYSTEM, Op.IO, Op.MEMORY)] = _POSITIONS[Op.WAIT]
 
 
 def _mark_wall_clock_waits(op: Array, parent: Array, roles: _Roles) -> None:

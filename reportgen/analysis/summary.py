@@ -5,7 +5,7 @@ from typing import Any
 
 from reportgen.analysis import counters, parallel, topics
 from reportgen.analysis.activity import busy_cores, cpu_time_s
-from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.analysed import Analysed, is_clock_like
 from reportgen.analysis.cpi import cpi_figures
 from reportgen.analysis.findings import Finding
 from reportgen.analysis.identity import other_labels, revision_of, size_of
@@ -13,9 +13,10 @@ from reportgen.analysis.prose import Name, Prose
 from reportgen.model.ccl import PYTORCH_STEP
 from reportgen.model.columns import column
 from reportgen.model.labels import failures, mixed_threads_note
-from reportgen.model.operations import WAITING_OPS
+from reportgen.model.operations import WAITING_OPS, Op
 from reportgen.model.profile import SAMPLES, TIME
 from reportgen.model.reduction import folded_count
+from reportgen.model.runtimes.pseudo_frames import is_placeholder
 from reportgen.model.schema import TrackKind
 from reportgen.units import counted, format_value, percent, seconds
 
@@ -146,15 +147,21 @@ def _never_ended(analysed: Analysed, function: int) -> bool:
     return function in analysed.run.span_functions[unfinished]
 
 
+def _is_no_function(name: str) -> bool:
+    # A step's own time is whatever ran between its operators.
+    return name.startswith(PYTORCH_STEP) or is_placeholder(name)
+
+
 def _cost_sentence(analysed: Analysed, *, mentions_waiting: bool) -> Prose:
     metric, own = analysed.primary, analysed.work_by_function
-    # A step's own time is whatever ran between its operators.
-    while len(own) and analysed.name_of(own.index[0]).startswith(PYTORCH_STEP):
-        own = own.iloc[1:]
-    if metric is None or own.empty or parallel.stands_for_untraced_code(analysed, own.index[0]):
+    if metric is None or analysed.measures_waiting:
+        # The innermost functions of a block profile are the runtime's locks and channels.
         return ()
-    if analysed.measures_waiting:
-        # Its innermost functions are the runtime's locks and channels.
+    if own.empty and metric.sampled and analysed.measures(Op.WAIT) and not analysed.has_mpi:
+        return (" No function was seen at work: the profile holds only waiting.",)
+    while len(own) and _is_no_function(analysed.name_of(own.index[0])):
+        own = own.iloc[1:]
+    if own.empty or parallel.stands_for_untraced_code(analysed, own.index[0]):
         return ()
     values = analysed.tree.summed(metric, "self") * ~analysed.starts_or_ends_mpi
     share, noun = own.iloc[0] / values.sum(), analysed.noun(metric)
@@ -164,7 +171,11 @@ def _cost_sentence(analysed: Analysed, *, mentions_waiting: bool) -> Prose:
         lead = " The costliest function outside MPI is "
         return (lead, name, f", with {percent(share)} of the {noun}.")
     if mentions_waiting and waiting >= _NOTABLE_WAITING:
-        lead = f" Waiting takes {percent(waiting)} of the {noun}. The costliest other function is "
+        locks = values[analysed.tree.is_of(Op.LOCK)].sum() / values.sum()
+        # On the CPU, a lock's time is spinning and system calls, not sleep.
+        spins = metric.sampled and is_clock_like(metric) and 2 * locks > waiting
+        cost = f"Locks take {percent(locks)}" if spins else f"Waiting takes {percent(waiting)}"
+        lead = f" {cost} of the {noun}. The costliest other function is "
         return (lead, name, f", with {percent(share)}.")
     rows = analysed.by_function[metric]["self"]
     if rows.iloc[0] > own.iloc[0] and _never_ended(analysed, rows.index[0]):

@@ -112,7 +112,7 @@ _CLASSIFIER = re.compile(
 _ROLE_CLASSES = {
     **dict.fromkeys((Role.WAIT, Role.SELF_WAIT, Role.IDLE_WORKER, Role.SELF_IDLE_WORKER), Op.WAIT),
     **dict.fromkeys((Role.LOCK, Role.SELF_LOCK), Op.LOCK),
-    **dict.fromkeys((Role.SYSTEM_CALL, Role.INTERRUPT), Op.SYSTEM),
+    **dict.fromkeys((Role.SYSTEM_CALL, Role.SCHEDULER, Role.INTERRUPT), Op.SYSTEM),
     Role.IDLE: Op.IDLE,
     Role.RECEIVE: Op.IO,
     Role.GARBAGE_COLLECTION: Op.MEMORY,

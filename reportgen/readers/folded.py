@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from reportgen.model.builder import Memo, RunBuilder
 from reportgen.model.operations import Op
 from reportgen.model.runtimes import pseudo_frames
-from reportgen.model.runtimes.pseudo_frames import TrackName
+from reportgen.model.runtimes.pseudo_frames import Owners, TrackName
 from reportgen.model.schema import NONE, Level, TrackKind
 from reportgen.model.symbols import demangle, module_label
 from reportgen.readers.source import HEAD_BYTES, Source
@@ -145,6 +145,11 @@ class _Stacks:
         self._frames = Memo[bytes, int](lambda text: _frame(decode(text, builder), builder))
         self._roots = Memo(self._root)
         self._tracks = Memo(self._track)
+        self._may_name_track = Memo[bytes, bool](
+            lambda text: (
+                not text or text.startswith((b"process ", b"P")) or bool(self._threads[text])
+            )
+        )
         self._processes = Memo[bytes, TrackName | None](
             lambda text: pseudo_frames.parse_process(text.decode(errors="replace"))
         )
@@ -153,7 +158,17 @@ class _Stacks:
         )
 
     def track_and_stack(self, text: bytes) -> tuple[int, int]:
-        """Entries that name a process or thread before the stack are the track."""
+        owners: Owners = None, None
+        names = text.split(b";")
+        if self._may_name_track[names[0]]:
+            owners, names = self._split_owners(text)
+        frames = [self._roots[names[0]], *map(self._frames.__getitem__, names[1:])] if names else []
+        if NONE in frames:
+            frames = [frame for frame in frames if frame != NONE]
+        return self._tracks[owners], self._builder.stack(frames or [self._frames[b"[no stack]"]])
+
+    def _split_owners(self, text: bytes) -> tuple[Owners, list[bytes]]:
+        """The process and thread that stand before a stack, and the stack's entries."""
         entry, text = _split_processes(text)
         process, thread = self._processes[entry], None
         if austin := _AUSTIN_TRACK.match(text):
@@ -166,12 +181,7 @@ class _Stacks:
             if not (thread or self._processes[names[0]] or is_heading):
                 break
             del names[0]
-        frames = [self._roots[names[0]]] if names else []
-        frames += [self._frames[name] for name in names[1:]]
-        if NONE in frames:
-            frames = [frame for frame in frames if frame != NONE]
-        stack = self._builder.stack(frames or [self._frames[b"[no stack]"]])
-        return self._tracks[process, thread], stack
+        return (process, thread), names
 
     def _root(self, text: bytes) -> int:
         """stackcollapse-perf starts a stack with the command's name."""
@@ -180,7 +190,7 @@ class _Stacks:
             return builder.frame(builder.function(name, op=Op.IDLE))
         return self._frames[text]
 
-    def _track(self, owners: tuple[TrackName | None, TrackName | None]) -> int:
+    def _track(self, owners: Owners) -> int:
         (pid, command), (tid, name) = (owner or (None, "") for owner in owners)
         process = self._builder.track(TrackKind.PROCESS, pid, command)
         return self._builder.track(TrackKind.THREAD, tid, name, process)
@@ -188,7 +198,7 @@ class _Stacks:
 
 def _frame(text: str, builder: RunBuilder) -> int:
     """NONE for a marker, whose weight is its caller's."""
-    if pseudo_frames.is_marker(text):
+    if not text or pseudo_frames.is_marker(text):
         return NONE
     mark = _MARK.search(text)
     name = text[: mark.start()] if mark else text

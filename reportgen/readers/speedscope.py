@@ -7,7 +7,7 @@ from typing import Any, TypeGuard
 
 from reportgen.model.builder import Memo, RunBuilder
 from reportgen.model.runtimes import pseudo_frames
-from reportgen.model.runtimes.pseudo_frames import TrackName
+from reportgen.model.runtimes.pseudo_frames import Owners, TrackName
 from reportgen.model.schema import NONE, FactGroup, Level, TrackKind
 from reportgen.model.symbols import demangle, module_label
 from reportgen.readers.json_document import json_object, mapping, objects
@@ -18,9 +18,6 @@ _PY_SPY_THREAD = re.compile(r'(?:Process (\d+) )?Thread (\w+) "(.*)"')
 _UNKNOWN = re.compile(r"0x[0-9a-f]+|\[unknown\]|\?!\?")
 _LARGEST_NS = 2**61
 _MAX_HEADINGS = 8
-
-# A process and a thread, as far as they are known.
-Owners = tuple[TrackName | None, TrackName | None]
 
 
 def read(source: Source, builder: RunBuilder) -> None:
@@ -229,6 +226,12 @@ class _Reader:
         builder = self._builder
         if self._exporter:
             builder.fact(FactGroup.SESSION, "Producer", self._exporter)
+        if "TraceEvent" in self._exporter and self._spans:
+            message = (
+                "dotnet-trace samples, and joins equal stacks into spans. So calls count such "
+                "stretches, not real calls, and time in native code is that of the calling method."
+            )
+            builder.note(Level.INFO, message)
         store_weights(builder, self._weights, self._calls)
         if self._spans:
             track, start, duration, frame, unfinished = zip(*self._spans, strict=True)

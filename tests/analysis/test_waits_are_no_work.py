@@ -101,6 +101,26 @@ def test_a_mutex_profile_blames_the_holder(tmp_path):
     assert verdict.endswith("Locks held by main.save cause 90 % of the waiting.")
 
 
+def test_the_scheduler_waits_only_in_an_off_cpu_profile(tmp_path):
+    sleep = "app;read;-;pipe_read;schedule;finish_task_switch.isra.0"
+    off_cpu = report_of(tmp_path, f"{sleep} 900\n")
+    assert operations(off_cpu) == {"waiting": 900}
+    assert off_cpu.summary["verdict"].endswith("the profile holds only waiting.")
+    assert "waiting" not in operations(report_of(tmp_path, f"{sleep} 50\n{WORK}"))
+
+
+def test_cpu_time_in_locks_is_called_that(tmp_path):
+    stacks = {"main;pthread_mutex_lock;lll_mutex_lock_optimized": 75, "main;f": 13, "main;g": 12}
+    verdict = report_of(tmp_path, perf_thread(stacks)).summary["verdict"]
+    assert "Locks take 75 % of the CPU time." in verdict
+
+
+def test_samples_without_a_stack_are_no_function_to_start_with(tmp_path):
+    report = report_of(tmp_path, 'process 1:"python" 90\nprocess 1:"python";f (a.py:1) 10\n')
+    assert "The costliest function is f, with 10 %" in report.summary["verdict"]
+    assert rows(report, "findings", "id") == []
+
+
 def test_interrupts_on_an_idle_core_are_work(tmp_path):
     idle = "do_idle;cpuidle_enter_state"
     stacks = {

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from builders import analysed, load_one, messages, report_of, rows, values
+from builders import analysed, event, load_one, messages, report_of, rows, trace_text, values
 
 import reportgen
 
@@ -91,6 +91,22 @@ def test_dotnet_markers_are_the_time_of_the_method_above(tmp_path):
         ("Shop!Main()", 0.3),
     ]
     assert rows(report, "threads", "process", "pid", "tid") == [("Shop", "41", "7")]
+
+
+def test_dotnet_markers_in_a_chrome_trace(tmp_path):
+    names = [
+        "Process64 Shop (41) Args: hunter2",
+        "Threads",
+        "Thread (7)",
+        "Main",
+        "Quote",
+        "CPU_TIME",
+    ]
+    events = [event("B", name, 0, cat="sampleEvent") for name in names]
+    ends = zip(reversed(names), (700, 700, 1000, 1000, 1000, 1000), strict=True)
+    events += [event("E", name, time, cat="sampleEvent") for name, time in ends]
+    report = report_of(tmp_path, trace_text(events), strict=True)
+    assert values(report) == pytest.approx({"Quote": 700, "Main": 300})
 
 
 def test_markers_in_folded_stacks(tmp_path):

@@ -22,6 +22,7 @@ from reportgen.analysis.source import has_lines
 from reportgen.model.ccl import PYTORCH_STEP
 from reportgen.model.operations import Op, classify_kernel
 from reportgen.model.profile import SAMPLES, TIME
+from reportgen.model.runtimes.pseudo_frames import is_placeholder
 from reportgen.model.schema import NONE
 from reportgen.units import counted, format_value, percent, seconds
 
@@ -113,7 +114,7 @@ def _on_host(analysed: Analysed, device_busy: float, threshold: float) -> Iterat
     if gain and device_busy:
         gain = _gain_beside_devices(analysed, function, gain)
     about, name = analysed.functions.iloc[function], Name(analysed.name_of(function))
-    if about["unresolved"] or not _worth_it(analysed, gain):
+    if about["unresolved"] or is_placeholder(name) or not _worth_it(analysed, gain):
         return
     if stands_for_untraced_code(analysed, function) or name.startswith(PYTORCH_STEP):
         return

@@ -17,7 +17,8 @@ from reportgen.model.runtimes.spellings import (
 
 __all__ = ["Role", "is_script", "may_block", "role_of", "split_library"]
 
-_SCRIPT = re.compile(r"\.(?:py|rb|php|lua|[cm]?[jt]sx?)$|^(?:node:|https?:|<internal:)")
+_SCRIPT_SUFFIXES = (".py", ".rb", ".php", ".lua", ".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx")
+_SCRIPT_PREFIXES = ("node:", "http:", "https:", "<internal:")
 _SYSTEM_LIBRARY = re.compile(names.SYSTEM_LIBRARY, re.IGNORECASE)
 _WORD = re.compile(r"[A-Za-z]+")
 _C_FUNCTION = " [c function]"
@@ -38,7 +39,7 @@ class _Index:
     ruby: Roles
     ruby_c: Roles
     by_file: dict[str, Roles]
-    # The last word of every name. Few functions hold one, and the others need no closer look.
+    # A word of every compiled or built-in name. Few functions hold one; the others need no look.
     words: frozenset[str]
 
 
@@ -62,6 +63,11 @@ def _respell(roles: Roles, spell: Callable[[list[str]], Iterable[str]]) -> Roles
     }
 
 
+def _longest_word(name: str) -> str:
+    """Of the class and method, which every spelling has."""
+    return str(max(_WORD.findall(" ".join(name.split(".")[-2:])), key=len))
+
+
 @cache
 def _index() -> _Index:
     jvm, dotnet, ruby = _expand(names.JVM), _expand(names.DOTNET), _expand(names.RUBY)
@@ -80,23 +86,22 @@ def _index() -> _Index:
     likely = _expand(names.LIKELY_WORDS, names.LINUX_SCHEDULER, names.PHP)
     files = names.PYTHON_BY_FILE | names.NODE_BY_FILE | names.RUBY_BY_FILE
     by_file = {file: _expand(table) for file, table in files.items()}
-    ruby_c = _expand(names.RUBY_C_FUNCTIONS)
-    every = (anywhere, plain, likely, ruby_c, *by_file.values())
+    bare = {name.partition(".")[2]: role for name, role in built_in.items()}
     return _Index(
         anywhere,
         plain | likely | dict.fromkeys(_expand(names.LIKELY_WORDS), Role.WAIT),
         likely,
-        {name.partition(".")[2]: role for name, role in built_in.items()} | built_in,
+        bare | built_in,
         ruby,
-        ruby_c,
+        _expand(names.RUBY_C_FUNCTIONS),
         by_file,
-        frozenset(_WORD.findall(name)[-1] for roles in every for name in roles),
+        frozenset(map(_longest_word, anywhere | plain | likely | bare)),
     )
 
 
-def is_script(module: str, path: str = "") -> bool:
-    """Whether a function is interpreted, so that its `read` or `sleep` is no system call."""
-    return bool(_SCRIPT.search(module) or _SCRIPT.search(path))
+def is_script(file: str) -> bool:
+    """Whether a file is interpreted, so that its `read` or `sleep` is no system call."""
+    return file.endswith(_SCRIPT_SUFFIXES) or file.startswith(_SCRIPT_PREFIXES)
 
 
 def may_block(name: str) -> bool:
@@ -107,20 +112,20 @@ def may_block(name: str) -> bool:
 def role_of(name: str, module: str = "", path: str = "") -> Role | None:
     """The role of a function of a system or runtime. None for all others, and where in doubt."""
     index, name = _index(), name[:_MAX_NAME]
-    if index.words.isdisjoint(_WORD.findall(name)):
-        return None
     if _C_FUNCTION in name:
         method = reduce_symbol(name.partition(_C_FUNCTION)[0])[0]
         return index.ruby.get(method) or index.ruby_c.get(method)
     if built_in := built_in_name(name):
         return index.built_in.get(built_in)
     is_state = name.startswith(("(", "["))
-    if not is_state and (is_script(module, path) or name.startswith("py::")):
+    if not is_state and (is_script(module) or is_script(path) or name.startswith("py::")):
         function, file = split_script_file(name, path or module)
         if file.endswith(".rb"):
             # stackprof gives a C function its caller's file.
             return index.ruby.get(reduce_symbol(name)[0])
         return index.by_file.get(file, {}).get(function)
+    if index.words.isdisjoint(_WORD.findall(name)):
+        return None
     library, name = split_library(name)
     symbol, is_reserved = reduce_symbol(name)
     if (parts := symbol.split("."))[0] in _VERSIONED_LIBRARIES and len(parts) > 3:

@@ -22,6 +22,8 @@ class Role(Enum):
     IDLE = auto()
     # I/O on the CPU, but on the wall clock a wait for the sender.
     RECEIVE = auto()
+    # The kernel's scheduler. On the CPU it is overhead, but it ends each off-CPU stack.
+    SCHEDULER = auto()
     # The step into the kernel, which does whatever its caller does.
     SYSTEM_CALL = auto()
     # Work that has nothing to do with what it interrupts.
@@ -39,7 +41,10 @@ SYSTEM_LIBRARY = (
     r"|built-in|<built-in>|php:internal|<internal>"
 )
 # Words that programs use too. They count in a system library, or with leading underscores.
-PLAIN_WORDS: Names = {Role.WAIT: "{,p}select wait pause accept futex flock lockf schedule Sleep"}
+PLAIN_WORDS: Names = {
+    Role.WAIT: "{,p}select wait pause accept futex flock lockf Sleep",
+    Role.SCHEDULER: "schedule",
+}
 # These, and the names of the scheduler and of PHP, also count where a function has no file.
 LIKELY_WORDS: Names = {Role.SELF_WAIT: "sleep poll"}
 # A thread also waits for its next task in these, if they take long.
@@ -52,7 +57,7 @@ POSIX: Names = {
         kevent{,64,_qos,_id} port_getn io_{,p}getevents aio_suspend{,64}
         io_uring_{wait_cqe,wait_cqes,wait_cqe_timeout,get_cqe,cqring_wait}
         wait{pid,id,3,4} sig{wait,timedwait,waitinfo,suspend} msgrcv mq_{,timed}receive
-        sem{,timed}op sem_{,timed,clock}wait sem_wait_slow{,64} cnd_{,timed}wait
+        sem{,timed}op sem_{,try,timed,clock}wait sem_wait_slow{,64} cnd_{,timed}wait
         pthread_cond_{,timed,clock}wait{,64,_common} pthread_barrier_wait
         pthread_{join,timedjoin_np,timedjoin_ex,clockjoin_np,clockjoin_ex}
         futex_{wait,wait_simple,wait_cancelable,reltimed_wait,reltimed_wait_cancelable}
@@ -68,8 +73,8 @@ POSIX: Names = {
 }
 
 LINUX_SCHEDULER: Names = {
+    Role.SCHEDULER: "finish_task_switch {,io_}schedule_timeout io_schedule",
     Role.WAIT: """
-        finish_task_switch {,io_}schedule_timeout io_schedule schedule_hrtimeout_range{,_clock}
         futex_wait_{queue,queue_me,setup,requeue_pi,multiple} {do,hrtimer}_nanosleep
         ep_poll do_{epoll_wait,sys_poll,sigtimedwait} core_sys_select kernel_wait4 inet_csk_accept
     """,
@@ -348,5 +353,7 @@ THREAD_FRAMES = (
 GROUP_FRAMES = ("(Non-Activities)", "(Activities)", "Threads")
 # Their time is their caller's own: of .NET, pyinstrument, and BCC between user and kernel stack.
 MARKER_FRAMES = ("CPU_TIME", "UNMANAGED_CODE_TIME", "[self]", "-", "--")
+# They keep their time, which has no caller to go to: of an empty stack, V8 and rbspy.
+PLACEHOLDERS = ("[no stack]", "(program)", "(root)", "(unknown) [c function]")
 # The name of the kernel's idle task, whose id is 0.
 IDLE_TASK = r"swapper(?:/\d+)?(?:-0(?:/0)?)?"

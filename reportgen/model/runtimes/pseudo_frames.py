@@ -18,6 +18,10 @@ class TrackName(NamedTuple):
     name: str
 
 
+# A process and a thread, as far as they are known.
+Owners = tuple[TrackName | None, TrackName | None]
+
+
 def _program_name(command: str) -> str:
     """The program with its script or module. Further arguments may hold secrets."""
     program, _, arguments = command.strip().partition(" ")
@@ -49,6 +53,15 @@ def is_group(frame: str) -> bool:
 def is_marker(frame: str) -> bool:
     """Whether its time belongs to its caller."""
     return frame in names.MARKER_FRAMES
+
+
+def is_pseudo_frame(frame: str) -> bool:
+    return bool(is_marker(frame) or is_group(frame) or parse_process(frame) or parse_thread(frame))
+
+
+def is_placeholder(name: str) -> bool:
+    """Whether it stands for any code that the profiler could not name, and so is none to mend."""
+    return name in names.PLACEHOLDERS
 
 
 def is_idle_task(name: str) -> bool:

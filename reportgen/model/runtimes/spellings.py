@@ -17,7 +17,7 @@ _TAIL = re.compile(
 )
 _JVM_CLASS = re.compile(r"^L(?=(?:java|jdk|sun|io|org)/)")
 _SEPARATOR = re.compile(r";?::+|->|[/#+$]")
-_RESERVED = re.compile(r"_+(?:GI_+)?(?:libc_|new_|(?:x64|arm64|do|se)_sys_)?")
+_RESERVED = re.compile(r"_+(?:GI_+)?(?:libc_|new_|(?:x64|arm64|do|se)_sys_(?!futex))?")
 _BUILT_IN = re.compile(
     r"<(?:built-in )?(?:method|function) '?([\w.]+)'?(?: of '?([\w.]+)'? objects?\b.*)?>"
     r"|\$(\w+) (\w+)"

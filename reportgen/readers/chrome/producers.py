@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import Any
 
 from reportgen.model.operations import Op, classify, classify_kernel
+from reportgen.model.runtimes.pseudo_frames import is_pseudo_frame
 from reportgen.readers.chrome.events import PACKET, Kind, Row, id_text
 
 
@@ -16,6 +17,8 @@ class Role(Enum):
     HOST_ANNOTATION = auto()
     DEVICE_ANNOTATION = auto()
     SUMMARY = auto()
+    # What dotnet-trace puts above and below each stack.
+    PSEUDO_FRAME = auto()
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,8 @@ class Conventions:
         like_kineto = self.is_kineto or ("stream" in args and "device" in args)
         if like_kineto and (meaning := self._kineto(kind, id_text(args.get("device", row.pid)))):
             return meaning
+        if kind.category == "sampleEvent" and is_pseudo_frame(kind.name):
+            return Meaning(Role.PSEUDO_FRAME)
         if self.producer == "clang" and kind.name.startswith("Total "):
             return Meaning(Role.SUMMARY)
         if self.producer == "Bazel" and self._names.threads.get(row) == "Critical Path":

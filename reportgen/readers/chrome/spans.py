@@ -114,8 +114,6 @@ class SpanWriter:
     def _order(self, intervals: Intervals, track: Array) -> Array:
         """The intervals that become spans. Of two equal ones, the outer comes first."""
         order = np.flatnonzero(track != NONE).astype(np.int32)
-        message = "clang's “Total …” events sum up other events and were left out."
-        self._builder.note(Level.INFO, message, len(track) - len(order))
         if self._conventions.writes_children_first:
             # Begin events come in the order of their nesting whoever wrote them.
             begins = self._is_begin(intervals.event[order])
@@ -139,18 +137,21 @@ class SpanWriter:
             for (kind, row), position in zip(groups, example.tolist(), strict=True)
         ]
         host_spans = Counter[str]()
-        for (_, row), meaning, count in zip(
+        message = "clang's “Total …” events sum up other events and were left out."
+        for (kind, row), meaning, count in zip(
             groups, meanings, np.bincount(codes).tolist(), strict=True
         ):
             if meaning.role == Role.HOST:
                 host_spans[row.pid] += count
+            elif meaning.role == Role.SUMMARY and kind.phase not in "bS":
+                self._builder.note(Level.INFO, message, count)
         self._layout.choose_main_process(host_spans)
 
         places = np.full((3, len(groups)), NONE, np.int32)
         for index, ((kind, row), meaning) in enumerate(zip(groups, meanings, strict=True)):
             if kind.phase in "bS":
                 track = self._layout.async_track(row, kind.category)
-            elif meaning.role == Role.SUMMARY:
+            elif meaning.role in (Role.SUMMARY, Role.PSEUDO_FRAME):
                 continue
             else:
                 track = self._layout.span_track(row, meaning, kind.category)
