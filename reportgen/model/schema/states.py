@@ -10,7 +10,7 @@ class RunState(StrEnum):
     STOPPED = "stopped"
     # A part of what was measured is missing.
     INCOMPLETE = "incomplete"
-    # The profiler gave one thread's time to another's functions. Calls and the sum are right.
+    # The profiler gave one thread's time to another's functions. Only the sum is right.
     MIXED_THREADS = "mixed threads"
     # Another input, such as a repetition, could not be read. This run is not affected.
     INPUT_SKIPPED = "input skipped"
