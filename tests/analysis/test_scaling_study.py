@@ -232,9 +232,11 @@ def test_a_series_is_timed_in_one_way():
     assert cells(report, "scaling", "time_s") == approx([0.1, 0.04])
 
 
-def test_a_second_parameter_among_repetitions_is_pointed_out(tmp_path):
+def test_a_second_parameter_gives_each_value_a_curve(tmp_path):
     text = "size,compiler,time\n1,gcc,4\n2,gcc,2\n1,clang,6\n2,clang,3\n"
-    assert "differ in compiler" in table_study(tmp_path, text)._study.notes[0]
+    table = table_study(tmp_path, text).tables["scaling"]
+    assert table["revision"].tolist() == ["compiler gcc"] * 2 + ["compiler clang"] * 2
+    assert table["time_s"].tolist() == [4, 2, 6, 3]
 
 
 def test_a_study_that_cannot_be_made_says_why(tmp_path):

@@ -17,7 +17,7 @@ FAST, SLOW = {"load": 40, "solve": 60}, {"load": 40, "solve": 90}
 
 
 def times(folder, candidate=None, **options):
-    runs = baseline_runs(folder, [candidate or run_of(62)], **options)
+    runs, _ = baseline_runs(folder, [candidate or run_of(62)], **options)
     return [round(run.elapsed_s * 1000) for run in runs]
 
 
@@ -32,7 +32,7 @@ def test_the_last_builds_give_the_noise(three):
     assert times(three) == [100, 101, 99]
     assert times(three, last=2) == [101, 99]
     assert times(three, branch="release") == []
-    report = reportgen.compare(baseline_runs(three, [run_of(90)]), [run_of(90)])
+    report = reportgen.compare(baseline_runs(three, [run_of(90)])[0], [run_of(90)])
     row = changes(report, "run")["elapsed_s"]
     assert (row["baseline"], row["baseline_sd"]) == pytest.approx((0.1, 0.001))
     assert not report.passed
@@ -96,7 +96,7 @@ def test_adding_again_changes_nothing_and_other_labels_are_another_build(three, 
 
 def test_programs_and_sizes_are_series_of_their_own(three):
     other, larger = calls({"render": 300, "paint": 200}), replace(run_of(20), labels={"size": "8"})
-    added = add(three, [other, larger, run_of(60.2), run_of(60.4)], MAIN)
+    added = add(three, [other, larger, run_of(60.2), run_of(60.4)], MAIN, status="passed")
     assert [point.runs for point in added.points] == [[0], [1], [2, 3]]
     assert (added.state, added.change) == ("passed", pytest.approx(0.003))
     assert times(three, calls({"render": 310, "paint": 200})) == [500]
@@ -123,7 +123,7 @@ def test_a_series_label_parts_runs_of_one_program(tmp_path):
 def test_a_damaged_bundle_is_left_out_but_cannot_make_the_gate_pass(three):
     path = three / f"runs/{entries(three)[2].id}.zip"
     path.write_bytes(path.read_bytes().replace(b"PAR1", b"PAR2"))
-    runs = baseline_runs(three, [run_of(62)])
+    runs, _ = baseline_runs(three, [run_of(62)])
     assert len(runs) == 2
     assert f"Left out: runs/{path.name}" in runs[0]["diagnostics"]["message"][-1].as_py()
     with pytest.raises(reportgen.InputError, match="no other build of the baseline"):
@@ -138,7 +138,7 @@ def test_a_redacted_candidate_gets_a_redacted_baseline(tmp_path):
     )
     add(tmp_path / "perf", reportgen.load(old))
     for redact in (False, True):
-        (run,) = baseline_runs(tmp_path / "perf", reportgen.load(new, redact=redact))
+        (run,), _ = baseline_runs(tmp_path / "perf", reportgen.load(new, redact=redact))
         assert ("secret-host" in str([t.to_pylist() for t in run.tables.values()])) != redact
 
 

@@ -18,8 +18,8 @@ from reportgen.readers.bundle.container import Container
 
 HERE = Path(__file__).parent
 OWN_MOUNTS = ("unshare", "--map-root-user", "--mount")
-# With no baseline on this branch, an add is quick.
-SMALL = ("--max-size=150kB", "--branch=other")
+# With no baseline in this series, an add is quick.
+SMALL = ("--max-size=150kB", "--label=series=other")
 
 
 @pytest.fixture

@@ -38,13 +38,12 @@ def test_a_stored_comparison_is_added_as_its_candidate(cli):
     assert entries(Path("perf"))[0].status == "passed"
 
 
-def test_a_baseline_bundle_in_the_folder_of_the_candidate_is_refused(cli):
+def test_a_baseline_bundle_in_the_folder_of_the_candidate_is_no_part_of_it(cli):
     _timed("out/t.csv", 4)
     report = reportgen.analyse(reportgen.load(_timed("a.csv", 2)))
     Path("out/old.zip").write_bytes(render_bundle(report, b"", None, b"{}"))
-    result = cli("compare", "out/old.zip", "out")
-    assert (result.returncode, "a part of the candidate" in result.stderr) == (2, True)
-    assert cli("compare", "out/old.zip", "out/t.csv", *SMALL).returncode == 1
+    result = cli("compare", "out/old.zip", "out", *SMALL)
+    assert (result.returncode, "100 % slower" in result.stderr) == (1, True)
     assert cli("compare", "out/old.zip", "out/old.zip", *SMALL).returncode == 0
 
 

@@ -69,7 +69,10 @@ def test_repetitions_tell_noise_from_change():
         return [{"a": time} for time in times]
 
     noisy = compared(side(80, 100, 120), side(95, 115, 135))
-    assert (noisy.passed, headline(noisy)) == (True, "15 % slower, which is within the noise.")
+    assert (noisy.passed, headline(noisy)) == (
+        True,
+        "Inconclusive: 15 % slower, which is within the noise.",
+    )
     assert not compared(side(99, 100, 101), side(114, 115, 116)).passed
     assert compared(side(90, 95, 100, 105, 110), side(115)).passed
     assert not compared(side(98, 99, 100, 101, 102), side(115)).passed

@@ -254,7 +254,7 @@ def test_every_summary_states_the_settings_of_the_gate_and_their_origin(tmp_path
     mail = message_from_bytes((tmp_path / "m.eml").read_bytes(), policy=policy.default)
     texts = [(tmp_path / name).read_text() for name in ("s.md", "j.xml", "r.html", "brief.html")]
     for text in (*texts, mail.get_body(("plain",)).get_content(), capsys.readouterr().err):
-        assert re.search(r"threshold\s900%\S*\sfrom\sreportgen\S{,9}toml", text)
+        assert re.search(r"threshold\s+900%\S*\s+from\s+reportgen\S{,9}toml", text)
 
 
 def listed(capsys):

@@ -40,6 +40,7 @@ from reportgen.analysis.report import RunReport
 from reportgen.analysis.topics import LEADING
 from reportgen.errors import InputError
 from reportgen.model.columns import Array
+from reportgen.model.labels import is_from_table
 from reportgen.units import counted
 
 
@@ -255,7 +256,8 @@ def _of_same_files(sides: Sides) -> list[RunReport]:
         return set(run._details.analysed.run["files"]["sha256"].to_pylist())
 
     read = set().union(*map(files, sides.candidate))
-    return [run for run in sides.baseline if files(run) & read]
+    tables = (run for run in sides.baseline if is_from_table(run._details.analysed.run))
+    return [run for run in tables if files(run) & read]
 
 
 def _place_of(pair: Pair, pairs: Sequence[Pair]) -> str:
