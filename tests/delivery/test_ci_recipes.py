@@ -163,3 +163,13 @@ def test_the_uploads_leave_out_the_profilers_own_files():
     assert GITLAB["performance"]["artifacts"]["exclude"] == [f"perf-report/**/{RECORDED_DATA}/**/*"]
     # One star takes no folder.
     assert re.findall(r"artifacts: '(.*?)'", JENKINS) == ["perf-report/*"]
+
+
+def test_accepting_excuses_a_slower_build_but_no_cut_off_one(tmp_path):
+    job = Checkout(tmp_path / "job", tmp_path / "origin.git")
+    own = {"REPORTGEN_INPUT": "trace.json", "REPORTGEN_PDF": "false", "REPORTGEN_ACCEPT": "true"}
+    for length, kept, code in ((10, 1, 0), (20, 1, 0), (30, 0.5, 1)):
+        trace = write_trace(job.folder / "trace.json", {f"step{n}": length for n in range(20)})
+        os.truncate(trace, int(trace.stat().st_size * kept))
+        done = job.shell("bash ci/report.sh", own)
+        assert done.returncode == code, done.stderr
