@@ -23,7 +23,6 @@ from reportgen.record.planning import Execution, profiled
 from reportgen.record.remote import Remote
 from reportgen.record.settings import KEY, Settings
 from reportgen.record.tools import Tool
-from reportgen.record.tools.tool import STATUS
 from reportgen.record.triggers import Triggers
 from reportgen.record.watching import Watch
 from reportgen.render.files import write_atomically
@@ -83,8 +82,6 @@ class Recorder:
         launch = Launch(words, place.cwd, env, job.scratch, takes_input)
         with (data / LOGS[0]).open("xb") as stdout, (data / LOGS[1]).open("xb") as stderr:
             status = watch.run(launch, (stdout, stderr), masking.masker)
-        kept = machine.read([STATUS], job.scratch).get(STATUS, "").strip()
-        status = int(kept) if kept.isdecimal() else status
         began, ended = self.tool.lifetime(job) or (watch.program_start_ns, None)
         if began and ended and not watch.start_ns - _CLOCK_SLACK_NS <= began <= watch.end_ns:
             # A file server with a clock of its own has dated them.
@@ -122,6 +119,8 @@ class Recorder:
             manifest.problems.append("The program ended before collection started.")
         elif not manifest.profiles:
             manifest.problems.append(f"{self.tool.name} left no profile. {self.tool.hint}".strip())
+        elif watch.has_lost_status and not watch.ended:
+            manifest.problems.append(f"{self.tool.name} ended before the program did.")
         else:
             return
         if manifest.ended != "interrupted":

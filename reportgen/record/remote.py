@@ -13,13 +13,15 @@ from reportgen.record.machine import MARKER, MAX_DRAIN_S, SCRIPTS, Launch, Start
 
 # It notes its own id, and then the exit status of its command.
 _STARTER = 'echo $$ >"$0/group"; trap : INT TERM; "$@"; echo $? >"$0/exit"'
-# The connection's shell holds the outputs as descriptors 4 and 5, and a `cat` fills each.
+# The connection's shell holds the outputs as descriptors 4 and 5, and a `cat` fills each. The
+# working folder's file system may have no named pipes.
 _OUTPUTS = ("/dev/fd/4", "/dev/fd/5")
-_OPEN_OUTPUTS = """mkfifo "$_work/out" "$_work/err" && {
+_OPEN_OUTPUTS = """_pipes=$(mktemp -d 2>/dev/null || mktemp -d "$_work/XXXXXX") &&
+mkfifo "$_pipes/out" "$_pipes/err" && {
     exec 4>>"$_work/4" 5>>"$_work/5"
     rm "$_work/4" "$_work/5"
-    cat <"$_work/out" >&4 2>/dev/null & _copiers=$!
-    cat <"$_work/err" >&5 2>/dev/null & _copiers="$_copiers $!"
+    cat <"$_pipes/out" >&4 2>/dev/null & _copiers=$!
+    cat <"$_pipes/err" >&5 2>/dev/null & _copiers="$_copiers $!"
 }"""
 _DRAIN = f"""for copier in $_copiers; do
     for _ in $(seq {MAX_DRAIN_S * 50}); do kill -s 0 "$copier" || continue 2; sleep 0.02; done
@@ -80,12 +82,13 @@ class Remote:
             raise OSError(0, f"{self.name}: {os.fsdecode(said).strip()}")
         # A shell's own background jobs would ignore SIGINT for good.
         command = join(["setsid", "-f", "sh", "-c", _STARTER, launch.scratch, *launch.words])
-        command += ' >"$_work/out" 2>"$_work/err" 4>&- 5>&-'
+        command += ' >"$_pipes/out" 2>"$_pipes/err" 4>&- 5>&-'
         status, said = self._ask(
             f"marker={MARKER}={launch.env[MARKER]}; {_inside(launch.cwd, launch.env, command)} && "
             f"{{ for _ in $(seq 500); do [ -s {group} ] && break; sleep 0.02; done; "
             f'group=$(cat {group}) && echo "$group"; }}'
         )
+        self._ask('rm -r "$_pipes"')
         if status or not said.strip().isdigit():
             self._ask(_DRAIN)
             cause = os.fsdecode(said or self.tail(_OUTPUTS[1], 0)).strip()[:200]

@@ -17,6 +17,7 @@ from reportgen.record.machine import Launch, Local
 from reportgen.record.processes import STAT, ProcessTree
 from reportgen.record.settings import KEY
 from reportgen.record.tools import Tool
+from reportgen.record.tools.tool import BEGAN, STATUS
 from reportgen.record.triggers import INTERRUPT, Triggers
 from reportgen.record.usage import PATTERNS, Usage
 
@@ -31,6 +32,8 @@ _MASKING_SHARE = 0.1
 # After the request to end, the seconds before each further step. The last one is long because it
 # hits the profiler, which may be writing.
 _STEPS_S = (10, 5, 900)
+# How long a program that is ending may outlast its profiler.
+_MAX_EXIT_S = 5
 
 
 def _configured(job: Job, name: str, usual: int) -> int:
@@ -58,11 +61,12 @@ class Watch:
         self.collection_start_ns: int | None = None
         self.collecting_since: float | None = None
         self.strays = 0
+        self.has_lost_status = False
         self._is_released = not job.settings.start_on
         self._deadlines: list[float] = []
 
     def run(self, launch: Launch, files: Sequence[BinaryIO], masker: Masker | None) -> int:
-        """Returns the exit status of what was launched. Its two outputs go to `files`."""
+        """Returns the exit status. The two outputs go to `files`."""
         self.start_ns, self._launched = self._machine.now_ns(), time.monotonic()
         group, outputs = self._machine.start(launch)
         self._tree = ProcessTree(group, self._tool.processes)
@@ -89,6 +93,7 @@ class Watch:
                 for echo in echoes:
                     echo.advance()
                 self._react(self._triggers.next(_TICK_S))
+            status = self._await_kept_status(status)
             self.end_ns = self._machine.now_ns()
             self._look()
             self.strays = len(self._tree.program)
@@ -108,6 +113,19 @@ class Watch:
                 if self._triggers.is_interrupted:
                     break
         return status
+
+    def _await_kept_status(self, launched: int) -> int:
+        """The program's own where keep_status.sh ran it, and else that of what was launched."""
+        if not (began := self._machine.read([BEGAN], self._job.scratch).get(BEGAN, "").split()):
+            return launched
+        deadline = time.monotonic() + _MAX_EXIT_S
+        self._look()
+        while began[0] in map(str, self._tree.alive) and time.monotonic() < deadline:
+            time.sleep(_TICK_S)
+            self._look()
+        kept = self._machine.read([STATUS], self._job.scratch).get(STATUS, "").strip()
+        self.has_lost_status = not kept.isdecimal()
+        return launched if self.has_lost_status else int(kept)
 
     def _look(self) -> None:
         self._tree.update(self._machine.read([STAT]))

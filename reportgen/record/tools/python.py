@@ -7,6 +7,9 @@ from reportgen.record.launchers import Words
 from reportgen.record.processes import ProcessTree
 from reportgen.record.tools.tool import Tool, keeping_status, python_parts
 
+# py-spy kills its child once Python is ending, which may be before the exit status is noted.
+_EXPENDABLE = ("sh", "-c", 'trap : INT TERM; "$@"; exit', "sh")
+
 
 class CProfile(Tool):
     name = "cprofile"
@@ -56,7 +59,7 @@ class PySpy(Tool):
         own = ["-f", "speedscope", "-o", f"{job.data}/speedscope.json", "--subprocesses"]
         own += ["--full-filenames", "-r", str(job.settings.rate or 100)]
         own += [f"--{kind}" for kind in job.settings.trace if kind != "samples"]
-        return ["py-spy", "record", *own, "--", *keeping_status(job, command)]
+        return ["py-spy", "record", *own, "--", *_EXPENDABLE, *keeping_status(job, command)]
 
 
 class Memray(Tool):
