@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from builders import rows, values
+from builders import rows, values, write_file
 from recorded import MPIRUN, manifest_in, need, record_here, report_in
 
 import reportgen
@@ -113,6 +113,16 @@ def test_cprofile_shows_nothing_of_its_wrapper(tmp_path):
     assert re.findall(r'File "(.*)"', log.read_text()) == ["<string>"]
 
 
+def test_after_a_late_start_cprofile_keeps_the_time_of_running_calls(tmp_path):
+    code = f"import os\ndef cheap(): pass\nos.kill({os.getpid()}, {signal.SIGUSR1:d})\n"
+    code += "while True:\n    for _ in range(100_000): pass\n    cheap()"
+    folder = record_here(tmp_path, sys.executable, "-c", code, start_on="SIGUSR1", duration=0.3)
+    report = report_in(folder)
+    own = values(report)
+    assert own["[cut off]"] > 10 * own["cheap"]
+    assert "Start with" not in report.summary["verdict"]
+
+
 def later_pythons():
     """From 3.12 on, as far as they are installed."""
     homes = [*os.environ["PATH"].split(":"), *Path.home().glob(".pyenv/versions/*/bin")]
@@ -155,6 +165,23 @@ def test_memray(record, tmp_path):
     total = dict(rows(report_in(tmp_path / "out"), "memory", "name", "total_bytes"))
     assert total["step"] == pytest.approx(7 * 300_000, rel=0.001)
     assert not {"_run_tracker", "run_path", "_run_code", "get_importer"} & {*total}
+
+
+@pytest.mark.parametrize(("sleep", "status", "failure"), [(0.3, 3, "status 3"), (600, 0, "before")])
+def test_a_profiler_that_ends_first_hides_no_failure(tmp_path, monkeypatch, sleep, status, failure):
+    """As py-spy does, the stand-in kills its child and reports success."""
+    monkeypatch.setattr("reportgen.record.watching._MAX_EXIT_S", 60 if status else 0)
+    stand_in = """#!/bin/sh
+echo 'main 1' >"$5"
+while [ "$1" != -- ]; do shift; done; shift
+"$@" & until [ -e started ]; do sleep 0.01; done; kill -KILL $!
+"""
+    write_file(tmp_path / "py-spy", stand_in).chmod(0o755)
+    code = f"import time; open('started', 'w'); time.sleep({sleep}); exit(3)"
+    where = {"cwd": str(tmp_path), "env": {"PATH": f"{tmp_path}:{os.environ['PATH']}"}}
+    out = record_here(tmp_path / "out", sys.executable, "-c", code, tool="py-spy", **where)
+    assert (manifest_in(out)["ended"], manifest_in(out)["exit_status"]) == ("failure", status)
+    assert failure in report_in(out).summary["verdict"]
 
 
 def test_py_spy_keeps_the_exit_status(record, tmp_path):

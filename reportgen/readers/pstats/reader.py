@@ -4,16 +4,20 @@ import re
 from collections.abc import Iterator, Mapping
 
 from reportgen.model.builder import RunBuilder
+from reportgen.model.lives import CUT_OFF
 from reportgen.model.schema import NS_PER_S, FactGroup, Level, RunState
 from reportgen.model.symbols import module_label
 from reportgen.readers.call_graph import GraphNode, estimate_paths
 from reportgen.readers.pstats.entries import BUILT_IN_FILES, Entry, Key, read_entries
-from reportgen.readers.pstats.threads import blocked_share, mixes_threads, starts_threads
+from reportgen.readers.pstats.threads import blocked_share, mixes_threads, starts_workers
 from reportgen.readers.source import Source
+from reportgen.units import percent
 
 # A dict whose first key is a tuple of three, or the mark of a sampling profiler.
 _START = re.compile(rb"[{\xfb](?:[)\xa9]\x03|[(\xa8]\x03\0\0\0|[)\xa9]\x01.\x0b__sampled__)")
-_MAX_BLOCKED_SHARE = 0.5
+_MAX_BLOCKED_SHARE, _MAX_UNTIMED_SHARE = 0.5, 0.1
+# `record` adds it after a late start.
+_UNTIMED = ("~", 0, CUT_OFF)
 
 # A function, its self and total seconds, and its calls.
 Totals = tuple[int, float, float, float | None]
@@ -69,18 +73,25 @@ def _write_notes(entries: Mapping[Key, Entry], builder: RunBuilder, is_sampled: 
         builder.note(Level.INFO, f"{paths} Its {estimates}.")
         message = (
             "The file mixes the calls of several threads or greenlets, as cProfile does from "
-            "Python 3.12 on, so it cannot tell which function took the time. Only the call counts "
-            "hold. Record again with `reportgen record` or py-spy."
+            "Python 3.12 on, so it cannot tell which function took the time. Record again with "
+            "py-spy, or with reportgen's record command."
         )
         builder.note(Level.WARNING, message, state=RunState.MIXED_THREADS)
         return
     builder.note(Level.INFO, f"{paths} Function values are exact; {estimates}.")
-    if starts_threads(entries):
+    if (untimed := entries.get(_UNTIMED)) and untimed.own:
+        share = untimed.own / sum(entry.own for entry in entries.values())
+        message = (
+            f"{percent(share)} of the time, shown as {CUT_OFF}, went to calls that had begun "
+            "before the late start. cProfile cannot name those."
+        )
+        builder.note(Level.WARNING if share > _MAX_UNTIMED_SHARE else Level.INFO, message)
+    if starts_workers(entries):
         # A thread that mostly waits has probably left the work to the others.
         level = Level.WARNING if blocked_share(entries) > _MAX_BLOCKED_SHARE else Level.INFO
         message = (
-            "The program started further threads, and cProfile measured only the one that "
-            "started it. py-spy records the work of all threads."
+            "The program started further threads or processes, whose work is not in the file: "
+            "cProfile measured one thread. py-spy records them all."
         )
         builder.note(level, message)
 

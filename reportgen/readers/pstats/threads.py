@@ -13,11 +13,14 @@ _BUILT_IN = "~"
 _THREADING = re.compile(r"(?:.*[/\\])?threading\.py")
 # A new thread runs these first, under calls that a daemon thread never leaves.
 _THREAD_SET_UP = ("_set_ident", "_set_native_id")
-_STARTS_THREAD = re.compile(r"<built-in method _thread\.start_(?:new|joinable)_thread>")
+_STARTS_WORKER = re.compile(
+    r"<built-in method (?:_thread\.start_(?:new|joinable)_thread|posix\.(?:fork|posix_spawn)"
+    r"|_posixsubprocess\.fork_exec|_winapi\.CreateProcess)>"
+)
 _SETS_HANDLER = (_BUILT_IN, 0, "<built-in method _signal.signal>")
 # These run no Python code but signal handlers.
 _BLOCKS = re.compile(
-    r"<built-in method (?:time\.sleep|select\.select)>"
+    r"<built-in method (?:time\.sleep|select\.select|posix\.waitpid)>"
     r"|<method '\w+' of '(?:_thread\.(?:lock|RLock)|select\.\w+)' objects>"
 )
 _MAX_SIGNALS = 10
@@ -66,8 +69,8 @@ def mixes_threads(entries: Mapping[Key, Entry]) -> bool:
     )
 
 
-def starts_threads(entries: Mapping[Key, Entry]) -> bool:
-    return any(_STARTS_THREAD.fullmatch(name) for _, _, name in entries)
+def starts_workers(entries: Mapping[Key, Entry]) -> bool:
+    return any(_STARTS_WORKER.fullmatch(name) for _, _, name in entries)
 
 
 def blocked_share(entries: Mapping[Key, Entry]) -> float:

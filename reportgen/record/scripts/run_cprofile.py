@@ -13,6 +13,7 @@ import operator
 import os
 import signal
 import sys
+import time
 import types
 from pathlib import Path
 
@@ -69,13 +70,19 @@ def enable(profile: cProfile.Profile) -> None:
     monitoring.set_events(tool, events)
 
 
-def write(profile: cProfile.Profile, output: str) -> None:
+def write(profile: cProfile.Profile, output: str, late_start: "float | None") -> None:
     """Without this script's signal handlers, and the call that ends profiling."""
+    end = time.perf_counter()
     profile.create_stats()
-    own = [key for key in profile.stats if key[0] == __file__ or "'_lsprof.Profiler'" in key[2]]
+    stats = vars(profile)["stats"]
+    if late_start is not None:
+        # cProfile does not time the calls that were running already.
+        rest = max(end - late_start - sum(entry[2] for entry in stats.values()), 0)
+        stats["~", 0, "[cut off]"] = (1, 1, rest, rest, {})
+    own = [key for key in stats if key[0] == __file__ or "'_lsprof.Profiler'" in key[2]]
     for key in own:
-        del profile.stats[key]
-    Path(output).write_bytes(marshal.dumps(profile.stats))
+        del stats[key]
+    Path(output).write_bytes(marshal.dumps(stats))
 
 
 def hide_own_frames() -> None:
@@ -99,12 +106,12 @@ def run() -> None:
     # Unlike with `exec`, no call of this script's own stands above the program.
     execute = types.FunctionType(program(words, main), vars(main))
     sys.modules["__recorder__"], sys.modules["__main__"] = sys.modules["__main__"], main
-    is_enabled = False
+    is_enabled, late_start = False, None
 
-    def begin(*_: object) -> None:
-        nonlocal is_enabled
+    def begin(number: int = 0, _: object = None) -> None:
+        nonlocal is_enabled, late_start
         if not is_enabled and Path(go).exists():
-            is_enabled = True
+            is_enabled, late_start = True, time.perf_counter() if number else None
             enable(profile)
 
     def end(number: int, _: object) -> None:
@@ -119,7 +126,7 @@ def run() -> None:
         profile.disable()
         # A forked child that returns here must not overwrite its parent's profile.
         if os.getpid() == own:
-            write(profile, output)
+            write(profile, output, late_start)
 
 
 if __name__ == "__main__":
