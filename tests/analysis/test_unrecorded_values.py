@@ -60,9 +60,10 @@ def test_a_call_to_copy_without_its_transfer_is_no_zero(tmp_path):
 
 
 def test_copies_alone_tell_nothing_of_kernels(tmp_path):
-    report = analysed(load_one(tmp_path, trace_text([COPY])))
+    report = analysed(load_one(tmp_path, trace_text([COPY | {"ts": n * 600} for n in range(30)])))
     assert report.summary["gpu_compute_s"] is None
-    assert report.tables["devices"]["memory_s"].tolist() == pytest.approx([50 * US])
+    assert report.tables["devices"]["memory_s"].tolist() == pytest.approx([30 * 50 * US])
+    assert "idle_device" not in report.tables["findings"]["id"].tolist()
 
 
 def test_a_window_without_copies_has_none_and_a_choice_without_the_host_hides_it(tmp_path):

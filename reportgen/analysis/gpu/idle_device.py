@@ -13,6 +13,7 @@ from reportgen.analysis.gpu.boards import boards
 from reportgen.analysis.gpu.gaps import Cause, Gaps
 from reportgen.analysis.gpu.host import Doing, doing_in, doing_while_idle
 from reportgen.analysis.gpu.loading import data_loading
+from reportgen.analysis.gpu.occupancy import unrecorded_columns
 from reportgen.analysis.gpu.steps import steps_table
 from reportgen.analysis.instants import rank_to_show, since_start, timeline_view
 from reportgen.analysis.prose import Name, Prose
@@ -204,6 +205,9 @@ def idle_device(analysed: Analysed, thresholds: Thresholds = USUAL) -> Iterator[
     for_loading = thresholds.of("slow_data_loading", LOADING_SHARE)
     if not boards(analysed):
         yield from filter(None, [_loading_without_devices(analysed, for_loading)])
+        return
+    if "compute_s" in unrecorded_columns(analysed):
+        # Kernels may fill the gaps between copies.
         return
     board = boards(analysed)[0]
     if not len((gaps := board.gaps).start) or _draws_frames(analysed):

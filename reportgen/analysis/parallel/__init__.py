@@ -73,7 +73,7 @@ def is_efficient(analysed: Analysed) -> bool:
 
 def samples_miss_time(analysed: Analysed) -> bool:
     """Whether the ranks' sampled CPU time is too little to stand for their elapsed time."""
-    if not has_ranks(analysed):
+    if not (analysed.has_mpi or has_ranks(analysed)):
         return False
     from reportgen.analysis.parallel.sampled import sampled_ranks
 
