@@ -21,6 +21,8 @@ def precedence(path: Path, own_depth: int) -> tuple[int, bool, int]:
     cube = _CUBES.index(path.name) if path.name in _CUBES else len(_CUBES)
     # An export of Nsight Systems stands for the report that it was made from.
     cube += path.suffix in (".nsys-rep", ".qdrep")
+    # rocprofv3's database holds more than its JSON, and that more than its CSV files.
+    cube -= 2 if path.name.endswith("_results.db") else path.name.endswith("_results.json")
     return len(path.parts) + (0 if path.is_absolute() else own_depth), path.suffix != ".otf2", cube
 
 

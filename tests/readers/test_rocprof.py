@@ -211,6 +211,15 @@ def test_the_files_of_one_prefix_are_one_run(tmp_path):
     assert len(run["spans"]) == 6
 
 
+def test_one_execution_in_several_formats_is_one_run(tmp_path):
+    as_csv(tmp_path), as_json(tmp_path)
+    (run,) = reportgen.load(tmp_path)
+    assert (len(run["spans"]), run["files"]["path"][0].as_py()[-5:]) == (6, ".json")
+    as_database(tmp_path).rename(tmp_path / "77_results.db")
+    (run,) = reportgen.load(tmp_path)
+    assert (len(run["spans"]), run["files"]["path"][0].as_py()[-3:]) == (6, ".db")
+
+
 def test_databases_of_ranks_are_one_run_without_their_environment(tmp_path):
     as_database(tmp_path, 0), as_database(tmp_path, 1)
     (run,) = reportgen.load(tmp_path)

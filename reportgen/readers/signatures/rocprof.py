@@ -16,6 +16,7 @@ _PART = re.compile(
     r"|scratch_memory|(?:hip|hsa|marker|rccl|rocdecode|rocjpeg)_api)_(?:trace|stats))"
     r"\.csv(?:\.gz|\.zst)?"
 )
+_RESULTS = re.compile(r"(.*_)results\.(?:db|json)")
 _OF_THE_OLDER_TOOL = (
     "stats.csv",
     "hip_stats.csv",
@@ -56,11 +57,18 @@ def is_rocprof(source: Source) -> bool:
 
 
 def companions(source: Source) -> list[Path]:
-    """The other CSV files with its prefix. The older tool's only repeat it as sums."""
+    """The other files with its prefix: further traces, or the same in a lesser form."""
     path = source.path
     if is_database(source) or is_json(source):
-        return []
+        if not (whole := _RESULTS.fullmatch(path.name)):
+            return []
+        lesser = (path.with_suffix(end) for end in (".json", ".pftrace"))
+        return others(source, lesser, _tables_beside(path, whole[1]))
     if not (own := _PART.fullmatch(path.name)):
         return others(source, (path.with_name(f"{path.stem}.{end}") for end in _OF_THE_OLDER_TOOL))
+    return others(source, (), _tables_beside(path, own[1]))
+
+
+def _tables_beside(path: Path, prefix: str) -> list[Path]:
     found = ((one, _PART.fullmatch(one.name)) for one in files_in(path.parent))
-    return others(source, (), (one for one, part in found if part and part[1] == own[1]))
+    return [one for one, part in found if part and part[1] == prefix]
