@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
+from reportgen.analysis import memory
 from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.compare.names import module_stem, source_name, split_position
 from reportgen.model.columns import column
@@ -82,11 +83,22 @@ def _device_shares(analysed: Analysed) -> pd.DataFrame:
     return pd.DataFrame({"self": shares, "total": shares, "telling": True})[shares > 0]
 
 
+def _signature_of_allocations(analysed: Analysed) -> Signature:
+    """Where only memory was recorded, it is the cost."""
+    if not memory.applies(analysed):
+        return Signature(pd.DataFrame(columns=["self", "total"]), frozenset())
+    from reportgen.analysis.memory.table import largest_lines
+
+    sizes = largest_lines(analysed).head(_MAX_FUNCTIONS)
+    shares = (sizes / (sizes.sum() or 1)).rename(lambda name: _key(name, ""))
+    return Signature(pd.DataFrame({"self": shares, "total": shares}), frozenset(shares.index))
+
+
 @shared
 def signature_of(analysed: Analysed) -> Signature:
     parts = [rows for rows in (_host_shares(analysed), _device_shares(analysed)) if len(rows)]
     if not parts:
-        return Signature(pd.DataFrame(columns=["self", "total"]), frozenset())
+        return _signature_of_allocations(analysed)
     rows = pd.concat(parts)
     about = analysed.functions.loc[rows.index]
     rows.index = pd.Index(map(_key, about["name"], about["module"].fillna("")))

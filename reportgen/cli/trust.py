@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -121,6 +122,8 @@ def _value_faults(name: str, value: Any) -> Iterator[str]:
     labels: list[str] = []
     if name == "label":
         labels = [text.partition("=")[0] for text in value]
+    elif name == "pattern":
+        labels = re.findall(r"\{(\w+)\}", value)
     elif name == "run":
         tables = (entry.get("labels") for entry in value)
         labels = [key for table in tables if isinstance(table, dict) for key in table]

@@ -100,6 +100,7 @@ def test_a_label_with_the_same_values_on_both_sides_is_compared_value_by_value(t
     "name",
     [
         "a/B$$Lambda$lambda$wrap$2${0}.0x0000{0}.call",
+        "#<Class:0x0000{0}>.select",
         "a.B$$Lambda/0x0000{0}.run",
         "jdk/internal/reflect/GeneratedMethodAccessor{0}.invoke",
         "jdk.proxy2.$Proxy{0}.find",
@@ -107,6 +108,6 @@ def test_a_label_with_the_same_values_on_both_sides_is_compared_value_by_value(t
         "java/lang/invoke/LambdaForm$MH.0x0000{0}.invoke",
     ],
 )
-def test_a_class_that_the_jvm_generates_keeps_its_name_between_starts(name):
+def test_a_generated_class_keeps_its_name_between_starts(name):
     assert source_name(name.format(1111)) == source_name(name.format(2222))
     assert source_name(name.format(1111)).endswith(name[name.rindex(".") :])

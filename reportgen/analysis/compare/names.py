@@ -12,7 +12,8 @@ _GENERATED = re.compile(
     rf"|(?<=[\w)>])(?:{_CLONE}(?:\.[0-9A-Fa-f]+)*)+(?=$|[ @]|\._omp)"
     # Rust's hashes of symbols and crates, and versions of symbols.
     r"|::h[0-9a-f]{16}\b|(?<=\w)\[[0-9a-f]{8,16}\](?=::)|@@?[A-Z]+_[\d.]+$"
-    # Addresses: of an offset, a Python object, a Java class. One among template arguments stays.
+    # Addresses: of an offset, a Python object, a Ruby or Java class; not in template arguments.
+    r"|(?:(?<=#<Class)|(?<=#<Module)):0x[0-9a-f]+"
     r"|(?:\+| at | ?@ ?|/|(?<=\$\$Lambda)\.|(?<=\d)\.)0x[0-9a-fA-F]+\b| \[0x[0-9a-fA-F]+\]"
     r"|(?<=^ProfilerStep)#\d+$"
 )
