@@ -283,6 +283,7 @@ def test_secret_names():
         {"name": "DB_PASSWORD", "value": 1234567},
         {"body": json.dumps({"inner": json.dumps({"password": SECRET})})},
         {"sshKey": SECRET},
+        {"argv": ["app", "--jobs", 4, "--token", SECRET, "--password", 1234567]},
         {f"https://bob:{SECRET}@host": 1},
         {"line": f"first\npassword = {SECRET}"},
     ],

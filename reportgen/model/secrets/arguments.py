@@ -1,6 +1,7 @@
 """Secrets in the arguments of events, whose structure says more than their text."""
 
 import json
+import re
 from functools import lru_cache
 from typing import Any
 
@@ -8,6 +9,7 @@ from reportgen.model.secrets.names import Secrecy, secrecy_of
 from reportgen.model.secrets.texts import MASK, Masker, keep_apart
 from reportgen.model.secrets.values import NAME_FIELDS, VALUE_FIELDS
 
+_NAME = re.compile(r"[\w.-]+")
 # Events repeat their keys and most of their values.
 _mask_key = lru_cache(1 << 12)(Masker.mask_name)
 _mask_string = lru_cache(1 << 14)(Masker.mask_named)
@@ -57,9 +59,10 @@ def _mask_list(masker: Masker, items: list[Any], name: str) -> list[Any]:
     if all(isinstance(item, str) for item in items):
         items = masker.mask_command(items)
     least = Secrecy.POSSIBLE if len(items) == 2 else Secrecy.CERTAIN
-    masked = []
-    for before, item in zip([None, *items], items, strict=False):
-        is_name = isinstance(before, str) and before.replace("-", "_").isidentifier()
-        is_value = is_name and not before.startswith("-") and secrecy_of(before) >= least
-        masked.append(_mask_value(masker, item, before if is_value else name))
+    masked, own_name = [], name
+    for item in items:
+        word = item if isinstance(item, str) and _NAME.fullmatch(item) else ""
+        masked.append(_mask_value(masker, item, name if word.startswith("--") else own_name))
+        is_name = secrecy_of(word) >= (Secrecy.POSSIBLE if word.startswith("-") else least)
+        own_name = word if is_name else name
     return masked

@@ -155,7 +155,7 @@ def _text_columns(run: Run) -> Iterator[tuple[Column, _Kind]]:
 
 
 def _by_kind(runs: Sequence[Run]) -> dict[_Kind, list[pa.ChunkedArray]]:
-    columns = defaultdict(list)
+    columns: dict[_Kind, list[pa.ChunkedArray]] = defaultdict(list)
     for run in runs:
         for (table, name), kind in _text_columns(run):
             if kind != _Kind.FACT:
