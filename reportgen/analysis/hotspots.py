@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.analysed import Analysed, shared
 from reportgen.analysis.calltree import OPS
 from reportgen.model.columns import Array, column, distinct
 from reportgen.model.operations import Op
@@ -82,7 +82,8 @@ def _calls(values: pd.DataFrame) -> "pd.Series[int]":
     return calls.where((calls > 0) | (values["self"] == 0)).round().astype("Int64")
 
 
-def _function_operations(analysed: Analysed) -> "pd.Series[str]":
+@shared
+def function_operations(analysed: Analysed) -> "pd.Series[str]":
     """Each function's class. One that only ever runs inside waits is a wait itself."""
     tree, ops = analysed.tree, analysed.functions["op"]
     waits = tree.is_of(Op.WAIT, Op.LOCK, Op.IDLE)
@@ -94,7 +95,7 @@ def _function_operations(analysed: Analysed) -> "pd.Series[str]":
 
 
 def functions_table(analysed: Analysed) -> pd.DataFrame:
-    parts, operations = [], _function_operations(analysed)
+    parts, operations = [], function_operations(analysed)
     for metric in analysed.metrics:
         values, rows = analysed.by_function[metric], analysed.by_thread[metric]
         about = analysed.functions.loc[values.index]

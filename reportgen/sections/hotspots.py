@@ -70,7 +70,7 @@ def hotspots_section(context: Context) -> Section | Absent:
         data["counterColumns"] = column_data(context)
     guide = (
         "Self is the cost of a function's own code; total adds all that it calls. A large self "
-        "value is where to optimise, and a large total with a small self only leads there. "
-        "Values are summed over threads."
+        "value is where to optimise, unless it is a wait; a large total with a small self only "
+        "leads there. Values are summed over threads."
     )
     return Section("hotspots", "Hotspots", guide, [Widget("hotspots", fallback)], data)

@@ -9,6 +9,7 @@ import pandas as pd
 from reportgen.analysis import counters, display, memory
 from reportgen.analysis.activity import busy_cores, host_activity
 from reportgen.analysis.findings import checked_for
+from reportgen.analysis.hotspots import function_operations
 from reportgen.analysis.parallel import is_parallel
 from reportgen.analysis.prose import Name
 from reportgen.model.labels import failures, mixed_threads_note
@@ -169,8 +170,18 @@ def _costliest_panel(context: Context, id: str, costs: "pd.Series[float]") -> Ch
     time = "host's time" if analysed.busy_intervals else "time"
     title = f"Where the {time} went" if analysed.measures_time else "Where the events occurred"
     caption = f"Each function's own share of the {analysed.noun(analysed.primary)}."
+    names = analysed.functions["name"][costs.index[:_COSTLIEST]]
+    waits = names[function_operations(analysed)[names.index].isin([Op.WAIT, Op.IDLE])]
+    colours = dict.fromkeys(waits, OPERATION_COLOURS[Op.WAIT])
+    if (costs[waits.index] > 0).any():
+        caption += " Waits are grey."
     return _shares_panel(
-        id, title, caption, analysed.functions["name"], costs, context.colours.function
+        id,
+        title,
+        caption,
+        names,
+        costs,
+        lambda name: colours.get(name) or context.colours.function(name),
     )
 
 

@@ -58,6 +58,12 @@ def test_a_wait_with_all_below_it_is_no_finding(tmp_path, stack, operation):
     assert "Waiting takes 80 %" in report.summary["verdict"]
 
 
+def test_the_first_chart_sets_waits_apart(tmp_path):
+    run = load_one(tmp_path, f"main.worker;runtime.gopark 800\n{WORK}")
+    reportgen.write(reportgen.analyse([run]), html=tmp_path / "report.html")
+    assert "Waits are grey." in (tmp_path / "report.html").read_text()
+
+
 def test_the_tasks_of_a_worker_are_work(tmp_path):
     worker = "_worker (concurrent/futures/thread.py:81)"
     text = (
