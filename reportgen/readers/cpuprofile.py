@@ -6,6 +6,7 @@ import numpy as np
 
 from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import Array
+from reportgen.model.numbers import whole_number
 from reportgen.model.schema import FactGroup
 from reportgen.readers.json_document import json_object, mapping, objects
 from reportgen.readers.script_samples import (
@@ -73,15 +74,15 @@ def _store_hit_counts(listed: dict[int, Json], track: int, builder: RunBuilder) 
     store_weights(builder, hits)
 
 
-def _whole(value: object, limit: int = 2**31) -> int | None:
-    return value if type(value) is int and 0 <= value < limit else None
+def _whole(value: object) -> int | None:
+    return whole_number(value, 0, 2**31)
 
 
 def _listed_nodes(document: Json) -> dict[int, Json]:
     """By id, with their children's ids. The oldest files nest them instead."""
     if "nodes" in document:
         found = objects(document["nodes"])
-        return {node["id"]: node for node in found if _whole(node.get("id")) is not None}
+        return {number: node for node in found if (number := _whole(node.get("id"))) is not None}
     nodes, pending = {}, [mapping(document.get("head"))]
     while pending:
         node = pending.pop()
@@ -98,7 +99,8 @@ def _nodes(listed: dict[int, Json]) -> dict[int, Node]:
     parents = {id: _whole(node.get("parent")) for id, node in listed.items()}
     for id, node in listed.items():
         if isinstance(children := node.get("children"), list):
-            parents |= {child: id for child in children if type(child) is int and child != id}
+            numbers = (whole_number(child, -(2**63)) for child in children)
+            parents |= {child: id for child in numbers if child is not None and child != id}
     return {id: _node(node, parents[id]) for id, node in listed.items()}
 
 
@@ -108,9 +110,9 @@ def _node(node: Json, parent: int | None) -> Node:
     if (place := hermes_place(name)) and place[1] == url:
         return Node(place[0], parent, url, line=place[2])
     ticks = {
-        tick["line"]: tick["ticks"]
+        line: count
         for tick in objects(node.get("positionTicks"))
-        if _whole(tick.get("line")) and _whole(tick.get("ticks"))
+        if (line := _whole(tick.get("line"))) and (count := _whole(tick.get("ticks")))
     }
     line = _whole(frame.get("lineNumber"))
     return Node(name, parent, url, None if line is None else line + 1, ticks=ticks)
@@ -126,7 +128,8 @@ def parse_profile(document: Json, builder: RunBuilder) -> Profile | None:
             times = bounds[0] + np.cumsum(np.array(document["timeDeltas"], float))
         else:
             bounds *= 1e6
-            times = np.array(document.get("timestamps") or np.linspace(*bounds, len(ids)), float)
+            stamps = document.get("timestamps") or np.linspace(bounds[0], bounds[1], len(ids))
+            times = np.array(stamps, float)
         count = min(len(ids), len(times))
     except (KeyError, TypeError, ValueError, OverflowError):
         return None

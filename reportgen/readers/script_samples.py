@@ -141,5 +141,6 @@ class NodeTree:
             self._builder.note(Level.INFO, message, not self._has_dealt)
             self._has_dealt = True
         ends = np.cumsum(list(ticks.values()))
-        lines: Array = np.array(list(ticks))
-        return lines[np.searchsorted(ends, (np.arange(count) + 0.5) / count * ends[-1])]
+        which = np.searchsorted(ends, (np.arange(count) + 0.5) / count * ends[-1])
+        lines: Array = np.array(list(ticks))[which]
+        return lines

@@ -78,6 +78,13 @@ def test_the_verdict_names_the_script_function(tmp_path):
     assert rows(report, "findings", "id", "place") == [("dominant_hotspot", "sortRows in app.js")]
 
 
+@pytest.mark.parametrize("rewritten", [float, str])
+def test_numbers_may_be_rewritten(tmp_path, rewritten):
+    events = json.loads(json.dumps(click(80)), parse_int=rewritten)
+    report = report_of(tmp_path, trace_text(events), strict=True)
+    assert values(report, "total", "samples") == {"onClick": 100, "sortRows": 80}
+
+
 def test_spans_lead_where_little_script_runs(tmp_path):
     report = report_of(tmp_path, trace_text(click(5, outside=90)))
     assert "costliest function is Layout, with 90" in report.summary["verdict"]
