@@ -128,5 +128,6 @@ class Recording:
             list(self._arguments),
             local_idents=np.empty(0, np.int64),
             spelled_idents=[],
+            sample_fields={},
             **{name: table[:, index].copy() for index, name in enumerate(_COLUMNS)},
         )
