@@ -168,7 +168,8 @@ def compare_report(
 
         labels = labels_of(options)
         new = [replace(run, labels=merged(run.labels, labels)) for run in new]
-    settings = _analysis(options) | {"threshold": share_as_text(options.threshold)}
+    settings = _analysis(options)
+    settings["threshold"] = share_as_text(options.threshold)
     if has_archive:
         old, new, problems = _against_archive(options, Path(baseline), new)
         settings["gate"] = replace(settings["gate"], problems=problems, is_gated=True)
