@@ -1,6 +1,7 @@
 // Form controls that show and change a setting of the store.
 
 import { button, el } from "./dom.js";
+import { formatFlag } from "./store.js";
 
 /** @typedef {import("./store.js").Store} Store */
 
@@ -11,16 +12,16 @@ export function field(label, input) {
 }
 
 /** @param {Store} store @param {ControlData} control @param {string} value */
-function choose(store, control, value) {
+function setChoice(store, control, value) {
   store.set({ [control.key]: value === control.default ? "" : value });
 }
 
-/** Nothing where there is no choice. @param {Store} store @param {ControlData} control */
+/** A drop-down for a control, or null if it has fewer than two options. @param {Store} store @param {ControlData} control */
 export function selector(store, control) {
   if (control.options.length < 2) return null;
   const select = el("select");
   for (const [value, label] of control.options) select.append(el("option", { value }, label));
-  select.addEventListener("change", () => choose(store, control, select.value));
+  select.addEventListener("change", () => setChoice(store, control, select.value));
   store.watch([control.key], () => (select.value = store.choice(control)));
   return field(control.label, select);
 }
@@ -28,7 +29,7 @@ export function selector(store, control) {
 /** @param {Store} store @param {ControlData} control */
 export function tabs(store, control) {
   const buttons = control.options.map(([value, label]) => {
-    const node = button(label, () => choose(store, control, value));
+    const node = button(label, () => setChoice(store, control, value));
     store.watch([control.key], () => node.setAttribute("aria-pressed", String(store.choice(control) === value)));
     return node;
   });
@@ -37,12 +38,12 @@ export function tabs(store, control) {
 
 /**
  * @param {Store} store @param {string} key @param {string} label
- * @param {boolean} [usually] its state while the store has none
+ * @param {boolean} [defaultValue] its state while the store has none
  */
-export function checkbox(store, key, label, usually = false) {
+export function checkbox(store, key, label, defaultValue = false) {
   const input = el("input", { type: "checkbox" });
-  input.addEventListener("change", () => store.set({ [key]: input.checked === usually ? "" : String(+input.checked) }));
-  store.watch([key], () => (input.checked = store.get(key, String(+usually)) === "1"));
+  input.addEventListener("change", () => store.set({ [key]: input.checked === defaultValue ? "" : formatFlag(input.checked) }));
+  store.watch([key], () => (input.checked = store.get(key, formatFlag(defaultValue)) === "1"));
   return el("label", { class: "field" }, input, label);
 }
 

@@ -21,7 +21,7 @@ export function el(tag, attributes = {}, ...children) {
 }
 
 /** @param {ParentNode} root @param {string} selector */
-export function all(root, selector) {
+export function queryAll(root, selector) {
   return /** @type {HTMLElement[]} */ ([...root.querySelectorAll(selector)]);
 }
 
@@ -43,13 +43,13 @@ export function swatch(colour) {
 }
 
 /** @param {[string, string][]} entries */
-export function pairs(entries) {
+export function definitionList(entries) {
   const items = entries.flatMap(([key, value]) => [el("dt", {}, key), el("dd", {}, value)]);
   return el("dl", { class: "pairs" }, ...items);
 }
 
-/** Size a canvas for the screen's pixels. @param {HTMLCanvasElement} canvas @param {number} width @param {number} height */
-export function clearedContext(canvas, width, height) {
+/** Size a canvas for the device pixel ratio, clear it and return its context. @param {HTMLCanvasElement} canvas @param {number} width @param {number} height */
+export function resetCanvas(canvas, width, height) {
   const ratio = window.devicePixelRatio;
   const [across, down] = [Math.round(width * ratio), Math.round(height * ratio)];
   if (canvas.width !== across || canvas.height !== down) {
@@ -64,7 +64,7 @@ export function clearedContext(canvas, width, height) {
 }
 
 /** Run an action once, when an element first comes near the screen. @param {Element} node @param {() => void} action */
-export function whenNear(node, action) {
+export function onceNearViewport(node, action) {
   const observer = new IntersectionObserver(
     (entries) => {
       if (!entries.some((entry) => entry.isIntersecting)) return;
@@ -76,8 +76,8 @@ export function whenNear(node, action) {
   observer.observe(node);
 }
 
-/** Not every browser lets the keyboard into a part that scrolls sideways. @param {HTMLElement[]} parts */
-export function focusableWhileScrolling(parts) {
+/** Make elements focusable while they overflow: not every browser lets the keyboard scroll them. @param {HTMLElement[]} parts */
+export function makeFocusableOnOverflow(parts) {
   const observer = new ResizeObserver((entries) => {
     for (const { target } of entries) {
       if (target.scrollWidth > target.clientWidth) target.setAttribute("tabindex", "0");
@@ -85,4 +85,14 @@ export function focusableWhileScrolling(parts) {
     }
   });
   for (const part of parts) observer.observe(part);
+}
+
+/** @param {Element} node @param {() => void} action */
+export function onWidthChange(node, action) {
+  let width = node.clientWidth;
+  new ResizeObserver(() => {
+    if (width === node.clientWidth) return;
+    width = node.clientWidth;
+    action();
+  }).observe(node);
 }

@@ -19,26 +19,26 @@ export const SCALES = {
   J: PREFIXES.map(([factor, prefix]) => [factor, `${prefix}J`]),
   Hz: PREFIXES.map(([factor, prefix]) => [factor, `${prefix}Hz`]),
 };
-const ROUNDS_UP = 0.9995;
+const ROUND_UP_THRESHOLD = 0.9995;
 
 /** Like toFixed, but an exact half goes to the even digit, as in Python. @param {number} value @param {number} decimals */
-function rounded(value, decimals) {
+function roundHalfEven(value, decimals) {
   const text = value.toFixed(decimals);
   const isHalf = Math.abs(value * 2 ** (decimals + 1)) % 2 === 1;
   return isHalf && /[13579]$/.test(text) ? value.toFixed(decimals + 1).replace(/\.?5$/, "") : text;
 }
 
 /** @param {number} value @param {number} decimals */
-export function fixed(value, decimals) {
-  const [whole, fraction] = rounded(value, decimals).split(".");
+export function formatFixed(value, decimals) {
+  const [whole, fraction] = roundHalfEven(value, decimals).split(".");
   return whole.replace(/\B(?=(\d{3})+$)/g, ",") + (fraction ? `.${fraction}` : "");
 }
 
 /** @param {number} value */
-function threeDigits(value) {
+function formatThreeDigits(value) {
   const size = Math.abs(value);
-  if (size > 0 && size < ROUNDS_UP) return fixed(value, Math.min(6, 2 - Math.floor(Math.log10(size))));
-  return fixed(value, size >= 99.95 || size === 0 ? 0 : size >= 9.995 ? 1 : 2);
+  if (size > 0 && size < ROUND_UP_THRESHOLD) return formatFixed(value, Math.min(6, 2 - Math.floor(Math.log10(size))));
+  return formatFixed(value, size >= 99.95 || size === 0 ? 0 : size >= 9.995 ? 1 : 2);
 }
 
 /**
@@ -50,24 +50,24 @@ export function formatValue(value, unit, decimals = null) {
   if (value === null || !Number.isFinite(value)) return NOT_RECORDED;
   if (unit === "share") {
     if (decimals === null && value > 0 && value < 0.0005) return "<0.1 %";
-    return `${rounded(value * 100, decimals ?? 1)} %`;
+    return `${roundHalfEven(value * 100, decimals ?? 1)} %`;
   }
   if (unit === "change") {
-    const amount = rounded(Math.abs(value) * 100, decimals ?? 1);
+    const amount = roundHalfEven(Math.abs(value) * 100, decimals ?? 1);
     return `${Number(amount) === 0 ? "" : value > 0 ? "+" : "−"}${amount} %`;
   }
   const scales = SCALES[unit];
   const size = Math.abs(value) || 1;
-  const [factor, suffix] = scales.find(([step]) => size >= step * ROUNDS_UP) ?? scales[scales.length - 1];
+  const [factor, suffix] = scales.find(([step]) => size >= step * ROUND_UP_THRESHOLD) ?? scales[scales.length - 1];
   const whole = factor === 1 && (unit === "count" || unit === "bytes") && Number.isInteger(value);
   const digits = whole ? 0 : decimals;
-  const number = digits === null ? threeDigits(value / factor) : fixed(value / factor, digits);
+  const number = digits === null ? formatThreeDigits(value / factor) : formatFixed(value / factor, digits);
   return `${number} ${suffix}${unit === "bytes/s" ? "/s" : ""}`.trimEnd();
 }
 
 /** @param {number} count @param {string} singular @param {string} [plural] */
-export function counted(count, singular, plural = `${singular}s`) {
-  return `${fixed(count, 0)} ${count === 1 ? singular : plural}`;
+export function formatCount(count, singular, plural = `${singular}s`) {
+  return `${formatFixed(count, 0)} ${count === 1 ? singular : plural}`;
 }
 
 /** Cut the middle out of a long name. @param {string} text @param {number} limit */
@@ -78,6 +78,6 @@ export function shorten(text, limit) {
 }
 
 /** @param {Column} column */
-export function isNumber(column) {
+export function isNumeric(column) {
   return column.kind in SCALES;
 }

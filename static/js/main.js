@@ -3,8 +3,8 @@
 import { mountChart } from "./charts.js";
 import { selector } from "./controls.js";
 import { mountCounters } from "./counters/mount.js";
-import { all, focusableWhileScrolling } from "./dom.js";
-import { mountTable } from "./grid/filtered.js";
+import { makeFocusableOnOverflow, queryAll } from "./dom.js";
+import { mountTable } from "./grid/filtered-table.js";
 import { mountHeatmap } from "./heatmap/mount.js";
 import { mountLogs } from "./logs/mount.js";
 import { mountMemory } from "./memory/mount.js";
@@ -15,15 +15,14 @@ import { Profile } from "./profile/profile.js";
 import { mountSource } from "./source/mount.js";
 import { mountSwitch } from "./switch.js";
 import { themeButton } from "./theme.js";
-import { loadTimeline, mountTimeline } from "./timeline/mount.js";
-import { rangeLimit } from "./timeline/range-limit.js";
-import { isPacked, pageData } from "./unpack.js";
+import { loadTimeline, mountTimeline, rangeFilter } from "./timeline/mount.js";
+import { isPacked, loadPageData } from "./unpack.js";
 
 /** @typedef {import("./store.js").Store} Store */
 
 /** @param {HTMLElement} root @param {Store} store @param {BlocksData} data */
 function mountCharts(root, store, data) {
-  for (const node of all(root, "[data-chart]")) {
+  for (const node of queryAll(root, "[data-chart]")) {
     const id = node.dataset.chart ?? "";
     mountChart(node, store, id, data.charts[id]);
   }
@@ -31,7 +30,7 @@ function mountCharts(root, store, data) {
 
 /** @param {HTMLElement} root @param {Store} store */
 function mountControls(root, store) {
-  for (const node of all(root, "[data-controls]")) {
+  for (const node of queryAll(root, "[data-controls]")) {
     /** @type {ControlData[]} */
     const controls = JSON.parse(node.dataset.controls ?? "[]");
     node.append(...controls.flatMap((control) => selector(store, control) ?? []));
@@ -40,28 +39,30 @@ function mountControls(root, store) {
 
 /** @param {HTMLElement} article @param {Store} store @param {PageData} data */
 async function mountViews(article, store, data) {
-  const [place] = all(article, '[data-widget="timeline"]');
+  const [place] = queryAll(article, '[data-widget="timeline"]');
   const timeline = place ? await loadTimeline(data.timeline, store) : null;
   if (timeline) mountTimeline(place, timeline);
   const profile = data.profile && new Profile(data.profile, store);
 
   /** @param {HTMLElement} root the page, or a variant of a switch @param {BlocksData} blocks */
   function mountBlocks(root, blocks) {
-    const widget = (/** @type {string} */ name) => all(root, `[data-widget="${name}"]`);
-    const switches = all(root, "[data-switch]");
+    const widget = (/** @type {string} */ name) => queryAll(root, `[data-widget="${name}"]`);
+    const switches = queryAll(root, "[data-switch]");
     if (profile) {
       for (const node of widget("hotspots")) mountHotspots(node, profile, data.counterColumns);
-      for (const node of widget("functions")) mountFunctions(node, profile, timeline && rangeLimit(timeline));
+      for (const node of widget("functions")) mountFunctions(node, profile, timeline && rangeFilter(timeline));
     }
     for (const node of widget("heatmap")) mountHeatmap(node, store, data);
-    for (const node of all(root, "[data-table]")) {
+    for (const node of queryAll(root, "[data-table]")) {
       const id = node.dataset.table ?? "";
       mountTable(node, store, id, blocks.tables[id]);
     }
-    focusableWhileScrolling(all(root, ".scrolls, .picture, .finding pre"));
+    makeFocusableOnOverflow(queryAll(root, ".scrolls, .picture, .finding pre"));
     if (isPacked("plotly")) mountCharts(root, store, blocks);
     if (isPacked("plotly") || switches.length) mountControls(root, store);
-    switches.forEach((node, index) => node.isConnected && mountSwitch(node, store, blocks.switches[index], mountBlocks));
+    switches.forEach((node, index) => {
+      if (node.isConnected) mountSwitch(node, store, blocks.switches[index], mountBlocks);
+    });
   }
   const view = { store, data, profile, timeline };
   // First, since the other views link to it.
@@ -72,7 +73,7 @@ async function mountViews(article, store, data) {
 
 /** @param {HTMLElement} article @param {Store} store */
 async function mountPage(article, store) {
-  if (isPacked(`data-${article.id}`)) await mountViews(article, store, await pageData(article.id));
+  if (isPacked(`data-${article.id}`)) await mountViews(article, store, await loadPageData(article.id));
   article.dataset.ready = "";
 }
 
@@ -80,4 +81,4 @@ const navigation = new Navigation(mountPage);
 const tools = document.getElementById("top-tools");
 tools?.prepend(navigation.switcher);
 tools?.append(themeButton());
-navigation.followAddress();
+navigation.loadFromUrl();

@@ -1,8 +1,8 @@
-// Which page and section are shown, kept in step with the address.
+// Which page and section are shown, kept in step with the URL.
 
-import { all, el } from "./dom.js";
+import { el, queryAll } from "./dom.js";
 import { shorten } from "./format.js";
-import { Store, parseAddress } from "./store.js";
+import { Store, formatHash, parseHash } from "./store.js";
 
 /** @typedef {{article: HTMLElement, store: Store, ready?: Promise<void>}} Page */
 
@@ -14,23 +14,23 @@ export class Navigation {
   constructor(mount) {
     this.mount = mount;
     /** @type {Page[]} */
-    this.pages = all(document, "main > article").map((article) => ({ article, store: new Store() }));
+    this.pages = queryAll(document, "main > article").map((article) => ({ article, store: new Store() }));
     this.page = this.pages[0];
-    this.place = "";
-    this.settled = false;
-    this.restingAt = 0;
-    /** The section that the address led to, until the user moves on. @type {HTMLElement | null} */
+    this.sectionId = "";
+    this.isReady = false;
+    this.scrollAfterJump = 0;
+    /** The section that the URL led to, until the user moves on. @type {HTMLElement | null} */
     this.target = null;
     this.switcher = el("select", { "aria-label": "Run", hidden: this.pages.length < 2 });
     for (const { article, store } of this.pages) {
       this.switcher.append(el("option", { value: article.id }, shorten(article.dataset.name ?? "", 70)));
-      store.watch(null, () => this.writeAddress());
+      store.watch(null, () => this.saveToUrl());
     }
     this.switcher.addEventListener("change", () => this.switchTo(this.switcher.value));
     document.addEventListener("click", (event) => this.onClick(event));
-    // Unlike hashchange, this comes before the scroll event that would write another address.
-    addEventListener("popstate", () => this.followAddress());
-    addEventListener("scroll", () => this.followScroll(), { passive: true });
+    // Unlike hashchange, this comes before the scroll event that would write another URL.
+    addEventListener("popstate", () => this.loadFromUrl());
+    addEventListener("scroll", () => this.onScroll(), { passive: true });
     for (const type of ["pointerdown", "keydown"]) addEventListener(type, () => (this.target = null), true);
     // Charts change their height when they are drawn, which would push the section out of view.
     new ResizeObserver(() => this.showTarget()).observe(document.body);
@@ -44,15 +44,15 @@ export class Navigation {
 
   /** Go to another run, at the same section if it has one. @param {string} anchor */
   switchTo(anchor) {
-    const same = this.place.replace(this.page.article.id, anchor);
-    this.go(document.getElementById(same) && !same.endsWith("-summary") ? same : anchor);
+    const same = this.sectionId.replace(this.page.article.id, anchor);
+    this.navigate(document.getElementById(same) && !same.endsWith("-summary") ? same : anchor);
   }
 
-  /** @param {string} place @param {string} [settings] in place of that page's own */
-  go(place, settings) {
-    const query = settings ?? String(this.pageOf(parseAddress(place).page)?.store ?? "");
-    const hash = `#${place}${query && "?"}${query}`;
-    if (hash === location.hash) this.followAddress();
+  /** @param {string} sectionId @param {string} [settings] in place of that page's own */
+  navigate(sectionId, settings) {
+    const query = settings ?? String(this.pageOf(parseHash(sectionId).page)?.store ?? "");
+    const hash = formatHash(sectionId, query);
+    if (hash === location.hash) this.loadFromUrl();
     else location.hash = hash;
   }
 
@@ -62,39 +62,39 @@ export class Navigation {
     if (!(link instanceof HTMLAnchorElement) || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
     // A link to evidence starts afresh: an earlier filter or zoom could hide what it points at.
-    this.go(link.hash.slice(1), link.dataset.settings);
+    this.navigate(link.hash.slice(1), link.dataset.settings);
   }
 
-  async followAddress() {
-    const { place, page: anchor, query } = parseAddress(location.hash);
+  async loadFromUrl() {
+    const { place: sectionId, page: anchor, query } = parseHash(location.hash);
     const page = (this.page = this.pageOf(anchor) ?? this.pages[0]);
-    this.settled = false;
+    this.isReady = false;
     this.target = null;
-    this.place = place;
+    this.sectionId = sectionId;
     this.showPage();
     page.store.load(query);
     await (page.ready ??= this.mount(page.article, page.store));
     if (page !== this.page) return;
-    const target = place ? document.getElementById(place) : null;
-    this.target = target !== page.article && !place.endsWith("-summary") ? target : null;
+    const target = sectionId ? document.getElementById(sectionId) : null;
+    this.target = target !== page.article && !sectionId.endsWith("-summary") ? target : null;
     if (this.target) this.showTarget();
     else scrollTo(0, 0);
-    this.markCurrent(target && target !== page.article ? place : `${page.article.id}-summary`);
-    this.restingAt = scrollY;
-    this.settled = true;
+    this.markCurrent(target && target !== page.article ? sectionId : `${page.article.id}-summary`);
+    this.scrollAfterJump = scrollY;
+    this.isReady = true;
   }
 
   showTarget() {
     if (!this.target) return;
     this.target.scrollIntoView();
-    this.restingAt = scrollY;
+    this.scrollAfterJump = scrollY;
   }
 
   showPage() {
     const { article } = this.page;
     for (const page of this.pages) page.article.hidden = page !== this.page;
-    for (const group of all(document, ".side [data-page]")) {
-      for (const list of all(group, "ul")) list.hidden = group.dataset.page !== article.id;
+    for (const group of queryAll(document, ".side [data-page]")) {
+      for (const list of queryAll(group, "ul")) list.hidden = group.dataset.page !== article.id;
     }
     this.switcher.value = article.id;
     const link = /** @type {HTMLAnchorElement} */ (document.getElementById("badge"));
@@ -105,30 +105,30 @@ export class Navigation {
     link.href = document.getElementById(`${article.id}-diagnostics`) ? `#${article.id}-diagnostics` : link.dataset.first;
   }
 
-  followScroll() {
+  onScroll() {
     // The last sections cannot reach the top, and stay current until the user scrolls away.
-    if (!this.settled || scrollY === this.restingAt) return;
-    this.restingAt = NaN;
+    if (!this.isReady || scrollY === this.scrollAfterJump) return;
+    this.scrollAfterJump = NaN;
     this.target = null;
-    const sections = all(this.page.article, "section");
+    const sections = queryAll(this.page.article, "section");
     const current = sections.filter((section) => section.getBoundingClientRect().top < READING_LINE).at(-1) ?? sections[0];
-    if (current.id === this.place) return;
-    this.place = current.id;
+    if (current.id === this.sectionId) return;
+    this.sectionId = current.id;
     this.markCurrent(current.id);
-    this.writeAddress();
+    this.saveToUrl();
   }
 
-  /** @param {string} place */
-  markCurrent(place) {
-    for (const link of all(document, ".side li a")) {
-      if (link.getAttribute("href") === `#${place}`) link.setAttribute("aria-current", "true");
+  /** @param {string} sectionId */
+  markCurrent(sectionId) {
+    for (const link of queryAll(document, ".side li a")) {
+      if (link.getAttribute("href") === `#${sectionId}`) link.setAttribute("aria-current", "true");
       else link.removeAttribute("aria-current");
     }
   }
 
-  writeAddress() {
-    if (!this.settled) return;
+  saveToUrl() {
+    if (!this.isReady) return;
     const query = String(this.page.store);
-    history.replaceState(null, "", `#${this.place || this.page.article.id}${query && "?"}${query}`);
+    history.replaceState(null, "", formatHash(this.sectionId || this.page.article.id, query));
   }
 }

@@ -1,4 +1,4 @@
-// Handing things to the user: tooltips, messages, the clipboard and downloads.
+// Tooltips, toasts, the clipboard and downloads.
 
 import { el } from "./dom.js";
 
@@ -26,7 +26,7 @@ export function hideTooltip() {
 }
 
 /** @param {string} message */
-export function toast(message) {
+function showToast(message) {
   const node = el("div", { class: "toast", role: "status" }, message);
   document.querySelector(".toast")?.remove();
   topLayer().append(node);
@@ -34,7 +34,7 @@ export function toast(message) {
 }
 
 /** @param {string} text */
-export async function copy(text) {
+export async function copyToClipboard(text) {
   try {
     await navigator.clipboard.writeText(text);
   } catch {
@@ -46,15 +46,15 @@ export async function copy(text) {
     const copied = document.execCommand("copy");
     field.remove();
     focused?.focus();
-    if (!copied) return toast("The browser did not allow copying");
+    if (!copied) return showToast("The browser did not allow copying");
   }
-  toast("Copied");
+  showToast("Copied");
 }
 
 /** @param {string} name @param {string} text */
 export function downloadCsv(name, text) {
   // Excel reads UTF-8 only after a byte-order mark.
-  const address = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" }));
-  el("a", { href: address, download: `${name}.csv` }).click();
-  setTimeout(() => URL.revokeObjectURL(address), 10_000);
+  const url = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" }));
+  el("a", { href: url, download: `${name}.csv` }).click();
+  setTimeout(() => URL.revokeObjectURL(url), 10_000);
 }

@@ -1,6 +1,6 @@
 // Matching text, and filters on table columns.
 
-import { SCALES, isNumber } from "./format.js";
+import { SCALES, isNumeric } from "./format.js";
 
 /** @param {string} query */
 export function literalPattern(query) {
@@ -25,7 +25,7 @@ export function parseAmount(text, unit) {
   if (!match) return NaN;
   const suffix = match[2].toLowerCase().replace("us", "µs");
   const scales = [...SCALES[unit], ...(unit === "count" ? [/** @type {[number, string]} */ ([1e3, "k"])] : [])];
-  // Only their case tells mW from MW.
+  // An exact match comes first, since mW and MW differ only in case.
   const scale = scales.find(([, name]) => name === match[2]) ?? scales.find(([, name]) => name.toLowerCase() === suffix);
   return Number(match[1]) * (scale?.[0] ?? (suffix ? NaN : unit === "share" || unit === "change" ? 0.01 : 1));
 }
@@ -37,7 +37,7 @@ export function parseAmount(text, unit) {
  * @returns {((value: CellValue) => boolean) | null}
  */
 export function columnFilter(text, column) {
-  if (!isNumber(column)) {
+  if (!isNumeric(column)) {
     const negated = text.startsWith("!");
     const matches = textMatcher(negated ? text.slice(1) : text);
     return (value) => !matches || matches(String(value ?? "")) !== negated;

@@ -1,7 +1,7 @@
-// What the browser remembers between visits. Sandboxed pages may not, and must still work.
+// Preferences in localStorage, which a sandboxed page cannot reach.
 
 /** @param {string} key */
-export function recall(key) {
+export function loadPreference(key) {
   try {
     return localStorage.getItem(`reportgen.${key}`);
   } catch {
@@ -10,7 +10,7 @@ export function recall(key) {
 }
 
 /** @param {string} key @param {string} value */
-export function remember(key, value) {
+export function savePreference(key, value) {
   try {
     localStorage.setItem(`reportgen.${key}`, value);
   } catch {

@@ -1,4 +1,4 @@
-// A page's settings, which the address keeps as `#place?key=value&...`.
+// A page's settings, which the URL keeps as `#place?key=value&...`.
 
 export class Store {
   constructor() {
@@ -13,7 +13,7 @@ export class Store {
     return this.values.get(key) ?? fallback;
   }
 
-  /** A control's value; the address may hold one that is not on offer. @param {ControlData} control */
+  /** A control's value, or its default if the URL holds one that is not among its options. @param {ControlData} control */
   choice(control) {
     const value = this.get(control.key);
     return control.options.some(([option]) => option === value) ? value : control.default;
@@ -31,7 +31,7 @@ export class Store {
     }
   }
 
-  /** Take exactly the settings of a query string. @param {string} query */
+  /** Replace all settings with those of a query string. @param {string} query */
   load(query) {
     const cleared = [...this.values.keys()].map((key) => [key, ""]);
     this.set(Object.fromEntries([...cleared, ...new URLSearchParams(query)]));
@@ -49,7 +49,17 @@ export class Store {
 }
 
 /** @param {string} hash */
-export function parseAddress(hash) {
+export function parseHash(hash) {
   const [, place, query] = /^#?([^?]*)\??(.*)$/s.exec(hash) ?? ["", "", ""];
   return { place, page: place.split("-")[0], query };
+}
+
+/** @param {string} place @param {string} query */
+export function formatHash(place, query) {
+  return query ? `#${place}?${query}` : `#${place}`;
+}
+
+/** A boolean as the value of a setting. @param {boolean | undefined} isOn */
+export function formatFlag(isOn) {
+  return isOn ? "1" : "0";
 }

@@ -3,12 +3,12 @@
 import { selector, tabs } from "./controls.js";
 import { el, toolbar } from "./dom.js";
 
-const MOST_TABS = 4;
-const MOST_TAB_CHARACTERS = 44;
+const MAX_TABS = 4;
+const MAX_TAB_CHARACTERS = 44;
 
 /** @param {ControlData} control */
-function suitsTabs({ options }) {
-  return options.length > 1 && options.length <= MOST_TABS && options.map(([, label]) => label).join("").length <= MOST_TAB_CHARACTERS;
+function fitsInTabs({ options }) {
+  return options.length > 1 && options.length <= MAX_TABS && options.map(([, label]) => label).join("").length <= MAX_TAB_CHARACTERS;
 }
 
 /**
@@ -16,18 +16,18 @@ function suitsTabs({ options }) {
  * @param {(root: HTMLElement, blocks: BlocksData) => void} mount
  */
 export function mountSwitch(node, store, { control, showsControl, variants }, mount) {
-  const made = new Map([[control.default, /** @type {HTMLElement} */ (node.firstElementChild)]]);
+  const panes = new Map([[control.default, /** @type {HTMLElement} */ (node.firstElementChild)]]);
   if (showsControl) {
-    node.prepend(suitsTabs(control) ? toolbar(el("span", { class: "field" }, control.label), tabs(store, control)) : toolbar(selector(store, control)));
+    node.prepend(fitsInTabs(control) ? toolbar(el("span", { class: "field" }, control.label), tabs(store, control)) : toolbar(selector(store, control)));
   }
   store.watch([control.key], () => {
     const chosen = store.choice(control);
-    for (const [value, part] of made) part.hidden = value !== chosen;
-    const variant = !made.has(chosen) && variants.find(({ value }) => value === chosen);
+    for (const [value, part] of panes) part.hidden = value !== chosen;
+    const variant = !panes.has(chosen) && variants.find(({ value }) => value === chosen);
     if (!variant) return;
     const part = node.appendChild(el("div"));
-    made.set(chosen, part);
-    // The templates that wrote the document wrote and escaped this too.
+    panes.set(chosen, part);
+    // This HTML comes from the same templates as the document, and is already escaped.
     part.innerHTML = variant.html;
     mount(part, variant);
   });

@@ -1,7 +1,7 @@
 // Light and dark, for the parts that CSS does not reach: canvases and plotly.
 
 import { button, el } from "./dom.js";
-import { recall, remember } from "./storage.js";
+import { loadPreference, savePreference } from "./storage.js";
 
 const root = document.documentElement;
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
@@ -45,11 +45,11 @@ export function themeButton() {
   const isDark = () => (root.dataset.theme ? root.dataset.theme === "dark" : systemIsDark.matches);
   const node = button("", () => {
     root.dataset.theme = isDark() ? "light" : "dark";
-    remember("theme", root.dataset.theme);
+    savePreference("theme", root.dataset.theme);
     changes.dispatchEvent(new Event("change"));
   }, "Switch the theme");
   const label = () => (node.textContent = isDark() ? "Light" : "Dark");
-  const saved = recall("theme");
+  const saved = loadPreference("theme");
   if (saved) root.dataset.theme = saved;
   onThemeChange(label);
   label();

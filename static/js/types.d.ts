@@ -103,9 +103,36 @@ interface ProfileData {
   functionsLeftOut: number;
 }
 
+interface LogData {
+  name: string;
+  text: string;
+  note: string;
+}
+
+interface BlocksData {
+  charts: Record<string, PanelData>;
+  tables: Record<string, TableData>;
+  /** In the order of the document. */
+  switches: SwitchData[];
+}
+
+interface SwitchData {
+  control: ControlData;
+  showsControl: boolean;
+  /** All but the default, which is in the document. */
+  variants: (BlocksData & { value: string; html: string })[];
+}
+
+interface ChartData {
+  /** Axes that each have a log switch, with the ticks that they have when it is on. */
+  logAxes?: Record<string, { usually: boolean; ticks: object }>;
+}
+
 interface PageData {
   charts: Record<string, PanelData>;
   tables: Record<string, TableData>;
+  logs?: LogData[];
+  switches: SwitchData[];
   profile?: ProfileData | null;
   /** The runs on this page's timeline, and where each starts in nanoseconds. */
   timeline: { anchor: string; offset: number }[];

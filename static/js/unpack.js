@@ -2,7 +2,7 @@
 
 import { el } from "./dom.js";
 
-/** A report that had to fit a size may lack any part. @param {string} name */
+/** Whether the page holds a packed part. Any may have been dropped to meet a size limit. @param {string} name */
 export function isPacked(name) {
   return document.getElementById(`packed-${name}`) !== null;
 }
@@ -25,19 +25,19 @@ async function unpack(name) {
 }
 
 /** @param {string} anchor @returns {Promise<PageData>} */
-export async function pageData(anchor) {
+export async function loadPageData(anchor) {
   return (await unpack(`data-${anchor}`)).json();
 }
 
 /** @param {string} anchor */
-export async function timelineData(anchor) {
+export async function loadTimelineData(anchor) {
   return isPacked(`timeline-${anchor}`) ? (await unpack(`timeline-${anchor}`)).arrayBuffer() : null;
 }
 
 /** @type {Promise<void> | undefined} */
 let plotly;
 
-/** The content security policy knows the library by its hash. */
+/** Run the embedded plotly.js once. The content security policy allows it by its hash. */
 export function loadPlotly() {
   plotly ??= unpack("plotly")
     .then((response) => response.text())

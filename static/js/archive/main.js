@@ -1,13 +1,13 @@
-// What scripts add to the index of an archive: the search, kept in the address, and the theme.
+// Entry point of an archive's index: the search, which is kept in the URL, and the theme button.
 
-import { Store, parseAddress } from "../store.js";
+import { Store, formatHash, parseHash } from "../store.js";
 import { themeButton } from "../theme.js";
 import { mountBuilds } from "./builds.js";
 
 const store = new Store();
 
-function followAddress() {
-  const { place, query } = parseAddress(location.hash);
+function loadFromUrl() {
+  const { place, query } = parseHash(location.hash);
   const target = place ? document.getElementById(place) : null;
   if (target instanceof HTMLDetailsElement) target.open = true;
   if (!query) return;
@@ -15,20 +15,20 @@ function followAddress() {
   target?.scrollIntoView();
 }
 
-function keepInAddress() {
+function saveToUrl() {
   const query = store.toString();
-  if (query === parseAddress(location.hash).query) return;
+  if (query === parseHash(location.hash).query) return;
   try {
-    history.replaceState(null, "", `#builds${query && "?"}${query}`);
+    history.replaceState(null, "", formatHash("builds", query));
   } catch {
-    // A sandboxed page may not, and the search still works.
+    // A sandboxed page may not change its URL. The search works without it.
   }
 }
 
 document.getElementById("top-tools")?.append(themeButton());
 const builds = document.getElementById("builds");
 if (builds) mountBuilds(builds, store);
-followAddress();
-addEventListener("hashchange", followAddress);
-store.watch(null, keepInAddress);
+loadFromUrl();
+addEventListener("hashchange", loadFromUrl);
+store.watch(null, saveToUrl);
 document.querySelector("article")?.setAttribute("data-ready", "");

@@ -1,11 +1,11 @@
 // The counter columns of the hotspot table.
 
-import { sumsBy, valueOf } from "./formulas.js";
+import { evaluateFormula, sumsBy } from "./formulas.js";
 
 /** @typedef {string | number} Key */
 
-// With more columns than this in all, the totals make room for the counters.
-const MOST_WITH_TOTALS = 8;
+// A wider table drops its total columns to make room for the counters.
+const MAX_COLUMNS_WITH_TOTALS = 8;
 
 export class CounterColumns {
   /** @param {import("../profile/profile.js").Profile} profile @param {CounterColumnData | null} data */
@@ -28,9 +28,9 @@ export class CounterColumns {
   }
 
   /** @param {Column[]} columns @returns {Column[]} */
-  after(columns) {
+  appendTo(columns) {
     const { measures } = this;
-    if (!measures.length || columns.length + measures.length <= MOST_WITH_TOTALS) return [...columns, ...measures];
+    if (!measures.length || columns.length + measures.length <= MAX_COLUMNS_WITH_TOTALS) return [...columns, ...measures];
     const kept = columns.filter(({ key }) => key !== "total" && key !== "totalShare");
     return [...kept, ...measures];
   }
@@ -40,25 +40,25 @@ export class CounterColumns {
     const { measures } = this;
     const groups = sumsBy(measures.length && events ? events : {}, keyOf);
     /** @param {Key} group @returns {Record<string, CellValue>} */
-    return (group) => Object.fromEntries(measures.map(({ key, formula }) => [key, valueOf(formula, groups.get(group) ?? {})]));
+    return (group) => Object.fromEntries(measures.map(({ key, formula }) => [key, evaluateFormula(formula, groups.get(group) ?? {})]));
   }
 
   /** The cells of each group, on the chosen node. @param {(thread: number, fn: number) => Key} groupOf */
   byFunctions(groupOf) {
     const rows = this.data?.functions;
-    const { data, onNode } = this.profile;
+    const { data, nodeFilter } = this.profile;
     const [threads, functions] = [data.threads.track, data.functions.id].map((ids) => new Map(rows ? ids.map((id, at) => [id, at]) : []));
     return this.cellsBy(rows?.events, (row) => {
       const thread = rows && threads.get(rows.track[row]);
       const fn = rows && functions.get(rows.function[row]);
-      return thread === undefined || fn === undefined || !onNode(thread) ? null : groupOf(thread, fn);
+      return thread === undefined || fn === undefined || !nodeFilter(thread) ? null : groupOf(thread, fn);
     });
   }
 
   /** The cells of each node of the call tree, on the chosen host. */
   byPaths() {
     const rows = this.data?.paths;
-    return this.cellsBy(rows?.events, (row) => (rows && this.profile.onNode(rows.thread[row]) ? rows.node[row] : null));
+    return this.cellsBy(rows?.events, (row) => (rows && this.profile.nodeFilter(rows.thread[row]) ? rows.node[row] : null));
   }
 
   /** @param {(region: string, segment: string, name: string, module: string) => Key} groupOf */

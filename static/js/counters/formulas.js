@@ -1,4 +1,4 @@
-// Adding events up, and evaluating the formulas that the page brings along. No drawing.
+// Sums of hardware events, and evaluation of the page's formulas over them.
 
 /** @type {Record<string, (a: number, b: number) => number>} */
 const OPERATIONS = {
@@ -18,13 +18,13 @@ function evaluate(formula, sums) {
 }
 
 /** Null where a divisor is 0. @param {Formula} formula @param {EventSums} sums */
-export function valueOf(formula, sums) {
+export function evaluateFormula(formula, sums) {
   const value = evaluate(formula, sums);
   return Number.isFinite(value) ? value : null;
 }
 
 /**
- * The events in a range. A stretch that it cuts counts in proportion.
+ * Event sums in a time range. An interval that is partly inside counts in proportion.
  * @param {Pick<PhaseSource, "edges" | "events">} source @param {TimeRange} range @returns {EventSums}
  */
 export function sumsWithin({ edges, events }, [start, end]) {

@@ -1,10 +1,10 @@
 // The counters of the range that is selected in the timeline.
 
-import { all, el, swatch } from "../dom.js";
+import { el, queryAll, swatch } from "../dom.js";
 import { formatValue } from "../format.js";
-import { exactTime } from "../timeline/model/axis.js";
+import { formatExactTime } from "../timeline/model/time-axis.js";
 import { parseRange } from "../timeline/settings.js";
-import { sumsWithin, valueOf } from "./formulas.js";
+import { evaluateFormula, sumsWithin } from "./formulas.js";
 
 /** @typedef {PhaseSource["measures"][number] & {value: number | null}} Reading */
 
@@ -18,7 +18,7 @@ function slotsBar(label, levels, which) {
 }
 
 /** @param {Reading} reading */
-function figure({ key, label, help, kind, colour, value, whole }) {
+function statTile({ key, label, help, kind, colour, value, whole }) {
   return el(
     "div",
     { title: help, "data-measure": key },
@@ -29,32 +29,32 @@ function figure({ key, label, help, kind, colour, value, whole }) {
 }
 
 /** @param {PhaseSource[]} sources @param {TimeRange} range */
-function content(sources, range) {
+function rangePanel(sources, range) {
   const readings = sources.flatMap((source) => {
     const sums = sumsWithin(source, range);
-    return source.measures.map((one) => ({ ...one, value: valueOf(one.formula, sums) }));
+    return source.measures.map((one) => ({ ...one, value: evaluateFormula(one.formula, sums) }));
   });
   const levels = readings.filter(({ colour }) => colour);
   return el(
     "div",
     { class: "phase", role: "group", "aria-label": "Counters of the selected range" },
-    el("h3", {}, `Counters from ${range.map((time) => exactTime(time)).join(" to ")}`),
+    el("h3", {}, `Counters from ${range.map((time) => formatExactTime(time)).join(" to ")}`),
     ...(levels.length > 1 ? [slotsBar("Range", levels, "value"), slotsBar("Run", levels, "whole")] : []),
-    el("dl", {}, ...readings.map(figure)),
+    el("dl", {}, ...readings.map(statTile)),
     el("p", { class: "note" }, sources.map((source) => source.note).join(" ")),
   );
 }
 
-/** @param {HTMLElement} root @param {import("../view.js").View} view */
+/** @param {HTMLElement} root @param {import("../page-context.js").PageContext} view */
 export function mountCounters(root, { store, data }) {
   // Above the details and their tabs, which can be long.
-  const tabs = all(root, ".tl-details")[0]?.previousElementSibling;
+  const tabs = queryAll(root, ".tl-details")[0]?.previousElementSibling;
   const sources = data.counterPhases ?? [];
   if (!tabs || !sources.length) return;
   const panel = el("div");
   tabs.before(panel);
   store.watch(["tl.range"], () => {
     const range = parseRange(store.get("tl.range"));
-    panel.replaceChildren(range ? content(sources, range) : el("p", { class: "note" }, "Drag on the ruler to see the counters of a range."));
+    panel.replaceChildren(range ? rangePanel(sources, range) : el("p", { class: "note" }, "Drag on the ruler to see the counters of a range."));
   });
 }

@@ -15,9 +15,10 @@
 
 const collator = new Intl.Collator("en", { numeric: true });
 
-/** What was not recorded comes last in both directions. @param {CellValue} a @param {CellValue} b @param {number} sign */
+/** Missing values sort last in both directions. @param {CellValue} a @param {CellValue} b @param {number} sign */
 export function compareCells(a, b, sign) {
-  if (a === null || b === null) return Number(a === null) - Number(b === null);
+  if (a === null) return b === null ? 0 : 1;
+  if (b === null) return -1;
   return sign * (typeof a === "number" && typeof b === "number" ? a - b : collator.compare(String(a), String(b)));
 }
 
@@ -27,7 +28,7 @@ export class RowTree {
     this.roots = roots;
     /** @type {{column: number, descending: boolean} | null} */
     this.order = null;
-    /** Rows that fail it are hidden with all below them. @type {(row: Row) => boolean} */
+    /** The row filter. A row that fails it is hidden with its descendants. @type {(row: Row) => boolean} */
     this.keep = () => true;
   }
 
@@ -65,12 +66,12 @@ export class RowTree {
     }
   }
 
-  visible() {
+  visibleRows() {
     return [...this.walk((row) => row.open ?? false)];
   }
 
   /** Every row, whether hidden or collapsed. */
-  everything() {
+  allRows() {
     return this.walk(() => true, this.roots, () => true);
   }
 

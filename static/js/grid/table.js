@@ -2,8 +2,8 @@
 
 import { csvHeading, toCsv } from "../csv.js";
 import { button, el } from "../dom.js";
-import { isNumber, shorten } from "../format.js";
-import { copy, downloadCsv } from "../output.js";
+import { isNumeric, shorten } from "../format.js";
+import { copyToClipboard, downloadCsv } from "../output.js";
 import { sourceLink } from "../source/link.js";
 import { RowTree } from "./rows.js";
 import { GridView } from "./view.js";
@@ -22,7 +22,7 @@ export class Table {
     this.selected = null;
     /** @type {Set<Row>} */
     this.found = new Set();
-    this.usualSort = "";
+    this.defaultSort = "";
     this.onChange = () => {};
     this.detail = el("p", { class: "grid-detail note" });
     this.view = new GridView(label, {
@@ -44,12 +44,12 @@ export class Table {
 
   /**
    * @param {Column[]} columns @param {Row[]} roots
-   * @param {string} usualSort a column's key, after a minus for descending
+   * @param {string} defaultSort a column's key, after a minus for descending
    * @param {HTMLElement[] | null} [filters]
    */
-  setContent(columns, roots, usualSort, filters) {
+  setContent(columns, roots, defaultSort, filters) {
     this.tree = new RowTree(roots);
-    this.usualSort = usualSort;
+    this.defaultSort = defaultSort;
     this.view.isTree = roots.some((row) => row.expand);
     this.view.setColumns(columns, filters);
     this.view.cursor = -1;
@@ -63,8 +63,8 @@ export class Table {
       const column = this.view.columns.findIndex(({ key }) => key === sort.replace(/^-/, ""));
       return column < 0 ? null : { column, descending: sort.startsWith("-") };
     };
-    this.tree.order = orderOf(this.store.get(`${this.id}.sort`)) ?? orderOf(this.usualSort);
-    this.rows = this.tree.visible();
+    this.tree.order = orderOf(this.store.get(`${this.id}.sort`)) ?? orderOf(this.defaultSort);
+    this.rows = this.tree.visibleRows();
     this.view.cursor = this.selected ? this.rows.indexOf(this.selected) : -1;
     this.view.showOrder(this.tree.order);
     this.view.refresh(first);
@@ -74,7 +74,7 @@ export class Table {
   /** @param {number} index */
   sortBy(index) {
     const column = this.view.columns[index];
-    const descending = this.tree.order?.column === index ? !this.tree.order.descending : isNumber(column);
+    const descending = this.tree.order?.column === index ? !this.tree.order.descending : isNumeric(column);
     this.store.set({ [`${this.id}.sort`]: (descending ? "-" : "") + column.key });
   }
 
@@ -102,7 +102,7 @@ export class Table {
   }
 
   /** @param {Iterable<Row>} rows */
-  *lines(rows) {
+  *exportRows(rows) {
     const { isTree, columns } = this.view;
     yield [...(isTree ? ["Depth"] : []), ...columns.map(csvHeading)];
     for (const row of rows) yield isTree ? [row.depth ?? 0, ...row.cells] : row.cells;
@@ -111,12 +111,12 @@ export class Table {
   /** The selected row with its open rows, or else all that are shown. */
   copy() {
     const rows = this.selected ? this.tree.walk((row) => row.open ?? false, [this.selected]) : this.rows;
-    copy(toCsv(this.lines(rows), "\t"));
+    copyToClipboard(toCsv(this.exportRows(rows), "\t"));
   }
 
   /** @param {() => string} name of the file */
   exportButtons(name) {
-    const save = () => downloadCsv(name(), toCsv(this.lines(this.tree.everything())));
+    const save = () => downloadCsv(name(), toCsv(this.exportRows(this.tree.allRows())));
     return el(
       "span",
       { class: "cluster push" },

@@ -1,7 +1,7 @@
 // A table that draws only the rows on screen, so that its cost does not grow with its length.
 
-import { all, el, swatch } from "../dom.js";
-import { NOT_RECORDED, formatValue, isNumber, shorten } from "../format.js";
+import { el, queryAll, swatch } from "../dom.js";
+import { NOT_RECORDED, formatValue, isNumeric, shorten } from "../format.js";
 
 /** @typedef {import("./rows.js").Row} Row */
 /**
@@ -18,30 +18,30 @@ import { NOT_RECORDED, formatValue, isNumber, shorten } from "../format.js";
  */
 
 export const ROW_HEIGHT = 26;
-// Browsers cannot scroll much further; beyond it a pixel stands for more than a pixel.
-const TALLEST_SCROLL = 8e6;
-// So little of a last column holds no text.
+// Near the browsers' limit on element height. Longer tables scroll by less than ROW_HEIGHT a row.
+const MAX_SCROLL_HEIGHT = 8e6;
+// An overflow of up to this many pixels hides only cell padding.
 const CELL_MARGIN = 12;
-const MOST_INDENTS = 22;
+const MAX_INDENTS = 22;
 // The end of a name stays in view when its column is too narrow for it.
-const NAME_TAIL = 10;
+const NAME_TAIL_LENGTH = 10;
 
 /** The stylesheet has a width for each of these, which depends on the screen. @param {Column} column */
-function widthOf(column) {
-  if (isNumber(column)) return column.bar ? "bar" : "number";
+function widthClass(column) {
+  if (isNumeric(column)) return column.bar ? "bar" : "number";
   if (column.key === "module") return "module";
   return column.kind === "word" || column.kind === "level" ? column.kind : "flexible";
 }
 
 /** @param {Column} column */
 function cssWidth(column) {
-  return column.width ? `${column.width}px` : `var(--${widthOf(column)}-column)`;
+  return column.width ? `${column.width}px` : `var(--${widthClass(column)}-column)`;
 }
 
 /** @param {string} name */
-function cutInMiddle(name) {
+function splitNameTail(name) {
   const characters = [...name];
-  const tail = characters.length > 2 * NAME_TAIL ? characters.splice(-NAME_TAIL).join("") : "";
+  const tail = characters.length > 2 * NAME_TAIL_LENGTH ? characters.splice(-NAME_TAIL_LENGTH).join("") : "";
   return [el("span", { class: "head" }, characters.join("")), tail && el("span", { class: "tail" }, tail)];
 }
 
@@ -54,7 +54,7 @@ export class GridView {
     this.columns = [];
     /** @type {(value: number, column: Column) => string} */
     this.format = (value, column) => formatValue(value, column.kind);
-    /** What stands after a row's name. @type {(row: Row, name: string) => HTMLElement | null} */
+    /** Returns the element shown after a row's name. @type {(row: Row, name: string) => HTMLElement | null} */
     this.afterName = () => null;
     this.isTree = false;
     this.first = 0;
@@ -65,11 +65,11 @@ export class GridView {
     this.table = el("table", { class: "data", role: "treegrid", "aria-label": label }, this.head, this.body);
     this.spacer = el("div");
     this.element = el("div", { class: "grid-view", tabindex: 0, role: "group", "aria-label": label }, this.table, this.spacer);
-    this.element.addEventListener("scroll", () => this.followScroll());
+    this.element.addEventListener("scroll", () => this.onScroll());
     this.element.addEventListener("keydown", (event) => this.onKey(event));
     this.body.addEventListener("click", (event) => this.onClick(event));
     new ResizeObserver(() => this.fitHeight()).observe(this.table);
-    const edge = new ResizeObserver(() => this.markEdge());
+    const edge = new ResizeObserver(() => this.markOverflow());
     for (const part of [this.element, this.table]) edge.observe(part);
   }
 
@@ -79,18 +79,18 @@ export class GridView {
     const headings = columns.map((column, index) => {
       const sorter = el("button", { type: "button" }, column.label);
       sorter.addEventListener("click", () => this.source.sort(index));
-      const attributes = { scope: "col", title: column.help, style: widthOf(column) !== "flexible" && `width:${cssWidth(column)}` };
-      return el("th", { ...attributes, class: isNumber(column) && "number" }, sorter);
+      const attributes = { scope: "col", title: column.help, style: widthClass(column) !== "flexible" && `width:${cssWidth(column)}` };
+      return el("th", { ...attributes, class: isNumeric(column) && "number" }, sorter);
     });
     this.head.replaceChildren(el("tr", {}, ...headings));
     if (filters) this.head.append(el("tr", { class: "filters" }, ...filters.map((input) => el("th", {}, input))));
     this.table.style.minWidth = `calc(${columns.map(cssWidth).join(" + ")})`;
-    this.markModule(this.head.rows);
+    this.markModuleCells(this.head.rows);
   }
 
   /** A phone has no room for the module, which would push every number out of view. @param {Iterable<HTMLTableRowElement>} rows */
-  markModule(rows) {
-    const position = this.columns.findIndex((column) => widthOf(column) === "module");
+  markModuleCells(rows) {
+    const position = this.columns.findIndex((column) => widthClass(column) === "module");
     for (const row of rows) row.cells[position]?.classList.add("module");
   }
 
@@ -102,12 +102,12 @@ export class GridView {
     });
   }
 
-  get lastFirst() {
+  get maxFirstRow() {
     return Math.max(0, this.source.count() - this.pageRows);
   }
 
   get pixelsPerRow() {
-    return Math.min(ROW_HEIGHT, TALLEST_SCROLL / Math.max(1, this.lastFirst));
+    return Math.min(ROW_HEIGHT, MAX_SCROLL_HEIGHT / Math.max(1, this.maxFirstRow));
   }
 
   fitHeight() {
@@ -115,14 +115,14 @@ export class GridView {
     if (this.table.offsetHeight) this.element.style.height = `${this.table.offsetHeight + frame}px`;
   }
 
-  markEdge() {
+  markOverflow() {
     const { scrollLeft, clientWidth, scrollWidth } = this.element;
     this.element.classList.toggle("continues", scrollLeft + clientWidth < scrollWidth - CELL_MARGIN);
   }
 
-  followScroll() {
-    this.markEdge();
-    const first = Math.min(this.lastFirst, Math.round(this.element.scrollTop / this.pixelsPerRow));
+  onScroll() {
+    this.markOverflow();
+    const first = Math.min(this.maxFirstRow, Math.round(this.element.scrollTop / this.pixelsPerRow));
     if (first === this.first) return;
     this.first = first;
     this.draw();
@@ -130,8 +130,8 @@ export class GridView {
 
   /** Draw again after the rows have changed. @param {number} [first] */
   refresh(first = this.first) {
-    this.first = Math.max(0, Math.min(first, this.lastFirst));
-    this.spacer.style.height = `${Math.ceil(this.lastFirst * this.pixelsPerRow)}px`;
+    this.first = Math.max(0, Math.min(first, this.maxFirstRow));
+    this.spacer.style.height = `${Math.ceil(this.maxFirstRow * this.pixelsPerRow)}px`;
     this.draw();
     this.fitHeight();
     this.element.scrollTop = this.first * this.pixelsPerRow;
@@ -150,7 +150,7 @@ export class GridView {
     const length = Math.min(this.pageRows, count - this.first);
     const rows = Array.from({ length }, (_, offset) => this.drawRow(this.first + offset));
     const empty = el("tr", {}, el("td", { colspan: this.columns.length, class: "note" }, "No rows"));
-    this.markModule(rows);
+    this.markModuleCells(rows);
     this.body.replaceChildren(...(count ? rows : [empty]));
     this.table.setAttribute("aria-rowcount", String(count));
   }
@@ -167,22 +167,22 @@ export class GridView {
     };
     const lead = Math.max(0, this.columns.findIndex((column) => column.kind === "name"));
     const cells = this.columns.map((column, position) =>
-      position === lead && !isNumber(column) ? this.drawLead(row, position) : this.drawCell(row.cells[position], column),
+      position === lead && !isNumeric(column) ? this.drawNameCell(row, position) : this.drawCell(row.cells[position], column),
     );
     return el("tr", attributes, ...cells);
   }
 
   /** @param {Row} row @param {number} position */
-  drawLead(row, position) {
+  drawNameCell(row, position) {
     const name = String(row.cells[position] ?? NOT_RECORDED);
     const depth = row.depth ?? 0;
     const content = el(
       "div",
-      { class: "lead", style: `padding-left:calc(${Math.min(depth, MOST_INDENTS)} * var(--indent))` },
-      depth > MOST_INDENTS && el("span", { class: "count", title: "Depth" }, `${depth + 1}\u00a0`),
+      { class: "lead", style: `padding-left:calc(${Math.min(depth, MAX_INDENTS)} * var(--indent))` },
+      depth > MAX_INDENTS && el("span", { class: "count", title: "Depth" }, `${depth + 1}\u00a0`),
       this.isTree && el("span", { class: "twisty" }, row.expand ? (row.open ? "▾" : "▸") : ""),
       row.colour ? swatch(row.colour) : null,
-      ...cutInMiddle(row.label || shorten(name, 200)),
+      ...splitNameTail(row.label || shorten(name, 200)),
       this.afterName(row, name),
     );
     return el("td", { title: shorten(name, 2000) }, content);
@@ -190,9 +190,9 @@ export class GridView {
 
   /** @param {CellValue} value @param {Column} column */
   drawCell(value, column) {
-    const kind = isNumber(column) ? "number" : column.kind;
+    const kind = isNumeric(column) ? "number" : column.kind;
     if (value === null) return el("td", { class: kind, title: "Not recorded" }, NOT_RECORDED);
-    if (typeof value === "string" || !isNumber(column)) {
+    if (typeof value === "string" || !isNumeric(column)) {
       const text = shorten(String(value), 2000);
       return el("td", { class: kind === "level" ? `level-${text}` : kind, title: text }, text);
     }
@@ -234,7 +234,7 @@ export class GridView {
     } else if (onRow && event.key === "Enter") {
       this.activate(this.cursor);
     } else if (onRow && event.key === "s" && !event.ctrlKey && !event.metaKey) {
-      all(this.body, `[data-index="${this.cursor}"] .source-link`)[0]?.click();
+      queryAll(this.body, `[data-index="${this.cursor}"] .source-link`)[0]?.click();
     } else if (event.key === "c" && (event.ctrlKey || event.metaKey) && !String(getSelection())) {
       this.source.copy();
     } else {

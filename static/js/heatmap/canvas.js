@@ -1,27 +1,27 @@
 // The heatmap's cells, axes and colour scale.
 
-import { clearedContext, el } from "../dom.js";
+import { el, resetCanvas } from "../dom.js";
 import { formatValue, shorten } from "../format.js";
 import { theme } from "../theme.js";
 import { clamp } from "./axis.js";
 
-/** @typedef {import("./view.js").View} View */
+/** @typedef {import("./view.js").HeatmapView} HeatmapView */
 /** @typedef {import("./view.js").Cell} Cell */
 
-const STEPS = 9;
+const COLOUR_STEPS = 9;
 // Values that span more than this factor get a logarithmic scale, as in the static picture.
-const WIDE_RANGE = 100;
-const LARGEST_CELL = 120;
-const LARGEST_SIDE = 580;
-const TOP = 38;
-const LEGEND = 46;
-const LONGEST_LABEL = 14;
+const LOG_SCALE_RATIO = 100;
+const MAX_CELL_SIZE = 120;
+const MAX_MAP_SIZE = 580;
+const TOP_MARGIN = 38;
+const LEGEND_HEIGHT = 46;
+const MAX_LABEL_LENGTH = 14;
 
-/** The stylesheet has the colours, for the static picture. @param {Element} parent */
+/** The colour ramp as RGB triples, read from the stylesheet of the static picture. @param {Element} parent */
 function colourSteps(parent) {
   const svg = parent.appendChild(document.createElementNS("http://www.w3.org/2000/svg", "svg"));
   const probe = svg.appendChild(document.createElementNS(svg.namespaceURI, "path"));
-  const steps = Array.from({ length: STEPS }, (_, step) => {
+  const steps = Array.from({ length: COLOUR_STEPS }, (_, step) => {
     probe.setAttribute("class", `heat${step}`);
     return (getComputedStyle(probe).stroke.match(/\d+/g) ?? Array(3).fill(220 - 22 * step)).map(Number);
   });
@@ -31,16 +31,16 @@ function colourSteps(parent) {
 
 /** @param {number[][]} steps @param {number} share */
 function colourAt(steps, share) {
-  const at = clamp(share, 0, 1) * (STEPS - 1);
+  const at = clamp(share, 0, 1) * (COLOUR_STEPS - 1);
   const [low, high] = [steps[Math.floor(at)], steps[Math.ceil(at)]];
   return `rgb(${low.map((part, index) => Math.round(part + (high[index] - part) * (at % 1)))})`;
 }
 
-/** From a value to its share of the colours, and back. @param {number[]} values @param {string} kind */
-export function colourScale(values, kind) {
+/** Maps a value to a position from 0 to 1 on the colour ramp, and back. @param {number[]} values @param {string} kind */
+function colourScale(values, kind) {
   const high = values.reduce((a, b) => Math.max(a, b), 0);
   const low = values.reduce((a, b) => (b > 0 ? Math.min(a, b) : a), high);
-  const isLog = low < high && (kind === "log" || (kind === "auto" && high > WIDE_RANGE * low));
+  const isLog = low < high && (kind === "log" || (kind === "auto" && high > LOG_SCALE_RATIO * low));
   return {
     isLog,
     share: (/** @type {number} */ value) => (value <= 0 ? 0 : isLog ? Math.log(value / low) / Math.log(high / low) : value / high),
@@ -48,11 +48,11 @@ export function colourScale(values, kind) {
   };
 }
 
-export class MapCanvas {
+export class HeatmapCanvas {
   constructor() {
     this.canvas = el("canvas", { role: "img" });
     this.outline = el("div", { class: "map-outline", hidden: true });
-    // It lies over the cells, and takes the pointer and the keys.
+    // An overlay on the cells that receives pointer and key events.
     this.cells = el("div", { class: "map-cells", tabindex: 0, role: "application" }, this.outline);
     this.element = el("div", { class: "map-picture" }, this.canvas, this.cells);
     this.bins = { rows: 1, columns: 1 };
@@ -74,56 +74,62 @@ export class MapCanvas {
     Object.assign(this.outline.style, { top, height, left, width });
   }
 
-  /** @param {View} view @param {string} scaleKind */
+  /** @param {HeatmapView} view @param {string} scaleKind */
   draw(view, scaleKind) {
     const { rows, columns, traffic, measure } = view;
     const { ink, muted, line, font } = theme();
     const width = this.element.clientWidth;
     const labels = [rows, columns].map((axis) => {
-      return Array.from({ length: axis.bins }, (_, bin) => axis.span(bin, bin)[0]).map((first) => shorten(traffic.name([first, first]), LONGEST_LABEL));
+      return Array.from({ length: axis.bins }, (_, bin) => axis.span(bin, bin)[0]).map((first) => shorten(traffic.name([first, first]), MAX_LABEL_LENGTH));
     });
     const [rowRoom, columnRoom] = labels.map((texts) => 6.6 * Math.max(...texts.map((text) => text.length)) + 10);
     const left = Math.round(rowRoom + 16);
-    const side = Math.floor(Math.min(width - left - 8, LARGEST_SIDE, Math.max(2.5, rows.bins, columns.bins) * LARGEST_CELL));
-    const [across, down] = [side / columns.bins, side / rows.bins];
+    const side = Math.floor(Math.min(width - left - 8, MAX_MAP_SIZE, Math.max(2.5, rows.bins, columns.bins) * MAX_CELL_SIZE));
+    const [cellWidth, cellHeight] = [side / columns.bins, side / rows.bins];
     this.bins = { rows: rows.bins, columns: columns.bins };
-    Object.assign(this.cells.style, { left: `${left}px`, top: `${TOP}px`, width: `${side}px`, height: `${side}px` });
+    Object.assign(this.cells.style, { left: `${left}px`, top: `${TOP_MARGIN}px`, width: `${side}px`, height: `${side}px` });
 
-    const context = clearedContext(this.canvas, width, TOP + side + LEGEND);
+    const context = resetCanvas(this.canvas, width, TOP_MARGIN + side + LEGEND_HEIGHT);
     context.font = `11px ${font}`;
     context.textAlign = "center";
     const cells = [...view.sums].map(([key, sums]) => [key, measure.of(sums)]).filter(([, value]) => !Number.isNaN(value));
     const scale = colourScale(cells.map(([, value]) => value), scaleKind);
     const steps = colourSteps(this.element);
-    const gap = Math.min(across, down) > 14 ? 1 : 0;
+    const gap = Math.min(cellWidth, cellHeight) > 14 ? 1 : 0;
     for (const [key, value] of cells) {
       const [row, column] = [Math.floor(key / columns.bins), key % columns.bins];
-      const [x, y] = [Math.round(column * across), Math.round(row * down)];
+      const [x, y] = [Math.round(column * cellWidth), Math.round(row * cellHeight)];
       const colour = (context.fillStyle = colourAt(steps, scale.share(value)));
-      context.fillRect(left + x, TOP + y, Math.round((column + 1) * across) - x - gap, Math.round((row + 1) * down) - y - gap);
-      if (across < 56 || down < 18) continue;
+      context.fillRect(left + x, TOP_MARGIN + y, Math.round((column + 1) * cellWidth) - x - gap, Math.round((row + 1) * cellHeight) - y - gap);
+      if (cellWidth < 56 || cellHeight < 18) continue;
       const [red, green] = (colour.match(/\d+/g) ?? []).map(Number);
       context.fillStyle = 0.3 * red + 0.7 * green > 125 ? "#000" : "#fff";
-      context.fillText(formatValue(value, measure.unit), left + x + across / 2, TOP + y + down / 2);
+      context.fillText(formatValue(value, measure.unit), left + x + cellWidth / 2, TOP_MARGIN + y + cellHeight / 2);
     }
     context.strokeStyle = line;
-    context.strokeRect(left - 0.5, TOP - 0.5, side + 1, side + 1);
+    context.strokeRect(left - 0.5, TOP_MARGIN - 0.5, side + 1, side + 1);
 
-    const every = (/** @type {number} */ room, /** @type {number} */ cell) => 2 ** Math.max(0, Math.ceil(Math.log2(room / cell)));
+    const labelStep = (/** @type {number} */ room, /** @type {number} */ cell) => 2 ** Math.max(0, Math.ceil(Math.log2(room / cell)));
     context.fillStyle = muted;
-    labels[1].forEach((text, bin) => bin % every(columnRoom + 6, across) || context.fillText(text, left + (bin + 0.5) * across, TOP - 9));
+    labels[1].forEach((text, bin) => {
+      if (bin % labelStep(columnRoom + 6, cellWidth)) return;
+      context.fillText(text, left + (bin + 0.5) * cellWidth, TOP_MARGIN - 9);
+    });
     context.textAlign = "right";
-    labels[0].forEach((text, bin) => bin % every(22, down) || context.fillText(text, left - 6, TOP + (bin + 0.5) * down));
+    labels[0].forEach((text, bin) => {
+      if (bin % labelStep(22, cellHeight)) return;
+      context.fillText(text, left - 6, TOP_MARGIN + (bin + 0.5) * cellHeight);
+    });
     context.textAlign = "center";
-    if (!cells.length) context.fillText("Nothing was recorded here.", left + side / 2, TOP + side / 2);
+    if (!cells.length) context.fillText("Nothing was recorded here.", left + side / 2, TOP_MARGIN + side / 2);
     context.fillStyle = ink;
     context.fillText(`Receiving ${traffic.noun}`, left + side / 2, 8);
     context.save();
-    context.translate(7, TOP + side / 2);
+    context.translate(7, TOP_MARGIN + side / 2);
     context.rotate(-Math.PI / 2);
     context.fillText(`Sending ${traffic.noun}`, 0, 0);
     context.restore();
-    if (cells.length) drawLegend(context, { left, top: TOP + side + 12, width: Math.min(side, 300) }, steps, scale, measure.unit);
+    if (cells.length) drawLegend(context, { left, top: TOP_MARGIN + side + 12, width: Math.min(side, 300) }, steps, scale, measure.unit);
     return scale;
   }
 }
@@ -134,7 +140,7 @@ export class MapCanvas {
  */
 function drawLegend(context, { left, top, width }, steps, scale, unit) {
   const gradient = context.createLinearGradient(left, 0, left + width, 0);
-  steps.forEach((step, index) => gradient.addColorStop(index / (STEPS - 1), `rgb(${step})`));
+  steps.forEach((step, index) => gradient.addColorStop(index / (COLOUR_STEPS - 1), `rgb(${step})`));
   context.fillStyle = gradient;
   context.fillRect(left, top, width, 9);
   context.fillStyle = theme().muted;

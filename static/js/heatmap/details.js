@@ -1,6 +1,6 @@
 // What an area of the heatmap holds.
 
-import { button, el, pairs } from "../dom.js";
+import { button, definitionList, el } from "../dom.js";
 import { formatValue } from "../format.js";
 import { MEASURES } from "./traffic.js";
 import { KEYS } from "./view.js";
@@ -15,8 +15,8 @@ export function areaName(traffic, senders, receivers) {
   return `From ${name(senders)} to ${name(receivers)}`;
 }
 
-/** @param {import("./view.js").View} view @param {TrafficSums} sums @param {Span} senders @param {Span} receivers */
-export function describe({ traffic, measure }, sums, senders, receivers) {
+/** @param {import("./view.js").HeatmapView} view @param {TrafficSums} sums @param {Span} senders @param {Span} receivers */
+export function describeArea({ traffic, measure }, sums, senders, receivers) {
   const { kind, isEstimate, noun, data } = traffic;
   const size = (/** @type {number} */ bytes) => formatValue(Math.round(bytes), "bytes");
   /** @type {[string, string][]} */
@@ -33,25 +33,25 @@ export function describe({ traffic, measure }, sums, senders, receivers) {
   return entries;
 }
 
-/** The picked area, or else all that is in view. @param {import("./view.js").View} view */
-export function details(view) {
-  const { traffic, measure, picked, store } = view;
-  const [senders, receivers] = picked ? [picked.senders, picked.receivers] : [view.rows.span(), view.columns.span()];
+/** The details of the selected area, or else of everything in view. @param {import("./view.js").HeatmapView} view */
+export function detailsPane(view) {
+  const { traffic, measure, selection, store } = view;
+  const [senders, receivers] = selection ? [selection.senders, selection.receivers] : [view.rows.span(), view.columns.span()];
   const sums = traffic.total(senders, receivers);
-  const entries = describe(view, sums, senders, receivers);
-  if (picked || !view.rows.isWhole || !view.columns.isWhole) {
+  const entries = describeArea(view, sums, senders, receivers);
+  if (selection || !view.rows.isWhole || !view.columns.isWhole) {
     const whole = traffic.total([0, Infinity], [0, Infinity]);
     const key = whole.bytes ? "bytes" : "count";
     entries.push([whole.bytes ? "Of all bytes" : "Of all messages", formatValue(sums[key] / whole[key], "share")]);
   }
   const arrow = measure === MEASURES.volume ? "↔" : "→";
   const top = traffic.topPairs(senders, receivers, measure, TOP_PAIRS).map((pair) => {
-    const choose = button(`${traffic.name(pair.senders)} ${arrow} ${traffic.name(pair.receivers)}`, () => view.pick(pair.senders, pair.receivers));
+    const choose = button(`${traffic.name(pair.senders)} ${arrow} ${traffic.name(pair.receivers)}`, () => view.select(pair.senders, pair.receivers));
     return el("li", {}, choose, el("span", {}, formatValue(pair.value, measure.unit)));
   });
   return [
-    el("h3", {}, areaName(traffic, senders, receivers), picked && button("Clear", () => store.set({ [KEYS.picked]: "" }), "Clear the selection")),
-    pairs(entries),
+    el("h3", {}, areaName(traffic, senders, receivers), selection && button("Clear", () => store.set({ [KEYS.selection]: "" }), "Clear the selection")),
+    definitionList(entries),
     ...(top.length > 1 ? [el("h3", {}, `Top pairs by ${measure.label.toLowerCase()}`), el("ol", { class: "map-pairs" }, ...top)] : []),
   ];
 }

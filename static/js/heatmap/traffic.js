@@ -1,6 +1,6 @@
 // The traffic that the settings select, summed over areas of the map.
 
-import { Axis, spanText } from "./axis.js";
+import { HeatmapAxis, formatSpan } from "./axis.js";
 
 /** @typedef {{label: string, unit: Unit, of: (sums: TrafficSums) => number}} Measure `of` is NaN where there is nothing */
 
@@ -12,10 +12,10 @@ export const MEASURES = {
   latency: { label: "Mean latency", unit: "s", of: (sums) => sums.latency / sums.matched },
 };
 // Collectives link every pair, so their top pairs are sought among at most so many bins a side.
-const MOST_RANKED_BINS = 256;
+const MAX_RANKED_BINS = 256;
 
 /** A group's ranks, in the communicator's own order. @param {number[]} runs */
-export function membersOf(runs) {
+export function expandRanks(runs) {
   const ranks = [];
   for (let at = 0; at < runs.length; at += 3) {
     for (let index = 0; index < runs[at + 2]; index++) ranks.push(runs[at] + index * runs[at + 1]);
@@ -24,7 +24,7 @@ export function membersOf(runs) {
 }
 
 /** @returns {TrafficSums} */
-export function noSums() {
+export function emptySums() {
   return { bytes: 0, back: 0, overlap: 0, count: 0, latency: 0, matched: 0 };
 }
 
@@ -52,32 +52,32 @@ export class Traffic {
     this.places = limited.length ? limited : [...Array(Math.ceil(size / block)).keys()];
   }
 
-  /** The place of each member. @param {number} group */
+  /** The axis position of each member of a group. @param {number} group */
   placesOf(group) {
-    const ranks = membersOf(this.data.groups[group]);
+    const ranks = expandRanks(this.data.groups[group]);
     const numbers = this.noun === "rank" ? ranks : ranks.map((rank) => this.data.nodeOfRank[rank]);
     return numbers.filter((number) => number >= 0).map((number) => Math.floor(number / this.level.block));
   }
 
-  /** @param {Span | null} span @param {number} mostBins */
-  axis(span, mostBins) {
-    return new Axis(this.level, this.places, span, mostBins);
+  /** @param {Span | null} span @param {number} maxBins */
+  axis(span, maxBins) {
+    return new HeatmapAxis(this.level, this.places, span, maxBins);
   }
 
   /** @param {Span} span */
   name(span) {
-    if (this.noun === "rank") return spanText(span, "–");
+    if (this.noun === "rank") return formatSpan(span, "–");
     return [...new Set(span)].map((node) => this.data.hosts[node]).join(" – ");
   }
 
-  /** The cells that hold something, by `row * columns.bins + column`. @param {Axis} rows @param {Axis} columns */
+  /** The sums of the non-empty cells, keyed by `row * columns.bins + column`. @param {HeatmapAxis} rows @param {HeatmapAxis} columns */
   sums(rows, columns) {
     /** @type {Map<number, TrafficSums>} */
     const found = new Map();
     const cell = (/** @type {number} */ row, /** @type {number} */ column) => {
       const key = row * columns.bins + column;
       let sums = found.get(key);
-      if (!sums) found.set(key, (sums = noSums()));
+      if (!sums) found.set(key, (sums = emptySums()));
       return sums;
     };
     const { sender, receiver, bytes, count, latency, matched } = this.level.cells;
@@ -92,10 +92,10 @@ export class Traffic {
       sums.latency += (latency[index] * matched[index]) / 1e9;
       sums.matched += matched[index];
     }
-    /** The cell whose row and column both hold a place. @param {number} place */
+    /** The key of the cell that has a place in both its row and its column, or -1. @param {number} place */
     const keyOf = (place) => (rows.binOf[place] < 0 || columns.binOf[place] < 0 ? -1 : rows.binOf[place] * columns.bins + columns.binOf[place]);
     for (const spread of this.spreads.values()) {
-      const [down, across] = [rows, columns].map((axis) => [...this.spreadOver((place) => axis.binOf[place], spread)]);
+      const [down, across] = [rows, columns].map((axis) => [...this.collectiveSumsByBin((place) => axis.binOf[place], spread)]);
       for (const [row, from] of down) {
         for (const [column, to] of across) {
           const sums = cell(row, column);
@@ -104,7 +104,7 @@ export class Traffic {
           sums.back += to.bytes * from.members;
         }
       }
-      for (const [key, both] of this.spreadOver(keyOf, spread)) {
+      for (const [key, both] of this.collectiveSumsByBin(keyOf, spread)) {
         cell(Math.floor(key / columns.bins), key % columns.bins).overlap += both.bytes * both.members;
       }
     }
@@ -112,7 +112,7 @@ export class Traffic {
   }
 
   /** By bin: what it sends to each member, and how many members it holds. @param {(place: number) => number} binOf @param {{rows: number[], members: number[]}} spread */
-  spreadOver(binOf, { rows, members }) {
+  collectiveSumsByBin(binOf, { rows, members }) {
     /** @type {Map<number, {bytes: number, count: number, members: number}>} */
     const bins = new Map();
     const add = (/** @type {number} */ place, bytes = 0, count = 0, members = 0) => {
@@ -128,17 +128,17 @@ export class Traffic {
 
   /** @param {Span} senders @param {Span} receivers */
   total(senders, receivers) {
-    return this.sums(this.axis(senders, 1), this.axis(receivers, 1)).get(0) ?? noSums();
+    return this.sums(this.axis(senders, 1), this.axis(receivers, 1)).get(0) ?? emptySums();
   }
 
-  /** The pairs with the largest values. @param {Span} senders @param {Span} receivers @param {Measure} measure @param {number} most */
-  topPairs(senders, receivers, measure, most) {
-    const [rows, columns] = [senders, receivers].map((span) => this.axis(span, this.spreads.size ? MOST_RANKED_BINS : Infinity));
+  /** The pairs with the largest values. @param {Span} senders @param {Span} receivers @param {Measure} measure @param {number} limit */
+  topPairs(senders, receivers, measure, limit) {
+    const [rows, columns] = [senders, receivers].map((span) => this.axis(span, this.spreads.size ? MAX_RANKED_BINS : Infinity));
     const pairs = [...this.sums(rows, columns)].map(([key, sums]) => {
       return { key, row: Math.floor(key / columns.bins), column: key % columns.bins, value: measure.of(sums) };
     });
     const keys = new Set(measure === MEASURES.volume ? pairs.map(({ key }) => key) : []);
-    /** Both ways, a pair would stand twice. @param {{row: number, column: number}} pair */
+    /** With both directions summed, (a, b) and (b, a) are the same pair. @param {{row: number, column: number}} pair */
     const isMirror = ({ row, column }) => {
       const [from, to] = [rows.places[row * rows.width], columns.places[column * columns.width]];
       return from > to && columns.binOf[from] >= 0 && keys.has(rows.binOf[to] * columns.bins + columns.binOf[from]);
@@ -146,7 +146,7 @@ export class Traffic {
     return pairs
       .filter((pair) => !Number.isNaN(pair.value) && !isMirror(pair))
       .sort((a, b) => b.value - a.value || a.key - b.key)
-      .slice(0, most)
+      .slice(0, limit)
       .map(({ row, column, value }) => ({ senders: rows.span(row, row), receivers: columns.span(column, column), value }));
   }
 }

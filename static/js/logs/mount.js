@@ -1,15 +1,30 @@
 // The Files section: one log at a time, and a search through all of them.
 
 import { checkbox, matchStepper, searchBox, selector } from "../controls.js";
-import { all, el, toolbar } from "../dom.js";
-import { findInLogs } from "./search.js";
+import { el, queryAll, toolbar } from "../dom.js";
+import { literalPattern } from "../search.js";
 
-/** @typedef {import("./search.js").Match} Match */
+/** @typedef {{file: number, start: number, end: number}} Match */
 
-const MOST_MARKS = 5000;
+const MAX_MATCHES = 5000;
+
+/** @param {LogData[]} logs @param {string} query @param {number} limit */
+function findInLogs(logs, query, limit) {
+  /** @type {Match[]} */
+  const matches = [];
+  if (!query.trim()) return matches;
+  const pattern = new RegExp(literalPattern(query), "giu");
+  for (const [file, { text }] of logs.entries()) {
+    for (const { index, 0: found } of text.matchAll(pattern)) {
+      matches.push({ file, start: index, end: index + found.length });
+      if (matches.length === limit) return matches;
+    }
+  }
+  return matches;
+}
 
 /** @param {string} text @param {Match[]} matches @param {boolean} onlyMatching */
-function marked(text, matches, onlyMatching) {
+function highlightMatches(text, matches, onlyMatching) {
   /** @type {(string | HTMLElement)[]} */
   const parts = [];
   const endOfLine = (/** @type {number} */ from) => text.indexOf("\n", from) + 1 || text.length;
@@ -27,9 +42,9 @@ function marked(text, matches, onlyMatching) {
   return parts;
 }
 
-/** @param {HTMLElement} root @param {import("../view.js").View} view */
+/** @param {HTMLElement} root @param {import("../page-context.js").PageContext} view */
 export function mountLogs(root, { store, data }) {
-  const [node] = all(root, '[data-widget="logs"]');
+  const [node] = queryAll(root, '[data-widget="logs"]');
   const { logs } = data;
   if (!node || !logs) return;
   /** @type {ControlData} */
@@ -52,18 +67,18 @@ export function mountLogs(root, { store, data }) {
     const chosen = Number(store.choice(file));
     const own = matches.filter((match) => match.file === chosen);
     const onlyMatching = store.get("logonly") === "1" && search.value.trim() !== "";
-    pane.replaceChildren(...marked(logs[chosen].text, own, onlyMatching));
-    const limit = matches.length === MOST_MARKS ? ` Only the first ${MOST_MARKS.toLocaleString("en")} matches are found.` : "";
+    pane.replaceChildren(...highlightMatches(logs[chosen].text, own, onlyMatching));
+    const limit = matches.length === MAX_MATCHES ? ` Only the first ${MAX_MATCHES.toLocaleString("en")} matches are found.` : "";
     note.textContent = `${logs[chosen].name}: ${logs[chosen].note}.${limit}`;
     stepper.show(position, matches.length);
-    const current = all(pane, "mark")[own.indexOf(matches[position])];
+    const current = queryAll(pane, "mark")[own.indexOf(matches[position])];
     current?.classList.add("current");
     pane.scrollTop = current ? current.offsetTop - pane.clientHeight / 2 : 0;
   }
 
   node.replaceChildren(toolbar(selector(store, file), stepper.element, checkbox(store, "logonly", "Only matching lines")), pane, note);
   store.watch(["logfind"], () => {
-    matches = findInLogs(logs, store.get("logfind"), MOST_MARKS);
+    matches = findInLogs(logs, store.get("logfind"), MAX_MATCHES);
     position = -1;
   });
   store.watch(["logfind", "log", "logonly"], show);

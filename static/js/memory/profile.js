@@ -1,9 +1,9 @@
 // One pool's call paths, in the form that the function view's graph and table read.
 
-import { counted, formatValue } from "../format.js";
+import { formatCount, formatValue } from "../format.js";
 import { Profile } from "../profile/profile.js";
 import { Store } from "../store.js";
-import { metricOf } from "./amounts.js";
+import { buildMetric } from "./metrics.js";
 
 const PREFIX = "mem.";
 // Light enough for dark text, in the hues of the chart of allocations and releases.
@@ -12,8 +12,8 @@ const RELEASED = { sign: "−", name: "released", shades: ["#9fc8ec", "#add0ef",
 /** @type {Record<string, typeof ALLOCATED | undefined>} */
 const FLOWS = { total_bytes: ALLOCATED, total_count: ALLOCATED, released_bytes: RELEASED };
 
-/** The page's settings whose keys start with `mem.`, under the rest of their keys. */
-export class MemorySettings extends Store {
+/** A view of the page's store that adds `mem.` to every key. */
+class MemoryStore extends Store {
   /** @param {Store} page */
   constructor(page) {
     super();
@@ -39,8 +39,8 @@ export class MemorySettings extends Store {
 export class MemoryProfile extends Profile {
   /** @param {MemoryData} pool @param {Store} page */
   constructor(pool, page) {
-    const metrics = [metricOf(pool, "bytes", [], undefined, () => false)];
-    super({ ...pool.profile, metrics, regions: null, functionsLeftOut: 0 }, new MemorySettings(page));
+    const metrics = [buildMetric(pool, "bytes", [], undefined, () => false)];
+    super({ ...pool.profile, metrics, regions: null, functionsLeftOut: 0 }, new MemoryStore(page));
     this.pageStore = page;
     this.callsLabel = "Own blocks";
     /** Set while allocations or releases are shown, and not what is held. @type {typeof ALLOCATED | undefined} */
@@ -73,9 +73,9 @@ export class MemoryProfile extends Profile {
     return { ...super.row(...given), ...(this.flow && { colour: this.flow.shades[0] }) };
   }
 
-  get trimmed() {
+  get omissionsNote() {
     const { pathsLeftOut } = this.data;
-    return pathsLeftOut ? `To keep the page quick, the smallest ${counted(pathsLeftOut, "call path")} stand under “[smaller call paths]” in place of their callers.` : "";
+    return pathsLeftOut ? `To keep the page quick, the smallest ${formatCount(pathsLeftOut, "call path")} stand under “[smaller call paths]” in place of their callers.` : "";
   }
 
   /** @param {string} [first] */

@@ -2,7 +2,7 @@
 
 interface MemoryHistory {
   unit: Unit;
-  /** What moments count where there is no clock, or "". */
+  /** The unit of `moments` where the input has no clock, or "". */
   counts: string;
   bounds: [number, number];
   moments: number[];
@@ -12,7 +12,7 @@ interface MemoryHistory {
   changes: { moment: number[]; cell: number[]; bytes: number[] };
   /** Whether it consists of snapshots, and not of all events. */
   isSampled: boolean;
-  /** Whether small holders were joined. */
+  /** Whether small call paths were merged. */
   isTrimmed: boolean;
 }
 

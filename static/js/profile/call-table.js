@@ -6,10 +6,10 @@ import { Table } from "../grid/table.js";
 import { textMatcher } from "../search.js";
 
 /** @typedef {import("../grid/rows.js").Row} Row */
-/** @typedef {import("./trees.js").CallNode} CallNode */
+/** @typedef {import("./call-trees.js").CallNode} CallNode */
 
 /** @type {ControlData} */
-const VIEW = { key: "tree", label: "Table", options: [["top-down", "Top-down"], ["bottom-up", "Bottom-up"], ["flat", "Flat"]], default: "top-down" };
+const VIEW_CONTROL = { key: "tree", label: "Table", options: [["top-down", "Top-down"], ["bottom-up", "Bottom-up"], ["flat", "Flat"]], default: "top-down" };
 /** @type {ControlData} */
 const SEARCH_IN = { key: "tree.in", label: "in", options: [["name", "symbol"], ["module", "module"], ["both", "both"]], default: "name" };
 /** @type {ControlData} */
@@ -20,8 +20,8 @@ const DECIMALS = {
   default: "auto",
 };
 // The top-down table starts with its hottest path open, down to this share of the whole.
-const OPEN_SHARE = 0.15;
-const MOST_OPEN = 10;
+const MIN_EXPANDED_SHARE = 0.15;
+const MAX_EXPANDED_DEPTH = 10;
 
 export const FILTER_KEYS = ["tree.search", "tree.case", "tree.in", "tree.hide", "tree.sort", "tree.decimals"];
 
@@ -48,11 +48,11 @@ export class CallTable {
     };
     const threshold = field("Hide under", textInput(store, "tree.hide", { type: "number", min: 0, max: 100, step: "any", placeholder: 0 }));
     threshold.append("%");
-    const exports = table.exportButtons(() => store.choice(VIEW));
+    const exports = table.exportButtons(() => store.choice(VIEW_CONTROL));
     this.element = el(
       "div",
       { class: "part" },
-      toolbar(tabs(store, VIEW), this.stepper.element, profile.hasModules && selector(store, SEARCH_IN), checkbox(store, "tree.case", "Match case")),
+      toolbar(tabs(store, VIEW_CONTROL), this.stepper.element, profile.hasModules && selector(store, SEARCH_IN), checkbox(store, "tree.case", "Match case")),
       toolbar(el("span", { class: "cluster" }, ...whole, ...subtree), threshold, selector(store, DECIMALS), exports),
       table.element,
     );
@@ -61,7 +61,7 @@ export class CallTable {
   rebuild() {
     const { profile } = this;
     const trees = this.trees();
-    const view = profile.store.choice(VIEW);
+    const view = profile.store.choice(VIEW_CONTROL);
     const columns = profile.columns().filter(({ key }) => view !== "bottom-up" || !key.startsWith("total"));
     /** @param {CallNode} node @returns {Row} */
     const rowOf = (node) => ({
@@ -76,7 +76,7 @@ export class CallTable {
     } else {
       this.table.setContent(columns, trees.topDown.children().map(rowOf), "-total");
       let [row, node] = [this.table.tree.roots[0], trees.topDown.children()[0]];
-      while (node && node.total >= OPEN_SHARE * trees.whole && (row.depth ?? 0) < MOST_OPEN) {
+      while (node && node.total >= MIN_EXPANDED_SHARE * trees.whole && (row.depth ?? 0) < MAX_EXPANDED_DEPTH) {
         row.open = true;
         [row, node] = [this.table.tree.childrenOf(row)[0], node.children()[0]];
       }
@@ -88,10 +88,10 @@ export class CallTable {
     const { store } = this.profile;
     const { tree, view } = this.table;
     const position = (/** @type {string} */ key) => view.columns.findIndex((column) => column.key === key);
-    const share = position(store.choice(VIEW) === "top-down" ? "totalShare" : "selfShare");
-    const least = Number(store.get("tree.hide")) / 100 || 0;
+    const share = position(store.choice(VIEW_CONTROL) === "top-down" ? "totalShare" : "selfShare");
+    const minShare = Number(store.get("tree.hide")) / 100 || 0;
     // A row that stands exactly at the threshold stays, however its sum was rounded.
-    tree.keep = (row) => Number(row.cells[share]) >= least * (1 - 1e-9);
+    tree.keep = (row) => Number(row.cells[share]) >= minShare * (1 - 1e-9);
     const decimals = store.choice(DECIMALS);
     view.format = (value, column) => this.profile.format(value, column.kind, decimals === "auto" ? null : Number(decimals));
     this.table.update(0);

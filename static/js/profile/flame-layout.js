@@ -1,14 +1,14 @@
 // Where the boxes of a flame graph lie. No drawing.
 
-/** @typedef {import("./trees.js").CallNode} CallNode */
+/** @typedef {import("./call-trees.js").CallNode} CallNode */
 /** @typedef {{node: CallNode, depth: number, x: number, width: number}} Box */
 
 /**
  * `focus` and its ancestors fill the width. Boxes narrower than `narrowest` are left out.
- * @param {CallNode} focus @param {number} width @param {number} [narrowest]
+ * @param {CallNode} focus @param {number} width @param {number} [minWidth]
  * @returns {Box[]} level by level, each from left to right
  */
-export function layOut(focus, width, narrowest = 0.5) {
+export function layOutFlame(focus, width, minWidth = 0.5) {
   const ancestors = [];
   for (let node = focus.parent; node; node = node.parent) ancestors.push(node);
   const boxes = [...ancestors.reverse(), focus].map((node, depth) => ({ node, depth, x: 0, width }));
@@ -17,7 +17,7 @@ export function layOut(focus, width, narrowest = 0.5) {
     let { x } = boxes[index];
     for (const node of boxes[index].node.children()) {
       const size = node.width * scale;
-      if (size < narrowest) break;
+      if (size < minWidth) break;
       boxes.push({ node, depth: boxes[index].depth + 1, x, width: size });
       x += size;
     }

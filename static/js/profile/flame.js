@@ -1,21 +1,21 @@
 // The graph half of the function view: flame or icicle, search, zoom and copying.
 
 import { searchBox, tabs } from "../controls.js";
-import { button, el, pairs, swatch, toolbar } from "../dom.js";
+import { button, definitionList, el, swatch, toolbar } from "../dom.js";
 import { formatValue, shorten } from "../format.js";
-import { copy } from "../output.js";
+import { copyToClipboard } from "../output.js";
 import { textMatcher } from "../search.js";
 import { sourceButton } from "../source/link.js";
+import { ROOT, matchedShare, nodeAt, pathTo } from "./call-trees.js";
 import { FlameCanvas } from "./flame-canvas.js";
-import { ROOT, matchedShare, nodeAt, pathTo } from "./trees.js";
 
-/** @typedef {import("./trees.js").CallNode} CallNode */
+/** @typedef {import("./call-trees.js").CallNode} CallNode */
 /** @typedef {import("./functions.js").Trees} Trees */
 
 /** @type {ControlData} */
-const GRAPH = { key: "graph", label: "Graph", options: [["flame", "Flame graph"], ["icicle", "Inverted icicle"]], default: "flame" };
+const GRAPH_CONTROL = { key: "graph", label: "Graph", options: [["flame", "Flame graph"], ["icicle", "Inverted icicle"]], default: "flame" };
 const ROOT_COLOUR = "#d5d9e0";
-const LEGEND_ENTRIES = 10;
+const MAX_LEGEND_ENTRIES = 10;
 
 export class FlameView {
   /** @param {import("./profile.js").Profile} profile @param {() => Trees} trees */
@@ -36,10 +36,10 @@ export class FlameView {
     this.chosen = el("span", { class: "chosen", role: "status" });
     this.legend = el("p", { class: "legend" });
     this.reset = button("Reset zoom", () => store.set({ zoom: "" }));
-    this.copyName = button("Copy name", () => copy(name[this.fn]));
-    this.copyModule = button("Copy module", () => copy(module[this.fn]));
+    this.copyName = button("Copy name", () => copyToClipboard(name[this.fn]));
+    this.copyModule = button("Copy module", () => copyToClipboard(module[this.fn]));
     this.source = el("span");
-    const graphTabs = tabs(store, GRAPH);
+    const graphTabs = tabs(store, GRAPH_CONTROL);
     graphTabs.addEventListener("click", () => store.set({ zoom: "" }));
     const actions = el("span", { class: "cluster" }, this.source, this.copyName, this.copyModule, this.reset);
     this.element = el(
@@ -52,7 +52,7 @@ export class FlameView {
   }
 
   get isIcicle() {
-    return this.profile.store.choice(GRAPH) === "icicle";
+    return this.profile.store.choice(GRAPH_CONTROL) === "icicle";
   }
 
   update() {
@@ -69,14 +69,14 @@ export class FlameView {
     this.reset.disabled = focus.fn === ROOT;
     this.choose(focus);
 
-    const entries = this.profile.legend.slice(0, LEGEND_ENTRIES);
+    const entries = this.profile.legend.slice(0, MAX_LEGEND_ENTRIES);
     this.legend.replaceChildren(...entries.map(([label, colour]) => el("span", {}, swatch(colour ?? ROOT_COLOUR), shorten(label, 40))), this.canvas.hint);
   }
 
   /** @param {CallNode} node */
   choose(node) {
     this.fn = node.fn;
-    this.chosen.textContent = node.fn === ROOT ? "Click a box to zoom in" : `${this.profile.label(node.fn)}: ${this.amount(node.total)}`;
+    this.chosen.textContent = node.fn === ROOT ? "Click a box to zoom in" : `${this.profile.label(node.fn)}: ${this.formatAmount(node.total)}`;
     const { pageStore, data } = this.profile;
     this.source.replaceChildren((node.fn !== ROOT && sourceButton(pageStore, data.functions.name[node.fn], { module: data.functions.module[node.fn], place: this.profile.location(node.fn) })) || "");
     this.copyName.disabled = node.fn === ROOT;
@@ -84,20 +84,20 @@ export class FlameView {
   }
 
   /** @param {number} value */
-  amount(value) {
+  formatAmount(value) {
     return `${this.profile.format(value, this.profile.metric.unit)} (${formatValue(value / this.trees().whole, "share")})`;
   }
 
   /** @param {CallNode} node */
   describe({ fn, self, total, calls, parent }) {
-    if (fn === ROOT) return [el("strong", {}, "all"), pairs([["Total", this.amount(this.trees().whole)]])];
+    if (fn === ROOT) return [el("strong", {}, "all"), definitionList([["Total", this.formatAmount(this.trees().whole)]])];
     const { name, module } = this.profile.data.functions;
     /** @type {[string, string][]} */
     const values = this.isIcicle
-      ? [[parent?.parent ? "Self, through here" : "Self", this.amount(self)]]
-      : [["Total", this.amount(total)], ["Self", this.amount(self)]];
+      ? [[parent?.parent ? "Self, through here" : "Self", this.formatAmount(self)]]
+      : [["Total", this.formatAmount(total)], ["Self", this.formatAmount(self)]];
     if (calls !== null) values.push([this.profile.callsLabel, formatValue(calls, "count")]);
     if (module[fn]) values.push(["Module", this.profile.location(fn) || module[fn]]);
-    return [el("strong", {}, shorten(name[fn], 400)), pairs(values)];
+    return [el("strong", {}, shorten(name[fn], 400)), definitionList(values)];
   }
 }

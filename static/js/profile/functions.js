@@ -3,27 +3,27 @@
 import { selector } from "../controls.js";
 import { el, toolbar } from "../dom.js";
 import { CallTable, FILTER_KEYS } from "./call-table.js";
+import { buildBottomUp, buildTopDown, sumByItem } from "./call-trees.js";
 import { FlameView } from "./flame.js";
-import { bottomUp, sumByItem, topDown } from "./trees.js";
 
 /** @typedef {ReturnType<typeof buildTrees>} Trees */
 /**
  * A way to show only a part of the run. `keys` are the settings that it depends on.
- * @typedef {object} Limit
+ * @typedef {object} RangeFilter
  * @property {string[]} keys
  * @property {HTMLElement[]} controls
  * @property {(profile: ProfileData, metric: MetricData) => {nodes: ProfileData["nodes"], metric: MetricData} | null} apply
  */
 
-/** @param {ProfileData["nodes"]} shape @param {MetricData} metric @param {import("./trees.js").ThreadFilter} includes */
+/** @param {ProfileData["nodes"]} shape @param {MetricData} metric @param {import("./call-trees.js").ThreadFilter} includes */
 export function buildTrees(shape, metric, includes) {
-  const tree = topDown(shape, metric, includes);
-  /** @type {import("./trees.js").CallNode | undefined} */
+  const tree = buildTopDown(shape, metric, includes);
+  /** @type {import("./call-trees.js").CallNode | undefined} */
   let inverted;
   return {
     topDown: tree.root,
     get bottomUp() {
-      return (inverted ??= bottomUp(tree));
+      return (inverted ??= buildBottomUp(tree));
     },
     flat: sumByItem(metric.flat, includes),
     whole: tree.root.total,
@@ -38,25 +38,25 @@ export function scopeControl({ label, process }, roles = []) {
     if (!byProcess.has(name)) byProcess.set(name, [[`p${thread}`, `${name}: all threads`]]);
     byProcess.get(name)?.push([`t${thread}`, label[thread]]);
   });
-  const leading = new Map(roles.filter(([name]) => byProcess.has(name)));
-  const options = [...new Set([...leading.keys(), ...byProcess.keys()])].flatMap((name) => {
+  const representatives = new Map(roles.filter(([name]) => byProcess.has(name)));
+  const options = [...new Set([...representatives.keys(), ...byProcess.keys()])].flatMap((name) => {
     const [[value, text], ...threads] = byProcess.get(name) ?? [];
     /** @type {[string, string]} */
-    const whole = [value, leading.has(name) ? `${text} (${leading.get(name)})` : text];
+    const whole = [value, representatives.has(name) ? `${text} (${representatives.get(name)})` : text];
     // Among many ranks, one entry is enough for a rank with one thread.
-    return byProcess.size === 1 ? threads : leading.size && threads.length === 1 ? [whole] : [whole, ...threads];
+    return byProcess.size === 1 ? threads : representatives.size && threads.length === 1 ? [whole] : [whole, ...threads];
   });
   return { key: "scope", label: "Show", options: [["all", "All threads"], ...(label.length > 1 ? options : [])], default: "all" };
 }
 
-/** @param {ProfileData["threads"]} threads @param {string} chosen a value of the scope control @returns {import("./trees.js").ThreadFilter} */
-export function inScope({ process }, chosen) {
+/** @param {ProfileData["threads"]} threads @param {string} chosen a value of the scope control @returns {import("./call-trees.js").ThreadFilter} */
+export function scopeFilter({ process }, chosen) {
   const one = Number(chosen.slice(1));
   return (thread) => chosen === "all" || (chosen[0] === "p" ? process[thread] === process[one] : thread === one);
 }
 
-/** @param {HTMLElement} node @param {import("./profile.js").Profile} profile @param {Limit | null} limit */
-export function mountFunctions(node, profile, limit) {
+/** @param {HTMLElement} node @param {import("./profile.js").Profile} profile @param {RangeFilter | null} rangeFilter */
+export function mountFunctions(node, profile, rangeFilter) {
   const { store, data } = profile;
   const scope = scopeControl(data.threads, data.roles);
   /** @type {Trees} */
@@ -64,19 +64,19 @@ export function mountFunctions(node, profile, limit) {
   const flame = new FlameView(profile, () => trees);
   const table = new CallTable(profile, () => trees);
   node.replaceChildren(
-    toolbar(selector(store, scope), selector(store, profile.metricControl), selector(store, profile.nodeControl), ...(limit?.controls ?? [])),
+    toolbar(selector(store, scope), selector(store, profile.metricControl), selector(store, profile.nodeControl), ...(rangeFilter?.controls ?? [])),
     profile.nodeNote(),
     flame.element,
     table.element,
-    el("p", { class: "note", hidden: !profile.trimmed }, profile.trimmed),
+    el("p", { class: "note", hidden: !profile.omissionsNote }, profile.omissionsNote),
   );
-  const choice = ["scope", "metric", "node", ...(limit?.keys ?? [])];
+  const choice = ["scope", "metric", "node", ...(rangeFilter?.keys ?? [])];
   store.watch(choice, () => {
-    const isChosen = inScope(data.threads, store.choice(scope));
-    const { onNode } = profile;
+    const isChosen = scopeFilter(data.threads, store.choice(scope));
+    const { nodeFilter } = profile;
     /** @param {number} thread */
-    const includes = (thread) => onNode(thread) && isChosen(thread);
-    const { nodes, metric } = limit?.apply(data, profile.metric) ?? { nodes: data.nodes, metric: profile.metric };
+    const includes = (thread) => nodeFilter(thread) && isChosen(thread);
+    const { nodes, metric } = rangeFilter?.apply(data, profile.metric) ?? { nodes: data.nodes, metric: profile.metric };
     trees = buildTrees(nodes, metric, includes);
   });
   store.watch([...choice, "graph", "zoom", "flame"], () => flame.update());

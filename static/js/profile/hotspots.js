@@ -3,48 +3,48 @@
 import { selector } from "../controls.js";
 import { CounterColumns } from "../counters/columns.js";
 import { el, toolbar } from "../dom.js";
-import { counted } from "../format.js";
-import { FilteredTable } from "../grid/filtered.js";
+import { formatCount } from "../format.js";
+import { FilteredTable } from "../grid/filtered-table.js";
+import { buildTopDown, metricTotal, pathTo, sumByItem } from "./call-trees.js";
 import { NO_MODULE } from "./profile.js";
-import { byRegion, groupRows, hasSegments } from "./regions.js";
-import { pathTo, sumByItem, topDown, wholeOf } from "./trees.js";
+import { groupRows, hasSegments, tableByRegion } from "./regions.js";
 
 /** @typedef {import("./profile.js").Profile} Profile */
-/** @typedef {import("./trees.js").Values} Values */
-/** @typedef {{columns: Column[], rows: import("../grid/rows.js").Row[], order?: string}} Content */
+/** @typedef {import("./call-trees.js").Values} Values */
+/** @typedef {{columns: Column[], rows: import("../grid/rows.js").Row[], order?: string}} TableContent */
 
 const everyThread = () => true;
-const MOST_CALLERS = 100;
-const POOLED = "[smaller functions of other ranks]";
+const MAX_CALLERS = 100;
+const POOLED_LABEL = "[smaller functions of other ranks]";
 
-/** @param {Profile} profile @param {CounterColumns} counters @returns {Content} */
-function byFunction(profile, counters) {
-  const columns = counters.after(profile.flatColumns());
+/** @param {Profile} profile @param {CounterColumns} counters @returns {TableContent} */
+function tableByFunction(profile, counters) {
+  const columns = counters.appendTo(profile.flatColumns());
   const counts = counters.byFunctions((_, fn) => fn);
-  const whole = wholeOf(profile.metric, profile.onNode);
-  // Ties in any column then fall to the larger total.
-  const functions = [...sumByItem(profile.metric.flat, profile.onNode)].sort(([, a], [, b]) => b.total - a.total);
+  const whole = metricTotal(profile.metric, profile.nodeFilter);
+  // Sorting is stable, so this breaks ties in any column by the larger total.
+  const functions = [...sumByItem(profile.metric.flat, profile.nodeFilter)].sort(([, a], [, b]) => b.total - a.total);
   const rows = functions.map(([fn, values]) => profile.row(columns, fn, values, whole, counts(fn)));
   return { columns, rows };
 }
 
-/** @param {Profile} profile @param {CounterColumns} counters @returns {Content} */
-function byCallStack(profile, counters) {
-  const columns = counters.after(profile.columns());
+/** @param {Profile} profile @param {CounterColumns} counters @returns {TableContent} */
+function tableByCallStack(profile, counters) {
+  const columns = counters.appendTo(profile.columns());
   const counts = counters.byPaths();
   columns.splice(1, 0, { key: "stack", label: "Called from", kind: "text", help: "Its callers, the nearest first" });
-  const { root, nodes } = topDown(profile.data.nodes, profile.metric, profile.onNode);
+  const { root, nodes } = buildTopDown(profile.data.nodes, profile.metric, profile.nodeFilter);
   const rows = nodes.filter((node) => node.self > 0).map((node) => {
     const callers = pathTo(node).reverse().slice(1);
-    const names = callers.slice(0, MOST_CALLERS).map((fn) => profile.label(fn));
-    const stack = names.join(" ← ") + (callers.length > MOST_CALLERS ? " ← …" : "");
+    const names = callers.slice(0, MAX_CALLERS).map((fn) => profile.label(fn));
+    const stack = names.join(" ← ") + (callers.length > MAX_CALLERS ? " ← …" : "");
     return { ...profile.row(columns, node.fn, node, root.total, { stack, ...counts(node.number ?? -1) }), detail: stack && `called from ${stack}` };
   });
   return { columns, rows };
 }
 
 /** @param {Iterable<Values>} parts */
-function sum(parts) {
+function sumValues(parts) {
   /** @type {Values} */
   const result = { self: 0, total: 0, calls: null };
   for (const { self, calls, inLoop } of parts) {
@@ -60,23 +60,23 @@ function sum(parts) {
  * @param {Profile} profile @param {CounterColumns} counters @param {string} heading
  * @param {(thread: number, fn: number) => string} groupOf
  * @param {Map<string, number>} [totals] where a group's total is not the sum of its self values
- * @returns {Content}
+ * @returns {TableContent}
  */
-function grouped(profile, counters, heading, groupOf, totals) {
+function groupFunctions(profile, counters, heading, groupOf, totals) {
   const { flat } = profile.metric;
-  const columns = counters.after(profile.flatColumns(`${heading}, then function`).filter(({ key }) => !totals || key !== "module"));
+  const columns = counters.appendTo(profile.flatColumns(`${heading}, then function`).filter(({ key }) => !totals || key !== "module"));
   const groupCounts = counters.byFunctions(groupOf);
   const memberCounts = counters.byFunctions((thread, fn) => `${fn} ${groupOf(thread, fn)}`);
-  const whole = wholeOf(profile.metric, profile.onNode);
-  const { onNode } = profile;
-  const chosen = [...flat.item.keys()].filter((row) => onNode(flat.thread[row]));
+  const whole = metricTotal(profile.metric, profile.nodeFilter);
+  const { nodeFilter } = profile;
+  const chosen = [...flat.item.keys()].filter((row) => nodeFilter(flat.thread[row]));
   const groups = groupRows(chosen, (row) => groupOf(flat.thread[row], flat.item[row]));
   const rows = Array.from(groups, ([name, members]) => {
     /** @template T @param {T[]} values */
     const pick = (values) => members.map((row) => values[row]);
     const part = { thread: pick(flat.thread), item: pick(flat.item), self: pick(flat.self), total: pick(flat.total), calls: flat.calls && pick(flat.calls), inLoop: flat.inLoop && pick(flat.inLoop) };
     const functions = sumByItem(part, everyThread);
-    const values = sum(functions.values());
+    const values = sumValues(functions.values());
     values.total = totals?.get(name) ?? values.total;
     return {
       cells: profile.cells(columns, values, whole, { name: name || (totals ? NO_MODULE : "[not recorded]"), module: "", ...groupCounts(name) }),
@@ -94,7 +94,7 @@ function moduleTotals(profile) {
   const { module } = profile.data.functions;
   /** @type {Map<string, number>} */
   const totals = new Map();
-  for (const node of topDown(profile.data.nodes, profile.metric, profile.onNode).nodes) {
+  for (const node of buildTopDown(profile.data.nodes, profile.metric, profile.nodeFilter).nodes) {
     const own = module[node.fn];
     let above = node.parent;
     while (above?.parent && module[above.fn] !== own) above = above.parent;
@@ -103,31 +103,31 @@ function moduleTotals(profile) {
   return totals;
 }
 
-/** @typedef {Record<string, [string, (profile: Profile, counters: CounterColumns) => Content]>} Groupings */
+/** @typedef {Record<string, [string, (profile: Profile, counters: CounterColumns) => TableContent]>} Groupings */
 
 /** @param {RegionData | null} data @returns {Groupings} */
 function regionGroupings(data) {
   if (!data) return {};
   /** @type {Groupings} */
-  const groupings = { region: ["Parallel region", (p, c) => byRegion(data, "region", p.node, c)] };
-  if (hasSegments(data)) groupings.segment = ["Barrier-to-barrier segment", (p, c) => byRegion(data, "segment", p.node, c)];
+  const groupings = { region: ["Parallel region", (p, c) => tableByRegion(data, "region", p.node, c)] };
+  if (hasSegments(data)) groupings.segment = ["Barrier-to-barrier segment", (p, c) => tableByRegion(data, "segment", p.node, c)];
   return groupings;
 }
 
 /** @param {RegionData} data */
 function regionNote({ leftOut }) {
-  const trimmed = leftOut ? ` This leaves out ${counted(leftOut, "smaller row")}.` : "";
+  const trimmed = leftOut ? ` This leaves out ${formatCount(leftOut, "smaller row")}.` : "";
   return `Time summed over the threads of OpenMP teams. Idle workers and other threads are not in it.${trimmed}`;
 }
 
 /** @type {Groupings} */
 const GROUPINGS = {
-  function: ["Function", byFunction],
-  stack: ["Function and call stack", byCallStack],
-  module: ["Module", (p, c) => grouped(p, c, "Module", (_, fn) => p.data.functions.module[fn], moduleTotals(p))],
-  host: ["Host", (p, c) => grouped(p, c, "Host", (thread) => p.data.threads.host[thread] ?? POOLED)],
-  process: ["Process", (p, c) => grouped(p, c, "Process", (thread) => p.data.threads.process[thread] ?? POOLED)],
-  thread: ["Thread", (p, c) => grouped(p, c, "Thread", (thread) => p.data.threads.label[thread] ?? POOLED)],
+  function: ["Function", tableByFunction],
+  stack: ["Function and call stack", tableByCallStack],
+  module: ["Module", (p, c) => groupFunctions(p, c, "Module", (_, fn) => p.data.functions.module[fn], moduleTotals(p))],
+  host: ["Host", (p, c) => groupFunctions(p, c, "Host", (thread) => p.data.threads.host[thread] ?? POOLED_LABEL)],
+  process: ["Process", (p, c) => groupFunctions(p, c, "Process", (thread) => p.data.threads.process[thread] ?? POOLED_LABEL)],
+  thread: ["Thread", (p, c) => groupFunctions(p, c, "Thread", (thread) => p.data.threads.label[thread] ?? POOLED_LABEL)],
 };
 
 /** @param {HTMLElement} node @param {Profile} profile @param {CounterColumnData | null} [counts] */
@@ -159,7 +159,7 @@ export function mountHotspots(node, profile, counts) {
     const regions = group in GROUPINGS ? null : data.regions;
     // Regions are known only in seconds.
     if (metric) metric.hidden = regions !== null;
-    note.textContent = `${regions ? regionNote(regions) : profile.trimmed} ${counters.note}`.trim();
+    note.textContent = `${regions ? regionNote(regions) : profile.omissionsNote} ${counters.note}`.trim();
     note.hidden = !note.textContent;
   });
 }

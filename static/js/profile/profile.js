@@ -1,9 +1,9 @@
 // A run's functions and metrics, and the columns and rows that show them.
 
 import { el } from "../dom.js";
-import { counted, formatValue } from "../format.js";
+import { formatCount, formatValue } from "../format.js";
 
-/** @typedef {import("./trees.js").Values} Values */
+/** @typedef {import("./call-trees.js").Values} Values */
 /** @typedef {import("../grid/rows.js").Row} Row */
 
 export const NO_MODULE = "[no module]";
@@ -36,19 +36,19 @@ export class Profile {
     return this.store.choice(this.nodeControl);
   }
 
-  /** @returns {import("./trees.js").ThreadFilter} */
-  get onNode() {
+  /** @returns {import("./call-trees.js").ThreadFilter} */
+  get nodeFilter() {
     const { node } = this;
     return (thread) => !node || this.data.threads.host[thread] === node;
   }
 
-  /** A line that says so while a node is chosen. */
+  /** A status line that names the selected node, hidden while there is none. */
   nodeNote() {
     const note = el("p", { class: "note", role: "status" });
     this.store.watch(["node"], () => {
       const { node } = this;
       const threads = this.data.threads.host.filter((host) => host === node).length;
-      note.textContent = node && `Showing only node ${node}, with ${counted(threads, "thread")}. Shares are of this node's total.`;
+      note.textContent = node && `Showing only node ${node}, with ${formatCount(threads, "thread")}. Shares are of this node's total.`;
       note.hidden = !node;
     });
     return note;
@@ -85,13 +85,13 @@ export class Profile {
     return path[fn] + (line[fn] ? `:${line[fn]}` : "");
   }
 
-  /** What the page's data lacks, as a sentence. */
-  get trimmed() {
+  /** A note on the call paths and functions that the page's data leaves out. */
+  get omissionsNote() {
     const { pathsLeftOut, functionsLeftOut, pathsPooled } = this.data;
-    const pooled = pathsPooled ? `The page has ${counted(pathsPooled, "smaller call path")} only for the whole run, for representatives and for outliers, and not for a node or another rank. ` : "";
+    const pooled = pathsPooled ? `The page has ${formatCount(pathsPooled, "smaller call path")} only for the whole run, for representatives and for outliers, and not for a node or another rank. ` : "";
     if (!pathsLeftOut && !functionsLeftOut) return pooled.trim();
-    const functions = functionsLeftOut ? ` and ${counted(functionsLeftOut, "function")}` : "";
-    return `${pooled}To keep the page quick, the smallest ${counted(pathsLeftOut, "call path")}${functions} are left out. They count in their callers' totals.`;
+    const functions = functionsLeftOut ? ` and ${formatCount(functionsLeftOut, "function")}` : "";
+    return `${pooled}To keep the page quick, the smallest ${formatCount(pathsLeftOut, "call path")}${functions} are left out. They count in their callers' totals.`;
   }
 
   /** @param {string} first the heading of the names @returns {Column[]} */
@@ -110,7 +110,7 @@ export class Profile {
     return columns.filter((column) => column !== false);
   }
 
-  /** The columns for values by function, which may know their loops. @param {string} [first] @returns {Column[]} */
+  /** The columns of a flat table, with the time in loops if that is known. @param {string} [first] @returns {Column[]} */
   flatColumns(first) {
     const { unit, flat } = this.metric;
     const columns = this.columns(first);

@@ -4,18 +4,18 @@ import { el } from "../dom.js";
 import { shorten } from "../format.js";
 
 /** @typedef {import("../store.js").Store} Store */
-/** What tells functions of one name apart, where it is known. @typedef {{module?: string, place?: string}} Hints */
+/** What tells functions of one name apart, where it is known. @typedef {{module?: string, place?: string}} ListingHints */
 
 /** @type {WeakMap<Store, {section: string, functions: ListedFunction[], isElsewhere: boolean}>} */
 const pages = new WeakMap();
 
 /** @param {Store} store @param {string} section its id @param {ListedFunction[]} functions */
-export function offerSource(store, section, functions, isElsewhere = false) {
+export function registerListings(store, section, functions, isElsewhere = false) {
   pages.set(store, { section, functions, isElsewhere });
 }
 
-/** Without hints, the costliest of that name. @param {ListedFunction[]} functions @param {string} name @param {Hints} hints */
-export function listingOf(functions, name, { module, place }) {
+/** The listing of a function by name and hints. Without hints, the costliest of that name. @param {ListedFunction[]} functions @param {string} name @param {ListingHints} hints */
+function findListing(functions, name, { module, place }) {
   const named = functions.filter((one) => one.name === name && (module === undefined || one.module === module));
   const exact = named.find((one) => one.place === place);
   // Another line of the same file is another function.
@@ -23,13 +23,13 @@ export function listingOf(functions, name, { module, place }) {
   return exact ?? named.find((one) => !place || file(one.place) !== file(place));
 }
 
-/** @param {Store} store @param {string} name @param {Hints} hints @param {string} kind @param {string} [text] */
-function link(store, name, hints, kind, text) {
+/** @param {Store} store @param {string} name @param {ListingHints} hints @param {string} kind @param {string} [text] */
+function createLink(store, name, hints, kind, text) {
   const page = pages.get(store);
-  const listed = page && listingOf(page.functions, name, hints);
+  const listed = page && findListing(page.functions, name, hints);
   if (!listed) return null;
   const title = `Show the code of ${shorten(name, 120)}`;
-  // Another page has settings of its own, which only the address can reach.
+  // Another page has settings of its own, which only the URL can reach.
   const settings = page.isElsewhere ? `?${new URLSearchParams({ source: listed.key })}` : "";
   const node = el("a", { class: kind, href: `#${page.section}${settings}`, title, "aria-label": title }, text);
   if (!page.isElsewhere) node.addEventListener("click", () => store.set({ source: listed.key }));
@@ -38,13 +38,13 @@ function link(store, name, hints, kind, text) {
 
 /**
  * A button that opens a function's source, or null if the page has none for it.
- * @param {Store} store @param {string} name @param {Hints} [hints] @returns {HTMLElement | null}
+ * @param {Store} store @param {string} name @param {ListingHints} [hints] @returns {HTMLElement | null}
  */
 export function sourceButton(store, name, hints = {}) {
-  return link(store, name, hints, "source-button", "Source");
+  return createLink(store, name, hints, "source-button", "Source");
 }
 
-/** The same as a small sign, for a table's cell. @param {Store} store @param {string} name @param {Hints} [hints] */
+/** The same link as an icon, for a table cell. @param {Store} store @param {string} name @param {ListingHints} [hints] */
 export function sourceLink(store, name, hints = {}) {
-  return link(store, name, hints, "source-link");
+  return createLink(store, name, hints, "source-link");
 }

@@ -1,9 +1,9 @@
 // The strip of functions over time: a click shows that slice.
 
-import { all, el, toolbar } from "../dom.js";
+import { el, queryAll, toolbar } from "../dom.js";
 import { formatValue } from "../format.js";
 import { Table } from "../grid/table.js";
-import { rangeText } from "../timeline/settings.js";
+import { formatRange } from "../timeline/settings.js";
 
 /** @param {Unit} unit @returns {Column[]} */
 function columnsFor(unit) {
@@ -16,7 +16,7 @@ function columnsFor(unit) {
   ];
 }
 
-/** @param {HTMLElement} node @param {import("../view.js").View} view @param {SlicesData} data */
+/** @param {HTMLElement} node @param {import("../page-context.js").PageContext} view @param {SlicesData} data */
 export function mountSlices(node, { store, timeline }, { labels, unit, edges, functions, slices }) {
   const seconds = (/** @type {number} */ time) => formatValue(time / 1e9, "s");
   const nameOf = (/** @type {number} */ index) => `${seconds(edges[index])} to ${seconds(edges[index + 1])}`;
@@ -36,7 +36,7 @@ export function mountSlices(node, { store, timeline }, { labels, unit, edges, fu
     next.focus();
     store.set({ slice: String(buttons.indexOf(next) + 1) });
   });
-  all(node, ".picture")[0].append(overlay);
+  queryAll(node, ".picture")[0].append(overlay);
 
   const table = new Table(store, "slice", "Functions of the slice");
   const heading = el("strong", { role: "status" });
@@ -58,8 +58,8 @@ export function mountSlices(node, { store, timeline }, { labels, unit, edges, fu
     [details.hidden, hint.hidden] = [!top, Boolean(top)];
     if (!top) return;
     heading.textContent = `From ${nameOf(index)}`;
-    // A range holds its end, which belongs to the next slice.
-    const range = rangeText([edges[index], edges[index + 1] - (index + 1 < slices.length ? 1 : 0)]);
+    // A range includes its end, and that instant belongs to the next slice.
+    const range = formatRange([edges[index], edges[index + 1] - (index + 1 < slices.length ? 1 : 0)]);
     for (const link of links) link.dataset.settings = String(new URLSearchParams({ slice: store.get("slice"), "tl.range": range, inRange: "1" }));
     const rows = top.map(([position, self, share]) => {
       const { name, label, module, share: usual } = functions[position];

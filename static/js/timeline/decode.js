@@ -5,15 +5,15 @@ function addPlane(values, plane, weight) {
   for (let row = 0; row < values.length; row++) values[row] += plane[row] * weight;
 }
 
-/** Odd steps go down, even ones up. @param {Float64Array} values */
-function sumZigzag(values) {
+/** Undo zigzag delta coding in place: odd values are negative deltas. @param {Float64Array} values */
+function decodeZigzag(values) {
   for (let row = 0, sum = 0; row < values.length; row++) {
     values[row] = sum += values[row] & 1 ? -(values[row] + 1) / 2 : values[row] / 2;
   }
 }
 
 /** @param {Float64Array} values @param {Float64Array} track */
-function sumSteps(values, track) {
+function decodeDeltas(values, track) {
   for (let row = 1; row < values.length; row++) if (track[row] === track[row - 1]) values[row] += values[row - 1];
 }
 
@@ -29,8 +29,8 @@ function decodeColumn(planes, { length, coding, planes: count, base = 0, scale =
   }
   values.fill(base);
   for (let plane = 0; plane < count; plane++) addPlane(values, planes.subarray(plane * length), 256 ** plane * scale);
-  if (coding === "zigzag") sumZigzag(values);
-  if (coding === "steps" && track) sumSteps(values, track);
+  if (coding === "zigzag") decodeZigzag(values);
+  if (coding === "steps" && track) decodeDeltas(values, track);
   return divisor === 1 ? values : values.map((value) => value / divisor);
 }
 

@@ -1,20 +1,20 @@
-// The keyboard, and the guide to it.
+// Keyboard shortcuts and their help pane.
 
 import { el } from "../dom.js";
 
 /** @typedef {import("./tracks.js").Tracks} Tracks */
-/** The action gets the position of the key that was pressed. @typedef {{keys: string[], text: string, run: (tracks: Tracks, position: number) => void}} Shortcut */
+/** `run` gets the index in `keys` of the key that was pressed. @typedef {{keys: string[], text: string, run: (tracks: Tracks, position: number) => void}} Shortcut */
 
-const NAMES = new Map([["ArrowLeft", "←"], ["ArrowRight", "→"], ["ArrowUp", "↑"], ["ArrowDown", "↓"], ["Escape", "Esc"], [" ", "Space"]]);
+const KEY_NAMES = new Map([["ArrowLeft", "←"], ["ArrowRight", "→"], ["ArrowUp", "↑"], ["ArrowDown", "↓"], ["Escape", "Esc"], [" ", "Space"]]);
 const direction = (/** @type {number} */ position) => (position % 2 ? 1 : -1);
 
 /** The time under the pointer, if it is over the canvas. @param {Tracks} tracks */
-const pointedTime = (tracks) => (tracks.pointer.at ? tracks.frame.time(tracks.pointer.at.x) : undefined);
+const timeAtPointer = (tracks) => (tracks.pointer.at ? tracks.viewport.time(tracks.pointer.at.x) : undefined);
 
 /** Select the next event in the selected one's lane. @param {Tracks} tracks @param {number} by */
 function stepEvent({ timeline }, by) {
   const { tree, primary, cursor, view, offsets } = timeline;
-  const lane = primary >= 0 ? tree.homeOf(primary).lanes[tree.laneOf[primary]] : cursor?.lanes[0];
+  const lane = primary >= 0 ? tree.rowOf(primary).lanes[tree.laneOf[primary]] : cursor?.lanes[0];
   if (!lane) return;
   const index = primary >= 0 ? lane.members.indexOf(primary) + by : lane.indexAt(view[0] - offsets[cursor?.run ?? 0]);
   if (index >= 0 && index < lane.members.length) timeline.jumpTo(lane.members[index]);
@@ -22,7 +22,7 @@ function stepEvent({ timeline }, by) {
 
 /** @type {Shortcut[]} */
 const SHORTCUTS = [
-  { keys: ["w", "s", "+", "-"], text: "Zoom in, out", run: (tracks, key) => tracks.timeline.zoomBy(1.5 ** direction(key), pointedTime(tracks)) },
+  { keys: ["w", "s", "+", "-"], text: "Zoom in, out", run: (tracks, key) => tracks.timeline.zoomBy(1.5 ** direction(key), timeAtPointer(tracks)) },
   { keys: ["a", "d", "ArrowLeft", "ArrowRight"], text: "Pan left, right", run: ({ timeline }, key) => timeline.panBy(0.15 * direction(key)) },
   { keys: ["f"], text: "Zoom to the selection", run: ({ timeline }) => timeline.zoomToSelection() },
   { keys: ["0"], text: "Zoom out fully", run: ({ timeline }) => timeline.setView(timeline.bounds) },
@@ -35,7 +35,7 @@ const SHORTCUTS = [
   { keys: ["u"], text: "The enclosing span", run: ({ timeline }) => timeline.events.parent[timeline.primary] >= 0 && timeline.jumpTo(timeline.events.parent[timeline.primary]) },
   { keys: ["e"], text: "Show the selected event in the events table", run: ({ timeline }) => timeline.emit("list") },
   { keys: ["p"], text: "Pin the tooltip", run: (tracks) => tracks.pinTooltip(tracks.pointer.at) },
-  { keys: ["b"], text: "Bookmark the pointer's time", run: (tracks) => tracks.timeline.addBookmark(pointedTime(tracks) ?? tracks.timeline.focusTime) },
+  { keys: ["b"], text: "Bookmark the pointer's time", run: (tracks) => tracks.timeline.addBookmark(timeAtPointer(tracks) ?? tracks.timeline.focusTime) },
   {
     keys: [..."123456789"],
     text: "Jump to a bookmark",
@@ -76,7 +76,7 @@ export function listenToKeys(tracks) {
 }
 
 export function helpPane() {
-  const keyNames = (/** @type {string[]} */ keys) => (keys.length > 4 ? "1 to 9" : keys.map((key) => NAMES.get(key) ?? (key.length > 1 ? key : key.toUpperCase())).join("  "));
+  const keyNames = (/** @type {string[]} */ keys) => (keys.length > 4 ? "1 to 9" : keys.map((key) => KEY_NAMES.get(key) ?? (key.length > 1 ? key : key.toUpperCase())).join("  "));
   const lines = [...GESTURES, ...SHORTCUTS.map(({ keys, text }) => [keyNames(keys), text])];
   return el("div", { class: "tl-help" }, ...lines.map(([keys, text]) => el("div", {}, el("kbd", {}, keys), el("span", {}, text))));
 }

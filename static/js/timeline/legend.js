@@ -1,4 +1,4 @@
-// What the colours and hatchings stand for, and what is drawn over them.
+// The legend of colours and hatchings, and the checkboxes of the overlays.
 
 import { checkbox } from "../controls.js";
 import { el } from "../dom.js";
@@ -7,8 +7,8 @@ import { PART_NAMES } from "./model/frames.js";
 import { PACKET_KINDS, packetKind } from "./model/queues.js";
 import { OVERLAYS, SWITCHES } from "./settings.js";
 
-/** The classes that occur, by name. @param {import("./model/events.js").Events} events */
-function classesOf({ names, runs }) {
+/** The colour of each operation class that occurs, by name. @param {import("./model/events.js").EventTable} events */
+function classColours({ names, runs }) {
   const sampled = runs.flatMap(({ header, tables }) => Array.from(new Set(tables.nodes.op), (op) => header.ops[op]));
   const phases = runs.flatMap(({ header: { ops, parallel }, tables: { mixes } }) => [
     ...(parallel?.computing.length ? ops.filter(({ name }) => name === "computation") : []),
@@ -19,7 +19,7 @@ function classesOf({ names, runs }) {
 }
 
 /** @param {string} name @param {string} colour */
-function entry(name, colour) {
+function legendEntry(name, colour) {
   return el("span", {}, el("i", { style: `background:${colour}` }), name);
 }
 
@@ -38,7 +38,7 @@ function packetEntries({ events, all }) {
   });
 }
 
-/** The parts and fates of frames that occur. @param {import("./model/events.js").Events} events */
+/** Legend entries for the frame stages and statuses that occur. @param {import("./model/events.js").EventTable} events */
 function frameEntries({ runs }) {
   const colours = runs.find(({ header }) => header.frames)?.header.frames?.colours;
   const any = (/** @type {string} */ name, test = (/** @type {number} */ value) => value >= 0) => runs.some(({ tables }) => tables.frames?.[name].some(test));
@@ -46,18 +46,18 @@ function frameEntries({ runs }) {
   const occurs = { cpu: true, queued: hasCpu && hasGpu, gpu: hasGpu, display: (hasCpu || hasGpu) && any("displayed"), late: any("fate", (fate) => fate === 1), dropped: any("fate", (fate) => fate === 2) };
   /** @type {Record<string, string>} */
   const names = { ...PART_NAMES, ...(!hasCpu && { cpu: "Frame" }), late: "Late frame", dropped: "Dropped frame" };
-  return colours ? Object.entries(occurs).filter(([, does]) => does).map(([key]) => entry(names[key].replace(/^./, (letter) => letter.toLowerCase()), colours[key])) : [];
+  return colours ? Object.entries(occurs).filter(([, does]) => does).map(([key]) => legendEntry(names[key].replace(/^./, (letter) => letter.toLowerCase()), colours[key])) : [];
 }
 
 /** @param {import("./timeline.js").Timeline} timeline @param {HTMLElement} status */
-export function classLegend({ store, settings, events, tree }, status) {
+export function timelineLegend({ store, settings, events, tree }, status) {
   const legend = el("div", { class: "tl-legend" });
   const offered = Object.entries(OVERLAYS).filter(([, applies]) => applies(tree));
   const overlays = offered.length ? [el("div", { class: "tl-overlays push" }, status, ...offered.map(([key]) => checkbox(store, key, ...SWITCHES[key])))] : [];
   const platform = [...packetEntries(tree), ...frameEntries(events)];
   store.watch(["tl.colour"], () => {
-    const classes = settings.choice("colour") === "op" ? [...classesOf(events)] : [];
-    legend.replaceChildren(...classes.map(([name, colour]) => entry(name, colour)), ...platform, ...overlays);
+    const classes = settings.choice("colour") === "op" ? [...classColours(events)] : [];
+    legend.replaceChildren(...classes.map(([name, colour]) => legendEntry(name, colour)), ...platform, ...overlays);
   });
   return legend;
 }

@@ -8,8 +8,13 @@ import { button, el } from "../dom.js";
 export function openMenu(anchor, items) {
   const menu = el("div", { class: "tl-menu", popover: "auto" });
   const close = () => menu.hidePopover();
+  /** @param {string} label @param {() => void} action */
+  const itemButton = (label, action) => button(label, () => {
+    close();
+    action();
+  });
   for (const item of items) {
-    if (Array.isArray(item)) menu.append(button(item[0], () => (close(), item[1]())));
+    if (Array.isArray(item)) menu.append(itemButton(...item));
     else if (item) menu.append(item);
   }
   menu.addEventListener("toggle", () => menu.matches(":popover-open") || menu.remove());

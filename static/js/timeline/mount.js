@@ -1,11 +1,12 @@
-// Putting a timeline together: toolbar, tracks and the panes below them.
+// Assembles the timeline: toolbar, tracks, detail panes, and the function view's range filter.
 
-import { tabs } from "../controls.js";
+import { checkbox, tabs } from "../controls.js";
 import { el, toolbar } from "../dom.js";
-import { timelineData } from "../unpack.js";
+import { loadTimelineData } from "../unpack.js";
 import { decodeTimeline } from "./decode.js";
 import { helpPane, listenToKeys } from "./keys.js";
-import { classLegend } from "./legend.js";
+import { timelineLegend } from "./legend.js";
+import { formatExactTime } from "./model/time-axis.js";
 import { AlignPane } from "./panes/align.js";
 import { BookmarksPane } from "./panes/bookmarks.js";
 import { EventsPane } from "./panes/events.js";
@@ -16,13 +17,33 @@ import { timelineToolbar } from "./toolbar.js";
 import { Tracks } from "./tracks.js";
 
 // Minimap, ruler and a little room below the last row.
-const AROUND_ROWS = 72;
+const EXTRA_HEIGHT = 72;
 
-/** Null if the page holds none of the runs' events. @param {PageData["timeline"]} places @param {import("../store.js").Store} store */
-export async function loadTimeline(places, store) {
-  const buffers = await Promise.all(places.map(({ anchor }) => timelineData(anchor)));
+/** @param {import("./timeline.js").Timeline} timeline @returns {import("../profile/functions.js").RangeFilter} */
+export function rangeFilter(timeline) {
+  const { store } = timeline;
+  const keys = ["inRange", "tl.range"];
+  const box = checkbox(store, "inRange", "Only the timeline's selected range");
+  const state = el("span", { class: "count", role: "status" });
+  const isCoarse = timeline.events.runs[0].header.isCoarse;
+  store.watch(keys, () => {
+    const { range } = timeline;
+    const text = range ? range.map((time) => formatExactTime(time)).join(" to ") : "No range is selected, so all is shown";
+    const caveat = range && isCoarse ? "; an estimate, as the timeline is coarsened" : "";
+    state.textContent = store.get("inRange") === "1" ? text + caveat : "";
+  });
+  return {
+    keys,
+    controls: [box, state],
+    apply: (profile, metric) => (store.get("inRange") === "1" && timeline.range ? timeline.paths.profileInRange(profile, metric, timeline.range) : null),
+  };
+}
+
+/** Null if the page holds none of the runs' events. @param {PageData["timeline"]} placements @param {import("../store.js").Store} store */
+export async function loadTimeline(placements, store) {
+  const buffers = await Promise.all(placements.map(({ anchor }) => loadTimelineData(anchor)));
   const runs = buffers.flatMap((buffer) => (buffer ? [decodeTimeline(buffer)] : []));
-  return runs.length ? new Timeline(runs, places.filter((_, run) => buffers[run]), store) : null;
+  return runs.length ? new Timeline(runs, placements.filter((_, run) => buffers[run]), store) : null;
 }
 
 /** @param {Timeline} timeline @param {HTMLElement} host */
@@ -34,7 +55,7 @@ function detailPanes(timeline, host) {
     selection: ["Selection", new SelectionPane(timeline)],
     events: ["Events", events],
     bookmarks: ["Bookmarks", new BookmarksPane(timeline)],
-    ...(timeline.places.length > 1 && { align: ["Align runs", new AlignPane(timeline, host)] }),
+    ...(timeline.placements.length > 1 && { align: ["Align runs", new AlignPane(timeline, host)] }),
     help: ["Shortcuts", { element: helpPane(), update() {} }],
   };
   /** @type {ControlData} */
@@ -46,14 +67,19 @@ function detailPanes(timeline, host) {
     pane.update();
   };
   for (const signal of /** @type {const} */ (["selection", "picks"])) timeline.on(signal, update);
-  timeline.on("cursor", () => store.choice(control) === "events" && update());
+  timeline.on("cursor", () => {
+    if (store.choice(control) === "events") update();
+  });
   timeline.on("list", () => {
     store.set({ "tl.pane": "events" });
     if (timeline.primary >= 0) events.show(timeline.primary);
   });
   store.watch(["tl.pane", "tl.jumps", "tl.hide", "tl.group"], update);
   // The selection's statistics are costly, and depend on none of the other settings.
-  store.watch(null, () => (store.choice(control) !== "selection" ? update() : timeline.found && !store.get("tl.search") && events.update()));
+  store.watch(null, () => {
+    if (store.choice(control) !== "selection") update();
+    else if (timeline.found && !store.get("tl.search")) events.update();
+  });
   return { switcher: toolbar(tabs(store, control)), content };
 }
 
@@ -64,24 +90,27 @@ export function mountTimeline(node, timeline) {
   listenToKeys(tracks);
   const { switcher, content } = detailPanes(timeline, host);
   const { top, middle, bottom } = timeline.layout;
-  host.style.setProperty("--tl-fitting", `${top.height + middle.height + bottom.height + AROUND_ROWS}px`);
+  host.style.setProperty("--tl-fitting", `${top.height + middle.height + bottom.height + EXTRA_HEIGHT}px`);
   const height = splitter(timeline.store, host, {
     key: "tl.height",
     label: "Height of the rows",
     axis: "y",
-    least: 140,
-    most: 3000,
+    min: 140,
+    max: 3000,
     measure: () => tracks.element.offsetHeight,
   });
-  if (String(timeline.firstView) !== String(timeline.bounds)) {
+  if (String(timeline.initialView) !== String(timeline.bounds)) {
     host.append(el("p", { class: "note" }, "The first view lies between MPI_Init and MPI_Finalize. “All” shows the whole run."));
   }
-  const narrowed = el("p", { class: "note", role: "status" });
-  const describe = () => (narrowed.hidden = !(narrowed.textContent = timeline.drawn ? timeline.rankViews.describe(timeline.chosenView) : ""));
+  const rankNote = el("p", { class: "note", role: "status" });
+  const describe = () => {
+    rankNote.textContent = timeline.visibleRankRows ? timeline.rankViews.describe(timeline.selectedView) : "";
+    rankNote.hidden = !rankNote.textContent;
+  };
   timeline.on("rows", describe);
   describe();
-  if (timeline.rankViews.options.length) host.append(narrowed);
-  host.append(timelineToolbar(timeline, host), classLegend(timeline, tracks.status), tracks.element, height, switcher, content);
+  if (timeline.rankViews.options.length) host.append(rankNote);
+  host.append(timelineToolbar(timeline, host), timelineLegend(timeline, tracks.status), tracks.element, height, switcher, content);
   node.replaceChildren(host);
   timeline.store.watch(["tl.rank"], () => timeline.revealRank());
 }

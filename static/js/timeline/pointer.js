@@ -1,7 +1,7 @@
 // Mouse, trackpad and touch on the canvas.
 
 import { hideTooltip, showTooltip } from "../output.js";
-import { RULER } from "./draw/frame.js";
+import { RULER_HEIGHT } from "./draw/viewport.js";
 import { tipAt, tipContent } from "./tooltips.js";
 
 /** @typedef {{x: number, y: number}} Point */
@@ -9,10 +9,10 @@ import { tipAt, tipContent } from "./tooltips.js";
 
 // A press that moves less than this is a click.
 const CLICK_PIXELS = 4;
-const GRIP_PIXELS = 5;
+const HANDLE_PIXELS = 5;
 const ZOOM_PER_PIXEL = 0.003;
 
-export class Pointer {
+export class PointerInput {
   /** @param {import("./tracks.js").Tracks} tracks */
   constructor(tracks) {
     this.tracks = tracks;
@@ -26,7 +26,10 @@ export class Pointer {
     canvas.addEventListener("pointermove", (event) => this.onMove(event));
     canvas.addEventListener("pointerup", (event) => this.onUp(event));
     canvas.addEventListener("pointercancel", () => (this.press = null));
-    canvas.addEventListener("pointerleave", () => ((this.at = null), hideTooltip()));
+    canvas.addEventListener("pointerleave", () => {
+      this.at = null;
+      hideTooltip();
+    });
     canvas.addEventListener("dblclick", (event) => this.onDoubleClick(event));
     tracks.element.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
   }
@@ -37,31 +40,31 @@ export class Pointer {
     return { x: event.clientX - left, y: event.clientY - top };
   }
 
-  /** The part of the range that a press here would take hold of. @param {Point} at */
-  gripAt({ x, y }) {
+  /** The part of the range that a drag from this point would move, or null. @param {Point} at */
+  handleAt({ x, y }) {
     const { range, settings } = this.timeline;
-    if (!range || (y >= RULER && settings.choice("drag") !== "range")) return null;
-    const [left, right] = range.map((time) => this.tracks.frame.x(time));
-    if (Math.abs(x - right) <= GRIP_PIXELS) return "end";
-    if (Math.abs(x - left) <= GRIP_PIXELS) return "start";
+    if (!range || (y >= RULER_HEIGHT && settings.choice("drag") !== "range")) return null;
+    const [left, right] = range.map((time) => this.tracks.viewport.x(time));
+    if (Math.abs(x - right) <= HANDLE_PIXELS) return "end";
+    if (Math.abs(x - left) <= HANDLE_PIXELS) return "start";
     return x > left && x < right ? "middle" : null;
   }
 
   /** @param {Point} from @returns {Drag} */
   rangeDrag(from) {
     const { timeline } = this;
-    const { frame } = this.tracks;
-    const grip = this.gripAt(from);
+    const { viewport } = this.tracks;
+    const handle = this.handleAt(from);
     const [start, end] = timeline.range ?? [0, 0];
     return {
       move(at, event) {
-        const snapped = (/** @type {number} */ time) => (event.shiftKey ? frame.nearestEdge(time) : time);
-        if (grip === "middle") {
-          const moved = snapped(start + frame.time(at.x) - frame.time(from.x));
+        const snap = (/** @type {number} */ time) => (event.shiftKey ? viewport.nearestEdge(time) : time);
+        if (handle === "middle") {
+          const moved = snap(start + viewport.time(at.x) - viewport.time(from.x));
           timeline.range = [moved, moved + end - start];
         } else {
-          const anchor = grip === "end" ? start : grip === "start" ? end : snapped(frame.time(from.x));
-          const time = snapped(frame.time(Math.max(0, Math.min(frame.width, at.x))));
+          const anchor = handle === "end" ? start : handle === "start" ? end : snap(viewport.time(from.x));
+          const time = snap(viewport.time(Math.max(0, Math.min(viewport.width, at.x))));
           timeline.range = [Math.min(anchor, time), Math.max(anchor, time)];
         }
         timeline.emit("paint");
@@ -82,7 +85,7 @@ export class Pointer {
         timeline.emit("paint");
       },
       end() {
-        const members = [...tracks.frame.eventsIn(tracks.rectangle ?? [])];
+        const members = [...tracks.viewport.eventsIn(tracks.rectangle ?? [])];
         tracks.rectangle = null;
         timeline.select(members);
       },
@@ -92,7 +95,7 @@ export class Pointer {
   /** @param {Point} from @returns {Drag} */
   panDrag(from) {
     const { tracks, timeline } = this;
-    const { start, end, perPixel, scroll } = tracks.frame;
+    const { start, end, perPixel, scroll } = tracks.viewport;
     return {
       move(at) {
         const shift = (from.x - at.x) * perPixel;
@@ -107,7 +110,7 @@ export class Pointer {
     if (event.button !== 0) return;
     const from = this.pointOf(event);
     const chosen = event.ctrlKey || event.metaKey ? "box" : event.shiftKey ? "range" : this.timeline.settings.choice("drag");
-    const mode = from.y < RULER ? "range" : chosen;
+    const mode = from.y < RULER_HEIGHT ? "range" : chosen;
     const drag = mode === "range" ? this.rangeDrag(from) : mode === "box" ? this.rectangleDrag(from) : this.panDrag(from);
     this.press = { from, drag, moved: false };
     this.tracks.canvas.setPointerCapture(event.pointerId);
@@ -123,9 +126,9 @@ export class Pointer {
       if (press.moved) press.drag.move(at, event);
       return;
     }
-    const grip = this.gripAt(at);
-    const tip = tipAt(tracks.frame, at.x, at.y);
-    tracks.canvas.style.cursor = grip === "middle" ? "move" : grip ? "ew-resize" : at.y < RULER ? "text" : tip ? "pointer" : "";
+    const handle = this.handleAt(at);
+    const tip = tipAt(tracks.viewport, at.x, at.y);
+    tracks.canvas.style.cursor = handle === "middle" ? "move" : handle ? "ew-resize" : at.y < RULER_HEIGHT ? "text" : tip ? "pointer" : "";
     if (tip) showTooltip(event, ...tipContent(tip));
     else hideTooltip();
   }
@@ -136,8 +139,8 @@ export class Pointer {
     this.press = null;
     if (!press) return;
     if (press.moved) return press.drag.end?.();
-    const found = this.tracks.frame.eventAt(press.from.x, press.from.y);
-    const collapsed = this.tracks.frame.collapsedAt(press.from.y);
+    const found = this.tracks.viewport.eventAt(press.from.x, press.from.y);
+    const collapsed = this.tracks.viewport.collapsedAt(press.from.y);
     if (event.altKey) {
       this.tracks.pinTooltip(press.from);
     } else if (collapsed) {
@@ -150,7 +153,7 @@ export class Pointer {
       if (found >= 0) timeline.toggle(found);
     } else {
       timeline.select(found < 0 ? [] : [found]);
-      timeline.clicked = press.from.x < 0 ? null : this.tracks.frame.time(press.from.x);
+      timeline.clickedTime = press.from.x < 0 ? null : this.tracks.viewport.time(press.from.x);
       timeline.emit("click");
     }
   }
@@ -159,12 +162,12 @@ export class Pointer {
   onDoubleClick(event) {
     const { timeline } = this;
     const { x, y } = this.pointOf(event);
-    const { frame } = this.tracks;
-    const found = frame.eventAt(x, y);
-    const inRange = timeline.range && frame.time(x) >= timeline.range[0] && frame.time(x) <= timeline.range[1];
-    if (timeline.range && inRange && (found < 0 || this.gripAt({ x, y }))) timeline.zoomTo(timeline.range);
+    const { viewport } = this.tracks;
+    const found = viewport.eventAt(x, y);
+    const inRange = timeline.range && viewport.time(x) >= timeline.range[0] && viewport.time(x) <= timeline.range[1];
+    if (timeline.range && inRange && (found < 0 || this.handleAt({ x, y }))) timeline.zoomTo(timeline.range);
     else if (found >= 0) timeline.zoomTo(timeline.timesOf(found));
-    else timeline.zoomBy(0.5, frame.time(x));
+    else timeline.zoomBy(0.5, viewport.time(x));
   }
 
   /** A trackpad's pinch arrives as the wheel with Ctrl. @param {WheelEvent} event */
@@ -174,14 +177,14 @@ export class Pointer {
     const lines = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30;
     const [across, down] = [event.deltaX * lines, event.deltaY * lines];
     const { x, y } = this.pointOf(event);
-    if (event.ctrlKey || event.metaKey || (y < RULER && x >= 0 && Math.abs(down) > Math.abs(across))) {
+    if (event.ctrlKey || event.metaKey || (y < RULER_HEIGHT && x >= 0 && Math.abs(down) > Math.abs(across))) {
       // A pinch sends far smaller steps than a wheel.
       const step = Math.abs(down) < 30 ? 3 * down : down;
-      timeline.zoomBy(Math.exp(step * ZOOM_PER_PIXEL), tracks.frame.time(Math.max(0, x)));
+      timeline.zoomBy(Math.exp(step * ZOOM_PER_PIXEL), tracks.viewport.time(Math.max(0, x)));
     } else if (event.altKey) {
       timeline.settings.zoom *= down < 0 ? 1.15 : 1 / 1.15;
     } else if (event.shiftKey || Math.abs(across) > Math.abs(down)) {
-      timeline.panBy((across || down) / tracks.frame.width);
+      timeline.panBy((across || down) / tracks.viewport.width);
     } else if (!tracks.scrollTo(tracks.scroll + down)) {
       // At the end of the rows, the page scrolls on.
       return;

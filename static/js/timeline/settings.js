@@ -1,10 +1,12 @@
-// The timeline's settings, as they are written in the address.
+// The timeline's settings, as they are written in the URL.
+
+import { formatFlag } from "../store.js";
 
 /** @typedef {import("./model/row.js").TimelineRow} TimelineRow */
 /** @typedef {{number: number, time: number, note: string}} Bookmark */
 
 /** @type {Record<string, ControlData>} */
-export const CHOICES = {
+export const CONTROLS = {
   drag: { key: "tl.drag", label: "Dragging", options: [["pan", "Pan"], ["range", "Range"], ["box", "Rectangle"]], default: "pan" },
   colour: { key: "tl.colour", label: "Colour by", options: [["name", "name"], ["op", "operation class"], ["row", "row"]], default: "name" },
   load: { key: "tl.load", label: "Utilisation in", options: [["share", "percent"], ["time", "time"]], default: "share" },
@@ -17,7 +19,7 @@ export const CHOICES = {
   },
 };
 
-/** Label, and whether it is usually on. @type {Record<string, [string, boolean]>} */
+/** Each switch's label and default. @type {Record<string, [string, boolean]>} */
 export const SWITCHES = {
   "tl.relatives": ["Highlight relatives", true],
   "tl.nesting": ["Parent-child arrows", true],
@@ -35,13 +37,13 @@ export const SWITCHES = {
 /** @param {string} table @returns {(tree: import("./model/tree.js").TimelineTree) => boolean} */
 const hasRows = (table) => ({ events }) => events.runs.some(({ tables }) => tables[table]?.start.length);
 
-/** Switches that stand beside the legend, and whether a timeline has anything for them. @type {Record<string, ReturnType<typeof hasRows>>} */
+/** The switches beside the legend, each with a test of whether the timeline has data for it. @type {Record<string, ReturnType<typeof hasRows>>} */
 export const OVERLAYS = {
   "tl.messages": hasRows("arrows"),
   critical: hasRows("critical"),
   "tl.submissions": ({ events }) => events.queued.length > 0,
   "tl.wakeups": hasRows("wakeups"),
-  "tl.vsync": ({ refreshes }) => refreshes.some(({ length }) => length),
+  "tl.vsync": ({ vsyncTimes }) => vsyncTimes.some(({ length }) => length),
 };
 
 /** What changes which rows are shown, or their height. */
@@ -54,17 +56,17 @@ export function parseRange(text) {
 }
 
 /** @param {TimeRange | null} range */
-export function rangeText(range) {
+export function formatRange(range) {
   return range ? range.map(Math.round).join("_") : "";
 }
 
-export class Settings {
+export class TimelineSettings {
   /** @param {import("../store.js").Store} store @param {boolean} [isParallel] MPI and OpenMP runs start out by phase, with all ranks */
   constructor(store, isParallel = false) {
     this.store = store;
     /** @type {Record<string, ControlData>} */
-    this.controls = { ...CHOICES };
-    if (isParallel) Object.assign(this.controls, { colour: { ...CHOICES.colour, default: "op" }, limit: { ...CHOICES.limit, default: "Infinity" } });
+    this.controls = { ...CONTROLS };
+    if (isParallel) Object.assign(this.controls, { colour: { ...CONTROLS.colour, default: "op" }, limit: { ...CONTROLS.limit, default: "Infinity" } });
   }
 
   /** @param {string} name */
@@ -74,7 +76,7 @@ export class Settings {
 
   /** @param {string} key */
   isOn(key) {
-    return this.store.get(key, String(+SWITCHES[key][1])) === "1";
+    return this.store.get(key, formatFlag(SWITCHES[key][1])) === "1";
   }
 
   /** @param {string} key */
@@ -83,12 +85,12 @@ export class Settings {
   }
 
   /** The change that adds ids to a list, or removes them. @param {string} key @param {string[]} ids @param {boolean} present */
-  listed(key, ids, present) {
+  listChange(key, ids, present) {
     const others = this.ids(key).filter((id) => !ids.includes(id));
     return { [key]: (present ? [...others, ...ids] : others).join("_") };
   }
 
-  /** The address may have been edited or cut short. @param {string} key @returns {unknown[][]} */
+  /** A setting as a JSON list of lists. Empty if the URL was edited or cut short. @param {string} key @returns {unknown[][]} */
   tuples(key) {
     try {
       const value = JSON.parse(this.store.get(key, "[]"));
@@ -106,7 +108,7 @@ export class Settings {
   /** @returns {Bookmark[]} */
   get bookmarks() {
     const all = this.tuples("tl.marks").map(([number, time, note]) => ({ number: Number(number), time: Number(time), note: String(note ?? "") }));
-    return all.filter(({ number, time }) => Number.isFinite(number + time)).sort((a, b) => a.number - b.number);
+    return all.filter(({ number, time }) => Number.isFinite(number) && Number.isFinite(time)).sort((a, b) => a.number - b.number);
   }
 
   set bookmarks(list) {
@@ -144,7 +146,7 @@ export class Settings {
   /** @param {TimelineRow} row */
   openUnlessToggled(row) {
     const all = this.store.get("tl.all");
-    return all ? all === "1" : row.usuallyOpen;
+    return all ? all === "1" : row.openByDefault;
   }
 
   /** @param {TimelineRow[]} rows @param {boolean} open */

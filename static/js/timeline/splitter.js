@@ -7,13 +7,13 @@ const KEY_STEP = 24;
 /**
  * The size is kept in the store and shown through a CSS variable of `host`.
  * @param {import("../store.js").Store} store @param {HTMLElement} host
- * @param {{key: string, label: string, axis: "x" | "y", least: number, most: number, measure: () => number}} pane
+ * @param {{key: string, label: string, axis: "x" | "y", min: number, max: number, measure: () => number}} pane
  */
-export function splitter(store, host, { key, label, axis, least, most, measure }) {
+export function splitter(store, host, { key, label, axis, min, max, measure }) {
   const orientation = axis === "x" ? "vertical" : "horizontal";
-  const attributes = { role: "separator", tabindex: 0, "aria-label": label, "aria-orientation": orientation, "aria-valuenow": least };
+  const attributes = { role: "separator", tabindex: 0, "aria-label": label, "aria-orientation": orientation, "aria-valuenow": min };
   const bar = el("div", { class: `tl-splitter ${axis}`, title: label, ...attributes });
-  const clamped = (/** @type {number} */ size) => Math.round(Math.max(least, Math.min(most, size)));
+  const clamped = (/** @type {number} */ size) => Math.round(Math.max(min, Math.min(max, size)));
   const show = (/** @type {number} */ size) => {
     host.style.setProperty(`--${key.replace(".", "-")}`, size ? `${clamped(size)}px` : "");
     bar.setAttribute("aria-valuenow", String(clamped(size)));
@@ -25,7 +25,9 @@ export function splitter(store, host, { key, label, axis, least, most, measure }
     [from, size] = [event[axis], measure()];
     bar.setPointerCapture(event.pointerId);
   });
-  bar.addEventListener("pointermove", (event) => bar.hasPointerCapture(event.pointerId) && show(sizeAt(event)));
+  bar.addEventListener("pointermove", (event) => {
+    if (bar.hasPointerCapture(event.pointerId)) show(sizeAt(event));
+  });
   bar.addEventListener("pointerup", (event) => store.set({ [key]: String(sizeAt(event)) }));
   bar.addEventListener("keydown", (event) => {
     const direction = (axis === "x" ? ["ArrowLeft", "ArrowRight"] : ["ArrowUp", "ArrowDown"]).indexOf(event.key);

@@ -1,38 +1,38 @@
 // The state of one timeline and what can be done to it. Views listen; they do not call each other.
 
 import { textMatcher } from "../search.js";
-import { within, zoomed } from "./model/axis.js";
-import { EventSet, Events } from "./model/events.js";
-import { layOutPinned, layOutRows, withFamilies } from "./model/layout.js";
-import { CallPaths } from "./model/paths.js";
+import { CallPaths } from "./model/call-paths.js";
+import { EventSet, EventTable } from "./model/events.js";
+import { layOutPinned, layOutRows, withAncestorsAndDescendants } from "./model/layout.js";
 import { withSubmissionQueues } from "./model/queues.js";
 import { ALL_ROWS, RankViews } from "./model/rank-views.js";
+import { clampView, zoomView } from "./model/time-axis.js";
 import { TimelineTree } from "./model/tree.js";
-import { ROW_KEYS, Settings, parseRange, rangeText } from "./settings.js";
+import { ROW_KEYS, TimelineSettings, formatRange, parseRange } from "./settings.js";
 
 /** @typedef {import("./model/row.js").TimelineRow} TimelineRow */
 /** @typedef {"paint" | "rows" | "selection" | "cursor" | "scroll" | "picks" | "list" | "click"} Signal */
 
-// Browsers limit how often the address may change.
+// Browsers limit how often the URL may change.
 const SAVE_VIEW_AFTER_MS = 250;
-const MARGIN = 0.15;
+const ZOOM_MARGIN = 0.15;
 
 export class Timeline {
-  /** @param {RunTimeline[]} runs @param {PageData["timeline"]} places @param {import("../store.js").Store} store */
-  constructor(runs, places, store) {
+  /** @param {RunTimeline[]} runs @param {PageData["timeline"]} placements @param {import("../store.js").Store} store */
+  constructor(runs, placements, store) {
     this.store = store;
-    this.places = places;
-    this.settings = new Settings(store, runs.some(({ header }) => header.parallel));
-    this.events = new Events(runs.map(withSubmissionQueues));
+    this.placements = placements;
+    this.settings = new TimelineSettings(store, runs.some(({ header }) => header.parallel));
+    this.events = new EventTable(runs.map(withSubmissionQueues));
     this.tree = new TimelineTree(this.events);
     this.rankViews = new RankViews(this.tree);
-    /** The rows that a view of ranks draws. Searches and totals reach beyond them. @type {Set<TimelineRow> | null} */
-    this.drawn = null;
+    /** The rows of the selected rank view, or null. Searches and totals ignore it. @type {Set<TimelineRow> | null} */
+    this.visibleRankRows = null;
     /** @type {Map<Signal, (() => void)[]>} */
     this.listeners = new Map();
     /** @type {CallPaths | null} */
-    this.knownPaths = null;
-    this.offsets = places.map(({ offset }) => offset);
+    this.cachedPaths = null;
+    this.offsets = placements.map(({ offset }) => offset);
     /** @type {TimeRange} */
     this.view = this.bounds;
     /** @type {TimeRange | null} */
@@ -53,17 +53,17 @@ export class Timeline {
     /** The event, else the row, that the view should scroll to. @type {{row: TimelineRow, event: number} | null} */
     this.target = null;
     /** The time of the last plain click. @type {number | null} */
-    this.clicked = null;
-    this.saving = 0;
-    /** Whether neither hiding nor a group or filter keeps a row out. @type {(row: TimelineRow) => boolean} */
+    this.clickedTime = null;
+    this.saveTimer = 0;
+    /** Whether a row passes the hidden list, the user's view and the filter. @type {(row: TimelineRow) => boolean} */
     this.isInView = () => true;
     this.layout = this.layOut();
 
     store.watch(["tl.offsets", "tl.view"], () => {
       const typed = this.settings.ids("tl.offsets").map(Number);
-      this.offsets = places.map(({ offset }, run) => (Number.isFinite(typed[run]) ? typed[run] : offset));
-      const [start, end] = parseRange(store.get("tl.view")) ?? this.firstView;
-      this.view = within(start, end - start, this.bounds);
+      this.offsets = placements.map(({ offset }, run) => (Number.isFinite(typed[run]) ? typed[run] : offset));
+      const [start, end] = parseRange(store.get("tl.view")) ?? this.initialView;
+      this.view = clampView(start, end - start, this.bounds);
     });
     store.watch(["tl.range", "tl.offsets"], () => {
       this.range = parseRange(store.get("tl.range"));
@@ -95,14 +95,14 @@ export class Timeline {
   }
 
   /** @returns {TimeRange} */
-  get firstView() {
+  get initialView() {
     const [{ header }, ...others] = this.events.runs;
     const view = (!others.length && header.parallel?.firstView) || null;
-    return view ? within(view[0] + this.offsets[0], view[1] - view[0], this.bounds) : this.bounds;
+    return view ? clampView(view[0] + this.offsets[0], view[1] - view[0], this.bounds) : this.bounds;
   }
 
   get paths() {
-    return (this.knownPaths ??= new CallPaths(this.events));
+    return (this.cachedPaths ??= new CallPaths(this.events));
   }
 
   /** The event that was selected last, or -1. */
@@ -110,8 +110,8 @@ export class Timeline {
     return this.selected.list.at(-1) ?? -1;
   }
 
-  /** A stretch of the common axis in each run's own time. @param {TimeRange | null} range @returns {TimeRange[]} */
-  limits(range) {
+  /** A range of the common axis, converted to each run's own time. @param {TimeRange | null} range @returns {TimeRange[]} */
+  runRanges(range) {
     return this.offsets.map((offset) => (range ? [range[0] - offset, range[1] - offset] : [-Infinity, Infinity]));
   }
 
@@ -127,24 +127,24 @@ export class Timeline {
   }
 
   /** The name of the user's view, or the value of a built-in one. */
-  get chosenView() {
+  get selectedView() {
     const chosen = this.store.get("tl.group");
-    return chosen === ALL_ROWS || this.rankViews.offers(chosen) || this.settings.groups.has(chosen) ? chosen : this.rankViews.usual;
+    return chosen === ALL_ROWS || this.rankViews.has(chosen) || this.settings.groups.has(chosen) ? chosen : this.rankViews.defaultView;
   }
 
-  set chosenView(view) {
-    this.store.set({ "tl.group": view === this.rankViews.usual ? "" : view });
+  set selectedView(view) {
+    this.store.set({ "tl.group": view === this.rankViews.defaultView ? "" : view });
   }
 
-  /** Put the cursor on the rank that the address names. */
+  /** Put the cursor on the rank that the URL names. */
   revealRank() {
     const label = `rank ${this.store.get("tl.rank")}`;
     const row = this.tree.all.find((one) => one.kind === "process" && one.label === label);
     if (!row) return;
-    // Beside its devices, a rank's calls tell what they wait for.
+    // For a rank with devices, expand its busiest thread: its calls show what the devices wait for.
     if (row.children.some(({ kind }) => kind === "device")) {
       const { length } = this.events.runs[row.run].header;
-      const busiest = [...row.workers].sort((a, b) => b.working(0, length) - a.working(0, length));
+      const busiest = [...row.workers].sort((a, b) => b.busyTime(0, length) - a.busyTime(0, length));
       this.settings.setOpen([row, ...busiest.slice(0, 1)], true);
     }
     this.revealRow(row);
@@ -153,21 +153,21 @@ export class Timeline {
   layOut() {
     const { settings, store, tree } = this;
     const group = settings.groups.get(store.get("tl.group"));
-    const only = group ? [withFamilies(this.rowsOf(group))] : [];
+    const only = group ? [withAncestorsAndDescendants(this.rowsOf(group))] : [];
     const matches = textMatcher(store.get("tl.rows"));
     const hidden = new Set(settings.ids("tl.hide"));
-    this.isInView = (row) => only.every((set) => set.has(row)) && ![...row.lineage()].some(({ id }) => hidden.has(id));
+    this.isInView = (row) => only.every((set) => set.has(row)) && ![...row.pathToRoot()].some(({ id }) => hidden.has(id));
     this.foundRows = matches ? tree.all.filter((row) => (matches(row.label) || matches(row.about)) && this.isInView(row)) : [];
     let { isOpen } = settings;
     const filters = matches && store.get("tl.filter") === "1";
-    this.drawn = filters ? null : this.rankViews.rowsIn(this.chosenView);
+    this.visibleRankRows = filters ? null : this.rankViews.rowsIn(this.selectedView);
     if (filters) {
-      const above = new Set(this.foundRows.flatMap((row) => [...row.lineage()].slice(1)));
+      const above = new Set(this.foundRows.flatMap((row) => [...row.pathToRoot()].slice(1)));
       const chosen = isOpen;
       isOpen = (row) => above.has(row) || chosen(row);
-      only.push(withFamilies(this.foundRows));
+      only.push(withAncestorsAndDescendants(this.foundRows));
     }
-    const choices = { isOpen, childLimit: settings.childLimit, hidden, only: this.drawn ? [this.drawn] : only, zoom: settings.zoom };
+    const choices = { isOpen, childLimit: settings.childLimit, hidden, only: this.visibleRankRows ? [this.visibleRankRows] : only, zoom: settings.zoom };
     const pinned = (/** @type {string} */ key) => layOutPinned(this.rowsOf(settings.ids(key)), choices);
     const roots = tree.roots.length > 1 ? tree.roots : tree.roots[0].children;
     return { top: pinned("tl.top"), middle: layOutRows(roots, choices), bottom: pinned("tl.bottom") };
@@ -175,20 +175,20 @@ export class Timeline {
 
   /** @param {TimeRange} view */
   setView([start, end]) {
-    this.view = within(start, end - start, this.bounds);
+    this.view = clampView(start, end - start, this.bounds);
     this.emit("paint");
-    clearTimeout(this.saving);
-    this.saving = setTimeout(() => this.saveView(), SAVE_VIEW_AFTER_MS);
+    clearTimeout(this.saveTimer);
+    this.saveTimer = setTimeout(() => this.saveView(), SAVE_VIEW_AFTER_MS);
   }
 
   saveView() {
-    const text = rangeText(this.view);
-    this.store.set({ "tl.view": text === rangeText(this.firstView) ? "" : text });
+    const text = formatRange(this.view);
+    this.store.set({ "tl.view": text === formatRange(this.initialView) ? "" : text });
   }
 
   restoreDefaults() {
     this.settings.restoreDefaults();
-    this.setView(this.firstView);
+    this.setView(this.initialView);
     this.select([]);
     this.setCursor(null);
   }
@@ -200,7 +200,7 @@ export class Timeline {
 
   /** @param {number} factor above 1 to see more @param {number} [anchor] */
   zoomBy(factor, anchor = (this.view[0] + this.view[1]) / 2) {
-    this.setView(zoomed(this.view, factor, anchor, this.bounds));
+    this.setView(zoomView(this.view, factor, anchor, this.bounds));
   }
 
   /** @param {number} share of the view's length */
@@ -217,7 +217,7 @@ export class Timeline {
 
   /** @param {TimeRange} stretch */
   zoomTo([start, end]) {
-    const margin = (end - start) * MARGIN || (this.view[1] - this.view[0]) / 10;
+    const margin = (end - start) * ZOOM_MARGIN || (this.view[1] - this.view[0]) / 10;
     this.setView([start - margin, end + margin]);
   }
 
@@ -237,7 +237,7 @@ export class Timeline {
 
   /** @param {TimeRange | null} range */
   setRange(range) {
-    this.store.set({ "tl.range": range && Math.round(range[0]) < Math.round(range[1]) ? rangeText(range) : "" });
+    this.store.set({ "tl.range": range && Math.round(range[0]) < Math.round(range[1]) ? formatRange(range) : "" });
     this.range = parseRange(this.store.get("tl.range"));
   }
 
@@ -249,14 +249,14 @@ export class Timeline {
     if (this.selected.list.length === 1) {
       const event = this.primary;
       this.flows = events.flowsOf(event);
-      const family = this.flows.flatMap(({ source, target }) => [source, target]);
+      const related = this.flows.flatMap(({ source, target }) => [source, target]);
       // The callers of a kernel's launch tell where in the program it comes from.
-      const launches = this.flows.filter(({ target, ahead }) => target === event || (!ahead && events.cameFrom[target] >= 0)).map(({ source }) => source);
+      const launches = this.flows.filter(({ target, ahead }) => target === event || (!ahead && events.predecessor[target] >= 0)).map(({ source }) => source);
       for (const inner of [event, ...launches]) {
-        for (let above = events.parent[inner]; above >= 0; above = events.parent[above]) family.push(above);
+        for (let above = events.parent[inner]; above >= 0; above = events.parent[above]) related.push(above);
       }
-      for (let inside = event, stop = events.subtreeEnd(event); inside < stop; inside++) family.push(inside);
-      this.related = new EventSet(events.count, family);
+      for (let inside = event, stop = events.subtreeEnd(event); inside < stop; inside++) related.push(inside);
+      this.related = new EventSet(events.count, related);
     }
     this.emit("selection");
   }
@@ -270,12 +270,12 @@ export class Timeline {
   /** Make a row visible, whatever hides it, and put the cursor on it. @param {TimelineRow} row @param {number} [event] */
   revealRow(row, event = -1) {
     const { settings, store } = this;
-    const lineage = [...row.lineage()];
-    store.set(settings.listed("tl.hide", lineage.map(({ id }) => id), false));
+    const path = [...row.pathToRoot()];
+    store.set(settings.listChange("tl.hide", path.map(({ id }) => id), false));
     if (!this.isInView(row)) store.set({ "tl.group": "", "tl.filter": "" });
-    if (this.drawn && !this.drawn.has(row)) this.chosenView = ALL_ROWS;
-    settings.setOpen(event < 0 ? lineage.slice(1) : lineage, true);
-    for (const one of lineage) {
+    if (this.visibleRankRows && !this.visibleRankRows.has(row)) this.selectedView = ALL_ROWS;
+    settings.setOpen(event < 0 ? path.slice(1) : path, true);
+    for (const one of path) {
       while (one.parent && one.parent.children.indexOf(one) >= settings.childLimit(one.parent)) settings.showMore(one.parent);
     }
     this.target = { row, event };
@@ -295,7 +295,7 @@ export class Timeline {
     const length = this.view[1] - this.view[0];
     if (end > start && end - start < length / 200) this.setView([start - 10 * (end - start), end + 10 * (end - start)]);
     else if (end < this.view[0] || start > this.view[1]) this.centreOn(start + Math.min(end - start, length) / 2);
-    this.revealRow(this.tree.homeOf(event), event);
+    this.revealRow(this.tree.rowOf(event), event);
   }
 
   /** @param {number} event */
@@ -310,7 +310,7 @@ export class Timeline {
     const from = this.cursor ? all.indexOf(this.cursor) : by > 0 ? -1 : 0;
     for (let count = 1; count <= all.length; count++) {
       const row = all[(from + by * count + 2 * all.length) % all.length];
-      if (wanted(row) && this.isInView(row) && (everywhere || !this.drawn || this.drawn.has(row))) return this.revealRow(row);
+      if (wanted(row) && this.isInView(row) && (everywhere || !this.visibleRankRows || this.visibleRankRows.has(row))) return this.revealRow(row);
     }
   }
 
@@ -323,6 +323,6 @@ export class Timeline {
   /** The first run stays at 0. @param {number[]} offsets */
   setOffsets(offsets) {
     const text = (/** @type {number[]} */ values) => values.map((value) => Math.round(value - values[0])).join("_");
-    this.store.set({ "tl.offsets": text(offsets) === text(this.places.map(({ offset }) => offset)) ? "" : text(offsets) });
+    this.store.set({ "tl.offsets": text(offsets) === text(this.placements.map(({ offset }) => offset)) ? "" : text(offsets) });
   }
 }

@@ -2,36 +2,36 @@
 
 import { checkbox, field, matchStepper, searchBox, selector, tabs } from "../controls.js";
 import { button, el, toolbar } from "../dom.js";
-import { recall, remember } from "../storage.js";
+import { loadPreference, savePreference } from "../storage.js";
 import { menuButton } from "./menu.js";
-import { placeOf } from "./model/describe.js";
+import { rowPath } from "./model/event-details.js";
 import { ALL_ROWS } from "./model/rank-views.js";
-import { CHOICES, OVERLAYS, SWITCHES } from "./settings.js";
+import { CONTROLS, OVERLAYS, SWITCHES } from "./settings.js";
 
 /** @typedef {import("./timeline.js").Timeline} Timeline */
 
-const RECENT_SEARCHES = 8;
+const MAX_RECENT_SEARCHES = 8;
 
 /** @param {Timeline} timeline */
 function rowSearch(timeline) {
   const { store } = timeline;
   const input = searchBox(store, "tl.rows", "Find rows");
-  const recent = el("datalist", { id: `recent-rows-${timeline.places.map(({ anchor }) => anchor).join("-")}` });
+  const recent = el("datalist", { id: `recent-rows-${timeline.placements.map(({ anchor }) => anchor).join("-")}` });
   input.setAttribute("list", recent.id);
-  const recalled = () => (recall("rowSearches") ?? "").split("\n").filter(Boolean);
-  const showRecent = () => recent.replaceChildren(...recalled().map((value) => el("option", { value })));
-  const keep = () => {
-    const searches = new Set([input.value.trim(), ...recalled()].filter(Boolean));
-    remember("rowSearches", [...searches].slice(0, RECENT_SEARCHES).join("\n"));
+  const loadRecent = () => (loadPreference("rowSearches") ?? "").split("\n").filter(Boolean);
+  const showRecent = () => recent.replaceChildren(...loadRecent().map((value) => el("option", { value })));
+  const saveRecent = () => {
+    const searches = new Set([input.value.trim(), ...loadRecent()].filter(Boolean));
+    savePreference("rowSearches", [...searches].slice(0, MAX_RECENT_SEARCHES).join("\n"));
     showRecent();
   };
-  input.addEventListener("change", keep);
+  input.addEventListener("change", saveRecent);
   showRecent();
 
   const stepper = matchStepper(input, (by) => {
     const found = new Set(timeline.foundRows);
     timeline.step((row) => found.has(row), by, true);
-    keep();
+    saveRecent();
   });
   const count = () => stepper.show(timeline.cursor ? timeline.foundRows.indexOf(timeline.cursor) : -1, timeline.foundRows.length);
   timeline.on("rows", count);
@@ -45,10 +45,10 @@ function viewSelector(timeline) {
   const { store, settings, rankViews } = timeline;
   const select = el("select");
   const node = field("View", select);
-  select.addEventListener("change", () => (timeline.chosenView = select.value));
+  select.addEventListener("change", () => (timeline.selectedView = select.value));
   store.watch(["tl.groups", "tl.group"], () => {
     const options = [[ALL_ROWS, "All rows"], ...rankViews.options, ...Array.from(settings.groups.keys(), (name) => [name, name])];
-    const chosen = timeline.chosenView;
+    const chosen = timeline.selectedView;
     select.replaceChildren(...options.map(([value, label]) => el("option", { value, selected: value === chosen }, label)));
     node.hidden = options.length < 2;
   });
@@ -69,7 +69,7 @@ function rowsMenu(timeline) {
       ["Lower rows", () => (settings.zoom /= 1.25)],
       settings.zoom !== 1 && ["Usual row height", () => (settings.zoom = 1)],
       limit,
-      ...hidden.map((row) => /** @type {[string, () => void]} */ ([`Show ${placeOf(row)}`, () => timeline.revealRow(row)])),
+      ...hidden.map((row) => /** @type {[string, () => void]} */ ([`Show ${rowPath(row)}`, () => timeline.revealRow(row)])),
       hidden.length > 1 && ["Show all hidden rows", () => store.set({ "tl.hide": "" })],
       settings.groups.has(group) && [`Delete view “${group}”`, () => (settings.groups = settings.groups.set(group, []))],
       ["Restore the default view", () => timeline.restoreDefaults()],
@@ -81,10 +81,10 @@ function rowsMenu(timeline) {
 function displayMenu({ store, events, tree, settings }) {
   const hasOffCpu = tree.all.some(({ offCpu }) => offCpu);
   const isEstimate = events.runs.some(({ header, tables }) => header.offCpuIsEstimate && tables.offCpu.start.length);
-  const switches = Object.entries(SWITCHES).filter(([key]) => !(key in OVERLAYS)).map(([key, [label, usually]]) =>
-    key === "tl.offcpu" ? hasOffCpu && checkbox(store, key, label + (isEstimate ? " (estimate)" : "")) : checkbox(store, key, label, usually),
+  const switches = Object.entries(SWITCHES).filter(([key]) => !(key in OVERLAYS)).map(([key, [label, defaultValue]]) =>
+    key === "tl.offcpu" ? hasOffCpu && checkbox(store, key, label + (isEstimate ? " (estimate)" : "")) : checkbox(store, key, label, defaultValue),
   );
-  const items = [selector(store, settings.controls.colour), selector(store, CHOICES.load), events.runs[0].header.wallClock && selector(store, CHOICES.clock), ...switches];
+  const items = [selector(store, settings.controls.colour), selector(store, CONTROLS.load), events.runs[0].header.wallClock && selector(store, CONTROLS.clock), ...switches];
   return menuButton("Display", () => items);
 }
 
@@ -108,12 +108,16 @@ export function timelineToolbar(timeline, host) {
     const query = new URLSearchParams([...timeline.store.values, ["tl.solo", "1"]]);
     window.open(`${location.href.split("#")[0]}#${host.closest("section")?.id}?${query}`, "_blank", "popup,width=1400,height=860");
   }, "Open the timeline in a window of its own");
-  timeline.store.watch(["tl.solo"], () => host.classList.toggle("solo", (ownWindow.hidden = timeline.store.get("tl.solo") === "1")));
+  timeline.store.watch(["tl.solo"], () => {
+    const isSolo = timeline.store.get("tl.solo") === "1";
+    ownWindow.hidden = isSolo;
+    host.classList.toggle("solo", isSolo);
+  });
   return toolbar(
     rowSearch(timeline),
     viewSelector(timeline),
     el("span", { class: "cluster" }, rowsMenu(timeline), displayMenu(timeline)),
-    tabs(timeline.store, CHOICES.drag),
+    tabs(timeline.store, CONTROLS.drag),
     el("span", { class: "cluster" }, ...zoom),
     el("span", { class: "cluster push" }, fullScreen, ownWindow),
   );

@@ -1,20 +1,20 @@
-// What the pointer is over, and tooltips that stay.
+// Hover tooltips and pinned tooltips.
 
-import { button, el, pairs } from "../dom.js";
+import { button, definitionList, el } from "../dom.js";
 import { formatValue, shorten } from "../format.js";
-import { copy } from "../output.js";
-import { counterValue } from "./draw/counters.js";
+import { copyToClipboard } from "../output.js";
+import { formatCounter } from "./draw/counters.js";
 import { BOOKMARK_WIDTH } from "./draw/overlays.js";
-import { exactTime } from "./model/axis.js";
-import { describeEvent, placeOf } from "./model/describe.js";
-import { showsDepth, showsPhases } from "./model/layout.js";
+import { describeEvent, rowPath } from "./model/event-details.js";
+import { showsPhases, showsQueueDepth } from "./model/layout.js";
 import { classShares } from "./model/phases.js";
-import { depthsOf } from "./model/queues.js";
+import { queueDepths } from "./model/queues.js";
 import { utilisation } from "./model/row.js";
+import { formatExactTime } from "./model/time-axis.js";
 
 /** @typedef {{title: string, facts: [string, string][]}} Tip */
 
-const MOST_FACTS = 16;
+const MAX_FACTS = 16;
 
 /** @param {import("./timeline.js").Timeline} timeline @param {number} event @returns {Tip} */
 export function eventTip({ events, tree, offsets }, event) {
@@ -22,8 +22,8 @@ export function eventTip({ events, tree, offsets }, event) {
 }
 
 /**
- * Where a strip has no one event: time between calls, merged spans, or several threads.
- * @param {import("./draw/frame.js").Frame} frame @param {import("./model/row.js").TimelineRow} row @param {number} time @returns {Tip | null}
+ * The tooltip of a phase strip where no single event is under the pointer.
+ * @param {import("./draw/viewport.js").Viewport} frame @param {import("./model/row.js").TimelineRow} row @param {number} time @returns {Tip | null}
  */
 function phaseTip({ timeline, perPixel }, row, time) {
   const { strips } = row;
@@ -31,7 +31,7 @@ function phaseTip({ timeline, perPixel }, row, time) {
   if (index >= 0) {
     const [start, end] = [strips[0].starts[index], strips[0].ends[index]];
     const title = "Computation between recorded calls";
-    return { title, facts: [["Start", exactTime(start + timeline.offsets[row.run])], ["Duration", exactTime(end - start)], ["Row", placeOf(row)]] };
+    return { title, facts: [["Start", formatExactTime(start + timeline.offsets[row.run])], ["Duration", formatExactTime(end - start)], ["Row", rowPath(row)]] };
   }
   /** @type {[string, string][]} */
   const facts = classShares(strips, time - perPixel, time + perPixel).map(([op, share]) => [op.name, formatValue(share, "share", 0)]);
@@ -39,55 +39,55 @@ function phaseTip({ timeline, perPixel }, row, time) {
   const threads = row.workers.length;
   if (strips.length < threads) facts.push(["Estimated from", `${strips.length} of ${formatValue(threads, "count")} threads`]);
   if (strips.some(({ hasMixes }) => hasMixes)) facts.push(["Merged spans", "count with their mean share around here"]);
-  return { title: placeOf(row), facts };
+  return { title: rowPath(row), facts };
 }
 
-/** @param {import("./draw/frame.js").Frame} frame @param {number} x @param {number} y @returns {Tip | null} */
-export function tipAt(frame, x, y) {
-  const { timeline } = frame;
-  const bookmark = y < 14 && timeline.settings.bookmarks.find(({ time }) => x - frame.x(time) >= -2 && x - frame.x(time) <= BOOKMARK_WIDTH);
-  if (bookmark) return { title: `Bookmark ${bookmark.number}`, facts: [["Time", exactTime(bookmark.time)], ["Note", bookmark.note || "none"]] };
-  const event = frame.eventAt(x, y);
+/** @param {import("./draw/viewport.js").Viewport} viewport @param {number} x @param {number} y @returns {Tip | null} */
+export function tipAt(viewport, x, y) {
+  const { timeline } = viewport;
+  const bookmark = y < 14 && timeline.settings.bookmarks.find(({ time }) => x - viewport.x(time) >= -2 && x - viewport.x(time) <= BOOKMARK_WIDTH);
+  if (bookmark) return { title: `Bookmark ${bookmark.number}`, facts: [["Time", formatExactTime(bookmark.time)], ["Note", bookmark.note || "none"]] };
+  const event = viewport.eventAt(x, y);
   if (event >= 0) return eventTip(timeline, event);
-  const entry = frame.placedAt(y)?.entry;
+  const entry = viewport.placedAt(y)?.entry;
   if (!entry || entry.more) return null;
   const { row } = entry;
-  const time = frame.time(x) - timeline.offsets[row.run];
+  const time = viewport.time(x) - timeline.offsets[row.run];
   if (timeline.settings.isOn("tl.offcpu") && row.offCpu?.between(time, time + 1)) {
     const estimated = timeline.events.runs[row.run].header.offCpuIsEstimate;
     return { title: "Off the CPU", facts: [["Known from", estimated ? "a pause between samples: an estimate" : "context switches"]] };
   }
-  if (showsPhases(entry)) return phaseTip(frame, row, time);
-  if (showsDepth(entry)) {
-    const depth = depthsOf(timeline.tree, row).reduce((sum, series) => sum + (series.values[series.at(time)] ?? 0), 0);
+  if (showsPhases(entry)) return phaseTip(viewport, row, time);
+  if (showsQueueDepth(entry)) {
+    const depth = queueDepths(timeline.tree, row).reduce((sum, series) => sum + (series.values[series.at(time)] ?? 0), 0);
     return { title: row.label, facts: [["Packets here", formatValue(depth, "count")], ["Click", "to expand the row"]] };
   }
-  if (frame.collapsedAt(y)) {
-    const workers = row.workers.filter(({ takesTime }) => takesTime);
-    const { share } = utilisation(workers, time - 2 * frame.perPixel, time + 2 * frame.perPixel);
+  if (viewport.collapsedAt(y)) {
+    const workers = row.workers.filter(({ hasDuration }) => hasDuration);
+    const { share } = utilisation(workers, time - 2 * viewport.perPixel, time + 2 * viewport.perPixel);
     if (share > 0) return { title: row.label, facts: [["Utilisation here", formatValue(share, "share", 0)], ["Click", "to expand the row"]] };
   }
   /** @type {[string, string][]} */
   const facts = row.counter.flatMap((series) => {
     const reading = series.at(time);
-    return reading < 0 || Number.isNaN(series.values[reading]) ? [] : [[series.name || "Value", counterValue(series.values[reading], series.unit)]];
+    return reading < 0 || Number.isNaN(series.values[reading]) ? [] : [[series.name || "Value", formatCounter(series.values[reading], series.unit)]];
   });
   if (facts.length > 1 && row.isStack) {
     const sum = row.counter.reduce((total, series) => total + (series.values[series.at(time)] || 0), 0);
-    facts.push(["Sum", counterValue(sum, row.counter[0].unit)]);
+    facts.push(["Sum", formatCounter(sum, row.counter[0].unit)]);
   }
   return facts.length ? { title: row.label, facts } : null;
 }
 
-/** @param {Tip} tip @param {number} [most] facts */
-export function tipContent({ title, facts }, most = MOST_FACTS) {
-  const shown = facts.length > most ? [...facts.slice(0, most), /** @type {[string, string]} */ (["…", `${facts.length - most} more; select or pin it`])] : facts;
-  return [el("strong", {}, shorten(title, 400)), pairs(shown)];
+/** @param {Tip} tip @param {number} [limit] facts */
+export function tipContent({ title, facts }, limit = MAX_FACTS) {
+  const shown = facts.length > limit ? [...facts.slice(0, limit), /** @type {[string, string]} */ (["…", `${facts.length - limit} more; select or pin it`])] : facts;
+  return [el("strong", {}, shorten(title, 400)), definitionList(shown)];
 }
 
 /** @param {Tip} tip */
 export function copyTip({ title, facts }) {
-  copy([title, ...facts.map(([key, value]) => `${key}: ${value}`)].join("\n"));
+  copyToClipboard([title, ...facts.map(([key, value]) => `${key}: ${value}`)].join("\n"));
 }
 
 /** @param {HTMLElement} host @param {Tip} tip @param {number} x @param {number} y within the host */

@@ -1,20 +1,20 @@
 // The main area: labels, minimap, canvas and scroll bar, painted at most once a frame.
 
-import { clearedContext, el } from "../dom.js";
+import { el, resetCanvas } from "../dom.js";
 import { hideTooltip } from "../output.js";
 import { onThemeChange, theme } from "../theme.js";
-import { Frame, RULER } from "./draw/frame.js";
 import { paintMessages } from "./draw/messages.js";
 import { Minimap } from "./draw/minimap.js";
 import { paintOverlays, paintRuler, ticksOf } from "./draw/overlays.js";
 import { paintPlatform } from "./draw/platform.js";
 import { paintRow } from "./draw/rows.js";
-import { Labels } from "./labels.js";
-import { Pointer } from "./pointer.js";
+import { RULER_HEIGHT, Viewport } from "./draw/viewport.js";
+import { RowLabels } from "./labels.js";
+import { PointerInput } from "./pointer.js";
 import { splitter } from "./splitter.js";
 import { eventTip, pinTip, tipAt } from "./tooltips.js";
 
-const HEADING_ROOM = 12;
+const HEADING_MARGIN = 12;
 
 export class Tracks {
   /** @param {import("./timeline.js").Timeline} timeline @param {HTMLElement} host */
@@ -24,7 +24,7 @@ export class Tracks {
     /** The corners of a selection that is being drawn. @type {number[] | null} */
     this.rectangle = null;
     this.isScheduled = false;
-    this.labels = new Labels(timeline);
+    this.labels = new RowLabels(timeline);
     this.minimap = new Minimap(timeline);
     this.canvas = el("canvas");
     this.area = el("div", { class: "tl-area" }, this.canvas);
@@ -37,26 +37,28 @@ export class Tracks {
       { class: "tl-main", tabindex: 0, role: "application", "aria-label": "Timeline. Press ? for its keys." },
       this.minimap.canvas,
       this.labels.element,
-      splitter(timeline.store, host, { key: "tl.labels", label: "Width of the names", axis: "x", least: 80, most: 700, measure }),
+      splitter(timeline.store, host, { key: "tl.labels", label: "Width of the names", axis: "x", min: 80, max: 700, measure }),
       this.area,
       this.scrollBar,
     );
-    this.pointer = new Pointer(this);
-    this.scrollBar.addEventListener("scroll", () => Math.abs(this.scrollBar.scrollTop - this.scroll) >= 1 && this.scrollTo(this.scrollBar.scrollTop));
+    this.pointer = new PointerInput(this);
+    this.scrollBar.addEventListener("scroll", () => {
+      if (Math.abs(this.scrollBar.scrollTop - this.scroll) >= 1) this.scrollTo(this.scrollBar.scrollTop);
+    });
     timeline.on("paint", () => this.schedule());
     timeline.on("scroll", () => this.scrollToTarget());
     onThemeChange(() => this.schedule());
     new ResizeObserver(() => this.schedule()).observe(this.area);
   }
 
-  /** Where things lie right now. */
-  get frame() {
-    return new Frame(this.timeline, Math.max(1, this.area.clientWidth), this.area.clientHeight, this.scroll);
+  /** The current geometry of the canvas. */
+  get viewport() {
+    return new Viewport(this.timeline, Math.max(1, this.area.clientWidth), this.area.clientHeight, this.scroll);
   }
 
   /** @param {number} position @returns {boolean} whether the rows moved */
   scrollTo(position) {
-    const { from, to } = this.frame;
+    const { from, to } = this.viewport;
     const before = this.scroll;
     this.scroll = Math.round(Math.max(0, Math.min(position, this.timeline.layout.middle.height - (to - from))));
     if (this.scroll !== before) this.schedule();
@@ -65,23 +67,23 @@ export class Tracks {
 
   scrollToTarget() {
     const { target } = this.timeline;
-    const { frame } = this;
-    const depth = target && frame.depthOf(target.row, target.event);
-    const height = frame.to - frame.from;
+    const { viewport } = this;
+    const depth = target && viewport.scrollOffsetOf(target.row, target.event);
+    const height = viewport.to - viewport.from;
     if (depth === null) return;
-    // What a link to a process means lies in the rows below its heading.
+    // A process with devices scrolls to the top, so that the rows below its heading are visible.
     const isHeading = target?.row.children.some(({ kind }) => kind === "device");
-    if (isHeading) this.scrollTo(depth - HEADING_ROOM);
+    if (isHeading) this.scrollTo(depth - HEADING_MARGIN);
     else if (depth < this.scroll + 8 || depth > this.scroll + height - 8) this.scrollTo(depth - height / 2);
   }
 
   /** Pin the tooltip under the pointer, or else that of the selected event. @param {{x: number, y: number} | null} at */
   pinTooltip(at) {
-    const { timeline, frame } = this;
-    const hovered = at && tipAt(frame, at.x, at.y);
+    const { timeline, viewport } = this;
+    const hovered = at && tipAt(viewport, at.x, at.y);
     hideTooltip();
     if (at && hovered) pinTip(this.area, hovered, at.x, at.y);
-    else if (timeline.primary >= 0) pinTip(this.area, eventTip(timeline, timeline.primary), frame.x(timeline.timesOf(timeline.primary)[0]), frame.yOf(timeline.primary) ?? RULER);
+    else if (timeline.primary >= 0) pinTip(this.area, eventTip(timeline, timeline.primary), viewport.x(timeline.timesOf(timeline.primary)[0]), viewport.eventY(timeline.primary) ?? RULER_HEIGHT);
   }
 
   schedule() {
@@ -95,27 +97,27 @@ export class Tracks {
 
   paint() {
     this.scrollTo(this.scroll);
-    const { frame } = this;
-    const context = clearedContext(this.canvas, frame.width, frame.height);
+    const { viewport } = this;
+    const context = resetCanvas(this.canvas, viewport.width, viewport.height);
     context.font = `11px ${theme().font}`;
-    paintRuler(context, frame);
-    for (const placed of frame.placed) {
+    paintRuler(context, viewport);
+    for (const placed of viewport.placed) {
       context.save();
       context.beginPath();
-      context.rect(0, placed.from, frame.width, placed.to - placed.from);
+      context.rect(0, placed.from, viewport.width, placed.to - placed.from);
       context.clip();
-      paintRow(context, frame, placed);
+      paintRow(context, viewport, placed);
       context.restore();
     }
     context.fillStyle = theme().muted;
-    for (const y of [frame.from, frame.to]) if (y > RULER && y < frame.height) context.fillRect(0, y - 1, frame.width, 1);
-    if (!frame.placed.length) context.fillText("No rows to show", 12, RULER + 16);
-    const note = paintPlatform(context, frame);
-    this.status.textContent = paintMessages(context, frame) || note;
-    paintOverlays(context, frame, this.rectangle);
-    this.minimap.paint(frame.width);
-    this.labels.update(frame, ticksOf(frame).base);
-    this.extent.style.height = `${this.timeline.layout.middle.height + frame.height - (frame.to - frame.from)}px`;
+    for (const y of [viewport.from, viewport.to]) if (y > RULER_HEIGHT && y < viewport.height) context.fillRect(0, y - 1, viewport.width, 1);
+    if (!viewport.placed.length) context.fillText("No rows to show", 12, RULER_HEIGHT + 16);
+    const note = paintPlatform(context, viewport);
+    this.status.textContent = paintMessages(context, viewport) || note;
+    paintOverlays(context, viewport, this.rectangle);
+    this.minimap.paint(viewport.width);
+    this.labels.update(viewport, ticksOf(viewport).base);
+    this.extent.style.height = `${this.timeline.layout.middle.height + viewport.height - (viewport.to - viewport.from)}px`;
     this.scrollBar.scrollTop = this.scroll;
     this.canvas.dataset.view = this.timeline.view.map(Math.round).join("_");
   }

@@ -19,7 +19,7 @@ interface OperationClass {
 }
 
 interface ParallelHeader {
-  /** What the columns of words refer to: kinds, operations, datatypes and regions. */
+  /** The string table for kinds, operations, datatypes and regions. */
   texts: string[];
   communicators: { name: string; members: string }[];
   /** The tracks that compute between their recorded calls. */

@@ -1,48 +1,48 @@
 // Counters as lines or stacked areas, and the depth of a queue.
 
-import { SCALES, counted, formatValue, shorten } from "../../format.js";
+import { SCALES, formatCount, formatValue, shorten } from "../../format.js";
 import { theme } from "../../theme.js";
 import { PADDING } from "../model/layout.js";
-import { depthsOf } from "../model/queues.js";
-import { highestSum } from "../model/series.js";
+import { queueDepths } from "../model/queues.js";
+import { maxStackedValue } from "../model/series.js";
 
 /** @typedef {import("../model/series.js").Series} Series */
 /** @typedef {import("../model/row.js").TimelineRow} TimelineRow */
-/** @typedef {import("./frame.js").Frame} Frame */
-/** @typedef {import("./frame.js").Placed} Placed */
+/** @typedef {import("./viewport.js").Viewport} Viewport */
+/** @typedef {import("./viewport.js").PlacedEntry} PlacedEntry */
 /** A row's pixels: how many lie within its run, their times, and the height of a value. @typedef {{width: number, time: (x: number) => number, y: (value: number) => number}} Plot */
 
-const CAPTION = 13;
+const CAPTION_HEIGHT = 13;
 
 /** @param {number} value @param {string} unit one of the report's, or as the input spells it */
-export function counterValue(value, unit) {
+export function formatCounter(value, unit) {
   return Object.hasOwn(SCALES, unit) ? formatValue(value, unit) : `${formatValue(value, "count")} ${unit}`.trimEnd();
 }
 
 /** @type {WeakMap<Series[], number>} */
-const highestSums = new WeakMap();
+const stackedMaxima = new WeakMap();
 
 /** The lowest and highest value over the whole run, so that the scale holds still. @param {Series[]} all @param {boolean} stacked */
-function rangeOf(all, stacked) {
-  if (stacked && !highestSums.has(all)) highestSums.set(all, highestSum(all));
-  const low = all.reduce((least, series) => Math.min(least, series.extreme(-1)), 0);
-  return [low, all.reduce((most, series) => Math.max(most, series.extreme(1)), (stacked && highestSums.get(all)) || 0)];
+function valueRange(all, stacked) {
+  if (stacked && !stackedMaxima.has(all)) stackedMaxima.set(all, maxStackedValue(all));
+  const low = all.reduce((min, series) => Math.min(min, series.extreme(-1)), 0);
+  return [low, all.reduce((max, series) => Math.max(max, series.extreme(1)), (stacked && stackedMaxima.get(all)) || 0)];
 }
 
-/** @param {Frame} frame @param {Placed} placed @param {number} low @param {number} high @returns {Plot} */
-function plotOf(frame, { entry: { row, height }, y }, low, high) {
-  const { events, offsets } = frame.timeline;
-  // A line that stays at its highest would lie behind the captions.
-  const room = height - 2 * PADDING - (height > 3 * CAPTION && !frame.timeline.settings.isStacked(row) ? CAPTION : 0);
+/** @param {Viewport} viewport @param {PlacedEntry} placed @param {number} low @param {number} high @returns {Plot} */
+function plotOf(viewport, { entry: { row, height }, y }, low, high) {
+  const { events, offsets } = viewport.timeline;
+  // Leave room at the top, or a line at its maximum would lie behind the captions.
+  const room = height - 2 * PADDING - (height > 3 * CAPTION_HEIGHT && !viewport.timeline.settings.isStacked(row) ? CAPTION_HEIGHT : 0);
   return {
-    width: Math.max(0, Math.ceil(Math.min(frame.width, frame.x(offsets[row.run] + events.runs[row.run].header.length)))),
-    time: (x) => frame.time(x) - offsets[row.run],
+    width: Math.max(0, Math.ceil(Math.min(viewport.width, viewport.x(offsets[row.run] + events.runs[row.run].header.length)))),
+    time: (x) => viewport.time(x) - offsets[row.run],
     y: (value) => y + height - PADDING - (room * (value - low)) / (high - low || 1),
   };
 }
 
 /**
- * Each pixel has its mean: the peaks of the parts would add up to more than there ever was.
+ * Paints each pixel's mean, since stacked peaks would overstate the total.
  * @param {CanvasRenderingContext2D} context @param {Plot} plot @param {Series[]} all @param {string[]} colours @param {number} [lowest] height of anything above 0
  */
 function paintStack(context, { width, time, y }, all, colours, lowest = 0) {
@@ -80,14 +80,14 @@ function paintLine(context, { width, time, y }, series) {
   context.stroke();
 }
 
-/** @param {CanvasRenderingContext2D} context @param {Frame} frame @param {Placed} placed */
-export function paintCounter(context, frame, placed) {
+/** @param {CanvasRenderingContext2D} context @param {Viewport} viewport @param {PlacedEntry} placed */
+export function paintCounter(context, viewport, placed) {
   const { entry: { row, open }, y } = placed;
-  const { events, settings } = frame.timeline;
+  const { events, settings } = viewport.timeline;
   const { rowColours } = events.runs[row.run].header;
   const stacked = settings.isStacked(row);
-  const [low, high] = rangeOf(row.counter, stacked);
-  const plot = plotOf(frame, placed, low, high);
+  const [low, high] = valueRange(row.counter, stacked);
+  const plot = plotOf(viewport, placed, low, high);
   context.lineWidth = 1.5;
   context.lineJoin = "round";
   if (stacked) paintStack(context, plot, row.counter, rowColours);
@@ -97,19 +97,19 @@ export function paintCounter(context, frame, placed) {
   }
   context.lineWidth = 1;
   const unit = row.counter.every((series) => series.unit === row.counter[0].unit) ? row.counter[0].unit : "";
-  let x = paintCaption(context, 2, y + 2, `${counterValue(low, unit)} to ${counterValue(high, unit)}`);
-  for (let number = 0; open && row.counter.length > 1 && number < row.counter.length && x < frame.width; number++) {
+  let x = paintCaption(context, 2, y + 2, `${formatCounter(low, unit)} to ${formatCounter(high, unit)}`);
+  for (let number = 0; open && row.counter.length > 1 && number < row.counter.length && x < viewport.width; number++) {
     x = paintCaption(context, x, y + 2, shorten(row.counter[number].name, 24), rowColours[number % rowColours.length]);
   }
 }
 
-/** A collapsed queue shows how many packets of each thread it holds. @param {CanvasRenderingContext2D} context @param {Frame} frame @param {Placed} placed */
-export function paintDepth(context, frame, placed) {
+/** A collapsed queue shows how many packets of each thread it holds. @param {CanvasRenderingContext2D} context @param {Viewport} viewport @param {PlacedEntry} placed */
+export function paintQueueDepth(context, viewport, placed) {
   const { row } = placed.entry;
-  const depths = depthsOf(frame.timeline.tree, row);
-  const [, high] = rangeOf(depths, true);
-  paintStack(context, plotOf(frame, placed, 0, high), depths, depths.map(({ name }) => name), 1);
-  paintCaption(context, 2, placed.y + 2, `0 to ${counted(high, "packet")}`);
+  const depths = queueDepths(viewport.timeline.tree, row);
+  const [, high] = valueRange(depths, true);
+  paintStack(context, plotOf(viewport, placed, 0, high), depths, depths.map(({ name }) => name), 1);
+  paintCaption(context, 2, placed.y + 2, `0 to ${formatCount(high, "packet")}`);
 }
 
 /**
@@ -121,7 +121,7 @@ function paintCaption(context, x, top, text, swatch) {
   const width = indent + context.measureText(text).width + 3;
   context.globalAlpha = 0.8;
   context.fillStyle = theme().surface;
-  context.fillRect(x, top, width, CAPTION);
+  context.fillRect(x, top, width, CAPTION_HEIGHT);
   context.globalAlpha = 1;
   if (swatch) {
     context.fillStyle = swatch;

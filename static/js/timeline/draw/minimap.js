@@ -1,6 +1,6 @@
 // The whole time axis in small, with the part that is in view.
 
-import { clearedContext, el } from "../../dom.js";
+import { el, resetCanvas } from "../../dom.js";
 import { theme } from "../../theme.js";
 import { paintOccupancy } from "./rows.js";
 
@@ -38,14 +38,14 @@ export class Minimap {
     const key = [width, ...offsets].join();
     if (key !== this.paintedFor) {
       this.paintedFor = key;
-      const context = clearedContext(this.activity, width, HEIGHT);
+      const context = resetCanvas(this.activity, width, HEIGHT);
       context.fillStyle = events.runs[0].header.rowColours[0];
       const workers = tree.all.filter(({ kind }) => kind === "thread" || kind === "all streams");
       paintOccupancy(context, { width, time: (x) => first + ((last - first) * x) / width }, workers, offsets, 2, HEIGHT - 3, true);
     }
     const x = (/** @type {number} */ time) => (width * (time - first)) / (last - first);
     const [left, right] = [x(view[0]), Math.max(x(view[1]), x(view[0]) + 2)];
-    const context = clearedContext(this.canvas, width, HEIGHT);
+    const context = resetCanvas(this.canvas, width, HEIGHT);
     context.drawImage(this.activity, 0, 0, width, HEIGHT);
     context.globalAlpha = 0.65;
     context.fillStyle = theme().ground;

@@ -1,92 +1,93 @@
-// Across the rows: display refreshes, wake-ups, and the ways of the packets in view.
+// Overlays across the rows: VSync lines, wake-up arrows and submission arrows.
 
-import { counted, fixed } from "../../format.js";
+import { formatCount, formatFixed } from "../../format.js";
 import { theme } from "../../theme.js";
-import { firstWhere } from "../model/intervals.js";
+import { bisect } from "../model/intervals.js";
 import { traceArrow } from "./messages.js";
 
-/** @typedef {import("./frame.js").Frame} Frame */
+/** @typedef {import("./viewport.js").Viewport} Viewport */
 
-// Closer than this many pixels, lines would only darken the rows.
-const CLOSEST_REFRESHES = 7;
-const MOST_WAKEUPS = 120;
+// In pixels. Denser lines would only darken the rows.
+const MIN_VSYNC_SPACING = 7;
+const MAX_WAKEUPS = 120;
 // With more packets in view, their arrows would hide them.
-const MOST_WAYS = 24;
-const WAKEUP = "#e76300";
+const MAX_SUBMISSION_CHAINS = 24;
+const WAKEUP_COLOUR = "#e76300";
 
-/** The rows of a sorted column that lie in view. @param {Frame} frame @param {number} run @param {Float64Array} times */
-function inView({ start, end, timeline: { offsets } }, run, times) {
-  const first = firstWhere(0, times.length, (row) => times[row] >= start - offsets[run]);
-  return [first, firstWhere(first, times.length, (row) => times[row] > end - offsets[run])];
+/** The rows of a sorted column that lie in view. @param {Viewport} frame @param {number} run @param {Float64Array} times */
+function rowsInView({ start, end, timeline: { offsets } }, run, times) {
+  const first = bisect(0, times.length, (row) => times[row] >= start - offsets[run]);
+  return [first, bisect(first, times.length, (row) => times[row] > end - offsets[run])];
 }
 
-/** @param {CanvasRenderingContext2D} context @param {Frame} frame @param {number} run */
-function paintRefreshes(context, frame, run) {
-  const { tree, offsets } = frame.timeline;
-  const times = tree.refreshes[run];
-  const [first, stop] = inView(frame, run, times);
-  if ((stop - first) * CLOSEST_REFRESHES > frame.width) return;
+/** @param {CanvasRenderingContext2D} context @param {Viewport} viewport @param {number} run */
+function paintVsyncs(context, viewport, run) {
+  const { tree, offsets } = viewport.timeline;
+  const times = tree.vsyncTimes[run];
+  const [first, stop] = rowsInView(viewport, run, times);
+  if ((stop - first) * MIN_VSYNC_SPACING > viewport.width) return;
   // Each run has its own display.
-  const own = frame.placed.filter(({ entry }) => entry.row.run === run);
+  const own = viewport.placed.filter(({ entry }) => entry.row.run === run);
   context.fillStyle = theme().ink;
   context.globalAlpha = 0.3;
   for (const { entry, y, from, to } of own) {
     const [top, bottom] = [Math.max(y, from), Math.min(y + entry.height, to)];
-    for (let row = first; row < stop && top < bottom; row++) context.fillRect(Math.round(frame.x(times[row] + offsets[run])), top, 1, bottom - top);
+    for (let row = first; row < stop && top < bottom; row++) context.fillRect(Math.round(viewport.x(times[row] + offsets[run])), top, 1, bottom - top);
   }
   context.globalAlpha = 1;
 }
 
-/** @param {CanvasRenderingContext2D} context @param {Frame} frame @param {number} run @returns {number[]} how many are shown, and in view */
-function paintWakeups(context, frame, run) {
-  const { events, offsets, tree } = frame.timeline;
+/** @param {CanvasRenderingContext2D} context @param {Viewport} viewport @param {number} run @returns {number[]} how many are shown, and in view */
+function paintWakeups(context, viewport, run) {
+  const { events, offsets, tree } = viewport.timeline;
   const { start, waker, woken, delay } = events.runs[run].tables.wakeups;
-  const [first, stop] = inView(frame, run, start);
+  const [first, stop] = rowsInView(viewport, run, start);
   // The choice depends on the row alone, so that arrows hold still while the view moves.
-  const stride = Math.max(1, 2 ** Math.ceil(Math.log2((stop - first) / MOST_WAKEUPS)));
-  const heightOf = (/** @type {number} */ track) => (track < 0 ? null : frame.middleOf(tree.trackRows[run][track], false));
+  const stride = Math.max(1, 2 ** Math.ceil(Math.log2((stop - first) / MAX_WAKEUPS)));
+  const heightOf = (/** @type {number} */ track) => (track < 0 ? null : viewport.rowY(tree.trackRows[run][track], false));
   let shown = 0;
   context.beginPath();
   for (let row = Math.ceil(first / stride) * stride; row < stop; row += stride) {
     const [from, to] = [heightOf(waker[row]), heightOf(woken[row])];
-    if (from === null || to === null || from === to || Math.max(from, to) < frame.from || Math.min(from, to) > frame.to) continue;
+    if (from === null || to === null || from === to || Math.max(from, to) < viewport.from || Math.min(from, to) > viewport.to) continue;
     const time = start[row] + offsets[run];
-    traceArrow(context, frame.x(time), from, Math.min(frame.x(time + Math.max(0, delay[row])), 50 * frame.width), to);
+    traceArrow(context, viewport.x(time), from, Math.min(viewport.x(time + Math.max(0, delay[row])), 50 * viewport.width), to);
     shown++;
   }
-  context.strokeStyle = WAKEUP;
+  context.strokeStyle = WAKEUP_COLOUR;
   context.lineWidth = 1.2;
   context.stroke();
   return [shown, stop - first];
 }
 
-/** The steps from call to execution of the packets in view, or null if they are too many. @param {Frame} frame */
-function waysInView(frame) {
-  const { events, offsets } = frame.timeline;
+/** The steps from call to execution of the packets in view, or null if they are too many. @param {Viewport} viewport */
+function submissionsInView(viewport) {
+  const { events, offsets } = viewport.timeline;
   /** @type {Set<number>} */
   const steps = new Set();
   const calls = new Set();
-  for (const { entry: { row } } of frame.placed) {
+  for (const { entry: { row } } of viewport.placed) {
     if (row.kind !== "queue" && row.kind !== "stream") continue;
     for (const lane of row.lanes) {
-      for (const event of lane.between(frame.start - offsets[row.run], frame.end - offsets[row.run]).subarray(0, 2 * MOST_WAYS)) {
-        const way = events.wayTo(event);
-        if (way.length && calls.add(way.at(-1)).size > MOST_WAYS) return null;
-        for (const step of [event, ...way].slice(0, -1)) steps.add(step);
+      for (const event of lane.between(viewport.start - offsets[row.run], viewport.end - offsets[row.run]).subarray(0, 2 * MAX_SUBMISSION_CHAINS)) {
+        const chain = events.submissionChain(event);
+        if (chain.length) calls.add(chain.at(-1));
+        if (calls.size > MAX_SUBMISSION_CHAINS) return null;
+        for (const step of [event, ...chain].slice(0, -1)) steps.add(step);
       }
     }
   }
-  return steps.size > 4 * MOST_WAYS ? null : steps;
+  return steps.size > 4 * MAX_SUBMISSION_CHAINS ? null : steps;
 }
 
-/** @param {CanvasRenderingContext2D} context @param {Frame} frame @param {Set<number>} steps */
-function paintWays(context, frame, steps) {
-  const { timeline } = frame;
-  const xOf = (/** @type {number} */ time) => Math.max(-50 * frame.width, Math.min(50 * frame.width, frame.x(time)));
+/** @param {CanvasRenderingContext2D} context @param {Viewport} viewport @param {Set<number>} steps */
+function paintSubmissions(context, viewport, steps) {
+  const { timeline } = viewport;
+  const xOf = (/** @type {number} */ time) => Math.max(-50 * viewport.width, Math.min(50 * viewport.width, viewport.x(time)));
   context.beginPath();
   for (const target of steps) {
-    const source = timeline.events.cameFrom[target];
-    const [from, to] = [frame.yOf(source), frame.yOf(target)];
+    const source = timeline.events.predecessor[target];
+    const [from, to] = [viewport.eventY(source), viewport.eventY(target)];
     const [[start, end], [next]] = [timeline.timesOf(source), timeline.timesOf(target)];
     if (from !== null && to !== null && from !== to) traceArrow(context, xOf(Math.max(start, Math.min(end, next))), from, xOf(next), to);
   }
@@ -97,25 +98,25 @@ function paintWays(context, frame, steps) {
   context.globalAlpha = 1;
 }
 
-/** @param {CanvasRenderingContext2D} context @param {Frame} frame @returns {string} what is left out */
-export function paintPlatform(context, frame) {
-  const { events, settings, selected } = frame.timeline;
+/** @param {CanvasRenderingContext2D} context @param {Viewport} viewport @returns {string} what is left out */
+export function paintPlatform(context, viewport) {
+  const { events, settings, selected } = viewport.timeline;
   let [shown, all, note] = [0, 0, ""];
-  if (settings.isOn("tl.vsync")) events.runs.forEach((_, run) => paintRefreshes(context, frame, run));
+  if (settings.isOn("tl.vsync")) events.runs.forEach((_, run) => paintVsyncs(context, viewport, run));
   context.save();
   context.beginPath();
-  context.rect(0, frame.from, frame.width, frame.to - frame.from);
+  context.rect(0, viewport.from, viewport.width, viewport.to - viewport.from);
   context.clip();
   events.runs.forEach(({ tables }, run) => {
-    const [some, own] = tables.wakeups && settings.isOn("tl.wakeups") ? paintWakeups(context, frame, run) : [0, 0];
+    const [some, own] = tables.wakeups && settings.isOn("tl.wakeups") ? paintWakeups(context, viewport, run) : [0, 0];
     [shown, all] = [shown + some, all + own];
   });
   // A selected event has its own arrows.
   if (events.queued.length && settings.isOn("tl.submissions") && !selected.list.length) {
-    const steps = waysInView(frame);
-    if (steps) paintWays(context, frame, steps);
+    const steps = submissionsInView(viewport);
+    if (steps) paintSubmissions(context, viewport, steps);
     else note = "Zoom in for submission arrows";
   }
   context.restore();
-  return all ? (shown < all ? `${fixed(shown, 0)} of ` : "") + `${counted(all, "wake-up")} in view` : note;
+  return all ? (shown < all ? `${formatFixed(shown, 0)} of ` : "") + `${formatCount(all, "wake-up")} in view` : note;
 }

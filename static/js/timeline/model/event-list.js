@@ -2,11 +2,11 @@
 
 import { EventSet } from "./events.js";
 
-/** @typedef {import("./events.js").Events} Events */
+/** @typedef {import("./events.js").EventTable} EventTable */
 
 /**
  * The events whose name or arguments match. Each distinct text is tested once.
- * @param {Events} events @param {Int32Array} members @param {(text: string) => boolean} matches
+ * @param {EventTable} events @param {Int32Array} members @param {(text: string) => boolean} matches
  * @param {string} where "name", "description" or "both"
  */
 export function matchingEvents(events, members, matches, where) {
@@ -17,15 +17,15 @@ export function matchingEvents(events, members, matches, where) {
 
 export class EventList {
   /**
-   * @param {Events} events @param {Int32Array} members in their default order
+   * @param {EventTable} events @param {Int32Array} members in their default order
    * @param {boolean} asTree whose callers are listed too
-   * @param {Float64Array | null} sortKeys by event @param {Set<number>} opened
+   * @param {Float64Array | null} sortKeys by event @param {Set<number>} expanded
    */
-  constructor(events, members, asTree, sortKeys, opened) {
+  constructor(events, members, asTree, sortKeys, expanded) {
     this.events = events;
     this.asTree = asTree;
     this.sortKeys = sortKeys;
-    this.opened = opened;
+    this.expanded = expanded;
     this.listed = new Uint8Array(events.count);
     this.hasChildren = new Uint8Array(events.count);
     /** @type {number[]} */
@@ -37,12 +37,12 @@ export class EventList {
         else roots.push(event);
       }
     }
-    this.roots = this.sorted(roots);
-    this.rows = this.flatten((event) => opened.has(event));
+    this.roots = this.sort(roots);
+    this.rows = this.flatten((event) => expanded.has(event));
   }
 
   /** @param {number[]} members */
-  sorted(members) {
+  sort(members) {
     const keys = this.sortKeys;
     return keys ? members.sort((a, b) => keys[a] - keys[b]) : members;
   }
@@ -55,31 +55,31 @@ export class EventList {
     for (let event = pending.pop(); event !== undefined; event = pending.pop()) {
       rows.push(event);
       if (!this.hasChildren[event] || !isOpen(event)) continue;
-      const children = this.sorted(this.events.childrenOf(event).filter((child) => this.listed[child]));
+      const children = this.sort(this.events.childrenOf(event).filter((child) => this.listed[child]));
       for (const child of children.reverse()) pending.push(child);
     }
     return rows;
   }
 
   /** In display order, with collapsed events too. */
-  everything() {
+  allEvents() {
     return this.flatten(() => true);
   }
 
   /** @param {number} event @param {boolean} open @param {boolean} deep */
   setOpen(event, open, deep) {
     for (let one = event, stop = deep ? this.events.subtreeEnd(event) : event + 1; one < stop; one++) {
-      if (open && this.hasChildren[one]) this.opened.add(one);
-      else this.opened.delete(one);
+      if (open && this.hasChildren[one]) this.expanded.add(one);
+      else this.expanded.delete(one);
     }
-    this.rows = this.flatten((one) => this.opened.has(one));
+    this.rows = this.flatten((one) => this.expanded.has(one));
   }
 
   /** Open an event's callers, and return its row or -1. @param {number} event */
   reveal(event) {
-    const before = this.opened.size;
-    for (let above = this.events.parent[event]; this.asTree && above >= 0; above = this.events.parent[above]) this.opened.add(above);
-    if (this.opened.size > before) this.rows = this.flatten((one) => this.opened.has(one));
+    const before = this.expanded.size;
+    for (let above = this.events.parent[event]; this.asTree && above >= 0; above = this.events.parent[above]) this.expanded.add(above);
+    if (this.expanded.size > before) this.rows = this.flatten((one) => this.expanded.has(one));
     return this.rows.indexOf(event);
   }
 }

@@ -1,27 +1,27 @@
 // All events of a timeline's runs in one set of columns. An event is its position in them.
 
 import { FRAME_NAMES } from "./frames.js";
-import { runsOf } from "./intervals.js";
+import { equalRanges } from "./intervals.js";
 
 /** @typedef {"spans" | "samples" | "marks" | "blocks" | "running" | "frames" | "queued"} EventKind */
-/** @typedef {{name: string, label: string, module: string, colour: string, op: OperationClass, fn: number}} Name */
+/** @typedef {{name: string, label: string, module: string, colour: string, op: OperationClass, fn: number}} EventName */
 /**
  * The events of one kind on one track. `first - base` is the first one's row in its table.
  * @typedef {{run: number, track: number, kind: EventKind, first: number, stop: number, base: number}} Segment
  */
 /**
- * `ahead` if it leads away from the event that it was asked for. A `routed` launch goes through a
- * queue, and the steps of that way are flows too.
+ * `ahead` if it leads away from the queried event. A `routed` launch goes through a
+ * queue, and each step of that submission chain is a flow too.
  * @typedef {{source: number, target: number, kind: string, ahead: boolean, routed?: boolean}} Flow
  */
 
 /** @type {EventKind[]} */
 const KINDS = ["spans", "samples", "marks", "blocks", "running", "frames", "queued"];
-// Flow events can form a ring.
-const LONGEST_WAY = 16;
+// Flow events can form a cycle.
+const MAX_CHAIN_LENGTH = 16;
 const MERGED_COLOUR = "#aab2bf";
 
-export class Events {
+export class EventTable {
   /** @param {RunTimeline[]} runs */
   constructor(runs) {
     this.runs = runs;
@@ -33,11 +33,11 @@ export class Events {
     this.parent = new Int32Array(this.count).fill(-1);
     this.depth = new Int32Array(this.count);
     this.segment = new Int32Array(this.count);
-    /** For a packet or its work: the call or packet before it on the way through queues. */
-    this.cameFrom = new Int32Array(this.count).fill(-1);
-    /** The events that have one. @type {number[]} */
+    /** For a packet or its work: the previous call or packet in its submission chain, or -1. */
+    this.predecessor = new Int32Array(this.count).fill(-1);
+    /** The events that have a predecessor. @type {number[]} */
     this.queued = [];
-    /** @type {Name[]} */
+    /** @type {EventName[]} */
     this.names = [];
     /** @type {string[]} */
     this.argumentTexts = [];
@@ -63,7 +63,7 @@ export class Events {
 
     for (const kind of KINDS) {
       const table = tables[kind];
-      for (const { key: track, first, stop } of table ? runsOf(table.track) : []) {
+      for (const { key: track, first, stop } of table ? equalRanges(table.track) : []) {
         const segment = { run, track, kind, first: base + first, stop: base + stop, base };
         this.segment.fill(this.segments.push(segment) - 1, segment.first, segment.stop);
         const { start, duration, name, node, args } = table;
@@ -74,7 +74,7 @@ export class Events {
           this.name[base + row] = name ? nameBase + name[row] : node ? nameBase + tables.nodes.name[node[row]] : own;
           if (args && args[row] >= 0) this.args[base + row] = argsBase + args[row];
         }
-        if (kind === "spans" && header.tracks.kind[track] === "thread") this.nest(segment);
+        if (kind === "spans" && header.tracks.kind[track] === "thread") this.nestSpans(segment);
       }
       if (table && kind === "frames") this.nameFrames(table.fate, base);
       if (table && kind === "queued") this.addDerivedPackets(table, base, this.bases[run].event);
@@ -82,45 +82,45 @@ export class Events {
     }
     const { source, target, kind } = tables.flows;
     const [first, queue] = [this.bases[run].event, header.flowKinds.indexOf("queue")];
-    for (let flow = 0; flow < kind.length; flow++) if (kind[flow] === queue) this.follow(first + source[flow], first + target[flow]);
+    for (let flow = 0; flow < kind.length; flow++) if (kind[flow] === queue) this.linkSubmission(first + source[flow], first + target[flow]);
     return base;
   }
 
-  /** @param {Float64Array} fates @param {number} base */
-  nameFrames(fates, base) {
+  /** @param {Float64Array} statuses @param {number} base */
+  nameFrames(statuses, base) {
     const names = FRAME_NAMES.map((name) => this.addName(name));
-    fates.forEach((fate, row) => (this.name[base + row] = names[fate]));
+    statuses.forEach((status, row) => (this.name[base + row] = names[status]));
   }
 
-  /** A packet is named after its work, but is none. @param {TimelineTables[string]} table @param {number} base @param {number} firstSpan */
+  /** A derived packet takes its work's name, but not its class or colour. @param {TimelineTables[string]} table @param {number} base @param {number} firstSpan */
   addDerivedPackets({ call, work }, base, firstSpan) {
     /** @type {number[]} */
     const names = [];
     for (let row = 0; row < call.length; row++) {
       const span = firstSpan + work[row];
       this.name[base + row] = names[this.name[span]] ??= this.addName(this.nameOf(span).name, this.nameOf(span).label);
-      this.follow(firstSpan + call[row], base + row);
-      this.follow(base + row, span);
+      this.linkSubmission(firstSpan + call[row], base + row);
+      this.linkSubmission(base + row, span);
     }
   }
 
-  /** @param {number} source @param {number} target the next step of a way through queues */
-  follow(source, target) {
-    if (this.cameFrom[target] < 0) this.queued.push(target);
-    this.cameFrom[target] = source;
+  /** @param {number} source @param {number} target the next step of a submission chain */
+  linkSubmission(source, target) {
+    if (this.predecessor[target] < 0) this.queued.push(target);
+    this.predecessor[target] = source;
   }
 
   /** The packets that an event came through, the latest first, and at last their call. @param {number} event */
-  wayTo(event) {
-    const way = [];
-    for (let step = this.cameFrom[event]; step >= 0 && way.length < LONGEST_WAY; step = this.cameFrom[step]) way.push(step);
-    return way;
+  submissionChain(event) {
+    const chain = [];
+    for (let step = this.predecessor[event]; step >= 0 && chain.length < MAX_CHAIN_LENGTH; step = this.predecessor[step]) chain.push(step);
+    return chain;
   }
 
-  /** The start of an event's way through queues, or -1. @param {number} event */
+  /** The call that starts an event's submission chain, or -1. @param {number} event */
   callOf(event) {
-    let call = this.cameFrom[event];
-    for (let steps = 1; call >= 0 && this.cameFrom[call] >= 0 && steps < LONGEST_WAY; steps++) call = this.cameFrom[call];
+    let call = this.predecessor[event];
+    for (let steps = 1; call >= 0 && this.predecessor[call] >= 0 && steps < MAX_CHAIN_LENGTH; steps++) call = this.predecessor[call];
     return call;
   }
 
@@ -131,7 +131,7 @@ export class Events {
   }
 
   /** A parent is the latest-started span that contains its child whole. @param {Segment} segment */
-  nest({ first, stop }) {
+  nestSpans({ first, stop }) {
     const { start, end, parent, depth } = this;
     for (let event = first + 1; event < stop; event++) {
       const reach = Math.max(end[event], start[event] + 1);
@@ -189,7 +189,7 @@ export class Events {
     return children;
   }
 
-  /** The flows that start or end at a span or inside it, and whole ways through queues. @param {number} event */
+  /** The flows that start or end at a span or inside it, and their whole submission chains. @param {number} event */
   flowsOf(event) {
     const { run, kind, base } = this.segmentOf(event);
     /** @type {Flow[]} */
@@ -201,26 +201,26 @@ export class Events {
     for (let flow = 0; kind === "spans" && flow < source.length; flow++) {
       if ((source[flow] >= low && source[flow] < high) || (target[flow] >= low && target[flow] < high)) {
         const [name, ahead] = [header.flowKinds[kinds[flow]], source[flow] >= low && source[flow] < high];
-        const routed = name === "launch" && this.cameFrom[base + target[flow]] >= 0;
+        const routed = name === "launch" && this.predecessor[base + target[flow]] >= 0;
         if (name !== "queue") found.push({ source: base + source[flow], target: base + target[flow], kind: name, ahead, routed });
       }
     }
-    return found.concat(this.waysOf(event, base + high));
+    return found.concat(this.submissionFlows(event, base + high));
   }
 
-  /** The steps that lead to an event, and on from it and those inside it. @param {number} event @param {number} stop @returns {Flow[]} */
-  waysOf(event, stop) {
-    const { cameFrom, start } = this;
+  /** The submission steps that lead to an event, or away from it and its descendants. @param {number} event @param {number} stop @returns {Flow[]} */
+  submissionFlows(event, stop) {
+    const { predecessor, start } = this;
     const ahead = [];
     for (const target of this.queued) {
-      let [step, steps] = [cameFrom[target], 1];
-      for (; step >= 0 && (step < event || step >= stop) && steps < LONGEST_WAY; steps++) step = cameFrom[step];
+      let [step, steps] = [predecessor[target], 1];
+      for (; step >= 0 && (step < event || step >= stop) && steps < MAX_CHAIN_LENGTH; steps++) step = predecessor[step];
       if (step >= event && step < stop) ahead.push({ target, from: step, steps });
     }
-    // Where only the first arrows are drawn, they make whole ways.
+    // Sorted by chain, so that drawing only the first arrows still gives whole chains.
     ahead.sort((a, b) => a.from - b.from || a.steps - b.steps || start[a.target] - start[b.target]);
-    const flow = (/** @type {number} */ target, /** @type {boolean} */ isAhead) => ({ source: cameFrom[target], target, kind: "queue", ahead: isAhead });
-    return [event, ...this.wayTo(event)].slice(0, -1).map((target) => flow(target, false)).concat(ahead.map(({ target }) => flow(target, true)));
+    const flow = (/** @type {number} */ target, /** @type {boolean} */ isAhead) => ({ source: predecessor[target], target, kind: "queue", ahead: isAhead });
+    return [event, ...this.submissionChain(event)].slice(0, -1).map((target) => flow(target, false)).concat(ahead.map(({ target }) => flow(target, true)));
   }
 }
 

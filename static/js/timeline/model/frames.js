@@ -1,18 +1,18 @@
 // The parts of a frame on its way to the screen.
 
-/** @typedef {import("./events.js").Events} Events */
+/** @typedef {import("./events.js").EventTable} EventTable */
 /** @typedef {"cpu" | "queued" | "gpu" | "display"} FramePart */
 
 /** The name of a mark at which the display refreshed. */
 export const VSYNC = "VSync";
-/** By a frame's `fate`. */
+/** Indexed by a frame's status, the column `fate`. */
 export const FRAME_NAMES = ["frame", "late frame", "dropped frame"];
 /** @type {Record<FramePart, string>} */
 export const PART_NAMES = { cpu: "Render on the CPU", queued: "Wait for the GPU", gpu: "Render on the GPU", display: "Wait for display" };
 
 /**
  * The parts that were recorded, from the frame's start. The GPU may begin before the CPU is done.
- * @param {Events} events @param {number} event @returns {[FramePart, number, number][]}
+ * @param {EventTable} events @param {number} event @returns {[FramePart, number, number][]}
  */
 export function frameParts(events, event) {
   const [presented, cpuBusy, gpuStart, gpuEnd, displayed] = ["presented", "cpuBusy", "gpuStart", "gpuEnd", "displayed"].map((name) => events.field(event, name) ?? -1);
@@ -23,7 +23,7 @@ export function frameParts(events, event) {
   return parts.filter(([, start, end]) => start >= 0 && end > start);
 }
 
-/** Its position in its series, from 1. @param {Events} events @param {number} event */
+/** Its position in its series, from 1. @param {EventTable} events @param {number} event */
 export function frameNumber(events, event) {
   return 1 + (events.field(event, "number") ?? event - events.segmentOf(event).first);
 }

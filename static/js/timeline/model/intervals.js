@@ -2,22 +2,22 @@
 
 /**
  * The first position in [low, high) at which a test holds, given that it holds at all later ones.
- * @param {number} low @param {number} high @param {(position: number) => boolean} holds
+ * @param {number} low @param {number} high @param {(position: number) => boolean} predicate
  */
-export function firstWhere(low, high, holds) {
+export function bisect(low, high, predicate) {
   while (low < high) {
     const middle = (low + high) >>> 1;
-    if (holds(middle)) high = middle;
+    if (predicate(middle)) high = middle;
     else low = middle + 1;
   }
   return low;
 }
 
-/** Each distinct value of a sorted column, with its first row and the one after its last. @param {Float64Array} keys */
-export function* runsOf(keys) {
+/** Each distinct value of a sorted column, with its range of rows [first, stop). @param {Float64Array} keys */
+export function* equalRanges(keys) {
   for (let first = 0; first < keys.length; ) {
     const key = keys[first];
-    const stop = firstWhere(first, keys.length, (row) => keys[row] !== key);
+    const stop = bisect(first, keys.length, (row) => keys[row] !== key);
     yield { key, first, stop };
     first = stop;
   }
@@ -49,7 +49,7 @@ export class Coverage {
   /** @param {number} time */
   until(time) {
     const { starts } = this;
-    const last = firstWhere(0, starts.length, (index) => starts[index] > time) - 1;
+    const last = bisect(0, starts.length, (index) => starts[index] > time) - 1;
     return last < 0 ? 0 : this.before[last] + Math.min(time, this.ends[last]) - starts[last];
   }
 

@@ -1,11 +1,11 @@
 // Events in lanes, within which none overlap.
 
-import { Coverage, firstWhere } from "./intervals.js";
+import { Coverage, bisect } from "./intervals.js";
 
-/** @typedef {import("./events.js").Events} Events */
+/** @typedef {import("./events.js").EventTable} EventTable */
 
 export class Lane {
-  /** @param {Events} events @param {Int32Array} members in the order of time */
+  /** @param {EventTable} events @param {Int32Array} members in the order of time */
   constructor(events, members) {
     this.events = events;
     this.members = members;
@@ -23,7 +23,7 @@ export class Lane {
   indexAt(time, from = 0) {
     const { members } = this;
     const { end } = this.events;
-    return firstWhere(from, members.length, (index) => end[members[index]] >= time);
+    return bisect(from, members.length, (index) => end[members[index]] >= time);
   }
 
   /** The time that members cover before a time. @param {number} time @param {number} index of the first that ends at or after it */
@@ -35,15 +35,15 @@ export class Lane {
   between(start, end) {
     const { members } = this;
     const first = this.indexAt(start);
-    return members.subarray(first, firstWhere(first, members.length, (index) => this.events.start[members[index]] > end));
+    return members.subarray(first, bisect(first, members.length, (index) => this.events.start[members[index]] > end));
   }
 
-  /** The member at a time, or else the nearest within `slack`; -1 if there is none. @param {number} time @param {number} slack */
-  eventNear(time, slack) {
+  /** The member at a time, or else the nearest within `slack`; -1 if there is none. @param {number} time @param {number} tolerance */
+  eventNear(time, tolerance) {
     const { start, end } = this.events;
     const index = this.indexAt(time);
     const distance = (/** @type {number} */ event) => Math.max(0, start[event] - time, time - end[event]);
-    const near = [...this.members.subarray(Math.max(0, index - 1), index + 1)].filter((event) => distance(event) <= slack);
+    const near = [...this.members.subarray(Math.max(0, index - 1), index + 1)].filter((event) => distance(event) <= tolerance);
     return near.sort((a, b) => distance(a) - distance(b))[0] ?? -1;
   }
 
@@ -55,10 +55,10 @@ export class Lane {
   }
 }
 
-// A queue may be a thousand packets deep. Below this many lanes, any free one will do.
-const TIDY_LANES = 32;
+// A queue may be a thousand packets deep. Past this many lanes, any free one is taken.
+const FIRST_FIT_LANES = 32;
 
-/** Each event takes the first free lane. @param {Events} events @param {Iterable<number>} members sorted by start */
+/** Each event takes the first free lane. @param {EventTable} events @param {Iterable<number>} members sorted by start */
 function firstFit({ start, end }, members) {
   /** @type {number[]} */
   const busyUntil = [];
@@ -67,14 +67,14 @@ function firstFit({ start, end }, members) {
   let turn = 0;
   for (const event of members) {
     let lane = 0;
-    while (lane < Math.min(TIDY_LANES, lanes.length) && busyUntil[lane] > start[event]) lane++;
-    if (lane === TIDY_LANES) {
+    while (lane < Math.min(FIRST_FIT_LANES, lanes.length) && busyUntil[lane] > start[event]) lane++;
+    if (lane === FIRST_FIT_LANES) {
       // Packets leave in their order, so the lane after the last one taken is the next to be free.
-      const deep = lanes.length - TIDY_LANES;
+      const deep = lanes.length - FIRST_FIT_LANES;
       let tried = 0;
-      while (tried < deep && busyUntil[TIDY_LANES + ((turn + tried) % deep)] > start[event]) tried++;
-      lane = tried < deep ? TIDY_LANES + ((turn + tried) % deep) : lanes.length;
-      turn = lane - TIDY_LANES + 1;
+      while (tried < deep && busyUntil[FIRST_FIT_LANES + ((turn + tried) % deep)] > start[event]) tried++;
+      lane = tried < deep ? FIRST_FIT_LANES + ((turn + tried) % deep) : lanes.length;
+      turn = lane - FIRST_FIT_LANES + 1;
     }
     (lanes[lane] ??= []).push(event);
     busyUntil[lane] = end[event];
@@ -82,8 +82,8 @@ function firstFit({ start, end }, members) {
   return lanes;
 }
 
-/** A lane for each depth. Of two spans that overlap there, the shorter goes to extra lanes below. @param {Events} events @param {Int32Array} members */
-function byDepth(events, members) {
+/** A lane for each depth. Of two spans that overlap there, the shorter goes to extra lanes below. @param {EventTable} events @param {Int32Array} members */
+function lanesByDepth(events, members) {
   const { start, end, depth } = events;
   /** @type {number[][]} */
   const lanes = [];
@@ -99,12 +99,12 @@ function byDepth(events, members) {
   return [...lanes, ...firstFit(events, extra.sort((a, b) => a - b))];
 }
 
-/** @param {Events} events @param {Int32Array} members sorted by start @param {boolean} [nested] whether they are one thread's spans */
-export function intoLanes(events, members, nested = false) {
-  return (nested ? byDepth : firstFit)(events, members).map((lane) => new Lane(events, new Int32Array(lane)));
+/** @param {EventTable} events @param {Int32Array} members sorted by start @param {boolean} [nested] whether they are one thread's spans */
+export function assignLanes(events, members, nested = false) {
+  return (nested ? lanesByDepth : firstFit)(events, members).map((lane) => new Lane(events, new Int32Array(lane)));
 }
 
-/** @param {Events} events @param {Int32Array} members sorted by start */
+/** @param {EventTable} events @param {Int32Array} members sorted by start */
 export function coverageOf(events, members) {
   const coverage = new Coverage();
   const { start, end, parent } = events;
@@ -117,23 +117,27 @@ export function coverageOf(events, members) {
 }
 
 /** @param {{first: number, stop: number}} segment */
-export function membersOf({ first, stop }) {
+export function segmentEvents({ first, stop }) {
   const members = new Int32Array(stop - first);
   for (let index = 0; index < members.length; index++) members[index] = first + index;
   return members;
 }
 
 /** @param {Int32Array[]} parts */
-export function joined(parts) {
+export function concatEvents(parts) {
   const all = new Int32Array(parts.reduce((sum, part) => sum + part.length, 0));
-  parts.reduce((at, part) => (all.set(part, at), at + part.length), 0);
+  let offset = 0;
+  for (const part of parts) {
+    all.set(part, offset);
+    offset += part.length;
+  }
   return all;
 }
 
-/** @param {Events} events @param {Int32Array[]} parts each sorted by start */
-export function byStart(events, parts) {
+/** @param {EventTable} events @param {Int32Array[]} parts each sorted by start */
+export function mergeByStart(events, parts) {
   if (parts.length === 1) return parts[0];
   const { start } = events;
   // An array's sort merges runs that are already in order, which a typed array's does not.
-  return new Int32Array(Array.from(joined(parts)).sort((a, b) => start[a] - start[b]));
+  return new Int32Array(Array.from(concatEvents(parts)).sort((a, b) => start[a] - start[b]));
 }

@@ -1,16 +1,16 @@
 // A thread's time as one strip: at each moment, the innermost thing that it did.
 
-import { Coverage, firstWhere } from "./intervals.js";
+import { Coverage, bisect } from "./intervals.js";
 
-/** @typedef {import("./events.js").Events} Events */
+/** @typedef {import("./events.js").EventTable} EventTable */
 
 // What reportgen/sections/timeline/phases.py multiplies shares by.
-const WHOLE_SHARE = 100;
-/** In place of an event: a rank computes between its recorded calls. */
+const SHARE_SCALE = 100;
+/** A member that is no event: the computation between a rank's recorded calls. */
 export const BETWEEN_CALLS = -1;
 
-export class Phases {
-  /** @param {Events} events @param {import("./events.js").Segment} segment @param {boolean} computes between its calls */
+export class PhaseStrip {
+  /** @param {EventTable} events @param {import("./events.js").Segment} segment @param {boolean} computes between its calls */
   constructor(events, segment, computes) {
     const { header, tables } = events.runs[segment.run];
     this.events = events;
@@ -28,7 +28,7 @@ export class Phases {
     this.mixes = tables.mixes;
     const track = this.mixes?.track ?? [];
     /** Its rows of `mixes`, which stand for merged spans. */
-    this.mixRows = [segment.track - 1, segment.track].map((key) => firstWhere(0, track.length, (row) => track[row] > key));
+    this.mixRows = [segment.track - 1, segment.track].map((key) => bisect(0, track.length, (row) => track[row] > key));
     this.hasMixes = this.mixRows[0] < this.mixRows[1];
     this.flatten(segment, computes);
   }
@@ -76,7 +76,7 @@ export class Phases {
 
   /** The position of the first stretch that ends after a time. @param {number} time */
   indexAt(time) {
-    return firstWhere(0, this.ends.length, (index) => this.ends[index] > time);
+    return bisect(0, this.ends.length, (index) => this.ends[index] > time);
   }
 
   /** The position of the stretch at a time, or -1. @param {number} time */
@@ -87,25 +87,28 @@ export class Phases {
 
   /** Add each class's time in a stretch. @param {Map<OperationClass, number>} sums @param {number} start @param {number} end */
   addTimes(sums, start, end) {
-    const count = (/** @type {OperationClass} */ op, /** @type {number} */ time) => time > 0 && sums.set(op, (sums.get(op) ?? 0) + time);
+    /** @param {OperationClass} op @param {number} time */
+    const count = (op, time) => {
+      if (time > 0) sums.set(op, (sums.get(op) ?? 0) + time);
+    };
     for (const [op, coverage] of this.byClass) count(op, coverage.between(start, end));
     if (!this.hasMixes) return;
     const { bin, op, share } = this.mixes;
     const length = this.header.parallel?.binLength ?? Infinity;
     const [first, stop] = this.mixRows;
     let [current, rest] = [-1, 0];
-    for (let row = firstWhere(first, stop, (index) => (bin[index] + 1) * length > start); row < stop && bin[row] * length < end; row++) {
+    for (let row = bisect(first, stop, (index) => (bin[index] + 1) * length > start); row < stop && bin[row] * length < end; row++) {
       if (bin[row] !== current) {
         current = bin[row];
         const [from, to] = [Math.max(start, current * length), Math.min(end, (current + 1) * length)];
         rest = to - from - this.exact.between(from, to);
       }
-      count(this.header.ops[op[row]], (rest * share[row]) / WHOLE_SHARE);
+      count(this.header.ops[op[row]], (rest * share[row]) / SHARE_SCALE);
     }
   }
 
   /** The time outside waits, MPI and the OpenMP runtime. @param {number} start @param {number} end */
-  useful(start, end) {
+  usefulTime(start, end) {
     /** @type {Map<OperationClass, number>} */
     const sums = new Map();
     this.addTimes(sums, start, end);
@@ -115,7 +118,7 @@ export class Phases {
 
 /**
  * The mean share of each class in some threads' time, always in the same order.
- * @param {Phases[]} strips @param {number} start @param {number} end @returns {[OperationClass, number][]}
+ * @param {PhaseStrip[]} strips @param {number} start @param {number} end @returns {[OperationClass, number][]}
  */
 export function classShares(strips, start, end) {
   /** @type {Map<OperationClass, number>} */

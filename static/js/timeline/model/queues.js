@@ -1,14 +1,14 @@
 // Packets in queues: those that launches imply, their kinds, and the threads that submitted them.
 
-import { runsOf } from "./intervals.js";
-import { openIntervals } from "./series.js";
+import { equalRanges } from "./intervals.js";
+import { countOpenIntervals } from "./series.js";
 
-/** @typedef {import("./events.js").Events} Events */
+/** @typedef {import("./events.js").EventTable} EventTable */
 /** @typedef {import("./row.js").TimelineRow} TimelineRow */
 
 export const PACKET_KINDS = ["render", "present", "signal", "wait", "paging"];
-export const DERIVED = "Derived from the launch, not recorded: from the start of the call to the start of execution";
-const UNKNOWN_SUBMITTER = "#c5cad3";
+export const DERIVED_NOTE = "Derived from the launch, not recorded: from the start of the call to the start of execution";
+const UNKNOWN_SUBMITTER_COLOUR = "#c5cad3";
 
 /**
  * A run with a submission queue for each stream of the devices that recorded none. Its table
@@ -28,7 +28,7 @@ export function withSubmissionQueues(run) {
 
   /** @type {Map<number, number[]>} */
   const launched = new Map();
-  for (const { key: stream, first, stop } of runsOf(spans.track)) {
+  for (const { key: stream, first, stop } of equalRanges(spans.track)) {
     if (kind[stream] !== "stream" || recorded.has(parent[stream])) continue;
     const own = [];
     // Clocks that disagree can put a call after its work.
@@ -48,7 +48,7 @@ export function withSubmissionQueues(run) {
     tracks.label.push(label);
     tracks.name.push("");
     tracks.ident.push(tracks.ident[stream]);
-    tracks.about.push(DERIVED);
+    tracks.about.push(DERIVED_NOTE);
     for (const work of own.sort((a, b) => spans.start[callOf[a]] - spans.start[callOf[b]])) {
       queued.track[row] = track;
       queued.start[row] = spans.start[callOf[work]];
@@ -60,14 +60,14 @@ export function withSubmissionQueues(run) {
   return { header: { ...header, tracks }, tables: { ...tables, queued } };
 }
 
-/** @type {WeakMap<Events, Map<number, string>>} */
-const knownKinds = new WeakMap();
+/** @type {WeakMap<EventTable, Map<number, string>>} */
+const packetKindCache = new WeakMap();
 
-/** A packet's argument `packet`, or else the first word of its name if that is a kind. @param {Events} events @param {number} event */
+/** A packet's argument `packet`, or else the first word of its name if that is a kind. @param {EventTable} events @param {number} event */
 export function packetKind(events, event) {
   if (events.segmentOf(event).kind !== "spans") return "";
-  let known = knownKinds.get(events);
-  if (!known) knownKinds.set(events, (known = new Map()));
+  let known = packetKindCache.get(events);
+  if (!known) packetKindCache.set(events, (known = new Map()));
   const key = (events.args[event] + 1) * events.names.length + events.name[event];
   let kind = known.get(key);
   if (kind === undefined) {
@@ -81,33 +81,35 @@ export function packetKind(events, event) {
 /** The row of the thread that submitted a packet, if that is known. @param {import("./tree.js").TimelineTree} tree @param {number} event */
 export function submitterOf(tree, event) {
   const call = tree.events.callOf(event);
-  const row = call < 0 ? null : tree.homeOf(call);
+  const row = call < 0 ? null : tree.rowOf(call);
   return row?.kind === "thread" ? row : null;
 }
 
 /** @param {import("./tree.js").TimelineTree} tree @param {number} event */
 export function packetColour(tree, event) {
-  return submitterOf(tree, event)?.colour || UNKNOWN_SUBMITTER;
+  return submitterOf(tree, event)?.colour || UNKNOWN_SUBMITTER_COLOUR;
 }
 
 /** @type {WeakMap<TimelineRow, import("./series.js").Series[]>} */
-const knownDepths = new WeakMap();
+const queueDepthCache = new WeakMap();
 
 /** How many packets a queue holds over time: a series for each colour, which is its name. @param {import("./tree.js").TimelineTree} tree @param {TimelineRow} row */
-export function depthsOf(tree, row) {
-  let depths = knownDepths.get(row);
+export function queueDepths(tree, row) {
+  let depths = queueDepthCache.get(row);
   if (!depths) {
     /** @type {Map<string, number[]>} */
     const byColour = new Map();
     for (const { members } of row.lanes.filter(({ kind }) => kind === "spans" || kind === "queued")) {
       for (const event of members) {
         const colour = packetColour(tree, event);
-        if (!byColour.get(colour)?.push(event)) byColour.set(colour, [event]);
+        const sameColour = byColour.get(colour);
+        if (sameColour) sameColour.push(event);
+        else byColour.set(colour, [event]);
       }
     }
     const sorted = (/** @type {number[]} */ members, /** @type {Float64Array} */ times) => new Float64Array(members).map((event) => times[event]).sort();
-    depths = Array.from(byColour, ([colour, members]) => openIntervals(colour, sorted(members, tree.events.start), sorted(members, tree.events.end)));
-    knownDepths.set(row, depths);
+    depths = Array.from(byColour, ([colour, members]) => countOpenIntervals(colour, sorted(members, tree.events.start), sorted(members, tree.events.end)));
+    queueDepthCache.set(row, depths);
   }
   return depths;
 }

@@ -1,17 +1,17 @@
 // A row of the timeline, and how busy it is.
 
 import { Coverage } from "./intervals.js";
-import { byStart, coverageOf, joined, membersOf } from "./lanes.js";
-import { Phases } from "./phases.js";
+import { concatEvents, coverageOf, mergeByStart, segmentEvents } from "./lanes.js";
+import { PhaseStrip } from "./phases.js";
 
-/** @typedef {import("./events.js").Events} Events */
+/** @typedef {import("./events.js").EventTable} EventTable */
 
-// Too small a share to make a bar any taller than the lowest.
-const TRACE = 1e-9;
-// A strip of more threads than this is drawn from an even choice of them.
-const MOST_STRIPS = 32;
+// The share of a bar that an instant event counts for: enough to get the minimum height.
+const INSTANT_SHARE = 1e-9;
+// A strip of more threads than this is drawn from an evenly spaced sample of them.
+const MAX_STRIPS = 32;
 
-/** Merged spans cover a part of their block; where in it is unknown. @param {Events} events @param {import("./lanes.js").Lane} lane @param {number} start @param {number} end */
+/** The time that merged spans cover in a range, taken as evenly spread over each block. @param {EventTable} events @param {import("./lanes.js").Lane} lane @param {number} start @param {number} end */
 function mergedTime(events, lane, start, end) {
   let sum = 0;
   for (const block of lane.between(start, end)) {
@@ -22,7 +22,7 @@ function mergedTime(events, lane, start, end) {
 }
 
 export class TimelineRow {
-  /** @param {Events} events @param {string} id @param {number} run @param {string} kind @param {string} label */
+  /** @param {EventTable} events @param {string} id @param {number} run @param {string} kind @param {string} label */
   constructor(events, id, run, kind, label) {
     this.events = events;
     this.id = id;
@@ -37,10 +37,10 @@ export class TimelineRow {
     this.parent = null;
     /** @type {TimelineRow[]} */
     this.children = [];
-    /** The events whose home it is. @type {import("./events.js").Segment[]} */
+    /** The events that belong to this row. @type {import("./events.js").Segment[]} */
     this.segments = [];
     /** Events of other rows that it shows again, sorted by start. @type {Int32Array | null} */
-    this.borrowed = null;
+    this.mirrored = null;
     /** @type {import("./lanes.js").Lane[]} */
     this.lanes = [];
     /** @type {import("./series.js").Series[]} */
@@ -51,17 +51,17 @@ export class TimelineRow {
     this.offCpu = null;
     /** "busiest" or "most waiting". @type {string[]} */
     this.marks = [];
-    /** Of a rank that stands for others: "group 1" and on, or "outlier". */
+    /** For a representative rank, its group such as "group 1"; "outlier" for an outlier. */
     this.role = "";
-    this.usuallyOpen = true;
-    /** @type {{all: Coverage, waits: Coverage, talks: Coverage} | null} */
-    this.coverages = null;
+    this.openByDefault = true;
+    /** @type {{all: Coverage, waits: Coverage, communication: Coverage} | null} */
+    this.cachedCoverage = null;
     /** The threads that it sums up, though they are not its children. @type {TimelineRow[] | null} */
-    this.summed = null;
+    this.summedThreads = null;
     /** Its height as a strip of phases, which depends on how many there are. */
     this.stripHeight = 0;
-    /** @type {Phases[] | null} */
-    this.knownStrips = null;
+    /** @type {PhaseStrip[] | null} */
+    this.cachedStrips = null;
   }
 
   /** Whether it is a thread of an MPI or OpenMP run, whose time its phases account for. */
@@ -73,40 +73,41 @@ export class TimelineRow {
   get hasPhases() {
     if (!this.events.runs[this.run].header.parallel) return false;
     if (this.kind === "thread") return this.segments.some(({ kind }) => kind !== "marks");
-    return this.summed !== null || this.children.some(/** @returns {boolean} */ (child) => child.hasPhases);
+    return this.summedThreads !== null || this.children.some(/** @returns {boolean} */ (child) => child.hasPhases);
   }
 
-  /** The phases of its threads. @returns {Phases[]} */
+  /** The phases of its threads. @returns {PhaseStrip[]} */
   get strips() {
-    if (this.knownStrips) return this.knownStrips;
+    if (this.cachedStrips) return this.cachedStrips;
     if (this.kind !== "thread") {
       const threads = this.workers.filter(({ hasPhases }) => hasPhases);
-      // An odd stride does not fall in step with teams or with pairs of ranks.
-      const stride = threads.length > MOST_STRIPS ? Math.ceil(threads.length / MOST_STRIPS) | 1 : 1;
-      return (this.knownStrips = threads.filter((_, index) => index % stride === 0).flatMap(({ strips }) => strips));
+      // An odd stride avoids aliasing with team sizes and with pairs of ranks.
+      let stride = Math.ceil(threads.length / MAX_STRIPS);
+      if (stride % 2 === 0) stride += 1;
+      return (this.cachedStrips = threads.filter((_, index) => index % stride === 0).flatMap(({ strips }) => strips));
     }
     const [segment] = this.segments.filter(({ kind }) => kind !== "marks");
     const computes = segment.kind === "spans" && this.events.runs[this.run].header.parallel?.computing.includes(segment.track);
     // Where every span was merged, only their shares are left.
     const own = segment.kind === "blocks" ? { ...segment, stop: segment.first } : segment;
-    return (this.knownStrips = [new Phases(this.events, own, Boolean(computes))]);
+    return (this.cachedStrips = [new PhaseStrip(this.events, own, Boolean(computes))]);
   }
 
   /** @param {TimelineRow} child */
-  adopt(child) {
+  addChild(child) {
     child.parent = this;
     this.children.push(child);
     return child;
   }
 
-  /** Itself and all below it. @returns {Generator<TimelineRow>} */
+  /** This row and its descendants. @returns {Generator<TimelineRow>} */
   *subtree() {
     yield this;
     for (const child of this.children) yield* child.subtree();
   }
 
-  /** Itself and all above it. */
-  *lineage() {
+  /** This row and its ancestors, the nearest first. */
+  *pathToRoot() {
     for (let row = /** @type {TimelineRow | null} */ (this); row; row = row.parent) yield row;
   }
 
@@ -116,31 +117,31 @@ export class TimelineRow {
 
   /** The events of this row and those below it, each once. */
   allEvents() {
-    const own = [...this.subtree()].flatMap((row) => row.segments.map(membersOf));
-    const borrowed = [...this.subtree()].flatMap((row) => (row.borrowed ? [row.borrowed] : []));
-    return joined(own.length ? own : borrowed);
+    const own = [...this.subtree()].flatMap((row) => row.segments.map(segmentEvents));
+    const mirrored = [...this.subtree()].flatMap((row) => (row.mirrored ? [row.mirrored] : []));
+    return concatEvents(own.length ? own : mirrored);
   }
 
   get coverage() {
-    if (!this.coverages) {
+    if (!this.cachedCoverage) {
       const { events } = this;
-      const lasting = this.segments.filter(({ kind }) => kind === "spans" || kind === "samples");
-      const members = this.borrowed ?? byStart(events, lasting.map(membersOf));
-      const [waits, talks] = [new Coverage(), new Coverage()];
+      const timed = this.segments.filter(({ kind }) => kind === "spans" || kind === "samples");
+      const members = this.mirrored ?? mergeByStart(events, timed.map(segmentEvents));
+      const [waits, communication] = [new Coverage(), new Coverage()];
       for (let index = 0; this.kind === "thread" && index < members.length; index++) {
         const event = members[index];
         const op = events.opOf(event);
         if (op.waits) waits.add(events.start[event], events.end[event]);
-        else if (op.communicates) talks.add(events.start[event], events.end[event]);
+        else if (op.communicates) communication.add(events.start[event], events.end[event]);
       }
-      this.coverages = { all: coverageOf(events, members), waits, talks };
+      this.cachedCoverage = { all: coverageOf(events, members), waits, communication };
     }
-    return this.coverages;
+    return this.cachedCoverage;
   }
 
   /** The rows whose mean is this row's utilisation. @returns {TimelineRow[]} */
   get workers() {
-    if (this.summed) return this.summed;
+    if (this.summedThreads) return this.summedThreads;
     if (!this.children.length) return this.lanes.length ? [this] : [];
     for (const kind of ["thread", "all streams", "core", "queue", "frames"]) {
       const found = [...this.subtree()].filter((row) => row.kind === kind);
@@ -150,45 +151,45 @@ export class TimelineRow {
   }
 
   /** The time in which this row itself worked. @param {number} start @param {number} end */
-  working(start, end) {
-    if (this.isStrip) return Math.min(end - start, this.strips[0].useful(start, end));
+  busyTime(start, end) {
+    if (this.isStrip) return Math.min(end - start, this.strips[0].usefulTime(start, end));
     const { all, waits } = this.coverage;
-    return Math.min(end - start, all.between(start, end) - waits.between(start, end) + this.merged(start, end));
+    return Math.min(end - start, all.between(start, end) - waits.between(start, end) + this.mergedSpanTime(start, end));
   }
 
   /** The time that only merged spans cover. @param {number} start @param {number} end */
-  merged(start, end) {
+  mergedSpanTime(start, end) {
     return this.lanes.reduce((sum, lane) => (lane.kind === "blocks" ? sum + mergedTime(this.events, lane, start, end) : sum), 0);
   }
 
-  /** Instants and samples without a period take no time that could be a share of any. */
-  get takesTime() {
+  /** False if it has only instants and samples without a period, and so no utilisation. */
+  get hasDuration() {
     return this.coverage.all.starts.length > 0 || this.lanes.some(({ kind }) => kind === "blocks");
   }
 
-  /** For bars: its working time, or else a trace of one for each event. @param {number} start @param {number} end */
+  /** The time for utilisation bars: busy time, or a tiny amount for each instant event. @param {number} start @param {number} end */
   activity(start, end) {
-    return this.takesTime ? this.working(start, end) : this.lanes.reduce((sum, lane) => sum + lane.between(start, end).length * TRACE * (end - start), 0);
+    return this.hasDuration ? this.busyTime(start, end) : this.lanes.reduce((sum, lane) => sum + lane.between(start, end).length * INSTANT_SHARE * (end - start), 0);
   }
 
   /** The part of its working time that a thread or a device spent in communication. */
-  get communicating() {
+  get communicationTime() {
     if (this.isStrip) return 0;
-    if (this.kind === "thread") return this.coverage.talks.until(Infinity);
+    if (this.kind === "thread") return this.coverage.communication.until(Infinity);
     const lanes = this.kind === "all streams" ? this.lanes.filter(({ members }) => this.events.nameOf(members[0]).op.communicates) : [];
     return lanes.reduce((sum, { before }) => sum + before[before.length - 1], 0);
   }
 
   /** Between its first and last event, the time in which it did not work. */
-  get waiting() {
+  get waitTime() {
     const { starts, ends } = this.coverage.all;
     const [first, last] = [starts[0] ?? 0, ends.at(-1) ?? 0];
-    return last - first - this.working(first, last);
+    return last - first - this.busyTime(first, last);
   }
 }
 
 /** The summed working time of some rows, and its share of their time. @param {TimelineRow[]} workers @param {number} start @param {number} end */
 export function utilisation(workers, start, end) {
-  const time = workers.reduce((sum, row) => sum + row.working(start, end), 0);
+  const time = workers.reduce((sum, row) => sum + row.busyTime(start, end), 0);
   return { time, share: time / (workers.length * (end - start)) };
 }

@@ -1,17 +1,17 @@
-// A value over time, whose mean and extremes in any stretch cost next to nothing to find.
+// A time series with fast queries for the mean and the extremes of any range.
 
-import { firstWhere } from "./intervals.js";
+import { bisect } from "./intervals.js";
 
 // Each level of extremes sums up this many entries of the level below.
-const FAN = 16;
+const FAN_OUT = 16;
 
 /** @param {Float64Array} values @param {number} sign 1 for the highest @returns {Float64Array[]} the values, then ever fewer extremes */
-function levelsOf(values, sign) {
+function buildExtremeLevels(values, sign) {
   const levels = [values];
-  for (let below = values; below.length > FAN; below = levels[levels.length - 1]) {
-    const level = new Float64Array(Math.ceil(below.length / FAN)).fill(-sign * Infinity);
+  for (let below = values; below.length > FAN_OUT; below = levels[levels.length - 1]) {
+    const level = new Float64Array(Math.ceil(below.length / FAN_OUT)).fill(-sign * Infinity);
     for (let index = 0; index < below.length; index++) {
-      const block = Math.floor(index / FAN);
+      const block = Math.floor(index / FAN_OUT);
       if (sign * below[index] > sign * level[block]) level[block] = below[index];
     }
     levels.push(level);
@@ -38,19 +38,19 @@ export class Series {
   /** The position of the last reading at or before a time, or -1. @param {number} time */
   at(time) {
     const { times } = this;
-    return firstWhere(0, times.length, (index) => times[index] > time) - 1;
+    return bisect(0, times.length, (index) => times[index] > time) - 1;
   }
 
   /** The highest or lowest of some readings; infinite if none is known. @param {number} sign 1 or -1 @param {number} [first] @param {number} [stop] */
   extreme(sign, first = 0, stop = this.values.length) {
     let levels = this.levels.get(sign);
-    if (!levels) this.levels.set(sign, (levels = levelsOf(this.values, sign)));
+    if (!levels) this.levels.set(sign, (levels = buildExtremeLevels(this.values, sign)));
     let best = -Infinity;
-    for (let depth = 0; first < stop; depth++, first /= FAN, stop /= FAN) {
+    for (let depth = 0; first < stop; depth++, first /= FAN_OUT, stop /= FAN_OUT) {
       const level = levels[depth];
       const isTop = depth === levels.length - 1;
-      for (; first < stop && (isTop || first % FAN); first++) if (sign * level[first] > best) best = sign * level[first];
-      for (; first < stop && stop % FAN; stop--) if (sign * level[stop - 1] > best) best = sign * level[stop - 1];
+      for (; first < stop && (isTop || first % FAN_OUT); first++) if (sign * level[first] > best) best = sign * level[first];
+      for (; first < stop && stop % FAN_OUT; stop--) if (sign * level[stop - 1] > best) best = sign * level[stop - 1];
     }
     return sign * best;
   }
@@ -74,7 +74,7 @@ export class Series {
 }
 
 /** The highest sum of some series at any time. @param {Series[]} all */
-export function highestSum(all) {
+export function maxStackedValue(all) {
   const next = new Int32Array(all.length);
   let highest = 0;
   for (let time = -Infinity; time < Infinity; ) {
@@ -91,7 +91,7 @@ export function highestSum(all) {
 }
 
 /** How many intervals are open over time. @param {string} name @param {Float64Array} starts sorted @param {Float64Array} ends sorted */
-export function openIntervals(name, starts, ends) {
+export function countOpenIntervals(name, starts, ends) {
   const [times, values] = [new Float64Array(2 * starts.length), new Float64Array(2 * starts.length)];
   for (let started = 0, ended = 0; ended < ends.length; ) {
     const index = started + ended;

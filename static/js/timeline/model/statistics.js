@@ -1,28 +1,28 @@
 // What a selection or a range of time adds up to.
 
-/** @typedef {import("./events.js").Events} Events */
-/** For each run, the stretch of its own time that counts. @typedef {TimeRange[]} Limits */
-/** @typedef {{name: import("./events.js").Name, members: number[], sum: number, min: number, max: number}} Total */
+/** @typedef {import("./events.js").EventTable} EventTable */
+/** For each run, a range in that run's own time. @typedef {TimeRange[]} RunRanges */
+/** @typedef {{name: import("./events.js").EventName, members: number[], sum: number, min: number, max: number}} NameTotal */
 
-/** @param {Events} events @param {number} event @param {Limits} limits */
-export function durationWithin(events, event, limits) {
-  const [start, end] = limits[events.segmentOf(event).run];
+/** @param {EventTable} events @param {number} event @param {RunRanges} ranges */
+export function durationWithin(events, event, ranges) {
+  const [start, end] = ranges[events.segmentOf(event).run];
   return Math.max(0, Math.min(end, events.end[event]) - Math.max(start, events.start[event]));
 }
 
-/** Whether an event lies in its run's stretch. A sample does if it was taken there. @param {Events} events @param {number} event @param {Limits} limits */
-export function isWithin(events, event, limits) {
+/** Whether an event lies in its run's stretch. A sample does if it was taken there. @param {EventTable} events @param {number} event @param {RunRanges} ranges */
+export function isWithin(events, event, ranges) {
   const { run, kind } = events.segmentOf(event);
-  const [start, end] = limits[run];
+  const [start, end] = ranges[run];
   const [first, last] = [events.start[event], events.end[event]];
   return kind === "samples" || first === last ? last >= start && last <= end : first < end && last > start;
 }
 
-/** @param {Events} events @param {Iterable<number>} members @param {Limits} limits */
-export function totalsByName(events, members, limits) {
-  /** @type {Map<string, Total>} */
+/** @param {EventTable} events @param {Iterable<number>} members @param {RunRanges} ranges */
+export function totalsByName(events, members, ranges) {
+  /** @type {Map<string, NameTotal>} */
   const totals = new Map();
-  /** @type {Total[]} */
+  /** @type {NameTotal[]} */
   const byNumber = [];
   for (const event of members) {
     const { kind } = events.segmentOf(event);
@@ -34,7 +34,7 @@ export function totalsByName(events, members, limits) {
       totals.set(key, total);
     }
     const whole = events.end[event] - events.start[event];
-    let duration = kind === "samples" ? whole : durationWithin(events, event, limits);
+    let duration = kind === "samples" ? whole : durationWithin(events, event, ranges);
     if (kind === "blocks") duration *= (events.field(event, "busy") ?? 0) / whole;
     total.members.push(event);
     total.sum += duration;
@@ -47,19 +47,19 @@ export function totalsByName(events, members, limits) {
 /**
  * How the devices spent a range: their mean active share, and summed kernel and transfer time.
  * Merged spans may have been either.
- * @param {import("./tree.js").TimelineTree} tree @param {Limits} limits
+ * @param {import("./tree.js").TimelineTree} tree @param {RunRanges} ranges
  */
-export function deviceActivity({ events, all }, limits) {
+export function deviceActivity({ events, all }, ranges) {
   const devices = all.filter(({ kind }) => kind === "all streams");
   let [active, kernels, transfers, merged] = [0, 0, 0, 0];
   for (const row of devices) {
-    const [start, end] = limits[row.run];
-    active += row.working(start, end) / (end - start) / devices.length;
-    merged += row.merged(start, end);
-    for (const event of row.borrowed ?? []) {
+    const [start, end] = ranges[row.run];
+    active += row.busyTime(start, end) / (end - start) / devices.length;
+    merged += row.mergedSpanTime(start, end);
+    for (const event of row.mirrored ?? []) {
       if (events.end[event] <= start || events.start[event] >= end) continue;
-      if (events.nameOf(event).op.name === "transfer") transfers += durationWithin(events, event, limits);
-      else kernels += durationWithin(events, event, limits);
+      if (events.nameOf(event).op.name === "transfer") transfers += durationWithin(events, event, ranges);
+      else kernels += durationWithin(events, event, ranges);
     }
   }
   return devices.length ? { active, kernels, transfers, merged } : null;

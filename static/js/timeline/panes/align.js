@@ -3,18 +3,11 @@
 import { tabs } from "../../controls.js";
 import { button, el, toolbar } from "../../dom.js";
 import { shorten } from "../../format.js";
-import { copy } from "../../output.js";
-import { parseAmount } from "../../search.js";
-import { exactTime } from "../model/axis.js";
+import { copyToClipboard } from "../../output.js";
+import { formatExactTime, parseOffset } from "../model/time-axis.js";
 
 /** @type {ControlData} */
-const EDGE = { key: "tl.edge", label: "Edges", options: [["left", "Left edges"], ["right", "Right edges"]], default: "left" };
-
-/** Nanoseconds unless it has a unit; NaN if it is no time. @param {string} text */
-export function parseOffset(text) {
-  const amount = text.trim().replace(/^\+/, "");
-  return Math.round(parseAmount(/\d$/.test(amount) ? `${amount} ns` : amount, "s") * 1e9);
-}
+const EDGE_CONTROL = { key: "tl.edge", label: "Edges", options: [["left", "Left edges"], ["right", "Right edges"]], default: "left" };
 
 export class AlignPane {
   /** @param {import("../timeline.js").Timeline} timeline @param {HTMLElement} host */
@@ -39,9 +32,9 @@ export class AlignPane {
     this.element = el(
       "div",
       {},
-      toolbar(el("span", { class: "cluster" }, this.pick, this.confirm, this.cancel), tabs(timeline.store, EDGE), reset),
+      toolbar(el("span", { class: "cluster" }, this.pick, this.confirm, this.cancel), tabs(timeline.store, EDGE_CONTROL), reset),
       el("div", { class: "tl-list" }, ...this.lines.map(({ node }) => node)),
-      toolbar(el("span", { class: "count" }, "To build it this way:"), this.options, button("Copy", () => copy(this.options.textContent ?? ""))),
+      toolbar(el("span", { class: "count" }, "To build it this way:"), this.options, button("Copy", () => copyToClipboard(this.options.textContent ?? ""))),
     );
     const onKey = (/** @type {KeyboardEvent} */ event) => {
       if (!timeline.picks || event.target instanceof HTMLInputElement || !["Enter", "Escape"].includes(event.key)) return;
@@ -74,12 +67,12 @@ export class AlignPane {
     (picks ? this.cancel : this.pick).focus({ preventScroll: true });
   }
 
-  /** The first run with a picked event stays, and the others come to it. */
+  /** Shift the runs so that their picked events line up with that of the first run that has one. */
   align() {
     const { timeline } = this;
     const { picks } = timeline;
     if (!picks || picks.size < 2) return;
-    const edgeOf = (/** @type {number} */ event) => timeline.timesOf(event)[timeline.store.choice(EDGE) === "left" ? 0 : 1];
+    const edgeOf = (/** @type {number} */ event) => timeline.timesOf(event)[timeline.store.choice(EDGE_CONTROL) === "left" ? 0 : 1];
     const target = edgeOf(picks.get(Math.min(...picks.keys())) ?? 0);
     timeline.setOffsets(timeline.offsets.map((offset, run) => {
       const event = picks.get(run);
@@ -89,17 +82,17 @@ export class AlignPane {
   }
 
   update() {
-    const { picks, offsets, events, places } = this.timeline;
+    const { picks, offsets, events, placements } = this.timeline;
     this.lines.forEach(({ input, picked }, run) => {
       const event = picks?.get(run);
-      if (input.dataset.offset !== String(offsets[run])) input.value = exactTime(offsets[run]);
+      if (input.dataset.offset !== String(offsets[run])) input.value = formatExactTime(offsets[run]);
       input.dataset.offset = String(offsets[run]);
       picked.textContent = !picks ? "" : event === undefined ? "Click an event of this run" : events.nameOf(event).label;
     });
     this.pick.hidden = Boolean(picks);
     this.confirm.hidden = this.cancel.hidden = !picks;
     this.confirm.disabled = (picks?.size ?? 0) < 2;
-    const shifts = offsets.flatMap((offset, run) => (offset ? [`--offset ${places[run].anchor.replace("run", "")}=${offset}`] : []));
+    const shifts = offsets.flatMap((offset, run) => (offset ? [`--offset ${placements[run].anchor.replace("run", "")}=${offset}`] : []));
     this.options.textContent = ["--align start", ...shifts].join(" ");
   }
 }

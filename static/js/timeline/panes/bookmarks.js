@@ -1,7 +1,7 @@
 // The list of bookmarks.
 
 import { button, el, toolbar } from "../../dom.js";
-import { exactTime } from "../model/axis.js";
+import { formatExactTime } from "../model/time-axis.js";
 
 export class BookmarksPane {
   /** @param {import("../timeline.js").Timeline} timeline */
@@ -43,7 +43,7 @@ export class BookmarksPane {
       this.shown = JSON.stringify(all);
       timeline.settings.bookmarks = all;
     });
-    const jump = button(exactTime(bookmark.time), () => timeline.centreOn(bookmark.time), "Jump to it");
+    const jump = button(formatExactTime(bookmark.time), () => timeline.centreOn(bookmark.time), "Jump to it");
     return toolbar(number, jump, note, button("Delete", () => (timeline.settings.bookmarks = all.filter((one) => one !== bookmark))));
   }
 }

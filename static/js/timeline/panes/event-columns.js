@@ -11,9 +11,9 @@ export function eventColumns(timeline, position) {
   /** @param {string[]} kinds @param {"label" | "ident"} [field] */
   const above = (kinds, field = "label") => (/** @type {number} */ event) => {
     const { run, track } = events.segmentOf(event);
-    return [...(tree.trackRows[run][track] ?? tree.roots[run]).lineage()].find(({ kind }) => kinds.includes(kind))?.[field] ?? "";
+    return [...(tree.trackRows[run][track] ?? tree.roots[run]).pathToRoot()].find(({ kind }) => kinds.includes(kind))?.[field] ?? "";
   };
-  const has = (/** @type {string} */ kind, least = 1) => tree.all.filter((row) => row.kind === kind).length >= least;
+  const has = (/** @type {string} */ kind, min = 1) => tree.all.filter((row) => row.kind === kind).length >= min;
   const [segment, args] = [events.segment, events.args];
   /** @type {(EventColumn | false)[]} */
   const columns = [

@@ -3,18 +3,18 @@
 import { checkbox, matchStepper, searchBox, selector, tabs } from "../../controls.js";
 import { csvHeading, toCsv } from "../../csv.js";
 import { button, el, toolbar } from "../../dom.js";
-import { counted, fixed, formatValue, shorten } from "../../format.js";
+import { formatCount, formatFixed, formatValue, shorten } from "../../format.js";
 import { GridView } from "../../grid/view.js";
-import { copy, downloadCsv } from "../../output.js";
+import { copyToClipboard, downloadCsv } from "../../output.js";
 import { textMatcher } from "../../search.js";
 import { menuButton } from "../menu.js";
-import { exactTime } from "../model/axis.js";
 import { EventList, matchingEvents } from "../model/event-list.js";
 import { isWithin } from "../model/statistics.js";
+import { formatExactTime } from "../model/time-axis.js";
 import { eventColumns, sortKeys } from "./event-columns.js";
 
 /** @type {ControlData} */
-const SHAPE = { key: "tl.events", label: "List", options: [["flat", "Flat"], ["tree", "Tree"]], default: "flat" };
+const SHAPE_CONTROL = { key: "tl.events", label: "List", options: [["flat", "Flat"], ["tree", "Tree"]], default: "flat" };
 /** @type {ControlData} */
 const SEARCH_IN = { key: "tl.in", label: "in", options: [["name", "name"], ["description", "description"], ["both", "both"]], default: "name" };
 const COLUMN_KEY = "tl.column.";
@@ -30,8 +30,8 @@ export class EventsPane {
     /** The events of the current row in the order of time. @type {Int32Array} */
     this.scope = new Int32Array();
     /** @type {Set<number>} */
-    this.opened = new Set();
-    this.list = new EventList(events, this.scope, false, null, this.opened);
+    this.expanded = new Set();
+    this.list = new EventList(events, this.scope, false, null, this.expanded);
     /** @type {number[]} */
     this.matches = [];
     this.match = -1;
@@ -44,12 +44,15 @@ export class EventsPane {
       isSelected: (index) => timeline.selected.has(this.list.rows[index]),
       isFound: (index) => timeline.found?.has(this.list.rows[index]) ?? false,
       select: (index, keys) => this.select(index, keys),
-      setOpen: (index, open, deep) => (this.list.setOpen(this.list.rows[index], open, deep), this.view.refresh()),
+      setOpen: (index, open, deep) => {
+        this.list.setOpen(this.list.rows[index], open, deep);
+        this.view.refresh();
+      },
       sort: (column) => this.sortBy(this.columns[column]),
       copy: () => this.copy(),
       activate: (index) => timeline.jumpTo(this.list.rows[index]),
     }, 10);
-    this.view.format = (value, { key, kind }) => (key === "start" ? exactTime(Math.round(value * 1e9)) : key === "index" ? fixed(value, 0) : formatValue(value, kind));
+    this.view.format = (value, { key, kind }) => (key === "start" ? formatExactTime(Math.round(value * 1e9)) : key === "index" ? formatFixed(value, 0) : formatValue(value, kind));
 
     this.stepper = matchStepper(searchBox(store, "tl.search", "Find events"), (by) => this.step(by));
     this.title = el("span", { class: "chosen", role: "status" });
@@ -61,7 +64,7 @@ export class EventsPane {
       "div",
       {},
       toolbar(this.stepper.element, selector(store, SEARCH_IN), checkbox(store, "tl.case", "Match case"), checkbox(store, "tl.word", "Whole word"), checkbox(store, "tl.only", "Only matches"), this.selectMatches),
-      toolbar(tabs(store, SHAPE), checkbox(store, "tl.inrange", "In the selected range"), this.title, el("span", { class: "cluster push" }, ...actions)),
+      toolbar(tabs(store, SHAPE_CONTROL), checkbox(store, "tl.inrange", "In the selected range"), this.title, el("span", { class: "cluster push" }, ...actions)),
       this.view.element,
     );
   }
@@ -93,8 +96,8 @@ export class EventsPane {
     const { timeline } = this;
     const { store, events, range, cursor } = timeline;
     const isOn = (/** @type {string} */ key) => store.get(key) === "1";
-    const limits = timeline.limits(range);
-    let members = isOn("tl.inrange") && range ? this.scope.filter((event) => isWithin(events, event, limits)) : this.scope;
+    const ranges = timeline.runRanges(range);
+    let members = isOn("tl.inrange") && range ? this.scope.filter((event) => isWithin(events, event, ranges)) : this.scope;
     const matcher = textMatcher(store.get("tl.search"), { matchCase: isOn("tl.case"), wholeWord: isOn("tl.word") });
     const found = (timeline.found = matcher && matchingEvents(events, members, matcher, store.choice(SEARCH_IN)));
     if (found && isOn("tl.only")) members = Int32Array.from(found.list);
@@ -104,17 +107,18 @@ export class EventsPane {
     const sorted = this.columns.find(({ key }) => key === sort.replace(/^-/, ""));
     const descending = sort.startsWith("-");
     const keys = sorted ? sortKeys(sorted, this.scope, events.count, descending ? -1 : 1) : null;
-    this.view.isTree = store.choice(SHAPE) === "tree";
-    this.list = new EventList(events, members, this.view.isTree, keys, this.opened);
+    this.view.isTree = store.choice(SHAPE_CONTROL) === "tree";
+    this.list = new EventList(events, members, this.view.isTree, keys, this.expanded);
     this.view.setColumns(this.columns);
     this.view.showOrder(sorted ? { column: this.columns.indexOf(sorted), descending } : null);
     this.view.cursor = -1;
 
-    this.matches = found ? this.list.everything().filter((event) => found.has(event)) : [];
-    this.stepper.show((this.match = -1), this.matches.length);
+    this.matches = found ? this.list.allEvents().filter((event) => found.has(event)) : [];
+    this.match = -1;
+    this.stepper.show(this.match, this.matches.length);
     this.selectMatches.disabled = !this.matches.length;
     const hint = isOn("tl.inrange") && !range ? "; no range is selected" : cursor ? "" : "; click a row's name to narrow it";
-    this.title.textContent = `${counted(members.length, "event")} of ${cursor ? shorten(cursor.label, 40) : "all rows"}${hint}`;
+    this.title.textContent = `${formatCount(members.length, "event")} of ${cursor ? shorten(cursor.label, 40) : "all rows"}${hint}`;
     timeline.emit("paint");
   }
 
@@ -124,7 +128,7 @@ export class EventsPane {
     const event = this.list.rows[index];
     const { label, colour } = events.nameOf(event);
     const expand = this.list.hasChildren[event] ? () => [] : null;
-    return { cells: this.columns.map(({ value }) => value(event)), label, colour, depth: this.list.asTree ? events.depth[event] : 0, expand, open: this.opened.has(event) };
+    return { cells: this.columns.map(({ value }) => value(event)), label, colour, depth: this.list.asTree ? events.depth[event] : 0, expand, open: this.expanded.has(event) };
   }
 
   /** @param {number} index @param {{shiftKey: boolean, ctrlKey: boolean, metaKey: boolean}} keys */
@@ -157,24 +161,24 @@ export class EventsPane {
   show(event) {
     if (!this.list.listed[event]) {
       this.timeline.store.set({ "tl.only": "", "tl.inrange": "" });
-      this.timeline.setCursor(this.timeline.tree.homeOf(event));
+      this.timeline.setCursor(this.timeline.tree.rowOf(event));
       this.update();
     }
     this.view.show((this.anchor = Math.max(0, this.list.reveal(event))));
   }
 
   /** @param {number[]} members @param {typeof this.columns} columns */
-  *lines(members, columns) {
+  *exportRows(members, columns) {
     yield columns.map(csvHeading);
     for (const event of members) yield columns.map(({ value }) => value(event));
   }
 
   copy() {
     const { selected } = this.timeline;
-    copy(toCsv(this.lines(this.list.everything().filter((event) => selected.has(event)), this.columns), "\t"));
+    copyToClipboard(toCsv(this.exportRows(this.list.allEvents().filter((event) => selected.has(event)), this.columns), "\t"));
   }
 
   save() {
-    downloadCsv("events", toCsv(this.lines(this.list.everything(), this.allColumns)));
+    downloadCsv("events", toCsv(this.exportRows(this.list.allEvents(), this.allColumns)));
   }
 }

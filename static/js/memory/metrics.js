@@ -1,19 +1,19 @@
-// From the cells' own amounts to what call trees are built of. No drawing.
+// Turns a memory pool's allocations into the metrics that call trees are built from.
 
-/** The moment that stands for a place between the bounds, or -1. @param {MemoryHistory} history @param {number} share */
+/** The index of the moment at a position from 0 to 1 in the history, or -1. @param {MemoryHistory} history @param {number} share */
 export function momentAt({ momentOfPart }, share) {
   return momentOfPart[Math.min(momentOfPart.length - 1, Math.floor(share * momentOfPart.length))];
 }
 
 /** The bytes of each cell at a moment. @param {MemoryData} data @param {number} moment */
-export function heldAt({ cells, history }, moment) {
+export function liveBytesAt({ cells, history }, moment) {
   const held = cells.node.map(() => 0);
   const changes = history?.changes;
   for (let row = 0; changes && changes.moment[row] <= moment; row++) held[changes.cell[row]] += changes.bytes[row];
   return held;
 }
 
-class Sums {
+class ValueRowsBuilder {
   /** @param {boolean} isCounted */
   constructor(isCounted) {
     /** @type {ValueRows} */
@@ -39,9 +39,9 @@ class Sums {
 /**
  * The chosen threads' amounts as a metric of one thread. Recursion counts once in a function's total.
  * @param {MemoryData} data @param {Unit} unit @param {number[]} amounts @param {number[] | undefined} blocks
- * @param {import("../profile/trees.js").ThreadFilter} includes @returns {MetricData}
+ * @param {import("../profile/call-trees.js").ThreadFilter} includes @returns {MetricData}
  */
-export function metricOf({ cells, profile }, unit, amounts, blocks, includes) {
+export function buildMetric({ cells, profile }, unit, amounts, blocks, includes) {
   const { parent, function: fn } = profile.nodes;
   const [self, count] = [new Float64Array(parent.length), new Float64Array(parent.length)];
   cells.node.forEach((node, cell) => {
@@ -52,7 +52,7 @@ export function metricOf({ cells, profile }, unit, amounts, blocks, includes) {
   const total = self.slice();
   for (let node = parent.length - 1; node >= 0; node--) if (parent[node] >= 0) total[parent[node]] += total[node];
 
-  const [paths, flat] = [new Sums(Boolean(blocks)), new Sums(Boolean(blocks))];
+  const [paths, flat] = [new ValueRowsBuilder(Boolean(blocks)), new ValueRowsBuilder(Boolean(blocks))];
   /** @type {Map<string, number>} */
   const modules = new Map();
   let whole = 0;

@@ -36,7 +36,7 @@ export function sumByItem(rows, includes) {
 }
 
 /** @param {MetricData} metric @param {ThreadFilter} includes */
-export function wholeOf(metric, includes) {
+export function metricTotal(metric, includes) {
   return metric.wholeByThread.reduce((sum, value, thread) => (includes(thread) ? sum + value : sum), 0);
 }
 
@@ -44,14 +44,14 @@ export function wholeOf(metric, includes) {
  * The tree from callers to callees under one root, and all its other nodes, parents first.
  * @param {ProfileData["nodes"]} shape @param {MetricData} metric @param {ThreadFilter} includes
  */
-export function topDown(shape, metric, includes) {
+export function buildTopDown(shape, metric, includes) {
   /** @param {number} fn @param {Values} values @param {CallNode | null} parent @param {number} [number] @returns {CallNode} */
   const make = (fn, values, parent, number) => {
     /** @type {CallNode[]} */
     const children = [];
     return { self: values.self, total: values.total, calls: values.calls, fn, number, width: values.self, parent, isLeaf: true, children: () => children };
   };
-  const whole = wholeOf(metric, includes);
+  const whole = metricTotal(metric, includes);
   const root = make(ROOT, { self: 0, total: whole, calls: null }, null);
   const sums = sumByItem(metric.paths, includes);
   /** @type {(CallNode | undefined)[]} */
@@ -79,26 +79,26 @@ export function topDown(shape, metric, includes) {
  * since the whole of it can be many times larger than the top-down tree.
  * @param {{root: CallNode, nodes: CallNode[]}} tree
  */
-export function bottomUp({ root, nodes }) {
-  /** @typedef {{origin: CallNode, at: CallNode | null}} Climb */
+export function buildBottomUp({ root, nodes }) {
+  /** @typedef {{origin: CallNode, at: CallNode | null}} CallerCursor */
 
-  /** @param {number} fn @param {Climb[]} climbs @param {CallNode | null} parent */
-  function make(fn, climbs, parent) {
-    const self = climbs.reduce((sum, { origin }) => sum + origin.self, 0);
-    const calls = climbs[0]?.origin.calls === null ? null : climbs.reduce((sum, { origin }) => sum + (origin.calls ?? 0), 0);
-    const goOn = climbs.filter(({ at }) => at && at.fn !== ROOT);
+  /** @param {number} fn @param {CallerCursor[]} cursors @param {CallNode | null} parent */
+  function make(fn, cursors, parent) {
+    const self = cursors.reduce((sum, { origin }) => sum + origin.self, 0);
+    const calls = cursors[0]?.origin.calls === null ? null : cursors.reduce((sum, { origin }) => sum + (origin.calls ?? 0), 0);
+    const withCallers = cursors.filter(({ at }) => at && at.fn !== ROOT);
     /** @type {CallNode[] | undefined} */
     let children;
     /** @type {CallNode} */
-    const node = { fn, self, total: self, calls, width: self, parent, isLeaf: !goOn.length, children: () => (children ??= callers(goOn, node)) };
+    const node = { fn, self, total: self, calls, width: self, parent, isLeaf: !withCallers.length, children: () => (children ??= callers(withCallers, node)) };
     return node;
   }
 
-  /** @param {Climb[]} climbs @param {CallNode} parent */
-  function callers(climbs, parent) {
-    /** @type {Map<number, Climb[]>} */
+  /** @param {CallerCursor[]} cursors @param {CallNode} parent */
+  function callers(cursors, parent) {
+    /** @type {Map<number, CallerCursor[]>} */
     const groups = new Map();
-    for (const { origin, at } of climbs) {
+    for (const { origin, at } of cursors) {
       if (!at) continue;
       if (!groups.has(at.fn)) groups.set(at.fn, []);
       groups.get(at.fn)?.push({ origin, at: at.parent });

@@ -2,11 +2,11 @@
 
 import { isWithin } from "./statistics.js";
 
-/** @typedef {import("./events.js").Events} Events */
-/** @typedef {import("./statistics.js").Limits} Limits */
+/** @typedef {import("./events.js").EventTable} EventTable */
+/** @typedef {import("./statistics.js").RunRanges} RunRanges */
 
 export class CallPaths {
-  /** @param {Events} events */
+  /** @param {EventTable} events */
   constructor(events) {
     this.events = events;
     /** A parent comes before its children. @type {number[]} */
@@ -39,7 +39,7 @@ export class CallPaths {
       for (let event = first; event < stop; event++) {
         if (kind === "samples") this.ofEvent[event] = nodePaths[run][events.field(event, "node") ?? 0];
         else this.ofEvent[event] = pathOf(this.ofEvent[events.parent[event]] ?? -1, events.name[event]);
-        // Whatever was open before this span, and does not contain it, gives way to it.
+        // This span ends the self time of each earlier open span that does not contain it.
         for (let open = event - 1; kind === "spans" && open >= first && open !== events.parent[event]; open = events.parent[open]) {
           this.ownedUntil[open] = Math.min(this.ownedUntil[open], events.start[event]);
         }
@@ -47,12 +47,12 @@ export class CallPaths {
     }
   }
 
-  /** Each span's self time within the limits. @param {Limits} limits */
-  selfTimes(limits) {
+  /** Each span's self time within the ranges. @param {RunRanges} ranges */
+  selfTimes(ranges) {
     const { start, parent } = this.events;
     const self = new Float64Array(this.events.count);
     for (const { run, first, stop } of this.segments.filter(({ kind }) => kind === "spans")) {
-      const [low, high] = limits[run];
+      const [low, high] = ranges[run];
       for (let event = first; event < stop; event++) {
         const owned = Math.max(0, Math.min(high, this.ownedUntil[event]) - Math.max(low, start[event]));
         self[event] += owned;
@@ -71,11 +71,11 @@ export class CallPaths {
 
   /**
    * The paths with the most self time among some events; by count, if none has a duration.
-   * @param {Iterable<number>} members @param {Limits} limits @param {number} most
+   * @param {Iterable<number>} members @param {RunRanges} ranges @param {number} limit
    */
-  hottest(members, limits, most) {
+  hottest(members, ranges, limit) {
     const { events } = this;
-    const self = this.selfTimes(limits);
+    const self = this.selfTimes(ranges);
     const [times, counts] = [new Float64Array(this.parent.length), new Float64Array(this.parent.length)];
     for (const event of members) {
       const path = this.ofEvent[event];
@@ -88,7 +88,7 @@ export class CallPaths {
     return [...counts.keys()]
       .filter((path) => (whole ? times : counts)[path] > 0)
       .sort((a, b) => times[b] - times[a] || counts[b] - counts[a])
-      .slice(0, most)
+      .slice(0, limit)
       .map((path) => ({ names: this.namesOf(path), time: whole ? times[path] : null, count: counts[path], share: whole ? times[path] / whole : counts[path] / all }));
   }
 
@@ -97,12 +97,14 @@ export class CallPaths {
    * @param {ProfileData} profile @param {MetricData} metric @param {TimeRange} range
    * @returns {{nodes: ProfileData["nodes"], metric: MetricData}}
    */
-  profileOf(profile, metric, range) {
+  profileInRange(profile, metric, range) {
     const { events } = this;
     const positions = new Map(profile.functions.id.map((id, position) => [id, position]));
     const nodes = { parent: this.parent, function: this.name.map((name) => positions.get(events.names[name].fn) ?? -1) };
     // The page's profile may have left a function out, and with it all that it calls.
-    nodes.parent.forEach((parent, path) => nodes.function[parent] === -1 && (nodes.function[path] = -1));
+    nodes.parent.forEach((parent, path) => {
+      if (nodes.function[parent] === -1) nodes.function[path] = -1;
+    });
     const isOutermost = (/** @type {number} */ path) => {
       let above = nodes.parent[path];
       while (above >= 0 && nodes.function[above] !== nodes.function[path]) above = nodes.parent[above];
@@ -110,13 +112,13 @@ export class CallPaths {
     };
     const hasCalls = metric.name === "time";
     /** @returns {ValueRows} */
-    const noRows = () => ({ thread: [], item: [], self: [], total: [], calls: hasCalls ? [] : null });
-    const [paths, flat] = [noRows(), noRows()];
+    const emptyRows = () => ({ thread: [], item: [], self: [], total: [], calls: hasCalls ? [] : null });
+    const [paths, flat] = [emptyRows(), emptyRows()];
     const wholeByThread = metric.wholeByThread.map(() => 0);
     const selfTimes = hasCalls ? this.selfTimes([range]) : null;
     for (const segment of this.segments.filter(({ kind }) => (kind === "spans") === hasCalls)) {
       const thread = profile.threads.track.indexOf(segment.track);
-      for (const [path, { self, total, calls }] of this.sums(segment, metric.name, range, selfTimes)) {
+      for (const [path, { self, total, calls }] of this.sumByPath(segment, metric.name, range, selfTimes)) {
         wholeByThread[thread] += self;
         if (nodes.function[path] < 0) continue;
         for (const rows of [paths, flat]) {
@@ -136,7 +138,7 @@ export class CallPaths {
    * @param {import("./events.js").Segment} segment @param {string} metric @param {TimeRange} range
    * @param {Float64Array | null} selfTimes of spans, or null for samples
    */
-  sums({ first, stop }, metric, range, selfTimes) {
+  sumByPath({ first, stop }, metric, range, selfTimes) {
     const { events } = this;
     /** @type {Map<number, {self: number, total: number, calls: number}>} */
     const sums = new Map();
@@ -146,9 +148,9 @@ export class CallPaths {
       return sum;
     };
     const wanted = events.runs[0].header.metrics.findIndex(({ name }) => name === metric);
-    const limits = [range];
+    const ranges = [range];
     for (let event = first; event < stop; event++) {
-      if (!isWithin(events, event, limits)) continue;
+      if (!isWithin(events, event, ranges)) continue;
       if (selfTimes) {
         const sum = of(this.ofEvent[event]);
         sum.self += selfTimes[event] / 1e9;

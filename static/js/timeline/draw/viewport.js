@@ -1,17 +1,17 @@
 // Where things lie on the canvas: the ruler, then pinned, scrolling and pinned rows.
 
-import { firstWhere } from "../model/intervals.js";
-import { PADDING, showsLanes, showsPhases, squeezed } from "../model/layout.js";
+import { bisect } from "../model/intervals.js";
+import { PADDING, showsLanes, showsPhases, shrinkBand } from "../model/layout.js";
 
 /** @typedef {import("../model/layout.js").Entry} Entry */
-/** An entry's top edge on the canvas, and the band that it is clipped to. @typedef {{entry: Entry, y: number, from: number, to: number}} Placed */
+/** An entry's top edge on the canvas, and the band that it is clipped to. @typedef {{entry: Entry, y: number, from: number, to: number}} PlacedEntry */
 
-export const RULER = 36;
-// Of the height, for the rows pinned at each end.
-const MOST_PINNED = 0.4;
-const SLACK_PIXELS = 3;
+export const RULER_HEIGHT = 36;
+// The share of the height that the pinned rows at each end may take.
+const MAX_PINNED_SHARE = 0.4;
+const HIT_TOLERANCE_PIXELS = 3;
 
-export class Frame {
+export class Viewport {
   /** @param {import("../timeline.js").Timeline} timeline @param {number} width @param {number} height @param {number} scroll */
   constructor(timeline, width, height, scroll) {
     this.timeline = timeline;
@@ -21,16 +21,16 @@ export class Frame {
     this.end = timeline.view[1];
     this.perPixel = (this.end - this.start) / width;
     const { middle } = timeline.layout;
-    const most = Math.floor((height - RULER) * MOST_PINNED);
-    const [top, bottom] = [squeezed(timeline.layout.top, most), squeezed(timeline.layout.bottom, most)];
-    this.from = RULER + Math.min(top.height, most);
-    this.to = height - Math.min(bottom.height, most);
+    const maxHeight = Math.floor((height - RULER_HEIGHT) * MAX_PINNED_SHARE);
+    const [top, bottom] = [shrinkBand(timeline.layout.top, maxHeight), shrinkBand(timeline.layout.bottom, maxHeight)];
+    this.from = RULER_HEIGHT + Math.min(top.height, maxHeight);
+    this.to = height - Math.min(bottom.height, maxHeight);
     this.scroll = scroll;
-    /** @type {Placed[]} */
+    /** @type {PlacedEntry[]} */
     this.placed = [
-      ...place(top.entries, RULER, this.from, 0),
-      ...place(bottom.entries, this.to, height, 0),
-      ...place(middle.entries, this.from, this.to, scroll),
+      ...placeEntries(top.entries, RULER_HEIGHT, this.from, 0),
+      ...placeEntries(bottom.entries, this.to, height, 0),
+      ...placeEntries(middle.entries, this.from, this.to, scroll),
     ];
   }
 
@@ -49,7 +49,7 @@ export class Frame {
     return this.placed.find((one) => y >= Math.max(one.y, one.from) && y < Math.min(one.y + one.entry.height, one.to));
   }
 
-  /** The lanes of an entry that touch a band, each with its top edge. @param {Placed} placed @param {number} [from] @param {number} [to] */
+  /** The lanes of an entry that touch a band, each with its top edge. @param {PlacedEntry} placed @param {number} [from] @param {number} [to] */
   lanesOf({ entry, y, ...band }, from = band.from, to = band.to) {
     if (!showsLanes(entry)) return [];
     const height = laneHeight(entry);
@@ -61,9 +61,9 @@ export class Frame {
   /** The event under a point, or -1. @param {number} x @param {number} y */
   eventAt(x, y) {
     const { offsets, tree } = this.timeline;
-    const slack = SLACK_PIXELS * this.perPixel;
-    if (y < RULER) {
-      const marks = y < RULER - 10 ? [] : tree.roots.flatMap((root) => root.lanes.map((lane) => lane.eventNear(this.time(x) - offsets[root.run], slack)));
+    const tolerance = HIT_TOLERANCE_PIXELS * this.perPixel;
+    if (y < RULER_HEIGHT) {
+      const marks = y < RULER_HEIGHT - 10 ? [] : tree.roots.flatMap((root) => root.lanes.map((lane) => lane.eventNear(this.time(x) - offsets[root.run], tolerance)));
       return marks.find((event) => event >= 0) ?? -1;
     }
     const placed = this.placedAt(y);
@@ -71,19 +71,19 @@ export class Frame {
     if (placed && strip) {
       const time = this.time(x) - offsets[placed.entry.row.run];
       // Between calls, a short one nearby is more likely what was meant.
-      return [0, -0.5, 0.5].map((side) => strip.members[strip.at(time + side * slack)] ?? -1).find((event) => event >= 0) ?? -1;
+      return [0, -0.5, 0.5].map((side) => strip.members[strip.at(time + side * tolerance)] ?? -1).find((event) => event >= 0) ?? -1;
     }
     const [found] = placed ? this.lanesOf(placed, y, y) : [];
-    return placed && found ? found.lane.eventNear(this.time(x) - offsets[placed.entry.row.run], slack) : -1;
+    return placed && found ? found.lane.eventNear(this.time(x) - offsets[placed.entry.row.run], tolerance) : -1;
   }
 
-  /** The phases at a height, if they are those of a single thread. @param {number} y */
+  /** The phase strip at a y coordinate, if it shows a single thread. @param {number} y */
   stripAt(y) {
     const entry = this.placedAt(y)?.entry;
     return entry && showsPhases(entry) && entry.row.strips.length === 1 ? entry.row.strips[0] : null;
   }
 
-  /** The row at a height if it shows bars in place of its events. @param {number} y */
+  /** The row at a y coordinate, if it is collapsed to utilisation bars. @param {number} y */
   collapsedAt(y) {
     const entry = this.placedAt(y)?.entry;
     return entry && !this.stripAt(y) && !entry.more && !entry.open && entry.row.canOpen && !entry.row.counter.length ? entry.row : null;
@@ -96,7 +96,7 @@ export class Frame {
       const { row, more, height } = placed.entry;
       if (more || Math.max(placed.y, placed.from) > to || Math.min(placed.y + height, placed.to) < from) continue;
       const offset = this.timeline.offsets[row.run];
-      const lanes = showsLanes(placed.entry) ? this.lanesOf(placed, from, to).map(({ lane }) => lane) : foldedLanes(placed.entry);
+      const lanes = showsLanes(placed.entry) ? this.lanesOf(placed, from, to).map(({ lane }) => lane) : collapsedLanes(placed.entry);
       for (const lane of lanes) yield* lane.between(this.time(Math.min(x0, x1)) - offset, this.time(Math.max(x0, x1)) - offset);
     }
   }
@@ -122,36 +122,36 @@ export class Frame {
   /**
    * The middle of an event's lane, or of the nearest row that stands for it, from the top of the
    * scrolling rows. Null if no row does.
-   * @param {import("../model/row.js").TimelineRow} home @param {number} event or -1 for the row's top
+   * @param {import("../model/row.js").TimelineRow} eventRow @param {number} event or -1 for the row's top
    */
-  depthOf(home, event) {
+  scrollOffsetOf(eventRow, event) {
     const { layout, tree } = this.timeline;
-    for (const row of home.lineage()) {
+    for (const row of eventRow.pathToRoot()) {
       const entry = entryOf(layout.middle, row);
-      if (entry) return entry.top + offsetIn(entry, row === home && event >= 0 ? tree.laneOf[event] : -1);
+      if (entry) return entry.top + offsetIn(entry, row === eventRow && event >= 0 ? tree.laneOf[event] : -1);
     }
     return null;
   }
 
-  /** The middle of a row's innermost lane, or of the scrolling row that stands for it. @param {import("../model/row.js").TimelineRow} home @param {boolean} foot for its foot instead */
-  middleOf(home, foot) {
-    for (const row of home.lineage()) {
+  /** The y coordinate of a row's innermost lane, or of the collapsed ancestor shown in its place. @param {import("../model/row.js").TimelineRow} eventRow @param {boolean} atBottom for its foot instead */
+  rowY(eventRow, atBottom) {
+    for (const row of eventRow.pathToRoot()) {
       const entry = entryOf(this.timeline.layout.middle, row);
-      // An open group stands for none of its rows: this one is hidden.
-      if (entry && row !== home && entry.open) return null;
-      if (entry && foot) return this.from - this.scroll + entry.top + entry.height - PADDING;
+      // The nearest visible ancestor is expanded, so the row itself was hidden.
+      if (entry && row !== eventRow && entry.open) return null;
+      if (entry && atBottom) return this.from - this.scroll + entry.top + entry.height - PADDING;
       if (entry) return this.from - this.scroll + entry.top + (showsLanes(entry) ? offsetIn(entry, row.lanes.length - 1) : entry.height / 2);
     }
     return null;
   }
 
   /** Where an arrow meets an event, kept on the canvas. @param {number} event */
-  yOf(event) {
+  eventY(event) {
     const { tree } = this.timeline;
-    const home = tree.homeOf(event);
-    const pinned = this.placed.find(({ entry, from }) => entry.row === home && from !== this.from);
+    const eventRow = tree.rowOf(event);
+    const pinned = this.placed.find(({ entry, from }) => entry.row === eventRow && from !== this.from);
     if (pinned) return pinned.y + offsetIn(pinned.entry, tree.laneOf[event]);
-    const depth = this.depthOf(home, event);
+    const depth = this.scrollOffsetOf(eventRow, event);
     return depth === null ? null : Math.max(this.from, Math.min(this.to, this.from + depth - this.scroll));
   }
 }
@@ -166,7 +166,7 @@ function entryOf(band, row) {
 }
 
 /** The lanes that lie on top of each other in a collapsed row. @param {Entry} entry */
-export function foldedLanes(entry) {
+export function collapsedLanes(entry) {
   const { row } = entry;
   if (showsPhases(entry) && row.strips.length === 1) return row.workers.flatMap(({ lanes }) => lanes);
   return row.kind === "run" ? [] : row.lanes;
@@ -182,9 +182,9 @@ function offsetIn(entry, lane) {
   return lane >= 0 && showsLanes(entry) ? PADDING + (lane + 0.5) * laneHeight(entry) : Math.min(entry.height / 2, 12);
 }
 
-/** @param {Entry[]} entries @param {number} from @param {number} to @param {number} scroll @returns {Placed[]} */
-function place(entries, from, to, scroll) {
-  const first = firstWhere(0, entries.length, (index) => entries[index].top + entries[index].height > scroll);
-  const stop = firstWhere(first, entries.length, (index) => entries[index].top >= scroll + to - from);
+/** @param {Entry[]} entries @param {number} from @param {number} to @param {number} scroll @returns {PlacedEntry[]} */
+function placeEntries(entries, from, to, scroll) {
+  const first = bisect(0, entries.length, (index) => entries[index].top + entries[index].height > scroll);
+  const stop = bisect(first, entries.length, (index) => entries[index].top >= scroll + to - from);
   return entries.slice(first, stop).map((entry) => ({ entry, y: from + entry.top - scroll, from, to }));
 }

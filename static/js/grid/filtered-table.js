@@ -2,14 +2,14 @@
 
 import { searchBox, textInput } from "../controls.js";
 import { el, toolbar } from "../dom.js";
-import { counted, fixed, isNumber } from "../format.js";
+import { formatCount, formatFixed, isNumeric } from "../format.js";
 import { columnFilter, textMatcher } from "../search.js";
 import { Table } from "./table.js";
 
 /** @typedef {import("../store.js").Store} Store */
 
 /** @type {Record<string, string>} */
-const EXAMPLES = { s: "> 1 ms", share: "> 5 %", count: "> 100", bytes: "> 1 MiB", "bytes/s": "> 1 GiB", ratio: "> 1", change: "> 5 %", W: "> 1 W", J: "> 1 J" };
+const FILTER_PLACEHOLDERS = { s: "> 1 ms", share: "> 5 %", count: "> 100", bytes: "> 1 MiB", "bytes/s": "> 1 GiB", ratio: "> 1", change: "> 5 %", W: "> 1 W", J: "> 1 J" };
 
 export class FilteredTable {
   /** @param {Store} store @param {string} id @param {string} label @param {number} [pageRows] */
@@ -22,7 +22,7 @@ export class FilteredTable {
     this.count = el("span", { class: "count", role: "status" });
     this.tools = [searchBox(store, `${id}.search`, "Search"), this.count, this.table.exportButtons(() => id)];
     this.hasContent = false;
-    store.watch([`${id}.search`, `${id}.sort`], () => this.apply());
+    store.watch([`${id}.search`, `${id}.sort`], () => this.applyFilters());
   }
 
   /** @param {Column} column */
@@ -31,23 +31,23 @@ export class FilteredTable {
     let input = this.inputs.get(key);
     if (!input) {
       this.inputs.set(key, (input = textInput(this.store, key, {})));
-      this.store.watch([key], () => this.apply());
+      this.store.watch([key], () => this.applyFilters());
     }
-    input.placeholder = EXAMPLES[column.kind] ?? "Filter";
-    input.title = isNumber(column) ? "Such as >x, <=x, =x or x..y, with a unit" : "A part of the text; !part excludes it";
+    input.placeholder = FILTER_PLACEHOLDERS[column.kind] ?? "Filter";
+    input.title = isNumeric(column) ? "Such as >x, <=x, =x or x..y, with a unit" : "A part of the text; !part excludes it";
     input.setAttribute("aria-label", `Filter ${column.label}`);
     return input;
   }
 
-  /** @param {Column[]} columns @param {import("./rows.js").Row[]} rows @param {string} usualSort */
-  setContent(columns, rows, usualSort) {
+  /** @param {Column[]} columns @param {import("./rows.js").Row[]} rows @param {string} defaultSort */
+  setContent(columns, rows, defaultSort) {
     this.hasContent = false;
-    this.table.setContent(columns, rows, usualSort, columns.map((column) => this.inputFor(column)));
+    this.table.setContent(columns, rows, defaultSort, columns.map((column) => this.inputFor(column)));
     this.hasContent = true;
-    this.apply();
+    this.applyFilters();
   }
 
-  apply() {
+  applyFilters() {
     if (!this.hasContent) return;
     const { tree, view } = this.table;
     const filters = view.columns.map((column) => {
@@ -63,14 +63,14 @@ export class FilteredTable {
         (!matches || row.cells.some((cell) => typeof cell === "string" && matches(cell))));
     this.table.update(0);
     const kept = tree.roots.filter(tree.keep).length;
-    this.count.textContent = (kept < tree.roots.length ? `${fixed(kept, 0)} of ` : "") + counted(tree.roots.length, "row");
+    this.count.textContent = (kept < tree.roots.length ? `${formatFixed(kept, 0)} of ` : "") + formatCount(tree.roots.length, "row");
   }
 }
 
 /** @param {HTMLElement} node @param {Store} store @param {string} id @param {TableData} data */
 export function mountTable(node, store, id, data) {
   const filtered = new FilteredTable(store, id, id, 12);
-  const leftOut = data.leftOut > 0 && el("p", { class: "note" }, `${counted(data.leftOut, "more row")} are only in the JSON and CSV output.`);
+  const leftOut = data.leftOut > 0 && el("p", { class: "note" }, `${formatCount(data.leftOut, "more row")} are only in the JSON and CSV output.`);
   node.replaceChildren(el("div", {}, toolbar(...filtered.tools), filtered.table.element, leftOut));
   filtered.setContent(data.columns, data.rows.map((cells, index) => ({ cells, label: data.labels?.[index] })), "");
 }

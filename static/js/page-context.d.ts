@@ -1,6 +1,6 @@
 // What the parts of one run's page share.
 
-export interface View {
+export interface PageContext {
   store: import("./store.js").Store;
   data: PageData;
   profile: import("./profile/profile.js").Profile | null | undefined;

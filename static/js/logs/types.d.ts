@@ -1,9 +1,0 @@
-interface LogData {
-  name: string;
-  text: string;
-  note: string;
-}
-
-interface PageData {
-  logs?: LogData[];
-}
