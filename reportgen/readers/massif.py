@@ -81,7 +81,7 @@ def _lines(source: Source, builder: RunBuilder) -> Iterator[tuple[int, str]]:
     lines = (line for chunk in source.line_chunks() for line in chunk.splitlines(keepends=True))
     for number, line in enumerate(lines, 1):
         # Without its end, a line may have lost digits too.
-        if not line.endswith(b"\n") and not line.startswith((b"heap_tree", b" ")):
+        if not line.endswith(b"\n") and not line.lstrip().startswith((b"heap_tree=empty", b"n0:")):
             builder.incomplete("The last line is cut off, and was skipped.")
         elif line.strip() and not line.startswith((b"#", b"heap_tree=")):
             yield number, decode(line, builder).rstrip()

@@ -153,7 +153,7 @@ class _Reader:
             self._weights[track, stack, count] += 1
             if metric is not None:
                 self._weights[track, stack, metric] += weight * scale
-        builder.repaired("Samples without a stack or a weight were skipped.", skipped)
+        builder.skipped("Samples without a stack or a weight were skipped.", skipped, len(samples))
 
     def _steps(self, profile: dict[str, Any], scale: float) -> Iterator[tuple[float, int, bool]]:
         """Well nested: a time, the frame that opens or NONE, and whether a closing is made up."""

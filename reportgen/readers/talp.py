@@ -172,7 +172,7 @@ def read(source: Source, builder: RunBuilder) -> None:
         for position, (row, figures) in enumerate(zip(rows, processes[name], strict=True)):
             rank = whole_number(row.get("rank", position))
             if rank is None and has_mpi:
-                builder.repaired("Processes without a valid rank were left out.")
+                builder.incomplete("Processes without a valid rank were left out.")
                 continue
             key = position if rank is None else rank
             if key not in tracks:

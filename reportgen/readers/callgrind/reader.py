@@ -45,7 +45,7 @@ def read(source: Source, builder: RunBuilder) -> None:
     builder.set_rows("totals", costs.totals)
     store_weights(builder, costs.weights)
     stated = parsed.stated.get(0, sums[0])
-    if stated > sums[0] or (_is_by_callgrind(parsed) and not parsed.stated):
+    if stated > sums[0] or _lacks_its_total(parsed):
         builder.incomplete("The costs do not reach a stated total: a part of the file is missing.")
     message = (
         "The file holds callers and callees but no call stacks. Function and line values are "
@@ -59,6 +59,13 @@ def read(source: Source, builder: RunBuilder) -> None:
 
 def _is_by_callgrind(parsed: Parsed) -> bool:
     return parsed.header.get("creator", "").startswith("callgrind")
+
+
+def _lacks_its_total(parsed: Parsed) -> bool:
+    """Callgrind ends a file with `totals:`, and Xdebug with `summary:`."""
+    if parsed.header.get("creator", "").startswith("xdebug"):
+        return not parsed.stated and "summary" not in parsed.header
+    return _is_by_callgrind(parsed) and not parsed.stated
 
 
 def _homes(parsed: Parsed) -> dict[str, str]:

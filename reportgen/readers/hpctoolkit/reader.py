@@ -37,7 +37,7 @@ def _traces(source: Source, builder: RunBuilder) -> dict[int, Array]:
     except LimitError:
         raise
     except InputError:
-        builder.repaired("trace.db is damaged and was left out, so there is no timeline.")
+        builder.incomplete("trace.db is damaged and was left out, so there is no timeline.")
         return {}
 
 

@@ -36,7 +36,7 @@ def read(source: Source, builder: RunBuilder) -> None:
     frames = _identities(columns)
     frames = frames.assign(**_times(columns, frames["number"].to_numpy(), builder))
     usable = (frames["time"].abs() < 2.0**61) & frames["duration"].notna() & (frames["pid"] != "")
-    builder.repaired("Rows without a process or a time were skipped.", (~usable).sum())
+    builder.skipped("Rows without a process or a time were skipped.", (~usable).sum(), len(usable))
     if usable.any():
         _store(frames[usable].sort_values(["number", "time"], kind="stable"), builder)
     builder.fact(FactGroup.SESSION, "Producer", "PresentMon")
