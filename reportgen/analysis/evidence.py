@@ -36,8 +36,10 @@ def damage_of(report: RunReport) -> Prose:
     """Why the run measures nothing, or () if it is whole."""
     for _, cause in diagnostics_in(_run(report), RunState.FAILED):
         return ("the run ", own_name(report), f" failed. {cause}")
-    for _, cause in diagnostics_in(_run(report), RunState.INCOMPLETE):
-        return ("the recording ", own_name(report), f" is incomplete. {cause}")
+    for source, cause in diagnostics_in(_run(report), RunState.INCOMPLETE):
+        # Among the files of many ranks, the reader needs to know which.
+        place = (" in ", Name(source)) if len(_run(report).paths) > 1 else ()
+        return ("the recording ", own_name(report), " is incomplete", *place, f". {cause}")
     return ()
 
 

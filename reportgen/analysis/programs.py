@@ -26,6 +26,11 @@ _MAX_FUNCTIONS = 1000
 # With fewer samples, a function may be absent from a repetition by chance.
 _MIN_SAMPLES = 8
 _RUNNING_NUMBER = re.compile(r"[0-9a-f]{8,}|\d+")
+_WORD = re.compile(r"[^\W\d_]{2,}")
+_COUNTING_WORDS = frozenset(
+    {"run", "rep", "repeat", "repetition", "trial", "try", "iter", "seed", "job", "again", "copy"}
+    | {"one", "two", "three", "four", "five", "first", "second", "third", "fourth", "fifth", "last"}
+)
 # These differ between repetitions, or are taken into account by themselves.
 _NO_SETTINGS = frozenset(
     {REPETITION, "rep", "run", "trial", "seed", "date", "job", "commit", "ranks", "threads"}
@@ -53,6 +58,12 @@ def stem_of(function: str) -> str:
 
 def without_numbers(name: str) -> str:
     return _RUNNING_NUMBER.sub("#", name)
+
+
+def naming_words(run_name: str) -> tuple[str, ...]:
+    """What a run's name says beyond which repetition it is."""
+    words = _WORD.findall(without_numbers(run_name))
+    return tuple(word for word in words if word.lower() not in _COUNTING_WORDS)
 
 
 def _key(name: str, module: str) -> str:

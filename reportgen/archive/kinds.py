@@ -16,13 +16,17 @@ from reportgen.analysis import memory
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.compare.measured import common_measure
 from reportgen.analysis.identity import layout_of, size_of
-from reportgen.analysis.programs import group_by_program, stem_of
+from reportgen.analysis.programs import group_by_program, naming_words, stem_of
 from reportgen.archive.entry import Kind
+from reportgen.errors import InputError
+from reportgen.model.labels import is_from_table
 from reportgen.model.run import Run
 from reportgen.model.schema import FactGroup
 from reportgen.model.series_labels import PATH_VARIANT, SERIES
 
 _MOST_FUNCTIONS = 20
+# Runs of other names are no repetitions if their times lie this far apart. One run may be unlucky.
+_MAX_RATIO, _MAX_SINGLE_RATIO = 1.1, 3
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,25 @@ def _program(analysed: Analysed) -> dict[str, float]:
     return {key: round(share, 3) for key, share in shares.items()}
 
 
+def _require_repetitions(runs: Sequence[Analysed]) -> None:
+    """A series is known without names, so nothing could keep one program's inputs apart later."""
+    if SERIES in runs[0].run.labels or is_from_table(runs[0].run):
+        return
+    by_name = defaultdict[tuple[str, ...], list[tuple[float, str]]](list)
+    for analysed in runs:
+        time = analysed.run.elapsed_s or sum(_costliest(analysed)[1])
+        by_name[naming_words(analysed.run.name)].append((time, analysed.run.name))
+    quickest, slowest = min(by_name.values(), key=max), max(by_name.values(), key=min)
+    (short, one), (long, other) = max(quickest), min(slowest)
+    is_repeated = min(len(quickest), len(slowest)) > 1
+    if long > short * (_MAX_RATIO if is_repeated else _MAX_SINGLE_RATIO) > 0:
+        raise InputError(
+            f"{one} and {other} ran the same functions, but by their names and times they are no "
+            f"repetitions. Give each kind its own label {SERIES}, as with --pattern "
+            f"'{{{SERIES}}}-*', or give all the same one"
+        )
+
+
 def groups_of(runs: Sequence[Analysed]) -> list[Group]:
     kinds = [_kind(analysed) for analysed in runs]
 
@@ -78,9 +101,12 @@ def groups_of(runs: Sequence[Analysed]) -> list[Group]:
         labels = runs[n].run.labels
         return kinds[n], layout_of(runs[n]), labels.get(SERIES), labels.get(PATH_VARIANT)
 
+    groups = group_by_program(range(len(runs)), runs.__getitem__, key)
+    for own in groups:
+        _require_repetitions([runs[n] for n in own])
     return [
         Group(first.run.name, first.run.labels.get(SERIES), kinds[own[0]], _program(first), own)
-        for own in group_by_program(range(len(runs)), runs.__getitem__, key)
+        for own in groups
         for first in [runs[own[0]]]
     ]
 

@@ -311,3 +311,116 @@ def test_a_candidate_that_fits_no_archived_build_is_invalid_unless_it_is_new(tmp
     write_file(files / "next.json", loop(each=31, names=("run", "save")))
     assert command("compare", "perf", files / "next.json")[1]["outcome"] == "passed"
     assert command("compare", "perf", files / "next.json", "--branch", "mian")[0] == 1
+
+
+def inputs(path, factor, **lengths):
+    """One program on several inputs, three times each."""
+    files = {
+        f"{name}{n}": loop(each=each * factor * (1 + n / 100))
+        for name, each in lengths.items()
+        for n in range(3)
+    }
+    return folder(path, **files)
+
+
+def test_inputs_of_one_program_are_told_apart_by_their_names(tmp_path):
+    old = inputs(tmp_path / "a", 1, small=1, large=20)
+    report = judged(old, inputs(tmp_path / "b", 2, small=1, large=20))
+    table = report.tables["comparison"].query("name == 'elapsed_s'")
+    assert report.outcome == "failed"
+    assert dict(table[["program", "change"]].to_numpy()) == pytest.approx({"small": 1, "large": 1})
+    assert outcomes(judged(old, inputs(tmp_path / "c", 1, small=1)))["all runs"] == "invalid"
+    assert judged(old, inputs(tmp_path / "d", 1, small=1, big=20)).outcome == "passed"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("first second third", "first second third"),
+        ("app-a app-b app-c", "app-a app-b app-c"),
+        ("run1 run2 run3-retry", "run1 run2 run3"),
+        ("monday1 monday2 tuesday1", "friday1 friday2 sunday1"),
+        ("node01-3fa9c2d1 node02-77b0e4aa node03-0c1d2e3f", "node01 node02 node03"),
+    ],
+)
+def test_names_that_only_count_leave_repetitions_together(tmp_path, before, after):
+    old, new = (
+        folder(tmp_path / side, **{name: loop(each=10 + n / 10) for n, name in enumerate(names)})
+        for side, names in (("a", before.split()), ("b", after.split()))
+    )
+    assert outcomes(judged(old, new)) == {"elapsed_s": "passed", "functions": "passed"}
+
+
+def test_what_is_left_of_a_broken_baseline_run_is_no_program_to_be_missed(tmp_path):
+    stump = half(loop(names=("start", "import")))
+    old = folder(tmp_path / "a", r1=loop(), r2=loop(each=10.1), r3=stump)
+    assert judged(old, folder(tmp_path / "b", r1=loop())).outcome == "passed"
+
+
+def test_the_file_of_the_rank_that_is_cut_off_is_named(tmp_path):
+    old, new = (ranks(tmp_path / side, range(4)) for side in "ab")
+    write_file(new / "rank2.json", (new / "rank2.json").read_text()[:-200])
+    assert "is incomplete in rank2.json." in judged(old, new).tables["checks"]["message"][0]
+
+
+def massif(path, peak, tree="heap_tree=empty\n"):
+    head = "desc: (none)\ncmd: ./app\ntime_unit: i\n#-----------\nsnapshot=0\n#-----------\n"
+    values = f"time=5\nmem_heap_B={peak}\nmem_heap_extra_B=0\nmem_stacks_B=0\n"
+    return write_file(path, head + values + tree)
+
+
+def test_a_peak_alone_gives_an_outcome(tmp_path):
+    old = massif(tmp_path / "massif.out.1", 1000)
+    assert judged(old, old).outcome == "passed"
+    assert judged(old, massif(tmp_path / "massif.out.2", 2000)).outcome == "failed"
+    tree = "heap_tree=peak\nn1: 1000 (heap allocation functions)\n n1: 1000 0x1: mai"
+    assert judged(old, massif(tmp_path / "massif.out.3", 1000, tree)).outcome == "invalid"
+
+
+def test_a_candidate_without_any_time_is_invalid(tmp_path):
+    counts = " Performance counter stats for './app':\n\n     1,000,000      cycles\n\n"
+    old = write_file(tmp_path / "old.txt", counts + "       1.500000000 seconds time elapsed\n")
+    assert outcomes(judged(old, write_file(tmp_path / "new.txt", counts))) == {
+        "all figures": "invalid"
+    }
+
+
+def test_a_profile_of_xdebug_without_its_summary_is_cut_off(tmp_path):
+    text = "version: 1\ncreator: xdebug 3.3.1\nevents: Time_(10ns)\n\nfl=a.php\nfn=main\n4 1700\n"
+    old = write_file(tmp_path / "cachegrind.out.1", text + "\nsummary: 1700\n")
+    assert judged(old, old).outcome == "passed"
+    assert judged(old, write_file(tmp_path / "cachegrind.out.2", text)).outcome == "invalid"
+
+
+def test_samples_that_have_lost_their_weights_are_invalid(tmp_path):
+    def profile(weights):
+        one = {"type": "sampled", "unit": "seconds", "samples": [[0]] * 10, "weights": weights}
+        content = {"shared": {"frames": [{"name": "solve"}]}, "profiles": [one]}
+        text = json.dumps(
+            {"$schema": "https://www.speedscope.app/file-format-schema.json"} | content
+        )
+        return write_file(tmp_path / f"{len(weights)}.json", text)
+
+    assert judged(profile([1] * 10), profile([1] * 5)).outcome == "invalid"
+
+
+@pytest.mark.parametrize(("outer", "named"), [("<lambda>", "solve"), ("step#{}", "step")])
+def test_the_work_that_differs_has_a_telling_name(tmp_path, outer, named):
+    def trace(count, each):
+        steps = [span(outer.format(n), n * each, each) for n in range(count)]
+        events = steps + [span("solve", n * each, each * 0.9) for n in range(count)]
+        return write_file(tmp_path / f"{count}.json", trace_text(events))
+
+    message = judged(trace(10, 1000), trace(3, 1500)).tables["checks"]["message"][0]
+    assert f": {named} ran 3 times instead of 10, each 50" in message
+
+
+def test_an_archive_takes_inputs_of_one_program_only_with_their_series(tmp_path):
+    old, new = (
+        inputs(tmp_path / side, factor, **{"small-": 1, "large-": 20})
+        for side, factor in (("a", 1), ("b", 2))
+    )
+    with pytest.raises(reportgen.InputError, match=r"small-2 and large-0 .* --pattern"):
+        command("archive", "add", "perf", old)
+    assert command("archive", "add", "perf", old, "--pattern", "{series}-*")[0] == 0
+    assert command("compare", "perf", new, "--pattern", "{series}-*")[1]["outcome"] == "failed"

@@ -18,7 +18,7 @@ from reportgen.analysis.checks import (
 from reportgen.analysis.compare.difference import Difference
 from reportgen.analysis.compare.gate import NOISE, NOT_JUDGED
 from reportgen.analysis.compare.instances import PYTORCH_STEP, Instances, Per, find_instances
-from reportgen.analysis.compare.measured import common_measure, measured, tells_time
+from reportgen.analysis.compare.measured import Measure, common_measure, measured, tells_time
 from reportgen.analysis.compare.pairing import Pair, pair_runs
 from reportgen.analysis.compare.sides import Sides, cautions_about
 from reportgen.analysis.compare.wording import checks_of, headline, hundredths, regressed_figure
@@ -173,7 +173,9 @@ def _gated_amounts(run: RunReport) -> dict[str, Prose]:
     return found | {name: (f"the {name}",) for name in tables if name in run.tables}
 
 
-def _missing_amounts(sides: Sides) -> Iterator[Prose]:
+def _missing_amounts(sides: Sides, measure: Measure | None) -> Iterator[Prose]:
+    if measure is None and common_measure([sides.baseline[-1]._details.analysed]):
+        yield (f"the candidate lacks the baseline's measure of time. {ACCEPT_HINT}",)
     expected = _gated_amounts(sides.baseline[-1])
     for run in sides.candidate:
         for key in sorted(expected.keys() - _gated_amounts(run).keys()):
@@ -225,7 +227,7 @@ def _part(pair: Pair, threshold: float, per: Per, at: str, *, accept: bool) -> P
                 Check("evidence", SAME_WORK, "inconclusive", message),
                 *checks_of(difference, at),
             ]
-        checks += invalid_check("all figures", _missing_amounts(sides))
+        checks += invalid_check("all figures", _missing_amounts(sides, measure))
     if (row := difference.time_row) and row["reason"] == NOISE and row["change"] > 0:
         cautions.append(
             f"The slowdown{at} exceeds the threshold, but the runs are too few or too unsteady "

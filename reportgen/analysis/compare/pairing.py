@@ -1,24 +1,26 @@
 """Which runs of the candidate are compared with which of the baseline."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.compare.sides import Sides
-from reportgen.analysis.evidence import own_name
+from reportgen.analysis.evidence import damage_of, own_name
 from reportgen.analysis.identity import describe_layout, layout_of, revision_of, size_of
 from reportgen.analysis.listing import listed
 from reportgen.analysis.programs import (
     are_unlike,
     distance,
     group_by_program,
+    naming_words,
     varying_labels,
     without_numbers,
 )
 from reportgen.analysis.report import RunReport
 from reportgen.errors import InputError
+from reportgen.model.labels import is_from_table
 from reportgen.model.series_labels import BASELINE_OF, PATH_VARIANT, SERIES
 
 
@@ -32,6 +34,8 @@ class _Group:
 
     runs: list[RunReport]
     settings: dict[str, str]
+    # The words by which both sides tell its files from others.
+    case: str = ""
 
     @property
     def first(self) -> Analysed:
@@ -47,7 +51,7 @@ class _Group:
         names = [str(own_name(run)) for run in self.runs]
         shared = os.path.commonprefix(names) if names[1:] else names[0]  # noqa: RUF071
         shared = shared.rstrip("-_./ (") if names[1:] else shared
-        return ", ".join(self.settings.values()) or shared or names[0]
+        return ", ".join(self.settings.values()) or self.case or shared or names[0]
 
 
 class Pair(NamedTuple):
@@ -65,7 +69,33 @@ class Pairing:
     only_candidate: Sequence[str]
 
 
-def _groups(runs: Sequence[RunReport], keys: Sequence[str]) -> list[_Group]:
+def _cases(sides: Sides) -> dict[RunReport, str]:
+    """Names that both sides use, such as small1, small2, large1 and large2, are no repetitions.
+
+    The functions cannot tell one program's inputs apart, nor traces that hold only MPI calls.
+    """
+    runs = [_analysed(run).run for run in sides.runs]
+    is_history = len({revision_of(run) for run in runs}) > 2
+    if is_history or any(is_from_table(run) or SERIES in run.labels for run in runs):
+        return {}
+    words = {run: naming_words(own_name(run)) for run in sides.runs}
+    known: set[tuple[str, ...]] = set()
+    for side in (sides.baseline, sides.candidate):
+        common = set.intersection(*(set(words[run]) for run in side))
+        known |= {tuple(word for word in words[run] if word not in common) for run in side}
+    longest_first = sorted(known, key=lambda case: (-len(case), case))
+    cases = {
+        run: "-".join(next(case for case in longest_first if set(case) <= set(own)))
+        for run, own in words.items()
+    }
+    old, new = ({cases[run] for run in side} for side in (sides.baseline, sides.candidate))
+    # One shared name is enough unless the others only add to it, as in run3-retry.
+    return cases if len(old & new) >= (2 if "" in old | new else 1) else {}
+
+
+def _groups(
+    runs: Sequence[RunReport], keys: Sequence[str], cases: Mapping[RunReport, str]
+) -> list[_Group]:
     own_keys = {SERIES, PATH_VARIANT} & varying_labels([*map(_analysed, runs)]).keys()
 
     def settings(run: RunReport) -> dict[str, str]:
@@ -74,9 +104,11 @@ def _groups(runs: Sequence[RunReport], keys: Sequence[str]) -> list[_Group]:
 
     def key(run: RunReport) -> tuple[object, ...]:
         analysed = _analysed(run)
-        return run.format, size_of(analysed), layout_of(analysed), *settings(run).items()
+        size, layout = size_of(analysed), layout_of(analysed)
+        return run.format, size, layout, cases.get(run), *settings(run).items()
 
-    return [_Group(group, settings(group[0])) for group in group_by_program(runs, _analysed, key)]
+    groups = group_by_program(runs, _analysed, key)
+    return [_Group(group, settings(group[0]), cases.get(group[0], "")) for group in groups]
 
 
 def _misfit(old: _Group, new: _Group) -> tuple[bool, bool, bool, float] | None:
@@ -145,20 +177,24 @@ def pair_runs(sides: Sides) -> Pairing:
         varying_labels([*map(_analysed, side)]) for side in (sides.baseline, sides.candidate)
     )
     if all(BASELINE_OF in _analysed(run).run.labels for run in sides.baseline):
-        old, new = [], _groups(sides.candidate, ())
+        old, new = [], _groups(sides.candidate, (), {})
         partners = _chosen_by_archive(sides, new)
     else:
         # A label that takes the same values on both sides is a parameter of the benchmark.
         keys = [key for key, values in after.items() if before.get(key) == values]
-        old, new = _groups(sides.baseline, keys), _groups(sides.candidate, keys)
+        cases = _cases(sides)
+        old, new = (_groups(side, keys, cases) for side in (sides.baseline, sides.candidate))
         partners = _partners(old, new)
     pairs = [
         Pair(group.size, _program_name(group, new), Sides(runs, group.runs))
         for group in sorted(new, key=lambda group: group.size or 0)
         if (runs := [run for partner in partners[group] for run in partner.runs])
     ]
-    with_size = len({group.size for group in (*old, *new)}) > 1
     taken = {partner for found in partners.values() for partner in found}
+    if pairs:
+        # What is left of a broken repetition may look like another program, or another size.
+        old = [one for one in old if one in taken or not all(map(damage_of, one.runs))]
+    with_size = len({group.size for group in (*old, *new)}) > 1
     only_old = [_describe(one, old, with_size=with_size) for one in old if one not in taken]
     only_new = [_describe(one, new, with_size=with_size) for one in new if not partners[one]]
     if not pairs:

@@ -156,7 +156,12 @@ def _outcome_of(row: Row) -> Outcome:
 def checks_of(difference: Difference, at: str) -> Iterator[Check]:
     table = difference.table
     leading = [] if difference.time_row is None else [difference.time_row]
-    leading += [row for row in _leading(difference) if row["fails"] or LEADING[row["name"]].always]
+    # Without a time, a peak is all that the gate has to go by.
+    leading += [
+        row
+        for row in _leading(difference)
+        if row["fails"] or LEADING[row["name"]].always or difference.time_row is None
+    ]
     for row in leading + table[table["scope"] == FIGURE].to_dict("records"):
         remark = (
             ""

@@ -3,6 +3,7 @@
 Call counts stand for the work. Less work at no higher cost for each call is a real gain.
 """
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -24,6 +25,7 @@ from reportgen.units import counted
 _WEIGHTY = 0.5
 _MAX_FUNCTIONS = 2000
 _MIN_ITERATIONS = 3
+_STEP_NUMBER = re.compile(r"#\d+$")
 _AMOUNTS = ["calls", "self", "total"]
 
 
@@ -66,7 +68,7 @@ def _means(runs: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 def _ran(old: "pd.Series[float]", new: "pd.Series[float]") -> Prose:
     counts = f"{counted(round(new['calls']), 'time')} instead of {round(old['calls']):,}"
-    return (Name(old["name"]), f" ran {counts}")
+    return (Name(_STEP_NUMBER.sub("", str(old["name"]))), f" ran {counts}")
 
 
 def _dearer_calls(old: pd.DataFrame, new: pd.DataFrame, whole: float, threshold: float) -> Prose:
@@ -77,12 +79,13 @@ def _dearer_calls(old: pd.DataFrame, new: pd.DataFrame, whole: float, threshold:
     dearer = added["total"][added["total"] > threshold * old["total"][added.index]]
     if dearer.empty or max(dearer.max(), added["self"].sum()) <= _WEIGHTY * threshold * whole:
         return ()
-    key = dearer.idxmax()
+    # `<genexpr>` or `<built-in method builtins.exec>` would not say which work is meant.
+    named = dearer[~old["name"][dearer.index].str.startswith("<") & (dearer >= dearer.max() / 4)]
+    key = str((dearer if named.empty else named).idxmax())
     before, after = (rows.loc[[key]].iloc[0] for rows in (old, new))
-    slower = (
-        f", each {hundredths(dearer.max() / before['total'])} % slower." if before["total"] else "."
-    )
-    return (*_ran(before, after), slower)
+    if not before["total"]:
+        return (*_ran(before, after), ".")
+    return (*_ran(before, after), f", each {hundredths(dearer[key] / before['total'])} % slower.")
 
 
 def _loop_length(analysed: Analysed, keys: pd.Index) -> float:
