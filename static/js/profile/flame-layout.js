@@ -4,7 +4,7 @@
 /** @typedef {{node: CallNode, depth: number, x: number, width: number}} Box */
 
 /**
- * `focus` and its ancestors fill the width. Boxes narrower than `narrowest` are left out.
+ * `focus` and its ancestors fill the width. Boxes narrower than `minWidth` are left out.
  * @param {CallNode} focus @param {number} width @param {number} [minWidth]
  * @returns {Box[]} level by level, each from left to right
  */

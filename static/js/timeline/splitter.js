@@ -13,14 +13,14 @@ export function splitter(store, host, { key, label, axis, min, max, measure }) {
   const orientation = axis === "x" ? "vertical" : "horizontal";
   const attributes = { role: "separator", tabindex: 0, "aria-label": label, "aria-orientation": orientation, "aria-valuenow": min };
   const bar = el("div", { class: `tl-splitter ${axis}`, title: label, ...attributes });
-  const clamped = (/** @type {number} */ size) => Math.round(Math.max(min, Math.min(max, size)));
+  const clampSize = (/** @type {number} */ size) => Math.round(Math.max(min, Math.min(max, size)));
   const show = (/** @type {number} */ size) => {
-    host.style.setProperty(`--${key.replace(".", "-")}`, size ? `${clamped(size)}px` : "");
-    bar.setAttribute("aria-valuenow", String(clamped(size)));
+    host.style.setProperty(`--${key.replace(".", "-")}`, size ? `${clampSize(size)}px` : "");
+    bar.setAttribute("aria-valuenow", String(clampSize(size)));
   };
   store.watch([key], () => show(Number(store.get(key))));
   let [from, size] = [0, 0];
-  const sizeAt = (/** @type {PointerEvent} */ event) => clamped(size + event[axis] - from);
+  const sizeAt = (/** @type {PointerEvent} */ event) => clampSize(size + event[axis] - from);
   bar.addEventListener("pointerdown", (event) => {
     [from, size] = [event[axis], measure()];
     bar.setPointerCapture(event.pointerId);
@@ -32,7 +32,7 @@ export function splitter(store, host, { key, label, axis, min, max, measure }) {
   bar.addEventListener("keydown", (event) => {
     const direction = (axis === "x" ? ["ArrowLeft", "ArrowRight"] : ["ArrowUp", "ArrowDown"]).indexOf(event.key);
     if (direction < 0) return;
-    store.set({ [key]: String(clamped(measure() + (direction ? KEY_STEP : -KEY_STEP))) });
+    store.set({ [key]: String(clampSize(measure() + (direction ? KEY_STEP : -KEY_STEP))) });
     event.preventDefault();
     event.stopPropagation();
   });

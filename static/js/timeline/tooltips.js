@@ -23,7 +23,7 @@ export function eventTip({ events, tree, offsets }, event) {
 
 /**
  * The tooltip of a phase strip where no single event is under the pointer.
- * @param {import("./draw/viewport.js").Viewport} frame @param {import("./model/row.js").TimelineRow} row @param {number} time @returns {Tip | null}
+ * @param {import("./draw/viewport.js").Viewport} viewport @param {import("./model/row.js").TimelineRow} row @param {number} time @returns {Tip | null}
  */
 function phaseTip({ timeline, perPixel }, row, time) {
   const { strips } = row;

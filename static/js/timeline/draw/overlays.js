@@ -14,7 +14,7 @@ export const MAX_ARROWS = 60;
 const BOOKMARK_COLOUR = "#e76300";
 export const BOOKMARK_WIDTH = 18;
 
-/** @param {Viewport} frame */
+/** @param {Viewport} viewport */
 export function ticksOf({ timeline, width }) {
   const { wallClock } = timeline.events.runs[0].header;
   return rulerTicks(timeline.view, Math.max(3, width / TICK_SPACING), timeline.settings.choice("clock") === "wall" ? wallClock : null);

@@ -14,7 +14,7 @@ const MAX_WAKEUPS = 120;
 const MAX_SUBMISSION_CHAINS = 24;
 const WAKEUP_COLOUR = "#e76300";
 
-/** The rows of a sorted column that lie in view. @param {Viewport} frame @param {number} run @param {Float64Array} times */
+/** The rows of a sorted column that lie in view. @param {Viewport} viewport @param {number} run @param {Float64Array} times */
 function rowsInView({ start, end, timeline: { offsets } }, run, times) {
   const first = bisect(0, times.length, (row) => times[row] >= start - offsets[run]);
   return [first, bisect(first, times.length, (row) => times[row] > end - offsets[run])];

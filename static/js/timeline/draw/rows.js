@@ -30,7 +30,7 @@ const MIN_VISIBLE_HATCHING = 18;
 const MIN_NAMED_FRAME_WIDTH = 120;
 const OFF_CPU_COLOUR = "#bd1f01";
 
-/** @param {Viewport} frame @param {TimelineRow} row @returns {(event: number) => string} */
+/** @param {Viewport} viewport @param {TimelineRow} row @returns {(event: number) => string} */
 function colourFunction({ timeline: { events, tree, settings } }, row) {
   const mode = settings.choice("colour");
   if (row.kind === "queue") return (event) => packetColour(tree, event);
@@ -45,7 +45,7 @@ function colourFunction({ timeline: { events, tree, settings } }, row) {
   return (event) => (events.segmentOf(event).kind === "running" ? row.colour : events.nameOf(event).colour);
 }
 
-/** @param {Viewport} frame @param {TimelineRow} row @param {number} event @param {number} size of its box */
+/** @param {Viewport} viewport @param {TimelineRow} row @param {number} event @param {number} size of its box */
 function labelOf({ timeline: { events, tree } }, row, event, size) {
   const { run, track, kind } = events.segmentOf(event);
   if (row.kind === "core") return tree.trackRows[run][track].label;

@@ -38,7 +38,7 @@ export class Lane {
     return members.subarray(first, bisect(first, members.length, (index) => this.events.start[members[index]] > end));
   }
 
-  /** The member at a time, or else the nearest within `slack`; -1 if there is none. @param {number} time @param {number} tolerance */
+  /** The member at a time, or else the nearest within `tolerance`; -1 if there is none. @param {number} time @param {number} tolerance */
   eventNear(time, tolerance) {
     const { start, end } = this.events;
     const index = this.indexAt(time);
