@@ -120,6 +120,8 @@ def test_a_long_table_scrolls_to_its_last_row_by_wheel_and_by_key(
     page = open_report(report_from(stacks), "run1-hotspots")
     hotspots = page.locator("#run1-hotspots")
     row(hotspots, "f500").click()
+    # A wheel event goes to whatever the last painted frame has under the pointer.
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
     page.mouse.wheel(0, 20_000)
     expect(hotspots.locator("tbody tr").last).to_contain_text("f11")
     assert names(hotspots)[-1] == "f1"
