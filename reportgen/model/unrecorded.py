@@ -11,8 +11,9 @@ UNRECORDED = "Not recorded"
 _SEPARATOR = ", "
 # The names of the marks at which a program pauses and resumes its recording.
 MEASUREMENT_OFF, MEASUREMENT_ON = "Measurement off", "Measurement on"
-# By group of Score-P's SCOREP_MPI_ENABLE_GROUPS: the classes that it alone records.
-_SCOREP_GROUPS = {
+SCOREP_GROUPS = "SCOREP_MPI_ENABLE_GROUPS"
+# By group of that setting: the classes that it alone records.
+_CLASSES_BY_GROUP = {
     "p2p": (Op.MPI_POINT_TO_POINT,),
     "coll": (Op.MPI_COLLECTIVE, Op.MPI_SYNC),
     "rma": (Op.MPI_ONE_SIDED,),
@@ -31,9 +32,9 @@ def unrecorded_ops(run: Run) -> set[str]:
     for key, value in zip(*run["facts"].select(["key", "value"]).to_pydict().values(), strict=True):
         if key == UNRECORDED:
             ops.update(value.split(_SEPARATOR))
-        elif key == "SCOREP_MPI_ENABLE_GROUPS":
+        elif key == SCOREP_GROUPS:
             groups = set(re.findall(r"[~\w]+", value.lower()))
-            for group, classes in _SCOREP_GROUPS.items():
+            for group, classes in _CLASSES_BY_GROUP.items():
                 if f"~{group}" in groups or not groups & {group, "all", "default"}:
                     ops.update(classes)
     return ops

@@ -16,7 +16,7 @@ _NOTES = {
 }
 
 
-def settings_block(report: Report) -> list[Block]:
+def _settings_block(report: Report) -> list[Block]:
     sentence = describe_settings(report._gate.settings)
     return [Text(sentence)] if sentence else []
 
@@ -27,7 +27,7 @@ def checks_block(report: Report) -> list[Block]:
     rows = checks_table(worst_first(report._checks))
     title, note = tally(report._checks).removesuffix("."), _NOTES.get(report.outcome, "")
     table = Table("checks", title, _COLUMNS, rows, len(rows), interactive=False, note=note)
-    return [table, *settings_block(report)]
+    return [table, *_settings_block(report)]
 
 
 def budgets_section(report: Report) -> Section:

@@ -61,7 +61,7 @@ def test_a_brief_has_two_pages_at_most(kind, tmp_path):
     pages = pdf_pages(tmp_path / "brief.pdf")
     assert len(pages) <= 2
     text = " ".join(pages)
-    for words in ("This is a brief", "too long for a brief", "more warnings", "more failures"):
+    for words in ("This is a brief", "too long for a brief", "more warnings", "more checks"):
         assert words in text
     assert "team's own notes" in text
     assert "Contents" not in text

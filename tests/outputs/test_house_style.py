@@ -186,9 +186,9 @@ def test_inspect_foresees_the_sections_of_the_page(runs, two_events, tmp_path):
 def test_of_many_repetitions_only_the_median_has_a_page(tmp_path):
     for size in (1, 2, 4):
         for name, length in zip("123", (130, 100, 110), strict=True):
-            text = trace_text([span("solve", 0, length * 1000 // size)])
-            (tmp_path / f"np{size}").mkdir(exist_ok=True)
-            write_file(tmp_path / f"np{size}" / f"{name}.json", text[: -3 if name == "1" else None])
+            text = trace_text([span("solve", 0, length * 1000 // size, cat="a")]).encode()
+            damaged = text.replace(b'"a"', b'"\xff"')
+            write_file(tmp_path / f"np{size}" / f"{name}.json", damaged if name == "1" else text)
     runs = reportgen.load(tmp_path, pattern="np{size}/{repetition}.json")
     overview, *pages = pages_of(runs, {"scaling": "strong"})
     assert [page.anchor for page in pages] == ["run3", "run6", "run9"]

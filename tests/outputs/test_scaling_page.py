@@ -75,11 +75,11 @@ def test_paper_has_only_the_largest_size_in_full(tmp_path):
 
 
 def test_markdown_without_a_reading_has_only_times_and_the_notes(tmp_path):
-    text = "size,compiler,time\n1,gcc,4\n2,gcc,2\n1,clang,6\n2,clang,3\n"
+    text = "size,compiler,time\n1,gcc,4\n2,gcc,2\n1,clang,6\n2,clang,3\n2,icx,1\n"
     reportgen.write(table_study(tmp_path, text, None), markdown=tmp_path / "r.md")
     markdown = (tmp_path / "r.md").read_text()
-    assert "| Size | Time |\n| --: | --: |\n| 1 | 5.00 s |" in markdown
-    assert "differ in compiler" in markdown
+    assert "| Size | Time |\n| --- | --: | --: |\n| `compiler gcc` | 1 | 4.00 s |" in markdown
+    assert "no run of another size is like them" in markdown
 
 
 UNEVEN = "<i>r,1,<i>a,4\n<i>r,2,<i>a,3\n<i>r,2,b,0\n<i>r,1,c,1\nlone,8,<i>a,1\n"

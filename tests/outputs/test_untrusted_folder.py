@@ -69,7 +69,7 @@ def test_no_option_with_a_path_is_allowed_unchecked():
         *('link = "https://example.com"', 'eml = "m.eml"', "only-on-regression = true"),
         *("show-secrets = true", "accept = true", 'status = "passed"', "keep = 0"),
         *('label = ["branch=main"]', 'label = [" series =new"]', "limit = { ratio = 501 }"),
-        'pattern = "{series}/run"',
+        'pattern = "{series}/trace"',
         'run = [{ path = "runs", labels = { commit = "abc" } }]',
     ],
 )

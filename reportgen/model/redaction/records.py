@@ -11,10 +11,11 @@ from reportgen.model.labels import TABLE_ROWS
 from reportgen.model.redaction.identities import HOST_KEY, USER_KEY
 from reportgen.model.redaction.texts import Scrubber, lasting_stand_in
 from reportgen.model.schema import FactGroup
+from reportgen.model.unrecorded import SCOREP_GROUPS, UNRECORDED
 
 _HARMLESS_KEY = re.compile(
     r"Producer|Recorded|Processor|Architecture|Memory|Logical CPUs|Timer|Model|Bus|\w+ version"
-    rf"|Sampling of \S+|backend|{TABLE_ROWS}"
+    rf"|Sampling of \S+|backend|{TABLE_ROWS}|{UNRECORDED}"
 )
 _SETTING = re.compile(
     r"(?:G?OMP|KMP|SCOREP|TAU|NCCL|MKL|OPENBLAS)_\w+|with_\w+|record_shapes|profile_memory"
@@ -41,6 +42,9 @@ _OPENINGS = {
 
 
 def _is_harmless(fact: Mapping[str, Any]) -> bool:
+    # The numbers depend on it.
+    if fact["key"] == SCOREP_GROUPS:
+        return True
     if fact["group"] != FactGroup.ENVIRONMENT and _HARMLESS_KEY.fullmatch(fact["key"]):
         return True
     is_setting = fact["group"] == FactGroup.DEVICE or _SETTING.fullmatch(fact["key"])

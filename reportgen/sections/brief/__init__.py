@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from reportgen.analysis.checks import tally, worst_first
+from reportgen.analysis.checks import describe_settings, tally, worst_first
 from reportgen.analysis.findings import Finding
 from reportgen.analysis.prose import plain
 from reportgen.analysis.report import Report, headline_of
 from reportgen.model.schema import Level
 from reportgen.sections.blocks import Block, CleanHtml, Findings, Page, Points, Section, Text
 from reportgen.sections.brief.openings import opening_of
-from reportgen.sections.checks import settings_block
 from reportgen.sections.tailoring import tailored
 from reportgen.units import counted, shorten
 
@@ -58,7 +57,9 @@ def _checks(report: Report, most: int) -> Iterator[Section]:
         ]
         blocks: list[Block] = [Text((tally(checks),), "plain")]
         blocks += _points(failed, "check", most) if failed else []
-        yield Section("budgets", "Checks", "", [*blocks, *settings_block(report)])
+        if settings := plain(describe_settings(report._gate.settings)):
+            blocks.append(Text((shorten(settings, _LONGEST_SENTENCES),)))
+        yield Section("budgets", "Checks", "", blocks)
 
 
 def _warnings(report: Report) -> list[str]:
@@ -100,8 +101,9 @@ def brief_page(report: Report) -> Page:
     notes, lacks_notes = _notes_that_fit(report)
     most = _MOST if bool(warnings) + bool(notes) + (not report.passed) < 2 else _MOST_IF_CROWDED
     summary = opening.summary
-    if not report._comparison and (headline := headline_of(report)):
-        summary = replace(summary, blocks=[Text(headline, "verdict"), *summary.blocks])
+    if not report._comparison and any(check.kind == "evidence" for check in report._checks):
+        headline = Text((shorten(plain(headline_of(report)), _LONGEST_POINT),), "verdict")
+        summary = replace(summary, blocks=[headline, *summary.blocks])
     sections = [summary, *_checks(report, most)]
     if opening.findings is not None:
         sections.append(_findings_section(opening.findings, opening.about_findings, most))
