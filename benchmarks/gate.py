@@ -16,8 +16,8 @@ import pandas as pd
 
 import reportgen
 from reportgen.analysis.compare.difference import Difference
-from reportgen.analysis.compare.matching import Symbol
-from reportgen.analysis.compare.measured import Measure, Measured, Paths
+from reportgen.analysis.compare.measurements import PathCosts, RunMeasurements, TimeMeasure
+from reportgen.analysis.compare.symbol_matching import Symbol
 from reportgen.model.profile import TIME
 
 FUNCTIONS, RUNS, NOISE, SLOWDOWN, THRESHOLD = 50, 5, 0.03, 0.15, 0.1
@@ -61,12 +61,12 @@ def repetitions(
 def from_numbers(baseline: np.ndarray, candidate: np.ndarray) -> pd.DataFrame:
     symbols, nodes = [Symbol(name) for name in NAMES], np.arange(FUNCTIONS)
 
-    def run(times: np.ndarray) -> Measured:
-        paths = Paths(np.full(FUNCTIONS, -1), nodes, times, times)
-        return Measured(times.sum(), times.sum(), symbols, {TIME: times}, paths)
+    def run(times: np.ndarray) -> RunMeasurements:
+        paths = PathCosts(np.full(FUNCTIONS, -1), nodes, times, times)
+        return RunMeasurements(times.sum(), times.sum(), symbols, {TIME: times}, paths)
 
     sides = ([run(times) for times in side] for side in (baseline, candidate))
-    return Difference(*sides, Measure("elapsed_s", "s", TIME), THRESHOLD).table
+    return Difference(*sides, TimeMeasure("elapsed_s", "s", TIME), THRESHOLD).table
 
 
 def from_files(baseline: np.ndarray, candidate: np.ndarray) -> pd.DataFrame:

@@ -18,7 +18,7 @@ CASES = [
     (10_000, 10, 25_000_000),
     (64, 4000, 25_000_000),
 ]
-MOST_GROWTH = 1.25
+MAX_GROWTH = 1.25
 # Prints the process's own peak and CPU time, without those of its workers.
 BUILD = """
 import resource
@@ -56,8 +56,8 @@ def main() -> int:
     print(f"| {names} |\n|{' ---: |' * 8}")
     peaks = [main_peak_mib(*case, options) for case in CASES]
     growth = peaks[1] / peaks[0]
-    print(f"\nFour times the events take {growth:.2f} times the memory (goal: ≤ {MOST_GROWTH}).")
-    return int(growth > MOST_GROWTH)
+    print(f"\nFour times the events take {growth:.2f} times the memory (goal: ≤ {MAX_GROWTH}).")
+    return int(growth > MAX_GROWTH)
 
 
 if __name__ == "__main__":

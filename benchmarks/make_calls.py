@@ -8,11 +8,11 @@ import numpy as np
 from measuring import ROOT
 
 # The OTF2 library would take an hour over a hundred million events.
-sys.path.append(str(ROOT / "tests"))
+sys.path.append(str(ROOT / "tests" / "support"))
 from otf2_writer import Archive
 
 ENTER, LEAVE, SEND, RECEIVE = 12, 13, 14, 18
-KERNELS, MOST_GAP_NS, CALLS_AT_ONCE = 40, 8000, 20_000
+KERNELS, MAX_GAP_NS, CALLS_AT_ONCE = 40, 8000, 20_000
 RECORD = np.dtype([("stamp", "u1"), ("time", "<u8"), ("kind", "u1"), ("size", "u1"), ("id", "u1")])
 CHANCE = np.random.default_rng(0)
 
@@ -21,7 +21,7 @@ def add_calls(archive: Archive, rank: int, start: int, count: int) -> int:
     """Returns when the last one ends."""
     records = np.empty(2 * count, RECORD)
     records["stamp"], records["size"], records["kind"] = 5, 1, np.tile([ENTER, LEAVE], count)
-    records["time"] = start + CHANCE.integers(1, MOST_GAP_NS, 2 * count).cumsum()
+    records["time"] = start + CHANCE.integers(1, MAX_GAP_NS, 2 * count).cumsum()
     records["id"] = CHANCE.integers(KERNELS, size=count).repeat(2)
     for first in range(0, len(records), 2 * CALLS_AT_ONCE):
         archive.events[rank].append(records[first : first + 2 * CALLS_AT_ONCE].tobytes())

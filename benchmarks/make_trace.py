@@ -162,7 +162,7 @@ class Replay:
         """An endless run of training steps."""
         passes = [
             (tid, [draw_operator(self.rng, suffix) for _ in range(TREES_PER_PASS)])
-            for tid, suffix in [(MAIN_TID, ""), (AUTOGRAD_TID, "_backward")]
+            for tid, suffix in [(MAIN_TID, ""), (AUTOGRAD_TID, "_convolution_backward_flops")]
         ]
         yield from track_names()
         for step in count():

@@ -75,7 +75,7 @@ def _without_imports(modules: str, work: str, path: Path) -> Command:
 
 
 def _reading_times(yardstick: Command, reader: str, path: Path, rounds: int) -> list[float]:
-    load = _without_imports(f"{LOAD_IMPORTS}, reportgen.readers.{reader}", LOAD, path)
+    load = _without_imports(f"{LOAD_IMPORTS}, reportgen.readers.formats.{reader}", LOAD, path)
     turns = in_turns([yardstick, load], rounds)
     return [median(float(cost.printed) for cost in costs) for costs in turns]
 

@@ -2,13 +2,16 @@
 
 import numpy as np
 
-from reportgen.archive.steps import find_steps
+from reportgen.archive.change_points import find_change_points
 
 TRIALS, NOISE = 1000, 0.03
 
 
 def places(random, levels):
-    return [step.at for step in find_steps(levels * np.exp(random.normal(0, NOISE, len(levels))))]
+    return [
+        step.at
+        for step in find_change_points(levels * np.exp(random.normal(0, NOISE, len(levels))))
+    ]
 
 
 def main():

@@ -11,27 +11,29 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from reportgen.errors import InputError
 
-Kind = Literal["readers", "sections", "rules"]
+PluginKind = Literal["readers", "sections", "rules"]
 # The version rises with a change that earlier plug-ins would not survive.
 _GROUP = "reportgen.{}.v1"
-_LONGEST_CAUSE = 300
+_MAX_CAUSE_LENGTH = 300
 _failures: ContextVar[list[str]] = ContextVar("plugin_failures")
 
 
 class Plugin(NamedTuple):
-    kind: Kind
+    kind: PluginKind
     name: str
     package: str
     load: Callable[[], Any]
 
     def failure(self, error: BaseException) -> str:
-        """In a sentence that names the plug-in."""
-        cause = " ".join(f"{type(error).__name__}: {error}".split())[:_LONGEST_CAUSE].rstrip(".: ")
+        """Describes the error in a sentence that names the plug-in."""
+        cause = " ".join(f"{type(error).__name__}: {error}".split())[:_MAX_CAUSE_LENGTH].rstrip(
+            ".: "
+        )
         return f"The {self.kind[:-1]} plug-in {self.name} of {self.package} failed: {cause}."
 
     @contextmanager
-    def guarded(self) -> Iterator[None]:
-        """Whatever is raised inside goes to the enclosing `collected_failures`."""
+    def catch_failures(self) -> Iterator[None]:
+        """Catches any error and records it in the enclosing `collect_plugin_failures`."""
         try:
             yield
         except (Exception, SystemExit) as error:
@@ -41,7 +43,7 @@ class Plugin(NamedTuple):
 
 
 @contextmanager
-def collected_failures(*, strict: bool) -> Iterator[list[str]]:
+def collect_plugin_failures(*, strict: bool) -> Iterator[list[str]]:
     failures: list[str] = []
     token = _failures.set(failures)
     try:
@@ -74,18 +76,18 @@ def _may_have_plugins(search_path: tuple[str, ...]) -> bool:
     return False
 
 
-def installed(*kinds: Kind) -> list[Plugin]:
-    """Those of these kinds, by name. None is loaded yet."""
-    return [plugin for plugin in _scan(tuple(sys.path)) if plugin.kind in kinds]
+def installed_plugins(*kinds: PluginKind) -> list[Plugin]:
+    """Returns the plug-ins of these kinds, sorted by name, without loading them."""
+    return [plugin for plugin in _scan_entry_points(tuple(sys.path)) if plugin.kind in kinds]
 
 
 @lru_cache(maxsize=1)
-def _scan(search_path: tuple[str, ...]) -> list[Plugin]:
+def _scan_entry_points(search_path: tuple[str, ...]) -> list[Plugin]:
     if not _may_have_plugins(search_path):
         return []
     from importlib.metadata import distributions
 
-    by_group = {_GROUP.format(kind): kind for kind in get_args(Kind)}
+    by_group = {_GROUP.format(kind): kind for kind in get_args(PluginKind)}
     found: dict[tuple[str, str, str], Plugin] = {}
     for package in distributions():
         # The damaged metadata of one package must not hide the others.
@@ -97,13 +99,13 @@ def _scan(search_path: tuple[str, ...]) -> list[Plugin]:
     return [found[key] for key in sorted(found)]
 
 
-def loaded(
+def load_plugins(
     plugins: list[Plugin], is_valid: Callable[[Any], bool], wanted: str, taken: Collection[str]
 ) -> dict[Plugin, Any]:
-    """What each entry point names, without those that fail or whose name is in use."""
+    """Loads each entry point, leaving out those that fail or whose name is in use."""
     found: dict[Plugin, Any] = {}
     for plugin in plugins:
-        with plugin.guarded():
+        with plugin.catch_failures():
             if plugin.name in taken or any(plugin.name == other.name for other in found):
                 raise ValueError("its name is already in use")
             if not plugin.name.replace("_", "a").isalnum() or not plugin.name.isascii():

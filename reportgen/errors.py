@@ -22,7 +22,7 @@ class OutputError(ReportgenError):
         self.written = list(written)
 
 
-def suggestion(word: str, known: Iterable[str]) -> str:
+def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence to append to a message, or "" if nothing known is close."""
     from difflib import get_close_matches
 

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import asdict, dataclass, replace
 
-from reportgen.errors import InputError, suggestion
+from reportgen.errors import InputError, did_you_mean
 
 # Small files pack unusually well, and do no harm when they are unpacked.
-FREE_OF_RATIO = 128 << 20
-_SIZES = ("unpacked", "document", "line", "name")
+RATIO_EXEMPT_BYTES = 128 << 20
+_BYTE_LIMITS = ("unpacked", "document", "line", "name")
 
 
 class LimitError(InputError):
@@ -35,16 +35,16 @@ class Limits:
     count: int = 2 * 10**6
 
     def changed(self, changes: Mapping[str, int | str]) -> "Limits":
-        """With the values of `--limit NAME=VALUE`."""
+        """Returns a copy with the values of `--limit NAME=VALUE`."""
         known = asdict(self)
         for name in sorted(changes.keys() - known.keys()):
-            choices = f"choose from {', '.join(known)}.{suggestion(name, known)}"
+            choices = f"choose from {', '.join(known)}.{did_you_mean(name, known)}"
             raise InputError(f"--limit {name}: no such limit; {choices}")
-        return replace(self, **{name: _value(name, value) for name, value in changes.items()})
+        return replace(self, **{name: _parse_limit(name, value) for name, value in changes.items()})
 
 
-def _value(name: str, value: int | str) -> int:
-    if name in _SIZES:
+def _parse_limit(name: str, value: int | str) -> int:
+    if name in _BYTE_LIMITS:
         return parse_size(value, f"--limit {name}:")
     if not re.fullmatch(r"[1-9][0-9]{0,17}", text := str(value).strip().replace("_", "")):
         raise InputError(f"--limit {name}={value}: write a whole number above 0")
@@ -62,13 +62,13 @@ def parse_size(size: int | str, option: str = "--max-size") -> int:
 _current = ContextVar("limits", default=Limits())  # noqa: B039 - it is frozen
 
 
-def current() -> Limits:
-    """The limits in force. Another thread or process must be given them, with `applied`."""
+def current_limits() -> Limits:
+    """The limits in force. Another thread or process must set them with `use_limits`."""
     return _current.get()
 
 
 @contextmanager
-def applied(limits: Limits) -> Iterator[None]:
+def use_limits(limits: Limits) -> Iterator[None]:
     token = _current.set(limits)
     try:
         yield
@@ -76,9 +76,11 @@ def applied(limits: Limits) -> Iterator[None]:
         _current.reset(token)
 
 
-def _written(name: str, value: int) -> str:
-    """As `--limit` takes it."""
-    for unit, power in (("TB", 12), ("GB", 9), ("MB", 6), ("kB", 3)) if name in _SIZES else ():
+def _format_limit(name: str, value: int) -> str:
+    """Formats a limit as `--limit` takes it."""
+    for unit, power in (
+        (("TB", 12), ("GB", 9), ("MB", 6), ("kB", 3)) if name in _BYTE_LIMITS else ()
+    ):
         if value % 10**power == 0:
             return f"{value // 10**power}{unit}"
     return str(value)
@@ -86,18 +88,18 @@ def _written(name: str, value: int) -> str:
 
 def check(name: str, found: float, label: object, what: str) -> None:
     """Refuse the input `label` if `found` is past this limit. `what` takes the limit as {}."""
-    if found > (limit := getattr(current(), name)):
-        amount = _written(name, limit)
-        amount += " bytes" if name in _SIZES and amount.isdigit() else ""
+    if found > (limit := getattr(current_limits(), name)):
+        amount = _format_limit(name, limit)
+        amount += " bytes" if name in _BYTE_LIMITS and amount.isdigit() else ""
         raise LimitError(
             f"{label}: {what.replace('{}', amount)}, which is the limit `{name}`. If the file is "
-            f"sound, raise it, as in --limit {name}={_written(name, limit * 10)}"
+            f"sound, raise it, as in --limit {name}={_format_limit(name, limit * 10)}"
         )
 
 
 def check_unpacking(unpacked: int, packed: int, label: object) -> None:
     check("unpacked", unpacked, label, "unpacks to more than {}")
-    if unpacked > FREE_OF_RATIO:
+    if unpacked > RATIO_EXEMPT_BYTES:
         check("ratio", unpacked / max(packed, 1), label, "unpacks to more than {} times its size")
 
 

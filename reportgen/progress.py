@@ -1,4 +1,4 @@
-"""How long work tells its caller where it is."""
+"""The callback through which long operations report their progress."""
 
 from collections.abc import Callable
 
@@ -6,5 +6,5 @@ from collections.abc import Callable
 Progress = Callable[[str, float | None], None]
 
 
-def silent(step: str, done: float | None) -> None:
+def no_progress(step: str, done: float | None) -> None:
     """The Progress that shows nothing."""

@@ -1,7 +1,9 @@
-"""Numbers and names as people read them. static/js/format.js does the same in the page."""
+"""Parsing and formatting of numbers, shares and names. static/js/format.js formats alike."""
 
 import math
 import re
+from contextlib import suppress
+from decimal import Decimal
 from functools import lru_cache
 from typing import Literal
 from unicodedata import category
@@ -19,10 +21,25 @@ _SCALES = {"s": _DURATIONS, "bytes": _SIZES, "bytes/s": _SIZES, "count": _COUNTS
 # A value that rounds up to 1.00 of the next unit belongs to that unit.
 _ROUNDS_UP = 0.9995
 _PARAMETERS, _TEMPLATE_ARGUMENTS = "()", "<>"
-_LONGEST_LABEL, _LONGEST_PARSED = 90, 5000
+_MAX_LABEL_LENGTH, _MAX_PARSED_LENGTH = 90, 5000
 _PYTHON_BUILT_IN = re.compile(r"<built-in \w+ ([\w.]+)[^<>]*>")
 _JAVA_METHOD = re.compile(r"L(?:\w+/)+([\w$]+);?((?:\.|::)[\w$<>]+)")
 _NAMESPACE = re.compile(r"\w+(?:<…>)?::(?=\w)")
+
+
+def parse_share(text: str) -> float:
+    """Parses "10%" or "0.1". A bare 5 is refused: it could mean 5 % or 500 %."""
+    number = text.strip().removesuffix("%")
+    in_percent = number != text.strip()
+    with suppress(ValueError):
+        if 0 <= (value := float(number)) < (math.inf if in_percent else 1):
+            return value / 100 if in_percent else value
+    raise ValueError(f"{text}: write a percentage such as 10%, or a fraction such as 0.1")
+
+
+def format_exact_share(share: float) -> str:
+    """Formats a share as a percentage that `parse_share` reads back exactly."""
+    return f"{Decimal(str(share)).scaleb(2):f}%"
 
 
 def scale_for(value: float, unit: Unit) -> tuple[float, str]:
@@ -35,7 +52,7 @@ def scale_for(value: float, unit: Unit) -> tuple[float, str]:
     return factor, suffix + "/s" if unit == "bytes/s" else suffix
 
 
-def three_digits(value: float) -> str:
+def format_three_digits(value: float) -> str:
     """Three significant digits, and never an exponent."""
     size = abs(value)
     decimals = 0 if size >= 99.95 or size == 0 else 1 if size >= 9.995 else 2
@@ -54,7 +71,7 @@ def format_value(value: float | None, unit: Unit) -> str:
         return size if size == "0.0 %" else _sign(value) + size
     factor, suffix = scale_for(value, unit)
     whole = factor == 1 and unit in ("count", "bytes") and value == round(value)
-    number = f"{value:,.0f}" if whole else three_digits(value / factor)
+    number = f"{value:,.0f}" if whole else format_three_digits(value / factor)
     return f"{number} {suffix}".rstrip()
 
 
@@ -62,8 +79,8 @@ def _sign(value: float) -> str:
     return "+" if value > 0 else "\N{MINUS SIGN}" if value < 0 else ""
 
 
-def signed(value: float, unit: Unit) -> str:
-    """A difference, with its sign."""
+def format_signed(value: float, unit: Unit) -> str:
+    """Formats a difference with its sign."""
     if unit == "change":
         return format_value(value, unit)
     return _sign(value) + format_value(abs(value), unit)
@@ -82,7 +99,7 @@ def percent(share: float) -> str:
     )
 
 
-def counted(count: float, singular: str, plural: str = "") -> str:
+def format_count(count: float, singular: str, plural: str = "") -> str:
     noun = singular if count == 1 else plural or f"{singular}s"
     return f"{format_value(count, 'count')} {noun}"
 
@@ -105,7 +122,7 @@ def shorten(text: str, limit: int) -> str:
 def compact(name: str, limit: int) -> str:
     """A long C++ name loses its parameters, template arguments, namespaces and then middle."""
     # An object's address says nothing in a label. A tooltip keeps it.
-    has_address = limit <= _LONGEST_LABEL and " at 0x" in name
+    has_address = limit <= _MAX_LABEL_LENGTH and " at 0x" in name
     if (len(name) > limit or has_address) and (built_in := _PYTHON_BUILT_IN.fullmatch(name)):
         name = built_in[1]
     if len(name) > limit and (method := _JAVA_METHOD.match(name)):
@@ -114,13 +131,13 @@ def compact(name: str, limit: int) -> str:
         name = name.removeprefix("void ").replace("(anonymous namespace)::", "")
     for brackets in (_PARAMETERS, _TEMPLATE_ARGUMENTS):
         if len(name) > limit:
-            name = _collapse(name[:_LONGEST_PARSED], brackets)
+            name = _collapse_brackets(name[:_MAX_PARSED_LENGTH], brackets)
     while len(name) > limit and (namespace := _NAMESPACE.match(name)):
         name = name[namespace.end() :]
     return shorten(name, limit)
 
 
-def _collapse(name: str, brackets: str) -> str:
+def _collapse_brackets(name: str, brackets: str) -> str:
     kept, depth, opened = [], 0, 0
     for match in re.finditer(f"[{brackets}]", name):
         if match[0] == brackets[0]:

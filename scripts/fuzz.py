@@ -29,7 +29,7 @@ import pyarrow.compute as pc
 from reportgen import Run
 
 TESTS = Path(__file__).resolve().parent.parent / "tests"
-sys.path[:0] = [str(TESTS), str(TESTS / "readers")]
+sys.path[:0] = [str(TESTS / "support"), str(TESTS / "readers" / "formats")]
 
 from fuzzing import ANALYSE, LOAD, RENDER, TARGETS, damaged, use_profile  # noqa: E402
 

@@ -1,9 +1,17 @@
-"""Inputs whose results can be worked out by hand, for the tests of every output."""
+"""Ways to run the command, and inputs whose results can be worked out by hand."""
 
+import json
+import os
 import signal
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
 
 import pytest
 from builders import perf_thread, process_name, span, thread_name, trace_text, write_file
+
+from reportgen.cli import main
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -101,3 +109,66 @@ def hostile_trace(tmp_path_factory, hostile_names):
 def pytest_make_parametrize_id(val, argname):
     # Packed bytes hold the time of packing, and parallel workers must agree on the tests' names.
     return argname if isinstance(val, bytes) else None
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """In this process, which saves importing pandas each time."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["reportgen", *map(str, arguments)])
+        code = 0
+        try:
+            main()
+        except SystemExit as stopped:
+            code = stopped.code
+        return subprocess.CompletedProcess(arguments, code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def three_rows_only(monkeypatch):
+    """A page that trims profiles of a few rows as it would huge ones."""
+    for limit in ("MAX_PATH_ROWS", "MAX_FUNCTION_ROWS"):
+        monkeypatch.setattr(import_module("reportgen.sections.core.profile_data"), limit, 3)
+
+
+@pytest.fixture
+def command(tmp_path):
+    """In a process of its own. `env` adds to the environment."""
+
+    def run(*arguments, env=None, **options):
+        return subprocess.run(
+            [sys.executable, "-m", "reportgen", *map(str, arguments)],
+            env=os.environ | (env or {}),
+            **{"cwd": tmp_path, "capture_output": True, "encoding": "utf-8"} | options,
+        )
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def _forking_process():
+    script = [sys.executable, Path(__file__).parent / "support" / "mishaps.py"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "ARROW_DEFAULT_MEMORY_POOL": "system"}
+    with subprocess.Popen(script, **pipes, text=True, env=environment) as process:
+        yield process
+
+
+@pytest.fixture
+def suffering(_forking_process, tmp_path):
+    """With a mishap of mishaps.py. The file `input` is also standard input."""
+    (tmp_path / "tmp").mkdir()
+
+    def run(mishap, *words):
+        case = [str(tmp_path), mishap, [*map(str, words)]]
+        print(json.dumps(case), file=_forking_process.stdin, flush=True)
+        code, said = json.loads(_forking_process.stdout.readline())
+        assert "Traceback" not in said, said
+        assert not list((tmp_path / "tmp").iterdir())
+        return code, said
+
+    return run

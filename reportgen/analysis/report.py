@@ -1,58 +1,53 @@
-"""All results for the runs of one report."""
+"""The report of one or more runs, and the functions that analyse runs into it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from reportgen.analysis import activity, hotspots, parallel, records, topics, user_figures
-from reportgen.analysis.alignment import Alignment
-from reportgen.analysis.analysed import Analysed
-from reportgen.analysis.checks import (
+from reportgen.analysis import registry
+from reportgen.analysis.core import activity, hotspots, input_tables
+from reportgen.analysis.core.alignment import Alignment
+from reportgen.analysis.core.checks import (
     Check,
     GateContext,
     Outcome,
     invalid_headline,
-    worst_first,
+    sort_worst_first,
     worst_outcome,
 )
-from reportgen.analysis.findings import Finding, find, findings_table
-from reportgen.analysis.hotspots import Aggregate
-from reportgen.analysis.prose import Name, Prose, plain
-from reportgen.analysis.style import PLAIN, Style
-from reportgen.analysis.summary import summarise, verdict
+from reportgen.analysis.core.hotspots import Aggregate
+from reportgen.analysis.core.prose import Name, Prose, to_plain_text
+from reportgen.analysis.core.rules import Finding, findings_table, run_rules
+from reportgen.analysis.core.run_identity import other_labels, revision_of, stated_size
+from reportgen.analysis.core.style import DEFAULT_STYLE, Style
+from reportgen.analysis.core.summary import build_verdict, summarise
+from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.topics import parallel
+from reportgen.model.labels import is_bare_time
 from reportgen.model.run import Run
+from reportgen.units import seconds
 
 if TYPE_CHECKING:
     from reportgen.analysis.compare.comparison import Comparison
     from reportgen.analysis.plugins.content import Section
-    from reportgen.analysis.scaling.study import Study
+    from reportgen.analysis.scaling.study import ScalingStudy
+
 
 # A table without rows is left out: what was not recorded is absent.
-_TABLES: dict[str, Callable[[Analysed], pd.DataFrame]] = {
+_TABLES: dict[str, Callable[[RunAnalysis], pd.DataFrame]] = {
     "functions": hotspots.functions_table,
     "modules": hotspots.modules_table,
     "operations": hotspots.operations_table,
     "lines": hotspots.lines_table,
     "threads": activity.threads_table,
-    "counters": records.counters_table,
-    "figures": user_figures.figures_table,
-    "facts": records.facts_table,
-    "files": records.files_table,
+    "counters": input_tables.counters_table,
+    "figures": input_tables.user_metrics_table,
+    "facts": input_tables.facts_table,
+    "files": input_tables.files_table,
 }
-
-
-@dataclass(frozen=True)
-class Details:
-    """What sections need beyond the public tables."""
-
-    analysed: Analysed
-    findings: list[Finding]
-    verdict: Prose
-    # What plug-ins made of the run, by section id.
-    added: "Mapping[str, Section]" = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +58,12 @@ class RunReport:
     format: str
     summary: Mapping[str, Any]
     tables: Mapping[str, pd.DataFrame] = field(repr=False)
-    _details: Details = field(repr=False)
+    # The rest is for the later layers, and no part of the public API.
+    analysis: RunAnalysis = field(repr=False)
+    findings: list[Finding] = field(default_factory=list, repr=False)
+    verdict: Prose = field(default=(), repr=False)
+    # What plug-ins made of the run, by section id.
+    added: "Mapping[str, Section]" = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True)
@@ -81,72 +81,102 @@ class Report:
     title: str
     runs: list[RunReport]
     tables: Mapping[str, pd.DataFrame] = field(repr=False)
+    # The rest is for the later layers, and no part of the public API.
     aggregate: Aggregate
-    _notes: Notes = field(repr=False)
-    _alignment: Alignment = field(repr=False)
-    _study: "Study | None" = field(default=None, repr=False)
-    _comparison: "Comparison | None" = field(default=None, repr=False)
-    _checks: Sequence[Check] = field(default=(), repr=False)
-    _style: Style = field(default=PLAIN, repr=False)
+    notes: Notes = field(repr=False)
+    alignment: Alignment = field(repr=False)
+    study: "ScalingStudy | None" = field(default=None, repr=False)
+    comparison: "Comparison | None" = field(default=None, repr=False)
+    checks: Sequence[Check] = field(default=(), repr=False)
+    style: Style = field(default=DEFAULT_STYLE, repr=False)
     # Those arguments of `analyse` or `compare` that were given and that a bundle can keep.
-    _options: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    _gate: GateContext = field(default_factory=GateContext, repr=False)
+    options: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    gate: GateContext = field(default_factory=GateContext, repr=False)
 
     @property
     def outcome(self) -> Outcome | None:
         """That of the worst check: passed, inconclusive, failed or invalid. None without checks."""
-        return worst_outcome(self._checks)
+        return worst_outcome(self.checks)
 
     @property
     def passed(self) -> bool:
         """False if there is a regression or a broken budget, or the evidence is invalid."""
-        return all(check.passed for check in self._checks)
+        return all(check.passed for check in self.checks)
 
 
 def headline_of(report: Report) -> Prose:
     """The first sentence of a comparison or of an invalid report. Other reports have none."""
-    checks = worst_first(report._checks)
+    checks = sort_worst_first(report.checks)
     if report.outcome == "invalid":
         return invalid_headline(checks[0])
-    if not report._comparison:
+    if not report.comparison:
         return ()
     broken = [check.name for check in checks if check.kind == "budget" and not check.passed]
     budget = (" The budget ", Name(broken[0]), " is broken.") if broken else ()
-    return (*report._comparison.lead.headline, *budget)
+    return (*report.comparison.lead.headline, *budget)
 
 
-def _all_tables(analysed: Analysed) -> dict[str, pd.DataFrame]:
-    tables = {name: make(analysed) for name, make in _TABLES.items()}
-    if analysed.has_mpi:
-        from reportgen.analysis.mpi import call_tables, wait_tables
+def _all_tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
+    tables = {name: make(analysis) for name, make in _TABLES.items()}
+    if analysis.has_mpi:
+        from reportgen.analysis.topics.mpi import tables as mpi_tables
 
-        tables |= call_tables.tables(analysed) | wait_tables.tables(analysed)
-    if analysed.has_openmp:
-        from reportgen.analysis.openmp import tables as openmp_tables
+        tables |= mpi_tables.build_call_tables(analysis) | mpi_tables.build_wait_tables(analysis)
+    if analysis.has_openmp:
+        from reportgen.analysis.topics.openmp import tables as openmp_tables
 
-        tables |= openmp_tables.tables(analysed)
-    return tables | parallel.tables(analysed) | topics.tables(analysed)
+        tables |= openmp_tables.tables(analysis)
+    return tables | parallel.tables(analysis) | registry.tables(analysis)
 
 
 def analyse_run(run: Run) -> RunReport:
-    analysed = Analysed(run)
+    analysis = RunAnalysis(run)
     tables = {
         name: table.reset_index(drop=True)
-        for name, table in _all_tables(analysed).items()
+        for name, table in _all_tables(analysis).items()
         if len(table)
     }
-    tables |= {"findings": pd.DataFrame(), "diagnostics": records.diagnostics_table(analysed)}
-    report = RunReport(run.name, run.format, summarise(analysed), tables, Details(analysed, [], ()))
-    return with_findings(report, find(analysed))
+    tables |= {"findings": pd.DataFrame(), "diagnostics": input_tables.diagnostics_table(analysis)}
+    report = RunReport(run.name, run.format, summarise(analysis), tables, analysis)
+    return with_findings(report, run_rules(analysis))
 
 
 def with_findings(report: RunReport, findings: list[Finding]) -> RunReport:
     """The run with these findings, and the verdict that follows from them."""
-    details, summary = report._details, dict(report.summary)
-    sentences = verdict(details.analysed, summary, findings)
+    summary = dict(report.summary)
+    sentences = build_verdict(report.analysis, summary, findings)
     return replace(
         report,
-        summary=summary | {"verdict": plain(sentences)},
+        summary=summary | {"verdict": to_plain_text(sentences)},
         tables={**report.tables, "findings": findings_table(findings)},
-        _details=replace(details, findings=findings, verdict=sentences),
+        findings=findings,
+        verdict=sentences,
+    )
+
+
+def analyse_each(runs: Iterable[Run]) -> Iterator[RunReport]:
+    """Analyse each run. Rows of one timings table share their tables, built only once."""
+    patterns: dict[object, RunReport] = {}
+    for run in runs:
+        has_own_tables = len(run["diagnostics"]) or len(run["figures"])
+        if has_own_tables or not is_bare_time(run):
+            yield analyse_run(run)
+            continue
+        if run.paths not in patterns:
+            patterns[run.paths] = analyse_run(run.with_tables(facts=run["facts"][:0]))
+        yield _report_from_template(patterns[run.paths], run)
+
+
+def _report_from_template(pattern: RunReport, run: Run) -> RunReport:
+    verdict = f"The run took {seconds(run.elapsed_s)}."
+    summary = {
+        **pattern.summary,
+        "elapsed_s": run.elapsed_s,
+        "revision": revision_of(run),
+        "size": stated_size(run),
+        "labels": other_labels(run),
+        "verdict": verdict,
+    }
+    return RunReport(
+        run.name, run.format, summary, pattern.tables, RunAnalysis(run), [], (verdict,)
     )

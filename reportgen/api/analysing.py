@@ -1,38 +1,81 @@
-"""From runs to a report."""
+"""`analyse` and `compare`: from runs to a report, with a bundle's stored options as defaults."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from reportgen.analysis.alignment import Align, align_runs
-from reportgen.analysis.checks import Check, GateContext, checks_table
-from reportgen.analysis.evidence import (
-    OF_THE_RUNS,
+from reportgen.analysis.compare.evidence import (
+    RUN_CHECK_NAMES,
     check_inputs,
     check_runs,
     distinct_checks,
     invalid_check,
-    not_judged,
+    invalidate_check,
 )
-from reportgen.analysis.findings import find
+from reportgen.analysis.core.alignment import Align, align_runs
+from reportgen.analysis.core.checks import Check, GateContext, GateSetting, checks_table
+from reportgen.analysis.core.hotspots import AGGREGATES, Aggregate
+from reportgen.analysis.core.rules import run_rules
+from reportgen.analysis.core.style import DEFAULT_STYLE, Style
 from reportgen.analysis.findings.thresholds import Thresholds
-from reportgen.analysis.hotspots import AGGREGATES, Aggregate
-from reportgen.analysis.many_runs import analyse_each
-from reportgen.analysis.report import Notes, Report, RunReport, with_findings
-from reportgen.analysis.style import PLAIN, Style
+from reportgen.analysis.report import Notes, Report, RunReport, analyse_each, with_findings
 from reportgen.api.loading import PathLike
-from reportgen.api.rebuilding import detached, over_stored, stored_sides
-from reportgen.entry_points import installed
+from reportgen.entry_points import installed_plugins
 from reportgen.errors import InputError
 from reportgen.model.labels import is_bare_time
 from reportgen.model.run import Run
 from reportgen.model.schema import Level
-from reportgen.model.stored import own_runs, stored_report
-from reportgen.progress import Progress, silent
+from reportgen.model.stored_runs import (
+    StoredReport,
+    StoredRun,
+    side_of,
+    stored_report,
+    without_stored_baselines,
+)
+from reportgen.progress import Progress, no_progress
 from reportgen.readers.grouping import printable
 from reportgen.sections.catalogue import SECTION_IDS
-from reportgen.shares import parse_share
+from reportgen.units import format_exact_share, parse_share
+
+_ALIGNMENT_OPTIONS = ("align", "align_on", "offsets")
+
+
+def detach_from_bundle(runs: Iterable[Run]) -> list[Run]:
+    """The runs, no longer tied to the report that they were stored with."""
+    return [replace(run, report=None) if isinstance(run, StoredRun) else run for run in runs]
+
+
+def stored_sides(runs: Sequence[Run]) -> tuple[list[Run], list[Run]] | None:
+    """The baseline and the candidate, if the bundle holds a comparison."""
+    old, new = ([run for run in runs if side_of(run) == side] for side in ("baseline", "candidate"))
+    return (old, new) if old and new and len(old) + len(new) == len(runs) else None
+
+
+def merge_stored_options(stored: StoredReport, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the stored arguments and notes, overridden by those that were given."""
+    options = dict(stored.options)
+    if any(name in given for name in _ALIGNMENT_OPTIONS):
+        options = {name: value for name, value in options.items() if name not in _ALIGNMENT_OPTIONS}
+    options["gate"] = _merge_gate_context(options, given)
+    if "threshold" in options:
+        options["threshold"] = format_exact_share(options["threshold"])
+    if stored.notes and "notes" not in given:
+        from reportgen.render.notes import sanitise_notes
+
+        options["notes"], _ = sanitise_notes(stored.notes, None)
+    return options | {name: value for name, value in given.items() if name != "gate"}
+
+
+def _merge_gate_context(options: dict[str, Any], given: Mapping[str, Any]) -> GateContext:
+    """Takes the stored context out of `options`. A setting that is given again is replaced."""
+    own = given.get("gate") or GateContext()
+    names = {name.removesuffix("s").replace("_", "-") for name in given}
+    names |= {setting.name for setting in own.settings}
+    stored = [GateSetting(*one) for one in options.pop("gate_settings", ()) if one[0] not in names]
+    problems = [*options.pop("gate_problems", ()), *own.problems]
+    is_gated = options.pop("is_gated", False) or own.is_gated
+    return GateContext([*stored, *own.settings], problems, is_gated)
 
 
 def analyse(
@@ -52,7 +95,7 @@ def analyse(
     strict: bool = False,
     accept: bool = False,
     gate: GateContext | None = None,
-    progress: Progress = silent,
+    progress: Progress = no_progress,
 ) -> Report:
     """Compute every table and finding, and check the budgets.
 
@@ -65,7 +108,7 @@ def analyse(
     if not runs:
         raise InputError("there is no run to analyse")
     budgets = [budgets] if isinstance(budgets, str) else list(budgets)
-    chosen = _given(
+    chosen = _drop_unset(
         title=title and printable(title),
         aggregate=aggregate,
         scaling=scaling,
@@ -78,25 +121,25 @@ def analyse(
         accept=accept or None,
     )
     if stored := stored_report(runs):
-        given = chosen | _given(
+        given = chosen | _drop_unset(
             notes=notes, style=style, strict=strict, gate=gate, progress=progress
         )
-        options = over_stored(stored, given)
+        options = merge_stored_options(stored, given)
         if sides := stored_sides(runs):
             return compare(*sides, **options)
         options.pop("threshold", None)
-        return analyse(detached(runs), **options)
+        return analyse(detach_from_bundle(runs), **options)
     if (aggregate := aggregate or "sum") not in AGGREGATES:
         raise InputError(f"--aggregate {aggregate}: choose from {', '.join(AGGREGATES)}")
     alignment = align_runs(runs, align or "auto", align_on, offsets or {})
     runs = alignment.noted_in(runs)
-    style, (cleaned, problems) = style or PLAIN, _notes(notes)
+    style, (cleaned, problems) = style or DEFAULT_STYLE, _load_notes(notes)
     for source, problem in (*problems, *style.problems):
-        runs[0] = _with_problem_of_notes(runs[0], source, problem)
+        runs[0] = _with_notes_warning(runs[0], source, problem)
     if scaling and len(runs) == 1:
         message = "A scaling study needs runs of several sizes, and there is only one run."
         runs[0] = runs[0].with_diagnostic(Level.WARNING, "--scaling", message)
-    results, reports = [], _run_reports(runs, style.thresholds, strict=strict)
+    results, reports = [], _analyse_runs(runs, style.thresholds, strict=strict)
     for done, run in enumerate(runs):
         progress(f"Analysing {run.name}", done / len(runs) if len(runs) > 1 else None)
         results.append(next(reports))
@@ -104,17 +147,17 @@ def analyse(
     tables = {"alignment": alignment.table(runs)} if any(run.extent for run in runs) else {}
     study = None
     if len(runs) > 1:
-        from reportgen.analysis.scaling.study import study_of
+        from reportgen.analysis.scaling.study import build_study
 
-        if study := study_of(results, scaling):
+        if study := build_study(results, scaling):
             if style.thresholds.given:
-                from reportgen.analysis.findings.study import with_thresholds
+                from reportgen.analysis.scaling.thresholds import with_thresholds
 
                 study = with_thresholds(study, style.thresholds)
             tables |= study.tables
     title = printable(title) if title else default
     report = Report(
-        title, results, tables, aggregate, cleaned, alignment, study, _style=style, _options=chosen
+        title, results, tables, aggregate, cleaned, alignment, study, style=style, options=chosen
     )
     gate = gate or GateContext()
     broken = (
@@ -127,21 +170,21 @@ def analyse(
     )
 
 
-def _given(**options: Any) -> dict[str, Any]:
+def _drop_unset(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value not in (None, "", [], {})}
 
 
-def _with_problem_of_notes(run: Run, source: str, problem: str) -> Run:
+def _with_notes_warning(run: Run, source: str, problem: str) -> Run:
     from reportgen.model.redaction import is_redacted
-    from reportgen.model.redaction.records import without_names
+    from reportgen.model.redaction.metadata import generic_message
 
     if is_redacted(run):
-        source, problem = "--notes", without_names(problem) or problem
+        source, problem = "--notes", generic_message(problem) or problem
     return run.with_diagnostic(Level.WARNING, source, problem)
 
 
-def _notes(given: PathLike | Notes | None) -> tuple[Notes, list[tuple[str, str]]]:
-    """The notes, and where and why something was left out of them."""
+def _load_notes(given: PathLike | Notes | None) -> tuple[Notes, list[tuple[str, str]]]:
+    """Returns the notes, and the source and cause of each part left out of them."""
     if given is None or isinstance(given, Notes):
         return given or Notes(), []
     from reportgen.render.notes import read_notes
@@ -150,19 +193,19 @@ def _notes(given: PathLike | Notes | None) -> tuple[Notes, list[tuple[str, str]]
     return notes, [(printable(Path(given).name), problem) for problem in problems]
 
 
-def _run_reports(runs: list[Run], thresholds: Thresholds, *, strict: bool) -> Iterator[RunReport]:
+def _analyse_runs(runs: list[Run], thresholds: Thresholds, *, strict: bool) -> Iterator[RunReport]:
     reports = analyse_each(runs)
     if thresholds.given:
         reports = (
             report
             if is_bare_time(run)
-            else with_findings(report, find(report._details.analysed, thresholds))
+            else with_findings(report, run_rules(report.analysis, thresholds))
             for run, report in zip(runs, reports, strict=True)
         )
-    if plugins := installed("rules", "sections"):
-        from reportgen.analysis.plugins.running import with_plugins
+    if plugins := installed_plugins("rules", "sections"):
+        from reportgen.analysis.plugins.running import apply_plugins
 
-        return with_plugins(reports, plugins, thresholds, SECTION_IDS, strict=strict)
+        return apply_plugins(reports, plugins, thresholds, SECTION_IDS, strict=strict)
     return reports
 
 
@@ -188,16 +231,20 @@ def compare(
     differ in what it runs and records. The other options are those of `analyse`.
     """
     from reportgen.analysis.compare.comparison import compare_runs
-    from reportgen.analysis.compare.instances import Per
-    from reportgen.analysis.compare.sides import Sides, as_sides
+    from reportgen.analysis.compare.instances import InstanceSelector
+    from reportgen.analysis.compare.sides import Sides, label_sides
 
     try:
         threshold = parse_share(str(threshold))
     except ValueError as error:
         raise InputError(f"threshold {error}") from error
-    old, new = as_sides(own_runs(list(baseline)), own_runs(list(candidate)), revisions)
+    old, new = label_sides(
+        without_stored_baselines(list(baseline)),
+        without_stored_baselines(list(candidate)),
+        revisions,
+    )
     budgets = [budgets] if isinstance(budgets, str) else list(budgets)
-    chosen = _given(
+    chosen = _drop_unset(
         title=title and printable(title),
         align=align,
         budgets=budgets,
@@ -208,27 +255,29 @@ def compare(
     align = align or "auto"
     is_free = align == "auto" and not (options.get("align_on") or options.get("offsets"))
     title, align = title or "Performance comparison", "start" if align == "auto" else align
-    report = analyse(detached([*old, *new]), title=title, align=align, **options)
-    options.get("progress", silent)("Comparing", None)
+    report = analyse(detach_from_bundle([*old, *new]), title=title, align=align, **options)
+    options.get("progress", no_progress)("Comparing", None)
     before, after = report.runs[: len(old)], report.runs[len(old) :]
-    comparison = compare_runs(Sides(before, after), threshold, Per(per, warm_up), accept=accept)
+    comparison = compare_runs(
+        Sides(before, after), threshold, InstanceSelector(per, warm_up), accept=accept
+    )
     others = {
-        name: value for name, value in report._options.items() if name not in ("title", "align")
+        name: value for name, value in report.options.items() if name not in ("title", "align")
     }
     report = replace(
         report,
         tables={"comparison": comparison.table, **report.tables},
-        _comparison=comparison,
-        _options=others | chosen | {"threshold": threshold},
+        comparison=comparison,
+        options=others | chosen | {"threshold": threshold},
     )
     if is_free and (starts := comparison.first_instances):
-        report = _aligned_at(report, starts, str(comparison.lead.per))
+        report = _align_at_instances(report, starts, str(comparison.lead.per))
     checks = _budget_checks(budgets, after, per, warm_up, comparison.checks)
     return _with_checks(report, comparison.checks, checks, gate or GateContext())
 
 
-def _aligned_at(report: Report, starts: Mapping[RunReport, int], name: str) -> Report:
-    runs = [run._details.analysed.run for run in report.runs]
+def _align_at_instances(report: Report, starts: Mapping[RunReport, int], name: str) -> Report:
+    runs = [run.analysis.run for run in report.runs]
     shifts: dict[str | int, int] = {report.runs.index(run) + 1: -at for run, at in starts.items()}
     alignment = replace(
         align_runs(runs, "start", None, shifts),
@@ -236,7 +285,7 @@ def _aligned_at(report: Report, starts: Mapping[RunReport, int], name: str) -> R
         description=f"The runs are aligned on their first “{name}” after the warm-up.",
     )
     tables = {**report.tables, "alignment": alignment.table(runs)}
-    return replace(report, tables=tables, _alignment=alignment)
+    return replace(report, tables=tables, alignment=alignment)
 
 
 def _budget_checks(
@@ -246,17 +295,17 @@ def _budget_checks(
     warm_up: int | None,
     others: Sequence[Check],
 ) -> list[Check]:
-    """No budget is kept by runs that one of the `others` has found not to be whole."""
+    """Checks the budgets. All are invalid if one of `others` found the runs incomplete."""
     if not budgets:
         return []
     from reportgen.analysis.budgets.check import check_budget
     from reportgen.analysis.budgets.expression import parse_budget
-    from reportgen.analysis.compare.instances import Per
+    from reportgen.analysis.compare.instances import InstanceSelector
 
     parsed = [parse_budget(printable(text)) for text in dict.fromkeys(budgets)]
-    if any(check.name in OF_THE_RUNS and check.kind == "evidence" for check in others):
-        return [not_judged(Check("budget", budget.text, "invalid", ())) for budget in parsed]
-    return [check_budget(budget, runs, Per(per, warm_up)) for budget in parsed]
+    if any(check.name in RUN_CHECK_NAMES and check.kind == "evidence" for check in others):
+        return [invalidate_check(Check("budget", budget.text, "invalid", ())) for budget in parsed]
+    return [check_budget(budget, runs, InstanceSelector(per, warm_up)) for budget in parsed]
 
 
 def _with_checks(
@@ -266,4 +315,4 @@ def _with_checks(
     if not (checks := distinct_checks([*checks, *unmatched, *budgets])):
         return report
     tables = {**report.tables, "checks": checks_table(checks)}
-    return replace(report, tables=tables, _checks=checks, _gate=gate)
+    return replace(report, tables=tables, checks=checks, gate=gate)

@@ -4,33 +4,33 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from reportgen.entry_points import collected_failures
+from reportgen.entry_points import collect_plugin_failures
 from reportgen.errors import InputError
-from reportgen.limits import applied, current
+from reportgen.limits import current_limits, use_limits
 from reportgen.model.run import Run
 from reportgen.model.schema import Level
 from reportgen.model.secrets.runs import mask_runs
 from reportgen.model.select import Window, keep_kinds, keep_window, parse_kinds
-from reportgen.progress import Progress, silent
-from reportgen.readers.describing import describe
-from reportgen.readers.figures import with_figures
+from reportgen.progress import Progress, no_progress
 from reportgen.readers.loading import Loader
-from reportgen.readers.pool.shards import Workers
+from reportgen.readers.pool.shards import WorkerOptions
 from reportgen.readers.registry import reader_named
+from reportgen.readers.run_labels import label_runs
+from reportgen.readers.user_metrics import with_user_metrics
 
 PathLike = str | os.PathLike[str]
 
 
-def _paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
+def _as_paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
     return [Path(given)] if isinstance(given, str | os.PathLike) else [*map(Path, given)]
 
 
-def _settled(run: Run) -> Run:
+def _unfold_unless_large(run: Run) -> Run:
     if not run.parts:
         return run
-    from reportgen.model.reduction.folding import settled
+    from reportgen.model.reduction.folding import unfold_unless_large
 
-    return settled(run)
+    return unfold_unless_large(run)
 
 
 def load(
@@ -52,7 +52,7 @@ def load(
     jobs: int | None = 1,
     scheduler: str | None = None,
     limits: Mapping[str, int | str] | None = None,
-    progress: Progress = silent,
+    progress: Progress = no_progress,
 ) -> list[Run]:
     """Read files, folders or globs ("-" is standard input) into runs.
 
@@ -64,21 +64,21 @@ def load(
         raise InputError(f"--jobs {jobs}: write a whole number above 0")
     if scheduler is not None and not scheduler.strip():
         raise InputError("--scheduler: write an address, such as tcp://node1:8786")
-    with applied(current().changed(limits or {})):
+    with use_limits(current_limits().changed(limits or {})):
         bounds = None if window is None else Window.parse(window)
         kinds = (
             None
             if include is None
             else parse_kinds(include.split(",") if isinstance(include, str) else include)
         )
-        with collected_failures(strict=strict) as failures:
+        with collect_plugin_failures(strict=strict) as failures:
             reader = reader_named(format) if format else None
-            loader = Loader(reader, strict, keep_going, progress, Workers(jobs, scheduler))
+            loader = Loader(reader, strict, keep_going, progress, WorkerOptions(jobs, scheduler))
             runs = loader.load([os.fspath(given) for given in inputs], as_one=merge)
         for failure in failures:
             runs[0] = runs[0].with_diagnostic(Level.WARNING, "plug-ins", failure)
         entries = list(descriptions)
-        runs = describe(runs, pattern, entries)
+        runs = label_runs(runs, pattern, entries)
         if bounds:
             if not any(run.extent for run in runs):
                 raise InputError(
@@ -87,18 +87,18 @@ def load(
             runs = [keep_window(run, bounds) for run in runs]
         if kinds:
             runs = [keep_kinds(run, kinds) for run in runs]
-        runs = [_settled(run) for run in runs]
-        if texts := _paths(logs):
+        runs = [_unfold_unless_large(run) for run in runs]
+        if texts := _as_paths(logs):
             from reportgen.readers.logs import with_logs
 
             runs = with_logs(runs, texts)
-        if roots := _paths(source_roots):
-            from reportgen.readers.sources import with_sources
+        if roots := _as_paths(source_roots):
+            from reportgen.readers.symbolization import with_sources
 
             runs = [with_sources(run, roots, source_map or {}) for run in runs]
         elif source_map:
             raise InputError("--source-map needs --source-root: only files under a root are read")
-        runs = with_figures(runs, entries, [figures] if isinstance(figures, str) else figures)
+        runs = with_user_metrics(runs, entries, [figures] if isinstance(figures, str) else figures)
         runs = runs if show_secrets else mask_runs(runs)
         if redact:
             from reportgen.model import redaction

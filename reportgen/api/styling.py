@@ -7,16 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
-from reportgen.analysis.findings.thresholds import checked_thresholds
-from reportgen.analysis.style import Audience, Style
+from reportgen.analysis.core.style import Audience, Style
+from reportgen.analysis.findings.thresholds import validate_thresholds
 from reportgen.api.loading import PathLike
-from reportgen.entry_points import Kind, installed
-from reportgen.errors import InputError, suggestion
+from reportgen.entry_points import PluginKind, installed_plugins
+from reportgen.errors import InputError, did_you_mean
 from reportgen.readers.grouping import printable
 from reportgen.sections.catalogue import SECTION_IDS
 
-_LONGEST_FOOTER = 240
-_LARGEST_LOGO = 1 << 20
+_MAX_FOOTER_LENGTH = 240
+_MAX_LOGO_BYTES = 1 << 20
 
 
 def house_style(
@@ -39,65 +39,65 @@ def house_style(
     if audience not in get_args(Audience):
         raise InputError(f"--audience {audience}: choose from {', '.join(get_args(Audience))}")
     footer = printable(footer or "").strip()
-    if len(footer) > _LONGEST_FOOTER:
-        raise InputError(f"--footer: a page has room for {_LONGEST_FOOTER} characters")
+    if len(footer) > _MAX_FOOTER_LENGTH:
+        raise InputError(f"--footer: a page has room for {_MAX_FOOTER_LENGTH} characters")
     style = Style(
         audience=audience,
-        sections=None if sections is None else _section_list(sections),
-        accent=None if accent is None else _colour(accent),
+        sections=None if sections is None else _parse_section_ids(sections),
+        accent=None if accent is None else _parse_colour(accent),
         footer=footer,
-        thresholds=checked_thresholds(findings or {}, _added("rules") if findings else ()),
+        thresholds=validate_thresholds(findings or {}, _plugin_names("rules") if findings else ()),
     )
     if logo is not None:
-        style = replace(style, logo=_logo(Path(logo)), paths=(Path(logo),))
+        style = replace(style, logo=_logo_data_url(Path(logo)), paths=(Path(logo),))
     if templates is not None:
         style = _with_templates(style, Path(templates))
     for id, given in (section_notes or {}).items():
-        style = _with_note(style, _section_id(id, "--section-note"), given)
+        style = _with_note(style, _check_section_id(id, "--section-note"), given)
     return style
 
 
-def _added(kind: Kind) -> list[str]:
-    return [plugin.name for plugin in installed(kind)]
+def _plugin_names(kind: PluginKind) -> list[str]:
+    return [plugin.name for plugin in installed_plugins(kind)]
 
 
-def _section_id(name: str, option: str) -> str:
-    if name in SECTION_IDS or name in (added := _added("sections")):
+def _check_section_id(name: str, option: str) -> str:
+    if name in SECTION_IDS or name in (added := _plugin_names("sections")):
         return name
     known = [*SECTION_IDS, *added]
-    hint = suggestion(name, known) or f" Choose from {', '.join(known)}."
+    hint = did_you_mean(name, known) or f" Choose from {', '.join(known)}."
     raise InputError(f"{option} {name}: there is no such section.{hint}")
 
 
-def _section_list(given: Iterable[str]) -> tuple[str, ...]:
+def _parse_section_ids(given: Iterable[str]) -> tuple[str, ...]:
     texts = [given] if isinstance(given, str) else given
     names = [name.strip() for text in texts for name in text.split(",") if name.strip()]
     if not names:
         raise InputError("--sections: name at least one section")
-    return tuple(dict.fromkeys(_section_id(name, "--sections") for name in names))
+    return tuple(dict.fromkeys(_check_section_id(name, "--sections") for name in names))
 
 
-def _colour(text: str) -> str:
+def _parse_colour(text: str) -> str:
     if not (match := re.fullmatch(r"#?([0-9a-f]{3}|[0-9a-f]{6})", text.strip().lower())):
         raise InputError(f"--accent {text}: write a colour in hexadecimal, such as '#0b7a5f'")
     return "#" + "".join(digit * (6 // len(match[1])) for digit in match[1])
 
 
-def _logo(path: Path) -> str:
-    from reportgen.render.notes import image_address
+def _logo_data_url(path: Path) -> str:
+    from reportgen.render.notes import image_data_url
 
     try:
-        if path.is_file() and path.stat().st_size > _LARGEST_LOGO:
+        if path.is_file() and path.stat().st_size > _MAX_LOGO_BYTES:
             raise ValueError("it is over 1 MiB, and every report would carry it")
-        return image_address(path, ("PNG", "JPEG", "SVG"))
+        return image_data_url(path, ("PNG", "JPEG", "SVG"))
     except (ValueError, OSError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{path}: cannot be the logo: {cause}") from error
 
 
 def _with_templates(style: Style, folder: Path) -> Style:
-    from reportgen.render.overrides import check_templates
     from reportgen.render.templating import overriding_environment
+    from reportgen.render.user_templates import check_templates
 
     files = check_templates(overriding_environment(folder), folder)
     return replace(style, templates=folder, paths=(*style.paths, *files))

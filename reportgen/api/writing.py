@@ -8,19 +8,19 @@ from typing import Literal
 from reportgen.analysis.report import Report
 from reportgen.api.loading import PathLike
 from reportgen.errors import InputError, OutputError
+from reportgen.files import Content, check_outputs, refuse_links, write_together
 from reportgen.limits import parse_size
-from reportgen.progress import Progress, silent
+from reportgen.progress import Progress, no_progress
 from reportgen.render.assets import packed_plotly
-from reportgen.render.beside import files_beside
-from reportgen.render.data import csv_tables, render_json
-from reportgen.render.files import Content, check_outputs, refuse_links, write_together
+from reportgen.render.external_assets import build_external_assets
 from reportgen.render.html import render_html
-from reportgen.render.replacing import check_replaceable, check_sheets_replaceable
+from reportgen.render.json_csv import csv_tables, render_json
+from reportgen.render.overwrite_checks import check_csv_replaceable, check_replaceable
 from reportgen.render.templating import build_date
 from reportgen.sections import build_pages
 from reportgen.sections.blocks import Page
 
-_Make = Callable[[], Content]
+_ContentFactory = Callable[[], Content]
 
 
 def write(
@@ -36,7 +36,7 @@ def write(
     stylesheet: PathLike | None = None,
     paper: Literal["A4", "Letter"] = "A4",
     max_size: int | str = "10MB",
-    progress: Progress = silent,
+    progress: Progress = no_progress,
 ) -> list[Path]:
     """Write the outputs that have a path (`tables` is a folder) and return the files written.
 
@@ -49,16 +49,16 @@ def write(
     limit = parse_size(max_size)
     if paper not in ("A4", "Letter"):
         raise InputError(f"--paper {paper}: choose from A4, Letter")
-    style, beside = report._style, None
+    style, beside = report.style, None
     if stylesheet is not None:
         page = None if html is None else Path(html)
-        beside = files_beside(page, Path(stylesheet), style, [report._notes.html])
+        beside = build_external_assets(page, Path(stylesheet), style, [report.notes.html])
     if (html is not None or bundle is not None) and style.audience != "brief":
         packed_plotly()
     pages = cache(partial(build_pages, report))
     make_html = cache(lambda beside: render_html(report.title, pages(), limit, beside))
     make_json = cache(partial(render_json, report))
-    make_pdf = cache(lambda: _pdf(report, pages(), paper))
+    make_pdf = cache(lambda: _make_pdf(report, pages(), paper))
     failures: list[str] = []
 
     def make_bundle() -> Content:
@@ -74,20 +74,20 @@ def write(
     texts = {} if tables is None else csv_tables(report)
     sheets = {Path(tables or "", name): text for name, text in texts.items()}
     outputs = [
-        *_output(html, partial(make_html, beside), beside.files if beside else {}),
-        *_output(json, make_json),
-        *_output(markdown, lambda: _markdown(report)),
-        *_output(junit, lambda: _junit(report)),
-        *_output(tables, None, sheets),
-        *_output(pdf, make_pdf),
-        *_output(bundle, make_bundle),
+        *_output_group(html, partial(make_html, beside), beside.files if beside else {}),
+        *_output_group(json, make_json),
+        *_output_group(markdown, lambda: _make_markdown(report)),
+        *_output_group(junit, lambda: _make_junit(report)),
+        *_output_group(tables, None, sheets),
+        *_output_group(pdf, make_pdf),
+        *_output_group(bundle, make_bundle),
     ]
-    inputs = [path for run in report.runs for path in run._details.analysed.run.paths]
+    inputs = [path for run in report.runs for path in run.analysis.run.paths]
     paths = [path for _, files in outputs for path, _ in files]
-    check_outputs(paths, [*inputs, *report._notes.paths, *style.paths])
+    check_outputs(paths, [*inputs, *report.notes.paths, *style.paths])
     images = [path for path in beside.files if path != Path(stylesheet or "")] if beside else []
     refuse_links([*sheets, *images])
-    check_sheets_replaceable(sheets)
+    check_csv_replaceable(sheets)
     kinds = {
         Path(path): kind for kind, path in (("bundle", bundle), ("markdown", markdown)) if path
     }
@@ -110,10 +110,10 @@ def write(
     return written
 
 
-def _output(
-    path: PathLike | None, make: _Make | None, ready: Mapping[Path, bytes] | None = None
-) -> list[tuple[Path, list[tuple[Path, _Make]]]]:
-    """If it is wanted, its name and the files that are written together: its own, and these."""
+def _output_group(
+    path: PathLike | None, make: _ContentFactory | None, ready: Mapping[Path, bytes] | None = None
+) -> list[tuple[Path, list[tuple[Path, _ContentFactory]]]]:
+    """Returns an output's name and the files written with it, or nothing without a path."""
     if path is None:
         return []
     files = [(Path(path), make)] if make else []
@@ -121,19 +121,19 @@ def _output(
     return [(Path(path), files)]
 
 
-def _pdf(report: Report, pages: Sequence[Page], paper: Literal["A4", "Letter"]) -> bytes:
+def _make_pdf(report: Report, pages: Sequence[Page], paper: Literal["A4", "Letter"]) -> bytes:
     from reportgen.render.pdf import render_pdf
 
     return render_pdf(report, pages, paper)
 
 
-def _markdown(report: Report) -> bytes:
+def _make_markdown(report: Report) -> bytes:
     from reportgen.render.markdown import render_markdown
 
     return render_markdown(report)
 
 
-def _junit(report: Report) -> bytes:
+def _make_junit(report: Report) -> bytes:
     from reportgen.render.junit import render_junit
 
     return render_junit(report)

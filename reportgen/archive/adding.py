@@ -11,8 +11,7 @@ from typing import Any
 from msgspec import structs
 
 from reportgen import api
-from reportgen.analysis.analysed import Analysed
-from reportgen.analysis.checks import (
+from reportgen.analysis.core.checks import (
     SAME_WORK,
     WHOLE_RECORDING,
     Check,
@@ -20,37 +19,38 @@ from reportgen.analysis.checks import (
     Outcome,
     worst_outcome,
 )
-from reportgen.analysis.identity import revision_of
-from reportgen.analysis.prose import plain
+from reportgen.analysis.core.prose import to_plain_text
+from reportgen.analysis.core.run_identity import revision_of
+from reportgen.analysis.core.style import DEFAULT_STYLE, Style
 from reportgen.analysis.report import Report, headline_of
-from reportgen.analysis.style import PLAIN, Style
+from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.archive import bundles, layout, store
-from reportgen.archive.entry import DATE, Entry, Status
-from reportgen.archive.judging import Gate, Judgement, failures, judge
-from reportgen.archive.kinds import groups_of, identity_of
-from reportgen.archive.labels import in_series_of, merged, parse_date
-from reportgen.archive.points import point_of
-from reportgen.archive.upkeep import BY_HAND, overruled, revise
+from reportgen.archive.entry import DATE, ArchiveEntry, BuildStatus
+from reportgen.archive.gate import GateOptions, GateResult, describe_failed_checks, run_gate
+from reportgen.archive.labels import merge_labels, parse_date, with_revision_series
+from reportgen.archive.maintenance import MANUAL_FAILURE_REASON, override_outcome, update_entries
+from reportgen.archive.run_groups import build_digest, group_comparable_runs
+from reportgen.archive.trend_points import compute_trend_point
 from reportgen.errors import InputError, OutputError
+from reportgen.model.labels import SERIES
 from reportgen.model.run import Run
-from reportgen.model.series_labels import SERIES
-from reportgen.model.stored import own_runs
-from reportgen.readers.bundle import verify
+from reportgen.model.stored_runs import without_stored_baselines
+from reportgen.readers.formats.bundle import verify
 from reportgen.render.bundle import render_bundle
 from reportgen.render.templating import build_date
 
 
 @dataclass(frozen=True)
-class Request:
+class AddRequest:
     # Labels that win over the runs' own, and labels that give way to them.
     labels: Mapping[str, str] = field(default_factory=dict)
     fallback_labels: Mapping[str, str] = field(default_factory=dict)
-    gate: Gate = field(default_factory=Gate)
+    gate: GateOptions = field(default_factory=GateOptions)
     # In place of the archive's own judgement.
-    status: Status | None = None
+    status: BuildStatus | None = None
     accept: bool = False
     pdf: bool = False
-    style: Style = PLAIN
+    style: Style = DEFAULT_STYLE
     # Takes the runs, and `style`, `accept` and `gate` as `reportgen.analyse` does.
     analyse: Callable[..., Report] = api.analyse
     # For `reportgen.write`.
@@ -58,17 +58,17 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Added:
-    entry: Entry
+class AddResult:
+    entry: ArchiveEntry
     # None if the archive already held the build.
     report: Report | None
     warnings: Sequence[str]
 
 
-def _labelled(runs: Sequence[Run], request: Request) -> list[Run]:
-    """Revisions that are added together are no repetitions, so each is a series."""
+def _apply_labels(runs: Sequence[Run], request: AddRequest) -> list[Run]:
+    """Applies the request's labels. Revisions added together each become a series."""
     runs = [
-        replace(run, labels=merged(request.fallback_labels, run.labels, request.labels))
+        replace(run, labels=merge_labels(request.fallback_labels, run.labels, request.labels))
         for run in runs
     ]
     pairs = {(run.labels.get(SERIES), revision_of(run)) for run in runs}
@@ -79,17 +79,17 @@ def _labelled(runs: Sequence[Run], request: Request) -> list[Run]:
         return revisions[series] > 1 if series else has_several
 
     return [
-        in_series_of(revision_of(run), run) if is_parted(run.labels.get(SERIES)) else run
+        with_revision_series(revision_of(run), run) if is_parted(run.labels.get(SERIES)) else run
         for run in runs
     ]
 
 
-def _shared_labels(runs: Sequence[Run]) -> dict[str, str]:
+def _common_labels(runs: Sequence[Run]) -> dict[str, str]:
     first = runs[0].labels.items()
     return {key: value for key, value in first if all(r.labels.get(key) == value for r in runs)}
 
 
-def _is_sound(contents: store.Contents, entry_id: str) -> bool:
+def _is_intact(contents: store.ArchiveContents, entry_id: str) -> bool:
     try:
         verify(contents.path(entry_id))
     except InputError:
@@ -97,10 +97,10 @@ def _is_sound(contents: store.Contents, entry_id: str) -> bool:
     return entry_id in contents.listed
 
 
-def _files(
-    report: Report, entry: Entry, comparison: Report | None, request: Request
+def _render_entry_files(
+    report: Report, entry: ArchiveEntry, comparison: Report | None, request: AddRequest
 ) -> dict[str, bytes]:
-    """By their endings, the bundle first."""
+    """Returns the content of the entry's files by suffix, the bundle first."""
     options = request.output_options
     try:
         with TemporaryDirectory(prefix="reportgen-") as scratch:
@@ -124,11 +124,11 @@ def _has_check(checks: Sequence[Check], name: str) -> bool:
     return any((check.kind, check.name) == ("evidence", name) for check in checks)
 
 
-def _new_entry(
-    contents: store.Contents, entry_id: str, runs: Sequence[Run], request: Request
-) -> tuple[Entry, Report, Judgement]:
-    gate, groups = request.gate, groups_of([Analysed(run) for run in runs])
-    judgement = judge(contents, runs, groups, gate, request.style, accept=request.accept)
+def _create_entry(
+    contents: store.ArchiveContents, entry_id: str, runs: Sequence[Run], request: AddRequest
+) -> tuple[ArchiveEntry, Report, GateResult]:
+    gate, groups = request.gate, group_comparable_runs([RunAnalysis(run) for run in runs])
+    judgement = run_gate(contents, runs, groups, gate, request.style, accept=request.accept)
     report = request.analyse(
         runs,
         style=request.style,
@@ -136,16 +136,16 @@ def _new_entry(
         accept=request.accept or worst_outcome(judgement.checks) not in (None, "invalid"),
         gate=GateContext(gate.settings, judgement.problems, is_gated=True),
     )
-    checks = [*judgement.checks, *report._checks]
+    checks = [*judgement.checks, *report.checks]
     is_damaged = _has_check(checks, WHOLE_RECORDING)
     outcome: Outcome | None = worst_outcome(checks)
     if request.status and not is_damaged:
-        outcome = overruled(outcome, request.status)
+        outcome = override_outcome(outcome, request.status)
     has_failed = outcome in ("failed", "invalid")
-    reasons = list(dict.fromkeys([*judgement.reasons, *failures(report._checks)]))
-    labels, now = _shared_labels(runs), datetime.now(UTC)
+    reasons = list(dict.fromkeys([*judgement.reasons, *describe_failed_checks(report.checks)]))
+    labels, now = _common_labels(runs), datetime.now(UTC)
     wanted = (True, request.pdf, any(check.outcome == "failed" for check in judgement.checks))
-    entry = Entry(
+    entry = ArchiveEntry(
         id=entry_id,
         date=parse_date(labels.get(DATE, "")) or build_date() or now,
         added=now,
@@ -155,51 +155,59 @@ def _new_entry(
         damaged=is_damaged,
         other_work=_has_check(checks, SAME_WORK) and request.status != "passed",
         accepted=request.accept and not is_damaged,
-        verdict=plain(headline_of(report)) or judgement.verdict,
+        verdict=to_plain_text(headline_of(report)) or judgement.verdict,
         change=None if is_damaged else judgement.change,
-        reasons=reasons or ([BY_HAND] if has_failed else []),
+        reasons=reasons or ([MANUAL_FAILURE_REASON] if has_failed else []),
         pages=[ending for ending, wish in zip(layout.PAGES, wanted, strict=True) if wish],
-        accent=report._style.accent,
-        footer=report._style.footer,
+        accent=report.style.accent,
+        footer=report.style.footer,
         # What a broken run measured would show as a step in every trend.
-        points=[] if is_damaged else [point_of(group, report.runs, gate.per) for group in groups],
+        points=[]
+        if is_damaged
+        else [compute_trend_point(group, report.runs, gate.per) for group in groups],
     )
     return entry, report, judgement
 
 
-def _again(contents: store.Contents, entry_id: str, request: Request) -> Added:
-    """Only a status or an acceptance changes an entry. Saving finishes a killed command's work."""
+def _update_existing(
+    contents: store.ArchiveContents, entry_id: str, request: AddRequest
+) -> AddResult:
+    """Applies a new status or acceptance to an entry, and finishes a killed command's work."""
     entry = contents.listed[entry_id].entry
-    changed = revise(contents, [entry], status=request.status, accepted=request.accept or None)
-    return Added(changed[0], None, list(contents.damaged.values()))
+    changed = update_entries(
+        contents, [entry], status=request.status, accepted=request.accept or None
+    )
+    return AddResult(changed[0], None, list(contents.damaged.values()))
 
 
-def add(folder: Path, runs: Sequence[Run], request: Request | None = None) -> Added:
+def add(folder: Path, runs: Sequence[Run], request: AddRequest | None = None) -> AddResult:
     """Store the runs as one build, unless the archive holds them with these labels already."""
-    request = request or Request()
+    request = request or AddRequest()
     if not runs:
         raise InputError("there is no run to add")
     if request.accept and request.status == "failed":
         raise InputError("--accept and --status failed contradict each other")
-    store.require_room(folder)
-    runs = _labelled(own_runs(runs), request)
-    entry_id = identity_of(runs)[: layout.ID_LENGTH]
+    store.check_archive_location(folder)
+    runs = _apply_labels(without_stored_baselines(runs), request)
+    entry_id = build_digest(runs)[: layout.ID_LENGTH]
     contents = store.read(folder)
     if entry_id in contents.listed:
-        with store.changing(folder) as contents:
-            if _is_sound(contents, entry_id):
-                return _again(contents, entry_id, request)
+        with store.lock_and_read(folder) as contents:
+            if _is_intact(contents, entry_id):
+                return _update_existing(contents, entry_id, request)
     # What is still known of a damaged copy keeps its place and its status.
     former = (store.read_catalogue(folder) or {}).get(entry_id)
     contents.listed.pop(entry_id, None)
-    entry, report, judgement = _new_entry(contents, entry_id, runs, request)
+    entry, report, judgement = _create_entry(contents, entry_id, runs, request)
     if former:
         entry = structs.replace(former.entry, pages=entry.pages, points=entry.points)
-    files = _files(report, entry, judgement.report if entry.has_regressed else None, request)
-    with store.changing(folder) as contents:
-        if _is_sound(contents, entry_id):
-            return _again(contents, entry_id, request)
-        contents.listed[entry_id] = store.Listed(len(files[layout.BUNDLE]), entry)
+    files = _render_entry_files(
+        report, entry, judgement.report if entry.has_regressed else None, request
+    )
+    with store.lock_and_read(folder) as contents:
+        if _is_intact(contents, entry_id):
+            return _update_existing(contents, entry_id, request)
+        contents.listed[entry_id] = store.CatalogueItem(len(files[layout.BUNDLE]), entry)
         contents.damaged.pop(entry_id, None)
         store.save(contents, {contents.path(entry_id, end): one for end, one in files.items()})
-    return Added(entry, report, [*judgement.warnings, *contents.damaged.values()])
+    return AddResult(entry, report, [*judgement.warnings, *contents.damaged.values()])

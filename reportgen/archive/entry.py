@@ -7,22 +7,22 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import force_setattr
 
-from reportgen.analysis.checks import Outcome
+from reportgen.analysis.core.checks import Outcome
 from reportgen.archive.layout import COMPARISON, FORMAT, ID_PATTERN
 from reportgen.model.secrets import Masker
-from reportgen.model.secrets.texts import keep_apart
+from reportgen.model.secrets.masker import number_collisions
 from reportgen.units import Unit
 
 COMMIT, BRANCH, JOB, DATE = "commit", "branch", "job", "date"
-Status = Literal["passed", "failed"]
-Moment = Annotated[datetime, Meta(tz=True)]
-_SHORT_COMMIT = 8
+BuildStatus = Literal["passed", "failed"]
+AwareDatetime = Annotated[datetime, Meta(tz=True)]
+_SHORT_COMMIT_LENGTH = 8
 # The index shows entries to everyone, and an earlier release stored them unmasked.
 _MASKER = Masker()
 _mask = lru_cache(1 << 12)(_MASKER.mask_name)
 
 
-class Kind(Struct, frozen=True):
+class RunKind(Struct, frozen=True):
     """What runs must share to be comparable, apart from being of one program."""
 
     format: str
@@ -33,19 +33,19 @@ class Kind(Struct, frozen=True):
     device: str | None
 
 
-class Value(Struct, frozen=True):
+class TrendValue(Struct, frozen=True):
     value: float
     unit: Unit
     better: Literal["higher", "lower"] | None = "lower"
 
 
-class Point(Struct, frozen=True):
+class TrendPoint(Struct, frozen=True):
     """The means of a build's runs of one kind and program."""
 
     name: str
     # The label of that name, if the runs have one.
     series: str | None
-    kind: Kind
+    kind: RunKind
     # The costliest functions' shares, by a checksum of their names.
     program: dict[str, float]
     # Positions in the bundle, from 0, and a digest of what these runs recorded.
@@ -53,10 +53,10 @@ class Point(Struct, frozen=True):
     recording: str
     # The span that the amounts are per instance of.
     per: str | None
-    time: Value | None
+    time: TrendValue | None
     # Efficiencies and memory, and the user's own figures.
-    values: dict[str, Value]
-    figures: dict[str, Value]
+    values: dict[str, TrendValue]
+    figures: dict[str, TrendValue]
     # The costliest functions' own parts of `time`.
     functions: dict[str, float]
     # Those of them that ran on a GPU.
@@ -66,19 +66,19 @@ class Point(Struct, frozen=True):
         for field in ("name", "series", "per"):
             force_setattr(self, field, (text := getattr(self, field)) and _mask(text))
         for field in ("figures", "functions"):
-            names = keep_apart({name: _mask(name) for name in getattr(self, field)})
+            names = number_collisions({name: _mask(name) for name in getattr(self, field)})
             force_setattr(self, field, {names[n]: one for n, one in getattr(self, field).items()})
         force_setattr(self, "kernels", list(map(_mask, self.kernels)))
 
 
-class Entry(Struct, frozen=True, kw_only=True):
+class ArchiveEntry(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     id: Annotated[str, Meta(pattern=rf"^{ID_PATTERN}\Z")]
     # The build's place in the history. Of equal dates, the one added later is the newer.
-    date: Moment
-    added: Moment
+    date: AwareDatetime
+    added: AwareDatetime
     labels: dict[str, str]
-    status: Status
+    status: BuildStatus
     # None if nothing was checked.
     outcome: Outcome | None = None
     # Its program failed or its recording is incomplete, which no acceptance changes.
@@ -93,7 +93,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     reasons: list[str] = []
     # The endings of the files that the bundle holds copies of.
     pages: list[str] = []
-    points: list[Point] = []
+    points: list[TrendPoint] = []
     # Of its house style. The index follows the main branch's latest build.
     accent: Annotated[str, Meta(pattern=r"^#[0-9a-f]{6}\Z")] | None = None
     footer: str = ""
@@ -134,10 +134,10 @@ class Entry(Struct, frozen=True, kw_only=True):
     @property
     def title(self) -> str:
         """The commit as people know it, or else the id."""
-        return short_commit(self.labels.get(COMMIT, "")) or self.id[:_SHORT_COMMIT]
+        return short_commit(self.labels.get(COMMIT, "")) or self.id[:_SHORT_COMMIT_LENGTH]
 
     @property
-    def when(self) -> str:
+    def date_text(self) -> str:
         return self.date.astimezone(UTC).isoformat(" ", "minutes").removesuffix("+00:00")
 
     @property
@@ -148,7 +148,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     def words(self) -> list[str]:
         """What a search looks through, each as KEY=VALUE."""
         status = "accepted" if self.accepted else self.status
-        known = {**self.labels, DATE: self.when, "id": self.id, "status": status}
+        known = {**self.labels, DATE: self.date_text, "id": self.id, "status": status}
         known |= {"outcome": self.outcome} if self.outcome else {}
         names = dict.fromkeys(f"name={point.name}" for point in self.points)
         return [*(f"{key}={value}" for key, value in known.items()), *names]
@@ -156,4 +156,4 @@ class Entry(Struct, frozen=True, kw_only=True):
 
 def short_commit(commit: str) -> str:
     is_hash = len(commit) >= 20 and not commit.strip("0123456789abcdef")
-    return commit[:_SHORT_COMMIT] if is_hash else commit
+    return commit[:_SHORT_COMMIT_LENGTH] if is_hash else commit

@@ -1,46 +1,69 @@
-"""The entries as series of comparable runs, and the part of each that is a baseline."""
+"""Grouping builds into series of one program, and the part of each that is a baseline."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from reportgen.archive.entry import Entry, Kind, Point
-from reportgen.archive.programs import SAME_PROGRAM, likeness
-from reportgen.archive.steps import find_steps
+from reportgen.archive.change_points import find_change_points
+from reportgen.archive.entry import ArchiveEntry, RunKind, TrendPoint
+
+MIN_PROGRAM_SIMILARITY = 0.5
+_MIN_NOTABLE_SHARE = 0.01
 
 MAIN_BRANCHES = ("main", "master", "trunk", "develop", "")
 # A program drifts, so it is known by its newest runs.
-_KNOWN_BY = 5
+_RECENT_BUILDS_TO_MATCH = 5
 # A speed-up that has lasted this many builds is no luck.
-_LASTING = 3
+_MIN_SPEED_UP_BUILDS = 3
 
 
-class Described(Protocol):
+def _shared_fraction(own: Mapping[str, float], other: Mapping[str, float]) -> float:
+    """The part of `own` that `other` has: by cost or, since hot code is renamed, by count."""
+    notable = [name for name, share in own.items() if share >= _MIN_NOTABLE_SHARE] or list(own)
+    by_cost = sum(share for name, share in own.items() if name in other) / (sum(own.values()) or 1)
+    return max(by_cost, sum(name in other for name in notable) / len(notable))
+
+
+def program_similarity(one: Mapping[str, float], other: Mapping[str, float]) -> float:
+    """Returns the similarity of two profiles from 0 to 1, given their functions' shares.
+
+    A new function that takes most of the time must not make a new program, or the worst
+    regressions would be compared with nothing. So the better of both directions counts.
+    """
+    if not (one and other):
+        return float(not one and not other)
+    return max(_shared_fraction(one, other), _shared_fraction(other, one))
+
+
+class RunDescription(Protocol):
     @property
     def name(self) -> str: ...
     @property
     def series(self) -> str | None: ...
     @property
-    def kind(self) -> Kind: ...
+    def kind(self) -> RunKind: ...
     @property
     def program(self) -> Mapping[str, float]: ...
 
 
 class Build(NamedTuple):
-    entry: Entry
-    point: Point
+    entry: ArchiveEntry
+    point: TrendPoint
 
 
 @dataclass(eq=False)
-class Series:
+class BuildSeries:
     """Runs of one kind and program, the oldest first."""
 
     label: str | None
-    kind: Kind
+    kind: RunKind
     builds: list[Build] = field(default_factory=list)
 
-    def likeness(self, other: Described) -> float:
-        return max(likeness(one.point.program, other.program) for one in self.builds[-_KNOWN_BY:])
+    def similarity(self, other: RunDescription) -> float:
+        return max(
+            program_similarity(one.point.program, other.program)
+            for one in self.builds[-_RECENT_BUILDS_TO_MATCH:]
+        )
 
     @property
     def branches(self) -> dict[str, list[Build]]:
@@ -50,50 +73,54 @@ class Series:
         return found
 
 
-def series_for(runs: Described, known: Iterable[Series]) -> Series | None:
-    """A label decides by itself. Without one, it is the series whose program is most alike."""
+def find_series(runs: RunDescription, known: Iterable[BuildSeries]) -> BuildSeries | None:
+    """Finds the series with the runs' label or, without one, the most similar program."""
     peers = [one for one in known if (one.label, one.kind) == (runs.series, runs.kind)]
-    ranks = {one: (one.likeness(runs), one.builds[-1].point.name == runs.name) for one in peers}
+    ranks = {one: (one.similarity(runs), one.builds[-1].point.name == runs.name) for one in peers}
     best = max(peers, key=ranks.__getitem__, default=None)
-    return best if best and (runs.series or ranks[best][0] >= SAME_PROGRAM) else None
+    return best if best and (runs.series or ranks[best][0] >= MIN_PROGRAM_SIMILARITY) else None
 
 
-def all_series(entries: Iterable[Entry]) -> list[Series]:
-    found: list[Series] = []
+def group_into_series(entries: Iterable[ArchiveEntry]) -> list[BuildSeries]:
+    found: list[BuildSeries] = []
     for entry in sorted(entries, key=lambda entry: entry.order):
         for point in entry.points:
             # A build's points were told apart when it was added.
             free = (one for one in found if one.builds[-1].entry is not entry)
-            if (series := series_for(point, free)) is None:
-                found.append(series := Series(point.series, point.kind))
+            if (series := find_series(point, free)) is None:
+                found.append(series := BuildSeries(point.series, point.kind))
             series.builds.append(Build(entry, point))
     return found
 
 
 def main_branch(branches: Sequence[str]) -> str:
-    """One with a usual name, or else the one that is named most often."""
+    """Returns a branch with a usual name, or else the most frequent one."""
     usual = (name for name in MAIN_BRANCHES if name in branches)
     return next(usual, max(dict.fromkeys(branches), key=branches.count, default=""))
 
 
-def since_accepted(builds: Sequence[Build]) -> list[Build]:
-    """Those of a branch that count, from the newest accepted one on."""
+def builds_since_accepted(builds: Sequence[Build]) -> list[Build]:
+    """Returns a branch's builds that may be a baseline, from the newest accepted one on."""
     start = max((n for n, build in enumerate(builds) if build.entry.accepted), default=0)
     return [build for build in builds[start:] if build.entry.counts]
 
 
-def newest(builds: Sequence[Build], last: int) -> list[Build]:
-    """Each recording once: a copy under other labels would hide the noise."""
+def newest_builds(builds: Sequence[Build], last: int) -> list[Build]:
+    """Returns the last builds, each recording once: a copy would hide the noise."""
     distinct: dict[str, Build] = {}
     for build in reversed(builds):
         distinct.setdefault(build.point.recording, build)
     return list(distinct.values())[:last][::-1]
 
 
-def since_speed_up(builds: Sequence[Build]) -> list[Build]:
-    """Without the builds before a lasting gain, which would pass for noise and hide its loss."""
+def builds_since_speed_up(builds: Sequence[Build]) -> list[Build]:
+    """Drops the builds before a lasting gain, which would pass for noise and hide its loss."""
     times = [build.point.time.value for build in builds if build.point.time]
     if len(times) < len(builds) or len({build.point.per for build in builds}) > 1:
         return list(builds)
-    gains = (s.at for s in find_steps(times) if s.after < s.before and s.end - s.at >= _LASTING)
+    gains = (
+        s.at
+        for s in find_change_points(times)
+        if s.after < s.before and s.end - s.at >= _MIN_SPEED_UP_BUILDS
+    )
     return list(builds[max(gains, default=0) :])

@@ -9,68 +9,78 @@ from urllib.parse import urlsplit
 
 from reportgen.archive.entry import BRANCH, COMMIT, DATE, JOB
 from reportgen.errors import InputError
-from reportgen.model.labels import SIZE, parse_size
+from reportgen.model.labels import SERIES, SIZE, parse_size_label
 from reportgen.model.redaction import redact
 from reportgen.model.run import Run
 from reportgen.model.schema import SCHEMAS
 from reportgen.model.secrets import Masker
-from reportgen.model.series_labels import SERIES
 from reportgen.readers.grouping import printable
 
 _KEY = re.compile(r"\w[\w.-]*")
 
 
-def _first(*names: str) -> str:
+def _first_env_value(*names: str) -> str:
     return next(filter(None, (os.environ.get(name, "").strip() for name in names)), "")
 
 
-def _github() -> dict[str, str]:
-    server = _first("GITHUB_SERVER_URL") or "https://github.com"
-    repository, run = _first("GITHUB_REPOSITORY"), _first("GITHUB_RUN_ID")
-    reference = re.sub(r"^refs/(?:heads|tags)/", "", _first("GITHUB_REF"))
+def _github_labels() -> dict[str, str]:
+    server = _first_env_value("GITHUB_SERVER_URL") or "https://github.com"
+    repository, run = _first_env_value("GITHUB_REPOSITORY"), _first_env_value("GITHUB_RUN_ID")
+    reference = re.sub(r"^refs/(?:heads|tags)/", "", _first_env_value("GITHUB_REF"))
     return {
-        COMMIT: _first("GITHUB_SHA"),
+        COMMIT: _first_env_value("GITHUB_SHA"),
         # For a pull request, the reference is only its number.
-        BRANCH: _first("GITHUB_HEAD_REF", "GITHUB_REF_NAME") or reference,
+        BRANCH: _first_env_value("GITHUB_HEAD_REF", "GITHUB_REF_NAME") or reference,
         JOB: f"{server}/{repository}/actions/runs/{run}" if repository and run else "",
     }
 
 
-def _gitlab() -> dict[str, str]:
+def _gitlab_labels() -> dict[str, str]:
     return {
-        COMMIT: _first("CI_COMMIT_SHA"),
-        BRANCH: _first(
+        COMMIT: _first_env_value("CI_COMMIT_SHA"),
+        BRANCH: _first_env_value(
             "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", "CI_COMMIT_BRANCH", "CI_COMMIT_REF_NAME"
         ),
-        JOB: _first("CI_JOB_URL", "CI_PIPELINE_URL"),
+        JOB: _first_env_value("CI_JOB_URL", "CI_PIPELINE_URL"),
     }
 
 
-def _jenkins() -> dict[str, str]:
-    if not _first("JENKINS_URL", "JENKINS_HOME", "BUILD_URL"):
+def _jenkins_labels() -> dict[str, str]:
+    if not _first_env_value("JENKINS_URL", "JENKINS_HOME", "BUILD_URL"):
         return {}
-    remote = re.sub(r"^(?:refs/heads/|(?:refs/remotes/)?origin/)", "", _first("GIT_BRANCH"))
+    remote = re.sub(
+        r"^(?:refs/heads/|(?:refs/remotes/)?origin/)", "", _first_env_value("GIT_BRANCH")
+    )
     return {
-        COMMIT: _first("GIT_COMMIT"),
-        BRANCH: _first("CHANGE_BRANCH", "BRANCH_NAME", "GIT_LOCAL_BRANCH") or remote,
-        JOB: _first("BUILD_URL"),
+        COMMIT: _first_env_value("GIT_COMMIT"),
+        BRANCH: _first_env_value("CHANGE_BRANCH", "BRANCH_NAME", "GIT_LOCAL_BRANCH") or remote,
+        JOB: _first_env_value("BUILD_URL"),
     }
 
 
 def ci_labels() -> dict[str, str]:
     """Commit, branch and job link, as far as the surrounding CI system states them."""
-    found = next((one for one in (_github(), _gitlab(), _jenkins()) if any(one.values())), {})
-    found[JOB] = web_link(found.get(JOB, "")) or ""
+    found = next(
+        (
+            one
+            for one in (_github_labels(), _gitlab_labels(), _jenkins_labels())
+            if any(one.values())
+        ),
+        {},
+    )
+    found[JOB] = safe_http_url(found.get(JOB, "")) or ""
     return Masker().mask_labels({key: printable(value) for key, value in found.items() if value})
 
 
 def target_branch() -> str:
     """The branch that the surrounding pull or merge request goes to, or ""."""
-    return _first("GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "CHANGE_TARGET")
+    return _first_env_value(
+        "GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "CHANGE_TARGET"
+    )
 
 
-def web_link(text: str) -> str | None:
-    """The address without user and password, or None unless it is an http(s) one."""
+def safe_http_url(text: str) -> str | None:
+    """Returns the URL without user and password, or None unless it is http or https."""
     try:
         parts = urlsplit(text)
     except ValueError:
@@ -91,7 +101,7 @@ def parse_date(text: str) -> datetime | None:
 
 
 def parse_labels(texts: Iterable[str]) -> dict[str, str]:
-    """From KEY=VALUE. An empty value stays, to remove what CI would give."""
+    """Parses KEY=VALUE texts. An empty value is kept, to remove what CI would give."""
     labels = {}
     for text in map(printable, texts):
         key, equals, value = (part.strip() for part in text.partition("="))
@@ -99,27 +109,27 @@ def parse_labels(texts: Iterable[str]) -> dict[str, str]:
             raise InputError(f"--label {text}: write KEY=VALUE, as in branch=main")
         if value and key == DATE and not parse_date(value):
             raise InputError(f"--label {text}: write a date as 2025-03-01 or 2025-03-01T14:30Z")
-        if value and key == SIZE and not parse_size(value):
+        if value and key == SIZE and not parse_size_label(value):
             raise InputError(f"--label {text}: a size is a whole number above 0")
-        labels[key] = (web_link(value) or value) if key == JOB else value
+        labels[key] = (safe_http_url(value) or value) if key == JOB else value
     return labels
 
 
-def redacted(labels: Mapping[str, str]) -> dict[str, str]:
-    """For --redact. Those that place a build in the history stay, as they do when CI gives them."""
+def redact_build_labels(labels: Mapping[str, str]) -> dict[str, str]:
+    """Redacts labels, except those that place a build in the history, as CI's do."""
     kept = {key: text for key, text in labels.items() if key in (COMMIT, BRANCH, DATE) or not text}
     others = {key: text for key, text in labels.items() if key not in (*kept, JOB)}
     tables = {name: schema.empty_table() for name, schema in SCHEMAS.items()}
     return {**redact(Run("", "", tables, labels=others)).labels, **kept}
 
 
-def in_series_of(revision: str | None, run: Run) -> Run:
-    """Where revisions are added together: REVISION, or SERIES/REVISION for a labelled run."""
+def with_revision_series(revision: str | None, run: Run) -> Run:
+    """Sets the run's series to REVISION, or to SERIES/REVISION if it has one."""
     series = "/".join(filter(None, (run.labels.get(SERIES), revision)))
-    return replace(run, labels=merged(run.labels, {SERIES: series}))
+    return replace(run, labels=merge_labels(run.labels, {SERIES: series}))
 
 
-def merged(*sources: Mapping[str, str]) -> dict[str, str]:
-    """Later sources win."""
+def merge_labels(*sources: Mapping[str, str]) -> dict[str, str]:
+    """Merges labels and drops the empty ones. Later sources win."""
     labels = {key: value for source in sources for key, value in source.items()}
     return {key: labels[key] for key in sorted(labels) if labels[key]}

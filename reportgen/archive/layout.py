@@ -1,4 +1,4 @@
-"""Where things lie in an archive, and the version of that promise."""
+"""The names of an archive's files, and the version of its format."""
 
 import glob
 import json
@@ -20,13 +20,13 @@ ID_PATTERN = f"[0-9a-f]{{{ID_LENGTH}}}"
 _ENTRY_FILE = re.compile(rf"({ID_PATTERN})({'|'.join(map(re.escape, (BUNDLE, *PAGES)))})")
 
 
-def place_of(entry_id: str, ending: str) -> str:
-    """Relative to the archive, and so also a link from its index."""
+def entry_path(entry_id: str, ending: str) -> str:
+    """The path of an entry's file relative to the archive, and so its link in the index."""
     return f"{RUNS}/{entry_id}{ending}"
 
 
 def entry_files(folder: Path) -> dict[str, set[str]]:
-    """By id, the endings of the files that are there. Other names are not the archive's."""
+    """Returns the suffixes of the existing files by entry id, ignoring other names."""
     try:
         names = [path.name for path in (folder / RUNS).iterdir()]
     except (FileNotFoundError, NotADirectoryError):
@@ -50,7 +50,7 @@ def is_archive(path: Path | str) -> bool:
 
 
 def require_outside(folder: Path, inputs: Iterable[str]) -> None:
-    """Refuse inputs that take in the archive: its builds would pass for repetitions of the new."""
+    """Refuses inputs that contain the archive, whose builds would pass for repetitions."""
     runs = Path(os.path.realpath(folder), RUNS)
     for given in filter(None, inputs):
         for place in [given] if os.path.exists(given) else glob.glob(given, recursive=True):  # noqa: PTH110, PTH207
@@ -65,12 +65,12 @@ def require_outside(folder: Path, inputs: Iterable[str]) -> None:
                 )
 
 
-def marker() -> bytes:
+def marker_content() -> bytes:
     return json.dumps({"format": FORMAT}).encode() + b"\n"
 
 
 class NewerFormatError(InputError):
-    """Not damage: nothing may be skipped or mended because of it."""
+    """The archive is of a newer format. Nothing may be skipped or repaired for that."""
 
 
 def check_format(document: bytes, source: Path) -> bool:

@@ -9,43 +9,43 @@ from pathlib import Path
 import msgspec
 
 from reportgen.archive import bundles, layout
-from reportgen.archive.entry import Entry
-from reportgen.archive.writing import replace_files, sole_writer
+from reportgen.archive.atomic_writes import replace_files, write_lock
+from reportgen.archive.entry import ArchiveEntry
 from reportgen.errors import InputError
-from reportgen.render.files import refuse_links
+from reportgen.files import refuse_links
 
 
-class Listed(msgspec.Struct):
+class CatalogueItem(msgspec.Struct):
     # The bundle's size tells that it has changed. Its time would not survive a checkout.
     bytes: int
-    entry: Entry
+    entry: ArchiveEntry
 
 
 class _Catalogue(msgspec.Struct):
     format: int
-    entries: list[Listed]
+    entries: list[CatalogueItem]
 
 
 @dataclass
-class Contents:
+class ArchiveContents:
     """An archive as it was read, by id. Change `listed`, and `save` it."""
 
     folder: Path
-    listed: dict[str, Listed] = field(default_factory=dict)
+    listed: dict[str, CatalogueItem] = field(default_factory=dict)
     # What is wrong with the bundles that cannot be used.
     damaged: dict[str, str] = field(default_factory=dict)
     files: dict[str, set[str]] = field(default_factory=dict)
 
     @property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ArchiveEntry]:
         """The oldest first."""
         return sorted((one.entry for one in self.listed.values()), key=lambda entry: entry.order)
 
     def path(self, entry_id: str, ending: str = layout.BUNDLE) -> Path:
-        return self.folder / layout.place_of(entry_id, ending)
+        return self.folder / layout.entry_path(entry_id, ending)
 
 
-def has_sound_marker(folder: Path) -> bool:
+def has_valid_marker(folder: Path) -> bool:
     """Raises InputError for an archive of a newer format."""
     try:
         return layout.check_format((folder / layout.MARKER).read_bytes(), folder)
@@ -59,7 +59,7 @@ def require_archive(folder: Path) -> None:
         raise InputError(f"{folder}: {cause}; `reportgen archive add` or `index` starts one")
 
 
-def require_room(folder: Path) -> None:
+def check_archive_location(folder: Path) -> None:
     """Refuse a place where writing an archive would overwrite something."""
     if os.path.exists(folder) and not os.path.isdir(folder):  # noqa: PTH110, PTH112
         raise InputError(f"{folder}: is a file; name the archive's folder first, then the inputs")
@@ -71,8 +71,8 @@ def require_room(folder: Path) -> None:
         raise InputError(f"{folder}: is no archive, and its {taken[0]} would be overwritten")
 
 
-def read_catalogue(folder: Path) -> dict[str, Listed] | None:
-    """None if it is missing or damaged, which costs only time."""
+def read_catalogue(folder: Path) -> dict[str, CatalogueItem] | None:
+    """Returns the catalogue by id, or None if it is missing or damaged, which only costs time."""
     try:
         catalogue = msgspec.json.decode((folder / layout.CATALOGUE).read_bytes(), type=_Catalogue)
     except (OSError, msgspec.DecodeError, UnicodeDecodeError, RecursionError):
@@ -80,18 +80,18 @@ def read_catalogue(folder: Path) -> dict[str, Listed] | None:
     return {one.entry.id: one for one in catalogue.entries}
 
 
-def read(folder: Path, *, reopen: bool = False) -> Contents:
+def read(folder: Path, *, reopen: bool = False) -> ArchiveContents:
     """Opens only the bundles that the catalogue does not know, unless told to open all."""
-    has_sound_marker(folder)
+    has_valid_marker(folder)
     known = read_catalogue(folder) or {}
-    contents = Contents(folder, files=layout.entry_files(folder))
+    contents = ArchiveContents(folder, files=layout.entry_files(folder))
     with_bundle = (name for name, endings in contents.files.items() if layout.BUNDLE in endings)
     for entry_id in sorted({*known, *with_bundle}):
         path, listed = contents.path(entry_id), known.get(entry_id)
         try:
             size = path.stat().st_size
             if reopen or listed is None or listed.bytes != size:
-                listed = Listed(size, bundles.read_entry(path))
+                listed = CatalogueItem(size, bundles.read_entry(path))
             contents.listed[entry_id] = listed
         except layout.NewerFormatError:
             raise
@@ -104,20 +104,20 @@ def read(folder: Path, *, reopen: bool = False) -> Contents:
 
 
 @contextmanager
-def changing(folder: Path, *, reopen: bool = False) -> Iterator[Contents]:
-    """The archive's contents, which no one else changes meanwhile."""
-    require_room(folder)
-    has_sound_marker(folder)
-    with sole_writer(folder):
+def lock_and_read(folder: Path, *, reopen: bool = False) -> Iterator[ArchiveContents]:
+    """Yields the archive's contents while holding its lock."""
+    check_archive_location(folder)
+    has_valid_marker(folder)
+    with write_lock(folder):
         yield read(folder, reopen=reopen)
 
 
-def _lost_pages(contents: Contents, coming: Mapping[Path, bytes]) -> dict[Path, bytes]:
-    """Those that a killed command did not get to."""
+def _missing_pages(contents: ArchiveContents, coming: Mapping[Path, bytes]) -> dict[Path, bytes]:
+    """Reads from the bundles those pages that a killed command did not write."""
     found = {}
     for entry in contents.entries:
         there = contents.files.get(entry.id, ())
-        lost = [ending for ending in bundles.pages_of(entry) if ending not in there]
+        lost = [ending for ending in bundles.known_page_suffixes(entry) if ending not in there]
         try:
             wanted = [ending for ending in lost if contents.path(entry.id, ending) not in coming]
             for ending, page in bundles.read_pages(contents.path(entry.id), wanted).items():
@@ -128,8 +128,8 @@ def _lost_pages(contents: Contents, coming: Mapping[Path, bytes]) -> dict[Path, 
     return found
 
 
-def save(contents: Contents, files: Mapping[Path, bytes] | None = None) -> None:
-    """Write these files and all that follows from the entries. Call it while `changing`.
+def save(contents: ArchiveContents, files: Mapping[Path, bytes] | None = None) -> None:
+    """Writes these files and all that derives from the entries. Call it in `lock_and_read`.
 
     A bundle comes before its pages, and the catalogue last: at every moment the bundles are
     whole, and the catalogue says nothing that they do not.
@@ -137,8 +137,8 @@ def save(contents: Contents, files: Mapping[Path, bytes] | None = None) -> None:
     from reportgen.archive.site import render_site
 
     folder, files = contents.folder, files or {}
-    marker = {} if has_sound_marker(folder) else {folder / layout.MARKER: layout.marker()}
-    pages = _lost_pages(contents, files)
+    marker = {} if has_valid_marker(folder) else {folder / layout.MARKER: layout.marker_content()}
+    pages = _missing_pages(contents, files)
     site = render_site(contents.entries, len(contents.damaged))
     catalogue = _Catalogue(layout.FORMAT, [contents.listed[one.id] for one in contents.entries])
     derived = {**site, layout.CATALOGUE: msgspec.json.encode(catalogue) + b"\n"}

@@ -8,23 +8,23 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.analysis.programs import stem_of
-from reportgen.archive.entry import Entry, Kind, Value
-from reportgen.archive.history import Build, Series, all_series, main_branch
-from reportgen.archive.steps import SMALLEST_STEP, Step, find_steps
+from reportgen.analysis.core.program_identity import stem_of
+from reportgen.archive.change_points import MIN_STEP_SIZE, ChangePoint, find_change_points
+from reportgen.archive.entry import ArchiveEntry, RunKind, TrendValue
+from reportgen.archive.history import Build, BuildSeries, group_into_series, main_branch
 from reportgen.units import Unit
 
 # The part of a step that one function must explain to be named.
-_LEAST_PART = 0.25
+_MIN_CAUSE_SHARE = 0.25
 # A function's cost is compared this near a step, so that slow drift is not blamed.
-_NEAR = 10
-_NAMED_BY = 5
+_NEARBY_BUILDS = 10
+_RECENT_BUILDS_TO_NAME = 5
 # Of the costliest function: a smaller one's line would lie on the axis.
-_VISIBLE = 0.02
+_MIN_VISIBLE_SHARE = 0.02
 
 
 @dataclass(frozen=True)
-class Track:
+class TrendLine:
     """One number, for each build of a trend. None is not recorded."""
 
     title: str
@@ -34,7 +34,7 @@ class Track:
 
 
 @dataclass(frozen=True)
-class Cause:
+class StepCause:
     function: str
     added: float
     # The build in which it costs more, whose report shows it best.
@@ -42,17 +42,17 @@ class Cause:
 
 
 @dataclass(frozen=True)
-class Shift:
-    """A step of a track, at a position among its trend's builds."""
+class TrendStep:
+    """A change point of a line, at a position among its trend's builds."""
 
-    track: Track
-    step: Step
+    track: TrendLine
+    step: ChangePoint
     position: int
     build: Build
-    lasts: bool
+    is_ongoing: bool
     # Whether it only undoes the step before.
-    returns: bool
-    cause: Cause | None
+    is_reversal: bool
+    cause: StepCause | None
 
     @property
     def is_worse(self) -> bool | None:
@@ -62,25 +62,27 @@ class Shift:
         )
 
 
-def _track(title: str, values: Sequence[Value | None]) -> Track:
+def _trend_line(title: str, values: Sequence[TrendValue | None]) -> TrendLine:
     final = next(filter(None, reversed(values)))
-    return Track(title, final.unit, final.better, [one.value if one else None for one in values])
+    return TrendLine(
+        title, final.unit, final.better, [one.value if one else None for one in values]
+    )
 
 
 @dataclass(eq=False)
 class Trend:
     name: str
-    kind: Kind
+    kind: RunKind
     branch: str
     builds: Sequence[Build]
 
     @cached_property
     def _alike(self) -> list[bool]:
-        """Amounts per step and per run do not compare, so the newest build decides."""
+        """For each build, whether it is per step or per run like the newest, and so comparable."""
         return [build.point.per == self.builds[-1].point.per for build in self.builds]
 
     @cached_property
-    def time(self) -> Track | None:
+    def time(self) -> TrendLine | None:
         final = self.builds[-1].point
         if final.time is None:
             return None
@@ -88,24 +90,24 @@ class Trend:
         times = [
             b.point.time if ok else None for b, ok in zip(self.builds, self._alike, strict=True)
         ]
-        return _track(f"{noun} per {final.per}" if final.per else noun, times)
+        return _trend_line(f"{noun} per {final.per}" if final.per else noun, times)
 
-    def _tracks(self, given: Sequence[dict[str, Value]]) -> list[Track]:
+    def _tracks(self, given: Sequence[dict[str, TrendValue]]) -> list[TrendLine]:
         names = dict.fromkeys(name for values in reversed(given) for name in values)
-        return [_track(name, [values.get(name) for values in given]) for name in names]
+        return [_trend_line(name, [values.get(name) for values in given]) for name in names]
 
     @cached_property
-    def values(self) -> list[Track]:
+    def values(self) -> list[TrendLine]:
         pairs = zip(self.builds, self._alike, strict=True)
         return self._tracks([build.point.values if ok else {} for build, ok in pairs])
 
     @cached_property
-    def figures(self) -> list[Track]:
+    def figures(self) -> list[TrendLine]:
         return self._tracks([build.point.figures for build in self.builds])
 
     @cached_property
-    def functions(self) -> dict[str, Track]:
-        """By the stem of their names, and called as the newest build that has them does."""
+    def functions(self) -> dict[str, TrendLine]:
+        """A line for each function, by the stem of its name and titled by its newest name."""
         costs: dict[str, list[float | None]] = {}
         titles = {}
         for position, build in enumerate(self.builds):
@@ -115,48 +117,54 @@ class Trend:
                 costs[stem][position] = (costs[stem][position] or 0) + cost
                 titles[stem] = name
         unit = self.time.unit if self.time else "count"
-        return {stem: Track(titles[stem], unit, "lower", one) for stem, one in costs.items()}
+        return {stem: TrendLine(titles[stem], unit, "lower", one) for stem, one in costs.items()}
 
-    def top_functions(self, most: int) -> list[Track]:
-        """Those that caused the latest steps, and then the costliest of late."""
+    def top_functions(self, most: int) -> list[TrendLine]:
+        """The functions that caused the latest steps, and then the recently costliest."""
         blamed = [stem_of(shift.cause.function) for shift in self.shifts[::-1] if shift.cause]
-        recent = {s: sum(filter(None, one.values[-_NEAR:])) for s, one in self.functions.items()}
+        recent = {
+            s: sum(filter(None, one.values[-_NEARBY_BUILDS:])) for s, one in self.functions.items()
+        }
         costliest = sorted(recent, key=lambda stem: -recent[stem])
-        visible = [stem for stem in costliest if recent[stem] > _VISIBLE * recent[costliest[0]]]
+        visible = [
+            stem for stem in costliest if recent[stem] > _MIN_VISIBLE_SHARE * recent[costliest[0]]
+        ]
         shown = list(dict.fromkeys([*blamed[: most // 2], *visible]))[:most]
         return [self.functions[stem] for stem in costliest if stem in shown]
 
-    def _cause(self, step: Step, before: Sequence[int], after: Sequence[int]) -> Cause | None:
-        def level(track: Track, positions: Sequence[int]) -> float:
+    def _cause(
+        self, step: ChangePoint, before: Sequence[int], after: Sequence[int]
+    ) -> StepCause | None:
+        def level(track: TrendLine, positions: Sequence[int]) -> float:
             return float(np.median([track.values[position] or 0 for position in positions]))
 
         whole = step.after - step.before
         added = {
-            stem: level(track, after[:_NEAR]) - level(track, before[-_NEAR:])
+            stem: level(track, after[:_NEARBY_BUILDS]) - level(track, before[-_NEARBY_BUILDS:])
             for stem, track in self.functions.items()
         }
         stem = max(added, key=lambda one: added[one] * whole, default=None)
-        if stem is None or added[stem] / whole < _LEAST_PART:
+        if stem is None or added[stem] / whole < _MIN_CAUSE_SHARE:
             return None
         build = self.builds[after[0] if whole > 0 else before[-1]]
         names = (name for name in build.point.functions if stem_of(name) == stem)
-        return Cause(next(names, self.functions[stem].title), added[stem], build)
+        return StepCause(next(names, self.functions[stem].title), added[stem], build)
 
-    def _shifts(self, track: Track) -> Iterator[Shift]:
+    def _shifts(self, track: TrendLine) -> Iterator[TrendStep]:
         known = {at: value for at, value in enumerate(track.values) if value is not None}
         at, former = list(known), None
-        for step in find_steps(list(known.values())):
-            returns = former is not None and abs(step.after - former) <= SMALLEST_STEP * abs(former)
+        for step in find_change_points(list(known.values())):
+            returns = former is not None and abs(step.after - former) <= MIN_STEP_SIZE * abs(former)
             sides = at[step.start : step.at], at[step.at : step.end]
             explained = track is self.time and step.after != step.before
             cause = self._cause(step, *sides) if explained else None
             position = at[step.at]
             lasts = step.end == len(at)
-            yield Shift(track, step, position, self.builds[position], lasts, returns, cause)
+            yield TrendStep(track, step, position, self.builds[position], lasts, returns, cause)
             former = None if returns else step.before
 
     @cached_property
-    def shifts(self) -> list[Shift]:
+    def shifts(self) -> list[TrendStep]:
         """The oldest first."""
         tracks = [*filter(None, [self.time]), *self.figures, *self.values]
         found = [shift for track in tracks for shift in self._shifts(track)]
@@ -174,21 +182,21 @@ class Trend:
         return part
 
 
-def _name(series: Series) -> str:
-    """Of run-7 and run-8, it is what they share."""
-    names = [build.point.name for build in series.builds[-_NAMED_BY:]]
+def _series_name(series: BuildSeries) -> str:
+    """The series' label, or the common start of its runs' names: "run" for run-7, run-8."""
+    names = [build.point.name for build in series.builds[-_RECENT_BUILDS_TO_NAME:]]
     if series.label or len(set(names)) == 1:
         return series.label or names[0]
     shared = os.path.commonprefix(names)  # noqa: RUF071 - these are no paths
     return re.sub(r"[\W\d_]+$", "", shared) or f"{series.kind.format} runs"
 
 
-def trends_of(entries: Sequence[Entry]) -> list[Trend]:
-    """Those of the main branch first, and then those that were added to last."""
+def build_trends(entries: Sequence[ArchiveEntry]) -> list[Trend]:
+    """Returns all trends: the main branch's first, then the most recently extended."""
     main = main_branch([entry.branch for entry in entries])
     trends = [
-        Trend(_name(series), series.kind, branch, builds)
-        for series in all_series(entries)
+        Trend(_series_name(series), series.kind, branch, builds)
+        for series in group_into_series(entries)
         for branch, builds in series.branches.items()
     ]
     trends.sort(key=lambda one: (one.branch == main, one.builds[-1].entry.order), reverse=True)

@@ -1,4 +1,4 @@
-"""The `reportgen` command, and the ways in which it can end."""
+"""The `reportgen` command: process-wide settings, signals, errors and exit codes."""
 
 import gc
 import os
@@ -7,7 +7,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from reportgen.cli.tuning import tune_process
+# From glibc's malloc.h.
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+_KEPT_FREE_BYTES = 256 << 20
+
 
 __all__ = ["main"]
 
@@ -19,6 +22,34 @@ _NO_MEMORY = (
 )
 
 
+def _set_library_default(name: str, value: str) -> None:
+    """Sets a variable for C libraries only: a recorded program inherits `os.environ`."""
+    if name not in os.environ:
+        os.putenv(name, value)
+
+
+def _reuse_freed_memory() -> None:
+    """glibc would return each large array to the kernel, which must clear it again for the next."""
+    with suppress(ImportError, OSError, AttributeError):
+        import ctypes
+
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_MAX, 0)
+        mallopt(_M_TRIM_THRESHOLD, _KEPT_FREE_BYTES)
+
+
+def tune_process() -> None:
+    # Nothing here multiplies matrices, and idle BLAS threads spin at start-up.
+    """Makes process-wide settings that suit the command, but are not for a library to make."""
+    _set_library_default("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's own allocator would hold on to memory that numpy could use.
+    _set_library_default("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Importing pandas makes many objects and no garbage; collecting that often only costs time.
+    gc.set_threshold(200_000)
+    if sys.platform == "linux":
+        _reuse_freed_memory()
+
+
 def main() -> None:
     tune_process()
     # The caller may have closed them.
@@ -27,8 +58,8 @@ def main() -> None:
             setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
     received: list[int] = []
     try:
-        with _interruptible(received):
-            code = _run()
+        with _handle_interrupts(received):
+            code = _run_and_report_errors()
     except KeyboardInterrupt:
         code = 128 + (received[0] if received else signal.SIGINT)
     finally:
@@ -39,12 +70,12 @@ def main() -> None:
         sys.exit(code)
 
 
-def _run() -> int:
+def _run_and_report_errors() -> int:
     # Imported here, where Ctrl-C gives no traceback.
     from reportgen.cli import messages
     from reportgen.cli.building import BAD_INPUT, OUTPUT_FAILED
     from reportgen.cli.commands import run_command
-    from reportgen.cli.terminal import say
+    from reportgen.cli.terminal import print_line
     from reportgen.errors import InputError, OutputError
 
     failure: Exception
@@ -62,14 +93,14 @@ def _run() -> int:
         # Standard output or the temporary folder; outputs and inputs have their own messages.
         place = f"{error.filename}: " if error.filename else ""
         failure = OutputError(f"{place}{error.strerror or error}")
-    for line in messages.errors(failure):
-        say(line)
+    for line in messages.error_lines(failure):
+        print_line(line)
     return BAD_INPUT if isinstance(failure, InputError) else OUTPUT_FAILED
 
 
 @contextmanager
-def _interruptible(received: list[int]) -> Iterator[None]:
-    """An extension that Ctrl-C hits, above all while it is imported, may raise anything."""
+def _handle_interrupts(received: list[int]) -> Iterator[None]:
+    """Raises KeyboardInterrupt after a signal, even if an extension raised another error."""
 
     def interrupt(number: int, _frame: object) -> None:
         received.append(number)

@@ -10,20 +10,29 @@ from typing import TYPE_CHECKING, Any
 
 import reportgen
 from reportgen.cli import messages
-from reportgen.cli.config import entries_within
-from reportgen.cli.terminal import progress_bar, say
+from reportgen.cli.config import run_entries_for_inputs
+from reportgen.cli.terminal import print_line, progress_bar
 from reportgen.errors import InputError, OutputError
 from reportgen.progress import Progress
-from reportgen.shares import share_as_text
+from reportgen.units import format_exact_share
 
 if TYPE_CHECKING:
-    from reportgen.analysis.style import Style
+    from reportgen.analysis.core.style import Style
 
 SUCCESS, CHECK_FAILED, BAD_INPUT, OUTPUT_FAILED, RECORDING_FAILED = range(5)
-_READING = ("format", "merge", "keep_going", "strict", "pattern", "jobs", "scheduler")
-_ANALYSIS = ("title", "notes", "aggregate", "scaling", "align", "align_on", "per", "warm_up")
-_STYLE = ("audience", "sections", "logo", "accent", "footer", "templates")
-_OUTPUTS = (
+_READ_OPTIONS = ("format", "merge", "keep_going", "strict", "pattern", "jobs", "scheduler")
+_ANALYSIS_OPTIONS = (
+    "title",
+    "notes",
+    "aggregate",
+    "scaling",
+    "align",
+    "align_on",
+    "per",
+    "warm_up",
+)
+_STYLE_OPTIONS = ("audience", "sections", "logo", "accent", "footer", "templates")
+_OUTPUT_OPTIONS = (
     "stylesheet",
     "pdf",
     "json",
@@ -36,7 +45,7 @@ _OUTPUTS = (
 )
 
 
-def _some(options: Namespace, names: Sequence[str]) -> dict[str, Any]:
+def _pick_options(options: Namespace, names: Sequence[str]) -> dict[str, Any]:
     return {name: getattr(options, name) for name in names}
 
 
@@ -49,14 +58,14 @@ def inputs_of(options: Namespace) -> list[str]:
 def read_runs(
     inputs: Sequence[str], options: Namespace, progress: Progress, **more: Any
 ) -> list[reportgen.Run]:
-    entries = entries_within(options.run, inputs)
-    settings = _some(options, _READING) | more
+    entries = run_entries_for_inputs(options.run, inputs)
+    settings = _pick_options(options, _READ_OPTIONS) | more
     return reportgen.load(*inputs, **settings, descriptions=entries, progress=progress)
 
 
-def _selection(options: Namespace) -> dict[str, Any]:
+def _selection_options(options: Namespace) -> dict[str, Any]:
     include = ",".join(options.include) if options.include else None
-    return {"include": include, **_some(options, ("window", "show_secrets", "redact"))}
+    return {"include": include, **_pick_options(options, ("window", "show_secrets", "redact"))}
 
 
 def style_of(options: Namespace) -> Style:
@@ -64,11 +73,13 @@ def style_of(options: Namespace) -> Style:
     for section in sorted(texts.keys() & files.keys()):
         raise InputError(f"--section-note {section}: this section also has a --section-note-file")
     notes, findings = texts | files, dict(options.finding)
-    return reportgen.house_style(**_some(options, _STYLE), section_notes=notes, findings=findings)
+    return reportgen.house_style(
+        **_pick_options(options, _STYLE_OPTIONS), section_notes=notes, findings=findings
+    )
 
 
-def _analysis(options: Namespace) -> dict[str, Any]:
-    from reportgen.analysis.checks import GateContext
+def _analysis_options(options: Namespace) -> dict[str, Any]:
+    from reportgen.analysis.core.checks import GateContext
     from reportgen.cli.gate_settings import gate_settings
 
     offsets: dict[str | int, int] = {}
@@ -85,7 +96,7 @@ def _analysis(options: Namespace) -> dict[str, Any]:
         from reportgen.model.secrets import Masker
 
         more["title"] = Masker().mask_name(options.title)
-    return _some(options, (*_ANALYSIS, "strict")) | more
+    return _pick_options(options, (*_ANALYSIS_OPTIONS, "strict")) | more
 
 
 def load_runs(
@@ -99,13 +110,13 @@ def load_runs(
         "source_map": dict(options.source_map),
         "logs": options.log,
     }
-    return read_runs(inputs, options, progress, **_selection(options), **additions)
+    return read_runs(inputs, options, progress, **_selection_options(options), **additions)
 
 
 def analyse_runs(
     options: Namespace, runs: Sequence[reportgen.Run], progress: Progress, **more: Any
 ) -> reportgen.Report:
-    return reportgen.analyse(runs, **_analysis(options) | more, progress=progress)
+    return reportgen.analyse(runs, **_analysis_options(options) | more, progress=progress)
 
 
 def build_report(options: Namespace, progress: Progress) -> reportgen.Report:
@@ -113,37 +124,37 @@ def build_report(options: Namespace, progress: Progress) -> reportgen.Report:
 
 
 def labels_of(options: Namespace) -> dict[str, str]:
-    from reportgen.archive.labels import parse_labels, redacted
+    from reportgen.archive.labels import parse_labels, redact_build_labels
     from reportgen.model.secrets import Masker
 
     labels = parse_labels(options.label)
     labels = labels if options.show_secrets else Masker().mask_labels(labels)
-    return redacted(labels) if options.redact else labels
+    return redact_build_labels(labels) if options.redact else labels
 
 
-def _against_archive(
+def _load_archive_baseline(
     options: Namespace, archive: Path, runs: Sequence[reportgen.Run]
 ) -> tuple[list[reportgen.Run], list[reportgen.Run], list[str]]:
     """The baseline, which may be empty, the candidate, and why some of it has no baseline."""
-    from reportgen.analysis.identity import revision_of
+    from reportgen.analysis.core.run_identity import revision_of
     from reportgen.archive.baseline import baseline_runs
-    from reportgen.archive.labels import in_series_of
-    from reportgen.model.stored import own_runs
+    from reportgen.archive.labels import with_revision_series
+    from reportgen.model.stored_runs import without_stored_baselines
 
-    new = sought = own_runs(runs)
+    new = sought = without_stored_baselines(runs)
     if options.revisions:
         old, wanted = options.revisions
         if not (new := [run for run in new if revision_of(run) == wanted]):
             raise InputError(f"--revisions: the candidate has no revision {wanted}")
-        sought = [in_series_of(old, run) for run in new]
+        sought = [with_revision_series(old, run) for run in new]
     found, problems = baseline_runs(archive, sought, branch=options.branch, last=options.last)
     return found, new, [] if options.accept else problems
 
 
-def _require_apart(
+def _check_sides_disjoint(
     baseline: str, old: Sequence[reportgen.Run], new: Sequence[reportgen.Run]
 ) -> None:
-    """A baseline in the candidate's folder would water a regression down until it passes."""
+    """Refuses a baseline that is also part of the candidate: it would dilute a regression."""
     files = {run.paths for run in old if run.paths}
     if files and files < {run.paths for run in new}:
         raise InputError(
@@ -164,14 +175,14 @@ def compare_report(
         raise InputError(f"{given}: is an archive, which can only be the baseline")
     new = load_runs(options, progress, candidates)
     if options.label:
-        from reportgen.archive.labels import merged
+        from reportgen.archive.labels import merge_labels
 
         labels = labels_of(options)
-        new = [replace(run, labels=merged(run.labels, labels)) for run in new]
-    settings = _analysis(options)
-    settings["threshold"] = share_as_text(options.threshold)
+        new = [replace(run, labels=merge_labels(run.labels, labels)) for run in new]
+    settings = _analysis_options(options)
+    settings["threshold"] = format_exact_share(options.threshold)
     if has_archive:
-        old, new, problems = _against_archive(options, Path(baseline), new)
+        old, new, problems = _load_archive_baseline(options, Path(baseline), new)
         settings["gate"] = replace(settings["gate"], problems=problems, is_gated=True)
         if not old:
             from reportgen.model.schema import Level
@@ -181,16 +192,16 @@ def compare_report(
                 new[0] = new[0].with_diagnostic(Level.WARNING, "archive", cause)
             return analyse_runs(options, new, progress, gate=settings["gate"])
     else:
-        selection = _selection(options)
+        selection = _selection_options(options)
         old = read_runs([baseline], options, progress, **selection, figures=options.baseline_figure)
         settings["revisions"] = options.revisions
         if not options.revisions:
-            _require_apart(baseline, old, new)
+            _check_sides_disjoint(baseline, old, new)
     return reportgen.compare(old, new, **settings, progress=progress)
 
 
-def check_choices(options: Namespace) -> None:
-    """A mistake in these should not show only after minutes of recording or reading."""
+def check_style_and_budgets(options: Namespace) -> None:
+    """Checks these options early, so a mistake does not show only after minutes of work."""
     style_of(options)
     if options.budget:
         from reportgen.analysis.budgets.expression import parse_budget
@@ -199,34 +210,34 @@ def check_choices(options: Namespace) -> None:
             parse_budget(budget)
 
 
-def deliver(
+def make_and_write_report(
     options: Namespace,
     make: Callable[[Progress], reportgen.Report],
     then: Callable[[reportgen.Report], None] | None = None,
 ) -> int:
     """Make a report, write its files, pass it to `then`, and return the exit code."""
-    check_choices(options)
+    check_style_and_budgets(options)
     failures = []
     with progress_bar(quiet=options.quiet) as progress:
         report = make(progress)
         try:
-            outputs = _some(options, _OUTPUTS)
+            outputs = _pick_options(options, _OUTPUT_OPTIONS)
             written = reportgen.write(report, html=options.output, **outputs, progress=progress)
         except OutputError as error:
             written = error.written
             failures.append(error)
-    for line in messages.warnings(report):
-        say(line)
+    for line in messages.warning_lines(report):
+        print_line(line)
     for line in () if options.quiet else messages.closing_summary(report, written, options.tables):
-        say(line)
+        print_line(line)
     try:
         if then:
             then(report)
     except OutputError as error:
         failures.append(error)
-    for line in messages.failed_checks(report):
-        say(line)
+    for line in messages.failed_check_lines(report):
+        print_line(line)
     for failure in failures:
-        for line in messages.errors(failure):
-            say(line)
+        for line in messages.error_lines(failure):
+            print_line(line)
     return CHECK_FAILED if not report.passed else OUTPUT_FAILED if failures else SUCCESS

@@ -1,4 +1,4 @@
-"""The commands. argparse, because a small report has no time for a heavier import."""
+"""The commands and the check of their output paths. argparse is used for its quick import."""
 
 from __future__ import annotations
 
@@ -6,25 +6,31 @@ import sys
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 import reportgen
-from reportgen.cli import archive, mail, messages, record
+from reportgen.cli import archive_options, mail_options, messages, record_options
 from reportgen.cli.building import (
     BAD_INPUT,
     SUCCESS,
     build_report,
     compare_report,
-    deliver,
     inputs_of,
+    make_and_write_report,
     read_runs,
 )
 from reportgen.cli.config import COMMAND_LINE, parse_options
 from reportgen.cli.options import add_build_options, add_compare_options, add_inspect_options
-from reportgen.cli.outputs import check_output_options
-from reportgen.cli.terminal import progress_bar, say
+from reportgen.cli.terminal import print_line, progress_bar
 from reportgen.errors import InputError
-from reportgen.limits import Limits, applied
+from reportgen.files import check_outputs, refuse_links
+from reportgen.limits import Limits, use_limits
+from reportgen.render.overwrite_checks import check_replaceable
+
+_OUTPUT_FILE_OPTIONS = ("output", "stylesheet", "pdf", "json", "markdown", "junit", "bundle", "eml")
+# What the options name to be read. The profiles' own files are known only later.
+_INPUT_FILE_OPTIONS = ("config", "notes", "ssh_config", "smtp_ca_file")
 
 _EXAMPLES = """\
   reportgen record -o out -- ./app --size 100
@@ -49,16 +55,35 @@ Exit codes:
 """
 
 
-class _Parser(ArgumentParser):
+def check_output_options(options: Namespace, own: set[str]) -> None:
+    """Checks output paths before any slow work. `own` names this command's options."""
+    outputs = {
+        name: path
+        for name in _OUTPUT_FILE_OPTIONS
+        if name in own and (path := getattr(options, name))
+    }
+    if "folder" in own and options.folder:
+        outputs.setdefault("output", options.folder / "report.html")
+    if "output" in outputs and "output" not in options.origins:
+        refuse_links([outputs["output"]])
+    read: list[Path] = [
+        path for name in _INPUT_FILE_OPTIONS if (path := getattr(options, name, None))
+    ]
+    check_outputs(outputs.values(), [*read, *getattr(options, "log", ())])
+    for name, path in outputs.items():
+        check_replaceable(path, name)
+
+
+class _MaskingParser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        """It quotes the words that it does not understand, and a CI log keeps them."""
+        """Masks secrets in the message, which quotes unknown arguments into CI logs."""
         from reportgen.model.secrets import Masker
 
         super().error(Masker().mask_name(message))
 
 
-def _style(command: str = "") -> dict[str, Any]:
-    """A command's help shows its own examples, and the program's help all of them."""
+def _help_options(command: str = "") -> dict[str, Any]:
+    """Parser arguments that show a command's own examples, or all for the program."""
     own = (line for line in _EXAMPLES.splitlines(True) if f"reportgen {command}" in line)
     return {
         "epilog": f"Examples:\n{''.join(own)}\n{_EXIT_CODES}",
@@ -68,7 +93,7 @@ def _style(command: str = "") -> dict[str, Any]:
 
 
 def _build(options: Namespace) -> int:
-    return deliver(options, partial(build_report, options))
+    return make_and_write_report(options, partial(build_report, options))
 
 
 def _compare(options: Namespace) -> int:
@@ -76,15 +101,17 @@ def _compare(options: Namespace) -> int:
         raise InputError("compare needs a BASELINE and a CANDIDATE")
     if options.baseline == options.candidate == "-":
         raise InputError("only one side can be standard input")
-    return deliver(options, partial(compare_report, options, options.baseline, [options.candidate]))
+    return make_and_write_report(
+        options, partial(compare_report, options, options.baseline, [options.candidate])
+    )
 
 
 def _inspect(options: Namespace) -> int:
     with progress_bar() as progress:
         runs = read_runs(inputs_of(options), options, progress)
         report = reportgen.analyse(runs, strict=options.strict, progress=progress)
-    for line in messages.inspection(report):
-        say(line, sys.stdout)
+    for line in messages.inspection_lines(report):
+        print_line(line, sys.stdout)
     return SUCCESS
 
 
@@ -102,8 +129,8 @@ _COMMANDS = {
     "record": _Command(
         "[options] -- COMMAND...",
         "Run a command under an installed profiler, and build its report.",
-        record.add_options,
-        record.run,
+        record_options.add_options,
+        record_options.run,
     ),
     "compare": _Command(
         "BASELINE CANDIDATE",
@@ -114,14 +141,14 @@ _COMMANDS = {
     "archive": _Command(
         "ACTION DIR [INPUT...]",
         "Keep runs in a folder with an index and trends.",
-        archive.add_options,
-        archive.run,
+        archive_options.add_options,
+        archive_options.run,
     ),
     "mail": _Command(
         "INPUT... --from ADDRESS --to ADDRESS (--smtp URL | --eml FILE)",
         "Build a report and send it by mail.",
-        mail.add_options,
-        mail.run,
+        mail_options.add_options,
+        mail_options.run,
     ),
     "inspect": _Command(
         "INPUT...",
@@ -135,7 +162,7 @@ _COMMANDS = {
 def run_command(arguments: Sequence[str]) -> int:
     """Returns the exit code."""
     description = "Turn performance profiles into one self-contained HTML report and a PDF."
-    root = _Parser("reportgen", description=description, **_style())
+    root = _MaskingParser("reportgen", description=description, **_help_options())
     root.add_argument("--version", action="version", version=f"reportgen {reportgen.__version__}")
     commands = root.add_subparsers(title="Commands", metavar="COMMAND", required=True)
     for name, command in _COMMANDS.items():
@@ -143,7 +170,7 @@ def run_command(arguments: Sequence[str]) -> int:
         usage += " [options]" * ("[options]" not in usage)
         command.add_options(
             commands.add_parser(
-                name, help=summary, description=summary, usage=usage, **_style(name)
+                name, help=summary, description=summary, usage=usage, **_help_options(name)
             )
         )
     if not arguments or arguments[0] not in _COMMANDS:
@@ -160,7 +187,7 @@ def run_command(arguments: Sequence[str]) -> int:
         options.origins["quiet"] == COMMAND_LINE or "config" in options.origins
     )
     if options.config and not is_quiet:
-        say(f"Using the options in {options.config}")
-    with applied(Limits().changed(dict(getattr(options, "limit", ())))):
+        print_line(f"Using the options in {options.config}")
+    with use_limits(Limits().changed(dict(getattr(options, "limit", ())))):
         check_output_options(options, {action.dest for action in parsers[name]._actions})
         return _COMMANDS[name].run(options)

@@ -4,11 +4,10 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from reportgen.analysis.checks import GateSetting
-from reportgen.cli.config import COMMAND_LINE, RUNS
+from reportgen.analysis.core.checks import GateSetting
+from reportgen.cli.config import COMMAND_LINE, RUN_TABLE
 from reportgen.readers.grouping import printable
-from reportgen.shares import share_as_text
-from reportgen.units import counted
+from reportgen.units import format_count, format_exact_share
 
 _DEFAULTS: dict[str, object] = {"threshold": 0.1, "last": 10}
 _SETTINGS = (
@@ -16,11 +15,11 @@ _SETTINGS = (
     *("revisions", "accept", "status", "keep_going", "merge", "format"),
 )
 # These are the measurements, unless a file chooses them in the caller's place.
-_OF_A_FILE = (
+_SHOWN_IF_FROM_CONFIG = (
     "inputs",
     "baseline",
     "candidate",
-    RUNS,
+    RUN_TABLE,
     "figure",
     "baseline_figure",
     "label",
@@ -28,22 +27,24 @@ _OF_A_FILE = (
 )
 
 
-def _texts(name: str, value: object) -> list[str]:
+def _format_setting(name: str, value: object) -> list[str]:
     if name == "threshold" and isinstance(value, float):
-        return [share_as_text(round(value, 12))]
-    if name in _OF_A_FILE:
+        return [format_exact_share(round(value, 12))]
+    if name in _SHOWN_IF_FROM_CONFIG:
         # They may hold paths and secrets, and the report shows what came of them.
-        return [f"({counted(len(value), 'entry', 'entries')})" if isinstance(value, list) else ""]
+        return [
+            f"({format_count(len(value), 'entry', 'entries')})" if isinstance(value, list) else ""
+        ]
     if isinstance(value, list):
         return [*map(str, value)] if name == "budget" else [",".join(value)]
     return [""] if value is True else [str(value)]
 
 
 def gate_settings(options: Namespace) -> Iterator[GateSetting]:
-    for name in (*_SETTINGS, *_OF_A_FILE):
+    for name in (*_SETTINGS, *_SHOWN_IF_FROM_CONFIG):
         origin, value = options.origins.get(name), getattr(options, name, None)
         is_given = origin and value is not False and value not in (None, [], _DEFAULTS.get(name))
         if is_given and (name in _SETTINGS or origin != COMMAND_LINE):
             source = origin if origin == COMMAND_LINE else Path(origin).name
-            for text in _texts(name, value):
+            for text in _format_setting(name, value):
                 yield GateSetting(name.replace("_", "-"), printable(text), printable(source))

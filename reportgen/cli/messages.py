@@ -7,16 +7,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from reportgen.units import counted, format_value, seconds
+from reportgen.units import format_count, format_value, seconds
 
 if TYPE_CHECKING:
     from reportgen.analysis.report import Report, RunReport
 
-_MOST_RUNS, _MOST_WARNINGS = 10, 20
+_MAX_RUNS, _MAX_WARNINGS = 10, 20
 
 
-def _diagnostics(run: RunReport) -> Iterator[tuple[str, str]]:
-    """Lines name no process, so those that differ only in it are one."""
+def _diagnostic_lines(run: RunReport) -> Iterator[tuple[str, str]]:
+    """Yields each level and text, adding up diagnostics that differ only in their process."""
     counts = Counter[tuple[str, str]]()
     for row in run.tables["diagnostics"].to_dict("records"):
         counts[row["level"], f"{row['source']}: {row['message']}"] += row["count"]
@@ -24,14 +24,14 @@ def _diagnostics(run: RunReport) -> Iterator[tuple[str, str]]:
         yield level, text + f" ({count:,} times)" * (count > 1)
 
 
-def errors(error: Exception | None) -> list[str]:
+def error_lines(error: Exception | None) -> list[str]:
     from reportgen.model.secrets import Masker
 
     mask = Masker().mask_name
     return [f"reportgen: error: {mask(line)}" for line in str(error or "").splitlines()]
 
 
-def failed_checks(report: Report) -> Iterator[str]:
+def failed_check_lines(report: Report) -> Iterator[str]:
     checks = report.tables["checks"].to_dict("records") if "checks" in report.tables else []
     for check in checks:
         if (outcome := check["outcome"]) != "passed":
@@ -39,21 +39,23 @@ def failed_checks(report: Report) -> Iterator[str]:
             yield f"reportgen: {check['kind']} check {result}: {check['name']}: {check['message']}"
 
 
-def warnings(report: Report) -> Iterator[str]:
-    from reportgen.analysis.outcome import failures_in
-    from reportgen.model.labels import OUTCOME
+def warning_lines(report: Report) -> Iterator[str]:
+    from reportgen.analysis.compare.evidence import failures_in
+    from reportgen.model.labels import OUTCOME_SOURCE
 
     failed = failures_in(report.runs)
-    found = list(report._comparison.cautions) if report._comparison else []
-    found += report._study.notes if report._study else []
-    found += [text for run in report.runs for level, text in _diagnostics(run) if level != "info"]
-    told = {f"{OUTCOME}: {cause}" for _, cause in failed}
+    found = list(report.comparison.cautions) if report.comparison else []
+    found += report.study.notes if report.study else []
+    found += [
+        text for run in report.runs for level, text in _diagnostic_lines(run) if level != "info"
+    ]
+    told = {f"{OUTCOME_SOURCE}: {cause}" for _, cause in failed}
     found = [text for text in found if text not in told]
-    for text in found[:_MOST_WARNINGS]:
+    for text in found[:_MAX_WARNINGS]:
         yield f"reportgen: warning: {text}"
-    if len(found) > _MOST_WARNINGS:
-        yield f"reportgen: warning: {len(found) - _MOST_WARNINGS} more are in the report"
-    for name, cause in failed[:_MOST_RUNS]:
+    if len(found) > _MAX_WARNINGS:
+        yield f"reportgen: warning: {len(found) - _MAX_WARNINGS} more are in the report"
+    for name, cause in failed[:_MAX_RUNS]:
         yield f"reportgen: error: {name}: {cause}"
 
 
@@ -61,44 +63,44 @@ def _with_size(path: Path) -> str:
     return f"{path} ({format_value(path.stat().st_size, 'bytes')})" if path.is_file() else str(path)
 
 
-def _verdicts(report: Report) -> Iterator[str]:
-    from reportgen.analysis.prose import plain
+def _verdict_lines(report: Report) -> Iterator[str]:
+    from reportgen.analysis.core.prose import to_plain_text
     from reportgen.analysis.report import headline_of
 
     if headline := headline_of(report):
-        yield plain(headline)
-    if comparison := report._comparison:
+        yield to_plain_text(headline)
+    if comparison := report.comparison:
         others = (part for part in comparison.parts if part is not comparison.lead)
-        yield from (plain(part.headline) for part in others)
-        yield plain(comparison.lead.basis)
+        yield from (to_plain_text(part.headline) for part in others)
+        yield to_plain_text(comparison.lead.basis)
         return
-    if report._study and report._study.verdict:
-        yield plain(report._study.verdict)
+    if report.study and report.study.verdict:
+        yield to_plain_text(report.study.verdict)
         return
-    for run in report.runs[:_MOST_RUNS]:
+    for run in report.runs[:_MAX_RUNS]:
         yield f"{run.name}: {run.summary['verdict']}"
-    if len(report.runs) > _MOST_RUNS:
-        yield f"... and {counted(len(report.runs) - _MOST_RUNS, 'more run')}"
+    if len(report.runs) > _MAX_RUNS:
+        yield f"... and {format_count(len(report.runs) - _MAX_RUNS, 'more run')}"
 
 
 def closing_summary(report: Report, written: Sequence[Path], tables: Path | None) -> Iterator[str]:
-    from reportgen.analysis.checks import describe_settings, tally
-    from reportgen.analysis.prose import plain
+    from reportgen.analysis.core.checks import describe_settings, summarise_checks
+    from reportgen.analysis.core.prose import to_plain_text
 
-    yield from _verdicts(report)
-    if report._checks:
-        yield tally(report._checks)
-    if report._gate.settings:
-        yield plain(describe_settings(report._gate.settings))
+    yield from _verdict_lines(report)
+    if report.checks:
+        yield summarise_checks(report.checks)
+    if report.gate.settings:
+        yield to_plain_text(describe_settings(report.gate.settings))
     csv_files = [path for path in written if path.parent == tables and path.suffix == ".csv"]
     outputs = [_with_size(path) for path in written if path not in csv_files]
     if csv_files:
-        outputs.append(f"{counted(len(csv_files), 'table')} in {tables}")
+        outputs.append(f"{format_count(len(csv_files), 'table')} in {tables}")
     if outputs:
         yield f"Wrote {', '.join(outputs)}"
 
 
-def inspection(report: Report) -> Iterator[str]:
+def inspection_lines(report: Report) -> Iterator[str]:
     from reportgen.sections import sections_of
 
     for number, run in enumerate(report.runs, 1):
@@ -114,7 +116,9 @@ def inspection(report: Report) -> Iterator[str]:
             "spans": "span",
             "samples": "sample",
         }
-        holds = [counted(summary[key], noun, key) for key, noun in nouns.items() if summary[key]]
+        holds = [
+            format_count(summary[key], noun, key) for key, noun in nouns.items() if summary[key]
+        ]
         holds.append(
             "no timestamps" if summary["elapsed_s"] is None else seconds(summary["elapsed_s"])
         )
@@ -123,5 +127,5 @@ def inspection(report: Report) -> Iterator[str]:
             yield f"  metrics   {', '.join(run.tables['functions']['metric'].unique())}"
         yield f"  sections  {', '.join(section.title for section in sections_of(run))}"
         yield f"  tables    {', '.join(run.tables)}"
-        for level, text in _diagnostics(run):
+        for level, text in _diagnostic_lines(run):
             yield f"  {level:<9} {text}"

@@ -1,17 +1,91 @@
-"""The options of the commands. reportgen.toml takes its keys and their types from here."""
+"""The options and their value parsers. reportgen.toml takes its keys and types from here."""
 
-from argparse import ArgumentParser
+import re
+from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 
-from reportgen.cli import values
+from reportgen.units import parse_share
+
+
+def parse_offset(text: str) -> tuple[str, int]:
+    run, _, shift = text.rpartition("=")
+    try:
+        if run:
+            return run, int(shift)
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"{text}: write RUN=NS with whole nanoseconds, such as 2=-1500000")
+
+
+def parse_share_option(text: str) -> float:
+    try:
+        return parse_share(text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from error
+
+
+def parse_whole_number(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"{text}: write a whole number, 0 or more")
+    return int(text)
+
+
+def parse_positive_number(text: str) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,8}", text.strip()):
+        raise ArgumentTypeError(f"{text}: write a whole number above 0")
+    return int(text)
+
+
+def parse_revisions(text: str) -> list[str]:
+    names = [name.strip() for name in text.split(",")]
+    if len(names) != 2 or not all(names):
+        raise ArgumentTypeError(f"{text}: name two revisions, as in v1,v2")
+    return names
+
+
+def parse_key_value(text: str, form: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not (key.strip() and equals):
+        raise ArgumentTypeError(f"{text}: write {form}")
+    return key.strip(), value
+
+
+def parse_finding_threshold(text: str) -> tuple[str, float | None]:
+    id, value = parse_key_value(text, "ID=PERCENT or ID=off, such as dominant_hotspot=60%")
+    return id, None if value.strip().lower() == "off" else parse_share_option(value)
+
+
+def parse_section_note(text: str) -> tuple[str, str]:
+    return parse_key_value(text, "SECTION=TEXT")
+
+
+def parse_section_note_file(text: str) -> tuple[str, Path]:
+    section, name = parse_key_value(text, "SECTION=FILE.md")
+    return section, Path(name)
+
+
+def parse_limit(text: str) -> tuple[str, str]:
+    return parse_key_value(text, "NAME=VALUE")
+
+
+def parse_source_map(text: str) -> tuple[str, str]:
+    return parse_key_value(text, "OLD=NEW")
 
 
 class InputName(str):
-    """A file, folder or glob, which a configuration counts from its own folder."""
+    """A file, folder or glob. In a configuration it is relative to that file's folder."""
 
 
 # Options of the form KEY=VALUE. A configuration has them as tables, which flags add to.
-KEYED = ("finding", "section_note", "section_note_file", "source_map", "limit", "env", "ssh_target")
+KEY_VALUE_OPTIONS = (
+    "finding",
+    "section_note",
+    "section_note_file",
+    "source_map",
+    "limit",
+    "env",
+    "ssh_target",
+)
 
 
 def _add_reading(parser: ArgumentParser, *positionals: tuple[str, str, str]) -> None:
@@ -26,14 +100,14 @@ def _add_reading(parser: ArgumentParser, *positionals: tuple[str, str, str]) -> 
     add("--strict", action="store_true", help="refuse a repair, and a plug-in that fails")
     add(
         "--jobs",
-        type=values.positive_number,
+        type=parse_positive_number,
         metavar="N",
         help="read in this many processes (default: the available cores)",
     )
     add("--scheduler", metavar="ADDRESS", help="read on the workers of this Dask scheduler")
     add(
         "--limit",
-        type=values.limit,
+        type=parse_limit,
         action="append",
         default=[],
         metavar="NAME=VALUE",
@@ -82,14 +156,14 @@ def add_comparison_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("Comparison").add_argument
     add(
         "--threshold",
-        type=values.share,
+        type=parse_share_option,
         default=0.1,
         metavar="PERCENT",
         help="the change above which something is a regression (default: 10%%)",
     )
     add(
         "--revisions",
-        type=values.two_revisions,
+        type=parse_revisions,
         metavar="OLD,NEW",
         help="the revision to keep on each side, where an input holds several",
     )
@@ -115,7 +189,7 @@ def add_comparison_options(parser: ArgumentParser) -> None:
     add("--branch", metavar="NAME", help="of an archive: the branch to compare with")
     add(
         "--last",
-        type=values.whole_number,
+        type=parse_whole_number,
         default=10,
         metavar="N",
         help="of an archive: how many comparable builds give the noise (default: 10)",
@@ -191,7 +265,7 @@ def _add_checks(parser: ArgumentParser) -> None:
     )
     add(
         "--warm-up",
-        type=values.whole_number,
+        type=parse_whole_number,
         metavar="N",
         help="the instances to leave out (default: the first, and slow ones right after it)",
     )
@@ -226,7 +300,7 @@ def _add_content(parser: ArgumentParser) -> None:
     )
     add(
         "--source-map",
-        type=values.remapping,
+        type=parse_source_map,
         action="append",
         default=[],
         metavar="OLD=NEW",
@@ -257,14 +331,19 @@ def _add_style(parser: ArgumentParser) -> None:
     add("--accent", metavar="COLOUR", help="the colour of links and rules, such as '#0b7a5f'")
     add("--footer", metavar="TEXT", help="a line at the foot of each page")
     for name, parse, form, explanation in (
-        ("--section-note", values.section_note, "SECTION=TEXT", "Markdown at the top of a section"),
+        ("--section-note", parse_section_note, "SECTION=TEXT", "Markdown at the top of a section"),
         (
             "--section-note-file",
-            values.section_note_file,
+            parse_section_note_file,
             "SECTION=FILE.md",
             "the same, from a file",
         ),
-        ("--finding", values.finding, "ID=PERCENT|off", "a finding's threshold, or switch it off"),
+        (
+            "--finding",
+            parse_finding_threshold,
+            "ID=PERCENT|off",
+            "a finding's threshold, or switch it off",
+        ),
     ):
         add(name, type=parse, action="append", default=[], metavar=form, help=explanation)
     add("--templates", type=Path, metavar="DIR", help="templates that replace the built-in ones")
@@ -284,7 +363,7 @@ def _add_alignment(parser: ArgumentParser) -> None:
     )
     add(
         "--offset",
-        type=values.offset,
+        type=parse_offset,
         action="append",
         default=[],
         metavar="RUN=NS",

@@ -6,21 +6,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
-from reportgen.progress import Progress, silent
+from reportgen.progress import Progress, no_progress
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
-def _harmless(text: str) -> str:
+def _replace_control_characters(text: str) -> str:
     """Names from a profile must not move the cursor or start a line of their own."""
     return _CONTROL_CHARACTERS.sub("\ufffd", text)
 
 
-def say(line: str, stream: TextIO | None = None) -> None:
+def print_line(line: str, stream: TextIO | None = None) -> None:
     stream = stream or sys.stderr
     encoding = stream.encoding or "utf-8"
     try:
-        print(_harmless(line).encode(encoding, "replace").decode(encoding), file=stream)
+        print(
+            _replace_control_characters(line).encode(encoding, "replace").decode(encoding),
+            file=stream,
+        )
     except OSError:
         # A message that no one reads must cost neither the report nor its exit code.
         if stream is not sys.stderr:
@@ -31,7 +34,7 @@ def say(line: str, stream: TextIO | None = None) -> None:
 def progress_bar(*, quiet: bool = False) -> Iterator[Progress]:
     """A bar on standard error if that is a terminal. It is gone afterwards."""
     if quiet or not sys.stderr.isatty():
-        yield silent
+        yield no_progress
         return
     from rich import console, progress
 
@@ -44,7 +47,7 @@ def progress_bar(*, quiet: bool = False) -> Iterator[Progress]:
     with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
 
         def show(step: str, done: float | None) -> None:
-            step = _harmless(step)
+            step = _replace_control_characters(step)
             if not bar.tasks or bar.tasks[0].description != step:
                 for task in bar.task_ids:
                     bar.remove_task(task)

@@ -1,4 +1,4 @@
-"""What a configuration may set if nobody named it: in CI it comes with a pull request."""
+"""What a configuration may set unless --config names it: in CI it comes with a pull request."""
 
 import glob
 import os
@@ -37,7 +37,7 @@ _OUTPUT_ENDINGS = {
     "stylesheet": (".css",),
 }
 # The same with paths, which must lead to no hidden file and not out of the folder.
-ALLOWED_INSIDE = frozenset(
+ALLOWED_INSIDE_FOLDER = frozenset(
     {
         *_INPUTS,
         *_OUTPUT_ENDINGS,
@@ -45,7 +45,7 @@ ALLOWED_INSIDE = frozenset(
         *("source_root", "source_map"),
     }
 )
-NEEDS_NAMING = frozenset(
+NEEDS_EXPLICIT_CONFIG = frozenset(
     {
         # These run code, or decide what runs.
         *("scheduler", "ssh", "ssh_config", "ssh_target", "tool", "cwd", "env", "folder"),
@@ -59,8 +59,8 @@ NEEDS_NAMING = frozenset(
         *("status", "accept", "keep", "older_than"),
     }
 )
-DELETING = frozenset({"delete", "overwrite"})
-NEVER_SETTINGS = DELETING | {
+DESTRUCTIVE_OPTIONS = frozenset({"delete", "overwrite"})
+NEVER_SETTINGS = DESTRUCTIVE_OPTIONS | {
     *("help", "config", "no_config", "untrusted_folder", "action", "archive_folder")
 }
 
@@ -73,22 +73,24 @@ _CONNECTION_FILES = ("scheduler", "ssh_config", "smtp_ca_file")
 
 
 def check_found_file(config: Path) -> None:
-    """Before it is read, since an error may quote it."""
-    if fault := _fault_of(config, config.parent):
-        raise _refusal(config, f"it {fault}")
+    """Checks where the file lies. Call it before reading, since an error may quote it."""
+    if fault := _location_fault(config, config.parent):
+        raise _untrusted_error(config, f"it {fault}")
 
 
 def check_found_settings(config: Path, settings: Mapping[str, Any]) -> None:
     """Raises InputError for all that a file may set only if it is named with --config."""
-    if refused := [_key(name) for name in settings if name not in ALLOWED | ALLOWED_INSIDE]:
+    if refused := [
+        _config_key(name) for name in settings if name not in ALLOWED | ALLOWED_INSIDE_FOLDER
+    ]:
         cause = "a file that was only found may set only options of presentation and analysis"
-        raise _refusal(config, f"{', '.join(refused)}: {cause}")
+        raise _untrusted_error(config, f"{', '.join(refused)}: {cause}")
     for name, value in settings.items():
         for fault in _value_faults(name, value):
-            raise _refusal(config, f"{_key(name)}: {fault}")
-        for path in _paths(name, value):
+            raise _untrusted_error(config, f"{_config_key(name)}: {fault}")
+        for path in _setting_paths(name, value):
             for fault in _path_faults(name, path, config.parent):
-                raise _refusal(config, f"{_key(name)}: {fault}")
+                raise _untrusted_error(config, f"{_config_key(name)}: {fault}")
 
 
 def check_files_beside(config: Path, settings: Mapping[str, Any]) -> None:
@@ -96,7 +98,7 @@ def check_files_beside(config: Path, settings: Mapping[str, Any]) -> None:
     folder = Path(os.path.abspath(config.parent))  # noqa: PTH100
     for name, value in settings.items():
         is_connection = name in _CONNECTION_FILES
-        for path in [Path(value)] if is_connection else _paths(name, value):
+        for path in [Path(value)] if is_connection else _setting_paths(name, value):
             written = Path(os.path.abspath(path))  # noqa: PTH100
             if not written.is_relative_to(folder):
                 continue
@@ -104,14 +106,16 @@ def check_files_beside(config: Path, settings: Mapping[str, Any]) -> None:
             if is_connection:
                 faults = [f"{path} decides whom to trust"] if os.path.lexists(path) else []
             for fault in faults:
-                raise InputError(f"{config}: {_key(name)}: {fault}, and the folder is not trusted")
+                raise InputError(
+                    f"{config}: {_config_key(name)}: {fault}, and the folder is not trusted"
+                )
 
 
-def _key(name: str) -> str:
+def _config_key(name: str) -> str:
     return name.replace("_", "-")
 
 
-def _refusal(config: Path, cause: str) -> InputError:
+def _untrusted_error(config: Path, cause: str) -> InputError:
     return InputError(
         f"{config}: {cause}. If you trust this file, name it: --config {config}. "
         "--no-config leaves it unread"
@@ -137,20 +141,20 @@ def _value_faults(name: str, value: Any) -> Iterator[str]:
         yield f"the label {label} decides where a build stands in an archive's history"
 
 
-def _paths(name: str, value: Any) -> list[Path]:
+def _setting_paths(name: str, value: Any) -> list[Path]:
     if name == "run":
         return [Path(entry["path"]) for entry in value]
     if name in ("section_note_file", "source_map"):
         return [Path(place) for _, place in value]
     if name == "section_note":
-        return [image for _, text in value for image in _images(text)]
-    if name in ALLOWED_INSIDE:
+        return [image for _, text in value for image in _embedded_images(text)]
+    if name in ALLOWED_INSIDE_FOLDER:
         return [*map(Path, value if isinstance(value, list) else [value])]
     return []
 
 
-def _images(notes: str | Path) -> Iterable[Path]:
-    """Those that a text or a file of Markdown would embed."""
+def _embedded_images(notes: str | Path) -> Iterable[Path]:
+    """Returns the images that a text or a file of Markdown would embed."""
     from reportgen.render.notes import markdown_notes, read_notes
 
     # A command that uses the notes says what is wrong with them.
@@ -161,37 +165,37 @@ def _images(notes: str | Path) -> Iterable[Path]:
 
 
 def _path_faults(name: str, path: Path, folder: Path) -> Iterator[str]:
-    for reached in _reached_from(name, path):
-        if fault := _fault_of(reached, folder):
+    for reached in _reachable_paths(name, path):
+        if fault := _location_fault(reached, folder):
             yield f"{reached} {fault}"
     if name in _OUTPUT_ENDINGS and path.suffix.lower() not in _OUTPUT_ENDINGS[name]:
         yield f"{path} does not end in {_OUTPUT_ENDINGS[name][0]}"
-    yield from _linked_output(name, path)
+    yield from _linked_output_faults(name, path)
 
 
-def _linked_output(name: str, path: Path) -> list[str]:
+def _linked_output_faults(name: str, path: Path) -> list[str]:
     is_link = name in _OUTPUT_ENDINGS and os.path.islink(path)  # noqa: PTH114 - Path's may raise
     return [f"{path} is a symbolic link"] if is_link else []
 
 
 def _link_faults(name: str, path: Path, folder: Path) -> Iterator[str]:
-    """Where the folder's content, and not the path as it is written, leads astray."""
-    yield from _linked_output(name, path)
-    for reached in _reached_from(name, path):
-        without_links = os.path.normpath(_real(folder) / os.path.relpath(reached, folder))
+    """Yields faults that come from the folder's content, not from the path as written."""
+    yield from _linked_output_faults(name, path)
+    for reached in _reachable_paths(name, path):
+        without_links = os.path.normpath(_real_path(folder) / os.path.relpath(reached, folder))
         is_image = name in _NOTES and reached != path
-        is_as_written = str(_real(reached)) == without_links and not (
-            is_image and _fault_of(reached, path.parent)
+        is_as_written = str(_real_path(reached)) == without_links and not (
+            is_image and _location_fault(reached, path.parent)
         )
-        if not is_as_written and (fault := _fault_of(reached, folder)):
+        if not is_as_written and (fault := _location_fault(reached, folder)):
             yield f"{reached} {fault}"
 
 
-def _reached_from(name: str, path: Path) -> Iterator[Path]:
-    """The path, and then all that is read through it. Each is looked into only after its turn."""
+def _reachable_paths(name: str, path: Path) -> Iterator[Path]:
+    """Yields the path, then all that is read through it, each before looking into it."""
     yield path
     if name in _NOTES:
-        yield from _images(path)
+        yield from _embedded_images(path)
     elif name in (*_INPUTS, "templates"):
         is_pattern = name in _INPUTS and not os.path.exists(path)  # noqa: PTH110
         seen: set[Path] = set()
@@ -201,10 +205,10 @@ def _reached_from(name: str, path: Path) -> Iterator[Path]:
 
 
 def _links_below(top: Path, seen: set[Path]) -> Iterator[Path]:
-    """Hidden names are left out, as they are when inputs and templates are read."""
+    """Yields the symbolic links below a folder, skipping hidden names as reading does."""
     pending = [top]
     while pending:
-        if (real := _real(folder := pending.pop())) in seen:
+        if (real := _real_path(folder := pending.pop())) in seen:
             continue
         seen.add(real)
         with suppress(OSError), os.scandir(folder) as entries:
@@ -215,14 +219,14 @@ def _links_below(top: Path, seen: set[Path]) -> Iterator[Path]:
                     pending.append(Path(entry))
 
 
-def _real(path: Path) -> Path:
+def _real_path(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def _fault_of(path: Path, folder: Path) -> str | None:
-    real, root = _real(path), _real(folder)
+def _location_fault(path: Path, folder: Path) -> str | None:
+    real, root = _real_path(path), _real_path(folder)
     # Beyond a circle of links, realpath resolves nothing more.
-    if not real.is_relative_to(root) or _real(real) != real:
+    if not real.is_relative_to(root) or _real_path(real) != real:
         return "leads out of the folder"
     # Even a checkout holds secrets: .git/config has the job's token.
     if any(part.startswith(".") for part in real.relative_to(root).parts):

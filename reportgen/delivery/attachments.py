@@ -11,18 +11,18 @@ from reportgen.api import write
 from reportgen.errors import OutputError
 from reportgen.units import format_value
 
-Kind = Literal["pdf", "html"]
+AttachmentKind = Literal["pdf", "html"]
 
 # Base64 writes 57 bytes as a line of 76 letters and its end.
-_BYTES_A_LINE, _LINE = 57, 78
+_BYTES_PER_LINE, _ENCODED_LINE_LENGTH = 57, 78
 # The boundary and headers of one attachment.
-_FRAME = 400
+_MIME_OVERHEAD_BYTES = 400
 _NAMES = {"pdf": "PDF", "html": "HTML report"}
 _TO_FIT = "to keep this message within its size limit"
 
 
 @dataclass(frozen=True)
-class Source:
+class AttachmentSource:
     """Makes a report's files, as `reportgen.write` does."""
 
     report: Report
@@ -31,7 +31,7 @@ class Source:
     # If it was made already: that takes seconds.
     pdf: bytes | None = None
 
-    def make(self, kind: Kind) -> bytes:
+    def make(self, kind: AttachmentKind) -> bytes:
         if kind == "pdf" and self.pdf:
             return self.pdf
         try:
@@ -45,15 +45,15 @@ class Source:
         except OSError as error:
             raise OutputError(f"no temporary file can be written: {error.strerror}") from error
 
-    def smaller(self, kind: Kind, room: int) -> bytes | None:
+    def smaller(self, kind: AttachmentKind, room: int) -> bytes | None:
         """The PDF in brief or the HTML with less detail, if that fits."""
-        style = self.report._style
+        style = self.report.style
         if room <= 0 or (kind == "pdf" and style.audience == "brief"):
             return None
         source = replace(self, max_size=room, pdf=None)
         if kind == "pdf":
             brief = replace(style, audience="brief", sections=None)
-            source = replace(source, report=replace(self.report, _style=brief))
+            source = replace(source, report=replace(self.report, style=brief))
         try:
             content = source.make(kind)
         except OutputError:
@@ -63,7 +63,7 @@ class Source:
 
 @dataclass
 class Attachments:
-    files: dict[Kind, bytes] = field(default_factory=dict)
+    files: dict[AttachmentKind, bytes] = field(default_factory=dict)
     # Sentences on what gave way to the limit, and on what could not be made.
     cuts: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
@@ -80,11 +80,16 @@ class Attachments:
         return [*([f"Attached: {listed}.{hint}"] if listed else []), *self.cuts, *failures]
 
 
-def fit_attachments(source: Source, kinds: Collection[Kind], room: int) -> Attachments:
+def fit_attachments(
+    source: AttachmentSource, kinds: Collection[AttachmentKind], room: int
+) -> Attachments:
     """`room` is in bytes as they are sent. The PDF comes first, as more readers can open it."""
     fitted = Attachments()
     for kind in sorted(kinds, reverse=True):
-        name, most = _NAMES[kind], (room - _FRAME) // _LINE * _BYTES_A_LINE
+        name, most = (
+            _NAMES[kind],
+            (room - _MIME_OVERHEAD_BYTES) // _ENCODED_LINE_LENGTH * _BYTES_PER_LINE,
+        )
         try:
             content = source.make(kind) if most > 0 else None
         except OutputError as error:
@@ -95,7 +100,9 @@ def fit_attachments(source: Source, kinds: Collection[Kind], room: int) -> Attac
             fitted.cuts.append(f"The attached {name} {less}, {_TO_FIT}.")
         if content:
             fitted.files[kind] = content
-            room -= _FRAME + -(-len(content) // _BYTES_A_LINE) * _LINE
+            room -= (
+                _MIME_OVERHEAD_BYTES + -(-len(content) // _BYTES_PER_LINE) * _ENCODED_LINE_LENGTH
+            )
         else:
             fitted.cuts.append(f"The {name} is left out, {_TO_FIT}.")
     return fitted

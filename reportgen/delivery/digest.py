@@ -3,26 +3,26 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from reportgen.analysis.checks import describe_settings, tally, worst_first
 from reportgen.analysis.compare.comparison import Comparison
 from reportgen.analysis.compare.difference import PATH
 from reportgen.analysis.compare.gate import UNCHANGED
-from reportgen.analysis.findings import Finding
-from reportgen.analysis.prose import Name
+from reportgen.analysis.core.checks import describe_settings, sort_worst_first, summarise_checks
+from reportgen.analysis.core.prose import Name
+from reportgen.analysis.core.rules import Finding
 from reportgen.analysis.report import Report, RunReport, headline_of
-from reportgen.analysis.scaling.study import Study
+from reportgen.analysis.scaling.study import ScalingStudy
 from reportgen.delivery.parts import (
     Bar,
     Bars,
     Cautions,
     Entries,
-    Entry,
     Heading,
-    Part,
-    changes,
-    from_blocks,
-    grid,
-    rest,
+    ListItem,
+    MailPart,
+    change_table_parts,
+    omission_note,
+    parts_from_blocks,
+    table_parts,
 )
 from reportgen.model.schema import Level
 from reportgen.sections.blocks import Block, Findings, Table, Text
@@ -30,57 +30,59 @@ from reportgen.sections.colours import BLUE, Colours
 from reportgen.sections.compare import summary
 from reportgen.sections.compare.tables import function_tables, other_tables
 from reportgen.sections.context import Context
-from reportgen.sections.overview import overview_section
+from reportgen.sections.core.overview import overview_section
+from reportgen.sections.core.summary import findings_section, summary_section
 from reportgen.sections.scaling.section import with_scaling
 from reportgen.sections.scaling.tables import points_table
-from reportgen.sections.summary import findings_section, summary_section
-from reportgen.units import counted, seconds
+from reportgen.units import format_count, seconds
 
-_FEWEST_TABLES = 2
+_MIN_TABLES = 2
 _SCALING_COLUMNS = (
     *("revision", "size", "time_s"),
     *("strong_speedup", "strong_efficiency", "weak_speedup", "weak_efficiency"),
 )
 
 
-def digest(report: Report, most: int) -> list[Part]:
+def digest(report: Report, most: int) -> list[MailPart]:
     """`most` is about the length of a list; those with larger items are shorter."""
-    checks = list(_checks(report, most))
-    if report._comparison:
-        parts = _comparison(report._comparison, checks, most)
-    elif report._study and report._study.curves:
-        parts = _study(report, report._study, checks, most)
+    checks = list(_check_parts(report, most))
+    if report.comparison:
+        parts = _comparison_parts(report.comparison, checks, most)
+    elif report.study and report.study.curves:
+        parts = _study_parts(report, report.study, checks, most)
     elif len(report.runs) == 1:
-        parts = _run(Context(report.runs[0], report.aggregate, Colours()), checks, most)
+        parts = _single_run_parts(
+            Context(report.runs[0], report.aggregate, Colours()), checks, most
+        )
     else:
-        parts = _runs(report.runs, checks, most)
+        parts = _many_run_parts(report.runs, checks, most)
     headline = [Text(words, "verdict")] if (words := headline_of(report)) else []
-    study = report._study
+    study = report.study
     notes = [Text((note,)) for note in study.notes] if study and not study.curves else []
-    return [*headline, *parts, *notes, *_warnings(report.runs, most // 3 + 1)]
+    return [*headline, *parts, *notes, *_warning_parts(report.runs, most // 3 + 1)]
 
 
-def _checks(report: Report, most: int) -> Iterator[Part]:
-    if checks := report._checks:
-        yield Heading(tally(checks).removesuffix("."))
-        shown = worst_first(checks)[:most]
-        yield Entries([Entry(check.name, check.message, check.outcome) for check in shown])
-        yield from rest(len(checks), most, "check")
-        if settings := describe_settings(report._gate.settings):
+def _check_parts(report: Report, most: int) -> Iterator[MailPart]:
+    if checks := report.checks:
+        yield Heading(summarise_checks(checks).removesuffix("."))
+        shown = sort_worst_first(checks)[:most]
+        yield Entries([ListItem(check.name, check.message, check.outcome) for check in shown])
+        yield from omission_note(len(checks), most, "check")
+        if settings := describe_settings(report.gate.settings):
             yield Text(settings)
 
 
-def _findings(title: str, findings: Sequence[Finding], most: int) -> Iterator[Part]:
+def _finding_parts(title: str, findings: Sequence[Finding], most: int) -> Iterator[MailPart]:
     if findings:
         shown = findings[: most // 3 + 1]
         yield Heading(title)
         yield Findings(shown)
         if any(finding.gain_s for finding in shown):
             yield Text(("The time at stake is an estimate, and savings do not add up.",))
-        yield from rest(len(findings), len(shown), "finding")
+        yield from omission_note(len(findings), len(shown), "finding")
 
 
-def _warnings(runs: Sequence[RunReport], most: int) -> Iterator[Part]:
+def _warning_parts(runs: Sequence[RunReport], most: int) -> Iterator[MailPart]:
     texts = dict.fromkeys(
         f"{row['source']}: {row['message']}"
         for run in runs
@@ -90,29 +92,38 @@ def _warnings(runs: Sequence[RunReport], most: int) -> Iterator[Part]:
     if texts:
         yield Heading("Warnings")
         yield Cautions(list(texts)[:most])
-        yield from rest(len(texts), most, "warning")
+        yield from omission_note(len(texts), most, "warning")
 
 
-def _before_charts(blocks: Sequence[Block], inserted: Sequence[Part]) -> list[Part]:
-    parts = list(from_blocks(blocks))
+def _insert_before_charts(blocks: Sequence[Block], inserted: Sequence[MailPart]) -> list[MailPart]:
+    parts = list(parts_from_blocks(blocks))
     at = next((n for n, part in enumerate(parts) if isinstance(part, Heading)), len(parts))
     return [*parts[:at], *inserted, *parts[at:]]
 
 
-def _run(context: Context, checks: Sequence[Part], most: int) -> Iterator[Part]:
-    findings = list(_findings("Findings", context.report._details.findings, most))
-    findings = findings or [Heading("Findings"), *from_blocks(findings_section(context).blocks)]
-    yield from _before_charts(summary_section(context).blocks, [*checks, *findings])
+def _single_run_parts(
+    context: Context, checks: Sequence[MailPart], most: int
+) -> Iterator[MailPart]:
+    findings = list(_finding_parts("Findings", context.report.findings, most))
+    findings = findings or [
+        Heading("Findings"),
+        *parts_from_blocks(findings_section(context).blocks),
+    ]
+    yield from _insert_before_charts(summary_section(context).blocks, [*checks, *findings])
 
 
-def _runs(runs: Sequence[RunReport], checks: Sequence[Part], most: int) -> Iterator[Part]:
+def _many_run_parts(
+    runs: Sequence[RunReport], checks: Sequence[MailPart], most: int
+) -> Iterator[MailPart]:
     found = [
         replace(finding, title=(Name(run.name), ": ", *finding.title))
         for run in runs
-        for finding in run._details.findings
+        for finding in run.findings
     ]
-    outcome = counted(len(found), "finding") if found else "no findings"
-    yield Text((f"This report covers {counted(len(runs), 'run')}, with {outcome}.",), "verdict")
+    outcome = format_count(len(found), "finding") if found else "no findings"
+    yield Text(
+        (f"This report covers {format_count(len(runs), 'run')}, with {outcome}.",), "verdict"
+    )
     yield from checks
     shown = runs[:most]
     times = [(run.name, time) for run in shown if (time := run.summary["elapsed_s"])]
@@ -121,24 +132,26 @@ def _runs(runs: Sequence[RunReport], checks: Sequence[Part], most: int) -> Itera
         yield Heading("Elapsed time")
         yield Bars([Bar(name, seconds(time), time / longest, BLUE) for name, time in times])
         if len(times) < len(shown):
-            yield Text((f"Not recorded for {counted(len(shown) - len(times), 'run')}.",))
+            yield Text((f"Not recorded for {format_count(len(shown) - len(times), 'run')}.",))
     yield Heading("Runs")
-    yield Entries([Entry(run.name, run._details.verdict) for run in shown])
-    yield from rest(len(runs), most, "run")
-    yield from _findings("Findings", sorted(found, key=lambda one: -(one.gain_s or 0)), most)
+    yield Entries([ListItem(run.name, run.verdict) for run in shown])
+    yield from omission_note(len(runs), most, "run")
+    yield from _finding_parts("Findings", sorted(found, key=lambda one: -(one.gain_s or 0)), most)
 
 
-def _study(report: Report, study: Study, checks: Sequence[Part], most: int) -> Iterator[Part]:
+def _study_parts(
+    report: Report, study: ScalingStudy, checks: Sequence[MailPart], most: int
+) -> Iterator[MailPart]:
     overview = overview_section(report.runs, [None] * len(report.runs))
     opening = with_scaling([overview], study, report.aggregate, Colours())[0]
-    yield from _before_charts(opening.blocks, checks)
+    yield from _insert_before_charts(opening.blocks, checks)
     table = points_table(study)
     yield Heading(table.title)
-    yield from grid(table, _SCALING_COLUMNS, 2 * most)
-    yield from _findings("Findings", study.findings, most)
+    yield from table_parts(table, _SCALING_COLUMNS, 2 * most)
+    yield from _finding_parts("Findings", study.findings, most)
 
 
-def _changed(comparison: Comparison, most: int) -> Iterator[Part]:
+def _change_parts(comparison: Comparison, most: int) -> Iterator[MailPart]:
     """The tables of the report, without the rows that do not matter."""
     lead = comparison.lead
     tables = []
@@ -150,27 +163,29 @@ def _changed(comparison: Comparison, most: int) -> Iterator[Part]:
     # A table that holds a failure must not be the one that is left out.
     tables.sort(key=lambda table: not table.rows["fails"].any())
     failing = sum(bool(table.rows["fails"].any()) for table in tables)
-    shown = tables[: max(_FEWEST_TABLES, failing)]
+    shown = tables[: max(_MIN_TABLES, failing)]
     for table in shown:
         yield Heading(f"{table.title}{lead.at}")
-        yield from changes(table, most // 2 + 1)
-    yield from rest(len(tables), len(shown), "table of changes", "tables of changes")
+        yield from change_table_parts(table, most // 2 + 1)
+    yield from omission_note(len(tables), len(shown), "table of changes", "tables of changes")
 
 
-def _comparison(comparison: Comparison, checks: Sequence[Part], most: int) -> Iterator[Part]:
+def _comparison_parts(
+    comparison: Comparison, checks: Sequence[MailPart], most: int
+) -> Iterator[MailPart]:
     lead = comparison.lead
     yield Text(lead.basis)
     if comparison.cautions:
         yield Cautions(comparison.cautions[:most])
-        yield from rest(len(comparison.cautions), most, "caution")
-    yield from from_blocks(summary.figures(lead))
+        yield from omission_note(len(comparison.cautions), most, "caution")
+    yield from parts_from_blocks(summary.figures(lead))
     yield from checks
     for table in summary.sizes_table(comparison):
         if isinstance(table, Table):
             yield Heading(table.title)
-            yield from changes(table, most)
+            yield from change_table_parts(table, most)
     if not lead.is_judged:
         return
-    yield from from_blocks(summary.waterfall(lead))
-    yield from _changed(comparison, most)
-    yield from _findings("Findings in the candidate", lead.typical[1]._details.findings, most // 2)
+    yield from parts_from_blocks(summary.waterfall(lead))
+    yield from _change_parts(comparison, most)
+    yield from _finding_parts("Findings in the candidate", lead.typical[1].findings, most // 2)

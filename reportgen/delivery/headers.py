@@ -16,8 +16,8 @@ _LOCAL = re.compile(rf'{_ATOM}(?:\.{_ATOM})*|"[ !#-\[\]-~]+"')
 _LABEL = r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
 _DOMAIN = re.compile(rf"{_LABEL}(?:\.{_LABEL})*")
 # RFC 5321, 4.5.3.1.
-_LONGEST_ADDRESS = 254
-_LONGEST_NAME, _LONGEST_WORD = 200, 76
+_MAX_ADDRESS_LENGTH = 254
+_MAX_NAME_LENGTH, _MAX_WORD_LENGTH = 200, 76
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Mailbox:
         if not self.name:
             return self.address
         if _needs_encoding(self.name):
-            return f"{_encoded(self.name, 'From')}\n <{self.address}>"
+            return f"{_encode_header(self.name, 'From')}\n <{self.address}>"
         escaped = re.sub(r'["\\]', r"\\\g<0>", self.name)
         return f'"{escaped}" <{self.address}>'
 
@@ -45,23 +45,23 @@ def _needs_encoding(text: str) -> bool:
     return not text.isascii() or "=?" in text
 
 
-def _encoded(text: str, field: str) -> str:
-    return Header(text, "utf-8", _LONGEST_WORD, field).encode()
+def _encode_header(text: str, field: str) -> str:
+    return Header(text, "utf-8", _MAX_WORD_LENGTH, field).encode()
 
 
 def subject_header(subject: str) -> str:
     text = " ".join(one_line(subject).split())
-    if _needs_encoding(text) or any(len(word) > _LONGEST_WORD for word in text.split()):
-        return _encoded(text, "Subject")
+    if _needs_encoding(text) or any(len(word) > _MAX_WORD_LENGTH for word in text.split()):
+        return _encode_header(text, "Subject")
     return Header(text, header_name="Subject").encode(splitchars=" ")
 
 
-def list_header(mailboxes: Iterable[Mailbox]) -> str:
+def address_list_header(mailboxes: Iterable[Mailbox]) -> str:
     return ",\n ".join(mailbox.header for mailbox in mailboxes)
 
 
 def ascii_domain(domain: str) -> str:
-    """Raises UnicodeError. Python's own codec would turn faß.example into another domain."""
+    """Encodes by IDNA 2008, or raises UnicodeError. Python's codec alters faß.example."""
     if domain.isascii():
         return domain.lower()
     import idna
@@ -69,7 +69,7 @@ def ascii_domain(domain: str) -> str:
     return idna.encode(domain, uts46=True).decode()
 
 
-def _mailbox(text: str, option: str) -> Mailbox:
+def _parse_mailbox(text: str, option: str) -> Mailbox:
     named = _NAMED.fullmatch(text)
     name, address = (named[1].strip(), named[2].strip()) if named else ("", text)
     is_quoted = re.fullmatch(_QUOTED, name)
@@ -81,7 +81,7 @@ def _mailbox(text: str, option: str) -> Mailbox:
     is_valid = _LOCAL.fullmatch(local) and _DOMAIN.fullmatch(domain) and "=?" not in local
     # Two addresses without a comma between them must not become a name and an address.
     hides_one = "@" in name and not is_quoted and name != address
-    is_long = len(address.encode()) > _LONGEST_ADDRESS or len(name) > _LONGEST_NAME
+    is_long = len(address.encode()) > _MAX_ADDRESS_LENGTH or len(name) > _MAX_NAME_LENGTH
     if not is_valid or hides_one or is_long:
         raise InputError(
             f"{option} {text}: is not an e-mail address; "
@@ -91,12 +91,14 @@ def _mailbox(text: str, option: str) -> Mailbox:
 
 
 def parse_mailboxes(texts: Iterable[str], option: str) -> list[Mailbox]:
-    """Each text holds addresses that commas or semicolons part."""
+    """Parses texts that each hold addresses, separated by commas or semicolons."""
     mailboxes = []
     for text in texts:
         if _BREAKS.search(text):
             raise InputError(f"{option} {text!r}: an address cannot hold a line break or control")
-        mailboxes += [_mailbox(one.strip(), option) for one in _ITEM.findall(text) if one.strip()]
+        mailboxes += [
+            _parse_mailbox(one.strip(), option) for one in _ITEM.findall(text) if one.strip()
+        ]
     return mailboxes
 
 

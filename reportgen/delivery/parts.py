@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from reportgen.analysis.checks import Outcome
-from reportgen.analysis.prose import Prose
-from reportgen.render.tables import Cell, is_number, recorded_columns, static_rows
+from reportgen.analysis.core.checks import Outcome
+from reportgen.analysis.core.prose import Prose
+from reportgen.render.tables import TableCell, is_number, recorded_columns, static_rows
 from reportgen.sections.blocks import (
     Block,
     CategoryChart,
@@ -19,9 +19,9 @@ from reportgen.sections.blocks import (
     Waterfall,
 )
 from reportgen.sections.colours import BLUE, RED
-from reportgen.units import NOT_RECORDED, counted, format_value, signed
+from reportgen.units import NOT_RECORDED, format_count, format_signed, format_value
 
-_MOST_BARS, _MOST_FIGURES, _MOST_CHARTS = 10, 8, 3
+_MAX_BARS, _MAX_FIGURES, _MAX_CHARTS = 10, 8, 3
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Grid:
     labels: Sequence[str]
     # For each column, whether it is set to the right.
     numbers: Sequence[bool]
-    rows: Sequence[Sequence[Cell]]
+    rows: Sequence[Sequence[TableCell]]
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Changes:
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListItem:
     name: str
     text: Prose
     # None for what is no check.
@@ -75,7 +75,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Entries:
-    items: Sequence[Entry]
+    items: Sequence[ListItem]
 
 
 @dataclass(frozen=True)
@@ -83,28 +83,28 @@ class Cautions:
     items: Sequence[str]
 
 
-Part = Heading | Text | Figures | Findings | Bars | Grid | Changes | Entries | Cautions
+MailPart = Heading | Text | Figures | Findings | Bars | Grid | Changes | Entries | Cautions
 
 
-def rest(total: int, shown: int, noun: str, plural: str = "") -> list[Part]:
+def omission_note(total: int, shown: int, noun: str, plural: str = "") -> list[MailPart]:
     """What a trimmed list leaves out."""
     if total <= shown:
         return []
-    more = counted(total - shown, f"more {noun}", plural and f"more {plural}")
+    more = format_count(total - shown, f"more {noun}", plural and f"more {plural}")
     return [Text((f"The full report has {more}.",))]
 
 
-def grid(table: Table, keys: Sequence[str], most: int) -> list[Part]:
+def table_parts(table: Table, keys: Sequence[str], most: int) -> list[MailPart]:
     """Some columns and the first rows of a table: a message is narrow."""
     columns = [column for column in table.columns if column.key in keys]
     table = replace(table, columns=columns, shown=most)
     columns = recorded_columns(table)
     rows = [row.cells for row in static_rows(table)]
     shown = Grid([column.label for column in columns], list(map(is_number, columns)), rows)
-    return [shown, *rest(len(table.rows), most, "row")]
+    return [shown, *omission_note(len(table.rows), most, "row")]
 
 
-def changes(table: Table, most: int) -> list[Part]:
+def change_table_parts(table: Table, most: int) -> list[MailPart]:
     """A table of a comparison. Its five columns would not fit a phone."""
     items = []
     for row in static_rows(replace(table, shown=most)):
@@ -113,17 +113,13 @@ def changes(table: Table, most: int) -> list[Part]:
         name = cells.get("name") or ", ".join(filter(None, (cells.get("program"), size)))
         keys = ("baseline", "candidate", "change", "outcome")
         items.append(Change(name, *(cells.get(key, NOT_RECORDED) for key in keys)))
-    return [Changes(items), *rest(len(table.rows), most, "row")]
+    return [Changes(items), *omission_note(len(table.rows), most, "row")]
 
 
-def _bars(panel: ChartPanel) -> list[Part]:
+def _bar_chart_parts(panel: ChartPanel) -> list[MailPart]:
     """Nothing for a chart that cells cannot draw."""
     chart = panel.default
-    if (
-        isinstance(chart, CategoryChart)
-        and chart.kind == "bars"
-        and len(chart.labels) <= _MOST_BARS
-    ):
+    if isinstance(chart, CategoryChart) and chart.kind == "bars" and len(chart.labels) <= _MAX_BARS:
         whole = max(1 if chart.unit == "share" else 0, *chart.values) or 1
         bars = [
             Bar(label, format_value(value, chart.unit), value / whole, colour)
@@ -133,7 +129,9 @@ def _bars(panel: ChartPanel) -> list[Part]:
     elif isinstance(chart, Waterfall):
         whole = max(abs(step) for _, step in chart.steps) or 1
         bars = [
-            Bar(label, signed(step, chart.unit), abs(step) / whole, RED if step > 0 else BLUE)
+            Bar(
+                label, format_signed(step, chart.unit), abs(step) / whole, RED if step > 0 else BLUE
+            )
             for label, step in chart.steps
         ]
     else:
@@ -141,16 +139,16 @@ def _bars(panel: ChartPanel) -> list[Part]:
     return [Heading(panel.title), Bars(bars), Text((chart.caption,))] if bars else []
 
 
-def from_blocks(blocks: Sequence[Block]) -> Iterator[Part]:
+def parts_from_blocks(blocks: Sequence[Block]) -> Iterator[MailPart]:
     """Those of a section's blocks that a mail program can show."""
     for block in blocks:
         if isinstance(block, Switch):
-            yield from from_blocks(block.default)
+            yield from parts_from_blocks(block.default)
         elif isinstance(block, Charts):
-            charts = list(filter(None, map(_bars, block.panels)))
-            yield from (part for chart in charts[:_MOST_CHARTS] for part in chart)
+            charts = list(filter(None, map(_bar_chart_parts, block.panels)))
+            yield from (part for chart in charts[:_MAX_CHARTS] for part in chart)
         elif isinstance(block, Figures):
             recorded = [figure for figure in block.items if figure.value is not None]
-            yield Figures(recorded[:_MOST_FIGURES])
+            yield Figures(recorded[:_MAX_FIGURES])
         elif isinstance(block, Text):
             yield block

@@ -16,11 +16,13 @@ PLAIN, STARTTLS, TLS = "smtp", "smtp+starttls", "smtps"
 
 _PORTS = {PLAIN: 25, STARTTLS: 587, TLS: 465}
 _HOST = re.compile(r"(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?|[0-9a-f:.]*:[0-9a-f:.]*")
-_FORMS = "--smtp: write smtp://HOST[:PORT], smtp+starttls://HOST[:PORT] or smtps://HOST[:PORT]"
+_URL_FORMS_HINT = (
+    "--smtp: write smtp://HOST[:PORT], smtp+starttls://HOST[:PORT] or smtps://HOST[:PORT]"
+)
 
 
 @dataclass(frozen=True)
-class Server:
+class SmtpServer:
     scheme: str
     host: str
     port: int
@@ -40,7 +42,7 @@ def _is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _context(ca_file: Path | None) -> ssl.SSLContext:
+def _tls_context(ca_file: Path | None) -> ssl.SSLContext:
     try:
         return ssl.create_default_context(cafile=ca_file)
     except ssl.SSLError as error:
@@ -49,7 +51,7 @@ def _context(ca_file: Path | None) -> ssl.SSLContext:
         raise InputError(f"{ca_file}: cannot be read: {error.strerror}") from error
 
 
-def _split(url: str) -> tuple[str, str, int, str]:
+def _split_url(url: str) -> tuple[str, str, int, str]:
     """Scheme, host, port and user."""
     # Not urlsplit's password: a / or # inside one would hide it from there.
     if ":" in url.split("://", 1)[-1].rpartition("@")[0]:
@@ -61,18 +63,18 @@ def _split(url: str) -> tuple[str, str, int, str]:
         parts = urlsplit(url.strip())
         host, port = ascii_domain(parts.hostname or ""), parts.port
     except ValueError:
-        raise InputError(_FORMS) from None
+        raise InputError(_URL_FORMS_HINT) from None
     has_more = parts.path.strip("/") or parts.query or parts.fragment
     if parts.scheme not in _PORTS or not _HOST.fullmatch(host) or port == 0 or has_more:
-        raise InputError(_FORMS)
+        raise InputError(_URL_FORMS_HINT)
     return parts.scheme, host, port or _PORTS[parts.scheme], unquote(parts.username or "")
 
 
 def parse_server(
     url: str, sender: str, user: str | None = None, ca_file: Path | None = None
-) -> Server:
+) -> SmtpServer:
     """The password comes from the environment. Without a user, it is that of `sender`."""
-    scheme, host, port, in_url = _split(url)
+    scheme, host, port, in_url = _split_url(url)
     user = user or in_url or os.environ.get(USER_VARIABLE, "")
     # A secret that was pasted or read from a file often ends with a line break.
     password = os.environ.get(PASSWORD_VARIABLE, "").rstrip("\r\n")
@@ -85,5 +87,5 @@ def parse_server(
         )
     if scheme == PLAIN and ca_file:
         raise InputError("--smtp-ca-file needs smtp+starttls:// or smtps://")
-    tls = None if scheme == PLAIN else _context(ca_file)
-    return Server(scheme, host, port, tls, user or (sender if password else ""), password)
+    tls = None if scheme == PLAIN else _tls_context(ca_file)
+    return SmtpServer(scheme, host, port, tls, user or (sender if password else ""), password)

@@ -1,19 +1,220 @@
-"""Sending, with further attempts only for those who certainly have no copy yet."""
+"""Sending over SMTP, with retries only for recipients who certainly have no copy yet."""
 
+import base64
+import re
+import smtplib
+import socket
+import ssl
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import Literal
 
 from reportgen.delivery.headers import Envelope
-from reportgen.delivery.server import Server
-from reportgen.delivery.session import Outcome, Session
-from reportgen.units import counted
+from reportgen.delivery.server import STARTTLS, TLS, SmtpServer
+from reportgen.units import format_count, shorten
 
-_LONGEST_WAIT_S = 300
+DeliveryStatus = Literal["accepted", "deferred", "refused", "unknown"]
+Reply = tuple[int, bytes]
+
+# The time-out holds for each piece, so that a large message passes a slow line.
+_CHUNK_BYTES = 64 * 1024
+_MAX_REPLY_LENGTH = 300
+_CLOSING_CODE = 421
+_QUIT_TIMEOUT_S = 2
+
+_MAX_WAIT_S = 300
 
 
 @dataclass(frozen=True)
-class Patience:
+class RecipientOutcome:
+    """What became of the message for a recipient. Only a deferred one may be sent again."""
+
+    fate: DeliveryStatus
+    reason: str = ""
+
+
+class _StopError(Exception):
+    """Ends a connection with one outcome for all recipients that have none yet."""
+
+    def __init__(self, fate: DeliveryStatus, reason: str) -> None:
+        self.outcome = RecipientOutcome(fate, reason)
+
+
+def _base64(text: str) -> str:
+    return base64.b64encode(text.encode(errors="surrogateescape")).decode()
+
+
+def _ehlo_name(connection: socket.socket) -> str:
+    """This host's name for EHLO. smtplib would ask the DNS, which no time-out bounds."""
+    if re.fullmatch(r"[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+", name := socket.gethostname()):
+        return name
+    address = connection.getsockname()[0]
+    return f"[IPv6:{address}]" if ":" in address else f"[{address}]"
+
+
+class SmtpSession:
+    """One SMTP connection, step by step: what a failure means depends on when it comes."""
+
+    def __init__(self, server: SmtpServer, timeout_s: float) -> None:
+        self._server, self._timeout_s = server, timeout_s
+        self._may_have_arrived = False
+
+    def send(
+        self, sender: str, recipients: Sequence[str], message: bytes
+    ) -> dict[str, RecipientOutcome]:
+        """`message` has CRLF line ends. Every recipient gets an outcome."""
+        outcomes: dict[str, RecipientOutcome] = {}
+        rest = RecipientOutcome("accepted")
+        try:
+            with self._connection() as smtp:
+                self._begin(smtp, sender, recipients, message)
+                for address in recipients:
+                    reply = smtp.docmd("RCPT", f"TO:<{address}>")
+                    if reply[0] == _CLOSING_CODE:
+                        self._expect(reply, "the recipients")
+                    if reply[0] // 100 != 2:
+                        outcomes[address] = self._rejection(reply, "the recipient").outcome
+                if len(outcomes) < len(recipients):
+                    self._transfer(smtp, message)
+        except _StopError as stop:
+            rest = stop.outcome
+        except OSError as error:
+            rest = self._outcome_of(error)
+        return {address: outcomes.get(address, rest) for address in recipients}
+
+    @contextmanager
+    def _connection(self) -> Iterator[smtplib.SMTP]:
+        server, timeout = self._server, self._timeout_s
+        place = (server.host, server.port, "localhost")
+        smtp = (
+            smtplib.SMTP_SSL(*place, timeout=timeout, context=server.tls)
+            if server.scheme == TLS
+            else smtplib.SMTP(*place, timeout=timeout)
+        )
+        try:
+            assert smtp.sock
+            smtp.local_hostname = _ehlo_name(smtp.sock)
+            smtp.ehlo_or_helo_if_needed()
+            if server.scheme == STARTTLS:
+                if not smtp.has_extn("starttls"):
+                    raise _StopError("refused", "the server does not offer STARTTLS")
+                smtp.starttls(context=server.tls)
+                smtp.ehlo_or_helo_if_needed()
+            if server.password:
+                self._log_in(smtp)
+            yield smtp
+        finally:
+            # The outcome is settled, whatever happens to the farewell.
+            with suppress(OSError):
+                if smtp.sock:
+                    smtp.sock.settimeout(min(timeout, _QUIT_TIMEOUT_S))
+                    smtp.quit()
+            smtp.close()
+
+    @property
+    def _plain_token(self) -> str:
+        return _base64(f"\0{self._server.user}\0{self._server.password}")
+
+    def _log_in(self, smtp: smtplib.SMTP) -> None:
+        """smtplib's login takes only ASCII, and tries a wrong password with every method."""
+        user, password = self._server.user, self._server.password
+        methods, what = smtp.esmtp_features.get("auth", "").upper().split(), f"the login of {user}"
+        if "PLAIN" in methods:
+            self._expect(smtp.docmd("AUTH", f"PLAIN {self._plain_token}"), what)
+        elif "LOGIN" in methods:
+            self._expect(smtp.docmd("AUTH", "LOGIN"), what, 3)
+            self._expect(smtp.docmd(_base64(user)), what, 3)
+            self._expect(smtp.docmd(_base64(password)), what)
+        else:
+            offer = f"only {', '.join(methods)} as" if methods else "no"
+            hint = "" if self._server.tls else "; it may with smtp+starttls://"
+            raise _StopError("refused", f"the server offers {offer} login{hint}")
+
+    def _begin(
+        self, smtp: smtplib.SMTP, sender: str, recipients: Sequence[str], message: bytes
+    ) -> None:
+        options = []
+        if smtp.has_extn("size"):
+            options.append(f"SIZE={len(message)}")
+            limit = smtp.esmtp_features["size"].strip()
+            if re.fullmatch(r"[1-9][0-9]{0,18}", limit) and int(limit) < len(message):
+                raise _StopError(
+                    "refused",
+                    f"the message has {len(message):,} bytes and the server takes {int(limit):,}; "
+                    f"pass --max-message-size {limit}",
+                )
+        # Only addresses are ever written as UTF-8; one may stand in the headers alone.
+        if not (message.isascii() and "".join((sender, *recipients)).isascii()):
+            if not smtp.has_extn("smtputf8"):
+                reason = "the server lacks SMTPUTF8, which non-ASCII letters before an @ need"
+                raise _StopError("refused", reason)
+            smtp.command_encoding = "utf-8"
+            options += ["SMTPUTF8", "BODY=8BITMIME"]
+        reply = smtp.docmd("MAIL", " ".join([f"FROM:<{sender}>", *options]))
+        self._expect(reply, f"the sender {sender}")
+
+    def _transfer(self, smtp: smtplib.SMTP, message: bytes) -> None:
+        self._expect(smtp.docmd("DATA"), "the message", 3)
+        data = re.sub(rb"(?m)^\.", b"..", message).removesuffix(b"\r\n")
+        for start in range(0, len(data), _CHUNK_BYTES):
+            smtp.send(data[start : start + _CHUNK_BYTES])
+        # From here on the server may deliver, whether or not its answer reaches us.
+        self._may_have_arrived = True
+        smtp.send(b"\r\n.\r\n")
+        reply = smtp.getreply()
+        if reply[0] // 100 not in (2, 4, 5):
+            raise _StopError("unknown", "the server's last answer was not SMTP")
+        self._expect(reply, "the message")
+
+    def _expect(self, reply: Reply, what: str, first_digit: int = 2) -> None:
+        if reply[0] // 100 != first_digit:
+            raise self._rejection(reply, what)
+
+    def _rejection(self, reply: tuple[int, bytes | str], what: str) -> _StopError:
+        code, said = reply
+        text = said if isinstance(said, str) else said.decode(errors="replace")
+        if password := self._server.password:
+            # Some servers quote the command that they refuse.
+            for secret in (self._plain_token, _base64(password), password):
+                text = text.replace(secret, "***")
+        text = shorten(" ".join(text.split()), _MAX_REPLY_LENGTH)
+        if code < 0:
+            return _StopError("refused", "the server does not speak SMTP; check scheme and port")
+        fate: DeliveryStatus = "deferred" if code // 100 == 4 else "refused"
+        return _StopError(fate, f"the server {fate} {what}: {code} {text}".rstrip())
+
+    def _outcome_of(self, error: OSError) -> RecipientOutcome:
+        # smtplib wraps what the socket raised.
+        cause = error.__context__ if isinstance(error, smtplib.SMTPServerDisconnected) else error
+        if isinstance(cause, TimeoutError):
+            reason = f"no answer within {self._timeout_s:g} s"
+        else:
+            reason = (cause.strerror if isinstance(cause, OSError) else None) or (
+                "the server closed the connection"
+            )
+        if self._may_have_arrived:
+            return RecipientOutcome("unknown", reason)
+        if isinstance(error, smtplib.SMTPResponseException):
+            return self._rejection((error.smtp_code, error.smtp_error), "the connection").outcome
+        if isinstance(error, ssl.SSLCertVerificationError):
+            return RecipientOutcome(
+                "refused",
+                f"the server's certificate is not trusted: {error.verify_message.rstrip('.')}; "
+                "--smtp-ca-file names a private authority",
+            )
+        if isinstance(error, ssl.SSLError) and not isinstance(error, ssl.SSLEOFError):
+            return RecipientOutcome(
+                "refused", f"TLS failed ({error.reason}); check scheme and port"
+            )
+        if isinstance(error, socket.gaierror) and error.errno != socket.EAI_AGAIN:
+            return RecipientOutcome("refused", f"the host is not known: {reason}")
+        return RecipientOutcome("deferred", reason)
+
+
+@dataclass(frozen=True)
+class RetryPolicy:
     timeout_s: float = 60
     retries: int = 2
     # Before the first retry. It doubles with each.
@@ -21,9 +222,9 @@ class Patience:
 
 
 @dataclass(frozen=True)
-class Receipt:
-    server: Server
-    outcomes: Mapping[str, Outcome]
+class DeliveryReport:
+    server: SmtpServer
+    outcomes: Mapping[str, RecipientOutcome]
     attempts: int
 
     @property
@@ -32,7 +233,7 @@ class Receipt:
 
     def problems(self) -> Iterator[str]:
         """A line for each cause, which names the recipients."""
-        groups: dict[Outcome, list[str]] = {}
+        groups: dict[RecipientOutcome, list[str]] = {}
         for address, outcome in self.outcomes.items():
             groups.setdefault(outcome, []).append(address)
         for outcome, addresses in groups.items():
@@ -43,28 +244,28 @@ class Receipt:
                     "it may have arrived, so it was not sent again"
                 )
             elif outcome.fate == "deferred":
-                yield f"{self.server}: not sent {to} ({counted(self.attempts, 'attempt')})"
+                yield f"{self.server}: not sent {to} ({format_count(self.attempts, 'attempt')})"
             elif outcome.fate == "refused":
                 yield f"{self.server}: not sent {to}"
 
 
-def send(
+def send_with_retries(
     message: bytes,
     envelope: Envelope,
-    server: Server,
-    patience: Patience,
+    server: SmtpServer,
+    patience: RetryPolicy,
     warn: Callable[[str], None] = lambda _: None,
-) -> Receipt:
-    outcomes: dict[str, Outcome] = {}
+) -> DeliveryReport:
+    outcomes: dict[str, RecipientOutcome] = {}
     pending, wait_s, attempts = envelope.recipients, patience.wait_s, 0
     while True:
         attempts += 1
-        outcomes |= Session(server, patience.timeout_s).send(
+        outcomes |= SmtpSession(server, patience.timeout_s).send(
             envelope.sender.address, pending, message
         )
         pending = [address for address in pending if outcomes[address].fate == "deferred"]
         if not pending or attempts > patience.retries:
-            return Receipt(server, outcomes, attempts)
+            return DeliveryReport(server, outcomes, attempts)
         warn(f"{server}: {outcomes[pending[0]].reason}; trying again in {wait_s:g} s")
         time.sleep(wait_s)
-        wait_s = max(wait_s, min(2 * wait_s, _LONGEST_WAIT_S))
+        wait_s = max(wait_s, min(2 * wait_s, _MAX_WAIT_S))

@@ -18,8 +18,8 @@ from reportgen.model.validate import check_limits, validate
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 # A shallower stack costs little, and is checked with the finished run.
-_DEEP = 1000
-_MAX_SKIPPED = 0.01
+_MAX_UNCHECKED_DEPTH = 1000
+_MAX_SKIPPED_SHARE = 0.01
 
 
 class Interner(dict[K, int], Generic[K]):
@@ -132,7 +132,7 @@ class RunBuilder:
 
     def stack(self, frames: list[int], parent: int = NONE) -> int:
         """The stack reached from `parent` through these frames, outermost first."""
-        if len(frames) > _DEEP:
+        if len(frames) > _MAX_UNCHECKED_DEPTH:
             check_depth(len(frames), self.source)
         stacks = self._stacks
         for frame in frames:
@@ -180,7 +180,7 @@ class RunBuilder:
 
     def skipped(self, message: str, count: SupportsInt, total: SupportsInt) -> None:
         """Count damaged records among so many. Real recordings have a few; more are a loss."""
-        is_loss = int(count) > _MAX_SKIPPED * int(total)
+        is_loss = int(count) > _MAX_SKIPPED_SHARE * int(total)
         (self.incomplete if is_loss else self.repaired)(message, count)
 
     def set_table(self, name: str, /, **columns: Any) -> None:

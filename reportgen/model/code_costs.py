@@ -7,17 +7,17 @@ import pandas as pd
 import pyarrow as pa
 
 from reportgen.model.columns import Array, column
-from reportgen.model.profile import Metric, divisor, reduce_profile
+from reportgen.model.memory_changes import memory_changes
+from reportgen.model.profile import Metric, reduce_profile, unit_divisor
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE
-from reportgen.model.trees import outermost, subtree_sums
-from reportgen.model.turnover import turnover
+from reportgen.model.trees import outermost_nodes, subtree_sums
 
 ALLOCATED = Metric("allocated", "bytes", sampled=False)
 UNRELEASED = Metric("unreleased", "bytes", sampled=False)
 # Of formats that only tell what was live at some moments.
 HELD = Metric("held", "bytes", sampled=False)
-OF_MEMORY = (ALLOCATED, UNRELEASED, HELD)
+MEMORY_METRICS = (ALLOCATED, UNRELEASED, HELD)
 
 
 def stack_costs(run: Run) -> dict[Metric, Array]:
@@ -32,10 +32,11 @@ def stack_costs(run: Run) -> dict[Metric, Array]:
         return summed(column(table, "stack"), column(table, name, 0))
 
     costs = {
-        metric: summed(rows["stack"].to_numpy(), rows["self"].to_numpy(float)) / divisor(metric)
+        metric: summed(rows["stack"].to_numpy(), rows["self"].to_numpy(float))
+        / unit_divisor(metric)
         for metric, rows in reduce_profile(run).items()
     }
-    changes = turnover(run)
+    changes = memory_changes(run)
     changes = changes.filter(~column(changes, "earlier", False))
     allocated = of_table(changes, "allocated_bytes")
     costs[ALLOCATED] = allocated + of_table(run["holdings"], "total_bytes")
@@ -43,11 +44,11 @@ def stack_costs(run: Run) -> dict[Metric, Array]:
     if column(changes, "matched", True).all():
         costs[UNRELEASED] += np.maximum(0, allocated - of_table(changes, "released_bytes"))
     if not costs[ALLOCATED].any():
-        costs[HELD] = of_table(_fullest(run["snapshots"]), "bytes")
+        costs[HELD] = of_table(_peak_snapshot(run["snapshots"]), "bytes")
     return {metric: values for metric, values in costs.items() if values.any()}
 
 
-def _fullest(snapshots: pa.Table) -> pa.Table:
+def _peak_snapshot(snapshots: pa.Table) -> pa.Table:
     """The rows of the moment at which call paths held most."""
     snapshots = snapshots.filter(column(snapshots, "stack") != NONE)
     if not len(snapshots):
@@ -64,7 +65,7 @@ def costs_by_key(run: Run, costs: Mapping[Metric, Array], key: Array) -> dict[Me
     """
     parent = column(run["stacks"], "parent")
     of_stack = key[column(run["stacks"], "frame")]
-    is_first = outermost(parent, of_stack)
+    is_first = outermost_nodes(parent, of_stack)
     count = int(key.max(initial=NONE)) + 1
     return {
         metric: pd.DataFrame(

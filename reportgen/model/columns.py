@@ -1,4 +1,4 @@
-"""The way between Arrow tables, which store the model, and numpy, which computes on it."""
+"""Helpers between Arrow tables, which store the model, and numpy, which computes on it."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
@@ -25,7 +25,7 @@ def column(table: pa.Table, name: str, fill: object = None) -> Array:
     return result
 
 
-def recorded(table: pa.Table, name: str) -> Array:
+def not_null(table: pa.Table, name: str) -> Array:
     """True where a column is not null."""
     result: Array = table[name].is_valid().to_numpy()
     return result
@@ -65,7 +65,7 @@ def follow(references: Array, values: Array, missing: object = NONE) -> Array:
     return result
 
 
-def unless(values: Array, absent: Array) -> Array:
+def null_where(values: Array, absent: Array) -> Array:
     """The values with nulls where `absent` holds, for make_table."""
     return np.ma.masked_array(values, mask=absent)
 
@@ -86,7 +86,7 @@ def joint_key(*keys: Array) -> Array:
     return joint
 
 
-def distinct(keys: Array) -> tuple[Array, Array]:
+def distinct_with_inverse(keys: Array) -> tuple[Array, Array]:
     """The sorted distinct integers, and each key's place among them. Dense ones need no sort."""
     low = int(keys.min(initial=0))
     if (width := int(keys.max(initial=0)) - low + 1) > 4 * len(keys):
@@ -113,7 +113,7 @@ def order_by(group: Array, time: Array) -> Array:
     return np.lexsort((time, group))
 
 
-def sorted_with_rare_ties(group: Array, time: Array, tie_break: Array) -> Array:
+def order_with_rare_ties(group: Array, time: Array, tie_break: Array) -> Array:
     """The stable order by these three. Sorting by the last is the slow part, so only ties are."""
     order = order_by(group, time)
     same = (np.diff(time[order]) == 0) & (np.diff(group[order]) == 0)
@@ -123,7 +123,7 @@ def sorted_with_rare_ties(group: Array, time: Array, tie_break: Array) -> Array:
     return order
 
 
-def blocks(length: int, at_least: int = 0) -> Iterator[slice]:
+def row_blocks(length: int, at_least: int = 0) -> Iterator[slice]:
     """Rows in parts whose intermediate results take little memory and stay in the cache."""
     size = max(_BLOCK_ROWS, at_least)
     for first in range(0, length, size):

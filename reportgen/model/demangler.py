@@ -1,4 +1,4 @@
-"""LLVM's demangler, kept from harm.
+"""LLVM's demangler, guarded against symbols that would crash it.
 
 It recurses without a bound, so a long symbol can overflow the stack. And each reference to an
 earlier part can double the result, so 300 bytes can stand for terabytes. Symbols that could do
@@ -15,7 +15,7 @@ from contextlib import suppress
 
 import pycxxfilt
 
-_HARMLESS_LENGTH, _HARMLESS_REFERENCES = 2000, 14
+_MAX_SAFE_LENGTH, _MAX_SAFE_REFERENCES = 2000, 14
 _REFERENCES = {
     "?": re.compile(r"\d"),
     "_R": re.compile(r"B[0-9a-zA-Z]{0,3}_"),
@@ -41,7 +41,7 @@ for line in sys.stdin.buffer:
 """
 
 
-class _Child:
+class _DemanglerProcess:
     """Started when it is first needed, and again after a symbol has ended it."""
 
     def __init__(self) -> None:
@@ -85,18 +85,18 @@ class _Child:
         return self._process.stdout.readline()
 
 
-_child = _Child()
+_child = _DemanglerProcess()
 
 
-def _is_harmless(symbol: str) -> bool:
+def _is_safe_in_process(symbol: str) -> bool:
     references = next(one for start, one in _REFERENCES.items() if symbol.startswith(start))
-    is_short = len(symbol) <= _HARMLESS_LENGTH
-    return is_short and len(references.findall(symbol)) <= _HARMLESS_REFERENCES
+    is_short = len(symbol) <= _MAX_SAFE_LENGTH
+    return is_short and len(references.findall(symbol)) <= _MAX_SAFE_REFERENCES
 
 
-def demangled(symbol: str) -> str:
+def demangle_safely(symbol: str) -> str:
     """The source form of a symbol that starts with _ or ?. It is "" if there is none."""
-    if not _is_harmless(symbol):
+    if not _is_safe_in_process(symbol):
         return "" if "\n" in symbol else _child.demangled(symbol)
     try:
         return pycxxfilt.demangle(symbol) or ""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reportgen.model.columns import Array, blocks
+from reportgen.model.columns import Array, row_blocks
 
 
 def union(start: Array, end: Array) -> tuple[Array, Array]:
@@ -17,7 +17,7 @@ def union(start: Array, end: Array) -> tuple[Array, Array]:
     return start[np.append(True, gap)], reach[np.append(gap, True)]
 
 
-class Cover:
+class IntervalSet:
     """Sorted, disjoint intervals that tell quickly how much of any stretch they cover."""
 
     def __init__(self, start: Array, end: Array) -> None:
@@ -53,7 +53,7 @@ def time_per_bin(start: Array, end: Array, edges: Array, weight: Array | None = 
     for times, sign in ((start, 1), (end, -1)):
         # An edge of an interval changes the rest of its own bin and all of every later one.
         changes, rests = np.zeros(bins), np.zeros(bins)
-        for block in blocks(len(times), bins):
+        for block in row_blocks(len(times), bins):
             clipped = np.clip(times[block], edges[0], edges[-1])
             index, rest = _bins_and_rests(clipped, edges)
             weights = None if weight is None else weight[block]

@@ -22,13 +22,13 @@ def name_words(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 
 
-def without_arguments(name: str) -> str:
+def kernel_base_name(name: str) -> str:
     """A kernel's name up to its template arguments and parameters."""
     return re.split(r"[<(]", name.replace(_ANONYMOUS, ""), maxsplit=1)[0]
 
 
 def is_communication_kernel(name: str) -> bool:
-    own = without_arguments(name)
+    own = kernel_base_name(name)
     words = f"_{'_'.join(name_words(own))}_"
     return bool(
         _LIBRARY.match(own) or (_COMMUNICATES.search(words) and not _COMPUTES.search(words))

@@ -1,16 +1,23 @@
-"""The labels of a run that have a meaning of their own."""
+"""The labels that have a meaning of their own or group runs, and how a run's program ended."""
 
 from reportgen.model.run import Run
 from reportgen.model.schema import RunState
+
+# Runs with this label are comparable exactly when it is equal.
+SERIES = "series"
+# What tells a run's path from those of other runs of its size, as "old" in old/np4 and new/np4.
+PATH_VARIANT = "path"
+# On an archived run in a comparison: the position of the candidate's run that it was chosen for.
+BASELINE_OF = "baseline_of"
 
 REVISION, SIZE, REPETITION = "revision", "size", "repetition"
 # The fact that says where in a table of many runs a run stands.
 TABLE_ROWS = "Place in the table"
 # The source of the diagnostics that say how a recorded program ended.
-OUTCOME = "record"
+OUTCOME_SOURCE = "record"
 
 
-def parse_size(text: str) -> int | None:
+def parse_size_label(text: str) -> int | None:
     """None for anything but a whole number above 0."""
     return (int(text) or None) if text.isdecimal() and len(text) < 19 else None
 
@@ -21,11 +28,11 @@ def is_from_table(run: Run) -> bool:
 
 
 def is_bare_time(run: Run) -> bool:
-    """Whether such a run has neither regions nor ranks."""
+    """Whether the run comes from a table and has neither regions nor ranks."""
     return is_from_table(run) and not len(run["profile"])
 
 
-def diagnostics_in(run: Run, *states: RunState) -> list[tuple[str, str]]:
+def diagnostics_with_state(run: Run, *states: RunState) -> list[tuple[str, str]]:
     """The source and message of the diagnostics that tell one of these states."""
     notes = run["diagnostics"].select(["source", "message", "state"]).to_pylist()
     return list(dict.fromkeys((n["source"], n["message"]) for n in notes if n["state"] in states))
@@ -33,14 +40,16 @@ def diagnostics_in(run: Run, *states: RunState) -> list[tuple[str, str]]:
 
 def is_unfinished(run: Run) -> bool:
     """Whether the program failed, was stopped or is recorded in part, so its time says nothing."""
-    return bool(diagnostics_in(run, RunState.FAILED, RunState.STOPPED, RunState.INCOMPLETE))
+    return bool(diagnostics_with_state(run, RunState.FAILED, RunState.STOPPED, RunState.INCOMPLETE))
 
 
-def failures(run: Run) -> list[str]:
+def failure_messages(run: Run) -> list[str]:
     """Why the recorded program did not come to a good end, in sentences."""
-    return [message for _, message in diagnostics_in(run, RunState.FAILED)]
+    return [message for _, message in diagnostics_with_state(run, RunState.FAILED)]
 
 
 def mixed_threads_note(run: Run) -> str | None:
-    """In sentences, that the profiler gave one thread's time to another's functions."""
-    return next((message for _, message in diagnostics_in(run, RunState.MIXED_THREADS)), None)
+    """The note, if any, that the profiler gave one thread's time to another's functions."""
+    return next(
+        (message for _, message in diagnostics_with_state(run, RunState.MIXED_THREADS)), None
+    )

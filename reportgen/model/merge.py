@@ -9,38 +9,38 @@ import pyarrow as pa
 
 from reportgen.model.builder import Interner
 from reportgen.model.columns import Array, column, follow, table_of_rows, with_columns
-from reportgen.model.counts import with_counts_started_together
+from reportgen.model.event_counts import align_count_origins
 from reportgen.model.messages import with_all_members
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, SCHEMAS, Level, TrackKind, referenced_table
 
 # Equal rows of these tables mean the same thing in every shard.
-_SHARED = ("metrics", "functions", "communicators")
+_DEDUPLICATED_TABLES = ("metrics", "functions", "communicators")
 # Files of one execution on one boot clock lie closer together than this.
 _SAME_SESSION_NS = 60 * 10**9
 
 
 def merge(runs: Sequence[Run], name: str) -> Run:
-    run = replace(runs[0], name=name) if len(runs) == 1 else _joined(runs, name)
+    run = replace(runs[0], name=name) if len(runs) == 1 else _join_shards(runs, name)
     return run.with_tables(communicators=with_all_members(run.tables))
 
 
-def _joined(runs: Sequence[Run], name: str) -> Run:
-    runs, job_count = _with_jobs_apart(runs)
-    runs, counts_placed = with_counts_started_together(runs)
-    runs, guessed = _on_one_clock(runs)
+def _join_shards(runs: Sequence[Run], name: str) -> Run:
+    runs, job_count = _separate_jobs(runs)
+    runs, counts_placed = align_count_origins(runs)
+    runs, guessed = _align_origins(runs)
     tables: dict[str, pa.Table] = {}
     numbers: dict[str, list[Array]] = {}
     for table in SCHEMAS:
-        if table in _SHARED:
+        if table in _DEDUPLICATED_TABLES:
             tables[table], numbers[table] = _distinct_rows(runs, table)
         elif table == "tracks":
-            tables[table], numbers[table] = _joined_tracks(runs)
+            tables[table], numbers[table] = _join_tracks(runs)
     for table in SCHEMAS.keys() - tables.keys():
         sizes = [len(run[table]) for run in runs]
         numbers[table] = np.split(np.arange(sum(sizes), dtype=np.int32), np.cumsum(sizes)[:-1])
     for table in SCHEMAS.keys() - tables.keys():
-        parts = [_renumbered(run[table], numbers, shard) for shard, run in enumerate(runs)]
+        parts = [_renumber_references(run[table], numbers, shard) for shard, run in enumerate(runs)]
         tables[table] = pa.concat_tables(parts).combine_chunks()
 
     timed = [run for run in runs if run.extent]
@@ -70,7 +70,7 @@ def _joined(runs: Sequence[Run], name: str) -> Run:
     return merged
 
 
-def _with_jobs_apart(runs: Sequence[Run]) -> tuple[list[Run], int]:
+def _separate_jobs(runs: Sequence[Run]) -> tuple[list[Run], int]:
     """A rank that communicates in a second shard is of another job, with its own communicators."""
     seen = Counter[int]()
     apart = []
@@ -86,7 +86,7 @@ def _with_jobs_apart(runs: Sequence[Run]) -> tuple[list[Run], int]:
     return apart, max(seen.values(), default=1)
 
 
-def _on_one_clock(runs: Sequence[Run]) -> tuple[list[Run], bool]:
+def _align_origins(runs: Sequence[Run]) -> tuple[list[Run], bool]:
     """The runs counted from one origin, and whether their relation is a guess."""
     timed = [run for run in runs if run.extent]
     if not timed:
@@ -103,17 +103,17 @@ def _on_one_clock(runs: Sequence[Run]) -> tuple[list[Run], bool]:
 def _distinct_rows(runs: Sequence[Run], table: str) -> tuple[pa.Table, list[Array]]:
     rows = Interner[tuple[object, ...]]()
     numbers = [
-        np.array([rows[_hashable(row.values())] for row in run[table].to_pylist()], np.int32)
+        np.array([rows[_row_key(row.values())] for row in run[table].to_pylist()], np.int32)
         for run in runs
     ]
     return table_of_rows(table, rows), numbers
 
 
-def _hashable(row: Iterable[object]) -> tuple[object, ...]:
+def _row_key(row: Iterable[object]) -> tuple[object, ...]:
     return tuple(tuple(value) if isinstance(value, list) else value for value in row)
 
 
-def _joined_tracks(runs: Sequence[Run]) -> tuple[pa.Table, list[Array]]:
+def _join_tracks(runs: Sequence[Run]) -> tuple[pa.Table, list[Array]]:
     """All tracks, with one row for each host. Other tracks keep their order."""
     rows: list[tuple[object, ...]] = []
     hosts: dict[str, int] = {}
@@ -131,7 +131,7 @@ def _joined_tracks(runs: Sequence[Run]) -> tuple[pa.Table, list[Array]]:
     return table_of_rows("tracks", rows), numbers
 
 
-def _renumbered(table: pa.Table, numbers: dict[str, list[Array]], shard: int) -> pa.Table:
+def _renumber_references(table: pa.Table, numbers: dict[str, list[Array]], shard: int) -> pa.Table:
     references = {
         field.name: follow(column(table, field.name), numbers[target][shard])
         for field in table.schema

@@ -16,7 +16,7 @@ from reportgen.model.columns import (
     column,
     follow,
     joint_key,
-    sorted_with_rare_ties,
+    order_with_rare_ties,
     with_columns,
 )
 from reportgen.model.schema import NONE, MessageKind
@@ -29,7 +29,7 @@ def _ordinals(table: pa.Table, spans: pa.Table, keys: list[Array]) -> Array:
     span, time = column(table, "span"), column(table, "time")
     posted = np.where(span == NONE, time, follow(span, column(spans, "start")))
     group = pd.factorize(joint_key(*keys))[0]
-    order = sorted_with_rare_ties(group, posted, time)
+    order = order_with_rare_ties(group, posted, time)
     first = np.append(True, np.diff(group[order]) != 0)
     position = np.arange(len(order))
     ordinals = np.empty(len(order), np.int64)
@@ -74,7 +74,7 @@ def with_all_members(tables: Mapping[str, pa.Table]) -> pa.Table:
     return with_columns(table, members=members)
 
 
-def matched(messages: pa.Table) -> tuple[Array, Array]:
+def match_messages(messages: pa.Table) -> tuple[Array, Array]:
     """The rows of the send and of the receive, for each message with both ends recorded."""
     is_send = is_kind(messages, MessageKind.SEND)
     rank, peer = column(messages, "rank", NONE), column(messages, "peer", NONE)
@@ -94,7 +94,7 @@ def matched(messages: pa.Table) -> tuple[Array, Array]:
     return send[receive < len(key)], receive[receive < len(key)]
 
 
-def instances(collectives: pa.Table) -> Array:
+def collective_instances(collectives: pa.Table) -> Array:
     """A number from 0 for each row, which the members' parts of one collective share."""
     sequence = column(collectives, "sequence")
     key = column(collectives, "communicator").astype(np.int64) * (sequence.max(initial=0) + 1)

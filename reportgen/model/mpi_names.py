@@ -42,7 +42,7 @@ _STANDARD = re.compile(
 )
 
 
-def spelled(rule: str, libraries: str = "mpi") -> re.Pattern[str]:
+def spelling_pattern(rule: str, libraries: str = "mpi") -> re.Pattern[str]:
     """Matches the functions whose name, without `MPI_`, fits a rule in any spelling."""
     return re.compile(rf"(?i)p?(?:{libraries})_(?:{rule})(?:_c)?(?:_f08(?:ts)?)?_*(?:\(\))?")
 

@@ -10,19 +10,19 @@ import pyarrow as pa
 
 from reportgen.model.columns import (
     Array,
-    blocks,
     column,
     follow,
     group_slices,
     make_table,
-    sorted_with_rare_ties,
+    order_with_rare_ties,
+    row_blocks,
     with_columns,
 )
 from reportgen.model.schema import NONE
 from reportgen.model.trees import distinct_paths, levels
 
 
-def bounds(spans: pa.Table) -> tuple[Array, Array]:
+def span_bounds(spans: pa.Table) -> tuple[Array, Array]:
     start = column(spans, "start")
     return start, start + column(spans, "duration")
 
@@ -31,7 +31,7 @@ def find_parents(track: Array, start: Array, end: Array) -> Array:
     """Parents of spans sorted by track, start and longest first."""
     parent = np.arange(len(track), dtype=np.int32) - 1
     parent[1:][track[1:] != track[:-1]] = NONE
-    for block in blocks(len(track)):
+    for block in row_blocks(len(track)):
         active = np.flatnonzero(parent[block] != NONE) + block.start
         # An empty span at the very end of another lies outside it.
         reach = np.maximum(end[active], start[active] + 1)
@@ -44,10 +44,10 @@ def find_parents(track: Array, start: Array, end: Array) -> Array:
 
 def span_order(track: Array, start: Array, duration: Array) -> Array:
     """By track, start and longest first."""
-    return sorted_with_rare_ties(track, start, -duration)
+    return order_with_rare_ties(track, start, -duration)
 
 
-def _sorted(spans: pa.Table) -> pa.Table:
+def _sort_spans(spans: pa.Table) -> pa.Table:
     """Spans that are in order already are not copied."""
     track, start, duration = (column(spans, name) for name in ("track", "start", "duration"))
     is_longer = (start[1:] == start[:-1]) & (duration[1:] > duration[:-1])
@@ -69,8 +69,8 @@ def nest(
     Of two equal spans the earlier row is the outer one. Times cannot tell where an empty span
     belongs, so it keeps a parent that it already has on its track.
     """
-    spans = _sorted(spans)
-    track, known, (start, end) = column(spans, "track"), column(spans, "parent"), bounds(spans)
+    spans = _sort_spans(spans)
+    track, known, (start, end) = column(spans, "track"), column(spans, "parent"), span_bounds(spans)
     parent = find_parents(track, start, end)
     keeps_parent = np.flatnonzero((start == end) & (known != NONE))
     keeps_parent = keeps_parent[track[known[keeps_parent]] == track[keeps_parent]]
@@ -87,18 +87,18 @@ def nest(
     return with_columns(spans, parent=parent, stack=stack), pa.concat_tables([stacks, added])
 
 
-def owned_until(track: Array, parent: Array, start: Array, end: Array) -> Array:
+def exclusive_ends(track: Array, parent: Array, start: Array, end: Array) -> Array:
     """Each span's end, or the earlier time at which a span that is not inside it takes over."""
     until = end.copy()
     lasts = end > start
     for depth, level in enumerate(levels(parent)):
         rows = level[lasts[level]]
-        for block in blocks(len(rows) - 1):
+        for block in row_blocks(len(rows) - 1):
             earlier, later = rows[:-1][block], rows[1:][block]
             cut = np.flatnonzero(end[earlier] > start[later])
             cut = cut[track[earlier[cut]] == track[later[cut]]]
             until[earlier[cut]] = start[later[cut]]
-        for block in blocks(len(rows) if depth else 0):
+        for block in row_blocks(len(rows) if depth else 0):
             inner = rows[block]
             until[inner] = np.minimum(until[inner], until.take(parent[inner]))
     return until
@@ -106,11 +106,11 @@ def owned_until(track: Array, parent: Array, start: Array, end: Array) -> Array:
 
 def self_and_overlap(spans: pa.Table) -> tuple[Array, Array]:
     """Per span on a thread: its self time, and the time that it loses to overlapping spans."""
-    parent, (start, end) = column(spans, "parent"), bounds(spans)
-    lost = owned_until(column(spans, "track"), parent, start, end)
+    parent, (start, end) = column(spans, "parent"), span_bounds(spans)
+    lost = exclusive_ends(column(spans, "track"), parent, start, end)
     # The last row stands for no parent.
     own = np.zeros(len(parent) + 1, np.int64)
-    for block in blocks(len(parent)):
+    for block in row_blocks(len(parent)):
         owned = lost[block] - start[block]
         own[block] += owned
         np.subtract.at(own, parent[block], owned)
@@ -119,8 +119,8 @@ def self_and_overlap(spans: pa.Table) -> tuple[Array, Array]:
 
 def count_overlaps(spans: pa.Table) -> int:
     """How many spans on threads are still open when a span that is not inside them starts."""
-    start, end = bounds(spans)
-    until = owned_until(column(spans, "track"), column(spans, "parent"), start, end)
+    start, end = span_bounds(spans)
+    until = exclusive_ends(column(spans, "track"), column(spans, "parent"), start, end)
     return int(((until < end) & (column(spans, "stack") != NONE)).sum())
 
 
@@ -131,7 +131,7 @@ def span_at(spans: pa.Table, track: Array, time: Array, *, or_next: Array | None
     span_track, parent, (start, end) = (
         column(spans, "track"),
         column(spans, "parent"),
-        bounds(spans),
+        span_bounds(spans),
     )
     found = np.full(len(track), NONE, np.int32)
     order = np.argsort(track, kind="stable")

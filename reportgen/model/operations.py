@@ -4,9 +4,9 @@ import re
 from enum import StrEnum
 
 from reportgen.model import mpi_names
-from reportgen.model.constructs import BODIES, Construct, construct_of
 from reportgen.model.kernel_names import is_communication_kernel
-from reportgen.model.runtimes import Role, is_script, role_of, split_library
+from reportgen.model.openmp_constructs import BODY_CONSTRUCTS, Construct, construct_of
+from reportgen.model.runtimes import RuntimeRole, is_script, role_of, split_library
 
 
 class Op(StrEnum):
@@ -69,7 +69,7 @@ _PGAS_CLASSES = {
 }
 
 # Every other construct is the runtime's own work.
-_OPENMP_CLASSES = dict.fromkeys(BODIES, Op.COMPUTE) | {
+_OPENMP_CLASSES = dict.fromkeys(BODY_CONSTRUCTS, Op.COMPUTE) | {
     Construct.BARRIER: Op.BARRIER,
     Construct.LOCK: Op.LOCK,
     Construct.IDLE: Op.WAIT,
@@ -110,12 +110,22 @@ _CLASSIFIER = re.compile(
     + _SYMBOL_SUFFIX
 )
 _ROLE_CLASSES = {
-    **dict.fromkeys((Role.WAIT, Role.SELF_WAIT, Role.IDLE_WORKER, Role.SELF_IDLE_WORKER), Op.WAIT),
-    **dict.fromkeys((Role.LOCK, Role.SELF_LOCK), Op.LOCK),
-    **dict.fromkeys((Role.SYSTEM_CALL, Role.SCHEDULER, Role.INTERRUPT), Op.SYSTEM),
-    Role.IDLE: Op.IDLE,
-    Role.RECEIVE: Op.IO,
-    Role.GARBAGE_COLLECTION: Op.MEMORY,
+    **dict.fromkeys(
+        (
+            RuntimeRole.WAIT,
+            RuntimeRole.SELF_WAIT,
+            RuntimeRole.IDLE_WORKER,
+            RuntimeRole.SELF_IDLE_WORKER,
+        ),
+        Op.WAIT,
+    ),
+    **dict.fromkeys((RuntimeRole.LOCK, RuntimeRole.SELF_LOCK), Op.LOCK),
+    **dict.fromkeys(
+        (RuntimeRole.SYSTEM_CALL, RuntimeRole.SCHEDULER, RuntimeRole.INTERRUPT), Op.SYSTEM
+    ),
+    RuntimeRole.IDLE: Op.IDLE,
+    RuntimeRole.RECEIVE: Op.IO,
+    RuntimeRole.GARBAGE_COLLECTION: Op.MEMORY,
 }
 _KERNEL_MODULE = re.compile(r"\[(?:guest\.)?kernel\b.*|vmlinux.*|.*\.ko(?:\.\w+)?")
 _TRANSFER = re.compile(r"(?<![a-z])(?:mem)?(?:cpy|copy)?([hdpa])(?:to|2)([hdpa])(?![a-z])")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from reportgen.model.columns import blocks, column, first_rows, joint_key
+from reportgen.model.columns import column, first_rows, joint_key, row_blocks
 from reportgen.model.nesting import self_and_overlap
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, NS_PER_S
@@ -45,13 +45,13 @@ def stored_metrics(run: Run) -> list[Metric]:
     return [Metric(row["name"], _UNITS[row["unit"]], row["sampled"]) for row in rows]
 
 
-def divisor(metric: Metric) -> float:
+def unit_divisor(metric: Metric) -> float:
     """From a stored value to one in the metric's unit."""
     return NS_PER_S if metric.unit == "s" else 1.0
 
 
-def _folded(run: Run) -> pd.DataFrame:
-    """So far, the time of folded spans has counted as their callers' own."""
+def _folded_profile_rows(run: Run) -> pd.DataFrame:
+    """Rows that move the time of folded spans from their callers' self time to their own."""
     track, stack, count, total = (
         column(run["folds"], name) for name in ("track", "stack", "count", "total")
     )
@@ -88,11 +88,11 @@ def reduce_profile(run: Run) -> dict[Metric, pd.DataFrame]:
     own, overlap = self_and_overlap(spans)
     values = {name: column(spans, name) for name in ("track", "stack")}
     values |= {"self": own, "overlap": overlap}
-    for block in blocks(len(spans)):
+    for block in row_blocks(len(spans)):
         rows = {name: v[block][on_thread[block]] for name, v in values.items()}
         add(TIME, pd.DataFrame(rows, copy=False).assign(calls=1))
     if run.parts:
-        add(TIME, _folded(run))
+        add(TIME, _folded_profile_rows(run))
 
     samples = run["samples"].select(["track", "stack", "metric", "weight"]).to_pandas()
     samples = samples.rename(columns={"weight": "self"})

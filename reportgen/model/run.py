@@ -16,7 +16,7 @@ from reportgen.model.columns import Array, column, follow, table_of_rows, with_c
 from reportgen.model.schema import NONE, NS_PER_S, Level, RunState, TrackKind, is_time
 
 if TYPE_CHECKING:
-    from reportgen.model.reduction.parts import Part
+    from reportgen.model.reduction.parts import FoldedPart
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Run:
     # The files behind it, which no output may overwrite.
     paths: tuple[Path, ...] = ()
     # The files with the spans that a very large run has folded.
-    parts: tuple[Part, ...] = field(default=(), repr=False)
+    parts: tuple[FoldedPart, ...] = field(default=(), repr=False)
 
     def __getitem__(self, table: str) -> pa.Table:
         return self.tables[table]

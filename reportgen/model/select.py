@@ -14,15 +14,14 @@ from reportgen.model.columns import (
     Array,
     column,
     follow,
-    recorded,
+    not_null,
+    null_where,
     table_of_rows,
-    unless,
     with_columns,
 )
-from reportgen.model.constructs import construct_of
-from reportgen.model.counts import counts_within
-from reportgen.model.lives import with_stated_lives
-from reportgen.model.nesting import bounds, nest
+from reportgen.model.event_counts import clip_counts_to_window
+from reportgen.model.nesting import nest, span_bounds
+from reportgen.model.openmp_constructs import construct_of
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS, Op
 from reportgen.model.run import Run
 from reportgen.model.schema import (
@@ -34,11 +33,12 @@ from reportgen.model.schema import (
     TrackKind,
     referenced_table,
 )
+from reportgen.model.thread_lifetimes import stated_with_lifetimes
 from reportgen.model.trees import renumber
-from reportgen.model.unrecorded import UNRECORDED, list_ops
+from reportgen.model.unrecorded import UNRECORDED, format_ops
 from reportgen.units import seconds
 
-KINDS = ("host", "device", "mpi", "openmp", "samples", "memory", "counters", "marks")
+EVENT_KINDS = ("host", "device", "mpi", "openmp", "samples", "memory", "counters", "marks")
 _TABLE_OF_KIND = {
     "samples": "samples",
     "memory": "allocations",
@@ -58,7 +58,7 @@ _TIMED_TABLES = (
     *_TABLE_OF_KIND.values(),
     *("messages", "collectives", "file_operations", "presents", "wakeups", "snapshots"),
 )
-_NOTHING_WITHOUT_SPANS = ("flows", "span_values")
+_SPAN_DEPENDENT_TABLES = ("flows", "span_values")
 _BOUND = re.compile(r"(\d{1,18}(?:\.\d*)?|\.\d+)\s*(%|min|s|ms|us|µs|ns)?")
 _NS_PER_UNIT = {"min": 60e9, "s": 1e9, "ms": 1e6, "us": 1e3, "µs": 1e3, "ns": 1.0}
 
@@ -89,10 +89,10 @@ class Window:
 
 def parse_kinds(kinds: Iterable[str]) -> frozenset[str]:
     chosen = frozenset(kind.strip().lower() for kind in kinds) - {""}
-    unknown = sorted(chosen - set(KINDS))
+    unknown = sorted(chosen - set(EVENT_KINDS))
     if unknown or not chosen:
         named = f"unknown kind {unknown[0]!r}" if unknown else "no kind given"
-        raise InputError(f"--include: {named}; choose from {', '.join(KINDS)}")
+        raise InputError(f"--include: {named}; choose from {', '.join(EVENT_KINDS)}")
     return chosen
 
 
@@ -124,26 +124,26 @@ def keep_window(run: Run, window: Window) -> Run:
         )
 
     if any(len(run[name]) for name in ("allocations", *_FURTHER_TABLES["memory"])):
-        from reportgen.model.turnover import memory_within
+        from reportgen.model.memory_changes import clip_memory_to_window
 
-        run = memory_within(run, low, limit)
+        run = clip_memory_to_window(run, low, limit)
     if len(run["counts"]):
-        run = counts_within(run, low, high)
+        run = clip_counts_to_window(run, low, high)
     crossing = 0
     if run.parts:
-        from reportgen.model.reduction.rewriting import cut_to
+        from reportgen.model.reduction.rewriting import clip_folded
 
-        run, crossing = cut_to(run, clipped)
+        run, crossing = clip_folded(run, clipped)
     spans = run["spans"]
-    start, end, keep, cut = clipped(*bounds(spans))
+    start, end, keep, cut = clipped(*span_bounds(spans))
     whole = np.maximum(column(spans, "duration"), 1)
-    cpu_time = unless(column(spans, "cpu_time", 0), cut | ~recorded(spans, "cpu_time"))
+    cpu_time = null_where(column(spans, "cpu_time", 0), cut | ~not_null(spans, "cpu_time"))
     spans = with_columns(spans, start=start, duration=end - start, cpu_time=cpu_time)
     tables = {
         name: run[name].filter(inside(column(run[name], "time", low))) for name in _TIMED_TABLES
     }
-    tables |= _regions_within(run, low, high)
-    tables["stated"] = with_stated_lives(run, (low, high))
+    tables |= _clip_regions(run, low, high)
+    tables["stated"] = stated_with_lifetimes(run, (low, high))
     counted = run["span_values"]
     part = np.where(cut, (end - start) / whole, 1)[column(counted, "span")]
     tables["span_values"] = with_columns(counted, self=column(counted, "self") * part)
@@ -164,12 +164,12 @@ def keep_window(run: Run, window: Window) -> Run:
     return run
 
 
-def _regions_within(run: Run, low: int, high: int) -> dict[str, pa.Table]:
+def _clip_regions(run: Run, low: int, high: int) -> dict[str, pa.Table]:
     def clipped(table: pa.Table) -> pa.Table:
-        start, end = (np.clip(times, low, high) for times in bounds(table))
+        start, end = (np.clip(times, low, high) for times in span_bounds(table))
         return with_columns(table, start=start, duration=end - start)
 
-    start, end = bounds(run["regions"])
+    start, end = span_bounds(run["regions"])
     keep = (start < high) & (end > low)
     region = renumber(column(run["teams"], "region"), keep)
     return {
@@ -197,9 +197,9 @@ def keep_kinds(run: Run, kinds: Collection[str]) -> Run:
     tables = {table: run[table][:0] for kind, table in _TABLE_OF_KIND.items() if kind not in kinds}
     for kind, names in _FURTHER_TABLES.items():
         tables |= {name: run[name][:0] for name in names if kind not in kinds}
-    tables["stated"] = with_stated_lives(run)
+    tables["stated"] = stated_with_lifetimes(run)
     if not {"host", "samples"} & set(kinds):
-        fact = (NONE, FactGroup.SESSION, UNRECORDED, list_ops([Op.COMPUTE]))
+        fact = (NONE, FactGroup.SESSION, UNRECORDED, format_ops([Op.COMPUTE]))
         tables["facts"] = pa.concat_tables([run["facts"], table_of_rows("facts", [fact])])
     measures = run["measures"]
     tables["measures"] = measures.filter(wanted[run.stack_functions[column(measures, "stack")]])
@@ -207,7 +207,9 @@ def keep_kinds(run: Run, kinds: Collection[str]) -> Run:
     tables["totals"] = stated(run["totals"], column(run["totals"], "function"))
     on_device = run.ancestor(TrackKind.DEVICE)[column(run["spans"], "track")] != NONE
     keep = np.where(on_device, "device" in kinds, wanted[run.span_functions])
-    message = f"Only these kinds of event are shown: {', '.join(k for k in KINDS if k in kinds)}."
+    message = (
+        f"Only these kinds of event are shown: {', '.join(k for k in EVENT_KINDS if k in kinds)}."
+    )
     run = _keep_spans(run.with_tables(**tables), keep)
     return run.with_diagnostic(Level.INFO, "--include", message)
 
@@ -226,6 +228,6 @@ def _keep_spans(run: Run, keep: Array) -> Run:
         if links and name != "spans":
             rows = {link: follow(column(run[name], link), position) for link in links}
             tables[name] = with_columns(run[name], **rows)
-            if name in _NOTHING_WITHOUT_SPANS:
+            if name in _SPAN_DEPENDENT_TABLES:
                 tables[name] = tables[name].filter(np.min(list(rows.values()), axis=0) != NONE)
     return run.with_tables(**tables)

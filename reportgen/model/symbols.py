@@ -2,7 +2,7 @@
 
 import re
 
-from reportgen.model.demangler import demangled
+from reportgen.model.demangler import demangle_safely
 
 _MANGLED = ("_Z", "__Z", "_R", "?")
 _RUST_HASH = re.compile(r"::h[0-9a-f]{16}(?: ?\(?\.llvm\.\w+\)?)?$")
@@ -23,7 +23,7 @@ _SEPARATOR = re.compile(r"[/\\]")
 def demangle(symbol: str) -> str:
     """C++ (Itanium, MSVC) and Rust (v0, legacy) names in source form; others unchanged."""
     if symbol.startswith(_MANGLED):
-        if not (name := demangled(symbol)):
+        if not (name := demangle_safely(symbol)):
             return symbol
         symbol = name
     if "$LT$" in symbol or _RUST_HASH.search(symbol):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.limits import check_depth
-from reportgen.model.columns import Array, blocks, follow
+from reportgen.model.columns import Array, follow, row_blocks
 from reportgen.model.schema import NONE
 
 
@@ -15,7 +15,7 @@ def depths(parent: Array) -> Array:
     # NONE leads to a further, last node, which adds nothing and leads to itself.
     above = np.append(parent, np.array(NONE, parent.dtype))
     depth: Array = (above != NONE).astype(np.int32)
-    for block in blocks(len(parent)):
+    for block in row_blocks(len(parent)):
         while (hop := above[block].astype(np.intp)).max() != NONE:
             depth[block] += depth[hop]
             above[block] = above[hop]
@@ -31,7 +31,7 @@ def levels(parent: Array) -> list[Array]:
 
 
 @dataclass(frozen=True)
-class Paths:
+class DistinctPaths:
     """Distinct label paths, numbered level by level with siblings together."""
 
     of_item: Array
@@ -39,7 +39,7 @@ class Paths:
     label: Array
 
 
-def distinct_paths(parent: Array, label: Array, source: str | None = None) -> Paths:
+def distinct_paths(parent: Array, label: Array, source: str | None = None) -> DistinctPaths:
     """Merge the nodes that the same sequence of labels leads to.
 
     A reader names its `source`, which is refused if the forest is too deep.
@@ -58,7 +58,7 @@ def distinct_paths(parent: Array, label: Array, source: str | None = None) -> Pa
         count += len(distinct)
         keys.append(distinct)
     parents, labels = np.divmod(np.concatenate(keys), radix)
-    return Paths(of_item, parents.astype(np.int32), labels.astype(np.int32))
+    return DistinctPaths(of_item, parents.astype(np.int32), labels.astype(np.int32))
 
 
 def subtree_sums(parent: Array, values: Array) -> Array:
@@ -87,7 +87,7 @@ def depth_first(parent: Array) -> tuple[Array, Array]:
     return sibling_offsets(parent, size, gap=1), size
 
 
-def outermost(parent: Array, label: Array, walk: tuple[Array, Array] | None = None) -> Array:
+def outermost_nodes(parent: Array, label: Array, walk: tuple[Array, Array] | None = None) -> Array:
     """True for the nodes whose label is on none of their ancestors. `walk` is `depth_first`."""
     position, size = walk or depth_first(parent)
     # Each label has a range of its own.

@@ -1,4 +1,4 @@
-"""What a recording leaves out, so that its absence is no 0."""
+"""The operation classes that a recording leaves out, so that they are not shown as 0."""
 
 import re
 from collections.abc import Iterable
@@ -21,13 +21,13 @@ _CLASSES_BY_GROUP = {
 }
 
 
-def list_ops(ops: Iterable[Op]) -> str:
+def format_ops(ops: Iterable[Op]) -> str:
     """The value of the fact UNRECORDED."""
     return _SEPARATOR.join(ops)
 
 
 def unrecorded_ops(run: Run) -> set[str]:
-    """Those that a reader or a choice of events states, and those that a setting switches off."""
+    """The classes left out by the format, by --include or by a profiler's setting."""
     ops = set()
     for key, value in zip(*run["facts"].select(["key", "value"]).to_pydict().values(), strict=True):
         if key == UNRECORDED:

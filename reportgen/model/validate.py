@@ -38,9 +38,9 @@ def check_limits(run: Run, label: str) -> None:
     """Refuse a valid run that is past a limit."""
     highest = column(run["tracks"], "rank", NONE).max(initial=NONE)
     limits.check_count(max(run.world_size or 0, int(highest) + 1), label, "ranks")
-    if len(run["stacks"]) > limits.current().depth:
+    if len(run["stacks"]) > limits.current_limits().depth:
         limits.check_depth(depths(column(run["stacks"], "parent")).max() + 1, label)
-    longest = limits.current().name
+    longest = limits.current_limits().name
     for name, schema in SCHEMAS.items():
         for key in _NAME_COLUMNS if len(run[name]) else ():
             if key in schema.names and schema.field(key).type == pa.string():

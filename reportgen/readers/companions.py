@@ -16,8 +16,8 @@ RECORDED_DATA = "data"
 TAU_PROFILE = re.compile(r"profile\.(-?\d{1,9})\.(\d{1,9})\.(\d{1,9})(?:\.gz|\.zst)?")
 
 
-def precedence(path: Path, own_depth: int) -> tuple[int, bool, int]:
-    """Sorts first the file that stands for a recording. `own_depth` is the working folder's."""
+def main_file_order(path: Path, own_depth: int) -> tuple[int, bool, int]:
+    """Sort key that puts a recording's main file first. `own_depth` is that of the cwd."""
     cube = _CUBES.index(path.name) if path.name in _CUBES else len(_CUBES)
     # An export of Nsight Systems stands for the report that it was made from.
     cube += path.suffix in (".nsys-rep", ".qdrep")
@@ -26,7 +26,7 @@ def precedence(path: Path, own_depth: int) -> tuple[int, bool, int]:
     return len(path.parts) + (0 if path.is_absolute() else own_depth), path.suffix != ".otf2", cube
 
 
-def others(source: Source, paths: Iterable[Path], files: Iterable[Path] = ()) -> list[Path]:
+def other_files(source: Source, paths: Iterable[Path], files: Iterable[Path] = ()) -> list[Path]:
     """Those of `paths` that are files, and `files`, which are known to be."""
     found = {str(path): path for path in (*filter(Path.is_file, paths), *files)}
     found.pop(str(source.path), None)
@@ -41,50 +41,52 @@ def files_in(folder: Path) -> list[Path]:
         return []
 
 
-def _beside(source: Source, *names: str) -> list[Path]:
+def _sibling_paths(source: Source, *names: str) -> list[Path]:
     return [source.path.with_name(name) for name in names]
 
 
-def of_otf2(source: Source) -> list[Path]:
+def otf2_companions(source: Source) -> list[Path]:
     """The archive, and in a Score-P folder the profiles of the same execution."""
     stem = source.path.stem
-    parts = _beside(source, f"{stem}.def", f"{stem}.marker")
+    parts = _sibling_paths(source, f"{stem}.def", f"{stem}.marker")
     if stem == "traces":
-        parts += _beside(source, *_CUBES, *_SCOREP_NOTES)
-    return others(source, parts, files_in(source.path.with_name(stem)))
+        parts += _sibling_paths(source, *_CUBES, *_SCOREP_NOTES)
+    return other_files(source, parts, files_in(source.path.with_name(stem)))
 
 
-def of_recording(source: Source) -> list[Path]:
+def recording_companions(source: Source) -> list[Path]:
     """All that `reportgen record` collected. Links are left out: they could lead anywhere."""
     folder = source.path.with_name(RECORDED_DATA)
     parents = [] if folder.is_symlink() else [Path(top) for top, _, _ in os.walk(folder)]
     files = (path for parent in parents for path in files_in(parent) if not path.is_symlink())
-    return others(source, (), files)
+    return other_files(source, (), files)
 
 
-def of_cubex(source: Source) -> list[Path]:
-    """The lesser reports beside it, unless nothing shows that they are of the same execution."""
+def cubex_companions(source: Source) -> list[Path]:
+    """The less complete reports beside it, if their names show the same execution."""
     name = source.path.name
     if name not in _CUBES:
         return []
-    return others(source, _beside(source, *_CUBES[_CUBES.index(name) :], *_SCOREP_NOTES))
+    return other_files(
+        source, _sibling_paths(source, *_CUBES[_CUBES.index(name) :], *_SCOREP_NOTES)
+    )
 
 
-def of_callgrind(source: Source) -> list[Path]:
-    """The empty file that it leaves beside those of `--separate-threads`."""
+def callgrind_companions(source: Source) -> list[Path]:
+    """The empty file that callgrind leaves beside those of `--separate-threads`."""
     if not (name := re.fullmatch(r"(.+?)(\.\d+)?-\d\d+", source.path.name)):
         return []
-    found = others(source, _beside(source, name[1], name[1] + (name[2] or "")))
+    found = other_files(source, _sibling_paths(source, name[1], name[1] + (name[2] or "")))
     return [path for path in found if not path.stat().st_size]
 
 
-def of_hpctoolkit(source: Source) -> list[Path]:
+def hpctoolkit_companions(source: Source) -> list[Path]:
     folder = source.path.parent
-    parts = _beside(source, "profile.db", "cct.db", "trace.db", "FORMATS.md")
-    return others(source, [*parts, *folder.glob("src/**/*"), *folder.glob("metrics/*")])
+    parts = _sibling_paths(source, "profile.db", "cct.db", "trace.db", "FORMATS.md")
+    return other_files(source, [*parts, *folder.glob("src/**/*"), *folder.glob("metrics/*")])
 
 
-def of_tau(source: Source) -> list[Path]:
+def tau_companions(source: Source) -> list[Path]:
     """The other threads' files, and those of the other metrics."""
     if not TAU_PROFILE.fullmatch(source.path.name):
         return []
@@ -93,4 +95,4 @@ def of_tau(source: Source) -> list[Path]:
     folders = folder.parent.glob("MULTI__*") if several else [folder]
     found = (path for one in folders for path in files_in(one))
     own = source.path.absolute()
-    return others(source, (), (p for p in found if TAU_PROFILE.fullmatch(p.name) and p != own))
+    return other_files(source, (), (p for p in found if TAU_PROFILE.fullmatch(p.name) and p != own))

@@ -11,7 +11,7 @@ from reportgen.model.columns import column
 from reportgen.model.operations import MPI_OPS
 from reportgen.model.run import Run
 from reportgen.model.schema import TrackKind
-from reportgen.model.stored import StoredRun
+from reportgen.model.stored_runs import StoredRun
 
 _SUFFIXES = re.compile(
     r"(?:\.(?:pt|trace|json|txt|log|out|perf|script|folded|collapsed|prof|pstats|profile|gz|zst"
@@ -28,7 +28,7 @@ _BY_NODE = ("nsys-sqlite", "asight")
 # The ranks of one job are captured closer together than this, even with badly set clocks.
 _MAX_PAUSE_NS = 15 * 60 * 10**9
 # Ranks of one program share this much of their functions.
-_SHARED_NAMES = 0.6
+_MIN_COMMON_FUNCTION_SHARE = 0.6
 # The fact that says which period and thread of its process a file of callgrind holds.
 DUMP = "Dump"
 
@@ -70,8 +70,8 @@ def group_ranks(shards: Sequence[Shard]) -> list[list[Shard]]:
         folder = shard.path and shard.path.parent
         key = (folder, shard.run.format, shard.run.world_size) if shard.is_part_of_job else position
         candidates.setdefault(key, []).append(shard)
-    jobs = [job for files in candidates.values() for job in _jobs(files)]
-    jobs = _join_dumps([capture for job in jobs for capture in _captures(job)])
+    jobs = [job for files in candidates.values() for job in _split_into_jobs(files)]
+    jobs = _join_dumps([capture for job in jobs for capture in _split_by_capture_time(job)])
     positions = {id(shard): position for position, shard in enumerate(shards)}
     jobs.sort(key=lambda job: min(positions[id(shard)] for shard in job))
     return [sorted(job, key=lambda shard: shard.run.ranks) for job in jobs]
@@ -95,12 +95,12 @@ def _join_dumps(groups: list[list[Shard]]) -> list[list[Shard]]:
     return joined
 
 
-def _jobs(shards: list[Shard]) -> list[list[Shard]]:
-    """Part files at the longest pauses between their captures until no rank repeats."""
+def _split_into_jobs(shards: list[Shard]) -> list[list[Shard]]:
+    """Split files into jobs at the longest pauses between captures, until no rank repeats."""
     jobs, pending = [], [sorted(shards, key=lambda shard: shard.run.origin_ns)]
     while pending:
         files = pending.pop()
-        firsts = _without_repeats(files)
+        firsts = _first_shard_per_rank(files)
         if len(firsts) == len(files):
             jobs.append(files)
             continue
@@ -113,13 +113,13 @@ def _jobs(shards: list[Shard]) -> list[list[Shard]]:
     return jobs
 
 
-def _captures(shards: list[Shard]) -> list[list[Shard]]:
-    """Part files, given by their start, where they were recorded on separate occasions."""
+def _split_by_capture_time(shards: list[Shard]) -> list[list[Shard]]:
+    """Split files, sorted by start, where they were recorded on separate occasions."""
     if not all(shard.run.extent for shard in shards):
         return [shards]
     groups, latest = [shards[:1]], shards[0].run
     for shard in shards[1:]:
-        if _is_later_occasion(shard.run, latest):
+        if _is_later_capture(shard.run, latest):
             groups.append([])
         groups[-1].append(shard)
         latest = max(latest, shard.run, key=_end_ns)
@@ -139,17 +139,17 @@ def _own_functions(run: Run) -> set[str]:
     return {row["name"] for row in rows if row["op"] not in MPI_OPS}
 
 
-def _is_later_occasion(run: Run, earlier: Run) -> bool:
+def _is_later_capture(run: Run, earlier: Run) -> bool:
     if run.origin_ns - _end_ns(earlier) <= _MAX_PAUSE_NS:
         return False
     if (run.wall_clock and earlier.wall_clock) or _host_names(run) & _host_names(earlier):
         return True
     # Clocks that count from each host's boot differ by days, so the pause alone proves nothing.
     one, other = _own_functions(run), _own_functions(earlier)
-    return len(one & other) < _SHARED_NAMES * min(len(one), len(other))
+    return len(one & other) < _MIN_COMMON_FUNCTION_SHARE * min(len(one), len(other))
 
 
-def _without_repeats(shards: list[Shard]) -> list[Shard]:
+def _first_shard_per_rank(shards: list[Shard]) -> list[Shard]:
     seen, firsts = set[int](), []
     for shard in shards:
         if seen.isdisjoint(shard.run.ranks):
@@ -162,7 +162,7 @@ def runs_to_merge(group: Sequence[Shard]) -> list[Run]:
     """The group's runs, completed with what only the files together can tell."""
     runs = [shard.run for shard in group]
     if any(run.format in _BY_NODE and len(run["communicators"]) for run in runs):
-        from reportgen.readers.nsys.peers import with_world_ranks
+        from reportgen.readers.formats.nsys.world_ranks import with_world_ranks
 
         return with_world_ranks(runs)
     return runs
@@ -170,7 +170,7 @@ def runs_to_merge(group: Sequence[Shard]) -> list[Run]:
 
 def run_names(groups: Sequence[Sequence[Shard]]) -> list[str]:
     """Short, distinct names: a file's or folder's name, with as many parents as it takes."""
-    places = [_place(group) for group in groups]
+    places = [_group_path_parts(group) for group in groups]
     lengths = [1] * len(places)
     while True:
         names = ["/".join(place[-length:]) for place, length in zip(places, lengths, strict=True)]
@@ -190,13 +190,13 @@ def run_names(groups: Sequence[Sequence[Shard]]) -> list[str]:
     return names
 
 
-def _place(group: Sequence[Shard]) -> tuple[str, ...]:
+def _group_path_parts(group: Sequence[Shard]) -> tuple[str, ...]:
     paths = [shard.path for shard in group if shard.path]
-    place = place_of(paths) if paths else ("stdin",)
+    place = common_path_parts(paths) if paths else ("stdin",)
     return (*place, group[0].part) if len(group) == 1 and group[0].part else place
 
 
-def place_of(paths: Sequence[Path]) -> tuple[str, ...]:
+def common_path_parts(paths: Sequence[Path]) -> tuple[str, ...]:
     """The folders down to these files, and a single file's name without its suffixes."""
     parts = Path(os.path.commonpath(paths)).parts[1:] or ("merged",)
     while len(parts) > 1 and _FIXED_NAMES.fullmatch(parts[-1]):

@@ -51,11 +51,11 @@ class Input:
     problem: str | None = None
 
 
-def expand(arguments: Iterable[str], scratch: Path) -> Iterator[Input]:
+def expand_inputs(arguments: Iterable[str], scratch: Path) -> Iterator[Input]:
     """The files behind each argument. Streams are copied into `scratch`, to be read twice."""
     for number, argument in enumerate(arguments):
         try:
-            files = _files(argument, scratch / str(number))
+            files = _input_files(argument, scratch / str(number))
         except OSError as error:
             yield Input(argument, [], f"{argument}: cannot be read: {error.strerror}")
             continue
@@ -68,12 +68,12 @@ def expand(arguments: Iterable[str], scratch: Path) -> Iterator[Input]:
             yield Input(argument, [], f"{argument}: {cause}")
 
 
-def _files(argument: str, spool: Path) -> list[InputFile]:
+def _input_files(argument: str, spool: Path) -> list[InputFile]:
     path = Path(argument)
     if argument == STANDARD_INPUT:
         if sys.stdin is None or sys.stdin.isatty():
             raise OSError(0, "nothing is piped to standard input")
-        return [_spooled(sys.stdin.buffer, spool, "stdin")]
+        return [_spool_stream(sys.stdin.buffer, spool, "stdin")]
     if not argument:
         return []
     if path.is_dir():
@@ -82,15 +82,15 @@ def _files(argument: str, spool: Path) -> list[InputFile]:
         return [InputFile(path, argument, named=True)]
     if path.exists():
         with path.open("rb") as pipe:
-            return [_spooled(pipe, spool, argument)]
+            return [_spool_stream(pipe, spool, argument)]
     matches = sorted(glob.glob(argument, recursive=True), key=natural_order)  # noqa: PTH207
     matches = [match for match in matches if not match.endswith(FIGURES_SUFFIX)]
     found = [match for match in matches if Path(match).is_file() or Path(match).is_dir()]
     root = Path(*takewhile(lambda part: not glob.has_magic(part), path.parts))
-    return [replace(file, root=root) for match in found for file in _files(match, spool)]
+    return [replace(file, root=root) for match in found for file in _input_files(match, spool)]
 
 
-def _is_own(entry: os.DirEntry[str]) -> bool:
+def _is_reportgen_file(entry: os.DirEntry[str]) -> bool:
     """Whether it is a run's figures, or a report that was written beside its inputs."""
     if not entry.name.endswith(".html"):
         return entry.name.endswith(FIGURES_SUFFIX)
@@ -110,7 +110,7 @@ def _walk(folder: Path) -> list[Path]:
                 with suppress(OSError):
                     if entry.is_dir(follow_symlinks=False):
                         pending.append(parent / entry.name)
-                    elif entry.is_file() and not _is_own(entry):
+                    elif entry.is_file() and not _is_reportgen_file(entry):
                         found.append(parent / entry.name)
     return sorted(found, key=natural_order)
 
@@ -129,6 +129,6 @@ class RealPaths(dict[str, str]):
         return self[str(path)]
 
 
-def _spooled(stream: BinaryIO, spool: Path, label: str) -> InputFile:
+def _spool_stream(stream: BinaryIO, spool: Path, label: str) -> InputFile:
     write_copy(iter(lambda: stream.read(CHUNK_BYTES), b""), spool, label)
     return InputFile(spool, label, named=True, is_stream=True)

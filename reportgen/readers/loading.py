@@ -1,6 +1,7 @@
 """Reading all inputs of a command into runs."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
@@ -10,26 +11,59 @@ from pathlib import Path
 from reportgen.errors import InputError
 from reportgen.model.ccl import has_library_collectives
 from reportgen.model.columns import with_columns
-from reportgen.model.labels import OUTCOME, is_from_table
+from reportgen.model.labels import OUTCOME_SOURCE, is_from_table
 from reportgen.model.merge import merge
 from reportgen.model.reduction import span_count
 from reportgen.model.reduction.parts import ScratchError
 from reportgen.model.run import Run
-from reportgen.model.schema import Level
-from reportgen.model.stored import stored_report
+from reportgen.model.schema import Level, RunState
+from reportgen.model.stored_runs import stored_report
 from reportgen.progress import Progress
-from reportgen.readers.companions import precedence
+from reportgen.readers.companions import main_file_order
 from reportgen.readers.grouping import Shard, group_ranks, printable, run_names, runs_to_merge
-from reportgen.readers.inputs import Input, InputFile, RealPaths, expand
+from reportgen.readers.inputs import Input, InputFile, RealPaths, expand_inputs
 from reportgen.readers.logs import is_log, with_log
-from reportgen.readers.pool.plan import Planned, planned
-from reportgen.readers.pool.shards import ShardReader, Workers
+from reportgen.readers.pool.plan import InputPlan, plan_input
+from reportgen.readers.pool.shards import ShardReader, WorkerOptions
 from reportgen.readers.pool.tasks import PoolError
-from reportgen.readers.reading import read_stored
-from reportgen.readers.registry import BUNDLE, READERS, RECORDING, Reader, detect
+from reportgen.readers.registry import BUNDLE, READERS, RECORDING, Reader, detect, strip_format_list
 from reportgen.readers.signatures import is_manifest
-from reportgen.readers.skipped import Skipped
+from reportgen.readers.single_file import read_stored
 from reportgen.readers.source import Source
+
+# Logs and settings have these too, so they do not mark a file as a profile.
+_COMMON_SUFFIXES = ("", ".txt", ".log", ".out", ".err", ".json", ".jsonl", ".csv", ".tsv", ".gz")
+_COUNTER = re.compile(r"[0-9a-f]{8,}|\d+|(?<![^\W_])[a-z](?![^\W_])")
+
+
+@dataclass(frozen=True)
+class SkippedFile:
+    level: Level
+    label: str
+    cause: str
+    # Set for a file in a folder that could not be read.
+    path: Path | None = None
+    # The format that it was recognised as.
+    format: str | None = None
+    # Whether its content cannot be that of a sound file of its kind.
+    is_broken: bool = False
+
+    def is_measurement(self, read: Sequence[Shard]) -> bool:
+        """Whether it was named, or resembles the profiles that were read."""
+        if self.path is None:
+            return self.level == Level.ERROR
+        if self.format and any(shard.run.format == self.format for shard in read):
+            return True
+        suffix = self.path.suffix
+        peers = {shard.path.name for shard in read if shard.path and shard.path.suffix == suffix}
+        if peers and (self.is_broken or suffix not in _COMMON_SUFFIXES):
+            return True
+        return _COUNTER.sub("#", self.path.name) in {_COUNTER.sub("#", name) for name in peers}
+
+    def noted_in(self, run: Run, read: Sequence[Shard]) -> Run:
+        state = RunState.INPUT_SKIPPED if self.is_measurement(read) else None
+        message = f"Skipped: {strip_format_list(self.cause)}."
+        return run.with_diagnostic(self.level, Path(self.label).name, message, state=state)
 
 
 @dataclass
@@ -38,8 +72,8 @@ class Loader:
     strict: bool
     keep_going: bool
     progress: Progress
-    workers: Workers
-    _found: dict[InputFile, Planned | Reader | InputError] = field(default_factory=dict)
+    workers: WorkerOptions
+    _found: dict[InputFile, InputPlan | Reader | InputError] = field(default_factory=dict)
     _shards: list[Shard] = field(default_factory=list)
     _real: RealPaths = field(default_factory=RealPaths)
     _read: set[str] = field(default_factory=set)
@@ -49,12 +83,12 @@ class Loader:
     _roots: dict[Path | None, Path | None] = field(default_factory=dict)
     _takes_logs: bool = False
     _logs: list[Source] = field(default_factory=list)
-    _skipped: list[Skipped] = field(default_factory=list)
+    _skipped: list[SkippedFile] = field(default_factory=list)
 
     def load(self, arguments: Iterable[str], *, as_one: bool) -> list[Run]:
         self._takes_logs = as_one
         with tempfile.TemporaryDirectory(prefix="reportgen-") as scratch:
-            inputs = list(expand(arguments, Path(scratch)))
+            inputs = list(expand_inputs(arguments, Path(scratch)))
             self._read_inputs(inputs)
         if not self._shards:
             causes = "; ".join(f"{one.label}: {one.cause}" for one in self._skipped)
@@ -70,7 +104,7 @@ class Loader:
         if stored_report([shard.run for shard in shards]) and len(groups) == len(shards):
             runs = [shard.run for shard in shards]
         else:
-            runs = [_joined(*pair) for pair in zip(groups, run_names(groups), strict=True)]
+            runs = [_merge_group(*pair) for pair in zip(groups, run_names(groups), strict=True)]
         for log in self._logs:
             message = "It is no profile of a known format, and is shown as a log under Files."
             runs[0] = with_log(runs[0], log).with_diagnostic(Level.INFO, log.path.name, message)
@@ -90,7 +124,7 @@ class Loader:
     def _find_recordings(self, files: Sequence[InputFile]) -> None:
         """Find the recordings of several files first, so that no part is read on its own."""
         depth = len(Path().absolute().parts) if any(not f.path.is_absolute() for f in files) else 0
-        for file in sorted(files, key=lambda file: precedence(file.path, depth)):
+        for file in sorted(files, key=lambda file: main_file_order(file.path, depth)):
             path = self._real.of(file.path)
             if path in self._claimed or path in self._companions or file.is_stream:
                 continue
@@ -102,9 +136,9 @@ class Loader:
 
     def _companions_of(self, source: Source) -> list[Path] | None:
         if is_manifest(source):
-            from reportgen.readers.bundle.runs import members_beside
+            from reportgen.readers.formats.bundle.reader import unzipped_members
 
-            return members_beside(source)
+            return unzipped_members(source)
         for reader in [RECORDING, *([self.reader] if self.reader else READERS)]:
             if reader.companions and reader.recognises(source):
                 return reader.companions(source)
@@ -126,9 +160,9 @@ class Loader:
         source.companions = self._companions.get(self._real.of(file.path), [])
         return source
 
-    def _plan(self, files: Sequence[InputFile]) -> list[Planned]:
+    def _plan(self, files: Sequence[InputFile]) -> list[InputPlan]:
         """Find each file's format, and return those that workers can read meanwhile."""
-        plans: dict[str, Planned] = {}
+        plans: dict[str, InputPlan] = {}
         for file in files:
             if (real_path := self._real.of(file.path)) in self._claimed or file in self._found:
                 continue
@@ -142,7 +176,7 @@ class Loader:
             if reader is BUNDLE or reader is RECORDING:
                 self._found[file] = reader
                 continue
-            self._found[file] = plan = planned(source, reader.name)
+            self._found[file] = plan = plan_input(source, reader.name)
             if not file.is_stream:
                 plans.setdefault(real_path, plan)
         return list(plans.values())
@@ -165,14 +199,14 @@ class Loader:
             self._refuse(source.label, found, tolerated=not file.named)
             self._note_content(file, source, None)
             return False
-        location = None if file.is_stream else _absolute(file.path)
+        location = None if file.is_stream else _absolute_path(file.path)
         try:
-            if isinstance(found, Planned):
+            if isinstance(found, InputPlan):
                 runs = shards.read(found)
             elif found is BUNDLE:
                 runs = read_stored(source, location, strict=self.strict)
             else:
-                from reportgen.readers.recording import read_recording
+                from reportgen.readers.formats.recording import read_recording
 
                 runs = [("", read_recording(source, strict=self.strict))]
         except (PoolError, ScratchError):
@@ -183,7 +217,7 @@ class Loader:
             return False
         self._roots[location] = file.root
         self._read.add(real_path)
-        paths = tuple(map(_absolute, source.companions))
+        paths = tuple(map(_absolute_path, source.companions))
         self._shards += [
             Shard(replace(run, paths=(*run.paths, *paths)), location, part) for part, run in runs
         ]
@@ -206,10 +240,10 @@ class Loader:
             raise error
         label = printable(label)
         cause = str(error).removeprefix(f"{label}: ").rstrip(".")
-        self._skipped.append(Skipped(Level.WARNING if tolerated else Level.ERROR, label, cause))
+        self._skipped.append(SkippedFile(Level.WARNING if tolerated else Level.ERROR, label, cause))
 
     def _note_content(
-        self, file: InputFile, source: Source, found: Planned | Reader | None
+        self, file: InputFile, source: Source, found: InputPlan | Reader | None
     ) -> None:
         """Add to the file that was just skipped what tells a lost profile from a stray file."""
         if file.root is None:
@@ -219,7 +253,7 @@ class Loader:
             start = source.text_head.lstrip()[:1]
             is_json = ".json" in file.path.suffixes
             is_broken = bool(source.damage) or (is_json and start not in (b"{", b"["))
-        name = found.format if isinstance(found, Planned) else found.name if found else None
+        name = found.format if isinstance(found, InputPlan) else found.name if found else None
         self._skipped[-1] = replace(
             self._skipped[-1], path=file.path, format=name, is_broken=is_broken
         )
@@ -245,7 +279,7 @@ class Loader:
                 left_out.setdefault(shard.path, (Level.WARNING, cause))
         self._shards = [shard for shard in self._shards if shard.path not in left_out]
         self._skipped += [
-            Skipped(level, printable(path), cause) for path, (level, cause) in left_out.items()
+            SkippedFile(level, printable(path), cause) for path, (level, cause) in left_out.items()
         ]
 
     def _without_copies(self, as_one: bool) -> list[Shard]:
@@ -265,7 +299,7 @@ class Loader:
                 key = (folder, shard.rank, run.origin_ns, run.extent, span_count(run))
             if (first := kept.setdefault(key, shard)) is not shard:
                 cause = f"it holds the same recording as {Path(first.run.name).name}"
-                self._skipped.append(Skipped(Level.WARNING, run.name, cause))
+                self._skipped.append(SkippedFile(Level.WARNING, run.name, cause))
         return list(kept.values())
 
     @staticmethod
@@ -280,7 +314,9 @@ class Loader:
                 continue
             name = printable(shard.path.relative_to(base).as_posix()) if shard.path else "stdin"
             notes = shard.run["diagnostics"]
-            sources = [one if one == OUTCOME else name for one in notes["source"].to_pylist()]
+            sources = [
+                one if one == OUTCOME_SOURCE else name for one in notes["source"].to_pylist()
+            ]
             run = shard.run.with_tables(
                 files=with_columns(shard.run["files"], path=[name]),
                 diagnostics=with_columns(notes, source=sources),
@@ -293,14 +329,14 @@ def _checksums(shard: Shard) -> set[str]:
     return set(shard.run["files"]["sha256"].to_pylist())
 
 
-def _absolute(path: Path) -> Path:
+def _absolute_path(path: Path) -> Path:
     """Links are not followed: a run is named after the place where the user keeps it."""
     if path.is_absolute() and ".." not in path.parts:
         return path
     return Path(os.path.abspath(path))  # noqa: PTH100
 
 
-def _with_job_clocks(run: Run) -> Run:
+def _align_gpu_clocks(run: Run) -> Run:
     """MPI's correction comes after this one, since it guarantees an order."""
     if not has_library_collectives(run):
         return run
@@ -309,14 +345,14 @@ def _with_job_clocks(run: Run) -> Run:
     return align_by_collectives(run)
 
 
-def _joined(group: Sequence[Shard], name: str) -> Run:
+def _merge_group(group: Sequence[Shard], name: str) -> Run:
     if len(group) == 1 and group[0].is_stored:
         return replace(group[0].run, name=name)
     run = merge(runs_to_merge(group), name)
     paths = [path for shard in group for path in (shard.path, *shard.run.paths) if path]
     run = replace(run, paths=tuple(paths))
     if len(run.ranks) > 1 or len(group) > 1:
-        run = _with_job_clocks(run)
+        run = _align_gpu_clocks(run)
     if len(run["messages"]) or len(run["collectives"]):
         from reportgen.model.clocks import correct_clocks
 

@@ -30,7 +30,7 @@ def is_gap(line: str) -> bool:
     return line.startswith(_GAP[:3]) and line.endswith(_GAP.rpartition("}")[2])
 
 
-def _as_shown(data: bytes) -> str:
+def _render_terminal_text(data: bytes) -> str:
     """What a terminal would have left of it: a progress bar's last state, without colours."""
     text = _TERMINAL_CODES.sub("", data.decode("utf-8", "replace"))
     if "\n" not in text:
@@ -39,18 +39,21 @@ def _as_shown(data: bytes) -> str:
     return _CONTROLS.sub("", "\n".join(lines))
 
 
-def _capped(head: bytes, tail: bytes, size: int) -> str:
+def _join_head_and_tail(head: bytes, tail: bytes, size: int) -> str:
     """Only whole lines are kept, since half a secret would not be known as one."""
     head, tail = head[: head.rfind(b"\n") + 1], tail.partition(b"\n")[2]
-    return f"{_as_shown(head)}{_GAP.format(size - len(head) - len(tail))}\n{_as_shown(tail)}"
+    return (
+        f"{_render_terminal_text(head)}{_GAP.format(size - len(head) - len(tail))}\n"
+        f"{_render_terminal_text(tail)}"
+    )
 
 
 def log_row(track: int, name: str, data: bytes) -> LogRow:
     """A row of the model's `logs`."""
     if len(data) <= KEPT_BYTES:
-        return track, name, _as_shown(data), len(data)
+        return track, name, _render_terminal_text(data), len(data)
     half = KEPT_BYTES // 2
-    return track, name, _capped(data[:half], data[-half:], len(data)), len(data)
+    return track, name, _join_head_and_tail(data[:half], data[-half:], len(data)), len(data)
 
 
 def read_log(track: int, name: str, source: Source) -> LogRow:
@@ -61,7 +64,7 @@ def read_log(track: int, name: str, source: Source) -> LogRow:
         tail, size = (tail + chunk)[-half:], size + len(chunk)
     if size <= KEPT_BYTES:
         return log_row(track, name, head)
-    return track, name, _capped(head[:half], tail, size), size
+    return track, name, _join_head_and_tail(head[:half], tail, size), size
 
 
 def is_log(source: Source, *, named: bool) -> bool:

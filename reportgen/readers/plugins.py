@@ -107,7 +107,7 @@ class Reader:
 
 
 def recognises(plugin: Plugin, reader: Reader, source: Source) -> bool:
-    with plugin.guarded():
+    with plugin.catch_failures():
         return bool(reader.recognises(source))
     return False
 

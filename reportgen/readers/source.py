@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 
 from reportgen import limits
 from reportgen.errors import InputError
-from reportgen.progress import Progress, silent
+from reportgen.progress import Progress, no_progress
 
 # Small enough for a chunk and the objects made from it to stay in the processor's cache.
 CHUNK_BYTES = 1 << 17
@@ -35,7 +35,7 @@ def write_copy(chunks: Iterable[bytes], copy: Path, label: str) -> None:
 
 
 class Source:
-    def __init__(self, path: Path, label: str, progress: Progress = silent) -> None:
+    def __init__(self, path: Path, label: str, progress: Progress = no_progress) -> None:
         self.path = path
         # How messages and reports name the input.
         self.label = label
@@ -114,7 +114,7 @@ class Source:
 
     def line_chunks(self, separator: bytes = b"\n") -> Iterator[bytes]:
         """The text with plain line ends, cut after a separator, or else after a line."""
-        longest = limits.current().line
+        longest = limits.current_limits().line
         held: list[bytes] = []
         size = 0
         for chunk in self.text_chunks():
@@ -180,7 +180,7 @@ class Source:
         return self._within_limits(pieces, file)
 
     def _within_limits(self, pieces: Iterator[bytes], file: BinaryIO) -> Iterator[bytes]:
-        unpacked, ratio = 0, limits.current().ratio
+        unpacked, ratio = 0, limits.current_limits().ratio
         for piece in pieces:
             unpacked += len(piece)
             limits.check_unpacking(unpacked, file.tell(), self.label)
@@ -193,7 +193,7 @@ class Source:
         ahead, unpacked = Source(self.path, self.label), 0
         ahead._has_looked_ahead = True
         for chunk in ahead.chunks():
-            if (unpacked := unpacked + len(chunk)) > limits.FREE_OF_RATIO:
+            if (unpacked := unpacked + len(chunk)) > limits.RATIO_EXEMPT_BYTES:
                 break
         self._has_looked_ahead = True
 

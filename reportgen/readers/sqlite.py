@@ -28,13 +28,13 @@ _UNFINISHED = ("-wal", "-journal")
 _copies: "weakref.WeakKeyDictionary[Source, tuple[Path, str | None]]" = weakref.WeakKeyDictionary()
 
 
-def quoted(name: str) -> str:
+def quote_identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def _scan(table: str, chosen: str) -> str:
+def _scan_statement(table: str, chosen: str) -> str:
     """An index that a user added would change the order of rows from one query to the next."""
-    return f"SELECT {chosen} FROM {quoted(table)} NOT INDEXED"
+    return f"SELECT {chosen} FROM {quote_identifier(table)} NOT INDEXED"
 
 
 class Database:
@@ -51,7 +51,7 @@ class Database:
         connection.execute("PRAGMA writable_schema = ON")
         connection.execute("PRAGMA query_only = ON")
         connection.execute("PRAGMA cell_size_check = ON")
-        connection.set_authorizer(_permission)
+        connection.set_authorizer(_authorize)
         connection.set_progress_handler(self._is_spent, _STEPS_PER_CHECK)
         # A virtual table has no page of its own.
         listing = list(self.query("SELECT type, name, rootpage FROM sqlite_master", "its schema"))
@@ -63,20 +63,28 @@ class Database:
         return table in self._columns
 
     def has_rows(self, table: str) -> bool:
-        return self.has(table) and any(self.query(f"SELECT 1 FROM {quoted(table)} LIMIT 1", table))
+        return self.has(table) and any(
+            self.query(f"SELECT 1 FROM {quote_identifier(table)} LIMIT 1", table)
+        )
 
     def columns(self, table: str) -> list[str]:
         """Those of a table or view; none if it is missing."""
         if self.has(table) and not self._columns[table]:
-            listing = self.query(f"PRAGMA table_info({quoted(table)})", table)
+            listing = self.query(f"PRAGMA table_info({quote_identifier(table)})", table)
             self._columns[table] = [row[1] for row in listing]
         return self._columns.get(table, [])
 
     def rows(self, table: str, columns: Sequence[str]) -> Iterator[tuple[Any, ...]]:
         """Values of any type, with None for a column that is missing."""
         present = self.columns(table)
-        chosen = ", ".join(quoted(name) if name in present else "NULL" for name in columns)
-        return self.query(f"SELECT {chosen} FROM {quoted(table)}", table) if present else iter(())
+        chosen = ", ".join(
+            quote_identifier(name) if name in present else "NULL" for name in columns
+        )
+        return (
+            self.query(f"SELECT {chosen} FROM {quote_identifier(table)}", table)
+            if present
+            else iter(())
+        )
 
     def integers(
         self, table: str, columns: Sequence[str], defaults: Mapping[str, int] | None = None
@@ -84,10 +92,12 @@ class Database:
         """Whole columns as int64. What is null or missing takes its default, or else NULL."""
         fills = {name: (defaults or {}).get(name, NULL) for name in columns}
         present = [name for name in columns if name in self.columns(table)]
-        chosen = [f"ifnull(CAST({quoted(name)} AS INTEGER), {fills[name]})" for name in present]
+        chosen = [
+            f"ifnull(CAST({quote_identifier(name)} AS INTEGER), {fills[name]})" for name in present
+        ]
         parts = [np.empty((max(1, len(present)), 0), np.int64)]
         if self.has(table):
-            for batch in self.batches(_scan(table, ", ".join(chosen) or "0"), table):
+            for batch in self.batches(_scan_statement(table, ", ".join(chosen) or "0"), table):
                 flat = np.fromiter(chain.from_iterable(batch), np.int64, len(batch) * len(batch[0]))
                 parts.append(flat.reshape(len(batch), -1).T)
         found = {
@@ -100,12 +110,14 @@ class Database:
 
     def blobs(self, table: str, *columns: str) -> list[bytes]:
         """The first of these columns that has a value, in the order that `integers` has."""
-        present = [quoted(name) for name in columns if name in self.columns(table)]
+        present = [quote_identifier(name) for name in columns if name in self.columns(table)]
         # A cast of an empty blob can come back as NULL.
         chosen = f"ifnull(CAST(coalesce({', '.join(present)}, '') AS BLOB), x'')"
         values: list[bytes] = []
         size = 0
-        for batch in self.batches(_scan(table, chosen), table, _TEXT_ROWS) if present else ():
+        for batch in (
+            self.batches(_scan_statement(table, chosen), table, _TEXT_ROWS) if present else ()
+        ):
             values += [row[0] for row in batch]
             size += sum(map(len, values[-len(batch) :]))
             self._check_text(size, table)
@@ -152,7 +164,7 @@ class Database:
         return self._steps > _FREE_STEPS + _STEPS_PER_BYTE * self._size
 
 
-def _permission(action: int, _: str | None, name: str | None, *__: str | None) -> int:
+def _authorize(action: int, _: str | None, name: str | None, *__: str | None) -> int:
     inflates = action == sqlite3.SQLITE_FUNCTION and (name or "").lower() in _INFLATING
     refused = inflates or action in (sqlite3.SQLITE_RECURSIVE, sqlite3.SQLITE_ATTACH)
     return sqlite3.SQLITE_DENY if refused else sqlite3.SQLITE_OK

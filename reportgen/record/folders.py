@@ -12,7 +12,13 @@ from pathlib import Path, PurePosixPath
 
 from reportgen.errors import InputError, OutputError
 from reportgen.readers.companions import RECORDED_DATA
-from reportgen.readers.recording.manifest import FORMAT, LOGS, MANIFEST, Manifest, read_manifest
+from reportgen.readers.formats.recording.manifest import (
+    FORMAT,
+    LOGS,
+    MANIFEST,
+    RecordingManifest,
+    read_manifest,
+)
 from reportgen.readers.source import Source
 from reportgen.record.job import SCRATCH, STATUS_SCRIPT
 
@@ -20,11 +26,11 @@ from reportgen.record.job import SCRATCH, STATUS_SCRIPT
 STAGING = ".incomplete"
 _REPLACED = ".replaced"
 _PARTS = (MANIFEST, RECORDED_DATA)
-_OF_A_SERIES = re.compile(r"(?:(?:ranks|threads|run)-\d+(?:-|$))+")
+_SERIES_FOLDER = re.compile(r"(?:(?:ranks|threads|run)-\d+(?:-|$))+")
 
 
 def _is_recording(folder: Path) -> bool:
-    """One that was cut off has no manifest, and still has its scratch folder."""
+    """Whether it has a manifest or, if it was cut off, still has its scratch folder."""
     manifest, scratch = folder / MANIFEST, folder / RECORDED_DATA / SCRATCH
     if os.path.lexists(manifest):
         with suppress(OSError):
@@ -56,7 +62,7 @@ class OutputFolder:
         self._path, self._staging = path, path / STAGING
         entries = list(path.iterdir()) if path.is_dir() else []
         series = [
-            one for one in entries if _OF_A_SERIES.fullmatch(one.name) and not one.is_symlink()
+            one for one in entries if _SERIES_FOLDER.fullmatch(one.name) and not one.is_symlink()
         ]
         self._earlier = list(filter(_is_recording, [path, *series]))
         if self._earlier and not overwrite:
@@ -86,7 +92,7 @@ class OutputFolder:
             raise OutputError(f"{self._staging}: cannot be removed: {error.strerror}") from error
         return self._staging
 
-    def finish(self, names: Sequence[PurePosixPath], last: Manifest) -> Path:
+    def finish(self, names: Sequence[PurePosixPath], last: RecordingManifest) -> Path:
         """Returns the folder that holds the new recording. A failure never replaces a success."""
         if not self._earlier:
             return self._path
@@ -117,14 +123,14 @@ def _move_parts(source: Path, target: Path) -> None:
 
 
 def make_data_folder(data: Path) -> None:
-    """Private before a profiler writes to it. A umask would also bind the program's own files."""
+    """Creates the data folder as private. A umask would also affect the program's files."""
     data.parent.mkdir(parents=True, exist_ok=True)
     data.mkdir(mode=0o700)
     (data / SCRATCH).mkdir()
 
 
 def protect_raw_files(data: Path) -> None:
-    """So that they stay private when they are copied out of the folder."""
+    """Makes the raw files private, so they stay so when copied out of the folder."""
     for parent, _, names in os.walk(data):
         for path in (Path(parent, name) for name in names):
             if not (path.is_symlink() or (path.parent == data and path.name in LOGS)):

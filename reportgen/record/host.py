@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from reportgen.readers.recording.manifest import Cpu, Host, Rank
-from reportgen.readers.recording.placing import is_listed
+from reportgen.readers.formats.recording.manifest import Cpu, Host, Rank
+from reportgen.readers.formats.recording.placement import is_in_cpu_list
 from reportgen.record.machine import Machine
 
 _CPUS = "sys/devices/system/cpu"
@@ -18,7 +18,7 @@ _PATTERNS = (
 _RANK = re.compile(r"(\d{1,9}) (\d{1,9}) (\S*) ?(\S*)\s*")
 
 
-def _cpus(files: Mapping[str, str]) -> list[Cpu]:
+def _parse_cpus(files: Mapping[str, str]) -> list[Cpu]:
     def numbered(pattern: str) -> dict[int, str]:
         found = ((re.search(pattern, path), text) for path, text in files.items())
         return {int(match[1]): text.strip() for match, text in found if match}
@@ -29,7 +29,7 @@ def _cpus(files: Mapping[str, str]) -> list[Cpu]:
     for cpu in sorted(ids[0]):
         # Linux writes -1 for what it does not know.
         socket, die, core = (int(one[cpu]) if one.get(cpu, "").isdecimal() else None for one in ids)
-        node = next((node for node, listing in nodes.items() if is_listed(cpu, listing)), None)
+        node = next((node for node, listing in nodes.items() if is_in_cpu_list(cpu, listing)), None)
         cpus.append(Cpu(cpu, socket, die, core, node))
     return cpus
 
@@ -40,10 +40,10 @@ def describe_host(machine: Machine, root: str = "/") -> Host:
     memory = re.search(r"MemTotal: *(\d+) kB", files.get("proc/meminfo", ""))
     name, system = (machine.run(["uname", flags])[1].strip() for flags in ("-n", "-srm"))
     size = int(memory[1]) * 1024 if memory else None
-    return Host(name, system, model[1] if model else "", size, _cpus(files))
+    return Host(name, system, model[1] if model else "", size, _parse_cpus(files))
 
 
-def noted_ranks(machine: Machine, scratch: str) -> list[Rank]:
+def read_rank_notes(machine: Machine, scratch: str) -> list[Rank]:
     """What scripts/note_rank.sh wrote. Without a rank from the launcher, it names the process."""
     found = map(_RANK.fullmatch, machine.read(["rank-*"], scratch).values())
     ranks = [Rank(int(m[1]), int(m[2]), m[3], m[4]) for m in found if m and m[1] != m[2]]

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import dropwhile
 from pathlib import PurePosixPath
 
-from reportgen.record.launchers import Command
+from reportgen.record.launchers import LaunchCommand
 from reportgen.record.machine import Machine
-from reportgen.record.settings import Settings
+from reportgen.record.settings import RecordSettings
 
 SCRATCH, STATUS_SCRIPT = ".work", "keep_status.sh"
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*t?")
@@ -26,7 +26,7 @@ def _is_python(word: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Place:
+class CommandContext:
     """Where commands run, and with which further variables."""
 
     machine: Machine
@@ -45,8 +45,8 @@ class Place:
         path = self.which(program) or program
         return set(self.run("env", "LC_ALL=C", "grep", "-aoEs", _LIBRARIES, "--", path)[1].split())
 
-    def as_python(self, program: Sequence[str]) -> list[str] | None:
-        """The same with its interpreter in front, or None if it is no Python program."""
+    def python_command(self, program: Sequence[str]) -> list[str] | None:
+        """Returns the command with its interpreter in front, or None if it is not Python."""
         if _is_python(program[0]):
             return list(program)
         path = self.which(program[0]) or program[0]
@@ -59,9 +59,9 @@ class Place:
 
 @dataclass(frozen=True)
 class Job:
-    place: Place
-    settings: Settings
-    command: Command
+    place: CommandContext
+    settings: RecordSettings
+    command: LaunchCommand
     # On the recording machine: for the profiler's output.
     data: str
 

@@ -22,7 +22,7 @@ Words = Sequence[str]
 
 
 @dataclass(frozen=True)
-class Command:
+class LaunchCommand:
     # For each program, the launcher's words before it and its own.
     parts: Sequence[tuple[Words, Words]]
 
@@ -43,20 +43,20 @@ def _is_launcher(word: str) -> bool:
     return PurePosixPath(word).name.partition(".")[0] in _LAUNCHERS
 
 
-def _values(option: str) -> int:
+def _value_count(option: str) -> int:
     name = option.lstrip("-")
     return 2 if name in _TWO_VALUES else int(name in _ONE_VALUE)
 
 
-def _program_at(words: Words, at: int, is_program: Callable[[str], bool]) -> int:
+def _program_index(words: Words, at: int, is_program: Callable[[str], bool]) -> int:
     may_be_value = False
     while at < len(words):
         word = words[at]
         if word == "--":
             return at + 1
         if word.startswith("-"):
-            may_be_value = "=" not in word and not _values(word)
-            at += 1 + _values(word)
+            may_be_value = "=" not in word and not _value_count(word)
+            at += 1 + _value_count(word)
         elif may_be_value and not is_program(word):
             at, may_be_value = at + 1, False
         else:
@@ -64,30 +64,30 @@ def _program_at(words: Words, at: int, is_program: Callable[[str], bool]) -> int
     return at
 
 
-def parse_command(words: Words, is_program: Callable[[str], bool]) -> Command:
+def parse_command(words: Words, is_program: Callable[[str], bool]) -> LaunchCommand:
     if not _is_launcher(words[0]):
-        return Command([((), words)])
+        return LaunchCommand([((), words)])
     parts, start = [], 0
     while start < len(words):
-        at = _program_at(words, start + 1, is_program)
+        at = _program_index(words, start + 1, is_program)
         if at >= len(words):
             raise InputError(f"{words[0]}: no program was found after its options")
         # A colon starts the options of a further program.
         end = words.index(":", at) if ":" in words[at:] else len(words)
         parts.append((words[start:at], words[at:end]))
         start = end
-    return Command(parts)
+    return LaunchCommand(parts)
 
 
-def with_ranks(command: Command, count: int) -> Command:
+def with_ranks(command: LaunchCommand, count: int) -> LaunchCommand:
     if len(command.parts) > 1:
         raise InputError("--ranks: with several programs, write {ranks} where the count belongs")
     launcher, *options = command.parts[0][0] or ["mpirun"]
     kept, at = [], 0
     while at < len(options):
-        length = 1 + _values(options[at]) if options[at].startswith("-") else 1
+        length = 1 + _value_count(options[at]) if options[at].startswith("-") else 1
         name = options[at].lstrip("-").partition("=")[0].rstrip("0123456789")
         if not (options[at].startswith("-") and name in _RANK_COUNTS):
             kept += options[at : at + length]
         at += length
-    return Command([([launcher, "-n", str(count), *kept], command.program)])
+    return LaunchCommand([([launcher, "-n", str(count), *kept], command.program)])

@@ -1,6 +1,8 @@
-"""The program's output on its way into a log. Nothing is written before it is masked."""
+"""The program's output: masked on its way into a log, and shown while the program runs."""
 
 import codecs
+import os
+import select
 from typing import BinaryIO
 
 from reportgen.model.secrets import MASK, LogMasker, Masker
@@ -10,6 +12,28 @@ from reportgen.record.machine import Machine
 MAX_LINE, _HELD_BACK = 1 << 18, 1 << 14
 _CUTS = range(_HELD_BACK, 4 * _HELD_BACK, 4099)
 _SKIPPED = b"\n[The rest of the output was skipped on request.]\n"
+
+
+class OutputEcho:
+    """Copies a log to a file descriptor, without blocking on a stalled or closed reader."""
+
+    def __init__(self, machine: Machine, log: str, descriptor: int) -> None:
+        self._machine, self._log, self._descriptor = machine, log, descriptor
+        self._offset, self._unwritten, self._is_closed = 0, memoryview(b""), False
+
+    def advance(self, wait: float = 0) -> bool:
+        """False once all that the log holds has been shown."""
+        if not (self._unwritten or self._is_closed):
+            self._unwritten = memoryview(self._machine.tail(self._log, self._offset))
+            self._offset += len(self._unwritten)
+        has_more = bool(self._unwritten)
+        try:
+            while self._unwritten and select.select([], [self._descriptor], [], wait)[1]:
+                written = os.write(self._descriptor, self._unwritten[: select.PIPE_BUF])
+                self._unwritten = self._unwritten[written:]
+        except OSError:
+            self._unwritten, self._is_closed = memoryview(b""), True
+        return has_more
 
 
 class MaskedStream:
@@ -23,7 +47,7 @@ class MaskedStream:
         self._is_in_secret = False
 
     def mask(self, data: bytes, *, is_last: bool = False) -> bytes:
-        """All that can be told from a secret by now."""
+        """Returns the masked text so far, holding back what may still become a secret."""
         text = self._line + self._decoder.decode(data, is_last)
         if self._is_in_secret:
             ends = [at for at in (text.find("\n"), text.find("\r")) if at >= 0]
@@ -47,8 +71,8 @@ class MaskedStream:
         return whole.rpartition(MASK)[0] + MASK
 
 
-class Log:
-    """From one of a machine's outputs to a file here."""
+class LogWriter:
+    """Copies one of a machine's outputs to a local file. Nothing is written unmasked."""
 
     def __init__(
         self, machine: Machine, output: str, file: BinaryIO, masker: Masker | None

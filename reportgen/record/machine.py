@@ -12,17 +12,17 @@ from pathlib import Path
 from signal import Signals
 from typing import IO, NamedTuple, Protocol
 
-from reportgen.readers.recording.manifest import LOGS
+from reportgen.readers.formats.recording.manifest import LOGS
 
 SCRIPTS = Path(__file__).with_name("scripts")
 # Every process of a recording inherits this variable, by which strays are found.
-MARKER = "REPORTGEN_RECORDING"
+MARKER_VARIABLE = "REPORTGEN_RECORDING"
 NOT_FOUND = 127
 # A process that cannot be ended may hold the program's output open for ever.
 MAX_DRAIN_S = 2
 
 
-class Launch(NamedTuple):
+class LaunchSpec(NamedTuple):
     words: Sequence[str]
     cwd: str
     env: Mapping[str, str]
@@ -31,7 +31,7 @@ class Launch(NamedTuple):
     takes_input: bool
 
 
-class Started(NamedTuple):
+class StartedProcess(NamedTuple):
     group: int
     # For `tail`: standard output and error, unmasked. They are files without a name, so they go
     # when their reader does, however it ends, and a slow reader never holds the program up.
@@ -52,11 +52,11 @@ class Machine(Protocol):
     def write(self, path: str, content: str) -> None: ...
 
     def size(self, folder: str) -> int:
-        """With the outputs."""
+        """Returns the bytes in a folder plus those of the program's outputs."""
 
     def now_ns(self) -> int: ...
 
-    def start(self, launch: Launch) -> Started:
+    def start(self, launch: LaunchSpec) -> StartedProcess:
         """Starts a process group."""
 
     def poll(self) -> int | None:
@@ -65,12 +65,12 @@ class Machine(Protocol):
     def send(self, pids: Iterable[int], signal: Signals) -> None: ...
 
     def end_all(self) -> None:
-        """Afterwards the outputs are complete."""
+        """Ends all processes of the recording. Afterwards the outputs are complete."""
 
     def drop_outputs(self) -> None: ...
 
 
-class Local:
+class LocalMachine:
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._keeper: subprocess.Popen[bytes] | None = None
@@ -122,7 +122,7 @@ class Local:
     def now_ns(self) -> int:
         return time.time_ns()
 
-    def start(self, launch: Launch) -> Started:
+    def start(self, launch: LaunchSpec) -> StartedProcess:
         self._outputs = [tempfile.TemporaryFile(dir=launch.scratch) for _ in LOGS]  # noqa: SIM115
         # Through a pipe, since a program that opens /dev/stderr anew would empty a file.
         self._copiers = [
@@ -149,8 +149,12 @@ class Local:
             ["sh", "-c", script], bufsize=0, stdin=subprocess.PIPE, start_new_session=True
         )
         assert self._keeper.stdin
-        self._keeper.stdin.write(f"{self._process.pid} {MARKER}={launch.env[MARKER]}\n".encode())
-        return Started(self._process.pid, [f"/dev/fd/{one.fileno()}" for one in self._outputs])
+        self._keeper.stdin.write(
+            f"{self._process.pid} {MARKER_VARIABLE}={launch.env[MARKER_VARIABLE]}\n".encode()
+        )
+        return StartedProcess(
+            self._process.pid, [f"/dev/fd/{one.fileno()}" for one in self._outputs]
+        )
 
     def poll(self) -> int | None:
         return self._process.poll() if self._process else None

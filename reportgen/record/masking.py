@@ -8,8 +8,8 @@ from reportgen.readers.grouping import printable
 from reportgen.record.job import Job
 
 
-class Masking:
-    """It knows the job's variables and arguments. Once those are masked, nothing else can."""
+class JobMasker:
+    """Masks with the job's variables and arguments, which no later step knows unmasked."""
 
     def __init__(self, job: Job, *, is_off: bool) -> None:
         entries = printable(job.place.run("env", "-0")[1]).split("\0")[:-1]

@@ -7,10 +7,10 @@ from pathlib import PurePosixPath
 
 from reportgen.errors import InputError
 from reportgen.model.labels import REPETITION, SIZE
-from reportgen.record.job import Job, Place
-from reportgen.record.launchers import Command, Words, parse_command, with_ranks
+from reportgen.record.job import CommandContext, Job
+from reportgen.record.launchers import LaunchCommand, Words, parse_command, with_ranks
 from reportgen.record.machine import Machine
-from reportgen.record.settings import Settings
+from reportgen.record.settings import RecordSettings
 from reportgen.record.tools import Tool
 
 
@@ -18,19 +18,19 @@ from reportgen.record.tools import Tool
 class Execution:
     # Below the output folder.
     folder: PurePosixPath
-    place: Place
-    command: Command
+    place: CommandContext
+    command: LaunchCommand
     labels: Mapping[str, str]
 
 
-def place_on(machine: Machine, settings: Settings) -> Place:
+def command_context_on(machine: Machine, settings: RecordSettings) -> CommandContext:
     status, cwd = machine.run(["sh", "-c", 'CDPATH= cd -- "$0" && pwd', settings.cwd or "."])
     if status:
         raise InputError(f"--cwd {settings.cwd}: there is no such folder")
-    return Place(machine, cwd.removesuffix("\n"), settings.env)
+    return CommandContext(machine, cwd.removesuffix("\n"), settings.env)
 
 
-def _checked(command: Command, place: Place) -> Command:
+def _check_programs(command: LaunchCommand, place: CommandContext) -> LaunchCommand:
     programs = [own[0] for _, own in command.parts]
     # The launcher may find a program elsewhere than here.
     elsewhere = any(
@@ -44,8 +44,10 @@ def _checked(command: Command, place: Place) -> Command:
     return command
 
 
-def executions(words: Sequence[str], place: Place, settings: Settings) -> Iterator[Execution]:
-    """A round of all sizes comes before the next, so that a slow spell hits no size alone."""
+def plan_executions(
+    words: Sequence[str], place: CommandContext, settings: RecordSettings
+) -> Iterator[Execution]:
+    """Yields every size once per round, so that a slow period does not hit one size alone."""
     sizes = list(product(settings.ranks or [0], settings.threads or [0]))
     commands = {}
     for ranks, threads in sizes:
@@ -58,7 +60,7 @@ def executions(words: Sequence[str], place: Place, settings: Settings) -> Iterat
         )
         if ranks and not any("{ranks}" in word for word in words):
             command = with_ranks(command, ranks)
-        commands[ranks, threads] = counts, _checked(command, place)
+        commands[ranks, threads] = counts, _check_programs(command, place)
     for repetition, (ranks, threads) in product(range(1, settings.repeat + 1), sizes):
         counts, command = commands[ranks, threads]
         names = [f"{name}-{count}" for name, count in counts.items() if len(sizes) > 1]
@@ -73,13 +75,13 @@ def executions(words: Sequence[str], place: Place, settings: Settings) -> Iterat
         yield Execution(PurePosixPath("-".join(names)), replace(place, env=env), command, labels)
 
 
-def profiled(job: Job, tool: Tool) -> list[str]:
-    """The job's command with the profiler in its place."""
+def profiler_command(job: Job, tool: Tool) -> list[str]:
+    """Returns the job's command, wrapped in the profiler."""
 
     def inside(program: Words) -> Words:
         if not job.place.which(program[0]):
-            program = job.place.as_python(program) or program
+            program = job.place.python_command(program) or program
         noting = ["sh", f"{job.scratch}/note_rank.sh", job.data] if job.command.launcher else []
-        return [*noting, *tool.inside(job, program)]
+        return [*noting, *tool.wrap_process(job, program)]
 
     return list(tool.around(job, job.command.words(inside)))

@@ -7,7 +7,7 @@ STAT = "proc/[0-9]*/stat"
 _NAME_LENGTH = 15
 
 
-class Process(NamedTuple):
+class ProcessStat(NamedTuple):
     pid: int
     name: str
     parent: int
@@ -20,30 +20,30 @@ class Process(NamedTuple):
     is_alive: bool
 
 
-def _process(stat: str) -> Process:
+def _parse_stat(stat: str) -> ProcessStat:
     # The name stands in brackets, and may hold anything.
     before, _, after = stat.rpartition(")")
     pid, _, name = before.partition(" (")
     state, *rest = after.split()
     n = [int(word) for word in rest[:21]]
     own, ended = n[10] + n[11], n[12] + n[13]
-    return Process(int(pid), name, n[0], n[2], own, ended, n[18], n[20], state not in "ZX")
+    return ProcessStat(int(pid), name, n[0], n[2], own, ended, n[18], n[20], state not in "ZX")
 
 
 class ProcessTree:
     def __init__(self, root: int, profiler: Collection[str]) -> None:
         self.root = root
         self._profiler = profiler
-        self.members: dict[int, Process] = {}
+        self.members: dict[int, ProcessStat] = {}
 
     def update(self, files: Mapping[str, str]) -> None:
         """A member stays one when its parent ends. Its start tells it from a later process."""
-        children: dict[int, list[Process]] = {}
+        children: dict[int, list[ProcessStat]] = {}
         found = []
         for path, text in files.items():
             if path.endswith("/stat") and path.split("/")[1].isdecimal():
                 try:
-                    one = _process(text)
+                    one = _parse_stat(text)
                 except (ValueError, IndexError):
                     continue
                 known = self.members.get(one.pid)

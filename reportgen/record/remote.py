@@ -8,8 +8,14 @@ from shlex import join, quote
 from signal import Signals
 
 from reportgen.errors import InputError
-from reportgen.record.connection import Connection
-from reportgen.record.machine import MARKER, MAX_DRAIN_S, SCRIPTS, Launch, Started
+from reportgen.record.machine import (
+    MARKER_VARIABLE,
+    MAX_DRAIN_S,
+    SCRIPTS,
+    LaunchSpec,
+    StartedProcess,
+)
+from reportgen.record.ssh import SshConnection
 
 # It notes its own id, and then the exit status of its command.
 _STARTER = 'echo $$ >"$0/group"; trap : INT TERM; "$@"; echo $? >"$0/exit"'
@@ -29,14 +35,14 @@ _DRAIN = f"""for copier in $_copiers; do
 done 2>/dev/null; _copiers="""
 
 
-def _inside(cwd: str, env: Mapping[str, str], command: str) -> str:
-    """Variables are exported, and so stay off every command line."""
+def _subshell_command(cwd: str, env: Mapping[str, str], command: str) -> str:
+    """Wraps a command in a subshell. Variables are exported, to stay off command lines."""
     exports = "".join(f"export {quote(f'{name}={value}')} && " for name, value in env.items())
     return f"(CDPATH= cd -- {quote(cwd)} && {exports}{command})"
 
 
-class Remote:
-    def __init__(self, connection: Connection) -> None:
+class RemoteMachine:
+    def __init__(self, connection: SshConnection) -> None:
         self._ask, self._stream = connection.ask, connection.stream
         self.name = connection.destination
         self._scratch = ""
@@ -48,11 +54,11 @@ class Remote:
     def run(
         self, words: Sequence[str], cwd: str = ".", env: Mapping[str, str] | None = None
     ) -> tuple[int, str]:
-        status, output = self._ask(_inside(cwd, env or {}, f"exec {join(words)}"))
+        status, output = self._ask(_subshell_command(cwd, env or {}, f"exec {join(words)}"))
         return status, os.fsdecode(output)
 
     def read(self, patterns: Iterable[str], root: str = "/") -> dict[str, str]:
-        _, output = self._ask(_inside(root, {}, f"grep -a -s -H '' {' '.join(patterns)}"))
+        _, output = self._ask(_subshell_command(root, {}, f"grep -a -s -H '' {' '.join(patterns)}"))
         found: dict[str, list[str]] = {}
         for line in output.decode(errors="replace").splitlines(keepends=True):
             name, _, text = line.partition(":")
@@ -75,7 +81,7 @@ class Remote:
     def now_ns(self) -> int:
         return time.time_ns() + self._ahead
 
-    def start(self, launch: Launch) -> Started:
+    def start(self, launch: LaunchSpec) -> StartedProcess:
         self._scratch, group = launch.scratch, quote(f"{launch.scratch}/group")
         status, said = self._ask(f"_work={quote(launch.scratch)}; {_OPEN_OUTPUTS}")
         if status:
@@ -84,7 +90,8 @@ class Remote:
         command = join(["setsid", "-f", "sh", "-c", _STARTER, launch.scratch, *launch.words])
         command += ' >"$_pipes/out" 2>"$_pipes/err" 4>&- 5>&-'
         status, said = self._ask(
-            f"marker={MARKER}={launch.env[MARKER]}; {_inside(launch.cwd, launch.env, command)} && "
+            f"marker={MARKER_VARIABLE}={launch.env[MARKER_VARIABLE]}; "
+            f"{_subshell_command(launch.cwd, launch.env, command)} && "
             f"{{ for _ in $(seq 500); do [ -s {group} ] && break; sleep 0.02; done; "
             f'group=$(cat {group}) && echo "$group"; }}'
         )
@@ -93,7 +100,7 @@ class Remote:
             self._ask(_DRAIN)
             cause = os.fsdecode(said or self.tail(_OUTPUTS[1], 0)).strip()[:200]
             raise InputError(f"{self.name}: `setsid -f`, from util-linux, failed there: {cause}")
-        return Started(int(said), _OUTPUTS)
+        return StartedProcess(int(said), _OUTPUTS)
 
     def poll(self) -> int | None:
         exit = quote(f"{self._scratch}/exit")
@@ -122,7 +129,7 @@ class Remote:
 
     def fetch(self, folder: str, target: Path) -> None:
         """Copies its regular files, and removes it once all have arrived. Raises OSError."""
-        status, listing = self._ask(_inside(folder, {}, "find . -type f -print0"))
+        status, listing = self._ask(_subshell_command(folder, {}, "find . -type f -print0"))
         if status:
             raise OSError(0, os.fsdecode(listing).strip()[-200:])
         for name in map(os.fsdecode, listing.split(b"\0")[:-1]):

@@ -8,47 +8,54 @@ from pathlib import Path
 
 from reportgen.errors import InputError, OutputError
 from reportgen.readers.companions import RECORDED_DATA
-from reportgen.record.connection import Connection, ConnectionLostError
 from reportgen.record.folders import OutputFolder
 from reportgen.record.job import Job
-from reportgen.record.machine import Local, Machine
-from reportgen.record.masking import Masking
-from reportgen.record.planning import Execution, executions, place_on, profiled
-from reportgen.record.recording import Recorder
-from reportgen.record.remote import Remote
-from reportgen.record.settings import KEY, Settings
+from reportgen.record.machine import LocalMachine, Machine
+from reportgen.record.masking import JobMasker
+from reportgen.record.planning import (
+    Execution,
+    command_context_on,
+    plan_executions,
+    profiler_command,
+)
+from reportgen.record.recorder import Recorder
+from reportgen.record.remote import RemoteMachine
+from reportgen.record.settings import KEY_TRIGGER, RecordSettings
+from reportgen.record.ssh import ConnectionLostError, SshConnection
 from reportgen.record.tools import choose_tool
 from reportgen.record.triggers import Triggers
 
 
 @contextmanager
-def machine_at(destination: str | None, ssh_config: Path | None) -> Iterator[Machine]:
+def open_machine(destination: str | None, ssh_config: Path | None) -> Iterator[Machine]:
     if os.name != "posix":
         raise InputError("record needs Linux; on Windows, run it inside WSL")
     if destination is None:
-        yield Local()
+        yield LocalMachine()
         return
-    connection = Connection(destination, ssh_config)
+    connection = SshConnection(destination, ssh_config)
     try:
-        yield Remote(connection)
+        yield RemoteMachine(connection)
     except ConnectionLostError as error:
         raise OutputError(f"{destination}: the connection broke before the launch") from error
     finally:
         connection.close()
 
 
-class Session:
+class RecordSession:
     def __init__(
-        self, words: Sequence[str], settings: Settings, machine: Machine, folder: Path
+        self, words: Sequence[str], settings: RecordSettings, machine: Machine, folder: Path
     ) -> None:
         self._settings, self._machine, self._folder = settings, machine, folder
-        self._executions = list(executions(words, place_on(machine, settings), settings))
+        self._executions = list(
+            plan_executions(words, command_context_on(machine, settings), settings)
+        )
         self.tool, self.problem = choose_tool(self._job(self._executions[0]))
 
     def _job(self, execution: Execution) -> Job:
         """With the folder that it will have, as far as that is known."""
         data = str((self._folder / execution.folder / RECORDED_DATA).absolute())
-        if isinstance(self._machine, Remote):
+        if isinstance(self._machine, RemoteMachine):
             data = f"{execution.place.cwd}/reportgen-XXXXXX"
         return Job(execution.place, self._settings, execution.command, data)
 
@@ -56,8 +63,8 @@ class Session:
         """A shell's line for each execution."""
         for job in map(self._job, self._executions):
             env = {**job.place.env, **self.tool.environment(job)}
-            cwd, command = job.place.cwd, profiled(job, self.tool)
-            if masker := Masking(job, is_off=show_secrets).masker:
+            cwd, command = job.place.cwd, profiler_command(job, self.tool)
+            if masker := JobMasker(job, is_off=show_secrets).masker:
                 env = {name: masker.mask_named(name, value) for name, value in env.items()}
                 cwd, command = masker.mask_text(cwd), masker.mask_command(command)
             words = [f"{name}={shlex.quote(value)}" for name, value in env.items()]
@@ -72,7 +79,7 @@ class Session:
         if self.problem:
             raise InputError(self.problem)
         # A command that the tool cannot take must fail before anything is written.
-        profiled(self._job(self._executions[0]), self.tool)
+        profiler_command(self._job(self._executions[0]), self.tool)
         names = [one.folder for one in self._executions]
         output = OutputFolder(self._folder, names, overwrite=overwrite)
         triggers = Triggers(self._settings)
@@ -93,7 +100,7 @@ class Session:
         controls = {"start": self._settings.start_on, "stop": self._settings.stop_on}
         return "".join(
             f" To {verb}, press Enter."
-            if trigger == KEY
+            if trigger == KEY_TRIGGER
             else f" To {verb}: kill -{trigger.removeprefix('SIG')} {os.getpid()}."
             for verb, trigger in controls.items()
             if trigger

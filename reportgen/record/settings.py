@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from reportgen.units import format_value, seconds
 
-KEY = "key"
+KEY_TRIGGER = "key"
 
 
 @dataclass(frozen=True)
-class Settings:
+class RecordSettings:
     tool: str | None = None
     cwd: str | None = None
     env: Mapping[str, str] = field(default_factory=dict)

@@ -8,16 +8,16 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from reportgen.record.settings import KEY, Settings
+from reportgen.record.settings import KEY_TRIGGER, RecordSettings
 
 INTERRUPT = "interrupt"
 _INTERRUPTING = ("SIGINT", "SIGTERM", "SIGHUP")
 
 
 class Triggers:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: RecordSettings) -> None:
         self._own = {settings.start_on, settings.stop_on}
-        self._listens = KEY in self._own
+        self._listens = KEY_TRIGGER in self._own
         self._seen = deque[str]()
 
     def _on_signal(self, number: int, _frame: object) -> None:
@@ -28,7 +28,9 @@ class Triggers:
     def installed(self) -> Iterator[None]:
         # Under nohup a hang-up is meant to pass.
         usual = [n for n in _INTERRUPTING if signal.getsignal(signal.Signals[n]) != signal.SIG_IGN]
-        numbers = [signal.Signals[name] for name in {*usual, *self._own} if name and name != KEY]
+        numbers = [
+            signal.Signals[name] for name in {*usual, *self._own} if name and name != KEY_TRIGGER
+        ]
         before = {number: signal.signal(number, self._on_signal) for number in numbers}
         try:
             yield
@@ -50,5 +52,5 @@ class Triggers:
         elif select.select([0], [], [], wait)[0]:
             typed = os.read(0, 1024)
             self._listens = bool(typed)
-            self._seen += [KEY] * typed.count(b"\n")
+            self._seen += [KEY_TRIGGER] * typed.count(b"\n")
         return self._seen.popleft() if self._seen else None

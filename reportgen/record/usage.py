@@ -28,10 +28,10 @@ _LUSTRE = re.compile(r"(?m)^(read|write)_bytes +\d+ samples \[bytes\] \d+ \d+ (\
 _RDMA_WORD = 4
 
 # A row's name, its series, and the device.
-Key = tuple[str, str, str]
+CounterKey = tuple[str, str, str]
 
 
-def _totals(files: Mapping[str, str]) -> Iterator[tuple[Key, int]]:
+def _parse_totals(files: Mapping[str, str]) -> Iterator[tuple[CounterKey, int]]:
     for name, received, sent in _INTERFACE.findall(files.get("proc/net/dev", "")):
         if name != "lo":
             yield ("Network", "received", name), int(received)
@@ -54,15 +54,15 @@ def _totals(files: Mapping[str, str]) -> Iterator[tuple[Key, int]]:
             yield ("Lustre", "written", mount), int(stated["write"])
 
 
-class Usage:
+class UsageSampler:
     def __init__(self, ticks_per_s: int, page_bytes: int) -> None:
         self._ticks_per_s, self._page_bytes = ticks_per_s, page_bytes
         self.rows: list[tuple[int, str, str, float, str]] = []
-        self._last: tuple[int, int, dict[Key, int]] | None = None
+        self._last: tuple[int, int, dict[CounterKey, int]] | None = None
 
     def add(self, time_ns: int, files: Mapping[str, str], tree: ProcessTree) -> None:
         """A rate stands at the start of the interval that it was measured over."""
-        totals, ticks = dict(_totals(files)), tree.cpu_ticks
+        totals, ticks = dict(_parse_totals(files)), tree.cpu_ticks
         if tree.program:
             resident = tree.resident_pages * self._page_bytes
             self.rows.append((time_ns, "Program memory", "resident", resident, "bytes"))

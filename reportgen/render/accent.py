@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 Colour = Sequence[float]
 # WCAG 2's least contrast for ordinary text, with a margin for rounding.
-_CONTRAST = 4.6
+_MIN_CONTRAST = 4.6
 _STEPS = 50
 _WHITE, _BLACK = (255, 255, 255), (0, 0, 0)
 # --surface and --ground of the stylesheet.
@@ -23,7 +23,7 @@ def _contrast(one: Colour, other: Colour) -> float:
     return (high + 0.05) / (low + 0.05)
 
 
-def _mixed(start: Colour, end: Colour, share: float) -> Colour:
+def _blend(start: Colour, end: Colour, share: float) -> Colour:
     return [round(a + (b - a) * share) for a, b in zip(start, end, strict=True)]
 
 
@@ -31,11 +31,13 @@ def _hex(colour: Colour) -> str:
     return "#" + bytes(map(int, colour)).hex()
 
 
-def _for_text(accent: Colour, grounds: Sequence[Colour], towards: Colour) -> tuple[str, str]:
-    """The nearest shade that can be read on every ground, and the tint that is one of them."""
-    soft = _mixed(grounds[0], accent, _TINT)
-    shades = (_mixed(accent, towards, step / _STEPS) for step in range(_STEPS + 1))
-    text = next(s for s in shades if all(_contrast(s, g) >= _CONTRAST for g in (*grounds, soft)))
+def _readable_shades(accent: Colour, grounds: Sequence[Colour], towards: Colour) -> tuple[str, str]:
+    """The nearest shade that is readable on every background, and the accent's soft tint."""
+    soft = _blend(grounds[0], accent, _TINT)
+    shades = (_blend(accent, towards, step / _STEPS) for step in range(_STEPS + 1))
+    text = next(
+        s for s in shades if all(_contrast(s, g) >= _MIN_CONTRAST for g in (*grounds, soft))
+    )
     return _hex(text), _hex(soft)
 
 
@@ -44,7 +46,7 @@ def accent_css(accent: str | None, *, on_paper: bool) -> str:
     if accent is None:
         return ""
     given = list(bytes.fromhex(accent[1:]))
-    light, dark = _for_text(given, _LIGHT, _BLACK), _for_text(given, _DARK, _WHITE)
+    light, dark = _readable_shades(given, _LIGHT, _BLACK), _readable_shades(given, _DARK, _WHITE)
     css = f"\n:root {{ --brand: {accent}; --accent: {light[0]}; --accent-soft: {light[1]}; }}\n"
     if on_paper:
         return css

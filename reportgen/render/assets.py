@@ -9,7 +9,7 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
-from reportgen.analysis.style import Style
+from reportgen.analysis.core.style import Style
 from reportgen.render.accent import accent_css
 from reportgen.render.packing import pack
 

@@ -21,14 +21,12 @@ from reportgen._version import __version__
 from reportgen.analysis.report import Report, RunReport
 from reportgen.errors import OutputError
 from reportgen.model.labels import REVISION
-from reportgen.model.reduction.parts import Part
+from reportgen.model.reduction.parts import FoldedPart
 from reportgen.model.run import Run
 from reportgen.model.schema import SCHEMAS
 from reportgen.model.validate import ModelError
-from reportgen.readers.bundle.container import is_bomb
-from reportgen.readers.bundle.invariants import check_run
-from reportgen.readers.bundle.layout import ROW, RUN
-from reportgen.readers.bundle.manifest import (
+from reportgen.readers.formats.bundle.container import is_zip_bomb
+from reportgen.readers.formats.bundle.manifest import (
     FORMAT,
     HTML,
     JSON,
@@ -37,12 +35,14 @@ from reportgen.readers.bundle.manifest import (
     PDF,
     VERSION,
     Manifest,
-    Member,
-    Options,
+    MemberEntry,
     PartEntry,
     RunEntry,
+    StoredOptions,
     table_member,
 )
+from reportgen.readers.formats.bundle.migrations import ROW, RUN
+from reportgen.readers.formats.bundle.validation import check_run
 from reportgen.render.templating import build_date
 
 _UNIX, _READABLE_FILE = 3, 0o100644
@@ -55,15 +55,15 @@ def render_bundle(report: Report, html: bytes, pdf: bytes | None, json: bytes) -
 
 
 def bundle_file(report: Report, html: bytes, pdf: bytes | None, json: bytes) -> IO[bytes]:
-    """Open at its start. With folded spans it lies on disk, as it may not fit in memory."""
-    runs = [_as_loaded(report, position) for position in range(len(report.runs))]
+    """The bundle as a file open at its start; on disk if folded spans may not fit in memory."""
+    runs = [_run_as_loaded(report, position) for position in range(len(report.runs))]
     for run in runs:
         try:
             check_run(run)
         except ModelError as error:
             raise OutputError(f"run {run.name} could not be read back: {error}") from error
-    members = {HTML: html, PDF: pdf, JSON: json, NOTES: report._notes.html.encode() or None}
-    members |= {table_member(name): _parquet(name, runs) for name in SCHEMAS}
+    members = {HTML: html, PDF: pdf, JSON: json, NOTES: report.notes.html.encode() or None}
+    members |= {table_member(name): _parquet_bytes(name, runs) for name in SCHEMAS}
     present: Members = {name: content for name, content in members.items() if content is not None}
     parts = [part for run in runs for part in run.parts]
     present |= {_part_member(part): part.path for part in parts}
@@ -71,48 +71,48 @@ def bundle_file(report: Report, html: bytes, pdf: bytes | None, json: bytes) -> 
         file = tempfile.TemporaryFile(dir=parts[0].path.parent) if parts else io.BytesIO()  # noqa: SIM115
         with ExitStack() as on_failure:
             on_failure.enter_context(file)
-            _write(file, report, runs, present)
+            _write_bundle(file, report, runs, present)
             on_failure.pop_all()
     except OSError as error:
         raise OutputError(f"cannot be put together in the scratch folder: {error}") from error
     return file
 
 
-def _part_member(part: Part) -> str:
+def _part_member(part: FoldedPart) -> str:
     return f"folded/{part.path.name}"
 
 
-def _about(content: bytes | Path) -> Member:
+def _member_entry(content: bytes | Path) -> MemberEntry:
     if isinstance(content, Path):
-        return Member(content.stat().st_size, content.stem)
-    return Member(len(content), hashlib.sha256(content).hexdigest())
+        return MemberEntry(content.stat().st_size, content.stem)
+    return MemberEntry(len(content), hashlib.sha256(content).hexdigest())
 
 
-def _write(file: IO[bytes], report: Report, runs: Sequence[Run], members: Members) -> None:
+def _write_bundle(file: IO[bytes], report: Report, runs: Sequence[Run], members: Members) -> None:
     manifest = _manifest(report, runs, members)
     text = msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n"
     members = {MANIFEST: text, **members}
-    _zip(file, members, zipfile.ZIP_DEFLATED)
-    if is_bomb(file.tell(), len(text) + sum(one.bytes for one in manifest.members.values())):
+    _write_zip(file, members, zipfile.ZIP_DEFLATED)
+    if is_zip_bomb(file.tell(), len(text) + sum(one.bytes for one in manifest.members.values())):
         # What packs this well would be refused on reading.
         file.seek(0)
         file.truncate()
-        _zip(file, members, zipfile.ZIP_STORED)
+        _write_zip(file, members, zipfile.ZIP_STORED)
     file.seek(0)
 
 
-def _side(report: Report, run: RunReport) -> str | None:
-    return report._comparison.sides.side_of(run) if report._comparison else None
+def _comparison_side(report: Report, run: RunReport) -> str | None:
+    return report.comparison.sides.side_of(run) if report.comparison else None
 
 
-def _as_loaded(report: Report, position: int) -> Run:
+def _run_as_loaded(report: Report, position: int) -> Run:
     """The run without what aligning and comparing added, since the next report adds that again."""
-    run = report.runs[position]._details.analysed.run
-    for at, source, message in report._alignment.problems:
+    run = report.runs[position].analysis.run
+    for at, source, message in report.alignment.problems:
         if at == position:
             added = (pc.field("source") == source) & (pc.field("message") == message)
             run = run.with_tables(diagnostics=run["diagnostics"].filter(added.is_null() | ~added))
-    if side := _side(report, report.runs[position]):
+    if side := _comparison_side(report, report.runs[position]):
         labels = {
             key: value for key, value in run.labels.items() if (key, value) != (REVISION, side)
         }
@@ -120,17 +120,17 @@ def _as_loaded(report: Report, position: int) -> Run:
     return run
 
 
-def _options(report: Report) -> Options:
+def _options(report: Report) -> StoredOptions:
     # A run's position outlasts its name.
     positions = {run.name: str(number) for number, run in enumerate(report.runs, 1)}
     offsets: Counter[str] = Counter()
-    for run, shift in report._options.get("offsets", {}).items():
+    for run, shift in report.options.get("offsets", {}).items():
         offsets[positions.get(run, str(run))] += int(shift)
-    return Options(
-        **{**report._options, "offsets": dict(offsets) or None},
-        gate_settings=[(one.name, one.value, one.origin) for one in report._gate.settings],
-        gate_problems=list(report._gate.problems),
-        is_gated=report._gate.is_gated,
+    return StoredOptions(
+        **{**report.options, "offsets": dict(offsets) or None},
+        gate_settings=[(one.name, one.value, one.origin) for one in report.gate.settings],
+        gate_problems=list(report.gate.problems),
+        is_gated=report.gate.is_gated,
     )
 
 
@@ -147,7 +147,7 @@ def _manifest(report: Report, runs: Sequence[Run], members: Members) -> Manifest
             labels={str(key): str(value) for key, value in run.labels.items()},
             world_size=None if run.world_size is None else int(run.world_size),
             synthetic=bool(run.synthetic),
-            side=_side(report, result),  # type: ignore[arg-type]
+            side=_comparison_side(report, result),  # type: ignore[arg-type]
             input=inputs.setdefault(run.paths, len(inputs)),
             rows={name: n for name in SCHEMAS if (n := len(run[name]))},
             parts=[PartEntry(_part_member(part), part.folds) for part in run.parts] or None,
@@ -161,14 +161,14 @@ def _manifest(report: Report, runs: Sequence[Run], members: Members) -> Manifest
         generator=f"reportgen {__version__}",
         created=date.isoformat() if date else None,
         title=report.title,
-        passed=report.passed if report._checks else None,
+        passed=report.passed if report.checks else None,
         options=_options(report),
         runs=entries,
-        members={name: _about(content) for name, content in members.items()},
+        members={name: _member_entry(content) for name, content in members.items()},
     )
 
 
-def _parquet(name: str, runs: Sequence[Run]) -> bytes | None:
+def _parquet_bytes(name: str, runs: Sequence[Run]) -> bytes | None:
     """The rows of all runs, or None if there are none."""
     schema = SCHEMAS[name]
     parts = {n: run[name] for n, run in enumerate(runs) if len(run[name])}
@@ -195,7 +195,7 @@ def _parquet(name: str, runs: Sequence[Run]) -> bytes | None:
     return content
 
 
-def _zip(file: IO[bytes], members: Members, method: int) -> None:
+def _write_zip(file: IO[bytes], members: Members, method: int) -> None:
     with zipfile.ZipFile(file, "w") as archive:
         for name, content in members.items():
             entry = zipfile.ZipInfo(name)

@@ -6,13 +6,13 @@ from functools import partial
 from markupsafe import Markup
 
 from reportgen.render.assets import packed_plotly, page_styles, script_hash
-from reportgen.render.beside import Beside
-from reportgen.render.size_ladder import fitted
+from reportgen.render.external_assets import ExternalAssets
+from reportgen.render.size_limit import render_within_size
 from reportgen.render.templating import build_date, render_template
 from reportgen.sections.blocks import Page
 
 
-def _policy(script: str, *, has_plotly: bool, has_files: bool) -> str:
+def _content_security_policy(script: str, *, has_plotly: bool, has_files: bool) -> str:
     scripts = [script_hash(script.encode())]
     if has_plotly:
         scripts.append(packed_plotly().result()[1])
@@ -24,7 +24,11 @@ def _policy(script: str, *, has_plotly: bool, has_files: bool) -> str:
 
 
 def _render(
-    title: str, beside: Beside | None, pages: Sequence[Page], script: str, packed: Mapping[str, str]
+    title: str,
+    beside: ExternalAssets | None,
+    pages: Sequence[Page],
+    script: str,
+    packed: Mapping[str, str],
 ) -> bytes:
     text = render_template(
         "page.html.j2",
@@ -32,20 +36,22 @@ def _render(
         pages=pages,
         date=build_date(),
         on_paper=False,
-        policy=_policy(script, has_plotly="plotly" in packed, has_files=beside is not None),
+        policy=_content_security_policy(
+            script, has_plotly="plotly" in packed, has_files=beside is not None
+        ),
         styles=Markup(page_styles(pages[0].style)),
         stylesheet=beside and beside.stylesheet,
         script=Markup(script),
         packed=packed,
     )
-    return (beside.linked(text) if beside else text).encode(errors="replace")
+    return (beside.link_images(text) if beside else text).encode(errors="replace")
 
 
 def render_html(
-    title: str, pages: Sequence[Page], max_size: int, beside: Beside | None = None
+    title: str, pages: Sequence[Page], max_size: int, beside: ExternalAssets | None = None
 ) -> bytes:
     render = partial(_render, title, beside)
     # A brief is there to be read and passed on, so it does without the viewer's megabytes.
     if pages[0].style.audience == "brief" and len(html := render(pages, "", {})) <= max_size:
         return html
-    return fitted(render, pages, max_size)
+    return render_within_size(render, pages, max_size)

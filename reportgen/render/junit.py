@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
-from reportgen.analysis.checks import Check, describe_settings
-from reportgen.analysis.prose import plain
+from reportgen.analysis.core.checks import Check, describe_settings
+from reportgen.analysis.core.prose import to_plain_text
 from reportgen.analysis.report import Report, headline_of
 
 # XML 1.0 cannot hold these, even escaped.
@@ -27,7 +27,7 @@ def _counts(checks: Sequence[Check]) -> dict[str, str]:
 
 
 def render_junit(report: Report) -> bytes:
-    checks, comparison = report._checks, report._comparison
+    checks, comparison = report.checks, report.comparison
     root = ElementTree.Element("testsuites", {"name": "reportgen", **_counts(checks)})
     skipped = sum(check.outcome == "inconclusive" for check in checks) if checks else 1
     suite = _element(root, "testsuite", "", name=report.title, **_counts(checks), skipped=skipped)
@@ -35,7 +35,7 @@ def render_junit(report: Report) -> bytes:
         case = _element(
             suite, "testcase", classname=f"reportgen.{check.kind}", name=check.name, time=0
         )
-        message = plain(check.message)
+        message = to_plain_text(check.message)
         if not check.passed:
             kind = "invalid" if check.outcome == "invalid" else check.kind
             _element(case, "failure", message, message=message, type=kind)
@@ -46,11 +46,13 @@ def render_junit(report: Report) -> bytes:
         # Some CI systems fail a job whose results hold no test.
         case = _element(suite, "testcase", classname="reportgen.budget", name="budgets", time=0)
         _element(case, "skipped", message="No --budget was given.")
-    lines = [plain(headline_of(report))]
+    lines = [to_plain_text(headline_of(report))]
     if comparison:
-        lines += [plain(part.headline) for part in comparison.parts if part is not comparison.lead]
-        lines += [plain(comparison.lead.basis), *comparison.cautions]
-    lines.append(plain(describe_settings(report._gate.settings)))
+        lines += [
+            to_plain_text(part.headline) for part in comparison.parts if part is not comparison.lead
+        ]
+        lines += [to_plain_text(comparison.lead.basis), *comparison.cautions]
+    lines.append(to_plain_text(describe_settings(report.gate.settings)))
     if any(lines):
         _element(suite, "system-out", "\n".join(filter(None, lines)))
     ElementTree.indent(root)

@@ -14,7 +14,7 @@ from reportgen.analysis.report import Notes
 from reportgen.errors import InputError
 from reportgen.model.secrets import mask_text
 
-_LARGEST_IMAGE = 20 << 20
+_MAX_IMAGE_BYTES = 20 << 20
 _IMAGE_TYPES = {
     "PNG": ("image/png", rb"\x89PNG"),
     "JPEG": ("image/jpeg", rb"\xff\xd8\xff"),
@@ -51,7 +51,7 @@ _ATTRIBUTES = {
 }
 
 
-class _Images:
+class _ImageEmbedder:
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
         self.paths: list[Path] = []
@@ -73,7 +73,7 @@ class _Images:
                 raise ValueError("a report fetches nothing from the network")
             if self._folder is None:
                 raise ValueError("it is not embedded")
-            embedded = image_address(path := self._folder / unquote(address))
+            embedded = image_data_url(path := self._folder / unquote(address))
         except (ValueError, OSError) as error:
             self.problems.append(
                 f"The image {mask_text(address.partition('?')[0])[:200]} was left out: {error}."
@@ -83,9 +83,9 @@ class _Images:
         return embedded
 
 
-def image_address(path: Path, kinds: Collection[str] = _IMAGE_TYPES) -> str:
-    """The image as a data: address. Raises ValueError or OSError with the cause."""
-    if not path.is_file() or path.stat().st_size > _LARGEST_IMAGE:
+def image_data_url(path: Path, kinds: Collection[str] = _IMAGE_TYPES) -> str:
+    """The image as a data: URL. Raises ValueError or OSError with the cause."""
+    if not path.is_file() or path.stat().st_size > _MAX_IMAGE_BYTES:
         raise ValueError("it is over 20 MiB" if path.is_file() else "there is no such file")
     content = path.read_bytes()
     for name in kinds:
@@ -107,7 +107,7 @@ def read_notes(path: Path) -> tuple[Notes, list[str]]:
 
 
 def markdown_notes(text: str, folder: Path) -> tuple[Notes, list[str]]:
-    """The same for a text, whose images count from `folder`."""
+    """Markdown text as notes, and what was left out. Image paths are relative to `folder`."""
     # The report's own headings take the first two levels.
     settings: dict[str, dict[str, object]] = {
         "toc": {"baselevel": 3, "marker": ""},
@@ -116,15 +116,15 @@ def markdown_notes(text: str, folder: Path) -> tuple[Notes, list[str]]:
     html = markdown.markdown(
         text, extensions=["fenced_code", "sane_lists", *settings], extension_configs=settings
     )
-    notes, problems = cleaned_notes(html, folder)
+    notes, problems = sanitise_notes(html, folder)
     if "\ufffd" in text:
         problems.append("Bytes that are not UTF-8 were replaced by \ufffd.")
     return notes, problems
 
 
-def cleaned_notes(html: str, folder: Path | None) -> tuple[Notes, list[str]]:
-    """Without a folder, no file is read."""
-    images = _Images(folder)
+def sanitise_notes(html: str, folder: Path | None) -> tuple[Notes, list[str]]:
+    """HTML as safe notes, and what was left out. Without a folder, no image file is read."""
+    images = _ImageEmbedder(folder)
     clean = nh3.clean(
         html,
         tags=_TAGS,

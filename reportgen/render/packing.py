@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from reportgen.model.columns import Array, blocks
+from reportgen.model.columns import Array, row_blocks
 from reportgen.render.tables import plain_value
 
 # Higher levels take twice as long for a few percent.
@@ -21,10 +21,10 @@ _ZLIB_HEADER = b"\x78\x5e"
 # The first bytes of a segment tell whether packing the others is worth the time.
 _SEGMENT_BYTES, _TRIAL_BYTES, _WORTH_PACKING = 1 << 19, 3 << 14, 0.99
 _DIVISORS = (1, 100, 10_000)
-_DIFFERENCED = ("start", "source", "target", "span", "bin")
+_DELTA_COLUMNS = ("start", "source", "target", "span", "bin")
 
 
-def _deflated(pieces: Iterable[bytes]) -> Iterator[bytes]:
+def _deflate(pieces: Iterable[bytes]) -> Iterator[bytes]:
     """A zlib stream. Noise, such as the lowest bytes of times, is stored: deflate is slow on it."""
     packer, storer = (zlib.compressobj(level, wbits=-15) for level in (_COMPRESSION, 0))
     checksum = zlib.adler32(b"")
@@ -47,14 +47,14 @@ def _deflated(pieces: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def pack(pieces: Iterable[bytes]) -> str:
-    return base64.b64encode(b"".join(_deflated(pieces))).decode()
+    return base64.b64encode(b"".join(_deflate(pieces))).decode()
 
 
 def pack_json(value: object) -> str:
     return pack([msgspec.json.encode(value, enc_hook=plain_value)])
 
 
-def _divisor(values: Array) -> int | None:
+def _exact_divisor(values: Array) -> int | None:
     """What to divide whole numbers by to get exactly these values, as with percentages."""
     for divisor in _DIVISORS:
         # NaN fails this test too.
@@ -65,29 +65,29 @@ def _divisor(values: Array) -> int | None:
     return None
 
 
-def _encoded(name: str, table: Mapping[str, Array]) -> tuple[Array, dict[str, Any]]:
+def _encode_column(name: str, table: Mapping[str, Array]) -> tuple[Array, dict[str, Any]]:
     """Small unsigned integers, and how to get the column back from them."""
     values = table[name]
-    divisor = _divisor(values) if values.dtype.kind == "f" else 1
+    divisor = _exact_divisor(values) if values.dtype.kind == "f" else 1
     if not divisor:
         return values.astype("<f8"), {"coding": "float", "planes": 8}
     if divisor > 1:
         values = np.rint(values * divisor)
     given, values, coding = values, values.astype("<i8"), "plain"
-    if name == "start" or name in _DIFFERENCED:
+    if name == "start" or name in _DELTA_COLUMNS:
         np.subtract(values[1:], given[:-1], values[1:], dtype="<i8", casting="unsafe")
     if name == "start":
         # Each track counts from 0 again.
         coding, restarts = "steps", np.flatnonzero(table["track"][1:] != table["track"][:-1]) + 1
         values[restarts] = given[restarts]
-    elif name in _DIFFERENCED:
+    elif name in _DELTA_COLUMNS:
         coding, values = "zigzag", (values << 1) ^ (values >> 63)
     base = int(values.min(initial=0))
     values -= base
     scale = 1
     # Many clocks tick in whole microseconds.
     if name in ("start", "duration") and not any(
-        (values[block] % 1000).any() for block in blocks(len(values))
+        (values[block] % 1000).any() for block in row_blocks(len(values))
     ):
         values //= (scale := 1000)
     planes = (int(values.max(initial=0)).bit_length() + 7) // 8
@@ -103,7 +103,7 @@ def pack_columns(header: Mapping[str, Any], tables: Mapping[str, Mapping[str, Ar
     def pieces() -> Iterator[bytes]:
         for table_name, table in tables.items():
             for name in table:
-                values, coding = _encoded(name, table)
+                values, coding = _encode_column(name, table)
                 layout.append({"table": table_name, "name": name, "length": len(values), **coding})
                 planes = values.view(np.uint8).reshape(-1, 8)
                 yield from (planes[:, plane].tobytes() for plane in range(coding["planes"]))

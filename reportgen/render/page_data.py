@@ -5,7 +5,7 @@ from typing import Any
 
 from reportgen.render.plotly_charts import plotly_figure
 from reportgen.render.tables import is_interactive, viewer_table
-from reportgen.render.templating import unseen_html
+from reportgen.render.templating import viewer_only_html
 from reportgen.sections.blocks import Block, ChartPanel, Charts, Page, Switch, Table, Widget
 
 
@@ -42,7 +42,7 @@ def _switch_data(page: Page, switch: Switch) -> dict[str, Any]:
         "control": switch.control,
         "showsControl": switch.shows_control,
         "variants": [
-            {"value": value, "html": unseen_html(page, blocks), **_blocks_data(page, blocks)}
+            {"value": value, "html": viewer_only_html(page, blocks), **_blocks_data(page, blocks)}
             for value, blocks in switch.variants.items()
             if value != switch.control.default
         ],

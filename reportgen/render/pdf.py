@@ -1,4 +1,4 @@
-"""The report as a PDF.
+"""The report as a PDF, with the tables that it shows attached as JSON.
 
 WeasyPrint runs in a child process: without a font it crashes, and must not take the rest along.
 """
@@ -6,24 +6,30 @@ WeasyPrint runs in a child process: without a font it crashes, and must not take
 import json
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import msgspec
 from markupsafe import Markup
 
-from reportgen.analysis.report import Report
+from reportgen._version import __version__
+from reportgen.analysis.core.prose import to_plain_text
+from reportgen.analysis.core.rules import findings_table
+from reportgen.analysis.report import Report, headline_of
 from reportgen.errors import InputError, OutputError
 from reportgen.render.assets import stylesheet
-from reportgen.render.pdf_tables import shown_as_json
+from reportgen.render.json_csv import SCHEMA
 from reportgen.render.pdf_worker import MISSING_FONTS, MISSING_LIBRARIES
+from reportgen.render.tables import plain_value, plain_values, recorded_columns
 from reportgen.render.templating import build_date, render_template
-from reportgen.sections.blocks import Page
-from reportgen.sections.omissions import in_brief
+from reportgen.sections.blocks import Block, Findings, Page, Switch, Table, Widget
+from reportgen.sections.omissions import with_main_sections_only
 
 PAPERS = ("A4", "Letter")
 # Later runs keep only their first sections, or a long series would fill hundreds of pages.
-_FULL_RUNS = 8
+_MAX_FULL_RUNS = 8
 _INSTALL = (
     "Debian or Ubuntu: `sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 "
     "fonts-dejavu-core`; Fedora: `sudo dnf install pango dejavu-sans-fonts`; "
@@ -31,30 +37,96 @@ _INSTALL = (
 )
 
 
-def _brief(page: Page) -> Page:
+def _printed_blocks(blocks: Iterable[Block]) -> Iterator[Block]:
+    for block in blocks:
+        if isinstance(block, Switch):
+            yield from _printed_blocks(block.default)
+        elif isinstance(block, Widget):
+            yield from _printed_blocks(block.fallback)
+        else:
+            yield block
+
+
+def _page_tables(page: Page) -> dict[str, Any]:
+    """Each table's rows, and beside them its title, units and how many rows it leaves out."""
+    tables: dict[str, Any] = {}
+    about: dict[str, Any] = {}
+    for section in page.sections:
+        for block in _printed_blocks(section.blocks):
+            if isinstance(block, Table):
+                columns = [c for c in recorded_columns(block) if c.key in block.rows]
+                keys = [column.key for column in columns]
+                keys += ["depth"] if "depth" in block.rows and "depth" not in keys else []
+                name, rows = block.id, block.rows.head(block.shown)[keys]
+                description = {
+                    "title": block.title or section.title,
+                    "columns": {c.key: {"label": c.label, "kind": c.kind} for c in columns},
+                    "rows_left_out": len(block.rows) - len(rows),
+                }
+            elif isinstance(block, Findings):
+                name, rows = "findings", findings_table(list(block.items))
+                description = {"title": section.title, "columns": {}, "rows_left_out": 0}
+            else:
+                continue
+            while name in tables:
+                name = f"{section.id}-{name}"
+            tables[name] = [dict(zip(rows.columns, r, strict=True)) for r in plain_values(rows)]
+            about[name] = description
+    return {"tables": tables, "about": about}
+
+
+def pdf_attachment_json(report: Report, pages: Sequence[Page]) -> bytes:
+    """What a PDF shows, as JSON to attach to it. Its size follows the PDF's, not the input's."""
+    comparison = report.comparison
+    runs = {f"run{number}": run for number, run in enumerate(report.runs, 1)}
+    overview = next((page for page in pages if page.anchor not in runs), None)
+    document = {
+        "schema": SCHEMA,
+        "generator": f"reportgen {__version__}",
+        "title": report.title,
+        "passed": report.passed if report.checks else None,
+        "outcome": report.outcome,
+        "verdict": to_plain_text(headline_of(report)) or None,
+        "runs": [
+            {
+                "name": run.name,
+                "format": run.format,
+                "side": comparison and comparison.sides.side_of(run),
+                "summary": run.summary,
+                **_page_tables(page),
+            }
+            for page in pages
+            if (run := runs.get(page.anchor))
+        ],
+        **(_page_tables(overview) if overview else {"tables": {}, "about": {}}),
+    }
+    return msgspec.json.encode(document, enc_hook=plain_value) + b"\n"
+
+
+def _shorten_page(page: Page) -> Page:
     return replace(
-        in_brief(page),
+        with_main_sections_only(page),
         subtitle=f"{page.subtitle} · in brief; the HTML report has all sections",
     )
 
 
 def printed_pages(report: Report, pages: Sequence[Page]) -> Iterator[Page]:
-    """A study's losses show best at its largest size, so the smaller runs are in brief."""
+    """The pages to print. A study's smaller runs and those past the limit are shortened."""
     smaller = {
         member.report
-        for curve in (report._study.curves if report._study and not report._comparison else ())
+        for curve in (report.study.curves if report.study and not report.comparison else ())
         for member in curve.series.members
         if member.size < max(curve.series.by_size)
     }
     anchors = {f"run{number}" for number, run in enumerate(report.runs, 1) if run in smaller}
     full = 0
     for page in pages:
-        is_full = full <= _FULL_RUNS and page.anchor not in anchors
+        is_full = full <= _MAX_FULL_RUNS and page.anchor not in anchors
         full += is_full
-        yield page if is_full else _brief(page)
+        yield page if is_full else _shorten_page(page)
 
 
-def _known_paper(paper: str) -> str:
+def _paper_size(paper: str) -> str:
     """The paper's name as CSS has it."""
     for known in PAPERS:
         if paper.lower() == known.lower():
@@ -66,14 +138,14 @@ def render_pdf(report: Report, pages: Sequence[Page], paper: str = "A4") -> byte
     """A PDF/A-3b document, with the summaries and the tables that it shows attached as JSON."""
     printed = list(printed_pages(report, pages))
     html = print_html(report.title, printed, report, paper)
-    return html_to_pdf(html, shown_as_json(report, printed))
+    return html_to_pdf(html, pdf_attachment_json(report, printed))
 
 
 def print_html(
     title: str, pages: Sequence[Page], report: Report | None = None, paper: str = "A4"
 ) -> str:
     # PDF/A forbids to ask the viewer to smooth an image.
-    own = f"@page {{ size: {_known_paper(paper)}; }} html {{ image-rendering: crisp-edges; }}"
+    own = f"@page {{ size: {_paper_size(paper)}; }} html {{ image-rendering: crisp-edges; }}"
     return render_template(
         "print.html.j2",
         title=title,

@@ -26,8 +26,8 @@ class _MissingGlyphs(logging.Handler):
             self.characters.add(str(record.args[0]))
 
 
-class _Label(str):
-    """A text that yields itself whole where it is gone through letter by letter."""
+class _UnsplitText(str):
+    """A string that yields itself whole when iterated."""
 
     def __iter__(self) -> Iterator[str]:
         yield str(self)
@@ -48,7 +48,7 @@ def _shape_whole_labels() -> None:
         places = (node.get(key, "").replace(",", " ").split() for key in ("x", "y", "dx", "dy"))
         is_spaced = any(map(node.get, ("rotate", "letter-spacing", "textLength")))
         is_placed = is_spaced or any(len(one) > 1 for one in places)
-        return _Label(own) if own and node.tag in ("text", "tspan") and not is_placed else own
+        return _UnsplitText(own) if own and node.tag in ("text", "tspan") and not is_placed else own
 
     Node.text = property(text)
 
@@ -57,18 +57,18 @@ def _conforming_pdf(job: dict[str, Any], fonts: object) -> bytes:
     """PDF/A forbids a font's box for missing characters, so these are set again as U+FFFD."""
     missing = _MissingGlyphs()
     logging.getLogger("weasyprint").addHandler(missing)
-    pdf = _pdf(job, fonts)
+    pdf = _write_pdf(job, fonts)
     for substitute in "\ufffd?":
         # Without printable ASCII there would be no markup left.
         lacking = [ord(one) for one in missing.characters if not " " <= one <= "~"]
         if lacking:
             missing.characters.clear()
             job["html"] = job["html"].translate(dict.fromkeys(lacking, substitute))
-            pdf = _pdf(job, fonts)
+            pdf = _write_pdf(job, fonts)
     return pdf
 
 
-def _pdf(job: dict[str, Any], fonts: object) -> bytes:
+def _write_pdf(job: dict[str, Any], fonts: object) -> bytes:
     import weasyprint
 
     attachments = []

@@ -8,21 +8,21 @@ import numpy as np
 import pandas as pd
 
 from reportgen.sections.blocks import Column, Table
-from reportgen.sections.labels import short_label, told_apart
+from reportgen.sections.labels import distinct_labels, short_label
 from reportgen.units import NOT_RECORDED, Unit, compact, format_value
 
-MOST_VIEWER_ROWS = 20_000
+MAX_VIEWER_ROWS = 20_000
 # A table this short needs no search, and reads better without the tools.
-_FEWEST_VIEWER_ROWS = 6
-_LONGEST = {"name": 72, "word": 40}
-_LONGEST_TIP = 1000
+_MIN_VIEWER_ROWS = 6
+_MAX_LENGTH_BY_KIND = {"name": 72, "word": 40}
+_MAX_TIP_LENGTH = 1000
 # With more columns than this a table is set tighter, and loses its bars.
-_MOST_ROOMY_COLUMNS = 9
-_FEW_COLUMNS, _WIDEST_OF_FEW, _USUAL_NUMBERS = 3, 320, 92
+_MAX_ROOMY_COLUMNS = 9
+_FEW_COLUMNS, _MAX_WIDTH_IF_FEW, _NUMBER_COLUMN_WIDTH = 3, 320, 92
 
 
 @dataclass(frozen=True)
-class Cell:
+class TableCell:
     column: Column
     text: str
     tip: str = ""
@@ -31,8 +31,8 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Row:
-    cells: list[Cell]
+class TableRow:
+    cells: list[TableCell]
     link: str | None
     depth: int
 
@@ -59,8 +59,8 @@ def recorded_columns(table: Table) -> list[Column]:
 
 def is_wide(table: Table) -> bool:
     return (
-        len(table.columns) > _MOST_ROOMY_COLUMNS
-        and len(recorded_columns(table)) > _MOST_ROOMY_COLUMNS
+        len(table.columns) > _MAX_ROOMY_COLUMNS
+        and len(recorded_columns(table)) > _MAX_ROOMY_COLUMNS
     )
 
 
@@ -93,40 +93,40 @@ def plain_values(rows: pd.DataFrame) -> list[list[Any]]:
     return values
 
 
-def _labels(column: Column, values: list[Any], limit: int) -> dict[str, str]:
-    """Of the names that would look alike once they are shortened."""
+def _distinct_labels(column: Column, values: list[Any], limit: int) -> dict[str, str]:
+    """Distinct labels for the names that would look alike once they are shortened."""
     names = [value for value in values if isinstance(value, str)] if column.kind == "name" else []
-    labels = zip(names, told_apart(names, limit), strict=True)
+    labels = zip(names, distinct_labels(names, limit), strict=True)
     return {name: label for name, label in labels if label != short_label(name, limit)}
 
 
-def _cell(column: Column, value: Any, depth: int, labels: dict[str, str]) -> Cell:
+def _cell(column: Column, value: Any, depth: int, labels: dict[str, str]) -> TableCell:
     if value is None:
-        return Cell(column, NOT_RECORDED, "Not recorded")
+        return TableCell(column, NOT_RECORDED, "Not recorded")
     if is_number(column):
         bar = round(100 * max(0, min(1, value))) if column.bar else None
-        return Cell(column, format_value(value, cast(Unit, column.kind)), bar=bar)
+        return TableCell(column, format_value(value, cast(Unit, column.kind)), bar=bar)
     text = str(value)
     short = labels.get(text) or (
-        compact(text, max(24, _LONGEST[column.kind] - 2 * depth))
-        if column.kind in _LONGEST
+        compact(text, max(24, _MAX_LENGTH_BY_KIND[column.kind] - 2 * depth))
+        if column.kind in _MAX_LENGTH_BY_KIND
         else text
     )
-    return Cell(column, short, compact(text, _LONGEST_TIP) if short != text else "")
+    return TableCell(column, short, compact(text, _MAX_TIP_LENGTH) if short != text else "")
 
 
-def static_rows(table: Table) -> list[Row]:
+def static_rows(table: Table) -> list[TableRow]:
     columns = recorded_columns(table)
     shown = table.rows.head(table.shown).reindex(
         columns=["link", "depth", *(c.key for c in columns)]
     )
     rows = plain_values(shown)
     labels = [
-        _labels(column, [row[at] for row in rows], _LONGEST["name"])
+        _distinct_labels(column, [row[at] for row in rows], _MAX_LENGTH_BY_KIND["name"])
         for at, column in enumerate(columns, 2)
     ]
     return [
-        Row(
+        TableRow(
             [
                 _cell(column, value, depth or 0, own)
                 for column, value, own in zip(columns, values, labels, strict=True)
@@ -139,7 +139,7 @@ def static_rows(table: Table) -> list[Row]:
 
 
 def is_interactive(table: Table) -> bool:
-    return table.interactive and len(table.rows) >= _FEWEST_VIEWER_ROWS
+    return table.interactive and len(table.rows) >= _MIN_VIEWER_ROWS
 
 
 def _heading_width(column: Column) -> int:
@@ -147,7 +147,7 @@ def _heading_width(column: Column) -> int:
     return round(8.4 * max(map(len, column.label.replace("-", "- ").split()), default=0)) + 16
 
 
-def _tight(column: Column) -> dict[str, Any]:
+def _narrow_column_options(column: Column) -> dict[str, Any]:
     """A number column as narrow as its figures and the longest word of its heading allow."""
     if not is_number(column):
         return {}
@@ -155,9 +155,9 @@ def _tight(column: Column) -> dict[str, Any]:
     return {"bar": False, "width": max(least, _heading_width(column))}
 
 
-def _fitted(column: Column, values: Iterable[object], most: int) -> dict[str, Any]:
+def _column_width_options(column: Column, values: Iterable[object], most: int) -> dict[str, Any]:
     """A column of words as wide as its longest, up to `most` pixels; any as wide as its heading."""
-    if is_number(column) and _heading_width(column) > _USUAL_NUMBERS and not column.bar:
+    if is_number(column) and _heading_width(column) > _NUMBER_COLUMN_WIDTH and not column.bar:
         return {"width": _heading_width(column)}
     if column.kind != "word":
         return {}
@@ -169,16 +169,16 @@ def _fitted(column: Column, values: Iterable[object], most: int) -> dict[str, An
 
 def viewer_table(table: Table) -> dict[str, Any]:
     columns = recorded_columns(table)
-    rows = plain_values(table.rows.head(MOST_VIEWER_ROWS)[[column.key for column in columns]])
+    rows = plain_values(table.rows.head(MAX_VIEWER_ROWS)[[column.key for column in columns]])
     wide = is_wide(table)
     has_names = columns[0].kind == "name"
-    labels = _labels(columns[0], [row[0] for row in rows], _LONGEST["name"])
-    most = _WIDEST_OF_FEW if len(columns) <= _FEW_COLUMNS else 130 if wide else 170
+    labels = _distinct_labels(columns[0], [row[0] for row in rows], _MAX_LENGTH_BY_KIND["name"])
+    most = _MAX_WIDTH_IF_FEW if len(columns) <= _FEW_COLUMNS else 130 if wide else 170
     return {
         "columns": [
             asdict(column)
-            | (_tight(column) if wide else {})
-            | _fitted(column, (row[at] for row in rows), most)
+            | (_narrow_column_options(column) if wide else {})
+            | _column_width_options(column, (row[at] for row in rows), most)
             for at, column in enumerate(columns)
         ],
         "rows": rows,

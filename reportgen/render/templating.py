@@ -14,17 +14,16 @@ from markupsafe import Markup
 
 from reportgen import units
 from reportgen._version import __version__
-from reportgen.analysis.prose import LONGEST_NAME, Name
-from reportgen.analysis.style import Style
+from reportgen.analysis.core.prose import MAX_NAME_LENGTH, Name
+from reportgen.analysis.core.style import Style
 from reportgen.errors import InputError, OutputError
 from reportgen.render import tables
 from reportgen.render.accent import accent_css
 from reportgen.render.assets import TEMPLATES
-from reportgen.render.side_bar import grouped
+from reportgen.render.sidebar import group_sections
 from reportgen.render.svg.charts import NARROW, PAPER_NARROW, PAPER_WIDE, PHONE, WIDE, chart_svg
 from reportgen.render.svg.flame import flame_svg
-from reportgen.render.svg.heatmap import heatmap_svg
-from reportgen.render.svg.strip import strip_svg
+from reportgen.render.svg.heatmap import heatmap_svg, strip_svg
 from reportgen.render.svg.timeline import timeline_svg
 from reportgen.sections.blocks import Block, Link, Page
 
@@ -52,14 +51,16 @@ _OPTIONS: dict[str, Any] = {
 
 @cache
 def environment() -> jinja2.Environment:
-    """That of the built-in templates alone."""
-    return _equipped(jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATES), **_OPTIONS))
+    """The environment of the built-in templates alone."""
+    return _register_helpers(
+        jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATES), **_OPTIONS)
+    )
 
 
 def overriding_environment(folder: Path) -> jinja2.Environment:
-    from reportgen.render.overrides import Sandbox
+    from reportgen.render.user_templates import TemplateSandbox
 
-    return _equipped(Sandbox(folder, **_OPTIONS))
+    return _register_helpers(TemplateSandbox(folder, **_OPTIONS))
 
 
 @lru_cache(maxsize=2)
@@ -67,22 +68,22 @@ def _environment_of(style: Style) -> jinja2.Environment:
     return overriding_environment(style.templates) if style.templates else environment()
 
 
-def _errors_explained(style: Style) -> AbstractContextManager[None]:
+def _template_error_context(style: Style) -> AbstractContextManager[None]:
     if style.templates is None:
         return nullcontext()
-    from reportgen.render.overrides import explained
+    from reportgen.render.user_templates import report_template_errors
 
-    return explained(style.templates, OutputError)
+    return report_template_errors(style.templates, OutputError)
 
 
 def render_template(name: str, *, pages: Sequence[Page], **values: Any) -> str:
-    """In the house style that the pages carry."""
+    """Render a template in the house style that the pages carry."""
     style = pages[0].style
-    with _errors_explained(style):
+    with _template_error_context(style):
         return _environment_of(style).get_template(name).render(pages=pages, **values)
 
 
-def _equipped(jinja: jinja2.Environment) -> jinja2.Environment:
+def _register_helpers(jinja: jinja2.Environment) -> jinja2.Environment:
     jinja.globals.update(
         print_accent=lambda accent: Markup(accent_css(accent, on_paper=True)),
         version=__version__,
@@ -98,14 +99,14 @@ def _equipped(jinja: jinja2.Environment) -> jinja2.Environment:
         PHONE=PHONE,
         PAPER_NARROW=PAPER_NARROW,
         PAPER_WIDE=PAPER_WIDE,
-        LONGEST_NAME=LONGEST_NAME,
+        LONGEST_NAME=MAX_NAME_LENGTH,
     )
     jinja.filters.update(
         block_type=lambda block: type(block).__name__,
         as_dict=asdict,
         compact=units.compact,
         format_value=units.format_value,
-        grouped=grouped,
+        grouped=group_sections,
         keep_units=units.keep_units,
         seconds=units.seconds,
         shorten=units.shorten,
@@ -118,13 +119,13 @@ def _equipped(jinja: jinja2.Environment) -> jinja2.Environment:
 
 
 @lru_cache(maxsize=2)
-def _unseen_macros(jinja: jinja2.Environment) -> object:
+def _viewer_only_macros(jinja: jinja2.Environment) -> object:
     template = jinja.get_template("partials/blocks.html.j2")
     return template.make_module({"on_paper": False, "unseen": True})
 
 
-def unseen_html(page: Page, blocks: Iterable[Block]) -> str:
+def viewer_only_html(page: Page, blocks: Iterable[Block]) -> str:
     """Blocks that only the viewer shows, without the static forms that it would replace."""
-    with _errors_explained(page.style):
-        render = vars(_unseen_macros(_environment_of(page.style)))["block"]
+    with _template_error_context(page.style):
+        render = vars(_viewer_only_macros(_environment_of(page.style)))["block"]
         return "".join(str(render(page, block)) for block in blocks)

@@ -5,32 +5,32 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from reportgen.analysis.outcome import failures_in
-from reportgen.analysis.prose import Name
+from reportgen.analysis.compare.evidence import failures_in
+from reportgen.analysis.core.prose import Name
 from reportgen.analysis.report import Report, RunReport, headline_of
+from reportgen.sections.apply_style import apply_house_style, is_section_chosen
 from reportgen.sections.blocks import Absent, CleanHtml, Page, Section, Text, TimelineSource
 from reportgen.sections.catalogue import builders_of, sections_of
-from reportgen.sections.checks import budgets_section
 from reportgen.sections.colours import Colours
 from reportgen.sections.context import Context
-from reportgen.sections.frames import overview_frame, run_frame, with_study
-from reportgen.sections.overview import overview_section
-from reportgen.sections.profile_data import profile_data
-from reportgen.sections.repetitions import (
-    diagnostics_of,
+from reportgen.sections.core.checks import budgets_section
+from reportgen.sections.core.overview import (
+    diagnostics_of_pageless_runs,
+    overview_section,
     runs_with_pages,
     with_note_on_repetitions,
 )
-from reportgen.sections.tailoring import is_chosen, tailored
+from reportgen.sections.core.profile_data import profile_data
+from reportgen.sections.page_header import overview_page_header, run_page_header, with_study
 from reportgen.sections.timeline.section import timeline_section
 
 __all__ = ["build_pages", "sections_of"]
 
-_NOTHING = "These runs have data for none of the sections that were chosen: {}."
+_NO_SECTIONS_NOTE = "These runs have data for none of the sections that were chosen: {}."
 
 
 def _run_page(report: Report, context: Context, anchor: str) -> Page:
-    metric, wants = context.analysed.primary, partial(is_chosen, report._style)
+    metric, wants = context.analysis.primary, partial(is_section_chosen, report.style)
     # The costliest modules get the first colours.
     for module in context.table("modules", metric).get("module", ()):
         context.colours.module(module if isinstance(module, str) else "")
@@ -39,7 +39,7 @@ def _run_page(report: Report, context: Context, anchor: str) -> Page:
     shows_profile = metric and (wants("hotspots") or wants("functions"))
     events = context.events if wants("timeline") else None
     return replace(
-        run_frame(context, anchor),
+        run_page_header(context, anchor),
         sections=[section for section in built if isinstance(section, Section)],
         absent=[section for section in built if isinstance(section, Absent)],
         data={
@@ -50,14 +50,14 @@ def _run_page(report: Report, context: Context, anchor: str) -> Page:
     )
 
 
-def _failures(report: Report) -> list[Text]:
+def _failure_texts(report: Report) -> list[Text]:
     # With checks, the headline says so.
     causes = [] if report.outcome == "invalid" else failures_in(report.runs)
     return [Text((Name(name), f": {cause}"), "verdict") for name, cause in islice(causes, 3)]
 
 
-def _source_of_last(pages: list[Page]) -> dict[str, object] | None:
-    """A comparison's functions lead to the candidate's listings."""
+def _candidate_source_data(pages: list[Page]) -> dict[str, object] | None:
+    """The last page's source data, so that a comparison links to the candidate's listings."""
     listed = [(page, one) for page in pages[-1:] for one in page.sections if "source" in one.data]
     return next(
         ({**one.data["source"], "elsewhere": f"{page.anchor}-{one.id}"} for page, one in listed),
@@ -67,7 +67,7 @@ def _source_of_last(pages: list[Page]) -> dict[str, object] | None:
 
 def _overview_page(report: Report, pages: Mapping[Context, Page], colours: Colours) -> Page:
     anchors = {context.report: page.anchor for context, page in pages.items()}
-    alignment = report._alignment
+    alignment = report.alignment
     offsets = dict(zip(report.runs, alignment.offsets_ns, strict=True))
     timed = [
         (page.anchor, page.timeline.events, offsets[context.report] or 0)
@@ -76,7 +76,7 @@ def _overview_page(report: Report, pages: Mapping[Context, Page], colours: Colou
     ]
     runs = [(events, offset) for _, events, offset in timed]
     timeline = [timeline_section(runs, colours, alignment.description)] if len(runs) > 1 else []
-    if report._comparison:
+    if report.comparison:
         from reportgen.sections.compare.page import comparison_sections
 
         sections = comparison_sections(
@@ -87,31 +87,31 @@ def _overview_page(report: Report, pages: Mapping[Context, Page], colours: Colou
         if anchors:
             overview = with_note_on_repetitions(overview, report, runs_with_pages(report))
         sections = with_study(report, [overview], colours) + timeline
-        sections += diagnostics_of([run for run in report.runs if run not in anchors])
-    if sections and (failed := _failures(report)):
+        sections += diagnostics_of_pageless_runs([run for run in report.runs if run not in anchors])
+    if sections and (failed := _failure_texts(report)):
         sections = [replace(sections[0], blocks=[*failed, *sections[0].blocks]), *sections[1:]]
     places = [{"anchor": anchor, "offset": offset} for anchor, _, offset in timed]
-    source = _source_of_last(list(pages.values())) if report._comparison else None
+    source = _candidate_source_data(list(pages.values())) if report.comparison else None
     data = {"timeline": places, **({"source": source} if source else {})}
-    return replace(overview_frame(report), sections=sections, data=data)
+    return replace(overview_page_header(report), sections=sections, data=data)
 
 
 def _with_section(page: Page, position: int, section: Section) -> Page:
     return replace(page, sections=[*page.sections[:position], section, *page.sections[position:]])
 
 
-def _first_page(report: Report, page: Page) -> Page:
-    """With the sections that concern the whole report."""
-    if report._notes.html:
-        notes = Section("notes", "Notes", "", [CleanHtml(report._notes.html)])
+def _with_report_sections(report: Report, page: Page) -> Page:
+    """The first page with the sections that concern the whole report."""
+    if report.notes.html:
+        notes = Section("notes", "Notes", "", [CleanHtml(report.notes.html)])
         page = _with_section(page, 1 if len(report.runs) > 1 else 2, notes)
-    if report._checks and not report._comparison:
+    if report.checks and not report.comparison:
         page = _with_section(page, 1, budgets_section(report))
         if headline := headline_of(report):
             first, *others = page.sections
             first = replace(first, blocks=[Text(headline, "verdict"), *first.blocks])
             page = replace(page, sections=[first, *others])
-    return tailored(report, page)
+    return apply_house_style(report, page)
 
 
 def _full_pages(report: Report) -> list[Page]:
@@ -123,9 +123,11 @@ def _full_pages(report: Report) -> list[Page]:
 
     built = [page_of(run, number) for number, run in enumerate(report.runs, 1) if run in wanted]
     if len(report.runs) == 1:
-        return [_first_page(report, built[0][1])]
-    pages = {context: page for context, one in built if (page := tailored(report, one)).sections}
-    return [_first_page(report, _overview_page(report, pages, colours)), *pages.values()]
+        return [_with_report_sections(report, built[0][1])]
+    pages = {
+        context: page for context, one in built if (page := apply_house_style(report, one)).sections
+    }
+    return [_with_report_sections(report, _overview_page(report, pages, colours)), *pages.values()]
 
 
 def build_pages(report: Report) -> list[Page]:
@@ -133,13 +135,13 @@ def build_pages(report: Report) -> list[Page]:
 
     Of many repetitions, only a typical one has a page.
     """
-    if report._style.audience == "brief":
+    if report.style.audience == "brief":
         from reportgen.sections.brief import brief_page
 
         pages = [brief_page(report)]
     else:
         pages = _full_pages(report)
-    nothing = Text((_NOTHING.format(", ".join(report._style.sections or ())),), "plain")
+    nothing = Text((_NO_SECTIONS_NOTE.format(", ".join(report.style.sections or ())),), "plain")
     return [page for page in pages if page.sections] or [
         replace(pages[0], sections=[Section("summary", "Summary", "", [nothing])])
     ]

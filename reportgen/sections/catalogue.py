@@ -5,36 +5,39 @@ from importlib import import_module
 from operator import attrgetter
 from typing import NamedTuple
 
-from reportgen.analysis import counters, display, gpu, kernels, memory, ranks, source
-from reportgen.analysis.analysed import Analysed
-from reportgen.analysis.parallel import is_parallel, uses_resources
 from reportgen.analysis.report import RunReport
+from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.topics import counters, frame_timing, gpu, memory, ranks, source
+from reportgen.analysis.topics.gpu import kernels
+from reportgen.analysis.topics.parallel import is_parallel, uses_resources
 from reportgen.sections.blocks import Absent, Section
-from reportgen.sections.charts import charts_section
 from reportgen.sections.colours import Colours
 from reportgen.sections.context import Context
-from reportgen.sections.functions import functions_section
-from reportgen.sections.hotspots import hotspots_section
-from reportgen.sections.information import diagnostics_section, information_section
-from reportgen.sections.summary import findings_section, summary_section
+from reportgen.sections.core.charts import charts_section
+from reportgen.sections.core.functions import functions_section
+from reportgen.sections.core.hotspots import hotspots_section
+from reportgen.sections.core.information import diagnostics_section, information_section
+from reportgen.sections.core.summary import findings_section, summary_section
 from reportgen.sections.timeline.section import run_timeline_section
 
 # None is for a section whose absence another one already names.
-Build = Callable[[Context], Section | Absent | None]
+SectionBuilder = Callable[[Context], Section | Absent | None]
 
 
-class Heading(NamedTuple):
+class SectionHeading(NamedTuple):
     id: str
     title: str
 
 
-def _where(applies: Callable[[Analysed], bool], module: str, otherwise: Absent | None) -> Build:
+def _lazy_builder(
+    applies: Callable[[RunAnalysis], bool], module: str, otherwise: Absent | None
+) -> SectionBuilder:
     """A section whose module is imported only for the runs that it concerns."""
 
     def build(context: Context) -> Section | Absent | None:
-        if not applies(context.analysed):
+        if not applies(context.analysis):
             return otherwise
-        section: Build = import_module(f"reportgen.sections.{module}").section
+        section: SectionBuilder = import_module(f"reportgen.sections.{module}").section
         return section(context)
 
     return build
@@ -47,65 +50,65 @@ _NO_GPU = Absent("GPU", "nsys profile ./app, or torch.profiler.profile(activitie
 _NO_COUNTERS = Absent("Counters", "perf stat -d -o counters.txt ./app")
 _NO_MEMORY = Absent("Memory", "heaptrack ./app, or memray run app.py")
 # In the order of the report. Those of plug-ins stand between the two.
-_RESULTS: dict[str, Build] = {
+_RESULT_SECTIONS: dict[str, SectionBuilder] = {
     "summary": summary_section,
     "findings": findings_section,
-    "efficiency": _where(is_parallel, "efficiency", None),
-    "ranks": _where(ranks.applies, "ranks.groups", None),
-    "mpi": _where(_HAS_MPI, "mpi.calls", _NO_MPI),
-    "communication": _where(_HAS_MPI, "mpi.traffic", None),
-    "waits": _where(_HAS_MPI, "mpi.waits", None),
-    "openmp": _where(_HAS_OPENMP, "openmp.regions", _NO_OPENMP),
-    "devices": _where(gpu.applies, "gpu.devices", _NO_GPU),
-    "steps": _where(gpu.applies, "gpu.steps", None),
-    "kernels": _where(kernels.applies, "kernels.kernels", None),
-    "launches": _where(kernels.applies, "kernels.launches", None),
-    "transfers": _where(kernels.applies, "kernels.transfers", None),
-    "collectives": _where(gpu.applies, "gpu.collectives", None),
-    "frames": _where(display.applies, "display.frames", None),
+    "efficiency": _lazy_builder(is_parallel, "topics.parallel.efficiency", None),
+    "ranks": _lazy_builder(ranks.applies, "topics.ranks.section", None),
+    "mpi": _lazy_builder(_HAS_MPI, "topics.mpi.calls", _NO_MPI),
+    "communication": _lazy_builder(_HAS_MPI, "topics.mpi.traffic", None),
+    "waits": _lazy_builder(_HAS_MPI, "topics.mpi.waits", None),
+    "openmp": _lazy_builder(_HAS_OPENMP, "topics.openmp.section", _NO_OPENMP),
+    "devices": _lazy_builder(gpu.applies, "topics.gpu.devices", _NO_GPU),
+    "steps": _lazy_builder(gpu.applies, "topics.gpu.steps", None),
+    "kernels": _lazy_builder(kernels.applies, "topics.gpu.kernels.section", None),
+    "launches": _lazy_builder(kernels.applies, "topics.gpu.kernels.launches", None),
+    "transfers": _lazy_builder(kernels.applies, "topics.gpu.kernels.transfers", None),
+    "collectives": _lazy_builder(gpu.applies, "topics.gpu.collectives", None),
+    "frames": _lazy_builder(frame_timing.applies, "topics.frame_timing", None),
     "hotspots": hotspots_section,
     "functions": functions_section,
-    "slices": _where(source.applies, "source.slices", None),
-    "counters": _where(counters.applies, "counters.counters", _NO_COUNTERS),
-    "memory": _where(memory.applies, "memory.memory", _NO_MEMORY),
-    "source": _where(source.applies, "source.source", None),
+    "slices": _lazy_builder(source.applies, "topics.source.time_slices", None),
+    "counters": _lazy_builder(counters.applies, "topics.counters.section", _NO_COUNTERS),
+    "memory": _lazy_builder(memory.applies, "topics.memory.section", _NO_MEMORY),
+    "source": _lazy_builder(source.applies, "topics.source.section", None),
     "timeline": run_timeline_section,
     "charts": charts_section,
-    "resources": _where(uses_resources, "resources", None),
+    "resources": _lazy_builder(uses_resources, "core.resources", None),
 }
-_RECORDS: dict[str, Build] = {
-    "files": _where(lambda analysed: len(analysed.run["logs"]) > 0, "logs", None),
+_RECORDING_SECTIONS: dict[str, SectionBuilder] = {
+    "files": _lazy_builder(lambda analysis: len(analysis.run["logs"]) > 0, "core.logs", None),
     "information": information_section,
     "diagnostics": diagnostics_section,
 }
-_OF_REPORTS = (
+_REPORT_SECTION_IDS = (
     *("notes", "budgets", "runs", "changes", "totals"),
     *("scaling", "regions", "pop", "study", "study-findings"),
 )
-_OF_FUNCTIONS = ("hotspots", "functions", "charts")
-SECTION_IDS = (*_RESULTS, *_RECORDS, *_OF_REPORTS)
+_FUNCTION_SECTION_IDS = ("hotspots", "functions", "charts")
+SECTION_IDS = (*_RESULT_SECTIONS, *_RECORDING_SECTIONS, *_REPORT_SECTION_IDS)
 
 
-def builders_of(run: RunReport) -> dict[str, Build]:
-    results = _RESULTS
-    if display.has_only_frames(run._details.analysed):
-        results = {id: build for id, build in results.items() if id not in _OF_FUNCTIONS}
-    if not run._details.added:
-        return results | _RECORDS
-    from reportgen.sections.plugins import added_builders
+def builders_of(run: RunReport) -> dict[str, SectionBuilder]:
+    results = _RESULT_SECTIONS
+    if frame_timing.has_only_frames(run.analysis):
+        results = {id: build for id, build in results.items() if id not in _FUNCTION_SECTION_IDS}
+    if not run.added:
+        return results | _RECORDING_SECTIONS
+    from reportgen.sections.core.plugins import plugin_section_builders
 
-    return results | added_builders(run) | _RECORDS
+    return results | plugin_section_builders(run) | _RECORDING_SECTIONS
 
 
 def _has_costs(context: Context) -> bool:
-    metric = context.analysed.primary
-    return bool(metric and context.analysed.by_function[metric]["self"].sum())
+    metric = context.analysis.primary
+    return bool(metric and context.analysis.by_function[metric]["self"].sum())
 
 
 # The sections that take long to build, with their titles and a quick test for their presence.
-_FORESEEN: dict[str, tuple[str, Callable[[Context], object]]] = {
+_PRESENCE_CHECKS: dict[str, tuple[str, Callable[[Context], object]]] = {
     "summary": ("Summary", lambda _: True),
-    "hotspots": ("Hotspots", attrgetter("analysed.primary")),
+    "hotspots": ("Hotspots", attrgetter("analysis.primary")),
     "functions": ("Function view", _has_costs),
     "timeline": ("Timeline", attrgetter("events")),
     "charts": ("Charts", _has_costs),
@@ -113,13 +116,13 @@ _FORESEEN: dict[str, tuple[str, Callable[[Context], object]]] = {
 }
 
 
-def sections_of(run: RunReport) -> Iterator[Heading]:
-    """Those that the run's page would have."""
+def sections_of(run: RunReport) -> Iterator[SectionHeading]:
+    """The ids and titles of the sections that the run's page would have."""
     context = Context(run, "sum", Colours())
     for id, build in builders_of(run).items():
-        if id in _FORESEEN:
-            title, is_present = _FORESEEN[id]
+        if id in _PRESENCE_CHECKS:
+            title, is_present = _PRESENCE_CHECKS[id]
             if is_present(context):
-                yield Heading(id, title)
+                yield SectionHeading(id, title)
         elif isinstance(section := build(context), Section):
-            yield Heading(id, section.title)
+            yield SectionHeading(id, section.title)

@@ -1,4 +1,4 @@
-"""Names of regions in charts, where room is short and each must stay its own."""
+"""Short labels for functions and regions that stay distinct from each other."""
 
 import re
 from collections import Counter, defaultdict
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from reportgen.units import compact, shorten
 
 CALLED_FROM = " ← "
-_LONGEST_SEARCHED = 2000
+_MAX_SEARCH_LENGTH = 2000
 
 
 def short_label(label: str, limit: int) -> str:
@@ -20,7 +20,7 @@ def short_label(label: str, limit: int) -> str:
     return name + arrow + compact(caller, room - len(name))
 
 
-def told_apart(names: Sequence[str], limit: int) -> list[str]:
+def distinct_labels(names: Sequence[str], limit: int) -> list[str]:
     """Short labels. Names that would share one, as instances of a template do, keep a rare word."""
     labels = {name: short_label(name, limit) for name in names}
     alike = defaultdict(list)
@@ -29,16 +29,16 @@ def told_apart(names: Sequence[str], limit: int) -> list[str]:
             alike[label].append(name)
     for group in alike.values():
         if len(group) > 1:
-            labels.update(zip(group, _by_rare_words(group, limit), strict=True))
+            labels.update(zip(group, _label_by_rare_words(group, limit), strict=True))
     return [labels[name] for name in names]
 
 
 def _words(name: str) -> list[str]:
     pattern = r"\w+" if "<" in name or "(" in name else r"[^\W_]+"
-    return list(dict.fromkeys(re.findall(pattern, name[:_LONGEST_SEARCHED])))
+    return list(dict.fromkeys(re.findall(pattern, name[:_MAX_SEARCH_LENGTH])))
 
 
-def _by_rare_words(names: list[str], limit: int) -> list[str]:
+def _label_by_rare_words(names: list[str], limit: int) -> list[str]:
     words = [_words(name) for name in names]
     holders = Counter(word for own in words for word in own)
     labels = []
@@ -50,10 +50,10 @@ def _by_rare_words(names: list[str], limit: int) -> list[str]:
         stem = re.split("[<(]", compact(name, min(limit, 48)))[0].rpartition("::")[2]
         label = f"{shorten(stem, max(4, limit - len(word) - 6))} [{word}]"
         labels.append(label if word and stem else compact(name, limit - 3))
-    return numbered_apart(labels)
+    return number_duplicates(labels)
 
 
-def numbered_apart(labels: Iterable[str]) -> list[str]:
+def number_duplicates(labels: Iterable[str]) -> list[str]:
     """Overloads and template instances can shorten to one label. Repeats get a number."""
     seen = Counter[str]()
     result = []

@@ -6,13 +6,13 @@ import pandas as pd
 
 from reportgen.model.schema import Level
 from reportgen.sections.blocks import Page, Section, Table, Text
-from reportgen.sections.information import diagnostics_block
+from reportgen.sections.core.information import diagnostics_block
 
 _BRIEF_SECTIONS = ("summary", "budgets", "findings", "diagnostics")
 
 
-def in_brief(page: Page) -> Page:
-    """The first section stands in where the house style has none of the usual ones."""
+def with_main_sections_only(page: Page) -> Page:
+    """The page with only its main sections, or its first if the house style has none of them."""
     kept = [one for one in page.sections if one.id in _BRIEF_SECTIONS]
     return replace(page, sections=kept or page.sections[:1])
 

@@ -1,11 +1,9 @@
 """What an input could not have recorded is null, and what it recorded as none is 0."""
 
-from pathlib import Path
-
 import pandas as pd
 import pyarrow as pa
 import pytest
-from builders import US, analysed, gpu_span, load_one, span, trace_text
+from builders import EXAMPLES, ROOT, US, analysed, gpu_span, load_one, span, trace_text
 from comparing import changes, checks, compared
 from frame_builders import capture
 from gpu_builders import launched
@@ -16,8 +14,7 @@ import reportgen
 from reportgen.model.columns import with_columns
 from reportgen.model.schema import FactGroup
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
-OTF2 = Path(__file__).parents[1] / "data" / "otf2"
+OTF2 = ROOT / "tests" / "data" / "otf2"
 KERNELS = [gpu_span("gemm", start, 100) for start in (100, 300, 500)]
 COPY = gpu_span("Memcpy HtoD (Pinned -> Device)", 600, 50, cat="gpu_memcpy")
 

@@ -5,7 +5,6 @@ import shutil
 
 import pytest
 from archive_builders import CI_PREFIXES, add, commit
-from outputs.conftest import cli  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

@@ -138,5 +138,5 @@ def limit():
 
 # Loads all that a command needs.
 add(results / "warm", 1)
-import_module("reportgen.cli.archive_actions")
+import_module("reportgen.cli.archive_command")
 print(json.dumps({"race": race, "kill": kill, "full": full, "limit": limit}[mode]()))

@@ -8,9 +8,9 @@ from comparing import calls, changes, write_trace
 
 import reportgen
 from reportgen.archive.baseline import baseline_runs, is_archive
-from reportgen.archive.choosing import baseline_builds
-from reportgen.archive.history import all_series
-from reportgen.archive.judging import Gate
+from reportgen.archive.baseline_selection import baseline_builds
+from reportgen.archive.gate import GateOptions
+from reportgen.archive.history import group_into_series
 
 MAIN = {"branch": "main"}
 FAST, SLOW = {"load": 40, "solve": 60}, {"load": 40, "solve": 90}
@@ -22,7 +22,7 @@ def times(folder, candidate=None, **options):
 
 
 def chosen(history, own="", branch=None, last=10, recording=None):
-    (series,) = all_series(history)
+    (series,) = group_into_series(history)
     candidate = replace(run_of(60), labels={"branch": own})
     builds = baseline_builds(series, candidate, branch, last, recording)
     return [int(build.entry.id, 16) for build in builds]
@@ -36,7 +36,7 @@ def test_the_last_builds_give_the_noise(three):
     row = changes(report, "run")["elapsed_s"]
     assert (row["baseline"], row["baseline_sd"]) == pytest.approx((0.1, 0.001))
     assert not report.passed
-    assert report._comparison.cautions == []
+    assert report.comparison.cautions == []
 
 
 def test_a_slow_build_fails_and_stays_out_until_it_is_accepted(three, cli):
@@ -129,7 +129,7 @@ def test_a_damaged_bundle_is_left_out_but_cannot_make_the_gate_pass(three):
     with pytest.raises(reportgen.InputError, match="no other build of the baseline"):
         times(three, last=1)
     with pytest.raises(reportgen.InputError, match="damaged"):
-        add(three, 62, MAIN, gate=Gate(last=1, is_required=True))
+        add(three, 62, MAIN, gate=GateOptions(last=1, is_required=True))
 
 
 def test_a_redacted_candidate_gets_a_redacted_baseline(tmp_path):

@@ -12,9 +12,9 @@ import pytest
 from archive_builders import add, commit, entries, long_history, snapshot
 from comparing import write_trace
 
-from reportgen.archive import store, upkeep
-from reportgen.archive.judging import Gate
-from reportgen.readers.bundle.container import Container
+from reportgen.archive import maintenance, store
+from reportgen.archive.gate import GateOptions
+from reportgen.readers.formats.bundle.container import BundleFile
 
 HERE = Path(__file__).parent
 OWN_MOUNTS = ("unshare", "--map-root-user", "--mount")
@@ -30,7 +30,7 @@ def disturbed(tmp_path):
         results = tmp_path / "results"
         done = subprocess.run(
             [*prefix, sys.executable, HERE / "disturbed.py", mode, archive, results, *arguments],
-            env=os.environ | {"PYTHONPATH": str(HERE.parent), "TMPDIR": str(tmp_path)},
+            env=os.environ | {"PYTHONPATH": str(HERE.parent / "support"), "TMPDIR": str(tmp_path)},
             cwd=tmp_path,
             capture_output=True,
             text=True,
@@ -54,12 +54,12 @@ def states(folder):
 
 def assert_whole(folder):
     """The next command finishes the work, and leaves what a rebuild from the bundles would."""
-    assert upkeep.verify(folder).damage == []
-    with store.changing(folder) as contents:
+    assert maintenance.verify(folder).damage == []
+    with store.lock_and_read(folder) as contents:
         store.save(contents)
     finished = snapshot(folder)
     assert not [name for name in finished if name.endswith(".tmp")]
-    upkeep.rebuild(folder)
+    maintenance.rebuild(folder)
     assert snapshot(folder) == finished
 
 
@@ -120,23 +120,25 @@ def test_an_add_without_room_changes_nothing(disturbed, three, trace, tmp_path, 
 
 
 def test_adding_to_a_thousand_builds_opens_only_its_baseline(three, monkeypatch):
-    with store.changing(three) as contents:
+    with store.lock_and_read(three) as contents:
         for entry in long_history(997):
             # Opening one of these would also report it as damaged.
             contents.path(entry.id).write_bytes(b"?")
             contents.path(entry.id, ".html").touch()
             contents.files[entry.id] = {".zip", ".html"}
-            contents.listed[entry.id] = store.Listed(1, entry)
+            contents.listed[entry.id] = store.CatalogueItem(1, entry)
         store.save(contents)
     real = [entry.id for entry in entries(three) if entry.points[0].name == "run"]
-    opened, open_bundle = set(), Container.__init__
+    opened, open_bundle = set(), BundleFile.__init__
 
     def counting(self, file, *more):
         opened.add(Path(file.name).stem)
         open_bundle(self, file, *more)
 
-    monkeypatch.setattr(Container, "__init__", counting)
-    assert add(three, 60.5, {"branch": "main"}, gate=Gate(last=2)).change == pytest.approx(0.005)
+    monkeypatch.setattr(BundleFile, "__init__", counting)
+    assert add(three, 60.5, {"branch": "main"}, gate=GateOptions(last=2)).change == pytest.approx(
+        0.005
+    )
     assert opened == set(real[1:])
     assert len(store.read_catalogue(three)) == 1001
     assert (three / "index.html").read_text().count(">bundle</a>") == 1001

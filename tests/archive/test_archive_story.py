@@ -11,7 +11,7 @@ from statistics import fmean
 import pytest
 from archive_builders import commit
 from builders import ROOT
-from delivery.mail_server import MailServer, attached, bodies, parsed
+from mail_server import MailServer, attached, bodies, parsed
 from pypdf import PdfReader
 
 SLOW = 8

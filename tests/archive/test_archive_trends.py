@@ -9,10 +9,10 @@ from archive_builders import add, commit, entry, long_history
 from builders import ROOT, span, trace_text, write_file
 
 import reportgen
-from reportgen.archive.entry import Value
+from reportgen.archive.change_points import ChangePoint, find_change_points
+from reportgen.archive.entry import TrendValue
 from reportgen.archive.site import render_site
-from reportgen.archive.steps import Step, find_steps
-from reportgen.archive.trends import trends_of
+from reportgen.archive.trends import build_trends
 
 
 def noisy(seed, levels, noise=0.02):
@@ -20,30 +20,37 @@ def noisy(seed, levels, noise=0.02):
 
 
 def test_steps_have_their_place_and_their_levels():
-    assert find_steps([10, 10, 10, 13, 13, 13, 13, 9, 9]) == [
-        Step(0, 3, 7, 10, 13),
-        Step(3, 7, 9, 13, 9),
+    assert find_change_points([10, 10, 10, 13, 13, 13, 13, 9, 9]) == [
+        ChangePoint(0, 3, 7, 10, 13),
+        ChangePoint(3, 7, 9, 13, 9),
     ]
-    assert find_steps([0, 0, 0, -5, -5, -5]) == [Step(0, 3, 6, 0, -5)]
-    assert find_steps([10] * 20 + [10.4] * 20) == find_steps([1, 1, 9]) == find_steps([0] * 9) == []
+    assert find_change_points([0, 0, 0, -5, -5, -5]) == [ChangePoint(0, 3, 6, 0, -5)]
+    assert (
+        find_change_points([10] * 20 + [10.4] * 20)
+        == find_change_points([1, 1, 9])
+        == find_change_points([0] * 9)
+        == []
+    )
 
 
 def test_noise_is_rarely_a_step_and_a_step_is_found_in_it():
-    false = sum(bool(find_steps(noisy(seed, [1] * (5 + seed % 60), 0.05))) for seed in range(200))
+    false = sum(
+        bool(find_change_points(noisy(seed, [1] * (5 + seed % 60), 0.05))) for seed in range(200)
+    )
     assert false <= 4
     for seed in range(50):
         at = 1 + seed % 29
-        steps = find_steps(noisy(seed, [1] * at + [1.25] * (30 - at)))
+        steps = find_change_points(noisy(seed, [1] * at + [1.25] * (30 - at)))
         assert at in [step.at for step in steps]
 
 
 def test_a_step_names_its_build_and_its_function():
-    main, *sides = trends_of(long_history(200))
+    main, *sides = build_trends(long_history(200))
     assert (main.branch, len(main.builds), len(sides)) == ("main", 180, 7)
     time, memory = main.shifts
     assert {time.build.entry.labels["commit"], memory.build.entry.labels["commit"]} == {commit(100)}
     assert (time.step.change, memory.step.change) == pytest.approx((0.3, 1), abs=0.01)
-    assert (time.cause.function, time.is_worse, time.lasts) == ("solve", True, True)
+    assert (time.cause.function, time.is_worse, time.is_ongoing) == ("solve", True, True)
     assert time.cause.added == pytest.approx(0.03, abs=0.002)
 
 
@@ -51,14 +58,14 @@ def test_a_function_is_followed_when_its_line_moves_and_a_new_one_is_blamed():
     def costs(n):
         return {f"solve@app.c:{10 + n}": 60, "load": 40} | ({"check": 30} if n >= 4 else {})
 
-    (trend,) = trends_of([entry(n, costs(n)) for n in range(8)])
+    (trend,) = build_trends([entry(n, costs(n)) for n in range(8)])
     assert [track.title for track in trend.top_functions(6)] == ["solve@app.c:17", "load", "check"]
     assert [shift.cause.function for shift in trend.shifts] == ["check"]
 
 
 def test_time_per_step_is_not_joined_with_time_per_run():
     history = [entry(n, {"f": 9 if n > 5 else 90}, per="step" * (n > 5) or None) for n in range(9)]
-    (trend,) = trends_of(history)
+    (trend,) = build_trends(history)
     assert (trend.time.title, trend.shifts) == ("Time per step", [])
     assert trend.time.values == [None] * 6 + [0.009] * 3
 
@@ -68,7 +75,7 @@ def test_efficiency_memory_and_figures_are_recorded(tmp_path):
     summary = reportgen.analyse(runs).runs[0].summary
     (point,) = add(tmp_path / "mpi", runs).points
     assert point.values["Load balance"].value == pytest.approx(summary["load_balance"])
-    assert (point.kind.size, point.figures) == (8, {"steps/s": Value(5, "count", "higher")})
+    assert (point.kind.size, point.figures) == (8, {"steps/s": TrendValue(5, "count", "higher")})
 
     def allocation(time, size, address):
         arguments = {"Bytes": size, "Addr": address, "Device Type": 0, "Device Id": -1}

@@ -10,7 +10,7 @@ from builders import ROOT
 from comparing import write_trace
 
 import reportgen
-from reportgen.archive import bundles, upkeep
+from reportgen.archive import bundles, maintenance
 from reportgen.archive.labels import ci_labels
 
 SHA, MAIN, TIMES = commit(1), {"branch": "main"}, {"load": 40, "solve": 60}
@@ -136,8 +136,8 @@ def test_verify_names_damage_and_it_can_be_mended(three, cli, name, harm, messag
     if path.suffix == ".zip":
         add(three, 61, {**MAIN, "commit": SHA})
     else:
-        upkeep.rebuild(three)
-    assert (upkeep.verify(three).damage, entries(three)) == ([], before)
+        maintenance.rebuild(three)
+    assert (maintenance.verify(three).damage, entries(three)) == ([], before)
 
 
 def test_prune_needs_its_flag_and_deletes_only_its_own_files(three, cli):
@@ -170,7 +170,10 @@ def test_prune_keeps_what_each_baseline_needs():
 
     def going(keep, days, last):
         before = days and START + timedelta(days=days)
-        return [int(one.id, 16) for one in upkeep.prunable(history, keep, before, last)[0]]
+        return [
+            int(one.id, 16)
+            for one in maintenance.select_for_pruning(history, keep, before, last)[0]
+        ]
 
     assert going(1, None, 2) == [1, 3, 4, 7, 8]
     assert going(None, 4, 2) == going(6, 100, 2) == [1, 3]
@@ -183,7 +186,7 @@ def test_a_newer_format_is_refused_and_left_alone(three, cli, tmp_path, where):
         (three / "reportgen-archive.json").write_text('{"format": 2}')
     else:
         path = three / f"runs/{entries(three)[0].id}.zip"
-        path.write_bytes(bundles.revised(path, {"format": 20}))
+        path.write_bytes(bundles.with_entry_changes(path, {"format": 20}))
     before, trace = snapshot(three), write_trace(tmp_path / "t.json", TIMES)
     for words in (
         *(("archive", action, three) for action in ("index", "list", "verify")),
@@ -201,10 +204,10 @@ def test_an_archive_of_format_1_stays_usable(cli, tmp_path):
     folder = shutil.copytree(ROOT / "tests/data/archives/format-1", tmp_path / "perf")
     history = ROOT / "examples/history"
     states = [("c1", "passed"), ("c2", "failed"), ("c3", "accepted")]
-    assert upkeep.verify(folder) == upkeep.Verified(3, [], [])
+    assert maintenance.verify(folder) == maintenance.VerifyResult(3, [], [])
     for _ in ("by its catalogue", "by its bundles"):
         assert [(one.labels["commit"], one.state) for one in entries(folder)] == states
-        upkeep.rebuild(folder)
+        maintenance.rebuild(folder)
     labels = ("--label=branch=main", "--max-size=150kB")
     again = cli("archive", "add", folder, history / "build-01.prof", "--label=commit=c1", *labels)
     assert "already holds" in again.stderr

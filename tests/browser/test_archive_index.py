@@ -5,11 +5,11 @@ from archive_builders import add, commit, entry, long_history, run_of
 from playwright.sync_api import expect
 
 from reportgen.archive import adding
-from reportgen.archive.judging import Gate
+from reportgen.archive.gate import GateOptions
 from reportgen.archive.site import render_site
 
 ROWS = "#builds tbody tr:visible"
-NO_BASELINE = Gate(branch="none")
+NO_BASELINE = GateOptions(branch="none")
 
 
 def _site(folder, entries):
@@ -85,7 +85,7 @@ def test_a_step_leads_to_its_function_in_the_report(open_report, tmp_path):
     for solve in (60, 60.1, 60.2, 60.3):
         add(tmp_path, solve, gate=NO_BASELINE)
     # This limit keeps the viewer, and leaves out plotly.
-    request = adding.Request(gate=NO_BASELINE, output_options={"max_size": "1MB"})
+    request = adding.AddRequest(gate=NO_BASELINE, output_options={"max_size": "1MB"})
     adding.add(tmp_path, [run_of(90)], request)
     link = open_report(tmp_path / "index.html").locator("#steps td.name a").get_attribute("href")
     report, _, place = link.partition("#")

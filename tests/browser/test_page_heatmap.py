@@ -8,7 +8,7 @@ from mpi_runs import context_of, torus
 
 from reportgen.render.html import render_html
 from reportgen.sections.blocks import Page
-from reportgen.sections.mpi import calls, traffic
+from reportgen.sections.topics.mpi import calls, traffic
 
 MARKUP = "<img src=x onerror=alert(1)>"
 

@@ -7,15 +7,15 @@ from timeline_driving import Driver
 
 import reportgen
 from reportgen.model.operations import Op
-from reportgen.render import size_ladder, timeline_size
+from reportgen.render import size_limit
 from reportgen.sections.colours import OPERATION_COLOURS, tint
-from reportgen.sections.timeline.coarsen import thinned
+from reportgen.sections.timeline.coarsen import downsample_events
 
 
 @pytest.fixture
 def open_run(open_report, tmp_path, monkeypatch):
     # Plotly takes longer to start than a test does to run.
-    monkeypatch.setattr(size_ladder, "has_charts", lambda _: False)
+    monkeypatch.setattr(size_limit, "has_charts", lambda _: False)
 
     def open_(run):
         reportgen.write(reportgen.analyse([run]), html=tmp_path / "report.html", max_size="1.5MB")
@@ -108,9 +108,11 @@ def test_many_ranks_start_as_strips_after_start_up_with_some_arrows(open_run):
 
 
 def test_merged_spans_keep_their_phases(open_run, monkeypatch):
-    viewer_data = timeline_size.viewer_data
+    viewer_data = size_limit.viewer_data
     monkeypatch.setattr(
-        timeline_size, "viewer_data", lambda events, c: viewer_data(thinned(events, 0.01), c)
+        size_limit,
+        "viewer_data",
+        lambda events, c: viewer_data(downsample_events(events, 0.01), c),
     )
     timeline = open_run(phase_traces.ring(2, 240))
     expect(timeline.label("rank 1").locator(".tl-load")).to_have_text("60 %")

@@ -5,7 +5,6 @@ import ssl
 import pytest
 import trustme
 from mail_server import MailServer
-from outputs.conftest import cli  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

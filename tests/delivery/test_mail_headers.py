@@ -6,7 +6,7 @@ from email.header import decode_header, make_header
 import pytest
 from mail_server import parsed
 
-from reportgen.delivery.headers import Envelope, Mailbox, list_header, parse_mailboxes
+from reportgen.delivery.headers import Envelope, Mailbox, address_list_header, parse_mailboxes
 from reportgen.delivery.headers import subject_header as subject_of
 from reportgen.errors import InputError
 
@@ -53,7 +53,7 @@ def test_any_name_stays_a_name():
     for _ in range(300):
         name = " ".join(f"n{''.join(generator.choices(PIECES, k=3))}n".split())
         boxes = [Mailbox("a@example.com", name), Mailbox("b@example.com", name)]
-        message = parsed(f"To: {list_header(boxes)}\nX-End: 1\n\n".encode("ascii"))
+        message = parsed(f"To: {address_list_header(boxes)}\nX-End: 1\n\n".encode("ascii"))
         assert message.keys() == ["To", "X-End"]
         first, second = message["To"].addresses
         assert (first.addr_spec, second.addr_spec) == ("a@example.com", "b@example.com")

@@ -10,10 +10,10 @@ from mail_server import attached, bodies, parsed
 from scaling_builders import table_study
 
 import reportgen
-from reportgen.analysis.style import Style
-from reportgen.delivery.attachments import Source
+from reportgen.analysis.core.style import Style
+from reportgen.delivery.attachments import AttachmentSource
 from reportgen.delivery.headers import Envelope
-from reportgen.delivery.message import Letter, compose
+from reportgen.delivery.message import MessageOptions, compose_message
 from reportgen.errors import OutputError
 
 ENVELOPE = Envelope.parse("ci@example.com", ["a@example.com"])
@@ -42,8 +42,8 @@ class Markup(HTMLParser):
 
 
 def mailed(report, **choices):
-    letter = Letter(ENVELOPE, **{"attach": ()} | choices)
-    return parsed(compose(Source(report), letter).content)
+    letter = MessageOptions(ENVELOPE, **{"attach": ()} | choices)
+    return parsed(compose_message(AttachmentSource(report), letter).content)
 
 
 def assert_both_say(message, *phrases):
@@ -142,7 +142,7 @@ def test_the_body_stays_under_100_kb_with_huge_names():
 
 
 def test_the_house_style(small):
-    styled = replace(small, _style=Style(accent="#aa3377", footer="For <internal> use"))
+    styled = replace(small, style=Style(accent="#aa3377", footer="For <internal> use"))
     message = mailed(styled)
     assert_both_say(message, "For <internal> use")
     assert "solid #aa3377" in bodies(message)[1]
@@ -155,15 +155,17 @@ def test_the_limit_holds_for_any_sizes(small, monkeypatch):
     def make(source, kind):
         if kind == "pdf":
             return generator.randbytes(
-                15_000 if source.report._style.audience == "brief" else 50_000
+                15_000 if source.report.style.audience == "brief" else 50_000
             )
         if source.max_size < 20_000:
             raise OutputError("too small")
         return generator.randbytes(min(source.max_size, 70_000))
 
-    monkeypatch.setattr(Source, "make", make)
+    monkeypatch.setattr(AttachmentSource, "make", make)
     for limit in range(16_000, 200_000, 9_973):
-        content = compose(Source(small), Letter(ENVELOPE, max_size=limit)).content
+        content = compose_message(
+            AttachmentSource(small), MessageOptions(ENVELOPE, max_size=limit)
+        ).content
         assert len(content) <= limit
         assert max(map(len, content.split(b"\r\n"))) <= 998
         message = parsed(content)
@@ -178,7 +180,9 @@ def test_the_limit_holds_for_any_sizes(small, monkeypatch):
 
 
 def test_a_real_report_is_coarsened_to_fit(small):
-    content = compose(Source(small), Letter(ENVELOPE, attach=["html"], max_size=700_000)).content
+    content = compose_message(
+        AttachmentSource(small), MessageOptions(ENVELOPE, attach=["html"], max_size=700_000)
+    ).content
     assert len(content) <= 700_000
     assert_both_say(parsed(content), "The attached HTML report has less detail")
     assert b"to fit the size limit" in attached(parsed(content))["report.html"]

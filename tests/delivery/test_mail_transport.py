@@ -8,7 +8,7 @@ from mail_server import DROP, HANG
 from reportgen.delivery import transport
 from reportgen.delivery.headers import Envelope
 from reportgen.delivery.server import parse_server
-from reportgen.delivery.transport import Patience, send
+from reportgen.delivery.transport import RetryPolicy, send_with_retries
 from reportgen.errors import InputError
 
 A, B, C = (f"{name}@example.com" for name in "abc")
@@ -18,7 +18,9 @@ MESSAGE = b"Subject: x\r\n\r\n.\r\n..two dots\r\n" + b"a long body\r\n" * 12_000
 
 def sent(url, to=(A,), ca_file=None, user=None, timeout_s=30, retries=2):
     server = parse_server(url, SENDER, user, ca_file)
-    return send(MESSAGE, Envelope.parse(SENDER, to), server, Patience(timeout_s, retries, 0))
+    return send_with_retries(
+        MESSAGE, Envelope.parse(SENDER, to), server, RetryPolicy(timeout_s, retries, 0)
+    )
 
 
 def problem(receipt):
@@ -90,7 +92,7 @@ def test_retries_end_and_their_waits_double(serve, monkeypatch):
     server.script["MAIL"] = ["450 busy"] * 9
     monkeypatch.setattr(transport.time, "sleep", waits.append)
     target, envelope = parse_server(server.url, SENDER), Envelope.parse(SENDER, [A])
-    receipt = send(MESSAGE, envelope, target, Patience(30, 3, 5), warnings.append)
+    receipt = send_with_retries(MESSAGE, envelope, target, RetryPolicy(30, 3, 5), warnings.append)
     assert problem(receipt).endswith("450 busy (4 attempts)")
     assert (waits, server.connections) == ([5, 10, 20], 4)
     assert warnings[1].endswith("450 busy; trying again in 10 s")

@@ -9,7 +9,7 @@ from wait_builders import STEPS, played
 
 from reportgen.model.clocks import correct_clocks
 from reportgen.model.columns import column
-from reportgen.model.nesting import bounds
+from reportgen.model.nesting import span_bounds
 from reportgen.model.validate import validate
 
 SHAPES = {
@@ -32,7 +32,7 @@ def violations(run):
     for row in rows:
         if row["kind"] == "receive":
             count += row["time"] < sent[row["peer"], row["rank"], row["tag"], row["sequence"]]
-    end, groups = bounds(run["spans"])[1], {}
+    end, groups = span_bounds(run["spans"])[1], {}
     for row in run["collectives"].to_pylist():
         groups.setdefault((row["communicator"], row["sequence"]), []).append(row)
     for group in groups.values():
@@ -46,7 +46,7 @@ def violations(run):
 
 def assert_sound(run):
     validate(run)
-    start, end = bounds(run["spans"])
+    start, end = span_bounds(run["spans"])
     assert run.extent == (0, end.max())
     assert start.min() == 0
     assert violations(run) == 0

@@ -4,7 +4,7 @@ import pytest
 from builders import US, rows
 from gpu_builders import job_report, launched
 
-from reportgen.model.ccl.kinds import kind_of
+from reportgen.model.ccl.kinds import collective_signature
 from reportgen.model.operations import Op, classify_kernel
 
 VLLM = "void vllm::cross_device_reduce_1stage<__nv_bfloat16, 2>(vllm::RankData*, int)"
@@ -39,7 +39,7 @@ COMPUTING = [
 @pytest.mark.parametrize("name", COMMUNICATING)
 def test_communication(name):
     assert classify_kernel(name) == Op.COMMUNICATION_KERNEL
-    assert kind_of([name], {}, None).operation == COMMUNICATING[name]
+    assert collective_signature([name], {}, None).operation == COMMUNICATING[name]
 
 
 @pytest.mark.parametrize("name", COMPUTING)

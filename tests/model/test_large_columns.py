@@ -7,9 +7,14 @@ import numpy as np
 import pytest
 
 from reportgen.model import columns
-from reportgen.model.columns import distinct, first_rows, joint_key, sorted_with_rare_ties
+from reportgen.model.columns import (
+    distinct_with_inverse,
+    first_rows,
+    joint_key,
+    order_with_rare_ties,
+)
 from reportgen.model.intervals import time_per_bin
-from reportgen.model.nesting import find_parents, owned_until, span_order
+from reportgen.model.nesting import exclusive_ends, find_parents, span_order
 from reportgen.model.trees import depths
 from reportgen.render.packing import pack
 
@@ -39,7 +44,7 @@ def test_parents_and_depths_reach_across_blocks(rng):
 
 def test_each_span_of_an_overlapping_chain_yields_to_the_next(rng):
     start = np.arange(30) * 10
-    until = owned_until(np.zeros(30, int), np.full(30, -1), start, start + 15)
+    until = exclusive_ends(np.zeros(30, int), np.full(30, -1), start, start + 15)
     assert until.tolist() == [*start[1:], 305]
 
 
@@ -62,7 +67,7 @@ def test_joint_keys_are_equal_where_all_keys_are(rng, values):
 
 def test_sorting_ties_apart_gives_the_stable_order(rng):
     keys = rng.integers(0, 5, (3, 200))
-    assert sorted_with_rare_ties(*keys).tolist() == np.lexsort(keys[::-1]).tolist()
+    assert order_with_rare_ties(*keys).tolist() == np.lexsort(keys[::-1]).tolist()
 
 
 def test_noise_among_repeats_is_unpacked_as_it_was(rng):
@@ -78,7 +83,7 @@ def test_noise_among_repeats_is_unpacked_as_it_was(rng):
 @pytest.mark.parametrize("width", [1, 50, 10**12])
 def test_distinct_keys_and_first_rows(rng, width):
     keys = rng.integers(-1, width, 200)
-    found, place = distinct(keys)
+    found, place = distinct_with_inverse(keys)
     assert found.tolist() == sorted(set(keys.tolist()))
     assert (found[place] == keys).all()
     seen = list(dict.fromkeys(keys.tolist()))

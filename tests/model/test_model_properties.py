@@ -105,7 +105,7 @@ def test_tree_functions_agree_with_walking_up():
 
         assert trees.depths(parent).tolist() == [len(chain) - 1 for chain in chains]
         assert trees.roots_of(parent).tolist() == [chain[0] for chain in chains]
-        assert trees.outermost(parent, label).tolist() == [p[-1] not in p[:-1] for p in paths]
+        assert trees.outermost_nodes(parent, label).tolist() == [p[-1] not in p[:-1] for p in paths]
         assert trees.subtree_sums(parent, label).tolist() == [
             sum(label[chain[-1]] for chain in chains if node in chain)
             for node in range(len(parent))

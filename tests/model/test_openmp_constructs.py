@@ -2,7 +2,7 @@
 
 import pytest
 
-from reportgen.model.constructs import Construct, construct_of, source_lines
+from reportgen.model.openmp_constructs import Construct, construct_of, source_lines
 from reportgen.model.operations import Op, classify
 
 TAU = " [OpenMP location: file:x.f <28, 204>]"

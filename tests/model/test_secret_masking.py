@@ -14,8 +14,8 @@ import reportgen
 from reportgen.model.columns import make_table
 from reportgen.model.schema import SCHEMAS
 from reportgen.model.secrets import LogMasker, Masker, is_secret_name, mask_text
+from reportgen.model.secrets.masker import NAME_HINT, number_collisions
 from reportgen.model.secrets.runs import EXEMPT, mask_runs
-from reportgen.model.secrets.texts import NAME_HINT, keep_apart
 
 SECRET = "hunter2"
 
@@ -383,7 +383,7 @@ def test_names_that_differ_only_in_a_secret_keep_their_own_values(tmp_path):
 
 def test_numbers_avoid_names_that_are_masked_already():
     masked = {"a": "***", "*** (2)": "*** (2)", "b": "***", "***": "***"}
-    assert list(keep_apart(masked).values()) == ["*** (3)", "*** (2)", "*** (4)", "***"]
+    assert list(number_collisions(masked).values()) == ["*** (3)", "*** (2)", "*** (4)", "***"]
 
 
 def test_a_variable_that_repeats_a_label_or_a_file_name_hides_neither(tmp_path):

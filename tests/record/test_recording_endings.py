@@ -9,12 +9,12 @@ from builders import EXAMPLES, write_file
 
 import reportgen
 from reportgen.cli import messages
-from reportgen.record.echo import Echo
-from reportgen.record.job import Job, Place
-from reportgen.record.launchers import Command
-from reportgen.record.machine import Local
-from reportgen.record.settings import Settings
-from reportgen.record.tools.tool import python_parts
+from reportgen.record.job import CommandContext, Job
+from reportgen.record.launchers import LaunchCommand
+from reportgen.record.logs import OutputEcho
+from reportgen.record.machine import LocalMachine
+from reportgen.record.settings import RecordSettings
+from reportgen.record.tools.base import split_python_command
 from reportgen.render.markdown.summary import render_markdown
 from reportgen.sections import build_pages
 from reportgen.sections.blocks import Log
@@ -71,7 +71,7 @@ def test_an_unfinished_run_is_no_part_of_a_scaling_study(tmp_path, ended):
     assert list(report.tables["scaling"]["size"]) == [1, 2]
     if ended == "failure":
         cause = "The program failed with exit status 3"
-        said = [line for line in messages.warnings(report) if cause in line]
+        said = [line for line in messages.warning_lines(report) if cause in line]
         assert [line.partition(cause)[0] for line in said] == ["reportgen: error: n4: "]
         assert cause in render_markdown(report).decode().split("\n\n")[1]
 
@@ -79,12 +79,14 @@ def test_an_unfinished_run_is_no_part_of_a_scaling_study(tmp_path, ended):
 def test_a_comparison_says_that_a_run_did_not_finish(tmp_path):
     old = reportgen.load(recorded(tmp_path / "old"))
     new = reportgen.load(recorded(tmp_path / "new", ended="time up"))
-    assert "was stopped in candidate" in "".join(messages.warnings(reportgen.compare(old, new)))
+    assert "was stopped in candidate" in "".join(
+        messages.warning_lines(reportgen.compare(old, new))
+    )
 
 
 def test_a_stalled_or_closed_reader_holds_nothing_up(tmp_path):
     out, into = os.pipe()
-    echo = Echo(Local(), str(write_file(tmp_path / "log", "x" * 500_000)), into)
+    echo = OutputEcho(LocalMachine(), str(write_file(tmp_path / "log", "x" * 500_000)), into)
     assert echo.advance() and os.read(out, 3) == b"xxx"
     os.close(out)
     assert [echo.advance(), echo.advance()] == [True, False]
@@ -97,5 +99,7 @@ def test_a_stalled_or_closed_reader_holds_nothing_up(tmp_path):
 )
 def test_pythons_switches_are_kept(tmp_path, line, python, own):
     write_file(tmp_path / "a", "#!/bin/python3 -O\n").chmod(0o755)
-    job = Job(Place(Local(), str(tmp_path), {}), Settings(), Command([]), "")
-    assert python_parts(job, line.split(), "cprofile") == (python.split(), own.split())
+    job = Job(
+        CommandContext(LocalMachine(), str(tmp_path), {}), RecordSettings(), LaunchCommand([]), ""
+    )
+    assert split_python_command(job, line.split(), "cprofile") == (python.split(), own.split())

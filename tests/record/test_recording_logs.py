@@ -10,7 +10,7 @@ from recorded import files_in, manifest_in, record_here, until
 
 from reportgen.model.secrets import Masker
 from reportgen.record.logs import MAX_LINE, MaskedStream
-from reportgen.record.watching import _is_watched
+from reportgen.record.supervisor import _is_interactive
 
 KEY = "ghp_" + "madeUp0123456789" * 2
 SECRETS = [b"madeUp", b"hunter22", b"horse", b"MIIE"]
@@ -126,8 +126,8 @@ def test_output_counts_towards_the_size_limit(tmp_path):
 def test_only_a_terminal_outside_ci_gets_the_unmasked_output(monkeypatch):
     ends = (*pty.openpty(), *os.pipe())
     monkeypatch.delenv("CI", raising=False)
-    assert [_is_watched(ends[1]), _is_watched(ends[3])] == [True, False]
+    assert [_is_interactive(ends[1]), _is_interactive(ends[3])] == [True, False]
     monkeypatch.setenv("CI", "true")
-    assert not _is_watched(ends[1])
+    assert not _is_interactive(ends[1])
     for end in ends:
         os.close(end)

@@ -9,17 +9,17 @@ from builders import DATA, EXAMPLES, messages, rows, values, write_file
 from recorded import report_in
 
 import reportgen
-from reportgen.cli.record import TOOLS as NAMES
-from reportgen.record.connection import target_of
+from reportgen.cli.record_options import TOOLS as NAMES
 from reportgen.record.host import describe_host
-from reportgen.record.job import Job, Place
+from reportgen.record.job import CommandContext, Job
 from reportgen.record.launchers import parse_command, with_ranks
-from reportgen.record.machine import Local
-from reportgen.record.planning import profiled
+from reportgen.record.machine import LocalMachine
+from reportgen.record.planning import profiler_command
 from reportgen.record.processes import ProcessTree
-from reportgen.record.settings import Settings
+from reportgen.record.settings import RecordSettings
+from reportgen.record.ssh import parse_ssh_target
 from reportgen.record.tools import TOOLS, choose_tool
-from reportgen.record.usage import PATTERNS, Usage
+from reportgen.record.usage import PATTERNS, UsageSampler
 
 S = 10**9
 
@@ -49,11 +49,11 @@ def node(root, n):
     }
     for name, text in files.items():
         write_file(root / name, text)
-    return Local().read(PATTERNS, str(root))
+    return LocalMachine().read(PATTERNS, str(root))
 
 
 def test_rates_from_a_made_up_node(tmp_path):
-    tree, usage = ProcessTree(10, ["perf"]), Usage(100, 4096)
+    tree, usage = ProcessTree(10, ["perf"]), UsageSampler(100, 4096)
     for second in (0, 2):
         tree.update(files := node(tmp_path, second))
         usage.add(second * S, files, tree)
@@ -86,7 +86,7 @@ def test_topology_from_a_made_up_tree(tmp_path):
         for name, id in (("physical_package_id", cpu // 2), ("die_id", -1), ("core_id", cpu % 2)):
             write_file(tmp_path / f"sys/devices/system/cpu/cpu{cpu}/topology/{name}", f"{id}\n")
     write_file(tmp_path / "sys/devices/system/node/node1/cpulist", "0,2-3\n")
-    cpus = describe_host(Local(), str(tmp_path)).cpus
+    cpus = describe_host(LocalMachine(), str(tmp_path)).cpus
     assert [(one.socket, one.die, one.core, one.node) for one in cpus] == [
         *((0, None, 0, 1), (0, None, 1, None), (1, None, 0, 1), (1, None, 1, 1))
     ]
@@ -126,11 +126,11 @@ def test_a_sweep_sets_the_count_of_ranks(line, expected):
 
 def test_targets():
     named = {"big": "me@login:~/work"}
-    assert target_of("big", named) == ("me@login", "./work")
-    assert target_of("ssh://me@login:2222/a b", named) == ("ssh://me@login:2222", "/a b")
-    assert target_of("ssh://login:2222", named) == ("ssh://login:2222", None)
+    assert parse_ssh_target("big", named) == ("me@login", "./work")
+    assert parse_ssh_target("ssh://me@login:2222/a b", named) == ("ssh://me@login:2222", "/a b")
+    assert parse_ssh_target("ssh://login:2222", named) == ("ssh://login:2222", None)
     with pytest.raises(reportgen.InputError, match="name a host"):
-        target_of("-oProxyCommand=x", named)
+        parse_ssh_target("-oProxyCommand=x", named)
 
 
 def job_with(folder, tools, content="", **settings):
@@ -139,8 +139,8 @@ def job_with(folder, tools, content="", **settings):
         (folder / name).symlink_to(shutil.which(name))
     for name, text in (tools | {"app": content}).items():
         write_file(folder / name, f"#!/bin/sh\n{text}\n").chmod(0o755)
-    place = Place(Local(), str(folder), {"PATH": str(folder)})
-    return Job(place, Settings(**settings), parsed("app"), "/data")
+    place = CommandContext(LocalMachine(), str(folder), {"PATH": str(folder)})
+    return Job(place, RecordSettings(**settings), parsed("app"), "/data")
 
 
 @pytest.mark.parametrize(
@@ -160,20 +160,20 @@ def test_the_default_fits(tmp_path, tools, content, settings, expected, problem)
 
 
 def test_the_command_of_nsys(tmp_path):
-    words = profiled(job_with(tmp_path, {}, trace=["gpu", "memory", "os"]), TOOLS["nsys"])
+    words = profiler_command(job_with(tmp_path, {}, trace=["gpu", "memory", "os"]), TOOLS["nsys"])
     assert words[:2] == ["nsys", "profile"] and words[-1] == "app"
     assert {"--trace=cuda,osrt", "--cuda-memory-usage=true", "--export=sqlite"} <= {*words}
 
 
 @pytest.mark.parametrize("usage", ["--discard-environment=", "--duration="])
 def test_nsys_stores_no_environment_where_it_can_do_without(tmp_path, usage):
-    words = profiled(job_with(tmp_path, {"nsys": f"echo {usage}"}), TOOLS["nsys"])
+    words = profiler_command(job_with(tmp_path, {"nsys": f"echo {usage}"}), TOOLS["nsys"])
     assert ("--discard-environment=true" in words) == ("discard" in usage)
 
 
 def test_the_rate_of_nsys(tmp_path):
     job = job_with(tmp_path, {"nsys": "echo The number of 'CPU Clock (sw)' events"}, rate=200)
-    assert "--sampling-period=5000000" in profiled(job, TOOLS["nsys"])
+    assert "--sampling-period=5000000" in profiler_command(job, TOOLS["nsys"])
 
 
 def by_hand(folder, **more):

@@ -170,7 +170,7 @@ def test_memray(record, tmp_path):
 @pytest.mark.parametrize(("sleep", "status", "failure"), [(0.3, 3, "status 3"), (600, 0, "before")])
 def test_a_profiler_that_ends_first_hides_no_failure(tmp_path, monkeypatch, sleep, status, failure):
     """As py-spy does, the stand-in kills its child and reports success."""
-    monkeypatch.setattr("reportgen.record.watching._MAX_EXIT_S", 60 if status else 0)
+    monkeypatch.setattr("reportgen.record.supervisor._MAX_EXIT_S", 60 if status else 0)
     stand_in = """#!/bin/sh
 echo 'main 1' >"$5"
 while [ "$1" != -- ]; do shift; done; shift

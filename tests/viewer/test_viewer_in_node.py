@@ -115,7 +115,7 @@ def test_lanes_busy_time_and_self_time_of_random_spans(tmp_path, seed):
     drawn = [(generator.randrange(40), generator.choice(lengths)) for _ in range(25)]
     spans = sorted([*drawn, (0, 1)], key=lambda one: (one[0], -one[1]))
     path = write_file(tmp_path / "t.json", trace_text(span("f", *one) for one in spans))
-    analysed = reportgen.analyse(reportgen.load(path)).runs[0]._details.analysed
+    analysed = reportgen.analyse(reportgen.load(path)).runs[0].analysis
     low, high = sorted(generator.sample(range(50), 2))
     script = """
         const { CallPaths } = await import("./timeline/model/call-paths.js");

@@ -1,17 +1,39 @@
-"""Holding runs to a budget."""
+"""Look up the value that a budget names, and check runs against its limit."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from reportgen.analysis.budgets.expression import Budget
-from reportgen.analysis.budgets.lookup import NotRecordedError, Value, look_up
-from reportgen.analysis.checks import Check
-from reportgen.analysis.compare.instances import Per
-from reportgen.analysis.evidence import is_stopped
-from reportgen.analysis.prose import Name, Prose
+import pandas as pd
+
+from reportgen.analysis.budgets.expression import Budget, TableSelector
+from reportgen.analysis.compare.compared_tables import COMPARED_TABLES, is_additive, unit_of
+from reportgen.analysis.compare.evidence import is_stopped
+from reportgen.analysis.compare.instances import InstanceSelector, find_instances
+from reportgen.analysis.core.checks import Check
+from reportgen.analysis.core.declarations import ComparedTable
+from reportgen.analysis.core.prose import Name, Prose
+from reportgen.analysis.core.stable_names import source_name, split_position
 from reportgen.analysis.report import RunReport
+from reportgen.errors import did_you_mean
 from reportgen.units import Unit, format_value
 
-_NOUNS: dict[Unit, str] = {
+PER_INSTANCE = "per_instance_s"
+_BY_METRIC = (
+    ComparedTable("functions", "function", "Functions", ("name",), ("self",)),
+    ComparedTable("modules", "module", "Modules", ("module",), ("self",)),
+    ComparedTable("operations", "operation", "Operations", ("operation",), ("self",)),
+)
+_TABLES = {
+    name: keyed for keyed in (*_BY_METRIC, *COMPARED_TABLES) for name in (keyed.table, keyed.scope)
+}
+_TRANSFERS = ("HtoD", "DtoH", "DtoD", "PtoP", "HtoH", "memset")
+# What a profile without timestamps may have in place of a key.
+_ALTERNATIVE_KEYS = {"elapsed_s": ("traced_time_s", "cpu_time_s", "samples")}
+_NON_NUMERIC_TYPES = (str, bool, list, dict)
+_IN_METRIC = re.compile(r"(?:self|total)(?:_mean|_min|_max)?")
+
+_UNIT_NOUNS: dict[Unit, str] = {
     "s": "a time",
     "bytes": "a size",
     "bytes/s": "a rate of bytes",
@@ -22,16 +44,133 @@ _NOUNS: dict[Unit, str] = {
 }
 
 
-def _misfit(budget: Budget, value: Value) -> str | None:
+class NotRecordedError(Exception):
+    """Its message says why a run has no such value."""
+
+
+@dataclass(frozen=True)
+class BudgetValue:
+    number: float
+    # None for a user's figure or a counter, whose unit only the user knows.
+    unit: Unit | None
+
+
+def look_up_value(budget: Budget, run: RunReport, per: InstanceSelector) -> BudgetValue:
+    subject = budget.subject
+    figures = run.tables.get("figures", pd.DataFrame({"name": [], "value": []}))
+    if len(given := figures["value"][figures["name"] == subject]):
+        return BudgetValue(float(given.mean()), None)
+    numbers = {k: v for k, v in run.summary.items() if not isinstance(v, _NON_NUMERIC_TYPES)}
+    if subject in numbers:
+        if pd.isna(numbers[subject]):
+            others = (key for key in _ALTERNATIVE_KEYS.get(subject, ()) if pd.notna(numbers[key]))
+            hint = next((f" It has {key}." for key in others), "")
+            raise NotRecordedError(f"this {run.format} input does not record {subject}.{hint}")
+        return BudgetValue(numbers[subject], unit_of(subject))
+    if subject == PER_INSTANCE:
+        if not (instances := find_instances(run.analysis.run, per)):
+            raise NotRecordedError("no span is known to repeat; name one with --per.")
+        return BudgetValue(instances.mean_s, "s")
+    if budget.rows:
+        return _look_up_in_table(budget, budget.rows, run)
+    hint = did_you_mean(subject, [*numbers, *figures["name"], PER_INSTANCE])
+    raise NotRecordedError(f"there is no summary value or figure {subject}.{hint}")
+
+
+def _is_known_zero(wanted: TableSelector, table: str, run: RunReport) -> bool:
+    """Whether a kind of transfer or wait was looked for and not found, which is 0 and no gap."""
+    rows = run.tables.get(table)
+    if rows is not None and "kind" in rows and (rows["kind"] == wanted.key).any():
+        return False
+    if table == "transfers" and wanted.column in (None, "time_s", "calls", "bytes"):
+        # A copy of unknown direction could be of any kind.
+        is_known = rows is not None and len(rows) > 0 and rows["kind"].isin(_TRANSFERS).all()
+        return bool(wanted.key in _TRANSFERS and is_known)
+    if table == "wait_states" and wanted.column in (None, "time_s", "count"):
+        from reportgen.analysis.topics.mpi.dependencies import WAIT_KINDS
+        from reportgen.analysis.topics.mpi.wait_states import wait_coverage
+
+        analysis = run.analysis
+        if wanted.key in WAIT_KINDS and analysis.has_mpi and len(seen := wait_coverage(analysis)):
+            return bool(seen["not_analysed_s"].sum() == 0)
+    return False
+
+
+def _look_up_in_table(budget: Budget, wanted: TableSelector, run: RunReport) -> BudgetValue:
+    keyed = _TABLES.get(wanted.table)
+    name = keyed.table if keyed else wanted.table
+    if _is_known_zero(wanted, name, run):
+        return BudgetValue(0, unit_of(wanted.column or "time_s"))
+    if name not in run.tables:
+        if keyed:
+            raise NotRecordedError(f"this {run.format} input records no {name}.")
+        hint = did_you_mean(name, [*_TABLES, *run.tables])
+        raise NotRecordedError(f"there is no table {name}.{hint}")
+    rows = run.tables[name]
+    numeric = list(rows.select_dtypes("number").columns)
+    column = wanted.column or (keyed.values[0] if keyed else "")
+    if column not in numeric:
+        if column in rows and rows[column].isna().all():
+            raise NotRecordedError(f"this {run.format} input does not record {name}.{column}.")
+        hint = did_you_mean(column, numeric) or f" It has {', '.join(numeric)}."
+        raise NotRecordedError(f"the table {name} has no numbers called {column}.{hint}")
+    unit: Unit | None = None if column == "value" else unit_of(column)
+    if "metric" in rows:
+        metrics = {metric.name: metric.unit for metric in run.analysis.metrics}
+        metric = wanted.metric or next(iter(metrics), "")
+        if metric not in metrics:
+            raise NotRecordedError(f"the metrics are {', '.join(metrics)}, and not {metric}.")
+        rows = rows[rows["metric"] == metric]
+        unit = metrics[metric] if _IN_METRIC.fullmatch(column) else unit
+    if wanted.key is not None:
+        rows = _rows_with_key(
+            rows, keyed.keys if keyed else (str(rows.columns[0]),), wanted.key, name
+        )
+    values = rows[column]
+    if values.empty or values.isna().any():
+        raise NotRecordedError(f"this {run.format} input does not record {column} for it.")
+    worst = values.max() if budget.is_ceiling else values.min()
+    return BudgetValue(float(values.sum() if is_additive(column) else worst), unit)
+
+
+def _spellings(name: str) -> set[str]:
+    """Return a function's name with and without its suffix, line and parameters."""
+    source = source_name(name)
+    return {name, source, split_position(source)[0], source.partition("(")[0].strip()}
+
+
+def _rows_with_key(rows: pd.DataFrame, keys: tuple[str, ...], key: str, table: str) -> pd.DataFrame:
+    """The rows in which a key, or all keys with commas between them, have this name."""
+    cells = rows[list(keys)].astype(str).fillna("")
+    columns = [cells[name] for name in keys]
+    if len(keys) > 1:
+        columns.append(columns[0].str.cat(cells[list(keys[1:])], sep=","))
+    pattern = re.compile(".*".join(map(re.escape, re.split(r"\*+", key))), re.DOTALL)
+    for column in columns:
+        names = column.unique()
+        found = (
+            [name for name in names if name == key or source_name(name) == key]
+            or [name for name in names if key in _spellings(name)]
+            or [name for name in names if pattern.fullmatch(name)]
+        )
+        if found:
+            return rows[column.isin(found)]
+    hint = did_you_mean(key, {name for column in columns for name in column})
+    raise NotRecordedError(f"the table {table} has no row {key}.{hint}")
+
+
+def _unit_mismatch(budget: Budget, value: BudgetValue) -> str | None:
     if value.unit and budget.unit and value.unit != budget.unit:
-        return f"the value is {_NOUNS[value.unit]}, but the limit is {_NOUNS[budget.unit]}."
+        return (
+            f"the value is {_UNIT_NOUNS[value.unit]}, but the limit is {_UNIT_NOUNS[budget.unit]}."
+        )
     if value.unit == "share" and budget.unit is None and budget.limit > 1:
         return f"a share lies between 0 and 1; write {budget.limit:g}% for a percentage."
     return None
 
 
-def check_budget(budget: Budget, runs: Sequence[RunReport], per: Per) -> Check:
-    """Every run must keep it, and the message is about the worst."""
+def check_budget(budget: Budget, runs: Sequence[RunReport], per: InstanceSelector) -> Check:
+    """Check that every run keeps the budget. The message describes the worst run."""
 
     def where(run: RunReport) -> Prose:
         return (" in ", Name(run.name)) if len(runs) > 1 else ()
@@ -39,12 +178,12 @@ def check_budget(budget: Budget, runs: Sequence[RunReport], per: Per) -> Check:
     found = []
     for run in runs:
         try:
-            value = look_up(budget, run, per)
+            value = look_up_value(budget, run, per)
         except NotRecordedError as error:
             return Check(
                 "budget", budget.text, "invalid", ("not recorded", *where(run), f": {error}")
             )
-        if misfit := _misfit(budget, value):
+        if misfit := _unit_mismatch(budget, value):
             return Check(
                 "budget", budget.text, "invalid", ("not checked", *where(run), f": {misfit}")
             )

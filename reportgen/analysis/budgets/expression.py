@@ -5,7 +5,7 @@ import operator
 import re
 from dataclasses import dataclass
 
-from reportgen.errors import InputError, suggestion
+from reportgen.errors import InputError, did_you_mean
 from reportgen.units import Unit
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -15,7 +15,7 @@ _BUDGET = re.compile(
     r"(?P<number>[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)\s*(?P<unit>[^\s\d<>=.,]*)",
     re.DOTALL,
 )
-_ROWS = re.compile(
+_TABLE_SELECTOR = re.compile(
     r"(?P<table>\w+)\[(?P<key>.+)\](?:\.(?P<column>\w+))?(?::(?P<metric>.+))?", re.DOTALL
 )
 _BYTES = {"B": 1.0, "kB": 1e3} | {
@@ -36,7 +36,7 @@ _UNITS = {name: (unit, f) for unit, factors in _FACTORS.items() for name, f in f
 
 
 @dataclass(frozen=True)
-class Rows:
+class TableSelector:
     """`table[key].column:metric`. Without a key it is all rows."""
 
     table: str
@@ -65,12 +65,14 @@ class Budget:
         return self.sign.startswith("<")
 
     @property
-    def rows(self) -> Rows | None:
+    def rows(self) -> TableSelector | None:
         """What the subject names if it is read as a part of a table."""
-        if match := _ROWS.fullmatch(self.subject):
-            return Rows(match["table"], match["key"].strip(), match["column"], match["metric"])
+        if match := _TABLE_SELECTOR.fullmatch(self.subject):
+            return TableSelector(
+                match["table"], match["key"].strip(), match["column"], match["metric"]
+            )
         table, dot, column = self.subject.partition(".")
-        return Rows(table, None, column) if dot else None
+        return TableSelector(table, None, column) if dot else None
 
 
 def parse_budget(text: str) -> Budget:
@@ -84,7 +86,7 @@ def parse_budget(text: str) -> Budget:
     unit, factor = None, 1.0
     if match["unit"]:
         if match["unit"] not in _UNITS:
-            hint = suggestion(match["unit"], _UNITS) or " Use s, ms, min, %, MB, GiB or the like."
+            hint = did_you_mean(match["unit"], _UNITS) or " Use s, ms, min, %, MB, GiB or the like."
             raise InputError(f"--budget {text}: there is no unit {match['unit']}.{hint}")
         unit, factor = _UNITS[match["unit"]]
     limit = float(match["number"]) * factor

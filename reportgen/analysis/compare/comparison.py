@@ -6,8 +6,41 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.analysed import Analysed
-from reportgen.analysis.checks import (
+from reportgen.analysis.compare.compared_tables import COMPARED_TABLES
+from reportgen.analysis.compare.difference import Difference
+from reportgen.analysis.compare.evidence import (
+    ACCEPT_HINT,
+    check_inputs,
+    check_runs,
+    describe_damage,
+    distinct_checks,
+    invalid_check,
+    invalidate_check,
+    name_without_side,
+)
+from reportgen.analysis.compare.gate import NOISE, NOT_JUDGED
+from reportgen.analysis.compare.instances import (
+    PYTORCH_STEP,
+    Instances,
+    InstanceSelector,
+    find_instances,
+)
+from reportgen.analysis.compare.measurements import (
+    TimeMeasure,
+    common_measure,
+    is_time_measure,
+    measure_run,
+)
+from reportgen.analysis.compare.pairing import RunPair, pair_runs
+from reportgen.analysis.compare.reduced_work import describe_reduced_work
+from reportgen.analysis.compare.sides import Sides, cautions_about
+from reportgen.analysis.compare.wording import (
+    checks_of,
+    describe_regressed_metric,
+    format_percent_number,
+    headline,
+)
+from reportgen.analysis.core.checks import (
     OUTCOMES,
     SAME_WORK,
     Check,
@@ -15,37 +48,18 @@ from reportgen.analysis.checks import (
     invalid_headline,
     worst_outcome,
 )
-from reportgen.analysis.compare.difference import Difference
-from reportgen.analysis.compare.gate import NOISE, NOT_JUDGED
-from reportgen.analysis.compare.instances import PYTORCH_STEP, Instances, Per, find_instances
-from reportgen.analysis.compare.measured import Measure, common_measure, measured, tells_time
-from reportgen.analysis.compare.pairing import Pair, pair_runs
-from reportgen.analysis.compare.sides import Sides, cautions_about
-from reportgen.analysis.compare.wording import checks_of, headline, hundredths, regressed_figure
-from reportgen.analysis.compare.work import less_work_at_higher_cost
-from reportgen.analysis.evidence import (
-    ACCEPT_HINT,
-    check_inputs,
-    check_runs,
-    damage_of,
-    distinct_checks,
-    invalid_check,
-    not_judged,
-    own_name,
-)
-from reportgen.analysis.keyed import KEYED
-from reportgen.analysis.listing import listed
-from reportgen.analysis.prose import Name, Prose
+from reportgen.analysis.core.prose import Name, Prose, format_list
+from reportgen.analysis.registry import LEADING
 from reportgen.analysis.report import RunReport
-from reportgen.analysis.topics import LEADING
+from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.errors import InputError
 from reportgen.model.columns import Array
 from reportgen.model.labels import is_from_table
-from reportgen.units import counted
+from reportgen.units import format_count
 
 
 @dataclass(frozen=True)
-class Part:
+class ComparisonPart:
     """The comparison of one program at one size."""
 
     size: int | None
@@ -86,39 +100,40 @@ class Part:
     def basis(self) -> Prose:
         """What was compared, and what is known of the noise."""
         old, new = len(self.sides.baseline), len(self.sides.candidate)
-        threshold = f"threshold of {hundredths(self.difference.threshold)} %"
+        threshold = f"threshold of {format_percent_number(self.difference.threshold)} %"
         text = f"With one run a side, noise is unknown: the {threshold} decides alone."
         if self.difference.knows_noise:
             test = "Welch's t-test" if min(old, new) > 1 else "a prediction interval"
             text = (
-                f"{counted(old, 'baseline run')} against {counted(new, 'candidate run')}, "
+                f"{format_count(old, 'baseline run')} against "
+                f"{format_count(new, 'candidate run')}, "
                 f"with a {threshold} and {test} for the noise."
             )
         if not self.instances:
             return (text,)
-        used = _span_of([one.count for one in self.instances])
-        skipped = _span_of([one.left_out for one in self.instances])
+        used = _format_range([one.count for one in self.instances])
+        skipped = _format_range([one.left_out for one in self.instances])
         counts = f": the mean of {used} in each run, after {skipped} left out as warm-up."
         return (f"{text} Values are per ", Name(self.per), counts)
 
 
-def _span_of(counts: Sequence[int]) -> str:
+def _format_range(counts: Sequence[int]) -> str:
     return " to ".join(map(str, sorted({min(counts), max(counts)})))
 
 
 @dataclass(frozen=True)
 class Comparison:
     sides: Sides
-    parts: Sequence[Part]
+    parts: Sequence[ComparisonPart]
     # Of the evidence as a whole.
     own_checks: Sequence[Check]
     cautions: Sequence[str]
 
     @property
-    def lead(self) -> Part:
+    def lead(self) -> ComparisonPart:
         """The part that fares worst or, if all gain, the one that gains most."""
 
-        def weight(part: Part) -> tuple[int, bool, float]:
+        def weight(part: ComparisonPart) -> tuple[int, bool, float]:
             change = float(np.nan_to_num(part.difference.change))
             return OUTCOMES.index(part.outcome), change > part.difference.threshold, abs(change)
 
@@ -133,7 +148,7 @@ class Comparison:
     def first_instances(self) -> dict[RunReport, int]:
         """When each run's first compared instance starts, in nanoseconds from its own start."""
         return {
-            run: int(instances.start[0]) - (run._details.analysed.run.extent or (0,))[0]
+            run: int(instances.start[0]) - (run.analysis.run.extent or (0,))[0]
             for part in self.parts
             for run, instances in zip(part.sides.runs, part.instances, strict=False)
         }
@@ -151,14 +166,14 @@ def _median_run(runs: Sequence[RunReport], times: Array) -> RunReport:
     return runs[int(np.argsort(times, kind="stable")[(len(times) - 1) // 2])]
 
 
-def _with_whole_baseline(sides: Sides) -> tuple[Sides, list[str]]:
+def _drop_broken_baseline_runs(sides: Sides) -> tuple[Sides, list[str]]:
     """Without the baseline's broken runs, which would pass for noise, unless all are broken."""
-    whole = [run for run in sides.baseline if not damage_of(run)]
-    most = max((len(run._details.analysed.run.ranks) for run in whole), default=0)
-    whole = [run for run in whole if len(run._details.analysed.run.ranks) == most]
+    whole = [run for run in sides.baseline if not describe_damage(run)]
+    most = max((len(run.analysis.run.ranks) for run in whole), default=0)
+    whole = [run for run in whole if len(run.analysis.run.ranks) == most]
     if len(whole) in (0, len(sides.baseline)):
         return sides, []
-    names = listed(own_name(run) for run in sides.baseline if run not in whole)
+    names = format_list(name_without_side(run) for run in sides.baseline if run not in whole)
     return Sides(whole, sides.candidate), [f"Left out of the baseline, as not whole: {names}."]
 
 
@@ -169,21 +184,23 @@ def _gated_amounts(run: RunReport) -> dict[str, Prose]:
     for key, leading in LEADING.items():
         if run.summary[key] is not None and (leading.always or "functions" not in run.tables):
             found[key] = (f"the {leading.label}",)
-    tables = [keyed.table for keyed in KEYED if keyed.gates]
+    tables = [keyed.table for keyed in COMPARED_TABLES if keyed.gates]
     return found | {name: (f"the {name}",) for name in tables if name in run.tables}
 
 
-def _missing_amounts(sides: Sides, measure: Measure | None) -> Iterator[Prose]:
-    if measure is None and common_measure([sides.baseline[-1]._details.analysed]):
+def _missing_amounts(sides: Sides, measure: TimeMeasure | None) -> Iterator[Prose]:
+    if measure is None and common_measure([sides.baseline[-1].analysis]):
         yield (f"the candidate lacks the baseline's measure of time. {ACCEPT_HINT}",)
     expected = _gated_amounts(sides.baseline[-1])
     for run in sides.candidate:
         for key in sorted(expected.keys() - _gated_amounts(run).keys()):
             cause = (" lacks ", *expected[key], f", which the baseline has. {ACCEPT_HINT}")
-            yield ("the run ", own_name(run), *cause)
+            yield ("the run ", name_without_side(run), *cause)
 
 
-def _instances(runs: Sequence[Analysed], per: Per, *, are_whole: bool) -> list[Instances]:
+def _find_all_instances(
+    runs: Sequence[RunAnalysis], per: InstanceSelector, *, are_whole: bool
+) -> list[Instances]:
     try:
         return [found for run in runs if (found := find_instances(run.run, per))]
     except InputError:
@@ -193,33 +210,37 @@ def _instances(runs: Sequence[Analysed], per: Per, *, are_whole: bool) -> list[I
         return []
 
 
-def _part(pair: Pair, threshold: float, per: Per, at: str, *, accept: bool) -> Part:
-    sides, cautions = _with_whole_baseline(pair.sides)
-    runs, split = [run._details.analysed for run in sides.runs], len(sides.baseline)
+def _compare_pair(
+    pair: RunPair, threshold: float, per: InstanceSelector, at: str, *, accept: bool
+) -> ComparisonPart:
+    sides, cautions = _drop_broken_baseline_runs(pair.sides)
+    runs, split = [run.analysis for run in sides.runs], len(sides.baseline)
     cautions += cautions_about(sides)
     broken = check_runs(sides.candidate, sides.baseline, accept=accept)
-    if not accept and (damage := damage_of(sides.baseline[0])):
+    if not accept and (damage := describe_damage(sides.baseline[0])):
         broken += invalid_check("whole baseline", [("in the baseline, ", *damage)])
-    instances = _instances(runs, per, are_whole=not broken)
+    instances = _find_all_instances(runs, per, are_whole=not broken)
     if 0 < len(instances) < len(runs):
         cautions.append(f"Only some runs have a {PYTORCH_STEP}, so whole runs are compared.")
         instances = []
     measure = common_measure(runs)
     numbers = [
-        measured(run, measure, instances[n] if instances else None)
+        measure_run(run, measure, instances[n] if instances else None)
         for n, run in enumerate(sides.runs)
     ]
     difference = Difference(numbers[:split], numbers[split:], measure, threshold)
-    is_time = tells_time(measure, runs[0])
+    is_time = is_time_measure(measure, runs[0])
     name = instances[0].name if instances else None
-    words = headline(difference, is_time=is_time, per=name, at=at) + regressed_figure(difference)
+    words = headline(difference, is_time=is_time, per=name, at=at) + describe_regressed_metric(
+        difference
+    )
     checks = list(checks_of(difference, at))
     if broken:
         difference.withhold_verdicts(only_gains=False)
-        words, checks = invalid_headline(broken[0]), [*broken, *map(not_judged, checks)]
+        words, checks = invalid_headline(broken[0]), [*broken, *map(invalidate_check, checks)]
     if not (broken or accept):
         may_hide = not instances and worst_outcome(checks) != "failed"
-        if may_hide and (cause := less_work_at_higher_cost(sides, threshold)):
+        if may_hide and (cause := describe_reduced_work(sides, threshold)):
             difference.withhold_verdicts(only_gains=True)
             words = (f"Inconclusive: the work differs{at}. ", *cause)
             message = ("the work differs: ", *cause, f" {ACCEPT_HINT}")
@@ -236,7 +257,7 @@ def _part(pair: Pair, threshold: float, per: Per, at: str, *, accept: bool) -> P
     if len({bool(one.left_out) for one in instances}) > 1:
         cautions.append("Only some runs had a warm-up left out, so the others may look slower.")
     times = difference.times
-    return Part(
+    return ComparisonPart(
         pair.size,
         pair.program,
         at,
@@ -251,36 +272,41 @@ def _part(pair: Pair, threshold: float, per: Per, at: str, *, accept: bool) -> P
     )
 
 
-def _of_same_files(sides: Sides) -> list[RunReport]:
+def _baseline_runs_from_same_files(sides: Sides) -> list[RunReport]:
     """The baseline's runs from the candidate's table, whose first run has its diagnostics."""
 
     def files(run: RunReport) -> set[str]:
-        return set(run._details.analysed.run["files"]["sha256"].to_pylist())
+        return set(run.analysis.run["files"]["sha256"].to_pylist())
 
     read = set().union(*map(files, sides.candidate))
-    tables = (run for run in sides.baseline if is_from_table(run._details.analysed.run))
+    tables = (run for run in sides.baseline if is_from_table(run.analysis.run))
     return [run for run in tables if files(run) & read]
 
 
-def _place_of(pair: Pair, pairs: Sequence[Pair]) -> str:
+def _pair_qualifier(pair: RunPair, pairs: Sequence[RunPair]) -> str:
     size = f" at size {pair.size or 'unknown'}" if len({one.size for one in pairs}) > 1 else ""
     return f" for {pair.program}{size}" if pair.program else size
 
 
-def compare_runs(sides: Sides, threshold: float, per: Per, *, accept: bool = False) -> Comparison:
+def compare_runs(
+    sides: Sides, threshold: float, per: InstanceSelector, *, accept: bool = False
+) -> Comparison:
     """`accept` says that the candidate is meant to differ in what it runs and records."""
     pairing = pair_runs(sides)
     pairs = pairing.pairs
-    parts = [_part(pair, threshold, per, _place_of(pair, pairs), accept=accept) for pair in pairs]
+    parts = [
+        _compare_pair(pair, threshold, per, _pair_qualifier(pair, pairs), accept=accept)
+        for pair in pairs
+    ]
     paired = {run for pair in pairs for run in pair.sides.candidate}
     others = [run for run in sides.candidate if run not in paired]
-    checks = check_inputs([*sides.candidate, *_of_same_files(sides)])
+    checks = check_inputs([*sides.candidate, *_baseline_runs_from_same_files(sides)])
     checks += check_runs(others, sides.baseline, accept=accept)
     if pairing.only_baseline and not accept:
-        cause = f"only the baseline has runs of {listed(pairing.only_baseline)}. {ACCEPT_HINT}"
+        cause = f"only the baseline has runs of {format_list(pairing.only_baseline)}. {ACCEPT_HINT}"
         checks += invalid_check("all runs", [(cause,)])
     cautions = [
-        f"Only the {side} has runs of {listed(alone)}, so these are not compared."
+        f"Only the {side} has runs of {format_list(alone)}, so these are not compared."
         for side, alone in (
             ("baseline", pairing.only_baseline),
             ("candidate", pairing.only_candidate),

@@ -1,4 +1,4 @@
-"""The difference between the repetitions of a baseline and those of a candidate."""
+"""The difference between baseline and candidate repetitions, on their joined call tree."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,30 +10,74 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.compare.entries import RUN, figure_entries, table_entries, total_entries
-from reportgen.analysis.compare.gate import IMPROVED, NEW, NOT_JUDGED, WEIGHTY, Entries, judge
-from reportgen.analysis.compare.matching import Symbol, match
-from reportgen.analysis.compare.measured import Measure, Measured
-from reportgen.analysis.compare.noise import ratio
-from reportgen.analysis.compare.paths import join_paths
+from reportgen.analysis.compare.gate import (
+    IMPROVED,
+    MIN_EFFECT_FRACTION,
+    NEW,
+    NOT_JUDGED,
+    EntryGroup,
+    judge_entries,
+)
+from reportgen.analysis.compare.measurements import RunMeasurements, TimeMeasure
+from reportgen.analysis.compare.significance import ratio_or_nan
+from reportgen.analysis.compare.symbol_matching import Symbol, SymbolMatch, match_symbols
 from reportgen.errors import InputError
 from reportgen.model.columns import Array
 from reportgen.model.profile import SAMPLES
 from reportgen.model.schema import NONE
+from reportgen.model.trees import distinct_paths
 
-Row = Mapping[Any, Any]
+ComparisonRow = Mapping[Any, Any]
 
 FUNCTION, PATH = "function", "call_path"
 PATH_SEPARATOR = " › "
 # Of the whole. A program has too many paths to name them all.
-SMALLEST_PATH = 0.001
+MIN_PATH_SHARE = 0.001
 # The part of the threshold by which the run must have slowed for a detail to fail the gate, where
 # nothing tells the noise.
-_WEIGHTY_WITHOUT_REPETITIONS = 0.5
+_MIN_EFFECT_WITHOUT_REPETITIONS = 0.5
 _MOSTLY = 0.5
 
 
 @dataclass(frozen=True)
-class Cause:
+class JoinedPaths:
+    parent: Array
+    # An entry of the matched functions.
+    function: Array
+    # A row for each node and a column for each run. `own` is NaN where a run lacks the path.
+    own: Array
+    cost: Array
+
+    def chain(self, node: int) -> list[int]:
+        """The functions from the outermost caller to this node's own."""
+        functions = []
+        while node != NONE:
+            functions.append(int(self.function[node]))
+            node = self.parent[node]
+        return functions[::-1]
+
+
+def join_paths(runs: Sequence[RunMeasurements], matched: SymbolMatch) -> JoinedPaths:
+    trees = [run.paths for run in runs]
+    starts = np.cumsum([0, *(len(tree.parent) for tree in trees)])
+    parents = [
+        np.where(tree.parent == NONE, NONE, tree.parent + start)
+        for tree, start in zip(trees, starts, strict=False)
+    ]
+    labels = [numbers[tree.symbol] for numbers, tree in zip(matched.numbers, trees, strict=True)]
+    joined = distinct_paths(np.concatenate(parents), np.concatenate(labels))
+    size = len(joined.parent)
+    own, cost = np.full((size, len(runs)), np.nan), np.zeros((size, len(runs)))
+    for run, (tree, nodes) in enumerate(
+        zip(trees, np.split(joined.of_item, starts[1:]), strict=False)
+    ):
+        own[nodes, run] = np.bincount(nodes, tree.own, size)[nodes]
+        cost[:, run] = np.bincount(nodes, tree.cost, size)
+    return JoinedPaths(joined.parent, joined.label, own, cost)
+
+
+@dataclass(frozen=True)
+class ChangeCause:
     """A function's part in the change of time, as a share of the baseline's."""
 
     # None for the time outside all recorded functions.
@@ -47,21 +91,23 @@ class Cause:
 class Difference:
     def __init__(
         self,
-        baseline: Sequence[Measured],
-        candidate: Sequence[Measured],
-        measure: Measure | None,
+        baseline: Sequence[RunMeasurements],
+        candidate: Sequence[RunMeasurements],
+        measure: TimeMeasure | None,
         threshold: float,
     ) -> None:
         self.measure, self.threshold = measure, threshold
         self._runs, self._split = [*baseline, *candidate], len(baseline)
-        self._matched = match([run.symbols for run in self._runs], self._split)
+        self._matched = match_symbols([run.symbols for run in self._runs], self._split)
         self.names = [symbol.name for symbol in self._matched.symbols]
         self.paths = join_paths(self._runs, self._matched)
         self.times = np.array([run.time for run in self._runs])
         self.before, self.after = map(float, self._means(self.times))
         # Each path's own part of the two times.
         self.cost_before, self.cost_after = self._means(self.paths.cost)
-        self._path_effects = np.nan_to_num(ratio(self.cost_after - self.cost_before, self.before))
+        self._path_effects = np.nan_to_num(
+            ratio_or_nan(self.cost_after - self.cost_before, self.before)
+        )
         self._effects = np.bincount(self.paths.function, self._path_effects, len(self.names))
 
     def _means(self, values: Array) -> tuple[Array, Array]:
@@ -86,13 +132,13 @@ class Difference:
             *self._path_entries(),
             *table_entries(runs, split, time_s),
         ]
-        table = judge(groups, self.threshold) if groups else pd.DataFrame({"change": []})
+        table = judge_entries(groups, self.threshold) if groups else pd.DataFrame({"change": []})
         if self.measure is None and table["change"].isna().all():
             raise InputError("the baseline and the candidate have no measurement in common")
         leading = table["scope"].isin({group.scope for group in groups if group.leads})
         table["fails"] &= leading | (self._has_slowed() & self._adds_time(table))
         for scope in {group.scope for group in groups if group.gates}:
-            table["fails"] &= ~_only_replaces(table, scope, self.threshold)
+            table["fails"] &= ~_is_replacement(table, scope, self.threshold)
         return table
 
     def withhold_verdicts(self, *, only_gains: bool) -> None:
@@ -102,28 +148,30 @@ class Difference:
 
     def _has_slowed(self) -> bool:
         """False where time only moved between functions, or between ranks."""
-        least = self.threshold * (WEIGHTY if self.knows_noise else _WEIGHTY_WITHOUT_REPETITIONS)
+        least = self.threshold * (
+            MIN_EFFECT_FRACTION if self.knows_noise else _MIN_EFFECT_WITHOUT_REPETITIONS
+        )
         before, after = self._means(np.array([run.load for run in self._runs]))
         works_more = after > before * (1 + least) and self.change > -least
         return bool(self.change > least or works_more or self.measure is None)
 
     def _adds_time(self, table: pd.DataFrame) -> "pd.Series[bool]":
         """False for a wait that grew because something else is late, and for work in its shadow."""
-        return ~(table["effect"] < WEIGHTY * self.threshold)
+        return ~(table["effect"] < MIN_EFFECT_FRACTION * self.threshold)
 
-    def _function_entries(self) -> Iterator[Entries]:
+    def _function_entries(self) -> Iterator[EntryGroup]:
         leading = self.measure.metric if self.measure else None
         symbols = self._matched.symbols
-        modules = _modules(symbols)
+        modules = _module_labels(symbols)
         for metric in self._runs[0].own:
             if not all(metric in run.own for run in self._runs):
                 continue
             if metric == SAMPLES and self._has_other_sampling_rate():
                 continue
-            values = self._matched.gathered([run.own[metric] for run in self._runs])
+            values = self._matched.gather_values([run.own[metric] for run in self._runs])
             ran = np.flatnonzero(~np.isnan(values).all(axis=1))
             before, after = np.hsplit(values[ran], [self._split])
-            yield Entries(
+            yield EntryGroup(
                 FUNCTION,
                 metric.name,
                 metric.unit,
@@ -142,21 +190,21 @@ class Difference:
         if not (metric := next((m for m in weighted if all(m in r.own for r in self._runs)), None)):
             return False
         sums = np.array([[np.nansum(run.own[m]) for run in self._runs] for m in (SAMPLES, metric)])
-        before, after = self._means(ratio(sums[0], sums[1]))
+        before, after = self._means(ratio_or_nan(sums[0], sums[1]))
         return bool(abs(after - before) > self.threshold / 2 * before)
 
     @property
     def is_explained(self) -> bool:
-        """Whether functions answer for any of the time."""
+        """Whether any of the time is attributed to functions."""
         return bool(self.paths.cost.any())
 
-    def _path_entries(self) -> Iterator[Entries]:
+    def _path_entries(self) -> Iterator[EntryGroup]:
         paths, metric = self.paths, self.measure.metric if self.measure else None
         if metric is None or (paths.parent == NONE).all():
             return
         before, after = self._means(np.nan_to_num(paths.own))
-        nodes = np.flatnonzero(np.maximum(before, after) > SMALLEST_PATH * before.sum())
-        yield Entries(
+        nodes = np.flatnonzero(np.maximum(before, after) > MIN_PATH_SHARE * before.sum())
+        yield EntryGroup(
             PATH,
             metric.name,
             metric.unit,
@@ -173,17 +221,17 @@ class Difference:
         return rows[rows["metric"] == rows["metric"].iat[0]] if len(rows) else rows
 
     @property
-    def time_row(self) -> Row | None:
+    def time_row(self) -> ComparisonRow | None:
         return self.rows(RUN).iloc[0].to_dict() if self.measure else None
 
-    def causes(self, most: int) -> list[Cause]:
+    def causes(self, most: int) -> list[ChangeCause]:
         """The largest effects in either direction, the largest first."""
         largest = np.argsort(-abs(self._effects), kind="stable")[:most]
         causes = [c for c in (*map(self._cause, largest), self._outside) if abs(c.effect) > 1e-9]
         return sorted(causes, key=lambda cause: -abs(cause.effect))[:most]
 
     @property
-    def main_cause(self) -> Cause | None:
+    def main_cause(self) -> ChangeCause | None:
         """The largest effect in the direction of the whole change."""
         if not (self.is_explained and abs(self.change) > 0):
             return None
@@ -193,7 +241,7 @@ class Difference:
         return self._outside if is_outside else self._cause(function)
 
     def _net_effects(self) -> Array:
-        """What new functions took over from removed ones is neither lost nor saved."""
+        """Return effects by function, less the time that new ones took over from removed ones."""
         before, after = (
             np.bincount(self.paths.function, cost, len(self.names))
             for cost in (self.cost_before, self.cost_after)
@@ -205,17 +253,19 @@ class Difference:
         return effects
 
     @property
-    def _outside(self) -> Cause:
-        return Cause(None, self.change - self._effects.sum())
+    def _outside(self) -> ChangeCause:
+        return ChangeCause(None, self.change - self._effects.sum())
 
-    def _cause(self, function: int) -> Cause:
+    def _cause(self, function: int) -> ChangeCause:
         nodes = self.paths.function == function
         work_before, work_after = self._means(np.nansum(self.paths.own[nodes], axis=0))
-        work = ratio(work_after - work_before, work_before)
-        wall = ratio(self._effects[function] * self.before, self.cost_before[nodes].sum())
-        overlap_decides = ratio(work, wall) < _MOSTLY
+        work = ratio_or_nan(work_after - work_before, work_before)
+        wall = ratio_or_nan(self._effects[function] * self.before, self.cost_before[nodes].sum())
+        overlap_decides = ratio_or_nan(work, wall) < _MOSTLY
         name, effect = self.names[function], self._effects[function]
-        return Cause(name, effect, self._caller(function), float(work) if overlap_decides else None)
+        return ChangeCause(
+            name, effect, self._caller(function), float(work) if overlap_decides else None
+        )
 
     def _caller(self, function: int) -> str | None:
         """The one through which most of the function's change came, if one stands out."""
@@ -224,11 +274,11 @@ class Difference:
         callers = paths.function[paths.parent[nodes]]
         through = np.bincount(callers, self._path_effects[nodes], len(self.names))
         through[function] = 0
-        shares = ratio(through, self._effects[function])
+        shares = ratio_or_nan(through, self._effects[function])
         return self.names[int(np.argmax(shares))] if shares.max() >= _MOSTLY else None
 
 
-def _only_replaces(table: pd.DataFrame, scope: str, threshold: float) -> "pd.Series[bool]":
+def _is_replacement(table: pd.DataFrame, scope: str, threshold: float) -> "pd.Series[bool]":
     """True for new entries that together cost no more than the removed ones, as after a rename."""
     rows = table[table["scope"] == scope]
     rows = rows[rows["metric"].isin(rows["metric"][rows["fails"]])]
@@ -238,7 +288,7 @@ def _only_replaces(table: pd.DataFrame, scope: str, threshold: float) -> "pd.Ser
     return is_new & bool(added <= removed * (1 + threshold))
 
 
-def _modules(symbols: Sequence[Symbol]) -> Array:
+def _module_labels(symbols: Sequence[Symbol]) -> Array:
     """With the line, where that alone tells two functions apart."""
     counts = Counter(symbol[:2] for symbol in symbols)
     labels = [

@@ -5,12 +5,17 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.compare.gate import Entries
-from reportgen.analysis.compare.matching import Symbol, match
-from reportgen.analysis.compare.measured import Measure, Measured
-from reportgen.analysis.keyed import KEYED, adds_up, higher_is_better, unit_of
-from reportgen.analysis.keyed_table import Keyed
-from reportgen.analysis.topics import LEADING
+from reportgen.analysis.compare.compared_tables import (
+    COMPARED_TABLES,
+    higher_is_better,
+    is_additive,
+    unit_of,
+)
+from reportgen.analysis.compare.gate import EntryGroup
+from reportgen.analysis.compare.measurements import RunMeasurements, TimeMeasure
+from reportgen.analysis.compare.symbol_matching import Symbol, match_symbols
+from reportgen.analysis.core.declarations import ComparedTable
+from reportgen.analysis.registry import LEADING
 from reportgen.errors import InputError
 from reportgen.model.columns import Array
 
@@ -20,19 +25,19 @@ _FUNCTION_KEYS = ("name", "function", "region")
 
 
 def total_entries(
-    runs: Sequence[Measured], split: int, measure: Measure | None, time_s: float | None
-) -> Iterator[Entries]:
+    runs: Sequence[RunMeasurements], split: int, measure: TimeMeasure | None, time_s: float | None
+) -> Iterator[EntryGroup]:
     """The first `split` runs are the baseline, and took `time_s`."""
     if measure:
         times = np.array([[run.time for run in runs]])
         name = measure.name
-        yield Entries(
+        yield EntryGroup(
             RUN, name, measure.unit, [name], times[:, :split], times[:, split:], leads=True
         )
     for key in runs[0].totals:
         if all(key in run.totals for run in runs) and not (measure and key == measure.name):
             values, unit = np.array([[run.totals[key] for run in runs]], float), unit_of(key)
-            yield Entries(
+            yield EntryGroup(
                 RUN,
                 key,
                 unit,
@@ -40,13 +45,13 @@ def total_entries(
                 values[:, :split],
                 values[:, split:],
                 # The time of one frame or step is no part of the run's.
-                whole={"s": time_s if adds_up(key) else None, "share": 1.0}.get(unit),
+                whole={"s": time_s if is_additive(key) else None, "share": 1.0}.get(unit),
                 leads=key in LEADING and (LEADING[key].always or not runs[0].own),
                 higher_is_better=higher_is_better(key),
             )
 
 
-def figure_entries(runs: Sequence[Measured], split: int) -> Iterator[Entries]:
+def figure_entries(runs: Sequence[RunMeasurements], split: int) -> Iterator[EntryGroup]:
     given = [run.figures.assign(run=n) for n, run in enumerate(runs) if len(run.figures)]
     for name, rows in pd.concat(given).groupby("name", sort=False) if given else ():
         stated = set(rows["better"].dropna())
@@ -58,7 +63,7 @@ def figure_entries(runs: Sequence[Measured], split: int) -> Iterator[Entries]:
             )
         before, after = (_repetitions(rows[(rows["run"] < split) == old]) for old in (True, False))
         higher = stated == {"higher"}
-        yield Entries(
+        yield EntryGroup(
             FIGURE,
             "value",
             "count",
@@ -76,14 +81,16 @@ def _repetitions(rows: pd.DataFrame) -> Array:
     return (means if len(means) > 1 else rows["value"]).to_numpy(float)[None, :]
 
 
-def table_entries(runs: Sequence[Measured], split: int, time_s: float | None) -> Iterator[Entries]:
-    for keyed in KEYED:
+def table_entries(
+    runs: Sequence[RunMeasurements], split: int, time_s: float | None
+) -> Iterator[EntryGroup]:
+    for keyed in COMPARED_TABLES:
         recorded = [run for run in runs if keyed.table in run.tables]
         if not any(len(run.tables[keyed.table]) for run in recorded):
             continue
         empty = recorded[0].tables[keyed.table].iloc[:0]
         tables = [run.tables.get(keyed.table, empty) for run in runs]
-        names, rows = _join(keyed, tables, split)
+        names, rows = _join_rows(keyed, tables, split)
         for value in keyed.values:
             # A cell that is there but was not recorded must not pass for a row that is absent.
             values, unknown = np.full((len(names), len(runs)), np.nan), np.zeros(len(names), bool)
@@ -95,7 +102,7 @@ def table_entries(runs: Sequence[Measured], split: int, time_s: float | None) ->
             if unit == "s" and time_s:
                 whole = time_s * (runs[0].ranks if keyed.sums_ranks else 1)
             if len(values):
-                yield Entries(
+                yield EntryGroup(
                     keyed.scope,
                     value,
                     unit,
@@ -108,24 +115,26 @@ def table_entries(runs: Sequence[Measured], split: int, time_s: float | None) ->
                 )
 
 
-def _join(keyed: Keyed, tables: Sequence[pd.DataFrame], split: int) -> tuple[Array, list[Array]]:
+def _join_rows(
+    keyed: ComparedTable, tables: Sequence[pd.DataFrame], split: int
+) -> tuple[Array, list[Array]]:
     """The label of each entry, and for each run the entry of each row."""
     keys = pd.concat([table[list(keyed.keys)] for table in tables], ignore_index=True)
     ends = np.cumsum([len(table) for table in tables])[:-1]
     spelled = {}
     for key in set(keyed.keys) & set(_FUNCTION_KEYS):
         names = np.split(keys[key].fillna("").to_numpy(object), ends)
-        matched = match([list(map(Symbol, own)) for own in names], split)
+        matched = match_symbols([list(map(Symbol, own)) for own in names], split)
         keys[key] = np.concatenate(matched.numbers)
         spelled[key] = np.array([symbol.name for symbol in matched.symbols], object)
     entry = keys.groupby(list(keyed.keys), sort=False, dropna=False).ngroup().to_numpy()
     distinct = keys.drop_duplicates()
     distinct = distinct.assign(**{key: names[distinct[key]] for key, names in spelled.items()})
-    labels = [_label(keyed.label, row) for row in distinct.to_numpy(object)]
+    labels = [_format_row_label(keyed.label, row) for row in distinct.to_numpy(object)]
     return np.array(labels, object), np.split(entry, ends)
 
 
-def _label(form: str, keys: Array) -> str:
+def _format_row_label(form: str, keys: Array) -> str:
     """Keys that were not recorded are left out, with the words before them."""
     known = [key for key in keys if not pd.isna(key) and key != ""] or ["?"]
     if len(known) < len(keys):

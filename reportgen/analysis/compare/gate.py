@@ -1,4 +1,4 @@
-"""From per-run numbers to verdicts: large enough, weighty enough, and beyond the noise."""
+"""Verdicts from per-run numbers, by relative change, effect on the run and significance."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.compare.noise import Sample, holm, p_values, ratio
+from reportgen.analysis.compare.significance import (
+    SampleStatistics,
+    holm_adjust,
+    p_values,
+    ratio_or_nan,
+)
 from reportgen.model.columns import Array
 from reportgen.units import Unit
 
@@ -18,15 +23,15 @@ NOT_JUDGED = "not judged"
 SMALL, MINOR, NOISE = "below the threshold", "too minor", "within the noise"
 
 # The chance of a false alarm that all leading entries share, and that all details share.
-LEADING_RISK, _DETAIL_RISK = 0.025, 0.01
+GATE_METRIC_ALPHA, _DETAIL_ALPHA = 0.025, 0.01
 # A part matters if it moves the whole by this much of the threshold.
-WEIGHTY = 0.2
+MIN_EFFECT_FRACTION = 0.2
 # A change of exactly the threshold does not exceed it, however floats round.
 _MARGIN = 1e-9
 
 
 @dataclass(frozen=True)
-class Entries:
+class EntryGroup:
     """Things of one kind: a row for each, and a column for each run."""
 
     scope: str
@@ -48,32 +53,34 @@ class Entries:
 
 
 @dataclass(frozen=True)
-class _Tested:
-    entries: Entries
-    baseline: Sample
-    candidate: Sample
+class _TestResult:
+    entries: EntryGroup
+    baseline: SampleStatistics
+    candidate: SampleStatistics
     p: Array
     # Large enough that a change could matter. Only these count as tests.
     eligible: Array
 
 
-def _tested(entries: Entries, threshold: float) -> _Tested:
+def _test_entries(entries: EntryGroup, threshold: float) -> _TestResult:
     sides = [entries.baseline, entries.candidate]
     if entries.whole is not None:
         sides = [np.nan_to_num(side) for side in sides]
-    before, after = map(Sample.of, sides)
-    eligible = np.fmax(abs(before.mean), abs(after.mean)) >= _least(entries, threshold)
+    before, after = map(SampleStatistics.of, sides)
+    eligible = np.fmax(abs(before.mean), abs(after.mean)) >= _min_relevant_amount(
+        entries, threshold
+    )
     if entries.effect is not None:
-        eligible |= abs(entries.effect) >= WEIGHTY * threshold
-    return _Tested(entries, before, after, p_values(before, after), eligible)
+        eligible |= abs(entries.effect) >= MIN_EFFECT_FRACTION * threshold
+    return _TestResult(entries, before, after, p_values(before, after), eligible)
 
 
-def _least(entries: Entries, threshold: float) -> float:
-    return WEIGHTY * threshold * (entries.whole or 0)
+def _min_relevant_amount(entries: EntryGroup, threshold: float) -> float:
+    return MIN_EFFECT_FRACTION * threshold * (entries.whole or 0)
 
 
-def _beyond_noise(tests: Sequence[_Tested]) -> list[Array]:
-    """Those that can fail the gate share their risk; other tables must not weaken them."""
+def _beyond_noise(tests: Sequence[_TestResult]) -> list[Array]:
+    """Apply Holm's correction by family, so that other tables do not weaken the gate's tests."""
     families: dict[str | int, list[int]] = {}
     for position, test in enumerate(tests):
         entries = test.entries
@@ -82,21 +89,21 @@ def _beyond_noise(tests: Sequence[_Tested]) -> list[Array]:
     result: dict[int, Array] = {}
     for family, members in families.items():
         p = [np.where(tests[n].eligible, tests[n].p, np.nan) for n in members]
-        risk = LEADING_RISK if family == "leading" else _DETAIL_RISK
-        passed = ~(holm(np.concatenate(p)) > risk)
+        risk = GATE_METRIC_ALPHA if family == "leading" else _DETAIL_ALPHA
+        passed = ~(holm_adjust(np.concatenate(p)) > risk)
         result |= dict(zip(members, np.split(passed, np.cumsum([len(x) for x in p])), strict=False))
     return [result[position] for position in range(len(tests))]
 
 
-def _rows(test: _Tested, beyond_noise: Array, threshold: float) -> dict[str, Array]:
+def _verdict_columns(test: _TestResult, beyond_noise: Array, threshold: float) -> dict[str, Array]:
     entries, before, after = test.entries, test.baseline.mean, test.candidate.mean
     added = after - before
     cost = -added if entries.higher_is_better else added
     is_new, is_gone = (np.isnan(side).all(axis=1) for side in (entries.baseline, entries.candidate))
     large = abs(added) > (threshold + _MARGIN) * abs(before)
-    weighty = abs(added) >= _least(entries, threshold)
+    weighty = abs(added) >= _min_relevant_amount(entries, threshold)
     if entries.effect is not None:
-        weighty |= entries.effect * np.sign(added) >= WEIGHTY * threshold
+        weighty |= entries.effect * np.sign(added) >= MIN_EFFECT_FRACTION * threshold
     reason = np.select([~large, ~weighty, ~beyond_noise], [SMALL, MINOR, NOISE], "")
     verdict = np.select(
         [is_new, is_gone, reason != "", cost > 0], [NEW, REMOVED, UNCHANGED, REGRESSED], IMPROVED
@@ -107,7 +114,7 @@ def _rows(test: _Tested, beyond_noise: Array, threshold: float) -> dict[str, Arr
         "metric": entries.metric,
         "baseline": np.where(is_new, np.nan, before),
         "candidate": np.where(is_gone, np.nan, after),
-        "change": np.where(is_new | is_gone, np.nan, ratio(added, abs(before))),
+        "change": np.where(is_new | is_gone, np.nan, ratio_or_nan(added, abs(before))),
         "verdict": verdict,
         "reason": np.where(verdict == UNCHANGED, reason, np.array(None)),
         "fails": (reason == "") & (cost > 0) & (entries.leads or entries.gates),
@@ -126,17 +133,17 @@ def _rows(test: _Tested, beyond_noise: Array, threshold: float) -> dict[str, Arr
     return {name: np.broadcast_to(values, len(cost))[order] for name, values in columns.items()}
 
 
-def judge(groups: Sequence[Entries], threshold: float) -> pd.DataFrame:
+def judge_entries(groups: Sequence[EntryGroup], threshold: float) -> pd.DataFrame:
     """The rows of the `comparison` table, in each group the largest added cost first."""
-    tests = [_tested(entries, threshold) for entries in groups]
+    tests = [_test_entries(entries, threshold) for entries in groups]
     parts = [
-        _rows(test, beyond, threshold)
+        _verdict_columns(test, beyond, threshold)
         for test, beyond in zip(tests, _beyond_noise(tests), strict=True)
     ]
     return pd.DataFrame({name: np.concatenate([p[name] for p in parts]) for name in parts[0]})
 
 
-def by_weight(rows: pd.DataFrame) -> pd.DataFrame:
-    """Rows of one metric for a short list, in which gains belong as much as losses."""
+def sort_by_effect(rows: pd.DataFrame) -> pd.DataFrame:
+    """Sort rows of one metric: failing ones first, then by size of change, gain or loss."""
     own = rows["difference"].abs() / (rows["baseline"].sum() or 1)
     return rows.iloc[np.lexsort((-np.fmax(own, rows["effect"].abs()), ~rows["fails"]))]

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.analysis.compare.names import source_name, split_position
-from reportgen.errors import InputError, suggestion
+from reportgen.analysis.core.stable_names import source_name, split_position
+from reportgen.errors import InputError, did_you_mean
 from reportgen.model.columns import Array, column
-from reportgen.model.nesting import bounds
-from reportgen.model.reduction.folded import with_spans_of
+from reportgen.model.nesting import span_bounds
+from reportgen.model.reduction.reading import with_spans_of
 from reportgen.model.run import Run
 from reportgen.model.schema import NS_PER_S, TrackKind
 from reportgen.model.select import Window, keep_window
@@ -17,11 +17,11 @@ from reportgen.model.select import Window, keep_window
 PYTORCH_STEP, WHOLE_RUN = "ProfilerStep", "run"
 _NUMBERED = re.compile(r"\s*[#_ ]\d+$")
 # An early instance that takes this many times the median is still warming up.
-_STILL_COLD = 1.25
+_WARM_UP_FACTOR = 1.25
 
 
 @dataclass(frozen=True)
-class Per:
+class InstanceSelector:
     """None for `name` is PyTorch's step where there is one; for `warm_up`, what the times say."""
 
     name: str | None = None
@@ -65,18 +65,18 @@ def _spans_named(run: Run, named: Array) -> Array:
     track = column(spans, "track")[rows]
     on_thread = run.tracks_of(TrackKind.THREAD)[track]
     rows = rows[track == np.bincount(track[on_thread] if on_thread.any() else track).argmax()]
-    start, end = (times[rows] for times in bounds(spans))
+    start, end = (times[rows] for times in span_bounds(spans))
     result: Array = rows[np.append(True, start[1:] >= np.maximum.accumulate(end)[:-1])]
     return result
 
 
-def _warm_up(length: Array) -> int:
+def _count_warm_up(length: Array) -> int:
     """The first instance, and those right after it that are still slow, but at most half."""
-    cold = length[1 : len(length) // 2] > _STILL_COLD * np.median(length)
+    cold = length[1 : len(length) // 2] > _WARM_UP_FACTOR * np.median(length)
     return min(1 + int(np.append(cold, False).argmin()), len(length) - 1)
 
 
-def find_instances(run: Run, per: Per) -> Instances | None:
+def find_instances(run: Run, per: InstanceSelector) -> Instances | None:
     """None if whole runs count. Raises InputError if the span that was asked for is missing."""
     if per.name == WHOLE_RUN:
         return None
@@ -88,11 +88,11 @@ def find_instances(run: Run, per: Per) -> Instances | None:
         if not per.name:
             return None
         names = column(run["functions"], "name")[np.unique(run.span_functions)]
-        hint = suggestion(name, {_NUMBERED.sub("", one) for one in names})
+        hint = did_you_mean(name, {_NUMBERED.sub("", one) for one in names})
         cause = "has no finished span of this name" if len(names) else "has no spans, only sums"
         raise InputError(f"--per {name}: {run.name} {cause}.{hint}")
-    start, end = (times[rows] for times in bounds(run["spans"]))
-    skipped = _warm_up(end - start) if per.warm_up is None else per.warm_up
+    start, end = (times[rows] for times in span_bounds(run["spans"]))
+    skipped = _count_warm_up(end - start) if per.warm_up is None else per.warm_up
     if not 0 <= skipped < len(rows):
         raise InputError(f"--warm-up {skipped}: {run.name} has only {len(rows)} of {name}")
     return Instances(name, start[skipped:], end[skipped:], skipped)

@@ -5,31 +5,30 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from reportgen.analysis.analysed import Analysed
+from reportgen.analysis.compare.evidence import describe_damage, name_without_side
 from reportgen.analysis.compare.sides import Sides
-from reportgen.analysis.evidence import damage_of, own_name
-from reportgen.analysis.identity import describe_layout, layout_of, revision_of, size_of
-from reportgen.analysis.listing import listed
-from reportgen.analysis.programs import (
-    are_unlike,
-    distance,
+from reportgen.analysis.core.program_identity import (
+    are_different_programs,
     group_by_program,
     naming_words,
+    program_distance,
     varying_labels,
     without_numbers,
 )
+from reportgen.analysis.core.prose import format_list
+from reportgen.analysis.core.run_identity import describe_layout, layout_of, revision_of, size_of
 from reportgen.analysis.report import RunReport
+from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.errors import InputError
-from reportgen.model.labels import is_from_table
-from reportgen.model.series_labels import BASELINE_OF, PATH_VARIANT, SERIES
+from reportgen.model.labels import BASELINE_OF, PATH_VARIANT, SERIES, is_from_table
 
 
-def _analysed(run: RunReport) -> Analysed:
-    return run._details.analysed
+def _analysis_of(run: RunReport) -> RunAnalysis:
+    return run.analysis
 
 
 @dataclass(frozen=True, eq=False)
-class _Group:
+class _RunGroup:
     """Repetitions on one side."""
 
     runs: list[RunReport]
@@ -38,8 +37,8 @@ class _Group:
     case: str = ""
 
     @property
-    def first(self) -> Analysed:
-        return _analysed(self.runs[0])
+    def first(self) -> RunAnalysis:
+        return _analysis_of(self.runs[0])
 
     @property
     def size(self) -> int | None:
@@ -48,13 +47,13 @@ class _Group:
     @property
     def name(self) -> str:
         """Its settings, or what its runs' names share."""
-        names = [str(own_name(run)) for run in self.runs]
+        names = [str(name_without_side(run)) for run in self.runs]
         shared = os.path.commonprefix(names) if names[1:] else names[0]  # noqa: RUF071
         shared = shared.rstrip("-_./ (") if names[1:] else shared
         return ", ".join(self.settings.values()) or self.case or shared or names[0]
 
 
-class Pair(NamedTuple):
+class RunPair(NamedTuple):
     size: int | None
     # What tells it from the other pairs of its size, if there are any.
     program: str | None
@@ -63,7 +62,7 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class Pairing:
-    pairs: Sequence[Pair]
+    pairs: Sequence[RunPair]
     # The runs without a partner, in words.
     only_baseline: Sequence[str]
     only_candidate: Sequence[str]
@@ -74,11 +73,11 @@ def _cases(sides: Sides) -> dict[RunReport, str]:
 
     The functions cannot tell one program's inputs apart, nor traces that hold only MPI calls.
     """
-    runs = [_analysed(run).run for run in sides.runs]
+    runs = [_analysis_of(run).run for run in sides.runs]
     is_history = len({revision_of(run) for run in runs}) > 2
     if is_history or any(is_from_table(run) or SERIES in run.labels for run in runs):
         return {}
-    words = {run: naming_words(own_name(run)) for run in sides.runs}
+    words = {run: naming_words(name_without_side(run)) for run in sides.runs}
     known: set[tuple[str, ...]] = set()
     for side in (sides.baseline, sides.candidate):
         common = set.intersection(*(set(words[run]) for run in side))
@@ -93,48 +92,50 @@ def _cases(sides: Sides) -> dict[RunReport, str]:
     return cases if len(old & new) >= (2 if "" in old | new else 1) else {}
 
 
-def _groups(
+def _group_repetitions(
     runs: Sequence[RunReport], keys: Sequence[str], cases: Mapping[RunReport, str]
-) -> list[_Group]:
-    own_keys = {SERIES, PATH_VARIANT} & varying_labels([*map(_analysed, runs)]).keys()
+) -> list[_RunGroup]:
+    own_keys = {SERIES, PATH_VARIANT} & varying_labels([*map(_analysis_of, runs)]).keys()
 
     def settings(run: RunReport) -> dict[str, str]:
-        labels = _analysed(run).run.labels
+        labels = _analysis_of(run).run.labels
         return {key: labels[key] for key in sorted({*keys, *own_keys}) if key in labels}
 
     def key(run: RunReport) -> tuple[object, ...]:
-        analysed = _analysed(run)
-        size, layout = size_of(analysed), layout_of(analysed)
+        analysis = _analysis_of(run)
+        size, layout = size_of(analysis), layout_of(analysis)
         return run.format, size, layout, cases.get(run), *settings(run).items()
 
-    groups = group_by_program(runs, _analysed, key)
-    return [_Group(group, settings(group[0]), cases.get(group[0], "")) for group in groups]
+    groups = group_by_program(runs, _analysis_of, key)
+    return [_RunGroup(group, settings(group[0]), cases.get(group[0], "")) for group in groups]
 
 
-def _misfit(old: _Group, new: _Group) -> tuple[bool, bool, bool, float] | None:
-    """The smaller the better, or None if the groups cannot be partners."""
+def _mismatch_score(old: _RunGroup, new: _RunGroup) -> tuple[bool, bool, bool, float] | None:
+    """Score how badly two groups match (lower is better), or None if they cannot pair."""
     if old.size != new.size or layout_of(old.first) != layout_of(new.first):
         return None
     if any(new.settings.get(key, value) != value for key, value in old.settings.items()):
         return None
-    is_unlike, other_name = are_unlike(old.first, new.first), old.name != new.name
+    is_unlike, other_name = are_different_programs(old.first, new.first), old.name != new.name
     if is_unlike and without_numbers(old.name) != without_numbers(new.name):
         return None
     other_format = old.runs[0].format != new.runs[0].format
-    return is_unlike, other_format, other_name, distance(old.first, new.first)
+    return is_unlike, other_format, other_name, program_distance(old.first, new.first)
 
 
-def _revisions(groups: Sequence[_Group]) -> set[str | None]:
-    return {revision_of(_analysed(run).run) for group in groups for run in group.runs}
+def _revisions(groups: Sequence[_RunGroup]) -> set[str | None]:
+    return {revision_of(_analysis_of(run).run) for group in groups for run in group.runs}
 
 
-def _partners(old: Sequence[_Group], new: Sequence[_Group]) -> dict[_Group, list[_Group]]:
+def _pair_groups(
+    old: Sequence[_RunGroup], new: Sequence[_RunGroup]
+) -> dict[_RunGroup, list[_RunGroup]]:
     """For each group of the candidate. Only a history of revisions gives one several partners."""
     if len(old) == len(new) == 1:
         return {new[0]: [old[0]]}
-    found: dict[_Group, list[_Group]] = {group: [] for group in new}
-    fits = [(fit, a, b) for a in old for b in new if (fit := _misfit(a, b)) is not None]
-    taken: set[_Group] = set()
+    found: dict[_RunGroup, list[_RunGroup]] = {group: [] for group in new}
+    fits = [(fit, a, b) for a in old for b in new if (fit := _mismatch_score(a, b)) is not None]
+    taken: set[_RunGroup] = set()
     for _, before, after in sorted(fits, key=lambda fit: fit[0]):
         if before not in taken and _revisions([before]).isdisjoint(_revisions(found[after])):
             found[after].append(before)
@@ -146,16 +147,20 @@ def _partners(old: Sequence[_Group], new: Sequence[_Group]) -> dict[_Group, list
     return found
 
 
-def _chosen_by_archive(sides: Sides, new: Sequence[_Group]) -> dict[_Group, list[_Group]]:
+def _partners_from_archive(
+    sides: Sides, new: Sequence[_RunGroup]
+) -> dict[_RunGroup, list[_RunGroup]]:
     found = {}
     for group in new:
         positions = {str(sides.candidate.index(run)) for run in group.runs}
-        own = [run for run in sides.baseline if _analysed(run).run.labels[BASELINE_OF] in positions]
-        found[group] = [_Group(own, {})] if own else []
+        own = [
+            run for run in sides.baseline if _analysis_of(run).run.labels[BASELINE_OF] in positions
+        ]
+        found[group] = [_RunGroup(own, {})] if own else []
     return found
 
 
-def _program_name(group: _Group, side: Sequence[_Group]) -> str | None:
+def _program_name(group: _RunGroup, side: Sequence[_RunGroup]) -> str | None:
     peers = [one for one in side if one.size == group.size]
     if len(peers) == 1:
         return None
@@ -163,10 +168,10 @@ def _program_name(group: _Group, side: Sequence[_Group]) -> str | None:
     if len(set(layouts)) == len(peers) and (layout := layout_of(group.first)):
         return describe_layout(layout)
     is_distinct = sum(one.name == group.name for one in peers) == 1
-    return group.name if is_distinct else str(own_name(group.runs[0]))
+    return group.name if is_distinct else str(name_without_side(group.runs[0]))
 
 
-def _describe(group: _Group, side: Sequence[_Group], *, with_size: bool) -> str:
+def _describe(group: _RunGroup, side: Sequence[_RunGroup], *, with_size: bool) -> str:
     size = f"size {group.size or 'unknown'}"
     name = _program_name(group, side)
     return (f"{name} at {size}" if name else size) if with_size else name or group.name
@@ -174,32 +179,35 @@ def _describe(group: _Group, side: Sequence[_Group], *, with_size: bool) -> str:
 
 def pair_runs(sides: Sides) -> Pairing:
     before, after = (
-        varying_labels([*map(_analysed, side)]) for side in (sides.baseline, sides.candidate)
+        varying_labels([*map(_analysis_of, side)]) for side in (sides.baseline, sides.candidate)
     )
-    if all(BASELINE_OF in _analysed(run).run.labels for run in sides.baseline):
-        old, new = [], _groups(sides.candidate, (), {})
-        partners = _chosen_by_archive(sides, new)
+    if all(BASELINE_OF in _analysis_of(run).run.labels for run in sides.baseline):
+        old, new = [], _group_repetitions(sides.candidate, (), {})
+        partners = _partners_from_archive(sides, new)
     else:
         # A label that takes the same values on both sides is a parameter of the benchmark.
         keys = [key for key, values in after.items() if before.get(key) == values]
         cases = _cases(sides)
-        old, new = (_groups(side, keys, cases) for side in (sides.baseline, sides.candidate))
-        partners = _partners(old, new)
+        old, new = (
+            _group_repetitions(side, keys, cases) for side in (sides.baseline, sides.candidate)
+        )
+        partners = _pair_groups(old, new)
     pairs = [
-        Pair(group.size, _program_name(group, new), Sides(runs, group.runs))
+        RunPair(group.size, _program_name(group, new), Sides(runs, group.runs))
         for group in sorted(new, key=lambda group: group.size or 0)
         if (runs := [run for partner in partners[group] for run in partner.runs])
     ]
     taken = {partner for found in partners.values() for partner in found}
     if pairs:
         # What is left of a broken repetition may look like another program, or another size.
-        old = [one for one in old if one in taken or not all(map(damage_of, one.runs))]
+        old = [one for one in old if one in taken or not all(map(describe_damage, one.runs))]
     with_size = len({group.size for group in (*old, *new)}) > 1
     only_old = [_describe(one, old, with_size=with_size) for one in old if one not in taken]
     only_new = [_describe(one, new, with_size=with_size) for one in new if not partners[one]]
     if not pairs:
         raise InputError(
-            f"the baseline has runs of {listed(only_old)} and the candidate of {listed(only_new)}; "
+            f"the baseline has runs of {format_list(only_old)} and "
+            f"the candidate of {format_list(only_new)}; "
             "runs are compared size by size and program by program, and these share none. "
             f"Runs of one size with the same label {SERIES} are always compared"
         )

@@ -1,14 +1,14 @@
-"""Which runs are compared with which, and what speaks against comparing them."""
+"""The baseline and candidate runs, and warnings that they may not be comparable."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from reportgen.analysis.analysed import Analysed
-from reportgen.analysis.evidence import is_stopped
-from reportgen.analysis.identity import describe_layout, layout_of, revision_of, size_of
-from reportgen.analysis.listing import listed
-from reportgen.analysis.programs import are_unlike
+from reportgen.analysis.compare.evidence import is_stopped
+from reportgen.analysis.core.program_identity import are_different_programs
+from reportgen.analysis.core.prose import format_list
+from reportgen.analysis.core.run_identity import describe_layout, layout_of, revision_of, size_of
 from reportgen.analysis.report import RunReport
+from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.errors import InputError
 from reportgen.model.labels import REVISION
 from reportgen.model.run import Run
@@ -28,13 +28,13 @@ class Sides:
         return "baseline" if run in self.baseline else "candidate"
 
 
-def _of_revision(runs: list[Run], side: str, wanted: str | None) -> list[Run]:
+def _select_revision(runs: list[Run], side: str, wanted: str | None) -> list[Run]:
     if not runs:
         raise InputError(f"the {side} has no run")
     if wanted is None:
         return runs
     if not (kept := [run for run in runs if revision_of(run) == wanted]):
-        has = listed(_revisions(runs)) or "none"
+        has = format_list(_revisions(runs)) or "none"
         raise InputError(f"--revisions: the {side} has no revision {wanted}; it has {has}")
     return kept
 
@@ -43,21 +43,21 @@ def _revisions(runs: Iterable[Run]) -> set[str]:
     return {revision for run in runs if (revision := revision_of(run))}
 
 
-def as_sides(
+def label_sides(
     baseline: list[Run], candidate: list[Run], revisions: Sequence[str] | None
 ) -> tuple[list[Run], list[Run]]:
     """The runs to compare, with names and revisions that tell their side."""
     if revisions is not None and (isinstance(revisions, str) or len(revisions) != 2):
         raise InputError("--revisions: name two, the baseline's and the candidate's")
     old, new = revisions or (None, None)
-    baseline = _of_revision(baseline, "baseline", old)
-    candidate = _of_revision(candidate, "candidate", new)
+    baseline = _select_revision(baseline, "baseline", old)
+    candidate = _select_revision(candidate, "candidate", new)
     before, after = _revisions(baseline), _revisions(candidate)
     # A baseline of several revisions is a history, unless the candidate is among them.
     if len(after) > 1 or (len(before) > 1 and before & after):
         side, several = ("candidate", after) if len(after) > 1 else ("baseline", before)
         raise InputError(
-            f"the {side} holds the revisions {listed(several)}, which are no repetitions; "
+            f"the {side} holds the revisions {format_list(several)}, which are no repetitions; "
             "choose with --revisions OLD,NEW"
         )
     # Without revisions of their own, a scaling study would pool the sides.
@@ -70,59 +70,59 @@ def as_sides(
     return [marked(r, "baseline") for r in baseline], [marked(r, "candidate") for r in candidate]
 
 
-def _facts(group: FactGroup, key: str) -> Callable[[Analysed], set[object]]:
-    def values(analysed: Analysed) -> set[object]:
-        facts = analysed.run["facts"].to_pylist()
+def _fact_getter(group: FactGroup, key: str) -> Callable[[RunAnalysis], set[object]]:
+    def values(analysis: RunAnalysis) -> set[object]:
+        facts = analysis.run["facts"].to_pylist()
         return {fact["value"] for fact in facts if (fact["group"], fact["key"]) == (group, key)}
 
     return values
 
 
-def _hosts(analysed: Analysed) -> set[object]:
-    tracks = analysed.tracks
+def _hosts(analysis: RunAnalysis) -> set[object]:
+    tracks = analysis.tracks
     named = set(tracks["name"][tracks["kind"] == TrackKind.HOST]) - {""}
-    return named or _facts(FactGroup.SESSION, "Host")(analysed)
+    return named or _fact_getter(FactGroup.SESSION, "Host")(analysis)
 
 
-def _layouts(analysed: Analysed) -> set[object]:
-    layout = layout_of(analysed)
+def _layouts(analysis: RunAnalysis) -> set[object]:
+    layout = layout_of(analysis)
     return {describe_layout(layout)} if layout else set()
 
 
-_CIRCUMSTANCES: dict[str, Callable[[Analysed], set[object]]] = {
+_ENVIRONMENT_PROPERTIES: dict[str, Callable[[RunAnalysis], set[object]]] = {
     "host": _hosts,
-    "processor": _facts(FactGroup.SESSION, "Processor"),
-    "device": _facts(FactGroup.DEVICE, "Model"),
-    "size": lambda analysed: set(filter(None, [size_of(analysed)])),
+    "processor": _fact_getter(FactGroup.SESSION, "Processor"),
+    "device": _fact_getter(FactGroup.DEVICE, "Model"),
+    "size": lambda analysis: set(filter(None, [size_of(analysis)])),
     "layout": _layouts,
-    "metric": lambda analysed: {metric.name for metric in analysed.metrics[:1]},
-    "format": lambda analysed: {analysed.run.format},
+    "metric": lambda analysis: {metric.name for metric in analysis.metrics[:1]},
+    "format": lambda analysis: {analysis.run.format},
 }
 
 
 def cautions_about(sides: Sides) -> Iterator[str]:
     """Differences other than the code, which may be what the comparison measures."""
-    has_one_size = len({size_of(run._details.analysed) for run in sides.runs}) == 1
-    for what, find in _CIRCUMSTANCES.items():
+    has_one_size = len({size_of(run.analysis) for run in sides.runs}) == 1
+    for what, find in _ENVIRONMENT_PROPERTIES.items():
         if what == "layout" and not has_one_size:
             continue
         old, new = (
-            [found for run in side if (found := find(run._details.analysed))]
+            [found for run in side if (found := find(run.analysis))]
             for side in (sides.baseline, sides.candidate)
         )
         if old and new and any(found != old[0] for found in old + new):
-            before, after = (listed(set().union(*side)) for side in (old, new))
+            before, after = (format_list(set().union(*side)) for side in (old, new))
             yield (
                 f"The runs may not be comparable: the {what} is {before} in the baseline "
                 f"and {after} in the candidate."
             )
     if cut := [run.name for run in sides.runs if is_stopped(run)]:
-        yield f"The runs may not be comparable: the program was stopped in {listed(cut)}."
-    if are_unlike(sides.baseline[-1]._details.analysed, sides.candidate[0]._details.analysed):
+        yield f"The runs may not be comparable: the program was stopped in {format_list(cut)}."
+    if are_different_programs(sides.baseline[-1].analysis, sides.candidate[0].analysis):
         yield (
             "The runs may be of different programs: each side spends much of its time in "
             "functions that the other lacks."
         )
-    revisions = _revisions(run._details.analysed.run for run in sides.baseline)
+    revisions = _revisions(run.analysis.run for run in sides.baseline)
     if len(revisions) > 1:
-        yield f"The baseline's revisions ({listed(revisions)}) count as repetitions of one."
+        yield f"The baseline's revisions ({format_list(revisions)}) count as repetitions of one."

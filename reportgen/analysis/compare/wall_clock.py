@@ -1,4 +1,4 @@
-"""How much of a run's length each call path answers for.
+"""Attribution of a run's wall-clock time to call paths.
 
 Every moment is shared among the threads and streams that work in it. Only when none does is it
 charged to those that wait or communicate. So the rank that is late gets the blame, and the parts
@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.analysis.analysed import Analysed
 from reportgen.analysis.compare.instances import Instances
+from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.model.columns import Array, column, follow
-from reportgen.model.nesting import bounds
+from reportgen.model.nesting import span_bounds
 from reportgen.model.operations import MPI_OPS, PGAS_OPS, WAITING_OPS, Op
 from reportgen.model.profile import TIME, Metric
-from reportgen.model.reduction.folded import all_spans
+from reportgen.model.reduction.reading import all_spans
 from reportgen.model.schema import NONE, NS_PER_S, TrackKind
 
 PASSIVE_OPS = WAITING_OPS | MPI_OPS | PGAS_OPS | {Op.COMMUNICATION, Op.COMMUNICATION_KERNEL}
@@ -30,27 +30,27 @@ class _Intervals:
     node: Array
 
 
-def device_functions(analysed: Analysed) -> Array:
+def device_functions(analysis: RunAnalysis) -> Array:
     """Kernels and copies, which follow the call tree's nodes as roots of their own."""
-    run = analysed.run
+    run = analysis.run
     return np.unique(run.span_functions[run.spans_on(TrackKind.STREAM)])
 
 
-def passive_nodes(analysed: Analysed) -> Array:
-    ops = column(analysed.run["functions"], "op")[device_functions(analysed)]
-    return np.append(analysed.tree.is_of(*PASSIVE_OPS), np.isin(ops, list(PASSIVE_OPS)))
+def passive_nodes(analysis: RunAnalysis) -> Array:
+    ops = column(analysis.run["functions"], "op")[device_functions(analysis)]
+    return np.append(analysis.tree.is_of(*PASSIVE_OPS), np.isin(ops, list(PASSIVE_OPS)))
 
 
 def wall_seconds(
-    analysed: Analysed, metric: Metric | None, elapsed_s: float, instances: Instances | None
+    analysis: RunAnalysis, metric: Metric | None, elapsed_s: float, instances: Instances | None
 ) -> Array:
     """Seconds for each node of the call tree, and then for each device function."""
-    passive = passive_nodes(analysed)
-    host = _host_intervals(analysed, metric)
+    passive = passive_nodes(analysis)
+    host = _host_intervals(analysis, metric)
     if host is None and metric is not None:
-        seconds = _from_sums(analysed, metric, elapsed_s)
+        seconds = _wall_seconds_from_sums(analysis, metric, elapsed_s)
         return np.append(seconds, np.zeros(len(passive) - len(seconds)))
-    parts = [part for part in (host, _device_intervals(analysed)) if part]
+    parts = [part for part in (host, _device_intervals(analysis)) if part]
     start, end, parent, node = (
         np.concatenate([getattr(part, name) for part in parts])
         for name in ("start", "end", "parent", "node")
@@ -82,38 +82,38 @@ def share_time(
     return np.maximum(own, 0)
 
 
-def _host_intervals(analysed: Analysed, metric: Metric | None) -> _Intervals | None:
-    run = analysed.run
+def _host_intervals(analysis: RunAnalysis, metric: Metric | None) -> _Intervals | None:
+    run = analysis.run
     if metric == TIME and run.spans_on(TrackKind.THREAD).any():
-        return _span_intervals(analysed)
-    scale = analysed.seconds_per_unit
-    if metric is None or metric != analysed.primary or not (scale and run.extent):
+        return _span_intervals(analysis)
+    scale = analysis.seconds_per_unit
+    if metric is None or metric != analysis.primary or not (scale and run.extent):
         return None
     samples = run["samples"]
     time = column(samples, "time", NONE)
-    rows = np.flatnonzero(analysed.sample_rows(metric) & (time != NONE))
+    rows = np.flatnonzero(analysis.sample_rows(metric) & (time != NONE))
     if not len(rows):
         return None
     # A sample stands for the time that its period took, up to the moment when it was taken.
     length = column(samples, "weight")[rows] * (1 if metric.unit == "s" else scale * NS_PER_S)
     start = np.maximum(time[rows] - length.astype(np.int64), run.extent[0])
-    node = analysed.tree.node_of_stack[column(samples, "stack")[rows]]
+    node = analysis.tree.node_of_stack[column(samples, "stack")[rows]]
     return _Intervals(start, time[rows], np.full(len(rows), NONE), node)
 
 
-def _span_intervals(analysed: Analysed) -> _Intervals:
-    spans = all_spans(analysed.run)[0] if analysed.run.parts else analysed.run["spans"]
+def _span_intervals(analysis: RunAnalysis) -> _Intervals:
+    spans = all_spans(analysis.run)[0] if analysis.run.parts else analysis.run["spans"]
     track, stack = column(spans, "track"), column(spans, "stack")
-    (start, end), parent = bounds(spans), column(spans, "parent")
-    node = follow(stack, analysed.tree.node_of_stack)
+    (start, end), parent = span_bounds(spans), column(spans, "parent")
+    node = follow(stack, analysis.tree.node_of_stack)
     end = np.where(stack == NONE, start, end)
-    if not analysed.has_mpi:
+    if not analysis.has_mpi:
         return _Intervals(start, end, parent, node)
     # Between its calls a rank computes, even if only the calls were traced.
-    mains = np.intersect1d(analysed.main_threads.to_numpy(), track)
+    mains = np.intersect1d(analysis.main_threads.to_numpy(), track)
     firsts, afters = np.searchsorted(track, mains), np.searchsorted(track, mains, "right")
     lasts = np.array([end[a:b].max() for a, b in zip(firsts, afters, strict=True)], np.int64)
-    outer = np.full(len(analysed.tracks), NONE)
+    outer = np.full(len(analysis.tracks), NONE)
     outer[mains] = len(start) + np.arange(len(mains))
     nothing = np.full(len(mains), NONE)
     return _Intervals(
@@ -124,17 +124,17 @@ def _span_intervals(analysed: Analysed) -> _Intervals:
     )
 
 
-def _device_intervals(analysed: Analysed) -> _Intervals:
-    run = analysed.run
+def _device_intervals(analysis: RunAnalysis) -> _Intervals:
+    run = analysis.run
     rows = np.flatnonzero(run.spans_on(TrackKind.STREAM))
-    start, end = (times[rows] for times in bounds(run["spans"]))
-    node = np.searchsorted(device_functions(analysed), run.span_functions[rows])
-    return _Intervals(start, end, np.full(len(rows), NONE), node + len(analysed.tree.parent))
+    start, end = (times[rows] for times in span_bounds(run["spans"]))
+    node = np.searchsorted(device_functions(analysis), run.span_functions[rows])
+    return _Intervals(start, end, np.full(len(rows), NONE), node + len(analysis.tree.parent))
 
 
-def _from_sums(analysed: Analysed, metric: Metric, elapsed_s: float) -> Array:
+def _wall_seconds_from_sums(analysis: RunAnalysis, metric: Metric, elapsed_s: float) -> Array:
     """Without timestamps: work takes as long as on its slowest thread, and waits fill the rest."""
-    tree, run = analysed.tree, analysed.run
+    tree, run = analysis.tree, analysis.run
     rows = tree.values[metric]
     if metric.unit != "s":
         summed = tree.summed(metric, "self")

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.checks import Check, Outcome
-from reportgen.analysis.compare.difference import FUNCTION, Cause, Difference, Row
+from reportgen.analysis.compare.compared_tables import COMPARED_TABLES
+from reportgen.analysis.compare.difference import FUNCTION, ChangeCause, ComparisonRow, Difference
 from reportgen.analysis.compare.entries import FIGURE, RUN
 from reportgen.analysis.compare.gate import (
+    GATE_METRIC_ALPHA,
     IMPROVED,
-    LEADING_RISK,
     MINOR,
     NEW,
     NOISE,
@@ -18,32 +18,32 @@ from reportgen.analysis.compare.gate import (
     REGRESSED,
     REMOVED,
 )
-from reportgen.analysis.keyed import KEYED
-from reportgen.analysis.prose import Name, Prose
-from reportgen.analysis.topics import LEADING
+from reportgen.analysis.core.checks import Check, Outcome
+from reportgen.analysis.core.prose import Name, Prose
+from reportgen.analysis.registry import LEADING
 from reportgen.units import compact, format_value
 
 OUTSIDE = "outside the recorded functions"
 
 # A change below this rounds to nothing.
 _NO_CHANGE = 0.0005
-_MOST_NAMED = 3
+_MAX_NAMED = 3
 # A function's effect of this many times a small change does not explain that change.
-_ONLY_MOVED = 3
+_MOVED_TIME_FACTOR = 3
 
 
-def hundredths(share: float) -> str:
-    """Without the sign, and with a decimal only where it tells."""
+def format_percent_number(share: float) -> str:
+    """Format a share as an unsigned percentage number, with a decimal only below 10."""
     size = abs(share) * 100
     return f"{size:,.0f}" if size >= 9.95 else f"{size:.1f}".removesuffix(".0")
 
 
-def _points(share: float) -> str:
-    number = hundredths(share)
+def _format_points(share: float) -> str:
+    number = format_percent_number(share)
     return f"{number} point" if number == "1" else f"{number} points"
 
 
-def movement(row: Row) -> str:
+def format_change(row: ComparisonRow) -> str:
     """As in "1.00 s → 1.12 s (+12.0 %)"."""
     before, after = (format_value(row[side], row["unit"]) for side in ("baseline", "candidate"))
     if row["verdict"] in (NEW, REMOVED):
@@ -52,12 +52,16 @@ def movement(row: Row) -> str:
     return f"{before} → {after}{change}"
 
 
-def noise_of(row: Row) -> str:
+def describe_noise(row: ComparisonRow) -> str:
     if row["verdict"] == NOT_JUDGED:
         return NOT_JUDGED
     if np.isnan(row["p_value"]):
         return "noise unknown"
-    return NOISE if row["reason"] == NOISE or row["p_value"] > LEADING_RISK else "beyond the noise"
+    return (
+        NOISE
+        if row["reason"] == NOISE or row["p_value"] > GATE_METRIC_ALPHA
+        else "beyond the noise"
+    )
 
 
 def measure_label(difference: Difference, per: str | None) -> str:
@@ -67,7 +71,7 @@ def measure_label(difference: Difference, per: str | None) -> str:
     return f"{noun} per {compact(per, 24)}" if per else noun
 
 
-def size_of_change(difference: Difference, *, is_time: bool, per: str | None, at: str) -> Prose:
+def describe_change(difference: Difference, *, is_time: bool, per: str | None, at: str) -> Prose:
     """As in "12 % slower per step". `at` names the size or program, if there are several."""
     change = difference.change
     if difference.measure is None or np.isnan(change):
@@ -77,47 +81,59 @@ def size_of_change(difference: Difference, *, is_time: bool, per: str | None, at
     if abs(change) < _NO_CHANGE:
         return ("No change in ", counted, *scope)
     words = ("slower", "faster") if is_time else ("more ", "less ")
-    return (f"{hundredths(change)} % {words[change < 0]}", "" if is_time else counted, *scope)
+    return (
+        f"{format_percent_number(change)} % {words[change < 0]}",
+        "" if is_time else counted,
+        *scope,
+    )
 
 
 def headline(difference: Difference, *, is_time: bool, per: str | None, at: str) -> Prose:
     """How much slower or faster, and where."""
     row, change = difference.time_row, difference.change
-    lead = size_of_change(difference, is_time=is_time, per=per, at=at)
+    lead = describe_change(difference, is_time=is_time, per=per, at=at)
     if row is None or not abs(change) >= _NO_CHANGE:
         return (*lead, ".")
-    if noise_of(row) == NOISE:
+    if describe_noise(row) == NOISE:
         undecided = "Inconclusive: " if row["reason"] == NOISE and change > 0 else ""
         return (undecided, *lead, f", which is {NOISE}.")
     cause = difference.main_cause
-    if cause and abs(change) < min(difference.threshold, abs(cause.effect) / _ONLY_MOVED):
+    if cause and abs(change) < min(difference.threshold, abs(cause.effect) / _MOVED_TIME_FACTOR):
         return (*lead, "; time mostly moved between functions.")
-    return (*lead, "; ", *_blame(cause, change), ".", *_overlap(cause)) if cause else (*lead, ".")
+    return (
+        (*lead, "; ", *_describe_cause(cause, change), ".", *_describe_overlap(cause))
+        if cause
+        else (*lead, ".")
+    )
 
 
-def regressed_figure(difference: Difference) -> Prose:
-    """A first sentence about time alone must not read as a pass."""
+def describe_regressed_metric(difference: Difference) -> Prose:
+    """Describe a changed user or gate metric, so a headline on time is not read as a pass."""
     rows = difference.rows(FIGURE)
     for row in rows[rows["fails"]].to_dict("records"):
-        return (" ", Name(row["name"]), f" regressed: {movement(row)}.")
+        return (" ", Name(row["name"]), f" regressed: {format_change(row)}.")
     for row in rows.to_dict("records"):
         if _outcome_of(row) == "inconclusive":
-            return (" ", Name(row["name"]), f" is inconclusive: {movement(row)}, {noise_of(row)}.")
-    for key in _leading(difference):
+            return (
+                " ",
+                Name(row["name"]),
+                f" is inconclusive: {format_change(row)}, {describe_noise(row)}.",
+            )
+    for key in _gate_metric_rows(difference):
         if key["fails"] or key["verdict"] == IMPROVED:
             label = LEADING[key["name"]].label.capitalize()
-            return (f" {label} {key['verdict']}: {movement(key)}.",)
+            return (f" {label} {key['verdict']}: {format_change(key)}.",)
     return ()
 
 
-def _leading(difference: Difference) -> list[Row]:
-    """The topics' leading keys, but for the run's own measure. Those that fail come first."""
+def _gate_metric_rows(difference: Difference) -> list[ComparisonRow]:
+    """Return the rows of the topics' gate metrics but the run's measure, failing ones first."""
     rows, measure = difference.table[difference.table["scope"] == RUN], difference.measure
     keys = [key for key in LEADING if not measure or key != measure.name]
     return sorted(rows[rows["name"].isin(keys)].to_dict("records"), key=lambda r: not r["fails"])
 
 
-def _overlap(cause: Cause) -> Prose:
+def _describe_overlap(cause: ChangeCause) -> Prose:
     if cause.work_change is None:
         return ()
     return (
@@ -126,18 +142,18 @@ def _overlap(cause: Cause) -> Prose:
     )
 
 
-def outcome(row: Row) -> str:
+def verdict_or_reason(row: ComparisonRow) -> str:
     """The verdict or, for a change above the threshold that does not count, the reason."""
     return str(row["reason"] if row["reason"] in (MINOR, NOISE) else row["verdict"])
 
 
-def _blame(cause: Cause, change: float) -> Prose:
+def _describe_cause(cause: ChangeCause, change: float) -> Prose:
     place: Prose = (OUTSIDE,)
     if cause.name is not None:
         place = ("in ", Name(cause.name))
         place += (", called from ", Name(cause.caller)) if cause.caller else ()
-    points = _points(cause.effect)
-    if points == _points(change):
+    points = _format_points(cause.effect)
+    if points == _format_points(change):
         return ("all of that is ", *place)
     verb = "is" if points == "1 point" else "are"
     if abs(cause.effect) < abs(change):
@@ -146,7 +162,7 @@ def _blame(cause: Cause, change: float) -> Prose:
     return (f"{points} {verb} {won} ", *place, f", and other parts {offset}")
 
 
-def _outcome_of(row: Row) -> Outcome:
+def _outcome_of(row: ComparisonRow) -> Outcome:
     is_worse = (row["difference"] > 0) == (row["better"] == "lower")
     if row["verdict"] == NOT_JUDGED or (row["reason"] == NOISE and is_worse):
         return "inconclusive"
@@ -159,7 +175,7 @@ def checks_of(difference: Difference, at: str) -> Iterator[Check]:
     # Without a time, a peak is all that the gate has to go by.
     leading += [
         row
-        for row in _leading(difference)
+        for row in _gate_metric_rows(difference)
         if row["fails"] or LEADING[row["name"]].always or difference.time_row is None
     ]
     for row in leading + table[table["scope"] == FIGURE].to_dict("records"):
@@ -168,15 +184,19 @@ def checks_of(difference: Difference, at: str) -> Iterator[Check]:
             if row["verdict"] in (NEW, REMOVED)
             else f": {row['verdict'] if pd.isna(row['reason']) else row['reason']}"
         )
-        yield Check("regression", row["name"] + at, _outcome_of(row), (movement(row) + remark,))
-    gating = {FUNCTION: "functions"} | {keyed.scope: keyed.table for keyed in KEYED if keyed.gates}
+        yield Check(
+            "regression", row["name"] + at, _outcome_of(row), (format_change(row) + remark,)
+        )
+    gating = {FUNCTION: "functions"} | {
+        keyed.scope: keyed.table for keyed in COMPARED_TABLES if keyed.gates
+    }
     for scope, name in gating.items():
         if len(rows := difference.rows(scope)):
             result: Outcome = "failed" if rows["fails"].any() else "passed"
-            yield Check("regression", name + at, result, _named(rows))
+            yield Check("regression", name + at, result, _describe_failing_rows(rows))
 
 
-def _named(rows: pd.DataFrame) -> Prose:
+def _describe_failing_rows(rows: pd.DataFrame) -> Prose:
     failing = rows[rows["fails"]].to_dict("records")
     if not failing:
         if grown := int((rows["verdict"] == REGRESSED).sum()):
@@ -184,8 +204,8 @@ def _named(rows: pd.DataFrame) -> Prose:
         return (f"none of {len(rows):,} regressed",)
     parts = [
         part
-        for row in failing[:_MOST_NAMED]
-        for part in ("; ", Name(row["name"]), f" {movement(row)}")
+        for row in failing[:_MAX_NAMED]
+        for part in ("; ", Name(row["name"]), f" {format_change(row)}")
     ]
-    more = len(failing) - _MOST_NAMED
+    more = len(failing) - _MAX_NAMED
     return (*parts[1:], f"; and {more} more" if more > 0 else "")

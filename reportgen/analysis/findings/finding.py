@@ -1,22 +1,31 @@
-"""The shape of a finding."""
+"""The Finding type, and helpers that rules share for gains, severity and extremes."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
-from reportgen.analysis.analysed import Analysed, shared
+from reportgen.analysis.core.prose import Prose
 from reportgen.analysis.findings.thresholds import Thresholds
-from reportgen.analysis.prose import Prose
+from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.model.operations import Op
 
 Severity = Literal["high", "medium", "low"]
 # Below this part of the run's length a gain is not worth a finding.
-SMALLEST_GAIN = 0.05
+MIN_GAIN_SHARE = 0.05
 # Rounding and estimated periods can give one thread a little more time than the run has.
 _MAX_LOAD_OF_ONE_THREAD = 1.1
 SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
+
+
+def index_of_max(values: "pd.Series[float]") -> int:
+    return int(values.index[int(values.argmax())])
+
+
+def index_of_min(values: "pd.Series[float]") -> int:
+    return int(values.index[int(values.argmin())])
 
 
 @dataclass(frozen=True)
@@ -52,46 +61,46 @@ class Finding:
     blames_allocator: bool = False
 
 
-Rule = Callable[[Analysed, Thresholds], Iterable[Finding]]
+Rule = Callable[[RunAnalysis, Thresholds], Iterable[Finding]]
 
 
-@shared
-def _threads_per_track(analysed: Analysed) -> float:
+@cached_per_run
+def _threads_per_track(analysis: RunAnalysis) -> float:
     """Above 1 where the profile does not tell threads apart, as Go's do, and they work at once."""
-    elapsed, scale = analysed.run.elapsed_s, analysed.seconds_per_unit
-    if not elapsed or not scale or analysed.work.empty:
+    elapsed, scale = analysis.run.elapsed_s, analysis.seconds_per_unit
+    if not elapsed or not scale or analysis.work.empty:
         return 1.0
-    load = float(analysed.work.groupby("track")["self"].sum().max()) * scale / elapsed
+    load = float(analysis.work.groupby("track")["self"].sum().max()) * scale / elapsed
     return load if load > _MAX_LOAD_OF_ONE_THREAD else 1.0
 
 
-@shared
-def run_length_s(analysed: Analysed) -> float:
+@cached_per_run
+def run_length_s(analysis: RunAnalysis) -> float:
     """The elapsed time, or else the longest thread's with its waits. 0 if neither is known."""
-    if analysed.run.elapsed_s or analysed.primary is None or not analysed.seconds_per_unit:
-        return analysed.run.elapsed_s or 0
-    rows = analysed.tree.values[analysed.primary]
-    rows = rows[~analysed.tree.is_of(Op.IDLE)[rows["node"]]]
+    if analysis.run.elapsed_s or analysis.primary is None or not analysis.seconds_per_unit:
+        return analysis.run.elapsed_s or 0
+    rows = analysis.tree.values[analysis.primary]
+    rows = rows[~analysis.tree.is_of(Op.IDLE)[rows["node"]]]
     longest = float(np.bincount(rows["track"], rows["self"], 1).max())
-    return longest * analysed.seconds_per_unit
+    return longest * analysis.seconds_per_unit
 
 
-def wall_clock_gain(analysed: Analysed, value: float) -> float | None:
+def wall_clock_gain(analysis: RunAnalysis, value: float) -> float | None:
     """Seconds for a value of the primary metric that was saved on one track."""
-    if analysed.seconds_per_unit is None:
+    if analysis.seconds_per_unit is None:
         return None
-    gain = value * analysed.seconds_per_unit / _threads_per_track(analysed)
-    return min(gain, analysed.run.elapsed_s or gain)
+    gain = value * analysis.seconds_per_unit / _threads_per_track(analysis)
+    return min(gain, analysis.run.elapsed_s or gain)
 
 
-def severity_of(analysed: Analysed, gain_s: float | None) -> Severity:
-    """By the part of the run's length that is at stake."""
+def severity_of(analysis: RunAnalysis, gain_s: float | None) -> Severity:
+    """Return the severity for a gain, by its share of the run's length."""
     if gain_s is None:
         return "medium"
-    length = run_length_s(analysed)
+    length = run_length_s(analysis)
     return "high" if gain_s >= 0.2 * length else "medium" if gain_s >= 0.05 * length else "low"
 
 
-def is_python(analysed: Analysed, function: int) -> bool:
-    about = analysed.functions.iloc[function]
+def is_python(analysis: RunAnalysis, function: int) -> bool:
+    about = analysis.functions.iloc[function]
     return bool(about["path"].endswith(".py") or about["module"] == "built-in")

@@ -1,21 +1,21 @@
-"""The shares from which rules speak up, where the user has set them."""
+"""The user's thresholds for findings, and the ids of the findings."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from reportgen.analysis import topics
-from reportgen.errors import InputError, suggestion
+from reportgen.analysis import registry
+from reportgen.errors import InputError, did_you_mean
 from reportgen.units import percent
 
-OF_RUNS = (
+RUN_FINDING_IDS = (
     *("dominant_hotspot", "dominant_kernel", "thread_imbalance", "tiny_calls"),
     *("unresolved_symbols", "broken_stacks"),
     *("load_imbalance", "serial_fraction", "late_sender", "late_receiver", "costly_collectives"),
     *("small_messages", "serial_io"),
     *("barrier_imbalance", "lock_contention", "fine_grained_regions"),
-    *topics.FINDINGS,
+    *registry.FINDINGS,
 )
-OF_STUDIES = (
+STUDY_FINDING_IDS = (
     "scaling_limit",
     "scaling_region",
     "scaling_uneven",
@@ -45,21 +45,21 @@ class Thresholds:
         return " ".join(f"{lead}: {', '.join(items)}." for lead, items in parts if items)
 
 
-USUAL = Thresholds()
+DEFAULT_THRESHOLDS = Thresholds()
 
 
-def checked_thresholds(given: Mapping[str, float | None], more_ids: Iterable[str]) -> Thresholds:
-    known = [*OF_RUNS, *OF_STUDIES, *more_ids]
+def validate_thresholds(given: Mapping[str, float | None], more_ids: Iterable[str]) -> Thresholds:
+    known = [*RUN_FINDING_IDS, *STUDY_FINDING_IDS, *more_ids]
     for id, share in given.items():
         if id not in known:
-            hint = suggestion(id, known) or f" Choose from {', '.join(known)}."
+            hint = did_you_mean(id, known) or f" Choose from {', '.join(known)}."
             raise InputError(f"--finding {id}: there is no such finding.{hint}")
         if share is None:
             continue
         if type(share) not in (int, float) or not 0 < share < float("inf"):
             raise InputError(f"--finding {id}: give a threshold above 0, or switch it off")
-        if id in OF_STUDIES:
-            from reportgen.analysis.findings.study import check_threshold
+        if id in STUDY_FINDING_IDS:
+            from reportgen.analysis.scaling.thresholds import check_threshold
 
             check_threshold(id, share)
     return Thresholds(dict(given))

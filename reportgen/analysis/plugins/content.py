@@ -13,13 +13,13 @@ if TYPE_CHECKING:
     from reportgen.analysis.report import RunReport
 
 
-def _unit(unit: Unit) -> Unit:
+def _validate_unit(unit: Unit) -> Unit:
     if unit not in get_args(Unit):
         raise ValueError(f"{unit!r} is no unit; choose from {', '.join(get_args(Unit))}")
     return unit
 
 
-def _finite(value: float) -> float:
+def _validate_finite(value: float) -> float:
     if not math.isfinite(value):
         raise ValueError(f"{value} is not a finite number")
     return float(value)
@@ -31,8 +31,8 @@ class Figures:
     def __init__(self, values: Mapping[str, tuple[float | None, Unit]]) -> None:
         self.values = {
             str(label): (
-                None if value is None or math.isnan(value) else _finite(value),
-                _unit(unit),
+                None if value is None or math.isnan(value) else _validate_finite(value),
+                _validate_unit(unit),
             )
             for label, (value, unit) in values.items()
         }
@@ -45,7 +45,7 @@ class Table:
         self, title: str, rows: pd.DataFrame, units: Mapping[str, Unit] | None = None
     ) -> None:
         self.title = str(title)
-        self.units = {str(name): _unit(unit) for name, unit in (units or {}).items()}
+        self.units = {str(name): _validate_unit(unit) for name, unit in (units or {}).items()}
         self.rows = rows.rename(columns=str).reset_index(drop=True)
         if not self.rows.columns.is_unique or self.rows.columns.empty:
             raise ValueError("a table needs columns of distinct names")
@@ -59,8 +59,8 @@ class Bars:
     """A chart with a bar for each label."""
 
     def __init__(self, title: str, values: "Mapping[str, float] | pd.Series[float]", unit: Unit):
-        self.title, self.unit = str(title), _unit(unit)
-        self.values = {str(label): _finite(value) for label, value in values.items()}
+        self.title, self.unit = str(title), _validate_unit(unit)
+        self.values = {str(label): _validate_finite(value) for label, value in values.items()}
         if any(value < 0 for value in self.values.values()):
             raise ValueError("a bar cannot be negative")
 
@@ -100,8 +100,8 @@ class Finding:
             raise ValueError("a gain is an estimate, and needs its assumption")
         self.title, self.measured, self.next_step = str(title), str(measured), str(next_step)
         self.place, self.section, self.assumption = str(place), str(section), str(assumption)
-        self.value, self.severity = _finite(value), severity
-        self.gain_s = None if gain_s is None else _finite(gain_s)
+        self.value, self.severity = _validate_finite(value), severity
+        self.gain_s = None if gain_s is None else _validate_finite(gain_s)
 
 
 class Rule:
@@ -110,4 +110,4 @@ class Rule:
     def __init__(
         self, check: "Callable[[RunReport, float], Iterable[Finding]]", *, threshold: float
     ) -> None:
-        self.check, self.threshold = check, _finite(threshold)
+        self.check, self.threshold = check, _validate_finite(threshold)

@@ -3,19 +3,19 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
-from reportgen.analysis import records
-from reportgen.analysis.analysed import Analysed
-from reportgen.analysis.findings import findings_table, ranked
+from reportgen.analysis.core import input_tables
+from reportgen.analysis.core.rules import findings_table, rank_findings
 from reportgen.analysis.findings.finding import Evidence, Finding, severity_of
-from reportgen.analysis.findings.thresholds import OF_RUNS, OF_STUDIES, Thresholds
+from reportgen.analysis.findings.thresholds import RUN_FINDING_IDS, STUDY_FINDING_IDS, Thresholds
 from reportgen.analysis.plugins import content
 from reportgen.analysis.report import RunReport
-from reportgen.entry_points import Plugin, collected_failures, loaded
+from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.entry_points import Plugin, collect_plugin_failures, load_plugins
 from reportgen.model.labels import is_bare_time
 from reportgen.model.schema import Level
 
 
-def with_plugins(
+def apply_plugins(
     runs: Iterable[RunReport],
     plugins: list[Plugin],
     thresholds: Thresholds,
@@ -24,32 +24,32 @@ def with_plugins(
     strict: bool,
 ) -> Iterator[RunReport]:
     """`section_ids` are those of the built-in sections."""
-    with collected_failures(strict=strict) as unloaded:
-        rules = loaded(
+    with collect_plugin_failures(strict=strict) as unloaded:
+        rules = load_plugins(
             [one for one in plugins if one.kind == "rules" and not thresholds.is_off(one.name)],
             lambda target: isinstance(target, content.Rule),
             "a reportgen.plugin.Rule",
-            (*OF_RUNS, *OF_STUDIES),
+            (*RUN_FINDING_IDS, *STUDY_FINDING_IDS),
         )
         builders = [one for one in plugins if one.kind == "sections"]
-        sections = loaded(builders, callable, "a function", section_ids)
+        sections = load_plugins(builders, callable, "a function", section_ids)
     for run in runs:
         found, added = [], {}
-        with collected_failures(strict=strict) as failures:
-            is_empty = is_bare_time(run._details.analysed.run)
+        with collect_plugin_failures(strict=strict) as failures:
+            is_empty = is_bare_time(run.analysis.run)
             for plugin, rule in () if is_empty else rules.items():
-                with plugin.guarded():
+                with plugin.catch_failures():
                     threshold = thresholds.of(plugin.name, rule.threshold)
                     given = rule.check(_copy(run), threshold) or ()
-                    found += [_finding(run, plugin.name, threshold, one) for one in given]
+                    found += [_convert_finding(run, plugin.name, threshold, one) for one in given]
             run = _with_more_findings(run, found)
             for plugin, build in () if is_empty else sections.items():
-                with plugin.guarded():
+                with plugin.catch_failures():
                     if (section := build(_copy(run))) is not None:
                         if not isinstance(section, content.Section):
                             raise TypeError("it must return a reportgen.plugin.Section or None")
                         added[plugin.name] = section
-        run = replace(run, _details=replace(run._details, added=added))
+        run = replace(run, added=added)
         yield _with_failures(run, [*unloaded, *failures])
         unloaded = []
 
@@ -60,12 +60,12 @@ def _copy(run: RunReport) -> RunReport:
     return replace(run, summary=dict(run.summary), tables=tables)
 
 
-def _finding(run: RunReport, id: str, threshold: float, given: content.Finding) -> Finding:
+def _convert_finding(run: RunReport, id: str, threshold: float, given: content.Finding) -> Finding:
     if not isinstance(given, content.Finding):
         raise TypeError("a rule must yield reportgen.plugin.Finding")
     return Finding(
         id=id,
-        severity=given.severity or severity_of(run._details.analysed, given.gain_s),
+        severity=given.severity or severity_of(run.analysis, given.gain_s),
         title=(given.title,),
         value=given.value,
         threshold=threshold,
@@ -81,17 +81,17 @@ def _finding(run: RunReport, id: str, threshold: float, given: content.Finding) 
 def _with_more_findings(run: RunReport, more: list[Finding]) -> RunReport:
     if not more:
         return run
-    findings = ranked([*run._details.findings, *more])
+    findings = rank_findings([*run.findings, *more])
     tables = {**run.tables, "findings": findings_table(findings)}
-    return replace(run, tables=tables, _details=replace(run._details, findings=findings))
+    return replace(run, tables=tables, findings=findings)
 
 
 def _with_failures(run: RunReport, failures: list[str]) -> RunReport:
     """Only the report says so: the run's own data, which a bundle keeps, stays as it is."""
     if not failures:
         return run
-    noted = run._details.analysed.run
+    noted = run.analysis.run
     for failure in failures:
         noted = noted.with_diagnostic(Level.WARNING, "plug-ins", failure)
-    diagnostics = records.diagnostics_table(Analysed(noted))
+    diagnostics = input_tables.diagnostics_table(RunAnalysis(noted))
     return replace(run, tables={**run.tables, "diagnostics": diagnostics})

@@ -1,4 +1,4 @@
-"""All that is known of how one series scales."""
+"""The scaling curve of one series: its points, fits, regions and POP efficiencies."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,21 +6,67 @@ from functools import cached_property
 
 import pandas as pd
 
-from reportgen.analysis.hotspots import AGGREGATES, Aggregate
+from reportgen.analysis.core.hotspots import AGGREGATES, Aggregate
 from reportgen.analysis.scaling import growth, laws
-from reportgen.analysis.scaling.laws import READINGS, Amdahl, Reading
-from reportgen.analysis.scaling.pop import pop_of
-from reportgen.analysis.scaling.series import Member, Series
+from reportgen.analysis.scaling.laws import SCALING_MODES, AmdahlFit, ScalingMode
+from reportgen.analysis.scaling.series import ScalingRun, ScalingSeries
 
-_MOST_MODELS = 200
+SINGLE_RUN_FACTORS = (
+    "parallel_efficiency",
+    "mpi_parallel_efficiency",
+    "load_balance",
+    "communication_efficiency",
+    "serialisation_efficiency",
+    "transfer_efficiency",
+    "omp_parallel_efficiency",
+    "offload_efficiency",
+)
+_AMOUNTS = ("useful_s", "instructions", "cycles")
+
+_MAX_MODELS = 200
 # Below this share of the time, start-up changes no verdict and is not worth a second figure.
 _NOTABLE_STARTUP = 0.02
 
 
+def pop_efficiencies(series: ScalingSeries, reading: ScalingMode | None) -> pd.DataFrame:
+    """A row for each size, with the medians of its repetitions.
+
+    What depends on the reading is NaN without one.
+    """
+    runs = pd.DataFrame(
+        [
+            [m.report.summary.get(key) for key in (*SINGLE_RUN_FACTORS, *_AMOUNTS)]
+            for m in series.members
+        ],
+        [member.size for member in series.members],
+        [*SINGLE_RUN_FACTORS, *_AMOUNTS],
+        dtype=float,
+    )
+    pop = runs.groupby(level=0).median().rename_axis("size")
+    useful, instructions, cycles = (pop[key].where(pop[key] > 0) for key in _AMOUNTS)
+    growth = {"strong": 1.0, "weak": pop.index / pop.index[0], None: float("nan")}[reading]
+
+    def against_reference(values: "pd.Series[float]") -> "pd.Series[float]":
+        return values / values.iloc[0]
+
+    computation = growth / against_reference(useful)
+    return pd.DataFrame(
+        {
+            "global_efficiency": pop["parallel_efficiency"] * computation,
+            **{key: pop[key] for key in SINGLE_RUN_FACTORS},
+            "computation_scalability": computation,
+            "instruction_scalability": growth / against_reference(instructions),
+            "ipc_scalability": against_reference(instructions / cycles),
+            "frequency_scalability": against_reference(cycles / useful),
+            "useful_s": useful,
+        }
+    )
+
+
 @dataclass(frozen=True, eq=False)
-class Curve:
-    series: Series
-    reading: Reading | None
+class ScalingCurve:
+    series: ScalingSeries
+    reading: ScalingMode | None
 
     @property
     def name(self) -> str | None:
@@ -31,8 +77,8 @@ class Curve:
         return list(self.series.by_size)
 
     @property
-    def readings(self) -> tuple[Reading, ...]:
-        return (self.reading,) if self.reading else READINGS
+    def readings(self) -> tuple[ScalingMode, ...]:
+        return (self.reading,) if self.reading else SCALING_MODES
 
     @cached_property
     def points(self) -> pd.DataFrame:
@@ -43,23 +89,23 @@ class Curve:
         return bool((self.points["startup_s"] > _NOTABLE_STARTUP * self.points["time_s"]).any())
 
     @cached_property
-    def judged(self) -> pd.DataFrame:
+    def points_without_startup(self) -> pd.DataFrame:
         """The points that verdicts rest on, which leave out start-up and shut-down."""
         return laws.points_of(self.series, with_startup=False) if self.has_startup else self.points
 
     @cached_property
-    def amdahl(self) -> Amdahl | None:
+    def amdahl(self) -> AmdahlFit | None:
         return None if self.reading == "weak" else laws.fit_amdahl(self.points)
 
     @cached_property
-    def pop(self) -> dict[Reading | None, pd.DataFrame]:
-        return {key: pop_of(self.series, key) for key in {self.reading, *self.readings}}
+    def pop(self) -> dict[ScalingMode | None, pd.DataFrame]:
+        return {key: pop_efficiencies(self.series, key) for key in {self.reading, *self.readings}}
 
     @cached_property
     def operations(self) -> dict[str, str]:
         return {k: op for m in self.series.members for k, op in m.times.operations.items()}
 
-    def _medians(self, rows_of: Callable[[Member], pd.DataFrame]) -> dict[int, pd.DataFrame]:
+    def _medians(self, rows_of: Callable[[ScalingRun], pd.DataFrame]) -> dict[int, pd.DataFrame]:
         """By size, over the repetitions that have rows. A row that one of those lacks is 0."""
         medians = {}
         for size, members in self.series.by_size.items():
@@ -94,8 +140,8 @@ class Curve:
         return {name: table(name) for name in AGGREGATES}
 
     @cached_property
-    def judged_regions(self) -> pd.DataFrame:
-        """The time on the mean worker, without start-up and shut-down as in `judged`."""
+    def regions_without_startup(self) -> pd.DataFrame:
+        """Each region's time on the mean worker, without start-up and shut-down."""
         means = self.regions["mean"]
         if not self.has_startup or means.empty:
             return means
@@ -121,7 +167,7 @@ class Curve:
     @cached_property
     def excess(self) -> pd.DataFrame:
         """How much longer than under perfect scaling each region takes on the mean worker."""
-        means = self.judged_regions
+        means = self.regions_without_startup
         if self.reading is None or self.sizes[0] not in means:
             return means * float("nan")
         first, sizes = self.sizes[0], [size for size in self.sizes if size in means]
@@ -132,13 +178,13 @@ class Curve:
     def models(self) -> pd.DataFrame:
         """For the largest regions, of their time on the mean worker. Empty with too few sizes."""
         means = self.regions["mean"]
-        if len(means.columns) < growth.FEWEST_SIZES or means.empty:
+        if len(means.columns) < growth.MIN_SIZES or means.empty:
             return pd.DataFrame()
-        return growth.fit_growth(means.head(_MOST_MODELS))
+        return growth.fit_growth(means.head(_MAX_MODELS))
 
     @cached_property
     def whole_model(self) -> pd.DataFrame:
         """The same in one row for the time of the run."""
-        if len(self.sizes) < growth.FEWEST_SIZES:
+        if len(self.sizes) < growth.MIN_SIZES:
             return pd.DataFrame()
         return growth.fit_growth(self.points[["time_s"]].T)

@@ -4,21 +4,23 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from reportgen.analysis.compare.wall_clock import PASSIVE_OPS
+from reportgen.analysis.core.prose import Name, Prose
 from reportgen.analysis.findings.finding import Evidence, Finding, Severity
-from reportgen.analysis.parallel import ACCEPTABLE
-from reportgen.analysis.prose import Name, Prose
 from reportgen.analysis.scaling import laws
-from reportgen.analysis.scaling.blame import BLAMED_SHARE, blamed, lost_s, uneven
-from reportgen.analysis.scaling.curve import Curve
-from reportgen.analysis.scaling.laws import SLOWER, WORTHWHILE, Reading
+from reportgen.analysis.scaling.curve import ScalingCurve
+from reportgen.analysis.scaling.laws import MIN_SLOWDOWN, MIN_WORTHWHILE_EFFICIENCY, ScalingMode
+from reportgen.analysis.topics.parallel import ACCEPTABLE
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS, WAITING_OPS, Op
-from reportgen.units import percent, seconds, three_digits
+from reportgen.units import format_three_digits, percent, seconds
+
+BLAMED_SHARE, _MAX_BLAMED = 0.2, 2
 
 # The key of the page's control that chooses a revision.
 REVISION_CONTROL = "revision"
 SUPERLINEAR, NOISY = 1.2, 0.1
 # A serial share that rises by this factor is overhead rather than serial code.
-_RISING = 1.3
+_RISING_FACTOR = 1.3
 _POP_CAUSES = {
     "load_balance": "load balance",
     "communication_efficiency": "communication efficiency",
@@ -39,48 +41,103 @@ _POP_STEPS = {
 }
 
 
-def findings_of(curve: Curve) -> list[Finding]:
-    """None without a reading: the same times are good under one and bad under the other."""
+def lost_time_s(curve: ScalingCurve, reading: ScalingMode) -> float:
+    """At the largest size, against perfect scaling."""
+    return float(
+        (
+            curve.points_without_startup["time_s"]
+            - laws.ideal_time(curve.points_without_startup, reading)
+        ).iloc[-1]
+    )
+
+
+def regions_to_blame(curve: ScalingCurve, reading: ScalingMode) -> "pd.Series[float]":
+    """The regions with a large part of the lost time, and those parts."""
+    largest, lost = curve.sizes[-1], lost_time_s(curve, reading)
+    if (
+        largest not in curve.excess
+        or laws.last_size_with(curve.points_without_startup, reading, ACCEPTABLE) == largest
+    ):
+        return pd.Series(dtype=float)
+    # Where some regions scale better than perfectly, the others lose more than the whole.
+    excess = curve.excess[largest].clip(lower=0)
+    shares = excess / max(lost, excess.sum())
+    # With one region there is nothing to tell apart.
+    return shares[shares >= BLAMED_SHARE].nlargest(_MAX_BLAMED if len(excess) > 1 else 0)
+
+
+def find_imbalanced_region(curve: ScalingCurve, reading: ScalingMode) -> tuple[str, float] | None:
+    """The region that leaves workers idle, and the seconds. Idling in no region shows in none."""
+    first, largest = curve.sizes[0], curve.sizes[-1]
+    is_known = first in curve.excess and largest in curve.excess
+    if (
+        not is_known
+        or laws.last_size_with(curve.points_without_startup, reading, ACCEPTABLE) == largest
+    ):
+        return None
+    lost = lost_time_s(curve, reading)
+    gaps = curve.regions["max"] - curve.regions["mean"]
+    grown = gaps[largest] - gaps[first].fillna(0) * (first / largest if reading == "strong" else 1)
+    grown = grown[[curve.operations[name] not in PASSIVE_OPS for name in grown.index]].dropna()
+    idle = min(lost - curve.excess[largest].sum(), grown.max()) if len(grown) else 0
+    return (str(grown.idxmax()), float(idle)) if idle >= BLAMED_SHARE * lost else None
+
+
+def findings_of(curve: ScalingCurve) -> list[Finding]:
+    """Return no findings unless the mode is known: strong and weak judge times differently."""
     if curve.reading is None or not curve.series.is_curve:
         return []
-    rules = (_limit, _blame, _uneven, _slowdown, _superlinear, _noise)
+    rules = (
+        _check_scaling_limit,
+        _check_regions,
+        _check_imbalance,
+        _check_slowdown,
+        _check_superlinear,
+        _check_noise,
+    )
     return [finding for rule in rules for finding in rule(curve, curve.reading)]
 
 
-def subject(curve: Curve) -> str:
+def curve_subject(curve: ScalingCurve) -> str:
     return "The program" if curve.name is None else Name(curve.name)
 
 
-def _place(curve: Curve) -> Prose:
+def _curve_qualifier(curve: ScalingCurve) -> Prose:
     return () if curve.name is None else (" in ", Name(curve.name))
 
 
-def _evidence(curve: Curve, label: str, section: str = "scaling") -> Evidence:
+def _evidence(curve: ScalingCurve, label: str, section: str = "scaling") -> Evidence:
     return Evidence(section, label, {REVISION_CONTROL: curve.name} if curve.name else {})
 
 
 def _severity(share: float) -> Severity:
-    return "high" if share >= 1 - WORTHWHILE else "medium" if share >= 1 - ACCEPTABLE else "low"
+    return (
+        "high"
+        if share >= 1 - MIN_WORTHWHILE_EFFICIENCY
+        else "medium"
+        if share >= 1 - ACCEPTABLE
+        else "low"
+    )
 
 
-def _weakest_factor(curve: Curve) -> tuple[str, float] | None:
+def _weakest_factor(curve: ScalingCurve) -> tuple[str, float] | None:
     factors = curve.pop[curve.reading].iloc[-1][list(_POP_CAUSES)].dropna()
     return (str(factors.idxmin()), factors.min()) if (factors < 0.9).any() else None
 
 
-def _without_startup(curve: Curve, sentence: str) -> str:
+def _without_startup(curve: ScalingCurve, sentence: str) -> str:
     lead = "Without start-up and shut-down, " * curve.has_startup
     return lead + sentence[0].lower() + sentence[1:] if lead else sentence
 
 
-def _serial_sentence(curve: Curve) -> str:
-    amdahl = curve.amdahl and laws.fit_amdahl(curve.judged)
+def _serial_sentence(curve: ScalingCurve) -> str:
+    amdahl = curve.amdahl and laws.fit_amdahl(curve.points_without_startup)
     if amdahl is None:
         return ""
-    first, last = curve.judged["karp_flatt"].iloc[[1, -1]]
+    first, last = curve.points_without_startup["karp_flatt"].iloc[[1, -1]]
     if last > 1:
         return ""
-    if last > _RISING * first:
+    if last > _RISING_FACTOR * first:
         start = f"from {percent(first)} " if first > 0 else ""
         return (
             f" The serial share (Karp-Flatt) rises {start}to {percent(last)}, so overhead grows "
@@ -90,17 +147,20 @@ def _serial_sentence(curve: Curve) -> str:
         return ""
     return (
         f" By Amdahl's law about {percent(amdahl.serial_share)} of the work is serial, "
-        f"which limits the speedup to {three_digits(amdahl.limit)}."
+        f"which limits the speedup to {format_three_digits(amdahl.limit)}."
     )
 
 
-def _limit(curve: Curve, reading: Reading) -> Iterator[Finding]:
-    points, first, largest = curve.judged, curve.sizes[0], curve.sizes[-1]
-    good, pays = laws.last_size_with(points, reading, ACCEPTABLE), laws.pays_up_to(points, reading)
+def _check_scaling_limit(curve: ScalingCurve, reading: ScalingMode) -> Iterator[Finding]:
+    points, first, largest = curve.points_without_startup, curve.sizes[0], curve.sizes[-1]
+    good, pays = (
+        laws.last_size_with(points, reading, ACCEPTABLE),
+        laws.largest_worthwhile_size(points, reading),
+    )
     if good == largest:
         return
     efficiency, time = points[[f"{reading}_efficiency", "time_s"]].iloc[-1]
-    lost, stops = lost_s(curve, reading), pays < largest
+    lost, stops = lost_time_s(curve, reading), pays < largest
     title = (
         f"Scaling stops paying beyond size {pays}"
         if stops
@@ -122,9 +182,11 @@ def _limit(curve: Curve, reading: Reading) -> Iterator[Finding]:
     yield Finding(
         "scaling_limit",
         _severity(1 - efficiency),
-        (title, *_place(curve)),
+        (title, *_curve_qualifier(curve)),
         efficiency,
-        WORTHWHILE if stops and efficiency < WORTHWHILE else ACCEPTABLE,
+        MIN_WORTHWHILE_EFFICIENCY
+        if stops and efficiency < MIN_WORTHWHILE_EFFICIENCY
+        else ACCEPTABLE,
         (_without_startup(curve, measured),),
         f"size {largest}",
         (step,),
@@ -134,7 +196,7 @@ def _limit(curve: Curve, reading: Reading) -> Iterator[Finding]:
     )
 
 
-def _region_step(operation: str, grows: bool, reading: Reading) -> str:
+def _region_step(operation: str, grows: bool, reading: ScalingMode) -> str:
     if operation in MPI_OPS:
         return (
             "Time in MPI is often spent waiting for a slower rank, so look first at what the "
@@ -151,13 +213,13 @@ def _region_step(operation: str, grows: bool, reading: Reading) -> str:
     return "Look for work in it that one worker does alone, or that every worker repeats."
 
 
-def _blame(curve: Curve, reading: Reading) -> Iterator[Finding]:
+def _check_regions(curve: ScalingCurve, reading: ScalingMode) -> Iterator[Finding]:
     first, largest = curve.sizes[0], curve.sizes[-1]
-    for region, share in blamed(curve, reading).items():
+    for region, share in regions_to_blame(curve, reading).items():
         name = Name(region)
-        before, after = (curve.judged_regions[size][name] for size in (first, largest))
+        before, after = (curve.regions_without_startup[size][name] for size in (first, largest))
         excess = curve.excess[largest][name]
-        gain, grows = share * lost_s(curve, reading), after > before * (1 + SLOWER)
+        gain, grows = share * lost_time_s(curve, reading), after > before * (1 + MIN_SLOWDOWN)
         measured = (
             f"On the mean worker it takes {seconds(before)} at size {first} and {seconds(after)} "
             f"at size {largest}, {seconds(excess)} more than under perfect scaling. That is "
@@ -165,15 +227,19 @@ def _blame(curve: Curve, reading: Reading) -> Iterator[Finding]:
         )
         # A model is fitted to all of a region's time, so start-up must be a small part of it.
         is_modelled = name in curve.models.index and curve.regions["mean"][largest][name] <= (
-            after * (1 + SLOWER)
+            after * (1 + MIN_SLOWDOWN)
         )
         if is_modelled and pd.notna(later := curve.models["extrapolated_s"][name]):
             reach = curve.models["extrapolated_size"][name]
             measured += f" Extrapolated to size {reach}, it would take about {seconds(later)}."
         yield Finding(
             "scaling_region",
-            _severity(gain / curve.judged["time_s"].iloc[-1]),
-            (name, " grows with the size" if grows else " does not scale", *_place(curve)),
+            _severity(gain / curve.points_without_startup["time_s"].iloc[-1]),
+            (
+                name,
+                " grows with the size" if grows else " does not scale",
+                *_curve_qualifier(curve),
+            ),
             share,
             BLAMED_SHARE,
             (_without_startup(curve, measured),),
@@ -185,15 +251,15 @@ def _blame(curve: Curve, reading: Reading) -> Iterator[Finding]:
         )
 
 
-def _uneven(curve: Curve, reading: Reading) -> Iterator[Finding]:
-    if found := uneven(curve, reading):
+def _check_imbalance(curve: ScalingCurve, reading: ScalingMode) -> Iterator[Finding]:
+    if found := find_imbalanced_region(curve, reading):
         name, idle, largest = Name(found[0]), found[1], curve.sizes[-1]
         most, mean = (seconds(curve.regions[key][largest][name]) for key in ("max", "mean"))
         yield Finding(
             "scaling_uneven",
-            _severity(idle / curve.judged["time_s"].iloc[-1]),
-            (name, " leaves workers idle", *_place(curve)),
-            idle / lost_s(curve, reading),
+            _severity(idle / curve.points_without_startup["time_s"].iloc[-1]),
+            (name, " leaves workers idle", *_curve_qualifier(curve)),
+            idle / lost_time_s(curve, reading),
             BLAMED_SHARE,
             (f"At size {largest} it takes {most} on the slowest worker and {mean} on average.",),
             name,
@@ -204,19 +270,19 @@ def _uneven(curve: Curve, reading: Reading) -> Iterator[Finding]:
         )
 
 
-def _slowdown(curve: Curve, reading: Reading) -> Iterator[Finding]:
-    if fastest := laws.faster_size(curve.judged, reading):
+def _check_slowdown(curve: ScalingCurve, reading: ScalingMode) -> Iterator[Finding]:
+    if fastest := laws.faster_size(curve.points_without_startup, reading):
         largest = curve.sizes[-1]
-        best, last = (curve.judged["time_s"][size] for size in (fastest, largest))
+        best, last = (curve.points_without_startup["time_s"][size] for size in (fastest, largest))
         measured = (
             f"It takes {seconds(last)}, {percent(last / best - 1)} more than {seconds(best)}."
         )
         yield Finding(
             "scaling_slowdown",
             "high",
-            (subject(curve), f" is slower at size {largest} than at size {fastest}"),
+            (curve_subject(curve), f" is slower at size {largest} than at size {fastest}"),
             last / best - 1,
-            SLOWER,
+            MIN_SLOWDOWN,
             (_without_startup(curve, measured),),
             f"size {largest}",
             (f"Run this problem at size {fastest} at most, and check for oversubscribed cores.",),
@@ -226,8 +292,8 @@ def _slowdown(curve: Curve, reading: Reading) -> Iterator[Finding]:
         )
 
 
-def _superlinear(curve: Curve, reading: Reading) -> Iterator[Finding]:
-    efficiency = curve.judged[f"{reading}_efficiency"]
+def _check_superlinear(curve: ScalingCurve, reading: ScalingMode) -> Iterator[Finding]:
+    efficiency = curve.points_without_startup[f"{reading}_efficiency"]
     if efficiency.max() > SUPERLINEAR:
         size, first = efficiency.idxmax(), curve.sizes[0]
         measured = f"At size {size} the efficiency is {percent(efficiency.max())}."
@@ -237,7 +303,7 @@ def _superlinear(curve: Curve, reading: Reading) -> Iterator[Finding]:
         yield Finding(
             "scaling_superlinear",
             "low",
-            (subject(curve), " scales better than perfectly"),
+            (curve_subject(curve), " scales better than perfectly"),
             efficiency.max(),
             SUPERLINEAR,
             (_without_startup(curve, measured),),
@@ -250,7 +316,7 @@ def _superlinear(curve: Curve, reading: Reading) -> Iterator[Finding]:
         )
 
 
-def _noise(curve: Curve, reading: Reading) -> Iterator[Finding]:
+def _check_noise(curve: ScalingCurve, reading: ScalingMode) -> Iterator[Finding]:
     points = curve.points
     spread = (points["time_stdev_s"] / points["time_s"]).dropna()
     if len(spread) and spread.max() > NOISY:
@@ -259,7 +325,7 @@ def _noise(curve: Curve, reading: Reading) -> Iterator[Finding]:
         yield Finding(
             "scaling_noise",
             "low",
-            (subject(curve), f" has unsteady times at size {size}"),
+            (curve_subject(curve), f" has unsteady times at size {size}"),
             spread.max(),
             NOISY,
             (

@@ -12,17 +12,17 @@ import pandas as pd
 from reportgen.model.columns import Array
 from reportgen.units import seconds
 
-FEWEST_SIZES, ADVISED_SIZES = 4, 5
+MIN_SIZES, ADVISED_SIZES = 4, 5
 # How far beyond the largest measured size a model is followed, and up to which error.
-REACH, LARGEST_ERROR = 4, 0.2
+EXTRAPOLATION_FACTOR, MAX_MODEL_ERROR = 4, 0.2
 _POWERS = "0 -1 1 2 1/2 -1/2 3 1/3 2/3 -1/3 -2/3 3/2 1/4 3/4 4/3 5/2"
 # Exponents of p and of its logarithm. These are tried first, and alone if there are few sizes.
-_USUAL = [(-1.0, 0), (1.0, 0), (0.0, 1), (2.0, 0), (0.5, 0), (-0.5, 0), (1.0, 1), (-1.0, 1)]
-_FURTHER = [
+_COMMON_TERMS = [(-1.0, 0), (1.0, 0), (0.0, 1), (2.0, 0), (0.5, 0), (-0.5, 0), (1.0, 1), (-1.0, 1)]
+_EXTRA_TERMS = [
     shape
     for logs in (0, 1, 2)
     for power in _POWERS.split()
-    if (shape := (float(Fraction(power)), logs)) not in (*_USUAL, (0, 0))
+    if (shape := (float(Fraction(power)), logs)) not in (*_COMMON_TERMS, (0, 0))
     if shape[0] >= 0 or not logs
 ]
 # With few points some shape always fits by chance, so a later one must do clearly better.
@@ -57,11 +57,11 @@ def _candidates(sizes: Array, y: Array) -> Iterator[Array]:
     ones, zeros = np.ones(len(sizes)), np.zeros(len(y))
     constant, error = _fit(y, [ones])
     yield np.column_stack([constant, zeros, zeros, zeros, zeros, error])
-    for power, logs in _USUAL + (_FURTHER if len(sizes) >= ADVISED_SIZES else []):
+    for power, logs in _COMMON_TERMS + (_EXTRA_TERMS if len(sizes) >= ADVISED_SIZES else []):
         factors, error = _fit(y, [ones, _term(sizes, power, logs)])
         yield np.column_stack([factors, zeros + power, zeros + logs, zeros, error])
     # Shared work with growing overhead: a time that falls and then rises.
-    for power, logs in _USUAL if len(sizes) > ADVISED_SIZES else []:
+    for power, logs in _COMMON_TERMS if len(sizes) > ADVISED_SIZES else []:
         if power >= 0:
             factors, error = _fit(y, [ones, _term(sizes, power, logs), 1 / sizes])
             error[(factors[:, 1:] <= 0).any(axis=1)] = np.inf
@@ -73,11 +73,11 @@ def _candidates(sizes: Array, y: Array) -> Iterator[Array]:
 def fit_growth(times: pd.DataFrame) -> pd.DataFrame:
     """A model for each row of a table whose columns are sizes. No row may be all 0."""
     sizes, y = times.columns.to_numpy(float), times.to_numpy(float)
-    reach = int(sizes[-1] * REACH)
+    reach = int(sizes[-1] * EXTRAPOLATION_FACTOR)
     candidates = _candidates(sizes, y)
     best = next(candidates)
     for found in candidates:
-        first, furthest = _values(found, np.array([sizes[0], reach])).T
+        first, furthest = _evaluate_models(found, np.array([sizes[0], reach])).T
         is_possible = (furthest >= 0) & (first >= -_FLOOR * y.max(axis=1))
         error = best[:, -1]
         to_beat = error * _IMPROVEMENT - _NEGLIGIBLE_ERROR
@@ -86,14 +86,14 @@ def fit_growth(times: pd.DataFrame) -> pd.DataFrame:
     models = pd.DataFrame(best, times.index, _COLUMNS).astype({"log_exponent": int})
     extrapolated = predict(models, np.array([reach]))[:, 0]
     return models.assign(
-        model=[_formula(*row[:-1]) for row in best],
+        model=[_format_formula(*row[:-1]) for row in best],
         sizes=len(sizes),
         extrapolated_size=reach,
-        extrapolated_s=np.where(models["error"] <= LARGEST_ERROR, extrapolated, np.nan),
+        extrapolated_s=np.where(models["error"] <= MAX_MODEL_ERROR, extrapolated, np.nan),
     )
 
 
-def _values(models: Array, sizes: Array) -> Array:
+def _evaluate_models(models: Array, sizes: Array) -> Array:
     constant, factor, power, logs, shared, _ = models.T[:, :, None]
     result: Array = constant + factor * _term(sizes, power, logs) + shared / sizes
     return result
@@ -101,11 +101,13 @@ def _values(models: Array, sizes: Array) -> Array:
 
 def predict(models: pd.DataFrame, sizes: Array) -> Array:
     """Seconds, with a row for each model and a column for each size."""
-    result: Array = np.maximum(_values(models[_COLUMNS].to_numpy(float), sizes), 0)
+    result: Array = np.maximum(_evaluate_models(models[_COLUMNS].to_numpy(float), sizes), 0)
     return result
 
 
-def _formula(constant: float, factor: float, exponent: float, logs: float, shared: float) -> str:
+def _format_formula(
+    constant: float, factor: float, exponent: float, logs: float, shared: float
+) -> str:
     power = abs(Fraction(exponent).limit_denominator(4))
     known = {Fraction(1): "p", Fraction(2): "p²", Fraction(3): "p³", Fraction(1, 2): "√p"}
     p = known.get(power, f"p^({power})")

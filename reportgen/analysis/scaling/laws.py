@@ -1,4 +1,4 @@
-"""Speedup and efficiency under both readings of a series, and the laws fitted to them."""
+"""Speedup and efficiency under strong and weak scaling, and the laws fitted to them."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,21 +6,21 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.hotspots import AGGREGATES
-from reportgen.analysis.scaling.series import Series
+from reportgen.analysis.core.hotspots import AGGREGATES
+from reportgen.analysis.scaling.series import ScalingSeries
 from reportgen.model.columns import Array
 
-Reading = Literal["strong", "weak"]
-READINGS: tuple[Reading, ...] = ("strong", "weak")
+ScalingMode = Literal["strong", "weak"]
+SCALING_MODES: tuple[ScalingMode, ...] = ("strong", "weak")
 # Below this, most of the hardware is spent on being parallel.
-WORTHWHILE = 0.5
+MIN_WORTHWHILE_EFFICIENCY = 0.5
 # A time must be so much longer to count as slower.
-SLOWER = 0.05
+MIN_SLOWDOWN = 0.05
 # Two points fit any serial share exactly.
-_FEWEST_FOR_FIT = 3
+_MIN_FOR_FIT = 3
 
 
-def points_of(series: Series, with_startup: bool = True) -> pd.DataFrame:
+def points_of(series: ScalingSeries, with_startup: bool = True) -> pd.DataFrame:
     """A row for each size: the median time of its repetitions, and all that follows from it."""
     rows = pd.DataFrame(
         {"size": m.size, "time": series.time_of(m), "startup": series.startup_of(m)}
@@ -52,12 +52,12 @@ def points_of(series: Series, with_startup: bool = True) -> pd.DataFrame:
     )
 
 
-def ideal_time(points: pd.DataFrame, reading: Reading) -> "pd.Series[float]":
+def ideal_time(points: pd.DataFrame, reading: ScalingMode) -> "pd.Series[float]":
     return points["time_s"] * points[f"{reading}_efficiency"]
 
 
 @dataclass(frozen=True)
-class Amdahl:
+class AmdahlFit:
     serial_share: float
     # The mean relative distance of the measured speedups from the fitted ones.
     error: float
@@ -72,33 +72,33 @@ class Amdahl:
         return result
 
 
-def fit_amdahl(points: pd.DataFrame) -> Amdahl | None:
-    if len(points) < _FEWEST_FOR_FIT:
+def fit_amdahl(points: pd.DataFrame) -> AmdahlFit | None:
+    if len(points) < _MIN_FOR_FIT:
         return None
     sizes, speedup = points.index.to_numpy(), points["strong_speedup"].to_numpy()
     n = sizes / sizes[0]
     x, y = 1 - 1 / n, 1 / speedup - 1 / n
     # Rounding must not turn perfect scaling into a limit of 10¹⁶.
     share = round(float(np.clip(x @ y / (x @ x), 0, 1)), 12)
-    fitted = Amdahl(share, 0, sizes[0]).speedup(sizes)
-    return Amdahl(share, float(np.mean(np.abs(fitted / speedup - 1)[1:])), int(sizes[0]))
+    fitted = AmdahlFit(share, 0, sizes[0]).speedup(sizes)
+    return AmdahlFit(share, float(np.mean(np.abs(fitted / speedup - 1)[1:])), int(sizes[0]))
 
 
-def last_size_with(points: pd.DataFrame, reading: Reading, efficiency: float) -> int:
+def last_size_with(points: pd.DataFrame, reading: ScalingMode, efficiency: float) -> int:
     """The largest size that reaches this efficiency, as it is printed."""
     return int(points.index[points[f"{reading}_efficiency"].round(3) >= efficiency][-1])
 
 
-def faster_size(points: pd.DataFrame, reading: Reading) -> int | None:
+def faster_size(points: pd.DataFrame, reading: ScalingMode) -> int | None:
     """The fastest size, if it clearly solves the same problem sooner than the largest."""
     place = int(points["time_s"].argmin())
     best, last = points.iloc[place], points.iloc[-1]
-    is_clear = last["time_s"] > best["time_s"] * (1 + SLOWER)
+    is_clear = last["time_s"] > best["time_s"] * (1 + MIN_SLOWDOWN)
     is_clear &= last["time_min_s"] > best["time_max_s"]
     return int(points.index[place]) if reading == "strong" and is_clear else None
 
 
-def pays_up_to(points: pd.DataFrame, reading: Reading) -> int:
+def largest_worthwhile_size(points: pd.DataFrame, reading: ScalingMode) -> int:
     """The size beyond which more than half of the hardware is wasted, or nothing is gained."""
-    worthwhile = points.loc[: last_size_with(points, reading, WORTHWHILE)]
+    worthwhile = points.loc[: last_size_with(points, reading, MIN_WORTHWHILE_EFFICIENCY)]
     return int(worthwhile.index[int(worthwhile[f"{reading}_speedup"].argmax())])

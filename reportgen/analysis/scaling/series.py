@@ -8,20 +8,23 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.analysed import Analysed
-from reportgen.analysis.identity import layout_of, revision_of, size_of
-from reportgen.analysis.listing import listed
-from reportgen.analysis.programs import are_unlike, group_by_program, varying_labels
+from reportgen.analysis.core.program_identity import (
+    are_different_programs,
+    group_by_program,
+    varying_labels,
+)
+from reportgen.analysis.core.prose import format_list
+from reportgen.analysis.core.run_identity import layout_of, revision_of, size_of
 from reportgen.analysis.report import RunReport
+from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.scaling.startup import startup_shares, window_ns
 from reportgen.analysis.scaling.workers import WorkerTimes, worker_times
-from reportgen.model.labels import is_bare_time, is_from_table, is_unfinished
+from reportgen.model.labels import PATH_VARIANT, SERIES, is_bare_time, is_from_table, is_unfinished
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS
 from reportgen.model.schema import NS_PER_S
-from reportgen.model.series_labels import PATH_VARIANT, SERIES
-from reportgen.units import counted
+from reportgen.units import format_count
 
-_COSTLIEST = 20
+_MAX_COMPARED_FUNCTIONS = 20
 # Of one run's costliest functions, so many must be in another for both to be one program.
 _SHARED_FUNCTIONS = 0.7
 _FEW_FUNCTIONS = 4
@@ -44,7 +47,7 @@ _MEAN_TIMES = (
 
 
 @dataclass(frozen=True, eq=False)
-class Member:
+class ScalingRun:
     report: RunReport
     size: int
     revision: str | None
@@ -52,8 +55,8 @@ class Member:
     variant: str = ""
 
     @property
-    def analysed(self) -> Analysed:
-        return self.report._details.analysed
+    def analysis(self) -> RunAnalysis:
+        return self.report.analysis
 
     @cached_property
     def times(self) -> WorkerTimes:
@@ -62,20 +65,20 @@ class Member:
     @cached_property
     def functions(self) -> list[str]:
         """The costliest first. The runtimes' are left out, unless little else is known."""
-        analysed = self.report._details.analysed
-        if is_from_table(analysed.run) or analysed.primary is None:
+        analysis = self.report.analysis
+        if is_from_table(analysis.run) or analysis.primary is None:
             return []
-        about = analysed.functions.loc[analysed.by_function[analysed.primary].index]
+        about = analysis.functions.loc[analysis.by_function[analysis.primary].index]
         own = about[~about["op"].isin(MPI_OPS | OPENMP_OPS)]
         return list(dict.fromkeys((own if len(own) > _FEW_FUNCTIONS else about)["name"]))
 
     @cached_property
     def startup(self) -> "pd.Series[float]":
         """By region, what the mean worker spends on start-up and shut-down."""
-        means, analysed = self.times.regions["mean"], self.report._details.analysed
+        means, analysis = self.times.regions["mean"], self.report.analysis
         if means.empty:
             return means
-        return means * startup_shares(analysed).reindex(means.index, fill_value=0.0)
+        return means * startup_shares(analysis).reindex(means.index, fill_value=0.0)
 
     @property
     def elapsed_s(self) -> float:
@@ -89,32 +92,32 @@ class Member:
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
+class ScalingSeries:
     """The runs of one revision, at one or more sizes."""
 
     # None for the only series, if nothing names its revision.
     name: str | None
-    members: list[Member]
+    members: list[ScalingRun]
 
     @cached_property
     def uses_elapsed(self) -> bool:
         """All runs are timed in the same way, or their ratios would mean nothing."""
         return all(member.elapsed_s > 0 for member in self.members)
 
-    def time_of(self, member: Member) -> float:
+    def time_of(self, member: ScalingRun) -> float:
         return member.elapsed_s if self.uses_elapsed else member.longest_s
 
-    def startup_of(self, member: Member) -> float:
+    def startup_of(self, member: ScalingRun) -> float:
         """The part of that time which is start-up and shut-down, or NaN if none is known."""
-        time, analysed = self.time_of(member), member.report._details.analysed
-        window = None if is_bare_time(analysed.run) else window_ns(analysed)
+        time, analysis = self.time_of(member), member.report.analysis
+        window = None if is_bare_time(analysis.run) else window_ns(analysis)
         startup = time - (window[1] - window[0]) / NS_PER_S if window else member.startup.sum()
         return max(startup, 0) if (window or startup) and startup < time else np.nan
 
     @cached_property
-    def by_size(self) -> dict[int, list[Member]]:
+    def by_size(self) -> dict[int, list[ScalingRun]]:
         """The repetitions, from the smallest size up."""
-        found: dict[int, list[Member]] = {}
+        found: dict[int, list[ScalingRun]] = {}
         for member in sorted(self.members, key=lambda member: member.size):
             found.setdefault(member.size, []).append(member)
         return found
@@ -124,33 +127,38 @@ class Series:
         return len(self.by_size) > 1
 
 
-def series_of(runs: Sequence[RunReport], is_wanted: bool) -> tuple[list[Series], list[str]]:
+def group_into_series(
+    runs: Sequence[RunReport], is_wanted: bool
+) -> tuple[list[ScalingSeries], list[str]]:
     """The series, or none if no two sizes belong together, and notes on what was left out."""
     sized = [
-        Member(run, size, revision_of(run._details.analysed.run))
+        ScalingRun(run, size, revision_of(run.analysis.run))
         for run in runs
-        if (size := size_of(run._details.analysed))
+        if (size := size_of(run.analysis))
     ]
     if len({member.size for member in sized}) < 2:
         return [], []
-    whole = [member for member in sized if not is_unfinished(member.report._details.analysed.run)]
+    whole = [member for member in sized if not is_unfinished(member.report.analysis.run)]
     if not _has_sizes(whole):
         return [], [_UNFINISHED]
     timed = [member for member in whole if member.elapsed_s > 0 or member.longest_s > 0]
     if not timed:
         return [], [_NO_TIMES]
-    groups = _groups(timed, by_program=True)
+    groups = _group_runs(timed, by_program=True)
     if is_wanted and not any(map(_has_sizes, groups)):
-        groups = _groups(timed, by_program=False)
+        groups = _group_runs(timed, by_program=False)
     had_sizes = any(map(_has_sizes, groups))
-    for separate in (_by_labels, _by_program, _by_layout):
+    for separate in (_split_by_labels, _split_by_program, _split_by_layout):
         groups = [part for group in groups for part in separate(group)]
-    groups = [_timed_alike(group) for group in groups]
+    groups = [_keep_comparably_timed(group) for group in groups]
     if not any(map(_has_sizes, groups)):
         return [], [_UNLIKE] if had_sizes else []
     curves = {group[0].revision for group in groups if _has_sizes(group)}
     groups = [g for g in groups if _has_sizes(g) or g[0].revision not in {None, *curves}]
-    series = [Series(name, group) for name, group in zip(_names(groups), groups, strict=True)]
+    series = [
+        ScalingSeries(name, group)
+        for name, group in zip(_series_names(groups), groups, strict=True)
+    ]
     stages = (
         (sized, "no size is known"),
         (whole, "the program failed, was stopped or is recorded only in part"),
@@ -161,7 +169,7 @@ def series_of(runs: Sequence[RunReport], is_wanted: bool) -> tuple[list[Series],
     for members, cause in stages:
         kept = {id(member.report) for member in members}
         if lost := [run.name for run in left if id(run) not in kept]:
-            notes.append(f"Left out, as {cause}: {listed(lost)}.")
+            notes.append(f"Left out, as {cause}: {format_list(lost)}.")
         left = [run for run in left if id(run) in kept]
     totals = (m.times for one in series if not one.uses_elapsed for m in one.members)
     if any(np.isnan(times.total["max"]) and not times.sum_is_estimated for times in totals):
@@ -169,26 +177,28 @@ def series_of(runs: Sequence[RunReport], is_wanted: bool) -> tuple[list[Series],
     return series, notes
 
 
-def _has_sizes(group: Iterable[Member]) -> bool:
+def _has_sizes(group: Iterable[ScalingRun]) -> bool:
     return len({member.size for member in group}) > 1
 
 
-def _timed_alike(group: list[Member]) -> list[Member]:
+def _keep_comparably_timed(group: list[ScalingRun]) -> list[ScalingRun]:
     """The runs that can be timed in the way that suits most of them."""
     ways = [[m for m in group if m.elapsed_s > 0], [m for m in group if m.longest_s > 0]]
     return max(ways, key=len)
 
 
-def _groups(members: list[Member], by_program: bool) -> list[list[Member]]:
-    """Recorders differ in overhead and in what they cover, so each has its own curve."""
-    by_revision: dict[str | None, list[Member]] = {}
+def _group_runs(members: list[ScalingRun], by_program: bool) -> list[list[ScalingRun]]:
+    """Group runs by revision and format: recorders differ in overhead and coverage."""
+    by_revision: dict[str | None, list[ScalingRun]] = {}
     for member in members:
         by_revision.setdefault(member.revision, []).append(member)
     result = []
     for revision, own in by_revision.items():
-        groups: list[list[Member]] = []
+        groups: list[list[ScalingRun]] = []
         for member in own:
-            alike = (g for g in groups if _alike(g, member, by_program and revision is None))
+            alike = (
+                g for g in groups if _belongs_to_group(g, member, by_program and revision is None)
+            )
             if group := next(alike, None):
                 group.append(member)
             else:
@@ -200,12 +210,12 @@ def _groups(members: list[Member], by_program: bool) -> list[list[Member]]:
     return result
 
 
-def _alike(group: list[Member], member: Member, by_program: bool) -> bool:
+def _belongs_to_group(group: list[ScalingRun], member: ScalingRun, by_program: bool) -> bool:
     if group[0].report.format != member.report.format:
         return False
-    if by_program and is_from_table(run := member.report._details.analysed.run):
+    if by_program and is_from_table(run := member.report.analysis.run):
         # Tables know no program. One that has several sizes is a study of its own.
-        own = [m for m in group if m.report._details.analysed.run.paths == run.paths]
+        own = [m for m in group if m.report.analysis.run.paths == run.paths]
         return bool(own) or not _has_sizes(group)
     return not by_program or _same_program(group[-1].functions, member.functions)
 
@@ -214,27 +224,29 @@ def _same_program(first: list[str], second: list[str]) -> bool:
     if not first or not second:
         return first == second
     shares = (
-        len(set(one[:_COSTLIEST]) & set(other)) / len(one[:_COSTLIEST])
+        len(set(one[:_MAX_COMPARED_FUNCTIONS]) & set(other)) / len(one[:_MAX_COMPARED_FUNCTIONS])
         for one, other in ((first, second), (second, first))
     )
     return max(shares) >= _SHARED_FUNCTIONS
 
 
-def _same_size(group: list[Member]) -> list[list[Member]]:
-    return list(Series(None, group).by_size.values())
+def _group_by_size(group: list[ScalingRun]) -> list[list[ScalingRun]]:
+    return list(ScalingSeries(None, group).by_size.values())
 
 
-def _split(group: list[Member], variant_of: Callable[[Member], str]) -> list[list[Member]]:
-    parts: dict[str, list[Member]] = {}
+def _split(
+    group: list[ScalingRun], variant_of: Callable[[ScalingRun], str]
+) -> list[list[ScalingRun]]:
+    parts: dict[str, list[ScalingRun]] = {}
     for member in group:
         variant = ", ".join(filter(None, (member.variant, variant_of(member))))
         parts.setdefault(variant, []).append(replace(member, variant=variant))
     return list(parts.values())
 
 
-def _by_labels(group: list[Member]) -> list[list[Member]]:
+def _split_by_labels(group: list[ScalingRun]) -> list[list[ScalingRun]]:
     """Apart by each label that runs across the sizes like a second parameter."""
-    at_sizes = [[m.analysed.run.labels for m in members] for members in _same_size(group)]
+    at_sizes = [[m.analysis.run.labels for m in members] for members in _group_by_size(group)]
 
     def is_parameter(key: str) -> bool:
         found = [{labels.get(key) for labels in runs} for runs in at_sizes]
@@ -242,38 +254,40 @@ def _by_labels(group: list[Member]) -> list[list[Member]]:
         recurring = Counter(value for values in found if len(values) > 1 for value in values)
         return sum(count > 1 for count in recurring.values()) > 1
 
-    varying = varying_labels([member.analysed for member in group])
+    varying = varying_labels([member.analysis for member in group])
     keys = [key for key in varying if key in (SERIES, PATH_VARIANT) or is_parameter(key)]
 
-    def variant_of(member: Member) -> str:
-        own = [(key, value) for key in keys if (value := member.analysed.run.labels.get(key))]
+    def variant_of(member: ScalingRun) -> str:
+        own = [(key, value) for key in keys if (value := member.analysis.run.labels.get(key))]
         return ", ".join(v if key in (SERIES, PATH_VARIANT) else f"{key} {v}" for key, v in own)
 
     return _split(group, variant_of)
 
 
-def _by_program(group: list[Member]) -> list[list[Member]]:
+def _split_by_program(group: list[ScalingRun]) -> list[list[ScalingRun]]:
     """Apart where runs of one size are of different programs, whatever their revision."""
-    sizes = _same_size(group)
-    if not any(are_unlike(first.analysed, m.analysed) for first, *rest in sizes for m in rest):
+    sizes = _group_by_size(group)
+    if not any(
+        are_different_programs(first.analysis, m.analysis) for first, *rest in sizes for m in rest
+    ):
         return [group]
-    programs = group_by_program(group, lambda member: member.analysed, lambda _: None)
+    programs = group_by_program(group, lambda member: member.analysis, lambda _: None)
     names = {member: own[0].report.name for own in programs for member in own}
     return _split(group, names.__getitem__)
 
 
-def _by_layout(group: list[Member]) -> list[list[Member]]:
+def _split_by_layout(group: list[ScalingRun]) -> list[list[ScalingRun]]:
     """Apart where a size has several layouts: by the count, ranks or threads, that varies less."""
-    layouts = {member: layout_of(member.analysed) or (0, 0) for member in group}
-    if all(len({layouts[m] for m in members}) == 1 for members in _same_size(group)):
+    layouts = {member: layout_of(member.analysis) or (0, 0) for member in group}
+    if all(len({layouts[m] for m in members}) == 1 for members in _group_by_size(group)):
         return [group]
     ranks, threads = (set(counts) for counts in zip(*layouts.values(), strict=True))
     if len(threads) <= len(ranks):
-        return _split(group, lambda m: f"{counted(layouts[m][1], 'thread')} per rank")
-    return _split(group, lambda member: counted(layouts[member][0], "rank"))
+        return _split(group, lambda m: f"{format_count(layouts[m][1], 'thread')} per rank")
+    return _split(group, lambda member: format_count(layouts[member][0], "rank"))
 
 
-def _names(groups: list[list[Member]]) -> list[str | None]:
+def _series_names(groups: list[list[ScalingRun]]) -> list[str | None]:
     firsts = [group[0] for group in groups]
     variants = Counter((first.revision, first.variant) for first in firsts)
     kinds = Counter((first.revision, first.variant, first.report.format) for first in firsts)

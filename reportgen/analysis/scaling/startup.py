@@ -3,42 +3,44 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.analysed import Analysed, shared
-from reportgen.analysis.parallel.useful import useful_times
+from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
+from reportgen.analysis.topics.parallel.useful_time import useful_times
 from reportgen.model.columns import Array, column
-from reportgen.model.nesting import bounds
-from reportgen.model.reduction.folded import folded_spans
+from reportgen.model.nesting import span_bounds
+from reportgen.model.reduction.reading import folded_spans
 from reportgen.model.schema import NONE, TrackKind
 
 
-def window_ns(analysed: Analysed) -> tuple[int, int] | None:
+def window_ns(analysis: RunAnalysis) -> tuple[int, int] | None:
     """From when the last rank is ready until it ends MPI, where timestamps tell."""
-    useful = useful_times(analysed) if analysed.has_mpi and len(analysed.run["spans"]) else None
+    useful = useful_times(analysis) if analysis.has_mpi and len(analysis.run["spans"]) else None
     return useful.window_ns if useful else None
 
 
-@shared
-def startup_shares(analysed: Analysed) -> "pd.Series[float]":
+@cached_per_run
+def startup_shares(analysis: RunAnalysis) -> "pd.Series[float]":
     """By name, the share of a function's self time. It includes waiting for ranks to start."""
-    if analysed.primary is None or not analysed.has_mpi:
+    if analysis.primary is None or not analysis.has_mpi:
         return pd.Series(dtype=float)
-    if window := window_ns(analysed):
-        function, own, early = _of_spans(analysed, window)
+    if window := window_ns(analysis):
+        function, own, early = _startup_from_spans(analysis, window)
     else:
-        function, own = analysed.tree.function, analysed.tree.summed(analysed.primary, "self")
-        early = own * analysed.starts_or_ends_mpi
-    count = len(analysed.functions)
+        function, own = analysis.tree.function, analysis.tree.summed(analysis.primary, "self")
+        early = own * analysis.starts_or_ends_mpi
+    count = len(analysis.functions)
     sums = pd.DataFrame(
         {"own": np.bincount(function, own, count), "early": np.bincount(function, early, count)}
     )
-    sums = sums.groupby(analysed.functions["name"].to_numpy()).sum()
+    sums = sums.groupby(analysis.functions["name"].to_numpy()).sum()
     return (sums["early"] / sums["own"]).dropna().clip(0, 1)
 
 
-def _of_spans(analysed: Analysed, window: tuple[int, int]) -> tuple[Array, Array, Array]:
+def _startup_from_spans(
+    analysis: RunAnalysis, window: tuple[int, int]
+) -> tuple[Array, Array, Array]:
     """Each span's function, its self time, and the part of that outside the window."""
-    run = analysed.run
-    (start, end), parent = bounds(run["spans"]), column(run["spans"], "parent")
+    run = analysis.run
+    (start, end), parent = span_bounds(run["spans"]), column(run["spans"], "parent")
     rows = run.spans_on(TrackKind.THREAD) & (run.span_functions != NONE)
 
     def own(lengths: Array) -> Array:
@@ -48,7 +50,7 @@ def _of_spans(analysed: Analysed, window: tuple[int, int]) -> tuple[Array, Array
     inside = np.clip(end, *window) - np.clip(start, *window)
     parts = [(run.span_functions[rows], own(end - start), own(end - start - inside))]
     for batch in folded_spans(run):
-        length, count = batch.end - batch.start, len(analysed.functions)
+        length, count = batch.end - batch.start, len(analysis.functions)
         outside = length - np.clip(batch.end, *window) + np.clip(batch.start, *window)
         whole, early = (
             np.bincount(batch.function, times, count) - np.bincount(batch.caller, times, count)

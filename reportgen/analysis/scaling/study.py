@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.findings import Finding, findings_table
-from reportgen.analysis.hotspots import AGGREGATES, stacked
-from reportgen.analysis.parallel import ACCEPTABLE
-from reportgen.analysis.prose import Prose
+from reportgen.analysis.core.hotspots import AGGREGATES, concat_tables
+from reportgen.analysis.core.prose import Prose
+from reportgen.analysis.core.rules import Finding, findings_table
 from reportgen.analysis.report import RunReport
 from reportgen.analysis.scaling import laws
-from reportgen.analysis.scaling.curve import Curve
+from reportgen.analysis.scaling.curve import ScalingCurve
 from reportgen.analysis.scaling.findings import findings_of
-from reportgen.analysis.scaling.laws import READINGS, Reading
-from reportgen.analysis.scaling.series import series_of
+from reportgen.analysis.scaling.laws import SCALING_MODES, ScalingMode
+from reportgen.analysis.scaling.series import group_into_series
 from reportgen.analysis.scaling.verdict import verdict_of
+from reportgen.analysis.topics.parallel import ACCEPTABLE
 from reportgen.errors import InputError
 
 _NO_SERIES = (
@@ -26,10 +26,10 @@ _NO_SERIES = (
 
 
 @dataclass(frozen=True)
-class Study:
-    reading: Reading | None
+class ScalingStudy:
+    reading: ScalingMode | None
     # Empty where a study was asked for and the runs make none.
-    curves: list[Curve]
+    curves: list[ScalingCurve]
     verdict: Prose
     findings: list[Finding]
     # What was left out or assumed.
@@ -37,34 +37,44 @@ class Study:
     tables: dict[str, pd.DataFrame]
 
 
-def study_of(runs: Sequence[RunReport], scaling: Reading | None) -> Study | None:
-    if scaling not in (None, *READINGS):
-        raise InputError(f"--scaling {scaling}: choose from {', '.join(READINGS)}")
-    series, notes = series_of(runs, is_wanted=scaling is not None)
+def build_study(runs: Sequence[RunReport], scaling: ScalingMode | None) -> ScalingStudy | None:
+    if scaling not in (None, *SCALING_MODES):
+        raise InputError(f"--scaling {scaling}: choose from {', '.join(SCALING_MODES)}")
+    series, notes = group_into_series(runs, is_wanted=scaling is not None)
     if not series:
-        return Study(scaling, [], (), [], notes or [_NO_SERIES], {}) if scaling or notes else None
-    curves = [Curve(one, scaling) for one in series]
+        return (
+            ScalingStudy(scaling, [], (), [], notes or [_NO_SERIES], {})
+            if scaling or notes
+            else None
+        )
+    curves = [ScalingCurve(one, scaling) for one in series]
     found = [(finding, curve.name) for curve in curves for finding in findings_of(curve)]
     found.sort(key=lambda pair: -(pair[0].gain_s or 0))
     findings = [finding for finding, _ in found]
     tables = {
         name: table
         for name, make in _TABLES.items()
-        if len(table := stacked([_named(rows, c.name) for c in curves if len(rows := make(c))]))
+        if len(
+            table := concat_tables(
+                [_with_revision(rows, c.name) for c in curves if len(rows := make(c))]
+            )
+        )
     }
     if scaling:
-        tables["scaling_findings"] = _named(findings_table(findings), [name for _, name in found])
-    return Study(scaling, curves, verdict_of(curves, scaling), findings, notes, tables)
+        tables["scaling_findings"] = _with_revision(
+            findings_table(findings), [name for _, name in found]
+        )
+    return ScalingStudy(scaling, curves, verdict_of(curves, scaling), findings, notes, tables)
 
 
-def _named(rows: pd.DataFrame, revision: str | list[str | None] | None) -> pd.DataFrame:
+def _with_revision(rows: pd.DataFrame, revision: str | list[str | None] | None) -> pd.DataFrame:
     rows = rows.reset_index(drop=True)
     rows.insert(0, "revision", pd.Series(revision, rows.index, object))
     return rows
 
 
-def _scaling(curve: Curve) -> pd.DataFrame:
-    """Without a reading, the speedup is the plain ratio of times and there is no efficiency."""
+def _scaling_table(curve: ScalingCurve) -> pd.DataFrame:
+    """The scaling table. Without a mode, speedup is the ratio of times; efficiency is null."""
     points, reading = curve.points, curve.reading
     rows = points.copy()
     rows.insert(1, "speedup", points[f"{reading or 'strong'}_speedup"])
@@ -84,7 +94,7 @@ def _scaling(curve: Curve) -> pd.DataFrame:
     return rows.reset_index()
 
 
-def _regions(curve: Curve) -> pd.DataFrame:
+def _regions_table(curve: ScalingCurve) -> pd.DataFrame:
     sums = curve.regions["sum"]
     region = sums.index.repeat(len(sums.columns))
     return pd.DataFrame(
@@ -98,24 +108,24 @@ def _regions(curve: Curve) -> pd.DataFrame:
     )
 
 
-def _models(curve: Curve) -> pd.DataFrame:
+def _models_table(curve: ScalingCurve) -> pd.DataFrame:
     """The row without a region is that of the run's time."""
     if curve.whole_model.empty:
         return curve.whole_model
-    rows = stacked([curve.whole_model, curve.models])
+    rows = concat_tables([curve.whole_model, curve.models])
     rows.insert(0, "region", pd.Series([None, *curve.models.index], dtype=object))
     return rows
 
 
-def _fits(curve: Curve) -> pd.DataFrame:
+def _fits_table(curve: ScalingCurve) -> pd.DataFrame:
     if not curve.series.is_curve:
         return pd.DataFrame()
-    points, reading, amdahl = curve.judged, curve.reading, curve.amdahl
+    points, reading, amdahl = curve.points_without_startup, curve.reading, curve.amdahl
     sizes = {
         "reference_size": curve.sizes[0],
         "fastest_size": curve.points["time_s"].idxmin(),
         "efficient_up_to": reading and laws.last_size_with(points, reading, ACCEPTABLE),
-        "pays_up_to": reading and laws.pays_up_to(points, reading),
+        "pays_up_to": reading and laws.largest_worthwhile_size(points, reading),
     }
     fitted = {
         "amdahl_serial_share": amdahl and amdahl.serial_share,
@@ -125,15 +135,15 @@ def _fits(curve: Curve) -> pd.DataFrame:
     return pd.DataFrame([sizes], dtype="Int64").join(pd.DataFrame([fitted], dtype=float))
 
 
-def _pop(curve: Curve) -> pd.DataFrame:
+def _pop_table(curve: ScalingCurve) -> pd.DataFrame:
     rows = curve.pop[curve.reading]
     return rows.reset_index() if rows.notna().to_numpy().any() else pd.DataFrame()
 
 
-_TABLES: dict[str, Callable[[Curve], pd.DataFrame]] = {
-    "scaling": _scaling,
-    "scaling_fits": _fits,
-    "scaling_regions": _regions,
-    "scaling_models": _models,
-    "scaling_pop": _pop,
+_TABLES: dict[str, Callable[[ScalingCurve], pd.DataFrame]] = {
+    "scaling": _scaling_table,
+    "scaling_fits": _fits_table,
+    "scaling_regions": _regions_table,
+    "scaling_models": _models_table,
+    "scaling_pop": _pop_table,
 }

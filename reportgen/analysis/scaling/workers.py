@@ -9,20 +9,20 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.hotspots import AGGREGATES
+from reportgen.analysis.core.hotspots import AGGREGATES
 from reportgen.analysis.report import RunReport
 from reportgen.model.columns import Array, column
 from reportgen.model.labels import is_bare_time, is_from_table
 from reportgen.model.operations import OPENMP_OPS, Op
-from reportgen.model.schema import NONE, Stated
+from reportgen.model.schema import NONE, StatedKey
 
 # For formats that state where the time went, but know no functions.
 _STATED_REGIONS = {
-    Stated.USEFUL: ("useful work", Op.COMPUTE),
-    Stated.MPI: ("MPI", Op.MPI_OTHER),
-    Stated.OMP_IMBALANCE: ("OpenMP imbalance", Op.BARRIER),
-    Stated.OMP_SCHEDULING: ("OpenMP scheduling", Op.OPENMP),
-    Stated.OMP_SERIAL: ("idle outside OpenMP regions", Op.WAIT),
+    StatedKey.USEFUL: ("useful work", Op.COMPUTE),
+    StatedKey.MPI: ("MPI", Op.MPI_OTHER),
+    StatedKey.OMP_IMBALANCE: ("OpenMP imbalance", Op.BARRIER),
+    StatedKey.OMP_SCHEDULING: ("OpenMP scheduling", Op.OPENMP),
+    StatedKey.OMP_SERIAL: ("idle outside OpenMP regions", Op.WAIT),
 }
 _COLUMNS = pd.Index(AGGREGATES)
 # A thread's samples may add up to a little more than the time from the first to the last.
@@ -41,14 +41,14 @@ class WorkerTimes:
 
 
 def worker_times(report: RunReport, size: int) -> WorkerTimes:
-    analysed = report._details.analysed
-    if is_bare_time(analysed.run):
-        return _nothing()
-    metric, factor = analysed.primary, analysed.seconds_per_unit
+    analysis = report.analysis
+    if is_bare_time(analysis.run):
+        return _empty_times()
+    metric, factor = analysis.primary, analysis.seconds_per_unit
     if metric is None or factor is None:
         return _stated_times(report, size)
-    rows = analysed.by_thread[metric]
-    about = analysed.functions.iloc[rows["function"]]
+    rows = analysis.by_thread[metric]
+    about = analysis.functions.iloc[rows["function"]]
     rows = pd.DataFrame(
         {
             "track": rows["track"].to_numpy(),
@@ -58,41 +58,43 @@ def worker_times(report: RunReport, size: int) -> WorkerTimes:
         }
     )
     rows = rows[(rows["op"] != Op.IDLE) & rows["track"].isin(_counted_threads(report, size))]
-    run, threads = analysed.run, rows["track"].nunique()
+    run, threads = analysis.run, rows["track"].nunique()
     if run.is_pooled:
-        return _with_stated_extremes(_pooled(rows, max(size, run.rank_count)), report, factor)
+        return _with_stated_extremes(
+            _times_from_sums(rows, max(size, run.rank_count)), report, factor
+        )
     if is_from_table(run) and not run.ranks:
         # Times on the clock, which stand for every worker.
-        return _pooled(rows, size, size)
+        return _times_from_sums(rows, size, size)
     if threads == 1 and size > 1 and not run.ranks:
         # One thread's time on the clock stands for every worker. Samples may be those of all.
         is_one_worker = not metric.sampled or rows["time"].sum() <= _SLACK * (run.elapsed_s or 0)
-        return _pooled(rows, size, size if is_one_worker else 1)
+        return _times_from_sums(rows, size, size if is_one_worker else 1)
     missing = max(run.world_size or 0, len(run.ranks), 1) / max(len(run.ranks), 1)
-    return _combined(rows, max(round(size / missing), len(run.ranks)), missing)
+    return _aggregate_workers(rows, max(round(size / missing), len(run.ranks)), missing)
 
 
 def _counted_threads(report: RunReport, size: int) -> Array:
     """All threads but the incidental ones, as far as those can be told apart."""
-    analysed = report._details.analysed
-    run, tree = analysed.run, analysed.tree
-    if run.ranks and size <= max(run.rank_count, run.world_size or 0) and not analysed.has_openmp:
-        return analysed.main_threads.to_numpy()
-    if not analysed.has_openmp or analysed.primary is None:
-        return analysed.threads
-    rows = tree.values[analysed.primary]
+    analysis = report.analysis
+    run, tree = analysis.run, analysis.tree
+    if run.ranks and size <= max(run.rank_count, run.world_size or 0) and not analysis.has_openmp:
+        return analysis.main_threads.to_numpy()
+    if not analysis.has_openmp or analysis.primary is None:
+        return analysis.threads
+    rows = tree.values[analysis.primary]
     in_runtime = rows["track"].to_numpy()[tree.is_of(*OPENMP_OPS)[rows["node"]]]
     team = np.union1d(in_runtime, column(run["teams"], "track"))
     # A sampled thread need not have been caught in the runtime.
-    if analysed.primary.sampled or not len(team):
-        return analysed.threads
-    return np.union1d(team, analysed.main_threads.to_numpy())
+    if analysis.primary.sampled or not len(team):
+        return analysis.threads
+    return np.union1d(team, analysis.main_threads.to_numpy())
 
 
-def _combined(rows: pd.DataFrame, most: int, scale: float) -> WorkerTimes:
+def _aggregate_workers(rows: pd.DataFrame, most: int, scale: float) -> WorkerTimes:
     """Over at most so many workers. One without a region counts as 0."""
     if rows.empty:
-        return _nothing()
+        return _empty_times()
     region, names = pd.factorize(rows["region"])
     tracks, thread = np.unique(rows["track"].to_numpy(), return_inverse=True)
     cells = np.bincount(region * len(tracks) + thread, rows["time"], len(names) * len(tracks))
@@ -112,7 +114,7 @@ def _combined(rows: pd.DataFrame, most: int, scale: float) -> WorkerTimes:
     )
 
 
-def _pooled(rows: pd.DataFrame, count: int, scale: int = 1) -> WorkerTimes:
+def _times_from_sums(rows: pd.DataFrame, count: int, scale: int = 1) -> WorkerTimes:
     """From values that are the sum of all workers, or with a scale stand for each of them."""
     groups = rows.groupby("region", sort=False)
     sums = groups["time"].sum() * scale
@@ -138,23 +140,23 @@ def _with_stated_extremes(times: WorkerTimes, report: RunReport, factor: float) 
 
 
 def _stated_times(report: RunReport, size: int) -> WorkerTimes:
-    stated = report._details.analysed.run["stated"]
+    stated = report.analysis.run["stated"]
     if not len(stated):
-        return _nothing()
+        return _empty_times()
     rows = stated.to_pandas().rename(columns={"value": "time"})
     rows = rows[(rows["region"] == "") & rows["key"].isin(_STATED_REGIONS)]
     if rows.empty:
-        return _nothing()
+        return _empty_times()
     regions, operations = zip(*map(_STATED_REGIONS.__getitem__, rows["key"]), strict=True)
     rows = rows.assign(region=regions, op=operations)
     own = rows[rows["track"] != NONE]
     # Each value is a sum over a process's threads, whose own times are not known.
     if own["track"].nunique() == size:
-        return _combined(own, size, 1)
+        return _aggregate_workers(own, size, 1)
     overall = rows[rows["track"] == NONE]
-    return _pooled(overall if len(overall) else own, size)
+    return _times_from_sums(overall if len(overall) else own, size)
 
 
 @cache
-def _nothing() -> WorkerTimes:
+def _empty_times() -> WorkerTimes:
     return WorkerTimes(pd.DataFrame(columns=_COLUMNS, dtype=float), pd.Series(np.nan, _COLUMNS), {})

@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from reportgen.archive.entry import Entry
+from reportgen.archive.entry import ArchiveEntry
 from reportgen.archive.site.wording import time_of
 from reportgen.render.svg.axes import text_width
 from reportgen.units import format_value
@@ -28,7 +28,7 @@ _SVG = Markup(
 )
 
 
-def _state(entry: Entry | None) -> str:
+def _state_text(entry: ArchiveEntry | None) -> str:
     if entry is None:
         return "no runs"
     if entry.state != "passed" and entry.has_regressed and (entry.change or 0) > 0:
@@ -37,8 +37,8 @@ def _state(entry: Entry | None) -> str:
     return f"{entry.state} · {time_of(entry)}" if has_time and entry.counts else entry.state
 
 
-def render_badge(latest: Entry | None) -> bytes:
-    state = _state(latest)
+def render_badge(latest: ArchiveEntry | None) -> bytes:
+    state = _state_text(latest)
     left, right = (round(text_width(text)) + 2 * _PADDING for text in (_SUBJECT, state))
     return _SVG.format(
         subject=_SUBJECT,

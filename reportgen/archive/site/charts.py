@@ -7,35 +7,35 @@ from itertools import groupby
 from markupsafe import Markup, escape
 
 from reportgen.archive import layout
-from reportgen.archive.entry import Entry
-from reportgen.archive.site.wording import movement, size_of
-from reportgen.archive.trends import Shift, Track, Trend
-from reportgen.render.svg.axes import TICK_SIZE, Scale, axis_up, scale, text_width
+from reportgen.archive.entry import ArchiveEntry
+from reportgen.archive.site.wording import format_levels, size_of
+from reportgen.archive.trends import Trend, TrendLine, TrendStep
+from reportgen.render.svg.axes import TICK_SIZE, Scale, draw_y_axis, make_scale, text_width
 from reportgen.render.svg.canvas import MUTED, Canvas, labelled_ticks, number, polyline
 from reportgen.sections.colours import PALETTE, RED
 from reportgen.units import compact, format_value
 
 WIDTH = 480
 # With more builds, points would run into each other.
-MOST_POINTS = 100
+MAX_POINTS = 100
 _LEFT, _TOP, _HEIGHT = 58, 22, 140
 _BOTTOM = _TOP + _HEIGHT
-_MOST_MARKS, _DATES = 40, 4
+_MAX_MARKS, _DATE_TICKS = 40, 4
 # The upright axis spans at least this much of the values, so that noise looks like noise.
-_LEAST_SPAN = 0.2
+_MIN_AXIS_SPAN = 0.2
 _TONES = {True: ("worse", "#b3261e"), False: ("better", "#2b7a3d"), None: ("muted", MUTED)}
 # Red is for failed builds.
 _COLOURS = [colour for colour in PALETTE if colour != RED]
 
 
-class _Linking(Canvas):
+class _LinkCanvas(Canvas):
     # An image may hold no links.
     role = "group"
 
     @contextmanager
-    def link(self, entry: Entry, kind: str, tip: str) -> Iterator[None]:
-        """Off the keyboard's way: the tables have the same links."""
-        address = layout.place_of(entry.id, layout.HTML)
+    def link(self, entry: ArchiveEntry, kind: str, tip: str) -> Iterator[None]:
+        """Wraps a drawing in a link that Tab skips, since the tables have the same links."""
+        address = layout.entry_path(entry.id, layout.HTML)
         self._parts.append(
             f'<a href="{address}" class="{kind}" tabindex="-1"><title>{escape(tip)}</title>'
         )
@@ -43,33 +43,33 @@ class _Linking(Canvas):
         self._parts.append("</a>")
 
 
-def _dot(x: float, y: float, r: float) -> str:
+def _dot_path(x: float, y: float, r: float) -> str:
     return f"M{number(x - r)} {number(y)}a{r} {r} 0 1 0 {2 * r} 0a{r} {r} 0 1 0-{2 * r} 0"
 
 
-def _diamond(x: float, y: float) -> str:
+def _diamond_path(x: float, y: float) -> str:
     return f"M{number(x)} {number(y - 5.5)}l5.5 5.5-5.5 5.5-5.5-5.5z"
 
 
-def _cross(x: float, y: float) -> str:
+def _cross_path(x: float, y: float) -> str:
     return f"M{number(x - 4)} {number(y - 4)}l8 8m0-8l-8 8"
 
 
-def _axes(canvas: Canvas, trend: Trend, tracks: Sequence[Track]) -> tuple[Scale, Scale]:
+def _draw_axes(canvas: Canvas, trend: Trend, tracks: Sequence[TrendLine]) -> tuple[Scale, Scale]:
     values = [value for track in tracks for value in track.values if value is not None]
     low, high, unit = min(values), max(values), tracks[0].unit
-    room = max(0, _LEAST_SPAN * max(high, -low) - (high - low)) / 2
+    room = max(0, _MIN_AXIS_SPAN * max(high, -low) - (high - low)) / 2
     top = min(high + room, max(1, high)) if unit == "share" else high + room
     bottom = min(0, low) if len(tracks) > 1 else low - room
     marks = labelled_ticks(max(0, bottom) if low >= 0 else bottom, top, unit)
     left = max(_LEFT, *(text_width(text) + 8 for _, text in marks))
-    y_of = axis_up(canvas, marks, left, _TOP, _HEIGHT)
+    y_of = draw_y_axis(canvas, marks, left, _TOP, _HEIGHT)
     final = len(trend.builds) - 1
-    x_of = scale(0, final, left + 12, canvas.width - 34)
-    times = [build.entry.when for build in trend.builds]
+    x_of = make_scale(0, final, left + 12, canvas.width - 34)
+    times = [build.entry.date_text for build in trend.builds]
     is_one_day = times[0][:10] == times[-1][:10]
     previous = ""
-    for position in sorted({round(final * n / (_DATES - 1)) for n in range(_DATES)}):
+    for position in sorted({round(final * n / (_DATE_TICKS - 1)) for n in range(_DATE_TICKS)}):
         when, x = times[position], x_of(position)
         label = when[11:] if is_one_day and position else when[:10]
         if label != previous:
@@ -79,73 +79,73 @@ def _axes(canvas: Canvas, trend: Trend, tracks: Sequence[Track]) -> tuple[Scale,
     return x_of, y_of
 
 
-def _line(canvas: Canvas, track: Track, colour: str, x_of: Scale, y_of: Scale) -> None:
+def _draw_line(canvas: Canvas, track: TrendLine, colour: str, x_of: Scale, y_of: Scale) -> None:
     path = dots = ""
     for _, part in groupby(enumerate(track.values), lambda pair: pair[1] is None):
         points = [(x_of(at), y_of(value)) for at, value in part if value is not None]
         path += polyline(points) if len(points) > 1 else ""
-        dots += _dot(*points[0], 1.5) if len(points) == 1 else ""
+        dots += _dot_path(*points[0], 1.5) if len(points) == 1 else ""
     if path:
-        canvas.stroke(path, colour, 1.6 if len(track.values) <= MOST_POINTS else 1)
+        canvas.stroke(path, colour, 1.6 if len(track.values) <= MAX_POINTS else 1)
     if dots:
         canvas.fill(dots, colour)
 
 
-def _points(
-    canvas: _Linking, trend: Trend, track: Track, colour: str, x_of: Scale, y_of: Scale
+def _draw_points(
+    canvas: _LinkCanvas, trend: Trend, track: TrendLine, colour: str, x_of: Scale, y_of: Scale
 ) -> None:
-    """Only a chart's first line shows each build's status."""
+    """Draws the builds' points. Only a chart's first line shows their status."""
     leads = colour == _COLOURS[0]
     shown = [(at, value) for at, value in enumerate(track.values) if value is not None]
-    if len(trend.builds) > MOST_POINTS:
+    if len(trend.builds) > MAX_POINTS:
         notable = [
             one
             for one in shown[:-1]
             if trend.builds[one[0]].entry.state not in ("passed", "inconclusive")
         ]
-        shown = [*(notable[-_MOST_MARKS:] if leads else ()), shown[-1]]
+        shown = [*(notable[-_MAX_MARKS:] if leads else ()), shown[-1]]
     for position, value in shown:
         entry, x, y = trend.builds[position].entry, x_of(position), y_of(value)
         tip = (
             f"{compact(track.title, 80)}: {format_value(value, track.unit)}\n"
-            f"{entry.title}, {entry.when}, {entry.state}"
+            f"{entry.title}, {entry.date_text}, {entry.state}"
         )
         with canvas.link(entry, "point", tip):
-            canvas.fill(_dot(x, y, 7), colour, opacity=0)
+            canvas.fill(_dot_path(x, y, 7), colour, opacity=0)
             if leads and entry.has_failed:
-                canvas.stroke(_cross(x, y), _TONES[True][1], 2.2, kind="worse-line")
+                canvas.stroke(_cross_path(x, y), _TONES[True][1], 2.2, kind="worse-line")
             elif leads and entry.accepted:
-                canvas.fill(_diamond(x, y), colour)
+                canvas.fill(_diamond_path(x, y), colour)
             else:
-                canvas.fill(_dot(x, y, 3 if len(shown) <= MOST_POINTS // 3 else 2), colour)
+                canvas.fill(_dot_path(x, y, 3 if len(shown) <= MAX_POINTS // 3 else 2), colour)
 
 
-def _steps(canvas: _Linking, shifts: Sequence[Shift], x_of: Scale) -> None:
-    """Where labels would touch, the larger step has one, and a return has none."""
+def _draw_steps(canvas: _LinkCanvas, shifts: Sequence[TrendStep], x_of: Scale) -> None:
+    """Draws the steps. Of two close ones the larger is labelled; a reversal never is."""
     taken: list[tuple[float, float]] = []
-    newest = shifts[-_MOST_MARKS:]
-    for shift in sorted(newest, key=lambda one: (one.returns, -abs(one.step.change or 1))):
+    newest = shifts[-_MAX_MARKS:]
+    for shift in sorted(newest, key=lambda one: (one.is_reversal, -abs(one.step.change or 1))):
         x, label = x_of(shift.position), size_of(shift)
-        kind, colour = _TONES[None if shift.returns else shift.is_worse]
+        kind, colour = _TONES[None if shift.is_reversal else shift.is_worse]
         cause = f"\nMost of all in {compact(shift.cause.function, 80)}" if shift.cause else ""
-        tip = f"{shift.track.title}: {movement(shift)} at {shift.build.entry.title}{cause}"
+        tip = f"{shift.track.title}: {format_levels(shift)} at {shift.build.entry.title}{cause}"
         with canvas.link(shift.build.entry, f"step {kind}", tip):
             canvas.stroke(polyline([(x, _TOP - 5), (x, _BOTTOM)]), colour, 1, "3 3")
             half = text_width(label) / 2 + 2
-            if not shift.returns and all(abs(x - at) > half + other for at, other in taken):
+            if not shift.is_reversal and all(abs(x - at) > half + other for at, other in taken):
                 canvas.text(x, _TOP - 13, label, anchor="middle", colour=colour, size=TICK_SIZE)
                 taken.append((x, half))
 
 
-def trend_svg(trend: Trend, title: str, tracks: Sequence[Track], *, legend: bool) -> Markup:
-    """The tracks share a unit, and each has a value."""
-    canvas = _Linking(WIDTH, title)
-    x_of, y_of = _axes(canvas, trend, tracks)
-    _steps(canvas, [one for one in trend.shifts if any(one.track is t for t in tracks)], x_of)
+def trend_svg(trend: Trend, title: str, tracks: Sequence[TrendLine], *, legend: bool) -> Markup:
+    """Draws the lines as one chart. They must share a unit, and each have a value."""
+    canvas = _LinkCanvas(WIDTH, title)
+    x_of, y_of = _draw_axes(canvas, trend, tracks)
+    _draw_steps(canvas, [one for one in trend.shifts if any(one.track is t for t in tracks)], x_of)
     coloured = list(zip(tracks, _COLOURS, strict=False))
     for track, colour in coloured:
-        _line(canvas, track, colour, x_of, y_of)
+        _draw_line(canvas, track, colour, x_of, y_of)
     for track, colour in coloured[::-1]:
-        _points(canvas, trend, track, colour, x_of, y_of)
+        _draw_points(canvas, trend, track, colour, x_of, y_of)
     entries = [(track.title, colour) for track, colour in coloured]
     return canvas.finish(canvas.legend(0, _BOTTOM + 34, entries) if legend else _BOTTOM + 24)

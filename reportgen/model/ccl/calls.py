@@ -8,7 +8,7 @@ import numpy as np
 
 from reportgen.model.builder import Interner
 from reportgen.model.ccl import PYTORCH_STEP, runs_on_host
-from reportgen.model.ccl.kinds import Kind, kind_of
+from reportgen.model.ccl.kinds import CollectiveSignature, collective_signature
 from reportgen.model.columns import Array, column, follow, group_slices
 from reportgen.model.launches import launching_calls
 from reportgen.model.operations import Op
@@ -16,14 +16,14 @@ from reportgen.model.run import Run
 from reportgen.model.schema import NONE, TrackKind
 
 # How far above a kernel's launch the spans may lie that describe it.
-_MOST_CALLERS = 4
+_MAX_CALLERS = 4
 _PARAMETERS = "record_param_comms"
 _NAMED_CALL = ("nccl", "rccl", "pccl", "xccl")
 
 
 @dataclass(frozen=True)
-class Calls:
-    """Sorted by member and start."""
+class CollectiveCalls:
+    """The members' calls as columns, sorted by member and start."""
 
     # The track of the device, or of the process for a collective on the host.
     member: Array
@@ -34,17 +34,17 @@ class Calls:
     step: Array
     # A position in `kinds`.
     kind: Array
-    kinds: list[Kind]
+    kinds: list[CollectiveSignature]
 
     def __len__(self) -> int:
         return len(self.member)
 
 
-def _caller(run: Run, launch: Array, wanted: Array) -> Array:
+def _find_caller(run: Run, launch: Array, wanted: Array) -> Array:
     """The nearest span at or above each launch whose function is wanted, or NONE."""
     found, above = np.full(len(launch), NONE), launch.copy()
     parent = column(run["spans"], "parent")
-    for _ in range(_MOST_CALLERS + 1):
+    for _ in range(_MAX_CALLERS + 1):
         active = np.flatnonzero((found == NONE) & (above != NONE))
         hits = active[wanted[run.span_functions[above[active]]]]
         found[hits] = above[hits]
@@ -52,7 +52,7 @@ def _caller(run: Run, launch: Array, wanted: Array) -> Array:
     return found
 
 
-def _arguments(run: Run, row: int) -> dict[str, Any]:
+def _parse_arguments(run: Run, row: int) -> dict[str, Any]:
     try:
         value = None if row == NONE else msgspec.json.decode(run["arguments"]["json"][row].as_py())
     except (msgspec.DecodeError, RecursionError):
@@ -67,11 +67,13 @@ def _only_group_size(run: Run) -> int | None:
     return run.world_size if has_one_group or run.world_size == 2 else None
 
 
-def _kinds(run: Run, span: Array, launch: Array) -> tuple[Array, list[Kind]]:
-    """A kernel's own arguments count most, then those of the calls that launched it."""
+def _call_signatures(
+    run: Run, span: Array, launch: Array
+) -> tuple[Array, list[CollectiveSignature]]:
+    """Each call's signature, from the kernel's own arguments or else its launching calls'."""
     names = run["functions"]["name"].to_pylist()
-    call = _caller(run, launch, np.array([name.startswith(_NAMED_CALL) for name in names]))
-    parameters = _caller(run, launch, np.array([name == _PARAMETERS for name in names]))
+    call = _find_caller(run, launch, np.array([name.startswith(_NAMED_CALL) for name in names]))
+    parameters = _find_caller(run, launch, np.array([name == _PARAMETERS for name in names]))
 
     def of(rows: Array, values: Array) -> Array:
         return np.where(rows == NONE, NONE, values[rows])
@@ -82,18 +84,20 @@ def _kinds(run: Run, span: Array, launch: Array) -> tuple[Array, list[Kind]]:
     key = np.zeros(len(span), np.int64)
     for source in sources:
         key = np.unique(key * (int(source.max()) + 2) + source + 1, return_inverse=True)[1]
-    kinds, numbers, world_size = Interner[Kind](), [], _only_group_size(run)
+    kinds, numbers, world_size = Interner[CollectiveSignature](), [], _only_group_size(run)
     for row in np.unique(key, return_index=True)[1]:
         caller, own, *texts = (int(source[row]) for source in sources)
-        of_call, of_parameters, of_span = (_arguments(run, text) for text in texts)
+        of_call, of_parameters, of_span = (_parse_arguments(run, text) for text in texts)
         # Its inputs are a list of tensors and options, not the buffer.
         of_parameters = {k: v for k, v in of_parameters.items() if not k.startswith("Input ")}
         known = [names[function] for function in (caller, own) if function != NONE]
-        numbers.append(kinds[kind_of(known, of_call | of_parameters | of_span, world_size)])
+        numbers.append(
+            kinds[collective_signature(known, of_call | of_parameters | of_span, world_size)]
+        )
     return np.array(numbers, np.int32)[key], list(kinds)
 
 
-def _steps(run: Run, process: Array, time: Array) -> Array:
+def _step_numbers(run: Run, process: Array, time: Array) -> Array:
     names = run["functions"]["name"].to_pylist()
     digits = (name[len(PYTORCH_STEP) :] * name.startswith(PYTORCH_STEP) for name in names)
     numbers = np.array([int(d) if d.isdecimal() and len(d) < 10 else NONE for d in digits])
@@ -110,7 +114,7 @@ def _steps(run: Run, process: Array, time: Array) -> Array:
     return found
 
 
-def library_calls(run: Run) -> Calls:
+def find_collective_calls(run: Run) -> CollectiveCalls:
     spans, on_host = run["spans"], runs_on_host(run)
     is_kernel = column(run["functions"], "op") == Op.COMMUNICATION_KERNEL
     span = np.flatnonzero((is_kernel | on_host)[run.span_functions])
@@ -127,13 +131,15 @@ def library_calls(run: Run) -> Calls:
     device = follow(track, run.ancestor(TrackKind.DEVICE))
     member, start = np.where(device == NONE, process, device), column(spans, "start")[span]
     if not len(span):
-        return Calls(member, process, start, start, span, span, [])
+        return CollectiveCalls(member, process, start, start, span, span, [])
     launch = launching_calls(run, span)
-    kind, kinds = _kinds(run, span, launch)
-    step = _steps(run, process, np.where(launch == NONE, start, column(spans, "start")[launch]))
+    kind, kinds = _call_signatures(run, span, launch)
+    step = _step_numbers(
+        run, process, np.where(launch == NONE, start, column(spans, "start")[launch])
+    )
     order = np.lexsort((start, member))
     end = start + column(spans, "duration")[span]
     member, process, start, end, step, kind = (
         values[order] for values in (member, process, start, end, step, kind)
     )
-    return Calls(member, process, start, end, step, kind, kinds)
+    return CollectiveCalls(member, process, start, end, step, kind, kinds)

@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from reportgen.model.kernel_names import without_arguments
-from reportgen.model.numbers import whole_number
+from reportgen.model.kernel_names import kernel_base_name
+from reportgen.model.numbers import as_whole_number
 
 UNKNOWN = "unknown"
 # No member can finish one of these before all have begun.
@@ -51,10 +51,10 @@ _REDUCED_TYPE = re.compile(
     r"_(?:Sum|Prod|Min|Max|MinMax|PreMulSum|SumPostDiv)_+(\w+?)(?:_[A-Z]|\b)"
 )
 _REDUCING = ("allreduce", "reduce", "reduce-scatter")
-_LARGEST_COUNT = 2**56
+_MAX_COUNT = 2**56
 
 
-class Kind(NamedTuple):
+class CollectiveSignature(NamedTuple):
     operation: str
     datatype: str | None
     # The whole buffer, as NCCL's own tests count it: of an allgather, its output.
@@ -63,12 +63,12 @@ class Kind(NamedTuple):
     group: str | None
 
 
-def _operation(name: str) -> str | None:
-    letters = without_arguments(name).lower().replace("_", "")
+def _operation_of(name: str) -> str | None:
+    letters = kernel_base_name(name).lower().replace("_", "")
     return next((known for word, known in _OPERATIONS.items() if word in letters), None)
 
 
-def _datatype(spelled: object) -> tuple[str | None, int | None]:
+def _parse_datatype(spelled: object) -> tuple[str | None, int | None]:
     if not isinstance(spelled, str):
         return None, None
     # NCCL's own ranges state a size, and no type.
@@ -81,37 +81,41 @@ def _datatype(spelled: object) -> tuple[str | None, int | None]:
     return None, None
 
 
-def _count(value: object) -> int | None:
-    return whole_number(value, 0, _LARGEST_COUNT)
+def _parse_count(value: object) -> int | None:
+    return as_whole_number(value, 0, _MAX_COUNT)
 
 
-def _first(values: object) -> object:
+def _first_item(values: object) -> object:
     return values[0] if isinstance(values, list) and values else None
 
 
-def _elements(operation: str, arguments: Mapping[str, Any], members: int | None) -> int | None:
-    given, result = (_count(arguments.get(f"{side} msg nelems")) for side in ("In", "Out"))
-    if given is None and isinstance(shape := _first(arguments.get("Input Dims")), list):
-        sides = [side for side in map(_count, shape) if side is not None]
-        given = _count(math.prod(sides)) if shape and len(sides) == len(shape) else None
+def _element_count(operation: str, arguments: Mapping[str, Any], members: int | None) -> int | None:
+    given, result = (_parse_count(arguments.get(f"{side} msg nelems")) for side in ("In", "Out"))
+    if given is None and isinstance(shape := _first_item(arguments.get("Input Dims")), list):
+        sides = [side for side in map(_parse_count, shape) if side is not None]
+        given = _parse_count(math.prod(sides)) if shape and len(sides) == len(shape) else None
     if operation in ("allgather", "gather"):
-        whole = _count(given * members) if given and members else None
+        whole = _parse_count(given * members) if given and members else None
         return whole or (result if result and result > (given or 0) else None)
     return max(given or 0, result or 0) or given
 
 
-def kind_of(names: Sequence[str], arguments: Mapping[str, Any], world_size: int | None) -> Kind:
-    """`names` are the most telling first. `world_size` stands for a group that is not stated."""
+def collective_signature(
+    names: Sequence[str], arguments: Mapping[str, Any], world_size: int | None
+) -> CollectiveSignature:
+    """Describes a call. `names` are best first; `world_size` is the default group size."""
     stated = str(arguments.get("Collective name", ""))
-    operation = next(filter(None, map(_operation, [stated, *names])), UNKNOWN)
-    datatype, size = _datatype(arguments.get("dtype") or _first(arguments.get("Input type")))
+    operation = next(filter(None, map(_operation_of, [stated, *names])), UNKNOWN)
+    datatype, size = _parse_datatype(
+        arguments.get("dtype") or _first_item(arguments.get("Input type"))
+    )
     # Kernels that only move data are compiled for bytes, whatever they are given.
     if not datatype and operation in _REDUCING and (typed := _REDUCED_TYPE.search(names[-1])):
-        datatype = _datatype(typed[1])[0]
-    members = _count(arguments.get("Group size")) or world_size
-    elements = _elements(operation, arguments, members)
+        datatype = _parse_datatype(typed[1])[0]
+    members = _parse_count(arguments.get("Group size")) or world_size
+    elements = _element_count(operation, arguments, members)
     group = arguments.get("Process Group Name")
-    return Kind(
+    return CollectiveSignature(
         operation,
         datatype,
         elements * size if size and elements is not None else None,

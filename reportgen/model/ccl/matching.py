@@ -5,7 +5,7 @@ from functools import reduce
 import numpy as np
 
 from reportgen.model.builder import Interner
-from reportgen.model.ccl.calls import Calls
+from reportgen.model.ccl.calls import CollectiveCalls
 from reportgen.model.ccl.kinds import SYNCHRONISING
 from reportgen.model.columns import Array, group_slices
 from reportgen.model.schema import NONE
@@ -14,8 +14,8 @@ from reportgen.model.schema import NONE
 SLACK_NS = 100_000
 
 
-def _channels(calls: Calls) -> Array:
-    """Calls of one channel look alike on all members. NONE where members need not meet."""
+def _channels(calls: CollectiveCalls) -> Array:
+    """A number for each call, equal for like calls. NONE where members do not synchronise."""
     channels = Interner[object]()
     numbers = [
         # Each member of an alltoall may send another amount.
@@ -29,7 +29,7 @@ def _channels(calls: Calls) -> Array:
     return np.where(channel == NONE, NONE, 2 * channel + (calls.member == calls.process))
 
 
-def _nearest(times: Array, to: Array) -> Array:
+def _nearest_index(times: Array, to: Array) -> Array:
     """For each of `to`, the position of the nearest of the times."""
     order = np.argsort(times, kind="stable")
     ordered = times[order]
@@ -37,16 +37,16 @@ def _nearest(times: Array, to: Array) -> Array:
     return nearest
 
 
-def _by_ends(calls: Calls, members: list[Array]) -> Array:
-    """Where recordings cover different calls: those that are each other's nearest by their ends."""
+def _match_by_end_time(calls: CollectiveCalls, members: list[Array]) -> Array:
+    """Matches calls whose ends are mutually nearest, for recordings that cover other calls."""
     ends = calls.end[min(members, key=len)]
-    partners = np.array([rows[_nearest(calls.end[rows], ends)] for rows in members])
-    is_mutual = _nearest(ends, calls.end[partners]) == np.arange(len(ends))
+    partners = np.array([rows[_nearest_index(calls.end[rows], ends)] for rows in members])
+    is_mutual = _nearest_index(ends, calls.end[partners]) == np.arange(len(ends))
     matched: Array = partners[:, is_mutual.all(axis=0)]
     return matched
 
 
-def _by_order(calls: Calls, members: list[Array]) -> Array | None:
+def _match_by_order(calls: CollectiveCalls, members: list[Array]) -> Array | None:
     """Members make their calls in the same order, so equally many pair up without any clock."""
     steps = reduce(np.intersect1d, (calls.step[rows] for rows in members))
     if len(steps := steps[steps != NONE]):
@@ -58,13 +58,13 @@ def _by_order(calls: Calls, members: list[Array]) -> Array | None:
     return np.array(members) if len(set(map(len, members))) == 1 and len(members[0]) else None
 
 
-def are_simultaneous(calls: Calls, matched: Array) -> Array:
+def are_simultaneous(calls: CollectiveCalls, matched: Array) -> Array:
     """By instance: whether all members had begun when the first one ended."""
     meet: Array = calls.start[matched].max(axis=0) <= calls.end[matched].min(axis=0) + SLACK_NS
     return meet
 
 
-def matched_calls(calls: Calls, *, trusts_clocks: bool) -> list[Array]:
+def match_collective_calls(calls: CollectiveCalls, *, trusts_clocks: bool) -> list[Array]:
     """For each channel, rows of `calls`: a line for each member and a column for each instance."""
     channel = _channels(calls)
     order = np.argsort(channel, kind="stable")
@@ -74,14 +74,14 @@ def matched_calls(calls: Calls, *, trusts_clocks: bool) -> list[Array]:
         members = [rows[own] for _, own in group_slices(calls.member[rows])]
         if key == NONE or len(members) < 2:
             continue
-        in_order = _by_order(calls, members)
+        in_order = _match_by_order(calls, members)
         if not trusts_clocks:
             found += [] if in_order is None else [in_order]
             continue
-        options = [_by_ends(calls, members)] if in_order is None else [in_order]
+        options = [_match_by_end_time(calls, members)] if in_order is None else [in_order]
         fewest = min(map(len, members))
         if in_order is not None and are_simultaneous(calls, in_order).sum() < fewest:
-            options.append(_by_ends(calls, members))
+            options.append(_match_by_end_time(calls, members))
         best = max((one[:, are_simultaneous(calls, one)] for one in options), key=np.size)
         # A few calls of unrelated groups overlap by chance.
         if 2 * best.shape[1] >= fewest:

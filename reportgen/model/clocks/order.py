@@ -8,70 +8,70 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reportgen.model.columns import Array, column, follow
-from reportgen.model.meetings import (
+from reportgen.model.messages import match_messages
+from reportgen.model.nesting import span_bounds
+from reportgen.model.run import Run
+from reportgen.model.schema import NONE, Collective
+from reportgen.model.sync_points import (
     ALL_TO_ALL,
     ALL_TO_ONE,
     ONE_TO_ALL,
     calls_named,
     collective_parts,
-    latest_of,
+    latest_row_per_group,
     surplus_of_sends,
 )
-from reportgen.model.messages import matched
-from reportgen.model.nesting import bounds
-from reportgen.model.run import Run
-from reportgen.model.schema import NONE, Collective
 
 # From the process tracks and times of events to their corrected times.
 Clock = Callable[[Array, Array], Array]
 
 
 @dataclass(frozen=True)
-class Events:
+class ClockEvents:
     group: Array
     process: Array
     time: Array
 
-    def only(self, rows: Array) -> Events:
-        return Events(self.group[rows], self.process[rows], self.time[rows])
+    def only(self, rows: Array) -> ClockEvents:
+        return ClockEvents(self.group[rows], self.process[rows], self.time[rows])
 
 
 @dataclass(frozen=True)
-class Order:
+class CausalOrder:
     """No event of `after` precedes an event of `before` in its group."""
 
-    before: Events
-    after: Events
+    before: ClockEvents
+    after: ClockEvents
     # By group: whether all its members leave at about the same time, as from a barrier.
-    together: Array
+    exits_together: Array
 
-    def on(self, clock: Clock) -> Order:
+    def on(self, clock: Clock) -> CausalOrder:
         before, after = (
             replace(events, time=clock(events.process, events.time))
             for events in (self.before, self.after)
         )
-        return Order(before, after, self.together)
+        return CausalOrder(before, after, self.exits_together)
 
-    def shifted(self, shifts: Array) -> Order:
+    def shifted(self, shifts: Array) -> CausalOrder:
         return self.on(lambda process, time: time + shifts[process])
 
     def causes(self) -> Array:
         """For each event of `after`, the latest of `before` in its group."""
-        latest = latest_of(self.before.group, self.before.time, len(self.together))
+        latest = latest_row_per_group(self.before.group, self.before.time, len(self.exits_together))
         causes: Array = latest[self.after.group]
         return causes
 
-    def too_early(self) -> Array:
+    def violations(self) -> Array:
         """By how much each event of `after` comes too early, or 0."""
         early: Array = np.maximum(self.before.time[self.causes()] - self.after.time, 0)
         return early
 
 
-def guaranteed_order(run: Run, process_of: Array) -> Order:
+def guaranteed_order(run: Run, process_of: Array) -> CausalOrder:
     messages, collectives = run["messages"], run["collectives"]
-    end, unfinished = bounds(run["spans"])[1], column(run["spans"], "unfinished", False)
+    end, unfinished = span_bounds(run["spans"])[1], column(run["spans"], "unfinished", False)
 
-    send, receive = matched(messages)
+    send, receive = match_messages(messages)
     # Where sends are missing, a receive may have been paired with a later one than its own.
     sure = surplus_of_sends(messages)[receive] >= 0
     sure &= (column(messages, "done") != NONE)[receive] | (column(messages, "span") == NONE)[
@@ -91,14 +91,14 @@ def guaranteed_order(run: Run, process_of: Array) -> Order:
     together = np.zeros(len(send) + len(done), bool)
     together[len(send) + parts.instance[everyone & (done == column(collectives, "span"))]] = True
 
-    def events(ends: Array, members: Array, times: Array) -> Events:
+    def events(ends: Array, members: Array, times: Array) -> ClockEvents:
         group = np.append(np.arange(len(ends)), len(ends) + parts.instance[members])
         track = np.append(column(messages, "track")[ends], column(collectives, "track")[members])
         time = np.append(column(messages, "time")[ends], times[members])
         process = follow(track, process_of)
-        return Events(group, process, time).only(process != NONE)
+        return ClockEvents(group, process, time).only(process != NONE)
 
     before = events(send, enters, column(collectives, "time"))
     after = events(receive, leaves, follow(done, end))
     has_cause = np.bincount(before.group, minlength=len(together)) > 0
-    return Order(before, after.only(has_cause[after.group]), together)
+    return CausalOrder(before, after.only(has_cause[after.group]), together)

@@ -11,12 +11,12 @@ import pyarrow as pa
 
 from reportgen.model.columns import with_columns
 from reportgen.model.labels import TABLE_ROWS
-from reportgen.model.redaction.decisions import DECISIONS, Treat
-from reportgen.model.redaction.records import redacted_diagnostics, redacted_facts, redacted_labels
-from reportgen.model.redaction.texts import Scrubber, lasting_stand_in
+from reportgen.model.redaction.decisions import COLUMN_TREATMENTS, Treatment
+from reportgen.model.redaction.metadata import redact_diagnostics, redact_facts, redact_labels
+from reportgen.model.redaction.scrubber import Scrubber, hashed_placeholder
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, Level, TrackKind, referenced_table
-from reportgen.model.stored import without_own_words
+from reportgen.model.stored_runs import without_title_and_notes
 
 __all__ = ["is_redacted", "redact"]
 
@@ -25,16 +25,16 @@ _MESSAGE = "Host and user names, paths, sources, logs and arguments were removed
 
 
 def redact(run: Run, position: int | None = None) -> Run:
-    """The run is named after its position from 1 or, without one, after its content."""
+    """Redacts a run, and names it after its position from 1 or else after its content."""
     scrub = Scrubber(run)
-    tables = {name: _redacted(name, table, scrub) for name, table in run.tables.items()}
+    tables = {name: _redact_table(name, table, scrub) for name, table in run.tables.items()}
     tables["tracks"] = _with_track_names(tables["tracks"], scrub)
-    tables["facts"] = redacted_facts(run["facts"], scrub)
-    tables["diagnostics"] = redacted_diagnostics(tables["diagnostics"], scrub)
+    tables["facts"] = redact_facts(run["facts"], scrub)
+    tables["diagnostics"] = redact_diagnostics(tables["diagnostics"], scrub)
     redacted = replace(
-        without_own_words(run),
+        without_title_and_notes(run),
         name=f"run-{position}" if position else _name_by_content(run),
-        labels=redacted_labels(run.labels, scrub),
+        labels=redact_labels(run.labels, scrub),
         tables=tables,
     )
     return redacted if is_redacted(run) else redacted.with_diagnostic(Level.INFO, _SOURCE, _MESSAGE)
@@ -47,35 +47,35 @@ def is_redacted(run: Run) -> bool:
 def _name_by_content(run: Run) -> str:
     places = [fact["value"] for fact in run["facts"].to_pylist() if fact["key"] == TABLE_ROWS]
     content = (run["files"]["sha256"].to_pylist(), places, run.extent)
-    return lasting_stand_in("run", repr(content))
+    return hashed_placeholder("run", repr(content))
 
 
-def _redacted(name: str, table: pa.Table, scrub: Scrubber) -> pa.Table:
-    decided = DECISIONS.get(name, {})
-    if Treat.DROP_ROWS in decided.values():
+def _redact_table(name: str, table: pa.Table, scrub: Scrubber) -> pa.Table:
+    decided = COLUMN_TREATMENTS.get(name, {})
+    if Treatment.DROP_ROWS in decided.values():
         return table[:0]
-    changes: dict[Treat, Callable[[str], str]] = {
-        Treat.NAME: scrub.name,
-        Treat.MARK: scrub.mark,
-        Treat.CODE_FILE: scrub.code_file,
-        Treat.DATA_FILE: scrub.data_file,
-        Treat.INPUT_FILE: scrub.input_file,
-        Treat.IDENT: scrub.ident,
-        Treat.COMMUNICATOR: scrub.communicator,
-        Treat.UNDECIDED: lambda text: scrub.stand_in("text", text),
+    changes: dict[Treatment, Callable[[str], str]] = {
+        Treatment.NAME: scrub.name,
+        Treatment.MARK: scrub.mark,
+        Treatment.CODE_FILE: scrub.code_file,
+        Treatment.DATA_FILE: scrub.data_file,
+        Treatment.INPUT_FILE: scrub.input_file,
+        Treatment.IDENT: scrub.ident,
+        Treatment.COMMUNICATOR: scrub.communicator,
+        Treatment.UNDECIDED: lambda text: scrub.numbered_placeholder("text", text),
     }
     columns = {}
     for field in table.schema:
-        if Treat.DROP_ROWS in DECISIONS.get(referenced_table(field) or "", {}).values():
+        if Treatment.DROP_ROWS in COLUMN_TREATMENTS.get(referenced_table(field) or "", {}).values():
             columns[field.name] = np.full(len(table), NONE, np.int32)
         elif field.type == pa.string() and (
-            change := changes.get(decided.get(field.name, Treat.UNDECIDED))
+            change := changes.get(decided.get(field.name, Treatment.UNDECIDED))
         ):
-            columns[field.name] = _mapped(table[field.name], change)
+            columns[field.name] = _map_texts(table[field.name], change)
     return with_columns(table, **columns)
 
 
-def _mapped(texts: pa.ChunkedArray, change: Callable[[str], str]) -> pa.Array:
+def _map_texts(texts: pa.ChunkedArray, change: Callable[[str], str]) -> pa.Array:
     """Each distinct text is changed once. An empty one stays empty."""
     coded = texts.combine_chunks().dictionary_encode()
     changed = [text and change(text) for text in coded.dictionary.to_pylist()]
@@ -84,7 +84,7 @@ def _mapped(texts: pa.ChunkedArray, change: Callable[[str], str]) -> pa.Array:
 
 def _with_track_names(tracks: pa.Table, scrub: Scrubber) -> pa.Table:
     names = [
-        scrub.host(name) if kind == TrackKind.HOST else scrub.unless_generic(kind, name)
+        scrub.host(name) if kind == TrackKind.HOST else scrub.replace_unless_generic(kind, name)
         for kind, name in zip(tracks["kind"].to_pylist(), tracks["name"].to_pylist(), strict=True)
     ]
     return with_columns(tracks, name=names)

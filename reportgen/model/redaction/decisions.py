@@ -3,7 +3,7 @@
 from enum import Enum, auto
 
 
-class Treat(Enum):
+class Treatment(Enum):
     # The readers' own words, or a checksum: nothing that an input chooses.
     KEEP = auto()
     # A name from the program. It stays, without the paths, hosts, users and arguments in it.
@@ -25,49 +25,62 @@ class Treat(Enum):
     UNDECIDED = auto()
 
 
-DECISIONS: dict[str, dict[str, Treat]] = {
-    "tracks": {"kind": Treat.KEEP, "name": Treat.BY_ROW, "ident": Treat.IDENT},
-    "metrics": {"name": Treat.NAME, "unit": Treat.KEEP},
+COLUMN_TREATMENTS: dict[str, dict[str, Treatment]] = {
+    "tracks": {"kind": Treatment.KEEP, "name": Treatment.BY_ROW, "ident": Treatment.IDENT},
+    "metrics": {"name": Treatment.NAME, "unit": Treatment.KEEP},
     "functions": {
-        "name": Treat.NAME,
-        "module": Treat.CODE_FILE,
-        "path": Treat.CODE_FILE,
-        "op": Treat.KEEP,
+        "name": Treatment.NAME,
+        "module": Treatment.CODE_FILE,
+        "path": Treatment.CODE_FILE,
+        "op": Treatment.KEEP,
     },
-    "frames": {"file": Treat.CODE_FILE},
-    "arguments": {"json": Treat.DROP_ROWS},
-    "measures": {"kind": Treat.KEEP},
-    "stated": {"region": Treat.NAME, "key": Treat.NAME},
-    "communicators": {"name": Treat.COMMUNICATOR, "ident": Treat.IDENT},
-    "messages": {"kind": Treat.KEEP, "datatype": Treat.NAME},
+    "frames": {"file": Treatment.CODE_FILE},
+    "arguments": {"json": Treatment.DROP_ROWS},
+    "measures": {"kind": Treatment.KEEP},
+    "stated": {"region": Treatment.NAME, "key": Treatment.NAME},
+    "communicators": {"name": Treatment.COMMUNICATOR, "ident": Treatment.IDENT},
+    "messages": {"kind": Treatment.KEEP, "datatype": Treatment.NAME},
     "collectives": {
-        "operation": Treat.KEEP,
-        "send_datatype": Treat.NAME,
-        "receive_datatype": Treat.NAME,
+        "operation": Treatment.KEEP,
+        "send_datatype": Treatment.NAME,
+        "receive_datatype": Treatment.NAME,
     },
-    "regions": {"name": Treat.NAME},
-    "file_operations": {"file": Treat.DATA_FILE, "layer": Treat.NAME, "mode": Treat.KEEP},
-    "marks": {"name": Treat.MARK},
-    "flows": {"kind": Treat.KEEP},
-    "counters": {"name": Treat.NAME, "series": Treat.NAME, "unit": Treat.NAME},
-    "allocations": {"kind": Treat.KEEP},
-    "facts": {"group": Treat.KEEP, "key": Treat.BY_ROW, "value": Treat.BY_ROW},
+    "regions": {"name": Treatment.NAME},
+    "file_operations": {
+        "file": Treatment.DATA_FILE,
+        "layer": Treatment.NAME,
+        "mode": Treatment.KEEP,
+    },
+    "marks": {"name": Treatment.MARK},
+    "flows": {"kind": Treatment.KEEP},
+    "counters": {"name": Treatment.NAME, "series": Treatment.NAME, "unit": Treatment.NAME},
+    "allocations": {"kind": Treatment.KEEP},
+    "facts": {"group": Treatment.KEEP, "key": Treatment.BY_ROW, "value": Treatment.BY_ROW},
     "diagnostics": {
-        "level": Treat.KEEP,
-        "state": Treat.KEEP,
-        "source": Treat.BY_ROW,
-        "process": Treat.IDENT,
-        "message": Treat.BY_ROW,
+        "level": Treatment.KEEP,
+        "state": Treatment.KEEP,
+        "source": Treatment.BY_ROW,
+        "process": Treatment.IDENT,
+        "message": Treatment.BY_ROW,
     },
-    "files": {"path": Treat.INPUT_FILE, "format": Treat.KEEP, "sha256": Treat.KEEP},
-    "logs": {"name": Treat.DROP_ROWS, "text": Treat.DROP_ROWS},
-    "presents": {"series": Treat.IDENT, "cause": Treat.NAME},
-    "counts": {"name": Treat.NAME, "place": Treat.NAME, "unit": Treat.NAME, "missing": Treat.NAME},
-    "turnover": {"kind": Treat.KEEP},
-    "holdings": {"kind": Treat.KEEP},
-    "snapshots": {"unit": Treat.KEEP, "kind": Treat.KEEP},
-    "sources": {"file": Treat.DROP_ROWS, "text": Treat.DROP_ROWS, "doubt": Treat.DROP_ROWS},
-    "instructions": {"text": Treat.DROP_ROWS, "doubt": Treat.DROP_ROWS},
-    "mappings": {"path": Treat.DROP_ROWS, "build_id": Treat.DROP_ROWS},
-    "figures": {"name": Treat.NAME, "better": Treat.KEEP},
+    "files": {"path": Treatment.INPUT_FILE, "format": Treatment.KEEP, "sha256": Treatment.KEEP},
+    "logs": {"name": Treatment.DROP_ROWS, "text": Treatment.DROP_ROWS},
+    "presents": {"series": Treatment.IDENT, "cause": Treatment.NAME},
+    "counts": {
+        "name": Treatment.NAME,
+        "place": Treatment.NAME,
+        "unit": Treatment.NAME,
+        "missing": Treatment.NAME,
+    },
+    "turnover": {"kind": Treatment.KEEP},
+    "holdings": {"kind": Treatment.KEEP},
+    "snapshots": {"unit": Treatment.KEEP, "kind": Treatment.KEEP},
+    "sources": {
+        "file": Treatment.DROP_ROWS,
+        "text": Treatment.DROP_ROWS,
+        "doubt": Treatment.DROP_ROWS,
+    },
+    "instructions": {"text": Treatment.DROP_ROWS, "doubt": Treatment.DROP_ROWS},
+    "mappings": {"path": Treatment.DROP_ROWS, "build_id": Treatment.DROP_ROWS},
+    "figures": {"name": Treatment.NAME, "better": Treatment.KEEP},
 }

@@ -14,5 +14,5 @@ def folded_count(run: Run) -> int:
 
 
 def span_count(run: Run) -> int:
-    """With those that are folded."""
+    """The number of spans, including the folded ones."""
     return len(run["spans"]) + folded_count(run)

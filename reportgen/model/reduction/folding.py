@@ -15,21 +15,21 @@ from reportgen.model.columns import (
     first_rows,
     follow,
     make_table,
-    recorded,
+    not_null,
     with_columns,
 )
-from reportgen.model.constructs import construct_of
-from reportgen.model.nesting import bounds, owned_until
+from reportgen.model.nesting import exclusive_ends, span_bounds
+from reportgen.model.openmp_constructs import construct_of
 from reportgen.model.operations import OPENMP_OPS, Op
 from reportgen.model.reduction import span_count
-from reportgen.model.reduction.folded import all_spans
-from reportgen.model.reduction.parts import Part, write_part
+from reportgen.model.reduction.parts import FoldedPart, write_part
+from reportgen.model.reduction.reading import all_spans
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, SCHEMAS, TrackKind, referenced_table
 from reportgen.model.trees import levels, renumber
 
 # A run with no more spans than this is held in memory, even if it was read in folded shards.
-MOST_UNFOLDED_SPANS = 5_000_000
+MAX_UNFOLDED_SPANS = 5_000_000
 
 
 def _links_to_spans() -> Iterator[tuple[str, str]]:
@@ -47,7 +47,7 @@ def _with_spans(run: Run, spans: pa.Table, new_rows: Array) -> Run:
 
 
 def can_fold(run: Run) -> bool:
-    """The analyses of devices, OpenMP and counters per call look at every span."""
+    """False for runs with devices, OpenMP or counters per call, which need every span."""
     if len(run["regions"]) or len(run["span_values"]) or run.tracks_of(TrackKind.DEVICE).any():
         return False
     about = zip(
@@ -72,24 +72,28 @@ def _plain_stacks(run: Run) -> Array:
     return plain
 
 
-def _must_stay(run: Run) -> Array:
-    """True for the spans of which more counts than their path and time."""
+def _unfoldable_spans(run: Run) -> Array:
+    """True for the spans of which analyses need more than the call path and time."""
     spans = run["spans"]
-    track, parent, (start, end) = column(spans, "track"), column(spans, "parent"), bounds(spans)
+    track, parent, (start, end) = (
+        column(spans, "track"),
+        column(spans, "parent"),
+        span_bounds(spans),
+    )
     stays: Array = ~follow(column(spans, "stack"), _plain_stacks(run), False)
     # The outermost spans tell when a thread was traced, and times cannot place an empty one.
     stays |= (parent == NONE) | (start == end) | column(spans, "unfinished", False)
     for name in ("correlation", "cpu_time", "bytes"):
-        stays |= recorded(spans, name)
+        stays |= not_null(spans, name)
     # Where spans overlap, a parent's self time is no longer its length without its children's.
-    stays |= np.isin(track, np.unique(track[owned_until(track, parent, start, end) < end]))
+    stays |= np.isin(track, np.unique(track[exclusive_ends(track, parent, start, end) < end]))
     for name, link in _links_to_spans():
         rows = column(run[name], link)
         stays[rows[rows != NONE]] = True
     return stays
 
 
-def _groups(spans: pa.Table, rows: Array) -> tuple[Array, Array]:
+def _fold_groups(spans: pa.Table, rows: Array) -> tuple[Array, Array]:
     """A number for each track, stack and arguments, and the first of `rows` that has each."""
     group = np.zeros(len(rows), np.int64)
     for name in ("track", "stack", "args"):
@@ -97,10 +101,10 @@ def _groups(spans: pa.Table, rows: Array) -> tuple[Array, Array]:
     return group, rows[first_rows(group)]
 
 
-def _kept(run: Run, longest: int) -> Array:
-    spans, keep = run["spans"], _must_stay(run)
+def _spans_to_keep(run: Run, longest: int) -> Array:
+    spans, keep = run["spans"], _unfoldable_spans(run)
     # Every path shows in the timeline, and arguments that are never repeated make no fold.
-    keep[_groups(spans, np.flatnonzero(~keep))[1]] = True
+    keep[_fold_groups(spans, np.flatnonzero(~keep))[1]] = True
     rest = np.flatnonzero(~keep)
     if len(rest) <= longest:
         return np.ones(len(spans), bool)
@@ -117,16 +121,16 @@ def _kept(run: Run, longest: int) -> Array:
 
 def fold(run: Run, folder: Path, longest: int) -> Run:
     """The run with its plain calls, but for the `longest` few, in a part in this folder."""
-    if not len(run["spans"]) or not can_fold(run) or (keep := _kept(run, longest)).all():
+    if not len(run["spans"]) or not can_fold(run) or (keep := _spans_to_keep(run, longest)).all():
         return run
     spans, rows = run["spans"], np.flatnonzero(~keep)
-    group, firsts = _groups(spans, rows)
+    group, firsts = _fold_groups(spans, rows)
     start, duration = (column(spans, name)[rows] for name in ("start", "duration"))
     total = np.zeros(len(firsts), np.int64)
     np.add.at(total, group, duration)
     columns = {name: column(spans, name)[firsts] for name in ("track", "stack", "args")}
     columns |= {"zero": np.zeros_like(total), "count": np.bincount(group), "total": total}
-    part = Part(write_part(folder, group, start, duration), len(firsts))
+    part = FoldedPart(write_part(folder, group, start, duration), len(firsts))
     new_rows = renumber(np.arange(len(spans)), keep)
     spans = with_columns(spans, parent=follow(column(spans, "parent"), new_rows)).filter(keep)
     run = _with_spans(run, spans, new_rows).with_tables(folds=make_table("folds", columns))
@@ -137,11 +141,11 @@ def without_folded(run: Run) -> Run:
     return replace(run.with_tables(folds=run["folds"][:0]), parts=())
 
 
-def unfolded(run: Run) -> Run:
-    """With every span in memory."""
+def unfold(run: Run) -> Run:
+    """Returns the run with every span in memory."""
     return without_folded(_with_spans(run, *all_spans(run))) if run.parts else run
 
 
-def settled(run: Run) -> Run:
+def unfold_unless_large(run: Run) -> Run:
     """A run of shards stays folded only if it is large, and if all of them could be folded."""
-    return run if span_count(run) > MOST_UNFOLDED_SPANS and can_fold(run) else unfolded(run)
+    return run if span_count(run) > MAX_UNFOLDED_SPANS and can_fold(run) else unfold(run)

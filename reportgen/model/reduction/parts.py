@@ -19,35 +19,35 @@ _BATCH_ROWS = 1 << 19
 
 
 class ScratchError(InputError):
-    """The parts have no place. That is no fault of an input, so none is skipped for it."""
+    """The scratch files cannot be stored. No input is at fault, so none is skipped."""
 
 
-def _no_place(folder: object, error: OSError) -> ScratchError:
+def _scratch_error(folder: object, error: OSError) -> ScratchError:
     return ScratchError(
         f"{folder}: cannot hold the scratch files of a large run: {error.strerror or error}. "
         "Set REPORTGEN_SCRATCH to another folder"
     )
 
 
-class Scratch:
+class ScratchFolder:
     """A folder that is removed once nothing refers to it, or else when the program ends."""
 
     def __init__(self, parent: str | Path | None) -> None:
         try:
             self.path = Path(tempfile.mkdtemp(prefix=".reportgen-", dir=parent)).absolute()
         except OSError as error:
-            raise _no_place(parent or "the temporary folder", error) from error
+            raise _scratch_error(parent or "the temporary folder", error) from error
         self.remove = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
 
 
 @dataclass(frozen=True)
-class Part:
+class FoldedPart:
     # Named after its SHA-256.
     path: Path
     # How many rows of `folds` are its own. They follow those of the parts before it.
     folds: int
     # Keeps the file from being removed.
-    scratch: Scratch | None = field(default=None, compare=False, repr=False)
+    scratch: ScratchFolder | None = field(default=None, compare=False, repr=False)
 
     def batches(self) -> Iterator[tuple[Array, ...]]:
         """The columns of SCHEMA, in the order of spans."""
@@ -58,7 +58,7 @@ class Part:
                 for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
                     yield tuple(batch[name].to_numpy() for name in SCHEMA.names)
         except FileNotFoundError as error:
-            raise _no_place(self.path.parent, error) from error
+            raise _scratch_error(self.path.parent, error) from error
 
 
 def write_part(folder: Path, fold: Array, start: Array, duration: Array) -> Path:
@@ -78,12 +78,12 @@ def write_part(folder: Path, fold: Array, start: Array, duration: Array) -> Path
 
 
 def store_part(folder: Path, content: bytes) -> Path:
-    """A worker may die while it writes, and another may write the same part at the same time."""
+    """Writes a part atomically: a worker may die, or another write the same part."""
     path = folder / f"{hashlib.sha256(content).hexdigest()}.parquet"
     try:
         with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
             file.write(content)
         Path(file.name).replace(path)
     except OSError as error:
-        raise _no_place(folder.parent, error) from error
+        raise _scratch_error(folder.parent, error) from error
     return path

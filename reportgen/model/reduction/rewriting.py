@@ -6,19 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.model.columns import Array, column, with_columns
-from reportgen.model.reduction.folded import Folded, by_part
-from reportgen.model.reduction.parts import Part, Scratch, write_part
+from reportgen.model.reduction.parts import FoldedPart, ScratchFolder, write_part
+from reportgen.model.reduction.reading import FoldedBatch, batches_by_part
 from reportgen.model.run import Run
 
 # Gives the new start and end of each span, and whether it remains.
-Change = Callable[[Folded], tuple[Array, Array, Array]]
+SpanRewrite = Callable[[FoldedBatch], tuple[Array, Array, Array]]
 
 
-def rewritten(run: Run, change: Change) -> Run:
-    scratch, parts = Scratch(run.parts[0].path.parent.parent), []
+def rewrite_folded(run: Run, change: SpanRewrite) -> Run:
+    scratch, parts = ScratchFolder(run.parts[0].path.parent.parent), []
     zero = column(run["folds"], "zero")
     count, total = np.zeros((2, len(zero)), np.int64)
-    for _, rows, batches in by_part(run):
+    for _, rows, batches in batches_by_part(run):
         columns = []
         for batch in batches:
             start, end, keep = change(batch)
@@ -29,27 +29,27 @@ def rewritten(run: Run, change: Change) -> Run:
             np.add.at(total, fold, duration)
             number = np.cumsum(count[rows] > 0) - 1
             path = write_part(scratch.path, number[fold - rows.start], start - zero[fold], duration)
-            parts.append(Part(path, int(number[-1]) + 1, scratch))
+            parts.append(FoldedPart(path, int(number[-1]) + 1, scratch))
     folds = with_columns(run["folds"], count=count, total=total).filter(count > 0)
     return replace(run.with_tables(folds=folds), parts=tuple(parts))
 
 
-def on_clock(run: Run, clock: Callable[[Array, Array], Array], process_of: Array) -> Run:
-    def moved(batch: Folded) -> tuple[Array, Array, Array]:
+def retime_folded(run: Run, clock: Callable[[Array, Array], Array], process_of: Array) -> Run:
+    def moved(batch: FoldedBatch) -> tuple[Array, Array, Array]:
         process = process_of[batch.track]
         return clock(process, batch.start), clock(process, batch.end), np.ones(len(process), bool)
 
-    return rewritten(run, moved)
+    return rewrite_folded(run, moved)
 
 
-def cut_to(run: Run, cut: Callable[[Array, Array], tuple[Array, ...]]) -> tuple[Run, int]:
-    """With the number of spans that cross an edge. `cut` tells those after what a Change does."""
+def clip_folded(run: Run, cut: Callable[[Array, Array], tuple[Array, ...]]) -> tuple[Run, int]:
+    """Clips folded spans and counts those cut. `cut` returns start, end, keep and crosses."""
     crossing = 0
 
-    def inside(batch: Folded) -> tuple[Array, Array, Array]:
+    def inside(batch: FoldedBatch) -> tuple[Array, Array, Array]:
         nonlocal crossing
         start, end, keep, crosses = cut(batch.start, batch.end)
         crossing += int((keep & crosses).sum())
         return start, end, keep
 
-    return rewritten(run, inside), crossing
+    return rewrite_folded(run, inside), crossing

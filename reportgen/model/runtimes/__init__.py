@@ -7,15 +7,15 @@ from functools import cache
 from itertools import product
 
 from reportgen.model.runtimes import names
-from reportgen.model.runtimes.names import Names, Role
+from reportgen.model.runtimes.names import NamesByRole, RuntimeRole
 from reportgen.model.runtimes.spellings import (
     built_in_name,
-    reduce_symbol,
+    normalise_symbol,
     split_library,
     split_script_file,
 )
 
-__all__ = ["Role", "is_script", "may_block", "role_of", "split_library"]
+__all__ = ["RuntimeRole", "is_script", "may_block", "role_of", "split_library"]
 
 _SCRIPT_SUFFIXES = (".py", ".rb", ".php", ".lua", ".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx")
 _SCRIPT_PREFIXES = ("node:", "http:", "https:", "<internal:")
@@ -25,25 +25,25 @@ _C_FUNCTION = " [c function]"
 _BUILT_IN_MODULES = ("built-in", "<built-in>")
 _VERSIONED_LIBRARIES = names.VERSIONED_LIBRARIES.split()
 # No known name is this long, and templates of any length must not cost time.
-_MAX_NAME = 500
+_MAX_NAME_LENGTH = 500
 
-Roles = dict[str, Role]
+RolesByName = dict[str, RuntimeRole]
 
 
 @dataclass(frozen=True)
-class _Index:
-    anywhere: Roles
-    in_system: Roles
-    likely: Roles
-    built_in: Roles
-    ruby: Roles
-    ruby_c: Roles
-    by_file: dict[str, Roles]
+class _RoleIndex:
+    anywhere: RolesByName
+    in_system: RolesByName
+    likely: RolesByName
+    built_in: RolesByName
+    ruby: RolesByName
+    ruby_c: RolesByName
+    by_file: dict[str, RolesByName]
     # A word of every compiled or built-in name. Few functions hold one; the others need no look.
     words: frozenset[str]
 
 
-def _expand(*tables: Names) -> Roles:
+def _expand_names(*tables: NamesByRole) -> RolesByName:
     return {
         "".join(parts): role
         for table in tables
@@ -53,7 +53,7 @@ def _expand(*tables: Names) -> Roles:
     }
 
 
-def _respell(roles: Roles, spell: Callable[[list[str]], Iterable[str]]) -> Roles:
+def _respell(roles: RolesByName, spell: Callable[[list[str]], Iterable[str]]) -> RolesByName:
     """Further spellings of the names with a package, each made from the name's parts."""
     return {
         other: role
@@ -64,14 +64,18 @@ def _respell(roles: Roles, spell: Callable[[list[str]], Iterable[str]]) -> Roles
 
 
 def _longest_word(name: str) -> str:
-    """Of the class and method, which every spelling has."""
+    """The longest word of the class and method, which every spelling has."""
     return str(max(_WORD.findall(" ".join(name.split(".")[-2:])), key=len))
 
 
 @cache
-def _index() -> _Index:
-    jvm, dotnet, ruby = _expand(names.JVM), _expand(names.DOTNET), _expand(names.RUBY)
-    built_in = _expand(names.PYTHON_BUILT_INS)
+def _role_index() -> _RoleIndex:
+    jvm, dotnet, ruby = (
+        _expand_names(names.JVM),
+        _expand_names(names.DOTNET),
+        _expand_names(names.RUBY),
+    )
+    built_in = _expand_names(names.PYTHON_BUILT_INS)
     systems = (names.POSIX, names.LINUX_KERNEL, names.MACOS, names.WINDOWS, names.MPI)
     anywhere = (
         _respell(jvm | dotnet | built_in, lambda parts: [".".join(parts[-2:])])
@@ -80,20 +84,20 @@ def _index() -> _Index:
         | built_in
         | jvm
         | dotnet
-        | _expand(*systems, names.CPP_AND_RUST, names.GO, names.NODE, names.PYTHON)
+        | _expand_names(*systems, names.CPP_AND_RUST, names.GO, names.NODE, names.PYTHON)
     )
-    plain = _expand(names.PLAIN_WORDS)
-    likely = _expand(names.LIKELY_WORDS, names.LINUX_SCHEDULER, names.PHP)
+    plain = _expand_names(names.PLAIN_WORDS)
+    likely = _expand_names(names.LIKELY_WORDS, names.LINUX_SCHEDULER, names.PHP)
     files = names.PYTHON_BY_FILE | names.NODE_BY_FILE | names.RUBY_BY_FILE
-    by_file = {file: _expand(table) for file, table in files.items()}
+    by_file = {file: _expand_names(table) for file, table in files.items()}
     bare = {name.partition(".")[2]: role for name, role in built_in.items()}
-    return _Index(
+    return _RoleIndex(
         anywhere,
-        plain | likely | dict.fromkeys(_expand(names.LIKELY_WORDS), Role.WAIT),
+        plain | likely | dict.fromkeys(_expand_names(names.LIKELY_WORDS), RuntimeRole.WAIT),
         likely,
         bare | built_in,
         ruby,
-        _expand(names.RUBY_C_FUNCTIONS),
+        _expand_names(names.RUBY_C_FUNCTIONS),
         by_file,
         frozenset(map(_longest_word, anywhere | plain | likely | bare)),
     )
@@ -109,11 +113,11 @@ def may_block(name: str) -> bool:
     return name in names.MAY_BLOCK.split()
 
 
-def role_of(name: str, module: str = "", path: str = "") -> Role | None:
+def role_of(name: str, module: str = "", path: str = "") -> RuntimeRole | None:
     """The role of a function of a system or runtime. None for all others, and where in doubt."""
-    index, name = _index(), name[:_MAX_NAME]
+    index, name = _role_index(), name[:_MAX_NAME_LENGTH]
     if _C_FUNCTION in name:
-        method = reduce_symbol(name.partition(_C_FUNCTION)[0])[0]
+        method = normalise_symbol(name.partition(_C_FUNCTION)[0])[0]
         return index.ruby.get(method) or index.ruby_c.get(method)
     if built_in := built_in_name(name):
         return index.built_in.get(built_in)
@@ -122,12 +126,12 @@ def role_of(name: str, module: str = "", path: str = "") -> Role | None:
         function, file = split_script_file(name, path or module)
         if file.endswith(".rb"):
             # stackprof gives a C function its caller's file.
-            return index.ruby.get(reduce_symbol(name)[0])
+            return index.ruby.get(normalise_symbol(name)[0])
         return index.by_file.get(file, {}).get(function)
     if index.words.isdisjoint(_WORD.findall(name)):
         return None
     library, name = split_library(name)
-    symbol, is_reserved = reduce_symbol(name)
+    symbol, is_reserved = normalise_symbol(name)
     if (parts := symbol.split("."))[0] in _VERSIONED_LIBRARIES and len(parts) > 3:
         symbol = ".".join([parts[0], *parts[-2:]])
     if module in _BUILT_IN_MODULES and symbol in index.built_in:

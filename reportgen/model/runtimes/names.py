@@ -8,7 +8,7 @@ leading underscores.
 from enum import Enum, auto
 
 
-class Role(Enum):
+class RuntimeRole(Enum):
     # These three call none of the program's code: whatever runs below them is part of the wait.
     WAIT = auto()
     LOCK = auto()
@@ -31,7 +31,7 @@ class Role(Enum):
     GARBAGE_COLLECTION = auto()
 
 
-Names = dict[Role, str]
+NamesByRole = dict[RuntimeRole, str]
 
 # Libraries in which a plain word such as `select` is the system's. Tracers give categories instead.
 SYSTEM_LIBRARY = (
@@ -41,17 +41,17 @@ SYSTEM_LIBRARY = (
     r"|built-in|<built-in>|php:internal|<internal>"
 )
 # Words that programs use too. They count in a system library, or with leading underscores.
-PLAIN_WORDS: Names = {
-    Role.WAIT: "{,p}select wait pause accept futex flock lockf Sleep",
-    Role.SCHEDULER: "schedule",
+PLAIN_WORDS: NamesByRole = {
+    RuntimeRole.WAIT: "{,p}select wait pause accept futex flock lockf Sleep",
+    RuntimeRole.SCHEDULER: "schedule",
 }
 # These, and the names of the scheduler and of PHP, also count where a function has no file.
-LIKELY_WORDS: Names = {Role.SELF_WAIT: "sleep poll"}
+LIKELY_WORDS: NamesByRole = {RuntimeRole.SELF_WAIT: "sleep poll"}
 # A thread also waits for its next task in these, if they take long.
 MAY_BLOCK = "read recv recvfrom recvmsg recvmmsg fgets getc getdelim [Unknown]"
 
-POSIX: Names = {
-    Role.WAIT: """
+POSIX: NamesByRole = {
+    RuntimeRole.WAIT: """
         usleep {,clock_}nanosleep{,64,_time64} thrd_{sleep,join,yield} {sched,pthread}_yield
         ppoll{,64} {,p}poll_chk pselect{6,64} select64 epoll_{wait,pwait,pwait2} accept4
         kevent{,64,_qos,_id} port_getn io_{,p}getevents aio_suspend{,64}
@@ -63,31 +63,33 @@ POSIX: Names = {
         futex_{wait,wait_simple,wait_cancelable,reltimed_wait,reltimed_wait_cancelable}
         futex_abstimed_wait{,64,_cancelable,_cancelable64,_common,_common64} do_futex_wait umtx_op
     """,
-    Role.LOCK: """
+    RuntimeRole.LOCK: """
         pthread_{mutex,spin}_{,try,un,timed,clock}lock{,_full,_usercnt} pthread_mutex_cond_lock
         pthread_rwlock_{,try,timed,clock}{rd,wr}lock{,_full,_full64} pthread_rwlock_{,rd,wr}unlock
         lll_{,timed,clock}lock_wait{,_private} mtx_{,timed}lock
     """,
-    Role.RECEIVE: "recv{,from,msg,mmsg}",
-    Role.SYSTEM_CALL: "{,internal_}syscall_cancel syscall_cancel_arch{,_end} kernel_vsyscall",
+    RuntimeRole.RECEIVE: "recv{,from,msg,mmsg}",
+    RuntimeRole.SYSTEM_CALL: (
+        "{,internal_}syscall_cancel syscall_cancel_arch{,_end} kernel_vsyscall"
+    ),
 }
 
-LINUX_SCHEDULER: Names = {
-    Role.SCHEDULER: "finish_task_switch {,io_}schedule_timeout io_schedule",
-    Role.WAIT: """
+LINUX_SCHEDULER: NamesByRole = {
+    RuntimeRole.SCHEDULER: "finish_task_switch {,io_}schedule_timeout io_schedule",
+    RuntimeRole.WAIT: """
         futex_wait_{queue,queue_me,setup,requeue_pi,multiple} {do,hrtimer}_nanosleep
         ep_poll do_{epoll_wait,sys_poll,sigtimedwait} core_sys_select kernel_wait4 inet_csk_accept
     """,
 }
-LINUX_KERNEL: Names = {
-    Role.IDLE: """
+LINUX_KERNEL: NamesByRole = {
+    RuntimeRole.IDLE: """
         do_idle cpu_{idle,idle_loop,idle_poll,do_idle} {,pv_}native_safe_halt
         cpuidle_{enter,enter_state,idle_call,select,reflect} call_cpuidle
         {intel,default,poll,mwait,arch_cpu,amd_e400,io,psw}_idle default_idle_call
         intel_idle_{irq,ibrs,xstate} mwait_idle_with_hints xen_safe_halt snooze_loop
         acpi_{idle_enter,idle_enter_bm,idle_do_entry,safe_halt,processor_ffh_cstate_enter}
     """,
-    Role.INTERRUPT: """
+    RuntimeRole.INTERRUPT: """
         {,asm_}common_interrupt {,smp_}apic_timer_interrupt {,smp_}call_function_single_interrupt
         {,asm_}sysvec_{apic_timer_interrupt,call_function,call_function_single,irq_work}
         {,asm_}sysvec_{reschedule_ipi,hyperv_callback,hyperv_stimer0,xen_hvm_callback}
@@ -98,20 +100,20 @@ LINUX_KERNEL: Names = {
     """,
 }
 
-MACOS: Names = {
-    Role.WAIT: """
+MACOS: NamesByRole = {
+    RuntimeRole.WAIT: """
         psynch_cvwait pthread_cond_timedwait_relative_np semwait_signal{,_nocancel} ulock_wait{,2}
         semaphore_{,timed}wait{,_signal}_trap mach_msg{,2,_overwrite}_trap mach_wait_until
         swtch_pri {,syscall_}thread_switch CFRunLoopServiceMachPort dispatch_{semaphore,group}_wait
         {select,poll,wait4,sigsuspend,accept}_nocancel
     """,
-    Role.LOCK: "psynch_{mutexwait,rw_rdlock,rw_wrlock} os_unfair_lock_lock_slow",
-    Role.IDLE_WORKER: "workq_kernreturn",
-    Role.IDLE: "machine_idle",
+    RuntimeRole.LOCK: "psynch_{mutexwait,rw_rdlock,rw_wrlock} os_unfair_lock_lock_slow",
+    RuntimeRole.IDLE_WORKER: "workq_kernreturn",
+    RuntimeRole.IDLE: "machine_idle",
 }
 
-WINDOWS: Names = {
-    Role.WAIT: """
+WINDOWS: NamesByRole = {
+    RuntimeRole.WAIT: """
         {,Nt,Zw,Ke}WaitFor{SingleObject,MultipleObjects} WaitFor{SingleObject,MultipleObjects}Ex
         {Nt,Zw}{DelayExecution,YieldExecution,WaitForAlertByThreadId,WaitForKeyedEvent}
         {Nt,Zw}{RemoveIoCompletion,RemoveIoCompletionEx,SignalAndWaitForSingleObject}
@@ -120,18 +122,18 @@ WINDOWS: Names = {
         {,Rtl}WaitOnAddress GetQueuedCompletionStatus{,Ex} MsgWaitForMultipleObjects{,Ex}
         WSA{Poll,WaitForMultipleEvents}
     """,
-    Role.LOCK: """
+    RuntimeRole.LOCK: """
         {,Rtl}{EnterCriticalSection,AcquireSRWLockExclusive,AcquireSRWLockShared}
         Rtlp{WaitOnCriticalSection,EnterCriticalSectionContended}
     """,
-    Role.IDLE_WORKER: "{Nt,Zw}WaitForWorkViaWorkerFactory",
-    Role.IDLE: "KiIdleLoop PoIdle",
-    Role.INTERRUPT: "Ki{InterruptDispatch,RetireDpcList}",
+    RuntimeRole.IDLE_WORKER: "{Nt,Zw}WaitForWorkViaWorkerFactory",
+    RuntimeRole.IDLE: "KiIdleLoop PoIdle",
+    RuntimeRole.INTERRUPT: "Ki{InterruptDispatch,RetireDpcList}",
 }
 
 # Busy waits, in which stacks often end without reaching the MPI call.
-MPI: Names = {
-    Role.WAIT: """
+MPI: NamesByRole = {
+    RuntimeRole.WAIT: """
         opal_progress ucp_worker_progress MPIDI_progress_{test,wait} MPIDI_CH3I_Progress
         MPID{,I}_Progress_{test,wait} MPIR_Progress_{test,wait}
     """,
@@ -139,8 +141,8 @@ MPI: Names = {
 
 # Inner modules differ between versions. Of these libraries' names, the last two parts count.
 VERSIONED_LIBRARIES = "std boost absl tokio mio rayon_core parking_lot crossbeam_utils"
-CPP_AND_RUST: Names = {
-    Role.WAIT: """
+CPP_AND_RUST: NamesByRole = {
+    RuntimeRole.WAIT: """
         std.this_thread.{sleep_for,sleep_until,yield} {std,boost}.thread.join std.jthread.join
         {std,boost}.condition_variable{,_any}.{wait,wait_for,wait_until}
         std.{future,shared_future,latch,barrier,counting_semaphore}.{wait,arrive_and_wait,acquire}
@@ -151,16 +153,16 @@ CPP_AND_RUST: Names = {
         {std,crossbeam_utils}.Parker.{park,park_timeout} mio.{Poll.poll,Selector.select}
         tokio.Inner.{park,park_condvar}
     """,
-    Role.LOCK: """
+    RuntimeRole.LOCK: """
         std.{,recursive_,shared_,timed_}mutex.lock std.Mutex.lock_contended
         std.RwLock.{read,write}_contended parking_lot.RawMutex.lock_slow absl.Mutex.LockSlow
     """,
-    Role.IDLE_WORKER: "rayon_core.Sleep.sleep",
+    RuntimeRole.IDLE_WORKER: "rayon_core.Sleep.sleep",
 }
 
 # Channel operations are not here: they cost CPU time, and where they block they call gopark.
-GO: Names = {
-    Role.WAIT: """
+GO: NamesByRole = {
+    RuntimeRole.WAIT: """
         runtime.{gopark,goparkunlock,futex,futexsleep,usleep,osyield,semasleep}
         runtime.{notesleep,notetsleep,notetsleepg,netpoll,netpollblock,epollwait,kevent}
         runtime.pthread_cond_{wait,timedwait_relative_np} internal.poll.runtime_pollWait
@@ -168,11 +170,11 @@ GO: Names = {
         {syscall,golang.org.x.sys.unix}.{Wait4,EpollWait,Kevent,Select,Poll,Nanosleep}
         {syscall,golang.org.x.sys.windows}.WaitForSingleObject
     """,
-    Role.LOCK: """
+    RuntimeRole.LOCK: """
         {,internal.}sync.Mutex.{Lock,lockSlow} sync.RWMutex.{Lock,RLock}
         sync.runtime_Semacquire{Mutex,RWMutex,RWMutexR} runtime.{lock2,procyield}
     """,
-    Role.IDLE_WORKER: "runtime.stopm os.signal.signal_recv",
+    RuntimeRole.IDLE_WORKER: "runtime.stopm os.signal.signal_recv",
 }
 # What a block or mutex profile ends in, below the caller that is to blame.
 GO_PRIMITIVE = r"(?:runtime|sync|internal/(?:sync|poll))\."
@@ -180,8 +182,8 @@ GO_PRIMITIVE = r"(?:runtime|sync|internal/(?:sync|poll))\."
 GO_UNLOCK = r"(?:(?:internal/)?sync\.\(\*\w+\)\.R?[Uu]nlock\w*|runtime\.unlock\w*)"
 
 # For the JVM and .NET, a class and method without the package counts too.
-JVM: Names = {
-    Role.WAIT: """
+JVM: NamesByRole = {
+    RuntimeRole.WAIT: """
         java.lang.Object.{wait,wait0} java.lang.Thread.{join,yield,yield0}
         java.lang.{Thread,VirtualThread}.{sleep,sleep0,sleepNanos,sleepNanos0}
         {jdk.internal,sun}.misc.Unsafe.park java.lang.VirtualThread.{park,parkNanos}
@@ -200,24 +202,24 @@ JVM: Names = {
         {,os.}Platform{Event.park,Event.park_nanos,Monitor.wait}
         Monitor.wait_without_safepoint_check PosixSemaphore.wait os.{naked_short_sleep,naked_yield}
     """,
-    Role.LOCK: """
+    RuntimeRole.LOCK: """
         java.util.concurrent.locks.ReentrantLock.{lock,lockInterruptibly}
         java.util.concurrent.locks.ReentrantReadWriteLock.{Read,Write}Lock.lock
         ObjectMonitor.{enter,EnterI,TrySpin}
     """,
-    Role.IDLE_WORKER: """
+    RuntimeRole.IDLE_WORKER: """
         java.util.concurrent.{ThreadPoolExecutor.getTask,ForkJoinPool.awaitWork}
         org.apache.tomcat.util.threads.ThreadPoolExecutor.getTask CompileQueue.get
         java.lang.ref.{Reference.waitForReferencePendingList,ReferenceQueue.remove}
     """,
-    Role.RECEIVE: """
+    RuntimeRole.RECEIVE: """
         java.net.SocketInputStream.socketRead0 sun.nio.ch.SocketDispatcher.read0 NET_Read
         sun.nio.ch.DatagramChannelImpl.receive0
     """,
 }
 
-DOTNET: Names = {
-    Role.WAIT: """
+DOTNET: NamesByRole = {
+    RuntimeRole.WAIT: """
         System.Threading.Thread.{Sleep,SleepInternal,Join,Yield,SpinWait}
         System.Threading.{Monitor.Wait,Monitor.ObjWait,LowLevelMonitor.Wait,SpinWait.SpinOnceCore}
         System.Threading.{ManualResetEventSlim,SemaphoreSlim,CountdownEvent}.Wait
@@ -226,49 +228,53 @@ DOTNET: Names = {
         System.Threading.Tasks.Task.SpinThenBlockingWait System.Diagnostics.Process.WaitForExitCore
         Interop.Sys.{WaitForSocketEvents,Poll} System.Console.ReadKey
     """,
-    Role.SELF_WAIT: """
+    RuntimeRole.SELF_WAIT: """
         System.Threading.Tasks.Task.{Wait,InternalWait,InternalWaitCore,WaitAllCore,WaitAnyCore}
         System.Threading.PortableThreadPool.IOCompletionPoller.Poll
         System.Net.Sockets.SocketAsyncEngine.EventLoop BLOCKED_TIME AWAIT_TIME
     """,
-    Role.LOCK: """
+    RuntimeRole.LOCK: """
         System.Threading.Monitor.{Enter,Enter_Slowpath,ReliableEnter}
         System.Threading.Lock.TryEnterSlow
         System.Threading.LowLevelLock.WaitAndAcquire JIT_MonReliableEnter{,_Portable}
     """,
-    Role.IDLE_WORKER: "System.Threading.LowLevelLifoSemaphore.{Wait,WaitForSignal,WaitNative}",
-    Role.SELF_IDLE_WORKER: """
+    RuntimeRole.IDLE_WORKER: (
+        "System.Threading.LowLevelLifoSemaphore.{Wait,WaitForSignal,WaitNative}"
+    ),
+    RuntimeRole.SELF_IDLE_WORKER: """
         System.Threading.PortableThreadPool.GateThread.GateThreadStart
         System.Threading.TimerQueue.TimerThread
     """,
-    Role.RECEIVE: """
+    RuntimeRole.RECEIVE: """
         System.Net.Sockets.SocketPal.{Receive,SysReceive} Interop.Winsock.recv
         System.Console.ReadLine Interop.Sys.ReadStdin
     """,
 }
 
-NODE: Names = {
-    Role.WAIT: """
+NODE: NamesByRole = {
+    RuntimeRole.WAIT: """
         uv_{sleep,cond_wait,cond_timedwait,sem_wait,thread_join} uv__epoll_{,p}wait Atomics.wait
         v8.base.{ConditionVariable,Semaphore}.{Wait,WaitFor} Builtin_AtomicsWait
         node.SyncProcessRunner.Run
     """,
-    Role.IDLE_WORKER: "node.TaskQueue.BlockingPop",
-    Role.IDLE: "(idle)",
-    Role.GARBAGE_COLLECTION: "(garbage_collector)",
+    RuntimeRole.IDLE_WORKER: "node.TaskQueue.BlockingPop",
+    RuntimeRole.IDLE: "(idle)",
+    RuntimeRole.GARBAGE_COLLECTION: "(garbage_collector)",
 }
 # V8 samples the wall clock, and books a blocking call under the script function that makes it.
-NODE_BY_FILE: dict[str, Names] = {"node:internal/child_process": {Role.IDLE: "spawnSync"}}
+NODE_BY_FILE: dict[str, NamesByRole] = {
+    "node:internal/child_process": {RuntimeRole.IDLE: "spawnSync"}
+}
 
-PYTHON: Names = {
-    Role.WAIT: "PyThread_acquire_lock_timed",
-    Role.LOCK: "take_gil",
-    Role.SELF_WAIT: "[await] [out-of-context]",
+PYTHON: NamesByRole = {
+    RuntimeRole.WAIT: "PyThread_acquire_lock_timed",
+    RuntimeRole.LOCK: "take_gil",
+    RuntimeRole.SELF_WAIT: "[await] [out-of-context]",
 }
 # Signal handlers run below built-in functions. A name counts without its module too, where the
 # profile says that it is built in.
-PYTHON_BUILT_INS: Names = {
-    Role.SELF_WAIT: """
+PYTHON_BUILT_INS: NamesByRole = {
+    RuntimeRole.SELF_WAIT: """
         time.sleep select.select select.{epoll.poll,poll.poll,devpoll.poll,kqueue.control}
         {posix,nt}.{wait,waitpid,waitid,wait3,wait4,system} builtins.input fcntl.{flock,lockf}
         signal.{pause,sigwait,sigwaitinfo,sigtimedwait} queue.SimpleQueue.get
@@ -276,39 +282,42 @@ PYTHON_BUILT_INS: Names = {
         overlapped.GetQueuedCompletionStatus winapi.Overlapped.GetOverlappedResult
         winapi.{WaitForSingleObject,WaitForMultipleObjects,BatchedWaitForMultipleObjects}
     """,
-    Role.SELF_LOCK: """
+    RuntimeRole.SELF_LOCK: """
         thread.{lock,RLock}.{acquire,acquire_lock,__enter__,_acquire_restore} Lock.acquire
         multiprocessing.SemLock.{acquire,__enter__}
     """,
-    Role.RECEIVE: "socket.socket.recv{,_into,from,from_into,msg} ssl._SSLSocket.read",
+    RuntimeRole.RECEIVE: "socket.socket.recv{,_into,from,from_into,msg} ssl._SSLSocket.read",
 }
 # Samplers see no built-in function, but only the library function that calls it.
-PYTHON_BY_FILE: dict[str, Names] = {
-    "threading.py": {Role.SELF_WAIT: "wait join _wait_for_tstate_lock"},
-    "selectors.py": {Role.SELF_WAIT: "select _select"},
-    "subprocess.py": {Role.SELF_WAIT: "wait _wait _try_wait"},
-    "socket.py": {Role.SELF_WAIT: "accept readinto create_connection"},
-    "ssl.py": {Role.SELF_WAIT: "read"},
-    "asyncio/windows_events.py": {Role.SELF_WAIT: "select _poll"},
-    "asyncio/unix_events.py": {Role.SELF_WAIT: "_do_waitpid"},
-    "concurrent/futures/thread.py": {Role.SELF_IDLE_WORKER: "_worker"},
+PYTHON_BY_FILE: dict[str, NamesByRole] = {
+    "threading.py": {RuntimeRole.SELF_WAIT: "wait join _wait_for_tstate_lock"},
+    "selectors.py": {RuntimeRole.SELF_WAIT: "select _select"},
+    "subprocess.py": {RuntimeRole.SELF_WAIT: "wait _wait _try_wait"},
+    "socket.py": {RuntimeRole.SELF_WAIT: "accept readinto create_connection"},
+    "ssl.py": {RuntimeRole.SELF_WAIT: "read"},
+    "asyncio/windows_events.py": {RuntimeRole.SELF_WAIT: "select _poll"},
+    "asyncio/unix_events.py": {RuntimeRole.SELF_WAIT: "_do_waitpid"},
+    "concurrent/futures/thread.py": {RuntimeRole.SELF_IDLE_WORKER: "_worker"},
     "multiprocessing/connection.py": {
-        Role.SELF_WAIT: "wait _poll _exhaustive_wait",
-        Role.WAIT: "_recv",
+        RuntimeRole.SELF_WAIT: "wait _poll _exhaustive_wait",
+        RuntimeRole.WAIT: "_recv",
     },
-    "multiprocessing/popen_fork.py": {Role.SELF_WAIT: "poll"},
-    "multiprocessing/popen_spawn_win32.py": {Role.SELF_WAIT: "wait"},
-    "multiprocessing/pool.py": {Role.SELF_IDLE_WORKER: "worker _handle_tasks"},
-    "multiprocessing/resource_tracker.py": {Role.SELF_IDLE_WORKER: "main"},
-    "multiprocessing/synchronize.py": {Role.SELF_LOCK: "__enter__", Role.SELF_WAIT: "wait"},
-    "gevent/hub.py": {Role.SELF_WAIT: "run"},
-    "zmq/sugar/poll.py": {Role.SELF_WAIT: "poll"},
-    "trio/_core/_io_epoll.py": {Role.SELF_WAIT: "get_events"},
+    "multiprocessing/popen_fork.py": {RuntimeRole.SELF_WAIT: "poll"},
+    "multiprocessing/popen_spawn_win32.py": {RuntimeRole.SELF_WAIT: "wait"},
+    "multiprocessing/pool.py": {RuntimeRole.SELF_IDLE_WORKER: "worker _handle_tasks"},
+    "multiprocessing/resource_tracker.py": {RuntimeRole.SELF_IDLE_WORKER: "main"},
+    "multiprocessing/synchronize.py": {
+        RuntimeRole.SELF_LOCK: "__enter__",
+        RuntimeRole.SELF_WAIT: "wait",
+    },
+    "gevent/hub.py": {RuntimeRole.SELF_WAIT: "run"},
+    "zmq/sugar/poll.py": {RuntimeRole.SELF_WAIT: "poll"},
+    "trio/_core/_io_epoll.py": {RuntimeRole.SELF_WAIT: "get_events"},
 }
 
 # `singleton` is a class or module that the profiler names by its address.
-RUBY: Names = {
-    Role.SELF_WAIT: """
+RUBY: NamesByRole = {
+    RuntimeRole.SELF_WAIT: """
         Kernel.{sleep,select,system} Thread.{join,value,pass}
         IO.{select,wait,wait_readable,wait_writable}
         Thread.{Queue,SizedQueue}.{pop,shift,deq} {,Thread.}{ConditionVariable.wait,Mutex.sleep}
@@ -316,26 +325,28 @@ RUBY: Names = {
         singleton.{select,sleep,wait,wait2,waitpid,waitpid2,waitall}
         {TCPServer,UNIXServer,Socket}.accept NIO.Selector.select Monitor.wait_for_cond
     """,
-    Role.SELF_LOCK: "Thread.Mutex.{lock,synchronize}",
-    Role.GARBAGE_COLLECTION: "(garbage_collection) (marking) (sweeping)",
+    RuntimeRole.SELF_LOCK: "Thread.Mutex.{lock,synchronize}",
+    RuntimeRole.GARBAGE_COLLECTION: "(garbage_collection) (marking) (sweeping)",
 }
 # rbspy's `NAME [c function]` may lack the class. `pop`, `join` and `select` could be an array's.
-RUBY_C_FUNCTIONS: Names = {
-    Role.SELF_WAIT: """
+RUBY_C_FUNCTIONS: NamesByRole = {
+    RuntimeRole.SELF_WAIT: """
         sleep wait wait2 waitpid waitpid2 waitall wait_readable wait_writable wait_for_cond deq
         accept flock system
     """,
-    Role.SELF_LOCK: "lock",
+    RuntimeRole.SELF_LOCK: "lock",
 }
-RUBY_BY_FILE: dict[str, Names] = {"<internal:thread_sync>": {Role.SELF_WAIT: "pop shift deq"}}
+RUBY_BY_FILE: dict[str, NamesByRole] = {
+    "<internal:thread_sync>": {RuntimeRole.SELF_WAIT: "pop shift deq"}
+}
 
-PHP: Names = {
-    Role.SELF_WAIT: """
+PHP: NamesByRole = {
+    RuntimeRole.SELF_WAIT: """
         time_{nanosleep,sleep_until} {stream,socket,curl_multi}_select curl_exec
         stream_socket_accept socket_accept pcntl_{wait,waitpid,sigwaitinfo,sigtimedwait}
         msg_receive shell_exec mysqli_poll Redis.{blPop,brPop,blpop,brpop} fcgi_accept_request
     """,
-    Role.SELF_LOCK: "sem_acquire",
+    RuntimeRole.SELF_LOCK: "sem_acquire",
 }
 
 # Frames that name a process, with its `id` and `command`: py-spy's and .NET's.

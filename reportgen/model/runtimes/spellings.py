@@ -1,4 +1,4 @@
-"""One spelling for the many in which profilers write a function's name."""
+"""Normalises the many spellings in which profilers write a function's name."""
 
 import re
 
@@ -46,7 +46,7 @@ def split_library(name: str) -> tuple[str, str]:
     return "", name
 
 
-def reduce_symbol(name: str) -> tuple[str, bool]:
+def normalise_symbol(name: str) -> tuple[str, bool]:
     """The name as `names.py` lists it, and whether it had the underscores of system code."""
     if name.startswith("(") and name.endswith(")"):
         return name.replace(" ", "_"), False

@@ -12,12 +12,12 @@ from reportgen.model.schema.kinds import (
     Collective,
     FactGroup,
     Level,
-    Measure,
+    MeasureKind,
     MessageKind,
-    Stated,
+    RunState,
+    StatedKey,
     TrackKind,
 )
-from reportgen.model.schema.states import RunState
 
 __all__ = [
     "NONE",
@@ -26,10 +26,10 @@ __all__ = [
     "Collective",
     "FactGroup",
     "Level",
-    "Measure",
+    "MeasureKind",
     "MessageKind",
     "RunState",
-    "Stated",
+    "StatedKey",
     "TrackKind",
     "is_time",
     "referenced_table",

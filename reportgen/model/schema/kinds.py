@@ -1,6 +1,21 @@
-"""The words that text columns may hold."""
+"""The enumerations that text columns hold."""
 
 from enum import StrEnum
+
+
+class RunState(StrEnum):
+    # The recorded program crashed or was interrupted.
+    """What a diagnostic says about how far a run can be trusted as evidence."""
+
+    FAILED = "failed"
+    # It was stopped as planned.
+    STOPPED = "stopped"
+    # A part of what was measured is missing.
+    INCOMPLETE = "incomplete"
+    # The profiler gave one thread's time to another's functions. Only the sum is right.
+    MIXED_THREADS = "mixed threads"
+    # Another input, such as a repetition, could not be read. This run is not affected.
+    INPUT_SKIPPED = "input skipped"
 
 
 class TrackKind(StrEnum):
@@ -52,7 +67,7 @@ class Collective(StrEnum):
     OTHER = "other"
 
 
-class Measure(StrEnum):
+class MeasureKind(StrEnum):
     """What a profile states of a call path beside its cost. Times are nanoseconds."""
 
     BYTES_SENT = "bytes_sent"
@@ -68,7 +83,7 @@ class Measure(StrEnum):
     CRITICAL_PATH = "critical_path"
 
 
-class Stated(StrEnum):
+class StatedKey(StrEnum):
     """Figures that a tool worked out itself. Those in seconds are sums over CPUs, but ELAPSED."""
 
     ELAPSED = "elapsed_s"

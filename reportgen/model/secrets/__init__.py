@@ -5,8 +5,8 @@ It errs on the side of masking: a report gets mailed and archived, and the input
 """
 
 from reportgen.model.secrets.environment import is_harmless_variable
+from reportgen.model.secrets.masker import MASK, LogMasker, Masker, mask_text
 from reportgen.model.secrets.names import is_secret_name
-from reportgen.model.secrets.texts import MASK, LogMasker, Masker, mask_text
 
 __all__ = [
     "MASK",

@@ -5,8 +5,8 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from reportgen.model.secrets.masker import MASK, Masker, number_collisions
 from reportgen.model.secrets.names import Secrecy, secrecy_of
-from reportgen.model.secrets.texts import MASK, Masker, keep_apart
 from reportgen.model.secrets.values import NAME_FIELDS, VALUE_FIELDS
 
 _NAME = re.compile(r"[\w.-]+")
@@ -35,7 +35,7 @@ def _mask_value(masker: Masker, value: Any, name: str) -> Any:
         return _mask_string(masker, name, value)
     # A number called `cookie` pairs events.
     is_password = secrecy_of(name) == Secrecy.CERTAIN and not name.lower().endswith("cookie")
-    is_secret = type(value) is int and (is_password or masker.echoes.holds(str(value)))
+    is_secret = type(value) is int and (is_password or masker.known_secrets.holds(str(value)))
     return MASK if is_secret else value
 
 
@@ -47,7 +47,7 @@ def _mask_object(masker: Masker, fields: dict[str, Any], name: str) -> dict[str,
         labels = [key for key in fields if key.lower() in NAME_FIELDS]
         stated = max((str(fields[key]) for key in labels), key=secrecy_of, default=name)
         names |= dict.fromkeys(labels, "") | dict.fromkeys(values, stated)
-    keys = keep_apart({key: _mask_key(masker, key) for key in fields})
+    keys = number_collisions({key: _mask_key(masker, key) for key in fields})
     return {
         keys[key]: _mask_value(masker, item, inherited or names[key])
         for key, item in fields.items()

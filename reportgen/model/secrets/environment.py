@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from urllib.parse import quote, quote_plus
 
-from reportgen.model.secrets.forms import Span, looks_random
 from reportgen.model.secrets.names import is_secret_name
+from reportgen.model.secrets.patterns import TextRange, looks_random
 
 MASK = "***"
 
@@ -46,7 +46,7 @@ def is_harmless_variable(name: str) -> bool:
     return bool(_HARMLESS.fullmatch(name)) and not is_secret_name(name)
 
 
-def _is_telling(value: str, is_secret: bool) -> bool:
+def _is_distinctive(value: str, is_secret: bool) -> bool:
     """Whether a text that holds this value is likely to have it from the variable."""
     if _SWITCHES.fullmatch(value) or not value.strip("*"):
         return False
@@ -54,26 +54,26 @@ def _is_telling(value: str, is_secret: bool) -> bool:
         return len(value) >= _MIN_SECRET
     if all(map(_PATH.fullmatch, value.split(":"))) and not looks_random(value):
         return False
-    return len(value) >= (_MIN_MIXED if _is_mixed(value) else _MIN_PLAIN)
+    return len(value) >= (_MIN_MIXED if _has_letters_and_digits(value) else _MIN_PLAIN)
 
 
-def _is_mixed(text: str) -> bool:
+def _has_letters_and_digits(text: str) -> bool:
     return any(map(str.isdigit, text)) and any(map(str.isalpha, text))
 
 
-def _spellings(value: str) -> set[str]:
-    """As a shell, JSON or an address would have it, and as one line."""
+def _encoded_spellings(value: str) -> set[str]:
+    """Returns the value as a shell, JSON or a URL would write it, and as one line."""
     escaped = (json.dumps(value, ensure_ascii=plain)[1:-1] for plain in (True, False))
     in_address = (encode(value, safe="", errors="replace") for encode in (quote, quote_plus))
     in_shell = value.replace("'", "'\"'\"'")
     return {value, in_shell, " ".join(value.split()), *escaped, *in_address}
 
 
-def _parts(value: str, is_secret: bool) -> set[str]:
+def _searchable_parts(value: str, is_secret: bool) -> set[str]:
     """A program may print one line of a key, or one field of a connection string."""
-    fields = [part for part in _SEPARATORS.split(value) if _is_mixed(part)]
-    parts = {part for part in (*value.splitlines(), *fields) if _is_telling(part, False)}
-    return parts | {value} if _is_telling(value, is_secret) else parts
+    fields = [part for part in _SEPARATORS.split(value) if _has_letters_and_digits(part)]
+    parts = {part for part in (*value.splitlines(), *fields) if _is_distinctive(part, False)}
+    return parts | {value} if _is_distinctive(value, is_secret) else parts
 
 
 def _is_plain(value: str) -> bool:
@@ -81,14 +81,14 @@ def _is_plain(value: str) -> bool:
     return (value.isalpha() or value.isdigit()) and len(value) < 2 * _MIN_MIXED
 
 
-def _occurrences(value: str, text: str) -> Iterator[Span]:
+def _occurrences(value: str, text: str) -> Iterator[TextRange]:
     start = text.find(value)
     while start >= 0:
         yield start, start + len(value)
         start = text.find(value, start + len(value))
 
 
-class Echoes:
+class KnownSecrets:
     """The values of hidden variables, and `given` ones, each with whether it is surely secret."""
 
     def __init__(
@@ -102,17 +102,21 @@ class Echoes:
         hidden = [(n, v) for n, v in pairs if not is_harmless_variable(n) and v not in ("", MASK)]
         self._assignments = {f"{name}={value}": len(name) + 1 for name, value in hidden}
         # The value of an option such as `--key` is searched for only if it is no plain word.
-        secrets = [(value, is_sure) for value, is_sure in set(given) if is_sure or _is_mixed(value)]
+        secrets = [
+            (value, is_sure)
+            for value, is_sure in set(given)
+            if is_sure or _has_letters_and_digits(value)
+        ]
         self._values: set[str] = set()
         self._sure: set[str] = set()
         for whole, is_secret in (*((v, is_secret_name(n)) for n, v in hidden), *secrets):
-            parts = _parts(whole, is_secret)
+            parts = _searchable_parts(whole, is_secret)
             for value in parts if is_secret else parts - public:
-                self._values |= (spellings := _spellings(value))
+                self._values |= (spellings := _encoded_spellings(value))
                 self._sure |= spellings if is_secret and not _is_plain(value) else set()
 
     @property
-    def beginnings(self) -> list[str]:
+    def prefixes(self) -> list[str]:
         """A text holds one of these wherever `find` or `mask_cut_name` would change it."""
         values = {value[:_MIN_PLAIN] for value in self._values}
         return sorted(values | {text[: end + 1] for text, end in self._assignments.items()})
@@ -120,7 +124,7 @@ class Echoes:
     def holds(self, value: str) -> bool:
         return value in self._values
 
-    def find(self, text: str, *, only_sure: bool = False) -> Iterator[Span]:
+    def find(self, text: str, *, only_sure: bool = False) -> Iterator[TextRange]:
         """`only_sure` leaves out plain words, and the values of variables with ordinary names."""
         for value in [one for one in (self._sure if only_sure else self._values) if one in text]:
             is_alike = str.isalpha if value.isalpha() else str.isdigit

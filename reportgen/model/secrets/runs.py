@@ -16,16 +16,16 @@ from reportgen.model.run import Run
 from reportgen.model.schema import FactGroup, Level, TrackKind
 from reportgen.model.secrets.arguments import mask_arguments
 from reportgen.model.secrets.environment import is_harmless_variable
-from reportgen.model.secrets.forms import FORM_HINT
+from reportgen.model.secrets.masker import MASK, NAME_HINT, Masker, number_collisions
 from reportgen.model.secrets.names import SECRET_PARTS, SECRET_WORDS, is_secret_name
-from reportgen.model.secrets.texts import MASK, NAME_HINT, Masker, keep_apart
+from reportgen.model.secrets.patterns import PATTERN_HINT
 from reportgen.model.secrets.values import VALUE_HINT
-from reportgen.model.stored import StoredRun
+from reportgen.model.stored_runs import StoredRun
 
-Column = tuple[str, str]
+ColumnKey = tuple[str, str]
 
 _OWN_WORD = "one of the readers' own words, which an input cannot choose"
-EXEMPT: dict[Column, str] = {
+EXEMPT: dict[ColumnKey, str] = {
     ("tracks", "kind"): _OWN_WORD,
     ("metrics", "unit"): _OWN_WORD,
     ("functions", "op"): _OWN_WORD,
@@ -46,7 +46,7 @@ EXEMPT: dict[Column, str] = {
 }
 
 
-class _Kind(Enum):
+class _TextKind(Enum):
     """What a column holds. Each has its method of `Masker`."""
 
     NAME = auto()
@@ -61,30 +61,30 @@ class _Kind(Enum):
 
 # Any other column holds names.
 _KINDS = {
-    ("tracks", "name"): _Kind.TRACK_NAME,
-    ("metrics", "name"): _Kind.KEY,
-    ("stated", "key"): _Kind.KEY,
-    ("file_operations", "layer"): _Kind.KEY,
-    ("counters", "unit"): _Kind.KEY,
-    ("counts", "name"): _Kind.KEY,
-    ("counts", "place"): _Kind.KEY,
-    ("counts", "unit"): _Kind.KEY,
-    ("figures", "name"): _Kind.KEY,
-    ("facts", "key"): _Kind.KEY,
-    ("diagnostics", "source"): _Kind.KEY,
-    ("files", "path"): _Kind.KEY,
-    ("files", "format"): _Kind.KEY,
-    ("diagnostics", "message"): _Kind.TEXT,
-    ("logs", "text"): _Kind.TEXT,
-    ("sources", "text"): _Kind.SOURCE,
-    ("arguments", "json"): _Kind.JSON,
-    ("facts", "value"): _Kind.FACT,
+    ("tracks", "name"): _TextKind.TRACK_NAME,
+    ("metrics", "name"): _TextKind.KEY,
+    ("stated", "key"): _TextKind.KEY,
+    ("file_operations", "layer"): _TextKind.KEY,
+    ("counters", "unit"): _TextKind.KEY,
+    ("counts", "name"): _TextKind.KEY,
+    ("counts", "place"): _TextKind.KEY,
+    ("counts", "unit"): _TextKind.KEY,
+    ("figures", "name"): _TextKind.KEY,
+    ("facts", "key"): _TextKind.KEY,
+    ("diagnostics", "source"): _TextKind.KEY,
+    ("files", "path"): _TextKind.KEY,
+    ("files", "format"): _TextKind.KEY,
+    ("diagnostics", "message"): _TextKind.TEXT,
+    ("logs", "text"): _TextKind.TEXT,
+    ("sources", "text"): _TextKind.SOURCE,
+    ("arguments", "json"): _TextKind.JSON,
+    ("facts", "value"): _TextKind.FACT,
 }
-_NAME_KINDS = (_Kind.NAME, _Kind.TRACK_NAME, _Kind.KEY)
+_NAME_KINDS = (_TextKind.NAME, _TextKind.TRACK_NAME, _TextKind.KEY)
 # What is masked already counts too, so that no other name becomes equal to it.
 _NAME_HINT = rf"{NAME_HINT}|\*\*\*"
 _JSON_HINT = (
-    rf'{FORM_HINT}|{VALUE_HINT}|(?i:{SECRET_WORDS}|[\W_](?:{SECRET_PARTS})[\W_])|"-[A-Za-z]|"--'
+    rf'{PATTERN_HINT}|{VALUE_HINT}|(?i:{SECRET_WORDS}|[\W_](?:{SECRET_PARTS})[\W_])|"-[A-Za-z]|"--'
     # A word that may look random, in a command or a URL.
     r'|(?:\s-|://)[^"]*[^\w/.+"-][A-Za-z0-9+/]{28}'
 )
@@ -96,9 +96,12 @@ _NOTE = f"Values that may be secrets are shown as {MASK}. --show-secrets keeps t
 def mask_runs(runs: Sequence[Run]) -> list[Run]:
     """A secret that one run states is masked in all, since a log may be that of several."""
     masker = _masker_of(runs)
-    changes = {kind: _changes(masker, kind, columns) for kind, columns in _by_kind(runs).items()}
+    changes = {
+        kind: _masked_texts(masker, kind, columns)
+        for kind, columns in _columns_by_kind(runs).items()
+    }
     mask_fact = cache(partial(_mask_fact, masker))
-    names = keep_apart({run.name: masker.mask_key(run.name) for run in runs})
+    names = number_collisions({run.name: masker.mask_key(run.name) for run in runs})
     masked = []
     for run, labels in zip(runs, _mask_labels(masker, runs), strict=True):
         tables, count = _mask_tables(run, changes, mask_fact)
@@ -124,7 +127,7 @@ def _masker_of(runs: Sequence[Run]) -> Masker:
         hosts.update(names.filter(run.tracks_of(TrackKind.HOST)).to_pylist())
         commands.update(names.filter(run.tracks_of(TrackKind.PROCESS)).drop_null().to_pylist())
     # A module's label is the end of its path, which may be `user:password@host`.
-    urls = _matching(_distinct(run["functions"]["path"] for run in runs), ["://.*@"])
+    urls = _filter_texts(_distinct_texts(run["functions"]["path"] for run in runs), ["://.*@"])
     return Masker(variables, hosts, commands, urls)
 
 
@@ -147,68 +150,75 @@ def _mask_fact(masker: Masker, group: str, key: str, value: str) -> str:
     return masker.mask_key(value) if group == FactGroup.DEVICE else masker.mask_named(key, value)
 
 
-def _text_columns(run: Run) -> Iterator[tuple[Column, _Kind]]:
+def _text_columns(run: Run) -> Iterator[tuple[ColumnKey, _TextKind]]:
     for table, rows in run.tables.items():
         for field in rows.schema if len(rows) else ():
             if field.type == pa.string() and (column := (table, field.name)) not in EXEMPT:
-                yield column, _KINDS.get(column, _Kind.NAME)
+                yield column, _KINDS.get(column, _TextKind.NAME)
 
 
-def _by_kind(runs: Sequence[Run]) -> dict[_Kind, list[pa.ChunkedArray]]:
-    columns: dict[_Kind, list[pa.ChunkedArray]] = defaultdict(list)
+def _columns_by_kind(runs: Sequence[Run]) -> dict[_TextKind, list[pa.ChunkedArray]]:
+    columns: dict[_TextKind, list[pa.ChunkedArray]] = defaultdict(list)
     for run in runs:
         for (table, name), kind in _text_columns(run):
-            if kind != _Kind.FACT:
+            if kind != _TextKind.FACT:
                 columns[kind].append(run[table][name])
     return columns
 
 
-def _distinct(columns: Iterable[pa.ChunkedArray]) -> pa.Array:
+def _distinct_texts(columns: Iterable[pa.ChunkedArray]) -> pa.Array:
     chunks = [chunk for column in columns for chunk in column.chunks]
     return pa.chunked_array(chunks, pa.string()).unique().drop_null()
 
 
-def _matching(texts: pa.Array, patterns: Iterable[str]) -> list[str]:
+def _filter_texts(texts: pa.Array, patterns: Iterable[str]) -> list[str]:
     found = (texts.filter(pc.match_substring_regex(texts, pattern)) for pattern in patterns)
     return [text for some in found for text in some.to_pylist()]
 
 
-def _changes(masker: Masker, kind: _Kind, columns: list[pa.ChunkedArray]) -> dict[str, str]:
-    """Python sees only the few texts that a vectorised search picks."""
-    ways: dict[_Kind, tuple[str, Callable[[str], str]]] = {
-        _Kind.NAME: (_NAME_HINT, masker.mask_name),
-        _Kind.TRACK_NAME: (_NAME_HINT, partial(_mask_track_name, masker)),
-        _Kind.KEY: (_NAME_HINT, masker.mask_key),
-        _Kind.TEXT: (".", masker.mask_text),
-        _Kind.SOURCE: (".", masker.mask_source),
-        _Kind.JSON: (_JSON_HINT, partial(mask_arguments, masker)),
+def _masked_texts(
+    masker: Masker, kind: _TextKind, columns: list[pa.ChunkedArray]
+) -> dict[str, str]:
+    """Maps texts to their masked forms. Python sees only those a vectorised search picks."""
+    ways: dict[_TextKind, tuple[str, Callable[[str], str]]] = {
+        _TextKind.NAME: (_NAME_HINT, masker.mask_name),
+        _TextKind.TRACK_NAME: (_NAME_HINT, partial(_mask_track_name, masker)),
+        _TextKind.KEY: (_NAME_HINT, masker.mask_key),
+        _TextKind.TEXT: (".", masker.mask_text),
+        _TextKind.SOURCE: (".", masker.mask_source),
+        _TextKind.JSON: (_JSON_HINT, partial(mask_arguments, masker)),
     }
     hint, mask = ways[kind]
-    known = list(map(re.escape, masker.echoes.beginnings))
+    known = list(map(re.escape, masker.known_secrets.prefixes))
     starts = range(0, len(known), _MAX_ALTERNATIVES)
     patterns = [hint, *("|".join(known[start : start + _MAX_ALTERNATIVES]) for start in starts)]
-    masked = {text: mask(text) for text in dict.fromkeys(_matching(_distinct(columns), patterns))}
+    masked = {
+        text: mask(text)
+        for text in dict.fromkeys(_filter_texts(_distinct_texts(columns), patterns))
+    }
     is_name = kind in _NAME_KINDS
     return {old: new for old, new in masked.items() if new != old or (is_name and MASK in old)}
 
 
 def _mask_track_name(masker: Masker, name: str) -> str:
-    return masker.mask_name(masker.echoes.mask_cut_name(name))
+    return masker.mask_name(masker.known_secrets.mask_cut_name(name))
 
 
 def _mask_tables(
-    run: Run, changes: Mapping[_Kind, Mapping[str, str]], mask_fact: Callable[[str, str, str], str]
+    run: Run,
+    changes: Mapping[_TextKind, Mapping[str, str]],
+    mask_fact: Callable[[str, str, str], str],
 ) -> tuple[dict[str, pa.Table], int]:
     """The tables that change, and the number of their texts that do."""
     columns = {("facts", "value"): pa.array([mask_fact(*row) for row in _facts(run)], pa.string())}
     for kind, changed in changes.items():
         if changed and (own := [column for column, its in _text_columns(run) if its == kind]):
-            texts = _distinct(run[table][name] for table, name in own)
+            texts = _distinct_texts(run[table][name] for table, name in own)
             present = texts.filter(pc.is_in(texts, pa.array(changed, pa.string()))).to_pylist()
             new = {text: changed[text] for text in present}
             # Within each run, so that a name whose token differs between runs is one name.
-            new = keep_apart(new) if kind in _NAME_KINDS else new
-            columns |= {(table, name): _replace(run[table][name], new) for table, name in own}
+            new = number_collisions(new) if kind in _NAME_KINDS else new
+            columns |= {(table, name): _replace_texts(run[table][name], new) for table, name in own}
     tables: dict[str, pa.Table] = {}
     count = 0
     for (table, name), texts in columns.items():
@@ -218,7 +228,7 @@ def _mask_tables(
     return tables, count
 
 
-def _replace(texts: pa.ChunkedArray, changes: Mapping[str, str]) -> pa.ChunkedArray:
+def _replace_texts(texts: pa.ChunkedArray, changes: Mapping[str, str]) -> pa.ChunkedArray:
     position = pc.index_in(texts, pa.array(changes, pa.string()))
     return pc.coalesce(pa.array(changes.values(), pa.string()).take(position), texts)
 
@@ -228,8 +238,8 @@ def _mask_labels(masker: Masker, runs: Sequence[Run]) -> list[dict[str, str]]:
     masked: dict[str, dict[str, str]] = defaultdict(dict)
     for key, value in dict.fromkeys(pair for run in runs for pair in run.labels.items()):
         masked[key][value] = masker.mask_label(key, value)
-    keys = keep_apart({key: masker.mask_key(key) for key in masked})
-    values = {key: keep_apart(one) for key, one in masked.items()}
+    keys = number_collisions({key: masker.mask_key(key) for key in masked})
+    values = {key: number_collisions(one) for key, one in masked.items()}
     return [{keys[key]: values[key][value] for key, value in run.labels.items()} for run in runs]
 
 

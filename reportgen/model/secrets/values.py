@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
-from reportgen.model.secrets.forms import Span
 from reportgen.model.secrets.names import SECRET_PARTS, SECRET_WORDS, Secrecy, secrecy_of
+from reportgen.model.secrets.patterns import TextRange
 
 # JSON inside JSON has backslashes before its quotes.
 _QUOTE = r"""\\{0,7}["'`]"""
 _HINT = re.compile(f"{SECRET_WORDS}|{SECRET_PARTS}")
-_INTRODUCTION = re.compile(
+_NAME_AND_SIGN = re.compile(
     rf"(?<![\w.-])([\w.-]++)(?:((?:{_QUOTE})?\]?[ \t]*+(?:=>|:=|=(?!=)|:(?!:|//))[ \t]*+|%3[Dd])"
     rf"|({_QUOTE},\s*+)(?=b?{_QUOTE}(?![\w-]{{1,40}}{_QUOTE} ?:))"
     rf"|(>)(?=[^<\n]{{1,200}}</))"
@@ -76,7 +76,7 @@ VALUE_HINT = (
 )
 
 
-class _Introduction(NamedTuple):
+class _NamedValue(NamedTuple):
     value_start: int
     name: str
     # The three characters before the name, and all between it and the value.
@@ -84,20 +84,20 @@ class _Introduction(NamedTuple):
     sign: str
 
 
-def find_values(text: str, *, is_name: bool = False) -> Iterator[tuple[Span, Secrecy]]:
+def find_values(text: str, *, is_name: bool = False) -> Iterator[tuple[TextRange, Secrecy]]:
     """With `is_name`, what reads like a part of a function's or file's name is left alone."""
     if not _HINT.search(text.lower()):
         return
     done = 0
-    for found in sorted([*_after_names(text), *_in_objects(text)]):
+    for found in sorted([*_values_after_names(text), *_values_in_objects(text)]):
         if found.value_start >= done and _holds_secret(text, found, is_name):
-            start, end = _value_of(text, found)
+            start, end = _value_range(text, found)
             if end > start:
                 done = end
                 yield (start, end), secrecy_of(found.name)
 
 
-def find_literals(source: str) -> Iterator[Span]:
+def find_literals(source: str) -> Iterator[TextRange]:
     """The secrets that source code assigns, or has in the parameters of its URLs."""
     for match in _SOURCE_LITERAL.finditer(source):
         is_pair = match[0][len(match[1]) + 1] == ","
@@ -118,8 +118,8 @@ def is_setting(name: str, text: str, start: int = 0) -> bool:
     return secrecy_of(name) < Secrecy.CERTAIN and bool(_SMALL_NUMBER.match(text, start))
 
 
-def _after_names(text: str) -> Iterator[_Introduction]:
-    for match in _INTRODUCTION.finditer(text):
+def _values_after_names(text: str) -> Iterator[_NamedValue]:
+    for match in _NAME_AND_SIGN.finditer(text):
         name, sign = match[1] or match[5], match[match.lastindex or 0]
         # `token.go:12` is a place in a file.
         own = name.rpartition(".")[2] if sign.strip() == ":" else name
@@ -127,7 +127,7 @@ def _after_names(text: str) -> Iterator[_Introduction]:
             before = text[max(0, match.start() - 3) : match.start()]
             is_pair = before[-1:] in ("'", '"') and (secrecy > Secrecy.POSSIBLE or "-" in name)
             if is_pair or not match[3]:
-                yield _Introduction(match.end(), name, before, sign)
+                yield _NamedValue(match.end(), name, before, sign)
 
 
 @dataclass
@@ -136,7 +136,7 @@ class _Object:
     value_starts: list[int] = field(default_factory=list)
 
 
-def _in_objects(text: str) -> Iterator[_Introduction]:
+def _values_in_objects(text: str) -> Iterator[_NamedValue]:
     """As in `{"value": X, "name": "DB_PASSWORD"}`, and the same in YAML, XML and Python."""
     if not _VALUE_FIELD.search(text):
         return
@@ -155,14 +155,14 @@ def _in_objects(text: str) -> Iterator[_Introduction]:
         elif not name:
             open_objects[-1] = _Object()
         while current.secret_name and current.value_starts:
-            yield _Introduction(current.value_starts.pop(), current.secret_name, "", '": ')
+            yield _NamedValue(current.value_starts.pop(), current.secret_name, "", '": ')
 
 
-def _is_parameter(found: _Introduction) -> bool:
+def _is_parameter(found: _NamedValue) -> bool:
     return found.sign.upper() == "%3D" or (found.sign == "=" and found.before[-1:] in tuple("?&#"))
 
 
-def _holds_secret(text: str, found: _Introduction, is_name: bool) -> bool:
+def _holds_secret(text: str, found: _NamedValue, is_name: bool) -> bool:
     start, name, _, sign = found
     if is_setting(name, text, start):
         return False
@@ -177,15 +177,15 @@ def _holds_secret(text: str, found: _Introduction, is_name: bool) -> bool:
 
 
 @cache
-def _closing(quote: str) -> re.Pattern[str]:
+def _quoted_text_pattern(quote: str) -> re.Pattern[str]:
     """Goes on over an escaped quote, and over the way in which a shell writes an apostrophe."""
     return re.compile(rf"""(?:'"'"'|'\\''|(?!{re.escape(quote)})(?:\\+.|.))*""")
 
 
-def _value_of(text: str, found: _Introduction) -> Span:
+def _value_range(text: str, found: _NamedValue) -> TextRange:
     start, _, before, sign = found
     if opening := _OPENING.match(text, start):
-        end = _end_of(_closing(opening[1]), text, opening.end())
+        end = _end_of(_quoted_text_pattern(opening[1]), text, opening.end())
         after = end + len(opening[1])
         # A shell joins `"a"b` into one word.
         if text[after : after + 1].isalnum():
@@ -196,12 +196,12 @@ def _value_of(text: str, found: _Introduction) -> Span:
     is_in_quotes = before[-1:] in ("'", '"') and before[-1] not in sign
     if is_in_quotes and not _is_parameter(found):
         quote = before[-2:] if before[-2:-1] == "\\" else before[-1]
-        return start, _end_of(_closing(quote), text, start)
+        return start, _end_of(_quoted_text_pattern(quote), text, start)
     end = _end_of(_pattern_of_value(text, found, has_scheme=bool(scheme)), text, start)
     return start, start + len(text[start:end].rstrip("\\"))
 
 
-def _pattern_of_value(text: str, found: _Introduction, *, has_scheme: bool) -> re.Pattern[str]:
+def _pattern_of_value(text: str, found: _NamedValue, *, has_scheme: bool) -> re.Pattern[str]:
     start, name, before, sign = found
     if _is_parameter(found):
         return _PARAMETER

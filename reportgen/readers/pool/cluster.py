@@ -17,7 +17,7 @@ from typing import Any
 import pyarrow as pa
 
 from reportgen._version import __version__
-from reportgen.readers.pool.tasks import PoolError, Task
+from reportgen.readers.pool.tasks import PoolError, ShardTask
 
 _POLL_S = 1.0
 # Workers must agree on these, or results would not be the same, or not arrive at all.
@@ -55,7 +55,7 @@ class ClusterPool:
         self._distributed: Any = distributed
         self._read_shard = _remote_function()
         patience = dask.config.get("distributed.comm.timeouts.connect")
-        self._patience_s: float = dask.utils.parse_timedelta(patience)
+        self._timeout_s: float = dask.utils.parse_timedelta(patience)
         self._stack = ExitStack()
         # Dask would print the traceback of each failure that is reported here in one line.
         # Its client, which has a level of its own, would tell of results that are computed anew.
@@ -74,22 +74,22 @@ class ClusterPool:
     def _connect(self) -> None:
         try:
             is_file = self._address.endswith(".json")
-            address = _address_in(self._address) if is_file else self._address
+            address = _read_scheduler_address(self._address) if is_file else self._address
             # The caller may have an event loop of its own, as a notebook does.
             with ThreadPoolExecutor(1) as thread:
-                asking = asyncio.wait_for(self._versions_at(address), self._patience_s)
+                asking = asyncio.wait_for(self._versions_at(address), self._timeout_s)
                 self._check_versions(thread.submit(asyncio.run, asking).result())
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 self._client = self._distributed.Client(
-                    address, timeout=self._patience_s, set_as_default=False
+                    address, timeout=self._timeout_s, set_as_default=False
                 )
         except PoolError:
             raise
         except Exception as error:
-            cause = str(error).partition("\n")[0] or f"no answer in {self._patience_s:g} s"
+            cause = str(error).partition("\n")[0] or f"no answer in {self._timeout_s:g} s"
             raise self._error(f"no scheduler could be reached there ({cause})") from error
-        self._stack.callback(self._client.close, timeout=self._patience_s)
+        self._stack.callback(self._client.close, timeout=self._timeout_s)
 
     async def _versions_at(self, address: str) -> dict[str, Any]:
         """Asked first, since a Client waits without end for a port that is open but silent."""
@@ -99,15 +99,15 @@ class ClusterPool:
             return packages
 
     def _check_versions(self, packages: dict[str, Any]) -> None:
-        own = {"python": _minor(sys.version), "distributed": self._distributed.__version__}
-        has = packages | {"python": _minor(packages["python"])}
+        own = {"python": _minor_version(sys.version), "distributed": self._distributed.__version__}
+        has = packages | {"python": _minor_version(packages["python"])}
         for name in (name for name in own if has.get(name) != own[name]):
             raise self._error(
                 f"the scheduler has {name} {has.get(name)}, and this process has {own[name]}; "
                 "use the same environment everywhere"
             )
 
-    def submit(self, task: Task) -> Any:
+    def submit(self, task: ShardTask) -> Any:
         # A worker has another working folder.
         companions = [path.absolute() for path in task.companions]
         request = pickle.dumps(replace(task, path=task.path.absolute(), companions=companions))
@@ -119,7 +119,7 @@ class ClusterPool:
     def reply(self, future: Any, label: str) -> bytes:
         """The scheduler gives the shards of a worker that dies to the others."""
         try:
-            reply = self._awaited(future)
+            reply = self._wait_for_result(future)
         except PoolError:
             raise
         except self._distributed.KilledWorker as error:
@@ -135,18 +135,18 @@ class ClusterPool:
             raise self._error(f"a worker {reply}; use the same environment everywhere")
         return reply
 
-    def _awaited(self, future: Any) -> bytes | str:
+    def _wait_for_result(self, future: Any) -> bytes | str:
         # Dask's own timeout ends once a result is ready, although its worker may yet die.
         fetching = asyncio.run_coroutine_threadsafe(
             self._fetch(future), self._client.loop.asyncio_loop
         )
         last_seen = time.monotonic()
         while not wait([fetching], _POLL_S).done:
-            if self._client.sync(self._client.scheduler.ncores, callback_timeout=self._patience_s):
+            if self._client.sync(self._client.scheduler.ncores, callback_timeout=self._timeout_s):
                 last_seen = time.monotonic()
-            elif time.monotonic() - last_seen > self._patience_s:
+            elif time.monotonic() - last_seen > self._timeout_s:
                 raise self._error(
-                    f"the scheduler has had no worker for {self._patience_s:g} s. Start some, or "
+                    f"the scheduler has had no worker for {self._timeout_s:g} s. Start some, or "
                     "wait longer with DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT=10m"
                 )
         return fetching.result()
@@ -160,10 +160,10 @@ class ClusterPool:
             self._stack.close()
 
 
-def _minor(version: str) -> str:
+def _minor_version(version: str) -> str:
     return ".".join(version.split(".")[:2])
 
 
-def _address_in(scheduler_file: str) -> str:
+def _read_scheduler_address(scheduler_file: str) -> str:
     """Dask itself would wait without end for a file that is missing."""
     return str(json.loads(Path(scheduler_file).read_bytes())["address"])

@@ -1,21 +1,24 @@
-"""Worker processes on this machine.
+"""Worker processes on this machine, and how many cores they may use.
 
 They are not those of `multiprocessing`, which either forks a process that has threads or runs the
 caller's script again, and which does not tell why a worker has gone.
 """
 
 import json
+import math
 import os
 import pickle
 import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from pathlib import Path
 from queue import SimpleQueue
 
-from reportgen.readers.pool.tasks import PoolError, Task
+from reportgen.readers.pool.tasks import PoolError, ShardTask
 from reportgen.readers.pool.worker import receive, send
 
 _START = (
@@ -23,7 +26,34 @@ _START = (
     "from reportgen.readers.pool.worker import serve; serve()"
 )
 _ONE_CORE = {"OPENBLAS_NUM_THREADS": "1", "ARROW_DEFAULT_MEMORY_POOL": "system"}
-_ENDING_S = 5
+_EXIT_TIMEOUT_S = 5
+
+
+def available_cores(root: Path = Path("/")) -> int:
+    """The fewest that its affinity and the quotas of its control groups allow."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, min([cores or 1, *map(math.ceil, _quotas(root))]))
+
+
+def _quotas(root: Path) -> Iterator[float]:
+    try:
+        groups = (root / "proc/self/cgroup").read_text(errors="replace").splitlines()
+    except OSError:
+        return
+    for group in groups:
+        controllers, _, name = group.partition(":")[2].partition(":")
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        files = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
+        own = Path(name.lstrip("/"))
+        # A group above may set the quota, and a container sees its own group as the topmost.
+        for level in (own, *own.parents):
+            folder = root / "sys/fs/cgroup" / controllers / level
+            with suppress(OSError, ValueError):
+                words = " ".join((folder / file).read_text() for file in files).split()
+                quota, period = map(int, words)
+                if quota > 0 and period > 0:
+                    yield quota / period
 
 
 class LocalPool:
@@ -54,10 +84,10 @@ class LocalPool:
                 f"--jobs: a worker cannot be started ({error.strerror}); try fewer, or --jobs 1"
             ) from error
 
-    def submit(self, task: Task) -> Future[bytes]:
+    def submit(self, task: ShardTask) -> Future[bytes]:
         return self._threads.submit(self._ask, task)
 
-    def _ask(self, task: Task) -> bytes:
+    def _ask(self, task: ShardTask) -> bytes:
         worker = self._idle.get()
         assert worker.stdin
         assert worker.stdout
@@ -65,7 +95,9 @@ class LocalPool:
             send(worker.stdin, pickle.dumps(task))
             return receive(worker.stdout)
         except (OSError, EOFError) as error:
-            failure = PoolError(f"{task.label}: the worker that was reading it {_fate(worker)}")
+            failure = PoolError(
+                f"{task.label}: the worker that was reading it {_describe_exit(worker)}"
+            )
             with suppress(Exception):
                 self._failure.set_exception(failure)
             raise failure from error
@@ -91,9 +123,9 @@ class LocalPool:
         self._folder.cleanup()
 
 
-def _fate(worker: "subprocess.Popen[bytes]") -> str:
+def _describe_exit(worker: "subprocess.Popen[bytes]") -> str:
     try:
-        code = worker.wait(_ENDING_S)
+        code = worker.wait(_EXIT_TIMEOUT_S)
     except subprocess.TimeoutExpired:
         return "stopped answering"
     if code == -9:

@@ -14,14 +14,14 @@ _WORK_OF_PACKED_BYTE, _WORK_OF_OTF2_BYTE = 10, 4
 _PACKED = (b"\x1f\x8b", b"\x28\xb5", b"\x50\x2a")
 # About as long as a worker takes to start.
 WORK_OF_A_WORKER = 128 << 20
-FOLDED_WORK = 1 << 30
+MIN_WORK_TO_FOLD = 1 << 30
 OTF2_SHARD_BYTES = 16 << 20
 # How many spans a folded run keeps in memory only for their length.
-LONGEST_SPANS = 500_000
+MAX_KEPT_SPANS = 500_000
 
 
 @dataclass(frozen=True)
-class Planned:
+class InputPlan:
     """An input whose format is known. It is no Source, since that holds the file's first bytes."""
 
     path: Path
@@ -32,7 +32,7 @@ class Planned:
     shards: int
 
 
-def planned(source: Source, format_name: str) -> Planned:
+def plan_input(source: Source, format_name: str) -> InputPlan:
     size, factor, shards = 0, 1, 1
     for path in (source.path, *source.companions):
         with suppress(OSError):
@@ -43,17 +43,17 @@ def planned(source: Source, format_name: str) -> Planned:
         factor = _WORK_OF_OTF2_BYTE
         shards = max(1, min(size // OTF2_SHARD_BYTES, len(source.companions)))
     work = _WORK_OF_A_FILE + size * factor
-    return Planned(source.path, source.label, source.companions, format_name, work, shards)
+    return InputPlan(source.path, source.label, source.companions, format_name, work, shards)
 
 
-def longest_kept(inputs: Sequence[Planned]) -> int | None:
+def kept_spans_per_shard(inputs: Sequence[InputPlan]) -> int | None:
     """Each shard's part of LONGEST_SPANS, or None if nothing is folded."""
     shards = sum(one.shards for one in inputs)
-    is_large = shards > 1 and sum(one.work for one in inputs) >= FOLDED_WORK
-    return LONGEST_SPANS // shards if is_large else None
+    is_large = shards > 1 and sum(one.work for one in inputs) >= MIN_WORK_TO_FOLD
+    return MAX_KEPT_SPANS // shards if is_large else None
 
 
-def useful_workers(inputs: Sequence[Planned]) -> int:
+def useful_workers(inputs: Sequence[InputPlan]) -> int:
     """Each must save more than its start costs, and none can share the largest shard."""
     work = sum(one.work for one in inputs)
     shared = work - max((one.work / one.shards for one in inputs), default=0)

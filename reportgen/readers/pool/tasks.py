@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reportgen.errors import InputError
-from reportgen.limits import Limits, applied
+from reportgen.limits import Limits, use_limits
 from reportgen.model.columns import make_table
 from reportgen.model.run import Run
 from reportgen.model.schema import SCHEMAS
-from reportgen.progress import Progress, silent
-from reportgen.readers.reading import read_source
+from reportgen.progress import Progress, no_progress
 from reportgen.readers.registry import reader_named
+from reportgen.readers.single_file import read_source
 from reportgen.readers.source import Source
 
 _EMPTY = {name: make_table(name, {}) for name in SCHEMAS}
@@ -24,7 +24,7 @@ class PoolError(InputError):
 
 
 @dataclass(frozen=True)
-class Task:
+class ShardTask:
     path: Path
     label: str
     companions: list[Path]
@@ -37,7 +37,7 @@ class Task:
     folding: tuple[Path, int] | None
 
 
-class Result(NamedTuple):
+class ShardResult(NamedTuple):
     # With their names, as `read_source` gives them.
     runs: list[tuple[str, Run]]
     # Of a group of ranks: its damaged files, and for the first the archive's size and checksum.
@@ -45,18 +45,18 @@ class Result(NamedTuple):
     fingerprint: tuple[int, str] | None = None
 
 
-def perform(task: Task, progress: Progress = silent) -> Result:
+def run_task(task: ShardTask, progress: Progress = no_progress) -> ShardResult:
     source = Source(task.path, task.label, progress)
     source.companions = task.companions
-    with applied(task.limits):
+    with use_limits(task.limits):
         if task.shard[1] == 1:
-            result = Result(read_source(source, reader_named(task.format), strict=task.strict))
+            result = ShardResult(read_source(source, reader_named(task.format), strict=task.strict))
         else:
-            from reportgen.readers.otf2.groups import read_group
+            from reportgen.readers.formats.otf2.rank_groups import read_group
 
             run, repairs = read_group(source, *task.shard)
             fingerprint = None if task.shard[0] else (source.size, source.sha256)
-            result = Result([("", run)], tuple(repairs), fingerprint)
+            result = ShardResult([("", run)], tuple(repairs), fingerprint)
         if not task.folding:
             return result
         from reportgen.model.reduction.folding import fold
@@ -64,7 +64,7 @@ def perform(task: Task, progress: Progress = silent) -> Result:
         return result._replace(runs=[(part, fold(run, *task.folding)) for part, run in result.runs])
 
 
-def _check_surroundings(task: Task) -> None:
+def _check_worker_environment(task: ShardTask) -> None:
     if not task.path.is_file():
         raise PoolError(
             f"{task.label}: a worker cannot see {task.path}. Inputs must lie on a file system "
@@ -81,12 +81,12 @@ def _check_surroundings(task: Task) -> None:
         raise PoolError(f"{task.label}: a worker lacks the plug-in for {task.format}") from error
 
 
-def answer(request: bytes) -> bytes:
-    """What a worker does with a pickled task. An error is an answer too."""
+def handle_request(request: bytes) -> bytes:
+    """Run a pickled task in a worker, and return the pickled result or error."""
     try:
-        task: Task = pickle.loads(request)
-        _check_surroundings(task)
-        result = perform(task)
+        task: ShardTask = pickle.loads(request)
+        _check_worker_environment(task)
+        result = run_task(task)
         # Most tables are empty, and each would take as long to send as a small one.
         runs = [
             (part, replace(run, tables={name: t for name, t in run.tables.items() if len(t)}))
@@ -101,8 +101,8 @@ def answer(request: bytes) -> bytes:
         return pickle.dumps(RuntimeError(f"in a worker:\n{traceback.format_exc()}"))
 
 
-def result_of(reply: bytes) -> Result:
-    result: Result | Exception = pickle.loads(reply)
+def decode_reply(reply: bytes) -> ShardResult:
+    result: ShardResult | Exception = pickle.loads(reply)
     if isinstance(result, Exception):
         raise result
     runs = [(part, replace(run, tables={**_EMPTY, **run.tables})) for part, run in result.runs]

@@ -39,10 +39,10 @@ def serve() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     gc.set_threshold(200_000)
-    from reportgen.readers.pool.tasks import answer
+    from reportgen.readers.pool.tasks import handle_request
 
     while True:
-        reply = answer(pending.get())
+        reply = handle_request(pending.get())
         try:
             send(replies, reply)
         except OSError:

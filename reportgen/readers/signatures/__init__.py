@@ -1,4 +1,4 @@
-"""How formats are told from their first bytes, without importing their readers."""
+"""Detects formats from their first bytes, without importing their readers."""
 
 import re
 

@@ -3,14 +3,14 @@
 import re
 
 from reportgen.readers.source import Source
-from reportgen.readers.tabular import Header, find_header
+from reportgen.readers.tabular import TableHeader, find_header
 
 _PACKET_TAG = 0x0A
 _FIXED_BYTES = {1: 8, 5: 4}
 _PACKETS_TRIED = 8
 # Field numbers with wire types. A timestamp, a sequence id, a user id, ftrace events, a process
 # tree, a clock snapshot, a track event, the configuration, compressed packets, a track descriptor.
-_TELLING_FIELDS = {(8, 0), (10, 0), (3, 0), *((n, 2) for n in (1, 2, 6, 11, 33, 50, 60, 133))}
+_DISTINCTIVE_FIELDS = {(8, 0), (10, 0), (3, 0), *((n, 2) for n in (1, 2, 6, 11, 33, 50, 60, 133))}
 _SWAP_CHAIN = re.compile(rb"swap[ _]?chain[ _]?address", re.IGNORECASE)
 
 
@@ -26,7 +26,7 @@ def varint_at(data: bytes, position: int) -> tuple[int, int]:
     raise ValueError("a number of over ten bytes")
 
 
-def _fields(data: bytes, position: int, end: int) -> set[tuple[int, int]]:
+def _packet_fields(data: bytes, position: int, end: int) -> set[tuple[int, int]]:
     """The fields of a packet, as far as the data reaches."""
     found = set()
     while position < min(end, len(data) - 20 if end > len(data) else end):
@@ -55,7 +55,7 @@ def is_perfetto(source: Source) -> bool:
                 return False
             length, start = varint_at(head, position + 1)
             position = start + length
-            fields |= _fields(head, start, position)
+            fields |= _packet_fields(head, start, position)
             whole += position <= len(head)
     except ValueError:
         return False
@@ -63,10 +63,10 @@ def is_perfetto(source: Source) -> bool:
         pass
     # Text that starts with an empty line can look like the start of one packet.
     is_text = whole < 2 and not re.search(rb"[\0-\x08\x0e-\x1a\x80-\xff]", head[:4096])
-    return bool(fields & _TELLING_FIELDS) and not is_text
+    return bool(fields & _DISTINCTIVE_FIELDS) and not is_text
 
 
-def presentmon_header(source: Source) -> Header | None:
+def presentmon_header(source: Source) -> TableHeader | None:
     if not _SWAP_CHAIN.search(source.text_head, 0, 8192):
         return None
     needed = {"processid", "swapchainaddress"}

@@ -30,16 +30,16 @@ _MARKS = (
 )
 _HINTS = (b"counter", b"time", b"started on", b"-clock", b"cycle", b"instructions", b"speculation")
 _PERCENTAGE = re.compile(rb"\d(?:[^\w\s.]{1,3}|[\t ])\d{1,3}[.,]\d\d\b|^ *\d+\.\d{9} ", re.M)
-_LOOKED_AT = 1 << 13
+_SCANNED_BYTES = 1 << 13
 
 
 def is_perf_stat(source: Source) -> bool:
     head = source.text_head.replace(b"\r", b"\n")
-    if b"\0" in head[:_LOOKED_AT] or head.startswith(b"# ========"):
+    if b"\0" in head[:_SCANNED_BYTES] or head.startswith(b"# ========"):
         return False
     if _has_title(head):
         return True
-    start = head[:_LOOKED_AT]
+    start = head[:_SCANNED_BYTES]
     is_likely = any(hint in start for hint in _HINTS) or _PERCENTAGE.search(start)
     if is_likely and any(re.search(mark, start) for mark in _MARKS):
         return not _is_table(start)

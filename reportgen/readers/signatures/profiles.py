@@ -49,16 +49,16 @@ def is_pprof(source: Source) -> bool:
     head = source.head
     if not head or head[0] >> 3 not in _PPROF_SIZED | _PPROF_NUMBERS or head[0] & 5:
         return False
-    from reportgen.readers.protobuf import CutOffError, WireError, fields, scalars
+    from reportgen.readers.common.protobuf import CutOffError, WireError, read_fields, read_scalars
 
     seen = Counter[int]()
     try:
-        for key, value in fields(head):
+        for key, value in read_fields(head):
             if key not in (_PPROF_NUMBERS if isinstance(value, int) else _PPROF_SIZED):
                 return False
             if key == 6 and not seen[6] and value:
                 return False
-            if key == 1 and not {1} <= scalars(value).keys() <= {1, 2}:
+            if key == 1 and not {1} <= read_scalars(value).keys() <= {1, 2}:
                 return False
             seen[key] += 1
             if seen.total() == _PPROF_FIELDS_TRIED:

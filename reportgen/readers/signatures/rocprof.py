@@ -1,14 +1,14 @@
-"""How rocprof's three kinds of output are told, and which CSV files belong together."""
+"""Detects rocprof's three kinds of output, and which CSV files belong together."""
 
 import re
 from pathlib import Path
 
-from reportgen.readers.companions import files_in, others
+from reportgen.readers.companions import files_in, other_files
 from reportgen.readers.source import Source
-from reportgen.readers.tabular import Header, find_header
+from reportgen.readers.tabular import TableHeader, find_header
 
 _JSON = re.compile(rb'\s*\{\s*"rocprofiler-sdk-tool"\s*:')
-_TELLING_HEADING = re.compile(rb"kernel.?name|correlation.?id", re.IGNORECASE)
+_DISTINCTIVE_HEADING = re.compile(rb"kernel.?name|correlation.?id", re.IGNORECASE)
 _HEADER_BYTES = 1 << 13
 # A prefix, such as the process id, and what the file holds.
 _PART = re.compile(
@@ -17,7 +17,7 @@ _PART = re.compile(
     r"\.csv(?:\.gz|\.zst)?"
 )
 _RESULTS = re.compile(r"(.*_)results\.(?:db|json)")
-_OF_THE_OLDER_TOOL = (
+_LEGACY_SUFFIXES = (
     "stats.csv",
     "hip_stats.csv",
     "hsa_stats.csv",
@@ -34,7 +34,7 @@ def is_database(source: Source) -> bool:
     return source.head.startswith(b"SQLite format 3\0")
 
 
-def _accepts(names: set[str]) -> bool:
+def _is_trace_header(names: set[str]) -> bool:
     names_kernels = names & {"kernel_name", "kernelname"}
     if names_kernels and "queue_id" in names and names & {"gpu_id", "agent_id"}:
         return True
@@ -42,10 +42,10 @@ def _accepts(names: set[str]) -> bool:
     return timed and ({"domain", "function"} <= names or bool(names & {"direction", "operation"}))
 
 
-def header_of(source: Source) -> Header | None:
-    if not _TELLING_HEADING.search(source.text_head, 0, _HEADER_BYTES):
+def header_of(source: Source) -> TableHeader | None:
+    if not _DISTINCTIVE_HEADING.search(source.text_head, 0, _HEADER_BYTES):
         return None
-    return find_header(source, _accepts)
+    return find_header(source, _is_trace_header)
 
 
 def is_rocprof(source: Source) -> bool:
@@ -63,10 +63,12 @@ def companions(source: Source) -> list[Path]:
         if not (whole := _RESULTS.fullmatch(path.name)):
             return []
         lesser = (path.with_suffix(end) for end in (".json", ".pftrace"))
-        return others(source, lesser, _tables_beside(path, whole[1]))
+        return other_files(source, lesser, _tables_beside(path, whole[1]))
     if not (own := _PART.fullmatch(path.name)):
-        return others(source, (path.with_name(f"{path.stem}.{end}") for end in _OF_THE_OLDER_TOOL))
-    return others(source, (), _tables_beside(path, own[1]))
+        return other_files(
+            source, (path.with_name(f"{path.stem}.{end}") for end in _LEGACY_SUFFIXES)
+        )
+    return other_files(source, (), _tables_beside(path, own[1]))
 
 
 def _tables_beside(path: Path, prefix: str) -> list[Path]:

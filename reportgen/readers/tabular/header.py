@@ -29,14 +29,14 @@ BLANKS = " "
 _DELIMITERS = ("\t", ";", ",", "|", ":", BLANKS)
 # A code fence or a comment of C++'s kind.
 REMARK = r"```|// "
-_MOST_TITLE_LINES = 50
-_LONGEST_HEADER = 4000
+_MAX_TITLE_LINES = 50
+_MAX_HEADER_LENGTH = 4000
 _ARRAY_OF_OBJECTS = re.compile(rb"\s*\[\s*(?=\{)")
 _BRACKETED = re.compile(r"(.*\S)\s*[(\[]\s*(?:in )?([^()\[\]]*?)\s*[)\]]")
 
 
 @dataclass(frozen=True)
-class Header:
+class TableHeader:
     kind: Literal["delimited", "json-lines", "json-array", "parquet"]
     # As the file spells them.
     headings: tuple[str, ...]
@@ -60,9 +60,9 @@ def split_heading(heading: str) -> tuple[str, str]:
     return "_".join(words), ""
 
 
-def find_header(source: Source, accepts: Callable[[set[str]], bool]) -> Header | None:
+def find_header(source: Source, accepts: Callable[[set[str]], bool]) -> TableHeader | None:
     """The first header whose names, as `split_heading` gives them, are accepted."""
-    for header in _candidates(source):
+    for header in _candidate_headers(source):
         if accepts({split_heading(heading)[0] for heading in header.headings}):
             return header
     return None
@@ -78,7 +78,7 @@ def parquet_input(source: Source) -> str | pa.BufferReader:
     return pa.BufferReader(source.whole(source.chunks())) if source.is_packed else str(source.path)
 
 
-def _candidates(source: Source) -> Iterator[Header]:
+def _candidate_headers(source: Source) -> Iterator[TableHeader]:
     if source.head.startswith(b"PAR1"):
         from pyarrow import parquet
 
@@ -86,21 +86,21 @@ def _candidates(source: Source) -> Iterator[Header]:
             names = parquet.read_schema(parquet_input(source)).names
         except (pa.ArrowException, OSError, ValueError) as error:
             raise source.error(f"the Parquet file is damaged or cut off ({error})") from error
-        yield Header("parquet", tuple(names))
-    elif b"\0" not in source.text_head[:_LONGEST_HEADER].partition(b"\n")[0]:
-        lines = [line.decode() for line in source.text_head.splitlines()[:_MOST_TITLE_LINES]]
+        yield TableHeader("parquet", tuple(names))
+    elif b"\0" not in source.text_head[:_MAX_HEADER_LENGTH].partition(b"\n")[0]:
+        lines = [line.decode() for line in source.text_head.splitlines()[:_MAX_TITLE_LINES]]
         lines = ["" if re.match(REMARK, line) else line.replace("\0", "") for line in lines]
         if "".join(lines).lstrip().startswith("{"):
-            yield Header("json-lines", _keys(lines))
+            yield TableHeader("json-lines", _json_keys(lines))
         elif opening := _ARRAY_OF_OBJECTS.match(source.text_head):
             with suppress(ValueError, RecursionError):
                 rest = source.text_head[opening.end() :].decode(errors="replace")
-                yield Header("json-array", tuple(json.JSONDecoder().raw_decode(rest)[0]))
+                yield TableHeader("json-array", tuple(json.JSONDecoder().raw_decode(rest)[0]))
         else:
-            yield from _delimited(lines)
+            yield from _delimited_headers(lines)
 
 
-def _keys(lines: list[str]) -> tuple[str, ...]:
+def _json_keys(lines: list[str]) -> tuple[str, ...]:
     keys: dict[str, object] = {}
     for line in lines:
         with suppress(ValueError, RecursionError):
@@ -110,22 +110,22 @@ def _keys(lines: list[str]) -> tuple[str, ...]:
     return tuple(keys)
 
 
-def _delimited(lines: list[str]) -> Iterator[Header]:
+def _delimited_headers(lines: list[str]) -> Iterator[TableHeader]:
     stated = re.fullmatch(r'"?sep=([^"\w])"?\W*', lines[0], re.IGNORECASE) if lines else None
     delimiters = (stated[1],) if stated and stated[1].isascii() else _DELIMITERS
     # A title may hold the headings' words too, so blanks are tried only after all other signs.
     for delimiter in delimiters:
         for number, line in enumerate(lines, 1):
-            if delimiter not in line or len(line) > _LONGEST_HEADER:
+            if delimiter not in line or len(line) > _MAX_HEADER_LENGTH:
                 continue
             headings = split_line(line, delimiter)
             if delimiter == BLANKS:
                 widths = _ruled_widths("".join(lines[number : number + 1]))
                 if len(widths) == len(headings) > 1:
-                    yield Header("delimited", tuple(headings), number, delimiter, widths)
+                    yield TableHeader("delimited", tuple(headings), number, delimiter, widths)
                 headings = _aligned_headings(line, lines[number:])
             if len(headings) > 1:
-                yield Header("delimited", tuple(headings), number, delimiter)
+                yield TableHeader("delimited", tuple(headings), number, delimiter)
 
 
 def _ruled_widths(line: str) -> tuple[tuple[int, int], ...]:
@@ -135,5 +135,5 @@ def _ruled_widths(line: str) -> tuple[tuple[int, int], ...]:
 def _aligned_headings(line: str, below: list[str]) -> list[str]:
     """Any sentence has blanks, so these count only if the next row has as many cells."""
     headings = split_line(re.sub(r"\s+(?=[(\[])", "", line.lstrip("# ")), BLANKS)
-    row = next((text for text in below if text.strip(" \t-=")), "")[:_LONGEST_HEADER]
+    row = next((text for text in below if text.strip(" \t-=")), "")[:_MAX_HEADER_LENGTH]
     return headings if len(split_line(row, BLANKS)) == len(headings) else []

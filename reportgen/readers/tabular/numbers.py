@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from reportgen.model.schema import Level
 from reportgen.readers.tabular.header import NS_PER_UNIT, split_heading
-from reportgen.readers.tabular.rows import Table, arrow, texts
+from reportgen.readers.tabular.rows import InputTable, as_arrow, as_text_column
 
 _MISSING = pa.array(["na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—"])
 # Blanks and apostrophes are never a decimal mark.
@@ -23,12 +23,12 @@ _SPELLINGS = {
     rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?$"
     for mark, group in _OTHER_MARK.items()
 }
-_LARGEST = 2.0**63
+_MAX_VALUE = 2.0**63
 _EXACT = pa.decimal128(25, 12)
 
 
 def numbers(
-    table: Table,
+    table: InputTable,
     cells: "pd.Series[Any]",
     *,
     whole: bool = False,
@@ -39,29 +39,32 @@ def numbers(
     An empty cell or "n/a" is null. Where "1,234" could be read in two ways, the column's other
     values decide, and then those of the numeric columns `beside` it.
     """
-    values = _typed(table, cells, _plain(table, cells, whole, beside))
+    values = _cast_numbers(table, cells, _normalise_numbers(table, cells, whole, beside))
     if whole and values.type != pa.int64():
-        wrong = pc.or_(pc.not_equal(pc.floor(values), values), _too_large(values))
-        _refuse(table, cells, wrong, "is not a whole number")
+        wrong = pc.or_(pc.not_equal(pc.floor(values), values), _is_too_large(values))
+        _reject_cells(table, cells, wrong, "is not a whole number")
         return values.cast(pa.int64())
     return values
 
 
 def nanoseconds(
-    table: Table,
+    table: InputTable,
     cells: "pd.Series[Any]",
     default_unit: str,
     *,
     beside: "Sequence[pd.Series[Any] | None]" = (),
 ) -> pa.ChunkedArray:
     """A column of times as int64, in the unit that its heading names or else the default."""
-    if pa.types.is_duration(kind := arrow(cells).type) or pa.types.is_timestamp(kind):
-        plain, factor = arrow(cells).cast(pa.int64()), NS_PER_UNIT[kind.unit]
+    if pa.types.is_duration(kind := as_arrow(cells).type) or pa.types.is_timestamp(kind):
+        plain, factor = as_arrow(cells).cast(pa.int64()), NS_PER_UNIT[kind.unit]
     else:
-        plain, factor = _plain(table, cells, False, beside), unit_of(table, cells, default_unit)
-    values = _typed(table, cells, plain)
+        plain, factor = (
+            _normalise_numbers(table, cells, False, beside),
+            unit_of(table, cells, default_unit),
+        )
+    values = _cast_numbers(table, cells, plain)
     scaled = pc.multiply(values.cast(pa.float64(), safe=False), float(factor))
-    _refuse(table, cells, _too_large(scaled), "is too large for a time in this unit")
+    _reject_cells(table, cells, _is_too_large(scaled), "is too large for a time in this unit")
     if values.type == pa.int64():
         return pc.multiply(values, factor)
     # A float cannot hold the nanoseconds of a time since 1970.
@@ -72,7 +75,7 @@ def nanoseconds(
     return pc.round(scaled).cast(pa.int64())
 
 
-def unit_of(table: Table, cells: "pd.Series[Any]", default: str) -> int:
+def unit_of(table: InputTable, cells: "pd.Series[Any]", default: str) -> int:
     """The nanoseconds in one unit of a column of times."""
     name, unit = split_heading(str(cells.name))
     unit = unit or (name if name in NS_PER_UNIT else default)
@@ -83,32 +86,39 @@ def unit_of(table: Table, cells: "pd.Series[Any]", default: str) -> int:
     return NS_PER_UNIT[unit]
 
 
-def _too_large(values: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.greater_equal(pc.abs(values), _LARGEST)
+def _is_too_large(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.greater_equal(pc.abs(values), _MAX_VALUE)
 
 
-def _refuse(table: Table, cells: "pd.Series[Any]", wrong: pa.ChunkedArray, cause: str) -> None:
+def _reject_cells(
+    table: InputTable, cells: "pd.Series[Any]", wrong: pa.ChunkedArray, cause: str
+) -> None:
     if pc.any(wrong).as_py():
         raise table.error(cells, wrong.fill_null(False), cause)
 
 
-def _typed(table: Table, cells: "pd.Series[Any]", plain: pa.ChunkedArray) -> pa.ChunkedArray:
+def _cast_numbers(
+    table: InputTable, cells: "pd.Series[Any]", plain: pa.ChunkedArray
+) -> pa.ChunkedArray:
     if not pa.types.is_floating(plain.type):
         with suppress(pa.ArrowInvalid):
             return plain.cast(pa.int64())
     values = plain.cast(pa.float64(), safe=False)
-    _refuse(table, cells, pc.is_inf(values), "is not a finite number")
+    _reject_cells(table, cells, pc.is_inf(values), "is not a finite number")
     return pc.if_else(pc.is_nan(values), None, values)
 
 
-def _plain(
-    table: Table, cells: "pd.Series[Any]", whole: bool, beside: "Sequence[pd.Series[Any] | None]"
+def _normalise_numbers(
+    table: InputTable,
+    cells: "pd.Series[Any]",
+    whole: bool,
+    beside: "Sequence[pd.Series[Any] | None]",
 ) -> pa.ChunkedArray:
     """The numbers as they are, or as text that Arrow can convert."""
-    values = arrow(cells)
+    values = as_arrow(cells)
     if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
         return values
-    text = texts(cells)
+    text = as_text_column(cells)
     if pc.all(pc.ascii_is_decimal(text), min_count=0).as_py():
         return text
     if not whole and table.header.delimiter == ",":
@@ -117,12 +127,12 @@ def _plain(
             return text
     text = _without_blanks(text)
     fits = {mark: pc.match_substring_regex(text, _SPELLINGS[mark]) for mark in _SPELLINGS}
-    _refuse(table, cells, pc.invert(pc.or_(*fits.values())), "is not a number")
+    _reject_cells(table, cells, pc.invert(pc.or_(*fits.values())), "is not a number")
     marks = [mark for mark in fits if pc.all(fits[mark], min_count=0).as_py()]
     if not marks:
         rarer, usual = sorted(fits, key=lambda mark: pc.sum(fits[mark]).as_py())
         cause = f'has "{rarer}" as its decimal mark, while others in the column have "{usual}"'
-        _refuse(table, cells, pc.invert(fits[usual]), cause)
+        _reject_cells(table, cells, pc.invert(fits[usual]), cause)
     mark = marks[0] if len(marks) == 1 else _decimal_mark(table, cells, text, whole, beside)
     text = pc.utf8_ltrim(pc.replace_substring(text, _OTHER_MARK[mark], ""), "+")
     return pc.replace_substring(text, mark, ".")
@@ -138,7 +148,7 @@ def _without_blanks(text: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _decimal_mark(
-    table: Table,
+    table: InputTable,
     cells: "pd.Series[Any]",
     text: pa.ChunkedArray,
     whole: bool,
@@ -153,7 +163,7 @@ def _decimal_mark(
     sign = example[-4]
     if whole and not pc.all(pc.ends_with(examples, "000")).as_py():
         return _OTHER_MARK[sign]
-    others = [_without_blanks(texts(other)) for other in beside if other is not None]
+    others = [_without_blanks(as_text_column(other)) for other in beside if other is not None]
     possible = [
         mark
         for mark, spelling in _SPELLINGS.items()
@@ -170,7 +180,7 @@ def _decimal_mark(
             f"could be {decimal} or {grouped}, and no other value tells which; "
             f"write {example}0 for the first or {grouped} for the second"
         )
-        _refuse(table, cells, doubtful, cause)
+        _reject_cells(table, cells, doubtful, cause)
     if sign == ",":
         message = f'Commas in the column "{cells.name}" were read as decimal commas.'
         table.builder.note(Level.INFO, message)

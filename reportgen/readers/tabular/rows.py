@@ -17,9 +17,15 @@ from reportgen.errors import InputError
 from reportgen.limits import check_document, check_unpacking
 from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import Array
+from reportgen.readers.common.text import decode
 from reportgen.readers.source import Source
-from reportgen.readers.tabular.header import BLANKS, REMARK, Header, parquet_input, split_heading
-from reportgen.readers.text import decode
+from reportgen.readers.tabular.header import (
+    BLANKS,
+    REMARK,
+    TableHeader,
+    parquet_input,
+    split_heading,
+)
 from reportgen.units import shorten
 
 Cells = tuple[list[str], list[pa.ChunkedArray], Array]
@@ -29,10 +35,10 @@ _NO_DATA = re.compile(rb"(?m)^(?:#(?![\w/!?]*[,;\t|]).*|[-=+|: \t]*[-=]{3}[-=+|:
 
 
 @dataclass(frozen=True)
-class Table:
+class InputTable:
     source: Source
     builder: RunBuilder
-    header: Header
+    header: TableHeader
     # Arrow-backed columns under the file's headings, indexed by line. Text is trimmed, an empty
     # cell is null, and empty rows are gone. JSON lines and Parquet keep their own types.
     rows: pd.DataFrame
@@ -68,27 +74,29 @@ class Table:
         return self.source.error(f"{place}: {shown} {cause}")
 
 
-def arrow(cells: "pd.Series[Any]") -> pa.ChunkedArray:
+def as_arrow(cells: "pd.Series[Any]") -> pa.ChunkedArray:
     values = pa.array(cells.array)
     return values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
 
 
-def texts(cells: "pd.Series[Any]") -> pa.ChunkedArray:
+def as_text_column(cells: "pd.Series[Any]") -> pa.ChunkedArray:
     """A column as text, even where the file holds numbers."""
-    return arrow(cells).cast(pa.string())
+    return as_arrow(cells).cast(pa.string())
 
 
-def read_table(source: Source, header: Header, builder: RunBuilder) -> Table:
+def read_table(source: Source, header: TableHeader, builder: RunBuilder) -> InputTable:
     if header.kind == "parquet":
-        headings, columns, lines = _parquet(source)
+        headings, columns, lines = _read_parquet(source)
     else:
         # An array of JSON may well be one line.
         is_array = header.kind == "json-array"
         text = source.whole(source.text_chunks() if is_array else source.line_chunks())
-        text = _without_litter(text if text.isascii() else decode(text, builder).encode())
-        read = {"json-lines": _json_lines, "json-array": _json_array}.get(header.kind, _delimited)
+        text = _strip_paste_artifacts(text if text.isascii() else decode(text, builder).encode())
+        read = {"json-lines": _read_json_lines, "json-array": _read_json_array}.get(
+            header.kind, _read_delimited
+        )
         headings, columns, lines = read(source, header, text, builder)
-    columns = [_tidied(column) for column in columns]
+    columns = [_clean_column(column) for column in columns]
     rows = pd.DataFrame(
         {position: pd.arrays.ArrowExtensionArray(cells) for position, cells in enumerate(columns)},
         index=lines,
@@ -100,17 +108,17 @@ def read_table(source: Source, header: Header, builder: RunBuilder) -> Table:
             same = (pc.equal(c, h) for c, h in zip(columns, rows.columns, strict=True) if h)
             keep = pc.and_not(keep, reduce(pc.and_, same).fill_null(False))
         rows = rows if pc.all(keep).as_py() else rows[keep.to_numpy()]
-    return Table(source, builder, header, rows)
+    return InputTable(source, builder, header, rows)
 
 
-def _without_litter(text: bytes) -> bytes:
+def _strip_paste_artifacts(text: bytes) -> bytes:
     """What copying from a terminal or a document leaves behind. Lines keep their numbers."""
     if any(sign in text for sign in (b"\0", b"\x1b", b"```", b"// ")):
         return re.sub(rf"(?m)\0|\x1b\[[\d;]*m|^(?:{REMARK}).*".encode(), b"", text)
     return text
 
 
-def _tidied(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def _clean_column(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
     if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
@@ -130,8 +138,8 @@ def _as_text(value: object) -> str | None:
     return None if value is None else json.dumps(value, default=str)
 
 
-def _parquet(source: Source) -> Cells:
-    from reportgen.readers.parquet import read_parquet
+def _read_parquet(source: Source) -> Cells:
+    from reportgen.readers.common.parquet import read_parquet
 
     def allow(size: int) -> None:
         check_unpacking(size, source.size, source.label)
@@ -150,7 +158,7 @@ def _line_count(text: bytes) -> int:
     return text.count(b"\n") + (not text.endswith(b"\n"))
 
 
-def _delimited(source: Source, header: Header, text: bytes, builder: RunBuilder) -> Cells:
+def _read_delimited(source: Source, header: TableHeader, text: bytes, builder: RunBuilder) -> Cells:
     from pyarrow import csv as arrow_csv
 
     text = b"".join(text.split(b"\n", header.line)[header.line :])
@@ -174,10 +182,10 @@ def _delimited(source: Source, header: Header, text: bytes, builder: RunBuilder)
             table = None
         if table is not None and len(table) == _line_count(text):
             return list(header.headings), table.columns, np.arange(len(table)) + header.line + 1
-    return _delimited_slowly(source, header, text.decode())
+    return _read_delimited_in_python(source, header, text.decode())
 
 
-def _quote_cells(line: str, header: Header) -> str:
+def _quote_cells(line: str, header: TableHeader) -> str:
     """Keeps the empty cells of a line that fits the columns, and cells that hold blanks."""
     cells = [line[start:end] for start, end in header.widths]
     if '"' in line or [word for cell in cells for word in cell.split()] != line.split():
@@ -185,7 +193,7 @@ def _quote_cells(line: str, header: Header) -> str:
     return " ".join(f'"{cell}"' for cell in cells)
 
 
-def _delimited_slowly(source: Source, header: Header, text: str) -> Cells:
+def _read_delimited_in_python(source: Source, header: TableHeader, text: str) -> Cells:
     width, rows, lines = len(header.headings), [], []
     reader = csv.reader(io.StringIO(text), delimiter=header.delimiter, skipinitialspace=True)
     line = header.line + 1
@@ -205,7 +213,9 @@ def _delimited_slowly(source: Source, header: Header, text: str) -> Cells:
     return list(header.headings), columns, np.array(lines, np.int64)
 
 
-def _json_lines(source: Source, header: Header, text: bytes, builder: RunBuilder) -> Cells:
+def _read_json_lines(
+    source: Source, header: TableHeader, text: bytes, builder: RunBuilder
+) -> Cells:
     from pyarrow import json as arrow_json
 
     try:
@@ -233,7 +243,9 @@ def _json_lines(source: Source, header: Header, text: bytes, builder: RunBuilder
     return _from_records(records)
 
 
-def _json_array(source: Source, header: Header, text: bytes, builder: RunBuilder) -> Cells:
+def _read_json_array(
+    source: Source, header: TableHeader, text: bytes, builder: RunBuilder
+) -> Cells:
     try:
         records = dict(enumerate(json.loads(text), 1))
     except (ValueError, RecursionError) as error:

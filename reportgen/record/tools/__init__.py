@@ -2,10 +2,10 @@
 
 from reportgen.errors import InputError
 from reportgen.record.job import Job
+from reportgen.record.tools.base import Tool
 from reportgen.record.tools.native import EZTrace, Heaptrack, Nsys
 from reportgen.record.tools.perf import Perf
 from reportgen.record.tools.python import CProfile, Memray, PySpy
-from reportgen.record.tools.tool import Tool
 
 __all__ = ["Tool", "choose_tool"]
 
@@ -19,8 +19,8 @@ _FLAGS = {
 }
 
 
-def _unmet(tool: Tool, job: Job) -> str | None:
-    """Which of the user's wishes it cannot meet."""
+def _unsupported_option(tool: Tool, job: Job) -> str | None:
+    """Describes the first option that the tool does not support, or returns None."""
     for kind in job.settings.trace:
         if kind not in tool.traces:
             return f"--trace {kind}: {tool.name} traces {', '.join(tool.traces)}"
@@ -31,10 +31,10 @@ def _unmet(tool: Tool, job: Job) -> str | None:
     return None
 
 
-def _fitting(job: Job) -> list[str]:
-    """The best first."""
+def _suitable_tools(job: Job) -> list[str]:
+    """Returns the names of the tools that suit the program, the best first."""
     program = job.command.program
-    if job.place.as_python(program):
+    if job.place.python_command(program):
         return ["py-spy", "cprofile", "memray", "perf", "nsys", "heaptrack", "eztrace"]
     libraries = " ".join(job.place.libraries(program[0]))
     is_parallel = job.command.launcher or ("omp" in libraries and job.settings.threads)
@@ -47,10 +47,10 @@ def _fitting(job: Job) -> list[str]:
 def choose_tool(job: Job) -> tuple[Tool, str | None]:
     """The tool, and what keeps it from recording here if nothing that fits can."""
     named = job.settings.tool
-    tools = [TOOLS[name] for name in dict.fromkeys([named] if named else _fitting(job))]
-    able = [tool for tool in tools if not _unmet(tool, job)]
+    tools = [TOOLS[name] for name in dict.fromkeys([named] if named else _suitable_tools(job))]
+    able = [tool for tool in tools if not _unsupported_option(tool, job)]
     if not able:
-        raise InputError(str(_unmet(tools[0], job)))
+        raise InputError(str(_unsupported_option(tools[0], job)))
     problems = []
     for tool in able:
         if not (problem := tool.problem(job)):

@@ -8,11 +8,11 @@ from signal import Signals
 
 from reportgen.errors import InputError
 from reportgen.model.schema import NS_PER_S
-from reportgen.record.host import noted_ranks
+from reportgen.record.host import read_rank_notes
 from reportgen.record.job import Job
 from reportgen.record.launchers import Words
 from reportgen.record.processes import ProcessTree
-from reportgen.record.tools.tool import Tool
+from reportgen.record.tools.base import Tool
 
 _CLOSED = "closed"
 _NSYS_RATES = range(100, 8001)
@@ -36,7 +36,7 @@ class EZTrace(Tool):
     outputs = ("*_trace/eztrace_log.otf2",)
     hint = "EZTrace writes its trace when the program ends, and not after a crash or Ctrl-C."
 
-    def inside(self, job: Job, program: Words) -> Words:
+    def wrap_process(self, job: Job, program: Words) -> Words:
         libraries = job.place.libraries(program[0])
         llvm = any(name.startswith(("libomp", "libiomp")) for name in libraries)
         openmp = llvm or any(name.startswith("libgomp") for name in libraries)
@@ -60,7 +60,7 @@ class EZTrace(Tool):
         if self._has_written(job):
             machine.write(f"{job.scratch}/{_CLOSED}", "yes")
         # Asked itself, a launcher would kill its ranks before they have written.
-        ranks = {one.pid for one in noted_ranks(machine, job.scratch)}
+        ranks = {one.pid for one in read_rank_notes(machine, job.scratch)}
         if job.settings.stops_early and ranks and ranks <= {*tree.program}:
             machine.send(ranks, Signals.SIGINT)
         else:
@@ -81,7 +81,7 @@ class Heaptrack(Tool):
     outputs = ("*heaptrack.zst", "*heaptrack.gz")
     hint = "heaptrack cannot trace a program that is linked statically."
 
-    def inside(self, job: Job, program: Words) -> Words:
+    def wrap_process(self, job: Job, program: Words) -> Words:
         output = job.output("heaptrack")
         if _SPLITS_IN_A_SHELL.search(output) and not job.command.launcher:
             output = posixpath.relpath(output, job.place.cwd)
@@ -91,10 +91,10 @@ class Heaptrack(Tool):
             )
         # Without this option, newer versions open their viewer and wait for it.
         quiet = ["--record-only"] * ("--record-only" in job.place.run("heaptrack", "--help")[1])
-        return ["heaptrack", *quiet, "-o", output, *(job.place.as_python(program) or program)]
+        return ["heaptrack", *quiet, "-o", output, *(job.place.python_command(program) or program)]
 
 
-def _without_environment(job: Job, command: str) -> list[str]:
+def _discard_environment_option(job: Job, command: str) -> list[str]:
     """Older versions of nsys lack the option, and store every variable."""
     option = "--discard-environment"
     return [f"{option}=true"] if option in job.place.run("nsys", command, "--help")[1] else []
@@ -128,7 +128,7 @@ class Nsys(Tool):
         names = {"gpu": "cuda", "memory": "cuda", "os": "osrt"}
         apis = dict.fromkeys(names.get(kind, kind) for kind in trace if kind != "samples")
         own = ["-o", f"{job.data.replace('%', '%%')}/nsys", "--export=sqlite", "--wait=primary"]
-        own += _without_environment(job, "profile")
+        own += _discard_environment_option(job, "profile")
         own.append(f"--trace={','.join(apis) or 'none'}")
         own.append("--samples-per-backtrace=1" if "samples" in trace else "--sample=none")
         own += [self._rate(job, job.settings.rate)] if job.settings.rate else []
@@ -139,5 +139,5 @@ class Nsys(Tool):
         return ["nsys", "profile", *own, *command]
 
     def begin(self, job: Job, tree: ProcessTree) -> bool:
-        own = [f"--session={self._session(job)}", *_without_environment(job, "start")]
+        own = [f"--session={self._session(job)}", *_discard_environment_option(job, "start")]
         return not job.place.run("nsys", "start", *own)[0]

@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 
 from reportgen.errors import InputError
-from reportgen.readers.perf_data import SCRIPT
-from reportgen.readers.recording.timing import perf_clock_offset
+from reportgen.readers.formats.perf_data import SCRIPT
+from reportgen.readers.formats.recording.clock import perf_clock_offset
 from reportgen.record.job import Job
 from reportgen.record.launchers import Words
 from reportgen.record.processes import ProcessTree
-from reportgen.record.tools.tool import BEGAN, Tool, keeping_status
+from reportgen.record.tools.base import BEGAN_FILE, Tool, with_status_script
 
 # Not a round number, which could fall in step with the program's own timers.
 _RATE = 999
@@ -24,7 +24,7 @@ _TASK_EVENTS = (
 )
 
 
-def _parts(job: Job) -> list[str]:
+def _subcommands(job: Job) -> list[str]:
     trace = job.settings.trace
     return ["record"] * (set(trace) != {"counters"}) + ["stat"] * ("counters" in trace)
 
@@ -61,7 +61,7 @@ class Perf(Tool):
         )
 
     def around(self, job: Job, command: Words) -> Words:
-        settings, parts = job.settings, _parts(job)
+        settings, parts = job.settings, _subcommands(job)
         events = [word for event in settings.events for word in ("-e", event)]
         if settings.starts_late and "," in job.scratch:
             raise InputError(f"perf cannot start late in {job.data}: choose a name without a comma")
@@ -71,7 +71,7 @@ class Perf(Tool):
         }
         if "stat" in parts:
             own = ["-o", f"{job.data}/counters.txt", *(events or ["-d"]), *late["stat"]]
-            command = ["perf", "stat", *own, "--", *keeping_status(job, command)]
+            command = ["perf", "stat", *own, "--", *with_status_script(job, command)]
         if "record" not in parts:
             return command
         # The monotonic clock ties the samples to the wall clock.
@@ -83,17 +83,17 @@ class Perf(Tool):
 
     def prepare(self, job: Job) -> None:
         if job.settings.starts_late:
-            job.place.run("mkfifo", *(f"{job.scratch}/{part}" for part in _parts(job)))
+            job.place.run("mkfifo", *(f"{job.scratch}/{part}" for part in _subcommands(job)))
 
     def begin(self, job: Job, tree: ProcessTree) -> bool:
         # perf listens by the time that the program runs. Opened both ways, a pipe never blocks.
-        for part in _parts(job) if tree.program else ():
+        for part in _subcommands(job) if tree.program else ():
             job.place.run("sh", "-c", 'echo enable 1<>"$0"', f"{job.scratch}/{part}")
         return bool(tree.program)
 
     def lifetime(self, job: Job) -> tuple[int, int] | None:
         """Samples miss the waits at either end."""
-        if "stat" in _parts(job):
+        if "stat" in _subcommands(job):
             return super().lifetime(job)
         events = job.place.run("sh", "-c", _TASK_EVENTS, f"{job.data}/perf.data")[1]
         offset = perf_clock_offset(events.encode(errors="replace"))
@@ -105,12 +105,12 @@ class Perf(Tool):
 
     def own_pids(self, job: Job) -> list[int]:
         """perf record also samples perf stat, and the shell that keeps the exit status."""
-        noted = job.place.machine.read([BEGAN], job.scratch).get(BEGAN, "")
+        noted = job.place.machine.read([BEGAN_FILE], job.scratch).get(BEGAN_FILE, "")
         return [int(pid) for pid in noted.split() if pid.isdecimal()]
 
     def finish(self, job: Job) -> Sequence[str]:
         """Only this machine can name the symbols."""
-        if "record" not in _parts(job):
+        if "record" not in _subcommands(job):
             return ()
         depth = ["--max-stack", str(job.settings.depth)] if job.settings.depth else []
         words = ["perf", *SCRIPT, *depth, "-i", f"{job.data}/perf.data"]

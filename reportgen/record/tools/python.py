@@ -5,7 +5,7 @@ from signal import Signals
 from reportgen.record.job import Job
 from reportgen.record.launchers import Words
 from reportgen.record.processes import ProcessTree
-from reportgen.record.tools.tool import Tool, keeping_status, python_parts
+from reportgen.record.tools.base import Tool, split_python_command, with_status_script
 
 # py-spy kills its child once Python is ending, which may be before the exit status is noted.
 _EXPENDABLE = ("sh", "-c", 'trap : INT TERM; "$@"; exit', "sh")
@@ -22,13 +22,13 @@ class CProfile(Tool):
     def problem(self, job: Job) -> str | None:
         return None
 
-    def inside(self, job: Job, program: Words) -> Words:
-        python, own = python_parts(job, program, self.name)
+    def wrap_process(self, job: Job, program: Words) -> Words:
+        python, own = split_python_command(job, program, self.name)
         runner = f"{job.scratch}/run_cprofile.py"
         return [*python, runner, job.output("python.prof"), f"{job.scratch}/go", *own]
 
     def around(self, job: Job, command: Words) -> Words:
-        return keeping_status(job, command)
+        return with_status_script(job, command)
 
     def prepare(self, job: Job) -> None:
         if not job.settings.starts_late:
@@ -52,14 +52,14 @@ class PySpy(Tool):
         "`--cap-add SYS_PTRACE`; `--tool cprofile` needs nothing."
     )
 
-    def inside(self, job: Job, program: Words) -> Words:
-        return job.place.as_python(program) or program
+    def wrap_process(self, job: Job, program: Words) -> Words:
+        return job.place.python_command(program) or program
 
     def around(self, job: Job, command: Words) -> Words:
         own = ["-f", "speedscope", "-o", f"{job.data}/speedscope.json", "--subprocesses"]
         own += ["--full-filenames", "-r", str(job.settings.rate or 100)]
         own += [f"--{kind}" for kind in job.settings.trace if kind != "samples"]
-        return ["py-spy", "record", *own, "--", *_EXPENDABLE, *keeping_status(job, command)]
+        return ["py-spy", "record", *own, "--", *_EXPENDABLE, *with_status_script(job, command)]
 
 
 class Memray(Tool):
@@ -70,13 +70,13 @@ class Memray(Tool):
     outputs = ("*memray.bin",)
 
     def problem(self, job: Job) -> str | None:
-        python = python_parts(job, job.command.program, self.name)[0][0]
+        python = split_python_command(job, job.command.program, self.name)[0][0]
         if not job.place.run(python, "-c", "import memray")[0]:
             return None
         return f"{python} has no memray. To install it: {python} -m {self.install}"
 
-    def inside(self, job: Job, program: Words) -> Words:
-        python, own = python_parts(job, program, self.name)
+    def wrap_process(self, job: Job, program: Words) -> Words:
+        python, own = split_python_command(job, program, self.name)
         objects = ["--trace-python-allocators"] * ("objects" in job.settings.trace)
         options = ["-q", "-o", job.output("memray.bin"), *objects]
         return [*python, "-m", "memray", "run", *options, *own]

@@ -3,25 +3,27 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from reportgen.analysis.prose import Name, Prose
+from reportgen.analysis.core.prose import Name, Prose
 from reportgen.units import compact, shorten
 
-_LONGEST_NAME, _LONGEST_TEXT = 80, 400
+_MAX_NAME_LENGTH, _MAX_TEXT_LENGTH = 80, 400
 _BREAKS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
 _MARKUP = re.compile(r"[\\`*_\[\]|~$]")
 # Hosts turn these into mentions, references, links and emoji even where they are escaped.
-_LIVE = re.compile(r"(?<=[@#!:])(?=[\w/\\])|(?<=www)(?=\.)|(?<=GH-)(?=\d)", re.IGNORECASE)
+_AUTOLINK_TRIGGERS = re.compile(
+    r"(?<=[@#!:])(?=[\w/\\])|(?<=www)(?=\.)|(?<=GH-)(?=\d)", re.IGNORECASE
+)
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _INVISIBLE = "\N{ZERO WIDTH SPACE}"
 
 
 def text(words: str) -> str:
-    escaped = _MARKUP.sub(r"\\\g<0>", _BREAKS.sub(" ", shorten(words, _LONGEST_TEXT)))
-    return _LIVE.sub(_INVISIBLE, escaped).translate(_ENTITIES)
+    escaped = _MARKUP.sub(r"\\\g<0>", _BREAKS.sub(" ", shorten(words, _MAX_TEXT_LENGTH)))
+    return _AUTOLINK_TRIGGERS.sub(_INVISIBLE, escaped).translate(_ENTITIES)
 
 
 def code(name: str) -> str:
-    name = _BREAKS.sub(" ", compact(name, _LONGEST_NAME)).strip() or " "
+    name = _BREAKS.sub(" ", compact(name, _MAX_NAME_LENGTH)).strip() or " "
     fence = "`" * (1 + max(map(len, re.findall("`+", name)), default=0))
     return f"{fence} {name} {fence}" if "`" in name else f"`{name}`"
 

@@ -31,15 +31,15 @@ def width_in_characters(text: str) -> float:
     return sum(1 / CHARACTER_WIDTH if east_asian_width(one) in "WF" else 1 for one in spacing)
 
 
-def characters_in(width: float, size: float = FONT_SIZE, like: Iterable[str] = ()) -> int:
+def characters_that_fit(width: float, size: float = FONT_SIZE, like: Iterable[str] = ()) -> int:
     """How many characters fit, if they are as wide as those of the widest of these texts."""
     room = width / (size * CHARACTER_WIDTH)
     wide = ((len(text), width_in_characters(text)) for text in like if not text.isascii())
     return max(2, int(min([room, *(room * n / own for n, own in wide if own > room)])))
 
 
-def fit(text: str, width: float, size: float = FONT_SIZE) -> str:
-    return short_label(text, characters_in(width, size, [text]))
+def fit_text(text: str, width: float, size: float = FONT_SIZE) -> str:
+    return short_label(text, characters_that_fit(width, size, [text]))
 
 
 def ticks(low: float, high: float, about: int = 5) -> list[float]:

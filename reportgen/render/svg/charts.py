@@ -5,12 +5,12 @@ import math
 import numpy as np
 from markupsafe import Markup
 
-from reportgen.render.svg.axes import Scale, axis_across, axis_up, nothing, room_for
+from reportgen.render.svg.axes import Scale, draw_empty_note, draw_x_axis, draw_y_axis, left_margin
 from reportgen.render.svg.canvas import (
     MUTED,
     Canvas,
-    characters_in,
-    fit,
+    characters_that_fit,
+    fit_text,
     labelled_ticks,
     number,
     polyline,
@@ -18,7 +18,7 @@ from reportgen.render.svg.canvas import (
     width_in_characters,
 )
 from reportgen.render.svg.lines import draw_lines
-from reportgen.render.svg.stacks import draw_stacked, draw_waterfall
+from reportgen.render.svg.stacked_bars import draw_stacked, draw_waterfall
 from reportgen.sections.blocks import (
     CategoryChart,
     Chart,
@@ -27,19 +27,19 @@ from reportgen.sections.blocks import (
     TimeChart,
     Waterfall,
 )
-from reportgen.sections.labels import told_apart
+from reportgen.sections.labels import distinct_labels
 from reportgen.units import Unit, format_value
 
 PHONE, NARROW, WIDE = 400, 520, 1060
 PAPER_NARROW, PAPER_WIDE = 440, 900
-_ROW, _LEGEND_ROW = 22, 18
+_ROW_HEIGHT, _LEGEND_ROW = 22, 18
 _PLOT_LEFT, _PLOT_TOP, _PLOT_HEIGHT, _TALL_PLOT = 58, 26, 104, 154
 
 
 def chart_svg(chart: Chart, title: str, width: float) -> Markup:
     canvas = Canvas(width, title)
     if isinstance(chart, TimeChart):
-        return canvas.finish(_over_time(canvas, chart))
+        return canvas.finish(_draw_time_chart(canvas, chart))
     if isinstance(chart, StackedChart):
         return canvas.finish(draw_stacked(canvas, chart))
     if isinstance(chart, LineChart):
@@ -47,9 +47,9 @@ def chart_svg(chart: Chart, title: str, width: float) -> Markup:
     if isinstance(chart, Waterfall):
         return canvas.finish(draw_waterfall(canvas, chart))
     if not any(chart.values):
-        return canvas.finish(nothing(canvas))
+        return canvas.finish(draw_empty_note(canvas))
     return canvas.finish(
-        {"pie": _pie, "bars": _bars, "columns": _columns}[chart.kind](canvas, chart)
+        {"pie": _draw_pie, "bars": _draw_bars, "columns": _draw_columns}[chart.kind](canvas, chart)
     )
 
 
@@ -68,7 +68,7 @@ def _ring_segment(x: float, y: float, radius: float, start: float, end: float) -
     )
 
 
-def _pie(canvas: Canvas, chart: CategoryChart) -> float:
+def _draw_pie(canvas: Canvas, chart: CategoryChart) -> float:
     # On paper the names need the room more than the ring does.
     radius, whole = 78 if canvas.width >= NARROW else 54, sum(chart.values)
     height = max(2 * radius + 16, len(chart.labels) * _LEGEND_ROW + 8)
@@ -80,7 +80,7 @@ def _pie(canvas: Canvas, chart: CategoryChart) -> float:
             segment = _ring_segment(radius + 2, height / 2, radius, turn, turn + value / whole)
             canvas.fill(segment, colour, tip=f"{label}: {shown}")
         canvas.fill(rectangle(left, y - 5, 10, 10), colour)
-        canvas.text(left + 16, y, fit(label, value_right - left - 72))
+        canvas.text(left + 16, y, fit_text(label, value_right - left - 72))
         canvas.text(value_right, y, shown, anchor="end")
         if chart.adds_up:
             canvas.text(
@@ -102,17 +102,19 @@ def _pie(canvas: Canvas, chart: CategoryChart) -> float:
     return height
 
 
-def _bars(canvas: Canvas, chart: CategoryChart) -> float:
-    labels = told_apart(chart.labels, characters_in(canvas.width * 0.44, like=chart.labels))
+def _draw_bars(canvas: Canvas, chart: CategoryChart) -> float:
+    labels = distinct_labels(
+        chart.labels, characters_that_fit(canvas.width * 0.44, like=chart.labels)
+    )
     # Capitals are wider.
     widest = max(7 * width_in_characters(one) + 2 * sum(map(str.isupper, one)) for one in labels)
     left = min(canvas.width * 0.52, widest) + 14
-    bottom = len(labels) * _ROW + 4
-    x_of = axis_across(canvas, 0, max(chart.values), chart.unit, left, canvas.width - 62, bottom)
+    bottom = len(labels) * _ROW_HEIGHT + 4
+    x_of = draw_x_axis(canvas, 0, max(chart.values), chart.unit, left, canvas.width - 62, bottom)
     for row, (label, value, colour) in enumerate(
         zip(labels, chart.values, chart.colours, strict=True)
     ):
-        y, shown = row * _ROW + 13, format_value(value, chart.unit)
+        y, shown = row * _ROW_HEIGHT + 13, format_value(value, chart.unit)
         canvas.text(left - 8, y, label, anchor="end")
         canvas.fill(
             rectangle(left, y - 7.5, x_of(value) - left, 15),
@@ -123,17 +125,17 @@ def _bars(canvas: Canvas, chart: CategoryChart) -> float:
     return bottom + 22
 
 
-def _value_axis(
+def _draw_value_axis(
     canvas: Canvas, highest: float, unit: Unit, lowest: float = 0, height: float = _PLOT_HEIGHT
 ) -> tuple[float, Scale]:
     """Draw horizontal grid lines. Returns where they start, and the height of a value."""
     marks = labelled_ticks(lowest, highest, unit, 4)
-    left = room_for(marks, _PLOT_LEFT)
-    return left, axis_up(canvas, marks, left, _PLOT_TOP, height)
+    left = left_margin(marks, _PLOT_LEFT)
+    return left, draw_y_axis(canvas, marks, left, _PLOT_TOP, height)
 
 
-def _columns(canvas: Canvas, chart: CategoryChart) -> float:
-    left, y_of = _value_axis(canvas, max(chart.values), chart.unit)
+def _draw_columns(canvas: Canvas, chart: CategoryChart) -> float:
+    left, y_of = _draw_value_axis(canvas, max(chart.values), chart.unit)
     room = canvas.width - left - 20
     step = room / len(chart.values)
     canvas.boxes(
@@ -144,7 +146,7 @@ def _columns(canvas: Canvas, chart: CategoryChart) -> float:
         canvas.text(
             left + x,
             y_of(0) + 12,
-            fit(label, room / 2 - 10),
+            fit_text(label, room / 2 - 10),
             anchor=anchor,
             colour=MUTED,
             size=11,
@@ -152,12 +154,12 @@ def _columns(canvas: Canvas, chart: CategoryChart) -> float:
     return y_of(0) + 24
 
 
-def _over_time(canvas: Canvas, chart: TimeChart) -> float:
+def _draw_time_chart(canvas: Canvas, chart: TimeChart) -> float:
     values = np.array([series.values for series in chart.series])
     tops = values.cumsum(axis=0) if chart.stacked else values
     highest = 1 if chart.unit == "share" and not chart.fitted else float(tops.max())
     height = _TALL_PLOT if chart.tall else _PLOT_HEIGHT
-    left, y_of = _value_axis(canvas, highest, chart.unit, min(0, float(tops.min())), height)
+    left, y_of = _draw_value_axis(canvas, highest, chart.unit, min(0, float(tops.min())), height)
     base = _PLOT_TOP + height
     first, last = chart.edges[0], chart.edges[-1]
 

@@ -2,17 +2,17 @@
 
 from markupsafe import Markup
 
-from reportgen.render.svg.canvas import Canvas, fit, rectangle
+from reportgen.render.svg.canvas import Canvas, fit_text, rectangle
 from reportgen.sections.blocks import FlameGraph
 from reportgen.units import compact, format_value
 
 # Boxes are the same in both themes, so their text must not follow the theme.
 _ON_LIGHT = "#141a24"
-_ROW, _LABEL_SIZE = 18, 11
-_NARROWEST_LABEL = 34
+_ROW_HEIGHT, _LABEL_SIZE = 18, 11
+_MIN_LABEL_WIDTH = 34
 
 
-def _text_on(colour: str) -> str:
+def _text_colour_on(colour: str) -> str:
     red, green, blue = bytes.fromhex(colour[1:])
     return _ON_LIGHT if 0.3 * red + 0.59 * green + 0.11 * blue > 115 else "#ffffff"
 
@@ -30,23 +30,23 @@ def flame_svg(graph: FlameGraph, width: float) -> Markup:
         graph.tips or [""] * len(graph.names),
         strict=True,
     ):
-        y = _ROW * (depth if graph.root_on_top else rows - 1 - depth)
+        y = _ROW_HEIGHT * (depth if graph.root_on_top else rows - 1 - depth)
         x, size = left * width, share * width - 0.6
-        if size < _NARROWEST_LABEL:
-            narrow.append((x, y, size, _ROW - 1, colour))
+        if size < _MIN_LABEL_WIDTH:
+            narrow.append((x, y, size, _ROW_HEIGHT - 1, colour))
             continue
         canvas.fill(
-            rectangle(x, y, size, _ROW - 1),
+            rectangle(x, y, size, _ROW_HEIGHT - 1),
             colour,
             tip=f"{compact(name, 200)}: {tip or format_value(share, 'share')}",
         )
         canvas.text(
             x + 3,
-            y + _ROW / 2 - 0.5,
-            fit(name, size - 11, _LABEL_SIZE),
-            colour=_text_on(colour),
+            y + _ROW_HEIGHT / 2 - 0.5,
+            fit_text(name, size - 11, _LABEL_SIZE),
+            colour=_text_colour_on(colour),
             size=_LABEL_SIZE,
         )
     canvas.boxes(narrow)
-    bottom = rows * _ROW
+    bottom = rows * _ROW_HEIGHT
     return canvas.finish(canvas.legend(0, bottom + 14, graph.legend) if graph.legend else bottom)

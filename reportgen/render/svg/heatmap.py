@@ -1,4 +1,4 @@
-"""A matrix as coloured cells."""
+"""Heatmaps: a matrix as coloured cells, and functions over time as rows of cells."""
 
 from itertools import groupby
 
@@ -6,23 +6,61 @@ import numpy as np
 from markupsafe import Markup
 
 from reportgen.model.columns import Array
-from reportgen.render.svg.axes import TICK_SIZE, label_step, nothing, text_width
-from reportgen.render.svg.canvas import MUTED, Canvas, fit, number, rectangle
+from reportgen.render.svg.axes import TICK_SIZE, draw_empty_note, label_step, text_width
+from reportgen.render.svg.canvas import (
+    GRID,
+    MUTED,
+    Canvas,
+    fit_text,
+    labelled_ticks,
+    number,
+    rectangle,
+)
 from reportgen.sections.blocks import Heatmap
+from reportgen.sections.blocks.listing import HeatStrip
 from reportgen.units import format_value
+
+_STRIP_ROW_HEIGHT = 20
+_STRIP_SHADES = 10
+# A label this near the right edge would be cut off.
+_STRIP_LABEL_MARGIN = 24
 
 # Steps of viridis. The dark theme turns them round, so that more always stands out more.
 _COLOURS = (
     *("#f1e51d", "#addc30", "#5ec962", "#28ae80", "#21918c"),
     *("#2c728e", "#3b528b", "#472d7b", "#440154"),
 )
-_SIDE, _LARGEST_CELL, _TOP = 420, 44, 36
+_SIDE, _MAX_CELL_SIZE, _TOP = 420, 44, 36
 _LEGEND_WIDTH, _LEGEND_STEP = 120, 16
 # Values that span more than this factor get a logarithmic scale.
 _WIDE_RANGE = 100
 
 
-def _edges(values: Array) -> tuple[Array, bool]:
+def strip_svg(strip: HeatStrip, width: float) -> Markup:
+    canvas = Canvas(width, strip.title)
+    left = width * strip.LABELS
+    step = (width - left) / strip.heat.shape[1]
+    for row, (name, colour) in enumerate(zip(strip.names, strip.colours, strict=True)):
+        top = row * _STRIP_ROW_HEIGHT
+        canvas.text(left - 8, top + _STRIP_ROW_HEIGHT / 2, fit_text(name, left - 10), anchor="end")
+        canvas.stroke(f"M{left:.1f} {top + _STRIP_ROW_HEIGHT - 0.5}H{width}", GRID)
+        cells: dict[int, list[str]] = {}
+        for column, heat in enumerate(strip.heat[row].tolist()):
+            if heat > 0:
+                cell = rectangle(left + column * step, top + 1, step - 1, _STRIP_ROW_HEIGHT - 3)
+                cells.setdefault(max(1, round(heat * _STRIP_SHADES)), []).append(cell)
+        for shade, paths in cells.items():
+            canvas.fill("".join(paths), colour, opacity=shade / _STRIP_SHADES)
+    bottom = len(strip.names) * _STRIP_ROW_HEIGHT
+    for time, label in labelled_ticks(strip.start_s, strip.end_s, "s", 8):
+        x = left + (time - strip.start_s) / (strip.end_s - strip.start_s) * (width - left)
+        if left <= x <= width - _STRIP_LABEL_MARGIN:
+            canvas.stroke(f"M{x:.1f} {bottom}v4", MUTED)
+            canvas.text(x, bottom + 14, label, anchor="middle", colour=MUTED)
+    return canvas.finish(bottom + 24)
+
+
+def _colour_bounds(values: Array) -> tuple[Array, bool]:
     """The bounds of the colours, and whether they are logarithmic."""
     low, high, positive = values.min(), values.max(), values[values > 0]
     if low >= 0 and len(positive) and high > _WIDE_RANGE * positive.min():
@@ -30,7 +68,7 @@ def _edges(values: Array) -> tuple[Array, bool]:
     return np.linspace(min(0, low), high, len(_COLOURS) + 1), False
 
 
-def _strokes(levels: Array) -> dict[int, str]:
+def _level_paths(levels: Array) -> dict[int, str]:
     """For each level a path in units of cells, with one stroke for equal neighbours."""
     paths: dict[int, list[str]] = {}
     pens: dict[int, tuple[int, int]] = {}
@@ -46,7 +84,7 @@ def _strokes(levels: Array) -> dict[int, str]:
     return {level: "".join(parts) for level, parts in paths.items()}
 
 
-def _legend(canvas: Canvas, heatmap: Heatmap, x: float, edges: Array, log: bool) -> float:
+def _draw_legend(canvas: Canvas, heatmap: Heatmap, x: float, edges: Array, log: bool) -> float:
     bottom = _TOP + len(_COLOURS) * _LEGEND_STEP
     for level, colour in enumerate(_COLOURS):
         y = bottom - level * _LEGEND_STEP
@@ -66,17 +104,17 @@ def heatmap_svg(heatmap: Heatmap, width: float) -> Markup:
     values = np.asarray(heatmap.values, float)
     known = np.isfinite(values)
     if not known.any():
-        return canvas.finish(nothing(canvas, "Nothing was recorded."))
+        return canvas.finish(draw_empty_note(canvas, "Nothing was recorded."))
     rows, columns = values.shape
-    row_labels = [fit(label, 130, TICK_SIZE) for label in heatmap.row_labels]
-    column_labels = [fit(label, 90, TICK_SIZE) for label in heatmap.column_labels]
+    row_labels = [fit_text(label, 130, TICK_SIZE) for label in heatmap.row_labels]
+    column_labels = [fit_text(label, 90, TICK_SIZE) for label in heatmap.column_labels]
     left = max(map(text_width, (*row_labels, heatmap.row_axis))) + 10
-    across = min(_LARGEST_CELL, min(_SIDE, width - left - _LEGEND_WIDTH) / columns)
-    down = across if rows == columns else min(_LARGEST_CELL, _SIDE / rows)
-    edges, log = _edges(values[known])
+    across = min(_MAX_CELL_SIZE, min(_SIDE, width - left - _LEGEND_WIDTH) / columns)
+    down = across if rows == columns else min(_MAX_CELL_SIZE, _SIDE / rows)
+    edges, log = _colour_bounds(values[known])
     levels = np.where(known, np.searchsorted(edges[1:-1], values), -1)
     place = f"translate({number(left)} {_TOP + down / 2:.2f}) scale({across:.4f} {down:.4f})"
-    for level, path in sorted(_strokes(levels).items()):
+    for level, path in sorted(_level_paths(levels).items()):
         canvas.stroke(path, _COLOURS[level], kind=f"heat heat{level}", transform=place)
     canvas.stroke(rectangle(left - 0.5, _TOP - 0.5, across * columns + 1, down * rows + 1))
 
@@ -90,5 +128,5 @@ def heatmap_svg(heatmap: Heatmap, width: float) -> Markup:
         label(left + (index + 0.5) * across, _TOP - 10, column_labels[index], "middle")
     for index in range(0, rows, label_step(rows, down * rows / 14)):
         label(left - 8, _TOP + (index + 0.5) * down, row_labels[index], "end")
-    legend = _legend(canvas, heatmap, left + across * columns + 22, edges, log)
+    legend = _draw_legend(canvas, heatmap, left + across * columns + 22, edges, log)
     return canvas.finish(max(legend, _TOP + down * rows + 6))

@@ -6,13 +6,13 @@ from itertools import groupby
 
 from reportgen.render.svg.axes import (
     TICK_SIZE,
-    Mark,
+    AxisTick,
     Scale,
-    axis_up,
+    draw_empty_note,
+    draw_y_axis,
+    drop_overlapping_labels,
     log_ticks,
-    nothing,
-    scale,
-    spaced,
+    make_scale,
 )
 from reportgen.render.svg.canvas import MUTED, Canvas, labelled_ticks, number, polyline
 from reportgen.sections.blocks import Line, LineChart
@@ -26,13 +26,13 @@ def is_drawn(value: float | None, log: bool = False) -> bool:
     return value is not None and math.isfinite(value) and (value > 0 or not log)
 
 
-def heights(chart: LineChart, log: bool) -> list[float]:
-    """All values that the upright axis must hold."""
+def y_values(chart: LineChart, log: bool) -> list[float]:
+    """All values that the y axis must hold."""
     values = (value for line in chart.lines for value in (*line.y, *line.low, *line.high))
     return [value for value in values if is_drawn(value, log)]
 
 
-def size_ticks(chart: LineChart) -> list[Mark]:
+def size_ticks(chart: LineChart) -> list[AxisTick]:
     """The measured sizes, and the furthest one that a model reaches."""
     sizes = {x for line in chart.lines if line.style == "measured" for x in line.x}
     every = [x for line in chart.lines for x in line.x if is_drawn(x)]
@@ -40,7 +40,7 @@ def size_ticks(chart: LineChart) -> list[Mark]:
     return [(x, f"{round(x, 3):,.10g}") for x in sorted(filter(is_drawn, sizes))]
 
 
-def _stretches(line: Line, chart: LineChart) -> Iterator[list[int]]:
+def _unbroken_segments(line: Line, chart: LineChart) -> Iterator[list[int]]:
     """The positions of the points between gaps."""
 
     def shows(index: int) -> bool:
@@ -51,7 +51,7 @@ def _stretches(line: Line, chart: LineChart) -> Iterator[list[int]]:
 
 def _draw_line(canvas: Canvas, chart: LineChart, line: Line, x_of: Scale, y_of: Scale) -> None:
     path, dots, spreads = "", "", ""
-    for stretch in _stretches(line, chart):
+    for stretch in _unbroken_segments(line, chart):
         points = [(x_of(line.x[index]), y_of(line.y[index])) for index in stretch]
         path += polyline(points)
         for index, (x, y) in zip(stretch, points, strict=True):
@@ -71,10 +71,10 @@ def _draw_line(canvas: Canvas, chart: LineChart, line: Line, x_of: Scale, y_of: 
 
 
 def draw_lines(canvas: Canvas, chart: LineChart) -> float:
-    values = heights(chart, chart.log_y)
+    values = y_values(chart, chart.log_y)
     sizes = [mark for mark in size_ticks(chart) if is_drawn(mark[0], chart.log_x)]
     if not values or not sizes:
-        return nothing(canvas, NO_POINTS)
+        return draw_empty_note(canvas, NO_POINTS)
     low, high = min(values), max(values)
     marks = (
         log_ticks(low, high, chart.unit)
@@ -82,10 +82,10 @@ def draw_lines(canvas: Canvas, chart: LineChart) -> float:
         else labelled_ticks(min(0, low), max(0, high), chart.unit)
     )
     canvas.text(0, 8, chart.y_axis, colour=MUTED, size=TICK_SIZE)
-    y_of = axis_up(canvas, marks, _LEFT, _TOP, _HEIGHT, chart.log_y)
-    x_of = scale(sizes[0][0], sizes[-1][0], _LEFT + 12, canvas.width - 32, chart.log_x)
+    y_of = draw_y_axis(canvas, marks, _LEFT, _TOP, _HEIGHT, chart.log_y)
+    x_of = make_scale(sizes[0][0], sizes[-1][0], _LEFT + 12, canvas.width - 32, chart.log_x)
     bottom = _TOP + _HEIGHT
-    for x, text in spaced((x_of(size), text) for size, text in sizes):
+    for x, text in drop_overlapping_labels((x_of(size), text) for size, text in sizes):
         canvas.stroke(polyline([(x, _TOP), (x, bottom + 3)]))
         canvas.text(x, bottom + 13, text, anchor="middle", colour=MUTED, size=TICK_SIZE)
     middle = (_LEFT + canvas.width - 20) / 2

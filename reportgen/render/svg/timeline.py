@@ -7,29 +7,29 @@ from itertools import groupby
 import numpy as np
 from markupsafe import Markup
 
-from reportgen.render.svg.axes import TICK_SIZE, Scale, scale, text_width
+from reportgen.render.svg.axes import TICK_SIZE, Scale, make_scale, text_width
 from reportgen.render.svg.canvas import (
     FONT_SIZE,
     INK,
     MUTED,
     Canvas,
-    fit,
+    fit_text,
     labelled_ticks,
     number,
     polyline,
 )
 from reportgen.sections.blocks import TimelinePicture, TimelineRow
 
-_LABELS, _RIGHT, _AXIS = 230, 24, 22
-_ROW, _LOW_ROW, _LOWEST_BAR = 26, 17, 3
-_MOST_TALL_ROWS = 24
+_LABEL_WIDTH, _RIGHT, _AXIS = 230, 24, 22
+_ROW, _LOW_ROW, _MIN_BAR_HEIGHT = 26, 17, 3
+_MAX_TALL_ROWS = 24
 _HEAD, _HEAD_ANGLE = 5, 0.45
 
 Box = tuple[float, float, float, float, str]
 
 
 def _bars(row: TimelineRow, left: float, room: float, base: float, tall: int) -> Iterator[Box]:
-    heights = (share and max(_LOWEST_BAR, round(share * tall)) for share in row.occupancy)
+    heights = (share and max(_MIN_BAR_HEIGHT, round(share * tall)) for share in row.occupancy)
     x, step = left, room / len(row.occupancy)
     for (height, colour), alike in groupby(zip(heights, row.colours, strict=True)):
         size = step * len(list(alike))
@@ -38,7 +38,7 @@ def _bars(row: TimelineRow, left: float, room: float, base: float, tall: int) ->
         x += size
 
 
-def _layers(
+def _draw_layers(
     canvas: Canvas, row: TimelineRow, left: float, room: float, base: float, tall: int
 ) -> None:
     """Each layer is drawn from the base up, the highest first, which leaves no seams."""
@@ -62,7 +62,7 @@ def _arrow(x0: float, y0: float, x1: float, y1: float) -> str:
     return polyline([(x0, y0), (x1, y1)]) + polyline([one, (x1, y1), other])
 
 
-def _overlays(
+def _draw_overlays(
     canvas: Canvas, picture: TimelinePicture, across: Scale, y_of: Callable[[int], float]
 ) -> None:
     def x_of(time: float) -> float:
@@ -81,12 +81,12 @@ def _overlays(
 
 def timeline_svg(picture: TimelinePicture, width: float) -> Markup:
     canvas = Canvas(width, "Timeline")
-    left = float(_LABELS)
+    left = float(_LABEL_WIDTH)
     if any(row.layers for row in picture.rows):
         left = min(left, round(max(text_width(row.label, FONT_SIZE) for row in picture.rows)) + 20)
-    pitch, tall = (_ROW, 20) if len(picture.rows) <= _MOST_TALL_ROWS else (_LOW_ROW, 14)
+    pitch, tall = (_ROW, 20) if len(picture.rows) <= _MAX_TALL_ROWS else (_LOW_ROW, 14)
     room, bottom = width - left - _RIGHT, _AXIS + len(picture.rows) * pitch
-    x_of = scale(picture.start_s, picture.end_s, left, left + room)
+    x_of = make_scale(picture.start_s, picture.end_s, left, left + room)
     for time, text in labelled_ticks(picture.start_s, picture.end_s, "s", 8):
         if picture.start_s <= time <= picture.end_s:
             canvas.stroke(polyline([(x_of(time), _AXIS - 4), (x_of(time), bottom)]))
@@ -95,16 +95,16 @@ def timeline_svg(picture: TimelinePicture, width: float) -> Markup:
     for position, row in enumerate(picture.rows, 1):
         base = _AXIS + position * pitch
         if not row.occupancy and not row.layers:
-            canvas.text(0, base - 9, fit(row.label, _LABELS, 13), size=13)
+            canvas.text(0, base - 9, fit_text(row.label, _LABEL_WIDTH, 13), size=13)
             continue
         canvas.text(
-            left - 10, base - tall / 2, fit(row.label, left - 14), anchor="end", colour=MUTED
+            left - 10, base - tall / 2, fit_text(row.label, left - 14), anchor="end", colour=MUTED
         )
         canvas.stroke(polyline([(left, base), (left + room, base)]))
         if row.layers:
-            _layers(canvas, row, left, room, base, tall)
+            _draw_layers(canvas, row, left, room, base, tall)
         else:
             boxes += _bars(row, left, room, base, tall)
     canvas.boxes(boxes)
-    _overlays(canvas, picture, x_of, lambda row: _AXIS + (row + 1) * pitch - tall / 2)
+    _draw_overlays(canvas, picture, x_of, lambda row: _AXIS + (row + 1) * pitch - tall / 2)
     return canvas.finish(canvas.legend(left, bottom + 18, picture.legend))

@@ -3,18 +3,18 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from reportgen.sections.blocks.record import record
+from reportgen.sections.blocks.decorator import block_dataclass
 from reportgen.units import Unit
 
 
-@record
+@block_dataclass
 class Series:
     name: str
     values: Sequence[float]
     colour: str
 
 
-@record
+@block_dataclass
 class CategoryChart:
     kind: Literal["pie", "bars", "columns"]
     unit: Unit
@@ -28,7 +28,7 @@ class CategoryChart:
     adds_up: bool = True
 
 
-@record
+@block_dataclass
 class TimeChart:
     """Each series has a value between each pair of neighbouring edges, which are seconds."""
 
@@ -46,9 +46,9 @@ class TimeChart:
     fitted: bool = False
 
 
-@record
+@block_dataclass
 class StackedChart:
-    """Each series has a value for each label: "bars" lie, "columns" stand."""
+    """Each series has a value for each label: "bars" are horizontal, "columns" vertical."""
 
     kind: Literal["bars", "columns"]
     unit: Unit
@@ -60,7 +60,7 @@ class StackedChart:
     choice: str = ""
 
 
-@record
+@block_dataclass
 class Line:
     name: str
     x: Sequence[float]
@@ -73,7 +73,7 @@ class Line:
     high: Sequence[float] = ()
 
 
-@record
+@block_dataclass
 class LineChart:
     unit: Unit
     x_axis: str
@@ -85,7 +85,7 @@ class LineChart:
     choice: str = ""
 
 
-@record
+@block_dataclass
 class Waterfall:
     """From one amount to another in signed steps."""
 
@@ -100,7 +100,7 @@ class Waterfall:
 Chart = CategoryChart | TimeChart | StackedChart | LineChart | Waterfall
 
 
-@record
+@block_dataclass
 class Control:
     key: str
     label: str
@@ -109,12 +109,12 @@ class Control:
     default: str
 
 
-@record
+@block_dataclass
 class Controls:
     items: Sequence[Control]
 
 
-@record
+@block_dataclass
 class ChartPanel:
     id: str
     title: str
@@ -131,6 +131,6 @@ class ChartPanel:
         return self.variants[tuple(control.default for control in self.controls)][0]
 
 
-@record
+@block_dataclass
 class Charts:
     panels: Sequence[ChartPanel]

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import field
 from typing import Any
 
-from reportgen.analysis.style import PLAIN, Style
+from reportgen.analysis.core.style import DEFAULT_STYLE, Style
 from reportgen.sections.blocks.charts import Charts, Control, Controls
+from reportgen.sections.blocks.decorator import block_dataclass
 from reportgen.sections.blocks.listing import HeatStrip, Listing
 from reportgen.sections.blocks.pictures import (
     EfficiencyTree,
@@ -14,7 +15,6 @@ from reportgen.sections.blocks.pictures import (
     TimelinePicture,
     TimelineSource,
 )
-from reportgen.sections.blocks.record import record
 from reportgen.sections.blocks.text import (
     CleanHtml,
     Definitions,
@@ -28,7 +28,7 @@ from reportgen.sections.blocks.text import (
 )
 
 
-@record
+@block_dataclass
 class Widget:
     """A part of the viewer, and what stands in its place on paper and without scripts."""
 
@@ -36,7 +36,7 @@ class Widget:
     fallback: Sequence["Block"]
 
 
-@record
+@block_dataclass
 class Switch:
     """Blocks for each value of a control. Paper and pages without scripts show its default."""
 
@@ -73,7 +73,7 @@ Block = (
 )
 
 
-@record
+@block_dataclass
 class Section:
     id: str
     title: str
@@ -83,7 +83,7 @@ class Section:
     data: Mapping[str, Any] = field(default_factory=dict)
 
 
-@record
+@block_dataclass
 class Absent:
     """A section that has no data, and how to record some."""
 
@@ -91,7 +91,7 @@ class Absent:
     command: str
 
 
-@record
+@block_dataclass
 class Page:
     """One run, or the overview of several."""
 
@@ -105,7 +105,7 @@ class Page:
     # What the viewer's widgets read.
     data: Mapping[str, Any] = field(default_factory=dict)
     timeline: TimelineSource | None = None
-    style: Style = PLAIN
+    style: Style = DEFAULT_STYLE
     # A sentence after the last section.
     closing: str = ""
 

@@ -5,13 +5,13 @@ from itertools import groupby
 from typing import ClassVar
 
 from reportgen.model.columns import Array
-from reportgen.sections.blocks.record import record
+from reportgen.sections.blocks.decorator import block_dataclass
 from reportgen.sections.blocks.text import Column
 
 _PAPER_ROWS, _PAPER_CONTEXT = 36, 2
 
 
-@record
+@block_dataclass
 class ListingCell:
     text: str
     tip: str
@@ -19,7 +19,7 @@ class ListingCell:
     heat: int
 
 
-@record
+@block_dataclass
 class ListingRow:
     # The line number or address.
     label: str
@@ -31,7 +31,7 @@ class ListingRow:
     is_hottest: bool = False
 
 
-@record
+@block_dataclass
 class Listing:
     title: str
     # What the title stands for, such as the function's share of the run.
@@ -67,7 +67,7 @@ class Listing:
         return parts if len(rows) - 1 in kept else [*parts, ("", [])]
 
 
-@record
+@block_dataclass
 class HeatStrip:
     """A row for each function and a column for each slice of time."""
 

@@ -3,17 +3,17 @@
 import math
 from collections.abc import Sequence
 
-from reportgen.analysis.parallel import ACCEPTABLE
+from reportgen.analysis.topics.parallel import ACCEPTABLE
 from reportgen.model.columns import Array
-from reportgen.sections.blocks.record import record
+from reportgen.sections.blocks.decorator import block_dataclass
 from reportgen.sections.colours import Colours
-from reportgen.sections.timeline.events import Events
+from reportgen.sections.timeline.events import TimelineEvents
 from reportgen.units import Unit
 
-_POOR = 0.6
+_POOR_EFFICIENCY = 0.6
 
 
-@record
+@block_dataclass
 class FlameGraph:
     """Boxes with their place as shares of the width."""
 
@@ -31,7 +31,7 @@ class FlameGraph:
     tips: Sequence[str] = ()
 
 
-@record
+@block_dataclass
 class Heatmap:
     """A matrix of at most 128 by 128 cells, with NaN where there is nothing."""
 
@@ -45,7 +45,7 @@ class Heatmap:
     values: Array
 
 
-@record
+@block_dataclass
 class Factor:
     label: str
     # From 0 to 1, or None for what was not recorded.
@@ -63,10 +63,12 @@ class Factor:
             return "not recorded"
         # The word must agree with the figure as it is printed.
         shown = round(self.value, 3)
-        return "acceptable" if shown >= ACCEPTABLE else "poor" if shown < _POOR else "fair"
+        return (
+            "acceptable" if shown >= ACCEPTABLE else "poor" if shown < _POOR_EFFICIENCY else "fair"
+        )
 
 
-@record
+@block_dataclass
 class EfficiencyTree:
     """An efficiency and the factors that it is the product of."""
 
@@ -75,7 +77,7 @@ class EfficiencyTree:
     root: Factor
 
 
-@record
+@block_dataclass
 class TimelineRow:
     """A value for each of equal columns of time. A row without any is a run's heading."""
 
@@ -90,7 +92,7 @@ class TimelineRow:
 Stroke = tuple[float, int, float, int]
 
 
-@record
+@block_dataclass
 class TimelinePicture:
     start_s: float
     end_s: float
@@ -103,9 +105,9 @@ class TimelinePicture:
     path: Sequence[Stroke] = ()
 
 
-@record
+@block_dataclass
 class TimelineSource:
     """A run's events, which the HTML output packs as finely as its size allows."""
 
-    events: Events
+    events: TimelineEvents
     colours: Colours

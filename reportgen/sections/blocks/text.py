@@ -5,9 +5,9 @@ from typing import Literal, Self
 
 import pandas as pd
 
-from reportgen.analysis.findings import Finding
-from reportgen.analysis.prose import Prose
-from reportgen.sections.blocks.record import record
+from reportgen.analysis.core.prose import Prose
+from reportgen.analysis.core.rules import Finding
+from reportgen.sections.blocks.decorator import block_dataclass
 from reportgen.units import Unit
 
 
@@ -23,32 +23,32 @@ class Link(str):
         return link
 
 
-@record
+@block_dataclass
 class Text:
     prose: Prose
     style: Literal["verdict", "plain", "note"] = "note"
 
 
-@record
+@block_dataclass
 class CleanHtml:
     html: str
     # Whether it stands among a section's own blocks, and must be told from them.
     is_aside: bool = False
 
 
-@record
+@block_dataclass
 class Log:
     title: str
     lines: Sequence[str]
     note: str
 
 
-@record
+@block_dataclass
 class Points:
     items: Sequence[str]
 
 
-@record
+@block_dataclass
 class Figure:
     label: str
     # None for what was not recorded.
@@ -56,35 +56,35 @@ class Figure:
     detail: str = ""
 
 
-@record
+@block_dataclass
 class Figures:
     items: Sequence[Figure]
 
 
-@record
+@block_dataclass
 class Findings:
     items: Sequence[Finding]
 
 
-@record
+@block_dataclass
 class RunCard:
     anchor: str
     name: str
     verdict: Prose
 
 
-@record
+@block_dataclass
 class RunCards:
     items: Sequence[RunCard]
 
 
-@record
+@block_dataclass
 class Definitions:
     title: str
     pairs: Sequence[tuple[str, str]]
 
 
-@record
+@block_dataclass
 class Column:
     key: str
     label: str
@@ -96,7 +96,7 @@ class Column:
     bar: bool = False
 
 
-@record
+@block_dataclass
 class Table:
     """Optional columns of `rows`: `link` makes the first cell a link, `depth` indents it."""
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from reportgen.analysis.findings import Finding, ranked
-from reportgen.analysis.prose import Name
+from reportgen.analysis.core.prose import Name
+from reportgen.analysis.core.rules import Finding, rank_findings
 from reportgen.analysis.report import Report, RunReport, headline_of
 from reportgen.sections.blocks import (
     Block,
@@ -22,15 +22,15 @@ from reportgen.sections.blocks import (
 )
 from reportgen.sections.colours import BLUE, Colours
 from reportgen.sections.context import Context
-from reportgen.sections.frames import overview_frame, run_frame, with_study
-from reportgen.sections.labels import numbered_apart
-from reportgen.sections.summary import summary_section
-from reportgen.units import counted, seconds, shorten
+from reportgen.sections.core.summary import summary_section
+from reportgen.sections.labels import number_duplicates
+from reportgen.sections.page_header import overview_page_header, run_page_header, with_study
+from reportgen.units import format_count, seconds, shorten
 
-_MOST_FIGURES, _MOST_CHARTS, _MOST_BARS = 5, 2, 10
+_MAX_FIGURES, _MAX_CHARTS, _MAX_BARS = 5, 2, 10
 
 
-class Opening(NamedTuple):
+class BriefOpening(NamedTuple):
     frame: Page
     summary: Section
     # None where none were looked for.
@@ -38,19 +38,21 @@ class Opening(NamedTuple):
     about_findings: str = ""
 
 
-def opening_of(report: Report) -> Opening:
-    if report._comparison:
-        return _of_comparison(report)
-    if report._study and report._study.curves:
-        study, empty = report._study, Section("summary", "", "", [])
+def opening_of(report: Report) -> BriefOpening:
+    if report.comparison:
+        return _comparison_opening(report)
+    if report.study and report.study.curves:
+        study, empty = report.study, Section("summary", "", "", [])
         summary = with_study(report, [empty], Colours())[0]
         summary = _summary(summary.title, _without_notes(summary.blocks))
-        return Opening(overview_frame(report), summary, study.findings if study.reading else None)
+        return BriefOpening(
+            overview_page_header(report), summary, study.findings if study.reading else None
+        )
     if len(report.runs) > 1:
-        return _of_several(report)
+        return _multi_run_opening(report)
     context = Context(report.runs[0], report.aggregate, Colours())
     summary = _summary("Summary", _without_notes(summary_section(context).blocks))
-    return Opening(run_frame(context, "run1"), summary, report.runs[0]._details.findings)
+    return BriefOpening(run_page_header(context, "run1"), summary, report.runs[0].findings)
 
 
 def _without_notes(blocks: Iterable[Block]) -> list[Block]:
@@ -59,35 +61,37 @@ def _without_notes(blocks: Iterable[Block]) -> list[Block]:
     return [block for block in plain if not (isinstance(block, Text) and block.style == "note")]
 
 
-def _trimmed(block: Block) -> Block:
+def _trim_block(block: Block) -> Block:
     if isinstance(block, Figures):
-        return Figures([one for one in block.items if one.value is not None][:_MOST_FIGURES])
+        return Figures([one for one in block.items if one.value is not None][:_MAX_FIGURES])
     if isinstance(block, Charts):
-        panels = block.panels[:_MOST_CHARTS]
+        panels = block.panels[:_MAX_CHARTS]
         return Charts([replace(panel, wide=len(panels) == 1) for panel in panels])
     return block
 
 
 def _summary(title: str, blocks: Iterable[Block]) -> Section:
-    return Section("summary", title, "", [_trimmed(block) for block in blocks])
+    return Section("summary", title, "", [_trim_block(block) for block in blocks])
 
 
-def _of_comparison(report: Report) -> Opening:
+def _comparison_opening(report: Report) -> BriefOpening:
     from reportgen.sections.compare import summary
 
-    assert report._comparison
-    lead, parts = report._comparison.lead, report._comparison.parts
+    assert report.comparison
+    lead, parts = report.comparison.lead, report.comparison.parts
     blocks: list[Block] = [Text(headline_of(report), "verdict"), Text(lead.basis)]
     if len(parts) > 1:
         noun = "programs" if any(part.program for part in parts) else "sizes"
         blocks.append(Text((f"The full report has all {len(parts)} {noun} that were compared.",)))
     blocks += [*summary.figures(lead), *summary.waterfall(lead)]
-    findings = lead.typical[1]._details.findings if lead.is_judged else []
+    findings = lead.typical[1].findings if lead.is_judged else []
     about = "These are about the candidate, and may hold for the baseline too."
-    return Opening(overview_frame(report), _summary("Summary", blocks), findings or None, about)
+    return BriefOpening(
+        overview_page_header(report), _summary("Summary", blocks), findings or None, about
+    )
 
 
-def _times(runs: Sequence[RunReport]) -> list[Block]:
+def _elapsed_time_blocks(runs: Sequence[RunReport]) -> list[Block]:
     """`runs` have an elapsed time, the longest first."""
     times = [run.summary["elapsed_s"] for run in runs]
     middle = (times[len(times) // 2] + times[(len(times) - 1) // 2]) / 2
@@ -97,36 +101,38 @@ def _times(runs: Sequence[RunReport]) -> list[Block]:
         Figure("Median", seconds(middle)),
         Figure("Longest", seconds(times[0]), shorten(runs[0].name, 28)),
     ]
-    labels = numbered_apart(run.name for run in runs[:_MOST_BARS])
+    labels = number_duplicates(run.name for run in runs[:_MAX_BARS])
     caption = f"The {len(labels)} longest of {len(runs):,} runs." * (len(runs) > len(labels))
     colours = [BLUE] * len(labels)
-    chart = CategoryChart("bars", "s", labels, times[:_MOST_BARS], colours, caption, adds_up=False)
+    chart = CategoryChart("bars", "s", labels, times[:_MAX_BARS], colours, caption, adds_up=False)
     return [Figures(figures), Charts([ChartPanel("elapsed", "Elapsed time", {(): [chart]})])]
 
 
 def _top_findings(runs: Sequence[RunReport]) -> list[Finding]:
-    """One that several runs share stands once, for the run in which it is worth most."""
-    owners = {id(finding): run for run in runs for finding in run._details.findings}
+    """The ranked findings. One that several runs share appears once, where it saves most."""
+    owners = {id(finding): run for run in runs for finding in run.findings}
     best: dict[tuple[str, str], Finding] = {}
-    for finding in ranked([finding for run in runs for finding in run._details.findings]):
+    for finding in rank_findings([finding for run in runs for finding in run.findings]):
         title = (Name(owners[id(finding)].name), ": ", *finding.title)
         best.setdefault((finding.id, finding.place), replace(finding, title=title))
     return list(best.values())
 
 
-def _of_several(report: Report) -> Opening:
+def _multi_run_opening(report: Report) -> BriefOpening:
     timed = [run for run in report.runs if run.summary["elapsed_s"]]
     timed.sort(key=lambda run: -run.summary["elapsed_s"])
-    verdict: list[str] = [f"The report covers {counted(len(report.runs), 'run')}."]
+    verdict: list[str] = [f"The report covers {format_count(len(report.runs), 'run')}."]
     if any(run.summary["synthetic"] for run in report.runs):
         verdict.append(" It holds synthetic data.")
     lead = timed[0] if timed else report.runs[0]
     verdict += [f" The {'longest' if timed else 'first'} is ", Name(lead.name), ". "]
-    blocks: list[Block] = [Text((*verdict, *lead._details.verdict), "verdict")]
+    blocks: list[Block] = [Text((*verdict, *lead.verdict), "verdict")]
     if len(timed) > 1:
-        blocks += _times(timed)
+        blocks += _elapsed_time_blocks(timed)
     else:
         own = summary_section(Context(lead, report.aggregate, Colours())).blocks
         blocks += [Text(("The figures and charts are those of ", Name(lead.name), "."))]
         blocks += _without_notes(own)[1:]
-    return Opening(overview_frame(report), _summary("Overview", blocks), _top_findings(report.runs))
+    return BriefOpening(
+        overview_page_header(report), _summary("Overview", blocks), _top_findings(report.runs)
+    )

@@ -1,16 +1,19 @@
-"""The sections of a comparison."""
+"""The sections of a comparison, and its differential flame graph."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from reportgen.analysis.compare.comparison import Comparison, Part
+from reportgen.analysis.compare.comparison import Comparison, ComparisonPart
 from reportgen.analysis.compare.wording import measure_label
-from reportgen.analysis.identity import revision_of, size_of
+from reportgen.analysis.core.run_identity import revision_of, size_of
 from reportgen.analysis.report import Report, RunReport, headline_of
+from reportgen.model.columns import Array
 from reportgen.model.schema import Level
+from reportgen.model.trees import depths, renumber, sibling_offsets, subtree_sums
 from reportgen.sections.blocks import (
     Block,
     Charts,
@@ -22,12 +25,18 @@ from reportgen.sections.blocks import (
     Table,
     Text,
 )
-from reportgen.sections.checks import checks_block
+from reportgen.sections.colours import BLUE, ORANGE, tint
 from reportgen.sections.compare import summary, tables
-from reportgen.sections.compare.flame import flame_graph
-from reportgen.sections.information import diagnostics_block
+from reportgen.sections.core.checks import checks_block
+from reportgen.sections.core.information import diagnostics_block
+from reportgen.units import format_signed, format_value, percent
 
-_MOST_RUNS_SHOWN = 24
+_MIN_BOX_SHARE, _MAX_FLAME_DEPTH = 0.003, 36
+_UNCHANGED_COLOUR = "#e3e6eb"
+# A box has full colour when it moves the run by the threshold, or is the one that moves it most.
+_TINTS, _MIN_TINTED_CHANGE = (0.78, 0.55, 0.28), 0.06
+
+_MAX_RUNS_SHOWN = 24
 _AFTER_COMPARISON: dict[str, dict[str, Any]] = {
     "summary": {"id": "study", "title": "Across sizes"},
     "findings": {"id": "study-findings", "title": "Scaling findings"},
@@ -49,11 +58,75 @@ _GUIDES = {
 }
 
 
-def _by_part(comparison: Comparison, build: Callable[[Part], list[Block]]) -> list[Block]:
+def _change_colours(added: Array, full: float) -> list[str]:
+    strength = np.digitize(abs(added) / full, [_MIN_TINTED_CHANGE, 0.25, 0.6])
+    return [
+        tint(ORANGE if value > 0 else BLUE, _TINTS[level - 1]) if level else _UNCHANGED_COLOUR
+        for value, level in zip(added.tolist(), strength.tolist(), strict=True)
+    ]
+
+
+def differential_flame_graph(part: ComparisonPart) -> list[Block]:
+    difference = part.difference
+    if not (difference.measure and difference.is_explained):
+        return []
+    paths, unit = difference.paths, difference.measure.unit
+    before, after = difference.cost_before, difference.cost_after
+    # The larger of the two sides, so that what has vanished is still there to be seen.
+    extent = np.maximum(before, after)
+    share = subtree_sums(paths.parent, extent / extent.sum())
+    depth = depths(paths.parent)
+    wide = share >= _MIN_BOX_SHARE
+    kept = wide & (depth < _MAX_FLAME_DEPTH)
+    if not kept.any():
+        return []
+    # What is left out counts towards the box that it would stand on.
+    totals = [subtree_sums(paths.parent, side)[kept] for side in (before, after)]
+    parent = renumber(paths.parent, kept)[kept]
+    added = totals[1] - totals[0]
+    own = added - np.bincount(parent + 1, added, len(added) + 1)[1:]
+    order = np.argsort(-share[kept], kind="stable")
+    parent = np.append(np.argsort(order), -1)[parent[order]]
+    full = max(abs(own).max(), difference.threshold * difference.before / 2) or 1
+    tips = [
+        f"{format_value(old, unit)} → {format_value(new, unit)} with callees, "
+        f"{format_signed(mine, unit)} itself"
+        for old, new, mine in zip(totals[0][order], totals[1][order], own[order], strict=True)
+    ]
+    levels = "" if (wide == kept).all() else f" and levels beyond {_MAX_FLAME_DEPTH}"
+    caption = (
+        "Callers are at the bottom. Colour is the change in a box's own code, and width its cost "
+        f"on the side where it costs more. Boxes under {percent(_MIN_BOX_SHARE)}{levels} count "
+        "towards their caller."
+    )
+    graph = FlameGraph(
+        "Differential flame graph",
+        caption,
+        False,
+        depth[kept][order],
+        sibling_offsets(parent, share[kept][order]),
+        share[kept][order],
+        [difference.names[function] for function in paths.function[kept][order]],
+        _change_colours(own[order], full),
+        [
+            ("costs more", tint(ORANGE, _TINTS[-1])),
+            ("about the same", _UNCHANGED_COLOUR),
+            ("costs less", tint(BLUE, _TINTS[-1])),
+        ],
+        tips,
+    )
+    return [graph]
+
+
+def _blocks_by_part(
+    comparison: Comparison, build: Callable[[ComparisonPart], list[Block]]
+) -> list[Block]:
     parts = [part for part in comparison.parts if part.is_judged]
     if len(comparison.parts) == 1:
         return build(parts[0]) if parts else []
-    variants = {part.label: [_titled(block, part) for block in build(part)] for part in parts}
+    variants = {
+        part.label: [_with_part_in_title(block, part) for block in build(part)] for part in parts
+    }
     if not any(variants.values()):
         return []
     options = [(label, label) for label in variants]
@@ -62,8 +135,8 @@ def _by_part(comparison: Comparison, build: Callable[[Part], list[Block]]) -> li
     return [Switch(Control("compared", title, options, shown.label), variants)]
 
 
-def _titled(block: Block, part: Part) -> Block:
-    """Paper has no control that would show the size or program."""
+def _with_part_in_title(block: Block, part: ComparisonPart) -> Block:
+    """The block with the size or program in its title, since the PDF has no control for it."""
     if isinstance(block, Charts):
         return Charts([replace(one, title=one.title + part.at) for one in block.panels])
     if isinstance(block, Table | FlameGraph):
@@ -78,7 +151,7 @@ def comparison_sections(
     with_study: Callable[[list[Section]], list[Section]],
 ) -> list[Section]:
     """`anchors` are those of the runs that have a page."""
-    comparison = report._comparison
+    comparison = report.comparison
     assert comparison
     later = with_study([_runs_section(comparison, anchors)])
     if len(later) > 1:
@@ -105,14 +178,19 @@ def _change_sections(comparison: Comparison, report: Report) -> list[Section]:
         *summary.figures(lead),
         *summary.sizes_table(comparison),
         *checks_block(report),
-        *_by_part(comparison, summary.waterfall),
+        *_blocks_by_part(comparison, summary.waterfall),
     ]
-    functions = _by_part(comparison, lambda part: flame_graph(part) + tables.function_tables(part))
+    functions = _blocks_by_part(
+        comparison, lambda part: differential_flame_graph(part) + tables.function_tables(part)
+    )
     sections = [
         Section("summary", "Summary", _GUIDES["summary"], opening),
         Section("changes", "Where it changed", _GUIDES["functions"], functions),
         Section(
-            "totals", "Other changes", _GUIDES["totals"], _by_part(comparison, tables.other_tables)
+            "totals",
+            "Other changes",
+            _GUIDES["totals"],
+            _blocks_by_part(comparison, tables.other_tables),
         ),
     ]
     return [section for section in sections if section.blocks]
@@ -131,8 +209,8 @@ def _runs_section(comparison: Comparison, anchors: Mapping[RunReport, str]) -> S
             "name": run.name,
             "link": anchors.get(run),
             "format": run.format,
-            "revision": revision_of(run._details.analysed.run),
-            "size": size_of(run._details.analysed),
+            "revision": revision_of(run.analysis.run),
+            "size": size_of(run.analysis),
             "time": times.get(run),
         }
         for run in comparison.sides.runs
@@ -152,5 +230,5 @@ def _runs_section(comparison: Comparison, anchors: Mapping[RunReport, str]) -> S
         ),
     ]
     columns = [column for column in columns if rows[column.key].notna().any()]
-    table = Table("runs", "", columns, rows, _MOST_RUNS_SHOWN, len(rows) > _MOST_RUNS_SHOWN)
+    table = Table("runs", "", columns, rows, _MAX_RUNS_SHOWN, len(rows) > _MAX_RUNS_SHOWN)
     return Section("runs", "Runs", _GUIDES["runs"], [table])

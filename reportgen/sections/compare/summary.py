@@ -1,12 +1,12 @@
-"""The first screen of a comparison: its figures, and the way from one time to the other."""
+"""The first screen of a comparison: its key figures and the waterfall of its changes."""
 
 import pandas as pd
 
-from reportgen.analysis.compare.comparison import Comparison, Part
+from reportgen.analysis.compare.comparison import Comparison, ComparisonPart
 from reportgen.analysis.compare.entries import FIGURE
 from reportgen.analysis.compare.gate import IMPROVED, REGRESSED
-from reportgen.analysis.compare.wording import OUTSIDE, measure_label, noise_of
-from reportgen.analysis.prose import Prose
+from reportgen.analysis.compare.wording import OUTSIDE, describe_noise, measure_label
+from reportgen.analysis.core.prose import Prose
 from reportgen.sections.blocks import (
     Block,
     ChartPanel,
@@ -18,15 +18,15 @@ from reportgen.sections.blocks import (
     Waterfall,
 )
 from reportgen.sections.compare.tables import amount_columns, outcome_columns, with_outcomes
-from reportgen.sections.labels import numbered_apart
-from reportgen.units import compact, counted, format_value
+from reportgen.sections.labels import number_duplicates
+from reportgen.units import compact, format_count, format_value
 
-_MOST_STEPS, _MOST_FIGURES, _LONGEST_LABEL = 8, 2, 48
+_MAX_STEPS, _MAX_FIGURES, _MAX_LABEL_LENGTH = 8, 2, 48
 # Of the largest step.
-_SMALLEST_STEP = 0.02
+_MIN_STEP_SHARE = 0.02
 
 
-def figures(part: Part) -> list[Block]:
+def figures(part: ComparisonPart) -> list[Block]:
     difference = part.difference
     if not part.is_judged:
         return []
@@ -34,14 +34,16 @@ def figures(part: Part) -> list[Block]:
     if (row := difference.time_row) is not None:
         for side, runs in (("baseline", part.sides.baseline), ("candidate", part.sides.candidate)):
             spread = format_value(row[f"{side}_sd"], row["unit"])
-            detail = f"± {spread}, {counted(len(runs), 'run')}" if len(runs) > 1 else "1 run"
+            detail = f"± {spread}, {format_count(len(runs), 'run')}" if len(runs) > 1 else "1 run"
             items.append(Figure(side.capitalize(), format_value(row[side], row["unit"]), detail))
         change = format_value(row["change"], "change")
         items.append(
-            Figure(f"Change in {measure_label(part.difference, part.per)}", change, noise_of(row))
+            Figure(
+                f"Change in {measure_label(part.difference, part.per)}", change, describe_noise(row)
+            )
         )
     for own in (
-        difference.rows(FIGURE).dropna(subset="change").head(_MOST_FIGURES).to_dict("records")
+        difference.rows(FIGURE).dropna(subset="change").head(_MAX_FIGURES).to_dict("records")
     ):
         detail = f"{format_value(own['change'], 'change')}, {own['better']} is better"
         items.append(
@@ -54,14 +56,16 @@ def figures(part: Part) -> list[Block]:
     return [Figures(items)] if items else []
 
 
-def waterfall(part: Part) -> list[Block]:
+def waterfall(part: ComparisonPart) -> list[Block]:
     difference = part.difference
-    causes = difference.causes(_MOST_STEPS) if difference.is_explained and part.is_judged else []
+    causes = difference.causes(_MAX_STEPS) if difference.is_explained and part.is_judged else []
     if not (causes and difference.measure):
         return []
-    causes = [c for c in causes if abs(c.effect) >= _SMALLEST_STEP * abs(causes[0].effect)]
+    causes = [c for c in causes if abs(c.effect) >= _MIN_STEP_SHARE * abs(causes[0].effect)]
     causes.sort(key=lambda cause: cause.effect, reverse=difference.change >= 0)
-    labels = numbered_apart(compact(cause.name or OUTSIDE, _LONGEST_LABEL) for cause in causes)
+    labels = number_duplicates(
+        compact(cause.name or OUTSIDE, _MAX_LABEL_LENGTH) for cause in causes
+    )
     steps = [(label, c.effect * difference.before) for label, c in zip(labels, causes, strict=True)]
     rest = difference.after - difference.before - sum(value for _, value in steps)
     if abs(rest) > 1e-6 * difference.before:
@@ -114,7 +118,7 @@ def sizes_table(comparison: Comparison) -> list[Block]:
     ]
 
 
-def _main_cause(part: Part) -> str | None:
+def _main_cause(part: ComparisonPart) -> str | None:
     cause = part.difference.main_cause if part.is_judged else None
     return (cause.name or OUTSIDE) if cause else None
 

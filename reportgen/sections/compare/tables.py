@@ -2,18 +2,18 @@
 
 import pandas as pd
 
-from reportgen.analysis.compare.comparison import Part
-from reportgen.analysis.compare.difference import FUNCTION, PATH, PATH_SEPARATOR, SMALLEST_PATH
+from reportgen.analysis.compare.compared_tables import COMPARED_TABLES, label_of_key
+from reportgen.analysis.compare.comparison import ComparisonPart
+from reportgen.analysis.compare.difference import FUNCTION, MIN_PATH_SHARE, PATH, PATH_SEPARATOR
 from reportgen.analysis.compare.entries import FIGURE, RUN
-from reportgen.analysis.compare.gate import IMPROVED, REGRESSED, UNCHANGED, by_weight
-from reportgen.analysis.compare.wording import outcome
-from reportgen.analysis.keyed import KEYED, in_words
+from reportgen.analysis.compare.gate import IMPROVED, REGRESSED, UNCHANGED, sort_by_effect
+from reportgen.analysis.compare.wording import verdict_or_reason
 from reportgen.sections.blocks import Block, Column, Table, Text
 from reportgen.sections.labels import CALLED_FROM
 from reportgen.units import Unit, compact, format_value, percent
 
-_SHOWN, _SHOWN_MINOR = 12, 6
-_CALLERS, _LONGEST_CALLER = 3, 20
+_SHOWN_ROWS, _SHOWN_MINOR_ROWS = 12, 6
+_MAX_CALLERS, _MAX_CALLER_LENGTH = 3, 20
 _SIGNS = {REGRESSED: "✗ ", IMPROVED: "✓ "}
 
 
@@ -34,7 +34,7 @@ def outcome_columns(*, with_effect: bool = False) -> list[Column]:
 
 
 def with_outcomes(rows: pd.DataFrame) -> pd.DataFrame:
-    words = map(outcome, rows[["verdict", "reason"]].to_dict("records"))
+    words = map(verdict_or_reason, rows[["verdict", "reason"]].to_dict("records"))
     return rows.assign(outcome=[_SIGNS.get(word, "") + word for word in words])
 
 
@@ -50,17 +50,19 @@ def _table(
     ]
     # A side on which every row is absent has no column, which is not "not recorded".
     columns = [column for column in columns if rows[column.key].notna().any()]
-    return Table(f"changes-{scope}-{metric}", title, columns, by_weight(rows), shown, note=note)
+    return Table(
+        f"changes-{scope}-{metric}", title, columns, sort_by_effect(rows), shown, note=note
+    )
 
 
 def _innermost_first(path: str) -> str:
     name, *callers = path.split(PATH_SEPARATOR)[::-1]
-    named = [compact(name, 2 * _LONGEST_CALLER)]
-    named += [compact(one, _LONGEST_CALLER) for one in callers[:_CALLERS]]
-    return CALLED_FROM.join(named + ["…"] * (len(callers) > _CALLERS))
+    named = [compact(name, 2 * _MAX_CALLER_LENGTH)]
+    named += [compact(one, _MAX_CALLER_LENGTH) for one in callers[:_MAX_CALLERS]]
+    return CALLED_FROM.join(named + ["…"] * (len(callers) > _MAX_CALLERS))
 
 
-def function_tables(part: Part) -> list[Block]:
+def function_tables(part: ComparisonPart) -> list[Block]:
     functions, paths = (part.difference.rows(scope) for scope in (FUNCTION, PATH))
     blocks: list[Block] = []
     if len(functions):
@@ -70,16 +72,16 @@ def function_tables(part: Part) -> list[Block]:
         ]
         metric = functions["metric"].iat[0]
         note = f"Self values of {metric}, summed over threads and ranks; the largest moves first."
-        blocks.append(_table(functions, "Functions", first, _SHOWN, note))
+        blocks.append(_table(functions, "Functions", first, _SHOWN_ROWS, note))
     if len(paths):
         first = [Column("name", "Call path", "A function and its nearest callers", "name")]
-        note = f"Self values. Paths under {percent(SMALLEST_PATH)} of the whole are left out."
+        note = f"Self values. Paths under {percent(MIN_PATH_SHARE)} of the whole are left out."
         paths = paths.assign(name=paths["name"].map(_innermost_first))
-        blocks.append(_table(paths, "Call paths", first, _SHOWN_MINOR, note))
+        blocks.append(_table(paths, "Call paths", first, _SHOWN_MINOR_ROWS, note))
     return blocks
 
 
-def _totals(part: Part) -> list[Block]:
+def _run_totals_table(part: ComparisonPart) -> list[Block]:
     table = part.difference.table
     rows = table[
         table["scope"].isin([RUN, FIGURE]) & (table[["baseline", "candidate"]] != 0).any(axis=1)
@@ -90,7 +92,7 @@ def _totals(part: Part) -> list[Block]:
         side: [format_value(*pair) for pair in zip(rows[side], rows["unit"], strict=True)]
         for side in ("baseline", "candidate")
     }
-    names = rows["name"].where(rows["scope"] == FIGURE, rows["name"].map(in_words))
+    names = rows["name"].where(rows["scope"] == FIGURE, rows["name"].map(label_of_key))
     columns = [
         Column("name", "Figure", "A number of the summary, or one of your own", "name"),
         *(Column(one.key, one.label, one.help, "amount") for one in amount_columns("count")),
@@ -101,11 +103,11 @@ def _totals(part: Part) -> list[Block]:
     return [Table("changes-run", "Run totals", columns, rows, len(rows), interactive=False)]
 
 
-def other_tables(part: Part) -> list[Block]:
+def other_tables(part: ComparisonPart) -> list[Block]:
     """Run totals, and a table for each keyed column in which something changed."""
-    table, blocks, steady = part.difference.table, _totals(part), []
+    table, blocks, steady = part.difference.table, _run_totals_table(part), []
     sides = ["baseline", "candidate"]
-    for keyed in KEYED:
+    for keyed in COMPARED_TABLES:
         own = table[table["scope"] == keyed.scope]
         if keyed.scope == "device" and (own.groupby("metric")[sides].count() == 1).all(axis=None):
             # The totals have the one device of each side, also where its number differs.
@@ -113,9 +115,11 @@ def other_tables(part: Part) -> list[Block]:
         before = len(blocks)
         for metric, rows in own.groupby("metric", sort=False):
             if keyed.gates or (rows["weighty"] & (rows["verdict"] != UNCHANGED)).any():
-                title = f"{keyed.title}: {in_words(str(metric))}"
+                title = f"{keyed.title}: {label_of_key(str(metric))}"
                 name = Column("name", "Name", "What the row is about", "name")
-                blocks.append(_table(rows, title, [name], _SHOWN if keyed.gates else _SHOWN_MINOR))
+                blocks.append(
+                    _table(rows, title, [name], _SHOWN_ROWS if keyed.gates else _SHOWN_MINOR_ROWS)
+                )
         if len(own) and len(blocks) == before:
             steady.append(keyed.title)
     if steady:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.hotspots import AGGREGATES, Aggregate
+from reportgen.analysis.core.hotspots import AGGREGATES, Aggregate
 from reportgen.analysis.scaling import growth
-from reportgen.analysis.scaling.curve import Curve
+from reportgen.analysis.scaling.curve import ScalingCurve
 from reportgen.sections.blocks import (
     Chart,
     ChartPanel,
@@ -19,39 +19,45 @@ from reportgen.sections.blocks import (
     Table,
 )
 from reportgen.sections.colours import OTHER, SLATE, Colours
-from reportgen.sections.labels import numbered_apart
-from reportgen.sections.scaling.charts import SIZE_AXIS, between, perfect_scaling, size_chart
-from reportgen.units import Unit, compact, counted, percent
+from reportgen.sections.labels import number_duplicates
+from reportgen.sections.scaling.charts import (
+    SIZE_AXIS,
+    perfect_scaling_caption,
+    size_chart,
+    sizes_between,
+)
+from reportgen.units import Unit, compact, format_count, percent
 
-_LARGEST, _MODELLED = 8, 12
+_MAX_REGIONS, _MAX_MODELLED_REGIONS = 8, 12
 _WHOLE_RUN = "The whole run"
 # Smaller times would stretch a logarithmic axis until the large ones look alike.
 _LOG_RANGE = 1e4
 
 
 def _labels(names: Sequence[str]) -> list[str]:
-    return numbered_apart(compact(name, 36) for name in names)
+    return number_duplicates(compact(name, 36) for name in names)
 
 
-def _titled(title: str, curve: Curve) -> str:
+def _title_with_revision(title: str, curve: ScalingCurve) -> str:
     return f"{title}: {compact(curve.name, 30)}" if curve.name else title
 
 
-def _charts(curve: Curve, aggregate: Aggregate, colours: Colours) -> list[Chart]:
+def _charts(curve: ScalingCurve, aggregate: Aggregate, colours: Colours) -> list[Chart]:
     times = curve.regions[aggregate]
     known = times[times.notna().any(axis="columns")]
-    top, rest = known.head(_LARGEST), known.iloc[_LARGEST:]
+    top, rest = known.head(_MAX_REGIONS), known.iloc[_MAX_REGIONS:]
     sizes, axis = list(map(int, times.columns)), f"Self time ({aggregate})"
     parts = [
         Series(label, top.loc[name].tolist(), colours.function(name))
         for label, name in zip(_labels(list(top.index)), top.index, strict=True)
     ]
-    caption = perfect_scaling(curve.readings, aggregate)
-    notes = f" The {_LARGEST} largest of {counted(len(known), 'region')} are drawn." * bool(
-        len(rest)
+    caption = perfect_scaling_caption(curve.readings, aggregate)
+    notes = (
+        f" The {_MAX_REGIONS} largest of {format_count(len(known), 'region')} are drawn."
+        * bool(len(rest))
     )
     if 0 < len(known) < len(times):
-        notes += f" For {counted(len(times) - len(known), 'region')} this was not recorded."
+        notes += f" For {format_count(len(times) - len(known), 'region')} this was not recorded."
     values = top.to_numpy()
     is_log = bool(len(top)) and np.nanmin(values) * _LOG_RANGE > np.nanmax(values)
     lines = [Line(part.name, sizes, part.values, part.colour) for part in parts]
@@ -59,7 +65,7 @@ def _charts(curve: Curve, aggregate: Aggregate, colours: Colours) -> list[Chart]
     if aggregate in ("min", "max"):
         return [size_chart("s", axis, lines, caption + notes, is_log, "Lines")]
     if len(rest):
-        parts.append(Series(counted(len(rest), "other"), rest.sum().tolist(), OTHER))
+        parts.append(Series(format_count(len(rest), "other"), rest.sum().tolist(), OTHER))
     labels = [f"{size:,}" for size in sizes]
     return [
         StackedChart("columns", "s", SIZE_AXIS, labels, parts, caption, "Stacked"),
@@ -67,24 +73,24 @@ def _charts(curve: Curve, aggregate: Aggregate, colours: Colours) -> list[Chart]
     ]
 
 
-def regions_panel(curve: Curve, control: Control, colours: Colours) -> ChartPanel:
+def regions_panel(curve: ScalingCurve, control: Control, colours: Colours) -> ChartPanel:
     variants: dict[tuple[str, ...], Sequence[Chart]] = {
         (name,): _charts(curve, name, colours) for name in AGGREGATES
     }
-    title = _titled("Time by region", curve)
+    title = _title_with_revision("Time by region", curve)
     return ChartPanel("scaling-regions", title, variants, [control], True, "As")
 
 
-def named_panels(curve: Curve, colours: Colours) -> list[ChartPanel]:
+def named_region_panels(curve: ScalingCurve, colours: Colours) -> list[ChartPanel]:
     """The regions that a tool measured each for itself. They may nest, so they do not stack."""
     rows = curve.named_regions
     longest = rows["elapsed_s"].groupby(level=0).max().sort_values(ascending=False, kind="stable")
-    names = list(longest.index[:_LARGEST])
+    names = list(longest.index[:_MAX_REGIONS])
     note = "Regions may contain each other."
     if len(names) < len(longest):
-        note += f" The {_LARGEST} longest of {counted(len(longest), 'region')} are drawn."
+        note += f" The {_MAX_REGIONS} longest of {format_count(len(longest), 'region')} are drawn."
     kinds: list[tuple[str, Unit, str, str]] = [
-        ("elapsed_s", "s", "Time", perfect_scaling(curve.readings, None)),
+        ("elapsed_s", "s", "Time", perfect_scaling_caption(curve.readings, None)),
         ("parallel_efficiency", "share", "Parallel efficiency", "The share of useful time."),
     ]
     panels = []
@@ -97,7 +103,7 @@ def named_panels(curve: Curve, colours: Colours) -> list[ChartPanel]:
         if lines:
             is_log = unit == "s" and min(min(line.y) for line in lines) > 0
             chart = size_chart(unit, axis, lines, f"{caption} {note}", is_log)
-            title = _titled(f"{axis} of named regions", curve)
+            title = _title_with_revision(f"{axis} of named regions", curve)
             panels.append(ChartPanel(f"scaling-named-{unit}", title, {(): [chart]}))
     return panels
 
@@ -106,7 +112,7 @@ def _model_chart(name: str, times: "pd.Series[float]", model: pd.DataFrame, colo
     sizes, about = times.index.tolist(), model.iloc[0]
 
     def fitted(label: str, first: float, last: float, shade: str) -> Line:
-        x = between(first, last)
+        x = sizes_between(first, last)
         return Line(label, x, growth.predict(model, np.array(x))[0].tolist(), shade, "model")
 
     lines = [Line("measured", sizes, times.tolist(), colour)]
@@ -122,18 +128,18 @@ def _model_chart(name: str, times: "pd.Series[float]", model: pd.DataFrame, colo
     return size_chart("s", "Time", lines, caption, choice=name)
 
 
-def _ranked(curve: Curve) -> pd.Index:
-    """The regions that lose most first, or without a reading the largest."""
+def _rank_regions(curve: ScalingCurve) -> pd.Index:
+    """The regions by time lost, or by size where strong or weak scaling is not known."""
     if curve.regions["mean"].empty or curve.excess.iloc[:, -1].isna().all():
         return curve.regions["mean"].index
     return curve.excess.iloc[:, -1].sort_values(ascending=False, kind="stable").index
 
 
-def models_panel(curve: Curve, colours: Colours, colour: str) -> ChartPanel | None:
+def models_panel(curve: ScalingCurve, colours: Colours, colour: str) -> ChartPanel | None:
     if curve.whole_model.empty:
         return None
     charts = [_model_chart(_WHOLE_RUN, curve.points["time_s"], curve.whole_model, colour)]
-    names = list(_ranked(curve)[:_MODELLED]) if len(curve.models) > 1 else []
+    names = list(_rank_regions(curve)[:_MAX_MODELLED_REGIONS]) if len(curve.models) > 1 else []
     charts += [
         _model_chart(
             label, curve.regions["mean"].loc[name], curve.models.loc[[name]], colours.function(name)
@@ -142,17 +148,17 @@ def models_panel(curve: Curve, colours: Colours, colour: str) -> ChartPanel | No
     ]
     return ChartPanel(
         "scaling-model",
-        _titled("Growth model", curve),
+        _title_with_revision("Growth model", curve),
         {(): charts},
         choice_label="Of" * bool(names),
     )
 
 
-def regions_table(curve: Curve) -> Table:
+def regions_table(curve: ScalingCurve) -> Table:
     means = curve.regions["mean"]
     first, last = means.columns[0], means.columns[-1]
     rows = pd.DataFrame({"first": means[first], "last": means[last], "excess": curve.excess[last]})
-    rows = rows.join(curve.models).loc[_ranked(curve)].rename_axis("region").reset_index()
+    rows = rows.join(curve.models).loc[_rank_regions(curve)].rename_axis("region").reset_index()
     columns = [Column("region", "Region", "A function or region", "name")]
     columns += [
         Column(key, f"Size {size:,}", f"Self time on the mean worker at size {size:,}", "s")
@@ -164,9 +170,9 @@ def regions_table(curve: Curve) -> Table:
         columns.append(
             Column("excess", "Lost" + " after start-up" * curve.has_startup, meaning, "s")
         )
-    note = f"Growth models need {growth.FEWEST_SIZES} sizes or more."
+    note = f"Growth models need {growth.MIN_SIZES} sizes or more."
     if len(curve.models):
-        reach = f"{last * growth.REACH:,}"
+        reach = f"{last * growth.EXTRAPOLATION_FACTOR:,}"
         columns += [
             Column("model", "Model", "Its time as a function of the size p", "code"),
             Column(
@@ -181,7 +187,7 @@ def regions_table(curve: Curve) -> Table:
         ]
         note = (
             "A forecast is an extrapolation, and is given only for a model whose error is "
-            f"{percent(growth.LARGEST_ERROR)} or less."
+            f"{percent(growth.MAX_MODEL_ERROR)} or less."
         )
         if len(means.columns) < growth.ADVISED_SIZES:
             note += f" The models are rough: they rest on only {len(means.columns)} sizes."
@@ -189,7 +195,7 @@ def regions_table(curve: Curve) -> Table:
             columns.pop()
     return Table(
         "scaling-regions",
-        _titled("Regions on the mean worker", curve),
+        _title_with_revision("Regions on the mean worker", curve),
         columns,
         rows,
         shown=12,

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from reportgen.analysis.hotspots import AGGREGATES, Aggregate
-from reportgen.analysis.scaling.curve import Curve
+from reportgen.analysis.core.hotspots import AGGREGATES, Aggregate
+from reportgen.analysis.scaling.curve import ScalingCurve
 from reportgen.analysis.scaling.findings import REVISION_CONTROL
-from reportgen.analysis.scaling.study import Study
+from reportgen.analysis.scaling.study import ScalingStudy
 from reportgen.sections.blocks import (
     Block,
     ChartPanel,
@@ -23,26 +23,26 @@ from reportgen.sections.blocks import (
     Widget,
 )
 from reportgen.sections.colours import PALETTE, Colours
-from reportgen.sections.scaling.charts import Plots
+from reportgen.sections.scaling.charts import ScalingPlots
 from reportgen.sections.scaling.regions import (
     models_panel,
-    named_panels,
+    named_region_panels,
     regions_panel,
     regions_table,
 )
 from reportgen.sections.scaling.tables import fits_table, points_table, pop_table
-from reportgen.units import counted, format_value, percent, seconds, shorten
+from reportgen.units import format_count, format_value, percent, seconds, shorten
 
-_MOST_CURVES, _MOST_FINDINGS, _MOST_IN_FIGURES = 8, 8, 2
-_FURTHER_ON_PAPER = 3
-_CHOOSE = (
+_MAX_CURVES, _MAX_FINDINGS, _MAX_IN_FIGURES = 8, 8, 2
+_MAX_PRINTED_REVISIONS = 3
+_CHOOSE_SCALING_NOTE = (
     "Both readings are shown, without a verdict. Pass --scaling strong if every run solved the "
     "same problem, or --scaling weak if the problem grew with the size."
 )
 
 
 def with_scaling(
-    overview: list[Section], study: Study, aggregate: Aggregate, colours: Colours
+    overview: list[Section], study: ScalingStudy, aggregate: Aggregate, colours: Colours
 ) -> list[Section]:
     """The study takes the first screen, and the list of runs follows it."""
     runs, *others = overview
@@ -50,25 +50,25 @@ def with_scaling(
     if not study.curves:
         return [replace(runs, blocks=[*notes, *runs.blocks]), *others]
     # The first is the usual baseline, and the last are the newest.
-    drawn = [study.curves[0], *study.curves[1:][1 - _MOST_CURVES :]]
+    drawn = [study.curves[0], *study.curves[1:][1 - _MAX_CURVES :]]
     if len(drawn) < len(study.curves):
         left_out = (
-            f"Charts show the first and the last {_MOST_CURVES - 1} of {len(study.curves)} "
+            f"Charts show the first and the last {_MAX_CURVES - 1} of {len(study.curves)} "
             "revisions. The table by size has all."
         )
         notes.append(Text((left_out,)))
-    plots = Plots(dict(zip(drawn, PALETTE, strict=False)))
+    plots = ScalingPlots(dict(zip(drawn, PALETTE, strict=False)))
     sections = [
-        _summary(study, plots, notes),
-        _findings(study, drawn),
-        _scaling(study, plots),
-        _regions(plots, aggregate, colours),
-        _pop(drawn),
+        _summary_section(study, plots, notes),
+        _findings_section(study, drawn),
+        _scaling_section(study, plots),
+        _regions_section(plots, aggregate, colours),
+        _pop_section(drawn),
     ]
     return [*filter(None, sections), replace(runs, id="runs", title="Runs"), *others]
 
 
-def _filled(panels: Sequence[ChartPanel | None]) -> Charts:
+def _pair_panels(panels: Sequence[ChartPanel | None]) -> Charts:
     """The panels in pairs, without a gap beside the last."""
     found = [panel for panel in panels if panel]
     narrow = [number for number, panel in enumerate(found) if not panel.wide]
@@ -77,13 +77,13 @@ def _filled(panels: Sequence[ChartPanel | None]) -> Charts:
     return Charts(found)
 
 
-def _figures(study: Study) -> Figures:
+def _figures(study: ScalingStudy) -> Figures:
     sizes = sorted({size for curve in study.curves for size in curve.sizes})
     runs = sum(len(curve.series.members) for curve in study.curves)
-    detail = f"{counted(len(sizes), 'size')}, {counted(runs, 'run')}"
+    detail = f"{format_count(len(sizes), 'size')}, {format_count(runs, 'run')}"
     figures = [Figure("Sizes", f"{sizes[0]:,} to {sizes[-1]:,}", detail)]
     lines = [curve for curve in study.curves if curve.series.is_curve]
-    for curve in lines if len(lines) <= _MOST_IN_FIGURES else (lines[0], lines[-1]):
+    for curve in lines if len(lines) <= _MAX_IN_FIGURES else (lines[0], lines[-1]):
         last, reading = curve.points.iloc[-1], study.reading
         where = f"{shorten(curve.name, 20)}, " if curve.name else ""
         where += f"size {curve.sizes[-1]:,}"
@@ -98,11 +98,11 @@ def _figures(study: Study) -> Figures:
     return Figures(figures)
 
 
-def _summary(study: Study, plots: Plots, notes: list[Block]) -> Section:
+def _summary_section(study: ScalingStudy, plots: ScalingPlots, notes: list[Block]) -> Section:
     blocks: list[Block] = [Text(study.verdict, "verdict")]
-    blocks += [] if study.reading else [Text((_CHOOSE,))]
+    blocks += [] if study.reading else [Text((_CHOOSE_SCALING_NOTE,))]
     second = plots.speedup(study.reading) if study.reading else None
-    blocks += [*notes, _figures(study), _filled([plots.time(), second])]
+    blocks += [*notes, _figures(study), _pair_panels([plots.time(), second])]
     guide = (
         "A run's size is its ranks times its OpenMP threads, unless it was stated. Strong scaling "
         "solves one problem on more hardware, so the time should fall. Weak scaling grows the "
@@ -112,15 +112,15 @@ def _summary(study: Study, plots: Plots, notes: list[Block]) -> Section:
     return Section("summary", title, guide, blocks)
 
 
-def _findings(study: Study, drawn: Sequence[Curve]) -> Section | None:
+def _findings_section(study: ScalingStudy, drawn: Sequence[ScalingCurve]) -> Section | None:
     if study.reading is None:
         return None
     names = {curve.name for curve in drawn}
     found = [f for f in study.findings if f.evidence.settings.get(REVISION_CONTROL) in names]
-    found = found[:_MOST_FINDINGS]
+    found = found[:_MAX_FINDINGS]
     blocks: list[Block] = [Findings(found)] if found else []
     if len(found) < len(study.findings):
-        rest = counted(len(study.findings) - len(found), "further finding")
+        rest = format_count(len(study.findings) - len(found), "further finding")
         blocks.append(Text((f"The table scaling_findings of --json and --tables has {rest}.",)))
     nothing = "No findings: the efficiency at the largest size is 80 % or more"
     nothing += " without start-up." if any(curve.has_startup for curve in drawn) else "."
@@ -133,11 +133,11 @@ def _findings(study: Study, drawn: Sequence[Curve]) -> Section | None:
     return Section("findings", "Findings", guide, blocks or [Text((nothing,))])
 
 
-def _scaling(study: Study, plots: Plots) -> Section:
+def _scaling_section(study: ScalingStudy, plots: ScalingPlots) -> Section:
     kinds = [plots.efficiency] if study.reading else [plots.speedup, plots.efficiency]
     panels = [make(reading) for make in kinds for reading in plots.readings]
     panels.append(plots.serial_share(study.reading or "strong"))
-    blocks: list[Block | None] = [_filled(panels), points_table(study), fits_table(study)]
+    blocks: list[Block | None] = [_pair_panels(panels), points_table(study), fits_table(study)]
     guide = (
         "Speedup and efficiency compare each size with the smallest of the same revision. A "
         "revision that is slower everywhere can therefore have the better efficiency: compare "
@@ -146,38 +146,40 @@ def _scaling(study: Study, plots: Plots) -> Section:
     return Section("scaling", "Scaling", guide, [block for block in blocks if block])
 
 
-def _revision_control(curves: Sequence[Curve]) -> Control:
+def _revision_control(curves: Sequence[ScalingCurve]) -> Control:
     options = [(curve.name or "", shorten(curve.name or "", 40)) for curve in curves]
     return Control(REVISION_CONTROL, "Revision", options, options[0][0])
 
 
-def _of_revision(curve: Curve, over: Control, colours: Colours, colour: str) -> list[Block]:
+def _revision_blocks(
+    curve: ScalingCurve, over: Control, colours: Colours, colour: str
+) -> list[Block]:
     is_split = len(curve.regions["sum"]) > 1
     panels = [
         regions_panel(curve, over, colours) if is_split else None,
         models_panel(curve, colours, colour),
-        *named_panels(curve, colours),
+        *named_region_panels(curve, colours),
     ]
-    blocks: list[Block] = [_filled(panels)] if any(panels) else []
+    blocks: list[Block] = [_pair_panels(panels)] if any(panels) else []
     return [*blocks, regions_table(curve)] if is_split else blocks
 
 
 def _further_revisions(revisions: Sequence[Sequence[Block]]) -> Widget:
     """Paper has no switch, so there the newest revisions follow the first."""
     blocks: list[Block] = []
-    for number, own in enumerate(revisions[-_FURTHER_ON_PAPER:]):
+    for number, own in enumerate(revisions[-_MAX_PRINTED_REVISIONS:]):
         for block in own:
             if isinstance(block, Charts):
                 blocks.append(Charts([replace(p, id=f"{p.id}-{number}") for p in block.panels]))
             elif isinstance(block, Table):
                 blocks.append(replace(block, id=f"{block.id}-{number}", interactive=False))
-    if (left := len(revisions) - _FURTHER_ON_PAPER) > 0:
-        text = f"The page, with scripts, shows this for {counted(left, 'more revision')}."
+    if (left := len(revisions) - _MAX_PRINTED_REVISIONS) > 0:
+        text = f"The page, with scripts, shows this for {format_count(left, 'more revision')}."
         blocks.append(Text((text,)))
     return Widget("further-groupings", blocks)
 
 
-def _regions(plots: Plots, aggregate: Aggregate, colours: Colours) -> Section | None:
+def _regions_section(plots: ScalingPlots, aggregate: Aggregate, colours: Colours) -> Section | None:
     curves = [curve for curve in plots.curves if curve.series.is_curve]
     has_regions = any(len(curve.regions["sum"]) for curve in curves)
     recorded = [a for a in AGGREGATES if any(c.points[f"total_{a}_s"].count() > 1 for c in curves)]
@@ -186,7 +188,7 @@ def _regions(plots: Plots, aggregate: Aggregate, colours: Colours) -> Section | 
         "aggregate", "Over ranks", options, aggregate if aggregate in recorded else "sum"
     )
     variants = {
-        curve.name or "": _of_revision(curve, over, colours, plots.curves[curve])
+        curve.name or "": _revision_blocks(curve, over, colours, plots.curves[curve])
         for curve in curves
     }
     if not (has_regions or any(variants.values())):
@@ -197,7 +199,9 @@ def _regions(plots: Plots, aggregate: Aggregate, colours: Colours) -> Section | 
         "the others. A model is the simplest of the forms a + b · p^i · log₂(p)^j, with c / p "
         "added where it helps, that predicts each size well from the others."
     )
-    content: list[Block] = [Controls([over]), _filled([plots.totals(over)])] if has_regions else []
+    content: list[Block] = (
+        [Controls([over]), _pair_panels([plots.totals(over)])] if has_regions else []
+    )
     first, *others = variants.values()
     if others and any(variants.values()):
         content += [Switch(_revision_control(curves), variants), _further_revisions(others)]
@@ -206,7 +210,7 @@ def _regions(plots: Plots, aggregate: Aggregate, colours: Colours) -> Section | 
     return Section("regions", "Time by region" if has_regions else "Growth", guide, content)
 
 
-def _pop(curves: Sequence[Curve]) -> Section | None:
+def _pop_section(curves: Sequence[ScalingCurve]) -> Section | None:
     tables = [(c, table) for c in curves if c.series.is_curve and (table := pop_table(c))]
     if not tables:
         return None

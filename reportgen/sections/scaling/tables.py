@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.scaling.curve import Curve
-from reportgen.analysis.scaling.study import Study
+from reportgen.analysis.scaling.curve import ScalingCurve
+from reportgen.analysis.scaling.study import ScalingStudy
 from reportgen.sections.blocks import Column, Table
 
-_MOST_SIZES, _MOST_ROWS = 8, 40
+_MAX_SIZES, _MAX_ROWS = 8, 40
 _REVISION = Column("revision", "Revision", "The version of the program", "name")
 _SIZE = Column("size", "Size", "Ranks times threads, unless it was stated", "count")
 _TIME = Column("time_s", "Time", "The median of the repetitions", "s")
@@ -17,7 +17,7 @@ _SPREAD = (
     Column("time_max_s", "Slowest", "The longest repetition", "s"),
 )
 _RATIO = "The time at the smallest size, divided by this time"
-_READINGS = {
+_COLUMNS_BY_SCALING_MODE = {
     "strong": (
         Column("strong_speedup", "Speedup", _RATIO, "ratio"),
         Column("strong_efficiency", "Efficiency", "Speedup as a share of the ideal", "share", True),
@@ -70,37 +70,43 @@ _FACTORS = (
 )
 
 
-def _revision(rows: pd.DataFrame) -> list[Column]:
+def _revision_column(rows: pd.DataFrame) -> list[Column]:
     return [_REVISION] if rows["revision"].notna().any() else []
 
 
-def points_table(study: Study) -> Table:
+def points_table(study: ScalingStudy) -> Table:
     rows = study.tables["scaling"]
     spread = _SPREAD if rows["repetitions"].max() > 1 else ()
-    columns = [*_revision(rows), _SIZE, _TIME, *spread, *_READINGS[study.reading]]
+    columns = [
+        *_revision_column(rows),
+        _SIZE,
+        _TIME,
+        *spread,
+        *_COLUMNS_BY_SCALING_MODE[study.reading],
+    ]
     if any(curve.has_startup for curve in study.curves):
         columns += _STARTUP if study.reading else _STARTUP[:1]
     note = "" if spread else "Each size ran once, so the noise is unknown."
-    is_long = len(rows) > _MOST_ROWS
-    return Table("scaling", "By size", columns, rows, _MOST_ROWS, interactive=is_long, note=note)
+    is_long = len(rows) > _MAX_ROWS
+    return Table("scaling", "By size", columns, rows, _MAX_ROWS, interactive=is_long, note=note)
 
 
-def fits_table(study: Study) -> Table | None:
+def fits_table(study: ScalingStudy) -> Table | None:
     rows = study.tables["scaling_fits"]
     fitted = [column for column in _AMDAHL if rows[column.key].notna().any()]
     if not fitted:
         return None
-    columns = [*_revision(rows), *(_LIMITS if study.reading else ()), *fitted]
+    columns = [*_revision_column(rows), *(_LIMITS if study.reading else ()), *fitted]
     title = "Amdahl's law" + ("" if study.reading else ", if scaling is strong")
     note = "The limit is an extrapolation, and holds only while overhead does not grow."
     if any(curve.has_startup for curve in study.curves):
         note += " Unlike in the findings, this serial share includes start-up and shut-down."
-    return Table("scaling-fits", title, columns, rows, _MOST_ROWS, len(rows) > _MOST_ROWS, note)
+    return Table("scaling-fits", title, columns, rows, _MAX_ROWS, len(rows) > _MAX_ROWS, note)
 
 
-def pop_table(curve: Curve) -> Table | None:
+def pop_table(curve: ScalingCurve) -> Table | None:
     count = len(curve.sizes)
-    places = np.linspace(0, count - 1, min(count, _MOST_SIZES)).round().astype(int)
+    places = np.linspace(0, count - 1, min(count, _MAX_SIZES)).round().astype(int)
     sizes = [curve.sizes[place] for place in places]
     plain = curve.pop[curve.reading]
     models = ["mpi_parallel_efficiency", "omp_parallel_efficiency", "offload_efficiency"]

@@ -5,9 +5,9 @@ from typing import Any, cast, get_args
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis import topics
-from reportgen.analysis.analysed import Analysed
-from reportgen.analysis.scheduling import Columns
+from reportgen.analysis import registry
+from reportgen.analysis.core.scheduling import Columns
+from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.model.columns import Array
 from reportgen.model.intervals import time_per_bin
 from reportgen.model.schema import NS_PER_S
@@ -15,7 +15,7 @@ from reportgen.units import Unit, format_value
 
 _SERIES = ["track", "name", "series"]
 _RATE_UNITS = {"J": "W", "s": "share", "count": "/s"}
-_WHOLES = {"share": 1, "%": 100}
+_FULL_SCALE_BY_UNIT = {"share": 1, "%": 100}
 # Parts that were each rounded to a whole percent add up to a little more than the whole.
 _ROUNDING = 1.03
 
@@ -34,11 +34,11 @@ def _as_rates(totals: pd.DataFrame) -> pd.DataFrame:
     return rates[rates["value"] >= 0]
 
 
-def _are_parts(rows: pd.DataFrame, series_count: int) -> bool:
+def _are_parts_of_whole(rows: pd.DataFrame, series_count: int) -> bool:
     """Whether a counter's series say so, or are shares read together that never exceed a whole."""
     if "stacked" in rows and rows["stacked"].notna().any():
         return bool(rows["stacked"].eq(True).any())
-    whole = _WHOLES.get(rows["unit"].iat[0])
+    whole = _FULL_SCALE_BY_UNIT.get(rows["unit"].iat[0])
     if not whole or rows["unit"].nunique() > 1:
         return False
     together = rows.groupby("time")["value"].agg(["size", "sum"])
@@ -47,8 +47,8 @@ def _are_parts(rows: pd.DataFrame, series_count: int) -> bool:
     )
 
 
-def counter_value(value: float, unit: str) -> str:
-    """The unit is one of the report's, or as the input spells it."""
+def format_counter_value(value: float, unit: str) -> str:
+    """A value with its unit, which is one of the report's or as the input spells it."""
     if unit in get_args(Unit):
         return format_value(value, cast(Unit, unit))
     return f"{format_value(value, 'count')} {unit}".strip()
@@ -62,12 +62,12 @@ def column_means(readings: Columns, own: slice, edges: Array) -> Array:
     return means
 
 
-def counter_readings(analysed: Analysed) -> tuple[Columns, list[dict[str, Any]]]:
+def counter_readings(analysis: RunAnalysis) -> tuple[Columns, list[dict[str, Any]]]:
     """Readings, whose `track` is a row of the list of series.
 
     A topic's rows may have a column `stacked`, for series that are parts of a whole.
     """
-    recorded, derived = analysed.run["counters"], topics.timeline_rows(analysed)
+    recorded, derived = analysis.run["counters"], registry.timeline_rows(analysis)
     if not (len(recorded) or derived):
         none = np.empty(0, np.int64)
         return {"track": none, "start": none, "value": np.empty(0)}, []
@@ -83,11 +83,11 @@ def counter_readings(analysed: Analysed) -> tuple[Columns, list[dict[str, Any]]]
         "value": rows["value"].to_numpy(),
     }
     listed = series["unit"].first().reset_index().assign(stacked=False)
-    may_stack = listed if "stacked" in rows else listed[listed["unit"].isin(_WHOLES)]
+    may_stack = listed if "stacked" in rows else listed[listed["unit"].isin(_FULL_SCALE_BY_UNIT)]
     may_stack = may_stack[may_stack.duplicated(["track", "name"], keep=False)]
     if len(may_stack):
         own_rows = pd.Series(readings["track"]).groupby(readings["track"]).indices
         for _, parts in may_stack.groupby(["track", "name"]):
             own = rows.iloc[np.concatenate([own_rows[part] for part in parts.index])]
-            listed.loc[parts.index, "stacked"] = _are_parts(own, len(parts))
+            listed.loc[parts.index, "stacked"] = _are_parts_of_whole(own, len(parts))
     return readings, listed.to_dict("records")

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.scheduling import Columns
-from reportgen.model.columns import Array, column, recorded
+from reportgen.analysis.core.scheduling import Columns
+from reportgen.model.columns import Array, column, not_null
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE
 from reportgen.sections.colours import AMBER, BLUE, OPERATION_COLOURS, OTHER, RED, tint
 
 
-class Fate(IntEnum):
+class FrameOutcome(IntEnum):
     ON_TIME = 0
     LATE = 1
     DROPPED = 2
@@ -37,7 +37,7 @@ def frame_events(run: Run) -> tuple[Columns, dict[str, Any]]:
     `gpuEnd` and `displayed` count from the frame's start. What was not recorded is NONE.
     """
     presents = run["presents"]
-    presents = presents.filter(recorded(presents, "time")).sort_by("time")
+    presents = presents.filter(not_null(presents, "time")).sort_by("time")
     keys = pd.DataFrame(
         {"parent": column(presents, "track"), "name": column(presents, "series", "")}
     )
@@ -46,7 +46,7 @@ def frame_events(run: Run) -> tuple[Columns, dict[str, Any]]:
 
     def since_start(name: str) -> Array:
         return np.where(
-            recorded(presents, name), np.maximum(column(presents, name, 0) - start, 0), NONE
+            not_null(presents, name), np.maximum(column(presents, name, 0) - start, 0), NONE
         )
 
     def length(name: str) -> Array:
@@ -54,7 +54,7 @@ def frame_events(run: Run) -> tuple[Columns, dict[str, Any]]:
         return result
 
     gpu_start, presented, displayed = map(since_start, ("gpu_start", "presented", "displayed"))
-    gpu = np.where(recorded(presents, "gpu_duration"), length("gpu_duration"), length("gpu_busy"))
+    gpu = np.where(not_null(presents, "gpu_duration"), length("gpu_duration"), length("gpu_busy"))
     gpu_end = np.maximum(column(presents, "gpu_start", 0) + gpu - start, 0)
     gpu_end = np.where((gpu_start == NONE) | (gpu == NONE), NONE, gpu_end)
     reach = np.max([presented, gpu_end, displayed, length("cpu_busy")], axis=0)
@@ -72,7 +72,9 @@ def frame_events(run: Run) -> tuple[Columns, dict[str, Any]]:
         "gpuStart": gpu_start,
         "gpuEnd": gpu_end,
         "displayed": displayed,
-        "fate": np.select([dropped, late], [Fate.DROPPED, Fate.LATE], Fate.ON_TIME),
+        "fate": np.select(
+            [dropped, late], [FrameOutcome.DROPPED, FrameOutcome.LATE], FrameOutcome.ON_TIME
+        ),
         "skipped": column(presents, "skipped", False),
         "cause": cause,
     }

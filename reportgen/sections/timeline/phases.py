@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from reportgen.analysis.analysed import Analysed, shared
-from reportgen.analysis.calltree import OPS
-from reportgen.analysis.scheduling import Columns
+from reportgen.analysis.core.call_tree import OPS
+from reportgen.analysis.core.scheduling import Columns
+from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.model.columns import Array, column, follow, group_slices
 from reportgen.model.intervals import time_per_bin
 from reportgen.model.operations import Op
@@ -17,24 +17,24 @@ _EXACT = len(OPS)
 _WHOLE_SHARE = 100
 
 
-@shared
-def span_ops(analysed: Analysed) -> Array:
+@cached_per_run
+def span_ops(analysis: RunAnalysis) -> Array:
     """The class of each span's call path, or NONE off the threads."""
-    tree = analysed.tree
-    return follow(follow(column(analysed.run["spans"], "stack"), tree.node_of_stack), tree.op)
+    tree = analysis.tree
+    return follow(follow(column(analysis.run["spans"], "stack"), tree.node_of_stack), tree.op)
 
 
-def computing_tracks(analysed: Analysed) -> Array:
+def computing_tracks(analysis: RunAnalysis) -> Array:
     """Between its recorded calls, a rank's main thread computes."""
-    return analysed.main_threads.to_numpy(np.int64) if analysed.has_mpi else np.empty(0, np.int64)
+    return analysis.main_threads.to_numpy(np.int64) if analysis.has_mpi else np.empty(0, np.int64)
 
 
-def _span_intervals(analysed: Analysed, spans: Columns, op: Array) -> Columns:
-    """Each takes its time from the class `above` it. `spans` are all those of the run."""
+def _span_intervals(analysis: RunAnalysis, spans: Columns, op: Array) -> Columns:
+    """All spans of the run as intervals, each taking its time from the class `above` it."""
     track, start, duration = spans["track"], spans["start"], spans["duration"]
-    computes = np.zeros(len(analysed.tracks), bool)
-    computes[computing_tracks(analysed)] = True
-    parent = column(analysed.run["spans"], "parent")
+    computes = np.zeros(len(analysis.tracks), bool)
+    computes[computing_tracks(analysis)] = True
+    parent = column(analysis.run["spans"], "parent")
     outside = np.where(computes, _COMPUTE, NONE).astype(op.dtype)
     above = np.where(parent == NONE, outside[track], op[parent])
     lives = [
@@ -74,17 +74,17 @@ def _time_by_class(intervals: Columns, row: Array, rows: int, edges: Array) -> d
 
 
 def phase_shares(
-    analysed: Analysed, tables: dict[str, Columns], row_of_track: Array, edges: Array
+    analysis: RunAnalysis, tables: dict[str, Columns], row_of_track: Array, edges: Array
 ) -> dict[int, Array]:
     """For each class, its mean share of the time of each row's tracks in each bin."""
     spans, samples = tables["spans"], tables["samples"]
-    intervals = _span_intervals(analysed, spans, span_ops(analysed))
+    intervals = _span_intervals(analysis, spans, span_ops(analysis))
     alone = np.bincount(spans["track"], minlength=len(row_of_track))[samples["track"]] == 0
     sampled = {
         "track": samples["track"],
         "start": samples["start"],
         "end": samples["start"] + samples["duration"],
-        "op": analysed.tree.op[samples["node"]],
+        "op": analysis.tree.op[samples["node"]],
         "above": np.full(len(alone), NONE, np.int8),
     }
     intervals = {name: np.append(v, sampled[name][alone]) for name, v in intervals.items()}
@@ -96,14 +96,14 @@ def phase_shares(
 
 
 def merged_phases(
-    analysed: Analysed, spans: Columns, keep: Array, edges: Array
+    analysis: RunAnalysis, spans: Columns, keep: Array, edges: Array
 ) -> tuple[Array, Columns]:
     """Which spans lose a callee, and by bin the classes of the time that no other one explains."""
-    parent, op = column(analysed.run["spans"], "parent"), span_ops(analysed)
+    parent, op = column(analysis.run["spans"], "parent"), span_ops(analysis)
     mixed = np.zeros(len(keep), bool)
     mixed[parent[~keep & (parent != NONE)]] = True
-    intervals = _span_intervals(analysed, spans, np.where(keep & ~mixed, _EXACT, op))
-    has_merged = np.bincount(spans["track"][~keep & (op != NONE)], minlength=len(analysed.tracks))
+    intervals = _span_intervals(analysis, spans, np.where(keep & ~mixed, _EXACT, op))
+    has_merged = np.bincount(spans["track"][~keep & (op != NONE)], minlength=len(analysis.tracks))
     tracks = np.flatnonzero(has_merged)
     row = np.where(has_merged > 0, np.cumsum(has_merged > 0) - 1, NONE)[intervals["track"]]
     times = _time_by_class(intervals, row, len(tracks), edges)

@@ -7,33 +7,33 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.analysed import Analysed
-from reportgen.analysis.ranks import roles
+from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.topics.ranks import roles
 from reportgen.model.columns import Array, column, follow, group_slices
 from reportgen.model.intervals import time_per_bin, union
 from reportgen.model.nesting import span_at
 from reportgen.model.schema import NONE, NS_PER_S, TrackKind
 from reportgen.sections.blocks import TimelinePicture, TimelineRow
 from reportgen.sections.colours import OPERATION_COLOURS, OTHER, SLATE, Colours
-from reportgen.sections.timeline.counters import column_means, counter_value
-from reportgen.sections.timeline.events import Events
-from reportgen.sections.timeline.platform_picture import with_platform
-from reportgen.sections.timeline.ranks import leading_tracks
-from reportgen.units import counted, shorten
+from reportgen.sections.timeline.counters import column_means, format_counter_value
+from reportgen.sections.timeline.events import TimelineEvents
+from reportgen.sections.timeline.platform_picture import with_platform_rows
+from reportgen.sections.timeline.ranks import representative_tracks
+from reportgen.units import format_count, shorten
 
 _COLUMNS = 280
 _PROBES = 5
 # So many fit on a page of the PDF.
-_MOST_ROWS, _FEWEST_ROWS_EACH, _MOST_RUNS = 24, 2, 12
+_MAX_ROWS, _MIN_ROWS_EACH, _MAX_RUNS = 24, 2, 12
 _NAMED_FUNCTIONS = 8
-_SLIGHT = 1e-4
-_MOST_STREAMS, _MOST_COUNTERS = 6, 6
+_MIN_BUSY_SHARE = 1e-4
+_MAX_STREAMS, _MAX_COUNTERS = 6, 6
 # Characters for its name and highest value, beside a row.
-_LONGEST_COUNTER = 27
+_MAX_COUNTER_LABEL_LENGTH = 27
 
 
 @dataclass(frozen=True)
-class _Strip:
+class _ActivityStrip:
     track: int
     occupancy: Array
     # What ran most in each column, or NONE.
@@ -43,18 +43,18 @@ class _Strip:
 
 
 def _strips(
-    events: Events,
+    events: TimelineEvents,
     edges: Array,
     most: int,
     kinds: Sequence[TrackKind] = (TrackKind.THREAD, TrackKind.STREAM),
-) -> tuple[list[_Strip], int]:
+) -> tuple[list[_ActivityStrip], int]:
     """The busiest threads and streams, and how many there are in all.
 
     Of many ranks, they are those of representatives and outliers, each rank's busiest first.
     """
-    run = events.analysed.run
+    run = events.analysis.run
     is_work = run.tracks_of(*kinds)
-    leads = leading_tracks(events.analysed) & is_work
+    leads = representative_tracks(events.analysis) & is_work
     found, count = [], 0
     for kind in ("spans", "samples"):
         table = events.tables[kind]
@@ -69,16 +69,16 @@ def _strips(
     process = run.ancestor(TrackKind.PROCESS)
     busiest = sorted(found, key=lambda entry: -entry[0])
     if leads.any():
-        places = {rank: place for place, rank in enumerate(roles(events.analysed))}
-        process = events.analysed.tracks["rank"].map(places).fillna(NONE).to_numpy(np.int64)
+        places = {rank: place for place, rank in enumerate(roles(events.analysis))}
+        process = events.analysis.tracks["rank"].map(places).fillna(NONE).to_numpy(np.int64)
         busiest.sort(key=lambda entry: not on_device[entry[1]])
         owner = pd.Series([process[entry[1]] for entry in busiest])
         busiest = [busiest[at] for at in np.lexsort((owner, owner.groupby(owner).cumcount()))]
     if len(busiest) > most and not leads.any():
         # Where rows are left out anyway, those that would look empty are not worth their room.
-        busiest = [entry for entry in busiest if entry[0] >= _SLIGHT * busiest[0][0]]
+        busiest = [entry for entry in busiest if entry[0] >= _MIN_BUSY_SHARE * busiest[0][0]]
     busiest = busiest[:most]
-    idents = events.analysed.tracks["ident"].fillna("")
+    idents = events.analysis.tracks["ident"].fillna("")
 
     def place(track: int) -> tuple[int, bool, int, str]:
         """Shorter ids first puts numbers in their order."""
@@ -106,31 +106,35 @@ def _strips(
         # What has no length still shows that something happened.
         occupancy[(occupancy == 0) & (np.histogram(start, edges)[0] > 0)] = 0.01
         is_second = kind == "samples" and track in traced
-        strips.append(_Strip(track, occupancy, np.array(function), is_second))
+        strips.append(_ActivityStrip(track, occupancy, np.array(function), is_second))
     return strips, count
 
 
-def _label(analysed: Analysed, track: int) -> str:
-    role = roles(analysed).get(analysed.tracks["rank"].iat[track])
-    return f"{role}: " * bool(role) + str(analysed.tracks["place"].iat[track])
+def _label(analysis: RunAnalysis, track: int) -> str:
+    role = roles(analysis).get(analysis.tracks["rank"].iat[track])
+    return f"{role}: " * bool(role) + str(analysis.tracks["place"].iat[track])
 
 
-def _left_out(analysed: Analysed, count: int, noun: str) -> str:
-    if count and roles(analysed):
-        return f" Only representatives and outliers are drawn: {counted(count, noun)} left out."
-    return f" {counted(count, f'quieter {noun}')} left out." * bool(count)
+def _omission_note(analysis: RunAnalysis, count: int, noun: str) -> str:
+    if count and roles(analysis):
+        return (
+            f" Only representatives and outliers are drawn: {format_count(count, noun)} left out."
+        )
+    return f" {format_count(count, f'quieter {noun}')} left out." * bool(count)
 
 
-def _entries(analysed: Analysed, strip: _Strip, colours: Colours | None) -> list[tuple[str, str]]:
+def _legend_entries(
+    analysis: RunAnalysis, strip: _ActivityStrip, colours: Colours | None
+) -> list[tuple[str, str]]:
     """A legend entry for each column: its function if that is a costly one, else its class."""
-    ops = follow(strip.function, column(analysed.run["functions"], "op"), None)
+    ops = follow(strip.function, column(analysis.run["functions"], "op"), None)
     if colours is None:
         return [(op, OPERATION_COLOURS[op]) for op in ops]
-    if analysed.tracks["kind"].iat[strip.track] == TrackKind.STREAM:
+    if analysis.tracks["kind"].iat[strip.track] == TrackKind.STREAM:
         # A class may have the colour of a function, so its entry says where it applies.
         return [(f"{op} (streams)", OPERATION_COLOURS[op]) for op in ops]
-    costly = analysed.by_function[analysed.metrics[0]].index[:_NAMED_FUNCTIONS]
-    named = {function: analysed.name_of(function) for function in costly}
+    costly = analysis.by_function[analysis.metrics[0]].index[:_NAMED_FUNCTIONS]
+    named = {function: analysis.name_of(function) for function in costly}
     entries = {function: (name, colours.function(name)) for function, name in named.items()}
     return [
         entries.get(function, ("other functions", OTHER)) for function in strip.function.tolist()
@@ -138,23 +142,25 @@ def _entries(analysed: Analysed, strip: _Strip, colours: Colours | None) -> list
 
 
 def _with_streams(
-    picture: TimelinePicture, events: Events, edges: Array, colours: Colours
+    picture: TimelinePicture, events: TimelineEvents, edges: Array, colours: Colours
 ) -> TimelinePicture:
-    strips, count = _strips(events, edges, _MOST_STREAMS, [TrackKind.STREAM])
+    strips, count = _strips(events, edges, _MAX_STREAMS, [TrackKind.STREAM])
     rows, legend = list(picture.rows), dict.fromkeys(picture.legend)
     for strip in strips:
-        entries = _entries(events.analysed, strip, colours)
+        entries = _legend_entries(events.analysis, strip, colours)
         legend |= {entry: None for entry, on in zip(entries, strip.occupancy, strict=True) if on}
-        label = _label(events.analysed, strip.track)
+        label = _label(events.analysis, strip.track)
         rows.append(TimelineRow(label, strip.occupancy.tolist(), [colour for _, colour in entries]))
-    note = _left_out(events.analysed, count - len(strips), "stream")
+    note = _omission_note(events.analysis, count - len(strips), "stream")
     return replace(picture, rows=rows, legend=list(legend), caption=picture.caption + note)
 
 
-def _with_counters(picture: TimelinePicture, events: Events, edges: Array) -> TimelinePicture:
+def _with_counters(
+    picture: TimelinePicture, events: TimelineEvents, edges: Array
+) -> TimelinePicture:
     """A row for each counter of a node, as the mean in each column. Alone, for any counter."""
-    tracks, readings = events.analysed.tracks, events.tables["readings"]
-    on_host = [*events.analysed.run.tracks_of(TrackKind.HOST), False]
+    tracks, readings = events.analysis.tracks, events.tables["readings"]
+    on_host = [*events.analysis.run.tracks_of(TrackKind.HOST), False]
     series = [
         (events.counters[key], own)
         for key, own in group_slices(readings["track"])
@@ -165,31 +171,31 @@ def _with_counters(picture: TimelinePicture, events: Events, edges: Array) -> Ti
     series.sort(key=lambda one: bool(np.ptp(readings["value"][one[1]]) == 0))
     several = len({counter["track"] for counter, _ in series}) > 1
     rows, alike = list(picture.rows), Counter((one["track"], one["name"]) for one, _ in series)
-    for counter, own in series[:_MOST_COUNTERS]:
+    for counter, own in series[:_MAX_COUNTERS]:
         mean = column_means(readings, own, edges)
         peak = float(mean.max())
-        top = counter_value(peak, counter["unit"])
+        top = format_counter_value(peak, counter["unit"])
         node = shorten(str(tracks["label"].iat[counter["track"]]).split(".")[0], 8)
         name = f"{node} {counter['name']}" if several else counter["name"]
         if alike[counter["track"], counter["name"]] > 1:
             name = f"{name} {counter['series']}" if len(alike) > 1 else counter["series"] or name
-        label = f"{shorten(name, max(8, _LONGEST_COUNTER - len(top)))} ≤ {top}"
+        label = f"{shorten(name, max(8, _MAX_COUNTER_LABEL_LENGTH - len(top)))} ≤ {top}"
         rows.append(TimelineRow(label, (), (), [(SLATE, (mean / (peak or 1)).tolist())]))
     what = "Grey rows are counters of nodes" if picture.rows else "Each row is a counter"
     note = f" {what}, from 0 to the value named." * bool(series)
-    if len(series) > _MOST_COUNTERS:
-        note += f" {counted(len(series) - _MOST_COUNTERS, 'more counter')} left out."
+    if len(series) > _MAX_COUNTERS:
+        note += f" {format_count(len(series) - _MAX_COUNTERS, 'more counter')} left out."
     return replace(picture, rows=rows, caption=(picture.caption + note).strip())
 
 
 def timeline_picture(
-    runs: Sequence[tuple[Events, int]], colours: Colours
+    runs: Sequence[tuple[TimelineEvents, int]], colours: Colours
 ) -> TimelinePicture | None:
     """`runs` are events with their offset on the common axis."""
     if len(runs) > 1:
         return _activity_picture(runs, colours)
     events, picture = runs[0][0], None
-    first, last = events.analysed.run.extent or (0, 0)
+    first, last = events.analysis.run.extent or (0, 0)
     view = events.parallel and events.parallel["firstView"]
     start, end = view or (0, max(1, last - first))
     edges = np.linspace(start, end, _COLUMNS + 1)
@@ -204,16 +210,16 @@ def timeline_picture(
     picture = picture or _activity_picture(runs, colours)
     blank = TimelinePicture(start / NS_PER_S, end / NS_PER_S, [], [], "")
     if picture:
-        return with_platform(_with_counters(picture, events, edges), events, edges)
-    picture = with_platform(None, events, edges) or _with_counters(blank, events, edges)
+        return with_platform_rows(_with_counters(picture, events, edges), events, edges)
+    picture = with_platform_rows(None, events, edges) or _with_counters(blank, events, edges)
     return picture if picture.rows else None
 
 
 def _activity_picture(
-    runs: Sequence[tuple[Events, int]], colours: Colours
+    runs: Sequence[tuple[TimelineEvents, int]], colours: Colours
 ) -> TimelinePicture | None:
-    shown = runs[:_MOST_RUNS]
-    lengths = [round((events.analysed.run.elapsed_s or 0) * NS_PER_S) for events, _ in shown]
+    shown = runs[:_MAX_RUNS]
+    lengths = [round((events.analysis.run.elapsed_s or 0) * NS_PER_S) for events, _ in shown]
     first = min(offset for _, offset in shown)
     last = max(
         first + 1, *(offset + length for (_, offset), length in zip(shown, lengths, strict=True))
@@ -222,26 +228,26 @@ def _activity_picture(
     rows: list[TimelineRow] = []
     legend, left_out = Counter[tuple[str, str]](), 0
     for events, offset in shown:
-        analysed = events.analysed
+        analysis = events.analysis
         strips, count = _strips(
-            events, edges + (first - offset), max(_FEWEST_ROWS_EACH, _MOST_ROWS // len(shown))
+            events, edges + (first - offset), max(_MIN_ROWS_EACH, _MAX_ROWS // len(shown))
         )
         left_out += count - len(strips)
         if len(runs) > 1:
-            rows.append(TimelineRow(analysed.run.name, (), ()))
+            rows.append(TimelineRow(analysis.run.name, (), ()))
         for strip in strips:
-            entries = _entries(analysed, strip, colours if len(runs) == 1 else None)
+            entries = _legend_entries(analysis, strip, colours if len(runs) == 1 else None)
             legend.update(
                 entry for entry, share in zip(entries, strip.occupancy, strict=True) if share > 0
             )
-            label = _label(analysed, strip.track) + ": samples" * strip.is_second
+            label = _label(analysis, strip.track) + ": samples" * strip.is_second
             rows.append(
                 TimelineRow(label, strip.occupancy.tolist(), [colour for _, colour in entries])
             )
     if not legend:
         return None
     caption = "Height is the share of time in which a row was active; colour is what ran most."
-    caption += _left_out(shown[0][0].analysed, left_out, "row")
+    caption += _omission_note(shown[0][0].analysis, left_out, "row")
     caption += (
         f" The first {len(shown)} of {len(runs)} runs are shown." if len(shown) < len(runs) else ""
     )

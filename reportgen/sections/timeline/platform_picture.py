@@ -8,29 +8,29 @@ import numpy as np
 from reportgen.model.columns import Array, group_slices
 from reportgen.model.intervals import time_per_bin
 from reportgen.model.schema import NONE, NS_PER_S, TrackKind
-from reportgen.readers.pacing import VSYNC
+from reportgen.readers.common.frame_pacing import VSYNC
 from reportgen.sections.blocks import TimelinePicture, TimelineRow
 from reportgen.sections.colours import PALETTE, SLATE, tint
-from reportgen.sections.timeline.counters import column_means, counter_value
-from reportgen.sections.timeline.events import FLOW_KINDS, Events
-from reportgen.sections.timeline.frames import FRAME_COLOURS, Fate
-from reportgen.sections.timeline.ranks import leading_tracks
-from reportgen.units import counted, seconds, shorten
+from reportgen.sections.timeline.counters import column_means, format_counter_value
+from reportgen.sections.timeline.events import FLOW_KINDS, TimelineEvents
+from reportgen.sections.timeline.frames import FRAME_COLOURS, FrameOutcome
+from reportgen.sections.timeline.ranks import representative_tracks
+from reportgen.units import format_count, seconds, shorten
 
-_MOST_SERIES, _MOST_QUEUES, _MOST_STACKS, _MOST_PARTS = 4, 4, 2, 8
-_LONGEST_LABEL = 32
+_MAX_SERIES, _MAX_QUEUES, _MAX_STACKS, _MAX_PARTS = 4, 4, 2, 8
+_MAX_LABEL_LENGTH = 32
 # What rounding leaves in a column without packets.
 _NOISE = 1e-6
-_FATES = [
+_OUTCOME_LEGEND = [
     ("frame on time", FRAME_COLOURS["cpu"]),
     ("late frame", FRAME_COLOURS["late"]),
     ("dropped frame", FRAME_COLOURS["dropped"]),
 ]
-_QUEUED = ("queued packets", tint(SLATE, 0.3))
+_QUEUE_LEGEND = ("queued packets", tint(SLATE, 0.3))
 
 
 @dataclass(frozen=True)
-class _Part:
+class _RowGroup:
     rows: list[TimelineRow]
     legend: list[tuple[str, str]]
     caption: str
@@ -41,14 +41,14 @@ def _heading(text: str) -> TimelineRow:
 
 
 def _label(name: str, top: str) -> str:
-    return f"{shorten(name, _LONGEST_LABEL - len(top) - 3)} ≤ {top}"
+    return f"{shorten(name, _MAX_LABEL_LENGTH - len(top) - 3)} ≤ {top}"
 
 
-def _left_out(count: int, most: int, noun: str) -> str:
-    return f" {counted(count - most, noun)} left out." if count > most else ""
+def _omission_note(count: int, most: int, noun: str) -> str:
+    return f" {format_count(count - most, noun)} left out." if count > most else ""
 
 
-def _highest(start: Array, end: Array, value: Array, edges: Array) -> Array:
+def _column_maxima(start: Array, end: Array, value: Array, edges: Array) -> Array:
     """For each column the highest value of the intervals that touch it; they must not overlap."""
     highest = np.zeros(len(edges) - 1, value.dtype)
     column = np.clip(np.searchsorted(edges, start, "right") - 1, 0, len(highest) - 1)
@@ -60,45 +60,49 @@ def _highest(start: Array, end: Array, value: Array, edges: Array) -> Array:
     )
 
 
-def _frames(events: Events, edges: Array) -> Iterator[_Part]:
+def _frames(events: TimelineEvents, edges: Array) -> Iterator[_RowGroup]:
     if not events.frames:
         return
-    table, tracks = events.tables["frames"], events.analysed.tracks
+    table, tracks = events.tables["frames"], events.analysis.tracks
     series = sorted(group_slices(table["track"]), key=lambda one: one[1].start - one[1].stop)
     owners = [one["parent"] for one in events.frames["series"]]
     rows, fates = [], set()
-    for track, own in sorted(series[:_MOST_SERIES], key=lambda one: one[0]):
+    for track, own in sorted(series[:_MAX_SERIES], key=lambda one: one[0]):
         start, stated = table["start"][own], table["frameTime"][own]
         time = np.maximum(np.where(stated == NONE, table["duration"][own], stated), 1)
         end = np.minimum(start + time, np.append(start[1:], start[-1] + time[-1]))
-        longest, fate = (_highest(start, end, v, edges) for v in (time, table["fate"][own]))
+        longest, fate = (_column_maxima(start, end, v, edges) for v in (time, table["fate"][own]))
         about = events.frames["series"][track - len(tracks)]
         is_only = owners.count(about["parent"]) == 1 and about["parent"] != NONE
         name = tracks["label"].iat[about["parent"]] if is_only else about["name"] or "frames"
         height = longest / (longest.max() or 1)
         # A short frame that was dropped must still be seen.
-        height = np.where(fate == Fate.ON_TIME, height, np.maximum(height, 0.3))
+        height = np.where(fate == FrameOutcome.ON_TIME, height, np.maximum(height, 0.3))
         label = _label(str(name), seconds(longest.max() / NS_PER_S))
-        rows.append(TimelineRow(label, height.tolist(), [_FATES[one][1] for one in fate]))
+        rows.append(TimelineRow(label, height.tolist(), [_OUTCOME_LEGEND[one][1] for one in fate]))
         fates |= set(fate[longest > 0].tolist())
     caption = " Frames show the longest frame time in each column, up to the value named."
-    caption += _left_out(len(series), _MOST_SERIES, "shorter sequence")
-    yield _Part([_heading("Frames"), *rows], [_FATES[fate] for fate in sorted(fates)], caption)
+    caption += _omission_note(len(series), _MAX_SERIES, "shorter sequence")
+    yield _RowGroup(
+        [_heading("Frames"), *rows], [_OUTCOME_LEGEND[fate] for fate in sorted(fates)], caption
+    )
 
 
-def _refreshes(events: Events, edges: Array) -> Iterator[_Part]:
+def _refreshes(events: TimelineEvents, edges: Array) -> Iterator[_RowGroup]:
     if VSYNC not in events.mark_names:
         return
     marks = events.tables["marks"]
     ticks = np.histogram(marks["start"][marks["name"] == events.mark_names.index(VSYNC)], edges)[0]
     # Closer together, they would be one bar.
     if 0 < np.count_nonzero(ticks) <= len(ticks) // 2:
-        yield _Part([TimelineRow(VSYNC, ((ticks > 0) / 2).tolist(), [SLATE] * len(ticks))], [], "")
+        yield _RowGroup(
+            [TimelineRow(VSYNC, ((ticks > 0) / 2).tolist(), [SLATE] * len(ticks))], [], ""
+        )
 
 
-def _packets(events: Events) -> Iterator[tuple[int, Array, Array]]:
+def _packets(events: TimelineEvents) -> Iterator[tuple[int, Array, Array]]:
     """The starts and ends of each queue's packets, or of those that a stream's launches imply."""
-    run, spans, flows = events.analysed.run, events.tables["spans"], events.tables["flows"]
+    run, spans, flows = events.analysis.run, events.tables["spans"], events.tables["flows"]
     is_queue, device = run.tracks_of(TrackKind.QUEUE), run.ancestor(TrackKind.DEVICE)
     derived = run.tracks_of(TrackKind.STREAM) & ~np.isin(device, device[is_queue])
     if not (is_queue.any() or derived.any()):
@@ -114,30 +118,30 @@ def _packets(events: Events) -> Iterator[tuple[int, Array, Array]]:
             yield track, called[own][waited], start[waited]
 
 
-def _queues(events: Events, edges: Array) -> Iterator[_Part]:
-    tracks = events.analysed.tracks
+def _queues(events: TimelineEvents, edges: Array) -> Iterator[_RowGroup]:
+    tracks = events.analysis.tracks
     depths = {
         track: time_per_bin(start, end, edges) / np.diff(edges)
         for track, start, end in _packets(events)
     }
-    leads = leading_tracks(events.analysed)
+    leads = representative_tracks(events.analysis)
     order = sorted(depths, key=lambda track: (not leads[track], -depths[track].sum()))
-    fullest = sorted(order[:_MOST_QUEUES])
+    fullest = sorted(order[:_MAX_QUEUES])
     rows = []
     for track in fullest:
         top = max(1, int(np.ceil(depths[track].max() - _NOISE)))
         depth = np.where(depths[track] > _NOISE, depths[track] / top, 0)
         label = _label(str(tracks["place"].iat[track]), f"{top:,}")
-        rows.append(TimelineRow(label, depth.tolist(), [_QUEUED[1]] * len(depth)))
+        rows.append(TimelineRow(label, depth.tolist(), [_QUEUE_LEGEND[1]] * len(depth)))
     caption = " Queues show the mean number of packets in them, up to the value named."
     if (tracks["kind"].iloc[fullest] == TrackKind.STREAM).any():
         caption += " That of a stream is derived from its launches."
-    caption += _left_out(len(depths), _MOST_QUEUES, "queue" if leads.any() else "emptier queue")
+    caption += _omission_note(len(depths), _MAX_QUEUES, "queue" if leads.any() else "emptier queue")
     if rows:
-        yield _Part([_heading("Queues"), *rows], [_QUEUED], caption)
+        yield _RowGroup([_heading("Queues"), *rows], [_QUEUE_LEGEND], caption)
 
 
-def _stacks(events: Events, edges: Array) -> Iterator[_Part]:
+def _stacked_metric_rows(events: TimelineEvents, edges: Array) -> Iterator[_RowGroup]:
     if not any(counter["stacked"] for counter in events.counters):
         return
     readings = events.tables["readings"]
@@ -147,26 +151,26 @@ def _stacks(events: Events, edges: Array) -> Iterator[_Part]:
             parts = stacks.setdefault((counter["track"], counter["name"], counter["unit"]), [])
             parts.append((counter["series"], column_means(readings, own, edges)))
     rows, colours = [_heading("Stacked metrics")], dict[str, str]()
-    for (_, name, unit), parts in list(stacks.items())[:_MOST_STACKS]:
-        if len(parts) > _MOST_PARTS:
-            rest = np.sum([mean for _, mean in parts[_MOST_PARTS - 1 :]], axis=0)
-            parts[_MOST_PARTS - 1 :] = [("other parts", rest)]
+    for (_, name, unit), parts in list(stacks.items())[:_MAX_STACKS]:
+        if len(parts) > _MAX_PARTS:
+            rest = np.sum([mean for _, mean in parts[_MAX_PARTS - 1 :]], axis=0)
+            parts[_MAX_PARTS - 1 :] = [("other parts", rest)]
         top = np.sum([mean for _, mean in parts], axis=0).max() or 1
         for part, _ in parts:
             colours.setdefault(part, tint(PALETTE[len(colours) % len(PALETTE)], 0.2))
         layers = [(colours[part], (np.maximum(mean, 0) / top).tolist()) for part, mean in parts]
-        rows.append(TimelineRow(_label(name, counter_value(top, unit)), (), (), layers))
+        rows.append(TimelineRow(_label(name, format_counter_value(top, unit)), (), (), layers))
     caption = " Stacked metrics reach from 0 to the value named."
-    yield _Part(
-        rows, list(colours.items()), caption + _left_out(len(stacks), _MOST_STACKS, "stack")
+    yield _RowGroup(
+        rows, list(colours.items()), caption + _omission_note(len(stacks), _MAX_STACKS, "stack")
     )
 
 
-def with_platform(
-    picture: TimelinePicture | None, events: Events, edges: Array
+def with_platform_rows(
+    picture: TimelinePicture | None, events: TimelineEvents, edges: Array
 ) -> TimelinePicture | None:
     """The rows go below the others, whose positions arrows refer to."""
-    for make in (_queues, _frames, _refreshes, _stacks):
+    for make in (_queues, _frames, _refreshes, _stacked_metric_rows):
         for part in make(events, edges):
             picture = picture or TimelinePicture(
                 edges[0] / NS_PER_S, edges[-1] / NS_PER_S, [], [], ""

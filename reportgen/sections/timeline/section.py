@@ -7,7 +7,7 @@ from reportgen.model.schema import TrackKind
 from reportgen.sections.blocks import Absent, Block, Section, Text, Widget
 from reportgen.sections.colours import Colours
 from reportgen.sections.context import Context
-from reportgen.sections.timeline.events import Events
+from reportgen.sections.timeline.events import TimelineEvents
 from reportgen.sections.timeline.picture import timeline_picture
 
 _ABSENT = Absent("Timeline", "perf record -g ./app, or viztracer app.py")
@@ -17,40 +17,40 @@ _GUIDE = (
 )
 
 
-_PHASES = (
+_PHASES_GUIDE = (
     " Ranks and threads are coloured by phase, which is the class of their innermost call. An "
     "arrow leads from the start of a send to the completion of its receive."
 )
-_QUEUES = (
+_QUEUES_GUIDE = (
     " A packet in a queue is work that was submitted and has not run yet, in the colour of the "
     "thread that submitted it. A device whose queues are empty is waiting for the host."
 )
-_FOLDED = (
+_FOLDED_NOTE = (
     "The trace is so large that the timeline leaves out {:,} short calls, whose time it shows as "
     "their callers'. The other sections count every call. A short --window shows them all."
 )
-_FRAMES = " A frame reaches from the start of its work on the CPU until it is on the screen."
+_FRAMES_GUIDE = " A frame reaches from the start of its work on the CPU until it is on the screen."
 
 
 def run_timeline_section(context: Context) -> Section | Absent:
     return timeline_section([(context.events, 0)], context.colours) if context.events else _ABSENT
 
 
-def _has_queues(events: Events) -> bool:
-    run = events.analysed.run
+def _has_queues(events: TimelineEvents) -> bool:
+    run = events.analysis.run
     launches = len(run["flows"]) > 0 and run.tracks_of(TrackKind.STREAM).any()
     return bool(launches or run.tracks_of(TrackKind.QUEUE).any())
 
 
 def timeline_section(
-    runs: Sequence[tuple[Events, int]], colours: Colours, alignment: str = ""
+    runs: Sequence[tuple[TimelineEvents, int]], colours: Colours, alignment: str = ""
 ) -> Section:
     picture = timeline_picture(runs, colours)
     fallback = picture or Text(("No thread or stream has events to draw here.",))
     blocks: list[Block] = [Text((alignment,))] if alignment else []
-    if folded := sum(folded_count(events.analysed.run) for events, _ in runs):
-        blocks.append(Text((_FOLDED.format(folded),)))
-    guide = _GUIDE + _PHASES * any(bool(events.parallel) for events, _ in runs)
-    guide += _QUEUES * any(_has_queues(events) for events, _ in runs)
-    guide += _FRAMES * any(bool(events.frames) for events, _ in runs)
+    if folded := sum(folded_count(events.analysis.run) for events, _ in runs):
+        blocks.append(Text((_FOLDED_NOTE.format(folded),)))
+    guide = _GUIDE + _PHASES_GUIDE * any(bool(events.parallel) for events, _ in runs)
+    guide += _QUEUES_GUIDE * any(_has_queues(events) for events, _ in runs)
+    guide += _FRAMES_GUIDE * any(bool(events.frames) for events, _ in runs)
     return Section("timeline", "Timeline", guide, [*blocks, Widget("timeline", [fallback])])

@@ -1,4 +1,4 @@
-// What reportgen/sections/mpi/traffic_data.py embeds.
+// What reportgen/sections/topics/mpi/traffic_data.py embeds.
 
 /** The first and last of some ranks or nodes. */
 type Span = [number, number];

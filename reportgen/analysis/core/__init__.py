@@ -1,0 +1,1 @@
+"""The analyses of any run: call tree, hotspots, activity and summary."""

@@ -1,0 +1,162 @@
+"""How busy threads and processors were, in all and over time."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.model.columns import Array, column, follow, group_slices, not_null
+from reportgen.model.intervals import time_per_bin, union
+from reportgen.model.nesting import span_bounds
+from reportgen.model.operations import MPI_OPS, WAITING_OPS, Op
+from reportgen.model.profile import SAMPLES, SCRIPT_TIME
+from reportgen.model.run import Run
+from reportgen.model.schema import NONE, NS_PER_S, TrackKind
+from reportgen.model.thread_lifetimes import thread_lifetimes
+from reportgen.model.unrecorded import unrecorded_ops
+
+_BINS = 100
+_SAMPLES_PER_BIN = 12
+
+
+@dataclass(frozen=True)
+class Activity:
+    """Mean values between neighbouring edges, which are seconds."""
+
+    kind: Literal["threads", "cores", "estimated cores", "sample rate"]
+    edges: Array
+    series: dict[str, Array]
+
+
+def bin_edges(run: Run, bins: int = _BINS) -> Array | None:
+    if not run.extent or run.extent[0] == run.extent[1]:
+        return None
+    return np.linspace(run.extent[0], run.extent[1], bins + 1)
+
+
+def busy_cores(analysis: RunAnalysis, cpu_s: float, elapsed_s: float) -> float:
+    """Mean busy cores. A merged memory recording ran slower, so its length is ignored."""
+    run = analysis.run
+    times = column(run["samples"], "time")[not_null(run["samples"], "time")]
+    if (len(run["turnover"]) or len(run["snapshots"])) and len(times) and np.ptp(times):
+        elapsed_s = min(elapsed_s, float(np.ptp(times)) / NS_PER_S)
+    return cpu_s / elapsed_s
+
+
+def _mean_threads_inside(run: Run, chosen: Array, edges: Array) -> Array:
+    """The mean number of threads that are inside one of the chosen spans."""
+    track, (start, end) = column(run["spans"], "track")[chosen], span_bounds(run["spans"])
+    start, end = start[chosen], end[chosen]
+    unions = [union(start[rows], end[rows]) for _, rows in group_slices(track)] or [(start, end)]
+    start, end = map(np.concatenate, zip(*unions, strict=True))
+    shares: Array = (time_per_bin(start, end, edges) / np.diff(edges)).round(9)
+    return shares
+
+
+def host_activity(analysis: RunAnalysis) -> Activity | None:
+    run, metric = analysis.run, analysis.primary
+    edges = bin_edges(run)
+    if edges is None or metric is None:
+        return None
+    on_thread = run.spans_on(TrackKind.THREAD)
+    if on_thread.any():
+        ops = column(run["functions"], "op")
+        waits = np.isin(ops, list(WAITING_OPS | MPI_OPS))[run.span_functions]
+        traced = _mean_threads_inside(
+            run, on_thread & (column(run["spans"], "parent") == NONE), edges
+        )
+        waiting = _mean_threads_inside(run, on_thread & waits, edges)
+        series = {"working": np.maximum(traced - waiting, 0), "waiting": waiting}
+        if analysis.has_mpi:
+            calls_mpi = np.isin(ops, list(MPI_OPS))[run.span_functions]
+            series["in MPI"] = _mean_threads_inside(run, on_thread & calls_mpi, edges)
+            series["waiting"] = np.maximum(waiting - series["in MPI"], 0).round(9)
+        return Activity("threads", edges / NS_PER_S, {k: v for k, v in series.items() if v.any()})
+
+    scale = analysis.seconds_per_unit
+    track, time, weight = analysis.timed_samples(metric if scale else SAMPLES)
+    if len(time) < 2:
+        return None
+    edges = np.linspace(
+        edges[0], edges[-1], int(np.clip(len(time) // _SAMPLES_PER_BIN, 1, _BINS)) + 1
+    )
+    if not scale:
+        rate = np.histogram(time, edges)[0] / np.diff(edges) * NS_PER_S
+        return Activity("sample rate", edges / NS_PER_S, {"samples": rate})
+    # A sample stands for the time that its period took, up to the moment when it was taken.
+    start = time - weight * scale * NS_PER_S
+    each = (time_per_bin(start[rows], time[rows], edges) for _, rows in group_slices(track))
+    # No thread can use more than one core, however its periods fall.
+    cores = sum((np.minimum(busy / np.diff(edges), 1) for busy in each), np.zeros(len(edges) - 1))
+    return Activity(
+        "cores" if metric.unit == "s" else "estimated cores", edges / NS_PER_S, {"busy": cores}
+    )
+
+
+def cpu_time_s(analysis: RunAnalysis) -> float | None:
+    """From clock samples, or else from the spans that state their thread's CPU time."""
+    tree, threads = analysis.tree, analysis.run.tracks_of(TrackKind.THREAD).copy()
+    metric = next((m for m in analysis.metrics if m.sampled and m.unit == "s"), None)
+    if metric is None:
+        return _stated_cpu_time_s(analysis.run, threads)
+    sampled = float(tree.summed(metric, "self")[~tree.is_of(Op.IDLE)].sum())
+    if metric != SCRIPT_TIME:
+        return sampled
+    # Only the threads that run scripts are sampled.
+    threads[tree.values[metric]["track"]] = False
+    return sampled + (_stated_cpu_time_s(analysis.run, threads) or 0)
+
+
+def _stated_cpu_time_s(run: Run, tracks: Array) -> float | None:
+    """The sum over the outermost spans that state it, on the tracks that are True."""
+    spans = run["spans"]
+    stated = not_null(spans, "cpu_time") & tracks[column(spans, "track")]
+    if not stated.any():
+        return None
+    rows = np.flatnonzero(stated)
+    parent, above = column(spans, "parent"), column(spans, "parent")[rows]
+    while len(climbing := np.flatnonzero((above != NONE) & ~follow(above, stated, False))):
+        above[climbing] = parent[above[climbing]]
+    return float(column(spans, "cpu_time", 0)[rows[above == NONE]].sum()) / NS_PER_S
+
+
+def track_lifetimes(run: Run) -> pd.DataFrame:
+    """`first_s` and `last_s` of the spans and samples on each track."""
+    rows = list(thread_lifetimes(run).itertuples())
+    times = run["samples"].select(["track", "time"]).to_pandas().dropna().groupby("track")["time"]
+    rows += list(times.agg(["min", "max"]).itertuples())
+    table = pd.DataFrame(rows, columns=["track", "first_s", "last_s"]).astype(
+        {"track": int, "first_s": float, "last_s": float}
+    )
+    return table.groupby("track").agg({"first_s": "min", "last_s": "max"}) / NS_PER_S
+
+
+def threads_table(analysis: RunAnalysis) -> pd.DataFrame:
+    """A row for each thread, with the primary metric. Its index is the track."""
+    metric, tracks = analysis.primary, analysis.tracks
+    threads = tracks.loc[analysis.threads]
+    if metric is None or threads["ident"].isna().all():
+        return pd.DataFrame()
+    processes = tracks.loc[threads["process"]].set_index(threads.index)
+    table = pd.DataFrame(
+        {
+            "name": threads["name"].replace("", None),
+            "tid": threads["ident"],
+            "process": processes["name"].replace("", None),
+            "pid": processes["ident"],
+            "rank": threads["rank"],
+            "host": follow(threads["host"].to_numpy(), tracks["name"].to_numpy(object), None),
+            "metric": metric.name,
+        }
+    )
+    table["self"] = (
+        analysis.by_thread[metric].groupby("track")["self"].sum().reindex(table.index, fill_value=0)
+    )
+    table["working"] = (
+        analysis.work.groupby("track")["self"].sum().reindex(table.index, fill_value=0)
+    )
+    if analysis.work.empty and Op.COMPUTE in unrecorded_ops(analysis.run):
+        table["working"] = np.nan
+    return table.join(track_lifetimes(analysis.run))

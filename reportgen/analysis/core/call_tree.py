@@ -1,0 +1,212 @@
+"""The run's call paths by function, with their values on each thread."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from reportgen.model.columns import Array, column, distinct_with_inverse, follow, group_slices
+from reportgen.model.operations import ENCLOSING_OPS, MPI_OPS, WAITING_OPS, Op
+from reportgen.model.profile import SAMPLES, Metric, is_waiting_time, reduce_profile, unit_divisor
+from reportgen.model.run import Run
+from reportgen.model.runtimes import RuntimeRole, role_of
+from reportgen.model.schema import NONE
+from reportgen.model.trees import depth_first, depths, distinct_paths, levels, outermost_nodes
+
+OPS = tuple(Op)
+_POSITIONS = {op: position for position, op in enumerate(OPS)}
+
+
+@dataclass(frozen=True)
+class CallTree:
+    """Nodes are numbered level by level, so a parent comes before its children."""
+
+    parent: Array
+    function: Array
+    # A node's operation class: its function's, or that of the operation it is part of.
+    # Each is a position in OPS.
+    op: Array
+    node_of_stack: Array
+    # Per metric: `self`, `total` and `calls` by `track` and `node`, for callers too.
+    values: dict[Metric, pd.DataFrame]
+
+    @cached_property
+    def _walk(self) -> tuple[Array, Array]:
+        return depth_first(self.parent)
+
+    def outermost(self, label: Array) -> Array:
+        """True for the nodes whose label is not also that of a caller."""
+        return outermost_nodes(self.parent, label, self._walk)
+
+    @cached_property
+    def is_outermost(self) -> Array:
+        """True where a node's function is not also among its callers."""
+        return self.outermost(self.function)
+
+    def is_of(self, *ops: Op) -> Array:
+        """True for the nodes of these operation classes."""
+        return _is_of(self.op, *ops)
+
+    def summed(self, metric: Metric, name: str) -> Array:
+        """One value for each node, over all threads."""
+        rows = self.values[metric]
+        return np.bincount(rows["node"], rows[name], len(self.parent))
+
+
+def build_call_tree(run: Run) -> CallTree:
+    paths = distinct_paths(column(run["stacks"], "parent"), run.stack_functions)
+    depth = depths(paths.parent)
+    values = {}
+    for metric, rows in reduce_profile(run).items():
+        rows["node"] = paths.of_item[rows.pop("stack")]
+        values[metric] = _with_totals(rows, paths.parent, depth)
+        values[metric][["self", "total"]] /= unit_divisor(metric)
+    roles = _NodeRoles(run, paths.label)
+    op = _inherited_ops(paths.parent, column(run["functions"], "op"), paths.label, roles)
+    times = [metric for metric in values if metric.unit == "s"]
+    if times and all(map(is_waiting_time, times)):
+        _mark_all_as_waiting(op, values[times[0]])
+    elif list(values) == [SAMPLES] or not all(metric.sampled for metric in times):
+        _mark_wall_clock_waits(op, paths.parent, roles)
+    if values:
+        _mark_off_cpu_stacks(op, paths.parent, roles, next(iter(values.values())))
+    return CallTree(paths.parent, paths.label, op, paths.of_item, values)
+
+
+def _is_of(op: Array, *ops: Op) -> Array:
+    result: Array = np.array([one in ops for one in OPS])[op]
+    return result
+
+
+class _NodeRoles:
+    """What the nodes' functions mean for the code below them, beyond their operation class."""
+
+    def __init__(self, run: Run, function: Array) -> None:
+        functions, self._function = run["functions"], function
+        classes = [Op.WAIT, Op.LOCK, Op.IO, Op.SYSTEM]
+        self._known = np.flatnonzero(np.isin(column(functions, "op"), classes))
+        texts = (functions[key].take(self._known).to_pylist() for key in ("name", "module", "path"))
+        self._roles = list(map(role_of, *texts))
+        self._count = len(functions)
+        self.is_unresolved: Array = column(functions, "unresolved").astype(bool)[function]
+        self.is_io: Array = (column(functions, "op") == Op.IO)[function]
+
+    def is_any(self, *roles: RuntimeRole) -> Array:
+        """True for the nodes of functions with one of these roles."""
+        chosen = np.zeros(self._count, bool)
+        chosen[self._known] = [role in roles for role in self._roles]
+        result: Array = chosen[self._function]
+        return result
+
+
+def _inherited_ops(parent: Array, function_ops: Array, function: Array, roles: _NodeRoles) -> Array:
+    names = np.array(OPS, object)
+    op: Array = np.array([_POSITIONS[name] for name in function_ops], np.int8)[function]
+    encloses = np.isin(names, list(ENCLOSING_OPS))
+    is_mpi, is_wait = np.isin(names, list(MPI_OPS)), np.isin(names, [Op.WAIT, Op.IDLE])
+    is_system, is_plain = names == Op.SYSTEM, np.isin(names, [Op.COMPUTE, Op.SYSTEM])
+    is_helper = is_plain | np.isin(names, [Op.WAIT, Op.IO])
+    blocks = roles.is_any(RuntimeRole.WAIT, RuntimeRole.LOCK, RuntimeRole.IDLE_WORKER)
+    interrupts = roles.is_any(RuntimeRole.INTERRUPT)
+    for nodes in levels(parent)[1:]:
+        own, above, is_blocked = op[nodes], op[parent[nodes]], blocks[parent[nodes]]
+        # Kernel code below `write` is I/O; below plain code it is the operating system's.
+        inherits = (is_plain[own] & encloses[above]) | (is_system[own] & ~is_plain[above])
+        # A wait's helpers are part of it, and so is the sleep of a lock or of the idle loop.
+        inherits |= is_helper[own] & is_blocked
+        inherits |= is_wait[own] & (above == _POSITIONS[Op.IDLE])
+        inherits |= is_plain[own] & roles.is_unresolved[nodes] & is_wait[above]
+        inherits &= ~(interrupts[nodes] & is_wait[above])
+        # Whatever MPI does inside a call, such as locking or polling, is that call's time.
+        inherits |= is_mpi[above] & ~is_mpi[own]
+        op[nodes] = np.where(inherits, above, own)
+        blocks[nodes] |= inherits & is_blocked
+    return op
+
+
+def _mark_all_as_waiting(op: Array, rows: pd.DataFrame) -> None:
+    """A block or mutex profile holds nothing but waits, whatever their functions are called."""
+    nodes = rows["node"].to_numpy()[rows["self"] > 0]
+    op[nodes[~_is_of(op[nodes], *WAITING_OPS)]] = _POSITIONS[Op.WAIT]
+
+
+def _mark_off_cpu_stacks(op: Array, parent: Array, roles: _NodeRoles, rows: pd.DataFrame) -> None:
+    """Where most stacks end in the scheduler, they are of threads that it put to sleep."""
+    sleeps = roles.is_any(RuntimeRole.SCHEDULER)
+    if not sleeps.any():
+        return
+    for nodes in levels(parent)[1:]:
+        sleeps[nodes] |= sleeps[parent[nodes]]
+    if 2 * rows["self"][sleeps[rows["node"]]].sum() > rows["self"].sum():
+        op[sleeps & _is_of(op, Op.COMPUTE, Op.SYSTEM, Op.IO, Op.MEMORY)] = _POSITIONS[Op.WAIT]
+
+
+def _mark_wall_clock_waits(op: Array, parent: Array, roles: _NodeRoles) -> None:
+    """Unless only running threads were sampled, receivers wait and a pool's workers are idle."""
+    idles = roles.is_any(RuntimeRole.IDLE_WORKER, RuntimeRole.SELF_IDLE_WORKER)
+    receives = roles.is_any(RuntimeRole.RECEIVE)
+    if not (idles.any() or receives.any()):
+        return
+    is_wait = _is_of(op, Op.WAIT, Op.LOCK)
+    # A worker's loop may also run tasks, whose waits are no idleness.
+    encloses = roles.is_any(RuntimeRole.IDLE_WORKER)
+    # Only the way into the kernel: samples with kernel frames are of a thread that runs.
+    is_on_the_way = roles.is_any(RuntimeRole.SYSTEM_CALL) | roles.is_unresolved | roles.is_io
+    for nodes in levels(parent)[1:]:
+        encloses[nodes] |= encloses[parent[nodes]] & is_wait[nodes]
+        receives[nodes] |= receives[parent[nodes]] & is_on_the_way[nodes]
+    op[receives & _is_of(op, Op.IO, Op.COMPUTE)] = _POSITIONS[Op.WAIT]
+    op[(idles | encloses) & is_wait] = _POSITIONS[Op.IDLE]
+
+
+def _with_totals(rows: pd.DataFrame, parent: Array, depth: Array) -> pd.DataFrame:
+    """Add a row for each caller on each thread, and totals, working up from the deepest level."""
+    radix = len(parent)
+    node = rows["node"].to_numpy()
+    key = rows["track"].to_numpy(np.int64) * radix + node
+    own = rows[["self", "overlap", "calls"]].to_numpy(np.float64, na_value=0)
+    order = np.argsort(depth[node], kind="stable")
+    at_depth = {level: order[part] for level, part in group_slices(depth[node][order])}
+
+    parts = []
+    carried_key: Array = key[:0]
+    carried: Array = np.empty(0)
+    for level in range(max(at_depth), -1, -1):
+        here = at_depth.get(level, order[:0])
+        keys, inverse = distinct_with_inverse(np.append(key[here], carried_key))
+        self, overlap, calls = (
+            np.bincount(inverse[: len(here)], v, len(keys)) for v in own[here].T
+        )
+        below = self + np.bincount(inverse[len(here) :], carried, len(keys))
+        parts.append((keys, self, below + overlap, calls))
+        carried_key, carried = keys - keys % radix + follow(keys % radix, parent), below
+    keys, self, total, calls = (np.concatenate(part) for part in zip(*reversed(parts), strict=True))
+    track, node = np.divmod(keys, radix)
+    # A path that is known only as a caller was not counted.
+    is_counted = (np.bincount(rows["node"], minlength=radix) > 0)[node] & rows[
+        "calls"
+    ].notna().all()
+    calls = np.where(is_counted, calls, np.nan)
+    values = {"self": self.astype(float), "total": total.astype(float), "calls": calls}
+    return pd.DataFrame({"track": track, "node": node, **values})
+
+
+def invert_tree(tree: CallTree, own: Array, smallest: float) -> tuple[Array, Array, Array]:
+    """Parent, function and value of the tree that leads from self values up through callers."""
+    node = np.flatnonzero(own > 0)
+    value, above = own[node], np.full(len(node), NONE, np.int64)
+    radix = int(tree.function.max(initial=0)) + 1
+    keys, sums, count = [above[:0]], [value[:0]], 0
+    while len(node):
+        paths, inverse = distinct_with_inverse(above * radix + tree.function[node])
+        total = np.bincount(inverse, value)
+        large = total >= smallest
+        keys.append(paths[large])
+        sums.append(total[large])
+        above = (np.cumsum(large) - 1 + count)[inverse]
+        count += int(large.sum())
+        goes_on = large[inverse] & (tree.parent[node] != NONE)
+        node, value, above = tree.parent[node][goes_on], value[goes_on], above[goes_on]
+    parent, function = np.divmod(np.concatenate(keys), radix)
+    return parent, function, np.concatenate(sums)

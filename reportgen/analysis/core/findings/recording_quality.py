@@ -1,0 +1,108 @@
+"""Findings on the quality of a recording: unresolved symbols and broken stacks."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from reportgen.analysis.core.prose import Name
+from reportgen.analysis.findings.finding import Evidence, Finding
+from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
+from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.model.operations import Op, is_kernel_module
+from reportgen.model.schema import NONE
+from reportgen.model.trees import levels, roots_of
+from reportgen.units import percent
+
+UNRESOLVED_SHARE = 0.1
+BROKEN_SHARE = 0.2
+_SCRIPT = r"\.(?:py|[cm]?[jt]sx?|rb|php|lua)$|^(?:<|node:|https?:)"
+_ENTRY_POINT = (
+    r"(?:main|MAIN__|_start|__libc_start_\w+|_*start_thread|_*clone3?|__GI___clone3?|thread_start"
+    r"|runtime\.(?:goexit|main|mstart)\S*|ret_from_fork\w*|start_(?:secondary|kernel)|_dl_start\w*)"
+)
+
+
+def unresolved_symbols(
+    analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
+) -> Iterator[Finding]:
+    metric = analysis.primary
+    if metric is None:
+        return
+    tree, own = analysis.tree, analysis.by_function[metric]["self"]
+    about = analysis.functions.loc[own.index]
+    # Code below a known wait needs no name.
+    waits = tree.summed(metric, "self") * tree.is_of(Op.WAIT, Op.LOCK, Op.IDLE)
+    waited = np.bincount(tree.function, waits, len(analysis.functions))[own.index]
+    unknown = (own - waited)[about["unresolved"]]
+    threshold = thresholds.of("unresolved_symbols", UNRESOLVED_SHARE)
+    if not own.sum() or (share := unknown.sum() / own.sum()) < threshold:
+        return
+    module = str(unknown.groupby(about["module"]).sum().idxmax())
+    yield Finding(
+        id="unresolved_symbols",
+        severity="high" if share >= 0.5 else "medium",
+        title=(
+            f"{percent(share)} of the {analysis.noun(metric)} could not be tied to a function name",
+        ),
+        value=share,
+        threshold=threshold,
+        measured=("The largest part of it is in ", Name(module), ".")
+        if module
+        else ("The module is unknown too, as with generated code.",),
+        place=module or "unknown code",
+        next_step=(
+            "Keep the symbols of this code or install its debug package, and export the profile on "
+            "the machine that recorded it. A JIT compiler must write a perf map; kernel symbols "
+            "need access to /proc/kallsyms.",
+        ),
+        evidence=Evidence(
+            "hotspots", "See the addresses", {"group": "function", "hotspots.search": "[unknown]"}
+        ),
+        advice=("Record again with symbols: too much of this profile has no names.",),
+        sample="cc -O2 -g app.c -o app    # and do not strip it\nnode --perf-basic-prof app.js",
+    )
+
+
+def broken_stacks(
+    analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
+) -> Iterator[Finding]:
+    metric, tree, functions = analysis.primary, analysis.tree, analysis.functions
+    if metric is None or not metric.sampled:
+        return
+    own = tree.summed(metric, "self")
+    if not own[tree.parent != NONE].any():
+        return
+    in_kernel = (functions["op"] == Op.SYSTEM) | functions["module"].map(is_kernel_module)
+    has_binary = (functions["path"] != "") & ~functions["path"].str.contains(_SCRIPT) & ~in_kernel
+    reaches_entry = functions["name"].str.fullmatch(_ENTRY_POINT).to_numpy(bool)[tree.function]
+    user_frames = (has_binary | ~(functions["unresolved"] | in_kernel)).to_numpy(int)[tree.function]
+    for nodes in levels(tree.parent)[1:]:
+        reaches_entry[nodes] |= reaches_entry[tree.parent[nodes]]
+        user_frames[nodes] += user_frames[tree.parent[nodes]]
+    # Only native code must have callers; an interpreter's stack may well be one frame.
+    needs_caller = (has_binary | functions["unresolved"]).to_numpy()[
+        tree.function[roots_of(tree.parent)]
+    ]
+    broken = needs_caller & ~reaches_entry & (user_frames <= 1)
+    threshold = thresholds.of("broken_stacks", BROKEN_SHARE)
+    if (share := float(np.sum(own[broken]) / own.sum())) < threshold:
+        return
+    yield Finding(
+        id="broken_stacks",
+        severity="high" if share >= 0.5 else "medium",
+        title=(f"Call stacks are broken for {percent(share)} of the {analysis.noun(metric)}",),
+        value=share,
+        threshold=threshold,
+        measured=(
+            "These stacks stop after one frame of the program. Self values are right, but "
+            "total values are too low and the flame graph is split.",
+        ),
+        place="call stacks",
+        next_step=(
+            "Build with frame pointers, or let the profiler unwind with debug information.",
+        ),
+        evidence=Evidence("functions", "See the flame graph", {"graph": "flame"}),
+        advice=("Record again with whole call stacks before trusting the totals.",),
+        sample="cc -O2 -g -fno-omit-frame-pointer app.c -o app\n"
+        "perf record --call-graph dwarf ./app    # needs no rebuild",
+    )

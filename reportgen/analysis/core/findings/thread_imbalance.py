@@ -1,0 +1,200 @@
+"""Threads that share a job, of which one gets much more."""
+
+import math
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.core.activity import cpu_time_s, track_lifetimes
+from reportgen.analysis.core.prose import Name
+from reportgen.analysis.findings.finding import (
+    MIN_GAIN_SHARE,
+    Evidence,
+    Finding,
+    index_of_max,
+    severity_of,
+    wall_clock_gain,
+)
+from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
+from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.topics.parallel import stands_for_untraced_code
+from reportgen.model.columns import Array
+from reportgen.model.openmp_constructs import Construct
+from reportgen.model.profile import SAMPLES, TIME
+from reportgen.model.schema import NONE
+from reportgen.units import format_count, format_value, percent, seconds
+
+# (busiest - mean) / busiest. POP calls a load balance above 0.8 acceptable.
+IMBALANCE = 0.2
+# Threads are peers if this much of a thread's work is in functions that the busiest one runs too.
+_SHARED_WORK = 0.6
+# A thread that mostly has nothing to do holds nobody up.
+_MIN_LOAD = 0.3
+_STANDARD_ERRORS = 3
+_MAX_CATCH_ALLS = 5
+# Words in a thread's name that say nothing of its job.
+_GENERIC_WORDS = re.compile(
+    r"(?i)0x[0-9a-f]+|main|master|worker|thread|pool|executor|open ?mp|omp|mpi|rank|[\W\d_]"
+)
+
+_SAMPLE = """\
+// Before: one fixed block for each thread
+#pragma omp parallel for schedule(static)
+// After: small pieces, taken by whoever is free
+#pragma omp parallel for schedule(dynamic, 16)"""
+
+
+def thread_imbalance(
+    analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
+) -> Iterator[Finding]:
+    if not analysis.measures_time or len(analysis.threads) < 2 or analysis.work.empty:
+        return
+    if len(analysis.run["presents"]):
+        # A program that draws frames waits for the display, and not for its busiest thread.
+        return
+    if _has_timed_regions(analysis):
+        # The rule for OpenMP barriers knows the region and the wait itself.
+        return
+    threshold = thresholds.of("thread_imbalance", IMBALANCE)
+    process = analysis.tracks["process"].to_numpy()[analysis.work["track"]]
+    has_peers = analysis.work["track"].groupby(process).transform("nunique").to_numpy() > 1
+    if analysis.has_mpi:
+        has_peers &= ~analysis.work["function"].isin(_catch_all_functions(analysis)).to_numpy()
+    if not has_peers.any():
+        return
+    alive = track_lifetimes(analysis.run)
+    found = [
+        finding
+        for _, work in analysis.work[has_peers].groupby(process[has_peers])
+        if (finding := _check_process(analysis, work, alive, threshold))
+    ]
+    # Processes run side by side, so their gains do not add up: the worst one stands for all.
+    yield from sorted(found, key=lambda finding: (finding.gain_s or 0, finding.value))[-1:]
+
+
+def _has_timed_regions(analysis: RunAnalysis) -> bool:
+    if not analysis.has_openmp or analysis.primary != TIME:
+        return False
+    from reportgen.analysis.topics.openmp.categories import nodes_of
+
+    return bool(len(analysis.run["regions"]) or nodes_of(analysis, Construct.REGION).any())
+
+
+def _catch_all_functions(analysis: RunAnalysis) -> list[int]:
+    """Return functions that hold untraced code. Threads in one may still do different jobs."""
+    costliest = analysis.work_by_function.index[:_MAX_CATCH_ALLS]
+    return [function for function in costliest if stands_for_untraced_code(analysis, function)]
+
+
+def _shows_same_job(analysis: RunAnalysis, work: pd.DataFrame, busiest: int) -> Array:
+    """True for the rows of `work` that can show a thread to have the busiest one's job.
+
+    In a trace, threads with other names share wrappers, such as a message loop's, whatever they do.
+    """
+    if analysis.primary != TIME:
+        return np.ones(len(work), bool)
+    tree, names = analysis.tree, analysis.tracks["name"]
+    jobs = names[work["track"].unique()].str.replace(_GENERIC_WORDS, "", regex=True)
+    is_wrapper = np.zeros(len(analysis.functions), bool)
+    is_wrapper[tree.function[tree.parent == NONE]] = True
+    is_wrapper[tree.function[tree.parent[tree.parent != NONE]]] = True
+    is_namesake = (jobs == jobs[busiest])[work["track"]].to_numpy()
+    result: Array = is_namesake | ~is_wrapper[work["function"]]
+    return result
+
+
+def _peer_loads(
+    analysis: RunAnalysis, work: pd.DataFrame, alive: pd.DataFrame
+) -> "pd.Series[float]":
+    """By track: the shared work of the busiest thread and of those that do the same beside it."""
+    load = work.groupby("track")["self"].sum()
+    busiest = index_of_max(load)
+    own = work[work["track"] == busiest]
+    main_functions = own.loc[own["self"] >= 0.005 * load[busiest], "function"]
+    is_shared = work["function"].isin(main_functions) & _shows_same_job(analysis, work, busiest)
+    shared = work[is_shared].groupby("track")["self"].sum()
+    peers = shared.index[shared >= _SHARED_WORK * load[shared.index]]
+    if busiest in alive.index:
+        first, last = alive["first_s"].reindex(peers), alive["last_s"].reindex(peers)
+        together = np.minimum(last, alive["last_s"][busiest]) - np.maximum(
+            first, alive["first_s"][busiest]
+        )
+        peers = peers[together >= 0.5 * (last - first)]
+    work = work[work["track"].isin(peers)]
+    # What only one thread runs is serial work, which no schedule can spread.
+    in_common = work[work["function"].duplicated(keep=False)].groupby("track")["self"].sum()
+    return in_common if in_common.get(busiest, 0) >= 0.5 * load[busiest] else in_common[:0]
+
+
+def _limit_by_cores(analysis: RunAnalysis) -> tuple[float, int] | None:
+    """The seconds saved if all of the machine's cores were always busy, and their number."""
+    facts, elapsed = analysis.run["facts"].to_pylist(), analysis.run.elapsed_s
+    stated = [fact["value"] for fact in facts if fact["key"] == "Logical CPUs"]
+    if analysis.primary == TIME or len(stated) != 1 or not re.fullmatch(r"[1-9]\d{0,5}", stated[0]):
+        return None
+    cpu_time, cores = cpu_time_s(analysis), int(stated[0])
+    return (max(0.0, elapsed - cpu_time / cores), cores) if elapsed and cpu_time else None
+
+
+def _check_process(
+    analysis: RunAnalysis, work: pd.DataFrame, alive: pd.DataFrame, threshold: float
+) -> Finding | None:
+    metric, elapsed = analysis.primary, analysis.run.elapsed_s
+    loads = _peer_loads(analysis, work, alive)
+    if metric is None or len(loads) < 2:
+        return None
+    busiest, most, mean = index_of_max(loads), float(loads.max()), float(loads.mean())
+    imbalance, gain = (most - mean) / most, wall_clock_gain(analysis, most - mean)
+    if imbalance < threshold:
+        return None
+    assumption = "if the work were spread evenly and each thread had a core"
+    if gain and (limit := _limit_by_cores(analysis)) and limit[0] < gain:
+        gain = limit[0]
+        assumption = (
+            f"if the work were spread evenly over the machine's {format_count(limit[1], 'CPU')}"
+        )
+    if gain is not None and elapsed and busiest in alive.index:
+        lifetime = alive["last_s"][busiest] - alive["first_s"][busiest]
+        if (
+            gain < MIN_GAIN_SHARE * elapsed
+            or (wall_clock_gain(analysis, most) or 0) < _MIN_LOAD * lifetime
+        ):
+            return None
+    elif most - mean < MIN_GAIN_SHARE * analysis.work["self"].sum():
+        return None
+    if metric.sampled:
+        counts = analysis.by_thread[SAMPLES]
+        samples = counts.loc[counts["track"] == busiest, "self"].sum()
+        if imbalance * math.sqrt(samples) < _STANDARD_ERRORS:
+            return None
+
+    thread = Name(analysis.tracks["place"].iat[busiest])
+    own = work[work["track"] == busiest]
+    function = analysis.name_of(index_of_max(own.set_index("function")["self"]))
+    amounts = [format_value(value, metric.unit) for value in (most, mean, loads.min())]
+    return Finding(
+        id="thread_imbalance",
+        severity=severity_of(analysis, gain),
+        title=("Thread imbalance: ", thread, f" does {most / mean:.1f} times the mean work"),
+        value=imbalance,
+        threshold=threshold,
+        measured=(
+            f"{len(loads)} threads run the same code. In {analysis.noun(metric)}, the busiest has "
+            f"{amounts[0]}, the mean is {amounts[1]} and the least {amounts[2]}: an imbalance of "
+            f"{percent(imbalance)}. Its costliest function is ",
+            Name(function),
+            ".",
+        ),
+        place=thread,
+        next_step=("Cut the work into smaller pieces and hand them out as threads become free.",),
+        evidence=Evidence("hotspots", "Compare the threads", {"group": "thread"}),
+        gain_s=gain,
+        assumption=assumption,
+        advice=(
+            "Spreading the work evenly over the threads",
+            f" would save about {seconds(gain)}." if gain else " is the first thing to try.",
+        ),
+        sample=_SAMPLE,
+    )

@@ -1,0 +1,188 @@
+"""Where a metric goes: by function, module, source line and operation class."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.core.call_tree import OPS
+from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
+from reportgen.model.columns import Array, column, distinct_with_inverse
+from reportgen.model.operations import Op
+from reportgen.model.profile import SAMPLES, Metric, stored_metrics, unit_divisor
+from reportgen.model.schema import NONE
+
+Aggregate = Literal["sum", "mean", "min", "max"]
+AGGREGATES: tuple[Aggregate, ...] = ("sum", "mean", "min", "max")
+
+
+def concat_tables(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+
+
+def aggregate_values(
+    analysis: RunAnalysis, track: Array, key: Array, values: Array
+) -> tuple[Array, dict[str, Array]]:
+    """The distinct keys, and for each the sum, mean, min and max over the workers.
+
+    A worker without the key counts as 0. Of pooled ranks, min and max are NaN.
+    """
+    worker_of, everyone, _ = analysis.workers
+    keys, code = distinct_with_inverse(key)
+    pairs, pair = distinct_with_inverse(code * len(worker_of) + worker_of[track])
+    each = np.bincount(pair, values)
+    firsts = np.searchsorted(pairs // len(worker_of), np.arange(len(keys)))
+    total = np.add.reduceat(each, firsts)
+    if analysis.run.is_pooled:
+        unknown = np.full(len(keys), np.nan)
+        mean = total / analysis.run.rank_count
+        return keys, {"sum": total, "mean": mean, "min": unknown, "max": unknown}
+    on_all = np.diff(firsts, append=len(pairs)) == len(everyone)
+    least, most = np.minimum.reduceat(each, firsts) * on_all, np.maximum.reduceat(each, firsts)
+    return keys, {"sum": total, "mean": total / len(everyone), "min": least, "max": most}
+
+
+def aggregate_column(
+    analysis: RunAnalysis, rows: pd.DataFrame, key: Array, value: str
+) -> pd.DataFrame:
+    """The same for a column of a table with a `track`, indexed by key."""
+    keys, values = aggregate_values(analysis, rows["track"].to_numpy(), key, rows[value].to_numpy())
+    return pd.DataFrame(values, keys)
+
+
+def stated_spreads(analysis: RunAnalysis, metric: Metric, key: Array, value: str) -> pd.DataFrame:
+    """`min` and `max` over pooled ranks, by a key of call-tree nodes, where the input tells them.
+
+    It states them of a call path's total. They hold for a key that has no other path, and for its
+    self value if that path calls nothing.
+    """
+    tree, stored = analysis.tree, stored_metrics(analysis.run)
+    rows = analysis.run["spreads"].to_pandas()
+    rows = rows[rows["metric"] == (stored.index(metric) if metric in stored else NONE)]
+    node = tree.node_of_stack[column(analysis.run["spreads"], "stack")[rows.index]]
+    costs = tree.summed(metric, "total") > 0
+    counts = costs & tree.outermost(key) if value == "total" else costs
+    alone = np.bincount(key, counts)[key] == 1
+    if value == "self":
+        alone &= ~np.isin(np.arange(len(key)), tree.parent[costs])
+    # Call sites on several lines of one function share a node.
+    profile = analysis.run["profile"]
+    stacks = np.unique(column(profile, "stack"))
+    alone &= np.bincount(tree.node_of_stack[stacks], minlength=len(key)) <= 1
+    known = (alone & counts)[node]
+    spreads: pd.DataFrame = rows.loc[known, ["min", "max"]].set_axis(key[node[known]])
+    return spreads[~spreads.index.duplicated(keep=False)] / unit_divisor(metric)
+
+
+def _share(values: "pd.Series[float]", whole: float) -> "pd.Series[float]":
+    return values / whole if whole else values * np.nan
+
+
+def _call_counts(values: pd.DataFrame) -> "pd.Series[int]":
+    """Return call counts, null for a cost without calls, such as the rest of a rank's time."""
+    calls = values["calls"]
+    return calls.where((calls > 0) | (values["self"] == 0)).round().astype("Int64")
+
+
+@cached_per_run
+def function_operations(analysis: RunAnalysis) -> "pd.Series[str]":
+    """Each function's class. One that only ever runs inside waits is a wait itself."""
+    tree, ops = analysis.tree, analysis.functions["op"]
+    waits = tree.is_of(Op.WAIT, Op.LOCK, Op.IDLE)
+    only_waits = np.bincount(tree.function, ~waits, len(ops)) == 0
+    nodes = np.flatnonzero((only_waits & ops.isin([Op.COMPUTE, Op.IO]).to_numpy())[tree.function])
+    ops = ops.copy()
+    ops.iloc[tree.function[nodes]] = [OPS[op].value for op in tree.op[nodes]]
+    return ops
+
+
+def functions_table(analysis: RunAnalysis) -> pd.DataFrame:
+    parts, operations = [], function_operations(analysis)
+    for metric in analysis.metrics:
+        values, rows = analysis.by_function[metric], analysis.by_thread[metric]
+        about = analysis.functions.loc[values.index]
+        whole = values["self"].sum()
+        columns = {
+            "name": about["name"],
+            "module": about["module"].replace("", None),
+            "metric": metric.name,
+            "self": values["self"],
+            "total": values["total"],
+            "calls": _call_counts(values),
+            "self_share": _share(values["self"], whole),
+            "total_share": _share(values["total"], whole),
+            "operation": operations.loc[values.index],
+            "path": about["path"].replace("", None),
+            "line": about["line"].astype("Int64"),
+        }
+        for value in ("self", "total"):
+            spread = aggregate_column(analysis, rows, rows["function"].to_numpy(), value).loc[
+                values.index
+            ]
+            if analysis.run.is_pooled:
+                spread.update(stated_spreads(analysis, metric, analysis.tree.function, value))
+            columns |= {f"{value}_{name}": spread[name] for name in AGGREGATES[1:]}
+        parts.append(pd.DataFrame(columns))
+    return concat_tables(parts)
+
+
+def modules_table(analysis: RunAnalysis) -> pd.DataFrame:
+    tree = analysis.tree
+    codes, names = pd.factorize(analysis.functions["module"])
+    module = codes[tree.function]
+    counts_in_total = tree.outermost(module)
+    parts = []
+    for metric in analysis.metrics:
+        by_function = analysis.by_function[metric]
+        sums = by_function.groupby(codes[by_function.index])[["self", "calls"]].sum(min_count=1)
+        sums = sums.sort_values("self", ascending=False, kind="stable")
+        total = np.bincount(module, tree.summed(metric, "total") * counts_in_total, len(names))
+        columns = {
+            "module": pd.Series(names[sums.index], sums.index).replace("", None),
+            "metric": metric.name,
+            "self": sums["self"],
+            "total": total[sums.index],
+            "calls": _call_counts(sums),
+        }
+        parts.append(pd.DataFrame(columns))
+    return concat_tables(parts)
+
+
+def self_by_operation(analysis: RunAnalysis, metric: Metric) -> pd.DataFrame:
+    """Self values by operation class, aggregated in all four ways."""
+    rows = analysis.tree.values[metric]
+    values = aggregate_column(analysis, rows, analysis.tree.op[rows["node"]], "self")
+    values.index = pd.Index([OPS[op].value for op in values.index])
+    return values[values["sum"] > 0].sort_values("sum", ascending=False, kind="stable")
+
+
+def operations_table(analysis: RunAnalysis) -> pd.DataFrame:
+    parts = []
+    for metric in analysis.metrics:
+        values = self_by_operation(analysis, metric).rename_axis("operation").add_prefix("self_")
+        values.insert(0, "metric", metric.name)
+        parts.append(values.rename(columns={"self_sum": "self"}).reset_index())
+    return concat_tables(parts)
+
+
+def lines_table(analysis: RunAnalysis) -> pd.DataFrame:
+    run = analysis.run
+    if run["frames"]["line"].null_count == len(run["frames"]):
+        return pd.DataFrame()
+    frames = run["frames"].select(["function", "file", "line"]).to_pandas()
+    samples, stated = run["samples"].to_pandas(), run["profile"].to_pandas()
+    stored = stored_metrics(run)
+    parts = []
+    for metric in analysis.metrics:
+        own = samples[analysis.sample_rows(metric)]
+        own["self"] = 1.0 if metric == SAMPLES else own["weight"]
+        if metric in stored:
+            own = pd.concat([own, stated[stated["metric"] == stored.index(metric)]])
+        places = frames.iloc[column(run["stacks"], "frame")[own["stack"]]]
+        places["self"] = own["self"].to_numpy() / unit_divisor(metric)
+        sums = places.groupby(["function", "file", "line"])[["self"]].sum().reset_index()
+        sums = sums.sort_values("self", ascending=False, kind="stable").astype({"line": "int64"})
+        sums["function"] = analysis.functions["name"].to_numpy()[sums["function"]]
+        sums.insert(3, "metric", metric.name)
+        parts.append(sums)
+    return concat_tables(parts)

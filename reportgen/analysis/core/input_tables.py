@@ -1,0 +1,70 @@
+"""Tables of what the input states: counters, user metrics, facts, files, diagnostics."""
+
+from typing import Any
+
+import pandas as pd
+
+from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.topics import counters
+from reportgen.model.columns import follow
+from reportgen.model.schema import NS_PER_S, Level
+
+_COUNTER_COLUMNS = [
+    *("name", "series", "value", "min", "max", "readings", "process"),
+    *("unit", "kind", "running_share", "spread_share", "missing"),
+]
+
+
+def user_metrics_table(analysis: RunAnalysis) -> pd.DataFrame:
+    """A row for each value: a figure may have been measured several times."""
+    return pd.DataFrame(analysis.run["figures"].to_pydict())
+
+
+def _track_labels(analysis: RunAnalysis, track: "pd.Series[int]") -> "pd.Series[Any]":
+    return pd.Series(
+        follow(track.to_numpy(), analysis.tracks["place"].to_numpy(object), None), track.index
+    )
+
+
+def _last_readings(analysis: RunAnalysis) -> pd.DataFrame:
+    rows = analysis.run["counters"].to_pandas().sort_values("time", kind="stable")
+    each = rows.groupby(["track", "name", "series"])
+    table: pd.DataFrame = each["value"].agg(value="last", min="min", max="max", readings="size")
+    table = table.assign(unit=each["unit"].first(), kind="reading").reset_index()
+    return table.assign(process=_track_labels(analysis, table.pop("track")))
+
+
+def counters_table(analysis: RunAnalysis) -> pd.DataFrame:
+    """A row for each event with its total, and for each other series with its last reading."""
+    parts = [_last_readings(analysis)] if len(analysis.run["counters"]) else []
+    if counters.applies(analysis):
+        from reportgen.analysis.topics.counters.tables import event_totals
+
+        parts.insert(0, event_totals(analysis))
+    if not (parts := [part for part in parts if len(part)]):
+        return pd.DataFrame()
+    table = pd.concat(parts, ignore_index=True).reindex(columns=_COUNTER_COLUMNS)
+    return table.astype({"readings": "Int64"}).assign(unit=table["unit"].replace("", None))
+
+
+def facts_table(analysis: RunAnalysis) -> pd.DataFrame:
+    """Each statement once, although every rank's file may repeat it."""
+    if not len(analysis.run["facts"]):
+        return pd.DataFrame()
+    facts: pd.DataFrame = analysis.run["facts"].to_pandas().drop_duplicates(ignore_index=True)
+    facts.insert(2, "subject", _track_labels(analysis, facts["track"]))
+    return facts.drop(columns="track")
+
+
+def files_table(analysis: RunAnalysis) -> pd.DataFrame:
+    files: pd.DataFrame = analysis.run["files"].to_pandas()
+    return files
+
+
+def diagnostics_table(analysis: RunAnalysis) -> pd.DataFrame:
+    rows: pd.DataFrame = analysis.run["diagnostics"].to_pandas()
+    rows.insert(3, "time_s", rows.pop("time").astype(float) / NS_PER_S)
+    order = {level: position for position, level in enumerate(Level)}
+    return rows.sort_values(
+        "level", key=lambda level: level.map(order), kind="stable", ignore_index=True
+    )

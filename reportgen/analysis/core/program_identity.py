@@ -1,0 +1,171 @@
+"""Which runs are repetitions: those of one program, with the same settings, at one size."""
+
+import re
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.core.stable_names import module_stem, source_name, split_position
+from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
+from reportgen.analysis.topics import memory
+from reportgen.model.columns import column
+from reportgen.model.labels import BASELINE_OF, REPETITION, REVISION, SERIES, SIZE, is_from_table
+from reportgen.model.operations import MPI_OPS, OPENMP_OPS, WAITING_OPS
+from reportgen.model.profile import SAMPLES
+from reportgen.model.schema import TrackKind
+
+T = TypeVar("T")
+
+# Runs are of different programs if each has this share of its cost in code that the other lacks.
+_FOREIGN_SHARE = 0.3
+_MAX_FUNCTIONS = 1000
+# With fewer samples, a function may be absent from a repetition by chance.
+_MIN_SAMPLES = 8
+_RUNNING_NUMBER = re.compile(r"[0-9a-f]{8,}|\d+")
+_WORD = re.compile(r"[^\W\d_]{2,}")
+_COUNTING_WORDS = frozenset(
+    {"run", "rep", "repeat", "repetition", "trial", "try", "iter", "seed", "job", "again", "copy"}
+    | {"one", "two", "three", "four", "five", "first", "second", "third", "fourth", "fifth", "last"}
+)
+# These differ between repetitions, or are taken into account by themselves.
+_IGNORED_LABELS = frozenset(
+    {REPETITION, "rep", "run", "trial", "seed", "date", "job", "commit", "ranks", "threads"}
+    | {REVISION, SIZE, BASELINE_OF}
+)
+
+
+@dataclass(frozen=True)
+class ProgramSignature:
+    """A run's costliest functions, with their shares of its cost."""
+
+    # `self` and `total` by name, of the functions that are measured well enough to be missed.
+    shares: pd.DataFrame
+    names: frozenset[str]
+
+    def share_absent_from(self, other: "ProgramSignature") -> float:
+        absent = self.shares[~self.shares.index.isin(other.names)]
+        return float(max(absent["self"].sum(), absent["total"].max())) if len(absent) else 0.0
+
+
+def stem_of(function: str) -> str:
+    """What stays of a function's name from build to build."""
+    return split_position(source_name(function))[0]
+
+
+def without_numbers(name: str) -> str:
+    return _RUNNING_NUMBER.sub("#", name)
+
+
+def naming_words(run_name: str) -> tuple[str, ...]:
+    """What a run's name says beyond which repetition it is."""
+    words = _WORD.findall(without_numbers(run_name))
+    return tuple(word for word in words if word.lower() not in _COUNTING_WORDS)
+
+
+def _function_key(name: str, module: str) -> str:
+    """Return a name that is stable across runs. Names like `<module>` get their file."""
+    owner = module_stem(module) if name.startswith(("<", "(")) else ""
+    return without_numbers(f"{stem_of(name)} {owner}")
+
+
+def _host_shares(analysis: RunAnalysis) -> pd.DataFrame:
+    if analysis.primary is None or is_from_table(analysis.run):
+        return pd.DataFrame()
+    rows = analysis.by_function[analysis.primary][["self", "total"]].fillna(0)
+    rows = (rows / (rows["self"].sum() or 1)).nlargest(_MAX_FUNCTIONS, "total")
+    about = analysis.functions.loc[rows.index]
+    # Which call a program waits in changes with its size and with the machine.
+    telling = ~about["unresolved"] & ~about["op"].isin(WAITING_OPS | MPI_OPS | OPENMP_OPS)
+    if SAMPLES in analysis.by_function:
+        telling &= analysis.by_function[SAMPLES]["total"].reindex(rows.index) >= _MIN_SAMPLES
+    return rows.assign(telling=telling)
+
+
+def _device_shares(analysis: RunAnalysis) -> pd.DataFrame:
+    run = analysis.run
+    if not (on_device := run.spans_on(TrackKind.STREAM)).any():
+        return pd.DataFrame()
+    times = np.bincount(run.span_functions[on_device], column(run["spans"], "duration")[on_device])
+    shares = pd.Series(times / (times.sum() or 1)).nlargest(_MAX_FUNCTIONS)
+    return pd.DataFrame({"self": shares, "total": shares, "telling": True})[shares > 0]
+
+
+def _signature_of_allocations(analysis: RunAnalysis) -> ProgramSignature:
+    """Where only memory was recorded, it is the cost."""
+    if not memory.applies(analysis):
+        return ProgramSignature(pd.DataFrame(columns=["self", "total"]), frozenset())
+    from reportgen.analysis.topics.memory.tables import largest_lines
+
+    sizes = largest_lines(analysis).head(_MAX_FUNCTIONS)
+    shares = (sizes / (sizes.sum() or 1)).rename(lambda name: _function_key(name, ""))
+    return ProgramSignature(
+        pd.DataFrame({"self": shares, "total": shares}), frozenset(shares.index)
+    )
+
+
+@cached_per_run
+def signature_of(analysis: RunAnalysis) -> ProgramSignature:
+    parts = [rows for rows in (_host_shares(analysis), _device_shares(analysis)) if len(rows)]
+    if not parts:
+        return _signature_of_allocations(analysis)
+    rows = pd.concat(parts)
+    about = analysis.functions.loc[rows.index]
+    rows.index = pd.Index(map(_function_key, about["name"], about["module"].fillna("")))
+    return ProgramSignature(rows.loc[rows["telling"], ["self", "total"]], frozenset(rows.index))
+
+
+def program_distance(one: RunAnalysis, other: RunAnalysis) -> float:
+    """From 0 to 1. It is small if either run has little that the other lacks.
+
+    A new function that takes most of the time makes a regression, and not another program.
+    """
+    if is_from_table(one.run) or is_from_table(other.run):
+        return 0.0
+    first, second = signature_of(one), signature_of(other)
+    return min(first.share_absent_from(second), second.share_absent_from(first))
+
+
+def are_different_programs(one: RunAnalysis, other: RunAnalysis) -> bool:
+    """Whether the runs are of different programs. A label `series` on both decides."""
+    labels = [analysis.run.labels.get(SERIES) for analysis in (one, other)]
+    return labels[0] != labels[1] if all(labels) else program_distance(one, other) >= _FOREIGN_SHARE
+
+
+def group_by_program(
+    items: Iterable[T], analysed_of: Callable[[T], RunAnalysis], key: Callable[[T], Hashable]
+) -> list[list[T]]:
+    """Groups of one key and one program, in the order of their first items."""
+    groups: list[list[T]] = []
+    by_key: dict[Hashable, list[list[T]]] = {}
+    for item in items:
+        peers, own = by_key.setdefault(key(item), []), analysed_of(item)
+        group = next(
+            (one for one in peers if not are_different_programs(analysed_of(one[0]), own)), None
+        )
+        if group is None:
+            peers.append(group := [])
+            groups.append(group)
+        group.append(item)
+    return groups
+
+
+def varying_labels(runs: Sequence[RunAnalysis]) -> dict[str, set[str]]:
+    """The labels in which the runs differ, without those that only count repetitions."""
+    values: dict[str, set[str]] = {}
+    for analysis in runs:
+        for key, value in analysis.run.labels.items():
+            values.setdefault(key, set()).add(value)
+    return {
+        key: found
+        for key, found in values.items()
+        if len(found) > 1 and key not in _IGNORED_LABELS and not _is_counter(found)
+    }
+
+
+def _is_counter(values: Iterable[str]) -> bool:
+    numbers = sorted(int(value) for value in values if value.isdecimal() and len(value) < 6)
+    is_range = len(numbers) > 2 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+    return is_range and numbers[0] <= 1

@@ -1,0 +1,28 @@
+"""Sentences with names from a profile, which outputs never interpret; short lists."""
+
+from collections.abc import Iterable
+
+from reportgen.units import compact, natural_order, shorten
+
+_MAX_LISTED = 4
+
+MAX_NAME_LENGTH = 60
+
+
+def format_list(values: Iterable[object]) -> str:
+    texts = sorted((shorten(str(value), 60) for value in values), key=natural_order)
+    more = f" and {len(texts) - _MAX_LISTED} more" if len(texts) > _MAX_LISTED else ""
+    return ", ".join(texts[:_MAX_LISTED]) + more
+
+
+class Name(str):
+    """A function's or another measured thing's name, inside a sentence."""
+
+
+Prose = tuple[str, ...]
+
+
+def to_plain_text(prose: Prose) -> str:
+    return "".join(
+        compact(part, 2 * MAX_NAME_LENGTH) if isinstance(part, Name) else part for part in prose
+    )

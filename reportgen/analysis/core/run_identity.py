@@ -1,0 +1,55 @@
+"""Which revision a run is of, and on how much hardware it ran."""
+
+from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
+from reportgen.model.labels import REVISION, SIZE, parse_size_label
+from reportgen.model.run import Run
+from reportgen.model.schema import StatedKey
+from reportgen.units import format_count
+
+
+def revision_of(run: Run) -> str | None:
+    return run.labels.get(REVISION) or None
+
+
+def other_labels(run: Run) -> dict[str, str]:
+    return {key: value for key, value in run.labels.items() if key not in (REVISION, SIZE)}
+
+
+def stated_size(run: Run) -> int | None:
+    return parse_size_label(run.labels.get(SIZE, ""))
+
+
+@cached_per_run
+def size_of(analysis: RunAnalysis) -> int | None:
+    """The stated size, or else ranks times OpenMP team size. Other threads do not count."""
+    cpus = round(analysis.run.stated_totals.get(StatedKey.CPUS, 0))
+    return stated_size(analysis.run) or cpus or _size_from_ranks_and_teams(analysis)
+
+
+def rank_count_of(run: Run) -> int:
+    """The job's ranks, recorded or not. 0 without MPI."""
+    return (
+        max(run.rank_count, run.world_size or 0)
+        or parse_size_label(run.labels.get("ranks", ""))
+        or 0
+    )
+
+
+def layout_of(analysis: RunAnalysis) -> tuple[int, int] | None:
+    """Ranks, and threads for each. Runs of one size and different layouts are no repetitions."""
+    size, ranks = size_of(analysis), rank_count_of(analysis.run) or 1
+    return (ranks, size // ranks) if size and size % ranks == 0 else None
+
+
+def describe_layout(layout: tuple[int, int]) -> str:
+    return f"{format_count(layout[0], 'rank')} × {format_count(layout[1], 'thread')}"
+
+
+def _size_from_ranks_and_teams(analysis: RunAnalysis) -> int | None:
+    ranks = max(analysis.run.rank_count, analysis.run.world_size or 0)
+    if not analysis.has_openmp:
+        return ranks or None
+    from reportgen.analysis.topics.openmp.totals import team_sizes
+
+    teams = team_sizes(analysis)
+    return max(ranks, 1) * max(teams) if teams else ranks or None

@@ -1,0 +1,195 @@
+"""The run in a few numbers and a few plain sentences."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from reportgen.analysis import registry
+from reportgen.analysis.core.activity import busy_cores, cpu_time_s
+from reportgen.analysis.core.cpi import cpi_summary_metrics
+from reportgen.analysis.core.prose import Name, Prose
+from reportgen.analysis.core.rules import Finding
+from reportgen.analysis.core.run_identity import other_labels, revision_of, size_of
+from reportgen.analysis.run_analysis import RunAnalysis, is_clock_like
+from reportgen.analysis.topics import counters, parallel
+from reportgen.model.ccl import PYTORCH_STEP
+from reportgen.model.columns import column
+from reportgen.model.labels import failure_messages, mixed_threads_note
+from reportgen.model.operations import WAITING_OPS, Op
+from reportgen.model.profile import SAMPLES, TIME
+from reportgen.model.reduction import folded_count
+from reportgen.model.runtimes.pseudo_frames import is_placeholder
+from reportgen.model.schema import TrackKind
+from reportgen.units import format_count, format_value, percent, seconds
+
+_NOTABLE_WAITING = 0.2
+_MIN_STANDOUT_SHARE = 0.1
+_NO_TIMESTAMPS = "The profile has no timestamps."
+
+
+def summarise(analysis: RunAnalysis) -> dict[str, Any]:
+    run, tracks = analysis.run, analysis.tracks
+    threads = tracks.loc[analysis.threads]
+    known_threads = threads["ident"].notna()
+    # A recording of memory or counters alone has processes, but measures nothing on threads.
+    is_process = tracks["kind"] == TrackKind.PROCESS
+    processes = tracks.loc[threads["process"].unique()] if len(threads) else tracks[is_process]
+    sums = {metric: float(rows["self"].sum()) for metric, rows in analysis.by_function.items()}
+    samples = sums.get(SAMPLES)
+    return {
+        "elapsed_s": run.elapsed_s,
+        "cpu_time_s": counters.cpu_time_s(analysis) or cpu_time_s(analysis),
+        "traced_time_s": sums.get(TIME),
+        "processes": int(processes["ident"].notna().sum()) or None,
+        "ranks": run.rank_count or None,
+        "threads": int(known_threads.sum()) or None,
+        "spans": int(run.spans_on(TrackKind.THREAD, TrackKind.STREAM).sum()) + folded_count(run)
+        or None,
+        "samples": int(samples) if samples is not None and samples.is_integer() else samples,
+        "synthetic": run.synthetic,
+        "revision": revision_of(run),
+        "size": size_of(analysis),
+        "labels": other_labels(run),
+        **parallel.figures(analysis),
+        "team_sizes": _team_sizes(analysis),
+        **cpi_summary_metrics(analysis),
+        **registry.summary_metrics(analysis),
+    }
+
+
+def _team_sizes(analysis: RunAnalysis) -> list[int] | None:
+    if not analysis.has_openmp:
+        return None
+    from reportgen.analysis.topics.openmp.totals import team_sizes
+
+    return sorted(team_sizes(analysis)) or None
+
+
+def build_verdict(
+    analysis: RunAnalysis, summary: dict[str, Any], findings: Sequence[Finding]
+) -> Prose:
+    """How long it took, where the time went, and what to do first."""
+    parts: list[str] = ["This is synthetic data. "] if analysis.run.synthetic else []
+    parts += [f"{cause} " for cause in failure_messages(analysis.run)]
+    parts.append(_extent_sentence(analysis, summary))
+    if note := mixed_threads_note(analysis.run):
+        return (*parts, f" {note}")
+    is_rated = summary["parallel_efficiency"] is not None and summary["size"] != 1
+    if is_rated:
+        from reportgen.analysis.topics.parallel.verdict import efficiency_sentence
+
+        parts.append(efficiency_sentence(analysis, summary))
+    elif summary["size"] != 1 and parallel.samples_miss_time(analysis):
+        from reportgen.analysis.topics.parallel.verdict import explain_missing_efficiency
+
+        parts.append(f" {explain_missing_efficiency(analysis)}")
+    # With a poor efficiency, the costliest function is not the point.
+    is_explained = registry.replaces_cost_sentence(analysis) or registry.topics_explaining_time(
+        analysis
+    )
+    is_efficient = is_rated and parallel.is_efficient(analysis)
+    cost: Prose = ()
+    if (not is_rated or is_efficient) and not is_explained:
+        cost = _cost_sentence(analysis, mentions_waiting=not is_rated)
+    if analysis.has_mpi and not (cost or is_efficient or is_explained or findings):
+        from reportgen.analysis.topics.parallel.verdict import suggest_next_step
+
+        cost = suggest_next_step(analysis, summary)
+    parts += [*cost, *registry.verdict_sentences(analysis)]
+    # A slight finding may come first for having a price, where a leak has none.
+    lead = next((f for f in findings if f.advice or f.severity != "low"), None)
+    if lead and lead.advice:
+        parts += [" ", *lead.advice]
+    if parts[0] == _NO_TIMESTAMPS and len(parts) > 1:
+        parts[:2] = [parts[1].lstrip()]
+    return tuple(parts)
+
+
+def _extent_sentence(analysis: RunAnalysis, summary: dict[str, Any]) -> str:
+    workers = ""
+    if (summary["ranks"] or 0) > 1:
+        ranks = max(summary["ranks"], analysis.run.world_size or 0)
+        part = f"{summary['ranks']:,} of " * (summary["ranks"] < ranks)
+        workers = f" on {part}{format_count(ranks, 'rank')}"
+        if (largest := max(summary["team_sizes"] or [1])) > 1:
+            workers += f" of {'up to ' * (len(summary['team_sizes']) > 1)}{largest} threads"
+    elif summary["threads"] and not registry.replaces_cost_sentence(analysis):
+        workers = f" on {format_count(summary['threads'], 'thread')}"
+    if summary["elapsed_s"] is None:
+        if summary["traced_time_s"] is not None:
+            return f"The profile covers {seconds(summary['traced_time_s'])}{workers}."
+        if summary["samples"] is None and analysis.primary:
+            total = analysis.by_function[analysis.primary]["self"].sum()
+            amount, noun = (
+                format_value(total, analysis.primary.unit),
+                analysis.noun(analysis.primary),
+            )
+            return f"The profile holds {amount}{' of' * (analysis.primary.unit == 's')} {noun}."
+        if summary["samples"] is None and summary["cpu_time_s"]:
+            return f"The program used {seconds(summary['cpu_time_s'])} of CPU time."
+        if summary["samples"] is None and registry.present_topics(analysis):
+            return _NO_TIMESTAMPS
+        if summary["samples"] is None:
+            return f"The profile holds neither times nor samples{workers}."
+        samples = format_count(summary["samples"], "sample")
+        return f"The profile holds {samples}{workers}, without timestamps."
+    sentence = f"The recording covers {seconds(summary['elapsed_s'])}{workers}"
+    if summary["gpu_utilisation"] is not None:
+        from reportgen.analysis.topics.gpu.physical_devices import physical_devices
+
+        busy, count = percent(summary["gpu_utilisation"]), len(physical_devices(analysis))
+        subject = "the GPU was" if count == 1 else f"its {count:,} GPUs were on average"
+        return f"{sentence}, and {subject} busy for {busy} of that time."
+    if summary["cpu_time_s"] and summary["elapsed_s"] and analysis.primary != TIME:
+        cores = format_value(
+            busy_cores(analysis, summary["cpu_time_s"], summary["elapsed_s"]), "ratio"
+        )
+        return f"{sentence}, which kept {cores} cores busy on average."
+    return f"{sentence}."
+
+
+def _never_ended(analysis: RunAnalysis, function: int) -> bool:
+    unfinished = column(analysis.run["spans"], "unfinished").astype(bool)
+    return function in analysis.run.span_functions[unfinished]
+
+
+def _is_no_function(name: str) -> bool:
+    # A step's own time is whatever ran between its operators.
+    return name.startswith(PYTORCH_STEP) or is_placeholder(name)
+
+
+def _cost_sentence(analysis: RunAnalysis, *, mentions_waiting: bool) -> Prose:
+    metric, own = analysis.primary, analysis.work_by_function
+    if metric is None or analysis.measures_waiting:
+        # The innermost functions of a block profile are the runtime's locks and channels.
+        return ()
+    if own.empty and metric.sampled and analysis.measures(Op.WAIT) and not analysis.has_mpi:
+        return (" No function was seen at work: the profile holds only waiting.",)
+    while len(own) and _is_no_function(analysis.name_of(own.index[0])):
+        own = own.iloc[1:]
+    if own.empty or parallel.stands_for_untraced_code(analysis, own.index[0]):
+        return ()
+    values = analysis.tree.summed(metric, "self") * ~analysis.starts_or_ends_mpi
+    share, noun = own.iloc[0] / values.sum(), analysis.noun(metric)
+    waiting = values[analysis.tree.is_of(*WAITING_OPS)].sum() / values.sum()
+    name = Name(analysis.name_of(own.index[0]))
+    if analysis.has_mpi and not (mentions_waiting and waiting >= _NOTABLE_WAITING):
+        lead = " The costliest function outside MPI is "
+        return (lead, name, f", with {percent(share)} of the {noun}.")
+    if mentions_waiting and waiting >= _NOTABLE_WAITING:
+        locks = values[analysis.tree.is_of(Op.LOCK)].sum() / values.sum()
+        # On the CPU, a lock's time is spinning and system calls, not sleep.
+        spins = metric.sampled and is_clock_like(metric) and 2 * locks > waiting
+        cost = f"Locks take {percent(locks)}" if spins else f"Waiting takes {percent(waiting)}"
+        lead = f" {cost} of the {noun}. The costliest other function is "
+        return (lead, name, f", with {percent(share)}.")
+    rows = analysis.by_function[metric]["self"]
+    if rows.iloc[0] > own.iloc[0] and _never_ended(analysis, rows.index[0]):
+        lead = " Apart from spans that never ended, the costliest function is "
+        return (lead, name, f", with {percent(share)} of the {noun}.")
+    if share < _MIN_STANDOUT_SHARE:
+        return (
+            " No function stands out: the costliest, ",
+            name,
+            f", takes {percent(share)} of the {noun}.",
+        )
+    return (" The costliest function is ", name, f", with {percent(share)} of the {noun}.")

@@ -1,0 +1,61 @@
+"""One cause gets one finding: those that another explains are left out."""
+
+from reportgen.analysis.findings.finding import Finding
+
+_WAITING_IDS = ("late_sender", "late_receiver")
+_EXPLAINS_WAITING = 0.8
+# Idle time, and the findings that give its cause. All their values are shares of the same time.
+_QUEUE_DRAINING_IDS = ("blocking_calls", "synchronous_copies")
+_IDLE_CAUSES = {
+    "idle_device": ("launch_bound", *_QUEUE_DRAINING_IDS),
+    "long_gaps": _QUEUE_DRAINING_IDS,
+}
+_EXPLAINS_IDLE = 0.6
+_GAP_IDS = (*_IDLE_CAUSES, "slow_data_loading")
+
+
+def _is_explained_idling(finding: Finding, found: list[Finding]) -> bool:
+    causes = _IDLE_CAUSES.get(finding.id)
+    explained = sum(f.value for f in found if f.id in (causes or ()))
+    return bool(causes) and explained >= _EXPLAINS_IDLE * finding.value
+
+
+def _is_named_by_gaps(finding: Finding, found: list[Finding]) -> bool:
+    """A host function that a finding on a device's gaps blames already."""
+    return finding.id == "dominant_hotspot" and any(
+        f.id in _GAP_IDS and f.place == finding.title[0] and not _is_explained_idling(f, found)
+        for f in found
+    )
+
+
+def _is_explained_waiting(finding: Finding, found: list[Finding]) -> bool:
+    """Waiting for a partner, which one rank's extra work explains."""
+    explained = max((f.gain_s or 0 for f in found if f.explains_waiting), default=0)
+    return finding.id in _WAITING_IDS and explained >= _EXPLAINS_WAITING * (finding.gain_s or 0)
+
+
+def _has_tuned_version(finding: Finding, found: list[Finding]) -> bool:
+    """Whether a tuned_library finding covers this hotspot, and so says more about it."""
+    return finding.id == "dominant_hotspot" and any(
+        f.id == "tuned_library" and f.place == finding.place for f in found
+    )
+
+
+def _is_cost_of_churn(finding: Finding, found: list[Finding]) -> bool:
+    """Time in the allocator, of which not allocating saves more than a faster allocator."""
+    return finding.blames_allocator and any(
+        f.id == "allocation_churn" and (f.gain_s or 0) >= (finding.gain_s or 0) for f in found
+    )
+
+
+_TESTS = (
+    _is_explained_idling,
+    _is_named_by_gaps,
+    _is_explained_waiting,
+    _has_tuned_version,
+    _is_cost_of_churn,
+)
+
+
+def without_symptoms(found: list[Finding]) -> list[Finding]:
+    return [f for f in found if not any(is_symptom(f, found) for is_symptom in _TESTS)]

@@ -1,0 +1,368 @@
+"""A run with its track labels and the cached results that tables and findings share."""
+
+import re
+from collections.abc import Callable
+from functools import cached_property, wraps
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.core.call_tree import CallTree, build_call_tree
+from reportgen.model.columns import Array, column, group_slices
+from reportgen.model.intervals import union
+from reportgen.model.messages import match_messages
+from reportgen.model.mpi_names import spelling_pattern
+from reportgen.model.nesting import span_bounds
+from reportgen.model.openmp_constructs import construct_of
+from reportgen.model.operations import MPI_OPS, OPENMP_OPS, WAITING_OPS, Op
+from reportgen.model.profile import (
+    SAMPLES,
+    SCRIPT_TIME,
+    TIME,
+    Metric,
+    is_waiting_time,
+    stored_metrics,
+    unit_divisor,
+)
+from reportgen.model.run import Run
+from reportgen.model.runtimes.pseudo_frames import is_placeholder
+from reportgen.model.schema import NONE, NS_PER_S, StatedKey, TrackKind
+from reportgen.model.thread_lifetimes import CUT_OFF
+from reportgen.model.trees import levels
+from reportgen.units import shorten
+
+_MAX_TRACK_NAME_LENGTH = 80
+
+T = TypeVar("T")
+
+_CYCLES = re.compile(r"(?:\w+/)?(?:cpu-|ref-)?cycles\b.*|(?:cpu|task)-clock\b.*|period")
+_INSTRUCTIONS = re.compile(r"Ir|(?:\w+/)?instructions\b.*")
+_NOT_CPU_TIME = {"wall": "wall-clock time", "sampled time": "sampled time"}
+_MIN_GAPS = 20
+_MIN_TRACED_SHARE = 0.05
+_MIN_SCRIPT_SHARE = 0.25
+INIT = spelling_pattern("init(?:_thread)?", "mpi|shmem")
+FINALIZE = spelling_pattern("finalize", "mpi|shmem")
+
+
+def _track_label(kind: str, name: str, ident: str | None, rank: int | None) -> str:
+    name = shorten(name, _MAX_TRACK_NAME_LENGTH)
+    if kind == TrackKind.PROCESS and rank is not None:
+        return f"rank {rank}"
+    if kind not in (TrackKind.PROCESS, TrackKind.THREAD) or (name and ident in (None, "", name)):
+        return name
+    if not ident:
+        return f"unknown {kind}"
+    if name:
+        return f"{name} ({ident})"
+    # An id in words, such as "swap chain 0x1", says what it is.
+    return ident if " " in ident else f"{kind} {ident}"
+
+
+def describe_tracks(run: Run) -> pd.DataFrame:
+    """The tracks table with `label`, `process`, `host` and a `place` that is unique in the run."""
+    rows = run["tracks"].to_pylist()
+    tracks: pd.DataFrame = run["tracks"].to_pandas()
+    labels = [_track_label(row["kind"], row["name"], row["ident"], row["rank"]) for row in rows]
+    process = run.ancestor(TrackKind.PROCESS).tolist()
+    working = (TrackKind.THREAD, TrackKind.STREAM)
+    several = len({process[n] for n, row in enumerate(rows) if row["kind"] in working}) > 1
+    places = [
+        f"{labels[owner]} › {label}" if several and owner not in (NONE, track) else label
+        for track, (label, owner) in enumerate(zip(labels, process, strict=True))
+    ]
+    ranks = [None if owner == NONE else rows[owner]["rank"] for owner in process]
+    return tracks.assign(
+        label=labels,
+        place=places,
+        process=process,
+        host=run.ancestor(TrackKind.HOST),
+        rank=pd.array(ranks, "Int64"),
+    )
+
+
+def is_clock_like(metric: Metric) -> bool:
+    """Whether shares of this metric are shares of time."""
+    return metric.unit == "s" or bool(_CYCLES.fullmatch(metric.name))
+
+
+class RunAnalysis:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._results: dict[object, Any] = {}
+
+    def compute_once(self, compute: Callable[["RunAnalysis"], T]) -> T:
+        """The result of a function of this run, computed when it is first asked for."""
+        if compute not in self._results:
+            self._results[compute] = compute(self)
+        result: T = self._results[compute]
+        return result
+
+    @cached_property
+    def tracks(self) -> pd.DataFrame:
+        return describe_tracks(self.run)
+
+    @cached_property
+    def functions(self) -> pd.DataFrame:
+        functions: pd.DataFrame = self.run["functions"].to_pandas()
+        return functions
+
+    @cached_property
+    def tree(self) -> CallTree:
+        return build_call_tree(self.run)
+
+    @cached_property
+    def metrics(self) -> list[Metric]:
+        """The recorded metrics, the primary one first."""
+        metrics = sorted(
+            self.tree.values, key=lambda m: (m.unit != "s", not is_clock_like(m), m == SAMPLES)
+        )
+        has_both = TIME in metrics and SAMPLES in metrics
+        if has_both and (self._traces_only_the_system() or self._spans_hide_scripts()):
+            metrics.append(metrics.pop(metrics.index(TIME)))
+        return metrics
+
+    def _spans_hide_scripts(self) -> bool:
+        """Whether samples name the script functions that a browser's spans do not."""
+        if SCRIPT_TIME not in self.tree.values or self.busy_intervals:
+            return False
+        sampled, traced = self.tree.values[SCRIPT_TIME], self.tree.values[TIME]
+        is_work = ~self.tree.is_of(*WAITING_OPS)
+        is_script = (
+            is_work & ~np.array([*map(is_placeholder, self._names)], bool)[self.tree.function]
+        )
+        traced = traced[traced["track"].isin(sampled["track"]) & is_work[traced["node"]]]
+        in_scripts = sampled["self"][is_script[sampled["node"]]].sum()
+        return bool(in_scripts >= _MIN_SCRIPT_SHARE * traced["self"].sum())
+
+    def _traces_only_the_system(self) -> bool:
+        """Whether spans cover little but system calls, so only samples show the program."""
+        system = self.tree.is_of(Op.WAIT, Op.IDLE, Op.LOCK, Op.IO, Op.SYSTEM, Op.MEMORY)
+        others = self.tree.summed(TIME, "self")[~system].sum()
+        is_plain = not (self.busy_intervals or self.measures(*MPI_OPS, *OPENMP_OPS))
+        return bool(is_plain and others < _MIN_TRACED_SHARE * (self.run.elapsed_s or 0))
+
+    @property
+    def primary(self) -> Metric | None:
+        return self.metrics[0] if self.metrics else None
+
+    @property
+    def measures_time(self) -> bool:
+        """False where only events such as page faults or context switches were sampled."""
+        return self.primary is not None and (is_clock_like(self.primary) or self.primary == SAMPLES)
+
+    @property
+    def measures_waiting(self) -> bool:
+        """Whether the profile holds only the time in which threads were blocked."""
+        return self.primary is not None and is_waiting_time(self.primary)
+
+    @property
+    def measures_work(self) -> bool:
+        """Whether a large share is worth making faster. Instructions tell that as time does."""
+        if self.primary is None or self.measures_waiting:
+            return False
+        return self.measures_time or bool(_INSTRUCTIONS.fullmatch(self.primary.name))
+
+    @property
+    def paths_are_estimated(self) -> bool:
+        return len(self.run["totals"]) > 0
+
+    @cached_property
+    def by_thread(self) -> dict[Metric, pd.DataFrame]:
+        """Per metric: `self`, `total` and `calls` by `track` and `function`."""
+        stated = self.run["totals"].to_pandas()
+        numbers = {metric: number for number, metric in enumerate(stored_metrics(self.run))}
+        result = {}
+        for metric in self.metrics:
+            rows = self.tree.values[metric]
+            node = rows["node"].to_numpy()
+            rows = rows.assign(
+                function=self.tree.function[node],
+                total=rows["total"] * self.tree.is_outermost[node],
+            )
+            exact = stated[stated["metric"] == numbers.get(metric)]
+            if len(exact):
+                exact[["self", "total"]] /= unit_divisor(metric)
+                rows = pd.concat([rows[~rows["track"].isin(exact["track"])], exact])
+            groups = rows.groupby(["track", "function"])[["self", "total", "calls"]]
+            result[metric] = groups.sum(min_count=1).reset_index()
+        return result
+
+    @cached_property
+    def by_function(self) -> dict[Metric, pd.DataFrame]:
+        """Per metric: the same over all threads, indexed by function, largest self first."""
+        return {
+            metric: rows.groupby("function")[["self", "total", "calls"]]
+            .sum(min_count=1)
+            .sort_values(["self", "total"], ascending=False, kind="stable")
+            for metric, rows in self.by_thread.items()
+        }
+
+    @cached_property
+    def work(self) -> pd.DataFrame:
+        """The primary metric's `self` by `track` and `function`: no waits, MPI or guesses."""
+        if self.primary is None:
+            return pd.DataFrame({"track": [], "function": [], "self": []})
+        rows = self.tree.values[self.primary]
+        node = rows["node"].to_numpy()
+        working = ~self.tree.is_of(*WAITING_OPS, *MPI_OPS)[node] & (rows["self"] > 0)
+        rows = rows.assign(function=self.tree.function[node])[working]
+        # The length of a span that never ended is a guess.
+        unfinished = column(self.run["spans"], "unfinished").astype(bool) & self.run.spans_on(
+            TrackKind.THREAD
+        )
+        rows = rows[~rows["function"].isin(self.run.span_functions[unfinished])]
+        rows = rows[(self.functions["name"] != CUT_OFF).to_numpy()[rows["function"]]]
+        return rows.groupby(["track", "function"])[["self"]].sum().reset_index()
+
+    @cached_property
+    def work_by_function(self) -> "pd.Series[float]":
+        """The same over all threads, the largest first."""
+        own = self.work.groupby("function")["self"].sum()
+        return own.sort_values(ascending=False, kind="stable")
+
+    @cached_property
+    def threads(self) -> Array:
+        """The threads on which something was measured."""
+        tracks = [rows["track"].to_numpy() for rows in self.tree.values.values()]
+        return np.unique(np.concatenate([np.empty(0, np.int64), *tracks]))
+
+    @cached_property
+    def workers(self) -> tuple[Array, Array, str]:
+        """What values are aggregated over: each track's worker, all workers, and what they are."""
+        if len(self.run.ranks) > 1:
+            process = self.tracks["process"].to_numpy()
+            return process, np.unique(process[self.threads]), "rank"
+        return np.arange(len(self.tracks)), self.threads, "thread"
+
+    @cached_property
+    def _measured_nodes(self) -> Array:
+        """True for nodes with values. The tree also keeps paths of filtered-out events."""
+        measured = np.zeros(len(self.tree.parent), bool)
+        for rows in self.tree.values.values():
+            measured[rows["node"]] = True
+        return measured
+
+    def measures(self, *ops: Op) -> bool:
+        """Whether anything was measured in one of these operation classes."""
+        return bool((self.tree.is_of(*ops) & self._measured_nodes).any())
+
+    @cached_property
+    def has_mpi(self) -> bool:
+        run = self.run
+        stated = StatedKey.MPI in run["stated"]["key"].to_pylist()
+        return bool(stated or len(run["messages"]) or self.measures(*MPI_OPS))
+
+    @cached_property
+    def matched_messages(self) -> tuple[Array, Array]:
+        return match_messages(self.run["messages"])
+
+    @cached_property
+    def has_openmp(self) -> bool:
+        run = self.run
+        stated = StatedKey.OMP_IMBALANCE in run["stated"]["key"].to_pylist()
+        if stated or len(run["regions"]) or self.measures(*OPENMP_OPS):
+            return True
+        # Samples may hit only the functions that the compiler made of the regions.
+        names = map(self.name_of, np.unique(self.tree.function[self._measured_nodes]))
+        return any(construct_of(name) for name in names if "omp" in name)
+
+    @cached_property
+    def starts_or_ends_mpi(self) -> Array:
+        """True for the nodes of the call tree in or below MPI_Init and MPI_Finalize."""
+        if not self.has_mpi:
+            return np.zeros(len(self.tree.parent), bool)
+        inside: Array = (self.is_named(INIT) | self.is_named(FINALIZE))[self.tree.function]
+        for nodes in levels(self.tree.parent)[1:]:
+            inside[nodes] |= inside[self.tree.parent[nodes]]
+        return inside
+
+    def is_named(self, name: re.Pattern[str]) -> Array:
+        """True for the functions whose whole name matches."""
+        return np.array([bool(name.fullmatch(one)) for one in self._names], bool)
+
+    @cached_property
+    def main_threads(self) -> "pd.Series[int]":
+        """Each rank's main thread, by rank: the first that calls MPI, or else its first."""
+        tracks = self.tracks
+        threads = tracks[(tracks["kind"] == TrackKind.THREAD) & tracks["rank"].notna()]
+        calls_mpi = np.zeros(len(tracks), bool)
+        for rows in self.tree.values.values():
+            calls_mpi[rows["track"].to_numpy()[self.tree.is_of(*MPI_OPS)[rows["node"]]]] = True
+        threads = threads.iloc[np.argsort(~calls_mpi[threads.index], kind="stable")]
+        firsts = threads.drop_duplicates("rank")
+        return pd.Series(firsts.index, firsts["rank"].to_numpy(np.int64)).sort_index()
+
+    @cached_property
+    def busy_intervals(self) -> dict[int, tuple[Array, Array]]:
+        """By device track: the union of the work on all its streams."""
+        run = self.run
+        rows = np.flatnonzero(run.spans_on(TrackKind.STREAM))
+        device = run.ancestor(TrackKind.DEVICE)[column(run["spans"], "track")[rows]]
+        order = np.argsort(device, kind="stable")
+        start, end = (times[rows[order]] for times in span_bounds(run["spans"]))
+        return {track: union(start[part], end[part]) for track, part in group_slices(device[order])}
+
+    @cached_property
+    def seconds_per_unit(self) -> float | None:
+        """What one unit of the primary metric is in seconds; an estimate unless that is 1."""
+        metric = self.primary
+        if metric is None or not is_clock_like(metric):
+            return None
+        if metric.unit == "s":
+            return 1.0
+        track, time, weight = self.timed_samples(metric)
+        # While a thread runs, the pause before a sample is the time that its period took.
+        pause = np.diff(time)
+        usable = (track[1:] == track[:-1]) & (weight[1:] > 0) & (pause > 0)
+        if usable.sum() < _MIN_GAPS:
+            return None
+        return float(np.median(pause[usable] / weight[1:][usable])) / NS_PER_S
+
+    def sample_rows(self, metric: Metric) -> Array:
+        """True for the samples that count towards a metric."""
+        number = column(self.run["samples"], "metric")
+        if metric == SAMPLES:
+            return np.ones(len(number), bool)
+        stored = stored_metrics(self.run)
+        matches: Array = number == (stored.index(metric) if metric in stored else NONE)
+        return matches
+
+    def timed_samples(self, metric: Metric) -> tuple[Array, Array, Array]:
+        """Track, time and weight in the metric's unit, by track and time, without idle."""
+        samples = self.run["samples"]
+        track, time = column(samples, "track"), column(samples, "time", NONE)
+        idle = self.tree.is_of(Op.IDLE)[self.tree.node_of_stack[column(samples, "stack")]]
+        rows = np.flatnonzero(self.sample_rows(metric) & (time != NONE) & ~idle)
+        rows = rows[np.lexsort((time[rows], track[rows]))]
+        weight = np.ones(len(rows)) if metric == SAMPLES else column(samples, "weight")[rows]
+        return track[rows], time[rows], weight / unit_divisor(metric)
+
+    def noun(self, metric: Metric) -> str:
+        """What a metric counts, for use in a sentence."""
+        if metric == TIME:
+            return "traced time" if len(self.run["spans"]) else "profiled time"
+        if is_waiting_time(metric):
+            return "waiting time"
+        if metric.unit == "s" and not (metric.sampled or "cpu" in metric.name.lower()):
+            return _NOT_CPU_TIME.get(metric.name, "profiled time")
+        if metric.unit == "s":
+            has_idle = metric in self.tree.values and self.measures(Op.IDLE)
+            return _NOT_CPU_TIME.get(metric.name, "sampled time" if has_idle else "CPU time")
+        if is_clock_like(metric) or metric == SAMPLES:
+            return "cycles" if "cycles" in metric.name else "samples"
+        return "instructions" if _INSTRUCTIONS.fullmatch(metric.name) else f"{metric.name} events"
+
+    def name_of(self, function: int) -> str:
+        return self._names[function]
+
+    @cached_property
+    def _names(self) -> list[str]:
+        names: list[str] = self.run["functions"]["name"].to_pylist()
+        return names
+
+
+def cached_per_run(compute: Callable[[RunAnalysis], T]) -> Callable[[RunAnalysis], T]:
+    """Cache a function's result for each run. Callers must not change that result."""
+    return wraps(compute)(lambda analysis: analysis.compute_once(compute))

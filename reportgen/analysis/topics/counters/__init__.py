@@ -1,0 +1,74 @@
+"""Hardware counters."""
+
+import pandas as pd
+
+from reportgen.analysis.core.declarations import ComparedTable
+from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run, is_clock_like
+from reportgen.model.profile import SAMPLES
+
+
+def _of_whole_run(counters: pd.DataFrame) -> pd.DataFrame:
+    return counters[counters["readings"].isin([1]) | (counters["kind"] != "reading")]
+
+
+def _losses(topdown: pd.DataFrame) -> pd.DataFrame:
+    """Less is better of all but retiring, which is what they leave."""
+    return topdown[topdown["name"] != "retiring"]
+
+
+# The measure behind each key of the summary.
+SUMMARY = {
+    "dram_read_bytes_per_s": "dram_read_rate",
+    "dram_write_bytes_per_s": "dram_write_rate",
+    "cross_socket_share": "cross_socket",
+    "branch_miss_share": "branch_miss",
+    "cache_miss_share": "cache_miss",
+    "l3_miss_share": "l3_miss",
+    "simd_share": "simd",
+}
+KEYS = tuple(SUMMARY)
+FINDINGS = (
+    *("memory_bound", "backend_bound", "frontend_bound", "speculation_bound"),
+    *("little_vectorisation", "cross_socket_traffic"),
+)
+COMPARED: tuple[ComparedTable, ...] = (
+    ComparedTable(
+        "counters",
+        "counter",
+        "Counters",
+        ("name",),
+        ("value",),
+        are_parts=False,
+        compared=_of_whole_run,
+    ),
+    ComparedTable("topdown", "topdown", "Top-down losses", ("name",), ("share",), compared=_losses),
+)
+
+
+@cached_per_run
+def applies(analysis: RunAnalysis) -> bool:
+    """Cycles alone are a clock, and instructions alone a measure of work: they tell no more."""
+    run = analysis.run
+    keys = run["stated"]["key"].unique().to_pylist()
+    if len(run["counts"]):
+        return True
+    if not any(key.startswith("topdown.") for key in keys) and not any(
+        m.unit == "count" and m != SAMPLES and not is_clock_like(m) for m in analysis.metrics
+    ):
+        return False
+    from reportgen.analysis.topics.counters.event_sets import profiled_event_sets
+
+    return any(
+        set(tally.values) - {"cycles", "instructions"} for tally in profiled_event_sets(analysis)
+    )
+
+
+def cpu_time_s(analysis: RunAnalysis) -> float | None:
+    """As it was counted, unless that is for more of the run than a window shows."""
+    counts = analysis.run["counts"]
+    is_windowed = "--window" in analysis.run["diagnostics"]["source"].to_pylist()
+    if not len(counts) or (is_windowed and counts["time"].null_count):
+        return None
+    from reportgen.analysis.topics.counters import event_sets
+
+    return event_sets.cpu_time_s(analysis)

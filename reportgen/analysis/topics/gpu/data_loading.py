@@ -1,0 +1,65 @@
+"""When the threads that feed a device were loading data, as far as names tell."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
+from reportgen.analysis.topics.gpu.host_activity import busiest_threads
+from reportgen.analysis.topics.gpu.kernels.device_work import device_work
+from reportgen.model.columns import Array, column, group_slices
+from reportgen.model.intervals import IntervalSet, union
+from reportgen.model.schema import NONE
+from reportgen.model.trees import subtree_sums
+
+_LOADING = re.compile(
+    r"data[_ ]?load|IteratorGetNext|(?<![a-z])(?:load|get|next|fetch|read)[_ ]?(?:batch|data$)",
+    re.IGNORECASE,
+)
+# A function with more of all calls in it is the training loop, whatever its name.
+_MAX_LAUNCHES = 0.5
+
+
+@dataclass(frozen=True)
+class DataLoading:
+    cover: IntervalSet
+    # The one that takes longest.
+    function: int
+
+
+def _loading_functions(analysis: RunAnalysis, launches: Array) -> Array:
+    named = np.array([bool(_LOADING.search(name)) for name in analysis.functions["name"]], bool)
+    if not named.any() or not len(launches):
+        return named
+    tree, stack = analysis.tree, column(analysis.run["spans"], "stack")[launches]
+    own = np.bincount(tree.node_of_stack[stack[stack != NONE]], minlength=len(tree.parent))
+    inside = subtree_sums(tree.parent, own) * tree.is_outermost
+    loads: Array = named & (
+        np.bincount(tree.function, inside, len(named)) <= _MAX_LAUNCHES * len(launches)
+    )
+    return loads
+
+
+@cached_per_run
+def data_loading(analysis: RunAnalysis) -> dict[int, DataLoading]:
+    """By process. Threads that launch nothing load in the background, and hold nobody up."""
+    run, launches = analysis.run, device_work(analysis).launch
+    launches = launches[launches != NONE]
+    if not (loads := _loading_functions(analysis, launches)).any():
+        return {}
+    spans, process_of = run["spans"], analysis.tracks["process"].to_numpy()
+    track, feeds = column(spans, "track"), np.zeros(len(process_of), bool)
+    feeds[track[launches]] = True
+    launching = set(process_of[feeds].tolist())
+    feeds[[t for p, t in busiest_threads(analysis).items() if p not in launching]] = True
+    rows = np.flatnonzero(loads[run.span_functions] & feeds[track])
+    rows = rows[np.argsort(process_of[track[rows]], kind="stable")]
+    start, duration = column(spans, "start")[rows], column(spans, "duration")[rows]
+    return {
+        process: DataLoading(
+            IntervalSet(*union(start[own], start[own] + duration[own])),
+            int(np.bincount(run.span_functions[rows[own]], duration[own] + 1).argmax()),
+        )
+        for process, own in group_slices(process_of[track[rows]])
+    }

@@ -1,0 +1,188 @@
+"""What the host was doing while a device was idle. It is found by probing, so it is an estimate."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
+from reportgen.analysis.topics.gpu.gaps import GapCause, Gaps
+from reportgen.analysis.topics.gpu.kernels.device_work import device_work
+from reportgen.analysis.topics.gpu.numbered_names import name_families
+from reportgen.analysis.topics.gpu.physical_devices import physical_devices
+from reportgen.model.ccl import PYTORCH_STEP
+from reportgen.model.columns import Array, column, follow
+from reportgen.model.nesting import span_at
+from reportgen.model.schema import NONE
+
+_PROBES = 2000
+_MAX_PATH_DEPTH = 200
+_MIN_CAUSE_SHARE, _MIN_NAMED_SHARE = 0.5, 0.2
+# A function with this much of its share in one callee only passes the time on.
+_MIN_WRAPPER_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class HostActivity:
+    # By function, the innermost first: the share of the probes that were inside it.
+    shares: dict[str, float]
+    wrappers: frozenset[str]
+    untraced: float
+
+    @property
+    def cause(self) -> str | None:
+        """The most specific function that covers most of the time."""
+        covering = [
+            function for function, share in self.shares.items() if share >= _MIN_CAUSE_SHARE
+        ]
+        return min(covering, key=lambda function: round(self.shares[function], 2), default=None)
+
+    @property
+    def largest(self) -> str | None:
+        """Where there is no cause: the function with the largest share, unless that is slight."""
+        notable = [function for function, share in self.shares.items() if share >= _MIN_NAMED_SHARE]
+        return max(notable, key=self.shares.__getitem__, default=None)
+
+
+@cached_per_run
+def busiest_threads(analysis: RunAnalysis) -> dict[int, int]:
+    """By process: the thread that spends the most time working."""
+    load = analysis.work.groupby("track")["self"].sum().sort_values(kind="stable")
+    threads = load.index.to_numpy(np.int64)
+    return dict(zip(analysis.tracks["process"].to_numpy()[threads], threads.tolist(), strict=True))
+
+
+def _sampled_stacks(analysis: RunAnalysis, thread: Array, time: Array) -> Array:
+    """The stack of the next sample, if the thread was running until then."""
+    samples, found = analysis.run["samples"], np.full(len(time), NONE)
+    tracks, times = column(samples, "track"), column(samples, "time", NONE)
+    for track in np.unique(thread):
+        own = np.flatnonzero((tracks == track) & (times != NONE))
+        if len(own) > 2:
+            own, probes = own[np.argsort(times[own])], np.flatnonzero(thread == track)
+            following = own[np.minimum(np.searchsorted(times[own], time[probes]), len(own) - 1)]
+            is_near = np.abs(times[following] - time[probes]) <= 2 * np.median(np.diff(times[own]))
+            found[probes[is_near]] = column(samples, "stack")[following[is_near]]
+    return found
+
+
+def probes_in(gaps: Gaps, count: int) -> tuple[Array, Array]:
+    """Evenly spaced instants of the idle time, and the work that ends the gap of each."""
+    passed = np.cumsum(gaps.length)
+    idle_time = ((np.arange(count) + 0.5) * (passed[-1] / count)).astype(np.int64)
+    gap = np.searchsorted(passed, idle_time, "right")
+    return gaps.end[gap] - (passed[gap] - idle_time), gaps.next[gap]
+
+
+def nodes_at(analysis: RunAnalysis, time: Array, entry: Array) -> Array:
+    """Where the thread was that would launch this work, or else its process's busiest thread."""
+    work, spans = device_work(analysis), analysis.run["spans"]
+    launch, busiest = work.launch[entry], busiest_threads(analysis)
+    processes = analysis.tracks["process"].to_numpy()[work.device[entry]].tolist()
+    main = np.array([busiest.get(process, NONE) for process in processes])
+    launcher = np.where(launch == NONE, main, column(spans, "track")[launch])
+    of_launcher, of_main = np.split(
+        span_at(spans, np.append(launcher, main), np.append(time, time)), 2
+    )
+    span = np.where(of_launcher == NONE, of_main, of_launcher)
+    stack = np.where(span == NONE, NONE, column(spans, "stack")[span])
+    if len(analysis.run["samples"]) and (untraced := stack == NONE).any():
+        stack[untraced] = _sampled_stacks(analysis, launcher[untraced], time[untraced])
+    return follow(stack, analysis.tree.node_of_stack)
+
+
+@cached_per_run
+def _enclosing_functions(analysis: RunAnalysis) -> frozenset[str]:
+    """Functions such as `main`, of which one call holds all launches for the busiest GPU."""
+    launch = device_work(analysis).launch[physical_devices(analysis)[0].occupancy.rows]
+    if not len(launch := launch[launch != NONE]):
+        return frozenset()
+    spans, names, found = analysis.run["spans"], name_families(analysis).names, set()
+    start, duration, parent = (column(spans, key) for key in ("start", "duration", "parent"))
+    span, last = parent[launch[start[launch].argmin()]], start[launch].max()
+    while span != NONE:
+        if start[span] + duration[span] >= last:
+            found.add(names[analysis.run.span_functions[span]])
+        span = parent[span]
+    return frozenset(found)
+
+
+def is_enclosing_function(analysis: RunAnalysis, name: str) -> bool:
+    """Whether the host is in this function all along, so that it explains no gap."""
+    return name.startswith(PYTORCH_STEP) or name in _enclosing_functions(analysis)
+
+
+def _informative_path(analysis: RunAnalysis, node: int) -> list[str]:
+    """The distinct functions of a call path that tell something, the innermost first."""
+    tree, names, path = analysis.tree, name_families(analysis).names, list[str]()
+    while node != NONE and len(path) < _MAX_PATH_DEPTH:
+        path.append(names[tree.function[node]])
+        node = tree.parent[node]
+    return [name for name in dict.fromkeys(path) if not is_enclosing_function(analysis, name)]
+
+
+def host_activity_at(analysis: RunAnalysis, nodes: Array) -> HostActivity:
+    inside, calls = Counter[str](), Counter[tuple[str, str]]()
+    depth, untraced = dict[str, int](), 0
+    for node, count in Counter(nodes.tolist()).items():
+        path = _informative_path(analysis, node)
+        untraced += 0 if path else count
+        for place, function in enumerate(path):
+            inside[function] += count
+            depth[function] = max(depth.get(function, 0), len(path) - place)
+            if place:
+                calls[function, path[place - 1]] += count
+    wrappers = {
+        caller for (caller, _), n in calls.items() if n >= _MIN_WRAPPER_SHARE * inside[caller]
+    }
+    innermost_first = sorted(inside, key=lambda function: -depth[function])
+    shares = {function: inside[function] / len(nodes) for function in innermost_first}
+    return HostActivity(shares, frozenset(wrappers), untraced / len(nodes))
+
+
+def host_activity_in(analysis: RunAnalysis, gaps: Gaps) -> HostActivity:
+    if not len(gaps.start):
+        return HostActivity({}, frozenset(), 0)
+    return host_activity_at(analysis, nodes_at(analysis, *probes_in(gaps, _PROBES)))
+
+
+@cached_per_run
+def host_activity_while_idle(analysis: RunAnalysis) -> HostActivity | None:
+    """Return what the host does while the busiest GPU is idle, or None without a GPU."""
+    return (
+        host_activity_in(analysis, found[0].gaps) if (found := physical_devices(analysis)) else None
+    )
+
+
+@cached_per_run
+def gaps_outside_work(analysis: RunAnalysis) -> Gaps:
+    """The time before the busiest GPU's first work, and that after its last."""
+    device, (first, last) = physical_devices(analysis)[0].occupancy, analysis.run.extent or (0, 0)
+    start, end = np.array([[first, device.last], [device.first, last]])
+    both = Gaps(start, end, device.rows[[0, -1]], np.full(2, GapCause.HOST_WAIT))
+    return both.only(end > start)
+
+
+def _own_time_in(analysis: RunAnalysis, gaps: Gaps, function: int) -> float:
+    if not len(gaps.start):
+        return 0.0
+    nodes = nodes_at(analysis, *probes_in(gaps, _PROBES))
+    return gaps.total_s * float(np.mean(follow(nodes, analysis.tree.function) == function))
+
+
+def own_time_while_idle(analysis: RunAnalysis, function: int) -> float:
+    """The seconds in a function's own code in which the busiest GPU has nothing to do."""
+    idle = (physical_devices(analysis)[0].gaps, gaps_outside_work(analysis))
+    return sum(_own_time_in(analysis, gaps, function) for gaps in idle)
+
+
+def start_up_s(analysis: RunAnalysis, function: int) -> float | None:
+    """The time until the busiest GPU's first work, if this function holds it up mostly then."""
+    outside = gaps_outside_work(analysis)
+    before = outside.only(outside.start < physical_devices(analysis)[0].occupancy.first)
+    own_s = _own_time_in(analysis, before, function)
+    return (
+        before.total_s
+        if own_s > _MIN_CAUSE_SHARE * own_time_while_idle(analysis, function)
+        else None
+    )

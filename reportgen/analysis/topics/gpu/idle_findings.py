@@ -1,0 +1,250 @@
+"""Devices that wait for the host. Each stretch of idle time goes into one finding at most."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute as pc
+
+from reportgen.analysis.core.prose import Name, Prose
+from reportgen.analysis.core.timeline_links import rank_to_show, timeline_origin_ns, timeline_view
+from reportgen.analysis.findings.finding import MIN_GAIN_SHARE, Evidence, Finding, severity_of
+from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
+from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.topics.gpu.data_loading import data_loading
+from reportgen.analysis.topics.gpu.gaps import GapCause, Gaps
+from reportgen.analysis.topics.gpu.host_activity import (
+    HostActivity,
+    host_activity_in,
+    host_activity_while_idle,
+)
+from reportgen.analysis.topics.gpu.occupancy import unrecorded_columns
+from reportgen.analysis.topics.gpu.physical_devices import physical_devices
+from reportgen.analysis.topics.gpu.steps import steps_table
+from reportgen.model.schema import NS_PER_S
+from reportgen.units import format_count, percent, seconds
+
+IDLE_SHARE, LONG_GAPS_SHARE, LOADING_SHARE = 0.5, 0.1, 0.05
+# A handful of launches says nothing about how a device is fed.
+_MIN_GAPS = 20
+# No launch or synchronisation takes this long: the host has other work.
+_LONG_NS = 10_000_000
+_MOSTLY = 0.5
+
+_SAMPLE = """\
+# Before: the device waits while each batch is prepared
+loader = DataLoader(data, batch_size=64)
+# After: workers prepare the next batches meanwhile
+loader = DataLoader(data, batch_size=64, num_workers=4, pin_memory=True)"""
+_PREFETCH = "Prepare the next batches in worker processes while the current step runs."
+_IF_PREFETCHED = "if each batch were ready when it is needed"
+_REMEDIES = {
+    GapCause.KERNEL_GAP: (
+        "Most gaps lie between queued kernels: fuse them, or replay them as a graph."
+    ),
+    GapCause.SYNC_WAIT: (
+        "In most of that time work is queued but waits for an event or another device: look at "
+        "the dependencies between streams."
+    ),
+    GapCause.UNKNOWN_WAIT: (
+        "Record the runtime's calls too (rocprofv3 --hip-trace, nsys -t cuda), to see whether it "
+        "waits for the host. If the longest gaps are only start-up, leave that out with --window."
+    ),
+}
+_HOST_BOUND_REMEDY = (
+    "Make the host's work between launches cheaper or move it to other threads or the device, "
+    "and launch larger pieces of work."
+)
+
+
+@dataclass(frozen=True)
+class _IdleDevice:
+    place: str
+    active_s: float
+    gaps: Gaps
+
+
+def is_worth_reporting(analysis: RunAnalysis, gain_s: float) -> bool:
+    return gain_s >= MIN_GAIN_SHARE * (analysis.run.elapsed_s or 0)
+
+
+def _prefetch_advice(gain_s: float) -> str:
+    return f"Loading data in the background would save up to {seconds(gain_s)}."
+
+
+def _describe_host_activity(
+    analysis: RunAnalysis, doing: HostActivity | None
+) -> tuple[Prose, Name | None]:
+    if doing and doing.cause is None and doing.untraced >= _MOSTLY and len(analysis.threads):
+        return (f" For {percent(doing.untraced)} of that, the host runs untraced code.",), None
+    if doing is None or (function := doing.cause or doing.largest) is None:
+        return (), None
+    name, share = Name(function), percent(doing.shares[function])
+    return (f" For {share} of that, the host is in ", name, "."), name if doing.cause else None
+
+
+def _longest_gap_evidence(analysis: RunAnalysis, gaps: Gaps) -> Evidence:
+    gap = gaps.length.argmax()
+    start = int(gaps.start[gap]) - timeline_origin_ns(analysis)
+    rank = rank_to_show(
+        analysis, analysis.tracks["rank"].iat[physical_devices(analysis)[0].tracks[0]]
+    )
+    view = timeline_view(start / NS_PER_S, int(gaps.length[gap]) / NS_PER_S, rank)
+    return Evidence("timeline", "See the longest gap", view)
+
+
+def _check_mostly_idle(
+    analysis: RunAnalysis, device: _IdleDevice, loading_s: float, threshold: float
+) -> Finding | None:
+    gaps, idle_s = device.gaps, device.gaps.total_s
+    share, is_loading = idle_s / device.active_s, loading_s >= _MOSTLY * idle_s
+    gain = loading_s if is_loading else idle_s / 2
+    if len(gaps.start) < _MIN_GAPS or share < threshold or not is_worth_reporting(analysis, gain):
+        return None
+    meanwhile, function = _describe_host_activity(analysis, host_activity_while_idle(analysis))
+    halving = f"Halving the device's idle time would save about {seconds(gain)}."
+    remedy = _REMEDIES.get(
+        GapCause(int(np.bincount(gaps.cause, gaps.length).argmax())), _HOST_BOUND_REMEDY
+    )
+    loading = f" Loading data takes {percent(loading_s / idle_s)} of the gaps."
+    is_notable = not is_loading and loading_s >= LOADING_SHARE * device.active_s
+    return Finding(
+        id="idle_device",
+        severity=severity_of(analysis, gain),
+        title=(
+            Name(device.place),
+            f" is idle for {percent(share)} of the time between its first and last work",
+        ),
+        value=share,
+        threshold=threshold,
+        measured=(
+            f"Its {len(gaps.start):,} gaps add up to {seconds(idle_s)}.",
+            *meanwhile,
+            *[loading] * is_notable,
+        ),
+        place=function or device.place,
+        next_step=(_PREFETCH if is_loading else remedy,),
+        evidence=Evidence("devices", "See the gaps"),
+        gain_s=gain,
+        assumption=_IF_PREFETCHED if is_loading else "if the gaps were half as long",
+        advice=(_prefetch_advice(gain) if is_loading else halving,),
+        sample=_SAMPLE if is_loading else "",
+    )
+
+
+def _check_long_gaps(
+    analysis: RunAnalysis, device: _IdleDevice, gaps: Gaps, threshold: float
+) -> Finding | None:
+    gaps = gaps.only(gaps.length >= _LONG_NS)
+    gain = gaps.total_s
+    if (share := gain / device.active_s) < threshold or not is_worth_reporting(analysis, gain):
+        return None
+    meanwhile, function = _describe_host_activity(analysis, host_activity_in(analysis, gaps))
+    count = format_count(len(gaps.start), "long gap")
+    return Finding(
+        id="long_gaps",
+        severity=severity_of(analysis, gain),
+        title=(Name(device.place), f" stands still for {seconds(gain)} in {count}"),
+        value=share,
+        threshold=threshold,
+        measured=(
+            f"Gaps of {seconds(_LONG_NS / NS_PER_S)} or more take {percent(share)} of the time "
+            "between its first and last work.",
+            *meanwhile,
+        ),
+        place=function or device.place,
+        next_step=(
+            "Move what the host does there to another thread, or queue work for the device first. "
+            "If it is only start-up, leave it out with --window.",
+        ),
+        evidence=_longest_gap_evidence(analysis, gaps),
+        gain_s=gain,
+        assumption="if the device had work during these gaps",
+        advice=(f"Keeping the device fed in {count} would save up to {seconds(gain)}.",),
+    )
+
+
+def _check_slow_loading(
+    analysis: RunAnalysis, function: int, lost_s: float, whole_s: float, threshold: float
+) -> Finding | None:
+    if (share := lost_s / whole_s) < threshold or not is_worth_reporting(analysis, lost_s):
+        return None
+    name, has_device = Name(analysis.name_of(function)), bool(analysis.busy_intervals)
+    measured = (
+        f"Between its first and last work, the busiest device is idle for {seconds(lost_s)} "
+        "while the host is in "
+        if has_device
+        else f"The steps wait for at least {seconds(lost_s)} in "
+    )
+    return Finding(
+        id="slow_data_loading",
+        severity=severity_of(analysis, lost_s),
+        title=(f"Waiting for data takes {percent(share)} of the time",),
+        value=share,
+        threshold=threshold,
+        measured=(measured, name, "."),
+        place=name,
+        next_step=(_PREFETCH,),
+        evidence=(
+            Evidence("devices", "See the gaps")
+            if has_device
+            else Evidence("steps", "See the steps")
+        ),
+        gain_s=lost_s,
+        assumption=_IF_PREFETCHED,
+        advice=(_prefetch_advice(lost_s),),
+        sample=_SAMPLE,
+    )
+
+
+def _check_loading_without_devices(analysis: RunAnalysis, threshold: float) -> Finding | None:
+    """Check the rank that loads least. Longer loading on others is the straggler's finding."""
+    steps, loading = steps_table(analysis), data_loading(analysis)
+    if not len(steps) or not loading:
+        return None
+    sums = steps.groupby("process")[["data_loading_s", "time_s"]].sum()
+    lost_s, whole_s = sums.iloc[int(sums["data_loading_s"].argmin())]
+    function = next(iter(loading.values())).function
+    return _check_slow_loading(analysis, function, float(lost_s), float(whole_s), threshold)
+
+
+def _draws_frames(analysis: RunAnalysis) -> bool:
+    """Whether the run draws frames, so that its device waits for the display by design."""
+    run = analysis.run
+    return bool(len(run["presents"]) or pc.any(pc.equal(run["marks"]["name"], "VSync")).as_py())
+
+
+def idle_device(
+    analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
+) -> Iterator[Finding]:
+    """Judged by the busiest device, between its first and last work: start-up does not count."""
+    for_loading = thresholds.of("slow_data_loading", LOADING_SHARE)
+    if not physical_devices(analysis):
+        yield from filter(None, [_check_loading_without_devices(analysis, for_loading)])
+        return
+    if "compute_s" in unrecorded_columns(analysis):
+        # Kernels may fill the gaps between copies.
+        return
+    board = physical_devices(analysis)[0]
+    if not len((gaps := board.gaps).start) or _draws_frames(analysis):
+        return
+    device = _IdleDevice(
+        board.name, (board.occupancy.last - board.occupancy.first) / NS_PER_S, gaps
+    )
+    loading = data_loading(analysis).get(analysis.tracks["process"].to_numpy()[board.tracks[0]])
+    in_loading = loading.cover.within(gaps.start, gaps.end) if loading else 0 * gaps.start
+    loading_s = int(in_loading.sum()) / NS_PER_S
+    if idle := _check_mostly_idle(
+        analysis, device, loading_s, thresholds.of("idle_device", IDLE_SHARE)
+    ):
+        yield idle
+        return
+    if loading and (
+        slow := _check_slow_loading(
+            analysis, loading.function, loading_s, device.active_s, for_loading
+        )
+    ):
+        yield slow
+        gaps = gaps.only(in_loading < _MOSTLY * gaps.length)
+    threshold = thresholds.of("long_gaps", LONG_GAPS_SHARE)
+    yield from filter(None, [_check_long_gaps(analysis, device, gaps, threshold)])

@@ -1,0 +1,69 @@
+"""Synchronising calls during which a device's queue runs empty."""
+
+from collections.abc import Iterator
+
+from reportgen.analysis.core.prose import Name
+from reportgen.analysis.findings.finding import Evidence, Finding, severity_of
+from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
+from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.topics.gpu.kernels.findings.losses import (
+    costliest_function,
+    device_phrase,
+    is_synchronous_copy,
+    main_caller,
+    queue_drains,
+    worst_loss,
+)
+from reportgen.model.columns import Array
+from reportgen.units import format_count, percent, seconds
+
+SHARE = 0.05
+# A program must wait for its results now and then.
+_MIN_CALLS = 5
+
+_SAMPLE = """\
+# Before: the host waits for the device in every step
+total += loss.item()
+# After: the sum stays on the device and is read once
+total += loss.detach()"""
+
+
+def blocking_calls(
+    analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
+) -> Iterator[Finding]:
+    """Waiting costs nothing while the device works. The loss is the gap that follows."""
+    functions, threshold = analysis.run.span_functions, thresholds.of("blocking_calls", SHARE)
+
+    def lost(device: int) -> tuple[Array, Array]:
+        drained = queue_drains(analysis)[device]
+        own = ~is_synchronous_copy(analysis)[functions[drained.call]]
+        own &= own.sum() >= _MIN_CALLS
+        return drained.call[own], drained.cost[own]
+
+    if not (loss := worst_loss(analysis, lost, threshold, 1)):
+        return
+    call = costliest_function(analysis, functions[loss.spans], loss.costs) or Name()
+    caller = main_caller(analysis, loss.spans, loss.costs)
+    yield Finding(
+        id="blocking_calls",
+        severity=severity_of(analysis, loss.time_s),
+        title=("Waiting in ", call, f" leaves a device idle for {percent(loss.share)} of its time"),
+        value=loss.share,
+        threshold=threshold,
+        measured=(
+            *device_phrase(analysis, loss),
+            f" the queue runs empty during {format_count(len(loss.spans), 'synchronising call')}. "
+            f"The host could have filled {seconds(loss.time_s)} of the gaps that follow.",
+            *((" The costliest calls come from ", caller, ".") if caller else ()),
+        ),
+        place=caller or call,
+        next_step=(
+            "Synchronise less often, so that the host can launch ahead: keep results on the "
+            "device, read them a step later, and order streams with events.",
+        ),
+        evidence=Evidence("launches", "See the runtime calls"),
+        gain_s=loss.time_s,
+        assumption="if the host had gone on instead of waiting",
+        advice=(f"Synchronising less often could save up to {seconds(loss.time_s)}.",),
+        sample=_SAMPLE if caller and caller.startswith("aten::") else "",
+    )

@@ -1,0 +1,92 @@
+"""Kernels that end sooner than the host can launch the next."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from reportgen.analysis.core.prose import Name
+from reportgen.analysis.findings.finding import Evidence, Finding, severity_of
+from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
+from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.topics.gpu.kernels.device_work import WorkClass, device_work
+from reportgen.analysis.topics.gpu.kernels.findings.losses import (
+    costliest_function,
+    device_phrase,
+    queue_drains,
+    worst_loss,
+)
+from reportgen.analysis.topics.gpu.kernels.scopes import entries_by_device
+from reportgen.model.columns import Array, column
+from reportgen.model.schema import NONE, NS_PER_S
+from reportgen.units import format_count, percent, seconds
+
+SHARE = 0.1
+MIN_KERNELS = 50
+TINY_NS = 20_000
+# In a longer gap the host does more than launch.
+MAX_GAP_NS = 100_000
+_SAVED_SHARE = 0.5
+
+_SAMPLE = """\
+# PyTorch: fuse operators, and replay their launches as a graph
+model = torch.compile(model, mode="reduce-overhead")
+# CUDA: capture the loop's body once, then call cudaGraphLaunch"""
+
+
+def _launch_gaps(analysis: RunAnalysis, device: int) -> tuple[Array, Array]:
+    """Tiny kernels after which the next launch came too late, and the gap after each."""
+    work, entries = device_work(analysis), entries_by_device(analysis)[device]
+    spans, (start, end) = analysis.run["spans"], analysis.busy_intervals[device]
+    interval = np.searchsorted(start, work.start[entries], "right") - 1
+    first, last = np.zeros((2, len(start)), np.int32)
+    opens, closes = work.start[entries] == start[interval], work.end[entries] == end[interval]
+    first[interval[opens]], last[interval[closes]] = entries[opens], entries[closes]
+    before, call, gap = last[:-1], work.launch[first[1:]], start[1:] - end[:-1]
+    returned = column(spans, "start")[call] + column(spans, "duration")[call]
+    starved = (call != NONE) & (returned > end[:-1]) & (gap <= MAX_GAP_NS)
+    # The kernels of one graph have no launch between them.
+    starved &= call != work.launch[before]
+    starved &= work.kind[before] == WorkClass.COMPUTE
+    starved &= work.end[before] - work.start[before] <= TINY_NS
+    starved[queue_drains(analysis)[device].gap] = False
+    starved &= starved.sum() >= MIN_KERNELS
+    return work.span[before[starved]], gap[starved]
+
+
+def launch_bound(
+    analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
+) -> Iterator[Finding]:
+    run, threshold = analysis.run, thresholds.of("launch_bound", SHARE)
+    if not (
+        loss := worst_loss(
+            analysis, lambda own: _launch_gaps(analysis, own), threshold, _SAVED_SHARE
+        )
+    ):
+        return
+    gain, count = _SAVED_SHARE * loss.time_s, len(loss.spans)
+    kernel = costliest_function(analysis, run.span_functions[loss.spans], loss.costs) or Name()
+    mean_s = column(run["spans"], "duration")[loss.spans].mean() / NS_PER_S
+    yield Finding(
+        id="launch_bound",
+        severity=severity_of(analysis, gain),
+        title=(
+            f"Tiny kernels leave a device waiting for launches for {percent(loss.share)} of its "
+            "time",
+        ),
+        value=loss.share,
+        threshold=threshold,
+        measured=(
+            *device_phrase(analysis, loss),
+            f" {format_count(count, 'kernel')} run for {seconds(mean_s)} on average, and the next "
+            f"starts {seconds(loss.time_s / count)} later. The most time is lost after ",
+            kernel,
+            ". The profiler adds its own cost to every launch.",
+        ),
+        place=kernel,
+        next_step=("Launch fewer, larger kernels: fuse them, enlarge the batch, or use a graph.",),
+        evidence=Evidence("launches", "See the launches"),
+        gain_s=gain,
+        assumption="if there were half as many launches",
+        advice=(f"Fusing tiny kernels would save about {seconds(gain)}.",),
+        sample=_SAMPLE,
+    )

@@ -1,0 +1,133 @@
+"""Work that was launched and has not started: how long it waits, and how much of it there is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.core.activity import bin_edges
+from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
+from reportgen.analysis.topics.gpu.kernels.device_work import device_work
+from reportgen.analysis.topics.gpu.kernels.durations import duration_statistics, histogram
+from reportgen.analysis.topics.gpu.kernels.scopes import DeviceScope, device_columns, device_scopes
+from reportgen.model.columns import Array, column, group_slices
+from reportgen.model.intervals import time_per_bin
+from reportgen.model.schema import NONE, NS_PER_S
+
+# With more launches than this, a device's row in the timeline holds means.
+_MAX_EXACT, _TIMELINE_BINS = 5000, 1000
+
+
+@dataclass(frozen=True)
+class QueueWaits:
+    """From the return of a launching call to the start of its work; empty if that came first."""
+
+    stream: Array
+    device: Array
+    begin: Array
+    end: Array
+    # Whether earlier work on its stream had yet to end when the call returned.
+    queued: Array
+
+    @property
+    def delay(self) -> Array:
+        result: Array = self.end - self.begin
+        return result
+
+    def on(self, devices: tuple[int, ...]) -> "QueueWaits":
+        if not devices:
+            return self
+        own = np.isin(self.device, devices)
+        return QueueWaits(*(values[own] for values in vars(self).values()))
+
+
+@cached_per_run
+def queue_waits(analysis: RunAnalysis) -> QueueWaits:
+    """Of the work whose launch is known, by stream and start."""
+    work, spans = device_work(analysis), analysis.run["spans"]
+    known = work.launch != NONE
+    call, start = work.launch[known], work.start[known]
+    returned = column(spans, "start")[call] + column(spans, "duration")[call]
+    begin = np.minimum(returned, start)
+    follows = np.append(False, work.stream[1:] == work.stream[:-1])[: len(work)]
+    queued = follows[known] & (np.roll(work.end, 1)[known] > begin)
+    return QueueWaits(work.stream[known], work.device[known], begin, start, queued)
+
+
+@dataclass(frozen=True)
+class LaunchDelays:
+    median_s: float
+    p95_s: float
+    unqueued_share: float
+    # Their histogram.
+    classes: pd.DataFrame
+
+
+def delays_in(analysis: RunAnalysis, scope: DeviceScope) -> LaunchDelays | None:
+    each = queue_waits(analysis).on(scope.devices)
+    if not len(delay := each.delay):
+        return None
+    median, p95 = np.quantile(delay, (0.5, 0.95)) / NS_PER_S
+    return LaunchDelays(median, p95, 1 - each.queued.mean(), histogram(delay))
+
+
+def _max_queue_depth(begin: Array, end: Array) -> int:
+    """`end` is sorted."""
+    started = np.searchsorted(end, np.sort(begin), "right")
+    return int((np.arange(1, len(begin) + 1) - started).max(initial=0))
+
+
+@cached_per_run
+def queues_table(analysis: RunAnalysis) -> pd.DataFrame:
+    """Its index is the device's track."""
+    each = queue_waits(analysis)
+    if not len(each.stream):
+        return pd.DataFrame()
+    delays, parts = (
+        duration_statistics(each.stream, each.delay),
+        [p for _, p in group_slices(each.stream)],
+    )
+    device = each.device[[part.start for part in parts]]
+    length = np.array([each.end[part.stop - 1] - each.begin[part].min() for part in parts])
+    values = {
+        "stream": analysis.tracks["label"].to_numpy()[delays.index],
+        "launches": delays["calls"].to_numpy(),
+        **{f"delay_{key}": delays[key].to_numpy() for key in ("median_s", "p95_s", "max_s")},
+        "queue_mean": delays["time_s"].to_numpy() * NS_PER_S / np.maximum(length, 1),
+        "queue_max": [_max_queue_depth(each.begin[part], each.end[part]) for part in parts],
+    }
+    return pd.DataFrame(device_columns(analysis, device) | values).set_axis(device)
+
+
+def _mean_depth(each: QueueWaits, edges: Array) -> Array:
+    result: Array = time_per_bin(each.begin, each.end, edges) / np.diff(edges)
+    return result
+
+
+def depth_over_time(analysis: RunAnalysis, scope: DeviceScope) -> tuple[Array, Array] | None:
+    """Bin edges in seconds, and the mean number of waiting operations per device in each bin."""
+    edges, each = bin_edges(analysis.run), queue_waits(analysis).on(scope.devices)
+    if edges is None or not len(each.stream):
+        return None
+    return edges / NS_PER_S, _mean_depth(each, edges) / np.count_nonzero(np.bincount(each.device))
+
+
+def _depth_readings(analysis: RunAnalysis, each: QueueWaits) -> tuple[str, Array, Array]:
+    edges = bin_edges(analysis.run, _TIMELINE_BINS)
+    if edges is not None and len(each.end) > _MAX_EXACT:
+        return "Queue depth (mean)", edges[:-1].astype(np.int64), _mean_depth(each, edges)
+    times = np.union1d(each.begin, each.end)
+    entered, left = (np.searchsorted(np.sort(t), times, "right") for t in (each.begin, each.end))
+    return "Queue depth", times, (entered - left).astype(float)
+
+
+def depth_rows(analysis: RunAnalysis) -> pd.DataFrame:
+    """As counters of the devices that can be looked at alone."""
+    alone = [scope.devices[0] for scope in device_scopes(analysis) if len(scope.devices) == 1]
+    rows = []
+    for device in alone or analysis.busy_intervals:
+        if (each := queue_waits(analysis).on((device,))).delay.any():
+            name, time, value = _depth_readings(analysis, each)
+            readings = {"track": device, "time": time, "name": name, "series": "", "value": value}
+            rows.append(pd.DataFrame(readings | {"unit": "count", "cumulative": False}))
+    return pd.concat(rows, ignore_index=True) if rows else pd.DataFrame()

@@ -1,0 +1,39 @@
+"""What this topic adds to a report."""
+
+import pandas as pd
+
+from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.topics.gpu.kernels import transfers
+from reportgen.analysis.topics.gpu.kernels.api_calls import api_calls_in
+from reportgen.analysis.topics.gpu.kernels.findings import RULES
+from reportgen.analysis.topics.gpu.kernels.launchers import launchers_in
+from reportgen.analysis.topics.gpu.kernels.queues import depth_rows, queues_table
+from reportgen.analysis.topics.gpu.kernels.scopes import ALL_DEVICES
+from reportgen.analysis.topics.gpu.kernels.shapes import operators_in
+from reportgen.analysis.topics.gpu.kernels.totals import device_kernels_table, kernels_table
+
+__all__ = ["RULES", "figures", "tables", "timeline_rows"]
+
+
+def tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
+    calls = {"api_calls": api_calls_in(analysis, ALL_DEVICES)}
+    if not analysis.busy_intervals:
+        return calls
+    return calls | {
+        "kernels": kernels_table(analysis),
+        "device_kernels": device_kernels_table(analysis),
+        "launchers": launchers_in(analysis, ALL_DEVICES),
+        "operator_shapes": operators_in(analysis, ALL_DEVICES),
+        "stream_queues": queues_table(analysis),
+        "transfers": transfers.transfers_table(analysis),
+        "device_transfers": transfers.device_transfers_table(analysis),
+        "transfer_sizes": transfers.sizes_in(analysis, ALL_DEVICES),
+    }
+
+
+def figures(analysis: RunAnalysis) -> dict[str, float | None]:
+    return {}
+
+
+def timeline_rows(analysis: RunAnalysis) -> pd.DataFrame:
+    return depth_rows(analysis)

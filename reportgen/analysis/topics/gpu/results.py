@@ -1,0 +1,53 @@
+"""What this topic adds to a report."""
+
+from typing import Any
+
+import pandas as pd
+
+from reportgen.analysis.findings.finding import Rule
+from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.topics.gpu.collective_findings import slow_collectives
+from reportgen.analysis.topics.gpu.collectives import members_table, operations_table, sizes_table
+from reportgen.analysis.topics.gpu.devices import devices_table, streams_table
+from reportgen.analysis.topics.gpu.idle_findings import idle_device
+from reportgen.analysis.topics.gpu.idle_tables import idle_functions_table, longest_gaps
+from reportgen.analysis.topics.gpu.physical_devices import utilisation
+from reportgen.analysis.topics.gpu.steps import job_steps, steps_table
+from reportgen.analysis.topics.gpu.verdict import explains_time, sentence
+
+__all__ = ["RULES", "explains_time", "figures", "sentence", "tables"]
+
+RULES: dict[str, Rule] = {
+    "idle devices, slow data loading": idle_device,
+    "stragglers, exposed communication": slow_collectives,
+}
+_TABLES = {
+    "devices": devices_table,
+    "stream_idle": streams_table,
+    "device_gaps": longest_gaps,
+    "idle_host_functions": idle_functions_table,
+    "steps": steps_table,
+    "collective_operations": operations_table,
+    "collective_sizes": sizes_table,
+    "collective_ranks": members_table,
+}
+
+
+def tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
+    return {name: make(analysis) for name, make in _TABLES.items()}
+
+
+def figures(analysis: RunAnalysis) -> dict[str, float | None]:
+    """Device times are means over the devices."""
+    values: dict[str, Any] = {}
+    if len(devices := devices_table(analysis)):
+        values["gpu_utilisation"] = utilisation(analysis)
+        values |= {f"gpu_{key}": devices[key].mean() for key in ("compute_s", "idle_s")}
+        if (communication := devices["communication_s"].mean()) > 0:
+            values["gpu_exposed_communication_s"] = devices["exposed_communication_s"].mean()
+            values["gpu_overlap_efficiency"] = (
+                1 - values["gpu_exposed_communication_s"] / communication
+            )
+    if len(steps_table(analysis)):
+        values["time_per_step_s"] = job_steps(analysis)["max_s"].median()
+    return {key: float(value) for key, value in values.items() if pd.notna(value)}

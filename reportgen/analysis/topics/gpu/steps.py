@@ -1,0 +1,129 @@
+"""The time of each step on each rank, and what it went into."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.core.timeline_links import timeline_origin_ns
+from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
+from reportgen.analysis.topics.gpu.collectives import collective_calls
+from reportgen.analysis.topics.gpu.data_loading import data_loading
+from reportgen.analysis.topics.gpu.kernels.device_work import device_work
+from reportgen.analysis.topics.gpu.numbered_names import number_in
+from reportgen.analysis.topics.gpu.occupancy import (
+    PARTS,
+    Occupancy,
+    occupancies,
+    unrecorded_columns,
+)
+from reportgen.analysis.topics.gpu.step_detection import HostRanges, find_steps, launch_times
+from reportgen.model.columns import Array, group_slices
+from reportgen.model.intervals import IntervalSet, union
+from reportgen.model.schema import NONE, NS_PER_S
+
+# An outlier is this many times the median, and this many deviations above it.
+OUTLIER_FACTOR, _DEVIATIONS = 1.25, 3
+_MAD_TO_DEVIATION = 1.4826
+MIN_FOR_OUTLIERS = 4
+# PyTorch opens one more step as the profiler stops.
+_MAX_STUB_SHARE = 0.05
+
+
+def _step_bounds(
+    analysis: RunAnalysis, ranges: HostRanges, devices: list[Occupancy], launched: Array
+) -> tuple[Array, Array]:
+    """A step lasts until the work that it launched is done, and the next begins no sooner."""
+    work, start, end = device_work(analysis), ranges.start, ranges.end.copy()
+    for device in devices:
+        step = ranges.around(launched[device.rows])
+        is_inside = step != NONE
+        np.maximum.at(end, step[is_inside], work.end[device.rows[is_inside]])
+    end = np.maximum.accumulate(end)
+    return np.maximum(start, np.append(start[0], end[:-1])), end
+
+
+def _without_stubs(ranges: HostRanges) -> HostRanges:
+    duration = ranges.end - ranges.start
+    is_stub = duration < _MAX_STUB_SHARE * np.median(
+        duration[1:-1] if len(duration) > 2 else duration
+    )
+    is_stub[1:-1] = False
+    return ranges.take(~is_stub)
+
+
+def _step_numbers(analysis: RunAnalysis, functions: Array) -> Array:
+    """Those in the names, or else counted from 1."""
+    if len(np.unique(functions)) == len(functions):
+        stated = [number_in(analysis.name_of(function)) for function in functions]
+        if None not in stated and len(set(stated)) == len(stated):
+            return np.array(stated)
+    return np.arange(1, len(functions) + 1)
+
+
+def _host_collectives(analysis: RunAnalysis) -> dict[int, IntervalSet]:
+    calls = collective_calls(analysis)
+    return {
+        member: IntervalSet(*union(calls.start[own], calls.end[own]))
+        for member, own in group_slices(calls.member)
+        if member == calls.process[own.start]
+    }
+
+
+def _outliers(table: pd.DataFrame) -> "pd.Series[bool]":
+    """A step is as slow as its slowest rank."""
+    times = table.groupby("step")["time_s"].max()
+    median = times.median()
+    spread = _DEVIATIONS * _MAD_TO_DEVIATION * (times - median).abs().median()
+    limit = max(OUTLIER_FACTOR * median, median + spread)
+    return table["step"].map(times > limit) & (len(times) >= MIN_FOR_OUTLIERS)
+
+
+@cached_per_run
+def steps_table(analysis: RunAnalysis) -> pd.DataFrame:
+    """A row for each step and process. Device times are means over the process's devices."""
+    if (found := find_steps(analysis)) is None:
+        return pd.DataFrame()
+    name, steps = found
+    process_of, devices = analysis.tracks["process"].to_numpy(), dict[int, list[Occupancy]]()
+    for track, device in occupancies(analysis).items():
+        devices.setdefault(process_of[track], []).append(device)
+    launched, loading = launch_times(analysis)[1], data_loading(analysis)
+    collectives, pieces = _host_collectives(analysis), []
+    for process, found_ranges in steps.items():
+        ranges, own = _without_stubs(found_ranges), devices.get(process, [])
+        start, end = _step_bounds(analysis, ranges, own, launched)
+        unknown = np.full((len(PARTS), len(start)), np.nan)
+        parts = np.mean([device.parts(start, end) for device in own], axis=0) if own else unknown
+        covers = (loading[process].cover if process in loading else None, collectives.get(process))
+        host = [cover.within(start, end) if cover else unknown[0] for cover in covers]
+        times = [start - timeline_origin_ns(analysis), end - start]
+        times += [ranges.end - ranges.start, *parts, *host]
+        numbers = _step_numbers(analysis, ranges.function)
+        pieces.append((np.full(len(start), process), numbers, np.array(times)))
+    owners, numbers, values = (np.concatenate(part, axis=-1) for part in zip(*pieces, strict=True))
+    columns = ["start_s", "time_s", "host_s", *PARTS, "data_loading_s", "host_collectives_s"]
+    tracks = analysis.tracks[["rank", "label"]].iloc[owners].reset_index(drop=True)
+    table = pd.DataFrame(
+        {"name": name, "step": numbers, "rank": tracks["rank"], "process": tracks["label"]}
+    ).join(pd.DataFrame(values.T / NS_PER_S, columns=columns))
+    table[table.columns.intersection(unrecorded_columns(analysis))] = np.nan
+    return table.assign(outlier=_outliers(table)).sort_values(["step", "rank"], kind="stable")
+
+
+@cached_per_run
+def job_steps(analysis: RunAnalysis) -> pd.DataFrame:
+    """By step: means over the processes, the slowest one's time, and who holds the others up."""
+    table = steps_table(analysis)
+    waiting = table[["exposed_communication_s", "host_collectives_s"]].max(axis=1).fillna(0)
+    groups = table.assign(own_s=table["time_s"] - waiting).groupby("step")
+    means = groups[["time_s", "host_s", *PARTS, "data_loading_s", "host_collectives_s"]].mean()
+    slowest, busiest = (
+        table.loc[groups[key].idxmax()].set_index("step") for key in ("time_s", "own_s")
+    )
+    return means.assign(
+        start_s=slowest["start_s"],
+        max_s=slowest["time_s"],
+        outlier=slowest["outlier"],
+        busiest=busiest["process"],
+        rank=busiest["rank"],
+        own_s=groups["own_s"].max(),
+    )

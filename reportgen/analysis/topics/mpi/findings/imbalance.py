@@ -1,0 +1,225 @@
+"""Ranks that wait because one of them has more to do."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.core.prose import Name, Prose
+from reportgen.analysis.findings.finding import (
+    MIN_GAIN_SHARE,
+    Evidence,
+    Finding,
+    index_of_max,
+    index_of_min,
+    severity_of,
+)
+from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
+from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.topics.parallel.useful_time import UsefulTimes, useful_times
+from reportgen.model.operations import Op
+from reportgen.model.schema import NS_PER_S
+from reportgen.units import format_count, percent, seconds
+
+# 1 - load balance.
+IMBALANCE = 0.1
+# The part of the window that ranks wait at collectives beyond what their totals explain.
+SHIFTING = 0.1
+# A function is serial if one rank has this much of it, and it explains this much of the excess.
+_MIN_SERIAL_SHARE, _MIN_EXPLAINED_SHARE = 0.9, 0.5
+
+_BALANCE_SAMPLE = """\
+// Before: the same number of items on each rank, whatever they cost
+first = n * rank / ranks;
+// After: the same cost on each rank
+first = lower_bound(cost_before, n, total_cost * rank / ranks);"""
+_SERIAL_SAMPLE = """\
+// Before: one rank computes while the others wait
+if (rank == 0) prepare(all, n);
+MPI_Bcast(all, n, MPI_DOUBLE, 0, comm);
+// After: each rank computes its own part
+prepare(all + first, count);
+MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_DOUBLE, all, counts, firsts, MPI_DOUBLE, comm);"""
+_DISPATCH_SAMPLE = """\
+// Before: one rank only hands out tasks
+if (rank == 0) dispatch(); else work();
+// After: every rank takes its next task from a shared counter
+MPI_Fetch_and_op(&one, &task, MPI_INT, 0, 0, MPI_SUM, window);"""
+_SHIFTING_SAMPLE = """\
+// Before: every step waits for its slowest rank
+MPI_Allreduce(&own, &sum, 1, MPI_DOUBLE, MPI_SUM, comm);
+// After: the result is needed a step later, so the delays even out
+MPI_Wait(&request, MPI_STATUS_IGNORE);
+MPI_Iallreduce(&own, &sum, 1, MPI_DOUBLE, MPI_SUM, comm, &request);"""
+
+
+@dataclass(frozen=True)
+class _Excess:
+    """The function in which the busiest rank is furthest above the mean."""
+
+    function: int
+    seconds: float
+    is_serial: bool
+    is_io: bool
+
+
+def load_imbalance(
+    analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
+) -> Iterator[Finding]:
+    useful = useful_times(analysis)
+    if useful is None or analysis.run.rank_count < 2 or not np.isfinite(useful.most_s):
+        return
+    gain = useful.most_s - useful.mean_s
+    by_id = {id: thresholds.of(id, IMBALANCE) for id in ("load_imbalance", "serial_fraction")}
+    if gain >= max(min(by_id.values()) * useful.most_s, MIN_GAIN_SHARE * useful.window_s):
+        for finding in _check_static_imbalance(analysis, useful, gain):
+            if gain >= by_id[finding.id] * useful.most_s:
+                yield replace(finding, threshold=by_id[finding.id])
+    else:
+        yield from _check_dynamic_imbalance(
+            analysis, useful, gain, thresholds.of("load_imbalance", SHIFTING)
+        )
+
+
+def _check_static_imbalance(
+    analysis: RunAnalysis, useful: UsefulTimes, gain: float
+) -> Iterator[Finding]:
+    loads = useful.by_process
+    busiest = index_of_max(loads) if len(loads) else None
+    rank = "the busiest rank" if busiest is None else analysis.tracks["label"].iat[busiest]
+    excess = None if busiest is None else _largest_excess(analysis, busiest, len(loads))
+    explains = excess is not None and excess.seconds >= _MIN_EXPLAINED_SHARE * gain
+    if excess and explains and excess.is_io:
+        # The rule for serial I/O has the better advice.
+        return
+    measured: Prose = (_describe_loads(analysis, useful, rank),)
+    if excess and excess.seconds >= 0.1 * gain:
+        name, amount = Name(analysis.name_of(excess.function)), seconds(excess.seconds)
+        measured += (f" The busiest spends {amount} more than the mean in ", name, ".")
+    finding = Finding(
+        id="load_imbalance",
+        severity=severity_of(analysis, gain),
+        title=(
+            f"Load imbalance: {rank} does {useful.most_s / useful.mean_s:.1f} times the mean work",
+        ),
+        value=gain / useful.most_s,
+        threshold=IMBALANCE,
+        measured=measured,
+        place=rank,
+        next_step=("Divide the work by its cost, not by its count, so that ranks end together.",),
+        evidence=Evidence("mpi", "Compare the ranks"),
+        gain_s=gain,
+        assumption="if every rank had the mean work",
+        advice=(f"Giving {rank} less to do would save about {seconds(gain)}.",),
+        sample=_BALANCE_SAMPLE,
+        explains_waiting=True,
+    )
+    if idle := _only_idle_rank(analysis, loads):
+        finding = replace(
+            finding,
+            title=(f"Load imbalance: {idle} has little to do, while the others are even",),
+            measured=measured[:1],
+            place=idle,
+            next_step=("If it only hands out work, give it a share too, or let it share a core.",),
+            advice=(f"Giving {idle} its share would save about {seconds(gain)}.",),
+            sample=_DISPATCH_SAMPLE,
+        )
+    elif excess and explains and excess.is_serial:
+        name = Name(analysis.name_of(excess.function))
+        finding = replace(
+            finding,
+            id="serial_fraction",
+            title=(f"Serial work: only {rank} runs ", name, " while the others wait"),
+            place=f"{name} on {rank}",
+            next_step=("Let every rank do a part of it, or overlap it with the others' work.",),
+            gain_s=min(gain, excess.seconds),
+            assumption="if all ranks shared it",
+            advice=("Sharing ", name, f" would save about {seconds(min(gain, excess.seconds))}."),
+            sample=_SERIAL_SAMPLE,
+        )
+    yield finding
+
+
+def _only_idle_rank(analysis: RunAnalysis, loads: "pd.Series[float]") -> str | None:
+    """The rank without which the others would be balanced."""
+    if len(loads) < 3:
+        return None
+    idlest = index_of_min(loads)
+    others = loads.drop(idlest)
+    is_even = others.mean() >= (1 - IMBALANCE / 2) * others.max()
+    return str(analysis.tracks["label"].iat[idlest]) if is_even else None
+
+
+def _describe_loads(analysis: RunAnalysis, useful: UsefulTimes, rank: str) -> str:
+    loads, about = useful.by_process, "an estimated " if useful.max_is_estimate else ""
+    text = f"Outside MPI, {rank} works for {about}{seconds(useful.most_s)}"
+    text += (
+        f" and the mean of {format_count(analysis.run.rank_count, 'rank')} "
+        f"is {seconds(useful.mean_s)}"
+    )
+    text += f": a load balance of {percent(useful.mean_s / useful.most_s)}."
+    if len(loads) > 2:
+        idlest = analysis.tracks["label"].iat[index_of_min(loads)]
+        text += f" The least is {seconds(loads.min())}, on {idlest}."
+        if near := int((loads >= useful.most_s - 0.1 * (useful.most_s - useful.mean_s)).sum()) - 1:
+            text += f" Nearly as busy: {format_count(near, 'more rank')}."
+    return text
+
+
+def _largest_excess(analysis: RunAnalysis, busiest: int, ranks: int) -> _Excess | None:
+    work = analysis.work
+    if work.empty or not analysis.seconds_per_unit:
+        return None
+    process = analysis.tracks["process"].to_numpy()[work["track"]]
+    # A rank takes as long for a function as the thread that has most of it.
+    each = work["self"].groupby([process, work["function"]]).max() * analysis.seconds_per_unit
+    if busiest not in process:
+        return None
+    own, everyone = each.xs(busiest), each.groupby("function").sum()
+    above = (own - everyone / ranks).dropna()
+    function = index_of_max(above)
+    is_io = analysis.functions["op"].iat[function] == Op.IO
+    alone = ranks > 2 and own[function] >= _MIN_SERIAL_SHARE * everyone[function]
+    alone |= ranks == 2 and own[function] == everyone[function]
+    return _Excess(function, float(above[function]), bool(alone), bool(is_io))
+
+
+def _check_dynamic_imbalance(
+    analysis: RunAnalysis, useful: UsefulTimes, lasting: float, threshold: float
+) -> Iterator[Finding]:
+    """Report imbalance where totals agree but each step has a different slowest rank."""
+    if useful.window_ns is None:
+        return
+    from reportgen.analysis.topics.mpi.waits import wait_events
+
+    waits = wait_events(analysis)
+    waits = waits[waits["kind"].isin(["wait_at_barrier", "wait_at_nxn"])]
+    inside = (waits["start"] + waits["duration"]).clip(*useful.window_ns) - waits["start"].clip(
+        *useful.window_ns
+    )
+    gain = float(inside.sum()) / NS_PER_S / len(useful.by_process)
+    if gain - lasting < threshold * useful.window_s:
+        return
+    caused: pd.Series[float] = inside.groupby(waits["cause_rank"]).sum()
+    rank = f"rank {caused.idxmax()}"
+    balance = useful.mean_s / useful.most_s
+    yield Finding(
+        id="load_imbalance",
+        severity=severity_of(analysis, gain),
+        title=("Shifting load imbalance: a different rank is the last at each collective",),
+        value=gain / useful.window_s,
+        threshold=threshold,
+        measured=(
+            f"Over the whole run the load balance is {percent(balance)}, yet a rank waits "
+            f"{seconds(gain)} on average at barriers and all-to-all collectives. The largest part "
+            f"of that, {percent(caused.max() / caused.sum())}, is for {rank}.",
+        ),
+        place=rank,
+        next_step=("Balance each phase on its own, or synchronise less often.",),
+        evidence=Evidence("waits", "See who waits for whom"),
+        gain_s=gain,
+        assumption="if the ranks reached each collective together",
+        advice=(f"Balancing each step would save about {seconds(gain)}.",),
+        sample=_SHIFTING_SAMPLE,
+    )

@@ -1,0 +1,139 @@
+"""Time in routines that another build of the same library does faster."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import pandas as pd
+
+from reportgen.analysis.core.prose import Name
+from reportgen.analysis.findings.finding import (
+    Evidence,
+    Finding,
+    severity_of,
+    wall_clock_gain,
+)
+from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
+from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.units import format_value, percent, seconds
+
+SHARE = 0.1
+_MIN_SAMPLES = 30
+# Of the threshold: a gain that is a smaller part of the run's length is not worth a finding.
+_MIN_GAIN_FRACTION = 0.25
+_TUNED = (
+    r"(?i)openblas|mkl|blis|atlas|armpl|libsci|nvpl|kml|accelerate|zlib-ng|[jt][ec]malloc|mimalloc"
+)
+
+
+class _LibraryFamily(NamedTuple):
+    label: str
+    # All of a module that matches belongs to it, and so does a function whose name matches.
+    modules: str
+    names: str
+    # How much faster the tuned routines are supposed to be: a cautious figure.
+    speedup: float
+    next_step: str
+
+
+_ALLOCATOR = "the C library's allocator"
+_FAMILIES = (
+    _LibraryFamily(
+        "the reference BLAS",
+        r"lib(?:ref|gslc)blas\b.*",
+        # In a tuned library these only pass the work on to its kernels.
+        r"(?:f2c_)?[sdcz](?:gemm|gemv|symm|symv|syrk|syr2k|herk|hemm|tr[sm][mv]|ger[uc]?)_",
+        4,
+        "Link a tuned BLAS in its place: OpenBLAS, BLIS, or the processor vendor's (MKL, AOCL, "
+        "Arm Performance Libraries, KML). The calls stay the same.",
+    ),
+    _LibraryFamily(
+        "zlib",
+        r"libz(?:\.so|\.\d|-1\.).*",
+        r"longest_match|deflate_(?:slow|fast)|inflate_fast|(?:crc32|adler32)_z"
+        r"|<built-in method zlib\.\w+>|<method '\w+' of 'zlib\.\w+' objects>",
+        2,
+        "Use zlib-ng, which can stand in for zlib, or ISA-L or libdeflate. Where the format is "
+        "yours to choose, zstd and LZ4 are faster still.",
+    ),
+    _LibraryFamily(
+        _ALLOCATOR,
+        r"(?!)",
+        r"_int_(?:malloc|free|realloc|memalign)\w*|malloc_consolidate|unlink_chunk|sysmalloc"
+        r"|tcache_(?:get|put)\w*|(?:__GI_)?(?:__libc_)?(?:malloc|calloc|realloc|c?free)",
+        1.5,
+        "Try jemalloc, mimalloc or tcmalloc, which LD_PRELOAD puts in without a new build. "
+        "Allocating less often saves more.",
+    ),
+    _LibraryFamily(
+        "scalar maths functions",
+        r"libm(?:\.so|-2\.).*",
+        r"__ieee754_\w+|__(?:sin|cos|sincos|tan|atan|exp|log|pow)[2f]*_(?:fma4?|avx2?|sse2)",
+        2,
+        "Let the calling loops use vector versions: glibc's libmvec (-O3 -ffast-math, which "
+        "changes rounding), SLEEF, or the processor vendor's maths library.",
+    ),
+)
+# Symbol versions and compiler clones.
+_SUFFIX = r"(?:@.*|\.(?:part|isra|constprop|cold)\b.*)?"
+
+
+def _family_functions(family: _LibraryFamily, functions: pd.DataFrame) -> list[int]:
+    modules = [name for name in functions["module"].unique() if re.fullmatch(family.modules, name)]
+    is_named = functions["name"].str.fullmatch(f"(?:{family.names}){_SUFFIX}")
+    candidates = functions[is_named | functions["module"].isin(modules)]
+    return [
+        function
+        for function, _, module, path in candidates.itertuples(name=None)
+        if not re.search(_TUNED, path or module) and not path.endswith((".py", ".js", ".go"))
+    ]
+
+
+def tuned_library(
+    analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
+) -> Iterator[Finding]:
+    metric, run = analysis.primary, analysis.run
+    # In a trace, a routine's span says nothing of which library did the work inside it.
+    if metric is None or not analysis.measures_work or (len(run["spans"]) and not metric.sampled):
+        return
+    own, work = analysis.work_by_function, analysis.work
+    if 0 < len(run["samples"]) < _MIN_SAMPLES or not own.sum():
+        return
+    threshold = thresholds.of("tuned_library", SHARE)
+    functions = analysis.functions.loc[own.index, ["name", "module", "path"]]
+    for family in _FAMILIES:
+        members = _family_functions(family, functions)
+        if (share := own.loc[members].sum() / own.sum()) < threshold:
+            continue
+        by_thread = work[work["function"].isin(members)].groupby("track")["self"].sum()
+        gain = wall_clock_gain(analysis, by_thread.max() * (1 - 1 / family.speedup))
+        if gain is not None and gain < _MIN_GAIN_FRACTION * threshold * (run.elapsed_s or 0):
+            continue
+        name, module = Name(analysis.name_of(members[0])), str(functions.at[members[0], "module"])
+        amount = format_value(own.loc[members].sum(), metric.unit)
+        yield Finding(
+            id="tuned_library",
+            severity=severity_of(analysis, gain),
+            title=(f"{percent(share)} of the {analysis.noun(metric)} goes to {family.label}",),
+            value=share,
+            threshold=threshold,
+            measured=(
+                f"These routines account for {amount} of {format_value(own.sum(), metric.unit)}. "
+                "The costliest is ",
+                name,
+                ".",
+            ),
+            place=f"{name} in {module}" if module else name,
+            next_step=(family.next_step,),
+            evidence=Evidence(
+                "functions", "See who calls it", {"graph": "icicle", "flame": name[:200]}
+            ),
+            gain_s=gain,
+            assumption=f"if they were {family.speedup:g} times as fast, on the busiest thread",
+            advice=(
+                f"A tuned library in place of {family.label} could save about {seconds(gain)}.",
+            )
+            if gain
+            else (),
+            blames_allocator=family.label == _ALLOCATOR,
+        )

@@ -1,0 +1,129 @@
+"""Comparing a new build with its baseline in the archive."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from reportgen.analysis.compare.instances import InstanceSelector
+from reportgen.analysis.core.checks import (
+    OUTCOMES,
+    Check,
+    GateContext,
+    GateSetting,
+    sort_worst_first,
+)
+from reportgen.analysis.core.prose import to_plain_text
+from reportgen.analysis.core.style import Style
+from reportgen.analysis.report import Report, headline_of
+from reportgen.api import compare
+from reportgen.archive.baseline import DEFAULT_BASELINE_BUILDS
+from reportgen.archive.baseline_selection import (
+    DIAGNOSTIC_SOURCE,
+    baseline_builds,
+    check_build_count,
+    explain_missing_baseline,
+    load_builds,
+    series_of_candidate,
+)
+from reportgen.archive.history import group_into_series
+from reportgen.archive.run_groups import RunGroup
+from reportgen.archive.store import ArchiveContents
+from reportgen.errors import InputError
+from reportgen.model.run import Run
+from reportgen.units import format_exact_share
+
+NOTHING_COMPARED = "The archive held no comparable run, so nothing was compared."
+
+
+@dataclass(frozen=True)
+class GateOptions:
+    """The options of `compare` that decide whether a build regressed."""
+
+    branch: str | None = None
+    last: int = DEFAULT_BASELINE_BUILDS
+    threshold: float = 0.1
+    per: InstanceSelector = field(default_factory=InstanceSelector)
+    # Whether a comparison that cannot be made is an error.
+    is_required: bool = False
+    settings: Sequence[GateSetting] = ()
+
+
+@dataclass(frozen=True)
+class GateResult:
+    verdict: str = NOTHING_COMPARED
+    change: float | None = None
+    # Those of all comparisons, and the ones that did not pass in words.
+    checks: Sequence[Check] = ()
+    reasons: Sequence[str] = ()
+    # Why a series that should have a baseline was not compared.
+    problems: Sequence[str] = ()
+    # Of the build's series, the comparison that fared worst.
+    report: Report | None = None
+    warnings: Sequence[str] = ()
+
+
+def describe_failed_checks(checks: Sequence[Check]) -> list[str]:
+    found = (check for check in sort_worst_first(checks) if check.outcome != "passed")
+    return [f"{check.kind} {check.name}: {to_plain_text(check.message)}" for check in found]
+
+
+def _lead_change(report: Report) -> float | None:
+    lead = report.comparison and report.comparison.lead
+    change = lead.difference.change if lead and lead.is_judged else math.nan
+    return round(change, 6) if math.isfinite(change) else None
+
+
+def run_gate(
+    contents: ArchiveContents,
+    runs: Sequence[Run],
+    groups: Sequence[RunGroup],
+    gate: GateOptions,
+    style: Style,
+    *,
+    accept: bool,
+) -> GateResult:
+    """Compares each group of runs with the baseline of its own series."""
+    known, reports, warnings, problems = group_into_series(contents.entries), [], [], []
+    compare_with = partial(
+        compare,
+        threshold=format_exact_share(gate.threshold),
+        per=gate.per.name,
+        warm_up=gate.per.warm_up,
+        style=style,
+        accept=accept,
+        gate=GateContext(gate.settings),
+    )
+    check_build_count(gate.last)
+    for group in groups:
+        own = [runs[position] for position in group.runs]
+        try:
+            series = series_of_candidate(group, own[0], known)
+            builds = baseline_builds(series, own[0], gate.branch, gate.last) if series else []
+            if baseline := load_builds(contents, builds, own[0]):
+                notes = baseline[0]["diagnostics"].to_pylist()
+                warnings += [n["message"] for n in notes if n["source"] == DIAGNOSTIC_SOURCE][1:]
+                name = f"{group.name}: " if len(groups) > 1 else ""
+                reports.append((compare_with(baseline, own), name))
+            elif problem := explain_missing_baseline(group, own[0], series, known, gate.branch):
+                problems.append(problem)
+        except InputError as error:
+            if gate.is_required:
+                raise
+            warnings.append(f"{group.name} was not compared: {error}")
+            problems.append(f"{group.name} was not compared: {error}.")
+    problems = [] if accept else problems
+    if not reports:
+        verdict = "Not compared." if warnings else NOTHING_COMPARED
+        return GateResult(verdict, problems=problems, warnings=warnings)
+    worst, name = max(reports, key=lambda pair: _severity(pair[0]))
+    checks = [check for report, _ in reports for check in report.checks]
+    reasons = [
+        name + text for report, name in reports for text in describe_failed_checks(report.checks)
+    ]
+    verdict = name + to_plain_text(headline_of(worst))
+    return GateResult(verdict, _lead_change(worst), checks, reasons, problems, worst, warnings)
+
+
+def _severity(report: Report) -> tuple[int, float]:
+    return OUTCOMES.index(report.outcome or "passed"), _lead_change(report) or 0

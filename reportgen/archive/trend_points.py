@@ -1,0 +1,111 @@
+"""From analysed runs to the few numbers that trends are drawn from."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+import numpy as np
+
+from reportgen.analysis.compare.compared_tables import higher_is_better, label_of_key, unit_of
+from reportgen.analysis.compare.instances import InstanceSelector, find_instances
+from reportgen.analysis.compare.measurements import RunMeasurements, common_measure, measure_run
+from reportgen.analysis.compare.wall_clock import device_functions
+from reportgen.analysis.core.stable_names import source_name
+from reportgen.analysis.report import RunReport
+from reportgen.analysis.topics import memory
+from reportgen.archive.entry import TrendPoint, TrendValue
+from reportgen.archive.run_groups import RunGroup, recording_digest
+
+_MAX_FUNCTIONS = 20
+_EFFICIENCIES = ("parallel_efficiency", "load_balance", "communication_efficiency")
+_MEMORY = {"total_bytes": "allocated", "unreleased_bytes": "not released"}
+_PEAKS = dict(zip(memory.KEYS, memory.KINDS, strict=True))
+
+
+def _round_significant(value: float) -> float:
+    return float(f"{value:.7g}")
+
+
+def _builtin_metrics(
+    report: RunReport, numbers: RunMeasurements
+) -> Iterator[tuple[str, TrendValue]]:
+    for key, value in numbers.totals.items():
+        if key in _PEAKS:
+            yield f"{_PEAKS[key].capitalize()} memory at the peak", TrendValue(value, "bytes")
+        elif key in _EFFICIENCIES or key.endswith("_bytes"):
+            better = higher_is_better(key)
+            yield (
+                label_of_key(key),
+                TrendValue(value, unit_of(key), "higher" if better else "lower"),
+            )
+    if report.summary["gpu_utilisation"] is not None:
+        yield "GPU busy", TrendValue(report.summary["gpu_utilisation"], "share", "higher")
+    for kind, rows in (
+        numbers.tables["memory"].groupby("kind") if "memory" in numbers.tables else ()
+    ):
+        for column, words in _MEMORY.items():
+            total = rows[column].sum(skipna=False)
+            yield f"{str(kind).capitalize()} memory {words}", TrendValue(total, "bytes")
+
+
+def _user_metrics(numbers: RunMeasurements) -> Iterator[tuple[str, TrendValue]]:
+    for name, rows in numbers.figures.groupby("name", sort=False) if len(numbers.figures) else ():
+        better = next(iter(rows["better"].dropna()), None)
+        yield str(name), TrendValue(rows["value"].mean(), "count", better)
+
+
+def _mean_values(runs: Sequence[dict[str, TrendValue]]) -> dict[str, TrendValue]:
+    """Returns the mean of each value that every run recorded."""
+    return {
+        name: TrendValue(_round_significant(mean), first.unit, first.better)
+        for name, first in runs[0].items()
+        if all(name in run for run in runs)
+        and math.isfinite(mean := fmean(run[name].value for run in runs))
+    }
+
+
+def _top_function_costs(runs: Sequence[RunMeasurements]) -> dict[str, float]:
+    costs: Counter[str] = Counter()
+    for run in runs:
+        own = np.bincount(run.paths.symbol, np.nan_to_num(run.paths.cost), len(run.symbols))
+        for symbol in np.argsort(-own, kind="stable")[: 10 * _MAX_FUNCTIONS]:
+            costs[source_name(run.symbols[symbol].name)] += own[symbol] / len(runs)
+    return {
+        name: _round_significant(cost)
+        for name, cost in costs.most_common(_MAX_FUNCTIONS)
+        if cost > 0
+    }
+
+
+def compute_trend_point(
+    group: RunGroup, build: Sequence[RunReport], per: InstanceSelector
+) -> TrendPoint:
+    """Measures a group as a comparison would, so the trend shows what the gate checks."""
+    reports = [build[position] for position in group.runs]
+    analysis = [report.analysis for report in reports]
+    measure = common_measure(analysis)
+    found = [find_instances(one.run, per) for one in analysis]
+    instances = found if all(found) else [None] * len(found)
+    runs = [
+        measure_run(report, measure, one) for report, one in zip(reports, instances, strict=True)
+    ]
+    time = fmean(run.time for run in runs)
+    functions = _top_function_costs(runs)
+    on_device = {source_name(analysis[0].name_of(n)) for n in device_functions(analysis[0])}
+    return TrendPoint(
+        group.name,
+        group.series,
+        group.kind,
+        group.program,
+        group.runs,
+        recording_digest(one.run for one in analysis),
+        instances[0].name if instances[0] else None,
+        TrendValue(_round_significant(time), measure.unit)
+        if measure and math.isfinite(time)
+        else None,
+        _mean_values([dict(_builtin_metrics(*pair)) for pair in zip(reports, runs, strict=True)]),
+        _mean_values([dict(_user_metrics(run)) for run in runs]),
+        functions,
+        [name for name in functions if name in on_device],
+    )

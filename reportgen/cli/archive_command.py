@@ -1,0 +1,240 @@
+"""What the actions of `reportgen archive` do and print."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from datetime import UTC, datetime
+from functools import partial
+
+import msgspec
+
+from reportgen.analysis.compare.instances import InstanceSelector
+from reportgen.analysis.core.checks import describe_settings
+from reportgen.analysis.core.prose import to_plain_text
+from reportgen.archive import adding, bundles, layout, maintenance, searching, store
+from reportgen.archive.entry import BRANCH, COMMIT, JOB, ArchiveEntry, BuildStatus
+from reportgen.archive.gate import GateOptions
+from reportgen.archive.labels import ci_labels
+from reportgen.archive.site.wording import time_of
+from reportgen.cli import building, messages
+from reportgen.cli.building import BAD_INPUT, CHECK_FAILED, SUCCESS
+from reportgen.cli.gate_settings import gate_settings
+from reportgen.cli.options import InputName
+from reportgen.cli.terminal import print_line, progress_bar
+from reportgen.errors import InputError
+from reportgen.progress import Progress
+from reportgen.units import format_count, format_value
+
+_LIST_SCHEMA = 1
+
+
+def _print_unless_quiet(options: Namespace, line: str) -> None:
+    if not options.quiet:
+        print_line(line)
+
+
+def _warn(problems: Iterable[str]) -> None:
+    for problem in problems:
+        print_line(f"reportgen: warning: {problem}")
+
+
+def _operands(options: Namespace) -> list[str]:
+    """The words after DIR, and never the inputs that a configuration names."""
+    return [str(word) for word in options.inputs or () if isinstance(word, InputName)]
+
+
+def _refuse_operands(options: Namespace) -> None:
+    if words := _operands(options):
+        raise InputError(f"archive {options.action} takes only DIR, not {words[0]}")
+
+
+def _add_request(options: Namespace, progress: Progress) -> adding.AddRequest:
+    found = {BRANCH: options.branch or "", **ci_labels()}
+    if options.redact:
+        # It names a host.
+        found.pop(JOB, None)
+    per = InstanceSelector(options.per, options.warm_up)
+    settings = list(gate_settings(options))
+    return adding.AddRequest(
+        labels=building.labels_of(options),
+        fallback_labels=found,
+        gate=GateOptions(
+            options.branch, options.last, options.threshold, per, options.gate, settings
+        ),
+        status=options.status,
+        accept=options.accept,
+        pdf=options.archive_pdf,
+        style=building.style_of(options),
+        analyse=partial(building.analyse_runs, options, progress=progress),
+        output_options={"max_size": options.max_size, "paper": options.paper},
+    )
+
+
+def _add(options: Namespace) -> int:
+    folder = options.archive_folder
+    with progress_bar(quiet=options.quiet) as progress:
+        request = _add_request(options, progress)
+        store.check_archive_location(folder)
+        layout.require_outside(folder, building.inputs_of(options))
+        runs = building.load_runs(options, progress)
+        progress(f"Adding to {folder}", None)
+        added = adding.add(folder, runs, request)
+    entry, report = added.entry, added.report
+    for line in messages.warning_lines(report) if report else ():
+        print_line(line)
+    _warn(added.warnings)
+    _print_unless_quiet(options, entry.verdict)
+    if entry.outcome and request.gate.settings:
+        _print_unless_quiet(options, to_plain_text(describe_settings(request.gate.settings)))
+    done = f"Added {entry.id} to {folder}" if report else f"{folder} already holds {entry.id}"
+    _print_unless_quiet(options, f"{done}: {entry.state}.")
+    if not entry.counts:
+        for reason in entry.reasons:
+            print_line(
+                f"reportgen: check {'failed' if entry.has_failed else 'is inconclusive'}: {reason}"
+            )
+        accept = f" If the change is intended: reportgen archive accept {folder} {entry.id}"
+        _print_unless_quiet(
+            options, f"It stays out of the baseline.{'' if entry.damaged else accept}"
+        )
+    breaks_budget = any(reason.startswith("budget ") for reason in entry.reasons)
+    is_gated = options.gate or (options.budget and breaks_budget)
+    return CHECK_FAILED if is_gated and entry.has_failed else SUCCESS
+
+
+def _index(options: Namespace) -> int:
+    _refuse_operands(options)
+    contents = maintenance.rebuild(options.archive_folder)
+    _warn(contents.damaged.values())
+    _print_unless_quiet(
+        options, f"Wrote {contents.folder / layout.INDEX}: {_format_build_count(contents.entries)}."
+    )
+    return SUCCESS
+
+
+def _format_build_count(entries: Sequence[ArchiveEntry]) -> str:
+    return format_count(len(entries), "build")
+
+
+def _table_lines(entries: Sequence[ArchiveEntry]) -> Iterator[str]:
+    rows = [("id", "date (UTC)", "status", "time", "change", "branch", "commit", "labels")]
+    for entry in entries:
+        labels = " ".join(f"{key}={value}" for key, value in entry.other_labels.items())
+        numbers = time_of(entry), format_value(entry.change, "change")
+        commit = entry.title if COMMIT in entry.labels else ""
+        rows.append(
+            (entry.id, entry.date_text, entry.state, *numbers, entry.branch, commit, labels)
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows if entries else ():
+        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+
+
+def _as_json(entry: ArchiveEntry) -> dict[str, object]:
+    files = [
+        layout.entry_path(entry.id, end)
+        for end in (layout.BUNDLE, *bundles.known_page_suffixes(entry))
+    ]
+    return {**msgspec.to_builtins(entry), "files": files}
+
+
+def _list(options: Namespace) -> int:
+    store.require_archive(options.archive_folder)
+    contents = store.read(options.archive_folder)
+    entries = searching.filter_entries(contents.entries, _operands(options))
+    _warn(contents.damaged.values())
+    if options.list_json:
+        print(json.dumps({"schema": _LIST_SCHEMA, "entries": list(map(_as_json, entries))}))
+        return SUCCESS
+    for line in _table_lines(entries):
+        print_line(line, sys.stdout)
+    _print_unless_quiet(options, f"{len(entries):,} of {_format_build_count(contents.entries)}.")
+    return SUCCESS
+
+
+def _verify(options: Namespace) -> int:
+    _refuse_operands(options)
+    found = maintenance.verify(options.archive_folder)
+    _warn(found.unfinished)
+    for problem in found.damage:
+        print_line(f"reportgen: error: {problem}")
+    damage = format_count(len(found.damage), "problem") if found.damage else "no damage"
+    _print_unless_quiet(options, f"{format_count(found.sound, 'sound bundle')}, {damage}.")
+    return BAD_INPUT if found.damage else SUCCESS
+
+
+def _prune(options: Namespace) -> int:
+    folder, age, now = options.archive_folder, options.older_than, datetime.now(UTC)
+    if options.keep is None and age is None:
+        raise InputError("archive prune needs --keep N, --older-than AGE or both")
+    store.require_archive(folder)
+    before = None if age is None else now - min(age, now - datetime.min.replace(tzinfo=UTC))
+    with (
+        store.lock_and_read(folder)
+        if options.delete
+        else nullcontext(store.read(folder)) as contents
+    ):
+        old, needed = (
+            searching.filter_entries(entries, _operands(options))
+            for entries in maintenance.select_for_pruning(
+                contents.entries, options.keep, before, options.last
+            )
+        )
+        size = sum(
+            path.stat().st_size
+            for one in old
+            for path in maintenance.existing_entry_files(contents, one)
+        )
+        if old and options.delete:
+            maintenance.delete(contents, old)
+    _warn(contents.damaged.values())
+    for line in _table_lines(old):
+        print_line(line, sys.stdout)
+    what = f"{_format_build_count(old)}, {format_value(size, 'bytes')}"
+    done = f"Deleted {what}." if options.delete else f"Would delete {what}. Add --delete to do so."
+    _print_unless_quiet(options, done if old else "There is nothing to delete.")
+    if needed:
+        _print_unless_quiet(
+            options,
+            f"Kept for baselines of the --last {options.last}: {_format_build_count(needed)}.",
+        )
+    return SUCCESS
+
+
+def _accept_or_reject(options: Namespace) -> int:
+    folder, accepts = options.archive_folder, options.action == "accept"
+    if not (names := _operands(options)):
+        raise InputError(f"archive {options.action} needs a build's id or commit after DIR")
+    store.require_archive(folder)
+    with store.lock_and_read(folder) as contents:
+        known = contents.entries
+        named = {
+            one.id: one
+            for name in names
+            for one in searching.find_by_id_or_commit(folder, known, name)
+        }
+        for entry in (entry for entry in named.values() if accepts and entry.damaged):
+            raise InputError(f"{entry.title}: cannot be a baseline. {entry.verdict}")
+        status: BuildStatus | None = None if accepts else "failed"
+        entries = maintenance.update_entries(
+            contents, [*named.values()], status=status, accepted=accepts
+        )
+    _warn(contents.damaged.values())
+    for entry in entries:
+        branch = f" of {entry.branch}" if entry.branch else ""
+        effect = "now starts at" if accepts else "now leaves out"
+        _print_unless_quiet(options, f"The baseline{branch} {effect} {entry.title} ({entry.id}).")
+    return SUCCESS
+
+
+ACTIONS: dict[str, Callable[[Namespace], int]] = {
+    "add": _add,
+    "index": _index,
+    "list": _list,
+    "verify": _verify,
+    "prune": _prune,
+    "accept": _accept_or_reject,
+    "reject": _accept_or_reject,
+}

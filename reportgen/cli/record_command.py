@@ -1,0 +1,89 @@
+"""`reportgen record`: from options to a recording and its report."""
+
+import os
+import sys
+import time
+from argparse import Namespace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from reportgen import Report
+from reportgen.analysis.compare.evidence import failures_in
+from reportgen.cli.building import (
+    RECORDING_FAILED,
+    SUCCESS,
+    build_report,
+    check_style_and_budgets,
+    make_and_write_report,
+)
+from reportgen.cli.terminal import print_line
+from reportgen.errors import InputError
+from reportgen.files import refuse_links
+from reportgen.limits import parse_size
+from reportgen.record.session import RecordSession, open_machine
+from reportgen.record.settings import RecordSettings
+from reportgen.record.ssh import parse_ssh_target
+
+_PASSED_THROUGH = (
+    "tool",
+    "rate",
+    "depth",
+    "unwind",
+    "delay",
+    "duration",
+    "start_on",
+    "stop_on",
+    "repeat",
+)
+
+
+def _record_settings(options: Namespace, cwd: str | None) -> RecordSettings:
+    kinds = (kind.strip().lower() for kind in ",".join(options.trace).split(","))
+    return RecordSettings(
+        **{name: getattr(options, name) for name in _PASSED_THROUGH},
+        cwd=options.cwd or cwd,
+        env=dict(options.env),
+        trace=list(dict.fromkeys(filter(None, kinds))),
+        events=options.event,
+        size_limit=parse_size(options.size_limit, "--size-limit") if options.size_limit else None,
+        ranks=sorted(set(chain(*options.ranks))),
+        threads=sorted(set(chain(*options.threads))),
+        quiet=options.quiet,
+    )
+
+
+def record_and_report(options: Namespace) -> int:
+    if not options.command:
+        raise InputError("name the command after --, as in `reportgen record -- ./app`")
+    host, cwd = (
+        parse_ssh_target(options.ssh, dict(options.ssh_target)) if options.ssh else (None, None)
+    )
+    settings = _record_settings(options, cwd)
+    check_style_and_budgets(options)
+    parse_size(options.max_size)
+    folder = options.folder or Path(time.strftime("recording-%Y%m%d-%H%M%S"))
+    if not options.folder:
+        refuse_links([folder])
+    with open_machine(host, options.ssh_config) as machine:
+        session = RecordSession(options.command, settings, machine, folder)
+        if options.dry_run:
+            lines = session.commands(show_secrets=options.show_secrets)
+            sys.stdout.buffer.writelines(os.fsencode(f"{line}\n") for line in lines)
+            if session.problem:
+                print_line(f"Warning: {session.problem}")
+            return SUCCESS
+        tell = (lambda _: None) if options.quiet else print_line
+        home, done = session.record(
+            tell, overwrite=options.overwrite, show_secrets=options.show_secrets
+        )
+    if home != folder:
+        print_line(
+            f"The recording failed, so the earlier one stays in {folder}. This one is in {home}."
+        )
+    options.inputs, options.output = [*map(str, done)], options.output or home / "report.html"
+    # These may stand in reportgen.toml for the inputs of `build`.
+    options.merge, options.format, options.pattern = False, None, None
+    reports: list[Report] = []
+    code = make_and_write_report(options, partial(build_report, options), reports.append)
+    return RECORDING_FAILED if failures_in(reports[0].runs) else code

@@ -1,6 +1,0 @@
-"""Bundles: a report and all data of its runs in one zip file. See docs/bundles.md."""
-
-from reportgen.readers.bundle.container import read_manifest, read_member, verify
-from reportgen.readers.bundle.manifest import HTML, JSON, PDF
-
-__all__ = ["HTML", "JSON", "PDF", "read_manifest", "read_member", "verify"]

@@ -1,0 +1,1 @@
+"""A module or package for each input format. Most are imported on first use."""

@@ -1,0 +1,220 @@
+"""Joins a recording's profiles, settings, logs and machine usage on its wall clock."""
+
+import csv
+import math
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from reportgen.errors import InputError
+from reportgen.model.builder import RunBuilder
+from reportgen.model.columns import column, follow, table_of_rows
+from reportgen.model.labels import OUTCOME_SOURCE
+from reportgen.model.merge import merge
+from reportgen.model.run import Run
+from reportgen.model.schema import NONE, NS_PER_S, FactGroup, Level, RunState, TrackKind
+from reportgen.readers.companions import RECORDED_DATA
+from reportgen.readers.formats.recording import clock
+from reportgen.readers.formats.recording.manifest import (
+    LOGS,
+    USAGE,
+    Host,
+    RecordingManifest,
+    read_manifest,
+)
+from reportgen.readers.formats.recording.placement import with_placements, with_ranks
+from reportgen.readers.grouping import printable
+from reportgen.readers.logs import read_log
+from reportgen.readers.registry import RECORDING, detect
+from reportgen.readers.single_file import read_source
+from reportgen.readers.source import Source
+from reportgen.units import format_count, format_value, seconds
+
+_MAX_BINDINGS = 16
+
+UsageReading = tuple[int, str, str, float, str]
+
+_RANK_FILE = re.compile(r"rank-(\d{1,9})\..*")
+_EARLY_END_MESSAGES = {
+    "time up": "Collection ended after its duration",
+    "size limit": "Collection ended at its size limit",
+    "key": "Collection was ended by a key",
+    "signal": "Collection was ended by a signal",
+}
+
+
+def _topology(host: Host) -> str:
+    parts: dict[str, set[object]] = {
+        "socket": {cpu.socket for cpu in host.cpus},
+        "NUMA node": {cpu.node for cpu in host.cpus},
+        "core": {None if c.core is None else (c.socket, c.die, c.core) for c in host.cpus},
+    }
+    return ", ".join(format_count(len(ids), noun) for noun, ids in parts.items() if ids - {None})
+
+
+def write_facts(manifest: RecordingManifest, builder: RunBuilder) -> None:
+    host, ranks = manifest.host, manifest.ranks
+    bindings = [f"rank {r.rank}: CPUs {r.cpus} of {r.host}" for r in ranks[:_MAX_BINDINGS]]
+    bindings += [f"and {len(ranks) - _MAX_BINDINGS} more"] * (len(ranks) > _MAX_BINDINGS)
+    launch = {
+        "Command": shlex.join(manifest.command),
+        "Working folder": manifest.working_folder,
+        "Profiler": manifest.tool,
+        **manifest.settings,
+        "Rank binding": "; ".join(bindings),
+        "Launched as": shlex.join(manifest.launched),
+    }
+    session = {
+        "Collection ended": manifest.ended,
+        "Exit status": manifest.exit_status,
+        "From launch to end": seconds(max(manifest.end_ns - manifest.start_ns, 0) / NS_PER_S),
+        "Host": host.name,
+        "System": host.system,
+        "Processor": host.processor,
+        "Logical CPUs": len(host.cpus) or None,
+        "Topology": _topology(host),
+        "Memory": host.memory_bytes and format_value(host.memory_bytes, "bytes"),
+    }
+    groups: dict[FactGroup, Mapping[str, object]] = {
+        FactGroup.LAUNCH: launch,
+        FactGroup.SESSION: session,
+        FactGroup.ENVIRONMENT: manifest.environment,
+    }
+    for group, facts in groups.items():
+        for key, value in facts.items():
+            if value not in (None, ""):
+                builder.fact(group, key, value)
+
+
+def write_logs(files: Mapping[str, Source], builder: RunBuilder) -> None:
+    names = [name for name in LOGS if name in files]
+    builder.set_rows("logs", [read_log(NONE, n.removesuffix(".txt"), files[n]) for n in names])
+
+
+def _read_usage(source: Source, builder: RunBuilder) -> Iterator[UsageReading]:
+    lines = (line for chunk in source.line_chunks() for line in chunk.splitlines())
+    next(lines, None)
+    for line in filter(bytes.strip, lines):
+        try:
+            time, name, series, value, unit = next(csv.reader([line.decode()]))
+            if not (math.isfinite(float(value)) and 0 <= int(time) < 2**62):
+                raise ValueError(line)
+        except (ValueError, csv.Error):
+            builder.repaired(f"Lines of {USAGE} that are no readings were skipped.")
+        else:
+            yield int(time), name, series, float(value), unit
+
+
+def write_usage(source: Source, host: str, builder: RunBuilder) -> None:
+    """Within the builder's extent: the profiler's own start and end are no part of the run."""
+    first, last = builder.extent or (0, 0)
+    series: dict[tuple[str, str, str], dict[int, float]] = {}
+    for time, name, part, value, unit in sorted(_read_usage(source, builder)):
+        if time < last:
+            # A reading holds until the next one, so the last before the start stands there.
+            series.setdefault((name, part, unit), {})[max(time, first)] = value
+    rows = [(key, *one) for key, own in series.items() if any(own.values()) for one in own.items()]
+    if rows:
+        track = builder.track(TrackKind.HOST, host, host)
+        builder.set_rows(
+            "counters",
+            [(track, time, name, part, v, unit, False) for (name, part, unit), time, v in rows],
+        )
+
+
+def read_recording(source: Source, *, strict: bool) -> Run:
+    manifest, folder = read_manifest(source), source.path.with_name(RECORDED_DATA)
+    files = {
+        path.relative_to(folder).as_posix(): Source(path, printable(path), source.progress)
+        for path in source.companions
+    }
+    builder = RunBuilder(source.label)
+    profiles = list(_read_profiles(manifest, files, builder, strict))
+    builder.epoch_offset_ns, builder.extent = 0, clock.recording_extent(profiles, manifest)
+    builder.labels = manifest.labels
+    builder.world_size = len(manifest.ranks) or None
+    for host in dict.fromkeys(one.host for one in manifest.ranks if one.host):
+        builder.track(TrackKind.HOST, host, host)
+    write_facts(manifest, builder)
+    write_logs(files, builder)
+    if USAGE in files:
+        write_usage(files[USAGE], manifest.host.name or "host", builder)
+    own = builder.finish(source.label, RECORDING.name)
+    repairs = [row["message"] for row in own["diagnostics"].to_pylist() if row["repair"]]
+    if strict and repairs:
+        raise source.error(f"needs a repair, which --strict refuses: {' '.join(repairs)}")
+
+    run = merge([own, *(_drop_duplicate_metadata(own, one) for one in profiles)], source.label)
+    formats = "+".join(dict.fromkeys(one.format for one in profiles))
+    row = (source.label, RECORDING.name, source.size, source.sha256)
+    run = replace(run, format=formats or RECORDING.name, labels={**run.labels, **manifest.labels})
+    run = run.with_tables(files=table_of_rows("files", [row]))
+    run = clock.trim_to_late_start(with_placements(run, manifest, source.label), manifest)
+    return _with_outcome(run, manifest, has_profile=bool(profiles))
+
+
+def _read_profiles(
+    manifest: RecordingManifest, files: Mapping[str, Source], builder: RunBuilder, strict: bool
+) -> Iterator[Run]:
+    """What a failed program left may be unusable, and the rest still makes a report."""
+    inside = {one.path for one in files.values()}
+    for name in manifest.profiles:
+        try:
+            if name not in files:
+                raise InputError("it is not in the folder")
+            source = files[name]
+            reader = detect(source)
+            parts = reader.companions(source) if reader.companions else []
+            source.companions = [path for path in parts if path in inside]
+            runs = read_source(source, reader, strict=strict)
+        except InputError as error:
+            cause = str(error).removeprefix(f"{files[name].label}: " if name in files else "")
+            builder.incomplete(f"Skipped: {Path(name).name}: {cause.rstrip('.')}.")
+            continue
+        rank = _RANK_FILE.fullmatch(name)
+        for _, run in runs:
+            run = _without_own_processes(run, manifest)
+            run = with_ranks(run, manifest, int(rank[1]) if rank else None)
+            yield clock.align_to_wall_clock(run, source, manifest, builder)
+
+
+def _without_own_processes(run: Run, manifest: RecordingManifest) -> Run:
+    if not manifest.own_pids:
+        return run
+    pids = {str(pid) for pid in manifest.own_pids}
+    is_own = np.array([ident in pids for ident in run["tracks"]["ident"].to_pylist()], bool)
+    is_own = follow(run.ancestor(TrackKind.PROCESS), is_own, False)
+    tables = {name: run[name] for name in ("samples", "switches", "wakeups")}
+    return run.with_tables(
+        **{name: rows.filter(~is_own[column(rows, "track")]) for name, rows in tables.items()}
+    )
+
+
+def _drop_duplicate_metadata(own: Run, profile: Run) -> Run:
+    """The recording's own command and logs are masked already. Variables stay, to be masked."""
+    if len(own["logs"]):
+        profile = profile.with_tables(logs=profile["logs"][:0])
+    known = {(fact["group"], fact["key"]) for fact in own["facts"].to_pylist()}
+    keep = [
+        fact["group"] == FactGroup.ENVIRONMENT or (fact["group"], fact["key"]) not in known
+        for fact in profile["facts"].to_pylist()
+    ]
+    return profile.with_tables(facts=profile["facts"].filter(keep)) if keep else profile
+
+
+def _with_outcome(run: Run, manifest: RecordingManifest, *, has_profile: bool) -> Run:
+    unread = None if has_profile else f"The profile of {manifest.tool} could not be read."
+    if failure := manifest.failure or unread:
+        run = run.with_diagnostic(Level.ERROR, OUTCOME_SOURCE, failure, state=RunState.FAILED)
+    elif manifest.ended in _EARLY_END_MESSAGES:
+        level = Level.WARNING if manifest.ended == "size limit" else Level.INFO
+        message = f"{_EARLY_END_MESSAGES[manifest.ended]}, and the program was stopped."
+        run = run.with_diagnostic(level, OUTCOME_SOURCE, message, state=RunState.STOPPED)
+    for problem in manifest.problems:
+        if problem not in (failure or ""):
+            run = run.with_diagnostic(Level.WARNING, OUTCOME_SOURCE, problem)
+    return run

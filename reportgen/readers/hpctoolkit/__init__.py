@@ -1,5 +1,0 @@
-"""HPCToolkit databases of format 4."""
-
-from reportgen.readers.hpctoolkit.reader import read
-
-__all__ = ["read"]

@@ -1,5 +1,0 @@
-"""Memray's captures, through its own package: the format is private."""
-
-from reportgen.readers.memray.reader import read
-
-__all__ = ["read"]

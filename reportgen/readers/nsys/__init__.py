@@ -1,5 +1,0 @@
-"""SQLite exports of NVIDIA Nsight Systems and T-Head Asight Systems."""
-
-from reportgen.readers.nsys.reader import read
-
-__all__ = ["read"]

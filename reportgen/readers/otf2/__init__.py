@@ -1,5 +1,0 @@
-"""Open Trace Format 2, as Score-P and EZTrace write it."""
-
-from reportgen.readers.otf2.reader import read
-
-__all__ = ["read"]

@@ -1,5 +1,0 @@
-"""The text that `perf script` and simpleperf write."""
-
-from reportgen.readers.perf_script.reader import read, recognises
-
-__all__ = ["read", "recognises"]

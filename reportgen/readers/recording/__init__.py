@@ -1,5 +1,0 @@
-"""The folder that `reportgen record` writes, as one run."""
-
-from reportgen.readers.recording.reader import read_recording
-
-__all__ = ["read_recording"]

@@ -1,5 +1,0 @@
-"""Snapshots of PyTorch's CUDA allocator, as a pickle or as JSON."""
-
-from reportgen.readers.torch_memory.reader import read
-
-__all__ = ["read"]

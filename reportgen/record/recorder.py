@@ -1,0 +1,128 @@
+"""One execution, from its folder to its manifest."""
+
+import secrets
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from reportgen._version import __version__
+from reportgen.errors import OutputError
+from reportgen.files import write_atomically
+from reportgen.readers.companions import RECORDED_DATA
+from reportgen.readers.formats.recording.manifest import LOGS, MANIFEST, USAGE, RecordingManifest
+from reportgen.readers.grouping import printable
+from reportgen.record.folders import make_data_folder, protect_raw_files
+from reportgen.record.host import describe_host, read_rank_notes
+from reportgen.record.job import SCRATCH, STATUS_SCRIPT, Job
+from reportgen.record.machine import MARKER_VARIABLE, SCRIPTS, LaunchSpec
+from reportgen.record.masking import JobMasker
+from reportgen.record.planning import Execution, profiler_command
+from reportgen.record.remote import RemoteMachine
+from reportgen.record.settings import KEY_TRIGGER, RecordSettings
+from reportgen.record.ssh import ConnectionLostError
+from reportgen.record.supervisor import Supervisor
+from reportgen.record.tools import Tool
+from reportgen.record.triggers import Triggers
+from reportgen.units import format_count, natural_order
+
+_JOB_SCRIPTS = (STATUS_SCRIPT, "note_rank.sh", "run_cprofile.py")
+_CLOCK_SLACK_NS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Recorder:
+    settings: RecordSettings
+    tool: Tool
+    triggers: Triggers
+    say: Callable[[str], None]
+    show_secrets: bool
+
+    def record(self, execution: Execution, folder: Path) -> RecordingManifest:
+        machine, data = execution.place.machine, (folder / RECORDED_DATA).absolute()
+        there = where = str(data)
+        try:
+            make_data_folder(data)
+            if isinstance(machine, RemoteMachine):
+                there = machine.new_folder(execution.place.cwd)
+                where = f"{machine.name}:{there}"
+            job = Job(execution.place, self.settings, execution.command, there)
+            manifest, watch = self._run(job, data)
+            if isinstance(machine, RemoteMachine):
+                machine.fetch(there, data)
+            shutil.rmtree(data / SCRATCH, ignore_errors=True)
+            protect_raw_files(data)
+        except ConnectionLostError as error:
+            raise OutputError(
+                f"the connection broke. What was recorded lies in {where}; copy it with "
+                f"`scp -r` and pass it to `reportgen build --merge`. The logs so far are in {data}"
+            ) from error
+        except OSError as error:
+            cause = f"the recording failed: {error.strerror}"
+            raise OutputError(f"{cause}. What there is of it lies in {where}") from error
+        manifest.labels = dict(execution.labels)
+        self._judge(manifest, watch, data)
+        write_atomically(data / USAGE, watch.usage.as_csv().encode())
+        write_atomically(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
+        return manifest
+
+    def _run(self, job: Job, data: Path) -> tuple[RecordingManifest, Supervisor]:
+        place, machine, settings = job.place, job.place.machine, self.settings
+        words, host = profiler_command(job, self.tool), describe_host(machine)
+        masking = JobMasker(job, is_off=self.show_secrets)
+        place.run("mkdir", "-p", job.scratch)
+        for name in _JOB_SCRIPTS:
+            machine.write(f"{job.scratch}/{name}", (SCRIPTS / name).read_text())
+        self.tool.prepare(job)
+        env = {**place.env, **self.tool.environment(job), MARKER_VARIABLE: secrets.token_hex(8)}
+        takes_input = KEY_TRIGGER not in (settings.start_on, settings.stop_on)
+        watch = Supervisor(job, self.tool, self.triggers, self.say)
+        launch = LaunchSpec(words, place.cwd, env, job.scratch, takes_input)
+        with (data / LOGS[0]).open("xb") as stdout, (data / LOGS[1]).open("xb") as stderr:
+            status = watch.run(launch, (stdout, stderr), masking.masker)
+        began, ended = self.tool.lifetime(job) or (watch.program_start_ns, None)
+        if began and ended and not watch.start_ns - _CLOCK_SLACK_NS <= began <= watch.end_ns:
+            # A file server with a clock of its own has dated them.
+            began, ended = watch.start_ns, watch.start_ns + ended - began
+        manifest = RecordingManifest(
+            generator=f"reportgen {__version__}",
+            command=masking.command(job.command.words()),
+            tool=self.tool.name,
+            launched=masking.command(words),
+            working_folder=masking.text(place.cwd),
+            settings=settings.in_words(),
+            environment=masking.environment(),
+            host=host,
+            ranks=read_rank_notes(machine, job.scratch),
+            own_pids=self.tool.own_pids(job),
+            start_ns=watch.start_ns,
+            end_ns=watch.end_ns,
+            program_start_ns=began,
+            program_end_ns=ended,
+            collection_start_ns=watch.collection_start_ns,
+            ended=watch.ended or ("failure" if status else "finished"),
+            exit_status=status,
+            problems=[masking.text(problem) for problem in self.tool.finish(job)],
+        )
+        return manifest, watch
+
+    def _judge(self, manifest: RecordingManifest, watch: Supervisor, data: Path) -> None:
+        for pattern in self.tool.outputs:
+            found = (path.relative_to(data) for path in data.glob(pattern) if path.stat().st_size)
+            manifest.profiles += sorted(map(printable, found), key=natural_order)
+        if watch.strays and not watch.ended:
+            left = format_count(watch.strays, "process", "processes")
+            manifest.problems.append(f"The program left {left} running, which had to be ended.")
+        if watch.collecting_since is None:
+            manifest.problems.append("The program ended before collection started.")
+        elif not manifest.profiles:
+            manifest.problems.append(f"{self.tool.name} left no profile. {self.tool.hint}".strip())
+        elif watch.has_lost_status and not watch.ended:
+            manifest.problems.append(f"{self.tool.name} ended before the program did.")
+        else:
+            return
+        if manifest.ended != "interrupted":
+            manifest.exit_status = None if watch.ended else manifest.exit_status
+            manifest.ended = "failure"

@@ -1,0 +1,99 @@
+"""The base class of the profilers that `record` drives."""
+
+import re
+from collections.abc import Mapping, Sequence
+from signal import Signals
+from typing import ClassVar
+
+from reportgen.errors import InputError
+from reportgen.record.job import STATUS_SCRIPT, Job
+from reportgen.record.launchers import Words
+from reportgen.record.processes import ProcessTree
+
+BEGAN_FILE, STATUS_FILE = "began", "status"
+# Python's -m or -c, perhaps joined to switches before it and to its value.
+_MODULE_OR_CODE_OPTION = re.compile(r"-([bBdEIOPqsSuvx]*)([mc])(.*)", re.DOTALL)
+
+
+class Tool:
+    name: ClassVar[str]
+    # The line that installs it.
+    install: ClassVar[str]
+    # What --trace may name.
+    traces: ClassVar[tuple[str, ...]]
+    # Which of `rate`, `depth`, `unwind`, `events` and `starts_late` it can honour. One that cannot
+    # pause but has timestamps starts late too: the report leaves out what came before.
+    settings: ClassVar[tuple[str, ...]] = ()
+    # Its own processes, by the first 15 characters of their names.
+    processes: ClassVar[tuple[str, ...]] = ()
+    # Patterns for the files that a report is built from.
+    outputs: ClassVar[tuple[str, ...]]
+    # Said when it left nothing.
+    hint: ClassVar[str] = ""
+
+    def problem(self, job: Job) -> str | None:
+        """Why it cannot record here, with the line that mends that."""
+        if job.place.which(self.name):
+            return None
+        return f"{self.name} is not installed. To install it: {self.install}"
+
+    def wrap_process(self, job: Job, program: Words) -> Words:
+        """The command of one process, inside a launcher."""
+        return program
+
+    def around(self, job: Job, command: Words) -> Words:
+        return command
+
+    def environment(self, job: Job) -> Mapping[str, str]:
+        return {}
+
+    def prepare(self, job: Job) -> None:
+        """Before the launch."""
+
+    def begin(self, job: Job, tree: ProcessTree) -> bool:
+        """Start collecting late. False if it is not ready for that yet."""
+        return True
+
+    def end(self, job: Job, tree: ProcessTree) -> None:
+        """Stop collecting, and ask the program to end."""
+        job.place.machine.send(tree.program or [-tree.root], Signals.SIGINT)
+
+    def lifetime(self, job: Job) -> tuple[int, int] | None:
+        """When the program began and ended, where its profile would not say, on the wall clock."""
+        notes = (f"{job.scratch}/{name}" for name in (BEGAN_FILE, STATUS_FILE))
+        times = re.findall(
+            r"(?m)^(\d+)[.,](\d{9})$", job.place.run("stat", "-c", "%.9Y", *notes)[1]
+        )
+        return (int("".join(times[0])), int("".join(times[1]))) if len(times) == 2 else None
+
+    def own_pids(self, job: Job) -> list[int]:
+        """The processes in its profile that are there only for the recording."""
+        return []
+
+    def finish(self, job: Job) -> Sequence[str]:
+        """Afterwards, on the recording machine. Returns what went wrong."""
+        return ()
+
+
+def with_status_script(job: Job, command: Words) -> list[str]:
+    return ["sh", f"{job.scratch}/{STATUS_SCRIPT}", job.scratch, *command]
+
+
+def split_python_command(job: Job, program: Words, tool: str) -> tuple[Words, Words]:
+    """The interpreter with its options, and what it runs."""
+    if not (words := job.place.python_command(program)):
+        raise InputError(f"--tool {tool} profiles Python programs, and {program[0]} is none")
+    at = 1
+    while (
+        at < len(words)
+        and words[at].startswith("-")
+        and not _MODULE_OR_CODE_OPTION.fullmatch(words[at])
+    ):
+        at += 2 if words[at] in ("-W", "-X") else 1
+    if at >= len(words):
+        raise InputError(f"--tool {tool}: name the script or module that {words[0]} should run")
+    if not (match := _MODULE_OR_CODE_OPTION.fullmatch(words[at])):
+        return words[:at], words[at:]
+    switches, option, value = match.groups()
+    python = [*words[:at], *[f"-{switches}"] * bool(switches)]
+    return python, [f"-{option}", *[value] * bool(value), *words[at + 1 :]]

@@ -1,0 +1,197 @@
+"""Keeps the HTML within --max-size: coarsens timelines, then drops views and details."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.analysis.topics.ranks import roles
+from reportgen.errors import OutputError
+from reportgen.render.assets import link_modules, packed_plotly
+from reportgen.render.packing import pack_columns, pack_json
+from reportgen.render.page_data import has_charts, page_data
+from reportgen.sections.blocks import Page, TimelineSource
+from reportgen.sections.omissions import with_main_sections_only, with_omission
+from reportgen.sections.timeline.coarsen import (
+    downsample_events,
+    keep_representative_ranks,
+    window_for,
+    without_rare_arguments,
+)
+from reportgen.sections.timeline.events import TimelineEvents, take_rows, viewer_data
+
+# No real trace packs smaller than this.
+_MIN_BYTES_PER_EVENT = 0.5
+_USUAL_BYTES_PER_EVENT = 7
+_MIN_USES = (2, 20, math.inf)
+_SAFETY_FACTOR = 0.92
+_MAX_TRIES = 8
+# A timeline that seems this many times too large is not even tried whole.
+_MAX_OVERSIZE_FACTOR = 2
+_PROBES, _PROBE_ROWS = 32, 1024
+
+# From pages, the viewer's script and its packed data by name.
+RenderPages = Callable[[Sequence[Page], str, Mapping[str, str]], bytes]
+
+# For a page's script elements and its notes on what was left out.
+_BYTES_PER_PAGE = 4000
+_TIMELINE_RESERVE_DIVISOR = 40
+_SIZE_LIMIT_ADVICE = "to fit the size limit. A larger --max-size keeps"
+
+
+@dataclass(frozen=True)
+class PackedTimeline:
+    # Empty if nothing fits.
+    text: str
+    note: str = ""
+
+
+def _estimated_size(events: TimelineEvents) -> int:
+    """The packed size without arguments and names, from evenly spaced rows of long tables."""
+    size = 0
+    for name, table in events.tables.items():
+        columns = {key: values for key, values in table.items() if key != "args"}
+        if (count := min(map(len, columns.values()), default=0)) > _PROBES * _PROBE_ROWS:
+            firsts = np.linspace(0, count - _PROBE_ROWS, _PROBES).astype(np.int64)
+            rows = (firsts[:, None] + np.arange(_PROBE_ROWS)).ravel()
+            size += len(pack_columns({}, {name: take_rows(columns, rows)})) * count // len(rows)
+    return size
+
+
+def _is_worth_trying(events: TimelineEvents, limit: int) -> bool:
+    if events.count * _USUAL_BYTES_PER_EVENT <= _MAX_OVERSIZE_FACTOR * limit:
+        return True
+    least = events.count * _MIN_BYTES_PER_EVENT
+    return least <= limit and _estimated_size(events) <= _MAX_OVERSIZE_FACTOR * limit
+
+
+def _coarsen_to_fit(source: TimelineSource, room: int, whole: str | None) -> PackedTimeline:
+    """`whole` is the packed timeline with every event, unless that was too large to try."""
+    full = source.events
+
+    def packed(events: TimelineEvents) -> str:
+        return pack_columns(*viewer_data(events, source.colours))
+
+    def described(events: TimelineEvents, text: str) -> PackedTimeline:
+        size = len(whole) if whole else full.count * _USUAL_BYTES_PER_EVENT
+        window = window_for(full, _SAFETY_FACTOR * _SAFETY_FACTOR * room / size)
+        advice = f"A part such as --window {window} has full detail, as has a larger --max-size."
+        opening = "The timeline is coarsened to fit the size limit."
+        others = "The other sections count every event."
+        return PackedTimeline(text, " ".join([opening, *events.notes, others, advice]))
+
+    events, size = full, len(whole) if whole else _estimated_size(full)
+    size = size or full.count * _USUAL_BYTES_PER_EVENT
+    for fewest in _MIN_USES if whole else _MIN_USES[-1:]:
+        lighter = without_rare_arguments(full, fewest)
+        is_new = whole and lighter.notes != events.notes
+        if is_new and (size := len(text := packed(lighter))) <= room:
+            return described(lighter, text)
+        events = lighter
+    share = 1.0
+    for attempt in range(_MAX_TRIES):
+        share *= _SAFETY_FACTOR ** (attempt + 1) * min(1, max(room, 1) / size)
+        coarse = downsample_events(events, share)
+        if (size := len(text := packed(coarse))) <= room:
+            return described(coarse, text)
+        if share * full.count < 1:
+            break
+    if leading := len(roles(full.analysis)):
+        # A row for every rank takes room however coarse it is.
+        theirs = leading / len(full.analysis.run.ranks)
+        for share in (1, *(theirs / 3**step for step in range(_MAX_TRIES // 2))):
+            few = keep_representative_ranks(
+                downsample_events(events, share) if share < 1 else events
+            )
+            if few.count * _MIN_BYTES_PER_EVENT <= room and len(text := packed(few)) <= room:
+                return described(few, text)
+    return PackedTimeline(
+        "",
+        "The interactive timeline is left out to fit the size limit. A larger --max-size keeps it.",
+    )
+
+
+class TimelinePacker:
+    def __init__(self, sources: Mapping[str, TimelineSource], limit: int) -> None:
+        self._sources = sources
+        self._whole = {
+            anchor: pack_columns(*viewer_data(source.events, source.colours))
+            for anchor, source in sources.items()
+            if _is_worth_trying(source.events, limit)
+        }
+        self._sizes = {anchor: len(self._whole.get(anchor, "")) or limit for anchor in sources}
+
+    @property
+    def wanted_bytes(self) -> int:
+        return sum(self._sizes.values())
+
+    def fitted(self, room: int) -> dict[str, PackedTimeline]:
+        """Small timelines stay whole, and the others share what is left evenly."""
+        result = {}
+        for done, anchor in enumerate(sorted(self._sizes, key=self._sizes.__getitem__)):
+            share, whole = room // (len(self._sizes) - done), self._whole.get(anchor)
+            fits = whole is not None and len(whole) <= share
+            result[anchor] = (
+                PackedTimeline(whole)
+                if whole and fits
+                else _coarsen_to_fit(self._sources[anchor], share, whole)
+            )
+            room -= len(result[anchor].text)
+        return result
+
+
+def render_within_size(render: RenderPages, pages: Sequence[Page], max_size: int) -> bytes:
+    data = {page.anchor: page_data(page) for page in pages}
+    packed = {f"data-{anchor}": pack_json(values) for anchor, values in data.items()}
+    timelines = TimelinePacker(
+        {page.anchor: page.timeline for page in pages if page.timeline}, max_size
+    )
+    if any(map(has_charts, data.values())):
+        packed["plotly"] = packed_plotly().result()[0]
+    script = link_modules("main.js")
+    if sum(map(len, packed.values())) + timelines.wanted_bytes < max_size:
+        whole = {
+            f"timeline-{anchor}": one.text for anchor, one in timelines.fitted(max_size).items()
+        }
+        if len(html := render(pages, script, packed | whole)) <= max_size:
+            return html
+
+    room = max_size - len(render(pages, script, {})) - _BYTES_PER_PAGE * len(pages)
+    if room < 0:
+        return _render_static(render, pages, max_size)
+    by_anchor = {page.anchor: page for page in pages}
+    # Timelines shrink first, but not to nothing.
+    while sum(map(len, packed.values())) > room - min(
+        timelines.wanted_bytes, room // _TIMELINE_RESERVE_DIVISOR
+    ):
+        del packed[name := max(packed, key=lambda key: len(packed[key]))]
+        anchor = pages[0].anchor if name == "plotly" else name.removeprefix("data-")
+        what = "Interactive charts" if name == "plotly" else "This run's interactive views"
+        by_anchor[anchor] = with_omission(
+            by_anchor[anchor], f"{what} are left out {_SIZE_LIMIT_ADVICE} them."
+        )
+    for anchor, timeline in timelines.fitted(room - sum(map(len, packed.values()))).items():
+        if timeline.text:
+            packed[f"timeline-{anchor}"] = timeline.text
+        if timeline.note:
+            by_anchor[anchor] = with_omission(by_anchor[anchor], timeline.note, "timeline")
+    if len(pages) > 1 and any(by_anchor[page.anchor] is not page for page in pages[1:]):
+        note = "Some runs have less detail, to fit the size limit. Their own pages say more."
+        by_anchor[pages[0].anchor] = with_omission(by_anchor[pages[0].anchor], note, "timeline")
+    html = render(list(by_anchor.values()), script, packed)
+    return html if len(html) <= max_size else _render_static(render, pages, max_size)
+
+
+def _render_static(render: RenderPages, pages: Sequence[Page], max_size: int) -> bytes:
+    """The HTML without the viewer, with as much of the rest as fits."""
+    brief = [with_main_sections_only(page) for page in pages]
+    for kept, what in (
+        (pages, "All interactive views"),
+        (brief, "All details"),
+        (brief[:1], "All details and runs"),
+    ):
+        first = with_omission(kept[0], f"{what} are left out {_SIZE_LIMIT_ADVICE} them.")
+        if len(html := render([first, *kept[1:]], "", {})) <= max_size:
+            return html
+    raise OutputError(f"even its summary takes {len(html):,} bytes; raise --max-size")

@@ -1,0 +1,173 @@
+"""The function view: flame graphs and call trees."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.core.call_tree import CallTree, invert_tree
+from reportgen.model.columns import Array, follow
+from reportgen.model.profile import Metric
+from reportgen.model.schema import NONE
+from reportgen.model.trees import (
+    DistinctPaths,
+    depths,
+    distinct_paths,
+    renumber,
+    roots_of,
+    sibling_offsets,
+    subtree_sums,
+)
+from reportgen.sections.blocks import Block, Column, FlameGraph, Section, Table, Text, Widget
+from reportgen.sections.context import Context
+from reportgen.sections.core.hotspots import value_columns
+from reportgen.units import percent
+
+# Of the whole width, in the static pictures.
+_MIN_BOX_SHARE = 0.002
+_MAX_FLAME_DEPTH, _MAX_ICICLE_DEPTH = 36, 12
+# Levels without a box this wide are mostly empty space, so only a few are drawn.
+_MIN_LEVEL_SHARE, _MAX_NARROW_LEVELS = 0.02, 2
+_LEGEND_ENTRIES = 8
+_TOP_DOWN_ROWS = 24
+
+
+def _layout_flame_graph(
+    context: Context,
+    parent: Array,
+    function: Array,
+    share: Array,
+    *,
+    root_on_top: bool,
+    functions: pd.DataFrame | None = None,
+) -> FlameGraph:
+    """The boxes of a tree, the largest of siblings first."""
+    order = np.argsort(-share, kind="stable")
+    position = np.argsort(order)
+    parent, function, share = np.append(position, -1)[parent[order]], function[order], share[order]
+    depth, left = depths(parent), sibling_offsets(parent, share)
+    deepest = _MAX_ICICLE_DEPTH if root_on_top else _MAX_FLAME_DEPTH
+    deepest = min(
+        deepest, int(depth[share >= _MIN_LEVEL_SHARE].max(initial=0)) + _MAX_NARROW_LEVELS + 1
+    )
+    kept = depth < deepest
+    about = (context.analysis.functions if functions is None else functions).iloc[function[kept]]
+    widths = pd.Series(share[kept]).groupby(about["module"].to_numpy()).sum()
+    modules = widths.nlargest(_LEGEND_ENTRIES).index.tolist()
+    if root_on_top:
+        title, caption = (
+            "Inverted icicle graph",
+            "The costliest functions are on top, with their callers below.",
+        )
+    else:
+        title, caption = "Flame graph", "Callers are at the bottom; width is cost, not a time axis."
+    caption += f" Boxes under {percent(_MIN_BOX_SHARE)}"
+    caption += " are left out." if kept.all() else f" and levels beyond {deepest} are left out."
+    return FlameGraph(
+        title,
+        caption,
+        root_on_top,
+        depth[kept],
+        left[kept],
+        share[kept],
+        about["name"].tolist(),
+        [
+            context.colours.box(name, module)
+            for name, module in zip(about["name"], about["module"], strict=True)
+        ],
+        [(module, context.colours.module(module)) for module in modules if module],
+    )
+
+
+def flame_graph(
+    context: Context, functions: pd.DataFrame, parent: Array, function: Array, share: Array
+) -> FlameGraph:
+    """`share` is each node's with all below it."""
+    wide = share >= _MIN_BOX_SHARE
+    above = renumber(parent, wide)[wide]
+    return _layout_flame_graph(
+        context, above, function[wide], share[wide], root_on_top=False, functions=functions
+    )
+
+
+def _largest_nodes(share: Array) -> Array:
+    # On a tie the caller, which has the lower number, wins: no row lacks its parent.
+    nodes = np.argsort(-share, kind="stable")[:_TOP_DOWN_ROWS]
+    largest: Array = nodes[share[nodes] > 0]
+    return largest
+
+
+def _fold_recursion(tree: CallTree, repeats: Array) -> DistinctPaths:
+    """The call paths if each of `repeats` is part of its caller."""
+    first, kept = roots_of(np.where(repeats, tree.parent, NONE)), ~repeats
+    paths = distinct_paths(renumber(follow(tree.parent, first), kept)[kept], tree.function[kept])
+    return replace(paths, of_item=paths.of_item[renumber(first, kept)])
+
+
+def _top_down_table(context: Context, metric: Metric, share: Array) -> Table:
+    """The largest call paths, depth first."""
+    tree, nodes = context.analysis.tree, _largest_nodes(share)
+    above, function = tree.parent, tree.function
+    values = {name: tree.summed(metric, name) for name in ("self", "total", "calls")}
+    repeats = follow(above, function) == function
+    # Else one recursion would fill the table.
+    if is_folded := repeats[nodes].any():
+        paths = _fold_recursion(tree, repeats)
+        values["total"] = values["total"] * ~repeats
+        values = {name: np.bincount(paths.of_item, own) for name, own in values.items()}
+        above, function = paths.parent, paths.label
+        share = subtree_sums(above, values["self"])
+        nodes = _largest_nodes(share)
+    position = np.full(len(share) + 1, -1)
+    position[nodes] = np.arange(len(nodes))
+    parent = position[above[nodes]]
+    order = np.argsort(
+        sibling_offsets(parent, subtree_sums(parent, np.ones(len(nodes), int)), gap=1)
+    )
+    whole = values["self"].sum()
+    rows = pd.DataFrame({name: own[nodes] for name, own in values.items()})
+    rows["name"] = context.analysis.functions["name"].to_numpy()[function[nodes]]
+    rows = rows.assign(
+        depth=depths(parent), self_share=rows["self"] / whole, total_share=rows["total"] / whole
+    )
+    own, own_share, total, total_share, calls = value_columns(metric)
+    columns = [
+        Column("name", "Call path", "Each function stands below its caller", "name"),
+        total,
+        total_share,
+        own,
+        own_share,
+        calls,
+    ]
+    count = np.count_nonzero(share > 0)
+    notes = [f"The {len(nodes)} costliest of {count:,} call paths."] if count > len(nodes) else []
+    note = " ".join([*notes, "A function that calls itself stands once."] if is_folded else notes)
+    return Table(
+        "top-down", "Top-down", columns, rows.iloc[order], len(nodes), interactive=False, note=note
+    )
+
+
+def functions_section(context: Context) -> Section | None:
+    analysis = context.analysis
+    metric, tree = analysis.primary, analysis.tree
+    if metric is None or not (own := tree.summed(metric, "self")).sum():
+        return None
+    own = own / own.sum()
+    share = subtree_sums(tree.parent, own)
+    fallback: list[Block] = [
+        flame_graph(context, analysis.functions, tree.parent, tree.function, share),
+        _layout_flame_graph(context, *invert_tree(tree, own, _MIN_BOX_SHARE), root_on_top=True),
+        _top_down_table(context, metric, share),
+    ]
+    blocks: list[Block] = [Widget("functions", fallback)]
+    if analysis.paths_are_estimated:
+        note = (
+            "These call paths are estimates: the input records only each function's direct callers."
+        )
+        blocks.insert(0, Text((note,)))
+    guide = (
+        "In the flame graph each box is a function, as wide as its cost, standing on its caller. "
+        "The icicle graph turns that around: it starts from the functions with the most self "
+        "cost and shows who calls them. Top-down and bottom-up are the same two trees as tables."
+    )
+    return Section("functions", "Function view", guide, blocks)

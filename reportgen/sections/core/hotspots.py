@@ -1,0 +1,76 @@
+"""Where the time goes, as tables."""
+
+import pandas as pd
+
+from reportgen.analysis.core.loops import self_in_loops, zero_where_known
+from reportgen.analysis.topics import counters
+from reportgen.model.profile import Metric
+from reportgen.sections.blocks import Absent, Block, Column, Section, Table, Widget
+from reportgen.sections.context import Context
+
+RECORD_FUNCTIONS_COMMAND = "perf record -g ./app; perf script --header -F +pid > perf.txt"
+IN_LOOP_HELP = "The part of self that is inside loops, where those are known"
+
+
+def value_columns(metric: Metric) -> list[Column]:
+    return [
+        Column("self", "Self", "In the function's own code, without what it calls", metric.unit),
+        Column("self_share", "Self %", "Self as a share of the whole", "share", bar=True),
+        Column("total", "Total", "With all that it calls; recursion counts once", metric.unit),
+        Column("total_share", "Total %", "Total as a share of the whole", "share", bar=True),
+        Column("calls", "Calls", "How often it was called", "count"),
+    ]
+
+
+def _with_shares(rows: pd.DataFrame) -> pd.DataFrame:
+    whole = rows["self"].sum() or float("nan")
+    return rows.assign(self_share=rows["self"] / whole, total_share=rows["total"] / whole)
+
+
+def hotspots_section(context: Context) -> Section | Absent:
+    metric = context.analysis.primary
+    if metric is None:
+        return Absent("Hotspots, function view and charts", RECORD_FUNCTIONS_COMMAND)
+    noun = context.analysis.noun(metric)
+    module = Column(
+        "module", "Module", "The program, shared library, source file or category", "word"
+    )
+    columns = [
+        Column("name", "Function", "A function or traced region", "name"),
+        module,
+        *value_columns(metric),
+    ]
+    functions = context.table("functions", metric)
+    if metric in (loops := self_in_loops(context.analysis)):
+        inside = loops[metric].groupby("function")["in_loop"].sum()
+        order = context.analysis.by_function[metric].index
+        known = zero_where_known(
+            context.analysis, inside.reindex(order).to_numpy(), order.to_numpy()
+        )
+        functions = functions.assign(in_loop=known)
+        columns.append(Column("in_loop", "In loop", IN_LOOP_HELP, metric.unit))
+    fallback: list[Block] = [
+        Table("top-functions", f"Functions by {noun}", columns, functions, 20, interactive=False)
+    ]
+    if len(modules := context.table("modules", metric)) > 1:
+        columns = [Column("module", "Module", module.help, "name"), *value_columns(metric)]
+        rows = _with_shares(modules).fillna({"module": "[no module]"})
+        fallback.append(
+            Table("top-modules", f"Modules by {noun}", columns, rows, 8, interactive=False)
+        )
+    if context.analysis.has_openmp:
+        from reportgen.sections.topics.openmp.hotspots import region_hotspots
+
+        fallback += region_hotspots(context)
+    data = {}
+    if counters.applies(context.analysis):
+        from reportgen.sections.topics.counters.hotspots import column_data, counter_tables
+
+        fallback += counter_tables(context)
+        data["counterColumns"] = column_data(context)
+    guide = (
+        "Self is the cost of a function's own code; total adds all that it calls. A large self "
+        "value is where to optimise, unless it is a wait; a large total with a small self only "
+        "leads there. Values are summed over threads."
+    )
+    return Section("hotspots", "Hotspots", guide, [Widget("hotspots", fallback)], data)

@@ -1,0 +1,165 @@
+"""Several runs side by side, and which get a page: of repetitions, only the median one."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from reportgen.analysis.core.run_identity import layout_of, other_labels, revision_of, size_of
+from reportgen.analysis.report import Report, RunReport
+from reportgen.model.labels import REPETITION, is_from_table
+from reportgen.model.schema import Level
+from reportgen.sections.blocks import Block, Column, RunCard, RunCards, Section, Table, Text
+from reportgen.sections.core.information import diagnostics_block
+
+_COLUMNS = (
+    Column("name", "Run", "The run's name, from its file or folder"),
+    Column("format", "Format", "The format of its input", "word"),
+    Column("revision", "Revision", "The version of the program", "word"),
+    Column("size", "Size", "Ranks times OpenMP threads, unless it was stated", "count"),
+    Column("labels", "Labels", "The labels in which the runs differ"),
+    Column("elapsed_s", "Elapsed", "From the first event to the last, or as stated", "s"),
+    Column("cpu_time_s", "CPU time", "Time on a processor, summed over threads", "s"),
+    Column(
+        "traced_time_s",
+        "Traced",
+        "Time inside spans or profiled functions, summed over threads",
+        "s",
+    ),
+    Column("busy", "GPU busy", "The mean share of time in which a device worked", "share"),
+    Column("parallel_efficiency", "Parallel eff.", "The share of time in useful work", "share"),
+    Column("processes", "Processes", "Processes in which something was measured", "count"),
+    Column("threads", "Threads", "Threads on which something was measured", "count"),
+    Column("findings", "Findings", "Things worth changing", "count"),
+    Column("gain_s", "Top gain", "The estimated saving of the most valuable finding", "s"),
+)
+_MAX_CARDS, _ROWS_WITHOUT_PAGES = 12, 12
+
+
+# So few runs were put together in order to be looked at one by one.
+_FEW_RUNS = 8
+_NUMBER_PATTERN = re.compile(r"\d[\d.,]*(?:\s[mµn]?s\b)?")
+_REPETITIONS_NOTE = (
+    "Of each revision and size, only the repetition of median time has a report of its own. "
+    "To see another, build a report from it alone."
+)
+
+
+def has_page(run: RunReport, runs: Sequence[RunReport]) -> bool:
+    """Rows of a timings table are too little for a page: the overview shows all they hold."""
+    return len(runs) == 1 or not is_from_table(run.analysis.run)
+
+
+def _row(run: RunReport, anchor: str | None, labels: Sequence[str]) -> dict[str, object]:
+    analysis, tables = run.analysis, run.tables
+    own = analysis.run.labels
+    row = {
+        **run.summary,
+        "name": run.name,
+        "format": run.format,
+        "revision": revision_of(analysis.run),
+        "size": size_of(analysis),
+        "labels": ", ".join(f"{key} {own[key]}" for key in labels if key in own) or None,
+        "link": anchor,
+        "busy": run.summary["gpu_utilisation"],
+        "findings": len(tables["findings"]),
+        "gain_s": tables["findings"]["gain_s"].max(),
+    }
+    is_measured = anchor or not is_from_table(analysis.run)
+    return row if is_measured else row | dict.fromkeys(("processes", "findings", "gain_s"))
+
+
+def _differing_labels(runs: Sequence[RunReport]) -> list[str]:
+    labels = pd.DataFrame([other_labels(run.analysis.run) for run in runs])
+    differing = [key for key in labels if key != REPETITION and labels[key].nunique() > 1]
+    return [str(key) for key in differing[:3]]
+
+
+def _columns(rows: pd.DataFrame) -> list[Column]:
+    """The columns, without those that are empty or only repeat another."""
+    idle = {key for key in rows if rows[key].isna().all()}
+    if rows["format"].nunique() == 1 and "size" not in idle:
+        idle.add("format")
+    idle |= {
+        key for key in ("processes", "threads") if (rows[key].astype(float) == rows["size"]).all()
+    }
+    return [column for column in _COLUMNS if column.key in rows and column.key not in idle]
+
+
+def overview_section(runs: Sequence[RunReport], anchors: Sequence[str | None]) -> Section:
+    """A run without a page has no anchor."""
+    pairs, labels = list(zip(runs, anchors, strict=True)), _differing_labels(runs)
+    rows = pd.DataFrame(_row(run, anchor, labels) for run, anchor in pairs)
+    cards = [RunCard(anchor, run.name, run.verdict) for run, anchor in pairs if anchor]
+    columns = _columns(rows)
+    has_gaps = rows[[column.key for column in columns]].isna().to_numpy().any()
+    note = "A dash means not recorded, or no finding with an estimate." if has_gaps else ""
+    # The viewer's table can sort and search, but has no links.
+    shown = len(rows) if cards else _ROWS_WITHOUT_PAGES
+    blocks: list[Block] = [Table("runs", "", columns, rows, shown, len(rows) > shown, note)]
+    if 0 < len(cards) <= _MAX_CARDS:
+        blocks.append(RunCards(cards))
+    guide = "One row for each run." + (" A run's name leads to its own report." if cards else "")
+    return Section("summary", "Overview", guide, blocks)
+
+
+def _repetition_groups(report: Report) -> Iterator[list[RunReport]]:
+    """Groups of runs that measure the same thing, the fastest first."""
+    placed = set()
+    for curve in report.study.curves if report.study else ():
+        for members in curve.series.by_size.values():
+            alike: dict[str, list[RunReport]] = {}
+            for member in sorted(members, key=curve.series.time_of):
+                # Where nothing states a revision, names that differ in words may stand for one.
+                words = member.revision or re.sub(r"\d+", "", member.report.name)
+                alike.setdefault(words, []).append(member.report)
+            yield from alike.values()
+            placed |= {member.report for member in members}
+    groups: dict[object, list[RunReport]] = {}
+    for run in report.runs:
+        if run not in placed:
+            groups.setdefault(_experiment_key(run) or run, []).append(run)
+    for runs in groups.values():
+        yield sorted(runs, key=lambda run: run.summary["elapsed_s"] or 0)
+
+
+def _experiment_key(run: RunReport) -> tuple[object, ...] | None:
+    """What repetitions of the run share, or None if no label makes it one of a series."""
+    analysis = run.analysis
+    labels, revision = other_labels(analysis.run), revision_of(analysis.run)
+    if labels.pop(REPETITION, None) is None and revision is None:
+        return None
+    return run.format, revision, size_of(analysis), layout_of(analysis), *sorted(labels.items())
+
+
+def runs_with_pages(report: Report) -> set[RunReport]:
+    runs: Sequence[RunReport] = report.runs
+    if report.comparison:
+        runs = report.comparison.lead.typical
+    elif len(runs) > _FEW_RUNS:
+        runs = [group[(len(group) - 1) // 2] for group in _repetition_groups(report)]
+    return {run for run in runs if has_page(run, report.runs)}
+
+
+def with_note_on_repetitions(overview: Section, report: Report, paged: set[RunReport]) -> Section:
+    if any(run not in paged and has_page(run, report.runs) for run in report.runs):
+        return replace(overview, blocks=[Text((_REPETITIONS_NOTE,)), *overview.blocks])
+    return overview
+
+
+def diagnostics_of_pageless_runs(runs: Sequence[RunReport]) -> list[Section]:
+    """A section for these runs, which have no page, if there are any."""
+    if not runs:
+        return []
+    tables = [run.tables["diagnostics"] for run in runs]
+    rows = pd.concat([rows for rows in tables if len(rows)] or tables[:1], ignore_index=True)
+    recurs = rows["message"].map(lambda text: _NUMBER_PATTERN.sub("", text)).duplicated()
+    rows = rows[(rows["level"] != Level.INFO) | ~recurs]
+    guide = (
+        "About the runs without a report of their own. A note that recurs stands once, with the "
+        "figures of its first run."
+    )
+    return [
+        Section("diagnostics", "Diagnostics", guide * bool(len(rows)), [diagnostics_block(rows)])
+    ]

@@ -1,0 +1,44 @@
+"""Page headers and scaling sections, which a full report and a brief share."""
+
+from reportgen.analysis.report import Report
+from reportgen.model.schema import Level
+from reportgen.sections.blocks import Page, Section
+from reportgen.sections.colours import Colours
+from reportgen.sections.context import Context
+from reportgen.sections.core.information import start_date
+from reportgen.units import format_count
+
+
+def run_page_header(context: Context, anchor: str) -> Page:
+    """A run's page, still without sections."""
+    run, levels = context.report, context.table("diagnostics")["level"]
+    facts = [run.format, start_date(context), run.summary["synthetic"] and "synthetic data"]
+    return Page(
+        anchor,
+        run.name,
+        " · ".join(filter(None, facts)),
+        [],
+        diagnostics=len(levels),
+        has_warnings=bool((levels != Level.INFO).any()),
+    )
+
+
+def overview_page_header(report: Report) -> Page:
+    """The page of all runs, still without sections."""
+    levels = [level for run in report.runs for level in run.tables["diagnostics"]["level"]]
+    return Page(
+        "overview",
+        "Comparison" if report.comparison else "All runs",
+        format_count(len(report.runs), "run"),
+        [],
+        diagnostics=len(levels),
+        has_warnings=any(level != Level.INFO for level in levels),
+    )
+
+
+def with_study(report: Report, sections: list[Section], colours: Colours) -> list[Section]:
+    if not report.study:
+        return sections
+    from reportgen.sections.scaling.section import with_scaling
+
+    return with_scaling(sections, report.study, report.aggregate, colours)

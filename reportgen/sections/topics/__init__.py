@@ -1,0 +1,1 @@
+"""Sections for the kinds of data that only some runs have."""

@@ -1,0 +1,153 @@
+"""The pools that a page offers, and their data for the viewer (see static/js/memory/types.d.ts)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.topics.memory.allocation_tree import AllocationTree, build_allocation_tree
+from reportgen.analysis.topics.memory.binned_history import (
+    BinnedHistory,
+    bin_history,
+    max_held_bytes,
+)
+from reportgen.analysis.topics.memory.pools import (
+    MemoryPool,
+    memory_pools,
+    pool_title,
+    pools_by_kind,
+)
+from reportgen.model.columns import Array
+from reportgen.model.schema import NS_PER_S
+from reportgen.sections.context import Context
+from reportgen.sections.core.profile_data import function_data, thread_data
+from reportgen.units import Unit
+
+# For all views together. JSON and CSV output hold every function and line.
+MAX_NODES, MAX_CHANGES = 40_000, 120_000
+MAX_SINGLE_POOLS, _MAX_THREADS = 8, 64
+MODES = {
+    "peak_bytes": "At the peak",
+    "unreleased_bytes": "Unreleased bytes",
+    "total_bytes": "Total bytes",
+    "released_bytes": "Released bytes",
+    "unreleased_count": "Unreleased count",
+    "total_count": "Total count",
+}
+
+
+@dataclass(frozen=True)
+class PoolView:
+    key: str
+    title: str
+    pool: MemoryPool
+    history: BinnedHistory | None
+    paths: AllocationTree
+
+    @property
+    def modes(self) -> list[str]:
+        return [mode for mode in MODES if self.pool.records(mode)]
+
+    @property
+    def axis(self) -> tuple[Unit, float, str]:
+        """The unit of its history's moments, what to divide them by, and what they count."""
+        history = self.pool.history
+        if history is None or history.is_timed:
+            return "s", NS_PER_S, ""
+        return "bytes" if history.axis.startswith("bytes") else "count", 1, history.axis
+
+
+def views_of(analysis: RunAnalysis) -> list[PoolView]:
+    """Each kind as a whole, and of several processes or devices those with the highest peaks."""
+    chosen = {pool.kind: pool for pool in pools_by_kind(analysis)}
+    parts = [
+        (n, pool) for n, pool in enumerate(memory_pools(analysis)) if chosen[pool.kind].members > 1
+    ]
+    parts.sort(key=lambda part: -np.nan_to_num(part[1].peak))
+    chosen |= {f"{pool.kind}{n}": pool for n, pool in sorted(parts[:MAX_SINGLE_POOLS])}
+    views = []
+    for key, pool in chosen.items():
+        history = bin_history(analysis, pool.history)
+        paths = build_allocation_tree(analysis, pool, history, MAX_NODES // len(chosen))
+        views.append(PoolView(key, pool_title(analysis, pool), pool, history, paths))
+    return views
+
+
+def _round_values(values: Any) -> list[int]:
+    return [round(value) for value in values.tolist()]
+
+
+def _limit_changes(changes: pd.DataFrame, most_rows: int, other: int) -> tuple[pd.DataFrame, bool]:
+    """The changes by `moment` and `cell`, with the cells that never hold much joined in `other`."""
+
+    def summed(rows: pd.DataFrame) -> pd.DataFrame:
+        rows = rows.groupby(["moment", "cell"])[["bytes"]].sum().reset_index()
+        return rows[rows["bytes"] != 0]
+
+    changes = summed(changes)
+    if len(changes) <= most_rows:
+        return changes, False
+    order = max_held_bytes(changes, changes["cell"].to_numpy()).sort_values(ascending=False).index
+    kept = order[changes["cell"].value_counts()[order].cumsum().to_numpy() <= most_rows]
+    return summed(
+        changes.assign(cell=changes["cell"].where(changes["cell"].isin(kept), other))
+    ), True
+
+
+def _view_data(context: Context, view: PoolView, share: float) -> dict[str, Any]:
+    pool, paths, history = view.pool, view.paths, view.history
+    tracks, count = np.unique(pool.sums["track"]), len(paths.parent)
+    by_thread = len(tracks) <= _MAX_THREADS and len(pool.sums) <= MAX_NODES * share
+    tracks = tracks if by_thread else tracks[:1]
+
+    def keys(rows: pd.DataFrame) -> Array:
+        thread = np.searchsorted(tracks, rows["track"]) * by_thread
+        result: Array = thread * count + paths.node_of_stack[rows["stack"]]
+        return result
+
+    # A cell is a node on a thread.
+    cells = np.union1d(keys(pool.sums), [paths.smaller])
+    cell = np.searchsorted(cells, keys(pool.sums))
+    recorded = [name for name in (*MODES, "peak_count", "released_count") if pool.records(name)]
+    data: dict[str, Any] = {
+        "key": view.key,
+        "title": view.title,
+        "members": pool.members,
+        "modes": [(mode, MODES[mode]) for mode in view.modes],
+        "profile": {
+            **function_data(context, paths.functions.assign(line=0)),
+            "threads": thread_data(context.analysis, tracks.clip(0)),
+            "nodes": {"parent": paths.parent.tolist(), "function": paths.function.tolist()},
+            "pathsLeftOut": paths.left_out,
+        },
+        "cells": {"thread": (cells // count).tolist(), "node": (cells % count).tolist()},
+        "values": {
+            name: _round_values(np.bincount(cell, pool.sums[name].fillna(0), len(cells)).clip(0))
+            for name in recorded
+        },
+        "history": None,
+    }
+    if history and history.changes is not None:
+        changes, is_trimmed = _limit_changes(
+            history.changes.assign(cell=np.searchsorted(cells, keys(history.changes))),
+            int(MAX_CHANGES * share),
+            int(np.searchsorted(cells, paths.smaller)),
+        )
+        unit, divisor, counts = view.axis
+        data["history"] = {
+            "unit": unit,
+            "counts": counts,
+            "bounds": (history.edges[[0, -1]] / divisor).tolist(),
+            "moments": (history.moments.clip(history.edges[0]) / divisor).tolist(),
+            "momentOfPart": history.moment_of_part.tolist(),
+            "changes": {name: _round_values(changes[name]) for name in ("moment", "cell", "bytes")},
+            "isSampled": pool.history is None or pool.history.allocated is None,
+            "isTrimmed": is_trimmed,
+        }
+    return data
+
+
+def views_data(context: Context, views: list[PoolView]) -> list[dict[str, Any]]:
+    return [_view_data(context, view, 1 / len(views)) for view in views]
