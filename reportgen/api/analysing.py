@@ -175,7 +175,7 @@ def _drop_unset(**options: Any) -> dict[str, Any]:
 
 
 def _with_notes_warning(run: Run, source: str, problem: str) -> Run:
-    from reportgen.model.redaction import is_redacted
+    from reportgen.model.applied_options import is_redacted
     from reportgen.model.redaction.metadata import generic_message
 
     if is_redacted(run):

@@ -13,8 +13,8 @@ from reportgen.archive.labels import ci_labels, target_branch, with_revision_ser
 from reportgen.archive.run_groups import RunGroup
 from reportgen.archive.store import ArchiveContents
 from reportgen.errors import InputError
+from reportgen.model.applied_options import is_redacted
 from reportgen.model.labels import BASELINE_OF, REVISION, SERIES
-from reportgen.model.redaction import is_redacted
 from reportgen.model.run import Run
 from reportgen.model.schema import Level
 from reportgen.units import format_count

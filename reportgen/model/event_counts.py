@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from reportgen.model.applied_options import OptionSource
 from reportgen.model.columns import column, not_null, null_where, with_columns
 from reportgen.model.run import Run
 from reportgen.model.schema import Level
@@ -30,10 +31,10 @@ def clip_counts_to_window(run: Run, low: int, high: int) -> Run:
         message = (
             "Counts of intervals that cross an edge of the window are estimated in proportion."
         )
-        run = run.with_diagnostic(Level.INFO, "--window", message)
+        run = run.with_diagnostic(Level.INFO, OptionSource.WINDOW, message)
     if not is_timed.all():
         message = "Counts without intervals are those of the whole run. perf stat -I records them."
-        run = run.with_diagnostic(Level.WARNING, "--window", message)
+        run = run.with_diagnostic(Level.WARNING, OptionSource.WINDOW, message)
     return run
 
 

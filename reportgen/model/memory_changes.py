@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from reportgen.model.applied_options import OptionSource
 from reportgen.model.columns import (
     Array,
     column,
@@ -177,7 +178,7 @@ def clip_memory_to_window(run: Run, low: int, limit: int) -> Run:
     replaced = np.isin(follow(column(holdings, "track"), process), follow(detailed, process))
     if not replaced.all() or table["time"].null_count or snapshots["time"].null_count:
         message = "Memory figures without timestamps are those of the whole recording."
-        run = run.with_diagnostic(Level.WARNING, "--window", message)
+        run = run.with_diagnostic(Level.WARNING, OptionSource.WINDOW, message)
     return run.with_tables(
         allocations=run["allocations"][:0],
         turnover=pa.concat_tables([opening, table.filter((time >= low) & (time < limit))]),

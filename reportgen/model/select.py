@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from reportgen.errors import InputError
+from reportgen.model.applied_options import OptionSource
 from reportgen.model.columns import (
     Array,
     column,
@@ -102,7 +103,7 @@ def keep_window(run: Run, window: Window) -> Run:
         message = (
             "The input has no timestamps, so --window could not be applied: all of it is shown."
         )
-        return run.with_diagnostic(Level.WARNING, "--window", message)
+        return run.with_diagnostic(Level.WARNING, OptionSource.WINDOW, message)
     low, high = window.within(run.extent)
     if low >= high:
         length = seconds(run.elapsed_s)
@@ -152,15 +153,17 @@ def keep_window(run: Run, window: Window) -> Run:
     tables["switches"] = with_columns(switches, time=np.clip(column(switches, "time"), low, high))
     run = _keep_spans(replace(run, extent=(low, high)).with_tables(spans=spans, **tables), keep)
     shown = f"{seconds(low / NS_PER_S)} to {seconds(high / NS_PER_S)}"
-    run = run.with_diagnostic(Level.INFO, "--window", f"Only {shown} of the recording is shown.")
+    run = run.with_diagnostic(
+        Level.INFO, OptionSource.WINDOW, f"Only {shown} of the recording is shown."
+    )
     if crossing := crossing + int((cut & keep).sum()):
         message = "Spans that cross an edge of the window count with their part inside it."
         if len(counted):
             message += " Their counters are estimated in proportion to it."
-        run = run.with_diagnostic(Level.INFO, "--window", message, crossing)
+        run = run.with_diagnostic(Level.INFO, OptionSource.WINDOW, message, crossing)
     if len(run["profile"]) or run["samples"]["time"].null_count:
         message = "Merged inputs without timestamps are shown whole."
-        run = run.with_diagnostic(Level.WARNING, "--window", message)
+        run = run.with_diagnostic(Level.WARNING, OptionSource.WINDOW, message)
     return run
 
 
@@ -211,7 +214,7 @@ def keep_kinds(run: Run, kinds: Collection[str]) -> Run:
         f"Only these kinds of event are shown: {', '.join(k for k in EVENT_KINDS if k in kinds)}."
     )
     run = _keep_spans(run.with_tables(**tables), keep)
-    return run.with_diagnostic(Level.INFO, "--include", message)
+    return run.with_diagnostic(Level.INFO, OptionSource.INCLUDE, message)
 
 
 def _keep_spans(run: Run, keep: Array) -> Run:

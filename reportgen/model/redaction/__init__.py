@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from reportgen.model.applied_options import OptionSource, is_redacted
 from reportgen.model.columns import with_columns
 from reportgen.model.labels import TABLE_ROWS
 from reportgen.model.redaction.decisions import COLUMN_TREATMENTS, Treatment
@@ -18,9 +19,8 @@ from reportgen.model.run import Run
 from reportgen.model.schema import NONE, Level, TrackKind, referenced_table
 from reportgen.model.stored_runs import without_title_and_notes
 
-__all__ = ["is_redacted", "redact"]
+__all__ = ["redact"]
 
-_SOURCE = "--redact"
 _MESSAGE = "Host and user names, paths, sources, logs and arguments were removed."
 
 
@@ -37,11 +37,9 @@ def redact(run: Run, position: int | None = None) -> Run:
         labels=redact_labels(run.labels, scrub),
         tables=tables,
     )
-    return redacted if is_redacted(run) else redacted.with_diagnostic(Level.INFO, _SOURCE, _MESSAGE)
-
-
-def is_redacted(run: Run) -> bool:
-    return _SOURCE in run["diagnostics"]["source"].to_pylist()
+    if is_redacted(run):
+        return redacted
+    return redacted.with_diagnostic(Level.INFO, OptionSource.REDACT, _MESSAGE)
 
 
 def _name_by_content(run: Run) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from reportgen.model.applied_options import OptionSource
 from reportgen.model.run import Run
 from reportgen.model.schema import NS_PER_S, Level
 from reportgen.units import shorten
@@ -41,7 +42,7 @@ class SourceDiagnostics:
     def added_to(self, run: Run) -> Run:
         for (level, message), names in self._names.items():
             text = f"{message}: {_format_names(names)}." if any(names) else f"{message}."
-            run = run.with_diagnostic(level, "--source-root", text, len(names))
+            run = run.with_diagnostic(level, OptionSource.SOURCE_ROOT, text, len(names))
         return run
 
 
