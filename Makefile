@@ -16,12 +16,13 @@ export CHROMIUM ?= /Applications/Google Chrome.app/Contents/MacOS/Google Chrome
 WITH_PANGO := DYLD_FALLBACK_LIBRARY_PATH=/opt/homebrew/lib:/usr/local/lib:/usr/lib
 endif
 
-.PHONY: help demo test lint bench pins clean
+.PHONY: help demo test quick lint bench pins clean
 .NOTPARALLEL:
 
 help:
 	@echo "make demo    build $(DEMO)/report.html, .pdf and .json from examples/"
 	@echo "make test    run all tests, those in a browser too"
+	@echo "make quick   run the tests that are not marked slow, in about a minute"
 	@echo "make lint    run ruff, mypy and tsc"
 	@echo "make bench   measure time, memory and the regression gate against their goals"
 	@echo "make pins    write constraints.txt anew, with the latest releases"
@@ -40,6 +41,11 @@ test: .venv/.installed-dev node_modules/.installed
 	@scripts/install-actionlint.sh
 	@$(BIN)/python -m compileall -q reportgen
 	$(WITH_PANGO) $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
+
+quick: .venv/.installed-dev
+	@scripts/system-packages.sh pango fonts poppler git cc node
+	@$(BIN)/python -m compileall -q reportgen
+	$(WITH_PANGO) $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile -m "not slow"
 
 lint: .venv/.installed-dev node_modules/.installed
 	$(BIN)/ruff check .

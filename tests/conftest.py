@@ -106,6 +106,19 @@ def hostile_trace(tmp_path_factory, hostile_names):
     return write_file(tmp_path_factory.mktemp("hostile") / "<img src=y>'.json", text)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--update-golden", action="store_true", help="rewrite tests/golden/*.txt")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """These folders' tests start a browser, a profiler or worker processes."""
+    slow = [Path(__file__).parent / name for name in ("browser", "record", "readers/pool")]
+    for item in items:
+        if any(map(item.path.is_relative_to, slow)):
+            item.add_marker(pytest.mark.slow)
+
+
 def pytest_make_parametrize_id(val, argname):
     # Packed bytes hold the time of packing, and parallel workers must agree on the tests' names.
     return argname if isinstance(val, bytes) else None
