@@ -83,19 +83,19 @@ def region_sums(analysis: RunAnalysis) -> pd.DataFrame:
     return sums_by(rows, "host", "region", "segment", "function")
 
 
-def _measures_table(tally: EventSet, sums: pd.DataFrame) -> pd.DataFrame:
-    return tally.evaluate_measures(sums, CODE_MEASURES).rename(columns=column_name)
+def _measures_table(event_set: EventSet, sums: pd.DataFrame) -> pd.DataFrame:
+    return event_set.evaluate_measures(sums, CODE_MEASURES).rename(columns=column_name)
 
 
 def tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
     if not profiled_event_sets(analysis):
         return {}
-    tally, sums = profiled_event_sets(analysis)[0], function_sums(analysis)
+    event_set, sums = profiled_event_sets(analysis)[0], function_sums(analysis)
     sums = sums[sums.any(axis=1)]
     functions = analysis.functions.loc[sums.index, ["name", "module"]].join(
-        _measures_table(tally, sums)
+        _measures_table(event_set, sums)
     )
-    modules = _measures_table(tally, module_sums(analysis)).reset_index()
+    modules = _measures_table(event_set, module_sums(analysis)).reset_index()
     result = {
         name: table.assign(module=table["module"].replace("", None))
         for name, table in (("function_counters", functions), ("module_counters", modules))
@@ -104,6 +104,6 @@ def tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
         regions = regions.groupby("region").sum()
         regions = regions.sort_values("cycles" if "cycles" in regions else regions.columns[0])[::-1]
         result["region_counters"] = (
-            _measures_table(tally, regions).rename_axis("name").reset_index()
+            _measures_table(event_set, regions).rename_axis("name").reset_index()
         )
     return result

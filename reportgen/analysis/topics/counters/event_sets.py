@@ -125,7 +125,7 @@ def _split_by_core_type(
     seconds: float | None = None,
 ) -> list[EventSet]:
     """Return an event set for each core type, the one that represents the run first."""
-    tallies, work = [], []
+    event_sets, work = [], []
     for core_type in sorted(
         set(rows["core_type"].unique()) - {""}, key=lambda t: (t != "cpu_core", t)
     ) or [""]:
@@ -135,14 +135,14 @@ def _split_by_core_type(
         named = {name: one for name, one in events.items() if one.core_type in ("", core_type)}
         codes = {event.key for event in named.values() if event.is_code}
         chip = detect_microarchitecture(totals, processor_hints(analysis)[1], codes)
-        tallies.append(EventSet(source, core_type, own, totals, chip, named))
+        event_sets.append(EventSet(source, core_type, own, totals, chip, named))
         # perf scales a core type's counts up as if the program had never left it.
         cycles = own[own["key"] == "cycles"]
         running = cycles["running"].fillna(1) if "running" in cycles else 1
         work.append((cycles["value"] * running).sum() if len(cycles) else np.nan)
     if work[0] < _MIN_PERFORMANCE_CORE_SHARE * sum(work):
-        tallies.insert(0, tallies.pop(int(np.argmax(work))))
-    return tallies
+        event_sets.insert(0, event_sets.pop(int(np.argmax(work))))
+    return event_sets
 
 
 @cached_per_run
@@ -187,31 +187,36 @@ def profiled_event_sets(analysis: RunAnalysis) -> list[EventSet]:
             parts.append(rows.assign(key=event.key, core_type=event.core_type))
     if not (parts := [part for part in parts if len(part)]):
         return []
-    tallies = _split_by_core_type(analysis, "profile", pd.concat(parts, ignore_index=True), events)
-    return [_with_base_of_memory(tally) for tally in tallies]
+    event_sets = _split_by_core_type(
+        analysis, "profile", pd.concat(parts, ignore_index=True), events
+    )
+    return [_with_base_of_memory(event_set) for event_set in event_sets]
 
 
-def _with_base_of_memory(tally: EventSet) -> EventSet:
+def _with_base_of_memory(event_set: EventSet) -> EventSet:
     """Caliper states memory and core as shares of cycles, except on the newest chips."""
-    if not {"stated_memory", "stated_core", "stated_backend"} <= tally.totals.keys():
-        return tally
-    share = tally.values
+    if not {"stated_memory", "stated_core", "stated_backend"} <= event_set.totals.keys():
+        return event_set
+    share = event_set.values
     if (
         abs(share.get("memory", 0) + share.get("core", 0) - share.get("backend", 0))
         < _SUM_TOLERANCE
     ):
-        return tally
+        return event_set
     return replace(
-        tally, chip=replace(tally.chip, of_cycles=tally.chip.of_cycles | {"memory", "core"})
+        event_set,
+        chip=replace(event_set.chip, of_cycles=event_set.chip.of_cycles | {"memory", "core"}),
     )
 
 
-def event_set_by_measure(tallies: Sequence[EventSet]) -> dict[str, EventSet]:
+def event_set_by_measure(event_sets: Sequence[EventSet]) -> dict[str, EventSet]:
     """Map each measure to the first event set that has it. One set gives all of top-down."""
-    tree = max(tallies, key=lambda tally: len(TOPDOWN.keys() & tally.values), default=None)
-    ordered = sorted(tallies, key=lambda tally: "cpi" not in tally.values)
-    found = {name: tally for tally in reversed(ordered) for name in tally.values}
-    found = {name: tally for name, tally in found.items() if name not in TOPDOWN}
+    tree = max(
+        event_sets, key=lambda event_set: len(TOPDOWN.keys() & event_set.values), default=None
+    )
+    ordered = sorted(event_sets, key=lambda event_set: "cpi" not in event_set.values)
+    found = {name: event_set for event_set in reversed(ordered) for name in event_set.values}
+    found = {name: event_set for name, event_set in found.items() if name not in TOPDOWN}
     return found | ({name: tree for name in tree.values if name in TOPDOWN} if tree else {})
 
 
@@ -224,10 +229,12 @@ def main_event_sets(analysis: RunAnalysis) -> list[EventSet]:
 @cached_per_run
 def run_values(analysis: RunAnalysis) -> dict[str, float]:
     return {
-        name: tally.values[name]
-        for name, tally in event_set_by_measure(main_event_sets(analysis)).items()
+        name: event_set.values[name]
+        for name, event_set in event_set_by_measure(main_event_sets(analysis)).items()
     }
 
 
 def cpu_time_s(analysis: RunAnalysis) -> float | None:
-    return next((tally.totals.get("program_s") for tally in counted_event_sets(analysis)), None)
+    return next(
+        (event_set.totals.get("program_s") for event_set in counted_event_sets(analysis)), None
+    )

@@ -88,11 +88,11 @@ def _gain_s(analysis: RunAnalysis, share: float) -> float | None:
 
 def _worst_function(analysis: RunAnalysis, measure: str) -> tuple[str, Prose]:
     """The function in which most is lost, and a sentence on it."""
-    tallies, metric = profiled_event_sets(analysis), analysis.primary
-    if not (tallies and metric and measure in tallies[0].values):
+    event_sets, metric = profiled_event_sets(analysis), analysis.primary
+    if not (event_sets and metric and measure in event_sets[0].values):
         return "", ()
     sums = function_sums(analysis)
-    shares = tallies[0].evaluate_measures(sums, [measure])[measure]
+    shares = event_sets[0].evaluate_measures(sums, [measure])[measure]
     cost = sums["cycles"] if "cycles" in sums else analysis.by_function[metric]["self"]
     lost = (shares * cost).dropna()
     if not lost.sum():
@@ -120,11 +120,11 @@ def _check_bottleneck(
     values, threshold = run_values(analysis), thresholds.of(bound.id, bound.threshold)
     if (share := values.get(bound.node, 0)) < threshold:
         return
-    tally = topdown_event_sets(analysis)[0]
-    whole = "cycles" if bound.node in tally.chip.of_cycles else "issue slots"
+    event_set = topdown_event_sets(analysis)[0]
+    whole = "cycles" if bound.node in event_set.chip.of_cycles else "issue slots"
     place, where = _worst_function(analysis, bound.node)
-    is_guess = tally.chip.doubt and not is_stated(tally, bound.node)
-    guess = f" This takes the chip to be {tally.chip.name}." if is_guess else ""
+    is_guess = event_set.chip.doubt and not is_stated(event_set, bound.node)
+    guess = f" This takes the chip to be {event_set.chip.name}." if is_guess else ""
     measured = (
         f"{percent(share)} of the {whole} {bound.cause}."
         f"{_describe_largest_cause(values, bound.node)}{guess}"

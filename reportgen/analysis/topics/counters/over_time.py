@@ -61,18 +61,18 @@ def interval_sums(rows: pd.DataFrame, by: str, edges: Array) -> pd.DataFrame:
     return pd.DataFrame(sums, range(len(edges) - 1))
 
 
-def counted_sums(tally: EventSet, edges: Array) -> pd.DataFrame:
-    return interval_sums(tally.rows, "key", edges).assign(seconds=np.diff(edges) / NS_PER_S)
+def counted_sums(event_set: EventSet, edges: Array) -> pd.DataFrame:
+    return interval_sums(event_set.rows, "key", edges).assign(seconds=np.diff(edges) / NS_PER_S)
 
 
-def _keys_of_metrics(analysis: RunAnalysis, tally: EventSet) -> dict[int, tuple[str, float]]:
-    events = [tally.events.get(metric.name) for metric in stored_metrics(analysis.run)]
+def _keys_of_metrics(analysis: RunAnalysis, event_set: EventSet) -> dict[int, tuple[str, float]]:
+    events = [event_set.events.get(metric.name) for metric in stored_metrics(analysis.run)]
     return {number: (one.key, one.factor) for number, one in enumerate(events) if one}
 
 
-def profile_edges(analysis: RunAnalysis, tally: EventSet, most: int) -> Array:
+def profile_edges(analysis: RunAnalysis, event_set: EventSet, most: int) -> Array:
     """Close together where much happens. Empty unless samples or spans carry the events."""
-    run, numbers = analysis.run, list(_keys_of_metrics(analysis, tally))
+    run, numbers = analysis.run, list(_keys_of_metrics(analysis, event_set))
     samples, values = run["samples"], run["span_values"]
     time = column(samples, "time", -1)[np.isin(column(samples, "metric"), numbers)]
     spans = np.zeros(len(run["spans"]), bool)
@@ -88,14 +88,14 @@ def profile_edges(analysis: RunAnalysis, tally: EventSet, most: int) -> Array:
     return found.astype(float)
 
 
-def profile_sums(analysis: RunAnalysis, tally: EventSet, edges: Array) -> pd.DataFrame:
+def profile_sums(analysis: RunAnalysis, event_set: EventSet, edges: Array) -> pd.DataFrame:
     """A span's count is spread evenly over its self time."""
     run, sums = analysis.run, dict[str, Array]()
     samples, values, spans = run["samples"], run["span_values"], run["spans"]
     time, weight = column(samples, "time", -1), column(samples, "weight")
     start, end = span_bounds(spans)
     own = self_and_overlap(spans)[0] if len(values) else np.empty(0)
-    for number, (key, factor) in _keys_of_metrics(analysis, tally).items():
+    for number, (key, factor) in _keys_of_metrics(analysis, event_set).items():
         parts = []
         if (rows := (column(samples, "metric") == number) & (time >= 0)).any():
             parts.append(_bin_samples(time[rows], weight[rows], edges))

@@ -64,7 +64,10 @@ _SAMPLED_EVENTS = {"kunpeng": f"r08,r1b,r2014,{_KUNPENG_STALLS}"}
 
 
 def family_of(analysis: RunAnalysis) -> str:
-    return next((tally.chip.family for tally in main_event_sets(analysis) if tally.chip.family), "")
+    return next(
+        (event_set.chip.family for event_set in main_event_sets(analysis) if event_set.chip.family),
+        "",
+    )
 
 
 def possible_families(analysis: RunAnalysis) -> list[str]:
@@ -99,6 +102,6 @@ def missing_measurements(analysis: RunAnalysis, family: str) -> list[tuple[str, 
         or (profiled_event_sets(analysis) and analysis.run.extent)
     ):
         rows.append(("Counters over time", _perf_stat_command("-I 100 -d")))
-    if not any(set(tally.values) - {"cycles"} for tally in profiled_event_sets(analysis)):
+    if not any(set(event_set.values) - {"cycles"} for event_set in profiled_event_sets(analysis)):
         rows.append(("Counters by function", _perf_record_command(family)))
     return rows

@@ -65,27 +65,29 @@ def topdown_event_sets(analysis: RunAnalysis) -> list[EventSet]:
         if main and main.source == "profile"
         else counted_event_sets(analysis)
     )
-    return [tally for tally in others if TOPDOWN.keys() & tally.values]
+    return [event_set for event_set in others if TOPDOWN.keys() & event_set.values]
 
 
-def is_stated(tally: EventSet, name: str) -> bool:
-    return all(key.startswith(("stated_", "weight_")) for key in events_of(tally.formulas[name]))
+def is_stated(event_set: EventSet, name: str) -> bool:
+    return all(
+        key.startswith(("stated_", "weight_")) for key in events_of(event_set.formulas[name])
+    )
 
 
 def _topdown_tree(analysis: RunAnalysis) -> pd.DataFrame:
     rows = [
         {
             "name": name,
-            "share": tally.values[name],
+            "share": event_set.values[name],
             "parent": node.parent or None,
-            "of": "cycles" if name in tally.chip.of_cycles else "slots",
-            "core_type": tally.core_type or None,
-            "formulas": "stated" if is_stated(tally, name) else tally.chip.name,
-            "is_guess": bool(tally.chip.doubt) and not is_stated(tally, name),
+            "of": "cycles" if name in event_set.chip.of_cycles else "slots",
+            "core_type": event_set.core_type or None,
+            "formulas": "stated" if is_stated(event_set, name) else event_set.chip.name,
+            "is_guess": bool(event_set.chip.doubt) and not is_stated(event_set, name),
         }
-        for tally in topdown_event_sets(analysis)
+        for event_set in topdown_event_sets(analysis)
         for name, node in TOPDOWN.items()
-        if name in tally.values
+        if name in event_set.values
     ]
     return pd.DataFrame(rows)
 
@@ -122,9 +124,9 @@ def _place_events_table(analysis: RunAnalysis) -> pd.DataFrame:
     return sums
 
 
-def _place_counters_table(tally: EventSet) -> pd.DataFrame:
-    sums = sums_by(tally.rows, "place").assign(seconds=tally.totals.get("seconds", 0))
-    table = tally.evaluate_measures(
+def _place_counters_table(event_set: EventSet) -> pd.DataFrame:
+    sums = sums_by(event_set.rows, "place").assign(seconds=event_set.totals.get("seconds", 0))
+    table = event_set.evaluate_measures(
         sums.loc[sorted(sums.index, key=natural_order)], BREAKDOWN_MEASURES[1:]
     )
     if len(table) < 2 or table.isna().all(axis=None):
@@ -132,11 +134,13 @@ def _place_counters_table(tally: EventSet) -> pd.DataFrame:
     return table.rename(columns=column_name).reset_index()
 
 
-def _interval_counters_table(analysis: RunAnalysis, tally: EventSet) -> pd.DataFrame:
+def _interval_counters_table(analysis: RunAnalysis, event_set: EventSet) -> pd.DataFrame:
     edges = over_time.interval_edges(count_rows(analysis), _UNLIMITED)
     if len(edges) < 2:
         return pd.DataFrame()
-    table = tally.evaluate_measures(over_time.counted_sums(tally, edges), BREAKDOWN_MEASURES)
+    table = event_set.evaluate_measures(
+        over_time.counted_sums(event_set, edges), BREAKDOWN_MEASURES
+    )
     if table.isna().all(axis=None):
         return pd.DataFrame()
     times = pd.DataFrame({"start_s": edges[:-1], "end_s": edges[1:]}) / NS_PER_S
@@ -152,11 +156,11 @@ def tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
         "misses": _misses_table(values),
         "instruction_mix": _instruction_mix_table(values),
     }
-    for tally in counted_event_sets(analysis)[:1]:
+    for event_set in counted_event_sets(analysis)[:1]:
         result |= {
             "stated_metrics": _stated_metrics(analysis),
             "place_events": _place_events_table(analysis),
-            "place_counters": _place_counters_table(tally),
-            "interval_counters": _interval_counters_table(analysis, tally),
+            "place_counters": _place_counters_table(event_set),
+            "interval_counters": _interval_counters_table(analysis, event_set),
         }
     return result

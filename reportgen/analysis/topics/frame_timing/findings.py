@@ -70,8 +70,10 @@ def _check_missed_frames(
     slow = rows[_delays_a_frame(rows)]
     beyond = (slow["time_s"] - slow["budget_s"]).clip(lower=0)
     late = int((missed["late"] == 1).sum())
-    fates = ((late, "late"), (len(missed) - late, "dropped"))
-    counts = " and ".join(f"{n:,} {'was' if n == 1 else 'were'} {fate}" for n, fate in fates if n)
+    outcomes = ((late, "late"), (len(missed) - late, "dropped"))
+    counts = " and ".join(
+        f"{n:,} {'was' if n == 1 else 'were'} {outcome}" for n, outcome in outcomes if n
+    )
     measured = f"Of {format_count(len(rows), 'frame')}, {counts}."
     if pd.notna(series["budget_s"]):
         measured += f" A frame is due every {seconds(series['budget_s'])}."

@@ -38,9 +38,9 @@ def _device_times(device: Occupancy) -> dict[str, int]:
     }
 
 
-def _other_processes_time(device: Occupancy, board: Occupancy) -> int:
+def _other_processes_time(device: Occupancy, gpu: Occupancy) -> int:
     """How much of one process's idle time the GPU worked for other processes."""
-    return 0 if board is device else int(board.busy.within(*device.gaps).sum())
+    return 0 if gpu is device else int(gpu.busy.within(*device.gaps).sum())
 
 
 @cached_per_run
@@ -51,7 +51,7 @@ def devices_table(analysis: RunAnalysis) -> pd.DataFrame:
         return pd.DataFrame()
     devices = analysis.tracks.loc[list(found)]
     models = device_facts(analysis, "Model")
-    board_of = {track: board for board in physical_devices(analysis) for track in board.tracks}
+    gpu_of = {track: gpu for gpu in physical_devices(analysis) for track in gpu.tracks}
     table = pd.DataFrame(device_columns(analysis, devices.index.to_numpy()), devices.index)
     table["name"] = devices["place"]
     table["model"] = [models.get(track) for track in found]
@@ -61,10 +61,10 @@ def devices_table(analysis: RunAnalysis) -> pd.DataFrame:
     table[unrecorded_columns(analysis)] = np.nan
     communication = table["communication_s"].where(table["communication_s"] > 0)
     table["overlap_share"] = 1 - table["exposed_communication_s"] / communication
-    table["sharing_processes"] = pd.array([len(board_of[t].tracks) for t in found], "Int64")
+    table["sharing_processes"] = pd.array([len(gpu_of[t].tracks) for t in found], "Int64")
     is_known = table.index.isin(list(device_identities(analysis)))
     table["sharing_processes"] = table["sharing_processes"].where(is_known)
-    others = [_other_processes_time(one, board_of[track].occupancy) for track, one in found.items()]
+    others = [_other_processes_time(one, gpu_of[track].occupancy) for track, one in found.items()]
     table["others_s"] = np.where(is_known, others, np.nan) / NS_PER_S
     causes = [seconds_by_cause(analysis, gaps) for gaps in device_gaps(analysis).values()]
     return table.join(pd.DataFrame(causes, table.index)).sort_values("rank", kind="stable")

@@ -225,13 +225,11 @@ def idle_device(
     if "compute_s" in unrecorded_columns(analysis):
         # Kernels may fill the gaps between copies.
         return
-    board = physical_devices(analysis)[0]
-    if not len((gaps := board.gaps).start) or _draws_frames(analysis):
+    gpu = physical_devices(analysis)[0]
+    if not len((gaps := gpu.gaps).start) or _draws_frames(analysis):
         return
-    device = _IdleDevice(
-        board.name, (board.occupancy.last - board.occupancy.first) / NS_PER_S, gaps
-    )
-    loading = data_loading(analysis).get(analysis.tracks["process"].to_numpy()[board.tracks[0]])
+    device = _IdleDevice(gpu.name, (gpu.occupancy.last - gpu.occupancy.first) / NS_PER_S, gaps)
+    loading = data_loading(analysis).get(analysis.tracks["process"].to_numpy()[gpu.tracks[0]])
     in_loading = loading.cover.within(gaps.start, gaps.end) if loading else 0 * gaps.start
     loading_s = int(in_loading.sum()) / NS_PER_S
     if idle := _check_mostly_idle(

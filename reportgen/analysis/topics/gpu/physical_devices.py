@@ -59,7 +59,7 @@ def physical_devices(analysis: RunAnalysis) -> list[PhysicalDevice]:
     for track in sorted(own, key=lambda track: -own[track].busy.total):
         alike.setdefault(device_identities(analysis).get(track, track), []).append(track)
     found = [_build_physical_device(analysis, tracks) for tracks in alike.values()]
-    return sorted(found, key=lambda board: -board.occupancy.busy.total)
+    return sorted(found, key=lambda gpu: -gpu.occupancy.busy.total)
 
 
 def utilisation(analysis: RunAnalysis) -> float | None:
@@ -67,4 +67,4 @@ def utilisation(analysis: RunAnalysis) -> float | None:
     extent, found = analysis.run.extent, physical_devices(analysis)
     if not found or not extent or extent[0] == extent[1]:
         return None
-    return float(np.mean([board.occupancy.busy.total for board in found])) / (extent[1] - extent[0])
+    return float(np.mean([gpu.occupancy.busy.total for gpu in found])) / (extent[1] - extent[0])

@@ -12,6 +12,7 @@ import numpy as np
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.gpu.kernels.device_work import WorkClass, device_work
 from reportgen.analysis.topics.gpu.numbered_names import name_families
+from reportgen.model.applied_options import is_windowed
 from reportgen.model.builder import Memo
 from reportgen.model.ccl import PYTORCH_STEP
 from reportgen.model.columns import Array, column, group_slices
@@ -108,7 +109,7 @@ def _outermost_spans_by_process(analysis: RunAnalysis, chosen: Array) -> dict[in
     track, duration = column(spans, "track"), column(spans, "duration")
     is_whole = ~column(spans.select(["unfinished"]).take(rows), "unfinished", False).astype(bool)
     rows = rows[run.tracks_of(TrackKind.THREAD)[track[rows]] & is_whole & (duration[rows] > 0)]
-    if run.extent and "--window" in run["diagnostics"]["source"].to_pylist():
+    if run.extent and is_windowed(run):
         # A step that the window cuts would pass for a fast one.
         start, end, _ = _ranges(analysis, rows)
         rows = rows[(start > run.extent[0]) & (end < run.extent[1])]

@@ -69,7 +69,7 @@ def _describe_costliest_kernel(analysis: RunAnalysis) -> Prose:
 
 
 def _mean_parts(analysis: RunAnalysis) -> Array:
-    devices = [board.occupancy for board in physical_devices(analysis)]
+    devices = [gpu.occupancy for gpu in physical_devices(analysis)]
     times = [one.parts(np.array([one.first]), np.array([one.last])) for one in devices]
     mean: Array = np.mean(times, 0).ravel()
     return mean
@@ -108,7 +108,7 @@ def _describe_breakdown(analysis: RunAnalysis, elapsed: float, only_one: str) ->
 
 def _describe_imbalance(analysis: RunAnalysis, elapsed: float) -> Prose:
     most, least = (physical_devices(analysis)[end] for end in (0, -1))
-    high, low = (board.occupancy.busy.total / elapsed for board in (most, least))
+    high, low = (gpu.occupancy.busy.total / elapsed for gpu in (most, least))
     if high - low < _MIN_UNEVEN_DIFFERENCE:
         return ()
     return (

@@ -55,16 +55,16 @@ def _weights(
     return weight
 
 
-def _keep_largest(size: Array, most: int) -> Array:
+def _keep_largest(size: Array, count: int) -> Array:
     """True for the largest. On a tie the earlier wins, so no node lacks its parent."""
     keep = np.zeros(len(size), bool)
-    keep[np.argsort(-size, kind="stable")[:most]] = True
+    keep[np.argsort(-size, kind="stable")[:count]] = True
     result: Array = keep & (size > 0)
     return result
 
 
 def build_allocation_tree(
-    analysis: RunAnalysis, pool: MemoryPool, history: BinnedHistory | None, most_nodes: int
+    analysis: RunAnalysis, pool: MemoryPool, history: BinnedHistory | None, max_nodes: int
 ) -> AllocationTree:
     """What is cut keeps its allocating function, so the functions' own values stay whole."""
     tree, known = analysis.tree, analysis.functions[["name", "module", "path"]]
@@ -75,10 +75,10 @@ def build_allocation_tree(
     function = np.r_[tree.function, len(known) + added]
     node_of_stack = np.r_[tree.node_of_stack, len(tree.parent) + added[:-1]]
     weight = _weights(pool, history, node_of_stack, len(parent))
-    keep = _keep_largest(subtree_sums(parent, weight), most_nodes)
+    keep = _keep_largest(subtree_sums(parent, weight), max_nodes)
     keep[-1] = True
     cut, smaller = ~keep & (weight > 0), int(keep.sum()) - 1
-    named = _keep_largest(np.bincount(function, weight * cut), most_nodes // 4)
+    named = _keep_largest(np.bincount(function, weight * cut), max_nodes // 4)
     below_smaller = np.where(named, smaller + np.cumsum(named), smaller)
     new_node = np.where(keep, np.cumsum(keep) - 1, below_smaller[function])
     used, function = np.unique(np.r_[function[keep], np.flatnonzero(named)], return_inverse=True)

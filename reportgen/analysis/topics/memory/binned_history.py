@@ -67,6 +67,6 @@ def bin_history(analysis: RunAnalysis, history: MemoryHistory | None) -> BinnedH
 
 
 def max_held_bytes(changes: pd.DataFrame, key: Array) -> "pd.Series[float]":
-    """The most that each key holds at any of an outline's moments."""
+    """The most that each key holds at any of a binned history's moments."""
     gained = changes["bytes"].groupby([key, changes["moment"].to_numpy()]).sum()
     return gained.groupby(level=0).cumsum().groupby(level=0).max()

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.analysis.topics.memory import KINDS
+from reportgen.model.applied_options import is_windowed
 from reportgen.model.columns import Array, column, follow, not_null
 from reportgen.model.memory_changes import AMOUNTS, memory_changes
 from reportgen.model.schema import NONE
@@ -234,7 +235,7 @@ def _pool_from_holdings(key: PoolKey, table: pa.Table) -> MemoryPool:
 def memory_pools(analysis: RunAnalysis) -> list[MemoryPool]:
     """One for each kind, process and device."""
     run = analysis.run
-    is_cut = "--window" in run["diagnostics"]["source"].to_pylist()
+    is_cut = is_windowed(run)
     found = {
         key: _pool_from_snapshots(key, rows)
         for key, rows in _split_by_pool(analysis, run["snapshots"])

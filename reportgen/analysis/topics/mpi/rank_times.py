@@ -93,7 +93,7 @@ def _thread_times(analysis: RunAnalysis) -> "pd.Series[float]":
         times = times.combine_first(analysis.tree.values[metric].groupby("track")["self"].sum())
     times = times * seconds_per_value(analysis)
     if metric == TIME:
-        lives = thread_lifetimes(run)
-        traced = (lives["last"] - lives["first"]) / NS_PER_S
+        lifetimes = thread_lifetimes(run)
+        traced = (lifetimes["last"] - lifetimes["first"]) / NS_PER_S
         times = traced.combine_first(stated_thread_lengths(run)).combine_first(times)
     return times

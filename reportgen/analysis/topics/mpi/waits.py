@@ -120,8 +120,8 @@ def blocking_calls(analysis: RunAnalysis) -> pd.DataFrame:
 @cached_per_run
 def track_extents(analysis: RunAnalysis) -> tuple[Array, Array]:
     """By track: the start and end of its lifetime, or 0 without any spans."""
-    lives = thread_lifetimes(analysis.run).reindex(range(len(analysis.tracks)), fill_value=0)
-    return lives["first"].to_numpy(), lives["last"].to_numpy()
+    lifetimes = thread_lifetimes(analysis.run).reindex(range(len(analysis.tracks)), fill_value=0)
+    return lifetimes["first"].to_numpy(), lifetimes["last"].to_numpy()
 
 
 def span_nodes(analysis: RunAnalysis, spans: Array) -> Array:

@@ -163,8 +163,8 @@ def breakdown_from_samples(analysis: RunAnalysis, metric: Metric) -> TimeBreakdo
     elapsed = _elapsed_by_region(rows)
     times = elapsed.groupby("process").sum()
     if "time" in rows:
-        lives = rows.groupby("process").agg(a=("time", "min"), b=("time", "max"))
-        times = times.clip(lower=(lives["b"] - lives["a"]) / NS_PER_S)
+        lifetimes = rows.groupby("process").agg(a=("time", "min"), b=("time", "max"))
+        times = times.clip(lower=(lifetimes["b"] - lifetimes["a"]) / NS_PER_S)
     lengths = elapsed.drop(NONE, level="region", errors="ignore").rename("elapsed_s").reset_index()
     lengths = lengths.assign(
         segment=lengths["region"], count=np.nan, team_size=lengths["process"].map(size)

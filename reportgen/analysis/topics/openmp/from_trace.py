@@ -92,8 +92,8 @@ def _main_thread_lifetimes(
         time = alive[f"{end}_s"].round()
         seen = np.where(time.isna(), absent, axis.at(track, time.fillna(0).to_numpy(np.int64)))
         ends[end] = choose(seen, own[key].reindex(track, fill_value=absent).to_numpy())
-    lives = pd.DataFrame({"track": track, **ends}, list(main))
-    return lives[lives["last"] != NONE].sort_values("track")
+    lifetimes = pd.DataFrame({"track": track, **ends}, list(main))
+    return lifetimes[lifetimes["last"] != NONE].sort_values("track")
 
 
 def _innermost_spans(start: Array, end: Array, parent: Array, points: Array) -> Array:
@@ -171,13 +171,13 @@ def breakdown_from_trace(analysis: RunAnalysis) -> TimeBreakdown:
     process = analysis.tracks["process"].to_numpy()
     axis, members = team_members(analysis)
     region, regions = name_regions(analysis, axis, members)
-    lives = _main_thread_lifetimes(analysis, axis, members)
-    life = lives["first"].to_numpy(), lives["last"].to_numpy()
+    lifetimes = _main_thread_lifetimes(analysis, axis, members)
+    bounds = lifetimes["first"].to_numpy(), lifetimes["last"].to_numpy()
     edges = [members[key].to_numpy() for key in ("fork", "start", "end", "join")]
-    pieces = _ElementaryIntervals(analysis, axis, [*edges, *life])
+    pieces = _ElementaryIntervals(analysis, axis, [*edges, *bounds])
 
     serial = np.flatnonzero(
-        (find_containing(*life, pieces.start) != NONE)
+        (find_containing(*bounds, pieces.start) != NONE)
         & (find_containing(*_fork_join_intervals(members), pieces.start) == NONE)
     )
     ones = np.ones(len(serial), np.int8)
@@ -204,7 +204,7 @@ def breakdown_from_trace(analysis: RunAnalysis) -> TimeBreakdown:
         sums = windows.groupby(["process", "segment"], as_index=False)
         lengths.append(sums[["count", "elapsed_s", "thread_time_s"]].sum())
 
-    times = (lives["last"] - lives["first"]) / NS_PER_S
+    times = (lifetimes["last"] - lifetimes["first"]) / NS_PER_S
     work = np.concatenate(working)
     shift = (process[pieces.track[work]] - pieces.track[work]) * axis.length
     sizes = np.bincount(members["instance"])

@@ -49,21 +49,21 @@ def _mpi_efficiencies(analysis: RunAnalysis, useful: UsefulTimes) -> dict[str, f
     values = {
         "parallel_efficiency": efficiency,
         "mpi_parallel_efficiency": efficiency,
-        "load_balance": useful.mean_s / useful.most_s,
-        "communication_efficiency": useful.most_s / useful.window_s,
+        "load_balance": useful.mean_s / useful.max_s,
+        "communication_efficiency": useful.max_s / useful.window_s,
         "useful_s": useful.mean_s * (len(useful.by_process) or analysis.run.rank_count),
     }
     host = analysis.tracks["host"].to_numpy()[useful.by_process.index]
     if 1 < len(set(host)) < len(host) and NONE not in host:
         busiest_node = useful.by_process.groupby(host).mean().max()
         values["load_balance_across_nodes"] = useful.mean_s / busiest_node
-        values["load_balance_in_node"] = busiest_node / useful.most_s
+        values["load_balance_in_node"] = busiest_node / useful.max_s
     if useful.window_ns and analysis.has_mpi and not useful.extrapolated:
         from reportgen.analysis.topics.mpi.replay import ideal_time_ns
 
         if ideal_ns := ideal_time_ns(analysis, *useful.window_ns):
-            ideal = min(max(ideal_ns / NS_PER_S, useful.most_s), useful.window_s)
-            values["serialisation_efficiency"] = useful.most_s / ideal
+            ideal = min(max(ideal_ns / NS_PER_S, useful.max_s), useful.window_s)
+            values["serialisation_efficiency"] = useful.max_s / ideal
             values["transfer_efficiency"] = ideal / useful.window_s
     return values
 

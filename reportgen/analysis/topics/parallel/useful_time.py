@@ -33,7 +33,7 @@ class UsefulTimes:
     # By process track. Empty for a pooled run.
     by_process: "pd.Series[float]"
     mean_s: float
-    most_s: float
+    max_s: float
     # Where the run has timestamps.
     window_ns: tuple[int, int] | None = None
     max_is_estimate: bool = False
@@ -91,16 +91,18 @@ def _traced_ranks(analysis: RunAnalysis) -> list[_TracedRank]:
     unfinished = column(run["spans"], "unfinished", False)
     is_init, is_finalize = analysis.is_named(INIT), analysis.is_named(FINALIZE)
     communicates = analysis.functions["op"].isin(_COMMUNICATING).to_numpy()
-    spans_of, lives = dict(group_slices(column(run["spans"], "track"))), thread_lifetimes(run)
+    spans_of, lifetimes = dict(group_slices(column(run["spans"], "track"))), thread_lifetimes(run)
     ranks = []
-    for track, born, dies in lives[lives.index.isin(analysis.main_threads)].itertuples():
+    for track, first_event, last_event in lifetimes[
+        lifetimes.index.isin(analysis.main_threads)
+    ].itertuples():
         rows = spans_of.get(track, slice(0))
         first, last, called = start[rows], end[rows], function[rows]
         ranks.append(
             _TracedRank(
                 int(process[track]),
-                begin=int(last[is_init[called]].max(initial=born)),
-                stop=int(first[is_finalize[called]].min(initial=dies)),
+                begin=int(last[is_init[called]].max(initial=first_event)),
+                stop=int(first[is_finalize[called]].min(initial=last_event)),
                 finalizes=bool(is_finalize[called].any()),
                 has_open_calls=bool(unfinished[rows].any()),
                 calls=union(first[communicates[called]], last[communicates[called]]),

@@ -85,12 +85,12 @@ def _period(analysis: RunAnalysis, metric: Metric, seconds: Array) -> float:
 
 def _untraced_times(analysis: RunAnalysis, row_of: Array, rows: int) -> Array:
     """The time between the recorded calls of each rank's main thread."""
-    lives = thread_lifetimes(analysis.run)
-    lives = lives[lives.index.isin(analysis.main_threads)]
+    lifetimes = thread_lifetimes(analysis.run)
+    lifetimes = lifetimes[lifetimes.index.isin(analysis.main_threads)]
     values = analysis.tree.values[TIME]
-    traced = np.bincount(values["track"], values["self"], len(row_of))[lives.index]
-    rest = (lives["last"] - lives["first"]).to_numpy() / NS_PER_S - traced
-    return np.bincount(row_of[lives.index], rest.round(9).clip(min=0), rows)
+    traced = np.bincount(values["track"], values["self"], len(row_of))[lifetimes.index]
+    rest = (lifetimes["last"] - lifetimes["first"]).to_numpy() / NS_PER_S - traced
+    return np.bincount(row_of[lifetimes.index], rest.round(9).clip(min=0), rows)
 
 
 def _host_features(analysis: RunAnalysis, row_of: Array, rows: int) -> _Columns:

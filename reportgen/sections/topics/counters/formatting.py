@@ -21,9 +21,9 @@ LEVEL_COLOURS = {"retiring": BLUE, "bad_speculation": RED, "frontend": PURPLE, "
 _SIGNIFICANT_DIGITS = 7
 
 
-def measure_column(name: str, tally: EventSet) -> Column:
+def measure_column(name: str, event_set: EventSet) -> Column:
     measure = MEASURES[name]
-    whole = "cycles" if name in tally.chip.of_cycles else "issue slots"
+    whole = "cycles" if name in event_set.chip.of_cycles else "issue slots"
     help = f"{measure.help}, as a share of the {whole}" if name in TOPDOWN else measure.help
     return Column(column_name(name), measure.label, help, measure.unit)
 
@@ -33,24 +33,24 @@ def measure_figures(values: dict[str, float], names: Iterable[str]) -> list[Figu
     return [Figure(measure.label, format_value(value, measure.unit)) for measure, value in known]
 
 
-def viewer_measure(name: str, tally: EventSet) -> dict[str, Any]:
-    return asdict(measure_column(name, tally)) | {"formula": tally.formulas[name]}
+def viewer_measure(name: str, event_set: EventSet) -> dict[str, Any]:
+    return asdict(measure_column(name, event_set)) | {"formula": event_set.formulas[name]}
 
 
 def viewer_events(
-    sums: pd.DataFrame, tally: EventSet, names: Iterable[str]
+    sums: pd.DataFrame, event_set: EventSet, names: Iterable[str]
 ) -> dict[str, list[float]]:
     """The columns that these measures need."""
-    keys = sorted(events_of(*(tally.formulas[name] for name in names)))
+    keys = sorted(events_of(*(event_set.formulas[name] for name in names)))
     columns = sums.reindex(columns=keys).fillna(0)
     return {
         key: [float(f"{v:.{_SIGNIFICANT_DIGITS}g}") for v in columns[key].tolist()] for key in keys
     }
 
 
-def formulas_note(tally: EventSet) -> str:
+def formulas_note(event_set: EventSet) -> str:
     """Where the top-down shares come from. Empty if there are none."""
-    stated = [is_stated(tally, name) for name in TOPDOWN if name in tally.values]
+    stated = [is_stated(event_set, name) for name in TOPDOWN if name in event_set.values]
     if all(stated):
         return "The top-down shares are those that the profiler worked out." if stated else ""
     lead = (
@@ -58,8 +58,8 @@ def formulas_note(tally: EventSet) -> str:
         if any(stated)
         else "Top-down shares"
     )
-    guess = f" That is a guess: {tally.chip.doubt}." if tally.chip.doubt else ""
-    return f"{lead} follow the formulas for {tally.chip.name}.{guess}"
+    guess = f" That is a guess: {event_set.chip.doubt}." if event_set.chip.doubt else ""
+    return f"{lead} follow the formulas for {event_set.chip.name}.{guess}"
 
 
 def lacks_periods(analysis: RunAnalysis) -> bool:
@@ -67,12 +67,12 @@ def lacks_periods(analysis: RunAnalysis) -> bool:
     return bool(len(weights) and (weights == 1).all())
 
 
-def sampling_note(analysis: RunAnalysis, tally: EventSet) -> str:
+def sampling_note(analysis: RunAnalysis, event_set: EventSet) -> str:
     """Empty unless the events were sampled or simulated."""
-    if "Ir" in tally.events:
+    if "Ir" in event_set.events:
         return "These events are simulated, with two levels of cache and a simple branch predictor."
     names = [metric.name for metric in event_metrics(analysis) if metric.sampled]
-    if tally.source != "profile" or not tally.events.keys() & names:
+    if event_set.source != "profile" or not event_set.events.keys() & names:
         return ""
     if lacks_periods(analysis):
         return (

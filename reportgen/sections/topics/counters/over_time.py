@@ -52,7 +52,7 @@ _CAPTIONS = {"sockets": "An estimate, from the share of accesses that went to an
 
 @dataclass(frozen=True)
 class _IntervalSums:
-    tally: EventSet
+    event_set: EventSet
     edges: Array
     sums: pd.DataFrame
     # The measures that it stands for.
@@ -61,22 +61,26 @@ class _IntervalSums:
 
 def _interval_sums(analysis: RunAnalysis, most: int, *, even_steps: int = 0) -> list[_IntervalSums]:
     timed = {}
-    for tally in main_event_sets(analysis):
-        if tally.source == "counts":
+    for event_set in main_event_sets(analysis):
+        if event_set.source == "counts":
             edges = over_time.interval_edges(count_rows(analysis), most)
         else:
-            edges = over_time.profile_edges(analysis, tally, most)
+            edges = over_time.profile_edges(analysis, event_set, most)
             if even_steps and len(edges):
                 edges = np.linspace(edges[0], edges[-1], even_steps + 1)
-        if len(edges) > 1 and tally.source == "counts":
-            timed[tally] = edges, over_time.counted_sums(tally, edges)
+        if len(edges) > 1 and event_set.source == "counts":
+            timed[event_set] = edges, over_time.counted_sums(event_set, edges)
         elif len(edges) > 1:
-            timed[tally] = edges, over_time.profile_sums(analysis, tally, edges)
+            timed[event_set] = edges, over_time.profile_sums(analysis, event_set, edges)
     names: dict[EventSet, list[str]] = {}
-    for name, tally in event_set_by_measure(list(timed)).items():
-        if events_of(tally.formulas[name]) <= set(timed[tally][1]):
-            names.setdefault(tally, []).append(name)
-    return [_IntervalSums(tally, *timed[tally], names[tally]) for tally in timed if tally in names]
+    for name, event_set in event_set_by_measure(list(timed)).items():
+        if events_of(event_set.formulas[name]) <= set(timed[event_set][1]):
+            names.setdefault(event_set, []).append(name)
+    return [
+        _IntervalSums(event_set, *timed[event_set], names[event_set])
+        for event_set in timed
+        if event_set in names
+    ]
 
 
 def _seconds(edges: Array) -> list[float]:
@@ -84,11 +88,11 @@ def _seconds(edges: Array) -> list[float]:
     return seconds
 
 
-def _origin_note(analysis: RunAnalysis, tally: EventSet) -> str:
-    if tally.source == "counts":
+def _origin_note(analysis: RunAnalysis, event_set: EventSet) -> str:
+    if event_set.source == "counts":
         return ""
     return (
-        formatting.sampling_note(analysis, tally)
+        formatting.sampling_note(analysis, event_set)
         or "Each call's counts are spread evenly over its own time."
     )
 
@@ -100,7 +104,7 @@ def measure_panels(analysis: RunAnalysis) -> list[ChartPanel]:
         if part is None or len(part.edges) < 3:
             continue
         names = [name for name in wanted if name in part.names]
-        values = part.tally.evaluate_measures(part.sums, names)
+        values = part.event_set.evaluate_measures(part.sums, names)
         series = [
             Series(
                 MEASURES[name].label,
@@ -111,7 +115,7 @@ def measure_panels(analysis: RunAnalysis) -> list[ChartPanel]:
         ]
         gaps = "It is drawn as 0 where nothing was counted." * bool(values.isna().any(axis=None))
         caption = formatting.join_sentences(
-            _CAPTIONS.get(id, ""), _origin_note(analysis, part.tally), gaps
+            _CAPTIONS.get(id, ""), _origin_note(analysis, part.event_set), gaps
         )
         unit, edges = MEASURES[names[0]].unit, _seconds(part.edges)
         chart = TimeChart(unit, axis, edges, series, is_stacked, caption, fitted=not is_stacked)
@@ -147,27 +151,29 @@ def phase_data(analysis: RunAnalysis) -> list[dict[str, Any]]:
     """See static/js/counters/types.d.ts."""
     sources, first = [], analysis.run.extent[0] if analysis.run.extent else 0
     for part in _interval_sums(analysis, _PHASE_STEPS):
-        tally = part.tally
-        counts = [f"{key}_misses" for key in MISSES if f"{key}_miss" not in tally.values]
+        event_set = part.event_set
+        counts = [f"{key}_misses" for key in MISSES if f"{key}_miss" not in event_set.values]
         if not (names := [name for name in (*_PHASE_MEASURES, *counts) if name in part.names]):
             continue
         origin = (
-            _origin_note(analysis, tally) or "An interval that the range cuts counts in proportion."
+            _origin_note(analysis, event_set)
+            or "An interval that the range cuts counts in proportion."
         )
         measures = [
-            formatting.viewer_measure(name, tally)
-            | {"whole": tally.values[name], "colour": formatting.LEVEL_COLOURS.get(name)}
+            formatting.viewer_measure(name, event_set)
+            | {"whole": event_set.values[name], "colour": formatting.LEVEL_COLOURS.get(name)}
             for name in names
         ]
         sources.append(
             {
                 "edges": (part.edges - first).tolist(),
-                "events": formatting.viewer_events(part.sums, tally, names),
+                "events": formatting.viewer_events(part.sums, event_set, names),
                 "measures": measures,
                 "note": formatting.join_sentences(
                     "Over all threads.",
                     origin,
-                    formatting.formulas_note(tally) * bool(set(names) & {*TOP_LEVEL, *BACK_END}),
+                    formatting.formulas_note(event_set)
+                    * bool(set(names) & {*TOP_LEVEL, *BACK_END}),
                 ),
             }
         )

@@ -37,20 +37,20 @@ def _topdown_path(name: str) -> list[str]:
     return [*_topdown_path(TOPDOWN[name].parent), name] if name else []
 
 
-def _topdown_table(tally: EventSet) -> Table:
+def _topdown_table(event_set: EventSet) -> Table:
     shown = {
         *TOP_LEVEL,
-        *(above for name in TOPDOWN.keys() & tally.values for above in _topdown_path(name)),
+        *(above for name in TOPDOWN.keys() & event_set.values for above in _topdown_path(name)),
     }
     rows = pd.DataFrame(
         {
             "depth": 2 * (len(_topdown_path(name)) - 1),
             "name": node.label,
-            "share": tally.values.get(name),
+            "share": event_set.values.get(name),
             "of": None
-            if name not in tally.values
+            if name not in event_set.values
             else "cycles"
-            if name in tally.chip.of_cycles
+            if name in event_set.chip.of_cycles
             else "slots",
             "meaning": node.help,
         }
@@ -66,10 +66,10 @@ def _topdown_table(tally: EventSet) -> Table:
         Column("meaning", "Meaning", "What the processor did, or waited for"),
     ]
     mixed = "Shares of cycles need not add up to a share of slots." * (rows["of"].nunique() > 1)
-    cores = _CORE_TYPES.get(tally.core_type, tally.core_type)
+    cores = _CORE_TYPES.get(event_set.core_type, event_set.core_type)
     title = f"Top-down on the {cores}" if cores else "Top-down"
-    note = formatting.join_sentences(formatting.formulas_note(tally), mixed)
-    return Table(f"topdown-{tally.core_type}", title, columns, rows, len(rows), False, note)
+    note = formatting.join_sentences(formatting.formulas_note(event_set), mixed)
+    return Table(f"topdown-{event_set.core_type}", title, columns, rows, len(rows), False, note)
 
 
 def topdown_blocks(context: Context) -> list[Block]:
@@ -135,11 +135,11 @@ def place_tables(context: Context) -> list[Table]:
     """The measures of each CPU, core, socket, thread or cgroup, or else its event counts."""
     first = Column("place", "Place", "A CPU, core, socket, thread or cgroup", "word")
     if len(rows := context.table("place_counters")):
-        tally = main_event_sets(context.analysis)[0]
+        event_set = main_event_sets(context.analysis)[0]
         columns = [
-            formatting.measure_column(name, tally)
+            formatting.measure_column(name, event_set)
             for name in BREAKDOWN_MEASURES[1:]
-            if name in tally.values
+            if name in event_set.values
         ]
         return [Table("places", "By place", [first, *columns], rows)]
     if (rows := context.table("place_events")).empty:
@@ -177,8 +177,8 @@ def event_tables(context: Context) -> list[Table]:
     )
     keys = {
         name: event.key
-        for tally in main_event_sets(analysis)
-        for name, event in tally.events.items()
+        for event_set in main_event_sets(analysis)
+        for name, event in event_set.events.items()
         if event.is_code
     }
     rows = rows.assign(

@@ -68,13 +68,13 @@ def load_imbalance(
     analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
 ) -> Iterator[Finding]:
     useful = useful_times(analysis)
-    if useful is None or analysis.run.rank_count < 2 or not np.isfinite(useful.most_s):
+    if useful is None or analysis.run.rank_count < 2 or not np.isfinite(useful.max_s):
         return
-    gain = useful.most_s - useful.mean_s
+    gain = useful.max_s - useful.mean_s
     by_id = {id: thresholds.of(id, IMBALANCE) for id in ("load_imbalance", "serial_fraction")}
-    if gain >= max(min(by_id.values()) * useful.most_s, MIN_GAIN_SHARE * useful.window_s):
+    if gain >= max(min(by_id.values()) * useful.max_s, MIN_GAIN_SHARE * useful.window_s):
         for finding in _check_static_imbalance(analysis, useful, gain):
-            if gain >= by_id[finding.id] * useful.most_s:
+            if gain >= by_id[finding.id] * useful.max_s:
                 yield replace(finding, threshold=by_id[finding.id])
     else:
         yield from _check_dynamic_imbalance(
@@ -101,9 +101,9 @@ def _check_static_imbalance(
         id="load_imbalance",
         severity=severity_of(analysis, gain),
         title=(
-            f"Load imbalance: {rank} does {useful.most_s / useful.mean_s:.1f} times the mean work",
+            f"Load imbalance: {rank} does {useful.max_s / useful.mean_s:.1f} times the mean work",
         ),
-        value=gain / useful.most_s,
+        value=gain / useful.max_s,
         threshold=IMBALANCE,
         measured=measured,
         place=rank,
@@ -153,16 +153,16 @@ def _only_idle_rank(analysis: RunAnalysis, loads: "pd.Series[float]") -> str | N
 
 def _describe_loads(analysis: RunAnalysis, useful: UsefulTimes, rank: str) -> str:
     loads, about = useful.by_process, "an estimated " if useful.max_is_estimate else ""
-    text = f"Outside MPI, {rank} works for {about}{seconds(useful.most_s)}"
+    text = f"Outside MPI, {rank} works for {about}{seconds(useful.max_s)}"
     text += (
         f" and the mean of {format_count(analysis.run.rank_count, 'rank')} "
         f"is {seconds(useful.mean_s)}"
     )
-    text += f": a load balance of {percent(useful.mean_s / useful.most_s)}."
+    text += f": a load balance of {percent(useful.mean_s / useful.max_s)}."
     if len(loads) > 2:
         idlest = analysis.tracks["label"].iat[index_of_min(loads)]
         text += f" The least is {seconds(loads.min())}, on {idlest}."
-        if near := int((loads >= useful.most_s - 0.1 * (useful.most_s - useful.mean_s)).sum()) - 1:
+        if near := int((loads >= useful.max_s - 0.1 * (useful.max_s - useful.mean_s)).sum()) - 1:
             text += f" Nearly as busy: {format_count(near, 'more rank')}."
     return text
 
@@ -203,7 +203,7 @@ def _check_dynamic_imbalance(
         return
     caused: pd.Series[float] = inside.groupby(waits["cause_rank"]).sum()
     rank = f"rank {caused.idxmax()}"
-    balance = useful.mean_s / useful.most_s
+    balance = useful.mean_s / useful.max_s
     yield Finding(
         id="load_imbalance",
         severity=severity_of(analysis, gain),

@@ -40,9 +40,9 @@ def fine_grained_regions(
     rows = losses_by_cause(analysis)
     sums = rows.groupby(["process", "region"])[["fine", "elapsed_s"]].transform("sum")
     rows = rows[(sums["fine"] > 0) & (sums["fine"] >= threshold * sums["elapsed_s"])]
-    if not (stake := potential_saving(analysis, rows, "fine")):
+    if not (saving := potential_saving(analysis, rows, "fine")):
         return
-    gain, worst = stake
+    gain, worst = saving
     region, count = region_name(found, worst), worst["forks"].iat[0]
     lost, elapsed = worst["fine"].sum(), worst["elapsed_s"].sum()
     rank = rank_qualifier(analysis, found, worst["process"].iat[0])

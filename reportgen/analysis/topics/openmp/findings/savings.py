@@ -119,15 +119,15 @@ def potential_saving(
     analysis: RunAnalysis, rows: pd.DataFrame, column: str
 ) -> tuple[float, pd.DataFrame] | None:
     """Return the gain from these rows of losses, and the rows of the worst process and region."""
-    rows = rows.assign(stake=rows[column] * rows["weight"])
+    rows = rows.assign(saving=rows[column] * rows["weight"])
     if rows.empty or not (
-        gain := wall_clock_saving(analysis, rows.groupby("process")["stake"].sum())
+        gain := wall_clock_saving(analysis, rows.groupby("process")["saving"].sum())
     ):
         return None
-    in_region = rows.groupby(["process", "region"])["stake"].transform("sum")
+    in_region = rows.groupby(["process", "region"])["saving"].transform("sum")
     worst = rows.iloc[int(in_region.argmax())]
     same = (rows["process"] == worst["process"]) & (rows["region"] == worst["region"])
-    return gain, rows[same].sort_values("stake", ascending=False)
+    return gain, rows[same].sort_values("saving", ascending=False)
 
 
 def region_name(found: TimeBreakdown, rows: pd.DataFrame) -> Name:

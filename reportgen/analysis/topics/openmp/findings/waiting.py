@@ -69,9 +69,9 @@ def barrier_imbalance(
     rows = losses_by_cause(analysis)
     threshold = thresholds.of("barrier_imbalance", IMBALANCE)
     rows = rows[(rows["uneven"] > 0) & (rows["uneven"] >= threshold * rows["elapsed_s"])]
-    if not (stake := potential_saving(analysis, rows, "uneven")):
+    if not (saving := potential_saving(analysis, rows, "uneven")):
         return
-    gain, worst = stake
+    gain, worst = saving
     row, region = worst.iloc[0], region_name(found, worst)
     segment = found.segments["name"].iat[int(row["segment"])]
     has_name = isinstance(segment, str) and segment != JOIN
@@ -126,9 +126,9 @@ def lock_contention(
     rows = losses_by_cause(analysis)
     threshold = thresholds.of("lock_contention", CONTENTION)
     rows = rows[(rows["lock_s"] > 0) & (rows["lock_s"] >= threshold * rows["elapsed_s"])]
-    if not (stake := potential_saving(analysis, rows, "locked")):
+    if not (saving := potential_saving(analysis, rows, "locked")):
         return
-    gain, worst = stake
+    gain, worst = saving
     region, lock = region_name(found, worst), _costliest_lock(analysis, found, worst)
     waited, elapsed, lost = (worst[key].sum() for key in ("lock_s", "elapsed_s", "locked"))
     after = f" They then reach the barrier one by one, which costs {seconds(lost - waited)} more."
