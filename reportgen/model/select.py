@@ -28,7 +28,8 @@ from reportgen.model.run import Run
 from reportgen.model.schema import (
     NONE,
     NS_PER_S,
-    SCHEMAS,
+    TABLES,
+    EventKind,
     FactGroup,
     Level,
     TrackKind,
@@ -39,27 +40,6 @@ from reportgen.model.trees import renumber
 from reportgen.model.unrecorded import UNRECORDED, format_ops
 from reportgen.units import seconds
 
-EVENT_KINDS = ("host", "device", "mpi", "openmp", "samples", "memory", "counters", "marks")
-_TABLE_OF_KIND = {
-    "samples": "samples",
-    "memory": "allocations",
-    "counters": "counters",
-    "marks": "marks",
-}
-_FURTHER_TABLES = {
-    "host": ("file_operations",),
-    "device": ("presents",),
-    "memory": ("turnover", "holdings", "snapshots"),
-    "mpi": ("messages", "collectives"),
-    "openmp": ("regions", "teams"),
-    "samples": ("switches", "wakeups"),
-    "counters": ("span_values", "counts"),
-}
-_TIMED_TABLES = (
-    *_TABLE_OF_KIND.values(),
-    *("messages", "collectives", "file_operations", "presents", "wakeups", "snapshots"),
-)
-_SPAN_DEPENDENT_TABLES = ("flows", "span_values")
 _BOUND = re.compile(r"(\d{1,18}(?:\.\d*)?|\.\d+)\s*(%|min|s|ms|us|µs|ns)?")
 _NS_PER_UNIT = {"min": 60e9, "s": 1e9, "ms": 1e6, "us": 1e3, "µs": 1e3, "ns": 1.0}
 
@@ -90,10 +70,10 @@ class Window:
 
 def parse_kinds(kinds: Iterable[str]) -> frozenset[str]:
     chosen = frozenset(kind.strip().lower() for kind in kinds) - {""}
-    unknown = sorted(chosen - set(EVENT_KINDS))
+    unknown = sorted(chosen - set(EventKind))
     if unknown or not chosen:
         named = f"unknown kind {unknown[0]!r}" if unknown else "no kind given"
-        raise InputError(f"--include: {named}; choose from {', '.join(EVENT_KINDS)}")
+        raise InputError(f"--include: {named}; choose from {', '.join(EventKind)}")
     return chosen
 
 
@@ -115,7 +95,7 @@ def keep_window(run: Run, window: Window) -> Run:
         result: Array = (time >= low) & (time < limit)
         return result
 
-    def clipped(start: Array, end: Array) -> tuple[Array, ...]:
+    def clip(start: Array, end: Array) -> tuple[Array, ...]:
         keep = np.where(start == end, inside(start), (start < high) & (end > low))
         return (
             np.clip(start, low, high),
@@ -124,7 +104,7 @@ def keep_window(run: Run, window: Window) -> Run:
             (start < low) | (end > high),
         )
 
-    if any(len(run[name]) for name in ("allocations", *_FURTHER_TABLES["memory"])):
+    if any(len(run[name]) for name, table in TABLES.items() if table.kind == EventKind.MEMORY):
         from reportgen.model.memory_changes import clip_memory_to_window
 
         run = clip_memory_to_window(run, low, limit)
@@ -134,14 +114,16 @@ def keep_window(run: Run, window: Window) -> Run:
     if run.parts:
         from reportgen.model.reduction.rewriting import clip_folded
 
-        run, crossing = clip_folded(run, clipped)
+        run, crossing = clip_folded(run, clip)
     spans = run["spans"]
-    start, end, keep, cut = clipped(*span_bounds(spans))
+    start, end, keep, cut = clip(*span_bounds(spans))
     whole = np.maximum(column(spans, "duration"), 1)
     cpu_time = null_where(column(spans, "cpu_time", 0), cut | ~not_null(spans, "cpu_time"))
     spans = with_columns(spans, start=start, duration=end - start, cpu_time=cpu_time)
     tables = {
-        name: run[name].filter(inside(column(run[name], "time", low))) for name in _TIMED_TABLES
+        name: run[name].filter(inside(column(run[name], "time", low)))
+        for name, table in TABLES.items()
+        if table.is_filtered_by_time
     }
     tables |= _clip_regions(run, low, high)
     tables["stated"] = stated_with_lifetimes(run, (low, high))
@@ -168,7 +150,7 @@ def keep_window(run: Run, window: Window) -> Run:
 
 
 def _clip_regions(run: Run, low: int, high: int) -> dict[str, pa.Table]:
-    def clipped(table: pa.Table) -> pa.Table:
+    def clip(table: pa.Table) -> pa.Table:
         start, end = (np.clip(times, low, high) for times in span_bounds(table))
         return with_columns(table, start=start, duration=end - start)
 
@@ -176,42 +158,48 @@ def _clip_regions(run: Run, low: int, high: int) -> dict[str, pa.Table]:
     keep = (start < high) & (end > low)
     region = renumber(column(run["teams"], "region"), keep)
     return {
-        "regions": clipped(run["regions"]).filter(keep),
-        "teams": with_columns(clipped(run["teams"]), region=region).filter(region != NONE),
+        "regions": clip(run["regions"]).filter(keep),
+        "teams": with_columns(clip(run["teams"]), region=region).filter(region != NONE),
     }
 
 
 def keep_kinds(run: Run, kinds: Collection[str]) -> Run:
     """The run with only some kinds of event."""
-    if run.parts and "host" not in kinds:
+    if run.parts and EventKind.HOST not in kinds:
         run = replace(run.with_tables(folds=run["folds"][:0]), parts=())
     ops = column(run["functions"], "op")
-    wanted = np.full(len(ops), "host" in kinds)
-    wanted[np.isin(ops, list(MPI_OPS))] = "mpi" in kinds
-    wanted[np.isin(ops, list(OPENMP_OPS))] = "openmp" in kinds
+    wanted = np.full(len(ops), EventKind.HOST in kinds)
+    wanted[np.isin(ops, list(MPI_OPS))] = EventKind.MPI in kinds
+    wanted[np.isin(ops, list(OPENMP_OPS))] = EventKind.OPENMP in kinds
     names, modules = (run["functions"][name].to_pylist() for name in ("name", "module"))
-    wanted[[one is not None for one in map(construct_of, names, modules)]] = "openmp" in kinds
+    wanted[[one is not None for one in map(construct_of, names, modules)]] = (
+        EventKind.OPENMP in kinds
+    )
     sampled = column(run["metrics"], "sampled")
 
-    def stated(table: pa.Table, function: Array) -> pa.Table:
+    def keep_values(table: pa.Table, function: Array) -> pa.Table:
         is_sampled = follow(column(table, "metric"), sampled, False)
-        return table.filter(np.where(is_sampled, "samples" in kinds, wanted[function]))
+        return table.filter(np.where(is_sampled, EventKind.SAMPLES in kinds, wanted[function]))
 
-    tables = {table: run[table][:0] for kind, table in _TABLE_OF_KIND.items() if kind not in kinds}
-    for kind, names in _FURTHER_TABLES.items():
-        tables |= {name: run[name][:0] for name in names if kind not in kinds}
+    tables = {
+        name: run[name][:0]
+        for name, table in TABLES.items()
+        if table.kind and table.kind not in kinds
+    }
     tables["stated"] = stated_with_lifetimes(run)
-    if not {"host", "samples"} & set(kinds):
+    if not {EventKind.HOST, EventKind.SAMPLES} & set(kinds):
         fact = (NONE, FactGroup.SESSION, UNRECORDED, format_ops([Op.COMPUTE]))
         tables["facts"] = pa.concat_tables([run["facts"], table_of_rows("facts", [fact])])
     measures = run["measures"]
     tables["measures"] = measures.filter(wanted[run.stack_functions[column(measures, "stack")]])
-    tables["profile"] = stated(run["profile"], run.stack_functions[column(run["profile"], "stack")])
-    tables["totals"] = stated(run["totals"], column(run["totals"], "function"))
+    tables["profile"] = keep_values(
+        run["profile"], run.stack_functions[column(run["profile"], "stack")]
+    )
+    tables["totals"] = keep_values(run["totals"], column(run["totals"], "function"))
     on_device = run.ancestor(TrackKind.DEVICE)[column(run["spans"], "track")] != NONE
-    keep = np.where(on_device, "device" in kinds, wanted[run.span_functions])
+    keep = np.where(on_device, EventKind.DEVICE in kinds, wanted[run.span_functions])
     message = (
-        f"Only these kinds of event are shown: {', '.join(k for k in EVENT_KINDS if k in kinds)}."
+        f"Only these kinds of event are shown: {', '.join(k for k in EventKind if k in kinds)}."
     )
     run = _keep_spans(run.with_tables(**tables), keep)
     return run.with_diagnostic(Level.INFO, OptionSource.INCLUDE, message)
@@ -226,11 +214,11 @@ def _keep_spans(run: Run, keep: Array) -> Run:
     position = np.full(len(keep), NONE, np.int32)
     position[column(spans, "old")] = np.arange(len(spans))
     tables = {"spans": spans.drop_columns("old"), "stacks": stacks}
-    for name, schema in SCHEMAS.items():
-        links = [field.name for field in schema if referenced_table(field) == "spans"]
+    for name, table in TABLES.items():
+        links = [field.name for field in table.schema if referenced_table(field) == "spans"]
         if links and name != "spans":
             rows = {link: follow(column(run[name], link), position) for link in links}
             tables[name] = with_columns(run[name], **rows)
-            if name in _SPAN_DEPENDENT_TABLES:
+            if table.is_dropped_with_spans:
                 tables[name] = tables[name].filter(np.min(list(rows.values()), axis=0) != NONE)
     return run.with_tables(**tables)

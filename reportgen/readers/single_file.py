@@ -5,14 +5,11 @@ from pathlib import Path
 from reportgen.model.builder import RunBuilder
 from reportgen.model.labels import is_from_table
 from reportgen.model.run import Run
+from reportgen.model.schema import TABLES
 from reportgen.readers.registry import Reader
 from reportgen.readers.source import Source
 
-_CONTENT_TABLES = (
-    *("spans", "samples", "profile", "marks", "counters", "allocations", "stated"),
-    *("totals", "switches", "presents", "counts", "holdings", "snapshots", "logs"),
-    "turnover",
-)
+_CONTENT_TABLES = [name for name, table in TABLES.items() if table.is_content]
 
 
 def read_source(source: Source, reader: Reader, *, strict: bool) -> list[tuple[str, Run]]:

@@ -13,9 +13,9 @@ from unpacking import texts_in
 import reportgen
 from reportgen.model.columns import make_table, with_columns
 from reportgen.model.redaction import redact
-from reportgen.model.redaction.decisions import COLUMN_TREATMENTS, Treatment
 from reportgen.model.redaction.scrubber import Scrubber
-from reportgen.model.schema import SCHEMAS
+from reportgen.model.schema import SCHEMAS, TABLES
+from reportgen.model.schema.spec import Redaction
 from reportgen.render.json_csv import render_json
 
 # Every planted text holds it.
@@ -93,9 +93,9 @@ def text_columns():
 
 
 def test_every_text_column_has_a_decision():
-    """Add a new one to model/redaction/decisions.py."""
+    """Declare a new one as a TextColumn."""
     assert {
-        (name, key) for name, keys in COLUMN_TREATMENTS.items() for key in keys
+        (name, key) for name, table in TABLES.items() for key in table.text_columns
     } == text_columns()
     assert all(SCHEMAS[name].field(key).type == pa.string() for name, key in text_columns())
 
@@ -106,11 +106,12 @@ def test_a_path_is_removed_from_every_column_that_an_input_can_fill(small_trace)
         name: make_table(
             name,
             {
-                key: ["x" if how == Treatment.KEEP else "/home/zqj/zqj/a.c"]
-                for key, how in keys.items()
+                key: ["x" if text.redaction == Redaction.KEEP else "/home/zqj/zqj/a.c"]
+                for key, text in table.text_columns.items()
             },
         )
-        for name, keys in COLUMN_TREATMENTS.items()
+        for name, table in TABLES.items()
+        if table.text_columns
     }
     redacted = redact(replace(run.with_tables(**tables), name="zqj"))
     assert MARK not in repr([redacted.name, *(t.to_pylist() for t in redacted.tables.values())])

@@ -12,10 +12,11 @@ from builders import event, load_one, messages, process_name, span, trace_text, 
 
 import reportgen
 from reportgen.model.columns import make_table
-from reportgen.model.schema import SCHEMAS
+from reportgen.model.schema import SCHEMAS, TABLES
+from reportgen.model.schema.spec import Masking, Redaction
 from reportgen.model.secrets import LogMasker, Masker, is_secret_name, mask_text
 from reportgen.model.secrets.masker import NAME_HINT, number_collisions
-from reportgen.model.secrets.runs import EXEMPT, mask_runs
+from reportgen.model.secrets.runs import mask_runs
 
 SECRET = "hunter2"
 
@@ -333,11 +334,16 @@ TEXT_COLUMNS = [
     for field in schema
     if field.type == pa.string()
 ]
+EXEMPT = {
+    (name, key)
+    for name, table in TABLES.items()
+    for key, text in table.text_columns.items()
+    if text.masking == Masking.EXEMPT
+}
 
 
-def test_only_text_columns_are_exempt_and_each_has_a_reason():
-    assert EXEMPT.keys() <= set(TEXT_COLUMNS)
-    assert all(EXEMPT.values())
+def test_only_columns_that_no_input_chooses_are_exempt():
+    assert {TABLES[name].text_columns[key].redaction for name, key in EXEMPT} == {Redaction.KEEP}
 
 
 @pytest.mark.parametrize(

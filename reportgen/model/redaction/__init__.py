@@ -12,16 +12,21 @@ import pyarrow as pa
 from reportgen.model.applied_options import OptionSource, is_redacted
 from reportgen.model.columns import with_columns
 from reportgen.model.labels import TABLE_ROWS
-from reportgen.model.redaction.decisions import COLUMN_TREATMENTS, Treatment
 from reportgen.model.redaction.metadata import redact_diagnostics, redact_facts, redact_labels
 from reportgen.model.redaction.scrubber import Scrubber, hashed_placeholder
 from reportgen.model.run import Run
-from reportgen.model.schema import NONE, Level, TrackKind, referenced_table
+from reportgen.model.schema import NONE, TABLES, Level, TrackKind, referenced_table
+from reportgen.model.schema.spec import Redaction
 from reportgen.model.stored_runs import without_title_and_notes
 
 __all__ = ["redact"]
 
 _MESSAGE = "Host and user names, paths, sources, logs and arguments were removed."
+_EMPTIED_TABLES = {
+    name
+    for name, table in TABLES.items()
+    if any(one.redaction == Redaction.DROP_ROWS for one in table.text_columns.values())
+}
 
 
 def redact(run: Run, position: int | None = None) -> Run:
@@ -49,26 +54,26 @@ def _name_by_content(run: Run) -> str:
 
 
 def _redact_table(name: str, table: pa.Table, scrub: Scrubber) -> pa.Table:
-    decided = COLUMN_TREATMENTS.get(name, {})
-    if Treatment.DROP_ROWS in decided.values():
+    if name in _EMPTIED_TABLES:
         return table[:0]
-    changes: dict[Treatment, Callable[[str], str]] = {
-        Treatment.NAME: scrub.name,
-        Treatment.MARK: scrub.mark,
-        Treatment.CODE_FILE: scrub.code_file,
-        Treatment.DATA_FILE: scrub.data_file,
-        Treatment.INPUT_FILE: scrub.input_file,
-        Treatment.IDENT: scrub.ident,
-        Treatment.COMMUNICATOR: scrub.communicator,
-        Treatment.UNDECIDED: lambda text: scrub.numbered_placeholder("text", text),
+    changes: dict[Redaction | None, Callable[[str], str]] = {
+        Redaction.NAME: scrub.name,
+        Redaction.MARK: scrub.mark,
+        Redaction.CODE_FILE: scrub.code_file,
+        Redaction.DATA_FILE: scrub.data_file,
+        Redaction.INPUT_FILE: scrub.input_file,
+        Redaction.IDENT: scrub.ident,
+        Redaction.COMMUNICATOR: scrub.communicator,
+        # A column that is not declared may hold anything.
+        None: lambda text: scrub.numbered_placeholder("text", text),
     }
+    declared = TABLES[name].text_columns if name in TABLES else {}
     columns = {}
     for field in table.schema:
-        if Treatment.DROP_ROWS in COLUMN_TREATMENTS.get(referenced_table(field) or "", {}).values():
+        redaction = declared[field.name].redaction if field.name in declared else None
+        if referenced_table(field) in _EMPTIED_TABLES:
             columns[field.name] = np.full(len(table), NONE, np.int32)
-        elif field.type == pa.string() and (
-            change := changes.get(decided.get(field.name, Treatment.UNDECIDED))
-        ):
+        elif field.type == pa.string() and (change := changes.get(redaction)):
             columns[field.name] = _map_texts(table[field.name], change)
     return with_columns(table, **columns)
 

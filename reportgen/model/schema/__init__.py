@@ -2,7 +2,7 @@
 
 A reference column holds row numbers of another table, or NONE. A time column holds nanoseconds
 from the run's origin. Merging, shifting and validation find both through field metadata, so a
-new table needs only its entry in one of these modules. A value that was not recorded is null.
+new table needs only its `TableSpec` in one of these modules. A value that was not recorded is null.
 """
 
 import pyarrow as pa
@@ -10,6 +10,7 @@ import pyarrow as pa
 from reportgen.model.schema import code, core, display, hardware, memory, parallel, scheduling
 from reportgen.model.schema.kinds import (
     Collective,
+    EventKind,
     FactGroup,
     Level,
     MeasureKind,
@@ -23,7 +24,9 @@ __all__ = [
     "NONE",
     "NS_PER_S",
     "SCHEMAS",
+    "TABLES",
     "Collective",
+    "EventKind",
     "FactGroup",
     "Level",
     "MeasureKind",
@@ -37,11 +40,12 @@ __all__ = [
 
 NONE = -1
 NS_PER_S = 1e9
-SCHEMAS = {
-    name: pa.schema(fields)
+TABLES = {
+    table.name: table
     for part in (core, parallel, scheduling, display, hardware, memory, code)
-    for name, fields in part.FIELDS.items()
+    for table in part.TABLES
 }
+SCHEMAS = {name: table.schema for name, table in TABLES.items()}
 
 
 def referenced_table(field: pa.Field) -> str | None:

@@ -1,33 +1,57 @@
 """The text of hot functions, and what leads to it."""
 
-from reportgen.model.schema.fields import ADDRESS, FLAG, LONG, TEXT, ref
+from reportgen.model.schema.spec import (
+    ADDRESS,
+    FLAG,
+    LONG,
+    Masking,
+    Redaction,
+    TableSpec,
+    TextColumn,
+    ref,
+)
 
-FIELDS = {
-    # A stretch of a source file. `doubt` says why it may not be the one that ran.
-    "sources": [
-        ref("function", "functions"),
-        ("file", TEXT),
-        ("first_line", LONG),
-        ("text", TEXT),
-        ("doubt", TEXT),
-    ],
-    # `number` counts a function's instructions from 0, so a jump in it shows what was left out.
-    "instructions": [
-        ref("function", "functions"),
-        ("address", ADDRESS),
-        ("text", TEXT),
-        ("in_loop", FLAG),
-        ("number", LONG),
-        ("doubt", TEXT),
-    ],
-    # A frame's distance from its symbol as recorded, and its instruction's address in the binary.
-    "sites": [ref("frame", "frames"), ("offset", LONG), ("address", ADDRESS)],
-    # Code in a process's memory: `bytes` from `offset` in the file lay at `start`.
-    "mappings": [
-        ("path", TEXT),
-        ("start", ADDRESS),
-        ("bytes", ADDRESS),
-        ("offset", ADDRESS),
-        ("build_id", TEXT),
-    ],
-}
+TABLES = (
+    TableSpec(
+        "sources",
+        "A row is a stretch of a hot function's source file.",
+        # `doubt` says why the file may not be the one that ran.
+        [
+            ref("function", "functions"),
+            TextColumn("file", Redaction.DROP_ROWS),
+            ("first_line", LONG),
+            TextColumn("text", Redaction.DROP_ROWS, Masking.SOURCE),
+            TextColumn("doubt", Redaction.DROP_ROWS),
+        ],
+    ),
+    TableSpec(
+        "instructions",
+        "A row is a machine instruction of a hot function.",
+        # `number` counts a function's instructions from 0, so a jump in it shows what was left out.
+        [
+            ref("function", "functions"),
+            ("address", ADDRESS),
+            TextColumn("text", Redaction.DROP_ROWS),
+            ("in_loop", FLAG),
+            ("number", LONG),
+            TextColumn("doubt", Redaction.DROP_ROWS),
+        ],
+    ),
+    TableSpec(
+        "sites",
+        "A row is a frame's offset from its symbol, and its address in the binary.",
+        [ref("frame", "frames"), ("offset", LONG), ("address", ADDRESS)],
+    ),
+    TableSpec(
+        "mappings",
+        "A row says where a binary lay in a process's memory.",
+        # Code in a process's memory: `bytes` from `offset` in the file lay at `start`.
+        [
+            TextColumn("path", Redaction.DROP_ROWS),
+            ("start", ADDRESS),
+            ("bytes", ADDRESS),
+            ("offset", ADDRESS),
+            TextColumn("build_id", Redaction.DROP_ROWS),
+        ],
+    ),
+)

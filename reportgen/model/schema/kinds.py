@@ -1,12 +1,12 @@
-"""The enumerations that text columns hold."""
+"""The enumerations of the model, most of which text columns hold."""
 
 from enum import StrEnum
 
 
 class RunState(StrEnum):
-    # The recorded program crashed or was interrupted.
     """What a diagnostic says about how far a run can be trusted as evidence."""
 
+    # The recorded program crashed or was interrupted.
     FAILED = "failed"
     # It was stopped as planned.
     STOPPED = "stopped"
@@ -16,6 +16,19 @@ class RunState(StrEnum):
     MIXED_THREADS = "mixed threads"
     # Another input, such as a repetition, could not be read. This run is not affected.
     INPUT_SKIPPED = "input skipped"
+
+
+class EventKind(StrEnum):
+    """What --include chooses from."""
+
+    HOST = "host"
+    DEVICE = "device"
+    MPI = "mpi"
+    OPENMP = "openmp"
+    SAMPLES = "samples"
+    MEMORY = "memory"
+    COUNTERS = "counters"
+    MARKS = "marks"
 
 
 class TrackKind(StrEnum):

@@ -2,7 +2,19 @@
 
 import pyarrow as pa
 
-from reportgen.model.schema.fields import INT, LONG, STACK, TEXT, TRACK, ref, time
+from reportgen.model.schema.kinds import EventKind, MessageKind
+from reportgen.model.schema.spec import (
+    INT,
+    LONG,
+    STACK,
+    TRACK,
+    Redaction,
+    TableSpec,
+    TextColumn,
+    keyword,
+    ref,
+    time,
+)
 
 # The call that starts an operation, and the one that completes it: the same if it blocks, else
 # a wait or a test. `rank` and all other ranks are those of MPI_COMM_WORLD.
@@ -15,42 +27,78 @@ _MPI_OPERATION = [
     ref("communicator", "communicators"),
 ]
 
-FIELDS = {
-    # `members` are in the communicator's own order. `ident` parts equal ones, such as duplicates.
-    "communicators": [("name", TEXT), ("ident", TEXT), ("members", pa.list_(INT))],
-    # One end of a message: a send when it starts, a receive when it completes. `kind` is a
-    # MessageKind. The builder fills `sequence`, which both ends of a message share.
-    "messages": [
-        *_MPI_OPERATION,
-        ("kind", TEXT),
-        ("peer", INT),
-        ("tag", LONG),
-        ("bytes", LONG),
-        ("datatype", TEXT),
-        ("sequence", LONG),
-    ],
-    # One member's part in a collective, from when it enters. `operation` is a Collective. The
-    # builder fills `sequence`, which all members' parts share.
-    "collectives": [
-        *_MPI_OPERATION,
-        ("operation", TEXT),
-        ("root", INT),
-        ("sent", LONG),
-        ("received", LONG),
-        ("send_datatype", TEXT),
-        ("receive_datatype", TEXT),
-        ("sequence", LONG),
-    ],
-    # An instance of an OpenMP parallel region, from fork to join on the thread that forks it.
-    # `stack` is the path that it was forked from, and `level` is 0 unless it is nested.
-    "regions": [
-        TRACK,
-        time("start"),
-        ("duration", LONG),
-        ("name", TEXT),
-        STACK,
-        ("level", INT),
-    ],
-    # One thread's time in an instance, the forking thread's too.
-    "teams": [ref("region", "regions"), TRACK, time("start"), ("duration", LONG)],
-}
+TABLES = (
+    TableSpec(
+        "communicators",
+        "A row is an MPI communicator with its members.",
+        # `members` are in the communicator's own order. `ident` parts equal ones, such as
+        # duplicates.
+        [
+            TextColumn("name", Redaction.COMMUNICATOR),
+            TextColumn("ident", Redaction.IDENT),
+            ("members", pa.list_(INT)),
+        ],
+        required=("name", "ident"),
+    ),
+    TableSpec(
+        "messages",
+        "A row is one end of an MPI message.",
+        # One end of a message: a send when it starts, a receive when it completes. `kind` is a
+        # MessageKind. The builder fills `sequence`, which both ends of a message share.
+        [
+            *_MPI_OPERATION,
+            keyword("kind", MessageKind),
+            ("peer", INT),
+            ("tag", LONG),
+            ("bytes", LONG),
+            TextColumn("datatype", Redaction.NAME),
+            ("sequence", LONG),
+        ],
+        required=("time", "kind", "sequence"),
+        kind=EventKind.MPI,
+        is_filtered_by_time=True,
+    ),
+    TableSpec(
+        "collectives",
+        "A row is one rank's part in an MPI collective.",
+        # One member's part in a collective, from when it enters. `operation` is a Collective. The
+        # builder fills `sequence`, which all members' parts share.
+        [
+            *_MPI_OPERATION,
+            keyword("operation"),
+            ("root", INT),
+            ("sent", LONG),
+            ("received", LONG),
+            TextColumn("send_datatype", Redaction.NAME),
+            TextColumn("receive_datatype", Redaction.NAME),
+            ("sequence", LONG),
+        ],
+        required=("time", "operation", "sequence"),
+        kind=EventKind.MPI,
+        is_filtered_by_time=True,
+    ),
+    TableSpec(
+        "regions",
+        "A row is an instance of an OpenMP parallel region.",
+        # An instance of an OpenMP parallel region, from fork to join on the thread that forks it.
+        # `stack` is the path that it was forked from, and `level` is 0 unless it is nested.
+        [
+            TRACK,
+            time("start"),
+            ("duration", LONG),
+            TextColumn("name", Redaction.NAME),
+            STACK,
+            ("level", INT),
+        ],
+        required=("track", "start", "duration"),
+        kind=EventKind.OPENMP,
+    ),
+    TableSpec(
+        "teams",
+        "A row is one thread's time in an instance of an OpenMP parallel region.",
+        # The forking thread has a row too.
+        [ref("region", "regions"), TRACK, time("start"), ("duration", LONG)],
+        required=("region", "track", "start", "duration"),
+        kind=EventKind.OPENMP,
+    ),
+)

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from enum import Enum, auto
 from functools import cache, partial
 from typing import Any
 
@@ -13,7 +12,8 @@ import pyarrow.compute as pc
 
 from reportgen.model.columns import with_columns
 from reportgen.model.run import Run
-from reportgen.model.schema import FactGroup, Level, TrackKind
+from reportgen.model.schema import TABLES, FactGroup, Level, TrackKind
+from reportgen.model.schema.spec import Masking
 from reportgen.model.secrets.arguments import mask_arguments
 from reportgen.model.secrets.environment import is_harmless_variable
 from reportgen.model.secrets.masker import MASK, NAME_HINT, Masker, number_collisions
@@ -24,63 +24,7 @@ from reportgen.model.stored_runs import StoredRun
 
 ColumnKey = tuple[str, str]
 
-_OWN_WORD = "one of the readers' own words, which an input cannot choose"
-EXEMPT: dict[ColumnKey, str] = {
-    ("tracks", "kind"): _OWN_WORD,
-    ("metrics", "unit"): _OWN_WORD,
-    ("functions", "op"): _OWN_WORD,
-    ("measures", "kind"): _OWN_WORD,
-    ("messages", "kind"): _OWN_WORD,
-    ("collectives", "operation"): _OWN_WORD,
-    ("file_operations", "mode"): _OWN_WORD,
-    ("flows", "kind"): _OWN_WORD,
-    ("allocations", "kind"): _OWN_WORD,
-    ("turnover", "kind"): _OWN_WORD,
-    ("holdings", "kind"): _OWN_WORD,
-    ("snapshots", "kind"): _OWN_WORD,
-    ("figures", "better"): _OWN_WORD,
-    ("facts", "group"): _OWN_WORD,
-    ("diagnostics", "level"): _OWN_WORD,
-    ("diagnostics", "state"): _OWN_WORD,
-    ("files", "sha256"): "a checksum that is computed here",
-}
-
-
-class _TextKind(Enum):
-    """What a column holds. Each has its method of `Masker`."""
-
-    NAME = auto()
-    TRACK_NAME = auto()
-    KEY = auto()
-    TEXT = auto()
-    SOURCE = auto()
-    JSON = auto()
-    # A fact's value depends on its key.
-    FACT = auto()
-
-
-# Any other column holds names.
-_KINDS = {
-    ("tracks", "name"): _TextKind.TRACK_NAME,
-    ("metrics", "name"): _TextKind.KEY,
-    ("stated", "key"): _TextKind.KEY,
-    ("file_operations", "layer"): _TextKind.KEY,
-    ("counters", "unit"): _TextKind.KEY,
-    ("counts", "name"): _TextKind.KEY,
-    ("counts", "place"): _TextKind.KEY,
-    ("counts", "unit"): _TextKind.KEY,
-    ("figures", "name"): _TextKind.KEY,
-    ("facts", "key"): _TextKind.KEY,
-    ("diagnostics", "source"): _TextKind.KEY,
-    ("files", "path"): _TextKind.KEY,
-    ("files", "format"): _TextKind.KEY,
-    ("diagnostics", "message"): _TextKind.TEXT,
-    ("logs", "text"): _TextKind.TEXT,
-    ("sources", "text"): _TextKind.SOURCE,
-    ("arguments", "json"): _TextKind.JSON,
-    ("facts", "value"): _TextKind.FACT,
-}
-_NAME_KINDS = (_TextKind.NAME, _TextKind.TRACK_NAME, _TextKind.KEY)
+_NAME_KINDS = (Masking.NAME, Masking.TRACK_NAME, Masking.KEY)
 # What is masked already counts too, so that no other name becomes equal to it.
 _NAME_HINT = rf"{NAME_HINT}|\*\*\*"
 _JSON_HINT = (
@@ -150,18 +94,20 @@ def _mask_fact(masker: Masker, group: str, key: str, value: str) -> str:
     return masker.mask_key(value) if group == FactGroup.DEVICE else masker.mask_named(key, value)
 
 
-def _text_columns(run: Run) -> Iterator[tuple[ColumnKey, _TextKind]]:
+def _text_columns(run: Run) -> Iterator[tuple[ColumnKey, Masking]]:
     for table, rows in run.tables.items():
+        declared = TABLES[table].text_columns if table in TABLES else {}
         for field in rows.schema if len(rows) else ():
-            if field.type == pa.string() and (column := (table, field.name)) not in EXEMPT:
-                yield column, _KINDS.get(column, _TextKind.NAME)
+            kind = declared[field.name].masking if field.name in declared else Masking.NAME
+            if field.type == pa.string() and kind != Masking.EXEMPT:
+                yield (table, field.name), kind
 
 
-def _columns_by_kind(runs: Sequence[Run]) -> dict[_TextKind, list[pa.ChunkedArray]]:
-    columns: dict[_TextKind, list[pa.ChunkedArray]] = defaultdict(list)
+def _columns_by_kind(runs: Sequence[Run]) -> dict[Masking, list[pa.ChunkedArray]]:
+    columns: dict[Masking, list[pa.ChunkedArray]] = defaultdict(list)
     for run in runs:
         for (table, name), kind in _text_columns(run):
-            if kind != _TextKind.FACT:
+            if kind != Masking.FACT:
                 columns[kind].append(run[table][name])
     return columns
 
@@ -176,17 +122,15 @@ def _filter_texts(texts: pa.Array, patterns: Iterable[str]) -> list[str]:
     return [text for some in found for text in some.to_pylist()]
 
 
-def _masked_texts(
-    masker: Masker, kind: _TextKind, columns: list[pa.ChunkedArray]
-) -> dict[str, str]:
+def _masked_texts(masker: Masker, kind: Masking, columns: list[pa.ChunkedArray]) -> dict[str, str]:
     """Maps texts to their masked forms. Python sees only those a vectorised search picks."""
-    ways: dict[_TextKind, tuple[str, Callable[[str], str]]] = {
-        _TextKind.NAME: (_NAME_HINT, masker.mask_name),
-        _TextKind.TRACK_NAME: (_NAME_HINT, partial(_mask_track_name, masker)),
-        _TextKind.KEY: (_NAME_HINT, masker.mask_key),
-        _TextKind.TEXT: (".", masker.mask_text),
-        _TextKind.SOURCE: (".", masker.mask_source),
-        _TextKind.JSON: (_JSON_HINT, partial(mask_arguments, masker)),
+    ways: dict[Masking, tuple[str, Callable[[str], str]]] = {
+        Masking.NAME: (_NAME_HINT, masker.mask_name),
+        Masking.TRACK_NAME: (_NAME_HINT, partial(_mask_track_name, masker)),
+        Masking.KEY: (_NAME_HINT, masker.mask_key),
+        Masking.TEXT: (".", masker.mask_text),
+        Masking.SOURCE: (".", masker.mask_source),
+        Masking.JSON: (_JSON_HINT, partial(mask_arguments, masker)),
     }
     hint, mask = ways[kind]
     known = list(map(re.escape, masker.known_secrets.prefixes))
@@ -206,7 +150,7 @@ def _mask_track_name(masker: Masker, name: str) -> str:
 
 def _mask_tables(
     run: Run,
-    changes: Mapping[_TextKind, Mapping[str, str]],
+    changes: Mapping[Masking, Mapping[str, str]],
     mask_fact: Callable[[str, str, str], str],
 ) -> tuple[dict[str, pa.Table], int]:
     """The tables that change, and the number of their texts that do."""

@@ -1,7 +1,7 @@
 """Migration of a bundle's tables from earlier releases to the current schema."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from reportgen.model.columns import make_table
 from reportgen.model.schema import NONE, SCHEMAS, Level, RunState, referenced_table
-from reportgen.readers.formats.bundle.manifest import VERSION, DamagedBundleError, table_member
+from reportgen.readers.formats.bundle.manifest import DamagedBundleError, table_member
 
 _LOST_DATA = re.compile(
     r"cut off|^Only the first (?:part|\d)|^Skipped|missing|damaged beyond|what follows was skipped"
@@ -22,9 +22,6 @@ _AFTER_ALL_EVENTS = "What follows the events"
 RUN, ROW = "run", "row"
 
 Tables = dict[str, pa.Table]
-# Under N, the step from one run's tables in format version N to those in N + 1. A new table or
-# column needs none. A renamed, retyped or removed one does, and so does a change of meaning.
-MIGRATIONS: dict[int, Callable[[Tables], Tables]] = {}
 
 
 def _state_from_message(row: Mapping[str, Any]) -> RunState | None:
@@ -42,12 +39,6 @@ def add_diagnostic_states(diagnostics: pa.Table) -> pa.Table:
     """Add `state` to old diagnostics. Stored messages are fixed, so their words tell it."""
     states = pa.array(map(_state_from_message, diagnostics.to_pylist()), pa.string())
     return diagnostics.append_column("state", states)
-
-
-def migrate_tables(tables: Tables, version: int) -> Tables:
-    for step in range(version, VERSION):
-        tables = MIGRATIONS[step](tables)
-    return tables
 
 
 @cache

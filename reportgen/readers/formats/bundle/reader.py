@@ -35,7 +35,6 @@ from reportgen.readers.formats.bundle.migrations import (
     ROW,
     RUN,
     Tables,
-    migrate_tables,
     to_current_schema,
     unknown_tables_and_columns,
 )
@@ -144,9 +143,7 @@ def read_bundle(source: Source, location: Path | None) -> list[Run]:
             # Equal paths mean "from one file" to a study, so each input gets one, which is no file.
             own = () if is_one_input else ((location or Path(os.devnull)) / str(entry.input),)
             paths = (*filter(None, [location]), *own)
-            run = _restore_run(
-                entry, migrate_tables(tables, manifest.format_version), report, paths
-            )
+            run = _restore_run(entry, tables, report, paths)
             if entry.parts or len(run["folds"]):
                 from reportgen.readers.formats.bundle.folded_parts import with_parts
 

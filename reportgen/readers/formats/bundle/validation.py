@@ -1,74 +1,36 @@
 """Checks of the invariants that analyses rely on, since anyone can write a bundle."""
 
 import json
-from collections.abc import Iterable
 
 import pyarrow.compute as pc
 
 from reportgen.model.columns import column
-from reportgen.model.operations import Op
 from reportgen.model.run import Run
 from reportgen.model.schema import (
     NONE,
     NS_PER_S,
-    SCHEMAS,
-    Level,
-    MessageKind,
-    TrackKind,
+    TABLES,
     referenced_table,
 )
 from reportgen.model.validate import ModelError, validate
 
-# Columns that are never null, nor NONE. Only those of format version 1 may stand here: a later
-# one is null in the bundles that were written before it.
-_REQUIRED = {
-    "tracks": ("kind", "name"),
-    "metrics": ("name", "unit", "sampled"),
-    "functions": ("name", "module", "path", "op", "unresolved"),
-    "frames": ("function",),
-    "stacks": ("frame",),
-    "arguments": ("json",),
-    "spans": ("track", "start", "duration", "frame"),
-    "folds": ("track", "stack", "zero", "count", "total"),
-    "span_values": ("span", "metric"),
-    "samples": ("track", "metric"),
-    "profile": ("track", "metric"),
-    "totals": ("function", "metric"),
-    "stated": ("region", "key"),
-    "communicators": ("name", "ident"),
-    "messages": ("time", "kind", "sequence"),
-    "collectives": ("time", "operation", "sequence"),
-    "regions": ("track", "start", "duration"),
-    "teams": ("region", "track", "start", "duration"),
-    "marks": ("name",),
-    "counters": ("name",),
-    "figures": ("name", "value"),
-    "facts": ("group", "key", "value"),
-    "diagnostics": ("level", "message", "count"),
-}
-_CHOICES: dict[tuple[str, str], Iterable[str]] = {
-    ("tracks", "kind"): TrackKind,
-    ("functions", "op"): Op,
-    ("metrics", "unit"): ("ns", "count", "bytes"),
-    ("messages", "kind"): MessageKind,
-    ("diagnostics", "level"): Level,
-}
 # The years 1 to 9999.
 _DATES_S = range(-62135596800, 253402300800)
 
 
 def check_run(run: Run) -> None:
     """Raises ModelError."""
-    for name, schema in SCHEMAS.items():
-        for field in schema if len(run[name]) else ():
-            is_required, target = field.name in _REQUIRED.get(name, ()), referenced_table(field)
+    for name, table in TABLES.items():
+        for field in table.schema if len(run[name]) else ():
+            is_required, target = field.name in table.required, referenced_table(field)
             if (is_required or target) and run[name][field.name].null_count:
                 raise ModelError(f"{name}.{field.name} lacks a value")
             if is_required and target and (column(run[name], field.name) == NONE).any():
                 raise ModelError(f"{name}.{field.name} points to no row of {target}")
-    for (name, key), choices in _CHOICES.items():
-        if unknown := sorted({*run[name][key].unique().to_pylist()} - {*choices}):
-            raise ModelError(f"{name}.{key} cannot be {unknown[0]!r:.60}")
+        for key, text in table.text_columns.items():
+            found = run[name][key].unique().to_pylist() if text.choices else []
+            if unknown := sorted({*found} - {*text.choices}):
+                raise ModelError(f"{name}.{key} cannot be {unknown[0]!r:.60}")
     validate(run)
     _check_times(run)
     if pc.list_flatten(run["communicators"]["members"]).null_count:

@@ -9,8 +9,8 @@ from builders import ROOT, messages
 from bundling import forged, parquet_of, stored_table
 
 import reportgen
-from reportgen.model.schema import NONE, SCHEMAS, is_time, referenced_table
-from reportgen.readers.formats.bundle import manifest, migrations, read_member, validation, verify
+from reportgen.model.schema import NONE, SCHEMAS, TABLES, is_time, referenced_table
+from reportgen.readers.formats.bundle import manifest, migrations, read_member, verify
 
 DATA = ROOT / "tests" / "data" / "bundles"
 V1 = DATA / "v1.zip"
@@ -67,8 +67,7 @@ def test_the_schema_only_grows_within_a_format_version():
         assert columns.items() <= {f.name: described(f) for f in SCHEMAS[name]}.items(), name
 
 
-def test_every_version_has_its_migration_and_its_bundle():
-    assert set(migrations.MIGRATIONS) == set(range(1, manifest.VERSION))
+def test_every_version_has_its_bundle():
     for version in range(1, manifest.VERSION + 1):
         verify(DATA / f"v{version}.zip")
 
@@ -77,7 +76,7 @@ def test_every_column_can_be_stored_and_be_absent():
     first = stored_schema(1)
     for name, schema in SCHEMAS.items():
         assert not {migrations.RUN, migrations.ROW} & {*schema.names}
-        assert {*validation._REQUIRED.get(name, ())} <= {*first.get(name, ())}
+        assert {*TABLES[name].required} <= {*first.get(name, ())}
         empty = pa.BufferReader(parquet_of(schema.empty_table(), store_schema=False))
         assert pa.parquet.read_schema(empty).types == schema.types
 
@@ -91,20 +90,6 @@ def test_later_tables_and_columns_are_filled(monkeypatch):
     assert {*run["functions"]["size"].to_pylist()} == {None}
     assert {*run["functions"]["track"].to_pylist()} == {NONE}
     assert (len(run["later"]), run["later"].column_names) == (0, ["track", "note"])
-
-
-def test_migrations_run_in_turn(monkeypatch):
-    def appending(suffix):
-        def step(tables):
-            files = tables["files"].to_pydict()
-            files["format"] = [name + suffix for name in files["format"]]
-            return tables | {"files": pa.table(files)}
-
-        return step
-
-    monkeypatch.setattr(migrations, "VERSION", 3)
-    monkeypatch.setattr(migrations, "MIGRATIONS", {1: appending("-2"), 2: appending("-3")})
-    assert reportgen.load(V1)[0]["files"]["format"].to_pylist() == ["otf2-2-3"]
 
 
 def test_what_a_later_release_added_is_named_and_left_out(tmp_path):
