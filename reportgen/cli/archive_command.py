@@ -21,7 +21,7 @@ from reportgen.archive.site.wording import time_of
 from reportgen.cli import building, messages
 from reportgen.cli.building import BAD_INPUT, CHECK_FAILED, SUCCESS
 from reportgen.cli.gate_settings import gate_settings
-from reportgen.cli.options import InputName
+from reportgen.cli.option_values import InputName
 from reportgen.cli.terminal import print_line, progress_bar
 from reportgen.errors import InputError
 from reportgen.progress import Progress

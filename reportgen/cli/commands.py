@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import sys
-from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 import reportgen
-from reportgen.cli import archive_options, mail_options, messages, record_options
+from reportgen.cli import messages
 from reportgen.cli.building import (
     BAD_INPUT,
     SUCCESS,
@@ -20,15 +20,14 @@ from reportgen.cli.building import (
     make_and_write_report,
     read_runs,
 )
-from reportgen.cli.config import COMMAND_LINE, parse_options
-from reportgen.cli.options import add_build_options, add_compare_options, add_inspect_options
+from reportgen.cli.config import COMMAND_LINE, resolve_options
+from reportgen.cli.options import OUTPUT_FILES, Arity, Option, groups_of, options_of
 from reportgen.cli.terminal import print_line, progress_bar
 from reportgen.errors import InputError
 from reportgen.files import check_outputs, refuse_links
 from reportgen.limits import Limits, use_limits
 from reportgen.render.overwrite_checks import check_replaceable
 
-_OUTPUT_FILE_OPTIONS = ("output", "stylesheet", "pdf", "json", "markdown", "junit", "bundle", "eml")
 # What the options name to be read. The profiles' own files are known only later.
 _INPUT_FILE_OPTIONS = ("config", "notes", "ssh_config", "smtp_ca_file")
 
@@ -53,14 +52,34 @@ Exit codes:
   3  an output could not be made or delivered; the others are kept
   4  record: the program failed or was interrupted; the report shows what was collected
 """
+_ARCHIVE_EPILOG = """\
+Actions:
+  add DIR INPUT...      store the inputs as one build, judge it, and update the index
+  index DIR             make the index again from the bundles, or start an empty archive
+  list DIR [TERM...]    show the builds; a TERM is text or KEY=VALUE, as in branch=main
+  verify DIR            check every file, and exit with 2 if one is damaged
+  prune DIR [TERM...]   show the builds beyond --keep or --older-than; --delete removes them
+  accept DIR BUILD...   start the baseline at a build, given by its id or commit
+  reject DIR BUILD...   mark a build as failed, which takes it out of the baseline
+
+Examples:
+  reportgen archive add perf/ trace.json --label commit=3f2a91c --label branch=main
+  reportgen compare perf/ trace.json --branch main --last 10
+  reportgen archive prune perf/ --keep 200 --older-than 90d --delete
+"""
+_ACTIONS = {
+    Arity.FLAG: "store_true",
+    Arity.REPEATED: "append",
+    Arity.TABLE: "append",
+    Arity.SEVERAL: "extend",
+}
+_OPERAND_COUNTS = {Arity.OPTIONAL: "?", Arity.REPEATED: "*"}
 
 
 def check_output_options(options: Namespace, own: set[str]) -> None:
     """Checks output paths before any slow work. `own` names this command's options."""
     outputs = {
-        name: path
-        for name in _OUTPUT_FILE_OPTIONS
-        if name in own and (path := getattr(options, name))
+        name: path for name in OUTPUT_FILES if name in own and (path := getattr(options, name))
     }
     if "folder" in own and options.folder:
         outputs.setdefault("output", options.folder / "report.html")
@@ -85,11 +104,37 @@ class _MaskingParser(ArgumentParser):
 def _help_options(command: str = "") -> dict[str, Any]:
     """Parser arguments that show a command's own examples, or all for the program."""
     own = (line for line in _EXAMPLES.splitlines(True) if f"reportgen {command}" in line)
+    usual = f"Examples:\n{''.join(own)}\n{_EXIT_CODES}"
     return {
-        "epilog": f"Examples:\n{''.join(own)}\n{_EXIT_CODES}",
+        "epilog": _ARCHIVE_EPILOG if command == "archive" else usual,
         "formatter_class": RawDescriptionHelpFormatter,
         "allow_abbrev": False,
     }
+
+
+def _argument_settings(option: Option) -> dict[str, Any]:
+    """Returns the keywords of `add_argument`. Defaults come later, below the configuration."""
+    settings: dict[str, Any] = {"help": option.help.replace("%", "%%") if option.help else SUPPRESS}
+    if option.arity is not Arity.FLAG:
+        settings |= {"type": option.parse, "metavar": option.metavar, "choices": option.choices}
+    if not option.flags:
+        # Without a default, argparse lists even an optional operand among those that are missing.
+        return settings | {"nargs": _OPERAND_COUNTS.get(option.arity), "default": None}
+    if option.arity is Arity.SEVERAL:
+        settings["nargs"] = "+"
+    return settings | {"action": _ACTIONS.get(option.arity), "dest": option.name, "default": None}
+
+
+def _add_options(parser: ArgumentParser, command: str) -> None:
+    for group in groups_of(command):
+        section = (
+            parser.add_argument_group(group.title, group.description) if group.title else parser
+        )
+        has_exclusive = any(option.is_exclusive for option in group.options)
+        exclusive = section.add_mutually_exclusive_group() if has_exclusive else section
+        for option in group.options:
+            owner = exclusive if option.is_exclusive else section
+            owner.add_argument(*option.spelling.split(), **_argument_settings(option))
 
 
 def _build(options: Namespace) -> int:
@@ -115,45 +160,56 @@ def _inspect(options: Namespace) -> int:
     return SUCCESS
 
 
-class _Command(NamedTuple):
-    operands: str
+def _record(options: Namespace) -> int:
+    from reportgen.cli.record_command import record_and_report
+
+    return record_and_report(options)
+
+
+def _archive(options: Namespace) -> int:
+    from reportgen.cli.archive_command import ACTIONS
+
+    return ACTIONS[options.action](options)
+
+
+def _mail(options: Namespace) -> int:
+    from reportgen.cli.mail_command import MailCommand
+
+    return MailCommand(options).run()
+
+
+class Command(NamedTuple):
+    # What follows its name in the usage line.
+    usage: str
     summary: str
-    add_options: Callable[[ArgumentParser], None]
     run: Callable[[Namespace], int]
 
 
-_COMMANDS = {
-    "build": _Command(
-        "INPUT...", "Build a report from one or many profiles.", add_build_options, _build
-    ),
-    "record": _Command(
+COMMANDS = {
+    "build": Command("INPUT... [options]", "Build a report from one or many profiles.", _build),
+    "record": Command(
         "[options] -- COMMAND...",
         "Run a command under an installed profiler, and build its report.",
-        record_options.add_options,
-        record_options.run,
+        _record,
     ),
-    "compare": _Command(
-        "BASELINE CANDIDATE",
+    "compare": Command(
+        "BASELINE CANDIDATE [options]",
         "Report what changed and where, and exit with 1 on a regression.",
-        add_compare_options,
         _compare,
     ),
-    "archive": _Command(
-        "ACTION DIR [INPUT...]",
+    "archive": Command(
+        "ACTION DIR [INPUT...] [options]",
         "Keep runs in a folder with an index and trends.",
-        archive_options.add_options,
-        archive_options.run,
+        _archive,
     ),
-    "mail": _Command(
-        "INPUT... --from ADDRESS --to ADDRESS (--smtp URL | --eml FILE)",
+    "mail": Command(
+        "INPUT... --from ADDRESS --to ADDRESS (--smtp URL | --eml FILE) [options]",
         "Build a report and send it by mail.",
-        mail_options.add_options,
-        mail_options.run,
+        _mail,
     ),
-    "inspect": _Command(
-        "INPUT...",
+    "inspect": Command(
+        "INPUT... [options]",
         "Show what the inputs are, how they group into runs, and which sections they feed.",
-        add_inspect_options,
         _inspect,
     ),
 }
@@ -165,22 +221,21 @@ def run_command(arguments: Sequence[str]) -> int:
     root = _MaskingParser("reportgen", description=description, **_help_options())
     root.add_argument("--version", action="version", version=f"reportgen {reportgen.__version__}")
     commands = root.add_subparsers(title="Commands", metavar="COMMAND", required=True)
-    for name, command in _COMMANDS.items():
-        usage, summary = f"reportgen {name} {command.operands}", command.summary
-        usage += " [options]" * ("[options]" not in usage)
-        command.add_options(
-            commands.add_parser(
-                name, help=summary, description=summary, usage=usage, **_help_options(name)
-            )
-        )
-    if not arguments or arguments[0] not in _COMMANDS:
+    for name, (usage, summary, _) in COMMANDS.items():
+        texts = {"help": summary, "description": summary, "usage": f"reportgen {name} {usage}"}
+        _add_options(commands.add_parser(name, **texts | _help_options(name)), name)
+    if not arguments or arguments[0] not in COMMANDS:
         root.parse_args(arguments or ["--help"])
         return BAD_INPUT
-    name, parsers = arguments[0], commands.choices
+    name = arguments[0]
     if name == "record" and not {"--", "-h", "--help"} & {*arguments}:
         arguments = [name]
     end = arguments.index("--") if name == "record" and "--" in arguments else len(arguments)
-    options = parse_options(parsers[name], arguments[1:end], parsers.values())
+    # Inputs may stand on both sides of options.
+    parsed = vars(commands.choices[name].parse_intermixed_args(arguments[1:end]))
+    options = resolve_options(
+        name, {key: one for key, one in parsed.items() if one not in (None, [])}
+    )
     options.command = arguments[end + 1 :]
     # A file that was only found cannot keep its own use quiet.
     is_quiet = getattr(options, "quiet", False) and (
@@ -189,5 +244,5 @@ def run_command(arguments: Sequence[str]) -> int:
     if options.config and not is_quiet:
         print_line(f"Using the options in {options.config}")
     with use_limits(Limits().changed(dict(getattr(options, "limit", ())))):
-        check_output_options(options, {action.dest for action in parsers[name]._actions})
-        return _COMMANDS[name].run(options)
+        check_output_options(options, {option.name for option in options_of(name)})
+        return COMMANDS[name].run(options)

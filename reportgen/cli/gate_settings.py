@@ -5,46 +5,34 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from reportgen.analysis.core.checks import GateSetting
-from reportgen.cli.config import COMMAND_LINE, RUN_TABLE
+from reportgen.cli.config import COMMAND_LINE
+from reportgen.cli.options import OPTIONS, Option
 from reportgen.readers.grouping import printable
 from reportgen.units import format_count, format_exact_share
 
-_DEFAULTS: dict[str, object] = {"threshold": 0.1, "last": 10}
-_SETTINGS = (
-    *("threshold", "budget", "per", "warm_up", "window", "include", "last", "branch"),
-    *("revisions", "accept", "status", "keep_going", "merge", "format"),
-)
-# These are the measurements, unless a file chooses them in the caller's place.
-_SHOWN_IF_FROM_CONFIG = (
-    "inputs",
-    "baseline",
-    "candidate",
-    RUN_TABLE,
-    "figure",
-    "baseline_figure",
-    "label",
-    "pattern",
-)
+_GATE_OPTIONS = sorted((option.gate, name) for name, option in OPTIONS.items() if option.gate)
 
 
-def _format_setting(name: str, value: object) -> list[str]:
-    if name == "threshold" and isinstance(value, float):
+def _format_setting(option: Option, value: object) -> list[str]:
+    if option.name == "threshold" and isinstance(value, float):
         return [format_exact_share(round(value, 12))]
-    if name in _SHOWN_IF_FROM_CONFIG:
+    if option.gate and option.gate.only_from_config:
         # They may hold paths and secrets, and the report shows what came of them.
         return [
             f"({format_count(len(value), 'entry', 'entries')})" if isinstance(value, list) else ""
         ]
     if isinstance(value, list):
-        return [*map(str, value)] if name == "budget" else [",".join(value)]
+        return [*map(str, value)] if option.name == "budget" else [",".join(value)]
     return [""] if value is True else [str(value)]
 
 
 def gate_settings(options: Namespace) -> Iterator[GateSetting]:
-    for name in (*_SETTINGS, *_SHOWN_IF_FROM_CONFIG):
-        origin, value = options.origins.get(name), getattr(options, name, None)
-        is_given = origin and value is not False and value not in (None, [], _DEFAULTS.get(name))
-        if is_given and (name in _SETTINGS or origin != COMMAND_LINE):
-            source = origin if origin == COMMAND_LINE else Path(origin).name
-            for text in _format_setting(name, value):
-                yield GateSetting(name.replace("_", "-"), printable(text), printable(source))
+    for display, name in _GATE_OPTIONS:
+        option, origin = OPTIONS[name], options.origins.get(name)
+        if not origin or (value := getattr(options, name)) == option.value_if_absent():
+            continue
+        if origin == COMMAND_LINE and display.only_from_config:
+            continue
+        source = origin if origin == COMMAND_LINE else Path(origin).name
+        for text in _format_setting(option, value):
+            yield GateSetting(option.key, printable(text), printable(source))

@@ -6,6 +6,7 @@ from urllib.parse import quote, urlsplit
 
 from reportgen.analysis.report import Report
 from reportgen.cli.building import build_report, compare_report, inputs_of, make_and_write_report
+from reportgen.cli.options import OUTPUT_FILES
 from reportgen.cli.terminal import print_line
 from reportgen.delivery.attachments import AttachmentKind, AttachmentSource
 from reportgen.delivery.headers import Envelope
@@ -24,7 +25,6 @@ _ATTACHMENTS: dict[str, tuple[AttachmentKind, ...]] = {
     "html": ("html",),
     "none": (),
 }
-_OUTPUT_FILE_OPTIONS = ("output", "stylesheet", "pdf", "json", "markdown", "junit", "bundle", "eml")
 
 
 def _parse_link(url: str | None) -> str | None:
@@ -102,7 +102,7 @@ class MailCommand:
             report = build_report(options, progress)
         if options.eml:
             read = [path for run in report.runs for path in run.analysis.run.paths]
-            outputs = filter(None, (getattr(options, name) for name in _OUTPUT_FILE_OPTIONS))
+            outputs = filter(None, (getattr(options, name) for name in OUTPUT_FILES))
             check_outputs(outputs, [*read, *report.notes.paths, *report.style.paths])
         return report
 
@@ -139,8 +139,12 @@ class MailCommand:
 
     def _send(self, message: MailMessage, server: SmtpServer) -> list[str]:
         options = self._options
-        patience = RetryPolicy(options.smtp_timeout, options.smtp_retries, options.smtp_retry_wait)
-        receipt = send_with_retries(message.content, self._letter.envelope, server, patience, _warn)
+        retry_policy = RetryPolicy(
+            options.smtp_timeout, options.smtp_retries, options.smtp_retry_wait
+        )
+        receipt = send_with_retries(
+            message.content, self._letter.envelope, server, retry_policy, _warn
+        )
         if receipt.accepted:
             size = format_value(len(message.content), "bytes")
             self._tell(f'Sent "{message.subject}" ({size}) to {", ".join(receipt.accepted)}')

@@ -1,371 +1,776 @@
-"""The options and their value parsers. reportgen.toml takes its keys and types from here."""
+"""Every option, declared once. The parsers, reportgen.toml's keys and the manual come from here."""
 
-import re
-from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
+from enum import Enum, auto
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from reportgen.units import parse_share
-
-
-def parse_offset(text: str) -> tuple[str, int]:
-    run, _, shift = text.rpartition("=")
-    try:
-        if run:
-            return run, int(shift)
-    except ValueError:
-        pass
-    raise ArgumentTypeError(f"{text}: write RUN=NS with whole nanoseconds, such as 2=-1500000")
+from reportgen.cli import option_values as values
+from reportgen.cli.option_values import InputName
 
 
-def parse_share_option(text: str) -> float:
-    try:
-        return parse_share(text)
-    except ValueError as error:
-        raise ArgumentTypeError(str(error)) from error
+class Trust(Enum):
+    """Which configuration may set an option. In CI, a found file comes with a pull request."""
+
+    # Any: presentation and analysis, without a path.
+    ANY_FILE = auto()
+    # The same, but in a found file its paths lead to no hidden file and not out of the folder.
+    INSIDE_FOLDER = auto()
+    # Only a file named with --config. These run code, decide who gets the report or a password
+    # and what it gives away, overrule the gate, or choose what is deleted.
+    NAMED_FILE = auto()
+    # None, because it deletes.
+    DESTRUCTIVE = auto()
+    # None, because it chooses the configuration or the action.
+    COMMAND_LINE = auto()
 
 
-def parse_whole_number(text: str) -> int:
-    if not text.isdecimal():
-        raise ArgumentTypeError(f"{text}: write a whole number, 0 or more")
-    return int(text)
+class Arity(Enum):
+    """How many values an option takes."""
+
+    FLAG = auto()
+    ONE = auto()
+    # An operand that may be missing.
+    OPTIONAL = auto()
+    # One value each time it is given, or any number of operands. A list in a configuration.
+    REPEATED = auto()
+    # Like REPEATED, with several values after one flag.
+    SEVERAL = auto()
+    # Repeated KEY=VALUE. A configuration has it as a table, which flags add to.
+    TABLE = auto()
 
 
-def parse_positive_number(text: str) -> int:
-    if not re.fullmatch(r"[1-9][0-9]{0,8}", text.strip()):
-        raise ArgumentTypeError(f"{text}: write a whole number above 0")
-    return int(text)
+class GateDisplay(NamedTuple):
+    """How the summaries of a gate state an option that bears on its outcome."""
+
+    position: int
+    # It chooses the measurements, which is worth stating only if a file did so.
+    only_from_config: bool = False
 
 
-def parse_revisions(text: str) -> list[str]:
-    names = [name.strip() for name in text.split(",")]
-    if len(names) != 2 or not all(names):
-        raise ArgumentTypeError(f"{text}: name two revisions, as in v1,v2")
-    return names
+class Option(NamedTuple):
+    # Its flags, parted by spaces, or an operand's name.
+    spelling: str
+    trust: Trust
+    # None hides it from --help and the manual.
+    help: str | None
+    metavar: str | None = None
+    # None keeps the text, and a configuration may then give no number.
+    parse: Callable[[str], Any] | None = None
+    arity: Arity = Arity.ONE
+    choices: tuple[str, ...] | None = None
+    default: object = None
+    # If these are not all the commands of its group.
+    commands: tuple[str, ...] | None = None
+    # Its name, if the last flag does not give it.
+    dest: str | None = None
+    gate: GateDisplay | None = None
+    # The endings of an output file. With one of them it cannot become a script or a configuration.
+    endings: tuple[str, ...] = ()
+    # Of the options of a group that have this, only one may be given.
+    is_exclusive: bool = False
+    # An empty list is a mistake, so it cannot stand for an absent option.
+    refuses_empty: bool = False
+
+    @property
+    def flags(self) -> list[str]:
+        """Empty for an operand."""
+        return self.spelling.split() if self.spelling.startswith("-") else []
+
+    @property
+    def name(self) -> str:
+        """Its attribute in the parsed options."""
+        return self.dest or self.spelling.split()[-1].lstrip("-").replace("-", "_")
+
+    @property
+    def key(self) -> str:
+        """Its key in reportgen.toml."""
+        return self.name.replace("_", "-")
+
+    @property
+    def is_list(self) -> bool:
+        return self.arity in (Arity.REPEATED, Arity.SEVERAL, Arity.TABLE)
+
+    def value_if_absent(self) -> object:
+        if self.arity is Arity.FLAG:
+            return False
+        return [] if self.is_list and not self.refuses_empty else self.default
 
 
-def parse_key_value(text: str, form: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
-    if not (key.strip() and equals):
-        raise ArgumentTypeError(f"{text}: write {form}")
-    return key.strip(), value
+class OptionGroup(NamedTuple):
+    # None for the operands that open a command's help.
+    title: str | None
+    commands: tuple[str, ...]
+    options: tuple[Option, ...]
+    description: str | None = None
 
 
-def parse_finding_threshold(text: str) -> tuple[str, float | None]:
-    id, value = parse_key_value(text, "ID=PERCENT or ID=off, such as dominant_hotspot=60%")
-    return id, None if value.strip().lower() == "off" else parse_share_option(value)
+def _flag(spelling: str, trust: Trust, help: str, **more: Any) -> Option:
+    return Option(spelling, trust, help, arity=Arity.FLAG, **more)
 
 
-def parse_section_note(text: str) -> tuple[str, str]:
-    return parse_key_value(text, "SECTION=TEXT")
+def _repeated(
+    spelling: str,
+    trust: Trust,
+    help: str,
+    metavar: str,
+    parse: Callable[[str], Any] | None = None,
+    **more: Any,
+) -> Option:
+    return Option(spelling, trust, help, metavar, parse, Arity.REPEATED, **more)
 
 
-def parse_section_note_file(text: str) -> tuple[str, Path]:
-    section, name = parse_key_value(text, "SECTION=FILE.md")
-    return section, Path(name)
+def _table(
+    spelling: str, trust: Trust, help: str, metavar: str, parse: Callable[[str], Any]
+) -> Option:
+    return Option(spelling, trust, help, metavar, parse, Arity.TABLE)
 
 
-def parse_limit(text: str) -> tuple[str, str]:
-    return parse_key_value(text, "NAME=VALUE")
+_ANY, _INSIDE, _NAMED = Trust.ANY_FILE, Trust.INSIDE_FOLDER, Trust.NAMED_FILE
+# An archive decides where its files lie, and takes its baseline from itself.
+_WRITING = ("build", "record", "compare", "mail")
+_REPORTING = (*_WRITING, "archive")
 
+_RECORDING = OptionGroup(
+    "Recording",
+    ("record",),
+    (
+        Option(
+            "-o --folder",
+            _NAMED,
+            "for the data and the report (default: recording-DATE-TIME)",
+            "DIR",
+            Path,
+        ),
+        _flag(
+            "--overwrite",
+            Trust.DESTRUCTIVE,
+            "replace an earlier recording in that folder, on success",
+        ),
+        Option(
+            "--tool",
+            _NAMED,
+            f"{', '.join(values.TOOLS)} (default: what fits)",
+            "NAME",
+            values.parse_tool,
+        ),
+        _flag("--dry-run", _NAMED, "print the command, and record nothing"),
+        Option("--cwd", _NAMED, "the program's working folder", "DIR"),
+        _table(
+            "--env", _NAMED, "set a variable for the program", "NAME=VALUE", values.parse_variable
+        ),
+        _repeated(
+            "--trace",
+            _NAMED,
+            "what to record, such as samples, counters, memory, mpi, openmp or gpu",
+            "KIND,...",
+        ),
+        _repeated("--event", _NAMED, "an event of perf's", "NAME"),
+        Option("--rate", _NAMED, "samples a second", "HZ", values.parse_positive_number),
+        Option("--depth", _NAMED, "the most frames of a stack", "N", values.parse_positive_number),
+        Option(
+            "--unwind",
+            _NAMED,
+            "how perf finds callers (default: fp)",
+            choices=("fp", "dwarf", "lbr"),
+        ),
+        Option(
+            "--delay", _NAMED, "start collecting this late, as in 5s", "TIME", values.parse_time
+        ),
+        Option(
+            "--duration",
+            _NAMED,
+            "stop the program after collecting so long",
+            "TIME",
+            values.parse_time,
+        ),
+        Option("--size-limit", _NAMED, "stop it at this much data, as in 500MB", "SIZE", str),
+        Option(
+            "--start-on",
+            _NAMED,
+            "start on Enter, or on a signal such as USR1",
+            "key|SIGNAL",
+            values.parse_trigger,
+        ),
+        Option(
+            "--stop-on",
+            _NAMED,
+            "stop on Enter, or on a signal such as USR1",
+            "key|SIGNAL",
+            values.parse_trigger,
+        ),
+    ),
+)
 
-def parse_source_map(text: str) -> tuple[str, str]:
-    return parse_key_value(text, "OLD=NEW")
+_SEVERAL_RUNS = OptionGroup(
+    "Several runs",
+    ("record",),
+    (
+        Option(
+            "--repeat",
+            _NAMED,
+            "record each run this often",
+            "N",
+            values.parse_positive_number,
+            default=1,
+        ),
+        _repeated(
+            "--ranks",
+            _NAMED,
+            "a run for each count of MPI ranks, which also replaces {ranks}",
+            "N,...",
+            values.parse_counts,
+        ),
+        _repeated(
+            "--threads",
+            _NAMED,
+            "the same for OMP_NUM_THREADS and {threads}",
+            "N,...",
+            values.parse_counts,
+        ),
+    ),
+)
 
+_REMOTE = OptionGroup(
+    "Another machine",
+    ("record",),
+    (
+        Option("--ssh", _NAMED, "record there, and build the report here", "HOST[:/DIR]"),
+        Option("--ssh-config", _NAMED, "in place of ~/.ssh/config", "FILE", Path),
+        _table(
+            "--ssh-target",
+            _NAMED,
+            "a name for --ssh, meant for the file of --config",
+            "NAME=HOST[:/DIR]",
+            values.parse_ssh_target,
+        ),
+    ),
+)
 
-class InputName(str):
-    """A file, folder or glob. In a configuration it is relative to that file's folder."""
+_MESSAGE = OptionGroup(
+    "Message",
+    ("mail",),
+    (
+        Option("--from", _NAMED, "the sender, as in 'Nightly <ci@example.com>'", "ADDRESS"),
+        Option("--to", _NAMED, "the recipients", "ADDRESS", arity=Arity.SEVERAL),
+        Option("--cc", _NAMED, "those who get a copy", "ADDRESS", arity=Arity.SEVERAL),
+        Option("--subject", _ANY, "in place of the verdict and the title", "TEXT"),
+        Option("--subject-prefix", _ANY, "put before it, as in '[perf]'", "TEXT", default=""),
+        Option("--link", _NAMED, "where the report is published", "URL"),
+        Option(
+            "--attach",
+            _ANY,
+            "some gateways refuse HTML (default: both)",
+            choices=("pdf", "html", "both", "none"),
+            default="both",
+        ),
+        Option(
+            "--max-message-size",
+            _ANY,
+            "of the encoded message; attachments give way (default: that of --max-size)",
+            "SIZE",
+            str,
+        ),
+        Option(
+            "--baseline",
+            _INSIDE,
+            "compare the inputs with this file, folder, quoted glob or archive",
+            "BASELINE",
+            InputName,
+            gate=GateDisplay(21, only_from_config=True),
+        ),
+        _flag(
+            "--only-on-regression",
+            _NAMED,
+            "send only if there is a regression, a broken budget or invalid evidence",
+        ),
+    ),
+)
 
+_DELIVERY = OptionGroup(
+    "Delivery",
+    ("mail",),
+    (
+        Option(
+            "--smtp",
+            _NAMED,
+            "smtp://, smtp+starttls:// or smtps://HOST[:PORT]",
+            "URL",
+            is_exclusive=True,
+        ),
+        Option(
+            "--eml",
+            _NAMED,
+            "write the message and send nothing",
+            "FILE",
+            Path,
+            endings=(".eml",),
+            is_exclusive=True,
+        ),
+        Option("--smtp-user", _NAMED, "default: REPORTGEN_SMTP_USER, or the sender", "NAME"),
+        Option("--smtp-password", _NAMED, None, parse=values.refuse_password),
+        Option("--smtp-ca-file", _NAMED, "trust only these authorities (PEM)", "FILE", Path),
+        Option(
+            "--smtp-timeout",
+            _NAMED,
+            "the longest wait for each answer (default: 60)",
+            "SECONDS",
+            values.parse_timeout,
+            default=60.0,
+        ),
+        Option(
+            "--smtp-retries",
+            _NAMED,
+            "further attempts after a temporary failure (default: 2)",
+            "N",
+            values.parse_whole_number,
+            default=2,
+        ),
+        Option(
+            "--smtp-retry-wait",
+            _NAMED,
+            "before the first of them; it doubles with each (default: 2)",
+            "SECONDS",
+            values.parse_wait,
+            default=2.0,
+        ),
+    ),
+    "The password is in REPORTGEN_SMTP_PASSWORD.",
+)
 
-# Options of the form KEY=VALUE. A configuration has them as tables, which flags add to.
-KEY_VALUE_OPTIONS = (
-    "finding",
-    "section_note",
-    "section_note_file",
-    "source_map",
-    "limit",
-    "env",
-    "ssh_target",
+_ACTIONS = ("add", "index", "list", "verify", "prune", "accept", "reject")
+_ARCHIVE_OPERANDS = OptionGroup(
+    None,
+    ("archive",),
+    (
+        Option("action", Trust.COMMAND_LINE, ", ".join(_ACTIONS), "ACTION", choices=_ACTIONS),
+        Option("archive_folder", Trust.COMMAND_LINE, "the archive's folder", "DIR", Path),
+    ),
+)
+
+_ADDING = OptionGroup(
+    "Adding",
+    ("archive",),
+    (
+        Option(
+            "--status",
+            _NAMED,
+            "in place of the archive's own judgement",
+            choices=("passed", "failed"),
+            gate=GateDisplay(11),
+        ),
+        _flag("--gate", _ANY, "exit with 1 if the build fails; it is still stored"),
+        _flag("--pdf", _ANY, "also store a PDF", dest="archive_pdf"),
+    ),
+)
+
+_LISTING = OptionGroup(
+    "Listing and pruning",
+    ("archive",),
+    (
+        _flag("--json", _ANY, "list as JSON", dest="list_json"),
+        Option(
+            "--keep",
+            _NAMED,
+            "keep the newest N builds of each trend",
+            "N",
+            values.parse_whole_number,
+        ),
+        Option(
+            "--older-than",
+            _NAMED,
+            "keep younger builds; an AGE is like 90d",
+            "AGE",
+            values.parse_age,
+        ),
+        _flag("--delete", Trust.DESTRUCTIVE, "delete what prune would only show"),
+    ),
+)
+
+_INPUT = OptionGroup(
+    "Input",
+    (*_REPORTING, "inspect"),
+    (
+        _repeated(
+            "inputs",
+            _INSIDE,
+            "a file (plain, gzip or zstd), folder, quoted glob or bundle, or - for standard input",
+            "INPUT",
+            InputName,
+            commands=("build", "archive", "mail", "inspect"),
+            gate=GateDisplay(20, only_from_config=True),
+        ),
+        Option(
+            "baseline",
+            _INSIDE,
+            "a file, a folder, a quoted glob or an archive; several runs are repetitions",
+            "BASELINE",
+            InputName,
+            Arity.OPTIONAL,
+            commands=("compare",),
+            gate=GateDisplay(21, only_from_config=True),
+        ),
+        Option(
+            "candidate",
+            _INSIDE,
+            "the same, for the runs that are judged",
+            "CANDIDATE",
+            InputName,
+            Arity.OPTIONAL,
+            commands=("compare",),
+            gate=GateDisplay(22, only_from_config=True),
+        ),
+        Option(
+            "--format",
+            _ANY,
+            "skip detection and read this format, such as folded",
+            "NAME",
+            gate=GateDisplay(14),
+        ),
+        _flag("--merge", _ANY, "join all inputs into one run", gate=GateDisplay(13)),
+        _flag("--keep-going", _ANY, "skip a named input that is unusable", gate=GateDisplay(12)),
+        _flag("--strict", _ANY, "refuse a repair, and a plug-in that fails"),
+        Option(
+            "--jobs",
+            _ANY,
+            "read in this many processes (default: the available cores)",
+            "N",
+            values.parse_positive_number,
+        ),
+        Option("--scheduler", _NAMED, "read on the workers of this Dask scheduler", "ADDRESS"),
+        _table(
+            "--limit",
+            _ANY,
+            "change a limit on inputs, as in depth=200000",
+            "NAME=VALUE",
+            values.parse_limit,
+        ),
+        Option(
+            "--pattern",
+            _ANY,
+            "take labels from each run's path, as in '{revision}/np{size}'",
+            "PATTERN",
+            gate=GateDisplay(27, only_from_config=True),
+        ),
+        Option(
+            "--config",
+            Trust.COMMAND_LINE,
+            "take options from this file (default: reportgen.toml, if there is one)",
+            "FILE",
+            Path,
+        ),
+        _flag("--no-config", Trust.COMMAND_LINE, "do not read reportgen.toml"),
+        _flag(
+            "--untrusted-folder",
+            Trust.COMMAND_LINE,
+            "trust the --config file, but not the files beside it, as in a pull request",
+        ),
+    ),
+)
+
+_COMPARISON = OptionGroup(
+    "Comparison",
+    ("compare", "archive", "mail"),
+    (
+        Option(
+            "--threshold",
+            _ANY,
+            "the change above which something is a regression (default: 10%)",
+            "PERCENT",
+            values.parse_share_option,
+            default=0.1,
+            gate=GateDisplay(1),
+        ),
+        Option(
+            "--revisions",
+            _ANY,
+            "the revision to keep on each side, where an input holds several",
+            "OLD,NEW",
+            values.parse_revisions,
+            commands=("compare", "mail"),
+            gate=GateDisplay(9),
+        ),
+        _repeated(
+            "--baseline-figure",
+            _ANY,
+            "as --figure, which is the candidate's",
+            "NAME=VALUES",
+            commands=("compare", "mail"),
+            gate=GateDisplay(25, only_from_config=True),
+        ),
+        _repeated(
+            "--label",
+            _ANY,
+            "a label of the build, such as series=gpu; an archive takes commit and branch from CI",
+            "KEY=VALUE",
+            gate=GateDisplay(26, only_from_config=True),
+        ),
+        _flag(
+            "--accept",
+            _NAMED,
+            "the candidate is meant to differ in what it runs; an archive starts a new baseline",
+            gate=GateDisplay(10),
+        ),
+        Option(
+            "--branch",
+            _ANY,
+            "of an archive: the branch to compare with",
+            "NAME",
+            gate=GateDisplay(8),
+        ),
+        Option(
+            "--last",
+            _ANY,
+            "of an archive: how many comparable builds give the noise (default: 10)",
+            "N",
+            values.parse_whole_number,
+            default=10,
+            gate=GateDisplay(7),
+        ),
+    ),
 )
 
 
-def _add_reading(parser: ArgumentParser, *positionals: tuple[str, str, str]) -> None:
-    add = parser.add_argument_group("Input").add_argument
-    for name, count, explanation in positionals:
-        metavar = name.upper().removesuffix("S")
-        # Without a default, argparse lists even an optional one among those that are missing.
-        add(name, nargs=count, default=None, type=InputName, metavar=metavar, help=explanation)
-    add("--format", metavar="NAME", help="skip detection and read this format, such as folded")
-    add("--merge", action="store_true", help="join all inputs into one run")
-    add("--keep-going", action="store_true", help="skip a named input that is unusable")
-    add("--strict", action="store_true", help="refuse a repair, and a plug-in that fails")
-    add(
-        "--jobs",
-        type=parse_positive_number,
-        metavar="N",
-        help="read in this many processes (default: the available cores)",
-    )
-    add("--scheduler", metavar="ADDRESS", help="read on the workers of this Dask scheduler")
-    add(
-        "--limit",
-        type=parse_limit,
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="change a limit on inputs, as in depth=200000",
-    )
-    add("--pattern", help="take labels from each run's path, as in '{revision}/np{size}'")
-    add(
-        "--config",
-        type=Path,
-        metavar="FILE",
-        help="take options from this file (default: reportgen.toml, if there is one)",
-    )
-    add("--no-config", action="store_true", help="do not read reportgen.toml")
-    add(
-        "--untrusted-folder",
-        action="store_true",
-        help="trust the --config file, but not the files beside it, as in a pull request",
-    )
+def _output_file(spelling: str, help: str, *endings: str, metavar: str = "FILE") -> Option:
+    return Option(spelling, _INSIDE, help, metavar, Path, commands=_WRITING, endings=endings)
 
 
-def add_inspect_options(parser: ArgumentParser) -> None:
-    kinds = "a file (plain, gzip or zstd), folder, quoted glob or bundle, or - for standard input"
-    _add_reading(parser, ("inputs", "*", kinds))
-
-
-def add_build_options(parser: ArgumentParser) -> None:
-    add_inspect_options(parser)
-    _add_report_options(parser)
-
-
-def add_compare_options(parser: ArgumentParser) -> None:
-    _add_reading(
-        parser,
-        (
-            "baseline",
-            "?",
-            "a file, a folder, a quoted glob or an archive; several runs are repetitions",
+_HTML = _output_file("-o --output", "the HTML report (default: report.html)", ".html", ".htm")
+_OUTPUT = OptionGroup(
+    "Output",
+    _REPORTING,
+    (
+        _HTML._replace(commands=("build", "compare"), default=Path("report.html")),
+        _HTML._replace(commands=("mail",), help="also write the HTML report"),
+        _HTML._replace(
+            commands=("record",),
+            spelling="--output",
+            help="the HTML report (default: DIR/report.html)",
         ),
-        ("candidate", "?", "the same, for the runs that are judged"),
-    )
-    add_comparison_options(parser)
-    _add_report_options(parser)
+        _output_file("--pdf", "also write a PDF", ".pdf"),
+        _output_file("--json", "also write all tables as JSON", ".json"),
+        Option("--tables", _INSIDE, "also write all tables as CSV", "DIR", Path, commands=_WRITING),
+        _output_file("--markdown", "also write a summary for a pull request", ".md", ".markdown"),
+        _output_file("--junit", "also write the checks as JUnit XML", ".xml"),
+        _output_file(
+            "--bundle", "also write the report with all its data", ".zip", metavar="FILE.zip"
+        ),
+        _output_file(
+            "--stylesheet",
+            "also write the styles and images beside the HTML, as Jenkins needs",
+            ".css",
+            metavar="FILE.css",
+        ),
+        Option(
+            "--paper", _ANY, "the PDF's paper (default: A4)", choices=("A4", "Letter"), default="A4"
+        ),
+        Option(
+            "--max-size",
+            _ANY,
+            "the HTML report's largest size (default: 10MB)",
+            "SIZE",
+            str,
+            default="10MB",
+        ),
+        _flag("-q --quiet", _ANY, "print only warnings, failed checks and errors"),
+    ),
+)
 
+_CHECKS = OptionGroup(
+    "Checks",
+    _REPORTING,
+    (
+        _repeated(
+            "--budget",
+            _ANY,
+            "exit with 1 unless this holds, as in 'elapsed_s<12' or 'functions[solve].self<2s'",
+            "EXPR",
+            gate=GateDisplay(2),
+        ),
+        _repeated(
+            "--figure",
+            _ANY,
+            "a figure of your own, with a value for each run, as in 'latency=4.1,4.3:lower'",
+            "NAME=VALUES",
+            gate=GateDisplay(24, only_from_config=True),
+        ),
+        Option(
+            "--per",
+            _ANY,
+            "take time per instance of this span, or per 'run' (default: PyTorch's steps, if any)",
+            "NAME",
+            gate=GateDisplay(3),
+        ),
+        Option(
+            "--warm-up",
+            _ANY,
+            "the instances to leave out (default: the first, and slow ones right after it)",
+            "N",
+            values.parse_whole_number,
+            gate=GateDisplay(4),
+        ),
+    ),
+)
 
-def add_comparison_options(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("Comparison").add_argument
-    add(
-        "--threshold",
-        type=parse_share_option,
-        default=0.1,
-        metavar="PERCENT",
-        help="the change above which something is a regression (default: 10%%)",
-    )
-    add(
-        "--revisions",
-        type=parse_revisions,
-        metavar="OLD,NEW",
-        help="the revision to keep on each side, where an input holds several",
-    )
-    add(
-        "--baseline-figure",
-        action="append",
-        default=[],
-        metavar="NAME=VALUES",
-        help="as --figure, which is the candidate's",
-    )
-    add(
-        "--label",
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="a label of the build, such as series=gpu; an archive takes commit and branch from CI",
-    )
-    add(
-        "--accept",
-        action="store_true",
-        help="the candidate is meant to differ in what it runs; an archive starts a new baseline",
-    )
-    add("--branch", metavar="NAME", help="of an archive: the branch to compare with")
-    add(
-        "--last",
-        type=parse_whole_number,
-        default=10,
-        metavar="N",
-        help="of an archive: how many comparable builds give the noise (default: 10)",
-    )
+_CONTENT = OptionGroup(
+    "Content",
+    _REPORTING,
+    (
+        Option("--title", _ANY, "the report's title", "TEXT"),
+        Option("--notes", _INSIDE, "notes in Markdown; local images are embedded", "FILE.md", Path),
+        Option(
+            "--window",
+            _ANY,
+            "keep a part of each run, as in 30%:60% or 1.5s:2s",
+            "START:END",
+            gate=GateDisplay(5),
+        ),
+        _repeated(
+            "--include",
+            _ANY,
+            "keep only some of: host, device, mpi, openmp, samples, memory, counters, marks",
+            "KIND,...",
+            gate=GateDisplay(6),
+        ),
+        Option(
+            "--aggregate",
+            _ANY,
+            "how charts combine threads or ranks (default: sum)",
+            choices=("sum", "mean", "min", "max"),
+        ),
+        Option(
+            "--scaling",
+            _ANY,
+            "strong: the problem stays the same; weak: it grows with the size",
+            choices=("strong", "weak"),
+        ),
+        _repeated(
+            "--source-root",
+            _INSIDE,
+            "show hot source and assembly from the files under this folder, and from no others",
+            "DIR",
+            Path,
+        ),
+        _table(
+            "--source-map",
+            _INSIDE,
+            "look for recorded paths that start with OLD under NEW",
+            "OLD=NEW",
+            values.parse_source_map,
+        ),
+        _repeated("--log", _INSIDE, "show this text file in the Files section", "FILE", Path),
+        _flag("--show-secrets", _NAMED, "do not mask values that may be secrets"),
+        _flag("--redact", _ANY, "remove host and user names, paths and arguments"),
+    ),
+)
 
-
-def add_options_without_inputs(parser: ArgumentParser) -> None:
-    """For a command that makes its own input, and whose -o is a folder."""
-    _add_reading(parser)
-    _add_report_options(parser, own_folder=True)
-
-
-def _add_report_options(parser: ArgumentParser, *, own_folder: bool = False) -> None:
-    _add_outputs(parser, own_folder)
-    _add_checks(parser)
-    _add_content(parser)
-    _add_style(parser)
-    _add_alignment(parser)
-
-
-def _add_outputs(parser: ArgumentParser, own_folder: bool) -> None:
-    add = parser.add_argument_group("Output").add_argument
-    add(
-        *(["--output"] if own_folder else ["-o", "--output"]),
-        type=Path,
-        default=None if own_folder else Path("report.html"),
-        metavar="FILE",
-        help=f"the HTML report (default: {'DIR/' * own_folder}report.html)",
-    )
-    add("--pdf", type=Path, metavar="FILE", help="also write a PDF")
-    add("--json", type=Path, metavar="FILE", help="also write all tables as JSON")
-    add("--tables", type=Path, metavar="DIR", help="also write all tables as CSV")
-    add("--markdown", type=Path, metavar="FILE", help="also write a summary for a pull request")
-    add("--junit", type=Path, metavar="FILE", help="also write the checks as JUnit XML")
-    add("--bundle", type=Path, metavar="FILE.zip", help="also write the report with all its data")
-    add(
-        "--stylesheet",
-        type=Path,
-        metavar="FILE.css",
-        help="also write the styles and images beside the HTML, as Jenkins needs",
-    )
-    add("--paper", choices=("A4", "Letter"), default="A4", help="the PDF's paper (default: A4)")
-    add(
-        "--max-size",
-        type=str,
-        default="10MB",
-        metavar="SIZE",
-        help="the HTML report's largest size (default: 10MB)",
-    )
-    add("-q", "--quiet", action="store_true", help="print only warnings, failed checks and errors")
-
-
-def _add_checks(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("Checks").add_argument
-    add(
-        "--budget",
-        action="append",
-        default=[],
-        metavar="EXPR",
-        help="exit with 1 unless this holds, as in 'elapsed_s<12' or 'functions[solve].self<2s'",
-    )
-    add(
-        "--figure",
-        action="append",
-        default=[],
-        metavar="NAME=VALUES",
-        help="a figure of your own, with a value for each run, as in 'latency=4.1,4.3:lower'",
-    )
-    add(
-        "--per",
-        metavar="NAME",
-        help="take time per instance of this span, or per 'run' (default: PyTorch's steps, if any)",
-    )
-    add(
-        "--warm-up",
-        type=parse_whole_number,
-        metavar="N",
-        help="the instances to leave out (default: the first, and slow ones right after it)",
-    )
-
-
-def _add_content(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("Content").add_argument
-    add("--title", metavar="TEXT", help="the report's title")
-    add(
-        "--notes", type=Path, metavar="FILE.md", help="notes in Markdown; local images are embedded"
-    )
-    add("--window", metavar="START:END", help="keep a part of each run, as in 30%%:60%% or 1.5s:2s")
-    kinds = "host, device, mpi, openmp, samples, memory, counters, marks"
-    add("--include", action="append", metavar="KIND,...", help=f"keep only some of: {kinds}")
-    add(
-        "--aggregate",
-        choices=("sum", "mean", "min", "max"),
-        help="how charts combine threads or ranks (default: sum)",
-    )
-    add(
-        "--scaling",
-        choices=("strong", "weak"),
-        help="strong: the problem stays the same; weak: it grows with the size",
-    )
-    add(
-        "--source-root",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="DIR",
-        help="show hot source and assembly from the files under this folder, and from no others",
-    )
-    add(
-        "--source-map",
-        type=parse_source_map,
-        action="append",
-        default=[],
-        metavar="OLD=NEW",
-        help="look for recorded paths that start with OLD under NEW",
-    )
-    add(
-        "--log",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="show this text file in the Files section",
-    )
-    add("--show-secrets", action="store_true", help="do not mask values that may be secrets")
-    add("--redact", action="store_true", help="remove host and user names, paths and arguments")
-
-
-def _add_style(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("House style").add_argument
-    add(
-        "--audience",
-        choices=("brief", "full"),
-        default="full",
-        help="brief is one or two pages for stakeholders (default: full)",
-    )
-    add("--sections", action="append", metavar="ID,...", help="show only these, in this order")
-    add("--logo", type=Path, metavar="FILE", help="a PNG, JPEG or SVG image for the header")
-    add("--accent", metavar="COLOUR", help="the colour of links and rules, such as '#0b7a5f'")
-    add("--footer", metavar="TEXT", help="a line at the foot of each page")
-    for name, parse, form, explanation in (
-        ("--section-note", parse_section_note, "SECTION=TEXT", "Markdown at the top of a section"),
-        (
+_STYLE = OptionGroup(
+    "House style",
+    _REPORTING,
+    (
+        Option(
+            "--audience",
+            _ANY,
+            "brief is one or two pages for stakeholders (default: full)",
+            choices=("brief", "full"),
+            default="full",
+        ),
+        _repeated(
+            "--sections", _ANY, "show only these, in this order", "ID,...", refuses_empty=True
+        ),
+        Option("--logo", _INSIDE, "a PNG, JPEG or SVG image for the header", "FILE", Path),
+        Option("--accent", _ANY, "the colour of links and rules, such as '#0b7a5f'", "COLOUR"),
+        Option("--footer", _ANY, "a line at the foot of each page", "TEXT"),
+        _table(
+            "--section-note",
+            _ANY,
+            "Markdown at the top of a section",
+            "SECTION=TEXT",
+            values.parse_section_note,
+        ),
+        _table(
             "--section-note-file",
-            parse_section_note_file,
-            "SECTION=FILE.md",
+            _INSIDE,
             "the same, from a file",
+            "SECTION=FILE.md",
+            values.parse_section_note_file,
         ),
-        (
+        _table(
             "--finding",
-            parse_finding_threshold,
-            "ID=PERCENT|off",
+            _ANY,
             "a finding's threshold, or switch it off",
+            "ID=PERCENT|off",
+            values.parse_finding_threshold,
         ),
-    ):
-        add(name, type=parse, action="append", default=[], metavar=form, help=explanation)
-    add("--templates", type=Path, metavar="DIR", help="templates that replace the built-in ones")
+        Option("--templates", _INSIDE, "templates that replace the built-in ones", "DIR", Path),
+    ),
+)
+
+_ALIGNMENT = OptionGroup(
+    "Several runs on one time axis",
+    _REPORTING,
+    (
+        Option(
+            "--align",
+            _ANY,
+            "auto, the default, is wall if the runs overlap in time, else start",
+            choices=("auto", "start", "end", "wall"),
+        ),
+        Option(
+            "--align-on", _ANY, "line up each run's first event of this name", "NAME[:start|:end]"
+        ),
+        _repeated(
+            "--offset",
+            _ANY,
+            "shift a run, given by name or number, to the right",
+            "RUN=NS",
+            values.parse_offset,
+        ),
+    ),
+)
+
+# In the order of --help.
+GROUPS = (
+    *(_RECORDING, _SEVERAL_RUNS, _REMOTE, _MESSAGE, _DELIVERY),
+    *(_ARCHIVE_OPERANDS, _ADDING, _LISTING),
+    *(_INPUT, _COMPARISON, _OUTPUT, _CHECKS, _CONTENT, _STYLE, _ALIGNMENT),
+)
+
+# Only a configuration has these entries. Their paths and labels follow the rules of the options.
+RUN_ENTRIES = _repeated(
+    "run",
+    _INSIDE,
+    "a run, with its name and labels",
+    "[[run]]",
+    gate=GateDisplay(23, only_from_config=True),
+)
+RUN_KEYS = ("path", "name", "revision", "size", "labels", "figures")
+
+# By name. One configuration serves all commands, so it may hold the options of any of them.
+OPTIONS = {
+    option.name: option
+    for option in (*(one for group in GROUPS for one in group.options), RUN_ENTRIES)
+}
+CONFIG_OPTIONS = {
+    name: option
+    for name, option in OPTIONS.items()
+    if option.trust not in (Trust.DESTRUCTIVE, Trust.COMMAND_LINE)
+}
+OUTPUT_FILES = tuple(name for name, option in OPTIONS.items() if option.endings)
 
 
-def _add_alignment(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("Several runs on one time axis").add_argument
-    add(
-        "--align",
-        choices=("auto", "start", "end", "wall"),
-        help="auto, the default, is wall if the runs overlap in time, else start",
-    )
-    add(
-        "--align-on",
-        metavar="NAME[:start|:end]",
-        help="line up each run's first event of this name",
-    )
-    add(
-        "--offset",
-        type=parse_offset,
-        action="append",
-        default=[],
-        metavar="RUN=NS",
-        help="shift a run, given by name or number, to the right",
-    )
+def groups_of(command: str) -> list[OptionGroup]:
+    """Returns a command's groups, each with only the options that the command takes."""
+    return [
+        group._replace(
+            options=tuple(
+                one for one in group.options if command in (one.commands or group.commands)
+            )
+        )
+        for group in GROUPS
+        if command in group.commands
+    ]
+
+
+def options_of(command: str) -> list[Option]:
+    return [option for group in groups_of(command) for option in group.options]

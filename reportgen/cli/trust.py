@@ -8,64 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from reportgen.cli.options import OPTIONS, Trust
 from reportgen.errors import InputError
 from reportgen.limits import Limits
 
-# Every option is in one of the four classes below, by its `dest`. A test checks that.
-
-# Presentation and analysis, without a path.
-ALLOWED = frozenset(
-    {
-        *("format", "merge", "keep_going", "strict", "jobs", "limit", "pattern"),
-        *("threshold", "revisions", "baseline_figure", "label", "branch", "last", "gate"),
-        *("budget", "figure", "per", "warm_up", "window", "include", "aggregate", "scaling"),
-        *("align", "align_on", "offset", "title", "redact", "paper", "max_size", "quiet"),
-        *("audience", "sections", "accent", "footer", "section_note", "finding"),
-        *("subject", "subject_prefix", "attach", "max_message_size", "archive_pdf", "list_json"),
-    }
-)
 _INPUTS = ("inputs", "baseline", "candidate", "run")
 _NOTES = ("notes", "section_note_file")
-# With its own ending, an output cannot become a script or a configuration.
-_OUTPUT_ENDINGS = {
-    "output": (".html", ".htm"),
-    "pdf": (".pdf",),
-    "json": (".json",),
-    "markdown": (".md", ".markdown"),
-    "junit": (".xml",),
-    "bundle": (".zip",),
-    "stylesheet": (".css",),
-}
-# The same with paths, which must lead to no hidden file and not out of the folder.
-ALLOWED_INSIDE_FOLDER = frozenset(
-    {
-        *_INPUTS,
-        *_OUTPUT_ENDINGS,
-        *("tables", "notes", "section_note_file", "logo", "templates", "log"),
-        *("source_root", "source_map"),
-    }
-)
-NEEDS_EXPLICIT_CONFIG = frozenset(
-    {
-        # These run code, or decide what runs.
-        *("scheduler", "ssh", "ssh_config", "ssh_target", "tool", "cwd", "env", "folder"),
-        *("dry_run", "trace", "event", "rate", "depth", "unwind", "delay", "duration"),
-        *("size_limit", "start_on", "stop_on", "repeat", "ranks", "threads"),
-        # These decide who gets the report or the password, and what it gives away.
-        *("from", "to", "cc", "link", "only_on_regression", "eml", "show_secrets"),
-        *("smtp", "smtp_user", "smtp_password", "smtp_ca_file"),
-        *("smtp_timeout", "smtp_retries", "smtp_retry_wait"),
-        # These overrule the gate, or choose what is deleted.
-        *("status", "accept", "keep", "older_than"),
-    }
-)
-DESTRUCTIVE_OPTIONS = frozenset({"delete", "overwrite"})
-NEVER_SETTINGS = DESTRUCTIVE_OPTIONS | {
-    *("help", "config", "no_config", "untrusted_folder", "action", "archive_folder")
-}
-
-# The keys of a [[run]] entry. All are allowed, with the same rules for paths and labels.
-RUN_KEYS = ("path", "name", "revision", "size", "labels", "figures")
 # These would put a build into another's history, or excuse it from being compared.
 _HISTORY_LABELS = frozenset({"branch", "commit", "date", "job", "series"})
 # Files that say whom to trust or what to run.
@@ -80,17 +28,16 @@ def check_found_file(config: Path) -> None:
 
 def check_found_settings(config: Path, settings: Mapping[str, Any]) -> None:
     """Raises InputError for all that a file may set only if it is named with --config."""
-    if refused := [
-        _config_key(name) for name in settings if name not in ALLOWED | ALLOWED_INSIDE_FOLDER
-    ]:
+    allowed = (Trust.ANY_FILE, Trust.INSIDE_FOLDER)
+    if refused := [OPTIONS[name].key for name in settings if OPTIONS[name].trust not in allowed]:
         cause = "a file that was only found may set only options of presentation and analysis"
         raise _untrusted_error(config, f"{', '.join(refused)}: {cause}")
     for name, value in settings.items():
         for fault in _value_faults(name, value):
-            raise _untrusted_error(config, f"{_config_key(name)}: {fault}")
+            raise _untrusted_error(config, f"{OPTIONS[name].key}: {fault}")
         for path in _setting_paths(name, value):
             for fault in _path_faults(name, path, config.parent):
-                raise _untrusted_error(config, f"{_config_key(name)}: {fault}")
+                raise _untrusted_error(config, f"{OPTIONS[name].key}: {fault}")
 
 
 def check_files_beside(config: Path, settings: Mapping[str, Any]) -> None:
@@ -107,12 +54,8 @@ def check_files_beside(config: Path, settings: Mapping[str, Any]) -> None:
                 faults = [f"{path} decides whom to trust"] if os.path.lexists(path) else []
             for fault in faults:
                 raise InputError(
-                    f"{config}: {_config_key(name)}: {fault}, and the folder is not trusted"
+                    f"{config}: {OPTIONS[name].key}: {fault}, and the folder is not trusted"
                 )
-
-
-def _config_key(name: str) -> str:
-    return name.replace("_", "-")
 
 
 def _untrusted_error(config: Path, cause: str) -> InputError:
@@ -148,7 +91,7 @@ def _setting_paths(name: str, value: Any) -> list[Path]:
         return [Path(place) for _, place in value]
     if name == "section_note":
         return [image for _, text in value for image in _embedded_images(text)]
-    if name in ALLOWED_INSIDE_FOLDER:
+    if OPTIONS[name].trust is Trust.INSIDE_FOLDER:
         return [*map(Path, value if isinstance(value, list) else [value])]
     return []
 
@@ -168,13 +111,13 @@ def _path_faults(name: str, path: Path, folder: Path) -> Iterator[str]:
     for reached in _reachable_paths(name, path):
         if fault := _location_fault(reached, folder):
             yield f"{reached} {fault}"
-    if name in _OUTPUT_ENDINGS and path.suffix.lower() not in _OUTPUT_ENDINGS[name]:
-        yield f"{path} does not end in {_OUTPUT_ENDINGS[name][0]}"
+    if (endings := OPTIONS[name].endings) and path.suffix.lower() not in endings:
+        yield f"{path} does not end in {endings[0]}"
     yield from _linked_output_faults(name, path)
 
 
 def _linked_output_faults(name: str, path: Path) -> list[str]:
-    is_link = name in _OUTPUT_ENDINGS and os.path.islink(path)  # noqa: PTH114 - Path's may raise
+    is_link = OPTIONS[name].endings and os.path.islink(path)  # noqa: PTH114 - Path's may raise
     return [f"{path} is a symbolic link"] if is_link else []
 
 

@@ -1,13 +1,11 @@
 """A working folder that a stranger has filled, as a pull request's checkout is."""
 
-from argparse import ArgumentParser
-
 import pytest
 from builders import write_file
 from comparing import write_trace
 from reading import strict_json
 
-from reportgen.cli import commands, trust
+from reportgen.cli.options import GROUPS, OPTIONS, RUN_KEYS, Trust
 from reportgen.readers import run_labels
 
 SECRET = "canary-in-a-private-file"
@@ -43,26 +41,18 @@ def refused(cli, checkout, settings, *arguments):
 
 
 def test_every_option_is_in_exactly_one_class():
-    names = {"run"}
-    for command in commands._COMMANDS.values():
-        command.add_options(parser := ArgumentParser())
-        names |= {action.dest for action in parser._actions}
-    classes = (
-        trust.ALLOWED,
-        trust.ALLOWED_INSIDE_FOLDER,
-        trust.NEEDS_EXPLICIT_CONFIG,
-        trust.NEVER_SETTINGS,
-    )
-    assert sorted(name for one in classes for name in one) == sorted(names)
-    assert set(trust.RUN_KEYS) == set(run_labels._ENTRY_KEYS)
+    for option in (option for group in GROUPS for option in group.options):
+        assert isinstance(option.trust, Trust)
+        same_key = OPTIONS[option.name]
+        for field in ("trust", "gate", "endings", "parse", "is_list"):
+            assert getattr(option, field) == getattr(same_key, field), option.name
+    assert set(RUN_KEYS) == set(run_labels._ENTRY_KEYS)
 
 
 def test_no_option_with_a_path_is_allowed_unchecked():
-    for command in commands._COMMANDS.values():
-        command.add_options(parser := ArgumentParser())
-        for action in (action for action in parser._actions if action.dest in trust.ALLOWED):
-            assert getattr(action.type, "__name__", "") not in ("Path", "InputName")
-            assert not any(word in (action.metavar or "") for word in ("FILE", "DIR"))
+    for option in (option for option in OPTIONS.values() if option.trust is Trust.ANY_FILE):
+        assert getattr(option.parse, "__name__", "") not in ("Path", "InputName")
+        assert not any(word in (option.metavar or "") for word in ("FILE", "DIR"))
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,13 @@
 """Every text reads the same, however Windows or an editor has saved it."""
 
 import json
-from argparse import ArgumentParser
 
 import pytest
 from builders import write_file
 from seed_inputs import CONFIGURATION, SEEDS, TEXTS
 
 import reportgen
-from reportgen.cli.config import parse_options
-from reportgen.cli.options import add_build_options
+from reportgen.cli.config import resolve_options
 
 
 def windows(text):
@@ -61,8 +59,7 @@ def test_a_recording_with_sorted_keys(tmp_path):
 
 def test_the_configuration(tmp_path):
     def read():
-        add_build_options(parser := ArgumentParser())
-        return parse_options(parser, ["--config", str(path)], [])
+        return resolve_options("build", {"config": path})
 
     path = write_file(tmp_path / "reportgen.toml", CONFIGURATION)
     assert read().title == "Größe"

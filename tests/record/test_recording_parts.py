@@ -9,7 +9,7 @@ from builders import DATA, EXAMPLES, messages, rows, values, write_file
 from recorded import report_in
 
 import reportgen
-from reportgen.cli.record_options import TOOLS as NAMES
+from reportgen.cli.option_values import TOOLS as NAMES
 from reportgen.record.host import describe_host
 from reportgen.record.job import CommandContext, Job
 from reportgen.record.launchers import parse_command, with_ranks
