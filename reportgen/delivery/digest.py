@@ -26,12 +26,13 @@ from reportgen.delivery.parts import (
 )
 from reportgen.model.schema import Level
 from reportgen.sections.blocks import Block, Findings, Table, Text
+from reportgen.sections.catalogue import build_summary
 from reportgen.sections.colours import BLUE, Colours
 from reportgen.sections.compare import summary
 from reportgen.sections.compare.tables import function_tables, other_tables
 from reportgen.sections.context import Context
 from reportgen.sections.core.overview import overview_section
-from reportgen.sections.core.summary import findings_section, summary_section
+from reportgen.sections.core.summary import findings_section
 from reportgen.sections.scaling.section import with_scaling
 from reportgen.sections.scaling.tables import points_table
 from reportgen.units import format_count, seconds
@@ -109,7 +110,7 @@ def _single_run_parts(
         Heading("Findings"),
         *parts_from_blocks(findings_section(context).blocks),
     ]
-    yield from _insert_before_charts(summary_section(context).blocks, [*checks, *findings])
+    yield from _insert_before_charts(build_summary(context).blocks, [*checks, *findings])
 
 
 def _many_run_parts(

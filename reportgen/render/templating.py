@@ -26,6 +26,7 @@ from reportgen.render.svg.flame import flame_svg
 from reportgen.render.svg.heatmap import heatmap_svg, strip_svg
 from reportgen.render.svg.timeline import timeline_svg
 from reportgen.sections.blocks import Block, Link, Page
+from reportgen.sections.catalogue import SECTIONS
 
 
 def build_date() -> datetime | None:
@@ -100,6 +101,8 @@ def _register_helpers(jinja: jinja2.Environment) -> jinja2.Environment:
         PAPER_NARROW=PAPER_NARROW,
         PAPER_WIDE=PAPER_WIDE,
         LONGEST_NAME=MAX_NAME_LENGTH,
+        OPENING_SECTION_IDS=[spec.id for spec in SECTIONS if spec.is_opening],
+        UNPRINTED_HELP_IDS=[spec.id for spec in SECTIONS if not spec.prints_help],
     )
     jinja.filters.update(
         block_type=lambda block: type(block).__name__,

@@ -10,7 +10,7 @@ from reportgen.analysis.core.prose import Name
 from reportgen.analysis.report import Report, RunReport, headline_of
 from reportgen.sections.apply_style import apply_house_style, is_section_chosen
 from reportgen.sections.blocks import Absent, CleanHtml, Page, Section, Text, TimelineSource
-from reportgen.sections.catalogue import builders_of, sections_of
+from reportgen.sections.catalogue import make_section, profile_parts, sections_of, specs_of
 from reportgen.sections.colours import Colours
 from reportgen.sections.context import Context
 from reportgen.sections.core.checks import budgets_section
@@ -34,8 +34,10 @@ def _run_page(report: Report, context: Context, anchor: str) -> Page:
     # The costliest modules get the first colours.
     for module in context.table("modules", metric).get("module", ()):
         context.colours.module(module if isinstance(module, str) else "")
-    builders = builders_of(context.report).items()
-    built = [build(context) for id, build in builders if wants(id) or id == "diagnostics"]
+    specs = [
+        spec for spec in specs_of(context.report) if wants(spec.id) or spec.id == "diagnostics"
+    ]
+    built = [spec.build_for(context) for spec in specs]
     shows_profile = metric and (wants("hotspots") or wants("functions"))
     events = context.events if wants("timeline") else None
     return replace(
@@ -43,7 +45,7 @@ def _run_page(report: Report, context: Context, anchor: str) -> Page:
         sections=[section for section in built if isinstance(section, Section)],
         absent=[section for section in built if isinstance(section, Absent)],
         data={
-            "profile": profile_data(context) if shows_profile else None,
+            "profile": profile_data(context) | profile_parts(context) if shows_profile else None,
             "timeline": [{"anchor": anchor, "offset": 0}],
         },
         timeline=TimelineSource(events, context.colours) if events else None,
@@ -75,7 +77,10 @@ def _overview_page(report: Report, pages: Mapping[Context, Page], colours: Colou
         if page.timeline
     ]
     runs = [(events, offset) for _, events, offset in timed]
-    timeline = [timeline_section(runs, colours, alignment.description)] if len(runs) > 1 else []
+    timeline = []
+    if len(runs) > 1:
+        content = timeline_section(runs, colours, alignment.description)
+        timeline.append(make_section("timeline", content.help, content.blocks))
     if report.comparison:
         from reportgen.sections.compare.page import comparison_sections
 
@@ -103,7 +108,7 @@ def _with_section(page: Page, position: int, section: Section) -> Page:
 def _with_report_sections(report: Report, page: Page) -> Page:
     """The first page with the sections that concern the whole report."""
     if report.notes.html:
-        notes = Section("notes", "Notes", "", [CleanHtml(report.notes.html)])
+        notes = make_section("notes", "", [CleanHtml(report.notes.html)])
         page = _with_section(page, 1 if len(report.runs) > 1 else 2, notes)
     if report.checks and not report.comparison:
         page = _with_section(page, 1, budgets_section(report))
@@ -143,5 +148,5 @@ def build_pages(report: Report) -> list[Page]:
         pages = _full_pages(report)
     nothing = Text((_NO_SECTIONS_NOTE.format(", ".join(report.style.sections or ())),), "plain")
     return [page for page in pages if page.sections] or [
-        replace(pages[0], sections=[Section("summary", "Summary", "", [nothing])])
+        replace(pages[0], sections=[make_section("summary", "", [nothing])])
     ]

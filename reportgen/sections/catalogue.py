@@ -1,16 +1,16 @@
-"""The built-in sections: their ids, their order, and what builds them."""
+"""The list of the built-in sections, in the order of the report."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from reportgen.analysis.report import RunReport
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics import counters, frame_timing, gpu, memory, ranks, source
 from reportgen.analysis.topics.gpu import kernels
 from reportgen.analysis.topics.parallel import is_parallel, uses_resources
-from reportgen.sections.blocks import Absent, Section
+from reportgen.sections.blocks import Absent, Block, Section, SectionContent
 from reportgen.sections.colours import Colours
 from reportgen.sections.context import Context
 from reportgen.sections.core.charts import charts_section
@@ -18,86 +18,40 @@ from reportgen.sections.core.functions import functions_section
 from reportgen.sections.core.hotspots import hotspots_section
 from reportgen.sections.core.information import diagnostics_section, information_section
 from reportgen.sections.core.summary import findings_section, summary_section
+from reportgen.sections.spec import Group, Scope, SectionSpec
 from reportgen.sections.timeline.section import run_timeline_section
 
-# None is for a section whose absence another one already names.
-SectionBuilder = Callable[[Context], Section | Absent | None]
+
+def _lazy(module: str, function: str = "section") -> Callable[[Context], Any]:
+    """A function of a module below `sections`, which is imported only when it is called."""
+    return lambda context: getattr(import_module(f"{__package__}.{module}"), function)(context)
 
 
-class SectionHeading(NamedTuple):
-    id: str
-    title: str
+def _applying_specs(context: Context) -> list[SectionSpec]:
+    """The sections that apply to a run and add to others."""
+    adding = (one for one in SECTIONS if one.summary_part or one.hotspots_part or one.profile_part)
+    return [spec for spec in adding if spec.applies(context.analysis)]
 
 
-def _lazy_builder(
-    applies: Callable[[RunAnalysis], bool], module: str, otherwise: Absent | None
-) -> SectionBuilder:
-    """A section whose module is imported only for the runs that it concerns."""
-
-    def build(context: Context) -> Section | Absent | None:
-        if not applies(context.analysis):
-            return otherwise
-        section: SectionBuilder = import_module(f"reportgen.sections.{module}").section
-        return section(context)
-
-    return build
+def build_summary(context: Context) -> SectionContent:
+    """The summary of a run, with the parts of all the sections that apply to it."""
+    builders = (one.summary_part for one in _applying_specs(context))
+    return summary_section(context, [build(context) for build in builders if build])
 
 
-_HAS_MPI, _HAS_OPENMP = attrgetter("has_mpi"), attrgetter("has_openmp")
-_NO_MPI = Absent("MPI", "mpirun eztrace -t openmpi ./app, or Score-P")
-_NO_OPENMP = Absent("OpenMP", "eztrace -t openmp ./app, or Score-P")
-_NO_GPU = Absent("GPU", "nsys profile ./app, or torch.profiler.profile(activities=[CPU, CUDA])")
-_NO_COUNTERS = Absent("Counters", "perf stat -d -o counters.txt ./app")
-_NO_MEMORY = Absent("Memory", "heaptrack ./app, or memray run app.py")
-# In the order of the report. Those of plug-ins stand between the two.
-_RESULT_SECTIONS: dict[str, SectionBuilder] = {
-    "summary": summary_section,
-    "findings": findings_section,
-    "efficiency": _lazy_builder(is_parallel, "topics.parallel.efficiency", None),
-    "ranks": _lazy_builder(ranks.applies, "topics.ranks.section", None),
-    "mpi": _lazy_builder(_HAS_MPI, "topics.mpi.calls", _NO_MPI),
-    "communication": _lazy_builder(_HAS_MPI, "topics.mpi.traffic", None),
-    "waits": _lazy_builder(_HAS_MPI, "topics.mpi.waits", None),
-    "openmp": _lazy_builder(_HAS_OPENMP, "topics.openmp.section", _NO_OPENMP),
-    "devices": _lazy_builder(gpu.applies, "topics.gpu.devices", _NO_GPU),
-    "steps": _lazy_builder(gpu.applies, "topics.gpu.steps", None),
-    "kernels": _lazy_builder(kernels.applies, "topics.gpu.kernels.section", None),
-    "launches": _lazy_builder(kernels.applies, "topics.gpu.kernels.launches", None),
-    "transfers": _lazy_builder(kernels.applies, "topics.gpu.kernels.transfers", None),
-    "collectives": _lazy_builder(gpu.applies, "topics.gpu.collectives", None),
-    "frames": _lazy_builder(frame_timing.applies, "topics.frame_timing", None),
-    "hotspots": hotspots_section,
-    "functions": functions_section,
-    "slices": _lazy_builder(source.applies, "topics.source.time_slices", None),
-    "counters": _lazy_builder(counters.applies, "topics.counters.section", _NO_COUNTERS),
-    "memory": _lazy_builder(memory.applies, "topics.memory.section", _NO_MEMORY),
-    "source": _lazy_builder(source.applies, "topics.source.section", None),
-    "timeline": run_timeline_section,
-    "charts": charts_section,
-    "resources": _lazy_builder(uses_resources, "core.resources", None),
-}
-_RECORDING_SECTIONS: dict[str, SectionBuilder] = {
-    "files": _lazy_builder(lambda analysis: len(analysis.run["logs"]) > 0, "core.logs", None),
-    "information": information_section,
-    "diagnostics": diagnostics_section,
-}
-_REPORT_SECTION_IDS = (
-    *("notes", "budgets", "runs", "changes", "totals"),
-    *("scaling", "regions", "pop", "study", "study-findings"),
-)
-_FUNCTION_SECTION_IDS = ("hotspots", "functions", "charts")
-SECTION_IDS = (*_RESULT_SECTIONS, *_RECORDING_SECTIONS, *_REPORT_SECTION_IDS)
+def _build_hotspots(context: Context) -> SectionContent | Absent:
+    builders = (one.hotspots_part for one in _applying_specs(context))
+    return hotspots_section(context, (build(context) for build in builders if build))
 
 
-def builders_of(run: RunReport) -> dict[str, SectionBuilder]:
-    results = _RESULT_SECTIONS
-    if frame_timing.has_only_frames(run.analysis):
-        results = {id: build for id, build in results.items() if id not in _FUNCTION_SECTION_IDS}
-    if not run.added:
-        return results | _RECORDING_SECTIONS
-    from reportgen.sections.core.plugins import plugin_section_builders
+def profile_parts(context: Context) -> dict[str, object]:
+    """What the sections that apply to a run add to the viewer's data on functions."""
+    builders = (one.profile_part for one in _applying_specs(context))
+    return {key: value for build in builders if build for key, value in build(context).items()}
 
-    return results | plugin_section_builders(run) | _RECORDING_SECTIONS
+
+def _measures_code(analysis: RunAnalysis) -> bool:
+    return not frame_timing.has_only_frames(analysis)
 
 
 def _has_costs(context: Context) -> bool:
@@ -105,24 +59,352 @@ def _has_costs(context: Context) -> bool:
     return bool(metric and context.analysis.by_function[metric]["self"].sum())
 
 
-# The sections that take long to build, with their titles and a quick test for their presence.
-_PRESENCE_CHECKS: dict[str, tuple[str, Callable[[Context], object]]] = {
-    "summary": ("Summary", lambda _: True),
-    "hotspots": ("Hotspots", attrgetter("analysis.primary")),
-    "functions": ("Function view", _has_costs),
-    "timeline": ("Timeline", attrgetter("events")),
-    "charts": ("Charts", _has_costs),
-    "information": ("Run information", lambda _: True),
-}
+_has_mpi, _has_openmp = attrgetter("has_mpi"), attrgetter("has_openmp")
+
+SECTIONS = (
+    SectionSpec(
+        "summary",
+        "Summary",
+        "Gives the verdict, the key figures and the charts of where the time went.",
+        build=build_summary,
+        has_content=lambda _: True,
+        is_main=True,
+        is_opening=True,
+        prints_help=False,
+    ),
+    SectionSpec(
+        "findings",
+        "Findings",
+        "Lists what is worth changing, ranked by the time that a fix could save.",
+        build=findings_section,
+        is_main=True,
+        is_opening=True,
+        prints_help=False,
+    ),
+    SectionSpec(
+        "efficiency",
+        "Parallel efficiency",
+        "Splits the efficiency of an MPI or OpenMP run into load balance, communication and more.",
+        Group.PARALLEL,
+        applies=is_parallel,
+        build=_lazy("topics.parallel.efficiency"),
+        summary_part=_lazy("topics.parallel.summary", "summary_part"),
+    ),
+    SectionSpec(
+        "ranks",
+        "Rank groups",
+        "Groups the ranks of a large job that behave alike, and names those that fit no group.",
+        Group.PARALLEL,
+        applies=ranks.applies,
+        build=_lazy("topics.ranks.section"),
+    ),
+    SectionSpec(
+        "mpi",
+        "MPI",
+        "Shows the time in MPI calls by function, rank and caller.",
+        Group.PARALLEL,
+        applies=_has_mpi,
+        build=_lazy("topics.mpi.calls"),
+        record_command="mpirun eztrace -t openmpi ./app, or Score-P",
+        is_always_named=True,
+    ),
+    SectionSpec(
+        "communication",
+        "Communication",
+        "Shows which ranks exchange messages, how many, and of what size.",
+        Group.PARALLEL,
+        applies=_has_mpi,
+        build=_lazy("topics.mpi.traffic"),
+        record_command="SCOREP_ENABLE_TRACING=true mpirun ./app, built with Score-P",
+    ),
+    SectionSpec(
+        "waits",
+        "Wait states",
+        "Shows where ranks wait for each other, and which ranks and code make them wait.",
+        Group.PARALLEL,
+        applies=_has_mpi,
+        build=_lazy("topics.mpi.waits"),
+        record_command="SCOREP_ENABLE_TRACING=true mpirun ./app, built with scorep mpicc",
+    ),
+    SectionSpec(
+        "openmp",
+        "OpenMP",
+        "Splits the time of each parallel region into work, imbalance and overhead.",
+        Group.PARALLEL,
+        applies=_has_openmp,
+        build=_lazy("topics.openmp.section"),
+        record_command="eztrace -t openmp ./app, or Score-P",
+        is_always_named=True,
+        summary_part=_lazy("topics.openmp.summary", "summary_part"),
+        hotspots_part=_lazy("topics.openmp.hotspots", "hotspots_part"),
+        profile_part=_lazy("topics.openmp.hotspots", "profile_part"),
+    ),
+    SectionSpec(
+        "devices",
+        "GPU",
+        "Shows how busy each GPU was, and why it was idle.",
+        Group.DEVICES,
+        applies=gpu.applies,
+        build=_lazy("topics.gpu.devices"),
+        record_command="nsys profile ./app, or torch.profiler.profile(activities=[CPU, CUDA])",
+        is_always_named=True,
+        summary_part=_lazy("topics.gpu.summary", "summary_part"),
+    ),
+    SectionSpec(
+        "steps",
+        "Steps",
+        "Gives the time of each training step or iteration, and what it was spent on.",
+        Group.DEVICES,
+        group_without_devices=Group.PARALLEL,
+        applies=gpu.applies,
+        build=_lazy("topics.gpu.steps"),
+    ),
+    SectionSpec(
+        "kernels",
+        "Kernels",
+        "Lists the GPU kernels by their time, with the operators that launched them.",
+        Group.DEVICES,
+        applies=kernels.applies,
+        build=_lazy("topics.gpu.kernels.section"),
+    ),
+    SectionSpec(
+        "launches",
+        "Launches",
+        "Shows the host's calls to the GPU runtime, and how long launched work waited to start.",
+        Group.DEVICES,
+        applies=kernels.applies,
+        build=_lazy("topics.gpu.kernels.launches"),
+    ),
+    SectionSpec(
+        "transfers",
+        "Transfers",
+        "Gives the size, time and rate of the copies to, from and between GPUs.",
+        Group.DEVICES,
+        applies=kernels.applies,
+        build=_lazy("topics.gpu.kernels.transfers"),
+    ),
+    SectionSpec(
+        "collectives",
+        "Collectives",
+        "Shows the collective operations of libraries such as NCCL, and which ranks came late.",
+        Group.DEVICES,
+        group_without_devices=Group.PARALLEL,
+        applies=gpu.applies,
+        build=_lazy("topics.gpu.collectives"),
+    ),
+    SectionSpec(
+        "frames",
+        "Frames",
+        "Gives the frame rate, the frame times, late and dropped frames, and what limits them.",
+        Group.DEVICES,
+        group_without_devices=Group.NONE,
+        applies=frame_timing.applies,
+        build=_lazy("topics.frame_timing"),
+        summary_part=_lazy("topics.frame_timing", "summary_part"),
+    ),
+    SectionSpec(
+        "hotspots",
+        "Hotspots",
+        "Lists functions and modules by their own cost and by their cost with callees.",
+        Group.CODE,
+        applies=_measures_code,
+        build=_build_hotspots,
+        has_content=attrgetter("analysis.primary"),
+        record_command="perf record -g ./app; perf script --header -F +pid > perf.txt",
+    ),
+    SectionSpec(
+        "functions",
+        "Function view",
+        "Shows the call paths as flame graphs and as top-down and bottom-up trees.",
+        Group.CODE,
+        applies=_measures_code,
+        build=functions_section,
+        has_content=_has_costs,
+    ),
+    SectionSpec(
+        "slices",
+        "Hotspots over time",
+        "Shows when in the run each of the costliest functions was busy.",
+        Group.CODE,
+        applies=source.applies,
+        build=_lazy("topics.source.time_slices"),
+    ),
+    SectionSpec(
+        "counters",
+        "Counters",
+        "Shows hardware counters: the top-down tree, cache and branch misses, and memory traffic.",
+        Group.CODE,
+        applies=counters.applies,
+        build=_lazy("topics.counters.section"),
+        record_command="perf stat -d -o counters.txt ./app",
+        is_always_named=True,
+        summary_part=_lazy("topics.counters.section", "summary_part"),
+        hotspots_part=_lazy("topics.counters.hotspots", "hotspots_part"),
+    ),
+    SectionSpec(
+        "memory",
+        "Memory",
+        "Shows the memory in use over time, and the code that allocated and held it.",
+        Group.CODE,
+        applies=memory.applies,
+        build=_lazy("topics.memory.section"),
+        record_command="heaptrack ./app, or memray run app.py",
+        is_always_named=True,
+        summary_part=_lazy("topics.memory.summary", "summary_part"),
+    ),
+    SectionSpec(
+        "source",
+        "Source",
+        "Lists the source lines and instructions of the costliest functions, with their costs.",
+        Group.CODE,
+        applies=source.applies,
+        build=_lazy("topics.source.section"),
+    ),
+    SectionSpec(
+        "timeline",
+        "Timeline",
+        "Shows what each thread and device stream did over time.",
+        Group.EXPLORE,
+        build=run_timeline_section,
+        has_content=attrgetter("events"),
+        record_command="perf record -g ./app, or viztracer app.py",
+    ),
+    SectionSpec(
+        "charts",
+        "Charts",
+        "Draws the cost by operation type and by region, and one region across ranks or threads.",
+        Group.EXPLORE,
+        applies=_measures_code,
+        build=charts_section,
+        has_content=_has_costs,
+    ),
+    SectionSpec(
+        "resources",
+        "File I/O and energy",
+        "Lists the reads and writes of each file, and the energy that each sensor measured.",
+        Group.EXPLORE,
+        applies=uses_resources,
+        build=_lazy("core.resources"),
+    ),
+    SectionSpec(
+        "files",
+        "Files",
+        "Holds what the program printed, and the logs that were attached with --log.",
+        Group.RECORDING,
+        applies=lambda analysis: len(analysis.run["logs"]) > 0,
+        build=_lazy("core.logs"),
+    ),
+    SectionSpec(
+        "information",
+        "Run information",
+        "Gives the launch settings, processes, threads, environment and input files.",
+        Group.RECORDING,
+        build=information_section,
+        has_content=lambda _: True,
+    ),
+    SectionSpec(
+        "diagnostics",
+        "Diagnostics",
+        "Lists everything that was repaired, guessed or left out.",
+        Group.RECORDING,
+        build=diagnostics_section,
+        is_main=True,
+    ),
+    SectionSpec(
+        "notes",
+        "Notes",
+        "Holds the notes that were given with --notes.",
+        scope=Scope.REPORT,
+        is_opening=True,
+    ),
+    SectionSpec(
+        "budgets",
+        "Budgets",
+        "Gives the result of each budget and of every other check.",
+        scope=Scope.REPORT,
+        is_main=True,
+        is_opening=True,
+    ),
+    SectionSpec(
+        "runs",
+        "Runs",
+        "Lists the runs behind a comparison or a scaling study.",
+        scope=Scope.REPORT,
+    ),
+    SectionSpec(
+        "changes",
+        "Where it changed",
+        "Shows which functions got slower or faster, with a differential flame graph.",
+        scope=Scope.COMPARISON,
+    ),
+    SectionSpec(
+        "totals",
+        "Other changes",
+        "Compares the figures other than the time of functions, such as kernels and memory.",
+        scope=Scope.COMPARISON,
+    ),
+    SectionSpec(
+        "scaling",
+        "Scaling",
+        "Gives the speedup and efficiency at each size, and the models fitted to them.",
+        scope=Scope.SCALING,
+    ),
+    SectionSpec(
+        "regions",
+        "Time by region",
+        "Shows how the time of each region changes with the size.",
+        scope=Scope.SCALING,
+    ),
+    SectionSpec(
+        "pop",
+        "Efficiency factors",
+        "Gives the POP efficiency factors at each size.",
+        scope=Scope.SCALING,
+    ),
+    SectionSpec(
+        "study",
+        "Across sizes",
+        "Summarises the scaling study, in a comparison at several sizes.",
+        scope=Scope.COMPARISON,
+    ),
+    SectionSpec(
+        "study-findings",
+        "Scaling findings",
+        "Lists the findings of the scaling study, in a comparison at several sizes.",
+        scope=Scope.COMPARISON,
+    ),
+)
+SPEC_BY_ID = {spec.id: spec for spec in SECTIONS}
+SECTION_IDS = tuple(SPEC_BY_ID)
+
+
+def make_section(id: str, help: str, blocks: Sequence[Block], *, title: str = "") -> Section:
+    """A listed section with these blocks, under its usual title unless one is given."""
+    return SPEC_BY_ID[id].with_content(SectionContent(help, blocks, title=title))
+
+
+def specs_of(run: RunReport) -> list[SectionSpec]:
+    """The sections of a run's page. Those of plug-ins stand before the ones on the recording."""
+    specs = [spec for spec in SECTIONS if spec.scope == Scope.RUN]
+    if run.added:
+        from reportgen.sections.core.plugins import plugin_specs
+
+        position = [spec.group for spec in specs].index(Group.RECORDING)
+        specs[position:position] = plugin_specs(run)
+    return specs
+
+
+class SectionHeading(NamedTuple):
+    id: str
+    title: str
 
 
 def sections_of(run: RunReport) -> Iterator[SectionHeading]:
     """The ids and titles of the sections that the run's page would have."""
     context = Context(run, "sum", Colours())
-    for id, build in builders_of(run).items():
-        if id in _PRESENCE_CHECKS:
-            title, is_present = _PRESENCE_CHECKS[id]
-            if is_present(context):
-                yield SectionHeading(id, title)
-        elif isinstance(section := build(context), Section):
-            yield SectionHeading(id, section.title)
+    for spec in specs_of(run):
+        if spec.has_content is None:
+            if isinstance(section := spec.build_for(context), Section):
+                yield SectionHeading(spec.id, section.title)
+        elif spec.applies(run.analysis) and spec.has_content(context):
+            yield SectionHeading(spec.id, spec.title)

@@ -6,14 +6,15 @@ import pandas as pd
 
 from reportgen.model.schema import Level
 from reportgen.sections.blocks import Page, Section, Table, Text
+from reportgen.sections.catalogue import SECTIONS
 from reportgen.sections.core.information import diagnostics_block
 
-_BRIEF_SECTIONS = ("summary", "budgets", "findings", "diagnostics")
+_MAIN_SECTION_IDS = {spec.id for spec in SECTIONS if spec.is_main}
 
 
 def with_main_sections_only(page: Page) -> Page:
     """The page with only its main sections, or its first if the house style has none of them."""
-    kept = [one for one in page.sections if one.id in _BRIEF_SECTIONS]
+    kept = [one for one in page.sections if one.id in _MAIN_SECTION_IDS]
     return replace(page, sections=kept or page.sections[:1])
 
 

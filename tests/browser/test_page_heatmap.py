@@ -8,14 +8,16 @@ from mpi_runs import context_of, torus
 
 from reportgen.render.html import render_html
 from reportgen.sections.blocks import Page
-from reportgen.sections.topics.mpi import calls, traffic
+from reportgen.sections.catalogue import SPEC_BY_ID
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
 def written(folder, run):
     context = context_of(analysed(run))
-    page = Page("run1", run.name, "", [calls.section(context), traffic.section(context)])
+    page = Page(
+        "run1", run.name, "", [SPEC_BY_ID[id].build_for(context) for id in ("mpi", "communication")]
+    )
     # This limit leaves out plotly, which takes longer to start than a test does to run.
     html = render_html("MPI", [page], 1_500_000)
     return write_file(folder.mktemp("heatmap") / "report.html", html)

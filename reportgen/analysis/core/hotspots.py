@@ -1,5 +1,6 @@
 """Where a metric goes: by function, module, source line and operation class."""
 
+from collections.abc import Hashable
 from typing import Literal
 
 import numpy as np
@@ -186,3 +187,13 @@ def lines_table(analysis: RunAnalysis) -> pd.DataFrame:
         sums.insert(3, "metric", metric.name)
         parts.append(sums)
     return concat_tables(parts)
+
+
+def self_by_host(analysis: RunAnalysis, metric: Metric) -> "dict[Hashable, pd.Series[float]]":
+    """By the name of a host, the self value of each function there, the largest first."""
+    rows = analysis.by_thread[metric]
+    host = analysis.tracks["label"].reindex(analysis.tracks["host"].to_numpy()[rows["track"]])
+    return {
+        name: own.groupby("function")["self"].sum().sort_values(ascending=False, kind="stable")
+        for name, own in rows.groupby(host.to_numpy())
+    }

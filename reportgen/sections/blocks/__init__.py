@@ -14,7 +14,15 @@ from reportgen.sections.blocks.charts import (
     TimeChart,
     Waterfall,
 )
-from reportgen.sections.blocks.layout import Absent, Block, Page, Section, Switch, Widget
+from reportgen.sections.blocks.layout import (
+    Absent,
+    Block,
+    Page,
+    Section,
+    SectionContent,
+    Switch,
+    Widget,
+)
 from reportgen.sections.blocks.listing import Listing
 from reportgen.sections.blocks.pictures import (
     EfficiencyTree,
@@ -71,6 +79,7 @@ __all__ = [
     "RunCard",
     "RunCards",
     "Section",
+    "SectionContent",
     "Series",
     "StackedChart",
     "Stroke",

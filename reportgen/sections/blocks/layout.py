@@ -84,11 +84,21 @@ class Section:
 
 
 @block_dataclass
-class Absent:
-    """A section that has no data, and how to record some."""
+class SectionContent:
+    """What a section's builder returns. Its `SectionSpec` has the id and the usual title."""
 
-    title: str
-    command: str
+    help: str
+    blocks: Sequence[Block]
+    data: Mapping[str, Any] = field(default_factory=dict)
+    title: str = ""
+
+
+@block_dataclass
+class Absent:
+    """A section that has no data, and how to record some. Its `SectionSpec` fills in the blanks."""
+
+    title: str = ""
+    command: str = ""
 
 
 @block_dataclass

@@ -20,9 +20,9 @@ from reportgen.sections.blocks import (
     Switch,
     Text,
 )
+from reportgen.sections.catalogue import build_summary
 from reportgen.sections.colours import BLUE, Colours
 from reportgen.sections.context import Context
-from reportgen.sections.core.summary import summary_section
 from reportgen.sections.labels import number_duplicates
 from reportgen.sections.page_header import overview_page_header, run_page_header, with_study
 from reportgen.units import format_count, seconds, shorten
@@ -51,7 +51,7 @@ def opening_of(report: Report) -> BriefOpening:
     if len(report.runs) > 1:
         return _multi_run_opening(report)
     context = Context(report.runs[0], report.aggregate, Colours())
-    summary = _summary("Summary", _without_notes(summary_section(context).blocks))
+    summary = _summary("Summary", _without_notes(build_summary(context).blocks))
     return BriefOpening(run_page_header(context, "run1"), summary, report.runs[0].findings)
 
 
@@ -130,7 +130,7 @@ def _multi_run_opening(report: Report) -> BriefOpening:
     if len(timed) > 1:
         blocks += _elapsed_time_blocks(timed)
     else:
-        own = summary_section(Context(lead, report.aggregate, Colours())).blocks
+        own = build_summary(Context(lead, report.aggregate, Colours())).blocks
         blocks += [Text(("The figures and charts are those of ", Name(lead.name), "."))]
         blocks += _without_notes(own)[1:]
     return BriefOpening(

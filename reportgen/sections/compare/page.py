@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,6 +24,7 @@ from reportgen.sections.blocks import (
     Table,
     Text,
 )
+from reportgen.sections.catalogue import make_section
 from reportgen.sections.colours import BLUE, ORANGE, tint
 from reportgen.sections.compare import summary, tables
 from reportgen.sections.core.checks import checks_block
@@ -37,10 +37,8 @@ _UNCHANGED_COLOUR = "#e3e6eb"
 _TINTS, _MIN_TINTED_CHANGE = (0.78, 0.55, 0.28), 0.06
 
 _MAX_RUNS_SHOWN = 24
-_AFTER_COMPARISON: dict[str, dict[str, Any]] = {
-    "summary": {"id": "study", "title": "Across sizes"},
-    "findings": {"id": "study-findings", "title": "Scaling findings"},
-}
+# The ids that the opening sections of a scaling study take when it follows a comparison.
+_STUDY_IDS = {"summary": "study", "findings": "study-findings"}
 _GUIDES = {
     "summary": (
         "A point is one percent of the baseline's time. A change is a regression if it exceeds "
@@ -155,24 +153,24 @@ def comparison_sections(
     assert comparison
     later = with_study([_runs_section(comparison, anchors)])
     if len(later) > 1:
-        # A scaling study opens as a report does, but here it follows the comparison.
-        later = [replace(one, **_AFTER_COMPARISON.get(one.id, {})) for one in later]
+        later = [
+            make_section(_STUDY_IDS[one.id], one.help, one.blocks) if one.id in _STUDY_IDS else one
+            for one in later
+        ]
     notes = [run.tables["diagnostics"] for run in report.runs if run not in anchors]
     if notes := [rows for rows in notes if len(rows)]:
         rows = pd.concat(notes, ignore_index=True)
         rows = rows[(rows["level"] != Level.INFO) | ~rows.duplicated("message")]
         guide = "About the runs without a report of their own. A note that recurs stands once."
-        later.append(Section("diagnostics", "Diagnostics", guide, [diagnostics_block(rows)]))
+        later.append(make_section("diagnostics", guide, [diagnostics_block(rows)]))
     return [*_change_sections(comparison, report), *timeline, *later]
 
 
 def _change_sections(comparison: Comparison, report: Report) -> list[Section]:
     lead = comparison.lead
+    reminder = " Mind the cautions below." if comparison.cautions else ""
     opening = [
-        Text(
-            (*headline_of(report), " Mind the cautions below." * bool(comparison.cautions)),
-            "verdict",
-        ),
+        Text((*headline_of(report), reminder), "verdict"),
         Text(lead.basis),
         *map(Text, summary.caution_texts(comparison)),
         *summary.figures(lead),
@@ -184,11 +182,10 @@ def _change_sections(comparison: Comparison, report: Report) -> list[Section]:
         comparison, lambda part: differential_flame_graph(part) + tables.function_tables(part)
     )
     sections = [
-        Section("summary", "Summary", _GUIDES["summary"], opening),
-        Section("changes", "Where it changed", _GUIDES["functions"], functions),
-        Section(
+        make_section("summary", _GUIDES["summary"], opening),
+        make_section("changes", _GUIDES["functions"], functions),
+        make_section(
             "totals",
-            "Other changes",
             _GUIDES["totals"],
             _blocks_by_part(comparison, tables.other_tables),
         ),
@@ -231,4 +228,4 @@ def _runs_section(comparison: Comparison, anchors: Mapping[RunReport, str]) -> S
     ]
     columns = [column for column in columns if rows[column.key].notna().any()]
     table = Table("runs", "", columns, rows, _MAX_RUNS_SHOWN, len(rows) > _MAX_RUNS_SHOWN)
-    return Section("runs", "Runs", _GUIDES["runs"], [table])
+    return make_section("runs", _GUIDES["runs"], [table])

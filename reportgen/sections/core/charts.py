@@ -25,7 +25,7 @@ from reportgen.sections.blocks import (
     Charts,
     Control,
     Controls,
-    Section,
+    SectionContent,
 )
 from reportgen.sections.colours import OPERATION_COLOURS, OTHER, tint
 from reportgen.sections.context import Context
@@ -233,7 +233,7 @@ def _pie(
     return CategoryChart("pie", metric.unit, labels, values, colours, caption, adds_up=adds_up)
 
 
-def charts_section(context: Context) -> Section | None:
+def charts_section(context: Context) -> SectionContent | None:
     analysis = context.analysis
     if analysis.primary is None or not analysis.by_function[analysis.primary]["self"].sum():
         return None
@@ -313,4 +313,4 @@ def charts_section(context: Context) -> Section | None:
             "minimum or maximum only where the input states it. A rank that never ran a region "
             "counts as 0."
         )
-    return Section("charts", "Charts", guide, [Controls(controls), Charts(panels)])
+    return SectionContent(guide, [Controls(controls), Charts(panels)])

@@ -8,6 +8,7 @@ from reportgen.analysis.core.checks import (
 )
 from reportgen.analysis.report import Report
 from reportgen.sections.blocks import Block, Column, Section, Table, Text
+from reportgen.sections.catalogue import make_section
 
 _COLUMNS = (
     Column("outcome", "Result", "Whether the condition holds", "level"),
@@ -38,4 +39,6 @@ def checks_block(report: Report) -> list[Block]:
 def budgets_section(report: Report) -> Section:
     guide = "Every run must keep each budget. One on something that was not recorded is invalid."
     has_budgets = any(check.kind == "budget" for check in report.checks)
-    return Section("budgets", "Budgets" if has_budgets else "Checks", guide, checks_block(report))
+    return make_section(
+        "budgets", guide, checks_block(report), title="" if has_budgets else "Checks"
+    )

@@ -18,7 +18,7 @@ from reportgen.model.trees import (
     sibling_offsets,
     subtree_sums,
 )
-from reportgen.sections.blocks import Block, Column, FlameGraph, Section, Table, Text, Widget
+from reportgen.sections.blocks import Block, Column, FlameGraph, SectionContent, Table, Text, Widget
 from reportgen.sections.context import Context
 from reportgen.sections.core.hotspots import value_columns
 from reportgen.units import percent
@@ -147,7 +147,7 @@ def _top_down_table(context: Context, metric: Metric, share: Array) -> Table:
     )
 
 
-def functions_section(context: Context) -> Section | None:
+def functions_section(context: Context) -> SectionContent | None:
     analysis = context.analysis
     metric, tree = analysis.primary, analysis.tree
     if metric is None or not (own := tree.summed(metric, "self")).sum():
@@ -170,4 +170,4 @@ def functions_section(context: Context) -> Section | None:
         "The icicle graph turns that around: it starts from the functions with the most self "
         "cost and shows who calls them. Top-down and bottom-up are the same two trees as tables."
     )
-    return Section("functions", "Function view", guide, blocks)
+    return SectionContent(guide, blocks)

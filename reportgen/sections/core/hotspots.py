@@ -1,14 +1,16 @@
 """Where the time goes, as tables."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import pandas as pd
 
 from reportgen.analysis.core.loops import self_in_loops, zero_where_known
-from reportgen.analysis.topics import counters
 from reportgen.model.profile import Metric
-from reportgen.sections.blocks import Absent, Block, Column, Section, Table, Widget
+from reportgen.sections.blocks import Absent, Block, Column, SectionContent, Table, Widget
 from reportgen.sections.context import Context
+from reportgen.sections.core.parts import HotspotsPart
 
-RECORD_FUNCTIONS_COMMAND = "perf record -g ./app; perf script --header -F +pid > perf.txt"
 IN_LOOP_HELP = "The part of self that is inside loops, where those are known"
 
 
@@ -27,10 +29,10 @@ def _with_shares(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(self_share=rows["self"] / whole, total_share=rows["total"] / whole)
 
 
-def hotspots_section(context: Context) -> Section | Absent:
+def hotspots_section(context: Context, parts: Iterable[HotspotsPart]) -> SectionContent | Absent:
     metric = context.analysis.primary
     if metric is None:
-        return Absent("Hotspots, function view and charts", RECORD_FUNCTIONS_COMMAND)
+        return Absent("Hotspots, function view and charts")
     noun = context.analysis.noun(metric)
     module = Column(
         "module", "Module", "The program, shared library, source file or category", "word"
@@ -58,19 +60,13 @@ def hotspots_section(context: Context) -> Section | Absent:
         fallback.append(
             Table("top-modules", f"Modules by {noun}", columns, rows, 8, interactive=False)
         )
-    if context.analysis.has_openmp:
-        from reportgen.sections.topics.openmp.hotspots import region_hotspots
-
-        fallback += region_hotspots(context)
-    data = {}
-    if counters.applies(context.analysis):
-        from reportgen.sections.topics.counters.hotspots import column_data, counter_tables
-
-        fallback += counter_tables(context)
-        data["counterColumns"] = column_data(context)
+    data: dict[str, Any] = {}
+    for part in parts:
+        fallback += part.tables
+        data |= part.data
     guide = (
         "Self is the cost of a function's own code; total adds all that it calls. A large self "
         "value is where to optimise, unless it is a wait; a large total with a small self only "
         "leads there. Values are summed over threads."
     )
-    return Section("hotspots", "Hotspots", guide, [Widget("hotspots", fallback)], data)
+    return SectionContent(guide, [Widget("hotspots", fallback)], data)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from reportgen.model.schema import NS_PER_S, FactGroup
 from reportgen.model.secrets.masker import MASK
-from reportgen.sections.blocks import Block, Column, Definitions, Section, Table, Text
+from reportgen.sections.blocks import Block, Column, Definitions, SectionContent, Table, Text
 from reportgen.sections.context import Context
 from reportgen.sections.topics.ranks.representatives import representatives_first
 from reportgen.units import shorten
@@ -117,7 +117,7 @@ def _device_table(facts: pd.DataFrame) -> list[Block]:
     ]
 
 
-def information_section(context: Context) -> Section:
+def information_section(context: Context) -> SectionContent:
     facts, files = context.table("facts"), context.table("files")
     session = [("Format", context.report.format), *_fact_pairs(facts, FactGroup.SESSION)]
     if started := start_date(context):
@@ -149,7 +149,7 @@ def information_section(context: Context) -> Section:
     if missing := [name for name, found in present.items() if not found]:
         blocks.append(Text((f"Not recorded in this input: {', '.join(missing)}.",)))
     guide = "What the input says about the run. Values that may be secrets are masked as ***."
-    return Section("information", "Run information", guide, blocks)
+    return SectionContent(guide, blocks)
 
 
 def _merge_repeated_messages(rows: pd.DataFrame) -> pd.DataFrame:
@@ -183,9 +183,7 @@ def diagnostics_block(rows: pd.DataFrame) -> Block:
     )
 
 
-def diagnostics_section(context: Context) -> Section:
+def diagnostics_section(context: Context) -> SectionContent:
     guide = "Everything that was repaired, guessed or left out between the input and this report."
     rows = context.table("diagnostics")
-    return Section(
-        "diagnostics", "Diagnostics", guide if len(rows) else "", [diagnostics_block(rows)]
-    )
+    return SectionContent(guide if len(rows) else "", [diagnostics_block(rows)])

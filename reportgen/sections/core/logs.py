@@ -4,7 +4,7 @@ from typing import Any
 
 from reportgen.model.schema import NONE
 from reportgen.readers.logs import is_gap
-from reportgen.sections.blocks import Block, Log, Section, Text, Widget
+from reportgen.sections.blocks import Block, Log, SectionContent, Text, Widget
 from reportgen.sections.context import Context
 from reportgen.units import format_count, format_value, shorten
 
@@ -43,7 +43,7 @@ def stderr_tail(context: Context) -> list[Log]:
     return [Log("The end of stderr", last, "")] if last else []
 
 
-def section(context: Context) -> Section | None:
+def section(context: Context) -> SectionContent | None:
     files = _files(context)
     empty = [file["name"] for file in files if not file["text"]]
     kept, room, left_out = [], _MAX_CHARACTERS, 0
@@ -69,4 +69,4 @@ def section(context: Context) -> Section | None:
         "What the program printed, and the files given with --log. The search covers all of them. "
         "Values that may be secrets are masked as ***."
     )
-    return Section("files", "Files", guide, blocks, {"logs": kept})
+    return SectionContent(guide, blocks, {"logs": kept})

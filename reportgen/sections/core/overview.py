@@ -11,6 +11,7 @@ from reportgen.analysis.report import Report, RunReport
 from reportgen.model.labels import REPETITION, is_from_table
 from reportgen.model.schema import Level
 from reportgen.sections.blocks import Block, Column, RunCard, RunCards, Section, Table, Text
+from reportgen.sections.catalogue import make_section
 from reportgen.sections.core.information import diagnostics_block
 
 _COLUMNS = (
@@ -101,7 +102,7 @@ def overview_section(runs: Sequence[RunReport], anchors: Sequence[str | None]) -
     if 0 < len(cards) <= _MAX_CARDS:
         blocks.append(RunCards(cards))
     guide = "One row for each run." + (" A run's name leads to its own report." if cards else "")
-    return Section("summary", "Overview", guide, blocks)
+    return make_section("summary", guide, blocks, title="Overview")
 
 
 def _repetition_groups(report: Report) -> Iterator[list[RunReport]]:
@@ -160,6 +161,4 @@ def diagnostics_of_pageless_runs(runs: Sequence[RunReport]) -> list[Section]:
         "About the runs without a report of their own. A note that recurs stands once, with the "
         "figures of its first run."
     )
-    return [
-        Section("diagnostics", "Diagnostics", guide * bool(len(rows)), [diagnostics_block(rows)])
-    ]
+    return [make_section("diagnostics", guide if len(rows) else "", [diagnostics_block(rows)])]

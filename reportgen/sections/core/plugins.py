@@ -12,26 +12,29 @@ from reportgen.sections.blocks import (
     Column,
     Figure,
     Figures,
-    Section,
+    SectionContent,
     Table,
     Text,
 )
-from reportgen.sections.catalogue import SectionBuilder
 from reportgen.sections.colours import BLUE
 from reportgen.sections.context import Context
+from reportgen.sections.spec import SectionSpec
 from reportgen.units import format_value
 
 _MAX_BARS, _SHOWN_ROWS = 20, 15
 
 
-def plugin_section_builders(run: RunReport) -> dict[str, SectionBuilder]:
-    return {id: partial(_section, id) for id in run.added}
+def plugin_specs(run: RunReport) -> list[SectionSpec]:
+    return [
+        SectionSpec(id, given.title, given.help, build=partial(_section, id))
+        for id, given in run.added.items()
+    ]
 
 
-def _section(id: str, context: Context) -> Section:
+def _section(id: str, context: Context) -> SectionContent:
     given = context.report.added[id]
     blocks = [_block(f"{id}-{number}", part) for number, part in enumerate(given.content, 1)]
-    return Section(id, given.title, given.help, blocks)
+    return SectionContent(given.help, blocks)
 
 
 def _block(id: str, part: str | content.Figures | content.Table | content.Bars) -> Block:

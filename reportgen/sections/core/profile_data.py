@@ -120,14 +120,6 @@ def _flat_rows(analysis: RunAnalysis, metric: Metric) -> pd.DataFrame:
     return rows.assign(in_loop=known)
 
 
-def _regions(context: Context) -> dict[str, Any] | None:
-    if not context.analysis.has_openmp:
-        return None
-    from reportgen.sections.topics.openmp.hotspots import region_data
-
-    return region_data(context)
-
-
 def function_data(context: Context, functions: pd.DataFrame) -> dict[str, Any]:
     names, modules = functions["name"].tolist(), functions["module"].tolist()
     return {
@@ -190,7 +182,7 @@ def profile_data(context: Context) -> dict[str, Any]:
             }
             for metric in analysis.metrics
         ],
-        "regions": _regions(context),
+        "regions": None,
         "pathsPooled": int((nodes & ~paths.of_every_thread).sum()),
         "pathsLeftOut": left_out,
         "functionsLeftOut": len(

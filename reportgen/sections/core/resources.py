@@ -1,6 +1,6 @@
 """File I/O and energy."""
 
-from reportgen.sections.blocks import Block, Column, Section, Table
+from reportgen.sections.blocks import Block, Column, SectionContent, Table
 from reportgen.sections.context import Context
 
 _FILES = (
@@ -30,7 +30,7 @@ _FILES_GUIDE = (
 _ENERGY_GUIDE = "Sensors may cover each other, as a node's does its GPUs', so they are not added."
 
 
-def section(context: Context) -> Section | None:
+def section(context: Context) -> SectionContent | None:
     files, energy = context.table("file_io"), context.table("energy")
     blocks: list[Block] = []
     guides = []
@@ -40,5 +40,5 @@ def section(context: Context) -> Section | None:
     if len(energy):
         blocks.append(Table("energy", "Energy" if len(files) else "", _ENERGY, energy))
         guides.append(_ENERGY_GUIDE)
-    title = "File I/O and energy" if len(blocks) > 1 else "File I/O" if len(files) else "Energy"
-    return Section("resources", title, " ".join(guides), blocks) if blocks else None
+    title = "" if len(blocks) > 1 else "File I/O" if len(files) else "Energy"
+    return SectionContent(" ".join(guides), blocks, title=title) if blocks else None

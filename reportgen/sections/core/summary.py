@@ -1,17 +1,14 @@
 """The first screen: what ran, the verdict, large figures, where the time went, and findings."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from itertools import chain
 
 import pandas as pd
 
 from reportgen.analysis.core.activity import busy_cores, host_activity
 from reportgen.analysis.core.hotspots import function_operations
-from reportgen.analysis.core.prose import Name
 from reportgen.analysis.core.rules import checked_rule_labels
-from reportgen.analysis.topics import counters, frame_timing, memory
-from reportgen.analysis.topics.parallel import is_parallel
 from reportgen.model.labels import failure_messages, mixed_threads_note
 from reportgen.model.operations import Op
 from reportgen.model.profile import TIME
@@ -25,7 +22,7 @@ from reportgen.sections.blocks import (
     Figure,
     Figures,
     Findings,
-    Section,
+    SectionContent,
     Series,
     Switch,
     Text,
@@ -33,15 +30,9 @@ from reportgen.sections.blocks import (
 )
 from reportgen.sections.colours import AMBER, BLUE, OPERATION_COLOURS, PALETTE
 from reportgen.sections.context import Context
-from reportgen.sections.topics.parallel.summary import (
-    cpi_figures,
-    team_usage_panel,
-    usage_figures,
-    usage_panels,
-)
-from reportgen.units import format_count, format_value, percent, seconds, shorten
+from reportgen.sections.core.parts import Slot, SummaryPart, cpi_figures
+from reportgen.units import format_count, format_value, seconds, shorten
 
-_MAX_DEVICE_LINES = 8
 _MAX_BARS = 5
 _ACTIVITY_COLOURS = {"waiting": OPERATION_COLOURS[Op.WAIT], "in MPI": AMBER}
 # Axis title and caption.
@@ -63,62 +54,48 @@ def _format_count(value: float | None) -> str | None:
     return None if value is None else format_value(value, "count")
 
 
-def _figures(context: Context) -> list[Figure]:
-    summary = context.report.summary
+def _host_figures(context: Context) -> list[Figure]:
+    summary, figures = context.report.summary, []
     elapsed, cpu, traced = summary["elapsed_s"], summary["cpu_time_s"], summary["traced_time_s"]
-    measured = "first to last event" if context.analysis.run.extent else "as stated"
-    figures = [Figure("Elapsed", None if elapsed is None else seconds(elapsed), measured)]
-    if is_parallel(context.analysis):
-        figures += _worker_figures(summary, summary["team_sizes"]) + _device_figures(context)
-        return figures + usage_figures(summary)
     if traced is not None:
         figures.append(
             Figure(context.analysis.noun(TIME).capitalize(), seconds(traced), "summed over threads")
         )
     busy = cpu and elapsed and busy_cores(context.analysis, cpu, elapsed)
     cores = f"{format_value(busy, 'ratio')} cores on average" if busy else ""
-    figures.append(
-        Figure(
-            "CPU time",
-            None if cpu is None else seconds(cpu),
-            "where spans state it" if summary["spans"] and not summary["samples"] else cores,
-        )
-    )
-    figures += _device_figures(context)
+    detail = "where spans state it" if summary["spans"] and not summary["samples"] else cores
+    return [*figures, Figure("CPU time", None if cpu is None else seconds(cpu), detail)]
+
+
+def _count_figures(context: Context) -> list[Figure]:
+    summary, figures = context.report.summary, []
     ranks = format_count(summary["ranks"], "rank") if (summary["ranks"] or 0) > 1 else ""
     if (summary["processes"] or 0) > 1:
         figures.append(Figure("Processes", _format_count(summary["processes"]), ranks))
-    in_one = "in 1 process" * (summary["processes"] == 1)
+    in_one = "in 1 process" if summary["processes"] == 1 else ""
     figures.append(Figure("Threads", _format_count(summary["threads"]), in_one))
-    figures += [
+    return figures + [
         Figure(name.capitalize(), _format_count(summary[name]))
         for name in ("spans", "samples")
         if summary[name]
     ]
+
+
+def _figures(context: Context, parts: Sequence[SummaryPart]) -> list[Figure]:
+    elapsed = context.report.summary["elapsed_s"]
+    measured = "first to last event" if context.analysis.run.extent else "as stated"
+    figures = [Figure("Elapsed", None if elapsed is None else seconds(elapsed), measured)]
+    general: dict[Slot, Callable[[Context], list[Figure]]] = {
+        Slot.HOST: _host_figures,
+        Slot.USAGE: _count_figures,
+        Slot.COUNTERS: lambda context: cpi_figures(context.report.summary),
+    }
+    for slot in Slot:
+        if given := [part.figures[slot] for part in parts if slot in part.figures]:
+            figures += chain.from_iterable(given)
+        elif slot in general:
+            figures += general[slot](context)
     return figures
-
-
-def _device_figures(context: Context) -> list[Figure]:
-    summary, figures = context.report.summary, []
-    if (in_use := summary["gpu_utilisation"]) is not None:
-        from reportgen.analysis.topics.gpu.physical_devices import physical_devices
-
-        count, busy_s = len(physical_devices(context.analysis)), in_use * summary["elapsed_s"]
-        detail = seconds(busy_s) if count == 1 else f"mean of {count:,} devices"
-        figures.append(Figure("GPU busy", percent(in_use), detail))
-    if (step_s := summary["time_per_step_s"]) is not None:
-        steps = context.table("steps")["step"].nunique()
-        figures.append(Figure("Step", seconds(step_s), f"median of {steps:,}" * (steps > 1)))
-    return figures
-
-
-def _worker_figures(values: Mapping[Any, Any], team_sizes: list[int] | None) -> list[Figure]:
-    teams = f"teams of {', '.join(map(str, team_sizes))}" if team_sizes else ""
-    return [
-        Figure(key.capitalize(), _format_count(values[key]), detail)
-        for key, detail in (("ranks", ""), ("threads", teams))
-        if pd.notna(values[key]) and (key == "ranks" or teams or values[key] != values["ranks"])
-    ]
 
 
 def _command_note(context: Context) -> list[Block]:
@@ -161,10 +138,10 @@ def _functions_panel(context: Context) -> ChartPanel | None:
     context.colours.begin_run(map(analysis.name_of, costs.index[: len(PALETTE)]))
     if mixed_threads_note(analysis.run):
         return None
-    return _costliest_panel(context, "costliest", costs)
+    return costliest_panel(context, "costliest", costs)
 
 
-def _costliest_panel(context: Context, id: str, costs: "pd.Series[float]") -> ChartPanel | None:
+def costliest_panel(context: Context, id: str, costs: "pd.Series[float]") -> ChartPanel | None:
     analysis = context.analysis
     assert analysis.primary is not None
     time = "host's time" if analysis.busy_intervals else "time"
@@ -200,105 +177,34 @@ def _host_panel(context: Context) -> ChartPanel | None:
     return ChartPanel("host-activity", "Host utilisation", {(): [chart]})
 
 
-def _kernels_panel(context: Context) -> ChartPanel | None:
-    if not context.analysis.busy_intervals:
-        return None
-    from reportgen.sections.topics.gpu.summary import costliest_work_panel
-
-    return costliest_work_panel(context)
-
-
-def _device_panel(context: Context) -> ChartPanel | None:
-    if not context.analysis.busy_intervals:
-        return None
-    from reportgen.analysis.topics.gpu.devices import device_activity
-
-    activity = device_activity(context.analysis)
-    if activity is None:
-        return None
-    edges, shares = activity
-    places = context.analysis.tracks["place"]
-    colours = [OPERATION_COLOURS[Op.KERNEL], *PALETTE[1:]]
-    if len(shares) > _MAX_DEVICE_LINES:
-        spread = pd.DataFrame(shares).agg(["mean", "min", "max"], axis=1)
-        lines = [(f"{name} of {len(shares)} devices", spread[name].tolist()) for name in spread]
-    else:
-        lines = [(places[track], values.tolist()) for track, values in shares.items()]
-    series = [
-        Series(name, values, colour) for (name, values), colour in zip(lines, colours, strict=False)
-    ]
-    caption = "The share of time in which a kernel or a transfer was running."
-    chart = TimeChart(
-        "share", "Busy", edges.tolist(), series, stacked=len(series) == 1, caption=caption
-    )
-    return ChartPanel("device-activity", "GPU utilisation", {(): [chart]})
-
-
-def _summary_blocks(figures: list[Figure], panels: Iterable[ChartPanel | None]) -> list[Block]:
+def summary_blocks(figures: list[Figure], panels: Iterable[ChartPanel | None]) -> list[Block]:
     shown = [panel for panel in panels if panel]
     if len(shown) % 2:
         shown[-1] = replace(shown[-1], wide=True)
     return [Figures(figures), Charts(shown)] if shown else [Figures(figures)]
 
 
-def _node_views(context: Context, nodes: pd.DataFrame) -> dict[str, list[Block]]:
-    analysis, costs = context.analysis, {}
-    if analysis.primary:
-        rows = analysis.by_thread[analysis.primary]
-        node = analysis.tracks["label"].reindex(analysis.tracks["host"].to_numpy()[rows["track"]])
-        costs = dict(list(rows.groupby(node.to_numpy())))
-    views = {}
-    for number, row in enumerate(nodes.to_dict("records")):
-        figures = [Figure("Time", seconds(row["time_s"]), "mean of its ranks")]
-        figures += _worker_figures(row, None) + usage_figures(row) + cpi_figures(row)
-        panels: list[ChartPanel | None] = list(usage_panels(row, f"-{number}"))
-        if row["node"] in costs:
-            own = costs[row["node"]].groupby("function")["self"].sum()
-            own = own.sort_values(ascending=False, kind="stable")
-            panels.insert(0, _costliest_panel(context, f"costliest-{number}", own))
-        note = Text(("These figures and the hotspots are limited to ", Name(row["node"]), "."))
-        views[row["node"]] = [note, *_summary_blocks(figures, panels)]
-    return views
+def _panels(context: Context, parts: Sequence[SummaryPart]) -> list[ChartPanel | None]:
+    panels = [_functions_panel(context)]
+    panels += [panel for part in parts for panel in part.leading_panels]
+    panels.append(_host_panel(context))
+    panels += [panel for part in parts for panel in part.panels]
+    if any(panels):
+        return panels
+    return [panel for part in parts for panel in part.fallback_panels()]
 
 
-def summary_section(context: Context) -> Section:
-    summary, nodes = context.report.summary, context.table("nodes")
+def summary_section(context: Context, parts: Sequence[SummaryPart]) -> SectionContent:
     blocks: list[Block] = [Text(context.report.verdict, "verdict"), *_command_note(context)]
     if failure_messages(context.analysis.run):
         from reportgen.sections.core.logs import stderr_tail
 
         blocks += stderr_tail(context)
-    if frame_timing.has_only_frames(context.analysis):
-        from reportgen.sections.topics.frame_timing import GUIDE, summary_parts
-
-        return Section(
-            "summary", "Summary", GUIDE, blocks + _summary_blocks(*summary_parts(context))
-        )
-    panels = [_functions_panel(context), *usage_panels(summary), team_usage_panel(context)]
-    panels += [build(context) for build in (_host_panel, _kernels_panel, _device_panel)]
-    figures = _figures(context)
-    if frame_timing.applies(context.analysis):
-        from reportgen.sections.topics.frame_timing import frame_figures
-
-        figures[1:1] = frame_figures(context)
-    if counters.applies(context.analysis):
-        from reportgen.sections.topics.counters.section import summary_figures, summary_panels
-
-        figures += summary_figures(context)
-        panels += summary_panels(context)
-    else:
-        figures += cpi_figures(summary)
-    if memory.applies(context.analysis):
-        from reportgen.analysis.topics.memory.results import headline
-
-        figures += [Figure(*one) for one in headline(context.analysis)]
-        if not any(panels):
-            from reportgen.sections.topics.memory.charts import summary_panels as memory_panels
-
-            panels += memory_panels(context)
-    whole = _summary_blocks(figures, panels)
-    if len(nodes) > 1:
-        views = _node_views(context, nodes)
+    if sole := next((part for part in parts if part.sole_help), None):
+        figures = list(chain.from_iterable(sole.figures.values()))
+        return SectionContent(sole.sole_help, blocks + summary_blocks(figures, sole.panels))
+    whole = summary_blocks(_figures(context, parts), _panels(context, parts))
+    if views := {name: view for part in parts for name, view in part.node_views().items()}:
         options = [("", "All nodes"), *((name, name) for name in views)]
         blocks.append(Switch(Control("node", "Node", options, ""), {"": whole, **views}))
     else:
@@ -308,14 +214,14 @@ def summary_section(context: Context) -> Section:
         "they can be larger. Low stretches in a utilisation chart are where the program ran on "
         "few threads or waited."
     )
-    return Section("summary", "Summary", guide, blocks)
+    return SectionContent(guide, blocks)
 
 
-def findings_section(context: Context) -> Section:
+def findings_section(context: Context) -> SectionContent:
     findings = context.report.findings
     checks = checked_rule_labels(context.analysis)
     *others, last = checks or ["nothing"]
-    comma = "," * (" and " in " ".join([*others[-1:], last]))
+    comma = "," if " and " in " ".join([*others[-1:], last]) else ""
     checked = f"{', '.join(others)}{comma} and {last}" if others else last
     nothing = Text(
         (f"No findings. As far as this recording allows, it was checked for {checked}.",)
@@ -327,4 +233,4 @@ def findings_section(context: Context) -> Section:
         "estimate under the stated assumption, and savings do not add up. The rules look for "
         f"{checked}."
     )
-    return Section("findings", "Findings", guide, [Findings(findings) if findings else nothing])
+    return SectionContent(guide, [Findings(findings) if findings else nothing])

@@ -22,6 +22,7 @@ from reportgen.sections.blocks import (
     Text,
     Widget,
 )
+from reportgen.sections.catalogue import make_section
 from reportgen.sections.colours import PALETTE, Colours
 from reportgen.sections.scaling.charts import ScalingPlots
 from reportgen.sections.scaling.regions import (
@@ -65,7 +66,7 @@ def with_scaling(
         _regions_section(plots, aggregate, colours),
         _pop_section(drawn),
     ]
-    return [*filter(None, sections), replace(runs, id="runs", title="Runs"), *others]
+    return [*filter(None, sections), make_section("runs", runs.help, runs.blocks), *others]
 
 
 def _pair_panels(panels: Sequence[ChartPanel | None]) -> Charts:
@@ -109,7 +110,7 @@ def _summary_section(study: ScalingStudy, plots: ScalingPlots, notes: list[Block
         "problem with the hardware, so the time should stay."
     )
     title = f"{study.reading.capitalize()} scaling" if study.reading else "Overview"
-    return Section("summary", title, guide, blocks)
+    return make_section("summary", guide, blocks, title=title)
 
 
 def _findings_section(study: ScalingStudy, drawn: Sequence[ScalingCurve]) -> Section | None:
@@ -130,7 +131,7 @@ def _findings_section(study: ScalingStudy, drawn: Sequence[ScalingCurve]) -> Sec
         "the efficiency falls below half, or a larger size is no faster. Starting and ending "
         "MPI, and waiting for ranks to start, count in no finding."
     )
-    return Section("findings", "Findings", guide, blocks or [Text((nothing,))])
+    return make_section("findings", guide, blocks or [Text((nothing,))])
 
 
 def _scaling_section(study: ScalingStudy, plots: ScalingPlots) -> Section:
@@ -143,7 +144,7 @@ def _scaling_section(study: ScalingStudy, plots: ScalingPlots) -> Section:
         "revision that is slower everywhere can therefore have the better efficiency: compare "
         "revisions by their times."
     )
-    return Section("scaling", "Scaling", guide, [block for block in blocks if block])
+    return make_section("scaling", guide, [block for block in blocks if block])
 
 
 def _revision_control(curves: Sequence[ScalingCurve]) -> Control:
@@ -207,7 +208,7 @@ def _regions_section(plots: ScalingPlots, aggregate: Aggregate, colours: Colours
         content += [Switch(_revision_control(curves), variants), _further_revisions(others)]
     else:
         content += first
-    return Section("regions", "Time by region" if has_regions else "Growth", guide, content)
+    return make_section("regions", guide, content, title="" if has_regions else "Growth")
 
 
 def _pop_section(curves: Sequence[ScalingCurve]) -> Section | None:
@@ -219,4 +220,4 @@ def _pop_section(curves: Sequence[ScalingCurve]) -> Section | None:
         "Follow the factor that falls fastest from left to right: it names the cause."
     )
     blocks: list[Block] = [replace(table, id=f"pop-{n}") for n, (_, table) in enumerate(tables)]
-    return Section("pop", "Efficiency factors", guide, blocks)
+    return make_section("pop", guide, blocks)

@@ -4,19 +4,16 @@ from collections.abc import Sequence
 
 from reportgen.model.reduction import folded_count
 from reportgen.model.schema import TrackKind
-from reportgen.sections.blocks import Absent, Block, Section, Text, Widget
+from reportgen.sections.blocks import Absent, Block, SectionContent, Text, Widget
 from reportgen.sections.colours import Colours
 from reportgen.sections.context import Context
 from reportgen.sections.timeline.events import TimelineEvents
 from reportgen.sections.timeline.picture import timeline_picture
 
-_ABSENT = Absent("Timeline", "perf record -g ./app, or viztracer app.py")
 _GUIDE = (
     "Time runs from left to right, with a row for each thread and device stream. Gaps are where a "
     "row did nothing that was recorded, and rows that take turns wait for each other."
 )
-
-
 _PHASES_GUIDE = (
     " Ranks and threads are coloured by phase, which is the class of their innermost call. An "
     "arrow leads from the start of a send to the completion of its receive."
@@ -32,8 +29,8 @@ _FOLDED_NOTE = (
 _FRAMES_GUIDE = " A frame reaches from the start of its work on the CPU until it is on the screen."
 
 
-def run_timeline_section(context: Context) -> Section | Absent:
-    return timeline_section([(context.events, 0)], context.colours) if context.events else _ABSENT
+def run_timeline_section(context: Context) -> SectionContent | Absent:
+    return timeline_section([(context.events, 0)], context.colours) if context.events else Absent()
 
 
 def _has_queues(events: TimelineEvents) -> bool:
@@ -44,13 +41,17 @@ def _has_queues(events: TimelineEvents) -> bool:
 
 def timeline_section(
     runs: Sequence[tuple[TimelineEvents, int]], colours: Colours, alignment: str = ""
-) -> Section:
+) -> SectionContent:
     picture = timeline_picture(runs, colours)
     fallback = picture or Text(("No thread or stream has events to draw here.",))
     blocks: list[Block] = [Text((alignment,))] if alignment else []
     if folded := sum(folded_count(events.analysis.run) for events, _ in runs):
         blocks.append(Text((_FOLDED_NOTE.format(folded),)))
-    guide = _GUIDE + _PHASES_GUIDE * any(bool(events.parallel) for events, _ in runs)
-    guide += _QUEUES_GUIDE * any(_has_queues(events) for events, _ in runs)
-    guide += _FRAMES_GUIDE * any(bool(events.frames) for events, _ in runs)
-    return Section("timeline", "Timeline", guide, [*blocks, Widget("timeline", [fallback])])
+    guide = _GUIDE
+    if any(events.parallel for events, _ in runs):
+        guide += _PHASES_GUIDE
+    if any(_has_queues(events) for events, _ in runs):
+        guide += _QUEUES_GUIDE
+    if any(events.frames for events, _ in runs):
+        guide += _FRAMES_GUIDE
+    return SectionContent(guide, [*blocks, Widget("timeline", [fallback])])

@@ -31,7 +31,7 @@ from reportgen.sections.blocks import (
     Control,
     Figure,
     Figures,
-    Section,
+    SectionContent,
     Series,
     StackedChart,
     Switch,
@@ -41,6 +41,7 @@ from reportgen.sections.blocks import (
 )
 from reportgen.sections.colours import AMBER, BLUE, GREY, OTHER, PURPLE, RED
 from reportgen.sections.context import Context
+from reportgen.sections.core.parts import Slot, SummaryPart
 from reportgen.sections.topics.gpu.common import timeline_links
 from reportgen.units import format_count, format_three_digits, format_value, seconds, shorten
 
@@ -79,7 +80,7 @@ _LONGEST_FRAME_COLUMNS = (
     Column("fate", "Shown", "Whether it appeared in time, late or never.", "word"),
     _CAUSE,
 )
-GUIDE = (
+_GUIDE = (
     "A frame's time runs from its start to the next frame's; pauses in which a program had nothing "
     "to draw are left out where the recording tells them. Even times matter more than a high "
     "average: look at the peaks, at p99 and at the 1 % low, the rate of the slowest 1 % of frames. "
@@ -186,20 +187,18 @@ def _figures(series: "pd.Series[Any]") -> list[Figure]:
     ]
 
 
-def frame_figures(context: Context) -> list[Figure]:
-    """For the first screen of a run that has more than frames."""
-    rate, _, _, p99, late, dropped, _ = _figures(main_series(context.analysis))
-    figures = (rate, replace(p99, label="Frame time, p99"), late, dropped)
-    return [figure for figure in figures if figure.value]
-
-
-def summary_parts(context: Context) -> tuple[list[Figure], list[ChartPanel | None]]:
-    """For the first screen of a run that has nothing but frames."""
+def summary_part(context: Context) -> SummaryPart:
+    """The main frame figures, or the whole summary of a run that has nothing but frames."""
     main = main_series(context.analysis)
-    if not main["active_s"]:
-        return _figures(main), []
-    rate = rate_panel("frame-rate", frames_of(context.analysis, main), tall=False)
-    return _figures(main), [rate, bound_panel("frame-bound", main, wide=False)]
+    if not has_only_frames(context.analysis):
+        rate, _, _, p99, late, dropped, _ = _figures(main)
+        figures = (rate, replace(p99, label="Frame time, p99"), late, dropped)
+        return SummaryPart({Slot.RATE: [figure for figure in figures if figure.value]})
+    panels: list[ChartPanel | None] = []
+    if main["active_s"]:
+        panels.append(rate_panel("frame-rate", frames_of(context.analysis, main), tall=False))
+        panels.append(bound_panel("frame-bound", main, wide=False))
+    return SummaryPart({Slot.RATE: _figures(main)}, panels=panels, sole_help=_GUIDE)
 
 
 def _longest_frames_table(context: Context, id: str, rows: pd.DataFrame) -> list[Block]:
@@ -243,14 +242,14 @@ def _series_blocks(context: Context, series: "pd.Series[Any]") -> Sequence[Block
     )
 
 
-def section(context: Context) -> Section | None:
+def section(context: Context) -> SectionContent | None:
     table = series_table(context.analysis)
     offered = table.head(_MAX_SERIES)
     variants = {str(number): _series_blocks(context, row) for number, row in offered.iterrows()}
     if len(table) == 1:
-        return Section("frames", "Frames", GUIDE, next(iter(variants.values())))
+        return SectionContent(_GUIDE, next(iter(variants.values())))
     options = [(str(number), shorten(label, 70)) for number, label in offered["series"].items()]
     switch = Switch(Control("frames.series", "Series", options, options[0][0]), variants)
     note = f"The first {_MAX_SERIES} can be chosen above." * (len(table) > _MAX_SERIES)
     overview = Table("frame-series", "All series", _SERIES, table, note=note)
-    return Section("frames", "Frames", GUIDE, [switch, overview])
+    return SectionContent(_GUIDE, [switch, overview])

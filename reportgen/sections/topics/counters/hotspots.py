@@ -12,6 +12,7 @@ from reportgen.analysis.topics.counters.measures import MISSES, TOP_LEVEL
 from reportgen.model.trees import renumber
 from reportgen.sections.blocks import Column, Table
 from reportgen.sections.context import Context
+from reportgen.sections.core.parts import HotspotsPart
 from reportgen.sections.core.profile_data import kept_items
 from reportgen.sections.topics.counters import formatting
 
@@ -55,7 +56,7 @@ def _note(analysis: RunAnalysis, tally: EventSet) -> str:
     )
 
 
-def counter_tables(context: Context) -> list[Table]:
+def _counter_tables(context: Context) -> list[Table]:
     tables = []
     for tally in profiled_event_sets(context.analysis)[:1]:
         note = _note(context.analysis, tally)
@@ -92,7 +93,7 @@ def _path_sums(analysis: RunAnalysis, tally: EventSet) -> pd.DataFrame:
     return by_code.sums_by(rows, "thread", "node")
 
 
-def column_data(context: Context) -> dict[str, Any] | None:
+def _column_data(context: Context) -> dict[str, Any] | None:
     """See static/js/counters/types.d.ts."""
     analysis = context.analysis
     if not profiled_event_sets(analysis) or not (
@@ -134,3 +135,7 @@ def column_data(context: Context) -> dict[str, Any] | None:
 def _narrow_viewer_measure(name: str, tally: EventSet) -> dict[str, Any]:
     measure = formatting.viewer_measure(name, tally)
     return measure | {"width": max(76, 8 * max(map(len, measure["label"].split())) + 14)}
+
+
+def hotspots_part(context: Context) -> HotspotsPart:
+    return HotspotsPart(_counter_tables(context), {"counterColumns": _column_data(context)})

@@ -17,13 +17,13 @@ from reportgen.sections.blocks import (
     Charts,
     Figure,
     Figures,
-    Section,
+    SectionContent,
     Text,
 )
 from reportgen.sections.colours import BLUE
 from reportgen.sections.context import Context
+from reportgen.sections.core.parts import Slot, SummaryPart, cpi_figures
 from reportgen.sections.topics.counters import formatting, over_time, tables
-from reportgen.sections.topics.parallel.summary import cpi_figures
 from reportgen.units import format_value, shorten
 
 _FIGURES = (
@@ -60,7 +60,7 @@ def _mix_panel(analysis: RunAnalysis) -> list[ChartPanel]:
     return _shares_panel("instruction-mix", "Instruction mix", caption, shares)
 
 
-def summary_panels(context: Context) -> list[ChartPanel]:
+def _summary_panels(context: Context) -> list[ChartPanel]:
     """The first screen's charts: top-down, and counters over time if there are no functions."""
     analysis, values = context.analysis, run_values(context.analysis)
     names = [name for name in TOP_LEVEL if name in values]
@@ -80,12 +80,13 @@ def _cpi_is_from_sample_counts(analysis: RunAnalysis) -> bool:
     return bool(tally and tally.source == "profile" and formatting.lacks_periods(analysis))
 
 
-def summary_figures(context: Context) -> list[Figure]:
+def summary_part(context: Context) -> SummaryPart:
     figures = cpi_figures(context.report.summary)
     if _cpi_is_from_sample_counts(context.analysis):
         # A count of samples is no count of instructions.
         figures = [replace(one, detail="ratio of sample counts") for one in figures[:1]]
-    return figures + _further_figures(context)
+    figures += _further_figures(context)
+    return SummaryPart({Slot.COUNTERS: figures}, panels=_summary_panels(context))
 
 
 def _further_figures(context: Context) -> list[Figure]:
@@ -104,7 +105,7 @@ def _further_figures(context: Context) -> list[Figure]:
     ]
 
 
-def section(context: Context) -> Section:
+def section(context: Context) -> SectionContent:
     analysis = context.analysis
     figures = formatting.measure_figures(run_values(analysis), _FIGURES)
     if _cpi_is_from_sample_counts(analysis):
@@ -119,7 +120,7 @@ def section(context: Context) -> Section:
             blocks.append(Text((note,)))
     blocks += tables.topdown_blocks(context)
     panels = [*over_time.measure_panels(analysis), *over_time.event_panels(analysis)]
-    summarised = {panel.id for panel in summary_panels(context)}
+    summarised = {panel.id for panel in _summary_panels(context)}
     panels = [panel for panel in panels if f"summary-{panel.id}" not in summarised]
     if panels := panels + _mix_panel(analysis):
         blocks.append(Charts([*panels[:-1], replace(panels[-1], wide=len(panels) % 2 == 1)]))
@@ -128,6 +129,4 @@ def section(context: Context) -> Section:
         *(tables.event_tables, tables.perf_metric_tables, tables.missing_counter_commands),
     ):
         blocks += build(context)
-    return Section(
-        "counters", "Counters", _GUIDE, blocks, {"counterPhases": over_time.phase_data(analysis)}
-    )
+    return SectionContent(_GUIDE, blocks, {"counterPhases": over_time.phase_data(analysis)})

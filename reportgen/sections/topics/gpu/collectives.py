@@ -4,7 +4,7 @@ import pandas as pd
 
 from reportgen.analysis.core.prose import Name
 from reportgen.model.operations import Op
-from reportgen.sections.blocks import Block, ChartPanel, Charts, Column, Section, Table, Text
+from reportgen.sections.blocks import Block, ChartPanel, Charts, Column, SectionContent, Table, Text
 from reportgen.sections.colours import GREY, OPERATION_COLOURS
 from reportgen.sections.context import Context
 from reportgen.sections.topics.gpu.common import (
@@ -116,7 +116,7 @@ def _opening(operations: pd.DataFrame) -> Text:
     return Text((f"{text} ", Name(top["operation"]), share), "verdict")
 
 
-def section(context: Context) -> Section | None:
+def section(context: Context) -> SectionContent | None:
     operations, sizes, members = (
         context.table(f"collective_{name}") for name in ("operations", "sizes", "ranks")
     )
@@ -134,4 +134,4 @@ def section(context: Context) -> Section | None:
         blocks = _member_wait_blocks(members) + blocks
     else:
         blocks = [_opening(rows), *blocks, _unmatched_note(context)]
-    return Section("collectives", "Collectives", _GUIDE, blocks)
+    return SectionContent(_GUIDE, blocks)

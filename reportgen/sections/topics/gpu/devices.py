@@ -18,7 +18,7 @@ from reportgen.sections.blocks import (
     Column,
     Figure,
     Figures,
-    Section,
+    SectionContent,
     Table,
     Text,
     TimeChart,
@@ -72,7 +72,7 @@ _STREAMS = (
     Column("unknown_wait_s", "Unknown", "Longer gaps before work without a recorded launch", "s"),
 )
 
-NO_GPU = Absent("GPU", "nsys profile ./app, or torch.profiler.profile(activities=[CPU, CUDA])")
+
 _GUIDE = (
     "Streams run side by side, so each instant counts once: as compute if any kernel computes, "
     "else as communication, else as memory (copies and fills), else as idle. Idle time lies "
@@ -221,10 +221,10 @@ def _device_time_panel(devices: pd.DataFrame) -> ChartPanel | None:
     return ChartPanel("device-times", "Time by device", {(): [chart]})
 
 
-def section(context: Context) -> Section | Absent:
+def section(context: Context) -> SectionContent | Absent:
     devices = devices_table(context.analysis)
     if not len(devices):
-        return NO_GPU
+        return Absent()
     panels = [panel for panel in (_device_time_panel(devices), cause_panel(devices)) if panel]
     if len(panels) == 1 or len(devices) > MAX_BARS:
         panels = [replace(panel, wide=True) for panel in panels]
@@ -245,4 +245,4 @@ def section(context: Context) -> Section | Absent:
     table = Table("devices", "Devices", columns, devices, MAX_BARS, note=note)
     blocks.append(representatives_first(context.analysis, table))
     blocks += idle_blocks(context)
-    return Section("devices", "GPU", _GUIDE, blocks)
+    return SectionContent(_GUIDE, blocks)

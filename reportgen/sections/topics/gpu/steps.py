@@ -12,7 +12,7 @@ from reportgen.sections.blocks import (
     Column,
     Figure,
     Figures,
-    Section,
+    SectionContent,
     Table,
     Text,
 )
@@ -155,7 +155,7 @@ def _verdict_text(context: Context, name: str, steps: pd.DataFrame) -> Text:
     return Text(("Each step is one ", Name(name), ".", *parts, *lead, *listed, "."), "verdict")
 
 
-def section(context: Context) -> Section | None:
+def section(context: Context) -> SectionContent | None:
     by_rank = context.table("steps")
     if not len(by_rank):
         return None
@@ -170,4 +170,4 @@ def section(context: Context) -> Section | None:
     # As text, so that a step's number is never rounded.
     rows = steps.reset_index().astype({"step": str})
     blocks.append(Table("steps", "Each step", columns, rows, 10))
-    return Section("steps", "Steps", _GUIDE, blocks)
+    return SectionContent(_GUIDE, blocks)

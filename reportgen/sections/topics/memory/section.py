@@ -25,7 +25,7 @@ from reportgen.sections.blocks import (
     Figure,
     Figures,
     FlameGraph,
-    Section,
+    SectionContent,
     Table,
     Text,
     TimeChart,
@@ -174,7 +174,7 @@ def _notes(context: Context, views: list[PoolView]) -> list[Text]:
     return [Text((note,)) for note in dict.fromkeys(notes)]
 
 
-def section(context: Context) -> Section | None:
+def section(context: Context) -> SectionContent | None:
     analysis = context.analysis
     if not (views := views_of(analysis)):
         return None
@@ -198,4 +198,4 @@ def section(context: Context) -> Section | None:
         pools_block(context),
     ]
     data = {"memory": views_data(context, views)}
-    return Section("memory", "Memory", _GUIDE, list(filter(None, blocks)), data)
+    return SectionContent(_GUIDE, list(filter(None, blocks)), data)

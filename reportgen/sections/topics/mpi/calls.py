@@ -17,7 +17,7 @@ from reportgen.sections.blocks import (
     Control,
     Figure,
     Figures,
-    Section,
+    SectionContent,
     Switch,
     Table,
     Text,
@@ -207,10 +207,10 @@ def _caveats(context: Context, sums: "pd.Series[float]") -> list[str]:
     return notes
 
 
-def section(context: Context) -> Section | Absent:
+def section(context: Context) -> SectionContent | Absent:
     sums = rank_times(context.analysis).drop(columns="rank").sum(min_count=1)
     if pd.isna(sums["mpi_time_s"]):
-        return Absent("MPI", "mpirun eztrace -t openmpi ./app, or Score-P")
+        return Absent()
     blocks: list[Block] = [
         Text(_opening(context, sums), "verdict"),
         Figures(_figures(context, sums)),
@@ -220,4 +220,4 @@ def section(context: Context) -> Section | Absent:
     panels = [panel for panel in (rank_time_panel(context), message_size_panel(context)) if panel]
     if panels:
         blocks.append(Charts([replace(panel, wide=len(panels) == 1) for panel in panels]))
-    return Section("mpi", "MPI", _GUIDE, [*blocks, *call_table_blocks(context)])
+    return SectionContent(_GUIDE, [*blocks, *call_table_blocks(context)])

@@ -16,7 +16,16 @@ from reportgen.analysis.topics.mpi.transfers import (
 )
 from reportgen.model.columns import Array
 from reportgen.model.schema import NONE
-from reportgen.sections.blocks import Absent, Block, Column, Heatmap, Section, Table, Text, Widget
+from reportgen.sections.blocks import (
+    Absent,
+    Block,
+    Column,
+    Heatmap,
+    SectionContent,
+    Table,
+    Text,
+    Widget,
+)
 from reportgen.sections.context import Context
 from reportgen.sections.topics.mpi.charts import bin_width, kind_label
 from reportgen.sections.topics.mpi.traffic_data import traffic_data
@@ -28,7 +37,7 @@ _GUIDE = (
     "the slowest kind, and placing partners on one node avoids it. Collectives are estimates, "
     "since a trace does not tell how the library routes them."
 )
-_ABSENT = Absent("Communication", "SCOREP_ENABLE_TRACING=true mpirun ./app, built with Score-P")
+
 _LOCALITY = (
     Column("label", "Traffic", "The kind of operation", "word"),
     Column("bytes", "Bytes", "Between ranks whose nodes are known", "bytes"),
@@ -129,10 +138,10 @@ def _locality_table(context: Context) -> list[Block]:
     return [Table("locality", "How far bytes travel", _LOCALITY, rows, note=note)]
 
 
-def section(context: Context) -> Section | Absent:
+def section(context: Context) -> SectionContent | Absent:
     analysis = context.analysis
     if not has_events(analysis) or not traffic(analysis).kinds:
-        return _ABSENT
+        return Absent()
     blocks = [
         Text(_opening(context), "verdict"),
         *_unrecorded_calls_note(analysis),
@@ -140,4 +149,4 @@ def section(context: Context) -> Section | Absent:
         *_locality_table(context),
     ]
     data = {"traffic": traffic_data(analysis)}
-    return Section("communication", "Communication", _GUIDE, blocks, data)
+    return SectionContent(_GUIDE, blocks, data)

@@ -30,7 +30,7 @@ from reportgen.sections.blocks import (
     Figure,
     Figures,
     Link,
-    Section,
+    SectionContent,
     Series,
     StackedChart,
     Table,
@@ -103,20 +103,19 @@ _COVERAGE_COLUMNS = (
     Column("not_analysed_s", "Not analysed", "In calls whose waiting is unknown", "s"),
 )
 
-_TITLE = "Wait states"
 _MAX_BARS, _MAX_COLUMNS = 8, 64
 # Less of the blocking time than this may go unanalysed without a word.
 _NEGLIGIBLE_SHARE = 0.01
 _MAJORITY_SHARE, _NEARLY_ALL_SHARE = 0.5, 0.95
 
 
-def section(context: Context) -> Section | Absent | None:
+def section(context: Context) -> SectionContent | Absent | None:
     analysis = context.analysis
     is_stated = len(stated_measures(analysis, *WAIT_KINDS, MeasureKind.CRITICAL_PATH)) > 0
     if analysis.run.rank_count == 1 and (analysis.run.world_size or 1) == 1:
         return None
     if not has_traced_waits(analysis) and not is_stated:
-        return Absent(_TITLE, "SCOREP_ENABLE_TRACING=true mpirun ./app, built with scorep mpicc")
+        return Absent()
     every = located_waits(analysis)
     waits = every.assign(time_s=every["time_s"] - every["startup_s"].fillna(0))
     waits = waits[waits["time_s"] > 0]
@@ -139,7 +138,7 @@ def section(context: Context) -> Section | Absent | None:
         rows = rows[rows["inferred_s"] + rows["not_analysed_s"] > 0]
         title = "Calls that could not be fully analysed"
         blocks.append(Table("wait-coverage", title, _COVERAGE_COLUMNS, rows, 8))
-    return Section("waits", _TITLE, _GUIDE, blocks)
+    return SectionContent(_GUIDE, blocks)
 
 
 def _with_rank_names(rows: pd.DataFrame) -> pd.DataFrame:

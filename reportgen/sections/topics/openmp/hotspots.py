@@ -9,6 +9,7 @@ from reportgen.model.columns import follow
 from reportgen.sections.blocks import Column, Table
 from reportgen.sections.context import Context
 from reportgen.sections.core.hotspots import IN_LOOP_HELP
+from reportgen.sections.core.parts import HotspotsPart
 from reportgen.sections.topics.openmp.tables import segment_labels
 from reportgen.units import compact
 
@@ -28,7 +29,7 @@ def _recorded_columns(rows: pd.DataFrame) -> list[Column]:
     return [c for c in _VALUES if c.key not in rows or rows[c.key].notna().any()]
 
 
-def region_hotspots(context: Context) -> list[Table]:
+def hotspots_part(context: Context) -> HotspotsPart:
     tables = []
     for key, title in (("region", "parallel region"), ("segment", "segment")):
         rows = context.table(f"omp_{key}_functions")
@@ -44,13 +45,13 @@ def region_hotspots(context: Context) -> list[Table]:
             self_share=rows["self_s"] / rows["self_s"].sum(),
         )
         tables.append(Table(f"top-by-{key}", f"Functions by {title}", columns, rows, 10, False))
-    return tables
+    return HotspotsPart(tables)
 
 
-def region_data(context: Context) -> dict[str, Any] | None:
+def profile_part(context: Context) -> dict[str, Any]:
     cells = function_cells(context.analysis)
     if cells.empty:
-        return None
+        return {}
     rows = cells.nlargest(_MAX_ROWS, "self_s")
     hosts = context.analysis.tracks["label"].to_numpy(object)
     texts = rows[["region", "segment", "name", "module"]].assign(
@@ -59,10 +60,11 @@ def region_data(context: Context) -> dict[str, Any] | None:
     )
     codes, strings = pd.factorize(texts.to_numpy(object).ravel())
     columns = _recorded_columns(rows)
-    return {
+    regions = {
         "strings": strings.tolist(),
         "texts": dict(zip(texts, codes.reshape(texts.shape).T.tolist(), strict=True)),
         "columns": [vars(column) for column in columns],
         "values": {c.key: rows[c.key].round(9).tolist() for c in columns if c.key in VALUES},
         "leftOut": len(cells) - len(rows),
     }
+    return {"regions": regions}

@@ -16,7 +16,7 @@ from reportgen.sections.blocks import (
     Charts,
     Figure,
     Figures,
-    Section,
+    SectionContent,
     Series,
     StackedChart,
     Text,
@@ -156,7 +156,7 @@ def _table_note(analysis: RunAnalysis, found: TimeBreakdown, regions: pd.DataFra
     return " ".join(note for note, applies in notes.items() if applies)
 
 
-def section(context: Context) -> Section | Absent | None:
+def section(context: Context) -> SectionContent | Absent | None:
     analysis, regions = context.analysis, context.table("omp_regions")
     found = time_breakdown(analysis)
     if not found or regions.empty:
@@ -176,4 +176,4 @@ def section(context: Context) -> Section | Absent | None:
     ]
     if found.notes:
         blocks.append(Text((" ".join(found.notes),)))
-    return Section("openmp", "OpenMP", _GUIDE, blocks)
+    return SectionContent(_GUIDE, blocks)

@@ -6,7 +6,15 @@ from reportgen.analysis.topics.mpi.call_paths import time_noun
 from reportgen.analysis.topics.parallel import samples_miss_time
 from reportgen.analysis.topics.parallel.efficiency import Efficiencies, efficiencies
 from reportgen.analysis.topics.parallel.verdict import explain_missing_efficiency
-from reportgen.sections.blocks import Block, Column, EfficiencyTree, Factor, Section, Table, Text
+from reportgen.sections.blocks import (
+    Block,
+    Column,
+    EfficiencyTree,
+    Factor,
+    SectionContent,
+    Table,
+    Text,
+)
 from reportgen.sections.context import Context
 from reportgen.units import format_count, seconds
 
@@ -122,7 +130,7 @@ def _tree(context: Context, result: Efficiencies) -> EfficiencyTree:
     return EfficiencyTree("", _caption(result, context, len(models) > 1), root)
 
 
-def section(context: Context) -> Section | None:
+def section(context: Context) -> SectionContent | None:
     result = efficiencies(context.analysis)
     blocks: list[Block] = [_tree(context, result)] if "parallel_efficiency" in result.values else []
     if not blocks and samples_miss_time(context.analysis):
@@ -137,4 +145,4 @@ def section(context: Context) -> Section | None:
             nodes = nodes.loc[unusual.sort_values(ascending=False, kind="stable").index]
             note = f"Those whose share of MPI is furthest from the median come first. {note}"
         blocks.append(Table("nodes", "Nodes", _NODES, nodes, shown=8, note=note))
-    return Section("efficiency", "Parallel efficiency", _GUIDE, blocks) if blocks else None
+    return SectionContent(_GUIDE, blocks) if blocks else None

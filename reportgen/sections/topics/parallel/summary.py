@@ -1,15 +1,26 @@
 """The first screen's figures and charts for MPI and OpenMP runs, whole or for one node."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
+from reportgen.analysis.core.hotspots import self_by_host
+from reportgen.analysis.core.prose import Name
 from reportgen.model.operations import Op
-from reportgen.sections.blocks import CategoryChart, Chart, ChartPanel, Figure, Series, StackedChart
+from reportgen.sections.blocks import (
+    Block,
+    CategoryChart,
+    ChartPanel,
+    Figure,
+    Text,
+)
 from reportgen.sections.colours import BLUE, OPERATION_COLOURS, OTHER, SLATE
 from reportgen.sections.context import Context
-from reportgen.units import Unit, format_count, format_value, percent, seconds
+from reportgen.sections.core.parts import Slot, SummaryPart, cpi_figures, recorded_figure
+from reportgen.sections.core.summary import costliest_panel, summary_blocks
+from reportgen.units import format_value, percent, seconds
 
 SummaryValues = Mapping[Any, Any]
 
@@ -24,7 +35,6 @@ _RANK_SHARES = (
     ("sync_share", "Synchronisation", OPERATION_COLOURS[Op.MPI_SYNC]),
     ("io_share", "I/O", OPERATION_COLOURS[Op.MPI_COLLECTIVE_IO]),
 )
-_MAX_BARS = 6
 _THREAD_SHARES = (
     ("cpu_utilisation", "Effective", BLUE),
     ("spinning_share", "Spinning", OPERATION_COLOURS[Op.BARRIER]),
@@ -36,37 +46,33 @@ def _is_recorded(values: SummaryValues, key: str) -> bool:
     return bool(pd.notna(values.get(key)))
 
 
-def _figure(
-    values: SummaryValues, key: str, label: str, unit: Unit, detail: str = ""
-) -> list[Figure]:
-    """Nothing where it is not known: most runs lack most of these."""
-    if not _is_recorded(values, key):
-        return []
-    text = percent(values[key]) if unit == "share" else format_value(values[key], unit)
-    return [Figure(label, text, detail)]
-
-
-def cpi_figures(values: SummaryValues) -> list[Figure]:
+def _worker_figures(values: SummaryValues, team_sizes: list[int] | None) -> list[Figure]:
+    teams = f"teams of {', '.join(map(str, team_sizes))}" if team_sizes else ""
     return [
-        *_figure(values, "cpi", "CPI", "ratio", "cycles an instruction"),
-        *_figure(values, "instructions", "Instructions", "count"),
+        Figure(key.capitalize(), format_value(values[key], "count"), detail)
+        for key, detail in (("ranks", ""), ("threads", teams))
+        if pd.notna(values[key]) and (key == "ranks" or teams or values[key] != values["ranks"])
     ]
 
 
-def usage_figures(values: SummaryValues) -> list[Figure]:
-    figures = _figure(values, "parallel_efficiency", "Parallel efficiency", "share", "useful work")
+def _usage_figures(values: SummaryValues) -> list[Figure]:
+    figures = recorded_figure(
+        values, "parallel_efficiency", "Parallel efficiency", "share", "useful work"
+    )
     if _is_recorded(values, "load_balance") and values["ranks"] > 1:
-        figures += _figure(values, "load_balance", "Load balance", "share", "of the ranks")
-    figures += _figure(values, "wait_rate", "MPI wait rate", "share", "in blocking calls")
+        figures += recorded_figure(values, "load_balance", "Load balance", "share", "of the ranks")
+    figures += recorded_figure(values, "wait_rate", "MPI wait rate", "share", "in blocking calls")
     if not _is_recorded(values, "wait_rate"):
-        figures += _figure(values, "mpi_share", "MPI", "share", "of the ranks' time")
-    figures += _figure(values, "cpu_utilisation", "CPU utilisation", "share", "effective time")
+        figures += recorded_figure(values, "mpi_share", "MPI", "share", "of the ranks' time")
+    figures += recorded_figure(
+        values, "cpu_utilisation", "CPU utilisation", "share", "effective time"
+    )
     if _is_recorded(values, "parallel_s"):
         serial = f"{seconds(values['serial_s'])} serial" if _is_recorded(values, "serial_s") else ""
-        figures += _figure(values, "parallel_s", "Parallel time", "s", serial)
+        figures += recorded_figure(values, "parallel_s", "Parallel time", "s", serial)
     if _is_recorded(values, "imbalance_share"):
         detail = f"{percent(values['imbalance_share'])}, at barriers"
-        figures += _figure(values, "imbalance_s", "Thread imbalance", "s", detail)
+        figures += recorded_figure(values, "imbalance_s", "Thread imbalance", "s", detail)
     return figures
 
 
@@ -78,7 +84,7 @@ def _share_bars_panel(
     return ChartPanel(id, title, {(): [chart]})
 
 
-def usage_panels(values: SummaryValues, suffix: str = "") -> list[ChartPanel]:
+def _usage_panels(values: SummaryValues, suffix: str = "") -> list[ChartPanel]:
     panels = []
     bars = [
         (label, values[key], colour)
@@ -104,21 +110,26 @@ def usage_panels(values: SummaryValues, suffix: str = "") -> list[ChartPanel]:
     return panels
 
 
-def team_usage_panel(context: Context) -> ChartPanel | None:
-    if not context.analysis.has_openmp:
-        return None
-    from reportgen.analysis.topics.openmp.totals import team_usage
+def _node_views(context: Context) -> dict[str, list[Block]]:
+    if len(nodes := context.table("nodes")) < 2:
+        return {}
+    analysis, views = context.analysis, {}
+    costs = self_by_host(analysis, analysis.primary) if analysis.primary else {}
+    for number, row in enumerate(nodes.to_dict("records")):
+        figures = [Figure("Time", seconds(row["time_s"]), "mean of its ranks")]
+        figures += _worker_figures(row, None) + _usage_figures(row) + cpi_figures(row)
+        panels: list[ChartPanel | None] = list(_usage_panels(row, f"-{number}"))
+        if row["node"] in costs:
+            panels.insert(0, costliest_panel(context, f"costliest-{number}", costs[row["node"]]))
+        note = Text(("These figures and the hotspots are limited to ", Name(row["node"]), "."))
+        views[row["node"]] = [note, *summary_blocks(figures, panels)]
+    return views
 
-    usage = team_usage(context.analysis)
-    if usage is None or usage.empty:
-        return None
-    caption = "The time in which this many threads of a process did effective work at once."
-    if len(usage) > _MAX_BARS:
-        series = [Series("Time", usage.tolist(), BLUE)]
-        chart: Chart = StackedChart(
-            "columns", "s", "Threads", [*map(str, usage.index)], series, caption
-        )
-    else:
-        labels = [format_count(threads, "thread") for threads in usage.index]
-        chart = CategoryChart("bars", "s", labels, usage.tolist(), [BLUE] * len(labels), caption)
-    return ChartPanel("summary-team-usage", "Team usage", {(): [chart]})
+
+def summary_part(context: Context) -> SummaryPart:
+    summary = context.report.summary
+    figures = {
+        Slot.HOST: _worker_figures(summary, summary["team_sizes"]),
+        Slot.USAGE: _usage_figures(summary),
+    }
+    return SummaryPart(figures, _usage_panels(summary), node_views=partial(_node_views, context))

@@ -14,7 +14,7 @@ from reportgen.sections.blocks import (
     Charts,
     Column,
     Link,
-    Section,
+    SectionContent,
     Series,
     StackedChart,
     Table,
@@ -230,7 +230,7 @@ def _members_table(context: Context) -> Table:
     return Table("rank-members", "Every rank", _MEMBERS, rows, shown=5, note=note * is_mixed)
 
 
-def section(context: Context) -> Section | None:
+def section(context: Context) -> SectionContent | None:
     if (found := group_ranks(context.analysis)) is None:
         return None
     blocks: list[Block] = [Text(_opening(found), "verdict"), _groups_table(context, found)]
@@ -242,4 +242,4 @@ def section(context: Context) -> Section | None:
         one for one in (times_panel(found, context.colours), group_distribution_panel(found)) if one
     ]:
         blocks += [Charts(panels), _members_table(context)]
-    return Section("ranks", "Rank groups", _GUIDE, blocks)
+    return SectionContent(_GUIDE, blocks)

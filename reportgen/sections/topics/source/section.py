@@ -22,7 +22,16 @@ from reportgen.analysis.topics.source.hot_lines import (
 )
 from reportgen.model.code_costs import MEMORY_METRICS, UNRELEASED
 from reportgen.model.profile import Metric
-from reportgen.sections.blocks import Block, Column, Control, Section, Switch, Table, Text, Widget
+from reportgen.sections.blocks import (
+    Block,
+    Column,
+    Control,
+    SectionContent,
+    Switch,
+    Table,
+    Text,
+    Widget,
+)
 from reportgen.sections.context import Context
 from reportgen.sections.labels import number_duplicates
 from reportgen.units import compact
@@ -38,19 +47,15 @@ _GUIDE = (
 )
 
 
-def section(context: Context) -> Section | None:
+def section(context: Context) -> SectionContent | None:
     analysis = context.analysis
     if not (has_lines(analysis) or has_text(analysis) or len(analysis.run["sites"])):
         return None
     tables: list[Block] = [*_tables(analysis)]
     if has_text(analysis) and listed_functions(analysis):
         blocks = [*_listings(analysis), *tables]
-        return Section("source", "Source", _GUIDE, blocks, {"source": _listing_index(analysis)})
-    return (
-        Section("source", "Source", _GUIDE, [_missing_source_note(analysis), *tables])
-        if tables
-        else None
-    )
+        return SectionContent(_GUIDE, blocks, {"source": _listing_index(analysis)})
+    return SectionContent(_GUIDE, [_missing_source_note(analysis), *tables]) if tables else None
 
 
 def _missing_source_note(analysis: RunAnalysis) -> Text:

@@ -7,7 +7,7 @@ import numpy as np
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.source.time_slices import TimeSlices, time_slices
 from reportgen.model.schema import NS_PER_S
-from reportgen.sections.blocks import Section, Widget
+from reportgen.sections.blocks import SectionContent, Widget
 from reportgen.sections.blocks.listing import HeatStrip
 from reportgen.sections.context import Context
 from reportgen.sections.labels import number_duplicates
@@ -23,7 +23,7 @@ _GUIDE = (
 )
 
 
-def section(context: Context) -> Section | None:
+def section(context: Context) -> SectionContent | None:
     analysis = context.analysis
     slices = time_slices(analysis)
     if slices is None or len(slices.functions) < 2:
@@ -49,7 +49,7 @@ def section(context: Context) -> Section | None:
         (start + step * values.shape[1]) / NS_PER_S,
     )
     data = {"slices": _viewer_data(analysis, slices)}
-    return Section("slices", strip.title, _GUIDE, [Widget("slices", [strip])], data)
+    return SectionContent(_GUIDE, [Widget("slices", [strip])], data)
 
 
 def _viewer_data(analysis: RunAnalysis, slices: TimeSlices) -> dict[str, Any]:

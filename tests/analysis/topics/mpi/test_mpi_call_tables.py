@@ -10,6 +10,7 @@ from reportgen.analysis.core.prose import to_plain_text
 from reportgen.analysis.topics.mpi.rank_ranges import rank_ranges
 from reportgen.model.schema import NONE, StatedKey
 from reportgen.sections.blocks import Absent, Charts
+from reportgen.sections.catalogue import SPEC_BY_ID
 from reportgen.sections.topics.mpi import calls, traffic
 
 
@@ -143,7 +144,7 @@ def test_a_trace_without_messages_says_so():
     assert "not the sizes of their messages" in to_plain_text(
         calls.section(context).blocks[2].prose
     )
-    assert "SCOREP_ENABLE_TRACING" in traffic.section(context).command
+    assert "SCOREP_ENABLE_TRACING" in SPEC_BY_ID["communication"].build_for(context).command
 
 
 def test_start_up_is_never_named_the_costliest_call():

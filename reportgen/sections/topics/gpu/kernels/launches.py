@@ -13,7 +13,7 @@ from reportgen.sections.blocks import (
     Column,
     Figure,
     Figures,
-    Section,
+    SectionContent,
     Series,
     Table,
     Text,
@@ -123,6 +123,6 @@ def _blocks(context: Context, scope: DeviceScope) -> list[Block]:
     return [Text(tuple(words), "verdict"), Figures(figures), *blocks] if words else []
 
 
-def section(context: Context) -> Section | None:
+def section(context: Context) -> SectionContent | None:
     blocks = common.blocks_by_scope(context, _blocks)
-    return Section("launches", "Launches", _GUIDE, blocks) if blocks else None
+    return SectionContent(_GUIDE, blocks) if blocks else None

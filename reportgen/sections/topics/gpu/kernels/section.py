@@ -17,7 +17,7 @@ from reportgen.sections.blocks import (
     Column,
     Figure,
     Figures,
-    Section,
+    SectionContent,
     Table,
     Text,
 )
@@ -226,6 +226,6 @@ def _blocks(context: Context, scope: DeviceScope) -> list[Block]:
     ]
 
 
-def section(context: Context) -> Section | None:
+def section(context: Context) -> SectionContent | None:
     blocks = common.blocks_by_scope(context, _blocks)
-    return Section("kernels", "Kernels", _GUIDE, blocks) if blocks else None
+    return SectionContent(_GUIDE, blocks) if blocks else None

@@ -10,7 +10,7 @@ from reportgen.sections.blocks import (
     Block,
     ChartPanel,
     Column,
-    Section,
+    SectionContent,
     Series,
     StackedChart,
     Table,
@@ -135,6 +135,6 @@ def _blocks(context: Context, scope: DeviceScope) -> list[Block]:
     ]
 
 
-def section(context: Context) -> Section | None:
+def section(context: Context) -> SectionContent | None:
     blocks = common.blocks_by_scope(context, _blocks)
-    return Section("transfers", "Transfers", _GUIDE, blocks) if blocks else None
+    return SectionContent(_GUIDE, blocks) if blocks else None
