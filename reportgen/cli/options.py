@@ -138,19 +138,19 @@ _RECORDING = OptionGroup(
         Option(
             "-o --folder",
             _NAMED,
-            "for the data and the report (default: recording-DATE-TIME)",
+            "the folder for the data and the report (default: recording-DATE-TIME)",
             "DIR",
             Path,
         ),
         _flag(
             "--overwrite",
             Trust.DESTRUCTIVE,
-            "replace an earlier recording in that folder, on success",
+            "replace an earlier recording in the folder, once the new one has succeeded",
         ),
         Option(
             "--tool",
             _NAMED,
-            f"{', '.join(values.TOOLS)} (default: what fits)",
+            f"the profiler: {', '.join(values.TOOLS)} (default: the first that fits)",
             "NAME",
             values.parse_tool,
         ),
@@ -165,9 +165,20 @@ _RECORDING = OptionGroup(
             "what to record, such as samples, counters, memory, mpi, openmp or gpu",
             "KIND,...",
         ),
-        _repeated("--event", _NAMED, "an event of perf's", "NAME"),
-        Option("--rate", _NAMED, "samples a second", "HZ", values.parse_positive_number),
-        Option("--depth", _NAMED, "the most frames of a stack", "N", values.parse_positive_number),
+        _repeated(
+            "--event",
+            _NAMED,
+            "an event for perf to sample, or to count with --trace counters",
+            "NAME",
+        ),
+        Option("--rate", _NAMED, "the samples per second", "HZ", values.parse_positive_number),
+        Option(
+            "--depth",
+            _NAMED,
+            "the largest number of frames to keep of a stack",
+            "N",
+            values.parse_positive_number,
+        ),
         Option(
             "--unwind",
             _NAMED,
@@ -175,27 +186,37 @@ _RECORDING = OptionGroup(
             choices=("fp", "dwarf", "lbr"),
         ),
         Option(
-            "--delay", _NAMED, "start collecting this late, as in 5s", "TIME", values.parse_time
+            "--delay",
+            _NAMED,
+            "start collecting this long after the launch, as in 5s",
+            "TIME",
+            values.parse_time,
         ),
         Option(
             "--duration",
             _NAMED,
-            "stop the program after collecting so long",
+            "stop the program after collecting for this long",
             "TIME",
             values.parse_time,
         ),
-        Option("--size-limit", _NAMED, "stop it at this much data, as in 500MB", "SIZE", str),
+        Option(
+            "--size-limit",
+            _NAMED,
+            "stop the program once the data and logs are this large, as in 500MB",
+            "SIZE",
+            str,
+        ),
         Option(
             "--start-on",
             _NAMED,
-            "start on Enter, or on a signal such as USR1",
+            "start collecting on Enter, or on a signal such as USR1",
             "key|SIGNAL",
             values.parse_trigger,
         ),
         Option(
             "--stop-on",
             _NAMED,
-            "stop on Enter, or on a signal such as USR1",
+            "stop the program on Enter, or on a signal such as USR1",
             "key|SIGNAL",
             values.parse_trigger,
         ),
@@ -209,7 +230,7 @@ _SEVERAL_RUNS = OptionGroup(
         Option(
             "--repeat",
             _NAMED,
-            "record each run this often",
+            "record each run this many times (default: 1)",
             "N",
             values.parse_positive_number,
             default=1,
@@ -217,14 +238,14 @@ _SEVERAL_RUNS = OptionGroup(
         _repeated(
             "--ranks",
             _NAMED,
-            "a run for each count of MPI ranks, which also replaces {ranks}",
+            "record a run for each number of MPI ranks, which also replaces {ranks} in the command",
             "N,...",
             values.parse_counts,
         ),
         _repeated(
             "--threads",
             _NAMED,
-            "the same for OMP_NUM_THREADS and {threads}",
+            "record a run for each value of OMP_NUM_THREADS, which also replaces {threads}",
             "N,...",
             values.parse_counts,
         ),
@@ -235,12 +256,14 @@ _REMOTE = OptionGroup(
     "Another machine",
     ("record",),
     (
-        Option("--ssh", _NAMED, "record there, and build the report here", "HOST[:/DIR]"),
-        Option("--ssh-config", _NAMED, "in place of ~/.ssh/config", "FILE", Path),
+        Option("--ssh", _NAMED, "record on this host, and build the report here", "HOST[:/DIR]"),
+        Option(
+            "--ssh-config", _NAMED, "the SSH configuration, in place of ~/.ssh/config", "FILE", Path
+        ),
         _table(
             "--ssh-target",
             _NAMED,
-            "a name for --ssh, meant for the file of --config",
+            "define a name that --ssh can use; meant for the file of --config",
             "NAME=HOST[:/DIR]",
             values.parse_ssh_target,
         ),
@@ -253,21 +276,27 @@ _MESSAGE = OptionGroup(
     (
         Option("--from", _NAMED, "the sender, as in 'Nightly <ci@example.com>'", "ADDRESS"),
         Option("--to", _NAMED, "the recipients", "ADDRESS", arity=Arity.SEVERAL),
-        Option("--cc", _NAMED, "those who get a copy", "ADDRESS", arity=Arity.SEVERAL),
-        Option("--subject", _ANY, "in place of the verdict and the title", "TEXT"),
-        Option("--subject-prefix", _ANY, "put before it, as in '[perf]'", "TEXT", default=""),
-        Option("--link", _NAMED, "where the report is published", "URL"),
+        Option("--cc", _NAMED, "the recipients of a copy", "ADDRESS", arity=Arity.SEVERAL),
+        Option("--subject", _ANY, "the subject (default: the verdict and the title)", "TEXT"),
+        Option(
+            "--subject-prefix",
+            _ANY,
+            "text to put before the subject, as in '[perf]'",
+            "TEXT",
+            default="",
+        ),
+        Option("--link", _NAMED, "where the report is published; the message links to it", "URL"),
         Option(
             "--attach",
             _ANY,
-            "some gateways refuse HTML (default: both)",
+            "the reports to attach; some gateways refuse HTML (default: both)",
             choices=("pdf", "html", "both", "none"),
             default="both",
         ),
         Option(
             "--max-message-size",
             _ANY,
-            "of the encoded message; attachments give way (default: that of --max-size)",
+            "the encoded message's largest size, which attachments shrink to (default: --max-size)",
             "SIZE",
             str,
         ),
@@ -294,22 +323,33 @@ _DELIVERY = OptionGroup(
         Option(
             "--smtp",
             _NAMED,
-            "smtp://, smtp+starttls:// or smtps://HOST[:PORT]",
+            "the server: smtp://, smtp+starttls:// or smtps://, then HOST[:PORT]",
             "URL",
             is_exclusive=True,
         ),
         Option(
             "--eml",
             _NAMED,
-            "write the message and send nothing",
+            "write the message to this file, and send nothing",
             "FILE",
             Path,
             endings=(".eml",),
             is_exclusive=True,
         ),
-        Option("--smtp-user", _NAMED, "default: REPORTGEN_SMTP_USER, or the sender", "NAME"),
+        Option(
+            "--smtp-user",
+            _NAMED,
+            "the login name (default: the one in the URL, REPORTGEN_SMTP_USER, or the sender)",
+            "NAME",
+        ),
         Option("--smtp-password", _NAMED, None, parse=values.refuse_password),
-        Option("--smtp-ca-file", _NAMED, "trust only these authorities (PEM)", "FILE", Path),
+        Option(
+            "--smtp-ca-file",
+            _NAMED,
+            "trust only the certificate authorities in this PEM file",
+            "FILE",
+            Path,
+        ),
         Option(
             "--smtp-timeout",
             _NAMED,
@@ -329,7 +369,7 @@ _DELIVERY = OptionGroup(
         Option(
             "--smtp-retry-wait",
             _NAMED,
-            "before the first of them; it doubles with each (default: 2)",
+            "the wait before the first retry, which doubles with each one (default: 2)",
             "SECONDS",
             values.parse_wait,
             default=2.0,
@@ -355,7 +395,7 @@ _ADDING = OptionGroup(
         Option(
             "--status",
             _NAMED,
-            "in place of the archive's own judgement",
+            "store the build with this status, whatever its checks say",
             choices=("passed", "failed"),
             gate=GateDisplay(11),
         ),
@@ -368,7 +408,7 @@ _LISTING = OptionGroup(
     "Listing and pruning",
     ("archive",),
     (
-        _flag("--json", _ANY, "list as JSON", dest="list_json"),
+        _flag("--json", _ANY, "print the list as JSON", dest="list_json"),
         Option(
             "--keep",
             _NAMED,
@@ -379,7 +419,7 @@ _LISTING = OptionGroup(
         Option(
             "--older-than",
             _NAMED,
-            "keep younger builds; an AGE is like 90d",
+            "keep the builds that are younger than this, as in 12h, 90d, 8w or 1y",
             "AGE",
             values.parse_age,
         ),
@@ -413,7 +453,7 @@ _INPUT = OptionGroup(
         Option(
             "candidate",
             _INSIDE,
-            "the same, for the runs that are judged",
+            "a file, a folder or a quoted glob with the runs that are judged",
             "CANDIDATE",
             InputName,
             Arity.OPTIONAL,
@@ -423,13 +463,15 @@ _INPUT = OptionGroup(
         Option(
             "--format",
             _ANY,
-            "skip detection and read this format, such as folded",
+            "skip detection and read this format; in a folder, read only the files that have it",
             "NAME",
             gate=GateDisplay(14),
         ),
-        _flag("--merge", _ANY, "join all inputs into one run", gate=GateDisplay(13)),
+        _flag(
+            "--merge", _ANY, "join all inputs, and their logs, into one run", gate=GateDisplay(13)
+        ),
         _flag("--keep-going", _ANY, "skip a named input that is unusable", gate=GateDisplay(12)),
-        _flag("--strict", _ANY, "refuse a repair, and a plug-in that fails"),
+        _flag("--strict", _ANY, "refuse an input that needs a repair, and a plug-in that fails"),
         Option(
             "--jobs",
             _ANY,
@@ -493,7 +535,7 @@ _COMPARISON = OptionGroup(
         _repeated(
             "--baseline-figure",
             _ANY,
-            "as --figure, which is the candidate's",
+            "like --figure, for the baseline",
             "NAME=VALUES",
             commands=("compare", "mail"),
             gate=GateDisplay(25, only_from_config=True),
@@ -514,14 +556,14 @@ _COMPARISON = OptionGroup(
         Option(
             "--branch",
             _ANY,
-            "of an archive: the branch to compare with",
+            "the branch of an archive to compare with",
             "NAME",
             gate=GateDisplay(8),
         ),
         Option(
             "--last",
             _ANY,
-            "of an archive: how many comparable builds give the noise (default: 10)",
+            "how many comparable builds of an archive form the baseline (default: 10)",
             "N",
             values.parse_whole_number,
             default=10,
@@ -549,7 +591,14 @@ _OUTPUT = OptionGroup(
         ),
         _output_file("--pdf", "also write a PDF", ".pdf"),
         _output_file("--json", "also write all tables as JSON", ".json"),
-        Option("--tables", _INSIDE, "also write all tables as CSV", "DIR", Path, commands=_WRITING),
+        Option(
+            "--tables",
+            _INSIDE,
+            "also write each table as DIR/NAME.csv",
+            "DIR",
+            Path,
+            commands=_WRITING,
+        ),
         _output_file("--markdown", "also write a summary for a pull request", ".md", ".markdown"),
         _output_file("--junit", "also write the checks as JUnit XML", ".xml"),
         _output_file(
@@ -567,7 +616,7 @@ _OUTPUT = OptionGroup(
         Option(
             "--max-size",
             _ANY,
-            "the HTML report's largest size (default: 10MB)",
+            "the HTML report's largest size, as in 800kB or 2MiB (default: 10MB)",
             "SIZE",
             str,
             default="10MB",
@@ -604,7 +653,7 @@ _CHECKS = OptionGroup(
         Option(
             "--warm-up",
             _ANY,
-            "the instances to leave out (default: the first, and slow ones right after it)",
+            "how many instances to leave out (default: the first, and slow ones right after it)",
             "N",
             values.parse_whole_number,
             gate=GateDisplay(4),
@@ -660,7 +709,11 @@ _CONTENT = OptionGroup(
         ),
         _repeated("--log", _INSIDE, "show this text file in the Files section", "FILE", Path),
         _flag("--show-secrets", _NAMED, "do not mask values that may be secrets"),
-        _flag("--redact", _ANY, "remove host and user names, paths and arguments"),
+        _flag(
+            "--redact",
+            _ANY,
+            "remove host and user names, paths, sources, logs and arguments from every output",
+        ),
     ),
 )
 
@@ -671,12 +724,16 @@ _STYLE = OptionGroup(
         Option(
             "--audience",
             _ANY,
-            "brief is one or two pages for stakeholders (default: full)",
+            "a brief of one or two pages, or the full report (default: full)",
             choices=("brief", "full"),
             default="full",
         ),
         _repeated(
-            "--sections", _ANY, "show only these, in this order", "ID,...", refuses_empty=True
+            "--sections",
+            _ANY,
+            "show only these sections, in this order",
+            "ID,...",
+            refuses_empty=True,
         ),
         Option("--logo", _INSIDE, "a PNG, JPEG or SVG image for the header", "FILE", Path),
         Option("--accent", _ANY, "the colour of links and rules, such as '#0b7a5f'", "COLOUR"),
@@ -691,18 +748,24 @@ _STYLE = OptionGroup(
         _table(
             "--section-note-file",
             _INSIDE,
-            "the same, from a file",
+            "Markdown from a file at the top of a section",
             "SECTION=FILE.md",
             values.parse_section_note_file,
         ),
         _table(
             "--finding",
             _ANY,
-            "a finding's threshold, or switch it off",
+            "set a finding's threshold, or switch the finding off",
             "ID=PERCENT|off",
             values.parse_finding_threshold,
         ),
-        Option("--templates", _INSIDE, "templates that replace the built-in ones", "DIR", Path),
+        Option(
+            "--templates",
+            _INSIDE,
+            "a folder of templates that replace the built-in ones",
+            "DIR",
+            Path,
+        ),
     ),
 )
 
@@ -713,7 +776,7 @@ _ALIGNMENT = OptionGroup(
         Option(
             "--align",
             _ANY,
-            "auto, the default, is wall if the runs overlap in time, else start",
+            "how runs are lined up (default: auto, which is wall if they overlap, or else start)",
             choices=("auto", "start", "end", "wall"),
         ),
         Option(
@@ -722,7 +785,7 @@ _ALIGNMENT = OptionGroup(
         _repeated(
             "--offset",
             _ANY,
-            "shift a run, given by name or number, to the right",
+            "shift a run, given by its name or its position from 1, to the right",
             "RUN=NS",
             values.parse_offset,
         ),
