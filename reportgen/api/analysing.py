@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from reportgen.analysis.compare.evidence import (
     RUN_CHECK_NAMES,
+    Problem,
     check_inputs,
     check_runs,
     distinct_checks,
@@ -39,43 +40,7 @@ from reportgen.sections.catalogue import SECTION_IDS
 from reportgen.units import format_exact_share, parse_share
 
 _ALIGNMENT_OPTIONS = ("align", "align_on", "offsets")
-
-
-def detach_from_bundle(runs: Iterable[Run]) -> list[Run]:
-    """The runs, no longer tied to the report that they were stored with."""
-    return [replace(run, report=None) if isinstance(run, StoredRun) else run for run in runs]
-
-
-def stored_sides(runs: Sequence[Run]) -> tuple[list[Run], list[Run]] | None:
-    """The baseline and the candidate, if the bundle holds a comparison."""
-    old, new = ([run for run in runs if side_of(run) == side] for side in ("baseline", "candidate"))
-    return (old, new) if old and new and len(old) + len(new) == len(runs) else None
-
-
-def merge_stored_options(stored: StoredReport, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Returns the stored arguments and notes, overridden by those that were given."""
-    options = dict(stored.options)
-    if any(name in given for name in _ALIGNMENT_OPTIONS):
-        options = {name: value for name, value in options.items() if name not in _ALIGNMENT_OPTIONS}
-    options["gate"] = _merge_gate_context(options, given)
-    if "threshold" in options:
-        options["threshold"] = format_exact_share(options["threshold"])
-    if stored.notes and "notes" not in given:
-        from reportgen.render.notes import sanitise_notes
-
-        options["notes"], _ = sanitise_notes(stored.notes, None)
-    return options | {name: value for name, value in given.items() if name != "gate"}
-
-
-def _merge_gate_context(options: dict[str, Any], given: Mapping[str, Any]) -> GateContext:
-    """Takes the stored context out of `options`. A setting that is given again is replaced."""
-    own = given.get("gate") or GateContext()
-    names = {name.removesuffix("s").replace("_", "-") for name in given}
-    names |= {setting.name for setting in own.settings}
-    stored = [GateSetting(*one) for one in options.pop("gate_settings", ()) if one[0] not in names]
-    problems = [*options.pop("gate_problems", ()), *own.problems]
-    is_gated = options.pop("is_gated", False) or own.is_gated
-    return GateContext([*stored, *own.settings], problems, is_gated)
+_NOT_COMPARED = ("a run could not be compared with a baseline",)
 
 
 def analyse(
@@ -105,30 +70,146 @@ def analyse(
     stored with are the defaults. `gate` is for the commands.
     """
     runs = list(runs)
-    if not runs:
-        raise InputError("there is no run to analyse")
-    budgets = [budgets] if isinstance(budgets, str) else list(budgets)
-    chosen = _drop_unset(
-        title=title and printable(title),
+    options = _drop_unset(
+        title=title,
+        notes=notes,
         aggregate=aggregate,
         scaling=scaling,
         align=align,
         align_on=align_on,
         offsets=offsets,
+        budgets=_budget_list(budgets),
+        per=per,
+        warm_up=warm_up,
+        style=style,
+        strict=strict,
+        accept=accept or None,
+        gate=gate,
+        progress=progress,
+    )
+    if stored := stored_report(runs):
+        options = _merge_stored_options(stored, options)
+        if sides := _stored_sides(runs):
+            return compare(*sides, **options)
+        options.pop("threshold", None)
+        runs = _detach_from_bundle(runs)
+    return _build_checked_report(runs, **options)
+
+
+def compare(
+    baseline: Iterable[Run],
+    candidate: Iterable[Run],
+    *,
+    threshold: float | str = 0.1,
+    revisions: Sequence[str] | None = None,
+    budgets: Iterable[str] = (),
+    per: str | None = None,
+    warm_up: int | None = None,
+    title: str | None = None,
+    align: Align | None = None,
+    accept: bool = False,
+    gate: GateContext | None = None,
+    **options: Any,
+) -> Report:
+    """Analyse both sides, each a list of repetitions, and find what changed.
+
+    `threshold` is a share below 1, or a text such as "150%". `revisions` names the one to keep
+    on each side. Budgets apply to the candidate. `accept` says that the candidate is meant to
+    differ in what it runs and records. The other options are those of `analyse`.
+    """
+    from reportgen.analysis.compare.comparison import compare_runs
+    from reportgen.analysis.compare.instances import InstanceSelector
+    from reportgen.analysis.compare.sides import Sides, label_sides
+
+    try:
+        threshold = parse_share(str(threshold))
+    except ValueError as error:
+        raise InputError(f"threshold {error}") from error
+    old, new = label_sides(
+        without_stored_baselines(list(baseline)),
+        without_stored_baselines(list(candidate)),
+        revisions,
+    )
+    budgets = _budget_list(budgets)
+    chosen = _drop_unset(
+        title=title and printable(title),
+        align=align,
         budgets=budgets,
         per=per,
         warm_up=warm_up,
         accept=accept or None,
     )
-    if stored := stored_report(runs):
-        given = chosen | _drop_unset(
-            notes=notes, style=style, strict=strict, gate=gate, progress=progress
-        )
-        options = merge_stored_options(stored, given)
-        if sides := stored_sides(runs):
-            return compare(*sides, **options)
-        options.pop("threshold", None)
-        return analyse(detach_from_bundle(runs), **options)
+    align = align or "auto"
+    is_unaligned = align == "auto" and not (options.get("align_on") or options.get("offsets"))
+    title, align = title or "Performance comparison", "start" if align == "auto" else align
+    report = _build_report(_detach_from_bundle([*old, *new]), title=title, align=align, **options)
+    options.get("progress", no_progress)("Comparing", None)
+    before, after = report.runs[: len(old)], report.runs[len(old) :]
+    comparison = compare_runs(
+        Sides(before, after), threshold, InstanceSelector(per, warm_up), accept=accept
+    )
+    others = {
+        name: value for name, value in report.options.items() if name not in ("title", "align")
+    }
+    report = replace(
+        report,
+        tables={"comparison": comparison.table, **report.tables},
+        comparison=comparison,
+        options=others | chosen | {"threshold": threshold},
+    )
+    if is_unaligned and (starts := comparison.first_instances):
+        report = _align_at_instances(report, starts, str(comparison.lead.per))
+    checks = _budget_checks(budgets, after, per, warm_up, comparison.checks)
+    return _with_checks(report, comparison.checks, checks, gate or GateContext())
+
+
+def _build_checked_report(
+    runs: list[Run],
+    *,
+    budgets: Iterable[str] = (),
+    per: str | None = None,
+    warm_up: int | None = None,
+    accept: bool = False,
+    gate: GateContext | None = None,
+    **options: Any,
+) -> Report:
+    """Analyses runs that have no baseline, and checks their evidence and the budgets."""
+    report, budgets, gate = _build_report(runs, **options), list(budgets), gate or GateContext()
+    chosen = _drop_unset(budgets=budgets, per=per, warm_up=warm_up, accept=accept or None)
+    report = replace(report, options={**report.options, **chosen})
+    evidence = []
+    if budgets or gate.is_gated:
+        evidence = check_runs(report.runs, accept=accept) + check_inputs(report.runs)
+    checks = _budget_checks(budgets, report.runs, per, warm_up, evidence)
+    return _with_checks(report, evidence, checks, gate)
+
+
+def _build_report(
+    runs: list[Run],
+    *,
+    title: str | None = None,
+    notes: PathLike | Notes | None = None,
+    aggregate: Aggregate | None = None,
+    scaling: Literal["strong", "weak"] | None = None,
+    align: Align | None = None,
+    align_on: str | None = None,
+    offsets: Mapping[str | int, int] | None = None,
+    style: Style | None = None,
+    strict: bool = False,
+    progress: Progress = no_progress,
+) -> Report:
+    """Returns the report without checks, which `analyse` and `compare` both start from."""
+    if not runs:
+        raise InputError("there is no run to analyse")
+    title = title and printable(title)
+    chosen = _drop_unset(
+        title=title,
+        aggregate=aggregate,
+        scaling=scaling,
+        align=align,
+        align_on=align_on,
+        offsets=offsets,
+    )
     if (aggregate := aggregate or "sum") not in AGGREGATES:
         raise InputError(f"--aggregate {aggregate}: choose from {', '.join(AGGREGATES)}")
     alignment = align_runs(runs, align or "auto", align_on, offsets or {})
@@ -143,7 +224,6 @@ def analyse(
     for done, run in enumerate(runs):
         progress(f"Analysing {run.name}", done / len(runs) if len(runs) > 1 else None)
         results.append(next(reports))
-    default = f"Performance report: {runs[0].name}" if len(runs) == 1 else "Performance report"
     tables = {"alignment": alignment.table(runs)} if any(run.extent for run in runs) else {}
     study = None
     if len(runs) > 1:
@@ -155,19 +235,15 @@ def analyse(
 
                 study = with_thresholds(study, style.thresholds)
             tables |= study.tables
-    title = printable(title) if title else default
-    report = Report(
+    if not title:
+        title = f"Performance report: {runs[0].name}" if len(runs) == 1 else "Performance report"
+    return Report(
         title, results, tables, aggregate, cleaned, alignment, study, style=style, options=chosen
     )
-    gate = gate or GateContext()
-    broken = (
-        check_runs(results, accept=accept) + check_inputs(results)
-        if budgets or gate.is_gated
-        else []
-    )
-    return _with_checks(
-        report, broken, _budget_checks(budgets, results, per, warm_up, broken), gate
-    )
+
+
+def _budget_list(budgets: Iterable[str]) -> list[str]:
+    return [budgets] if isinstance(budgets, str) else list(budgets)
 
 
 def _drop_unset(**options: Any) -> dict[str, Any]:
@@ -209,73 +285,6 @@ def _analyse_runs(runs: list[Run], thresholds: Thresholds, *, strict: bool) -> I
     return reports
 
 
-def compare(
-    baseline: Iterable[Run],
-    candidate: Iterable[Run],
-    *,
-    threshold: float | str = 0.1,
-    revisions: Sequence[str] | None = None,
-    budgets: Iterable[str] = (),
-    per: str | None = None,
-    warm_up: int | None = None,
-    title: str | None = None,
-    align: Align | None = None,
-    accept: bool = False,
-    gate: GateContext | None = None,
-    **options: Any,
-) -> Report:
-    """Analyse both sides, each a list of repetitions, and find what changed.
-
-    `threshold` is a share below 1, or a text such as "150%". `revisions` names the one to keep
-    on each side. Budgets apply to the candidate. `accept` says that the candidate is meant to
-    differ in what it runs and records. The other options are those of `analyse`.
-    """
-    from reportgen.analysis.compare.comparison import compare_runs
-    from reportgen.analysis.compare.instances import InstanceSelector
-    from reportgen.analysis.compare.sides import Sides, label_sides
-
-    try:
-        threshold = parse_share(str(threshold))
-    except ValueError as error:
-        raise InputError(f"threshold {error}") from error
-    old, new = label_sides(
-        without_stored_baselines(list(baseline)),
-        without_stored_baselines(list(candidate)),
-        revisions,
-    )
-    budgets = [budgets] if isinstance(budgets, str) else list(budgets)
-    chosen = _drop_unset(
-        title=title and printable(title),
-        align=align,
-        budgets=budgets,
-        per=per,
-        warm_up=warm_up,
-        accept=accept or None,
-    )
-    align = align or "auto"
-    is_free = align == "auto" and not (options.get("align_on") or options.get("offsets"))
-    title, align = title or "Performance comparison", "start" if align == "auto" else align
-    report = analyse(detach_from_bundle([*old, *new]), title=title, align=align, **options)
-    options.get("progress", no_progress)("Comparing", None)
-    before, after = report.runs[: len(old)], report.runs[len(old) :]
-    comparison = compare_runs(
-        Sides(before, after), threshold, InstanceSelector(per, warm_up), accept=accept
-    )
-    others = {
-        name: value for name, value in report.options.items() if name not in ("title", "align")
-    }
-    report = replace(
-        report,
-        tables={"comparison": comparison.table, **report.tables},
-        comparison=comparison,
-        options=others | chosen | {"threshold": threshold},
-    )
-    if is_free and (starts := comparison.first_instances):
-        report = _align_at_instances(report, starts, str(comparison.lead.per))
-    checks = _budget_checks(budgets, after, per, warm_up, comparison.checks)
-    return _with_checks(report, comparison.checks, checks, gate or GateContext())
-
-
 def _align_at_instances(report: Report, starts: Mapping[RunReport, int], name: str) -> Report:
     runs = [run.analysis.run for run in report.runs]
     shifts: dict[str | int, int] = {report.runs.index(run) + 1: -at for run, at in starts.items()}
@@ -311,8 +320,46 @@ def _budget_checks(
 def _with_checks(
     report: Report, checks: Sequence[Check], budgets: Sequence[Check], gate: GateContext
 ) -> Report:
-    unmatched = invalid_check("a baseline", ((problem,) for problem in gate.problems))
+    problems = (Problem(_NOT_COMPARED, (message,)) for message in gate.problems)
+    unmatched = invalid_check("a baseline", problems)
     if not (checks := distinct_checks([*checks, *unmatched, *budgets])):
         return report
     tables = {**report.tables, "checks": checks_table(checks)}
     return replace(report, tables=tables, checks=checks, gate=gate)
+
+
+def _detach_from_bundle(runs: Iterable[Run]) -> list[Run]:
+    """The runs, no longer tied to the report that they were stored with."""
+    return [replace(run, report=None) if isinstance(run, StoredRun) else run for run in runs]
+
+
+def _stored_sides(runs: Sequence[Run]) -> tuple[list[Run], list[Run]] | None:
+    """The baseline and the candidate, if the bundle holds a comparison."""
+    old, new = ([run for run in runs if side_of(run) == side] for side in ("baseline", "candidate"))
+    return (old, new) if old and new and len(old) + len(new) == len(runs) else None
+
+
+def _merge_stored_options(stored: StoredReport, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the stored arguments and notes, overridden by those that were given."""
+    options = dict(stored.options)
+    if any(name in given for name in _ALIGNMENT_OPTIONS):
+        options = {name: value for name, value in options.items() if name not in _ALIGNMENT_OPTIONS}
+    options["gate"] = _merge_gate_context(options, given)
+    if "threshold" in options:
+        options["threshold"] = format_exact_share(options["threshold"])
+    if stored.notes and "notes" not in given:
+        from reportgen.render.notes import sanitise_notes
+
+        options["notes"], _ = sanitise_notes(stored.notes, None)
+    return options | {name: value for name, value in given.items() if name != "gate"}
+
+
+def _merge_gate_context(options: dict[str, Any], given: Mapping[str, Any]) -> GateContext:
+    """Takes the stored context out of `options`. A setting that is given again is replaced."""
+    own = given.get("gate") or GateContext()
+    names = {name.removesuffix("s").replace("_", "-") for name in given}
+    names |= {setting.name for setting in own.settings}
+    stored = [GateSetting(*one) for one in options.pop("gate_settings", ()) if one[0] not in names]
+    problems = [*options.pop("gate_problems", ()), *own.problems]
+    is_gated = options.pop("is_gated", False) or own.is_gated
+    return GateContext([*stored, *own.settings], problems, is_gated)

@@ -169,6 +169,10 @@ def _unit_mismatch(budget: Budget, value: BudgetValue) -> str | None:
     return None
 
 
+def _invalid_budget(budget: Budget, state: Prose, cause: str) -> Check:
+    return Check("budget", budget.text, "invalid", (*state, f": {cause}"), state)
+
+
 def check_budget(budget: Budget, runs: Sequence[RunReport], per: InstanceSelector) -> Check:
     """Check that every run keeps the budget. The message describes the worst run."""
 
@@ -180,13 +184,9 @@ def check_budget(budget: Budget, runs: Sequence[RunReport], per: InstanceSelecto
         try:
             value = look_up_value(budget, run, per)
         except NotRecordedError as error:
-            return Check(
-                "budget", budget.text, "invalid", ("not recorded", *where(run), f": {error}")
-            )
+            return _invalid_budget(budget, ("not recorded", *where(run)), str(error))
         if misfit := _unit_mismatch(budget, value):
-            return Check(
-                "budget", budget.text, "invalid", ("not checked", *where(run), f": {misfit}")
-            )
+            return _invalid_budget(budget, ("not checked", *where(run)), misfit)
         found.append((value, run))
     value, run = (max if budget.is_ceiling else min)(found, key=lambda pair: pair[0].number)
     unit = value.unit or budget.unit or "count"
@@ -199,6 +199,6 @@ def check_budget(budget: Budget, runs: Sequence[RunReport], per: InstanceSelecto
         message += (f"; {broken} of {len(runs)} runs break it",)
     if not broken and budget.is_ceiling and budget.text.startswith("elapsed_s"):
         for stopped in filter(is_stopped, runs):
-            cause = ": the program was stopped, so the time that it needs is unknown."
-            return Check("budget", budget.text, "invalid", ("not checked", *where(stopped), cause))
+            cause = "the program was stopped, so the time that it needs is unknown."
+            return _invalid_budget(budget, ("not checked", *where(stopped)), cause)
     return Check("budget", budget.text, "failed" if broken else "passed", message)

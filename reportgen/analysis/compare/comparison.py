@@ -10,6 +10,7 @@ from reportgen.analysis.compare.compared_tables import COMPARED_TABLES
 from reportgen.analysis.compare.difference import Difference
 from reportgen.analysis.compare.evidence import (
     ACCEPT_HINT,
+    Problem,
     check_inputs,
     check_runs,
     describe_damage,
@@ -188,14 +189,16 @@ def _gated_amounts(run: RunReport) -> dict[str, Prose]:
     return found | {name: (f"the {name}",) for name in tables if name in run.tables}
 
 
-def _missing_amounts(sides: Sides, measure: TimeMeasure | None) -> Iterator[Prose]:
+def _missing_amounts(sides: Sides, measure: TimeMeasure | None) -> Iterator[Problem]:
     if measure is None and common_measure([sides.baseline[-1].analysis]):
-        yield (f"the candidate lacks the baseline's measure of time. {ACCEPT_HINT}",)
+        yield Problem.with_detail(
+            ("the candidate lacks the baseline's measure of time",), ACCEPT_HINT
+        )
     expected = _gated_amounts(sides.baseline[-1])
     for run in sides.candidate:
         for key in sorted(expected.keys() - _gated_amounts(run).keys()):
-            cause = (" lacks ", *expected[key], f", which the baseline has. {ACCEPT_HINT}")
-            yield ("the run ", name_without_side(run), *cause)
+            cause = (" lacks ", *expected[key], ", which the baseline has")
+            yield Problem.with_detail(("the run ", name_without_side(run), *cause), ACCEPT_HINT)
 
 
 def _find_all_instances(
@@ -218,7 +221,8 @@ def _compare_pair(
     cautions += cautions_about(sides)
     broken = check_runs(sides.candidate, sides.baseline, accept=accept)
     if not accept and (damage := describe_damage(sides.baseline[0])):
-        broken += invalid_check("whole baseline", [("in the baseline, ", *damage)])
+        forms = (("in the baseline, ", *form) for form in damage)
+        broken += invalid_check("whole baseline", [Problem(*forms)])
     instances = _find_all_instances(runs, per, are_whole=not broken)
     if 0 < len(instances) < len(runs):
         cautions.append(f"Only some runs have a {PYTORCH_STEP}, so whole runs are compared.")
@@ -242,10 +246,10 @@ def _compare_pair(
         may_hide = not instances and worst_outcome(checks) != "failed"
         if may_hide and (cause := describe_reduced_work(sides, threshold)):
             difference.withhold_verdicts(only_gains=True)
-            words = (f"Inconclusive: the work differs{at}. ", *cause)
-            message = ("the work differs: ", *cause, f" {ACCEPT_HINT}")
+            words = (f"Inconclusive: the work differs{at}. ", *cause, ".")
+            problem = Problem.with_detail(("the work differs: ", *cause), ACCEPT_HINT)
             checks = [
-                Check("evidence", SAME_WORK, "inconclusive", message),
+                Check("evidence", SAME_WORK, "inconclusive", problem.message, problem.short_form),
                 *checks_of(difference, at),
             ]
         checks += invalid_check("all figures", _missing_amounts(sides, measure))
@@ -303,8 +307,8 @@ def compare_runs(
     checks = check_inputs([*sides.candidate, *_baseline_runs_from_same_files(sides)])
     checks += check_runs(others, sides.baseline, accept=accept)
     if pairing.only_baseline and not accept:
-        cause = f"only the baseline has runs of {format_list(pairing.only_baseline)}. {ACCEPT_HINT}"
-        checks += invalid_check("all runs", [(cause,)])
+        cause = f"only the baseline has runs of {format_list(pairing.only_baseline)}"
+        checks += invalid_check("all runs", [Problem.with_detail((cause,), ACCEPT_HINT)])
     cautions = [
         f"Only the {side} has runs of {format_list(alone)}, so these are not compared."
         for side, alone in (

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from reportgen.analysis.core.checks import WHOLE_RECORDING, Check
 from reportgen.analysis.core.prose import Name, Prose, format_list
@@ -16,6 +17,17 @@ ACCEPT_HINT = "If that is intended, add --accept."
 _ALL_RANKS, _RAN_TO_END = "all ranks", "ran to its end"
 # The checks that find fault with the judged runs themselves.
 RUN_CHECK_NAMES = (WHOLE_RECORDING, _ALL_RANKS, _RAN_TO_END)
+
+
+class Problem(NamedTuple):
+    """A fault of the evidence, in the two forms that its check has."""
+
+    short_form: Prose
+    message: Prose
+
+    @classmethod
+    def with_detail(cls, clause: Prose, detail: str) -> "Problem":
+        return cls(clause, (*clause, f". {detail}"))
 
 
 def failures_in(runs: Iterable[RunReport]) -> list[tuple[str, str]]:
@@ -36,23 +48,24 @@ def is_stopped(report: RunReport) -> bool:
     return bool(diagnostics_with_state(_run_of(report), RunState.STOPPED))
 
 
-def describe_damage(report: RunReport) -> Prose:
-    """Say why the run is unusable (failed or incomplete), or return () if it is complete."""
+def describe_damage(report: RunReport) -> Problem | None:
+    """Say why the run is unusable (failed or incomplete), or return None if it is complete."""
+    name = name_without_side(report)
     for _, cause in diagnostics_with_state(_run_of(report), RunState.FAILED):
-        return ("the run ", name_without_side(report), f" failed. {cause}")
+        return Problem.with_detail(("the run ", name, " failed"), cause)
     for source, cause in diagnostics_with_state(_run_of(report), RunState.INCOMPLETE):
         # Among the files of many ranks, the reader needs to know which.
         place = (" in ", Name(source)) if len(_run_of(report).paths) > 1 else ()
-        return ("the recording ", name_without_side(report), " is incomplete", *place, f". {cause}")
-    return ()
+        return Problem.with_detail(("the recording ", name, " is incomplete", *place), cause)
+    return None
 
 
-def invalid_check(name: str, problems: Iterable[Prose]) -> list[Check]:
+def invalid_check(name: str, problems: Iterable[Problem | None]) -> list[Check]:
     """One check that tells the first problem, or none if there is no problem."""
     if not (found := [problem for problem in problems if problem]):
         return []
     more = f" {format_count(len(found) - 1, 'more problem')} of this kind." if found[1:] else ""
-    return [Check("evidence", name, "invalid", (*found[0], more))]
+    return [Check("evidence", name, "invalid", (*found[0].message, more), found[0].short_form)]
 
 
 def _is_chosen_subset(run: Run) -> bool:
@@ -62,13 +75,13 @@ def _is_chosen_subset(run: Run) -> bool:
     return len(run["files"]) == 1 or ranks == list(range(0, size, step))
 
 
-def _describe_missing_ranks(report: RunReport, baseline: Sequence[RunReport]) -> Prose:
+def _describe_missing_ranks(report: RunReport, baseline: Sequence[RunReport]) -> Problem | None:
     run = _run_of(report)
     if not run.ranks:
-        return ()
+        return None
     fewest = min((_run_of(one) for one in baseline), key=lambda one: len(one.ranks), default=None)
     if fewest and fewest.ranks == run.ranks:
-        return ()
+        return None
     expected: Iterable[int] = ()
     # Without a stated size, a job that has lost its last file looks like a smaller job.
     is_unsized = not (run.world_size or stated_size(run)) and len(run["files"]) == len(run.ranks)
@@ -78,20 +91,17 @@ def _describe_missing_ranks(report: RunReport, baseline: Sequence[RunReport]) ->
     elif not _is_chosen_subset(run):
         expected = range(run.world_size or run.ranks[-1])
     if not (missing := set(expected) - set(run.ranks)):
-        return ()
+        return None
     noun = "rank" if len(missing) == 1 else "ranks"
-    return (
-        "the recording ",
-        name_without_side(report),
-        f" lacks {noun} {format_list(missing)}. {ACCEPT_HINT}",
-    )
+    clause = ("the recording ", name_without_side(report), f" lacks {noun} {format_list(missing)}")
+    return Problem.with_detail(clause, ACCEPT_HINT)
 
 
-def _describe_early_stop(report: RunReport, baseline: Sequence[RunReport]) -> Prose:
+def _describe_early_stop(report: RunReport, baseline: Sequence[RunReport]) -> Problem | None:
     if not baseline or not is_stopped(report) or any(map(is_stopped, baseline)):
-        return ()
-    cause = f" was stopped, while the baseline ran to its end. {ACCEPT_HINT}"
-    return ("the run ", name_without_side(report), cause)
+        return None
+    cause = " was stopped, while the baseline ran to its end"
+    return Problem.with_detail(("the run ", name_without_side(report), cause), ACCEPT_HINT)
 
 
 def check_runs(
@@ -112,7 +122,10 @@ def check_inputs(runs: Sequence[RunReport]) -> list[Check]:
     skipped = (
         one for run in runs for one in diagnostics_with_state(_run_of(run), RunState.INPUT_SKIPPED)
     )
-    problems = ((Name(source), f" could not be used. {cause}") for source, cause in skipped)
+    problems = (
+        Problem.with_detail((Name(source), " could not be used"), cause)
+        for source, cause in skipped
+    )
     return invalid_check(WHOLE_RECORDING, problems)
 
 
@@ -126,4 +139,5 @@ def distinct_checks(checks: Iterable[Check]) -> list[Check]:
 
 def invalidate_check(check: Check) -> Check:
     """Mark a check invalid, so that what incomplete runs measured is not read as a result."""
-    return replace(check, outcome="invalid", message=("not judged, as the evidence is invalid",))
+    message = ("not judged, as the evidence is invalid",)
+    return replace(check, outcome="invalid", message=message, short_form=message)

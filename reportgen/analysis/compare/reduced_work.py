@@ -91,10 +91,10 @@ def _describe_slower_calls(
     key = str((dearer if named.empty else named).idxmax())
     before, after = (rows.loc[[key]].iloc[0] for rows in (old, new))
     if not before["total"]:
-        return (*_describe_call_counts(before, after), ".")
+        return _describe_call_counts(before, after)
     return (
         *_describe_call_counts(before, after),
-        f", each {format_percent_number(dearer[key] / before['total'])} % slower.",
+        f", each {format_percent_number(dearer[key] / before['total'])} % slower",
     )
 
 
@@ -123,11 +123,11 @@ def _describe_slower_iterations(
     calls = _describe_call_counts(
         *(rows.loc[[old["calls"].idxmax()]].iloc[0] for rows in (old, new))
     )
-    return (*calls, f", and each iteration is {format_percent_number(change)} % slower.")
+    return (*calls, f", and each iteration is {format_percent_number(change)} % slower")
 
 
 def describe_reduced_work(sides: Sides, threshold: float) -> Prose:
-    """The evidence as a sentence, or () if there is none."""
+    """The evidence as a clause, or () if there is none."""
     for calls_of in (_host_calls, _kernel_calls):
         tables = [rows for run in sides.runs if (rows := calls_of(run)) is not None and len(rows)]
         if len(tables) < len(sides.runs):

@@ -24,6 +24,8 @@ class Check:
     name: str
     outcome: Outcome
     message: Prose
+    # Of an invalid or evidence check: what is wrong as one clause, without details or advice.
+    short_form: Prose = ()
 
     @property
     def passed(self) -> bool:
@@ -79,10 +81,10 @@ def summarise_checks(checks: Sequence[Check]) -> str:
     return f"{opening} {predicate(worst)}{rest}."
 
 
-def describe_cause(check: Check) -> Prose:
+def describe_cause(check: Check, *, is_short: bool = False) -> Prose:
     """The message of an evidence check or an invalid budget, as a clause of its own."""
     subject = ("the budget ", Name(check.name), " is ") if check.kind == "budget" else ()
-    return (*subject, *check.message)
+    return (*subject, *(check.short_form if is_short else check.message))
 
 
 def invalid_headline(check: Check) -> Prose:
