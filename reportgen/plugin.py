@@ -1,6 +1,7 @@
 """All that a plug-in may import, beside `reportgen` itself. See docs/plugins.md."""
 
-from reportgen.analysis.plugins.content import Bars, Figures, Finding, Rule, Section, Table
+from reportgen.analysis.plugins.content import Bars, Figures, Section, Table
+from reportgen.analysis.plugins.rules import Finding, Rule
 from reportgen.readers.plugins import Reader, Recording
 from reportgen.readers.source import Source
 

@@ -1,87 +1,111 @@
-"""The registry of topics: kinds of data that only some runs have, imported on demand.
+"""The list of topics, and what the topics that a run has add to its report."""
 
-A topic's package has `KEYS`, its keys of the summary; `FINDINGS`, the ids of its findings;
-`COMPARED`, its tables in comparisons and budgets; and `applies(analysis)`. It may have `LEADING`,
-the keys that can fail a comparison, and `measure(analysis)`, one that stands for elapsed time.
-
-Its module `results` has `tables(analysis)`, `figures(analysis)`, `RULES`, and perhaps
-`timeline_rows(analysis)`, a `sentence(analysis)` for the verdict, and `REPLACES_COST(analysis)` if
-that says all there is. With `explains_time(analysis)`, the sentence stands for those on functions
-and on other topics.
-"""
-
-from importlib import import_module
-from types import ModuleType
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
-from reportgen.analysis.core.declarations import GateMetric
+from reportgen.analysis.core.declarations import Rating, Summary, Topic, TopicResults
 from reportgen.analysis.core.prose import Prose
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
-from reportgen.analysis.topics import counters, frame_timing, gpu, memory, ranks, source
+from reportgen.analysis.topics import (
+    counters,
+    frame_timing,
+    gpu,
+    memory,
+    mpi,
+    openmp,
+    parallel,
+    ranks,
+    resources,
+    source,
+)
 from reportgen.analysis.topics.gpu import kernels
 
-_TOPICS = (kernels, gpu, frame_timing, counters, memory, source, ranks)
-FINDINGS = tuple(id for topic in _TOPICS for id in topic.FINDINGS)
-COMPARED = tuple(table for topic in _TOPICS for table in topic.COMPARED)
-LEADING: dict[str, GateMetric] = {
-    key: one for topic in _TOPICS for key, one in getattr(topic, "LEADING", {}).items()
-}
+# The two lists differ only in order: the first leads a run's tables, rules and summary keys, and
+# the second leads a comparison's tables.
+HPC_TOPICS = (mpi.TOPIC, openmp.TOPIC, parallel.TOPIC, resources.TOPIC)
+OTHER_TOPICS = (
+    kernels.TOPIC,
+    gpu.TOPIC,
+    frame_timing.TOPIC,
+    counters.TOPIC,
+    memory.TOPIC,
+    source.TOPIC,
+    ranks.TOPIC,
+)
+TOPICS = (*HPC_TOPICS, *OTHER_TOPICS)
+COMPARED_TABLES = tuple(
+    table for topic in (*OTHER_TOPICS, *HPC_TOPICS) for table in topic.compared_tables
+)
+GATE_METRICS = {key: metric for topic in TOPICS for key, metric in topic.gate_metrics.items()}
 
 
 @cached_per_run
-def present_topics(analysis: RunAnalysis) -> list[ModuleType]:
-    """The `results` of the topics that a run has."""
-    return [import_module(f"{one.__name__}.results") for one in _TOPICS if one.applies(analysis)]
+def present_topics(analysis: RunAnalysis) -> list[Topic]:
+    return [topic for topic in TOPICS if topic.applies(analysis)]
+
+
+def present_results(analysis: RunAnalysis) -> list[TopicResults]:
+    return [topic.results for topic in present_topics(analysis)]
 
 
 def tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
     return {
         name: table
-        for one in present_topics(analysis)
-        for name, table in one.tables(analysis).items()
+        for results in present_results(analysis)
+        for name, table in results.tables(analysis).items()
     }
 
 
-def summary_metrics(analysis: RunAnalysis) -> dict[str, Any]:
-    """Return the summary keys of all topics, with None for those that the run lacks."""
-    values = {
-        key: v for one in present_topics(analysis) for key, v in one.figures(analysis).items()
-    }
-    return {key: values.get(key) for topic in _TOPICS for key in topic.KEYS}
+def summary_metrics(analysis: RunAnalysis, topics: Iterable[Topic]) -> dict[str, Any]:
+    """Return the summary keys of these topics, with None for those that the run lacks."""
+    metrics = {}
+    for topic in topics:
+        is_present = topic in present_topics(analysis)
+        values = topic.results.summary_metrics(analysis) if is_present else {}
+        metrics |= {key: values.get(key) for key in topic.summary_keys}
+    return metrics
 
 
 def comparison_measure(analysis: RunAnalysis) -> str | None:
     """Return the gate metric to compare by, if the run's length says nothing of speed."""
-    keys = (topic.measure(analysis) for topic in _TOPICS if hasattr(topic, "measure"))
-    return next(filter(None, keys), None)
+    return next(filter(None, (topic.speed_metric(analysis) for topic in TOPICS)), None)
+
+
+def measures_no_code(analysis: RunAnalysis) -> bool:
+    """Whether the run holds only a topic's data, so that nothing can be said of functions."""
+    return comparison_measure(analysis) is not None
 
 
 def timeline_rows(analysis: RunAnalysis) -> list[pd.DataFrame]:
-    """Values over time that were worked out, with the columns of the model's `counters`.
+    """Return the topics' derived values over time."""
+    builders = (results.timeline_rows for results in present_results(analysis))
+    return [rows for build in builders if build and len(rows := build(analysis))]
 
-    A further column `stacked` marks series that are parts of a whole.
-    """
-    makers = (getattr(one, "timeline_rows", None) for one in present_topics(analysis))
-    return [rows for make in makers if make and len(rows := make(analysis))]
+
+def efficiency_rating(analysis: RunAnalysis, summary: Summary) -> Rating | None:
+    ratings = (results.rating(analysis, summary) for results in present_results(analysis))
+    return next(filter(None, ratings), None)
 
 
 @cached_per_run
-def topics_explaining_time(analysis: RunAnalysis) -> list[ModuleType]:
-    able = (one for one in present_topics(analysis) if hasattr(one, "explains_time"))
-    return [one for one in able if one.explains_time(analysis)]
+def results_explaining_time(analysis: RunAnalysis) -> list[TopicResults]:
+    return [results for results in present_results(analysis) if results.explains_time(analysis)]
 
 
 def verdict_sentences(analysis: RunAnalysis) -> Prose:
+    speakers = results_explaining_time(analysis) or present_results(analysis)
     parts: list[str] = []
-    for one in topics_explaining_time(analysis) or present_topics(analysis):
-        if hasattr(one, "sentence") and (words := one.sentence(analysis)):
+    for results in speakers:
+        if words := results.sentence(analysis):
             parts += words if words[0].startswith(" ") else (" ", *words)
     return tuple(parts)
 
 
-def replaces_cost_sentence(analysis: RunAnalysis) -> bool:
-    """Whether a topic's sentence replaces the one on the costliest function."""
-    tests = (getattr(one, "REPLACES_COST", None) for one in present_topics(analysis))
-    return any(test and test(analysis) for test in tests)
+def fallback_sentence(analysis: RunAnalysis, summary: Summary) -> Prose:
+    sentences = (one.fallback_sentence(analysis, summary) for one in present_results(analysis))
+    return next(filter(None, sentences), ())
+
+
+LEADING = GATE_METRICS

@@ -1,14 +1,12 @@
-"""The report of one or more runs, and the functions that analyse runs into it."""
+"""The report of one or more runs."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from reportgen.analysis import registry
-from reportgen.analysis.core import activity, hotspots, input_tables
 from reportgen.analysis.core.alignment import Alignment
 from reportgen.analysis.core.checks import (
     Check,
@@ -19,51 +17,16 @@ from reportgen.analysis.core.checks import (
     worst_outcome,
 )
 from reportgen.analysis.core.hotspots import Aggregate
-from reportgen.analysis.core.prose import Name, Prose, to_plain_text
-from reportgen.analysis.core.rules import Finding, findings_table, run_rules
-from reportgen.analysis.core.run_identity import other_labels, revision_of, stated_size
+from reportgen.analysis.core.prose import Name, Prose
 from reportgen.analysis.core.style import DEFAULT_STYLE, Style
-from reportgen.analysis.core.summary import build_verdict, summarise
-from reportgen.analysis.run_analysis import RunAnalysis
-from reportgen.analysis.topics import parallel
-from reportgen.model.labels import is_bare_time
-from reportgen.model.run import Run
-from reportgen.units import seconds
+from reportgen.analysis.run_report import RunReport as RunReport
+from reportgen.analysis.run_report import analyse_each as analyse_each
+from reportgen.analysis.run_report import analyse_run as analyse_run
+from reportgen.analysis.run_report import with_findings as with_findings
 
 if TYPE_CHECKING:
     from reportgen.analysis.compare.comparison import Comparison
-    from reportgen.analysis.plugins.content import Section
     from reportgen.analysis.scaling.study import ScalingStudy
-
-
-# A table without rows is left out: what was not recorded is absent.
-_TABLES: dict[str, Callable[[RunAnalysis], pd.DataFrame]] = {
-    "functions": hotspots.functions_table,
-    "modules": hotspots.modules_table,
-    "operations": hotspots.operations_table,
-    "lines": hotspots.lines_table,
-    "threads": activity.threads_table,
-    "counters": input_tables.counters_table,
-    "figures": input_tables.user_metrics_table,
-    "facts": input_tables.facts_table,
-    "files": input_tables.files_table,
-}
-
-
-@dataclass(frozen=True, eq=False)
-class RunReport:
-    """The results for one run. `summary` and `tables` are those of the JSON output."""
-
-    name: str
-    format: str
-    summary: Mapping[str, Any]
-    tables: Mapping[str, pd.DataFrame] = field(repr=False)
-    # The rest is for the later layers, and no part of the public API.
-    analysis: RunAnalysis = field(repr=False)
-    findings: list[Finding] = field(default_factory=list, repr=False)
-    verdict: Prose = field(default=(), repr=False)
-    # What plug-ins made of the run, by section id.
-    added: "Mapping[str, Section]" = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True)
@@ -114,69 +77,3 @@ def headline_of(report: Report) -> Prose:
     broken = [check.name for check in checks if check.kind == "budget" and not check.passed]
     budget = (" The budget ", Name(broken[0]), " is broken.") if broken else ()
     return (*report.comparison.lead.headline, *budget)
-
-
-def _all_tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
-    tables = {name: make(analysis) for name, make in _TABLES.items()}
-    if analysis.has_mpi:
-        from reportgen.analysis.topics.mpi import tables as mpi_tables
-
-        tables |= mpi_tables.build_call_tables(analysis) | mpi_tables.build_wait_tables(analysis)
-    if analysis.has_openmp:
-        from reportgen.analysis.topics.openmp import tables as openmp_tables
-
-        tables |= openmp_tables.tables(analysis)
-    return tables | parallel.tables(analysis) | registry.tables(analysis)
-
-
-def analyse_run(run: Run) -> RunReport:
-    analysis = RunAnalysis(run)
-    tables = {
-        name: table.reset_index(drop=True)
-        for name, table in _all_tables(analysis).items()
-        if len(table)
-    }
-    tables |= {"findings": pd.DataFrame(), "diagnostics": input_tables.diagnostics_table(analysis)}
-    report = RunReport(run.name, run.format, summarise(analysis), tables, analysis)
-    return with_findings(report, run_rules(analysis))
-
-
-def with_findings(report: RunReport, findings: list[Finding]) -> RunReport:
-    """The run with these findings, and the verdict that follows from them."""
-    summary = dict(report.summary)
-    sentences = build_verdict(report.analysis, summary, findings)
-    return replace(
-        report,
-        summary=summary | {"verdict": to_plain_text(sentences)},
-        tables={**report.tables, "findings": findings_table(findings)},
-        findings=findings,
-        verdict=sentences,
-    )
-
-
-def analyse_each(runs: Iterable[Run]) -> Iterator[RunReport]:
-    """Analyse each run. Rows of one timings table share their tables, built only once."""
-    patterns: dict[object, RunReport] = {}
-    for run in runs:
-        has_own_tables = len(run["diagnostics"]) or len(run["figures"])
-        if has_own_tables or not is_bare_time(run):
-            yield analyse_run(run)
-            continue
-        if run.paths not in patterns:
-            patterns[run.paths] = analyse_run(run.with_tables(facts=run["facts"][:0]))
-        yield _report_from_template(patterns[run.paths], run)
-
-
-def _report_from_template(pattern: RunReport, run: Run) -> RunReport:
-    verdict = f"The run took {seconds(run.elapsed_s)}."
-    summary = {
-        **pattern.summary,
-        "elapsed_s": run.elapsed_s,
-        "revision": revision_of(run),
-        "size": stated_size(run),
-        "labels": other_labels(run),
-        "verdict": verdict,
-    }
-    return RunReport(
-        run.name, run.format, summary, pattern.tables, RunAnalysis(run), [], (verdict,)
-    )

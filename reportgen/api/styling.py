@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import get_args
 
 from reportgen.analysis.core.style import Audience, Style
-from reportgen.analysis.findings.thresholds import validate_thresholds
+from reportgen.analysis.findings.rule import validate_thresholds
 from reportgen.api.loading import PathLike
 from reportgen.entry_points import PluginKind, installed_plugins
 from reportgen.errors import InputError, did_you_mean
@@ -46,8 +46,12 @@ def house_style(
         sections=None if sections is None else _parse_section_ids(sections),
         accent=None if accent is None else _parse_colour(accent),
         footer=footer,
-        thresholds=validate_thresholds(findings or {}, _plugin_names("rules") if findings else ()),
     )
+    if findings:
+        from reportgen.analysis.rule_catalogue import all_rules
+
+        thresholds = validate_thresholds(findings, all_rules(), _plugin_names("rules"))
+        style = replace(style, thresholds=thresholds)
     if logo is not None:
         style = replace(style, logo=_logo_data_url(Path(logo)), paths=(Path(logo),))
     if templates is not None:

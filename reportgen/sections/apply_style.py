@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from reportgen.analysis.core.style import Style
-from reportgen.analysis.findings.thresholds import STUDY_FINDING_IDS
 from reportgen.analysis.report import Report
 from reportgen.sections.blocks import Block, CleanHtml, Findings, Page, Section, Text
 
@@ -43,7 +42,12 @@ def _chosen_sections(report: Report, page: Page) -> Iterator[Section]:
 
 
 def _with_thresholds(section: Section, style: Style, *, is_of_study: bool) -> Section:
-    ids = [id for id in style.thresholds.given if (id in STUDY_FINDING_IDS) == is_of_study]
+    if not style.thresholds.given:
+        return section
+    from reportgen.analysis.scaling.rules import STUDY_RULES
+
+    study_ids = {rule.id for rule in STUDY_RULES}
+    ids = [id for id in style.thresholds.given if (id in study_ids) == is_of_study]
     if not (words := style.thresholds.in_words(ids)):
         return section
     if any(isinstance(block, Findings) for block in section.blocks):

@@ -14,7 +14,7 @@ from reportgen.analysis.core.checks import Check
 from reportgen.analysis.core.declarations import ComparedTable
 from reportgen.analysis.core.prose import Name, Prose
 from reportgen.analysis.core.stable_names import source_name, split_position
-from reportgen.analysis.report import RunReport
+from reportgen.analysis.run_report import RunReport
 from reportgen.errors import did_you_mean
 from reportgen.units import Unit, format_value
 

@@ -3,57 +3,9 @@
 import re
 
 from reportgen.analysis import registry
-from reportgen.analysis.core.declarations import ComparedTable
 from reportgen.units import Unit
 
-COMPARED_TABLES = (
-    *registry.COMPARED,
-    ComparedTable("mpi_functions", "mpi_function", "MPI functions", ("name",), ("time_s", "calls")),
-    ComparedTable("mpi_communicators", "mpi_communicator", "Communicators", ("name",), ("time_s",)),
-    ComparedTable(
-        "mpi_ranks",
-        "mpi_rank",
-        "MPI ranks",
-        ("rank",),
-        ("mpi_time_s",),
-        "rank {}",
-        sums_ranks=False,
-    ),
-    ComparedTable(
-        "messages", "message", "Messages", ("sender", "receiver"), ("bytes", "count"), "{} → {}"
-    ),
-    ComparedTable(
-        "wait_states", "wait_state", "Wait states", ("kind", "function"), ("time_s",), "{} in {}"
-    ),
-    ComparedTable(
-        "critical_path",
-        "critical_path",
-        "Critical path",
-        ("function",),
-        ("time_s",),
-        sums_ranks=False,
-    ),
-    ComparedTable(
-        "omp_regions", "omp_region", "OpenMP regions", ("name",), ("elapsed_s", "imbalance_s")
-    ),
-    ComparedTable(
-        "omp_segments",
-        "omp_segment",
-        "OpenMP segments",
-        ("name", "region"),
-        ("elapsed_s",),
-        "{} in {}",
-    ),
-    ComparedTable(
-        "file_io",
-        "file_io",
-        "File I/O",
-        ("mode", "function", "layer", "file"),
-        ("time_s", "bytes"),
-        "{}, {}, {}, {}",
-    ),
-    ComparedTable("energy", "energy", "Energy", ("name", "place"), ("energy_j",), "{} on {}"),
-)
+COMPARED_TABLES = registry.COMPARED_TABLES
 
 _SHARE = re.compile(r"share$|efficiency$|(?<!im)balance|utilisation$|^wait_rate$")
 _HIGHER_IS_BETTER = re.compile(

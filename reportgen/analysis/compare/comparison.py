@@ -50,9 +50,9 @@ from reportgen.analysis.core.checks import (
     worst_outcome,
 )
 from reportgen.analysis.core.prose import Name, Prose, format_list
-from reportgen.analysis.registry import LEADING
-from reportgen.analysis.report import RunReport
+from reportgen.analysis.registry import GATE_METRICS
 from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.run_report import RunReport
 from reportgen.errors import InputError
 from reportgen.model.columns import Array
 from reportgen.model.labels import is_from_table
@@ -182,7 +182,7 @@ def _gated_amounts(run: RunReport) -> dict[str, Prose]:
     """What a run holds that can fail the gate, beside its time."""
     names = run.tables["figures"]["name"] if "figures" in run.tables else ()
     found: dict[str, Prose] = {f"figure {name}": ("the figure ", Name(name)) for name in names}
-    for key, leading in LEADING.items():
+    for key, leading in GATE_METRICS.items():
         if run.summary[key] is not None and (leading.always or "functions" not in run.tables):
             found[key] = (f"the {leading.label}",)
     tables = [keyed.table for keyed in COMPARED_TABLES if keyed.gates]

@@ -15,7 +15,7 @@ from reportgen.analysis.compare.gate import EntryGroup
 from reportgen.analysis.compare.measurements import RunMeasurements, TimeMeasure
 from reportgen.analysis.compare.symbol_matching import Symbol, match_symbols
 from reportgen.analysis.core.declarations import ComparedTable
-from reportgen.analysis.registry import LEADING
+from reportgen.analysis.registry import GATE_METRICS
 from reportgen.errors import InputError
 from reportgen.model.columns import Array
 
@@ -46,7 +46,7 @@ def total_entries(
                 values[:, split:],
                 # The time of one frame or step is no part of the run's.
                 whole={"s": time_s if is_additive(key) else None, "share": 1.0}.get(unit),
-                leads=key in LEADING and (LEADING[key].always or not runs[0].own),
+                leads=key in GATE_METRICS and (GATE_METRICS[key].always or not runs[0].own),
                 higher_is_better=higher_is_better(key),
             )
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from reportgen.analysis.core.checks import WHOLE_RECORDING, Check
 from reportgen.analysis.core.prose import Name, Prose, format_list
 from reportgen.analysis.core.run_identity import stated_size
-from reportgen.analysis.report import RunReport
+from reportgen.analysis.run_report import RunReport
 from reportgen.model.labels import diagnostics_with_state, failure_messages
 from reportgen.model.run import Run
 from reportgen.model.schema import RunState

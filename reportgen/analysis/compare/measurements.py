@@ -11,8 +11,8 @@ from reportgen.analysis.compare.compared_tables import COMPARED_TABLES, is_addit
 from reportgen.analysis.compare.instances import Instances
 from reportgen.analysis.compare.symbol_matching import Symbol
 from reportgen.analysis.compare.wall_clock import device_functions, passive_nodes, wall_seconds
-from reportgen.analysis.report import RunReport, analyse_run
 from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.run_report import RunReport, analyse_run
 from reportgen.model.columns import Array
 from reportgen.model.labels import diagnostics_with_state
 from reportgen.model.profile import SAMPLES, TIME, Metric
@@ -94,7 +94,7 @@ def measure_run(
         report = analyse_run(instances.part_of(report.analysis.run))
     analysis, count = report.analysis, instances.count if instances else 1
     time, paths = _path_costs(analysis, measure, instances)
-    if measure and measure.name in registry.LEADING:
+    if measure and measure.name in registry.GATE_METRICS:
         time = (report.summary[measure.name] or np.nan) * count
     is_sampled = measure and measure.metric and measure.metric.sampled
     load = (paths.own if is_sampled else paths.cost)[~passive_nodes(analysis)].sum()

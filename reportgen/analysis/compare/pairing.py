@@ -17,8 +17,8 @@ from reportgen.analysis.core.program_identity import (
 )
 from reportgen.analysis.core.prose import format_list
 from reportgen.analysis.core.run_identity import describe_layout, layout_of, revision_of, size_of
-from reportgen.analysis.report import RunReport
 from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.run_report import RunReport
 from reportgen.errors import InputError
 from reportgen.model.labels import BASELINE_OF, PATH_VARIANT, SERIES, is_from_table
 

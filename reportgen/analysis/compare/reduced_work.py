@@ -13,8 +13,8 @@ from reportgen.analysis.compare.sides import Sides
 from reportgen.analysis.compare.wording import format_percent_number
 from reportgen.analysis.core.program_identity import stem_of, without_numbers
 from reportgen.analysis.core.prose import Name, Prose
-from reportgen.analysis.report import RunReport
 from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.run_report import RunReport
 from reportgen.model.labels import diagnostics_with_state
 from reportgen.model.nesting import span_bounds
 from reportgen.model.operations import MPI_OPS, WAITING_OPS

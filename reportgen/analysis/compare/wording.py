@@ -20,7 +20,7 @@ from reportgen.analysis.compare.gate import (
 )
 from reportgen.analysis.core.checks import Check, Outcome
 from reportgen.analysis.core.prose import Name, Prose
-from reportgen.analysis.registry import LEADING
+from reportgen.analysis.registry import GATE_METRICS
 from reportgen.units import compact, format_value
 
 OUTSIDE = "outside the recorded functions"
@@ -67,7 +67,7 @@ def describe_noise(row: ComparisonRow) -> str:
 def measure_label(difference: Difference, per: str | None) -> str:
     measure = difference.measure
     noun = "time" if measure is None or measure.unit == "s" else measure.name
-    noun = LEADING[measure.name].label if measure and measure.name in LEADING else noun
+    noun = GATE_METRICS[measure.name].label if measure and measure.name in GATE_METRICS else noun
     return f"{noun} per {compact(per, 24)}" if per else noun
 
 
@@ -121,7 +121,7 @@ def describe_regressed_metric(difference: Difference) -> Prose:
             )
     for key in _gate_metric_rows(difference):
         if key["fails"] or key["verdict"] == IMPROVED:
-            label = LEADING[key["name"]].label.capitalize()
+            label = GATE_METRICS[key["name"]].label.capitalize()
             return (f" {label} {key['verdict']}: {format_change(key)}.",)
     return ()
 
@@ -129,7 +129,7 @@ def describe_regressed_metric(difference: Difference) -> Prose:
 def _gate_metric_rows(difference: Difference) -> list[ComparisonRow]:
     """Return the rows of the topics' gate metrics but the run's measure, failing ones first."""
     rows, measure = difference.table[difference.table["scope"] == RUN], difference.measure
-    keys = [key for key in LEADING if not measure or key != measure.name]
+    keys = [key for key in GATE_METRICS if not measure or key != measure.name]
     return sorted(rows[rows["name"].isin(keys)].to_dict("records"), key=lambda r: not r["fails"])
 
 
@@ -176,7 +176,7 @@ def checks_of(difference: Difference, at: str) -> Iterator[Check]:
     leading += [
         row
         for row in _gate_metric_rows(difference)
-        if row["fails"] or LEADING[row["name"]].always or difference.time_row is None
+        if row["fails"] or GATE_METRICS[row["name"]].always or difference.time_row is None
     ]
     for row in leading + table[table["scope"] == FIGURE].to_dict("records"):
         remark = (

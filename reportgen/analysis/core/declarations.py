@@ -1,9 +1,18 @@
-"""How a table or a key of the summary takes part in comparisons and budgets."""
+"""How a topic, its compared tables and its gate metrics are declared."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
+from typing import Any
 
 import pandas as pd
+
+from reportgen.analysis.core.prose import Prose
+from reportgen.analysis.findings.rule import RunRule
+from reportgen.analysis.run_analysis import RunAnalysis
+
+Summary = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -34,3 +43,61 @@ class GateMetric:
     label: str
     # False where it leads only if the runs measure no code.
     always: bool = True
+
+
+@dataclass(frozen=True)
+class Rating:
+    """What the verdict says of a run's efficiency, before it names the costliest function."""
+
+    sentence: str
+    # None where the efficiency cannot be told. With a poor one, no function is named.
+    is_good: bool | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TopicResults:
+    """What a topic adds to a run that has it: `RESULTS` in the topic's module `results`."""
+
+    # By name. Those without rows are left out of the report.
+    tables: Callable[[RunAnalysis], Mapping[str, pd.DataFrame]]
+    # The values of the topic's summary keys. A key that is left out is null.
+    summary_metrics: Callable[[RunAnalysis], Summary] = lambda analysis: {}
+    rules: tuple[RunRule, ...] = ()
+    # Derived values over time, with the columns of the model's `counters`. A further column
+    # `stacked` marks series that are parts of a whole.
+    timeline_rows: Callable[[RunAnalysis], pd.DataFrame] | None = None
+
+    # The rest makes up the verdict.
+    rating: Callable[[RunAnalysis, Summary], Rating | None] = lambda analysis, summary: None
+    sentence: Callable[[RunAnalysis], Prose] = lambda analysis: ()
+    # Whether `sentence` stands for those on the costliest function and on other topics.
+    explains_time: Callable[[RunAnalysis], bool] = lambda analysis: False
+    # Said where no rating, function, topic or finding explains the run's time.
+    fallback_sentence: Callable[[RunAnalysis, Summary], Prose] = lambda analysis, summary: ()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Topic:
+    """A kind of data that only some runs have: `TOPIC` in a package under `analysis/topics`.
+
+    Every build imports this declaration, so all that is costly to import belongs in `results`.
+    """
+
+    # The `__name__` of the topic's package.
+    package: str
+    title: str
+    applies: Callable[[RunAnalysis], bool]
+    # Every run's summary has these keys.
+    summary_keys: tuple[str, ...] = ()
+    compared_tables: tuple[ComparedTable, ...] = ()
+    # By summary key.
+    gate_metrics: Mapping[str, GateMetric] = field(default_factory=dict)
+    # For a run that measures no code and whose length says nothing of its speed, the gate metric
+    # that does. Such a run gets no general rules and no sentence on functions.
+    speed_metric: Callable[[RunAnalysis], str | None] = lambda analysis: None
+
+    @cached_property
+    def results(self) -> TopicResults:
+        """Imported on first use, since importing all topics would slow every build."""
+        results: TopicResults = import_module(f"{self.package}.results").RESULTS
+        return results

@@ -7,8 +7,8 @@ from reportgen.analysis import registry
 from reportgen.analysis.core.activity import busy_cores, cpu_time_s
 from reportgen.analysis.core.cpi import cpi_summary_metrics
 from reportgen.analysis.core.prose import Name, Prose
-from reportgen.analysis.core.rules import Finding
 from reportgen.analysis.core.run_identity import other_labels, revision_of, size_of
+from reportgen.analysis.findings.finding import Finding
 from reportgen.analysis.run_analysis import RunAnalysis, is_clock_like
 from reportgen.analysis.topics import counters, parallel
 from reportgen.model.ccl import PYTORCH_STEP
@@ -23,7 +23,6 @@ from reportgen.units import format_count, format_value, percent, seconds
 
 _NOTABLE_WAITING = 0.2
 _MIN_STANDOUT_SHARE = 0.1
-_NO_TIMESTAMPS = "The profile has no timestamps."
 
 
 def summarise(analysis: RunAnalysis) -> dict[str, Any]:
@@ -49,19 +48,10 @@ def summarise(analysis: RunAnalysis) -> dict[str, Any]:
         "revision": revision_of(run),
         "size": size_of(analysis),
         "labels": other_labels(run),
-        **parallel.figures(analysis),
-        "team_sizes": _team_sizes(analysis),
+        **registry.summary_metrics(analysis, registry.HPC_TOPICS),
         **cpi_summary_metrics(analysis),
-        **registry.summary_metrics(analysis),
+        **registry.summary_metrics(analysis, registry.OTHER_TOPICS),
     }
-
-
-def _team_sizes(analysis: RunAnalysis) -> list[int] | None:
-    if not analysis.has_openmp:
-        return None
-    from reportgen.analysis.topics.openmp.totals import team_sizes
-
-    return sorted(team_sizes(analysis)) or None
 
 
 def build_verdict(
@@ -70,49 +60,47 @@ def build_verdict(
     """How long it took, where the time went, and what to do first."""
     parts: list[str] = ["This is synthetic data. "] if analysis.run.synthetic else []
     parts += [f"{cause} " for cause in failure_messages(analysis.run)]
-    parts.append(_extent_sentence(analysis, summary))
-    if note := mixed_threads_note(analysis.run):
-        return (*parts, f" {note}")
-    is_rated = summary["parallel_efficiency"] is not None and summary["size"] != 1
-    if is_rated:
-        from reportgen.analysis.topics.parallel.verdict import efficiency_sentence
+    extent = _extent_sentence(analysis, summary)
+    note = mixed_threads_note(analysis.run)
+    rest = (f" {note}",) if note else _explain_time(analysis, summary, findings)
+    if extent is None and rest and not (parts or note):
+        return (rest[0].lstrip(), *rest[1:])
+    return (*parts, extent or "The profile has no timestamps.", *rest)
 
-        parts.append(efficiency_sentence(analysis, summary))
-    elif summary["size"] != 1 and parallel.samples_miss_time(analysis):
-        from reportgen.analysis.topics.parallel.verdict import explain_missing_efficiency
 
-        parts.append(f" {explain_missing_efficiency(analysis)}")
-    # With a poor efficiency, the costliest function is not the point.
-    is_explained = registry.replaces_cost_sentence(analysis) or registry.topics_explaining_time(
-        analysis
-    )
-    is_efficient = is_rated and parallel.is_efficient(analysis)
+def _explain_time(
+    analysis: RunAnalysis, summary: dict[str, Any], findings: Sequence[Finding]
+) -> Prose:
+    """Return the sentences on where the time went and on what to do first."""
+    rating = registry.efficiency_rating(analysis, summary)
+    is_good = rating.is_good if rating else None
     cost: Prose = ()
-    if (not is_rated or is_efficient) and not is_explained:
-        cost = _cost_sentence(analysis, mentions_waiting=not is_rated)
-    if analysis.has_mpi and not (cost or is_efficient or is_explained or findings):
-        from reportgen.analysis.topics.parallel.verdict import suggest_next_step
-
-        cost = suggest_next_step(analysis, summary)
+    if not (registry.measures_no_code(analysis) or registry.results_explaining_time(analysis)):
+        # With a poor efficiency, the costliest function is not the point.
+        if is_good is not False:
+            cost = _cost_sentence(analysis, mentions_waiting=is_good is None)
+        if not (cost or is_good or findings):
+            cost = registry.fallback_sentence(analysis, summary)
+    parts = [rating.sentence] if rating else []
     parts += [*cost, *registry.verdict_sentences(analysis)]
-    # A slight finding may come first for having a price, where a leak has none.
+    # A slight finding may come first for having a gain, where a leak has none.
     lead = next((f for f in findings if f.advice or f.severity != "low"), None)
     if lead and lead.advice:
         parts += [" ", *lead.advice]
-    if parts[0] == _NO_TIMESTAMPS and len(parts) > 1:
-        parts[:2] = [parts[1].lstrip()]
     return tuple(parts)
 
 
-def _extent_sentence(analysis: RunAnalysis, summary: dict[str, Any]) -> str:
+def _extent_sentence(analysis: RunAnalysis, summary: dict[str, Any]) -> str | None:
+    """Return how long the run took, or None if only a topic has something to say of it."""
     workers = ""
     if (summary["ranks"] or 0) > 1:
         ranks = max(summary["ranks"], analysis.run.world_size or 0)
-        part = f"{summary['ranks']:,} of " * (summary["ranks"] < ranks)
+        part = f"{summary['ranks']:,} of " if summary["ranks"] < ranks else ""
         workers = f" on {part}{format_count(ranks, 'rank')}"
         if (largest := max(summary["team_sizes"] or [1])) > 1:
-            workers += f" of {'up to ' * (len(summary['team_sizes']) > 1)}{largest} threads"
-    elif summary["threads"] and not registry.replaces_cost_sentence(analysis):
+            limit = "up to " if len(summary["team_sizes"]) > 1 else ""
+            workers += f" of {limit}{largest} threads"
+    elif summary["threads"] and not registry.measures_no_code(analysis):
         workers = f" on {format_count(summary['threads'], 'thread')}"
     if summary["elapsed_s"] is None:
         if summary["traced_time_s"] is not None:
@@ -123,11 +111,12 @@ def _extent_sentence(analysis: RunAnalysis, summary: dict[str, Any]) -> str:
                 format_value(total, analysis.primary.unit),
                 analysis.noun(analysis.primary),
             )
-            return f"The profile holds {amount}{' of' * (analysis.primary.unit == 's')} {noun}."
+            joiner = " of " if analysis.primary.unit == "s" else " "
+            return f"The profile holds {amount}{joiner}{noun}."
         if summary["samples"] is None and summary["cpu_time_s"]:
             return f"The program used {seconds(summary['cpu_time_s'])} of CPU time."
         if summary["samples"] is None and registry.present_topics(analysis):
-            return _NO_TIMESTAMPS
+            return None
         if summary["samples"] is None:
             return f"The profile holds neither times nor samples{workers}."
         samples = format_count(summary["samples"], "sample")

@@ -23,7 +23,7 @@ def _is_explained_idling(finding: Finding, found: list[Finding]) -> bool:
 def _is_named_by_gaps(finding: Finding, found: list[Finding]) -> bool:
     """A host function that a finding on a device's gaps blames already."""
     return finding.id == "dominant_hotspot" and any(
-        f.id in _GAP_IDS and f.place == finding.title[0] and not _is_explained_idling(f, found)
+        f.id in _GAP_IDS and f.place == finding.function and not _is_explained_idling(f, found)
         for f in found
     )
 

@@ -1,6 +1,6 @@
 """The Finding type, and helpers that rules share for gains, severity and extremes."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.core.prose import Prose
-from reportgen.analysis.findings.thresholds import Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.model.operations import Op
 
@@ -59,9 +58,8 @@ class Finding:
     explains_waiting: bool = False
     # Whether this is time in malloc and its like.
     blames_allocator: bool = False
-
-
-Rule = Callable[[RunAnalysis, Thresholds], Iterable[Finding]]
+    # The name of the function, in a finding on a hotspot.
+    function: str | None = None
 
 
 @cached_per_run

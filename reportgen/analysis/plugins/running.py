@@ -4,12 +4,14 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from reportgen.analysis.core import input_tables
-from reportgen.analysis.core.rules import findings_table, rank_findings
 from reportgen.analysis.findings.finding import Evidence, Finding, severity_of
-from reportgen.analysis.findings.thresholds import RUN_FINDING_IDS, STUDY_FINDING_IDS, Thresholds
+from reportgen.analysis.findings.ranking import findings_table, rank_findings
+from reportgen.analysis.findings.thresholds import Thresholds
 from reportgen.analysis.plugins import content
-from reportgen.analysis.report import RunReport
+from reportgen.analysis.plugins.rules import Finding as PluginFinding
+from reportgen.analysis.plugins.rules import Rule as PluginRule
 from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.run_report import RunReport
 from reportgen.entry_points import Plugin, collect_plugin_failures, load_plugins
 from reportgen.model.labels import is_bare_time
 from reportgen.model.schema import Level
@@ -25,11 +27,12 @@ def apply_plugins(
 ) -> Iterator[RunReport]:
     """`section_ids` are those of the built-in sections."""
     with collect_plugin_failures(strict=strict) as unloaded:
+        checks = [one for one in plugins if one.kind == "rules" and not thresholds.is_off(one.name)]
         rules = load_plugins(
-            [one for one in plugins if one.kind == "rules" and not thresholds.is_off(one.name)],
-            lambda target: isinstance(target, content.Rule),
+            checks,
+            lambda target: isinstance(target, PluginRule),
             "a reportgen.plugin.Rule",
-            (*RUN_FINDING_IDS, *STUDY_FINDING_IDS),
+            _built_in_rule_ids() if checks else (),
         )
         builders = [one for one in plugins if one.kind == "sections"]
         sections = load_plugins(builders, callable, "a function", section_ids)
@@ -54,14 +57,20 @@ def apply_plugins(
         unloaded = []
 
 
+def _built_in_rule_ids() -> list[str]:
+    from reportgen.analysis.rule_catalogue import all_rules
+
+    return [rule.id for rule in all_rules()]
+
+
 def _copy(run: RunReport) -> RunReport:
     """A plug-in that changes its tables must not change the report's."""
     tables = {name: table.copy(deep=False) for name, table in run.tables.items()}
     return replace(run, summary=dict(run.summary), tables=tables)
 
 
-def _convert_finding(run: RunReport, id: str, threshold: float, given: content.Finding) -> Finding:
-    if not isinstance(given, content.Finding):
+def _convert_finding(run: RunReport, id: str, threshold: float, given: PluginFinding) -> Finding:
+    if not isinstance(given, PluginFinding):
         raise TypeError("a rule must yield reportgen.plugin.Finding")
     return Finding(
         id=id,

@@ -1,12 +1,13 @@
 """Where scaling stops paying, and which regions are to blame."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import pandas as pd
 
 from reportgen.analysis.compare.wall_clock import PASSIVE_OPS
 from reportgen.analysis.core.prose import Name, Prose
 from reportgen.analysis.findings.finding import Evidence, Finding, Severity
+from reportgen.analysis.findings.rule import Rule
 from reportgen.analysis.scaling import laws
 from reportgen.analysis.scaling.curve import ScalingCurve
 from reportgen.analysis.scaling.laws import MIN_SLOWDOWN, MIN_WORTHWHILE_EFFICIENCY, ScalingMode
@@ -14,11 +15,13 @@ from reportgen.analysis.topics.parallel import ACCEPTABLE
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS, WAITING_OPS, Op
 from reportgen.units import format_three_digits, percent, seconds
 
-BLAMED_SHARE, _MAX_BLAMED = 0.2, 2
+# The study's verdict rests on the default thresholds too, so users can only raise them.
+StudyRule = Rule[Callable[[ScalingCurve, ScalingMode], Iterator[Finding]]]
+
+_MAX_BLAMED = 2
 
 # The key of the page's control that chooses a revision.
 REVISION_CONTROL = "revision"
-SUPERLINEAR, NOISY = 1.2, 0.1
 # A serial share that rises by this factor is overhead rather than serial code.
 _RISING_FACTOR = 1.3
 _POP_CAUSES = {
@@ -63,7 +66,9 @@ def regions_to_blame(curve: ScalingCurve, reading: ScalingMode) -> "pd.Series[fl
     excess = curve.excess[largest].clip(lower=0)
     shares = excess / max(lost, excess.sum())
     # With one region there is nothing to tell apart.
-    return shares[shares >= BLAMED_SHARE].nlargest(_MAX_BLAMED if len(excess) > 1 else 0)
+    return shares[shares >= SCALING_REGION.default_threshold].nlargest(
+        _MAX_BLAMED if len(excess) > 1 else 0
+    )
 
 
 def find_imbalanced_region(curve: ScalingCurve, reading: ScalingMode) -> tuple[str, float] | None:
@@ -80,22 +85,11 @@ def find_imbalanced_region(curve: ScalingCurve, reading: ScalingMode) -> tuple[s
     grown = gaps[largest] - gaps[first].fillna(0) * (first / largest if reading == "strong" else 1)
     grown = grown[[curve.operations[name] not in PASSIVE_OPS for name in grown.index]].dropna()
     idle = min(lost - curve.excess[largest].sum(), grown.max()) if len(grown) else 0
-    return (str(grown.idxmax()), float(idle)) if idle >= BLAMED_SHARE * lost else None
-
-
-def findings_of(curve: ScalingCurve) -> list[Finding]:
-    """Return no findings unless the mode is known: strong and weak judge times differently."""
-    if curve.reading is None or not curve.series.is_curve:
-        return []
-    rules = (
-        _check_scaling_limit,
-        _check_regions,
-        _check_imbalance,
-        _check_slowdown,
-        _check_superlinear,
-        _check_noise,
+    return (
+        (str(grown.idxmax()), float(idle))
+        if idle >= SCALING_UNEVEN.default_threshold * lost
+        else None
     )
-    return [finding for rule in rules for finding in rule(curve, curve.reading)]
 
 
 def curve_subject(curve: ScalingCurve) -> str:
@@ -126,8 +120,9 @@ def _weakest_factor(curve: ScalingCurve) -> tuple[str, float] | None:
 
 
 def _without_startup(curve: ScalingCurve, sentence: str) -> str:
-    lead = "Without start-up and shut-down, " * curve.has_startup
-    return lead + sentence[0].lower() + sentence[1:] if lead else sentence
+    if not curve.has_startup:
+        return sentence
+    return f"Without start-up and shut-down, {sentence[0].lower()}{sentence[1:]}"
 
 
 def _serial_sentence(curve: ScalingCurve) -> str:
@@ -180,7 +175,7 @@ def _check_scaling_limit(curve: ScalingCurve, reading: ScalingMode) -> Iterator[
     elif curve.regions["mean"].empty:
         step = f"Profile sizes {first} and {largest} to see which regions are to blame. {step}"
     yield Finding(
-        "scaling_limit",
+        SCALING_LIMIT.id,
         _severity(1 - efficiency),
         (title, *_curve_qualifier(curve)),
         efficiency,
@@ -194,6 +189,19 @@ def _check_scaling_limit(curve: ScalingCurve, reading: ScalingMode) -> Iterator[
         lost,
         f"if size {largest} scaled perfectly",
     )
+
+
+SCALING_LIMIT = StudyRule(
+    id="scaling_limit",
+    default_threshold=ACCEPTABLE,
+    looks_for="the size at which scaling stops paying",
+    description=(
+        "The efficiency at the largest size is below 80 %. Scaling stops paying beyond the size "
+        "with the best speedup among those that reach 50 %."
+    ),
+    check=_check_scaling_limit,
+    accepts="none",
+)
 
 
 def _region_step(operation: str, grows: bool, reading: ScalingMode) -> str:
@@ -233,7 +241,7 @@ def _check_regions(curve: ScalingCurve, reading: ScalingMode) -> Iterator[Findin
             reach = curve.models["extrapolated_size"][name]
             measured += f" Extrapolated to size {reach}, it would take about {seconds(later)}."
         yield Finding(
-            "scaling_region",
+            SCALING_REGION.id,
             _severity(gain / curve.points_without_startup["time_s"].iloc[-1]),
             (
                 name,
@@ -241,7 +249,7 @@ def _check_regions(curve: ScalingCurve, reading: ScalingMode) -> Iterator[Findin
                 *_curve_qualifier(curve),
             ),
             share,
-            BLAMED_SHARE,
+            SCALING_REGION.default_threshold,
             (_without_startup(curve, measured),),
             name,
             (_region_step(curve.operations[name], grows, reading),),
@@ -251,16 +259,29 @@ def _check_regions(curve: ScalingCurve, reading: ScalingMode) -> Iterator[Findin
         )
 
 
+SCALING_REGION = StudyRule(
+    id="scaling_region",
+    default_threshold=0.2,
+    looks_for="regions that do not scale",
+    description=(
+        "The efficiency at the largest size is below 80 %, and a region is one of the two that "
+        "lose most, with 20 % of the lost time or more."
+    ),
+    check=_check_regions,
+    accepts="higher",
+)
+
+
 def _check_imbalance(curve: ScalingCurve, reading: ScalingMode) -> Iterator[Finding]:
     if found := find_imbalanced_region(curve, reading):
         name, idle, largest = Name(found[0]), found[1], curve.sizes[-1]
         most, mean = (seconds(curve.regions[key][largest][name]) for key in ("max", "mean"))
         yield Finding(
-            "scaling_uneven",
+            SCALING_UNEVEN.id,
             _severity(idle / curve.points_without_startup["time_s"].iloc[-1]),
             (name, " leaves workers idle", *_curve_qualifier(curve)),
             idle / lost_time_s(curve, reading),
-            BLAMED_SHARE,
+            SCALING_UNEVEN.default_threshold,
             (f"At size {largest} it takes {most} on the slowest worker and {mean} on average.",),
             name,
             (_POP_STEPS["load_balance"],),
@@ -268,6 +289,19 @@ def _check_imbalance(curve: ScalingCurve, reading: ScalingMode) -> Iterator[Find
             idle,
             "if all workers shared this region evenly",
         )
+
+
+SCALING_UNEVEN = StudyRule(
+    id="scaling_uneven",
+    default_threshold=0.2,
+    looks_for="regions that leave workers idle",
+    description=(
+        "20 % of the lost time or more is in no region, and one region's slowest worker is that "
+        "far behind its mean."
+    ),
+    check=_check_imbalance,
+    accepts="higher",
+)
 
 
 def _check_slowdown(curve: ScalingCurve, reading: ScalingMode) -> Iterator[Finding]:
@@ -278,7 +312,7 @@ def _check_slowdown(curve: ScalingCurve, reading: ScalingMode) -> Iterator[Findi
             f"It takes {seconds(last)}, {percent(last / best - 1)} more than {seconds(best)}."
         )
         yield Finding(
-            "scaling_slowdown",
+            SCALING_SLOWDOWN.id,
             "high",
             (curve_subject(curve), f" is slower at size {largest} than at size {fastest}"),
             last / best - 1,
@@ -292,20 +326,33 @@ def _check_slowdown(curve: ScalingCurve, reading: ScalingMode) -> Iterator[Findi
         )
 
 
+SCALING_SLOWDOWN = StudyRule(
+    id="scaling_slowdown",
+    default_threshold=MIN_SLOWDOWN,
+    looks_for="a larger size that is slower",
+    description=(
+        "In strong scaling, the largest size is 5 % slower than the fastest, and their "
+        "repetitions do not overlap."
+    ),
+    check=_check_slowdown,
+    accepts="higher",
+)
+
+
 def _check_superlinear(curve: ScalingCurve, reading: ScalingMode) -> Iterator[Finding]:
     efficiency = curve.points_without_startup[f"{reading}_efficiency"]
-    if efficiency.max() > SUPERLINEAR:
+    if efficiency.max() > SCALING_SUPERLINEAR.default_threshold:
         size, first = efficiency.idxmax(), curve.sizes[0]
         measured = f"At size {size} the efficiency is {percent(efficiency.max())}."
         cause = (
             "is short of cache or memory" if reading == "strong" else "has the same work per worker"
         )
         yield Finding(
-            "scaling_superlinear",
+            SCALING_SUPERLINEAR.id,
             "low",
             (curve_subject(curve), " scales better than perfectly"),
             efficiency.max(),
-            SUPERLINEAR,
+            SCALING_SUPERLINEAR.default_threshold,
             (_without_startup(curve, measured),),
             f"size {size}",
             (
@@ -316,18 +363,28 @@ def _check_superlinear(curve: ScalingCurve, reading: ScalingMode) -> Iterator[Fi
         )
 
 
+SCALING_SUPERLINEAR = StudyRule(
+    id="scaling_superlinear",
+    default_threshold=1.2,
+    looks_for="superlinear speedup",
+    description=("An efficiency is above 120 %."),
+    check=_check_superlinear,
+    accepts="higher",
+)
+
+
 def _check_noise(curve: ScalingCurve, reading: ScalingMode) -> Iterator[Finding]:
     points = curve.points
     spread = (points["time_stdev_s"] / points["time_s"]).dropna()
-    if len(spread) and spread.max() > NOISY:
+    if len(spread) and spread.max() > SCALING_NOISE.default_threshold:
         size = int(spread.index[int(spread.argmax())])
         least, most = points["time_min_s"][size], points["time_max_s"][size]
         yield Finding(
-            "scaling_noise",
+            SCALING_NOISE.id,
             "low",
             (curve_subject(curve), f" has unsteady times at size {size}"),
             spread.max(),
-            NOISY,
+            SCALING_NOISE.default_threshold,
             (
                 f"Its repetitions take from {seconds(least)} to {seconds(most)}, with a standard "
                 f"deviation of {percent(spread.max())} of the median.",
@@ -336,3 +393,13 @@ def _check_noise(curve: ScalingCurve, reading: ScalingMode) -> Iterator[Finding]
             ("Repeat it on an otherwise idle machine, with ranks and threads bound to cores.",),
             _evidence(curve, "See the times"),
         )
+
+
+SCALING_NOISE = StudyRule(
+    id="scaling_noise",
+    default_threshold=0.1,
+    looks_for="unsteady times",
+    description=("The standard deviation of a size's repetitions is above 10 % of their median."),
+    check=_check_noise,
+    accepts="higher",
+)

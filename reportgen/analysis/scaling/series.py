@@ -15,8 +15,8 @@ from reportgen.analysis.core.program_identity import (
 )
 from reportgen.analysis.core.prose import format_list
 from reportgen.analysis.core.run_identity import layout_of, revision_of, size_of
-from reportgen.analysis.report import RunReport
 from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.run_report import RunReport
 from reportgen.analysis.scaling.startup import startup_shares, window_ns
 from reportgen.analysis.scaling.workers import WorkerTimes, worker_times
 from reportgen.model.labels import PATH_VARIANT, SERIES, is_bare_time, is_from_table, is_unfinished

@@ -8,12 +8,14 @@ import pandas as pd
 
 from reportgen.analysis.core.hotspots import AGGREGATES, concat_tables
 from reportgen.analysis.core.prose import Prose
-from reportgen.analysis.core.rules import Finding, findings_table
-from reportgen.analysis.report import RunReport
+from reportgen.analysis.findings.finding import Finding
+from reportgen.analysis.findings.ranking import findings_table
+from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
+from reportgen.analysis.run_report import RunReport
 from reportgen.analysis.scaling import laws
 from reportgen.analysis.scaling.curve import ScalingCurve
-from reportgen.analysis.scaling.findings import findings_of
 from reportgen.analysis.scaling.laws import SCALING_MODES, ScalingMode
+from reportgen.analysis.scaling.rules import run_study_rules
 from reportgen.analysis.scaling.series import group_into_series
 from reportgen.analysis.scaling.verdict import verdict_of
 from reportgen.analysis.topics.parallel import ACCEPTABLE
@@ -37,7 +39,11 @@ class ScalingStudy:
     tables: dict[str, pd.DataFrame]
 
 
-def build_study(runs: Sequence[RunReport], scaling: ScalingMode | None) -> ScalingStudy | None:
+def build_study(
+    runs: Sequence[RunReport],
+    scaling: ScalingMode | None,
+    thresholds: Thresholds = DEFAULT_THRESHOLDS,
+) -> ScalingStudy | None:
     if scaling not in (None, *SCALING_MODES):
         raise InputError(f"--scaling {scaling}: choose from {', '.join(SCALING_MODES)}")
     series, notes = group_into_series(runs, is_wanted=scaling is not None)
@@ -48,7 +54,9 @@ def build_study(runs: Sequence[RunReport], scaling: ScalingMode | None) -> Scali
             else None
         )
     curves = [ScalingCurve(one, scaling) for one in series]
-    found = [(finding, curve.name) for curve in curves for finding in findings_of(curve)]
+    found = [
+        (finding, curve.name) for curve in curves for finding in run_study_rules(curve, thresholds)
+    ]
     found.sort(key=lambda pair: -(pair[0].gain_s or 0))
     findings = [finding for finding, _ in found]
     tables = {

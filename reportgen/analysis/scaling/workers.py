@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.core.hotspots import AGGREGATES
-from reportgen.analysis.report import RunReport
+from reportgen.analysis.run_report import RunReport
 from reportgen.model.columns import Array, column
 from reportgen.model.labels import is_bare_time, is_from_table
 from reportgen.model.operations import OPENMP_OPS, Op

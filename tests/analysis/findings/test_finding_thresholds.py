@@ -1,14 +1,11 @@
 """Thresholds that the user sets, by the id of a finding."""
 
-import re
-
 import pytest
-from builders import ROOT, rows
+from builders import rows
 from hpc_builders import Trace
 from scaling_builders import table_study
 
 import reportgen
-from reportgen.analysis.findings.thresholds import RUN_FINDING_IDS, STUDY_FINDING_IDS
 from reportgen.sections import build_pages
 
 
@@ -77,12 +74,3 @@ def test_findings_of_a_study_can_be_made_rarer(tmp_path):
 def test_a_threshold_that_cannot_hold_is_refused(findings, message):
     with pytest.raises(reportgen.InputError, match=message):
         reportgen.house_style(findings=findings)
-
-
-def test_every_finding_can_be_named_and_every_rule_asks_for_its_threshold():
-    source = "".join(path.read_text() for path in (ROOT / "reportgen" / "analysis").rglob("*.py"))
-    ids = set(re.findall(r'Finding\(\s+(?:id=)?"([\w-]+)"', source))
-    # These rules each serve several ids, which they take from a table.
-    tabled = {"late_sender", "late_receiver", *re.findall(r'_Bound\(\s+"(\w+)"', source)}
-    assert ids | tabled == {*RUN_FINDING_IDS, *STUDY_FINDING_IDS}
-    assert set(re.findall(r'thresholds\.of\("(\w+)"', source)) == ids - set(STUDY_FINDING_IDS)

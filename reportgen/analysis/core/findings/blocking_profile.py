@@ -45,7 +45,7 @@ def _blames_holders(analysis: RunAnalysis) -> bool:
     return bool(2 * own[unlocks].sum() > own.sum())
 
 
-def longest_waiter(analysis: RunAnalysis, threshold: float) -> Iterator[Finding]:
+def longest_waiter(analysis: RunAnalysis, id: str, threshold: float) -> Iterator[Finding]:
     waited = _waiting_by_caller(analysis)
     if not waited.sum() or (share := waited.max() / waited.sum()) < threshold:
         return
@@ -61,7 +61,7 @@ def longest_waiter(analysis: RunAnalysis, threshold: float) -> Iterator[Finding]
         title, measured = f" does {part}", f"It waited for {time} in all"
         advice, step = ("The calls of ", name, f" do {part}."), _WAITER_STEP
     yield Finding(
-        id="dominant_hotspot",
+        id=id,
         # Waiting is summed over threads, and need not hold anything up.
         severity="low",
         title=(name, title),
@@ -72,4 +72,5 @@ def longest_waiter(analysis: RunAnalysis, threshold: float) -> Iterator[Finding]
         next_step=(step,),
         evidence=Evidence("functions", "See its calls", {"graph": "icicle", "flame": name[:200]}),
         advice=advice,
+        function=name,
     )

@@ -15,9 +15,10 @@ from reportgen.analysis.findings.finding import (
     severity_of,
     wall_clock_gain,
 )
+from reportgen.analysis.findings.rule import RunRule, has_costs
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
-from reportgen.analysis.topics.parallel import is_efficient, stands_for_untraced_code
+from reportgen.analysis.topics import parallel
 from reportgen.analysis.topics.source import has_lines
 from reportgen.model.ccl import PYTORCH_STEP
 from reportgen.model.operations import Op, classify_kernel
@@ -26,7 +27,6 @@ from reportgen.model.runtimes.pseudo_frames import is_placeholder
 from reportgen.model.schema import NONE
 from reportgen.units import format_count, format_value, percent, seconds
 
-SHARE = 0.4
 # With few functions a large share is no surprise: it must also stand out from the runner-up.
 _MIN_LEAD_FACTOR, _MANY_FUNCTIONS = 1.5, 5
 _MIN_SAMPLES = 30
@@ -66,18 +66,42 @@ def _dominates(values: list[float], threshold: float) -> bool:
 def dominant_hotspot(
     analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
 ) -> Iterator[Finding]:
-    threshold = thresholds.of("dominant_hotspot", SHARE)
+    threshold = DOMINANT_HOTSPOT.threshold(thresholds)
     if analysis.measures_waiting:
         from reportgen.analysis.core.findings.blocking_profile import longest_waiter
 
-        yield from longest_waiter(analysis, threshold)
+        yield from longest_waiter(analysis, DOMINANT_HOTSPOT.id, threshold)
         return
     devices = len(analysis.busy_intervals)
     busy = _busy_share(analysis) if devices else 0.0
     if busy < _DEVICE_BOUND:
         yield from _check_host_hotspot(analysis, busy, threshold)
     if devices:
-        yield from _check_device_hotspot(analysis, devices, thresholds.of("dominant_kernel", SHARE))
+        yield from _check_device_hotspot(analysis, devices, DOMINANT_KERNEL.threshold(thresholds))
+
+
+DOMINANT_HOTSPOT = RunRule(
+    id="dominant_hotspot",
+    default_threshold=0.4,
+    looks_for="a dominant hotspot",
+    description=(
+        "One function has 40 % of the work, and 1.5 times as much as the next unless five or more "
+        "functions share the work. It is not reported if the GPUs are 80 % busy."
+    ),
+    check=dominant_hotspot,
+    has_data=has_costs,
+)
+DOMINANT_KERNEL = RunRule(
+    id="dominant_kernel",
+    default_threshold=0.4,
+    looks_for="a dominant hotspot",
+    description=(
+        "One compute kernel has 40 % of the kernel time, and 1.5 times as much as the next unless "
+        "five or more kernels share that time."
+    ),
+    check=dominant_hotspot,
+    has_data=has_costs,
+)
 
 
 def _busy_share(analysis: RunAnalysis) -> float:
@@ -98,6 +122,14 @@ def _gain_beside_devices(analysis: RunAnalysis, function: int, gain: float) -> f
     return min(gain, own_time_while_idle(analysis, function) / 2)
 
 
+def _has_parallel_losses(analysis: RunAnalysis) -> bool:
+    if not parallel.applies(analysis):
+        return False
+    from reportgen.analysis.topics.parallel.efficiency import is_efficient
+
+    return not is_efficient(analysis)
+
+
 def _is_worth_reporting(analysis: RunAnalysis, gain_s: float | None) -> bool:
     return gain_s is None or gain_s >= MIN_GAIN_SHARE * run_length_s(analysis)
 
@@ -111,7 +143,7 @@ def _check_host_hotspot(
     if metric.sampled and 0 < len(run["samples"]) < _MIN_SAMPLES:
         return
     work, own = analysis.work, analysis.work_by_function
-    callers_only = [0.0] * (len(analysis.by_function[metric]) > len(own))
+    callers_only = [0.0] if len(analysis.by_function[metric]) > len(own) else []
     if not _dominates(own.tolist() + callers_only, threshold) or (
         metric == SAMPLES and own.sum() < _MIN_SAMPLES
     ):
@@ -123,12 +155,12 @@ def _check_host_hotspot(
     about, name = analysis.functions.iloc[function], Name(analysis.name_of(function))
     if about["unresolved"] or is_placeholder(name) or not _is_worth_reporting(analysis, gain):
         return
-    if stands_for_untraced_code(analysis, function) or name.startswith(PYTORCH_STEP):
+    if parallel.stands_for_untraced_code(analysis, function) or name.startswith(PYTORCH_STEP):
         return
     if device_busy and about["op"] == Op.DEVICE_API and "Memcpy" in name:
         # Such a call waits for the device's earlier work. Slow copies have findings of their own.
         return
-    if not is_efficient(analysis):
+    if _has_parallel_losses(analysis):
         # Losses that were measured come before a gain that is only supposed.
         gain = None
     share, noun = own.iloc[0] / own.sum(), analysis.noun(metric)
@@ -136,7 +168,7 @@ def _check_host_hotspot(
     scope = noun if own.sum() > 0.995 * whole else f"{noun} outside {_excluded_time_noun(analysis)}"
     values = f"{format_value(own.iloc[0], metric.unit)} of {format_value(own.sum(), metric.unit)}"
     finding = Finding(
-        id="dominant_hotspot",
+        id=DOMINANT_HOTSPOT.id,
         severity=severity_of(analysis, gain),
         title=(name, f" takes {percent(share)} of the {scope}"),
         value=share,
@@ -154,6 +186,7 @@ def _check_host_hotspot(
         assumption="if it were twice as fast, on the thread that spends most in it",
         advice=_advice(analysis, function, gain) if gain else (),
         blames_allocator=about["op"] == Op.MEMORY,
+        function=name,
     )
     if has_lines(analysis):
         from reportgen.analysis.topics.source.hot_lines import with_hot_line
@@ -163,7 +196,9 @@ def _check_host_hotspot(
 
 
 def _advice(analysis: RunAnalysis, function: int, gain: float) -> Prose:
-    if analysis.busy_intervals and _next_step(analysis, function) in (_RUNTIME_STEP, _DRIVER_STEP):
+    if analysis.busy_intervals and (
+        _is_setup_call(analysis, function) or _is_driver_call(analysis, function)
+    ):
         from reportgen.analysis.topics.gpu.host_activity import start_up_s
 
         if start_up := start_up_s(analysis, function):
@@ -177,7 +212,16 @@ def _excluded_time_noun(analysis: RunAnalysis) -> str:
     return "MPI and waits" if analysis.has_mpi else "waits"
 
 
-def _is_called_by_runtime(analysis: RunAnalysis, function: int) -> bool:
+def _is_setup_call(analysis: RunAnalysis, function: int) -> bool:
+    """Whether this is a call of a device's runtime that launches no work."""
+    is_launch = re.search("launch|enqueue", analysis.name_of(function), re.I)
+    return bool(analysis.functions["op"].iat[function] == Op.DEVICE_API and not is_launch)
+
+
+def _is_driver_call(analysis: RunAnalysis, function: int) -> bool:
+    """Whether this is a system call that mostly a device's runtime makes."""
+    if analysis.functions["op"].iat[function] != Op.SYSTEM:
+        return False
     tree = analysis.tree
     assert analysis.primary is not None
     own = tree.summed(analysis.primary, "self") * (tree.function == function)
@@ -187,9 +231,9 @@ def _is_called_by_runtime(analysis: RunAnalysis, function: int) -> bool:
 
 def _next_step(analysis: RunAnalysis, function: int) -> str:
     op = Op(analysis.functions["op"].iat[function])
-    if op == Op.DEVICE_API and not re.search("launch|enqueue", analysis.name_of(function), re.I):
+    if _is_setup_call(analysis, function):
         return _RUNTIME_STEP
-    if op == Op.SYSTEM and _is_called_by_runtime(analysis, function):
+    if _is_driver_call(analysis, function):
         return _DRIVER_STEP
     if op in _NEXT_STEPS:
         return _NEXT_STEPS[op]
@@ -246,7 +290,7 @@ def _check_device_hotspot(
         return
     name, share = Name(top["name"]), top["time_s"] / kernels["time_s"].sum()
     yield Finding(
-        id="dominant_kernel",
+        id=DOMINANT_KERNEL.id,
         severity=severity_of(analysis, gain),
         title=("The kernel ", name, f" takes {percent(share)} of the kernel time"),
         value=share,

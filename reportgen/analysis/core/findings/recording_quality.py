@@ -6,6 +6,7 @@ import numpy as np
 
 from reportgen.analysis.core.prose import Name
 from reportgen.analysis.findings.finding import Evidence, Finding
+from reportgen.analysis.findings.rule import RunRule, has_costs
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.model.operations import Op, is_kernel_module
@@ -13,8 +14,6 @@ from reportgen.model.schema import NONE
 from reportgen.model.trees import levels, roots_of
 from reportgen.units import percent
 
-UNRESOLVED_SHARE = 0.1
-BROKEN_SHARE = 0.2
 _SCRIPT = r"\.(?:py|[cm]?[jt]sx?|rb|php|lua)$|^(?:<|node:|https?:)"
 _ENTRY_POINT = (
     r"(?:main|MAIN__|_start|__libc_start_\w+|_*start_thread|_*clone3?|__GI___clone3?|thread_start"
@@ -34,12 +33,12 @@ def unresolved_symbols(
     waits = tree.summed(metric, "self") * tree.is_of(Op.WAIT, Op.LOCK, Op.IDLE)
     waited = np.bincount(tree.function, waits, len(analysis.functions))[own.index]
     unknown = (own - waited)[about["unresolved"]]
-    threshold = thresholds.of("unresolved_symbols", UNRESOLVED_SHARE)
+    threshold = UNRESOLVED_SYMBOLS.threshold(thresholds)
     if not own.sum() or (share := unknown.sum() / own.sum()) < threshold:
         return
     module = str(unknown.groupby(about["module"]).sum().idxmax())
     yield Finding(
-        id="unresolved_symbols",
+        id=UNRESOLVED_SYMBOLS.id,
         severity="high" if share >= 0.5 else "medium",
         title=(
             f"{percent(share)} of the {analysis.noun(metric)} could not be tied to a function name",
@@ -63,6 +62,16 @@ def unresolved_symbols(
     )
 
 
+UNRESOLVED_SYMBOLS = RunRule(
+    id="unresolved_symbols",
+    default_threshold=0.1,
+    looks_for="unresolved symbols",
+    description=("10 % of the samples lie in code without a name, outside known waits."),
+    check=unresolved_symbols,
+    has_data=has_costs,
+)
+
+
 def broken_stacks(
     analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
 ) -> Iterator[Finding]:
@@ -84,11 +93,11 @@ def broken_stacks(
         tree.function[roots_of(tree.parent)]
     ]
     broken = needs_caller & ~reaches_entry & (user_frames <= 1)
-    threshold = thresholds.of("broken_stacks", BROKEN_SHARE)
+    threshold = BROKEN_STACKS.threshold(thresholds)
     if (share := float(np.sum(own[broken]) / own.sum())) < threshold:
         return
     yield Finding(
-        id="broken_stacks",
+        id=BROKEN_STACKS.id,
         severity="high" if share >= 0.5 else "medium",
         title=(f"Call stacks are broken for {percent(share)} of the {analysis.noun(metric)}",),
         value=share,
@@ -106,3 +115,15 @@ def broken_stacks(
         sample="cc -O2 -g -fno-omit-frame-pointer app.c -o app\n"
         "perf record --call-graph dwarf ./app    # needs no rebuild",
     )
+
+
+BROKEN_STACKS = RunRule(
+    id="broken_stacks",
+    default_threshold=0.2,
+    looks_for="broken stacks",
+    description=(
+        "20 % of the samples have at most one frame of the program and reach no entry point."
+    ),
+    check=broken_stacks,
+    has_data=lambda analysis: any(metric.sampled for metric in analysis.metrics),
+)

@@ -17,6 +17,7 @@ from reportgen.analysis.findings.finding import (
     severity_of,
     wall_clock_gain,
 )
+from reportgen.analysis.findings.rule import RunRule, has_costs
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.parallel import stands_for_untraced_code
@@ -26,8 +27,6 @@ from reportgen.model.profile import SAMPLES, TIME
 from reportgen.model.schema import NONE
 from reportgen.units import format_count, format_value, percent, seconds
 
-# (busiest - mean) / busiest. POP calls a load balance above 0.8 acceptable.
-IMBALANCE = 0.2
 # Threads are peers if this much of a thread's work is in functions that the busiest one runs too.
 _SHARED_WORK = 0.6
 # A thread that mostly has nothing to do holds nobody up.
@@ -57,7 +56,7 @@ def thread_imbalance(
     if _has_timed_regions(analysis):
         # The rule for OpenMP barriers knows the region and the wait itself.
         return
-    threshold = thresholds.of("thread_imbalance", IMBALANCE)
+    threshold = THREAD_IMBALANCE.threshold(thresholds)
     process = analysis.tracks["process"].to_numpy()[analysis.work["track"]]
     has_peers = analysis.work["track"].groupby(process).transform("nunique").to_numpy() > 1
     if analysis.has_mpi:
@@ -72,6 +71,21 @@ def thread_imbalance(
     ]
     # Processes run side by side, so their gains do not add up: the worst one stands for all.
     yield from sorted(found, key=lambda finding: (finding.gain_s or 0, finding.value))[-1:]
+
+
+THREAD_IMBALANCE = RunRule(
+    id="thread_imbalance",
+    # POP calls a load balance above 0.8 acceptable.
+    default_threshold=0.2,
+    looks_for="thread imbalance",
+    description=(
+        "Among the threads of a process that run the same code at the same time, (max - mean) / "
+        "max of their work is 20 % or more. For samples, the difference must also exceed three "
+        "standard errors."
+    ),
+    check=thread_imbalance,
+    has_data=has_costs,
+)
 
 
 def _has_timed_regions(analysis: RunAnalysis) -> bool:
@@ -175,7 +189,7 @@ def _check_process(
     function = analysis.name_of(index_of_max(own.set_index("function")["self"]))
     amounts = [format_value(value, metric.unit) for value in (most, mean, loads.min())]
     return Finding(
-        id="thread_imbalance",
+        id=THREAD_IMBALANCE.id,
         severity=severity_of(analysis, gain),
         title=("Thread imbalance: ", thread, f" does {most / mean:.1f} times the mean work"),
         value=imbalance,

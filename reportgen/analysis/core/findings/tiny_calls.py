@@ -12,13 +12,13 @@ from reportgen.analysis.findings.finding import (
     severity_of,
     wall_clock_gain,
 )
+from reportgen.analysis.findings.rule import RunRule, has_costs
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.model.operations import MPI_OPS, WAITING_OPS
 from reportgen.model.profile import TIME
 from reportgen.units import format_count, percent, seconds
 
-SHARE = 0.1
 MIN_CALLS = 10_000
 MAX_CALL_S = 5e-6
 _MIN_GAIN_SHARE = 0.025
@@ -44,7 +44,7 @@ def tiny_calls(
     waits = analysis.functions["op"].isin(WAITING_OPS | MPI_OPS).to_numpy()[values.index]
     is_tiny = (values["calls"] >= MIN_CALLS) & (values["total"] <= MAX_CALL_S * values["calls"])
     tiny, whole = values[is_tiny & ~waits], values["self"].sum()
-    threshold = thresholds.of("tiny_calls", SHARE)
+    threshold = TINY_CALLS.threshold(thresholds)
     if not whole or (share := tiny["self"].sum() / whole) < threshold:
         return
     rows = analysis.by_thread[TIME]
@@ -56,7 +56,7 @@ def tiny_calls(
     name, calls = Name(analysis.name_of(function)), format_count(tiny["calls"].sum(), "tiny call")
     others = f" and {format_count(len(tiny) - 1, 'other function')}" if len(tiny) > 1 else ""
     yield Finding(
-        id="tiny_calls",
+        id=TINY_CALLS.id,
         severity=severity_of(analysis, gain),
         title=(f"{calls} of ", name, f"{others} take {percent(share)} of the time"),
         value=share,
@@ -77,3 +77,16 @@ def tiny_calls(
         advice=(f"Making fewer tiny calls would save about {seconds(gain)}.",),
         sample=_PYTHON_SAMPLE if is_python(analysis, function) else _SAMPLE,
     )
+
+
+TINY_CALLS = RunRule(
+    id="tiny_calls",
+    default_threshold=0.1,
+    looks_for="very many tiny calls",
+    description=(
+        "Functions that are called 10,000 times or more, for at most 5 µs each, take 10 % of the "
+        "time."
+    ),
+    check=tiny_calls,
+    has_data=has_costs,
+)

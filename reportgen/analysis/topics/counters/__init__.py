@@ -2,8 +2,9 @@
 
 import pandas as pd
 
-from reportgen.analysis.core.declarations import ComparedTable
+from reportgen.analysis.core.declarations import ComparedTable, Topic
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run, is_clock_like
+from reportgen.model.applied_options import is_windowed
 from reportgen.model.profile import SAMPLES
 
 
@@ -26,23 +27,6 @@ SUMMARY = {
     "l3_miss_share": "l3_miss",
     "simd_share": "simd",
 }
-KEYS = tuple(SUMMARY)
-FINDINGS = (
-    *("memory_bound", "backend_bound", "frontend_bound", "speculation_bound"),
-    *("little_vectorisation", "cross_socket_traffic"),
-)
-COMPARED: tuple[ComparedTable, ...] = (
-    ComparedTable(
-        "counters",
-        "counter",
-        "Counters",
-        ("name",),
-        ("value",),
-        are_parts=False,
-        compared=_of_whole_run,
-    ),
-    ComparedTable("topdown", "topdown", "Top-down losses", ("name",), ("share",), compared=_losses),
-)
 
 
 @cached_per_run
@@ -59,16 +43,38 @@ def applies(analysis: RunAnalysis) -> bool:
     from reportgen.analysis.topics.counters.event_sets import profiled_event_sets
 
     return any(
-        set(tally.values) - {"cycles", "instructions"} for tally in profiled_event_sets(analysis)
+        set(event_set.values) - {"cycles", "instructions"}
+        for event_set in profiled_event_sets(analysis)
     )
 
 
 def cpu_time_s(analysis: RunAnalysis) -> float | None:
     """As it was counted, unless that is for more of the run than a window shows."""
     counts = analysis.run["counts"]
-    is_windowed = "--window" in analysis.run["diagnostics"]["source"].to_pylist()
-    if not len(counts) or (is_windowed and counts["time"].null_count):
+    if not len(counts) or (is_windowed(analysis.run) and counts["time"].null_count):
         return None
     from reportgen.analysis.topics.counters import event_sets
 
     return event_sets.cpu_time_s(analysis)
+
+
+TOPIC = Topic(
+    package=__name__,
+    title="Hardware counters",
+    applies=applies,
+    summary_keys=tuple(SUMMARY),
+    compared_tables=(
+        ComparedTable(
+            "counters",
+            "counter",
+            "Counters",
+            ("name",),
+            ("value",),
+            are_parts=False,
+            compared=_of_whole_run,
+        ),
+        ComparedTable(
+            "topdown", "topdown", "Top-down losses", ("name",), ("share",), compared=_losses
+        ),
+    ),
+)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from reportgen.analysis.core.prose import Name, Prose
-from reportgen.analysis.findings.finding import Evidence, Finding, Rule, severity_of
+from reportgen.analysis.findings.finding import Evidence, Finding, severity_of
+from reportgen.analysis.findings.rule import RunRule
 from reportgen.analysis.findings.thresholds import Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.counters.by_code import function_sums
@@ -30,9 +31,7 @@ _MAX_NEGLIGIBLE_SIMD_SHARE, _BUSY_CORE = 0.02, 0.5
 
 @dataclass(frozen=True)
 class _Bottleneck:
-    id: str
     node: str
-    threshold: float
     title: str
     cause: str
     next_step: str
@@ -40,9 +39,7 @@ class _Bottleneck:
 
 
 _MEMORY = _Bottleneck(
-    "memory_bound",
     "memory",
-    0.3,
     "The processor waits for memory",
     "were spent waiting for loads and stores",
     "Walk through data in the order in which it is stored, work on blocks that fit a cache, and "
@@ -50,18 +47,14 @@ _MEMORY = _Bottleneck(
     "The program is bound by memory: look at how its hot loops walk through their data.",
 )
 _BACK_END = _Bottleneck(
-    "backend_bound",
     "backend",
-    0.5,
     "The processor waits for data or for its units",
     "stalled in the back end",
     "Record the next top-down level, which tells waiting for memory from waiting for a unit.",
     "The program is bound by the back end: record the next top-down level to see why.",
 )
 _FRONT_END = _Bottleneck(
-    "frontend_bound",
     "frontend",
-    0.3,
     "The processor waits for instructions",
     "had no instruction to issue",
     "Make the hot code smaller and keep it together: build with profile-guided and link-time "
@@ -69,9 +62,7 @@ _FRONT_END = _Bottleneck(
     "The program is bound by the front end: try profile-guided optimisation.",
 )
 _SPECULATION = _Bottleneck(
-    "speculation_bound",
     "bad_speculation",
-    0.15,
     "Wrong guesses waste the processor's work",
     "went to work that was thrown away",
     "Find the branches that depend on data, and remove them with conditional moves or tables, or "
@@ -115,9 +106,9 @@ def _describe_largest_cause(values: dict[str, float], node: str) -> str:
 
 
 def _check_bottleneck(
-    analysis: RunAnalysis, thresholds: Thresholds, bound: _Bottleneck
+    analysis: RunAnalysis, thresholds: Thresholds, rule: RunRule, bound: _Bottleneck
 ) -> Iterator[Finding]:
-    values, threshold = run_values(analysis), thresholds.of(bound.id, bound.threshold)
+    values, threshold = run_values(analysis), rule.threshold(thresholds)
     if (share := values.get(bound.node, 0)) < threshold:
         return
     event_set = topdown_event_sets(analysis)[0]
@@ -133,7 +124,7 @@ def _check_bottleneck(
     locate = "" if is_located else " The Counters section has the command that finds the code."
     gain = _gain_s(analysis, share * _RECOVERABLE_SHARE)
     yield Finding(
-        bound.id,
+        rule.id,
         severity_of(analysis, gain),
         (bound.title,),
         share,
@@ -149,13 +140,52 @@ def _check_bottleneck(
 
 
 def stalls(analysis: RunAnalysis, thresholds: Thresholds) -> Iterator[Finding]:
-    back_end = _MEMORY if "memory" in run_values(analysis) else _BACK_END
-    for bound in (back_end, _FRONT_END, _SPECULATION):
-        yield from _check_bottleneck(analysis, thresholds, bound)
+    if "memory" in run_values(analysis):
+        yield from _check_bottleneck(analysis, thresholds, MEMORY_BOUND, _MEMORY)
+    else:
+        yield from _check_bottleneck(analysis, thresholds, BACKEND_BOUND, _BACK_END)
+    yield from _check_bottleneck(analysis, thresholds, FRONTEND_BOUND, _FRONT_END)
+    yield from _check_bottleneck(analysis, thresholds, SPECULATION_BOUND, _SPECULATION)
+
+
+MEMORY_BOUND = RunRule(
+    id="memory_bound",
+    default_threshold=0.3,
+    looks_for="processor stalls",
+    description=(
+        "Waiting for loads and stores takes 30 % of the processor's issue slots or cycles."
+    ),
+    check=stalls,
+)
+BACKEND_BOUND = RunRule(
+    id="backend_bound",
+    default_threshold=0.5,
+    looks_for="processor stalls",
+    description=(
+        "50 % of the issue slots stall in the back end, and the share of memory was not recorded."
+    ),
+    check=stalls,
+)
+FRONTEND_BOUND = RunRule(
+    id="frontend_bound",
+    default_threshold=0.3,
+    looks_for="processor stalls",
+    description=("30 % of the issue slots have no instruction to issue."),
+    check=stalls,
+)
+SPECULATION_BOUND = RunRule(
+    id="speculation_bound",
+    default_threshold=0.15,
+    looks_for="processor stalls",
+    description=(
+        "15 % of the issue slots go to work that is thrown away, as after a mispredicted branch."
+    ),
+    check=stalls,
+)
 
 
 def little_vectorisation(analysis: RunAnalysis, thresholds: Thresholds) -> Iterator[Finding]:
-    values, threshold = run_values(analysis), thresholds.of("little_vectorisation", 0.7)
+    values, threshold = run_values(analysis), LITTLE_VECTORISATION.threshold(thresholds)
     if "vectorised" in values and "scalar_mix" in values:
         scalar, mix = 1 - values["vectorised"], values["scalar_mix"]
         is_notable = mix >= _NOTABLE_FLOATING_POINT
@@ -178,7 +208,7 @@ def little_vectorisation(analysis: RunAnalysis, thresholds: Thresholds) -> Itera
         return
     place, where = _worst_function(analysis, "scalar_mix")
     yield Finding(
-        "little_vectorisation",
+        LITTLE_VECTORISATION.id,
         severity_of(analysis, gain) if "vectorised" in values else "low",
         ("The work is hardly vectorised",),
         scalar,
@@ -201,6 +231,19 @@ def little_vectorisation(analysis: RunAnalysis, thresholds: Thresholds) -> Itera
     )
 
 
+LITTLE_VECTORISATION = RunRule(
+    id="little_vectorisation",
+    default_threshold=0.7,
+    looks_for="little vectorisation",
+    description=(
+        "70 % of the floating-point instructions are scalar, and those are 10 % of all "
+        "instructions. Where scalar arithmetic was not counted, it is a low finding for runs with "
+        "50 % retiring and under 2 % SIMD instructions."
+    ),
+    check=little_vectorisation,
+)
+
+
 def _is_traffic_slight(analysis: RunAnalysis) -> bool:
     values, elapsed = run_values(analysis), analysis.run.elapsed_s
     if "dram_total_rate" in values:
@@ -213,7 +256,7 @@ def _is_traffic_slight(analysis: RunAnalysis) -> bool:
 
 
 def cross_socket_traffic(analysis: RunAnalysis, thresholds: Thresholds) -> Iterator[Finding]:
-    values, threshold = run_values(analysis), thresholds.of("cross_socket_traffic", 0.2)
+    values, threshold = run_values(analysis), CROSS_SOCKET_TRAFFIC.threshold(thresholds)
     if (share := values.get("cross_socket", 0)) < threshold or _is_traffic_slight(analysis):
         return
     waiting = values.get("dram", values.get("l3_dram"))
@@ -221,7 +264,7 @@ def cross_socket_traffic(analysis: RunAnalysis, thresholds: Thresholds) -> Itera
     rate = values.get("remote_rate")
     amount = f", an estimated {format_value(rate, 'bytes/s')}" if rate else ""
     yield Finding(
-        "cross_socket_traffic",
+        CROSS_SOCKET_TRAFFIC.id,
         severity_of(analysis, gain),
         ("Much memory is fetched from another socket",),
         share,
@@ -239,8 +282,12 @@ def cross_socket_traffic(analysis: RunAnalysis, thresholds: Thresholds) -> Itera
     )
 
 
-RULES: dict[str, Rule] = {
-    "processor stalls": stalls,
-    "little vectorisation": little_vectorisation,
-    "traffic across sockets": cross_socket_traffic,
-}
+CROSS_SOCKET_TRAFFIC = RunRule(
+    id="cross_socket_traffic",
+    default_threshold=0.2,
+    looks_for="traffic across sockets",
+    description=(
+        "20 % of the memory accesses go to another socket, and memory traffic is not slight."
+    ),
+    check=cross_socket_traffic,
+)

@@ -4,18 +4,17 @@ import numpy as np
 import pandas as pd
 
 from reportgen import units
+from reportgen.analysis.core.declarations import TopicResults
 from reportgen.analysis.core.prose import Prose
+from reportgen.analysis.findings.rule import rules_in
 from reportgen.analysis.run_analysis import RunAnalysis
-from reportgen.analysis.topics.counters import SUMMARY, by_code, over_time
+from reportgen.analysis.topics.counters import SUMMARY, by_code, findings, over_time
 from reportgen.analysis.topics.counters import tables as run_tables
 from reportgen.analysis.topics.counters.event_sets import count_rows, counted_event_sets, run_values
-from reportgen.analysis.topics.counters.findings import RULES
 from reportgen.analysis.topics.counters.formulas import events_of
 from reportgen.analysis.topics.counters.measures import MEASURES, TOP_LEVEL, TOPDOWN
 from reportgen.analysis.topics.counters.rates import event_rates
 from reportgen.units import format_value, percent
-
-__all__ = ["RULES", "figures", "sentence", "tables", "timeline_rows"]
 
 _MAX_READINGS = 5000
 _TIMELINE_UNITS = {"ratio": "", "count": ""}
@@ -31,32 +30,35 @@ def tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
     return run_tables.tables(analysis) | by_code.tables(analysis)
 
 
-def figures(analysis: RunAnalysis) -> dict[str, float | None]:
+def summary_metrics(analysis: RunAnalysis) -> dict[str, float | None]:
     return {key: run_values(analysis).get(measure) for key, measure in SUMMARY.items()}
 
 
 def _row_name(measure: str) -> str:
     """The timeline sorts rows by name."""
-    return "Top-down: " * (measure in TOPDOWN) + MEASURES[measure].label
+    label = MEASURES[measure].label
+    return f"Top-down: {label}" if measure in TOPDOWN else label
 
 
 def timeline_rows(analysis: RunAnalysis) -> pd.DataFrame:
     """Each interval's value stands at its start, and the last one again at its end."""
     if not counted_event_sets(analysis):
         return pd.DataFrame()
-    tally, rows = counted_event_sets(analysis)[0], count_rows(analysis)
+    event_set, rows = counted_event_sets(analysis)[0], count_rows(analysis)
     if len(edges := over_time.interval_edges(rows, _MAX_READINGS)) < 2:
         return pd.DataFrame()
-    measures = tally.evaluate_measures(over_time.counted_sums(tally, edges), _OF_TIMELINES)
+    measures = event_set.evaluate_measures(over_time.counted_sums(event_set, edges), _OF_TIMELINES)
     series = [
         (_row_name(name), _TIMELINE_UNITS.get(unit := MEASURES[name].unit, unit), measures[name])
         for name in _OF_TIMELINES
         if measures[name].notna().any()
     ]
     # An event that went into those says less than they do.
-    used = events_of(*(tally.formulas[name] for name in _OF_TIMELINES if name in tally.formulas))
+    used = events_of(
+        *(event_set.formulas[name] for name in _OF_TIMELINES if name in event_set.formulas)
+    )
     used |= {"task_clock_s"} if "program_s" in used else set()
-    spent = [name for name, event in tally.events.items() if event.key in used]
+    spent = [name for name, event in event_set.events.items() if event.key in used]
     series += [
         (rate.name, rate.unit_in_words, rate.values) for rate in event_rates(analysis, edges, spent)
     ]
@@ -101,3 +103,12 @@ def sentence(analysis: RunAnalysis) -> Prose:
         if (events["missing"] == "not supported").any() and "cycles" not in values:
             parts.append(" The machine gave no access to its hardware counters.")
     return tuple(parts)
+
+
+RESULTS = TopicResults(
+    tables=tables,
+    summary_metrics=summary_metrics,
+    rules=rules_in(findings),
+    timeline_rows=timeline_rows,
+    sentence=sentence,
+)

@@ -8,14 +8,13 @@ import pandas as pd
 from reportgen.analysis.core.prose import Name, Prose
 from reportgen.analysis.core.timeline_links import timeline_view
 from reportgen.analysis.findings.finding import Evidence, Finding, Severity
+from reportgen.analysis.findings.rule import RunRule
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.frame_timing.frames import CPU, DISPLAY, GPU, STUTTER_FACTOR
 from reportgen.analysis.topics.frame_timing.series import causes_table, frames_of, series_table
 from reportgen.units import format_count, percent, seconds
 
-# The share of frames that are late or dropped, and the share of time that stutters add.
-MISSED_SHARE, STUTTER_SHARE = 0.02, 0.01
 _MIN_FRAMES, _MIN_MISSED = 30, 3
 _NEXT_STEPS = {
     CPU: "The CPU holds these frames up. See on the timeline, or with a CPU profiler, what runs "
@@ -30,12 +29,12 @@ SeriesCheck = Callable[[RunAnalysis, "pd.Series[Any]", Thresholds], Finding | No
 
 
 def _check_worst_series(
-    analysis: RunAnalysis, thresholds: Thresholds, judge: SeriesCheck
+    analysis: RunAnalysis, thresholds: Thresholds, check: SeriesCheck
 ) -> list[Finding]:
     """Return the worst series' finding. Programs draw side by side, so gains do not add up."""
     table = series_table(analysis)
     table = table[~table["compositor"] & (table["frames"] >= _MIN_FRAMES)]
-    found = [one for _, row in table.iterrows() if (one := judge(analysis, row, thresholds))]
+    found = [one for _, row in table.iterrows() if (one := check(analysis, row, thresholds))]
     return sorted(found, key=lambda one: (one.gain_s or 0, one.value))[-1:]
 
 
@@ -63,7 +62,7 @@ def _check_missed_frames(
     analysis: RunAnalysis, series: "pd.Series[Any]", thresholds: Thresholds
 ) -> Finding | None:
     rows = frames_of(analysis, series)
-    missed, threshold = rows[_is_missed(rows)], thresholds.of("missed_frames", MISSED_SHARE)
+    missed, threshold = rows[_is_missed(rows)], MISSED_FRAMES.threshold(thresholds)
     share = len(missed) / len(rows)
     if share < threshold or len(missed) < _MIN_MISSED:
         return None
@@ -86,7 +85,7 @@ def _check_missed_frames(
         else ()
     )
     return Finding(
-        id="missed_frames",
+        id=MISSED_FRAMES.id,
         severity=_severity(share),
         title=(
             Name(series["series"]),
@@ -109,11 +108,11 @@ def _check_stutter(
 ) -> Finding | None:
     rows = frames_of(analysis, series)
     stutters = rows["stutter_s"] > 0
-    if not thresholds.is_off("missed_frames") and _check_missed_frames(
+    if not thresholds.is_off(MISSED_FRAMES.id) and _check_missed_frames(
         analysis, series, thresholds
     ):
         stutters &= ~_delays_a_frame(rows)
-    slow, threshold = rows[stutters], thresholds.of("frame_stutter", STUTTER_SHARE)
+    slow, threshold = rows[stutters], FRAME_STUTTER.threshold(thresholds)
     lost = float(slow["stutter_s"].sum())
     if not lost or (share := lost / series["active_s"]) < threshold:
         return None
@@ -126,7 +125,7 @@ def _check_stutter(
     )
     view = timeline_view(worst["start_s"], worst["time_s"])
     return Finding(
-        id="frame_stutter",
+        id=FRAME_STUTTER.id,
         severity=_severity(share),
         title=(Name(series["series"]), f" stutters in {format_count(len(slow), 'frame')}"),
         value=share,
@@ -147,7 +146,31 @@ def missed_frames(
     yield from _check_worst_series(analysis, thresholds, _check_missed_frames)
 
 
+MISSED_FRAMES = RunRule(
+    id="missed_frames",
+    default_threshold=0.02,
+    looks_for="late and dropped frames",
+    description=(
+        "2 % of the frames, and at least 3, are late or dropped. Frames dropped without VSync do "
+        "not count."
+    ),
+    check=missed_frames,
+)
+
+
 def frame_stutter(
     analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
 ) -> Iterator[Finding]:
     yield from _check_worst_series(analysis, thresholds, _check_stutter)
+
+
+FRAME_STUTTER = RunRule(
+    id="frame_stutter",
+    default_threshold=0.01,
+    looks_for="stutter",
+    description=(
+        "Frames that take far longer than those nearby add 1 % to the drawing time. Those that "
+        "missed_frames reports do not count."
+    ),
+    check=frame_stutter,
+)

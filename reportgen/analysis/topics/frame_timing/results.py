@@ -4,11 +4,11 @@ from typing import Any
 
 import pandas as pd
 
+from reportgen.analysis.core.declarations import TopicResults
 from reportgen.analysis.core.prose import Name, Prose
-from reportgen.analysis.findings.finding import Rule
+from reportgen.analysis.findings.rule import rules_in
 from reportgen.analysis.run_analysis import RunAnalysis
-from reportgen.analysis.topics.frame_timing import KEYS, has_only_frames
-from reportgen.analysis.topics.frame_timing.findings import frame_stutter, missed_frames
+from reportgen.analysis.topics.frame_timing import KEYS, findings
 from reportgen.analysis.topics.frame_timing.frames import DISPLAY
 from reportgen.analysis.topics.frame_timing.series import (
     causes_table,
@@ -18,8 +18,6 @@ from reportgen.analysis.topics.frame_timing.series import (
 )
 from reportgen.units import format_count, format_three_digits, percent, seconds
 
-RULES: dict[str, Rule] = {"late and dropped frames": missed_frames, "stutter": frame_stutter}
-REPLACES_COST = has_only_frames
 _DRAWING = 0.5
 # Of fewer frames, the slowest 1 % is less than one.
 _MIN_FOR_P99 = 100
@@ -38,7 +36,7 @@ def tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
     }
 
 
-def figures(analysis: RunAnalysis) -> dict[str, float | None]:
+def summary_metrics(analysis: RunAnalysis) -> dict[str, float | None]:
     main = main_series(analysis)
     values = {key: None if pd.isna(main[key]) else float(main[key]) for key in KEYS}
     return values | {"frames": int(main["frames"])}
@@ -58,11 +56,22 @@ def described(series: "pd.Series[Any]") -> Prose:
         limit = "paced by the display" if bound == DISPLAY else f"limited by the {bound}"
         if bound == DISPLAY and pd.isna(series["budget_s"]):
             limit += " or a frame limiter"
-        words += f", {'mostly ' * int(share < 0.98)}{limit}"
+        words += f", mostly {limit}" if share < 0.98 else f", {limit}"
     if series["frames"] >= _MIN_FOR_P99:
         words += f". Of its {frames}, 99 % take at most {seconds(series['frame_time_p99_s'])}"
     else:
         words += f". Of its {frames}, the longest takes {seconds(series['frame_time_max_s'])}"
-    shares = {fate: series[f"{fate}_frame_share"] for fate in ("late", "dropped")}
-    missed = [f"{percent(share)} are {fate}" for fate, share in shares.items() if share > 0]
-    return (name, f"{words}{'; ' * bool(missed)}{' and '.join(missed)}.")
+    shares = {outcome: series[f"{outcome}_frame_share"] for outcome in ("late", "dropped")}
+    missed = [f"{percent(share)} are {outcome}" for outcome, share in shares.items() if share > 0]
+    if missed:
+        words += f"; {' and '.join(missed)}"
+    return (name, f"{words}.")
+
+
+RESULTS = TopicResults(
+    tables=tables,
+    summary_metrics=summary_metrics,
+    rules=rules_in(findings),
+    sentence=sentence,
+    explains_time=explains_time,
+)

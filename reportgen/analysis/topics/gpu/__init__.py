@@ -2,36 +2,9 @@
 
 import pyarrow.compute as pc
 
-from reportgen.analysis.core.declarations import ComparedTable
+from reportgen.analysis.core.declarations import ComparedTable, Topic
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.model.ccl import PYTORCH_STEP, has_library_collectives
-
-KEYS: tuple[str, ...] = (
-    *("gpu_utilisation", "gpu_compute_s", "gpu_exposed_communication_s", "gpu_idle_s"),
-    *("gpu_overlap_efficiency", "time_per_step_s"),
-)
-FINDINGS: tuple[str, ...] = (
-    *("idle_device", "long_gaps", "slow_data_loading"),
-    *("exposed_communication", "straggler"),
-)
-COMPARED: tuple[ComparedTable, ...] = (
-    ComparedTable(
-        "devices",
-        "device",
-        "Devices",
-        ("device", "rank"),
-        ("busy_s", "compute_s", "exposed_communication_s", "idle_s"),
-        "device {}, rank {}",
-        sums_ranks=False,
-    ),
-    ComparedTable(
-        "collective_operations",
-        "collective",
-        "Collectives",
-        ("operation",),
-        ("time_s", "calls", "bytes"),
-    ),
-)
 
 
 @cached_per_run
@@ -41,3 +14,32 @@ def applies(analysis: RunAnalysis) -> bool:
         return False
     has_steps = pc.any(pc.starts_with(run["functions"]["name"], PYTORCH_STEP)).as_py()
     return bool(has_steps or analysis.busy_intervals or has_library_collectives(run))
+
+
+TOPIC = Topic(
+    package=__name__,
+    title="GPU devices and collectives",
+    applies=applies,
+    summary_keys=(
+        *("gpu_utilisation", "gpu_compute_s", "gpu_exposed_communication_s", "gpu_idle_s"),
+        *("gpu_overlap_efficiency", "time_per_step_s"),
+    ),
+    compared_tables=(
+        ComparedTable(
+            "devices",
+            "device",
+            "Devices",
+            ("device", "rank"),
+            ("busy_s", "compute_s", "exposed_communication_s", "idle_s"),
+            "device {}, rank {}",
+            sums_ranks=False,
+        ),
+        ComparedTable(
+            "collective_operations",
+            "collective",
+            "Collectives",
+            ("operation",),
+            ("time_s", "calls", "bytes"),
+        ),
+    ),
+)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from reportgen.analysis.core.prose import Name, Prose
 from reportgen.analysis.findings.finding import Evidence, Finding, index_of_max, severity_of
+from reportgen.analysis.findings.rule import RunRule
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.gpu.collectives import members_table, operations_table
@@ -18,7 +19,6 @@ from reportgen.model.ccl.kinds import UNKNOWN
 from reportgen.model.operations import Op
 from reportgen.units import format_count, percent, seconds
 
-STRAGGLER_SHARE, EXPOSED_SHARE = 0.05, 0.1
 _MIN_MATCHED_COLLECTIVES = 3
 # Where ranks take turns at being last, none of them is the cause.
 _MIN_LATENESS_SHARE = 0.5
@@ -98,7 +98,7 @@ def _check_straggler(analysis: RunAnalysis, threshold: float) -> Finding | None:
         analysis, member, others.index, late_s
     )
     return Finding(
-        id="straggler",
+        id=STRAGGLER.id,
         severity=severity_of(analysis, gain),
         title=("The others wait for ", name, f" in collectives, for {percent(share)} of the time"),
         value=share,
@@ -148,7 +148,7 @@ def _check_exposed_communication(
     elif not len(members):
         measured += " This includes any waiting for other ranks, which needs their traces."
     return Finding(
-        id="exposed_communication",
+        id=EXPOSED_COMMUNICATION.id,
         severity=severity_of(analysis, gain),
         title=(f"Communication that no compute hides takes {percent(share)} of the devices' time",),
         value=float(share),
@@ -174,7 +174,29 @@ def _is_pytorch(analysis: RunAnalysis) -> bool:
 def slow_collectives(
     analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
 ) -> Iterator[Finding]:
-    straggler = _check_straggler(analysis, thresholds.of("straggler", STRAGGLER_SHARE))
-    threshold = thresholds.of("exposed_communication", EXPOSED_SHARE)
+    straggler = _check_straggler(analysis, STRAGGLER.threshold(thresholds))
+    threshold = EXPOSED_COMMUNICATION.threshold(thresholds)
     exposed = _check_exposed_communication(analysis, threshold, has_straggler=straggler is not None)
     yield from filter(None, [straggler, exposed])
+
+
+STRAGGLER = RunRule(
+    id="straggler",
+    default_threshold=0.05,
+    looks_for="stragglers, exposed communication",
+    description=(
+        "One member of the collectives has half of all lateness, or three quarters if there are "
+        "two members, and that costs 5 % of the run."
+    ),
+    check=slow_collectives,
+)
+EXPOSED_COMMUNICATION = RunRule(
+    id="exposed_communication",
+    default_threshold=0.1,
+    looks_for="stragglers, exposed communication",
+    description=(
+        "Communication with no compute beside it takes 10 % of the devices' time. Waiting for a "
+        "straggler does not count."
+    ),
+    check=slow_collectives,
+)

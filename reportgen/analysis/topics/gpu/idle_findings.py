@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from reportgen.analysis.core.prose import Name, Prose
 from reportgen.analysis.core.timeline_links import rank_to_show, timeline_origin_ns, timeline_view
 from reportgen.analysis.findings.finding import MIN_GAIN_SHARE, Evidence, Finding, severity_of
+from reportgen.analysis.findings.rule import RunRule
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.gpu.data_loading import data_loading
@@ -24,7 +25,6 @@ from reportgen.analysis.topics.gpu.steps import steps_table
 from reportgen.model.schema import NS_PER_S
 from reportgen.units import format_count, percent, seconds
 
-IDLE_SHARE, LONG_GAPS_SHARE, LOADING_SHARE = 0.5, 0.1, 0.05
 # A handful of launches says nothing about how a device is fed.
 _MIN_GAPS = 20
 # No launch or synchronisation takes this long: the host has other work.
@@ -107,9 +107,10 @@ def _check_mostly_idle(
         GapCause(int(np.bincount(gaps.cause, gaps.length).argmax())), _HOST_BOUND_REMEDY
     )
     loading = f" Loading data takes {percent(loading_s / idle_s)} of the gaps."
-    is_notable = not is_loading and loading_s >= LOADING_SHARE * device.active_s
+    least_loading_s = SLOW_DATA_LOADING.default_threshold * device.active_s
+    is_notable = not is_loading and loading_s >= least_loading_s
     return Finding(
-        id="idle_device",
+        id=IDLE_DEVICE.id,
         severity=severity_of(analysis, gain),
         title=(
             Name(device.place),
@@ -120,7 +121,7 @@ def _check_mostly_idle(
         measured=(
             f"Its {len(gaps.start):,} gaps add up to {seconds(idle_s)}.",
             *meanwhile,
-            *[loading] * is_notable,
+            *((loading,) if is_notable else ()),
         ),
         place=function or device.place,
         next_step=(_PREFETCH if is_loading else remedy,),
@@ -142,7 +143,7 @@ def _check_long_gaps(
     meanwhile, function = _describe_host_activity(analysis, host_activity_in(analysis, gaps))
     count = format_count(len(gaps.start), "long gap")
     return Finding(
-        id="long_gaps",
+        id=LONG_GAPS.id,
         severity=severity_of(analysis, gain),
         title=(Name(device.place), f" stands still for {seconds(gain)} in {count}"),
         value=share,
@@ -177,7 +178,7 @@ def _check_slow_loading(
         else f"The steps wait for at least {seconds(lost_s)} in "
     )
     return Finding(
-        id="slow_data_loading",
+        id=SLOW_DATA_LOADING.id,
         severity=severity_of(analysis, lost_s),
         title=(f"Waiting for data takes {percent(share)} of the time",),
         value=share,
@@ -218,7 +219,7 @@ def idle_device(
     analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
 ) -> Iterator[Finding]:
     """Judged by the busiest device, between its first and last work: start-up does not count."""
-    for_loading = thresholds.of("slow_data_loading", LOADING_SHARE)
+    for_loading = SLOW_DATA_LOADING.threshold(thresholds)
     if not physical_devices(analysis):
         yield from filter(None, [_check_loading_without_devices(analysis, for_loading)])
         return
@@ -232,9 +233,7 @@ def idle_device(
     loading = data_loading(analysis).get(analysis.tracks["process"].to_numpy()[gpu.tracks[0]])
     in_loading = loading.cover.within(gaps.start, gaps.end) if loading else 0 * gaps.start
     loading_s = int(in_loading.sum()) / NS_PER_S
-    if idle := _check_mostly_idle(
-        analysis, device, loading_s, thresholds.of("idle_device", IDLE_SHARE)
-    ):
+    if idle := _check_mostly_idle(analysis, device, loading_s, IDLE_DEVICE.threshold(thresholds)):
         yield idle
         return
     if loading and (
@@ -244,5 +243,38 @@ def idle_device(
     ):
         yield slow
         gaps = gaps.only(in_loading < _MOSTLY * gaps.length)
-    threshold = thresholds.of("long_gaps", LONG_GAPS_SHARE)
+    threshold = LONG_GAPS.threshold(thresholds)
     yield from filter(None, [_check_long_gaps(analysis, device, gaps, threshold)])
+
+
+IDLE_DEVICE = RunRule(
+    id="idle_device",
+    default_threshold=0.5,
+    looks_for="idle devices, slow data loading",
+    description=(
+        "20 gaps or more take 50 % of the time between the busiest device's first and last work. "
+        "It is left out where launch_bound, blocking_calls and synchronous_copies explain 60 % of "
+        "that idle time."
+    ),
+    check=idle_device,
+)
+LONG_GAPS = RunRule(
+    id="long_gaps",
+    default_threshold=0.1,
+    looks_for="idle devices, slow data loading",
+    description=(
+        "Gaps of 10 ms or more, other than for data loading, take 10 % of the busiest device's "
+        "time. It is left out where the device is mostly idle."
+    ),
+    check=idle_device,
+)
+SLOW_DATA_LOADING = RunRule(
+    id="slow_data_loading",
+    default_threshold=0.05,
+    looks_for="idle devices, slow data loading",
+    description=(
+        "The busiest device is idle during data loading for 5 % of its time, and is not mostly "
+        "idle. Without a device, loading takes 5 % of every rank's steps."
+    ),
+    check=idle_device,
+)

@@ -4,23 +4,17 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.analysis.findings.finding import Rule
+from reportgen.analysis.core.declarations import TopicResults
+from reportgen.analysis.findings.rule import rules_in
 from reportgen.analysis.run_analysis import RunAnalysis
-from reportgen.analysis.topics.gpu.collective_findings import slow_collectives
+from reportgen.analysis.topics.gpu import collective_findings, idle_findings
 from reportgen.analysis.topics.gpu.collectives import members_table, operations_table, sizes_table
 from reportgen.analysis.topics.gpu.devices import devices_table, streams_table
-from reportgen.analysis.topics.gpu.idle_findings import idle_device
 from reportgen.analysis.topics.gpu.idle_tables import idle_functions_table, longest_gaps
 from reportgen.analysis.topics.gpu.physical_devices import utilisation
 from reportgen.analysis.topics.gpu.steps import job_steps, steps_table
 from reportgen.analysis.topics.gpu.verdict import explains_time, sentence
 
-__all__ = ["RULES", "explains_time", "figures", "sentence", "tables"]
-
-RULES: dict[str, Rule] = {
-    "idle devices, slow data loading": idle_device,
-    "stragglers, exposed communication": slow_collectives,
-}
 _TABLES = {
     "devices": devices_table,
     "stream_idle": streams_table,
@@ -37,7 +31,7 @@ def tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
     return {name: make(analysis) for name, make in _TABLES.items()}
 
 
-def figures(analysis: RunAnalysis) -> dict[str, float | None]:
+def summary_metrics(analysis: RunAnalysis) -> dict[str, float | None]:
     """Device times are means over the devices."""
     values: dict[str, Any] = {}
     if len(devices := devices_table(analysis)):
@@ -51,3 +45,12 @@ def figures(analysis: RunAnalysis) -> dict[str, float | None]:
     if len(steps_table(analysis)):
         values["time_per_step_s"] = job_steps(analysis)["max_s"].median()
     return {key: float(value) for key, value in values.items() if pd.notna(value)}
+
+
+RESULTS = TopicResults(
+    tables=tables,
+    summary_metrics=summary_metrics,
+    rules=rules_in(idle_findings, collective_findings),
+    sentence=sentence,
+    explains_time=explains_time,
+)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from reportgen.analysis.findings.finding import Finding, severity_of, wall_clock_gain
+from reportgen.analysis.findings.rule import RunRule
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.memory.pools import MemoryPool, pools_by_kind
@@ -20,8 +21,6 @@ from reportgen.analysis.topics.memory.wording import (
 from reportgen.model.operations import Op
 from reportgen.units import format_count, format_value, percent, seconds
 
-# Of all allocations.
-SHARE = 0.2
 MIN_BLOCKS, MIN_PER_S = 100_000, 20_000
 # Blocks are short-lived if so many more were released than were held at the peak or the end.
 MIN_TURNOVER = 50
@@ -77,7 +76,7 @@ def _check_churn(analysis: RunAnalysis, pool: MemoryPool, least: float) -> Findi
     advice = ("Reusing the blocks of ", where[0], f" would save about {seconds(gain)}.")
     blocks = format_count(count, "short-lived block")
     return Finding(
-        id="allocation_churn",
+        id=ALLOCATION_CHURN.id,
         severity=severity,
         title=(
             *where,
@@ -100,5 +99,18 @@ def _check_churn(analysis: RunAnalysis, pool: MemoryPool, least: float) -> Findi
 def allocation_churn(
     analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
 ) -> Iterator[Finding]:
-    least = thresholds.of("allocation_churn", SHARE)
+    least = ALLOCATION_CHURN.threshold(thresholds)
     return filter(None, (_check_churn(analysis, pool, least) for pool in pools_by_kind(analysis)))
+
+
+ALLOCATION_CHURN = RunRule(
+    id="allocation_churn",
+    default_threshold=0.2,
+    looks_for="allocation churn",
+    description=(
+        "A line makes 20 % of all allocations and releases 50 times as many blocks as it holds. "
+        "It needs 100,000 allocations at 20,000 a second, or 100 if their measured time is 5 % of "
+        "the run."
+    ),
+    check=allocation_churn,
+)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from reportgen.analysis.core.prose import Name, Prose
 from reportgen.analysis.findings.finding import Finding, Severity
+from reportgen.analysis.findings.rule import RunRule
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.memory.pools import MemoryHistory, MemoryPool, pools_by_kind
@@ -24,8 +25,6 @@ from reportgen.model.columns import Array
 from reportgen.model.schema import NONE, NS_PER_S
 from reportgen.units import format_count, format_value, percent
 
-# Of the peak.
-LEAK_SHARE, GROWTH_SHARE = 0.05, 0.1
 MIN_BYTES = 1 << 16
 # Programs keep a few blocks to their end on purpose, so those must be larger.
 MANY_BLOCKS, MIN_BYTES_IN_FEW_BLOCKS = 8, 1 << 20
@@ -117,7 +116,7 @@ def _leak_finding(
         said += " So few blocks may be kept to the end on purpose."
     severity: Severity = "low" if not row["many"] else "high" if share >= 0.5 else "medium"
     return Finding(
-        id="memory_leak",
+        id=MEMORY_LEAK.id,
         severity=severity,
         title=(*where, f" {'leaks' if row['many'] else 'never releases'} {format_bytes(left)}"),
         value=share,
@@ -142,7 +141,7 @@ def _growth_finding(
     elif pool.history and pool.history.changes is not None:
         next_step = "Compare who holds memory at an early and at a late time of the curve."
     return Finding(
-        id="memory_growth",
+        id=MEMORY_GROWTH.id,
         severity="medium" if gain >= 0.5 * pool.peak else "low",
         title=(*subject, f" grows steadily, by {format_bytes(gain)}"),
         value=gain / pool.peak,
@@ -190,10 +189,10 @@ def leaks_and_growth(
             continue
         held = _held_by_site(analysis, pool)
         leaks = {}
-        if not thresholds.is_off("memory_leak"):
-            leaks = _find_leaks(analysis, pool, held, thresholds.of("memory_leak", LEAK_SHARE))
+        if not thresholds.is_off(MEMORY_LEAK.id):
+            leaks = _find_leaks(analysis, pool, held, MEMORY_LEAK.threshold(thresholds))
         yield from leaks.values()
-        least = thresholds.of("memory_growth", GROWTH_SHARE)
+        least = MEMORY_GROWTH.threshold(thresholds)
         enough = max(MIN_BYTES, least * pool.peak)
         gain = pd.Series(_steady_growth(held.to_numpy())[1], held.index).drop(
             list(leaks), errors="ignore"
@@ -208,3 +207,25 @@ def leaks_and_growth(
                 yield replace(
                     finding, measured=(*finding.measured, *_describe_growth_site(analysis, held))
                 )
+
+
+MEMORY_LEAK = RunRule(
+    id="memory_leak",
+    default_threshold=0.05,
+    looks_for="leaks and steady growth",
+    description=(
+        "At the end, a line still holds 5 % of the peak. That must be 64 KiB in 8 or more blocks, "
+        "or 1 MiB in fewer unless those are under 1 % of its blocks."
+    ),
+    check=leaks_and_growth,
+)
+MEMORY_GROWTH = RunRule(
+    id="memory_growth",
+    default_threshold=0.1,
+    looks_for="leaks and steady growth",
+    description=(
+        "What a line holds, or else the lowest level of all memory, rises in 8 of 10 slices of "
+        "the run and falls in none. It gains 10 % of the peak, and at least 64 KiB."
+    ),
+    check=leaks_and_growth,
+)

@@ -3,23 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.findings.finding import Rule
+from reportgen.analysis.core.declarations import TopicResults
+from reportgen.analysis.findings.rule import rules_in
 from reportgen.analysis.run_analysis import RunAnalysis
-from reportgen.analysis.topics.memory import KEYS, KINDS
-from reportgen.analysis.topics.memory.churn import allocation_churn
-from reportgen.analysis.topics.memory.leaks import leaks_and_growth
+from reportgen.analysis.topics.memory import KEYS, KINDS, churn, leaks
 from reportgen.analysis.topics.memory.pools import memory_pools, pool_with_highest_peak
 from reportgen.analysis.topics.memory.tables import lines_table, memory_table, usage_table
-from reportgen.analysis.topics.memory.wording import headline, sentence
+from reportgen.analysis.topics.memory.wording import headline as headline
+from reportgen.analysis.topics.memory.wording import sentence
 from reportgen.model.memory_changes import LEVEL_SERIES, level_counter, turning_points
 from reportgen.model.schema import NONE
 
-__all__ = ["RULES", "figures", "headline", "sentence", "tables", "timeline_rows"]
-
-RULES: dict[str, Rule] = {
-    "leaks and steady growth": leaks_and_growth,
-    "allocation churn": allocation_churn,
-}
 # For one row of the timeline, and for all together.
 _MIN_PARTS, _MAX_PARTS, _ALL_PARTS = 50, 4000, 50_000
 
@@ -32,7 +26,7 @@ def tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
     }
 
 
-def figures(analysis: RunAnalysis) -> dict[str, float | None]:
+def summary_metrics(analysis: RunAnalysis) -> dict[str, float | None]:
     peaks = (pool_with_highest_peak(analysis, kind) for kind in KINDS)
     return {key: int(pool.peak) if pool else None for key, pool in zip(KEYS, peaks, strict=True)}
 
@@ -56,3 +50,12 @@ def timeline_rows(analysis: RunAnalysis) -> pd.DataFrame:
     if not rows:
         return pd.DataFrame()
     return pd.concat(rows).assign(series="In use", unit="bytes", cumulative=False)
+
+
+RESULTS = TopicResults(
+    tables=tables,
+    summary_metrics=summary_metrics,
+    rules=rules_in(leaks, churn),
+    timeline_rows=timeline_rows,
+    sentence=sentence,
+)

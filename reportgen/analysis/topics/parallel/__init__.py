@@ -1,13 +1,9 @@
-"""What MPI and OpenMP runs have in common: efficiencies, nodes, files and energy.
-
-This module only tells whether a run needs them, and imports them if it does.
-"""
+"""What MPI and OpenMP runs have in common: their efficiencies, and the usage of each node."""
 
 import re
 
-import pandas as pd
-
-from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
+from reportgen.analysis.core.declarations import Topic
+from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS, PGAS_OPS
 from reportgen.model.profile import TIME
 from reportgen.model.schema import NONE, MeasureKind
@@ -65,10 +61,9 @@ def is_parallel(analysis: RunAnalysis) -> bool:
     return has_ranks(analysis) or analysis.has_openmp
 
 
-def is_efficient(analysis: RunAnalysis) -> bool:
-    """False where a parallel efficiency is too low, or the ranks are too often off the CPU."""
-    efficiency = figures(analysis)["parallel_efficiency"]
-    return not samples_miss_time(analysis) if efficiency is None else efficiency >= ACCEPTABLE
+def applies(analysis: RunAnalysis) -> bool:
+    """MPI processes of unknown rank have no efficiency, but the verdict may have to say why."""
+    return analysis.has_mpi or is_parallel(analysis)
 
 
 def samples_miss_time(analysis: RunAnalysis) -> bool:
@@ -102,29 +97,9 @@ def uses_resources(analysis: RunAnalysis) -> bool:
     )
 
 
-@cached_per_run
-def figures(analysis: RunAnalysis) -> dict[str, float | None]:
-    """Keys of the summary. Every run has all of them."""
-    values: dict[str, float] = {}
-    if is_parallel(analysis):
-        from reportgen.analysis.topics.parallel.efficiency import efficiencies
-        from reportgen.analysis.topics.parallel.usage import run_usage
-
-        values = run_usage(analysis) | efficiencies(analysis).values
-    keys = (*EFFICIENCIES, "useful_s", *USAGE)
-    return {key: None if pd.isna(values.get(key)) else float(values[key]) for key in keys}
-
-
-def tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
-    found = {}
-    if is_parallel(analysis):
-        from reportgen.analysis.topics.parallel import efficiency, usage
-
-        found["nodes"] = usage.nodes_table(analysis)
-        found["region_efficiencies"] = efficiency.stated_regions_table(analysis)
-    if uses_resources(analysis):
-        from reportgen.analysis.topics.parallel import resources
-
-        found["file_io"] = resources.file_io_table(analysis)
-        found["energy"] = resources.energy_table(analysis)
-    return found
+TOPIC = Topic(
+    package=__name__,
+    title="Parallel efficiency",
+    applies=applies,
+    summary_keys=(*EFFICIENCIES, "useful_s", *USAGE, "team_sizes"),
+)

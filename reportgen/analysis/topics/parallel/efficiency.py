@@ -1,4 +1,4 @@
-"""The efficiencies of the POP method (docs/efficiency.md)."""
+"""The efficiencies of the POP method."""
 
 from dataclasses import dataclass, field
 
@@ -6,7 +6,13 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
-from reportgen.analysis.topics.parallel import EFFICIENCIES, has_ranks
+from reportgen.analysis.topics.parallel import (
+    ACCEPTABLE,
+    EFFICIENCIES,
+    has_ranks,
+    is_parallel,
+    samples_miss_time,
+)
 from reportgen.analysis.topics.parallel.useful_time import UsefulTimes, useful_times
 from reportgen.model.columns import column
 from reportgen.model.nesting import span_bounds
@@ -137,3 +143,12 @@ def stated_regions_table(analysis: RunAnalysis) -> pd.DataFrame:
     table = table.reindex(columns=["elapsed_s", "useful_s", "mpi_time_s", *EFFICIENCIES])
     table = table.sort_values("elapsed_s", ascending=False, kind="stable")
     return table.rename_axis(index="name", columns=None).reset_index()
+
+
+def is_efficient(analysis: RunAnalysis) -> bool:
+    """False where the parallel efficiency is too low, or the ranks are too often off the CPU."""
+    values = efficiencies(analysis).values if is_parallel(analysis) else {}
+    efficiency = values.get("parallel_efficiency", np.nan)
+    return (
+        not samples_miss_time(analysis) if np.isnan(efficiency) else bool(efficiency >= ACCEPTABLE)
+    )

@@ -1,11 +1,7 @@
 """Groups of ranks that behave alike, and the ranks that fit none."""
 
-from reportgen.analysis.core.declarations import ComparedTable
+from reportgen.analysis.core.declarations import Topic
 from reportgen.analysis.run_analysis import RunAnalysis
-
-KEYS: tuple[str, ...] = ()
-FINDINGS: tuple[str, ...] = ()
-COMPARED: tuple[ComparedTable, ...] = ()
 
 # Fewer ranks can be told apart at a glance.
 MIN_RANKS = 32
@@ -25,3 +21,10 @@ def roles(analysis: RunAnalysis) -> dict[int, str]:
 
     found = group_ranks(analysis)
     return found.shown if found else {}
+
+
+TOPIC = Topic(
+    package=__name__,
+    title="Rank groups",
+    applies=applies,
+)

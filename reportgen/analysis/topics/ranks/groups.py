@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
-from reportgen.analysis.topics.ranks import applies
 from reportgen.analysis.topics.ranks.clustering import cluster
 from reportgen.analysis.topics.ranks.features import Feature, FeatureMatrix, build_feature_matrix
 from reportgen.model.columns import Array
@@ -137,8 +136,8 @@ def _main_difference(differences: list[FeatureDifference]) -> FeatureDifference:
 
 @cached_per_run
 def group_ranks(analysis: RunAnalysis) -> RankGrouping | None:
-    """None for a run with few ranks, or without times."""
-    if not applies(analysis) or not (found := build_feature_matrix(analysis)).features:
+    """For a run that the topic applies to. None if its ranks have no times."""
+    if not (found := build_feature_matrix(analysis)).features:
         return None
     least = np.array([feature.least_s for feature in found.features])
     return RankGrouping(found, *cluster(found.seconds / least))

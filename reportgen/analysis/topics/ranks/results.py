@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.analysis.core.declarations import TopicResults
 from reportgen.analysis.core.prose import to_plain_text
-from reportgen.analysis.findings.finding import Rule
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.ranks.groups import FeatureDifference, RankGrouping, group_ranks
 from reportgen.analysis.topics.ranks.wording import (
@@ -17,9 +17,6 @@ from reportgen.analysis.topics.ranks.wording import (
     rank_nodes,
 )
 from reportgen.model.columns import Array
-
-# The findings on imbalance and stragglers already name what these differences cost.
-RULES: dict[str, Rule] = {}
 
 
 def _first(differences: list[FeatureDifference]) -> dict[str, Any]:
@@ -76,5 +73,5 @@ def tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
     }
 
 
-def figures(analysis: RunAnalysis) -> dict[str, float | None]:
-    return {}
+# No rules: the findings on imbalance and stragglers name what these differences cost.
+RESULTS = TopicResults(tables=tables)

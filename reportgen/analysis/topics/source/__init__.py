@@ -1,12 +1,8 @@
 """From functions to their lines, their slices of time and their libraries."""
 
-from reportgen.analysis.core.declarations import ComparedTable
+from reportgen.analysis.core.declarations import Topic
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.model.reduction import span_count
-
-KEYS: tuple[str, ...] = ()
-FINDINGS: tuple[str, ...] = ("tuned_library",)
-COMPARED: tuple[ComparedTable, ...] = ()
 
 _SHORTEST_SLICED_S, MIN_SLICED_EVENTS = 1.0, 200
 
@@ -31,3 +27,10 @@ def is_long(analysis: RunAnalysis) -> bool:
 def applies(analysis: RunAnalysis) -> bool:
     is_profile = len(analysis.run["samples"]) or len(analysis.run["profile"])
     return bool(is_profile) or has_lines(analysis) or has_text(analysis) or is_long(analysis)
+
+
+TOPIC = Topic(
+    package=__name__,
+    title="Source code",
+    applies=applies,
+)

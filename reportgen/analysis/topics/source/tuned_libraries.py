@@ -13,11 +13,11 @@ from reportgen.analysis.findings.finding import (
     severity_of,
     wall_clock_gain,
 )
+from reportgen.analysis.findings.rule import RunRule, has_costs
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.units import format_value, percent, seconds
 
-SHARE = 0.1
 _MIN_SAMPLES = 30
 # Of the threshold: a gain that is a smaller part of the run's length is not worth a finding.
 _MIN_GAIN_FRACTION = 0.25
@@ -34,9 +34,9 @@ class _LibraryFamily(NamedTuple):
     # How much faster the tuned routines are supposed to be: a cautious figure.
     speedup: float
     next_step: str
+    is_allocator: bool = False
 
 
-_ALLOCATOR = "the C library's allocator"
 _FAMILIES = (
     _LibraryFamily(
         "the reference BLAS",
@@ -57,13 +57,14 @@ _FAMILIES = (
         "yours to choose, zstd and LZ4 are faster still.",
     ),
     _LibraryFamily(
-        _ALLOCATOR,
+        "the C library's allocator",
         r"(?!)",
         r"_int_(?:malloc|free|realloc|memalign)\w*|malloc_consolidate|unlink_chunk|sysmalloc"
         r"|tcache_(?:get|put)\w*|(?:__GI_)?(?:__libc_)?(?:malloc|calloc|realloc|c?free)",
         1.5,
         "Try jemalloc, mimalloc or tcmalloc, which LD_PRELOAD puts in without a new build. "
         "Allocating less often saves more.",
+        is_allocator=True,
     ),
     _LibraryFamily(
         "scalar maths functions",
@@ -99,7 +100,7 @@ def tuned_library(
     own, work = analysis.work_by_function, analysis.work
     if 0 < len(run["samples"]) < _MIN_SAMPLES or not own.sum():
         return
-    threshold = thresholds.of("tuned_library", SHARE)
+    threshold = TUNED_LIBRARY.threshold(thresholds)
     functions = analysis.functions.loc[own.index, ["name", "module", "path"]]
     for family in _FAMILIES:
         members = _family_functions(family, functions)
@@ -112,7 +113,7 @@ def tuned_library(
         name, module = Name(analysis.name_of(members[0])), str(functions.at[members[0], "module"])
         amount = format_value(own.loc[members].sum(), metric.unit)
         yield Finding(
-            id="tuned_library",
+            id=TUNED_LIBRARY.id,
             severity=severity_of(analysis, gain),
             title=(f"{percent(share)} of the {analysis.noun(metric)} goes to {family.label}",),
             value=share,
@@ -135,5 +136,19 @@ def tuned_library(
             )
             if gain
             else (),
-            blames_allocator=family.label == _ALLOCATOR,
+            blames_allocator=family.is_allocator,
         )
+
+
+TUNED_LIBRARY = RunRule(
+    id="tuned_library",
+    default_threshold=0.1,
+    looks_for="routines that a tuned library does faster",
+    description=(
+        "The reference BLAS, zlib, the C library's allocator or its scalar maths functions have "
+        "10 % of the work. The allocator is left out where allocation_churn names the line that "
+        "keeps it busy."
+    ),
+    check=tuned_library,
+    has_data=has_costs,
+)

@@ -2,8 +2,9 @@ import pytest
 from builders import US, gpu_span, rows, span
 from kernel_builders import gpu_report, launch, operator
 
-from reportgen.analysis.topics.gpu.kernels import FINDINGS
+from reportgen.analysis.topics.gpu.kernels import TOPIC
 
+FINDINGS = {rule.id for rule in TOPIC.results.rules}
 MIB = 1 << 20
 
 

@@ -7,8 +7,7 @@ from hpc_builders import MS, Trace
 from wait_builders import played, profile
 
 from reportgen.analysis.run_analysis import RunAnalysis
-from reportgen.analysis.topics.mpi import replay
-from reportgen.analysis.topics.mpi import tables as mpi_tables
+from reportgen.analysis.topics.mpi import replay, results
 from reportgen.analysis.topics.mpi.critical_path import critical_path
 from reportgen.analysis.topics.mpi.replay import ideal_time_ns, replay_delays
 from reportgen.analysis.topics.mpi.waits import all_waits, wait_events
@@ -18,7 +17,7 @@ from reportgen.model.select import Window, keep_window
 
 
 def analysed(run):
-    tables = mpi_tables.build_wait_tables(RunAnalysis(run))
+    tables = results.build_wait_tables(RunAnalysis(run))
     return SimpleNamespace(tables={name: table for name, table in tables.items() if len(table)})
 
 

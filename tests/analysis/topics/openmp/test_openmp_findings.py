@@ -6,12 +6,12 @@ from openmp_builders import BARRIER, REGION, Teams, uneven_run
 
 from reportgen.analysis.core.prose import to_plain_text
 from reportgen.analysis.run_analysis import RunAnalysis
-from reportgen.analysis.topics.openmp.findings import RULES
+from reportgen.analysis.topics.openmp.results import RESULTS
 
 
 def findings(run):
     analysed = RunAnalysis(run)
-    return {finding.id: finding for rule in RULES.values() for finding in rule(analysed)}
+    return {finding.id: finding for rule in RESULTS.rules for finding in rule.check(analysed)}
 
 
 def gains_ms(run):

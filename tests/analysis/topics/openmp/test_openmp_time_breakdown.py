@@ -7,7 +7,7 @@ from builders import analysed, load_one, perf_thread, rows
 from openmp_builders import BARRIER, REGION, Teams, profile_run, uneven_run
 
 from reportgen.analysis.run_analysis import RunAnalysis
-from reportgen.analysis.topics.openmp.tables import tables
+from reportgen.analysis.topics.openmp.results import tables
 from reportgen.analysis.topics.openmp.totals import process_times, team_sizes, team_usage
 from reportgen.model.builder import RunBuilder
 from reportgen.model.schema import StatedKey

@@ -2,17 +2,17 @@
 
 import pandas as pd
 
+from reportgen.analysis.core.declarations import TopicResults
+from reportgen.analysis.findings.rule import rules_in
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.gpu.kernels import transfers
 from reportgen.analysis.topics.gpu.kernels.api_calls import api_calls_in
-from reportgen.analysis.topics.gpu.kernels.findings import RULES
+from reportgen.analysis.topics.gpu.kernels.findings import blocking, copies, launch_bound
 from reportgen.analysis.topics.gpu.kernels.launchers import launchers_in
 from reportgen.analysis.topics.gpu.kernels.queues import depth_rows, queues_table
 from reportgen.analysis.topics.gpu.kernels.scopes import ALL_DEVICES
 from reportgen.analysis.topics.gpu.kernels.shapes import operators_in
 from reportgen.analysis.topics.gpu.kernels.totals import device_kernels_table, kernels_table
-
-__all__ = ["RULES", "figures", "tables", "timeline_rows"]
 
 
 def tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
@@ -31,9 +31,8 @@ def tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
     }
 
 
-def figures(analysis: RunAnalysis) -> dict[str, float | None]:
-    return {}
-
-
-def timeline_rows(analysis: RunAnalysis) -> pd.DataFrame:
-    return depth_rows(analysis)
+RESULTS = TopicResults(
+    tables=tables,
+    rules=rules_in(copies, blocking, launch_bound),
+    timeline_rows=depth_rows,
+)

@@ -15,6 +15,7 @@ from reportgen.analysis.findings.finding import (
     index_of_min,
     severity_of,
 )
+from reportgen.analysis.findings.rule import RunRule
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.parallel.useful_time import UsefulTimes, useful_times
@@ -22,10 +23,8 @@ from reportgen.model.operations import Op
 from reportgen.model.schema import NS_PER_S
 from reportgen.units import format_count, percent, seconds
 
-# 1 - load balance.
-IMBALANCE = 0.1
-# The part of the window that ranks wait at collectives beyond what their totals explain.
-SHIFTING = 0.1
+# Ranks are even if their mean work is this much of the largest.
+_MIN_EVEN_BALANCE = 0.95
 # A function is serial if one rank has this much of it, and it explains this much of the excess.
 _MIN_SERIAL_SHARE, _MIN_EXPLAINED_SHARE = 0.9, 0.5
 
@@ -71,15 +70,38 @@ def load_imbalance(
     if useful is None or analysis.run.rank_count < 2 or not np.isfinite(useful.max_s):
         return
     gain = useful.max_s - useful.mean_s
-    by_id = {id: thresholds.of(id, IMBALANCE) for id in ("load_imbalance", "serial_fraction")}
+    by_id = {rule.id: rule.threshold(thresholds) for rule in (LOAD_IMBALANCE, SERIAL_FRACTION)}
     if gain >= max(min(by_id.values()) * useful.max_s, MIN_GAIN_SHARE * useful.window_s):
         for finding in _check_static_imbalance(analysis, useful, gain):
             if gain >= by_id[finding.id] * useful.max_s:
                 yield replace(finding, threshold=by_id[finding.id])
     else:
         yield from _check_dynamic_imbalance(
-            analysis, useful, gain, thresholds.of("load_imbalance", SHIFTING)
+            analysis, useful, gain, LOAD_IMBALANCE.threshold(thresholds)
         )
+
+
+LOAD_IMBALANCE = RunRule(
+    id="load_imbalance",
+    default_threshold=0.1,
+    looks_for="load imbalance across ranks",
+    description=(
+        "The mean rank works 10 % less than the busiest, which costs 5 % of the time between "
+        "MPI_Init and MPI_Finalize. If the totals agree, it appears when ranks wait a further 10 "
+        "% of that time at barriers and all-to-all collectives."
+    ),
+    check=load_imbalance,
+)
+SERIAL_FRACTION = RunRule(
+    id="serial_fraction",
+    default_threshold=0.1,
+    looks_for="load imbalance across ranks",
+    description=(
+        "The mean rank works 10 % less than the busiest, and half of that imbalance is in a "
+        "function that only one rank runs."
+    ),
+    check=load_imbalance,
+)
 
 
 def _check_static_imbalance(
@@ -98,13 +120,13 @@ def _check_static_imbalance(
         name, amount = Name(analysis.name_of(excess.function)), seconds(excess.seconds)
         measured += (f" The busiest spends {amount} more than the mean in ", name, ".")
     finding = Finding(
-        id="load_imbalance",
+        id=LOAD_IMBALANCE.id,
         severity=severity_of(analysis, gain),
         title=(
             f"Load imbalance: {rank} does {useful.max_s / useful.mean_s:.1f} times the mean work",
         ),
         value=gain / useful.max_s,
-        threshold=IMBALANCE,
+        threshold=LOAD_IMBALANCE.default_threshold,
         measured=measured,
         place=rank,
         next_step=("Divide the work by its cost, not by its count, so that ranks end together.",),
@@ -129,7 +151,7 @@ def _check_static_imbalance(
         name = Name(analysis.name_of(excess.function))
         finding = replace(
             finding,
-            id="serial_fraction",
+            id=SERIAL_FRACTION.id,
             title=(f"Serial work: only {rank} runs ", name, " while the others wait"),
             place=f"{name} on {rank}",
             next_step=("Let every rank do a part of it, or overlap it with the others' work.",),
@@ -147,7 +169,7 @@ def _only_idle_rank(analysis: RunAnalysis, loads: "pd.Series[float]") -> str | N
         return None
     idlest = index_of_min(loads)
     others = loads.drop(idlest)
-    is_even = others.mean() >= (1 - IMBALANCE / 2) * others.max()
+    is_even = others.mean() >= _MIN_EVEN_BALANCE * others.max()
     return str(analysis.tracks["label"].iat[idlest]) if is_even else None
 
 
@@ -205,7 +227,7 @@ def _check_dynamic_imbalance(
     rank = f"rank {caused.idxmax()}"
     balance = useful.mean_s / useful.max_s
     yield Finding(
-        id="load_imbalance",
+        id=LOAD_IMBALANCE.id,
         severity=severity_of(analysis, gain),
         title=("Shifting load imbalance: a different rank is the last at each collective",),
         value=gain / useful.window_s,

@@ -12,6 +12,7 @@ from reportgen.analysis.findings.finding import (
     index_of_max,
     severity_of,
 )
+from reportgen.analysis.findings.rule import RunRule
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.parallel import samples_miss_time
@@ -21,8 +22,8 @@ from reportgen.model.operations import Op
 from reportgen.model.schema import NS_PER_S
 from reportgen.units import format_count, percent, seconds
 
-# The part of all I/O time that cannot overlap with other I/O.
-SERIAL = 0.8
+# One rank does the I/O alone if it has this much of it.
+_MIN_SHARE_OF_ONE_RANK = 0.8
 _INDEPENDENT_IO = (Op.IO, Op.MPI_SINGLE_IO)
 
 _SAMPLE = """\
@@ -52,18 +53,18 @@ def serial_io(
     whole, busiest = by_thread.sum(), index_of_max(by_thread)
     length = max(by_thread.max(), _time_with_any_io_s(analysis))
     gain = length - whole / ranks
-    threshold = thresholds.of("serial_io", SERIAL)
+    threshold = SERIAL_IO.threshold(thresholds)
     if length < threshold * whole or gain < MIN_GAIN_SHARE * run.elapsed_s:
         return
     by_function = rows["self"].groupby(tree.function[rows["node"]]).sum()
     name = Name(analysis.name_of(index_of_max(by_function)))
     rank = f"rank {analysis.tracks['rank'].iat[busiest]}"
-    alone = by_thread.max() >= SERIAL * whole
+    alone = by_thread.max() >= _MIN_SHARE_OF_ONE_RANK * whole
     who = (
         f"{rank} does {percent(by_thread.max() / whole)} of it" if alone else "the ranks take turns"
     )
     yield Finding(
-        id="serial_io",
+        id=SERIAL_IO.id,
         severity=severity_of(analysis, gain),
         title=(f"Serial I/O: {who}",),
         value=min(1.0, length / whole),
@@ -83,6 +84,18 @@ def serial_io(
         sample=_SAMPLE,
         explains_waiting=True,
     )
+
+
+SERIAL_IO = RunRule(
+    id="serial_io",
+    default_threshold=0.8,
+    looks_for="serial I/O",
+    description=(
+        "80 % of the I/O time is on one rank or overlaps no other I/O, and that costs 5 % of the "
+        "run."
+    ),
+    check=serial_io,
+)
 
 
 def _time_with_any_io_s(analysis: RunAnalysis) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from reportgen.analysis.core.prose import Name, Prose
 from reportgen.analysis.findings.finding import Evidence, Finding, severity_of
+from reportgen.analysis.findings.rule import RunRule
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.mpi.call_paths import call_functions, call_paths
@@ -12,7 +13,6 @@ from reportgen.analysis.topics.mpi.transfers import POINT_TO_POINT, sent_sizes
 from reportgen.model.schema import NONE
 from reportgen.units import format_count, format_value, percent, seconds
 
-SHARE = 0.1
 MAX_MESSAGE_BYTES = 1024
 MIN_PER_RANK = 1000
 # A call for a small message that takes longer is waiting, which larger messages would not mend.
@@ -53,7 +53,7 @@ def small_messages(
     count = small["count"].sum()
     part = count / sent["count"].sum()
     busy, whole = _handling_time(analysis)
-    threshold = thresholds.of("small_messages", SHARE)
+    threshold = SMALL_MESSAGES.threshold(thresholds)
     if not whole > 0 or (share := min(1.0, part * busy / whole)) < threshold:
         return
     cost = share * whole / pooled
@@ -66,7 +66,7 @@ def small_messages(
         (f" {percent(callers.max() / count)} of them come from ", Name(place), ".") if place else ()
     )
     yield Finding(
-        id="small_messages",
+        id=SMALL_MESSAGES.id,
         severity=severity_of(analysis, gain),
         title=(f"{format_count(count, 'small message')} take {percent(share)} of the time",),
         value=share,
@@ -89,3 +89,16 @@ def small_messages(
         advice=(f"Sending fewer, larger messages would save about {seconds(gain)}.",),
         sample=_SAMPLE,
     )
+
+
+SMALL_MESSAGES = RunRule(
+    id="small_messages",
+    default_threshold=0.1,
+    looks_for="many small messages",
+    description=(
+        "A rank sends at least 1,000 point-to-point messages of at most 1 KiB. Without waiting "
+        "and polling, such messages cost the busiest rank 10 % of the longest rank's time without "
+        "start-up."
+    ),
+    check=small_messages,
+)

@@ -14,6 +14,7 @@ from reportgen.analysis.findings.finding import (
     index_of_max,
     severity_of,
 )
+from reportgen.analysis.findings.rule import RunRule
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.mpi.collective_costs import collective_costs
@@ -33,8 +34,6 @@ from reportgen.units import format_count, percent, seconds
 # A collective that is quicker than this costs mostly latency, not bandwidth.
 _LATENCY_BOUND_S = 1e-3
 
-LATE_SHARE = 0.1
-COLLECTIVE_SHARE = 0.15
 # A rank is the culprit if it causes this many times its even share of the waiting, or most of it.
 _CULPRIT_FACTOR, _DOMINANT_SHARE = 3, 0.6
 _INFERRED = " The trace does not record which messages these calls await, so that is inferred."
@@ -176,13 +175,15 @@ def late_partner(
 ) -> Iterator[Finding]:
     if analysis.run.rank_count < 2 or not (useful := useful_times(analysis)):
         return
-    for kind, about in LATE_PARTNERS.items():
+    for rule in (LATE_SENDER, LATE_RECEIVER):
+        kind = MeasureKind(rule.id)
+        about = LATE_PARTNERS[kind]
         waits = _waits_of_kind(analysis, kind)
         # Threads of one rank wait side by side, so only the one that waits most counts.
         by_rank = waits.groupby(["rank", "track"])["time_s"].sum().groupby("rank").max()
         gain = float(by_rank.sum()) / analysis.run.rank_count
         share = gain / useful.window_s
-        threshold = thresholds.of(str(kind), LATE_SHARE)
+        threshold = rule.threshold(thresholds)
         if share < threshold or not _is_worth_reporting(analysis, gain, useful.window_s):
             continue
         place, _, part = _costliest_call_path(analysis, waits, "time_s")
@@ -193,7 +194,7 @@ def late_partner(
             whom = f"a late {about.partner}, rank {culprit}"
         is_inferred = waits["time_s"][waits["inferred"]].sum() > waits["time_s"].sum() / 2
         yield Finding(
-            id=str(kind),
+            id=rule.id,
             severity=severity_of(analysis, gain),
             title=(f"Ranks wait {percent(share)} of their time", *where, f" for {whom}"),
             value=share,
@@ -218,6 +219,28 @@ def late_partner(
         )
 
 
+LATE_SENDER = RunRule(
+    id="late_sender",
+    default_threshold=0.1,
+    looks_for="late senders and receivers",
+    description=(
+        "The mean rank waits for messages that are not yet sent during 10 % of the time between "
+        "MPI_Init and MPI_Finalize."
+    ),
+    check=late_partner,
+)
+LATE_RECEIVER = RunRule(
+    id="late_receiver",
+    default_threshold=0.1,
+    looks_for="late senders and receivers",
+    description=(
+        "The mean rank waits in sends whose receive is not yet posted during 10 % of the time "
+        "between MPI_Init and MPI_Finalize."
+    ),
+    check=late_partner,
+)
+
+
 def costly_collectives(
     analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
 ) -> Iterator[Finding]:
@@ -227,7 +250,7 @@ def costly_collectives(
     rows = costs.rows[costs.rows["own_s"] > 0]
     cost = min(float(rows["own_s"].sum()), useful.window_s)
     share, gain = cost / useful.window_s, cost / 2
-    threshold = thresholds.of("costly_collectives", COLLECTIVE_SHARE)
+    threshold = COSTLY_COLLECTIVES.threshold(thresholds)
     if share < threshold or not _is_worth_reporting(analysis, gain, useful.window_s):
         return
     place, function, part = _costliest_call_path(analysis, rows, "own_s")
@@ -241,7 +264,7 @@ def costly_collectives(
         )
     next_step, sample = collective_advice(function, per_call)
     yield Finding(
-        id="costly_collectives",
+        id=COSTLY_COLLECTIVES.id,
         severity=severity_of(analysis, gain),
         title=(
             f"Collectives take {percent(share)} of the time",
@@ -265,3 +288,15 @@ def costly_collectives(
         advice=(f"Halving the cost of the collectives would save about {seconds(gain)}.",),
         sample=sample,
     )
+
+
+COSTLY_COLLECTIVES = RunRule(
+    id="costly_collectives",
+    default_threshold=0.15,
+    looks_for="costly collectives",
+    description=(
+        "Apart from waiting for late ranks, collectives cost a rank 15 % of the time between "
+        "MPI_Init and MPI_Finalize."
+    ),
+    check=costly_collectives,
+)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from reportgen.analysis.findings.finding import Evidence, Finding, severity_of
+from reportgen.analysis.findings.rule import RunRule
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.openmp.findings.savings import (
@@ -16,8 +17,6 @@ from reportgen.analysis.topics.openmp.findings.savings import (
     region_name,
 )
 from reportgen.units import format_count, percent, seconds
-
-LOST_SHARE = 0.2
 
 _SAMPLE = """\
 // Before: a fork and a join for each row
@@ -36,7 +35,7 @@ def fine_grained_regions(
 ) -> Iterator[Finding]:
     if not (found := breakdown_for_rules(analysis)):
         return
-    threshold = thresholds.of("fine_grained_regions", LOST_SHARE)
+    threshold = FINE_GRAINED_REGIONS.threshold(thresholds)
     rows = losses_by_cause(analysis)
     sums = rows.groupby(["process", "region"])[["fine", "elapsed_s"]].transform("sum")
     rows = rows[(sums["fine"] > 0) & (sums["fine"] >= threshold * sums["elapsed_s"])]
@@ -47,7 +46,7 @@ def fine_grained_regions(
     lost, elapsed = worst["fine"].sum(), worst["elapsed_s"].sum()
     rank = rank_qualifier(analysis, found, worst["process"].iat[0])
     yield Finding(
-        id="fine_grained_regions",
+        id=FINE_GRAINED_REGIONS.id,
         severity=severity_of(analysis, gain),
         title=("Fine-grained region: ", region, " is too short to pay for its threads"),
         value=lost / elapsed,
@@ -74,3 +73,16 @@ def fine_grained_regions(
         advice=("Fewer, longer instances of ", region, f" would save about {seconds(gain)}."),
         sample=_SAMPLE,
     )
+
+
+FINE_GRAINED_REGIONS = RunRule(
+    id="fine_grained_regions",
+    default_threshold=0.2,
+    looks_for="fine-grained parallel regions",
+    description=(
+        "A parallel region runs 100 times or more and loses 20 % of its time or more. It lasts "
+        "under 100 µs on average, or under 1 ms with over 20 % spent on starting its team; for "
+        "samples, that last share decides."
+    ),
+    check=fine_grained_regions,
+)

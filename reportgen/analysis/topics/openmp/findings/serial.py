@@ -7,6 +7,7 @@ import pandas as pd
 
 from reportgen.analysis.core.prose import Name, Prose
 from reportgen.analysis.findings.finding import Evidence, Finding, severity_of
+from reportgen.analysis.findings.rule import RunRule
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.openmp.findings.savings import (
@@ -22,8 +23,6 @@ from reportgen.analysis.topics.parallel import has_ranks
 from reportgen.model.operations import WAITING_OPS
 from reportgen.model.schema import NONE, StatedKey
 from reportgen.units import percent, seconds
-
-SERIAL = 0.2
 
 _SAMPLE = """\
 // Before: one thread prepares what all will use
@@ -66,7 +65,7 @@ def serial_fraction(
     times, cells = process_times(analysis), _serial_work(analysis, found)
     work = cells.groupby("process")["self_s"].sum().reindex(times.index, fill_value=0)
     share = work / (work + times["parallel_s"])
-    threshold = thresholds.of("serial_fraction", SERIAL)
+    threshold = SERIAL_FRACTION.threshold(thresholds)
     saved = (work * (1 - 1 / times["team_size"])).where(share >= threshold, 0)
     if not (gain := wall_clock_saving(analysis, saved)):
         return
@@ -76,7 +75,7 @@ def serial_fraction(
     where: Prose = (" The largest part is in ", function, ".") if function else ()
     by_region = Evidence("hotspots", "See the serial code", {"group": "region"})
     yield Finding(
-        id="serial_fraction",
+        id=SERIAL_FRACTION.id,
         severity=severity_of(analysis, gain),
         title=(
             f"Serial code: one thread of {size:.0f} works alone for {percent(part)} of the time",
@@ -102,3 +101,16 @@ def serial_fraction(
         advice=(f"Running the serial code in parallel would save up to {seconds(gain)}.",),
         sample=_SAMPLE,
     )
+
+
+SERIAL_FRACTION = RunRule(
+    id="serial_fraction",
+    default_threshold=0.2,
+    looks_for="serial code",
+    description=(
+        "The main thread's work outside parallel regions is 20 % or more of that work plus the "
+        "regions' time. MPI calls and waits are no work, so with several ranks their MPI calls "
+        "must be recorded."
+    ),
+    check=serial_fraction,
+)

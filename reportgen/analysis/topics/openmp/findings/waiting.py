@@ -5,9 +5,9 @@ from typing import cast
 
 import pandas as pd
 
-from reportgen.analysis.core.findings.thread_imbalance import IMBALANCE
 from reportgen.analysis.core.prose import Name, Prose
 from reportgen.analysis.findings.finding import Evidence, Finding, severity_of
+from reportgen.analysis.findings.rule import RunRule
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.openmp.categories import TimeCategory
@@ -23,8 +23,6 @@ from reportgen.analysis.topics.openmp.findings.savings import (
 from reportgen.analysis.topics.openmp.instances import JOIN
 from reportgen.analysis.topics.openmp.time_breakdown import TimeBreakdown
 from reportgen.units import percent, seconds
-
-CONTENTION = 0.1
 
 _SCHEDULE_SAMPLE = """\
 // Before: equal numbers of iterations, whatever they cost
@@ -67,7 +65,7 @@ def barrier_imbalance(
     if not (found := breakdown_for_rules(analysis)):
         return
     rows = losses_by_cause(analysis)
-    threshold = thresholds.of("barrier_imbalance", IMBALANCE)
+    threshold = BARRIER_IMBALANCE.threshold(thresholds)
     rows = rows[(rows["uneven"] > 0) & (rows["uneven"] >= threshold * rows["elapsed_s"])]
     if not (saving := potential_saving(analysis, rows, "uneven")):
         return
@@ -81,7 +79,7 @@ def barrier_imbalance(
     share = row["uneven"] / row["elapsed_s"]
     is_sure = row["imbalance_s"] >= row["uneven"] / 2
     yield Finding(
-        id="barrier_imbalance",
+        id=BARRIER_IMBALANCE.id,
         severity=severity_of(analysis, gain),
         title=("Barrier imbalance: threads wait for the slowest in ", region),
         value=share,
@@ -111,6 +109,18 @@ def barrier_imbalance(
     )
 
 
+BARRIER_IMBALANCE = RunRule(
+    id="barrier_imbalance",
+    default_threshold=0.2,
+    looks_for="imbalance at OpenMP barriers",
+    description=(
+        "In a segment of a parallel region, threads wait for the slowest one during 20 % or more "
+        "of its length."
+    ),
+    check=barrier_imbalance,
+)
+
+
 def _costliest_lock(analysis: RunAnalysis, found: TimeBreakdown, worst: pd.DataFrame) -> Name:
     cells = found.cells[found.cells["kind"] == TimeCategory.LOCK]
     cells = cells[cells["segment"].isin(worst["segment"])]
@@ -124,7 +134,7 @@ def lock_contention(
     if not (found := breakdown_for_rules(analysis)):
         return
     rows = losses_by_cause(analysis)
-    threshold = thresholds.of("lock_contention", CONTENTION)
+    threshold = LOCK_CONTENTION.threshold(thresholds)
     rows = rows[(rows["lock_s"] > 0) & (rows["lock_s"] >= threshold * rows["elapsed_s"])]
     if not (saving := potential_saving(analysis, rows, "locked")):
         return
@@ -133,7 +143,7 @@ def lock_contention(
     waited, elapsed, lost = (worst[key].sum() for key in ("lock_s", "elapsed_s", "locked"))
     after = f" They then reach the barrier one by one, which costs {seconds(lost - waited)} more."
     yield Finding(
-        id="lock_contention",
+        id=LOCK_CONTENTION.id,
         severity=severity_of(analysis, gain),
         title=("Lock contention: threads queue for a lock in ", region),
         value=waited / elapsed,
@@ -159,3 +169,15 @@ def lock_contention(
         advice=("Removing the queue at ", lock, f" would save about {seconds(gain)}."),
         sample=_LOCK_SAMPLE,
     )
+
+
+LOCK_CONTENTION = RunRule(
+    id="lock_contention",
+    default_threshold=0.1,
+    looks_for="lock contention",
+    description=(
+        "In a segment of a parallel region, threads wait for locks during 10 % or more of its "
+        "length."
+    ),
+    check=lock_contention,
+)

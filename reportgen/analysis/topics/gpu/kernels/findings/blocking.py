@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from reportgen.analysis.core.prose import Name
 from reportgen.analysis.findings.finding import Evidence, Finding, severity_of
+from reportgen.analysis.findings.rule import RunRule
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.gpu.kernels.findings.losses import (
@@ -17,7 +18,6 @@ from reportgen.analysis.topics.gpu.kernels.findings.losses import (
 from reportgen.model.columns import Array
 from reportgen.units import format_count, percent, seconds
 
-SHARE = 0.05
 # A program must wait for its results now and then.
 _MIN_CALLS = 5
 
@@ -32,7 +32,7 @@ def blocking_calls(
     analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
 ) -> Iterator[Finding]:
     """Waiting costs nothing while the device works. The loss is the gap that follows."""
-    functions, threshold = analysis.run.span_functions, thresholds.of("blocking_calls", SHARE)
+    functions, threshold = analysis.run.span_functions, BLOCKING_CALLS.threshold(thresholds)
 
     def lost(device: int) -> tuple[Array, Array]:
         drained = queue_drains(analysis)[device]
@@ -45,7 +45,7 @@ def blocking_calls(
     call = costliest_function(analysis, functions[loss.spans], loss.costs) or Name()
     caller = main_caller(analysis, loss.spans, loss.costs)
     yield Finding(
-        id="blocking_calls",
+        id=BLOCKING_CALLS.id,
         severity=severity_of(analysis, loss.time_s),
         title=("Waiting in ", call, f" leaves a device idle for {percent(loss.share)} of its time"),
         value=loss.share,
@@ -67,3 +67,15 @@ def blocking_calls(
         advice=(f"Synchronising less often could save up to {seconds(loss.time_s)}.",),
         sample=_SAMPLE if caller and caller.startswith("aten::") else "",
     )
+
+
+BLOCKING_CALLS = RunRule(
+    id="blocking_calls",
+    default_threshold=0.05,
+    looks_for="calls that block the host",
+    description=(
+        "The gaps after at least 5 synchronising calls take 5 % of a device's time. Each gap "
+        "counts up to the time that its call waited, without data loading."
+    ),
+    check=blocking_calls,
+)

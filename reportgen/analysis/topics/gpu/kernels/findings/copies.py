@@ -6,6 +6,7 @@ import numpy as np
 
 from reportgen.analysis.core.prose import Prose
 from reportgen.analysis.findings.finding import Evidence, Finding, severity_of
+from reportgen.analysis.findings.rule import RunRule
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.analysis.topics.gpu.kernels.device_work import device_work
@@ -24,7 +25,6 @@ from reportgen.model.intervals import IntervalSet, union
 from reportgen.model.schema import NONE, NS_PER_S
 from reportgen.units import format_count, format_value, percent, seconds
 
-SHARE, EXPOSED_SHARE = 0.05, 0.2
 # Up to this size the driver stages a copy at once, and pinning gains nothing.
 _SMALL_BYTES = 64 * 1024
 _SAVED_SHARE = 0.5
@@ -80,7 +80,7 @@ def _describe_origin(analysis: RunAnalysis, loss: DeviceLoss) -> tuple[Prose, st
 def pageable_copies(
     analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
 ) -> Iterator[Finding]:
-    chosen, threshold = _classify_copies(analysis)[0], thresholds.of("pageable_copies", SHARE)
+    chosen, threshold = _classify_copies(analysis)[0], PAGEABLE_COPIES.threshold(thresholds)
     loss = worst_loss(
         analysis, lambda own: _exposed_copy_times(analysis, own, chosen), threshold, _SAVED_SHARE
     )
@@ -88,7 +88,7 @@ def pageable_copies(
         return
     gain, (origin, place) = _SAVED_SHARE * loss.time_s, _describe_origin(analysis, loss)
     yield Finding(
-        id="pageable_copies",
+        id=PAGEABLE_COPIES.id,
         severity=severity_of(analysis, gain),
         title=(f"Copies of pageable memory take {percent(loss.share)} of a device's time",),
         value=loss.share,
@@ -112,10 +112,22 @@ def pageable_copies(
     )
 
 
+PAGEABLE_COPIES = RunRule(
+    id="pageable_copies",
+    default_threshold=0.05,
+    looks_for="copies of pageable memory",
+    description=(
+        "Copies of more than 64 KiB of pageable memory take 5 % of a device's time while nothing "
+        "else runs on it."
+    ),
+    check=pageable_copies,
+)
+
+
 def synchronous_copies(
     analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
 ) -> Iterator[Finding]:
-    chosen, threshold = _classify_copies(analysis)[1], thresholds.of("synchronous_copies", SHARE)
+    chosen, threshold = _classify_copies(analysis)[1], SYNCHRONOUS_COPIES.threshold(thresholds)
 
     def lost(device: int) -> tuple[Array, Array]:
         (calls, costs), drained = (
@@ -130,7 +142,7 @@ def synchronous_copies(
     gain, (origin, place) = _SAVED_SHARE * loss.time_s, _describe_origin(analysis, loss)
     calls = format_count(len(np.unique(loss.spans)), "synchronous copy", "synchronous copies")
     yield Finding(
-        id="synchronous_copies",
+        id=SYNCHRONOUS_COPIES.id,
         severity=severity_of(analysis, gain),
         title=(f"Synchronous copies take {percent(loss.share)} of a device's time",),
         value=loss.share,
@@ -153,13 +165,25 @@ def synchronous_copies(
     )
 
 
+SYNCHRONOUS_COPIES = RunRule(
+    id="synchronous_copies",
+    default_threshold=0.05,
+    looks_for="synchronous copies",
+    description=(
+        "Other copies by cudaMemcpy and similar calls, with the gaps after them, take 5 % of a "
+        "device's time while nothing else runs on it. The trace must hold the runtime calls."
+    ),
+    check=synchronous_copies,
+)
+
+
 def exposed_transfers(
     analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
 ) -> Iterator[Finding]:
     """Copies that are made in the right way, but are too many."""
     chosen, threshold = (
         _classify_copies(analysis)[2],
-        thresholds.of("exposed_transfers", EXPOSED_SHARE),
+        EXPOSED_TRANSFERS.threshold(thresholds),
     )
     loss = worst_loss(
         analysis, lambda own: _exposed_copy_times(analysis, own, chosen), threshold, _SAVED_SHARE
@@ -175,7 +199,7 @@ def exposed_transfers(
         moved = f" They move {format_value(size, 'bytes')} at {rate}."
     gain, (origin, place) = _SAVED_SHARE * loss.time_s, _describe_origin(analysis, loss)
     yield Finding(
-        id="exposed_transfers",
+        id=EXPOSED_TRANSFERS.id,
         severity=severity_of(analysis, gain),
         title=(f"Copies that no kernel hides take {percent(loss.share)} of a device's time",),
         value=loss.share,
@@ -196,3 +220,15 @@ def exposed_transfers(
         assumption="if half of these copies were left out or hidden",
         advice=(f"Copying half as much between host and device would save about {seconds(gain)}.",),
     )
+
+
+EXPOSED_TRANSFERS = RunRule(
+    id="exposed_transfers",
+    default_threshold=0.2,
+    looks_for="copies that no kernel hides",
+    description=(
+        "Copies from or to the host that are neither large and pageable nor synchronous take 20 % "
+        "of a device's time while nothing else runs on it."
+    ),
+    check=exposed_transfers,
+)

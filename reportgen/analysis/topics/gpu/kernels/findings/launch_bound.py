@@ -6,6 +6,7 @@ import numpy as np
 
 from reportgen.analysis.core.prose import Name
 from reportgen.analysis.findings.finding import Evidence, Finding, severity_of
+from reportgen.analysis.findings.rule import RunRule
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.gpu.kernels.device_work import WorkClass, device_work
@@ -20,7 +21,6 @@ from reportgen.model.columns import Array, column
 from reportgen.model.schema import NONE, NS_PER_S
 from reportgen.units import format_count, percent, seconds
 
-SHARE = 0.1
 MIN_KERNELS = 50
 TINY_NS = 20_000
 # In a longer gap the host does more than launch.
@@ -56,7 +56,7 @@ def _launch_gaps(analysis: RunAnalysis, device: int) -> tuple[Array, Array]:
 def launch_bound(
     analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
 ) -> Iterator[Finding]:
-    run, threshold = analysis.run, thresholds.of("launch_bound", SHARE)
+    run, threshold = analysis.run, LAUNCH_BOUND.threshold(thresholds)
     if not (
         loss := worst_loss(
             analysis, lambda own: _launch_gaps(analysis, own), threshold, _SAVED_SHARE
@@ -67,7 +67,7 @@ def launch_bound(
     kernel = costliest_function(analysis, run.span_functions[loss.spans], loss.costs) or Name()
     mean_s = column(run["spans"], "duration")[loss.spans].mean() / NS_PER_S
     yield Finding(
-        id="launch_bound",
+        id=LAUNCH_BOUND.id,
         severity=severity_of(analysis, gain),
         title=(
             f"Tiny kernels leave a device waiting for launches for {percent(loss.share)} of its "
@@ -90,3 +90,15 @@ def launch_bound(
         advice=(f"Fusing tiny kernels would save about {seconds(gain)}.",),
         sample=_SAMPLE,
     )
+
+
+LAUNCH_BOUND = RunRule(
+    id="launch_bound",
+    default_threshold=0.1,
+    looks_for="launch-bound kernels",
+    description=(
+        "After at least 50 kernels of up to 20 µs the next launch comes too late, and these gaps "
+        "of up to 100 µs take 10 % of a device's time. The trace must hold the runtime calls."
+    ),
+    check=launch_bound,
+)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from reportgen.analysis.core.declarations import TopicResults
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.model.columns import column, follow
 from reportgen.model.profile import TIME
@@ -98,3 +99,10 @@ def _energy(readings: pd.DataFrame) -> dict[str, float]:
         "time_s": length,
         "readings": len(time),
     }
+
+
+def tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
+    return {"file_io": file_io_table(analysis), "energy": energy_table(analysis)}
+
+
+RESULTS = TopicResults(tables=tables)

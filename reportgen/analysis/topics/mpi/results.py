@@ -1,11 +1,14 @@
-"""The tables of MPI calls, traffic, wait states and the critical path."""
+"""What this topic adds to a report: calls, traffic, wait states and the critical path."""
 
 import numpy as np
 import pandas as pd
 
+from reportgen.analysis.core.declarations import TopicResults
+from reportgen.analysis.findings.rule import rules_in
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.mpi import groupings
 from reportgen.analysis.topics.mpi.critical_path import path_by_function, path_by_rank
+from reportgen.analysis.topics.mpi.findings import imbalance, serial_io, small_messages, waiting
 from reportgen.analysis.topics.mpi.locality import locality_table
 from reportgen.analysis.topics.mpi.rank_times import rank_times
 from reportgen.analysis.topics.mpi.traffic import messages_table
@@ -13,6 +16,7 @@ from reportgen.analysis.topics.mpi.transfers import KINDS, has_events, sent_size
 from reportgen.analysis.topics.mpi.wait_causes import wait_causes
 from reportgen.analysis.topics.mpi.wait_states import wait_coverage, wait_states
 from reportgen.analysis.topics.mpi.waits import has_traced_waits
+from reportgen.analysis.topics.parallel.verdict import suggest_next_step
 
 
 def build_wait_tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
@@ -57,3 +61,14 @@ def build_call_tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
     if has_events(analysis):
         found |= {"messages": messages_table(analysis), "mpi_locality": locality_table(analysis)}
     return found
+
+
+def tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
+    return build_call_tables(analysis) | build_wait_tables(analysis)
+
+
+RESULTS = TopicResults(
+    tables=tables,
+    rules=rules_in(imbalance, waiting, small_messages, serial_io),
+    fallback_sentence=suggest_next_step,
+)

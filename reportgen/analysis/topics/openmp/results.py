@@ -1,9 +1,12 @@
-"""The tables of parallel regions and of their barrier-to-barrier segments."""
+"""What this topic adds to a report: the tables of regions and their segments, and the rules."""
 
 import pandas as pd
 
+from reportgen.analysis.core.declarations import TopicResults
+from reportgen.analysis.findings.rule import rules_in
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.openmp.categories import LOSSES
+from reportgen.analysis.topics.openmp.findings import granularity, serial, waiting
 from reportgen.analysis.topics.openmp.hotspots import functions_by
 from reportgen.analysis.topics.openmp.time_breakdown import TimeBreakdown
 from reportgen.analysis.topics.openmp.totals import segment_sums, team_usage, time_breakdown
@@ -52,3 +55,9 @@ def tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
         "omp_segment_functions": functions_by(analysis, "region", "segment"),
         "omp_team_usage": pd.DataFrame() if usage is None else usage.reset_index(name="time_s"),
     }
+
+
+RESULTS = TopicResults(
+    tables=tables,
+    rules=rules_in(serial, waiting, granularity),
+)

@@ -1,0 +1,40 @@
+"""The order of findings, and their table."""
+
+import pandas as pd
+
+from reportgen.analysis.core.prose import to_plain_text
+from reportgen.analysis.findings.finding import SEVERITIES, Finding
+
+
+def rank_findings(found: list[Finding]) -> list[Finding]:
+    """Return the findings by their gain, and then by their severity."""
+    return sorted(found, key=lambda f: (-(f.gain_s or 0), SEVERITIES.index(f.severity)))
+
+
+def findings_table(findings: list[Finding]) -> pd.DataFrame:
+    names = [
+        "id",
+        "severity",
+        "title",
+        "gain_s",
+        "value",
+        "threshold",
+        "place",
+        "measured",
+        "next_step",
+    ]
+    rows = [
+        (
+            f.id,
+            f.severity,
+            to_plain_text(f.title),
+            f.gain_s,
+            f.value,
+            f.threshold,
+            f.place,
+            to_plain_text(f.measured),
+            to_plain_text(f.next_step),
+        )
+        for f in findings
+    ]
+    return pd.DataFrame(rows, columns=names).astype({"gain_s": float})

@@ -1,0 +1,110 @@
+"""The results for one run, and the functions that analyse a run into them."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from reportgen.analysis import registry
+from reportgen.analysis.core import activity, hotspots, input_tables
+from reportgen.analysis.core.prose import Prose, to_plain_text
+from reportgen.analysis.core.rules import run_rules
+from reportgen.analysis.core.run_identity import other_labels, revision_of, stated_size
+from reportgen.analysis.core.summary import build_verdict, summarise
+from reportgen.analysis.findings.finding import Finding
+from reportgen.analysis.findings.ranking import findings_table
+from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.model.labels import is_bare_time
+from reportgen.model.run import Run
+from reportgen.units import seconds
+
+if TYPE_CHECKING:
+    from reportgen.analysis.plugins.content import Section
+
+
+# A table without rows is left out: what was not recorded is absent.
+_TABLES: dict[str, Callable[[RunAnalysis], pd.DataFrame]] = {
+    "functions": hotspots.functions_table,
+    "modules": hotspots.modules_table,
+    "operations": hotspots.operations_table,
+    "lines": hotspots.lines_table,
+    "threads": activity.threads_table,
+    "counters": input_tables.counters_table,
+    "figures": input_tables.user_metrics_table,
+    "facts": input_tables.facts_table,
+    "files": input_tables.files_table,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class RunReport:
+    """The results for one run. `summary` and `tables` are those of the JSON output."""
+
+    name: str
+    format: str
+    summary: Mapping[str, Any]
+    tables: Mapping[str, pd.DataFrame] = field(repr=False)
+    # The rest is for the later layers, and no part of the public API.
+    analysis: RunAnalysis = field(repr=False)
+    findings: list[Finding] = field(default_factory=list, repr=False)
+    verdict: Prose = field(default=(), repr=False)
+    # What plug-ins made of the run, by section id.
+    added: "Mapping[str, Section]" = field(default_factory=dict, repr=False)
+
+
+def _all_tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
+    return {name: make(analysis) for name, make in _TABLES.items()} | registry.tables(analysis)
+
+
+def analyse_run(run: Run) -> RunReport:
+    analysis = RunAnalysis(run)
+    tables = {
+        name: table.reset_index(drop=True)
+        for name, table in _all_tables(analysis).items()
+        if len(table)
+    }
+    tables |= {"findings": pd.DataFrame(), "diagnostics": input_tables.diagnostics_table(analysis)}
+    report = RunReport(run.name, run.format, summarise(analysis), tables, analysis)
+    return with_findings(report, run_rules(analysis))
+
+
+def with_findings(report: RunReport, findings: list[Finding]) -> RunReport:
+    """The run with these findings, and the verdict that follows from them."""
+    summary = dict(report.summary)
+    sentences = build_verdict(report.analysis, summary, findings)
+    return replace(
+        report,
+        summary=summary | {"verdict": to_plain_text(sentences)},
+        tables={**report.tables, "findings": findings_table(findings)},
+        findings=findings,
+        verdict=sentences,
+    )
+
+
+def analyse_each(runs: Iterable[Run]) -> Iterator[RunReport]:
+    """Analyse each run. Rows of one timings table share their tables, built only once."""
+    patterns: dict[object, RunReport] = {}
+    for run in runs:
+        has_own_tables = len(run["diagnostics"]) or len(run["figures"])
+        if has_own_tables or not is_bare_time(run):
+            yield analyse_run(run)
+            continue
+        if run.paths not in patterns:
+            patterns[run.paths] = analyse_run(run.with_tables(facts=run["facts"][:0]))
+        yield _report_from_template(patterns[run.paths], run)
+
+
+def _report_from_template(pattern: RunReport, run: Run) -> RunReport:
+    verdict = f"The run took {seconds(run.elapsed_s)}."
+    summary = {
+        **pattern.summary,
+        "elapsed_s": run.elapsed_s,
+        "revision": revision_of(run),
+        "size": stated_size(run),
+        "labels": other_labels(run),
+        "verdict": verdict,
+    }
+    return RunReport(
+        run.name, run.format, summary, pattern.tables, RunAnalysis(run), [], (verdict,)
+    )
