@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from reportgen.analysis.topics.frame_timing import has_only_frames
-from reportgen.analysis.topics.frame_timing.frames import BOUNDS, CPU, DISPLAY, GPU, STUTTER_FACTOR
+from reportgen.analysis.topics.frame_timing.frames import CPU, DISPLAY, GPU, STUTTER_FACTOR
 from reportgen.analysis.topics.frame_timing.over_time import (
     MAX_STEPS,
     frame_rates,
@@ -16,6 +16,7 @@ from reportgen.analysis.topics.frame_timing.over_time import (
 )
 from reportgen.analysis.topics.frame_timing.results import described
 from reportgen.analysis.topics.frame_timing.series import (
+    bound_shares,
     causes_table,
     frames_of,
     longest_frames_table,
@@ -54,6 +55,7 @@ _LINES = (
 )
 
 _MAX_SERIES = 12
+_WELL_OVER_BUDGET = 1.25
 _LATE = Column("late", "Late", "Frames that appeared at least one refresh too late.", "count")
 _DROPPED = Column("dropped", "Dropped", "Frames that never appeared.", "count")
 _BOUND = Column("bound", "Limited by", "What set the pace: CPU, GPU or display.", "word")
@@ -77,7 +79,7 @@ _LONGEST_FRAME_COLUMNS = (
     Column("gpu_s", "GPU busy", "The GPU's work on it.", "s"),
     Column("latency_s", "Until shown", "From its start until it was on the screen.", "s"),
     _BOUND,
-    Column("fate", "Shown", "Whether it appeared in time, late or never.", "word"),
+    Column("outcome", "Shown", "Whether it appeared in time, late or never.", "word"),
     _CAUSE,
 )
 _GUIDE = (
@@ -124,8 +126,8 @@ def histogram_panel(id: str, rows: pd.DataFrame, budget_s: float) -> ChartPanel:
     edges, counts = histogram(rows["time_s"].dropna().to_numpy())
     numbers = [f"{edge * 1000:.6g}" for edge in edges]
     is_open = len(edges) > 1 and rows["time_s"].max() >= 2 * edges[-1] - edges[-2]
-    labels = [*numbers[:-1], numbers[-1] + "+" * bool(is_open)]
-    over = edges >= 1.25 * budget_s
+    labels = [*numbers[:-1], f"{numbers[-1]}+"] if is_open else numbers
+    over = edges >= _WELL_OVER_BUDGET * budget_s
     series = [
         Series(name, (counts * chosen).tolist(), colour)
         for name, chosen, colour in (("Frames", ~over, PURPLE), ("Well over budget", over, RED))
@@ -137,11 +139,8 @@ def histogram_panel(id: str, rows: pd.DataFrame, budget_s: float) -> ChartPanel:
 
 
 def bound_panel(id: str, series: "pd.Series[Any]", *, wide: bool) -> ChartPanel | None:
-    shares = {one: series[f"{one.lower()}_bound_share"] for one in BOUNDS}
-    if not (shares := {one: share for one, share in shares.items() if pd.notna(share)}):
+    if not (shares := bound_shares(series)):
         return None
-    if (rest := 1 - sum(shares.values())) > 1e-9:
-        shares["not known"] = rest
     labels = [one[0].upper() + one[1:] for one in shares]
     colours = [_COLOURS.get(one, OTHER) for one in shares]
     caption = "The share of frames whose time each one set; an estimate from the busy times."
@@ -157,12 +156,14 @@ def _format_time(value: float) -> str | None:
     return None if pd.isna(value) else seconds(value)
 
 
-def _outcome_figure(series: "pd.Series[Any]", fate: str) -> Figure:
-    if pd.isna(series[fate]):
-        return Figure(fate.capitalize(), None)
-    share = format_value(series[f"{fate}_frame_share"], "share")
+def _outcome_figure(series: "pd.Series[Any]", outcome: str) -> Figure:
+    if pd.isna(series[outcome]):
+        return Figure(outcome.capitalize(), None)
+    share = format_value(series[f"{outcome}_frame_share"], "share")
     return Figure(
-        fate.capitalize(), share, f"{series[fate]:,} of {format_count(series['frames'], 'frame')}"
+        outcome.capitalize(),
+        share,
+        f"{series[outcome]:,} of {format_count(series['frames'], 'frame')}",
     )
 
 
@@ -174,7 +175,9 @@ def _figures(series: "pd.Series[Any]") -> list[Figure]:
         Figure("Frame rate", rate, f"{shown} shown" if shown and shown != rate else "mean"),
         Figure("1 % low", _format_rate(series["low_frames_per_s"]), "slowest 1 % of frames"),
         Figure(
-            "Median", _format_time(series["frame_time_median_s"]), f"budget {budget}" * bool(budget)
+            "Median",
+            _format_time(series["frame_time_median_s"]),
+            f"budget {budget}" if budget else "",
         ),
         Figure(
             "p99",
@@ -202,14 +205,13 @@ def summary_part(context: Context) -> SummaryPart:
 
 
 def _longest_frames_table(context: Context, id: str, rows: pd.DataFrame) -> list[Block]:
-    fate = pd.Series("in time", rows.index).where(rows["late"].notna(), "yes")
-    fate = fate.where(rows["late"].notna() | rows["dropped"].notna())
-    fate = fate.mask(rows["late"].fillna(False), "late").mask(
-        rows["dropped"].fillna(False), "never"
-    )
+    outcome = pd.Series("in time", rows.index).where(rows["late"].notna(), "yes")
+    outcome = outcome.where(rows["late"].notna() | rows["dropped"].notna())
+    outcome = outcome.mask(rows["late"].fillna(False), "late")
+    outcome = outcome.mask(rows["dropped"].fillna(False), "never")
     words = [f"frame {frame:,}" for frame in rows["frame"]]
     links = timeline_links(context.analysis, words, rows, "time_s")
-    rows = rows.assign(frame=words, fate=fate, link=links)
+    rows = rows.assign(frame=words, outcome=outcome, link=links)
     return [Table(id, "Longest frames", _LONGEST_FRAME_COLUMNS, rows, interactive=False)]
 
 
@@ -250,6 +252,6 @@ def section(context: Context) -> SectionContent | None:
         return SectionContent(_GUIDE, next(iter(variants.values())))
     options = [(str(number), shorten(label, 70)) for number, label in offered["series"].items()]
     switch = Switch(Control("frames.series", "Series", options, options[0][0]), variants)
-    note = f"The first {_MAX_SERIES} can be chosen above." * (len(table) > _MAX_SERIES)
+    note = f"The first {_MAX_SERIES} can be chosen above." if len(table) > _MAX_SERIES else ""
     overview = Table("frame-series", "All series", _SERIES, table, note=note)
     return SectionContent(_GUIDE, [switch, overview])

@@ -1,11 +1,13 @@
 """The measures of each function, module and parallel region, from their self values."""
 
+import numpy as np
 import pandas as pd
 
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.analysis.topics.counters.event_sets import EventSet, profiled_event_sets
 from reportgen.analysis.topics.counters.measures import MISSES, SHARES, TOP_LEVEL
-from reportgen.model.columns import follow
+from reportgen.model.columns import Array, follow
+from reportgen.model.trees import renumber
 
 BACK_END = ("memory", "core", "l1", "l2", "l3_dram")
 CODE_MEASURES = (
@@ -38,6 +40,17 @@ def function_sums(analysis: RunAnalysis) -> pd.DataFrame:
     sums = thread_sums(analysis).groupby("function").sum()
     order = analysis.by_function[analysis.primary].index
     return sums.loc[order.intersection(sums.index, sort=False).append(sums.index.difference(order))]
+
+
+def path_sums(analysis: RunAnalysis, kept: Array) -> pd.DataFrame:
+    """Events by `thread` and `node`, numbered among the measured threads and the kept nodes."""
+    rows = profiled_event_sets(analysis)[0].rows
+    rows = rows[kept[rows["node"]] & (rows["value"] != 0) & rows["track"].isin(analysis.threads)]
+    rows = rows.assign(
+        thread=np.searchsorted(analysis.threads, rows["track"]),
+        node=renumber(rows["node"].to_numpy(), kept),
+    )
+    return sums_by(rows, "thread", "node")
 
 
 def module_sums(analysis: RunAnalysis) -> pd.DataFrame:

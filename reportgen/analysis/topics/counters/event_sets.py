@@ -17,6 +17,7 @@ from reportgen.analysis.topics.counters.microarchitectures import (
     Microarchitecture,
     detect_microarchitecture,
 )
+from reportgen.model.columns import column
 from reportgen.model.profile import SAMPLES, Metric
 from reportgen.model.schema import NS_PER_S
 from reportgen.model.schema.hardware import USER_AND_SYSTEM
@@ -238,3 +239,14 @@ def cpu_time_s(analysis: RunAnalysis) -> float | None:
     return next(
         (event_set.totals.get("program_s") for event_set in counted_event_sets(analysis)), None
     )
+
+
+def lacks_periods(analysis: RunAnalysis) -> bool:
+    """Whether each sample counts as one event."""
+    weights = column(analysis.run["samples"], "weight")
+    return bool(len(weights) and (weights == 1).all())
+
+
+def cpi_is_from_sample_counts(analysis: RunAnalysis) -> bool:
+    event_set = event_set_by_measure(main_event_sets(analysis)).get("cpi")
+    return bool(event_set and event_set.source == "profile" and lacks_periods(analysis))

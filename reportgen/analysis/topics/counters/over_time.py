@@ -1,14 +1,32 @@
 """Events in stretches of time, from counted intervals, samples and spans alike."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
 from reportgen.analysis.run_analysis import RunAnalysis
-from reportgen.analysis.topics.counters.event_sets import EventSet
+from reportgen.analysis.topics.counters.event_sets import (
+    EventSet,
+    count_rows,
+    event_set_by_measure,
+    main_event_sets,
+)
+from reportgen.analysis.topics.counters.formulas import events_of
 from reportgen.model.columns import Array, column, follow
 from reportgen.model.nesting import self_and_overlap, span_bounds
 from reportgen.model.profile import stored_metrics
 from reportgen.model.schema import NS_PER_S
+
+
+@dataclass(frozen=True)
+class EventsOverTime:
+    event_set: EventSet
+    edges: Array
+    # A column for each event, and a row between each two edges.
+    sums: pd.DataFrame
+    # The measures that are taken from this set.
+    names: list[str]
 
 
 def _integrate_rates(start: Array, end: Array, rate: Array, edges: Array) -> Array:
@@ -34,21 +52,23 @@ def _bin_samples(time: Array, value: Array, edges: Array) -> Array:
     return np.bincount(at, value, len(edges) - 1)
 
 
-def thin_out_times(times: Array, most: int) -> Array:
-    """The distinct times, or as many of them as make about `most` stretches."""
+def thin_out_times(times: Array, max_steps: int) -> Array:
+    """The distinct times, or as many of them as make about `max_steps` stretches."""
     times = np.unique(times)
-    step = -(-(len(times) - 1) // most)
+    step = -(-(len(times) - 1) // max_steps)
     return times if step <= 1 else np.unique(np.append(times[::step], times[-1]))
 
 
-def interval_edges(rows: pd.DataFrame, most: int) -> Array:
+def interval_edges(rows: pd.DataFrame, max_steps: int) -> Array:
     """Empty unless there are counts with times."""
     rows = rows.dropna(subset=["time", "duration"]).drop_duplicates(["track", "time"])
     if rows.empty:
         return np.empty(0)
     # The stamps of merged files differ a little, and would make slivers.
     longest = rows[rows["track"] == rows["track"].iloc[rows["time"].to_numpy().argmax()]]
-    return thin_out_times(np.append(longest["time"], (rows["time"] - rows["duration"]).min()), most)
+    return thin_out_times(
+        np.append(longest["time"], (rows["time"] - rows["duration"]).min()), max_steps
+    )
 
 
 def interval_sums(rows: pd.DataFrame, by: str, edges: Array) -> pd.DataFrame:
@@ -70,7 +90,7 @@ def _keys_of_metrics(analysis: RunAnalysis, event_set: EventSet) -> dict[int, tu
     return {number: (one.key, one.factor) for number, one in enumerate(events) if one}
 
 
-def profile_edges(analysis: RunAnalysis, event_set: EventSet, most: int) -> Array:
+def profile_edges(analysis: RunAnalysis, event_set: EventSet, max_steps: int) -> Array:
     """Close together where much happens. Empty unless samples or spans carry the events."""
     run, numbers = analysis.run, list(_keys_of_metrics(analysis, event_set))
     samples, values = run["samples"], run["span_values"]
@@ -80,10 +100,10 @@ def profile_edges(analysis: RunAnalysis, event_set: EventSet, most: int) -> Arra
     times = np.concatenate([time[time >= 0], *(ends[spans] for ends in span_bounds(run["spans"]))])
     if not (run.extent and len(times)) or run.extent[0] == run.extent[1]:
         return np.empty(0)
-    found = thin_out_times(np.append(np.clip(times, *run.extent), run.extent), most)
-    if len(found) > most // 2:
+    found = thin_out_times(np.append(np.clip(times, *run.extent), run.extent), max_steps)
+    if len(found) > max_steps // 2:
         found = np.union1d(
-            thin_out_times(found, most // 2), np.linspace(*run.extent, most // 2).round()
+            thin_out_times(found, max_steps // 2), np.linspace(*run.extent, max_steps // 2).round()
         )
     return found.astype(float)
 
@@ -111,3 +131,23 @@ def profile_sums(analysis: RunAnalysis, event_set: EventSet, edges: Array) -> pd
         if parts:
             sums[key] = sums.get(key, 0) + factor * np.sum(parts, axis=0)
     return pd.DataFrame(sums, range(len(edges) - 1))
+
+
+def events_over_time(
+    analysis: RunAnalysis, max_steps: int, *, even_steps: int = 0
+) -> list[EventsOverTime]:
+    """Return the main event sets that have times. `even_steps` replaces a profile's own edges."""
+    timed = {}
+    for event_set in main_event_sets(analysis):
+        if event_set.source == "counts":
+            if len(edges := interval_edges(count_rows(analysis), max_steps)) > 1:
+                timed[event_set] = edges, counted_sums(event_set, edges)
+        elif len(edges := profile_edges(analysis, event_set, max_steps)) > 1:
+            if even_steps:
+                edges = np.linspace(edges[0], edges[-1], even_steps + 1)
+            timed[event_set] = edges, profile_sums(analysis, event_set, edges)
+    names: dict[EventSet, list[str]] = {}
+    for name, event_set in event_set_by_measure(list(timed)).items():
+        if events_of(event_set.formulas[name]) <= set(timed[event_set][1]):
+            names.setdefault(event_set, []).append(name)
+    return [EventsOverTime(one, *timed[one], names[one]) for one in timed if one in names]

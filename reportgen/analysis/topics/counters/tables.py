@@ -27,6 +27,8 @@ BREAKDOWN_MEASURES = (
     *("dram_read_rate", "dram_write_rate", "cross_socket"),
 )
 _UNLIMITED = 1 << 40
+# Below this share of the time, an event saw too little of the run to be trusted.
+_MIN_RUNNING_SHARE = 0.25
 
 
 @cached_per_run
@@ -53,6 +55,16 @@ def event_totals(analysis: RunAnalysis) -> pd.DataFrame:
     table = table[~table.index.isin(own["name"])].reset_index()
     result: pd.DataFrame = pd.concat([part for part in (table, own) if len(part)] or [table])
     return result.reindex(columns=table.columns).reset_index(drop=True)
+
+
+def event_qualities(analysis: RunAnalysis) -> "pd.Series[str]":
+    """Return how exact each row of `event_totals` is, or why it is missing."""
+    rows = event_totals(analysis)
+    running = rows["running_share"].astype(float)
+    quality = rows["kind"].map({"count": "exact", "sampled": "sampled", "traced": "exact"})
+    quality = quality.mask(running < 1, "scaled")
+    quality = quality.mask(running < _MIN_RUNNING_SHARE, "scaled, rough")
+    return rows["missing"].astype(object).fillna(quality)
 
 
 @cached_per_run
@@ -115,6 +127,7 @@ def _stated_metrics(analysis: RunAnalysis) -> pd.DataFrame:
     return table.assign(unit=groups["unit"].first().replace("", None)).reset_index()
 
 
+@cached_per_run
 def _place_events_table(analysis: RunAnalysis) -> pd.DataFrame:
     rows = count_rows(analysis)
     rows = rows[~rows["derived"]]
@@ -122,6 +135,16 @@ def _place_events_table(analysis: RunAnalysis) -> pd.DataFrame:
         return pd.DataFrame()
     sums: pd.DataFrame = rows.groupby(["place", "name"])[["value"]].sum(min_count=1).reset_index()
     return sums
+
+
+def events_by_place(analysis: RunAnalysis) -> pd.DataFrame:
+    """Return a row for each place and a column for each event, in the order of `event_totals`."""
+    if not counted_event_sets(analysis) or (rows := _place_events_table(analysis)).empty:
+        return pd.DataFrame()
+    totals = event_totals(analysis).dropna(subset="value")
+    names = totals["name"][totals["name"].isin(rows["name"])].tolist()
+    wide = rows.pivot_table("value", "place", "name").reindex(columns=names)
+    return wide.loc[sorted(wide.index, key=natural_order)]
 
 
 def _place_counters_table(event_set: EventSet) -> pd.DataFrame:

@@ -89,6 +89,15 @@ def main_series(analysis: RunAnalysis) -> "pd.Series[Any]":
     return series_table(analysis).iloc[0]
 
 
+def bound_shares(series: "pd.Series[Any]") -> dict[str, float]:
+    """Return the shares of a series' frames by what limits them. Empty if none is known."""
+    shares = {one: series[f"{one.lower()}_bound_share"] for one in BOUNDS}
+    shares = {one: share for one, share in shares.items() if pd.notna(share)}
+    if shares and (rest := 1 - sum(shares.values())) > 1e-9:
+        shares["not known"] = rest
+    return shares
+
+
 def frames_of(analysis: RunAnalysis, series: "pd.Series[Any]") -> pd.DataFrame:
     """The frames of a row of the series table."""
     rows = frames_table(analysis)

@@ -6,7 +6,13 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
-from reportgen.analysis.topics.openmp.categories import LOSSES, OVERHEAD, SPIN, nodes_of
+from reportgen.analysis.topics.openmp.categories import (
+    LOSSES,
+    OVERHEAD,
+    SPIN,
+    TimeCategory,
+    nodes_of,
+)
 from reportgen.analysis.topics.openmp.from_profile import breakdown_from_profile
 from reportgen.analysis.topics.openmp.from_samples import breakdown_from_samples
 from reportgen.analysis.topics.openmp.from_sums import breakdown_from_sums
@@ -75,6 +81,17 @@ def segment_sums(analysis: RunAnalysis) -> pd.DataFrame:
 
 
 @cached_per_run
+def region_sums(analysis: RunAnalysis) -> pd.DataFrame:
+    """Return `segment_sums` summed by region, over all processes."""
+    return segment_sums(analysis).groupby("region").sum(min_count=1)
+
+
+def process_count(analysis: RunAnalysis, found: TimeBreakdown) -> int:
+    """Return over how many processes the times are summed. A pooled run has one row for all."""
+    return max(len(found.times), analysis.run.rank_count)
+
+
+@cached_per_run
 def process_times(analysis: RunAnalysis) -> pd.DataFrame:
     """A row per process track, or one row of sums where the input has no processes.
 
@@ -111,11 +128,24 @@ def process_times(analysis: RunAnalysis) -> pd.DataFrame:
     return pd.DataFrame(columns, dtype=float).rename_axis("process")
 
 
+def sum_regions(regions: pd.DataFrame) -> "pd.Series[float]":
+    """Sum rows of the table of regions, and add their `effective_share` of the threads' time."""
+    sums: pd.Series[float] = regions.drop(columns="name").astype(float).sum(min_count=1)
+    sums["effective_share"] = sums["effective_s"] / (sums["thread_time_s"] or float("nan"))
+    return sums
+
+
+def largest_loss(sums: "pd.Series[float]") -> TimeCategory | None:
+    losses = [kind for kind in LOSSES if sums[kind.column] > 0]
+    return max(losses, key=lambda kind: sums[kind.column], default=None)
+
+
 def team_sizes(analysis: RunAnalysis) -> list[int]:
     found = time_breakdown(analysis)
     return list(found.team_sizes) if found else []
 
 
+@cached_per_run
 def team_usage(analysis: RunAnalysis) -> "pd.Series[float] | None":
     """Seconds by the number of threads doing effective work, from 0; the mean over processes."""
     found = time_breakdown(analysis)

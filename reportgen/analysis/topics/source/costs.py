@@ -1,6 +1,7 @@
 """What each line and instruction costs."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,26 @@ class LocationCosts:
     about: pd.DataFrame
     # Per metric, in the same order: `self` and `total`.
     costs: dict[Metric, pd.DataFrame]
+
+
+@dataclass(frozen=True)
+class CostsInFunction:
+    """The `self` or `total` of one metric, at each of a function's places."""
+
+    values: Array
+    # The function's, which its places need not add up to.
+    whole: float
+
+    @cached_property
+    def shares(self) -> Array:
+        return self.values / self.whole
+
+    def share_outside(self, places: list[int]) -> float:
+        return float(1 - self.values[places].sum() / self.whole)
+
+    def exceeds(self, other: "CostsInFunction", share: float) -> bool:
+        """Whether these places cost more than the other's, by more than this share."""
+        return bool(self.values.sum() > other.values.sum() * (1 + share))
 
 
 @cached_per_run
@@ -46,6 +67,21 @@ def function_costs(analysis: RunAnalysis) -> dict[Metric, pd.DataFrame]:
     costs = costs_by_key(run, _costs_by_stack(analysis), column(run["frames"], "function"))
     everyone = range(len(run["functions"]))
     return {metric: rows.reindex(everyone, fill_value=0.0) for metric, rows in costs.items()}
+
+
+@cached_per_run
+def run_costs(analysis: RunAnalysis) -> dict[Metric, float]:
+    """Per metric: the cost of all functions."""
+    return {metric: rows["self"].sum() for metric, rows in function_costs(analysis).items()}
+
+
+def has_min_share(analysis: RunAnalysis, function: int, share: float) -> bool:
+    """Whether a function's own cost is at least this share of any metric."""
+    costs = function_costs(analysis)
+    return any(
+        costs[metric]["self"][function] >= share * whole
+        for metric, whole in run_costs(analysis).items()
+    )
 
 
 def _location_costs(analysis: RunAnalysis, **keys: Array) -> LocationCosts:
@@ -90,6 +126,19 @@ def instruction_costs(analysis: RunAnalysis) -> LocationCosts:
 def offset_costs(analysis: RunAnalysis) -> LocationCosts:
     """By `offset` from the function's start."""
     return _location_costs(analysis, offset=_site_column(analysis, "offset"))
+
+
+def costs_in_function(
+    analysis: RunAnalysis, places: LocationCosts, function: int, metric: Metric
+) -> tuple[CostsInFunction, CostsInFunction]:
+    """Return `self` and `total`, in the order of the function's rows in `places.about`."""
+    rows = places.about["function"].to_numpy() == function
+    costs, whole = places.costs[metric], function_costs(analysis)[metric]
+    own, total = (
+        CostsInFunction(costs[value].to_numpy()[rows], whole[value].to_numpy()[function])
+        for value in ("self", "total")
+    )
+    return own, total
 
 
 def hottest_locations(analysis: RunAnalysis, places: LocationCosts, metric: Metric) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,17 @@ class TimeSlices:
     functions: Array
     # By function and slice, in the metric's unit.
     values: Array
+
+    @cached_property
+    def slice_totals(self) -> Array:
+        return np.asarray(self.values.sum(axis=0))
+
+    def shares_in_slice(self, rows: Array, position: Array | int) -> Array:
+        """Return these functions' shares of the slices at these positions."""
+        return np.asarray(self.values[rows, position] / self.slice_totals[position])
+
+    def shares_in_run(self, rows: Array) -> Array:
+        return np.asarray(self.values[rows].sum(axis=1) / self.slice_totals.sum())
 
 
 def _edges(start: int, end: int, events: int) -> Array:
@@ -126,6 +138,6 @@ def slices_table(analysis: RunAnalysis) -> pd.DataFrame:
         "module": about["module"].replace("", None).to_numpy(),
         "metric": slices.metric.name,
         "self": own,
-        "share": own / slices.values.sum(axis=0)[position],
+        "share": slices.shares_in_slice(row, position),
     }
     return pd.DataFrame(columns).iloc[np.lexsort((-own, position))]

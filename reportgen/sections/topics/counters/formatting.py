@@ -8,11 +8,10 @@ import pandas as pd
 
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.counters.by_code import column_name
-from reportgen.analysis.topics.counters.event_sets import EventSet, event_metrics
+from reportgen.analysis.topics.counters.event_sets import EventSet, event_metrics, lacks_periods
 from reportgen.analysis.topics.counters.formulas import events_of
 from reportgen.analysis.topics.counters.measures import MEASURES, TOPDOWN
 from reportgen.analysis.topics.counters.tables import is_stated
-from reportgen.model.columns import column
 from reportgen.sections.blocks import Column, Figure
 from reportgen.sections.colours import AMBER, BLUE, PURPLE, RED
 from reportgen.units import format_value
@@ -60,11 +59,6 @@ def formulas_note(event_set: EventSet) -> str:
     )
     guess = f" That is a guess: {event_set.chip.doubt}." if event_set.chip.doubt else ""
     return f"{lead} follow the formulas for {event_set.chip.name}.{guess}"
-
-
-def lacks_periods(analysis: RunAnalysis) -> bool:
-    weights = column(analysis.run["samples"], "weight")
-    return bool(len(weights) and (weights == 1).all())
 
 
 def sampling_note(analysis: RunAnalysis, event_set: EventSet) -> str:

@@ -2,14 +2,12 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.counters import by_code
 from reportgen.analysis.topics.counters.event_sets import EventSet, profiled_event_sets
 from reportgen.analysis.topics.counters.measures import MISSES, TOP_LEVEL
-from reportgen.model.trees import renumber
 from reportgen.sections.blocks import Column, Table
 from reportgen.sections.context import Context
 from reportgen.sections.core.parts import HotspotsPart
@@ -26,9 +24,9 @@ _TABLES = (
 )
 
 
-def _column_sets(tally: EventSet) -> list[tuple[str, str, list[str]]]:
+def _column_sets(event_set: EventSet) -> list[tuple[str, str, list[str]]]:
     """The columns that are shown together, with a key and a label."""
-    known = tally.values
+    known = event_set.values
     cycles = [] if "cpi" in known else ["cycles"]
     # Without its accesses, a miss has no rate.
     misses = [f"{key}_miss" if f"{key}_miss" in known else f"{key}_misses" for key in MISSES]
@@ -47,24 +45,24 @@ def _column_sets(tally: EventSet) -> list[tuple[str, str, list[str]]]:
     return [one for one in sets if one[2]]
 
 
-def _note(analysis: RunAnalysis, tally: EventSet) -> str:
-    of = f" on {tally.core_type}" if tally.core_type else ""
+def _note(analysis: RunAnalysis, event_set: EventSet) -> str:
+    of = f" on {event_set.core_type}" if event_set.core_type else ""
     return formatting.join_sentences(
         f"Counters are those of the code's own instructions{of}, without what it calls.",
-        formatting.sampling_note(analysis, tally),
-        formatting.formulas_note(tally),
+        formatting.sampling_note(analysis, event_set),
+        formatting.formulas_note(event_set),
     )
 
 
 def _counter_tables(context: Context) -> list[Table]:
     tables = []
-    for tally in profiled_event_sets(context.analysis)[:1]:
-        note = _note(context.analysis, tally)
-        for key, label, names in _column_sets(tally):
-            measures = [formatting.measure_column(name, tally) for name in names]
+    for event_set in profiled_event_sets(context.analysis)[:1]:
+        note = _note(context.analysis, event_set)
+        for key, label, names in _column_sets(event_set):
+            measures = [formatting.measure_column(name, event_set) for name in names]
             for kind, first, heading, shown in _TABLES:
                 rows = context.table(f"{kind}_counters")
-                if len(rows) > (kind == "module"):
+                if len(rows) > (1 if kind == "module" else 0):
                     title = f"{'Counters' if key == 'all' else label} by {heading.lower()}"
                     columns = [Column(first, heading, "The costliest first", "name"), *measures]
                     rows = rows.fillna({"module": "[no module]"})
@@ -82,22 +80,11 @@ def _limit_rows(analysis: RunAnalysis, sums: pd.DataFrame) -> tuple[pd.DataFrame
     return sums[function.isin(sizes.index[sizes.cumsum() <= _MAX_ROWS])], True
 
 
-def _path_sums(analysis: RunAnalysis, tally: EventSet) -> pd.DataFrame:
-    """The counter sums of the call paths that the page holds."""
-    kept, rows = kept_items(analysis)[0], tally.rows
-    rows = rows[kept[rows["node"]] & (rows["value"] != 0) & rows["track"].isin(analysis.threads)]
-    rows = rows.assign(
-        thread=np.searchsorted(analysis.threads, rows["track"]),
-        node=renumber(rows["node"].to_numpy(), kept),
-    )
-    return by_code.sums_by(rows, "thread", "node")
-
-
 def _column_data(context: Context) -> dict[str, Any] | None:
     """See static/js/counters/types.d.ts."""
     analysis = context.analysis
     if not profiled_event_sets(analysis) or not (
-        sets := _column_sets(tally := profiled_event_sets(analysis)[0])
+        sets := _column_sets(event_set := profiled_event_sets(analysis)[0])
     ):
         return None
     names = [name for *_, own in sets for name in own]
@@ -105,7 +92,7 @@ def _column_data(context: Context) -> dict[str, Any] | None:
     def columns(sums: pd.DataFrame) -> dict[str, Any]:
         keys = sums.index.to_frame(index=False).to_dict("list")
         return {str(k): v for k, v in keys.items()} | {
-            "events": formatting.viewer_events(sums, tally, names)
+            "events": formatting.viewer_events(sums, event_set, names)
         }
 
     sums, is_trimmed = _limit_rows(analysis, by_code.thread_sums(analysis))
@@ -115,25 +102,25 @@ def _column_data(context: Context) -> dict[str, Any] | None:
         regions, is_trimmed = columns(of_regions), is_trimmed or is_cut
         about = analysis.functions.loc[regions.pop("function")]
         regions |= {key: about[key].tolist() for key in ("name", "module")}
-    trimmed = "Those of the smallest functions are left out of the page." * is_trimmed
+    trimmed = "Those of the smallest functions are left out of the page." if is_trimmed else ""
     return {
         "sets": [
             {
                 "key": key,
                 "label": label,
-                "measures": [_narrow_viewer_measure(name, tally) for name in own],
+                "measures": [_narrow_viewer_measure(name, event_set) for name in own],
             }
             for key, label, own in sets
         ],
         "functions": columns(sums),
-        "paths": columns(_path_sums(analysis, tally)),
+        "paths": columns(by_code.path_sums(analysis, kept_items(analysis)[0])),
         "regions": regions,
-        "note": formatting.join_sentences(_note(analysis, tally), trimmed),
+        "note": formatting.join_sentences(_note(analysis, event_set), trimmed),
     }
 
 
-def _narrow_viewer_measure(name: str, tally: EventSet) -> dict[str, Any]:
-    measure = formatting.viewer_measure(name, tally)
+def _narrow_viewer_measure(name: str, event_set: EventSet) -> dict[str, Any]:
+    measure = formatting.viewer_measure(name, event_set)
     return measure | {"width": max(76, 8 * max(map(len, measure["label"].split())) + 14)}
 
 

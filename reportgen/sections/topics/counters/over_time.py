@@ -1,10 +1,6 @@
 """Counters over time: as charts, and as the viewer reads them for a range of the timeline."""
 
-from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
-import pandas as pd
 
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.counters import over_time
@@ -12,10 +8,7 @@ from reportgen.analysis.topics.counters.by_code import BACK_END
 from reportgen.analysis.topics.counters.event_sets import (
     EventSet,
     count_rows,
-    event_set_by_measure,
-    main_event_sets,
 )
-from reportgen.analysis.topics.counters.formulas import events_of
 from reportgen.analysis.topics.counters.measures import MEASURES, MISSES, TOP_LEVEL
 from reportgen.analysis.topics.counters.rates import MAX_EVENTS, event_rates, timed_events
 from reportgen.model.columns import Array
@@ -50,39 +43,6 @@ _CHARTS = (
 _CAPTIONS = {"sockets": "An estimate, from the share of accesses that went to another socket."}
 
 
-@dataclass(frozen=True)
-class _IntervalSums:
-    event_set: EventSet
-    edges: Array
-    sums: pd.DataFrame
-    # The measures that it stands for.
-    names: list[str]
-
-
-def _interval_sums(analysis: RunAnalysis, most: int, *, even_steps: int = 0) -> list[_IntervalSums]:
-    timed = {}
-    for event_set in main_event_sets(analysis):
-        if event_set.source == "counts":
-            edges = over_time.interval_edges(count_rows(analysis), most)
-        else:
-            edges = over_time.profile_edges(analysis, event_set, most)
-            if even_steps and len(edges):
-                edges = np.linspace(edges[0], edges[-1], even_steps + 1)
-        if len(edges) > 1 and event_set.source == "counts":
-            timed[event_set] = edges, over_time.counted_sums(event_set, edges)
-        elif len(edges) > 1:
-            timed[event_set] = edges, over_time.profile_sums(analysis, event_set, edges)
-    names: dict[EventSet, list[str]] = {}
-    for name, event_set in event_set_by_measure(list(timed)).items():
-        if events_of(event_set.formulas[name]) <= set(timed[event_set][1]):
-            names.setdefault(event_set, []).append(name)
-    return [
-        _IntervalSums(event_set, *timed[event_set], names[event_set])
-        for event_set in timed
-        if event_set in names
-    ]
-
-
 def _seconds(edges: Array) -> list[float]:
     seconds: list[float] = (edges / NS_PER_S).tolist()
     return seconds
@@ -98,7 +58,10 @@ def _origin_note(analysis: RunAnalysis, event_set: EventSet) -> str:
 
 
 def measure_panels(analysis: RunAnalysis) -> list[ChartPanel]:
-    panels, found = [], _interval_sums(analysis, _CHART_INTERVALS, even_steps=_CHART_STEPS)
+    panels, found = (
+        [],
+        over_time.events_over_time(analysis, _CHART_INTERVALS, even_steps=_CHART_STEPS),
+    )
     for id, title, axis, wanted, is_stacked in _CHARTS:
         part = next((one for one in found if set(wanted) & set(one.names)), None)
         if part is None or len(part.edges) < 3:
@@ -113,7 +76,7 @@ def measure_panels(analysis: RunAnalysis) -> list[ChartPanel]:
             )
             for name, colour in zip(names, PALETTE, strict=False)
         ]
-        gaps = "It is drawn as 0 where nothing was counted." * bool(values.isna().any(axis=None))
+        gaps = "It is drawn as 0 where nothing was counted." if values.isna().any(axis=None) else ""
         caption = formatting.join_sentences(
             _CAPTIONS.get(id, ""), _origin_note(analysis, part.event_set), gaps
         )
@@ -128,7 +91,9 @@ def event_panels(analysis: RunAnalysis) -> list[ChartPanel]:
     if len(edges) < 3 or not (rates := event_rates(analysis, edges)):
         return []
     events = len(timed_events(analysis))
-    trimmed = f"The first {MAX_EVENTS} of {events:,} events are on offer." * (events > MAX_EVENTS)
+    trimmed = (
+        f"The first {MAX_EVENTS} of {events:,} events are on offer." if events > MAX_EVENTS else ""
+    )
     axes = {"count": "Events a second", "ratio": "Seconds a second"}
     charts = [
         TimeChart(
@@ -150,7 +115,7 @@ def event_panels(analysis: RunAnalysis) -> list[ChartPanel]:
 def phase_data(analysis: RunAnalysis) -> list[dict[str, Any]]:
     """See static/js/counters/types.d.ts."""
     sources, first = [], analysis.run.extent[0] if analysis.run.extent else 0
-    for part in _interval_sums(analysis, _PHASE_STEPS):
+    for part in over_time.events_over_time(analysis, _PHASE_STEPS):
         event_set = part.event_set
         counts = [f"{key}_misses" for key in MISSES if f"{key}_miss" not in event_set.values]
         if not (names := [name for name in (*_PHASE_MEASURES, *counts) if name in part.names]):
@@ -164,6 +129,7 @@ def phase_data(analysis: RunAnalysis) -> list[dict[str, Any]]:
             | {"whole": event_set.values[name], "colour": formatting.LEVEL_COLOURS.get(name)}
             for name in names
         ]
+        has_topdown = not set(names).isdisjoint((*TOP_LEVEL, *BACK_END))
         sources.append(
             {
                 "edges": (part.edges - first).tolist(),
@@ -172,8 +138,7 @@ def phase_data(analysis: RunAnalysis) -> list[dict[str, Any]]:
                 "note": formatting.join_sentences(
                     "Over all threads.",
                     origin,
-                    formatting.formulas_note(event_set)
-                    * bool(set(names) & {*TOP_LEVEL, *BACK_END}),
+                    formatting.formulas_note(event_set) if has_topdown else "",
                 ),
             }
         )

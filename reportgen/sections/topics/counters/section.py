@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.counters.event_sets import (
+    cpi_is_from_sample_counts,
     event_set_by_measure,
     main_event_sets,
     run_values,
@@ -75,14 +76,9 @@ def _summary_panels(context: Context) -> list[ChartPanel]:
     return panels
 
 
-def _cpi_is_from_sample_counts(analysis: RunAnalysis) -> bool:
-    tally = event_set_by_measure(main_event_sets(analysis)).get("cpi")
-    return bool(tally and tally.source == "profile" and formatting.lacks_periods(analysis))
-
-
 def summary_part(context: Context) -> SummaryPart:
     figures = cpi_figures(context.report.summary)
-    if _cpi_is_from_sample_counts(context.analysis):
+    if cpi_is_from_sample_counts(context.analysis):
         # A count of samples is no count of instructions.
         figures = [replace(one, detail="ratio of sample counts") for one in figures[:1]]
     figures += _further_figures(context)
@@ -108,14 +104,14 @@ def _further_figures(context: Context) -> list[Figure]:
 def section(context: Context) -> SectionContent:
     analysis = context.analysis
     figures = formatting.measure_figures(run_values(analysis), _FIGURES)
-    if _cpi_is_from_sample_counts(analysis):
+    if cpi_is_from_sample_counts(analysis):
         figures = [replace(one, detail="by sample counts") for one in figures]
     blocks: list[Block] = [Figures(figures)] if figures else []
     speed = event_set_by_measure(main_event_sets(analysis))
-    if tally := speed.get("cpi") or next(iter(main_event_sets(analysis)), None):
-        cores = f"The processor has several core types. Figures are those of {tally.core_type}."
+    if event_set := speed.get("cpi") or next(iter(main_event_sets(analysis)), None):
+        cores = f"The processor has several core types. Figures are those of {event_set.core_type}."
         if note := formatting.join_sentences(
-            cores * bool(tally.core_type), formatting.sampling_note(analysis, tally)
+            cores if event_set.core_type else "", formatting.sampling_note(analysis, event_set)
         ):
             blocks.append(Text((note,)))
     blocks += tables.topdown_blocks(context)

@@ -18,19 +18,19 @@ from reportgen.analysis.topics.counters.measures import (
 )
 from reportgen.analysis.topics.counters.tables import (
     BREAKDOWN_MEASURES,
+    event_qualities,
     event_totals,
+    events_by_place,
     topdown_event_sets,
 )
 from reportgen.sections.blocks import Block, Column, Control, Switch, Table, Widget
 from reportgen.sections.context import Context
 from reportgen.sections.topics.counters import formatting
-from reportgen.units import format_three_digits, format_value, natural_order, seconds
+from reportgen.units import format_three_digits, format_value, seconds
 
 _CORE_TYPES = {"cpu_core": "performance cores", "cpu_atom": "efficiency cores"}
 _SECONDS_PER_UNIT = {"msec": 1e-3, "ns": 1e-9}
 _MAX_EVENT_COLUMNS = 8
-# Below this share of the time, an event saw too little of the run to be trusted.
-_MIN_RUNNING_SHARE = 0.25
 
 
 def _topdown_path(name: str) -> list[str]:
@@ -65,7 +65,9 @@ def _topdown_table(event_set: EventSet) -> Table:
         ),
         Column("meaning", "Meaning", "What the processor did, or waited for"),
     ]
-    mixed = "Shares of cycles need not add up to a share of slots." * (rows["of"].nunique() > 1)
+    mixed = (
+        "Shares of cycles need not add up to a share of slots." if rows["of"].nunique() > 1 else ""
+    )
     cores = _CORE_TYPES.get(event_set.core_type, event_set.core_type)
     title = f"Top-down on the {cores}" if cores else "Top-down"
     note = formatting.join_sentences(formatting.formulas_note(event_set), mixed)
@@ -91,20 +93,12 @@ def miss_tables(context: Context) -> list[Table]:
             "ratio",
         ),
     ]
+    note = ""
+    if (rows["name"] == "cache").any():
+        note = "Cache is perf's cache-misses: mostly the last level, but the first on Arm."
     rows = rows.assign(name=[MISSES[name][0] for name in rows["name"]])
-    note = "Cache is perf's cache-misses: mostly the last level, but the first on Arm."
     columns = [column for column in columns if rows[column.key].notna().any()]
-    return [
-        Table(
-            "misses",
-            "Cache and branch misses",
-            columns,
-            rows,
-            len(rows),
-            False,
-            note * (rows["name"] == "Cache").any().item(),
-        )
-    ]
+    return [Table("misses", "Cache and branch misses", columns, rows, len(rows), False, note)]
 
 
 def memory_traffic_tables(context: Context) -> list[Table]:
@@ -125,10 +119,11 @@ def memory_traffic_tables(context: Context) -> list[Table]:
         Column("value", "Value", "The mean", "amount"),
         Column("meaning", "Meaning", "What it tells"),
     ]
-    note = "Memory controllers count the traffic of every program on the machine."
+    note = ""
+    if any(name.startswith("dram") for name in names):
+        note = "Memory controllers count the traffic of every program on the machine."
     table = pd.DataFrame(rows, columns=["name", "value", "meaning"])
-    has_dram = any(name.startswith("dram") for name in names)
-    return [Table("traffic", "Memory traffic", columns, table, len(rows), False, note * has_dram)]
+    return [Table("traffic", "Memory traffic", columns, table, len(rows), False, note)]
 
 
 def place_tables(context: Context) -> list[Table]:
@@ -142,19 +137,16 @@ def place_tables(context: Context) -> list[Table]:
             if name in event_set.values
         ]
         return [Table("places", "By place", [first, *columns], rows)]
-    if (rows := context.table("place_events")).empty:
+    if (every := events_by_place(context.analysis)).index.empty:
         return []
-    totals = event_totals(context.analysis).dropna(subset="value")
-    names = totals["name"][totals["name"].isin(rows["name"])].tolist()
-    wide = rows.pivot_table("value", "place", "name").reindex(columns=names[:_MAX_EVENT_COLUMNS])
+    wide = every.iloc[:, :_MAX_EVENT_COLUMNS]
     columns = [
         Column(f"event{at}", name, "In the event's unit", "count")
         for at, name in enumerate(wide.columns)
     ]
-    wide = wide.set_axis([c.key for c in columns], axis=1).loc[
-        sorted(wide.index, key=natural_order)
-    ]
-    note = f"The first {len(columns)} of {len(names):,} events." * (len(names) > len(columns))
+    wide = wide.set_axis([column.key for column in columns], axis=1)
+    count = len(every.columns)
+    note = f"The first {len(columns)} of {count:,} events." if count > len(columns) else ""
     return [Table("places", "By place", [first, *columns], wide.reset_index(), note=note)]
 
 
@@ -170,11 +162,6 @@ def event_tables(context: Context) -> list[Table]:
     analysis = context.analysis
     if (rows := event_totals(analysis)).empty:
         return []
-    running = rows["running_share"].astype(float)
-    quality = rows["kind"].map({"count": "exact", "sampled": "sampled", "traced": "exact"})
-    quality = quality.mask(running < 1, "scaled").mask(
-        running < _MIN_RUNNING_SHARE, "scaled, rough"
-    )
     keys = {
         name: event.key
         for event_set in main_event_sets(analysis)
@@ -183,7 +170,7 @@ def event_tables(context: Context) -> list[Table]:
     }
     rows = rows.assign(
         amount=pd.Series(list(map(_format_event_value, rows["value"], rows["unit"]))),
-        quality=rows["missing"].astype(object).fillna(quality),
+        quality=event_qualities(analysis),
         meaning=rows["name"].map(lambda name: keys.get(name, "")) if keys else None,
     )
     columns = [
@@ -209,7 +196,8 @@ def event_tables(context: Context) -> list[Table]:
         "an event in several is averaged."
     )
     note = formatting.join_sentences(
-        scaled * bool((running < 1).any()), passes * is_multi_pass(analysis)
+        scaled if (rows["running_share"].astype(float) < 1).any() else "",
+        passes if is_multi_pass(analysis) else "",
     )
     return [Table("events", "Events", columns, rows, 40, len(rows) > 40, note)]
 
@@ -229,7 +217,7 @@ def perf_metric_tables(context: Context) -> list[Table]:
     }
     columns = [Column("name", "Metric", "As perf names it", "name")]
     columns += [Column(key, label, "As perf printed it", "amount") for key, label in labels.items()]
-    note = "Over the intervals and places that perf printed, each counting alike." * varies
+    note = "Over the intervals and places that perf printed, each counting alike." if varies else ""
     return [
         Table(
             "stated-metrics",
@@ -254,7 +242,8 @@ def _commands(context: Context, family: str, title: str) -> list[Block]:
     is_unsupported = (event_totals(context.analysis)["missing"] == "not supported").any()
     note = formatting.join_sentences(
         "Some events are not supported here: virtual machines often hide their counters."
-        * bool(is_unsupported),
+        if is_unsupported
+        else "",
         "The command perf list names the events of your chip, and --merge joins recordings.",
     )
     table = Table("more-counters", title, columns, rows, len(rows), False, note)

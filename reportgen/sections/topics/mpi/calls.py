@@ -8,6 +8,14 @@ from reportgen.analysis.core.prose import Name, Prose
 from reportgen.analysis.topics.mpi.call_paths import call_metric, time_noun, unnamed_call_times
 from reportgen.analysis.topics.mpi.groupings import costliest_call
 from reportgen.analysis.topics.mpi.rank_times import rank_times
+from reportgen.analysis.topics.mpi.time_shares import (
+    RankTotals,
+    bytes_sent,
+    compared_mpi_time,
+    mean_mpi_time_s,
+    rank_totals,
+    startup_dominates,
+)
 from reportgen.analysis.topics.mpi.transfers import unrecorded_calls
 from reportgen.sections.blocks import (
     Absent,
@@ -25,10 +33,8 @@ from reportgen.sections.blocks import (
 )
 from reportgen.sections.context import Context
 from reportgen.sections.topics.mpi.charts import (
-    compared_mpi_time,
     message_size_panel,
     rank_time_panel,
-    startup_dominates,
 )
 from reportgen.sections.topics.ranks.representatives import representatives_first
 from reportgen.units import format_value, percent, seconds
@@ -118,7 +124,7 @@ def _grouping_table(key: str, rows: pd.DataFrame, mpi_time_s: float) -> Table:
 
 def call_table_blocks(context: Context) -> list[Block]:
     """One table with a switch. Paper has no switch, so there more groupings follow it."""
-    mpi_time_s = context.table("mpi_ranks")["mpi_time_s"].sum()
+    mpi_time_s = rank_totals(context.analysis).mpi_time_s
     tables = {
         key: representatives_first(context.analysis, _grouping_table(key, rows, mpi_time_s))
         for key in _GROUPINGS
@@ -135,52 +141,50 @@ def call_table_blocks(context: Context) -> list[Block]:
     return [switch, Widget("further-groupings", further)]
 
 
-def _opening(context: Context, sums: "pd.Series[float]") -> Prose:
+def _opening(context: Context, totals: RankTotals) -> Prose:
     times, functions = rank_times(context.analysis), context.table("mpi_functions")
-    if sums["time_s"] > 0:
-        share = percent(sums["mpi_time_s"] / sums["time_s"])
+    if totals.time_s > 0:
+        share = percent(totals.mpi_share)
         text = f"MPI calls take {share} of the ranks' {time_noun(context.analysis)}"
     else:
-        text = f"MPI calls take {seconds(sums['mpi_time_s'])}, summed over the ranks"
-    if sums["startup_s"] >= _NOTABLE_STARTUP * sums["time_s"] and (
-        rest := sums["time_s"] - sums["startup_s"]
-    ):
-        share = percent(max(0, (sums["mpi_time_s"] - sums["startup_s"]) / rest))
-        text += f", or {share} without start-up and shut-down"
+        text = f"MPI calls take {seconds(totals.mpi_time_s)}, summed over the ranks"
+    mentions_startup = (
+        totals.startup_s >= _NOTABLE_STARTUP * totals.time_s and totals.time_after_startup_s != 0
+    )
+    if mentions_startup:
+        text += f", or {percent(totals.mpi_share_after_startup)} without start-up and shut-down"
     parts = [f"{text}."]
     if (top := costliest_call(context.analysis, functions)) is not None:
-        other = "other " if "start-up" in text else ""
+        other = "other " if mentions_startup else ""
+        scope = " over all ranks" if len(times) > 1 else ""
         parts += [f" The costliest {other}call is ", Name(top["name"])]
-        parts.append(f", with {seconds(top['time_s'])}{' over all ranks' * (len(times) > 1)}.")
+        parts.append(f", with {seconds(top['time_s'])}{scope}.")
     return tuple(parts)
 
 
-def _figures(context: Context, sums: "pd.Series[float]") -> list[Figure]:
+def _figures(context: Context, totals: RankTotals) -> list[Figure]:
     ranks, sizes = context.table("mpi_ranks"), context.table("message_sizes")
-    count = len(ranks) if len(ranks) > 1 else context.analysis.run.rank_count or 1
     times = rank_times(context.analysis)
     own = compared_mpi_time(times).set_axis(ranks["name"]).dropna()
-    label = "MPI time" + " after start-up" * startup_dominates(times)
-    figures = [Figure(label, seconds(own.sum() / count), "mean per rank")]
+    label = "MPI time after start-up" if startup_dominates(times) else "MPI time"
+    figures = [Figure(label, seconds(mean_mpi_time_s(context.analysis)), "mean per rank")]
     if seconds(own.min()) != seconds(own.max()):
         figures.append(Figure("Least", seconds(own.min()), f"on {own.idxmin()}"))
         figures.append(Figure("Most", seconds(own.max()), f"on {own.idxmax()}"))
-    wait_rate = sums["blocking_s"] / (sums["time_s"] or float("nan"))
-    waits = None if pd.isna(wait_rate) else format_value(wait_rate, "share")
+    waits = None if pd.isna(totals.wait_rate) else format_value(totals.wait_rate, "share")
     detail = "in calls that can block"
-    if waits and startup_dominates(times) and (rest := sums["time_s"] - sums["startup_s"]) > 0:
-        detail += f"; {percent(sums['blocking_s'] / rest)} after start-up"
+    if waits and startup_dominates(times) and totals.time_after_startup_s > 0:
+        detail += f"; {percent(totals.wait_rate_after_startup)} after start-up"
     figures.append(Figure("Wait rate", waits, detail))
-    calls = None if pd.isna(sums["calls"]) else format_value(round(sums["calls"]), "count")
+    calls = None if pd.isna(totals.calls) else format_value(round(totals.calls), "count")
     figures.append(Figure("Calls", calls, "on all ranks"))
-    sent = ranks["bytes_sent"]
-    is_known = sent.notna().any() and sent[ranks["rank_time_s"].notna()].notna().all()
+    sent = bytes_sent(ranks)
     kinds = "with collectives" if "collective" in set(sizes.get("kind", ())) else "on all ranks"
-    figures.append(Figure("Sent", format_value(sent.sum(), "bytes") if is_known else None, kinds))
+    figures.append(Figure("Sent", None if sent is None else format_value(sent, "bytes"), kinds))
     return figures
 
 
-def _caveats(context: Context, sums: "pd.Series[float]") -> list[str]:
+def _caveats(context: Context, totals: RankTotals) -> list[str]:
     notes = []
     if (metric := call_metric(context.analysis)) and metric.sampled:
         noun = time_noun(context.analysis)
@@ -199,23 +203,23 @@ def _caveats(context: Context, sums: "pd.Series[float]") -> list[str]:
         and len(unrecorded_calls(context.analysis))
     ):
         notes.append("The trace holds calls that move data, but not the sizes of their messages.")
-    if sums["other_threads_s"] > 0:
+    if totals.other_threads_s > 0:
         notes.append(
-            f"{seconds(sums['other_threads_s'])} of the MPI time is on threads beside the main "
+            f"{seconds(totals.other_threads_s)} of the MPI time is on threads beside the main "
             "one, so shares of rank time can add up to more than 100 %."
         )
     return notes
 
 
 def section(context: Context) -> SectionContent | Absent:
-    sums = rank_times(context.analysis).drop(columns="rank").sum(min_count=1)
-    if pd.isna(sums["mpi_time_s"]):
+    totals = rank_totals(context.analysis)
+    if pd.isna(totals.mpi_time_s):
         return Absent()
     blocks: list[Block] = [
-        Text(_opening(context, sums), "verdict"),
-        Figures(_figures(context, sums)),
+        Text(_opening(context, totals), "verdict"),
+        Figures(_figures(context, totals)),
     ]
-    if notes := _caveats(context, sums):
+    if notes := _caveats(context, totals):
         blocks.append(Text((" ".join(notes),)))
     panels = [panel for panel in (rank_time_panel(context), message_size_panel(context)) if panel]
     if panels:

@@ -5,7 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from reportgen.analysis.core.row_statistics import bin_means, bin_width
 from reportgen.analysis.topics.mpi.rank_times import rank_times
+from reportgen.analysis.topics.mpi.time_shares import (
+    compared_mpi_time,
+    split_rank_times,
+    startup_dominates,
+)
 from reportgen.analysis.topics.ranks import roles
 from reportgen.model.operations import Op
 from reportgen.sections.blocks import ChartPanel, Series, StackedChart
@@ -23,50 +29,27 @@ _CLASSES = {
 }
 _MAX_BARS, _MAX_COLUMNS = 8, 64
 _MIN_SIZE_CLASSES = 7
-_DOMINANT_STARTUP = 0.25
-
-
-def bin_width(count: int, most_bins: int) -> int:
-    """A power of two, which keeps the patterns of most decompositions sharp."""
-    return 1 << ((count - 1) // most_bins).bit_length()
-
-
-def startup_dominates(times: pd.DataFrame) -> bool:
-    """Whether MPI_Init and MPI_Finalize would hide all else in a view of the ranks."""
-    return bool(times["startup_s"].sum() > _DOMINANT_STARTUP * times["time_s"].sum())
-
-
-def compared_mpi_time(times: pd.DataFrame) -> "pd.Series[float]":
-    return times["mpi_time_s"] - times["startup_s"].fillna(0) * startup_dominates(times)
 
 
 def kind_label(kind: str) -> str:
     return _CLASSES[f"{kind}_s"][0]
 
 
-def _parts_of_time(times: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """Columns that add up to each rank's time, and their colours."""
-    classes = times[list(_CLASSES)].fillna(0)
-    startup = times["startup_s"].fillna(0)
-    other = (times["mpi_time_s"].fillna(0) - classes.sum(axis=1) - startup).clip(lower=0)
-    inside = classes.sum(axis=1) + startup + other - times["other_threads_s"].fillna(0)
-    parts = {"Outside MPI": (times["time_s"] - inside).clip(lower=0).fillna(0)}
-    parts |= {label: classes[key] for key, (label, _) in _CLASSES.items()}
-    parts |= {"Other MPI" if times["startup_s"].notna().any() else "MPI": other}
-    parts |= {"Init and Finalize": startup * (not startup_dominates(times))}
-    ops = (Op.COMPUTE, *(op for _, op in _CLASSES.values()), Op.MPI_OTHER)
-    return pd.DataFrame(parts), [*(OPERATION_COLOURS[op] for op in ops), OTHER]
-
-
 def _rank_chart(times: pd.DataFrame, names: list[str], axis: str, choice: str) -> StackedChart:
-    parts, colours = _parts_of_time(times)
+    other = "Other MPI" if times["startup_s"].notna().any() else "MPI"
+    styles = {
+        "outside_s": ("Outside MPI", OPERATION_COLOURS[Op.COMPUTE]),
+        **{key: (label, OPERATION_COLOURS[op]) for key, (label, op) in _CLASSES.items()},
+        "other_s": (other, OPERATION_COLOURS[Op.MPI_OTHER]),
+        "startup_s": ("Init and Finalize", OTHER),
+    }
     width = bin_width(len(times), _MAX_COLUMNS)
-    means = parts.groupby(np.arange(len(parts)) // width).mean()
+    means = bin_means(split_rank_times(times), width)
     labels = names[::width]
     series = [
-        Series(name, means[name].tolist(), colour)
-        for name, colour in zip(means.columns, colours, strict=True)
-        if means[name].max() > 1e-12
+        Series(label, means[key].tolist(), colour)
+        for key, (label, colour) in styles.items()
+        if means[key].max() > 1e-12
     ]
     caption = "Each rank's time, by class of MPI call."
     if width > 1:
@@ -108,7 +91,8 @@ def _size_chart(sizes: pd.DataFrame, unit: Unit, choice: str) -> StackedChart:
     margin = max(0, _MIN_SIZE_CLASSES - (last - first)) // 2
     steps = [2**number // 2 for number in range(max(0, first - margin), last + margin + 1)]
     series = []
-    for kind, rows in sizes.groupby("kind", sort=False):
+    for kind in sizes["kind"].unique():
+        rows = sizes[sizes["kind"] == kind]
         label, op = _CLASSES[f"{kind}_s"]
         values = rows.set_index("up_to_bytes")[unit].reindex(steps, fill_value=0)
         series.append(Series(label, values.tolist(), OPERATION_COLOURS[op]))

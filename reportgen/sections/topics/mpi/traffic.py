@@ -1,12 +1,19 @@
 """Communication: who sends how much to whom."""
 
 import numpy as np
-import pandas as pd
 
 from reportgen.analysis.core.prose import Name, Prose
+from reportgen.analysis.core.row_statistics import bin_width
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.mpi.locality import rank_places
 from reportgen.analysis.topics.mpi.traffic import traffic
+from reportgen.analysis.topics.mpi.traffic_sums import (
+    binned_matrix,
+    kind_with_most_bytes,
+    kinds_with_bytes,
+    nodes_of_ranks,
+    sum_messages,
+)
 from reportgen.analysis.topics.mpi.transfers import (
     COLLECTIVE,
     KINDS,
@@ -15,7 +22,6 @@ from reportgen.analysis.topics.mpi.transfers import (
     unrecorded_calls,
 )
 from reportgen.model.columns import Array
-from reportgen.model.schema import NONE
 from reportgen.sections.blocks import (
     Absent,
     Block,
@@ -27,7 +33,7 @@ from reportgen.sections.blocks import (
     Widget,
 )
 from reportgen.sections.context import Context
-from reportgen.sections.topics.mpi.charts import bin_width, kind_label
+from reportgen.sections.topics.mpi.charts import kind_label
 from reportgen.sections.topics.mpi.traffic_data import traffic_data
 from reportgen.units import Unit, format_count, format_value, percent
 
@@ -57,11 +63,8 @@ def _heatmap(
     flows = traffic(analysis)
     width = bin_width(len(names), _MAX_BINS)
     labels = names[::width]
-    # Ranks without a place go to a further bin, which is cut off.
-    position = np.where(place == NONE, len(labels), place // width)
-    unit: Unit = "bytes" if flows.totals()["bytes"].loc[kind].notna().any() else "count"
-    values, count = (flows.matrix(kind, name, position) for name in (unit, "count"))
-    values = np.where(count > 0, values, np.nan)[: len(labels), : len(labels)]
+    unit: Unit = "bytes" if kind in kinds_with_bytes(flows) else "count"
+    values = binned_matrix(flows, kind, unit, place, width)
     caption = f"{'Bytes' if unit == 'bytes' else 'Messages'} between {noun}s."
     if width > 1:
         caption += f" A cell sums {width} by {width} {noun}s."
@@ -74,19 +77,18 @@ def _heatmap(
 def _heatmaps(analysis: RunAnalysis) -> list[Block]:
     """The first kind of traffic between ranks and nodes, and a kind that carries more unevenly."""
     flows = traffic(analysis)
-    sizes = flows.totals()["bytes"].groupby("kind").sum()
     ranks = [str(rank) for rank in range(flows.size)]
     first, *others = (
         _heatmap(analysis, kind, np.arange(flows.size), ranks, "rank")
-        for kind in dict.fromkeys([flows.kinds[0], int(sizes.nlargest(1).index[0])])
+        for kind in dict.fromkeys([flows.kinds[0], kind_with_most_bytes(flows)])
     )
     pictures: list[Block] = [
         first,
         *(p for p in others if not np.allclose(p.values, p.values[0, 0])),
     ]
-    node_of, hosts = pd.factorize(rank_places(analysis)["host"])
+    node_of, hosts = nodes_of_ranks(analysis)
     if 1 < len(hosts) < flows.size:
-        pictures.append(_heatmap(analysis, flows.kinds[0], node_of, hosts.tolist(), "node"))
+        pictures.append(_heatmap(analysis, flows.kinds[0], node_of, hosts, "node"))
     return pictures
 
 
@@ -95,13 +97,15 @@ def _opening(context: Context) -> Prose:
     if not len(pairs):
         kinds = " and ".join(kind_label(KINDS[kind]).lower() for kind in flows.kinds)
         return (f"The trace holds {kinds} traffic, and no point-to-point messages.",)
-    peers = pairs["sender"].value_counts()
-    text = f"{format_count(len(peers), 'rank')} {'send' if len(peers) > 1 else 'sends'} "
-    if pairs["bytes"].notna().any():
-        text += f"{format_value(pairs['bytes'].sum(), 'bytes')} in "
-    text += f"{format_count(pairs['count'].sum(), 'point-to-point message')}, "
-    text += f"to {'at most ' * (peers.nunique() > 1)}{format_count(peers.max(), 'peer')}"
-    text += " each." if len(peers) > 1 else "."
+    totals = sum_messages(pairs)
+    text = f"{format_count(totals.senders, 'rank')} {'send' if totals.senders > 1 else 'sends'} "
+    if totals.bytes is not None:
+        text += f"{format_value(totals.bytes, 'bytes')} in "
+    text += f"{format_count(totals.count, 'point-to-point message')}, to "
+    if totals.min_peers < totals.max_peers:
+        text += "at most "
+    text += format_count(totals.max_peers, "peer")
+    text += " each." if totals.senders > 1 else "."
     locality = context.table("mpi_locality")
     if len(locality) and (row := locality.iloc[0])["kind"] == KINDS[POINT_TO_POINT]:
         if row["cross_node_share"]:

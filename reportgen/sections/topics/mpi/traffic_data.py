@@ -7,17 +7,20 @@ import pandas as pd
 
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.mpi.communicators import communicators
-from reportgen.analysis.topics.mpi.locality import rank_places
 from reportgen.analysis.topics.mpi.traffic import (
-    CELL_KEYS,
-    SPREAD_KEYS,
     Traffic,
-    sum_by_keys,
     traffic,
 )
+from reportgen.analysis.topics.mpi.traffic_sums import (
+    communicator_totals,
+    kinds_with_bytes,
+    kinds_with_latency,
+    nodes_of_ranks,
+    sum_in_blocks,
+)
 from reportgen.analysis.topics.mpi.transfers import KINDS
-from reportgen.model.columns import Array, follow
-from reportgen.model.schema import NONE, NS_PER_S
+from reportgen.model.columns import Array
+from reportgen.model.schema import NONE
 from reportgen.sections.topics.mpi.charts import kind_label
 
 # Packed, a row takes at most about 13 bytes.
@@ -37,7 +40,7 @@ def _encode_rank_ranges(ranks: Array) -> list[int]:
         last = int(changes[np.searchsorted(changes, first, "right")])
         runs += [int(ranks[first]), int(steps[first]), last - first + 1]
         first = last + 1
-    return runs + [int(ranks[-1]), 1, 1] * (first < len(ranks))
+    return [*runs, int(ranks[-1]), 1, 1] if first < len(ranks) else runs
 
 
 def _compact_numbers(values: "pd.Series[float]") -> list[float]:
@@ -45,36 +48,16 @@ def _compact_numbers(values: "pd.Series[float]") -> list[float]:
     return [int(v) if v.is_integer() else v for v in values.fillna(0).astype(float).tolist()]
 
 
-def _sum_by_place(rows: pd.DataFrame, place: Array, keys: list[str]) -> pd.DataFrame:
-    ends = {end: place[rows[end]] for end in ("sender", "receiver") if end in keys}
-    rows = rows.assign(**ends)
-    return sum_by_keys(rows[(rows[list(ends)] != NONE).all(axis=1)], keys)
-
-
-def _traffic_level(flows: Traffic, listed: Array, place: Array, room: int) -> dict[str, Any]:
-    """Traffic between places, which are joined in blocks until the rows fit."""
-    cells, spreads = (
-        _sum_by_place(
-            rows.assign(communicator=follow(rows["communicator"].to_numpy(), listed)), place, k
-        )
-        for rows, k in ((flows.cells, CELL_KEYS), (flows.spreads, SPREAD_KEYS))
-    )
-    size, block = int(place.max()) + 1, 1
-    halved = np.arange(size) // 2
-    while len(cells) + len(spreads) > room and block < size:
-        cells, spreads = (
-            _sum_by_place(cells, halved, CELL_KEYS),
-            _sum_by_place(spreads, halved, SPREAD_KEYS),
-        )
-        block *= 2
-    mean = (cells["latency_s"] / cells["matched"] * NS_PER_S).fillna(0)
+def _traffic_level(flows: Traffic, listed: Array, place: Array, max_rows: int) -> dict[str, Any]:
+    level = sum_in_blocks(flows, listed, place, max_rows)
+    mean = level.cells["latency"].fillna(0)
     unit = 10 ** (np.ceil(np.log10(mean.abs().clip(lower=1))) - _LATENCY_DIGITS).clip(lower=0)
-    cells = cells.drop(columns="latency_s").assign(latency=(mean / unit).round() * unit)
+    cells = level.cells.assign(latency=(mean / unit).round() * unit)
     return {
-        "size": size,
-        "block": block,
+        "size": level.size,
+        "block": level.block,
         "cells": {name: _compact_numbers(values) for name, values in cells.items()},
-        "spreads": {name: _compact_numbers(values) for name, values in spreads.items()},
+        "spreads": {name: _compact_numbers(values) for name, values in level.spreads.items()},
     }
 
 
@@ -82,10 +65,7 @@ def _busiest_communicators(
     analysis: RunAnalysis, flows: Traffic
 ) -> tuple[list[dict[str, Any]], Array, int]:
     """The busiest communicators, each one's place among them or NONE, and how many are left out."""
-    by_kind = flows.totals().reset_index().sort_values("bytes", ascending=False, kind="stable")
-    totals = by_kind.groupby("communicator").agg({"bytes": "sum", "count": "sum", "kind": list})
-    totals = totals.drop(NONE, errors="ignore")
-    totals = totals.sort_values(["bytes", "count"], ascending=False, kind="stable")
+    totals = communicator_totals(flows)
     kept, names = totals.head(_MAX_COMMUNICATORS), communicators(analysis)["name"]
     listed = np.full(len(names), NONE)
     listed[kept.index] = np.arange(len(kept))
@@ -99,12 +79,11 @@ def _busiest_communicators(
 def traffic_data(analysis: RunAnalysis) -> dict[str, Any]:
     flows = traffic(analysis)
     entries, listed, left_out = _busiest_communicators(analysis, flows)
-    node_of, hosts = pd.factorize(rank_places(analysis)["host"])
+    node_of, hosts = nodes_of_ranks(analysis)
     nodes = _traffic_level(flows, listed, node_of, _MAX_NODE_ROWS) if len(hosts) > 1 else None
     taken = len(nodes["cells"]["count"]) + len(nodes["spreads"]["count"]) if nodes else 0
     used = {entry["group"] for entry in entries} | set(flows.spreads["group"].tolist())
-    sized = flows.totals()["bytes"].dropna().index.get_level_values("kind")
-    timed = flows.cells["kind"][flows.cells["matched"] > 0].unique()
+    sized, timed = kinds_with_bytes(flows), kinds_with_latency(flows)
     return {
         "kinds": [
             {
@@ -112,13 +91,13 @@ def traffic_data(analysis: RunAnalysis) -> dict[str, Any]:
                 "key": KINDS[kind],
                 "label": kind_label(KINDS[kind]),
                 "hasBytes": kind in sized,
-                "hasLatency": bool(kind in timed),
+                "hasLatency": kind in timed,
             }
             for kind in flows.kinds
         ],
         "rank": _traffic_level(flows, listed, np.arange(flows.size), MAX_ROWS - taken),
         "node": nodes,
-        "hosts": hosts.tolist(),
+        "hosts": hosts,
         "nodeOfRank": node_of.tolist(),
         "groups": [
             _encode_rank_ranges(ranks) if n in used else [] for n, ranks in enumerate(flows.groups)

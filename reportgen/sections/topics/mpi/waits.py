@@ -4,20 +4,24 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.core.prose import Name, Prose
+from reportgen.analysis.core.row_statistics import bin_width, shares_of
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.mpi.critical_path import critical_path
 from reportgen.analysis.topics.mpi.dependencies import WAIT_KINDS
-from reportgen.analysis.topics.mpi.rank_ranges import rank_ranges
-from reportgen.analysis.topics.mpi.rank_times import rank_times
 from reportgen.analysis.topics.mpi.wait_causes import UNTRACED, stated_measures
 from reportgen.analysis.topics.mpi.wait_states import (
     PATH_SEPARATOR,
-    located_waits,
-    sum_waits,
-    with_call_paths,
+)
+from reportgen.analysis.topics.mpi.wait_totals import (
+    coverage_share,
+    longest_wait,
+    wait_totals,
+    waiting_share,
+    waits_by_call_path,
+    waits_by_kind,
+    waits_by_rank,
 )
 from reportgen.analysis.topics.mpi.waits import has_traced_waits
-from reportgen.analysis.topics.parallel.useful_time import useful_times
 from reportgen.analysis.topics.ranks import roles
 from reportgen.model.clocks import SOURCE as CLOCKS
 from reportgen.model.schema import NONE, MeasureKind
@@ -39,7 +43,6 @@ from reportgen.sections.blocks import (
 from reportgen.sections.colours import AMBER, BLUE, CYAN, OLIVE, PURPLE, RED
 from reportgen.sections.context import Context
 from reportgen.sections.labels import CALLED_FROM
-from reportgen.sections.topics.mpi.charts import bin_width
 from reportgen.units import format_count, percent, seconds
 
 # Each kind's label, its words after "waiting" in a sentence, and its colour.
@@ -106,7 +109,7 @@ _COVERAGE_COLUMNS = (
 _MAX_BARS, _MAX_COLUMNS = 8, 64
 # Less of the blocking time than this may go unanalysed without a word.
 _NEGLIGIBLE_SHARE = 0.01
-_MAJORITY_SHARE, _NEARLY_ALL_SHARE = 0.5, 0.95
+_MAJORITY_SHARE = 0.5
 
 
 def section(context: Context) -> SectionContent | Absent | None:
@@ -116,24 +119,22 @@ def section(context: Context) -> SectionContent | Absent | None:
         return None
     if not has_traced_waits(analysis) and not is_stated:
         return Absent()
-    every = located_waits(analysis)
-    waits = every.assign(time_s=every["time_s"] - every["startup_s"].fillna(0))
-    waits = waits[waits["time_s"] > 0]
-    blocks: list[Block] = [Text(_opening(context, waits), "verdict"), _figures(context, waits)]
-    blocks += _caveats(context, every)
+    waits = wait_totals(analysis).rows
+    blocks: list[Block] = [Text(_opening(analysis), "verdict"), _figures(context)]
+    blocks += _caveats(context)
     if len(waits):
         if (waits["rank"] != NONE).any():
-            blocks.append(Charts([_rank_wait_panel(analysis, waits)]))
-        blocks.append(_wait_places_table(analysis, waits))
+            blocks.append(Charts([_rank_wait_panel(analysis)]))
+        blocks.append(_wait_places_table(analysis))
     if len(causes := context.table("wait_causes")):
         causes = _with_rank_names(causes).assign(
-            share=causes["own_s"] / (causes["own_s"].sum() or np.nan), label=_kind_labels(causes)
+            share=shares_of(causes["own_s"]), label=_kind_labels(causes)
         )
         if (causes["function"] == UNTRACED).all():
             causes["function"] = None
         blocks.append(Table("wait-causes", "Who is waited for", _CAUSE_COLUMNS, causes, 8))
     blocks += _critical_path_blocks(context)
-    if _unknown_share(context, "not_analysed_s", "inferred_s") >= _NEGLIGIBLE_SHARE:
+    if coverage_share(context.analysis, "not_analysed_s", "inferred_s") >= _NEGLIGIBLE_SHARE:
         rows = context.table("wait_coverage")
         rows = rows[rows["inferred_s"] + rows["not_analysed_s"] > 0]
         title = "Calls that could not be fully analysed"
@@ -149,45 +150,31 @@ def _kind_labels(rows: pd.DataFrame) -> list[str]:
     return [_KIND_STYLES[kind][0] for kind in rows["kind"]]
 
 
-def _unknown_share(context: Context, *columns: str) -> float:
-    if not len(coverage := context.table("wait_coverage")):
-        return 0
-    return float(coverage[list(columns)].to_numpy().sum() / (coverage["time_s"].sum() or 1))
+def _describe_wait_share(analysis: RunAnalysis) -> str:
+    if (found := waiting_share(analysis)) is None:
+        return seconds(wait_totals(analysis).time_s)
+    share, omits_startup = found
+    span = " between start-up and shut-down" if omits_startup else ""
+    return f"{percent(share)} of their time{span}"
 
 
-def _describe_wait_share(analysis: RunAnalysis, waiting_s: float) -> str:
-    """The waiting as a share. It leaves out start-up, so the ranks' time must too."""
-    times = rank_times(analysis)
-    whole = times["time_s"].sum() - times["startup_s"].sum()
-    if useful := useful_times(analysis):
-        whole = useful.window_s * analysis.run.rank_count
-    if not waiting_s <= whole:
-        return seconds(waiting_s)
-    is_part = whole < _NEARLY_ALL_SHARE * times["time_s"].sum()
-    span = " between start-up and shut-down" if is_part else ""
-    return f"{percent(waiting_s / whole)} of their time{span}"
-
-
-def _opening(context: Context, waits: pd.DataFrame) -> Prose:
-    is_partial = _unknown_share(context, "not_analysed_s") >= _NEGLIGIBLE_SHARE
-    if waits.empty:
+def _opening(analysis: RunAnalysis) -> Prose:
+    totals = wait_totals(analysis)
+    is_partial = coverage_share(analysis, "not_analysed_s") >= _NEGLIGIBLE_SHARE
+    if totals.rows.empty:
         where = " in the calls that could be analysed" if is_partial else ""
         return (f"Once all have started, no rank waits for another{where}.",)
-    total = waits["time_s"].sum()
-    amount = _describe_wait_share(context.analysis, total)
-    if waits["time_s"][waits["inferred"]].sum() >= _NEGLIGIBLE_SHARE * total:
+    amount = _describe_wait_share(analysis)
+    if totals.inferred_s >= _NEGLIGIBLE_SHARE * totals.time_s:
         amount = f"an estimated {amount}"
     elif is_partial:
         amount = f"at least {amount}"
-    top = sum_waits(waits, ["kind", "node"]).head(1)
-    place = with_call_paths(context.analysis, top).iloc[0]
-    there = waits[(waits["kind"] == place["kind"]) & (waits["node"] == place["node"])]
-    waiters = there["rank"].unique()
+    place, waiters = longest_wait(analysis)
     who = f"rank {waiters[0]} waits" if len(waiters) == 1 else f"{len(waiters):,} ranks wait"
     whom = f" {_KIND_STYLES[place['kind']][1]}"
     if place["cause_share"] > _MAJORITY_SHARE:
         whom = f"{' mostly' if place['cause_share'] < 1 else ''} for rank {place['cause_rank']}"
-    most = percent(place["time_s"] / total)
+    most = percent(place["share"])
     part = f"{most} of that" if most == percent(1) else f"The largest part, {most},"
     return (
         f"The ranks spend {amount} waiting for each other. {part} is in ",
@@ -196,52 +183,51 @@ def _opening(context: Context, waits: pd.DataFrame) -> Prose:
     )
 
 
-def _figures(context: Context, waits: pd.DataFrame) -> Figures:
-    items = []
-    total = waits["time_s"].sum()
-    if len(waits):
-        items.append(Figure("Waiting", seconds(total), "summed over the ranks"))
-    for row in sum_waits(waits, ["kind"]).head(3).to_dict("records"):
-        if (share := row["time_s"] / total) >= _NEGLIGIBLE_SHARE:
+def _figures(context: Context) -> Figures:
+    items, totals = [], wait_totals(context.analysis)
+    if len(totals.rows):
+        items.append(Figure("Waiting", seconds(totals.time_s), "summed over the ranks"))
+    for row in waits_by_kind(context.analysis).head(3).to_dict("records"):
+        if (share := row["share"]) >= _NEGLIGIBLE_SHARE:
             label = _KIND_STYLES[row["kind"]][0]
             items.append(Figure(label, seconds(row["time_s"]), f"{percent(share)} of the waiting"))
-    if len(causes := context.table("wait_causes")) and causes["own_s"].sum():
-        share = causes["own_s"].iat[0] / causes["own_s"].sum()
+    if len(causes := context.table("wait_causes")) and causes["own_s"].any():
+        share = shares_of(causes["own_s"]).iat[0]
         detail = f"origin of {percent(share)} of the delay"
         items.append(Figure("Most waited for", f"rank {causes['rank'].iat[0]}", detail))
-    if (share := _unknown_share(context, "not_analysed_s")) >= _NEGLIGIBLE_SHARE:
+    if (share := coverage_share(context.analysis, "not_analysed_s")) >= _NEGLIGIBLE_SHARE:
         unknown = seconds(context.table("wait_coverage")["not_analysed_s"].sum())
         items.append(Figure("Not analysed", unknown, f"{percent(share)} of blocking calls"))
     return Figures(items)
 
 
-def _caveats(context: Context, waits: pd.DataFrame) -> list[Block]:
+def _caveats(context: Context) -> list[Block]:
     if not has_traced_waits(context.analysis):
         text = "These are the waits that the profile states. It does not name their causes."
         return [Text((text,))]
     coverage, notes = context.table("wait_coverage"), context.table("diagnostics")
     sentences: list[str] = [f"{text} " for text in notes["message"][notes["source"] == CLOCKS]]
-    if (early := waits["startup_s"].sum()) > _NEGLIGIBLE_SHARE * waits["time_s"].sum():
+    totals = wait_totals(context.analysis)
+    if totals.startup_s > _NEGLIGIBLE_SHARE * totals.with_startup_s:
         sentences.append(
-            f"A further {seconds(early)} of waiting, before the last rank had started, is left "
-            "out here. "
+            f"A further {seconds(totals.startup_s)} of waiting, "
+            "before the last rank had started, is left out here. "
         )
     for key, text in (
         ("inferred_s", "are inferred, because the trace lacks some of their partners. "),
         ("not_analysed_s", "are unknown, not 0: the trace does not tell whom they waited for. "),
     ):
-        if _unknown_share(context, key) >= _NEGLIGIBLE_SHARE:
+        if coverage_share(context.analysis, key) >= _NEGLIGIBLE_SHARE:
             name = Name(coverage["function"].iat[int(coverage[key].argmax())])
             lead = f"The waits in {seconds(coverage[key].sum())} of MPI calls, above all "
             sentences += [lead, name, f", {text}"]
     return [Text(tuple(sentences))] if sentences else []
 
 
-def _rank_wait_panel(analysis: RunAnalysis, waits: pd.DataFrame) -> ChartPanel:
+def _rank_wait_panel(analysis: RunAnalysis) -> ChartPanel:
     ranks = analysis.run.ranks
-    sums = waits.groupby(["rank", "kind"], observed=True)["time_s"].sum().unstack(fill_value=0)
     width = bin_width(len(ranks), _MAX_COLUMNS)
-    means = sums.reindex(ranks, fill_value=0).groupby(np.arange(len(ranks)) // width).mean()
+    means = waits_by_rank(analysis, width)
     bins = (ranks[first : first + width] for first in range(0, len(ranks), width))
     labels = [str(one[0]) if len(one) == 1 else f"{one[0]}–{one[-1]}" for one in bins]
     series = [
@@ -259,21 +245,18 @@ def _rank_wait_panel(analysis: RunAnalysis, waits: pd.DataFrame) -> ChartPanel:
     return ChartPanel("wait-ranks", "Waiting per rank", {(): [chart]}, wide=True)
 
 
-def _wait_places_table(analysis: RunAnalysis, waits: pd.DataFrame) -> Table:
-    group = waits.groupby(["kind", "node", "inferred"], observed=True).ngroup().to_numpy()
-    rows = sum_waits(waits.assign(group=group), ["group", "kind", "node", "inferred"])
-    rows = with_call_paths(analysis, rows)
-    ranked = waits["rank"].to_numpy() != NONE
-    waiters = rank_ranges(group[ranked], waits["rank"].to_numpy()[ranked])
-    waiters = waiters.map(lambda ranks: f"rank {ranks}" if ranks.isdigit() else f"ranks {ranks}")
+def _wait_places_table(analysis: RunAnalysis) -> Table:
+    rows = waits_by_call_path(analysis)
+    waiters = rows["waiters"].map(
+        lambda ranks: f"rank {ranks}" if ranks.isdigit() else f"ranks {ranks}", na_action="ignore"
+    )
     marks = np.where(rows["inferred"], " (inferred)", "")
     causes = zip(rows["cause_rank"], rows["cause_share"], strict=True)
     whom = [None if pd.isna(rank) else f"rank {rank} ({percent(share)})" for rank, share in causes]
     rows = rows.assign(
         place=[CALLED_FROM.join(path.split(PATH_SEPARATOR)[::-1]) for path in rows["call_path"]],
         label=np.char.add(_kind_labels(rows), marks),
-        share=rows["time_s"] / rows["time_s"].sum(),
-        waiters=waiters.reindex(rows["group"]).to_numpy(),
+        waiters=waiters,
         cause=np.array(whom, object),
     )
     return Table("wait-places", "Where they wait", _PLACE_COLUMNS, rows, 10)
@@ -291,7 +274,7 @@ def _critical_path_blocks(context: Context) -> list[Block]:
         f"The critical path is {seconds(functions['time_s'].sum())} long and runs over "
         f"{format_count(len(ranks), 'rank')}, {first}. ",
     )
-    if _unknown_share(context, "not_analysed_s", "inferred_s") >= _NEGLIGIBLE_SHARE:
+    if coverage_share(context.analysis, "not_analysed_s", "inferred_s") >= _NEGLIGIBLE_SHARE:
         prose += ("It is an estimate, since some waits are inferred or unknown. ",)
     if len(critical_path(context.analysis)) and context.events:
         # The path runs through any rank, so the view must hold them all.

@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from reportgen.analysis.core.row_statistics import shares_of
 from reportgen.analysis.topics.openmp.hotspots import VALUES, function_cells
 from reportgen.model.columns import follow
 from reportgen.sections.blocks import Column, Table
@@ -42,7 +43,7 @@ def hotspots_part(context: Context) -> HotspotsPart:
         columns = [*names, *_recorded_columns(rows)]
         rows = rows.assign(
             place=segment_labels(rows["region"], rows[key]) if key == "segment" else rows[key],
-            self_share=rows["self_s"] / rows["self_s"].sum(),
+            self_share=shares_of(rows["self_s"]),
         )
         tables.append(Table(f"top-by-{key}", f"Functions by {title}", columns, rows, 10, False))
     return HotspotsPart(tables)

@@ -6,7 +6,14 @@ from reportgen.analysis.core.prose import Name, Prose
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.openmp.categories import LOSSES, TimeCategory
 from reportgen.analysis.topics.openmp.time_breakdown import TimeBreakdown
-from reportgen.analysis.topics.openmp.totals import segment_sums, team_usage, time_breakdown
+from reportgen.analysis.topics.openmp.totals import (
+    largest_loss,
+    process_count,
+    region_sums,
+    sum_regions,
+    team_usage,
+    time_breakdown,
+)
 from reportgen.model.openmp_constructs import source_lines
 from reportgen.model.operations import Op
 from reportgen.sections.blocks import (
@@ -64,7 +71,7 @@ def _short_name(name: str) -> str:
 
 
 def thread_time_panel(analysis: RunAnalysis, names: "pd.Series[str]", wide: bool) -> ChartPanel:
-    sums = segment_sums(analysis).groupby("region").sum()
+    sums = region_sums(analysis).fillna(0)
     shown = sums.nlargest(_MAX_REGIONS, "thread_time_s")
     caption = "Summed over all threads of all teams."
     if len(sums) > len(shown):
@@ -100,15 +107,13 @@ def usage_panel(usage: "pd.Series[float]", processes: int) -> ChartPanel:
 def _opening(found: TimeBreakdown, regions: pd.DataFrame, sums: "pd.Series[float]") -> Prose:
     if not sums["thread_time_s"] > 0:
         return ("The parallel regions took no measurable time.",)
-    used = sums["effective_s"] / sums["thread_time_s"]
+    used = sums["effective_share"]
     noun = "CPU time" if found.source == "samples" and pd.isna(sums["elapsed_s"]) else "time"
     start = (
         f"Inside parallel regions, threads do effective work for {percent(used)} of their {noun}."
     )
-    losses = [kind for kind in LOSSES if sums[kind.column] > 0]
-    if 1 - used < _NEGLIGIBLE_SHARE or not losses:
+    if 1 - used < _NEGLIGIBLE_SHARE or (cause := largest_loss(sums)) is None:
         return (start,)
-    cause = max(losses, key=lambda kind: sums[kind.column])
     words = _CAUSES.get(cause, LOSS_LABELS[cause].lower())
     if len(regions) == 1 or found.source == "sums":
         return (f"{start} The largest loss is {words}.",)
@@ -117,7 +122,7 @@ def _opening(found: TimeBreakdown, regions: pd.DataFrame, sums: "pd.Series[float
 
 
 def _figures(analysis: RunAnalysis, found: TimeBreakdown, sums: "pd.Series[float]") -> Figures:
-    processes = max(len(found.times), analysis.run.rank_count)
+    processes = process_count(analysis, found)
     scope = ", per rank" if processes > 1 else ""
 
     def figure(label: str, value: float, whole: float, of: str) -> Figure:
@@ -147,7 +152,7 @@ def _table_note(analysis: RunAnalysis, found: TimeBreakdown, regions: pd.DataFra
     ]
     if regions["count"].isna().all():
         missing += ["count", "mean"]
-    ranks = max(len(found.times), analysis.run.rank_count)
+    ranks = process_count(analysis, found)
     notes = {
         f"Times and counts are summed over {format_value(ranks, 'count')} ranks.": ranks > 1,
         "A nested region counts as effective time of the one around it.": regions["level"].any(),
@@ -162,7 +167,7 @@ def section(context: Context) -> SectionContent | Absent | None:
     if not found or regions.empty:
         return Absent("OpenMP regions", "eztrace -t openmp ./app, or perf record -g ./app")
     outer = regions[regions["level"] == 0]
-    sums = outer.drop(columns="name").astype(float).sum(min_count=1)
+    sums = sum_regions(outer)
     usage = team_usage(analysis)
     panels = [thread_time_panel(analysis, found.regions["name"], wide=usage is None)]
     if usage is not None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from reportgen.analysis.core.row_statistics import distance_from_median
 from reportgen.analysis.topics.mpi.call_paths import time_noun
 from reportgen.analysis.topics.parallel import samples_miss_time
 from reportgen.analysis.topics.parallel.efficiency import Efficiencies, efficiencies
@@ -141,7 +142,7 @@ def section(context: Context) -> SectionContent | None:
     if len(nodes := context.table("nodes")) > 1:
         note = "The interactive summary and hotspots can be limited to one node."
         if len(nodes) > _MAX_LISTED_NODES and nodes["mpi_share"].notna().all():
-            unusual = (nodes["mpi_share"] - nodes["mpi_share"].median()).abs().round(3)
+            unusual = distance_from_median(nodes["mpi_share"]).round(3)
             nodes = nodes.loc[unusual.sort_values(ascending=False, kind="stable").index]
             note = f"Those whose share of MPI is furthest from the median come first. {note}"
         blocks.append(Table("nodes", "Nodes", _NODES, nodes, shown=8, note=note))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.core.prose import Prose
+from reportgen.analysis.core.row_statistics import bin_width
 from reportgen.analysis.topics.ranks.clustering import MAX_GROUPS, MIN_MEMBERS
 from reportgen.analysis.topics.ranks.features import DEVICE_CLASSES, MIN_DIFFERENCE, UNTRACED
 from reportgen.analysis.topics.ranks.groups import MAX_SHOWN_OUTLIERS, RankGrouping, group_ranks
@@ -24,7 +25,6 @@ from reportgen.sections.colours import BLUE, OPERATION_COLOURS, OTHER, PALETTE, 
 from reportgen.sections.context import Context
 from reportgen.sections.labels import number_duplicates
 from reportgen.sections.topics.gpu.common import DEVICE_PARTS
-from reportgen.sections.topics.mpi.charts import bin_width
 from reportgen.units import compact, format_count, percent
 
 _CLASS_COLOURS = (

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -22,13 +22,15 @@ from pygments.token import (
 
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.source.costs import (
+    CostsInFunction,
     LocationCosts,
+    costs_in_function,
     function_costs,
     instruction_costs,
     line_costs,
+    run_costs,
 )
 from reportgen.model.code_costs import MEMORY_METRICS
-from reportgen.model.columns import Array
 from reportgen.model.profile import Metric
 from reportgen.readers.symbolization.languages import language_of
 from reportgen.sections.blocks import Column
@@ -102,9 +104,7 @@ def instruction_tokens(text: str) -> Tokens:
 class _CostColumn(NamedTuple):
     column: Column
     metric: Metric
-    # By place, and the function's own.
-    values: Array
-    whole: float
+    costs: CostsInFunction
 
 
 class _FunctionCosts:
@@ -116,58 +116,50 @@ class _FunctionCosts:
         own = places.about[places.about["function"] == function]
         self._rows = {key: row for row, key in enumerate(zip(*(own[k] for k in keys), strict=True))}
         self._in_loop = own["in_loop"].to_numpy()
-        self.measures = list(self._measures(analysis, places, function, own.index.to_numpy()))
+        self.measures = list(self._measures(analysis, places, function))
         self._shown: set[int] = set()
 
     @staticmethod
     def _measures(
-        analysis: RunAnalysis, places: LocationCosts, function: int, rows: Array
+        analysis: RunAnalysis, places: LocationCosts, function: int
     ) -> Iterator[_CostColumn]:
-        for position, (metric, costs) in enumerate(places.costs.items()):
-            own, total = (costs[value].to_numpy()[rows] for value in ("self", "total"))
-            whole = {
-                v: function_costs(analysis)[metric][v].to_numpy()[function]
-                for v in ("self", "total")
-            }
-            calls = total.sum() > own.sum() * (1 + _NEGLIGIBLE_SHARE)
+        for position, metric in enumerate(places.costs):
+            own, total = costs_in_function(analysis, places, function, metric)
             if metric in MEMORY_METRICS:
                 help = f"Bytes {metric.name} here and in what is called from here"
-                found = [(metric.name.capitalize(), help, total, whole["total"])]
+                found = [(metric.name.capitalize(), help, total)]
             else:
                 label = compact(metric.name, 16) if position else "Self"
-                found = [(label, f"Share of the function's own {metric.name}", own, whole["self"])]
-                if calls and not position:
+                found = [(label, f"Share of the function's own {metric.name}", own)]
+                if not position and total.exceeds(own, _NEGLIGIBLE_SHARE):
                     help = f"Share of the function's {metric.name} with all that it calls"
-                    found.append(("Total", help, total, whole["total"]))
-            for label, help, values, its_whole in found:
-                if values.any():
-                    yield _CostColumn(
-                        Column(label, label, help, "share"), metric, values, its_whole
-                    )
+                    found.append(("Total", help, total))
+            for label, help, costs in found:
+                if costs.values.any():
+                    yield _CostColumn(Column(label, label, help, "share"), metric, costs)
 
     def row(
         self, key: tuple[Hashable, ...], label: str, tokens: Tokens, in_loop: bool
     ) -> ListingRow:
         at = self._rows.get(key)
-        if at is None or not any(one.values[at] for one in self.measures):
+        if at is None or not any(one.costs.values[at] for one in self.measures):
             return ListingRow(label, tokens, (), in_loop)
         self._shown.add(at)
-        cells = [_cell(one, one.values[at]) for one in self.measures]
+        cells = [_cell(one, at) for one in self.measures]
         # Where little of the cost is the function's own, its costliest call leads on.
         lead = max(
             (one for one in self.measures if one.metric == self.measures[0].metric),
-            key=lambda one: one.values.max() * (2 if one is self.measures[0] else 1),
+            key=lambda one: one.costs.values.max() * (2 if one is self.measures[0] else 1),
         )
         return ListingRow(
-            label, tokens, cells, in_loop or self._in_loop[at], at == lead.values.argmax()
+            label, tokens, cells, in_loop or self._in_loop[at], at == lead.costs.values.argmax()
         )
 
     def unlisted_cost_note(self, what: str) -> str:
         """What the rows so far leave out, as a sentence."""
         if not self.measures:
             return f"The profile knows no {what} of this function, only its cost as a whole."
-        first = self.measures[0]
-        share = 1 - first.values[list(self._shown)].sum() / first.whole
+        share = self.measures[0].costs.share_outside(list(self._shown))
         return (
             f"{percent(share)} of its cost lies on no {what} shown."
             if share > _NEGLIGIBLE_SHARE
@@ -175,10 +167,10 @@ class _FunctionCosts:
         )
 
 
-def _cell(measure: _CostColumn, value: float) -> ListingCell | None:
-    if not value:
+def _cell(measure: _CostColumn, place: int) -> ListingCell | None:
+    if not (value := measure.costs.values[place]):
         return None
-    share = value / measure.whole
+    share = measure.costs.shares[place]
     texts = format_value(share, "share"), format_value(value, measure.metric.unit)
     text, tip = reversed(texts) if measure.metric in MEMORY_METRICS else texts
     return ListingCell(text, tip, 1 + bisect_right(_HEAT_STEPS, share))
@@ -197,7 +189,7 @@ def _listing_warnings(rows: Rows) -> list[str]:
 
 class Listings:
     def __init__(self, analysis: RunAnalysis) -> None:
-        self._analysed = analysis
+        self._analysis = analysis
         self._sources = _rows_by_function(analysis.run["sources"])
         self._instructions = _rows_by_function(analysis.run["instructions"])
 
@@ -208,13 +200,9 @@ class Listings:
             found.append(self._assembly(function, is_folded=bool(found)))
         return found
 
-    @cached_property
-    def _wholes(self) -> dict[Metric, float]:
-        return {m: rows["self"].sum() for m, rows in function_costs(self._analysed).items()}
-
     def about(self, function: int) -> str:
         """The function's module and its cost in the run, as one line."""
-        analysis, parts = self._analysed, []
+        analysis, parts = self._analysis, []
         for position, (metric, rows) in enumerate(function_costs(analysis).items()):
             own, total = rows[["self", "total"]].to_numpy()[function]
             if metric in MEMORY_METRICS and total:
@@ -222,7 +210,7 @@ class Listings:
             elif total and not own and not position:
                 parts.append(f"total {format_value(total, metric.unit)}, all in what it calls")
             elif total and not position:
-                share = percent(own / self._wholes[metric])
+                share = percent(own / run_costs(analysis)[metric])
                 parts.append(
                     f"self {format_value(own, metric.unit)}, {share} of the {analysis.noun(metric)}"
                 )
@@ -231,7 +219,7 @@ class Listings:
         return " · ".join(filter(None, [analysis.functions["module"].iat[function], *parts]))
 
     def _source(self, function: int) -> Listing:
-        costs = _FunctionCosts(self._analysed, line_costs(self._analysed), function, "file", "line")
+        costs = _FunctionCosts(self._analysis, line_costs(self._analysis), function, "file", "line")
         parts: list[tuple[str, Sequence[ListingRow]]] = []
         previous = None
         for stretch in self._sources[function]:
@@ -243,7 +231,7 @@ class Listings:
             parts.append(("" if file == previous else file, rows))
             previous = file
         return Listing(
-            self._analysed.name_of(function),
+            self._analysis.name_of(function),
             self.about(function),
             [one.column for one in costs.measures],
             parts,
@@ -253,7 +241,7 @@ class Listings:
 
     def _assembly(self, function: int, *, is_folded: bool) -> Listing:
         costs = _FunctionCosts(
-            self._analysed, instruction_costs(self._analysed), function, "address"
+            self._analysis, instruction_costs(self._analysis), function, "address"
         )
         given = self._instructions[function]
         parts: list[tuple[str, list[ListingRow]]] = []
@@ -266,7 +254,7 @@ class Listings:
             parts[-1][1].append(costs.row((address,), f"{address:x}", tokens, bool(one["in_loop"])))
         skid = "A sample lands on the costly instruction or just after it."
         return Listing(
-            "Assembly" if is_folded else self._analysed.name_of(function),
+            "Assembly" if is_folded else self._analysis.name_of(function),
             format_count(len(given), "instruction") if is_folded else self.about(function),
             [one.column for one in costs.measures],
             parts,

@@ -10,6 +10,7 @@ from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.source import has_lines, has_text
 from reportgen.analysis.topics.source.costs import (
     function_costs,
+    has_min_share,
     hottest_locations,
     line_costs,
     offset_costs,
@@ -20,6 +21,7 @@ from reportgen.analysis.topics.source.hot_lines import (
     line_texts,
     listed_functions,
 )
+from reportgen.model.applied_options import has_source_diagnostics, is_redacted
 from reportgen.model.code_costs import MEMORY_METRICS, UNRELEASED
 from reportgen.model.profile import Metric
 from reportgen.sections.blocks import (
@@ -59,10 +61,9 @@ def section(context: Context) -> SectionContent | None:
 
 
 def _missing_source_note(analysis: RunAnalysis) -> Text:
-    options = analysis.run["diagnostics"]["source"].to_pylist()
-    if "--redact" in options:
+    if is_redacted(analysis.run):
         return Text(("The text of these lines is left out of a redacted report.",))
-    if "--source-root" in options:
+    if has_source_diagnostics(analysis.run):
         words = (
             "No text was found under the source roots; the diagnostics say what was looked for. "
         )
@@ -82,8 +83,7 @@ def _listings(analysis: RunAnalysis) -> list[Block]:
     control = Control(
         SETTING, "Function", list(zip(keys.values(), labels, strict=True)), keys[first]
     )
-    owns = [rows["self"] for rows in function_costs(analysis).values()]
-    large = [f for f in others if any(own[f] >= _MIN_PRINTED_SHARE * own.sum() for own in owns)]
+    large = [f for f in others if has_min_share(analysis, f, _MIN_PRINTED_SHARE)]
     more = [variants[keys[function]][0] for function in large[:_MAX_EXTRA_PRINTED]]
     return [Widget("source", []), Switch(control, variants, False), Widget("more-source", more)]
 

@@ -36,7 +36,7 @@ def section(context: Context) -> SectionContent | None:
     caption = (
         f"Slices of {seconds(step / NS_PER_S)}; full colour is "
         f"{format_value(darkest, slices.metric.unit)}. These functions have "
-        f"{percent(values[rows].sum() / values.sum())} of the {analysis.noun(slices.metric)}."
+        f"{percent(slices.shares_in_run(rows).sum())} of the {analysis.noun(slices.metric)}."
     )
     start = int(slices.edges[0])
     strip = HeatStrip(
@@ -54,10 +54,9 @@ def section(context: Context) -> SectionContent | None:
 
 def _viewer_data(analysis: RunAnalysis, slices: TimeSlices) -> dict[str, Any]:
     top = np.argsort(-slices.values, axis=0, kind="stable")[:_MAX_IN_A_SLICE].T
-    wholes = slices.values.sum(axis=0)
     used = np.unique(top)
     about = analysis.functions.iloc[slices.functions[used]]
-    usual = slices.values[used].sum(axis=1) / wholes.sum()
+    usual = slices.shares_in_run(used)
     return {
         "labels": HeatStrip.LABELS,
         "unit": slices.metric.unit,
@@ -68,10 +67,14 @@ def _viewer_data(analysis: RunAnalysis, slices: TimeSlices) -> dict[str, Any]:
         ],
         "slices": [
             [
-                (int(np.searchsorted(used, row)), float(value), float(value / whole))
+                (
+                    int(np.searchsorted(used, row)),
+                    float(value),
+                    float(slices.shares_in_slice(row, position)),
+                )
                 for row in rows
                 if (value := slices.values[row, position]) > 0
             ]
-            for position, (rows, whole) in enumerate(zip(top, wholes, strict=True))
+            for position, rows in enumerate(top)
         ],
     }
