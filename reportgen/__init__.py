@@ -13,7 +13,8 @@ from reportgen._version import __version__
 from reportgen.errors import InputError, OutputError, ReportgenError
 
 if TYPE_CHECKING:
-    from reportgen.analysis.report import Report, RunReport
+    from reportgen.analysis.report import Report
+    from reportgen.analysis.run_report import RunReport
     from reportgen.api import analyse, compare, house_style, load, write
     from reportgen.model.run import Run
 

@@ -20,7 +20,8 @@ from reportgen.analysis.core.hotspots import AGGREGATES, Aggregate
 from reportgen.analysis.core.rules import run_rules
 from reportgen.analysis.core.style import DEFAULT_STYLE, Style
 from reportgen.analysis.findings.thresholds import Thresholds
-from reportgen.analysis.report import Notes, Report, RunReport, analyse_each, with_findings
+from reportgen.analysis.report import Notes, Report
+from reportgen.analysis.run_report import RunReport, analyse_each, with_findings
 from reportgen.api.loading import PathLike
 from reportgen.entry_points import installed_plugins
 from reportgen.errors import InputError
@@ -229,11 +230,7 @@ def _build_report(
     if len(runs) > 1:
         from reportgen.analysis.scaling.study import build_study
 
-        if study := build_study(results, scaling):
-            if style.thresholds.given:
-                from reportgen.analysis.scaling.thresholds import with_thresholds
-
-                study = with_thresholds(study, style.thresholds)
+        if study := build_study(results, scaling, style.thresholds):
             tables |= study.tables
     if not title:
         title = f"Performance report: {runs[0].name}" if len(runs) == 1 else "Performance report"

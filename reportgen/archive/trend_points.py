@@ -12,7 +12,7 @@ from reportgen.analysis.compare.instances import InstanceSelector, find_instance
 from reportgen.analysis.compare.measurements import RunMeasurements, common_measure, measure_run
 from reportgen.analysis.compare.wall_clock import device_functions
 from reportgen.analysis.core.stable_names import source_name
-from reportgen.analysis.report import RunReport
+from reportgen.analysis.run_report import RunReport
 from reportgen.analysis.topics import memory
 from reportgen.archive.entry import TrendPoint, TrendValue
 from reportgen.archive.run_groups import RunGroup, recording_digest

@@ -18,7 +18,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from reportgen._version import __version__
-from reportgen.analysis.report import Report, RunReport
+from reportgen.analysis.report import Report
+from reportgen.analysis.run_report import RunReport
 from reportgen.errors import OutputError
 from reportgen.model.labels import REVISION
 from reportgen.model.reduction.parts import FoldedPart

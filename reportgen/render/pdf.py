@@ -16,7 +16,7 @@ from markupsafe import Markup
 
 from reportgen._version import __version__
 from reportgen.analysis.core.prose import to_plain_text
-from reportgen.analysis.core.rules import findings_table
+from reportgen.analysis.findings.ranking import findings_table
 from reportgen.analysis.report import Report, headline_of
 from reportgen.errors import InputError, OutputError
 from reportgen.render.assets import stylesheet

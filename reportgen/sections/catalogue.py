@@ -5,8 +5,8 @@ from importlib import import_module
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from reportgen.analysis.report import RunReport
 from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.run_report import RunReport
 from reportgen.analysis.topics import counters, frame_timing, gpu, memory, ranks, source
 from reportgen.analysis.topics.gpu import kernels
 from reportgen.analysis.topics.parallel import is_parallel, uses_resources

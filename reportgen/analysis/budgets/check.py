@@ -7,13 +7,14 @@ from dataclasses import dataclass
 import pandas as pd
 
 from reportgen.analysis.budgets.expression import Budget, TableSelector
-from reportgen.analysis.compare.compared_tables import COMPARED_TABLES, is_additive, unit_of
+from reportgen.analysis.compare.compared_tables import is_additive, unit_of
 from reportgen.analysis.compare.evidence import is_stopped
 from reportgen.analysis.compare.instances import InstanceSelector, find_instances
 from reportgen.analysis.core.checks import Check
 from reportgen.analysis.core.declarations import ComparedTable
 from reportgen.analysis.core.prose import Name, Prose
 from reportgen.analysis.core.stable_names import source_name, split_position
+from reportgen.analysis.registry import COMPARED_TABLES
 from reportgen.analysis.run_report import RunReport
 from reportgen.errors import did_you_mean
 from reportgen.units import Unit, format_value

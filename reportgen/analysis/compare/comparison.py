@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.compare.compared_tables import COMPARED_TABLES
 from reportgen.analysis.compare.difference import Difference
 from reportgen.analysis.compare.evidence import (
     ACCEPT_HINT,
@@ -50,7 +49,7 @@ from reportgen.analysis.core.checks import (
     worst_outcome,
 )
 from reportgen.analysis.core.prose import Name, Prose, format_list
-from reportgen.analysis.registry import GATE_METRICS
+from reportgen.analysis.registry import COMPARED_TABLES, GATE_METRICS
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.run_report import RunReport
 from reportgen.errors import InputError

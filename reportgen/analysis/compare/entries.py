@@ -5,17 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.compare.compared_tables import (
-    COMPARED_TABLES,
-    higher_is_better,
-    is_additive,
-    unit_of,
-)
+from reportgen.analysis.compare.compared_tables import higher_is_better, is_additive, unit_of
 from reportgen.analysis.compare.gate import EntryGroup
 from reportgen.analysis.compare.measurements import RunMeasurements, TimeMeasure
 from reportgen.analysis.compare.symbol_matching import Symbol, match_symbols
 from reportgen.analysis.core.declarations import ComparedTable
-from reportgen.analysis.registry import GATE_METRICS
+from reportgen.analysis.registry import COMPARED_TABLES, GATE_METRICS
 from reportgen.errors import InputError
 from reportgen.model.columns import Array
 

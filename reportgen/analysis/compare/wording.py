@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.compare.compared_tables import COMPARED_TABLES
 from reportgen.analysis.compare.difference import FUNCTION, ChangeCause, ComparisonRow, Difference
 from reportgen.analysis.compare.entries import FIGURE, RUN
 from reportgen.analysis.compare.gate import (
@@ -20,7 +19,7 @@ from reportgen.analysis.compare.gate import (
 )
 from reportgen.analysis.core.checks import Check, Outcome
 from reportgen.analysis.core.prose import Name, Prose
-from reportgen.analysis.registry import GATE_METRICS
+from reportgen.analysis.registry import COMPARED_TABLES, GATE_METRICS
 from reportgen.units import compact, format_value
 
 OUTSIDE = "outside the recorded functions"

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from reportgen.analysis.core.rules import findings_table
+from reportgen.analysis.findings.ranking import findings_table
 from reportgen.analysis.findings.thresholds import Thresholds
 from reportgen.analysis.scaling.study import ScalingStudy
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from reportgen.analysis.plugins import content
-from reportgen.analysis.report import RunReport
+from reportgen.analysis.run_report import RunReport
 from reportgen.sections.blocks import (
     Block,
     CategoryChart,

@@ -11,7 +11,7 @@ from scaling_builders import AMDAHL, REGIONS, cells, table_runs, table_study
 
 import reportgen
 from reportgen.analysis.core.prose import to_plain_text
-from reportgen.analysis.report import analyse_each, analyse_run
+from reportgen.analysis.run_report import analyse_each, analyse_run
 from reportgen.analysis.scaling.growth import fit_growth
 
 

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from reportgen.analysis.topics.memory.results import headline
+from reportgen.analysis.topics.memory.wording import headline
 from reportgen.sections.blocks import Figure
 from reportgen.sections.context import Context
 from reportgen.sections.core.parts import Slot, SummaryPart

@@ -6,7 +6,8 @@ from memory_builders import Heaptrack, massif, memory_event, three_phases
 
 import reportgen
 from reportgen.analysis.core.prose import to_plain_text
-from reportgen.analysis.topics.memory.results import sentence, timeline_rows
+from reportgen.analysis.topics.memory.results import timeline_rows
+from reportgen.analysis.topics.memory.wording import sentence
 from reportgen.archive.run_groups import group_comparable_runs
 from reportgen.sections.colours import Colours
 from reportgen.sections.context import Context
