@@ -16,7 +16,7 @@ export CHROMIUM ?= /Applications/Google Chrome.app/Contents/MacOS/Google Chrome
 WITH_PANGO := DYLD_FALLBACK_LIBRARY_PATH=/opt/homebrew/lib:/usr/local/lib:/usr/lib
 endif
 
-.PHONY: help demo test quick lint bench pins clean
+.PHONY: help demo test quick lint docs bench pins clean
 .NOTPARALLEL:
 
 help:
@@ -24,6 +24,7 @@ help:
 	@echo "make test    run all tests, those in a browser too"
 	@echo "make quick   run the tests that are not marked slow, in about a minute"
 	@echo "make lint    run ruff, mypy and tsc"
+	@echo "make docs    write the lists in docs/reference/ from the declarations in the source"
 	@echo "make bench   measure time, memory and the regression gate against their goals"
 	@echo "make pins    write constraints.txt anew, with the latest releases"
 	@echo "make clean   remove build/ and dist/"
@@ -52,6 +53,9 @@ lint: .venv/.installed-dev node_modules/.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	node_modules/.bin/tsc --project tsconfig.json
+
+docs: .venv/.installed
+	$(BIN)/python scripts/generate_reference.py
 
 bench: .venv/.installed-dev
 	@scripts/system-packages.sh pango fonts browser

@@ -1,4 +1,4 @@
-"""All that a plug-in may import, beside `reportgen` itself. See docs/plugins.md."""
+"""All that a plug-in may import, beside `reportgen` itself. See docs/reference/plugins.md."""
 
 from reportgen.analysis.plugins.content import Bars, Figures, Section, Table
 from reportgen.analysis.plugins.rules import Finding, Rule

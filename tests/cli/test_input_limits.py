@@ -134,7 +134,7 @@ def test_a_wrong_limit(cli, flag, cause):
 
 
 def test_the_manual_states_every_limit():
-    page = (ROOT / "docs" / "limits.md").read_text()
+    page = (ROOT / "docs/reference/limits.md").read_text()
     stated = dict(re.findall(r"(?m)^\| `(\w+)` \| `(\w+)` \|", page))
     assert stated.keys() == vars(Limits()).keys()
     assert Limits().changed(stated) == Limits()

@@ -1,4 +1,4 @@
-"""reportgen's own table of spans, messages and counters (docs/table-format.md)."""
+"""reportgen's own table of spans, messages and counters (docs/reference/formats/tables.md)."""
 
 import re
 from typing import Any

@@ -1,4 +1,4 @@
-"""Bundles: a report and all data of its runs in one zip file. See docs/bundles.md."""
+"""Bundles: a report and all its data in one zip file (docs/reference/stored-formats.md)."""
 
 from reportgen.readers.formats.bundle.container import read_manifest, read_member, verify
 from reportgen.readers.formats.bundle.manifest import HTML, JSON, PDF

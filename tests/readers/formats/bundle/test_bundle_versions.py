@@ -1,7 +1,6 @@
 """Every release opens every earlier bundle. The files in tests/data/bundles never change."""
 
 import json
-import re
 
 import pyarrow as pa
 import pytest
@@ -17,7 +16,7 @@ V1 = DATA / "v1.zip"
 
 
 def described(field):
-    """A column's type as docs/bundles.md and the stored schemas give it."""
+    """A column's type as the stored schemas give it."""
     if target := referenced_table(field):
         return f"→ {target}"
     return "time" if is_time(field) else str(field.type).replace("item: ", "")
@@ -102,10 +101,7 @@ def test_what_a_later_release_added_is_named_and_left_out(tmp_path):
     assert "leaves out: spans.energy" in messages(run)
 
 
-def test_the_manual_lists_every_table_and_column():
-    text = (ROOT / "docs" / "bundles.md").read_text("utf-8")
-    rows = re.findall(r"(?m)^\| `(\w+)` \|[^|]+\| (`\w+` [^|]+) \|$", text)
-    listed = {name: dict(re.findall(r"`(\w+)` ([^,]+)", columns)) for name, columns in rows}
-    assert listed == {name: {f.name: described(f) for f in SCHEMAS[name]} for name in SCHEMAS}
+def test_the_manual_lists_every_key_of_the_manifest():
+    text = (ROOT / "docs/reference/stored-formats.md").read_text("utf-8")
     for struct in (manifest.Manifest, manifest.RunEntry, manifest.StoredOptions):
         assert [key for key in struct.__struct_fields__ if f"`{key}`" not in text] == []
