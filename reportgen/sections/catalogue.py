@@ -5,11 +5,22 @@ from importlib import import_module
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from reportgen.analysis.core.hotspots import has_costs
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.run_report import RunReport
-from reportgen.analysis.topics import counters, frame_timing, gpu, memory, ranks, source
+from reportgen.analysis.topics import (
+    counters,
+    frame_timing,
+    gpu,
+    memory,
+    mpi,
+    openmp,
+    ranks,
+    resources,
+    source,
+)
 from reportgen.analysis.topics.gpu import kernels
-from reportgen.analysis.topics.parallel import is_parallel, uses_resources
+from reportgen.analysis.topics.parallel import is_parallel
 from reportgen.sections.blocks import Absent, Block, Section, SectionContent
 from reportgen.sections.colours import Colours
 from reportgen.sections.context import Context
@@ -55,11 +66,8 @@ def _measures_code(analysis: RunAnalysis) -> bool:
 
 
 def _has_costs(context: Context) -> bool:
-    metric = context.analysis.primary
-    return bool(metric and context.analysis.by_function[metric]["self"].sum())
+    return has_costs(context.analysis)
 
-
-_has_mpi, _has_openmp = attrgetter("has_mpi"), attrgetter("has_openmp")
 
 SECTIONS = (
     SectionSpec(
@@ -95,7 +103,7 @@ SECTIONS = (
         "Rank groups",
         "Groups the ranks of a large job that behave alike, and names those that fit no group.",
         Group.PARALLEL,
-        applies=ranks.applies,
+        applies=ranks.TOPIC.applies,
         build=_lazy("topics.ranks.section"),
     ),
     SectionSpec(
@@ -103,7 +111,7 @@ SECTIONS = (
         "MPI",
         "Shows the time in MPI calls by function, rank and caller.",
         Group.PARALLEL,
-        applies=_has_mpi,
+        applies=mpi.TOPIC.applies,
         build=_lazy("topics.mpi.calls"),
         record_command="mpirun eztrace -t openmpi ./app, or Score-P",
         is_always_named=True,
@@ -113,7 +121,7 @@ SECTIONS = (
         "Communication",
         "Shows which ranks exchange messages, how many, and of what size.",
         Group.PARALLEL,
-        applies=_has_mpi,
+        applies=mpi.TOPIC.applies,
         build=_lazy("topics.mpi.traffic"),
         record_command="SCOREP_ENABLE_TRACING=true mpirun ./app, built with Score-P",
     ),
@@ -122,7 +130,7 @@ SECTIONS = (
         "Wait states",
         "Shows where ranks wait for each other, and which ranks and code make them wait.",
         Group.PARALLEL,
-        applies=_has_mpi,
+        applies=mpi.TOPIC.applies,
         build=_lazy("topics.mpi.waits"),
         record_command="SCOREP_ENABLE_TRACING=true mpirun ./app, built with scorep mpicc",
     ),
@@ -131,7 +139,7 @@ SECTIONS = (
         "OpenMP",
         "Splits the time of each parallel region into work, imbalance and overhead.",
         Group.PARALLEL,
-        applies=_has_openmp,
+        applies=openmp.TOPIC.applies,
         build=_lazy("topics.openmp.section"),
         record_command="eztrace -t openmp ./app, or Score-P",
         is_always_named=True,
@@ -144,7 +152,7 @@ SECTIONS = (
         "GPU",
         "Shows how busy each GPU was, and why it was idle.",
         Group.DEVICES,
-        applies=gpu.applies,
+        applies=gpu.TOPIC.applies,
         build=_lazy("topics.gpu.devices"),
         record_command="nsys profile ./app, or torch.profiler.profile(activities=[CPU, CUDA])",
         is_always_named=True,
@@ -156,7 +164,7 @@ SECTIONS = (
         "Gives the time of each training step or iteration, and what it was spent on.",
         Group.DEVICES,
         group_without_devices=Group.PARALLEL,
-        applies=gpu.applies,
+        applies=gpu.TOPIC.applies,
         build=_lazy("topics.gpu.steps"),
     ),
     SectionSpec(
@@ -164,7 +172,7 @@ SECTIONS = (
         "Kernels",
         "Lists the GPU kernels by their time, with the operators that launched them.",
         Group.DEVICES,
-        applies=kernels.applies,
+        applies=kernels.TOPIC.applies,
         build=_lazy("topics.gpu.kernels.section"),
     ),
     SectionSpec(
@@ -172,7 +180,7 @@ SECTIONS = (
         "Launches",
         "Shows the host's calls to the GPU runtime, and how long launched work waited to start.",
         Group.DEVICES,
-        applies=kernels.applies,
+        applies=kernels.TOPIC.applies,
         build=_lazy("topics.gpu.kernels.launches"),
     ),
     SectionSpec(
@@ -180,7 +188,7 @@ SECTIONS = (
         "Transfers",
         "Gives the size, time and rate of the copies to, from and between GPUs.",
         Group.DEVICES,
-        applies=kernels.applies,
+        applies=kernels.TOPIC.applies,
         build=_lazy("topics.gpu.kernels.transfers"),
     ),
     SectionSpec(
@@ -189,7 +197,7 @@ SECTIONS = (
         "Shows the collective operations of libraries such as NCCL, and which ranks came late.",
         Group.DEVICES,
         group_without_devices=Group.PARALLEL,
-        applies=gpu.applies,
+        applies=gpu.TOPIC.applies,
         build=_lazy("topics.gpu.collectives"),
     ),
     SectionSpec(
@@ -198,7 +206,7 @@ SECTIONS = (
         "Gives the frame rate, the frame times, late and dropped frames, and what limits them.",
         Group.DEVICES,
         group_without_devices=Group.NONE,
-        applies=frame_timing.applies,
+        applies=frame_timing.TOPIC.applies,
         build=_lazy("topics.frame_timing"),
         summary_part=_lazy("topics.frame_timing", "summary_part"),
     ),
@@ -226,7 +234,7 @@ SECTIONS = (
         "Hotspots over time",
         "Shows when in the run each of the costliest functions was busy.",
         Group.CODE,
-        applies=source.applies,
+        applies=source.TOPIC.applies,
         build=_lazy("topics.source.time_slices"),
     ),
     SectionSpec(
@@ -234,7 +242,7 @@ SECTIONS = (
         "Counters",
         "Shows hardware counters: the top-down tree, cache and branch misses, and memory traffic.",
         Group.CODE,
-        applies=counters.applies,
+        applies=counters.TOPIC.applies,
         build=_lazy("topics.counters.section"),
         record_command="perf stat -d -o counters.txt ./app",
         is_always_named=True,
@@ -246,7 +254,7 @@ SECTIONS = (
         "Memory",
         "Shows the memory in use over time, and the code that allocated and held it.",
         Group.CODE,
-        applies=memory.applies,
+        applies=memory.TOPIC.applies,
         build=_lazy("topics.memory.section"),
         record_command="heaptrack ./app, or memray run app.py",
         is_always_named=True,
@@ -257,7 +265,7 @@ SECTIONS = (
         "Source",
         "Lists the source lines and instructions of the costliest functions, with their costs.",
         Group.CODE,
-        applies=source.applies,
+        applies=source.TOPIC.applies,
         build=_lazy("topics.source.section"),
     ),
     SectionSpec(
@@ -283,7 +291,7 @@ SECTIONS = (
         "File I/O and energy",
         "Lists the reads and writes of each file, and the energy that each sensor measured.",
         Group.EXPLORE,
-        applies=uses_resources,
+        applies=resources.TOPIC.applies,
         build=_lazy("core.resources"),
     ),
     SectionSpec(

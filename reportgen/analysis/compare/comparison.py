@@ -67,6 +67,8 @@ class ComparisonPart:
     program: str | None
     # Which part it is, to follow a noun, as in " at size 4". Empty for the only part.
     at: str
+    # Distinct among the parts of a comparison.
+    label: str
     sides: Sides
     difference: Difference
     # For each of `sides.runs`, or empty where whole runs are compared.
@@ -77,11 +79,6 @@ class ComparisonPart:
     headline: Prose
     checks: Sequence[Check]
     cautions: Sequence[str]
-
-    @property
-    def label(self) -> str:
-        """Distinct among the parts of a comparison."""
-        return self.at.removeprefix(" for ") if self.program else str(self.size or "unknown")
 
     @property
     def outcome(self) -> Outcome:
@@ -213,8 +210,10 @@ def _find_all_instances(
 
 
 def _compare_pair(
-    pair: RunPair, threshold: float, per: InstanceSelector, at: str, *, accept: bool
+    pair: RunPair, threshold: float, per: InstanceSelector, at_size: str, *, accept: bool
 ) -> ComparisonPart:
+    label = f"{pair.program}{at_size}" if pair.program else str(pair.size or "unknown")
+    at = f" for {label}" if pair.program else at_size
     sides, cautions = _drop_broken_baseline_runs(pair.sides)
     runs, split = [run.analysis for run in sides.runs], len(sides.baseline)
     cautions += cautions_about(sides)
@@ -264,6 +263,7 @@ def _compare_pair(
         pair.size,
         pair.program,
         at,
+        label,
         sides,
         difference,
         instances,
@@ -286,9 +286,8 @@ def _baseline_runs_from_same_files(sides: Sides) -> list[RunReport]:
     return [run for run in tables if files(run) & read]
 
 
-def _pair_qualifier(pair: RunPair, pairs: Sequence[RunPair]) -> str:
-    size = f" at size {pair.size or 'unknown'}" if len({one.size for one in pairs}) > 1 else ""
-    return f" for {pair.program}{size}" if pair.program else size
+def _size_qualifier(pair: RunPair, pairs: Sequence[RunPair]) -> str:
+    return f" at size {pair.size or 'unknown'}" if len({one.size for one in pairs}) > 1 else ""
 
 
 def compare_runs(
@@ -298,7 +297,7 @@ def compare_runs(
     pairing = pair_runs(sides)
     pairs = pairing.pairs
     parts = [
-        _compare_pair(pair, threshold, per, _pair_qualifier(pair, pairs), accept=accept)
+        _compare_pair(pair, threshold, per, _size_qualifier(pair, pairs), accept=accept)
         for pair in pairs
     ]
     paired = {run for pair in pairs for run in pair.sides.candidate}

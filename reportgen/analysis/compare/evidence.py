@@ -39,6 +39,10 @@ def _run_of(report: RunReport) -> Run:
     return report.analysis.run
 
 
+def name_with_side(run: Run, side: str) -> str:
+    return f"{side}: {run.name}"
+
+
 def name_without_side(report: RunReport) -> Name:
     """The run's name without its side in a comparison."""
     return Name(report.name.removeprefix("candidate: ").removeprefix("baseline: "))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from reportgen.analysis.compare.evidence import is_stopped
+from reportgen.analysis.compare.evidence import is_stopped, name_with_side
 from reportgen.analysis.core.program_identity import are_different_programs
 from reportgen.analysis.core.prose import format_list
 from reportgen.analysis.core.run_identity import describe_layout, layout_of, revision_of, size_of
@@ -63,11 +63,13 @@ def label_sides(
     # Without revisions of their own, a scaling study would pool the sides.
     distinct = before and after and not before & after
 
-    def marked(run: Run, side: str) -> Run:
+    def with_side(run: Run, side: str) -> Run:
         labels = run.labels if distinct else {**run.labels, REVISION: side}
-        return replace(run, name=f"{side}: {run.name}", labels=labels)
+        return replace(run, name=name_with_side(run, side), labels=labels)
 
-    return [marked(r, "baseline") for r in baseline], [marked(r, "candidate") for r in candidate]
+    return [with_side(r, "baseline") for r in baseline], [
+        with_side(r, "candidate") for r in candidate
+    ]
 
 
 def _fact_getter(group: FactGroup, key: str) -> Callable[[RunAnalysis], set[object]]:

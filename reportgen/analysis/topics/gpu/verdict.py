@@ -121,7 +121,7 @@ def _describe_step(analysis: RunAnalysis) -> Prose:
     if not len(steps_table(analysis)) or len(steps := job_steps(analysis)) < 2:
         return ()
     share = steps["host_collectives_s"].sum() / (steps["time_s"].sum() or 1)
-    more = f", and collectives run during {percent(share)} of it" * bool(share >= _NOTABLE)
+    more = f", and collectives run during {percent(share)} of it" if share >= _NOTABLE else ""
     return (f" A step takes {seconds(steps['max_s'].median())}{more}.",)
 
 

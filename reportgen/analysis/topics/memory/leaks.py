@@ -70,7 +70,7 @@ def _describe_growth_rate(analysis: RunAnalysis, pool: MemoryPool, gain: float) 
 
 
 def _remedy(analysis: RunAnalysis, site: int) -> str:
-    if allocation_sites(analysis).describe(site)[1].partition(":")[0].endswith(".py"):
+    if str(allocation_sites(analysis).places["file"].iat[site]).endswith(".py"):
         return "Find what still refers to these objects, such as a list, a cache or a global."
     return "Release each block when its last user is done, or give it an owner that does."
 

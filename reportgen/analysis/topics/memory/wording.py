@@ -17,14 +17,20 @@ from reportgen.model.schema import NONE
 from reportgen.units import format_count, format_value, percent, seconds
 
 _NOTABLE = 0.2
+# Kinds of memory that are nouns by themselves.
+_NAMED_KINDS = ("heap", "stack")
 
 
 def format_bytes(value: float) -> str:
     return format_value(value, "bytes")
 
 
+def _kind_noun(pool: MemoryPool) -> str:
+    return pool.kind if pool.kind in _NAMED_KINDS else f"{pool.kind} memory"
+
+
 def pool_noun(pool: MemoryPool) -> str:
-    return f"the {pool.kind}" if pool.kind in ("heap", "stack") else f"{pool.kind} memory"
+    return f"the {pool.kind}" if pool.kind in _NAMED_KINDS else _kind_noun(pool)
 
 
 def site_prose(analysis: RunAnalysis, site: int) -> Prose:
@@ -112,7 +118,7 @@ def _kind_sentence(analysis: RunAnalysis, whole: MemoryPool) -> Prose:
 def pool_stat_tiles(analysis: RunAnalysis, whole: MemoryPool) -> list[tuple[str, str, str]]:
     """Label, value and detail of what was recorded of one kind of memory."""
     figures = []
-    noun = pool_noun(whole).removeprefix("the ")
+    noun = _kind_noun(whole)
     if pool := pool_with_highest_peak(analysis, whole.kind):
         when = "" if math.isnan(at := peak_time_s(pool)) else f"at {seconds(at)}"
         detail = pool_title(analysis, pool) if whole.members > 1 else when

@@ -6,7 +6,7 @@ from reportgen.analysis.core.declarations import Topic
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS, PGAS_OPS
 from reportgen.model.profile import TIME
-from reportgen.model.schema import NONE, MeasureKind
+from reportgen.model.schema import NONE
 
 _CATCH_ALL = r"(?i)(?:int )?main_*(?:\(.*\))?|OpenMP [\w ]+"
 # POP calls an efficiency from here on acceptable.
@@ -84,17 +84,6 @@ def stands_for_untraced_code(analysis: RunAnalysis, function: int) -> bool:
         return False
     is_root = (analysis.tree.parent[analysis.tree.function == function] == NONE).all()
     return bool(is_root or re.fullmatch(_CATCH_ALL, analysis.name_of(function)))
-
-
-def uses_resources(analysis: RunAnalysis) -> bool:
-    """Whether file I/O or energy was recorded."""
-    run = analysis.run
-    return bool(
-        len(run["file_operations"])
-        or {MeasureKind.BYTES_READ, MeasureKind.BYTES_WRITTEN}
-        & {*run["measures"]["kind"].unique().tolist()}
-        or {"W", "J"} & {*run["counters"]["unit"].unique().tolist()}
-    )
 
 
 TOPIC = Topic(

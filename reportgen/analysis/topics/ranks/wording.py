@@ -30,7 +30,7 @@ def format_ranks_briefly(ranks: Array) -> str:
     steps = np.unique(np.diff(ranks))
     if len(ranks) >= _MIN_IN_STRIDE and len(steps) == 1 and steps[0] > 1:
         return f"{ranks[0]}, {ranks[1]}, … {ranks[-1]}, in steps of {steps[0]}"
-    return rank_ranges(np.zeros(len(ranks), int), ranks).iloc[0].partition(" (")[0]
+    return rank_ranges(np.zeros(len(ranks), int), ranks, with_count=False).iloc[0]
 
 
 def _feature_name(feature: Feature) -> str:
@@ -49,7 +49,7 @@ def describe_differences(differences: Sequence[FeatureDifference]) -> Prose:
             amount = f"an extra {seconds(one.time_s)} in "
         elif not one.time_s:
             amount = f"none of the usual {seconds(one.usual_s)} in "
-        parts += [", " * bool(parts) + amount, _feature_name(one.feature), detail]
+        parts += [f", {amount}" if parts else amount, _feature_name(one.feature), detail]
     return tuple(parts)
 
 

@@ -1,12 +1,25 @@
 """File I/O and energy."""
 
 from reportgen.analysis.core.declarations import ComparedTable, Topic
-from reportgen.analysis.topics.parallel import uses_resources
+from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.model.schema import MeasureKind
+
+
+def applies(analysis: RunAnalysis) -> bool:
+    """Whether file I/O or energy was recorded."""
+    run = analysis.run
+    return bool(
+        len(run["file_operations"])
+        or {MeasureKind.BYTES_READ, MeasureKind.BYTES_WRITTEN}
+        & {*run["measures"]["kind"].unique().tolist()}
+        or {"W", "J"} & {*run["counters"]["unit"].unique().tolist()}
+    )
+
 
 TOPIC = Topic(
     package=__name__,
     title="File I/O and energy",
-    applies=uses_resources,
+    applies=applies,
     compared_tables=(
         ComparedTable(
             "file_io",
