@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from reportgen.model.schema import NONE, SCHEMAS, referenced_table
 
 Array = NDArray[Any]
+# A table as arrays of one length.
+Columns = dict[str, Array]
 
 _BLOCK_ROWS = 1 << 16
 
@@ -136,3 +138,13 @@ def group_slices(sorted_keys: Array) -> list[tuple[int, slice]]:
         return []
     edges = [0, *(np.flatnonzero(np.diff(sorted_keys)) + 1).tolist(), len(sorted_keys)]
     return [(int(sorted_keys[a]), slice(a, b)) for a, b in pairwise(edges)]
+
+
+def take_rows(table: Columns, rows: Array) -> Columns:
+    # numpy would search a mask again for each column.
+    rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+    return {name: values[rows] for name, values in table.items()}
+
+
+def in_track_order(table: Columns) -> Columns:
+    return take_rows(table, order_by(table["track"], table["start"]))

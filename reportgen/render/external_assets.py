@@ -22,13 +22,13 @@ _MAX_ROW_DEPTH = 60
 class ExternalAssets:
     # From the page.
     stylesheet: str
-    # For each data: address of an image, its file's address from the page.
+    # For each data: URL of an image, its file's URL from the page.
     images: Mapping[str, str]
     files: Mapping[Path, bytes]
 
     def link_images(self, html: str) -> str:
-        for embedded, address in self.images.items():
-            html = html.replace(f'src="{embedded}"', f'src="{address}"')
+        for embedded, url in self.images.items():
+            html = html.replace(f'src="{embedded}"', f'src="{url}"')
         return html
 
 
@@ -51,7 +51,7 @@ def build_external_assets(
     if stylesheet.suffix.lower() != ".css":
         raise InputError(f"--stylesheet {stylesheet}: browsers need a name that ends in .css")
 
-    def address(path: Path) -> str:
+    def relative_url(path: Path) -> str:
         return quote(os.fsencode(Path(os.path.relpath(path, page.parent)).as_posix()))
 
     files = {stylesheet: (page_styles(style) + _data_attribute_css()).encode()}
@@ -63,5 +63,5 @@ def build_external_assets(
             continue
         name = f"{stylesheet.stem}-{hashlib.sha256(content).hexdigest()[:10]}.{match[1]}"
         files[stylesheet.with_name(name)] = content
-        images[match[0]] = address(stylesheet.with_name(name))
-    return ExternalAssets(address(stylesheet), images, files)
+        images[match[0]] = relative_url(stylesheet.with_name(name))
+    return ExternalAssets(relative_url(stylesheet), images, files)

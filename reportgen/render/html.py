@@ -16,7 +16,7 @@ def _content_security_policy(script: str, *, has_plotly: bool, has_files: bool) 
     scripts = [script_hash(script.encode())]
     if has_plotly:
         scripts.append(packed_plotly().result()[1])
-    own = " 'self'" * has_files
+    own = " 'self'" if has_files else ""
     return (
         f"default-src 'none'; script-src {' '.join(scripts)}; style-src 'unsafe-inline'{own}; "
         f"img-src data: blob:{own}; base-uri 'none'; form-action 'none'"

@@ -6,20 +6,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from reportgen.analysis.timeline.events import TimelineEvents
 from reportgen.analysis.topics.ranks import roles
 from reportgen.errors import OutputError
+from reportgen.model.columns import take_rows
 from reportgen.render.assets import link_modules, packed_plotly
 from reportgen.render.packing import pack_columns, pack_json
 from reportgen.render.page_data import has_charts, page_data
 from reportgen.sections.blocks import Page, TimelineSource
 from reportgen.sections.omissions import with_main_sections_only, with_omission
 from reportgen.sections.timeline.coarsen import (
+    count_with_arguments,
     downsample_events,
     keep_representative_ranks,
     window_for,
     without_rare_arguments,
 )
-from reportgen.sections.timeline.events import TimelineEvents, take_rows, viewer_data
+from reportgen.sections.timeline.viewer_data import viewer_data
 
 # No real trace packs smaller than this.
 _MIN_BYTES_PER_EVENT = 0.5
@@ -70,10 +73,10 @@ def _coarsen_to_fit(source: TimelineSource, room: int, whole: str | None) -> Pac
     """`whole` is the packed timeline with every event, unless that was too large to try."""
     full = source.events
 
-    def packed(events: TimelineEvents) -> str:
+    def pack(events: TimelineEvents) -> str:
         return pack_columns(*viewer_data(events, source.colours))
 
-    def described(events: TimelineEvents, text: str) -> PackedTimeline:
+    def with_note(events: TimelineEvents, text: str) -> PackedTimeline:
         size = len(whole) if whole else full.count * _USUAL_BYTES_PER_EVENT
         window = window_for(full, _SAFETY_FACTOR * _SAFETY_FACTOR * room / size)
         advice = f"A part such as --window {window} has full detail, as has a larger --max-size."
@@ -83,18 +86,18 @@ def _coarsen_to_fit(source: TimelineSource, room: int, whole: str | None) -> Pac
 
     events, size = full, len(whole) if whole else _estimated_size(full)
     size = size or full.count * _USUAL_BYTES_PER_EVENT
-    for fewest in _MIN_USES if whole else _MIN_USES[-1:]:
-        lighter = without_rare_arguments(full, fewest)
-        is_new = whole and lighter.notes != events.notes
-        if is_new and (size := len(text := packed(lighter))) <= room:
-            return described(lighter, text)
+    for min_uses in _MIN_USES if whole else _MIN_USES[-1:]:
+        lighter = without_rare_arguments(full, min_uses)
+        is_new = whole and count_with_arguments(lighter) < count_with_arguments(events)
+        if is_new and (size := len(text := pack(lighter))) <= room:
+            return with_note(lighter, text)
         events = lighter
     share = 1.0
     for attempt in range(_MAX_TRIES):
         share *= _SAFETY_FACTOR ** (attempt + 1) * min(1, max(room, 1) / size)
         coarse = downsample_events(events, share)
-        if (size := len(text := packed(coarse))) <= room:
-            return described(coarse, text)
+        if (size := len(text := pack(coarse))) <= room:
+            return with_note(coarse, text)
         if share * full.count < 1:
             break
     if leading := len(roles(full.analysis)):
@@ -104,8 +107,8 @@ def _coarsen_to_fit(source: TimelineSource, room: int, whole: str | None) -> Pac
             few = keep_representative_ranks(
                 downsample_events(events, share) if share < 1 else events
             )
-            if few.count * _MIN_BYTES_PER_EVENT <= room and len(text := packed(few)) <= room:
-                return described(few, text)
+            if few.count * _MIN_BYTES_PER_EVENT <= room and len(text := pack(few)) <= room:
+                return with_note(few, text)
     return PackedTimeline(
         "",
         "The interactive timeline is left out to fit the size limit. A larger --max-size keeps it.",
@@ -126,7 +129,7 @@ class TimelinePacker:
     def wanted_bytes(self) -> int:
         return sum(self._sizes.values())
 
-    def fitted(self, room: int) -> dict[str, PackedTimeline]:
+    def pack_within(self, room: int) -> dict[str, PackedTimeline]:
         """Small timelines stay whole, and the others share what is left evenly."""
         result = {}
         for done, anchor in enumerate(sorted(self._sizes, key=self._sizes.__getitem__)):
@@ -152,7 +155,8 @@ def render_within_size(render: RenderPages, pages: Sequence[Page], max_size: int
     script = link_modules("main.js")
     if sum(map(len, packed.values())) + timelines.wanted_bytes < max_size:
         whole = {
-            f"timeline-{anchor}": one.text for anchor, one in timelines.fitted(max_size).items()
+            f"timeline-{anchor}": one.text
+            for anchor, one in timelines.pack_within(max_size).items()
         }
         if len(html := render(pages, script, packed | whole)) <= max_size:
             return html
@@ -171,7 +175,7 @@ def render_within_size(render: RenderPages, pages: Sequence[Page], max_size: int
         by_anchor[anchor] = with_omission(
             by_anchor[anchor], f"{what} are left out {_SIZE_LIMIT_ADVICE} them."
         )
-    for anchor, timeline in timelines.fitted(room - sum(map(len, packed.values()))).items():
+    for anchor, timeline in timelines.pack_within(room - sum(map(len, packed.values()))).items():
         if timeline.text:
             packed[f"timeline-{anchor}"] = timeline.text
         if timeline.note:

@@ -65,8 +65,8 @@ def is_wide(table: Table) -> bool:
 
 
 def note(table: Table) -> str:
-    """The table's own note, and the measures that it lacks unless that names them."""
-    recorded, own = recorded_columns(table), table.note.lower()
+    """The table's own note, and the measures that it lacks unless that explains them."""
+    recorded = recorded_columns(table)
     # Where nothing is measured, as in a list of messages, an empty column is no loss.
     is_of_measures = sum(map(is_number, table.columns)) > 2
     missing = [
@@ -74,8 +74,7 @@ def note(table: Table) -> str:
         for column in table.columns
         if is_of_measures and is_number(column) and column not in recorded
         # Most programs have no ranks, so there was nothing to record.
-        if column.key != "rank"
-        if not ("not recorded" in own and column.label.lower() in own)
+        if column.key not in ("rank", *table.explained_gaps)
     ]
     return f"{table.note} Not recorded: {', '.join(missing)}.".strip() if missing else table.note
 
@@ -155,8 +154,10 @@ def _narrow_column_options(column: Column) -> dict[str, Any]:
     return {"bar": False, "width": max(least, _heading_width(column))}
 
 
-def _column_width_options(column: Column, values: Iterable[object], most: int) -> dict[str, Any]:
-    """A column of words as wide as its longest, up to `most` pixels; any as wide as its heading."""
+def _column_width_options(
+    column: Column, values: Iterable[object], max_width: int
+) -> dict[str, Any]:
+    """A column of words as wide as its longest, up to `max_width`; any as wide as its heading."""
     if is_number(column) and _heading_width(column) > _NUMBER_COLUMN_WIDTH and not column.bar:
         return {"width": _heading_width(column)}
     if column.kind != "word":
@@ -164,7 +165,7 @@ def _column_width_options(column: Column, values: Iterable[object], most: int) -
     words = [str(value) for value in values if value is not None]
     # Capitals, as in the names of variables, are wider.
     widest = max((len(word) * (9 if word.isupper() else 7.6) for word in words), default=0)
-    return {"width": max(70, _heading_width(column) + 8, min(most, round(widest) + 20))}
+    return {"width": max(70, _heading_width(column) + 8, min(max_width, round(widest) + 20))}
 
 
 def viewer_table(table: Table) -> dict[str, Any]:
@@ -173,12 +174,12 @@ def viewer_table(table: Table) -> dict[str, Any]:
     wide = is_wide(table)
     has_names = columns[0].kind == "name"
     labels = _distinct_labels(columns[0], [row[0] for row in rows], _MAX_LENGTH_BY_KIND["name"])
-    most = _MAX_WIDTH_IF_FEW if len(columns) <= _FEW_COLUMNS else 130 if wide else 170
+    max_width = _MAX_WIDTH_IF_FEW if len(columns) <= _FEW_COLUMNS else 130 if wide else 170
     return {
         "columns": [
             asdict(column)
             | (_narrow_column_options(column) if wide else {})
-            | _column_width_options(column, (row[at] for row in rows), most)
+            | _column_width_options(column, (row[at] for row in rows), max_width)
             for at, column in enumerate(columns)
         ],
         "rows": rows,

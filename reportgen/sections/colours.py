@@ -56,6 +56,15 @@ OPERATION_COLOURS: dict[str, str] = {
     Op.TRANSFER: AMBER,
     Op.ANNOTATION: OTHER,
 }
+FRAME_COLOURS = {
+    "cpu": tint(BLUE, 0.4),
+    "queued": tint(BLUE, 0.8),
+    "gpu": tint(OPERATION_COLOURS[Op.KERNEL], 0.25),
+    "display": OTHER,
+    "late": AMBER,
+    "dropped": RED,
+    "skipped": tint(RED, 0.7),
+}
 _FUNCTION_COLOURS = (
     *PALETTE,
     *(tint(c, 0.45) for c in PALETTE[:8]),

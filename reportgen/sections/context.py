@@ -8,10 +8,10 @@ import pandas as pd
 from reportgen.analysis.core.hotspots import Aggregate
 from reportgen.analysis.report import RunReport
 from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.timeline.events import TimelineEvents, collect_events
 from reportgen.model.profile import Metric
 from reportgen.sections.blocks import Control
 from reportgen.sections.colours import Colours
-from reportgen.sections.timeline.events import TimelineEvents, collect_events
 
 
 @dataclass(frozen=True)

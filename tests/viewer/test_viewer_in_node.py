@@ -15,10 +15,11 @@ import pytest
 from builders import span, trace_text, write_file
 
 import reportgen
+from reportgen.analysis.timeline.events import collect_events
 from reportgen.render.assets import STATIC
 from reportgen.render.packing import pack_columns
 from reportgen.sections.colours import Colours
-from reportgen.sections.timeline.events import collect_events, viewer_data
+from reportgen.sections.timeline.viewer_data import viewer_data
 from reportgen.units import format_value, shorten
 
 HERE = Path(__file__).parent

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from reportgen.analysis.core.hotspots import self_by_thread
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.model.columns import Array, column, follow, group_slices, not_null
 from reportgen.model.intervals import time_per_bin, union
@@ -151,12 +152,22 @@ def threads_table(analysis: RunAnalysis) -> pd.DataFrame:
             "metric": metric.name,
         }
     )
-    table["self"] = (
-        analysis.by_thread[metric].groupby("track")["self"].sum().reindex(table.index, fill_value=0)
-    )
+    table["self"] = self_by_thread(analysis, metric)
     table["working"] = (
         analysis.work.groupby("track")["self"].sum().reindex(table.index, fill_value=0)
     )
     if analysis.work.empty and Op.COMPUTE in unrecorded_ops(analysis.run):
         table["working"] = np.nan
     return table.join(track_lifetimes(analysis.run))
+
+
+def with_thread_shares(threads: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `threads_table`, with each one's `share` of the primary metric."""
+    return threads.assign(share=threads["self"] / (threads["self"].sum() or np.nan))
+
+
+def processes_table(threads: pd.DataFrame) -> pd.DataFrame:
+    """Threads with their shares, summed by process. `tid` is the number of threads."""
+    each = threads.groupby(["pid", "process", "rank", "host"], dropna=False, sort=False)
+    sums = {"self": "sum", "share": "sum", "first_s": "min", "last_s": "max", "tid": "size"}
+    return each.agg(sums).reset_index()

@@ -79,6 +79,19 @@ def _share(values: "pd.Series[float]", whole: float) -> "pd.Series[float]":
     return values / whole if whole else values * np.nan
 
 
+def with_shares(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows with `self_share` and `total_share`. Their `self` must add up to the whole."""
+    whole = rows["self"].sum()
+    return rows.assign(
+        self_share=_share(rows["self"], whole), total_share=_share(rows["total"], whole)
+    )
+
+
+def has_costs(analysis: RunAnalysis) -> bool:
+    """Whether any function has a value of the primary metric."""
+    return bool(analysis.primary and analysis.by_function[analysis.primary]["self"].sum())
+
+
 def _call_counts(values: pd.DataFrame) -> "pd.Series[int]":
     """Return call counts, null for a cost without calls, such as the rest of a rank's time."""
     calls = values["calls"]
@@ -189,11 +202,25 @@ def lines_table(analysis: RunAnalysis) -> pd.DataFrame:
     return concat_tables(parts)
 
 
-def self_by_host(analysis: RunAnalysis, metric: Metric) -> "dict[Hashable, pd.Series[float]]":
-    """By the name of a host, the self value of each function there, the largest first."""
-    rows = analysis.by_thread[metric]
+def self_by_thread(analysis: RunAnalysis, metric: Metric) -> "pd.Series[float]":
+    """The sum of all self values on each of the run's threads, by track."""
+    sums = analysis.by_thread[metric].groupby("track")["self"].sum()
+    return sums.reindex(analysis.threads, fill_value=0)
+
+
+def self_shares(analysis: RunAnalysis, metric: Metric) -> "pd.Series[float]":
+    """Each function's share of all self values, the largest first."""
+    costs = analysis.by_function[metric]["self"]
+    return _share(costs, costs.sum())
+
+
+def self_shares_by_host(
+    analysis: RunAnalysis, metric: Metric
+) -> "dict[Hashable, pd.Series[float]]":
+    """The same on each host, by its name."""
+    rows, shares = analysis.by_thread[metric], {}
     host = analysis.tracks["label"].reindex(analysis.tracks["host"].to_numpy()[rows["track"]])
-    return {
-        name: own.groupby("function")["self"].sum().sort_values(ascending=False, kind="stable")
-        for name, own in rows.groupby(host.to_numpy())
-    }
+    for name, own in rows.groupby(host.to_numpy()):
+        costs = own.groupby("function")["self"].sum().sort_values(ascending=False, kind="stable")
+        shares[name] = _share(costs, costs.sum())
+    return shares

@@ -1,5 +1,7 @@
 """Tables of what the input states: counters, user metrics, facts, files, diagnostics."""
 
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -9,6 +11,8 @@ from reportgen.analysis.topics import counters
 from reportgen.model.columns import follow
 from reportgen.model.schema import NS_PER_S, Level
 
+_MAX_SEPARATE_REPEATS = 4
+_FIGURE_PATTERN = re.compile(r"\d[\d.,]*(?:\s[mµn]?s\b)?")
 _COUNTER_COLUMNS = [
     *("name", "series", "value", "min", "max", "readings", "process"),
     *("unit", "kind", "running_share", "spread_share", "missing"),
@@ -68,3 +72,27 @@ def diagnostics_table(analysis: RunAnalysis) -> pd.DataFrame:
     return rows.sort_values(
         "level", key=lambda level: level.map(order), kind="stable", ignore_index=True
     )
+
+
+def merge_repeated_messages(rows: pd.DataFrame) -> pd.DataFrame:
+    """A message that many files or ranks share appears once, at its first occurrence."""
+    rows = rows.reset_index(drop=True)
+    alike = rows.groupby(["level", "message"], sort=False, dropna=False, observed=True)
+    many = alike["message"].transform("size") > _MAX_SEPARATE_REPEATS
+    folded = rows.assign(count=rows["count"].mask(many, alike["count"].transform("sum")))
+    for key in {"source", "process"} & set(rows.columns):
+        others = alike[key].transform("nunique") - 1
+        named = rows[key].astype(str) + others.map(" and {:,} more".format)
+        folded[key] = rows[key].astype(object).mask(many & (others > 0) & rows[key].notna(), named)
+    if "time_s" in rows:
+        folded["time_s"] = rows["time_s"].mask(many, alike["time_s"].transform("min"))
+    return folded[~many | (alike.cumcount() == 0)]
+
+
+def join_diagnostics(tables: Sequence[pd.DataFrame], *, ignores_figures: bool) -> pd.DataFrame:
+    """The diagnostics of several runs. A note that recurs stands once; all warnings stay."""
+    rows = pd.concat([rows for rows in tables if len(rows)] or tables[:1], ignore_index=True)
+    messages = rows["message"]
+    if ignores_figures:
+        messages = messages.map(lambda text: _FIGURE_PATTERN.sub("", text))
+    return rows[(rows["level"] != Level.INFO) | ~messages.duplicated()]

@@ -41,3 +41,22 @@ def self_in_loops(analysis: RunAnalysis) -> dict[Metric, pd.DataFrame]:
             rows.groupby(["track", "node", "function"])[["in_loop"]].sum().reset_index()
         )
     return result
+
+
+def in_loop_by_function(analysis: RunAnalysis, metric: Metric) -> Array | None:
+    """In the order of `by_function`, or None without loop scopes."""
+    if (rows := self_in_loops(analysis).get(metric)) is None:
+        return None
+    order = analysis.by_function[metric].index
+    inside = rows.groupby("function")["in_loop"].sum().reindex(order)
+    return zero_where_known(analysis, inside.to_numpy(), order.to_numpy())
+
+
+def by_thread_with_loops(analysis: RunAnalysis, metric: Metric) -> pd.DataFrame:
+    """The rows of `by_thread`, with `in_loop` if there are loop scopes."""
+    rows, keys = analysis.by_thread[metric], ["track", "function"]
+    if metric not in self_in_loops(analysis):
+        return rows
+    rows = rows.join(self_in_loops(analysis)[metric].groupby(keys)["in_loop"].sum(), keys)
+    known = zero_where_known(analysis, rows["in_loop"].to_numpy(), rows["function"].to_numpy())
+    return rows.assign(in_loop=known)

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.analysis.run_analysis import RunAnalysis
-from reportgen.model.columns import Array, column, group_slices
+from reportgen.model.columns import Columns, column, group_slices
 from reportgen.model.schema import NONE, NS_PER_S
 
-Columns = dict[str, Array]
 # A pause of this many periods between two samples is no accident of sampling.
 _MISSED_PERIODS = 2
 

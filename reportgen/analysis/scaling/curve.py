@@ -84,6 +84,17 @@ class ScalingCurve:
     def points(self) -> pd.DataFrame:
         return laws.points_of(self.series)
 
+    def repetition_range(self, key: str, exponent: int) -> list["pd.Series[float]"]:
+        """The lowest and highest value of a column of `points` among the repetitions of each size.
+
+        `exponent` is 1 for a column that rises with the time, and -1 for one that falls.
+        """
+        points = self.points
+        return [
+            points[key] * (points[end] / points["time_s"]) ** exponent
+            for end in ("time_min_s", "time_max_s")[::exponent]
+        ]
+
     @cached_property
     def has_startup(self) -> bool:
         return bool((self.points["startup_s"] > _NOTABLE_STARTUP * self.points["time_s"]).any())
@@ -165,6 +176,12 @@ class ScalingCurve:
         return rows.groupby(keys).median()
 
     @cached_property
+    def named_regions_by_time(self) -> pd.Index:
+        """Their names, by the longest time at any size."""
+        longest = self.named_regions["elapsed_s"].groupby(level=0).max()
+        return longest.sort_values(ascending=False, kind="stable").index
+
+    @cached_property
     def excess(self) -> pd.DataFrame:
         """How much longer than under perfect scaling each region takes on the mean worker."""
         means = self.regions_without_startup
@@ -173,6 +190,13 @@ class ScalingCurve:
         first, sizes = self.sizes[0], [size for size in self.sizes if size in means]
         ideal = {p: means[first] * (first / p if self.reading == "strong" else 1) for p in sizes}
         return means - pd.DataFrame(ideal)
+
+    @cached_property
+    def regions_by_loss(self) -> pd.Index:
+        """The regions by time lost, or by size where strong or weak scaling is not known."""
+        if self.regions["mean"].empty or self.excess.iloc[:, -1].isna().all():
+            return self.regions["mean"].index
+        return self.excess.iloc[:, -1].sort_values(ascending=False, kind="stable").index
 
     @cached_property
     def models(self) -> pd.DataFrame:

@@ -93,7 +93,9 @@ def _draw_legend(canvas: Canvas, heatmap: Heatmap, x: float, edges: Array, log: 
     for level in range(0, len(edges), 3):
         text = format_value(float(edges[level]), heatmap.unit)
         canvas.text(x + 20, bottom - level * _LEGEND_STEP, text, colour=MUTED, size=TICK_SIZE)
-    notes = ["log scale"] * log + ["blank: none"] * bool(np.isnan(heatmap.values).any())
+    notes = ["log scale"] if log else []
+    if np.isnan(heatmap.values).any():
+        notes.append("blank: none")
     for row, note in enumerate(notes, 1):
         canvas.text(x, bottom + 4 + 15 * row, note, colour=MUTED, size=TICK_SIZE)
     return bottom + 44

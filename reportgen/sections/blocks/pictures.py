@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 
+from reportgen.analysis.timeline.events import TimelineEvents
 from reportgen.analysis.topics.parallel import ACCEPTABLE
 from reportgen.model.columns import Array
 from reportgen.sections.blocks.decorator import block_dataclass
 from reportgen.sections.colours import Colours
-from reportgen.sections.timeline.events import TimelineEvents
 from reportgen.units import Unit
 
 _POOR_EFFICIENCY = 0.6

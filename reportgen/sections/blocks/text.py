@@ -108,3 +108,5 @@ class Table:
     shown: int = 15
     interactive: bool = True
     note: str = ""
+    # The keys of the columns whose lack of values the note explains.
+    explained_gaps: Sequence[str] = ()

@@ -59,7 +59,7 @@ def _innermost_first(path: str) -> str:
     name, *callers = path.split(PATH_SEPARATOR)[::-1]
     named = [compact(name, 2 * _MAX_CALLER_LENGTH)]
     named += [compact(one, _MAX_CALLER_LENGTH) for one in callers[:_MAX_CALLERS]]
-    return CALLED_FROM.join(named + ["…"] * (len(callers) > _MAX_CALLERS))
+    return CALLED_FROM.join([*named, "…"] if len(callers) > _MAX_CALLERS else named)
 
 
 def function_tables(part: ComparisonPart) -> list[Block]:

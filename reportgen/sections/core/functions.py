@@ -1,20 +1,16 @@
 """The function view: flame graphs and call trees."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.core.call_tree import CallTree, invert_tree
-from reportgen.model.columns import Array, follow
+from reportgen.analysis.core.call_paths import CallPathValues, call_path_values
+from reportgen.analysis.core.call_tree import invert_tree
+from reportgen.analysis.core.hotspots import has_costs
+from reportgen.model.columns import Array
 from reportgen.model.profile import Metric
-from reportgen.model.schema import NONE
 from reportgen.model.trees import (
-    DistinctPaths,
     depths,
-    distinct_paths,
     renumber,
-    roots_of,
     sibling_offsets,
     subtree_sums,
 )
@@ -97,38 +93,23 @@ def _largest_nodes(share: Array) -> Array:
     return largest
 
 
-def _fold_recursion(tree: CallTree, repeats: Array) -> DistinctPaths:
-    """The call paths if each of `repeats` is part of its caller."""
-    first, kept = roots_of(np.where(repeats, tree.parent, NONE)), ~repeats
-    paths = distinct_paths(renumber(follow(tree.parent, first), kept)[kept], tree.function[kept])
-    return replace(paths, of_item=paths.of_item[renumber(first, kept)])
-
-
-def _top_down_table(context: Context, metric: Metric, share: Array) -> Table:
+def _top_down_table(context: Context, paths: CallPathValues, metric: Metric) -> Table:
     """The largest call paths, depth first."""
-    tree, nodes = context.analysis.tree, _largest_nodes(share)
-    above, function = tree.parent, tree.function
-    values = {name: tree.summed(metric, name) for name in ("self", "total", "calls")}
-    repeats = follow(above, function) == function
+    nodes = _largest_nodes(paths.sizes)
     # Else one recursion would fill the table.
-    if is_folded := repeats[nodes].any():
-        paths = _fold_recursion(tree, repeats)
-        values["total"] = values["total"] * ~repeats
-        values = {name: np.bincount(paths.of_item, own) for name, own in values.items()}
-        above, function = paths.parent, paths.label
-        share = subtree_sums(above, values["self"])
-        nodes = _largest_nodes(share)
+    if is_folded := paths.is_recursive[nodes].any():
+        paths = paths.fold_recursion()
+        nodes = _largest_nodes(paths.sizes)
+    share = paths.sizes
     position = np.full(len(share) + 1, -1)
     position[nodes] = np.arange(len(nodes))
-    parent = position[above[nodes]]
+    parent = position[paths.parent[nodes]]
     order = np.argsort(
         sibling_offsets(parent, subtree_sums(parent, np.ones(len(nodes), int)), gap=1)
     )
-    whole = values["self"].sum()
-    rows = pd.DataFrame({name: own[nodes] for name, own in values.items()})
-    rows["name"] = context.analysis.functions["name"].to_numpy()[function[nodes]]
-    rows = rows.assign(
-        depth=depths(parent), self_share=rows["self"] / whole, total_share=rows["total"] / whole
+    rows = paths.rows(nodes).assign(
+        name=context.analysis.functions["name"].to_numpy()[paths.function[nodes]],
+        depth=depths(parent),
     )
     own, own_share, total, total_share, calls = value_columns(metric)
     columns = [
@@ -150,14 +131,15 @@ def _top_down_table(context: Context, metric: Metric, share: Array) -> Table:
 def functions_section(context: Context) -> SectionContent | None:
     analysis = context.analysis
     metric, tree = analysis.primary, analysis.tree
-    if metric is None or not (own := tree.summed(metric, "self")).sum():
+    if metric is None or not has_costs(analysis):
         return None
-    own = own / own.sum()
-    share = subtree_sums(tree.parent, own)
+    paths = call_path_values(tree, metric)
     fallback: list[Block] = [
-        flame_graph(context, analysis.functions, tree.parent, tree.function, share),
-        _layout_flame_graph(context, *invert_tree(tree, own, _MIN_BOX_SHARE), root_on_top=True),
-        _top_down_table(context, metric, share),
+        flame_graph(context, analysis.functions, tree.parent, tree.function, paths.sizes),
+        _layout_flame_graph(
+            context, *invert_tree(tree, paths.self_shares, _MIN_BOX_SHARE), root_on_top=True
+        ),
+        _top_down_table(context, paths, metric),
     ]
     blocks: list[Block] = [Widget("functions", fallback)]
     if analysis.paths_are_estimated:

@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-import pandas as pd
-
-from reportgen.analysis.core.loops import self_in_loops, zero_where_known
+from reportgen.analysis.core.hotspots import with_shares
+from reportgen.analysis.core.loops import in_loop_by_function
 from reportgen.model.profile import Metric
 from reportgen.sections.blocks import Absent, Block, Column, SectionContent, Table, Widget
 from reportgen.sections.context import Context
@@ -24,11 +23,6 @@ def value_columns(metric: Metric) -> list[Column]:
     ]
 
 
-def _with_shares(rows: pd.DataFrame) -> pd.DataFrame:
-    whole = rows["self"].sum() or float("nan")
-    return rows.assign(self_share=rows["self"] / whole, total_share=rows["total"] / whole)
-
-
 def hotspots_section(context: Context, parts: Iterable[HotspotsPart]) -> SectionContent | Absent:
     metric = context.analysis.primary
     if metric is None:
@@ -43,20 +37,15 @@ def hotspots_section(context: Context, parts: Iterable[HotspotsPart]) -> Section
         *value_columns(metric),
     ]
     functions = context.table("functions", metric)
-    if metric in (loops := self_in_loops(context.analysis)):
-        inside = loops[metric].groupby("function")["in_loop"].sum()
-        order = context.analysis.by_function[metric].index
-        known = zero_where_known(
-            context.analysis, inside.reindex(order).to_numpy(), order.to_numpy()
-        )
-        functions = functions.assign(in_loop=known)
+    if (in_loop := in_loop_by_function(context.analysis, metric)) is not None:
+        functions = functions.assign(in_loop=in_loop)
         columns.append(Column("in_loop", "In loop", IN_LOOP_HELP, metric.unit))
     fallback: list[Block] = [
         Table("top-functions", f"Functions by {noun}", columns, functions, 20, interactive=False)
     ]
     if len(modules := context.table("modules", metric)) > 1:
         columns = [Column("module", "Module", module.help, "name"), *value_columns(metric)]
-        rows = _with_shares(modules).fillna({"module": "[no module]"})
+        rows = with_shares(modules).fillna({"module": "[no module]"})
         fallback.append(
             Table("top-modules", f"Modules by {noun}", columns, rows, 8, interactive=False)
         )

@@ -4,6 +4,8 @@ from datetime import UTC, datetime
 
 import pandas as pd
 
+from reportgen.analysis.core.activity import processes_table, with_thread_shares
+from reportgen.analysis.core.input_tables import merge_repeated_messages
 from reportgen.model.schema import NS_PER_S, FactGroup
 from reportgen.model.secrets.masker import MASK
 from reportgen.sections.blocks import Block, Column, Definitions, SectionContent, Table, Text
@@ -75,11 +77,9 @@ def _thread_tables(context: Context) -> list[Block]:
     ]
     process = Column("process", "Process", "The name of the process", "word")
     pid = Column("pid", "PID", "The id of the process", "word")
-    threads = threads.assign(share=threads["self"] / (threads["self"].sum() or float("nan")))
+    threads = with_thread_shares(threads)
     tables: list[Table] = []
     if threads["pid"].notna().any():
-        each = threads.groupby(["pid", "process", "rank", "host"], dropna=False, sort=False)
-        sums = {"self": "sum", "share": "sum", "first_s": "min", "last_s": "max", "tid": "size"}
         host = Column("host", "Host", "The machine that it ran on", "word")
         count = Column("tid", "Threads", "Threads on which something was measured", "count")
         tables.append(
@@ -87,7 +87,7 @@ def _thread_tables(context: Context) -> list[Block]:
                 "processes",
                 "Processes",
                 [process, pid, _RANK, host, count, *values],
-                each.agg(sums).reset_index(),
+                processes_table(threads),
                 12,
             )
         )
@@ -152,25 +152,10 @@ def information_section(context: Context) -> SectionContent:
     return SectionContent(guide, blocks)
 
 
-def _merge_repeated_messages(rows: pd.DataFrame) -> pd.DataFrame:
-    """A message that many files or ranks share appears once, at its first occurrence."""
-    rows = rows.reset_index(drop=True)
-    alike = rows.groupby(["level", "message"], sort=False, dropna=False, observed=True)
-    many = alike["message"].transform("size") > _MAX_VALUES
-    folded = rows.assign(count=rows["count"].mask(many, alike["count"].transform("sum")))
-    for key in {"source", "process"} & set(rows.columns):
-        others = alike[key].transform("nunique") - 1
-        named = rows[key].astype(str) + others.map(" and {:,} more".format)
-        folded[key] = rows[key].astype(object).mask(many & (others > 0) & rows[key].notna(), named)
-    if "time_s" in rows:
-        folded["time_s"] = rows["time_s"].mask(many, alike["time_s"].transform("min"))
-    return folded[~many | (alike.cumcount() == 0)]
-
-
 def diagnostics_block(rows: pd.DataFrame) -> Block:
     if not len(rows):
         return Text((_NO_DIAGNOSTICS,))
-    shown = _merge_repeated_messages(rows) if len(rows) > _MAX_DIAGNOSTICS else rows
+    shown = merge_repeated_messages(rows) if len(rows) > _MAX_DIAGNOSTICS else rows
     note = "A message that many sources share stands once. The JSON output has each."
     return Table(
         "diagnostics",
@@ -179,7 +164,7 @@ def diagnostics_block(rows: pd.DataFrame) -> Block:
         shown,
         _MAX_DIAGNOSTICS,
         interactive=len(shown) > _MAX_DIAGNOSTICS,
-        note=note * (len(shown) < len(rows)),
+        note=note if len(shown) < len(rows) else "",
     )
 
 

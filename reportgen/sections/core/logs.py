@@ -31,7 +31,9 @@ def _files(context: Context) -> list[dict[str, Any]]:
 
 def _log_tail(file: dict[str, Any]) -> Log:
     lines = file["text"].split("\n")
-    note = file["note"] + f". Its last {_STATIC_LINES} lines:" * (len(lines) > _STATIC_LINES)
+    note = file["note"]
+    if len(lines) > _STATIC_LINES:
+        note += f". Its last {_STATIC_LINES} lines:"
     return Log(file["name"], [shorten(one, _STATIC_WIDTH) for one in lines[-_STATIC_LINES:]], note)
 
 

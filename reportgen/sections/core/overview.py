@@ -1,15 +1,15 @@
 """Several runs side by side, and which get a page: of repetitions, only the median one."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import pandas as pd
 
-from reportgen.analysis.core.run_identity import layout_of, other_labels, revision_of, size_of
+from reportgen.analysis.core.input_tables import join_diagnostics
+from reportgen.analysis.core.run_identity import other_labels, revision_of, size_of
+from reportgen.analysis.repetitions import repetition_groups
 from reportgen.analysis.report import Report, RunReport
 from reportgen.model.labels import REPETITION, is_from_table
-from reportgen.model.schema import Level
 from reportgen.sections.blocks import Block, Column, RunCard, RunCards, Section, Table, Text
 from reportgen.sections.catalogue import make_section
 from reportgen.sections.core.information import diagnostics_block
@@ -36,11 +36,8 @@ _COLUMNS = (
     Column("gain_s", "Top gain", "The estimated saving of the most valuable finding", "s"),
 )
 _MAX_CARDS, _ROWS_WITHOUT_PAGES = 12, 12
-
-
 # So few runs were put together in order to be looked at one by one.
 _FEW_RUNS = 8
-_NUMBER_PATTERN = re.compile(r"\d[\d.,]*(?:\s[mµn]?s\b)?")
 _REPETITIONS_NOTE = (
     "Of each revision and size, only the repetition of median time has a report of its own. "
     "To see another, build a report from it alone."
@@ -105,41 +102,12 @@ def overview_section(runs: Sequence[RunReport], anchors: Sequence[str | None]) -
     return make_section("summary", guide, blocks, title="Overview")
 
 
-def _repetition_groups(report: Report) -> Iterator[list[RunReport]]:
-    """Groups of runs that measure the same thing, the fastest first."""
-    placed = set()
-    for curve in report.study.curves if report.study else ():
-        for members in curve.series.by_size.values():
-            alike: dict[str, list[RunReport]] = {}
-            for member in sorted(members, key=curve.series.time_of):
-                # Where nothing states a revision, names that differ in words may stand for one.
-                words = member.revision or re.sub(r"\d+", "", member.report.name)
-                alike.setdefault(words, []).append(member.report)
-            yield from alike.values()
-            placed |= {member.report for member in members}
-    groups: dict[object, list[RunReport]] = {}
-    for run in report.runs:
-        if run not in placed:
-            groups.setdefault(_experiment_key(run) or run, []).append(run)
-    for runs in groups.values():
-        yield sorted(runs, key=lambda run: run.summary["elapsed_s"] or 0)
-
-
-def _experiment_key(run: RunReport) -> tuple[object, ...] | None:
-    """What repetitions of the run share, or None if no label makes it one of a series."""
-    analysis = run.analysis
-    labels, revision = other_labels(analysis.run), revision_of(analysis.run)
-    if labels.pop(REPETITION, None) is None and revision is None:
-        return None
-    return run.format, revision, size_of(analysis), layout_of(analysis), *sorted(labels.items())
-
-
 def runs_with_pages(report: Report) -> set[RunReport]:
     runs: Sequence[RunReport] = report.runs
     if report.comparison:
         runs = report.comparison.lead.typical
     elif len(runs) > _FEW_RUNS:
-        runs = [group[(len(group) - 1) // 2] for group in _repetition_groups(report)]
+        runs = [group[(len(group) - 1) // 2] for group in repetition_groups(report)]
     return {run for run in runs if has_page(run, report.runs)}
 
 
@@ -154,9 +122,7 @@ def diagnostics_of_pageless_runs(runs: Sequence[RunReport]) -> list[Section]:
     if not runs:
         return []
     tables = [run.tables["diagnostics"] for run in runs]
-    rows = pd.concat([rows for rows in tables if len(rows)] or tables[:1], ignore_index=True)
-    recurs = rows["message"].map(lambda text: _NUMBER_PATTERN.sub("", text)).duplicated()
-    rows = rows[(rows["level"] != Level.INFO) | ~recurs]
+    rows = join_diagnostics(tables, ignores_figures=True)
     guide = (
         "About the runs without a report of their own. A note that recurs stands once, with the "
         "figures of its first run."

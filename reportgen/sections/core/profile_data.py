@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.core.loops import self_in_loops, zero_where_known
+from reportgen.analysis.core.hotspots import self_by_thread
+from reportgen.analysis.core.loops import by_thread_with_loops
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.analysis.topics.ranks import roles
 from reportgen.model.columns import Array, follow
-from reportgen.model.profile import Metric
 from reportgen.model.schema import NONE
 from reportgen.model.trees import renumber, subtree_sums
 from reportgen.sections.context import Context
@@ -22,11 +22,11 @@ MAX_FUNCTION_ROWS = 60_000
 _MAX_LABEL_LENGTH = 90
 
 
-def _largest_items_mask(size: Array, rows_each: Array, most_rows: int) -> Array:
-    """True for the largest items, as many as have `most_rows` rows between them."""
+def _largest_items_mask(size: Array, rows_each: Array, max_rows: int) -> Array:
+    """True for the largest items, as many as have `max_rows` rows between them."""
     order = np.argsort(-size, kind="stable")
     keep = np.zeros(len(size), bool)
-    keep[order[np.cumsum(rows_each[order]) <= most_rows]] = True
+    keep[order[np.cumsum(rows_each[order]) <= max_rows]] = True
     result: Array = keep & (rows_each > 0)
     return result
 
@@ -39,20 +39,20 @@ class _ItemSelection(NamedTuple):
     # or an outlier, and one for the sum of the rest.
     of_every_thread: Array
 
-    def joined(self, other: "_ItemSelection") -> "_ItemSelection":
+    def union(self, other: "_ItemSelection") -> "_ItemSelection":
         return _ItemSelection(
             self.items | other.items, self.of_every_thread | other.of_every_thread
         )
 
 
-def _select_items(size: Array, item: Array, leads: Array, most_rows: int) -> _ItemSelection:
+def _select_items(size: Array, item: Array, leads: Array, max_rows: int) -> _ItemSelection:
     """`item` and `leads` have an entry for each row."""
     rows_each = np.bincount(item, minlength=len(size))
-    whole = _largest_items_mask(size, rows_each, most_rows)
+    whole = _largest_items_mask(size, rows_each, max_rows)
     if not leads.any():
         return _ItemSelection(whole, whole)
     pooled_rows = np.bincount(item[leads], minlength=len(size)) + (rows_each > 0)
-    return _ItemSelection(whole | _largest_items_mask(size, pooled_rows, most_rows // 2), whole)
+    return _ItemSelection(whole | _largest_items_mask(size, pooled_rows, max_rows // 2), whole)
 
 
 @cached_per_run
@@ -66,13 +66,11 @@ def _select_page_items(analysis: RunAnalysis) -> tuple[_ItemSelection, _ItemSele
         node, track = (tree.values[metric][key].to_numpy() for key in ("node", "track"))
         measured[node] = True
         sizes = subtree_sums(tree.parent, tree.summed(metric, "self"))
-        nodes = nodes.joined(_select_items(sizes, node, leads[track], MAX_PATH_ROWS))
+        nodes = nodes.union(_select_items(sizes, node, leads[track], MAX_PATH_ROWS))
         rows = analysis.by_thread[metric]
         function, track = (rows[key].to_numpy() for key in ("function", "track"))
         sizes = np.bincount(function, rows["total"], count)
-        functions = functions.joined(
-            _select_items(sizes, function, leads[track], MAX_FUNCTION_ROWS)
-        )
+        functions = functions.union(_select_items(sizes, function, leads[track], MAX_FUNCTION_ROWS))
     functions.items[tree.function[nodes.items]] = True
     functions.of_every_thread[tree.function[nodes.of_every_thread]] = True
     return nodes, functions, int((measured & ~nodes.items).sum())
@@ -108,16 +106,6 @@ def _columns(
             else {}
         ),
     }
-
-
-def _flat_rows(analysis: RunAnalysis, metric: Metric) -> pd.DataFrame:
-    rows, keys = analysis.by_thread[metric], ["track", "function"]
-    if metric not in self_in_loops(analysis):
-        return rows
-    inside = self_in_loops(analysis)[metric].groupby(keys)["in_loop"].sum()
-    rows = rows.join(inside, keys)
-    known = zero_where_known(analysis, rows["in_loop"].to_numpy(), rows["function"].to_numpy())
-    return rows.assign(in_loop=known)
 
 
 def function_data(context: Context, functions: pd.DataFrame) -> dict[str, Any]:
@@ -168,13 +156,11 @@ def profile_data(context: Context) -> dict[str, Any]:
             {
                 "name": metric.name,
                 "unit": metric.unit,
-                "wholeByThread": analysis.by_thread[metric]
-                .groupby("track")["self"]
-                .sum()
-                .reindex(analysis.threads, fill_value=0)
-                .tolist(),
+                "wholeByThread": self_by_thread(analysis, metric).tolist(),
                 "paths": _columns(analysis, tree.values[metric], "node", paths),
-                "flat": _columns(analysis, _flat_rows(analysis, metric), "function", functions),
+                "flat": _columns(
+                    analysis, by_thread_with_loops(analysis, metric), "function", functions
+                ),
                 "modules": context.table("modules", metric)
                 .fillna({"module": ""})[["module", "total"]]
                 .to_numpy()
@@ -182,6 +168,7 @@ def profile_data(context: Context) -> dict[str, Any]:
             }
             for metric in analysis.metrics
         ],
+        # The OpenMP section fills this in.
         "regions": None,
         "pathsPooled": int((nodes & ~paths.of_every_thread).sum()),
         "pathsLeftOut": left_out,

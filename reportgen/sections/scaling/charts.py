@@ -85,8 +85,7 @@ class ScalingPlots:
             ends: list[list[float]] = []
             if spread and (points["repetitions"] > 1).any():
                 ends = [
-                    (points[key] * (points[end] / points["time_s"]) ** spread).tolist()
-                    for end in ("time_min_s", "time_max_s")[::spread]
+                    end.loc[points.index].tolist() for end in curve.repetition_range(key, spread)
                 ]
             name = shorten(curve.name or "measured", 40)
             x, y = points.index.tolist(), points[key].tolist()

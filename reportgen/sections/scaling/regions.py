@@ -52,10 +52,9 @@ def _charts(curve: ScalingCurve, aggregate: Aggregate, colours: Colours) -> list
         for label, name in zip(_labels(list(top.index)), top.index, strict=True)
     ]
     caption = perfect_scaling_caption(curve.readings, aggregate)
-    notes = (
-        f" The {_MAX_REGIONS} largest of {format_count(len(known), 'region')} are drawn."
-        * bool(len(rest))
-    )
+    notes = ""
+    if len(rest):
+        notes += f" The {_MAX_REGIONS} largest of {format_count(len(known), 'region')} are drawn."
     if 0 < len(known) < len(times):
         notes += f" For {format_count(len(times) - len(known), 'region')} this was not recorded."
     values = top.to_numpy()
@@ -84,8 +83,8 @@ def regions_panel(curve: ScalingCurve, control: Control, colours: Colours) -> Ch
 def named_region_panels(curve: ScalingCurve, colours: Colours) -> list[ChartPanel]:
     """The regions that a tool measured each for itself. They may nest, so they do not stack."""
     rows = curve.named_regions
-    longest = rows["elapsed_s"].groupby(level=0).max().sort_values(ascending=False, kind="stable")
-    names = list(longest.index[:_MAX_REGIONS])
+    longest = curve.named_regions_by_time
+    names = list(longest[:_MAX_REGIONS])
     note = "Regions may contain each other."
     if len(names) < len(longest):
         note += f" The {_MAX_REGIONS} longest of {format_count(len(longest), 'region')} are drawn."
@@ -111,15 +110,15 @@ def named_region_panels(curve: ScalingCurve, colours: Colours) -> list[ChartPane
 def _model_chart(name: str, times: "pd.Series[float]", model: pd.DataFrame, colour: str) -> Chart:
     sizes, about = times.index.tolist(), model.iloc[0]
 
-    def fitted(label: str, first: float, last: float, shade: str) -> Line:
+    def model_line(label: str, first: float, last: float, shade: str) -> Line:
         x = sizes_between(first, last)
         return Line(label, x, growth.predict(model, np.array(x))[0].tolist(), shade, "model")
 
     lines = [Line("measured", sizes, times.tolist(), colour)]
-    lines.append(fitted("model", sizes[0], sizes[-1], colour))
+    lines.append(model_line("model", sizes[0], sizes[-1], colour))
     caption = f"{name} at size p: {about['model']}, with an error of {percent(about['error'])}."
     if pd.notna(about["extrapolated_s"]):
-        lines.append(fitted("extrapolated", sizes[-1], about["extrapolated_size"], SLATE))
+        lines.append(model_line("extrapolated", sizes[-1], about["extrapolated_size"], SLATE))
         caption += (
             f" Beyond size {sizes[-1]:,} nothing was measured: that part is an extrapolation."
         )
@@ -128,18 +127,11 @@ def _model_chart(name: str, times: "pd.Series[float]", model: pd.DataFrame, colo
     return size_chart("s", "Time", lines, caption, choice=name)
 
 
-def _rank_regions(curve: ScalingCurve) -> pd.Index:
-    """The regions by time lost, or by size where strong or weak scaling is not known."""
-    if curve.regions["mean"].empty or curve.excess.iloc[:, -1].isna().all():
-        return curve.regions["mean"].index
-    return curve.excess.iloc[:, -1].sort_values(ascending=False, kind="stable").index
-
-
 def models_panel(curve: ScalingCurve, colours: Colours, colour: str) -> ChartPanel | None:
     if curve.whole_model.empty:
         return None
     charts = [_model_chart(_WHOLE_RUN, curve.points["time_s"], curve.whole_model, colour)]
-    names = list(_rank_regions(curve)[:_MAX_MODELLED_REGIONS]) if len(curve.models) > 1 else []
+    names = list(curve.regions_by_loss[:_MAX_MODELLED_REGIONS]) if len(curve.models) > 1 else []
     charts += [
         _model_chart(
             label, curve.regions["mean"].loc[name], curve.models.loc[[name]], colours.function(name)
@@ -150,7 +142,7 @@ def models_panel(curve: ScalingCurve, colours: Colours, colour: str) -> ChartPan
         "scaling-model",
         _title_with_revision("Growth model", curve),
         {(): charts},
-        choice_label="Of" * bool(names),
+        choice_label="Of" if names else "",
     )
 
 
@@ -158,7 +150,7 @@ def regions_table(curve: ScalingCurve) -> Table:
     means = curve.regions["mean"]
     first, last = means.columns[0], means.columns[-1]
     rows = pd.DataFrame({"first": means[first], "last": means[last], "excess": curve.excess[last]})
-    rows = rows.join(curve.models).loc[_rank_regions(curve)].rename_axis("region").reset_index()
+    rows = rows.join(curve.models).loc[curve.regions_by_loss].rename_axis("region").reset_index()
     columns = [Column("region", "Region", "A function or region", "name")]
     columns += [
         Column(key, f"Size {size:,}", f"Self time on the mean worker at size {size:,}", "s")
@@ -166,10 +158,10 @@ def regions_table(curve: ScalingCurve) -> Table:
     ]
     if curve.reading and first != last:
         meaning = f"How much longer it takes at size {last:,} than under perfect scaling"
-        meaning += ", without start-up and shut-down" * curve.has_startup
-        columns.append(
-            Column("excess", "Lost" + " after start-up" * curve.has_startup, meaning, "s")
-        )
+        label = "Lost"
+        if curve.has_startup:
+            label, meaning = "Lost after start-up", f"{meaning}, without start-up and shut-down"
+        columns.append(Column("excess", label, meaning, "s"))
     note = f"Growth models need {growth.MIN_SIZES} sizes or more."
     if len(curve.models):
         reach = f"{last * growth.EXTRAPOLATION_FACTOR:,}"

@@ -6,12 +6,11 @@ from decimal import Decimal
 
 import numpy as np
 
-from reportgen.analysis.core.scheduling import Columns
-from reportgen.model.columns import Array, follow, group_slices
+from reportgen.analysis.timeline.events import TimelineEvents
+from reportgen.model.columns import Array, Columns, follow, group_slices, in_track_order, take_rows
 from reportgen.model.intervals import IntervalSet, union
 from reportgen.model.schema import NONE, NS_PER_S
 from reportgen.model.trees import renumber
-from reportgen.sections.timeline.events import TimelineEvents, in_track_order, take_rows
 from reportgen.sections.timeline.ranks import (
     longest_spans,
     representative_rows,
@@ -30,6 +29,7 @@ _DOWNSAMPLED_TABLES = {
     "arrows": "message arrows",
     "wakeups": "wake-ups",
 }
+_ARGUMENT_TABLES = ("spans", "marks")
 _REPRESENTATIVES_EXCEPTION = ", but all of representatives and outliers"
 _KEEP_LONGEST_TABLES = {
     "critical": "steps of the critical path",
@@ -37,11 +37,15 @@ _KEEP_LONGEST_TABLES = {
 }
 
 
-def without_rare_arguments(events: TimelineEvents, fewest_uses: float) -> TimelineEvents:
+def count_with_arguments(events: TimelineEvents) -> int:
+    return sum(np.count_nonzero(events.tables[name]["args"] != NONE) for name in _ARGUMENT_TABLES)
+
+
+def without_rare_arguments(events: TimelineEvents, min_uses: float) -> TimelineEvents:
     """Keep the arguments that at least so many events share."""
-    users = {name: events.tables[name] for name in ("spans", "marks")}
+    users = {name: events.tables[name] for name in _ARGUMENT_TABLES}
     uses = np.bincount(np.concatenate([table["args"] for table in users.values()]) + 1, minlength=1)
-    rare = uses < fewest_uses
+    rare = uses < min_uses
     lost = int(uses[1:][rare[1:]].sum())
     if not lost:
         return events
@@ -49,8 +53,8 @@ def without_rare_arguments(events: TimelineEvents, fewest_uses: float) -> Timeli
         name: t | {"args": np.where(rare[t["args"] + 1], NONE, t["args"])}
         for name, t in users.items()
     }
-    which = "The" if math.isinf(fewest_uses) else "The rare"
-    return events.changed(
+    which = "The" if math.isinf(min_uses) else "The rare"
+    return events.with_tables(
         f"{which} arguments of {format_count(lost, 'event')} are left out.", **tables
     )
 
@@ -67,12 +71,10 @@ def downsample_events(events: TimelineEvents, share: float) -> TimelineEvents:
         whole = representative_rows(
             events.analysis, samples["track"], len(samples["start"]) // every
         )
-        note = (
-            f"One in {every} samples is shown and stands for "
-            f"{every}{_REPRESENTATIVES_EXCEPTION * bool(whole.any())}."
-        )
+        note = f"One in {every} samples is shown and stands for {every}"
+        note += f"{_REPRESENTATIVES_EXCEPTION}." if whole.any() else "."
         steps = np.where(whole, 1, every)
-        events = events.changed(note, samples=_every_nth_sample(samples, steps))
+        events = events.with_tables(note, samples=_every_nth_sample(samples, steps))
     for name, noun in _DOWNSAMPLED_TABLES.items():
         if (table := events.tables.get(name)) and len(table["start"]) > _MIN_KEPT_EVENTS:
             # A rank sends to its peers in turn, and an even stride would always pick the same.
@@ -84,17 +86,15 @@ def downsample_events(events: TimelineEvents, share: float) -> TimelineEvents:
                 whole = np.flatnonzero(
                     representative_rows(events.analysis, table["track"], len(rows))
                 )
-                rows, note = (
-                    np.union1d(rows, whole),
-                    note + _REPRESENTATIVES_EXCEPTION * bool(len(whole)),
-                )
-            events = events.changed(f"{note}.", **{name: take_rows(table, rows)})
+                rows = np.union1d(rows, whole)
+                note += _REPRESENTATIVES_EXCEPTION if len(whole) else ""
+            events = events.with_tables(f"{note}.", **{name: take_rows(table, rows)})
     for name, noun in _KEEP_LONGEST_TABLES.items():
         count = len(events.tables[name]["start"]) if name in events.tables else 0
-        if count > (most := max(_MIN_KEPT_EVENTS, int(count * share))):
-            rows = np.sort(np.argsort(-events.tables[name]["duration"], kind="stable")[:most])
-            note = f"The {most:,} longest of {count:,} {noun} are kept."
-            events = events.changed(note, **{name: take_rows(events.tables[name], rows)})
+        if count > (limit := max(_MIN_KEPT_EVENTS, int(count * share))):
+            rows = np.sort(np.argsort(-events.tables[name]["duration"], kind="stable")[:limit])
+            note = f"The {limit:,} longest of {count:,} {noun} are kept."
+            events = events.with_tables(note, **{name: take_rows(events.tables[name], rows)})
     frames = events.tables.get("frames")
     if frames and len(frames["start"]) > _MIN_KEPT_EVENTS:
         events = _downsample_frames(events, frames, every)
@@ -110,7 +110,7 @@ def downsample_events(events: TimelineEvents, share: float) -> TimelineEvents:
             parts.append(_group_means(take_rows(readings, stacked), every))
             note += f" Stacked ones show the mean of every {every}."
         joined = {name: np.concatenate([part[name] for part in parts]) for name in readings}
-        events = events.changed(note, readings=in_track_order(joined))
+        events = events.with_tables(note, readings=in_track_order(joined))
     return events
 
 
@@ -121,7 +121,7 @@ def _downsample_frames(events: TimelineEvents, frames: Columns, every: int) -> T
     note = f"One in {every} frames is shown"
     if 0 < flawed.sum() <= max(_MIN_KEPT_EVENTS, count // every):
         keep, note = keep | flawed, f"{note}, and all late and dropped ones"
-    return events.changed(
+    return events.with_tables(
         f"{note}.", frames=take_rows(frames | {"number": _positions_on_track(frames)}, keep)
     )
 
@@ -187,7 +187,7 @@ def _merge_short_spans(events: TimelineEvents, share: float) -> TimelineEvents:
     note = f"{merged} of {longest} or less are merged into occupancy blocks."
     details = _span_detail_tables(events, keep)
     if events.parallel:
-        from reportgen.sections.timeline.phases import merged_phases
+        from reportgen.analysis.timeline.phases import merged_phases
 
         # Phases are the first thing seen, and pack far smaller than blocks do.
         bins = min(_MAX_BLOCKS, _PHASE_BINS_PER_BLOCK * bins)
@@ -201,7 +201,7 @@ def _merge_short_spans(events: TimelineEvents, share: float) -> TimelineEvents:
     if (leads := representative_tracks(events.analysis)[spans["track"]]).any():
         kept = "all" if keep[leads].all() else percent(keep[leads].mean())
         note += f" Representatives and outliers keep {kept} of their spans."
-    return events.changed(note, spans=take_rows(spans, keep), blocks=blocks, **details)
+    return events.with_tables(note, spans=take_rows(spans, keep), blocks=blocks, **details)
 
 
 def _span_detail_tables(events: TimelineEvents, keep: Array) -> dict[str, Columns]:
@@ -229,7 +229,7 @@ def keep_representative_ranks(events: TimelineEvents) -> TimelineEvents:
         elif "track" in table and name not in ("wakeups", "frames"):
             to: Array = table["track"] + table.get("distance", 0)
             tables[name] = take_rows(table, stays[table["track"]] & stays[to])
-    return events.changed("Only representatives and outliers have rows.", **tables)
+    return events.with_tables("Only representatives and outliers have rows.", **tables)
 
 
 def _occupancy_blocks(

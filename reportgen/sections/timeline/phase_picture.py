@@ -5,15 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from reportgen.analysis.core.call_tree import OPS
-from reportgen.analysis.core.scheduling import Columns
 from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.timeline.events import TimelineEvents
+from reportgen.analysis.timeline.phases import phase_shares
 from reportgen.analysis.topics.ranks import roles
-from reportgen.model.columns import Array
+from reportgen.model.columns import Array, Columns
 from reportgen.model.schema import NONE, NS_PER_S, TrackKind
 from reportgen.sections.blocks import Stroke, TimelinePicture, TimelineRow
 from reportgen.sections.colours import OPERATION_COLOURS
-from reportgen.sections.timeline.events import TimelineEvents
-from reportgen.sections.timeline.phases import phase_shares
 from reportgen.units import format_count, natural_order
 
 _MAX_ROWS = 32

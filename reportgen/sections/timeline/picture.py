@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.timeline.counters import column_means
+from reportgen.analysis.timeline.events import TimelineEvents
 from reportgen.analysis.topics.ranks import roles
 from reportgen.model.columns import Array, column, follow, group_slices
 from reportgen.model.intervals import time_per_bin, union
@@ -15,9 +17,7 @@ from reportgen.model.nesting import span_at
 from reportgen.model.schema import NONE, NS_PER_S, TrackKind
 from reportgen.sections.blocks import TimelinePicture, TimelineRow
 from reportgen.sections.colours import OPERATION_COLOURS, OTHER, SLATE, Colours
-from reportgen.sections.timeline.counters import column_means, format_counter_value
-from reportgen.sections.timeline.events import TimelineEvents
-from reportgen.sections.timeline.platform_picture import with_platform_rows
+from reportgen.sections.timeline.platform_picture import format_counter_value, with_platform_rows
 from reportgen.sections.timeline.ranks import representative_tracks
 from reportgen.units import format_count, shorten
 
@@ -45,7 +45,7 @@ class _ActivityStrip:
 def _strips(
     events: TimelineEvents,
     edges: Array,
-    most: int,
+    max_strips: int,
     kinds: Sequence[TrackKind] = (TrackKind.THREAD, TrackKind.STREAM),
 ) -> tuple[list[_ActivityStrip], int]:
     """The busiest threads and streams, and how many there are in all.
@@ -74,10 +74,10 @@ def _strips(
         busiest.sort(key=lambda entry: not on_device[entry[1]])
         owner = pd.Series([process[entry[1]] for entry in busiest])
         busiest = [busiest[at] for at in np.lexsort((owner, owner.groupby(owner).cumcount()))]
-    if len(busiest) > most and not leads.any():
+    if len(busiest) > max_strips and not leads.any():
         # Where rows are left out anyway, those that would look empty are not worth their room.
         busiest = [entry for entry in busiest if entry[0] >= _MIN_BUSY_SHARE * busiest[0][0]]
-    busiest = busiest[:most]
+    busiest = busiest[:max_strips]
     idents = events.analysis.tracks["ident"].fillna("")
 
     def place(track: int) -> tuple[int, bool, int, str]:
@@ -112,7 +112,8 @@ def _strips(
 
 def _label(analysis: RunAnalysis, track: int) -> str:
     role = roles(analysis).get(analysis.tracks["rank"].iat[track])
-    return f"{role}: " * bool(role) + str(analysis.tracks["place"].iat[track])
+    place = str(analysis.tracks["place"].iat[track])
+    return f"{role}: {place}" if role else place
 
 
 def _omission_note(analysis: RunAnalysis, count: int, noun: str) -> str:
@@ -120,7 +121,7 @@ def _omission_note(analysis: RunAnalysis, count: int, noun: str) -> str:
         return (
             f" Only representatives and outliers are drawn: {format_count(count, noun)} left out."
         )
-    return f" {format_count(count, f'quieter {noun}')} left out." * bool(count)
+    return f" {format_count(count, f'quieter {noun}')} left out." if count else ""
 
 
 def _legend_entries(
@@ -182,7 +183,7 @@ def _with_counters(
         label = f"{shorten(name, max(8, _MAX_COUNTER_LABEL_LENGTH - len(top)))} ≤ {top}"
         rows.append(TimelineRow(label, (), (), [(SLATE, (mean / (peak or 1)).tolist())]))
     what = "Grey rows are counters of nodes" if picture.rows else "Each row is a counter"
-    note = f" {what}, from 0 to the value named." * bool(series)
+    note = f" {what}, from 0 to the value named." if series else ""
     if len(series) > _MAX_COUNTERS:
         note += f" {format_count(len(series) - _MAX_COUNTERS, 'more counter')} left out."
     return replace(picture, rows=rows, caption=(picture.caption + note).strip())
@@ -240,7 +241,7 @@ def _activity_picture(
             legend.update(
                 entry for entry, share in zip(entries, strip.occupancy, strict=True) if share > 0
             )
-            label = _label(analysis, strip.track) + ": samples" * strip.is_second
+            label = _label(analysis, strip.track) + (": samples" if strip.is_second else "")
             rows.append(
                 TimelineRow(label, strip.occupancy.tolist(), [colour for _, colour in entries])
             )

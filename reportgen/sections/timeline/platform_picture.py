@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import cast, get_args
 
 import numpy as np
 
+from reportgen.analysis.timeline.counters import column_means
+from reportgen.analysis.timeline.events import TimelineEvents
+from reportgen.analysis.timeline.frames import FrameOutcome
+from reportgen.analysis.timeline.queues import queue_depths
 from reportgen.model.columns import Array, group_slices
-from reportgen.model.intervals import time_per_bin
 from reportgen.model.schema import NONE, NS_PER_S, TrackKind
 from reportgen.readers.common.frame_pacing import VSYNC
 from reportgen.sections.blocks import TimelinePicture, TimelineRow
-from reportgen.sections.colours import PALETTE, SLATE, tint
-from reportgen.sections.timeline.counters import column_means, format_counter_value
-from reportgen.sections.timeline.events import FLOW_KINDS, TimelineEvents
-from reportgen.sections.timeline.frames import FRAME_COLOURS, FrameOutcome
+from reportgen.sections.colours import FRAME_COLOURS, PALETTE, SLATE, tint
 from reportgen.sections.timeline.ranks import representative_tracks
-from reportgen.units import format_count, seconds, shorten
+from reportgen.units import Unit, format_count, format_value, seconds, shorten
 
 _MAX_SERIES, _MAX_QUEUES, _MAX_STACKS, _MAX_PARTS = 4, 4, 2, 8
 _MAX_LABEL_LENGTH = 32
@@ -36,6 +37,13 @@ class _RowGroup:
     caption: str
 
 
+def format_counter_value(value: float, unit: str) -> str:
+    """A value with its unit, which is one of the report's or as the input spells it."""
+    if unit in get_args(Unit):
+        return format_value(value, cast(Unit, unit))
+    return f"{format_value(value, 'count')} {unit}".strip()
+
+
 def _heading(text: str) -> TimelineRow:
     return TimelineRow(text, (), ())
 
@@ -44,8 +52,8 @@ def _label(name: str, top: str) -> str:
     return f"{shorten(name, _MAX_LABEL_LENGTH - len(top) - 3)} ≤ {top}"
 
 
-def _omission_note(count: int, most: int, noun: str) -> str:
-    return f" {format_count(count - most, noun)} left out." if count > most else ""
+def _omission_note(count: int, limit: int, noun: str) -> str:
+    return f" {format_count(count - limit, noun)} left out." if count > limit else ""
 
 
 def _column_maxima(start: Array, end: Array, value: Array, edges: Array) -> Array:
@@ -60,35 +68,41 @@ def _column_maxima(start: Array, end: Array, value: Array, edges: Array) -> Arra
     )
 
 
-def _frames(events: TimelineEvents, edges: Array) -> Iterator[_RowGroup]:
+def _frame_rows(events: TimelineEvents, edges: Array) -> Iterator[_RowGroup]:
     if not events.frames:
         return
     table, tracks = events.tables["frames"], events.analysis.tracks
     series = sorted(group_slices(table["track"]), key=lambda one: one[1].start - one[1].stop)
     owners = [one["parent"] for one in events.frames["series"]]
-    rows, fates = [], set()
+    rows, outcomes = [], set()
     for track, own in sorted(series[:_MAX_SERIES], key=lambda one: one[0]):
         start, stated = table["start"][own], table["frameTime"][own]
         time = np.maximum(np.where(stated == NONE, table["duration"][own], stated), 1)
         end = np.minimum(start + time, np.append(start[1:], start[-1] + time[-1]))
-        longest, fate = (_column_maxima(start, end, v, edges) for v in (time, table["fate"][own]))
+        longest, outcome = (
+            _column_maxima(start, end, v, edges) for v in (time, table["fate"][own])
+        )
         about = events.frames["series"][track - len(tracks)]
         is_only = owners.count(about["parent"]) == 1 and about["parent"] != NONE
         name = tracks["label"].iat[about["parent"]] if is_only else about["name"] or "frames"
         height = longest / (longest.max() or 1)
         # A short frame that was dropped must still be seen.
-        height = np.where(fate == FrameOutcome.ON_TIME, height, np.maximum(height, 0.3))
+        height = np.where(outcome == FrameOutcome.ON_TIME, height, np.maximum(height, 0.3))
         label = _label(str(name), seconds(longest.max() / NS_PER_S))
-        rows.append(TimelineRow(label, height.tolist(), [_OUTCOME_LEGEND[one][1] for one in fate]))
-        fates |= set(fate[longest > 0].tolist())
+        rows.append(
+            TimelineRow(label, height.tolist(), [_OUTCOME_LEGEND[one][1] for one in outcome])
+        )
+        outcomes |= set(outcome[longest > 0].tolist())
     caption = " Frames show the longest frame time in each column, up to the value named."
     caption += _omission_note(len(series), _MAX_SERIES, "shorter sequence")
     yield _RowGroup(
-        [_heading("Frames"), *rows], [_OUTCOME_LEGEND[fate] for fate in sorted(fates)], caption
+        [_heading("Frames"), *rows],
+        [_OUTCOME_LEGEND[outcome] for outcome in sorted(outcomes)],
+        caption,
     )
 
 
-def _refreshes(events: TimelineEvents, edges: Array) -> Iterator[_RowGroup]:
+def _refresh_rows(events: TimelineEvents, edges: Array) -> Iterator[_RowGroup]:
     if VSYNC not in events.mark_names:
         return
     marks = events.tables["marks"]
@@ -100,30 +114,9 @@ def _refreshes(events: TimelineEvents, edges: Array) -> Iterator[_RowGroup]:
         )
 
 
-def _packets(events: TimelineEvents) -> Iterator[tuple[int, Array, Array]]:
-    """The starts and ends of each queue's packets, or of those that a stream's launches imply."""
-    run, spans, flows = events.analysis.run, events.tables["spans"], events.tables["flows"]
-    is_queue, device = run.tracks_of(TrackKind.QUEUE), run.ancestor(TrackKind.DEVICE)
-    derived = run.tracks_of(TrackKind.STREAM) & ~np.isin(device, device[is_queue])
-    if not (is_queue.any() or derived.any()):
-        return
-    launches = flows["kind"] == FLOW_KINDS.index("launch")
-    called = spans["start"].copy()
-    called[flows["target"][launches]] = spans["start"][flows["source"][launches]]
-    for track, own in group_slices(spans["track"]):
-        start = spans["start"][own]
-        if is_queue[track]:
-            yield track, start, start + spans["duration"][own]
-        elif derived[track] and (waited := called[own] < start).any():
-            yield track, called[own][waited], start[waited]
-
-
-def _queues(events: TimelineEvents, edges: Array) -> Iterator[_RowGroup]:
+def _queue_rows(events: TimelineEvents, edges: Array) -> Iterator[_RowGroup]:
     tracks = events.analysis.tracks
-    depths = {
-        track: time_per_bin(start, end, edges) / np.diff(edges)
-        for track, start, end in _packets(events)
-    }
+    depths = queue_depths(events, edges)
     leads = representative_tracks(events.analysis)
     order = sorted(depths, key=lambda track: (not leads[track], -depths[track].sum()))
     fullest = sorted(order[:_MAX_QUEUES])
@@ -170,7 +163,7 @@ def with_platform_rows(
     picture: TimelinePicture | None, events: TimelineEvents, edges: Array
 ) -> TimelinePicture | None:
     """The rows go below the others, whose positions arrows refer to."""
-    for make in (_queues, _frames, _refreshes, _stacked_metric_rows):
+    for make in (_queue_rows, _frame_rows, _refresh_rows, _stacked_metric_rows):
         for part in make(events, edges):
             picture = picture or TimelinePicture(
                 edges[0] / NS_PER_S, edges[-1] / NS_PER_S, [], [], ""

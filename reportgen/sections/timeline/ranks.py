@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.analysis.core.scheduling import Columns
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.analysis.topics.ranks import roles
-from reportgen.model.columns import Array
+from reportgen.model.columns import Array, Columns
 from reportgen.model.schema import NONE, TrackKind
 
 # With more ranks than this the viewer starts with representatives and outliers.

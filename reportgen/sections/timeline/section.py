@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from reportgen.analysis.timeline.events import TimelineEvents
 from reportgen.model.reduction import folded_count
 from reportgen.model.schema import TrackKind
 from reportgen.sections.blocks import Absent, Block, SectionContent, Text, Widget
 from reportgen.sections.colours import Colours
 from reportgen.sections.context import Context
-from reportgen.sections.timeline.events import TimelineEvents
 from reportgen.sections.timeline.picture import timeline_picture
 
 _GUIDE = (

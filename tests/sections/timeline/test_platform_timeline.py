@@ -8,11 +8,10 @@ from builders import event, gpu_span, load_one, span, trace_text
 from platform_builders import graphics_run
 
 import reportgen
+from reportgen.analysis.timeline.events import collect_events
 from reportgen.model.columns import make_table
-from reportgen.sections.colours import Colours
+from reportgen.sections.colours import FRAME_COLOURS, Colours
 from reportgen.sections.timeline.coarsen import downsample_events
-from reportgen.sections.timeline.events import collect_events
-from reportgen.sections.timeline.frames import FRAME_COLOURS
 from reportgen.sections.timeline.picture import timeline_picture
 
 
@@ -69,7 +68,7 @@ def test_the_picture_has_queues_frames_refreshes_and_stacks(run):
     frames = rows["game (100) ≤ 500 µs"]
     assert [frames.occupancy[column_at(t)] for t in (100, 500, 900)] == [0.6, 1, 0.4]
     assert [frames.colours[column_at(t)] for t in (100, 500, 900)] == [
-        FRAME_COLOURS[fate] for fate in ("cpu", "late", "dropped")
+        FRAME_COLOURS[key] for key in ("cpu", "late", "dropped")
     ]
     assert np.flatnonzero(rows["VSync"].occupancy).tolist() == [
         column_at(t) for t in (260, 510, 760)

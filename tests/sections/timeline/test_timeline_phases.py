@@ -9,11 +9,11 @@ from phase_traces import late_sender, ring
 
 from reportgen.analysis.core.call_tree import OPS
 from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.timeline.events import collect_events
+from reportgen.analysis.timeline.phases import phase_shares
 from reportgen.model.operations import Op
 from reportgen.sections.colours import OPERATION_COLOURS, Colours
 from reportgen.sections.timeline.coarsen import downsample_events
-from reportgen.sections.timeline.events import collect_events
-from reportgen.sections.timeline.phases import phase_shares
 from reportgen.sections.timeline.picture import timeline_picture
 
 CLASSES = {"solve": Op.COMPUTE, "MPI_Wait": Op.MPI_POINT_TO_POINT, "MPI_Barrier": Op.MPI_SYNC}

@@ -127,7 +127,16 @@ def section(context: Context) -> SectionContent | None:
     if operations["bus_bytes_per_s"].isna().all():
         note = f"Bus bandwidth needs each call's {_missing_fields(sizes)}, which is not recorded."
     rows = operations.assign(share=share)
-    blocks: list[Block] = [Table("collectives", "By operation", _OPERATIONS, rows, note=note)]
+    blocks: list[Block] = [
+        Table(
+            "collectives",
+            "By operation",
+            _OPERATIONS,
+            rows,
+            note=note,
+            explained_gaps=[_BUS.key, "bytes"],
+        )
+    ]
     if sizes[["message_bytes", "datatype"]].notna().to_numpy().any():
         blocks.append(Table("collective-sizes", "By size and type", _SIZES, sizes, 10))
     if len(members):

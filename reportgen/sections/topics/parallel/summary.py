@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.analysis.core.hotspots import self_by_host
+from reportgen.analysis.core.hotspots import self_shares_by_host
 from reportgen.analysis.core.prose import Name
 from reportgen.model.operations import Op
 from reportgen.sections.blocks import (
@@ -114,13 +114,13 @@ def _node_views(context: Context) -> dict[str, list[Block]]:
     if len(nodes := context.table("nodes")) < 2:
         return {}
     analysis, views = context.analysis, {}
-    costs = self_by_host(analysis, analysis.primary) if analysis.primary else {}
+    shares = self_shares_by_host(analysis, analysis.primary) if analysis.primary else {}
     for number, row in enumerate(nodes.to_dict("records")):
         figures = [Figure("Time", seconds(row["time_s"]), "mean of its ranks")]
         figures += _worker_figures(row, None) + _usage_figures(row) + cpi_figures(row)
         panels: list[ChartPanel | None] = list(_usage_panels(row, f"-{number}"))
-        if row["node"] in costs:
-            panels.insert(0, costliest_panel(context, f"costliest-{number}", costs[row["node"]]))
+        if row["node"] in shares:
+            panels.insert(0, costliest_panel(context, f"costliest-{number}", shares[row["node"]]))
         note = Text(("These figures and the hotspots are limited to ", Name(row["node"]), "."))
         views[row["node"]] = [note, *summary_blocks(figures, panels)]
     return views

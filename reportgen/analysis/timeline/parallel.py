@@ -7,17 +7,15 @@ import pandas as pd
 import pyarrow as pa
 
 from reportgen.analysis.core.cpi import cycles_and_instructions
-from reportgen.analysis.core.scheduling import Columns
 from reportgen.analysis.run_analysis import FINALIZE, INIT, RunAnalysis
+from reportgen.analysis.timeline.phases import computing_tracks
 from reportgen.analysis.topics.mpi.communicators import communicators
 from reportgen.model.builder import Interner
-from reportgen.model.columns import Array, column, follow
+from reportgen.model.columns import Array, Columns, column, follow, in_track_order, take_rows
 from reportgen.model.nesting import span_bounds
 from reportgen.model.profile import stored_metrics
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE
-from reportgen.sections.timeline.events import in_track_order, take_rows
-from reportgen.sections.timeline.phases import computing_tracks
 
 # Start-up and shut-down are out of the first view if they take more than this share of a run.
 _MAX_STARTUP_SHARE = 0.3

@@ -1,17 +1,15 @@
 """Counters as series of readings. Running totals become rates."""
 
-from typing import Any, cast, get_args
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reportgen.analysis import registry
-from reportgen.analysis.core.scheduling import Columns
 from reportgen.analysis.run_analysis import RunAnalysis
-from reportgen.model.columns import Array
+from reportgen.model.columns import Array, Columns
 from reportgen.model.intervals import time_per_bin
 from reportgen.model.schema import NS_PER_S
-from reportgen.units import Unit, format_value
 
 _SERIES = ["track", "name", "series"]
 _RATE_UNITS = {"J": "W", "s": "share", "count": "/s"}
@@ -45,13 +43,6 @@ def _are_parts_of_whole(rows: pd.DataFrame, series_count: int) -> bool:
     return bool(
         together["size"].eq(series_count).all() and together["sum"].max() <= whole * _ROUNDING
     )
-
-
-def format_counter_value(value: float, unit: str) -> str:
-    """A value with its unit, which is one of the report's or as the input spells it."""
-    if unit in get_args(Unit):
-        return format_value(value, cast(Unit, unit))
-    return f"{format_value(value, 'count')} {unit}".strip()
 
 
 def column_means(readings: Columns, own: slice, edges: Array) -> Array:

@@ -3,9 +3,8 @@
 import numpy as np
 
 from reportgen.analysis.core.call_tree import OPS
-from reportgen.analysis.core.scheduling import Columns
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
-from reportgen.model.columns import Array, column, follow, group_slices
+from reportgen.model.columns import Array, Columns, column, follow, group_slices
 from reportgen.model.intervals import time_per_bin
 from reportgen.model.operations import Op
 from reportgen.model.schema import NONE
@@ -37,7 +36,7 @@ def _span_intervals(analysis: RunAnalysis, spans: Columns, op: Array) -> Columns
     parent = column(analysis.run["spans"], "parent")
     outside = np.where(computes, _COMPUTE, NONE).astype(op.dtype)
     above = np.where(parent == NONE, outside[track], op[parent])
-    lives = [
+    lifetimes = [
         (own, start[rows.start], (start[rows] + duration[rows]).max(), _COMPUTE, NONE)
         for own, rows in group_slices(track)
         if computes[own]
@@ -46,7 +45,7 @@ def _span_intervals(analysis: RunAnalysis, spans: Columns, op: Array) -> Columns
     some = np.flatnonzero(op != above)
     columns = {"track": track[some], "start": start[some], "end": start[some] + duration[some]}
     columns |= {"op": op[some], "above": above[some]}
-    extra = np.array(lives, np.int64).reshape(-1, len(columns)).T
+    extra = np.array(lifetimes, np.int64).reshape(-1, len(columns)).T
     return {
         name: np.append(values, more.astype(values.dtype))
         for (name, values), more in zip(columns.items(), extra, strict=True)

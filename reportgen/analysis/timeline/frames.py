@@ -6,28 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.core.scheduling import Columns
-from reportgen.model.columns import Array, column, not_null
+from reportgen.model.columns import Array, Columns, column, not_null
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE
-from reportgen.sections.colours import AMBER, BLUE, OPERATION_COLOURS, OTHER, RED, tint
 
 
 class FrameOutcome(IntEnum):
     ON_TIME = 0
     LATE = 1
     DROPPED = 2
-
-
-FRAME_COLOURS = {
-    "cpu": tint(BLUE, 0.4),
-    "queued": tint(BLUE, 0.8),
-    "gpu": tint(OPERATION_COLOURS["kernel"], 0.25),
-    "display": OTHER,
-    "late": AMBER,
-    "dropped": RED,
-    "skipped": tint(RED, 0.7),
-}
 
 
 def frame_events(run: Run) -> tuple[Columns, dict[str, Any]]:
@@ -82,6 +69,5 @@ def frame_events(run: Run) -> tuple[Columns, dict[str, Any]]:
     header = {
         "series": keys.drop_duplicates().to_dict("records"),
         "causes": causes.tolist(),
-        "colours": FRAME_COLOURS,
     }
     return {name: values[order] for name, values in table.items()}, header

@@ -1,0 +1,1 @@
+"""What a run did when: its events, counters, frames, queues and phases."""
