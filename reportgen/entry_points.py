@@ -1,12 +1,10 @@
 """Finding the plug-ins of other packages, and keeping their failures apart from the report."""
 
-import os
 import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import lru_cache
-from importlib.machinery import PathFinder
 from typing import Any, Literal, NamedTuple, get_args
 
 from reportgen.errors import InputError
@@ -59,23 +57,6 @@ def collect_plugin_failures(*, strict: bool) -> Iterator[list[str]]:
         raise InputError("\n".join([*failures, "--strict refuses a plug-in that fails."]))
 
 
-def _may_have_plugins(search_path: tuple[str, ...]) -> bool:
-    """A glance at the metadata, at a small part of the cost of importlib.metadata."""
-    if any(f is not PathFinder and hasattr(f, "find_distributions") for f in sys.meta_path):
-        return True
-    for folder in search_path:
-        if os.path.isfile(folder) or str(folder).endswith(".egg"):  # noqa: PTH113
-            return True
-        with suppress(OSError):
-            for name in os.listdir(folder or "."):  # noqa: PTH208
-                if name.lower().endswith((".dist-info", ".egg-info")):
-                    path = f"{folder or '.'}/{name}/entry_points.txt"
-                    with suppress(OSError), open(path, "rb") as file:  # noqa: PTH123
-                        if b"[reportgen." in file.read():
-                            return True
-    return False
-
-
 def installed_plugins(*kinds: PluginKind) -> list[Plugin]:
     """Returns the plug-ins of these kinds, sorted by name, without loading them."""
     return [plugin for plugin in _scan_entry_points(tuple(sys.path)) if plugin.kind in kinds]
@@ -83,8 +64,7 @@ def installed_plugins(*kinds: PluginKind) -> list[Plugin]:
 
 @lru_cache(maxsize=1)
 def _scan_entry_points(search_path: tuple[str, ...]) -> list[Plugin]:
-    if not _may_have_plugins(search_path):
-        return []
+    """`search_path` is only the key of the cache."""
     from importlib.metadata import distributions
 
     by_group = {_GROUP.format(kind): kind for kind in get_args(PluginKind)}

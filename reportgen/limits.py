@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from dataclasses import asdict, dataclass, replace
 
 from reportgen.errors import InputError, did_you_mean
+from reportgen.units import BYTES_PER_UNIT, parse_size
 
 # Small files pack unusually well, and do no harm when they are unpacked.
 RATIO_EXEMPT_BYTES = 128 << 20
@@ -51,14 +52,6 @@ def _parse_limit(name: str, value: int | str) -> int:
     return int(text)
 
 
-def parse_size(size: int | str, option: str = "--max-size") -> int:
-    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?(?:([kmgt])(i)?)?b?", str(size).strip().lower())
-    if not match or not float(match[1]):
-        raise InputError(f"{option} {size}: write a size such as 10MB, 800kB or 2MiB")
-    factor: int = (1024 if match[3] else 1000) ** " kmgt".index(match[2] or " ")
-    return int(float(match[1]) * factor)
-
-
 _current = ContextVar("limits", default=Limits())  # noqa: B039 - it is frozen
 
 
@@ -78,11 +71,9 @@ def use_limits(limits: Limits) -> Iterator[None]:
 
 def _format_limit(name: str, value: int) -> str:
     """Formats a limit as `--limit` takes it."""
-    for unit, power in (
-        (("TB", 12), ("GB", 9), ("MB", 6), ("kB", 3)) if name in _BYTE_LIMITS else ()
-    ):
-        if value % 10**power == 0:
-            return f"{value // 10**power}{unit}"
+    for unit in ("TB", "GB", "MB", "kB") if name in _BYTE_LIMITS else ():
+        if value % BYTES_PER_UNIT[unit] == 0:
+            return f"{value // BYTES_PER_UNIT[unit]}{unit}"
     return str(value)
 
 

@@ -1,4 +1,4 @@
-"""Parsing and formatting of numbers, shares and names. static/js/format.js formats alike."""
+"""Parsing and formatting of durations, sizes, shares and names. js/format.js formats alike."""
 
 import math
 import re
@@ -8,7 +8,37 @@ from functools import lru_cache
 from typing import Literal
 from unicodedata import category
 
+from reportgen.errors import InputError
+
 Unit = Literal["s", "bytes", "count", "share", "ratio", "bytes/s", "W", "J", "change"]
+
+# The units of time that profilers and tables state.
+NS_PER_UNIT = {
+    spelling: length
+    for length, spellings in (
+        (1, "ns nsec nsecs nanos nanosecond nanoseconds"),
+        # With the micro sign and with the Greek letter, which look the same.
+        (10**3, "us µs μs usec usecs µsec μsec micros microsecond microseconds"),
+        (10**6, "ms msec msecs millis millisecond milliseconds"),
+        (10**9, "s sec secs second seconds"),
+        (60 * 10**9, "min mins minute minutes"),
+        (3600 * 10**9, "h hr hrs hour hours"),
+    )
+    for spelling in spellings.split()
+}
+# Options also take days, weeks and years. In a heading such as "pos_y" these are no units.
+NS_PER_OPTION_UNIT = NS_PER_UNIT | {
+    unit: days * 24 * NS_PER_UNIT["h"] for unit, days in (("d", 1), ("w", 7), ("y", 365))
+}
+BYTES_PER_UNIT: dict[str, int] = {"B": 1, "kB": 1000} | {
+    f"{prefix}{infix}B": base**power
+    for power, prefix in enumerate("KMGT", 1)
+    for infix, base in (("", 1000), ("i", 1024))
+}
+# An option that can only be a size takes any case, and needs no B.
+_BYTES_PER_PREFIX = {unit.lower().removesuffix("b"): n for unit, n in BYTES_PER_UNIT.items()}
+_QUANTITY = re.compile(r"([-+.\d_eE]*[\d.])\s*(\D*)")
+_MAX_QUANTITY = 1e18
 
 NOT_RECORDED = "–"
 _DURATIONS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
@@ -25,6 +55,31 @@ _MAX_LABEL_LENGTH, _MAX_PARSED_LENGTH = 90, 5000
 _PYTHON_BUILT_IN = re.compile(r"<built-in \w+ ([\w.]+)[^<>]*>")
 _JAVA_METHOD = re.compile(r"L(?:\w+/)+([\w$]+);?((?:\.|::)[\w$<>]+)")
 _NAMESPACE = re.compile(r"\w+(?:<…>)?::(?=\w)")
+
+
+def split_quantity(text: str) -> tuple[float, str]:
+    """Parses "1.5 s" into a number, 0 or more, and what follows it. Raises ValueError."""
+    match = _QUANTITY.fullmatch(text.strip())
+    if not match or not 0 <= (number := float(match[1])) <= _MAX_QUANTITY:
+        raise ValueError(f"{text}: is no number with a unit")
+    return number, match[2]
+
+
+def parse_duration(text: str, default_unit: str | None = None) -> float:
+    """Returns the seconds in "500ms" or "90d". A bare number is in `default_unit`, if given."""
+    number, unit = split_quantity(text)
+    if not (length := NS_PER_OPTION_UNIT.get(unit or default_unit or "")):
+        raise ValueError(f"{text}: has no unit of time")
+    return float(Decimal(repr(number)) * length / NS_PER_UNIT["s"])
+
+
+def parse_size(size: int | str, option: str) -> int:
+    """Returns the bytes in "10MB" or "2MiB", which must be above 0. The error names `option`."""
+    with suppress(ValueError, KeyError):
+        number, unit = split_quantity(str(size))
+        if number:
+            return int(Decimal(repr(number)) * _BYTES_PER_PREFIX[unit.lower().removesuffix("b")])
+    raise InputError(f"{option} {size}: write a size such as 10MB, 800kB or 2MiB")
 
 
 def parse_share(text: str) -> float:

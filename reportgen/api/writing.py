@@ -9,7 +9,6 @@ from reportgen.analysis.report import Report
 from reportgen.api.loading import PathLike
 from reportgen.errors import InputError, OutputError
 from reportgen.files import Content, check_outputs, refuse_links, write_together
-from reportgen.limits import parse_size
 from reportgen.progress import Progress, no_progress
 from reportgen.render.assets import packed_plotly
 from reportgen.render.external_assets import build_external_assets
@@ -19,6 +18,7 @@ from reportgen.render.overwrite_checks import check_csv_replaceable, check_repla
 from reportgen.render.templating import build_date
 from reportgen.sections import build_pages
 from reportgen.sections.blocks import Page
+from reportgen.units import parse_size
 
 _ContentFactory = Callable[[], Content]
 
@@ -46,7 +46,7 @@ def write(
     a configuration, or if a symbolic link has the name of a file that comes with an output.
     Raises OutputError if an output cannot be made, after writing the others.
     """
-    limit = parse_size(max_size)
+    limit = parse_size(max_size, "--max-size")
     if paper not in ("A4", "Letter"):
         raise InputError(f"--paper {paper}: choose from A4, Letter")
     style, beside = report.style, None

@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import TextIOWrapper
 
 # From glibc's malloc.h.
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
@@ -39,8 +40,8 @@ def _reuse_freed_memory() -> None:
 
 
 def tune_process() -> None:
-    # Nothing here multiplies matrices, and idle BLAS threads spin at start-up.
     """Makes process-wide settings that suit the command, but are not for a library to make."""
+    # Nothing here multiplies matrices, and idle BLAS threads spin at start-up.
     _set_library_default("OPENBLAS_NUM_THREADS", "1")
     # Arrow's own allocator would hold on to memory that numpy could use.
     _set_library_default("ARROW_DEFAULT_MEMORY_POOL", "system")
@@ -52,10 +53,13 @@ def tune_process() -> None:
 
 def main() -> None:
     tune_process()
-    # The caller may have closed them.
     for name in ("stdout", "stderr"):
+        # The caller may have closed it.
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
+        # A name from a profile may hold letters that the terminal's encoding lacks.
+        if isinstance(stream := getattr(sys, name), TextIOWrapper):
+            stream.reconfigure(errors="replace")
     received: list[int] = []
     try:
         with _handle_interrupts(received):

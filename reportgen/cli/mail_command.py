@@ -15,9 +15,8 @@ from reportgen.delivery.server import SmtpServer, parse_server
 from reportgen.delivery.transport import RetryPolicy, send_with_retries
 from reportgen.errors import InputError, OutputError
 from reportgen.files import check_outputs, write_atomically
-from reportgen.limits import parse_size
 from reportgen.progress import Progress
-from reportgen.units import format_value
+from reportgen.units import format_value, parse_size
 
 _ATTACHMENTS: dict[str, tuple[AttachmentKind, ...]] = {
     "both": ("pdf", "html"),
@@ -41,13 +40,10 @@ def _parse_link(url: str | None) -> str | None:
     raise InputError("--link: write an address such as https://example.com/report.html")
 
 
-def _message_options(options: Namespace) -> MessageOptions:
-    limit = parse_size(options.max_size)
+def _parse_message_options(options: Namespace) -> MessageOptions:
+    limit = parse_size(options.max_size, "--max-size")
     if options.max_message_size is not None:
-        try:
-            limit = parse_size(options.max_message_size)
-        except InputError as error:
-            raise InputError(str(error).replace("--max-size", "--max-message-size", 1)) from error
+        limit = parse_size(options.max_message_size, "--max-message-size")
     return MessageOptions(
         Envelope.parse(getattr(options, "from") or "", options.to, options.cc),
         options.subject,
@@ -58,13 +54,13 @@ def _message_options(options: Namespace) -> MessageOptions:
     )
 
 
-def _smtp_server(options: Namespace, letter: MessageOptions) -> SmtpServer | None:
+def _smtp_server(options: Namespace, message_options: MessageOptions) -> SmtpServer | None:
     """None where the message is written to a file."""
     if options.eml:
         return None
     if not options.smtp:
         raise InputError("mail needs --smtp URL to send the message, or --eml FILE to write it")
-    sender = letter.envelope.sender.address
+    sender = message_options.envelope.sender.address
     return parse_server(options.smtp, sender, options.smtp_user, options.smtp_ca_file)
 
 
@@ -82,8 +78,8 @@ class MailCommand:
         if not options.output:
             # A configuration may name one for `build`, but here it has no page to stand beside.
             options = Namespace(**vars(options) | {"stylesheet": None})
-        self._options, self._letter = options, _message_options(options)
-        self._server = _smtp_server(options, self._letter)
+        self._options, self._message_options = options, _parse_message_options(options)
+        self._server = _smtp_server(options, self._message_options)
         self._inputs = inputs_of(options)
         self._old_pdf = _file_version(options.pdf)
         if options.only_on_regression and not (options.baseline or options.budget):
@@ -114,13 +110,15 @@ class MailCommand:
         options = self._options
         is_new = _file_version(options.pdf) not in (None, self._old_pdf)
         pdf = options.pdf.read_bytes() if is_new else None
-        return AttachmentSource(report, parse_size(options.max_size), options.paper, pdf)
+        return AttachmentSource(
+            report, parse_size(options.max_size, "--max-size"), options.paper, pdf
+        )
 
     def _mail(self, report: Report) -> None:
         if self._options.only_on_regression and report.passed:
             self._tell("No check failed, so there is no mail")
             return
-        message = compose_message(self._source(report), self._letter)
+        message = compose_message(self._source(report), self._message_options)
         for cut in message.attachments.cuts:
             _warn(cut)
         problems = [*message.attachments.failures]
@@ -143,7 +141,7 @@ class MailCommand:
             options.smtp_timeout, options.smtp_retries, options.smtp_retry_wait
         )
         receipt = send_with_retries(
-            message.content, self._letter.envelope, server, retry_policy, _warn
+            message.content, self._message_options.envelope, server, retry_policy, _warn
         )
         if receipt.accepted:
             size = format_value(len(message.content), "bytes")

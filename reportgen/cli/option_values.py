@@ -3,16 +3,15 @@
 import re
 import signal
 from argparse import ArgumentTypeError
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
-from reportgen.units import parse_share
+from reportgen.units import parse_duration, parse_share
 
 TOOLS = ("perf", "cprofile", "py-spy", "eztrace", "heaptrack", "memray", "nsys")
 _SIGNALS = ("SIGUSR1", "SIGUSR2", "SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
 _MAX_WAIT_S = 86_400
-_HOURS = {"h": 1, "d": 24, "w": 24 * 7, "y": 24 * 365}
-_SECONDS = {"ms": 1e-3, "s": 1, "min": 60, "h": 3600}
 
 
 class InputName(str):
@@ -91,10 +90,10 @@ def parse_tool(text: str) -> str:
 
 
 def parse_time(text: str) -> float:
-    match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?|\.\d+) ?(ms|s|min|h)?", text)
-    if not match or not float(match[1]):
-        raise ArgumentTypeError(f"{text}: write a time above 0, such as 500ms, 30s or 2min")
-    return float(match[1]) * _SECONDS[match[2] or "s"]
+    with suppress(ValueError):
+        if value := parse_duration(text, "s"):
+            return value
+    raise ArgumentTypeError(f"{text}: write a time above 0, such as 500ms, 30s or 2min")
 
 
 def parse_counts(text: str) -> list[int]:
@@ -120,18 +119,19 @@ def parse_ssh_target(text: str) -> tuple[str, str]:
 
 
 def parse_age(text: str) -> timedelta:
-    if match := re.fullmatch(r"(\d{1,6}) ?([hdwy])", text.strip()):
-        return timedelta(hours=int(match[1]) * _HOURS[match[2]])
-    raise ArgumentTypeError(f"{text}: write a number and h, d, w or y, as in 90d")
+    try:
+        return timedelta(seconds=parse_duration(text))
+    except (ValueError, OverflowError):
+        raise ArgumentTypeError(
+            f"{text}: write a time with a unit, such as 12h, 90d or 1y"
+        ) from None
 
 
 def parse_wait(text: str) -> float:
-    try:
-        if 0 <= (value := float(text.strip().removesuffix("s"))) <= _MAX_WAIT_S:
+    with suppress(ValueError):
+        if (value := parse_duration(text, "s")) <= _MAX_WAIT_S:
             return value
-    except ValueError:
-        pass
-    raise ArgumentTypeError(f"{text}: write seconds, such as 30 or 2.5, up to a day")
+    raise ArgumentTypeError(f"{text}: write a time up to a day, such as 30s or 2min")
 
 
 def parse_timeout(text: str) -> float:

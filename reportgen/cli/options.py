@@ -353,8 +353,8 @@ _DELIVERY = OptionGroup(
         Option(
             "--smtp-timeout",
             _NAMED,
-            "the longest wait for each answer (default: 60)",
-            "SECONDS",
+            "the longest wait for each answer (default: 60s)",
+            "TIME",
             values.parse_timeout,
             default=60.0,
         ),
@@ -369,8 +369,8 @@ _DELIVERY = OptionGroup(
         Option(
             "--smtp-retry-wait",
             _NAMED,
-            "the wait before the first retry, which doubles with each one (default: 2)",
-            "SECONDS",
+            "the wait before the first retry, which doubles with each one (default: 2s)",
+            "TIME",
             values.parse_wait,
             default=2.0,
         ),

@@ -20,10 +20,10 @@ from reportgen.cli.building import (
 from reportgen.cli.terminal import print_line
 from reportgen.errors import InputError
 from reportgen.files import refuse_links
-from reportgen.limits import parse_size
 from reportgen.record.session import RecordSession, open_machine
 from reportgen.record.settings import RecordSettings
 from reportgen.record.ssh import parse_ssh_target
+from reportgen.units import parse_size
 
 _PASSED_THROUGH = (
     "tool",
@@ -61,7 +61,7 @@ def record_and_report(options: Namespace) -> int:
     )
     settings = _record_settings(options, cwd)
     check_style_and_budgets(options)
-    parse_size(options.max_size)
+    parse_size(options.max_size, "--max-size")
     folder = options.folder or Path(time.strftime("recording-%Y%m%d-%H%M%S"))
     if not options.folder:
         refuse_links([folder])

@@ -18,12 +18,8 @@ def _replace_control_characters(text: str) -> str:
 
 def print_line(line: str, stream: TextIO | None = None) -> None:
     stream = stream or sys.stderr
-    encoding = stream.encoding or "utf-8"
     try:
-        print(
-            _replace_control_characters(line).encode(encoding, "replace").decode(encoding),
-            file=stream,
-        )
+        print(_replace_control_characters(line), file=stream)
     except OSError:
         # A message that no one reads must cost neither the report nor its exit code.
         if stream is not sys.stderr:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -38,10 +38,7 @@ from reportgen.model.schema import (
 from reportgen.model.thread_lifetimes import stated_with_lifetimes
 from reportgen.model.trees import renumber
 from reportgen.model.unrecorded import UNRECORDED, format_ops
-from reportgen.units import seconds
-
-_BOUND = re.compile(r"(\d{1,18}(?:\.\d*)?|\.\d+)\s*(%|min|s|ms|us|µs|ns)?")
-_NS_PER_UNIT = {"min": 60e9, "s": 1e9, "ms": 1e6, "us": 1e3, "µs": 1e3, "ns": 1.0}
+from reportgen.units import NS_PER_OPTION_UNIT, seconds, split_quantity
 
 
 @dataclass(frozen=True)
@@ -54,16 +51,18 @@ class Window:
 
     @classmethod
     def parse(cls, text: str) -> Window:
-        parts = [part.strip() for part in text.split(":")]
-        if len(parts) == 2:
-            start, end = _BOUND.fullmatch(parts[0] or "0%"), _BOUND.fullmatch(parts[1] or "100%")
-            if start and end and end[2] and (start[2] or float(start[1]) == 0):
-                return cls(text, (float(start[1]), start[2] or "s"), (float(end[1]), end[2]))
+        units = {"%", *NS_PER_OPTION_UNIT}
+        with suppress(ValueError):
+            first, last = (part.strip() for part in text.split(":"))
+            start, end = split_quantity(first or "0%"), split_quantity(last or "100%")
+            start = (0.0, "s") if start == (0, "") else start
+            if start[1] in units and end[1] in units:
+                return cls(text, start, end)
         raise InputError(f"--window {text}: write START:END with units, such as 30%:60% or 1.5s:2s")
 
     def within(self, extent: tuple[int, int]) -> tuple[int, int]:
         first, last = extent
-        scale = _NS_PER_UNIT | {"%": (last - first) / 100}
+        scale = {**NS_PER_OPTION_UNIT, "%": (last - first) / 100}
         start, end = (first + round(value * scale[unit]) for value, unit in (self.start, self.end))
         return start, min(end, last)
 

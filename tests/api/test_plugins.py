@@ -2,7 +2,6 @@
 
 import sys
 import tomllib
-from importlib.machinery import PathFinder
 from textwrap import dedent
 
 import pytest
@@ -10,7 +9,6 @@ from builders import ROOT, rows, write_file
 
 import reportgen
 import reportgen.plugin
-from reportgen import entry_points
 from reportgen.render.pdf import print_html
 from reportgen.sections import build_pages
 
@@ -156,13 +154,6 @@ def test_a_plugin_can_change_neither_tables_nor_built_in_sections(install, small
     assert run.summary["threads"] == 3
     (message,) = run.tables["diagnostics"]["message"]
     assert "summary of acme failed: ValueError: its name is already in use" in message
-
-
-def test_metadata_is_scanned_only_where_it_names_a_group(ninja, tmp_path, monkeypatch):
-    # Dask, in another test, may have added a finder of its own.
-    monkeypatch.setattr(sys, "meta_path", [PathFinder])
-    assert entry_points._may_have_plugins((str(tmp_path / "site-reportgen-ninja"),))
-    assert not entry_points._may_have_plugins((str(tmp_path), str(tmp_path / "absent")))
 
 
 def test_every_public_name_is_documented():

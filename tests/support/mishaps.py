@@ -79,6 +79,9 @@ def _child(folder, mishap, words, said):
         resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
         name, *settings = mishap.split()
         globals()[name](folder, *settings)
+        # As the interpreter would open them.
+        sys.stdout = os.fdopen(1, "w", closefd=False)
+        sys.stderr = os.fdopen(2, "w", buffering=1, errors="backslashreplace", closefd=False)
         sys.argv = ["reportgen", *words]
         main()
     except SystemExit as stopped:

@@ -3,10 +3,11 @@
 import math
 import operator
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from reportgen.errors import InputError, did_you_mean
-from reportgen.units import Unit
+from reportgen.units import BYTES_PER_UNIT, NS_PER_OPTION_UNIT, Unit
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 # The last sign is the comparison, since a C++ name may hold others.
@@ -18,16 +19,11 @@ _BUDGET = re.compile(
 _TABLE_SELECTOR = re.compile(
     r"(?P<table>\w+)\[(?P<key>.+)\](?:\.(?P<column>\w+))?(?::(?P<metric>.+))?", re.DOTALL
 )
-_BYTES = {"B": 1.0, "kB": 1e3} | {
-    f"{prefix}{infix}B": float(base**power)
-    for power, prefix in enumerate("KMGT", 1)
-    for infix, base in (("", 1000), ("i", 1024))
-}
-_FACTORS: dict[Unit, dict[str, float]] = {
-    "s": {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0},
+_FACTORS: dict[Unit, Mapping[str, float]] = {
+    "s": {name: length / 1e9 for name, length in NS_PER_OPTION_UNIT.items()},
     "share": {"%": 0.01},
-    "bytes": _BYTES,
-    "bytes/s": {f"{name}/s": factor for name, factor in _BYTES.items()},
+    "bytes": BYTES_PER_UNIT,
+    "bytes/s": {f"{name}/s": factor for name, factor in BYTES_PER_UNIT.items()},
     "J": {"J": 1.0, "kJ": 1e3, "MJ": 1e6, "Wh": 3600.0, "kWh": 3.6e6},
     "W": {"W": 1.0, "kW": 1e3},
     "count": {"k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12},

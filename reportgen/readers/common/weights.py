@@ -3,14 +3,10 @@
 from collections.abc import Mapping
 
 from reportgen.model.builder import RunBuilder
+from reportgen.units import NS_PER_UNIT
 
-_NANOSECONDS = {
-    **dict.fromkeys(("ns", "nanosecond"), 1.0),
-    **dict.fromkeys(("us", "µs", "microsecond"), 1e3),
-    **dict.fromkeys(("ms", "millisecond"), 1e6),
-    **dict.fromkeys(("s", "sec", "second"), 1e9),
-    "minute": 60e9,
-}
+# In a metric's name these could as well mean something else, such as the least value.
+_AMBIGUOUS_UNITS = ("min", "h", "hr")
 _BYTES = {"byte": 1.0, "kilobyte": 2.0**10, "megabyte": 2.0**20, "gigabyte": 2.0**30}
 
 # Self values by track, stack and metric.
@@ -19,9 +15,10 @@ Weights = Mapping[tuple[int, int, int], float]
 
 def stored_unit(unit: str) -> tuple[str, float]:
     """The model's unit for it, and the factor that leads there."""
-    word = unit.lower() if len(unit) <= 2 else unit.lower().removesuffix("s")
-    if word in _NANOSECONDS:
-        return "ns", _NANOSECONDS[word]
+    word = unit.lower()
+    if word in NS_PER_UNIT and word not in _AMBIGUOUS_UNITS:
+        return "ns", float(NS_PER_UNIT[word])
+    word = word.removesuffix("s")
     return ("bytes", _BYTES[word]) if word in _BYTES else ("count", 1.0)
 
 

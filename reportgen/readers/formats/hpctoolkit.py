@@ -12,7 +12,7 @@ from reportgen.errors import InputError
 from reportgen.limits import LimitError
 from reportgen.model.builder import Interner, Memo, RunBuilder
 from reportgen.model.columns import Array, follow, group_slices
-from reportgen.model.schema import NONE, NS_PER_S, FactGroup, TrackKind
+from reportgen.model.schema import NONE, FactGroup, TrackKind
 from reportgen.model.symbols import demangle, module_label, unknown_symbol
 from reportgen.readers.common.aggregate_profiles import (
     MAX_VALUE,
@@ -23,6 +23,7 @@ from reportgen.readers.common.aggregate_profiles import (
     set_elapsed,
     zero_implausible,
 )
+from reportgen.readers.common.weights import stored_unit
 from reportgen.readers.source import Source
 
 _MAJOR_VERSION = 4
@@ -45,8 +46,6 @@ _ROUNDING = 1e-11
 
 _SAMPLE = np.dtype([("time", "<u8"), ("context", "<u4")])
 
-_UNITS = {"s": ("ns", NS_PER_S), "sec": ("ns", NS_PER_S), "us": ("ns", 1e3), "usec": ("ns", 1e3)}
-_UNITS |= dict.fromkeys(("B", "b", "bytes"), ("bytes", 1.0))
 # The events whose samples hpcrun traces.
 _TRACED = re.compile(r"(?:CPU|REAL)TIME|WALLCLOCK|.*(?:cycles|TOT_CYC|-clock)", re.IGNORECASE)
 
@@ -361,7 +360,8 @@ def distribute_over_samples(sampled: Array, paths: Array, values: Array) -> tupl
 
 def _metric_unit(name: str) -> tuple[str, float]:
     stated = re.search(r"\((\w+)\)$", name)
-    return _UNITS.get(stated[1] if stated else "", ("count", 1.0))
+    unit = stated[1] if stated else ""
+    return stored_unit("bytes" if unit in ("B", "b") else unit)
 
 
 def _read_trace_file(source: Source, builder: RunBuilder) -> dict[int, Array]:

@@ -4,6 +4,6 @@
 table's columns into numbers with `numbers.numbers` or `numbers.nanoseconds`.
 """
 
-from reportgen.readers.tabular.header import NS_PER_UNIT, TableHeader, find_header, split_heading
+from reportgen.readers.tabular.header import TableHeader, find_header, split_heading
 
-__all__ = ["NS_PER_UNIT", "TableHeader", "find_header", "split_heading"]
+__all__ = ["TableHeader", "find_header", "split_heading"]

@@ -11,19 +11,8 @@ from typing import Literal
 import pyarrow as pa
 
 from reportgen.readers.source import Source
+from reportgen.units import NS_PER_UNIT
 
-NS_PER_UNIT = {
-    spelling: length
-    for length, spellings in (
-        (1, "ns nsec nsecs nanos nanosecond nanoseconds"),
-        (10**3, "us μs usec usecs μsec micros microsecond microseconds"),
-        (10**6, "ms msec msecs millis millisecond milliseconds"),
-        (10**9, "s sec secs second seconds"),
-        (60 * 10**9, "min mins minute minutes"),
-        (3600 * 10**9, "h hr hrs hour hours"),
-    )
-    for spelling in spellings.split()
-}
 # Stands for any run of blanks and tabs.
 BLANKS = " "
 _DELIMITERS = ("\t", ";", ",", "|", ":", BLANKS)

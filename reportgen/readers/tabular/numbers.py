@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reportgen.model.schema import Level
-from reportgen.readers.tabular.header import NS_PER_UNIT, split_heading
+from reportgen.readers.tabular.header import split_heading
 from reportgen.readers.tabular.rows import InputTable, as_arrow, as_text_column
+from reportgen.units import NS_PER_UNIT
 
 _MISSING = pa.array(["na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—"])
 # Blanks and apostrophes are never a decimal mark.

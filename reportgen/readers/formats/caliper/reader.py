@@ -22,6 +22,7 @@ from reportgen.readers.common.aggregate_profiles import (
 from reportgen.readers.formats.caliper import cali, json_split
 from reportgen.readers.formats.caliper.records import CALL_PATH, CaliperData, CaliperRecord
 from reportgen.readers.source import Source
+from reportgen.units import NS_PER_UNIT
 
 TIME = r"time(?:\.inclusive)?\.duration(?:\.ns)?|time(?: \((?:inc|exc)\))?|scount"
 # The GPU activity profiles time the host with their own clock.
@@ -29,7 +30,6 @@ HOST_TIME = r"(?:cupti|rocm)\.host\.duration"
 GPU_TIME = r"(?:cupti|rocm)\.activity\.duration|time \(gpu\)"
 _IN_NANOSECONDS = re.compile(r".*\.ns|(?:cupti|rocm)\..*")
 _ADDITIVE = {"sum", "inclusive", "scale", "iscale"}
-_NS_PER_UNIT = {"sec": 1e9, "s": 1e9, "msec": 1e6, "ms": 1e6, "usec": 1e3, "us": 1e3, "nsec": 1.0}
 
 
 OUTSIDE_REGIONS = "[outside regions]"
@@ -118,8 +118,8 @@ def nanoseconds_per_unit(
     scaled = any("scale" in step for step in column.steps)
     if _IN_NANOSECONDS.fullmatch(column.base) and not scaled:
         return 1.0
-    if (unit := recording.units.get(column.name)) in _NS_PER_UNIT:
-        return _NS_PER_UNIT[unit]
+    if (unit := recording.units.get(column.name, "")) in NS_PER_UNIT:
+        return float(NS_PER_UNIT[unit])
     values = (parse_number(record.values.get(column.name)) or 0.0 for record in recording.records)
     whole = recording.may_be_microseconds and all(value.is_integer() for value in values)
     guess = "microseconds" if whole else "seconds"

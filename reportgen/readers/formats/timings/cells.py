@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from reportgen.model.columns import Array
 from reportgen.model.schema import Level
 from reportgen.readers.formats.timings import headings
-from reportgen.readers.tabular import NS_PER_UNIT
 from reportgen.readers.tabular.numbers import nanoseconds, numbers, unit_of
 from reportgen.readers.tabular.rows import InputTable, as_arrow, as_text_column
+from reportgen.units import NS_PER_UNIT
 
 _UNIT = r"\s*([^\W\d_]+)"
 _NUMBER_AND_UNIT = re.compile(rf"([-+\d.,'\s]*\d){_UNIT}")

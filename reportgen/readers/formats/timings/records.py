@@ -12,8 +12,9 @@ from reportgen.model.labels import REPETITION, REVISION, SIZE
 from reportgen.model.schema import NONE, Level, RunState
 from reportgen.readers.formats.timings import headings
 from reportgen.readers.formats.timings.cells import parse_counts, parse_sizes, times_ns
-from reportgen.readers.tabular import NS_PER_UNIT, split_heading
+from reportgen.readers.tabular import split_heading
 from reportgen.readers.tabular.rows import InputTable, as_text_column
+from reportgen.units import NS_PER_UNIT
 
 # A job, with its index in an array or its part of a heterogeneous job, and a step of it.
 _JOB_ID = r"^(?P<job>\d+(?:[_+][^.]*)?)(?:\.(?P<step>.+))?$"
