@@ -60,7 +60,7 @@ def tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
 
 def summary_metrics(analysis: RunAnalysis, topics: Iterable[Topic]) -> dict[str, Any]:
     """Return the summary keys of these topics, with None for those that the run lacks."""
-    metrics = {}
+    metrics: dict[str, Any] = {}
     for topic in topics:
         is_present = topic in present_topics(analysis)
         values = topic.results.summary_metrics(analysis) if is_present else {}
@@ -82,6 +82,16 @@ def timeline_rows(analysis: RunAnalysis) -> list[pd.DataFrame]:
     """Return the topics' derived values over time."""
     builders = (results.timeline_rows for results in present_results(analysis))
     return [rows for build in builders if build and len(rows := build(analysis))]
+
+
+def excluded_from_work(analysis: RunAnalysis) -> str | None:
+    """Return the name of the calls that do not count as the program's work, such as "MPI"."""
+    return next(filter(None, (one.excluded_from_work for one in present_topics(analysis))), None)
+
+
+def load_clause(analysis: RunAnalysis, summary: Summary) -> str:
+    clauses = (results.load_clause(analysis, summary) for results in present_results(analysis))
+    return next(filter(None, clauses), "")
 
 
 def efficiency_rating(analysis: RunAnalysis, summary: Summary) -> Rating | None:
@@ -106,6 +116,3 @@ def verdict_sentences(analysis: RunAnalysis) -> Prose:
 def fallback_sentence(analysis: RunAnalysis, summary: Summary) -> Prose:
     sentences = (one.fallback_sentence(analysis, summary) for one in present_results(analysis))
     return next(filter(None, sentences), ())
-
-
-LEADING = GATE_METRICS

@@ -6,8 +6,8 @@ from functools import cached_property
 import pandas as pd
 
 from reportgen.analysis.core.hotspots import Aggregate
-from reportgen.analysis.report import RunReport
 from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.run_report import RunReport
 from reportgen.analysis.timeline.events import TimelineEvents, collect_events
 from reportgen.model.profile import Metric
 from reportgen.sections.blocks import Control

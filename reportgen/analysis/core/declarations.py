@@ -68,6 +68,8 @@ class TopicResults:
     timeline_rows: Callable[[RunAnalysis], pd.DataFrame] | None = None
 
     # The rest makes up the verdict.
+    # Continues the first sentence, in place of the number of busy cores.
+    load_clause: Callable[[RunAnalysis, Summary], str] = lambda analysis, summary: ""
     rating: Callable[[RunAnalysis, Summary], Rating | None] = lambda analysis, summary: None
     sentence: Callable[[RunAnalysis], Prose] = lambda analysis: ()
     # Whether `sentence` stands for those on the costliest function and on other topics.
@@ -95,6 +97,8 @@ class Topic:
     # For a run that measures no code and whose length says nothing of its speed, the gate metric
     # that does. Such a run gets no general rules and no sentence on functions.
     speed_metric: Callable[[RunAnalysis], str | None] = lambda analysis: None
+    # What a sentence calls the topic's operations, if `RunAnalysis.work` leaves them out.
+    excluded_from_work: str | None = None
 
     @cached_property
     def results(self) -> TopicResults:

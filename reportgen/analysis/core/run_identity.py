@@ -1,6 +1,7 @@
 """Which revision a run is of, and on how much hardware it ran."""
 
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
+from reportgen.analysis.topics.openmp import sorted_team_sizes
 from reportgen.model.labels import REVISION, SIZE, parse_size_label
 from reportgen.model.run import Run
 from reportgen.model.schema import StatedKey
@@ -47,9 +48,5 @@ def describe_layout(layout: tuple[int, int]) -> str:
 
 def _size_from_ranks_and_teams(analysis: RunAnalysis) -> int | None:
     ranks = max(analysis.run.rank_count, analysis.run.world_size or 0)
-    if not analysis.has_openmp:
-        return ranks or None
-    from reportgen.analysis.topics.openmp.totals import team_sizes
-
-    teams = team_sizes(analysis)
+    teams = sorted_team_sizes(analysis)
     return max(ranks, 1) * max(teams) if teams else ranks or None

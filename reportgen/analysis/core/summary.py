@@ -122,12 +122,8 @@ def _extent_sentence(analysis: RunAnalysis, summary: dict[str, Any]) -> str | No
         samples = format_count(summary["samples"], "sample")
         return f"The profile holds {samples}{workers}, without timestamps."
     sentence = f"The recording covers {seconds(summary['elapsed_s'])}{workers}"
-    if summary["gpu_utilisation"] is not None:
-        from reportgen.analysis.topics.gpu.physical_devices import physical_devices
-
-        busy, count = percent(summary["gpu_utilisation"]), len(physical_devices(analysis))
-        subject = "the GPU was" if count == 1 else f"its {count:,} GPUs were on average"
-        return f"{sentence}, and {subject} busy for {busy} of that time."
+    if clause := registry.load_clause(analysis, summary):
+        return f"{sentence}, {clause}."
     if summary["cpu_time_s"] and summary["elapsed_s"] and analysis.primary != TIME:
         cores = format_value(
             busy_cores(analysis, summary["cpu_time_s"], summary["elapsed_s"]), "ratio"
@@ -151,7 +147,8 @@ def _cost_sentence(analysis: RunAnalysis, *, mentions_waiting: bool) -> Prose:
     if metric is None or analysis.measures_waiting:
         # The innermost functions of a block profile are the runtime's locks and channels.
         return ()
-    if own.empty and metric.sampled and analysis.measures(Op.WAIT) and not analysis.has_mpi:
+    excluded = registry.excluded_from_work(analysis)
+    if own.empty and metric.sampled and analysis.measures(Op.WAIT) and not excluded:
         return (" No function was seen at work: the profile holds only waiting.",)
     while len(own) and _is_no_function(analysis.name_of(own.index[0])):
         own = own.iloc[1:]
@@ -161,8 +158,8 @@ def _cost_sentence(analysis: RunAnalysis, *, mentions_waiting: bool) -> Prose:
     share, noun = own.iloc[0] / values.sum(), analysis.noun(metric)
     waiting = values[analysis.tree.is_of(*WAITING_OPS)].sum() / values.sum()
     name = Name(analysis.name_of(own.index[0]))
-    if analysis.has_mpi and not (mentions_waiting and waiting >= _NOTABLE_WAITING):
-        lead = " The costliest function outside MPI is "
+    if excluded and not (mentions_waiting and waiting >= _NOTABLE_WAITING):
+        lead = f" The costliest function outside {excluded} is "
         return (lead, name, f", with {percent(share)} of the {noun}.")
     if mentions_waiting and waiting >= _NOTABLE_WAITING:
         locks = values[analysis.tree.is_of(Op.LOCK)].sum() / values.sum()

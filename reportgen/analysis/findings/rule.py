@@ -49,7 +49,7 @@ def rules_in(*modules: ModuleType) -> tuple[Rule[Any], ...]:
     )
 
 
-def has_costs(analysis: RunAnalysis) -> bool:
+def has_functions_or_kernels(analysis: RunAnalysis) -> bool:
     """Whether the run measures functions or the work of devices."""
     return analysis.primary is not None or bool(analysis.busy_intervals)
 

@@ -6,7 +6,7 @@ from typing import Literal, Self
 import pandas as pd
 
 from reportgen.analysis.core.prose import Prose
-from reportgen.analysis.core.rules import Finding
+from reportgen.analysis.findings.finding import Finding
 from reportgen.sections.blocks.decorator import block_dataclass
 from reportgen.units import Unit
 

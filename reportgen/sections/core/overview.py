@@ -8,7 +8,8 @@ import pandas as pd
 from reportgen.analysis.core.input_tables import join_diagnostics
 from reportgen.analysis.core.run_identity import other_labels, revision_of, size_of
 from reportgen.analysis.repetitions import repetition_groups
-from reportgen.analysis.report import Report, RunReport
+from reportgen.analysis.report import Report
+from reportgen.analysis.run_report import RunReport
 from reportgen.model.labels import REPETITION, is_from_table
 from reportgen.sections.blocks import Block, Column, RunCard, RunCards, Section, Table, Text
 from reportgen.sections.catalogue import make_section

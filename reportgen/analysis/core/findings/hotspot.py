@@ -15,8 +15,9 @@ from reportgen.analysis.findings.finding import (
     severity_of,
     wall_clock_gain,
 )
-from reportgen.analysis.findings.rule import RunRule, has_costs
+from reportgen.analysis.findings.rule import RunRule, has_functions_or_kernels
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
+from reportgen.analysis.registry import excluded_from_work
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics import parallel
 from reportgen.analysis.topics.source import has_lines
@@ -89,7 +90,7 @@ DOMINANT_HOTSPOT = RunRule(
         "functions share the work. It is not reported if the GPUs are 80 % busy."
     ),
     check=dominant_hotspot,
-    has_data=has_costs,
+    has_data=has_functions_or_kernels,
 )
 DOMINANT_KERNEL = RunRule(
     id="dominant_kernel",
@@ -100,7 +101,7 @@ DOMINANT_KERNEL = RunRule(
         "five or more kernels share that time."
     ),
     check=dominant_hotspot,
-    has_data=has_costs,
+    has_data=has_functions_or_kernels,
 )
 
 
@@ -209,7 +210,8 @@ def _advice(analysis: RunAnalysis, function: int, gain: float) -> Prose:
 
 
 def _excluded_time_noun(analysis: RunAnalysis) -> str:
-    return "MPI and waits" if analysis.has_mpi else "waits"
+    excluded = excluded_from_work(analysis)
+    return f"{excluded} and waits" if excluded else "waits"
 
 
 def _is_setup_call(analysis: RunAnalysis, function: int) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.analysis.core.prose import Name
 from reportgen.analysis.findings.finding import Evidence, Finding
-from reportgen.analysis.findings.rule import RunRule, has_costs
+from reportgen.analysis.findings.rule import RunRule, has_functions_or_kernels
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.model.operations import Op, is_kernel_module
@@ -68,7 +68,7 @@ UNRESOLVED_SYMBOLS = RunRule(
     looks_for="unresolved symbols",
     description=("10 % of the samples lie in code without a name, outside known waits."),
     check=unresolved_symbols,
-    has_data=has_costs,
+    has_data=has_functions_or_kernels,
 )
 
 

@@ -17,7 +17,7 @@ from reportgen.analysis.findings.finding import (
     severity_of,
     wall_clock_gain,
 )
-from reportgen.analysis.findings.rule import RunRule, has_costs
+from reportgen.analysis.findings.rule import RunRule, has_functions_or_kernels
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.parallel import stands_for_untraced_code
@@ -84,7 +84,7 @@ THREAD_IMBALANCE = RunRule(
         "standard errors."
     ),
     check=thread_imbalance,
-    has_data=has_costs,
+    has_data=has_functions_or_kernels,
 )
 
 

@@ -12,7 +12,7 @@ from reportgen.analysis.findings.finding import (
     severity_of,
     wall_clock_gain,
 )
-from reportgen.analysis.findings.rule import RunRule, has_costs
+from reportgen.analysis.findings.rule import RunRule, has_functions_or_kernels
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.model.operations import MPI_OPS, WAITING_OPS
@@ -88,5 +88,5 @@ TINY_CALLS = RunRule(
         "time."
     ),
     check=tiny_calls,
-    has_data=has_costs,
+    has_data=has_functions_or_kernels,
 )

@@ -4,16 +4,17 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.analysis.core.declarations import TopicResults
+from reportgen.analysis.core.declarations import Summary, TopicResults
 from reportgen.analysis.findings.rule import rules_in
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.gpu import collective_findings, idle_findings
 from reportgen.analysis.topics.gpu.collectives import members_table, operations_table, sizes_table
 from reportgen.analysis.topics.gpu.devices import devices_table, streams_table
 from reportgen.analysis.topics.gpu.idle_tables import idle_functions_table, longest_gaps
-from reportgen.analysis.topics.gpu.physical_devices import utilisation
+from reportgen.analysis.topics.gpu.physical_devices import physical_devices, utilisation
 from reportgen.analysis.topics.gpu.steps import job_steps, steps_table
 from reportgen.analysis.topics.gpu.verdict import explains_time, sentence
+from reportgen.units import percent
 
 _TABLES = {
     "devices": devices_table,
@@ -47,10 +48,19 @@ def summary_metrics(analysis: RunAnalysis) -> dict[str, float | None]:
     return {key: float(value) for key, value in values.items() if pd.notna(value)}
 
 
+def load_clause(analysis: RunAnalysis, summary: Summary) -> str:
+    if summary["gpu_utilisation"] is None:
+        return ""
+    busy, count = percent(summary["gpu_utilisation"]), len(physical_devices(analysis))
+    subject = "the GPU was" if count == 1 else f"its {count:,} GPUs were on average"
+    return f"and {subject} busy for {busy} of that time"
+
+
 RESULTS = TopicResults(
     tables=tables,
     summary_metrics=summary_metrics,
     rules=rules_in(idle_findings, collective_findings),
+    load_clause=load_clause,
     sentence=sentence,
     explains_time=explains_time,
 )

@@ -9,7 +9,6 @@ from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.memory import KEYS, KINDS, churn, leaks
 from reportgen.analysis.topics.memory.pools import memory_pools, pool_with_highest_peak
 from reportgen.analysis.topics.memory.tables import lines_table, memory_table, usage_table
-from reportgen.analysis.topics.memory.wording import headline as headline
 from reportgen.analysis.topics.memory.wording import sentence
 from reportgen.model.memory_changes import LEVEL_SERIES, level_counter, turning_points
 from reportgen.model.schema import NONE

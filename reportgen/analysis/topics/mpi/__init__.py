@@ -6,6 +6,7 @@ TOPIC = Topic(
     package=__name__,
     title="MPI",
     applies=lambda analysis: analysis.has_mpi,
+    excluded_from_work="MPI",
     compared_tables=(
         ComparedTable(
             "mpi_functions", "mpi_function", "MPI functions", ("name",), ("time_s", "calls")

@@ -4,6 +4,7 @@ import pandas as pd
 
 from reportgen.analysis.core.declarations import Rating, Summary, TopicResults
 from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.topics.openmp import sorted_team_sizes
 from reportgen.analysis.topics.parallel import is_parallel, samples_miss_time
 from reportgen.analysis.topics.parallel.efficiency import (
     efficiencies,
@@ -28,15 +29,7 @@ def summary_metrics(analysis: RunAnalysis) -> Summary:
         return {}
     values = run_usage(analysis) | efficiencies(analysis).values
     known = {key: float(value) for key, value in values.items() if pd.notna(value)}
-    return {**known, "team_sizes": _team_sizes(analysis)}
-
-
-def _team_sizes(analysis: RunAnalysis) -> list[int] | None:
-    if not analysis.has_openmp:
-        return None
-    from reportgen.analysis.topics.openmp.totals import team_sizes
-
-    return sorted(team_sizes(analysis)) or None
+    return {**known, "team_sizes": sorted_team_sizes(analysis) or None}
 
 
 def rating(analysis: RunAnalysis, summary: Summary) -> Rating | None:

@@ -13,7 +13,7 @@ from reportgen.analysis.findings.finding import (
     severity_of,
     wall_clock_gain,
 )
-from reportgen.analysis.findings.rule import RunRule, has_costs
+from reportgen.analysis.findings.rule import RunRule, has_functions_or_kernels
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.units import format_value, percent, seconds
@@ -150,5 +150,5 @@ TUNED_LIBRARY = RunRule(
         "keeps it busy."
     ),
     check=tuned_library,
-    has_data=has_costs,
+    has_data=has_functions_or_kernels,
 )
