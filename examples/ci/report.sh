@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Compares a recording with the archive, writes the report, mails it and archives the build.
-# All settings are REPORTGEN_* variables, which docs/ci.md lists.
+# All settings are REPORTGEN_* variables, which docs/guides/ci.md lists.
 #
 # Exits with 1 on a regression, a broken budget or an invalid recording, but only after every step;
 # with 2 if no report could be made; with 3 if the gate passed and another step failed.
