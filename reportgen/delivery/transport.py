@@ -9,21 +9,20 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from reportgen.delivery.headers import Envelope
 from reportgen.delivery.server import STARTTLS, TLS, SmtpServer
 from reportgen.units import format_count, shorten
 
 DeliveryStatus = Literal["accepted", "deferred", "refused", "unknown"]
-Reply = tuple[int, bytes]
+Reply = tuple[int, bytes | str]
 
-# The time-out holds for each piece, so that a large message passes a slow line.
 _CHUNK_BYTES = 64 * 1024
 _MAX_REPLY_LENGTH = 300
 _CLOSING_CODE = 421
+_END_OF_DATA = b"\r\n.\r\n"
 _QUIT_TIMEOUT_S = 2
-
 _MAX_WAIT_S = 300
 
 
@@ -31,15 +30,15 @@ _MAX_WAIT_S = 300
 class RecipientOutcome:
     """What became of the message for a recipient. Only a deferred one may be sent again."""
 
-    fate: DeliveryStatus
+    status: DeliveryStatus
     reason: str = ""
 
 
 class _StopError(Exception):
     """Ends a connection with one outcome for all recipients that have none yet."""
 
-    def __init__(self, fate: DeliveryStatus, reason: str) -> None:
-        self.outcome = RecipientOutcome(fate, reason)
+    def __init__(self, status: DeliveryStatus, reason: str) -> None:
+        self.outcome = RecipientOutcome(status, reason)
 
 
 def _base64(text: str) -> str:
@@ -54,24 +53,42 @@ def _ehlo_name(connection: socket.socket) -> str:
     return f"[IPv6:{address}]" if ":" in address else f"[{address}]"
 
 
+class _Client(smtplib.SMTP):
+    """Notes when the message's end is sent: the server may then deliver it, even unanswered."""
+
+    may_have_arrived = False
+
+    def send(self, s: Any) -> None:
+        if isinstance(s, bytes) and s.endswith(_END_OF_DATA):
+            body, s = s.removesuffix(_END_OF_DATA), _END_OF_DATA
+            # The time-out holds for each piece, so that a large message passes a slow line.
+            for start in range(0, len(body), _CHUNK_BYTES):
+                super().send(body[start : start + _CHUNK_BYTES])
+            self.may_have_arrived = True
+        super().send(s)
+
+
+class _TlsClient(_Client, smtplib.SMTP_SSL):
+    pass
+
+
 class SmtpSession:
     """One SMTP connection, step by step: what a failure means depends on when it comes."""
 
     def __init__(self, server: SmtpServer, timeout_s: float) -> None:
         self._server, self._timeout_s = server, timeout_s
-        self._may_have_arrived = False
 
     def send(
         self, sender: str, recipients: Sequence[str], message: bytes
     ) -> dict[str, RecipientOutcome]:
         """`message` has CRLF line ends. Every recipient gets an outcome."""
         outcomes: dict[str, RecipientOutcome] = {}
-        rest = RecipientOutcome("accepted")
+        rest, smtp = RecipientOutcome("accepted"), None
         try:
             with self._connection() as smtp:
-                self._begin(smtp, sender, recipients, message)
+                self._start_transaction(smtp, sender, recipients, message)
                 for address in recipients:
-                    reply = smtp.docmd("RCPT", f"TO:<{address}>")
+                    reply = smtp.rcpt(address)
                     if reply[0] == _CLOSING_CODE:
                         self._expect(reply, "the recipients")
                     if reply[0] // 100 != 2:
@@ -81,17 +98,17 @@ class SmtpSession:
         except _StopError as stop:
             rest = stop.outcome
         except OSError as error:
-            rest = self._outcome_of(error)
+            rest = self._outcome_of(error, bool(smtp and smtp.may_have_arrived))
         return {address: outcomes.get(address, rest) for address in recipients}
 
     @contextmanager
-    def _connection(self) -> Iterator[smtplib.SMTP]:
+    def _connection(self) -> Iterator[_Client]:
         server, timeout = self._server, self._timeout_s
-        place = (server.host, server.port, "localhost")
+        address = (server.host, server.port, "localhost")
         smtp = (
-            smtplib.SMTP_SSL(*place, timeout=timeout, context=server.tls)
+            _TlsClient(*address, timeout=timeout, context=server.tls)
             if server.scheme == TLS
-            else smtplib.SMTP(*place, timeout=timeout)
+            else _Client(*address, timeout=timeout)
         )
         try:
             assert smtp.sock
@@ -106,7 +123,7 @@ class SmtpSession:
                 self._log_in(smtp)
             yield smtp
         finally:
-            # The outcome is settled, whatever happens to the farewell.
+            # The outcome is settled, whatever happens to QUIT.
             with suppress(OSError):
                 if smtp.sock:
                     smtp.sock.settimeout(min(timeout, _QUIT_TIMEOUT_S))
@@ -132,7 +149,7 @@ class SmtpSession:
             hint = "" if self._server.tls else "; it may with smtp+starttls://"
             raise _StopError("refused", f"the server offers {offer} login{hint}")
 
-    def _begin(
+    def _start_transaction(
         self, smtp: smtplib.SMTP, sender: str, recipients: Sequence[str], message: bytes
     ) -> None:
         options = []
@@ -150,20 +167,14 @@ class SmtpSession:
             if not smtp.has_extn("smtputf8"):
                 reason = "the server lacks SMTPUTF8, which non-ASCII letters before an @ need"
                 raise _StopError("refused", reason)
-            smtp.command_encoding = "utf-8"
             options += ["SMTPUTF8", "BODY=8BITMIME"]
-        reply = smtp.docmd("MAIL", " ".join([f"FROM:<{sender}>", *options]))
-        self._expect(reply, f"the sender {sender}")
+        self._expect(smtp.mail(sender, options), f"the sender {sender}")
 
     def _transfer(self, smtp: smtplib.SMTP, message: bytes) -> None:
-        self._expect(smtp.docmd("DATA"), "the message", 3)
-        data = re.sub(rb"(?m)^\.", b"..", message).removesuffix(b"\r\n")
-        for start in range(0, len(data), _CHUNK_BYTES):
-            smtp.send(data[start : start + _CHUNK_BYTES])
-        # From here on the server may deliver, whether or not its answer reaches us.
-        self._may_have_arrived = True
-        smtp.send(b"\r\n.\r\n")
-        reply = smtp.getreply()
+        try:
+            reply = smtp.data(message)
+        except smtplib.SMTPDataError as error:
+            raise self._rejection((error.smtp_code, error.smtp_error), "the message") from error
         if reply[0] // 100 not in (2, 4, 5):
             raise _StopError("unknown", "the server's last answer was not SMTP")
         self._expect(reply, "the message")
@@ -172,9 +183,9 @@ class SmtpSession:
         if reply[0] // 100 != first_digit:
             raise self._rejection(reply, what)
 
-    def _rejection(self, reply: tuple[int, bytes | str], what: str) -> _StopError:
-        code, said = reply
-        text = said if isinstance(said, str) else said.decode(errors="replace")
+    def _rejection(self, reply: Reply, what: str) -> _StopError:
+        code, answer = reply
+        text = answer if isinstance(answer, str) else answer.decode(errors="replace")
         if password := self._server.password:
             # Some servers quote the command that they refuse.
             for secret in (self._plain_token, _base64(password), password):
@@ -182,10 +193,10 @@ class SmtpSession:
         text = shorten(" ".join(text.split()), _MAX_REPLY_LENGTH)
         if code < 0:
             return _StopError("refused", "the server does not speak SMTP; check scheme and port")
-        fate: DeliveryStatus = "deferred" if code // 100 == 4 else "refused"
-        return _StopError(fate, f"the server {fate} {what}: {code} {text}".rstrip())
+        status: DeliveryStatus = "deferred" if code // 100 == 4 else "refused"
+        return _StopError(status, f"the server {status} {what}: {code} {text}".rstrip())
 
-    def _outcome_of(self, error: OSError) -> RecipientOutcome:
+    def _outcome_of(self, error: OSError, may_have_arrived: bool) -> RecipientOutcome:
         # smtplib wraps what the socket raised.
         cause = error.__context__ if isinstance(error, smtplib.SMTPServerDisconnected) else error
         if isinstance(cause, TimeoutError):
@@ -194,7 +205,7 @@ class SmtpSession:
             reason = (cause.strerror if isinstance(cause, OSError) else None) or (
                 "the server closed the connection"
             )
-        if self._may_have_arrived:
+        if may_have_arrived:
             return RecipientOutcome("unknown", reason)
         if isinstance(error, smtplib.SMTPResponseException):
             return self._rejection((error.smtp_code, error.smtp_error), "the connection").outcome
@@ -229,7 +240,7 @@ class DeliveryReport:
 
     @property
     def accepted(self) -> list[str]:
-        return [address for address, one in self.outcomes.items() if one.fate == "accepted"]
+        return [address for address, one in self.outcomes.items() if one.status == "accepted"]
 
     def problems(self) -> Iterator[str]:
         """A line for each cause, which names the recipients."""
@@ -238,14 +249,14 @@ class DeliveryReport:
             groups.setdefault(outcome, []).append(address)
         for outcome, addresses in groups.items():
             to = f"to {', '.join(addresses)}: {outcome.reason}"
-            if outcome.fate == "unknown":
+            if outcome.status == "unknown":
                 yield (
                     f"{self.server}: sent but not confirmed {to}; "
                     "it may have arrived, so it was not sent again"
                 )
-            elif outcome.fate == "deferred":
+            elif outcome.status == "deferred":
                 yield f"{self.server}: not sent {to} ({format_count(self.attempts, 'attempt')})"
-            elif outcome.fate == "refused":
+            elif outcome.status == "refused":
                 yield f"{self.server}: not sent {to}"
 
 
@@ -253,18 +264,18 @@ def send_with_retries(
     message: bytes,
     envelope: Envelope,
     server: SmtpServer,
-    patience: RetryPolicy,
+    policy: RetryPolicy,
     warn: Callable[[str], None] = lambda _: None,
 ) -> DeliveryReport:
     outcomes: dict[str, RecipientOutcome] = {}
-    pending, wait_s, attempts = envelope.recipients, patience.wait_s, 0
+    pending, wait_s, attempts = envelope.recipients, policy.wait_s, 0
     while True:
         attempts += 1
-        outcomes |= SmtpSession(server, patience.timeout_s).send(
+        outcomes |= SmtpSession(server, policy.timeout_s).send(
             envelope.sender.address, pending, message
         )
-        pending = [address for address in pending if outcomes[address].fate == "deferred"]
-        if not pending or attempts > patience.retries:
+        pending = [address for address in pending if outcomes[address].status == "deferred"]
+        if not pending or attempts > policy.retries:
             return DeliveryReport(server, outcomes, attempts)
         warn(f"{server}: {outcomes[pending[0]].reason}; trying again in {wait_s:g} s")
         time.sleep(wait_s)

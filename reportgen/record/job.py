@@ -59,7 +59,7 @@ class CommandContext:
 
 @dataclass(frozen=True)
 class Job:
-    place: CommandContext
+    context: CommandContext
     settings: RecordSettings
     command: LaunchCommand
     # On the recording machine: for the profiler's output.

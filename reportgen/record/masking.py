@@ -12,9 +12,9 @@ class JobMasker:
     """Masks with the job's variables and arguments, which no later step knows unmasked."""
 
     def __init__(self, job: Job, *, is_off: bool) -> None:
-        entries = printable(job.place.run("env", "-0")[1]).split("\0")[:-1]
+        entries = printable(job.context.run("env", "-0")[1]).split("\0")[:-1]
         self._variables = {name: value for name, _, value in (e.partition("=") for e in entries)}
-        host = job.place.run("uname", "-n")[1].strip()
+        host = job.context.run("uname", "-n")[1].strip()
         command = printable(shlex.join(job.command.words()))
         self.masker = None if is_off else Masker(self._variables.items(), [host], [command])
 

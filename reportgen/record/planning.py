@@ -18,7 +18,7 @@ from reportgen.record.tools import Tool
 class Execution:
     # Below the output folder.
     folder: PurePosixPath
-    place: CommandContext
+    context: CommandContext
     command: LaunchCommand
     labels: Mapping[str, str]
 
@@ -30,22 +30,22 @@ def command_context_on(machine: Machine, settings: RecordSettings) -> CommandCon
     return CommandContext(machine, cwd.removesuffix("\n"), settings.env)
 
 
-def _check_programs(command: LaunchCommand, place: CommandContext) -> LaunchCommand:
+def _check_programs(command: LaunchCommand, context: CommandContext) -> LaunchCommand:
     programs = [own[0] for _, own in command.parts]
     # The launcher may find a program elsewhere than here.
     elsewhere = any(
         word.lstrip("-") in ("wdir", "wd", "path", "chdir", "D") for word in command.parts[0][0]
     )
     for name in [*filter(None, [command.launcher]), *([] if elsewhere else programs)]:
-        is_script = name.endswith(".py") and not place.run("test", "-f", name)[0]
-        if not (is_script or place.which(name)):
-            hint = f" Write ./{name} for the one here." if place.which(f"./{name}") else ""
+        is_script = name.endswith(".py") and not context.run("test", "-f", name)[0]
+        if not (is_script or context.which(name)):
+            hint = f" Write ./{name} for the one here." if context.which(f"./{name}") else ""
             raise InputError(f"{name}: no such program, or it is not executable.{hint}")
     return command
 
 
 def plan_executions(
-    words: Sequence[str], place: CommandContext, settings: RecordSettings
+    words: Sequence[str], context: CommandContext, settings: RecordSettings
 ) -> Iterator[Execution]:
     """Yields every size once per round, so that a slow period does not hit one size alone."""
     sizes = list(product(settings.ranks or [0], settings.threads or [0]))
@@ -56,11 +56,11 @@ def plan_executions(
         for name, count in counts.items():
             filled = [word.replace(f"{{{name}}}", str(count)) for word in filled]
         command = parse_command(
-            filled, lambda word: bool(place.which(word)) or word.endswith(".py")
+            filled, lambda word: bool(context.which(word)) or word.endswith(".py")
         )
         if ranks and not any("{ranks}" in word for word in words):
             command = with_ranks(command, ranks)
-        commands[ranks, threads] = counts, _check_programs(command, place)
+        commands[ranks, threads] = counts, _check_programs(command, context)
     for repetition, (ranks, threads) in product(range(1, settings.repeat + 1), sizes):
         counts, command = commands[ranks, threads]
         names = [f"{name}-{count}" for name, count in counts.items() if len(sizes) > 1]
@@ -71,17 +71,17 @@ def plan_executions(
         if settings.repeat > 1:
             names.append(f"run-{repetition}")
             labels[REPETITION] = str(repetition)
-        env = {**place.env, "OMP_NUM_THREADS": str(threads)} if threads else place.env
-        yield Execution(PurePosixPath("-".join(names)), replace(place, env=env), command, labels)
+        env = {**context.env, "OMP_NUM_THREADS": str(threads)} if threads else context.env
+        yield Execution(PurePosixPath("-".join(names)), replace(context, env=env), command, labels)
 
 
 def profiler_command(job: Job, tool: Tool) -> list[str]:
     """Returns the job's command, wrapped in the profiler."""
 
     def inside(program: Words) -> Words:
-        if not job.place.which(program[0]):
-            program = job.place.python_command(program) or program
+        if not job.context.which(program[0]):
+            program = job.context.python_command(program) or program
         noting = ["sh", f"{job.scratch}/note_rank.sh", job.data] if job.command.launcher else []
         return [*noting, *tool.wrap_process(job, program)]
 
-    return list(tool.around(job, job.command.words(inside)))
+    return list(tool.wrap_command(job, job.command.words(inside)))

@@ -37,19 +37,19 @@ class Recorder:
     settings: RecordSettings
     tool: Tool
     triggers: Triggers
-    say: Callable[[str], None]
+    notify: Callable[[str], None]
     show_secrets: bool
 
     def record(self, execution: Execution, folder: Path) -> RecordingManifest:
-        machine, data = execution.place.machine, (folder / RECORDED_DATA).absolute()
+        machine, data = execution.context.machine, (folder / RECORDED_DATA).absolute()
         there = where = str(data)
         try:
             make_data_folder(data)
             if isinstance(machine, RemoteMachine):
-                there = machine.new_folder(execution.place.cwd)
+                there = machine.new_folder(execution.context.cwd)
                 where = f"{machine.name}:{there}"
-            job = Job(execution.place, self.settings, execution.command, there)
-            manifest, watch = self._run(job, data)
+            job = Job(execution.context, self.settings, execution.command, there)
+            manifest, supervisor = self._run(job, data)
             if isinstance(machine, RemoteMachine):
                 machine.fetch(there, data)
             shutil.rmtree(data / SCRATCH, ignore_errors=True)
@@ -63,66 +63,72 @@ class Recorder:
             cause = f"the recording failed: {error.strerror}"
             raise OutputError(f"{cause}. What there is of it lies in {where}") from error
         manifest.labels = dict(execution.labels)
-        self._judge(manifest, watch, data)
-        write_atomically(data / USAGE, watch.usage.as_csv().encode())
+        self._add_profiles_and_problems(manifest, supervisor, data)
+        write_atomically(data / USAGE, supervisor.usage.as_csv().encode())
         write_atomically(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
         return manifest
 
     def _run(self, job: Job, data: Path) -> tuple[RecordingManifest, Supervisor]:
-        place, machine, settings = job.place, job.place.machine, self.settings
+        context, machine, settings = job.context, job.context.machine, self.settings
         words, host = profiler_command(job, self.tool), describe_host(machine)
         masking = JobMasker(job, is_off=self.show_secrets)
-        place.run("mkdir", "-p", job.scratch)
+        context.run("mkdir", "-p", job.scratch)
         for name in _JOB_SCRIPTS:
             machine.write(f"{job.scratch}/{name}", (SCRIPTS / name).read_text())
         self.tool.prepare(job)
-        env = {**place.env, **self.tool.environment(job), MARKER_VARIABLE: secrets.token_hex(8)}
+        env = {**context.env, **self.tool.environment(job), MARKER_VARIABLE: secrets.token_hex(8)}
         takes_input = KEY_TRIGGER not in (settings.start_on, settings.stop_on)
-        watch = Supervisor(job, self.tool, self.triggers, self.say)
-        launch = LaunchSpec(words, place.cwd, env, job.scratch, takes_input)
+        supervisor = Supervisor(job, self.tool, self.triggers, self.notify)
+        launch = LaunchSpec(words, context.cwd, env, job.scratch, takes_input)
         with (data / LOGS[0]).open("xb") as stdout, (data / LOGS[1]).open("xb") as stderr:
-            status = watch.run(launch, (stdout, stderr), masking.masker)
-        began, ended = self.tool.lifetime(job) or (watch.program_start_ns, None)
-        if began and ended and not watch.start_ns - _CLOCK_SLACK_NS <= began <= watch.end_ns:
+            status = supervisor.run(launch, (stdout, stderr), masking.masker)
+        began, ended = self.tool.lifetime(job) or (supervisor.program_start_ns, None)
+        if (
+            began
+            and ended
+            and not supervisor.start_ns - _CLOCK_SLACK_NS <= began <= supervisor.end_ns
+        ):
             # A file server with a clock of its own has dated them.
-            began, ended = watch.start_ns, watch.start_ns + ended - began
+            began, ended = supervisor.start_ns, supervisor.start_ns + ended - began
         manifest = RecordingManifest(
             generator=f"reportgen {__version__}",
             command=masking.command(job.command.words()),
             tool=self.tool.name,
             launched=masking.command(words),
-            working_folder=masking.text(place.cwd),
+            working_folder=masking.text(context.cwd),
             settings=settings.in_words(),
             environment=masking.environment(),
             host=host,
             ranks=read_rank_notes(machine, job.scratch),
             own_pids=self.tool.own_pids(job),
-            start_ns=watch.start_ns,
-            end_ns=watch.end_ns,
+            start_ns=supervisor.start_ns,
+            end_ns=supervisor.end_ns,
             program_start_ns=began,
             program_end_ns=ended,
-            collection_start_ns=watch.collection_start_ns,
-            ended=watch.ended or ("failure" if status else "finished"),
+            collection_start_ns=supervisor.collection_start_ns,
+            ended=supervisor.ended or ("failure" if status else "finished"),
             exit_status=status,
             problems=[masking.text(problem) for problem in self.tool.finish(job)],
         )
-        return manifest, watch
+        return manifest, supervisor
 
-    def _judge(self, manifest: RecordingManifest, watch: Supervisor, data: Path) -> None:
+    def _add_profiles_and_problems(
+        self, manifest: RecordingManifest, supervisor: Supervisor, data: Path
+    ) -> None:
         for pattern in self.tool.outputs:
             found = (path.relative_to(data) for path in data.glob(pattern) if path.stat().st_size)
             manifest.profiles += sorted(map(printable, found), key=natural_order)
-        if watch.strays and not watch.ended:
-            left = format_count(watch.strays, "process", "processes")
+        if supervisor.strays and not supervisor.ended:
+            left = format_count(supervisor.strays, "process", "processes")
             manifest.problems.append(f"The program left {left} running, which had to be ended.")
-        if watch.collecting_since is None:
+        if supervisor.collecting_since is None:
             manifest.problems.append("The program ended before collection started.")
         elif not manifest.profiles:
             manifest.problems.append(f"{self.tool.name} left no profile. {self.tool.hint}".strip())
-        elif watch.has_lost_status and not watch.ended:
+        elif supervisor.has_lost_status and not supervisor.ended:
             manifest.problems.append(f"{self.tool.name} ended before the program did.")
         else:
             return
         if manifest.ended != "interrupted":
-            manifest.exit_status = None if watch.ended else manifest.exit_status
+            manifest.exit_status = None if supervisor.ended else manifest.exit_status
             manifest.ended = "failure"

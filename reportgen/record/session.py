@@ -56,14 +56,14 @@ class RecordSession:
         """With the folder that it will have, as far as that is known."""
         data = str((self._folder / execution.folder / RECORDED_DATA).absolute())
         if isinstance(self._machine, RemoteMachine):
-            data = f"{execution.place.cwd}/reportgen-XXXXXX"
-        return Job(execution.place, self._settings, execution.command, data)
+            data = f"{execution.context.cwd}/reportgen-XXXXXX"
+        return Job(execution.context, self._settings, execution.command, data)
 
     def commands(self, *, show_secrets: bool) -> Iterator[str]:
         """A shell's line for each execution."""
         for job in map(self._job, self._executions):
-            env = {**job.place.env, **self.tool.environment(job)}
-            cwd, command = job.place.cwd, profiler_command(job, self.tool)
+            env = {**job.context.env, **self.tool.environment(job)}
+            cwd, command = job.context.cwd, profiler_command(job, self.tool)
             if masker := JobMasker(job, is_off=show_secrets).masker:
                 env = {name: masker.mask_named(name, value) for name, value in env.items()}
                 cwd, command = masker.mask_text(cwd), masker.mask_command(command)
@@ -73,7 +73,7 @@ class RecordSession:
             yield move + " ".join(words)
 
     def record(
-        self, say: Callable[[str], None], *, overwrite: bool, show_secrets: bool
+        self, notify: Callable[[str], None], *, overwrite: bool, show_secrets: bool
     ) -> tuple[Path, list[Path]]:
         """Returns the recording's folder and its executions'. It stops after one that fails."""
         if self.problem:
@@ -83,12 +83,12 @@ class RecordSession:
         names = [one.folder for one in self._executions]
         output = OutputFolder(self._folder, names, overwrite=overwrite)
         triggers = Triggers(self._settings)
-        recorder = Recorder(self._settings, self.tool, triggers, say, show_secrets)
+        recorder = Recorder(self._settings, self.tool, triggers, notify, show_secrets)
         with triggers.installed():
             folder, done = output.prepare(), []
             for execution in self._executions:
                 final = self._folder / execution.folder
-                say(f"Recording with {self.tool.name} into {final}.{self._controls()}")
+                notify(f"Recording with {self.tool.name} into {final}.{self._controls()}")
                 manifest = recorder.record(execution, folder / execution.folder)
                 done.append(execution.folder)
                 if manifest.failure:

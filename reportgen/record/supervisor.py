@@ -36,8 +36,8 @@ _MAX_EXIT_S = 5
 
 
 def _getconf(job: Job, name: str, usual: int) -> int:
-    said = job.place.run("getconf", name)[1].strip()
-    return int(said) if said.isdecimal() else usual
+    output = job.context.run("getconf", name)[1].strip()
+    return int(output) if output.isdecimal() else usual
 
 
 def _is_interactive(descriptor: int) -> bool:
@@ -47,10 +47,10 @@ def _is_interactive(descriptor: int) -> bool:
 
 class Supervisor:
     def __init__(
-        self, job: Job, tool: Tool, triggers: Triggers, say: Callable[[str], None]
+        self, job: Job, tool: Tool, triggers: Triggers, notify: Callable[[str], None]
     ) -> None:
-        self._job, self._tool, self._triggers, self._say = job, tool, triggers, say
-        self._machine, self._settings = job.place.machine, job.settings
+        self._job, self._tool, self._triggers, self._notify = job, tool, triggers, notify
+        self._machine, self._settings = job.context.machine, job.settings
         self._ticks_per_s = _getconf(job, "CLK_TCK", 100)
         self.usage = UsageSampler(self._ticks_per_s, _getconf(job, "PAGESIZE", 4096))
         self.ended: Ending | None = None
@@ -177,7 +177,7 @@ class Supervisor:
         now_ns = self._machine.now_ns()
         if self._tool.begin(self._job, self._tree):
             self.collection_start_ns, self.collecting_since = now_ns, time.monotonic()
-            self._say("Collecting.")
+            self._notify("Collecting.")
 
     def _end(self, why: Ending) -> None:
         if self.ended:
@@ -189,7 +189,7 @@ class Supervisor:
             time.monotonic() + sum(_ESCALATION_DELAYS_S[: n + 1])
             for n in range(len(_ESCALATION_DELAYS_S))
         ]
-        self._say(f"Stopping: {why}.")
+        self._notify(f"Stopping: {why}.")
 
     def _escalate_signal(self) -> None:
         del self._deadlines[0]

@@ -146,6 +146,12 @@ def test_the_servers_size_limit_is_named(serve):
     assert "pass --max-message-size 5000" in problem(sent(serve(data_size_limit=5000).url))
 
 
+def test_unusual_local_parts_reach_the_server_as_written(serve):
+    server, to = serve(), ['"a b,c"@example.com', "o'neil+x/y=z@example.com", '"(a)"@example.com']
+    assert sent(server.url, to).accepted == to
+    assert server.deliveries == [to]
+
+
 def test_international_addresses(serve):
     modern, old = serve(enable_SMTPUTF8=True), serve()
     sent(modern.url, ["jörg@example.com"])

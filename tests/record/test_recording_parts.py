@@ -139,8 +139,8 @@ def job_with(folder, tools, content="", **settings):
         (folder / name).symlink_to(shutil.which(name))
     for name, text in (tools | {"app": content}).items():
         write_file(folder / name, f"#!/bin/sh\n{text}\n").chmod(0o755)
-    place = CommandContext(LocalMachine(), str(folder), {"PATH": str(folder)})
-    return Job(place, RecordSettings(**settings), parsed("app"), "/data")
+    context = CommandContext(LocalMachine(), str(folder), {"PATH": str(folder)})
+    return Job(context, RecordSettings(**settings), parsed("app"), "/data")
 
 
 @pytest.mark.parametrize(

@@ -34,13 +34,16 @@ def _unsupported_option(tool: Tool, job: Job) -> str | None:
 def _suitable_tools(job: Job) -> list[str]:
     """Returns the names of the tools that suit the program, the best first."""
     program = job.command.program
-    if job.place.python_command(program):
+    if job.context.python_command(program):
         return ["py-spy", "cprofile", "memray", "perf", "nsys", "heaptrack", "eztrace"]
-    libraries = " ".join(job.place.libraries(program[0]))
+    libraries = " ".join(job.context.libraries(program[0]))
     is_parallel = job.command.launcher or ("omp" in libraries and job.settings.threads)
-    first = ["nsys"] * ("libcuda" in libraries) + ["eztrace"] * bool(is_parallel)
-    if "memory" in job.settings.trace:
-        first.insert(0, "heaptrack")
+    fits = {
+        "heaptrack": "memory" in job.settings.trace,
+        "nsys": "libcuda" in libraries,
+        "eztrace": is_parallel,
+    }
+    first = [name for name, is_fitting in fits.items() if is_fitting]
     return [*first, "perf", *(["heaptrack", "eztrace", "nsys"] if job.settings.trace else ())]
 
 

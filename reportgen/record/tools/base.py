@@ -33,7 +33,7 @@ class Tool:
 
     def problem(self, job: Job) -> str | None:
         """Why it cannot record here, with the line that mends that."""
-        if job.place.which(self.name):
+        if job.context.which(self.name):
             return None
         return f"{self.name} is not installed. To install it: {self.install}"
 
@@ -41,7 +41,8 @@ class Tool:
         """The command of one process, inside a launcher."""
         return program
 
-    def around(self, job: Job, command: Words) -> Words:
+    def wrap_command(self, job: Job, command: Words) -> Words:
+        """The whole command, with its launcher."""
         return command
 
     def environment(self, job: Job) -> Mapping[str, str]:
@@ -56,13 +57,13 @@ class Tool:
 
     def end(self, job: Job, tree: ProcessTree) -> None:
         """Stop collecting, and ask the program to end."""
-        job.place.machine.send(tree.program or [-tree.root], Signals.SIGINT)
+        job.context.machine.send(tree.program or [-tree.root], Signals.SIGINT)
 
     def lifetime(self, job: Job) -> tuple[int, int] | None:
         """When the program began and ended, where its profile would not say, on the wall clock."""
         notes = (f"{job.scratch}/{name}" for name in (BEGAN_FILE, STATUS_FILE))
         times = re.findall(
-            r"(?m)^(\d+)[.,](\d{9})$", job.place.run("stat", "-c", "%.9Y", *notes)[1]
+            r"(?m)^(\d+)[.,](\d{9})$", job.context.run("stat", "-c", "%.9Y", *notes)[1]
         )
         return (int("".join(times[0])), int("".join(times[1]))) if len(times) == 2 else None
 
@@ -81,7 +82,7 @@ def with_status_script(job: Job, command: Words) -> list[str]:
 
 def split_python_command(job: Job, program: Words, tool: str) -> tuple[Words, Words]:
     """The interpreter with its options, and what it runs."""
-    if not (words := job.place.python_command(program)):
+    if not (words := job.context.python_command(program)):
         raise InputError(f"--tool {tool} profiles Python programs, and {program[0]} is none")
     at = 1
     while (
@@ -95,5 +96,5 @@ def split_python_command(job: Job, program: Words, tool: str) -> tuple[Words, Wo
     if not (match := _MODULE_OR_CODE_OPTION.fullmatch(words[at])):
         return words[:at], words[at:]
     switches, option, value = match.groups()
-    python = [*words[:at], *[f"-{switches}"] * bool(switches)]
-    return python, [f"-{option}", *[value] * bool(value), *words[at + 1 :]]
+    python = [*words[:at], f"-{switches}"] if switches else words[:at]
+    return python, [f"-{option}", *([value] if value else []), *words[at + 1 :]]

@@ -20,12 +20,12 @@ _SPLITS_IN_A_SHELL = re.compile(r"[\s*?\[]")
 
 
 def _uses_mpich(job: Job) -> bool:
-    libraries = job.place.libraries(job.command.program[0])
+    libraries = job.context.libraries(job.command.program[0])
     if linked := {name for name in libraries if name.startswith("libmpi")}:
         # Version 12 is the interface that MPICH, Intel MPI and MVAPICH share.
         return any(name.startswith(("libmpich", "libmpi.so.12")) for name in linked)
     launcher = job.command.launcher
-    return bool(launcher and re.search("HYDRA|Intel", job.place.run(launcher, "--version")[1]))
+    return bool(launcher and re.search("HYDRA|Intel", job.context.run(launcher, "--version")[1]))
 
 
 class EZTrace(Tool):
@@ -37,11 +37,12 @@ class EZTrace(Tool):
     hint = "EZTrace writes its trace when the program ends, and not after a crash or Ctrl-C."
 
     def wrap_process(self, job: Job, program: Words) -> Words:
-        libraries = job.place.libraries(program[0])
+        libraries = job.context.libraries(program[0])
         llvm = any(name.startswith(("libomp", "libiomp")) for name in libraries)
         openmp = llvm or any(name.startswith("libgomp") for name in libraries)
         mpi = bool(job.command.launcher) or any(name.startswith("libmpi") for name in libraries)
-        trace = job.settings.trace or ["mpi"] * mpi + ["openmp"] * openmp or ["pthread", "io"]
+        used = [kind for kind, is_used in (("mpi", mpi), ("openmp", openmp)) if is_used]
+        trace = job.settings.trace or used or ["pthread", "io"]
         modules = {"openmp": "ompt" if llvm else "openmp", "io": "posixio"}
         if "mpi" in trace:
             modules["mpi"] = "mpich" if _uses_mpich(job) else "openmpi"
@@ -53,10 +54,10 @@ class EZTrace(Tool):
         return {"EZTRACE_SIGNAL_HANDLER": "1"} if job.settings.stops_early else {}
 
     def _has_written(self, job: Job) -> bool:
-        return not job.place.run("sh", "-c", f'ls "$0"/{self.outputs[0]}', job.data)[0]
+        return not job.context.run("sh", "-c", f'ls "$0"/{self.outputs[0]}', job.data)[0]
 
     def end(self, job: Job, tree: ProcessTree) -> None:
-        machine = job.place.machine
+        machine = job.context.machine
         if self._has_written(job):
             machine.write(f"{job.scratch}/{_CLOSED}", "yes")
         # Asked itself, a launcher would kill its ranks before they have written.
@@ -67,7 +68,7 @@ class EZTrace(Tool):
             super().end(job, tree)
 
     def finish(self, job: Job) -> Sequence[str]:
-        if not job.place.machine.read([_CLOSED], job.scratch):
+        if not job.context.machine.read([_CLOSED], job.scratch):
             return ()
         return ["The trace was closed before the program was stopped: it may have crashed."]
 
@@ -84,20 +85,27 @@ class Heaptrack(Tool):
     def wrap_process(self, job: Job, program: Words) -> Words:
         output = job.output("heaptrack")
         if _SPLITS_IN_A_SHELL.search(output) and not job.command.launcher:
-            output = posixpath.relpath(output, job.place.cwd)
+            output = posixpath.relpath(output, job.context.cwd)
         if _SPLITS_IN_A_SHELL.search(output):
             raise InputError(
                 f"heaptrack cannot write to {job.data}: choose a folder without spaces"
             )
         # Without this option, newer versions open their viewer and wait for it.
-        quiet = ["--record-only"] * ("--record-only" in job.place.run("heaptrack", "--help")[1])
-        return ["heaptrack", *quiet, "-o", output, *(job.place.python_command(program) or program)]
+        usage = job.context.run("heaptrack", "--help")[1]
+        quiet = ["--record-only"] if "--record-only" in usage else []
+        return [
+            "heaptrack",
+            *quiet,
+            "-o",
+            output,
+            *(job.context.python_command(program) or program),
+        ]
 
 
 def _discard_environment_option(job: Job, command: str) -> list[str]:
     """Older versions of nsys lack the option, and store every variable."""
     option = "--discard-environment"
-    return [f"{option}=true"] if option in job.place.run("nsys", command, "--help")[1] else []
+    return [f"{option}=true"] if option in job.context.run("nsys", command, "--help")[1] else []
 
 
 class Nsys(Tool):
@@ -115,15 +123,15 @@ class Nsys(Tool):
         """Its option depends on the processor, and on what the kernel lets it count."""
         if rate not in _NSYS_RATES:
             raise InputError(f"--rate {rate}: nsys samples at 100 to 8000 Hz")
-        usage = job.place.run("nsys", "profile", "--help")[1]
+        usage = job.context.run("nsys", "profile", "--help")[1]
         if "--sampling-frequency" in usage:
             return f"--sampling-frequency={rate}"
         if re.search(r"number of CPU Clock \(sw\) events", usage):
             return f"--sampling-period={round(NS_PER_S / rate)}"
         raise InputError("--rate: nsys samples by cycles here, not by time; --tool perf has a rate")
 
-    def around(self, job: Job, command: Words) -> Words:
-        usual = ["gpu", "nvtx", "os", "samples", *["mpi"] * bool(job.command.launcher)]
+    def wrap_command(self, job: Job, command: Words) -> Words:
+        usual = ["gpu", "nvtx", "os", "samples", *(["mpi"] if job.command.launcher else [])]
         trace = job.settings.trace or usual
         names = {"gpu": "cuda", "memory": "cuda", "os": "osrt"}
         apis = dict.fromkeys(names.get(kind, kind) for kind in trace if kind != "samples")
@@ -131,13 +139,16 @@ class Nsys(Tool):
         own += _discard_environment_option(job, "profile")
         own.append(f"--trace={','.join(apis) or 'none'}")
         own.append("--samples-per-backtrace=1" if "samples" in trace else "--sample=none")
-        own += [self._rate(job, job.settings.rate)] if job.settings.rate else []
-        own += ["--cuda-memory-usage=true"] * ("memory" in trace)
-        own += ["--mpi-impl=mpich"] * ("mpi" in trace and _uses_mpich(job))
+        if job.settings.rate:
+            own.append(self._rate(job, job.settings.rate))
+        if "memory" in trace:
+            own.append("--cuda-memory-usage=true")
+        if "mpi" in trace and _uses_mpich(job):
+            own.append("--mpi-impl=mpich")
         if job.settings.starts_late:
             own += ["--start-later=true", f"--session-new={self._session(job)}"]
         return ["nsys", "profile", *own, *command]
 
     def begin(self, job: Job, tree: ProcessTree) -> bool:
         own = [f"--session={self._session(job)}", *_discard_environment_option(job, "start")]
-        return not job.place.run("nsys", "start", *own)[0]
+        return not job.context.run("nsys", "start", *own)[0]

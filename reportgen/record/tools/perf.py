@@ -26,7 +26,9 @@ _TASK_EVENTS = (
 
 def _subcommands(job: Job) -> list[str]:
     trace = job.settings.trace
-    return ["record"] * (set(trace) != {"counters"}) + ["stat"] * ("counters" in trace)
+    if "counters" not in trace:
+        return ["record"]
+    return ["stat"] if set(trace) == {"counters"} else ["record", "stat"]
 
 
 class Perf(Tool):
@@ -44,12 +46,12 @@ class Perf(Tool):
         if missing := super().problem(job):
             return missing
         events = [word for event in job.settings.events for word in ("-e", event)]
-        status, said = job.place.run("perf", "stat", *(events or ["-e", "cpu-clock"]), "true")
+        status, output = job.context.run("perf", "stat", *(events or ["-e", "cpu-clock"]), "true")
         if not status:
             return None
-        level = job.place.machine.read([_PARANOID]).get(_PARANOID, "").strip()
-        if "paranoid" not in said and "ermission" not in said:
-            return f"perf does not work here: {' '.join(said.split())[:300]}"
+        level = job.context.machine.read([_PARANOID]).get(_PARANOID, "").strip()
+        if "paranoid" not in output and "ermission" not in output:
+            return f"perf does not work here: {' '.join(output.split())[:300]}"
         if level.isdecimal() and int(level) > 2:
             return (
                 f"perf is not permitted, as perf_event_paranoid is {level}. "
@@ -60,13 +62,15 @@ class Perf(Tool):
             "the container with `--cap-add PERFMON`"
         )
 
-    def around(self, job: Job, command: Words) -> Words:
+    def wrap_command(self, job: Job, command: Words) -> Words:
         settings, parts = job.settings, _subcommands(job)
         events = [word for event in settings.events for word in ("-e", event)]
         if settings.starts_late and "," in job.scratch:
             raise InputError(f"perf cannot start late in {job.data}: choose a name without a comma")
         late = {
-            part: ["-D", "-1", "--control", f"fifo:{job.scratch}/{part}"] * settings.starts_late
+            part: ["-D", "-1", "--control", f"fifo:{job.scratch}/{part}"]
+            if settings.starts_late
+            else []
             for part in parts
         }
         if "stat" in parts:
@@ -77,25 +81,27 @@ class Perf(Tool):
         # The monotonic clock ties the samples to the wall clock.
         own = ["-q", "-o", f"{job.data}/perf.data", "-N", "-k", "CLOCK_MONOTONIC"]
         own += ["-F", str(settings.rate or _RATE), *(() if "stat" in parts else events)]
-        own += ["--call-graph", settings.unwind or "fp"] * (settings.depth != 1)
-        own += ["--switch-events"] * ("switches" in settings.trace)
+        if settings.depth != 1:
+            own += ["--call-graph", settings.unwind or "fp"]
+        if "switches" in settings.trace:
+            own += ["--switch-events"]
         return ["perf", "record", *own, *late["record"], "--", *command]
 
     def prepare(self, job: Job) -> None:
         if job.settings.starts_late:
-            job.place.run("mkfifo", *(f"{job.scratch}/{part}" for part in _subcommands(job)))
+            job.context.run("mkfifo", *(f"{job.scratch}/{part}" for part in _subcommands(job)))
 
     def begin(self, job: Job, tree: ProcessTree) -> bool:
         # perf listens by the time that the program runs. Opened both ways, a pipe never blocks.
         for part in _subcommands(job) if tree.program else ():
-            job.place.run("sh", "-c", 'echo enable 1<>"$0"', f"{job.scratch}/{part}")
+            job.context.run("sh", "-c", 'echo enable 1<>"$0"', f"{job.scratch}/{part}")
         return bool(tree.program)
 
     def lifetime(self, job: Job) -> tuple[int, int] | None:
         """Samples miss the waits at either end."""
         if "stat" in _subcommands(job):
             return super().lifetime(job)
-        events = job.place.run("sh", "-c", _TASK_EVENTS, f"{job.data}/perf.data")[1]
+        events = job.context.run("sh", "-c", _TASK_EVENTS, f"{job.data}/perf.data")[1]
         offset = perf_clock_offset(events.encode(errors="replace"))
         began = re.search(r"(?m)(\d+)\.(\d{9}): PERF_RECORD_COMM exec: .*:(\d+)/\d+$", events)
         exits = began and re.findall(rf"(\d+)\.(\d{{9}}): PERF_RECORD_EXIT\({began[3]}:", events)
@@ -105,7 +111,7 @@ class Perf(Tool):
 
     def own_pids(self, job: Job) -> list[int]:
         """perf record also samples perf stat, and the shell that keeps the exit status."""
-        noted = job.place.machine.read([BEGAN_FILE], job.scratch).get(BEGAN_FILE, "")
+        noted = job.context.machine.read([BEGAN_FILE], job.scratch).get(BEGAN_FILE, "")
         return [int(pid) for pid in noted.split() if pid.isdecimal()]
 
     def finish(self, job: Job) -> Sequence[str]:
@@ -114,5 +120,5 @@ class Perf(Tool):
             return ()
         depth = ["--max-stack", str(job.settings.depth)] if job.settings.depth else []
         words = ["perf", *SCRIPT, *depth, "-i", f"{job.data}/perf.data"]
-        status, said = job.place.run("sh", "-c", _TO_TEXT, f"{job.data}/perf.txt", *words)
-        return [f"perf script failed: {' '.join(said.split())[:300]}"] if status else ()
+        status, output = job.context.run("sh", "-c", _TO_TEXT, f"{job.data}/perf.txt", *words)
+        return [f"perf script failed: {' '.join(output.split())[:300]}"] if status else ()

@@ -27,16 +27,16 @@ class CProfile(Tool):
         runner = f"{job.scratch}/run_cprofile.py"
         return [*python, runner, job.output("python.prof"), f"{job.scratch}/go", *own]
 
-    def around(self, job: Job, command: Words) -> Words:
+    def wrap_command(self, job: Job, command: Words) -> Words:
         return with_status_script(job, command)
 
     def prepare(self, job: Job) -> None:
         if not job.settings.starts_late:
-            job.place.machine.write(f"{job.scratch}/go", "")
+            job.context.machine.write(f"{job.scratch}/go", "")
 
     def begin(self, job: Job, tree: ProcessTree) -> bool:
-        job.place.machine.write(f"{job.scratch}/go", "")
-        job.place.machine.send(tree.program or [-tree.root], Signals.SIGURG)
+        job.context.machine.write(f"{job.scratch}/go", "")
+        job.context.machine.send(tree.program or [-tree.root], Signals.SIGURG)
         return True
 
 
@@ -53,9 +53,9 @@ class PySpy(Tool):
     )
 
     def wrap_process(self, job: Job, program: Words) -> Words:
-        return job.place.python_command(program) or program
+        return job.context.python_command(program) or program
 
-    def around(self, job: Job, command: Words) -> Words:
+    def wrap_command(self, job: Job, command: Words) -> Words:
         own = ["-f", "speedscope", "-o", f"{job.data}/speedscope.json", "--subprocesses"]
         own += ["--full-filenames", "-r", str(job.settings.rate or 100)]
         own += [f"--{kind}" for kind in job.settings.trace if kind != "samples"]
@@ -71,12 +71,12 @@ class Memray(Tool):
 
     def problem(self, job: Job) -> str | None:
         python = split_python_command(job, job.command.program, self.name)[0][0]
-        if not job.place.run(python, "-c", "import memray")[0]:
+        if not job.context.run(python, "-c", "import memray")[0]:
             return None
         return f"{python} has no memray. To install it: {python} -m {self.install}"
 
     def wrap_process(self, job: Job, program: Words) -> Words:
         python, own = split_python_command(job, program, self.name)
-        objects = ["--trace-python-allocators"] * ("objects" in job.settings.trace)
+        objects = ["--trace-python-allocators"] if "objects" in job.settings.trace else []
         options = ["-q", "-o", job.output("memray.bin"), *objects]
         return [*python, "-m", "memray", "run", *options, *own]
