@@ -1,9 +1,9 @@
-"""Atomic writes, and checks that an output overwrites no input or other output."""
+"""Decoding text files, atomic writes, and checks that an output overwrites no other file."""
 
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO
@@ -12,6 +12,14 @@ from reportgen.errors import InputError, OutputError
 
 # A file stands for what may not fit in memory. It is closed once it is written.
 Content = bytes | IO[bytes]
+
+
+def decode_chunks(chunks: Iterable[bytes], errors: str = "replace") -> Iterator[str]:
+    """A file's text: UTF-8, or UTF-16 after a byte-order mark. Bad bytes become U+FFFD."""
+    import webencodings
+
+    texts: Iterator[str] = webencodings.iter_decode(chunks, webencodings.UTF8, errors)[0]
+    return texts
 
 
 def _file_identity(path: Path) -> object:

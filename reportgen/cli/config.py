@@ -1,11 +1,10 @@
 """reportgen.toml: any option under its long name, and `[[run]]` entries."""
 
 import glob
-import json
 import os
 from argparse import ArgumentTypeError, Namespace
 from collections.abc import Iterable, Mapping, Sequence
-from io import BytesIO, TextIOWrapper
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -64,10 +63,11 @@ def resolve_options(command: str, flags: Mapping[str, Any]) -> Namespace:
 def _read_toml(path: Path) -> dict[str, Any]:
     import tomllib
 
+    from reportgen.files import decode_chunks
+
     try:
-        content = path.read_bytes()
-        # PowerShell's `>` writes UTF-16.
-        return tomllib.loads(TextIOWrapper(BytesIO(content), json.detect_encoding(content)).read())
+        text = "".join(decode_chunks([path.read_bytes()], errors="strict"))
+        return tomllib.loads(StringIO(text, newline=None).read())
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from error
     except UnicodeDecodeError as error:

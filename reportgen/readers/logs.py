@@ -1,6 +1,5 @@
 """A program's output as text of a bounded size."""
 
-import json
 import os
 import re
 from collections.abc import Sequence
@@ -74,7 +73,7 @@ def is_log(source: Source, *, named: bool) -> bool:
 
 
 def is_text(source: Source) -> bool:
-    return json.detect_encoding(source.head) != "utf-8" or b"\0" not in source.head
+    return b"\0" not in source.text_head
 
 
 def with_logs(runs: Sequence[Run], paths: Sequence[Path]) -> list[Run]:

@@ -1,25 +1,25 @@
 """An input as a stream of chunks, whatever its compression and text encoding."""
 
-import codecs
+import gzip
 import hashlib
-import json
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from io import BufferedReader, BytesIO
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from reportgen import limits
 from reportgen.errors import InputError
+from reportgen.files import decode_chunks
 from reportgen.progress import Progress, no_progress
 
 # Small enough for a chunk and the objects made from it to stay in the processor's cache.
 CHUNK_BYTES = 1 << 17
 HEAD_BYTES = 1 << 16
 # Small, so that one step of a well-packed file does not unfold to gigabytes.
-_PACKED_STEP = {"gzip": 1 << 13, "zstd": 1 << 10}
+_ZSTD_STEP_BYTES = 1 << 10
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 # pzstd starts its files with a frame that decoders skip.
 _ZSTD_SKIPPABLE = b"\x50\x2a\x4d\x18"
@@ -55,13 +55,9 @@ class Source:
         return next(self.chunks(HEAD_BYTES), b"")[:HEAD_BYTES]
 
     @cached_property
-    def encoding(self) -> str:
-        return json.detect_encoding(self.head)
-
-    @cached_property
     def text_head(self) -> bytes:
         """The start of the text, as UTF-8."""
-        text = self.head.decode(self.encoding, "replace").encode()
+        text = "".join(decode_chunks([self.head])).encode()
         return text if b"\n" in text else text.replace(b"\r", b"\n")
 
     @cached_property
@@ -105,12 +101,8 @@ class Source:
                 yield b"".join(pieces)
 
     def text_chunks(self) -> Iterator[bytes]:
-        """The content as UTF-8 without a byte-order mark. Invalid UTF-8 passes as it is."""
-        if self.encoding.startswith("utf-8"):
-            for index, chunk in enumerate(self.chunks()):
-                yield chunk if index else chunk.removeprefix(codecs.BOM_UTF8)
-        else:
-            yield from map(str.encode, codecs.iterdecode(self.chunks(), self.encoding, "replace"))
+        """The content as valid UTF-8 without a byte-order mark, cut between characters."""
+        yield from map(str.encode, decode_chunks(self.chunks()))
 
     def line_chunks(self, separator: bytes = b"\n") -> Iterator[bytes]:
         """The text with plain line ends, cut after a separator, or else after a line."""
@@ -168,13 +160,9 @@ class Source:
         magic = file.read(4)
         file.seek(0)
         if magic.startswith(_GZIP):
-            pieces = self._unpacked(file, "gzip", lambda: zlib.decompressobj(31), zlib.error)
+            pieces = self._read_gzip(file, size)
         elif magic in (_ZSTD, _ZSTD_SKIPPABLE):
-            import zstandard
-
-            # The larger window admits files made with `zstd --long`.
-            unpacker = zstandard.ZstdDecompressor(max_window_size=1 << 31)
-            pieces = self._unpacked(file, "zstd", unpacker.decompressobj, zstandard.ZstdError)
+            pieces = self._read_zstd(file)
         else:
             return iter(lambda: file.read(size), b"")
         return self._within_limits(pieces, file)
@@ -197,22 +185,35 @@ class Source:
                 break
         self._has_looked_ahead = True
 
-    def _unpacked(
-        self, file: BinaryIO, kind: str, new_member: Callable[[], Any], failure: type[Exception]
-    ) -> Iterator[bytes]:
-        """All members of a compressed file, up to the place where it is damaged."""
-        member = new_member()
-        while packed := file.read(_PACKED_STEP[kind]):
+    def _read_gzip(self, file: BinaryIO, size: int) -> Iterator[bytes]:
+        """The content up to the place where it is damaged."""
+        try:
+            with gzip.GzipFile(fileobj=file) as content:
+                # `read` would drop what it has unpacked when it meets the damage.
+                yield from iter(lambda: content.read1(size), b"")
+        except EOFError:
+            self.damage = "the gzip data is cut off"
+        except (gzip.BadGzipFile, zlib.error) as error:
+            self.damage = f"the gzip data is damaged ({error})"
+
+    def _read_zstd(self, file: BinaryIO) -> Iterator[bytes]:
+        """The same, frame by frame: zstandard's own reader takes a cut file for a whole one."""
+        import zstandard
+
+        # The larger window admits files made with `zstd --long`.
+        decompressor = zstandard.ZstdDecompressor(max_window_size=1 << 31)
+        frame = decompressor.decompressobj()
+        while packed := file.read(_ZSTD_STEP_BYTES):
             while packed:
-                if member.eof:
+                if frame.eof:
                     if not packed.strip(b"\0"):
                         break
-                    member = new_member()
+                    frame = decompressor.decompressobj()
                 try:
-                    yield member.decompress(packed)
-                except failure as error:
-                    self.damage = f"the {kind} data is damaged ({error})"
+                    yield frame.decompress(packed)
+                except zstandard.ZstdError as error:
+                    self.damage = f"the zstd data is damaged ({error})"
                     return
-                packed = member.unused_data if member.eof else b""
-        if not member.eof:
-            self.damage = f"the {kind} data is cut off"
+                packed = frame.unused_data if frame.eof else b""
+        if not frame.eof:
+            self.damage = "the zstd data is cut off"

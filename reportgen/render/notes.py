@@ -1,7 +1,6 @@
 """The user's Markdown notes as HTML that is safe to embed and fetches nothing."""
 
 import base64
-import json
 import re
 from collections.abc import Collection
 from pathlib import Path
@@ -12,6 +11,7 @@ import nh3
 
 from reportgen.analysis.report import Notes
 from reportgen.errors import InputError
+from reportgen.files import decode_chunks
 from reportgen.model.secrets import mask_text
 
 _MAX_IMAGE_BYTES = 20 << 20
@@ -102,7 +102,7 @@ def read_notes(path: Path) -> tuple[Notes, list[str]]:
         raw = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: the notes cannot be read: {error.strerror}") from error
-    notes, problems = markdown_notes(raw.decode(json.detect_encoding(raw), "replace"), path.parent)
+    notes, problems = markdown_notes("".join(decode_chunks([raw])), path.parent)
     return Notes(notes.html, (path, *notes.paths)), problems
 
 

@@ -2,7 +2,10 @@
 
 import gzip
 import hashlib
+import json
 import random
+import re
+import zlib
 
 import pytest
 import zstandard
@@ -21,6 +24,7 @@ from builders import (
 
 from reportgen import InputError, load
 from reportgen.readers import source
+from reportgen.readers.common.text import replace_lone_surrogates
 
 NAME = "größe_测试_😀"
 TEXTS = {
@@ -105,3 +109,32 @@ def test_a_format_can_be_forced(tmp_path):
     for name in ("chrome-trace", "perf-script", "pstats", "unheard-of"):
         with pytest.raises(InputError):
             load_one(tmp_path, "a b 1\n", format=name)
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_bad_bytes_are_replaced_and_count_as_a_repair(tmp_path, monkeypatch, name):
+    text, metric = TEXTS[name]
+    monkeypatch.setattr(source, "CHUNK_BYTES", 7)
+    for spelling in (NAME, json.dumps(NAME)[1:-1]):
+        text = text.replace(spelling, "café")
+    run = load_one(tmp_path, text.encode("latin-1"))
+    assert values(analysed(run), metric=metric) == {"main": 2, "caf\ufffd": 3}
+    assert "not UTF-8" in messages(run, repairs=True)
+
+
+def test_only_lone_surrogates_are_replaced():
+    rng = random.Random(3)
+    pieces = ["\ud83d", "\ude00", "😀", "\\", "ud83d", "a", '"']
+    for _ in range(500):
+        text = json.dumps("".join(rng.choices(pieces, k=5)))
+        expected = re.sub("[\ud800-\udfff]", "\ufffd", json.loads(text))
+        assert json.loads(replace_lone_surrogates(text)) == expected
+
+
+def test_a_cut_gzip_file_gives_all_that_zlib_can_unpack(tmp_path):
+    rng = random.Random(2)
+    packed = gzip.compress(rng.randbytes(100_000).hex().encode())
+    for cut in (20, 9_000, 70_000, len(packed) - 3):
+        file = source.Source(write_file(tmp_path / "a.gz", packed[:cut]), "a.gz")
+        assert b"".join(file.chunks()) == zlib.decompressobj(31).decompress(packed[:cut])
+        assert file.damage == "the gzip data is cut off"

@@ -15,7 +15,7 @@ import zstandard
 from bundling import forged, members_of, parquet_of
 from perfetto_writer import varint
 
-from reportgen.readers.signatures.graphics import varint_at
+from reportgen.readers.common.protobuf import varint_at
 
 NAN, INF = float("nan"), float("inf")
 WHOLE = [-1, 0, 1, 2, 7, 9_999_999, 2**31 - 1, 2**31, 2**32, 2**53, 2**62, 2**63 - 1, -(2**63)]

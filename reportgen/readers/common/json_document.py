@@ -5,22 +5,18 @@ import re
 from typing import Any
 
 from reportgen.model.builder import RunBuilder
-from reportgen.readers.common.text import decode
+from reportgen.readers.common.text import decode, replace_lone_surrogates
 from reportgen.readers.source import Source
 
 _STRING_OR_NO_NUMBER = re.compile(r'("(?:[^"\\]|\\.)*+"?)|-?\b(?:nan|inf)\b')
-_LONE_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def read_json_object(source: Source, builder: RunBuilder) -> dict[str, Any]:
-    text = decode(source.whole(source.text_chunks()), builder)
+    text = replace_lone_surrogates(decode(source.whole(source.text_chunks()), builder))
     if "nan" in text or "inf" in text:
         text = _STRING_OR_NO_NUMBER.sub(lambda found: found[1] or "NaN", text)
     try:
         document = json.loads(text, strict=False)
-        if "\\ud" in text or "\\uD" in text:
-            valid = _LONE_SURROGATE.sub("\ufffd", json.dumps(document, ensure_ascii=False))
-            document = json.loads(valid)
     except json.JSONDecodeError as error:
         cause = "the file is cut off" if error.pos >= len(text.rstrip()) else error.msg
         raise source.error(f"line {error.lineno} is not valid JSON: {cause}") from error

@@ -1,41 +1,42 @@
 """pprof's profile.proto. Sample types become metrics or memory, and labels threads."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from google.protobuf.message import DecodeError
 
+from reportgen.errors import InputError
 from reportgen.limits import check_depth
 from reportgen.model.builder import Memo, RunBuilder
 from reportgen.model.columns import Array
 from reportgen.model.schema import NS_PER_S, FactGroup, Level, RunState, TrackKind
 from reportgen.model.symbols import demangle, module_label, unknown_symbol
-from reportgen.readers.common.protobuf import (
-    WireError,
-    as_message,
-    read_fields,
-    read_repeated,
-    read_scalars,
-    to_signed,
-)
+from reportgen.readers.common.protobuf import Message, message_classes
 from reportgen.readers.common.text import decode
 from reportgen.readers.common.weights import stored_unit
 from reportgen.readers.source import Source
 
-# Field numbers of the messages that are kept as dicts.
-TYPE, UNIT = 1, 2
-MAPPING_START, MAPPING_OFFSET, MAPPING_FILE = 2, 4, 5
-FUNCTION_NAME, FUNCTION_SYMBOL, FUNCTION_FILE, FUNCTION_LINE = 2, 3, 4, 5
-LABEL_KEY, LABEL_TEXT, LABEL_NUMBER = 1, 2, 3
-DROP_FRAMES, KEEP_FRAMES, TIME, DURATION, PERIOD, DEFAULT_TYPE = 7, 8, 9, 10, 12, 14
-
-_Entry = TypeVar("_Entry")
-
-
+# Names, units and files are positions in `strings`. Labels stay bytes, so that equal ones are
+# parsed once. A sample's locations start at the leaf, a location's lines at the innermost function.
+_CLASSES = message_classes(
+    {
+        "Profile": """sample_types=1:*ValueType samples=2:*Sample mappings=3:*Mapping
+            locations=4:*Location functions=5:*Function strings=6:*bytes drop_frames=7:int64
+            keep_frames=8:int64 time_ns=9:int64 duration_ns=10:int64 period_type=11:ValueType
+            period=12:int64 comments=13:*uint64 default_type=14:int64""",
+        "ValueType": "type=1 unit=2",
+        "Sample": "locations=1:*uint64 values=2:*int64 labels=3:*bytes",
+        "Label": "key=1 text=2 number=3",
+        "Mapping": "id=1 start=2 offset=4 file=5",
+        "Location": "id=1 mapping=2 address=3 lines=4:*Line",
+        "Line": "function=1 line=2:int64",
+        "Function": "id=1 name=2 symbol=3 file=4 line=5",
+    }
+)
 _THREAD_IDS = ("tid", "thread id", "thread_id", "thread.id")
 _THREAD_NAMES = ("thread", "thread name", "thread_name", "thread.name", "thread_comm")
 # A name without its parameters, which is what pprof matches patterns against.
@@ -52,88 +53,19 @@ _ON_CPU = re.compile(r"cpu.*|task-clock.*")
 _MAX_VALUE = 2.0**62
 
 
-class PprofSample(NamedTuple):
-    # The leaf first.
-    locations: tuple[int, ...]
-    values: list[int]
-    labels: tuple[bytes, ...]
+def parse_profile(data: bytes) -> Message:
+    """Raises DecodeError."""
+    return _CLASSES["Profile"].FromString(data)
 
 
-class PprofLocation(NamedTuple):
-    mapping: int
-    address: int
-    # Function and line, the innermost inlined one first.
-    lines: list[tuple[int, int]]
-
-
-@dataclass
-class PprofProfile:
-    sample_types: list[dict[int, int]] = field(default_factory=list)
-    samples: list[PprofSample] = field(default_factory=list)
-    mappings: dict[int, dict[int, int]] = field(default_factory=dict)
-    locations: dict[int, PprofLocation] = field(default_factory=dict)
-    functions: dict[int, dict[int, int]] = field(default_factory=dict)
-    strings: list[bytes] = field(default_factory=list)
-    period_type: dict[int, int] = field(default_factory=dict)
-    comments: list[int] = field(default_factory=list)
-    settings: dict[int, int] = field(default_factory=dict)
-    # Mappings, locations and functions whose id is 0 or not their own.
-    bad_ids: int = 0
-
-    def define(self, table: dict[int, _Entry], id: int, entry: _Entry) -> None:
-        if not id or table.setdefault(id, entry) != entry:
-            self.bad_ids += 1
-
-
-def _parse_sample(data: bytes) -> PprofSample:
-    locations: list[int] = []
-    values: list[int] = []
-    labels = []
-    for key, value in read_fields(data):
-        if key == 1:
-            locations += read_repeated(value)
-        elif key == 2:
-            values += map(to_signed, read_repeated(value))
-        elif key == 3:
-            labels.append(as_message(value))
-    return PprofSample(tuple(locations), values, tuple(labels))
-
-
-def _parse_location(data: bytes) -> tuple[int, PprofLocation]:
-    own: dict[int, int] = {}
-    lines = []
-    for key, value in read_fields(data):
-        if isinstance(value, int):
-            own[key] = value
-        elif key == 4:
-            line = read_scalars(value)
-            lines.append((line.get(1, 0), to_signed(line.get(2, 0))))
-    return own.get(1, 0), PprofLocation(own.get(2, 0), own.get(3, 0), lines)
-
-
-def parse_profile(data: bytes) -> PprofProfile:
-    """Raises WireError."""
-    profile = PprofProfile()
-    for key, value in read_fields(data):
-        if key == 1:
-            profile.sample_types.append(read_scalars(value))
-        elif key == 2:
-            profile.samples.append(_parse_sample(as_message(value)))
-        elif key in (3, 5):
-            entry = read_scalars(value)
-            table = profile.mappings if key == 3 else profile.functions
-            profile.define(table, entry.get(1, 0), entry)
-        elif key == 4:
-            profile.define(profile.locations, *_parse_location(as_message(value)))
-        elif key == 6:
-            profile.strings.append(as_message(value))
-        elif key == 11:
-            profile.period_type = read_scalars(value)
-        elif key == 13:
-            profile.comments += read_repeated(value)
-        elif isinstance(value, int):
-            profile.settings[key] = to_signed(value)
-    return profile
+def _index_by_id(entries: Iterable[Message], builder: RunBuilder) -> dict[int, Message]:
+    found: dict[int, Message] = {}
+    for entry in entries:
+        if not entry.id or found.setdefault(entry.id, entry) != entry:
+            builder.repaired(
+                "Functions, locations or mappings without an id of their own were skipped."
+            )
+    return found
 
 
 def _valid_line(number: int) -> int | None:
@@ -141,8 +73,12 @@ def _valid_line(number: int) -> int | None:
 
 
 class ProfileResolver:
-    def __init__(self, profile: PprofProfile, builder: RunBuilder) -> None:
+    def __init__(self, profile: Message, builder: RunBuilder) -> None:
         self._profile, self._builder = profile, builder
+        self._strings: list[bytes] = list(profile.strings)
+        self.mappings = _index_by_id(profile.mappings, builder)
+        self._locations = _index_by_id(profile.locations, builder)
+        self._functions = _index_by_id(profile.functions, builder)
         self.text = Memo(self._text)
         self.track = Memo(self._track)
         self.stack = Memo(self._stack)
@@ -150,27 +86,27 @@ class ProfileResolver:
         self._dropped_functions = self._find_dropped_functions()
         self._dropped_frames: set[int] = set()
 
-    def _name(self, function: dict[int, int]) -> str:
-        return self.text[function.get(FUNCTION_NAME) or function.get(FUNCTION_SYMBOL)]
+    def _name(self, function: Message) -> str:
+        return self.text[function.name or function.symbol]
 
     def _find_dropped_functions(self) -> set[int]:
         """The ids of the functions that `drop_frames` matches and `keep_frames` does not."""
         profile = self._profile
         drop, keep = (
-            self.text[max(0, profile.settings.get(key, 0))] for key in (DROP_FRAMES, KEEP_FRAMES)
+            self.text[max(0, number)] for number in (profile.drop_frames, profile.keep_frames)
         )
         if not drop:
             return set()
-        names = (demangle(self._name(one)).removeprefix(".") for one in profile.functions.values())
+        names = (demangle(self._name(one)).removeprefix(".") for one in self._functions.values())
         bare = pa.array([_BARE_NAME.findall(name)[0] or None for name in names], pa.string())
         try:
             # Arrow's engine is RE2: it has Go's syntax, and no pattern can make it hang.
             dropped, kept = (pc.match_substring_regex(bare, f"^({one})$") for one in (drop, keep))
         except pa.ArrowInvalid:
-            self._builder.repaired("The pattern of frames to drop is invalid, so all are kept.")
+            self._builder.repaired("All frames are kept, since `drop_frames` is no valid pattern.")
             return set()
         flags = pc.and_not(dropped, kept).to_pylist()
-        return {id for id, flag in zip(profile.functions, flags, strict=True) if flag}
+        return {id for id, flag in zip(self._functions, flags, strict=True) if flag}
 
     def _prune_frames(self, frames: list[int]) -> list[int]:
         """The frames above the first dropped one. As in pprof, dropped roots do not count."""
@@ -182,17 +118,17 @@ class ProfileResolver:
                 return frames[:depth]
         return frames
 
-    def _text(self, number: int | None) -> str:
-        if (number or 0) >= len(self._profile.strings):
+    def _text(self, number: int) -> str:
+        if number >= len(self._strings):
             self._builder.repaired("Names that the string table lacks are left empty.")
             return ""
-        return decode(self._profile.strings[number or 0], self._builder)
+        return decode(self._strings[number], self._builder)
 
     def _track(self, labels: tuple[bytes, ...]) -> int:
         values = {
-            self.text[label.get(LABEL_KEY)]: self.text[label.get(LABEL_TEXT)]
-            or str(label.get(LABEL_NUMBER, ""))
-            for label in map(read_scalars, labels)
+            self.text[label.key]: self.text[label.text]
+            or (str(label.number) if label.HasField("number") else "")
+            for label in map(_CLASSES["Label"].FromString, labels)
         }
         tid = next((values[key] for key in _THREAD_IDS if key in values), None)
         name = next((values[key] for key in _THREAD_NAMES if key in values), "")
@@ -210,23 +146,24 @@ class ProfileResolver:
 
     def _frames_at(self, id: int) -> list[int]:
         """The outermost first."""
-        profile, builder = self._profile, self._builder
-        if (location := profile.locations.get(id)) is None:
+        builder = self._builder
+        if (location := self._locations.get(id)) is None:
             builder.repaired("Locations that the file does not define are shown as unknown.")
-            location = PprofLocation(0, 0, [])
-        mapping = profile.mappings.get(location.mapping, {})
-        binary = self.text[mapping.get(MAPPING_FILE)]
+            location = _CLASSES["Location"]()
+        mapping = self.mappings.get(location.mapping) or _CLASSES["Mapping"]()
+        binary = self.text[mapping.file]
         # From the place in memory to the place in the binary.
-        shift = mapping.get(MAPPING_START, 0) - mapping.get(MAPPING_OFFSET, 0)
+        shift = mapping.start - mapping.offset
         address = (location.address - shift) % 2**64 if location.address else None
         frames: list[int] = []
-        for number, line in reversed(location.lines):
-            if (entry := profile.functions.get(number)) is None:
+        for place in reversed(location.lines):
+            number, line = place.function, place.line
+            if (entry := self._functions.get(number)) is None:
                 builder.repaired("Functions that the file does not define are shown as unknown.")
                 frames.append(self._unknown_frame(binary, address))
             elif name := self._name(entry):
-                file = self.text[entry.get(FUNCTION_FILE)]
-                path, first = binary or file, _valid_line(entry.get(FUNCTION_LINE, 0))
+                file = self.text[entry.file]
+                path, first = binary or file, _valid_line(entry.line)
                 function = builder.function(demangle(name), module_label(path), path, first)
                 inlined = bool(frames)
                 frames.append(
@@ -243,26 +180,27 @@ class ProfileResolver:
 
 
 def read(source: Source, builder: RunBuilder) -> None:
+    def unusable(cause: str) -> InputError:
+        return source.error(f"not a usable pprof profile: {source.damage or cause}")
+
     try:
         profile = parse_profile(source.whole(source.chunks()))
         if not (profile.sample_types and profile.strings):
-            raise WireError("it has no sample types or no names")
-        message = "Functions, locations or mappings without an id of their own were skipped."
-        builder.repaired(message, profile.bad_ids)
+            raise unusable("it has no sample types or no names")
         places = ProfileResolver(profile, builder)
         _store_samples(profile, places, builder)
-    except WireError as error:
+    except DecodeError as error:
         # The names come last, so a part of a profile is of no use.
-        raise source.error(f"not a usable pprof profile: {source.damage or error}") from error
+        raise unusable("it is cut off or damaged") from error
     _store_settings(profile, places, builder)
 
 
-def _sample_values(profile: PprofProfile, builder: RunBuilder) -> tuple[list[PprofSample], Array]:
+def _sample_values(profile: Message, builder: RunBuilder) -> tuple[list[Message], Array]:
     width = len(profile.sample_types)
     samples = [sample for sample in profile.samples if len(sample.values) == width]
     message = "Samples without a value for each sample type were skipped."
     builder.incomplete(message, len(profile.samples) - len(samples))
-    values = np.array([sample.values for sample in samples], float).reshape(-1, width)
+    values = np.array([sample.values[:] for sample in samples], float).reshape(-1, width)
     message = (
         "Negative values, as in a difference of two profiles, count as 0. "
         "Pass both profiles to `reportgen compare` instead."
@@ -287,12 +225,12 @@ def _memory_columns(names: list[str], units: list[str]) -> dict[str, list[int]]:
     return columns
 
 
-def _store_samples(profile: PprofProfile, places: ProfileResolver, builder: RunBuilder) -> None:
+def _store_samples(profile: Message, places: ProfileResolver, builder: RunBuilder) -> None:
     samples, values = _sample_values(profile, builder)
-    track = np.array([places.track[sample.labels] for sample in samples], np.int32)
-    stack = np.array([places.stack[sample.locations] for sample in samples], np.int32)
-    names = [places.text[entry.get(TYPE)] or "value" for entry in profile.sample_types]
-    units = [stored_unit(places.text[entry.get(UNIT)]) for entry in profile.sample_types]
+    track = np.array([places.track[tuple(sample.labels)] for sample in samples], np.int32)
+    stack = np.array([places.stack[tuple(sample.locations[:])] for sample in samples], np.int32)
+    names = [places.text[entry.type] or "value" for entry in profile.sample_types]
+    units = [stored_unit(places.text[entry.unit]) for entry in profile.sample_types]
     values = (values * [scale for _, scale in units]).T
     columns = _memory_columns(names, [unit for unit, _ in units])
     memory = {
@@ -301,7 +239,7 @@ def _store_samples(profile: PprofProfile, places: ProfileResolver, builder: RunB
     }
     others = set(range(len(names))).difference(*columns.values())
     # The default comes first. Unless the file names one, it is the last type.
-    default = places.text[max(0, profile.settings.get(DEFAULT_TYPE, 0))]
+    default = places.text[max(0, profile.default_type)]
     weights = {}
     for position in sorted(others, key=lambda position: (names[position] != default, -position)):
         name, unit = names[position], units[position][0]
@@ -327,19 +265,18 @@ def _store_samples(profile: PprofProfile, places: ProfileResolver, builder: RunB
         builder.note(Level.INFO, message)
 
 
-def _store_settings(profile: PprofProfile, places: ProfileResolver, builder: RunBuilder) -> None:
-    settings = profile.settings
-    if settings.get(DURATION, 0) > 0:
-        builder.stated_elapsed_ns = settings[DURATION]
-    if settings.get(TIME, 0) > 0:
-        date = datetime.fromtimestamp(settings[TIME] / NS_PER_S, UTC)
+def _store_settings(profile: Message, places: ProfileResolver, builder: RunBuilder) -> None:
+    if profile.duration_ns > 0:
+        builder.stated_elapsed_ns = profile.duration_ns
+    if profile.time_ns > 0:
+        date = datetime.fromtimestamp(profile.time_ns / NS_PER_S, UTC)
         builder.fact(FactGroup.SESSION, "Recorded", f"{date:%Y-%m-%d %H:%M:%S} UTC")
-    if (period := settings.get(PERIOD, 0)) > 0:
-        what, unit = (places.text[profile.period_type.get(key)] for key in (TYPE, UNIT))
+    if (period := profile.period) > 0:
+        what, unit = places.text[profile.period_type.type], places.text[profile.period_type.unit]
         every = f"every {period:,} {'events' if unit in ('', 'count') else unit}"
         builder.fact(FactGroup.LAUNCH, f"Sampling of {what or 'events'}", every)
     if comments := [places.text[number] for number in profile.comments]:
         builder.fact(FactGroup.SESSION, "Comment", "; ".join(comments)[:2000])
-    main = next(iter(profile.mappings.values()), {})
-    if program := places.text[main.get(MAPPING_FILE)]:
+    main = next(iter(places.mappings.values()), _CLASSES["Mapping"]())
+    if program := places.text[main.file]:
         builder.fact(FactGroup.LAUNCH, "Program", program)

@@ -2,6 +2,7 @@
 
 import re
 
+from reportgen.readers.common.protobuf import varint_at
 from reportgen.readers.source import Source
 from reportgen.readers.tabular import TableHeader, find_header
 
@@ -12,18 +13,6 @@ _PACKETS_TRIED = 8
 # tree, a clock snapshot, a track event, the configuration, compressed packets, a track descriptor.
 _DISTINCTIVE_FIELDS = {(8, 0), (10, 0), (3, 0), *((n, 2) for n in (1, 2, 6, 11, 33, 50, 60, 133))}
 _SWAP_CHAIN = re.compile(rb"swap[ _]?chain[ _]?address", re.IGNORECASE)
-
-
-def varint_at(data: bytes, position: int) -> tuple[int, int]:
-    """A number and the position after it. IndexError if it is cut off, ValueError if endless."""
-    value = 0
-    for shift in range(0, 70, 7):
-        byte = data[position]
-        position += 1
-        value |= (byte & 0x7F) << shift
-        if byte < 0x80:
-            return value, position
-    raise ValueError("a number of over ten bytes")
 
 
 def _packet_fields(data: bytes, position: int, end: int) -> set[tuple[int, int]]:

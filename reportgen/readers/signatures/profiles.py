@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from reportgen.readers.common.protobuf import varint_at
 from reportgen.readers.source import HEAD_BYTES, Source
 
 _SPEEDSCOPE = re.compile(
@@ -15,6 +16,10 @@ _FUNCTION = re.compile(rb"(?m)^fn=")
 # The fields of a pprof profile that hold a message or a text, and those that may hold a number.
 _PPROF_SIZED, _PPROF_NUMBERS = {1, 2, 3, 4, 5, 6, 11, 13}, {7, 8, 9, 10, 12, 13, 14, 15}
 _PPROF_FIELDS_TRIED = 200
+# A sample type holds two numbers: its name, and perhaps its unit.
+_PPROF_SAMPLE_TYPE = re.compile(
+    rb"(?:\x10[\x80-\xff]*+.)?\x08[\x80-\xff]*+.(?:\x10[\x80-\xff]*+.)?", re.DOTALL
+)
 
 
 def _is_plain_object(source: Source) -> bool:
@@ -45,26 +50,31 @@ def is_perf_data(source: Source) -> bool:
 
 
 def is_pprof(source: Source) -> bool:
-    """There is no magic number, so its first fields must be those of a profile."""
-    head = source.head
-    if not head or head[0] >> 3 not in _PPROF_SIZED | _PPROF_NUMBERS or head[0] & 5:
-        return False
-    from reportgen.readers.common.protobuf import CutOffError, WireError, read_fields, read_scalars
+    """There is no magic number, so its first fields must be those of a profile.
 
-    seen = Counter[int]()
+    They are walked here, since the protobuf runtime cannot parse only the start of a message.
+    """
+    head, position, seen = source.head, 0, Counter[int]()
     try:
-        for key, value in read_fields(head):
-            if key not in (_PPROF_NUMBERS if isinstance(value, int) else _PPROF_SIZED):
+        while position < len(head):
+            tag, position = varint_at(head, position)
+            key, wire = divmod(tag, 8)
+            if key not in {0: _PPROF_NUMBERS, 2: _PPROF_SIZED}.get(wire, ()):
                 return False
+            value, start = varint_at(head, position)
+            position = start + value if wire else start
+            if position > len(head):
+                raise IndexError
+            # The string table starts with an empty string.
             if key == 6 and not seen[6] and value:
                 return False
-            if key == 1 and not {1} <= read_scalars(value).keys() <= {1, 2}:
+            if key == 1 and not _PPROF_SAMPLE_TYPE.fullmatch(head, start, position):
                 return False
             seen[key] += 1
             if seen.total() == _PPROF_FIELDS_TRIED:
                 return len(seen) > 1 or 1 not in seen
-    except CutOffError:
+    except IndexError:
         return len(seen) > 1 and (len(head) == HEAD_BYTES or 1 in seen)
-    except WireError:
+    except ValueError:
         return False
     return 1 in seen and 6 in seen

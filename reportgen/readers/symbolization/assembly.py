@@ -24,8 +24,8 @@ _NO_RETURN = re.compile(r"<(?:abort|_?exit|__stack_chk_fail|__assert_fail|__cxa_
 _PADDING = re.compile(r"nop\w*|xchg +%ax, ?%ax|int3")
 # A direct target is the last operand, and no comment stands before it.
 _TARGET = re.compile(r"(?:[^#*<]|#(?=\w))*?[ ,](?:0x)?([0-9a-f]+)(?: <.*| //.*)?")
-# x86-64, 32-bit x86 and AArch64, as ELF numbers them.
-KNOWN_MACHINES = (62, 3, 183)
+# x86-64, 32-bit x86 and AArch64, as ELF names them.
+KNOWN_MACHINES = ("EM_X86_64", "EM_386", "EM_AARCH64")
 
 _MAX_FUNCTION_BYTES = 256 << 10
 # Starting objdump takes longer than going through this much code between two functions.

@@ -1,21 +1,27 @@
 """What an ELF file says of its code: segments, function symbols and build id."""
 
 import mmap
-import struct
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 import numpy as np
+from elftools.common.exceptions import ELFError
+from elftools.common.utils import struct_parse
+from elftools.construct import ConstructError
+from elftools.elf.constants import P_FLAGS
+from elftools.elf.elffile import ELFFile
+from elftools.elf.notes import iter_notes
 
 from reportgen.model.columns import Array
 from reportgen.readers.symbolization.symbol_names import bare_name
 
-_MAGIC = b"\x7fELF"
-_FIXED_ADDRESSES = 2
-_LOAD, _NOTE, _FRAME_INDEX = 1, 4, 0x6474E550
-_EXECUTABLE = 1
-_SYMBOL_TABLES = (2, 11)
+# What pyelftools raises on a damaged file.
+_DAMAGE = (ELFError, ConstructError, OSError, ValueError, OverflowError, IndexError)
+# The full table where there is one, and else that of the dynamic linker.
+_SYMBOL_TABLES = ("SHT_SYMTAB", "SHT_DYNSYM")
+_MAX_NOTE_BYTES, _MAX_FRAME_INDEX_BYTES = 1 << 12, 1 << 26
 _FUNCTION_KINDS = (2, 10)
 _MAX_NAME_LENGTH = 4096
 # Version 1, with a count of 4 bytes and 4-byte entries from the index's own address.
@@ -28,7 +34,7 @@ class Symbol(NamedTuple):
 
 
 class _Segment(NamedTuple):
-    kind: int
+    kind: str
     flags: int
     offset: int
     address: int
@@ -43,40 +49,36 @@ class Elf:
         try:
             with path.open("rb") as file:
                 self._data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            if self._data[:4] != _MAGIC:
-                raise ValueError("not ELF")
+            self._file = ELFFile(cast("IO[bytes]", self._data))
             self._read_headers()
-        except (OSError, struct.error, IndexError, OverflowError) as error:
+        except _DAMAGE as error:
             raise ValueError(str(error)) from error
 
     def _read_headers(self) -> None:
-        data = self._data
-        self._is_wide, self._order = data[4] == 2, "<" if data[5] == 1 else ">"
-        word = "Q" if self._is_wide else "I"
-        header = struct.unpack_from(f"{self._order}HHI{word * 3}I6H", data, 16)
-        kind, self.machine, _, _, segments_at, sections_at, _, _ = header[:8]
-        segment_size, segment_count, section_size, section_count, _ = header[8:]
-        self.has_fixed_addresses = kind == _FIXED_ADDRESSES
-        layout, order = ("IIQQQQ", (0, 1, 2, 3, 5)) if self._is_wide else ("7I", (0, 6, 1, 2, 4))
+        file = self._file
+        self._order = "<" if file.little_endian else ">"
+        self.machine: str = file["e_machine"]
+        self.has_fixed_addresses: bool = file["e_type"] == "ET_EXEC"
         self._segments = [
-            _Segment(*(row[position] for position in order))
-            for row in self._rows(layout, segments_at, segment_size, segment_count)
+            _Segment(one.p_type, one.p_flags, one.p_offset, one.p_vaddr, one.p_filesz)
+            for one in self._headers(file.structs.Elf_Phdr, "e_ph")
         ]
-        sections = self._rows(f"II{word * 4}I", sections_at, section_size, section_count)
-        # The full table where there is one, and else that of the dynamic linker.
-        tables = sorted((s for s in sections if s[1] in _SYMBOL_TABLES), key=lambda s: s[1])
-        *_, at, size, strings = tables[0] if tables else (0, 0, 0)
-        self._strings_at = sections[strings][4] if tables else 0
+        sections = self._headers(file.structs.Elf_Shdr, "e_sh")
+        tables = [one for kind in _SYMBOL_TABLES for one in sections if one.sh_type == kind]
+        self._strings_at = sections[tables[0].sh_link].sh_offset if tables else 0
+        at, size = (tables[0].sh_offset, tables[0].sh_size) if tables else (0, 0)
         self._symbols = self._function_symbols(at, size)
 
-    def _rows(self, layout: str, start: int, step: int, count: int) -> list[tuple[int, ...]]:
-        unpack = struct.Struct(self._order + layout).unpack_from
-        return [unpack(self._data, start + number * step) for number in range(count)]
+    def _headers(self, layout: Any, prefix: str) -> list[Any]:
+        """Those of segments or sections. pyelftools' own iterators parse hash tables as well."""
+        start, step, count = (self._file[prefix + key] for key in ("off", "entsize", "num"))
+        return [struct_parse(layout, self._file.stream, start + n * step) for n in range(count)]
 
     def _function_symbols(self, at: int, size: int) -> Array:
+        """Read as one array: pyelftools takes seconds for the symbols of a large library."""
         wide = "name:u4 info:u1 other:u1 section:u2 start:u8 size:u8"
         narrow = "name:u4 start:u4 size:u4 info:u1 other:u1 section:u2"
-        fields = (one.split(":") for one in (wide if self._is_wide else narrow).split())
+        fields = (one.split(":") for one in (wide if self._file.elfclass == 64 else narrow).split())
         layout = np.dtype([(name, self._order + kind) for name, kind in fields])
         rows = np.frombuffer(self._data, layout, size // layout.itemsize, at)
         rows = rows[np.isin(rows["info"] & 15, _FUNCTION_KINDS) & (rows["size"] > 0)]
@@ -85,20 +87,17 @@ class Elf:
 
     @cached_property
     def build_id(self) -> str | None:
-        for segment in self._segments:
-            notes = self._head(segment) if segment.kind == _NOTE else b""
-            found = notes.find(struct.pack(f"{self._order}I", 3) + b"GNU\0", 8)
-            if found >= 0:
-                (length,) = struct.unpack_from(f"{self._order}I", notes, found - 4)
-                return notes[found + 8 : found + 8 + length].hex()
+        for segment in (one for one in self._segments if one.kind == "PT_NOTE"):
+            with suppress(*_DAMAGE):
+                size = min(segment.size, _MAX_NOTE_BYTES)
+                for note in iter_notes(self._file, segment.offset, size):
+                    if (note["n_name"], note["n_type"]) == ("GNU", "NT_GNU_BUILD_ID"):
+                        return str(note["n_desc"])
         return None
-
-    def _head(self, segment: _Segment, most: int = 4096) -> bytes:
-        return self._data[segment.offset : segment.offset + min(segment.size, most)]
 
     @cached_property
     def _code(self) -> list[_Segment]:
-        code = [s for s in self._segments if s.kind == _LOAD and s.flags & _EXECUTABLE]
+        code = [s for s in self._segments if s.kind == "PT_LOAD" and s.flags & P_FLAGS.PF_X]
         return [segment for segment in code if segment.address + segment.size < 2**62][:16]
 
     def address_of(self, file_offset: int) -> int | None:
@@ -137,8 +136,9 @@ class Elf:
         """Where functions start, and where the code ends."""
         starts = np.empty(0, np.int64)
         for segment in self._segments:
-            if segment.kind == _FRAME_INDEX and segment.address < 2**62:
-                index = self._head(segment, 1 << 26)
+            if segment.kind == "PT_GNU_EH_FRAME" and segment.address < 2**62:
+                size = min(segment.size, _MAX_FRAME_INDEX_BYTES)
+                index = self._data[segment.offset : segment.offset + size]
                 if index.startswith(_USUAL_FRAME_INDEX) and len(index) > 12:
                     pairs = np.frombuffer(index, f"{self._order}i4", (len(index) - 12) // 4, 12)
                     starts = pairs[::2].astype(np.int64) + segment.address

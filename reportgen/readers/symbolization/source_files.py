@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from reportgen.files import decode_chunks
 from reportgen.model.builder import Memo
 from reportgen.model.schema import Level
 from reportgen.model.symbols import module_label
@@ -46,10 +47,7 @@ def _read_source_file(path: Path) -> SourceFile | None:
             data = file.read(_MAX_FILE_BYTES + 1) or b""
     except OSError:
         return None
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
+    text = "".join(decode_chunks([data]))
     if len(data) > _MAX_FILE_BYTES or not is_source(path.name, text):
         return None
     # Unlike splitlines, compilers do not count a form feed as a line's end.

@@ -17,7 +17,7 @@ from reportgen.errors import InputError
 from reportgen.limits import check_document, check_unpacking
 from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import Array
-from reportgen.readers.common.text import decode
+from reportgen.readers.common.text import note_bad_bytes
 from reportgen.readers.source import Source
 from reportgen.readers.tabular.header import (
     BLANKS,
@@ -91,7 +91,8 @@ def read_table(source: Source, header: TableHeader, builder: RunBuilder) -> Inpu
         # An array of JSON may well be one line.
         is_array = header.kind == "json-array"
         text = source.whole(source.text_chunks() if is_array else source.line_chunks())
-        text = _strip_paste_artifacts(text if text.isascii() else decode(text, builder).encode())
+        note_bad_bytes(text, builder)
+        text = _strip_paste_artifacts(text)
         read = {"json-lines": _read_json_lines, "json-array": _read_json_array}.get(
             header.kind, _read_delimited
         )

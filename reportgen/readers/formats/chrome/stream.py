@@ -13,7 +13,7 @@ import msgspec
 
 from reportgen import limits
 from reportgen.model.builder import RunBuilder
-from reportgen.readers.common.text import INVALID_UTF8
+from reportgen.readers.common.text import note_bad_bytes, replace_lone_surrogates
 from reportgen.readers.formats.chrome.events import EventBatch, decode_batch, is_valid_event
 from reportgen.readers.signatures.chrome import EVENTS_KEY, SEPARATORS
 from reportgen.readers.source import Source
@@ -36,7 +36,6 @@ _CUT_TRIES = 3
 _BETWEEN = re.compile(r"[\s,\0]*")
 _NEXT_EVENT = re.compile(rf'\{{[\s,]*"(?:{EVENT_KEYS})"\s*:')
 _ARRAY_END = re.compile(r"\}[\s,]*+\](?=[\s,]*+(?:$|\}[\s,]*$|\"\w+\"\s*:))")
-_ESCAPED_BYTES = re.compile("[\udc80-\udcff]")
 
 
 def parse_leniently(text: str) -> Any:
@@ -99,6 +98,11 @@ class EventStream:
         self.closed = False
 
     def batches(self) -> Iterator[EventBatch]:
+        for batch in self._read_batches():
+            note_bad_bytes(batch.text, self._builder)
+            yield batch
+
+    def _read_batches(self) -> Iterator[EventBatch]:
         buffer = self._skip_to_events()
         held: list[bytes] = []
         missing, longest = 0, limits.current_limits().line
@@ -143,7 +147,7 @@ class EventStream:
         raise self._source.error('not a Trace Event file: it has no "traceEvents" array')
 
     def _read_keys(self, raw: bytes) -> bool:
-        text = raw.decode(errors="replace")
+        text = replace_lone_surrogates(raw.decode())
         keys = parse_leniently(text)
         if keys is None and (keys := parse_leniently(remove_stray_commas(text))) is not None:
             self._builder.repaired(STRAY_COMMAS)
@@ -151,7 +155,7 @@ class EventStream:
             self._builder.repaired("Unescaped backslashes in the trace's settings were escaped.")
         if not isinstance(keys, dict):
             return False
-        self.header |= json.loads(_encode_json(keys))
+        self.header |= keys
         del self.header["traceEvents"]
         return True
 
@@ -171,15 +175,13 @@ class EventStream:
         for cut in reversed((cuts or list(_CUT.finditer(buffer)))[-_CUT_TRIES:]):
             text = b"".join((b"[", memoryview(buffer)[: cut.start() + 1], b"]"))
             try:
-                if not text.isascii():
-                    text.decode()
                 return decode_batch(text), buffer[cut.end() :]
-            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            except (msgspec.DecodeError, RecursionError):
                 continue
         return None
 
     def _decode_event_by_event(self, buffer: bytes, *, last: bool) -> tuple[EventBatch, bytes]:
-        text = buffer.decode(errors="surrogateescape")
+        text = buffer.decode()
         events: list[bytes] = []
         position = 0
         while (position := _skip_separators(text, position)) < len(text):
@@ -196,18 +198,13 @@ class EventStream:
         if last and not self.closed and (rest or self._in_object):
             self._builder.incomplete("The file is cut off. The events before the cut are shown.")
         batch = decode_batch(b"[" + b",".join(events) + b"]")
-        return batch, rest.encode(errors="surrogateescape")
+        return batch, rest.encode()
 
     def _take_event(self, text: str, start: int, events: list[bytes], *, last: bool) -> int | None:
         """Add the event at `start` and return its end, or None if the text ends inside it."""
         if parsed := _object_at(text, start):
             event, end = parsed
-            piece = text[start:end]
-            if _ESCAPED_BYTES.search(piece):
-                self._builder.repaired(INVALID_UTF8)
-                piece = piece.encode(errors="surrogateescape").decode(errors="replace")
-                event = parse_leniently(piece)
-            if is_valid_event(encoded := piece.encode()):
+            if is_valid_event(encoded := text[start:end].encode()):
                 events.append(encoded)
             else:
                 self._add_repaired(
@@ -221,7 +218,6 @@ class EventStream:
         if not end:
             return None
         piece = text[start:end].rstrip(", \t\r\n")
-        piece = piece.encode(errors="surrogateescape").decode(errors="replace")
         mended, message = repair_event(piece) or (None, "")
         self._add_repaired(mended, message, events)
         return end

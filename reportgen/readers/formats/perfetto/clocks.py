@@ -3,7 +3,8 @@
 from bisect import bisect_right, insort
 from dataclasses import dataclass, field
 
-from reportgen.readers.formats.perfetto.schema import Message, decode_text
+from reportgen.readers.common.protobuf import Message
+from reportgen.readers.formats.perfetto.schema import decode_text
 
 REALTIME, MONOTONIC_RAW, BOOT = 1, 5, 6
 # A clock of the kernel's tracer that no snapshot holds.

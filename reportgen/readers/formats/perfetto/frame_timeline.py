@@ -8,10 +8,11 @@ import pandas as pd
 from reportgen.model.columns import Array, null_where
 from reportgen.model.schema import Level
 from reportgen.readers.common.frame_pacing import paced_durations, period_at
+from reportgen.readers.common.protobuf import Message
 from reportgen.readers.formats.chrome.events import TraceEvents
 from reportgen.readers.formats.chrome.pairing import Intervals
 from reportgen.readers.formats.perfetto.event_store import EventStore
-from reportgen.readers.formats.perfetto.schema import Message, decode_text
+from reportgen.readers.formats.perfetto.schema import decode_text
 from reportgen.readers.formats.perfetto.tracks import PerfettoTracks
 
 _LATE, _DROPPED = 2, 4

@@ -10,11 +10,12 @@ import pandas as pd
 
 from reportgen.model.columns import Array, group_slices
 from reportgen.model.schema import NONE, Level, RunState
+from reportgen.readers.common.protobuf import Message
 from reportgen.readers.formats.chrome.events import MISSING
 from reportgen.readers.formats.perfetto.clocks import BOOT, FTRACE, MONOTONIC_RAW, Clocks
 from reportgen.readers.formats.perfetto.event_store import MAX_TIME_NS, SYSTEM, EventStore, TrackKey
 from reportgen.readers.formats.perfetto.queues import JOB_EVENTS, GpuQueues
-from reportgen.readers.formats.perfetto.schema import Message, decode_text
+from reportgen.readers.formats.perfetto.schema import decode_text
 
 _IDLE, _UNKNOWN = 0, -1
 

@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from reportgen.readers.common.protobuf import Message
 from reportgen.readers.formats.perfetto.clocks import SequenceState
 from reportgen.readers.formats.perfetto.event_store import EventStore, TrackKey
 from reportgen.readers.formats.perfetto.queues import STAGES, GpuQueues
-from reportgen.readers.formats.perfetto.schema import Message, decode_text
+from reportgen.readers.formats.perfetto.schema import decode_text
 
 _SECOND = 22
 # By Perfetto's number for a unit: the base unit, and how many of them it is.

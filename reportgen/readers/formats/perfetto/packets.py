@@ -8,8 +8,8 @@ from google.protobuf.message import DecodeError
 
 from reportgen.limits import check_unpacking
 from reportgen.model.builder import RunBuilder
-from reportgen.readers.formats.perfetto.schema import Message, packet_class
-from reportgen.readers.signatures.graphics import varint_at
+from reportgen.readers.common.protobuf import Message, varint_at
+from reportgen.readers.formats.perfetto.schema import packet_class
 from reportgen.readers.source import Source
 
 _PACKET_TAG = 0x0A

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from reportgen.model.builder import Interner
 from reportgen.model.schema import Level
+from reportgen.readers.common.protobuf import Message
 from reportgen.readers.formats.perfetto.event_store import (
     FLOW_START,
     FLOW_STEP,
     EventStore,
     TrackKey,
 )
-from reportgen.readers.formats.perfetto.schema import Message, decode_text
+from reportgen.readers.formats.perfetto.schema import decode_text
 
 STAGES, CALLS, _PACKETS = "GPU stage", "GPU submission", "GPU packet"
 _MAX_PROCESSES = 64

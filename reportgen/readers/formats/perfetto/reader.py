@@ -10,6 +10,7 @@ from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import Array, make_table
 from reportgen.model.schema import NONE, FactGroup, Level, RunState
 from reportgen.readers.common.frame_pacing import distinct_refreshes
+from reportgen.readers.common.protobuf import Message
 from reportgen.readers.formats.chrome import frames as chromium
 from reportgen.readers.formats.chrome.events import PidTid, TraceEvents
 from reportgen.readers.formats.chrome.pairing import EventPairer, Intervals
@@ -22,7 +23,7 @@ from reportgen.readers.formats.perfetto.ftrace import Ftrace
 from reportgen.readers.formats.perfetto.gpu import GpuEvents
 from reportgen.readers.formats.perfetto.packets import read_packets
 from reportgen.readers.formats.perfetto.queues import GpuQueues
-from reportgen.readers.formats.perfetto.schema import Message, decode_text
+from reportgen.readers.formats.perfetto.schema import decode_text
 from reportgen.readers.formats.perfetto.track_events import TrackEvents
 from reportgen.readers.formats.perfetto.tracks import PerfettoTracks, program_name
 from reportgen.readers.formats.perfetto.writer import ModelWriter

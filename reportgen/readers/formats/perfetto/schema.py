@@ -3,12 +3,8 @@
 from functools import cache
 from typing import Any
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from reportgen.readers.common.protobuf import message_classes
 
-# A decoded message. Its class is made at run time.
-Message = Any
-
-# A field is name=number, then its type unless that is uint64. A star marks a repeated one.
 # Text is taken as bytes, since producers cut it in the middle of a character.
 _MESSAGES = {
     "Packet": """timestamp=8 clock=58 sequence=10 flags=13 cleared=41 pid=79:int32
@@ -97,23 +93,7 @@ _MESSAGES = {
 
 @cache
 def packet_class() -> Any:
-    field_type = descriptor_pb2.FieldDescriptorProto
-    file = descriptor_pb2.FileDescriptorProto(name="trace.proto", package="trace")
-    for name, fields in _MESSAGES.items():
-        message = file.message_type.add(name=name)
-        for spelled in fields.split():
-            key, _, rest = spelled.partition("=")
-            number, _, kind = rest.partition(":")
-            label = field_type.LABEL_REPEATED if "*" in kind else field_type.LABEL_OPTIONAL
-            field = message.field.add(name=key, number=int(number), label=label)
-            kind = kind.removeprefix("*") or "uint64"
-            if kind in _MESSAGES:
-                field.type, field.type_name = field_type.TYPE_MESSAGE, f".trace.{kind}"
-            else:
-                field.type = getattr(field_type, f"TYPE_{kind.upper()}")
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("trace.Packet"))
+    return message_classes(_MESSAGES)["Packet"]
 
 
 def decode_text(data: bytes) -> str:

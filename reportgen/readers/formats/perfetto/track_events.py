@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from reportgen.model.schema import Level
+from reportgen.readers.common.protobuf import Message
 from reportgen.readers.formats.chrome.events import MISSING
 from reportgen.readers.formats.perfetto import rocm
 from reportgen.readers.formats.perfetto.clocks import SequenceState
@@ -18,7 +19,7 @@ from reportgen.readers.formats.perfetto.event_store import (
     EventStore,
     TrackKey,
 )
-from reportgen.readers.formats.perfetto.schema import Message, decode_text
+from reportgen.readers.formats.perfetto.schema import decode_text
 
 _STATES = ("NO_UPDATE_DESIRED", "PRESENTED_ALL", "PRESENTED_PARTIAL", "DROPPED")
 _REASONS = ("UNSPECIFIED", "DISPLAY_COMPOSITOR", "MAIN_THREAD", "CLIENT_COMPOSITOR")

@@ -1,10 +1,11 @@
 """The model's tracks behind the places that packets name."""
 
 from reportgen.model.schema import NONE, FactGroup, TrackKind
+from reportgen.readers.common.protobuf import Message
 from reportgen.readers.formats.chrome.events import PidTid
 from reportgen.readers.formats.perfetto import rocm
 from reportgen.readers.formats.perfetto.event_store import EventStore, TrackKey
-from reportgen.readers.formats.perfetto.schema import Message, decode_text
+from reportgen.readers.formats.perfetto.schema import decode_text
 
 
 def track_name(track: Message) -> str:

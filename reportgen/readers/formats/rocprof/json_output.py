@@ -13,7 +13,7 @@ import pandas as pd
 from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import Array
 from reportgen.model.schema import NONE
-from reportgen.readers.common.text import decode
+from reportgen.readers.common.text import note_bad_bytes
 from reportgen.readers.formats.rocprof.json_splitter import JsonSplitter
 from reportgen.readers.formats.rocprof.records import (
     BLOCK,
@@ -176,8 +176,9 @@ class Document(_FrozenStruct, frozen=True):
 
 
 def _decode_json(source: Source, builder: RunBuilder, text: bytes, kind: type[T], place: str) -> T:
+    note_bad_bytes(text, builder)
     try:
-        return msgspec.json.decode(text if text.isascii() else decode(text, builder), type=kind)
+        return msgspec.json.decode(text, type=kind)
     except (msgspec.DecodeError, RecursionError) as error:
         cause = str(error).partition(" (byte")[0].partition(" - at `$[")[0]
         raise source.error(f"{place} cannot be read: {cause}") from error
