@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.core.call_tree import CallTree, build_call_tree
-from reportgen.model.columns import Array, column, group_slices
+from reportgen.model.columns import Array, column, follow, group_slices
 from reportgen.model.intervals import union
 from reportgen.model.messages import match_messages
 from reportgen.model.mpi_names import spelling_pattern
@@ -283,16 +283,30 @@ class RunAnalysis:
         return np.array([bool(name.fullmatch(one)) for one in self._names], bool)
 
     @cached_property
-    def main_threads(self) -> "pd.Series[int]":
-        """Each rank's main thread, by rank: the first that calls MPI, or else its first."""
+    def _main_thread_candidates(self) -> pd.DataFrame:
+        """The threads' rows of `tracks`, the likeliest main threads first."""
         tracks = self.tracks
-        threads = tracks[(tracks["kind"] == TrackKind.THREAD) & tracks["rank"].notna()]
         calls_mpi = np.zeros(len(tracks), bool)
         for rows in self.tree.values.values():
             calls_mpi[rows["track"].to_numpy()[self.tree.is_of(*MPI_OPS)[rows["node"]]]] = True
-        threads = threads.iloc[np.argsort(~calls_mpi[threads.index], kind="stable")]
-        firsts = threads.drop_duplicates("rank")
+        # Ranks and their threads are both numbered from 0, so there equal ids tell nothing.
+        unranked = tracks["rank"].isna().to_numpy() & tracks.index.isin(self.threads)
+        ident = tracks["ident"].fillna("").to_numpy(object)
+        has_process_id = (ident != "") & (ident == follow(tracks["process"].to_numpy(), ident, ""))
+        threads = tracks.iloc[np.lexsort((~unranked, ~calls_mpi, ~(unranked & has_process_id)))]
+        return threads[threads["kind"] == TrackKind.THREAD]
+
+    @cached_property
+    def main_threads(self) -> "pd.Series[int]":
+        """Each rank's main thread, by rank: the first that calls MPI, or else its first."""
+        firsts = self._main_thread_candidates.dropna(subset="rank").drop_duplicates("rank")
         return pd.Series(firsts.index, firsts["rank"].to_numpy(np.int64)).sort_index()
+
+    @cached_property
+    def main_threads_by_process(self) -> "pd.Series[int]":
+        """The same by process. Without a rank, a measured thread with the process's id leads."""
+        firsts = self._main_thread_candidates.drop_duplicates("process")
+        return pd.Series(firsts.index, firsts["process"].to_numpy(), np.int64).sort_index()
 
     @cached_property
     def busy_intervals(self) -> dict[int, tuple[Array, Array]]:

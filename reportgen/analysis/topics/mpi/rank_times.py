@@ -39,7 +39,10 @@ def rank_times(analysis: RunAnalysis) -> pd.DataFrame:
     if len(paths) == 0 and stated[StatedKey.MPI].reindex(processes).isna().all() and len(stated):
         processes = pd.Index([NONE])
 
-    main = main_threads_by_process(analysis).reindex(processes, fill_value=NONE)
+    main = analysis.main_threads_by_process
+    # Where only a process's sums are stated, its measured time need not be the main thread's.
+    main = main[main.index.isin(paths["process"]) | main.isin(analysis.main_threads)]
+    main = main.reindex(processes, fill_value=NONE)
     times = time_by_part(analysis, paths)
     is_mpi = call_functions(analysis)["mpi_time_s"].loc[paths["function"]].to_numpy()
     times["calls"] = paths["calls"] * is_mpi
@@ -74,15 +77,6 @@ def _stated_by_process(analysis: RunAnalysis) -> pd.DataFrame:
     rows = rows[(rows["region"] == "") & rows["key"].isin(keys)]
     stated: pd.DataFrame = rows.groupby(["track", "key"])["value"].first().unstack()
     return stated.reindex(columns=keys).astype(float)
-
-
-def main_threads_by_process(analysis: RunAnalysis) -> "pd.Series[int]":
-    """Also for the processes whose rank was not recorded."""
-    threads = analysis.main_threads.to_numpy()
-    of_ranks = pd.Series(threads, analysis.tracks["process"].to_numpy()[threads])
-    others = call_paths(analysis).groupby("process")["track"].min()
-    main: pd.Series[int] = pd.concat([of_ranks, others.drop(of_ranks.index, errors="ignore")])
-    return main.astype(np.int64)
 
 
 def _thread_times(analysis: RunAnalysis) -> "pd.Series[float]":

@@ -13,7 +13,11 @@ from reportgen.analysis.topics.openmp.categories import (
     topmost_marked,
 )
 from reportgen.analysis.topics.openmp.instances import JOIN
-from reportgen.analysis.topics.openmp.time_breakdown import TimeBreakdown, main_threads, sum_cells
+from reportgen.analysis.topics.openmp.time_breakdown import (
+    TimeBreakdown,
+    measured_main_threads,
+    sum_cells,
+)
 from reportgen.model.builder import Interner
 from reportgen.model.columns import Array, follow
 from reportgen.model.openmp_constructs import Construct, source_lines
@@ -99,7 +103,7 @@ def _instances(analysis: RunAnalysis, rows: pd.DataFrame, main: "pd.Series[int]"
 def breakdown_from_profile(analysis: RunAnalysis) -> TimeBreakdown:
     region, opens, names = _node_regions(analysis)
     segment, segments = _node_segments(analysis, region)
-    main = main_threads(analysis)
+    main = measured_main_threads(analysis)
     rows = analysis.tree.values[TIME]
     node = rows["node"].to_numpy()
     rows = rows.assign(

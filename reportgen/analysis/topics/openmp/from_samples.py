@@ -17,7 +17,7 @@ from reportgen.analysis.topics.openmp.categories import (
 from reportgen.analysis.topics.openmp.time_breakdown import (
     TimeBreakdown,
     concurrency_histogram,
-    main_threads,
+    measured_main_threads,
     sum_cells,
 )
 from reportgen.model.columns import Array, follow, not_null
@@ -140,7 +140,7 @@ def breakdown_from_samples(analysis: RunAnalysis, metric: Metric) -> TimeBreakdo
     rows = rows.assign(
         region=region[rows["node"]],
         kind=node_categories(analysis)[rows["node"]],
-        is_main=rows["track"].isin(main_threads(analysis)),
+        is_main=rows["track"].isin(measured_main_threads(analysis)),
     )
     # Other threads and processes have nothing to do with OpenMP.
     teams = rows.loc[rows["region"] != NONE, ["process", "track"]].drop_duplicates()

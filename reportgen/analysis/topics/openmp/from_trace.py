@@ -17,7 +17,7 @@ from reportgen.analysis.topics.openmp.instances import (
 from reportgen.analysis.topics.openmp.time_breakdown import (
     TimeBreakdown,
     concurrency_histogram,
-    main_threads,
+    measured_main_threads,
     sum_cells,
 )
 from reportgen.model.builder import Interner
@@ -78,7 +78,9 @@ def _main_thread_lifetimes(
     run, process = analysis.run, analysis.tracks["process"].to_numpy()
     outer = run["regions"].select(["track", "duration", "level"]).to_pandas()
     forked = outer[outer["level"].fillna(0) == 0].groupby("track")["duration"].sum().sort_values()
-    main = main_threads(analysis).to_dict() | {process[track]: track for track in forked.index}
+    main = measured_main_threads(analysis).to_dict() | {
+        process[track]: track for track in forked.index
+    }
     track = np.array(list(main.values()), np.int64)
     alive = track_lifetimes(run).reindex(track) * NS_PER_S
     if len(main) == 1 and run.extent:

@@ -46,18 +46,11 @@ def sum_cells(analysis: RunAnalysis, parts: Sequence[pd.DataFrame]) -> pd.DataFr
     return rows.groupby(CELL_KEYS, sort=False)[["self_s", "wall_s"]].sum(min_count=1).reset_index()
 
 
-def main_threads(analysis: RunAnalysis) -> "pd.Series[int]":
-    """By process: the thread that has its id, or else its rank's main thread, or its first."""
-    tracks = analysis.tracks
-    threads = tracks.loc[analysis.threads]
-    leads = threads["ident"].to_numpy() == tracks["ident"].to_numpy()[threads["process"]]
-    # Ranks and their threads are both numbered from 0.
-    leads &= threads["rank"].isna().to_numpy()
-    leads |= threads.index.isin(analysis.main_threads)
-    firsts = threads.iloc[np.argsort(~leads, kind="stable")].drop_duplicates("process")
-    # Where a rank's main thread is missing, a worker cannot stand in for it.
-    firsts = firsts[firsts["rank"].isna() | firsts.index.isin(analysis.main_threads)]
-    return pd.Series(firsts.index, firsts["process"].to_numpy()).sort_index()
+def measured_main_threads(analysis: RunAnalysis) -> "pd.Series[int]":
+    """By process. Where a rank's main thread is missing, no other thread can stand in for it."""
+    main = analysis.main_threads_by_process
+    is_unranked = analysis.tracks["rank"].isna().to_numpy()[main]
+    return main[main.isin(analysis.threads) & (is_unranked | main.isin(analysis.main_threads))]
 
 
 def concurrency_histogram(start: Array, end: Array, whole_s: float) -> "pd.Series[float]":

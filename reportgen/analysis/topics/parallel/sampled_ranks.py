@@ -12,7 +12,7 @@ from reportgen.analysis.topics.mpi.call_paths import (
     seconds_per_value,
     unnamed_call_nodes,
 )
-from reportgen.analysis.topics.mpi.rank_times import main_threads_by_process, rank_times
+from reportgen.analysis.topics.mpi.rank_times import rank_times
 from reportgen.model.columns import follow, not_null
 from reportgen.model.profile import Metric, unit_divisor
 from reportgen.model.schema import NONE, NS_PER_S
@@ -56,7 +56,7 @@ def _main_thread_samples(
     samples = analysis.run["samples"]
     chosen = analysis.sample_rows(metric) & not_null(samples, "time")
     rows = samples.select(["track", "time", "stack", "weight"]).filter(chosen).to_pandas()
-    rows = rows[rows["track"].isin(main_threads_by_process(analysis).reindex(processes))]
+    rows = rows[rows["track"].isin(analysis.main_threads_by_process.reindex(processes))]
     columns = {
         "process": analysis.tracks["process"].to_numpy()[rows["track"]],
         "node": analysis.tree.node_of_stack[rows["stack"]],
