@@ -26,6 +26,8 @@ _MAX_FLAME_DEPTH, _MAX_ICICLE_DEPTH = 36, 12
 _MIN_LEVEL_SHARE, _MAX_NARROW_LEVELS = 0.02, 2
 _LEGEND_ENTRIES = 8
 _TOP_DOWN_ROWS = 24
+_FLAME_CAPTION = "Callers are at the bottom; width is cost, not a time axis."
+_ICICLE_CAPTION = "The costliest functions are on top, with their callers below."
 
 
 def _layout_flame_graph(
@@ -33,6 +35,7 @@ def _layout_flame_graph(
     parent: Array,
     function: Array,
     share: Array,
+    caption: str,
     *,
     root_on_top: bool,
     functions: pd.DataFrame | None = None,
@@ -50,13 +53,7 @@ def _layout_flame_graph(
     about = (context.analysis.functions if functions is None else functions).iloc[function[kept]]
     widths = pd.Series(share[kept]).groupby(about["module"].to_numpy()).sum()
     modules = widths.nlargest(_LEGEND_ENTRIES).index.tolist()
-    if root_on_top:
-        title, caption = (
-            "Inverted icicle graph",
-            "The costliest functions are on top, with their callers below.",
-        )
-    else:
-        title, caption = "Flame graph", "Callers are at the bottom; width is cost, not a time axis."
+    title = "Inverted icicle graph" if root_on_top else "Flame graph"
     caption += f" Boxes under {percent(_MIN_BOX_SHARE)}"
     caption += " are left out." if kept.all() else f" and levels beyond {deepest} are left out."
     return FlameGraph(
@@ -76,13 +73,18 @@ def _layout_flame_graph(
 
 
 def flame_graph(
-    context: Context, functions: pd.DataFrame, parent: Array, function: Array, share: Array
+    context: Context,
+    functions: pd.DataFrame,
+    parent: Array,
+    function: Array,
+    share: Array,
+    caption: str,
 ) -> FlameGraph:
-    """`share` is each node's with all below it."""
+    """`share` is each node's with all below it. The caption gains what is left out."""
     wide = share >= _MIN_BOX_SHARE
     above = renumber(parent, wide)[wide]
     return _layout_flame_graph(
-        context, above, function[wide], share[wide], root_on_top=False, functions=functions
+        context, above, function[wide], share[wide], caption, root_on_top=False, functions=functions
     )
 
 
@@ -135,9 +137,14 @@ def functions_section(context: Context) -> SectionContent | None:
         return None
     paths = call_path_values(tree, metric)
     fallback: list[Block] = [
-        flame_graph(context, analysis.functions, tree.parent, tree.function, paths.sizes),
+        flame_graph(
+            context, analysis.functions, tree.parent, tree.function, paths.sizes, _FLAME_CAPTION
+        ),
         _layout_flame_graph(
-            context, *invert_tree(tree, paths.self_shares, _MIN_BOX_SHARE), root_on_top=True
+            context,
+            *invert_tree(tree, paths.self_shares, _MIN_BOX_SHARE),
+            _ICICLE_CAPTION,
+            root_on_top=True,
         ),
         _top_down_table(context, paths, metric),
     ]

@@ -149,3 +149,17 @@ def members_table(analysis: RunAnalysis) -> pd.DataFrame:
     table = pd.DataFrame({"rank": tracks["rank"], "name": tracks["place"]})
     table = table.join(pd.DataFrame(list(rows.values()), table.index))
     return table.sort_values("rank", kind="stable")
+
+
+def with_time_parts(members: pd.DataFrame) -> pd.DataFrame:
+    """Add `last_share` to `members_table`, and what makes up its time beside `wait_s`."""
+    return members.assign(
+        own_s=members["matched_s"] - members["wait_s"],
+        unmatched_s=members["time_s"] - members["matched_s"],
+        last_share=members["last_calls"] / members["matched_calls"],
+    )
+
+
+def waiting_share(members: pd.DataFrame) -> float:
+    """Return the share of the time in collectives that is spent waiting for the last member."""
+    return float(members["wait_s"].sum() / (members["time_s"].sum() or 1))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.core.activity import bin_edges
+from reportgen.analysis.core.row_statistics import shares_of
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.analysis.topics.gpu.gaps import device_gaps, gaps_between, seconds_by_cause
 from reportgen.analysis.topics.gpu.kernels.device_work import device_work
@@ -70,6 +71,13 @@ def devices_table(analysis: RunAnalysis) -> pd.DataFrame:
     return table.join(pd.DataFrame(causes, table.index)).sort_values("rank", kind="stable")
 
 
+def mean_device_times(analysis: RunAnalysis) -> tuple[float, pd.DataFrame]:
+    """Return the mean device's active time, and by its PARTS their `time_s` and `share`."""
+    devices = devices_table(analysis)
+    active_s, parts = devices["active_s"].mean(), devices[list(PARTS)].mean()
+    return active_s, pd.DataFrame({"time_s": parts, "share": shares_of(parts, active_s)})
+
+
 def streams_table(analysis: RunAnalysis) -> pd.DataFrame:
     """A row for each stream. Its idle time lies between its own first and last work."""
     work, rows = device_work(analysis), {}
@@ -110,3 +118,8 @@ def device_activity(analysis: RunAnalysis) -> tuple[Array, dict[int, Array]] | N
         return None
     shares = {track: time_per_bin(*times, edges) / np.diff(edges) for track, times in busy.items()}
     return edges / NS_PER_S, shares
+
+
+def activity_spread(shares: dict[int, Array]) -> pd.DataFrame:
+    """Return the `mean`, `min` and `max` over the devices, for each bin of `device_activity`."""
+    return pd.DataFrame(shares).agg(["mean", "min", "max"], axis=1)

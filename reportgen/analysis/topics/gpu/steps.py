@@ -1,5 +1,7 @@
 """The time of each step on each rank, and what it went into."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
@@ -26,6 +28,18 @@ _MAD_TO_DEVIATION = 1.4826
 MIN_FOR_OUTLIERS = 4
 # PyTorch opens one more step as the profiler stops.
 _MAX_STUB_SHARE = 0.05
+HOST_PARTS = ("host_collectives_s", "data_loading_s")
+_TIMES = ["time_s", "host_s", *PARTS, *HOST_PARTS]
+
+
+@dataclass(frozen=True)
+class OutlierExcess:
+    """How much longer the outliers take together than median steps, and why."""
+
+    time_s: float
+    # The column that explains most of it, or else the process that the others mostly wait for.
+    part: str | None = None
+    late_process: str | None = None
 
 
 def _step_bounds(
@@ -115,7 +129,7 @@ def job_steps(analysis: RunAnalysis) -> pd.DataFrame:
     table = steps_table(analysis)
     waiting = table[["exposed_communication_s", "host_collectives_s"]].max(axis=1).fillna(0)
     groups = table.assign(own_s=table["time_s"] - waiting).groupby("step")
-    means = groups[["time_s", "host_s", *PARTS, "data_loading_s", "host_collectives_s"]].mean()
+    means = groups[_TIMES].mean()
     slowest, busiest = (
         table.loc[groups[key].idxmax()].set_index("step") for key in ("time_s", "own_s")
     )
@@ -127,3 +141,37 @@ def job_steps(analysis: RunAnalysis) -> pd.DataFrame:
         rank=busiest["rank"],
         own_s=groups["own_s"].max(),
     )
+
+
+def mean_steps_by_process(analysis: RunAnalysis) -> pd.DataFrame:
+    """Return the mean step of each process, with its `rank` and `name`."""
+    groups = steps_table(analysis).groupby("process", sort=False)
+    means = groups[_TIMES].mean()
+    return means.assign(rank=groups["rank"].first(), name=means.index)
+
+
+def other_host_time(steps: pd.DataFrame) -> "pd.Series[float]":
+    """Return each step's time outside HOST_PARTS."""
+    return (steps["time_s"] - steps[list(HOST_PARTS)].sum(axis=1)).clip(lower=0)
+
+
+def part_shares(analysis: RunAnalysis) -> "pd.Series[float] | None":
+    """Return the shares of PARTS and HOST_PARTS in the steps' time. None if they take none."""
+    steps = job_steps(analysis)
+    whole = steps["time_s"].sum()
+    return steps[[*PARTS, *HOST_PARTS]].sum() / whole if whole else None
+
+
+def outlier_excess(analysis: RunAnalysis) -> OutlierExcess | None:
+    """None without outliers."""
+    steps = job_steps(analysis)
+    if not len(outliers := steps[steps["outlier"]]):
+        return None
+    extra_s = (outliers["max_s"] - steps["max_s"].median()).sum()
+    columns = [*PARTS, *HOST_PARTS, "own_s"]
+    excess = (outliers[columns] - steps[columns].median()).sum()
+    own_s, part = excess.pop("own_s"), str(excess.idxmax())
+    is_waiting = part in ("exposed_communication_s", "host_collectives_s")
+    if is_waiting and own_s >= extra_s / 2 and outliers["busiest"].nunique() == 1:
+        return OutlierExcess(extra_s, late_process=outliers["busiest"].iloc[0])
+    return OutlierExcess(extra_s, part if excess[part] >= extra_s / 2 else None)

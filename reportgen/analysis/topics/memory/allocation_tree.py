@@ -40,6 +40,11 @@ class AllocationTree:
         amounts = pool.sums[value].fillna(0).clip(lower=0)
         return np.bincount(self.node_of_stack[pool.sums["stack"]], amounts, len(self.parent))
 
+    def subtree_shares(self, pool: MemoryPool, value: str) -> tuple[Array, float]:
+        """Return each node's share of a value with all below it, and the whole."""
+        own = self.own(pool, value)
+        return subtree_sums(self.parent, own / own.sum()), own.sum()
+
 
 def _weights(
     pool: MemoryPool, history: BinnedHistory | None, node_of_stack: Array, count: int

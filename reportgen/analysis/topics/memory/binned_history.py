@@ -7,9 +7,12 @@ import pandas as pd
 
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.memory.pools import MemoryHistory
+from reportgen.analysis.topics.memory.sites import allocation_sites
 from reportgen.model.columns import Array
 
 HISTORY_BINS = 300
+_MIN_HOLDER_SHARE = 0.01
+_BINS_PER_FLOW_STEP = 3
 
 
 @dataclass(frozen=True)
@@ -70,3 +73,34 @@ def max_held_bytes(changes: pd.DataFrame, key: Array) -> "pd.Series[float]":
     """The most that each key holds at any of a binned history's moments."""
     gained = changes["bytes"].groupby([key, changes["moment"].to_numpy()]).sum()
     return gained.groupby(level=0).cumsum().groupby(level=0).max()
+
+
+def levels_by_function(
+    analysis: RunAnalysis, history: BinnedHistory, count: int
+) -> tuple[dict[str, Array], Array] | None:
+    """Split the level among the functions that hold most at some time, and the rest.
+
+    None unless the holders are known in every bin.
+    """
+    changes, sites = history.changes, allocation_sites(analysis)
+    if changes is None or not history.is_complete:
+        return None
+    name = sites.places["name"].to_numpy(object)[sites.of_stack[changes["stack"]]]
+    largest = max_held_bytes(changes, name).nlargest(count)
+    levels, rest = {}, history.level.astype(float)
+    for holder in largest.index[largest >= _MIN_HOLDER_SHARE * history.level.max()]:
+        own = changes[name == holder]
+        held = np.bincount(own["moment"], own["bytes"], len(history.moments)).cumsum()
+        levels[holder] = np.r_[held, 0][history.moment_of_part]
+        rest -= levels[holder]
+    return levels, rest
+
+
+def bin_flows(history: MemoryHistory, binned: BinnedHistory) -> tuple[Array, Array, Array] | None:
+    """Return coarser edges, and the bytes allocated and released between each two, if counted."""
+    if history.allocated is None or history.released is None:
+        return None
+    edges = binned.edges[::_BINS_PER_FLOW_STEP]
+    step, steps = np.searchsorted(edges[1:-1], history.x, "right"), len(edges) - 1
+    allocated = np.bincount(step, history.allocated, steps)
+    return edges, allocated, np.bincount(step, history.released, steps)

@@ -61,6 +61,12 @@ def lines_table(analysis: RunAnalysis) -> pd.DataFrame:
     return _concat_largest_first(parts, ["name", "file", "line"])
 
 
+def bytes_by_function(analysis: RunAnalysis, value: str) -> "pd.Series[float]":
+    """Sum a column of `lines_table` by the lines' function."""
+    lines = lines_table(analysis)
+    return lines[value].astype(float).groupby(lines["name"], sort=False).sum()
+
+
 def largest_lines(analysis: RunAnalysis) -> "pd.Series[float]":
     """The most bytes that are recorded of each line with a name, by that name."""
     if (lines := lines_table(analysis)).empty:

@@ -1,5 +1,7 @@
 """How ranks and threads spent their time, for the whole run and for each node."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -70,6 +72,12 @@ def _usage(sums: pd.DataFrame) -> pd.DataFrame:
 def run_usage(analysis: RunAnalysis) -> dict[str, float]:
     sums = process_sums(analysis).sum(min_count=1).to_frame().T
     return {str(key): value for key, value in _usage(sums).iloc[0].items()}
+
+
+def idle_share(usage: Mapping[str, float]) -> float:
+    """Return the share of the threads' time that is not effective, spinning or overhead."""
+    shares = [usage.get(key) for key in ("cpu_utilisation", "spinning_share", "overhead_share")]
+    return max(0.0, 1 - sum(share for share in shares if pd.notna(share)))
 
 
 def host_of(analysis: RunAnalysis, tracks: "pd.Index[int]") -> "pd.Index[int]":

@@ -34,6 +34,16 @@ class FeatureDifference:
 
 
 @dataclass(frozen=True)
+class ShownTimes:
+    """Seconds for each representative and outlier, on the host or on its devices."""
+
+    by_class: list[tuple[str, Array]]
+    by_function: list[tuple[str, Array]]
+    # The time in none of these functions.
+    rest: Array
+
+
+@dataclass(frozen=True)
 class RankGrouping:
     """Arrays have an entry for each rank, and rows are positions in them."""
 
@@ -88,6 +98,26 @@ class RankGrouping:
         roles = {row: f"group {number}" for number, row in enumerate(self.representatives, 1)}
         roles |= dict.fromkeys(self.outliers[:MAX_SHOWN_OUTLIERS], "outlier")
         return {int(self.behaviour.ranks[row]): role for row, role in roles.items()}
+
+    def shown_times(self, max_functions: int, *, on_device: bool) -> ShownTimes:
+        features = self.behaviour.features
+        times = self.behaviour.seconds[np.searchsorted(self.behaviour.ranks, list(self.shown))]
+        own = [at for at, one in enumerate(features) if one.on_device == on_device]
+        classes = [at for at in own if not features[at].is_function and times[:, at].any()]
+        # Functions that tell the ranks apart come before those that are only large.
+        weight = np.ptp(times, axis=0) + times.mean(axis=0) / 4
+        ranked = sorted((at for at in own if features[at].is_function), key=lambda at: -weight[at])
+        functions = [at for at in ranked[:max_functions] if times[:, at].any()]
+        rest = times[:, classes].sum(axis=1) - times[:, functions].sum(axis=1)
+        return ShownTimes(
+            [(features[at].name, times[:, at]) for at in classes],
+            [(features[at].name, times[:, at]) for at in functions],
+            rest.round(9).clip(min=0),
+        )
+
+    def count_by_bin(self, rows: Array, width: int) -> Array:
+        """Count how many of these rows lie among every `width` neighbouring ranks."""
+        return np.bincount(rows // width, minlength=-(-len(self.group) // width))
 
     def group_differences(self, number: int) -> list[FeatureDifference]:
         """What sets a group apart from the largest."""

@@ -3,6 +3,8 @@
 import pandas as pd
 
 from reportgen.analysis.core.prose import Name
+from reportgen.analysis.core.row_statistics import shares_of
+from reportgen.analysis.topics.gpu.collectives import waiting_share, with_time_parts
 from reportgen.model.operations import Op
 from reportgen.sections.blocks import Block, ChartPanel, Charts, Column, SectionContent, Table, Text
 from reportgen.sections.colours import GREY, OPERATION_COLOURS
@@ -59,15 +61,10 @@ _MEMBERS = (
 
 
 def _member_wait_blocks(members: pd.DataFrame) -> list[Block]:
-    members = members.assign(
-        own_s=members["matched_s"] - members["wait_s"],
-        unmatched_s=members["time_s"] - members["matched_s"],
-        weight=members["late_s"],
-        last_share=members["last_calls"] / members["matched_calls"],
-    )
+    members = with_time_parts(members).assign(weight=members["late_s"])
     ranked = members.sort_values("late_s", ascending=False, kind="stable")
     latest = ranked.iloc[0]
-    waiting = percent(members["wait_s"].sum() / (members["time_s"].sum() or 1))
+    waiting = percent(waiting_share(members))
     sentence = (
         f"Waiting for the last member takes {waiting} of the time in collectives. The latest is ",
         Name(latest["name"]),
@@ -122,11 +119,10 @@ def section(context: Context) -> SectionContent | None:
     )
     if not len(operations):
         return None
-    share = operations["time_s"] / (operations["time_s"].sum() or float("nan"))
     note = ""
     if operations["bus_bytes_per_s"].isna().all():
         note = f"Bus bandwidth needs each call's {_missing_fields(sizes)}, which is not recorded."
-    rows = operations.assign(share=share)
+    rows = operations.assign(share=shares_of(operations["time_s"]))
     blocks: list[Block] = [
         Table(
             "collectives",

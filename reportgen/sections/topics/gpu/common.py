@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
 import pandas as pd
 
+from reportgen.analysis.core.row_statistics import bin_maximum_positions
 from reportgen.analysis.core.timeline_links import rank_to_show, timeline_view
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.model.operations import Op
@@ -38,8 +38,7 @@ def stacked_chart(
     """Where neighbours must share a column, the one with the greatest `weight` stands for them."""
     width = -(-len(rows) // _MAX_COLUMNS)
     if width > 1:
-        weight = rows["weight"].fillna(0).to_numpy()
-        shown = pd.Series(weight).groupby(np.arange(len(rows)) // width).idxmax().tolist()
+        shown = bin_maximum_positions(rows["weight"], width)
         rows, labels = rows.iloc[shown], [labels[row] for row in shown]
         caption += f" Of every {width}, only the one that stands out most is drawn."
     series = series_of(rows, parts)

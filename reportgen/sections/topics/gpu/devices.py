@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from reportgen.analysis.topics.gpu.devices import devices_table, parts_over_time
+from reportgen.analysis.core.row_statistics import distance_from_median
+from reportgen.analysis.topics.gpu.devices import devices_table, mean_device_times, parts_over_time
 from reportgen.analysis.topics.gpu.host_activity import host_activity_while_idle
 from reportgen.analysis.topics.gpu.idle_tables import FEW_DEVICES
 from reportgen.analysis.topics.gpu.physical_devices import physical_devices
@@ -174,13 +175,13 @@ def idle_blocks(context: Context) -> list[Block]:
 
 
 def _figures(context: Context, devices: pd.DataFrame) -> Figures:
-    active_s = devices["active_s"].mean()
+    active_s, parts = mean_device_times(context.analysis)
     detail = f"mean of {len(devices):,} devices" if len(devices) > 1 else "first to last work"
     figures = [Figure("Active", seconds(active_s), detail)]
     figures += [
-        Figure(label, percent(mean / active_s), seconds(mean) + _DETAILS[key])
+        Figure(label, percent(parts["share"][key]), seconds(mean) + _DETAILS[key])
         for key, (label, _) in DEVICE_PARTS.items()
-        if (mean := devices[key].mean()) > 0
+        if (mean := parts["time_s"][key]) > 0
     ]
     if (overlap := context.report.summary["gpu_overlap_efficiency"]) is not None:
         figures.append(Figure("Overlap", percent(overlap), "of communication is hidden"))
@@ -213,7 +214,7 @@ def _utilisation_panel(context: Context, devices: pd.DataFrame) -> ChartPanel | 
 def _device_time_panel(devices: pd.DataFrame) -> ChartPanel | None:
     if len(devices) < 2:
         return None
-    unusual = (devices["compute_s"] - devices["compute_s"].median()).abs()
+    unusual = distance_from_median(devices["compute_s"])
     caption = "From each device's first work to its last."
     chart = stacked_chart(
         devices.assign(weight=unusual), *member_labels(devices), DEVICE_PARTS, caption

@@ -3,7 +3,18 @@
 import pandas as pd
 
 from reportgen.analysis.core.prose import Name, Prose
-from reportgen.analysis.topics.gpu.steps import MIN_FOR_OUTLIERS, job_steps
+from reportgen.analysis.core.row_statistics import distance_from_median
+from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.topics.gpu.steps import (
+    HOST_PARTS,
+    MIN_FOR_OUTLIERS,
+    OutlierExcess,
+    job_steps,
+    mean_steps_by_process,
+    other_host_time,
+    outlier_excess,
+    part_shares,
+)
 from reportgen.model.operations import Op
 from reportgen.sections.blocks import (
     Block,
@@ -34,7 +45,7 @@ _GUIDE = (
     "sooner. With several ranks, a step is as slow as its slowest rank. An outlier takes over "
     "1.25 times the median, and lies more than three robust standard deviations above it."
 )
-_HOST_PARTS: SeriesStyles = {
+_HOST_STYLES: SeriesStyles = {
     "rest_s": ("Other work", BLUE),
     "host_collectives_s": ("Collectives", OPERATION_COLOURS[Op.COMMUNICATION_KERNEL]),
     "data_loading_s": ("Data loading", OPERATION_COLOURS[Op.IO]),
@@ -71,24 +82,20 @@ _TIMES = (
 def _with_parts(rows: pd.DataFrame) -> tuple[pd.DataFrame, SeriesStyles]:
     if rows["idle_s"].notna().any():
         return rows, DEVICE_PARTS
-    known = rows[["host_collectives_s", "data_loading_s"]].sum(axis=1)
-    return rows.assign(rest_s=(rows["time_s"] - known).clip(lower=0)), _HOST_PARTS
+    return rows.assign(rest_s=other_host_time(rows)), _HOST_STYLES
 
 
-def _panels(steps: pd.DataFrame, by_rank: pd.DataFrame) -> list[ChartPanel]:
+def _panels(steps: pd.DataFrame, means: pd.DataFrame) -> list[ChartPanel]:
     rows, parts = _with_parts(steps.assign(weight=steps["max_s"]))
-    groups = by_rank.groupby("process", sort=False)
     caption = "What the device did in each step" if parts is DEVICE_PARTS else "Each step's time"
-    caption += f", as a mean over {len(groups):,} ranks." if len(groups) > 1 else "."
+    caption += f", as a mean over {len(means):,} ranks." if len(means) > 1 else "."
     labels = [f"Step {step}" if len(steps) <= MAX_BARS else str(step) for step in steps.index]
     chart = stacked_chart(rows, labels, "" if len(steps) <= MAX_BARS else "Step", parts, caption)
-    is_wide = len(groups) == 1 or max(len(steps), len(groups)) > MAX_BARS
+    is_wide = len(means) == 1 or max(len(steps), len(means)) > MAX_BARS
     panels = [ChartPanel("step-times", "Time by step", {(): [chart]}, wide=is_wide)]
-    if len(groups) > 1:
-        means = groups[[column.key for column in _TIMES]].mean()
-        means = _with_parts(means.assign(rank=groups["rank"].first(), name=means.index))[0]
-        first = means[next(iter(parts))]
-        means["weight"] = (first - first.median()).abs()
+    if len(means) > 1:
+        means = _with_parts(means)[0]
+        means = means.assign(weight=distance_from_median(means[next(iter(parts))]))
         chart = stacked_chart(means, *member_labels(means), parts, "The mean step of each rank.")
         panels.append(ChartPanel("step-ranks", "Time by rank", {(): [chart]}, wide=is_wide))
     return panels
@@ -107,23 +114,18 @@ def _figures(steps: pd.DataFrame) -> Figures:
     return Figures(figures)
 
 
-def _outlier_cause(steps: pd.DataFrame, outliers: pd.DataFrame, extra_s: float) -> Prose:
-    labels = {**DEVICE_PARTS, **_HOST_PARTS}
-    parts = [key for key in (*labels, "own_s") if key in steps]
-    excess = (outliers[parts] - steps[parts].median()).sum()
-    own_s, part = excess.pop("own_s"), str(excess.idxmax())
-    is_waiting = part in ("exposed_communication_s", "host_collectives_s")
-    if is_waiting and own_s >= extra_s / 2 and outliers["busiest"].nunique() == 1:
-        return (", mostly spent waiting for ", Name(outliers["busiest"].iloc[0]))
-    return (f", mostly {labels[part][0].lower()} time",) if excess[part] >= extra_s / 2 else ()
+def _outlier_cause(excess: OutlierExcess) -> Prose:
+    if excess.late_process is not None:
+        return (", mostly spent waiting for ", Name(excess.late_process))
+    styles = {**DEVICE_PARTS, **_HOST_STYLES}
+    return (f", mostly {styles[excess.part][0].lower()} time",) if excess.part else ()
 
 
-def _largest_part(steps: pd.DataFrame) -> str:
+def _largest_part(analysis: RunAnalysis) -> str:
     """What most of the steps' time goes into, and the data loading in it."""
-    if not (whole := steps["time_s"].sum()):
+    if (shares := part_shares(analysis)) is None:
         return ""
-    shares = steps[[*DEVICE_PARTS, "host_collectives_s", "data_loading_s"]].sum() / whole
-    keys = [str(shares[list(DEVICE_PARTS)].idxmax()), "host_collectives_s", "data_loading_s"]
+    keys = [str(shares[list(DEVICE_PARTS)].idxmax()), *HOST_PARTS]
     said = [
         f"{_ACTIVITY_PHRASES[key]} for {percent(shares[key])}"
         for key in keys
@@ -142,15 +144,14 @@ def _verdict_text(context: Context, name: str, steps: pd.DataFrame) -> Text:
     words = [f"step {step} ({seconds(time)})" for step, time in named["max_s"].items()]
     links = timeline_links(context.analysis, words, named, "max_s")
     lead: Prose = (" See the slowest in the timeline: ",)
-    if len(outliers):
-        extra_s = (outliers["max_s"] - steps["max_s"].median()).sum()
+    if excess := outlier_excess(context.analysis):
         subject = "The outlier takes" if len(outliers) == 1 else "Together the outliers take"
         lead = (
-            f" {subject} {seconds(extra_s)} more than usual",
-            *_outlier_cause(steps, outliers, extra_s),
+            f" {subject} {seconds(excess.time_s)} more than usual",
+            *_outlier_cause(excess),
             ". See in the timeline: ",
         )
-    parts = filter(None, [_largest_part(steps)])
+    parts = filter(None, [_largest_part(context.analysis)])
     listed = [part for link in links for part in (link, ", ")][:-1]
     return Text(("Each step is one ", Name(name), ".", *parts, *lead, *listed, "."), "verdict")
 
@@ -166,7 +167,7 @@ def section(context: Context) -> SectionContent | None:
     times = [one for one in _TIMES if steps[one.key].max() > 0 and (differs or one is not _HOST)]
     columns = [_STEP, *times, *(_SLOWEST_RANK_COLUMNS if len(by_rank) > len(steps) else ())]
     blocks: list[Block] = [_verdict_text(context, name, steps), _figures(steps)]
-    blocks.append(Charts(_panels(steps, by_rank)))
+    blocks.append(Charts(_panels(steps, mean_steps_by_process(context.analysis))))
     # As text, so that a step's number is never rounded.
     rows = steps.reset_index().astype({"step": str})
     blocks.append(Table("steps", "Each step", columns, rows, 10))

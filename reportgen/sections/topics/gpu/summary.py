@@ -1,10 +1,10 @@
 """The first screen's figures and charts for devices and steps."""
 
-import pandas as pd
-
-from reportgen.analysis.topics.gpu.devices import device_activity
+from reportgen.analysis.topics.gpu.devices import activity_spread, device_activity
+from reportgen.analysis.topics.gpu.kernels.totals import costliest_work
 from reportgen.analysis.topics.gpu.physical_devices import physical_devices
-from reportgen.model.operations import Op, classify_kernel
+from reportgen.analysis.topics.gpu.steps import job_steps
+from reportgen.model.operations import Op
 from reportgen.sections.blocks import CategoryChart, ChartPanel, Figure, Series, TimeChart
 from reportgen.sections.colours import OPERATION_COLOURS, PALETTE
 from reportgen.sections.context import Context
@@ -18,21 +18,14 @@ _MAX_DEVICE_LINES = 8
 
 def _costliest_work_panel(context: Context) -> ChartPanel | None:
     """Kernels, and transfers by direction: either can be what fills a device's time."""
-    work, whole = list[tuple[float, str, str]](), 0.0
-    if len(kernels := context.table("kernels")):
-        top, whole = kernels.head(_MAX_BARS), kernels["time_s"].sum()
-        work += zip(top["time_s"], top["name"], map(classify_kernel, top["name"]), strict=True)
-    if len(transfers := context.table("transfers")):
-        whole += transfers["time_s"].sum()
-        for time, kind in zip(transfers["time_s"], transfers["kind"], strict=True):
-            work.append((time, direction_label(kind), Op.TRANSFER))
-    rows = pd.DataFrame(work, columns=["time_s", "name", "op"])
-    if not len(rows := rows[rows["time_s"] > 0]):
+    if not len(rows := costliest_work(context.analysis, _MAX_BARS)):
         return None
-    rows = rows.nlargest(_MAX_BARS, "time_s")
-    caption = f"Shares of the time in kernels{' and transfers' if len(transfers) else ''}."
-    shares, colours = (rows["time_s"] / whole).tolist(), rows["op"].map(OPERATION_COLOURS).tolist()
-    chart = CategoryChart("bars", "share", rows["name"].tolist(), shares, colours, caption)
+    work = "kernels and transfers" if len(context.table("transfers")) else "kernels"
+    labels = rows["name"].where(rows["is_kernel"], rows["name"].map(direction_label)).tolist()
+    shares, colours = rows["share"].tolist(), rows["op"].map(OPERATION_COLOURS).tolist()
+    chart = CategoryChart(
+        "bars", "share", labels, shares, colours, f"Shares of the time in {work}."
+    )
     return ChartPanel("costliest-kernels", "Where the GPU's time went", {(): [chart]})
 
 
@@ -44,7 +37,7 @@ def _utilisation_panel(context: Context) -> ChartPanel | None:
     places = context.analysis.tracks["place"]
     colours = [OPERATION_COLOURS[Op.KERNEL], *PALETTE[1:]]
     if len(shares) > _MAX_DEVICE_LINES:
-        spread = pd.DataFrame(shares).agg(["mean", "min", "max"], axis=1)
+        spread = activity_spread(shares)
         lines = [(f"{name} of {len(shares)} devices", spread[name].tolist()) for name in spread]
     else:
         lines = [(places[track], values.tolist()) for track, values in shares.items()]
@@ -65,7 +58,7 @@ def _figures(context: Context) -> list[Figure]:
         detail = seconds(busy_s) if count == 1 else f"mean of {count:,} devices"
         figures.append(Figure("GPU busy", percent(in_use), detail))
     if (step_s := summary["time_per_step_s"]) is not None:
-        steps = context.table("steps")["step"].nunique()
+        steps = len(job_steps(context.analysis))
         figures.append(Figure("Step", seconds(step_s), f"median of {steps:,}" if steps > 1 else ""))
     return figures
 

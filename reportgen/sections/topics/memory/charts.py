@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from reportgen.analysis.topics.memory.binned_history import (
     HISTORY_BINS,
     BinnedHistory,
-    max_held_bytes,
+    bin_flows,
+    levels_by_function,
 )
-from reportgen.analysis.topics.memory.sites import allocation_sites
+from reportgen.analysis.topics.memory.tables import bytes_by_function
 from reportgen.analysis.topics.memory.wording import format_bytes
+from reportgen.model.columns import Array
 from reportgen.sections.blocks import CategoryChart, ChartPanel, Series, TimeChart
 from reportgen.sections.colours import BLUE, GREY, ORANGE, OTHER
 from reportgen.sections.context import Context
@@ -18,8 +18,7 @@ from reportgen.sections.topics.memory.views import PoolView
 from reportgen.units import format_value
 
 ALLOCATED_COLOUR, RELEASED_COLOUR = ORANGE, BLUE
-_MAX_HOLDERS, _MIN_HOLDER_SHARE = 6, 0.01
-_BINS_PER_FLOW_STEP = 3
+_MAX_HOLDERS = 6
 _MAX_BARS = 5
 # By column of the table of lines.
 _SUMMARIES = {
@@ -41,7 +40,7 @@ def summary_panels(context: Context) -> list[ChartPanel]:
     for key, (title, caption) in _SUMMARIES.items():
         if rows.empty or (key == "unreleased_bytes" and panels):
             continue
-        sums = rows[key].astype(float).groupby(rows["name"], sort=False).sum()
+        sums = bytes_by_function(context.analysis, key)
         if len(top := sums[sums > 0].nlargest(_MAX_BARS)):
             colours = [_colour(context, name) for name in top.index]
             chart = CategoryChart("bars", "bytes", [*top.index], top.tolist(), colours, caption)
@@ -51,27 +50,20 @@ def summary_panels(context: Context) -> list[ChartPanel]:
 
 def _holder_series(context: Context, history: BinnedHistory) -> list[Series]:
     """The functions that hold most at some time, and the rest."""
-    changes, known = history.changes, allocation_sites(context.analysis)
-    if changes is None or not history.is_complete:
+    if (split := levels_by_function(context.analysis, history, _MAX_HOLDERS)) is None:
         return [Series("In use", history.level.tolist(), BLUE)]
-    name = known.places["name"].to_numpy(object)[known.of_stack[changes["stack"]]]
-    most = max_held_bytes(changes, name).nlargest(_MAX_HOLDERS)
-    series, rest = [], history.level.astype(float)
-    for holder in most.index[most >= _MIN_HOLDER_SHARE * history.level.max()]:
-        own = changes[name == holder]
-        held = np.bincount(own["moment"], own["bytes"], len(history.moments)).cumsum()
-        values = np.r_[held, 0][history.moment_of_part]
-        series.append(Series(holder, values.tolist(), _colour(context, holder)))
-        rest -= values
+    levels, rest = split
+    series = [Series(name, held.tolist(), _colour(context, name)) for name, held in levels.items()]
     return [*series, Series("Other", rest.tolist(), OTHER)] if rest.any() or not series else series
 
 
-def _chart(view: PoolView, history: BinnedHistory, series: list[Series], caption: str) -> TimeChart:
+def _chart(view: PoolView, edges: Array, series: list[Series], caption: str) -> TimeChart:
     unit, divisor, counts = view.axis
     if counts:
         caption += f" The recording has no clock: the axis counts {counts}."
-    edges = (history.edges / divisor).tolist()
-    return TimeChart("bytes", "In use", edges, series, caption=caption, edge_unit=unit)
+    return TimeChart(
+        "bytes", "In use", (edges / divisor).tolist(), series, caption=caption, edge_unit=unit
+    )
 
 
 def usage_chart(context: Context, view: PoolView) -> TimeChart | None:
@@ -85,21 +77,18 @@ def usage_chart(context: Context, view: PoolView) -> TimeChart | None:
         caption += " What a library allocates counts for the function that called it."
     if view.pool.members == 1 and history.level.max() < view.pool.peak:
         caption += f" The peak of {format_bytes(view.pool.peak)} fell between two readings."
-    return replace(_chart(view, history, _holder_series(context, history), caption), tall=True)
+    chart = _chart(view, history.edges, _holder_series(context, history), caption)
+    return replace(chart, tall=True)
 
 
 def flow_chart(view: PoolView) -> TimeChart | None:
     whole, history = view.pool.history, view.history
-    if not (whole and history) or whole.allocated is None or whole.released is None:
+    if not (whole and history) or (flows := bin_flows(whole, history)) is None:
         return None
-    history = replace(history, edges=history.edges[::_BINS_PER_FLOW_STEP])
-    part = np.searchsorted(history.edges[1:-1], whole.x, "right")
+    edges, allocated, released = flows
     series = [
-        Series(name, (sign * np.bincount(part, amounts, len(history.edges) - 1)).tolist(), colour)
-        for name, sign, amounts, colour in (
-            ("+ Allocated", 1, whole.allocated, ALLOCATED_COLOUR),
-            ("\N{MINUS SIGN} Released", -1, whole.released, RELEASED_COLOUR),
-        )
+        Series("+ Allocated", allocated.tolist(), ALLOCATED_COLOUR),
+        Series("\N{MINUS SIGN} Released", (-released).tolist(), RELEASED_COLOUR),
     ]
-    caption = f"{view.title} in {len(history.edges) - 1} steps: allocations up, releases down."
-    return replace(_chart(view, history, series, caption), axis="Per step", stacked=False)
+    caption = f"{view.title} in {len(edges) - 1} steps: allocations up, releases down."
+    return replace(_chart(view, edges, series, caption), axis="Per step", stacked=False)

@@ -14,7 +14,6 @@ from reportgen.analysis.topics.memory.pools import (
 )
 from reportgen.analysis.topics.memory.wording import format_bytes, headline, pool_stat_tiles
 from reportgen.model.symbols import module_label
-from reportgen.model.trees import subtree_sums
 from reportgen.sections.blocks import (
     Block,
     ChartPanel,
@@ -36,6 +35,7 @@ from reportgen.sections.core.functions import flame_graph
 from reportgen.sections.topics.memory.charts import flow_chart, usage_chart
 from reportgen.sections.topics.memory.views import MODES, PoolView, views_data, views_of
 
+_KIND = Column("kind", "Kind", "Such as heap or device", "level")
 _PEAK = Column("peak_bytes", "At the peak", "Held when its process or device held most", "bytes")
 _VALUES = (
     Column("unreleased_bytes", "Unreleased", "Still held at the end of the recording", "bytes"),
@@ -52,6 +52,7 @@ _GUIDE = (
     "path that allocated it, whoever released it. In the interactive report, a click on a time in "
     "the chart or the timeline shows who held memory then."
 )
+_FLAME_CAPTION = "Callers are at the bottom; width is bytes, not a time axis."
 _MAX_PICTURES = 2
 
 
@@ -75,7 +76,7 @@ def lines_block(context: Context) -> Table | None:
     columns = [
         Column("name", "Function", "The innermost caller outside installed libraries", "name"),
         Column("place", "Line", "Where it allocates, or calls the library that does", "word"),
-        *[Column("kind", "Kind", "Such as heap or device", "level")] * (rows["kind"].nunique() > 1),
+        *([_KIND] if rows["kind"].nunique() > 1 else []),
         _PEAK,
         *_VALUES,
     ]
@@ -130,11 +131,12 @@ def _flame_graphs(context: Context, view: PoolView) -> Iterator[FlameGraph]:
     paths = view.paths
     modes = [mode for mode in view.modes if mode.endswith("_bytes") and _has_call_paths(view, mode)]
     for mode in modes[:_MAX_PICTURES]:
-        own = paths.own(view.pool, mode)
-        share = subtree_sums(paths.parent, own / own.sum())
-        graph = flame_graph(context, paths.functions, paths.parent, paths.function, share)
-        title = f"{view.title}: {MODES[mode].lower()}, {format_bytes(own.sum())}"
-        yield replace(graph, title=title, caption=graph.caption.replace("cost", "bytes"))
+        share, whole = paths.subtree_shares(view.pool, mode)
+        graph = flame_graph(
+            context, paths.functions, paths.parent, paths.function, share, _FLAME_CAPTION
+        )
+        title = f"{view.title}: {MODES[mode].lower()}, {format_bytes(whole)}"
+        yield replace(graph, title=title)
 
 
 def _static_blocks(context: Context, views: list[PoolView]) -> Iterator[Block]:

@@ -4,14 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.memory.allocation_tree import AllocationTree, build_allocation_tree
 from reportgen.analysis.topics.memory.binned_history import (
     BinnedHistory,
     bin_history,
-    max_held_bytes,
 )
 from reportgen.analysis.topics.memory.pools import (
     MemoryPool,
@@ -19,7 +17,7 @@ from reportgen.analysis.topics.memory.pools import (
     pool_title,
     pools_by_kind,
 )
-from reportgen.model.columns import Array
+from reportgen.analysis.topics.memory.thread_cells import ThreadCells
 from reportgen.model.schema import NS_PER_S
 from reportgen.sections.context import Context
 from reportgen.sections.core.profile_data import function_data, thread_data
@@ -27,7 +25,7 @@ from reportgen.units import Unit
 
 # For all views together. JSON and CSV output hold every function and line.
 MAX_NODES, MAX_CHANGES = 40_000, 120_000
-MAX_SINGLE_POOLS, _MAX_THREADS = 8, 64
+MAX_SINGLE_POOLS = 8
 MODES = {
     "peak_bytes": "At the peak",
     "unreleased_bytes": "Unreleased bytes",
@@ -79,37 +77,9 @@ def _round_values(values: Any) -> list[int]:
     return [round(value) for value in values.tolist()]
 
 
-def _limit_changes(changes: pd.DataFrame, most_rows: int, other: int) -> tuple[pd.DataFrame, bool]:
-    """The changes by `moment` and `cell`, with the cells that never hold much joined in `other`."""
-
-    def summed(rows: pd.DataFrame) -> pd.DataFrame:
-        rows = rows.groupby(["moment", "cell"])[["bytes"]].sum().reset_index()
-        return rows[rows["bytes"] != 0]
-
-    changes = summed(changes)
-    if len(changes) <= most_rows:
-        return changes, False
-    order = max_held_bytes(changes, changes["cell"].to_numpy()).sort_values(ascending=False).index
-    kept = order[changes["cell"].value_counts()[order].cumsum().to_numpy() <= most_rows]
-    return summed(
-        changes.assign(cell=changes["cell"].where(changes["cell"].isin(kept), other))
-    ), True
-
-
 def _view_data(context: Context, view: PoolView, share: float) -> dict[str, Any]:
     pool, paths, history = view.pool, view.paths, view.history
-    tracks, count = np.unique(pool.sums["track"]), len(paths.parent)
-    by_thread = len(tracks) <= _MAX_THREADS and len(pool.sums) <= MAX_NODES * share
-    tracks = tracks if by_thread else tracks[:1]
-
-    def keys(rows: pd.DataFrame) -> Array:
-        thread = np.searchsorted(tracks, rows["track"]) * by_thread
-        result: Array = thread * count + paths.node_of_stack[rows["stack"]]
-        return result
-
-    # A cell is a node on a thread.
-    cells = np.union1d(keys(pool.sums), [paths.smaller])
-    cell = np.searchsorted(cells, keys(pool.sums))
+    cells = ThreadCells(pool, paths, MAX_NODES * share)
     recorded = [name for name in (*MODES, "peak_count", "released_count") if pool.records(name)]
     data: dict[str, Any] = {
         "key": view.key,
@@ -118,23 +88,16 @@ def _view_data(context: Context, view: PoolView, share: float) -> dict[str, Any]
         "modes": [(mode, MODES[mode]) for mode in view.modes],
         "profile": {
             **function_data(context, paths.functions.assign(line=0)),
-            "threads": thread_data(context.analysis, tracks.clip(0)),
+            "threads": thread_data(context.analysis, cells.tracks.clip(0)),
             "nodes": {"parent": paths.parent.tolist(), "function": paths.function.tolist()},
             "pathsLeftOut": paths.left_out,
         },
-        "cells": {"thread": (cells // count).tolist(), "node": (cells % count).tolist()},
-        "values": {
-            name: _round_values(np.bincount(cell, pool.sums[name].fillna(0), len(cells)).clip(0))
-            for name in recorded
-        },
+        "cells": {"thread": cells.thread.tolist(), "node": cells.node.tolist()},
+        "values": {name: _round_values(cells.sums(name)) for name in recorded},
         "history": None,
     }
     if history and history.changes is not None:
-        changes, is_trimmed = _limit_changes(
-            history.changes.assign(cell=np.searchsorted(cells, keys(history.changes))),
-            int(MAX_CHANGES * share),
-            int(np.searchsorted(cells, paths.smaller)),
-        )
+        changes, is_trimmed = cells.sum_changes(history.changes, int(MAX_CHANGES * share))
         unit, divisor, counts = view.axis
         data["history"] = {
             "unit": unit,

@@ -8,6 +8,7 @@ import pandas as pd
 
 from reportgen.analysis.core.hotspots import self_shares_by_host
 from reportgen.analysis.core.prose import Name
+from reportgen.analysis.topics.parallel.usage import idle_share
 from reportgen.model.operations import Op
 from reportgen.sections.blocks import (
     Block,
@@ -102,7 +103,7 @@ def _usage_panels(values: SummaryValues, suffix: str = "") -> list[ChartPanel]:
         bars = [
             (name, values[key], c) for key, name, c in _THREAD_SHARES if _is_recorded(values, key)
         ]
-        bars.append(("Idle", max(0.0, 1 - sum(share for _, share, _ in bars)), OTHER))
+        bars.append(("Idle", idle_share(values), OTHER))
         caption = "Shares of the threads' time. Spinning is waiting at barriers and locks."
         if _is_recorded(values, "mpi_share"):
             caption += " MPI calls count as effective here."

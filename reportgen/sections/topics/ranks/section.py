@@ -76,26 +76,17 @@ _MEMBERS = (
 
 
 def _time_charts(found: RankGrouping, colours: Colours, on_device: bool) -> list[StackedChart]:
-    features = found.behaviour.features
-    times = found.behaviour.seconds[np.searchsorted(found.behaviour.ranks, list(found.shown))]
-    own = [at for at, one in enumerate(features) if one.on_device == on_device]
-    classes = [at for at in own if not features[at].is_function and times[:, at].any()]
-    if not classes:
+    times = found.shown_times(_MAX_FUNCTIONS, on_device=on_device)
+    if not times.by_class:
         return []
-    # Those that tell the bars apart come before those that are only large.
-    weight = np.ptp(times, axis=0) + times.mean(axis=0) / 4
-    functions = sorted((at for at in own if features[at].is_function), key=lambda at: -weight[at])
-    functions = [at for at in functions[:_MAX_FUNCTIONS] if times[:, at].any()]
-    names = number_duplicates(compact(features[at].name, _MAX_NAME_LENGTH) for at in functions)
+    labels = number_duplicates(compact(name, _MAX_NAME_LENGTH) for name, _ in times.by_function)
     by_function = [
-        Series(name, times[:, at].tolist(), colours.function(features[at].name))
-        for name, at in zip(names, functions, strict=True)
+        Series(label, values.tolist(), colours.function(name))
+        for label, (name, values) in zip(labels, times.by_function, strict=True)
     ]
     by_class = [
-        Series(features[at].name, times[:, at].tolist(), _CLASS_COLOURS[features[at].name])
-        for at in classes
+        Series(name, values.tolist(), _CLASS_COLOURS[name]) for name, values in times.by_class
     ]
-    rest = (times[:, classes].sum(axis=1) - times[:, functions].sum(axis=1)).round(9).clip(min=0)
     if on_device:
         caption = "Each instant of a device counts once."
         variants = {
@@ -103,7 +94,8 @@ def _time_charts(found: RankGrouping, colours: Colours, on_device: bool) -> list
             "Device, by kernel": (by_function, "The kernels that differ most, or take longest."),
         }
     else:
-        by_function += [Series("all else", rest.tolist(), OTHER)] if rest.any() else []
+        if times.rest.any():
+            by_function.append(Series("all else", times.rest.tolist(), OTHER))
         caption = "Self time, summed over the rank's threads."
         variants = {"By function": (by_function, caption), "By class": (by_class, caption)}
     labels = [f"{role}: rank {rank}" for rank, role in found.shown.items()]
@@ -131,7 +123,7 @@ def group_distribution_panel(found: RankGrouping) -> ChartPanel | None:
     parts = [(f"group {n + 1}", rows, _GROUP_COLOURS[n]) for n, rows in enumerate(found.members)]
     parts += [("outliers", np.array(found.outliers), RED)] if found.outliers else []
     series = [
-        Series(name, np.bincount(rows // width, minlength=len(labels)).tolist(), colour)
+        Series(name, found.count_by_bin(rows, width).tolist(), colour)
         for name, rows, colour in parts
     ]
     caption = f"A column counts {width} ranks, from its label on." if width > 1 else ""
@@ -151,7 +143,8 @@ def _opening(found: RankGrouping) -> Prose:
         text = f"The {count:,} ranks form one group, and none stands out."
     if outliers:
         row = found.outliers[0]
-        who = f" Rank {found.behaviour.ranks[row]} stands out{' most' * (outliers > 1)}, with "
+        verb = "stands out most" if outliers > 1 else "stands out"
+        who = f" Rank {found.behaviour.ranks[row]} {verb}, with "
         return (text + who, *describe_differences(found.outlier_differences(row)), ".")
     return (
         (text, " Group 2 spends ", *describe_differences(found.group_differences(1)), ".")
@@ -197,7 +190,7 @@ def _groups_table(context: Context, found: RankGrouping) -> Table:
     rows = _with_rank_links(context, context.table("rank_groups"), "representative").assign(
         ranks=ranges
     )
-    note = "Differences are those of the medians, against group 1." * (len(rows) > 1)
+    note = "Differences are those of the medians, against group 1." if len(rows) > 1 else ""
     if len(rows) == MAX_GROUPS:
         note += f" No more than {MAX_GROUPS} groups are told apart."
     return Table("rank-groups", "Groups", _GROUPS, rows, MAX_GROUPS, interactive=False, note=note)
@@ -224,10 +217,11 @@ def _members_table(context: Context) -> Table:
         role=["outlier" if pd.isna(group) else f"group {group}" for group in rows["group"]],
     )
     rows = rows.sort_values("distance_share", ascending=False, kind="stable")
-    note = "A rank can be far and yet no outlier, where its group's times vary widely anyway."
     nearest = rows.loc[rows["group"].isna(), "distance_share"].min()
-    is_mixed = bool((rows.loc[rows["group"].notna(), "distance_share"] > nearest).any())
-    return Table("rank-members", "Every rank", _MEMBERS, rows, shown=5, note=note * is_mixed)
+    note = ""
+    if (rows.loc[rows["group"].notna(), "distance_share"] > nearest).any():
+        note = "A rank can be far and yet no outlier, where its group's times vary widely anyway."
+    return Table("rank-members", "Every rank", _MEMBERS, rows, shown=5, note=note)
 
 
 def section(context: Context) -> SectionContent | None:

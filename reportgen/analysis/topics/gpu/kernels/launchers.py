@@ -129,6 +129,17 @@ class LaunchTree:
     whole_s: float
     lacks_python: bool
 
+    def with_shares(self, launchers: pd.DataFrame) -> pd.DataFrame:
+        """Add `self_share` and `total_share` to the rows of `launchers_in`."""
+        return launchers.assign(
+            self_share=launchers["self_s"] / self.whole_s,
+            total_share=launchers["total_s"] / self.whole_s,
+        )
+
+    def unattributed_s(self, launchers: pd.DataFrame) -> float:
+        """Return the device time for which no launching code was recorded."""
+        return float(self.whole_s - launchers["self_s"].sum())
+
 
 def launch_tree(analysis: RunAnalysis, scope: DeviceScope) -> LaunchTree:
     parent, function, leaf, trimmed = _shown_paths(analysis)

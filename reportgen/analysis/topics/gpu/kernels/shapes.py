@@ -188,3 +188,9 @@ def operators_in(analysis: RunAnalysis, scope: DeviceScope) -> pd.DataFrame:
         tensor_core_share=np.where(told > 0, on_cores / divisor, np.nan),
     )
     return table[calls > 0].sort_values("time_s", ascending=False, kind="stable")
+
+
+def known_flops_share(operators: pd.DataFrame) -> float:
+    """Return the share of the time in rows of `operators_in` whose FLOPs are known."""
+    times = operators["time_s"]
+    return float(times[operators["flops"].notna()].sum() / (times.sum() or 1))

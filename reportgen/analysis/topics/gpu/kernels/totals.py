@@ -1,10 +1,12 @@
 """Kernels by name: their times and how they were launched."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from reportgen.analysis.core.row_statistics import shares_of
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.analysis.topics.gpu.kernels.arguments import as_amount, as_sizes, distinct_arguments
 from reportgen.analysis.topics.gpu.kernels.device_work import WorkClass, device_work
@@ -15,17 +17,32 @@ from reportgen.analysis.topics.gpu.kernels.durations import (
 )
 from reportgen.analysis.topics.gpu.kernels.scopes import ALL_DEVICES, DeviceScope, device_columns
 from reportgen.analysis.topics.gpu.kernels.tensor_cores import tensor_core_use
+from reportgen.analysis.topics.gpu.kernels.transfers import transfers_table
 from reportgen.model.builder import Interner
 from reportgen.model.columns import Array, column, group_slices
 from reportgen.model.intervals import IntervalSet, union
+from reportgen.model.operations import Op, classify_kernel
 from reportgen.model.schema import NS_PER_S
 
+MAIN_SHARE = 0.9
 _CONFIGURATION: dict[str, Any] = {
     "grid": "str",
     "block": "str",
     "registers": "Int64",
     "shared_memory_bytes": "Int64",
 }
+
+
+@dataclass(frozen=True)
+class KernelTotals:
+    time_s: float
+    calls: int
+    mean_s: float
+    max_s: float
+    # How many of the costliest kernels take MAIN_SHARE of the time.
+    main_kernels: int
+    # None where no name tells.
+    tensor_core_share: float | None
 
 
 def kernel_entries(analysis: RunAnalysis, scope: DeviceScope = ALL_DEVICES) -> Array:
@@ -85,6 +102,35 @@ def kernels_in(analysis: RunAnalysis, scope: DeviceScope) -> pd.DataFrame:
 @cached_per_run
 def kernels_table(analysis: RunAnalysis) -> pd.DataFrame:
     return kernels_in(analysis, ALL_DEVICES)
+
+
+def sum_kernels(kernels: pd.DataFrame) -> KernelTotals:
+    """Sum the rows of `kernels_in`."""
+    time, calls = kernels["time_s"].sum(), kernels["calls"].sum()
+    share, uses_cores = shares_of(kernels["time_s"]), kernels["tensor_cores"]
+    return KernelTotals(
+        time,
+        calls,
+        time / calls,
+        kernels["max_s"].max(),
+        int((share.cumsum() < MAIN_SHARE).sum()) + 1,
+        share[uses_cores.fillna(False)].sum() if time and uses_cores.notna().any() else None,
+    )
+
+
+def costliest_work(analysis: RunAnalysis, count: int) -> pd.DataFrame:
+    """Return the `name`, `op` and `share` of the costliest kernels and kinds of transfer."""
+    work, whole = list[tuple[float, str, str, bool]](), 0.0
+    if len(kernels := kernels_table(analysis)):
+        top, whole = kernels[["time_s", "name"]].head(count), kernels["time_s"].sum()
+        work += [(time, name, classify_kernel(name), True) for time, name in top.to_numpy()]
+    if len(transfers := transfers_table(analysis)):
+        whole += transfers["time_s"].sum()
+        kinds = transfers[["time_s", "kind"]].to_numpy()
+        work += [(time, kind, Op.TRANSFER, False) for time, kind in kinds]
+    rows = pd.DataFrame(work, columns=["time_s", "name", "op", "is_kernel"])
+    rows = rows[rows["time_s"] > 0].astype({"time_s": float}).nlargest(count, "time_s")
+    return rows.assign(share=shares_of(rows["time_s"], whole))
 
 
 def running_time_s(analysis: RunAnalysis, name: str) -> float:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from reportgen.analysis.core.row_statistics import shares_of
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.analysis.topics.gpu.kernels.device_work import WorkClass, device_work
 from reportgen.analysis.topics.gpu.kernels.scopes import ALL_DEVICES, DeviceScope, device_columns
@@ -107,7 +108,12 @@ def transfers_table(analysis: RunAnalysis) -> pd.DataFrame:
 
 
 def routes_in(analysis: RunAnalysis, scope: DeviceScope) -> pd.DataFrame:
-    return _sum_transfers(analysis, scope, *TransferRoute._fields)
+    """With each route's `share` of the time, and the `mean_bytes` of its transfers."""
+    if not len(rows := _sum_transfers(analysis, scope, *TransferRoute._fields)):
+        return rows
+    return rows.assign(
+        share=shares_of(rows["time_s"]), mean_bytes=rows["bytes"].astype(float) / rows["calls"]
+    )
 
 
 def sizes_in(analysis: RunAnalysis, scope: DeviceScope) -> pd.DataFrame:

@@ -55,11 +55,13 @@ def blocks_by_scope(
     control = Control(
         "gpu.scope", "Show", [(one.key, one.label) for one in offered], ALL_DEVICES.key
     )
+    if count <= MAX_DEVICES:
+        return [Switch(control, variants)]
     note = (
         f"Of the {count:,} devices, the {MAX_DEVICES // 2} most and the {MAX_DEVICES // 2} least "
         "busy can be shown alone. The JSON output has the kernels, transfers and streams of each."
     )
-    return [Switch(control, variants), *[Text((note,))] * (count > MAX_DEVICES)]
+    return [Switch(control, variants), Text((note,))]
 
 
 def _limit_table_rows(block: Block) -> Block:
@@ -85,10 +87,6 @@ def kernel_labels(context: Context, names: list[str], limit: int) -> list[str]:
     known = kernels["name"].head(_MAX_DISTINCT_LABELS).tolist() if len(kernels) else []
     labels = dict(zip(known, distinct_labels(known, limit), strict=True))
     return [labels.get(name) or compact(name, limit) for name in names]
-
-
-def with_share(rows: pd.DataFrame, key: str = "time_s", whole: float = 0) -> pd.DataFrame:
-    return rows.assign(share=rows[key] / (whole or rows[key].sum() or float("nan")))
 
 
 def side_by_side(*panels: ChartPanel | None) -> list[Block]:

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from reportgen.analysis.core.prose import Name
+from reportgen.analysis.core.row_statistics import shares_of
 from reportgen.analysis.topics.gpu.kernels.api_calls import api_calls_in, api_time_s
 from reportgen.analysis.topics.gpu.kernels.queues import delays_in, depth_over_time, queues_table
 from reportgen.analysis.topics.gpu.kernels.scopes import DeviceScope, device_label
@@ -117,8 +118,8 @@ def _blocks(context: Context, scope: DeviceScope) -> list[Block]:
         )
         if waiting:
             figures.append(Figure("Synchronising", seconds(waiting), "of that time"))
-        note = "A call names no device: these are all of its process." * bool(scope.devices)
-        rows = common.with_share(calls, whole=time)
+        note = "A call names no device: these are all of its process." if scope.devices else ""
+        rows = calls.assign(share=shares_of(calls["time_s"], time))
         blocks.append(Table("api-calls", "Runtime calls", _CALLS, rows, 10, note=note))
     return [Text(tuple(words), "verdict"), Figures(figures), *blocks] if words else []
 

@@ -6,10 +6,17 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.core.prose import MAX_NAME_LENGTH, Name, Prose
+from reportgen.analysis.core.row_statistics import shares_of
 from reportgen.analysis.topics.gpu.kernels.launchers import launch_tree, launcher_name, launchers_in
 from reportgen.analysis.topics.gpu.kernels.scopes import DeviceScope
-from reportgen.analysis.topics.gpu.kernels.shapes import operators_in
-from reportgen.analysis.topics.gpu.kernels.totals import duration_histograms, kernels_in
+from reportgen.analysis.topics.gpu.kernels.shapes import known_flops_share, operators_in
+from reportgen.analysis.topics.gpu.kernels.totals import (
+    MAIN_SHARE,
+    KernelTotals,
+    duration_histograms,
+    kernels_in,
+    sum_kernels,
+)
 from reportgen.model.operations import Op
 from reportgen.sections.blocks import (
     Block,
@@ -78,13 +85,10 @@ _TRAILING_ONES = "(?:\N{MULTIPLICATION SIGN}1)+$"
 
 def launcher_blocks(context: Context, scope: DeviceScope) -> list[Block]:
     rows = rows_in_scope(context, scope, "launchers", launchers_in)
-    if not len(rows) or not rows["self_s"].sum():
+    if not len(rows) or not rows["self_s"].any():
         return []
     tree = launch_tree(context.analysis, scope)
-    rows = rows.assign(
-        self_share=rows["self_s"] / tree.whole_s, total_share=rows["total_s"] / tree.whole_s
-    )
-    unknown = tree.whole_s - rows["self_s"].sum()
+    rows, unknown = tree.with_shares(rows), tree.unattributed_s(rows)
     note = f"For {seconds(unknown)} of device time the input records no launching code."
     blocks: list[Block] = [
         Table(
@@ -97,13 +101,15 @@ def launcher_blocks(context: Context, scope: DeviceScope) -> list[Block]:
         )
     ]
     analysis = context.analysis
-    flame = flame_graph(context, analysis.functions, tree.parent, tree.function, tree.share)
+    caption = (
+        "Width is device time. "
+        "Kernels and transfers are on top, standing on the host code that launched them."
+    )
+    flame = flame_graph(
+        context, analysis.functions, tree.parent, tree.function, tree.share, caption
+    )
     if flame.names:
-        caption = (
-            "Width is device time. Kernels and transfers are on top, standing on the host code "
-            "that launched them. " + flame.caption.partition("axis. ")[2]
-        )
-        caption += " So are Python functions." * tree.lacks_python
+        caption = flame.caption + (" So are Python functions." if tree.lacks_python else "")
         used = np.unique(tree.function[tree.share > 0]).tolist()
         stems = {analysis.name_of(one): launcher_name(analysis, one) for one in used}
         names = [stems[name] for name in flame.names]
@@ -115,11 +121,10 @@ def launcher_blocks(context: Context, scope: DeviceScope) -> list[Block]:
 def _flops_note(rows: pd.DataFrame) -> str:
     if not rows["flops_derived"].any():
         return ""
-    covered = rows["time_s"][rows["flops"].notna()].sum() / (rows["time_s"].sum() or 1)
     return (
         "FLOPs that the trace does not state are worked out from the shapes, as two for each "
         "multiplication of the plain algorithm. "
-        f"FLOPs are known for {percent(covered)} of this time."
+        f"FLOPs are known for {percent(known_flops_share(rows))} of this time."
     )
 
 
@@ -131,19 +136,22 @@ def shape_blocks(context: Context, scope: DeviceScope) -> list[Block]:
     if rows["flops_derived"].nunique() > 1:
         rows["origin"] = rows["flops_derived"].map({True: "from shapes", False: "stated"})
     elif rows["flops_derived"].any():
-        columns = [replace(c, label="Est. FLOP/s") if c.label == "FLOP/s" else c for c in columns]
+        columns = [
+            replace(c, label="Est. FLOP/s") if c.key == "flops_per_s" else c for c in columns
+        ]
     title = "Operators by input shape"
     return [Table("operator-shapes", title, columns, rows, 10, note=_flops_note(rows))]
 
 
-def _opening(context: Context, kernels: pd.DataFrame) -> Prose:
-    top, time = kernels.iloc[0], seconds(kernels["time_s"].sum())
+def _opening(context: Context, kernels: pd.DataFrame, totals: KernelTotals) -> Prose:
+    top, time = kernels.iloc[0], seconds(totals.time_s)
     if len(kernels) == 1:
         return "The only kernel, ", Name(top["name"]), f", runs for {time}."
     if pd.isna(top["share"]):
         return (f"{format_count(len(kernels), 'kernel')} ran, all without a duration.",)
-    most = int((kernels["share"].cumsum() < 0.9).sum()) + 1
-    rest = f", and the first {most} take 90 %" if 1 < most < len(kernels) else ""
+    rest = ""
+    if 1 < totals.main_kernels < len(kernels):
+        rest = f", and the first {totals.main_kernels} take {percent(MAIN_SHARE)}"
     lead = f"{format_count(len(kernels), 'kernel')} run for {time} in all. "
     (label,) = common.kernel_labels(context, [top["name"]], MAX_NAME_LENGTH)
     # The whole name gives a tooltip, unless its short form would stand for several kernels.
@@ -151,19 +159,15 @@ def _opening(context: Context, kernels: pd.DataFrame) -> Prose:
     return lead, Name(name), f" takes {percent(top['share'])} of that{rest}."
 
 
-def _figures(kernels: pd.DataFrame) -> list[Figure]:
-    time, calls = kernels["time_s"].sum(), kernels["calls"].sum()
+def _figures(totals: KernelTotals, count: int) -> list[Figure]:
     figures = [
-        Figure("Kernel time", seconds(time), "over all streams"),
+        Figure("Kernel time", seconds(totals.time_s), "over all streams"),
         Figure(
-            "Launches", format_value(calls, "count"), f"of {format_count(len(kernels), 'kernel')}"
+            "Launches", format_value(totals.calls, "count"), f"of {format_count(count, 'kernel')}"
         ),
-        Figure(
-            "Mean duration", seconds(time / calls), f"longest {seconds(kernels['max_s'].max())}"
-        ),
+        Figure("Mean duration", seconds(totals.mean_s), f"longest {seconds(totals.max_s)}"),
     ]
-    if time and kernels["tensor_cores"].notna().any():
-        share = kernels["share"][kernels["tensor_cores"].fillna(False)].sum()
+    if (share := totals.tensor_core_share) is not None:
         figures.append(Figure("On Tensor Cores", format_value(share, "share"), "by kernel names"))
     return figures
 
@@ -189,7 +193,7 @@ def _histograms(context: Context, scope: DeviceScope, kernels: pd.DataFrame) -> 
     time = common.histogram_chart(classes[0], "time_s", ("Time", colour), "Duration", caption)
     return common.side_by_side(
         ChartPanel(
-            "kernel-durations", "Durations", {(): launches}, choice_label="Of" * bool(names)
+            "kernel-durations", "Durations", {(): launches}, choice_label="Of" if names else ""
         ),
         ChartPanel("kernel-time", "Time by duration", {(): [time]}),
     )
@@ -214,12 +218,12 @@ def _launch_configuration_table(kernels: pd.DataFrame) -> list[Block]:
 def _blocks(context: Context, scope: DeviceScope) -> list[Block]:
     if not len(kernels := common.rows_in_scope(context, scope, "kernels", kernels_in)):
         return []
-    kernels = common.with_share(kernels)
+    kernels, totals = kernels.assign(share=shares_of(kernels["time_s"])), sum_kernels(kernels)
     return [
-        Text(_opening(context, kernels), "verdict"),
-        Figures(_figures(kernels)),
+        Text(_opening(context, kernels, totals), "verdict"),
+        Figures(_figures(totals, len(kernels))),
         Table("kernels", "Time by kernel", _TIMES, kernels, 12),
-        *(_histograms(context, scope, kernels) if kernels["calls"].sum() > 1 else ()),
+        *(_histograms(context, scope, kernels) if totals.calls > 1 else ()),
         *_launch_configuration_table(kernels),
         *launcher_blocks(context, scope),
         *shape_blocks(context, scope),

@@ -65,10 +65,9 @@ def _memory_label(kind: str, source: str, target: str) -> str | None:
 
 def _with_route_labels(routes: pd.DataFrame) -> pd.DataFrame:
     ends = routes[["kind", "source", "target"]].fillna("").to_numpy().tolist()
-    return common.with_share(routes).assign(
+    return routes.assign(
         direction=[direction_label(kind) for kind in routes["kind"]],
         memory=pd.Series([_memory_label(*route) for route in ends], dtype="str"),
-        mean_bytes=routes["bytes"].astype(float) / routes["calls"],
     )
 
 
@@ -96,7 +95,8 @@ def _size_chart(sizes: list[dict[Any, Any]], key: str, unit: Unit, choice: str) 
         for kind in sorted({row["kind"] for row in sizes})
     ]
     labels = [common.strip_trailing_zeros(format_value(limit, "bytes")) for limit in limits]
-    caption = f"{choice}{': the bandwidth' * (unit == 'bytes/s')} by the size of one transfer."
+    subject = f"{choice}: the bandwidth" if unit == "bytes/s" else choice
+    caption = f"{subject} by the size of one transfer."
     return StackedChart("columns", unit, "Size, up to", labels, series, caption, choice)
 
 
@@ -112,7 +112,7 @@ def _charts(sizes: list[dict[Any, Any]], kinds: list[str]) -> list[Block]:
         for kind in dict.fromkeys(kinds)
         if (own := [row for row in sizes if row["kind"] == kind])
     ]
-    choice = "Direction" * (len(rates) > 1)
+    choice = "Direction" if len(rates) > 1 else ""
     return common.side_by_side(
         ChartPanel("transfer-sizes", "Sizes", {(): amounts}, choice_label="Show"),
         ChartPanel("transfer-rates", "Bandwidth", {(): rates}, choice_label=choice),
@@ -122,10 +122,8 @@ def _charts(sizes: list[dict[Any, Any]], kinds: list[str]) -> list[Block]:
 def _blocks(context: Context, scope: DeviceScope) -> list[Block]:
     if not len(routes := routes_in(context.analysis, scope)):
         return []
-    rows, sizes = (
-        _with_route_labels(routes),
-        common.rows_in_scope(context, scope, "transfer_sizes", sizes_in),
-    )
+    rows = _with_route_labels(routes)
+    sizes = common.rows_in_scope(context, scope, "transfer_sizes", sizes_in)
     return [
         Text((_opening(rows),), "verdict"),
         Table(
