@@ -157,5 +157,5 @@ def test_a_plugin_can_change_neither_tables_nor_built_in_sections(install, small
 
 
 def test_every_public_name_is_documented():
-    manual = (ROOT / "docs" / "plugins.md").read_text()
+    manual = (ROOT / "docs/reference/plugins.md").read_text()
     assert [name for name in reportgen.plugin.__all__ if f"`{name}" not in manual] == []

@@ -61,7 +61,9 @@ def test_every_variable_is_known_and_documented():
         return {name for p in paths for name in re.findall(r"REPORTGEN_[A-Z_]+", p.read_text())}
 
     known = names(RECIPES / "report.sh") | {"REPORTGEN_SMTP_USER", "REPORTGEN_SMTP_PASSWORD"}
-    assert names(ROOT / "action.yml", *RECIPES.iterdir()) == known == names(ROOT / "docs/guides/ci.md")
+    assert (
+        names(ROOT / "action.yml", *RECIPES.iterdir()) == known == names(ROOT / "docs/guides/ci.md")
+    )
 
 
 def test_a_first_build_passes_and_a_slower_one_fails_but_is_kept_and_mailed(tmp_path, serve):
