@@ -64,36 +64,68 @@ def write_atomically(path: Path, content: Content) -> None:
 
 
 def write_together(contents: Mapping[Path, Content]) -> None:
-    """No file is replaced before all are on the disk, and a failure leaves nothing behind."""
+    """Writes a user's outputs, through links and into streams, all or none."""
+    files = {}
     try:
-        with ExitStack() as undo:
-            staged = {}
-            for path, content in contents.items():
-                if is_stream(path):
-                    with path.open("ab") as stream:
-                        _copy(content, stream)
-                else:
-                    target = Path(os.path.realpath(path))
-                    staged[target] = _stage_file(target, content, undo)
-            for target, temporary in staged.items():
-                temporary.replace(target)
-            undo.pop_all()
+        for path, content in contents.items():
+            if is_stream(path):
+                with path.open("ab") as stream:
+                    _copy(content, stream)
+            else:
+                files[Path(os.path.realpath(path))] = content
+        replace_files(files)
     except OSError as error:
         raise OutputError(f"cannot be written: {error.strerror}") from error
 
 
-def _stage_file(target: Path, content: Content, undo: ExitStack) -> Path:
+def replace_files(
+    contents: Mapping[Path, Content],
+    *,
+    temporary_prefix: str = ".reportgen-",
+    first_remove: Iterable[Path] = (),
+    sync_folders: bool = False,
+) -> None:
+    """Writes all files to disk under temporary names, then renames them in their order.
+
+    A failure leaves nothing behind, and raises OSError. A symbolic link is replaced, not followed.
+    With `sync_folders`, the order also survives a power cut.
+    """
+    with ExitStack() as undo:
+        staged = {
+            path: _stage_file(path, content, temporary_prefix, undo)
+            for path, content in contents.items()
+        }
+        for path in first_remove:
+            path.unlink(missing_ok=True)
+        for path, temporary in staged.items():
+            temporary.replace(path)
+            if sync_folders:
+                _sync_folder(path.parent)
+        undo.pop_all()
+
+
+def _sync_folder(folder: Path) -> None:
+    # Not every system can.
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _stage_file(target: Path, content: Content, prefix: str, undo: ExitStack) -> Path:
     for folder in reversed(target.parents):
         if not folder.exists():
             undo.callback(_remove, folder)
     target.parent.mkdir(parents=True, exist_ok=True)
-    temporary = target.with_name(f".reportgen-{secrets.token_hex(8)}.tmp")
+    temporary = target.with_name(f"{prefix}{secrets.token_hex(8)}.tmp")
     undo.callback(_remove, temporary)
     with temporary.open("xb") as file:
         _copy(content, file)
         file.flush()
         os.fsync(file.fileno())
-    if target.exists():
+    if target.is_file() and not target.is_symlink():
         temporary.chmod(target.stat().st_mode)
     return temporary
 

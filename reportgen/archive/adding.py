@@ -65,11 +65,11 @@ class AddResult:
     warnings: Sequence[str]
 
 
-def _apply_labels(runs: Sequence[Run], request: AddRequest) -> list[Run]:
-    """Applies the request's labels. Revisions added together each become a series."""
+def _runs_to_store(runs: Sequence[Run], request: AddRequest) -> list[Run]:
+    """Returns them with the request's labels. Revisions added together each become a series."""
     runs = [
         replace(run, labels=merge_labels(request.fallback_labels, run.labels, request.labels))
-        for run in runs
+        for run in without_stored_baselines(runs)
     ]
     pairs = {(run.labels.get(SERIES), revision_of(run)) for run in runs}
     revisions = Counter(series for series, _ in pairs)
@@ -128,23 +128,23 @@ def _create_entry(
     contents: store.ArchiveContents, entry_id: str, runs: Sequence[Run], request: AddRequest
 ) -> tuple[ArchiveEntry, Report, GateResult]:
     gate, groups = request.gate, group_comparable_runs([RunAnalysis(run) for run in runs])
-    judgement = run_gate(contents, runs, groups, gate, request.style, accept=request.accept)
+    gate_result = run_gate(contents, runs, groups, gate, request.style, accept=request.accept)
     report = request.analyse(
         runs,
         style=request.style,
         # A comparison has held the ranks to its baseline's, which says more.
-        accept=request.accept or worst_outcome(judgement.checks) not in (None, "invalid"),
-        gate=GateContext(gate.settings, judgement.problems, is_gated=True),
+        accept=request.accept or worst_outcome(gate_result.checks) not in (None, "invalid"),
+        gate=GateContext(gate.settings, gate_result.problems, is_gated=True),
     )
-    checks = [*judgement.checks, *report.checks]
+    checks = [*gate_result.checks, *report.checks]
     is_damaged = _has_check(checks, WHOLE_RECORDING)
     outcome: Outcome | None = worst_outcome(checks)
     if request.status and not is_damaged:
         outcome = override_outcome(outcome, request.status)
     has_failed = outcome in ("failed", "invalid")
-    reasons = list(dict.fromkeys([*judgement.reasons, *describe_failed_checks(report.checks)]))
+    reasons = list(dict.fromkeys([*gate_result.reasons, *describe_failed_checks(report.checks)]))
     labels, now = _common_labels(runs), datetime.now(UTC)
-    wanted = (True, request.pdf, any(check.outcome == "failed" for check in judgement.checks))
+    wanted = (True, request.pdf, any(check.outcome == "failed" for check in gate_result.checks))
     entry = ArchiveEntry(
         id=entry_id,
         date=parse_date(labels.get(DATE, "")) or build_date() or now,
@@ -155,8 +155,8 @@ def _create_entry(
         damaged=is_damaged,
         other_work=_has_check(checks, SAME_WORK) and request.status != "passed",
         accepted=request.accept and not is_damaged,
-        verdict=to_plain_text(headline_of(report)) or judgement.verdict,
-        change=None if is_damaged else judgement.change,
+        verdict=to_plain_text(headline_of(report)) or gate_result.verdict,
+        change=None if is_damaged else gate_result.change,
         reasons=reasons or ([MANUAL_FAILURE_REASON] if has_failed else []),
         pages=[ending for ending, wish in zip(layout.PAGES, wanted, strict=True) if wish],
         accent=report.style.accent,
@@ -166,7 +166,7 @@ def _create_entry(
         if is_damaged
         else [compute_trend_point(group, report.runs, gate.per) for group in groups],
     )
-    return entry, report, judgement
+    return entry, report, gate_result
 
 
 def _update_existing(
@@ -188,7 +188,7 @@ def add(folder: Path, runs: Sequence[Run], request: AddRequest | None = None) ->
     if request.accept and request.status == "failed":
         raise InputError("--accept and --status failed contradict each other")
     store.check_archive_location(folder)
-    runs = _apply_labels(without_stored_baselines(runs), request)
+    runs = _runs_to_store(runs, request)
     entry_id = build_digest(runs)[: layout.ID_LENGTH]
     contents = store.read(folder)
     if entry_id in contents.listed:
@@ -198,11 +198,11 @@ def add(folder: Path, runs: Sequence[Run], request: AddRequest | None = None) ->
     # What is still known of a damaged copy keeps its place and its status.
     former = (store.read_catalogue(folder) or {}).get(entry_id)
     contents.listed.pop(entry_id, None)
-    entry, report, judgement = _create_entry(contents, entry_id, runs, request)
+    entry, report, gate_result = _create_entry(contents, entry_id, runs, request)
     if former:
         entry = structs.replace(former.entry, pages=entry.pages, points=entry.points)
     files = _render_entry_files(
-        report, entry, judgement.report if entry.has_regressed else None, request
+        report, entry, gate_result.report if entry.has_regressed else None, request
     )
     with store.lock_and_read(folder) as contents:
         if _is_intact(contents, entry_id):
@@ -210,4 +210,10 @@ def add(folder: Path, runs: Sequence[Run], request: AddRequest | None = None) ->
         contents.listed[entry_id] = store.CatalogueItem(len(files[layout.BUNDLE]), entry)
         contents.damaged.pop(entry_id, None)
         store.save(contents, {contents.path(entry_id, end): one for end, one in files.items()})
-    return AddResult(entry, report, [*judgement.warnings, *contents.damaged.values()])
+    return AddResult(entry, report, [*gate_result.warnings, *contents.damaged.values()])
+
+
+def breaks_budget(added: AddResult, runs: Sequence[Run], request: AddRequest) -> bool:
+    """Whether the build misses a budget of the request. One that was already held is analysed."""
+    report = added.report or request.analyse(_runs_to_store(runs, request), style=request.style)
+    return any(check.kind == "budget" and check.outcome != "passed" for check in report.checks)

@@ -1,17 +1,13 @@
-"""An archive as the baseline of a comparison. Importing this module loads nothing heavy."""
-
-from __future__ import annotations
+"""An archive as the baseline of a comparison."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from reportgen.archive.layout import is_archive
-
-if TYPE_CHECKING:
-    from reportgen.model.run import Run
-
-__all__ = ["DEFAULT_BASELINE_BUILDS", "baseline_runs", "is_archive"]
+from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.archive import baseline_selection, store
+from reportgen.archive.history import group_into_series
+from reportgen.archive.run_groups import group_comparable_runs, recording_digest
+from reportgen.model.run import Run
 
 DEFAULT_BASELINE_BUILDS = 10
 
@@ -28,11 +24,6 @@ def baseline_runs(
 
     A candidate that is already archived is not its own baseline.
     """
-    from reportgen.analysis.run_analysis import RunAnalysis
-    from reportgen.archive import baseline_selection, store
-    from reportgen.archive.history import group_into_series
-    from reportgen.archive.run_groups import group_comparable_runs, recording_digest
-
     store.require_archive(Path(path))
     contents = store.read(Path(path))
     known, runs, problems = group_into_series(contents.entries), [], []
@@ -43,7 +34,7 @@ def baseline_runs(
             builds = baseline_selection.baseline_builds(
                 series, own[0], branch, last, recording_digest(own)
             )
-            runs += baseline_selection.load_builds(contents, builds, own[0], group.runs[0])
+            runs += baseline_selection.load_builds(contents, builds, own[0], group.runs[0])[0]
         if not builds and (
             problem := baseline_selection.explain_missing_baseline(
                 group, own[0], series, known, branch

@@ -19,7 +19,6 @@ from reportgen.model.run import Run
 from reportgen.model.schema import Level
 from reportgen.units import format_count
 
-# Of diagnostics.
 DIAGNOSTIC_SOURCE = "archive"
 
 
@@ -70,9 +69,9 @@ def baseline_builds(
     itself = next((one for one in series.builds[::-1] if one.point.recording == recording), None)
     branches = series.branches
     for name in _branches_to_try(series, candidate) if branch is None else [branch]:
-        counting = history.builds_since_accepted(branches.get(name, []))
-        others = [build for build in counting if build is not itself]
-        if others or any(build.entry.accepted for build in counting):
+        eligible = history.builds_since_accepted(branches.get(name, []))
+        others = [build for build in eligible if build is not itself]
+        if others or any(build.entry.accepted for build in eligible):
             return history.builds_since_speed_up(history.newest_builds(others, last))
     return []
 
@@ -85,7 +84,7 @@ def explain_missing_baseline(
     branch: str | None,
 ) -> str | None:
     """Says why a candidate has no baseline, or returns None if none was expected."""
-    usable = [one for one in known if any(build.entry.counts for build in one.builds)]
+    usable = [one for one in known if any(build.entry.is_baseline_eligible for build in one.builds)]
     if series and series in usable:
         own = run.labels.get(BRANCH) or ci_labels().get(BRANCH, "")
         if branch is None or branch == own or branch in series.branches:
@@ -133,10 +132,11 @@ def _describe_baseline(builds: Sequence[Build]) -> str:
 
 def load_builds(
     contents: ArchiveContents, builds: Sequence[Build], candidate: Run, position: int = 0
-) -> list[Run]:
-    """The baseline of the candidate's run at this position.
+) -> tuple[list[Run], list[str]]:
+    """Returns the baseline of the candidate's run at this position, and warnings.
 
-    Damaged bundles are named in a warning. If all are, a gate must not pass for that.
+    These name the damaged bundles, and are diagnostics of the first run too. If all bundles are
+    damaged, it raises InputError, since a gate must not pass for that.
     """
     runs, used, problems = [], [], []
     for build in builds:
@@ -147,11 +147,13 @@ def load_builds(
             problems.append(str(error))
     if problems and not runs:
         raise InputError(f"{problems[-1]}; no other build of the baseline can be read")
-    if runs:
-        runs[0] = runs[0].with_diagnostic(Level.INFO, DIAGNOSTIC_SOURCE, _describe_baseline(used))
-        for problem in (*problems, *contents.damaged.values()):
-            cause = problem.removeprefix(f"{contents.folder}{os.sep}")
-            runs[0] = runs[0].with_diagnostic(
-                Level.WARNING, DIAGNOSTIC_SOURCE, f"Left out: {cause}"
-            )
-    return runs
+    if not runs:
+        return [], []
+    warnings = [
+        f"Left out: {problem.removeprefix(f'{contents.folder}{os.sep}')}"
+        for problem in (*problems, *contents.damaged.values())
+    ]
+    runs[0] = runs[0].with_diagnostic(Level.INFO, DIAGNOSTIC_SOURCE, _describe_baseline(used))
+    for warning in warnings:
+        runs[0] = runs[0].with_diagnostic(Level.WARNING, DIAGNOSTIC_SOURCE, warning)
+    return runs, warnings

@@ -78,7 +78,7 @@ def read_entry(bundle: Path) -> ArchiveEntry:
 
 
 def known_page_suffixes(entry: ArchiveEntry) -> list[str]:
-    """The suffixes of the entry's pages, without those that only a later release knows."""
+    """The suffixes of the entry's pages. Other text from a bundle must not reach a path."""
     return [ending for ending in layout.PAGES if ending in entry.pages]
 
 

@@ -123,8 +123,7 @@ class ArchiveEntry(Struct, frozen=True, kw_only=True):
         return self.status == "failed" and not self.accepted
 
     @property
-    def counts(self) -> bool:
-        """Whether it may be part of a baseline."""
+    def is_baseline_eligible(self) -> bool:
         return self.accepted or not (self.has_failed or self.other_work)
 
     @property

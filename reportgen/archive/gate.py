@@ -19,7 +19,6 @@ from reportgen.analysis.report import Report, headline_of
 from reportgen.api import compare
 from reportgen.archive.baseline import DEFAULT_BASELINE_BUILDS
 from reportgen.archive.baseline_selection import (
-    DIAGNOSTIC_SOURCE,
     baseline_builds,
     check_build_count,
     explain_missing_baseline,
@@ -100,9 +99,9 @@ def run_gate(
         try:
             series = series_of_candidate(group, own[0], known)
             builds = baseline_builds(series, own[0], gate.branch, gate.last) if series else []
-            if baseline := load_builds(contents, builds, own[0]):
-                notes = baseline[0]["diagnostics"].to_pylist()
-                warnings += [n["message"] for n in notes if n["source"] == DIAGNOSTIC_SOURCE][1:]
+            baseline, left_out = load_builds(contents, builds, own[0])
+            if baseline:
+                warnings += left_out
                 name = f"{group.name}: " if len(groups) > 1 else ""
                 reports.append((compare_with(baseline, own), name))
             elif problem := explain_missing_baseline(group, own[0], series, known, gate.branch):

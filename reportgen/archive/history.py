@@ -102,7 +102,7 @@ def main_branch(branches: Sequence[str]) -> str:
 def builds_since_accepted(builds: Sequence[Build]) -> list[Build]:
     """Returns a branch's builds that may be a baseline, from the newest accepted one on."""
     start = max((n for n, build in enumerate(builds) if build.entry.accepted), default=0)
-    return [build for build in builds[start:] if build.entry.counts]
+    return [build for build in builds[start:] if build.entry.is_baseline_eligible]
 
 
 def newest_builds(builds: Sequence[Build], last: int) -> list[Build]:

@@ -10,7 +10,6 @@ from msgspec import structs
 
 from reportgen.analysis.core.checks import Outcome
 from reportgen.archive import bundles, history, layout, store
-from reportgen.archive.atomic_writes import replace_files
 from reportgen.archive.entry import ArchiveEntry, BuildStatus
 from reportgen.errors import InputError
 from reportgen.readers.formats.bundle import verify as verify_bundle
@@ -76,7 +75,7 @@ def rebuild(folder: Path) -> store.ArchiveContents:
     with store.lock_and_read(folder, reopen=True) as contents:
         for entry in contents.entries:
             try:
-                replace_files(_pages_to_restore(contents, entry))
+                store.write_files(_pages_to_restore(contents, entry))
                 contents.files[entry.id] |= {*entry.pages}
             except InputError as error:
                 contents.damaged[entry.id] = str(error)

@@ -1,7 +1,7 @@
 """Reading an archive's entries, and writing it after a change."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,10 +9,10 @@ from pathlib import Path
 import msgspec
 
 from reportgen.archive import bundles, layout
-from reportgen.archive.atomic_writes import replace_files, write_lock
 from reportgen.archive.entry import ArchiveEntry
+from reportgen.archive.locking import TEMPORARY_PREFIX, write_lock
 from reportgen.errors import InputError
-from reportgen.files import refuse_links
+from reportgen.files import refuse_links, replace_files
 
 
 class CatalogueItem(msgspec.Struct):
@@ -112,6 +112,13 @@ def lock_and_read(folder: Path, *, reopen: bool = False) -> Iterator[ArchiveCont
         yield read(folder, reopen=reopen)
 
 
+def write_files(files: Mapping[Path, bytes], first_remove: Iterable[Path] = ()) -> None:
+    """Replaces them in their order. Call it in `lock_and_read`."""
+    replace_files(
+        files, temporary_prefix=TEMPORARY_PREFIX, first_remove=first_remove, sync_folders=True
+    )
+
+
 def _missing_pages(contents: ArchiveContents, coming: Mapping[Path, bytes]) -> dict[Path, bytes]:
     """Reads from the bundles those pages that a killed command did not write."""
     found = {}
@@ -143,7 +150,7 @@ def save(contents: ArchiveContents, files: Mapping[Path, bytes] | None = None) -
     catalogue = _Catalogue(layout.FORMAT, [contents.listed[one.id] for one in contents.entries])
     derived = {**site, layout.CATALOGUE: msgspec.json.encode(catalogue) + b"\n"}
     rewrites = any(path.suffix == layout.BUNDLE and path.exists() for path in files)
-    replace_files(
+    write_files(
         {**marker, **files, **pages, **{folder / name: one for name, one in derived.items()}},
         first_remove=[folder / layout.CATALOGUE] if rewrites else [],
     )

@@ -45,8 +45,8 @@ class StepCause:
 class TrendStep:
     """A change point of a line, at a position among its trend's builds."""
 
-    track: TrendLine
-    step: ChangePoint
+    line: TrendLine
+    change_point: ChangePoint
     position: int
     build: Build
     is_ongoing: bool
@@ -56,10 +56,10 @@ class TrendStep:
 
     @property
     def is_worse(self) -> bool | None:
-        better = self.track.better
-        return (
-            None if better is None else (self.step.after > self.step.before) == (better == "lower")
-        )
+        if self.line.better is None:
+            return None
+        has_risen = self.change_point.after > self.change_point.before
+        return has_risen == (self.line.better == "lower")
 
 
 def _trend_line(title: str, values: Sequence[TrendValue | None]) -> TrendLine:
@@ -92,18 +92,18 @@ class Trend:
         ]
         return _trend_line(f"{noun} per {final.per}" if final.per else noun, times)
 
-    def _tracks(self, given: Sequence[dict[str, TrendValue]]) -> list[TrendLine]:
+    def _lines(self, given: Sequence[dict[str, TrendValue]]) -> list[TrendLine]:
         names = dict.fromkeys(name for values in reversed(given) for name in values)
         return [_trend_line(name, [values.get(name) for values in given]) for name in names]
 
     @cached_property
     def values(self) -> list[TrendLine]:
         pairs = zip(self.builds, self._alike, strict=True)
-        return self._tracks([build.point.values if ok else {} for build, ok in pairs])
+        return self._lines([build.point.values if ok else {} for build, ok in pairs])
 
     @cached_property
     def figures(self) -> list[TrendLine]:
-        return self._tracks([build.point.figures for build in self.builds])
+        return self._lines([build.point.figures for build in self.builds])
 
     @cached_property
     def functions(self) -> dict[str, TrendLine]:
@@ -121,7 +121,7 @@ class Trend:
 
     def top_functions(self, most: int) -> list[TrendLine]:
         """The functions that caused the latest steps, and then the recently costliest."""
-        blamed = [stem_of(shift.cause.function) for shift in self.shifts[::-1] if shift.cause]
+        blamed = [stem_of(step.cause.function) for step in self.steps[::-1] if step.cause]
         recent = {
             s: sum(filter(None, one.values[-_NEARBY_BUILDS:])) for s, one in self.functions.items()
         }
@@ -133,15 +133,15 @@ class Trend:
         return [self.functions[stem] for stem in costliest if stem in shown]
 
     def _cause(
-        self, step: ChangePoint, before: Sequence[int], after: Sequence[int]
+        self, point: ChangePoint, before: Sequence[int], after: Sequence[int]
     ) -> StepCause | None:
-        def level(track: TrendLine, positions: Sequence[int]) -> float:
-            return float(np.median([track.values[position] or 0 for position in positions]))
+        def level(line: TrendLine, positions: Sequence[int]) -> float:
+            return float(np.median([line.values[position] or 0 for position in positions]))
 
-        whole = step.after - step.before
+        whole = point.after - point.before
         added = {
-            stem: level(track, after[:_NEARBY_BUILDS]) - level(track, before[-_NEARBY_BUILDS:])
-            for stem, track in self.functions.items()
+            stem: level(line, after[:_NEARBY_BUILDS]) - level(line, before[-_NEARBY_BUILDS:])
+            for stem, line in self.functions.items()
         }
         stem = max(added, key=lambda one: added[one] * whole, default=None)
         if stem is None or added[stem] / whole < _MIN_CAUSE_SHARE:
@@ -150,34 +150,36 @@ class Trend:
         names = (name for name in build.point.functions if stem_of(name) == stem)
         return StepCause(next(names, self.functions[stem].title), added[stem], build)
 
-    def _shifts(self, track: TrendLine) -> Iterator[TrendStep]:
-        known = {at: value for at, value in enumerate(track.values) if value is not None}
+    def _find_steps(self, line: TrendLine) -> Iterator[TrendStep]:
+        known = {at: value for at, value in enumerate(line.values) if value is not None}
         at, former = list(known), None
-        for step in find_change_points(list(known.values())):
-            returns = former is not None and abs(step.after - former) <= MIN_STEP_SIZE * abs(former)
-            sides = at[step.start : step.at], at[step.at : step.end]
-            explained = track is self.time and step.after != step.before
-            cause = self._cause(step, *sides) if explained else None
-            position = at[step.at]
-            lasts = step.end == len(at)
-            yield TrendStep(track, step, position, self.builds[position], lasts, returns, cause)
-            former = None if returns else step.before
+        for point in find_change_points(list(known.values())):
+            returns = former is not None and abs(point.after - former) <= MIN_STEP_SIZE * abs(
+                former
+            )
+            sides = at[point.start : point.at], at[point.at : point.end]
+            explained = line is self.time and point.after != point.before
+            cause = self._cause(point, *sides) if explained else None
+            position = at[point.at]
+            lasts = point.end == len(at)
+            yield TrendStep(line, point, position, self.builds[position], lasts, returns, cause)
+            former = None if returns else point.before
 
     @cached_property
-    def shifts(self) -> list[TrendStep]:
+    def steps(self) -> list[TrendStep]:
         """The oldest first."""
-        tracks = [*filter(None, [self.time]), *self.figures, *self.values]
-        found = [shift for track in tracks for shift in self._shifts(track)]
-        return sorted(found, key=lambda shift: shift.position)
+        lines = [*filter(None, [self.time]), *self.figures, *self.values]
+        found = [step for line in lines for step in self._find_steps(line)]
+        return sorted(found, key=lambda step: step.position)
 
     def last(self, count: int) -> "Trend":
         """The newest builds, with the steps of time that the whole trend has among them."""
         start = max(0, len(self.builds) - count)
         part = replace(self, builds=self.builds[start:])
-        part.shifts = [
-            replace(shift, track=part.time, position=shift.position - start)
-            for shift in self.shifts
-            if part.time and shift.track is self.time and shift.position >= start
+        part.steps = [
+            replace(step, line=part.time, position=step.position - start)
+            for step in self.steps
+            if part.time and step.line is self.time and step.position >= start
         ]
         return part
 

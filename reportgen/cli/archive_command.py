@@ -17,7 +17,7 @@ from reportgen.archive import adding, bundles, layout, maintenance, searching, s
 from reportgen.archive.entry import BRANCH, COMMIT, JOB, ArchiveEntry, BuildStatus
 from reportgen.archive.gate import GateOptions
 from reportgen.archive.labels import ci_labels
-from reportgen.archive.site.wording import time_of
+from reportgen.archive.site.wording import format_build_time
 from reportgen.cli import building, messages
 from reportgen.cli.building import BAD_INPUT, CHECK_FAILED, SUCCESS
 from reportgen.cli.gate_settings import gate_settings
@@ -81,6 +81,9 @@ def _add(options: Namespace) -> int:
         runs = building.load_runs(options, progress)
         progress(f"Adding to {folder}", None)
         added = adding.add(folder, runs, request)
+        fails_gate = added.entry.has_failed and (
+            options.gate or (options.budget and adding.breaks_budget(added, runs, request))
+        )
     entry, report = added.entry, added.report
     for line in messages.warning_lines(report) if report else ():
         print_line(line)
@@ -90,7 +93,7 @@ def _add(options: Namespace) -> int:
         _print_unless_quiet(options, to_plain_text(describe_settings(request.gate.settings)))
     done = f"Added {entry.id} to {folder}" if report else f"{folder} already holds {entry.id}"
     _print_unless_quiet(options, f"{done}: {entry.state}.")
-    if not entry.counts:
+    if not entry.is_baseline_eligible:
         for reason in entry.reasons:
             print_line(
                 f"reportgen: check {'failed' if entry.has_failed else 'is inconclusive'}: {reason}"
@@ -99,9 +102,7 @@ def _add(options: Namespace) -> int:
         _print_unless_quiet(
             options, f"It stays out of the baseline.{'' if entry.damaged else accept}"
         )
-    breaks_budget = any(reason.startswith("budget ") for reason in entry.reasons)
-    is_gated = options.gate or (options.budget and breaks_budget)
-    return CHECK_FAILED if is_gated and entry.has_failed else SUCCESS
+    return CHECK_FAILED if fails_gate else SUCCESS
 
 
 def _index(options: Namespace) -> int:
@@ -122,7 +123,7 @@ def _table_lines(entries: Sequence[ArchiveEntry]) -> Iterator[str]:
     rows = [("id", "date (UTC)", "status", "time", "change", "branch", "commit", "labels")]
     for entry in entries:
         labels = " ".join(f"{key}={value}" for key, value in entry.other_labels.items())
-        numbers = time_of(entry), format_value(entry.change, "change")
+        numbers = format_build_time(entry), format_value(entry.change, "change")
         commit = entry.title if COMMIT in entry.labels else ""
         rows.append(
             (entry.id, entry.date_text, entry.state, *numbers, entry.branch, commit, labels)

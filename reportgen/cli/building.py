@@ -166,7 +166,7 @@ def _check_sides_disjoint(
 def compare_report(
     options: Namespace, baseline: str, candidates: Sequence[str], progress: Progress
 ) -> reportgen.Report:
-    """`baseline` is an input or an archive. The options are those of `add_comparison_options`."""
+    """`baseline` is an input or an archive. The options include the comparison's."""
     from reportgen.archive.layout import is_archive, require_outside
 
     if has_archive := is_archive(baseline):
@@ -185,11 +185,12 @@ def compare_report(
         old, new, problems = _load_archive_baseline(options, Path(baseline), new)
         settings["gate"] = replace(settings["gate"], problems=problems, is_gated=True)
         if not old:
+            from reportgen.archive.baseline_selection import DIAGNOSTIC_SOURCE
             from reportgen.model.schema import Level
 
             cause = "The archive holds no comparable run yet, so nothing was compared."
             if not problems:
-                new[0] = new[0].with_diagnostic(Level.WARNING, "archive", cause)
+                new[0] = new[0].with_diagnostic(Level.WARNING, DIAGNOSTIC_SOURCE, cause)
             return analyse_runs(options, new, progress, gate=settings["gate"])
     else:
         selection = _selection_options(options)

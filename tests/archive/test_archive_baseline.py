@@ -7,10 +7,11 @@ from archive_builders import add, commit, entries, entry, run_of, snapshot
 from comparing import calls, changes, write_trace
 
 import reportgen
-from reportgen.archive.baseline import baseline_runs, is_archive
+from reportgen.archive.baseline import baseline_runs
 from reportgen.archive.baseline_selection import baseline_builds
 from reportgen.archive.gate import GateOptions
 from reportgen.archive.history import group_into_series
+from reportgen.archive.layout import is_archive
 
 MAIN = {"branch": "main"}
 FAST, SLOW = {"load": 40, "solve": 60}, {"load": 40, "solve": 90}
@@ -61,6 +62,9 @@ def test_a_status_or_a_budget_decides_too(three, cli, tmp_path):
     assert entries(tmp_path / "other")[0].reasons == [
         "budget elapsed_s<50ms: 100 ms, against a limit of 50.0 ms"
     ]
+    # Added again, it is held to the budgets of that command.
+    assert cli(*words, "--budget", "elapsed_s<50ms").returncode == 1
+    assert cli(*words, "--budget", "elapsed_s<1h").returncode == 0
     assert cli(*words, "--status", "passed").returncode == 0
     assert [one.state for one in entries(tmp_path / "other")] == ["passed"]
 

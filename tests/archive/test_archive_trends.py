@@ -47,9 +47,11 @@ def test_noise_is_rarely_a_step_and_a_step_is_found_in_it():
 def test_a_step_names_its_build_and_its_function():
     main, *sides = build_trends(long_history(200))
     assert (main.branch, len(main.builds), len(sides)) == ("main", 180, 7)
-    time, memory = main.shifts
+    time, memory = main.steps
     assert {time.build.entry.labels["commit"], memory.build.entry.labels["commit"]} == {commit(100)}
-    assert (time.step.change, memory.step.change) == pytest.approx((0.3, 1), abs=0.01)
+    assert (time.change_point.change, memory.change_point.change) == pytest.approx(
+        (0.3, 1), abs=0.01
+    )
     assert (time.cause.function, time.is_worse, time.is_ongoing) == ("solve", True, True)
     assert time.cause.added == pytest.approx(0.03, abs=0.002)
 
@@ -60,13 +62,13 @@ def test_a_function_is_followed_when_its_line_moves_and_a_new_one_is_blamed():
 
     (trend,) = build_trends([entry(n, costs(n)) for n in range(8)])
     assert [track.title for track in trend.top_functions(6)] == ["solve@app.c:17", "load", "check"]
-    assert [shift.cause.function for shift in trend.shifts] == ["check"]
+    assert [step.cause.function for step in trend.steps] == ["check"]
 
 
 def test_time_per_step_is_not_joined_with_time_per_run():
     history = [entry(n, {"f": 9 if n > 5 else 90}, per="step" * (n > 5) or None) for n in range(9)]
     (trend,) = build_trends(history)
-    assert (trend.time.title, trend.shifts) == ("Time per step", [])
+    assert (trend.time.title, trend.steps) == ("Time per step", [])
     assert trend.time.values == [None] * 6 + [0.009] * 3
 
 

@@ -3,7 +3,7 @@
 from markupsafe import Markup
 
 from reportgen.archive.entry import ArchiveEntry
-from reportgen.archive.site.wording import time_of
+from reportgen.archive.site.wording import format_build_time
 from reportgen.render.svg.axes import text_width
 from reportgen.units import format_value
 
@@ -34,7 +34,11 @@ def _state_text(entry: ArchiveEntry | None) -> str:
     if entry.state != "passed" and entry.has_regressed and (entry.change or 0) > 0:
         return f"{entry.state} {format_value(entry.change, 'change')}"
     has_time = len(entry.points) == 1 and entry.points[0].time
-    return f"{entry.state} · {time_of(entry)}" if has_time and entry.counts else entry.state
+    return (
+        f"{entry.state} · {format_build_time(entry)}"
+        if has_time and entry.is_baseline_eligible
+        else entry.state
+    )
 
 
 def render_badge(latest: ArchiveEntry | None) -> bytes:

@@ -8,7 +8,7 @@ from markupsafe import Markup, escape
 
 from reportgen.archive import layout
 from reportgen.archive.entry import ArchiveEntry
-from reportgen.archive.site.wording import format_levels, size_of
+from reportgen.archive.site.wording import format_levels, format_step_size
 from reportgen.archive.trends import Trend, TrendLine, TrendStep
 from reportgen.render.svg.axes import TICK_SIZE, Scale, draw_y_axis, make_scale, text_width
 from reportgen.render.svg.canvas import MUTED, Canvas, labelled_ticks, number, polyline
@@ -55,12 +55,12 @@ def _cross_path(x: float, y: float) -> str:
     return f"M{number(x - 4)} {number(y - 4)}l8 8m0-8l-8 8"
 
 
-def _draw_axes(canvas: Canvas, trend: Trend, tracks: Sequence[TrendLine]) -> tuple[Scale, Scale]:
-    values = [value for track in tracks for value in track.values if value is not None]
-    low, high, unit = min(values), max(values), tracks[0].unit
+def _draw_axes(canvas: Canvas, trend: Trend, lines: Sequence[TrendLine]) -> tuple[Scale, Scale]:
+    values = [value for line in lines for value in line.values if value is not None]
+    low, high, unit = min(values), max(values), lines[0].unit
     room = max(0, _MIN_AXIS_SPAN * max(high, -low) - (high - low)) / 2
     top = min(high + room, max(1, high)) if unit == "share" else high + room
-    bottom = min(0, low) if len(tracks) > 1 else low - room
+    bottom = min(0, low) if len(lines) > 1 else low - room
     marks = labelled_ticks(max(0, bottom) if low >= 0 else bottom, top, unit)
     left = max(_LEFT, *(text_width(text) + 8 for _, text in marks))
     y_of = draw_y_axis(canvas, marks, left, _TOP, _HEIGHT)
@@ -79,24 +79,24 @@ def _draw_axes(canvas: Canvas, trend: Trend, tracks: Sequence[TrendLine]) -> tup
     return x_of, y_of
 
 
-def _draw_line(canvas: Canvas, track: TrendLine, colour: str, x_of: Scale, y_of: Scale) -> None:
+def _draw_line(canvas: Canvas, line: TrendLine, colour: str, x_of: Scale, y_of: Scale) -> None:
     path = dots = ""
-    for _, part in groupby(enumerate(track.values), lambda pair: pair[1] is None):
+    for _, part in groupby(enumerate(line.values), lambda pair: pair[1] is None):
         points = [(x_of(at), y_of(value)) for at, value in part if value is not None]
         path += polyline(points) if len(points) > 1 else ""
         dots += _dot_path(*points[0], 1.5) if len(points) == 1 else ""
     if path:
-        canvas.stroke(path, colour, 1.6 if len(track.values) <= MAX_POINTS else 1)
+        canvas.stroke(path, colour, 1.6 if len(line.values) <= MAX_POINTS else 1)
     if dots:
         canvas.fill(dots, colour)
 
 
 def _draw_points(
-    canvas: _LinkCanvas, trend: Trend, track: TrendLine, colour: str, x_of: Scale, y_of: Scale
+    canvas: _LinkCanvas, trend: Trend, line: TrendLine, colour: str, x_of: Scale, y_of: Scale
 ) -> None:
     """Draws the builds' points. Only a chart's first line shows their status."""
     leads = colour == _COLOURS[0]
-    shown = [(at, value) for at, value in enumerate(track.values) if value is not None]
+    shown = [(at, value) for at, value in enumerate(line.values) if value is not None]
     if len(trend.builds) > MAX_POINTS:
         notable = [
             one
@@ -107,7 +107,7 @@ def _draw_points(
     for position, value in shown:
         entry, x, y = trend.builds[position].entry, x_of(position), y_of(value)
         tip = (
-            f"{compact(track.title, 80)}: {format_value(value, track.unit)}\n"
+            f"{compact(line.title, 80)}: {format_value(value, line.unit)}\n"
             f"{entry.title}, {entry.date_text}, {entry.state}"
         )
         with canvas.link(entry, "point", tip):
@@ -120,32 +120,34 @@ def _draw_points(
                 canvas.fill(_dot_path(x, y, 3 if len(shown) <= MAX_POINTS // 3 else 2), colour)
 
 
-def _draw_steps(canvas: _LinkCanvas, shifts: Sequence[TrendStep], x_of: Scale) -> None:
+def _draw_steps(canvas: _LinkCanvas, steps: Sequence[TrendStep], x_of: Scale) -> None:
     """Draws the steps. Of two close ones the larger is labelled; a reversal never is."""
     taken: list[tuple[float, float]] = []
-    newest = shifts[-_MAX_MARKS:]
-    for shift in sorted(newest, key=lambda one: (one.is_reversal, -abs(one.step.change or 1))):
-        x, label = x_of(shift.position), size_of(shift)
-        kind, colour = _TONES[None if shift.is_reversal else shift.is_worse]
-        cause = f"\nMost of all in {compact(shift.cause.function, 80)}" if shift.cause else ""
-        tip = f"{shift.track.title}: {format_levels(shift)} at {shift.build.entry.title}{cause}"
-        with canvas.link(shift.build.entry, f"step {kind}", tip):
+    newest = steps[-_MAX_MARKS:]
+    for step in sorted(
+        newest, key=lambda one: (one.is_reversal, -abs(one.change_point.change or 1))
+    ):
+        x, label = x_of(step.position), format_step_size(step)
+        kind, colour = _TONES[None if step.is_reversal else step.is_worse]
+        cause = f"\nMost of all in {compact(step.cause.function, 80)}" if step.cause else ""
+        tip = f"{step.line.title}: {format_levels(step)} at {step.build.entry.title}{cause}"
+        with canvas.link(step.build.entry, f"step {kind}", tip):
             canvas.stroke(polyline([(x, _TOP - 5), (x, _BOTTOM)]), colour, 1, "3 3")
             half = text_width(label) / 2 + 2
-            if not shift.is_reversal and all(abs(x - at) > half + other for at, other in taken):
+            if not step.is_reversal and all(abs(x - at) > half + other for at, other in taken):
                 canvas.text(x, _TOP - 13, label, anchor="middle", colour=colour, size=TICK_SIZE)
                 taken.append((x, half))
 
 
-def trend_svg(trend: Trend, title: str, tracks: Sequence[TrendLine], *, legend: bool) -> Markup:
+def trend_svg(trend: Trend, title: str, lines: Sequence[TrendLine], *, legend: bool) -> Markup:
     """Draws the lines as one chart. They must share a unit, and each have a value."""
     canvas = _LinkCanvas(WIDTH, title)
-    x_of, y_of = _draw_axes(canvas, trend, tracks)
-    _draw_steps(canvas, [one for one in trend.shifts if any(one.track is t for t in tracks)], x_of)
-    coloured = list(zip(tracks, _COLOURS, strict=False))
-    for track, colour in coloured:
-        _draw_line(canvas, track, colour, x_of, y_of)
-    for track, colour in coloured[::-1]:
-        _draw_points(canvas, trend, track, colour, x_of, y_of)
-    entries = [(track.title, colour) for track, colour in coloured]
+    x_of, y_of = _draw_axes(canvas, trend, lines)
+    _draw_steps(canvas, [one for one in trend.steps if any(one.line is t for t in lines)], x_of)
+    coloured = list(zip(lines, _COLOURS, strict=False))
+    for line, colour in coloured:
+        _draw_line(canvas, line, colour, x_of, y_of)
+    for line, colour in coloured[::-1]:
+        _draw_points(canvas, trend, line, colour, x_of, y_of)
+    entries = [(line.title, colour) for line, colour in coloured]
     return canvas.finish(canvas.legend(0, _BOTTOM + 34, entries) if legend else _BOTTOM + 24)

@@ -30,7 +30,7 @@ class _TrendPanel:
 
 
 def _trend_panels(trend: Trend) -> Iterator[_TrendPanel]:
-    shares = [track for track in trend.values if track.unit == "share"]
+    shares = [line for line in trend.values if line.unit == "share"]
     per = trend.builds[-1].point.per
     if trend.time and len(trend.builds) > MAX_POINTS:
         part, title = (
@@ -44,14 +44,14 @@ def _trend_panels(trend: Trend) -> Iterator[_TrendPanel]:
         ("Efficiency", shares, True),
         (
             f"Memory per {per}" if per else "Memory",
-            [track for track in trend.values if track.unit == "bytes"],
+            [line for line in trend.values if line.unit == "bytes"],
             True,
         ),
-        *((track.title, [track], False) for track in trend.figures[:_MAX_CHARTS]),
+        *((line.title, [line], False) for line in trend.figures[:_MAX_CHARTS]),
     ]
-    for title, tracks, legend in groups:
-        if tracks:
-            yield _TrendPanel(title, trend_svg(trend, title, tracks, legend=legend))
+    for title, lines, legend in groups:
+        if lines:
+            yield _TrendPanel(title, trend_svg(trend, title, lines, legend=legend))
 
 
 def _cause_link(cause: StepCause) -> str:
@@ -67,16 +67,17 @@ def _stat_tiles(
 ) -> list[Figure]:
     failed = sum(entry.has_failed for entry in entries)
     branches = len({entry.branch for entry in entries})
-    worse = sum(bool(shift.is_worse) for shift in steps)
+    worse = sum(bool(step.is_worse) for step in steps)
     change = None if latest.change is None else format_value(latest.change, "change")
     return [
-        Figure("Latest build", wording.time_of(latest), f"{latest.date_text} UTC"),
+        Figure("Latest build", wording.format_build_time(latest), f"{latest.date_text} UTC"),
         *([Figure("Change", change, "against its baseline")] if change else []),
         Figure(
             "Builds",
             f"{len(entries):,}",
-            f"{failed:,} failed"
-            + f", {format_count(branches, 'branch', 'branches')}" * (branches > 1),
+            f"{failed:,} failed, {format_count(branches, 'branch', 'branches')}"
+            if branches > 1
+            else f"{failed:,} failed",
         ),
         Figure("Steps", f"{len(steps):,}", f"{worse:,} for the worse"),
     ]
@@ -86,7 +87,7 @@ def _main_step(
     steps: Sequence[tuple[Trend, TrendStep]], latest: ArchiveEntry
 ) -> tuple[Trend, TrendStep] | None:
     """Returns the newest step in the time of the main branch."""
-    of_time = (pair for pair in steps if pair[1].track is pair[0].time and not pair[1].is_reversal)
+    of_time = (pair for pair in steps if pair[1].line is pair[0].time and not pair[1].is_reversal)
     return next((pair for pair in of_time if pair[0].branch == latest.branch), None)
 
 
@@ -100,9 +101,9 @@ def render_index(
 ) -> bytes:
     trends = [trend for trend in build_trends(entries) if len(trend.builds) > 1]
     anchors = {trend: f"trend{n}" for n, trend in enumerate(trends[:_MAX_TRENDS], 1)}
-    steps = [(trend, shift) for trend in trends for shift in trend.shifts]
+    steps = [(trend, step) for trend in trends for step in trend.steps]
     steps.sort(key=lambda pair: pair[1].build.entry.order, reverse=True)
-    counted_steps = [shift for _, shift in steps if not shift.is_reversal]
+    counted_steps = [step for _, step in steps if not step.is_reversal]
     script = link_modules("archive/main.js")
     policy = (
         f"default-src 'none'; script-src {script_hash(script.encode())}; "

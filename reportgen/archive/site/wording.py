@@ -5,27 +5,23 @@ from reportgen.archive.trends import TrendStep
 from reportgen.units import format_count, format_signed, format_value
 
 
-def size_of(shift: TrendStep) -> str:
-    step = shift.step
-    if step.change is None:
-        return format_signed(step.after - step.before, shift.track.unit)
-    return format_value(step.change, "change")
+def format_step_size(step: TrendStep) -> str:
+    point = step.change_point
+    if point.change is None:
+        return format_signed(point.after - point.before, step.line.unit)
+    return format_value(point.change, "change")
 
 
-def format_levels(shift: TrendStep) -> str:
-    levels = (shift.step.before, shift.step.after)
-    return " → ".join(format_value(level, shift.track.unit) for level in levels)
+def format_levels(step: TrendStep) -> str:
+    levels = (step.change_point.before, step.change_point.after)
+    return " → ".join(format_value(level, step.line.unit) for level in levels)
 
 
-def duration(shift: TrendStep) -> str:
-    builds = format_count(shift.step.end - shift.step.at, "build")
-    return (
-        "back to before"
-        if shift.is_reversal
-        else f"{builds} so far"
-        if shift.is_ongoing
-        else builds
-    )
+def format_step_length(step: TrendStep) -> str:
+    builds = format_count(step.change_point.end - step.change_point.at, "build")
+    if step.is_reversal:
+        return "back to before"
+    return f"{builds} so far" if step.is_ongoing else builds
 
 
 def describe_run_kind(kind: RunKind) -> list[str]:
@@ -33,7 +29,7 @@ def describe_run_kind(kind: RunKind) -> list[str]:
     return [part for part in (kind.format, size, kind.device) if part]
 
 
-def time_of(entry: ArchiveEntry) -> str:
+def format_build_time(entry: ArchiveEntry) -> str:
     """Formats the time of the entry's only series, or else says how many it has."""
     if len(entry.points) > 1:
         return f"{len(entry.points)} series"
