@@ -1,6 +1,7 @@
 """The list of the built-in sections, in the order of the report."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from importlib import import_module
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -33,9 +34,13 @@ from reportgen.sections.spec import Group, Scope, SectionSpec
 from reportgen.sections.timeline.section import run_timeline_section
 
 
+def _import_and_call(module: str, function: str, context: Context) -> Any:
+    return getattr(import_module(module), function)(context)
+
+
 def _lazy(module: str, function: str = "section") -> Callable[[Context], Any]:
     """A function of a module below `sections`, which is imported only when it is called."""
-    return lambda context: getattr(import_module(f"{__package__}.{module}"), function)(context)
+    return partial(_import_and_call, f"reportgen.sections.{module}", function)
 
 
 def _applying_specs(context: Context) -> list[SectionSpec]:

@@ -65,6 +65,13 @@ def test_a_program_without_ranks_does_not_lack_them():
     assert note(Table("t", "", columns, pd.DataFrame({"calls": [1]}))) == "Not recorded: Bytes."
 
 
+def test_a_gap_that_the_note_explains_is_not_named_again():
+    columns = [Column(key, key.title(), "", "count") for key in ("calls", "bytes", "rate")]
+    rows = pd.DataFrame({"calls": [1]})
+    table = Table("t", "", columns, rows, note="It has no sizes.", explained_gaps=["bytes"])
+    assert note(table) == "It has no sizes. Not recorded: Rate."
+
+
 def test_the_only_series_of_frames_is_described_once(tmp_path):
     page = page_of(tmp_path, "frames.csv", HEADER + presents([10] * 8))
     assert page.count("<dt>1 % low</dt>") == page.count("<h3>Frame rate</h3>") == 1
