@@ -185,7 +185,7 @@ class Difference:
             )
 
     def _has_other_sampling_rate(self) -> bool:
-        """Then counts of samples differ without any change in the program."""
+        """Whether the sides were sampled at different rates, which alone changes their counts."""
         weighted = (m for m in self._runs[0].own if m.sampled and m != SAMPLES)
         if not (metric := next((m for m in weighted if all(m in r.own for r in self._runs)), None)):
             return False
@@ -216,7 +216,7 @@ class Difference:
         )
 
     def rows(self, scope: str) -> pd.DataFrame:
-        """Those of the scope's first metric."""
+        """Return the table's rows of the scope's first metric."""
         rows = self.table[self.table["scope"] == scope]
         return rows[rows["metric"] == rows["metric"].iat[0]] if len(rows) else rows
 
@@ -289,7 +289,7 @@ def _is_replacement(table: pd.DataFrame, scope: str, threshold: float) -> "pd.Se
 
 
 def _module_labels(symbols: Sequence[Symbol]) -> Array:
-    """With the line, where that alone tells two functions apart."""
+    """Return each module, with the line where that alone tells two functions apart."""
     counts = Counter(symbol[:2] for symbol in symbols)
     labels = [
         f"{one.module}:{one.line}" if counts[one[:2]] > 1 and one.line else one.module or None

@@ -83,15 +83,15 @@ def _describe_missing_ranks(report: RunReport, baseline: Sequence[RunReport]) ->
     run = _run_of(report)
     if not run.ranks:
         return None
-    fewest = min((_run_of(one) for one in baseline), key=lambda one: len(one.ranks), default=None)
-    if fewest and fewest.ranks == run.ranks:
+    smallest = min((_run_of(one) for one in baseline), key=lambda one: len(one.ranks), default=None)
+    if smallest and smallest.ranks == run.ranks:
         return None
     expected: Iterable[int] = ()
     # Without a stated size, a job that has lost its last file looks like a smaller job.
     is_unsized = not (run.world_size or stated_size(run)) and len(run["files"]) == len(run.ranks)
-    is_same_job = fewest and (is_unsized or run.world_size == (fewest.world_size or 0))
-    if fewest and is_same_job and len(run.ranks) < len(fewest.ranks):
-        expected = fewest.ranks
+    is_same_job = smallest and (is_unsized or run.world_size == (smallest.world_size or 0))
+    if smallest and is_same_job and len(run.ranks) < len(smallest.ranks):
+        expected = smallest.ranks
     elif not _is_chosen_subset(run):
         expected = range(run.world_size or run.ranks[-1])
     if not (missing := set(expected) - set(run.ranks)):

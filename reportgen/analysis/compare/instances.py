@@ -56,7 +56,7 @@ def _spellings(name: str) -> set[str]:
 
 
 def _spans_named(run: Run, named: Array) -> Array:
-    """Those on the track that has most, preferring a host thread. None lies inside another."""
+    """Return the outermost such spans on the track that has most, preferring a host thread."""
     spans = run["spans"]
     whole = ~column(spans, "unfinished", False).astype(bool) & (column(spans, "duration") > 0)
     rows = np.flatnonzero(named[run.span_functions] & whole)

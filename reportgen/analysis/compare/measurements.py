@@ -53,7 +53,7 @@ class PathCosts:
 
 @dataclass(frozen=True)
 class RunMeasurements:
-    """With instances, all amounts are per instance."""
+    """What one run measured. With instances, all amounts are per instance."""
 
     # In the measure's unit, or NaN.
     time: float

@@ -46,7 +46,7 @@ class _RunGroup:
 
     @property
     def name(self) -> str:
-        """Its settings, or what its runs' names share."""
+        """The group's settings, or what its runs' names share."""
         names = [str(name_without_side(run)) for run in self.runs]
         shared = os.path.commonprefix(names) if names[1:] else names[0]  # noqa: RUF071
         shared = shared.rstrip("-_./ (") if names[1:] else shared

@@ -61,10 +61,10 @@ def _kernel_calls(run: RunReport) -> pd.DataFrame | None:
 
 
 def _means(runs: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Of the functions that every run has, with the range of their call counts."""
+    """Return the means of the functions that every run has, and the range of their calls."""
     groups = pd.concat(runs).groupby(level=0)
     rows = groups[_AMOUNTS].mean().join(groups[["name", "waits"]].first())
-    rows = rows.assign(fewest=groups["calls"].min(), most=groups["calls"].max())
+    rows = rows.assign(min_calls=groups["calls"].min(), max_calls=groups["calls"].max())
     return rows[groups.size() == len(runs)]
 
 
@@ -136,7 +136,9 @@ def describe_reduced_work(sides: Sides, threshold: float) -> Prose:
         whole = old["self"].sum()
         old, new = old.align(new, "inner", axis="index")
         # Beyond the threshold, and beyond what the counts vary by themselves.
-        fewer = (new["most"] < old["fewest"]) & (new["calls"] * (1 + threshold) < old["calls"])
+        fewer = (new["max_calls"] < old["min_calls"]) & (
+            new["calls"] * (1 + threshold) < old["calls"]
+        )
         if found := _describe_slower_calls(old[fewer], new[fewer], whole, threshold):
             return found
         threads = len(sides.baseline[0].analysis.threads)

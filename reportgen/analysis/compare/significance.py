@@ -50,7 +50,7 @@ class SampleStatistics:
 
     @classmethod
     def of(cls, values: Array) -> "SampleStatistics":
-        """From a row for each entry and a column for each run, with NaN where not recorded."""
+        """Summarise a row for each entry and a column for each run, with NaN where not recorded."""
         count = np.isfinite(values).sum(axis=1)
         mean = ratio_or_nan(np.nansum(values, axis=1), count)
         squares = np.nansum((values - mean[:, None]) ** 2, axis=1)

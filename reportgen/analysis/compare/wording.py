@@ -43,7 +43,7 @@ def _format_points(share: float) -> str:
 
 
 def format_change(row: ComparisonRow) -> str:
-    """As in "1.00 s → 1.12 s (+12.0 %)"."""
+    """Format a change, as in "1.00 s → 1.12 s (+12.0 %)"."""
     before, after = (format_value(row[side], row["unit"]) for side in ("baseline", "candidate"))
     if row["verdict"] in (NEW, REMOVED):
         return f"new, {after}" if row["verdict"] == NEW else f"removed, was {before}"
@@ -71,7 +71,7 @@ def measure_label(difference: Difference, per: str | None) -> str:
 
 
 def describe_change(difference: Difference, *, is_time: bool, per: str | None, at: str) -> Prose:
-    """As in "12 % slower per step". `at` names the size or program, if there are several."""
+    """Describe a change, as in "12 % slower per step". `at` names the size or program."""
     change = difference.change
     if difference.measure is None or np.isnan(change):
         return ("The runs have no measure of time in common",)

@@ -177,7 +177,7 @@ class ScalingCurve:
 
     @cached_property
     def named_regions_by_time(self) -> pd.Index:
-        """Their names, by the longest time at any size."""
+        """The named regions, ordered by their longest time at any size."""
         longest = self.named_regions["elapsed_s"].groupby(level=0).max()
         return longest.sort_values(ascending=False, kind="stable").index
 
@@ -208,7 +208,7 @@ class ScalingCurve:
 
     @cached_property
     def whole_model(self) -> pd.DataFrame:
-        """The same in one row for the time of the run."""
+        """The growth model of the run's whole time, as one row."""
         if len(self.sizes) < growth.MIN_SIZES:
             return pd.DataFrame()
         return growth.fit_growth(self.points[["time_s"]].T)

@@ -45,7 +45,7 @@ _POP_STEPS = {
 
 
 def lost_time_s(curve: ScalingCurve, reading: ScalingMode) -> float:
-    """At the largest size, against perfect scaling."""
+    """Return the time lost at the largest size, against perfect scaling."""
     return float(
         (
             curve.points_without_startup["time_s"]
@@ -135,8 +135,8 @@ def _serial_sentence(curve: ScalingCurve) -> str:
     if last > _RISING_FACTOR * first:
         start = f"from {percent(first)} " if first > 0 else ""
         return (
-            f" The serial share (Karp-Flatt) rises {start}to {percent(last)}, so overhead grows "
-            "with the size."
+            f" The serial share (Karp-Flatt) rises {start}to {percent(last)}, "
+            "so overhead grows with the size."
         )
     if not amdahl.serial_share:
         return ""

@@ -245,7 +245,7 @@ def _split(
 
 
 def _split_by_labels(group: list[ScalingRun]) -> list[list[ScalingRun]]:
-    """Apart by each label that runs across the sizes like a second parameter."""
+    """Split the runs by each label that varies across the sizes like a second parameter."""
     at_sizes = [[m.analysis.run.labels for m in members] for members in _group_by_size(group)]
 
     def is_parameter(key: str) -> bool:
@@ -265,7 +265,7 @@ def _split_by_labels(group: list[ScalingRun]) -> list[list[ScalingRun]]:
 
 
 def _split_by_program(group: list[ScalingRun]) -> list[list[ScalingRun]]:
-    """Apart where runs of one size are of different programs, whatever their revision."""
+    """Split the runs where those of one size are of different programs, in any revision."""
     sizes = _group_by_size(group)
     if not any(
         are_different_programs(first.analysis, m.analysis) for first, *rest in sizes for m in rest
@@ -277,7 +277,7 @@ def _split_by_program(group: list[ScalingRun]) -> list[list[ScalingRun]]:
 
 
 def _split_by_layout(group: list[ScalingRun]) -> list[list[ScalingRun]]:
-    """Apart where a size has several layouts: by the count, ranks or threads, that varies less."""
+    """Split where a size has several layouts, by the count (ranks or threads) that varies less."""
     layouts = {member: layout_of(member.analysis) or (0, 0) for member in group}
     if all(len({layouts[m] for m in members}) == 1 for members in _group_by_size(group)):
         return [group]

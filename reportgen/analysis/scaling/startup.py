@@ -12,7 +12,7 @@ from reportgen.model.schema import NONE, TrackKind
 
 
 def window_ns(analysis: RunAnalysis) -> tuple[int, int] | None:
-    """From when the last rank is ready until it ends MPI, where timestamps tell."""
+    """Return the time from when the last rank is ready until it ends MPI, if timestamps tell."""
     useful = useful_times(analysis) if analysis.has_mpi and len(analysis.run["spans"]) else None
     return useful.window_ns if useful else None
 

@@ -35,8 +35,8 @@ def _describe_times(curve: ScalingCurve) -> Prose:
     first, last = curve.points["time_s"].iloc[[0, -1]]
     return (
         curve_subject(curve),
-        f" takes {seconds(first)} at size {curve.sizes[0]} and {seconds(last)} at size "
-        f"{curve.sizes[-1]}.",
+        f" takes {seconds(first)} at size {curve.sizes[0]} "
+        f"and {seconds(last)} at size {curve.sizes[-1]}.",
     )
 
 

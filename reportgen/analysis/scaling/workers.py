@@ -92,7 +92,7 @@ def _counted_threads(report: RunReport, size: int) -> Array:
 
 
 def _aggregate_workers(rows: pd.DataFrame, most: int, scale: float) -> WorkerTimes:
-    """Over at most so many workers. One without a region counts as 0."""
+    """Aggregate over at most so many workers. One without a region counts as 0."""
     if rows.empty:
         return _empty_times()
     region, names = pd.factorize(rows["region"])
@@ -115,7 +115,7 @@ def _aggregate_workers(rows: pd.DataFrame, most: int, scale: float) -> WorkerTim
 
 
 def _times_from_sums(rows: pd.DataFrame, count: int, scale: int = 1) -> WorkerTimes:
-    """From values that are the sum of all workers, or with a scale stand for each of them."""
+    """Return times from values that sum all workers or, with a scale, stand for each of them."""
     groups = rows.groupby("region", sort=False)
     sums = groups["time"].sum() * scale
     regions = pd.DataFrame({"sum": sums, "mean": sums / count, "min": np.nan, "max": np.nan})

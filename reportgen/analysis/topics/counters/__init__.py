@@ -13,7 +13,7 @@ def _of_whole_run(counters: pd.DataFrame) -> pd.DataFrame:
 
 
 def _losses(topdown: pd.DataFrame) -> pd.DataFrame:
-    """Less is better of all but retiring, which is what they leave."""
+    """Return the top-down rows of which less is better: all but retiring."""
     return topdown[topdown["name"] != "retiring"]
 
 
@@ -31,7 +31,7 @@ SUMMARY = {
 
 @cached_per_run
 def applies(analysis: RunAnalysis) -> bool:
-    """Cycles alone are a clock, and instructions alone a measure of work: they tell no more."""
+    """Whether there are more events than cycles alone (a clock) or instructions alone."""
     run = analysis.run
     keys = run["stated"]["key"].unique().to_pylist()
     if len(run["counts"]):
@@ -49,7 +49,7 @@ def applies(analysis: RunAnalysis) -> bool:
 
 
 def cpu_time_s(analysis: RunAnalysis) -> float | None:
-    """As it was counted, unless that is for more of the run than a window shows."""
+    """Return the counted CPU time, unless it covers more of the run than a window shows."""
     counts = analysis.run["counts"]
     if not len(counts) or (is_windowed(analysis.run) and counts["time"].null_count):
         return None

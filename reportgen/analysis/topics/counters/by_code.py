@@ -17,7 +17,7 @@ CODE_MEASURES = (
 
 
 def column_name(measure: str) -> str:
-    """In JSON and CSV."""
+    """Return a measure's name in JSON and CSV."""
     return f"{measure}_share" if measure in SHARES else measure.replace("_rate", "_bytes_per_s")
 
 

@@ -219,8 +219,8 @@ def _identify_event(
     if one.event in _UNCORE_EVENTS:
         key, factor = _UNCORE_EVENTS[one.event]
         rank = list(_UNCORE_EVENTS).index(one.event)
-        is_of_one_unit = bool(re.search(r"\d$", one.pmu))
-        return KnownEvent(key, "", _BYTES_IN.get(unit, factor)), one.pmu * is_of_one_unit, rank
+        single_unit = one.pmu if re.search(r"\d$", one.pmu) else ""
+        return KnownEvent(key, "", _BYTES_IN.get(unit, factor)), single_unit, rank
     if one.pmu and not one.pmu.startswith(("cpu", "arm", "apple")):
         return None
     if one.event in _KEYS:
@@ -232,7 +232,7 @@ def _identify_event(
 
 
 def known_events(named: Iterable[tuple[str, str]], architecture: str = "") -> dict[str, KnownEvent]:
-    """Of names with their units, those whose values add up to each key. Nothing counts twice."""
+    """Return the events whose values add up to each key, so that nothing counts twice."""
     units = dict(named)
     spellings = list(map(parse_event_name, units))
     codes = _raw_code_table(spellings, architecture)

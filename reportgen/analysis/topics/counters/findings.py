@@ -216,13 +216,13 @@ def little_vectorisation(analysis: RunAnalysis, thresholds: Thresholds) -> Itera
         (measured, *where),
         place,
         (
-            "Build with -O3 for the processor that runs it, and read why loops were not vectorised "
-            "(",
+            "Build with -O3 for the processor that runs it, "
+            "and read why loops were not vectorised (",
             Name("gcc -fopt-info-vec-missed"),
             " or ",
             Name("clang -Rpass-missed=loop-vectorize"),
-            "). Pointers that may "
-            "overlap and sums that must keep their order are the usual causes.",
+            "). Pointers that may overlap and sums that must keep their order "
+            "are the usual causes.",
         ),
         _EVIDENCE,
         gain,

@@ -91,7 +91,7 @@ def _keys_of_metrics(analysis: RunAnalysis, event_set: EventSet) -> dict[int, tu
 
 
 def profile_edges(analysis: RunAnalysis, event_set: EventSet, max_steps: int) -> Array:
-    """Close together where much happens. Empty unless samples or spans carry the events."""
+    """Return bin edges, closer where much happens. Empty unless samples or spans carry events."""
     run, numbers = analysis.run, list(_keys_of_metrics(analysis, event_set))
     samples, values = run["samples"], run["span_values"]
     time = column(samples, "time", -1)[np.isin(column(samples, "metric"), numbers)]

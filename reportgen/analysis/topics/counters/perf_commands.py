@@ -71,7 +71,7 @@ def family_of(analysis: RunAnalysis) -> str:
 
 
 def possible_families(analysis: RunAnalysis) -> list[str]:
-    """Those that the processor may be of. "" stands for a chip without commands of its own."""
+    """Return the families that the chip may be of. "" is one without commands of its own."""
     architecture, words = processor_hints(analysis)
     if family := family_of(analysis):
         return [family]

@@ -50,7 +50,7 @@ def timed_events(analysis: RunAnalysis) -> dict[str, str]:
 def event_rates(
     analysis: RunAnalysis, edges: Array, left_out: Collection[str] = ()
 ) -> list[EventRate]:
-    """Of the first MAX_EVENTS."""
+    """Return the rates of the first MAX_EVENTS events between these edges."""
     wanted = [pair for pair in timed_events(analysis).items() if pair[0] not in left_out]
     units, rows = dict(wanted[:MAX_EVENTS]), count_rows(analysis)
     sums = interval_sums(rows[rows["name"].isin(list(units)) & ~rows["derived"]], "name", edges)

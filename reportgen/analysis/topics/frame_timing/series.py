@@ -105,7 +105,7 @@ def frames_of(analysis: RunAnalysis, series: "pd.Series[Any]") -> pd.DataFrame:
 
 
 def _label_by_series(analysis: RunAnalysis, rows: pd.DataFrame) -> pd.DataFrame:
-    """With the series' labels, and in their order."""
+    """Replace the series' numbers with their labels, and sort the rows in their order."""
     labels = series_table(analysis)["series"]
     order = np.argsort(labels.index.get_indexer(pd.Index(rows["series"])), kind="stable")
     return rows.assign(series=rows["series"].map(labels)).iloc[order]

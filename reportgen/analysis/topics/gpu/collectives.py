@@ -54,7 +54,7 @@ def arrivals_of(analysis: RunAnalysis) -> Arrivals:
 
 
 def _bus_factor(kind: CollectiveSignature) -> float:
-    """From the rate of the buffer to the rate of a link, as NCCL's own tests define it."""
+    """Return the factor from algorithm to bus bandwidth, as NCCL's own tests define it."""
     if kind.operation in _WHOLE_BUFFER:
         return 1
     if kind.operation not in _PASSES or (kind.group_size or 0) < 2:

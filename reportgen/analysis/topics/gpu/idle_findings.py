@@ -172,8 +172,8 @@ def _check_slow_loading(
         return None
     name, has_device = Name(analysis.name_of(function)), bool(analysis.busy_intervals)
     measured = (
-        f"Between its first and last work, the busiest device is idle for {seconds(lost_s)} "
-        "while the host is in "
+        "Between its first and last work, "
+        f"the busiest device is idle for {seconds(lost_s)} while the host is in "
         if has_device
         else f"The steps wait for at least {seconds(lost_s)} in "
     )
@@ -218,7 +218,7 @@ def _draws_frames(analysis: RunAnalysis) -> bool:
 def idle_device(
     analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
 ) -> Iterator[Finding]:
-    """Judged by the busiest device, between its first and last work: start-up does not count."""
+    """Check the busiest device between its first and last work, so start-up does not count."""
     for_loading = SLOW_DATA_LOADING.threshold(thresholds)
     if not physical_devices(analysis):
         yield from filter(None, [_check_loading_without_devices(analysis, for_loading)])

@@ -67,7 +67,7 @@ def longest_gaps(analysis: RunAnalysis) -> pd.DataFrame:
 
 
 def idle_functions_table(analysis: RunAnalysis) -> pd.DataFrame:
-    """Of the busiest GPU. A function's share includes those of its callees."""
+    """Return the host's functions, with their callees, while the busiest GPU is idle."""
     if (doing := host_activity_while_idle(analysis)) is None:
         return pd.DataFrame()
     shares = [

@@ -73,7 +73,7 @@ def occupancy_of(analysis: RunAnalysis, rows: Array, busy: IntervalSet | None = 
 
 @cached_per_run
 def occupancies(analysis: RunAnalysis) -> dict[int, Occupancy]:
-    """By device track."""
+    """Return each device's occupancy, by its track."""
     work = device_work(analysis)
     order = np.lexsort((work.start, work.device)).astype(np.int32)
     return {

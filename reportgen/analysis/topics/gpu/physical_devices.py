@@ -22,7 +22,7 @@ class PhysicalDevice:
 
 
 def device_facts(analysis: RunAnalysis, key: str) -> dict[int, str]:
-    """By device track."""
+    """Return the value of one fact, by device track."""
     facts = (f for f in analysis.run["facts"].to_pylist() if f["group"] == FactGroup.DEVICE)
     return {f["track"]: f["value"] for f in facts if f["key"] == key and f["track"] is not None}
 

@@ -12,7 +12,7 @@ from reportgen.analysis.topics.gpu.collectives import members_table, operations_
 from reportgen.analysis.topics.gpu.devices import devices_table, streams_table
 from reportgen.analysis.topics.gpu.idle_tables import idle_functions_table, longest_gaps
 from reportgen.analysis.topics.gpu.physical_devices import physical_devices, utilisation
-from reportgen.analysis.topics.gpu.steps import job_steps, steps_table
+from reportgen.analysis.topics.gpu.steps import median_step_s, steps_table
 from reportgen.analysis.topics.gpu.verdict import explains_time, sentence
 from reportgen.units import percent
 
@@ -44,7 +44,7 @@ def summary_metrics(analysis: RunAnalysis) -> dict[str, float | None]:
                 1 - values["gpu_exposed_communication_s"] / communication
             )
     if len(steps_table(analysis)):
-        values["time_per_step_s"] = job_steps(analysis)["max_s"].median()
+        values["time_per_step_s"] = median_step_s(analysis)
     return {key: float(value) for key, value in values.items() if pd.notna(value)}
 
 

@@ -82,7 +82,7 @@ def read_range_name(name: str, module: str, path: str) -> RangeName:
 
 
 class HostRanges(NamedTuple):
-    """On the host, in the order of time."""
+    """Spans on the host, in the order of time."""
 
     start: Array
     end: Array

@@ -65,7 +65,7 @@ def _without_stubs(ranges: HostRanges) -> HostRanges:
 
 
 def _step_numbers(analysis: RunAnalysis, functions: Array) -> Array:
-    """Those in the names, or else counted from 1."""
+    """Return the numbers in the steps' names, or else count from 1."""
     if len(np.unique(functions)) == len(functions):
         stated = [number_in(analysis.name_of(function)) for function in functions]
         if None not in stated and len(set(stated)) == len(stated):
@@ -143,6 +143,11 @@ def job_steps(analysis: RunAnalysis) -> pd.DataFrame:
     )
 
 
+def median_step_s(analysis: RunAnalysis) -> float:
+    """Return the median over the steps of the slowest rank's time."""
+    return float(job_steps(analysis)["max_s"].median())
+
+
 def mean_steps_by_process(analysis: RunAnalysis) -> pd.DataFrame:
     """Return the mean step of each process, with its `rank` and `name`."""
     groups = steps_table(analysis).groupby("process", sort=False)
@@ -167,7 +172,7 @@ def outlier_excess(analysis: RunAnalysis) -> OutlierExcess | None:
     steps = job_steps(analysis)
     if not len(outliers := steps[steps["outlier"]]):
         return None
-    extra_s = (outliers["max_s"] - steps["max_s"].median()).sum()
+    extra_s = (outliers["max_s"] - median_step_s(analysis)).sum()
     columns = [*PARTS, *HOST_PARTS, "own_s"]
     excess = (outliers[columns] - steps[columns].median()).sum()
     own_s, part = excess.pop("own_s"), str(excess.idxmax())

@@ -14,7 +14,7 @@ from reportgen.analysis.topics.gpu.host_activity import (
 from reportgen.analysis.topics.gpu.kernels.totals import kernels_table
 from reportgen.analysis.topics.gpu.occupancy import unrecorded_columns
 from reportgen.analysis.topics.gpu.physical_devices import physical_devices
-from reportgen.analysis.topics.gpu.steps import job_steps, steps_table
+from reportgen.analysis.topics.gpu.steps import job_steps, median_step_s, steps_table
 from reportgen.model.columns import Array
 from reportgen.model.schema import NS_PER_S
 from reportgen.units import percent, seconds
@@ -122,7 +122,7 @@ def _describe_step(analysis: RunAnalysis) -> Prose:
         return ()
     share = steps["host_collectives_s"].sum() / (steps["time_s"].sum() or 1)
     more = f", and collectives run during {percent(share)} of it" if share >= _NOTABLE else ""
-    return (f" A step takes {seconds(steps['max_s'].median())}{more}.",)
+    return (f" A step takes {seconds(median_step_s(analysis))}{more}.",)
 
 
 def explains_time(analysis: RunAnalysis) -> bool:
@@ -145,7 +145,7 @@ def sentence(analysis: RunAnalysis) -> Prose:
 
 
 def describe_device_time(analysis: RunAnalysis) -> Prose:
-    """The same without steps and kernels, and able to stand alone."""
+    """Describe where the devices' time went, without steps and kernels."""
     elapsed = (analysis.run.elapsed_s or 0) * NS_PER_S
     if not elapsed or not (parts := _describe_breakdown(analysis, elapsed, "the GPU")):
         return ()

@@ -36,7 +36,7 @@ class AllocationSites:
     is_loading: Array
 
     def describe(self, site: int) -> tuple[str, str]:
-        """Its function, and `file:line` as far as that is known."""
+        """Return a site's function, and `file:line` as far as that is known."""
         name, file, line = self.places.iloc[site]
         file = "" if pd.isna(file) else re.split(r"[/\\]", file)[-1]
         return name, file if pd.isna(line) or not file else f"{file}:{line}"

@@ -79,7 +79,7 @@ def _blocks_sentence(analysis: RunAnalysis, pool: MemoryPool) -> Prose:
 
 
 def sentence(analysis: RunAnalysis) -> Prose:
-    """Of the largest kind of memory, and of the next if that is the stack, which names no code."""
+    """Describe the largest kind of memory, and also the next if that is the stack."""
     found = pools_by_kind(analysis)
     told = found[:2] if found and found[0].kind == "stack" else found[:1]
     return tuple(part for whole in told for part in _kind_sentence(analysis, whole))

@@ -110,7 +110,7 @@ def by_function(analysis: RunAnalysis) -> pd.DataFrame:
 
 
 def costliest_call(analysis: RunAnalysis, rows: pd.DataFrame) -> "pd.Series[Any] | None":
-    """Of the rows of `by_function`, without MPI's start and end."""
+    """Return the costliest row of `by_function`, apart from MPI's start and end."""
     if rows.empty:
         return None
     described = call_functions(analysis)
@@ -176,7 +176,7 @@ def by_communicator(analysis: RunAnalysis) -> pd.DataFrame:
 
 
 def by_size(analysis: RunAnalysis, direction: str, size_column: str) -> pd.DataFrame:
-    """In classes of a factor of two, each named after the sizes that it holds."""
+    """Group by size, in classes of a factor of two that are named after their sizes."""
     if not has_events(analysis):
         return pd.DataFrame()
     moved = transfers(analysis)

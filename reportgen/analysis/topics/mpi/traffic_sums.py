@@ -25,7 +25,7 @@ class BlockTraffic:
 
 @dataclass(frozen=True)
 class MessageTotals:
-    """Of point-to-point messages."""
+    """The sums of all point-to-point messages."""
 
     count: int
     bytes: float | None

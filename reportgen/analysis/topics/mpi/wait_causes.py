@@ -16,7 +16,7 @@ _PROBES = 64
 
 
 def function_names(analysis: RunAnalysis, functions: Array) -> Array:
-    """With MPI functions in their standard spelling, and UNTRACED for NONE."""
+    """Return names, with MPI functions in their standard spelling and UNTRACED for NONE."""
     names = analysis.functions["name"].to_numpy(object, copy=True)
     standard = call_functions(analysis)["name"]
     names[standard.index] = standard

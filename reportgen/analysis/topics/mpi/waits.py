@@ -73,7 +73,7 @@ def wait_events(analysis: RunAnalysis) -> pd.DataFrame:
 
 @cached_per_run
 def all_waits(analysis: RunAnalysis) -> pd.DataFrame:
-    """The same with the waiting that is no wait state, as the kind "other"."""
+    """Return `wait_events` and, as the kind "other", the waiting that is no wait state."""
     return _longest_waits(analysis, np.ones(len(dependencies(analysis).kind), bool))
 
 

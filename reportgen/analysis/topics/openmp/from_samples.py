@@ -207,7 +207,7 @@ def breakdown_from_samples(analysis: RunAnalysis, metric: Metric) -> TimeBreakdo
         frozenset(kinds),
         sorted(set(size.tolist())) if has_threads else [],
         usage,
-        notes + [_UNNAMED_NOTE] * is_stripped,
+        [*notes, _UNNAMED_NOTE] if is_stripped else notes,
     )
 
 

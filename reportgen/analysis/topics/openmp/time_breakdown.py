@@ -40,7 +40,7 @@ class TimeBreakdown:
 
 
 def sum_cells(analysis: RunAnalysis, parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """From rows that lack only their process."""
+    """Sum rows by CELL_KEYS, after adding their process."""
     rows = pd.concat(parts, ignore_index=True)
     rows["process"] = analysis.tracks["process"].to_numpy()[rows["track"]]
     return rows.groupby(CELL_KEYS, sort=False)[["self_s", "wall_s"]].sum(min_count=1).reset_index()

@@ -168,7 +168,8 @@ def _useful_from_spans(analysis: RunAnalysis) -> UsefulTimes | None:
     for rank in ranks:
         until = rank.useful_until(low, times)
         useful[rank.process] = until[-1] / NS_PER_S
-        complete += until * (rank.process not in cuts)
+        if rank.process not in cuts:
+            complete += until
     factors = {}
     for (process, cut), so_far in zip(cuts.items(), complete, strict=False):
         if so_far and cut - low >= _MIN_RECORDED_SHARE * (high - low):
@@ -182,7 +183,7 @@ def _useful_from_spans(analysis: RunAnalysis) -> UsefulTimes | None:
 
 
 def _cut_off_processes(analysis: RunAnalysis) -> Array:
-    """Those of a profile whose time is partly of an unknown kind."""
+    """Return the processes of a profile whose time is partly of an unknown kind."""
     lost = np.flatnonzero(analysis.functions["name"] == CUT_OFF)
     if not len(lost) or TIME not in analysis.by_thread:
         return lost[:0]
@@ -219,7 +220,7 @@ def _remote_access_s(analysis: RunAnalysis) -> "pd.Series[float]":
 
 
 def _min_mpi_time_s(analysis: RunAnalysis) -> float | None:
-    """As stated, or else that of a rank which waits least in every call path."""
+    """Return the least MPI time as stated, or else the sum of each call path's least."""
     run, tree = analysis.run, analysis.tree
     for row in run["stated"].to_pylist():
         if row["key"] == LEAST_MPI_TIME:

@@ -70,8 +70,7 @@ def _describe_caveats(analysis: RunAnalysis) -> str:
     if useful and 0 < len(useful.by_process) < (run.world_size or 0):
         text += (
             f" It is that of {format_count(len(useful.by_process), 'rank')}, "
-            "whose waiting for the rest "
-            "counts as communication."
+            "whose waiting for the rest counts as communication."
         )
     if useful and (cut := list(useful.extrapolated)):
         who = (

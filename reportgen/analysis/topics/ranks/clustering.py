@@ -106,14 +106,14 @@ def _merge_overlapping(matrix: Array, parts: list[Array]) -> list[Array]:
 
 
 def _usual_distance(distance: Array) -> Array:
-    """By column. A few outliers do not change it."""
+    """Return a quantile of each column, which a few outliers do not change."""
     place = min(int(_SPREAD_QUANTILE * len(distance)), len(distance) - MIN_MEMBERS)
     usual: Array = np.partition(distance, max(place, 0), axis=0)[max(place, 0)]
     return usual
 
 
 def _distances(rows: Array, centres: Array) -> Array:
-    """By centre and row."""
+    """Return the Manhattan distances, by centre and row."""
     return np.array([np.abs(rows - centre).sum(axis=1) for centre in centres])
 
 

@@ -29,7 +29,7 @@ class FeatureDifference:
 
     @property
     def share(self) -> float:
-        """Of a typical rank's time, with its sign."""
+        """The excess as a share of a typical rank's time, with its sign."""
         return self.excess_s / self.feature.whole_s
 
 
@@ -83,7 +83,7 @@ class RankGrouping:
 
     @cached_property
     def outliers(self) -> list[int]:
-        """Their rows, the most telling first."""
+        """The outliers' rows, the most telling first."""
         rows = np.flatnonzero(self.is_outlier)
         weight = [_weight(feature) for feature in self.behaviour.features]
         # A rank with less to do holds up no other.

@@ -109,7 +109,7 @@ def _site_column(analysis: RunAnalysis, name: str) -> Array:
 
 @cached_per_run
 def line_costs(analysis: RunAnalysis) -> LocationCosts:
-    """By `file` and `line`."""
+    """Return the costs by `file` and `line`."""
     frames = analysis.run["frames"]
     return _location_costs(
         analysis, file=column(frames, "file", ""), line=column(frames, "line", NONE)
@@ -118,13 +118,13 @@ def line_costs(analysis: RunAnalysis) -> LocationCosts:
 
 @cached_per_run
 def instruction_costs(analysis: RunAnalysis) -> LocationCosts:
-    """By `address` in the binary."""
+    """Return the costs by `address` in the binary."""
     return _location_costs(analysis, address=_site_column(analysis, "address"))
 
 
 @cached_per_run
 def offset_costs(analysis: RunAnalysis) -> LocationCosts:
-    """By `offset` from the function's start."""
+    """Return the costs by `offset` from the function's start."""
     return _location_costs(analysis, offset=_site_column(analysis, "offset"))
 
 

@@ -63,8 +63,8 @@ def with_hot_line(analysis: RunAnalysis, finding: Finding, function: int) -> Fin
     words = (
         " Its hottest line is ",
         Name(line_label(top["file"], top["line"])),
-        f"{', inside a loop,' if top['in_loop'] else ','} with {percent(top['of_function'])} "
-        "of its cost.",
+        f"{', inside a loop,' if top['in_loop'] else ','} "
+        f"with {percent(top['of_function'])} of its cost.",
     )
     finding = replace(finding, measured=(*finding.measured, *words))
     if text is None:

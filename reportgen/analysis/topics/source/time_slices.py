@@ -94,7 +94,7 @@ def _self_time_changes(
 
 @cached_per_run
 def time_slices(analysis: RunAnalysis) -> TimeSlices | None:
-    """Of the primary metric, without idling. None for a short run."""
+    """Slice the primary metric, without idling. None for a short run."""
     run, metric = analysis.run, analysis.primary
     if metric is None or run.extent is None or not is_long(analysis):
         return None
@@ -105,7 +105,7 @@ def time_slices(analysis: RunAnalysis) -> TimeSlices | None:
         rows = np.flatnonzero(analysis.sample_rows(metric) & not_null(samples, "time"))
         node = analysis.tree.node_of_stack[column(samples, "stack")[rows]]
         rows = rows[~analysis.tree.is_of(Op.IDLE)[node]]
-    count = len(rows) + folded_count(run) * (metric == TIME)
+    count = len(rows) + (folded_count(run) if metric == TIME else 0)
     if count < MIN_SLICED_EVENTS:
         return None
     edges = _edges(*run.extent, count)

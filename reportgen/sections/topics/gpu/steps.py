@@ -11,6 +11,7 @@ from reportgen.analysis.topics.gpu.steps import (
     OutlierExcess,
     job_steps,
     mean_steps_by_process,
+    median_step_s,
     other_host_time,
     outlier_excess,
     part_shares,
@@ -101,9 +102,12 @@ def _panels(steps: pd.DataFrame, means: pd.DataFrame) -> list[ChartPanel]:
     return panels
 
 
-def _figures(steps: pd.DataFrame) -> Figures:
+def _figures(analysis: RunAnalysis, steps: pd.DataFrame) -> Figures:
     times = steps["max_s"]
-    figures = [Figure("Steps", f"{len(times):,}"), Figure("Median", seconds(times.median()))]
+    figures = [
+        Figure("Steps", f"{len(times):,}"),
+        Figure("Median", seconds(median_step_s(analysis))),
+    ]
     if len(times) > 1:
         figures += [
             Figure("Fastest", seconds(times.min()), f"step {times.idxmin()}"),
@@ -166,7 +170,7 @@ def section(context: Context) -> SectionContent | None:
     ).any()
     times = [one for one in _TIMES if steps[one.key].max() > 0 and (differs or one is not _HOST)]
     columns = [_STEP, *times, *(_SLOWEST_RANK_COLUMNS if len(by_rank) > len(steps) else ())]
-    blocks: list[Block] = [_verdict_text(context, name, steps), _figures(steps)]
+    blocks: list[Block] = [_verdict_text(context, name, steps), _figures(context.analysis, steps)]
     blocks.append(Charts(_panels(steps, mean_steps_by_process(context.analysis))))
     # As text, so that a step's number is never rounded.
     rows = steps.reset_index().astype({"step": str})

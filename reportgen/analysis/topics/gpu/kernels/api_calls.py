@@ -13,7 +13,7 @@ from reportgen.model.schema import NONE, NS_PER_S, TrackKind
 
 @cached_per_run
 def _is_api(analysis: RunAnalysis) -> Array:
-    """For each function."""
+    """True for the functions of a device's runtime or driver."""
     return analysis.functions["op"].isin((Op.DEVICE_API, Op.DEVICE_WAIT)).to_numpy()
 
 
@@ -44,7 +44,7 @@ def api_calls_in(analysis: RunAnalysis, scope: DeviceScope) -> pd.DataFrame:
 
 
 def api_time_s(analysis: RunAnalysis, scope: DeviceScope) -> tuple[float, float]:
-    """In all, and in synchronising calls. A call inside another is part of that."""
+    """Return the time in all calls and in synchronising ones. Nested calls count once."""
     run, span = analysis.run, _spans_in(analysis, scope)
     parent = column(run["spans"], "parent")[span]
     span = span[(parent == NONE) | ~_is_api(analysis)[run.span_functions[parent]]]

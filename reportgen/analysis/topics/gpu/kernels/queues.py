@@ -20,7 +20,7 @@ _MAX_EXACT, _TIMELINE_BINS = 5000, 1000
 
 @dataclass(frozen=True)
 class QueueWaits:
-    """From the return of a launching call to the start of its work; empty if that came first."""
+    """Intervals from a launch's return to the start of its work; empty if that came first."""
 
     stream: Array
     device: Array
@@ -43,7 +43,7 @@ class QueueWaits:
 
 @cached_per_run
 def queue_waits(analysis: RunAnalysis) -> QueueWaits:
-    """Of the work whose launch is known, by stream and start."""
+    """Return the waits of the work whose launch is known, by stream and start."""
     work, spans = device_work(analysis), analysis.run["spans"]
     known = work.launch != NONE
     call, start = work.launch[known], work.start[known]
@@ -79,7 +79,7 @@ def _max_queue_depth(begin: Array, end: Array) -> int:
 
 @cached_per_run
 def queues_table(analysis: RunAnalysis) -> pd.DataFrame:
-    """Its index is the device's track."""
+    """Return each stream's delays and queue depths, indexed by its device's track."""
     each = queue_waits(analysis)
     if not len(each.stream):
         return pd.DataFrame()
@@ -122,7 +122,7 @@ def _depth_readings(analysis: RunAnalysis, each: QueueWaits) -> tuple[str, Array
 
 
 def depth_rows(analysis: RunAnalysis) -> pd.DataFrame:
-    """As counters of the devices that can be looked at alone."""
+    """Return queue depths as counters, for the devices that can be shown alone."""
     alone = [scope.devices[0] for scope in device_scopes(analysis) if len(scope.devices) == 1]
     rows = []
     for device in alone or analysis.busy_intervals:

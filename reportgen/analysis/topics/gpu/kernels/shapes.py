@@ -48,7 +48,7 @@ def _matmul_flops(left: list[int], right: list[int]) -> int | None:
 
 
 def _parse_setting(setting: str, count: int) -> list[int]:
-    """From "[1, 1]". A single number holds for every dimension."""
+    """Parse a text like "[1, 1]". A single number holds for every dimension."""
     numbers = [int(one) for one in re.findall(r"\d{1,9}", setting)]
     return numbers * count if len(numbers) == 1 else numbers
 

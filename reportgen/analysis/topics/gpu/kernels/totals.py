@@ -148,7 +148,7 @@ def running_time_s(analysis: RunAnalysis, name: str) -> float:
 def duration_histograms(
     analysis: RunAnalysis, scope: DeviceScope, names: list[str]
 ) -> list[pd.DataFrame]:
-    """That of all kernels, and one for each of these."""
+    """Return the histogram of all kernels, and one for each of these names."""
     work, entries = device_work(analysis), kernel_entries(analysis, scope)
     codes, distinct = function_names(analysis)
     name, duration = codes[work.function[entries]], work.duration[entries]

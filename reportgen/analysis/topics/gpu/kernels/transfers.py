@@ -27,7 +27,7 @@ class TransferRoute(NamedTuple):
 
 
 def _parse_route(name: str) -> TransferRoute:
-    """As in `Memcpy HtoD (Pageable -> Device)`. A fill has only a target."""
+    """Parse a name like `Memcpy HtoD (Pageable -> Device)`. A fill has only a target."""
     kind, ends = transfer_kind(name), _ENDS.search(name[-80:])
     if not ends or not (ends[1] or kind == "memset"):
         return TransferRoute(kind)
@@ -108,7 +108,7 @@ def transfers_table(analysis: RunAnalysis) -> pd.DataFrame:
 
 
 def routes_in(analysis: RunAnalysis, scope: DeviceScope) -> pd.DataFrame:
-    """With each route's `share` of the time, and the `mean_bytes` of its transfers."""
+    """Sum transfers by route, with each one's `share` of the time and `mean_bytes`."""
     if not len(rows := _sum_transfers(analysis, scope, *TransferRoute._fields)):
         return rows
     return rows.assign(
@@ -117,7 +117,7 @@ def routes_in(analysis: RunAnalysis, scope: DeviceScope) -> pd.DataFrame:
 
 
 def sizes_in(analysis: RunAnalysis, scope: DeviceScope) -> pd.DataFrame:
-    """In classes whose limits are powers of four."""
+    """Sum transfers by size, in classes whose limits are powers of four."""
     table = _sum_transfers(analysis, scope, "kind", "up_to_bytes")
     return table.sort_values("up_to_bytes", kind="stable") if len(table) else table
 

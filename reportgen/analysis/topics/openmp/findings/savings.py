@@ -47,7 +47,7 @@ def cells_in_mpi(analysis: RunAnalysis, found: TimeBreakdown) -> Array:
 
 @cached_per_run
 def time_outside_mpi(analysis: RunAnalysis) -> "pd.Series[float]":
-    """By process."""
+    """Return each process's seconds outside MPI."""
     found = time_breakdown(analysis)
     assert found
     cells = found.cells[cells_in_mpi(analysis, found)]

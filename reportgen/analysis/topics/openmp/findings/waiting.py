@@ -151,8 +151,7 @@ def lock_contention(
         measured=(
             f"Threads wait to enter for a mean of {seconds(waited)} of {seconds(elapsed)}"
             f"{rank_qualifier(analysis, found, worst['process'].iat[0])}, "
-            f"or {percent(waited / elapsed)}; "
-            "longest at ",
+            f"or {percent(waited / elapsed)}; longest at ",
             lock,
             ".",
             after if lost > 1.05 * waited else "",

@@ -70,8 +70,8 @@ def launch_bound(
         id=LAUNCH_BOUND.id,
         severity=severity_of(analysis, gain),
         title=(
-            f"Tiny kernels leave a device waiting for launches for {percent(loss.share)} of its "
-            "time",
+            "Tiny kernels leave a device waiting for launches "
+            f"for {percent(loss.share)} of its time",
         ),
         value=loss.share,
         threshold=threshold,

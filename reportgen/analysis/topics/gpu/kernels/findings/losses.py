@@ -40,7 +40,7 @@ class DeviceLoss:
 def worst_loss(
     analysis: RunAnalysis, on: Callable[[int], tuple[Array, Array]], threshold: float, saved: float
 ) -> DeviceLoss | None:
-    """That of the device which loses most, if it matters once this share of it is saved."""
+    """Return the largest loss of any device, if saving the share `saved` of it would matter."""
     worst = None
     for device, (start, end) in analysis.busy_intervals.items():
         spans, costs = on(device)
@@ -71,7 +71,7 @@ def main_caller(analysis: RunAnalysis, calls: Array, costs: Array) -> Name | Non
 
 @cached_per_run
 def is_synchronous_copy(analysis: RunAnalysis) -> Array:
-    """For each function."""
+    """True for the functions that copy synchronously."""
     return analysis.is_named(_SYNCHRONOUS_COPY)
 
 
@@ -108,7 +108,7 @@ class QueueDrains:
 
 @cached_per_run
 def queue_drains(analysis: RunAnalysis) -> dict[int, QueueDrains]:
-    """By device track."""
+    """Return the gaps that blocking calls cause, by device track."""
     spans, process = analysis.run["spans"], analysis.tracks["process"].to_numpy()
     starts, durations = column(spans, "start"), column(spans, "duration")
     found = {}
