@@ -61,8 +61,8 @@ def test_rules_that_share_a_check_run_it_once_and_are_named_once():
 def test_a_build_loads_only_the_topics_that_its_run_has(tmp_path):
     (tmp_path / "app.folded").write_text("main;solve 90\nmain;read 10\n")
     program = (
-        "import sys; from reportgen.cli import main; "
-        "main(['build', 'app.folded', '--jobs', '1']); print(*sys.modules)"
+        "import sys, reportgen as r; "
+        "r.write(r.analyse(r.load('app.folded')), html='app.html'); print(*sys.modules)"
     )
     done = subprocess.run(
         [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, check=True
