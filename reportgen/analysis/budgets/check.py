@@ -26,7 +26,9 @@ _BY_METRIC = (
     ComparedTable("operations", "operation", "Operations", ("operation",), ("self",)),
 )
 _TABLES = {
-    name: keyed for keyed in (*_BY_METRIC, *COMPARED_TABLES) for name in (keyed.table, keyed.scope)
+    name: compared
+    for compared in (*_BY_METRIC, *COMPARED_TABLES)
+    for name in (compared.table, compared.scope)
 }
 _TRANSFERS = ("HtoD", "DtoH", "DtoD", "PtoP", "HtoH", "memset")
 # What a profile without timestamps may have in place of a key.
@@ -98,18 +100,18 @@ def _is_known_zero(wanted: TableSelector, table: str, run: RunReport) -> bool:
 
 
 def _look_up_in_table(budget: Budget, wanted: TableSelector, run: RunReport) -> BudgetValue:
-    keyed = _TABLES.get(wanted.table)
-    name = keyed.table if keyed else wanted.table
+    compared = _TABLES.get(wanted.table)
+    name = compared.table if compared else wanted.table
     if _is_known_zero(wanted, name, run):
         return BudgetValue(0, unit_of(wanted.column or "time_s"))
     if name not in run.tables:
-        if keyed:
+        if compared:
             raise NotRecordedError(f"this {run.format} input records no {name}.")
         hint = did_you_mean(name, [*_TABLES, *run.tables])
         raise NotRecordedError(f"there is no table {name}.{hint}")
     rows = run.tables[name]
     numeric = list(rows.select_dtypes("number").columns)
-    column = wanted.column or (keyed.values[0] if keyed else "")
+    column = wanted.column or (compared.values[0] if compared else "")
     if column not in numeric:
         if column in rows and rows[column].isna().all():
             raise NotRecordedError(f"this {run.format} input does not record {name}.{column}.")
@@ -125,7 +127,7 @@ def _look_up_in_table(budget: Budget, wanted: TableSelector, run: RunReport) -> 
         unit = metrics[metric] if _IN_METRIC.fullmatch(column) else unit
     if wanted.key is not None:
         rows = _rows_with_key(
-            rows, keyed.keys if keyed else (str(rows.columns[0]),), wanted.key, name
+            rows, compared.keys if compared else (str(rows.columns[0]),), wanted.key, name
         )
     values = rows[column]
     if values.empty or values.isna().any():

@@ -178,10 +178,10 @@ def _gated_amounts(run: RunReport) -> dict[str, Prose]:
     """What a run holds that can fail the gate, beside its time."""
     names = run.tables["figures"]["name"] if "figures" in run.tables else ()
     found: dict[str, Prose] = {f"figure {name}": ("the figure ", Name(name)) for name in names}
-    for key, leading in GATE_METRICS.items():
-        if run.summary[key] is not None and (leading.always or "functions" not in run.tables):
-            found[key] = (f"the {leading.label}",)
-    tables = [keyed.table for keyed in COMPARED_TABLES if keyed.gates]
+    for key, metric in GATE_METRICS.items():
+        if run.summary[key] is not None and (metric.always or "functions" not in run.tables):
+            found[key] = (f"the {metric.label}",)
+    tables = [compared.table for compared in COMPARED_TABLES if compared.gates]
     return found | {name: (f"the {name}",) for name in tables if name in run.tables}
 
 

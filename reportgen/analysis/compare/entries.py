@@ -1,4 +1,4 @@
-"""Run totals, users' figures and keyed tables, side by side and ready to be judged."""
+"""Run totals, users' figures and compared tables, side by side and ready to be judged."""
 
 from collections.abc import Iterator, Sequence
 
@@ -79,26 +79,26 @@ def _repetitions(rows: pd.DataFrame) -> Array:
 def table_entries(
     runs: Sequence[RunMeasurements], split: int, time_s: float | None
 ) -> Iterator[EntryGroup]:
-    for keyed in COMPARED_TABLES:
-        recorded = [run for run in runs if keyed.table in run.tables]
-        if not any(len(run.tables[keyed.table]) for run in recorded):
+    for compared in COMPARED_TABLES:
+        recorded = [run for run in runs if compared.table in run.tables]
+        if not any(len(run.tables[compared.table]) for run in recorded):
             continue
-        empty = recorded[0].tables[keyed.table].iloc[:0]
-        tables = [run.tables.get(keyed.table, empty) for run in runs]
-        names, rows = _join_rows(keyed, tables, split)
-        for value in keyed.values:
+        empty = recorded[0].tables[compared.table].iloc[:0]
+        tables = [run.tables.get(compared.table, empty) for run in runs]
+        names, rows = _join_rows(compared, tables, split)
+        for value in compared.values:
             # A cell that is there but was not recorded must not pass for a row that is absent.
             values, unknown = np.full((len(names), len(runs)), np.nan), np.zeros(len(names), bool)
             for run, (table, row) in enumerate(zip(tables, rows, strict=True)):
                 values[row, run] = np.bincount(row, table[value].fillna(0), len(names))[row]
                 unknown[row[table[value].isna()]] = True
             values, unit = values[~unknown], unit_of(value)
-            whole = np.nansum(values[:, :split]) / split if keyed.are_parts else 0.0
+            whole = np.nansum(values[:, :split]) / split if compared.are_parts else 0.0
             if unit == "s" and time_s:
-                whole = time_s * (runs[0].ranks if keyed.sums_ranks else 1)
+                whole = time_s * (runs[0].ranks if compared.sums_ranks else 1)
             if len(values):
                 yield EntryGroup(
-                    keyed.scope,
+                    compared.scope,
                     value,
                     unit,
                     names[~unknown].tolist(),
@@ -106,26 +106,26 @@ def table_entries(
                     values[:, split:],
                     whole,
                     higher_is_better(value),
-                    gates=keyed.gates and value == keyed.values[0],
+                    gates=compared.gates and value == compared.values[0],
                 )
 
 
 def _join_rows(
-    keyed: ComparedTable, tables: Sequence[pd.DataFrame], split: int
+    compared: ComparedTable, tables: Sequence[pd.DataFrame], split: int
 ) -> tuple[Array, list[Array]]:
     """The label of each entry, and for each run the entry of each row."""
-    keys = pd.concat([table[list(keyed.keys)] for table in tables], ignore_index=True)
+    keys = pd.concat([table[list(compared.keys)] for table in tables], ignore_index=True)
     ends = np.cumsum([len(table) for table in tables])[:-1]
     spelled = {}
-    for key in set(keyed.keys) & set(_FUNCTION_KEYS):
+    for key in set(compared.keys) & set(_FUNCTION_KEYS):
         names = np.split(keys[key].fillna("").to_numpy(object), ends)
         matched = match_symbols([list(map(Symbol, own)) for own in names], split)
         keys[key] = np.concatenate(matched.numbers)
         spelled[key] = np.array([symbol.name for symbol in matched.symbols], object)
-    entry = keys.groupby(list(keyed.keys), sort=False, dropna=False).ngroup().to_numpy()
+    entry = keys.groupby(list(compared.keys), sort=False, dropna=False).ngroup().to_numpy()
     distinct = keys.drop_duplicates()
     distinct = distinct.assign(**{key: names[distinct[key]] for key, names in spelled.items()})
-    labels = [_format_row_label(keyed.label, row) for row in distinct.to_numpy(object)]
+    labels = [_format_row_label(compared.label, row) for row in distinct.to_numpy(object)]
     return np.array(labels, object), np.split(entry, ends)
 
 

@@ -105,14 +105,15 @@ def measure_run(
         if isinstance(value, int | float) and np.isfinite(value) and key not in _NON_COST_KEYS
     }
     tables = {}
-    for keyed in COMPARED_TABLES:
-        if keyed.table in report.tables:
-            rows = keyed.compared(report.tables[keyed.table])
+    for compared in COMPARED_TABLES:
+        if compared.table in report.tables:
+            rows = compared.select_rows(report.tables[compared.table])
             divisors = [
-                count if is_additive(name) and name != "peak_bytes" else 1 for name in keyed.values
+                count if is_additive(name) and name != "peak_bytes" else 1
+                for name in compared.values
             ]
-            values = rows[list(keyed.values)].astype(float) / divisors
-            tables[keyed.table] = rows[list(keyed.keys)].join(values)
+            values = rows[list(compared.values)].astype(float) / divisors
+            tables[compared.table] = rows[list(compared.keys)].join(values)
     metrics = [] if registry.comparison_measure(analysis) else analysis.metrics
     if diagnostics_with_state(analysis.run, RunState.MIXED_THREADS):
         # Only the sum is right, so no function can be judged or blamed.

@@ -187,7 +187,7 @@ def checks_of(difference: Difference, at: str) -> Iterator[Check]:
             "regression", row["name"] + at, _outcome_of(row), (format_change(row) + remark,)
         )
     gating = {FUNCTION: "functions"} | {
-        keyed.scope: keyed.table for keyed in COMPARED_TABLES if keyed.gates
+        compared.scope: compared.table for compared in COMPARED_TABLES if compared.gates
     }
     for scope, name in gating.items():
         if len(rows := difference.rows(scope)):

@@ -32,7 +32,7 @@ class ComparedTable:
     are_parts: bool = True
     # False where a row's seconds are those of one rank, or on the wall.
     sums_ranks: bool = True
-    compared: Callable[[pd.DataFrame], pd.DataFrame] = pd.DataFrame.copy
+    select_rows: Callable[[pd.DataFrame], pd.DataFrame] = pd.DataFrame.copy
 
 
 @dataclass(frozen=True)

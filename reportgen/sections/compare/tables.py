@@ -105,24 +105,28 @@ def _run_totals_table(part: ComparisonPart) -> list[Block]:
 
 
 def other_tables(part: ComparisonPart) -> list[Block]:
-    """Run totals, and a table for each keyed column in which something changed."""
+    """Run totals, and a table for each compared column in which something changed."""
     table, blocks, steady = part.difference.table, _run_totals_table(part), []
     sides = ["baseline", "candidate"]
-    for keyed in COMPARED_TABLES:
-        own = table[table["scope"] == keyed.scope]
-        if keyed.scope == "device" and (own.groupby("metric")[sides].count() == 1).all(axis=None):
+    for compared in COMPARED_TABLES:
+        own = table[table["scope"] == compared.scope]
+        if compared.scope == "device" and (own.groupby("metric")[sides].count() == 1).all(
+            axis=None
+        ):
             # The totals have the one device of each side, also where its number differs.
             continue
         before = len(blocks)
         for metric, rows in own.groupby("metric", sort=False):
-            if keyed.gates or (rows["weighty"] & (rows["verdict"] != UNCHANGED)).any():
-                title = f"{keyed.title}: {label_of_key(str(metric))}"
+            if compared.gates or (rows["weighty"] & (rows["verdict"] != UNCHANGED)).any():
+                title = f"{compared.title}: {label_of_key(str(metric))}"
                 name = Column("name", "Name", "What the row is about", "name")
                 blocks.append(
-                    _table(rows, title, [name], _SHOWN_ROWS if keyed.gates else _SHOWN_MINOR_ROWS)
+                    _table(
+                        rows, title, [name], _SHOWN_ROWS if compared.gates else _SHOWN_MINOR_ROWS
+                    )
                 )
         if len(own) and len(blocks) == before:
-            steady.append(keyed.title)
+            steady.append(compared.title)
     if steady:
         blocks.append(Text((f"Compared, without a change that matters: {', '.join(steady)}.",)))
     return blocks

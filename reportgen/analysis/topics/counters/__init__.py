@@ -71,10 +71,10 @@ TOPIC = Topic(
             ("name",),
             ("value",),
             are_parts=False,
-            compared=_of_whole_run,
+            select_rows=_of_whole_run,
         ),
         ComparedTable(
-            "topdown", "topdown", "Top-down losses", ("name",), ("share",), compared=_losses
+            "topdown", "topdown", "Top-down losses", ("name",), ("share",), select_rows=_losses
         ),
     ),
 )
