@@ -1,11 +1,8 @@
-"""The tables with named rows that comparisons and budgets use, and units of keys."""
+"""What the name of a summary key or a column tells: its unit, label and direction."""
 
 import re
 
-from reportgen.analysis import registry
 from reportgen.units import Unit
-
-COMPARED_TABLES = registry.COMPARED_TABLES
 
 _SHARE = re.compile(r"share$|efficiency$|(?<!im)balance|utilisation$|^wait_rate$")
 _HIGHER_IS_BETTER = re.compile(

@@ -9,7 +9,6 @@ from reportgen.analysis.core.findings import (
 )
 from reportgen.analysis.findings.deduplication import without_symptoms
 from reportgen.analysis.findings.finding import Finding
-from reportgen.analysis.findings.ranking import findings_table as findings_table
 from reportgen.analysis.findings.ranking import rank_findings
 from reportgen.analysis.findings.rule import RunRule, rules_in
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
