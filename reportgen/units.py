@@ -1,4 +1,4 @@
-"""Parsing and formatting of durations, sizes, shares and names. js/format.js formats alike."""
+"""Parses and formats durations, sizes, shares and names. static/js/format.js formats alike."""
 
 import math
 import re

@@ -21,7 +21,7 @@ class RecordSettings:
     delay: float | None = None
     duration: float | None = None
     size_limit: int | None = None
-    # KEY, or the name of a signal.
+    # KEY_TRIGGER, or the name of a signal.
     start_on: str | None = None
     stop_on: str | None = None
     repeat: int = 1

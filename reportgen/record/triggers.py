@@ -44,7 +44,7 @@ class Triggers:
         return INTERRUPT in self._seen
 
     def next(self, wait: float) -> str | None:
-        """KEY for Enter, a signal's name or INTERRUPT."""
+        """Returns KEY_TRIGGER for Enter, a signal's name or INTERRUPT."""
         if self._seen:
             return self._seen.popleft()
         if not self._listens:

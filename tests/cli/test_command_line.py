@@ -183,3 +183,9 @@ def test_inspect_shows_runs_and_their_sections(cli, small_trace, two_events, tmp
     assert "2 processes, 3 threads, 11 spans, 100 ms" in first
     assert "Hotspots" in first and "GPU" not in first
     assert "9 samples" in second and "cache-misses" in second
+
+
+def test_letters_that_the_terminal_lacks_are_replaced(command, tmp_path):
+    (tmp_path / "größe.folded").write_text("main;f 3\n")
+    done = command("inspect", "größe.folded", env={"PYTHONIOENCODING": "ascii"})
+    assert (done.returncode, done.stdout.splitlines()[0]) == (0, "Run 1: gr??e")

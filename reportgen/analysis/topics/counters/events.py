@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from reportgen.units import BYTES_PER_UNIT, NS_PER_UNIT
+
 # The first name is the key. Of several that a run has, the earliest is used. All are in lower case,
 # with "_" for "-" and ".".
 _CORE_EVENT_ALIASES = """
@@ -90,7 +92,7 @@ _UNCORE_EVENTS = {
     **{name: (name, 1) for name in ("rx_ops_num", "rx_outer", "rx_sccl")},
     **{name: (name, 1) for name in ("rd_cpipe", "wr_cpipe", "rd_hit_cpipe", "wr_hit_cpipe")},
 }
-_BYTES_IN = {"MiB": _MIB, "MB": 1e6, "KiB": 1024.0, "GiB": 2.0**30, "Bytes": 1.0, "bytes": 1.0}
+_BYTES_IN = {**BYTES_PER_UNIT, "Bytes": 1, "bytes": 1}
 _ARM_CODES = {
     0x01: "l1i_misses",
     0x03: "l1d_misses",
@@ -214,13 +216,13 @@ def _identify_event(
     if one.terms:
         return None
     if one.event in ("task_clock", "cpu_clock"):
-        factor = {"msec": 1e-3, "s": 1.0}.get(unit, 1e-9)
+        factor = NS_PER_UNIT.get(unit, 1) / 1e9
         return KnownEvent(f"{one.event}_s", "", factor), "", 0
     if one.event in _UNCORE_EVENTS:
         key, factor = _UNCORE_EVENTS[one.event]
         rank = list(_UNCORE_EVENTS).index(one.event)
         single_unit = one.pmu if re.search(r"\d$", one.pmu) else ""
-        return KnownEvent(key, "", _BYTES_IN.get(unit, factor)), single_unit, rank
+        return KnownEvent(key, "", float(_BYTES_IN.get(unit, factor))), single_unit, rank
     if one.pmu and not one.pmu.startswith(("cpu", "arm", "apple")):
         return None
     if one.event in _KEYS:
