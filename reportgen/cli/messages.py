@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 from reportgen.units import format_count, format_value, seconds
 
 if TYPE_CHECKING:
-    from reportgen.analysis.report import Report, RunReport
+    from reportgen.analysis.report import Report
+    from reportgen.analysis.run_report import RunReport
+    from reportgen.sections.digest import Digest
 
 _MAX_RUNS, _MAX_WARNINGS = 10, 20
 
@@ -21,7 +23,7 @@ def _diagnostic_lines(run: RunReport) -> Iterator[tuple[str, str]]:
     for row in run.tables["diagnostics"].to_dict("records"):
         counts[row["level"], f"{row['source']}: {row['message']}"] += row["count"]
     for (level, text), count in counts.items():
-        yield level, text + f" ({count:,} times)" * (count > 1)
+        yield level, f"{text} ({count:,} times)" if count > 1 else text
 
 
 def error_lines(error: Exception | None) -> list[str]:
@@ -63,20 +65,15 @@ def _with_size(path: Path) -> str:
     return f"{path} ({format_value(path.stat().st_size, 'bytes')})" if path.is_file() else str(path)
 
 
-def _verdict_lines(report: Report) -> Iterator[str]:
+def _verdict_lines(report: Report, digest: Digest) -> Iterator[str]:
     from reportgen.analysis.core.prose import to_plain_text
-    from reportgen.analysis.report import headline_of
 
-    if headline := headline_of(report):
-        yield to_plain_text(headline)
-    if comparison := report.comparison:
-        others = (part for part in comparison.parts if part is not comparison.lead)
-        yield from (to_plain_text(part.headline) for part in others)
-        yield to_plain_text(comparison.lead.basis)
+    if report.comparison or (report.study and report.study.curves):
+        lines = (digest.headline, digest.verdict, *digest.other_parts, digest.basis)
+        yield from map(to_plain_text, filter(None, lines))
         return
-    if report.study and report.study.verdict:
-        yield to_plain_text(report.study.verdict)
-        return
+    if digest.outcome == "invalid":
+        yield to_plain_text(digest.headline)
     for run in report.runs[:_MAX_RUNS]:
         yield f"{run.name}: {run.summary['verdict']}"
     if len(report.runs) > _MAX_RUNS:
@@ -84,14 +81,12 @@ def _verdict_lines(report: Report) -> Iterator[str]:
 
 
 def closing_summary(report: Report, written: Sequence[Path], tables: Path | None) -> Iterator[str]:
-    from reportgen.analysis.core.checks import describe_settings, summarise_checks
     from reportgen.analysis.core.prose import to_plain_text
+    from reportgen.sections.digest import build_digest
 
-    yield from _verdict_lines(report)
-    if report.checks:
-        yield summarise_checks(report.checks)
-    if report.gate.settings:
-        yield to_plain_text(describe_settings(report.gate.settings))
+    digest = build_digest(report)
+    yield from _verdict_lines(report, digest)
+    yield from filter(None, (digest.checks_summary, to_plain_text(digest.gate_settings)))
     csv_files = [path for path in written if path.parent == tables and path.suffix == ".csv"]
     outputs = [_with_size(path) for path in written if path not in csv_files]
     if csv_files:

@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 
-from reportgen.analysis.compare.evidence import failures_in
 from reportgen.analysis.core.prose import Name
-from reportgen.analysis.report import Report, RunReport, headline_of
+from reportgen.analysis.report import Report
+from reportgen.analysis.run_report import RunReport
 from reportgen.sections.apply_style import apply_house_style, is_section_chosen
 from reportgen.sections.blocks import Absent, CleanHtml, Page, Section, Text, TimelineSource
 from reportgen.sections.catalogue import make_section, profile_parts, sections_of, specs_of
@@ -21,11 +20,13 @@ from reportgen.sections.core.overview import (
     with_note_on_repetitions,
 )
 from reportgen.sections.core.profile_data import profile_data
-from reportgen.sections.page_header import overview_page_header, run_page_header, with_study
+from reportgen.sections.digest import Digest, build_digest
+from reportgen.sections.page_header import overview_page_header, run_page_header
 from reportgen.sections.timeline.section import timeline_section
 
 __all__ = ["build_pages", "sections_of"]
 
+_MAX_FAILED_RUNS = 3
 _NO_SECTIONS_NOTE = "These runs have data for none of the sections that were chosen: {}."
 
 
@@ -52,10 +53,12 @@ def _run_page(report: Report, context: Context, anchor: str) -> Page:
     )
 
 
-def _failure_texts(report: Report) -> list[Text]:
-    # With checks, the headline says so.
-    causes = [] if report.outcome == "invalid" else failures_in(report.runs)
-    return [Text((Name(name), f": {cause}"), "verdict") for name, cause in islice(causes, 3)]
+def _with_study(report: Report, sections: list[Section], colours: Colours) -> list[Section]:
+    if not report.study:
+        return sections
+    from reportgen.sections.scaling.section import with_scaling
+
+    return with_scaling(sections, report.study, report.aggregate, colours)
 
 
 def _candidate_source_data(pages: list[Page]) -> dict[str, object] | None:
@@ -67,7 +70,9 @@ def _candidate_source_data(pages: list[Page]) -> dict[str, object] | None:
     )
 
 
-def _overview_page(report: Report, pages: Mapping[Context, Page], colours: Colours) -> Page:
+def _overview_page(
+    report: Report, digest: Digest, pages: Mapping[Context, Page], colours: Colours
+) -> Page:
     anchors = {context.report: page.anchor for context, page in pages.items()}
     alignment = report.alignment
     offsets = dict(zip(report.runs, alignment.offsets_ns, strict=True))
@@ -85,15 +90,19 @@ def _overview_page(report: Report, pages: Mapping[Context, Page], colours: Colou
         from reportgen.sections.compare.page import comparison_sections
 
         sections = comparison_sections(
-            report, anchors, timeline, partial(with_study, report, colours=colours)
+            report, digest, anchors, timeline, partial(_with_study, report, colours=colours)
         )
     else:
         overview = overview_section(report.runs, [anchors.get(run) for run in report.runs])
         if anchors:
             overview = with_note_on_repetitions(overview, report, runs_with_pages(report))
-        sections = with_study(report, [overview], colours) + timeline
+        sections = _with_study(report, [overview], colours) + timeline
         sections += diagnostics_of_pageless_runs([run for run in report.runs if run not in anchors])
-    if sections and (failed := _failure_texts(report)):
+    failed = [
+        Text((Name(name), f": {cause}"), "verdict")
+        for name, cause in digest.failed_runs[:_MAX_FAILED_RUNS]
+    ]
+    if sections and failed:
         sections = [replace(sections[0], blocks=[*failed, *sections[0].blocks]), *sections[1:]]
     places = [{"anchor": anchor, "offset": offset} for anchor, _, offset in timed]
     source = _candidate_source_data(list(pages.values())) if report.comparison else None
@@ -105,21 +114,21 @@ def _with_section(page: Page, position: int, section: Section) -> Page:
     return replace(page, sections=[*page.sections[:position], section, *page.sections[position:]])
 
 
-def _with_report_sections(report: Report, page: Page) -> Page:
+def _with_report_sections(report: Report, digest: Digest, page: Page) -> Page:
     """The first page with the sections that concern the whole report."""
     if report.notes.html:
         notes = make_section("notes", "", [CleanHtml(report.notes.html)])
         page = _with_section(page, 1 if len(report.runs) > 1 else 2, notes)
     if report.checks and not report.comparison:
-        page = _with_section(page, 1, budgets_section(report))
-        if headline := headline_of(report):
+        page = _with_section(page, 1, budgets_section(digest))
+        if digest.outcome == "invalid":
             first, *others = page.sections
-            first = replace(first, blocks=[Text(headline, "verdict"), *first.blocks])
+            first = replace(first, blocks=[Text(digest.headline, "verdict"), *first.blocks])
             page = replace(page, sections=[first, *others])
     return apply_house_style(report, page)
 
 
-def _full_pages(report: Report) -> list[Page]:
+def _full_pages(report: Report, digest: Digest) -> list[Page]:
     colours, wanted = Colours(), runs_with_pages(report)
 
     def page_of(run: RunReport, number: int) -> tuple[Context, Page]:
@@ -128,11 +137,12 @@ def _full_pages(report: Report) -> list[Page]:
 
     built = [page_of(run, number) for number, run in enumerate(report.runs, 1) if run in wanted]
     if len(report.runs) == 1:
-        return [_with_report_sections(report, built[0][1])]
+        return [_with_report_sections(report, digest, built[0][1])]
     pages = {
         context: page for context, one in built if (page := apply_house_style(report, one)).sections
     }
-    return [_with_report_sections(report, _overview_page(report, pages, colours)), *pages.values()]
+    overview = _overview_page(report, digest, pages, colours)
+    return [_with_report_sections(report, digest, overview), *pages.values()]
 
 
 def build_pages(report: Report) -> list[Page]:
@@ -140,12 +150,13 @@ def build_pages(report: Report) -> list[Page]:
 
     Of many repetitions, only a typical one has a page.
     """
+    digest = build_digest(report)
     if report.style.audience == "brief":
         from reportgen.sections.brief import brief_page
 
-        pages = [brief_page(report)]
+        pages = [brief_page(report, digest)]
     else:
-        pages = _full_pages(report)
+        pages = _full_pages(report, digest)
     nothing = Text((_NO_SECTIONS_NOTE.format(", ".join(report.style.sections or ())),), "plain")
     return [page for page in pages if page.sections] or [
         replace(pages[0], sections=[make_section("summary", "", [nothing])])
