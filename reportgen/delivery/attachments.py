@@ -1,19 +1,18 @@
 """The report's files as attachments, within the room that a message has left."""
 
-import tempfile
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from reportgen.analysis.report import Report
-from reportgen.api import write
 from reportgen.errors import OutputError
+from reportgen.render.html import render_html
+from reportgen.sections import build_pages
 from reportgen.units import format_value
 
 AttachmentKind = Literal["pdf", "html"]
 
-# Base64 writes 57 bytes as a line of 76 letters and its end.
+# Base64 writes 57 bytes as a line of 76 characters and a line break.
 _BYTES_PER_LINE, _ENCODED_LINE_LENGTH = 57, 78
 # The boundary and headers of one attachment.
 _MIME_OVERHEAD_BYTES = 400
@@ -23,7 +22,7 @@ _TO_FIT = "to keep this message within its size limit"
 
 @dataclass(frozen=True)
 class AttachmentSource:
-    """Makes a report's files, as `reportgen.write` does."""
+    """Makes a report's files in memory."""
 
     report: Report
     max_size: int = 10_000_000
@@ -35,15 +34,14 @@ class AttachmentSource:
         if kind == "pdf" and self.pdf:
             return self.pdf
         try:
-            with tempfile.TemporaryDirectory(prefix="reportgen-") as folder:
-                path = Path(folder, f"report.{kind}")
-                options: dict[str, Any] = {kind: path, "paper": self.paper}
-                write(self.report, max_size=self.max_size, **options)
-                return path.read_bytes()
-        except OutputError as error:
-            raise OutputError(str(error).removeprefix(f"{path}: ")) from error
-        except OSError as error:
-            raise OutputError(f"no temporary file can be written: {error.strerror}") from error
+            pages = build_pages(self.report)
+            if kind == "html":
+                return render_html(self.report.title, pages, self.max_size)
+            from reportgen.render.pdf import render_pdf
+
+            return render_pdf(self.report, pages, self.paper)
+        except MemoryError as error:
+            raise OutputError("there is not enough memory to make it") from error
 
     def smaller(self, kind: AttachmentKind, room: int) -> bytes | None:
         """The PDF in brief or the HTML with less detail, if that fits."""
@@ -61,12 +59,22 @@ class AttachmentSource:
         return content if len(content) <= room else None
 
 
+def _describe_failure(kind: AttachmentKind) -> str:
+    return f"The {_NAMES[kind]} could not be made and is not attached"
+
+
 @dataclass
 class Attachments:
     files: dict[AttachmentKind, bytes] = field(default_factory=dict)
-    # Sentences on what gave way to the limit, and on what could not be made.
+    # Sentences on what was reduced or left out to fit the limit.
     cuts: list[str] = field(default_factory=list)
-    failures: list[str] = field(default_factory=list)
+    # Why a file could not be made.
+    errors: dict[AttachmentKind, str] = field(default_factory=dict)
+
+    @property
+    def failures(self) -> list[str]:
+        """For the sender, with their causes."""
+        return [f"{_describe_failure(kind)}: {cause}" for kind, cause in self.errors.items()]
 
     @property
     def sentences(self) -> list[str]:
@@ -75,8 +83,8 @@ class Attachments:
             f"report.{kind} ({format_value(len(content), 'bytes')})"
             for kind, content in self.files.items()
         )
-        hint = " Save the HTML file and open it in a browser." * ("html" in self.files)
-        failures = [f"{failure.partition(':')[0]}." for failure in self.failures]
+        hint = " Save the HTML file and open it in a browser." if "html" in self.files else ""
+        failures = [f"{_describe_failure(kind)}." for kind in self.errors]
         return [*([f"Attached: {listed}.{hint}"] if listed else []), *self.cuts, *failures]
 
 
@@ -86,16 +94,14 @@ def fit_attachments(
     """`room` is in bytes as they are sent. The PDF comes first, as more readers can open it."""
     fitted = Attachments()
     for kind in sorted(kinds, reverse=True):
-        name, most = (
-            _NAMES[kind],
-            (room - _MIME_OVERHEAD_BYTES) // _ENCODED_LINE_LENGTH * _BYTES_PER_LINE,
-        )
+        name = _NAMES[kind]
+        max_bytes = (room - _MIME_OVERHEAD_BYTES) // _ENCODED_LINE_LENGTH * _BYTES_PER_LINE
         try:
-            content = source.make(kind) if most > 0 else None
+            content = source.make(kind) if max_bytes > 0 else None
         except OutputError as error:
-            fitted.failures.append(f"The {name} could not be made and is not attached: {error}")
+            fitted.errors[kind] = str(error)
             continue
-        if content and len(content) > most and (content := source.smaller(kind, most)):
+        if content and len(content) > max_bytes and (content := source.smaller(kind, max_bytes)):
             less = "is the brief version" if kind == "pdf" else "has less detail"
             fitted.cuts.append(f"The attached {name} {less}, {_TO_FIT}.")
         if content:

@@ -10,9 +10,9 @@ from reportgen.analysis.core.prose import Name, to_plain_text
 from reportgen.analysis.report import Report
 from reportgen.delivery.headers import one_line
 from reportgen.delivery.parts import Bars, Cautions, Changes, Entries, Grid, Heading, MailPart
-from reportgen.delivery.subject import status_of
 from reportgen.render.templating import environment
 from reportgen.sections.blocks import Figures, Findings, Text
+from reportgen.sections.digest import Digest
 from reportgen.units import compact, keep_units, seconds, shorten
 
 MAX_TEXT_LENGTH = 600
@@ -56,9 +56,9 @@ def _align_columns(rows: Sequence[Sequence[str]], numbers: Sequence[bool]) -> It
 
 def _finding_lines(findings: Findings) -> Iterator[str]:
     for number, finding in enumerate(findings.items, 1):
-        stake = f", about {seconds(finding.gain_s)} at stake" if finding.gain_s else ""
+        saving = f", about {seconds(finding.gain_s)} at stake" if finding.gain_s else ""
         title = wrap_text(
-            f"{to_plain_text(finding.title)} ({finding.severity}{stake})", f"{number}. "
+            f"{to_plain_text(finding.title)} ({finding.severity}{saving})", f"{number}. "
         )
         yield title if number == 1 else f"\n{title}"
         yield wrap_text(to_plain_text(finding.measured), "   ")
@@ -113,11 +113,15 @@ class MailBody:
 
 
 def render_body(
-    report: Report, parts: Sequence[MailPart], link: str | None, enclosures: Sequence[str]
+    report: Report,
+    digest: Digest,
+    parts: Sequence[MailPart],
+    link: str | None,
+    enclosures: Sequence[str],
 ) -> MailBody:
     """Renders both forms. `enclosures` are sentences on what is attached and what is not."""
-    title, status, style = shorten(report.title, MAX_TEXT_LENGTH), status_of(report), report.style
-    heading = f"{status.words.upper()}: {title}" if status else title
+    title, style = shorten(report.title, MAX_TEXT_LENGTH), report.style
+    heading = f"{digest.status.upper()}: {title}" if digest.status else title
     closing = [*style.footer.splitlines(), f"Made with reportgen {__version__}."]
     opening, *others = text_paragraphs(parts)
     text = [
@@ -133,7 +137,8 @@ def render_body(
         .get_template("mail/body.html.j2")
         .render(
             title=title,
-            status=status,
+            outcome=digest.outcome,
+            status=digest.status,
             preview=to_plain_text(parts[0].prose) if isinstance(parts[0], Text) else "",
             parts=parts,
             link=link,

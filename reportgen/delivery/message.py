@@ -13,12 +13,14 @@ from reportgen.delivery.attachments import (
     fit_attachments,
 )
 from reportgen.delivery.body import MailBody, render_body
-from reportgen.delivery.digest import digest
+from reportgen.delivery.content import build_parts
 from reportgen.delivery.headers import Envelope, address_list_header, subject_header
 from reportgen.delivery.parts import MailPart
-from reportgen.delivery.subject import subject_of
 from reportgen.errors import OutputError
+from reportgen.sections.digest import Digest, build_digest
+from reportgen.units import shorten
 
+_MAX_HEADLINE_LENGTH, _MAX_TITLE_LENGTH = 90, 100
 # Gmail clips a larger body.
 _MAX_BODY_BYTES = 100_000
 # The lengths of lists to try, for each audience.
@@ -46,6 +48,13 @@ class MailMessage:
     subject: str
     content: bytes
     attachments: Attachments
+
+
+def _default_subject(report: Report, digest: Digest) -> str:
+    """The result comes first, as a phone shows little more."""
+    headline = shorten(digest.short_headline, _MAX_HEADLINE_LENGTH)
+    result = f"{digest.status}: {headline}" if digest.status else headline
+    return f"{result} | {shorten(report.title, _MAX_TITLE_LENGTH)}"
 
 
 def _encode_headers(report: Report, envelope: Envelope, subject: str) -> bytes:
@@ -80,30 +89,34 @@ def _build_mime(body: MailBody, files: Mapping[AttachmentKind, bytes]) -> EmailM
     return message
 
 
-def _fitting_parts(report: Report, letter: MessageOptions, room: int) -> tuple[list[MailPart], int]:
+def _fitting_parts(
+    report: Report, digest: Digest, options: MessageOptions, room: int
+) -> tuple[list[MailPart], int]:
     """The fullest body that fits, and the room that it leaves."""
-    for most in _LIST_LENGTHS[report.style.audience]:
-        parts = digest(report, most)
-        mime = _build_mime(render_body(report, parts, letter.link, ()), {})
+    for limit in _LIST_LENGTHS[report.style.audience]:
+        parts = build_parts(report, digest, limit)
+        mime = _build_mime(render_body(report, digest, parts, options.link, ()), {})
         html = mime.get_body(("html",))
         assert isinstance(html, MIMEPart)
-        left = room - len(bytes(mime)) - _ATTACHMENT_NOTE_BYTES * bool(letter.attach)
+        left = room - len(bytes(mime)) - (_ATTACHMENT_NOTE_BYTES if options.attach else 0)
         if left >= 0 and len(bytes(html)) + _ATTACHMENT_NOTE_BYTES < _MAX_BODY_BYTES:
             return parts, left
     if left >= 0:
         raise OutputError("the message's body exceeds 100 kB; shorten the footer or the link")
     raise OutputError(
-        f"the message takes {letter.max_size - left:,} bytes even without attachments; "
+        f"the message takes {options.max_size - left:,} bytes even without attachments; "
         "raise --max-message-size"
     )
 
 
-def compose_message(source: AttachmentSource, letter: MessageOptions) -> MailMessage:
+def compose_message(source: AttachmentSource, options: MessageOptions) -> MailMessage:
     """Raises OutputError if not even the body fits the limit."""
-    report = source.report
-    subject = f"{letter.subject_prefix} {letter.subject or subject_of(report)}".strip()
-    headers = _encode_headers(report, letter.envelope, subject)
-    parts, room = _fitting_parts(report, letter, letter.max_size - len(headers))
-    attachments = fit_attachments(source, letter.attach, room)
-    body = render_body(report, parts, letter.link, attachments.sentences)
+    report, digest = source.report, build_digest(source.report)
+    subject = (
+        f"{options.subject_prefix} {options.subject or _default_subject(report, digest)}".strip()
+    )
+    headers = _encode_headers(report, options.envelope, subject)
+    parts, room = _fitting_parts(report, digest, options, options.max_size - len(headers))
+    attachments = fit_attachments(source, options.attach, room)
+    body = render_body(report, digest, parts, options.link, attachments.sentences)
     return MailMessage(subject, headers + bytes(_build_mime(body, attachments.files)), attachments)

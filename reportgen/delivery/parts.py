@@ -1,19 +1,18 @@
 """What a message's body is made of. Both of its forms, HTML and text, show these parts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from reportgen.analysis.compare.gate import IMPROVED, REGRESSED
+from reportgen.analysis.compare.wording import verdict_or_reason
 from reportgen.analysis.core.checks import Outcome
 from reportgen.analysis.core.prose import Prose
 from reportgen.render.tables import TableCell, is_number, recorded_columns, static_rows
 from reportgen.sections.blocks import (
-    Block,
     CategoryChart,
     ChartPanel,
-    Charts,
     Figures,
     Findings,
-    Switch,
     Table,
     Text,
     Waterfall,
@@ -21,7 +20,8 @@ from reportgen.sections.blocks import (
 from reportgen.sections.colours import BLUE, RED
 from reportgen.units import NOT_RECORDED, format_count, format_signed, format_value
 
-_MAX_BARS, _MAX_FIGURES, _MAX_CHARTS = 10, 8, 3
+_MAX_BARS, _MAX_CHARTS = 10, 3
+_TONES: dict[str, Outcome] = {REGRESSED: "failed", IMPROVED: "passed"}
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,8 @@ class Change:
     candidate: str
     change: str
     outcome: str
+    # Whose colour the change takes, if it counts.
+    tone: Outcome | None
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class Changes:
 class ListItem:
     name: str
     text: Prose
-    # None for what is no check.
+    # None unless the item is a check.
     outcome: Outcome | None = None
 
 
@@ -94,30 +96,33 @@ def omission_note(total: int, shown: int, noun: str, plural: str = "") -> list[M
     return [Text((f"The full report has {more}.",))]
 
 
-def table_parts(table: Table, keys: Sequence[str], most: int) -> list[MailPart]:
+def table_parts(table: Table, keys: Sequence[str], limit: int) -> list[MailPart]:
     """Some columns and the first rows of a table: a message is narrow."""
     columns = [column for column in table.columns if column.key in keys]
-    table = replace(table, columns=columns, shown=most)
+    table = replace(table, columns=columns, shown=limit)
     columns = recorded_columns(table)
     rows = [row.cells for row in static_rows(table)]
     shown = Grid([column.label for column in columns], list(map(is_number, columns)), rows)
-    return [shown, *omission_note(len(table.rows), most, "row")]
+    return [shown, *omission_note(len(table.rows), limit, "row")]
 
 
-def change_table_parts(table: Table, most: int) -> list[MailPart]:
+def change_table_parts(table: Table, limit: int) -> list[MailPart]:
     """A table of a comparison. Its five columns would not fit a phone."""
-    items = []
-    for row in static_rows(replace(table, shown=most)):
+    items, records = [], table.rows.head(limit).to_dict("records")
+    for row, record in zip(static_rows(replace(table, shown=limit)), records, strict=True):
         cells = {cell.column.key: cell.text for cell in row.cells}
         size = f"Size {cells['size']}" if "size" in cells else None
         name = cells.get("name") or ", ".join(filter(None, (cells.get("program"), size)))
-        keys = ("baseline", "candidate", "change", "outcome")
-        items.append(Change(name, *(cells.get(key, NOT_RECORDED) for key in keys)))
-    return [Changes(items), *omission_note(len(table.rows), most, "row")]
+        baseline, candidate, change, outcome = (
+            cells.get(key, NOT_RECORDED) for key in ("baseline", "candidate", "change", "outcome")
+        )
+        tone = _TONES.get(verdict_or_reason(record))
+        items.append(Change(name, baseline, candidate, change, outcome, tone))
+    return [Changes(items), *omission_note(len(table.rows), limit, "row")]
 
 
 def _bar_chart_parts(panel: ChartPanel) -> list[MailPart]:
-    """Nothing for a chart that cells cannot draw."""
+    """Returns no parts for a chart that table cells cannot draw."""
     chart = panel.default
     if isinstance(chart, CategoryChart) and chart.kind == "bars" and len(chart.labels) <= _MAX_BARS:
         whole = max(1 if chart.unit == "share" else 0, *chart.values) or 1
@@ -139,16 +144,7 @@ def _bar_chart_parts(panel: ChartPanel) -> list[MailPart]:
     return [Heading(panel.title), Bars(bars), Text((chart.caption,))] if bars else []
 
 
-def parts_from_blocks(blocks: Sequence[Block]) -> Iterator[MailPart]:
-    """Those of a section's blocks that a mail program can show."""
-    for block in blocks:
-        if isinstance(block, Switch):
-            yield from parts_from_blocks(block.default)
-        elif isinstance(block, Charts):
-            charts = list(filter(None, map(_bar_chart_parts, block.panels)))
-            yield from (part for chart in charts[:_MAX_CHARTS] for part in chart)
-        elif isinstance(block, Figures):
-            recorded = [figure for figure in block.items if figure.value is not None]
-            yield Figures(recorded[:_MAX_FIGURES])
-        elif isinstance(block, Text):
-            yield block
+def chart_parts(panels: Sequence[ChartPanel]) -> list[MailPart]:
+    """The first few charts that a mail program can show."""
+    charts = list(filter(None, map(_bar_chart_parts, panels)))
+    return [part for chart in charts[:_MAX_CHARTS] for part in chart]

@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
-from reportgen.analysis.core.checks import Check, describe_settings
+from reportgen.analysis.core.checks import Check
 from reportgen.analysis.core.prose import to_plain_text
-from reportgen.analysis.report import Report, headline_of
+from reportgen.analysis.report import Report
+from reportgen.sections.digest import build_digest
 
 # XML 1.0 cannot hold these, even escaped.
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -26,8 +27,19 @@ def _counts(checks: Sequence[Check]) -> dict[str, str]:
     return {"tests": str(len(checks) or 1), "failures": str(failures), "errors": "0"}
 
 
+def _summary_lines(report: Report) -> list[str]:
+    """What the gate found. A verdict on runs alone is no test result."""
+    digest = build_digest(report)
+    lines: list[str] = []
+    if report.comparison or digest.outcome == "invalid":
+        lines += map(to_plain_text, (digest.headline, *digest.other_parts, digest.basis))
+    if report.comparison:
+        lines += report.comparison.cautions
+    return list(filter(None, [*lines, to_plain_text(digest.gate_settings)]))
+
+
 def render_junit(report: Report) -> bytes:
-    checks, comparison = report.checks, report.comparison
+    checks = report.checks
     root = ElementTree.Element("testsuites", {"name": "reportgen", **_counts(checks)})
     skipped = sum(check.outcome == "inconclusive" for check in checks) if checks else 1
     suite = _element(root, "testsuite", "", name=report.title, **_counts(checks), skipped=skipped)
@@ -46,14 +58,7 @@ def render_junit(report: Report) -> bytes:
         # Some CI systems fail a job whose results hold no test.
         case = _element(suite, "testcase", classname="reportgen.budget", name="budgets", time=0)
         _element(case, "skipped", message="No --budget was given.")
-    lines = [to_plain_text(headline_of(report))]
-    if comparison:
-        lines += [
-            to_plain_text(part.headline) for part in comparison.parts if part is not comparison.lead
-        ]
-        lines += [to_plain_text(comparison.lead.basis), *comparison.cautions]
-    lines.append(to_plain_text(describe_settings(report.gate.settings)))
-    if any(lines):
-        _element(suite, "system-out", "\n".join(filter(None, lines)))
+    if lines := _summary_lines(report):
+        _element(suite, "system-out", "\n".join(lines))
     ElementTree.indent(root)
     return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True)) + b"\n"

@@ -1,9 +1,8 @@
-"""Page headers and scaling sections, which a full report and a brief share."""
+"""Page headers, which a full report and a brief share."""
 
 from reportgen.analysis.report import Report
 from reportgen.model.schema import Level
-from reportgen.sections.blocks import Page, Section
-from reportgen.sections.colours import Colours
+from reportgen.sections.blocks import Page
 from reportgen.sections.context import Context
 from reportgen.sections.core.information import start_date
 from reportgen.units import format_count
@@ -34,11 +33,3 @@ def overview_page_header(report: Report) -> Page:
         diagnostics=len(levels),
         has_warnings=any(level != Level.INFO for level in levels),
     )
-
-
-def with_study(report: Report, sections: list[Section], colours: Colours) -> list[Section]:
-    if not report.study:
-        return sections
-    from reportgen.sections.scaling.section import with_scaling
-
-    return with_scaling(sections, report.study, report.aggregate, colours)

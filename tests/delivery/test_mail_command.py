@@ -9,7 +9,6 @@ from comparing import write_trace
 from mail_server import attached, bodies, parsed
 from pypdf import PdfReader
 
-from reportgen.delivery import attachments
 from reportgen.errors import OutputError
 
 A, B = "a@example.com", "b@example.com"
@@ -87,10 +86,10 @@ def test_a_pdf_that_is_written_too_is_made_once(mail, tmp_path, monkeypatch):
 
 
 def test_a_pdf_that_cannot_be_made_does_not_hold_up_the_mail(mail, tmp_path, monkeypatch):
-    def write(report, pdf, **options):
-        raise OutputError(f"{pdf}: no font is installed")
+    def render_pdf(*_):
+        raise OutputError("no font is installed")
 
-    monkeypatch.setattr(attachments, "write", write)
+    monkeypatch.setattr("reportgen.render.pdf.render_pdf", render_pdf)
     done = mail("--eml", "m.eml", "--attach", "pdf")
     assert done.returncode == 3
     assert "is not attached: no font is installed" in done.stderr

@@ -112,7 +112,7 @@ def test_a_scaling_study(tmp_path):
 
 def test_many_runs_are_trimmed_and_say_so():
     report = reportgen.analyse([calls({"f": 100 + n}, name=f"job-{n}") for n in range(15)])
-    assert_both_say(mailed(report), "15 runs", "job-11 111 ms", "The full report has 3 more runs.")
+    assert_both_say(mailed(report), "15 runs", "job-11 111 ms", "The full report has 2 more runs.")
 
 
 def test_names_stay_text_and_nothing_is_fetched(hostile_trace, hostile_names):

@@ -15,7 +15,7 @@ from reportgen.record.logs import OutputEcho
 from reportgen.record.machine import LocalMachine
 from reportgen.record.settings import RecordSettings
 from reportgen.record.tools.base import split_python_command
-from reportgen.render.markdown.summary import render_markdown
+from reportgen.render.markdown import render_markdown
 from reportgen.sections import build_pages
 from reportgen.sections.blocks import Log
 

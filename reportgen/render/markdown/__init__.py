@@ -1,5 +1,136 @@
-"""A short summary for a pull request comment or a job summary."""
+"""The digest as Markdown, short enough for a pull request comment or a job summary."""
 
-from reportgen.render.markdown.summary import render_markdown
+from collections.abc import Iterator, Sequence
 
-__all__ = ["render_markdown"]
+import pandas as pd
+
+from reportgen.analysis.core.prose import Name, Prose
+from reportgen.analysis.report import Report
+from reportgen.analysis.run_report import RunReport
+from reportgen.render.markdown.text import code, omission_note, sentence, table, text
+from reportgen.sections.digest import Digest, build_digest
+from reportgen.units import Unit, format_count, format_value, seconds
+
+_MAX_CHECKS, _MAX_FINDINGS, _MAX_CAUTIONS, _MAX_RUNS, _MAX_PARTS = 20, 3, 8, 5, 15
+_MAX_FUNCTIONS, _MAX_USER_METRICS, _MAX_SCALING_ROWS = 5, 20, 24
+_ICONS = {"passed": "✅", "inconclusive": "⚠️", "failed": "❌", "invalid": "⛔"}
+_SCALING: tuple[tuple[str, str, Unit], ...] = (
+    ("size", "Size", "count"),
+    ("time_s", "Time", "s"),
+    ("speedup", "Speedup", "ratio"),
+    ("efficiency", "Efficiency", "share"),
+    ("efficiency_without_startup", "Without start-up", "share"),
+)
+
+
+def render_markdown(report: Report) -> bytes:
+    digest = build_digest(report)
+    parts = [
+        f"### {text(report.title)}",
+        *_opening_parts(report, digest),
+        *_check_parts(digest),
+        *_detail_parts(report, digest),
+        *_finding_parts(digest),
+    ]
+    if digest.warnings:
+        count = format_count(len(digest.warnings), "warning")
+        parts.append(f"The inputs gave {count}; see the full report.")
+    return ("\n\n".join(parts) + "\n").encode(errors="replace")
+
+
+def _opening_parts(report: Report, digest: Digest) -> Iterator[str]:
+    for name, cause in digest.failed_runs[:_MAX_RUNS]:
+        yield f"❌ {code(name)}: **{text(cause)}**"
+    headline = sentence(digest.headline)
+    yield f"**{headline}**" if report.comparison or digest.outcome == "invalid" else headline
+    yield from (f"- {sentence(part)}" for part in digest.other_parts[:_MAX_PARTS])
+    yield from omission_note(len(digest.other_parts), _MAX_PARTS, "result")
+    yield from (sentence(words) for words in (digest.verdict, digest.basis) if words)
+    yield from (f"> ⚠️ {text(caution)}" for caution in digest.cautions[:_MAX_CAUTIONS])
+    yield from omission_note(len(digest.cautions), _MAX_CAUTIONS, "caution")
+
+
+def _check_parts(digest: Digest) -> Iterator[str]:
+    if not digest.checks:
+        return
+    yield f"**{digest.checks_summary}**"
+    rows = [
+        (f"{_ICONS[check.outcome]} {check.outcome}", Name(check.name), check.message)
+        for check in digest.checks[:_MAX_CHECKS]
+    ]
+    yield table(("Result", "Check", "Measured"), rows, range(0))
+    yield from omission_note(len(digest.checks), _MAX_CHECKS, "check")
+    if digest.gate_settings:
+        yield sentence(digest.gate_settings)
+
+
+def _finding_parts(digest: Digest) -> Iterator[str]:
+    if not digest.findings:
+        return
+    yield "**Findings**"
+    if digest.findings_note:
+        yield text(digest.findings_note)
+    yield "\n".join(
+        f"1. {sentence(one.title)}"
+        + (f" (about {seconds(one.gain_s)} at stake)" if one.gain_s else "")
+        for one in digest.findings[:_MAX_FINDINGS]
+    )
+    yield from omission_note(len(digest.findings), _MAX_FINDINGS, "finding")
+
+
+def _detail_parts(report: Report, digest: Digest) -> Iterator[str]:
+    """Tables and lists, which stand in for the digest's charts."""
+    if report.comparison:
+        from reportgen.render.markdown.comparison import change_tables
+
+        yield from change_tables(report.comparison.lead)
+    elif report.study and report.study.curves:
+        has_startup = any(curve.has_startup for curve in report.study.curves)
+        yield from _scaling_parts(report.tables["scaling"], has_startup=has_startup)
+    elif runs := digest.other_runs:
+        yield "**Other runs**"
+        yield "\n".join(f"- {code(run.name)}: {sentence(run.verdict)}" for run in runs[:_MAX_RUNS])
+        yield from omission_note(len(runs), _MAX_RUNS, "run")
+    else:
+        yield from _run_parts(report.runs[0])
+
+
+def _scaling_parts(rows: pd.DataFrame, *, has_startup: bool) -> Iterator[str]:
+    """The scaling table. It has only times unless strong or weak scaling is known."""
+    columns = [column for column in _SCALING if rows[column[0]].notna().any()]
+    if rows["reading"].isna().all():
+        columns = [column for column in columns if column[0] != "speedup"]
+    if not has_startup:
+        columns = [column for column in columns if column[0] != "efficiency_without_startup"]
+    header, shown = [label for _, label, _ in columns], rows.head(_MAX_SCALING_ROWS)
+    cells = [
+        [format_value(row[key], unit) for key, _, unit in columns]
+        for row in shown.to_dict("records")
+    ]
+    if rows["revision"].notna().any():
+        header.insert(0, "Revision")
+        for row, revision in zip(cells, shown["revision"], strict=True):
+            row.insert(0, Name(revision or ""))
+    yield table(header, cells, range(len(header) - len(columns), len(header)))
+    yield from omission_note(len(rows), _MAX_SCALING_ROWS, "row")
+
+
+def _run_parts(run: RunReport) -> Iterator[str]:
+    if "figures" in run.tables:
+        means = run.tables["figures"].groupby("name", sort=False)["value"].mean()
+        yield " · ".join(
+            f"{code(str(name))} {format_value(mean, 'count')}"
+            for name, mean in means.head(_MAX_USER_METRICS).items()
+        )
+    if metric := run.analysis.primary:
+        functions = run.tables["functions"]
+        functions = functions[functions["metric"] == metric.name].head(_MAX_FUNCTIONS)
+        rows: list[Sequence[Prose | str]] = [
+            (
+                Name(row["name"]),
+                format_value(row["self"], metric.unit),
+                format_value(row["self_share"], "share"),
+            )
+            for row in functions.to_dict("records")
+        ]
+        yield table(("Costliest functions", "Self", "Share"), rows, range(1, 3))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from reportgen.analysis.core.prose import Name, Prose
-from reportgen.units import compact, shorten
+from reportgen.units import compact, format_count, shorten
 
 _MAX_NAME_LENGTH, _MAX_TEXT_LENGTH = 80, 400
 _BREAKS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
@@ -30,6 +30,13 @@ def code(name: str) -> str:
 
 def sentence(prose: Prose) -> str:
     return "".join(code(part) if isinstance(part, Name) else text(part) for part in prose)
+
+
+def omission_note(total: int, limit: int, noun: str) -> list[str]:
+    """What a list that was trimmed to `limit` items leaves out."""
+    if total <= limit:
+        return []
+    return [f"The full report has {format_count(total - limit, f'more {noun}')}."]
 
 
 def _cell(content: Prose | str) -> str:

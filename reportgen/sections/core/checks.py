@@ -1,14 +1,9 @@
 """The checks of a report: regressions, budgets and faults of the evidence."""
 
-from reportgen.analysis.core.checks import (
-    checks_table,
-    describe_settings,
-    sort_worst_first,
-    summarise_checks,
-)
-from reportgen.analysis.report import Report
+from reportgen.analysis.core.checks import checks_table
 from reportgen.sections.blocks import Block, Column, Section, Table, Text
 from reportgen.sections.catalogue import make_section
+from reportgen.sections.digest import Digest
 
 _COLUMNS = (
     Column("outcome", "Result", "Whether the condition holds", "level"),
@@ -22,23 +17,18 @@ _NOTES = {
 }
 
 
-def _settings_block(report: Report) -> list[Block]:
-    sentence = describe_settings(report.gate.settings)
-    return [Text(sentence)] if sentence else []
-
-
-def checks_block(report: Report) -> list[Block]:
-    if not report.outcome:
+def checks_block(digest: Digest) -> list[Block]:
+    if not digest.outcome:
         return []
-    rows = checks_table(sort_worst_first(report.checks))
-    title, note = summarise_checks(report.checks).removesuffix("."), _NOTES.get(report.outcome, "")
+    rows = checks_table(digest.checks)
+    title, note = digest.checks_summary.removesuffix("."), _NOTES.get(digest.outcome, "")
     table = Table("checks", title, _COLUMNS, rows, len(rows), interactive=False, note=note)
-    return [table, *_settings_block(report)]
+    return [table, Text(digest.gate_settings)] if digest.gate_settings else [table]
 
 
-def budgets_section(report: Report) -> Section:
+def budgets_section(digest: Digest) -> Section:
     guide = "Every run must keep each budget. One on something that was not recorded is invalid."
-    has_budgets = any(check.kind == "budget" for check in report.checks)
+    has_budgets = any(check.kind == "budget" for check in digest.checks)
     return make_section(
-        "budgets", guide, checks_block(report), title="" if has_budgets else "Checks"
+        "budgets", guide, checks_block(digest), title="" if has_budgets else "Checks"
     )

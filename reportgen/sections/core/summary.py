@@ -7,8 +7,9 @@ from itertools import chain
 import pandas as pd
 
 from reportgen.analysis.core.activity import busy_cores, host_activity
-from reportgen.analysis.core.hotspots import function_operations
+from reportgen.analysis.core.hotspots import function_operations, self_shares
 from reportgen.analysis.core.rules import checked_rule_labels
+from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.model.labels import failure_messages, mixed_threads_note
 from reportgen.model.operations import Op
 from reportgen.model.profile import TIME
@@ -98,8 +99,8 @@ def _figures(context: Context, parts: Sequence[SummaryPart]) -> list[Figure]:
     return figures
 
 
-def _command_note(context: Context) -> list[Block]:
-    facts = context.analysis.run["facts"].to_pylist()
+def command_note(analysis: RunAnalysis) -> list[Text]:
+    facts = analysis.run["facts"].to_pylist()
 
     def only(group: FactGroup, key: str) -> str | None:
         values = {fact["value"] for fact in facts if (fact["group"], fact["key"]) == (group, key)}
@@ -111,55 +112,35 @@ def _command_note(context: Context) -> list[Block]:
     return [Text((f"Command{f' on {host}' if host else ''}: {shorten(command, 240)}",))]
 
 
-def _shares_panel(
-    id: str,
-    title: str,
-    caption: str,
-    names: "pd.Series[str]",
-    costs: "pd.Series[float]",
-    colour: Callable[[str], str],
-) -> ChartPanel | None:
-    """`costs` are sorted, the largest first."""
-    top = costs[costs > 0].head(_MAX_BARS)
-    if not len(top):
-        return None
-    labels = names[top.index].tolist()
-    colours = [colour(label) for label in labels]
-    chart = CategoryChart("bars", "share", labels, (top / costs.sum()).tolist(), colours, caption)
-    return ChartPanel(id, title, {(): [chart]})
-
-
 def _functions_panel(context: Context) -> ChartPanel | None:
     analysis = context.analysis
     if analysis.primary is None:
         return None
-    costs = analysis.by_function[analysis.primary]["self"]
+    shares = self_shares(analysis, analysis.primary)
     # This is a run's first chart of functions, so its colours begin here.
-    context.colours.begin_run(map(analysis.name_of, costs.index[: len(PALETTE)]))
+    context.colours.begin_run(map(analysis.name_of, shares.index[: len(PALETTE)]))
     if mixed_threads_note(analysis.run):
         return None
-    return costliest_panel(context, "costliest", costs)
+    return costliest_panel(context, "costliest", shares)
 
 
-def costliest_panel(context: Context, id: str, costs: "pd.Series[float]") -> ChartPanel | None:
-    analysis = context.analysis
-    assert analysis.primary is not None
+def costliest_panel(context: Context, id: str, shares: "pd.Series[float]") -> ChartPanel | None:
+    """`shares` are by function, the largest first."""
+    analysis, top = context.analysis, shares[shares > 0].head(_MAX_BARS)
+    if analysis.primary is None or top.empty:
+        return None
     time = "host's time" if analysis.busy_intervals else "time"
     title = f"Where the {time} went" if analysis.measures_time else "Where the events occurred"
     caption = f"Each function's own share of the {analysis.noun(analysis.primary)}."
-    names = analysis.functions["name"][costs.index[:_MAX_BARS]]
+    names = analysis.functions["name"][shares.index[:_MAX_BARS]]
     waits = names[function_operations(analysis)[names.index].isin([Op.WAIT, Op.IDLE])]
-    colours = dict.fromkeys(waits, OPERATION_COLOURS[Op.WAIT])
-    if (costs[waits.index] > 0).any():
+    of_waits = dict.fromkeys(waits, OPERATION_COLOURS[Op.WAIT])
+    if (shares[waits.index] > 0).any():
         caption += " Waits are grey."
-    return _shares_panel(
-        id,
-        title,
-        caption,
-        names,
-        costs,
-        lambda name: colours.get(name) or context.colours.function(name),
-    )
+    labels = names[top.index].tolist()
+    colours = [of_waits.get(label) or context.colours.function(label) for label in labels]
+    chart = CategoryChart("bars", "share", labels, top.tolist(), colours, caption)
+    return ChartPanel(id, title, {(): [chart]})
 
 
 def _host_panel(context: Context) -> ChartPanel | None:
@@ -195,7 +176,7 @@ def _panels(context: Context, parts: Sequence[SummaryPart]) -> list[ChartPanel |
 
 
 def summary_section(context: Context, parts: Sequence[SummaryPart]) -> SectionContent:
-    blocks: list[Block] = [Text(context.report.verdict, "verdict"), *_command_note(context)]
+    blocks: list[Block] = [Text(context.report.verdict, "verdict"), *command_note(context.analysis)]
     if failure_messages(context.analysis.run):
         from reportgen.sections.core.logs import stderr_tail
 
@@ -217,20 +198,25 @@ def summary_section(context: Context, parts: Sequence[SummaryPart]) -> SectionCo
     return SectionContent(guide, blocks)
 
 
-def findings_section(context: Context) -> SectionContent:
-    findings = context.report.findings
-    checks = checked_rule_labels(context.analysis)
-    *others, last = checks or ["nothing"]
+def _join_labels(labels: Sequence[str]) -> str:
+    *others, last = labels or ["nothing"]
     comma = "," if " and " in " ".join([*others[-1:], last]) else ""
-    checked = f"{', '.join(others)}{comma} and {last}" if others else last
-    nothing = Text(
-        (f"No findings. As far as this recording allows, it was checked for {checked}.",)
-        if checks
-        else ("No findings, since this recording allows none of the checks.",)
-    )
+    return f"{', '.join(others)}{comma} and {last}" if others else last
+
+
+def describe_no_findings(analysis: RunAnalysis) -> str:
+    if not (labels := checked_rule_labels(analysis)):
+        return "No findings, since this recording allows none of the checks."
+    checked = _join_labels(labels)
+    return f"No findings. As far as this recording allows, it was checked for {checked}."
+
+
+def findings_section(context: Context) -> SectionContent:
+    findings, analysis = context.report.findings, context.analysis
     guide = (
         "Findings are ranked by the wall-clock time that a fix could save. Each saving is an "
         "estimate under the stated assumption, and savings do not add up. The rules look for "
-        f"{checked}."
+        f"{_join_labels(checked_rule_labels(analysis))}."
     )
-    return SectionContent(guide, [Findings(findings) if findings else nothing])
+    block = Findings(findings) if findings else Text((describe_no_findings(analysis),))
+    return SectionContent(guide, [block])

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from reportgen.analysis.core.hotspots import AGGREGATES, Aggregate
+from reportgen.analysis.core.prose import Prose
 from reportgen.analysis.scaling.curve import ScalingCurve
 from reportgen.analysis.scaling.findings import REVISION_CONTROL
 from reportgen.analysis.scaling.study import ScalingStudy
@@ -35,8 +36,8 @@ from reportgen.sections.scaling.tables import fits_table, points_table, pop_tabl
 from reportgen.units import format_count, format_value, percent, seconds, shorten
 
 _MAX_CURVES, _MAX_FINDINGS, _MAX_IN_FIGURES = 8, 8, 2
-_MAX_PRINTED_REVISIONS = 3
-_CHOOSE_SCALING_NOTE = (
+_MAX_PRINTED_REVISIONS, _MAX_NAME_LENGTH = 3, 36
+CHOOSE_SCALING_NOTE = (
     "Both readings are shown, without a verdict. Pass --scaling strong if every run solved the "
     "same problem, or --scaling weak if the problem grew with the size."
 )
@@ -50,23 +51,43 @@ def with_scaling(
     notes: list[Block] = [Text((note,)) for note in study.notes]
     if not study.curves:
         return [replace(runs, blocks=[*notes, *runs.blocks]), *others]
-    # The first is the usual baseline, and the last are the newest.
-    drawn = [study.curves[0], *study.curves[1:][1 - _MAX_CURVES :]]
-    if len(drawn) < len(study.curves):
-        left_out = (
-            f"Charts show the first and the last {_MAX_CURVES - 1} of {len(study.curves)} "
-            "revisions. The table by size has all."
-        )
-        notes.append(Text((left_out,)))
-    plots = ScalingPlots(dict(zip(drawn, PALETTE, strict=False)))
+    if omitted := omitted_curves_note(study):
+        notes.append(Text((*omitted, " The table by size has all.")))
+    drawn, plots = _drawn_curves(study), _plots(study)
     sections = [
-        _summary_section(study, plots, notes),
+        _summary_section(study, notes),
         _findings_section(study, drawn),
         _scaling_section(study, plots),
         _regions_section(plots, aggregate, colours),
         _pop_section(drawn),
     ]
     return [*filter(None, sections), make_section("runs", runs.help, runs.blocks), *others]
+
+
+def _drawn_curves(study: ScalingStudy) -> list[ScalingCurve]:
+    # The first is the usual baseline, and the last are the newest.
+    return [study.curves[0], *study.curves[1:][1 - _MAX_CURVES :]]
+
+
+def _plots(study: ScalingStudy) -> ScalingPlots:
+    return ScalingPlots(dict(zip(_drawn_curves(study), PALETTE, strict=False)))
+
+
+def omitted_curves_note(study: ScalingStudy) -> Prose:
+    if (count := len(study.curves)) <= _MAX_CURVES:
+        return ()
+    return (f"Charts show the first and the last {_MAX_CURVES - 1} of {count} revisions.",)
+
+
+def short_headline(study: ScalingStudy) -> str:
+    """How the last revision fares at its largest size."""
+    curve = [curve for curve in study.curves if curve.series.is_curve][-1]
+    last = curve.points.iloc[-1]
+    at = f"at size {curve.sizes[-1]:,}"
+    at += f" ({shorten(curve.name, _MAX_NAME_LENGTH)})" if curve.name else ""
+    if study.reading is None:
+        return f"{seconds(last['time_s'])} {at}"
+    return f"{summary_title(study)} efficiency {percent(last[f'{study.reading}_efficiency'])} {at}"
 
 
 def _pair_panels(panels: Sequence[ChartPanel | None]) -> Charts:
@@ -99,18 +120,26 @@ def _figures(study: ScalingStudy) -> Figures:
     return Figures(figures)
 
 
-def _summary_section(study: ScalingStudy, plots: ScalingPlots, notes: list[Block]) -> Section:
-    blocks: list[Block] = [Text(study.verdict, "verdict")]
-    blocks += [] if study.reading else [Text((_CHOOSE_SCALING_NOTE,))]
+def figures_and_charts(study: ScalingStudy) -> list[Block]:
+    plots = _plots(study)
     second = plots.speedup(study.reading) if study.reading else None
-    blocks += [*notes, _figures(study), _pair_panels([plots.time(), second])]
+    return [_figures(study), _pair_panels([plots.time(), second])]
+
+
+def summary_title(study: ScalingStudy) -> str:
+    return f"{study.reading.capitalize()} scaling" if study.reading else "Overview"
+
+
+def _summary_section(study: ScalingStudy, notes: list[Block]) -> Section:
+    blocks: list[Block] = [Text(study.verdict, "verdict")]
+    blocks += [] if study.reading else [Text((CHOOSE_SCALING_NOTE,))]
+    blocks += [*notes, *figures_and_charts(study)]
     guide = (
         "A run's size is its ranks times its OpenMP threads, unless it was stated. Strong scaling "
         "solves one problem on more hardware, so the time should fall. Weak scaling grows the "
         "problem with the hardware, so the time should stay."
     )
-    title = f"{study.reading.capitalize()} scaling" if study.reading else "Overview"
-    return make_section("summary", guide, blocks, title=title)
+    return make_section("summary", guide, blocks, title=summary_title(study))
 
 
 def _findings_section(study: ScalingStudy, drawn: Sequence[ScalingCurve]) -> Section | None:

@@ -1,0 +1,136 @@
+"""A message's body: the digest, trimmed, and the tables of a comparison or a scaling study."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from reportgen.analysis.compare.comparison import Comparison, ComparisonPart
+from reportgen.analysis.compare.difference import PATH
+from reportgen.analysis.compare.gate import UNCHANGED
+from reportgen.analysis.core.prose import Name
+from reportgen.analysis.report import Report
+from reportgen.analysis.scaling.study import ScalingStudy
+from reportgen.delivery.parts import (
+    Cautions,
+    Entries,
+    Heading,
+    ListItem,
+    MailPart,
+    change_table_parts,
+    chart_parts,
+    omission_note,
+    table_parts,
+)
+from reportgen.sections.blocks import Figures, Findings, Table, Text
+from reportgen.sections.compare.summary import sizes_table
+from reportgen.sections.compare.tables import function_tables, other_tables
+from reportgen.sections.core.summary import command_note
+from reportgen.sections.digest import Digest
+from reportgen.sections.scaling.section import CHOOSE_SCALING_NOTE
+from reportgen.sections.scaling.tables import points_table
+
+_MAX_FIGURES, _MAX_FAILED_RUNS, _MIN_TABLES = 8, 3, 2
+_SCALING_COLUMNS = (
+    *("revision", "size", "time_s"),
+    *("strong_speedup", "strong_efficiency", "weak_speedup", "weak_efficiency"),
+)
+
+
+def build_parts(report: Report, digest: Digest, limit: int) -> list[MailPart]:
+    """`limit` is about the length of a list; those with larger items are shorter."""
+    parts = [*_opening_parts(report, digest, limit), *_check_parts(digest, limit)]
+    charts, few = chart_parts(digest.visuals.charts), limit // 3 + 1
+    if comparison := report.comparison:
+        parts += [*_size_parts(comparison, limit), *charts, *_change_parts(comparison.lead, limit)]
+        parts += _finding_parts(digest, limit // 6 + 1)
+    elif report.study and report.study.curves:
+        parts += [*_scaling_parts(report.study, limit), *_finding_parts(digest, few)]
+    elif digest.other_runs:
+        parts += [*charts, *_other_run_parts(digest, limit), *_finding_parts(digest, few)]
+    else:
+        parts += [*_finding_parts(digest, few), *charts]
+    if digest.warnings:
+        parts += [Heading("Warnings"), *_caution_parts(digest.warnings, few, "warning")]
+    return parts
+
+
+def _opening_parts(report: Report, digest: Digest, limit: int) -> Iterator[MailPart]:
+    for name, cause in digest.failed_runs[:_MAX_FAILED_RUNS]:
+        yield Text((Name(name), f": {cause}"), "verdict")
+    yield from (Text(words, "verdict") for words in (digest.headline, digest.verdict) if words)
+    if digest.basis:
+        yield Text(digest.basis)
+    if len(report.runs) == 1:
+        yield from command_note(report.runs[0].analysis)
+    if digest.cautions:
+        yield from _caution_parts(digest.cautions, limit, "caution")
+    # A message cannot draw the curves of a scaling study, which its note is about.
+    if digest.other_runs and digest.visuals.note:
+        yield Text(digest.visuals.note)
+    if figures := digest.visuals.figures:
+        yield Figures(figures[:_MAX_FIGURES])
+
+
+def _caution_parts(texts: Sequence[str], limit: int, noun: str) -> list[MailPart]:
+    return [Cautions(texts[:limit]), *omission_note(len(texts), limit, noun)]
+
+
+def _check_parts(digest: Digest, limit: int) -> Iterator[MailPart]:
+    if checks := digest.checks:
+        yield Heading(digest.checks_summary.removesuffix("."))
+        yield Entries([ListItem(one.name, one.message, one.outcome) for one in checks[:limit]])
+        yield from omission_note(len(checks), limit, "check")
+        if digest.gate_settings:
+            yield Text(digest.gate_settings)
+
+
+def _finding_parts(digest: Digest, limit: int) -> Iterator[MailPart]:
+    if (findings := digest.findings) is None:
+        return
+    yield Heading("Findings")
+    if digest.findings_note:
+        yield Text((digest.findings_note,))
+    yield Findings(findings[:limit]) if findings else Text((digest.no_findings_text,))
+    if any(finding.gain_s for finding in findings[:limit]):
+        yield Text(("The time at stake is an estimate, and savings do not add up.",))
+    yield from omission_note(len(findings), limit, "finding")
+
+
+def _other_run_parts(digest: Digest, limit: int) -> Iterator[MailPart]:
+    yield Heading("Other runs")
+    yield Entries([ListItem(run.name, run.verdict) for run in digest.other_runs[:limit]])
+    yield from omission_note(len(digest.other_runs), limit, "run")
+
+
+def _scaling_parts(study: ScalingStudy, limit: int) -> Iterator[MailPart]:
+    table = points_table(study)
+    yield Heading(table.title)
+    yield from table_parts(table, _SCALING_COLUMNS, 2 * limit)
+    if study.reading is None:
+        yield Text((CHOOSE_SCALING_NOTE,))
+
+
+def _size_parts(comparison: Comparison, limit: int) -> Iterator[MailPart]:
+    for table in sizes_table(comparison):
+        yield Heading(table.title)
+        yield from change_table_parts(table, limit)
+
+
+def _change_parts(part: ComparisonPart, limit: int) -> Iterator[MailPart]:
+    """The report's tables of changes, without the rows that do not matter."""
+    if not part.is_judged:
+        return
+    tables = []
+    for table in (*function_tables(part), *other_tables(part)):
+        if isinstance(table, Table) and table.rows["scope"].iat[0] != PATH:
+            rows = table.rows
+            rows = rows[rows["fails"] | (rows["weighty"] & (rows["verdict"] != UNCHANGED))]
+            if len(rows):
+                tables.append(replace(table, rows=rows))
+    # A table that holds a failure must not be the one that is left out.
+    tables.sort(key=lambda table: not table.rows["fails"].any())
+    failing = sum(bool(table.rows["fails"].any()) for table in tables)
+    shown = tables[: max(_MIN_TABLES, failing)]
+    for table in shown:
+        yield Heading(f"{table.title}{part.at}")
+        yield from change_table_parts(table, limit // 2 + 1)
+    yield from omission_note(len(tables), len(shown), "table of changes", "tables of changes")

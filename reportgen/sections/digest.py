@@ -1,0 +1,285 @@
+"""The short summary of a report.
+
+The first page, the brief, the mail, its subject and the Markdown trim and render one `Digest`, so
+they cannot disagree on what comes first.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from statistics import median
+from typing import TYPE_CHECKING, NamedTuple
+
+from reportgen.analysis.compare.evidence import failures_in
+from reportgen.analysis.core.checks import (
+    Check,
+    Outcome,
+    describe_cause,
+    describe_settings,
+    sort_worst_first,
+    summarise_checks,
+)
+from reportgen.analysis.core.prose import Name, Prose, to_plain_text
+from reportgen.analysis.findings.finding import Finding
+from reportgen.analysis.findings.ranking import rank_findings
+from reportgen.analysis.report import Report, headline_of
+from reportgen.analysis.run_report import RunReport
+from reportgen.model.labels import is_bare_time
+from reportgen.model.schema import Level
+from reportgen.sections.blocks import (
+    Block,
+    CategoryChart,
+    ChartPanel,
+    Charts,
+    Figure,
+    Figures,
+    Switch,
+)
+from reportgen.sections.catalogue import build_summary
+from reportgen.sections.colours import BLUE, Colours
+from reportgen.sections.context import Context
+from reportgen.sections.core.summary import describe_no_findings
+from reportgen.sections.labels import number_duplicates
+from reportgen.units import format_count, seconds, shorten
+
+if TYPE_CHECKING:
+    from reportgen.analysis.compare.comparison import Comparison
+    from reportgen.analysis.scaling.study import ScalingStudy
+
+_MAX_BARS, _MAX_RUN_NAME_LENGTH, _MAX_SOURCE_LENGTH = 10, 28, 80
+
+
+class Visuals(NamedTuple):
+    """The key figures that were recorded, and the charts, each with the most important first."""
+
+    figures: Sequence[Figure]
+    charts: Sequence[ChartPanel]
+    # What they cover, if that is not the whole report.
+    note: Prose = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Digest:
+    """Every list is whole, and has its most important item first."""
+
+    # None without checks.
+    outcome: Outcome | None = None
+    # The outcome in a few words, such as "No regression". Empty without checks.
+    status: str = ""
+    # The name and cause of each run that failed, where the headline does not tell of a failure.
+    failed_runs: Sequence[tuple[str, str]] = ()
+    headline: Prose
+    # One clause, for a subject line.
+    short_headline: str
+    # What the runs show, where invalid evidence has taken the headline.
+    verdict: Prose = ()
+    # The runs, or the headlines of the compared sizes and programs, that the headline leaves out.
+    other_runs: Sequence[RunReport] = ()
+    other_parts: Sequence[Prose] = ()
+    # What was compared with what.
+    basis: Prose = ()
+    # What limits the result. `warnings` are about the inputs.
+    cautions: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    checks: Sequence[Check] = ()
+    checks_summary: str = ""
+    gate_settings: Prose = ()
+    # None where there is nothing to say, not even that none were found.
+    findings: Sequence[Finding] | None
+    findings_note: str = ""
+    no_findings_text: str = "No findings."
+    make_visuals: Callable[[], Visuals] = field(repr=False)
+
+    @cached_property
+    def visuals(self) -> Visuals:
+        """Made on first use: they are the costly part, and text alone does without them."""
+        return self.make_visuals()
+
+
+def build_digest(report: Report) -> Digest:
+    if report.comparison:
+        digest = _comparison_digest(report.comparison)
+    elif report.study and report.study.curves:
+        digest = _study_digest(report.study)
+    elif len(report.runs) > 1:
+        digest = _multi_run_digest(report)
+    else:
+        digest = _single_run_digest(report)
+    checks, gate_headline = sort_worst_first(report.checks), headline_of(report)
+    tells_failure = len(report.runs) == 1 or report.outcome == "invalid"
+    return replace(
+        digest,
+        outcome=report.outcome,
+        status=_status(report),
+        failed_runs=[] if tells_failure else failures_in(report.runs),
+        headline=gate_headline or digest.headline,
+        short_headline=_describe_worst_check(checks) or digest.short_headline,
+        verdict=digest.headline if gate_headline and not report.comparison else (),
+        cautions=[*digest.cautions, *(report.study.notes if report.study else ())],
+        warnings=_warnings(report.runs),
+        checks=checks,
+        checks_summary=summarise_checks(checks) if checks else "",
+        gate_settings=describe_settings(report.gate.settings),
+    )
+
+
+def _status(report: Report) -> str:
+    if report.outcome is None:
+        return ""
+    if report.outcome in ("invalid", "inconclusive"):
+        return report.outcome.capitalize()
+    failed = {check.kind for check in report.checks if not check.passed}
+    if "regression" in failed:
+        return "Regression and broken budget" if "budget" in failed else "Regression"
+    if failed:
+        return "Budget broken"
+    if not (report.comparison and report.comparison.checks):
+        return "Within budget"
+    from reportgen.analysis.compare.gate import IMPROVED
+
+    row = report.comparison.lead.difference.time_row
+    return "Improvement" if row is not None and row["verdict"] == IMPROVED else "No regression"
+
+
+def _describe_worst_check(checks: Sequence[Check]) -> str:
+    """The short headline, if doubtful evidence or budgets alone decide the outcome."""
+    if checks and (checks[0].kind == "evidence" or checks[0].outcome == "invalid"):
+        return to_plain_text(describe_cause(checks[0], is_short=True))
+    broken = [check for check in checks if not check.passed]
+    if not broken or any(check.kind != "budget" for check in broken):
+        return ""
+    return f"{broken[0].name} and {len(broken) - 1} more" if broken[1:] else broken[0].name
+
+
+def _warnings(runs: Sequence[RunReport]) -> list[str]:
+    tables = (rows for run in runs if len(rows := run.tables["diagnostics"]))
+    texts = (
+        f"{shorten(source, _MAX_SOURCE_LENGTH)}: {message}"
+        for rows in tables
+        for level, source, message in zip(
+            rows["level"], rows["source"], rows["message"], strict=True
+        )
+        if level != Level.INFO
+    )
+    return list(dict.fromkeys(texts))
+
+
+def _visuals_in(blocks: Iterable[Block], note: Prose = ()) -> Visuals:
+    """Picks the figures and charts from blocks of the first page."""
+    shown = [one for b in blocks for one in (b.default if isinstance(b, Switch) else [b])]
+    figures = [one for block in shown if isinstance(block, Figures) for one in block.items]
+    charts = [one for block in shown if isinstance(block, Charts) for one in block.panels]
+    return Visuals([figure for figure in figures if figure.value is not None], charts, note)
+
+
+def _run_visuals(report: Report, run: RunReport, note: Prose = ()) -> Visuals:
+    return _visuals_in(build_summary(Context(run, report.aggregate, Colours())).blocks, note)
+
+
+def _single_run_digest(report: Report) -> Digest:
+    (run,) = report.runs
+    short = to_plain_text(run.findings[0].title) if run.findings else "No findings"
+    if (elapsed := run.summary["elapsed_s"]) is not None:
+        short += f" ({seconds(elapsed)} run)"
+    return Digest(
+        headline=run.verdict,
+        short_headline="The program failed" if failures_in([run]) else short,
+        findings=run.findings,
+        no_findings_text=describe_no_findings(run.analysis),
+        make_visuals=partial(_run_visuals, report, run),
+    )
+
+
+def _multi_run_digest(report: Report) -> Digest:
+    runs = report.runs
+    timed = [run for run in runs if run.summary["elapsed_s"]]
+    timed.sort(key=lambda run: -run.summary["elapsed_s"])
+    lead = (timed or runs)[0]
+    opening = f"The report covers {format_count(len(runs), 'run')}."
+    if any(run.summary["synthetic"] for run in runs):
+        opening += " It holds synthetic data."
+    if len(timed) == len(runs):
+        opening += " The longest is "
+    else:
+        opening += " Of those with an elapsed time, the longest is " if timed else " The first is "
+    findings, total = _distinct_findings(runs), sum(len(run.findings) for run in runs)
+    found = format_count(total, "finding") if total else "no findings"
+    has_profiles = not all(is_bare_time(run.analysis.run) for run in runs)
+    repeats = "A finding that recurs is listed once, where it saves most."
+
+    def make_visuals() -> Visuals:
+        if len(timed) > 1:
+            return _elapsed_time_visuals(timed)
+        note = ("The figures and charts are those of ", Name(lead.name), ".")
+        return _run_visuals(report, lead, note)
+
+    return Digest(
+        headline=(opening, Name(lead.name), ". ", *lead.verdict),
+        short_headline=f"{format_count(len(runs), 'run')}, {found}",
+        other_runs=[run for run in runs if run is not lead],
+        findings=findings if findings or has_profiles else None,
+        findings_note=repeats if len(findings) < total else "",
+        make_visuals=make_visuals,
+    )
+
+
+def _distinct_findings(runs: Sequence[RunReport]) -> list[Finding]:
+    """The ranked findings, titled with their run. One that recurs stands where it saves most."""
+    named = [
+        replace(finding, title=(Name(run.name), ": ", *finding.title))
+        for run in runs
+        for finding in run.findings
+    ]
+    best: dict[tuple[str, str], Finding] = {}
+    for finding in rank_findings(named):
+        best.setdefault((finding.id, finding.place), finding)
+    return list(best.values())
+
+
+def _elapsed_time_visuals(runs: Sequence[RunReport]) -> Visuals:
+    """`runs` have an elapsed time, the longest first."""
+    times = [run.summary["elapsed_s"] for run in runs]
+    figures = [
+        Figure("Runs", f"{len(runs):,}", "with an elapsed time"),
+        Figure("Shortest", seconds(times[-1]), shorten(runs[-1].name, _MAX_RUN_NAME_LENGTH)),
+        Figure("Median", seconds(median(times))),
+        Figure("Longest", seconds(times[0]), shorten(runs[0].name, _MAX_RUN_NAME_LENGTH)),
+    ]
+    labels = number_duplicates(run.name for run in runs[:_MAX_BARS])
+    caption = f"The {_MAX_BARS} longest of {len(runs):,} runs." if len(runs) > _MAX_BARS else ""
+    colours = [BLUE] * len(labels)
+    chart = CategoryChart("bars", "s", labels, times[:_MAX_BARS], colours, caption, adds_up=False)
+    return Visuals(figures, [ChartPanel("elapsed", "Elapsed time", {(): [chart]})])
+
+
+def _study_digest(study: ScalingStudy) -> Digest:
+    from reportgen.sections.scaling import section
+
+    return Digest(
+        headline=study.verdict,
+        short_headline=section.short_headline(study),
+        # Without knowing whether the scaling is strong or weak, no rule can judge it.
+        findings=study.findings if study.reading else None,
+        make_visuals=lambda: _visuals_in(
+            section.figures_and_charts(study), section.omitted_curves_note(study)
+        ),
+    )
+
+
+def _comparison_digest(comparison: Comparison) -> Digest:
+    from reportgen.sections.compare import summary
+
+    lead = comparison.lead
+    findings = lead.typical[1].findings if lead.is_judged else []
+    return Digest(
+        headline=lead.headline,
+        short_headline=summary.short_headline(lead),
+        other_parts=[part.headline for part in comparison.parts if part is not lead],
+        basis=lead.basis,
+        cautions=comparison.cautions,
+        findings=findings or None,
+        findings_note="These are about the candidate, and may hold for the baseline too.",
+        make_visuals=lambda: _visuals_in([*summary.figures(lead), *summary.waterfall(lead)]),
+    )
