@@ -14,6 +14,22 @@ class InputError(ReportgenError):
     """Wrong usage or an unusable input. No output has been touched."""
 
 
+class InputFileError(InputError):
+    """An input that cannot be used. `short_cause` is for a list of many such files."""
+
+    def __init__(self, label: str, cause: str, short_cause: str | None = None) -> None:
+        super().__init__(f"{label}: {cause}")
+        self.label, self.cause, self.short_cause = label, cause, short_cause or cause
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.label, self.cause, self.short_cause)
+
+    @classmethod
+    def about(cls, label: str, error: InputError) -> "InputFileError":
+        """The error as one about this input. That of a companion file keeps its own label."""
+        return error if isinstance(error, cls) and error.label == label else cls(label, str(error))
+
+
 class OutputError(ReportgenError):
     """A requested output could not be made. The other outputs are kept."""
 

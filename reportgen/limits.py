@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import asdict, dataclass, replace
 
-from reportgen.errors import InputError, did_you_mean
+from reportgen.errors import InputError, InputFileError, did_you_mean
 from reportgen.units import BYTES_PER_UNIT, parse_size
 
 # Small files pack unusually well, and do no harm when they are unpacked.
@@ -14,7 +14,7 @@ RATIO_EXEMPT_BYTES = 128 << 20
 _BYTE_LIMITS = ("unpacked", "document", "line", "name")
 
 
-class LimitError(InputError):
+class LimitError(InputFileError):
     """An input is past a limit."""
 
 
@@ -83,8 +83,9 @@ def check(name: str, found: float, label: object, what: str) -> None:
         amount = _format_limit(name, limit)
         amount += " bytes" if name in _BYTE_LIMITS and amount.isdigit() else ""
         raise LimitError(
-            f"{label}: {what.replace('{}', amount)}, which is the limit `{name}`. If the file is "
-            f"sound, raise it, as in --limit {name}={_format_limit(name, limit * 10)}"
+            str(label),
+            f"{what.replace('{}', amount)}, which is the limit `{name}`. If the file is "
+            f"sound, raise it, as in --limit {name}={_format_limit(name, limit * 10)}",
         )
 
 

@@ -68,7 +68,7 @@ class CollectiveParts:
     # A position in Collective.
     operation: Array
     is_root: Array
-    # False where the members disagree on the operation or meet only their neighbours.
+    # False where the members disagree on the operation or exchange only with their neighbours.
     is_matched: Array
     # Whether every member's part was recorded.
     is_complete: Array

@@ -35,24 +35,24 @@ def thread_lifetimes(run: Run) -> pd.DataFrame:
     """By track: the `first` and `last` nanosecond that its spans cover, or once covered."""
     track, (start, end) = column(run["spans"], "track"), span_bounds(run["spans"])
     rows = np.flatnonzero(np.diff(track, prepend=-1))
-    lives = pd.DataFrame(
+    lifetimes = pd.DataFrame(
         {"first": start[rows], "last": np.maximum.reduceat(end, rows)}, track[rows]
     )
     if not run.extent or (since := _stated_by_track(run, _START)).empty:
-        return lives
+        return lifetimes
     until = since + stated_thread_lengths(run)[since.index]
     stated = (pd.DataFrame({"first": since, "last": until}) * NS_PER_S).round().astype(np.int64)
-    both = pd.concat([lives, stated + run.extent[0]])
+    both = pd.concat([lifetimes, stated + run.extent[0]])
     return both.groupby(level=0).agg({"first": "min", "last": "max"})
 
 
 def stated_with_lifetimes(run: Run, window: tuple[int, int] | None = None) -> pa.Table:
     """The table `stated` with each thread's lifetime, clipped to the window."""
     low, high = window or run.extent or (0, 0)
-    lives = thread_lifetimes(run)
-    lives = lives[run.tracks_of(TrackKind.THREAD)[lives.index]]
-    lives = lives[(lives["first"] <= high) & (lives["last"] >= low)].clip(low, high)
-    starts, lengths = (lives["first"] - low) / NS_PER_S, lives["last"] - lives["first"]
+    lifetimes = thread_lifetimes(run)
+    lifetimes = lifetimes[run.tracks_of(TrackKind.THREAD)[lifetimes.index]]
+    lifetimes = lifetimes[(lifetimes["first"] <= high) & (lifetimes["last"] >= low)].clip(low, high)
+    starts, lengths = (lifetimes["first"] - low) / NS_PER_S, lifetimes["last"] - lifetimes["first"]
     values = {_START: starts, _LENGTH: (lengths / NS_PER_S).combine_first(_profiled_lengths(run))}
     table = run["stated"]
     parts = [table.filter(pc.invert(pc.is_in(table["key"], pa.array(list(values)))))]

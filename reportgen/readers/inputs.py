@@ -48,6 +48,7 @@ class InputFile:
 class Input:
     argument: str
     files: list[InputFile]
+    # Why it has no files.
     problem: str | None = None
 
 
@@ -57,15 +58,15 @@ def expand_inputs(arguments: Iterable[str], scratch: Path) -> Iterator[Input]:
         try:
             files = _input_files(argument, scratch / str(number))
         except OSError as error:
-            yield Input(argument, [], f"{argument}: cannot be read: {error.strerror}")
+            yield Input(argument, [], f"cannot be read: {error.strerror}")
             continue
         if files:
             yield Input(argument, files)
         elif Path(argument).is_dir():
-            yield Input(argument, [], f"{argument}: the folder holds no files")
+            yield Input(argument, [], "the folder holds no files")
         else:
             cause = "no file matches" if glob.has_magic(argument) else "no such file or folder"
-            yield Input(argument, [], f"{argument}: {cause}")
+            yield Input(argument, [], cause)
 
 
 def _input_files(argument: str, spool: Path) -> list[InputFile]:

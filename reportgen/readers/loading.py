@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from reportgen.errors import InputError
+from reportgen.errors import InputError, InputFileError
 from reportgen.model.ccl import has_library_collectives
 from reportgen.model.columns import with_columns
 from reportgen.model.labels import OUTCOME_SOURCE, is_from_table
@@ -16,7 +16,7 @@ from reportgen.model.merge import merge
 from reportgen.model.reduction import span_count
 from reportgen.model.reduction.parts import ScratchError
 from reportgen.model.run import Run
-from reportgen.model.schema import Level, RunState
+from reportgen.model.schema import Level, MessageOpening, RunState
 from reportgen.model.stored_runs import stored_report
 from reportgen.progress import Progress
 from reportgen.readers.companions import main_file_order
@@ -26,7 +26,7 @@ from reportgen.readers.logs import is_log, with_log
 from reportgen.readers.pool.plan import InputPlan, plan_input
 from reportgen.readers.pool.shards import ShardReader, WorkerOptions
 from reportgen.readers.pool.tasks import PoolError
-from reportgen.readers.registry import BUNDLE, READERS, RECORDING, Reader, detect, strip_format_list
+from reportgen.readers.registry import BUNDLE, READERS, RECORDING, Reader, detect
 from reportgen.readers.signatures import is_manifest
 from reportgen.readers.single_file import read_stored
 from reportgen.readers.source import Source
@@ -41,6 +41,8 @@ class SkippedFile:
     level: Level
     label: str
     cause: str
+    # For the report, if `cause` is too long there.
+    short_cause: str | None = None
     # Set for a file in a folder that could not be read.
     path: Path | None = None
     # The format that it was recognised as.
@@ -62,7 +64,7 @@ class SkippedFile:
 
     def noted_in(self, run: Run, read: Sequence[Shard]) -> Run:
         state = RunState.INPUT_SKIPPED if self.is_measurement(read) else None
-        message = f"Skipped: {strip_format_list(self.cause)}."
+        message = f"{MessageOpening.SKIPPED}{self.short_cause or self.cause}."
         return run.with_diagnostic(self.level, Path(self.label).name, message, state=state)
 
 
@@ -146,7 +148,8 @@ class Loader:
 
     def _read_input(self, given: Input, shards: ShardReader) -> None:
         if given.problem:
-            self._refuse(given.argument, InputError(printable(given.problem)))
+            label = printable(given.argument)
+            self._refuse(label, InputFileError(label, printable(given.problem)))
             return
         already_skipped = len(self._skipped)
         own = [file for file in given.files if self._real.of(file.path) not in self._claimed]
@@ -238,9 +241,10 @@ class Loader:
     def _refuse(self, label: str, error: InputError, *, tolerated: bool = False) -> None:
         if not (tolerated or self.keep_going):
             raise error
-        label = printable(label)
-        cause = str(error).removeprefix(f"{label}: ").rstrip(".")
-        self._skipped.append(SkippedFile(Level.WARNING if tolerated else Level.ERROR, label, cause))
+        own = InputFileError.about(label, error)
+        level = Level.WARNING if tolerated else Level.ERROR
+        cause, short_cause = own.cause.rstrip("."), own.short_cause.rstrip(".")
+        self._skipped.append(SkippedFile(level, label, cause, short_cause))
 
     def _note_content(
         self, file: InputFile, source: Source, found: InputPlan | Reader | None

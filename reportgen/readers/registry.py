@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 from reportgen.entry_points import collect_plugin_failures, installed_plugins, load_plugins
-from reportgen.errors import InputError
+from reportgen.errors import InputError, InputFileError
 from reportgen.model.builder import RunBuilder
 from reportgen.readers import companions, signatures
 from reportgen.readers.formats import chrome, folded, perf_script, pstats, timings
@@ -167,15 +167,6 @@ def _format_names() -> str:
     return ", ".join(sorted(reader.name for reader in _all_readers()))
 
 
-def _known_formats() -> str:
-    return f" (known: {_format_names()})"
-
-
-def strip_format_list(cause: str) -> str:
-    """Without the list of formats, which would be repeated for every stray file of a folder."""
-    return cause.replace(_known_formats(), "")
-
-
 def reader_named(name: str) -> Reader:
     for reader in (*_all_readers(), BUNDLE):
         if reader.name == name:
@@ -214,6 +205,10 @@ def detect(source: Source, chosen: Reader | None = None) -> Reader:
             return reader
     if known := _unreadable_format(source):
         raise source.error(known.advice.replace("FILE", source.path.name))
-    unknown = f"not a recognised profile format{_known_formats()}"
-    advice = missing_column(source)
-    raise source.error(source.damage or (f"{unknown}; {advice}" if advice else unknown))
+    if source.damage:
+        raise source.error(source.damage)
+    unknown, missing = "not a recognised profile format", missing_column(source)
+    advice = f"; {missing}" if missing else ""
+    # The list of formats would be repeated for every stray file of a folder.
+    cause = f"{unknown} (known: {_format_names()}){advice}"
+    raise InputFileError(source.label, cause, short_cause=unknown + advice)

@@ -20,7 +20,7 @@ from reportgen.model.labels import (
     parse_size_label,
 )
 from reportgen.model.run import Run
-from reportgen.model.schema import Level
+from reportgen.model.schema import Level, MessageOpening
 from reportgen.readers.grouping import common_path_parts, printable
 
 _EXTRA_P = re.compile(r"(.+?)((?:\.[A-Za-z_]+\d+(?:[.,]\d+)?)+)\.r(\d+)")
@@ -170,8 +170,8 @@ def _with_pattern(runs: list[Run], pattern: str) -> list[Run]:
             f"such as {example}, or of a folder above it"
         )
     message = (
-        f"The pattern {printable(pattern)} matches {sum(map(bool, matches))} of {len(runs)} runs, "
-        "but not this one, which keeps the labels from its file."
+        f"{MessageOpening.UNMATCHED_PATTERN}{printable(pattern)} matches {sum(map(bool, matches))} "
+        f"of {len(runs)} runs, but not this one, which keeps the labels from its file."
     )
     described = []
     for run, match in zip(runs, matches, strict=True):
@@ -219,7 +219,8 @@ def _with_entry(runs: list[Run], entry: Mapping[str, object]) -> list[Run]:
     numbers = runs_matching_path(runs, str(path))
     runs = list(runs)
     if not numbers:
-        message = f"The entry for {printable(Path(*Path(path).parts[-2:]))} matches no run."
+        ending = printable(Path(*Path(path).parts[-2:]))
+        message = f"{MessageOpening.UNMATCHED_ENTRY}{ending} matches no run."
         runs[0] = runs[0].with_diagnostic(Level.WARNING, "[[run]]", message)
     for number in numbers if SIZE in labels else ():
         _check_one_size(runs[number], runs, source)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from reportgen import limits
-from reportgen.errors import InputError
+from reportgen.errors import InputError, InputFileError
 from reportgen.files import decode_chunks
 from reportgen.progress import Progress, no_progress
 
@@ -30,8 +30,8 @@ def write_copy(chunks: Iterable[bytes], copy: Path, label: str) -> None:
         with copy.open("wb") as file:
             file.writelines(chunks)
     except OSError as error:
-        cause = f"{label}: cannot be copied into the temporary folder: {error.strerror}"
-        raise InputError(f"{cause}. Set TMPDIR to a folder with more room") from error
+        cause = f"cannot be copied into the temporary folder: {error.strerror}"
+        raise InputFileError(label, f"{cause}. Set TMPDIR to a folder with more room") from error
 
 
 class Source:
@@ -47,7 +47,7 @@ class Source:
         self._has_looked_ahead = False
 
     def error(self, cause: str) -> InputError:
-        return InputError(f"{self.label}: {cause}")
+        return InputFileError(self.label, cause)
 
     @cached_property
     def head(self) -> bytes:

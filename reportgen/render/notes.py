@@ -12,6 +12,7 @@ import nh3
 from reportgen.analysis.report import Notes
 from reportgen.errors import InputError
 from reportgen.files import decode_chunks
+from reportgen.model.schema import MessageOpening
 from reportgen.model.secrets import mask_text
 
 _MAX_IMAGE_BYTES = 20 << 20
@@ -75,9 +76,8 @@ class _ImageEmbedder:
                 raise ValueError("it is not embedded")
             embedded = image_data_url(path := self._folder / unquote(address))
         except (ValueError, OSError) as error:
-            self.problems.append(
-                f"The image {mask_text(address.partition('?')[0])[:200]} was left out: {error}."
-            )
+            shown = mask_text(address.partition("?")[0])[:200]
+            self.problems.append(f"{MessageOpening.MISSING_IMAGE}{shown} was left out: {error}.")
             return None
         self.paths.append(path)
         return embedded

@@ -60,8 +60,8 @@ def _match_by_order(calls: CollectiveCalls, members: list[Array]) -> Array | Non
 
 def are_simultaneous(calls: CollectiveCalls, matched: Array) -> Array:
     """By instance: whether all members had begun when the first one ended."""
-    meet: Array = calls.start[matched].max(axis=0) <= calls.end[matched].min(axis=0) + SLACK_NS
-    return meet
+    result: Array = calls.start[matched].max(axis=0) <= calls.end[matched].min(axis=0) + SLACK_NS
+    return result
 
 
 def match_collective_calls(calls: CollectiveCalls, *, trusts_clocks: bool) -> list[Array]:
@@ -79,11 +79,11 @@ def match_collective_calls(calls: CollectiveCalls, *, trusts_clocks: bool) -> li
             found += [] if in_order is None else [in_order]
             continue
         options = [_match_by_end_time(calls, members)] if in_order is None else [in_order]
-        fewest = min(map(len, members))
-        if in_order is not None and are_simultaneous(calls, in_order).sum() < fewest:
+        min_calls = min(map(len, members))
+        if in_order is not None and are_simultaneous(calls, in_order).sum() < min_calls:
             options.append(_match_by_end_time(calls, members))
         best = max((one[:, are_simultaneous(calls, one)] for one in options), key=np.size)
         # A few calls of unrelated groups overlap by chance.
-        if 2 * best.shape[1] >= fewest:
+        if 2 * best.shape[1] >= min_calls:
             found.append(best)
     return found

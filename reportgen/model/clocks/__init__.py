@@ -52,12 +52,12 @@ def correct_clocks(run: Run) -> Run:
     steady = order.on(linear)
     if is_uneven := bool(steady.violations().any()):
         length = int(steady.after.time.max() - steady.before.time.min())
-        nudged = locally_corrected_clock(steady, round(MAX_DRIFT * length))
+        local = locally_corrected_clock(steady, round(MAX_DRIFT * length))
 
-        def nudged_linear(process: Array, time: Array) -> Array:
-            return nudged(process, linear(process, time))
+        def linear_then_local(process: Array, time: Array) -> Array:
+            return local(process, linear(process, time))
 
-        clock = nudged_linear
+        clock = linear_then_local
     corrected = order.on(clock)
     remaining = corrected.violations()
     if not remaining.any() or np.count_nonzero(remaining) < np.count_nonzero(early):

@@ -5,7 +5,7 @@ import numpy as np
 from reportgen.model.clocks.order import CausalOrder, Clock
 from reportgen.model.columns import Array, group_slices
 
-# After a nudge a clock runs this much slower until it is back where it was.
+# After a shift a clock runs this much slower until it is back where it was.
 _DECAY_RATE = 0.01
 _MAX_ROUNDS = 500
 _MAX_VISITS = 100_000_000
@@ -27,21 +27,21 @@ def locally_corrected_clock(order: CausalOrder, greatest_ns: int) -> Clock:
     before, after = np.split(knot_of, [len(order.before.time)])
     faded = (knots * _DECAY_RATE).astype(np.int64)
 
-    nudge = best = np.zeros(len(knots), np.int64)
-    fewest = len(after) + 1
+    shift = best = np.zeros(len(knots), np.int64)
+    min_early = len(after) + 1
     for _ in range(int(np.clip(_MAX_VISITS // len(time), _MIN_ROUNDS, _MAX_ROUNDS))):
         ready = np.full(len(order.exits_together), np.iinfo(np.int64).min)
-        np.maximum.at(ready, order.before.group, order.before.time + nudge[before])
+        np.maximum.at(ready, order.before.group, order.before.time + shift[before])
         needed = ready[order.after.group] - order.after.time
-        early = needed > nudge[after]
-        if early.sum() < fewest:
-            fewest, best = int(early.sum()), nudge
+        early = needed > shift[after]
+        if early.sum() < min_early:
+            min_early, best = int(early.sum()), shift
         if not (early := early & (needed <= greatest_ns)).any():
             break
-        nudge = nudge.copy()
-        np.maximum.at(nudge, after[early], needed[early])
+        shift = shift.copy()
+        np.maximum.at(shift, after[early], needed[early])
         for own in owners.values():
-            nudge[own] = np.maximum.accumulate(nudge[own] + faded[own]) - faded[own]
+            shift[own] = np.maximum.accumulate(shift[own] + faded[own]) - faded[own]
 
     def clock(processes: Array, times: Array) -> Array:
         result, grouped = times.copy(), np.argsort(processes, kind="stable")

@@ -10,7 +10,7 @@ from reportgen.model.columns import with_columns
 from reportgen.model.labels import TABLE_ROWS
 from reportgen.model.redaction.identities import HOST_KEY, USER_KEY
 from reportgen.model.redaction.scrubber import Scrubber, hashed_placeholder
-from reportgen.model.schema import FactGroup
+from reportgen.model.schema import FactGroup, MessageOpening
 from reportgen.model.unrecorded import SCOREP_GROUPS, UNRECORDED
 
 _HARMLESS_KEY = re.compile(
@@ -31,13 +31,12 @@ _PRIVATE_LABEL = re.compile(
 )
 _OWN_SOURCE = re.compile(r"--[a-z-]+|\[\[run\]\]|masking|merge|ranks|clocks|bundle|archive|record")
 _QUOTED = re.compile(r"""“[^“”]*”|"[^"]*"|(?<!\w)'[^']*'(?!\w)""")
-# Messages that go on with a file's content or name.
 _GENERIC_MESSAGES = {
-    "Skipped: ": "Skipped.",
-    "The entry for ": "An entry matches no run.",
-    "The pattern ": "The pattern does not match this run.",
-    "These columns are not read: ": "Some columns are not read.",
-    "The image ": "An image of the notes was left out.",
+    MessageOpening.SKIPPED: "Skipped.",
+    MessageOpening.UNMATCHED_ENTRY: "An entry matches no run.",
+    MessageOpening.UNMATCHED_PATTERN: "The pattern does not match this run.",
+    MessageOpening.UNREAD_COLUMNS: "Some columns are not read.",
+    MessageOpening.MISSING_IMAGE: "An image of the notes was left out.",
 }
 
 

@@ -31,6 +31,19 @@ class EventKind(StrEnum):
     MARKS = "marks"
 
 
+class MessageOpening(StrEnum):
+    """How the diagnostics begin that go on to quote a file's name or content.
+
+    --redact replaces those whole, in stored bundles too, so these values never change.
+    """
+
+    SKIPPED = "Skipped: "
+    UNMATCHED_ENTRY = "The entry for "
+    UNMATCHED_PATTERN = "The pattern "
+    UNREAD_COLUMNS = "These columns are not read: "
+    MISSING_IMAGE = "The image "
+
+
 class TrackKind(StrEnum):
     HOST = "host"
     PROCESS = "process"

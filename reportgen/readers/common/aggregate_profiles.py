@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import Array
+from reportgen.model.numbers import as_whole_number
 from reportgen.model.operations import MPI_OPS, Op, classify
 from reportgen.model.schema import NONE, SCHEMAS, TrackKind
 from reportgen.readers.common.text import decode
@@ -112,8 +113,7 @@ def parse_number(value: object) -> float | None:
 
 def parse_whole_number(value: object) -> int | None:
     """A rank, a line or a count of processors."""
-    found = parse_number(value)
-    return int(found) if found is not None and 0 <= found < 2**31 and found.is_integer() else None
+    return as_whole_number(parse_number(value), 0, 2**31)
 
 
 def numbered_lines(source: Source, builder: RunBuilder) -> Iterator[tuple[int, str]]:

@@ -223,7 +223,7 @@ class AllocationSteps:
         self._coarsen(MAX_ROWS)
         return pd.DataFrame(self._pieces[0])
 
-    def _coarsen(self, most_rows: int) -> None:
+    def _coarsen(self, max_rows: int) -> None:
         pieces = self._pieces
         rows = {name: np.concatenate([p.pop(name) for p in pieces]) for name in list(pieces[0])}
         while True:
@@ -236,7 +236,7 @@ class AllocationSteps:
                 rows["time"][ends], step, rows["stack"], [rows[n] for n in _SUMS]
             )
             self._pieces, self._rows = [rows], len(rows["time"])
-            if self._rows <= most_rows or self._parts <= _MIN_PARTS:
+            if self._rows <= max_rows or self._parts <= _MIN_PARTS:
                 return
             self._parts = max(_MIN_PARTS, self._parts // 2)
 

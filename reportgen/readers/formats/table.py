@@ -12,7 +12,7 @@ from reportgen.model.columns import Array, column, follow
 from reportgen.model.messages import WORLD
 from reportgen.model.nesting import span_at
 from reportgen.model.operations import MPI_OPS, Op, classify
-from reportgen.model.schema import NONE, Collective, Level, MessageKind, TrackKind
+from reportgen.model.schema import NONE, Collective, Level, MessageKind, MessageOpening, TrackKind
 from reportgen.readers.signatures.table import START, header_of
 from reportgen.readers.source import Source
 from reportgen.readers.tabular import split_heading
@@ -125,7 +125,7 @@ def _parse_columns(table: InputTable) -> pd.DataFrame:
     given = {name: column for name, column in cells.items() if column is not None}
     used = {column.name for column in given.values()}
     if unknown := [f'"{heading}"' for heading in table.rows if heading and heading not in used]:
-        table.builder.note(Level.INFO, f"These columns are not read: {', '.join(unknown)}.")
+        table.builder.note(Level.INFO, f"{MessageOpening.UNREAD_COLUMNS}{', '.join(unknown)}.")
 
     # One heading's unit stands for the times whose headings have none.
     units = (split_heading(str(given[name].name))[1] for name in _TIMES if name in given)

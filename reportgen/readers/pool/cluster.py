@@ -54,8 +54,8 @@ class ClusterPool:
             raise self._error("needs Dask: pip install distributed") from error
         self._distributed: Any = distributed
         self._read_shard = _remote_function()
-        patience = dask.config.get("distributed.comm.timeouts.connect")
-        self._timeout_s: float = dask.utils.parse_timedelta(patience)
+        timeout = dask.config.get("distributed.comm.timeouts.connect")
+        self._timeout_s: float = dask.utils.parse_timedelta(timeout)
         self._stack = ExitStack()
         # Dask would print the traceback of each failure that is reported here in one line.
         # Its client, which has a level of its own, would tell of results that are computed anew.

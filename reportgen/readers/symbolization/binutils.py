@@ -11,7 +11,7 @@ from reportgen.readers.symbolization.elf import Elf
 
 _TIMEOUT_S = 120
 # By ELF machine: the prefix of the binutils that know it on any host.
-_CROSS_PREFIXES = {62: "x86_64-linux-gnu-", 183: "aarch64-linux-gnu-"}
+_CROSS_PREFIXES = {"EM_X86_64": "x86_64-linux-gnu-", "EM_AARCH64": "aarch64-linux-gnu-"}
 _PLACE = re.compile(r"(.*):(\d{1,9})(?: \(discriminator \d+\))?")
 _ADDRESS = re.compile(r"0x[0-9a-f]+")
 _INSTRUCTION = re.compile(r"^ *([0-9a-f]{1,16}):[ \t]+(\S.*)", re.MULTILINE)

@@ -13,13 +13,13 @@ _STATEMENT = re.compile(r"\s*(?:(?:return|if|else|while|for|call|end|await|yield
 
 
 def with_context(
-    anchors: Iterable[int], given: Iterable[int], context: int, most: int
+    anchors: Iterable[int], given: Iterable[int], context: int, max_lines: int
 ) -> list[int]:
     """The given numbers, and those near the anchors. Where room is short, early anchors win."""
     kept = set(given)
-    most += len(kept)
+    max_lines += len(kept)
     for anchor in anchors:
-        if len(kept) < most:
+        if len(kept) < max_lines:
             kept.update(range(anchor - context, anchor + context + 1))
     # A gap of one or two lines would take as much room as the lines do.
     kept.update(n + step for n in list(kept) if n + 2 in kept or n + 3 in kept for step in (1, 2))

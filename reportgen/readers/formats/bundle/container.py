@@ -13,7 +13,7 @@ from typing import IO, Any
 
 import msgspec
 
-from reportgen.errors import InputError
+from reportgen.errors import InputError, InputFileError
 from reportgen.readers.formats.bundle.manifest import (
     MANIFEST,
     DamagedBundleError,
@@ -122,11 +122,11 @@ def open_bundle_file(
         with Path(path).open("rb") as file:
             yield BundleFile(file)
     except OSError as error:
-        raise InputError(f"{label}: cannot be read: {error.strerror}") from error
+        raise InputFileError(label, f"cannot be read: {error.strerror}") from error
     except DamagedBundleError as error:
-        raise InputError(f"{label}: the bundle is damaged: {error}") from error
+        raise InputFileError(label, f"the bundle is damaged: {error}") from error
     except NewerVersionError as error:
-        raise InputError(f"{label}: {error}") from error
+        raise InputFileError(label, str(error)) from error
 
 
 def read_manifest(path: str | os.PathLike[str]) -> dict[str, Any]:

@@ -25,7 +25,7 @@ _TICKS = (
 )
 _CPU_STAGES = ("SendBeginMainFrameToCommit", "Commit", "EndCommitToActivation", "Activation")
 _LAST_STAGE = "SubmitCompositorFrameToPresentationCompositorFrame"
-# Of several reports on one frame, the last in this order tells its fate.
+# Of several reports on one frame, the last in this order gives its outcome.
 _STATES = ("STATE_DROPPED", "STATE_PRESENTED_PARTIAL", "STATE_PRESENTED_ALL")
 _DROPPED, _PARTIAL, _WHOLE = range(3)
 _MAX_DELAY_NS = 10**9

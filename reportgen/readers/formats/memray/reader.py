@@ -57,7 +57,10 @@ def _allocation_sites(builder: RunBuilder, content: dict[str, Any], process: int
     runners = {n for n, (_, file, _) in enumerate(content["frames"]) if _RUNNER.fullmatch(file)}
     threads = {
         tid: builder.track(
-            TrackKind.THREAD, tid, name or "main" * (tid == content["main_thread"]), process
+            TrackKind.THREAD,
+            tid,
+            name or ("main" if tid == content["main_thread"] else ""),
+            process,
         )
         for tid, name in content["threads"]
     }
@@ -95,9 +98,9 @@ def _write_holdings(builder: RunBuilder, content: dict[str, Any], sites: pd.Data
     builder.set_table("holdings", **sites.assign(kind="heap", **columns))
 
 
-def _live_bytes_at(lives: list[list[Any]], moments: Array) -> pd.DataFrame:
+def _live_bytes_at(intervals: list[list[Any]], moments: Array) -> pd.DataFrame:
     """`bytes` by `site` and `moment`, from the snapshots between which each amount was held."""
-    rows = np.array([(s, a, 2**62 if b is None else b, n) for s, a, b, n in lives], np.int64)
+    rows = np.array([(s, a, 2**62 if b is None else b, n) for s, a, b, n in intervals], np.int64)
     site, start, end, size = rows.reshape(-1, 4).T
     sites, row = np.unique(site, return_inverse=True)
     change = np.zeros((len(sites), len(moments) + 1), np.int64)
@@ -126,12 +129,12 @@ def _write_history(
     builder.epoch_offset_ns, builder.extent = start * _NS_PER_MS, (0, int(time[-1]))
     set_memory_counters(builder, [(process, RESIDENT, "", time[:-2], resident)])
     last = np.array(content["unreleased"], np.int64).reshape(-1, 3)
-    if "lives" in content:
+    if "intervals" in content:
         level = np.array(content["highest"][: len(time) - 1], np.int64)
         parts = np.clip(_MAX_SNAPSHOT_ROWS // (2 * len(sites) or 1), _MIN_PARTS, _MAX_PARTS)
         moments = turning_points(time[: len(level)], level, int(parts))
         final = pd.DataFrame({"site": last[:, 0], "moment": len(time) - 1, "bytes": last[:, 1]})
-        held = pd.concat([_live_bytes_at(content["lives"], moments), final]).join(sites, "site")
+        held = pd.concat([_live_bytes_at(content["intervals"], moments), final]).join(sites, "site")
         empty = np.setdiff1d(np.r_[moments, len(time) - 1], held["moment"])
         totals = pd.DataFrame({"moment": empty, "bytes": 0})
     else:

@@ -46,12 +46,12 @@ def _history(reader: Any, sites: Sites) -> dict[str, Any]:
     """What was held at the highest moment between each two snapshots."""
     records, highest = reader.get_temporal_high_water_mark_allocation_records(merge_threads=False)
     sites.numbers = {}
-    lives = [
+    intervals = [
         (sites.of(r), i.allocated_before_snapshot, i.deallocated_before_snapshot, i.n_bytes)
         for r in records
         for i in r.intervals
     ]
-    return {"lives": lives, "highest": list(highest)}
+    return {"intervals": intervals, "highest": list(highest)}
 
 
 def _format_version(path: Path) -> bytes:

@@ -164,6 +164,6 @@ def _explain_omissions(
                 "it seems. The profiler's own messages may say why.",
             )
     if unread := tables.unread():
-        more = f" and {len(unread) - _MAX_LISTED} more" * (len(unread) > _MAX_LISTED)
+        more = f" and {len(unread) - _MAX_LISTED} more" if len(unread) > _MAX_LISTED else ""
         message = f"These tables were not understood: {', '.join(unread[:_MAX_LISTED])}{more}."
         builder.note(Level.WARNING if tables.is_asight else Level.INFO, message)

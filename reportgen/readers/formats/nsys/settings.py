@@ -93,7 +93,8 @@ class CaptureSettings:
                 builder.fact(FactGroup.LAUNCH, label, capture[key])
         switches = (_SWITCH.fullmatch(key) for key, value in self._capture if value == "true")
         collected = [match[1].replace("_", " ") for match in switches if match]
-        collected += ["OS RUNTIME"] * (("CAPTURE_EVENT_TYPE", "OSRuntime") in self._capture)
+        if ("CAPTURE_EVENT_TYPE", "OSRuntime") in self._capture:
+            collected.append("OS RUNTIME")
         if collected:
             builder.fact(FactGroup.LAUNCH, "Collected", ", ".join(sorted(set(collected))))
 

@@ -101,15 +101,15 @@ def pair_calls(
     switches = (
         no_rows(EventType.TASK_SWITCH) if regions.is_eztrace else events[EventType.TASK_SWITCH]
     )
-    tangled = _misnested_locations(calls)
+    misnested = _misnested_locations(calls)
     unpaired = 0
-    if len(tangled):
-        parts = [records.take(~np.isin(records["location"], tangled))]
-        for location in tangled.tolist():
-            untangler = NestingRepairer()
+    if len(misnested):
+        parts = [records.take(~np.isin(records["location"], misnested))]
+        for location in misnested.tolist():
+            repairer = NestingRepairer()
             own = (_rows_of_location(rows, location) for rows in (records, switches))
-            parts.append(untangler.rewrite(*own))
-            unpaired += untangler.unpaired
+            parts.append(repairer.rewrite(*own))
+            unpaired += repairer.unpaired
         records = concat_rows(parts)
         calls = nest_records(records.take(np.argsort(records["position"], kind="stable")))
 

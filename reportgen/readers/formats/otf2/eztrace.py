@@ -47,7 +47,7 @@ def drop_artificial_calls(
     is_worker[events[EventType.TEAM_BEGIN]["location"]] = True
     is_worker[location[named(OMPT_TASK)]] = True
     is_worker &= ~layout.is_main
-    # All of a thread's life is `Working`, but a worker sleeps between parallel regions.
+    # All of a thread's lifetime is `Working`, but a worker sleeps between parallel regions.
     drop = named(EZTRACE_THREAD) & is_worker.take(location)
     if uses_ompt(regions):
         # The serial part of the program is a task too, begun before any region.

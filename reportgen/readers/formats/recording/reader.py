@@ -10,13 +10,21 @@ from pathlib import Path
 
 import numpy as np
 
-from reportgen.errors import InputError
+from reportgen.errors import InputError, InputFileError
 from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import column, follow, table_of_rows
 from reportgen.model.labels import OUTCOME_SOURCE
 from reportgen.model.merge import merge
 from reportgen.model.run import Run
-from reportgen.model.schema import NONE, NS_PER_S, FactGroup, Level, RunState, TrackKind
+from reportgen.model.schema import (
+    NONE,
+    NS_PER_S,
+    FactGroup,
+    Level,
+    MessageOpening,
+    RunState,
+    TrackKind,
+)
 from reportgen.readers.companions import RECORDED_DATA
 from reportgen.readers.formats.recording import clock
 from reportgen.readers.formats.recording.manifest import (
@@ -172,8 +180,8 @@ def _read_profiles(
             source.companions = [path for path in parts if path in inside]
             runs = read_source(source, reader, strict=strict)
         except InputError as error:
-            cause = str(error).removeprefix(f"{files[name].label}: " if name in files else "")
-            builder.incomplete(f"Skipped: {Path(name).name}: {cause.rstrip('.')}.")
+            cause = InputFileError.about(files[name].label if name in files else name, error).cause
+            builder.incomplete(f"{MessageOpening.SKIPPED}{Path(name).name}: {cause.rstrip('.')}.")
             continue
         rank = _RANK_FILE.fullmatch(name)
         for _, run in runs:
