@@ -222,8 +222,14 @@ def run_command(arguments: Sequence[str]) -> int:
     root.add_argument("--version", action="version", version=f"reportgen {reportgen.__version__}")
     commands = root.add_subparsers(title="Commands", metavar="COMMAND", required=True)
     for name, (usage, summary, _) in COMMANDS.items():
-        texts = {"help": summary, "description": summary, "usage": f"reportgen {name} {usage}"}
-        _add_options(commands.add_parser(name, **texts | _help_options(name)), name)
+        parser = commands.add_parser(
+            name,
+            help=summary,
+            description=summary,
+            usage=f"reportgen {name} {usage}",
+            **_help_options(name),
+        )
+        _add_options(parser, name)
     if not arguments or arguments[0] not in COMMANDS:
         root.parse_args(arguments or ["--help"])
         return BAD_INPUT
