@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from reportgen.analysis.compare.breakdown import path_changes, path_sizes
 from reportgen.analysis.compare.comparison import Comparison, ComparisonPart
 from reportgen.analysis.compare.wording import measure_label
+from reportgen.analysis.core.input_tables import join_diagnostics
 from reportgen.analysis.core.run_identity import revision_of, size_of
-from reportgen.analysis.report import Report, RunReport, headline_of
+from reportgen.analysis.report import Report, RunReport
 from reportgen.model.columns import Array
-from reportgen.model.schema import Level
-from reportgen.model.trees import depths, renumber, sibling_offsets, subtree_sums
+from reportgen.model.trees import depths, sibling_offsets
 from reportgen.sections.blocks import (
     Block,
     Charts,
@@ -29,6 +30,7 @@ from reportgen.sections.colours import BLUE, ORANGE, tint
 from reportgen.sections.compare import summary, tables
 from reportgen.sections.core.checks import checks_block
 from reportgen.sections.core.information import diagnostics_block
+from reportgen.sections.digest import Digest
 from reportgen.units import format_signed, format_value, percent
 
 _MIN_BOX_SHARE, _MAX_FLAME_DEPTH = 0.003, 36
@@ -69,27 +71,23 @@ def differential_flame_graph(part: ComparisonPart) -> list[Block]:
     if not (difference.measure and difference.is_explained):
         return []
     paths, unit = difference.paths, difference.measure.unit
-    before, after = difference.cost_before, difference.cost_after
-    # The larger of the two sides, so that what has vanished is still there to be seen.
-    extent = np.maximum(before, after)
-    share = subtree_sums(paths.parent, extent / extent.sum())
+    share = path_sizes(difference)
     depth = depths(paths.parent)
     wide = share >= _MIN_BOX_SHARE
     kept = wide & (depth < _MAX_FLAME_DEPTH)
     if not kept.any():
         return []
-    # What is left out counts towards the box that it would stand on.
-    totals = [subtree_sums(paths.parent, side)[kept] for side in (before, after)]
-    parent = renumber(paths.parent, kept)[kept]
-    added = totals[1] - totals[0]
-    own = added - np.bincount(parent + 1, added, len(added) + 1)[1:]
+    changes = path_changes(difference, kept)
+    own = changes.own_change
     order = np.argsort(-share[kept], kind="stable")
-    parent = np.append(np.argsort(order), -1)[parent[order]]
+    parent = np.append(np.argsort(order), -1)[changes.parent[order]]
     full = max(abs(own).max(), difference.threshold * difference.before / 2) or 1
     tips = [
         f"{format_value(old, unit)} → {format_value(new, unit)} with callees, "
         f"{format_signed(mine, unit)} itself"
-        for old, new, mine in zip(totals[0][order], totals[1][order], own[order], strict=True)
+        for old, new, mine in zip(
+            changes.before[order], changes.after[order], own[order], strict=True
+        )
     ]
     levels = "" if (wide == kept).all() else f" and levels beyond {_MAX_FLAME_DEPTH}"
     caption = (
@@ -144,6 +142,7 @@ def _with_part_in_title(block: Block, part: ComparisonPart) -> Block:
 
 def comparison_sections(
     report: Report,
+    digest: Digest,
     anchors: Mapping[RunReport, str],
     timeline: Sequence[Section],
     with_study: Callable[[list[Section]], list[Section]],
@@ -158,24 +157,24 @@ def comparison_sections(
             for one in later
         ]
     notes = [run.tables["diagnostics"] for run in report.runs if run not in anchors]
-    if notes := [rows for rows in notes if len(rows)]:
-        rows = pd.concat(notes, ignore_index=True)
-        rows = rows[(rows["level"] != Level.INFO) | ~rows.duplicated("message")]
+    if any(map(len, notes)):
+        rows = join_diagnostics(notes, ignores_figures=False)
         guide = "About the runs without a report of their own. A note that recurs stands once."
         later.append(make_section("diagnostics", guide, [diagnostics_block(rows)]))
-    return [*_change_sections(comparison, report), *timeline, *later]
+    return [*_change_sections(comparison, digest), *timeline, *later]
 
 
-def _change_sections(comparison: Comparison, report: Report) -> list[Section]:
+def _change_sections(comparison: Comparison, digest: Digest) -> list[Section]:
     lead = comparison.lead
     reminder = " Mind the cautions below." if comparison.cautions else ""
     opening = [
-        Text((*headline_of(report), reminder), "verdict"),
-        Text(lead.basis),
-        *map(Text, summary.caution_texts(comparison)),
+        Text((*digest.headline, reminder), "verdict"),
+        Text(digest.basis),
+        # The notes of a scaling study stand in its own section.
+        *(Text((f"⚠ Caution: {one[0].lower()}{one[1:]}",)) for one in comparison.cautions),
         *summary.figures(lead),
         *summary.sizes_table(comparison),
-        *checks_block(report),
+        *checks_block(digest),
         *_blocks_by_part(comparison, summary.waterfall),
     ]
     functions = _blocks_by_part(

@@ -1,12 +1,21 @@
-"""The first screen of a comparison: its key figures and the waterfall of its changes."""
+"""The first screen of a comparison: its short headline, key figures and waterfall."""
+
+import math
 
 import pandas as pd
 
+from reportgen.analysis.compare.breakdown import change_steps, count_function_verdicts
 from reportgen.analysis.compare.comparison import Comparison, ComparisonPart
 from reportgen.analysis.compare.entries import FIGURE
-from reportgen.analysis.compare.gate import IMPROVED, REGRESSED
-from reportgen.analysis.compare.wording import OUTSIDE, describe_noise, measure_label
-from reportgen.analysis.core.prose import Prose
+from reportgen.analysis.compare.gate import IMPROVED, NOISE, REGRESSED, sort_by_effect
+from reportgen.analysis.compare.wording import (
+    OUTSIDE,
+    describe_change,
+    describe_noise,
+    measure_label,
+)
+from reportgen.analysis.core.checks import sort_worst_first
+from reportgen.analysis.core.prose import to_plain_text
 from reportgen.sections.blocks import (
     Block,
     ChartPanel,
@@ -21,9 +30,29 @@ from reportgen.sections.compare.tables import amount_columns, outcome_columns, w
 from reportgen.sections.labels import number_duplicates
 from reportgen.units import compact, format_count, format_value
 
-_MAX_STEPS, _MAX_FIGURES, _MAX_LABEL_LENGTH = 8, 2, 48
-# Of the largest step.
-_MIN_STEP_SHARE = 0.02
+_MAX_STEPS, _MAX_FIGURES, _MAX_LABEL_LENGTH, _MAX_NAME_LENGTH = 8, 2, 48, 36
+
+
+def short_headline(part: ComparisonPart) -> str:
+    """The change that decides the outcome, as a clause."""
+    difference, row = part.difference, part.difference.time_row
+    if part.outcome == "inconclusive":
+        worst = sort_worst_first(part.checks)[0]
+        if worst is not part.checks[0]:
+            return f"{compact(worst.name, _MAX_NAME_LENGTH)} {to_plain_text(worst.message)}"
+    failing = sort_by_effect(difference.table[difference.table["fails"]])
+    if len(failing) and (row is None or not row["fails"]):
+        # The run's time is not what failed, so it would mislead.
+        first = failing.iloc[0]
+        name = compact(first["name"], _MAX_NAME_LENGTH)
+        if math.isfinite(first["change"]):
+            return f"{name} {format_value(first['change'], 'change')}"
+        return f"{name} {'changed' if first['scope'] == FIGURE else 'is new'}"
+    text = to_plain_text(
+        describe_change(difference, is_time=part.is_time, per=part.per, at=part.at)
+    )
+    text = text[0].lower() + text[1:]
+    return f"{text}, {NOISE}" if row is not None and describe_noise(row) == NOISE else text
 
 
 def figures(part: ComparisonPart) -> list[Block]:
@@ -50,7 +79,7 @@ def figures(part: ComparisonPart) -> list[Block]:
             Figure(compact(own["name"], 24), format_value(own["candidate"], "count"), detail)
         )
     if len(functions := difference.rows("function")):
-        counts = functions["verdict"].value_counts()
+        counts = count_function_verdicts(difference)
         detail = f"{counts.get(IMPROVED, 0):,} improved, of {len(functions):,}"
         items.append(Figure("Functions regressed", f"{counts.get(REGRESSED, 0):,}", detail))
     return [Figures(items)] if items else []
@@ -58,18 +87,13 @@ def figures(part: ComparisonPart) -> list[Block]:
 
 def waterfall(part: ComparisonPart) -> list[Block]:
     difference = part.difference
-    causes = difference.causes(_MAX_STEPS) if difference.is_explained and part.is_judged else []
-    if not (causes and difference.measure):
+    found = change_steps(difference, _MAX_STEPS) if part.is_judged else None
+    if not (found and difference.measure):
         return []
-    causes = [c for c in causes if abs(c.effect) >= _MIN_STEP_SHARE * abs(causes[0].effect)]
-    causes.sort(key=lambda cause: cause.effect, reverse=difference.change >= 0)
-    labels = number_duplicates(
-        compact(cause.name or OUTSIDE, _MAX_LABEL_LENGTH) for cause in causes
-    )
-    steps = [(label, c.effect * difference.before) for label, c in zip(labels, causes, strict=True)]
-    rest = difference.after - difference.before - sum(value for _, value in steps)
-    if abs(rest) > 1e-6 * difference.before:
-        steps.append(("everything else", rest))
+    labels = number_duplicates(compact(name or OUTSIDE, _MAX_LABEL_LENGTH) for name in found.names)
+    steps = list(zip(labels, found.changes, strict=True))
+    if found.rest is not None:
+        steps.append(("everything else", found.rest))
     caption = "Each step is the change in a function's own code."
     if difference.measure.is_elapsed:
         caption = (
@@ -87,7 +111,7 @@ def waterfall(part: ComparisonPart) -> list[Block]:
     return [Charts([panel])]
 
 
-def sizes_table(comparison: Comparison) -> list[Block]:
+def sizes_table(comparison: Comparison) -> list[Table]:
     rows = [
         {**row, "size": part.size, "program": part.program, "cause": _main_cause(part)}
         for part in comparison.parts
@@ -121,7 +145,3 @@ def sizes_table(comparison: Comparison) -> list[Block]:
 def _main_cause(part: ComparisonPart) -> str | None:
     cause = part.difference.main_cause if part.is_judged else None
     return (cause.name or OUTSIDE) if cause else None
-
-
-def caution_texts(comparison: Comparison) -> list[Prose]:
-    return [(f"⚠ Caution: {caution[0].lower()}{caution[1:]}",) for caution in comparison.cautions]
