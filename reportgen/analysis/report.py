@@ -19,10 +19,7 @@ from reportgen.analysis.core.checks import (
 from reportgen.analysis.core.hotspots import Aggregate
 from reportgen.analysis.core.prose import Name, Prose
 from reportgen.analysis.core.style import DEFAULT_STYLE, Style
-from reportgen.analysis.run_report import RunReport as RunReport
-from reportgen.analysis.run_report import analyse_each as analyse_each
-from reportgen.analysis.run_report import analyse_run as analyse_run
-from reportgen.analysis.run_report import with_findings as with_findings
+from reportgen.analysis.run_report import RunReport
 
 if TYPE_CHECKING:
     from reportgen.analysis.compare.comparison import Comparison

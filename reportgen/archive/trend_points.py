@@ -7,8 +7,8 @@ from statistics import fmean
 
 import numpy as np
 
-from reportgen.analysis.compare.compared_tables import higher_is_better, label_of_key, unit_of
 from reportgen.analysis.compare.instances import InstanceSelector, find_instances
+from reportgen.analysis.compare.key_names import higher_is_better, label_of_key, unit_of
 from reportgen.analysis.compare.measurements import RunMeasurements, common_measure, measure_run
 from reportgen.analysis.compare.wall_clock import device_functions
 from reportgen.analysis.core.stable_names import source_name

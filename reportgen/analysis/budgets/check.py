@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from reportgen.analysis.budgets.expression import Budget, TableSelector
-from reportgen.analysis.compare.compared_tables import is_additive, unit_of
 from reportgen.analysis.compare.evidence import is_stopped
 from reportgen.analysis.compare.instances import InstanceSelector, find_instances
+from reportgen.analysis.compare.key_names import is_additive, unit_of
 from reportgen.analysis.core.checks import Check
 from reportgen.analysis.core.declarations import ComparedTable
 from reportgen.analysis.core.prose import Name, Prose

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.compare.compared_tables import higher_is_better, is_additive, unit_of
 from reportgen.analysis.compare.gate import EntryGroup
+from reportgen.analysis.compare.key_names import higher_is_better, is_additive, unit_of
 from reportgen.analysis.compare.measurements import RunMeasurements, TimeMeasure
 from reportgen.analysis.compare.symbol_matching import Symbol, match_symbols
 from reportgen.analysis.core.declarations import ComparedTable

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis import registry
-from reportgen.analysis.compare.compared_tables import is_additive, unit_of
 from reportgen.analysis.compare.instances import Instances
+from reportgen.analysis.compare.key_names import is_additive, unit_of
 from reportgen.analysis.compare.symbol_matching import Symbol
 from reportgen.analysis.compare.wall_clock import device_functions, passive_nodes, wall_seconds
 from reportgen.analysis.registry import COMPARED_TABLES

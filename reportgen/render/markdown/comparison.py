@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from reportgen.analysis.compare.compared_tables import label_of_key
 from reportgen.analysis.compare.comparison import ComparisonPart
 from reportgen.analysis.compare.difference import FUNCTION, PATH, ComparisonRow
 from reportgen.analysis.compare.entries import RUN
 from reportgen.analysis.compare.gate import MIN_EFFECT_FRACTION, UNCHANGED, sort_by_effect
+from reportgen.analysis.compare.key_names import label_of_key
 from reportgen.analysis.compare.wording import verdict_or_reason
 from reportgen.analysis.core.prose import Name, Prose
 from reportgen.analysis.registry import COMPARED_TABLES

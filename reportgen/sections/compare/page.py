@@ -11,7 +11,8 @@ from reportgen.analysis.compare.comparison import Comparison, ComparisonPart
 from reportgen.analysis.compare.wording import measure_label
 from reportgen.analysis.core.input_tables import join_diagnostics
 from reportgen.analysis.core.run_identity import revision_of, size_of
-from reportgen.analysis.report import Report, RunReport
+from reportgen.analysis.report import Report
+from reportgen.analysis.run_report import RunReport
 from reportgen.model.columns import Array
 from reportgen.model.trees import depths, sibling_offsets
 from reportgen.sections.blocks import (

@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from reportgen.analysis.compare.compared_tables import label_of_key
 from reportgen.analysis.compare.comparison import ComparisonPart
 from reportgen.analysis.compare.difference import FUNCTION, MIN_PATH_SHARE, PATH, PATH_SEPARATOR
 from reportgen.analysis.compare.entries import FIGURE, RUN
 from reportgen.analysis.compare.gate import IMPROVED, REGRESSED, UNCHANGED, sort_by_effect
+from reportgen.analysis.compare.key_names import label_of_key
 from reportgen.analysis.compare.wording import verdict_or_reason
 from reportgen.analysis.registry import COMPARED_TABLES
 from reportgen.sections.blocks import Block, Column, Table, Text
