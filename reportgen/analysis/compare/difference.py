@@ -23,7 +23,7 @@ from reportgen.analysis.compare.significance import ratio_or_nan
 from reportgen.analysis.compare.symbol_matching import Symbol, SymbolMatch, match_symbols
 from reportgen.errors import InputError
 from reportgen.model.columns import Array
-from reportgen.model.profile import SAMPLES
+from reportgen.model.profile import SAMPLES, TIME
 from reportgen.model.schema import NONE
 from reportgen.model.trees import distinct_paths
 
@@ -186,7 +186,7 @@ class Difference:
 
     def _has_other_sampling_rate(self) -> bool:
         """Whether the sides were sampled at different rates, which alone changes their counts."""
-        weighted = (m for m in self._runs[0].own if m.sampled and m != SAMPLES)
+        weighted = (m for m in self._runs[0].own if m not in (SAMPLES, TIME))
         if not (metric := next((m for m in weighted if all(m in r.own for r in self._runs)), None)):
             return False
         sums = np.array([[np.nansum(run.own[m]) for run in self._runs] for m in (SAMPLES, metric)])

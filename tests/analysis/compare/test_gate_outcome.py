@@ -230,6 +230,22 @@ def test_an_earlier_bundle_in_the_folder_is_left_out(tmp_path, given):
     assert len(reportgen.load(new / "report.zip", new / "trace.json")) == 2
 
 
+@pytest.mark.parametrize(("rate", "metrics"), [(100, 2), (500, 1)])
+def test_counts_of_samples_are_compared_only_at_one_rate(tmp_path, rate, metrics):
+    def profile(name, rate):
+        samples = {"samples": [[0]] * rate, "weights": [1 / rate] * rate}
+        document = {
+            "$schema": "https://www.speedscope.app/file-format-schema.json",
+            "exporter": "py-spy@0.4.0",
+            "shared": {"frames": [{"name": "solve"}]},
+            "profiles": [{"type": "sampled", "name": "main", "unit": "seconds", **samples}],
+        }
+        return write_file(tmp_path / name, json.dumps(document))
+
+    table = judged(profile("a.json", 100), profile("b.json", rate)).tables["comparison"]
+    assert table.query("scope == 'function'")["verdict"].tolist() == ["unchanged"] * metrics
+
+
 def test_a_threshold_of_ten_is_refused_as_ambiguous():
     with pytest.raises(reportgen.InputError, match="threshold 10: write a percentage such as 10%"):
         compared({"f": 10}, {"f": 20}, threshold=10)
