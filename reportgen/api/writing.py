@@ -49,14 +49,14 @@ def write(
     limit = parse_size(max_size, "--max-size")
     if paper not in ("A4", "Letter"):
         raise InputError(f"--paper {paper}: choose from A4, Letter")
-    style, beside = report.style, None
+    style, assets = report.style, None
     if stylesheet is not None:
         page = None if html is None else Path(html)
-        beside = build_external_assets(page, Path(stylesheet), style, [report.notes.html])
+        assets = build_external_assets(page, Path(stylesheet), style, [report.notes.html])
     if (html is not None or bundle is not None) and style.audience != "brief":
         packed_plotly()
     pages = cache(partial(build_pages, report))
-    make_html = cache(lambda beside: render_html(report.title, pages(), limit, beside))
+    make_html = cache(lambda assets: render_html(report.title, pages(), limit, assets))
     make_json = cache(partial(render_json, report))
     make_pdf = cache(lambda: _make_pdf(report, pages(), paper))
     failures: list[str] = []
@@ -72,27 +72,28 @@ def write(
         return bundle_file(report, make_html(None), document, make_json())
 
     texts = {} if tables is None else csv_tables(report)
-    sheets = {Path(tables or "", name): text for name, text in texts.items()}
+    csv_files = {Path(tables or "", name): text for name, text in texts.items()}
     outputs = [
-        *_output_group(html, partial(make_html, beside), beside.files if beside else {}),
+        *_output_group(html, partial(make_html, assets), assets.files if assets else {}),
         *_output_group(json, make_json),
         *_output_group(markdown, lambda: _make_markdown(report)),
         *_output_group(junit, lambda: _make_junit(report)),
-        *_output_group(tables, None, sheets),
+        *_output_group(tables, None, csv_files),
         *_output_group(pdf, make_pdf),
         *_output_group(bundle, make_bundle),
     ]
     inputs = [path for run in report.runs for path in run.analysis.run.paths]
     paths = [path for _, files in outputs for path, _ in files]
     check_outputs(paths, [*inputs, *report.notes.paths, *style.paths])
-    images = [path for path in beside.files if path != Path(stylesheet or "")] if beside else []
-    refuse_links([*sheets, *images])
-    check_csv_replaceable(sheets)
+    images = [path for path in assets.files if path != Path(stylesheet or "")] if assets else []
+    refuse_links([*csv_files, *images])
+    check_csv_replaceable(csv_files)
     kinds = {
         Path(path): kind for kind, path in (("bundle", bundle), ("markdown", markdown)) if path
     }
-    for path in (path for path in paths if path not in sheets):
+    for path in (path for path in paths if path not in csv_files):
         check_replaceable(path, kinds.get(path))
+    # A bad SOURCE_DATE_EPOCH must be refused before the first file is written.
     build_date()
 
     written: list[Path] = []

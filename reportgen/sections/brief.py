@@ -126,9 +126,9 @@ def _estimate_line_count(html: str) -> float:
         return float("inf")
     blocks = len(re.findall(r"<(?:h\d|hr|pre|table|blockquote)\b", html))
     pieces = re.split(r"\n|<(?:br|p|li|dd|dt|tr)\b[^>]*>", html)
-    letters = [len(re.sub("<[^>]*>", "", piece)) for piece in pieces]
+    lengths = [len(re.sub("<[^>]*>", "", piece)) for piece in pieces]
     return 2 * blocks + sum(
-        count // _CHARACTERS_PER_LINE + (1 if count else 0.5) for count in letters
+        count // _CHARACTERS_PER_LINE + (1 if count else 0.5) for count in lengths
     )
 
 

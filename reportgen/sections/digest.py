@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from reportgen.analysis.scaling.study import ScalingStudy
 
 _MAX_BARS, _MAX_RUN_NAME_LENGTH, _MAX_SOURCE_LENGTH = 10, 28, 80
+_UNDER_THRESHOLDS = "No findings under the thresholds in force."
 
 
 class Visuals(NamedTuple):
@@ -109,6 +110,8 @@ def build_digest(report: Report) -> Digest:
         digest = _single_run_digest(report)
     checks, gate_headline = sort_worst_first(report.checks), headline_of(report)
     tells_failure = len(report.runs) == 1 or report.outcome == "invalid"
+    # The usual sentence would name checks that were relaxed or switched off.
+    is_tuned = bool(report.style.thresholds.given)
     return replace(
         digest,
         outcome=report.outcome,
@@ -121,6 +124,7 @@ def build_digest(report: Report) -> Digest:
         warnings=_warnings(report.runs),
         checks=checks,
         checks_summary=summarise_checks(checks) if checks else "",
+        no_findings_text=_UNDER_THRESHOLDS if is_tuned else digest.no_findings_text,
         gate_settings=describe_settings(report.gate.settings),
     )
 

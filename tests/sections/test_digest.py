@@ -186,6 +186,12 @@ def test_a_warning_that_runs_share_counts_once():
     assert b"The inputs gave 1 warning;" in render_markdown(report)
 
 
+def test_a_finding_that_is_switched_off_does_not_count_as_checked():
+    style = reportgen.house_style(findings={"dominant_hotspot": None})
+    text, _ = bodies(mail_of(reportgen.analyse([A], style=style)))
+    assert "No findings under the thresholds in force." in text
+
+
 def test_a_subject_is_not_cut_at_a_full_stop_in_a_name():
     report = reportgen.compare([A], [failed("Vol. 2")], title="T")
     assert mail_of(report)["Subject"] == "Invalid: the run Vol. 2 failed | T"
