@@ -25,7 +25,7 @@ def _content_security_policy(script: str, *, has_plotly: bool, has_files: bool) 
 
 def _render(
     title: str,
-    beside: ExternalAssets | None,
+    assets: ExternalAssets | None,
     pages: Sequence[Page],
     script: str,
     packed: Mapping[str, str],
@@ -37,20 +37,20 @@ def _render(
         date=build_date(),
         on_paper=False,
         policy=_content_security_policy(
-            script, has_plotly="plotly" in packed, has_files=beside is not None
+            script, has_plotly="plotly" in packed, has_files=assets is not None
         ),
         styles=Markup(page_styles(pages[0].style)),
-        stylesheet=beside and beside.stylesheet,
+        stylesheet=assets and assets.stylesheet,
         script=Markup(script),
         packed=packed,
     )
-    return (beside.link_images(text) if beside else text).encode(errors="replace")
+    return (assets.link_images(text) if assets else text).encode(errors="replace")
 
 
 def render_html(
-    title: str, pages: Sequence[Page], max_size: int, beside: ExternalAssets | None = None
+    title: str, pages: Sequence[Page], max_size: int, assets: ExternalAssets | None = None
 ) -> bytes:
-    render = partial(_render, title, beside)
+    render = partial(_render, title, assets)
     # A brief is there to be read and passed on, so it does without the viewer's megabytes.
     if pages[0].style.audience == "brief" and len(html := render(pages, "", {})) <= max_size:
         return html

@@ -66,17 +66,17 @@ class _ImageEmbedder:
             return value if re.match(r"https?://|mailto:|#", value, re.IGNORECASE) else None
         return value
 
-    def _embed(self, address: str) -> str | None:
-        if address.startswith("data:image/"):
-            return address
+    def _embed(self, url: str) -> str | None:
+        if url.startswith("data:image/"):
+            return url
         try:
-            if urlsplit(address).netloc:
+            if urlsplit(url).netloc:
                 raise ValueError("a report fetches nothing from the network")
             if self._folder is None:
                 raise ValueError("it is not embedded")
-            embedded = image_data_url(path := self._folder / unquote(address))
+            embedded = image_data_url(path := self._folder / unquote(url))
         except (ValueError, OSError) as error:
-            shown = mask_text(address.partition("?")[0])[:200]
+            shown = mask_text(url.partition("?")[0])[:200]
             self.problems.append(f"{MessageOpening.MISSING_IMAGE}{shown} was left out: {error}.")
             return None
         self.paths.append(path)

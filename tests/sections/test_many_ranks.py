@@ -86,7 +86,7 @@ def test_they_alone_stay_where_a_row_for_each_rank_does_not_fit(page):
     assert np.flatnonzero(spans_by_rank(few)).tolist() == sorted(LEADING)
     assert few.tables["collectives"]["span"].max() < 90
     timelines = TimelinePacker({"run1": page.timeline}, 10**7)
-    notes = (timelines.fitted(room)["run1"].note for room in range(3000, 8000, 400))
+    notes = (timelines.pack_within(room)["run1"].note for room in range(3000, 8000, 400))
     assert any("Only representatives and outliers have rows." in note for note in notes)
 
 

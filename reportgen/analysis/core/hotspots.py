@@ -218,7 +218,8 @@ def self_shares_by_host(
     analysis: RunAnalysis, metric: Metric
 ) -> "dict[Hashable, pd.Series[float]]":
     """The same on each host, by its name."""
-    rows, shares = analysis.by_thread[metric], {}
+    rows = analysis.by_thread[metric]
+    shares: dict[Hashable, pd.Series[float]] = {}
     host = analysis.tracks["label"].reindex(analysis.tracks["host"].to_numpy()[rows["track"]])
     for name, own in rows.groupby(host.to_numpy()):
         costs = own.groupby("function")["self"].sum().sort_values(ascending=False, kind="stable")

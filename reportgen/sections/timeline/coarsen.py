@@ -38,7 +38,7 @@ _KEEP_LONGEST_TABLES = {
 
 
 def count_with_arguments(events: TimelineEvents) -> int:
-    return sum(np.count_nonzero(events.tables[name]["args"] != NONE) for name in _ARGUMENT_TABLES)
+    return sum(int((events.tables[name]["args"] != NONE).sum()) for name in _ARGUMENT_TABLES)
 
 
 def without_rare_arguments(events: TimelineEvents, min_uses: float) -> TimelineEvents:

@@ -4,7 +4,7 @@ import { Coverage, bisect } from "./intervals.js";
 
 /** @typedef {import("./events.js").EventTable} EventTable */
 
-// What reportgen/sections/timeline/phases.py multiplies shares by.
+// What reportgen/analysis/timeline/phases.py multiplies shares by.
 const SHARE_SCALE = 100;
 /** A member that is no event: the computation between a rank's recorded calls. */
 export const BETWEEN_CALLS = -1;
