@@ -249,3 +249,15 @@ def test_ranks_and_threads_are_labels_under_any_spelling(tmp_path):
     runs = table_runs(tmp_path, "np,OMP_NUM_THREADS,time\n2,2,5\n4,1,4\n")
     layouts = [tuple(run.labels[key] for key in ("size", "ranks", "threads")) for run in runs]
     assert layouts == [("4", "2", "2"), ("4", "4", "1")]
+
+
+@pytest.mark.parametrize(
+    ("text", "labels"),
+    [
+        ("ranks,time\n4.0,1.5\n", {"size": "4"}),
+        ("ranks,threads,time\n4.0,2.0,1.5\n", {"size": "8", "ranks": "4", "threads": "2"}),
+    ],
+)
+def test_counts_with_a_decimal_point_give_the_same_labels(tmp_path, text, labels):
+    (run,) = reportgen.load(write_file(tmp_path / "times.csv", text))
+    assert run.labels == labels

@@ -239,8 +239,10 @@ def _labels(table: InputTable, records: pd.DataFrame, used: list[Any]) -> pd.Dat
         name = standard[heading] if is_layout else split_heading(str(heading))[0]
         if name and heading not in used and name not in (REVISION, SIZE, REPETITION):
             text = pd.Series(_text(cells), records.index)
-            values = text.groupby(records["run"])
-            is_news = is_layout or (text != records[SIZE].astype(str)).any()
+            # Spreadsheets write 4 as 4.0. Three zeros may be thousands.
+            whole = text.replace(r"^(\d+)[.,]00?$", r"\1", regex=True)
+            values = (whole if is_layout else text).groupby(records["run"])
+            is_news = is_layout or (whole != records[SIZE].astype(str)).any()
             if values.nunique().max() == 1 and is_news:
                 labels[name] = values.first()
     return pd.DataFrame(labels, records["run"].unique())
