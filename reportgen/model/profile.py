@@ -24,7 +24,7 @@ SAMPLES = Metric("samples", "count", sampled=True)
 # What a script engine's sampler measures.
 SCRIPT_TIME = Metric("cpu", "s", sampled=True)
 # A key in `stated`, for a pooled run: the MPI time of the rank that has least.
-LEAST_MPI_TIME = "least_mpi_time_s"
+MIN_MPI_TIME = "least_mpi_time_s"
 _WAITING_TIME = re.compile(r"(?i)delay|off.?cpu.*|wait.?duration|lock.?(?:\w+.)?(?:wait|time)")
 _UNITS: dict[str, Unit] = {"ns": "s", "bytes": "bytes", "count": "count"}
 

@@ -100,7 +100,7 @@ def _register_helpers(jinja: jinja2.Environment) -> jinja2.Environment:
         PHONE=PHONE,
         PAPER_NARROW=PAPER_NARROW,
         PAPER_WIDE=PAPER_WIDE,
-        LONGEST_NAME=MAX_NAME_LENGTH,
+        MAX_NAME_LENGTH=MAX_NAME_LENGTH,
         OPENING_SECTION_IDS=[spec.id for spec in SECTIONS if spec.is_opening],
         UNPRINTED_HELP_IDS=[spec.id for spec in SECTIONS if not spec.prints_help],
     )

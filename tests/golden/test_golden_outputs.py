@@ -65,7 +65,7 @@ def table_shapes(document):
 @pytest.mark.parametrize("name", CASES)
 def test_the_outputs_are_as_they_were(name, cli, tmp_path, request):
     sections = () if name == "brief" else ("--sections", "summary,findings")
-    done = cli("mail", *CASES[name], *sections, *FILES, "--jobs", "1", "--max-size", "1MB", *MAIL)
+    done = cli("mail", *CASES[name], *sections, *FILES, "--jobs", "1", *MAIL)
     mail = parsed((tmp_path / "r.eml").read_bytes())
     parts = {
         "Exit code": done.returncode,

@@ -127,7 +127,7 @@ CASES = {
             "failed",
             "Regression: 100 % slower",
             "2 of 2 checks failed",
-            "100 % slower; 90 points of that are in solve.",
+            "100 % slower; 90 of the 100 percentage points are in solve.",
             HOTSPOT,
         ),
     ),

@@ -37,11 +37,6 @@ def format_percent_number(share: float) -> str:
     return f"{size:,.0f}" if size >= 9.95 else f"{size:.1f}".removesuffix(".0")
 
 
-def _format_points(share: float) -> str:
-    number = format_percent_number(share)
-    return f"{number} point" if number == "1" else f"{number} points"
-
-
 def format_change(row: ComparisonRow) -> str:
     """Format a change, as in "1.00 s → 1.12 s (+12.0 %)"."""
     before, after = (format_value(row[side], row["unit"]) for side in ("baseline", "candidate"))
@@ -151,14 +146,14 @@ def _describe_cause(cause: ChangeCause, change: float) -> Prose:
     if cause.name is not None:
         place = ("in ", Name(cause.name))
         place += (", called from ", Name(cause.caller)) if cause.caller else ()
-    points = _format_points(cause.effect)
-    if points == _format_points(change):
+    points, whole = map(format_percent_number, (cause.effect, change))
+    if points == whole:
         return ("all of that is ", *place)
-    verb = "is" if points == "1 point" else "are"
+    verb, noun = ("is", "point") if points == "1" else ("are", "points")
     if abs(cause.effect) < abs(change):
-        return (f"{points} of that {verb} ", *place)
+        return (f"{points} of the {whole} percentage points {verb} ", *place)
     won, offset = ("lost", "win some back") if change > 0 else ("saved", "lose some again")
-    return (f"{points} {verb} {won} ", *place, f", and other parts {offset}")
+    return (f"{points} percentage {noun} {verb} {won} ", *place, f", and other parts {offset}")
 
 
 def _outcome_of(row: ComparisonRow) -> Outcome:

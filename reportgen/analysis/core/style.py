@@ -17,7 +17,7 @@ class Style:
     audience: Audience = "full"
     # The ids of the sections to show, in order. None is all of them.
     sections: tuple[str, ...] | None = None
-    # A data: address.
+    # A data: URL.
     logo: str | None = field(default=None, repr=False)
     # As #rrggbb.
     accent: str | None = None

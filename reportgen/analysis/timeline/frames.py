@@ -59,7 +59,7 @@ def frame_events(run: Run) -> tuple[Columns, dict[str, Any]]:
         "gpuStart": gpu_start,
         "gpuEnd": gpu_end,
         "displayed": displayed,
-        "fate": np.select(
+        "status": np.select(
             [dropped, late], [FrameOutcome.DROPPED, FrameOutcome.LATE], FrameOutcome.ON_TIME
         ),
         "skipped": column(presents, "skipped", False),

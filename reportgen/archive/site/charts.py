@@ -35,9 +35,9 @@ class _LinkCanvas(Canvas):
     @contextmanager
     def link(self, entry: ArchiveEntry, kind: str, tip: str) -> Iterator[None]:
         """Wraps a drawing in a link that Tab skips, since the tables have the same links."""
-        address = layout.entry_path(entry.id, layout.HTML)
+        url = layout.entry_path(entry.id, layout.HTML)
         self._parts.append(
-            f'<a href="{address}" class="{kind}" tabindex="-1"><title>{escape(tip)}</title>'
+            f'<a href="{url}" class="{kind}" tabindex="-1"><title>{escape(tip)}</title>'
         )
         yield
         self._parts.append("</a>")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from reportgen.model.builder import Memo, RunBuilder
 from reportgen.model.operations import Op
-from reportgen.model.profile import LEAST_MPI_TIME
+from reportgen.model.profile import MIN_MPI_TIME
 from reportgen.model.schema import NS_PER_S, FactGroup, Level, MeasureKind, TrackKind
 from reportgen.model.symbols import demangle, module_label, unknown_symbol
 from reportgen.readers.common.aggregate_profiles import (
@@ -293,7 +293,7 @@ def _read_concise(report: MpipReport, builder: RunBuilder, file_name: str) -> No
     metric = time_metric(builder)
     builder.set_rows("spreads", [(stack, metric, *ends) for stack, ends in spreads if ends])
     if "Min" in report.statistics:
-        builder.state(LEAST_MPI_TIME, report.statistics["Min"][1])
+        builder.state(MIN_MPI_TIME, report.statistics["Min"][1])
     set_elapsed(builder, report.statistics["Max"][0] * NS_PER_S)
 
 

@@ -47,7 +47,7 @@ def plan_input(source: Source, format_name: str) -> InputPlan:
 
 
 def kept_spans_per_shard(inputs: Sequence[InputPlan]) -> int | None:
-    """Each shard's part of LONGEST_SPANS, or None if nothing is folded."""
+    """Each shard's part of MAX_KEPT_SPANS, or None if nothing is folded."""
     shards = sum(one.shards for one in inputs)
     is_large = shards > 1 and sum(one.work for one in inputs) >= MIN_WORK_TO_FOLD
     return MAX_KEPT_SPANS // shards if is_large else None

@@ -44,7 +44,7 @@ _MAX_RUNS_SHOWN = 24
 _STUDY_IDS = {"summary": "study", "findings": "study-findings"}
 _GUIDES = {
     "summary": (
-        "A point is one percent of the baseline's time. A change is a regression if it exceeds "
+        "Percentages are of the baseline's time. A change is a regression if it exceeds "
         "the threshold, matters to the run as a whole, and is beyond the noise of the repetitions."
     ),
     "functions": (

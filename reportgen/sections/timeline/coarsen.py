@@ -117,7 +117,7 @@ def downsample_events(events: TimelineEvents, share: float) -> TimelineEvents:
 def _downsample_frames(events: TimelineEvents, frames: Columns, every: int) -> TimelineEvents:
     """Late and dropped frames all stay, unless they are the rule."""
     count = len(frames["start"])
-    keep, flawed = np.arange(count) % every == 0, frames["fate"] > 0
+    keep, flawed = np.arange(count) % every == 0, frames["status"] > 0
     note = f"One in {every} frames is shown"
     if 0 < flawed.sum() <= max(_MIN_KEPT_EVENTS, count // every):
         keep, note = keep | flawed, f"{note}, and all late and dropped ones"

@@ -80,7 +80,7 @@ def _frame_rows(events: TimelineEvents, edges: Array) -> Iterator[_RowGroup]:
         time = np.maximum(np.where(stated == NONE, table["duration"][own], stated), 1)
         end = np.minimum(start + time, np.append(start[1:], start[-1] + time[-1]))
         longest, outcome = (
-            _column_maxima(start, end, v, edges) for v in (time, table["fate"][own])
+            _column_maxima(start, end, v, edges) for v in (time, table["status"][own])
         )
         about = events.frames["series"][track - len(tracks)]
         is_only = owners.count(about["parent"]) == 1 and about["parent"] != NONE

@@ -43,7 +43,7 @@ function frameEntries({ runs }) {
   const colours = runs.find(({ header }) => header.frames)?.header.frames?.colours;
   const any = (/** @type {string} */ name, test = (/** @type {number} */ value) => value >= 0) => runs.some(({ tables }) => tables.frames?.[name].some(test));
   const [hasCpu, hasGpu] = [any("presented") || any("cpuBusy"), any("gpuEnd")];
-  const occurs = { cpu: true, queued: hasCpu && hasGpu, gpu: hasGpu, display: (hasCpu || hasGpu) && any("displayed"), late: any("fate", (fate) => fate === 1), dropped: any("fate", (fate) => fate === 2) };
+  const occurs = { cpu: true, queued: hasCpu && hasGpu, gpu: hasGpu, display: (hasCpu || hasGpu) && any("displayed"), late: any("status", (fate) => fate === 1), dropped: any("status", (fate) => fate === 2) };
   /** @type {Record<string, string>} */
   const names = { ...PART_NAMES, ...(!hasCpu && { cpu: "Frame" }), late: "Late frame", dropped: "Dropped frame" };
   return colours ? Object.entries(occurs).filter(([, does]) => does).map(([key]) => legendEntry(names[key].replace(/^./, (letter) => letter.toLowerCase()), colours[key])) : [];

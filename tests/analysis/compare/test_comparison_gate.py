@@ -18,7 +18,9 @@ NAMES = ("solve", "MPI_Allreduce")
 def test_the_first_sentence_names_the_cause_and_its_caller():
     old, new = {"solve": 40, "read": 59}, {"solve": 49, "read": 62}
     report = compared(calls(old, "step"), calls(new, "step"))
-    assert headline(report) == "12 % slower; 9 points of that are in solve, called from step."
+    assert headline(report) == (
+        "12 % slower; 9 of the 12 percentage points are in solve, called from step."
+    )
     assert not report.passed
     functions = changes(report, "function")
     assert list(functions) == ["solve", "read", "step"]

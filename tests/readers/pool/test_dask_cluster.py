@@ -24,7 +24,7 @@ distributed = pytest.importorskip("distributed")
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
 
-def patience(seconds):
+def wait_limit(seconds):
     return dask.config.set({"distributed.comm.timeouts.connect": f"{seconds}s"})
 
 
@@ -106,13 +106,13 @@ def test_no_workers_and_then_no_scheduler(cluster, tmp_path):
     for process in cluster.processes[1:]:
         process.kill()
         process.wait()
-    with patience(2), pytest.raises(reportgen.InputError, match="has had no worker for 2 s"):
+    with wait_limit(2), pytest.raises(reportgen.InputError, match="has had no worker for 2 s"):
         reportgen.load(archive, scheduler=cluster.address)
 
     def kill_scheduler(step, done):
         cluster.processes[0].kill()
 
-    with patience(2), pytest.raises(reportgen.InputError, match=r"connection .* was lost"):
+    with wait_limit(2), pytest.raises(reportgen.InputError, match=r"connection .* was lost"):
         reportgen.load(archive, scheduler=cluster.address, progress=kill_scheduler)
 
 
@@ -120,7 +120,10 @@ def test_a_port_that_does_not_answer(tmp_path):
     archive = halo_archive(tmp_path, steps=1)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         for address in (f"127.0.0.1:{silent.getsockname()[1]}", str(tmp_path / "missing.json")):
-            with patience(0.3), pytest.raises(reportgen.InputError, match="no scheduler could be"):
+            with (
+                wait_limit(0.3),
+                pytest.raises(reportgen.InputError, match="no scheduler could be"),
+            ):
                 reportgen.load(archive, scheduler=address)
 
 

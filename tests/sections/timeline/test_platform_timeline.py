@@ -37,7 +37,7 @@ def test_a_frame_lasts_until_it_is_displayed_or_its_last_known_step(run):
     frames = events_of(run).tables["frames"]
     assert frames["duration"].tolist() == [260_000, 460_000, 100_000]
     assert frames["gpuEnd"].tolist() == [180_000, 300_000, -1]
-    assert frames["fate"].tolist() == [0, 1, 2]
+    assert frames["status"].tolist() == [0, 1, 2]
 
 
 @pytest.mark.parametrize("seed", range(5))

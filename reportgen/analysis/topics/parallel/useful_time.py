@@ -15,7 +15,7 @@ from reportgen.model.columns import Array, column, follow, group_slices
 from reportgen.model.intervals import union
 from reportgen.model.nesting import span_bounds
 from reportgen.model.operations import MPI_OPS, PGAS_OPS, Op
-from reportgen.model.profile import LEAST_MPI_TIME, TIME, stored_metrics
+from reportgen.model.profile import MIN_MPI_TIME, TIME, stored_metrics
 from reportgen.model.schema import NONE, NS_PER_S
 from reportgen.model.thread_lifetimes import CUT_OFF, thread_lifetimes
 from reportgen.model.unrecorded import MEASUREMENT_OFF, MEASUREMENT_ON, unrecorded_ops
@@ -223,7 +223,7 @@ def _min_mpi_time_s(analysis: RunAnalysis) -> float | None:
     """Return the least MPI time as stated, or else the sum of each call path's least."""
     run, tree = analysis.run, analysis.tree
     for row in run["stated"].to_pylist():
-        if row["key"] == LEAST_MPI_TIME:
+        if row["key"] == MIN_MPI_TIME:
             return float(row["value"])
     if not len(run["spreads"]):
         return None

@@ -4,7 +4,7 @@ from reportgen.analysis.core.declarations import Topic
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.model.reduction import span_count
 
-_SHORTEST_SLICED_S, MIN_SLICED_EVENTS = 1.0, 200
+_MIN_SLICED_S, MIN_SLICED_EVENTS = 1.0, 200
 
 
 def has_lines(analysis: RunAnalysis) -> bool:
@@ -20,7 +20,7 @@ def is_long(analysis: RunAnalysis) -> bool:
     """Whether slices of time have something to tell."""
     run = analysis.run
     events = len(run["samples"]) + span_count(run)
-    lasts = run.extent is not None and (run.elapsed_s or 0) >= _SHORTEST_SLICED_S
+    lasts = run.extent is not None and (run.elapsed_s or 0) >= _MIN_SLICED_S
     return lasts and events >= MIN_SLICED_EVENTS
 
 

@@ -38,7 +38,7 @@ export function hatchingOf(context, kind) {
 /** @param {import("../model/events.js").EventTable} events @param {number} event */
 export function frameColour(events, event) {
   const colours = events.runs[events.segmentOf(event).run].header.frames?.colours ?? {};
-  return colours[["cpu", "late", "dropped"][events.field(event, "fate") ?? 0]];
+  return colours[["cpu", "late", "dropped"][events.field(event, "status") ?? 0]];
 }
 
 /** @param {CanvasRenderingContext2D} context @param {Viewport} viewport @param {import("../model/row.js").TimelineRow} row @returns {Decorator | null} */
@@ -56,7 +56,7 @@ export function decoratorOf(context, viewport, row) {
   if (row.kind !== "frames" || !colours) return null;
   return (event, left, top, width, height) => {
     const xOf = (/** @type {number} */ time) => Math.max(left, Math.min(left + width, viewport.x(events.start[event] + time + offsets[row.run])));
-    const flag = events.field(event, "fate") ? Math.min(STATUS_BAND_HEIGHT, height / 3) : 0;
+    const flag = events.field(event, "status") ? Math.min(STATUS_BAND_HEIGHT, height / 3) : 0;
     let cpuEnd = left;
     context.fillStyle = events.field(event, "skipped") ? colours.skipped : colours.cpu;
     context.fillRect(left, top + flag, width, height - flag);

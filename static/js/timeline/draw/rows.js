@@ -203,7 +203,7 @@ function paintJankyFrames(context, viewport, placed) {
   let janky = jankyFrames.get(events);
   if (!janky) {
     const frames = tree.all.filter(({ kind }) => kind === "frames").flatMap((row) => [...row.allEvents()]);
-    jankyFrames.set(events, (janky = new EventSet(events.count, frames.filter((event) => events.field(event, "fate")))));
+    jankyFrames.set(events, (janky = new EventSet(events.count, frames.filter((event) => events.field(event, "status")))));
   }
   const { row } = placed.entry;
   for (const one of lanesToPaint(viewport, placed)) paintLane(context, viewport, row, { ...one, lane: one.lane.subset(janky) }, colourFunction(viewport, row), "tall");

@@ -76,7 +76,7 @@ export class EventTable {
         }
         if (kind === "spans" && header.tracks.kind[track] === "thread") this.nestSpans(segment);
       }
-      if (table && kind === "frames") this.nameFrames(table.fate, base);
+      if (table && kind === "frames") this.nameFrames(table.status, base);
       if (table && kind === "queued") this.addDerivedPackets(table, base, this.bases[run].event);
       base += table?.start.length ?? 0;
     }

@@ -5,7 +5,7 @@
 
 /** The name of a mark at which the display refreshed. */
 export const VSYNC = "VSync";
-/** Indexed by a frame's status, the column `fate`. */
+/** Indexed by a frame's status, the column `status`. */
 export const FRAME_NAMES = ["frame", "late frame", "dropped frame"];
 /** @type {Record<FramePart, string>} */
 export const PART_NAMES = { cpu: "Render on the CPU", queued: "Wait for the GPU", gpu: "Render on the GPU", display: "Wait for display" };

@@ -23,7 +23,7 @@ export class BookmarksPane {
     const { bookmarks } = this.timeline.settings;
     if (JSON.stringify(bookmarks) === this.shown) return;
     this.shown = JSON.stringify(bookmarks);
-    const none = el("p", { class: "note" }, "Point at a time and press B. Bookmarks are kept in the page's address.");
+    const none = el("p", { class: "note" }, "Point at a time and press B. Bookmarks are kept in the page's URL.");
     this.list.replaceChildren(...(bookmarks.length ? bookmarks.map((bookmark) => this.line(bookmark, bookmarks)) : [none]));
   }
 
