@@ -49,6 +49,7 @@ def git_url(source):
     return f"git+{source.as_uri()}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("package", [wheel, git_url])
 def test_the_installed_command_does_the_main_job(package, source, small_trace, cli, tmp_path):
     site = tmp_path / "site"
@@ -65,6 +66,7 @@ def test_the_installed_command_does_the_main_job(package, source, small_trace, c
     assert "solve" in pdf_pages(tmp_path / "i.pdf")[0]
 
 
+@pytest.mark.slow
 def test_an_install_without_pins_gives_the_right_numbers(source, small_trace, tmp_path):
     """As users install it. It looks only at our own numbers, which no other release may change."""
     env = {name: text for name, text in os.environ.items() if not name.endswith("_CONSTRAINT")}

@@ -58,6 +58,7 @@ def test_rules_that_share_a_check_run_it_once_and_are_named_once():
     assert checked_rule_labels(run.analysis).count("load imbalance across ranks") == 1
 
 
+@pytest.mark.slow
 def test_a_build_loads_only_the_topics_that_its_run_has(tmp_path):
     (tmp_path / "app.folded").write_text("main;solve 90\nmain;read 10\n")
     program = (

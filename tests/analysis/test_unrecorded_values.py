@@ -14,6 +14,8 @@ import reportgen
 from reportgen.model.columns import with_columns
 from reportgen.model.schema import FactGroup
 
+pytestmark = pytest.mark.slow
+
 OTF2 = ROOT / "tests" / "data" / "otf2"
 KERNELS = [gpu_span("gemm", start, 100) for start in (100, 300, 500)]
 COPY = gpu_span("Memcpy HtoD (Pinned -> Device)", 600, 50, cat="gpu_memcpy")

@@ -6,6 +6,8 @@ from unpacking import texts_under
 
 import reportgen
 
+pytestmark = pytest.mark.slow
+
 # Each holds the word that is searched for.
 WORD = "quokka"
 SECRETS = {

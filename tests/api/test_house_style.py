@@ -13,6 +13,8 @@ from reportgen.render.accent import accent_css
 from reportgen.render.pdf import print_html
 from reportgen.sections import build_pages, sections_of
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = ROOT / "examples" / "house-style"
 
 

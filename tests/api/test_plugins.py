@@ -55,6 +55,7 @@ def own(install):
     return own_
 
 
+@pytest.mark.slow
 def test_the_example_reads_shows_and_finds(ninja):
     """Steps of 2, 3, 2, 8 and 2 s in a build of 10 s."""
     report = reportgen.analyse(reportgen.load(LOG, strict=True), strict=True)
@@ -70,6 +71,7 @@ def test_the_example_reads_shows_and_finds(ninja):
     assert 'href="#run1-build_steps"' in print_html("t", [page]).partition('finding-text">')[2]
 
 
+@pytest.mark.slow
 def test_options_know_the_names_of_plugins(ninja, cli, tmp_path):
     flags = ["--format", "ninja", "--sections", "build_steps,findings"]
     assert cli("build", LOG, *flags, "--finding", "slow_build_step=90%").returncode == 0
@@ -104,6 +106,7 @@ def test_a_reader_can_give_call_paths(own, tmp_path):
     assert ("Solver", "cg") in rows(run, "facts", "key", "value")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "source", "cause"),
     [

@@ -9,6 +9,8 @@ from scaling_builders import table_study
 import reportgen
 from reportgen.render.bundle import render_bundle
 
+pytestmark = pytest.mark.slow
+
 
 def stored(report, folder):
     return reportgen.load(write_file(folder / "run.zip", render_bundle(report, b"", None, b"{}")))

@@ -18,6 +18,8 @@ from reportgen.model.schema import SCHEMAS, TABLES
 from reportgen.model.schema.spec import Redaction
 from reportgen.render.json_csv import render_json
 
+pytestmark = pytest.mark.slow
+
 # Every planted text holds it.
 MARK = "zqj"
 

@@ -10,6 +10,8 @@ from unpacking import texts_under
 
 import reportgen
 
+pytestmark = pytest.mark.slow
+
 # Every secret holds it.
 WORD = "quokka"
 SMALL = ("--max-size", "150kB")

@@ -13,6 +13,8 @@ from reportgen.archive.gate import GateOptions
 from reportgen.archive.history import group_into_series
 from reportgen.archive.layout import is_archive
 
+pytestmark = pytest.mark.slow
+
 MAIN = {"branch": "main"}
 FAST, SLOW = {"load": 40, "solve": 60}, {"load": 40, "solve": 90}
 

@@ -13,6 +13,7 @@ from reportgen.archive.locking import write_lock
 from reportgen.errors import OutputError
 
 
+@pytest.mark.slow
 def test_it_excludes_a_plain_flock(tmp_path):
     with (tmp_path / layout.LOCK).open("ab") as other:
         with write_lock(tmp_path), pytest.raises(BlockingIOError):

@@ -16,6 +16,8 @@ from reportgen.archive import maintenance, store
 from reportgen.archive.gate import GateOptions
 from reportgen.readers.formats.bundle.container import BundleFile
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 OWN_MOUNTS = ("unshare", "--map-root-user", "--mount")
 # With no baseline in this series, an add is quick.

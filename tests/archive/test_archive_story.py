@@ -14,6 +14,8 @@ from builders import ROOT
 from mail_server import MailServer, attached, bodies, parsed
 from pypdf import PdfReader
 
+pytestmark = pytest.mark.slow
+
 SLOW = 8
 SMALL = "--max-size=150kB"
 

@@ -72,6 +72,7 @@ def test_time_per_step_is_not_joined_with_time_per_run():
     assert trend.time.values == [None] * 6 + [0.009] * 3
 
 
+@pytest.mark.slow
 def test_efficiency_memory_and_figures_are_recorded(tmp_path):
     runs = reportgen.load(ROOT / "examples/mpi/imbalanced", figures=["steps/s=4,6"])
     summary = reportgen.analyse(runs).runs[0].summary

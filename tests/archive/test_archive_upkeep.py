@@ -38,6 +38,7 @@ def test_labels_come_from_the_ci_system(monkeypatch, variables, branch, job):
     assert ci_labels() == {"commit": SHA, "branch": branch} | ({"job": job} if job else {})
 
 
+@pytest.mark.slow
 def test_flags_win_over_ci_and_labels_are_in_the_bundle(cli, tmp_path, monkeypatch):
     for name, value in GITLAB.items():
         monkeypatch.setenv(name, value)
@@ -75,6 +76,7 @@ def test_wrong_usage_touches_nothing(cli, tmp_path, words, message):
     assert sorted(tmp_path.rglob("*")) == before
 
 
+@pytest.mark.slow
 def test_list_finds_by_text_and_by_label(three, cli, tmp_path):
     (tmp_path / "reportgen.toml").write_text('inputs = ["x"]\njson = "report.json"\n')
 
@@ -88,6 +90,7 @@ def test_list_finds_by_text_and_by_label(three, cli, tmp_path):
     assert found("main", f"commit={SHA[:5]}") == [SHA[:8]]
 
 
+@pytest.mark.slow
 def test_the_bundles_alone_give_the_whole_archive_again(three, cli):
     add(three, 90, {**MAIN, "commit": "slow"})
     add(three, 91, {**MAIN, "commit": "meant"})
@@ -111,6 +114,7 @@ def _cut(path):
     path.write_bytes(path.read_bytes()[:-9])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "harm", "message"),
     [
@@ -199,6 +203,7 @@ def test_a_newer_format_is_refused_and_left_alone(three, cli, tmp_path, where):
     assert snapshot(three) == before
 
 
+@pytest.mark.slow
 def test_an_archive_of_format_1_stays_usable(cli, tmp_path):
     """Never make this folder again: users have archives like it."""
     folder = shutil.copytree(ROOT / "tests/data/archives/format-1", tmp_path / "perf")

@@ -30,6 +30,7 @@ def _compared():
     return {(row["baseline"], row["candidate"]) for row in rows if row["scope"] == "run"}
 
 
+@pytest.mark.slow
 def test_a_stored_comparison_is_added_as_its_candidate(cli):
     sides = reportgen.load(_timed("a.csv", 2)), reportgen.load(_timed("b.csv", 4))
     Path("c.zip").write_bytes(render_bundle(reportgen.compare(*sides), b"", None, b"{}"))
@@ -38,6 +39,7 @@ def test_a_stored_comparison_is_added_as_its_candidate(cli):
     assert entries(Path("perf"))[0].status == "passed"
 
 
+@pytest.mark.slow
 def test_a_baseline_bundle_in_the_folder_of_the_candidate_is_no_part_of_it(cli):
     _timed("out/t.csv", 4)
     report = reportgen.analyse(reportgen.load(_timed("a.csv", 2)))
@@ -68,17 +70,20 @@ def test_an_input_that_holds_the_archive_is_refused(cli, given):
         assert (result.returncode, "takes in the archive" in result.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_hidden_archive_may_lie_in_the_input(cli):
     _timed("out/t.csv", 2)
     assert cli("archive", "add", "out/.perf", "out", *SMALL).returncode == 0
 
 
+@pytest.mark.slow
 def test_revisions_stay_apart_under_a_series_label(cli):
     Path("t.csv").write_text(STUDY)
     cli("archive", "add", "perf", "t.csv", "--label", "series=x", *SMALL)
     assert _times("perf") == {("x/old", 1): 8, ("x/old", 2): 4, ("x/new", 1): 6, ("x/new", 2): 3}
 
 
+@pytest.mark.slow
 def test_a_study_is_compared_with_the_series_of_its_revision(cli):
     Path("t.csv").write_text(STUDY)
     cli("archive", "add", "perf", "t.csv", *SMALL)
@@ -91,6 +96,7 @@ def test_a_study_is_compared_with_the_series_of_its_revision(cli):
     assert _compared() == {(8, 7), (4, 3)}
 
 
+@pytest.mark.slow
 def test_redaction_covers_given_labels_and_the_problems_of_notes(cli):
     Path("zebra.md").write_text("![chart](/home/zebra/lost.png)")
     labels = ("host=zebra", "log=/home/zebra/log", "job=https://zebra.example.com/", "cc=gcc")

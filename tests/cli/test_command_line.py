@@ -17,6 +17,7 @@ def imported(done):
     return set(re.findall(r"^import time:.*\| +(\w+)", done.stderr, re.MULTILINE))
 
 
+@pytest.mark.slow
 def test_build_writes_the_default_report_and_sums_up(cli, small_trace, tmp_path):
     done = cli("build", small_trace)
     assert (done.returncode, done.stdout) == (0, "")
@@ -108,6 +109,7 @@ def test_an_unwritable_output_keeps_the_others(cli, small_trace, tmp_path):
     assert strict_json(tmp_path / "new/deep/r.json")["schema"] == 1
 
 
+@pytest.mark.slow
 def test_a_write_that_fails_half_way_leaves_the_old_report(cli, small_trace, tmp_path, monkeypatch):
     def full_disk(_):
         raise OSError(28, "No space left on device")
@@ -126,6 +128,7 @@ def test_names_cannot_steer_the_terminal(cli, tmp_path):
     assert len(done.stderr.splitlines()) == 2
 
 
+@pytest.mark.slow
 def test_a_pipeline_gets_no_progress_bar_and_loads_no_pdf_engine(command):
     done = command(
         *("build", "-", "--json", "/dev/stdout"),
@@ -140,6 +143,7 @@ def test_a_pipeline_gets_no_progress_bar_and_loads_no_pdf_engine(command):
     assert imported(done) & {"pandas", "weasyprint"} == {"pandas"}
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_progress_bar(small_trace, tmp_path):
     ours, theirs = pty.openpty()
     shown = b""
@@ -175,6 +179,7 @@ def test_version(cli):
     assert (done.returncode, done.stdout) == (0, f"reportgen {version('reportgen')}\n")
 
 
+@pytest.mark.slow
 def test_inspect_shows_runs_and_their_sections(cli, small_trace, two_events, tmp_path):
     done = cli("inspect", small_trace, two_events)
     first, second = done.stdout.split("Run 2: events\n")
@@ -185,6 +190,7 @@ def test_inspect_shows_runs_and_their_sections(cli, small_trace, two_events, tmp
     assert "9 samples" in second and "cache-misses" in second
 
 
+@pytest.mark.slow
 def test_letters_that_the_terminal_lacks_are_replaced(command, tmp_path):
     (tmp_path / "größe.folded").write_text("main;f 3\n")
     done = command("inspect", "größe.folded", env={"PYTHONIOENCODING": "ascii"})

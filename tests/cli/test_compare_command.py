@@ -11,6 +11,8 @@ from reading import strict_json
 
 import reportgen
 
+pytestmark = pytest.mark.slow
+
 ALL = ("--json", "r.json", "--markdown", "r.md", "--junit", "r.xml")
 
 

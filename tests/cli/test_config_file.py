@@ -6,6 +6,7 @@ from comparing import write_trace
 from reading import strict_json
 
 
+@pytest.mark.slow
 def test_the_default_file_is_used_and_flags_win(cli, small_trace, tmp_path):
     settings = 'title = "Ours"\njson = "r.json"\nbudget = ["elapsed_s<1ms"]\nthreshold = "5%"\n'
     write_file(tmp_path / "reportgen.toml", "\ufeff" + settings + "max-size = 100_000")
@@ -17,6 +18,7 @@ def test_the_default_file_is_used_and_flags_win(cli, small_trace, tmp_path):
     assert cli("inspect", small_trace, "--no-config").stderr == ""
 
 
+@pytest.mark.slow
 def test_paths_count_from_the_file_and_entries_are_the_inputs(cli, tmp_path):
     folder = tmp_path / "ci [1]"
     for name in ("a", "b"):

@@ -65,6 +65,7 @@ BOMBS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", BOMBS)
 def test_an_input_past_a_limit(suffering, tmp_path, case):
     content, limit = BOMBS[case]
@@ -140,6 +141,7 @@ def test_the_manual_states_every_limit():
     assert Limits().changed(stated) == Limits()
 
 
+@pytest.mark.slow
 def test_too_little_memory(suffering, tmp_path):
     write_file(tmp_path / "input", bomb(b"[],", SPEEDSCOPE[:-1].encode() + b', "x": [', 100))
     code, said = suffering(f"capped {150 * MB}", "build", "input")
@@ -152,6 +154,7 @@ def doubling(times):
     return "_Z1f1aIiiE" + "".join(f"S_IS{digit}_S{digit}_E" for digit in digits)
 
 
+@pytest.mark.slow
 def test_symbols_that_would_end_the_demangler_stay_mangled(suffering, tmp_path):
     hostile = [doubling(36), "_Z1f" + "P" * 500_000 + "i"]
     sound = "_Z1f1a" + "S_" * 20
@@ -161,6 +164,7 @@ def test_symbols_that_would_end_the_demangler_stay_mangled(suffering, tmp_path):
     assert {row["name"] for row in tables["functions"]} == {*hostile, f"f({', '.join('a' * 21)})"}
 
 
+@pytest.mark.slow
 def test_many_distinct_names(suffering, tmp_path):
     write_file(tmp_path / "input", "".join(f"main;f{n} 1\n" for n in range(10_000)))
     assert suffering("capped", "build", "input", "--json=report.json")[0] == 0

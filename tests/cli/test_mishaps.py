@@ -10,6 +10,8 @@ from nsys_builders import Export
 import reportgen
 from reportgen.readers.sqlite import Database
 
+pytestmark = pytest.mark.slow
+
 SMALL = ("--max-size=150kB", "--quiet")
 MAIL = ("mail", "input", "--from=a@example.org", "--to=b@example.org", "--attach=html", *SMALL)
 BUILD = ("build", "input", *SMALL, "--audience=brief", "-o", "/dev/null")

@@ -55,6 +55,7 @@ def test_no_option_with_a_path_is_allowed_unchecked():
         assert not any(word in (option.metavar or "") for word in ("FILE", "DIR"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "setting",
     [
@@ -91,6 +92,7 @@ def test_deleting_is_never_a_setting(cli, checkout, key, naming):
     assert f"{key}: deleting is never a setting" in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "place", ["../private", "~", "{private}", ".git", "out", "hidden", "out/../private"]
 )
@@ -113,6 +115,7 @@ def test_paths_stay_inside_and_visible(cli, checkout, setting, place):
     assert NAMING in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["../../private/key.svg", "../.git/key.svg"])
 @pytest.mark.parametrize(
     "setting",
@@ -164,6 +167,7 @@ def test_a_template_includes_no_hidden_file(cli, checkout):
     assert not (checkout / "report.html").exists()
 
 
+@pytest.mark.slow
 def test_presentation_and_analysis_work_and_cannot_hide(cli, checkout):
     write_file(checkout / "docs/logo.svg", SVG.replace(SECRET, "Ours"))
     write_file(checkout / "docs/notes.md", "Our notes ![](../logo.svg)")
@@ -199,6 +203,7 @@ def test_a_trusted_file_in_an_untrusted_folder(cli, checkout):
     assert "whom to trust" in refused(cli, checkout, 'smtp-ca-file = "ca.pem"', *naming)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("given", ["runs", "runs/*", "runs/**"])
 def test_merging_takes_no_log_through_a_link(cli, checkout, given):
     (checkout / "runs/a.log").symlink_to("../../private/key.log")
@@ -211,6 +216,7 @@ def test_merging_takes_no_log_through_a_link(cli, checkout, given):
     assert ("our own words" in page, SECRET in page) == (True, False)
 
 
+@pytest.mark.slow
 def test_no_module_of_the_working_folder_is_imported(command, small_trace, tmp_path):
     for name in ("pandas", "argparse", "json", "weasyprint", "html"):
         write_file(tmp_path / f"{name}.py", "open('ran', 'w')")

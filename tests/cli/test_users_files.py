@@ -7,6 +7,8 @@ from builders import ROOT, write_file
 
 import reportgen
 
+pytestmark = pytest.mark.slow
+
 PROFILE = ROOT / "examples/history/build-01.prof"
 MAIL = ("--from", "a@example.com", "--to", "b@example.com", "--attach", "none")
 OUTPUTS = ("html", "pdf", "json", "markdown", "junit", "bundle")

@@ -66,6 +66,7 @@ def test_every_variable_is_known_and_documented():
     )
 
 
+@pytest.mark.slow
 def test_a_first_build_passes_and_a_slower_one_fails_but_is_kept_and_mailed(tmp_path, serve):
     server, origin = serve(login=("ci@example.com", "secret")), tmp_path / "origin.git"
     first = Checkout(tmp_path / "github", origin)
@@ -120,6 +121,7 @@ def test_a_first_build_passes_and_a_slower_one_fails_but_is_kept_and_mailed(tmp_
     assert by_commit["a"]["labels"]["b"] == "2 3"
 
 
+@pytest.mark.slow
 def test_jenkins_steps(tmp_path, serve):
     server, checkout = serve(), Checkout(tmp_path / "job", tmp_path / "origin.git")
     done = checkout.jenkins(
@@ -137,6 +139,7 @@ def test_jenkins_steps(tmp_path, serve):
     assert link in bodies(parsed(server.received[0].content))[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("system", ["github", "gitlab", "jenkins"])
 def test_a_pull_request_is_judged_by_the_target_branchs_configuration(tmp_path, system):
     job = Checkout(tmp_path / "job", tmp_path / "origin.git")
@@ -167,6 +170,7 @@ def test_the_uploads_leave_out_the_profilers_own_files():
     assert re.findall(r"artifacts: '(.*?)'", JENKINS) == ["perf-report/*"]
 
 
+@pytest.mark.slow
 def test_accepting_excuses_a_slower_build_but_no_cut_off_one(tmp_path):
     job = Checkout(tmp_path / "job", tmp_path / "origin.git")
     own = {"REPORTGEN_INPUT": "trace.json", "REPORTGEN_PDF": "false", "REPORTGEN_ACCEPT": "true"}

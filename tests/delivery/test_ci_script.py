@@ -42,6 +42,7 @@ def calls(job):
     return (job.folder / "calls").read_text().splitlines()[1:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("env", "code", "steps"),
     [
@@ -78,6 +79,7 @@ def test_the_actions_gate(checkout, status, fails, code):
     assert job.action({"input": "x", "fail-on-regression": fails}).returncode == code
 
 
+@pytest.mark.slow
 def test_a_job_that_loses_the_race_to_push_adds_again(checkout):
     first, second = checkout("first"), checkout("second")
     other_job = "cd ../second && REPORTGEN_INPUT=second bash ci/report.sh"
@@ -136,6 +138,7 @@ def test_a_configuration_that_the_target_branch_lacks_is_not_read(checkout):
     assert (done.returncode, "is not on the branch main" in done.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_named_configuration_comes_from_the_target_unless_it_lies_outside(checkout, tmp_path):
     job = checkout()
     write_file(job.folder / "ci/perf.toml", "")
@@ -151,6 +154,7 @@ def test_a_named_configuration_comes_from_the_target_unless_it_lies_outside(chec
     assert not (job.folder / copy).exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("push", "steps"), [("", "compare"), ("true", "compare archive")])
 def test_a_pull_request_enters_no_archive_unasked(checkout, push, steps):
     job = checkout()
@@ -159,6 +163,7 @@ def test_a_pull_request_enters_no_archive_unasked(checkout, push, steps):
     assert (done.returncode, " ".join(call.split()[0] for call in calls(job))) == (0, steps)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "said"),
     [
@@ -186,6 +191,7 @@ def test_a_pull_request_without_a_checkout_needs_no_branch(checkout):
     assert job.shell("rm -rf .git && bash ci/report.sh", ON_REQUEST).returncode == 0
 
 
+@pytest.mark.slow
 def test_installing_runs_no_module_of_the_checkout(checkout, tmp_path):
     job = checkout()
     for name in ("venv.py", "ctypes.py", "ensurepip.py"):

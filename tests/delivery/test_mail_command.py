@@ -23,6 +23,7 @@ def mail(cli, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_regression_arrives_with_files_that_open(mail, serve, ca_file, tmp_path, monkeypatch):
     monkeypatch.setenv("REPORTGEN_SMTP_USER", "nightly")
     monkeypatch.setenv("REPORTGEN_SMTP_PASSWORD", "hunter2")
@@ -48,6 +49,7 @@ def test_a_regression_arrives_with_files_that_open(mail, serve, ca_file, tmp_pat
     assert {path.name for path in tmp_path.iterdir()} == {"old.json", "new.json", "ca.pem"}
 
 
+@pytest.mark.slow
 def test_options_come_from_the_configuration_and_eml_sends_nothing(cli, mail, serve, tmp_path):
     server = serve()
     settings = f'from = "ci@example.com"\nto = ["{A}", "{B}"]\nsmtp = "{server.url}"\n'
@@ -61,6 +63,7 @@ def test_options_come_from_the_configuration_and_eml_sends_nothing(cli, mail, se
     assert (server.deliveries, (tmp_path / "r.html").exists()) == ([[A, B]], True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("checks", "code"), [((), 3), (("--budget", "elapsed_s<1"), 1)])
 def test_a_refused_recipient_is_named_and_the_rest_is_kept(mail, serve, tmp_path, checks, code):
     server = serve()
@@ -71,6 +74,7 @@ def test_a_refused_recipient_is_named_and_the_rest_is_kept(mail, serve, tmp_path
     assert (tmp_path / "r.json").exists()
 
 
+@pytest.mark.slow
 def test_only_on_regression_is_silent_without_one(mail, serve):
     server = serve()
     done = mail("--smtp", server.url, "--baseline", "new.json", "--only-on-regression")

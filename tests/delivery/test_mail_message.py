@@ -16,6 +16,8 @@ from reportgen.delivery.headers import Envelope
 from reportgen.delivery.message import MessageOptions, compose_message
 from reportgen.errors import OutputError
 
+pytestmark = pytest.mark.slow
+
 ENVELOPE = Envelope.parse("ci@example.com", ["a@example.com"])
 SAFE_TAGS = {*"html head meta title body table tr td th div span p h1 h2 a b br code".split()}  # noqa: SIM905
 BASE = {"solve": 600, "read": 400}

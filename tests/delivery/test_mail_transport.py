@@ -72,6 +72,7 @@ def test_tls_to_a_plain_port_is_explained(serve):
     assert server.connections == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("step", "answer"),
     [
@@ -116,6 +117,7 @@ def test_each_recipient_gets_one_copy_at_most(serve):
     assert problem(receipt).endswith(f"{C}: the server refused the recipient: 550 unknown user")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("answer", "timeout_s"), [(DROP, 30), (HANG, 1), ("what?", 30)])
 def test_a_message_that_may_have_arrived_is_not_sent_again(serve, answer, timeout_s):
     server = serve()
@@ -125,6 +127,7 @@ def test_a_message_that_may_have_arrived_is_not_sent_again(serve, answer, timeou
     assert server.deliveries == [[A], [B]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("scheme", "listens", "said"),
     [

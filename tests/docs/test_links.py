@@ -39,6 +39,7 @@ def broken_links(page):
     return [link for link in links if is_broken(unescape(link), page)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_link_resolves(page):
     assert broken_links(page) == []

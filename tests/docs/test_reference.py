@@ -10,6 +10,8 @@ from builders import EXAMPLES, ROOT
 import reportgen
 from reportgen.readers.registry import BUNDLE, READERS, RECORDING
 
+pytestmark = pytest.mark.slow
+
 REFERENCE = ROOT / "docs" / "reference"
 DATA = ROOT / "tests" / "data"
 # Each has tables that the others lack.

@@ -58,6 +58,7 @@ def test_consistent_clocks_are_left_alone():
     assert correct_clocks(run) is run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("seed", range(3))
 def test_offsets_are_removed_and_durations_kept(shape, seed):
@@ -69,6 +70,7 @@ def test_offsets_are_removed_and_durations_kept(shape, seed):
     assert corrected["spans"]["duration"] == run["spans"]["duration"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("seed", range(3))
 def test_drifting_and_wandering_clocks_are_corrected(shape, seed):

@@ -36,6 +36,7 @@ def nested_spans(rng):
     return spans, [(s["track"], s["start"], s["start"] + s["duration"]) for s in spans.to_pylist()]
 
 
+@pytest.mark.slow
 def test_a_parent_is_the_last_span_that_contains_its_child():
     for seed in SEEDS:
         spans, rows = nested_spans(random.Random(seed))
@@ -49,6 +50,7 @@ def test_a_parent_is_the_last_span_that_contains_its_child():
         assert spans["parent"].to_pylist() == expected, seed
 
 
+@pytest.mark.slow
 def test_each_tick_is_self_time_of_the_last_span_to_start():
     for seed in SEEDS:
         spans, rows = nested_spans(random.Random(seed))
@@ -57,6 +59,7 @@ def test_each_tick_is_self_time_of_the_last_span_to_start():
         assert self_and_overlap(spans)[0].tolist() == [ticks[n] for n in range(len(rows))], seed
 
 
+@pytest.mark.slow
 def test_the_span_at_a_point_is_the_last_one_around_it():
     for seed in SEEDS:
         spans, rows = nested_spans(random.Random(seed))

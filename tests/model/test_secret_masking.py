@@ -261,6 +261,7 @@ def test_secret_names():
     assert [name for name in secret + harmless if is_secret_name(name)] == secret
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "args",
     [

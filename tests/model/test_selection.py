@@ -35,6 +35,7 @@ TRACE = trace_text(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("window", ["20%:45%", "20us:0.045ms", "20000ns:45%"])
 def test_spans_are_cut_at_the_edges(tmp_path, window):
     report = report_of(tmp_path, TRACE, window=window)
@@ -54,6 +55,7 @@ def test_adjacent_windows_share_no_sample(tmp_path):
     assert counts == [5, 6]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_self_times_of_two_halves_add_up(tmp_path, seed):
     rng = random.Random(seed)
@@ -81,6 +83,7 @@ def test_a_window_needs_timestamps(tmp_path):
     assert "could not be applied" in messages(whole)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("include", "functions", "others"),
     [

@@ -18,6 +18,7 @@ def test_every_format_has_a_seed():
     assert {name.split()[0] for name in SEEDS} == formats - WITHOUT_PARSER
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TARGETS)
 def test_damage_gives_a_report_or_a_message(tmp_path, name):
     (write, use), folder = TARGETS[name], tmp_path / "seed"

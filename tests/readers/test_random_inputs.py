@@ -21,6 +21,8 @@ from seed_inputs import PERF, PSTATS, TRACE
 
 import reportgen
 
+pytestmark = pytest.mark.slow
+
 NAMES = ["main", "add", "ns::f(int, T<3>)", "größe", "operator()", "a b", 'say "x"', "[vdso]"]
 
 

@@ -35,6 +35,7 @@ def assert_all_forms_agree(folder, read):
         assert read() == expected, form
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*TEXTS, "tau", "rocprof", "recording", "folded with figures"])
 def test_profiles(tmp_path, name):
     def read():

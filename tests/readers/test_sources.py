@@ -48,6 +48,7 @@ FORMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("name", TEXTS)
 def test_every_form_reads_like_the_clean_file(tmp_path, monkeypatch, name, form):
@@ -57,6 +58,7 @@ def test_every_form_reads_like_the_clean_file(tmp_path, monkeypatch, name, form)
     assert (report.format, values(report, metric=metric)) == (name, {"main": 2, NAME: 3})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compress", [gzip.compress, zstandard.compress])
 def test_cut_compressed_files_are_salvaged(tmp_path, compress):
     rng = random.Random(1)

@@ -34,6 +34,7 @@ def words_by_line(folder, html):
     return [sorted(words) for _, words in sorted(lines.items())]
 
 
+@pytest.mark.slow
 def test_labels_in_the_pdf_are_set_as_body_text_is(tmp_path):
     canvas = Canvas(400, "Names")
     for row, name in enumerate(NAMES):
@@ -49,12 +50,14 @@ def test_labels_in_the_pdf_are_set_as_body_text_is(tmp_path):
         assert found[-1][1] == pytest.approx(labels[0][-1][1], abs=0.5)
 
 
+@pytest.mark.slow
 def test_a_picture_that_places_its_own_letters_keeps_their_places(tmp_path):
     svg = '<svg width="300" height="30"><text x="0 100 200" y="20">abc</text></svg>'
     ((a, b, c),) = words_by_line(tmp_path, svg)
     assert (b[0] - a[0], c[0] - b[0]) == pytest.approx((75, 75), abs=0.1)
 
 
+@pytest.mark.slow
 def test_a_value_stays_to_the_right_of_its_name_in_a_legend(tmp_path):
     ((_, *amount),) = words_by_line(tmp_path, f"<p>{escape_label(ARABIC, 40)} 21.4 %</p>")
     assert [word.strip("\N{LEFT-TO-RIGHT MARK}") for *_, word in amount] == ["21.4", "%"]

@@ -13,6 +13,8 @@ from reading import packed_data, pdf_pages
 
 from reportgen.sections.labels import short_label
 
+pytestmark = pytest.mark.slow
+
 PIXEL = base64.b64decode("R0lGODlhAQABAIAAAAAAAP///ywAAAAAAQABAAACAUwAOw==")
 
 

@@ -7,6 +7,8 @@ import pytest
 from builders import EXAMPLES, gpu_span, span, trace_text, write_file
 from reading import csv_records, strict_json
 
+pytestmark = pytest.mark.slow
+
 COLUMNS = {
     "functions": "name module metric self total calls",
     "lines": "function file line metric self",

@@ -7,6 +7,8 @@ import reportgen
 from reportgen.render.pdf import print_html
 from reportgen.sections import build_pages
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def report_with(tmp_path, small_trace):

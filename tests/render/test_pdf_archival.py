@@ -15,6 +15,8 @@ from reportgen.render.pdf import html_to_pdf, pdf_attachment_json, print_html, r
 from reportgen.sections import build_pages
 from reportgen.sections.blocks import Page
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def letter(small_trace):

@@ -15,6 +15,8 @@ from reading import pdf_pages
 import reportgen
 from reportgen.render.pdf import html_to_pdf
 
+pytestmark = pytest.mark.slow
+
 POINTS_PER_MM = 72 / 25.4
 
 

@@ -12,6 +12,8 @@ from builders import EXAMPLES, event, perf_thread, span, trace_text, write_file
 
 import reportgen
 
+pytestmark = pytest.mark.slow
+
 SPANS = 40_000
 
 

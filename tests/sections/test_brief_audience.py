@@ -9,6 +9,8 @@ import reportgen
 from reportgen.model.schema import Level
 from reportgen.sections import build_pages
 
+pytestmark = pytest.mark.slow
+
 LONG = "W" * 300
 
 

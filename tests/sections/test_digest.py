@@ -144,6 +144,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", CASES)
 def test_all_give_the_same_outcome_headline_and_first_finding(kind, tmp_path):
     make, (outcome, subject, checks, headline, finding) = CASES[kind]
@@ -165,6 +166,7 @@ def test_all_give_the_same_outcome_headline_and_first_finding(kind, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_findings_of_several_runs_are_ranked_and_listed_once(tmp_path):
     texts, _ = summaries(analysed(A, run("c", parse=2700, read=300), B), tmp_path)
     del texts["full"]
@@ -173,6 +175,7 @@ def test_findings_of_several_runs_are_ranked_and_listed_once(tmp_path):
         assert "A finding that recurs is listed once" in text, name
 
 
+@pytest.mark.slow
 def test_a_failed_run_comes_before_the_headline(tmp_path):
     texts, _ = summaries(analysed(A, failed("c")), tmp_path)
     for name, text in texts.items():
@@ -202,6 +205,7 @@ def test_a_missing_baseline_has_a_short_form():
     assert build_digest(report).short_headline == "a run could not be compared with a baseline"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", CASES)
 def test_markdown_builds_no_figures_or_charts(kind, tmp_path, monkeypatch):
     monkeypatch.delattr(Digest, "visuals")

@@ -12,6 +12,8 @@ from reportgen.sections.blocks import Charts, Table
 from reportgen.sections.core.information import diagnostics_block
 from reportgen.sections.timeline.coarsen import downsample_events, keep_representative_ranks
 
+pytestmark = pytest.mark.slow
+
 # The two representatives, then the two outliers.
 LEADING = [1, 32, 100, 0]
 

@@ -3,6 +3,7 @@
 import re
 
 import pandas as pd
+import pytest
 from builders import write_file
 from frame_builders import HEADER, presents
 from memory_builders import three_phases
@@ -84,6 +85,7 @@ def test_a_memory_profile_opens_with_its_holders(tmp_path):
     assert page.count("<dt>Peak heap</dt>") == 1
 
 
+@pytest.mark.slow
 def test_commands_for_counters_suit_the_processor(tmp_path):
     counts = " Performance counter stats for './a':\n\n  1,000  {}\n\n  1.0 seconds time elapsed\n"
     unknown = page_of(tmp_path, "any.txt", counts.format("cycles"))

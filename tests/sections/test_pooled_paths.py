@@ -2,11 +2,14 @@
 
 from importlib import import_module
 
+import pytest
 from pytest import approx
 from rank_builders import profile
 
 import reportgen
 from reportgen.sections import build_pages
+
+pytestmark = pytest.mark.slow
 
 
 def test_smaller_paths_stay_for_the_whole_run_and_for_outliers(monkeypatch):

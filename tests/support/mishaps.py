@@ -39,9 +39,8 @@ def interrupted(folder, event, turn, signal_name="SIGINT"):
 
     def hook(name, details):
         is_writing = name != "open" or details[2] & (os.O_WRONLY | os.O_RDWR)
-        is_own = (
-            name == event and is_writing and Path(str(details[0])).absolute().is_relative_to(folder)
-        )
+        is_path = name == event and not isinstance(details[0], int)
+        is_own = is_path and is_writing and Path(str(details[0])).absolute().is_relative_to(folder)
         if is_own and next(turns) == int(turn):
             signal.raise_signal(signal.Signals[signal_name])
 

@@ -37,7 +37,7 @@ def _remote_function() -> Callable[[dict[str, str], bytes], bytes | str]:
                 return f"lacks {package} {wanted}"
             if found != wanted:
                 return f"has {package} {found}, and this process has {wanted}"
-        reply: bytes = import_module("reportgen.readers.pool.tasks").answer(request)
+        reply: bytes = import_module("reportgen.readers.pool.tasks").handle_request(request)
         return reply
 
     return read_shard

@@ -19,6 +19,7 @@ def outcome(budget, *runs, **options):
     return checks(report)[budget]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("budget", "passed"),
     [
@@ -46,6 +47,7 @@ def test_sizes_have_binary_and_decimal_units(tmp_path):
     assert not outcome("transfers[HtoD].bytes<2GB", run)[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("budget", "cause"),
     [
@@ -95,6 +97,7 @@ def test_random_budgets_pass_fail_or_are_refused():
     assert checked > 100
 
 
+@pytest.mark.slow
 def test_every_run_must_keep_a_budget_but_not_the_baseline():
     passed, message = outcome("elapsed_s<15ms", calls({"a": 10}), calls({"a": 20}, name="slow"))
     assert (passed, message) == (
@@ -112,6 +115,7 @@ def side(folder, *figures, **options):
     return reportgen.load(folder, **options)
 
 
+@pytest.mark.slow
 def test_figures_beside_runs_gate_with_their_noise(tmp_path):
     old = side(tmp_path / "old", *({"tokens/s": n} for n in (99, 100, 101)))
     slow = side(tmp_path / "slow", *({"tokens/s": n} for n in (79, 80, 81)))

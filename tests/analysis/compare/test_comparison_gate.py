@@ -31,6 +31,7 @@ def test_the_first_sentence_names_the_cause_and_its_caller():
     assert "noise is unknown" in "".join(report.comparison.lead.basis)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("threshold", "passed"), [(0.1, True), (0.099, False)])
 def test_the_threshold_must_be_exceeded(threshold, passed):
     assert compared({"a": 100}, {"a": 110}, threshold=threshold).passed == passed
@@ -66,6 +67,7 @@ def test_a_costly_new_function_fails():
     )
 
 
+@pytest.mark.slow
 def test_repetitions_tell_noise_from_change():
     def side(*times):
         return [{"a": time} for time in times]
@@ -91,6 +93,7 @@ def late_rank(work, ranks=4, traced=True):
     return trace.run()
 
 
+@pytest.mark.slow
 def test_work_is_blamed_for_the_waiting_that_it_causes():
     report = compared(late_rank(90), late_rank(120))
     rows = changes(report, "function")
@@ -103,6 +106,7 @@ def test_work_is_blamed_for_the_waiting_that_it_causes():
     assert (efficiency["change"] < 0, efficiency["verdict"]) == (True, "regressed")
 
 
+@pytest.mark.slow
 def test_a_profile_without_timestamps_is_charged_its_slowest_rank():
     def profile(work):
         trace = Trace(4)
@@ -122,6 +126,7 @@ def test_a_profile_without_timestamps_is_charged_its_slowest_rank():
     assert [rows[name]["effect"] for name in NAMES] == approx([0.3, 0])
 
 
+@pytest.mark.slow
 def test_a_rank_computes_between_its_traced_calls():
     report = compared(late_rank(90, traced=False), late_rank(120, traced=False))
     assert headline(report) == "30 % slower; all of that is outside the recorded functions."
@@ -162,6 +167,7 @@ def test_samples_without_time(tmp_path):
     assert list(changes(report, "run")) == ["samples"]
 
 
+@pytest.mark.slow
 def test_more_cpu_time_in_a_recording_of_fixed_length_fails(tmp_path):
     def recording(count):
         return load_one(tmp_path, perf_thread({"a": count}) + perf_thread({"b": 1}, 1.1))
@@ -170,6 +176,7 @@ def test_more_cpu_time_in_a_recording_of_fixed_length_fails(tmp_path):
     assert [passed for passed, _ in checks(report).values()] == [True, False]
 
 
+@pytest.mark.slow
 def test_kernels_gate_and_transfers_only_explain(tmp_path):
     def run(kernel, size):
         work = [gpu_span("gemm", 0, kernel), span("cudaDeviceSynchronize", 0, kernel + 80)]
@@ -193,6 +200,7 @@ def steps(*lengths, name="ProfilerStep#{}", gap=0):
     return trace.run()
 
 
+@pytest.mark.slow
 def test_steps_are_compared_without_their_warm_up():
     longer = compared(steps(90, 10, 10), steps(50, 30, *[10] * 6))
     assert (longer.passed, headline(longer)) == (True, "No change in time per ProfilerStep.")
@@ -203,6 +211,7 @@ def test_steps_are_compared_without_their_warm_up():
     assert compared(steps(90, 10, 10, 10), steps(20, 12, 12), per="run").passed
 
 
+@pytest.mark.slow
 def test_per_takes_any_span_and_ignores_the_gaps_between():
     old, new = steps(8, 10, name="frame", gap=6), steps(12, 15, name="frame", gap=1)
     row = changes(compared(old, new, per="frame", warm_up=0), "run")["elapsed_s"]
@@ -221,6 +230,7 @@ def sized(size, time, **labels):
     return replace(calls({"a": time}), labels={"size": str(size), **labels})
 
 
+@pytest.mark.slow
 def test_sizes_are_never_pooled():
     report = compared([sized(1, 100), sized(4, 25), sized(8, 9)], [sized(1, 90), sized(4, 30)])
     rows = report.tables["comparison"].query("name == 'elapsed_s'")
@@ -232,6 +242,7 @@ def test_sizes_are_never_pooled():
         compared([sized(1, 9), sized(2, 9)], [sized(4, 9)])
 
 
+@pytest.mark.slow
 def test_other_circumstances_are_flagged():
     other = Trace(2, hosts=["far", "far"])
     other.call(0, "a", 0, 5)
@@ -257,6 +268,7 @@ def test_a_timings_table_serves_both_sides(tmp_path):
     assert reportgen.write(report, html=tmp_path / "r.html", markdown=tmp_path / "r.md")
 
 
+@pytest.mark.slow
 def test_a_renamed_function_is_no_regression_and_no_cause():
     old = {"solve": 60, "io": 30, "log": 10}
     assert compared([old] * 2, [{"solver": 60, "io": 32, "log": 11}] * 2).passed

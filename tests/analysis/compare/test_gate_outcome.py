@@ -13,6 +13,8 @@ from comparing import changes, compared
 import reportgen
 from reportgen.cli.commands import run_command
 
+pytestmark = pytest.mark.slow
+
 MAIL = ("--from", "ci@example.com", "--to", "team@example.com", "--attach", "none")
 
 

@@ -5,6 +5,8 @@ from hpc_builders import Trace
 
 import reportgen
 
+pytestmark = pytest.mark.slow
+
 
 def writing(folder, size, watts):
     text = f"""kind,name,start,end,file,bytes,host,value,unit

@@ -97,6 +97,7 @@ def test_what_was_not_recorded_is_none(tmp_path):
     assert [summary[key] for key in ("ranks", "samples", "cpu_time_s")] == [None] * 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("traced", "costliest"), [("usleep", "sampled"), ("solve", "solve")])
 def test_samples_lead_where_only_waits_were_traced(tmp_path, traced, costliest):
     write_file(tmp_path / "trace.json", trace_text([span(traced, 1e6, 9000)]))

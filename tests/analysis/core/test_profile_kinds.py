@@ -48,6 +48,7 @@ def test_instructions_have_a_hotspot_without_a_time_at_stake(tmp_path):
     assert "misses" not in report.tables
 
 
+@pytest.mark.slow
 def test_simulated_caches_and_branches_give_miss_rates(tmp_path):
     events = "Ir Dr Dw I1mr D1mr D1mw ILmr DLmr DLmw Bc Bcm Bi Bim"
     costs = "1000 300 100 10 30 10 1 3 1 150 8 50 2"
@@ -99,6 +100,7 @@ def churning(leaks=0):
     return str(file.clock(1000))
 
 
+@pytest.mark.slow
 def test_churn_stands_for_the_time_in_the_allocator(tmp_path):
     text = perf_thread({"main;spin;malloc": 800, "main;spin": 200})
     profile, heap = write_file(tmp_path / "p.txt", text), write_file(tmp_path / "h", churning())
@@ -163,6 +165,7 @@ def test_loops_are_unknown_in_a_function_that_was_not_disassembled(tmp_path):
     assert page.data["profile"]["metrics"][0]["flat"]["inLoop"] == [3, 0, None]
 
 
+@pytest.mark.slow
 def test_a_slow_memory_profiler_does_not_make_the_cores_look_idle(tmp_path):
     profile = write_file(tmp_path / "p.txt", perf_thread({"main;spin": 1001}))
     heap = write_file(tmp_path / "h", str(Heaptrack().take("main", 8).clock(4000)))
@@ -177,6 +180,7 @@ def test_growth_between_few_detailed_snapshots_names_its_holder(tmp_path):
     assert measured.endswith("The largest part, 100 %, is held by keep at a.c:3.")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("closing", "cpu"), [("", None), ("0.5 seconds user\n0.25 seconds sys\n", 0.75)]
 )
@@ -186,6 +190,7 @@ def test_perf_stat_without_counters_gives_its_times(tmp_path, closing, cpu):
     assert section(run, "summary")
 
 
+@pytest.mark.slow
 def test_a_peak_is_not_divided_among_the_steps(tmp_path):
     events = [
         one

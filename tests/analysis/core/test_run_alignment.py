@@ -39,6 +39,7 @@ def notes(report, run):
     return messages(report.runs[run].analysis.run)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("starts", "options", "expected"),
     [
@@ -62,11 +63,13 @@ def test_offsets(runs, starts, options, expected):
     assert offsets_us(runs(*starts), **options) == expected
 
 
+@pytest.mark.slow
 def test_auto_says_what_it_chose(runs):
     assert set(reportgen.analyse(runs(0, 400)).tables["alignment"]["method"]) == {"wall"}
     assert set(reportgen.analyse(runs(0, 5000)).tables["alignment"]["method"]) == {"start"}
 
 
+@pytest.mark.slow
 def test_clocks_that_start_with_the_recording_do_not_count_as_overlapping(runs):
     assert offsets_us(runs(0, 400, epoch=0)) == [0, 0]
     report = reportgen.analyse(runs(0, 400, epoch=0), align="wall")
@@ -80,6 +83,7 @@ def test_a_run_without_the_event_stays_put(runs):
     assert "has no event “only in 1”" in notes(report, 1)
 
 
+@pytest.mark.slow
 def test_if_the_first_run_lacks_the_event_its_own_edge_serves(runs):
     assert offsets_us(runs(0, 400), align_on="only in 2") == [0, -50]
     assert offsets_us(runs(0, 400), align_on="only in 2:end") == [0, 950]

@@ -36,6 +36,7 @@ def in_milliseconds(tmp_path, text, name, *, sampled=False, elapsed_ms=None):
     return analysed(replace(run, stated_elapsed_ns=elapsed_ms and elapsed_ms * 10**6))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stack", "operation"),
     [
@@ -139,6 +140,7 @@ def test_interrupts_on_an_idle_core_are_work(tmp_path):
     assert report.summary["cpu_time_s"] == pytest.approx(0.08)
 
 
+@pytest.mark.slow
 def test_the_idle_task_is_idle_without_symbols(tmp_path):
     unnamed = {"[unknown];[unknown]": 150}
     text = perf_thread(unnamed, comm="swapper", pid=0, tid=0, module=KERNEL)
@@ -150,6 +152,7 @@ def test_the_idle_task_is_idle_without_symbols(tmp_path):
     assert operations(folded) == {"idle": 150, "computation": 50}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("names", "inner", "is_reported"),
     [
@@ -169,6 +172,7 @@ def test_threads_that_share_only_a_wrapper_are_no_peers(tmp_path, names, inner, 
     assert (("thread_imbalance",) in found) == is_reported
 
 
+@pytest.mark.slow
 def test_a_bundle_that_took_a_wait_for_work_is_put_right(tmp_path):
     run = load_one(tmp_path, f"main.worker;runtime.gopark 800\n{WORK}")
     as_work = ["computation"] * len(run["functions"])

@@ -88,12 +88,14 @@ def test_waiting_at_a_barrier_is_no_work(tmp_path):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("cpus", "gain_s"), [(8, 0.400 - 0.175), (2, 0.399 - 0.700 / 2)])
 def test_imbalance_cannot_save_more_than_the_idle_cores_allow(tmp_path, cpus, gain_s):
     text = f"# nrcpus online : {cpus}\n" + sampled_team([400, 100, 100, 100])
     assert gains(report_of(tmp_path, text)) == {"thread_imbalance": pytest.approx(gain_s)}
 
 
+@pytest.mark.slow
 def test_the_recorded_imbalance_predicts_the_balanced_run():
     paths = (EXAMPLES / "perf" / name for name in ("perf.txt.gz", "perf-balanced.txt.gz"))
     flawed, mended = reportgen.analyse(reportgen.load(*paths)).runs
@@ -104,6 +106,7 @@ def test_the_recorded_imbalance_predicts_the_balanced_run():
     assert set(gains(mended)) == {"tuned_library"} == set(gains(flawed)) - {"thread_imbalance"}
 
 
+@pytest.mark.slow
 def test_imbalance_among_untimed_samples_merged_with_timed_ones(tmp_path):
     sample = "app {}    1000000 cpu-clock: \n\t 10 {} (/app)\n\t 20 main (/app)\n\n"
     loads = [(1, 100), (2, 20)]
@@ -174,6 +177,7 @@ HEALTHY = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", HEALTHY)
 def test_no_false_alarm(tmp_path, case):
     assert gains(report_of(tmp_path, HEALTHY[case])) == {}

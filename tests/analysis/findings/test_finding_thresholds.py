@@ -8,6 +8,8 @@ from scaling_builders import table_study
 import reportgen
 from reportgen.sections import build_pages
 
+pytestmark = pytest.mark.slow
+
 
 def analysed_with(run, **findings):
     return reportgen.analyse([run], style=reportgen.house_style(findings=findings)).runs[0]

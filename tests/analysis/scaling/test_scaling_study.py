@@ -73,6 +73,7 @@ def test_each_revision_has_its_own_reference_and_the_median_time(tmp_path):
     assert "scaling_noise" in cells(report, "scaling_findings", "id", revision="a")
 
 
+@pytest.mark.slow
 def test_the_serial_region_is_blamed(tmp_path):
     report = table_study(tmp_path, REGIONS)
     # At size 8, setup takes 320 s in place of 40 s.
@@ -112,6 +113,7 @@ def test_a_rank_without_a_region_counts_as_zero(tmp_path):
     assert cells(report, "scaling_regions", "self_sum_s", region="b") == [0, 1]
 
 
+@pytest.mark.slow
 def test_traces_give_regions_and_pop_factors():
     report = reportgen.analyse([mpi_run(4), mpi_run(1)], scaling="strong")
     assert cells(report, "scaling", "time_s") == approx([0.1, 0.04])
@@ -137,6 +139,7 @@ def slow_to_start(ranks, serial=0):
     return trace.run()
 
 
+@pytest.mark.slow
 def test_waiting_for_ranks_to_start_drives_no_verdict():
     report = reportgen.analyse([slow_to_start(1), slow_to_start(4)], scaling="strong")
     assert cells(report, "scaling", "efficiency") == approx([1, 80 / 50 / 4])
@@ -147,6 +150,7 @@ def test_waiting_for_ranks_to_start_drives_no_verdict():
     assert "40 %, or 100 % without start-up: it scales well" in verdict
 
 
+@pytest.mark.slow
 def test_the_blame_goes_to_what_follows_the_start():
     report = reportgen.analyse([slow_to_start(1, 20), slow_to_start(4, 20)], scaling="strong")
     assert cells(report, "scaling_findings", "place", id="scaling_region") == ["draw"]
@@ -157,6 +161,7 @@ def test_the_blame_goes_to_what_follows_the_start():
     assert cells(report, "scaling_regions", "excess_s", **barrier) == approx([0])
 
 
+@pytest.mark.slow
 def test_mpi_init_in_a_profile_drives_no_verdict(tmp_path):
     text = "size,region,time\n1,MPI_Init,1\n1,solve,16\n8,MPI_Init,3\n8,solve,2\n"
     report = table_study(tmp_path, text)
@@ -164,6 +169,7 @@ def test_mpi_init_in_a_profile_drives_no_verdict(tmp_path):
     assert report.tables["scaling_findings"].empty
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rows", "words"),
     [("1,8\n4,1\n8,1.2\n", "83 %, but it is faster at size 4."), ("1,8\n2,8\n", "takes as long")],
@@ -188,6 +194,7 @@ def test_the_profile_of_one_thread_is_not_divided_by_the_size(tmp_path):
     assert cells(report, "scaling_findings", "place", id="scaling_region") == ["setup"]
 
 
+@pytest.mark.slow
 def test_serial_work_is_blamed_where_the_waiting_is_not_recorded():
     def threads(size):
         trace = Trace(0)
@@ -208,6 +215,7 @@ def test_counts_without_seconds_say_why_they_make_no_study(tmp_path):
     assert "only counts and no seconds" in report.study.notes[0]
 
 
+@pytest.mark.slow
 def test_size_counts_team_threads_and_no_others():
     report = reportgen.analyse([openmp_run(2, ranks=1), openmp_run(4, ranks=2)])
     assert cells(report, "scaling", "size") == [2, 8]
@@ -215,6 +223,7 @@ def test_size_counts_team_threads_and_no_others():
     assert set(cells(report, "scaling_regions", "region")) == {"solve"}
 
 
+@pytest.mark.slow
 def test_unrelated_runs_are_no_curve(tmp_path):
     profile = replace(load_one(tmp_path, perf_thread({"main;solve": 30})), labels={"size": "8"})
     assert "scaling" not in reportgen.analyse([mpi_run(1, "mesh"), mpi_run(2), profile]).tables
@@ -225,6 +234,7 @@ def test_unrelated_runs_are_no_curve(tmp_path):
     assert cells(reportgen.analyse(named), "scaling", "size") == [1, 2]
 
 
+@pytest.mark.slow
 def test_a_series_is_timed_in_one_way():
     longer = replace(mpi_run(1), extent=(0, 10**9))
     report = reportgen.analyse([longer, replace(mpi_run(4), extent=None)])
@@ -274,6 +284,7 @@ def test_bare_rows_get_the_results_of_a_full_analysis(tmp_path):
         assert {**quick.summary, "verdict": ""} == {**full.summary, "verdict": ""}
 
 
+@pytest.mark.slow
 def test_the_recorded_study_shows_its_planted_flaw():
     # heat.c works for 1.6 s in parallel and for 0.32 s on rank 0.
     traces = (EXAMPLES / f"scaling/traces/gather/np{size}/run1" for size in (1, 4))

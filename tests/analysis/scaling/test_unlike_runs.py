@@ -39,6 +39,7 @@ def test_ranks_are_one_job_only_if_they_ran_together(tmp_path, start, pause, oth
     assert [run.ranks for run in reportgen.load(tmp_path)] == expected
 
 
+@pytest.mark.slow
 def test_the_folders_of_the_example_are_two_curves_without_a_pattern():
     inputs = [EXAMPLES / f"scaling/traces/*/np{size}/run[12]" for size in (1, 2)]
     found = curves(*inputs)
@@ -46,6 +47,7 @@ def test_the_folders_of_the_example_are_two_curves_without_a_pattern():
     assert found == curves(*inputs, pattern="{revision}/np{size}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("places", "expected"),
     [
@@ -64,6 +66,7 @@ def test_paths_that_differ_in_more_than_a_counter_are_kept_apart(tmp_path, place
     assert curves(tmp_path) == expected
 
 
+@pytest.mark.slow
 def test_two_programs_under_one_revision_are_two_curves(tmp_path):
     for number, (name, work) in enumerate((("solve", 4e6), ("parse", 8e6))):
         for size, rank in ((1, 0), (2, 0), (2, 1)):
@@ -76,6 +79,7 @@ def test_two_programs_under_one_revision_are_two_curves(tmp_path):
 HYBRID = "ranks,threads,time\n1,1,8\n2,1,4\n4,1,2\n1,2,6\n2,2,{}\n"
 
 
+@pytest.mark.slow
 def test_layouts_of_one_size_are_no_repetitions(tmp_path):
     old = write_file(tmp_path / "old.csv", HYBRID.format(3))
     assert curves(old) == {

@@ -129,6 +129,7 @@ def test_json_split_holds_microseconds_only_as_whole_numbers(tmp_path, fraction,
     assert [row["count"] for row in run["diagnostics"].to_pylist() if row["repair"]] == [2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("host", "gpu", "unit"),
     [

@@ -1,5 +1,6 @@
 """The several files that callgrind writes for one process."""
 
+import pytest
 from builders import analysed, messages, values, write_file
 
 import reportgen
@@ -16,6 +17,7 @@ def costs(runs):
     return sorted(values(analysed(run), "total", "Ir")["work"] for run in runs)
 
 
+@pytest.mark.slow
 def test_the_threads_and_periods_of_a_process_are_one_run(tmp_path):
     write_file(tmp_path / "callgrind.out.7", "")
     write_file(tmp_path / "callgrind.out.7.1-01", dump(1))

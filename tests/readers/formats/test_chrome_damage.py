@@ -10,6 +10,8 @@ from builders import analysed, event, load_one, messages, span, trace_text, valu
 from reportgen import InputError
 from reportgen.readers import source
 
+pytestmark = pytest.mark.slow
+
 EVENTS = [span("a", 0, 10), span("NAME", 20, 20, args={"x": "VALUE"}), span("c", 50, 30)]
 CLEAN = trace_text(EVENTS).encode()
 ALL, WITHOUT_MIDDLE = {"a": 10, "NAME": 20, "c": 30}, {"a": 10, "c": 30}

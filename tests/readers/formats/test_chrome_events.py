@@ -115,6 +115,7 @@ def test_thread_cpu_time_comes_from_the_outermost_spans(tmp_path):
     assert report_of(tmp_path, trace_text(events)).summary["cpu_time_s"] == pytest.approx(60 * US)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("begin", "end"), ["be", "SF"])
 def test_async_spans_pair_by_id_and_are_not_functions(tmp_path, begin, end):
     events = [

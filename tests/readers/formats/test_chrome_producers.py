@@ -55,6 +55,7 @@ def memory(ts, size, address, device_type=1, **fields):
     return event("i", "[memory]", ts, s="t", args=args, **fields)
 
 
+@pytest.mark.slow
 def test_pytorch_recording_on_a_gpu():
     path = EXAMPLES / "pytorch/gpu/trace.json.gz"
     events = complete_events(path)
@@ -92,6 +93,7 @@ def test_jax_recording_on_a_gpu():
     assert values(report, "calls")["step"] == 3
 
 
+@pytest.mark.slow
 def test_kineto_tells_work_from_labels(tmp_path):
     events = [
         span("PyTorch Profiler (0)", 0, 200, cat="Trace", pid="Spans", tid="PyTorch Profiler"),
@@ -171,6 +173,7 @@ def test_a_thread_without_spans_can_free_memory(tmp_path):
     assert rows(report_of(tmp_path, trace_text(events)), "memory", "unreleased_bytes") == [(0,)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spelling", [float, str])
 def test_whole_numbers_may_be_spelled_otherwise(tmp_path, spelling):
     events = [
@@ -222,6 +225,7 @@ def test_node(tmp_path):
     assert producer(report) == "Node.js"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["work (/src/app.py:12)", "/src/app.py(12): work", "$/src/app.py:12 work"]
 )
@@ -232,6 +236,7 @@ def test_python_functions_carry_their_file(tmp_path, name):
     assert "overflowed" in rows(report, "diagnostics", "message")[0][0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_streams", [True, False])
 def test_tensorflow_1_counts_a_kernel_once(tmp_path, has_streams):
     events = [

@@ -78,6 +78,7 @@ def test_the_verdict_names_the_script_function(tmp_path):
     assert rows(report, "findings", "id", "place") == [("dominant_hotspot", "sortRows in app.js")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rewritten", [float, str])
 def test_numbers_may_be_rewritten(tmp_path, rewritten):
     events = json.loads(json.dumps(click(80)), parse_int=rewritten)

@@ -35,6 +35,7 @@ def test_py_spy_recording():
     assert {(f, n): v for f, file, n, v in lines if file.endswith("logstats.py")} == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("prefix", "frames", "pid", "tid"),
     [

@@ -61,6 +61,7 @@ def test_old_strings_inlined_frames_and_operator_new(tmp_path):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_coarse_steps_keep_sums_and_the_peak_exact(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(source, "CHUNK_BYTES", 1500)
@@ -127,6 +128,7 @@ def test_massif_trees_are_turned_round(tmp_path):
     assert report.summary["elapsed_s"] == 0.009
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text", [three_phases(), massif([(0, 9, ""), (5, 1000, TREE), (9, 2, "")])]
 )
@@ -141,6 +143,7 @@ def test_mangled_files_give_a_report_or_an_error(tmp_path, text):
     assert read >= 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", ["ms", "i"])
 @pytest.mark.parametrize("heap", [0, 1000])
 def test_massif_measures_the_stack_where_it_was_asked_to(tmp_path, unit, heap):

@@ -16,6 +16,7 @@ UNTRACED = {name: DATABASE[name] for name in ("meta.db", "profile.db")}
 OWN = {"<main thread>": 0, "main": 6, "PMPI_Send": 2, "[unknown] app+0x24": 4}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("files", [DATABASE, UNTRACED], ids=["traced", "untraced"])
 def test_loops_and_lines_belong_to_their_function(tmp_path, files):
     run = load_files(tmp_path, files, strict=True)

@@ -32,6 +32,7 @@ def captures(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_memray_sums_and_history(captures):
     (run,) = reportgen.load(captures / "ALL_ALLOCATIONS", strict=True)
     report = analysed(run)
@@ -100,6 +101,7 @@ def snapshot(timed=True):
     return {"segments": [segment], "device_traces": [[], trace]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dumps", "timed"), [(pickle.dumps, True), (json.dumps, False)])
 def test_a_snapshot_is_anchored_on_its_last_state(tmp_path, dumps, timed):
     run = load_one(tmp_path, dumps(snapshot(timed)), strict=True)
@@ -140,6 +142,7 @@ def test_unsound_pickles_are_refused(tmp_path, content, cause):
         load_one(tmp_path, content)
 
 
+@pytest.mark.slow
 def test_a_pickle_that_takes_for_ever_is_stopped(tmp_path, monkeypatch):
     monkeypatch.setattr(child_process, "_MIN_SECONDS", 0.3)
     # A key of 60 nested pairs, each twice the one inside it, whose hash takes 2 ** 60 steps.

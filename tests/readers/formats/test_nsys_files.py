@@ -119,6 +119,7 @@ def every_table():
     return export.variables(A="b").stream("stdout.log", "x")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_odd_values_in_any_column_give_a_run_or_an_input_error(tmp_path, seed):
     chance, export = random.Random(seed), every_table()

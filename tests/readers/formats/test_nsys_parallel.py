@@ -42,6 +42,7 @@ def job(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_files_of_ranks_form_one_run_with_world_ranks(job):
     (run,) = reportgen.load(job)
     report = analysed(run)
@@ -77,6 +78,7 @@ def test_ranks_from_the_environment(tmp_path, tasks, runs):
     assert len(reportgen.load(tmp_path)) == runs
 
 
+@pytest.mark.slow
 def test_requests_and_calls_with_several_rows(tmp_path):
     export, _ = rank_export(0)
     p2p(export, "MPI_Send_init", 0, 1, 44, requestHandle=7)
@@ -131,6 +133,7 @@ def omp(export, kind, start, end, tid, task, code, region=1):
     export.add(f"OPENMP_EVENT_KIND_{kind}", taskId=task, kind=code, **row)
 
 
+@pytest.mark.slow
 def test_a_workers_barrier_ends_with_its_region_and_holds_its_tasks(tmp_path):
     """In 100 µs the worker works 20 and runs a task of 30, so it waits 50: 25 for each thread."""
     export, worker = Export(), global_id(PID, 101)

@@ -16,6 +16,7 @@ def read(archive):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", ["little", "big"])
 @pytest.mark.parametrize("chunk", [1024, 1 << 20])
 def test_random_call_trees_come_back(tmp_path, order, chunk):

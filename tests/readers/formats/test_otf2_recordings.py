@@ -152,6 +152,7 @@ def mutations_are_read_or_refused(folder, seed, rounds):
     return readable
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(path.name for path in DATA.iterdir() if path.is_dir()))
 def test_mutated_archives_never_crash(tmp_path, name):
     folder = Path(shutil.copytree(DATA / name, tmp_path / name))

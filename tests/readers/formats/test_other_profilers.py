@@ -90,6 +90,7 @@ def as_cpuprofile(stacks, deltas=None, ticks=()):
 WRITERS = {"pprof": as_pprof, "speedscope": as_speedscope, "cpuprofile": as_cpuprofile}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", WRITERS)
 def test_random_stacks_come_back(tmp_path, format):
     rng = random.Random(4)

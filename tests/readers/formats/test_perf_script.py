@@ -19,6 +19,8 @@ from builders import (
 import reportgen
 from reportgen.readers import source
 
+pytestmark = pytest.mark.slow
+
 STACK = "\t            1172 add+0x39 (/opt/app)\n\t            11a0 main+0x1c (/opt/app)\n\n"
 LEAF = "     5594cebf0172 add+0x39 (/opt/app)"
 # The fields before the frames: the metric and value of two such samples, and the thread's id.

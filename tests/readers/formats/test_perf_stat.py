@@ -18,6 +18,7 @@ def table(run, *columns):
     return [tuple(row[name] for name in columns) for row in run["counts"].to_pylist()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("group", "mark"),
     [(",", "."), (".", ","), (" ", ","), ("\u202f", ","), ("\xa0", ","), ("'", "."), ("", ",")],
@@ -54,6 +55,7 @@ def test_an_event_of_several_groups_is_averaged(tmp_path):
     assert counts(tmp_path, text) == {"cycles": 150, "branches": 7}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("separator", [",", ";", "\t", "|", "::"])
 @pytest.mark.parametrize("mark", [".", ","])
 def test_csv(tmp_path, separator, mark):
@@ -135,6 +137,7 @@ def test_a_cut_interval_is_a_repair(tmp_path):
     assert "cut off" in messages(run, repairs=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     [
@@ -196,6 +199,7 @@ def test_other_formats_are_not_claimed(tmp_path, text):
     assert not is_perf_stat(Source(write_file(tmp_path / "input", text), "input"))
 
 
+@pytest.mark.slow
 def test_damaged_files_give_a_report_or_a_message(tmp_path):
     chance, reports = random.Random(2), 0
     both = {"cycles": 4000, "instructions": 2000, "topdown-retiring": 5}
@@ -221,6 +225,7 @@ def test_digits_that_a_spreadsheet_has_grouped(tmp_path):
     assert (rows["value"].to_pylist(), rows["running"].to_pylist()) == ([3657, 1000002], [0.5, 1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("separator", [" ", "\t", ";", "|"])
 @pytest.mark.parametrize("prefix", [(), ("     1.000000123",), ("CPU3",), ("S0", "8")])
 def test_any_separator_gives_the_same_counts(tmp_path, separator, prefix):

@@ -60,6 +60,7 @@ def test_a_job_waits_in_the_scheduler_and_then_behind_the_one_before(tmp_path, o
     assert "GPU jobs whose start or end" in messages(run)
 
 
+@pytest.mark.slow
 def test_programs_that_draw_share_the_gpu_and_may_leave_it_idle(tmp_path):
     events = []
     for frame in range(30):

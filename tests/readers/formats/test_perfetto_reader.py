@@ -67,6 +67,7 @@ def test_slices_nest_on_their_thread_even_if_it_is_described_last(tmp_path):
     assert table(run, "tracks", "kind", "name") == [("process", "app"), ("thread", "main")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("field", "pack"), [(50, zlib.compress), (133, zstandard.compress)])
 def test_compressed_packets(tmp_path, field, pack):
     packed = encode({1: {field: pack(trace(*NESTED))}})
@@ -285,6 +286,7 @@ def android_trace():
     return trace(*packets, printed(0, *((time * MS, 51, text) for time, text in lines)))
 
 
+@pytest.mark.slow
 def test_androids_frames(tmp_path):
     run = load_one(tmp_path, android_trace())
     frames = run["presents"].to_pandas().query("not compositor")
@@ -363,6 +365,7 @@ def test_other_files_that_start_with_the_same_byte_are_not_claimed(tmp_path, con
     assert not is_perfetto(Source(write_file(tmp_path / "input", content), "input"))
 
 
+@pytest.mark.slow
 def test_damage_gives_a_run_or_an_input_error(tmp_path):
     whole, generator, read = (
         trace(*NESTED, {1: {4: COMPACT}}) + android_trace(),

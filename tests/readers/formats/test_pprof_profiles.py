@@ -17,6 +17,7 @@ def with_texts(profile, texts):
     return profile
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("default", "first"), [("", "slow"), ("missing", "slow"), ("faults", "often")]
 )
@@ -75,6 +76,7 @@ def test_a_location_without_symbols_is_no_damage(tmp_path):
     assert values(report, "self", "samples") == {"main": 1, "[unknown]": 3}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("types", "expected"),
     [

@@ -58,6 +58,7 @@ FORMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_frames(tmp_path, form):
     run = load_one(tmp_path, FORMS[form])

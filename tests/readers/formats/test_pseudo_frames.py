@@ -46,6 +46,7 @@ def as_speedscope(stacks):
     return json.dumps({"shared": {"frames": frames}, "profiles": profiles})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("write", [as_folded, as_speedscope])
 @pytest.mark.parametrize("command", COMMANDS)
 def test_py_spy_subprocesses_are_tracks_without_their_arguments(tmp_path, write, command):
@@ -59,6 +60,7 @@ def test_py_spy_subprocesses_are_tracks_without_their_arguments(tmp_path, write,
     assert "hunter2" not in str([table.to_pylist() for table in run.tables.values()])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("write", [as_folded, as_speedscope])
 def test_other_pids_change_nothing_in_a_comparison(tmp_path, write):
     before, after = (load_one(tmp_path, write(py_spy_stacks("python", pid))) for pid in (10, 70))

@@ -75,6 +75,7 @@ def test_the_pure_python_profiler(tmp_path):
     assert values(report, "calls")["fib"] == 177
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", [2, 3, 4])
 def test_self_time_is_split_among_callers_by_their_time(tmp_path, version):
     stats = {
@@ -108,6 +109,7 @@ def test_the_whole_key_is_the_identity(tmp_path):
     assert rows(report, "functions", "line", "self", "calls") == [(9, 2, 2**40), (1, 1, 1)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bad", ["text", entry(1e300, 1.0), entry(float("nan"), 1.0), (1, 2)])
 def test_other_entries_are_skipped(tmp_path, bad):
     run = load_one(tmp_path, marshal.dumps({key("a"): entry(1.0, 1.0), key("b"): bad}))
@@ -124,6 +126,7 @@ def test_a_cut_file_gives_its_first_functions(tmp_path):
         load_one(tmp_path, content[:12])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["sleeper-3.12", "sleeper-3.13", "earlier-thread-3.13", "joined-3.13"]
 )

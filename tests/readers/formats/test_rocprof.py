@@ -170,6 +170,7 @@ def as_database(folder, rank=0, registers="vgpr_count"):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("written", [as_csv, as_json, as_database])
 def test_every_output_gives_the_same_run(tmp_path, written):
     (run,) = reportgen.load(written(tmp_path), strict=True)
@@ -198,11 +199,13 @@ def test_every_output_gives_the_same_run(tmp_path, written):
     )
 
 
+@pytest.mark.slow
 def test_registers_under_the_name_of_other_versions_of_the_view(tmp_path):
     (run,) = reportgen.load(as_database(tmp_path, registers="arch_vgpr_count"))
     assert rows(analysed(run), "kernels", "registers") == [(24,)]
 
 
+@pytest.mark.slow
 def test_the_files_of_one_prefix_are_one_run(tmp_path):
     as_csv(as_csv(tmp_path), "78_")
     assert [len(run["spans"]) for run in reportgen.load(tmp_path)] == [6, 6]
@@ -219,6 +222,7 @@ def test_one_execution_in_several_formats_is_one_run(tmp_path):
     assert (len(run["spans"]), run["files"]["path"][0].as_py()[-3:]) == (6, ".db")
 
 
+@pytest.mark.slow
 def test_databases_of_ranks_are_one_run_without_their_environment(tmp_path):
     as_database(tmp_path, 0), as_database(tmp_path, 1)
     (run,) = reportgen.load(tmp_path)
@@ -245,6 +249,7 @@ def test_the_older_tool(tmp_path):
         load_one(tmp_path, csv(OLDER, line))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("respell", [str.upper, str.lower])
 def test_the_older_tools_headings_in_another_letter_case(tmp_path, respell):
     line = (0, "fill", 8, 0, 5, 5, 1024, 256, 0, 12, T, T + 7)
@@ -269,6 +274,7 @@ def test_times_that_a_spreadsheet_rounded_are_refused(tmp_path):
         load_one(tmp_path, KERNELS.replace(str(T + 300), "9.1E+15"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [1, 2, 7, 64, 1000])
 def test_json_may_be_split_anywhere(tmp_path, monkeypatch, size):
     expected = load_one(tmp_path, document())
@@ -285,6 +291,7 @@ def test_json_that_is_cut_off_keeps_its_whole_records(tmp_path):
     assert "cut off" in messages(run, repairs=True)
 
 
+@pytest.mark.slow
 def test_damage_gives_a_run_or_a_message(tmp_path):
     rng, read = random.Random(1), 0
     for whole in (document().encode(), KERNELS.encode(), as_database(tmp_path).read_bytes()):

@@ -27,6 +27,7 @@ def names_of(run, table, column):
     return [None if span < 0 else functions[run.span_functions[span]] for span in spans]
 
 
+@pytest.mark.slow
 def test_calls_nest_and_names_imply_messages_and_collectives(tmp_path):
     report = report_of(tmp_path, JOB)
     assert report.format == "table"
@@ -42,6 +43,7 @@ def test_calls_nest_and_names_imply_messages_and_collectives(tmp_path):
     assert waits == pytest.approx({("late_sender", 1): 0.040, ("wait_at_barrier", 0): 0.008})
 
 
+@pytest.mark.slow
 def test_placement_and_datatypes_are_kept(tmp_path):
     run = load_one(tmp_path, JOB)
     assert run["placements"]["socket"].to_pylist() == [0, 1]
@@ -49,6 +51,7 @@ def test_placement_and_datatypes_are_kept(tmp_path):
     assert rows(analysed(run), "nodes", "node", "ranks") == [("a", 1), ("b", 1)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["parquet", "json-lines", "spreadsheet", "per-rank"])
 def test_every_form_gives_the_same_tables(tmp_path, form):
     table = pd.read_csv(write_file(tmp_path / "job.csv", JOB)).convert_dtypes()
@@ -93,6 +96,7 @@ def test_non_blocking_calls_are_completed_by_the_call_at_that_time(tmp_path):
     assert run["messages"]["time"].to_pylist() == [10**9, 6 * 10**9]
 
 
+@pytest.mark.slow
 def test_both_halves_of_sendrecv_are_one_call(tmp_path):
     lines = [
         f"{kind},{rank},MPI_Sendrecv,0,1,{1 - rank}" for rank in (0, 1) for kind in ("send", "recv")
@@ -126,6 +130,7 @@ inner,2,8,900,100
     assert (report.summary["cpi"], report.summary["instructions"]) == (2.5, 400)
 
 
+@pytest.mark.slow
 def test_overlapping_parallel_rows_are_one_instance(tmp_path):
     lines = [f"parallel,loop,{t},{at},{at + 20 * (t + 1)}" for at in (0, 100) for t in range(4)]
     report = report_of(tmp_path, "kind,name,thread,start_ms,end_ms\n" + "\n".join(lines))
@@ -139,6 +144,7 @@ def test_a_call_without_an_end_is_a_repair(tmp_path):
     assert "without an end" in messages(run, repairs=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -159,6 +165,7 @@ def test_bad_rows_are_named(tmp_path, text, cause):
         load_one(tmp_path, text)
 
 
+@pytest.mark.slow
 def test_random_edits_give_a_report_or_a_clear_error(tmp_path):
     generator = random.Random(4)
     words = ["", "0", "1", "7", "-3", "1e30", "x", "MPI_Bcast", "MPI_Irecv", "MPI_Put", "2.5"]

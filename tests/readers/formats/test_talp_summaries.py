@@ -106,6 +106,7 @@ def offloading(**figures):
     return talp(Application={"Global": whole, "solver": whole})
 
 
+@pytest.mark.slow
 def test_time_in_the_gpu_runtime_is_a_factor_of_its_own(tmp_path):
     report = analysed(load(tmp_path, offloading(numGpus=2, deviceOffloadEfficiency=0.5)))
     assert report.summary["offload_efficiency"] == 0.5

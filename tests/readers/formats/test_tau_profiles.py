@@ -35,6 +35,7 @@ def with_paths(depth):
     return FLAT + [(name, *values, "TAU_CALLPATH") for name, values in rows.items()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("depth", [0, 2, 3, 100])
 def test_functions_are_exact_at_any_depth_of_call_paths(tmp_path, depth):
     timers = with_paths(depth) if depth else FLAT

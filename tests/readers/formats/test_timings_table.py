@@ -67,6 +67,7 @@ SAME_TABLE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", SAME_TABLE)
 def test_a_table_reads_the_same_however_it_was_saved(tmp_path, form):
     assert points(table_runs(tmp_path, SAME_TABLE[form], strict=True)) == [
@@ -173,6 +174,7 @@ def test_any_number_survives_any_spelling(tmp_path, group, mark):
     assert numbers(table, table.column("value")).to_pylist() == values
 
 
+@pytest.mark.slow
 def test_damage_gives_runs_or_a_message(tmp_path):
     rng, outcomes = random.Random(7), set()
     samples = [

@@ -122,7 +122,7 @@ def test_a_port_that_does_not_answer(tmp_path):
         for address in (f"127.0.0.1:{silent.getsockname()[1]}", str(tmp_path / "missing.json")):
             with (
                 wait_limit(0.3),
-                pytest.raises(reportgen.InputError, match="no scheduler could be"),
+                pytest.raises(reportgen.InputError, match="no scheduler could"),
             ):
                 reportgen.load(archive, scheduler=address)
 

@@ -13,6 +13,8 @@ from source_builders import doubts, embedded, perf_stacks, symbol_start, tool
 
 from reportgen.readers.symbolization.elf import Elf
 
+pytestmark = pytest.mark.slow
+
 PROGRAM = """\
 volatile long sink;
 static inline __attribute__((always_inline)) long scaled(long n)

@@ -68,6 +68,7 @@ def test_a_system_file_is_not_taken_for_a_namesake(root):
     assert not texts(naming(root, "/usr/src/glibc/random.c"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "recorded",
     [
@@ -146,6 +147,7 @@ def test_only_the_costliest_functions_are_embedded(root):
     assert "100 costliest functions only" in messages(run)
 
 
+@pytest.mark.slow
 def test_a_bundle_keeps_the_text_and_redaction_drops_it(root):
     write_file(root / "a.c", CODE)
     bundle = root.parent / "run.zip"

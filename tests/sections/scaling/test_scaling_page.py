@@ -10,6 +10,8 @@ from reportgen.render.pdf import printed_pages
 from reportgen.sections import build_pages
 from reportgen.sections.blocks import Charts, Switch
 
+pytestmark = pytest.mark.slow
+
 
 def charts(page):
     blocks = [block for section in page.sections for block in section.blocks]

@@ -14,6 +14,8 @@ from reportgen.sections.colours import FRAME_COLOURS, Colours
 from reportgen.sections.timeline.coarsen import downsample_events
 from reportgen.sections.timeline.picture import timeline_picture
 
+pytestmark = pytest.mark.slow
+
 
 def events_of(run):
     return collect_events(reportgen.analyse([run]).runs[0].analysis)

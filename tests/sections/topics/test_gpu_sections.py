@@ -8,6 +8,8 @@ from gpu_builders import ALLREDUCE, job_of, launched, training
 
 import reportgen
 
+pytestmark = pytest.mark.slow
+
 
 def page_of(folder, *ranks):
     reportgen.write(reportgen.analyse([job_of(folder, ranks)]), html=folder / "report.html")

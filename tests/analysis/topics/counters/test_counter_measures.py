@@ -45,6 +45,7 @@ def test_raw_codes_are_a_guess_and_need_company(tmp_path):
     assert of(tmp_path, {"r0011": 1000, "instructions": 5}).summary["cpi"] is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stalls", "core", "expected"),
     [
@@ -83,6 +84,7 @@ def test_core_types_stay_apart(tmp_path):
     assert of(tmp_path, counts | {"cpu_atom/cycles/": 3000}).summary["cpi"] == 30
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "cycles",
     [
@@ -120,6 +122,7 @@ SCALAR = {"instructions": 1000, "fp_arith_inst_retired.scalar_double": 400}
 PACKED = "fp_arith_inst_retired.256b_packed_double"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("counts", "expected"),
     [
@@ -137,6 +140,7 @@ def test_findings(tmp_path, counts, expected):
     assert found(of(tmp_path, counts)) == approx(expected)
 
 
+@pytest.mark.slow
 def test_functions_and_modules(tmp_path):
     report = report_of(tmp_path, two_phases())
     columns = ("instructions", "cpi", "backend_share")
@@ -148,6 +152,7 @@ def test_functions_and_modules(tmp_path):
     assert report.summary["cpi"] == approx(20_000 / 22_500)
 
 
+@pytest.mark.slow
 def test_parallel_regions():
     trace = Trace(0)
     trace.call(0, "main", 0, 100)
@@ -185,6 +190,7 @@ def test_stated_shares_of_regions_weigh_as_their_time():
     )
 
 
+@pytest.mark.slow
 def test_windows_part_the_counts(tmp_path):
     chance = random.Random(3)
     counts = [chance.randrange(1, 10**6) for _ in range(6)]
@@ -202,6 +208,7 @@ def merged(folder, *texts, **options):
     return reportgen.load(*paths, merge=True, **options)[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", [1.0, 5000.0])
 def test_intervals_start_with_the_profile_that_they_are_merged_with(tmp_path, start):
     counts = {"cycles": 300, "instructions": 100}
@@ -215,18 +222,21 @@ def test_intervals_start_with_the_profile_that_they_are_merged_with(tmp_path, st
     assert dict(rows(report, "function_counters", "name", "cpi")) == {"fast": 0.5, "slow": 4}
 
 
+@pytest.mark.slow
 def test_totals_keep_their_own_time_in_a_window(tmp_path):
     run = merged(tmp_path, two_phases(), stat_text({"flux_rd": 10}), window="0%:50%")
     assert analysed(run).summary["dram_read_bytes_per_s"] == 160
     assert "those of the whole run" in messages(run)
 
 
+@pytest.mark.slow
 def test_counted_cpu_time_stands_for_a_profile_unless_that_is_cut(tmp_path):
     texts = two_phases(), stat_text({"task-clock": "18.00 msec"})
     runs = (merged(tmp_path, *texts, window=window) for window in (None, "0%:50%"))
     assert [analysed(run).summary["cpu_time_s"] for run in runs] == [approx(0.018), None]
 
 
+@pytest.mark.slow
 def test_ranks_add_up_and_passes_do_not(tmp_path):
     first = stat_text({"cycles": 100, "instructions": 50})
     ranks = analysed(merged(tmp_path, first, stat_text({"cycles": 300, "instructions": 50})))
@@ -237,6 +247,7 @@ def test_ranks_add_up_and_passes_do_not(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_comparison_budgets_and_bundle(tmp_path):
     before, after = (
         load_one(tmp_path / str(n), stat_intervals(*[{"cycles": n} | slots(90 - n, 5, 5, n)] * 2))

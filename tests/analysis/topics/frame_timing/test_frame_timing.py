@@ -40,6 +40,7 @@ def test_the_main_series_is_not_the_compositor(tmp_path):
     assert report.summary["frames_per_s"] == pytest.approx(50)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("bound", "options"),
     [
@@ -74,6 +75,7 @@ def test_late_frames_are_not_reported_again_as_stutter(tmp_path):
     assert findings(report) == [("missed_frames", pytest.approx(0.12))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     [
@@ -88,6 +90,7 @@ def test_healthy_runs_stay_silent(tmp_path, text):
     assert findings(report_of(tmp_path, text)) == []
 
 
+@pytest.mark.slow
 def test_the_verdict_speaks_of_frames(tmp_path):
     verdict = to_plain_text(report_of(tmp_path, capture([10] * 8, gpu=9.5)).verdict)
     assert "game.exe runs at 100 frames per second, limited by the GPU." in verdict
@@ -137,6 +140,7 @@ def test_chromiums_skipped_frames_lengthen_the_one_before(tmp_path):
     assert [mark["time"] // 10**6 for mark in marks] == [0, 10, 20, 30, 40, 50, 60, 900]
 
 
+@pytest.mark.slow
 def test_frames_are_compared_by_their_time_and_not_by_the_captures_length(tmp_path):
     before, after = load_one(tmp_path, capture([10] * 90)), load_one(tmp_path, capture([13] * 40))
     assert not reportgen.compare([before], [after]).passed
@@ -146,6 +150,7 @@ def test_frames_are_compared_by_their_time_and_not_by_the_captures_length(tmp_pa
     assert (row["name"], row["verdict"]) == ("game.exe", "regressed")
 
 
+@pytest.mark.slow
 def test_slow_frames_that_leave_the_mean_alone_are_named_in_the_comparison(tmp_path):
     before, after = (load_one(tmp_path, capture(t * 10)) for t in ([10] * 10, [9] * 9 + [19]))
     report = reportgen.compare([before], [after])
@@ -159,6 +164,7 @@ def test_a_few_frames_have_a_longest_one_and_no_percentile(tmp_path):
     assert "Of its 20 frames, the longest takes 12.0 ms" in run.summary["verdict"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("budget", "holds"),
     [
@@ -172,6 +178,7 @@ def test_budgets(tmp_path, budget, holds):
     assert reportgen.analyse([run], budgets=[budget]).passed == holds
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("times", [[10], [0, 0], [10] * 500], ids=["one", "empty", "many"])
 def test_any_series_can_be_written(tmp_path, times):
     report = reportgen.analyse([load_one(tmp_path, capture(times, cpu=0, name="<b>.exe"))])

@@ -49,6 +49,7 @@ def test_odd_arguments_give_no_size(odd):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "out", "size", "factor"),
     [
@@ -93,6 +94,7 @@ def test_a_straggler_is_one_finding(tmp_path):
     assert "clocks" not in messages(run)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("offset", "hosts", "bare"),
     [(-50_000, "", False), (300, "aab", True), (4000, "aaa", False), (4000, "abc", True)],
@@ -112,6 +114,7 @@ def test_a_drifting_clock_is_corrected(tmp_path):
     assert analysed(run).tables["collective_ranks"]["wait_s"].max() < 50 * US
 
 
+@pytest.mark.slow
 def test_a_bundle_is_not_corrected_again(tmp_path):
     first, second = training([(1000, 1000)] * 4)
     run = job_of(tmp_path, [first, on_clock(second, 9000)])
@@ -133,6 +136,7 @@ def test_pipeline_stages_on_one_host_keep_their_times(tmp_path):
     assert "clocks" not in messages(job_of(tmp_path, [first, on_clock(second, 500)], "aa"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("offset", [0, 30_000])
 def test_a_recording_that_begins_a_step_later_still_matches(tmp_path, offset):
     *ranks, last = training([(1000 + n * n, 1000 + n * n, 1600 + n * n) for n in range(10)])
@@ -161,6 +165,7 @@ def test_exposed_communication_can_hide_only_behind_compute(tmp_path):
     assert (found["id"], found["gain_s"]) == ("exposed_communication", pytest.approx(1500 * US))
 
 
+@pytest.mark.slow
 def test_the_straggler_in_the_cpu_example_is_the_first_finding():
     first = analysed(*reportgen.load(EXAMPLES / "pytorch" / "cpu")).tables["findings"].iloc[0]
     assert (first["id"], first["place"]) == ("straggler", "rank 1")

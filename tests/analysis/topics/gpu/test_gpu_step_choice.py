@@ -95,12 +95,14 @@ STEPS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", NO_STEPS)
 def test_a_part_of_a_step_is_no_step(tmp_path, case):
     report = job_report(tmp_path, trace(*NO_STEPS[case]))
     assert (rows(report, "steps", "name"), report.summary["time_per_step_s"]) == ([], None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", STEPS)
 def test_a_loop_has_steps(tmp_path, case):
     program, name, time = STEPS[case]

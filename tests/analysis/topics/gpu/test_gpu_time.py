@@ -68,6 +68,7 @@ def test_gaps_have_causes_and_the_longest_name_the_host_function(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_the_example_agrees_with_holistic_trace_analysis():
     """Version 0.5.0, with include_last_profiler_step=True and HTA_DISABLE_NS_ROUNDING=1."""
     report = analysed(*reportgen.load(EXAMPLES / "pytorch" / "gpu"))
@@ -93,6 +94,7 @@ def fed(gaps, name, kernel=20_000):
     return [span("train_with_dataloader", 0, time), *events]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("gaps", "name", "expected"),
     [

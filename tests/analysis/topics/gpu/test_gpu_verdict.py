@@ -70,6 +70,7 @@ def test_the_verdict_has_the_time_of_a_step(tmp_path):
     assert "A step takes 1.00 ms." in report.summary["verdict"]
 
 
+@pytest.mark.slow
 def test_a_slower_step_is_not_small_beside_the_whole_run(tmp_path):
     runs = [job_of(tmp_path / str(time), training([[time]] * 100)) for time in (890, 1090)]
     table = reportgen.compare(runs[:1], runs[1:]).tables["comparison"]
@@ -170,6 +171,7 @@ def test_the_same_number_in_two_processes_can_be_two_gpus(tmp_path):
     assert ids(report) == ["idle_device"]
 
 
+@pytest.mark.slow
 def test_sharing_is_on_the_page_and_outlasts_redaction(tmp_path):
     taking_turns(tmp_path, [0, 0, 1, 1])
     report = reportgen.analyse(reportgen.load(tmp_path / "run.sqlite", redact=True))

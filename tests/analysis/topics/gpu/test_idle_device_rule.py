@@ -5,6 +5,8 @@ from builders import EXAMPLES, US, analysed, gpu_span, report_of, span, trace_te
 
 import reportgen
 
+pytestmark = pytest.mark.slow
+
 
 def steps(count, prepare, kernel):
     """In each step the host prepares a batch, and then waits for one kernel."""

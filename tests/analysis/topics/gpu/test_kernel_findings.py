@@ -39,6 +39,7 @@ def test_synchronous_copies(tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_pinned_or_small_copies_need_no_pinning_and_hidden_ones_are_healthy(tmp_path):
     assert gains(tmp_path, copying("Pinned")) == {"exposed_transfers": 1500}
     assert gains(tmp_path, copying("Pageable", size=1024)) == {"exposed_transfers": 1500}
@@ -69,6 +70,7 @@ def test_waiting_for_a_busy_device_or_for_data_is_no_blocking_call(tmp_path):
     assert gains(tmp_path, synchronising(800, 190, loader)) == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("duration", "period", "ahead", "expected"),
     [

@@ -43,6 +43,7 @@ def test_a_kernel_has_its_quantiles_and_its_costliest_configuration(tmp_path):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("longest", [1, 40, 10**4, 10**10, 2**58])
 def test_statistics_and_histograms_agree_with_numpy(longest):
     rng = np.random.default_rng(longest)
@@ -223,6 +224,7 @@ def training(kernel_us, size):
     return trace_text(events, schemaVersion=1)
 
 
+@pytest.mark.slow
 def test_kernels_and_transfers_are_compared_and_kept_in_bundles(tmp_path):
     before = reportgen.load(write_file(tmp_path / "a.json", training(4000, 1000)))
     after = reportgen.load(write_file(tmp_path / "b.json", training(8000, 3000)))

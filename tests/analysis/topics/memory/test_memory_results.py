@@ -31,6 +31,7 @@ def rounds(each, end=lambda file: file):
     return str(end(file).free("main;load", 1000 * KIB).clock(250))
 
 
+@pytest.mark.slow
 def test_the_example_points_at_the_planted_leak():
     source = (HOTLINE / "hotline.c").read_text().splitlines()
     line = next(number for number, text in enumerate(source, 1) if "The leak" in text)
@@ -91,6 +92,7 @@ def test_churn_on_a_device_costs_what_was_measured(tmp_path):
     assert gains["allocation_churn"] == pytest.approx(200 * 40e-6)
 
 
+@pytest.mark.slow
 def test_a_window_opens_with_what_was_held(tmp_path):
     report = report_of(tmp_path, three_phases(), window="150ms:300ms")
     assert rows(report, "memory", *SUMS) == [("parse", 1000, 2000, 2000), ("load", 0, 0, 6000)]
@@ -133,6 +135,7 @@ def test_releases_without_addresses_give_a_curve_but_no_holders(tmp_path):
     assert rows(report, "memory_usage", "peak_bytes", "end_bytes") == [(12, 7)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_events_are_matched_as_a_simple_loop_would(tmp_path, seed):
     dice, events, live, peak = random.Random(seed), [span("f", 0, 100)], {}, 0
@@ -167,6 +170,7 @@ def test_a_trimmed_page_keeps_each_function_s_own_bytes(tmp_path, monkeypatch):
     assert sum(data["history"]["changes"]["bytes"]) == 820
 
 
+@pytest.mark.slow
 def test_comparison_budgets_and_bundles(tmp_path):
     before, after = (
         reportgen.load(write_file(tmp_path / str(size), three_phases(size)))
@@ -186,6 +190,7 @@ def test_comparison_budgets_and_bundles(tmp_path):
     assert again.tables["memory"].equals(report.runs[0].tables["memory"])
 
 
+@pytest.mark.slow
 def test_the_archive_tells_programs_apart_by_who_allocates(tmp_path):
     texts = (three_phases(), three_phases(9000), str(Heaptrack().take("other", 5).clock(9)))
     runs = [analysed(load_one(tmp_path, text)).analysis for text in texts]

@@ -36,6 +36,7 @@ def report():
     return analysed(trace.run())
 
 
+@pytest.mark.slow
 def test_functions_join_spellings_and_count_each_message_once(report):
     columns = ("name", "calls", "time_s", "mean_s", "wait_share", "bytes_sent", "sent_to")
     assert sorted(rows(report, "mpi_functions", *columns)) == near(
@@ -77,6 +78,7 @@ def test_datatypes_are_grouped_where_they_were_recorded(report):
     assert rows(report, "mpi_receive_datatypes", "name", "time_s") == near(("MPI_INT", 0.004))
 
 
+@pytest.mark.slow
 def test_sizes_fall_in_classes_that_end_at_powers_of_two():
     trace = Trace(2)
     for n, size in enumerate([0, 1, 2, 3, 4, 1024, 1025]):
@@ -85,6 +87,7 @@ def test_sizes_fall_in_classes_that_end_at_powers_of_two():
     assert found == [(0, 1), (1, 1), (2, 1), (4, 2), (1024, 1), (2048, 1)]
 
 
+@pytest.mark.slow
 def test_a_message_of_a_nested_call_belongs_to_the_outer_one():
     trace = Trace(2)
     trace.call(0, "MPI_Sendrecv", 0, 10)
@@ -94,6 +97,7 @@ def test_a_message_of_a_nested_call_belongs_to_the_outer_one():
     assert rows(report, "mpi_send_sizes", "time_s", "calls") == [(0.01, 1)]
 
 
+@pytest.mark.slow
 def test_a_profile_has_bytes_and_mean_sizes_but_no_peers():
     profile = Profile(2)
     for rank in range(2):
@@ -125,6 +129,7 @@ def test_samples_of_unknown_period_give_no_mpi_times(tmp_path):
     assert isinstance(calls.section(context_of(report)), Absent)
 
 
+@pytest.mark.slow
 def test_messages_without_mpi_calls_still_give_the_traffic():
     trace = Trace(2)
     trace.send(0, 1, 0, 1, "exchange", bytes=64, communicator=NONE)
@@ -157,6 +162,7 @@ def test_start_up_is_never_named_the_costliest_call():
     )
 
 
+@pytest.mark.slow
 def test_the_columns_of_many_ranks_are_means_that_add_up_to_their_time():
     report = analysed(torus(256, 16))
     charts = next(b for b in calls.section(context_of(report)).blocks if isinstance(b, Charts))

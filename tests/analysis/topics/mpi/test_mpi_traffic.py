@@ -21,6 +21,7 @@ def matrix(trace, kind=COLLECTIVE):
     return flows.matrix(kind, "bytes", np.arange(flows.size)).tolist()
 
 
+@pytest.mark.slow
 def test_latency_is_the_mean_over_matched_messages():
     trace = Trace(2)
     for start in (0, 10, 20):
@@ -81,6 +82,7 @@ def test_shares_go_as_far_as_placement_is_known(placed):
     np.testing.assert_allclose(found, known if placed else unknown)
 
 
+@pytest.mark.slow
 def test_calls_without_recorded_messages_are_named():
     trace = Trace(2)
     trace.send(0, 1, 0, 1)
@@ -111,6 +113,7 @@ def test_members_are_kept_in_their_order_as_runs():
     assert data["groups"][data["communicators"][0]["group"]] == [0, 1, 4, 11, -2, 3, 4, 1, 1]
 
 
+@pytest.mark.slow
 def test_4096_ranks_that_all_talk_are_coarsened_to_fit_and_keep_their_sums():
     sender, receiver, size = np.random.default_rng(1).integers(
         0, [[4096], [4096], [2**20]], (3, 200_000)

@@ -7,6 +7,8 @@ from mpi_runs import Profile
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.mpi.findings.small_messages import small_messages
 
+pytestmark = pytest.mark.slow
+
 
 def found(run):
     return list(small_messages(RunAnalysis(run)))

@@ -105,6 +105,7 @@ def blocks_of(run, kind):
     return [block for block in blocks if isinstance(block, kind)]
 
 
+@pytest.mark.slow
 def test_the_section_says_who_waits_for_whom_and_links_the_timeline():
     opening, path = blocks_of(rounds(sent=50, posted=10), Text)
     assert "20 % of their time" in to_plain_text(opening.prose)
@@ -113,6 +114,7 @@ def test_the_section_says_who_waits_for_whom_and_links_the_timeline():
     assert (link.section, link.settings) == ("timeline", {"critical": "1"})
 
 
+@pytest.mark.slow
 def test_the_share_of_waiting_leaves_start_up_out_of_the_whole_too():
     trace = Trace(2)
     for rank in range(2):
@@ -123,6 +125,7 @@ def test_the_share_of_waiting_leaves_start_up_out_of_the_whole_too():
     assert "spend 10 % of their time between start-up and shut-down waiting" in opening
 
 
+@pytest.mark.slow
 def test_unknown_waits_are_not_called_absent():
     trace = Trace(2)
     trace.collective("MPI_Barrier", "barrier", [(0, 1)] * 2)
@@ -133,6 +136,7 @@ def test_unknown_waits_are_not_called_absent():
     assert "48.0 ms of MPI calls, above all MPI_Wait, are unknown" in text
 
 
+@pytest.mark.slow
 def test_ranks_that_poll_are_not_said_never_to_wait():
     trace = Trace(2)
     trace.collective("MPI_Barrier", "barrier", [(0, 1)] * 2)
@@ -142,6 +146,7 @@ def test_ranks_that_poll_are_not_said_never_to_wait():
     assert "40.0 ms of MPI calls, above all MPI_Test, are unknown" in text
 
 
+@pytest.mark.slow
 def test_start_up_skew_is_counted_but_blames_nobody():
     trace = Trace(2)
     trace.collective("MPI_Barrier", "barrier", [(0, 101), (100, 101)])
@@ -155,6 +160,7 @@ def test_start_up_skew_is_counted_but_blames_nobody():
     assert "A further 100 ms" in note
 
 
+@pytest.mark.slow
 def test_stated_waits_get_the_section_without_causes():
     measures = [("late_sender", 0, "MPI_Recv", 20), ("critical_path", 1, "work", 80)]
     run = profile([{"work": 60, "MPI_Recv": 20}, {"work": 80}], measures)
@@ -163,6 +169,7 @@ def test_stated_waits_get_the_section_without_causes():
     assert tables == ["wait-places", "critical-path", "critical-ranks"]
 
 
+@pytest.mark.slow
 def test_many_ranks_are_binned():
     (charts,) = blocks_of(played(0, ranks=65, steps=2, kinds=("barrier",)), Charts)
     labels = charts.panels[0].default.labels

@@ -66,6 +66,7 @@ def test_waitall_counts_its_latest_partner_once():
     assert waits(trace, "function") == [("late_sender", 0, 35, 2, "MPI_Waitall")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "operation", "root", "expected"),
     [
@@ -195,6 +196,7 @@ def test_replay_drops_transfers_and_keeps_dependencies(monkeypatch):
     assert ideal_time_ns(run, 0, 100 * MS) is None
 
 
+@pytest.mark.slow
 def test_a_profile_feeds_the_same_tables():
     measures = [("late_sender", 0, "MPI_Recv", 20), ("critical_path", 1, "work", 80)]
     report = analysed(profile([{"work": 60, "MPI_Recv": 21}, {"work": 80}], measures))
@@ -205,6 +207,7 @@ def test_a_profile_feeds_the_same_tables():
     assert list(report.tables["wait_states"]) == list(analysed(played(0)).tables["wait_states"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(10))
 def test_invariants_of_random_programs(seed):
     run = played(seed)

@@ -41,6 +41,7 @@ def test_a_slow_thread_that_changes_is_not_blamed():
     )
 
 
+@pytest.mark.slow
 def test_the_barrier_wait_behind_a_lock_is_no_second_finding():
     trace = Teams(0)
     trace.queue(0, threads=4, hold=10)
@@ -49,6 +50,7 @@ def test_the_barrier_wait_behind_a_lock_is_no_second_finding():
     assert findings(run)["lock_contention"].place.startswith("!$omp critical @a.c:22")
 
 
+@pytest.mark.slow
 def test_serial_work():
     trace = Teams(0)
     trace.call(0, "read_mesh", 0, 40)
@@ -68,6 +70,7 @@ def test_time_in_mpi_is_no_serial_work():
     assert findings(trace.run()) == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "second", "gains"),
     [
@@ -84,6 +87,7 @@ def test_gains_of_hybrid_runs_are_wall_clock(first, second, gains):
     assert gains_ms(trace.run()) == gains
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("length", "work", "gains"),
     [
@@ -102,6 +106,7 @@ def test_many_short_regions(length, work, gains):
     assert gains_ms(trace.run()) == gains
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("work", "gains"), [(50, {"barrier_imbalance": 75}), (200, {})])
 def test_sleeping_threads_count_as_far_as_work_is_uneven(tmp_path, work, gains):
     text = perf_thread({"GOMP_parallel;f._omp_fn.0": 200})

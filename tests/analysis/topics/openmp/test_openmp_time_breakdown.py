@@ -26,6 +26,7 @@ def regions(run, *columns, table="omp_regions"):
     return in_ms(tables(RunAnalysis(run))[table], *columns)
 
 
+@pytest.mark.slow
 def test_uneven_work():
     run = uneven_run()
     assert regions(run, "name", "count", "elapsed_s", "imbalance_s", "gain_s", "scheduling_s") == [
@@ -52,6 +53,7 @@ def test_a_lock_held_in_turn():
     ]
 
 
+@pytest.mark.slow
 def test_a_critical_section_recorded_whole_and_a_region_without_barriers():
     trace = Teams(0)
     trace.parallel(0, "OpenMP Parallel", 0, 40, [(0, 10 * n) for n in (1, 2, 3, 4)])
@@ -73,6 +75,7 @@ def test_tasks_in_a_barrier_are_work_and_a_late_leave_is_clipped():
     assert regions(trace.run(), *columns) == [(5, 5, 2, 76)]
 
 
+@pytest.mark.slow
 def test_a_nested_region_has_its_own_row_and_is_not_counted_twice():
     trace, inner = Teams(0), "!$omp parallel @a.c:4"
     trace.parallel(0, REGION, 0, 40, [(0, 40)])
@@ -95,6 +98,7 @@ def test_regions_of_one_name_are_told_apart_by_their_content():
     ]
 
 
+@pytest.mark.slow
 def test_ranks_are_summed_and_other_threads_do_not_count():
     trace = Teams(2)
     trace.loop(0, [10, 20], rank=0)
@@ -105,6 +109,7 @@ def test_ranks_are_summed_and_other_threads_do_not_count():
     assert in_ms(process_times(RunAnalysis(run)), "team_size", "barrier_s") == [(2, 10), (2, 20)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_identities_hold_for_random_traces(seed):
     chance, trace = random.Random(seed), Teams(2)
@@ -150,6 +155,7 @@ def test_identities_hold_for_random_traces(seed):
     assert (usage * usage.index).sum() == pytest.approx(working)
 
 
+@pytest.mark.slow
 def test_a_profile_gives_totals_and_segments_by_source_line():
     region, loop, first = f"main;{REGION}", "!$omp for @a.c:2", "!$omp implicit barrier @a.c:4"
 
@@ -192,6 +198,7 @@ def sampled(folder, wait="gomp_barrier_wait_end", module="/opt/app"):
     return load_one(folder, text + perf_thread({f"gomp_thread_start;{body}": 120}, 1.04, tid=101))
 
 
+@pytest.mark.slow
 def test_samples_give_regions_and_leave_idle_workers_out(tmp_path):
     run = sampled(tmp_path)
     columns = "name", "count", "elapsed_s", "imbalance_s", "scheduling_s", "off_cpu_s"
@@ -207,6 +214,7 @@ def test_a_stripped_runtime_gives_spinning_without_a_cause(tmp_path):
     assert regions(run, "spin_s", "imbalance_s", "lock_s", "overhead_s") == [(40, None, None, None)]
 
 
+@pytest.mark.slow
 def test_stacks_without_threads_give_only_sums():
     builder = RunBuilder("stacks")
     metric, track = builder.metric("cpu", "ns", sampled=True), builder.anonymous_thread()
@@ -239,6 +247,7 @@ def test_stated_sums():
     assert in_ms(process_times(RunAnalysis(run)), "effective_s", "idle_s") == [(200, 60)]
 
 
+@pytest.mark.slow
 def test_each_kind_of_input_gets_the_section_and_the_same_columns(tmp_path):
     profile = profile_run([{REGION: (5, 1), f"{REGION};{BARRIER}": (5, 1)}, {REGION: (10, 1)}])
     reports = [analysed(run) for run in (uneven_run(), profile, sampled(tmp_path), stated_run())]

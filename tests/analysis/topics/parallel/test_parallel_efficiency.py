@@ -11,6 +11,8 @@ import reportgen
 from reportgen.model.builder import RunBuilder
 from reportgen.model.operations import Op, classify
 
+pytestmark = pytest.mark.slow
+
 
 def assert_summary(run, **expected):
     summary = analysed(run).summary

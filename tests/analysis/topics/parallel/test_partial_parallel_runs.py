@@ -22,6 +22,8 @@ from reportgen.model.sync_points import OWN_CLOCKS
 from reportgen.model.thread_lifetimes import CUT_OFF
 from reportgen.sections import build_pages
 
+pytestmark = pytest.mark.slow
+
 
 def steps(loads, ends=None):
     """Ten steps of 100 ms with only their MPI calls traced. `ends` cuts ranks off after a step."""

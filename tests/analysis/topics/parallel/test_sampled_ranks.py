@@ -9,6 +9,8 @@ from reportgen.model.columns import with_columns
 from reportgen.sections.topics.mpi import calls
 from reportgen.sections.topics.parallel import efficiency
 
+pytestmark = pytest.mark.slow
+
 OPEN_PAL = "/usr/lib/libopen-pal.so.40"
 BODY = "main;GOMP_parallel;solve._omp_fn.0"
 

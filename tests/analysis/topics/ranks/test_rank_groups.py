@@ -32,6 +32,7 @@ def test_a_smooth_slope_is_one_group():
         assert (group.max(), is_far.sum()) == (0, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("sizes", [(20, 12), (60, 30, 10), (9000, 700, 280, 20)])
 def test_planted_groups_and_outliers_are_found_in_any_order(sizes, seed):
@@ -61,6 +62,7 @@ def test_the_number_of_groups_is_bounded():
     assert group.max() + 1 == MAX_GROUPS
 
 
+@pytest.mark.slow
 def test_a_trace_has_its_groups_and_outliers_in_tables():
     report = analysed(job(*planted()))
     assert rows(report, "rank_groups", "group", "size", "ranks", "representative") == [
@@ -81,10 +83,12 @@ def test_a_trace_has_its_groups_and_outliers_in_tables():
     assert [members[rank] for rank in (0, 1, 32, 100)] == [None, 1, 2, None]
 
 
+@pytest.mark.slow
 def test_few_ranks_are_not_grouped():
     assert "rank_groups" not in analysed(job([10] * 30 + [20])).tables
 
 
+@pytest.mark.slow
 def test_a_slope_says_how_wide_it_is():
     report = analysed(job(np.linspace(10, 20, 41)))
     ((size, representative, words),) = rows(
@@ -107,6 +111,7 @@ def test_the_steps_between_counts_of_samples_are_no_groups():
     assert rows(analysed(run), "rank_groups", "size") == [(500,)]
 
 
+@pytest.mark.slow
 def test_a_slow_device_is_an_outlier(tmp_path):
     times = [1000] * 32
     times[7] = 1500

@@ -12,6 +12,8 @@ import reportgen
 from reportgen.sections import build_pages
 from reportgen.sections.blocks import Switch
 
+pytestmark = pytest.mark.slow
+
 HOTLINE = EXAMPLES / "hotline"
 
 

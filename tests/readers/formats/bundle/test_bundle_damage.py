@@ -46,6 +46,7 @@ def test_a_flipped_byte_names_its_member(good, bad, name):
     assert_refused(write_file(bad, bytes(content)), f"damaged: {name}")
 
 
+@pytest.mark.slow
 def test_no_flipped_byte_changes_the_data_unnoticed(good, bad):
     (run,), content, chance = reportgen.load(good), good.read_bytes(), random.Random(6)
     anywhere, listing = range(len(content)), range(len(content) - 800, len(content))

@@ -17,6 +17,8 @@ from reportgen.readers.formats.bundle import container, read_manifest, read_memb
 from reportgen.render.bundle import render_bundle
 from reportgen.render.json_csv import render_json
 
+pytestmark = pytest.mark.slow
+
 FIELDS = ("name", "format", "origin_ns", "wall_clock", "extent", "stated_elapsed_ns", "labels")
 
 

@@ -26,6 +26,7 @@ def stored_schema(version):
     return json.loads((DATA / f"v{version}.schema.json").read_text("utf-8"))
 
 
+@pytest.mark.slow
 def test_the_first_bundle_gives_the_tables_that_it_was_written_with():
     verify(V1)
     expected = json.loads(read_member(V1, "report.json"))["runs"]
