@@ -97,6 +97,8 @@ class ComparisonPart:
     def basis(self) -> Prose:
         """What was compared, and what is known of the noise."""
         old, new = len(self.sides.baseline), len(self.sides.candidate)
+        if not self.is_judged:
+            return ("No change is judged, since the runs are not whole.",)
         threshold = f"threshold of {format_percent_number(self.difference.threshold)} %"
         text = f"With one run a side, noise is unknown: the {threshold} decides alone."
         if self.difference.knows_noise:

@@ -8,8 +8,10 @@ from builders import ROOT, messages
 from bundling import forged, parquet_of, stored_table
 
 import reportgen
+from reportgen.model.columns import table_of_rows
 from reportgen.model.schema import NONE, SCHEMAS, TABLES, is_time, referenced_table
 from reportgen.readers.formats.bundle import manifest, migrations, read_member, verify
+from reportgen.readers.formats.bundle.migrations import to_current_schema
 
 DATA = ROOT / "tests" / "data" / "bundles"
 V1 = DATA / "v1.zip"
@@ -106,3 +108,31 @@ def test_the_manual_lists_every_key_of_the_manifest():
     text = (ROOT / "docs/reference/stored-formats.md").read_text("utf-8")
     for struct in (manifest.Manifest, manifest.RunEntry, manifest.StoredOptions):
         assert [key for key in struct.__struct_fields__ if f"`{key}`" not in text] == []
+
+
+@pytest.mark.parametrize(
+    ("level", "source", "message", "repair", "state"),
+    [
+        (
+            "warning",
+            "a.json",
+            "The file is cut off. The events before the cut are shown.",
+            True,
+            "incomplete",
+        ),
+        ("warning", "a.gz", "Only the first part could be read: damaged data.", True, "incomplete"),
+        ("warning", "a.json", "Events with a negative duration were skipped.", True, None),
+        ("error", "record", "The program failed with exit status 1 after 2 s.", False, "failed"),
+        (
+            "info",
+            "record",
+            "Collection was ended by a key, and the program was stopped.",
+            False,
+            "stopped",
+        ),
+    ],
+)
+def test_diagnostics_without_a_state_get_theirs(level, source, message, repair, state):
+    row = (level, source, None, None, message, 1, repair, None)
+    stored = table_of_rows("diagnostics", [row]).drop_columns("state")
+    assert to_current_schema("diagnostics", stored)["state"].to_pylist() == [state]
