@@ -11,13 +11,13 @@ import pyarrow as pa
 from reportgen.model.columns import table_of_rows
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE
+from reportgen.model.secrets.patterns import TERMINAL_CODE
 from reportgen.readers.grouping import printable
 from reportgen.readers.source import Source
 
 # Of a longer log the start and the end are kept, since settings and failures stand there.
 KEPT_BYTES = 1 << 18
 _GAP = "[… {:,} bytes are left out …]"
-_TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 _LOG = re.compile(r"(?i)(?:\.(?:log|out|err|[oe]\d+)|std(?:out|err)(?:\.txt)?)(?:\.gz|\.zst)?$")
 _NAMED_LOG = re.compile(rf"{_LOG.pattern}|\.txt$")
@@ -31,7 +31,7 @@ def is_gap(line: str) -> bool:
 
 def _render_terminal_text(data: bytes) -> str:
     """What a terminal would have left of it: a progress bar's last state, without colours."""
-    text = _TERMINAL_CODES.sub("", data.decode("utf-8", "replace"))
+    text = TERMINAL_CODE.sub("", data.decode("utf-8", "replace"))
     if "\n" not in text:
         text = text.replace("\r", "\n")
     lines = (line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))

@@ -73,6 +73,10 @@ TEMPLATES = [
     "redis://:{}@host:6379/0,redis://other:6379/@a",
     "smtp://bob@example.org:{}@host",
     "bob:{}@tcp(db:3306)/main",
+    "jdbc:oracle:thin:bob/{}@127.0.0.1:1521/main",
+    "\x1b[36mpassword\x1b[0m=\x1b[35m{}\x1b[0m \x1b[36muser\x1b[0m=bob",
+    "\x1b[32mBearer {}\x1b(B\x1b[m",
+    '\x1b[1;34m"api_key"\x1b[0m\x1b[1m:\x1b[0m \x1b[0;32m"{}"\x1b[0m',
 ]
 
 
@@ -114,6 +118,8 @@ def test_only_the_value_is_masked(template):
         "postgres://bob:a/b@hunter2@db",
         "https://hunter2hunter2hunter2:x-oauth-basic@host/repo",
         "KEY_ghp_hunter2hunter2hunter2",
+        "\x1b[32mghp_hunter2hunter2hunter2\x1b[0m",
+        "\x1b[01;31m\x1b[Kghp_\x1b[m\x1b[Khunter2hunter2hunter2",
     ],
 )
 def test_the_whole_value_is_masked(text):
@@ -285,6 +291,8 @@ def test_secret_names():
         {"name": "DB_PASSWORD", "value": 1234567},
         {"body": json.dumps({"inner": json.dumps({"password": SECRET})})},
         {"sshKey": SECRET},
+        {"body": rf"https:\/\/bob:{SECRET}@127.0.0.1\/"},
+        {"line": f"\x1b[1mpwd\x1b[0m={SECRET}"},
         {"argv": ["app", "--jobs", 4, "--token", SECRET, "--password", 1234567]},
         {f"https://bob:{SECRET}@host": 1},
         {"line": f"first\npassword = {SECRET}"},

@@ -13,12 +13,15 @@ from reportgen.record.logs import MAX_LINE, MaskedStream
 from reportgen.record.supervisor import _is_interactive
 
 KEY = "ghp_" + "madeUp0123456789" * 2
-SECRETS = [b"madeUp", b"hunter22", b"horse", b"MIIE"]
+SECRETS = [b"madeUp", b"ter22", b"horse", b"MIIE"]
 LOG = f"""start é
 Authorization: Bearer madeUpBearer0815
 clone https://me:madeUpPass@example.org/x with {KEY}
  10%\r 20% hunter22\r100%
 phrase correct horse battery
+\x1b[36mpassword\x1b[0m=\x1b[35mmadeUpPass\x1b[0m \x1b[32m{KEY}\x1b[0m \x1b[31mhun\x1b[0mter22
+- \x1b[36mname\x1b[0m: DB_PASSWORD
+  \x1b[36mvalue\x1b[0m: madeUpPass
 -----BEGIN PRIVATE KEY-----
 MIIEvQIBADANBgkqhkiG9w0BAQEFAASC
 MIIE

@@ -1,8 +1,10 @@
 """Texts without the values that may be secrets."""
 
 import re
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate
 from urllib.parse import unquote
 
 from reportgen.model.secrets.environment import MASK, KnownSecrets
@@ -11,6 +13,7 @@ from reportgen.model.secrets.patterns import (
     KEY_END,
     KEY_START,
     PATTERN_HINT,
+    TERMINAL_CODE,
     TextRange,
     find_random_words,
     find_secret_patterns,
@@ -36,6 +39,8 @@ NAME_HINT = (
 _INSIDE_WORD = re.compile(r"""[\s"'`]""")
 _FILLER = "\0"
 _MAX_CONTEXT = 200
+
+_Finder = Callable[[str], Iterator[TextRange]]
 
 
 class Masker:
@@ -112,7 +117,7 @@ class Masker:
         return masked
 
     def find(self, text: str) -> list[TextRange]:
-        return [*self.known_secrets.find(text), *_find_in_text(text)]
+        return [*_past_terminal_codes(self.known_secrets.find)(text), *_find_in_text(text)]
 
 
 class LogMasker:
@@ -128,6 +133,7 @@ class LogMasker:
         spans = [(max(a, skipped) - skipped, b - skipped) for a, b in self._masker.find(text)]
         keys = list(KEY_START.finditer(text))
         last_line = lines[lines.rfind("\n", 0, -1) + 1 :][-_MAX_CONTEXT:]
+        last_line = TERMINAL_CODE.sub("", last_line)
         if keys and not KEY_END.search(text, keys[-1].end()):
             self._context = f"{keys[-1][0]}\n"
         else:
@@ -140,12 +146,36 @@ def _is_secret(name: str, value: str) -> bool:
     return is_secret_name(name) and not is_plain
 
 
+def _past_terminal_codes(find: _Finder) -> _Finder:
+    """Also searches the text as a terminal shows it, since loggers colour names and values."""
+
+    def find_in_both(text: str) -> Iterator[TextRange]:
+        yield from find(text)
+        if "\x1b" not in text:
+            return
+        pieces = TERMINAL_CODE.split(text)
+        starts = [0, *(code.end() for code in TERMINAL_CODE.finditer(text))]
+        shown_starts = [0, *accumulate(map(len, pieces[:-1]))]
+
+        def position(shown: int) -> int:
+            piece = bisect_right(shown_starts, shown) - 1
+            return starts[piece] + shown - shown_starts[piece]
+
+        for start, end in find("".join(pieces)):
+            if end > start:
+                yield position(start), position(end - 1) + 1
+
+    return find_in_both
+
+
+@_past_terminal_codes
 def _find_in_text(text: str) -> Iterator[TextRange]:
     yield from find_secret_patterns(text)
     yield from (span for span, _ in find_values(text))
     yield from find_random_words(text)
 
 
+@_past_terminal_codes
 def _find_in_name(name: str) -> Iterator[TextRange]:
     yield from find_secret_patterns(name)
     yield from (span for span, _ in find_values(name, is_name=True))

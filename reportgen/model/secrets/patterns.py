@@ -23,6 +23,7 @@ _PATTERNS = [
         r":\\?/\\?/([\w%~+=-]{16,}+)(?::(?:x-oauth-basic)?)?@",
         r"(?i)%3A%2F%2F[\w.~-]*+%3A((?:[\w.~-]|%(?!2F|40))+)%40",
         r":(?<=\w:)([^\s:@]++)@(?:tcp|unix)\(",
+        r"jdbc:oracle:\w{1,20}:\w{1,128}/([^\s@:]++)@",
         r"Bearer(?<![A-Za-z]Bearer)(?: +|%20)([\w.~+/=-]+)",
         r"(?:hooks\.slack\.com/services/|/api/webhooks/)([\w/-]+)",
         r"""-(?<!\S-)(?:u ?|U |-(?:proxy-)?user[ =])["']?\w[^\s:]*+:(?!//)([^\s"']+)""",
@@ -40,13 +41,16 @@ _PATTERNS = [
 ]
 KEY_START = re.compile(r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
 KEY_END = re.compile(r"-----END [A-Z ]{0,30}-----")
+TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)")
 _LINE = re.compile(r"[^\r\n]+")
 _LONG_WORD = re.compile(r"(?<![\w/.+-])[A-Za-z0-9+][A-Za-z0-9+/]{27,}+=*+(?![\w/.-])")
 _MIN_CHANGES = 0.45
 
-# For RE2: matches every text in which `find_forms` finds something, and few others.
+# For RE2: matches every text in which `find_secret_patterns` finds something, also as a string of
+# JSON, and few others. Terminal codes may stand anywhere in a secret.
 PATTERN_HINT = (
-    r":\\?/\\?/[^/\s]*(?:@|:\S*@)|(?i:%3A%2F%2F)|@(?:tcp|unix)\(|Bearer[ %]|hooks\.slack|/webhooks/"
+    r":\\*/\\*/[^/\s]*(?:@|:\S*@)|(?i:%3A%2F%2F)|@(?:tcp|unix)\(|Bearer[ %]|hooks\.slack|/webhooks/"
+    r"|jdbc:oracle:|\x1b|\\u001[bB]"
     r"|\s'?-(?:[uUpa]|-user|-proxy-user)|^-[uU-]|PRIVATE KEY|eyJ[\w-]{8}"
     rf"|(?:{_SURE_PREFIXES}|hf_|npm_|sk-|pypi-|A[KS]IA)[\w-]{{16}}"
 )
