@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from email import message_from_bytes
 
 import pytest
 from builders import EXAMPLES, write_file
@@ -82,6 +83,21 @@ def test_a_comparison_says_that_a_run_did_not_finish(tmp_path):
     assert "was stopped in candidate" in "".join(
         messages.warning_lines(reportgen.compare(old, new))
     )
+
+
+@pytest.mark.parametrize(
+    ("ended", "code", "outcome"), [("finished", 0, "passed"), ("failure", 1, "invalid")]
+)
+def test_a_candidate_whose_program_failed_is_invalid(cli, tmp_path, ended, code, outcome):
+    old = recorded(tmp_path / "old", "main;solve 900\n")
+    new = recorded(
+        tmp_path / "new", "main;solve 100\n", end_ns=START + S, ended=ended, exit_status=code
+    )
+    mail = ("--from", "a@example.com", "--to", "b@example.com", "--eml", "m.eml")
+    assert cli("mail", new, "--baseline", old, "--json", "r.json", *mail).returncode == code
+    assert json.loads((tmp_path / "r.json").read_text())["outcome"] == outcome
+    subject = message_from_bytes((tmp_path / "m.eml").read_bytes())["Subject"]
+    assert subject.startswith("Invalid" if code else "Improvement")
 
 
 def test_a_stalled_or_closed_reader_holds_nothing_up(tmp_path):
