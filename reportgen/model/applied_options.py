@@ -22,11 +22,6 @@ def is_windowed(run: Run) -> bool:
     return _has_source(run, OptionSource.WINDOW)
 
 
-def is_filtered_by_kind(run: Run) -> bool:
-    """Whether only some kinds of event were kept."""
-    return _has_source(run, OptionSource.INCLUDE)
-
-
 def has_source_diagnostics(run: Run) -> bool:
     """Whether source text was asked for, and the diagnostics say how the search went."""
     return _has_source(run, OptionSource.SOURCE_ROOT)

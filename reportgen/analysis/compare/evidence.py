@@ -35,10 +35,6 @@ def failures_in(runs: Iterable[RunReport]) -> list[tuple[str, str]]:
     return [(run.name, cause) for run in runs for cause in failure_messages(run.analysis.run)]
 
 
-def _run_of(report: RunReport) -> Run:
-    return report.analysis.run
-
-
 def name_with_side(run: Run, side: str) -> str:
     return f"{side}: {run.name}"
 
@@ -49,17 +45,17 @@ def name_without_side(report: RunReport) -> Name:
 
 
 def is_stopped(report: RunReport) -> bool:
-    return bool(diagnostics_with_state(_run_of(report), RunState.STOPPED))
+    return bool(diagnostics_with_state(report.analysis.run, RunState.STOPPED))
 
 
 def describe_damage(report: RunReport) -> Problem | None:
     """Say why the run is unusable (failed or incomplete), or return None if it is complete."""
     name = name_without_side(report)
-    for _, cause in diagnostics_with_state(_run_of(report), RunState.FAILED):
+    for _, cause in diagnostics_with_state(report.analysis.run, RunState.FAILED):
         return Problem.with_detail(("the run ", name, " failed"), cause)
-    for source, cause in diagnostics_with_state(_run_of(report), RunState.INCOMPLETE):
+    for source, cause in diagnostics_with_state(report.analysis.run, RunState.INCOMPLETE):
         # Among the files of many ranks, the reader needs to know which.
-        place = (" in ", Name(source)) if len(_run_of(report).paths) > 1 else ()
+        place = (" in ", Name(source)) if len(report.analysis.run.paths) > 1 else ()
         return Problem.with_detail(("the recording ", name, " is incomplete", *place), cause)
     return None
 
@@ -80,10 +76,12 @@ def _is_chosen_subset(run: Run) -> bool:
 
 
 def _describe_missing_ranks(report: RunReport, baseline: Sequence[RunReport]) -> Problem | None:
-    run = _run_of(report)
+    run = report.analysis.run
     if not run.ranks:
         return None
-    smallest = min((_run_of(one) for one in baseline), key=lambda one: len(one.ranks), default=None)
+    smallest = min(
+        (one.analysis.run for one in baseline), key=lambda one: len(one.ranks), default=None
+    )
     if smallest and smallest.ranks == run.ranks:
         return None
     expected: Iterable[int] = ()
@@ -124,7 +122,9 @@ def check_runs(
 def check_inputs(runs: Sequence[RunReport]) -> list[Check]:
     """Return an invalid check if an input was skipped: it may have been the slow one."""
     skipped = (
-        one for run in runs for one in diagnostics_with_state(_run_of(run), RunState.INPUT_SKIPPED)
+        one
+        for run in runs
+        for one in diagnostics_with_state(run.analysis.run, RunState.INPUT_SKIPPED)
     )
     problems = (
         Problem.with_detail((Name(source), " could not be used"), cause)

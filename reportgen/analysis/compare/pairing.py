@@ -23,10 +23,6 @@ from reportgen.errors import InputError
 from reportgen.model.labels import BASELINE_OF, PATH_VARIANT, SERIES, is_from_table
 
 
-def _analysis_of(run: RunReport) -> RunAnalysis:
-    return run.analysis
-
-
 @dataclass(frozen=True, eq=False)
 class _RunGroup:
     """Repetitions on one side."""
@@ -38,7 +34,7 @@ class _RunGroup:
 
     @property
     def first(self) -> RunAnalysis:
-        return _analysis_of(self.runs[0])
+        return self.runs[0].analysis
 
     @property
     def size(self) -> int | None:
@@ -73,7 +69,7 @@ def _cases(sides: Sides) -> dict[RunReport, str]:
 
     The functions cannot tell one program's inputs apart, nor traces that hold only MPI calls.
     """
-    runs = [_analysis_of(run).run for run in sides.runs]
+    runs = [run.analysis.run for run in sides.runs]
     is_history = len({revision_of(run) for run in runs}) > 2
     if is_history or any(is_from_table(run) or SERIES in run.labels for run in runs):
         return {}
@@ -95,18 +91,18 @@ def _cases(sides: Sides) -> dict[RunReport, str]:
 def _group_repetitions(
     runs: Sequence[RunReport], keys: Sequence[str], cases: Mapping[RunReport, str]
 ) -> list[_RunGroup]:
-    own_keys = {SERIES, PATH_VARIANT} & varying_labels([*map(_analysis_of, runs)]).keys()
+    own_keys = {SERIES, PATH_VARIANT} & varying_labels([run.analysis for run in runs]).keys()
 
     def settings(run: RunReport) -> dict[str, str]:
-        labels = _analysis_of(run).run.labels
+        labels = run.analysis.run.labels
         return {key: labels[key] for key in sorted({*keys, *own_keys}) if key in labels}
 
     def key(run: RunReport) -> tuple[object, ...]:
-        analysis = _analysis_of(run)
+        analysis = run.analysis
         size, layout = size_of(analysis), layout_of(analysis)
         return run.format, size, layout, cases.get(run), *settings(run).items()
 
-    groups = group_by_program(runs, _analysis_of, key)
+    groups = group_by_program(runs, lambda run: run.analysis, key)
     return [_RunGroup(group, settings(group[0]), cases.get(group[0], "")) for group in groups]
 
 
@@ -124,7 +120,7 @@ def _mismatch_score(old: _RunGroup, new: _RunGroup) -> tuple[bool, bool, bool, f
 
 
 def _revisions(groups: Sequence[_RunGroup]) -> set[str | None]:
-    return {revision_of(_analysis_of(run).run) for group in groups for run in group.runs}
+    return {revision_of(run.analysis.run) for group in groups for run in group.runs}
 
 
 def _pair_groups(
@@ -153,9 +149,7 @@ def _partners_from_archive(
     found = {}
     for group in new:
         positions = {str(sides.candidate.index(run)) for run in group.runs}
-        own = [
-            run for run in sides.baseline if _analysis_of(run).run.labels[BASELINE_OF] in positions
-        ]
+        own = [run for run in sides.baseline if run.analysis.run.labels[BASELINE_OF] in positions]
         found[group] = [_RunGroup(own, {})] if own else []
     return found
 
@@ -179,9 +173,9 @@ def _describe(group: _RunGroup, side: Sequence[_RunGroup], *, with_size: bool) -
 
 def pair_runs(sides: Sides) -> Pairing:
     before, after = (
-        varying_labels([*map(_analysis_of, side)]) for side in (sides.baseline, sides.candidate)
+        varying_labels([run.analysis for run in side]) for side in (sides.baseline, sides.candidate)
     )
-    if all(BASELINE_OF in _analysis_of(run).run.labels for run in sides.baseline):
+    if all(BASELINE_OF in run.analysis.run.labels for run in sides.baseline):
         old, new = [], _group_repetitions(sides.candidate, (), {})
         partners = _partners_from_archive(sides, new)
     else:

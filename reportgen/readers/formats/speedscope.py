@@ -10,7 +10,7 @@ from reportgen.model.runtimes import pseudo_frames
 from reportgen.model.runtimes.pseudo_frames import Owners, TrackName
 from reportgen.model.schema import NONE, FactGroup, Level, TrackKind
 from reportgen.model.symbols import demangle, module_label
-from reportgen.readers.common.json_document import as_dict, dicts_in, read_json_object
+from reportgen.readers.common.json_document import as_dict, as_list, dicts_in, read_json_object
 from reportgen.readers.common.weights import store_weights, stored_unit
 from reportgen.readers.source import Source
 
@@ -33,10 +33,6 @@ def read(source: Source, builder: RunBuilder) -> None:
 
 def _is_amount(value: object, scale: float) -> TypeGuard[float]:
     return isinstance(value, int | float) and abs(value) < _MAX_NS / scale
-
-
-def _as_list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []
 
 
 class _SpeedscopeReader:
@@ -127,7 +123,7 @@ class _SpeedscopeReader:
     def _track_of_events(self, stated: Owners, profile: dict[str, Any]) -> int:
         """Frames that name a process open first."""
         firsts = (
-            one.get("frame") for one in dicts_in(_as_list(profile.get("events"))[:_MAX_HEADINGS])
+            one.get("frame") for one in dicts_in(as_list(profile.get("events"))[:_MAX_HEADINGS])
         )
         process, _ = self._owners(index for index in firsts if type(index) is int)
         return self._tracks[(process, None), stated]
@@ -136,7 +132,7 @@ class _SpeedscopeReader:
         self, stated: Owners, profile: dict[str, Any], unit: str, scale: float
     ) -> None:
         builder = self._builder
-        samples, weights = _as_list(profile.get("samples")), _as_list(profile.get("weights"))
+        samples, weights = as_list(profile.get("samples")), as_list(profile.get("weights"))
         count = builder.metric("samples", "count", sampled=True)
         # The file does not say whether its time is that of the CPU.
         name = {"ns": "sampled time", "bytes": "bytes"}.get(unit, "weight")
@@ -157,7 +153,7 @@ class _SpeedscopeReader:
 
     def _steps(self, profile: dict[str, Any], scale: float) -> Iterator[tuple[float, int, bool]]:
         """Well nested: a time, the frame that opens or NONE, and whether a closing is made up."""
-        listed = _as_list(profile.get("events"))
+        listed = as_list(profile.get("events"))
         events = [
             (one["at"] * scale, one["type"] == "O", one["frame"])
             for one in dicts_in(listed)

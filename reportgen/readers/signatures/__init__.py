@@ -57,14 +57,18 @@ def is_mpip(source: Source) -> bool:
     return source.text_head.lstrip().startswith(b"@ mpiP")
 
 
-def _is_json_object(source: Source) -> bool:
+def is_database(source: Source) -> bool:
+    return source.head.startswith(b"SQLite format 3\0")
+
+
+def is_json_object(source: Source) -> bool:
     return source.text_head.lstrip().startswith(b"{") and b'"traceEvents"' not in source.text_head
 
 
 def is_talp(source: Source) -> bool:
-    return _is_json_object(source) and bool(_TALP_KEY.search(source.text_head))
+    return is_json_object(source) and bool(_TALP_KEY.search(source.text_head))
 
 
 def is_caliper(source: Source) -> bool:
     head = source.text_head.lstrip()
-    return head.startswith(b"__rec=") or (_is_json_object(source) and bool(_SPLIT.search(head)))
+    return head.startswith(b"__rec=") or (is_json_object(source) and bool(_SPLIT.search(head)))

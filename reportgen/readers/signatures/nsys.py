@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from reportgen.readers.signatures import is_database
 from reportgen.readers.source import Source
 
 _REPORT_SUFFIXES = (".nsys-rep", ".qdrep")
@@ -12,7 +13,7 @@ _REPORT_SUFFIXES = (".nsys-rep", ".qdrep")
 def is_report(source: Source) -> bool:
     """Whether it is in the closed format that only `nsys` reads."""
     return source.head.startswith(b"NVIDIA Tegra Profiler") or (
-        source.path.suffix.lower() in _REPORT_SUFFIXES and not _is_database(source)
+        source.path.suffix.lower() in _REPORT_SUFFIXES and not is_database(source)
     )
 
 
@@ -20,13 +21,9 @@ def has_asight_names(tables: Iterable[str]) -> bool:
     return any(name.startswith("HGPTI_") or name == "HGTX_EVENTS" for name in tables)
 
 
-def _is_database(source: Source) -> bool:
-    return source.head.startswith(b"SQLite format 3\0")
-
-
 def _tables(source: Source) -> list[str]:
     """Those of an export; none for any other file."""
-    if not _is_database(source):
+    if not is_database(source):
         return []
     from reportgen.readers.sqlite import table_names
 

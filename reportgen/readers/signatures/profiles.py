@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 from reportgen.readers.common.protobuf import varint_at
+from reportgen.readers.signatures import is_json_object
 from reportgen.readers.source import HEAD_BYTES, Source
 
 _SPEEDSCOPE = re.compile(
@@ -22,17 +23,13 @@ _PPROF_SAMPLE_TYPE = re.compile(
 )
 
 
-def _is_plain_object(source: Source) -> bool:
-    return source.text_head.lstrip().startswith(b"{") and b'"traceEvents"' not in source.text_head
-
-
 def is_speedscope(source: Source) -> bool:
-    return _is_plain_object(source) and bool(_SPEEDSCOPE.search(source.text_head))
+    return is_json_object(source) and bool(_SPEEDSCOPE.search(source.text_head))
 
 
 def is_cpuprofile(source: Source) -> bool:
     head = source.text_head
-    if not _is_plain_object(source):
+    if not is_json_object(source):
         return False
     is_v8 = b'"callFrame"' in head or b'"timeDeltas"' in head
     return bool((is_v8 and _V8_NODES.search(head)) or _V8_HEAD.search(head))

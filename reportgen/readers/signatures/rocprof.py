@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from reportgen.readers.companions import files_in, other_files
+from reportgen.readers.signatures import is_database
 from reportgen.readers.source import Source
 from reportgen.readers.tabular import TableHeader, find_header
 
@@ -28,10 +29,6 @@ _LEGACY_SUFFIXES = (
 
 def is_json(source: Source) -> bool:
     return bool(_JSON.match(source.text_head))
-
-
-def is_database(source: Source) -> bool:
-    return source.head.startswith(b"SQLite format 3\0")
 
 
 def _is_trace_header(names: set[str]) -> bool:

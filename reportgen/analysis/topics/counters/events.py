@@ -76,7 +76,6 @@ fetch_bubble fetch_latency_stall exe_stall_cycle mem_stall_anyload mem_stall_sto
 mem_stall_l1miss mem_stall_l2miss
 dr dw i1mr d1mr d1mw ilmr dlmr dlmw bc bcm bi bim
 """
-_MIB = 2.0**20
 # All units of these are added up. The factor gives bytes where the file gives a bare count.
 _UNCORE_EVENTS = {
     **dict.fromkeys(("cas_count_read", "unc_m_cas_count_rd", "data_reads"), ("dram_read", 64)),

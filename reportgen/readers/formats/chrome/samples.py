@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from reportgen.readers.common.javascript_samples import (
     time_metric,
     time_to_next,
 )
-from reportgen.readers.common.json_document import as_dict, dicts_in
+from reportgen.readers.common.json_document import as_dict, as_list, dicts_in
 from reportgen.readers.formats.chrome.events import (
     MISSING,
     PidTid,
@@ -46,19 +45,15 @@ class _ChunkedProfile:
 
     def add(self, data: Json) -> None:
         profile = as_dict(data.get("cpuProfile"))
-        samples, lines = _as_list(profile.get("samples")), _as_list(data.get("lines"))
+        samples, lines = as_list(profile.get("samples")), as_list(data.get("lines"))
         parts = {
-            "nodes": _as_list(profile.get("nodes")),
+            "nodes": as_list(profile.get("nodes")),
             "samples": samples,
-            "timeDeltas": _as_list(data.get("timeDeltas")),
+            "timeDeltas": as_list(data.get("timeDeltas")),
             "lines": lines if len(lines) == len(samples) else [0] * len(samples),
         }
         for key, values in parts.items():
             self.document.setdefault(key, []).extend(values)
-
-
-def _as_list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []
 
 
 class TraceSamples:
@@ -192,7 +187,7 @@ class TraceSamples:
         ids = []
         for sample in self._single:
             node = numbers[id_text(sample.get("sf"))]
-            for name in map(id_text, _as_list(sample.get("stack")) if node not in nodes else ()):
+            for name in map(id_text, as_list(sample.get("stack")) if node not in nodes else ()):
                 parent, node = node, numbers[node, name]
                 nodes[node] = CallTreeNode(name, parent)
             ids.append(node)

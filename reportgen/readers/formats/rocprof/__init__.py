@@ -3,7 +3,8 @@
 from reportgen.model.builder import RunBuilder
 from reportgen.readers.formats.rocprof.records import RocprofRecords
 from reportgen.readers.formats.rocprof.writer import write_records
-from reportgen.readers.signatures.rocprof import is_database, is_json
+from reportgen.readers.signatures import is_database
+from reportgen.readers.signatures.rocprof import is_json
 from reportgen.readers.source import Source
 
 
