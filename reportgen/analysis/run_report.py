@@ -1,6 +1,6 @@
 """The results for one run, and the functions that analyse a run into them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ from reportgen.analysis.core import activity, hotspots, input_tables
 from reportgen.analysis.core.prose import Prose, to_plain_text
 from reportgen.analysis.core.rules import run_rules
 from reportgen.analysis.core.run_identity import other_labels, revision_of, stated_size
+from reportgen.analysis.core.run_titles import run_titles
 from reportgen.analysis.core.summary import build_verdict, summarise
 from reportgen.analysis.findings.finding import Finding
 from reportgen.analysis.findings.ranking import findings_table
@@ -53,6 +54,11 @@ class RunReport:
     # What plug-ins made of the run, by section id.
     added: "Mapping[str, Section]" = field(default_factory=dict, repr=False)
 
+    @property
+    def title(self) -> str:
+        """What the report calls the run: its program, where `name` says nothing."""
+        return self.analysis.run.title
+
 
 def _all_tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
     return {name: make(analysis) for name, make in _TABLES.items()} | registry.tables(analysis)
@@ -81,6 +87,16 @@ def with_findings(report: RunReport, findings: list[Finding]) -> RunReport:
         findings=findings,
         verdict=sentences,
     )
+
+
+def with_titles(reports: Sequence[RunReport]) -> list[RunReport]:
+    titles = run_titles([report.analysis for report in reports])
+    return [
+        one
+        if title == one.title
+        else replace(one, analysis=one.analysis.with_run(replace(one.analysis.run, alias=title)))
+        for one, title in zip(reports, titles, strict=True)
+    ]
 
 
 def analyse_each(runs: Iterable[Run]) -> Iterator[RunReport]:

@@ -30,7 +30,7 @@ from reportgen.analysis.core.rules import run_rules
 from reportgen.analysis.core.style import DEFAULT_STYLE, Style
 from reportgen.analysis.findings.thresholds import Thresholds
 from reportgen.analysis.report import Notes, Report
-from reportgen.analysis.run_report import RunReport, analyse_each, with_findings
+from reportgen.analysis.run_report import RunReport, analyse_each, with_findings, with_titles
 from reportgen.api.loading import PathLike
 from reportgen.entry_points import installed_plugins
 from reportgen.errors import InputError
@@ -274,6 +274,7 @@ def _build_report(
     for done, run in enumerate(runs):
         progress(f"Analysing {run.name}", done / len(runs) if len(runs) > 1 else None)
         results.append(next(reports))
+    results = with_titles(results)
     tables = {"alignment": alignment.table(runs)} if any(run.extent for run in runs) else {}
     study = None
     if len(runs) > 1:
@@ -282,7 +283,7 @@ def _build_report(
         if study := build_study(results, scaling, style.thresholds):
             tables |= study.tables
     if not title:
-        title = f"Performance report: {runs[0].name}" if len(runs) == 1 else "Performance report"
+        title = "Performance report" + (f": {results[0].title}" if len(runs) == 1 else "")
     return Report(
         title, results, tables, aggregate, cleaned, alignment, study, style=style, options=chosen
     )

@@ -77,7 +77,7 @@ def _verdict_lines(report: Report, digest: Digest) -> Iterator[str]:
     if report.study and report.study.verdict:
         yield to_plain_text(report.study.verdict)
     for run in report.runs[:_MAX_RUNS]:
-        yield f"{run.name}: {run.summary['verdict']}"
+        yield f"{run.title}: {run.summary['verdict']}"
     if len(report.runs) > _MAX_RUNS:
         yield f"... and {format_count(len(report.runs) - _MAX_RUNS, 'more run')}"
 

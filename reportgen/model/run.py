@@ -40,6 +40,12 @@ class Run:
     paths: tuple[Path, ...] = ()
     # The files with the spans that a very large run has folded.
     parts: tuple[FoldedPart, ...] = field(default=(), repr=False)
+    # What one report shows in place of a name that says nothing. It is not stored.
+    alias: str = field(default="", repr=False)
+
+    @property
+    def title(self) -> str:
+        return self.alias or self.name
 
     def __getitem__(self, table: str) -> pa.Table:
         return self.tables[table]

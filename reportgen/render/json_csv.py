@@ -46,6 +46,7 @@ def render_json(report: Report) -> bytes:
         "runs": [
             {
                 "name": run.name,
+                "title": run.title,
                 "format": run.format,
                 "side": comparison and comparison.sides.side_of(run),
                 "summary": run.summary,

@@ -90,6 +90,7 @@ def pdf_attachment_json(report: Report, pages: Sequence[Page]) -> bytes:
         "runs": [
             {
                 "name": run.name,
+                "title": run.title,
                 "format": run.format,
                 "side": comparison and comparison.sides.side_of(run),
                 "summary": run.summary,

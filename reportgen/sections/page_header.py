@@ -14,7 +14,7 @@ def run_page_header(context: Context, anchor: str) -> Page:
     facts = [run.format, start_date(context), run.summary["synthetic"] and "synthetic data"]
     return Page(
         anchor,
-        run.name,
+        run.title,
         " · ".join(filter(None, facts)),
         [],
         diagnostics=len(levels),

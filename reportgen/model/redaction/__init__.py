@@ -44,6 +44,7 @@ def redact(run: Run, position: int | None = None) -> Run:
     redacted = replace(
         without_title_and_notes(run),
         name=f"run-{position}" if position else _name_by_content(run),
+        alias="",
         labels=redact_labels(run.labels, scrub),
         tables=tables,
     )

@@ -214,7 +214,7 @@ def _runs_section(comparison: Comparison, anchors: Mapping[RunReport, str]) -> S
     }
     rows = pd.DataFrame(
         {
-            "name": run.name,
+            "name": run.title,
             "link": anchors.get(run),
             "format": run.format,
             "revision": revision_of(run.analysis.run),
