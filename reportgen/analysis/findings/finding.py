@@ -87,8 +87,12 @@ class Finding:
     # Estimated wall-clock seconds to be saved, and what that estimate assumes.
     gain_s: float | None = None
     assumption: str = ""
-    # One sentence for the verdict, used if this is the first finding.
     advice: Prose = ()
+    # For the headline: a clause on what holds the run back, best without numbers, and the change
+    # that "would save" the gain, such as "fusing them". Without a problem, the title stands in.
+    problem: Prose = ()
+    remedy: Prose = ()
+    gain_is_upper_bound: bool = False
     sample: str = ""
     # Whether this is one rank's delay, which the others wait for.
     explains_waiting: bool = False
