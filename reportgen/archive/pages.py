@@ -93,7 +93,11 @@ def share_assets(whole: bytes, max_plain: int = MAX_PLAIN_LENGTH) -> SharedPage:
     page = SharedPage()
 
     def link_styles(match: re.Match[str]) -> str:
-        urls = (page.link(css.encode(), ".css") for css in (match[1], data_attribute_css()))
+        # For the copy that the viewer saves. On disk it can read no stylesheet, only what one sets.
+        readable = f'head {{ --page-styles: "{base64.b64encode(match[1].encode()).decode()}"; }}\n'
+        urls = (
+            page.link(css.encode(), ".css") for css in (match[1], data_attribute_css() + readable)
+        )
         return "".join(f'<link rel="stylesheet" href="{url}">' for url in urls)
 
     def link_script(match: re.Match[str]) -> str:

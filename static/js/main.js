@@ -12,9 +12,12 @@ import { Navigation } from "./navigation.js";
 import { mountFunctions } from "./profile/functions.js";
 import { mountHotspots } from "./profile/hotspots.js";
 import { Profile } from "./profile/profile.js";
+import { mountSavedBookmarks, prepareCopyButton, readSavedHash } from "./saved-copy.js";
+import { WIDGET_FILTERS, chartFilters, declareFilters, tableFilters } from "./setting-roles.js";
 import { mountSource } from "./source/mount.js";
 import { mountSwitch } from "./switch.js";
 import { themeButton } from "./theme.js";
+import { listenToLinks } from "./timeline/links.js";
 import { loadTimeline, mountTimeline, rangeFilter } from "./timeline/mount.js";
 import { isPacked, loadPageData } from "./unpack.js";
 
@@ -25,6 +28,7 @@ function mountCharts(root, store, data) {
   for (const node of queryAll(root, "[data-chart]")) {
     const id = node.dataset.chart ?? "";
     mountChart(node, store, id, data.charts[id]);
+    declareFilters(node, chartFilters(id, data.charts[id]));
   }
 }
 
@@ -34,6 +38,7 @@ function mountControls(root, store) {
     /** @type {ControlData[]} */
     const controls = JSON.parse(node.dataset.controls ?? "[]");
     node.append(...controls.flatMap((control) => selector(store, control) ?? []));
+    declareFilters(node, controls.map(({ key }) => key));
   }
 }
 
@@ -41,13 +46,17 @@ function mountControls(root, store) {
 async function mountViews(article, store, data) {
   const [place] = queryAll(article, '[data-widget="timeline"]');
   const timeline = place ? await loadTimeline(data.timeline, store) : null;
-  if (timeline) mountTimeline(place, timeline);
+  if (timeline) {
+    mountTimeline(place, timeline);
+    listenToLinks(place, timeline);
+  }
   const profile = data.profile && new Profile(data.profile, store);
 
   /** @param {HTMLElement} root the page, or a variant of a switch @param {BlocksData} blocks */
   function mountBlocks(root, blocks) {
     const widget = (/** @type {string} */ name) => queryAll(root, `[data-widget="${name}"]`);
     const switches = queryAll(root, "[data-switch]");
+    for (const node of queryAll(root, "[data-widget]")) declareFilters(node, WIDGET_FILTERS[node.dataset.widget ?? ""] ?? []);
     if (profile) {
       for (const node of widget("hotspots")) mountHotspots(node, profile, data.counterColumns);
       for (const node of widget("functions")) mountFunctions(node, profile, timeline && rangeFilter(timeline));
@@ -56,11 +65,13 @@ async function mountViews(article, store, data) {
     for (const node of queryAll(root, "[data-table]")) {
       const id = node.dataset.table ?? "";
       mountTable(node, store, id, blocks.tables[id]);
+      declareFilters(node, tableFilters(id));
     }
     makeFocusableOnOverflow(queryAll(root, ".scrolls, .picture, .finding pre"));
     if (isPacked("plotly")) mountCharts(root, store, blocks);
     if (isPacked("plotly") || switches.length) mountControls(root, store);
     switches.forEach((node, index) => {
+      declareFilters(node, [blocks.switches[index].control.key]);
       if (node.isConnected) mountSwitch(node, store, blocks.switches[index], mountBlocks);
     });
   }
@@ -77,8 +88,10 @@ async function mountPage(article, store) {
   article.dataset.ready = "";
 }
 
-const navigation = new Navigation(mountPage);
+const copyButton = prepareCopyButton();
+const navigation = new Navigation(mountPage, readSavedHash());
 const tools = document.getElementById("top-tools");
 tools?.prepend(navigation.switcher);
-tools?.append(themeButton());
-navigation.loadFromUrl();
+tools?.append(copyButton(navigation), themeButton());
+mountSavedBookmarks(navigation);
+navigation.start();

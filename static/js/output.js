@@ -26,11 +26,11 @@ export function hideTooltip() {
 }
 
 /** @param {string} message */
-function showToast(message) {
+export function showToast(message) {
   const node = el("div", { class: "toast", role: "status" }, message);
   document.querySelector(".toast")?.remove();
   topLayer().append(node);
-  setTimeout(() => node.remove(), 2200);
+  setTimeout(() => node.remove(), Math.max(2200, 60 * message.length));
 }
 
 /** @param {string} text */
@@ -51,10 +51,15 @@ export async function copyToClipboard(text) {
   showToast("Copied");
 }
 
+/** @param {string} name @param {Blob} content */
+export function downloadFile(name, content) {
+  const url = URL.createObjectURL(content);
+  el("a", { href: url, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(url), 10_000);
+}
+
 /** @param {string} name @param {string} text */
 export function downloadCsv(name, text) {
   // Excel reads UTF-8 only after a byte-order mark.
-  const url = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" }));
-  el("a", { href: url, download: `${name}.csv` }).click();
-  setTimeout(() => URL.revokeObjectURL(url), 10_000);
+  downloadFile(`${name}.csv`, new Blob(["\ufeff", text], { type: "text/csv" }));
 }

@@ -1,19 +1,26 @@
-// Preferences in localStorage, which a sandboxed page cannot reach.
+// The browser's storage, which a sandboxed page cannot reach.
 
-/** @param {string} key */
-export function loadPreference(key) {
+/** @typedef {"localStorage" | "sessionStorage"} Area */
+
+/** @param {Area} area @param {string} key */
+function load(area, key) {
   try {
-    return localStorage.getItem(`reportgen.${key}`);
+    return window[area].getItem(`reportgen.${key}`);
   } catch {
     return null;
   }
 }
 
-/** @param {string} key @param {string} value */
-export function savePreference(key, value) {
+/** @param {Area} area @param {string} key @param {string} value */
+function save(area, key, value) {
   try {
-    localStorage.setItem(`reportgen.${key}`, value);
+    window[area].setItem(`reportgen.${key}`, value);
   } catch {
-    // The setting then lasts until the page is closed.
+    // The value then lasts until the page is closed.
   }
 }
+
+export const loadPreference = (/** @type {string} */ key) => load("localStorage", key);
+export const savePreference = (/** @type {string} */ key, /** @type {string} */ value) => save("localStorage", key, value);
+export const loadForTab = (/** @type {string} */ key) => load("sessionStorage", key);
+export const saveForTab = (/** @type {string} */ key, /** @type {string} */ value) => save("sessionStorage", key, value);

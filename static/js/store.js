@@ -31,12 +31,6 @@ export class Store {
     }
   }
 
-  /** Replace all settings with those of a query string. @param {string} query */
-  load(query) {
-    const cleared = [...this.values.keys()].map((key) => [key, ""]);
-    this.set(Object.fromEntries([...cleared, ...new URLSearchParams(query)]));
-  }
-
   /** Run an action now, and whenever one of the keys changes. @param {string[] | null} keys @param {() => void} action */
   watch(keys, action) {
     this.watchers.push({ keys, action });

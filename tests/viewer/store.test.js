@@ -1,19 +1,17 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 
-import { Store, formatHash, parseHash } from "../../static/js/store.js";
+import { Store, formatHash } from "../../static/js/store.js";
 
-test("settings survive the URL, and only the watchers of changed keys run", () => {
-  const text = "a&b=?#% +ü";
-  const [first, second, calls] = [new Store(), new Store(), []];
-  first.set({ text, gone: "" });
-  second.set({ stale: "1", same: "" });
-  for (const key of ["text", "stale", "same"]) second.watch([key], () => calls.push(key));
+test("only the watchers of changed keys run, and an empty value removes its key", () => {
+  const [store, calls] = [new Store(), []];
+  store.set({ stale: "1", same: "2" });
+  for (const key of ["text", "stale", "same"]) store.watch([key], () => calls.push(key));
   calls.length = 0;
 
-  second.load(parseHash(formatHash("run1-x", String(first))).query);
+  store.set({ text: "a", stale: "", same: "2" });
 
-  assert.deepEqual([...second.values], [["text", text]]);
+  assert.equal(String(store), "same=2&text=a");
   assert.deepEqual(calls, ["text", "stale"]);
 });
 
