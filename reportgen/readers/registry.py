@@ -21,6 +21,7 @@ from reportgen.readers.signatures import (
     perf_stat,
     profiles,
     rocprof,
+    roofline,
     table,
 )
 from reportgen.readers.source import Source
@@ -89,6 +90,8 @@ _SELF_DESCRIBING = (
     Reader("chrome-trace", chrome.recognises, chrome.read),
     Reader("perfetto", graphics.is_perfetto, _lazy_read("perfetto")),
     Reader("pprof", profiles.is_pprof, _lazy_read("pprof")),
+    Reader("likwid", roofline.is_likwid, read_runs=_lazy_read_runs("likwid")),
+    Reader("ncu-csv", roofline.is_ncu, _lazy_read("ncu")),
     Reader("perf-stat", perf_stat.is_perf_stat, read_runs=_lazy_read_runs("perf_stat")),
 )
 # Only a file of no other format is searched to its end.

@@ -16,6 +16,7 @@ from reportgen.model.schema import (
     hardware,
     memory,
     parallel,
+    roofline,
     scheduling,
 )
 from reportgen.model.schema.kinds import (
@@ -56,7 +57,18 @@ NONE = -1
 NS_PER_S = 1e9
 TABLES = {
     table.name: table
-    for part in (core, parallel, scheduling, display, hardware, memory, code, checkout, benchmarks)
+    for part in (
+        core,
+        parallel,
+        scheduling,
+        display,
+        hardware,
+        memory,
+        code,
+        checkout,
+        benchmarks,
+        roofline,
+    )
     for table in part.TABLES
 }
 SCHEMAS = {name: table.schema for name, table in TABLES.items()}
