@@ -1,4 +1,4 @@
-"""Operators by input shape, with their device time and FLOPs (multiply-add: 2; no bias)."""
+"""Operators by input shape, with their device time, FLOPs (multiply-add: 2; no bias) and bytes."""
 
 import re
 from math import prod
@@ -29,7 +29,7 @@ _PRODUCTS = {
 _FORWARD, _BACKWARD = "aten::convolution", "aten::convolution_backward"
 COUNTABLE_OPERATORS = (*_PRODUCTS, _FORWARD, _BACKWARD)
 
-_HAS_SHAPE, _HAS_FLOPS = r'"Input Dims":[\[\], ]*\d', r'"flops": ?"?[1-9]'
+HAS_SHAPE, HAS_FLOPS = r'"Input Dims":[\[\], ]*\d', r'"flops": ?"?[1-9]'
 # How much an operator tells of its work.
 _SHAPED, _COUNTABLE, _STATED = 1, 2, 3
 _MAX_SHAPES = 8
@@ -39,7 +39,9 @@ _COLUMNS: dict[str, Any] = {
     "dtype": "str",
     "flops": float,
     "derived": "boolean",
+    "bytes": float,
 }
+_ELEMENT_BYTES = {"double": 8, "float": 4, "Half": 2, "BFloat16": 2}
 
 
 def _matmul_flops(left: list[int], right: list[int]) -> int | None:
@@ -98,12 +100,30 @@ def flops_from_shapes(operator: str, arguments: dict[str, Any]) -> float | None:
     return float(count) if count else None
 
 
+def _elements_moved(operator: str, arguments: dict[str, Any]) -> float | None:
+    """The least: every operand is read once, and every result written once."""
+    if not (flops := flops_from_shapes(operator, arguments)):
+        return None
+    shapes = [(as_sizes(one) or [])[:6] for one in (*arguments["Input Dims"][:3], None)]
+    if operator in _PRODUCTS:
+        first = _PRODUCTS[operator]
+        return sum(map(prod, shapes[: first + 2])) + flops / (2 * shapes[first][-1])
+    given = list(map(str, arguments["Concrete Inputs"]))
+    if operator == _FORWARD:
+        is_transposed = given[6] == "True"
+        output = flops / (2 * prod(shapes[1][1:]))
+        return None if is_transposed else prod(shapes[0]) + prod(shapes[1]) + output
+    # The gradient of the input needs the weight, and that of the weight the input.
+    gradients = re.findall("True|False", given[10])[:2].count("True")
+    return float(prod(shapes[0]) + gradients * (prod(shapes[1]) + prod(shapes[2])))
+
+
 def _operator_spans(analysis: RunAnalysis) -> Array:
     """For each entry, the innermost of the spans around its launch that tell most, or NONE."""
     run, work = analysis.run, device_work(analysis)
     launch = work.launch
     best = np.full(len(launch), NONE, np.int32)
-    shaped, stated = arguments_matching(run, _HAS_SHAPE), arguments_matching(run, _HAS_FLOPS)
+    shaped, stated = arguments_matching(run, HAS_SHAPE), arguments_matching(run, HAS_FLOPS)
     if not (shaped | stated).any():
         return best
     by_arguments = np.where(stated, _STATED, shaped * _SHAPED).astype(np.int8)
@@ -145,15 +165,15 @@ def _describe_operator(name: str, values: dict[str, Any]) -> tuple[object, ...]:
     stated = as_amount(values.get("flops"))
     flops = stated or flops_from_shapes(name, values)
     shapes = _shape_text(values.get("Input Dims"))
-    return name, shapes, dtype.removeprefix("c10::") or None, flops, flops and not stated
+    dtype = dtype.removeprefix("c10::")
+    size = _ELEMENT_BYTES.get(dtype)
+    moved = size and (elements := _elements_moved(name, values)) and size * elements
+    return name, shapes, dtype or None, flops, flops and not stated, moved
 
 
-@cached_per_run
-def _shape_classes(analysis: RunAnalysis) -> tuple[Array, Array, Array, pd.DataFrame]:
-    """The entries that have an operator, its span, its row in a table, and that table."""
-    run, operator = analysis.run, _operator_spans(analysis)
-    entries = np.flatnonzero(operator != NONE)
-    span = operator[entries]
+def operator_classes(analysis: RunAnalysis, span: Array) -> tuple[Array, pd.DataFrame]:
+    """For these spans a row of a table, which has the FLOPs and bytes of one call."""
+    run = analysis.run
     position, values = distinct_arguments(run, column(run["spans"], "args")[span])
     pair, pairs = pd.factorize(run.span_functions[span].astype(np.int64) * len(values) + position)
     distinct = Interner[tuple[object, ...]]()
@@ -164,7 +184,15 @@ def _shape_classes(analysis: RunAnalysis) -> tuple[Array, Array, Array, pd.DataF
         for key in pairs.tolist()
     ]
     table = pd.DataFrame(list(distinct), columns=list(_COLUMNS)).astype(_COLUMNS)
-    return entries, span, np.array(rows, np.int32)[pair], table
+    return np.array(rows, np.int32)[pair], table
+
+
+@cached_per_run
+def _shape_classes(analysis: RunAnalysis) -> tuple[Array, Array, Array, pd.DataFrame]:
+    """The entries that have an operator, its span, its row in a table, and that table."""
+    operator = _operator_spans(analysis)
+    entries = np.flatnonzero(operator != NONE)
+    return entries, operator[entries], *operator_classes(analysis, operator[entries])
 
 
 def operators_in(analysis: RunAnalysis, scope: DeviceScope) -> pd.DataFrame:
@@ -185,6 +213,7 @@ def operators_in(analysis: RunAnalysis, scope: DeviceScope) -> pd.DataFrame:
         flops=table["flops"] * calls,
         flops_per_s=table["flops"] * calls / divisor,
         flops_derived=table["derived"],
+        min_bytes=table["bytes"] * calls,
         tensor_core_share=np.where(told > 0, on_cores / divisor, np.nan),
     )
     return table[calls > 0].sort_values("time_s", ascending=False, kind="stable")
