@@ -32,6 +32,7 @@ LOW_CHART_HEIGHT, TALL_CHART_HEIGHT = 176, 260
 
 
 _DASHES = {"measured": "solid", "model": "dash", "ideal": "dot"}
+_MODES = {"measured": "lines+markers", "points": "markers"}
 _ROW_HEIGHT, _MAX_PLOT_HEIGHT = 24, 480
 
 
@@ -120,21 +121,23 @@ def stacked_figure(chart: StackedChart) -> PlotlyFigure:
 
 def _line_trace(line: Line, x_axis: str, unit: Unit, factor: float) -> dict[str, Any]:
     tips = [
-        f"{escape_label(line.name, 100)}<br>{escape_label(x_axis, 40)} {round(x, 3):,.10g}: "
-        f"<b>{format_value(y, unit)}</b>"
-        for x, y in zip(line.x, line.y, strict=True)
+        f"{escape_label(line.label_of(index), 100)}<br>{escape_label(x_axis, 40)} "
+        f"{round(x, 3) or float(f'{x:.3g}'):,.10g}: <b>{format_value(y, unit)}</b>"
+        for index, (x, y) in enumerate(zip(line.x, line.y, strict=True))
     ]
     trace = {
         "type": "scatter",
-        "mode": "lines+markers" if line.style == "measured" else "lines",
+        "mode": _MODES.get(line.style, "lines"),
         "name": escape_label(line.name, 40),
         "showlegend": bool(line.name),
         "x": [x if is_drawn(x) else None for x in line.x],
         "y": [_scale_value(y, factor) for y in line.y],
-        "line": {"color": line.colour, "width": 1.8, "dash": _DASHES[line.style]},
+        "line": {"color": line.colour, "width": 1.8, "dash": _DASHES.get(line.style, "solid")},
         "hovertext": tips,
         "hoverinfo": "text",
     }
+    if line.style == "points":
+        trace["marker"] = {"color": line.colour, "size": 10, "opacity": 0.85}
     if len(line.low):
         above, below = [], []
         for index, (y, low, high) in enumerate(zip(line.y, line.low, line.high, strict=True)):
@@ -158,7 +161,7 @@ def line_figure(chart: LineChart) -> PlotlyFigure:
     marks = log_ticks(min(positive), max(positive), chart.unit) if positive else []
     ticks = {"tickvals": [at / factor for at, _ in marks], "ticktext": [text for _, text in marks]}
     layout = {
-        "height": 320,
+        "height": 400 if chart.is_scatter else 320,
         "xaxis": {
             "title": {"text": escape_label(chart.x_axis, 60)},
             "tickvals": [size for size, _ in sizes],

@@ -121,17 +121,23 @@ class Canvas:
             self.fill("".join(parts), colour)
 
     def legend(
-        self, x: float, y: float, entries: Sequence[tuple[str, str]], dashes: Sequence[str] = ()
+        self,
+        x: float,
+        y: float,
+        entries: Sequence[tuple[str, str]],
+        dashes: Sequence[str | None] = (),
     ) -> float:
-        """Names and colours in rows, as lines if they have `dashes`. Returns where they end."""
+        """Names and colours in rows, as lines with `dashes` or dots for None. Returns the end."""
         left, key = x, 20 if dashes else 10
         for index, (name, colour) in enumerate(entries):
             label = compact(name, 40)
             width = key + 18 + width_in_characters(label) * FONT_SIZE * CHARACTER_WIDTH
             if x > left and x + width > self.width:
                 x, y = left, y + 18
-            if dashes:
-                self.stroke(polyline([(x, y), (x + key, y)]), colour, 2, dashes[index])
+            if dashes and (pattern := dashes[index]) is not None:
+                self.stroke(polyline([(x, y), (x + key, y)]), colour, 2, pattern)
+            elif dashes:
+                self.fill(circle(x + key - 5, y, 4.5), colour)
             else:
                 self.fill(rectangle(x, y - 5, key, 10), colour)
             self.text(x + key + 5, y, label, colour=MUTED)
@@ -150,6 +156,11 @@ class Canvas:
 
 def rectangle(x: float, y: float, width: float, height: float) -> str:
     return f"M{number(x)} {number(y)}h{number(width)}v{number(height)}h{number(-width)}z"
+
+
+def circle(x: float, y: float, radius: float) -> str:
+    arc, across = f"a{number(radius)} {number(radius)} 0 1 0", number(2 * radius)
+    return f"M{number(x - radius)} {number(y)}{arc} {across} 0{arc}-{across} 0"
 
 
 def polyline(points: Iterable[tuple[float, float]]) -> str:

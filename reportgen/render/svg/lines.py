@@ -14,12 +14,13 @@ from reportgen.render.svg.axes import (
     log_ticks,
     make_scale,
 )
-from reportgen.render.svg.canvas import MUTED, Canvas, labelled_ticks, number, polyline
+from reportgen.render.svg.canvas import MUTED, Canvas, circle, labelled_ticks, number, polyline
 from reportgen.sections.blocks import Line, LineChart
 
 NO_POINTS = "Nothing was recorded under this choice."
-_DASHES = {"measured": "", "model": "6 4", "ideal": "1.5 3"}
-_LEFT, _TOP, _HEIGHT = 62, 26, 190
+_DASHES = {"measured": "", "model": "6 4", "ideal": "1.5 3", "limit": "", "points": None}
+_LEFT, _TOP, _HEIGHT, _SCATTER_HEIGHT = 62, 26, 190, 240
+_POINT_RADIUS = 4.5
 
 
 def is_drawn(value: float | None, log: bool = False) -> bool:
@@ -36,6 +37,8 @@ def size_ticks(chart: LineChart) -> list[AxisTick]:
     """The measured sizes, and the furthest one that a model reaches."""
     sizes = {x for line in chart.lines if line.style == "measured" for x in line.x}
     every = [x for line in chart.lines for x in line.x if is_drawn(x)]
+    if chart.is_scatter and (positive := [x for x in every if x > 0]):
+        return log_ticks(min(positive), max(positive), "ratio")
     sizes |= {min(every), max(every)} if every else set()
     return [(x, f"{round(x, 3):,.10g}") for x in sorted(filter(is_drawn, sizes))]
 
@@ -49,13 +52,20 @@ def _unbroken_segments(line: Line, chart: LineChart) -> Iterator[list[int]]:
     return (list(part) for shown, part in groupby(range(len(line.x)), shows) if shown)
 
 
+def _draw_points(canvas: Canvas, chart: LineChart, line: Line, x_of: Scale, y_of: Scale) -> None:
+    for stretch in _unbroken_segments(line, chart):
+        for index in stretch:
+            dot = circle(x_of(line.x[index]), y_of(line.y[index]), _POINT_RADIUS)
+            canvas.fill(dot, line.colour, tip=line.label_of(index), opacity=0.85)
+
+
 def _draw_line(canvas: Canvas, chart: LineChart, line: Line, x_of: Scale, y_of: Scale) -> None:
     path, dots, spreads = "", "", ""
     for stretch in _unbroken_segments(line, chart):
         points = [(x_of(line.x[index]), y_of(line.y[index])) for index in stretch]
         path += polyline(points)
         for index, (x, y) in zip(stretch, points, strict=True):
-            dots += f"M{number(x - 3)} {number(y)}a3 3 0 1 0 6 0a3 3 0 1 0-6 0"
+            dots += circle(x, y, 3)
             if len(line.low) and is_drawn(line.low[index]) and is_drawn(line.high[index]):
                 low, high = (
                     y_of(end) if is_drawn(end, chart.log_y) else _TOP + _HEIGHT
@@ -63,7 +73,7 @@ def _draw_line(canvas: Canvas, chart: LineChart, line: Line, x_of: Scale, y_of: 
                 )
                 spreads += f"M{number(x - 3)} {number(low)}h6m-3 0V{number(high)}m-3 0h6"
     if path:
-        canvas.stroke(path, line.colour, 1.8, _DASHES[line.style])
+        canvas.stroke(path, line.colour, 1.8, _DASHES[line.style] or "")
     if spreads:
         canvas.stroke(spreads, line.colour)
     if dots and line.style == "measured":
@@ -82,16 +92,17 @@ def draw_lines(canvas: Canvas, chart: LineChart) -> float:
         else labelled_ticks(min(0, low), max(0, high), chart.unit)
     )
     canvas.text(0, 8, chart.y_axis, colour=MUTED, size=TICK_SIZE)
-    y_of = draw_y_axis(canvas, marks, _LEFT, _TOP, _HEIGHT, chart.log_y)
+    height = _SCATTER_HEIGHT if chart.is_scatter else _HEIGHT
+    y_of = draw_y_axis(canvas, marks, _LEFT, _TOP, height, chart.log_y)
     x_of = make_scale(sizes[0][0], sizes[-1][0], _LEFT + 12, canvas.width - 32, chart.log_x)
-    bottom = _TOP + _HEIGHT
+    bottom = _TOP + height
     for x, text in drop_overlapping_labels((x_of(size), text) for size, text in sizes):
         canvas.stroke(polyline([(x, _TOP), (x, bottom + 3)]))
         canvas.text(x, bottom + 13, text, anchor="middle", colour=MUTED, size=TICK_SIZE)
     middle = (_LEFT + canvas.width - 20) / 2
     canvas.text(middle, bottom + 29, chart.x_axis, anchor="middle", colour=MUTED, size=TICK_SIZE)
-    for line in sorted(chart.lines, key=lambda line: line.style == "measured"):
-        _draw_line(canvas, chart, line, x_of, y_of)
+    for line in sorted(chart.lines, key=lambda line: line.style in ("measured", "points")):
+        (_draw_points if line.style == "points" else _draw_line)(canvas, chart, line, x_of, y_of)
     named = [line for line in chart.lines if line.name]
     entries = [(line.name, line.colour) for line in named]
     return canvas.legend(0, bottom + 48, entries, [_DASHES[line.style] for line in named])

@@ -66,11 +66,17 @@ class Line:
     x: Sequence[float]
     y: Sequence[float]
     colour: str
-    # Measured lines have markers. The others are dashed ("model") or dotted ("ideal").
-    style: Literal["measured", "model", "ideal"] = "measured"
+    # Measured lines have markers. The others are dashed ("model"), dotted ("ideal") or solid
+    # ("limit"). "points" are markers without a line.
+    style: Literal["measured", "model", "ideal", "limit", "points"] = "measured"
     # The spread around each point, where it is known.
     low: Sequence[float] = ()
     high: Sequence[float] = ()
+    # What each of "points" is called, where that is not the line's name.
+    labels: Sequence[str] = ()
+
+    def label_of(self, index: int) -> str:
+        return self.labels[index] if self.labels else self.name
 
 
 @block_dataclass
@@ -83,6 +89,11 @@ class LineChart:
     log_y: bool = False
     caption: str = ""
     choice: str = ""
+
+    @property
+    def is_scatter(self) -> bool:
+        """Whether x is a measured value, which gets round ticks, and not a chosen size."""
+        return any(line.style == "points" for line in self.lines)
 
 
 @block_dataclass
