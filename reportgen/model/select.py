@@ -21,6 +21,7 @@ from reportgen.model.columns import (
     with_columns,
 )
 from reportgen.model.event_counts import clip_counts_to_window
+from reportgen.model.file_io import clip_file_io_to_window, has_only_file_records
 from reportgen.model.nesting import nest, span_bounds
 from reportgen.model.openmp_constructs import construct_of
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS, Op
@@ -78,7 +79,7 @@ def parse_kinds(kinds: Iterable[str]) -> frozenset[str]:
 
 def keep_window(run: Run, window: Window) -> Run:
     """The part of a run inside a window. Spans that cross an edge are cut there."""
-    if run.extent is None:
+    if run.extent is None or has_only_file_records(run):
         message = (
             "The input has no timestamps, so --window could not be applied: all of it is shown."
         )
@@ -109,6 +110,7 @@ def keep_window(run: Run, window: Window) -> Run:
         run = clip_memory_to_window(run, low, limit)
     if len(run["counts"]):
         run = clip_counts_to_window(run, low, high)
+    run = clip_file_io_to_window(run, low, high)
     crossing = 0
     if run.parts:
         from reportgen.model.reduction.rewriting import clip_folded

@@ -15,7 +15,7 @@ from reportgen.model.stored_runs import StoredRun
 
 _SUFFIXES = re.compile(
     r"(?:\.(?:pt|trace|json|txt|log|out|perf|script|folded|collapsed|prof|pstats|profile|gz|zst"
-    r"|cali|cubex|otf2|mpiP|csv|tsv|parquet|jsonl|ndjson|zip"
+    r"|cali|darshan|cubex|otf2|mpiP|csv|tsv|parquet|jsonl|ndjson|zip"
     r"|pickle|pprof|pb|pftrace|perfetto-trace|cpuprofile|speedscope|sqlite3?|nsys-rep|qdrep))+$"
 )
 # Tools give every recording these names, so its folder says more.

@@ -68,6 +68,7 @@ _SELF_DESCRIBING = (
         _lazy_read("hpctoolkit"),
         companions.hpctoolkit_companions,
     ),
+    Reader("darshan", signatures.is_darshan, _lazy_read("darshan")),
     Reader("tau", signatures.is_tau, _lazy_read("tau"), companions.tau_companions),
     Reader("mpip", signatures.is_mpip, _lazy_read("mpip")),
     Reader("talp", signatures.is_talp, _lazy_read("talp")),

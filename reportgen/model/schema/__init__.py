@@ -13,6 +13,7 @@ from reportgen.model.schema import (
     code,
     core,
     display,
+    file_io,
     hardware,
     memory,
     parallel,
@@ -68,6 +69,7 @@ TABLES = {
         checkout,
         benchmarks,
         roofline,
+        file_io,
     )
     for table in part.TABLES
 }

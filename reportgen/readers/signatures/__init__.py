@@ -12,6 +12,7 @@ _MANIFEST = re.compile(rb'\{\s*"format"\s*:\s*"reportgen-bundle"')
 _RECORDING = re.compile(rb'(?s)\s*\{.*?"format"\s*:\s*"reportgen-recording"')
 _BUNDLE_MEMBER = re.compile(rb"data/(?:files|facts|tracks)\.parquet")
 _ZIP_LISTING_BYTES = 1 << 14
+_DARSHAN_BYTE_ORDERS = {(6567223).to_bytes(8, "little"): "<", (6567223).to_bytes(8, "big"): ">"}
 
 
 def is_manifest(source: Source) -> bool:
@@ -47,6 +48,15 @@ def is_cubex(source: Source) -> bool:
 
 def is_hpctoolkit(source: Source) -> bool:
     return source.head.startswith(b"HPCTOOLKITmeta")
+
+
+def darshan_byte_order(head: bytes) -> str | None:
+    """The prefix for `struct`. A magic number follows the version, in the writer's byte order."""
+    return _DARSHAN_BYTE_ORDERS.get(head[8:16])
+
+
+def is_darshan(source: Source) -> bool:
+    return darshan_byte_order(source.head) is not None
 
 
 def is_tau(source: Source) -> bool:
