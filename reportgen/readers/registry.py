@@ -78,6 +78,7 @@ _SELF_DESCRIBING = (
     Reader("rocprof", rocprof.is_rocprof, _lazy_read("rocprof"), rocprof.companions),
     Reader("presentmon", graphics.is_presentmon, _lazy_read("presentmon")),
     Reader("perf-data", profiles.is_perf_data, _lazy_read("perf_data")),
+    Reader("jfr", profiles.is_jfr, _lazy_read("jfr")),
     Reader("heaptrack", memory.is_heaptrack, _lazy_read("heaptrack")),
     Reader("massif", memory.is_massif, _lazy_read("massif")),
     Reader("memray", memory.is_memray, _lazy_read("memray")),

@@ -15,6 +15,7 @@ from reportgen.model.schema import (
     display,
     file_io,
     hardware,
+    jvm,
     memory,
     parallel,
     roofline,
@@ -69,6 +70,7 @@ TABLES = {
         checkout,
         benchmarks,
         roofline,
+        jvm,
         file_io,
     )
     for table in part.TABLES

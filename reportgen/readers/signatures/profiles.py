@@ -1,4 +1,4 @@
-"""pprof, speedscope, V8, callgrind and perf.data."""
+"""pprof, speedscope, V8, callgrind, JFR and perf.data."""
 
 import re
 from collections import Counter
@@ -12,6 +12,7 @@ _SPEEDSCOPE = re.compile(
 )
 _V8_NODES = re.compile(rb'"nodes"\s*:\s*\[\s*\{[^\]]{0,200}"(?:callFrame|children)"|"timeDeltas"')
 _V8_HEAD = re.compile(rb'"head"\s*:\s*\{(?s:.{0,400})"(?:hitCount|callUID)"')
+_PRINTED_JFR = re.compile(rb'\s*\{\s*"recording"\s*:\s*\{\s*"events"\s*:')
 _EVENTS = re.compile(rb"(?m)^events: *\S")
 _FUNCTION = re.compile(rb"(?m)^fn=")
 # The fields of a pprof profile that hold a message or a text, and those that may hold a number.
@@ -40,6 +41,10 @@ def is_callgrind(source: Source) -> bool:
     if head.startswith(b"# callgrind format"):
         return True
     return b"events:" in head and bool(_EVENTS.search(head) and _FUNCTION.search(head))
+
+
+def is_jfr(source: Source) -> bool:
+    return source.head.startswith(b"FLR\0") or bool(_PRINTED_JFR.match(source.text_head))
 
 
 def is_perf_data(source: Source) -> bool:
