@@ -8,7 +8,8 @@ KEYS = tuple(f"peak_{kind}_bytes" for kind in KINDS)
 
 
 def applies(analysis: RunAnalysis) -> bool:
-    return any(len(analysis.run[t]) for t in ("allocations", "turnover", "holdings", "snapshots"))
+    tables = ("allocations", "turnover", "holdings", "snapshots", "object_samples")
+    return any(len(analysis.run[name]) for name in tables)
 
 
 TOPIC = Topic(

@@ -240,9 +240,10 @@ def memory_pools(analysis: RunAnalysis) -> list[MemoryPool]:
         key: _pool_from_snapshots(key, rows)
         for key, rows in _split_by_pool(analysis, run["snapshots"])
     }
-    for key, rows in _split_by_pool(analysis, run["holdings"]):
-        history = found[key].history if key in found else None
-        found[key] = replace(_pool_from_holdings(key, rows), history=history)
+    for table in ("object_samples", "holdings"):
+        for key, rows in _split_by_pool(analysis, run[table]):
+            history = found[key].history if key in found else None
+            found[key] = replace(_pool_from_holdings(key, rows), history=history)
     found |= {
         key: _pool_from_turnover(key, rows)
         for key, rows in _split_by_pool(analysis, memory_changes(run))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from reportgen.analysis.core.ownership import ownership
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.analysis.topics.memory.pools import NO_STACK
 from reportgen.model.columns import Array, column, follow
@@ -14,7 +15,7 @@ from reportgen.model.trees import levels
 
 _LIBRARY_NAME = re.compile(
     r"(?:[\w:*& ]+ )?<?(?:std|__gnu_cxx|alloc|core|hashbrown|boost|Eigen)::|operator new"
-    r"|runtime\.|_start$|__libc_|__GI_|__mmap|_IO_|aten::(?:empty|resize)"
+    r"|runtime\.|_start$|__libc_|__GI_|__mmap|_IO_|aten::(?:empty|resize)|(?:java|jdk\.internal|sun)\."
 )
 _LIBRARY_PATH = re.compile(
     r"(?:/usr)?/(?:lib(?:32|64)?|include)/|/rustc/|<frozen |.*/(?:site|dist)-packages/"
@@ -69,10 +70,15 @@ def allocation_sites(analysis: RunAnalysis) -> AllocationSites:
     in_library = in_library[function] | is_header.to_numpy(bool)
     parent, frame = column(run["stacks"], "parent"), column(run["stacks"], "frame")
     own = np.where(in_library[frame], NONE, frame)
+    # No path tells a JVM's libraries, but their packages do.
+    is_jvm = any(len(run[name]) for name in ("object_samples", "stalls", "native_samples"))
+    mine = np.where(is_jvm and ownership(analysis).is_own[function[frame]], frame, NONE)
     is_loading = _match_texts(_LOADER, functions["name"])[function[frame]]
     for nodes in levels(parent)[1:]:
-        own[nodes] = np.where(own[nodes] == NONE, own[parent[nodes]], own[nodes])
+        for found in (own, mine):
+            found[nodes] = np.where(found[nodes] == NONE, found[parent[nodes]], found[nodes])
         is_loading[nodes] |= is_loading[parent[nodes]]
+    own = np.where(mine == NONE, own, mine)
     frames.insert(0, "name", functions["name"].to_numpy(object)[function])
     frames = pd.concat([frames, pd.DataFrame({"name": _pseudo_names()})], ignore_index=True)
     site = frames.groupby(list(frames), sort=False, dropna=False).ngroup().to_numpy()
