@@ -6,8 +6,8 @@ function showTarget(timeline) {
   // Selected events would dim the rest, and take the place of the range's totals.
   timeline.select([]);
   timeline.revealRank();
-  const [kind, rank] = [store.get("tl.show"), store.get("tl.rank")];
-  const rows = tree.all.filter((row) => row.kind === kind && (!rank || [...row.pathToRoot()].some(({ label }) => label === `rank ${rank}`)));
+  const [shown, rank] = [store.get("tl.show"), store.get("tl.rank")];
+  const rows = tree.all.filter((row) => [row.kind, `${row.kind} ${row.ident}`].includes(shown) && (!rank || [...row.pathToRoot()].some(({ label }) => label === `rank ${rank}`)));
   if (rows.length) timeline.revealRow(rows.find(timeline.isInView) ?? rows[0]);
   const bookmark = settings.bookmarks.find(({ number }) => String(number) === store.get("tl.mark"));
   if (bookmark) timeline.centreOn(bookmark.time);

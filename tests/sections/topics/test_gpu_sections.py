@@ -19,7 +19,7 @@ def page_of(folder, *ranks):
 def test_a_gap_leads_to_its_place_in_the_timeline(tmp_path):
     events = [*launched("a", 0, 10, 90), span("<b>think", 110, 380), *launched("b", 495, 500, 50)]
     page = page_of(tmp_path, events)
-    assert 'data-settings="tl.view=0_600000&amp;tl.range=100000_500000">100' in page
+    assert '="tl.view=0_600000&amp;tl.range=100000_500000&amp;tl.show=device+0">100' in page
     assert "&lt;b&gt;think" in page
 
 

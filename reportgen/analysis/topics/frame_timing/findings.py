@@ -123,7 +123,7 @@ def _check_stutter(
         f"nearby. The excess is {percent(share)} of the drawing time. The longest took "
         f"{seconds(worst['time_s'])}; the median is {seconds(series['frame_time_median_s'])}."
     )
-    view = timeline_view(worst["start_s"], worst["time_s"])
+    view = timeline_view(worst["start_s"], worst["time_s"], row="frames")
     return Finding(
         id=FRAME_STUTTER.id,
         severity=_severity(share),

@@ -86,10 +86,9 @@ def _describe_host_activity(
 def _longest_gap_evidence(analysis: RunAnalysis, gaps: Gaps) -> Evidence:
     gap = gaps.length.argmax()
     start = int(gaps.start[gap]) - timeline_origin_ns(analysis)
-    rank = rank_to_show(
-        analysis, analysis.tracks["rank"].iat[physical_devices(analysis)[0].tracks[0]]
-    )
-    view = timeline_view(start / NS_PER_S, int(gaps.length[gap]) / NS_PER_S, rank)
+    device = analysis.tracks.iloc[physical_devices(analysis)[0].tracks[0]]
+    rank, row = rank_to_show(analysis, device["rank"]), f"device {device['ident']}"
+    view = timeline_view(start / NS_PER_S, int(gaps.length[gap]) / NS_PER_S, rank, row)
     return Evidence("timeline", "See the longest gap", view)
 
 

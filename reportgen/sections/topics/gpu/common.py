@@ -59,9 +59,11 @@ def member_labels(rows: pd.DataFrame) -> tuple[list[str], str]:
 def timeline_links(
     analysis: RunAnalysis, words: Sequence[str], rows: pd.DataFrame, length: str
 ) -> "pd.Series[str]":
-    """The rows have `start_s`, the column that `length` names, and perhaps a `rank`."""
+    """The rows have `start_s`, the column that `length` names, and perhaps `rank` and `row`."""
     views = [
-        timeline_view(row["start_s"], row[length], rank_to_show(analysis, row.get("rank")))
+        timeline_view(
+            row["start_s"], row[length], rank_to_show(analysis, row.get("rank")), row.get("row")
+        )
         for row in rows.to_dict("records")
     ]
     links = [Link(word, "timeline", view) for word, view in zip(words, views, strict=True)]

@@ -144,10 +144,11 @@ def _longest_gaps_table(context: Context, skipped: list[Column]) -> list[Block]:
     if not len(gaps):
         return []
     starts = [seconds(start) for start in gaps["start_s"]]
+    placed = gaps.assign(row=(" " + gaps["device"].astype("string")).fillna("").radd("device"))
     rows = gaps.assign(
         start=starts,
         next_work=kernel_labels(context, gaps["next_work"].tolist(), _MAX_NAME_LENGTH),
-        link=timeline_links(context.analysis, starts, gaps, "duration_s"),
+        link=timeline_links(context.analysis, starts, placed, "duration_s"),
         cause=[_CAUSES[f"{cause}_s"][0] for cause in gaps["cause"]],
     )
     columns = [column for column in _GAPS if column not in skipped]
