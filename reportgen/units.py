@@ -141,6 +141,12 @@ def format_signed(value: float, unit: Unit) -> str:
     return _sign(value) + format_value(abs(value), unit)
 
 
+def format_flops(rate: float) -> str:
+    scales = ((1e15, "P"), (1e12, "T"), *_PREFIXES[:-1])
+    factor, prefix = next((one for one in scales if rate >= one[0] * _ROUNDS_UP), scales[-1])
+    return f"{format_three_digits(rate / factor)} {prefix}FLOP/s"
+
+
 def seconds(value: float | None) -> str:
     return format_value(value, "s")
 

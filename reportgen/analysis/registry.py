@@ -19,6 +19,7 @@ from reportgen.analysis.topics import (
     parallel,
     ranks,
     resources,
+    roofline,
     source,
 )
 from reportgen.analysis.topics.gpu import kernels
@@ -35,6 +36,7 @@ OTHER_TOPICS = (
     source.TOPIC,
     ranks.TOPIC,
     benchmarks.TOPIC,
+    roofline.TOPIC,
 )
 TOPICS = (*HPC_TOPICS, *OTHER_TOPICS)
 COMPARED_TABLES = tuple(

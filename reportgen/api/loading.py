@@ -44,6 +44,8 @@ def load(
     pattern: str | None = None,
     descriptions: Iterable[Mapping[str, object]] = (),
     figures: Iterable[str] = (),
+    ceilings: Mapping[str, str] | None = None,
+    ceilings_from: PathLike | None = None,
     source_roots: Iterable[PathLike] = (),
     source_map: Mapping[str, str] | None = None,
     owners: Mapping[str, str] | None = None,
@@ -104,6 +106,11 @@ def load(
 
             runs = [with_corrections(run, owners) for run in runs]
         runs = with_user_metrics(runs, entries, [figures] if isinstance(figures, str) else figures)
+        if ceilings or ceilings_from or any("ceilings" in entry for entry in entries):
+            from reportgen.readers.ceilings import with_ceilings
+
+            recording = Path(ceilings_from) if ceilings_from else None
+            runs = with_ceilings(runs, ceilings or {}, recording, entries)
         return without_private_text(runs, show_secrets=show_secrets, redact=redact)
 
 

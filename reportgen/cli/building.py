@@ -65,8 +65,10 @@ def read_runs(
 
 
 def _selection_options(options: Namespace) -> dict[str, Any]:
+    """Those that hold for a baseline too."""
     include = ",".join(options.include) if options.include else None
-    return {"include": include, **_pick_options(options, ("window", "show_secrets", "redact"))}
+    names = ("window", "show_secrets", "redact", "ceilings_from")
+    return {"include": include, "ceilings": dict(options.ceiling), **_pick_options(options, names)}
 
 
 def style_of(options: Namespace) -> Style:
@@ -237,6 +239,11 @@ def compare_loaded(
 def check_style_and_budgets(options: Namespace) -> None:
     """Checks these options early, so a mistake does not show only after minutes of work."""
     style_of(options)
+    if options.ceiling:
+        from reportgen.readers.ceilings import parse_ceiling
+
+        for name, rate in options.ceiling:
+            parse_ceiling(name, rate)
     if options.budget:
         from reportgen.analysis.budgets.expression import parse_budget
 

@@ -300,7 +300,8 @@ def run_command(arguments: Sequence[str]) -> int:
         return BAD_INPUT
     name = arguments[0]
     runs_command = name in ("record", "ab", "ci")
-    if runs_command and name != "ci" and not {"--", "-h", "--help"} & {*arguments}:
+    needs_none = {"-h", "--help", "--measure-ceilings"}
+    if runs_command and name != "ci" and not {"--", *needs_none} & {*arguments}:
         arguments = [name]
     end = arguments.index("--") if runs_command and "--" in arguments else len(arguments)
     # Inputs may stand on both sides of options.

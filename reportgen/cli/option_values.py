@@ -79,6 +79,10 @@ def parse_limit(text: str) -> tuple[str, str]:
     return parse_key_value(text, "NAME=VALUE")
 
 
+def parse_ceiling(text: str) -> tuple[str, str]:
+    return parse_key_value(text, "NAME=RATE, such as memory=200GB/s")
+
+
 def parse_source_map(text: str) -> tuple[str, str]:
     return parse_key_value(text, "OLD=NEW")
 

@@ -207,6 +207,11 @@ _RECORDING = OptionGroup(
             "an event for perf to sample, or to count with --trace counters",
             "NAME",
         ),
+        _flag(
+            "--measure-ceilings",
+            _NAMED,
+            "first measure the CPUs' peak and the memory's bandwidth; the command may be left out",
+        ),
         Option("--rate", _NAMED, "the samples per second", "HZ", values.parse_positive_number),
         Option(
             "--depth",
@@ -793,6 +798,23 @@ _CONTENT = OptionGroup(
             gate=GateDisplay(6),
         ),
         Option(
+            "--ceiling",
+            _ANY,
+            "a roofline's ceiling, as in memory=200GB/s, fp64=1.5TFLOP/s or gpu-fp32=19TFLOP/s",
+            "NAME=RATE",
+            values.parse_ceiling,
+            Arity.TABLE,
+            gate=GateDisplay(28, only_from_config=True),
+        ),
+        Option(
+            "--ceilings-from",
+            _INSIDE,
+            "take the roofline's ceilings from a folder of record --measure-ceilings",
+            "DIR",
+            Path,
+            gate=GateDisplay(29, only_from_config=True),
+        ),
+        Option(
             "--aggregate",
             _ANY,
             "how charts combine threads or ranks (default: sum)",
@@ -941,7 +963,7 @@ RUN_ENTRIES = _repeated(
     "[[run]]",
     gate=GateDisplay(23, only_from_config=True),
 )
-RUN_KEYS = ("path", "name", "revision", "size", "labels", "figures")
+RUN_KEYS = ("path", "name", "revision", "size", "labels", "figures", "ceilings")
 
 # By name. One configuration serves all commands, so it may hold the options of any of them.
 OPTIONS = {

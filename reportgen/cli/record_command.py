@@ -20,6 +20,8 @@ from reportgen.cli.building import (
 from reportgen.cli.terminal import print_line
 from reportgen.errors import InputError
 from reportgen.files import refuse_links
+from reportgen.record.ceilings import record_ceilings
+from reportgen.record.planning import command_context_on
 from reportgen.record.session import RecordSession, open_machine
 from reportgen.record.settings import RecordSettings
 from reportgen.record.ssh import parse_ssh_target
@@ -54,8 +56,8 @@ def _record_settings(options: Namespace, cwd: str | None) -> RecordSettings:
 
 
 def make_recording(options: Namespace) -> Path | None:
-    """Returns its folder, or None after a dry run. The options then have it as their input."""
-    if not options.command:
+    """Returns its folder, or None if no program ran. The options then have it as their input."""
+    if not (options.command or options.measure_ceilings):
         raise InputError("name the command after --, as in `reportgen record -- ./app`")
     host, cwd = (
         parse_ssh_target(options.ssh, dict(options.ssh_target)) if options.ssh else (None, None)
@@ -67,6 +69,12 @@ def make_recording(options: Namespace) -> Path | None:
     if not options.folder:
         refuse_links([folder])
     with open_machine(host, options.ssh_config) as machine:
+        tell = (lambda _: None) if options.quiet else print_line
+        if not options.command:
+            if not options.dry_run:
+                context = command_context_on(machine, settings)
+                record_ceilings(context, folder, tell, overwrite=options.overwrite)
+            return None
         session = RecordSession(options.command, settings, machine, folder)
         if options.dry_run:
             lines = session.commands(show_secrets=options.show_secrets)
@@ -74,9 +82,11 @@ def make_recording(options: Namespace) -> Path | None:
             if warning := session.problem or session.tool.notice:
                 print_line(f"Warning: {warning}")
             return None
-        tell = (lambda _: None) if options.quiet else print_line
         home, done = session.record(
-            tell, overwrite=options.overwrite, show_secrets=options.show_secrets
+            tell,
+            overwrite=options.overwrite,
+            show_secrets=options.show_secrets,
+            measures_ceilings=options.measure_ceilings,
         )
     if home != folder:
         print_line(

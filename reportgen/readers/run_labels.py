@@ -27,7 +27,7 @@ _EXTRA_P = re.compile(r"(.+?)((?:\.[A-Za-z_]+\d+(?:[.,]\d+)?)+)\.r(\d+)")
 _EXTRA_P_PARAMETER = re.compile(r"\.([A-Za-z_]+)(\d+(?:[.,]\d+)?)")
 _EXTRA_P_PROCESSES = ("p", "np", "procs", "ranks")
 # `figures` is for comparisons.
-_ENTRY_KEYS = ("path", "name", REVISION, SIZE, "labels", "figures")
+_ENTRY_KEYS = ("path", "name", REVISION, SIZE, "labels", "figures", "ceilings")
 _SIZE_WORD = re.compile(
     r"(?i)(?<![^\W_])(?:(?:np?|p|n?t|omp|mpi|size|procs|ranks|threads|nodes|gpus)[-_]?\d+"
     r"|\d+x\d+|\d+[-_]?(?:procs?|ranks?|threads?|nodes?|gpus?))(?![^\W_])"

@@ -2,7 +2,7 @@
 
 import secrets
 import shutil
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +12,13 @@ from reportgen._version import __version__
 from reportgen.errors import OutputError
 from reportgen.files import write_atomically
 from reportgen.readers.companions import RECORDED_DATA
-from reportgen.readers.formats.recording.manifest import LOGS, MANIFEST, USAGE, RecordingManifest
+from reportgen.readers.formats.recording.manifest import (
+    LOGS,
+    MANIFEST,
+    USAGE,
+    MeasuredCeilings,
+    RecordingManifest,
+)
 from reportgen.readers.grouping import printable
 from reportgen.record.folders import make_data_folder, protect_raw_files
 from reportgen.record.host import RANK_NOTES, describe_host, read_rank_notes
@@ -60,6 +66,7 @@ class Recorder:
     triggers: Triggers
     notify: Callable[[str], None]
     show_secrets: bool
+    ceilings: Sequence[MeasuredCeilings] = ()
 
     def record(self, execution: Execution, folder: Path) -> RecordingManifest:
         machine, data = execution.context.machine, (folder / RECORDED_DATA).absolute()
@@ -85,7 +92,7 @@ class Recorder:
         except OSError as error:
             cause = f"the recording failed: {error.strerror}"
             raise OutputError(f"{cause}. What there is of it lies in {where}") from error
-        manifest.labels = dict(execution.labels)
+        manifest.labels, manifest.ceilings = dict(execution.labels), list(self.ceilings)
         self._add_profiles_and_problems(manifest, supervisor, data, absence)
         write_atomically(data / USAGE, supervisor.usage.as_csv().encode())
         write_atomically(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from reportgen.errors import InputError, OutputError
 from reportgen.readers.companions import RECORDED_DATA
+from reportgen.record.ceilings import measure_ceilings
 from reportgen.record.folders import OutputFolder
 from reportgen.record.job import Job
 from reportgen.record.machine import LocalMachine, Machine
@@ -73,7 +74,12 @@ class RecordSession:
             yield move + " ".join(words)
 
     def record(
-        self, notify: Callable[[str], None], *, overwrite: bool, show_secrets: bool
+        self,
+        notify: Callable[[str], None],
+        *,
+        overwrite: bool,
+        show_secrets: bool,
+        measures_ceilings: bool = False,
     ) -> tuple[Path, list[Path]]:
         """Returns the recording's folder and its executions'. It stops after one that fails."""
         if self.problem:
@@ -83,7 +89,9 @@ class RecordSession:
         names = [one.folder for one in self._executions]
         output = OutputFolder(self._folder, names, overwrite=overwrite)
         triggers = Triggers(self._settings)
-        recorder = Recorder(self._settings, self.tool, triggers, notify, show_secrets)
+        context = self._executions[0].context
+        ceilings = measure_ceilings(context, notify) if measures_ceilings else []
+        recorder = Recorder(self._settings, self.tool, triggers, notify, show_secrets, ceilings)
         if self.tool.notice:
             notify(f"Warning: {self.tool.notice}")
         with triggers.installed():

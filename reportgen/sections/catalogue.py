@@ -19,6 +19,7 @@ from reportgen.analysis.topics import (
     openmp,
     ranks,
     resources,
+    roofline,
     source,
 )
 from reportgen.analysis.topics.gpu import kernels
@@ -73,7 +74,10 @@ def is_profile(analysis: RunAnalysis) -> bool:
 
 
 def _measures_code(analysis: RunAnalysis) -> bool:
-    return is_profile(analysis) and not frame_timing.has_only_frames(analysis)
+    has_only_rates = frame_timing.has_only_frames(analysis) or roofline.has_only_throughputs(
+        analysis
+    )
+    return is_profile(analysis) and not has_only_rates
 
 
 def _build_findings(context: Context) -> SectionContent | None:
@@ -274,6 +278,15 @@ SECTIONS = (
         is_always_named=True,
         summary_part=_lazy("topics.counters.section", "summary_part"),
         hotspots_part=_lazy("topics.counters.hotspots", "hotspots_part"),
+    ),
+    SectionSpec(
+        "roofline",
+        "Roofline",
+        "Places regions and kernels below the machine's ceilings, and says what bounds each.",
+        Group.CODE,
+        applies=roofline.TOPIC.applies,
+        build=_lazy("topics.roofline"),
+        summary_part=_lazy("topics.roofline", "summary_part"),
     ),
     SectionSpec(
         "memory",

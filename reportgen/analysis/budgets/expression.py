@@ -26,7 +26,11 @@ _FACTORS: dict[Unit, Mapping[str, float]] = {
     "bytes/s": {f"{name}/s": factor for name, factor in BYTES_PER_UNIT.items()},
     "J": {"J": 1.0, "kJ": 1e3, "MJ": 1e6, "Wh": 3600.0, "kWh": 3.6e6},
     "W": {"W": 1.0, "kW": 1e3},
-    "count": {"k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12},
+    "count": {
+        prefix + unit: 1000.0**power
+        for power, prefix in enumerate("kMGT", 1)
+        for unit in ("", "FLOP/s")
+    },
 }
 _UNITS = {name: (unit, f) for unit, factors in _FACTORS.items() for name, f in factors.items()}
 

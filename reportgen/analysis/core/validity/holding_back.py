@@ -17,6 +17,7 @@ RESTS_ON: Mapping[str, frozenset[Basis]] = {
     **dict.fromkeys(("fine_grained_regions", "straggler", "launch_bound"), _OF_WAITS),
     **dict.fromkeys(("missed_frames", "frame_stutter"), _OF_WAITS),
     "thread_imbalance": frozenset({Basis.WORKER_TIMES, Basis.SPARE_CPUS}),
+    "far_below_roof": frozenset({Basis.ELAPSED, Basis.CALL_TIMES}),
     "tiny_calls": frozenset({Basis.CALL_TIMES}),
     "dominant_hotspot": frozenset({Basis.CALL_TIMES, Basis.SHARES}),
     "tuned_library": frozenset({Basis.SHARES}),

@@ -17,6 +17,7 @@ Ending = Literal["finished", "time up", "size limit", "key", "signal", "interrup
 Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 Time = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
 Amount = Annotated[float, msgspec.Meta(ge=0, lt=1e15)]
+Rate = Annotated[float, msgspec.Meta(ge=0, lt=1e24)]
 
 
 class Cpu(msgspec.Struct):
@@ -60,11 +61,23 @@ class NodeLoad(msgspec.Struct):
     involuntary_switches: Time | None = None
 
 
+class MeasuredCeilings(msgspec.Struct):
+    """The most bytes and operations per second that one team of threads reached."""
+
+    threads: Count
+    memory: Rate
+    fp64: Rate
+    fp32: Rate
+    # Other work ran meanwhile, or the threads did not keep their CPUs.
+    is_disturbed: bool = False
+
+
 class RecordingManifest(msgspec.Struct, kw_only=True):
     format: str = FORMAT
     format_version: int = VERSION
     generator: str = ""
     command: list[str]
+    # Empty where only the ceilings were measured.
     tool: str
     # The command with the profiler in its place.
     launched: list[str] = []
@@ -75,6 +88,7 @@ class RecordingManifest(msgspec.Struct, kw_only=True):
     host: Host = msgspec.field(default_factory=Host)
     ranks: list[Rank] = []
     loads: list[NodeLoad] = []
+    ceilings: list[MeasuredCeilings] = []
     # Processes in the profile that ran only for the sake of the recording.
     own_pids: list[Count] = []
     # On the recording machine's wall clock.

@@ -29,6 +29,7 @@ from reportgen.model.schema import (
 )
 from reportgen.readers.companions import RECORDED_DATA
 from reportgen.readers.formats.recording import clock
+from reportgen.readers.formats.recording.ceilings import with_measured_ceilings
 from reportgen.readers.formats.recording.manifest import (
     LOGS,
     USAGE,
@@ -160,6 +161,8 @@ def write_usage(source: Source, host: str, builder: RunBuilder) -> None:
 
 def read_recording(source: Source, *, strict: bool) -> Run:
     manifest, folder = read_manifest(source), source.path.with_name(RECORDED_DATA)
+    if manifest.ceilings and not manifest.tool:
+        raise source.error("holds only a machine's ceilings; pass its folder to --ceilings-from")
     files = {
         path.relative_to(folder).as_posix(): Source(path, printable(path), source.progress)
         for path in source.companions
@@ -194,6 +197,7 @@ def read_recording(source: Source, *, strict: bool) -> Run:
     run = run.with_tables(files=table_of_rows("files", [row]))
     run = clock.trim_to_stop(with_placements(run, manifest, source.label), manifest)
     run = clock.trim_to_late_start(run, manifest)
+    run = with_measured_ceilings(run, manifest, OUTCOME_SOURCE)
     return _with_outcome(run, manifest, has_profile=bool(profiles))
 
 

@@ -1,0 +1,145 @@
+"""What was measured of each region, kernel or operator, whichever input it comes from."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
+from reportgen.analysis.topics.gpu import kernels
+from reportgen.analysis.topics.gpu.kernels.arguments import arguments_matching
+from reportgen.analysis.topics.gpu.kernels.scopes import ALL_DEVICES
+from reportgen.analysis.topics.gpu.kernels.shapes import (
+    COUNTABLE_OPERATORS,
+    HAS_FLOPS,
+    HAS_SHAPE,
+    operator_classes,
+    operators_in,
+)
+from reportgen.analysis.topics.gpu.kernels.tensor_cores import uses_tensor_cores
+from reportgen.analysis.topics.gpu.kernels.totals import kernels_table
+from reportgen.analysis.topics.roofline.flop_events import counted_program
+from reportgen.model.columns import column
+from reportgen.model.profile import TIME
+from reportgen.model.schema import NONE, NS_PER_S, SCHEMAS
+from reportgen.model.schema.roofline import (
+    ANY_PRECISION,
+    COUNTED_PRECISIONS,
+    MEMORY,
+    PRECISIONS,
+    WHOLE_PROGRAM,
+    Device,
+)
+
+REGION, KERNEL, OPERATOR, PROGRAM = "region", "kernel", "operator", "program"
+OPERATIONS = [*PRECISIONS, ANY_PRECISION]
+_KEYS = ["name", "device"]
+_FLAGS = ["is_partial", "uses_tensor_cores"]
+_SUMMED = ["calls", "seconds"]
+_MEANS = [name for name in SCHEMAS["throughputs"].names if name not in {*_KEYS, *_FLAGS, *_SUMMED}]
+_PRECISION_OF_TYPE = {"double": "fp64", "float": "fp32", "Half": "fp16", "BFloat16": "fp16"}
+
+
+@cached_per_run
+def stated_points(analysis: RunAnalysis) -> pd.DataFrame:
+    """The model's `throughputs` by name. A rate is the mean over the time that counted it."""
+    rows = analysis.run["throughputs"].to_pandas()
+    rows = rows[(rows["seconds"] > 0) & np.isfinite(rows["seconds"])]
+    keys, values = [rows[key] for key in _KEYS], rows[_MEANS].astype(float)
+    values = values.where(np.isfinite(values) & (values >= 0))
+    times = values.notna().mul(rows["seconds"], axis=0).groupby(keys).sum()
+    points = values.mul(rows["seconds"], axis=0).groupby(keys).sum(min_count=1) / times
+    # Passes that count different things repeat the same calls, so they do not add up.
+    counted = [MEMORY, *COUNTED_PRECISIONS, ANY_PRECISION]
+    passes = [values[name].notna() for name in counted]
+    sums = rows[_SUMMED].astype(float).groupby(keys + passes).sum(min_count=1)
+    points[_SUMMED] = sums.groupby(level=_KEYS).max()
+    points[_FLAGS] = rows[_FLAGS].astype(float).groupby(keys).max()
+    points = points.reset_index()
+    is_gpu = points["device"] == Device.GPU
+    by_name = points["name"][is_gpu].map(uses_tensor_cores).astype(float)
+    points["is_partial"] = points["is_partial"] == 1
+    points["uses_tensor_cores"] = points["uses_tensor_cores"].fillna(by_name) == 1
+    is_program = points["name"] == WHOLE_PROGRAM
+    points["kind"] = np.where(is_program, PROGRAM, np.where(is_gpu, KERNEL, REGION))
+    # The whole program holds its regions.
+    whole = points["seconds"][is_program].max() if is_program.any() else points["seconds"].sum()
+    result: pd.DataFrame = points.assign(whole_s=whole)
+    return result
+
+
+def _host_operators(analysis: RunAnalysis) -> pd.DataFrame:
+    """The outermost operators whose FLOPs are known, with the columns of `operators_in`."""
+    run, spans = analysis.run, analysis.run["spans"]
+    arguments, parent = column(spans, "args"), column(spans, "parent")
+    countable = analysis.functions["name"].isin(COUNTABLE_OPERATORS).to_numpy()
+    tells = arguments_matching(run, HAS_SHAPE)[arguments] & countable[run.span_functions]
+    tells |= arguments_matching(run, HAS_FLOPS)[arguments]
+    tells &= ~column(spans, "unfinished").astype(bool)
+    chosen = np.flatnonzero(tells)
+    is_nested, above = np.zeros(len(chosen), bool), parent[chosen]
+    while (is_inside := above != NONE).any():
+        is_nested |= is_inside & tells[above]
+        above = np.where(is_inside, parent[above], NONE)
+    if not len(chosen := chosen[~is_nested]):
+        return pd.DataFrame()
+    row, table = operator_classes(analysis, chosen)
+    calls = np.bincount(row)
+    return table.assign(
+        calls=calls,
+        time_s=np.bincount(row, column(spans, "duration")[chosen]) / NS_PER_S,
+        flops=table["flops"] * calls,
+        min_bytes=table["bytes"] * calls,
+        tensor_core_share=0.0,
+    )
+
+
+def _operator_points(analysis: RunAnalysis) -> pd.DataFrame:
+    if not len(analysis.run["arguments"]):
+        return pd.DataFrame()
+    is_on_device = kernels.applies(analysis)
+    rows = operators_in(analysis, ALL_DEVICES) if is_on_device else _host_operators(analysis)
+    if rows.empty or (rows := rows[(rows["flops"] > 0) & (rows["time_s"] > 0)]).empty:
+        return pd.DataFrame()
+    if is_on_device:
+        whole = kernels_table(analysis)["time_s"].sum()
+    else:
+        whole = analysis.by_function[TIME]["self"].sum()
+    dtype = rows["dtype"].fillna("")
+    precision = dtype.map(_PRECISION_OF_TYPE).mask(dtype.str.startswith("Float8"), "fp8")
+    precision = precision.mask((precision == "fp32") & (rows["tensor_core_share"] > 0.5), "tf32")
+    details = (rows["shapes"].fillna("") + "; " + dtype).str.strip("; ")
+    sums = pd.DataFrame(
+        {
+            "name": rows["name"] + (" (" + details + ")").where(details != "", ""),
+            "calls": rows["calls"],
+            "seconds": rows["time_s"],
+            MEMORY: rows["min_bytes"],
+            **{
+                name: rows["flops"].where(precision.fillna(ANY_PRECISION) == name)
+                for name in OPERATIONS
+            },
+        }
+    )
+    # Convolutions of one shape may differ in their stride.
+    points = sums.groupby("name", as_index=False).sum(min_count=1)
+    rates = [MEMORY, *OPERATIONS]
+    points[rates] = points[rates].div(points["seconds"], axis=0)
+    device = Device.GPU if is_on_device else Device.CPU
+    return points.assign(device=device.value, kind=OPERATOR, whole_s=whole)
+
+
+@cached_per_run
+def measured_points(analysis: RunAnalysis) -> pd.DataFrame:
+    """The longest first: the columns of `throughputs`, all precisions, `kind` and `time_share`."""
+    stated = stated_points(analysis) if len(analysis.run["throughputs"]) else pd.DataFrame()
+    parts = [stated, _operator_points(analysis)]
+    if program := counted_program(analysis):
+        own = {"name": WHOLE_PROGRAM, "device": Device.CPU.value, "kind": PROGRAM}
+        parts.append(pd.DataFrame([program | own | {"whole_s": program["seconds"]}]))
+    if not (parts := [part for part in parts if len(part)]):
+        return pd.DataFrame()
+    numbers = list(dict.fromkeys([*_SUMMED, *_MEANS, *OPERATIONS, "whole_s"]))
+    points = pd.concat(parts).reindex(columns=[*_KEYS, "kind", *_FLAGS, *numbers])
+    points = points.astype(dict.fromkeys(numbers, float)).drop_duplicates(_KEYS)
+    points[_FLAGS] = points[_FLAGS].astype(float) == 1
+    points["time_share"] = (points["seconds"] / points["whole_s"]).clip(upper=1)
+    return points.sort_values("seconds", ascending=False, kind="stable", ignore_index=True)
