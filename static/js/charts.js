@@ -1,5 +1,6 @@
 // Replaces a static chart with a Plotly one when it scrolls into view.
 
+import { applyZoom, zoomAfter } from "./chart-zoom.js";
 import { checkbox, field, selector } from "./controls.js";
 import { button, el, onWidthChange, onceNearViewport, toolbar } from "./dom.js";
 import { shorten } from "./format.js";
@@ -13,7 +14,9 @@ const CONFIG = {
   displaylogo: false,
   // Plotly would offer to upload the chart to its cloud service.
   showSendToCloud: false,
-  modeBarButtons: [["zoom2d", "pan2d", "zoomIn2d", "zoomOut2d", "resetScale2d"]],
+  modeBarButtons: [["zoom2d", "pan2d", "zoomIn2d", "zoomOut2d"]],
+  // Plotly would go back to the first view that it drew, which may be a zoom from the URL.
+  doubleClick: false,
   showTips: false,
 };
 // Below this width a pie's legend goes under it.
@@ -144,11 +147,32 @@ export function mountChart(figure, store, id, panel) {
     return { axis, key, input, node: el("label", { class: "field", hidden: true }, input, label) };
   });
 
+  const zoomKey = `${id}.zoom`;
+  const resetZoom = () => store.set({ [zoomKey]: "" });
+  const reset = button("Reset zoom", resetZoom, "Or double-click the chart");
+  // Which chart is shown, and on which scales. A zoom holds only for the one that it was made on.
+  let shown = "";
+  let hasChosenTool = false;
+
+  function listenForZoom() {
+    const chart = /** @type {any} */ (plot);
+    chart.on("plotly_doubleclick", resetZoom);
+    chart.on("plotly_relayout", (/** @type {Record<string, any>} */ changes) => {
+      hasChosenTool ||= "dragmode" in changes;
+      store.set({ [zoomKey]: zoomAfter(store.get(zoomKey), shown, changes, chart.layout) });
+    });
+    // Plotly takes every touch, so that the page could be neither scrolled nor pinched.
+    plot.addEventListener("touchstart", (event) => {
+      if (!hasChosenTool || event.touches.length > 1) event.stopPropagation();
+    }, { capture: true, passive: true });
+  }
+
   function draw() {
     const width = picture.clientWidth;
     if (!width) return;
     const chosen = panel.controls.map((control) => store.choice(control));
-    const { charts } = panel.variants.find(({ when }) => when.every((value, index) => value === chosen[index])) ?? panel.variants[0];
+    const variant = Math.max(0, panel.variants.findIndex(({ when }) => when.every((value, index) => value === chosen[index])));
+    const { charts } = panel.variants[variant];
     const chart = charts.find(({ choice }) => choice === store.get(id)) ?? charts[0];
     choices.replaceChildren(...charts.map(({ choice }) => el("option", { value: choice, selected: choice === chart.choice }, choice)));
     caption.textContent = chart.caption;
@@ -161,8 +185,12 @@ export function mountChart(figure, store, id, panel) {
     const { data, layout } = applyTheme(chart, width, isLog);
     const position = Number.parseFloat(store.get(`${id}.at`));
     if ("places" in figure.dataset && position >= 0 && position <= 1) layout.shapes = [positionMarker(data[0].x, position)];
-    if (!plot.isConnected) picture.replaceChildren(plot);
+    shown = [variant, charts.indexOf(chart), ...LOG_SWITCHES.map(([axis]) => formatFlag(isLog(axis)))].join(".");
+    reset.hidden = !applyZoom(layout, store.get(zoomKey), shown);
+    const isNew = !plot.isConnected;
+    if (isNew) picture.replaceChildren(plot);
     Plotly.react(plot, data, layout, { ...CONFIG, displayModeBar: chart.logAxis || chart.logAxes ? "hover" : false });
+    if (isNew) listenForZoom();
   }
 
   onceNearViewport(figure, async () => {
@@ -172,9 +200,9 @@ export function mountChart(figure, store, id, panel) {
     const save = button("Save image", () => Plotly.downloadImage(plot, { format: "png", scale: 2, filename: id }));
     const isSigned = (/** @type {ChartData} */ { data }) => data.some(({ y }) => y?.some((/** @type {number} */ value) => value < 0));
     const hasAxes = panel.variants.some(({ charts }) => charts[0]?.logAxis && !isSigned(charts[0]));
-    const tools = toolbar(...(panel.choiceLabel ? [field(panel.choiceLabel, choices)] : []), ...local, hasAxes && checkbox(store, `${id}.log`, "Log scale"), ...logSwitches.map(({ node }) => node), save);
+    const tools = toolbar(...(panel.choiceLabel ? [field(panel.choiceLabel, choices)] : []), ...local, hasAxes && checkbox(store, `${id}.log`, "Log scale"), ...logSwitches.map(({ node }) => node), reset, save);
     figure.querySelector(".panel-head")?.append(tools);
-    store.watch([id, `${id}.log`, `${id}.at`, ...logSwitches.map(({ key }) => key), ...panel.controls.map(({ key }) => key)], draw);
+    store.watch([id, zoomKey, `${id}.log`, `${id}.at`, ...logSwitches.map(({ key }) => key), ...panel.controls.map(({ key }) => key)], draw);
     onThemeChange(draw);
     onWidthChange(picture, draw);
   });

@@ -13,7 +13,8 @@ export function field(label, input) {
 
 /** @param {Store} store @param {ControlData} control @param {string} value */
 function setChoice(store, control, value) {
-  store.set({ [control.key]: value === control.default && !control.isShared ? "" : value });
+  const cleared = value === store.choice(control) ? [] : (control.resets ?? []).map((key) => [key, ""]);
+  store.set({ ...Object.fromEntries(cleared), [control.key]: value === control.default && !control.isShared ? "" : value });
 }
 
 /** A drop-down for a control, or null if it has fewer than two options. @param {Store} store @param {ControlData} control */

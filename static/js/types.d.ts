@@ -33,6 +33,8 @@ interface ControlData {
   default: string;
   /** Other controls with this key may have another default, so every choice is stored. */
   isShared?: boolean;
+  /** Settings that mean nothing under another choice. */
+  resets?: string[];
 }
 
 interface ChartData {

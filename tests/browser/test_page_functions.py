@@ -58,7 +58,7 @@ def test_flame_graph_by_keyboard(view):
     view.locator(".flame").focus()
     for key in ("ArrowUp", "ArrowRight", "ArrowUp", "Enter"):
         view.page.keyboard.press(key)
-    expect(view.locator(".chosen")).to_have_text("solve: 46.0 ms (23.0 %)")
+    expect(view.locator(".flame-chosen")).to_contain_text("solveTotal 46.0 ms (23.0 %)Self 40.0")
     assert flame_tip(view, 0.05, 1)[0] == "run"
     view.page.keyboard.press("Escape")
     assert flame_tip(view, 0.04, 1)[0] == "main"
@@ -179,6 +179,9 @@ def test_threshold_decimals_copy_and_export(view):
     heading, *rows = csv_rows(content)
     assert file == "top-down.csv"
     assert heading[:5] == ["Depth", "Function", "Module", "Self (s)", "Self (share)"]
+    assert [r[1] for r in rows] == ["main", "solve", "parse", "run", "solve", "Parse"]
+    type_into(view, "Hide under", "")
+    _, *rows = csv_rows(download(view, "CSV")[1])
     assert ["." * int(r[0]) + r[1] for r in rows] == WHOLE_TREE
     assert sum(float(r[3]) for r in rows) == pytest.approx(0.2)
 

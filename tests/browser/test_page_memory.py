@@ -3,6 +3,8 @@ from builders import EXAMPLES, span, trace_text, write_file
 from driving import (
     chart,
     choose,
+    csv_rows,
+    download,
     flame_colour,
     flame_point,
     flame_tip,
@@ -10,6 +12,7 @@ from driving import (
     names,
     outline,
     press,
+    sort_by,
     type_into,
 )
 from memory_builders import massif, memory_event, three_phases
@@ -90,6 +93,19 @@ def test_what_was_not_recorded_is_not_offered(open_memory):
     assert "900 B held at 50 instructions" in view.locator(".memory-status").text_content()
 
 
+def test_released_bytes_sort_filter_and_export_as_amounts(open_memory):
+    events = []
+    for n in range(1, 7):
+        events += [span(f"f{n}", 10 * n, 9), memory_event(10 * n + 1, 50_000 * n, n)]
+        events.append(memory_event(10 * n + 2, -50_000 * n, n))
+    table = open_memory(trace_text(events)).page.locator('[data-table="memory-lines"]')
+    sort_by(table, "Released")
+    type_into(table, "Filter Released", "> 200 KiB")
+    assert names(table) == ["f6", "f5"]
+    heading, first, _ = csv_rows(download(table, "CSV")[1])
+    assert first[heading.index("Released (bytes)")] == "300000"
+
+
 def test_devices_can_be_chosen(open_memory):
     events = [span("f", 0, 9), memory_event(1, 100, 8), memory_event(2, 70, 8, device=1)]
     view = open_memory(trace_text(events), max_size="10MB")
@@ -108,6 +124,7 @@ def test_the_leak_s_finding_leads_to_its_call_path_and_source(open_report, tmp_p
     view.get_by_text("6.00 MiB still held at the end").wait_for()
     assert "make_preview" in view.locator('tr[aria-selected="true"]').text_content()
     assert page.locator("#run1-functions").get_by_label("Highlight").input_value() == ""
+    assert view.locator('tr[aria-selected="true"] .source-link').count() == 1
     view.locator(".flame canvas").click(position=flame_point(view, 0.5, 5))
     view.get_by_role("link", name="Show the code of make_preview").first.click()
     page.locator("#run1-source").get_by_text("The leak: no caller frees it").first.wait_for()

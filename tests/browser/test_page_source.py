@@ -1,5 +1,7 @@
 """Opening a function's source, stepping through it, and choosing a slice of time."""
 
+import re
+
 import pytest
 from builders import EXAMPLES, load_one, perf_thread, write_file
 from playwright.sync_api import expect
@@ -33,6 +35,10 @@ def test_a_table_opens_a_function_and_buttons_step_through_its_lines(open_report
     for button, line in (("Next", "20"), ("Next", "21"), ("Next", "19"), ("Previous", "21")):
         page.locator("#run1-source").get_by_role("button", name=button).click()
         expect(current).to_have_text(line)
+    page.reload()
+    expect(current).to_have_text("21")
+    page.locator(f"{SHOWN} tr.sampled").nth(1).click()
+    expect(page).to_have_url(re.compile(r"source\.line=20"))
     page.keyboard.press("h")
     expect(current).to_have_text("19")
     page.go_back()
@@ -77,7 +83,7 @@ def test_namesakes_lead_to_their_own_source(open_report, tmp_path):
 def test_without_scripts_the_hottest_listings_stand_in_the_page(open_report, example):
     page = open_report(example, java_script_enabled=False)
     expect(page.locator(".listing h3 code")).to_have_text(["expose", "commonest_level", "develop"])
-    expect(page.locator("#run1-slices svg")).to_contain_text("commonest_level")
+    expect(page.locator("#run1-slices svg:visible")).to_contain_text("commonest_level")
 
 
 def test_a_click_on_the_strip_shows_that_slice_and_limits_the_function_view(open_report, tmp_path):

@@ -22,6 +22,7 @@ from reportgen.units import format_value
 
 _STRIP_ROW_HEIGHT = 20
 _STRIP_SHADES = 10
+_STRIP_NAME_HEIGHT = 16
 # A label this near the right edge would be cut off.
 _STRIP_LABEL_MARGIN = 24
 
@@ -36,13 +37,18 @@ _LEGEND_WIDTH, _LEGEND_STEP = 120, 16
 _WIDE_RANGE = 100
 
 
-def strip_svg(strip: HeatStrip, width: float) -> Markup:
+def strip_svg(strip: HeatStrip, width: float, *, has_names_above: bool = False) -> Markup:
+    """With the names above their rows, the whole run fits a phone."""
     canvas = Canvas(width, strip.title)
-    left = width * strip.LABELS
+    left, above = (0, _STRIP_NAME_HEIGHT) if has_names_above else (width * strip.LABELS, 0)
     step = (width - left) / strip.heat.shape[1]
     for row, (name, colour) in enumerate(zip(strip.names, strip.colours, strict=True)):
-        top = row * _STRIP_ROW_HEIGHT
-        canvas.text(left - 8, top + _STRIP_ROW_HEIGHT / 2, fit_text(name, left - 10), anchor="end")
+        top = row * (_STRIP_ROW_HEIGHT + above) + above
+        if has_names_above:
+            canvas.text(0, top - above / 2 + 1, fit_text(name, width))
+        else:
+            middle = top + _STRIP_ROW_HEIGHT / 2
+            canvas.text(left - 8, middle, fit_text(name, left - 10), anchor="end")
         canvas.stroke(f"M{left:.1f} {top + _STRIP_ROW_HEIGHT - 0.5}H{width}", GRID)
         cells: dict[int, list[str]] = {}
         for column, heat in enumerate(strip.heat[row].tolist()):
@@ -51,12 +57,13 @@ def strip_svg(strip: HeatStrip, width: float) -> Markup:
                 cells.setdefault(max(1, round(heat * _STRIP_SHADES)), []).append(cell)
         for shade, paths in cells.items():
             canvas.fill("".join(paths), colour, opacity=shade / _STRIP_SHADES)
-    bottom = len(strip.names) * _STRIP_ROW_HEIGHT
-    for time, label in labelled_ticks(strip.start_s, strip.end_s, "s", 8):
+    bottom = len(strip.names) * (_STRIP_ROW_HEIGHT + above)
+    for time, label in labelled_ticks(strip.start_s, strip.end_s, "s", 4 if has_names_above else 8):
         x = left + (time - strip.start_s) / (strip.end_s - strip.start_s) * (width - left)
         if left <= x <= width - _STRIP_LABEL_MARGIN:
             canvas.stroke(f"M{x:.1f} {bottom}v4", MUTED)
-            canvas.text(x, bottom + 14, label, anchor="middle", colour=MUTED)
+            anchor = "middle" if x >= _STRIP_LABEL_MARGIN else "start"
+            canvas.text(x, bottom + 14, label, anchor=anchor, colour=MUTED)
     return canvas.finish(bottom + 24)
 
 

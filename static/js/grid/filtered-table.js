@@ -3,7 +3,7 @@
 import { searchBox, textInput } from "../controls.js";
 import { el, toolbar } from "../dom.js";
 import { formatCount, formatFixed, isNumeric } from "../format.js";
-import { columnFilter, textMatcher } from "../search.js";
+import { columnCondition, filterRows, searchCondition } from "./row-filter.js";
 import { Table } from "./table.js";
 
 /** @typedef {import("../store.js").Store} Store */
@@ -19,7 +19,7 @@ export class FilteredTable {
     this.table = new Table(store, id, label, pageRows);
     /** @type {Map<string, HTMLInputElement>} */
     this.inputs = new Map();
-    this.count = el("span", { class: "count", role: "status" });
+    this.count = el("span", { class: "count row-count", role: "status" });
     this.tools = [searchBox(store, `${id}.search`, "Search"), this.count, this.table.exportButtons(() => id)];
     this.hasContent = false;
     store.watch([`${id}.search`, `${id}.sort`], () => this.applyFilters());
@@ -42,7 +42,7 @@ export class FilteredTable {
   /** @param {Column[]} columns @param {import("./rows.js").Row[]} rows @param {string} defaultSort */
   setContent(columns, rows, defaultSort) {
     this.hasContent = false;
-    this.table.setContent(columns, rows, defaultSort, columns.map((column) => this.inputFor(column)));
+    this.table.setContent(columns, rows, defaultSort, { filters: columns.map((column) => this.inputFor(column)) });
     this.hasContent = true;
     this.applyFilters();
   }
@@ -50,20 +50,21 @@ export class FilteredTable {
   applyFilters() {
     if (!this.hasContent) return;
     const { tree, view } = this.table;
-    const filters = view.columns.map((column) => {
+    const conditions = view.columns.map((column, index) => {
       const text = this.store.get(`${this.id}.filter.${column.key}`).trim();
-      const filter = text ? columnFilter(text, column) : null;
-      this.inputFor(column).setAttribute("aria-invalid", String(Boolean(text) && !filter));
-      return filter;
+      const condition = text ? columnCondition(text, view.columns, index) : null;
+      this.inputFor(column).setAttribute("aria-invalid", String(Boolean(text) && !condition));
+      return condition;
     });
-    const matches = textMatcher(this.store.get(`${this.id}.search`));
-    tree.keep = (row) =>
-      Boolean(row.parent) ||
-      (filters.every((filter, index) => !filter || filter(row.cells[index])) &&
-        (!matches || row.cells.some((cell, index) => typeof cell === "string" && !view.columns[index].skipsSearch && matches(cell))));
+    conditions.push(searchCondition(this.store.get(`${this.id}.search`), view.columns));
+    const { roots, members, allMembers } = filterRows(tree, conditions.filter((one) => one !== null));
     this.table.update(0);
-    const kept = tree.roots.filter(tree.keep).length;
-    this.count.textContent = (kept < tree.roots.length ? `${formatFixed(kept, 0)} of ` : "") + formatCount(tree.roots.length, "row");
+    /** @param {number} kept @param {number} all @param {string} noun */
+    const part = (kept, all, noun) => (kept < all ? `${formatFixed(kept, 0)} of ` : "") + formatCount(all, noun);
+    this.count.textContent =
+      members < allMembers
+        ? `${part(members, allMembers, "row")} in ${part(roots, tree.roots.length, "group")}; a group's figures are not filtered`
+        : part(roots, tree.roots.length, view.isTree ? "group" : "row");
   }
 }
 

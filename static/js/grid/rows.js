@@ -1,5 +1,7 @@
 // The rows of a flat or tree table: sorting, filtering, expanding and finding. No drawing.
 
+import { OpenRules, laterRule, rowId } from "./open-rules.js";
+
 /**
  * @typedef {object} Row
  * @property {CellValue[]} cells
@@ -7,6 +9,10 @@
  * @property {string} [colour]
  * @property {string} [detail] more about the row, shown while it is selected
  * @property {(() => Row[]) | null} [expand] makes the children, when they are first needed
+ * @property {string} [key] tells it from its siblings, where the first cell does not
+ * @property {boolean} [startsOpen] until the user decides
+ * @property {string} [id]
+ * @property {import("./open-rules.js").Rule} [deepRule] the one that holds for all below it
  * @property {Row[]} [children]
  * @property {Row} [parent]
  * @property {number} [depth]
@@ -22,10 +28,25 @@ export function compareCells(a, b, sign) {
   return sign * (typeof a === "number" && typeof b === "number" ? a - b : collator.compare(String(a), String(b)));
 }
 
+/** @param {Row[]} siblings @param {string} parentId */
+function assignIds(siblings, parentId) {
+  const taken = new Set();
+  for (const row of siblings.filter(({ expand }) => expand)) {
+    row.id = rowId(parentId, row.key ?? String(row.cells[0]));
+    while (taken.has(row.id)) row.id = rowId(row.id, "");
+    taken.add(row.id);
+  }
+}
+
 export class RowTree {
-  /** @param {Row[]} roots */
-  constructor(roots) {
+  /** @param {Row[]} roots @param {string} [name] of this arrangement of rows, so that each has its own open rows */
+  constructor(roots, name = "") {
     this.roots = roots;
+    this.id = rowId("", name);
+    assignIds(roots, this.id);
+    this.rules = new OpenRules("");
+    /** Open, whatever the rules say, since they hold the row that was found. @type {Set<Row>} */
+    this.revealed = new Set();
     /** @type {{column: number, descending: boolean} | null} */
     this.order = null;
     /** The row filter. A row that fails it is hidden with its descendants. @type {(row: Row) => boolean} */
@@ -36,6 +57,7 @@ export class RowTree {
   childrenOf(row) {
     if (!row.children) {
       row.children = row.expand?.() ?? [];
+      assignIds(row.children, row.id ?? "");
       for (const child of row.children) {
         child.parent = row;
         child.depth = (row.depth ?? 0) + 1;
@@ -46,13 +68,13 @@ export class RowTree {
 
   /**
    * Rows in display order. A loop, since call stacks can be deeper than JavaScript's own.
-   * @param {(row: Row) => boolean} descend @param {Row[]} [from] @param {(row: Row) => boolean} [keep]
+   * @param {(row: Row) => boolean} descend @param {Row[]} [from]
    */
-  *walk(descend, from = this.roots, keep = this.keep) {
+  *walk(descend, from = this.roots) {
     /** @type {Row[]} */
     const pending = [];
     const schedule = (/** @type {Row[]} */ rows) => {
-      const kept = rows.filter(keep);
+      const kept = rows.filter(this.keep);
       if (this.order) {
         const { column, descending } = this.order;
         kept.sort((a, b) => compareCells(a.cells[column], b.cells[column], descending ? -1 : 1));
@@ -66,27 +88,43 @@ export class RowTree {
     }
   }
 
+  /** Its parent must have been asked before. @param {Row} row */
+  isOpenByRules(row) {
+    const { rules } = this;
+    const id = row.id ?? "";
+    row.deepRule = laterRule(row.parent ? row.parent.deepRule : rules.get(this.id, true), rules.get(id, true));
+    return laterRule(row.deepRule, rules.get(id, false))?.open ?? row.startsOpen ?? false;
+  }
+
   visibleRows() {
-    return [...this.walk((row) => row.open ?? false)];
+    return [...this.walk((row) => (row.open = this.isOpenByRules(row) || this.revealed.has(row)))];
   }
 
-  /** Every row, whether hidden or collapsed. */
-  allRows() {
-    return this.walk(() => true, this.roots, () => true);
+  /** Every row that the filter keeps, collapsed ones too. */
+  keptRows() {
+    return [...this.walk(() => true)];
   }
 
-  /** Matches among the kept rows, collapsed ones too. @param {(row: Row) => boolean} matches */
-  find(matches) {
-    return [...this.walk(() => true)].filter(matches);
+  /** @param {Row | null} row null for all @param {boolean} open @param {boolean} [deep] all below it too */
+  setOpen(row, open, deep = false) {
+    this.keepRevealed();
+    if (!row) this.rules = new OpenRules("");
+    const id = row ? row.id : this.id;
+    if (id === undefined) return;
+    this.rules.delete(id);
+    if (!row || deep || this.isOpenByRules(row) !== open) this.rules.set(id, open, deep || !row);
   }
 
-  /** Open or close some rows and all below them. @param {boolean} open @param {Row[]} [from] */
-  setOpen(open, from = this.roots) {
-    for (const row of this.walk((one) => open || Boolean(one.children), from)) row.open = open;
-  }
-
-  /** @param {Row} row */
+  /** Open the rows above one, until another is revealed. @param {Row} row */
   reveal(row) {
-    for (let above = row.parent; above; above = above.parent) above.open = true;
+    const path = [];
+    for (let above = row.parent; above; above = above.parent) path.push(above);
+    this.revealed = new Set(path.reverse());
+  }
+
+  /** Make rules of the revealed rows, so that they stay open. */
+  keepRevealed() {
+    for (const row of this.revealed) if (!this.isOpenByRules(row)) this.rules.set(row.id ?? "", true, false);
+    this.revealed.clear();
   }
 }

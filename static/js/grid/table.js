@@ -5,6 +5,7 @@ import { button, el } from "../dom.js";
 import { isNumeric, shorten } from "../format.js";
 import { copyToClipboard, downloadCsv } from "../output.js";
 import { sourceLink } from "../source/link.js";
+import { OpenRules } from "./open-rules.js";
 import { RowTree } from "./rows.js";
 import { GridView } from "./view.js";
 
@@ -24,37 +25,49 @@ export class Table {
     this.found = new Set();
     this.defaultSort = "";
     this.onChange = () => {};
+    /** The settings of the whole page, where `store` holds only those of one view. */
+    this.pageStore = store;
     this.detail = el("p", { class: "grid-detail note" });
+    const clear = button("Clear selection", () => {
+      this.select(null);
+      this.view.element.focus();
+    }, "Or press Escape, or click the row again");
+    this.selection = el("div", { class: "grid-selection", hidden: true }, this.detail, clear);
     this.view = new GridView(label, {
       count: () => this.rows.length,
       row: (index) => this.rows[index],
       isSelected: (index) => this.rows[index] === this.selected,
       isFound: (index) => this.found.has(this.rows[index]),
       select: (index) => this.select(this.rows[index]),
+      clear: () => this.select(null),
       setOpen: (index, open, deep) => this.setOpen(this.rows[index], open, deep),
       sort: (column) => this.sortBy(column),
       copy: () => this.copy(),
     }, pageRows);
     this.view.afterName = (row, name) => {
-      const module = row.cells[this.view.columns.findIndex(({ key }) => key === "module")];
-      return sourceLink(store, name, { module: typeof module === "string" ? module : undefined, place: row.detail });
+      const [module, line] = ["module", "place"].map((key) => row.cells[this.view.columns.findIndex((column) => column.key === key)]);
+      return sourceLink(this.pageStore, name, { module: typeof module === "string" ? module : undefined, place: row.detail, line: String(line ?? "") });
     };
-    this.element = el("div", {}, this.view.element, this.detail);
+    this.element = el("div", {}, this.view.element, this.selection);
+    store.watch([`${id}.open`], () => {
+      this.tree.rules = new OpenRules(store.get(`${id}.open`));
+      if (this.view.columns.length) this.update();
+    });
   }
 
   /**
    * @param {Column[]} columns @param {Row[]} roots
    * @param {string} defaultSort a column's key, after a minus for descending
-   * @param {HTMLElement[] | null} [filters]
+   * @param {{filters?: HTMLElement[], name?: string}} [options] `name` tells arrangements with the same first heading apart
    */
-  setContent(columns, roots, defaultSort, filters) {
-    this.tree = new RowTree(roots);
+  setContent(columns, roots, defaultSort, { filters, name = columns[0].label } = {}) {
+    this.tree = new RowTree(roots, name);
+    this.tree.rules = new OpenRules(this.store.get(`${this.id}.open`));
     this.defaultSort = defaultSort;
     this.view.isTree = roots.some((row) => row.expand);
-    this.view.setColumns(columns, filters);
+    this.view.setColumns(columns, filters, defaultSort.replace(/^-/, ""));
     this.view.cursor = -1;
-    this.selected = null;
-    this.detail.textContent = "";
+    this.markSelected(null);
   }
 
   /** Apply the sort order and the tree's filter. @param {number} [first] */
@@ -66,6 +79,8 @@ export class Table {
     this.tree.order = orderOf(this.store.get(`${this.id}.sort`)) ?? orderOf(this.defaultSort);
     this.rows = this.tree.visibleRows();
     this.view.cursor = this.selected ? this.rows.indexOf(this.selected) : -1;
+    // Copy and the buttons must not act on a row that cannot be seen.
+    if (this.view.cursor < 0) this.markSelected(null);
     this.view.showOrder(this.tree.order);
     this.view.refresh(first);
     this.onChange();
@@ -78,10 +93,16 @@ export class Table {
     this.store.set({ [`${this.id}.sort`]: (descending ? "-" : "") + column.key });
   }
 
-  /** @param {Row} row */
-  select(row) {
+  /** @param {Row | null} row */
+  markSelected(row) {
     this.selected = row;
-    this.detail.textContent = shorten([row.cells[0], row.detail].filter(Boolean).join(" · "), 3000);
+    this.selection.hidden = !row;
+    this.detail.textContent = row && shorten([row.cells[0], row.detail].filter(Boolean).join(" · "), 3000);
+  }
+
+  /** @param {Row | null} row */
+  select(row) {
+    this.markSelected(row);
     this.view.draw();
     this.onChange();
   }
@@ -96,9 +117,16 @@ export class Table {
 
   /** @param {Row | null} row null for all @param {boolean} open @param {boolean} deep */
   setOpen(row, open, deep) {
-    if (row && !deep) row.open = open;
-    else this.tree.setOpen(open, row ? [row] : undefined);
-    this.update();
+    this.tree.setOpen(row, open, deep);
+    this.saveOpenRows();
+  }
+
+  /** Put the open rows into the store, also those that a search has opened. */
+  saveOpenRows() {
+    this.tree.keepRevealed();
+    const [key, text] = [`${this.id}.open`, String(this.tree.rules)];
+    if (text === this.store.get(key)) this.update();
+    else this.store.set({ [key]: text });
   }
 
   /** @param {Iterable<Row>} rows */
@@ -116,12 +144,12 @@ export class Table {
 
   /** @param {() => string} name of the file */
   exportButtons(name) {
-    const save = () => downloadCsv(name(), toCsv(this.exportRows(this.tree.allRows())));
+    const save = () => downloadCsv(name(), toCsv(this.exportRows(this.tree.keptRows())));
     return el(
       "span",
       { class: "cluster push" },
       button("Copy", () => this.copy(), "Copy the selected row, or all rows that are shown"),
-      button("CSV", save, "Export all rows, hidden ones too"),
+      button("CSV", save, "Export the rows that pass the filters, collapsed ones too"),
     );
   }
 }

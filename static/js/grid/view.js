@@ -2,6 +2,7 @@
 
 import { el, queryAll, swatch } from "../dom.js";
 import { NOT_RECORDED, formatValue, isNumeric, shorten } from "../format.js";
+import { signalMoreColumns } from "../overflow.js";
 
 /** @typedef {import("./rows.js").Row} Row */
 /**
@@ -14,14 +15,15 @@ import { NOT_RECORDED, formatValue, isNumeric, shorten } from "../format.js";
  * @property {(index: number, open: boolean, deep: boolean) => void} setOpen
  * @property {(column: number) => void} sort
  * @property {() => void} copy
+ * @property {() => void} [clear] the selection
  * @property {(index: number) => void} [activate]
  */
 
 export const ROW_HEIGHT = 26;
 // Near the browsers' limit on element height. Longer tables scroll by less than ROW_HEIGHT a row.
 const MAX_SCROLL_HEIGHT = 8e6;
-// An overflow of up to this many pixels hides only cell padding.
-const CELL_MARGIN = 12;
+// As in the stylesheet.
+const PHONE = "(max-width: 760px)";
 const MAX_INDENTS = 22;
 // The end of a name stays in view when its column is too narrow for it.
 const NAME_TAIL_LENGTH = 10;
@@ -29,13 +31,24 @@ const NAME_TAIL_LENGTH = 10;
 /** The stylesheet has a width for each of these, which depends on the screen. @param {Column} column */
 function widthClass(column) {
   if (isNumeric(column)) return column.bar ? "bar" : "number";
-  if (column.key === "module") return "module";
   return column.kind === "word" || column.kind === "level" ? column.kind : "flexible";
 }
 
 /** @param {Column} column */
 function cssWidth(column) {
   return column.width ? `${column.width}px` : `var(--${widthClass(column)}-column)`;
+}
+
+/** The position of the column that names the rows. @param {Column[]} columns */
+function leadColumn(columns) {
+  return Math.max(0, columns.findIndex((column) => column.kind === "name"));
+}
+
+/** The positions of the main figure and of the one beside it, which is usually its share. @param {Column[]} columns @param {string} mainKey */
+function mainColumns(columns, mainKey) {
+  const figures = [...columns.keys()].filter((at) => at !== leadColumn(columns) && isNumeric(columns[at]));
+  const main = figures.find((at) => columns[at].key === mainKey) ?? figures.find((at) => columns[at].kind !== "count" || columns[at + 1]?.bar) ?? figures[0];
+  return figures.filter((at) => at >= main).slice(0, 2);
 }
 
 /** @param {string} name */
@@ -52,6 +65,14 @@ export class GridView {
     this.pageRows = pageRows;
     /** @type {Column[]} */
     this.columns = [];
+    /** The positions of the columns from left to right. @type {number[]} */
+    this.layout = [];
+    /** @type {number[]} */
+    this.main = [];
+    /** @type {HTMLElement[] | null} */
+    this.filters = null;
+    /** @type {{column: number, descending: boolean} | null} */
+    this.order = null;
     /** @type {(value: number, column: Column) => string} */
     this.format = (value, column) => formatValue(value, column.kind);
     /** Returns the element shown after a row's name. @type {(row: Row, name: string) => HTMLElement | null} */
@@ -69,35 +90,49 @@ export class GridView {
     this.element.addEventListener("keydown", (event) => this.onKey(event));
     this.body.addEventListener("click", (event) => this.onClick(event));
     new ResizeObserver(() => this.fitHeight()).observe(this.table);
-    const edge = new ResizeObserver(() => this.markOverflow());
-    for (const part of [this.element, this.table]) edge.observe(part);
+    this.markOverflow = signalMoreColumns(this.element);
+    this.phone = matchMedia(PHONE);
+    this.phone.addEventListener("change", () => {
+      if (!this.columns.length) return;
+      this.drawHead();
+      this.refresh();
+    });
   }
 
-  /** @param {Column[]} columns @param {HTMLElement[] | null} [filters] an input for each column */
-  setColumns(columns, filters = null) {
+  /** @param {Column[]} columns @param {HTMLElement[] | null} [filters] an input for each column @param {string} [mainKey] of the column that matters most */
+  setColumns(columns, filters = null, mainKey = "") {
     this.columns = columns;
-    const headings = columns.map((column, index) => {
+    this.filters = filters;
+    this.main = mainColumns(columns, mainKey);
+    this.drawHead();
+  }
+
+  /** A phone has room only for the name and the main figures, so these come first there. */
+  drawHead() {
+    const { columns, filters, main } = this;
+    const [lead, isPhone] = [leadColumn(columns), this.phone.matches];
+    this.layout = [...new Set([...(isPhone ? [lead, ...main] : []), ...columns.keys()])];
+    const widths = columns.map(cssWidth);
+    if (isPhone && !isNumeric(columns[lead])) widths[lead] = `clamp(110px, ${["100cqw - var(--peek)", ...main.map((at) => widths[at])].join(" - ")}, 280px)`;
+    const headings = this.layout.map((index) => {
+      const column = columns[index];
       const sorter = el("button", { type: "button" }, column.label);
       sorter.addEventListener("click", () => this.source.sort(index));
-      const attributes = { scope: "col", title: column.help, style: widthClass(column) !== "flexible" && `width:${cssWidth(column)}` };
+      const attributes = { scope: "col", title: column.help, style: (isPhone || widthClass(column) !== "flexible") && `width:${widths[index]}` };
       return el("th", { ...attributes, class: isNumeric(column) && "number" }, sorter);
     });
     this.head.replaceChildren(el("tr", {}, ...headings));
-    if (filters) this.head.append(el("tr", { class: "filters" }, ...filters.map((input) => el("th", {}, input))));
-    this.table.style.minWidth = `calc(${columns.map(cssWidth).join(" + ")})`;
-    this.markModuleCells(this.head.rows);
-  }
-
-  /** A phone has no room for the module, which would push every number out of view. @param {Iterable<HTMLTableRowElement>} rows */
-  markModuleCells(rows) {
-    const position = this.columns.findIndex((column) => widthClass(column) === "module");
-    for (const row of rows) row.cells[position]?.classList.add("module");
+    if (filters) this.head.append(el("tr", { class: "filters" }, ...this.layout.map((index) => el("th", {}, filters[index]))));
+    this.table.style.minWidth = `calc(${widths.join(" + ")})`;
+    this.showOrder(this.order);
+    requestAnimationFrame(this.markOverflow);
   }
 
   /** @param {{column: number, descending: boolean} | null} order */
   showOrder(order) {
-    [...this.head.rows[0].cells].forEach((heading, index) => {
-      if (index !== order?.column) heading.removeAttribute("aria-sort");
+    this.order = order;
+    [...this.head.rows[0].cells].forEach((heading, at) => {
+      if (this.layout[at] !== order?.column) heading.removeAttribute("aria-sort");
       else heading.setAttribute("aria-sort", order.descending ? "descending" : "ascending");
     });
   }
@@ -115,13 +150,7 @@ export class GridView {
     if (this.table.offsetHeight) this.element.style.height = `${this.table.offsetHeight + frame}px`;
   }
 
-  markOverflow() {
-    const { scrollLeft, clientWidth, scrollWidth } = this.element;
-    this.element.classList.toggle("continues", scrollLeft + clientWidth < scrollWidth - CELL_MARGIN);
-  }
-
   onScroll() {
-    this.markOverflow();
     const first = Math.min(this.maxFirstRow, Math.round(this.element.scrollTop / this.pixelsPerRow));
     if (first === this.first) return;
     this.first = first;
@@ -150,7 +179,6 @@ export class GridView {
     const length = Math.min(this.pageRows, count - this.first);
     const rows = Array.from({ length }, (_, offset) => this.drawRow(this.first + offset));
     const empty = el("tr", {}, el("td", { colspan: this.columns.length, class: "note" }, "No rows"));
-    this.markModuleCells(rows);
     this.body.replaceChildren(...(count ? rows : [empty]));
     this.table.setAttribute("aria-rowcount", String(count));
   }
@@ -165,10 +193,11 @@ export class GridView {
       "aria-level": (row.depth ?? 0) + 1,
       "aria-expanded": row.expand ? String(row.open ?? false) : null,
     };
-    const lead = Math.max(0, this.columns.findIndex((column) => column.kind === "name"));
-    const cells = this.columns.map((column, position) =>
-      position === lead && !isNumeric(column) ? this.drawNameCell(row, position) : this.drawCell(row.cells[position], column),
-    );
+    const lead = leadColumn(this.columns);
+    const cells = this.layout.map((position) => {
+      const column = this.columns[position];
+      return position === lead && !isNumeric(column) ? this.drawNameCell(row, position) : this.drawCell(row.cells[position], column);
+    });
     return el("tr", attributes, ...cells);
   }
 
@@ -205,6 +234,8 @@ export class GridView {
     const target = /** @type {HTMLElement} */ (event.target);
     const index = Number(target.closest("tr")?.dataset.index ?? NaN);
     if (Number.isNaN(index) || target.closest("a")) return;
+    const isPlain = event.detail < 2 && !event.shiftKey && !event.ctrlKey && !event.metaKey && !target.matches(".twisty");
+    if (isPlain && this.source.clear && index === this.cursor && this.source.isSelected(index)) return this.source.clear();
     this.cursor = index;
     this.source.select(index, event);
     // Rows are drawn anew on the first click, so no dblclick event would reach them.
@@ -233,6 +264,8 @@ export class GridView {
       this.source.setOpen(this.cursor, event.key === "ArrowRight", event.shiftKey);
     } else if (onRow && event.key === "Enter") {
       this.activate(this.cursor);
+    } else if (event.key === "Escape" && this.source.clear) {
+      this.source.clear();
     } else if (onRow && event.key === "s" && !event.ctrlKey && !event.metaKey) {
       queryAll(this.body, `[data-index="${this.cursor}"] .source-link`)[0]?.click();
     } else if (event.key === "c" && (event.ctrlKey || event.metaKey) && !String(getSelection())) {

@@ -79,14 +79,14 @@ export class MemoryProfile extends Profile {
     return pathsLeftOut ? `To keep the page quick, the smallest ${formatCount(pathsLeftOut, "call path")} stand under “[smaller call paths]” in place of their callers.` : "";
   }
 
-  /** @param {string} [first] */
-  columns(first) {
+  /** @param {ValueRows} rows @param {string} [first] */
+  columns(rows, first) {
     /** @type {Record<string, Partial<Column>>} */
     const own = {
       self: { help: "Of the blocks that the function allocated itself" },
       total: { help: "With the blocks of all that it calls; recursion counts once" },
       calls: { label: this.callsLabel, help: "How many blocks make up its self value" },
     };
-    return super.columns(first).map((column) => ({ ...column, ...own[column.key] }));
+    return super.columns(rows, first).map((column) => ({ ...column, ...own[column.key] }));
   }
 }

@@ -32,10 +32,14 @@ export class CallTable {
     this.profile = profile;
     this.trees = trees;
     const table = (this.table = new Table(store, "tree", "Call tree"));
+    table.pageStore = profile.pageStore;
     /** @type {Row[]} */
     this.matches = [];
     this.position = -1;
-    this.stepper = matchStepper(searchBox(store, "tree.search", "Find"), (by) => this.step(by));
+    const search = searchBox(store, "tree.search", "Find");
+    // Without its text, the URL would no longer lead to the rows that the search has opened.
+    search.addEventListener("input", () => search.value || table.saveOpenRows());
+    this.stepper = matchStepper(search, (by) => this.step(by));
 
     const whole = [button("Expand all", () => table.setOpen(null, true, true)), button("Collapse all", () => table.setOpen(null, false, true))];
     const subtree = [
@@ -62,22 +66,23 @@ export class CallTable {
     const { profile } = this;
     const trees = this.trees();
     const view = profile.store.choice(VIEW_CONTROL);
-    const columns = profile.columns().filter(({ key }) => view !== "bottom-up" || !key.startsWith("total"));
+    const columns = profile.columns(view === "flat" ? trees.metric.flat : trees.metric.paths).filter(({ key }) => view !== "bottom-up" || !key.startsWith("total"));
     /** @param {CallNode} node @returns {Row} */
     const rowOf = (node) => ({
       ...profile.row(columns, node.fn, node, trees.whole),
+      key: String(node.fn),
       expand: node.isLeaf ? null : () => node.children().map(rowOf),
     });
     if (view === "flat") {
       const rows = Array.from(trees.flat, ([fn, values]) => profile.row(columns, fn, values, trees.whole));
       this.table.setContent(columns, rows, "-self");
     } else if (view === "bottom-up") {
-      this.table.setContent(columns, trees.bottomUp.children().map(rowOf), "-self");
+      this.table.setContent(columns, trees.bottomUp.children().map(rowOf), "-self", { name: view });
     } else {
-      this.table.setContent(columns, trees.topDown.children().map(rowOf), "-total");
+      this.table.setContent(columns, trees.topDown.children().map(rowOf), "-total", { name: view });
       let [row, node] = [this.table.tree.roots[0], trees.topDown.children()[0]];
       while (node && node.total >= MIN_EXPANDED_SHARE * trees.whole && (row.depth ?? 0) < MAX_EXPANDED_DEPTH) {
-        row.open = true;
+        row.startsOpen = true;
         [row, node] = [this.table.tree.childrenOf(row)[0], node.children()[0]];
       }
     }
@@ -99,7 +104,8 @@ export class CallTable {
     const matchesText = textMatcher(store.get("tree.search"), { matchCase: store.get("tree.case") === "1" });
     const where = store.choice(SEARCH_IN);
     const searched = (where === "both" ? ["name", "module"] : [where]).map(position);
-    this.matches = matchesText ? tree.find((row) => searched.some((index) => matchesText(String(row.cells[index] ?? "")))) : [];
+    const texts = (/** @type {Row} */ { cells, label }) => searched.flatMap((index) => (index === 0 && label ? [cells[0], label] : [cells[index] ?? ""]));
+    this.matches = matchesText ? tree.keptRows().filter((row) => texts(row).some((text) => matchesText(String(text)))) : [];
     this.table.found = new Set(this.matches);
     this.position = -1;
     this.step(1);

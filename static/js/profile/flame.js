@@ -14,7 +14,7 @@ import { nodeAtInEitherView } from "./my-code.js";
 /** @typedef {import("./functions.js").Trees} Trees */
 
 /** @type {ControlData} */
-const GRAPH_CONTROL = { key: "graph", label: "Graph", options: [["flame", "Flame graph"], ["icicle", "Inverted icicle"]], default: "flame" };
+const GRAPH_CONTROL = { key: "graph", label: "Graph", options: [["flame", "Flame graph"], ["icicle", "Inverted icicle"]], default: "flame", resets: ["zoom"] };
 const ROOT_COLOUR = "#d5d9e0";
 const MAX_LEGEND_ENTRIES = 10;
 
@@ -34,20 +34,20 @@ export class FlameView {
       zoom: (node) => store.set({ zoom: node ? pathTo(node).join(".") : "" }),
     });
     this.matched = el("span", { class: "count", role: "status" });
-    this.chosen = el("span", { class: "chosen", role: "status" });
+    // A keyboard and a finger get no tooltip. Below the graph, a second line moves no box.
+    this.chosen = el("p", { class: "flame-chosen", role: "status" });
     this.legend = el("p", { class: "legend" });
     this.reset = button("Reset zoom", () => store.set({ zoom: "" }));
     this.copyName = button("Copy name", () => copyToClipboard(name[this.fn]));
     this.copyModule = button("Copy module", () => copyToClipboard(module[this.fn]));
     this.source = el("span");
-    const graphTabs = tabs(store, GRAPH_CONTROL);
-    graphTabs.addEventListener("click", () => store.set({ zoom: "" }));
-    const actions = el("span", { class: "cluster" }, this.source, this.copyName, this.copyModule, this.reset);
+    const actions = el("span", { class: "cluster push" }, this.source, this.copyName, this.copyModule, this.reset);
     this.element = el(
       "div",
       {},
-      toolbar(graphTabs, searchBox(store, "flame", "Highlight"), this.matched, this.chosen, actions),
+      toolbar(tabs(store, GRAPH_CONTROL), searchBox(store, "flame", "Highlight"), this.matched, actions),
       this.canvas.element,
+      this.chosen,
       this.legend,
     );
   }
@@ -63,8 +63,8 @@ export class FlameView {
     const root = this.isIcicle ? trees.bottomUp : trees.topDown;
     const focus = data.codeView && !this.isIcicle ? nodeAtInEitherView(root, zoom, data.functions.owner) : nodeAt(root, zoom);
     const matchesText = textMatcher(store.get("flame"));
-    const { name, module } = data.functions;
-    const hits = matchesText && name.map((text, fn) => matchesText(text) || matchesText(module[fn]));
+    const { name, label, module } = data.functions;
+    const hits = matchesText && name.map((text, fn) => matchesText(text) || matchesText(label[fn]) || matchesText(module[fn]));
     this.canvas.matches = hits && (({ fn }) => hits[fn] ?? false);
     this.matched.textContent = hits ? this.describeMatches(hits) : "";
     this.canvas.show(focus, this.isIcicle);
@@ -85,7 +85,8 @@ export class FlameView {
   /** @param {CallNode} node */
   choose(node) {
     this.fn = node.fn;
-    this.chosen.textContent = node.fn === ROOT ? "Click a box to zoom in" : `${this.profile.label(node.fn)}: ${this.formatAmount(node.total)}`;
+    if (node.fn === ROOT) this.chosen.replaceChildren(el("span", { class: "note" }, "Click a box to zoom in"));
+    else this.chosen.replaceChildren(el("strong", {}, this.profile.label(node.fn)), ...this.valuesOf(node).map(([key, value]) => el("span", {}, el("span", { class: "note" }, key), ` ${value}`)));
     const { pageStore, data } = this.profile;
     this.source.replaceChildren((node.fn !== ROOT && sourceButton(pageStore, data.functions.name[node.fn], { module: data.functions.module[node.fn], place: this.profile.location(node.fn) })) || "");
     this.copyName.disabled = node.fn === ROOT;
@@ -98,9 +99,14 @@ export class FlameView {
   }
 
   /** @param {CallNode} node */
-  describe({ fn, self, total, calls, parent }) {
-    if (fn === ROOT) return [el("strong", {}, "all"), definitionList([["Total", this.formatAmount(this.trees().whole)]])];
-    const { name, module, owner } = this.profile.data.functions;
+  describe(node) {
+    if (node.fn === ROOT) return [el("strong", {}, "all"), definitionList([["Total", this.formatAmount(this.trees().whole)]])];
+    return [el("strong", {}, shorten(this.profile.data.functions.name[node.fn], 400)), definitionList(this.valuesOf(node))];
+  }
+
+  /** @param {CallNode} node */
+  valuesOf({ fn, self, total, calls, parent }) {
+    const { module, owner } = this.profile.data.functions;
     /** @type {[string, string][]} */
     const values = this.isIcicle
       ? [[parent?.parent ? "Self, through here" : "Self", this.formatAmount(self)]]
@@ -108,6 +114,6 @@ export class FlameView {
     if (calls !== null) values.push([this.profile.callsLabel, formatValue(calls, "count")]);
     if (module[fn]) values.push(["Module", this.profile.location(fn) || module[fn]]);
     if (this.profile.data.showsOwners && owner[fn]) values.push(["Owner", owner[fn] + (this.profile.isEntryPoint(fn) ? ", with all that runs inside" : "")]);
-    return [el("strong", {}, shorten(name[fn], 400)), definitionList(values)];
+    return values;
   }
 }

@@ -37,6 +37,7 @@ export function buildTrees(profile, all, includes) {
     },
     flat: sumByItem(metric.flat, includes),
     whole: tree.root.total,
+    metric,
   };
 }
 

@@ -41,7 +41,7 @@ function tableByFunction(profile, counters) {
 
 /** @param {Profile} profile @param {CounterColumns} counters @returns {TableContent} */
 function tableByCallStack(profile, counters) {
-  const columns = counters.appendTo(profile.columnsWithOwner());
+  const columns = counters.appendTo(profile.columnsWithOwner(profile.metric.paths));
   const counts = counters.byPaths();
   columns.splice(1, 0, { key: "stack", label: "Called from", kind: "text", help: "Its callers, the nearest first" });
   const { root, nodes } = topDown(profile);
@@ -66,7 +66,7 @@ function sumValues(parts) {
   return result;
 }
 
-/** The owners of a group's functions, so that a filter finds the group. @param {Profile} profile @param {Iterable<number>} functions */
+/** The owners of a group's functions. @param {Profile} profile @param {Iterable<number>} functions */
 function listOwners(profile, functions) {
   return [...new Set(Array.from(functions, (fn) => profile.data.functions.owner[fn]))].sort().join(", ");
 }

@@ -143,9 +143,9 @@ export class Profile {
     return `${pooled}To keep the page quick, the smallest ${formatCount(pathsLeftOut, "call path")}${functions} are left out. They count in their callers' totals.`;
   }
 
-  /** @param {string} first the heading of the names @returns {Column[]} */
-  columns(first = "Function") {
-    const { unit, flat } = this.metric;
+  /** @param {ValueRows} rows those of functions or of paths: some inputs count only the calls of functions @param {string} first the heading of the names @returns {Column[]} */
+  columns(rows, first = "Function") {
+    const { unit } = this.metric;
     /** @type {(Column | false)[]} */
     const columns = [
       { key: "name", label: first, kind: "name", help: "Select a row to see its full name and its library or file" },
@@ -154,14 +154,14 @@ export class Profile {
       { key: "selfShare", label: "Self %", kind: "share", bar: true, help: "Self as a share of the whole" },
       { key: "total", label: "Total", kind: unit, help: "With all that it calls; recursion counts once" },
       { key: "totalShare", label: "Total %", kind: "share", bar: true, help: "Total as a share of the whole" },
-      flat.calls !== null && { key: "calls", label: "Calls", kind: "count", help: "How often it was called" },
+      Boolean(rows.calls?.some((calls) => calls !== null)) && { key: "calls", label: "Calls", kind: "count", help: "How often it was called" },
     ];
     return columns.filter((column) => column !== false);
   }
 
-  /** @param {string} [first] @returns {Column[]} */
-  columnsWithOwner(first) {
-    const columns = this.columns(first);
+  /** @param {ValueRows} rows @param {string} [first] @returns {Column[]} */
+  columnsWithOwner(rows, first) {
+    const columns = this.columns(rows, first);
     /** @type {Column} */
     const owner = { key: "owner", label: "Owner", kind: "word", width: 80, skipsSearch: true, help: "Whose code it is: own, library, runtime or kernel" };
     if (this.data.showsOwners) columns.splice(columns.findIndex(({ key }) => key === "self"), 0, owner);
@@ -171,7 +171,7 @@ export class Profile {
   /** The columns of a flat table, with the time in loops if that is known. @param {string} [first] @returns {Column[]} */
   flatColumns(first) {
     const { unit, flat } = this.metric;
-    const columns = this.columnsWithOwner(first);
+    const columns = this.columnsWithOwner(flat, first);
     if (flat.inLoop) columns.push({ key: "inLoop", label: "In loop", kind: unit, help: "The part of self that is inside loops" });
     return columns;
   }

@@ -2,6 +2,22 @@
 
 import { selector } from "../controls.js";
 import { button, el, queryAll, toolbar } from "../dom.js";
+import { LINE_KEY } from "./link.js";
+
+// The setting starts with this while the assembly is open.
+const ASSEMBLY = "asm";
+
+/** A value of the setting for each row: its label, with a count where inlined files repeat it. @param {HTMLElement[]} rows @param {string} prefix */
+function lineKeys(rows, prefix) {
+  /** @type {Map<string, number>} */
+  const seen = new Map();
+  return rows.map((row) => {
+    const label = row.querySelector(".at")?.textContent ?? "";
+    const count = (seen.get(label) ?? 0) + 1;
+    seen.set(label, count);
+    return prefix + label + (count > 1 ? `_${count}` : "");
+  });
+}
 
 /** @param {HTMLElement} row */
 function scrollToRow(row) {
@@ -15,56 +31,61 @@ function scrollToRow(row) {
  */
 export function mountLineStepper(section, place, store, functions) {
   /** @type {ControlData} */
-  const control = { key: "source", label: "Function", options: functions.map(({ key, label }) => [key, label]), default: functions[0].key };
+  const control = { key: "source", label: "Function", options: functions.map(({ key, label }) => [key, label]), default: functions[0].key, resets: [LINE_KEY] };
   const status = el("span", { class: "count", role: "status" });
   /** @type {HTMLElement[]} */
   let rows = [];
+  /** @type {string[]} */
+  let keys = [];
   let position = -1;
-  // The line number to go to, from the table row that was clicked.
-  let wanted = "";
+  // A line that was clicked is in view, and must not move under the pointer.
+  let isClicked = false;
+  const hottest = () => Math.max(0, rows.findIndex((row) => row.matches(".hottest")));
+  const wantsAssembly = () => store.get(LINE_KEY).startsWith(ASSEMBLY);
+  const shownListings = () => queryAll(section, "[data-switch] > div:not([hidden]) > .listing");
 
   /** @param {number} to */
   function go(to) {
-    for (const row of queryAll(section, "tr[aria-current]")) row.removeAttribute("aria-current");
-    position = rows.length ? (to + rows.length) % rows.length : -1;
-    status.textContent = rows.length ? `${position + 1} of ${rows.length} sampled` : "";
-    for (const node of buttons) node.disabled = !rows.length;
-    if (!rows.length) return;
-    rows[position].setAttribute("aria-current", "true");
-    scrollToRow(rows[position]);
+    store.set({ [LINE_KEY]: keys[(to + rows.length) % rows.length] });
+    showLine();
   }
-  const toHottest = () => go(Math.max(0, rows.findIndex((row) => row.matches(".hottest"))));
   const buttons = [
     button("↑ Previous", () => go(position - 1), "The previous sampled line (p)"),
     button("↓ Next", () => go(position + 1), "The next sampled line (n)"),
-    button("Hottest", toHottest, "The costliest line (h)"),
+    button("Hottest", () => go(hottest()), "The costliest line (h)"),
   ];
 
-  /** Step through the assembly while that is open, or else the source. */
-  function syncListing() {
-    const listing = queryAll(section, "[data-switch] > div:not([hidden]) > :is(div, details[open]).listing").at(-1);
+  /** Marks the chosen line, or else the hottest, in the assembly while that is open, or else in the source. */
+  function showLine() {
+    clearTimeout(timer);
+    const listings = shownListings();
+    for (const listing of listings) if (listing instanceof HTMLDetailsElement) listing.open = wantsAssembly();
+    const listing = listings.filter((one) => one.matches("div, [open]")).at(-1);
     rows = listing ? queryAll(listing, "tr.sampled") : [];
-    const asked = rows.findIndex((row) => row.querySelector(".at")?.textContent === wanted);
-    wanted = "";
-    if (asked < 0) toHottest();
-    else go(asked);
+    keys = lineKeys(rows, listing instanceof HTMLDetailsElement ? ASSEMBLY : "");
+    position = keys.includes(store.get(LINE_KEY)) ? keys.indexOf(store.get(LINE_KEY)) : hottest();
+    for (const row of queryAll(section, "tr[aria-current]")) row.removeAttribute("aria-current");
+    status.textContent = rows.length ? `${position + 1} of ${rows.length} sampled` : "";
+    for (const node of buttons) node.disabled = !rows.length;
+    rows[position]?.setAttribute("aria-current", "true");
+    if (rows.length && !isClicked) scrollToRow(rows[position]);
   }
   let timer = 0;
-  /** Deferred, since the switch shows the new listing only after this watcher has run. */
-  function scheduleSync() {
-    clearTimeout(timer);
-    timer = setTimeout(syncListing);
-  }
   place.replaceChildren(toolbar(selector(store, control), el("span", { class: "cluster" }, ...buttons), status));
-  store.watch(["source"], scheduleSync);
+  // Deferred, since the switch shows the new listing only after this watcher has run.
+  store.watch(["source", LINE_KEY], () => {
+    clearTimeout(timer);
+    timer = setTimeout(showLine);
+  });
   section.addEventListener("click", ({ target }) => {
-    const place = target instanceof Element && target.closest(".source-link")?.closest("tr")?.cells[1]?.textContent;
-    if (!place) return;
-    wanted = /:(\d+)\D*$/.exec(place)?.[1] ?? "";
-    scheduleSync();
+    const clicked = rows.findIndex((row) => target instanceof Node && row.contains(target));
+    isClicked = clicked >= 0;
+    if (isClicked) go(clicked);
+    isClicked = false;
   });
   section.addEventListener("toggle", ({ target }) => {
-    if (target instanceof Element && target.matches(".listing")) syncListing();
+    const isShown = target instanceof HTMLDetailsElement && shownListings().includes(target);
+    if (isShown && target.open !== wantsAssembly()) store.set({ [LINE_KEY]: target.open ? ASSEMBLY : "" });
   }, true);
   section.addEventListener("keydown", (event) => {
     const inListing = event.target instanceof Element && event.target.matches(".listing-text, button");

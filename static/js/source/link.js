@@ -4,14 +4,17 @@ import { el } from "../dom.js";
 import { shorten } from "../format.js";
 
 /** @typedef {import("../store.js").Store} Store */
-/** What tells functions of one name apart, where it is known. @typedef {{module?: string, place?: string}} ListingHints */
+/** What tells functions of one name apart, where it is known, and the `file:line` to go to. @typedef {{module?: string, place?: string, line?: string}} ListingHints */
 
-/** @type {WeakMap<Store, {section: string, functions: ListedFunction[], isElsewhere: boolean}>} */
+/** The setting for the chosen line of a listing. */
+export const LINE_KEY = "source.line";
+
+/** @type {WeakMap<Store, {section: string, functions: ListedFunction[]}>} */
 const pages = new WeakMap();
 
 /** @param {Store} store @param {string} section its id @param {ListedFunction[]} functions */
-export function registerListings(store, section, functions, isElsewhere = false) {
-  pages.set(store, { section, functions, isElsewhere });
+export function registerListings(store, section, functions) {
+  pages.set(store, { section, functions });
 }
 
 /** The listing of a function by name and hints. Without hints, the costliest of that name. @param {ListedFunction[]} functions @param {string} name @param {ListingHints} hints */
@@ -29,11 +32,8 @@ function createLink(store, name, hints, kind, text) {
   const listed = page && findListing(page.functions, name, hints);
   if (!listed) return null;
   const title = `Show the code of ${shorten(name, 120)}`;
-  // Another page has settings of its own, which only the URL can reach.
-  const settings = page.isElsewhere ? `?${new URLSearchParams({ source: listed.key })}` : "";
-  const node = el("a", { class: kind, href: `#${page.section}${settings}`, title, "aria-label": title }, text);
-  if (!page.isElsewhere) node.addEventListener("click", () => store.set({ source: listed.key }));
-  return node;
+  const settings = new URLSearchParams({ source: listed.key, [LINE_KEY]: /:(\d+)\D*$/.exec(hints.line ?? "")?.[1] ?? "" });
+  return el("a", { class: kind, href: `#${page.section}`, "data-settings": String(settings), title, "aria-label": title }, text);
 }
 
 /**

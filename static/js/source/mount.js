@@ -17,7 +17,7 @@ function linkTables(root, store, functions) {
   for (const cell of queryAll(root, "td.name:not(:has(a))")) {
     if (cell.closest(".grid-view")) continue;
     const name = findName(functions, cell.title || (cell.textContent ?? ""));
-    cell.append((name && sourceLink(store, name)) ?? "");
+    cell.append((name && sourceLink(store, name, { line: cell.nextElementSibling?.textContent ?? "" })) ?? "");
   }
 }
 
@@ -60,7 +60,7 @@ export function mountSource(root, view) {
     linkStaticParts(root, store, data.source.functions);
   }
   if (data.source?.elsewhere) {
-    registerListings(store, data.source.elsewhere, data.source.functions, true);
+    registerListings(store, data.source.elsewhere, data.source.functions);
     linkStaticParts(root, store, data.source.functions);
   }
   const [strip] = queryAll(root, '[data-widget="slices"]:has(.picture)');

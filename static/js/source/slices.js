@@ -1,6 +1,6 @@
 // The strip of functions over time: a click shows that slice.
 
-import { el, queryAll, toolbar } from "../dom.js";
+import { button, el, queryAll, toolbar } from "../dom.js";
 import { formatValue } from "../format.js";
 import { Table } from "../grid/table.js";
 import { formatRange } from "../timeline/settings.js";
@@ -27,7 +27,7 @@ export function mountSlices(node, { store, timeline }, { labels, unit, edges, fu
     one.addEventListener("click", () => store.set({ slice: index === chosen() ? "" : String(index + 1) }));
     return one;
   });
-  const overlay = el("div", { class: "slice-buttons", role: "group", "aria-label": "Slices", style: `left:${labels * 100}%` }, ...buttons);
+  const overlay = el("div", { class: "slice-buttons", role: "group", "aria-label": "Slices", style: `--labels:${labels * 100}%` }, ...buttons);
   overlay.addEventListener("keydown", (event) => {
     const from = buttons.findIndex((one) => one === event.target);
     const next = { ArrowLeft: buttons[from - 1], ArrowRight: buttons[from + 1] }[event.key];
@@ -44,7 +44,9 @@ export function mountSlices(node, { store, timeline }, { labels, unit, edges, fu
   const links = [["functions", "Show its call paths"], ["timeline", "Show it in the timeline"]]
     .filter(([section]) => timeline && document.getElementById(`${page}-${section}`))
     .map(([section, words]) => el("a", { href: `#${page}-${section}` }, words));
-  const details = el("div", {}, toolbar(heading, ...links), table.element);
+  // On a phone a slice is narrower than a finger.
+  const steps = [button("← Earlier", () => buttons[chosen() - 1].click()), button("Later →", () => buttons[chosen() + 1].click())];
+  const details = el("div", {}, toolbar(heading, el("span", { class: "cluster" }, ...steps), ...links), table.element);
   const hint = el("p", { class: "note" }, "Click a slice to see its functions.");
   node.append(hint, details);
 
@@ -57,6 +59,7 @@ export function mountSlices(node, { store, timeline }, { labels, unit, edges, fu
     });
     [details.hidden, hint.hidden] = [!top, Boolean(top)];
     if (!top) return;
+    [steps[0].disabled, steps[1].disabled] = [index === 0, index === slices.length - 1];
     heading.textContent = `From ${nameOf(index)}`;
     // A range includes its end, and that instant belongs to the next slice.
     const range = formatRange([edges[index], edges[index + 1] - (index + 1 < slices.length ? 1 : 0)]);

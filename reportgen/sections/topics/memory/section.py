@@ -60,7 +60,6 @@ _MAX_PICTURES = 2
 def _table(id: str, title: str, columns: list[Column], rows: pd.DataFrame, note: str = "") -> Table:
     numbers = [name for name in rows if str(name).endswith(("_bytes", "_count"))]
     rows = rows.astype(dict.fromkeys(numbers, float))
-    rows = rows.assign(released_bytes=0 - rows["released_bytes"])
     recorded = [column for column in columns if rows[column.key].notna().any()]
     return Table(id, title, recorded, rows, shown=12, note=note)
 
