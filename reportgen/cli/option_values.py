@@ -9,7 +9,7 @@ from pathlib import Path
 
 from reportgen.units import parse_duration, parse_share
 
-TOOLS = ("perf", "cprofile", "py-spy", "eztrace", "heaptrack", "memray", "nsys", "callgrind")
+TOOLS = ("perf", "cprofile", "py-spy", "eztrace", "heaptrack", "memray", "nsys", "callgrind", "jfr")
 _SIGNALS = ("SIGUSR1", "SIGUSR2", "SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
 _MAX_WAIT_S = 86_400
 

@@ -6,6 +6,7 @@ from reportgen.record.tools.base import Tool
 from reportgen.record.tools.eztrace import EZTrace
 from reportgen.record.tools.heaptrack import Heaptrack
 from reportgen.record.tools.instructions import INSTRUCTIONS, Callgrind, instruction_counters
+from reportgen.record.tools.jfr import FlightRecorder, runs_jvm
 from reportgen.record.tools.nsys import Nsys
 from reportgen.record.tools.perf import Perf
 from reportgen.record.tools.python import CProfile, Memray, PySpy
@@ -13,7 +14,8 @@ from reportgen.record.tools.python import CProfile, Memray, PySpy
 __all__ = ["Tool", "choose_tool"]
 
 TOOLS = {
-    one.name: one() for one in (Perf, CProfile, PySpy, EZTrace, Heaptrack, Memray, Nsys, Callgrind)
+    one.name: one()
+    for one in (Perf, CProfile, PySpy, EZTrace, Heaptrack, Memray, Nsys, Callgrind, FlightRecorder)
 }
 _FLAGS = {
     "rate": "--rate",
@@ -41,6 +43,8 @@ def _suitable_tools(job: Job) -> list[str]:
     program = job.command.program
     if job.context.python_command(program):
         return ["py-spy", "cprofile", "memray", "perf", "eztrace", "nsys", "heaptrack"]
+    if runs_jvm(program):
+        return ["jfr", "perf", *(["eztrace", "nsys"] if job.settings.trace else ())]
     libraries = " ".join(job.context.libraries(program[0]))
     # Many a serial program has a library that could use OpenMP.
     asks_for_teams = job.settings.threads or not job.context.run("printenv", "OMP_NUM_THREADS")[0]
