@@ -11,6 +11,7 @@ from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.analysis.topics import (
     benchmarks,
     counters,
+    file_io,
     frame_timing,
     gpu,
     memory,
@@ -26,7 +27,7 @@ from reportgen.analysis.topics.gpu import kernels
 
 # The two lists differ only in order: the first leads a run's tables, rules and summary keys, and
 # the second leads a comparison's tables.
-HPC_TOPICS = (mpi.TOPIC, openmp.TOPIC, parallel.TOPIC, resources.TOPIC)
+HPC_TOPICS = (mpi.TOPIC, openmp.TOPIC, parallel.TOPIC, file_io.TOPIC, resources.TOPIC)
 OTHER_TOPICS = (
     kernels.TOPIC,
     gpu.TOPIC,
