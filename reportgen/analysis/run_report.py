@@ -8,11 +8,12 @@ import pandas as pd
 
 from reportgen.analysis import registry
 from reportgen.analysis.core import activity, hotspots, input_tables
-from reportgen.analysis.core.prose import Prose, to_plain_text
+from reportgen.analysis.core.elapsed_time import time_parts_table
+from reportgen.analysis.core.prose import Prose, join_sentences, to_plain_text
 from reportgen.analysis.core.rules import run_rules
 from reportgen.analysis.core.run_identity import other_labels, revision_of, stated_size
 from reportgen.analysis.core.run_titles import run_titles
-from reportgen.analysis.core.summary import build_verdict, summarise
+from reportgen.analysis.core.summary import Verdict, build_verdict, summarise
 from reportgen.analysis.findings.finding import Finding
 from reportgen.analysis.findings.ranking import findings_table
 from reportgen.analysis.run_analysis import RunAnalysis
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 # A table without rows is left out: what was not recorded is absent.
 _TABLES: dict[str, Callable[[RunAnalysis], pd.DataFrame]] = {
+    "time_parts": time_parts_table,
     "functions": hotspots.functions_table,
     "modules": hotspots.modules_table,
     "operations": hotspots.operations_table,
@@ -50,9 +52,13 @@ class RunReport:
     # The rest is for the later layers, and no part of the public API.
     analysis: RunAnalysis = field(repr=False)
     findings: list[Finding] = field(default_factory=list, repr=False)
-    verdict: Prose = field(default=(), repr=False)
+    sentences: Verdict = field(default=Verdict(), repr=False)
     # What plug-ins made of the run, by section id.
     added: "Mapping[str, Section]" = field(default_factory=dict, repr=False)
+
+    @property
+    def verdict(self) -> Prose:
+        return join_sentences(*self.sentences)
 
     @property
     def title(self) -> str:
@@ -76,16 +82,21 @@ def analyse_run(run: Run) -> RunReport:
     return with_findings(report, run_rules(analysis))
 
 
+def _texts_of(verdict: Verdict) -> dict[str, str]:
+    whole = to_plain_text(join_sentences(*verdict))
+    return {"headline": to_plain_text(verdict.headline), "verdict": whole}
+
+
 def with_findings(report: RunReport, findings: list[Finding]) -> RunReport:
     """The run with these findings, and the verdict that follows from them."""
     summary = dict(report.summary)
     sentences = build_verdict(report.analysis, summary, findings)
     return replace(
         report,
-        summary=summary | {"verdict": to_plain_text(sentences)},
+        summary=summary | _texts_of(sentences),
         tables={**report.tables, "findings": findings_table(findings)},
         findings=findings,
-        verdict=sentences,
+        sentences=sentences,
     )
 
 
@@ -113,7 +124,7 @@ def analyse_each(runs: Iterable[Run]) -> Iterator[RunReport]:
 
 
 def _report_from_template(pattern: RunReport, run: Run) -> RunReport:
-    verdict = f"The run took {seconds(run.elapsed_s)}."
+    verdict = Verdict((f"The run took {seconds(run.elapsed_s)}.",))
     summary = {
         **pattern.summary,
         "elapsed_s": run.elapsed_s,
@@ -121,8 +132,6 @@ def _report_from_template(pattern: RunReport, run: Run) -> RunReport:
         "revision": revision_of(run),
         "size": stated_size(run),
         "labels": other_labels(run),
-        "verdict": verdict,
+        **_texts_of(verdict),
     }
-    return RunReport(
-        run.name, run.format, summary, pattern.tables, RunAnalysis(run), [], (verdict,)
-    )
+    return RunReport(run.name, run.format, summary, pattern.tables, RunAnalysis(run), [], verdict)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.core.hotspots import self_by_thread
-from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.model.columns import Array, column, follow, group_slices, not_null
 from reportgen.model.intervals import time_per_bin, union
 from reportgen.model.nesting import span_bounds
@@ -56,6 +56,7 @@ def _mean_threads_inside(run: Run, chosen: Array, edges: Array) -> Array:
     return shares
 
 
+@cached_per_run
 def host_activity(analysis: RunAnalysis) -> Activity | None:
     run, metric = analysis.run, analysis.primary
     edges = bin_edges(run)
@@ -75,7 +76,14 @@ def host_activity(analysis: RunAnalysis) -> Activity | None:
             series["in MPI"] = _mean_threads_inside(run, on_thread & calls_mpi, edges)
             series["waiting"] = np.maximum(waiting - series["in MPI"], 0).round(9)
         return Activity("threads", edges / NS_PER_S, {k: v for k, v in series.items() if v.any()})
+    return sampled_activity(analysis)
 
+
+@cached_per_run
+def sampled_activity(analysis: RunAnalysis) -> Activity | None:
+    edges, metric = bin_edges(analysis.run), analysis.primary
+    if edges is None or metric is None:
+        return None
     scale = analysis.seconds_per_unit
     track, time, weight = analysis.timed_samples(metric if scale else SAMPLES)
     if len(time) < 2:

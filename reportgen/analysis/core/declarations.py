@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from reportgen.analysis.core.prose import Prose
+from reportgen.analysis.core.time_parts import TimeParts
 from reportgen.analysis.findings.rule import RunRule
 from reportgen.analysis.run_analysis import RunAnalysis
 
@@ -66,11 +67,14 @@ class TopicResults:
     # Derived values over time, with the columns of the model's `counters`. A further column
     # `stacked` marks series that are parts of a whole.
     timeline_rows: Callable[[RunAnalysis], pd.DataFrame] | None = None
+    # The first page's bar, in place of the one that follows from the threads' functions.
+    time_parts: Callable[[RunAnalysis], TimeParts | None] = lambda analysis: None
 
     # The rest makes up the verdict.
-    # Continues the first sentence, in place of the number of busy cores.
+    # Continues the sentence on the run's length, in place of the number of busy cores.
     load_clause: Callable[[RunAnalysis, Summary], str] = lambda analysis, summary: ""
     rating: Callable[[RunAnalysis, Summary], Rating | None] = lambda analysis, summary: None
+    # It may become the headline, so its first sentence has at most two numbers.
     sentence: Callable[[RunAnalysis], Prose] = lambda analysis: ()
     # Whether `sentence` stands for those on the costliest function and on other topics.
     explains_time: Callable[[RunAnalysis], bool] = lambda analysis: False

@@ -1,10 +1,12 @@
 """Sentences with names from a profile, which outputs never interpret; short lists."""
 
+import re
 from collections.abc import Iterable
 
 from reportgen.units import compact, natural_order, shorten
 
 _MAX_LISTED = 4
+_FULL_STOP = re.compile(r"\.(?: |$)")
 
 MAX_NAME_LENGTH = 60
 
@@ -37,3 +39,20 @@ def to_plain_text(prose: Prose) -> str:
     return "".join(
         compact(part, 2 * MAX_NAME_LENGTH) if isinstance(part, Name) else part for part in prose
     )
+
+
+def join_sentences(*sentences: Prose) -> Prose:
+    """With one space between those that are not empty."""
+    joined: list[str] = []
+    for first, *rest in filter(None, sentences):
+        first = first if isinstance(first, Name) else first.lstrip()
+        joined += [" ", first, *rest] if joined else [first, *rest]
+    return tuple(filter(None, joined))
+
+
+def split_first_sentence(prose: Prose) -> tuple[Prose, Prose]:
+    for index, part in enumerate(prose):
+        if not isinstance(part, Name) and (stop := _FULL_STOP.search(part)):
+            rest = (part[stop.end() :], *prose[index + 1 :])
+            return (*prose[:index], part[: stop.start() + 1]), join_sentences(rest)
+    return prose, ()

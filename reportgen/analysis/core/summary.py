@@ -1,30 +1,35 @@
 """The run in a few numbers and a few plain sentences."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from reportgen.analysis import registry
 from reportgen.analysis.core.activity import busy_cores, cpu_time_s
 from reportgen.analysis.core.charges import charged_work, describe_callees, place_of
 from reportgen.analysis.core.cpi import cpi_summary_metrics
-from reportgen.analysis.core.prose import Name, Prose
+from reportgen.analysis.core.elapsed_time import time_parts
+from reportgen.analysis.core.headline import (
+    MIN_STANDOUT_SHARE,
+    costliest_function,
+    headline_of_finding,
+    headline_of_parts,
+)
+from reportgen.analysis.core.prose import Name, Prose, join_sentences, split_first_sentence
 from reportgen.analysis.core.run_identity import other_labels, revision_of, size_of
+from reportgen.analysis.core.time_parts import WORK
 from reportgen.analysis.core.validity.holding_back import RESTS_ON
 from reportgen.analysis.findings.finding import Basis, Finding
 from reportgen.analysis.run_analysis import RunAnalysis, is_clock_like
-from reportgen.analysis.topics import counters, parallel
-from reportgen.model.ccl import PYTORCH_STEP
+from reportgen.analysis.topics import counters
 from reportgen.model.columns import column
 from reportgen.model.labels import failure_messages, mixed_threads_note
 from reportgen.model.operations import WAITING_OPS, Op
 from reportgen.model.profile import SAMPLES, TIME
 from reportgen.model.reduction import folded_count
-from reportgen.model.runtimes.pseudo_frames import is_placeholder
 from reportgen.model.schema import StatedKey, TrackKind
 from reportgen.units import format_count, format_value, percent, seconds
 
 _NOTABLE_WAITING = 0.2
-_MIN_STANDOUT_SHARE = 0.1
 
 
 def summarise(analysis: RunAnalysis) -> dict[str, Any]:
@@ -58,26 +63,52 @@ def summarise(analysis: RunAnalysis) -> dict[str, Any]:
     }
 
 
+class Verdict(NamedTuple):
+    headline: Prose = ()
+    # What must be read with the headline.
+    caveats: Prose = ()
+    # How long the run took, and where the time went.
+    details: Prose = ()
+
+
 def build_verdict(
     analysis: RunAnalysis, summary: dict[str, Any], findings: Sequence[Finding]
-) -> Prose:
-    """How long it took, where the time went, and what to do first."""
-    parts: list[str] = ["This is synthetic data. "] if analysis.run.synthetic else []
-    parts += [f"{cause} " for cause in failure_messages(analysis.run)]
-    if flaw := next((f for f in findings if f.invalidates), None):
-        parts += [*flaw.advice, " "]
+) -> Verdict:
+    run, note = analysis.run, mixed_threads_note(analysis.run)
     extent = _extent_sentence(analysis, summary)
-    note = mixed_threads_note(analysis.run)
-    rest = (f" {note}",) if note else _explain_time(analysis, summary, findings)
-    if extent is None and rest and not (parts or note):
-        return (rest[0].lstrip(), *rest[1:])
-    return (*parts, extent or "The profile has no timestamps.", *rest)
+    explanation = (note,) if note else _explain_time(analysis, summary, findings)
+    flaw = next((f for f in findings if f.invalidates), None)
+    # A slight finding may come first for having a gain, where a leak has none.
+    lead = next((f for f in findings if f.severity != "low"), None)
+    parts = time_parts(analysis)
+    if not (lead or parts):
+        lead = next((f for f in findings if f.problem and not f.gain_s and not f.doubt), None)
+    sentences: list[Prose] = [(cause,) for cause in failure_messages(run)]
+    sentences += [headline_of_finding(lead)] if lead else []
+    sentences += [headline_of_finding(flaw)] if flaw and flaw is not lead else []
+    if sentences:
+        headline, caveats = split_first_sentence(join_sentences(*sentences))
+    elif parts and (parts.share_of(*WORK) or analysis.busy_intervals or not explanation):
+        efficiency = summary["parallel_efficiency"] if summary["size"] != 1 else None
+        headline, caveats = headline_of_parts(analysis, parts, efficiency), ()
+    elif explanation:
+        (headline, explanation), caveats = split_first_sentence(join_sentences(explanation)), ()
+    elif summary["elapsed_s"]:
+        took = f"The run took {seconds(summary['elapsed_s'])}"
+        headline, caveats, extent = (f"{took}, and the recording does not tell on what.",), (), None
+    else:
+        headline, caveats, extent = (extent or "The profile has no timestamps.",), (), None
+    return Verdict(
+        headline,
+        join_sentences(("This is synthetic data.",) if run.synthetic else (), caveats),
+        join_sentences((extent,) if extent else (), explanation),
+    )
 
 
 def _explain_time(
     analysis: RunAnalysis, summary: dict[str, Any], findings: Sequence[Finding]
 ) -> Prose:
-    """Return the sentences on where the time went and on what to do first."""
+    """Return the sentences on where the time went."""
     doubts = [f.doubt for f in findings if f.doubt and f.invalidates]
     findings = [f for f in findings if not f.doubt]
     # Where advice on the waits holds all the same, so does what the efficiency is lost to.
@@ -93,13 +124,7 @@ def _explain_time(
             cost = _cost_sentence(analysis, mentions_waiting=is_good is None)
         if not (cost or is_good or findings or doubts):
             cost = registry.fallback_sentence(analysis, summary)
-    parts = [rating.sentence] if rating else []
-    parts += [*cost, *registry.verdict_sentences(analysis)]
-    # A slight finding may come first for having a gain, where a leak has none.
-    lead = next((f for f in findings if f.advice or f.severity != "low"), None)
-    if lead and lead.advice:
-        parts += [" ", *lead.advice]
-    return tuple(parts)
+    return (*([rating.sentence] if rating else []), *cost, *registry.verdict_sentences(analysis))
 
 
 def _extent_sentence(analysis: RunAnalysis, summary: dict[str, Any]) -> str | None:
@@ -149,11 +174,6 @@ def _never_ended(analysis: RunAnalysis, function: int) -> bool:
     return function in analysis.run.span_functions[unfinished]
 
 
-def _is_no_function(name: str) -> bool:
-    # A step's own time is whatever ran between its operators.
-    return name.startswith(PYTORCH_STEP) or is_placeholder(name)
-
-
 def _cost_sentence(analysis: RunAnalysis, *, mentions_waiting: bool) -> Prose:
     metric, own = analysis.primary, charged_work(analysis)
     if metric is None or analysis.measures_waiting:
@@ -162,19 +182,18 @@ def _cost_sentence(analysis: RunAnalysis, *, mentions_waiting: bool) -> Prose:
     excluded = registry.excluded_from_work(analysis)
     if own.empty and metric.sampled and analysis.measures(Op.WAIT) and not excluded:
         return (" No function was seen at work: the profile holds only waiting.",)
-    while len(own) and _is_no_function(analysis.name_of(own.index[0])):
-        own = own.iloc[1:]
-    if own.empty or parallel.stands_for_untraced_code(analysis, own.index[0]):
+    if (costliest := costliest_function(analysis)) is None:
         return ()
+    function, work = costliest
     values = analysis.tree.summed(metric, "self") * ~analysis.starts_or_ends_mpi
-    share, noun = own.iloc[0] / values.sum(), analysis.noun(metric)
+    share, noun = work / values.sum(), analysis.noun(metric)
     waiting = values[analysis.tree.is_of(*WAITING_OPS)].sum() / values.sum()
-    place = place_of(analysis, own.index[0])
+    place = place_of(analysis, function)
     name = (
-        Name(analysis.name_of(own.index[0])),
+        Name(analysis.name_of(function)),
         *((" (", Name(place.label), ")") if place else ()),
     )
-    callees = describe_callees(analysis, own.index[0])
+    callees = describe_callees(analysis, function)
     if excluded and not (mentions_waiting and waiting >= _NOTABLE_WAITING):
         lead = f" The costliest function outside {excluded} is "
         return (lead, *name, f", with {percent(share)} of the {noun}", *callees, ".")
@@ -186,10 +205,10 @@ def _cost_sentence(analysis: RunAnalysis, *, mentions_waiting: bool) -> Prose:
         lead = f" {cost} of the {noun}. The costliest other function is "
         return (lead, *name, f", with {percent(share)}", *callees, ".")
     rows = analysis.by_function[metric]["self"]
-    if rows.iloc[0] > own.iloc[0] and _never_ended(analysis, rows.index[0]):
+    if rows.iloc[0] > work and _never_ended(analysis, rows.index[0]):
         lead = " Apart from spans that never ended, the costliest function is "
         return (lead, *name, f", with {percent(share)} of the {noun}", *callees, ".")
-    if share < _MIN_STANDOUT_SHARE:
+    if share < MIN_STANDOUT_SHARE:
         return (
             " No function stands out: the costliest, ",
             *name,

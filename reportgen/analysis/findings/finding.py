@@ -12,7 +12,6 @@ import pandas as pd
 from reportgen.analysis.core.prose import Prose
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.model.operations import Op
-from reportgen.units import percent, seconds
 
 Severity = Literal["high", "medium", "low"]
 # Below this part of the run's length a gain is not worth a finding.
@@ -87,7 +86,6 @@ class Finding:
     # Estimated wall-clock seconds to be saved, and what that estimate assumes.
     gain_s: float | None = None
     assumption: str = ""
-    advice: Prose = ()
     # For the headline: a clause on what holds the run back, best without numbers, and the change
     # that "would save" the gain, such as "fusing them". Without a problem, the title stands in.
     problem: Prose = ()
@@ -104,7 +102,7 @@ class Finding:
     names_cause: bool = False
     # The name of the function, in a finding on a hotspot.
     function: str | None = None
-    # Only a finding on the measurement itself has one. Its `advice` opens the verdict.
+    # Only a finding on the measurement itself has one.
     doubt: Doubt | None = None
 
     @property
@@ -152,11 +150,6 @@ def severity_of(analysis: RunAnalysis, gain_s: float | None) -> Severity:
 
 def severity_of_share(share: float) -> Severity:
     return "high" if share >= 0.2 else "medium" if share >= MIN_GAIN_SHARE else "low"
-
-
-def describe_saving(gain_s: float | None, share: float) -> str:
-    part = f"{percent(share)} of the run"
-    return f"about {seconds(gain_s)}, {part}" if gain_s else f"about {part}"
 
 
 def is_python(analysis: RunAnalysis, function: int) -> bool:

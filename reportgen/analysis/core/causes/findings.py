@@ -20,7 +20,6 @@ from reportgen.analysis.findings.finding import (
     MIN_GAIN_SHARE,
     Evidence,
     Finding,
-    describe_saving,
     severity_of_share,
 )
 from reportgen.analysis.findings.rule import RunRule
@@ -98,10 +97,11 @@ def _judge(analysis: RunAnalysis, claims: Sequence[Claim], threshold: float) -> 
         gain_share=saved,
         assumption=_assumption(cause, costs.is_corrected)
         + (", counting only the share of the run in which the GPUs are idle" if busy else ""),
-        advice=(
+        problem=(
             *subject,
-            f" {cause.does}. Mending that would save {describe_saving(gain, saved)}.",
+            f" {cause.does}",
         ),
+        remedy=("mending that",),
         sample=_sample(analysis, claims[0]),
         function=shown,
         names_cause=True,

@@ -60,10 +60,10 @@ def longest_waiter(analysis: RunAnalysis, id: str, threshold: float) -> Iterator
             f" causes {part} for locks",
             f"Others waited {time} for locks that it held",
         )
-        advice, step = ("Locks held by ", name, f" cause {part}."), _HOLDER_STEP
+        problem, step = ("Locks held by ", name, f" cause {part}"), _HOLDER_STEP
     else:
         title, measured = f" does {part}", f"It waited for {time} in all"
-        advice, step = ("The calls of ", name, f" do {part}."), _WAITER_STEP
+        problem, step = ("The calls of ", name, f" do {part}"), _WAITER_STEP
     yield Finding(
         id=id,
         # Waiting is summed over threads, and need not hold anything up.
@@ -77,6 +77,6 @@ def longest_waiter(analysis: RunAnalysis, id: str, threshold: float) -> Iterator
         evidence=Evidence(
             "functions", "See its calls", {"graph": "icicle", "flame": name[:200]} | ALL_CODE
         ),
-        advice=advice,
+        problem=problem,
         function=name,
     )

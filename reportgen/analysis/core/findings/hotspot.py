@@ -216,20 +216,23 @@ def _with_device_advice(
     """Time in a device's runtime is overhead, whatever the program computes."""
     is_setup, is_driver = _is_setup_call(analysis, function), _is_driver_call(analysis, function)
     name = Name(analysis.name_of(function))
-    advice: Prose = ("Start with ", name, f": half of its time is about {seconds(gain)}.")
+    problem: Prose = ("The host spends much of the run in ", name)
+    remedy: Prose = ("halving that",)
     if analysis.busy_intervals and (is_setup or is_driver):
         from reportgen.analysis.topics.gpu.host_activity import start_up_s
 
         if start_up := start_up_s(analysis, function):
             window = f"--window {math.floor(start_up * 1000)}ms:100%"
-            advice = ("To judge the run without the device's start-up, add ", Name(window), ".")
+            problem = ("The device's start-up hides the rest of the run, so add ", Name(window))
+            remedy = ()
     return replace(
         finding,
         severity=severity_of(analysis, gain),
         next_step=(_RUNTIME_STEP if is_setup else _DRIVER_STEP if is_driver else _LAUNCH_STEP,),
         gain_s=gain,
         assumption="if half of this time went, on the thread that spends most in it",
-        advice=advice,
+        problem=problem,
+        remedy=remedy,
     )
 
 

@@ -59,7 +59,7 @@ def unresolved_symbols(
             "See the addresses",
             {"group": "function", "hotspots.search": "[unknown]"} | ALL_CODE,
         ),
-        advice=("Record again with symbols: too much of this profile has no names.",),
+        problem=("Too much of this profile has no names, so record again with symbols",),
         sample="cc -O2 -g app.c -o app    # and do not strip it\nnode --perf-basic-prof app.js",
     )
 
@@ -113,7 +113,7 @@ def broken_stacks(
             "Build with frame pointers, or let the profiler unwind with debug information.",
         ),
         evidence=Evidence("functions", "See the flame graph", {"graph": "flame"} | ALL_CODE),
-        advice=("Record again with whole call stacks before trusting the totals.",),
+        problem=("Many call stacks are broken, so record again before trusting the totals",),
         sample="cc -O2 -g -fno-omit-frame-pointer app.c -o app\n"
         "perf record --call-graph dwarf ./app    # needs no rebuild",
     )

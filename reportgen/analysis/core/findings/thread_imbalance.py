@@ -1,13 +1,12 @@
 """Threads that share a job, of which one gets much more."""
 
 import math
-import re
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from reportgen.analysis.core.activity import cpu_time_s, track_lifetimes
+from reportgen.analysis.core.peer_threads import peer_groups
 from reportgen.analysis.core.prose import Name
 from reportgen.analysis.core.run_identity import cpu_count_of
 from reportgen.analysis.findings.finding import (
@@ -21,23 +20,13 @@ from reportgen.analysis.findings.finding import (
 from reportgen.analysis.findings.rule import RunRule, has_functions_or_kernels
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
-from reportgen.analysis.topics.parallel import stands_for_untraced_code
-from reportgen.model.columns import Array
 from reportgen.model.openmp_constructs import Construct
 from reportgen.model.profile import SAMPLES, TIME
-from reportgen.model.schema import NONE
-from reportgen.units import format_count, format_value, percent, seconds
+from reportgen.units import format_count, format_value, percent
 
-# Threads are peers if this much of a thread's work is in functions that the busiest one runs too.
-_SHARED_WORK = 0.6
 # A thread that mostly has nothing to do holds nobody up.
 _MIN_LOAD = 0.3
 _STANDARD_ERRORS = 3
-_MAX_CATCH_ALLS = 5
-# Words in a thread's name that say nothing of its job.
-_GENERIC_WORDS = re.compile(
-    r"(?i)0x[0-9a-f]+|main|master|worker|thread|pool|executor|open ?mp|omp|mpi|rank|[\W\d_]"
-)
 
 _SAMPLE = """\
 // Before: one fixed block for each thread
@@ -58,18 +47,10 @@ def thread_imbalance(
         # The rule for OpenMP barriers knows the region and the wait itself.
         return
     threshold = THREAD_IMBALANCE.threshold(thresholds)
-    process = analysis.tracks["process"].to_numpy()[analysis.work["track"]]
-    has_peers = analysis.work["track"].groupby(process).transform("nunique").to_numpy() > 1
-    if analysis.has_mpi:
-        has_peers &= ~analysis.work["function"].isin(_catch_all_functions(analysis)).to_numpy()
-    if not has_peers.any():
+    if not (groups := peer_groups(analysis)):
         return
     alive = track_lifetimes(analysis.run)
-    found = [
-        finding
-        for _, work in analysis.work[has_peers].groupby(process[has_peers])
-        if (finding := _check_process(analysis, work, alive, threshold))
-    ]
+    found = filter(None, (_check_process(analysis, loads, alive, threshold) for loads in groups))
     # Processes run side by side, so their gains do not add up: the worst one stands for all.
     yield from sorted(found, key=lambda finding: (finding.gain_s or 0, finding.value))[-1:]
 
@@ -97,52 +78,6 @@ def _has_timed_regions(analysis: RunAnalysis) -> bool:
     return bool(len(analysis.run["regions"]) or nodes_of(analysis, Construct.REGION).any())
 
 
-def _catch_all_functions(analysis: RunAnalysis) -> list[int]:
-    """Return functions that hold untraced code. Threads in one may still do different jobs."""
-    costliest = analysis.work_by_function.index[:_MAX_CATCH_ALLS]
-    return [function for function in costliest if stands_for_untraced_code(analysis, function)]
-
-
-def _shows_same_job(analysis: RunAnalysis, work: pd.DataFrame, busiest: int) -> Array:
-    """True for the rows of `work` that can show a thread to have the busiest one's job.
-
-    In a trace, threads with other names share wrappers, such as a message loop's, whatever they do.
-    """
-    if analysis.primary != TIME:
-        return np.ones(len(work), bool)
-    tree, names = analysis.tree, analysis.tracks["name"]
-    jobs = names[work["track"].unique()].str.replace(_GENERIC_WORDS, "", regex=True)
-    is_wrapper = np.zeros(len(analysis.functions), bool)
-    is_wrapper[tree.function[tree.parent == NONE]] = True
-    is_wrapper[tree.function[tree.parent[tree.parent != NONE]]] = True
-    is_namesake = (jobs == jobs[busiest])[work["track"]].to_numpy()
-    result: Array = is_namesake | ~is_wrapper[work["function"]]
-    return result
-
-
-def _peer_loads(
-    analysis: RunAnalysis, work: pd.DataFrame, alive: pd.DataFrame
-) -> "pd.Series[float]":
-    """By track: the shared work of the busiest thread and of those that do the same beside it."""
-    load = work.groupby("track")["self"].sum()
-    busiest = index_of_max(load)
-    own = work[work["track"] == busiest]
-    main_functions = own.loc[own["self"] >= 0.005 * load[busiest], "function"]
-    is_shared = work["function"].isin(main_functions) & _shows_same_job(analysis, work, busiest)
-    shared = work[is_shared].groupby("track")["self"].sum()
-    peers = shared.index[shared >= _SHARED_WORK * load[shared.index]]
-    if busiest in alive.index:
-        first, last = alive["first_s"].reindex(peers), alive["last_s"].reindex(peers)
-        together = np.minimum(last, alive["last_s"][busiest]) - np.maximum(
-            first, alive["first_s"][busiest]
-        )
-        peers = peers[together >= 0.5 * (last - first)]
-    work = work[work["track"].isin(peers)]
-    # What only one thread runs is serial work, which no schedule can spread.
-    in_common = work[work["function"].duplicated(keep=False)].groupby("track")["self"].sum()
-    return in_common if in_common.get(busiest, 0) >= 0.5 * load[busiest] else in_common[:0]
-
-
 def _limit_by_cores(analysis: RunAnalysis) -> tuple[float, int] | None:
     """The seconds saved if all of the machine's cores were always busy, and their number."""
     if analysis.primary == TIME or not (cores := cpu_count_of(analysis.run)):
@@ -152,11 +87,10 @@ def _limit_by_cores(analysis: RunAnalysis) -> tuple[float, int] | None:
 
 
 def _check_process(
-    analysis: RunAnalysis, work: pd.DataFrame, alive: pd.DataFrame, threshold: float
+    analysis: RunAnalysis, loads: "pd.Series[float]", alive: pd.DataFrame, threshold: float
 ) -> Finding | None:
     metric, elapsed = analysis.primary, analysis.run.elapsed_s
-    loads = _peer_loads(analysis, work, alive)
-    if metric is None or len(loads) < 2:
+    if metric is None:
         return None
     busiest, most, mean = index_of_max(loads), float(loads.max()), float(loads.mean())
     imbalance, gain = (most - mean) / most, wall_clock_gain(analysis, most - mean)
@@ -184,7 +118,7 @@ def _check_process(
             return None
 
     thread = Name(analysis.tracks["place"].iat[busiest])
-    own = work[work["track"] == busiest]
+    own = analysis.work[analysis.work["track"] == busiest]
     function = analysis.name_of(index_of_max(own.set_index("function")["self"]))
     amounts = [format_value(value, metric.unit) for value in (most, mean, loads.min())]
     return Finding(
@@ -205,9 +139,7 @@ def _check_process(
         evidence=Evidence("hotspots", "Compare the threads", {"group": "thread"}),
         gain_s=gain,
         assumption=assumption,
-        advice=(
-            "Spreading the work evenly over the threads",
-            f" would save about {seconds(gain)}." if gain else " is the first thing to try.",
-        ),
+        problem=("The threads' work is uneven",),
+        remedy=("spreading it evenly",),
         sample=_SAMPLE,
     )

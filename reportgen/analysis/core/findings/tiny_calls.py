@@ -12,7 +12,6 @@ from reportgen.analysis.findings.finding import (
     ALL_CODE,
     Evidence,
     Finding,
-    describe_saving,
     is_python,
     severity_of,
 )
@@ -97,9 +96,8 @@ def tiny_calls(
         ),
         gain_s=gain,
         assumption="if these functions were inlined",
-        advice=(f"Making fewer tiny calls would save {describe_saving(gain, saved)}.",)
-        if gain
-        else (),
+        problem=("The program makes a great many tiny calls",),
+        remedy=("making fewer",),
         sample=_PYTHON_SAMPLE if is_python(analysis, function) else _SAMPLE,
     )
 

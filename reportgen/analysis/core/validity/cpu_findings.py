@@ -85,7 +85,10 @@ def _check_quota(analysis: RunAnalysis, node: CpuUse, thresholds: Thresholds) ->
         place="CPU quota",
         next_step=(f"{step}. Then record again.",),
         evidence=_EVIDENCE,
-        advice=(*title, f", so {_consequence(node)}."),
+        problem=(
+            *title,
+            f", so {_consequence(node)}",
+        ),
         doubt=Doubt(_spoiled(analysis, Basis.SPARE_CPUS)),
     )
 
@@ -138,6 +141,10 @@ def _check_crowding(
     what = f"{who} shared {format_count(cpus, 'CPU')}"
     if is_bound and not is_rank_bound:
         what = f"{who} were confined to {cpus} of the machine's {node.machine_cpus} CPUs"
+    # A headline has room for two numbers.
+    are_ranks = node.is_in_step and node.team_size == 1
+    crowding = format_count(workers, "rank" if are_ranks else "thread")
+    crowding += f" {'were confined to' if is_bound else 'shared'} {format_count(cpus, 'CPU')}"
     kind = "Binding" if is_bound else "Oversubscription"
     measured = (
         f"While all are busy, each must wait for a CPU during {percent(share)} of the time."
@@ -171,10 +178,10 @@ def _check_crowding(
         place="CPU binding" if is_bound else "CPU count",
         next_step=(step,),
         evidence=_EVIDENCE,
-        advice=(
-            what if is_bound else f"The run was oversubscribed: {what}",
+        problem=(
+            crowding if is_bound else f"The run was oversubscribed: {crowding}",
             *where,
-            f", so {effect}.",
+            f", so {effect}",
         ),
         sample=_BINDING_SAMPLE if is_bound and node.is_in_step else "",
         doubt=Doubt(_spoiled(analysis, Basis.SPARE_CPUS)),
@@ -227,7 +234,10 @@ def _check_other_load(
             "srun --exclusive.",
         ),
         evidence=_EVIDENCE,
-        advice=(*what, f", so {_consequence(node)}."),
+        problem=(
+            *what,
+            f", so {_consequence(node)}",
+        ),
         # At worst, each thread's wait holds up all the others in turn.
         doubt=Doubt(_spoiled(analysis), explains_s=lost),
     )

@@ -86,7 +86,7 @@ def few_samples(
             "much work, or sample more often, as with the option --rate of reportgen record.",
         ),
         evidence=Evidence("hotspots", "See the samples"),
-        advice=(f"With only {samples}, the shares of functions are rough.",),
+        problem=(f"With only {samples}, the shares of functions are rough",),
         doubt=Doubt(frozenset(spoiled), samples=count),
     )
 
@@ -160,7 +160,7 @@ def tracing_overhead(
             "See the call counts",
             {"group": "function", "hotspots.sort": "-calls"} | ALL_CODE,
         ),
-        advice=(f"The profiler's overhead is {amount} of the time, and inflates short functions.",),
+        problem=(f"The profiler's overhead is {amount} of the time, and inflates short functions",),
         sample="" if is_corrected else _FILTER_SAMPLE,
         doubt=Doubt(
             frozenset(() if is_corrected else (Basis.CALL_TIMES, Basis.WAITS, Basis.WORKER_TIMES)),

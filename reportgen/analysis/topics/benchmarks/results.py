@@ -65,22 +65,20 @@ def _times(analysis: RunAnalysis) -> Prose:
     rows, timed = leading_rows(analysis), timed_rows(analysis)
     measured = int(rows["value"].notna().sum())
     skipped = int((rows["state"] == BenchmarkState.SKIPPED).sum())
-    count = f" {format_count(measured, 'benchmark') if measured else 'No benchmark'}"
-    count += " were measured" if measured > 1 else " was measured"
-    if skipped:
-        count += f", and {skipped:,} {'were' if skipped > 1 else 'was'} skipped"
+    count = format_count(measured, "benchmark") if measured else "No benchmark"
+    left_out = f" {skipped:,} {'were' if skipped > 1 else 'was'} skipped." if skipped else ""
     if timed.empty:
-        return (f"{count}.",)
+        return (f" {count} {'were' if measured > 1 else 'was'} measured.{left_out}",)
     name, slowest = _first_name(analysis, timed), timed.iloc[0]
     time = seconds(slowest["value"])
     if slowest["value"] < slowest["resolution"]:
         time = f"less than {seconds(slowest['resolution'])}"
-    if len(rows) == 1:
+    if measured == 1:
         runs = f", the median of {slowest['samples']:,} samples" if slowest["samples"] > 1 else ""
-        return (" ", name, f" takes {time}{runs}.")
+        return (" ", name, f" takes {time}{runs}.{left_out}")
     if len(timed) == 1:
-        return (f"{count}. ", name, f" takes {time}.")
-    return (f"{count}. The slowest, ", name, f", takes {time}.")
+        return (f" Of {count}, only ", name, f" measures time, and takes {time}.{left_out}")
+    return (f" The slowest of {count}, ", name, f", takes {time}.{left_out}")
 
 
 def _scaling(analysis: RunAnalysis) -> Prose:

@@ -35,7 +35,6 @@ class _Bottleneck:
     title: str
     cause: str
     next_step: str
-    advice: str
 
 
 _MEMORY = _Bottleneck(
@@ -44,14 +43,12 @@ _MEMORY = _Bottleneck(
     "were spent waiting for loads and stores",
     "Walk through data in the order in which it is stored, work on blocks that fit a cache, and "
     "make hot structures smaller.",
-    "The program is bound by memory: look at how its hot loops walk through their data.",
 )
 _BACK_END = _Bottleneck(
     "backend",
     "The processor waits for data or for its units",
     "stalled in the back end",
     "Record the next top-down level, which tells waiting for memory from waiting for a unit.",
-    "The program is bound by the back end: record the next top-down level to see why.",
 )
 _FRONT_END = _Bottleneck(
     "frontend",
@@ -59,7 +56,6 @@ _FRONT_END = _Bottleneck(
     "had no instruction to issue",
     "Make the hot code smaller and keep it together: build with profile-guided and link-time "
     "optimisation, inline and unroll less, or put a large program's code on huge pages.",
-    "The program is bound by the front end: try profile-guided optimisation.",
 )
 _SPECULATION = _Bottleneck(
     "bad_speculation",
@@ -67,7 +63,6 @@ _SPECULATION = _Bottleneck(
     "went to work that was thrown away",
     "Find the branches that depend on data, and remove them with conditional moves or tables, or "
     "sort the data so that they become predictable.",
-    "Much is lost to mispredicted branches: make the hot ones predictable, or remove them.",
 )
 
 
@@ -135,7 +130,8 @@ def _check_bottleneck(
         _EVIDENCE,
         gain,
         "if half of this loss went away",
-        (bound.advice,),
+        problem=(bound.title,),
+        remedy=("halving that loss",),
     )
 
 

@@ -99,7 +99,8 @@ def sentence(analysis: RunAnalysis) -> Prose:
     if is_alone and not parts:
         events = run_tables.event_totals(analysis)
         if recorded := events["value"].count():
-            parts.append(f" There are counts of {units.format_count(recorded, 'event')}.")
+            count = units.format_count(recorded, "event")
+            parts.append(f" The counts of {count} cannot tell where the time went.")
         if (events["missing"] == "not supported").any() and "cycles" not in values:
             parts.append(" The machine gave no access to its hardware counters.")
     return tuple(parts)

@@ -99,7 +99,10 @@ def _check_missed_frames(
         evidence=Evidence("frames", "See the frames", {"frames.series": str(series.name)}),
         gain_s=float(beyond.sum()) or None,
         assumption="if each of these frames kept to its budget",
-        advice=("Start with the frames that miss their refresh.",),
+        problem=(
+            Name(series["series"]),
+            f" misses the display's refresh with {percent(share)} of its frames",
+        ),
     )
 
 
@@ -136,7 +139,10 @@ def _check_stutter(
         evidence=Evidence("timeline", "See the longest stutter", view),
         gain_s=lost,
         assumption="if these frames took as long as those nearby",
-        advice=("Start with the stutters.",),
+        problem=(
+            Name(series["series"]),
+            " stutters: some frames take far longer than those around them",
+        ),
     )
 
 

@@ -116,7 +116,12 @@ def _check_straggler(analysis: RunAnalysis, threshold: float) -> Finding | None:
         evidence=Evidence("collectives", "See who waits for whom"),
         gain_s=gain,
         assumption="if it arrived together with the others",
-        advice=("If ", name, f" kept up with the others, that would save about {seconds(gain)}."),
+        problem=(
+            "The others wait for ",
+            name,
+            " in collectives",
+        ),
+        remedy=("keeping it in step",),
     )
 
 
@@ -162,7 +167,9 @@ def _check_exposed_communication(
         evidence=Evidence("collectives", "See the collectives"),
         gain_s=gain,
         assumption="if communication ran beside compute wherever there is some",
-        advice=(f"Hiding communication behind compute would save up to {seconds(gain)}.",),
+        problem=("Communication holds up the compute",),
+        remedy=("overlapping the two",),
+        gain_is_upper_bound=True,
         sample=_OVERLAP_SAMPLE if operation == "allreduce" and _is_pytorch(analysis) else "",
     )
 

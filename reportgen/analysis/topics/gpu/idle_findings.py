@@ -37,6 +37,7 @@ loader = DataLoader(data, batch_size=64)
 # After: workers prepare the next batches meanwhile
 loader = DataLoader(data, batch_size=64, num_workers=4, pin_memory=True)"""
 _PREFETCH = "Prepare the next batches in worker processes while the current step runs."
+_PREFETCHING = "loading it in the background"
 _IF_PREFETCHED = "if each batch were ready when it is needed"
 _REMEDIES = {
     GapCause.KERNEL_GAP: (
@@ -68,8 +69,8 @@ def is_worth_reporting(analysis: RunAnalysis, gain_s: float) -> bool:
     return gain_s >= MIN_GAIN_SHARE * (analysis.run.elapsed_s or 0)
 
 
-def _prefetch_advice(gain_s: float) -> str:
-    return f"Loading data in the background would save up to {seconds(gain_s)}."
+def _while_in(function: Name | None) -> Prose:
+    return (" while the host is in ", function) if function else ()
 
 
 def _describe_host_activity(
@@ -101,7 +102,6 @@ def _check_mostly_idle(
     if len(gaps.start) < _MIN_GAPS or share < threshold or not is_worth_reporting(analysis, gain):
         return None
     meanwhile, function = _describe_host_activity(analysis, host_activity_while_idle(analysis))
-    halving = f"Halving the device's idle time would save about {seconds(gain)}."
     remedy = _REMEDIES.get(
         GapCause(int(np.bincount(gaps.cause, gaps.length).argmax())), _HOST_BOUND_REMEDY
     )
@@ -127,7 +127,11 @@ def _check_mostly_idle(
         evidence=Evidence("devices", "See the gaps"),
         gain_s=gain,
         assumption=_IF_PREFETCHED if is_loading else "if the gaps were half as long",
-        advice=(_prefetch_advice(gain) if is_loading else halving,),
+        problem=("The GPU waits for data",)
+        if is_loading
+        else ("The GPU is mostly idle", *_while_in(function)),
+        remedy=(_PREFETCHING if is_loading else "halving its gaps",),
+        gain_is_upper_bound=is_loading,
         sample=_SAMPLE if is_loading else "",
     )
 
@@ -160,7 +164,12 @@ def _check_long_gaps(
         evidence=_longest_gap_evidence(analysis, gaps),
         gain_s=gain,
         assumption="if the device had work during these gaps",
-        advice=(f"Keeping the device fed in {count} would save up to {seconds(gain)}.",),
+        problem=(
+            "The GPU stands still in long gaps",
+            *_while_in(function),
+        ),
+        remedy=("keeping it fed",),
+        gain_is_upper_bound=True,
     )
 
 
@@ -192,7 +201,9 @@ def _check_slow_loading(
         ),
         gain_s=lost_s,
         assumption=_IF_PREFETCHED,
-        advice=(_prefetch_advice(lost_s),),
+        problem=(f"The {'GPU waits' if has_device else 'steps wait'} for data",),
+        remedy=(_PREFETCHING,),
+        gain_is_upper_bound=True,
         sample=_SAMPLE,
     )
 

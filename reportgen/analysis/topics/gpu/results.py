@@ -13,6 +13,7 @@ from reportgen.analysis.topics.gpu.devices import devices_table, streams_table
 from reportgen.analysis.topics.gpu.idle_tables import idle_functions_table, longest_gaps
 from reportgen.analysis.topics.gpu.physical_devices import physical_devices, utilisation
 from reportgen.analysis.topics.gpu.steps import median_step_s, steps_table
+from reportgen.analysis.topics.gpu.time_parts import time_parts
 from reportgen.analysis.topics.gpu.verdict import explains_time, sentence
 from reportgen.units import percent
 
@@ -60,6 +61,7 @@ RESULTS = TopicResults(
     tables=tables,
     summary_metrics=summary_metrics,
     rules=rules_in(idle_findings, collective_findings),
+    time_parts=time_parts,
     load_clause=load_clause,
     sentence=sentence,
     explains_time=explains_time,

@@ -73,7 +73,6 @@ def _check_churn(analysis: RunAnalysis, pool: MemoryPool, least: float) -> Findi
         at_once = percent(row["temporary_count"] / count)
         said += f". {at_once} of them are released before anything else is allocated"
     severity = severity_of(analysis, gain)
-    advice = ("Reusing the blocks of ", where[0], f" would save about {seconds(gain)}.")
     blocks = format_count(count, "short-lived block")
     return Finding(
         id=ALLOCATION_CHURN.id,
@@ -92,7 +91,11 @@ def _check_churn(analysis: RunAnalysis, pool: MemoryPool, least: float) -> Findi
         assumption="from its share of the time measured in the allocator"
         if measured
         else f"at {seconds(MALLOC_FREE_S)} for an allocation and its release",
-        advice=() if severity == "low" else advice,
+        problem=(
+            where[0],
+            " allocates and frees many short-lived blocks",
+        ),
+        remedy=("reusing them",),
     )
 
 

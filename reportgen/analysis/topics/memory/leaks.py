@@ -125,7 +125,7 @@ def _leak_finding(
         place=site_place(analysis, site),
         next_step=(_remedy(analysis, site),),
         evidence=memory_evidence(analysis, pool, "unreleased_bytes", site),
-        advice=("Start with the blocks that ", where[0], " never releases.") if row["many"] else (),
+        problem=(where[0], f" leaks {format_bytes(left)}") if row["many"] else (),
     )
 
 
@@ -156,9 +156,10 @@ def _growth_finding(
         place=pool_noun(pool) if site == NONE else Name(site_place(analysis, site)),
         next_step=(next_step,),
         evidence=memory_evidence(analysis, pool, "peak_bytes", site),
-        advice=("Memory grows for as long as the program runs.",)
-        if analysis.primary is None
-        else (),
+        problem=(
+            *subject,
+            f" grows for as long as the program runs, by {format_bytes(gain)} so far",
+        ),
     )
 
 

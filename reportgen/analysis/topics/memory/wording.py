@@ -110,8 +110,8 @@ def _kind_sentence(analysis: RunAnalysis, whole: MemoryPool) -> Prose:
         )
     if math.isnan(left) or (not left and whole.is_excerpt):
         return (lead, *holder, ".")
-    end = f"{format_bytes(left)} were still held {whole.end}" if left else "all of it was released"
-    return (lead, *holder, f"; {end}.")
+    end = f"{format_bytes(left)} were still held {whole.end}" if left else "All of it was released"
+    return (lead, *holder, f". {end}.")
 
 
 def pool_stat_tiles(analysis: RunAnalysis, whole: MemoryPool) -> list[tuple[str, str, str]]:

@@ -11,6 +11,7 @@ from reportgen.analysis.topics.parallel.efficiency import (
     is_efficient,
     stated_regions_table,
 )
+from reportgen.analysis.topics.parallel.time_parts import time_parts
 from reportgen.analysis.topics.parallel.usage import nodes_table, run_usage
 from reportgen.analysis.topics.parallel.verdict import (
     efficiency_sentence,
@@ -42,4 +43,6 @@ def rating(analysis: RunAnalysis, summary: Summary) -> Rating | None:
     return None
 
 
-RESULTS = TopicResults(tables=tables, summary_metrics=summary_metrics, rating=rating)
+RESULTS = TopicResults(
+    tables=tables, summary_metrics=summary_metrics, time_parts=time_parts, rating=rating
+)

@@ -21,7 +21,7 @@ from reportgen.analysis.findings.rule import RunRule, has_functions_or_kernels
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.model.schema import NONE
-from reportgen.units import format_value, percent, seconds
+from reportgen.units import format_value, percent
 
 _MIN_SAMPLES = 30
 # Of the threshold: a smaller part of the run's length is not worth a finding.
@@ -143,11 +143,8 @@ def tuned_library(
             assumption=f"if they were {family.speedup} times as fast, on the busiest thread"
             if gain
             else "",
-            advice=(
-                f"A tuned library in place of {family.label} could save about {seconds(gain)}.",
-            )
-            if gain
-            else (),
+            problem=(f"Much time goes to {family.label}",),
+            remedy=("a tuned library",),
             function=caller or name,
         )
 

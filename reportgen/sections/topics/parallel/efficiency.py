@@ -136,7 +136,7 @@ def section(context: Context) -> SectionContent | None:
     result = efficiencies(context.analysis)
     blocks: list[Block] = [_tree(context, result)] if "parallel_efficiency" in result.values else []
     if blocks and (flaw := shortage_of_cpus(context.report.findings)):
-        blocks.insert(0, Text(("⚠ ", *flaw.advice)))
+        blocks.insert(0, Text(("⚠ ", *flaw.problem, ".")))
     if not blocks and samples_miss_time(context.analysis):
         blocks.append(Text((explain_missing_efficiency(context.analysis),), "verdict"))
     if len(regions := context.table("region_efficiencies")):

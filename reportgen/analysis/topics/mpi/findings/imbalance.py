@@ -142,11 +142,11 @@ def _check_static_imbalance(
         evidence=Evidence("mpi", "Compare the ranks"),
         gain_s=gain,
         assumption="if every rank had the mean work",
-        advice=(
-            f"Giving {rank} less to do",
-            *((", first in ", *code.in_words, ",") if code else ()),
-            f" would save about {seconds(gain)}.",
+        problem=(
+            f"{rank.capitalize()} has more work than the others",
+            *((", above all in ", code.name) if code else ()),
         ),
+        remedy=("evening that out",),
         sample=_BALANCE_SAMPLE,
         explains_waiting=True,
     )
@@ -157,7 +157,8 @@ def _check_static_imbalance(
             measured=measured[:1],
             place=idle,
             next_step=("If it only hands out work, give it a share too, or let it share a core.",),
-            advice=(f"Giving {idle} its share would save about {seconds(gain)}.",),
+            problem=(f"{idle.capitalize()} has little to do while the others work",),
+            remedy=("giving it its share",),
             sample=_DISPATCH_SAMPLE,
         )
     elif excess and explains and excess.is_serial:
@@ -170,7 +171,12 @@ def _check_static_imbalance(
             next_step=("Let every rank do a part of it, or overlap it with the others' work.",),
             gain_s=min(gain, excess.seconds),
             assumption="if all ranks shared it",
-            advice=("Sharing ", name, f" would save about {seconds(min(gain, excess.seconds))}."),
+            problem=(
+                f"Only {rank} runs ",
+                name,
+                " while the others wait",
+            ),
+            remedy=("sharing that work",),
             sample=_SERIAL_SAMPLE,
         )
     yield finding
@@ -268,10 +274,10 @@ def _check_dynamic_imbalance(
         evidence=Evidence("waits", "See who waits for whom"),
         gain_s=gain,
         assumption="if the ranks reached each collective together",
-        advice=(
-            "Balancing each step",
-            *((", first in ", *code.in_words, ",") if code else ()),
-            f" would save about {seconds(gain)}.",
+        problem=(
+            "At each step the ranks wait for a different latecomer",
+            *((", above all in ", code.name) if code else ()),
         ),
+        remedy=("balancing the steps",),
         sample=_SHIFTING_SAMPLE,
     )

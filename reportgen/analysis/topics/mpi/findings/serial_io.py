@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from reportgen.analysis.core.charges import short_name
-from reportgen.analysis.core.prose import Prose
 from reportgen.analysis.findings.finding import (
     MIN_GAIN_SHARE,
     Evidence,
@@ -62,7 +61,6 @@ def serial_io(
     by_function = rows["self"].groupby(tree.function[rows["node"]]).sum()
     name = short_name(analysis, index_of_max(by_function))
     code, _ = costliest_code(analysis, rows["node"].to_numpy(), rows["self"].to_numpy())
-    caller: Prose = (" of ", *code.in_words) if code.is_own else ()
     rank = f"rank {analysis.tracks['rank'].iat[busiest]}"
     alone = by_thread.max() >= _MIN_SHARE_OF_ONE_RANK * whole
     who = (
@@ -86,7 +84,13 @@ def serial_io(
         evidence=Evidence("hotspots", "See the I/O calls", {"group": "thread"}),
         gain_s=gain,
         assumption="if all ranks did it at once and the file system kept up",
-        advice=("Doing the I/O", *caller, f" in parallel could save up to {seconds(gain)}."),
+        problem=(
+            "The ranks do the I/O",
+            *((" of ", code.name) if code.is_own else ()),
+            " one at a time",
+        ),
+        remedy=("doing it in parallel",),
+        gain_is_upper_bound=True,
         sample=_SAMPLE,
         explains_waiting=True,
     )

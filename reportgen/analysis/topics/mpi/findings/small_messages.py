@@ -86,7 +86,8 @@ def small_messages(
         evidence=Evidence("mpi", "See the message sizes", {"mpi.group": "send_sizes"}),
         gain_s=gain,
         assumption=f"if every {_BATCH} of them were sent as one",
-        advice=(f"Sending fewer, larger messages would save about {seconds(gain)}.",),
+        problem=("The ranks exchange many small messages",),
+        remedy=("sending fewer, larger ones",),
         sample=_SAMPLE,
     )
 

@@ -221,9 +221,11 @@ def late_partner(
             evidence=Evidence("waits", "See who waits for whom"),
             gain_s=gain,
             assumption="if the waiting went into work that is shared evenly among the ranks",
-            advice=(
-                f"Ending the waits for late {about.partner}s would save about {seconds(gain)}.",
+            problem=(
+                f"The ranks wait for late {about.partner}s",
+                *where,
             ),
+            remedy=("ending those waits",),
             sample=about.sample,
         )
 
@@ -294,7 +296,8 @@ def costly_collectives(
         evidence=Evidence("mpi", "See the MPI calls"),
         gain_s=gain,
         assumption="if the collectives cost half as much",
-        advice=(f"Halving the cost of the collectives would save about {seconds(gain)}.",),
+        problem=("Collectives hold up the ranks",),
+        remedy=("halving their cost",),
         sample=sample,
     )
 

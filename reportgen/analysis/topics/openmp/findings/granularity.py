@@ -71,7 +71,12 @@ def fine_grained_regions(
         evidence=Evidence("openmp", "See the regions"),
         gain_s=gain,
         assumption="if the same work ran in a few long regions; measuring also slows short ones",
-        advice=("Fewer, longer instances of ", region, f" would save about {seconds(gain)}."),
+        problem=(
+            "The parallel region ",
+            region,
+            " is too short for its overhead",
+        ),
+        remedy=("fewer, longer instances",),
         sample=_SAMPLE,
     )
 

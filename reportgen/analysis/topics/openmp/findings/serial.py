@@ -104,11 +104,12 @@ def serial_fraction(
         evidence=by_region if code else Evidence("openmp", "See the team's usage"),
         gain_s=gain,
         assumption="if the whole team shared the serial work evenly",
-        advice=(
-            "Running the serial code in parallel",
-            *((", first that of ", *code.in_words, ",") if code and code.is_own else ()),
-            f" would save up to {seconds(gain)}.",
+        problem=(
+            "Threads idle during serial code",
+            *((", above all ", code.name) if code and code.is_own else ()),
         ),
+        remedy=("running it in parallel",),
+        gain_is_upper_bound=True,
         sample=_SAMPLE,
     )
 

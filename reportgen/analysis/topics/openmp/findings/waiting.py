@@ -101,11 +101,11 @@ def barrier_imbalance(
         evidence=Evidence("openmp", "See the regions"),
         gain_s=gain,
         assumption="if all threads of a team reached its barriers together",
-        advice=(
-            "Evening out the threads' work, first in ",
+        problem=(
+            "Threads wait for the slowest one in ",
             region,
-            f", would save about {seconds(gain)}.",
         ),
+        remedy=("evening out their work",),
         sample=_SCHEDULE_SAMPLE,
     )
 
@@ -166,11 +166,12 @@ def lock_contention(
         evidence=Evidence("hotspots", "See the waits by region", {"group": "region"}),
         gain_s=gain,
         assumption="if no thread had to wait for the lock, nor at the barrier because of it",
-        advice=(
-            *("Removing the queue at ", lock),
+        problem=(
+            "Threads queue at ",
+            lock,
             *((" in ", region) if region_function(region) else ()),
-            f" would save about {seconds(gain)}.",
         ),
+        remedy=("removing that queue",),
         sample=_LOCK_SAMPLE,
     )
 

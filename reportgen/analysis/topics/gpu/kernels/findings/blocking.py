@@ -64,7 +64,9 @@ def blocking_calls(
         evidence=Evidence("launches", "See the runtime calls"),
         gain_s=loss.time_s,
         assumption="if the host had gone on instead of waiting",
-        advice=(f"Synchronising less often could save up to {seconds(loss.time_s)}.",),
+        problem=("The GPU runs dry after the host waits for it",),
+        remedy=("synchronising less often",),
+        gain_is_upper_bound=True,
         sample=_SAMPLE if caller and caller.startswith("aten::") else "",
     )
 

@@ -107,7 +107,8 @@ def pageable_copies(
         evidence=Evidence("transfers", "See the transfers"),
         gain_s=gain,
         assumption="if pinned copies took half as long",
-        advice=(f"Pinning the host memory that is copied would save about {seconds(gain)}.",),
+        problem=("Copies of pageable memory hold up the GPU",),
+        remedy=("pinning that memory",),
         sample=_PINNED_SAMPLE,
     )
 
@@ -160,7 +161,8 @@ def synchronous_copies(
         evidence=Evidence("launches", "See the runtime calls"),
         gain_s=gain,
         assumption="if half of that time were hidden behind kernels",
-        advice=(f"Overlapping copies with kernels would save about {seconds(gain)}.",),
+        problem=("Synchronous copies hold up the GPU",),
+        remedy=("overlapping them with kernels",),
         sample=_ASYNCHRONOUS_SAMPLE,
     )
 
@@ -218,7 +220,8 @@ def exposed_transfers(
         evidence=Evidence("transfers", "See the transfers"),
         gain_s=gain,
         assumption="if half of these copies were left out or hidden",
-        advice=(f"Copying half as much between host and device would save about {seconds(gain)}.",),
+        problem=("Copies between host and device hold up the GPU",),
+        remedy=("copying half as much",),
     )
 
 

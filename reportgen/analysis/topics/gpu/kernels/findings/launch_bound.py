@@ -87,7 +87,8 @@ def launch_bound(
         evidence=Evidence("launches", "See the launches"),
         gain_s=gain,
         assumption="if there were half as many launches",
-        advice=(f"Fusing tiny kernels would save about {seconds(gain)}.",),
+        problem=("The GPU waits for the launches of tiny kernels",),
+        remedy=("fusing them",),
         sample=_SAMPLE,
     )
 
