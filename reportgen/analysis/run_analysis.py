@@ -329,7 +329,9 @@ class RunAnalysis:
     def seconds_per_unit(self) -> float | None:
         """What one unit of the primary metric is in seconds; an estimate unless that is 1."""
         metric = self.primary
-        if metric is None or not is_clock_like(metric):
+        # A JVM samples at a fixed rate, but not each thread each time, and so states no weights.
+        is_periodic = metric == SAMPLES and len(self.run["virtual_machines"]) > 0
+        if metric is None or not (is_periodic or is_clock_like(metric)):
             return None
         if metric.unit == "s":
             return 1.0

@@ -22,6 +22,11 @@ def is_windowed(run: Run) -> bool:
     return _has_source(run, OptionSource.WINDOW)
 
 
+def is_filtered(run: Run) -> bool:
+    """Whether only some kinds of event were asked for."""
+    return _has_source(run, OptionSource.INCLUDE)
+
+
 def has_source_diagnostics(run: Run) -> bool:
     """Whether source text was asked for, and the diagnostics say how the search went."""
     return _has_source(run, OptionSource.SOURCE_ROOT)

@@ -9,7 +9,7 @@ _HIGHER_IS_BETTER = re.compile(
     r"efficiency$|(?<!im)balance|utilisation$|^(?!dram_)\w*_per_s$|^(?:busy|simd)_share$"
 )
 _ACRONYMS = {"mpi": "MPI", "omp": "OpenMP", "cpu": "CPU", "io": "I/O", "dram": "DRAM", "cpi": "CPI"}
-_ACRONYMS |= {"simd": "SIMD", "gpu": "GPU", "flops": "FLOPs"}
+_ACRONYMS |= {"simd": "SIMD", "gc": "GC", "gpu": "GPU", "flops": "FLOPs"}
 _NON_ADDITIVE = re.compile(
     r"(?:^|_)(?:mean|avg|median|p\d\d|min|max|per|cpi)(?:_|$)|^peak_\w+_bytes$"
 )

@@ -47,7 +47,6 @@ TABLES = (
             ("lock_threshold", LONG),
         ],
         required=("track",),
-        kind=EventKind.HOST,
     ),
     TableSpec(
         "stalls",

@@ -20,16 +20,17 @@ _WITH_STACK = {"stackTrace": "true"}
 _ONCE = {"period": "beginChunk"}
 # The JDK's own settings would also write the environment, the system properties and every
 # process's command line into a folder that gets uploaded and archived.
-_ALWAYS: Mapping[str, Mapping[str, str]] = {
-    **dict.fromkeys(("GarbageCollection", "GCPhasePause"), {"threshold": "0 ms"}),
-    **dict.fromkeys(("GCHeapSummary", "ThreadStart", "ActiveSetting", "DataLoss"), {}),
+_EVENTS: Mapping[str, Mapping[str, str]] = {
+    **{name: {} for name in ("GarbageCollection", "GCPhasePause", "GCHeapSummary")},
+    **{name: {} for name in ("ThreadStart", "ActiveSetting", "DataLoss")},
     **dict.fromkeys(("GCHeapConfiguration", "CPUInformation", "ContainerConfiguration"), _ONCE),
-    "ZAllocationStall": _WITH_STACK | {"threshold": "0 ms"},
+    "ZAllocationStall": _WITH_STACK,
     "NativeMethodSample": {"period": "20 ms"},
+    "ObjectAllocationSample": _WITH_STACK | {"throttle": "300/s"},
+    "CPULoad": {"period": "1 s"},
+    **{name: _WITH_STACK | {"threshold": "1 ms"} for name in ("JavaMonitorEnter", "ThreadPark")},
+    **{name: _WITH_STACK | {"threshold": "10 ms"} for name in ("JavaMonitorWait", "ThreadSleep")},
 }
-_LOCKS = dict.fromkeys(("JavaMonitorEnter", "ThreadPark"), _WITH_STACK | {"threshold": "1 ms"})
-_LOCKS |= dict.fromkeys(("JavaMonitorWait", "ThreadSleep"), _WITH_STACK | {"threshold": "10 ms"})
-_MEMORY = {"ObjectAllocationSample": _WITH_STACK | {"throttle": "300/s"}}
 
 
 def runs_jvm(program: Words) -> bool:
@@ -42,7 +43,7 @@ def _is_java(program: Words) -> bool:
 
 def _settings_text(job: Job) -> str:
     period_ms = max(1, round(1000 / (job.settings.rate or _RATE_HZ)))
-    events = {**_ALWAYS, **_LOCKS, **_MEMORY, "ExecutionSample": {"period": f"{period_ms} ms"}}
+    events = {**_EVENTS, "ExecutionSample": {"period": f"{period_ms} ms"}}
     lines = ['<?xml version="1.0" encoding="UTF-8"?>', '<configuration version="2.0">']
     for name, own in events.items():
         settings = {"enabled": "true", **own}.items()
@@ -73,7 +74,7 @@ class FlightRecorder(Tool):
     settings = ("rate", "depth", "starts_late")
     # A JVM that is killed leaves its chunks, and else removes them.
     outputs = ("*.jfr", f"{_REPOSITORY}/*/*.jfr")
-    hint = "The command must start a JVM with Flight Recorder, such as OpenJDK 11 or later."
+    hint = "The command must start a JVM of Java 11 or later, and let it finish starting."
 
     def problem(self, job: Job) -> str | None:
         program = job.command.program

@@ -4,17 +4,20 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.core.declarations import TopicResults
+from reportgen.analysis.core.prose import Prose
 from reportgen.analysis.findings.rule import rules_in
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.memory import KEYS, KINDS, churn, leaks
 from reportgen.analysis.topics.memory.pools import memory_pools, pool_with_highest_peak
 from reportgen.analysis.topics.memory.tables import lines_table, memory_table, usage_table
 from reportgen.analysis.topics.memory.wording import sentence
+from reportgen.model.columns import column
 from reportgen.model.memory_changes import LEVEL_SERIES, level_counter, turning_points
 from reportgen.model.schema import NONE
 
 # For one row of the timeline, and for all together.
 _MIN_PARTS, _MAX_PARTS, _ALL_PARTS = 50, 4000, 50_000
+_NOTABLE_BYTES_PER_S = 100e6
 
 
 def tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
@@ -51,10 +54,17 @@ def timeline_rows(analysis: RunAnalysis) -> pd.DataFrame:
     return pd.concat(rows).assign(series="In use", unit="bytes", cumulative=False)
 
 
+def notable_sentence(analysis: RunAnalysis) -> Prose:
+    """A JVM samples allocations in any recording, whatever was to be found out."""
+    sampled = column(analysis.run["object_samples"], "total_bytes").sum(dtype=float)
+    is_slight = 0 < sampled < _NOTABLE_BYTES_PER_S * (analysis.run.elapsed_s or 0)
+    return () if is_slight and analysis.measures_time else sentence(analysis)
+
+
 RESULTS = TopicResults(
     tables=tables,
     summary_metrics=summary_metrics,
     rules=rules_in(leaks, churn),
     timeline_rows=timeline_rows,
-    sentence=sentence,
+    sentence=notable_sentence,
 )

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ _OTHER_LANGUAGES = ("kotlin/", "scala/", "clojure/", "groovy/")
 _JDK = ("java/", "javax/", "jdk/", "sun/", "com/sun/")
 # async-profiler gives these to the functions of C, C++ and the kernel, with a library as the class.
 _NO_SIGNATURES = ("()L;", "(Lk;)L;")
+_LAMBDA_CLASS = "$$Lambda"
 _MAX_LINE = 2**31 - 1
 
 
@@ -42,6 +44,8 @@ class StackResolver:
         self._builder = builder
         self._model_frames = Memo(self._model_frame)
         self._is_all_java = True
+        # Frames of the classes that only pass a call on to a lambda. Java's traces hide them too.
+        self._adapters: set[int] = set()
 
     def enter(self, chunk: Chunk) -> None:
         self._frames = Memo[Any, int](lambda key: self._model_frames[chunk.frames[key]])
@@ -55,11 +59,13 @@ class StackResolver:
     def _model_stack(self, stack: Stack | None) -> int:
         builder = self._builder
         frames = list(map(self._frames.__getitem__, reversed(stack.frames))) if stack else []
+        if not self._adapters.isdisjoint(frames):
+            frames[:-1] = filterfalse(self._adapters.__contains__, frames[:-1])
         return builder.stack(frames or [builder.frame(builder.function("[no stack]"))])
 
     def _source_file(self, class_name: str) -> str | None:
         """A recording names no files, but a Java class is usually in that of its outermost one."""
-        if _HIDDEN_SUFFIX.search(class_name) or "$$Lambda" in class_name:
+        if _HIDDEN_SUFFIX.search(class_name) or _LAMBDA_CLASS in class_name:
             return None
         outer = class_name.replace(".", "/").partition("$")[0]
         return f"{outer}.java" if self._is_all_java or outer.startswith(_JDK) else outer
@@ -76,4 +82,7 @@ class StackResolver:
         function = builder.function(name, package, op=classify_by_role(name) or Op.COMPUTE)
         file = self._source_file(frame.class_name)
         line = frame.line if file and 0 < frame.line <= _MAX_LINE else None
-        return builder.frame(function, file if line else None, line)
+        number = builder.frame(function, file if line else None, line)
+        if _LAMBDA_CLASS in owner:
+            self._adapters.add(number)
+        return number

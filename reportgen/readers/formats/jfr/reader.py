@@ -68,8 +68,12 @@ def _thread_column(events: Events) -> Any:
     return events.get("sampledThread") or events["eventThread"]
 
 
-def _is_recorder(thread: Thread | None) -> bool:
-    return bool(thread and thread.name.startswith("JFR "))
+def _without_recorder(events: Events) -> Events:
+    """What the recorder's own threads allocate or wait for is no part of the program."""
+    if "eventThread" not in events:
+        return events
+    is_own = events["eventThread"].map(lambda one: bool(one and one.name.startswith("JFR ")), bool)
+    return take_events(events, ~is_own)
 
 
 class _Reader:
@@ -83,11 +87,11 @@ class _Reader:
         self._times: list[int] = []
 
     def add_chunk(self, chunk: Chunk) -> None:
-        events = chunk.events
+        events = {type: _without_recorder(own) for type, own in chunk.events.items()}
         self._enter_jvm(chunk)
         self._stacks.enter(chunk)
         self._times += chunk.bounds
-        for type, own in events.items():
+        for type, own in chunk.events.items():
             if type != "jdk.ActiveSetting":
                 ends = own["startTime"] + own.get("duration", 0)
                 # Without a header, nothing says that a wait began before the recording.
@@ -97,8 +101,7 @@ class _Reader:
         self._add_allocations(events)
         self._add_counters(events)
         for type in (one for one in WAIT_KINDS if one in events):
-            own = take_events(events[type], ~events[type]["eventThread"].map(_is_recorder, bool))
-            self._stalls.add_waits(type, own, **self._places(own))
+            self._stalls.add_waits(type, events[type], **self._places(events[type]))
         if collections := events.get("jdk.GarbageCollection"):
             self._stalls.add_collections(collections, self._jvm.process)
         if pauses := events.get("jdk.GCPhasePause"):
@@ -287,7 +290,7 @@ class _Reader:
             builder.set_table(table, **{name: values[order] for name, values in columns.items()})
         self._stalls.store(builder.extent[0])
         builder.set_rows("virtual_machines", map(self._describe, self._jvms.values()))
-        if "object_samples" in self._parts:
+        if any(len(part["time"]) for part in self._parts.get("object_samples", ())):
             builder.note(Level.INFO, "Allocated bytes are estimates from sampled allocations.")
 
     def _describe(self, jvm: _Jvm) -> tuple[Any, ...]:
