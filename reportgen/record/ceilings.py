@@ -92,7 +92,7 @@ def _compile(context: CommandContext, folder: str) -> str:
     raise _failure(f"{compiler} failed: {output}")
 
 
-def _run_benchmark(context: CommandContext, host: Host) -> list[MeasuredCeilings]:
+def run_benchmark(context: CommandContext, host: Host) -> list[MeasuredCeilings]:
     """On the CPUs that a program would get. Raises InputError where that is not possible."""
     allowed = context.run("grep", "Cpus_allowed_list", "/proc/self/status")[1].partition(":")[2]
     usable = cpus_in_list(allowed.strip())
@@ -122,7 +122,7 @@ def measure_ceilings(
     context: CommandContext, notify: Callable[[str], None]
 ) -> list[MeasuredCeilings]:
     notify("Measuring the machine's ceilings.")
-    results = _run_benchmark(context, describe_host(context.machine))
+    results = run_benchmark(context, describe_host(context.machine))
     for one in results:
         notify(
             f"  {format_count(one.threads, 'thread')}: "

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import pandas as pd
 
+from reportgen.analysis.findings.finding import Finding
 from reportgen.analysis.topics.roofline import has_only_throughputs
-from reportgen.analysis.topics.roofline.bounds import NEAR_ROOF, judged_points
+from reportgen.analysis.topics.roofline.bounds import NEAR_ROOF, Bound, judged_points
 from reportgen.analysis.topics.roofline.ceilings import (
     Ceiling,
     has_measurements,
@@ -28,15 +29,23 @@ from reportgen.sections.blocks import (
     Table,
     Text,
 )
-from reportgen.sections.colours import BLUE, GREY, OTHER, PALETTE, SLATE
+from reportgen.sections.colours import AMBER, BLUE, GREY, OTHER, PALETTE, RED, SLATE
 from reportgen.sections.context import Context
 from reportgen.sections.core.parts import Slot, SummaryPart
 from reportgen.sections.labels import distinct_labels
-from reportgen.units import Unit, format_count, format_flops, format_value, percent, seconds
+from reportgen.units import (
+    Unit,
+    compact,
+    format_count,
+    format_flops,
+    format_value,
+    percent,
+    seconds,
+)
 
-_MAX_NAMED, _MAX_POINTS, _MAX_BARS = 8, 300, 12
-# Beside the longest point, one with a rate this much lower would squeeze all others.
-_MAX_RATE_RATIO = 1e4
+_MAX_NAMED, _MAX_POINTS, _MAX_BARS, _MAX_REASONS = 8, 300, 12, 3
+# A point whose rate is this much below the highest squeezes all others, so it needs much time.
+_MAX_RATE_RATIO, _MIN_OUTLIER_SHARE = 1e4, 0.25
 _GUIDE = (
     "A point's intensity is its floating-point operations for each byte to or from main memory. "
     "The sloping roof is the memory's bandwidth, and a flat one the peak of arithmetic. From "
@@ -56,17 +65,33 @@ _COLUMNS = (
     Column("roof_efficiency", "Of roof", "The larger of those two shares", "share"),
     Column("bound", "Bound by", "Memory, compute or neither, if that can be told"),
 )
+_BAR_COLUMNS: tuple[tuple[str, str, Unit], ...] = (
+    ("roof_efficiency", "Share of the roof", "share"),
+    ("bytes_per_s", "Memory traffic", "bytes/s"),
+    ("flops_per_s", "FLOP/s", "count"),
+    ("time_s", "Time", "s"),
+)
+_BOUND_COLOURS: dict[str, str] = {Bound.MEMORY: AMBER, Bound.COMPUTE: BLUE, Bound.ABOVE: RED}
+_COLOUR_WORDS: dict[str, str] = {
+    Bound.MEMORY: "Amber: bound by memory",
+    Bound.COMPUTE: "Blue: bound by compute",
+    Bound.ABOVE: "Red: the ceiling or the counts do not fit",
+}
+_COUNT_BOTH: dict[str, str] = {
+    Device.CPU: "likwid-perfctr -g MEM_DP, or MEM_SP, counts both operations and bytes.",
+    Device.GPU: "ncu --csv --page raw --set roofline counts both operations and bytes.",
+}
 _ORIGINS = {
     CeilingOrigin.INPUT: "stated by the profiler",
     CeilingOrigin.CONFIGURATION: "as configured",
     CeilingOrigin.MEASUREMENT: "measured by reportgen record",
 }
 _GIVE_CEILINGS: dict[str, str] = {
-    Device.CPU: "Measure ceilings with `reportgen record --measure-ceilings -o DIR` and pass "
-    "`--ceilings-from DIR`, or give them as in `--ceiling memory=200GB/s --ceiling "
-    "fp64=1.5TFLOP/s`.",
-    Device.GPU: "Give the GPU's ceilings as in `--ceiling gpu-memory=1555GB/s --ceiling "
-    "gpu-fp32=19.5TFLOP/s`. `ncu --csv --page raw --set roofline` records them with the counts.",
+    Device.CPU: "Measure ceilings with reportgen record --measure-ceilings -o DIR and pass "
+    "--ceilings-from DIR, or give them as in --ceiling memory=200GB/s --ceiling "
+    "fp64=1.5TFLOP/s.",
+    Device.GPU: "Give the GPU's ceilings as in --ceiling gpu-memory=1555GB/s --ceiling "
+    "gpu-fp32=19.5TFLOP/s. ncu --csv --page raw --set roofline records them with the counts.",
 }
 
 
@@ -121,28 +146,26 @@ def _scatter(points: pd.DataFrame, ceilings: Mapping[str, Ceiling], caption: str
     return LineChart("count", "FLOP per byte", "FLOP/s", lines, True, True, caption)
 
 
-def _bars(
-    points: pd.DataFrame, ceilings: Mapping[str, Ceiling]
-) -> tuple[str, CategoryChart] | None:
-    """The one rate that was counted, below its ceilings."""
-    choices: tuple[tuple[str, str, Unit], ...] = (
-        ("bytes_per_s", "Memory traffic", "bytes/s"),
-        ("flops_per_s", "FLOP/s", "count"),
-        ("roof_efficiency", "Share of the roof", "share"),
-    )
-    for key, title, unit in choices:
-        if len(rows := points[points[key] > 0].head(_MAX_BARS)):
-            roofs = {
-                f"Ceiling: {name}": one.high
-                for name, one in ceilings.items()
-                if unit == ("bytes/s" if name == MEMORY else "count")
-            }
-            colours = [*[OTHER] * len(roofs), *[BLUE] * len(rows)]
-            labels, values = [*roofs, *rows["name"]], [*roofs.values(), *rows[key]]
-            caption = "A roofline needs both operations and bytes."
-            return title, CategoryChart(
-                "bars", unit, labels, values, colours, caption, adds_up=False
-            )
+def _bars(points: pd.DataFrame, id: str) -> ChartPanel | None:
+    """The most telling figure that the longest points have: a share of the roof, or a rate."""
+    for key, title, unit in _BAR_COLUMNS:
+        if not points[key].iat[0] > 0:
+            continue
+        rows = points[points[key] > 0].head(_MAX_BARS)
+        roofs = {
+            f"Ceiling for {name}": one.high
+            for name, one in _shown_ceilings(points).items()
+            if unit == ("bytes/s" if name == MEMORY else "count")
+        }
+        labels = [*roofs, *rows["name"]]
+        colours = [*[OTHER] * len(roofs), *(_BOUND_COLOURS.get(one, GREY) for one in rows["bound"])]
+        bounds = [bound for bound in _BOUND_COLOURS if (rows["bound"] == bound).any()]
+        caption = " ".join(f"{_COLOUR_WORDS[bound]}." for bound in bounds)
+        if len(rows) < len(points):
+            caption += f" {len(rows):,} of {len(points):,} are shown, the longest first."
+        values = [*roofs.values(), *rows[key]]
+        chart = CategoryChart("bars", unit, labels, values, colours, caption.strip(), adds_up=False)
+        return ChartPanel(id, title, {(): [chart]}, wide=True)
     return None
 
 
@@ -170,63 +193,65 @@ def _caption(points: pd.DataFrame, drawn: pd.DataFrame, ceilings: Mapping[str, C
     return " ".join(parts)
 
 
-def _panels(context: Context, id: str) -> Iterator[ChartPanel]:
+def _roofline(points: pd.DataFrame) -> LineChart | None:
+    """Of one device's points. None if none has both operations and bytes."""
+    drawn = points[(points["flops_per_byte"] > 0) & (points["flops_per_s"] > 0)]
+    is_notable = drawn["flops_per_s"] * _MAX_RATE_RATIO >= drawn["flops_per_s"].max()
+    is_notable |= drawn["time_share"] >= _MIN_OUTLIER_SHARE
+    drawn, ceilings = drawn[is_notable].head(_MAX_POINTS), _shown_ceilings(points)
+    return _scatter(drawn, ceilings, _caption(points, drawn, ceilings)) if len(drawn) else None
+
+
+def _panels(context: Context) -> Iterator[ChartPanel]:
     by_device = judged_points(context.analysis).groupby("device")
     for device, points in by_device:
-        suffix = f" of the {str(device).upper()}" if len(by_device) > 1 else ""
-        drawn = points[(points["flops_per_byte"] > 0) & (points["flops_per_s"] > 0)]
-        is_notable = drawn["flops_per_s"] * _MAX_RATE_RATIO >= drawn["flops_per_s"].max()
-        drawn = drawn[is_notable | (drawn.index == points.index[0])].head(_MAX_POINTS)
-        ceilings = _shown_ceilings(points)
-        if len(drawn):
-            chart = _scatter(drawn, ceilings, _caption(points, drawn, ceilings))
-            yield ChartPanel(f"{id}-{device}", f"Roofline{suffix}", {(): [chart]}, wide=True)
-        elif bars := _bars(points, ceilings):
-            yield ChartPanel(f"{id}-{device}", bars[0] + suffix, {(): [bars[1]]}, wide=True)
+        id, title = f"roofline-{device}", f"Roofline of the {str(device).upper()}"
+        if chart := _roofline(points):
+            yield ChartPanel(id, title, {(): [chart]}, wide=True)
+        # The summary of a run that has nothing else shows these bars.
+        elif not has_only_throughputs(context.analysis) and (bars := _bars(points, id)):
+            yield bars
 
 
 def _notes(context: Context, points: pd.DataFrame) -> Iterator[str]:
     unknown = points["unknown_because"].value_counts()
-    for reason, count in unknown.head(3).items() if len(points) > 1 else ():
-        how_many = "any" if count == len(points) else f"{count:,} of {len(points):,}"
-        subject = "No bound can be told for"
-        yield f"{subject} {how_many}: {'for each, ' if count > 1 else ''}{reason}."
+    for reason, count in unknown.head(_MAX_REASONS).items() if len(points) > 1 else ():
+        name = compact(points["name"][points["unknown_because"] == reason].iat[0], 60)
+        others = f" The same holds for {count - 1:,} more." if count > 1 else ""
+        yield f"What bounds {name} cannot be told, since {reason}.{others}"
     if is_measured_elsewhere(context.analysis):
         yield "The measured ceilings are those of another processor, and were not used."
-    for device, own in points[points["bound"].isna()].groupby("device"):
-        if own["ceilings"].map(len).max() >= 2:
-            continue
-        if has_measurements(context.analysis, str(device)) and own["ceilings"].map(len).max() == 0:
+    for device, own in points[points["lacks_ceiling"] & points["bound"].isna()].groupby("device"):
+        if has_measurements(context.analysis, str(device)) and not any(own["ceilings"]):
             yield "No ceiling was measured with so many threads."
-        yield _GIVE_CEILINGS[str(device)].replace("`", "")
+        yield _GIVE_CEILINGS[str(device)]
     if points["flops_per_byte"].isna().all() and points["kind"].iat[0] != OPERATOR:
         yield _COUNT_BOTH[points["device"].iat[0]]
     if points["bytes_derived"].any():
-        yield (
-            "An operator's bytes are an estimate from its shapes, in which each operand moves once."
-        )
+        yield "An operator's bytes are an estimate from its shapes: each operand moves once."
     if points["uses_tensor_cores"].any():
         yield "The FLOP/s lack the work on tensor cores, which the counters leave out."
     if (points["kind"] == PROGRAM).any():
         yield "The whole program's rates are means, which hide its phases."
 
 
-_COUNT_BOTH: dict[str, str] = {
-    Device.CPU: "likwid-perfctr -g MEM_DP, or MEM_SP, counts both operations and bytes.",
-    Device.GPU: "ncu --csv --page raw --set roofline counts both operations and bytes.",
-}
-
-
 def section(context: Context) -> SectionContent:
-    points, blocks = judged_points(context.analysis), list[Block]()
-    # The first screen has the sentence and the chart of a run that has nothing else.
+    blocks: list[Block] = []
     if not has_only_throughputs(context.analysis):
         blocks.append(Text(describe_longest(context.analysis), "plain"))
-        blocks += [Charts(panels)] if (panels := list(_panels(context, "roofline"))) else []
+    if panels := list(_panels(context)):
+        blocks.append(Charts(panels))
     gaps = [column.key for column in _COLUMNS]
     blocks.append(Table("roofline", "", _COLUMNS, context.table("roofline"), explained_gaps=gaps))
-    blocks += [Text((note,)) for note in dict.fromkeys(_notes(context, points))]
+    if notes := " ".join(dict.fromkeys(_notes(context, judged_points(context.analysis)))):
+        blocks.append(Text((notes,)))
     return SectionContent(_GUIDE, blocks)
+
+
+def finding_picture(context: Context, finding: Finding) -> LineChart | None:
+    """The finding's point alone, below its own ceilings."""
+    points = judged_points(context.analysis)
+    return _roofline(points[points["name"] == finding.place].head(1))
 
 
 def summary_part(context: Context) -> SummaryPart:
@@ -249,5 +274,5 @@ def summary_part(context: Context) -> SummaryPart:
         *([] if pd.isna(share) else [Figure("Of its roof", percent(share), whose)]),
     ]
     return SummaryPart(
-        {Slot.RATE: figures}, panels=list(_panels(context, "roofline")), sole_help=_GUIDE
+        {Slot.RATE: figures}, panels=[_bars(points, "roofline-bars")], sole_help=_GUIDE
     )

@@ -98,14 +98,18 @@ def classify(memory: Use, compute: Use) -> Bound | None:
     return Bound.NEITHER if max(memory.most, compute.most) < NEAR_ROOF else None
 
 
-def _why_unknown(point: Mapping[Any, Any], ceilings: Mapping[str, Ceiling], memory: Use) -> str:
-    has_operations = any(pd.notna(point[name]) for name in OPERATIONS)
-    lacking = [MEMORY] if MEMORY not in ceilings and not memory.is_known else []
-    lacking += [
+def _lacking_ceilings(point: Mapping[Any, Any], ceilings: Mapping[str, Ceiling]) -> list[str]:
+    has_memory = MEMORY in ceilings or pd.notna(point["memory_share"])
+    return ([] if has_memory else [MEMORY]) + [
         "fp64 or fp32" if name == ANY_PRECISION else name
         for name in needed_precisions(point)
         if not (_any_precision(ceilings) if name == ANY_PRECISION else name in ceilings)
     ]
+
+
+def _why_unknown(point: Mapping[Any, Any], ceilings: Mapping[str, Ceiling], memory: Use) -> str:
+    has_operations = any(pd.notna(point[name]) for name in OPERATIONS)
+    lacking = _lacking_ceilings(point, ceilings)
     is_range = any(one.low < one.high for one in ceilings.values())
     reasons = (
         (pd.isna(point[MEMORY]) and not memory.is_known, "its memory traffic was not counted"),
@@ -138,6 +142,7 @@ def _judge(point: Mapping[Any, Any], ceilings: Mapping[str, Ceiling]) -> dict[st
         "roof_efficiency": efficiency if is_placed and efficiency else math.nan,
         "bound": bound and bound.value,
         "unknown_because": reason,
+        "lacks_ceiling": bool(_lacking_ceilings(point, ceilings)),
         "most_efficiency": max(memory.most, compute.most),
     }
 
