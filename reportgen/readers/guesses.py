@@ -24,6 +24,12 @@ _UNREADABLE = (
         rb"\ANVIDIA Tegra Profiler",
     ),
     _UnreadableFormat(
+        "Nsight Compute is read as CSV. Export with `ncu --import FILE --csv --page raw`, "
+        "or record with --csv",
+        (".ncu-rep",),
+        rb"(?s)==PROF== .*\n +Section: ",
+    ),
+    _UnreadableFormat(
         "Asight reports are a closed format. Export with `asys export -o run.sqlite FILE`",
         (".asysrep",),
     ),
