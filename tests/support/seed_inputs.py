@@ -11,6 +11,7 @@ import zlib
 from functools import partial
 
 import pandas as pd
+import roofline_builders as roofline
 import test_caliper_profiles as caliper
 import test_cubex_reports as cubex
 import test_heaptrack_and_massif as heaps
@@ -91,6 +92,10 @@ TEXTS = {
     "mpip": mpip.mpip(mpip.RANKS, mpip.SITES, mpip.TIMES, mpip.SENT),
     "mpip concise": mpip.concise(10, 40),
     "talp": talp.talp(Application={"Global": talp.WHOLE}, Process=_PROCESSES),
+    "likwid": roofline.likwid(2, a=(1, 9, 90), b=(2, 400, 10)),
+    "likwid csv": roofline.likwid_region("", 1, {roofline.MFLOPS: [5, 6]}, csv=True),
+    "ncu-csv": roofline.ncu(("k", roofline.counts()), ("gemm", roofline.ROOFLINE_SET)),
+    "ncu-csv raw": roofline.ncu_raw(("k", roofline.ROOFLINE_SET)),
     "rocprof json": rocprof.document(indent=1),
     "presentmon": presentmon.CURRENT.lstrip("\ufeff"),
     "presentmon v1": presentmon.V1,
