@@ -13,9 +13,9 @@ from reportgen._version import __version__
 from reportgen.errors import InputError, OutputError, ReportgenError
 
 if TYPE_CHECKING:
-    from reportgen.analysis.report import Report
     from reportgen.analysis.run_report import RunReport
     from reportgen.api import analyse, compare, house_style, load, write
+    from reportgen.api.report import Report
     from reportgen.model.run import Run
 
 __all__ = [
@@ -35,7 +35,7 @@ __all__ = [
 
 # Loaded on first use, so that `reportgen --help` does not wait for pandas.
 _HOMES = {
-    "Report": "analysis.report",
+    "Report": "api.report",
     "RunReport": "analysis.report",
     "Run": "model.run",
     "analyse": "api",

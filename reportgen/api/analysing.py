@@ -29,9 +29,11 @@ from reportgen.analysis.core.hotspots import AGGREGATES, Aggregate
 from reportgen.analysis.core.rules import run_rules
 from reportgen.analysis.core.style import DEFAULT_STYLE, Style
 from reportgen.analysis.findings.thresholds import Thresholds
-from reportgen.analysis.report import Notes, Report
+from reportgen.analysis.report import Notes
 from reportgen.analysis.run_report import RunReport, analyse_each, with_findings, with_titles
-from reportgen.api.loading import PathLike
+from reportgen.api.arguments import checked_arguments
+from reportgen.api.loading import PathLike, RunsOrInputs, as_runs
+from reportgen.api.report import Report
 from reportgen.entry_points import installed_plugins
 from reportgen.errors import InputError
 from reportgen.model.history import BuildHistory
@@ -58,8 +60,9 @@ _NOT_COMPARED = ("a run could not be compared with a baseline",)
 _UNDECIDED = ("the evidence cannot decide, which fails under --fail-inconclusive",)
 
 
+@checked_arguments()
 def analyse(
-    runs: Iterable[Run],
+    runs: RunsOrInputs,
     *,
     title: str | None = None,
     notes: PathLike | Notes | None = None,
@@ -79,12 +82,13 @@ def analyse(
 ) -> Report:
     """Compute every table and finding, and check the budgets.
 
+    `runs` come from `load`, or are inputs that need none of its options.
     `notes` is the path of a Markdown file. `offsets` holds nanoseconds by a run's name or its
     position from 1. `style` comes from `house_style`, and `strict` refuses a plug-in that fails.
     The options are those of `reportgen build`. For the runs of one bundle, those that it was
     stored with are the defaults. `gate` is for the commands.
     """
-    runs = list(runs)
+    runs = as_runs(runs, "analyse", strict=strict)
     options = _drop_unset(
         title=title,
         notes=notes,
@@ -111,9 +115,10 @@ def analyse(
     return _build_checked_report(runs, **options)
 
 
+@checked_arguments(passed_to=analyse)
 def compare(
-    baseline: Iterable[Run],
-    candidate: Iterable[Run],
+    baseline: RunsOrInputs,
+    candidate: RunsOrInputs,
     *,
     threshold: float | str = 0.1,
     revisions: Sequence[str] | None = None,
@@ -127,8 +132,9 @@ def compare(
     gate: GateContext | None = None,
     **options: Any,
 ) -> Report:
-    """Analyse both sides, each a list of repetitions, and find what changed.
+    """Analyse both sides, and find what changed.
 
+    A side is its repetitions: runs from `load`, or inputs that need none of its options.
     `threshold` is a share below 1, or a text such as "150%". `revisions` names the one to keep
     on each side. Budgets apply to the candidate. `accept` says that the candidate is meant to
     differ in what it runs and records. `checkout` is a folder in the git checkout that has the
@@ -144,7 +150,11 @@ def compare(
         threshold = parse_share(str(threshold))
     except ValueError as error:
         raise InputError(f"threshold {error}") from error
-    given = without_stored_baselines(list(baseline)), without_stored_baselines(list(candidate))
+    strict = options.get("strict", False)
+    given = (
+        without_stored_baselines(as_runs(baseline, "compare: the baseline", strict=strict)),
+        without_stored_baselines(as_runs(candidate, "compare: the candidate", strict=strict)),
+    )
     old, new = label_sides(*given, revisions)
     # A stored comparison has its own diff.
     checkout = None if stored_report([*given[0], *given[1]]) else checkout

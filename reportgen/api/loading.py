@@ -1,9 +1,15 @@
 """From inputs to runs."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from io import IOBase
+from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
 
+import pandas as pd
+
+from reportgen.api.arguments import checked_arguments, describe_type
 from reportgen.entry_points import collect_plugin_failures
 from reportgen.errors import InputError
 from reportgen.limits import current_limits, use_limits
@@ -12,13 +18,60 @@ from reportgen.model.schema import Level
 from reportgen.model.secrets.runs import mask_runs
 from reportgen.model.select import Window, keep_kinds, keep_window, parse_kinds
 from reportgen.progress import Progress, no_progress
+from reportgen.readers.grouping import Shard
 from reportgen.readers.loading import Loader
 from reportgen.readers.pool.shards import WorkerOptions
 from reportgen.readers.registry import reader_named
 from reportgen.readers.run_labels import label_runs
 from reportgen.readers.user_metrics import with_user_metrics
 
+if TYPE_CHECKING:
+    from reportgen.readers.objects import Statistics
+
 PathLike = str | os.PathLike[str]
+Inputs: TypeAlias = "PathLike | Statistics | pd.DataFrame | Iterable[Inputs]"
+RunsOrInputs: TypeAlias = "Run | Inputs | Iterable[RunsOrInputs]"
+_INPUTS = "a path, a pstats.Stats, a cProfile.Profile, a pandas DataFrame or a list of these"
+_MAX_NESTING = 8
+
+
+def _flatten(given: object, depth: int = 0) -> Iterator[object]:
+    is_single = isinstance(given, str | bytes | os.PathLike | pd.DataFrame | Mapping | IOBase | Run)
+    if is_single or not isinstance(given, Iterable) or depth > _MAX_NESTING:
+        yield given
+        return
+    # A set has no order, and a report is the same each time.
+    for one in sorted(given, key=str) if isinstance(given, set | frozenset) else given:
+        yield from _flatten(one, depth + 1)
+
+
+def _check_input(given: object, place: str, wanted: str) -> None:
+    if isinstance(given, str | os.PathLike | pd.DataFrame):
+        return
+    from reportgen.readers.objects import Statistics
+
+    if not isinstance(given, Statistics):
+        raise InputError(f"{place} got {describe_type(given)}; give {wanted}")
+
+
+def _as_argument(given: Any, strict: bool) -> str | list[Shard]:
+    _check_input(given, "load", _INPUTS)
+    if isinstance(given, str | os.PathLike):
+        return os.fsdecode(given)
+    from reportgen.readers.objects import read_object
+
+    return read_object(given, strict=strict)
+
+
+def as_runs(given: RunsOrInputs, place: str, *, strict: bool = False) -> list[Run]:
+    """The runs, with inputs among them loaded. `place` names the argument in an error."""
+    runs: list[Run] = []
+    for is_loaded, group in groupby(_flatten(given), lambda one: isinstance(one, Run)):
+        items: list[Any] = list(group)
+        for one in () if is_loaded else items:
+            _check_input(one, place, f"runs from load, {_INPUTS}")
+        runs += items if is_loaded else load(items, strict=strict)
+    return runs
 
 
 def _as_paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
@@ -33,8 +86,9 @@ def _unfold_unless_large(run: Run) -> Run:
     return unfold_unless_large(run)
 
 
+@checked_arguments()
 def load(
-    *inputs: PathLike,
+    *inputs: Inputs,
     format: str | None = None,
     merge: bool = False,
     keep_going: bool = False,
@@ -46,10 +100,10 @@ def load(
     figures: Iterable[str] = (),
     ceilings: Mapping[str, str] | None = None,
     ceilings_from: PathLike | None = None,
-    source_roots: Iterable[PathLike] = (),
+    source_roots: PathLike | Iterable[PathLike] = (),
     source_map: Mapping[str, str] | None = None,
     owners: Mapping[str, str] | None = None,
-    logs: Iterable[PathLike] = (),
+    logs: PathLike | Iterable[PathLike] = (),
     show_secrets: bool = False,
     redact: bool = False,
     jobs: int | None = 1,
@@ -59,6 +113,7 @@ def load(
 ) -> list[Run]:
     """Read files, folders or globs ("-" is standard input) into runs.
 
+    An input may also be a `pstats.Stats`, a `cProfile.Profile`, a DataFrame, or a list of inputs.
     The options are those of `reportgen build`, and `descriptions` the `[[run]]` entries of its
     configuration. `jobs=None` is the command's default: the available cores.
     Raises InputError for an unusable input.
@@ -77,7 +132,9 @@ def load(
         with collect_plugin_failures(strict=strict) as failures:
             reader = reader_named(format) if format else None
             loader = Loader(reader, strict, keep_going, progress, WorkerOptions(jobs, scheduler))
-            runs = loader.load([os.fspath(given) for given in inputs], as_one=merge)
+            runs = loader.load(
+                [_as_argument(one, strict) for one in _flatten(inputs)], as_one=merge
+            )
         for failure in failures:
             runs[0] = runs[0].with_diagnostic(Level.WARNING, "plug-ins", failure)
         entries = list(descriptions)

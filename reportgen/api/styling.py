@@ -9,6 +9,7 @@ from typing import get_args
 
 from reportgen.analysis.core.style import Audience, Style
 from reportgen.analysis.findings.rule import validate_thresholds
+from reportgen.api.arguments import checked_arguments
 from reportgen.api.loading import PathLike
 from reportgen.entry_points import PluginKind, installed_plugins
 from reportgen.errors import InputError, did_you_mean
@@ -19,6 +20,7 @@ _MAX_FOOTER_LENGTH = 240
 _MAX_LOGO_BYTES = 1 << 20
 
 
+@checked_arguments()
 def house_style(
     *,
     audience: Audience = "full",

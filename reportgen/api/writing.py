@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from reportgen.analysis.report import Report
+from reportgen.api.arguments import checked_arguments, describe_type
 from reportgen.api.loading import PathLike
 from reportgen.errors import InputError, OutputError
 from reportgen.files import Content, check_outputs, refuse_links, write_together
@@ -23,6 +24,7 @@ from reportgen.units import parse_size
 _ContentFactory = Callable[[], Content]
 
 
+@checked_arguments()
 def write(
     report: Report,
     *,
@@ -46,6 +48,8 @@ def write(
     a configuration, or if a symbolic link has the name of a file that comes with an output.
     Raises OutputError if an output cannot be made, after writing the others.
     """
+    if not isinstance(report, Report):
+        raise InputError(f"write got {describe_type(report)}; give a result of analyse or compare")
     limit = parse_size(max_size, "--max-size")
     if paper not in ("A4", "Letter"):
         raise InputError(f"--paper {paper}: choose from A4, Letter")

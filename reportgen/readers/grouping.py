@@ -44,6 +44,8 @@ class Shard:
     part: str = ""
     # What tells the result files of its build from those of others, such as "old".
     variant: str = ""
+    # What stands for the file's name where there is no path.
+    label: str = "stdin"
 
     @property
     def is_stored(self) -> bool:
@@ -194,7 +196,7 @@ def run_names(groups: Sequence[Sequence[Shard]]) -> list[str]:
 
 def _group_path_parts(group: Sequence[Shard]) -> tuple[str, ...]:
     paths = [shard.path for shard in group if shard.path]
-    place = common_path_parts(paths) if paths else ("stdin",)
+    place = common_path_parts(paths) if paths else (group[0].label,)
     if (variant := group[0].variant) and not {*variant.split("-")} <= {
         *re.findall(r"[^\W_]+", "/".join(place))
     }:

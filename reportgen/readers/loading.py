@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -89,11 +89,12 @@ class Loader:
     _result_logs: list[Source] = field(default_factory=list)
     _skipped: list[SkippedFile] = field(default_factory=list)
 
-    def load(self, arguments: Iterable[str], *, as_one: bool) -> list[Run]:
+    def load(self, arguments: Sequence[str | list[Shard]], *, as_one: bool) -> list[Run]:
+        """An argument is what the user named, or what was already read from an object."""
         self._takes_logs = as_one
         with tempfile.TemporaryDirectory(prefix="reportgen-") as scratch:
-            inputs = list(expand_inputs(arguments, Path(scratch)))
-            self._read_inputs(inputs)
+            named = expand_inputs((one for one in arguments if isinstance(one, str)), Path(scratch))
+            self._read_inputs([next(named) if isinstance(one, str) else one for one in arguments])
         if not self._shards:
             causes = "; ".join(f"{one.label}: {one.cause}" for one in self._skipped)
             causes = causes or "; ".join(f"{log.label}: is no profile" for log in self._logs)
@@ -118,14 +119,18 @@ class Loader:
             runs[0] = skipped.noted_in(runs[0], shards)
         return runs
 
-    def _read_inputs(self, inputs: Sequence[Input]) -> None:
-        files = [file for given in inputs for file in given.files]
+    def _read_inputs(self, inputs: Sequence[Input | list[Shard]]) -> None:
+        files = [file for given in inputs if isinstance(given, Input) for file in given.files]
         self._find_recordings(files)
         reader = ShardReader(self.workers, strict=self.strict, progress=self.progress)
         with closing(reader):
             reader.start(self._plan(files))
             for given in inputs:
-                self._read_input(given, reader)
+                if isinstance(given, Input):
+                    self._read_input(given, reader)
+                else:
+                    self._shards += given
+                    self._roots[None] = None
 
     def _find_recordings(self, files: Sequence[InputFile]) -> None:
         """Find the recordings of several files first, so that no part is read on its own."""
@@ -324,7 +329,8 @@ class Loader:
             if shard.is_stored:
                 renamed.append(shard)
                 continue
-            name = printable(shard.path.relative_to(base).as_posix()) if shard.path else "stdin"
+            path = shard.path and shard.path.relative_to(base).as_posix()
+            name = printable(path or shard.label)
             notes = shard.run["diagnostics"]
             sources = [
                 one if one == OUTCOME_SOURCE else name for one in notes["source"].to_pylist()

@@ -32,7 +32,7 @@ _DEFAULT_NAMES = {
     "write": "write",
     "parallel": "parallel region",
 }
-_TIMES = {
+TIME_HEADINGS = {
     "start": START,
     "end": ("end", "end_time", "stop"),
     "duration": ("duration", "dur"),
@@ -120,7 +120,7 @@ def reject_rows(table: InputTable, rows: pd.DataFrame, wrong: "pd.Series[Any]", 
 
 
 def _parse_columns(table: InputTable) -> pd.DataFrame:
-    cells = {name: table.column(*spellings) for name, spellings in _TIMES.items()}
+    cells = {name: table.column(*spellings) for name, spellings in TIME_HEADINGS.items()}
     cells |= {name: table.column(name) for name in (*_COUNTS, *_NUMBERS, *_TEXTS)}
     given = {name: column for name, column in cells.items() if column is not None}
     used = {column.name for column in given.values()}
@@ -128,9 +128,9 @@ def _parse_columns(table: InputTable) -> pd.DataFrame:
         table.builder.note(Level.INFO, f"{MessageOpening.UNREAD_COLUMNS}{', '.join(unknown)}.")
 
     # One heading's unit stands for the times whose headings have none.
-    units = (split_heading(str(given[name].name))[1] for name in _TIMES if name in given)
+    units = (split_heading(str(given[name].name))[1] for name in TIME_HEADINGS if name in given)
     unit = next(filter(None, units), "s")
-    beside = [cells[name] for name in (*_TIMES, "value")]
+    beside = [cells[name] for name in (*TIME_HEADINGS, "value")]
     columns = {}
     for name, given_cells in cells.items():
         if given_cells is None:
@@ -138,7 +138,7 @@ def _parse_columns(table: InputTable) -> pd.DataFrame:
                 pa.string() if name in _TEXTS else pa.float64() if name in _NUMBERS else pa.int64()
             )
             columns[name] = pa.nulls(len(table.rows), kind)
-        elif name in _TIMES:
+        elif name in TIME_HEADINGS:
             columns[name] = nanoseconds(table, given_cells, unit, beside=beside)
         elif name in _TEXTS:
             columns[name] = as_text_column(given_cells)
