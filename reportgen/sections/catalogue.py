@@ -12,6 +12,7 @@ from reportgen.analysis.run_report import RunReport
 from reportgen.analysis.topics import (
     benchmarks,
     counters,
+    file_io,
     frame_timing,
     gpu,
     memory,
@@ -300,6 +301,15 @@ SECTIONS = (
         summary_part=_lazy("topics.memory.summary", "summary_part"),
     ),
     SectionSpec(
+        "io",
+        "File I/O",
+        "Shows the reads, writes and metadata calls by layer, size, time, file and rank.",
+        Group.CODE,
+        applies=file_io.TOPIC.applies,
+        build=_lazy("topics.file_io.section"),
+        summary_part=_lazy("topics.file_io.section", "summary_part"),
+    ),
+    SectionSpec(
         "source",
         "Source",
         "Lists the source lines and instructions of the costliest functions, with their costs.",
@@ -327,8 +337,8 @@ SECTIONS = (
     ),
     SectionSpec(
         "resources",
-        "File I/O and energy",
-        "Lists the reads and writes of each file, and the energy that each sensor measured.",
+        "Energy",
+        "Lists the energy that each sensor measured.",
         Group.EXPLORE,
         applies=resources.TOPIC.applies,
         build=_lazy("core.resources"),

@@ -17,7 +17,7 @@ from reportgen.analysis.core.prose import Name, Prose
 from reportgen.analysis.core.stable_names import source_name, split_position
 from reportgen.analysis.registry import COMPARED_TABLES
 from reportgen.analysis.run_report import RunReport
-from reportgen.analysis.topics import benchmarks
+from reportgen.analysis.topics import benchmarks, file_io
 from reportgen.errors import did_you_mean
 from reportgen.units import Unit, format_value
 
@@ -134,6 +134,8 @@ def _look_up_in_table(budget: Budget, wanted: TableSelector, run: RunReport) -> 
     values = rows[column]
     if values.empty or values.isna().any():
         raise NotRecordedError(f"this {run.format} input does not record {column} for it.")
+    if "layer" in rows and is_additive(column):
+        return BudgetValue(file_io.sum_without_overlap(rows, column), unit)
     worst = values.max() if budget.is_ceiling else values.min()
     return BudgetValue(float(values.sum() if is_additive(column) else worst), unit)
 

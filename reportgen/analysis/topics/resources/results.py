@@ -1,64 +1,12 @@
-"""File I/O and energy."""
+"""Energy."""
 
 import numpy as np
 import pandas as pd
 
 from reportgen.analysis.core.declarations import TopicResults
 from reportgen.analysis.run_analysis import RunAnalysis
-from reportgen.model.columns import column, follow
-from reportgen.model.profile import TIME
-from reportgen.model.schema import NS_PER_S, MeasureKind
-
-_MODES = {MeasureKind.BYTES_READ.value: "read", MeasureKind.BYTES_WRITTEN.value: "write"}
-_IO_KEYS = ["file", "layer", "function", "mode"]
-
-
-def file_io_table(analysis: RunAnalysis) -> pd.DataFrame:
-    """A row for each file, layer, function and mode. Profiles know no files."""
-    parts = [part for part in (_traced_io(analysis), _profiled_io(analysis)) if len(part)]
-    if not parts:
-        return pd.DataFrame()
-    table = pd.concat(parts).reindex(columns=[*_IO_KEYS, "calls", "bytes", "time_s", "processes"])
-    table["bytes_per_s"] = table["bytes"] / table["time_s"].where(table["time_s"] > 0)
-    counts = ["calls", "bytes", "processes"]
-    table[counts] = table[counts].round().astype("Int64")
-    return table.sort_values(["time_s", "bytes"], ascending=False, kind="stable")
-
-
-def _traced_io(analysis: RunAnalysis) -> pd.DataFrame:
-    run = analysis.run
-    rows = run["file_operations"].to_pandas()
-    function = follow(column(run["file_operations"], "span"), run.span_functions)
-    rows["function"] = follow(function, analysis.functions["name"].to_numpy(object), None)
-    rows["process"] = analysis.tracks["process"].to_numpy()[rows["track"]]
-    groups = rows.groupby(_IO_KEYS, dropna=False)
-    sums = groups[["bytes", "duration"]].sum(min_count=1)
-    columns = {
-        "calls": groups.size(),
-        "bytes": sums["bytes"],
-        "time_s": sums["duration"] / NS_PER_S,
-        "processes": groups["process"].nunique(),
-    }
-    return pd.DataFrame(columns).reset_index()
-
-
-def _profiled_io(analysis: RunAnalysis) -> pd.DataFrame:
-    tree = analysis.tree
-    rows = analysis.run["measures"].to_pandas()
-    rows = rows[rows["kind"].isin(_MODES) & (rows["value"] > 0)]
-    if rows.empty:
-        return pd.DataFrame()
-    rows = rows.assign(node=tree.node_of_stack[rows["stack"]], mode=rows["kind"].map(_MODES))
-    rows = rows.groupby(["track", "node", "mode"])[["value"]].sum().reset_index()
-    costs = tree.values.get(TIME, rows[["track", "node"]][:0].assign(total=0.0, calls=0.0))
-    rows = rows.merge(costs[["track", "node", "total", "calls"]], how="left")
-    rows["function"] = analysis.functions["name"].to_numpy(object)[tree.function[rows["node"]]]
-    rows["process"] = analysis.tracks["process"].to_numpy()[rows["track"]]
-    groups = rows.groupby(["function", "mode"])
-    sums = groups[["calls", "value", "total"]].sum(min_count=1)
-    sums["processes"] = np.nan if analysis.run.is_pooled else groups["process"].nunique()
-    table: pd.DataFrame = sums.rename(columns={"value": "bytes", "total": "time_s"}).reset_index()
-    return table
+from reportgen.model.columns import follow
+from reportgen.model.schema import NS_PER_S
 
 
 def energy_table(analysis: RunAnalysis) -> pd.DataFrame:
@@ -102,7 +50,7 @@ def _energy(readings: pd.DataFrame) -> dict[str, float]:
 
 
 def tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
-    return {"file_io": file_io_table(analysis), "energy": energy_table(analysis)}
+    return {"energy": energy_table(analysis)}
 
 
 RESULTS = TopicResults(tables=tables)

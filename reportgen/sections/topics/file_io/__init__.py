@@ -1,0 +1,1 @@
+"""The section on file I/O."""
