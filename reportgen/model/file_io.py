@@ -11,8 +11,8 @@ from reportgen.model.schema import TABLES, Level
 
 def has_only_file_records(run: Run) -> bool:
     """Whether all that was measured are sums for files, which have no times."""
-    filled = [name for name, table in TABLES.items() if table.is_content and len(run[name])]
-    return filled == ["file_records"]
+    filled = {name for name, table in TABLES.items() if table.is_content and len(run[name])}
+    return filled - {"stated"} == {"file_records"}
 
 
 def clip_file_io_to_window(run: Run, low: int, high: int) -> Run:

@@ -26,6 +26,7 @@ from reportgen.analysis.compare.gate import (
     NOT_JUDGED,
     OTHER_RUNNER,
     REGRESSED,
+    ROUNDING,
     UNCHANGED,
     EntryGroup,
     estimate_entries,
@@ -169,6 +170,7 @@ class Difference:
         for scope in {group.scope for group in groups if group.gates}:
             table["fails"] &= ~_is_replacement(table, scope, self.threshold)
         self._doubt_the_machine(table)
+        self._doubt_the_clock(table)
         if self.imbalance:
             mark_echoes(table, functions, self.work, self.threshold)
         table = settle_benchmark_verdicts(table, self.threshold)
@@ -198,6 +200,14 @@ class Difference:
             is_time = (table["scope"] == RUN) & (table["unit"] == self.measure_unit)
             rows = is_time & table["verdict"].isin([REGRESSED, IMPROVED])
             overrule(table, rows, UNCHANGED, reason)
+
+    def _doubt_the_clock(self, table: pd.DataFrame) -> None:
+        """A change of the elapsed time counts only beyond what its rounding can make up."""
+        if error := max(run.time_error for run in self._runs):
+            rows = (table["scope"] == RUN) & (table["name"] == "elapsed_s")
+            rows &= table["difference"].abs() - error < self.threshold * table["baseline"]
+            rows &= table["verdict"].isin([REGRESSED, IMPROVED])
+            overrule(table, rows, UNCHANGED, ROUNDING)
 
     @property
     def measure_unit(self) -> Unit:

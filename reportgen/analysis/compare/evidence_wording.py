@@ -8,7 +8,7 @@ import pandas as pd
 from reportgen.analysis.compare.difference import MIN_BUILDS_FOR_RUNNERS, ComparisonRow, Difference
 from reportgen.analysis.compare.entries import FIGURE
 from reportgen.analysis.compare.estimates import Design
-from reportgen.analysis.compare.gate import IMPROVED, MACHINE, NOISE, OTHER_RUNNER
+from reportgen.analysis.compare.gate import IMPROVED, MACHINE, NOISE, OTHER_RUNNER, ROUNDING
 from reportgen.analysis.compare.history import LASTING_BUILDS, RUNNER_SPREAD
 from reportgen.analysis.compare.suites.entries import BENCHMARK
 from reportgen.analysis.compare.wording import format_percent_number, outcome_of
@@ -64,6 +64,8 @@ def describe_basis(difference: Difference, old: int, new: int) -> str:
 def _describe_remedy(row: ComparisonRow, design: Design, runs: int) -> str:
     if row["reason"] == OTHER_RUNNER:
         return f"the sides ran on different machines, which may differ by as much. {_USE_AB}"
+    if row["reason"] == ROUNDING:
+        return f"the recordings have only whole seconds. {_USE_AB}"
     if row["reason"] == MACHINE and design.history:
         return f"it takes {MIN_BUILDS_FOR_RUNNERS} builds to know how the runners vary. {_USE_AB}"
     if row["reason"] == MACHINE:

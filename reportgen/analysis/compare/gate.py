@@ -29,8 +29,10 @@ SMALL, MINOR, NOISE = "below the threshold", "too minor", "within the noise"
 OTHER_RUNNER, MACHINE = "on another runner", "may be the machine"
 # Paired runs must rule a slowdown out, so this holds whichever way the measured change goes.
 OPEN = "not yet decided"
+# The recording rounds the elapsed time by about as much as it changed.
+ROUNDING = "may be rounding"
 # The reasons that leave a slowdown beyond the threshold undecided.
-UNDECIDED = (NOISE, OTHER_RUNNER, MACHINE, OPEN)
+UNDECIDED = (NOISE, OTHER_RUNNER, MACHINE, OPEN, ROUNDING)
 
 # The chance of a false alarm that all leading entries share, and that all details share.
 GATE_METRIC_ALPHA, _DETAIL_ALPHA = 0.025, 0.01

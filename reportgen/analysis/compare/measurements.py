@@ -21,13 +21,15 @@ from reportgen.model.code_changes import CodeChanges, code_changes
 from reportgen.model.columns import Array
 from reportgen.model.labels import diagnostics_with_state
 from reportgen.model.profile import SAMPLES, TIME, Metric
-from reportgen.model.schema import NONE, RunState
+from reportgen.model.schema import NONE, RunState, StatedKey
 from reportgen.units import Unit
 
 # These describe the recording; more of them is neither better nor worse.
 _NON_COST_KEYS = frozenset(
     {"processes", "ranks", "threads", "spans", "samples", "frames", "synthetic", "size"}
     | set(benchmarks.KEYS)
+    # It also rises when the rest of the program gets faster.
+    | {"file_io_share"}
     # Bandwidth rises with more traffic, and with a faster program. The events tell which.
     | {"dram_read_bytes_per_s", "dram_write_bytes_per_s"}
 )
@@ -78,6 +80,8 @@ class RunMeasurements:
     balances: Sequence[Balance] = ()
     # Of a candidate, what a checkout told of its change.
     changes: CodeChanges | None = None
+    # The most by which a coarse clock makes `time` too long.
+    time_error: float = 0
 
 
 def common_measure(runs: Sequence[RunAnalysis]) -> TimeMeasure | None:
@@ -150,6 +154,7 @@ def measure_run(
         instances=count,
         balances=measure_balances(report),
         changes=code_changes(analysis.run),
+        time_error=analysis.run.stated_totals.get(StatedKey.ELAPSED_ERROR, 0) / count,
     )
 
 

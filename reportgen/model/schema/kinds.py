@@ -119,9 +119,11 @@ class MeasureKind(StrEnum):
 
 
 class StatedKey(StrEnum):
-    """What a tool worked out itself. Seconds are sums over CPUs, but ELAPSED and QUEUED."""
+    """What a tool worked out itself. Seconds are sums over CPUs, but the elapsed and queued."""
 
     ELAPSED = "elapsed_s"
+    # The most by which a coarse clock makes the elapsed time too long.
+    ELAPSED_ERROR = "elapsed_error_s"
     CPU_TIME = "cpu_time_s"
     # What was taken off the wall time, since other programs held the processors.
     QUEUED = "queued_s"

@@ -15,6 +15,7 @@ from reportgen.analysis.compare.gate import (
     OTHER_RUNNER,
     REGRESSED,
     SMALL,
+    ROUNDING,
     UNDECIDED,
 )
 from reportgen.analysis.compare.suites.entries import BENCHMARK
@@ -31,6 +32,7 @@ from reportgen.units import format_count, format_value
 _DOUBTS = {
     NOISE: "but that may be chance",
     MACHINE: "but that may be due to the machine",
+    ROUNDING: "but that may be rounding",
     OTHER_RUNNER: "but on another machine",
 }
 
@@ -153,6 +155,8 @@ def _describe_doubt(found: Decisive) -> str:
     reason, runs = found.row["reason"], _describe_runs(found)
     if reason == OTHER_RUNNER:
         return "The two versions ran on different machines, which may differ by as much."
+    if reason == ROUNDING:
+        return "The recordings state the run's length only in whole seconds."
     if reason == MACHINE:
         return f"The work is the same as before. {runs}, which cannot rule out a busy machine."
     if found.builds:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import Array, Columns, follow, joint_key, null_where, take_rows
 from reportgen.model.operations import Op
-from reportgen.model.schema import NONE, NS_PER_S, FactGroup, Level, TrackKind
+from reportgen.model.schema import NONE, NS_PER_S, FactGroup, Level, StatedKey, TrackKind
 from reportgen.model.schema.file_io import DIRECTIONS, LAYERS, MPI_IO, POSIX, STDIO
 from reportgen.readers.formats.darshan.counters import LAYOUTS, UNKNOWN, Records, decode_records
 from reportgen.readers.formats.darshan.log import Log
@@ -66,6 +66,10 @@ class _LogReader:
                 bytes=traffic["bytes"].astype(float),
                 **{name: traffic[name] for name in ("start", "duration", "layer")},
             )
+        if self.log.has_whole_seconds and records:
+            builder.state(StatedKey.ELAPSED_ERROR, 2)
+            message = "The log has whole seconds, so the elapsed time is up to 2 s too long."
+            builder.note(Level.INFO, message)
         builder.repaired("Files without a name in the log go by their id.", len(self.unnamed))
 
     def _describe_job(self) -> None:
@@ -75,9 +79,6 @@ class _LogReader:
             builder.extent = (0, job.elapsed_ns)
         else:
             builder.incomplete("The log has no end time, so the job did not shut down in order.")
-        if log.has_whole_seconds:
-            message = "The log has whole seconds, so the elapsed time is up to 2 s too long."
-            builder.note(Level.INFO, message)
         if log.has_unclaimed_data:
             builder.incomplete("The log holds data that its header does not list.")
         if {"DFS", "DAOS"} & log.modules.keys():
