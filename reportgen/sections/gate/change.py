@@ -14,8 +14,8 @@ from reportgen.analysis.compare.gate import (
     OPEN,
     OTHER_RUNNER,
     REGRESSED,
-    SMALL,
     ROUNDING,
+    SMALL,
     UNDECIDED,
 )
 from reportgen.analysis.compare.suites.entries import BENCHMARK
