@@ -5,8 +5,7 @@ from dataclasses import replace
 from markupsafe import Markup
 
 from reportgen.analysis.report import Report
-from reportgen.render.accent import accent_css
-from reportgen.render.assets import stylesheet
+from reportgen.render.assets import page_styles
 from reportgen.render.templating import render_template
 from reportgen.sections import build_pages
 
@@ -14,9 +13,9 @@ _CLOSING = 'reportgen.write(report, html="report.html") writes the whole report.
 # A frame keeps the notebook's styles out and ours in. Without scripts it cannot fit its content,
 # so the reader can drag its corner. A viewer that strips frames keeps their text.
 _FRAME = Markup(
-    '<div style="height: 640px; resize: vertical; overflow: hidden; padding-bottom: 10px">'
-    '<iframe sandbox title="{title}" srcdoc="{page}" '
-    'style="width: 100%; height: 100%; border: 1px solid #8884; border-radius: 6px">'
+    '<div style="display: flex; flex-direction: column; resize: vertical; overflow: hidden; '
+    'padding-bottom: 10px"><iframe sandbox title="{title}" srcdoc="{page}" '
+    'style="flex: 1 1 640px; min-height: 0; border: 1px solid #8884; border-radius: 6px">'
     "{text}</iframe></div>"
 )
 
@@ -30,9 +29,7 @@ def render_notebook_cell(report: Report, text: str) -> str:
         pages=[replace(page, closing=_CLOSING)],
         date=None,
         on_paper=False,
-        styles=Markup(
-            stylesheet("base", "page", "causes") + accent_css(style.accent, on_paper=False)
-        ),
+        styles=Markup(page_styles(style)),
     )
     cell = _FRAME.format(title=report.title, page=html, text=text)
     return cell.encode(errors="replace").decode()
