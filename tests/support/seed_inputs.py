@@ -31,6 +31,7 @@ import test_tau_profiles as tau
 from builders import DATA, event, gpu_span, perf_thread, process_name, span, trace_text, write_file
 from bundling import write_bundle
 from counter_builders import KUNPENG, stat_intervals, stat_text
+from darshan_writer import every_module
 from harness_outputs import OUTPUTS
 from memory_builders import massif, three_phases
 from nsys_builders import MAIN, Export
@@ -139,6 +140,8 @@ TEXTS = {
 }
 _BINARY = {
     "pstats": PSTATS,
+    "darshan": every_module().to_bytes(),
+    "darshan unpacked": every_module().to_bytes(version="3.10", compression=2),
     "perf-script gzip": gzip.compress(PERF.encode(), mtime=0),
     "cubex": tar(cube_members(*_CUBE)),
     "cubex packed": tar(cube_members(*_CUBE, packed=True)),
