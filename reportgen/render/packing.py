@@ -21,7 +21,7 @@ _ZLIB_HEADER = b"\x78\x5e"
 # The first bytes of a segment tell whether packing the others is worth the time.
 _SEGMENT_BYTES, _TRIAL_BYTES, _WORTH_PACKING = 1 << 19, 3 << 14, 0.99
 _DIVISORS = (1, 100, 10_000)
-_DELTA_COLUMNS = ("start", "source", "target", "span", "bin")
+_DELTA_COLUMNS = ("start", "source", "target", "span", "bin", "ident")
 
 
 def _deflate(pieces: Iterable[bytes]) -> Iterator[bytes]:

@@ -35,6 +35,15 @@ def test_the_timeline_starts_with_representatives_and_outliers(open_report, repo
     expect(timeline.root.get_by_text("Showing")).to_have_count(0)
 
 
+def test_totals_cover_a_chosen_group_but_all_ranks_for_their_representatives(open_report, report):
+    timeline = Driver(open_report(report, "run1-timeline?tl.range=0_1000000"))
+    assert timeline.table("Totals by name")[0][-1] == "160 threads"
+    expect(timeline.details).to_contain_text("on all rows, shown or not.")
+    timeline.root.get_by_label("View", exact=True).select_option(label="Group 2 (32 ranks)")
+    assert timeline.table("Totals by name")[0][-1] == "32 threads"
+    expect(timeline.details).to_contain_text("on Group 2 (32 ranks).")
+
+
 def test_a_search_reaches_a_rank_that_is_not_shown(open_report, report):
     timeline = Driver(open_report(report, "run1-timeline"))
     search = timeline.root.get_by_placeholder("Find rows")

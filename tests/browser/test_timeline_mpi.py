@@ -2,6 +2,7 @@
 
 import phase_traces
 import pytest
+from hpc_builders import Trace
 from playwright.sync_api import expect
 from timeline_driving import Driver
 
@@ -118,3 +119,80 @@ def test_merged_spans_keep_their_phases(open_run, monkeypatch):
     expect(timeline.label("rank 1").locator(".tl-load")).to_have_text("60 %")
     shares = hovered(timeline, 1_250_000, "rank 1")
     assert (shares["computation"], shares["MPI point to point"]) == ("60 %", "40 %")
+
+
+def test_buttons_lead_between_all_calls_of_a_message(open_run):
+    # Both messages complete at the same instant, so their times alone cannot tell them apart.
+    trace = Trace(3)
+    trace.send(0, 1, 20, 30)
+    trace.send(2, 1, 40, 50)
+    trace.receive(1, 0, 0, 10, "MPI_Irecv", done=trace.call(1, "MPI_Wait", 10, 60))
+    trace.receive(1, 2, 60, 60)
+    timeline = open_run(trace.run())
+    timeline.click(35_000, "rank 1")
+    jumps = timeline.root.locator(".tl-jumps button")
+    expect(jumps).to_have_text(["Sent by rank 0: MPI_Send"])
+    for button, start in [
+        ("Sent by rank 0: MPI_Send", "20 ms"),
+        ("Received by rank 1: MPI_Wait", "10 ms"),
+        ("Sent by rank 0: MPI_Send", "20 ms"),
+        ("Receive posted by rank 1: MPI_Irecv", "0 s"),
+        ("Send completed by rank 0: MPI_Send", "20 ms"),
+    ]:
+        timeline.button(button).click()
+        assert timeline.facts()["Start"] == start
+
+
+def test_a_call_with_many_messages_leads_to_each_the_latest_first(open_run):
+    trace = Trace(9)
+    done = trace.call(0, "MPI_Waitall", 10, 100)
+    for rank in range(1, 9):
+        trace.receive(0, rank, rank - 1, rank, "MPI_Irecv", done=done)
+        trace.send(rank, 0, 10 * rank, 10 * rank + 5)
+    timeline = open_run(trace.run())
+    timeline.click(95_000, "rank 0")
+    expect(timeline.root.locator(".tl-jumps button").first).to_contain_text("rank 8")
+    timeline.choose("More", "Sent by rank 1: MPI_Send")
+    assert timeline.facts()["Start"] == "10 ms"
+
+
+def test_pinned_ranks_keep_their_arrows(open_run):
+    trace = Trace(60)
+    for rank in range(60):
+        trace.call(rank, "solve", 0, 100)
+    trace.send(58, 59, 40, 42)
+    trace.receive(59, 58, 10, 50)
+    timeline = open_run(trace.run())
+    status, search = timeline.root.locator(".tl-status"), timeline.root.get_by_label("Find rows")
+    expect(status).to_have_text("")
+    timeline.root.get_by_label("Filter").check()
+    for rank in ("rank 58", "rank 59"):
+        search.fill(rank)
+        timeline.row_menu(rank, "Pin to the top")
+    search.fill("")
+    expect(status).to_have_text("1 arrow in view")
+    # Half way from the send at 40 to the end of the receive at 50.
+    x, y = timeline.point(45_000)[0], timeline.label("rank 59").bounding_box()["y"]
+    pixels = [timeline.pixel((x + step, y)) for step in range(-4, 5)]
+    assert any(opacity > 0 and max(colour) < 170 for *colour, opacity in pixels)
+
+
+def test_the_events_table_has_peer_tag_size_and_wait_state(open_run):
+    timeline = open_run(phase_traces.late_sender())
+    timeline.button("Events").click()
+    timeline.details.get_by_role("button", name="Waited").click()
+    wanted = ("Name", "Peer", "Tag", "Size", "Wait state", "Waited")
+    assert timeline.event_cells(*wanted)[:2] == [
+        ("MPI_Recv", "0", "7", "2.00 KiB", "late sender", "30.0 ms"),
+        ("MPI_Bcast", "1", "", "1.00 KiB", "late broadcast", "18.0 ms"),
+    ]
+    timeline.details.get_by_label("in", exact=True).select_option("description")
+    timeline.details.get_by_label("Find events").fill("late sender")
+    timeline.details.get_by_label("Only matches").check()
+    assert timeline.event_cells("Name") == [("MPI_Recv",)]
+
+
+def test_the_row_of_all_ranks_lists_their_events(open_run):
+    timeline = open_run(phase_traces.ring(17, 1))
+    timeline.row_menu("all ranks", "Show its events")
+    expect(timeline.details).to_contain_text(f"{17 * 4} events of all ranks")

@@ -45,9 +45,12 @@ def test_the_page_starts_from_the_builds_alignment(open_timeline, runs):
 def test_typed_offsets_move_a_run_and_survive_a_reload(open_timeline, runs):
     timeline = open_timeline(*runs, settings="tl.pane=align")
     offset = timeline.details.get_by_label("Offset of after")
-    offset.fill("soon")
-    offset.press("Enter")
-    expect(offset).to_have_attribute("aria-invalid", "true")
+    for text in ("soon", "1.5"):
+        offset.fill(text)
+        offset.press("Enter")
+        expect(offset).to_have_attribute("aria-invalid", "true")
+        expect(timeline.details).to_contain_text("Not applied. Write a number with its unit")
+        assert options(timeline) == "--align start"
     offset.fill("-0.25 ms")
     offset.press("Enter")
     timeline.page.reload()
@@ -57,6 +60,29 @@ def test_typed_offsets_move_a_run_and_survive_a_reload(open_timeline, runs):
     assert options(timeline) == "--align start --offset 2=-250000"
     timeline.button("Reset").click()
     assert options(timeline) == "--align start"
+
+
+def test_a_bookmark_moves_with_its_run(open_timeline, runs):
+    timeline = open_timeline(*runs, settings='tl.marks=[[1,400000,"old"]]&tl.all=1')
+    timeline.click(200, THREAD, nth=1)
+    timeline.page.mouse.move(0, 0)
+    timeline.press("b")
+    timeline.button("Align runs").click()
+    offset = timeline.details.get_by_label("Offset of after")
+    offset.fill("0.5 ms")
+    offset.press("Enter")
+    timeline.button("Bookmarks").click()
+    # The second run's solve starts at 100.
+    expect(timeline.details.get_by_title("Jump to it")).to_have_text(["400 µs", "600 µs"])
+    x, y = timeline.point(600)
+    timeline.page.mouse.move(x + 5, y - 14)
+    expect(timeline.tooltip.locator("strong")).to_have_text("Bookmark 2")
+
+    timeline.details.get_by_label("Moves with").first.select_option("after")
+    timeline.button("Align runs").click()
+    timeline.button("Reset").click()
+    timeline.button("Bookmarks").click()
+    expect(timeline.details.get_by_title("Jump to it")).to_have_text(["-100 µs", "100 µs"])
 
 
 @pytest.mark.parametrize(

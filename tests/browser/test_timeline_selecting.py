@@ -76,7 +76,7 @@ def test_ctrl_click_adds_and_removes(open_timeline):
     timeline.click(150, WORKER)
     timeline.click(500, WORKER, key="Control")
     assert timeline.table("Totals by name") == [
-        ["decode", "2", "300 µs", "150 µs", "100 µs", "200 µs"]
+        ["decode", "2", "300 µs", "150 µs", "100 µs", "200 µs", WORKER]
     ]
     timeline.click(150, WORKER, key="Control")
     assert timeline.facts()["Start"] == "400 µs"
@@ -106,6 +106,7 @@ def test_a_range_snaps_and_shows_device_shares(open_timeline):
     assert timeline.facts() == {
         "Start": "300 µs",
         "Duration": "400 µs",
+        "Device": "GPU 0",
         "Device active": "75.0 %",
         "Device idle": "25.0 %",
         "Kernel time": "400 µs",
@@ -134,7 +135,7 @@ def test_a_range_is_moved_resized_zoomed_and_cleared(open_timeline):
 def test_range_statistics_lead_from_totals_to_items_and_arguments(open_timeline):
     timeline = open_timeline(settings="tl.range=150000_450000")
     totals = {row[0]: row[1:] for row in timeline.table("Totals by name")}
-    assert totals["decode"] == ["2", "100 µs", "50.0 µs", "50.0 µs", "50.0 µs"]
+    assert totals["decode"] == ["2", "100 µs", "50.0 µs", "50.0 µs", "50.0 µs", WORKER]
     # Self times in the range: compute 150 - 40, load 100, decode 2 x 50, step 300 - 100 - 150.
     stacks = {row[0]: row[1] for row in timeline.table("Hottest call stacks")}
     assert stacks == {

@@ -170,6 +170,10 @@ class Driver:
             [...row.cells].map((cell) => cell.textContent.replace(/^[▸▾]/, '')))"""
         return self.root.locator(f'table[aria-label="{label}"] tbody tr').evaluate_all(script)
 
+    def event_cells(self, *headings):
+        titles = self.details.locator("thead th").all_text_contents()
+        return [tuple(row[titles.index(one)] for one in headings) for row in self.table("Events")]
+
     def clipboard(self):
         expect(self.page.locator(".toast")).to_have_text("Copied")
         return self.page.evaluate("navigator.clipboard.readText()")

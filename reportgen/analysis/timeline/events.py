@@ -9,11 +9,12 @@ import pandas as pd
 from reportgen.analysis.core.scheduling import scheduling, wakeups
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.timeline.counters import counter_readings
-from reportgen.model.columns import Columns, column, in_track_order, take_rows
+from reportgen.model.columns import Columns, column, in_track_order, not_null, take_rows
 from reportgen.model.profile import stored_metrics, unit_divisor
 from reportgen.model.schema import NONE, NS_PER_S
 
-FLOW_KINDS = ["launch", "sync", "flow", "queue"]
+# The model's kinds, then those that join the calls of MPI messages.
+FLOW_KINDS = ["launch", "sync", "flow", "queue", "message", "request"]
 
 
 @dataclass(frozen=True)
@@ -74,17 +75,34 @@ def _sample_periods(analysis: RunAnalysis) -> Columns:
     return in_track_order(table)
 
 
+def _flows(analysis: RunAnalysis) -> Columns:
+    flows = analysis.run["flows"]
+    kinds = flows["kind"].combine_chunks().dictionary_encode()
+    known = np.array([FLOW_KINDS.index(kind) for kind in kinds.dictionary.to_pylist()], np.int8)
+    table = {side: column(flows, side) for side in ("source", "target")}
+    table["kind"] = known[kinds.indices.to_numpy()]
+    if len(messages := analysis.run["messages"]):
+        send, receive = analysis.matched_messages
+        span, done = column(messages, "span"), column(messages, "done")
+        # A non-blocking end has a second call, which leads to the other end too.
+        split = (span[send] != done[send]) | (span[receive] != done[receive])
+        for kind, source, target in (
+            ("message", span[send], done[receive]),
+            ("request", done[send[split]], span[receive[split]]),
+        ):
+            links = {"source": source, "target": target}
+            links["kind"] = np.full(len(source), FLOW_KINDS.index(kind), np.int8)
+            links = take_rows(links, (source != NONE) & (target != NONE) & (source != target))
+            table = {name: np.append(values, links[name]) for name, values in table.items()}
+    return take_rows(table, np.argsort(table["source"], kind="stable"))
+
+
 def collect_events(analysis: RunAnalysis) -> TimelineEvents:
     run = analysis.run
-    spans, marks, flows = run["spans"], run["marks"], run["flows"]
+    spans, marks = run["spans"], run["marks"]
     mark_names, distinct = pd.factorize(column(marks, "name"))
     readings, counters = counter_readings(analysis)
     schedule = scheduling(analysis)
-    order = np.argsort(column(flows, "source"), kind="stable")
-    kinds = flows["kind"].combine_chunks().dictionary_encode()
-    kind = np.array([FLOW_KINDS.index(k) for k in kinds.dictionary.to_pylist()], np.int8)[
-        kinds.indices.to_numpy()
-    ]
     tables = {
         "spans": {name: column(spans, name) for name in ("track", "start", "duration", "args")}
         | {"unfinished": column(spans, "unfinished", False), "name": run.span_functions},
@@ -100,11 +118,12 @@ def collect_events(analysis: RunAnalysis) -> TimelineEvents:
         "running": take_rows(schedule.running, schedule.running["core"] != NONE),
         "offCpu": schedule.off_cpu,
         "readings": in_track_order(readings),
-        "flows": take_rows(
-            {"source": column(flows, "source"), "target": column(flows, "target"), "kind": kind},
-            order,
-        ),
+        "flows": _flows(analysis),
     }
+    for name, key in (("correlations", "correlation"), ("transfers", "bytes")):
+        if spans[key].null_count < len(spans):
+            rows = np.flatnonzero(not_null(spans, key))
+            tables[name] = {"span": rows, key: column(spans, key, 0)[rows]}
     parallel = frames = None
     if len(run["wakeups"]):
         # They are looked up by time alone, so all stand on one track.

@@ -235,7 +235,7 @@ def _activity_picture(
         )
         left_out += count - len(strips)
         if len(runs) > 1:
-            rows.append(TimelineRow(analysis.run.name, (), ()))
+            rows.append(TimelineRow(analysis.run.title, (), ()))
         for strip in strips:
             entries = _legend_entries(analysis, strip, colours if len(runs) == 1 else None)
             legend.update(

@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.analysis.core.call_tree import OPS
 from reportgen.analysis.timeline.events import FLOW_KINDS, TimelineEvents
-from reportgen.model.columns import Array, Columns
+from reportgen.model.columns import Array, Columns, take_rows
 from reportgen.model.operations import MPI_OPS, WAITING_OPS, Op
 from reportgen.model.profile import stored_metrics
 from reportgen.model.schema import NONE
@@ -49,6 +49,17 @@ def _tracks(events: TimelineEvents) -> dict[str, Any]:
     return result
 
 
+def _packed_correlations(table: Columns, flows: Columns, span_count: int) -> Columns:
+    """Without the ids that launches pass on, and in halves, since JavaScript has only 53 bits."""
+    ident = np.full(span_count, NONE, np.int64)
+    ident[table["span"]] = table["correlation"]
+    launches = take_rows(flows, flows["kind"] == FLOW_KINDS.index("launch"))
+    source, target = launches["source"], launches["target"]
+    ident[target[ident[source] == ident[target]]] = NONE
+    span = np.flatnonzero(ident != NONE)
+    return {"span": span, "ident": ident[span] & 0xFFFF_FFFF, "high": ident[span] >> 32}
+
+
 def viewer_data(
     events: TimelineEvents, colours: Colours
 ) -> tuple[dict[str, Any], dict[str, Columns]]:
@@ -76,6 +87,8 @@ def viewer_data(
     tables["samples"] = {name: values for name, values in samples.items() if name != "name"} | {
         "node": renumber(samples["node"], nodes)
     }
+    if ids := tables.get("correlations"):
+        tables["correlations"] = _packed_correlations(ids, tables["flows"], len(spans["start"]))
     ops = list(OPS)
     tables["nodes"] = {
         "parent": renumber(tree.parent, nodes)[nodes],
@@ -88,7 +101,7 @@ def viewer_data(
     names = about["name"].tolist() + extra
     first = run.origin_ns + (run.extent[0] if run.extent else 0)
     header = {
-        "name": run.name,
+        "name": run.title,
         "length": run.extent[1] - run.extent[0] if run.extent else 0,
         "wallClock": divmod(first, 10**9) if run.wall_clock else None,
         "tracks": _tracks(events),

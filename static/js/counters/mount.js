@@ -2,7 +2,7 @@
 
 import { el, queryAll, swatch } from "../dom.js";
 import { formatValue } from "../format.js";
-import { formatExactTime } from "../timeline/model/time-axis.js";
+import { formatTimeRange } from "../timeline/model/time-axis.js";
 import { parseRange } from "../timeline/settings.js";
 import { evaluateFormula, sumsWithin } from "./formulas.js";
 
@@ -38,7 +38,7 @@ function rangePanel(sources, range) {
   return el(
     "div",
     { class: "phase", role: "group", "aria-label": "Counters of the selected range" },
-    el("h3", {}, `Counters from ${range.map((time) => formatExactTime(time)).join(" to ")}`),
+    el("h3", {}, `Counters from ${formatTimeRange(range)}`),
     ...(levels.length > 1 ? [slotsBar("Range", levels, "value"), slotsBar("Run", levels, "whole")] : []),
     el("dl", {}, ...readings.map(statTile)),
     el("p", { class: "note" }, sources.map((source) => source.note).join(" ")),

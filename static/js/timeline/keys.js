@@ -6,6 +6,8 @@ import { el } from "../dom.js";
 /** `run` gets the index in `keys` of the key that was pressed. @typedef {{keys: string[], text: string, run: (tracks: Tracks, position: number) => void}} Shortcut */
 
 const KEY_NAMES = new Map([["ArrowLeft", "←"], ["ArrowRight", "→"], ["ArrowUp", "↑"], ["ArrowDown", "↓"], ["Escape", "Esc"], [" ", "Space"]]);
+// These scroll the page unless the focus is in the timeline.
+const PAGE_KEYS = ["ArrowUp", "ArrowDown", "PageUp", "PageDown"];
 const direction = (/** @type {number} */ position) => (position % 2 ? 1 : -1);
 
 /** The time under the pointer, if it is over the canvas. @param {Tracks} tracks */
@@ -18,6 +20,12 @@ function stepEvent({ timeline }, by) {
   if (!lane) return;
   const index = primary >= 0 ? lane.members.indexOf(primary) + by : lane.indexAt(view[0] - offsets[cursor?.run ?? 0]);
   if (index >= 0 && index < lane.members.length) timeline.jumpTo(lane.members[index]);
+}
+
+/** @param {Tracks} tracks */
+function addBookmark(tracks) {
+  const { timeline, pointer: { at } } = tracks;
+  timeline.addBookmark(timeAtPointer(tracks) ?? timeline.focusTime, at ? tracks.viewport.placedAt(at.y)?.entry.row.run : undefined);
 }
 
 /** @type {Shortcut[]} */
@@ -35,13 +43,13 @@ const SHORTCUTS = [
   { keys: ["u"], text: "The enclosing span", run: ({ timeline }) => timeline.events.parent[timeline.primary] >= 0 && timeline.jumpTo(timeline.events.parent[timeline.primary]) },
   { keys: ["e"], text: "Show the selected event in the events table", run: ({ timeline }) => timeline.emit("list") },
   { keys: ["p"], text: "Pin the tooltip", run: (tracks) => tracks.pinTooltip(tracks.pointer.at) },
-  { keys: ["b"], text: "Bookmark the pointer's time", run: (tracks) => tracks.timeline.addBookmark(timeAtPointer(tracks) ?? tracks.timeline.focusTime) },
+  { keys: ["b"], text: "Bookmark the pointer's time", run: addBookmark },
   {
     keys: [..."123456789"],
     text: "Jump to a bookmark",
     run({ timeline }, key) {
       const bookmark = timeline.settings.bookmarks.find(({ number }) => number === key + 1);
-      if (bookmark) timeline.centreOn(bookmark.time);
+      if (bookmark) timeline.showBookmark(bookmark);
     },
   },
   { keys: ["Escape"], text: "Clear the selection, then the range", run: ({ timeline }) => (timeline.selected.list.length ? timeline.select([]) : timeline.setRange(null)) },
@@ -50,7 +58,7 @@ const SHORTCUTS = [
 
 const GESTURES = [
   ["Drag", "Pan, or what the toolbar's choice says"],
-  ["Ctrl+wheel, pinch", "Zoom; over the ruler the wheel alone does"],
+  ["Ctrl+wheel, pinch", "Zoom; over the ruler the wheel alone does. Two fingers also pan."],
   ["Shift+wheel, swipe", "Pan"],
   ["Alt+wheel", "Row height"],
   ["Click, Ctrl+click", "Select an event, add or remove one"],
@@ -62,14 +70,27 @@ const GESTURES = [
   ["⋯ or right click on a name", "Pin, hide or group the row"],
 ];
 
-/** @param {Tracks} tracks */
-export function listenToKeys(tracks) {
-  tracks.element.addEventListener("keydown", (event) => {
-    const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+/** Whether much of an element is in the window. @param {Element} element */
+function isInSight(element) {
+  const { top, bottom, height } = element.getBoundingClientRect();
+  return Math.min(bottom, innerHeight) - Math.max(top, 0) > Math.min(height, innerHeight) / 2;
+}
+
+/** Whether a key is meant for the timeline, and not for the element that has the focus or for the page. @param {KeyboardEvent} event @param {HTMLElement} rows @param {HTMLElement} host */
+function isForTimeline({ target, key }, rows, host) {
+  if (target === rows) return true;
+  if (!(target instanceof Element) || key === " " || target.closest("input:not([type=checkbox]), textarea, dialog")) return false;
+  if (host.contains(target)) return key.length === 1 || !target.matches("select");
+  return !PAGE_KEYS.includes(key) && !target.matches("select, .grid-view, canvas") && isInSight(rows);
+}
+
+/** The keys work wherever the focus is, while the timeline is in sight. @param {Tracks} tracks @param {HTMLElement} host */
+export function listenToKeys(tracks, host) {
+  document.addEventListener("keydown", (event) => {
+    const key = event.key?.length === 1 ? event.key.toLowerCase() : event.key;
     const shortcut = SHORTCUTS.find(({ keys }) => keys.includes(key));
-    const isForButton = key === " " && event.target !== tracks.element;
-    const isAltGr = event.getModifierState("AltGraph");
-    if (!shortcut || isForButton || ((event.ctrlKey || event.metaKey || event.altKey) && !isAltGr)) return;
+    const isModified = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
+    if (!shortcut || isModified || event.defaultPrevented || !isForTimeline(event, tracks.element, host)) return;
     shortcut.run(tracks, shortcut.keys.indexOf(key));
     event.preventDefault();
   });

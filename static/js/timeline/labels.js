@@ -50,6 +50,13 @@ function openRowMenu(timeline, row, anchor) {
   });
 }
 
+/** What a row's utilisation is taken over, as the end of a sentence. @param {TimelineRow} row @param {TimelineRow[]} workers */
+function coveredRows(row, workers) {
+  const [first] = workers;
+  const rows = first && first !== row ? `, over all its ${formatCount(workers.length, first.kind === "all streams" ? "device" : `${first.kind} row`)}, hidden or not` : "";
+  return `${rows}. Only the time in which the run was recorded counts.`;
+}
+
 export class RowLabels {
   /** @param {Timeline} timeline */
   constructor(timeline) {
@@ -69,7 +76,8 @@ export class RowLabels {
     const meaning = row.kind.startsWith("queue")
       ? "The part of the visible range in which the queue held packets"
       : "Utilisation in the visible range, without waits" + (row.hasPhases ? ", MPI and the OpenMP runtime" : "");
-    const load = el("span", { class: "tl-load", title: meaning });
+    const workers = row.workers.filter(({ hasDuration }) => hasDuration);
+    const load = el("span", { class: "tl-load", title: meaning + coveredRows(row, workers) });
     const node = el("div", { class: "tl-label", "data-row": more ? null : row.id, style: `padding-left:${depth * INDENT}px;--row:${height}px` });
     if (more) {
       node.append(el("div", {}, button(`Show more of ${formatCount(more, "further row")}`, () => timeline.settings.showMore(row))));
@@ -94,7 +102,7 @@ export class RowLabels {
     node.classList.toggle("found", timeline.foundRows.includes(row));
     const swatch = row.kind === "thread" && row.colour && this.showsSwatches && el("i", { class: "tl-swatch", style: `background:${row.colour}` });
     node.append(el("div", {}, toggle, swatch, name, ...marks, load, menu));
-    return { node, load, workers: row.workers.filter(({ hasDuration }) => hasDuration) };
+    return { node, load, workers };
   }
 
   /** @param {import("./draw/viewport.js").Viewport} viewport @param {string} base what the ruler's ticks count from */
@@ -110,8 +118,11 @@ export class RowLabels {
       Object.assign(label.node.style, { top: `${top}px`, height: `${Math.max(0, bottom - top)}px` });
       label.node.classList.toggle("current", entry.row === timeline.cursor && !entry.more);
       if (label.workers.length) {
-        const { time, share } = utilisation(label.workers, ...timeline.runRanges(timeline.view)[entry.row.run]);
-        label.load.textContent = inTime ? formatValue(time / 1e9, "s") : formatValue(share, "share", 0);
+        const [start, end] = timeline.runRanges(timeline.view)[entry.row.run];
+        // Before a thread's first event and after its last, nothing says that it exists.
+        const exists = label.workers.some((row) => row.kind !== "thread" || (row.lifetime[0] < end && row.lifetime[1] > start));
+        const { time, share } = utilisation(exists ? label.workers : [], start, end);
+        label.load.textContent = inTime ? formatValue(time && time / 1e9, "s") : formatValue(share, "share", 0);
       }
       return label.node;
     });

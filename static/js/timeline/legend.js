@@ -27,7 +27,7 @@ function legendEntry(name, colour) {
 function packetEntries({ events, all }) {
   const kinds = new Set();
   for (const row of all.filter(({ kind, segments }) => kind === "queue" && segments.length)) {
-    for (const event of row.allEvents()) kinds.add(packetKind(events, event));
+    for (const event of row.ownEvents()) kinds.add(packetKind(events, event));
   }
   return PACKET_KINDS.filter((kind) => kinds.has(kind)).map((kind) => {
     const sample = el("canvas", { width: 18, height: 11 });

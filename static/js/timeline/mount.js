@@ -6,7 +6,7 @@ import { loadTimelineData } from "../unpack.js";
 import { decodeTimeline } from "./decode.js";
 import { helpPane, listenToKeys } from "./keys.js";
 import { timelineLegend } from "./legend.js";
-import { formatExactTime } from "./model/time-axis.js";
+import { formatTimeRange } from "./model/time-axis.js";
 import { AlignPane } from "./panes/align.js";
 import { BookmarksPane } from "./panes/bookmarks.js";
 import { EventsPane } from "./panes/events.js";
@@ -16,9 +16,6 @@ import { Timeline } from "./timeline.js";
 import { timelineToolbar } from "./toolbar.js";
 import { Tracks } from "./tracks.js";
 
-// Minimap, ruler and a little room below the last row.
-const EXTRA_HEIGHT = 72;
-
 /** @param {import("./timeline.js").Timeline} timeline @returns {import("../profile/functions.js").RangeFilter} */
 export function rangeFilter(timeline) {
   const { store } = timeline;
@@ -26,16 +23,21 @@ export function rangeFilter(timeline) {
   const box = checkbox(store, "inRange", "Only the timeline's selected range");
   const state = el("span", { class: "count", role: "status" });
   const isCoarse = timeline.events.runs[0].header.isCoarse;
-  store.watch(keys, () => {
-    const { range } = timeline;
-    const text = range ? range.map((time) => formatExactTime(time)).join(" to ") : "No range is selected, so all is shown";
-    const caveat = range && isCoarse ? "; an estimate, as the timeline is coarsened" : "";
-    state.textContent = store.get("inRange") === "1" ? text + caveat : "";
-  });
   return {
     keys,
     controls: [box, state],
-    apply: (profile, metric) => (store.get("inRange") === "1" && timeline.range ? timeline.paths.profileInRange(profile, metric, timeline.range) : null),
+    apply(profile, metric) {
+      const { range } = timeline;
+      const isOn = store.get("inRange") === "1";
+      state.textContent = isOn && !range ? "No range is selected, so all is shown" : "";
+      if (!isOn || !range) return null;
+      if (!timeline.paths.segmentsWith(metric).length) {
+        state.textContent = `The timeline has no times for ${metric.name}, so all is shown`;
+        return null;
+      }
+      state.textContent = formatTimeRange(range) + (isCoarse ? "; an estimate, as the timeline is coarsened" : "");
+      return timeline.paths.profileInRange(profile, metric, range);
+    },
   };
 }
 
@@ -46,8 +48,8 @@ export async function loadTimeline(placements, store) {
   return runs.length ? new Timeline(runs, placements.filter((_, run) => buffers[run]), store) : null;
 }
 
-/** @param {Timeline} timeline @param {HTMLElement} host */
-function detailPanes(timeline, host) {
+/** @param {Timeline} timeline @param {HTMLElement} host @param {HTMLElement} rows which take the focus from a button that goes away */
+function detailPanes(timeline, host, rows) {
   const { store } = timeline;
   const events = new EventsPane(timeline);
   /** @type {Record<string, [string, {element: HTMLElement, update: () => void}]>} */
@@ -63,22 +65,19 @@ function detailPanes(timeline, host) {
   const content = el("div", { class: "tl-details" });
   const update = () => {
     const [, pane] = panes[store.choice(control)];
+    const hadFocus = content.contains(document.activeElement);
     if (content.firstChild !== pane.element) content.replaceChildren(pane.element);
     pane.update();
+    // Its matches are highlighted in the rows whichever pane is shown.
+    if (timeline.found && pane !== events) events.update();
+    if (hadFocus && !content.contains(document.activeElement)) rows.focus({ preventScroll: true });
   };
-  for (const signal of /** @type {const} */ (["selection", "picks"])) timeline.on(signal, update);
-  timeline.on("cursor", () => {
-    if (store.choice(control) === "events") update();
-  });
+  // Each pane knows what it depends on, and rebuilds only then.
+  for (const signal of /** @type {const} */ (["selection", "picks", "cursor"])) timeline.on(signal, update);
+  store.watch(null, update);
   timeline.on("list", () => {
     store.set({ "tl.pane": "events" });
     if (timeline.primary >= 0) events.show(timeline.primary);
-  });
-  store.watch(["tl.pane", "tl.jumps", "tl.hide", "tl.group"], update);
-  // The selection's statistics are costly, and depend on none of the other settings.
-  store.watch(null, () => {
-    if (store.choice(control) !== "selection") update();
-    else if (timeline.found && !store.get("tl.search")) events.update();
   });
   return { switcher: toolbar(tabs(store, control)), content };
 }
@@ -87,10 +86,8 @@ function detailPanes(timeline, host) {
 export function mountTimeline(node, timeline) {
   const host = el("div", { class: "timeline" });
   const tracks = new Tracks(timeline, host);
-  listenToKeys(tracks);
-  const { switcher, content } = detailPanes(timeline, host);
-  const { top, middle, bottom } = timeline.layout;
-  host.style.setProperty("--tl-fitting", `${top.height + middle.height + bottom.height + EXTRA_HEIGHT}px`);
+  listenToKeys(tracks, host);
+  const { switcher, content } = detailPanes(timeline, host, tracks.element);
   const height = splitter(timeline.store, host, {
     key: "tl.height",
     label: "Height of the rows",

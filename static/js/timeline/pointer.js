@@ -5,7 +5,7 @@ import { RULER_HEIGHT } from "./draw/viewport.js";
 import { tipAt, tipContent } from "./tooltips.js";
 
 /** @typedef {{x: number, y: number}} Point */
-/** @typedef {{move: (at: Point, event: PointerEvent) => void, end?: () => void}} Drag */
+/** @typedef {{move: (at: Point, event: PointerEvent) => void, end?: () => void, cancel?: () => void}} Drag */
 
 // A press that moves less than this is a click.
 const CLICK_PIXELS = 4;
@@ -21,11 +21,22 @@ export class PointerInput {
     this.at = null;
     /** @type {{from: Point, drag: Drag, moved: boolean} | null} */
     this.press = null;
+    /** The fingers on the canvas, by their ids. @type {Map<number, Point>} */
+    this.touches = new Map();
+    /** @type {(() => void) | null} */
+    this.pinch = null;
     const { canvas } = tracks;
     canvas.addEventListener("pointerdown", (event) => this.onDown(event));
     canvas.addEventListener("pointermove", (event) => this.onMove(event));
     canvas.addEventListener("pointerup", (event) => this.onUp(event));
-    canvas.addEventListener("pointercancel", () => (this.press = null));
+    canvas.addEventListener("pointercancel", (event) => {
+      this.liftFinger(event);
+      this.cancelPress();
+    });
+    // Else the browser would take two fingers for a scroll of the page.
+    canvas.addEventListener("touchmove", (event) => {
+      if (this.touches.size > 1 && event.cancelable) event.preventDefault();
+    }, { passive: false });
     canvas.addEventListener("pointerleave", () => {
       this.at = null;
       hideTooltip();
@@ -55,8 +66,10 @@ export class PointerInput {
     const { timeline } = this;
     const { viewport } = this.tracks;
     const handle = this.handleAt(from);
-    const [start, end] = timeline.range ?? [0, 0];
+    const before = timeline.range;
+    const [start, end] = before ?? [0, 0];
     return {
+      cancel: () => (timeline.range = before),
       move(at, event) {
         const snap = (/** @type {number} */ time) => (event.shiftKey ? viewport.nearestEdge(time) : time);
         if (handle === "middle") {
@@ -80,6 +93,7 @@ export class PointerInput {
   rectangleDrag(from) {
     const { tracks, timeline } = this;
     return {
+      cancel: () => (tracks.rectangle = null),
       move(at) {
         tracks.rectangle = [from.x, from.y, at.x, at.y];
         timeline.emit("paint");
@@ -105,10 +119,47 @@ export class PointerInput {
     };
   }
 
+  /** Undo a drag that was not finished, or the page would show a range that its totals are not of. */
+  cancelPress() {
+    this.press?.drag.cancel?.();
+    this.press = null;
+    this.timeline.emit("selection");
+  }
+
+  /** The middle of the first two fingers, and how far apart they are. */
+  get grip() {
+    const [one, other] = this.touches.values();
+    return { x: (one.x + other.x) / 2, y: (one.y + other.y) / 2, spread: Math.max(CLICK_PIXELS, Math.hypot(one.x - other.x, one.y - other.y)) };
+  }
+
+  /** The times under two fingers stay under them. @returns {() => void} what follows each move */
+  startPinch() {
+    const { tracks, timeline, grip: from } = this;
+    const { viewport } = tracks;
+    return () => {
+      const { x, y, spread } = this.grip;
+      const perPixel = (viewport.perPixel * from.spread) / spread;
+      const start = viewport.time(from.x) - x * perPixel;
+      timeline.setView([start, start + viewport.width * perPixel]);
+      tracks.scrollTo(viewport.scroll + from.y - y);
+    };
+  }
+
+  /** @param {PointerEvent} event */
+  liftFinger({ pointerId }) {
+    this.touches.delete(pointerId);
+    this.pinch = this.touches.size > 1 ? this.startPinch() : null;
+  }
+
   /** @param {PointerEvent} event */
   onDown(event) {
     if (event.button !== 0) return;
     const from = this.pointOf(event);
+    if (event.pointerType === "touch") this.touches.set(event.pointerId, from);
+    if (this.touches.size > 1) {
+      this.pinch = this.startPinch();
+      return this.cancelPress();
+    }
     const chosen = event.ctrlKey || event.metaKey ? "box" : event.shiftKey ? "range" : this.timeline.settings.choice("drag");
     const mode = from.y < RULER_HEIGHT ? "range" : chosen;
     const drag = mode === "range" ? this.rangeDrag(from) : mode === "box" ? this.rectangleDrag(from) : this.panDrag(from);
@@ -121,6 +172,10 @@ export class PointerInput {
   onMove(event) {
     const at = (this.at = this.pointOf(event));
     const { press, tracks } = this;
+    if (this.touches.has(event.pointerId)) {
+      this.touches.set(event.pointerId, at);
+      if (!press) return this.pinch?.();
+    }
     if (press) {
       press.moved ||= Math.hypot(at.x - press.from.x, at.y - press.from.y) >= CLICK_PIXELS;
       if (press.moved) press.drag.move(at, event);
@@ -137,6 +192,7 @@ export class PointerInput {
   onUp(event) {
     const { press, timeline } = this;
     this.press = null;
+    this.liftFinger(event);
     if (!press) return;
     if (press.moved) return press.drag.end?.();
     const found = this.tracks.viewport.eventAt(press.from.x, press.from.y);

@@ -3,7 +3,7 @@
 import { formatFlag } from "../store.js";
 
 /** @typedef {import("./model/row.js").TimelineRow} TimelineRow */
-/** @typedef {{number: number, time: number, note: string}} Bookmark */
+/** `time` counts from the start of its run. @typedef {{number: number, time: number, note: string, run: number}} Bookmark */
 
 /** @type {Record<string, ControlData>} */
 export const CONTROLS = {
@@ -107,12 +107,12 @@ export class TimelineSettings {
 
   /** @returns {Bookmark[]} */
   get bookmarks() {
-    const all = this.tuples("tl.marks").map(([number, time, note]) => ({ number: Number(number), time: Number(time), note: String(note ?? "") }));
+    const all = this.tuples("tl.marks").map(([number, time, note, run]) => ({ number: Number(number), time: Number(time), note: String(note ?? ""), run: Number(run) || 0 }));
     return all.filter(({ number, time }) => Number.isFinite(number) && Number.isFinite(time)).sort((a, b) => a.number - b.number);
   }
 
   set bookmarks(list) {
-    this.setTuples("tl.marks", list.map(({ number, time, note }) => [number, Math.round(time), note]));
+    this.setTuples("tl.marks", list.map(({ number, time, note, run }) => [number, Math.round(time), note, ...(run ? [run] : [])]));
   }
 
   /** Row ids by the name of their group. */

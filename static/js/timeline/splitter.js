@@ -12,7 +12,7 @@ const KEY_STEP = 24;
 export function splitter(store, host, { key, label, axis, min, max, measure }) {
   const orientation = axis === "x" ? "vertical" : "horizontal";
   const attributes = { role: "separator", tabindex: 0, "aria-label": label, "aria-orientation": orientation, "aria-valuenow": min };
-  const bar = el("div", { class: `tl-splitter ${axis}`, title: label, ...attributes });
+  const bar = el("div", { class: `tl-splitter ${axis}`, title: `${label}. A double click resets it.`, ...attributes });
   const clampSize = (/** @type {number} */ size) => Math.round(Math.max(min, Math.min(max, size)));
   const show = (/** @type {number} */ size) => {
     host.style.setProperty(`--${key.replace(".", "-")}`, size ? `${clampSize(size)}px` : "");
@@ -28,7 +28,10 @@ export function splitter(store, host, { key, label, axis, min, max, measure }) {
   bar.addEventListener("pointermove", (event) => {
     if (bar.hasPointerCapture(event.pointerId)) show(sizeAt(event));
   });
-  bar.addEventListener("pointerup", (event) => store.set({ [key]: String(sizeAt(event)) }));
+  bar.addEventListener("pointerup", (event) => {
+    if (event[axis] !== from) store.set({ [key]: String(sizeAt(event)) });
+  });
+  bar.addEventListener("dblclick", () => store.set({ [key]: "" }));
   bar.addEventListener("keydown", (event) => {
     const direction = (axis === "x" ? ["ArrowLeft", "ArrowRight"] : ["ArrowUp", "ArrowDown"]).indexOf(event.key);
     if (direction < 0) return;

@@ -3,19 +3,22 @@
 import { textMatcher } from "../search.js";
 import { CallPaths } from "./model/call-paths.js";
 import { EventSet, EventTable } from "./model/events.js";
-import { layOutPinned, layOutRows, withAncestorsAndDescendants } from "./model/layout.js";
+import { layOutPinned, layOutRows, showsLanes, showsPhases, withAncestorsAndDescendants } from "./model/layout.js";
 import { withSubmissionQueues } from "./model/queues.js";
-import { ALL_ROWS, RankViews } from "./model/rank-views.js";
+import { ALL_ROWS, REPRESENTATIVES, RankViews } from "./model/rank-views.js";
+import { RowScope } from "./model/scope.js";
 import { clampView, zoomView } from "./model/time-axis.js";
 import { TimelineTree } from "./model/tree.js";
 import { ROW_KEYS, TimelineSettings, formatRange, parseRange } from "./settings.js";
 
 /** @typedef {import("./model/row.js").TimelineRow} TimelineRow */
-/** @typedef {"paint" | "rows" | "selection" | "cursor" | "scroll" | "picks" | "list" | "click"} Signal */
+/** @typedef {"paint" | "rows" | "selection" | "cursor" | "scroll" | "jump" | "picks" | "list" | "click"} Signal */
 
 // Browsers limit how often the URL may change.
 const SAVE_VIEW_AFTER_MS = 250;
 const ZOOM_MARGIN = 0.15;
+// An event that is jumped to is made wider than this share of the view.
+const MIN_EVENT_SHARE = 1 / 200;
 
 export class Timeline {
   /** @param {RunTimeline[]} runs @param {PageData["timeline"]} placements @param {import("../store.js").Store} store */
@@ -26,7 +29,7 @@ export class Timeline {
     this.events = new EventTable(runs.map(withSubmissionQueues));
     this.tree = new TimelineTree(this.events);
     this.rankViews = new RankViews(this.tree);
-    /** The rows of the selected rank view, or null. Searches and totals ignore it. @type {Set<TimelineRow> | null} */
+    /** The rows of the selected rank view, or null. Searches ignore it. @type {Set<TimelineRow> | null} */
     this.visibleRankRows = null;
     /** @type {Map<Signal, (() => void)[]>} */
     this.listeners = new Map();
@@ -58,6 +61,8 @@ export class Timeline {
     /** Whether a row passes the hidden list, the user's view and the filter. @type {(row: TimelineRow) => boolean} */
     this.isInView = () => true;
     this.layout = this.layOut();
+    /** The rows that the totals of a range cover. */
+    this.scope = this.findScope();
 
     store.watch(["tl.offsets", "tl.view"], () => {
       const typed = this.settings.ids("tl.offsets").map(Number);
@@ -71,6 +76,9 @@ export class Timeline {
     });
     store.watch(ROW_KEYS, () => {
       this.layout = this.layOut();
+      const scope = this.findScope();
+      // Opening a row changes no total, and totals are costly.
+      if (!scope.equals(this.scope)) this.scope = scope;
       this.emit("rows");
     });
     store.watch(null, () => this.emit("paint"));
@@ -171,6 +179,28 @@ export class Timeline {
     const pinned = (/** @type {string} */ key) => layOutPinned(this.rowsOf(settings.ids(key)), choices);
     const roots = tree.roots.length > 1 ? tree.roots : tree.roots[0].children;
     return { top: pinned("tl.top"), middle: layOutRows(roots, choices), bottom: pinned("tl.bottom") };
+  }
+
+  /** The rows that the view, the filter and hiding leave, and the pinned ones. Representatives stand for all ranks. */
+  findScope() {
+    const { settings, store, tree } = this;
+    const pinned = this.rowsOf([...settings.ids("tl.top"), ...settings.ids("tl.bottom")]);
+    const hidden = new Set(settings.ids("tl.hide"));
+    const view = this.selectedView;
+    const ranks = view === REPRESENTATIVES ? null : this.visibleRankRows;
+    /** @type {Set<TimelineRow>} */
+    const leftOut = new Set();
+    for (const row of tree.all) {
+      if (!pinned.includes(row) && (hidden.has(row.id) || (row.parent && leftOut.has(row.parent)) || (ranks && !ranks.has(row) && row.parent && ranks.has(row.parent)))) leftOut.add(row);
+    }
+    const group = settings.groups.get(store.get("tl.group"));
+    let tops = group ? this.rowsOf(group) : tree.roots;
+    if (store.get("tl.filter") === "1" && store.get("tl.rows").trim()) {
+      const isBelow = (/** @type {TimelineRow} */ row, /** @type {TimelineRow[]} */ rows) => [...row.pathToRoot()].some((above) => rows.includes(above));
+      tops = [...this.foundRows.filter((row) => isBelow(row, tops)), ...tops.filter((row) => isBelow(row, this.foundRows))];
+    }
+    const title = this.visibleRankRows && (ranks ? this.rankViews.labelOf(view) : "all rows, shown or not");
+    return new RowScope(tree, [...tops, ...pinned], leftOut, title ? { title, rows: ranks } : null);
   }
 
   /** @param {TimeRange} view */
@@ -289,13 +319,25 @@ export class Timeline {
     this.emit("cursor");
   }
 
-  /** Bring an event into view, zooming in if it would be too small to see. @param {number} event */
+  /** Bring all of an event into sight, zooming only if it is too long or too short for the view. @param {number} event */
   reveal(event) {
     const [start, end] = this.timesOf(event);
-    const length = this.view[1] - this.view[0];
-    if (end > start && end - start < length / 200) this.setView([start - 10 * (end - start), end + 10 * (end - start)]);
-    else if (end < this.view[0] || start > this.view[1]) this.centreOn(start + Math.min(end - start, length) / 2);
-    this.revealRow(this.tree.rowOf(event), event);
+    const [duration, length] = [end - start, this.view[1] - this.view[0]];
+    if (duration > length) this.zoomTo([start, end]);
+    else if (duration && duration < length * MIN_EVENT_SHARE) this.setView([start - 10 * duration, end + 10 * duration]);
+    else if (start < this.view[0] || end > this.view[1]) this.centreOn((start + end) / 2);
+    const row = this.tree.rowOf(event);
+    const pinned = [...this.layout.top.entries, ...this.layout.bottom.entries];
+    const isPinned = pinned.some((entry) => (showsLanes(entry) ? entry.row === row : showsPhases(entry) && entry.row.workers.length === 1 && entry.row.workers[0] === row));
+    if (isPinned) this.target = { row, event };
+    else this.revealRow(row, event);
+    this.emit("jump");
+  }
+
+  /** Reveal a row, and scroll the page to it too. @param {TimelineRow} row */
+  jumpToRow(row) {
+    this.revealRow(row);
+    this.emit("jump");
   }
 
   /** @param {number} event */
@@ -310,14 +352,33 @@ export class Timeline {
     const from = this.cursor ? all.indexOf(this.cursor) : by > 0 ? -1 : 0;
     for (let count = 1; count <= all.length; count++) {
       const row = all[(from + by * count + 2 * all.length) % all.length];
-      if (wanted(row) && this.isInView(row) && (everywhere || !this.visibleRankRows || this.visibleRankRows.has(row))) return this.revealRow(row);
+      if (wanted(row) && this.isInView(row) && (everywhere || !this.visibleRankRows || this.visibleRankRows.has(row))) return this.jumpToRow(row);
     }
   }
 
-  /** @param {number} time */
-  addBookmark(time) {
-    const { bookmarks } = this.settings;
-    this.settings.bookmarks = [...bookmarks, { number: (bookmarks.at(-1)?.number ?? 0) + 1, time, note: "" }];
+  /**
+   * A bookmark belongs to a run, and moves with it: that of the row pointed at, of the selected
+   * event or of the current row, or else the first that exists at its time.
+   * @param {number} time @param {number} [pointedRun]
+   */
+  addBookmark(time, pointedRun) {
+    const { settings, events, offsets, primary } = this;
+    const existing = events.runs.findIndex(({ header }, run) => time >= offsets[run] && time <= offsets[run] + header.length);
+    const run = pointedRun ?? (primary >= 0 ? events.segmentOf(primary).run : (this.cursor?.run ?? Math.max(0, existing)));
+    const { bookmarks } = settings;
+    settings.bookmarks = [...bookmarks, { number: (bookmarks.at(-1)?.number ?? 0) + 1, time: time - offsets[run], note: "", run }];
+  }
+
+  /** Its time on the common axis. @param {import("./settings.js").Bookmark} bookmark */
+  bookmarkTime({ time, run }) {
+    return time + (this.offsets[run] ?? 0);
+  }
+
+  /** @param {import("./settings.js").Bookmark} bookmark */
+  showBookmark(bookmark) {
+    this.centreOn(this.bookmarkTime(bookmark));
+    this.target = null;
+    this.emit("jump");
   }
 
   /** The first run stays at 0. @param {number[]} offsets */

@@ -45,14 +45,16 @@ function phaseTip({ timeline, perPixel }, row, time) {
 /** @param {import("./draw/viewport.js").Viewport} viewport @param {number} x @param {number} y @returns {Tip | null} */
 export function tipAt(viewport, x, y) {
   const { timeline } = viewport;
-  const bookmark = y < 14 && timeline.settings.bookmarks.find(({ time }) => x - viewport.x(time) >= -2 && x - viewport.x(time) <= BOOKMARK_WIDTH);
-  if (bookmark) return { title: `Bookmark ${bookmark.number}`, facts: [["Time", formatExactTime(bookmark.time)], ["Note", bookmark.note || "none"]] };
+  const distance = (/** @type {import("./settings.js").Bookmark} */ one) => x - viewport.x(timeline.bookmarkTime(one));
+  const bookmark = y < 14 && timeline.settings.bookmarks.find((one) => distance(one) >= -2 && distance(one) <= BOOKMARK_WIDTH);
+  if (bookmark) return { title: `Bookmark ${bookmark.number}`, facts: [["Time", formatExactTime(timeline.bookmarkTime(bookmark))], ["Note", bookmark.note || "none"]] };
   const event = viewport.eventAt(x, y);
   if (event >= 0) return eventTip(timeline, event);
   const entry = viewport.placedAt(y)?.entry;
   if (!entry || entry.more) return null;
   const { row } = entry;
   const time = viewport.time(x) - timeline.offsets[row.run];
+  if (time < 0 || time > timeline.events.runs[row.run].header.length) return null;
   if (timeline.settings.isOn("tl.offcpu") && row.offCpu?.between(time, time + 1)) {
     const estimated = timeline.events.runs[row.run].header.offCpuIsEstimate;
     return { title: "Off the CPU", facts: [["Known from", estimated ? "a pause between samples: an estimate" : "context switches"]] };
@@ -65,7 +67,7 @@ export function tipAt(viewport, x, y) {
   if (viewport.collapsedAt(y)) {
     const workers = row.workers.filter(({ hasDuration }) => hasDuration);
     const { share } = utilisation(workers, time - 2 * viewport.perPixel, time + 2 * viewport.perPixel);
-    if (share > 0) return { title: row.label, facts: [["Utilisation here", formatValue(share, "share", 0)], ["Click", "to expand the row"]] };
+    if (share) return { title: row.label, facts: [["Utilisation here", formatValue(share, "share", 0)], ["Click", "to expand the row"]] };
   }
   /** @type {[string, string][]} */
   const facts = row.counter.flatMap((series) => {

@@ -15,6 +15,8 @@ import { splitter } from "./splitter.js";
 import { eventTip, pinTip, tipAt } from "./tooltips.js";
 
 const HEADING_MARGIN = 12;
+// Minimap, ruler and a little room below the last row.
+const EXTRA_HEIGHT = 72;
 
 export class Tracks {
   /** @param {import("./timeline.js").Timeline} timeline @param {HTMLElement} host */
@@ -34,7 +36,7 @@ export class Tracks {
     const measure = () => this.labels.element.offsetWidth;
     this.element = el(
       "div",
-      { class: "tl-main", tabindex: 0, role: "application", "aria-label": "Timeline. Press ? for its keys." },
+      { class: "tl-main", tabindex: 0, "data-focus": true, role: "application", "aria-label": "Timeline. Press ? for its keys." },
       this.minimap.canvas,
       this.labels.element,
       splitter(timeline.store, host, { key: "tl.labels", label: "Width of the names", axis: "x", min: 80, max: 700, measure }),
@@ -47,6 +49,9 @@ export class Tracks {
     });
     timeline.on("paint", () => this.schedule());
     timeline.on("scroll", () => this.scrollToTarget());
+    timeline.on("jump", () => this.scrollPageToTarget());
+    timeline.on("rows", () => this.fitHeight());
+    this.fitHeight();
     onThemeChange(() => this.schedule());
     new ResizeObserver(() => this.schedule()).observe(this.area);
   }
@@ -74,7 +79,24 @@ export class Tracks {
     // A process with devices scrolls to the top, so that the rows below its heading are visible.
     const isHeading = target?.row.children.some(({ kind }) => kind === "device");
     if (isHeading) this.scrollTo(depth - HEADING_MARGIN);
-    else if (depth < this.scroll + 8 || depth > this.scroll + height - 8) this.scrollTo(depth - height / 2);
+    else if (depth < this.scroll + HEADING_MARGIN || depth > this.scroll + height - HEADING_MARGIN) this.scrollTo(depth - height / 2);
+  }
+
+  /** Scroll the page no more than it takes to see the rows, so that the details below stay in sight too. */
+  scrollPageToTarget() {
+    const { target } = this.timeline;
+    const { viewport } = this;
+    const margin = parseFloat(getComputedStyle(document.documentElement).scrollPaddingTop) || 0;
+    if (this.element.offsetHeight <= innerHeight - margin) return this.element.scrollIntoView({ block: "nearest" });
+    const inCanvas = target && (target.event < 0 ? viewport.rowEnd(target.row)?.y : viewport.eventY(target.event));
+    const y = this.canvas.getBoundingClientRect().top + (inCanvas ?? 0);
+    if (y < margin + RULER_HEIGHT || y > innerHeight - RULER_HEIGHT) scrollBy(0, y - innerHeight / 2);
+  }
+
+  /** The stylesheet keeps this height within what the window has room for. */
+  fitHeight() {
+    const { top, middle, bottom } = this.timeline.layout;
+    this.element.style.setProperty("--tl-fitting", `${top.height + middle.height + bottom.height + EXTRA_HEIGHT}px`);
   }
 
   /** Pin the tooltip under the pointer, or else that of the selected event. @param {{x: number, y: number} | null} at */

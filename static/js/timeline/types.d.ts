@@ -75,7 +75,8 @@ interface TimelineHeader {
  * spans, samples, marks, running, offCpu, blocks and readings are sorted by track and start.
  * flows link spans; nodes are the call paths of samples. A run may also have, sorted likewise,
  * arrows (to the track `distance` further on), critical and teams; sorted by span, messages,
- * collectives, waits and counts; and mixes, the shares of classes in merged spans by track and bin.
+ * collectives, waits, counts, transfers and correlations (whose id is `high` × 2³² + `ident`, and
+ * which launched work shares with its call); and mixes, the shares of classes in merged spans by track and bin.
  * frames have a track for each series, wakeups all have track 0, and the viewer adds queued.
  */
 type TimelineTables = Record<string, Record<string, Float64Array>>;

@@ -2,50 +2,41 @@
 
 import { formatCount, formatFixed } from "../../format.js";
 import { theme } from "../../theme.js";
+import { ARROWHEAD_LENGTH, traceRowArrow } from "./arrows.js";
 import { LABEL_COLOUR } from "./phases.js";
+import { RULER_HEIGHT } from "./viewport.js";
 
 /** @typedef {import("./viewport.js").Viewport} Viewport */
 
 // Arrows are thinned until their lines cover no more than this share of the rows.
 const MAX_ARROW_COVERAGE = 0.02;
 const ARROW_OUTLINE = "#ffffff80";
-const ARROWHEAD_LENGTH = 5;
-const ARROWHEAD_ANGLE = 0.45;
+const HIDDEN = { y: NaN, inSight: false };
 const INVERSE_GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2;
 
-/** Each track's y coordinate, which may be off the canvas; NaN if it is hidden. @param {Viewport} viewport @param {number} run @param {boolean} [atBottom] */
-function trackYs(viewport, run, atBottom = false) {
-  return Float64Array.from(viewport.timeline.tree.trackRows[run], (row) => viewport.rowY(row, atBottom) ?? NaN);
-}
-
-/** @param {CanvasRenderingContext2D} context @param {number} x0 @param {number} y0 @param {number} x1 @param {number} y1 */
-export function traceArrow(context, x0, y0, x1, y1) {
-  const angle = Math.atan2(y1 - y0, x1 - x0);
-  context.moveTo(x0, y0);
-  context.lineTo(x1, y1);
-  for (const turn of [ARROWHEAD_ANGLE, -ARROWHEAD_ANGLE]) {
-    context.moveTo(x1, y1);
-    context.lineTo(x1 - ARROWHEAD_LENGTH * Math.cos(angle + turn), y1 - ARROWHEAD_LENGTH * Math.sin(angle + turn));
-  }
+/** Where arrows meet each track. @param {Viewport} viewport @param {number} run @param {boolean} [atBottom] */
+function trackEnds(viewport, run, atBottom = false) {
+  return viewport.timeline.tree.trackRows[run].map((row) => viewport.rowEnd(row, atBottom) ?? HIDDEN);
 }
 
 /** @param {CanvasRenderingContext2D} context @param {Viewport} viewport @param {number} run @returns {number[]} how many are drawn, and in view */
 function paintMessageArrows(context, viewport, run) {
   const { events, offsets, selected, primary } = viewport.timeline;
   const { track, start, duration, distance } = events.runs[run].tables.arrows;
-  const heights = trackYs(viewport, run);
+  const ends = trackEnds(viewport, run);
   const [first, last] = [viewport.start - offsets[run], viewport.end - offsets[run]];
-  const isShown = (/** @type {number} */ y) => y >= viewport.from && y <= viewport.to;
   const inView = [];
   let coverage = 0;
   for (let row = 0; row < start.length; row++) {
     if (start[row] > last || start[row] + duration[row] < first) continue;
-    const [y0, y1] = [heights[track[row]], heights[track[row] + distance[row]]];
-    if (!(Math.abs(y1 - y0) > 0 && (isShown(y0) || isShown(y1)))) continue;
+    const from = ends[track[row]];
+    const to = ends[track[row] + distance[row]];
+    const rise = Math.abs(to.y - from.y);
+    if (!(rise > 0 && (from.inSight || to.inSight))) continue;
     inView.push(row);
-    coverage += 2 * ARROWHEAD_LENGTH + Math.hypot(Math.min(Math.abs(y1 - y0), viewport.to - viewport.from), Math.min(viewport.width, duration[row] / viewport.perPixel));
+    coverage += 2 * ARROWHEAD_LENGTH + Math.hypot(Math.min(rise, viewport.height), Math.min(viewport.width, duration[row] / viewport.perPixel));
   }
-  const share = (MAX_ARROW_COVERAGE * viewport.width * (viewport.to - viewport.from)) / coverage;
+  const share = (MAX_ARROW_COVERAGE * viewport.width * (viewport.height - RULER_HEIGHT)) / coverage;
   // The choice depends on the row alone, so that arrows hold still while the view moves.
   const drawn = inView.filter((row) => (row * INVERSE_GOLDEN_RATIO) % 1 < share);
   const selectedTrack = selected.list.length === 1 && events.segmentOf(primary).run === run ? events.segmentOf(primary).track : -1;
@@ -56,7 +47,7 @@ function paintMessageArrows(context, viewport, run) {
     context.beginPath();
     for (const row of rows) {
       const sent = start[row] + offsets[run];
-      traceArrow(context, viewport.x(sent), heights[track[row]], viewport.x(sent + duration[row]), heights[track[row] + distance[row]]);
+      traceRowArrow(context, viewport, viewport.x(sent), ends[track[row]], viewport.x(sent + duration[row]), ends[track[row] + distance[row]]);
     }
     // Phases are light in both themes, and the rim shows an arrow on dark ground too.
     for (const [colour, width] of /** @type {const} */ ([[ARROW_OUTLINE, 2.2], [LABEL_COLOUR, 0.9]])) {
@@ -72,19 +63,20 @@ function paintMessageArrows(context, viewport, run) {
 function paintCriticalPath(context, viewport, run) {
   const { events, offsets, tree } = viewport.timeline;
   const { track, start, duration } = events.runs[run].tables.critical;
-  const heights = trackYs(viewport, run, true);
+  const ends = trackEnds(viewport, run, true);
   const [steps, jumps] = [new Path2D(), new Path2D()];
   const xOf = (/** @type {number} */ time) => Math.max(-5, Math.min(viewport.width + 5, viewport.x(time + offsets[run])));
   let [lastX, lastY] = [-Infinity, NaN];
   for (const row of tree.criticalOrder(run)) {
-    const [left, right, y] = [xOf(start[row]), xOf(start[row] + duration[row]), heights[track[row]]];
+    const [left, right, end] = [xOf(start[row]), xOf(start[row] + duration[row]), ends[track[row]]];
+    const y = end.inSight ? end.y : viewport.withinScrolling(end.y);
     // Among steps shorter than a pixel, one for each pixel is enough.
     if (right - lastX < 1 && right - left < 1) continue;
     if (Math.abs(left - lastX) < 1 && right - left > 3 && Number.isFinite(y) && Number.isFinite(lastY)) {
       jumps.moveTo(lastX, lastY);
       jumps.lineTo(left, y);
     }
-    if (Number.isFinite(y)) steps.rect(left, y - 3, Math.max(1, right - left), 4);
+    if (end.inSight) steps.rect(left, y - 3, Math.max(1, right - left), 4);
     [lastX, lastY] = [right, y];
   }
   context.lineWidth = 2;
@@ -104,9 +96,6 @@ export function paintMessages(context, viewport) {
   events.runs.forEach(({ tables }, run) => {
     if (!tables.arrows && !tables.critical) return;
     context.save();
-    context.beginPath();
-    context.rect(0, viewport.from, viewport.width, viewport.to - viewport.from);
-    context.clip();
     const [some, all] = tables.arrows && settings.isOn("tl.messages") ? paintMessageArrows(context, viewport, run) : [0, 0];
     [drawn, inView] = [drawn + some, inView + all];
     if (tables.critical && settings.isOn("critical")) paintCriticalPath(context, viewport, run);

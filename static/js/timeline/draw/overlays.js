@@ -2,6 +2,7 @@
 
 import { formatValue } from "../../format.js";
 import { theme } from "../../theme.js";
+import { MESSAGE_FLOWS } from "../model/events.js";
 import { VSYNC } from "../model/frames.js";
 import { rulerTicks } from "../model/time-axis.js";
 import { paintMark } from "./rows.js";
@@ -69,7 +70,7 @@ function paintRange(context, viewport) {
 }
 
 /**
- * The arrows for the selected event, as pairs of events.
+ * The arrows for the selected event, as pairs of events. Messages have their own.
  * @param {import("../timeline.js").Timeline} timeline
  */
 function selectionArrows({ events, selected, primary, flows, settings }) {
@@ -78,7 +79,7 @@ function selectionArrows({ events, selected, primary, flows, settings }) {
   const nesting = [...above, ...events.childrenOf(primary).slice(0, MAX_ARROWS).map((child) => [primary, child])];
   return {
     nesting: settings.isOn("tl.nesting") ? nesting : [],
-    flows: settings.isOn("tl.flows") ? flows.filter(({ routed }) => !routed).slice(0, MAX_ARROWS).map(({ source, target }) => [source, target]) : [],
+    flows: settings.isOn("tl.flows") ? flows.filter(({ routed, kind }) => !routed && !MESSAGE_FLOWS.includes(kind)).slice(0, MAX_ARROWS).map(({ source, target }) => [source, target]) : [],
   };
 }
 
@@ -123,13 +124,13 @@ export function paintOverlays(context, viewport, rectangle) {
   for (const time of withGuides.flatMap((event) => timeline.timesOf(event))) context.fillRect(Math.round(viewport.x(time)), RULER_HEIGHT, 1, viewport.height);
   context.globalAlpha = 1;
   paintSelectionArrows(context, viewport);
-  for (const { number, time } of timeline.settings.bookmarks) {
-    const x = Math.round(viewport.x(time));
+  for (const bookmark of timeline.settings.bookmarks) {
+    const x = Math.round(viewport.x(timeline.bookmarkTime(bookmark)));
     context.fillStyle = BOOKMARK_COLOUR;
     context.fillRect(x, 0, 1, viewport.height);
     context.fillRect(x, 0, BOOKMARK_WIDTH, 14);
     context.fillStyle = "#000";
-    context.fillText(String(number), x + 4, 7.5, BOOKMARK_WIDTH - 6);
+    context.fillText(String(bookmark.number), x + 4, 7.5, BOOKMARK_WIDTH - 6);
   }
   if (rectangle) {
     const [x0, y0, x1, y1] = rectangle;

@@ -3,7 +3,7 @@
 import { formatCount, formatFixed } from "../../format.js";
 import { theme } from "../../theme.js";
 import { bisect } from "../model/intervals.js";
-import { traceArrow } from "./messages.js";
+import { traceArrow, traceRowArrow } from "./arrows.js";
 
 /** @typedef {import("./viewport.js").Viewport} Viewport */
 
@@ -44,14 +44,14 @@ function paintWakeups(context, viewport, run) {
   const [first, stop] = rowsInView(viewport, run, start);
   // The choice depends on the row alone, so that arrows hold still while the view moves.
   const stride = Math.max(1, 2 ** Math.ceil(Math.log2((stop - first) / MAX_WAKEUPS)));
-  const heightOf = (/** @type {number} */ track) => (track < 0 ? null : viewport.rowY(tree.trackRows[run][track], false));
+  const endOf = (/** @type {number} */ track) => (track < 0 ? null : viewport.rowEnd(tree.trackRows[run][track]));
   let shown = 0;
   context.beginPath();
   for (let row = Math.ceil(first / stride) * stride; row < stop; row += stride) {
-    const [from, to] = [heightOf(waker[row]), heightOf(woken[row])];
-    if (from === null || to === null || from === to || Math.max(from, to) < viewport.from || Math.min(from, to) > viewport.to) continue;
+    const [from, to] = [endOf(waker[row]), endOf(woken[row])];
+    if (!from || !to || from.y === to.y || !(from.inSight || to.inSight)) continue;
     const time = start[row] + offsets[run];
-    traceArrow(context, viewport.x(time), from, Math.min(viewport.x(time + Math.max(0, delay[row])), 50 * viewport.width), to);
+    traceRowArrow(context, viewport, viewport.x(time), from, Math.min(viewport.x(time + Math.max(0, delay[row])), 50 * viewport.width), to);
     shown++;
   }
   context.strokeStyle = WAKEUP_COLOUR;
@@ -104,9 +104,6 @@ export function paintPlatform(context, viewport) {
   let [shown, all, note] = [0, 0, ""];
   if (settings.isOn("tl.vsync")) events.runs.forEach((_, run) => paintVsyncs(context, viewport, run));
   context.save();
-  context.beginPath();
-  context.rect(0, viewport.from, viewport.width, viewport.to - viewport.from);
-  context.clip();
   events.runs.forEach(({ tables }, run) => {
     const [some, own] = tables.wakeups && settings.isOn("tl.wakeups") ? paintWakeups(context, viewport, run) : [0, 0];
     [shown, all] = [shown + some, all + own];

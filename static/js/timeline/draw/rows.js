@@ -143,7 +143,12 @@ export function paintOccupancy(context, axis, workers, offsets, top, height, nor
   const shares = Array.from({ length: Math.ceil(axis.width / column) }, (_, index) => {
     const [start, end] = [axis.time(index * column), axis.time((index + 1) * column)];
     const time = rows.reduce((sum, row) => sum + row.activity(start - offsets[row.run], end - offsets[row.run]), 0);
-    return time / (rows.length * (end - start));
+    // A run is not idle where it does not exist.
+    const existing = rows.reduce((sum, row) => {
+      const [first, last] = row.withinRun(start - offsets[row.run], end - offsets[row.run]);
+      return sum + (last >= first ? end - start : 0);
+    }, 0);
+    return existing && time / existing;
   });
   const full = normalise ? Math.max(...shares) : 1;
   shares.forEach((share, index) => {
@@ -202,7 +207,7 @@ function paintJankyFrames(context, viewport, placed) {
   const { events, tree } = viewport.timeline;
   let janky = jankyFrames.get(events);
   if (!janky) {
-    const frames = tree.all.filter(({ kind }) => kind === "frames").flatMap((row) => [...row.allEvents()]);
+    const frames = tree.all.filter(({ kind }) => kind === "frames").flatMap((row) => [...row.ownEvents()]);
     jankyFrames.set(events, (janky = new EventSet(events.count, frames.filter((event) => events.field(event, "status")))));
   }
   const { row } = placed.entry;

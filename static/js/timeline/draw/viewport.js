@@ -2,8 +2,11 @@
 
 import { bisect } from "../model/intervals.js";
 import { PADDING, showsLanes, showsPhases, shrinkBand } from "../model/layout.js";
+import { RowScope } from "../model/scope.js";
 
 /** @typedef {import("../model/layout.js").Entry} Entry */
+/** @typedef {import("../model/row.js").TimelineRow} TimelineRow */
+/** Where an arrow meets a row. @typedef {{y: number, inSight: boolean}} RowEnd */
 /** An entry's top edge on the canvas, and the band that it is clipped to. @typedef {{entry: Entry, y: number, from: number, to: number}} PlacedEntry */
 
 export const RULER_HEIGHT = 36;
@@ -26,12 +29,8 @@ export class Viewport {
     this.from = RULER_HEIGHT + Math.min(top.height, maxHeight);
     this.to = height - Math.min(bottom.height, maxHeight);
     this.scroll = scroll;
-    /** @type {PlacedEntry[]} */
-    this.placed = [
-      ...placeEntries(top.entries, RULER_HEIGHT, this.from, 0),
-      ...placeEntries(bottom.entries, this.to, height, 0),
-      ...placeEntries(middle.entries, this.from, this.to, scroll),
-    ];
+    this.pinned = [...placeEntries(top.entries, RULER_HEIGHT, this.from, 0), ...placeEntries(bottom.entries, this.to, height, 0)];
+    this.placed = [...this.pinned, ...placeEntries(middle.entries, this.from, this.to, scroll)];
   }
 
   /** @param {number} time */
@@ -89,16 +88,26 @@ export class Viewport {
     return entry && !this.stripAt(y) && !entry.more && !entry.open && entry.row.canOpen && !entry.row.counter.length ? entry.row : null;
   }
 
-  /** The events that a rectangle touches; in a collapsed row, all of its own. @param {number[]} corners x, y, x, y */
+  /** The events that a rectangle touches; in a collapsed or summing row, all that it stands for. @param {number[]} corners x, y, x, y */
   *eventsIn([x0, y0, x1, y1]) {
     const [from, to] = [Math.min(y0, y1), Math.max(y0, y1)];
     for (const placed of this.placed) {
       const { row, more, height } = placed.entry;
       if (more || Math.max(placed.y, placed.from) > to || Math.min(placed.y + height, placed.to) < from) continue;
       const offset = this.timeline.offsets[row.run];
-      const lanes = showsLanes(placed.entry) ? this.lanesOf(placed, from, to).map(({ lane }) => lane) : collapsedLanes(placed.entry);
+      const lanes = showsLanes(placed.entry) ? this.lanesOf(placed, from, to).map(({ lane }) => lane) : this.lanesBehind(placed.entry);
       for (const lane of lanes) yield* lane.between(this.time(Math.min(x0, x1)) - offset, this.time(Math.max(x0, x1)) - offset);
     }
+  }
+
+  /** @param {Entry} entry one that does not show its lanes */
+  lanesBehind({ row, open }) {
+    const { tree, scope } = this.timeline;
+    if (open && row.children.length) return [];
+    const shown = new Set(scope.rows);
+    const rows = new RowScope(tree, [row], scope.leftOut).rows.filter((one) => one === row || shown.has(one));
+    // Their lanes repeat those of other rows, which may be hidden.
+    return rows.flatMap(({ kind, lanes }) => (kind === "run" || kind === "all streams" ? [] : lanes));
   }
 
   /** The start or end of an event on screen that is nearest to a time. @param {number} time */
@@ -122,7 +131,7 @@ export class Viewport {
   /**
    * The middle of an event's lane, or of the nearest row that stands for it, from the top of the
    * scrolling rows. Null if no row does.
-   * @param {import("../model/row.js").TimelineRow} eventRow @param {number} event or -1 for the row's top
+   * @param {TimelineRow} eventRow @param {number} event or -1 for the row's top
    */
   scrollOffsetOf(eventRow, event) {
     const { layout, tree } = this.timeline;
@@ -133,33 +142,55 @@ export class Viewport {
     return null;
   }
 
-  /** The y coordinate of a row's innermost lane, or of the collapsed ancestor shown in its place. @param {import("../model/row.js").TimelineRow} eventRow @param {boolean} atBottom for its foot instead */
-  rowY(eventRow, atBottom) {
+  /** @param {number} y */
+  withinScrolling(y) {
+    return Math.max(this.from, Math.min(this.to, y));
+  }
+
+  /** The pinned row that is this one, or else its process. @param {TimelineRow} row */
+  pinnedFor(row) {
+    return this.pinned.find(({ entry }) => entry.row === row) ?? this.pinned.find(({ entry }) => entry.row === row.parent && entry.row.kind === "process");
+  }
+
+  /**
+   * Where arrows meet a row: its innermost lane, or the collapsed ancestor shown in its place. A
+   * pinned row takes them. Null if the row is hidden.
+   * @param {TimelineRow} eventRow @param {boolean} [atBottom] for its foot instead @returns {RowEnd | null}
+   */
+  rowEnd(eventRow, atBottom = false) {
+    const offset = (/** @type {Entry} */ entry) => (atBottom ? entry.height - PADDING : showsLanes(entry) ? offsetIn(entry, entry.row.lanes.length - 1) : entry.height / 2);
+    /** @type {RowEnd | null} */
+    let end = null;
     for (const row of eventRow.pathToRoot()) {
       const entry = entryOf(this.timeline.layout.middle, row);
-      // The nearest visible ancestor is expanded, so the row itself was hidden.
-      if (entry && row !== eventRow && entry.open) return null;
-      if (entry && atBottom) return this.from - this.scroll + entry.top + entry.height - PADDING;
-      if (entry) return this.from - this.scroll + entry.top + (showsLanes(entry) ? offsetIn(entry, row.lanes.length - 1) : entry.height / 2);
+      if (!entry) continue;
+      const y = this.from - this.scroll + entry.top + offset(entry);
+      // If the nearest visible ancestor is expanded, the row itself was hidden.
+      if (row === eventRow || !entry.open) end = { y, inSight: y >= this.from && y <= this.to };
+      break;
     }
-    return null;
+    const pinned = this.pinnedFor(eventRow);
+    // The threads of a pinned process keep the arrows between them while they are in sight.
+    const keepsOwn = end?.inSight && pinned?.entry.row !== eventRow && pinned?.entry.row.hasPhases === false;
+    return pinned && !keepsOwn ? { y: pinned.y + offset(pinned.entry), inSight: true } : end;
   }
 
   /** Where an arrow meets an event, kept on the canvas. @param {number} event */
   eventY(event) {
     const { tree } = this.timeline;
     const eventRow = tree.rowOf(event);
-    const pinned = this.placed.find(({ entry, from }) => entry.row === eventRow && from !== this.from);
-    if (pinned) return pinned.y + offsetIn(pinned.entry, tree.laneOf[event]);
+    const pinned = this.pinnedFor(eventRow);
     const depth = this.scrollOffsetOf(eventRow, event);
-    return depth === null ? null : Math.max(this.from, Math.min(this.to, this.from + depth - this.scroll));
+    const y = depth === null ? null : this.from + depth - this.scroll;
+    if (pinned && (pinned.entry.row === eventRow || y === null || y !== this.withinScrolling(y))) return pinned.y + offsetIn(pinned.entry, tree.laneOf[event]);
+    return y === null ? null : this.withinScrolling(y);
   }
 }
 
 /** @type {WeakMap<object, Map<object, Entry>>} */
 const entriesByRow = new WeakMap();
 
-/** @param {import("../model/layout.js").Band} band @param {import("../model/row.js").TimelineRow} row */
+/** @param {import("../model/layout.js").Band} band @param {TimelineRow} row */
 function entryOf(band, row) {
   if (!entriesByRow.has(band)) entriesByRow.set(band, new Map(band.entries.filter(({ more }) => !more).map((entry) => [entry.row, entry])));
   return entriesByRow.get(band)?.get(row);

@@ -70,26 +70,39 @@ export class CallPaths {
   }
 
   /**
-   * The paths with the most self time among some events; by count, if none has a duration.
-   * @param {Iterable<number>} members @param {RunRanges} ranges @param {number} limit
+   * The paths with the most self time among some events; by count, if none has a duration. Samples
+   * and spans measure the same time, so spans count only where there are no samples.
+   * @param {Int32Array} members @param {RunRanges} ranges @param {number} limit
    */
   hottest(members, ranges, limit) {
     const { events } = this;
-    const self = this.selfTimes(ranges);
-    const [times, counts] = [new Float64Array(this.parent.length), new Float64Array(this.parent.length)];
-    for (const event of members) {
+    const samples = members.filter((event) => events.segmentOf(event).kind === "samples");
+    // Those of other metrics have no duration.
+    const timed = samples.filter((event) => events.end[event] > events.start[event]);
+    const self = samples.length ? null : this.selfTimes(ranges);
+    const [times, counts, runs] = [0, 1, 2].map(() => new Float64Array(this.parent.length));
+    for (const event of self ? members : timed.length ? timed : samples) {
       const path = this.ofEvent[event];
       if (path < 0) continue;
-      times[path] += events.segmentOf(event).kind === "samples" ? events.end[event] - events.start[event] : self[event];
-      counts[path] += events.field(event, "count") ?? 1;
+      times[path] += self ? self[event] : events.end[event] - events.start[event];
+      counts[path] += self ? 1 : (events.field(event, "count") ?? 1);
+      runs[path] = events.segmentOf(event).run;
     }
     const whole = times.reduce((a, b) => a + b, 0);
     const all = counts.reduce((a, b) => a + b, 0);
-    return [...counts.keys()]
+    const stacks = [...counts.keys()]
       .filter((path) => (whole ? times : counts)[path] > 0)
       .sort((a, b) => times[b] - times[a] || counts[b] - counts[a])
       .slice(0, limit)
-      .map((path) => ({ names: this.namesOf(path), time: whole ? times[path] : null, count: counts[path], share: whole ? times[path] / whole : counts[path] / all }));
+      .map((path) => ({ names: this.namesOf(path), run: runs[path], time: whole ? times[path] : null, count: counts[path], share: whole ? times[path] / whole : counts[path] / all }));
+    return { stacks, isSampled: !self };
+  }
+
+  /** The threads' events that hold a metric of the only run. None do if it has no times. @param {MetricData} metric */
+  segmentsWith({ name }) {
+    const { header, tables } = this.events.runs[0];
+    const isSampled = name === "samples" || tables.samples.metric.includes(header.metrics.findIndex((one) => one.name === name));
+    return this.segments.filter(({ kind }) => (isSampled ? kind === "samples" : kind === "spans" && name === "time"));
   }
 
   /**
@@ -110,13 +123,14 @@ export class CallPaths {
       while (above >= 0 && nodes.function[above] !== nodes.function[path]) above = nodes.parent[above];
       return above < 0;
     };
-    const hasCalls = metric.name === "time";
+    const segments = this.segmentsWith(metric);
+    const hasCalls = segments[0]?.kind === "spans";
     /** @returns {ValueRows} */
     const emptyRows = () => ({ thread: [], item: [], self: [], total: [], calls: hasCalls ? [] : null });
     const [paths, flat] = [emptyRows(), emptyRows()];
     const wholeByThread = metric.wholeByThread.map(() => 0);
     const selfTimes = hasCalls ? this.selfTimes([range]) : null;
-    for (const segment of this.segments.filter(({ kind }) => (kind === "spans") === hasCalls)) {
+    for (const segment of segments) {
       const thread = profile.threads.track.indexOf(segment.track);
       for (const [path, { self, total, calls }] of this.sumByPath(segment, metric.name, range, selfTimes)) {
         wholeByThread[thread] += self;

@@ -4,11 +4,12 @@ import { formatCount, formatValue, shorten } from "../../format.js";
 import { PART_NAMES, frameNumber, frameParts } from "./frames.js";
 import { bisect } from "./intervals.js";
 import { DERIVED_NOTE, packetKind, submitterOf } from "./queues.js";
+import { correlationOf, rowsOfSpan, spanValues } from "./span-facts.js";
 import { formatExactTime } from "./time-axis.js";
 
 /** @typedef {import("./tree.js").TimelineTree} TimelineTree */
 /** @typedef {[string, string]} Fact */
-/** @typedef {Record<string, Float64Array>} ColumnTable */
+/** @typedef {import("./span-facts.js").ColumnTable} ColumnTable */
 
 const MAX_VALUE_LENGTH = 600;
 const MAX_CALLERS = 6;
@@ -17,13 +18,6 @@ const MAX_WAKEUP_LOOKBACK = 5000;
 const MAX_MESSAGES = 4;
 /** @type {Record<string, string>} */
 const DIRECTIONS = { send: "to", put: "to", receive: "from", get: "from" };
-
-/** @param {ColumnTable | undefined} table @param {number} span */
-function rowsOfSpan(table, span) {
-  const spans = table?.span ?? [];
-  const [first, stop] = [span - 1, span].map((key) => bisect(0, spans.length, (row) => spans[row] > key));
-  return Array.from({ length: stop - first }, (_, index) => first + index);
-}
 
 const formatBytes = (/** @type {number} */ bytes) => (bytes < 0 ? "" : formatValue(bytes, "bytes"));
 const joinUnique = (/** @type {(string | undefined)[]} */ parts) => [...new Set(parts.filter(Boolean))].join(", ");
@@ -198,6 +192,7 @@ export function describeEvent(tree, event, offset) {
     facts.push(["Spans", formatValue(events.field(event, "count") ?? 0, "count")], ["They cover", formatExactTime(events.field(event, "busy") ?? 0)]);
   }
   facts.push(...parallelFacts(events, event), ...platformFacts(tree, event));
+  facts.push(["Size", spanValues(events, event, "transfers", "bytes").map(formatBytes).join()], ["Correlation id", correlationOf(events, event)]);
   for (const [key, value] of Object.entries(events.argumentsOf(event))) {
     if (key === "packet" && row.kind === "queue" && typeof value === "string") continue;
     facts.push([shorten(key, 40), shorten(typeof value === "string" ? value : JSON.stringify(value), MAX_VALUE_LENGTH)]);

@@ -1,18 +1,24 @@
 // The rows of the events table: which events, in what order, flat or as a tree. No drawing.
 
 import { EventSet } from "./events.js";
+import { correlationOf, waitStates } from "./span-facts.js";
 
 /** @typedef {import("./events.js").EventTable} EventTable */
 
 /**
- * The events whose name or arguments match. Each distinct text is tested once.
- * @param {EventTable} events @param {Int32Array} members @param {(text: string) => boolean} matches
+ * The events whose name, arguments or wait state match, and those whose correlation id is the query.
+ * Each distinct text is tested once.
+ * @param {EventTable} events @param {Int32Array} members @param {string} query @param {(text: string) => boolean} matches
  * @param {string} where "name", "description" or "both"
  */
-export function matchingEvents(events, members, matches, where) {
-  const names = events.names.map(({ name }) => where !== "description" && matches(name));
+export function matchingEvents(events, members, query, matches, where) {
+  const names = events.names.map(({ name, label }) => where !== "description" && (matches(name) || matches(label)));
   const args = events.argumentTexts.map((text) => where !== "name" && matches(text));
-  return new EventSet(events.count, members.filter((event) => names[events.name[event]] || args[events.args[event]]));
+  const inWaits = where !== "name" && events.runs.some(({ header }) => header.parallel?.texts.some(matches));
+  const [id] = /^\d+$/.exec(query.trim()) ?? [];
+  const isMatch = (/** @type {number} */ event) =>
+    names[events.name[event]] || args[events.args[event]] || (id && correlationOf(events, event) === id) || (inWaits && waitStates(events, event).some(matches));
+  return new EventSet(events.count, members.filter(isMatch));
 }
 
 export class EventList {

@@ -19,6 +19,7 @@ import { equalRanges } from "./intervals.js";
 const KINDS = ["spans", "samples", "marks", "blocks", "running", "frames", "queued"];
 // Flow events can form a cycle.
 const MAX_CHAIN_LENGTH = 16;
+export const MESSAGE_FLOWS = ["message", "request"];
 const MERGED_COLOUR = "#aab2bf";
 
 export class EventTable {
@@ -202,7 +203,9 @@ export class EventTable {
       if ((source[flow] >= low && source[flow] < high) || (target[flow] >= low && target[flow] < high)) {
         const [name, ahead] = [header.flowKinds[kinds[flow]], source[flow] >= low && source[flow] < high];
         const routed = name === "launch" && this.predecessor[base + target[flow]] >= 0;
-        if (name !== "queue") found.push({ source: base + source[flow], target: base + target[flow], kind: name, ahead, routed });
+        // The callers of an MPI call would have thousands of messages.
+        const isCallers = MESSAGE_FLOWS.includes(name) && source[flow] !== low && target[flow] !== low;
+        if (name !== "queue" && !isCallers) found.push({ source: base + source[flow], target: base + target[flow], kind: name, ahead, routed });
       }
     }
     return found.concat(this.submissionFlows(event, base + high));

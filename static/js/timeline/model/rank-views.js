@@ -6,7 +6,7 @@ import { formatCount } from "../../format.js";
 
 // Values of `tl.group`, beside the names of the user's own views.
 export const ALL_ROWS = "*";
-const REPRESENTATIVES = "*leading";
+export const REPRESENTATIVES = "*leading";
 const OUTLIER = -1;
 
 /** @param {number} group */
@@ -38,6 +38,11 @@ export class RankViews {
     return this.options.some(([value]) => value === view);
   }
 
+  /** @param {string} view */
+  labelOf(view) {
+    return this.options.find(([value]) => value === view)?.[1];
+  }
+
   /** The rows of a view's ranks. The busiest and the most waiting rank count as representatives. @param {string} view */
   ranksIn(view) {
     return this.ranks.filter(({ row, group }) => (view === REPRESENTATIVES ? row.role || row.marks.length : viewOf(group) === view)).map(({ row }) => row);
@@ -61,6 +66,6 @@ export class RankViews {
     const shown = this.has(view) ? this.ranksIn(view).length : this.ranks.length;
     if (shown === this.ranks.length) return "";
     const which = view === REPRESENTATIVES ? ": representatives, outliers and those marked" : "";
-    return `Showing ${formatCount(shown, "rank")} of ${this.ranks.length.toLocaleString("en")}${which}. “View” and “Find rows” lead to the others. A range's totals count all ranks.`;
+    return `Showing ${formatCount(shown, "rank")} of ${this.ranks.length.toLocaleString("en")}${which}. “View” and “Find rows” lead to the others.`;
   }
 }

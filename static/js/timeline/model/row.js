@@ -115,11 +115,27 @@ export class TimelineRow {
     return this.children.length > 0 || this.lanes.length > 1 || this.counter.length > 0 || this.isStrip;
   }
 
-  /** The events of this row and those below it, each once. */
-  allEvents() {
-    const own = [...this.subtree()].flatMap((row) => row.segments.map(segmentEvents));
-    const mirrored = [...this.subtree()].flatMap((row) => (row.mirrored ? [row.mirrored] : []));
-    return concatEvents(own.length ? own : mirrored);
+  /** The rows that it sums up, though they are not its children. @returns {TimelineRow[]} */
+  get sources() {
+    return this.summedThreads ?? ((this.kind === "all streams" && this.parent?.children.filter(({ kind }) => kind === "stream")) || []);
+  }
+
+  ownEvents() {
+    return concatEvents(this.segments.map(segmentEvents));
+  }
+
+  /** The part of a range in which its run was recorded; it ends before it starts if there is none. @param {number} start @param {number} end @returns {TimeRange} */
+  withinRun(start, end) {
+    return [Math.max(0, start), Math.min(end, this.events.runs[this.run].header.length)];
+  }
+
+  /** From its first event to its last. @returns {TimeRange} */
+  get lifetime() {
+    const { start, end } = this.events;
+    return [
+      this.lanes.reduce((first, { members }) => Math.min(first, start[members[0]] ?? first), Infinity),
+      this.lanes.reduce((last, { members }) => Math.max(last, end[members[members.length - 1]] ?? last), -Infinity),
+    ];
   }
 
   get coverage() {
@@ -188,8 +204,14 @@ export class TimelineRow {
   }
 }
 
-/** The summed working time of some rows, and its share of their time. @param {TimelineRow[]} workers @param {number} start @param {number} end */
-export function utilisation(workers, start, end) {
+/**
+ * The summed working time of some rows of one run, and its share of their time while that run
+ * lasted. Both are null where the run did not exist.
+ * @param {TimelineRow[]} workers @param {number} from @param {number} to
+ */
+export function utilisation(workers, from, to) {
+  const [start, end] = workers[0]?.withinRun(from, to) ?? [0, 0];
+  if (end <= start) return { time: null, share: null };
   const time = workers.reduce((sum, row) => sum + row.busyTime(start, end), 0);
   return { time, share: time / (workers.length * (end - start)) };
 }

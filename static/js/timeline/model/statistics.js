@@ -1,8 +1,14 @@
 // What a selection or a range of time adds up to.
 
+import { coverageOf, mergeByStart } from "./lanes.js";
+
 /** @typedef {import("./events.js").EventTable} EventTable */
 /** For each run, a range in that run's own time. @typedef {TimeRange[]} RunRanges */
-/** @typedef {{name: import("./events.js").EventName, members: number[], sum: number, min: number, max: number}} NameTotal */
+/** @typedef {import("./row.js").TimelineRow} TimelineRow */
+/**
+ * `sum` counts nested calls of a name once, and `summed` counts each.
+ * @typedef {{name: import("./events.js").EventName, rows: Set<TimelineRow>, members: number[], count: number, sum: number, summed: number, min: number, max: number, lastOuter: number}} NameTotal
+ */
 
 /** @param {EventTable} events @param {number} event @param {RunRanges} ranges */
 export function durationWithin(events, event, ranges) {
@@ -18,49 +24,71 @@ export function isWithin(events, event, ranges) {
   return kind === "samples" || first === last ? last >= start && last <= end : first < end && last > start;
 }
 
-/** @param {EventTable} events @param {Iterable<number>} members @param {RunRanges} ranges */
-export function totalsByName(events, members, ranges) {
+/**
+ * Namesakes stay apart unless they are of one run and one kind: a kernel and its packet, or a call
+ * and its samples, are the same time twice.
+ * @param {import("./tree.js").TimelineTree} tree @param {Int32Array} members by track and start @param {RunRanges} ranges
+ */
+export function totalsByName(tree, members, ranges) {
+  const { events } = tree;
   /** @type {Map<string, NameTotal>} */
   const totals = new Map();
-  /** @type {NameTotal[]} */
-  const byNumber = [];
+  /** Those of the current segment. @type {Map<number, NameTotal>} */
+  const known = new Map();
+  let segment = -1;
   for (const event of members) {
-    const { kind } = events.segmentOf(event);
-    let total = byNumber[events.name[event]];
+    if (segment !== events.segment[event]) known.clear();
+    segment = events.segment[event];
+    const { run, kind } = events.segments[segment];
+    const metric = kind === "samples" ? (events.field(event, "metric") ?? 0) : 0;
+    const number = events.name[event] + metric * events.names.length;
+    let total = known.get(number);
     if (!total) {
-      const name = events.nameOf(event);
-      const key = `${name.op.name}\n${name.name}`;
-      total = byNumber[events.name[event]] = totals.get(key) ?? { name, members: [], sum: 0, min: Infinity, max: 0 };
+      const [name, row] = [events.nameOf(event), tree.rowOf(event)];
+      const key = [run, row.kind, kind, metric, name.op.name, name.name].join("\n");
+      total = totals.get(key) ?? { name, rows: new Set(), members: [], count: 0, sum: 0, summed: 0, min: Infinity, max: 0, lastOuter: -1 };
+      total.rows.add(row);
       totals.set(key, total);
+      known.set(number, total);
     }
+    if (kind === "running") total.rows.add(tree.rowOf(event));
     const whole = events.end[event] - events.start[event];
     let duration = kind === "samples" ? whole : durationWithin(events, event, ranges);
-    if (kind === "blocks") duration *= (events.field(event, "busy") ?? 0) / whole;
+    let count = kind === "samples" || kind === "blocks" ? (events.field(event, "count") ?? 1) : 1;
+    if (kind === "blocks") [count, duration] = [Math.round((count * duration) / whole), ((events.field(event, "busy") ?? 0) * duration) / whole];
+    let above = events.parent[event];
+    while (total.lastOuter >= 0 && above > total.lastOuter) above = events.parent[above];
+    if (above < 0 || above !== total.lastOuter) [total.sum, total.lastOuter] = [total.sum + duration, event];
     total.members.push(event);
-    total.sum += duration;
-    total.min = Math.min(total.min, duration);
-    total.max = Math.max(total.max, duration);
+    total.count += count;
+    total.summed += duration;
+    total.min = Math.min(total.min, duration / (count || 1));
+    total.max = Math.max(total.max, duration / (count || 1));
   }
   return [...totals.values()];
 }
 
 /**
- * How the devices spent a range: their mean active share, and summed kernel and transfer time.
- * Merged spans may have been either.
- * @param {import("./tree.js").TimelineTree} tree @param {RunRanges} ranges
+ * How the devices of some streams spent a range, which lies within their run: their mean active
+ * share, and summed kernel and transfer time. Merged spans may have been either.
+ * @param {TimelineRow[]} streams of one run @param {RunRanges} ranges
  */
-export function deviceActivity({ events, all }, ranges) {
-  const devices = all.filter(({ kind }) => kind === "all streams");
+export function deviceActivity(streams, ranges) {
+  const { events, run } = streams[0];
+  const [start, end] = ranges[run];
+  const devices = [...new Set(streams.map(({ parent }) => /** @type {TimelineRow} */ (parent)))];
   let [active, kernels, transfers, merged] = [0, 0, 0, 0];
-  for (const row of devices) {
-    const [start, end] = ranges[row.run];
-    active += row.busyTime(start, end) / (end - start) / devices.length;
-    merged += row.mergedSpanTime(start, end);
-    for (const event of row.mirrored ?? []) {
-      if (events.end[event] <= start || events.start[event] >= end) continue;
+  for (const device of devices) {
+    const own = streams.filter(({ parent }) => parent === device);
+    const work = own.map((row) => row.ownEvents().filter((event) => events.segmentOf(event).kind === "spans" && isWithin(events, event, ranges)));
+    const members = mergeByStart(events, work);
+    const bare = own.reduce((sum, row) => sum + row.mergedSpanTime(start, end), 0);
+    active += Math.min(1, (coverageOf(events, members).between(start, end) + bare) / (end - start)) / devices.length;
+    merged += bare;
+    for (const event of members) {
       if (events.nameOf(event).op.name === "transfer") transfers += durationWithin(events, event, ranges);
       else kernels += durationWithin(events, event, ranges);
     }
   }
-  return devices.length ? { active, kernels, transfers, merged } : null;
+  return { devices, active, kernels, transfers, merged };
 }

@@ -31,6 +31,16 @@ export function formatExactTime(time, [factor, suffix] = unitFor(time || 1e9)) {
   return `${digits.includes(".") ? digits.replace(/\.?0+$/, "") : digits} ${suffix}`;
 }
 
+/** A range includes its end, so one that stops short of a round time is shown as ending there. @param {TimeRange} range @returns {TimeRange} */
+export function shownRange([start, end]) {
+  return [start, (end + 1) % 1000 ? end : end + 1];
+}
+
+/** @param {TimeRange} range */
+export function formatTimeRange(range) {
+  return shownRange(range).map((time) => formatExactTime(time)).join(" to ");
+}
+
 /** @param {[number, number]} origin seconds since 1970 and nanoseconds @param {number} time from there */
 function formatWallTime([seconds, nanoseconds], time) {
   const whole = Math.floor((nanoseconds + time) / 1e9);
@@ -60,8 +70,8 @@ export function rulerTicks([start, end], maxTicks, wallClock = null) {
   return { base: !needsBase ? "" : wallClock ? formatWallTime(wallClock, base) : formatExactTime(base), ticks };
 }
 
-/** A typed time in nanoseconds, which is also the default unit; NaN if it is not a time. @param {string} text */
+/** A typed time in nanoseconds. NaN if it is not a time, as a number other than 0 is without its unit. @param {string} text */
 export function parseOffset(text) {
-  const amount = text.trim().replace(/^\+/, "");
-  return Math.round(parseAmount(/\d$/.test(amount) ? `${amount} ns` : amount, "s") * 1e9);
+  const time = parseAmount(text, "s");
+  return time && !/s$/i.test(text.trim()) ? NaN : Math.round(time * 1e9);
 }

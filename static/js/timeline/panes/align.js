@@ -15,14 +15,16 @@ export class AlignPane {
     this.timeline = timeline;
     this.lines = timeline.events.runs.map(({ header }, run) => {
       const input = el("input", { "aria-label": `Offset of ${header.name}`, title: "Such as -1.5 ms; positive is to the right", disabled: run === 0 });
+      const problem = el("span", { class: "tl-problem", role: "alert" });
       input.addEventListener("change", () => {
         const offset = parseOffset(input.value);
         input.setAttribute("aria-invalid", String(Number.isNaN(offset)));
+        problem.textContent = Number.isNaN(offset) ? "Not applied. Write a number with its unit: s, ms, µs or ns." : "";
         if (!Number.isNaN(offset)) timeline.setOffsets(timeline.offsets.map((old, one) => (one === run ? offset : old)));
       });
       const picked = el("span", { class: "chosen" });
       const show = button("Show", () => this.showRun(run), `Scroll to the events of ${header.name}`);
-      return { input, picked, node: toolbar(el("span", { class: "tl-run" }, shorten(header.name, 40)), input, show, picked) };
+      return { input, problem, picked, node: toolbar(el("span", { class: "tl-run" }, shorten(header.name, 40)), input, show, problem, picked) };
     });
     this.pick = button("Pick events", () => this.setPicks(new Map()));
     this.confirm = button("Align (Enter)", () => this.align());
@@ -53,7 +55,7 @@ export class AlignPane {
     const { workers } = root;
     const row = workers.find(({ marks }) => marks.includes("busiest")) ?? workers[0] ?? root;
     timeline.settings.setOpen([row], true);
-    timeline.revealRow(row);
+    timeline.jumpToRow(row);
   }
 
   /** @param {Map<number, number> | null} picks */
@@ -83,9 +85,13 @@ export class AlignPane {
 
   update() {
     const { picks, offsets, events, placements } = this.timeline;
-    this.lines.forEach(({ input, picked }, run) => {
+    this.lines.forEach(({ input, problem, picked }, run) => {
       const event = picks?.get(run);
-      if (input.dataset.offset !== String(offsets[run])) input.value = formatExactTime(offsets[run]);
+      if (input.dataset.offset !== String(offsets[run])) {
+        input.value = formatExactTime(offsets[run]);
+        input.removeAttribute("aria-invalid");
+        problem.textContent = "";
+      }
       input.dataset.offset = String(offsets[run]);
       picked.textContent = !picks ? "" : event === undefined ? "Click an event of this run" : events.nameOf(event).label;
     });

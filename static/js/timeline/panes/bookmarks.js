@@ -1,6 +1,7 @@
 // The list of bookmarks.
 
 import { button, el, toolbar } from "../../dom.js";
+import { shorten } from "../../format.js";
 import { formatExactTime } from "../model/time-axis.js";
 
 export class BookmarksPane {
@@ -10,7 +11,7 @@ export class BookmarksPane {
     this.timeline = timeline;
     this.shown = "?";
     this.list = el("div", { class: "tl-list" });
-    const renumber = () => settings.bookmarks.sort((a, b) => a.time - b.time).map((bookmark, index) => ({ ...bookmark, number: index + 1 }));
+    const renumber = () => settings.bookmarks.sort((a, b) => timeline.bookmarkTime(a) - timeline.bookmarkTime(b)).map((bookmark, index) => ({ ...bookmark, number: index + 1 }));
     const actions = [
       button("Add", () => timeline.addBookmark(timeline.focusTime), "At the selection, or in the middle of the view. B adds one at the pointer."),
       button("Renumber by time", () => (settings.bookmarks = renumber())),
@@ -21,8 +22,9 @@ export class BookmarksPane {
 
   update() {
     const { bookmarks } = this.timeline.settings;
-    if (JSON.stringify(bookmarks) === this.shown) return;
-    this.shown = JSON.stringify(bookmarks);
+    const state = JSON.stringify([bookmarks, this.timeline.offsets]);
+    if (state === this.shown) return;
+    this.shown = state;
     const none = el("p", { class: "note" }, "Point at a time and press B. Bookmarks are kept in the page's URL.");
     this.list.replaceChildren(...(bookmarks.length ? bookmarks.map((bookmark) => this.line(bookmark, bookmarks)) : [none]));
   }
@@ -40,10 +42,17 @@ export class BookmarksPane {
     note.addEventListener("input", () => {
       bookmark.note = note.value;
       // The list must not be rebuilt under the user's typing.
-      this.shown = JSON.stringify(all);
+      this.shown = JSON.stringify([all, timeline.offsets]);
       timeline.settings.bookmarks = all;
     });
-    const jump = button(formatExactTime(bookmark.time), () => timeline.centreOn(bookmark.time), "Jump to it");
-    return toolbar(number, jump, note, button("Delete", () => (timeline.settings.bookmarks = all.filter((one) => one !== bookmark))));
+    const time = timeline.bookmarkTime(bookmark);
+    const jump = button(formatExactTime(time), () => timeline.showBookmark(bookmark), "Jump to it");
+    const runs = timeline.tree.roots.map(({ run, label }) => el("option", { selected: run === bookmark.run }, shorten(label, 30)));
+    const owner = el("select", { "aria-label": "Moves with", title: "The run that it moves with" }, ...runs);
+    owner.addEventListener("change", () => {
+      const run = owner.selectedIndex;
+      timeline.settings.bookmarks = all.map((one) => (one === bookmark ? { ...one, run, time: time - timeline.offsets[run] } : one));
+    });
+    return toolbar(number, jump, runs.length > 1 && owner, note, button("Delete", () => (timeline.settings.bookmarks = all.filter((one) => one !== bookmark))));
   }
 }

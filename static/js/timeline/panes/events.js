@@ -3,12 +3,13 @@
 import { checkbox, matchStepper, searchBox, selector, tabs } from "../../controls.js";
 import { csvHeading, toCsv } from "../../csv.js";
 import { button, el, toolbar } from "../../dom.js";
-import { formatCount, formatFixed, formatValue, shorten } from "../../format.js";
+import { formatCount, formatFixed, formatValue } from "../../format.js";
 import { GridView } from "../../grid/view.js";
 import { copyToClipboard, downloadCsv } from "../../output.js";
 import { textMatcher } from "../../search.js";
 import { menuButton } from "../menu.js";
 import { EventList, matchingEvents } from "../model/event-list.js";
+import { RowScope } from "../model/scope.js";
 import { isWithin } from "../model/statistics.js";
 import { formatExactTime } from "../model/time-axis.js";
 import { eventColumns, sortKeys } from "./event-columns.js";
@@ -16,7 +17,7 @@ import { eventColumns, sortKeys } from "./event-columns.js";
 /** @type {ControlData} */
 const SHAPE_CONTROL = { key: "tl.events", label: "List", options: [["flat", "Flat"], ["tree", "Tree"]], default: "flat" };
 /** @type {ControlData} */
-const SEARCH_IN = { key: "tl.in", label: "in", options: [["name", "name"], ["description", "description"], ["both", "both"]], default: "name" };
+const SEARCH_IN = { key: "tl.in", label: "in", options: [["name", "name or id"], ["description", "description"], ["both", "both"]], default: "name" };
 const COLUMN_KEY = "tl.column.";
 
 export class EventsPane {
@@ -37,13 +38,16 @@ export class EventsPane {
     this.match = -1;
     // Where a selection with Shift starts.
     this.anchor = 0;
-    this.built = { scope: "?", list: "?" };
+    /** @type {{rows: RowScope | null, scope: string, list: string}} */
+    this.built = { rows: null, scope: "?", list: "?" };
+    this.rows = timeline.scope;
     this.view = new GridView("Events", {
       count: () => this.list.rows.length,
       row: (index) => this.rowAt(index),
       isSelected: (index) => timeline.selected.has(this.list.rows[index]),
       isFound: (index) => timeline.found?.has(this.list.rows[index]) ?? false,
       select: (index, keys) => this.select(index, keys),
+      clear: () => timeline.select([]),
       setOpen: (index, open, deep) => {
         this.list.setOpen(this.list.rows[index], open, deep);
         this.view.refresh();
@@ -59,7 +63,7 @@ export class EventsPane {
     this.selectMatches = button("Select matches", () => timeline.select(this.matches));
     this.toTimeline = button("Show in timeline", () => timeline.reveal(timeline.primary), "Or double-click a row");
     const switches = this.allColumns.filter(({ key }) => key !== "name").map(({ key, label }) => checkbox(store, COLUMN_KEY + key, label, true));
-    const actions = [this.toTimeline, menuButton("Columns", () => switches), button("Copy", () => this.copy(), "Copy the selected events"), button("CSV", () => this.save(), "Export all events of this list")];
+    const actions = [this.toTimeline, menuButton("Columns", () => switches), button("Copy", () => this.copy(), "Copy the selected events, or else all that are listed"), button("CSV", () => this.save(), "Export all events of this list")];
     this.element = el(
       "div",
       {},
@@ -74,19 +78,21 @@ export class EventsPane {
     const { timeline, built } = this;
     const { store, cursor } = timeline;
     const scope = `${cursor?.id} ${timeline.offsets}`;
-    if (scope !== built.scope) this.buildScope();
+    const isNew = scope !== built.scope || timeline.scope !== built.rows;
+    if (isNew) this.buildScope();
     const keys = ["tl.events", "tl.search", "tl.in", "tl.case", "tl.word", "tl.only", "tl.inrange", "tl.sort", ...this.allColumns.map(({ key }) => COLUMN_KEY + key)];
     const list = JSON.stringify([scope, store.get("tl.inrange") && timeline.range, ...keys.map((key) => store.get(key))]);
-    this.built = { scope, list };
-    if (list !== built.list) this.buildList();
+    this.built = { rows: timeline.scope, scope, list };
+    if (isNew || list !== built.list) this.buildList();
     this.toTimeline.disabled = timeline.primary < 0;
-    this.view.refresh(list === built.list ? undefined : 0);
+    this.view.refresh(isNew || list !== built.list ? 0 : undefined);
   }
 
   buildScope() {
     const { timeline } = this;
-    const { events, offsets, tree, cursor } = timeline;
-    const members = (cursor ? [cursor] : tree.roots).flatMap((row) => Array.from(row.allEvents()));
+    const { events, offsets, tree, cursor, scope } = timeline;
+    this.rows = cursor ? new RowScope(tree, [cursor], scope.leftOut.has(cursor) ? new Set() : scope.leftOut) : scope;
+    const members = Array.from(this.rows.members);
     const start = events.start.map((time, event) => time + offsets[events.segmentOf(event).run]);
     this.scope = Int32Array.from(members.sort((a, b) => start[a] - start[b]));
     this.scope.forEach((event, position) => (this.position[event] = position));
@@ -99,7 +105,7 @@ export class EventsPane {
     const ranges = timeline.runRanges(range);
     let members = isOn("tl.inrange") && range ? this.scope.filter((event) => isWithin(events, event, ranges)) : this.scope;
     const matcher = textMatcher(store.get("tl.search"), { matchCase: isOn("tl.case"), wholeWord: isOn("tl.word") });
-    const found = (timeline.found = matcher && matchingEvents(events, members, matcher, store.choice(SEARCH_IN)));
+    const found = (timeline.found = matcher && matchingEvents(events, members, store.get("tl.search"), matcher, store.choice(SEARCH_IN)));
     if (found && isOn("tl.only")) members = Int32Array.from(found.list);
 
     this.columns = this.allColumns.filter(({ key }) => store.get(COLUMN_KEY + key) !== "0");
@@ -118,7 +124,8 @@ export class EventsPane {
     this.stepper.show(this.match, this.matches.length);
     this.selectMatches.disabled = !this.matches.length;
     const hint = isOn("tl.inrange") && !range ? "; no range is selected" : cursor ? "" : "; click a row's name to narrow it";
-    this.title.textContent = `${formatCount(members.length, "event")} of ${cursor ? shorten(cursor.label, 40) : "all rows"}${hint}`;
+    this.title.textContent = `${formatCount(members.length, "event")} of ${this.rows.describe()}${hint}`;
+    this.title.title = this.title.textContent;
     timeline.emit("paint");
   }
 
@@ -142,7 +149,7 @@ export class EventsPane {
   /** @param {Column} column */
   sortBy(column) {
     const { store } = this.timeline;
-    const first = column.key === "duration" ? "-duration" : column.key;
+    const first = ["duration", "size", "waited"].includes(column.key) ? `-${column.key}` : column.key;
     const second = first.startsWith("-") ? column.key : `-${column.key}`;
     store.set({ "tl.sort": store.get("tl.sort") === first ? second : first });
   }
@@ -175,7 +182,8 @@ export class EventsPane {
 
   copy() {
     const { selected } = this.timeline;
-    copyToClipboard(toCsv(this.exportRows(this.list.allEvents().filter((event) => selected.has(event)), this.columns), "\t"));
+    const chosen = this.list.allEvents().filter((event) => selected.has(event));
+    copyToClipboard(toCsv(this.exportRows(chosen.length ? chosen : this.list.rows, this.columns), "\t"));
   }
 
   save() {

@@ -1,16 +1,18 @@
 // What is selected: an event with its relatives, or the statistics of many events or of a range.
 
-import { button, definitionList, el, toolbar } from "../../dom.js";
-import { formatCount, formatValue, shorten } from "../../format.js";
+import { button, el, toolbar } from "../../dom.js";
+import { formatCount, shorten } from "../../format.js";
 import { Table } from "../../grid/table.js";
 import { sourceButton } from "../../source/link.js";
 import { MAX_ARROWS } from "../draw/overlays.js";
+import { menuButton } from "../menu.js";
 import { rowPath } from "../model/event-details.js";
-import { concatEvents, segmentEvents } from "../model/lanes.js";
-import { deviceActivity, durationWithin, isWithin, totalsByName } from "../model/statistics.js";
+import { MESSAGE_FLOWS } from "../model/events.js";
+import { labelWithRank, listRows, withoutDerived } from "../model/scope.js";
+import { isWithin, totalsByName } from "../model/statistics.js";
 import { formatExactTime } from "../model/time-axis.js";
-import { formatRange } from "../settings.js";
 import { copyTip, eventTip, tipContent } from "../tooltips.js";
+import { rangeDetails } from "./range.js";
 
 /** @typedef {import("../timeline.js").Timeline} Timeline */
 /** @typedef {import("../../grid/rows.js").Row & {event?: number}} Row */
@@ -18,15 +20,22 @@ import { copyTip, eventTip, tipContent } from "../tooltips.js";
 const MAX_HOT_STACKS = 10;
 const MAX_JUMPS = 6;
 /** The label of a flow's other end, for outgoing and for incoming flows. @type {Record<string, string[]>} */
-const FLOW_LABELS = { launch: ["Launches", "Launched by"], queue: ["Runs as", "Submitted by"], flow: ["Leads to", "Comes from"] };
+const FLOW_LABELS = {
+  launch: ["Launches", "Launched by"],
+  queue: ["Runs as", "Submitted by"],
+  flow: ["Leads to", "Comes from"],
+  message: ["Received by", "Sent by"],
+  request: ["Receive posted by", "Send completed by"],
+};
 /** @type {Column[]} */
 const TOTAL_COLUMNS = [
   { key: "name", label: "Name", kind: "name", help: "Open a row to see its events" },
   { key: "count", label: "Count", kind: "count", help: "How many events there are" },
-  { key: "sum", label: "Sum", kind: "s", help: "Their summed duration; in a range, the part inside it" },
+  { key: "sum", label: "Sum", kind: "s", help: "Their summed duration; in a range, the part inside it. A recursive call adds nothing to its caller." },
   { key: "mean", label: "Mean", kind: "s", help: "Their mean duration" },
   { key: "min", label: "Min", kind: "s", help: "The shortest" },
   { key: "max", label: "Max", kind: "s", help: "The longest" },
+  { key: "rows", label: "On", kind: "word", width: 190, help: "The rows that this total covers" },
 ];
 /** @type {Column[]} */
 const STACK_COLUMNS = [
@@ -35,24 +44,40 @@ const STACK_COLUMNS = [
   { key: "share", label: "Share", kind: "share", bar: true, help: "Of all selected call stacks" },
   { key: "count", label: "Count", kind: "count", help: "Calls or samples" },
 ];
-const formatDuration = (/** @type {number} */ time) => formatValue(time / 1e9, "s");
 
 /** @param {Timeline} timeline @param {number} event */
 function jumpButtons(timeline, event) {
-  const { events, flows } = timeline;
-  const to = (/** @type {string} */ role, /** @type {number} */ other) =>
-    button(`${role}: ${shorten(events.nameOf(other).label, 34)}`, () => timeline.jumpTo(other), events.nameOf(other).name);
+  const { events, flows, tree } = timeline;
+  /** @returns {[string, () => void, string]} */
+  const jump = (/** @type {string} */ role, /** @type {number} */ other) =>
+    [`${role}: ${shorten(events.nameOf(other).label, 34)}`, () => timeline.jumpTo(other), events.nameOf(other).name];
   /** @type {Map<number, string>} */
   const roles = new Map();
-  for (const { source, target, kind, ahead } of flows) {
+  // Of several sends, the latest is the one that was waited for.
+  const sends = flows.filter(({ kind, ahead }) => kind === "message" && !ahead).sort((a, b) => events.start[b.source] - events.start[a.source]);
+  for (const { source, target, kind, ahead } of [...sends, ...flows]) {
     const other = ahead ? target : source;
-    const [onward, back] = FLOW_LABELS[kind] ?? FLOW_LABELS.flow;
-    if (!roles.has(other)) roles.set(other, kind === "queue" && timeline.tree.rowOf(other).kind === "queue" ? "Queued as" : ahead ? onward : back);
-    if (roles.size === MAX_JUMPS) break;
+    const row = tree.rowOf(other);
+    const role = kind === "queue" && row.kind === "queue" ? "Queued as" : (FLOW_LABELS[kind] ?? FLOW_LABELS.flow)[ahead ? 0 : 1];
+    if (!roles.has(other)) roles.set(other, MESSAGE_FLOWS.includes(kind) ? `${role} ${shorten((row.parent ?? row).label, 20)}` : role);
+    if (roles.size === MAX_ARROWS) break;
   }
-  const linked = Array.from(roles, ([other, role]) => to(role, other));
+  const linked = Array.from(roles, ([other, role]) => jump(role, other));
   const [child] = events.childrenOf(event);
-  return [events.parent[event] >= 0 && to("Parent", events.parent[event]), child !== undefined && to("First child", child), ...linked];
+  const more = linked.splice(MAX_JUMPS);
+  const relatives = [...(events.parent[event] < 0 ? [] : [jump("Parent", events.parent[event])]), ...(child === undefined ? [] : [jump("First child", child)])];
+  return [...[...relatives, ...linked].map((one) => button(...one)), more.length > 0 && menuButton("More", () => more.map(([label, action]) => [label, action]))];
+}
+
+/** Such as "samples of 4 threads". @param {Timeline} timeline @param {import("../model/statistics.js").NameTotal} total */
+function placeOf({ events }, { rows, members: [event] }) {
+  const [first] = rows;
+  const { run, kind } = events.segmentOf(event);
+  const { header } = events.runs[run];
+  const noun = first.kind === "async" || first.kind === "annotation" || first.kind === "frames" ? `${first.kind} row` : first.kind;
+  const several = formatCount(rows.size, noun, noun === "process" ? "processes" : undefined);
+  const samples = kind === "samples" ? `, ${header.metrics[events.field(event, "metric") ?? 0].name} samples` : "";
+  return `${events.runs.length > 1 ? `${header.name}: ` : ""}${rows.size > 1 ? several : labelWithRank(first)}${samples}`;
 }
 
 /** @param {Timeline} timeline @param {number} event */
@@ -69,33 +94,13 @@ function eventDetails(timeline, event) {
   ];
 }
 
-/** @param {Timeline} timeline @param {TimeRange} range */
-function rangeDetails(timeline, range) {
-  const { placements, events } = timeline;
-  const ranges = timeline.runRanges(range);
-  const devices = deviceActivity(timeline.tree, ranges);
-  /** @type {[string, string][]} */
-  const facts = [["Start", formatExactTime(range[0])], ["Duration", formatExactTime(range[1] - range[0])]];
-  if (devices) {
-    facts.push(["Device active", formatValue(devices.active, "share")], ["Device idle", formatValue(1 - devices.active, "share")]);
-    facts.push(["Kernel time", formatDuration(devices.kernels)], ["Memory time", formatDuration(devices.transfers)]);
-    if (devices.merged) facts.push(["Merged device time", formatDuration(devices.merged)]);
-  }
-  const links = placements.filter(({ anchor }) => document.getElementById(`${anchor}-functions`)).slice(0, MAX_JUMPS).map((place) => {
-    const run = placements.indexOf(place);
-    const settings = new URLSearchParams({ "tl.range": formatRange(ranges[run]), inRange: "1" }).toString();
-    const label = placements.length > 1 ? `Function view of ${shorten(events.runs[run].header.name, 30)}` : "Function view of this range";
-    return el("a", { href: `#${place.anchor}-functions`, "data-settings": settings }, label);
-  });
-  const figures = facts.map((fact) => definitionList([fact]));
-  return el("div", { class: "toolbar tl-range" }, ...figures, ...links, button("Clear range", () => timeline.setRange(null)));
-}
-
 export class SelectionPane {
   /** @param {Timeline} timeline */
   constructor(timeline) {
     this.timeline = timeline;
     this.element = el("div");
+    /** @type {unknown[]} */
+    this.shownFor = [];
     this.totals = new Table(timeline.store, "tl.totals", "Totals by name", 8);
     this.stacks = new Table(timeline.store, "tl.stacks", "Hottest call stacks", MAX_HOT_STACKS);
     this.item = el("div", { class: "tl-item" });
@@ -115,45 +120,61 @@ export class SelectionPane {
     this.item.replaceChildren(facts, toolbar(button("Show in timeline", () => timeline.jumpTo(event))));
   }
 
-  /** The events of the rows in view that lie in the range. @param {TimeRange[]} ranges */
-  eventsInRange(ranges) {
-    const { tree, events, isInView } = this.timeline;
-    const all = concatEvents(tree.all.filter(isInView).flatMap(({ segments }) => segments.map(segmentEvents)));
-    return all.filter((event) => isWithin(events, event, ranges));
+  /** The events that are totalled, and in words which they are. @param {TimeRange[]} ranges */
+  counted(ranges) {
+    const { selected, scope, events, tree } = this.timeline;
+    if (!selected.list.length) {
+      return { members: scope.members.filter((event) => isWithin(events, event, ranges)), text: `In the range, on ${scope.describe()}.` };
+    }
+    const members = withoutDerived(events, Int32Array.from(selected.list).sort());
+    const rows = new Set(Array.from(members, (event) => tree.rowOf(event)));
+    const derived = selected.list.length - members.length;
+    const note = derived ? ` Not counted: ${formatCount(derived, "packet")} of derived queues.` : "";
+    return { members, text: `The selected events in their whole length, on ${listRows([...rows])}.${note}` };
   }
 
   update() {
     const { timeline } = this;
-    const { selected, range } = timeline;
-    const byRange = !selected.list.length;
-    const top = range ? [rangeDetails(timeline, range)] : [];
+    const { selected, range, scope, offsets, events, settings } = timeline;
+    // All that the pane depends on: at a million events, totals take too long to repeat for nothing.
+    const state = [selected.list.length ? selected : null, scope, String(range), String(offsets), settings.isOn("tl.jumps")];
+    if (state.every((part, index) => part === this.shownFor[index])) return;
+    this.shownFor = state;
+    const top = range ? rangeDetails(timeline, range) : [];
     if (selected.list.length === 1) return this.element.replaceChildren(...eventDetails(timeline, timeline.primary), ...top);
-    if (byRange && !range) {
+    if (!selected.list.length && !range) {
       return this.element.replaceChildren(el("p", { class: "note" }, "Click an event, Ctrl+drag a rectangle, or drag on the ruler for a range. Ctrl+wheel zooms."));
     }
-    const ranges = timeline.runRanges(byRange ? range : null);
-    const members = byRange ? this.eventsInRange(ranges) : selected.list;
-    this.totals.setContent(TOTAL_COLUMNS, totalsByName(timeline.events, members, ranges).map((total) => this.totalRow(total, ranges)), "-sum");
-    const hottest = timeline.paths.hottest(members, ranges, MAX_HOT_STACKS).map(({ names, time, share, count }) => {
-      const stack = names.slice(0, 100).map(({ label }) => label).join(" ← ");
+    const ranges = timeline.runRanges(selected.list.length ? null : range);
+    const { members, text } = this.counted(ranges);
+    this.totals.setContent(TOTAL_COLUMNS, totalsByName(timeline.tree, members, ranges).map((total) => this.totalRow(total, ranges)), "-sum");
+    const hottest = timeline.paths.hottest(members, ranges, MAX_HOT_STACKS);
+    this.stacks.setContent(STACK_COLUMNS, hottest.stacks.map(({ names, run, time, share, count }) => {
+      const stack = (events.runs.length > 1 ? `${events.runs[run].header.name}: ` : "") + names.slice(0, 100).map(({ label }) => label).join(" ← ");
       return { cells: [stack, time === null ? null : time / 1e9, share, count], label: stack };
-    });
-    this.stacks.setContent(STACK_COLUMNS, hottest, "-share");
+    }), "-share");
     const heading = el("h3", {}, `Totals of ${formatCount(members.length, "event")}`);
-    const stacks = hottest.length ? [el("h3", {}, "Hottest call stacks"), this.stacks.element] : [];
-    this.element.replaceChildren(...top, toolbar(heading, this.totals.exportButtons(() => "selection")), this.totals.element, this.item, ...stacks);
+    const caveat = events.runs.some(({ header }) => header.isCoarse) ? " These are estimates, as the timeline does not hold every event." : "";
+    const stacks = hottest.stacks.length ? [el("h3", {}, `Hottest call stacks of these ${hottest.isSampled ? "samples" : "calls"}`), this.stacks.element] : [];
+    const covers = el("span", { class: "note tl-covers" }, text + caveat);
+    this.element.replaceChildren(...top, toolbar(heading, covers, this.totals.exportButtons(() => "selection")), this.totals.element, this.item, ...stacks);
     this.totals.update(0);
     this.stacks.update(0);
   }
 
   /** @param {import("../model/statistics.js").NameTotal} total @param {TimeRange[]} ranges @returns {Row} */
-  totalRow({ name, members, sum, min, max }, ranges) {
+  totalRow(total, ranges) {
     const { timeline } = this;
-    const itemRow = (/** @type {number} */ event) => ({
-      event,
-      cells: [`at ${formatExactTime(timeline.timesOf(event)[0])} on ${rowPath(timeline.tree.rowOf(event))}`, 1, durationWithin(timeline.events, event, ranges) / 1e9, null, null, null],
-    });
-    const times = [sum, sum / members.length, min, max].map((time) => time / 1e9);
-    return { cells: [name.name, members.length, ...times], label: name.label, colour: name.colour, expand: () => members.map(itemRow) };
+    const { events, tree } = timeline;
+    const { name, members, count, sum, summed, min, max } = total;
+    const { kind } = events.segmentOf(members[0]);
+    const itemRow = (/** @type {number} */ event) => {
+      const [one] = totalsByName(tree, Int32Array.of(event), ranges);
+      return { event, cells: [`at ${formatExactTime(timeline.timesOf(event)[0])} on ${rowPath(tree.rowOf(event))}`, one.count, one.sum / 1e9, null, null, null, ""] };
+    };
+    // A packet has the name of its work, but its time is the wait for it.
+    const suffix = tree.rowOf(members[0]).kind === "queue" ? " (queued)" : "";
+    const times = [sum, count ? summed / count : null, ...(kind === "blocks" ? [null, null] : [min, max])].map((time) => time && time / 1e9);
+    return { cells: [name.name + suffix, count, ...times, placeOf(timeline, total)], label: name.label + suffix, colour: name.colour, expand: () => members.map(itemRow) };
   }
 }

@@ -24,6 +24,6 @@ test("zooming keeps its anchor and its bounds", () => {
   assert.deepEqual(zoomView([0, 12], 0.1, 0, [0, 1000]), [0, 10]);
 });
 
-test("a typed offset is in nanoseconds unless it has a unit", () => {
-  assert.deepEqual(["1500", "+2 ms", "-1.5us", "1,200.5 s"].map(parseOffset), [1500, 2e6, -1500, 1200.5e9]);
+test("a typed offset needs its unit, unless it is 0", () => {
+  assert.deepEqual(["1.5", "1500", "0", "1500 ns", "+2 ms", "-1.5us", "1,200.5 s"].map(parseOffset), [NaN, NaN, 0, 1500, 2e6, -1500, 1200.5e9]);
 });
