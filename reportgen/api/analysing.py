@@ -277,6 +277,8 @@ def _build_report(
     style, (cleaned, problems) = style or DEFAULT_STYLE, _load_notes(notes)
     for source, problem in (*problems, *style.problems):
         runs[0] = _with_notes_warning(runs[0], source, problem)
+    if scaling not in (None, "strong", "weak"):
+        raise InputError(f"--scaling {scaling}: choose from strong, weak")
     if scaling and len(runs) == 1:
         message = "A scaling study needs runs of several sizes, and there is only one run."
         runs[0] = runs[0].with_diagnostic(Level.WARNING, "--scaling", message)

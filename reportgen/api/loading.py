@@ -37,7 +37,8 @@ _MAX_NESTING = 8
 
 def _flatten(given: object, depth: int = 0) -> Iterator[object]:
     is_single = isinstance(given, str | bytes | os.PathLike | pd.DataFrame | Mapping | IOBase | Run)
-    if is_single or not isinstance(given, Iterable) or depth > _MAX_NESTING:
+    is_numbers = hasattr(given, "dtype") and given.dtype.kind not in "OUT"
+    if is_single or is_numbers or not isinstance(given, Iterable) or depth > _MAX_NESTING:
         yield given
         return
     # A set has no order, and a report is the same each time.

@@ -94,7 +94,7 @@ def test_a_frame_of_timings_is_a_scaling_study():
         ({"name": ["f"], "self_s": [-1]}, "no amount of 0 or more"),
         ({"name": ["f"], "self": [1], "unit": ["days"]}, "is no unit"),
         ({"name": ["f"], "self_s": [2], "total_ms": [5]}, "is less than"),
-        ({"name": ["f"], "self_s": [2], "total_bytes": [5]}, "another unit"),
+        ({"name": ["f"], "self_s": [2], "total_count": [5]}, "another unit"),
         ({"stack": [3], "self_s": [1]}, "is no call stack"),
     ],
 )
@@ -129,6 +129,8 @@ def test_the_verdict_of_one_run_and_of_several():
         (lambda: reportgen.load([]), "no input was given"),
         (lambda: reportgen.load(PROFILE, window=(1, 2)), r"window=\(1, 2\): give text"),
         (lambda: reportgen.analyse([3]), "analyse got a value of type int; give runs"),
+        (lambda: reportgen.analyse(costs(f=1)["self_s"]), "type Series"),
+        (lambda: reportgen.analyse(costs(f=1), scaling="both"), "choose from strong, weak"),
         (lambda: reportgen.analyse(PROFILE, style="brief"), "a result of house_style"),
         (lambda: reportgen.analyse(PROFILE, budgets=[5]), "a list whose items are text"),
         (lambda: reportgen.compare(costs(f=1), 2.0), "the candidate got a value of type float"),

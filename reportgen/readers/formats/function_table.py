@@ -14,10 +14,9 @@ from reportgen.units import NS_PER_UNIT, shorten
 # The model's unit and its factor. No minutes: `self_min` is the least of the threads.
 _UNITS = {
     **{unit: ("ns", NS_PER_UNIT[unit]) for unit in ("s", "ms", "us", "ns")},
-    "bytes": ("bytes", 1),
     "count": ("count", 1),
 }
-_METRIC_OF_UNIT = {"ns": "time", "bytes": "bytes", "count": "count"}
+_METRIC_OF_UNIT = {"ns": "time", "count": "samples"}
 _UNIT_NAMES = ", ".join(_UNITS)
 
 
@@ -80,7 +79,8 @@ def _metrics(rows: _Rows, units: "pd.Series[Any]", builder: RunBuilder) -> list[
     names = names.where(names != "", units.map(_METRIC_OF_UNIT))
     is_mixed = units != units.groupby(names).transform("first")
     rows.reject("metric", is_mixed, "has rows in units that do not convert")
-    return [builder.metric(*pair, sampled=False) for pair in zip(names, units, strict=True)]
+    pairs = zip(names, units, strict=True)
+    return [builder.metric(name, unit, sampled=name == "samples") for name, unit in pairs]
 
 
 def _functions(rows: _Rows, builder: RunBuilder) -> list[int]:
