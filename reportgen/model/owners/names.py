@@ -132,6 +132,7 @@ CALLS_BACK = (
 INTERPRETER_SYMBOL = r"_?PyEval_|v8::|JavaCalls::|Interpreter$|L?java[./]lang[./]|vm_exec"
 # They start or serve another package's code.
 LAUNCHER_PACKAGE = (
+    r"org\.codehaus\.plexus|"
     r"_?pytest|pluggy|click|typer|coverage|gunicorn|uvicorn|celery|billiard|gevent|anyio|werkzeug"
     r"|flask|django|starlette|fastapi|pkg_resources|setuptools|_distutils_hack|pyinstrument|memray"
     r"|viztracer|ipykernel\w*|IPython|traitlets|tornado|npm|tsx|ts-node|jest.*|mocha"

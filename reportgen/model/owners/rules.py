@@ -143,8 +143,9 @@ def judge(name: str, module: str, path: str, file: str) -> Owner | None:
     if owner := owner_of_binary(module, path):
         return owner
     owner = owner_of_symbol(name) or owner_of_file(file or ("" if library else _source(path)))
-    # In the program `zstd`, ZSTD_compress is no library.
-    if owner and not (owner == Owner.LIBRARY and module and name.lower().startswith(module)):
+    # In the program `zstd`, ZSTD_compress is no library. A Java package is no program's name.
+    is_namesake = module and name.lower().startswith(module) and not name.startswith(f"{module}.")
+    if owner and not (owner == Owner.LIBRARY and is_namesake):
         return owner
     return None if is_anonymous(module) and not file else Owner.OWN
 

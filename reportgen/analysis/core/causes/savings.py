@@ -17,6 +17,8 @@ from reportgen.model.schema import NONE, NS_PER_S
 _PERIODS_PER_SLICE, _MIN_SLICE_S = 5, 0.04
 # A program with this share of its samples in calls that sleep leaves its core of its own accord.
 _SLEEPS_OFTEN = 0.005
+# The same for a JVM, whose waits are events and in no sample, as a share of the run.
+_STALLS_OFTEN = 0.05
 _MAX_STRETCH = 5
 _GO_WAITS = r"net[./]|time\.Sleep|os/exec\.|database/sql\.|runtime\.(?:netpollblock|selectgo)"
 
@@ -123,6 +125,10 @@ def _stretch(analysis: RunAnalysis) -> float:
     is_own = ownership(analysis).own_function[rows["node"]] != NONE
     if rows["self"][is_own].any():
         rows = rows[rows["track"].isin(rows["track"][is_own & (rows["self"] > 0)])]
+    stalls, spans = analysis.run["stalls"], analysis.run["spans"]
+    stalled = column(stalls, "span")[np.isin(column(stalls, "track"), rows["track"])]
+    if column(spans, "duration")[stalled].sum() > _STALLS_OFTEN * run_length_s(analysis) * NS_PER_S:
+        return 1
     own = np.bincount(rows["node"], rows["self"], len(tree.parent))
     is_asleep = tree.is_of(Op.WAIT, Op.IDLE)
     if names.isin(("runtime.main", "runtime.mcall")).any():

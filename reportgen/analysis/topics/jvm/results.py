@@ -19,6 +19,7 @@ from reportgen.analysis.topics.jvm.tables import (
     pauses_table,
     stalls_of,
 )
+from reportgen.analysis.topics.jvm.time_parts import time_parts
 from reportgen.model.schema.jvm import StallKind
 from reportgen.units import format_count, percent
 
@@ -70,5 +71,9 @@ def sentence(analysis: RunAnalysis) -> Prose:
 
 
 RESULTS = TopicResults(
-    tables=tables, summary_metrics=summary_metrics, rules=rules_in(findings), sentence=sentence
+    tables=tables,
+    summary_metrics=summary_metrics,
+    rules=rules_in(findings),
+    sentence=sentence,
+    time_parts=time_parts,
 )
