@@ -15,6 +15,7 @@ from reportgen.analysis.topics import (
     file_io,
     frame_timing,
     gpu,
+    jvm,
     memory,
     mpi,
     openmp,
@@ -288,6 +289,15 @@ SECTIONS = (
         applies=roofline.TOPIC.applies,
         build=_lazy("topics.roofline"),
         summary_part=_lazy("topics.roofline", "summary_part"),
+    ),
+    SectionSpec(
+        "jvm",
+        "JVM",
+        "Shows a JVM's garbage collection, contended locks, other waits and allocated classes.",
+        Group.CODE,
+        applies=jvm.TOPIC.applies,
+        build=_lazy("topics.jvm"),
+        summary_part=_lazy("topics.jvm", "summary_part"),
     ),
     SectionSpec(
         "memory",
