@@ -32,7 +32,7 @@ is_present() {
     poppler) on_path pdftotext && on_path pdftoppm ;;
     node) on_path node && on_path npm ;;
     cc) on_path cc && on_path c++ && on_path objdump && on_path addr2line ;;
-    profilers) on_path perf && on_path heaptrack && on_path valgrind && on_path eztrace && on_path mpicc && on_path mpirun ;;
+    profilers) on_path perf && on_path heaptrack && on_path valgrind && on_path eztrace && on_path mpicc && on_path mpirun && on_path javac && on_path jfr ;;
     sshd) on_path ssh && [[ -x /usr/sbin/sshd ]] ;;
     *) on_path "$1" ;;
     esac 2>/dev/null
@@ -59,7 +59,7 @@ packages_for() {
         else
             echo linux-tools-generic
         fi
-        echo heaptrack valgrind eztrace openmpi-bin libopenmpi-dev
+        echo heaptrack valgrind eztrace openmpi-bin libopenmpi-dev default-jdk-headless
         ;;
     apt-get:sshd) echo openssh-client openssh-server ;;
     dnf:sshd) echo openssh-clients openssh-server ;;
