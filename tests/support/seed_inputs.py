@@ -16,6 +16,7 @@ import test_caliper_profiles as caliper
 import test_cubex_reports as cubex
 import test_heaptrack_and_massif as heaps
 import test_hpctoolkit_databases as hpctoolkit
+import test_jfr as jfr
 import test_memray_and_torch_snapshots as snapshots
 import test_mpip_reports as mpip
 import test_nsys_events as nsys
@@ -33,6 +34,7 @@ from bundling import write_bundle
 from counter_builders import KUNPENG, stat_intervals, stat_text
 from darshan_writer import every_module
 from harness_outputs import OUTPUTS
+from jfr_writer import everything
 from memory_builders import massif, three_phases
 from nsys_builders import MAIN, Export
 from perfetto_writer import trace
@@ -104,6 +106,7 @@ TEXTS = {
     "massif": massif([(0, 9, ""), (5, 1000, heaps.TREE), (9, 2, "")]),
     "torch-memory json": json.dumps(snapshots.snapshot(), indent=1),
     "callgrind": other.CALLGRIND,
+    "jfr json": jfr.PRINTED,
     "speedscope": other.as_speedscope(_STACKS),
     "speedscope events": other.speedscope(
         ["main", "f"], type="evented", unit="microseconds", endValue=100, events=_EVENTS
@@ -140,6 +143,7 @@ TEXTS = {
 }
 _BINARY = {
     "pstats": PSTATS,
+    "jfr": bytes(everything()),
     "darshan": every_module().to_bytes(),
     "darshan unpacked": every_module().to_bytes(version="3.10", compression=2),
     "perf-script gzip": gzip.compress(PERF.encode(), mtime=0),
