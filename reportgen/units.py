@@ -54,6 +54,11 @@ _PARAMETERS, _TEMPLATE_ARGUMENTS = "()", "<>"
 _MAX_LABEL_LENGTH, _MAX_PARSED_LENGTH = 90, 5000
 _PYTHON_BUILT_IN = re.compile(r"<built-in \w+ ([\w.]+)[^<>]*>")
 _JAVA_METHOD = re.compile(r"L(?:\w+/)+([\w$]+);?((?:\.|::)[\w$<>]+)")
+# A module's procedure as gfortran, Intel's compilers and flang spell it.
+_FORTRAN_PROCEDURE = re.compile(
+    r"__([a-z]\w*?)_MOD_(\w+)|([a-z][a-z\d_]*?)_mp_([a-z][a-z\d_]*)_\b|_QM([a-z\d_]+)P([a-z\d_]+)\b"
+)
+_MAX_SENTENCE_NAME_LENGTH = 200
 _NAMESPACE = re.compile(r"\w+(?:<…>)?::(?=\w)")
 
 
@@ -182,6 +187,9 @@ def shorten(text: str, limit: int) -> str:
 @lru_cache(4096)
 def compact(name: str, limit: int) -> str:
     """A long C++ name loses its parameters, template arguments, namespaces and then middle."""
+    # A tooltip keeps the symbol, which a debugger needs.
+    if limit <= _MAX_SENTENCE_NAME_LENGTH and (symbol := _FORTRAN_PROCEDURE.match(name[:200])):
+        name = "::".join(filter(None, symbol.groups())) + name[symbol.end() :]
     # An object's address says nothing in a label. A tooltip keeps it.
     has_address = limit <= _MAX_LABEL_LENGTH and " at 0x" in name
     if (len(name) > limit or has_address) and (built_in := _PYTHON_BUILT_IN.fullmatch(name)):

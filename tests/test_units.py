@@ -10,7 +10,7 @@ from reportgen.analysis.budgets.expression import parse_budget
 from reportgen.cli.option_values import parse_age, parse_time, parse_wait
 from reportgen.errors import InputError
 from reportgen.model.select import Window
-from reportgen.units import parse_duration, parse_size
+from reportgen.units import compact, parse_duration, parse_size
 
 
 @pytest.mark.parametrize(
@@ -75,3 +75,17 @@ def test_any_text_is_read_or_refused():
         with suppress(InputError):
             start, end = Window.parse(text).within((0, 100))
             assert start >= 0 and 0 <= end <= 100
+
+
+@pytest.mark.parametrize(
+    ("symbol", "label"),
+    [
+        ("__physics_MOD_x", "physics::x"),
+        ("__heat_solver_MOD_step._omp_fn.0", "heat_solver::step._omp_fn.0"),
+        ("physics_mp_flux_x_", "physics::flux_x"),
+        ("_QMphysicsPflux", "physics::flux"),
+        ("gmp_mp_alloc", "gmp_mp_alloc"),
+    ],
+)
+def test_fortran_procedures_read_as_in_the_source_but_in_a_tooltip(symbol, label):
+    assert (compact(symbol, 60), compact(symbol, 1000)) == (label, symbol)

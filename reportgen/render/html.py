@@ -10,6 +10,7 @@ from reportgen.render.external_assets import ExternalAssets
 from reportgen.render.size_limit import render_within_size
 from reportgen.render.templating import build_date, render_template
 from reportgen.sections.blocks import Page
+from reportgen.sections.trivial_blocks import without_trivial_blocks
 
 
 def _content_security_policy(script: str, *, has_plotly: bool, has_files: bool) -> str:
@@ -51,6 +52,7 @@ def render_html(
     title: str, pages: Sequence[Page], max_size: int, assets: ExternalAssets | None = None
 ) -> bytes:
     render = partial(_render, title, assets)
+    pages = [without_trivial_blocks(page, on_paper=False) for page in pages]
     # A brief is there to be read and passed on, so it does without the viewer's megabytes.
     if pages[0].style.audience == "brief" and len(html := render(pages, "", {})) <= max_size:
         return html

@@ -4,6 +4,7 @@ WeasyPrint runs in a child process: without a font it crashes, and must not take
 """
 
 import json
+import re
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,11 +26,12 @@ from reportgen.render.pdf_worker import MISSING_FONTS, MISSING_LIBRARIES
 from reportgen.render.tables import plain_value, plain_values, recorded_columns
 from reportgen.render.templating import build_date, render_template
 from reportgen.sections.blocks import Block, Findings, Page, Switch, Table, Widget
-from reportgen.sections.omissions import with_main_sections_only
+from reportgen.sections.paper import printed_pages, runs_by_anchor, with_guides_once
+from reportgen.sections.trivial_blocks import without_trivial_blocks
 
 PAPERS = ("A4", "Letter")
-# Later runs keep only their first sections, or a long series would fill hundreds of pages.
-_MAX_FULL_RUNS = 8
+_INNER_LINK = re.compile(r'<a\s[^>]*?href="#([^"]*)"[^>]*>(.*?)</a>', re.DOTALL)
+_ELEMENT_ID = re.compile(r'<\w[^<>]*?\sid="([^"]*)"')
 _INSTALL = (
     "Debian or Ubuntu: `sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 "
     "fonts-dejavu-core`; Fedora: `sudo dnf install pango dejavu-sans-fonts`; "
@@ -78,7 +80,7 @@ def _page_tables(page: Page) -> dict[str, Any]:
 def pdf_attachment_json(report: Report, pages: Sequence[Page]) -> bytes:
     """What a PDF shows, as JSON to attach to it. Its size follows the PDF's, not the input's."""
     comparison = report.comparison
-    runs = {f"run{number}": run for number, run in enumerate(report.runs, 1)}
+    runs = runs_by_anchor(report)
     overview = next((page for page in pages if page.anchor not in runs), None)
     document = {
         "schema": SCHEMA,
@@ -104,29 +106,6 @@ def pdf_attachment_json(report: Report, pages: Sequence[Page]) -> bytes:
     return msgspec.json.encode(document, enc_hook=plain_value) + b"\n"
 
 
-def _shorten_page(page: Page) -> Page:
-    return replace(
-        with_main_sections_only(page),
-        subtitle=f"{page.subtitle} · in brief; the HTML report has all sections",
-    )
-
-
-def printed_pages(report: Report, pages: Sequence[Page]) -> Iterator[Page]:
-    """The pages to print. A study's smaller runs and those past the limit are shortened."""
-    smaller = {
-        member.report
-        for curve in (report.study.curves if report.study and not report.comparison else ())
-        for member in curve.series.members
-        if member.size < max(curve.series.by_size)
-    }
-    anchors = {f"run{number}" for number, run in enumerate(report.runs, 1) if run in smaller}
-    full = 0
-    for page in pages:
-        is_full = full <= _MAX_FULL_RUNS and page.anchor not in anchors
-        full += is_full
-        yield page if is_full else _shorten_page(page)
-
-
 def _paper_size(paper: str) -> str:
     """The paper's name as CSS has it."""
     for known in PAPERS:
@@ -137,9 +116,17 @@ def _paper_size(paper: str) -> str:
 
 def render_pdf(report: Report, pages: Sequence[Page], paper: str = "A4") -> bytes:
     """A PDF/A-3b document, with the summaries and the tables that it shows attached as JSON."""
-    printed = list(printed_pages(report, pages))
-    html = print_html(report.title, printed, report, paper)
-    return html_to_pdf(html, pdf_attachment_json(report, printed))
+    printed = {page.anchor: page for page in printed_pages(report, pages)}
+    html = print_html(report.title, list(printed.values()), report, paper)
+    # A run that is only a row on paper still has its summary attached.
+    attached = [printed.get(page.anchor) or replace(page, sections=()) for page in pages]
+    return html_to_pdf(html, pdf_attachment_json(report, attached))
+
+
+def _without_dead_links(html: str) -> str:
+    """A link to what is not printed, such as a run's name in a table, becomes plain text."""
+    ids = set(_ELEMENT_ID.findall(html))
+    return _INNER_LINK.sub(lambda link: link[0] if link[1] in ids else link[2], html)
 
 
 def print_html(
@@ -147,15 +134,16 @@ def print_html(
 ) -> str:
     # PDF/A forbids to ask the viewer to smooth an image.
     own = f"@page {{ size: {_paper_size(paper)}; }} html {{ image-rendering: crisp-edges; }}"
-    return render_template(
+    html = render_template(
         "print.html.j2",
         title=title,
         report=report,
-        pages=pages,
+        pages=[without_trivial_blocks(one, on_paper=True) for one in with_guides_once(pages)],
         date=build_date(),
         on_paper=True,
         styles=Markup(stylesheet("base", "listing", "causes", "print") + own),
     )
+    return _without_dead_links(html)
 
 
 def html_to_pdf(

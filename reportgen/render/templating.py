@@ -21,7 +21,15 @@ from reportgen.render import tables
 from reportgen.render.accent import accent_css
 from reportgen.render.assets import TEMPLATES
 from reportgen.render.sidebar import group_sections
-from reportgen.render.svg.charts import NARROW, PAPER_NARROW, PAPER_WIDE, PHONE, WIDE, chart_svg
+from reportgen.render.svg.charts import (
+    MAX_PAPER_HEIGHT,
+    NARROW,
+    PAPER_NARROW,
+    PAPER_WIDE,
+    PHONE,
+    WIDE,
+    chart_svg,
+)
 from reportgen.render.svg.flame import flame_svg
 from reportgen.render.svg.heatmap import heatmap_svg, strip_svg
 from reportgen.render.svg.timeline import timeline_svg
@@ -100,6 +108,7 @@ def _register_helpers(jinja: jinja2.Environment) -> jinja2.Environment:
         PHONE=PHONE,
         PAPER_NARROW=PAPER_NARROW,
         PAPER_WIDE=PAPER_WIDE,
+        MAX_PAPER_HEIGHT=MAX_PAPER_HEIGHT,
         MAX_NAME_LENGTH=MAX_NAME_LENGTH,
         OPENING_SECTION_IDS=[spec.id for spec in SECTIONS if spec.is_opening],
         UNPRINTED_HELP_IDS=[spec.id for spec in SECTIONS if not spec.prints_help],

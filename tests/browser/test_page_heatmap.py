@@ -115,6 +115,15 @@ def test_values_kinds_and_nodes(open_map):
     choose(section, "Traffic", "Collective (estimate)")
     assert details(section)["Bytes (estimate)"] == "160 B"
     assert top_pairs(section)[:2] == ["a → a", "40 B"]
+    assert " tie at " not in section.locator(".map-details").text_content()
+
+
+def test_top_pairs_say_how_many_tie(open_map):
+    section = open_map()
+    # Each of 4 ranks sends 10 B to each.
+    choose(section, "Traffic", "Collective (estimate)")
+    assert len(top_pairs(section)) == 2 * 5
+    assert "16 pairs tie at 10 B." in section.locator(".map-details").text_content()
 
 
 def test_both_ways_counts_traffic_inside_a_node_once(open_map):

@@ -72,9 +72,10 @@ def test_bookmarks_and_contents_lead_to_their_sections(single):
     assert {"Summary", "Findings", "Hotspots", "Function view", "Charts", "Diagnostics"} < set(
         marks
     )
-    contents = pages[0].partition("Contents")[2]
+    contents = " ".join(pages).partition("Contents")[2]
     for title, index in marks.items():
-        assert title in pages[index]
+        # The answer stands without its heading.
+        assert title in pages[index] or (title, index) == ("Summary", 0)
         assert re.search(rf"{title} (\d+)", contents)[1] == str(index + 1)
 
 
@@ -89,7 +90,7 @@ def test_each_run_has_a_bookmark_with_its_sections(several, hostile_trace):
     outline = pypdf.PdfReader(several).outline
     runs = outline[-6:]
     assert outline[0].title == "Overview"
-    assert [mark.title for mark in runs[::2]] == ["trace", hostile_trace.stem, "n" * 120]
+    assert [mark.title for mark in runs[::2]] == ["train.py", hostile_trace.stem, "n" * 120]
     assert ["GPU" in [mark.title for mark in below] for below in runs[1::2]] == [True, True, False]
 
 
@@ -101,6 +102,34 @@ def test_nothing_leaves_the_margin_and_no_page_is_mostly_empty(several):
         )
         lowest = max(bottom for _, bottom, _ in edges if bottom < height - 16 * POINTS_PER_MM)
         assert lowest > height / 2 or number == len(pages), number
+
+
+@pytest.fixture(scope="module")
+def sweep(tmp_path_factory):
+    path = tmp_path_factory.mktemp("pdf") / "r.pdf"
+    folders = [
+        EXAMPLES / f"scaling/traces/{r}/np{n}" for r in ("gather", "tiles") for n in (2, 4, 8)
+    ]
+    runs = reportgen.load(*folders, pattern="{revision}/np{size}")
+    reportgen.write(reportgen.analyse(runs, scaling="strong"), pdf=path)
+    return path
+
+
+def test_a_sweep_of_six_takes_few_pages_and_fills_them(sweep):
+    *pages, _ = words(sweep)
+    assert len(pages) < 12
+    for number, (_, height, edges) in enumerate(pages, 1):
+        lowest = max(bottom for _, bottom, _ in edges if bottom < height - 16 * POINTS_PER_MM)
+        assert lowest > 0.6 * height, number
+
+
+def test_a_link_names_the_page_of_its_section(sweep):
+    pages = [page.replace("\xa0", " ") for page in pdf_pages(sweep)]
+    links = re.findall(r"See the (\w+)(?: \(page (\d+)\))?", " ".join(pages))
+    assert {"efficiency", "regions"} <= {what for what, _ in links}
+    assert all(number for _, number in links)
+    number = next(int(number) for what, number in links if what == "regions")
+    assert "Time by region A worker is" in pages[number - 1]
 
 
 def test_hostile_names_stay_text(several, hostile_names):

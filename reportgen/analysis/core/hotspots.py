@@ -164,6 +164,22 @@ def modules_table(analysis: RunAnalysis) -> pd.DataFrame:
     return concat_tables(parts)
 
 
+def costs_by_thread(analysis: RunAnalysis, metric: Metric) -> pd.DataFrame:
+    """The threads, the busiest first, each with its cost and its costliest function."""
+    rows = analysis.by_thread[metric].sort_values("self", ascending=False, kind="stable")
+    sums = rows.groupby("track")["self"].sum().sort_values(ascending=False, kind="stable")
+    first = rows.drop_duplicates("track").set_index("track").loc[sums.index]
+    return pd.DataFrame(
+        {
+            "thread": analysis.tracks["place"][sums.index],
+            "self": sums,
+            "self_share": _share(sums, sums.sum()),
+            "function": first["function"].map(analysis.name_of),
+            "function_self": first["self"],
+        }
+    )
+
+
 def self_by_operation(analysis: RunAnalysis, metric: Metric) -> pd.DataFrame:
     """Self values by operation class, aggregated in all four ways."""
     rows = analysis.tree.values[metric]

@@ -188,7 +188,7 @@ def _check_scaling_limit(curve: ScalingCurve, reading: ScalingMode) -> Iterator[
         (without_startup(curve, measured),),
         f"size {largest}",
         (step,),
-        curve_evidence(curve, "See the speedup"),
+        curve_evidence(curve, "See the efficiency"),
         lost,
         f"if it scaled perfectly to {curve.label(largest)}",
     )
@@ -332,7 +332,7 @@ def _check_slowdown(curve: ScalingCurve, reading: ScalingMode) -> Iterator[Findi
                 f"Run this problem at {curve.label(fastest)} at most, "
                 "and check for oversubscribed cores.",
             ),
-            curve_evidence(curve, "See the times"),
+            curve_evidence(curve, "See the times by size"),
             last - best,
             f"if it ran at {curve.label(fastest)} instead",
         )

@@ -34,6 +34,8 @@ from reportgen.units import Unit, format_value
 
 PHONE, NARROW, WIDE = 400, 520, 1060
 PAPER_NARROW, PAPER_WIDE = 440, 900
+# A third of a page. A taller picture that does not fit would leave half of one empty.
+MAX_PAPER_HEIGHT = 440
 _ROW_HEIGHT, _LEGEND_ROW = 22, 18
 _PLOT_LEFT, _PLOT_TOP, _PLOT_HEIGHT, _TALL_PLOT = 58, 26, 104, 154
 

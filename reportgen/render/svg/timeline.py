@@ -21,7 +21,7 @@ from reportgen.render.svg.canvas import (
 from reportgen.sections.blocks import TimelinePicture, TimelineRow
 
 _LABEL_WIDTH, _RIGHT, _AXIS = 230, 24, 22
-_ROW, _LOW_ROW, _MIN_BAR_HEIGHT = 26, 17, 3
+_ROW, _LOW_ROW, _MIN_ROW, _MIN_BAR_HEIGHT = 26, 17, 13, 3
 _MAX_TALL_ROWS = 24
 _HEAD, _HEAD_ANGLE = 5, 0.45
 
@@ -79,12 +79,15 @@ def _draw_overlays(
         canvas.stroke("".join(map(polyline, steps)), INK, 3, kind="ink-line")
 
 
-def timeline_svg(picture: TimelinePicture, width: float) -> Markup:
+def timeline_svg(picture: TimelinePicture, width: float, max_height: int | None = None) -> Markup:
     canvas = Canvas(width, "Timeline")
     left = float(_LABEL_WIDTH)
     if any(row.layers for row in picture.rows):
         left = min(left, round(max(text_width(row.label, FONT_SIZE) for row in picture.rows)) + 20)
     pitch, tall = (_ROW, 20) if len(picture.rows) <= _MAX_TALL_ROWS else (_LOW_ROW, 14)
+    if max_height and pitch * len(picture.rows) > max_height:
+        pitch = max(_MIN_ROW, max_height // len(picture.rows))
+        tall = pitch - 3
     room, bottom = width - left - _RIGHT, _AXIS + len(picture.rows) * pitch
     x_of = make_scale(picture.start_s, picture.end_s, left, left + room)
     for time, text in labelled_ticks(picture.start_s, picture.end_s, "s", 8):

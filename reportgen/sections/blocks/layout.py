@@ -122,6 +122,8 @@ class Page:
     style: Style = DEFAULT_STYLE
     # A sentence after the last section.
     closing: str = ""
+    # The ids of the sections that only the HTML report has.
+    unprinted: Sequence[str] = ()
 
     def has(self, section_id: str) -> bool:
         return any(section.id == section_id for section in self.sections)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from reportgen.analysis.core.folded_paths import folded_functions, tells_owners_apart
-from reportgen.analysis.core.hotspots import with_shares
+from reportgen.analysis.core.hotspots import costs_by_thread, with_shares
 from reportgen.analysis.core.loops import in_loop_by_function
 from reportgen.model.profile import Metric
 from reportgen.sections.blocks import Absent, Block, Column, SectionContent, Table, Widget
@@ -27,6 +27,19 @@ def value_columns(metric: Metric) -> list[Column]:
         Column("total_share", "Total %", "Total as a share of the whole", "share", bar=True),
         Column("calls", "Calls", "How often it was called", "count"),
     ]
+
+
+def _threads_table(context: Context, metric: Metric) -> Table:
+    columns = [
+        Column("thread", "Thread", "A thread or a rank", "word"),
+        Column("self", "Self", "In all of the thread's functions", metric.unit),
+        Column("self_share", "Self %", "As a share of all threads", "share", bar=True),
+        Column("function", "Costliest function", "By its self value on this thread", "name"),
+        Column("function_self", "In it", "That function's self value on this thread", metric.unit),
+    ]
+    rows = costs_by_thread(context.analysis, metric)
+    title = f"Threads by {context.analysis.noun(metric)}"
+    return Table("top-threads", title, columns, rows, 8, interactive=False)
 
 
 def hotspots_section(context: Context, parts: Iterable[HotspotsPart]) -> SectionContent | Absent:
@@ -62,6 +75,9 @@ def hotspots_section(context: Context, parts: Iterable[HotspotsPart]) -> Section
         rows = with_shares(modules).fillna({"module": "[no module]"})
         title = my_code.title_with_view(f"Modules by {noun}", "all" if view else None)
         fallback.append(Table("top-modules", title, columns, rows, 8, interactive=False))
+    # The viewer can group by thread, and paper must show what a finding points to.
+    if any(one.evidence.settings.get("group") == "thread" for one in context.report.findings):
+        fallback.insert(0, _threads_table(context, metric))
     data: dict[str, Any] = {}
     for part in parts:
         fallback += part.tables

@@ -1,7 +1,7 @@
 // What an area of the heatmap holds.
 
 import { button, definitionList, el } from "../dom.js";
-import { formatValue } from "../format.js";
+import { formatCount, formatValue } from "../format.js";
 import { MEASURES } from "./traffic.js";
 import { KEYS } from "./view.js";
 
@@ -45,13 +45,17 @@ export function detailsPane(view) {
     entries.push([whole.bytes ? "Of all bytes" : "Of all messages", formatValue(sums[key] / whole[key], "share")]);
   }
   const arrow = measure === MEASURES.volume ? "↔" : "→";
-  const top = traffic.topPairs(senders, receivers, measure, TOP_PAIRS).map((pair) => {
+  const { top: pairs, tied } = traffic.topPairs(senders, receivers, measure, TOP_PAIRS);
+  const values = pairs.map(({ value }) => formatValue(value, measure.unit));
+  const ties = formatCount(tied + values.filter((value) => value === values.at(-1)).length, "pair");
+  const top = pairs.map((pair, at) => {
     const choose = button(`${traffic.name(pair.senders)} ${arrow} ${traffic.name(pair.receivers)}`, () => view.select(pair.senders, pair.receivers));
-    return el("li", {}, choose, el("span", {}, formatValue(pair.value, measure.unit)));
+    return el("li", {}, choose, el("span", {}, values[at]));
   });
   return [
     el("h3", {}, areaName(traffic, senders, receivers), selection && button("Clear", () => store.set({ [KEYS.selection]: "" }), "Clear the selection")),
     definitionList(entries),
     ...(top.length > 1 ? [el("h3", {}, `Top pairs by ${measure.label.toLowerCase()}`), el("ol", { class: "map-pairs" }, ...top)] : []),
+    ...(tied ? [el("p", { class: "note" }, `${ties} tie at ${values.at(-1)}. The list has only the first of them.`)] : []),
   ];
 }

@@ -1,5 +1,6 @@
 // The traffic that the settings select, summed over areas of the map.
 
+import { formatValue } from "../format.js";
 import { HeatmapAxis, formatSpan } from "./axis.js";
 
 /** @typedef {{label: string, unit: Unit, of: (sums: TrafficSums) => number}} Measure `of` is NaN where there is nothing */
@@ -131,7 +132,10 @@ export class Traffic {
     return this.sums(this.axis(senders, 1), this.axis(receivers, 1)).get(0) ?? emptySums();
   }
 
-  /** The pairs with the largest values. @param {Span} senders @param {Span} receivers @param {Measure} measure @param {number} limit */
+  /**
+   * The pairs with the largest values, and how many further ones read the same as the last of them.
+   * @param {Span} senders @param {Span} receivers @param {Measure} measure @param {number} limit
+   */
   topPairs(senders, receivers, measure, limit) {
     const [rows, columns] = [senders, receivers].map((span) => this.axis(span, this.spreads.size ? MAX_RANKED_BINS : Infinity));
     const pairs = [...this.sums(rows, columns)].map(([key, sums]) => {
@@ -143,10 +147,10 @@ export class Traffic {
       const [from, to] = [rows.places[row * rows.width], columns.places[column * columns.width]];
       return from > to && columns.binOf[from] >= 0 && keys.has(rows.binOf[to] * columns.bins + columns.binOf[from]);
     };
-    return pairs
-      .filter((pair) => !Number.isNaN(pair.value) && !isMirror(pair))
-      .sort((a, b) => b.value - a.value || a.key - b.key)
-      .slice(0, limit)
-      .map(({ row, column, value }) => ({ senders: rows.span(row, row), receivers: columns.span(column, column), value }));
+    const ranked = pairs.filter((pair) => !Number.isNaN(pair.value) && !isMirror(pair)).sort((a, b) => b.value - a.value || a.key - b.key);
+    const top = ranked.slice(0, limit).map(({ row, column, value }) => ({ senders: rows.span(row, row), receivers: columns.span(column, column), value }));
+    const last = formatValue(top.at(-1)?.value ?? null, measure.unit);
+    const firstLower = ranked.findIndex(({ value }, at) => at >= limit && formatValue(value, measure.unit) !== last);
+    return { top, tied: (firstLower < 0 ? ranked.length : firstLower) - top.length };
   }
 }

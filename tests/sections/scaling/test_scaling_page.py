@@ -6,9 +6,9 @@ from profile_writers import talp
 from scaling_builders import AMDAHL, REGIONS, table_study
 
 import reportgen
-from reportgen.render.pdf import printed_pages
 from reportgen.sections import build_pages
 from reportgen.sections.blocks import Charts, Switch
+from reportgen.sections.paper import printed_pages
 
 pytestmark = pytest.mark.slow
 
@@ -73,7 +73,7 @@ def test_paper_has_only_the_largest_size_in_full(tmp_path):
         write_file(tmp_path / f"np{size}.json", trace_text([span("solve", 0, 8 // size)]))
     report = reportgen.analyse(reportgen.load(tmp_path, pattern="np{size}.json"))
     pages = list(printed_pages(report, build_pages(report)))
-    assert [page.has("hotspots") for page in pages[1:]] == [False, False, True]
+    assert [(page.name, page.has("hotspots")) for page in pages[1:]] == [("np4", True)]
 
 
 def test_markdown_without_a_reading_has_only_times_and_the_notes(tmp_path):

@@ -175,6 +175,8 @@ def _check_host_hotspot(
     whole = analysis.by_function[metric]["self"].sum()
     scope = noun if own.sum() > 0.995 * whole else f"{noun} outside {_excluded_time_noun(analysis)}"
     values = f"{format_value(own.iloc[0], metric.unit)} of {format_value(own.sum(), metric.unit)}"
+    if (overall := format_value(whole, metric.unit)) != format_value(own.sum(), metric.unit):
+        values += f" outside {_excluded_time_noun(analysis)} ({overall} in all)"
     place, callees = place_of(analysis, function), describe_callees(analysis, function)
     where = place.label if place else about["module"]
     view = {} if ownership(analysis).is_own[function] else ALL_CODE

@@ -121,6 +121,12 @@ def _check_process(
     own = analysis.work[analysis.work["track"] == busiest]
     function = analysis.name_of(index_of_max(own.set_index("function")["self"]))
     amounts = [format_value(value, metric.unit) for value in (most, mean, loads.min())]
+    # The evidence shows each thread's whole time.
+    rows = analysis.by_thread[metric]
+    whole = format_value(rows.loc[rows["track"] == busiest, "self"].sum(), metric.unit)
+    scope = analysis.noun(metric)
+    if whole != amounts[0]:
+        scope, amounts[0] = f"{scope} of the work that they share", f"{amounts[0]} (of its {whole})"
     return Finding(
         id=THREAD_IMBALANCE.id,
         severity=severity_of(analysis, gain),
@@ -128,7 +134,7 @@ def _check_process(
         value=imbalance,
         threshold=threshold,
         measured=(
-            f"{len(loads)} threads run the same code. In {analysis.noun(metric)}, the busiest has "
+            f"{len(loads)} threads run the same code. In {scope}, the busiest has "
             f"{amounts[0]}, the mean is {amounts[1]} and the least {amounts[2]}: an imbalance of "
             f"{percent(imbalance)}. Its costliest function is ",
             Name(function),

@@ -131,13 +131,30 @@ def test_steps_have_a_breakdown_and_outliers(tmp_path):
     assert report.summary["time_per_step_s"] == pytest.approx((1110 + 1160) / 2 * US)
 
 
+@pytest.mark.parametrize(
+    ("pattern", "name"),
+    [
+        ("Step {0} to {1}", "Step"),
+        ("IO {0}", "IO"),
+        ("iter[{0}]", "iter"),
+        ("a {0} b", "a … b"),
+    ],
+)
+def test_numbered_steps_are_named_without_their_numbers(tmp_path, pattern, name):
+    events = [span("main", 0, 1000)]
+    for n in range(4):
+        events += [span(pattern.format(n, n + 1), 100 * n, 95)]
+        events += launched("stencil", 100 * n + 1, 100 * n + 5, 80)
+    assert rows(job_report(tmp_path, events), "steps", "name") == [(name,)] * 4
+
+
 def test_a_range_that_only_launches_lasts_until_its_work_is_done(tmp_path):
     events = [span("main", 0, 1000)]
     for n in range(4):
         events += [span(f"sweep {n + 7}", 10 * n, 8), span("log", 500 + 20 * n, 15)]
         events += launched("stencil", 10 * n + 1, 5 + 100 * n, 100)
     report = job_report(tmp_path, events)
-    assert rows(report, "steps", "name", "step") == [("sweep N", n) for n in (7, 8, 9, 10)]
+    assert rows(report, "steps", "name", "step") == [("sweep", n) for n in (7, 8, 9, 10)]
     assert microseconds(report, "steps", "time_s", "host_s") == [(105, 8), *[(100, 8)] * 3]
 
 
@@ -157,7 +174,7 @@ def test_numbered_ranges_count_as_one_function(tmp_path):
     events = fed([5000] * 10, "write")
     for number, write in enumerate(one for one in events if one["name"] == "write"):
         write["name"] = f"write {number}"
-    assert rows(job_report(tmp_path, events), "idle_host_functions", "name") == [("write N",)]
+    assert rows(job_report(tmp_path, events), "idle_host_functions", "name") == [("write",)]
 
 
 def test_steps_that_overlap_by_rounding_all_count(tmp_path):
