@@ -10,11 +10,9 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.core.call_tree import CallTree, build_call_tree
-from reportgen.model.columns import Array, column, follow, group_slices
-from reportgen.model.intervals import union
+from reportgen.model.columns import Array, column, follow
 from reportgen.model.messages import match_messages
 from reportgen.model.mpi_names import spelling_pattern
-from reportgen.model.nesting import span_bounds
 from reportgen.model.openmp_constructs import construct_of
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS, WAITING_OPS, Op
 from reportgen.model.profile import (
@@ -132,7 +130,7 @@ class RunAnalysis:
 
     def _spans_hide_scripts(self) -> bool:
         """Whether samples name the script functions that a browser's spans do not."""
-        if SCRIPT_TIME not in self.tree.values or self.busy_intervals:
+        if SCRIPT_TIME not in self.tree.values or self.devices:
             return False
         sampled, traced = self.tree.values[SCRIPT_TIME], self.tree.values[TIME]
         is_work = ~self.tree.is_of(*WAITING_OPS)
@@ -147,7 +145,7 @@ class RunAnalysis:
         """Whether spans cover little but system calls, so only samples show the program."""
         system = self.tree.is_of(Op.WAIT, Op.IDLE, Op.LOCK, Op.IO, Op.SYSTEM, Op.MEMORY)
         others = self.tree.summed(TIME, "self")[~system].sum()
-        is_plain = not (self.busy_intervals or self.measures(*MPI_OPS, *OPENMP_OPS))
+        is_plain = not (self.devices or self.measures(*MPI_OPS, *OPENMP_OPS))
         return bool(is_plain and others < _MIN_TRACED_SHARE * (self.run.elapsed_s or 0))
 
     @property
@@ -316,14 +314,19 @@ class RunAnalysis:
         return pd.Series(firsts.index, firsts["process"].to_numpy(), np.int64).sort_index()
 
     @cached_property
-    def busy_intervals(self) -> dict[int, tuple[Array, Array]]:
-        """By device track: the union of the work on all its streams."""
+    def devices(self) -> list[int]:
+        """The tracks of the devices that did work."""
         run = self.run
-        rows = np.flatnonzero(run.spans_on(TrackKind.STREAM))
-        device = run.ancestor(TrackKind.DEVICE)[column(run["spans"], "track")[rows]]
-        order = np.argsort(device, kind="stable")
-        start, end = (times[rows[order]] for times in span_bounds(run["spans"]))
-        return {track: union(start[part], end[part]) for track, part in group_slices(device[order])}
+        is_used = np.zeros(len(run["tracks"]), bool)
+        for name in ("spans", "folds"):
+            is_used[column(run[name], "track")] = True
+        streams = is_used & run.tracks_of(TrackKind.STREAM)
+        devices: list[int] = np.unique(run.ancestor(TrackKind.DEVICE)[streams]).tolist()
+        return devices
+
+    @property
+    def busy_intervals(self) -> list[int]:
+        return self.devices
 
     @cached_property
     def seconds_per_unit(self) -> float | None:

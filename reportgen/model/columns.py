@@ -103,6 +103,21 @@ def first_rows(group: Array) -> Array:
     return np.flatnonzero(np.diff(np.maximum.accumulate(group), prepend=NONE))
 
 
+def add_up(batches: Iterable[tuple[Array, ...]], keys: int) -> tuple[Array, ...]:
+    """Joins the rows whose first `keys` columns are equal, and sums their other columns as floats.
+
+    Rows are in the order in which they first appear. There must be a batch, though it may be empty.
+    """
+    sums: tuple[Array, ...] = ()
+    for batch in batches:
+        rows = tuple(map(np.append, sums, batch)) if sums else batch
+        group = pd.factorize(joint_key(*rows[:keys]))[0]
+        firsts = first_rows(group)
+        values = (np.bincount(group, one, len(firsts)).astype(float) for one in rows[keys:])
+        sums = (*(key[firsts] for key in rows[:keys]), *values)
+    return sums
+
+
 def order_by(group: Array, time: Array) -> Array:
     """The stable order by both. As one integer, they take one sort in place of two."""
     if len(time) and time.dtype.kind == group.dtype.kind == "i":

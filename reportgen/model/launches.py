@@ -1,11 +1,12 @@
 """Which call on the host started a piece of device work."""
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
-from reportgen.model.columns import Array, column
+from reportgen.model.columns import Array, column, first_rows, follow, joint_key, not_null
 from reportgen.model.run import Run
-from reportgen.model.schema import NONE
+from reportgen.model.schema import NONE, TrackKind
 
 
 def launching_calls(run: Run, span: Array) -> Array:
@@ -20,3 +21,17 @@ def launching_calls(run: Run, span: Array) -> Array:
     is_work = span[entry] == target
     launch[entry[is_work]] = source[is_work]
     return launch
+
+
+def calls_by_correlation(run: Run, work: Array) -> Array:
+    """For each of these spans: its process's first call with the same correlation, or NONE."""
+    spans = run["spans"]
+    is_known = not_null(spans, "correlation")
+    calls = np.flatnonzero(is_known & run.spans_on(TrackKind.THREAD))
+    both = np.append(calls, work)
+    process = run.ancestor(TrackKind.PROCESS)[column(spans, "track")[both]]
+    key = pd.factorize(joint_key(process, column(spans, "correlation", 0)[both]))[0]
+    # Keys are numbered as they first appear, so those of calls come first.
+    firsts = calls[first_rows(key[: len(calls)])]
+    key = key[len(calls) :]
+    return follow(np.where(is_known[work] & (key < len(firsts)), key, NONE), firsts)

@@ -55,9 +55,11 @@ def _folded_profile_rows(run: Run) -> pd.DataFrame:
     track, stack, count, total = (
         column(run["folds"], name) for name in ("track", "stack", "count", "total")
     )
-    own = {"track": track, "stack": stack, "self": total, "calls": count}
-    callers = own | {"stack": column(run["stacks"], "parent")[stack], "self": -total, "calls": 0}
-    return pd.concat([pd.DataFrame(own), pd.DataFrame(callers)])
+    own = pd.DataFrame({"track": track, "stack": stack, "self": total, "calls": count})
+    own = own[stack != NONE]
+    callers = own.assign(stack=column(run["stacks"], "parent")[own["stack"]], calls=0)
+    callers["self"] *= -1
+    return pd.concat([own, callers[callers["stack"] != NONE]])
 
 
 def reduce_profile(run: Run) -> dict[Metric, pd.DataFrame]:

@@ -53,6 +53,9 @@ class Run:
     def with_tables(self, **tables: pa.Table) -> Run:
         return replace(self, tables={**self.tables, **tables})
 
+    def without_folded(self) -> Run:
+        return replace(self.with_tables(folds=self["folds"][:0]), parts=())
+
     def with_diagnostic(
         self,
         level: Level,

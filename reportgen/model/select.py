@@ -166,8 +166,6 @@ def _clip_regions(run: Run, low: int, high: int) -> dict[str, pa.Table]:
 
 def keep_kinds(run: Run, kinds: Collection[str]) -> Run:
     """The run with only some kinds of event."""
-    if run.parts and EventKind.HOST not in kinds:
-        run = replace(run.with_tables(folds=run["folds"][:0]), parts=())
     ops = column(run["functions"], "op")
     wanted = np.full(len(ops), EventKind.HOST in kinds)
     wanted[np.isin(ops, list(MPI_OPS))] = EventKind.MPI in kinds
@@ -176,6 +174,10 @@ def keep_kinds(run: Run, kinds: Collection[str]) -> Run:
     wanted[[one is not None for one in map(construct_of, names, modules)]] = (
         EventKind.OPENMP in kinds
     )
+    if run.parts:
+        from reportgen.model.reduction.rewriting import filter_folded
+
+        run = filter_folded(run, wanted, keeps_device_work=EventKind.DEVICE in kinds)
     sampled = column(run["metrics"], "sampled")
 
     def keep_values(table: pa.Table, function: Array) -> pa.Table:

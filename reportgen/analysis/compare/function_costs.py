@@ -12,9 +12,10 @@ from reportgen.analysis.core.ownership import ownership
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.run_report import RunReport
 from reportgen.analysis.topics import counters, parallel
-from reportgen.model.columns import Array, column
+from reportgen.model.columns import Array
 from reportgen.model.operations import WAITING_OPS, Op
 from reportgen.model.profile import SAMPLES, Metric
+from reportgen.model.reduction import span_sums
 from reportgen.model.schema import NS_PER_S, TrackKind
 
 INSTRUCTIONS, ALLOCATIONS = "instructions", "allocations"
@@ -76,11 +77,13 @@ def measure_functions(report: RunReport, metric: Metric | None, instances: int) 
     own, total, calls = (
         host[key].to_numpy(float) / instances for key in ("self", "total", "calls")
     )
-    on_device, kernels = run.spans_on(TrackKind.STREAM), device_functions(analysis)
+    kernels = device_functions(analysis)
     if len(kernels) and (metric is None or metric.unit == "s"):
-        launched, seconds = run.span_functions[on_device], column(run["spans"], "duration")
-        own[kernels] = np.bincount(launched, seconds[on_device])[kernels] / NS_PER_S / instances
-        calls[kernels] = np.bincount(launched)[kernels] / instances
+        work = span_sums(run, TrackKind.STREAM)
+        time, count = (
+            np.bincount(work["function"], work[key])[kernels] for key in ("total", "count")
+        )
+        own[kernels], calls[kernels] = time / NS_PER_S / instances, count / instances
     of_node = np.append(tree.function, kernels)
     waits = functions["op"].isin(WAITING_OPS).to_numpy()
     polls = [n for n in np.flatnonzero(calls > 0).tolist() if _POLLS.search(analysis.name_of(n))]

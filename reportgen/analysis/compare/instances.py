@@ -9,6 +9,7 @@ from reportgen.analysis.core.stable_names import source_name, split_position
 from reportgen.errors import InputError, did_you_mean
 from reportgen.model.columns import Array, column
 from reportgen.model.nesting import span_bounds
+from reportgen.model.reduction import fold_functions
 from reportgen.model.reduction.reading import with_spans_of
 from reportgen.model.run import Run
 from reportgen.model.schema import NS_PER_S, TrackKind
@@ -89,8 +90,9 @@ def find_instances(run: Run, per: InstanceSelector) -> Instances | None:
     if not len(rows):
         if not per.name:
             return None
+        called = np.append(run.span_functions, fold_functions(run))
         names = column(run["functions"], "name")[
-            np.setdiff1d(run.span_functions, np.flatnonzero(run.sampled_functions))
+            np.setdiff1d(called, np.flatnonzero(run.sampled_functions))
         ]
         hint = did_you_mean(name, {_NUMBERED.sub("", one) for one in names})
         cause = "has no finished span of this name" if len(names) else "has no spans, only sums"

@@ -16,6 +16,7 @@ from reportgen.analysis.core.program_identity import stem_of, without_numbers
 from reportgen.analysis.core.prose import Name, Prose
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.run_report import RunReport
+from reportgen.analysis.run_shards import run_shards
 from reportgen.model.labels import BASELINE_OF, diagnostics_with_state
 from reportgen.model.nesting import span_bounds
 from reportgen.model.operations import MPI_OPS, WAITING_OPS
@@ -104,13 +105,13 @@ def _describe_slower_calls(
 
 def _loop_length(analysis: RunAnalysis, keys: pd.Index) -> float:
     """The nanoseconds from the first call of these functions to the end of the last."""
-    run = analysis.run
-    used = np.unique(run.span_functions)
-    inside = np.isin(
-        run.span_functions, [n for n in used if _function_key(analysis.name_of(n)) in keys]
-    )
-    start, end = span_bounds(run["spans"])
-    return float(end[inside].max() - start[inside].min()) if inside.any() else np.nan
+    names = analysis.functions["name"]
+    chosen, times = np.array([_function_key(name) in keys for name in names], bool), []
+    for run in (shard.run for shard in run_shards(analysis)):
+        if (inside := chosen[run.span_functions]).any():
+            start, end = span_bounds(run["spans"])
+            times += [start[inside].min(), end[inside].max()]
+    return float(np.ptp(times)) if times else np.nan
 
 
 def _describe_slower_iterations(

@@ -5,35 +5,61 @@ charged to those that wait or communicate. So the rank that is late gets the bla
 add up to the time on the wall, not to a sum over ranks.
 """
 
-from dataclasses import dataclass
+import pickle
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.analysis.compare.instances import Instances
-from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
+from reportgen.analysis.run_shards import RunShard, run_shards
 from reportgen.model.columns import Array, column, follow
 from reportgen.model.nesting import span_bounds
 from reportgen.model.operations import MPI_OPS, PGAS_OPS, WAITING_OPS, Op
 from reportgen.model.profile import TIME, Metric
-from reportgen.model.reduction.reading import all_spans
+from reportgen.model.reduction import span_sums
+from reportgen.model.reduction.parts import ScratchFolder, scratch_error
+from reportgen.model.reduction.reading import folded_batches
+from reportgen.model.run import Run
 from reportgen.model.schema import NONE, NS_PER_S, TrackKind
+from reportgen.model.trees import renumber
 
 PASSIVE_OPS = WAITING_OPS | MPI_OPS | PGAS_OPS | {Op.COMMUNICATION, Op.COMMUNICATION_KERNEL}
+# So many intervals of a folded run are shared out at a time.
+MAX_SLAB_INTERVALS = 500_000
+_SAMPLES_PER_SLAB = 500
 
 
-@dataclass(frozen=True)
-class _Intervals:
+class _Intervals(NamedTuple):
     start: Array
     end: Array
     parent: Array
     # A node of the tree with devices, or NONE for time outside the recorded functions.
     node: Array
 
+    def between(self, low: int, high: int) -> "_Intervals":
+        """Their parts in this stretch of time."""
+        keep = (self.start < high) & (self.end > low)
+        start, end, parent, node = (values[keep] for values in self)
+        return _Intervals(start.clip(low), end.clip(max=high), renumber(parent, keep), node)
 
+
+def _join(parts: Iterable[_Intervals]) -> _Intervals:
+    shifted, count = [], 0
+    for part in parts:
+        shifted.append(
+            part._replace(parent=np.where(part.parent == NONE, NONE, part.parent + count))
+        )
+        count += len(part.start)
+    return _Intervals(*map(np.concatenate, zip(*shifted, strict=True)))
+
+
+@cached_per_run
 def device_functions(analysis: RunAnalysis) -> Array:
     """Kernels and copies, which follow the call tree's nodes as roots of their own."""
-    run = analysis.run
-    return np.unique(run.span_functions[run.spans_on(TrackKind.STREAM)])
+    return np.unique(span_sums(analysis.run, TrackKind.STREAM)["function"])
 
 
 def passive_nodes(analysis: RunAnalysis) -> Array:
@@ -46,17 +72,61 @@ def wall_seconds(
 ) -> Array:
     """Seconds for each node of the call tree, and then for each device function."""
     passive = passive_nodes(analysis)
-    host = _host_intervals(analysis, metric)
-    if host is None and metric is not None:
+    is_traced = metric == TIME and len(span_sums(analysis.run, TrackKind.THREAD)["track"]) > 0
+    sampled = None if is_traced else _sample_intervals(analysis, metric)
+    if not is_traced and sampled is None and metric is not None:
         seconds = _wall_seconds_from_sums(analysis, metric, elapsed_s)
         return np.append(seconds, np.zeros(len(passive) - len(seconds)))
-    parts = [part for part in (host, _device_intervals(analysis)) if part]
-    start, end, parent, node = (
-        np.concatenate([getattr(part, name) for part in parts])
-        for name in ("start", "end", "parent", "node")
+
+    def parts() -> Iterator[_Intervals]:
+        yield from [] if sampled is None else [sampled]
+        for shard in run_shards(analysis):
+            yield from [_span_intervals(shard)] if is_traced else []
+            yield _device_intervals(shard)
+
+    seconds = np.zeros(len(passive))
+    for start, end, parent, node in _slabs(analysis.run, parts()):
+        own = share_time(start, end, parent, follow(node, passive, False), instances)
+        seconds += np.bincount(node + 1, own, len(passive) + 1)[1:] / NS_PER_S
+    return seconds
+
+
+def _slab_edges(run: Run) -> list[int]:
+    """Times between which about MAX_SLAB_INTERVALS spans start."""
+    step = max(1, MAX_SLAB_INTERVALS // _SAMPLES_PER_SLAB)
+    batches = folded_batches(run, np.ones(len(run["folds"]), bool))
+    starts = [column(run["spans"], "start")[::step], *(b.start[::step].copy() for b in batches)]
+    count = MAX_SLAB_INTERVALS // step
+    limits = np.iinfo(np.int64)
+    return [
+        limits.min,
+        *np.unique(np.sort(np.concatenate(starts))[count::count]).tolist(),
+        limits.max,
+    ]
+
+
+def _slabs(run: Run, parts: Iterable[_Intervals]) -> Iterator[_Intervals]:
+    """All tracks' intervals. Those of a folded run come a stretch of time at a time."""
+    if not run.parts:
+        yield _join(parts)
+        return
+    stretches, scratch = (
+        list(pairwise(_slab_edges(run))),
+        ScratchFolder(run.parts[0].path.parent.parent),
     )
-    own = share_time(start, end, parent, follow(node, passive, False), instances)
-    return np.bincount(node + 1, own, len(passive) + 1)[1:] / NS_PER_S
+    paths, count = [scratch.path / str(number) for number in range(len(stretches))], 0
+    try:
+        for part in parts:
+            count += 1
+            for path, stretch in zip(paths, stretches, strict=True):
+                with path.open("ab") as file:
+                    pickle.dump(part.between(*stretch), file, pickle.HIGHEST_PROTOCOL)
+        for path in paths:
+            with path.open("rb") as file:
+                slab = _join(pickle.load(file) for _ in range(count))
+            yield from [slab] if len(slab.start) else []
+    except OSError as error:
+        raise scratch_error(scratch.path.parent, error) from error
 
 
 def share_time(
@@ -82,10 +152,8 @@ def share_time(
     return np.maximum(own, 0)
 
 
-def _host_intervals(analysis: RunAnalysis, metric: Metric | None) -> _Intervals | None:
+def _sample_intervals(analysis: RunAnalysis, metric: Metric | None) -> _Intervals | None:
     run = analysis.run
-    if metric == TIME and run.spans_on(TrackKind.THREAD).any():
-        return _span_intervals(analysis)
     scale = analysis.seconds_per_unit
     if metric is None or metric != analysis.primary or not (scale and run.extent):
         return None
@@ -101,8 +169,8 @@ def _host_intervals(analysis: RunAnalysis, metric: Metric | None) -> _Intervals 
     return _Intervals(start, time[rows], np.full(len(rows), NONE), node)
 
 
-def _span_intervals(analysis: RunAnalysis) -> _Intervals:
-    spans = all_spans(analysis.run)[0] if analysis.run.parts else analysis.run["spans"]
+def _span_intervals(shard: RunShard) -> _Intervals:
+    analysis, spans = shard.analysis, shard.run["spans"]
     track, stack = column(spans, "track"), column(spans, "stack")
     (start, end), parent = span_bounds(spans), column(spans, "parent")
     node = follow(stack, analysis.tree.node_of_stack)
@@ -124,8 +192,8 @@ def _span_intervals(analysis: RunAnalysis) -> _Intervals:
     )
 
 
-def _device_intervals(analysis: RunAnalysis) -> _Intervals:
-    run = analysis.run
+def _device_intervals(shard: RunShard) -> _Intervals:
+    analysis, run = shard.analysis, shard.run
     rows = np.flatnonzero(run.spans_on(TrackKind.STREAM))
     start, end = (times[rows] for times in span_bounds(run["spans"]))
     node = np.searchsorted(device_functions(analysis), run.span_functions[rows])

@@ -13,6 +13,7 @@ from reportgen.model.intervals import time_per_bin, union
 from reportgen.model.nesting import span_bounds
 from reportgen.model.operations import MPI_OPS, WAITING_OPS, Op
 from reportgen.model.profile import SAMPLES, SCRIPT_TIME
+from reportgen.model.reduction.reading import folded_calls
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, NS_PER_S, TrackKind
 from reportgen.model.thread_lifetimes import thread_lifetimes
@@ -52,7 +53,7 @@ def _mean_threads_inside(run: Run, chosen: Array, edges: Array) -> Array:
     start, end = start[chosen], end[chosen]
     unions = [union(start[rows], end[rows]) for _, rows in group_slices(track)] or [(start, end)]
     start, end = map(np.concatenate, zip(*unions, strict=True))
-    shares: Array = (time_per_bin(start, end, edges) / np.diff(edges)).round(9)
+    shares: Array = time_per_bin(start, end, edges) / np.diff(edges)
     return shares
 
 
@@ -69,11 +70,14 @@ def host_activity(analysis: RunAnalysis) -> Activity | None:
         traced = _mean_threads_inside(
             run, on_thread & (column(run["spans"], "parent") == NONE), edges
         )
-        waiting = _mean_threads_inside(run, on_thread & waits, edges)
+        for calls in folded_calls(run, only_outermost=True):
+            traced += time_per_bin(calls.start, calls.end, edges) / np.diff(edges)
+        traced = traced.round(9)
+        waiting = _mean_threads_inside(run, on_thread & waits, edges).round(9)
         series = {"working": np.maximum(traced - waiting, 0), "waiting": waiting}
         if analysis.has_mpi:
             calls_mpi = np.isin(ops, list(MPI_OPS))[run.span_functions]
-            series["in MPI"] = _mean_threads_inside(run, on_thread & calls_mpi, edges)
+            series["in MPI"] = _mean_threads_inside(run, on_thread & calls_mpi, edges).round(9)
             series["waiting"] = np.maximum(waiting - series["in MPI"], 0).round(9)
         return Activity("threads", edges / NS_PER_S, {k: v for k, v in series.items() if v.any()})
     return sampled_activity(analysis)

@@ -58,7 +58,7 @@ def charged_functions(analysis: RunAnalysis) -> Array:
     if is_traced(analysis):
         # A span may name any region, and a runtime's call in it is a subject of its own.
         is_code = is_code & (analysis.functions["path"] != "").to_numpy()
-        is_code = is_code & (not analysis.busy_intervals)
+        is_code = is_code & (not analysis.devices)
     return np.where(follow(own, is_code, False), own, tree.function)
 
 

@@ -12,7 +12,6 @@ import pandas as pd
 from reportgen.analysis.core.stable_names import module_stem, source_name, split_position
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.analysis.topics import memory
-from reportgen.model.columns import column
 from reportgen.model.labels import (
     BASELINE_OF,
     COMMIT,
@@ -24,6 +23,7 @@ from reportgen.model.labels import (
 )
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS, WAITING_OPS
 from reportgen.model.profile import SAMPLES
+from reportgen.model.reduction import span_sums
 from reportgen.model.schema import TrackKind
 
 T = TypeVar("T")
@@ -99,10 +99,10 @@ def _host_shares(analysis: RunAnalysis) -> pd.DataFrame:
 
 
 def _device_shares(analysis: RunAnalysis) -> pd.DataFrame:
-    run = analysis.run
-    if not (on_device := run.spans_on(TrackKind.STREAM)).any():
+    if not analysis.devices:
         return pd.DataFrame()
-    times = np.bincount(run.span_functions[on_device], column(run["spans"], "duration")[on_device])
+    work = span_sums(analysis.run, TrackKind.STREAM)
+    times = np.bincount(work["function"], work["total"])
     shares = pd.Series(times / (times.sum() or 1)).nlargest(_MAX_FUNCTIONS)
     return pd.DataFrame({"self": shares, "total": shares, "telling": True})[shares > 0]
 

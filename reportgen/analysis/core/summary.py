@@ -88,7 +88,7 @@ def build_verdict(
     sentences += [headline_of_finding(flaw)] if flaw and flaw is not lead else []
     if sentences:
         headline, caveats = split_first_sentence(join_sentences(*sentences))
-    elif parts and (parts.share_of(*WORK) or analysis.busy_intervals or not explanation):
+    elif parts and (parts.share_of(*WORK) or analysis.devices or not explanation):
         efficiency = summary["parallel_efficiency"] if summary["size"] != 1 else None
         headline, caveats = headline_of_parts(analysis, parts, efficiency), ()
     elif explanation:

@@ -51,7 +51,7 @@ def rules_in(*modules: ModuleType) -> tuple[Rule[Any], ...]:
 
 def has_functions_or_kernels(analysis: RunAnalysis) -> bool:
     """Whether the run measures functions or the work of devices."""
-    return analysis.primary is not None or bool(analysis.busy_intervals)
+    return analysis.primary is not None or bool(analysis.devices)
 
 
 def validate_thresholds(

@@ -7,7 +7,7 @@ from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.analysis.topics.parallel.useful_time import useful_times
 from reportgen.model.columns import Array, column
 from reportgen.model.nesting import span_bounds
-from reportgen.model.reduction.reading import folded_spans
+from reportgen.model.reduction.reading import folded_calls
 from reportgen.model.schema import NONE, TrackKind
 
 
@@ -49,11 +49,12 @@ def _startup_from_spans(
 
     inside = np.clip(end, *window) - np.clip(start, *window)
     parts = [(run.span_functions[rows], own(end - start), own(end - start - inside))]
-    for batch in folded_spans(run):
+    for batch in folded_calls(run):
         length, count = batch.end - batch.start, len(analysis.functions)
         outside = length - np.clip(batch.end, *window) + np.clip(batch.start, *window)
         whole, early = (
-            np.bincount(batch.function, times, count) - np.bincount(batch.caller, times, count)
+            np.bincount(batch.function, times, count)
+            - np.bincount(batch.caller + 1, times, count + 1)[1:]
             for times in (length, outside)
         )
         used = np.flatnonzero((whole != 0) | (early != 0))

@@ -5,9 +5,10 @@ from typing import Any
 
 import msgspec
 import numpy as np
+import pandas as pd
 
 from reportgen.model.builder import Interner
-from reportgen.model.ccl import PYTORCH_STEP, runs_on_host
+from reportgen.model.ccl import PYTORCH_STEP, has_library_collectives, runs_on_host
 from reportgen.model.ccl.kinds import CollectiveSignature, collective_signature
 from reportgen.model.columns import Array, column, follow, group_slices
 from reportgen.model.launches import launching_calls
@@ -115,6 +116,22 @@ def _step_numbers(run: Run, process: Array, time: Array) -> Array:
 
 
 def find_collective_calls(run: Run) -> CollectiveCalls:
+    if not run.parts or not has_library_collectives(run):
+        return _calls_in(run)
+    from reportgen.model.reduction.shards import Shards
+
+    # Each shard numbers its kinds by itself.
+    kinds, found = Interner[CollectiveSignature](), []
+    for calls in map(_calls_in, Shards(run)):
+        numbers = np.array([kinds[kind] for kind in calls.kinds], np.int32)
+        found.append(
+            (calls.member, calls.process, calls.start, calls.end, calls.step, numbers[calls.kind])
+        )
+    member, process, start, end, step, kind = map(np.concatenate, zip(*found, strict=True))
+    return CollectiveCalls(member, process, start, end, step, kind, list(kinds))
+
+
+def _calls_in(run: Run) -> CollectiveCalls:
     spans, on_host = run["spans"], runs_on_host(run)
     is_kernel = column(run["functions"], "op") == Op.COMMUNICATION_KERNEL
     span = np.flatnonzero((is_kernel | on_host)[run.span_functions])
@@ -142,4 +159,6 @@ def find_collective_calls(run: Run) -> CollectiveCalls:
     member, process, start, end, step, kind = (
         values[order] for values in (member, process, start, end, step, kind)
     )
-    return CollectiveCalls(member, process, start, end, step, kind, kinds)
+    # In the order of their first calls, which is the same however the run is cut into shards.
+    kind, used = pd.factorize(kind)
+    return CollectiveCalls(member, process, start, end, step, kind, [kinds[n] for n in used])

@@ -113,11 +113,22 @@ TABLES = (
     ),
     TableSpec(
         "folds",
-        "A row sums the spans of a call path that a very large run keeps in separate files.",
-        # Spans on threads that lie in the run's parts instead, with their `count` and `total`
-        # duration. Their starts count from `zero`. See model/reduction.
-        [TRACK, STACK, ref("args", "arguments"), time("zero"), ("count", LONG), ("total", LONG)],
-        required=("track", "stack", "zero", "count", "total"),
+        "A row sums like spans that a very large run keeps in separate files.",
+        # Spans that lie in the run's parts instead, with their `count` and `total` duration. Those
+        # on threads have a stack, and those on streams a frame. Their starts count from `zero`.
+        # Work that is `launched` has the first call with its correlation. See model/reduction.
+        [
+            TRACK,
+            STACK,
+            ref("args", "arguments"),
+            time("zero"),
+            ("count", LONG),
+            ("total", LONG),
+            ref("frame", "frames"),
+            ("bytes", LONG),
+            ("launched", FLAG),
+        ],
+        required=("track", "zero", "count", "total"),
     ),
     TableSpec(
         "span_values",

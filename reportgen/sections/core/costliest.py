@@ -83,7 +83,7 @@ def _charged_chart(context: Context, shares: Sequence[ChargedShare]) -> Category
 
 def time_panel(context: Context, id: str, chart: CategoryChart | None) -> ChartPanel | None:
     analysis = context.analysis
-    time = "host's time" if analysis.busy_intervals else "time"
+    time = "host's time" if analysis.devices else "time"
     title = f"Where the {time} went" if analysis.measures_time else "Where the events occurred"
     return ChartPanel(id, title, {(): [chart]}) if chart else None
 

@@ -33,7 +33,7 @@ _MAX_NAMED, _MIN_NAMED_SHARE = 3, 0.05
 
 def has_own_stacks(analysis: RunAnalysis) -> bool:
     """A trace's spans and the host's side of a device's work have findings of their own."""
-    if not analysis.measures_work or analysis.busy_intervals or is_traced(analysis):
+    if not analysis.measures_work or analysis.devices or is_traced(analysis):
         return False
     return bool(ownership(analysis).is_own.any())
 

@@ -13,7 +13,7 @@ def applies(analysis: RunAnalysis) -> bool:
     if not len(run["spans"]):
         return False
     has_steps = pc.any(pc.starts_with(run["functions"]["name"], PYTORCH_STEP)).as_py()
-    return bool(has_steps or analysis.busy_intervals or has_library_collectives(run))
+    return bool(has_steps or analysis.devices or has_library_collectives(run))
 
 
 TOPIC = Topic(

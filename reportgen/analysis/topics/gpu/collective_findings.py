@@ -9,6 +9,7 @@ from reportgen.analysis.findings.finding import Evidence, Finding, index_of_max,
 from reportgen.analysis.findings.rule import RunRule
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.run_shards import shard_of
 from reportgen.analysis.topics.gpu.collectives import members_table, operations_table
 from reportgen.analysis.topics.gpu.devices import devices_table
 from reportgen.analysis.topics.gpu.gaps import device_gaps
@@ -44,7 +45,7 @@ def _explain_late_device(
     verb = {"compute_s": "computes", "exposed_memory_s": "copies", "idle_s": "is idle"}[str(part)]
     sentence = f" Its device {verb} for {seconds(more)} more than the median of the others"
     cause = (
-        host_activity_in(analysis, device_gaps(analysis)[member]).cause
+        host_activity_in(analysis, device_gaps(shard_of(analysis, member))[member]).cause
         if part == "idle_s"
         else None
     )
@@ -81,8 +82,8 @@ def _check_straggler(analysis: RunAnalysis, threshold: float) -> Finding | None:
         return None
     member = index_of_max(members["late_s"])
     worst, others = members.loc[member].to_dict(), members.drop(member)
-    is_device = member in analysis.busy_intervals
-    others = others[others.index.isin(list(analysis.busy_intervals)) == is_device]
+    is_device = member in analysis.devices
+    others = others[others.index.isin(analysis.devices) == is_device]
     late_s, lateness = worst["late_s"], worst["late_s"] + others["late_s"].sum()
     least = _MIN_LATENESS_SHARE_OF_TWO if len(others) == 1 else _MIN_LATENESS_SHARE
     if worst["matched_calls"] < _MIN_MATCHED_COLLECTIVES or late_s < least * lateness:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
+from reportgen.analysis.run_shards import shard_of
 from reportgen.analysis.topics.gpu.occupancy import occupancies
 from reportgen.model.ccl.calls import CollectiveCalls, find_collective_calls
 from reportgen.model.ccl.kinds import CollectiveSignature
@@ -119,7 +120,9 @@ def sizes_table(analysis: RunAnalysis) -> pd.DataFrame:
 def _exposed_time_s(analysis: RunAnalysis, member: int, start: Array, end: Array) -> float:
     """The seconds of these intervals in which the member computed nothing."""
     start, end = union(start, end)
-    device = occupancies(analysis).get(member)
+    device = (
+        occupancies(shard_of(analysis, member)).get(member) if member in analysis.devices else None
+    )
     hidden = device.compute.within(start, end).sum() if device else 0
     return float((end - start).sum() - hidden) / NS_PER_S
 

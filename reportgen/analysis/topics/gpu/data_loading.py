@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
+from reportgen.analysis.run_shards import RunShard, run_shards
 from reportgen.analysis.topics.gpu.host_activity import busiest_threads
-from reportgen.analysis.topics.gpu.kernels.device_work import device_work
+from reportgen.analysis.topics.gpu.kernels.device_work import device_shards, device_work
 from reportgen.model.columns import Array, column, group_slices
 from reportgen.model.intervals import IntervalSet, union
 from reportgen.model.schema import NONE
@@ -28,15 +29,19 @@ class DataLoading:
     function: int
 
 
-def _loading_functions(analysis: RunAnalysis, launches: Array) -> Array:
+def _loading_functions(analysis: RunAnalysis) -> Array:
     named = np.array([bool(_LOADING.search(name)) for name in analysis.functions["name"]], bool)
-    if not named.any() or not len(launches):
+    if not named.any() or not analysis.devices:
         return named
-    tree, stack = analysis.tree, column(analysis.run["spans"], "stack")[launches]
-    own = np.bincount(tree.node_of_stack[stack[stack != NONE]], minlength=len(tree.parent))
+    tree, launches = analysis.tree, 0
+    own = np.zeros(len(tree.parent), np.int64)
+    for work in map(device_work, device_shards(analysis)):
+        stack = work.call_stack[work.call_stack != NONE]
+        own += np.bincount(tree.node_of_stack[stack], minlength=len(own))
+        launches += np.count_nonzero(work.launch != NONE)
     inside = subtree_sums(tree.parent, own) * tree.is_outermost
     loads: Array = named & (
-        np.bincount(tree.function, inside, len(named)) <= _MAX_LAUNCHES * len(launches)
+        np.bincount(tree.function, inside, len(named)) <= _MAX_LAUNCHES * launches
     )
     return loads
 
@@ -44,13 +49,16 @@ def _loading_functions(analysis: RunAnalysis, launches: Array) -> Array:
 @cached_per_run
 def data_loading(analysis: RunAnalysis) -> dict[int, DataLoading]:
     """By process. Threads that launch nothing load in the background, and hold nobody up."""
-    run, launches = analysis.run, device_work(analysis).launch
-    launches = launches[launches != NONE]
-    if not (loads := _loading_functions(analysis, launches)).any():
+    if not (loads := _loading_functions(analysis)).any():
         return {}
+    return dict(one for shard in run_shards(analysis) for one in _loading_in(shard, loads).items())
+
+
+def _loading_in(shard: RunShard, loads: Array) -> dict[int, DataLoading]:
+    analysis, run, launches = shard.analysis, shard.run, device_work(shard).launch
     spans, process_of = run["spans"], analysis.tracks["process"].to_numpy()
     track, feeds = column(spans, "track"), np.zeros(len(process_of), bool)
-    feeds[track[launches]] = True
+    feeds[track[launches[launches != NONE]]] = True
     launching = set(process_of[feeds].tolist())
     feeds[[t for p, t in busiest_threads(analysis).items() if p not in launching]] = True
     rows = np.flatnonzero(loads[run.span_functions] & feeds[track])

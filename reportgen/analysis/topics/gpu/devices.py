@@ -6,8 +6,18 @@ import pandas as pd
 from reportgen.analysis.core.activity import bin_edges
 from reportgen.analysis.core.row_statistics import shares_of
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
-from reportgen.analysis.topics.gpu.gaps import device_gaps, gaps_between, seconds_by_cause
-from reportgen.analysis.topics.gpu.kernels.device_work import device_work
+from reportgen.analysis.run_shards import RunShard, shard_of
+from reportgen.analysis.topics.gpu.gaps import (
+    CAUSE_COLUMNS,
+    device_gaps,
+    gaps_between,
+    seconds_by_cause,
+)
+from reportgen.analysis.topics.gpu.kernels.device_work import (
+    busy_intervals,
+    device_shards,
+    device_work,
+)
 from reportgen.analysis.topics.gpu.kernels.scopes import device_columns
 from reportgen.analysis.topics.gpu.occupancy import (
     PARTS,
@@ -16,11 +26,12 @@ from reportgen.analysis.topics.gpu.occupancy import (
     unrecorded_columns,
 )
 from reportgen.analysis.topics.gpu.physical_devices import (
-    device_facts,
-    device_identities,
+    gpu_identities,
     physical_devices,
+    work_by_gpu,
 )
 from reportgen.model.columns import Array, group_slices
+from reportgen.model.devices import device_facts
 from reportgen.model.intervals import time_per_bin
 from reportgen.model.schema import NS_PER_S
 
@@ -44,31 +55,40 @@ def _other_processes_time(device: Occupancy, gpu: Occupancy) -> int:
     return 0 if gpu is device else int(gpu.busy.within(*device.gaps).sum())
 
 
+def _device_rows(shard: RunShard) -> dict[int, dict[str, float]]:
+    """By device track: its times in seconds, and how many processes share its GPU."""
+    rows, gpus = {}, work_by_gpu(shard)
+    sharing = {track: tracks for tracks in gpus for track in tracks}
+    for track, device in occupancies(shard).items():
+        times = {"busy_s": device.busy.total} | _device_times(device)
+        times["others_s"] = _other_processes_time(device, gpus[sharing[track]].occupancy)
+        rows[track] = {name: time / NS_PER_S for name, time in times.items()}
+        rows[track] |= seconds_by_cause(shard, device_gaps(shard)[track])
+        rows[track]["sharing_processes"] = len(sharing[track])
+    return rows
+
+
 @cached_per_run
 def devices_table(analysis: RunAnalysis) -> pd.DataFrame:
     """A row for each device that did work. Its index is the track."""
-    run, found = analysis.run, occupancies(analysis)
-    if not found:
+    if not analysis.devices:
         return pd.DataFrame()
-    devices = analysis.tracks.loc[list(found)]
-    models = device_facts(analysis, "Model")
-    gpu_of = {track: gpu for gpu in physical_devices(analysis) for track in gpu.tracks}
+    found = [row for shard in device_shards(analysis) for row in _device_rows(shard).values()]
+    devices, models = analysis.tracks.loc[analysis.devices], device_facts(analysis.run, "Model")
+    rows = pd.DataFrame(found, devices.index)
     table = pd.DataFrame(device_columns(analysis, devices.index.to_numpy()), devices.index)
     table["name"] = devices["place"]
-    table["model"] = [models.get(track) for track in found]
-    table["busy_s"] = [device.busy.total / NS_PER_S for device in found.values()]
-    table["busy_share"] = table["busy_s"] / (run.elapsed_s or np.nan)
-    table = table.join(pd.DataFrame(map(_device_times, found.values()), table.index) / NS_PER_S)
+    table["model"] = [models.get(track) for track in analysis.devices]
+    table["busy_s"] = rows.pop("busy_s")
+    table["busy_share"] = table["busy_s"] / (analysis.run.elapsed_s or np.nan)
+    sharing, others = rows.pop("sharing_processes").astype("Int64"), rows.pop("others_s")
+    table = table.join(rows.drop(columns=list(CAUSE_COLUMNS)))
     table[unrecorded_columns(analysis)] = np.nan
     communication = table["communication_s"].where(table["communication_s"] > 0)
     table["overlap_share"] = 1 - table["exposed_communication_s"] / communication
-    table["sharing_processes"] = pd.array([len(gpu_of[t].tracks) for t in found], "Int64")
-    is_known = table.index.isin(list(device_identities(analysis)))
-    table["sharing_processes"] = table["sharing_processes"].where(is_known)
-    others = [_other_processes_time(one, gpu_of[track].occupancy) for track, one in found.items()]
-    table["others_s"] = np.where(is_known, others, np.nan) / NS_PER_S
-    causes = [seconds_by_cause(analysis, gaps) for gaps in device_gaps(analysis).values()]
-    return table.join(pd.DataFrame(causes, table.index)).sort_values("rank", kind="stable")
+    is_known = table.index.isin(list(gpu_identities(analysis)))
+    table["sharing_processes"], table["others_s"] = sharing.where(is_known), others.where(is_known)
+    return table.join(rows[list(CAUSE_COLUMNS)]).sort_values("rank", kind="stable")
 
 
 def mean_device_times(analysis: RunAnalysis) -> tuple[float, pd.DataFrame]:
@@ -78,21 +98,26 @@ def mean_device_times(analysis: RunAnalysis) -> tuple[float, pd.DataFrame]:
     return active_s, pd.DataFrame({"time_s": parts, "share": shares_of(parts, active_s)})
 
 
-def streams_table(analysis: RunAnalysis) -> pd.DataFrame:
-    """A row for each stream. Its idle time lies between its own first and last work."""
-    work, rows = device_work(analysis), {}
+def _stream_rows(shard: RunShard) -> dict[int, dict[str, float]]:
+    work, rows = device_work(shard), {}
     for stream, part in group_slices(work.stream):
-        gaps = gaps_between(analysis, np.arange(part.start, part.stop))
+        gaps = gaps_between(shard, np.arange(part.start, part.stop))
         idle, active = int(gaps.length.sum()), int(work.end[part].max() - work.start[part.start])
         rows[stream] = {
             "device": work.device[part.start],
             "calls": part.stop - part.start,
             "busy_s": (active - idle) / NS_PER_S,
             "idle_s": idle / NS_PER_S,
-            **seconds_by_cause(analysis, gaps),
+            **seconds_by_cause(shard, gaps),
         }
-    if not rows:
+    return rows
+
+
+def streams_table(analysis: RunAnalysis) -> pd.DataFrame:
+    """A row for each stream. Its idle time lies between its own first and last work."""
+    if not analysis.devices:
         return pd.DataFrame()
+    rows = dict(row for shard in device_shards(analysis) for row in _stream_rows(shard).items())
     times = pd.DataFrame(list(rows.values()))
     devices = devices_table(analysis).loc[times.pop("device"), ["rank", "device", "name"]]
     streams = analysis.tracks["label"].to_numpy()[list(rows)]
@@ -102,21 +127,25 @@ def streams_table(analysis: RunAnalysis) -> pd.DataFrame:
 
 def parts_over_time(analysis: RunAnalysis, devices: list[int]) -> tuple[Array, pd.DataFrame] | None:
     """Bin edges in seconds, from any device's first work to the last, and these devices' shares."""
-    found = occupancies(analysis)
-    first, last = min(one.first for one in found.values()), max(one.last for one in found.values())
+    gpus = physical_devices(analysis)
+    first, last = min(gpu.first for gpu in gpus), max(gpu.last for gpu in gpus)
     if first == last:
         return None
     edges = np.unique(np.linspace(first, last, _BINS + 1).round().astype(np.int64))
-    parts = np.mean([found[device].parts(edges[:-1], edges[1:]) for device in devices], axis=0)
+    found = (occupancies(shard_of(analysis, device))[device] for device in sorted(devices))
+    parts = np.mean([one.parts(edges[:-1], edges[1:]) for one in found], axis=0)
     return edges / NS_PER_S, pd.DataFrame((parts / np.diff(edges)).T, columns=PARTS)
 
 
 def device_activity(analysis: RunAnalysis) -> tuple[Array, dict[int, Array]] | None:
     """Bin edges in seconds, and by device track the busy share of each bin."""
-    edges, busy = bin_edges(analysis.run), analysis.busy_intervals
-    if edges is None or not busy:
+    if (edges := bin_edges(analysis.run)) is None or not analysis.devices:
         return None
-    shares = {track: time_per_bin(*times, edges) / np.diff(edges) for track, times in busy.items()}
+    shares = {
+        track: time_per_bin(*times, edges) / np.diff(edges)
+        for shard in device_shards(analysis)
+        for track, times in busy_intervals(shard).items()
+    }
     return edges / NS_PER_S, shares
 
 

@@ -5,10 +5,10 @@ from enum import IntEnum
 
 import numpy as np
 
-from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
+from reportgen.analysis.run_shards import RunShard, cached_per_shard
 from reportgen.analysis.topics.gpu.kernels.device_work import device_work
 from reportgen.analysis.topics.gpu.occupancy import occupancies
-from reportgen.model.columns import Array, column
+from reportgen.model.columns import Array
 from reportgen.model.schema import NONE, NS_PER_S
 
 # A device needs no longer than this to start work that is already queued.
@@ -27,9 +27,11 @@ CAUSE_COLUMNS = tuple(f"{cause.name.lower()}_s" for cause in GapCause)
 
 @dataclass(frozen=True)
 class Gaps:
+    # A device that has them.
+    device: int
     start: Array
     end: Array
-    # The entry of the device work that ends each.
+    # The entry of its shard's device work that ends each.
     next: Array
     cause: Array
 
@@ -43,40 +45,40 @@ class Gaps:
         return int(self.length.sum()) / NS_PER_S
 
     def only(self, rows: Array) -> "Gaps":
-        return Gaps(self.start[rows], self.end[rows], self.next[rows], self.cause[rows])
+        return Gaps(
+            self.device, self.start[rows], self.end[rows], self.next[rows], self.cause[rows]
+        )
 
 
-def seconds_by_cause(analysis: RunAnalysis, gaps: Gaps) -> dict[str, float]:
+def seconds_by_cause(shard: RunShard, gaps: Gaps) -> dict[str, float]:
     """By column. Only launches tell a wait for the host or an event, or that there was none."""
     sums = np.bincount(gaps.cause, gaps.length, len(GapCause)) / NS_PER_S
-    without_launch = gaps.only(device_work(analysis).launch[gaps.next] == NONE)
+    without_launch = gaps.only(device_work(shard).launch[gaps.next] == NONE)
     if without_launch.total_s > gaps.total_s / 2:
         for cause in (GapCause.HOST_WAIT, GapCause.SYNC_WAIT):
             sums[cause] = sums[cause] or np.nan
     return dict(zip(CAUSE_COLUMNS, sums.tolist(), strict=True))
 
 
-def gaps_between(analysis: RunAnalysis, rows: Array) -> Gaps:
-    """`rows` are entries of the device work, by start."""
-    work = device_work(analysis)
+def gaps_between(shard: RunShard, rows: Array) -> Gaps:
+    """`rows` are entries of the device work, by start. There is at least one."""
+    work = device_work(shard)
     reach, start = np.maximum.accumulate(work.end[rows])[:-1], work.start[rows[1:]]
     is_gap = start > reach
     begin, end, following = reach[is_gap], start[is_gap], rows[1:][is_gap]
     launch = work.launch[following]
     is_known = launch != NONE
     cause = np.where(is_known, GapCause.SYNC_WAIT, GapCause.UNKNOWN_WAIT).astype(np.int8)
-    spans = analysis.run["spans"]
-    called = column(spans, "start")[launch]
     # A call can be slow to hand its work over, as when it stages a pageable copy or loads a kernel.
-    is_calling = called + column(spans, "duration")[launch] > np.maximum(begin, end - KERNEL_GAP_NS)
+    is_calling = work.returned[following] > np.maximum(begin, end - KERNEL_GAP_NS)
     cause[is_known & is_calling] = GapCause.HOST_WAIT
     cause[end - begin < KERNEL_GAP_NS] = GapCause.KERNEL_GAP
-    cause[is_known & (called > begin)] = GapCause.HOST_WAIT
-    return Gaps(begin, end, following, cause)
+    cause[is_known & (work.called[following] > begin)] = GapCause.HOST_WAIT
+    return Gaps(int(work.device[rows[0]]), begin, end, following, cause)
 
 
-@cached_per_run
-def device_gaps(analysis: RunAnalysis) -> dict[int, Gaps]:
+@cached_per_shard
+def device_gaps(shard: RunShard) -> dict[int, Gaps]:
     """By device track: where none of its streams ran anything."""
-    devices = occupancies(analysis)
-    return {device: gaps_between(analysis, one.rows) for device, one in devices.items()}
+    devices = occupancies(shard)
+    return {device: gaps_between(shard, one.rows) for device, one in devices.items()}

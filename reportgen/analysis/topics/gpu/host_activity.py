@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
+from reportgen.analysis.run_shards import RunShard, shard_of
 from reportgen.analysis.topics.gpu.gaps import GapCause, Gaps
 from reportgen.analysis.topics.gpu.kernels.device_work import device_work
 from reportgen.analysis.topics.gpu.numbered_names import name_families
-from reportgen.analysis.topics.gpu.physical_devices import physical_devices
+from reportgen.analysis.topics.gpu.physical_devices import busiest_gpu_work, physical_devices
 from reportgen.model.ccl import PYTORCH_STEP
 from reportgen.model.columns import Array, column, follow
 from reportgen.model.nesting import span_at
@@ -74,9 +75,13 @@ def probes_in(gaps: Gaps, count: int) -> tuple[Array, Array]:
     return gaps.end[gap] - (passed[gap] - idle_time), gaps.next[gap]
 
 
-def nodes_at(analysis: RunAnalysis, time: Array, entry: Array) -> Array:
+def _nodes_in(analysis: RunAnalysis, gaps: Gaps) -> Array:
+    return nodes_at(shard_of(analysis, gaps.device), *probes_in(gaps, _PROBES))
+
+
+def nodes_at(shard: RunShard, time: Array, entry: Array) -> Array:
     """Where the thread was that would launch this work, or else its process's busiest thread."""
-    work, spans = device_work(analysis), analysis.run["spans"]
+    analysis, work, spans = shard.analysis, device_work(shard), shard.run["spans"]
     launch, busiest = work.launch[entry], busiest_threads(analysis)
     processes = analysis.tracks["process"].to_numpy()[work.device[entry]].tolist()
     main = np.array([busiest.get(process, NONE) for process in processes])
@@ -94,15 +99,17 @@ def nodes_at(analysis: RunAnalysis, time: Array, entry: Array) -> Array:
 @cached_per_run
 def _enclosing_functions(analysis: RunAnalysis) -> frozenset[str]:
     """Functions such as `main`, of which one call holds all launches for the busiest GPU."""
-    launch = device_work(analysis).launch[physical_devices(analysis)[0].occupancy.rows]
+    busiest = busiest_gpu_work(analysis)
+    shard = shard_of(analysis, busiest.gaps.device)
+    launch = device_work(shard).launch[busiest.occupancy.rows]
     if not len(launch := launch[launch != NONE]):
         return frozenset()
-    spans, names, found = analysis.run["spans"], name_families(analysis).names, set()
+    spans, names, found = shard.run["spans"], name_families(analysis).names, set()
     start, duration, parent = (column(spans, key) for key in ("start", "duration", "parent"))
     span, last = parent[launch[start[launch].argmin()]], start[launch].max()
     while span != NONE:
         if start[span] + duration[span] >= last:
-            found.add(names[analysis.run.span_functions[span]])
+            found.add(names[shard.run.span_functions[span]])
         span = parent[span]
     return frozenset(found)
 
@@ -143,43 +150,41 @@ def host_activity_at(analysis: RunAnalysis, nodes: Array) -> HostActivity:
 def host_activity_in(analysis: RunAnalysis, gaps: Gaps) -> HostActivity:
     if not len(gaps.start):
         return HostActivity({}, frozenset(), 0)
-    return host_activity_at(analysis, nodes_at(analysis, *probes_in(gaps, _PROBES)))
+    return host_activity_at(analysis, _nodes_in(analysis, gaps))
 
 
 @cached_per_run
 def host_activity_while_idle(analysis: RunAnalysis) -> HostActivity | None:
     """Return what the host does while the busiest GPU is idle, or None without a GPU."""
-    return (
-        host_activity_in(analysis, found[0].gaps) if (found := physical_devices(analysis)) else None
-    )
+    return host_activity_in(analysis, busiest_gpu_work(analysis).gaps) if analysis.devices else None
 
 
 @cached_per_run
 def gaps_outside_work(analysis: RunAnalysis) -> Gaps:
     """The time before the busiest GPU's first work, and that after its last."""
-    device, (first, last) = physical_devices(analysis)[0].occupancy, analysis.run.extent or (0, 0)
+    (device, gaps), (first, last) = busiest_gpu_work(analysis), analysis.run.extent or (0, 0)
     start, end = np.array([[first, device.last], [device.first, last]])
-    both = Gaps(start, end, device.rows[[0, -1]], np.full(2, GapCause.HOST_WAIT))
+    both = Gaps(gaps.device, start, end, device.rows[[0, -1]], np.full(2, GapCause.HOST_WAIT))
     return both.only(end > start)
 
 
 def _own_time_in(analysis: RunAnalysis, gaps: Gaps, function: int) -> float:
     if not len(gaps.start):
         return 0.0
-    nodes = nodes_at(analysis, *probes_in(gaps, _PROBES))
+    nodes = _nodes_in(analysis, gaps)
     return gaps.total_s * float(np.mean(follow(nodes, analysis.tree.function) == function))
 
 
 def own_time_while_idle(analysis: RunAnalysis, function: int) -> float:
     """The seconds in a function's own code in which the busiest GPU has nothing to do."""
-    idle = (physical_devices(analysis)[0].gaps, gaps_outside_work(analysis))
+    idle = (busiest_gpu_work(analysis).gaps, gaps_outside_work(analysis))
     return sum(_own_time_in(analysis, gaps, function) for gaps in idle)
 
 
 def start_up_s(analysis: RunAnalysis, function: int) -> float | None:
     """The time until the busiest GPU's first work, if this function holds it up mostly then."""
     outside = gaps_outside_work(analysis)
-    before = outside.only(outside.start < physical_devices(analysis)[0].occupancy.first)
+    before = outside.only(outside.start < physical_devices(analysis)[0].first)
     own_s = _own_time_in(analysis, before, function)
     return (
         before.total_s

@@ -20,7 +20,7 @@ from reportgen.analysis.topics.gpu.host_activity import (
     host_activity_while_idle,
 )
 from reportgen.analysis.topics.gpu.occupancy import unrecorded_columns
-from reportgen.analysis.topics.gpu.physical_devices import physical_devices
+from reportgen.analysis.topics.gpu.physical_devices import busiest_gpu_work, physical_devices
 from reportgen.analysis.topics.gpu.steps import steps_table
 from reportgen.model.schema import NS_PER_S
 from reportgen.units import format_count, percent, seconds
@@ -178,7 +178,7 @@ def _check_slow_loading(
 ) -> Finding | None:
     if (share := lost_s / whole_s) < threshold or not is_worth_reporting(analysis, lost_s):
         return None
-    name, has_device = Name(analysis.name_of(function)), bool(analysis.busy_intervals)
+    name, has_device = Name(analysis.name_of(function)), bool(analysis.devices)
     measured = (
         "Between its first and last work, "
         f"the busiest device is idle for {seconds(lost_s)} while the host is in "
@@ -237,9 +237,9 @@ def idle_device(
         # Kernels may fill the gaps between copies.
         return
     gpu = physical_devices(analysis)[0]
-    if not len((gaps := gpu.gaps).start) or _draws_frames(analysis):
+    if not len((gaps := busiest_gpu_work(analysis).gaps).start) or _draws_frames(analysis):
         return
-    device = _IdleDevice(gpu.name, (gpu.occupancy.last - gpu.occupancy.first) / NS_PER_S, gaps)
+    device = _IdleDevice(gpu.name, (gpu.last - gpu.first) / NS_PER_S, gaps)
     loading = data_loading(analysis).get(analysis.tracks["process"].to_numpy()[gpu.tracks[0]])
     in_loading = loading.cover.within(gaps.start, gaps.end) if loading else 0 * gaps.start
     loading_s = int(in_loading.sum()) / NS_PER_S

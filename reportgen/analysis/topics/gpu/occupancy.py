@@ -6,7 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
-from reportgen.analysis.topics.gpu.kernels.device_work import WorkClass, device_work
+from reportgen.analysis.run_shards import RunShard, cached_per_shard
+from reportgen.analysis.topics.gpu.kernels.device_work import (
+    WorkClass,
+    busy_intervals,
+    device_shards,
+    device_work,
+)
 from reportgen.model.columns import Array, group_slices
 from reportgen.model.intervals import IntervalSet, union
 from reportgen.model.operations import Op
@@ -58,9 +64,9 @@ class Occupancy:
         return np.diff([*covered, end - start], axis=0, prepend=0)
 
 
-def occupancy_of(analysis: RunAnalysis, rows: Array, busy: IntervalSet | None = None) -> Occupancy:
+def occupancy_of(shard: RunShard, rows: Array, busy: IntervalSet | None = None) -> Occupancy:
     """`rows` are entries of the device work, by start. `busy` is their union, if it is known."""
-    work = device_work(analysis)
+    work = device_work(shard)
 
     def cover(rows: Array) -> IntervalSet:
         return IntervalSet(*union(work.start[rows], work.end[rows]))
@@ -71,13 +77,13 @@ def occupancy_of(analysis: RunAnalysis, rows: Array, busy: IntervalSet | None = 
     return Occupancy(rows, compute, communication, memory, kernels, busy or cover(rows))
 
 
-@cached_per_run
-def occupancies(analysis: RunAnalysis) -> dict[int, Occupancy]:
+@cached_per_shard
+def occupancies(shard: RunShard) -> dict[int, Occupancy]:
     """Return each device's occupancy, by its track."""
-    work = device_work(analysis)
+    work = device_work(shard)
     order = np.lexsort((work.start, work.device)).astype(np.int32)
     return {
-        device: occupancy_of(analysis, order[part], IntervalSet(*analysis.busy_intervals[device]))
+        device: occupancy_of(shard, order[part], IntervalSet(*busy_intervals(shard)[device]))
         for device, part in group_slices(work.device[order])
     }
 
@@ -89,7 +95,9 @@ def unrecorded_columns(analysis: RunAnalysis) -> list[str]:
     None at all is a true 0 only if the runtime's calls were traced, and none of them asks for it.
     """
     ops, names = analysis.functions["op"], analysis.functions["name"]
-    has_launches = (device_work(analysis).launch != NONE).any()
+    has_launches = any(
+        (device_work(shard).launch != NONE).any() for shard in device_shards(analysis)
+    )
     calls = names[ops.isin([Op.DEVICE_API, Op.DEVICE_WAIT])]
     return [
         column

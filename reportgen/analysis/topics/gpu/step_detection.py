@@ -4,20 +4,26 @@ A wrong step gives a wrong time per step, which a budget then trusts. In doubt t
 """
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.analysis.run_analysis import RunAnalysis
-from reportgen.analysis.topics.gpu.kernels.device_work import WorkClass, device_work
+from reportgen.analysis.run_shards import RunShard, cached_per_shard, run_shards
+from reportgen.analysis.topics.gpu.kernels.device_work import WorkClass, device_work, work_classes
 from reportgen.analysis.topics.gpu.numbered_names import name_families
 from reportgen.model.applied_options import is_windowed
 from reportgen.model.builder import Memo
 from reportgen.model.ccl import PYTORCH_STEP
-from reportgen.model.columns import Array, column, group_slices
+from reportgen.model.columns import Array, column, group_slices, take_rows
 from reportgen.model.kernel_names import name_words
 from reportgen.model.operations import Op
+from reportgen.model.reduction import span_sums
+from reportgen.model.reduction.reading import with_spans_of
+from reportgen.model.run import Run
 from reportgen.model.schema import NONE, TrackKind
 
 _STEP = re.compile(r"[a-z]*step|iter|iterate|iteration|(?:mini|micro)?batch")
@@ -97,21 +103,21 @@ class HostRanges(NamedTuple):
         return np.where(times < self.end[latest], latest, NONE)
 
 
-def _ranges(analysis: RunAnalysis, rows: Array) -> HostRanges:
-    start, duration = (column(analysis.run["spans"], key)[rows] for key in ("start", "duration"))
-    return HostRanges(start, start + duration, analysis.run.span_functions[rows])
+def _ranges(run: Run, rows: Array) -> HostRanges:
+    start, duration = (column(run["spans"], key)[rows] for key in ("start", "duration"))
+    return HostRanges(start, start + duration, run.span_functions[rows])
 
 
-def _outermost_spans_by_process(analysis: RunAnalysis, chosen: Array) -> dict[int, Array]:
+def _outermost_spans_by_process(analysis: RunAnalysis, run: Run, chosen: Array) -> dict[int, Array]:
     """The outermost spans of these functions, on each process's thread that has most."""
-    run, spans = analysis.run, analysis.run["spans"]
+    spans = run["spans"]
     rows = np.flatnonzero(chosen[run.span_functions])
     track, duration = column(spans, "track"), column(spans, "duration")
     is_whole = ~column(spans.select(["unfinished"]).take(rows), "unfinished", False).astype(bool)
     rows = rows[run.tracks_of(TrackKind.THREAD)[track[rows]] & is_whole & (duration[rows] > 0)]
     if run.extent and is_windowed(run):
         # A step that the window cuts would pass for a fast one.
-        start, end, _ = _ranges(analysis, rows)
+        start, end, _ = _ranges(run, rows)
         rows = rows[(start > run.extent[0]) & (end < run.extent[1])]
     process_of, found = analysis.tracks["process"].to_numpy(), dict[int, Array]()
     for thread, part in group_slices(track[rows]):
@@ -124,12 +130,18 @@ def _outermost_spans_by_process(analysis: RunAnalysis, chosen: Array) -> dict[in
     return found
 
 
-def launch_times(analysis: RunAnalysis) -> tuple[Array, Array]:
-    """For each piece of work: its process, and when it was launched or else when it began."""
-    work = device_work(analysis)
-    called = column(analysis.run["spans"], "start")[work.launch]
-    process = analysis.tracks["process"].to_numpy(np.int32)[work.device]
-    return process, np.where(work.launch == NONE, work.start, called)
+@cached_per_shard
+def launch_times(shard: RunShard) -> Array:
+    """For each piece of work: when it was launched, or else when it began."""
+    work = device_work(shard)
+    return np.where(work.launch == NONE, work.start, work.called)
+
+
+@cached_per_shard
+def _entries_by_process(shard: RunShard) -> dict[int, Array]:
+    process = shard.analysis.tracks["process"].to_numpy(np.int32)[device_work(shard).device]
+    order = np.argsort(process, kind="stable")
+    return {key: order[own] for key, own in group_slices(process[order])}
 
 
 def _mostly_recur(function: Array, step: Array, count: int) -> bool:
@@ -139,88 +151,101 @@ def _mostly_recur(function: Array, step: Array, count: int) -> bool:
     return bool(2 * steps[2 * steps > count].sum() >= steps.sum())
 
 
+# From a process's spans and its entries of the device work, if it has any: its steps, and the
+# entries that they launch.
+_StepTest = Callable[[RunShard, Array, Array | None], tuple[HostRanges, Array] | None]
+
+
 class _StepSearch:
     def __init__(self, analysis: RunAnalysis) -> None:
-        self._analysed, self._work = analysis, device_work(analysis)
+        self._analysed = analysis
         about = [analysis.functions[key].to_numpy() for key in ("name", "module", "path")]
         self._names = Memo[int, RangeName](lambda n: read_range_name(*(a[n] or "" for a in about)))
-        process, self._when = launch_times(analysis)
-        order = np.argsort(process, kind="stable")
-        self._work_of = {key: order[own] for key, own in group_slices(process[order])}
         # Copies at the start, such as a model's weights, may take longer than all steps.
-        is_kernel = self._work.kind != WorkClass.MEMORY
-        self._cost = self._work.duration * (is_kernel if is_kernel.any() else 1)
+        sums, self._counts = (
+            span_sums(analysis.run, TrackKind.STREAM),
+            work_classes(analysis) != WorkClass.MEMORY,
+        )
+        self._counts |= not self._counts[sums["function"]].any()
+        self._launches = int(sums["count"].sum())
+        self._cost = int(sums["total"][self._counts[sums["function"]]].sum())
 
-    def repeated_range(self) -> tuple[str, dict[int, Array]] | None:
+    def _costs(self, shard: RunShard, entries: Array) -> Array:
+        work = device_work(shard)
+        costs: Array = work.duration[entries] * self._counts[work.function[entries]]
+        return costs
+
+    def repeated_range(self) -> tuple[str, dict[int, HostRanges]] | None:
         """The longest repeated span that is like a step, but first one with a telling name."""
-        analysis, run = self._analysed, self._analysed.run
+        analysis = self._analysed
         stem, names = name_families(analysis).first, name_families(analysis).names
         is_own_code = analysis.functions["op"].isin([Op.COMPUTE, Op.ANNOTATION]).to_numpy()
-        rows = np.flatnonzero(is_own_code[run.span_functions] & run.spans_on(TrackKind.THREAD))
-        of_span = stem[run.span_functions[rows]]
-        time = np.bincount(of_span, column(run["spans"], "duration")[rows], len(names))
+        sums = span_sums(analysis.run, TrackKind.THREAD)
+        sums = take_rows(sums, is_own_code[sums["function"]])
+        time, count = (
+            np.bincount(stem[sums["function"]], sums[key], len(names)) for key in ("total", "count")
+        )
         longest = np.argsort(-time, kind="stable")
-        longest = longest[np.bincount(of_span, minlength=len(names))[longest] >= _MIN_STEPS]
+        longest = longest[count[longest] >= _MIN_STEPS]
         whole = [n for n in longest.tolist() if not self._names[n].is_part]
-        for is_named in (True, False):
+        for is_named, share in ((True, _MIN_SHARE_IF_NAMED), (False, _MIN_SHARE)):
             candidates = [n for n in whole if self._names[n].says_step == is_named]
+            test = partial(self._launching_ranges, is_named=is_named)
             for candidate in candidates[:_MAX_CANDIDATES]:
-                ranges = _outermost_spans_by_process(analysis, is_own_code & (stem == candidate))
-                if steps := self._steps_among(ranges, is_named=is_named):
+                if steps := self._steps_of(is_own_code & (stem == candidate), test, share):
                     return names[candidate], steps
         return None
 
-    def _steps_among(self, ranges: dict[int, Array], *, is_named: bool) -> dict[int, Array]:
-        """The ranges that launch work, if they are like steps and hold most of the work."""
-        steps, held = dict[int, Array](), np.zeros(len(self._work), bool)
-        for process, rows in ranges.items():
-            if (work := self._work_of.get(process)) is None:
-                steps[process] = rows
-                continue
-            around = _ranges(self._analysed, rows).around(self._when[work])
-            launching, step = np.unique(around[around != NONE], return_inverse=True)
-            rows, work = rows[launching], work[around != NONE]
-            if len(rows) >= _MIN_STEPS and self._are_steps(rows, work, step, is_named=is_named):
-                steps[process], held[work] = rows, True
-        return steps if self._is_most(held, _MIN_SHARE_IF_NAMED if is_named else _MIN_SHARE) else {}
-
-    def _is_most(self, held: Array, share: float) -> bool:
-        return bool(held.mean() >= share and self._cost[held].sum() >= share * self._cost.sum())
-
     def optimizer_intervals(self) -> tuple[str, dict[int, HostRanges]] | None:
         """A training loop without a range of its own still ends each step with the optimiser's."""
-        analysis, names = self._analysed, self._analysed.functions["name"]
+        names = self._analysed.functions["name"]
         for name in names[names.str.startswith(_OPTIMIZER_STEP)].unique():
-            steps, held = dict[int, HostRanges](), np.zeros(len(self._work), bool)
-            for process, rows in _outermost_spans_by_process(
-                analysis, (names == name).to_numpy(bool)
-            ).items():
-                if len(rows) < _MIN_STEPS or (work := self._work_of.get(process)) is None:
-                    continue
-                _, end, function = _ranges(analysis, rows)
-                intervals = HostRanges(end[:-1], end[1:], function[1:])
-                step = intervals.around(self._when[work])
-                # Two optimisers of one class cut each step into unlike parts.
-                launches = np.bincount(step + 1, minlength=len(rows))[1:]
-                if np.isclose(launches, np.median(launches), _MAX_DIFFERENCE).mean() >= _MIN_ALIKE:
-                    steps[process], held[work[step != NONE]] = intervals, True
-            if self._is_most(held, _MIN_SHARE_IF_NAMED):
+            chosen = (names == name).to_numpy(bool)
+            if steps := self._steps_of(chosen, _alike_intervals, _MIN_SHARE_IF_NAMED):
                 return f"interval between calls of {name}", steps
         return None
 
-    def _are_steps(self, rows: Array, work: Array, step: Array, *, is_named: bool) -> bool:
-        """`step` tells which of the rows launched each piece of this work."""
-        # A first step may try many kernels out.
-        cost = np.bincount(step, self._cost[work])[1 if is_named else 0 :]
-        if np.median(cost) < _MIN_MEDIAN * cost.mean() or self._are_parts(rows, is_named=is_named):
-            return False
-        return is_named or (
-            _mostly_recur(self._work.function[work], step, len(rows)) and self._layers_recur(rows)
-        )
+    def _steps_of(self, chosen: Array, test: _StepTest, share: float) -> dict[int, HostRanges]:
+        """The steps that a test finds in these functions, if they hold this share of the work."""
+        steps, launches, cost = dict[int, HostRanges](), 0, 0
+        for shard in run_shards(self._analysed):
+            for process, rows in _outermost_spans_by_process(
+                self._analysed, shard.run, chosen
+            ).items():
+                if found := test(shard, rows, _entries_by_process(shard).get(process)):
+                    steps[process], held = found
+                    launches, cost = (
+                        launches + len(held),
+                        cost + int(self._costs(shard, held).sum()),
+                    )
+        return steps if launches / self._launches >= share and cost >= share * self._cost else {}
 
-    def _are_parts(self, rows: Array, *, is_named: bool) -> bool:
+    def _launching_ranges(
+        self, shard: RunShard, rows: Array, work: Array | None, *, is_named: bool
+    ) -> tuple[HostRanges, Array] | None:
+        """The ranges that launch work, if they are like steps."""
+        run = shard.run
+        if work is None:
+            return _ranges(run, rows), rows[:0]
+        around = _ranges(run, rows).around(launch_times(shard)[work])
+        launching, step = np.unique(around[around != NONE], return_inverse=True)
+        rows, work = rows[launching], work[around != NONE]
+        if len(rows) < _MIN_STEPS:
+            return None
+        # A first step may try many kernels out.
+        cost = np.bincount(step, self._costs(shard, work))[1 if is_named else 0 :]
+        if np.median(cost) < _MIN_MEDIAN * cost.mean() or self._are_parts(
+            run, rows, is_named=is_named
+        ):
+            return None
+        are_steps = is_named or (
+            _mostly_recur(device_work(shard).function[work], step, len(rows))
+            and self._layers_recur(run, rows)
+        )
+        return (_ranges(run, rows), work) if are_steps else None
+
+    def _are_parts(self, run: Run, rows: Array, *, is_named: bool) -> bool:
         """Whether most lie in a model's pass or layer, or in a range more like a step by name."""
-        run = self._analysed.run
         parent, above = column(run["spans"], "parent"), rows
         outermost = 0
         while len(above := parent[above]):
@@ -232,28 +257,41 @@ class _StepSearch:
             above = above[~np.array(encloses, bool)[which]]
         return 2 * outermost < len(rows)
 
-    def _layers_recur(self, rows: Array) -> bool:
+    def _layers_recur(self, run: Run, rows: Array) -> bool:
         """Steps enter the same layers again, whereas a helper gets another one with each call."""
-        run = self._analysed.run
         track = column(run["spans"], "track")
         spans = np.flatnonzero(track == track[rows[0]])
         functions, which = np.unique(run.span_functions[spans], return_inverse=True)
         is_layer = np.array([self._names[n].is_numbered_layer for n in functions.tolist()], bool)
         spans = spans[is_layer[which]]
-        step = _ranges(self._analysed, rows).around(column(run["spans"], "start")[spans])
+        step = _ranges(run, rows).around(column(run["spans"], "start")[spans])
         return _mostly_recur(run.span_functions[spans][step != NONE], step[step != NONE], len(rows))
+
+
+def _alike_intervals(
+    shard: RunShard, rows: Array, work: Array | None
+) -> tuple[HostRanges, Array] | None:
+    """The intervals between the ends of these spans, if most launch about as much."""
+    if len(rows) < _MIN_STEPS or work is None:
+        return None
+    _, end, function = _ranges(shard.run, rows)
+    intervals = HostRanges(end[:-1], end[1:], function[1:])
+    step = intervals.around(launch_times(shard)[work])
+    # Two optimisers of one class cut each step into unlike parts.
+    launches = np.bincount(step + 1, minlength=len(rows))[1:]
+    are_alike = np.isclose(launches, np.median(launches), _MAX_DIFFERENCE).mean() >= _MIN_ALIKE
+    return (intervals, work[step != NONE]) if are_alike else None
 
 
 def find_steps(analysis: RunAnalysis) -> tuple[str, dict[int, HostRanges]] | None:
     """The step's name, and by process its ranges."""
     is_step = analysis.functions["name"].str.startswith(PYTORCH_STEP).to_numpy(bool)
     if is_step.any():
-        name, spans = PYTORCH_STEP.rstrip("#"), _outermost_spans_by_process(analysis, is_step)
-    elif not len(device_work(analysis)):
+        run = with_spans_of(analysis.run, is_step)
+        spans = _outermost_spans_by_process(analysis, run, is_step)
+        steps = {process: _ranges(run, rows) for process, rows in spans.items()}
+        return (PYTORCH_STEP.rstrip("#"), steps) if steps else None
+    if not analysis.devices:
         return None
-    elif found := (search := _StepSearch(analysis)).repeated_range():
-        name, spans = found
-    else:
-        return search.optimizer_intervals()
-    steps = {process: _ranges(analysis, rows) for process, rows in spans.items()}
-    return (name, steps) if steps else None
+    search = _StepSearch(analysis)
+    return search.repeated_range() or search.optimizer_intervals()

@@ -7,6 +7,7 @@ import pandas as pd
 
 from reportgen.analysis.core.timeline_links import timeline_origin_ns
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
+from reportgen.analysis.run_shards import RunShard, shard_of
 from reportgen.analysis.topics.gpu.collectives import collective_calls
 from reportgen.analysis.topics.gpu.data_loading import data_loading
 from reportgen.analysis.topics.gpu.kernels.device_work import device_work
@@ -43,11 +44,12 @@ class OutlierExcess:
 
 
 def _step_bounds(
-    analysis: RunAnalysis, ranges: HostRanges, devices: list[Occupancy], launched: Array
+    shard: RunShard, ranges: HostRanges, devices: list[Occupancy]
 ) -> tuple[Array, Array]:
     """A step lasts until the work that it launched is done, and the next begins no sooner."""
-    work, start, end = device_work(analysis), ranges.start, ranges.end.copy()
+    start, end = ranges.start, ranges.end.copy()
     for device in devices:
+        work, launched = device_work(shard), launch_times(shard)
         step = ranges.around(launched[device.rows])
         is_inside = step != NONE
         np.maximum.at(end, step[is_inside], work.end[device.rows[is_inside]])
@@ -97,14 +99,16 @@ def steps_table(analysis: RunAnalysis) -> pd.DataFrame:
     if (found := find_steps(analysis)) is None:
         return pd.DataFrame()
     name, steps = found
-    process_of, devices = analysis.tracks["process"].to_numpy(), dict[int, list[Occupancy]]()
-    for track, device in occupancies(analysis).items():
-        devices.setdefault(process_of[track], []).append(device)
-    launched, loading = launch_times(analysis)[1], data_loading(analysis)
+    process_of, devices = analysis.tracks["process"].to_numpy(), dict[int, list[int]]()
+    for track in analysis.devices:
+        devices.setdefault(process_of[track], []).append(track)
+    loading = data_loading(analysis)
     collectives, pieces = _host_collectives(analysis), []
     for process, found_ranges in steps.items():
-        ranges, own = _without_stubs(found_ranges), devices.get(process, [])
-        start, end = _step_bounds(analysis, ranges, own, launched)
+        ranges, tracks = _without_stubs(found_ranges), devices.get(process, [])
+        shard = shard_of(analysis, tracks[0] if tracks else process)
+        own = [occupancies(shard)[track] for track in tracks]
+        start, end = _step_bounds(shard, ranges, own)
         unknown = np.full((len(PARTS), len(start)), np.nan)
         parts = np.mean([device.parts(start, end) for device in own], axis=0) if own else unknown
         covers = (loading[process].cover if process in loading else None, collectives.get(process))
@@ -115,9 +119,9 @@ def steps_table(analysis: RunAnalysis) -> pd.DataFrame:
         pieces.append((np.full(len(start), process), numbers, np.array(times)))
     owners, numbers, values = (np.concatenate(part, axis=-1) for part in zip(*pieces, strict=True))
     columns = ["start_s", "time_s", "host_s", *PARTS, "data_loading_s", "host_collectives_s"]
-    tracks = analysis.tracks[["rank", "label"]].iloc[owners].reset_index(drop=True)
+    names = analysis.tracks[["rank", "label"]].iloc[owners].reset_index(drop=True)
     table = pd.DataFrame(
-        {"name": name, "step": numbers, "rank": tracks["rank"], "process": tracks["label"]}
+        {"name": name, "step": numbers, "rank": names["rank"], "process": names["label"]}
     ).join(pd.DataFrame(values.T / NS_PER_S, columns=columns))
     table[table.columns.intersection(unrecorded_columns(analysis))] = np.nan
     return table.assign(outlier=_outliers(table)).sort_values(["step", "rank"], kind="stable")

@@ -24,8 +24,8 @@ def time_parts(analysis: RunAnalysis) -> TimeParts | None:
         share = min(1, members["time_s"].mean() / run.elapsed_s)
         subject = f"the mean of {format_count(len(members), 'rank')}"
         return TimeParts.of({Part.CODE: 1 - share, Part.COMMUNICATION: share}, subject)
-    start, end = np.array(run.extent).reshape(2, 1)
-    times = np.sum([gpu.occupancy.parts(start, end).ravel() for gpu in devices], axis=0)
+    times = np.sum([gpu.parts for gpu in devices], axis=0)
+    times[-1] = len(devices) * (run.extent[1] - run.extent[0]) - times[:-1].sum()
     kernels = kernels_table(analysis)
     return TimeParts.of(
         dict(zip(DEVICE_PARTS, times.tolist(), strict=True)),

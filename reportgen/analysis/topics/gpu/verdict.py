@@ -13,7 +13,7 @@ from reportgen.analysis.topics.gpu.host_activity import (
 )
 from reportgen.analysis.topics.gpu.kernels.totals import kernels_table
 from reportgen.analysis.topics.gpu.occupancy import unrecorded_columns
-from reportgen.analysis.topics.gpu.physical_devices import physical_devices
+from reportgen.analysis.topics.gpu.physical_devices import busiest_gpu_work, physical_devices
 from reportgen.analysis.topics.gpu.steps import job_steps, median_step_s, steps_table
 from reportgen.model.columns import Array
 from reportgen.model.schema import NS_PER_S
@@ -36,7 +36,7 @@ _REASONS = {
 
 
 def _describe_idle_cause(analysis: RunAnalysis) -> Prose:
-    gaps, doing = physical_devices(analysis)[0].gaps, host_activity_while_idle(analysis)
+    gaps, doing = busiest_gpu_work(analysis).gaps, host_activity_while_idle(analysis)
     by_cause = np.bincount(gaps.cause, gaps.length, len(GapCause))
     cause = GapCause(int(by_cause.argmax()))
     if by_cause[cause] <= _MOSTLY * by_cause.sum() or cause not in _REASONS:
@@ -48,7 +48,7 @@ def _describe_idle_cause(analysis: RunAnalysis) -> Prose:
 
 def _describe_time_outside_work(analysis: RunAnalysis, elapsed: float) -> Prose:
     """The time before the first work and after the last, where that is most of the run."""
-    gaps, first = gaps_outside_work(analysis), physical_devices(analysis)[0].occupancy.first
+    gaps, first = gaps_outside_work(analysis), physical_devices(analysis)[0].first
     if gaps.length.sum() <= _MOSTLY * elapsed:
         return ()
     ends = " and ".join(
@@ -69,9 +69,7 @@ def _describe_costliest_kernel(analysis: RunAnalysis) -> Prose:
 
 
 def _mean_parts(analysis: RunAnalysis) -> Array:
-    devices = [gpu.occupancy for gpu in physical_devices(analysis)]
-    times = [one.parts(np.array([one.first]), np.array([one.last])) for one in devices]
-    mean: Array = np.mean(times, 0).ravel()
+    mean: Array = np.mean([gpu.parts for gpu in physical_devices(analysis)], 0)
     return mean
 
 
@@ -108,7 +106,7 @@ def _describe_breakdown(analysis: RunAnalysis, elapsed: float, only_one: str) ->
 
 def _describe_imbalance(analysis: RunAnalysis, elapsed: float) -> Prose:
     most, least = (physical_devices(analysis)[end] for end in (0, -1))
-    high, low = (gpu.occupancy.busy.total / elapsed for gpu in (most, least))
+    high, low = (gpu.busy_ns / elapsed for gpu in (most, least))
     if high - low < _MIN_UNEVEN_DIFFERENCE:
         return ()
     return (
@@ -127,9 +125,7 @@ def _describe_step(analysis: RunAnalysis) -> Prose:
 
 def explains_time(analysis: RunAnalysis) -> bool:
     """A host's function matters only where it holds up a device or another rank."""
-    return bool(
-        analysis.busy_intervals or (len(members_table(analysis)) and _describe_step(analysis))
-    )
+    return bool(analysis.devices or (len(members_table(analysis)) and _describe_step(analysis)))
 
 
 def sentence(analysis: RunAnalysis) -> Prose:

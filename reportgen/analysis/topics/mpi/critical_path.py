@@ -18,7 +18,7 @@ from reportgen.analysis.topics.parallel.own_code import shown_functions
 from reportgen.model.columns import Array, column, follow, group_slices
 from reportgen.model.nesting import span_bounds
 from reportgen.model.profile import TIME
-from reportgen.model.reduction.reading import folded_spans
+from reportgen.model.reduction.reading import folded_calls
 from reportgen.model.schema import NONE, NS_PER_S, MeasureKind
 
 NOT_STARTED = "(before the rank's first event)"
@@ -99,7 +99,7 @@ def _self_times_on_path(analysis: RunAnalysis) -> pd.DataFrame:
         _time_rows(path["track"].to_numpy(), np.full(len(path), NONE), _lengths(path)),
         _own_times(track, function, follow(parent, function), total),
     ]
-    for batch in folded_spans(analysis.run):
+    for batch in folded_calls(analysis.run):
         total = time_covered(path, batch.track, batch.start, batch.end)
         parts.append(_own_times(batch.track, batch.function, batch.caller, total))
     sums = pd.concat(parts).groupby(["track", "function"])["time_s"].sum()

@@ -16,6 +16,7 @@ from reportgen.analysis.topics.openmp.categories import (
 )
 from reportgen.analysis.topics.openmp.time_breakdown import (
     TimeBreakdown,
+    add_concurrency,
     concurrency_histogram,
     measured_main_threads,
     sum_cells,
@@ -209,7 +210,7 @@ def breakdown_from_samples(analysis: RunAnalysis, metric: Metric) -> TimeBreakdo
         start, end = (
             edge[rows["kind"] == TimeCategory.WORK].to_numpy() for edge in _sample_intervals(rows)
         )
-        usage = concurrency_histogram(start, end, times.sum())
+        usage = concurrency_histogram(add_concurrency(np.zeros(1), start, end), times.sum())
     return TimeBreakdown(
         "samples",
         pd.DataFrame({"name": names, "level": 0}),

@@ -5,6 +5,7 @@ import pandas as pd
 
 from reportgen.analysis.core.activity import track_lifetimes
 from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.run_shards import RunShard, run_shards
 from reportgen.analysis.topics.openmp.categories import TimeCategory, constructs, node_categories
 from reportgen.analysis.topics.openmp.instances import (
     TrackTimeAxis,
@@ -15,6 +16,7 @@ from reportgen.analysis.topics.openmp.instances import (
 )
 from reportgen.analysis.topics.openmp.time_breakdown import (
     TimeBreakdown,
+    add_concurrency,
     concurrency_histogram,
     measured_main_threads,
     sum_cells,
@@ -42,9 +44,9 @@ _CONTENT_NOTE = (
 )
 
 
-def _critical_waits(analysis: RunAnalysis, axis: TrackTimeAxis) -> Intervals:
+def _critical_waits(shard: RunShard, axis: TrackTimeAxis) -> Intervals:
     """One thread at a time is in a critical section, so each waited until the previous one left."""
-    run = analysis.run
+    analysis, run = shard.analysis, shard.run
     rows = np.flatnonzero((constructs(analysis) == Construct.WHOLE_CRITICAL)[run.span_functions])
     track, (start, end) = column(run["spans"], "track")[rows], span_bounds(run["spans"])
     start, end = start[rows], end[rows]
@@ -58,12 +60,13 @@ def _critical_waits(analysis: RunAnalysis, axis: TrackTimeAxis) -> Intervals:
     return union(axis.at(track[this], start[this]), axis.at(track[this], end[before]))
 
 
-def _span_kinds(analysis: RunAnalysis, node: Array) -> Array:
+def _span_kinds(shard: RunShard, node: Array) -> Array:
+    analysis, run = shard.analysis, shard.run
     kind = follow(node, node_categories(analysis), TimeCategory.WORK)
     # Through OMPT, EZTrace also calls it a task when a thread goes back to its barrier's wait.
-    spans = analysis.run["spans"]
+    spans = run["spans"]
     resumes = (analysis.functions["name"] == "OpenMP task").to_numpy()
-    rows = np.flatnonzero(resumes[analysis.run.span_functions])
+    rows = np.flatnonzero(resumes[run.span_functions])
     parent, end = column(spans, "parent")[rows], span_bounds(spans)[1]
     waits = (follow(parent, kind) == TimeCategory.IMBALANCE) & (end[rows] == end[parent])
     kind[rows[waits]] = TimeCategory.IMBALANCE
@@ -108,15 +111,18 @@ def _innermost_spans(start: Array, end: Array, parent: Array, points: Array) -> 
 
 
 class _ElementaryIntervals:
-    """The threads' time, cut wherever anything starts or ends."""
+    """The time of a shard's threads, cut wherever anything starts or ends."""
 
-    def __init__(self, analysis: RunAnalysis, axis: TrackTimeAxis, edges: list[Array]) -> None:
-        spans = analysis.run["spans"]
+    def __init__(self, shard: RunShard, axis: TrackTimeAxis, edges: Array) -> None:
+        analysis, spans = shard.analysis, shard.run["spans"]
         track = column(spans, "track")
-        waits = _critical_waits(analysis, axis)
+        waits = _critical_waits(shard, axis)
         self.estimates_locks = len(waits[0]) > 0
         first, last = (axis.at(track, times) for times in span_bounds(spans))
-        cuts = np.concatenate([first, last, *waits, *edges])
+        low, high = edges.searchsorted(
+            axis.length * np.array([shard.tracks.start, shard.tracks.stop])
+        )
+        cuts = np.concatenate([first, last, *waits, edges[low:high]])
         cuts.sort()
         is_long = cuts[1:] > cuts[:-1]
         self.start, self.end = cuts[:-1][is_long], cuts[1:][is_long]
@@ -124,7 +130,7 @@ class _ElementaryIntervals:
         span = _innermost_spans(first, last, column(spans, "parent"), self.start)
         node = follow(column(spans, "stack"), analysis.tree.node_of_stack)
         self.node = follow(span, node)
-        self.kind = follow(span, _span_kinds(analysis, node), TimeCategory.WORK)
+        self.kind = follow(span, _span_kinds(shard, node), TimeCategory.WORK)
         self.kind[find_containing(*waits, self.start) != NONE] = TimeCategory.LOCK
 
     def cells(
@@ -135,11 +141,19 @@ class _ElementaryIntervals:
         cells = pd.DataFrame(keys | {"self_s": seconds, "wall_s": seconds / size}, copy=False)
         return cells.groupby(list(keys), sort=False, as_index=False).sum()
 
+    def serial(self, lifetimes: Intervals, parallel: Intervals) -> tuple[pd.DataFrame, Array]:
+        """The cells of the main threads outside all regions, and those pieces."""
+        rows = np.flatnonzero(
+            (find_containing(*lifetimes, self.start) != NONE)
+            & (find_containing(*parallel, self.start) == NONE)
+        )
+        ones = np.ones(len(rows), np.int8)
+        return self.cells(rows, NONE * ones, self.node[rows], TimeCategory.WORK * ones, ones), rows
+
     def in_teams(
         self, team: pd.DataFrame, windows: pd.DataFrame, nested: Intervals
     ) -> tuple[pd.DataFrame, Array]:
         """The cells of one level, and the pieces that are its own work."""
-        windows = windows[windows["until"] > windows["since"]].sort_values("since")
         window = find_containing(
             windows["since"].to_numpy(), windows["until"].to_numpy(), self.start
         )
@@ -174,16 +188,7 @@ def breakdown_from_trace(analysis: RunAnalysis) -> TimeBreakdown:
     region, regions = name_regions(analysis, axis, members)
     lifetimes = _main_thread_lifetimes(analysis, axis, members)
     bounds = lifetimes["first"].to_numpy(), lifetimes["last"].to_numpy()
-    edges = [members[key].to_numpy() for key in ("fork", "start", "end", "join")]
-    pieces = _ElementaryIntervals(analysis, axis, [*edges, *bounds])
-
-    serial = np.flatnonzero(
-        (find_containing(*bounds, pieces.start) != NONE)
-        & (find_containing(*_fork_join_intervals(members), pieces.start) == NONE)
-    )
-    ones = np.ones(len(serial), np.int8)
-    cells = [pieces.cells(serial, NONE * ones, pieces.node[serial], TimeCategory.WORK * ones, ones)]
-    working, lengths, numbers = [serial], [], Interner[tuple[int, int, int]]()
+    levels, lengths, numbers = [], [], Interner[tuple[int, int, int]]()
     for level, team in members.groupby("level"):
         nested = _fork_join_intervals(members[members["level"] > level])
         windows = cut_at_barriers(analysis, axis, team, nested)
@@ -192,9 +197,9 @@ def breakdown_from_trace(analysis: RunAnalysis) -> TimeBreakdown:
         windows["segment"] = np.array([numbers[key] for key in groups.size().index])[
             groups.ngroup()
         ]
-        own, work = pieces.in_teams(team, windows, nested)
-        cells.append(own)
-        working.append(work)
+        levels.append(
+            (team, windows[windows["until"] > windows["since"]].sort_values("since"), nested)
+        )
         seconds = (windows["until"] - windows["since"]) / NS_PER_S
         windows = windows.assign(
             process=process[team["track"].to_numpy()[windows["member"]]],
@@ -206,15 +211,26 @@ def breakdown_from_trace(analysis: RunAnalysis) -> TimeBreakdown:
         lengths.append(sums[["count", "elapsed_s", "thread_time_s"]].sum())
 
     times = (lifetimes["last"] - lifetimes["first"]) / NS_PER_S
-    work = np.concatenate(working)
-    shift = (process[pieces.track[work]] - pieces.track[work]) * axis.length
+    edges = np.unique(np.append(members[["fork", "start", "end", "join"]], bounds))
+    parallel, usage, estimates_locks = _fork_join_intervals(members), np.zeros(1), False
+    # Serial time comes first, and then each level.
+    cells: list[list[pd.DataFrame]] = [[] for _ in range(len(levels) + 1)]
+    for shard in run_shards(analysis):
+        pieces = _ElementaryIntervals(shard, axis, edges)
+        found = [pieces.serial(bounds, parallel), *(pieces.in_teams(*level) for level in levels)]
+        for so_far, (own, _) in zip(cells, found, strict=True):
+            so_far.append(own)
+        work = np.concatenate([rows for _, rows in found])
+        shift = (process[pieces.track[work]] - pieces.track[work]) * axis.length
+        usage = add_concurrency(usage, pieces.start[work] + shift, pieces.end[work] + shift)
+        estimates_locks |= pieces.estimates_locks
     sizes = np.bincount(members["instance"])
     each = {"process": process[column(analysis.run["regions"], "track")], "region": region}
     instances = pd.DataFrame(each | {"size": sizes}).groupby(list(each), as_index=False)
-    all_cells = sum_cells(analysis, cells)
+    all_cells = sum_cells(analysis, [own for level in cells for own in level])
     notes = {
         _CONTENT_NOTE: regions["name"].str.match("OpenMP [Pp]arallel").any(),
-        _CRITICAL_NOTE: pieces.estimates_locks,
+        _CRITICAL_NOTE: estimates_locks,
         _JOIN_NOTE: any(function == NONE for _, function, _ in numbers),
     }
     return TimeBreakdown(
@@ -237,6 +253,6 @@ def breakdown_from_trace(analysis: RunAnalysis) -> TimeBreakdown:
             }
         ),
         np.unique(sizes).tolist(),
-        concurrency_histogram(pieces.start[work] + shift, pieces.end[work] + shift, times.sum()),
+        concurrency_histogram(usage, times.sum()),
         [note for note, applies in notes.items() if applies],
     )

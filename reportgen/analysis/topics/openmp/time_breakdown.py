@@ -53,11 +53,18 @@ def measured_main_threads(analysis: RunAnalysis) -> "pd.Series[int]":
     return main[main.isin(analysis.threads) & (is_unranked | main.isin(analysis.main_threads))]
 
 
-def concurrency_histogram(start: Array, end: Array, whole_s: float) -> "pd.Series[float]":
-    """Seconds by how many of the intervals overlap. What is left of `whole_s` has none."""
+def add_concurrency(so_far: Array, start: Array, end: Array) -> Array:
+    """Adds to nanoseconds by how many intervals overlap. These overlap none that were counted."""
     times = np.concatenate([start, end])
     order = np.argsort(times, kind="stable")
     working = np.cumsum(np.where(order < len(start), 1, -1))[:-1]
-    seconds = np.bincount(np.maximum(working, 0), np.diff(times[order]), 1) / NS_PER_S
+    counted = np.bincount(np.maximum(working, 0), np.diff(times[order]), len(so_far)).astype(float)
+    counted[: len(so_far)] += so_far
+    return counted
+
+
+def concurrency_histogram(counted: Array, whole_s: float) -> "pd.Series[float]":
+    """Seconds by the number at work, from `add_concurrency`. The rest of `whole_s` has none."""
+    seconds = counted / NS_PER_S
     seconds[0] = max(0.0, whole_s - seconds[1:].sum())
     return pd.Series(seconds[: np.flatnonzero(seconds).max(initial=0) + 1])

@@ -10,7 +10,7 @@ MIN_RANKS = 32
 def applies(analysis: RunAnalysis) -> bool:
     if len(analysis.run.ranks) < MIN_RANKS:
         return False
-    return bool(analysis.seconds_per_unit or analysis.busy_intervals)
+    return bool(analysis.seconds_per_unit or analysis.devices)
 
 
 def roles(analysis: RunAnalysis) -> dict[int, str]:

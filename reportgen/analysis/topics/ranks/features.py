@@ -7,10 +7,11 @@ import pandas as pd
 
 from reportgen.analysis.core.call_tree import OPS
 from reportgen.analysis.run_analysis import RunAnalysis
-from reportgen.model.columns import Array
+from reportgen.model.columns import Array, add_up
 from reportgen.model.operations import MPI_OPS, WAITING_OPS, Op
 from reportgen.model.profile import SAMPLES, TIME, Metric
-from reportgen.model.schema import NONE, NS_PER_S
+from reportgen.model.reduction import span_sums
+from reportgen.model.schema import NONE, NS_PER_S, TrackKind
 from reportgen.model.thread_lifetimes import thread_lifetimes
 
 # Of a typical rank's time. Smaller differences part no groups and make no outlier.
@@ -112,7 +113,7 @@ def _host_features(analysis: RunAnalysis, row_of: Array, rows: int) -> _Columns:
     if not (whole := float(np.median(totals) or totals.mean())):
         return []
     # A host that only launches kernels may have next to no recorded time.
-    scale = max(whole, analysis.run.elapsed_s or 0) if analysis.busy_intervals else whole
+    scale = max(whole, analysis.run.elapsed_s or 0) if analysis.devices else whole
     sizes = scale, max(MIN_DIFFERENCE * scale, _MIN_SAMPLES * period)
     columns = [(Feature(name, name, False, False, *sizes), own) for name, own in classes.items()]
     function = tree.function[node]
@@ -124,12 +125,12 @@ def _host_features(analysis: RunAnalysis, row_of: Array, rows: int) -> _Columns:
 
 
 def _device_features(analysis: RunAnalysis, row_of: Array, rows: int) -> _Columns:
-    if not analysis.busy_intervals:
+    if not analysis.devices:
         return []
     from reportgen.analysis.topics.gpu.devices import devices_table
-    from reportgen.analysis.topics.gpu.kernels.device_work import device_work
+    from reportgen.analysis.topics.gpu.kernels.device_work import work_classes
 
-    devices, work = devices_table(analysis), device_work(analysis)
+    devices = devices_table(analysis)
     devices = devices[row_of[devices.index] != NONE]
     if not len(devices):
         return []
@@ -143,11 +144,10 @@ def _device_features(analysis: RunAnalysis, row_of: Array, rows: int) -> _Column
         for key, name in DEVICE_CLASSES.items()
         if devices[key].notna().all()
     ]
-    kept = row_of[work.device] != NONE
-    kind = np.zeros(len(analysis.functions), np.int8)
-    kind[work.function] = work.kind
-    names, seconds = list(DEVICE_CLASSES.values()), work.duration[kept] / NS_PER_S
-    functions = _largest_functions(row_of[work.device[kept]], work.function[kept], seconds, rows)
+    work = span_sums(analysis.run, TrackKind.STREAM)
+    row, function, time = add_up([(row_of[work["track"]], work["function"], work["total"])], 2)
+    kept, kind, names = row != NONE, work_classes(analysis), list(DEVICE_CLASSES.values())
+    functions = _largest_functions(row[kept], function[kept], time[kept] / NS_PER_S, rows)
     return columns + [
         (Feature(analysis.name_of(one), names[kind[one]], True, True, *sizes), own)
         for one, own in functions

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
+from reportgen.analysis.run_shards import RunShard, run_shards
 from reportgen.analysis.topics.gpu import kernels
 from reportgen.analysis.topics.gpu.kernels.arguments import arguments_matching
 from reportgen.analysis.topics.gpu.kernels.scopes import ALL_DEVICES
@@ -11,13 +12,16 @@ from reportgen.analysis.topics.gpu.kernels.shapes import (
     COUNTABLE_OPERATORS,
     HAS_FLOPS,
     HAS_SHAPE,
+    OperatorClass,
+    classes_table,
     operator_classes,
     operators_in,
 )
 from reportgen.analysis.topics.gpu.kernels.tensor_cores import uses_tensor_cores
 from reportgen.analysis.topics.gpu.kernels.totals import kernels_table
 from reportgen.analysis.topics.roofline.flop_events import counted_program
-from reportgen.model.columns import column
+from reportgen.model.builder import Interner
+from reportgen.model.columns import Array, add_up, column
 from reportgen.model.profile import TIME
 from reportgen.model.schema import NONE, NS_PER_S, SCHEMAS
 from reportgen.model.schema.roofline import (
@@ -66,26 +70,40 @@ def stated_points(analysis: RunAnalysis) -> pd.DataFrame:
     return result
 
 
-def _host_operators(analysis: RunAnalysis) -> pd.DataFrame:
-    """The outermost operators whose FLOPs are known, with the columns of `operators_in`."""
-    run, spans = analysis.run, analysis.run["spans"]
+def _outermost_operators(shard: RunShard, is_shaped: Array, has_flops: Array) -> Array:
+    """The spans whose FLOPs are known, given what each row of `arguments` tells."""
+    analysis, run, spans = shard.analysis, shard.run, shard.run["spans"]
     arguments, parent = column(spans, "args"), column(spans, "parent")
     countable = analysis.functions["name"].isin(COUNTABLE_OPERATORS).to_numpy()
-    tells = arguments_matching(run, HAS_SHAPE)[arguments] & countable[run.span_functions]
-    tells |= arguments_matching(run, HAS_FLOPS)[arguments]
+    tells = is_shaped[arguments] & countable[run.span_functions]
+    tells |= has_flops[arguments]
     tells &= ~column(spans, "unfinished").astype(bool)
     chosen = np.flatnonzero(tells)
     is_nested, above = np.zeros(len(chosen), bool), parent[chosen]
     while (is_inside := above != NONE).any():
         is_nested |= is_inside & tells[above]
         above = np.where(is_inside, parent[above], NONE)
-    if not len(chosen := chosen[~is_nested]):
+    return chosen[~is_nested]
+
+
+def _host_operators(analysis: RunAnalysis) -> pd.DataFrame:
+    """The outermost operators whose FLOPs are known, with the columns of `operators_in`."""
+    told = [arguments_matching(analysis.run, one) for one in (HAS_SHAPE, HAS_FLOPS)]
+    distinct = Interner[OperatorClass]()
+
+    def amounts(shard: RunShard) -> tuple[Array, ...]:
+        chosen = _outermost_operators(shard, *told)
+        row, classes = operator_classes(shard, chosen)
+        row = np.array([distinct[one] for one in classes], int)[row]
+        return row, np.ones(len(row)), column(shard.run["spans"], "duration")[chosen]
+
+    row, calls, time = add_up(map(amounts, run_shards(analysis)), 1)
+    if not len(row):
         return pd.DataFrame()
-    row, table = operator_classes(analysis, chosen)
-    calls = np.bincount(row)
+    table = classes_table(distinct).iloc[row]
     return table.assign(
-        calls=calls,
-        time_s=np.bincount(row, column(spans, "duration")[chosen]) / NS_PER_S,
+        calls=calls.astype(np.int64),
+        time_s=time / NS_PER_S,
         flops=table["flops"] * calls,
         min_bytes=table["bytes"] * calls,
         tensor_core_share=0.0,

@@ -13,8 +13,7 @@ from reportgen.model.columns import Array, column, not_null, row_blocks
 from reportgen.model.nesting import exclusive_ends, span_bounds
 from reportgen.model.operations import Op
 from reportgen.model.profile import SAMPLES, TIME, Metric, unit_divisor
-from reportgen.model.reduction import folded_count
-from reportgen.model.reduction.reading import folded_spans
+from reportgen.model.reduction.reading import folded_calls
 from reportgen.model.schema import NONE, NS_PER_S
 
 _MAX_SLICES, _MIN_EVENTS_A_SLICE = 64, 8
@@ -70,10 +69,9 @@ def _slice_spans(analysis: RunAnalysis, rows: Array, edges: Array, shape: tuple[
         # The row after the last function stands for no caller.
         caller = np.where(above == NONE, shape[0] - 1, function[above])
         values += _self_time_changes(start[part], end[part], function[part], caller, edges, shape)
-    for batch in folded_spans(analysis.run):
-        values += _self_time_changes(
-            batch.start, batch.end, batch.function, batch.caller, edges, shape
-        )
+    for batch in folded_calls(analysis.run):
+        caller = np.where(batch.caller == NONE, shape[0] - 1, batch.caller)
+        values += _self_time_changes(batch.start, batch.end, batch.function, caller, edges, shape)
     return np.maximum(values[:-1], 0)
 
 
@@ -105,7 +103,9 @@ def time_slices(analysis: RunAnalysis) -> TimeSlices | None:
         rows = np.flatnonzero(analysis.sample_rows(metric) & not_null(samples, "time"))
         node = analysis.tree.node_of_stack[column(samples, "stack")[rows]]
         rows = rows[~analysis.tree.is_of(Op.IDLE)[node]]
-    count = len(rows) + (folded_count(run) if metric == TIME else 0)
+    count = len(rows)
+    if metric == TIME:
+        count += int(column(run["folds"], "count")[column(run["folds"], "stack") != NONE].sum())
     if count < MIN_SLICED_EVENTS:
         return None
     edges = _edges(*run.extent, count)

@@ -8,7 +8,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from reportgen.model.columns import column
-from reportgen.model.reduction.parts import SCHEMA, FoldedPart, ScratchFolder, store_part
+from reportgen.model.reduction.parts import (
+    CORRELATION,
+    SCHEMA,
+    FoldedPart,
+    ScratchFolder,
+    store_part,
+)
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, TrackKind
 from reportgen.readers.formats.bundle.container import BundleFile
@@ -22,10 +28,14 @@ def with_parts(run: Run, entry: RunEntry, bundle: BundleFile) -> Run:
         raise DamagedBundleError(
             f"run {entry.name:.80}: its parts do not agree with the table folds"
         )
-    stack, track = column(folds, "stack"), column(folds, "track")
-    is_nested = column(run["stacks"], "parent")[stack] != NONE
-    if not (is_nested & run.tracks_of(TrackKind.THREAD)[track]).all() or not run.extent:
-        raise DamagedBundleError(f"run {entry.name:.80}: folds holds what is no call on a thread")
+    has_stack, has_frame = (column(folds, name) != NONE for name in ("stack", "frame"))
+    track, is_launched = column(folds, "track"), column(folds, "launched", False).astype(bool)
+    is_call = has_stack & ~is_launched & run.tracks_of(TrackKind.THREAD)[track]
+    is_work = has_frame & ~has_stack & run.tracks_of(TrackKind.STREAM)[track]
+    if not (is_call | is_work).all() or not run.extent:
+        raise DamagedBundleError(
+            f"run {entry.name:.80}: folds holds what is neither a call nor a device's work"
+        )
     scratch, parts, first = ScratchFolder(os.environ.get("REPORTGEN_SCRATCH") or None), [], 0
     for stated in listed:
         if stated.member not in bundle.manifest.members:
@@ -46,12 +56,12 @@ def with_parts(run: Run, entry: RunEntry, bundle: BundleFile) -> Run:
 def _check_part(part: FoldedPart, folds: pa.Table, extent: tuple[int, int]) -> None:
     stated = np.array([column(folds, name) for name in ("count", "total")])
     with pq.ParquetFile(part.path) as file:
-        if not file.schema_arrow.equals(SCHEMA):
+        if not any(map(file.schema_arrow.equals, (SCHEMA, SCHEMA.append(CORRELATION)))):
             raise ValueError("it has other columns")
         if not file.metadata.num_rows == stated[0].sum() > 0:
             raise ValueError("it has another number of rows")
     found = np.zeros_like(stated)
-    for fold, offset, duration in part.batches():
+    for fold, offset, duration, _ in part.batches():
         if fold.min() < 0 or fold.max() >= part.folds:
             raise ValueError("it points outside folds")
         start, track = offset + column(folds, "zero")[fold], column(folds, "track")[fold]

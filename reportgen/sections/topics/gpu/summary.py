@@ -64,8 +64,6 @@ def _figures(context: Context) -> list[Figure]:
 
 
 def summary_part(context: Context) -> SummaryPart:
-    builders = (
-        (_costliest_work_panel, _utilisation_panel) if context.analysis.busy_intervals else ()
-    )
+    builders = (_costliest_work_panel, _utilisation_panel) if context.analysis.devices else ()
     panels = [build(context) for build in builders]
     return SummaryPart({Slot.DEVICE: _figures(context)}, panels=panels)

@@ -7,7 +7,7 @@ from builders import US, gpu_span, rows, span, trace_text, write_file
 from kernel_builders import gpu_report, launch, operator
 
 import reportgen
-from reportgen.analysis.topics.gpu.kernels.durations import duration_statistics, histogram
+from reportgen.analysis.topics.gpu.kernels.durations import duration_statistics, histograms
 from reportgen.analysis.topics.gpu.kernels.launchers import launch_tree
 from reportgen.analysis.topics.gpu.kernels.queues import depth_rows
 from reportgen.analysis.topics.gpu.kernels.scopes import ALL_DEVICES, device_scopes
@@ -49,10 +49,11 @@ def test_statistics_and_histograms_agree_with_numpy(longest):
     rng = np.random.default_rng(longest)
     for low in (0, longest // 2, longest):
         group, duration = rng.integers(0, 40, 25), rng.integers(low, longest + 1, 25)
-        for key, row in duration_statistics(group, duration).iterrows():
+        batches = [(group[rows], duration[rows]) for rows in np.split(np.arange(25), [9, 9])]
+        for key, row in duration_statistics(batches.__iter__).iterrows():
             expected = np.quantile(duration[group == key], (0, 0.5, 0.95, 1)) / 1e9
             assert list(row[["min_s", "median_s", "p95_s", "max_s"]]) == pytest.approx(expected)
-        classes = histogram(duration)
+        (classes,) = histograms([[own] for _, own in batches].__iter__)
         assert len(classes) <= 25
         below = [(duration / 1e9 <= limit * (1 + 1e-12)).sum() for limit in classes["up_to_s"]]
         assert classes["calls"].cumsum().tolist() == below

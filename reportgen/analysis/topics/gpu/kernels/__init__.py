@@ -6,7 +6,7 @@ from reportgen.model.operations import Op
 
 
 def applies(analysis: RunAnalysis) -> bool:
-    return bool(analysis.busy_intervals) or analysis.measures(Op.DEVICE_API)
+    return bool(analysis.devices) or analysis.measures(Op.DEVICE_API)
 
 
 TOPIC = Topic(

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
-from reportgen.analysis.topics.gpu.kernels.device_work import device_work
-from reportgen.analysis.topics.gpu.kernels.scopes import DeviceScope
-from reportgen.model.columns import Array, column, follow
+from reportgen.analysis.topics.gpu.kernels.device_work import DeviceWork, device_work
+from reportgen.analysis.topics.gpu.kernels.scopes import ALL_DEVICES, DeviceScope
+from reportgen.model.columns import Array, add_up, follow
 from reportgen.model.operations import Op
 from reportgen.model.schema import NONE, NS_PER_S
 from reportgen.model.trees import depths, distinct_paths, levels, renumber, subtree_sums
@@ -58,30 +58,33 @@ def _nearest_ancestors(parent: Array, wanted: Array) -> Array:
 def _caller_of_stack(analysis: RunAnalysis) -> Array:
     tree = analysis.tree
     callers = _nearest_ancestors(tree.parent, ~tree.is_of(Op.DEVICE_API, Op.DEVICE_WAIT))
-    return follow(tree.node_of_stack, callers)
+    # The last row is that of the stack NONE.
+    return np.append(follow(tree.node_of_stack, callers), NONE)
 
 
-def calling_nodes(analysis: RunAnalysis, calls: Array) -> Array:
-    """For spans of runtime calls, or NONE: the call tree's node that made the call, or NONE."""
-    stack = np.where(calls == NONE, NONE, column(analysis.run["spans"], "stack")[calls])
-    return follow(stack, _caller_of_stack(analysis))
+def calling_nodes(analysis: RunAnalysis, stacks: Array) -> Array:
+    """For stacks of runtime calls, or NONE: the call tree's node that made the call, or NONE."""
+    nodes: Array = _caller_of_stack(analysis)[stacks]
+    return nodes
 
 
-@cached_per_run
-def launching_nodes(analysis: RunAnalysis) -> Array:
-    return calling_nodes(analysis, device_work(analysis).launch)
+def _launches_in(analysis: RunAnalysis, scope: DeviceScope) -> tuple[Array, ...]:
+    """Calling node, function, time and count of the device work, by the first two."""
+
+    def launches(work: DeviceWork) -> tuple[Array, ...]:
+        own = scope.holds(work.device)
+        node = calling_nodes(analysis, work.call_stack[own])
+        return node, work.function[own], work.duration[own], np.ones(len(node))
+
+    return add_up((launches(device_work(shard)) for shard in scope.shards(analysis)), 2)
 
 
 def launchers_in(analysis: RunAnalysis, scope: DeviceScope) -> pd.DataFrame:
-    tree, node = analysis.tree, launching_nodes(analysis)
-    known = (node != NONE) & scope.holds(analysis)
-    if not known.any():
+    tree, (node, _, duration, count) = analysis.tree, _launches_in(analysis, scope)
+    if not (known := node != NONE).any():
         return pd.DataFrame()
-    node, duration = node[known], device_work(analysis).duration[known]
-    own = np.bincount(node, duration, len(tree.parent))
-    below = subtree_sums(
-        tree.parent, np.column_stack([own, np.bincount(node, minlength=len(tree.parent))])
-    )
+    own, calls = (np.bincount(node[known], v[known], len(tree.parent)) for v in (duration, count))
+    below = subtree_sums(tree.parent, np.column_stack([own, calls]))
     function, is_outermost = _node_functions(analysis)
     total, launches = (np.bincount(function, one * is_outermost) for one in below.T)
     used = np.flatnonzero(launches)
@@ -95,9 +98,12 @@ def launchers_in(analysis: RunAnalysis, scope: DeviceScope) -> pd.DataFrame:
 
 
 @cached_per_run
-def _shown_paths(analysis: RunAnalysis) -> tuple[Array, Array, Array, bool]:
-    """Parent and function of the nodes of a tree, each entry's leaf, and if Python is left out."""
-    tree, node = analysis.tree, launching_nodes(analysis)
+def _shown_paths(analysis: RunAnalysis) -> tuple[Array, Array, "pd.Series[int]", bool]:
+    """Parent and function of the nodes of a tree, its leaves, and if Python is left out.
+
+    The leaves are indexed by `_launch_keys`.
+    """
+    tree, (node, launched, *_) = analysis.tree, _launches_in(analysis, ALL_DEVICES)
     shown = subtree_sums(tree.parent, np.bincount(node + 1, minlength=len(tree.parent) + 1)[1:]) > 0
     functions = analysis.functions
     is_python = functions["path"].str.endswith(".py") | functions["name"].str.startswith(
@@ -108,14 +114,20 @@ def _shown_paths(analysis: RunAnalysis) -> tuple[Array, Array, Array, bool]:
     shown &= ~(python & trimmed)
     nearest = renumber(_nearest_ancestors(tree.parent, shown), shown)
     radix = len(functions)
-    key = follow(node, nearest).astype(np.int64) * radix + device_work(analysis).function
+    key = follow(node, nearest).astype(np.int64) * radix + launched
     leaf, leaves = pd.factorize(key)
     above, function = np.divmod(leaves, radix)
     paths = distinct_paths(
         np.append(follow(tree.parent[shown], nearest), above),
         np.append(_node_functions(analysis)[0][shown], function),
     )
-    return paths.parent, paths.label, paths.of_item[shown.sum() :][leaf], trimmed
+    of_launch = pd.Series(paths.of_item[shown.sum() :][leaf], _launch_keys(node, launched))
+    return paths.parent, paths.label, of_launch, trimmed
+
+
+def _launch_keys(node: Array, function: Array) -> Array:
+    keys: Array = (node.astype(np.int64) << 32) + function
+    return keys
 
 
 @dataclass(frozen=True)
@@ -143,6 +155,7 @@ class LaunchTree:
 
 def launch_tree(analysis: RunAnalysis, scope: DeviceScope) -> LaunchTree:
     parent, function, leaf, trimmed = _shown_paths(analysis)
-    own = np.bincount(leaf, device_work(analysis).duration * scope.holds(analysis), len(parent))
+    node, launched, duration, _ = _launches_in(analysis, scope)
+    own = np.bincount(leaf.loc[_launch_keys(node, launched)], duration, len(parent))
     share = subtree_sums(parent, own) / (own.sum() or 1)
     return LaunchTree(parent, function, share, own.sum() / NS_PER_S, trimmed)

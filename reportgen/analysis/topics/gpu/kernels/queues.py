@@ -1,5 +1,6 @@
 """Work that was launched and has not started: how long it waits, and how much of it there is."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +8,16 @@ import pandas as pd
 
 from reportgen.analysis.core.activity import bin_edges
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
+from reportgen.analysis.run_shards import RunShard, cached_per_shard, shard_of
 from reportgen.analysis.topics.gpu.kernels.device_work import device_work
-from reportgen.analysis.topics.gpu.kernels.durations import duration_statistics, histogram
-from reportgen.analysis.topics.gpu.kernels.scopes import DeviceScope, device_columns, device_scopes
-from reportgen.model.columns import Array, column, group_slices
+from reportgen.analysis.topics.gpu.kernels.durations import duration_statistics, histograms
+from reportgen.analysis.topics.gpu.kernels.scopes import (
+    ALL_DEVICES,
+    DeviceScope,
+    device_columns,
+    device_scopes,
+)
+from reportgen.model.columns import Array, group_slices
 from reportgen.model.intervals import time_per_bin
 from reportgen.model.schema import NONE, NS_PER_S
 
@@ -41,17 +48,20 @@ class QueueWaits:
         return QueueWaits(*(values[own] for values in vars(self).values()))
 
 
-@cached_per_run
-def queue_waits(analysis: RunAnalysis) -> QueueWaits:
+@cached_per_shard
+def queue_waits(shard: RunShard) -> QueueWaits:
     """Return the waits of the work whose launch is known, by stream and start."""
-    work, spans = device_work(analysis), analysis.run["spans"]
+    work = device_work(shard)
     known = work.launch != NONE
-    call, start = work.launch[known], work.start[known]
-    returned = column(spans, "start")[call] + column(spans, "duration")[call]
-    begin = np.minimum(returned, start)
+    start = work.start[known]
+    begin = np.minimum(work.returned[known], start)
     follows = np.append(False, work.stream[1:] == work.stream[:-1])[: len(work)]
     queued = follows[known] & (np.roll(work.end, 1)[known] > begin)
     return QueueWaits(work.stream[known], work.device[known], begin, start, queued)
+
+
+def _waits_in(analysis: RunAnalysis, scope: DeviceScope) -> Iterator[QueueWaits]:
+    return (queue_waits(shard).on(scope.devices) for shard in scope.shards(analysis))
 
 
 @dataclass(frozen=True)
@@ -64,11 +74,16 @@ class LaunchDelays:
 
 
 def delays_in(analysis: RunAnalysis, scope: DeviceScope) -> LaunchDelays | None:
-    each = queue_waits(analysis).on(scope.devices)
-    if not len(delay := each.delay):
+    def waits() -> Iterator[QueueWaits]:
+        return _waits_in(analysis, scope)
+
+    delays = duration_statistics(lambda: ((0 * each.stream, each.delay) for each in waits()))
+    if not len(delays):
         return None
-    median, p95 = np.quantile(delay, (0.5, 0.95)) / NS_PER_S
-    return LaunchDelays(median, p95, 1 - each.queued.mean(), histogram(delay))
+    calls, median, p95 = delays[["calls", "median_s", "p95_s"]].iloc[0]
+    queued = sum(int(each.queued.sum()) for each in waits())
+    (classes,) = histograms(lambda: ([each.delay] for each in waits()))
+    return LaunchDelays(median, p95, 1 - queued / calls, classes)
 
 
 def _max_queue_depth(begin: Array, end: Array) -> int:
@@ -80,13 +95,13 @@ def _max_queue_depth(begin: Array, end: Array) -> int:
 @cached_per_run
 def queues_table(analysis: RunAnalysis) -> pd.DataFrame:
     """Return each stream's delays and queue depths, indexed by its device's track."""
-    each = queue_waits(analysis)
-    if not len(each.stream):
-        return pd.DataFrame()
-    delays, parts = (
-        duration_statistics(each.stream, each.delay),
-        [p for _, p in group_slices(each.stream)],
-    )
+    tables = [_queue_rows(analysis, e) for e in _waits_in(analysis, ALL_DEVICES) if len(e.stream)]
+    return pd.concat(tables) if tables else pd.DataFrame()
+
+
+def _queue_rows(analysis: RunAnalysis, each: QueueWaits) -> pd.DataFrame:
+    delays = duration_statistics(lambda: [(each.stream, each.delay)])
+    parts = [part for _, part in group_slices(each.stream)]
     device = each.device[[part.start for part in parts]]
     length = np.array([each.end[part.stop - 1] - each.begin[part].min() for part in parts])
     values = {
@@ -106,10 +121,13 @@ def _mean_depth(each: QueueWaits, edges: Array) -> Array:
 
 def depth_over_time(analysis: RunAnalysis, scope: DeviceScope) -> tuple[Array, Array] | None:
     """Bin edges in seconds, and the mean number of waiting operations per device in each bin."""
-    edges, each = bin_edges(analysis.run), queue_waits(analysis).on(scope.devices)
-    if edges is None or not len(each.stream):
+    if (edges := bin_edges(analysis.run)) is None:
         return None
-    return edges / NS_PER_S, _mean_depth(each, edges) / np.count_nonzero(np.bincount(each.device))
+    depth, devices = np.zeros(len(edges) - 1), 0
+    for each in _waits_in(analysis, scope):
+        depth += _mean_depth(each, edges)
+        devices += np.count_nonzero(np.bincount(each.device))
+    return (edges / NS_PER_S, depth / devices) if devices else None
 
 
 def _depth_readings(analysis: RunAnalysis, each: QueueWaits) -> tuple[str, Array, Array]:
@@ -125,8 +143,8 @@ def depth_rows(analysis: RunAnalysis) -> pd.DataFrame:
     """Return queue depths as counters, for the devices that can be shown alone."""
     alone = [scope.devices[0] for scope in device_scopes(analysis) if len(scope.devices) == 1]
     rows = []
-    for device in alone or analysis.busy_intervals:
-        if (each := queue_waits(analysis).on((device,))).delay.any():
+    for device in alone or analysis.devices:
+        if (each := queue_waits(shard_of(analysis, device)).on((device,))).delay.any():
             name, time, value = _depth_readings(analysis, each)
             readings = {"track": device, "time": time, "name": name, "series": "", "value": value}
             rows.append(pd.DataFrame(readings | {"unit": "count", "cumulative": False}))

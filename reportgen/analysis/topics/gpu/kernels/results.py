@@ -17,7 +17,7 @@ from reportgen.analysis.topics.gpu.kernels.totals import device_kernels_table, k
 
 def tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
     calls = {"api_calls": api_calls_in(analysis, ALL_DEVICES)}
-    if not analysis.busy_intervals:
+    if not analysis.devices:
         return calls
     return calls | {
         "kernels": kernels_table(analysis),

@@ -6,8 +6,12 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
-from reportgen.analysis.topics.gpu.kernels.device_work import device_work
-from reportgen.model.columns import Array, group_slices
+from reportgen.analysis.run_shards import RunShard, run_shards
+from reportgen.analysis.topics.gpu.kernels.device_work import (
+    busy_intervals,
+    device_shards,
+)
+from reportgen.model.columns import Array
 from reportgen.model.numbers import as_whole_number
 
 MAX_DEVICES = 8
@@ -21,20 +25,15 @@ class DeviceScope:
     # Device tracks; none for the whole run.
     devices: tuple[int, ...] = ()
 
-    def holds(self, analysis: RunAnalysis) -> Array:
-        """True for its entries of the device work."""
-        device = device_work(analysis).device
+    def shards(self, analysis: RunAnalysis) -> list[RunShard]:
+        return run_shards(analysis, self.devices) if self.devices else device_shards(analysis)
+
+    def holds(self, device: Array) -> Array:
+        """True for those of these device tracks that are its own."""
         return np.isin(device, self.devices) if self.devices else np.ones(len(device), bool)
 
 
 ALL_DEVICES = DeviceScope("all", "All devices")
-
-
-@cached_per_run
-def entries_by_device(analysis: RunAnalysis) -> dict[int, Array]:
-    device = device_work(analysis).device
-    order = np.argsort(device, kind="stable").astype(np.int32)
-    return {track: order[part] for track, part in group_slices(device[order])}
 
 
 def device_label(analysis: RunAnalysis, track: int) -> str:
@@ -61,9 +60,13 @@ def _most_and_least_busy(busy: dict[int, int], most: int) -> list[int]:
 @cached_per_run
 def device_scopes(analysis: RunAnalysis) -> list[DeviceScope]:
     """The whole run first. Of many devices or ranks, the most and the least busy ones."""
-    busy = {d: int((end - start).sum()) for d, (start, end) in analysis.busy_intervals.items()}
-    if len(busy) < 2:
+    if len(analysis.devices) < 2:
         return [ALL_DEVICES]
+    busy = {
+        device: int((end - start).sum())
+        for shard in device_shards(analysis)
+        for device, (start, end) in busy_intervals(shard).items()
+    }
     process, labels = analysis.tracks["process"].to_numpy(), analysis.tracks["label"]
     owned: dict[int, list[int]] = {}
     for device in busy:

@@ -1,6 +1,7 @@
 """Operators by input shape, with their device time, FLOPs (multiply-add: 2; no bias) and bytes."""
 
 import re
+from collections.abc import Iterable
 from math import prod
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
+from reportgen.analysis.run_shards import RunShard, stored_per_shard
 from reportgen.analysis.topics.gpu.kernels.arguments import (
     arguments_matching,
     as_amount,
@@ -18,7 +20,7 @@ from reportgen.analysis.topics.gpu.kernels.device_work import WorkClass, device_
 from reportgen.analysis.topics.gpu.kernels.scopes import DeviceScope
 from reportgen.analysis.topics.gpu.kernels.tensor_cores import tensor_core_use
 from reportgen.model.builder import Interner
-from reportgen.model.columns import Array, column
+from reportgen.model.columns import Array, add_up, column
 from reportgen.model.schema import NONE, NS_PER_S
 
 # The position of the first of the two factors among the inputs.
@@ -42,6 +44,8 @@ _COLUMNS: dict[str, Any] = {
     "bytes": float,
 }
 _ELEMENT_BYTES = {"double": 8, "float": 4, "Half": 2, "BFloat16": 2}
+# The values of _COLUMNS.
+OperatorClass = tuple[object, ...]
 
 
 def _matmul_flops(left: list[int], right: list[int]) -> int | None:
@@ -118,18 +122,20 @@ def _elements_moved(operator: str, arguments: dict[str, Any]) -> float | None:
     return float(prod(shapes[0]) + gradients * (prod(shapes[1]) + prod(shapes[2])))
 
 
-def _operator_spans(analysis: RunAnalysis) -> Array:
+@cached_per_run
+def _told_by_arguments(analysis: RunAnalysis) -> Array:
+    shaped, stated = (arguments_matching(analysis.run, one) for one in (HAS_SHAPE, HAS_FLOPS))
+    return np.where(stated, _STATED, shaped * _SHAPED).astype(np.int8)
+
+
+def _operator_spans(shard: RunShard) -> Array:
     """For each entry, the innermost of the spans around its launch that tell most, or NONE."""
-    run, work = analysis.run, device_work(analysis)
-    launch = work.launch
+    analysis, run, work = shard.analysis, shard.run, device_work(shard)
+    launch, by_arguments = work.launch, _told_by_arguments(analysis)
     best = np.full(len(launch), NONE, np.int32)
-    shaped, stated = arguments_matching(run, HAS_SHAPE), arguments_matching(run, HAS_FLOPS)
-    if not (shaped | stated).any():
-        return best
-    by_arguments = np.where(stated, _STATED, shaped * _SHAPED).astype(np.int8)
     countable = analysis.functions["name"].isin(COUNTABLE_OPERATORS).to_numpy()
     parent, arguments = column(run["spans"], "parent"), column(run["spans"], "args")
-    most = _STATED if stated.any() else _COUNTABLE if countable.any() else _SHAPED
+    most = _STATED if _STATED in by_arguments else _COUNTABLE if countable.any() else _SHAPED
     told = np.zeros(len(launch), np.int8)
     # Collectives have a table of their own, by the size of their messages.
     entries = np.flatnonzero((launch != NONE) & (work.kind != WorkClass.COMMUNICATION))
@@ -171,41 +177,51 @@ def _describe_operator(name: str, values: dict[str, Any]) -> tuple[object, ...]:
     return name, shapes, dtype or None, flops, flops and not stated, moved
 
 
-def operator_classes(analysis: RunAnalysis, span: Array) -> tuple[Array, pd.DataFrame]:
-    """For these spans a row of a table, which has the FLOPs and bytes of one call."""
-    run = analysis.run
+def operator_classes(shard: RunShard, span: Array) -> tuple[Array, list[OperatorClass]]:
+    """For these spans a position in a list, which has the FLOPs and bytes of one call."""
+    analysis, run = shard.analysis, shard.run
     position, values = distinct_arguments(run, column(run["spans"], "args")[span])
     pair, pairs = pd.factorize(run.span_functions[span].astype(np.int64) * len(values) + position)
-    distinct = Interner[tuple[object, ...]]()
+    distinct = Interner[OperatorClass]()
     rows = [
         distinct[
             _describe_operator(analysis.name_of(key // len(values)), values[key % len(values)])
         ]
         for key in pairs.tolist()
     ]
-    table = pd.DataFrame(list(distinct), columns=list(_COLUMNS)).astype(_COLUMNS)
-    return np.array(rows, np.int32)[pair], table
+    return np.array(rows, np.int32)[pair], list(distinct)
 
 
-@cached_per_run
-def _shape_classes(analysis: RunAnalysis) -> tuple[Array, Array, Array, pd.DataFrame]:
-    """The entries that have an operator, its span, its row in a table, and that table."""
-    operator = _operator_spans(analysis)
+def classes_table(classes: Iterable[OperatorClass]) -> pd.DataFrame:
+    return pd.DataFrame(list(classes), columns=list(_COLUMNS)).astype(_COLUMNS)
+
+
+@stored_per_shard
+def _shape_classes(shard: RunShard) -> tuple[Array, Array, Array, list[OperatorClass]]:
+    """The entries that have an operator, its span, its position in a list, and that list."""
+    operator = _operator_spans(shard)
     entries = np.flatnonzero(operator != NONE)
-    return entries, operator[entries], *operator_classes(analysis, operator[entries])
+    return entries, operator[entries], *operator_classes(shard, operator[entries])
 
 
 def operators_in(analysis: RunAnalysis, scope: DeviceScope) -> pd.DataFrame:
-    work, (entries, span, row, table) = device_work(analysis), _shape_classes(analysis)
-    if not (inside := scope.holds(analysis)[entries]).any():
+    if not _told_by_arguments(analysis).any():
         return pd.DataFrame()
-    entries, span, row = entries[inside], span[inside], row[inside]
-    duration, use = work.duration[entries], tensor_core_use(analysis)[work.function[entries]]
-    calls = np.bincount(row[~pd.Index(span).duplicated()], minlength=len(table))
-    time, on_cores, told = (
-        np.bincount(row, weights, len(table)) / NS_PER_S
-        for weights in (duration, duration * (use == 1), ~np.isnan(use))
-    )
+    distinct = Interner[OperatorClass]()
+
+    def amounts(shard: RunShard) -> tuple[Array, ...]:
+        work, (entries, span, row, classes) = device_work(shard), _shape_classes(shard)
+        inside = scope.holds(work.device[entries])
+        entries, row = entries[inside], np.array([distinct[c] for c in classes], int)[row[inside]]
+        duration, use = work.duration[entries], tensor_core_use(analysis)[work.function[entries]]
+        is_first = ~pd.Index(span[inside]).duplicated()
+        return row, is_first, duration, duration * (use == 1), ~np.isnan(use)
+
+    row, calls, time, on_cores, told = add_up(map(amounts, scope.shards(analysis)), 1)
+    if not len(row):
+        return pd.DataFrame()
+    table = classes_table(distinct).iloc[row]
+    calls, time, on_cores = calls.astype(np.int64), time / NS_PER_S, on_cores / NS_PER_S
     divisor = np.where(time > 0, time, np.nan)
     table = table[["name", "shapes", "dtype"]].assign(
         calls=calls,
@@ -216,7 +232,7 @@ def operators_in(analysis: RunAnalysis, scope: DeviceScope) -> pd.DataFrame:
         min_bytes=table["bytes"] * calls,
         tensor_core_share=np.where(told > 0, on_cores / divisor, np.nan),
     )
-    return table[calls > 0].sort_values("time_s", ascending=False, kind="stable")
+    return table.sort_values("time_s", ascending=False, kind="stable")
 
 
 def known_flops_share(operators: pd.DataFrame) -> float:

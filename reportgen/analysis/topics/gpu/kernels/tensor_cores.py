@@ -5,8 +5,10 @@ import re
 import numpy as np
 
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
-from reportgen.analysis.topics.gpu.kernels.device_work import WorkClass, device_work
+from reportgen.analysis.topics.gpu.kernels.device_work import WorkClass, work_classes
 from reportgen.model.columns import Array
+from reportgen.model.reduction import span_sums
+from reportgen.model.schema import TrackKind
 
 # Libraries name a kernel after its instruction (s1688gemm, MI16x16), or after a design that
 # exists only for these units.
@@ -30,8 +32,9 @@ def uses_tensor_cores(name: str) -> bool | None:
 @cached_per_run
 def tensor_core_use(analysis: RunAnalysis) -> Array:
     """For each function: 1 if it uses them, 0 if it does not, and NaN if that is unknown."""
-    work, use = device_work(analysis), np.full(len(analysis.functions), np.nan)
-    kernels = np.flatnonzero(np.bincount(work.function[work.kind == WorkClass.COMPUTE]))
+    use = np.full(len(analysis.functions), np.nan)
+    work = np.flatnonzero(np.bincount(span_sums(analysis.run, TrackKind.STREAM)["function"]))
+    kernels = work[work_classes(analysis)[work] == WorkClass.COMPUTE]
     for kernel in kernels.tolist():
         if (uses := uses_tensor_cores(analysis.name_of(kernel))) is not None:
             use[kernel] = uses

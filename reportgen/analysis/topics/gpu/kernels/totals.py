@@ -1,5 +1,6 @@
 """Kernels by name: their times and how they were launched."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,17 +10,22 @@ import pandas as pd
 from reportgen.analysis.core.row_statistics import shares_of
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.analysis.topics.gpu.kernels.arguments import as_amount, as_sizes, distinct_arguments
-from reportgen.analysis.topics.gpu.kernels.device_work import WorkClass, device_work
+from reportgen.analysis.topics.gpu.kernels.device_work import (
+    WorkClass,
+    device_shards,
+    device_work,
+    entries_by_device,
+)
 from reportgen.analysis.topics.gpu.kernels.durations import (
     function_names,
-    histogram,
+    histograms,
     statistics_by_name,
 )
 from reportgen.analysis.topics.gpu.kernels.scopes import ALL_DEVICES, DeviceScope, device_columns
 from reportgen.analysis.topics.gpu.kernels.tensor_cores import tensor_core_use
 from reportgen.analysis.topics.gpu.kernels.transfers import transfers_table
 from reportgen.model.builder import Interner
-from reportgen.model.columns import Array, column, group_slices
+from reportgen.model.columns import Array, add_up
 from reportgen.model.intervals import IntervalSet, union
 from reportgen.model.operations import Op, classify_kernel
 from reportgen.model.schema import NS_PER_S
@@ -45,8 +51,11 @@ class KernelTotals:
     tensor_core_share: float | None
 
 
-def kernel_entries(analysis: RunAnalysis, scope: DeviceScope = ALL_DEVICES) -> Array:
-    return np.flatnonzero((device_work(analysis).kind != WorkClass.MEMORY) & scope.holds(analysis))
+def _kernels(analysis: RunAnalysis, scope: DeviceScope, *names: str) -> Iterator[tuple[Array, ...]]:
+    """These columns of the device work that is no transfer, a shard at a time."""
+    for work in map(device_work, scope.shards(analysis)):
+        entries = np.flatnonzero((work.kind != WorkClass.MEMORY) & scope.holds(work.device))
+        yield tuple(getattr(work, name)[entries] for name in names)
 
 
 def _format_dimensions(value: object) -> str | None:
@@ -60,25 +69,19 @@ def _configuration(values: dict[str, Any]) -> tuple[object, ...]:
     return (*extents, *(None if count is None else int(count) for count in counts))
 
 
-@cached_per_run
-def _configurations(analysis: RunAnalysis) -> tuple[Array, pd.DataFrame]:
-    """Each entry's row in a table of the distinct launch configurations, and that table."""
-    run, distinct = analysis.run, Interner[tuple[object, ...]]()
-    rows = column(run["spans"], "args")[device_work(analysis).span]
-    position, values = distinct_arguments(run, rows)
+def _main_configurations(analysis: RunAnalysis, scope: DeviceScope) -> pd.DataFrame:
+    """By the number of a name: the configuration with the most time, and how many there are."""
+    function, args, time = add_up(_kernels(analysis, scope, "function", "args", "duration"), 2)
+    position, values = distinct_arguments(analysis.run, args)
+    distinct = Interner[tuple[object, ...]]()
     numbers = np.array([distinct[_configuration(one)] for one in values], np.int32)
     table = pd.DataFrame(list(distinct), columns=list(_CONFIGURATION), dtype=object)
-    return numbers[position], table.astype(_CONFIGURATION)
-
-
-def _main_configurations(analysis: RunAnalysis, entries: Array, duration: Array) -> pd.DataFrame:
-    """By the number of a name: the configuration with the most time, and how many there are."""
-    numbers, table = _configurations(analysis)
-    name = function_names(analysis)[0][device_work(analysis).function[entries]]
-    pair, pairs = pd.factorize(name.astype(np.int64) * len(table) + numbers[entries])
-    name, number = np.divmod(
-        pairs[np.argsort(-np.bincount(pair, duration), kind="stable")], len(table)
+    table = table.astype(_CONFIGURATION)
+    name, number, time = add_up(
+        [(function_names(analysis)[0][function], numbers[position], time)], 2
     )
+    order = np.argsort(-time, kind="stable")
+    name, number = name[order], number[order]
     names, first, count = np.unique(name, return_index=True, return_counts=True)
     main = table.iloc[number[first]].set_axis(names)
     is_known = main.notna().any(axis=1)
@@ -86,12 +89,13 @@ def _main_configurations(analysis: RunAnalysis, entries: Array, duration: Array)
 
 
 def kernels_in(analysis: RunAnalysis, scope: DeviceScope) -> pd.DataFrame:
-    work, entries = device_work(analysis), kernel_entries(analysis, scope)
-    if not len(entries):
+    table = statistics_by_name(
+        analysis,
+        lambda: ((one, time) for one, time in _kernels(analysis, scope, "function", "duration")),
+    )
+    if not len(table):
         return pd.DataFrame()
-    function, duration = work.function[entries], work.duration[entries]
-    table = statistics_by_name(analysis, function, duration)
-    table = table.join(_main_configurations(analysis, entries, duration))
+    table = table.join(_main_configurations(analysis, scope))
     codes, names = function_names(analysis)
     use = np.full(len(names), np.nan)
     np.fmax.at(use, codes, tensor_core_use(analysis))
@@ -135,34 +139,41 @@ def costliest_work(analysis: RunAnalysis, count: int) -> pd.DataFrame:
 
 def running_time_s(analysis: RunAnalysis, name: str) -> float:
     """Summed over devices. Launches that run side by side on one device count once."""
-    work, (codes, names) = device_work(analysis), function_names(analysis)
-    own = np.flatnonzero((codes == np.flatnonzero(names == name)[0])[work.function])
-    own = own[np.argsort(work.device[own], kind="stable")]
-    start, end = work.start[own], work.end[own]
-    covers = (
-        IntervalSet(*union(start[part], end[part])) for _, part in group_slices(work.device[own])
-    )
-    return sum(cover.total for cover in covers) / NS_PER_S
+    (codes, names), total = function_names(analysis), 0
+    is_named = codes == np.flatnonzero(names == name)[0]
+    for shard in device_shards(analysis):
+        work = device_work(shard)
+        for entries in entries_by_device(shard).values():
+            own = entries[is_named[work.function[entries]]]
+            total += IntervalSet(*union(work.start[own], work.end[own])).total
+    return total / NS_PER_S
 
 
 def duration_histograms(
     analysis: RunAnalysis, scope: DeviceScope, names: list[str]
 ) -> list[pd.DataFrame]:
     """Return the histogram of all kernels, and one for each of these names."""
-    work, entries = device_work(analysis), kernel_entries(analysis, scope)
     codes, distinct = function_names(analysis)
-    name, duration = codes[work.function[entries]], work.duration[entries]
-    own = (duration[name == np.flatnonzero(distinct == one)[0]] for one in names)
-    return [histogram(duration), *map(histogram, own)]
+    wanted = [np.flatnonzero(distinct == name)[0] for name in names]
+
+    def durations() -> Iterator[list[Array]]:
+        for function, duration in _kernels(analysis, scope, "function", "duration"):
+            name = codes[function]
+            yield [duration, *(duration[name == one] for one in wanted)]
+
+    return histograms(durations)
 
 
 def device_kernels_table(analysis: RunAnalysis) -> pd.DataFrame:
-    work, entries = device_work(analysis), kernel_entries(analysis)
     codes, names = function_names(analysis)
-    key = work.device[entries].astype(np.int64) * len(names) + codes[work.function[entries]]
-    pair, pairs = pd.factorize(key)
-    calls, time = np.bincount(pair), np.bincount(pair, work.duration[entries]) / NS_PER_S
-    device, name = np.divmod(pairs, max(1, len(names)))
+    sums = [
+        add_up([(device, codes[function], np.ones(len(time)), time)], 2)
+        for device, function, time in _kernels(
+            analysis, ALL_DEVICES, "device", "function", "duration"
+        )
+    ]
+    device, name, calls, time = map(np.concatenate, zip(*sums, strict=True))
+    calls, time = calls.astype(np.int64), time / NS_PER_S
     order = np.lexsort((-time, device))
     values = {"name": names[name[order]], "calls": calls[order], "time_s": time[order]}
     return pd.DataFrame(device_columns(analysis, device[order]) | values)

@@ -10,11 +10,12 @@ import pandas as pd
 
 from reportgen.analysis.core.row_statistics import shares_of
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
-from reportgen.analysis.topics.gpu.kernels.device_work import WorkClass, device_work
+from reportgen.analysis.run_shards import RunShard, cached_per_shard
+from reportgen.analysis.topics.gpu.kernels.device_work import WorkClass, device_shards, device_work
 from reportgen.analysis.topics.gpu.kernels.scopes import ALL_DEVICES, DeviceScope, device_columns
 from reportgen.model.columns import Array
 from reportgen.model.operations import transfer_kind
-from reportgen.model.schema import NONE, NS_PER_S
+from reportgen.model.schema import NS_PER_S
 
 _ENDS = re.compile(r"\((?:([\w ]{1,30}?) -> )?([\w ]{1,30})\)$")
 _SIZE_LIMITS = 4 ** np.arange(32)
@@ -47,21 +48,25 @@ class Transfers:
     routes: list[TransferRoute]
 
 
-@cached_per_run
-def device_transfers(analysis: RunAnalysis) -> Transfers:
-    work = device_work(analysis)
+@cached_per_shard
+def device_transfers(shard: RunShard) -> Transfers:
+    work = device_work(shard)
     entry = np.flatnonzero(work.kind == WorkClass.MEMORY)
     route, functions = pd.factorize(work.function[entry])
-    size = analysis.run["spans"]["bytes"].take(work.span[entry]).fill_null(NONE).to_numpy()
-    return Transfers(entry, size, route, [_parse_route(analysis.name_of(one)) for one in functions])
+    routes = [_parse_route(shard.analysis.name_of(one)) for one in functions]
+    return Transfers(entry, work.transfer_bytes, route, routes)
 
 
 @cached_per_run
 def _cells(analysis: RunAnalysis) -> list[dict[str, Any]]:
     """Sums by device, route and class of size. They are few, so all tables are made from them."""
-    work, each = device_work(analysis), device_transfers(analysis)
+    return [cell for shard in device_shards(analysis) for cell in _cells_of(shard)]
+
+
+def _cells_of(shard: RunShard) -> list[dict[str, Any]]:
+    work, each = device_work(shard), device_transfers(shard)
     size_class = np.where(each.bytes < 0, 0, 1 + _SIZE_LIMITS[:-1].searchsorted(each.bytes))
-    shape = (len(analysis.tracks), max(1, len(each.routes)), 1 + len(_SIZE_LIMITS))
+    shape = (len(shard.analysis.tracks), max(1, len(each.routes)), 1 + len(_SIZE_LIMITS))
     key = np.ravel_multi_index((work.device[each.entry], each.route, size_class), shape)
     cell, keys = pd.factorize(key)
     amounts = (None, work.end[each.entry] - work.start[each.entry], each.bytes)

@@ -44,7 +44,7 @@ def blocks_by_scope(
     context: Context, build: Callable[[Context, DeviceScope], list[Block]]
 ) -> list[Block]:
     """The blocks of all devices, and behind a switch those of single ranks and devices."""
-    offered, count = device_scopes(context.analysis), len(context.analysis.busy_intervals)
+    offered, count = device_scopes(context.analysis), len(context.analysis.devices)
     if not (whole := build(context, ALL_DEVICES)) or len(offered) == 1:
         return whole
     nothing: list[Block] = [Text(("Nothing of this kind was recorded here.",))]

@@ -60,7 +60,7 @@ def _charts(context: Context, scope: DeviceScope, classes: pd.DataFrame) -> list
     delays = common.histogram_chart(classes, "calls", series, "Delay", caption)
     panel = None
     if (depth := depth_over_time(context.analysis, scope)) and depth[1].any():
-        several = len(scope.devices or context.analysis.busy_intervals) > 1
+        several = len(scope.devices or context.analysis.devices) > 1
         caption = "Operations that were launched and have not started, as the mean of each interval"
         caption += " and of the devices." if several else "."
         queued = [Series("Queued", depth[1].tolist(), BLUE)]
@@ -107,7 +107,7 @@ def _blocks(context: Context, scope: DeviceScope) -> list[Block]:
         blocks += _charts(context, scope, delays.classes)
         table = Table("stream-queues", "Delays and queues by stream", _STREAMS, streams, 8)
         blocks.append(representatives_first(context.analysis, table))
-    elif len(calls) and context.analysis.busy_intervals:
+    elif len(calls) and context.analysis.devices:
         blocks.append(Text((_NO_LINKS,)))
     if len(calls):
         (time, waiting), top = api_time_s(context.analysis, scope), calls.iloc[0]

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from reportgen.analysis.core.prose import Name
 from reportgen.analysis.findings.finding import Evidence, Finding, severity_of
 from reportgen.analysis.findings.rule import RunRule
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.run_shards import RunShard
 from reportgen.analysis.topics.gpu.kernels.findings.losses import (
     costliest_function,
     device_phrase,
@@ -32,18 +32,17 @@ def blocking_calls(
     analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
 ) -> Iterator[Finding]:
     """Waiting costs nothing while the device works. The loss is the gap that follows."""
-    functions, threshold = analysis.run.span_functions, BLOCKING_CALLS.threshold(thresholds)
+    threshold = BLOCKING_CALLS.threshold(thresholds)
 
-    def lost(device: int) -> tuple[Array, Array]:
-        drained = queue_drains(analysis)[device]
-        own = ~is_synchronous_copy(analysis)[functions[drained.call]]
+    def lost(shard: RunShard, device: int) -> tuple[Array, Array]:
+        drained = queue_drains(shard)[device]
+        own = ~is_synchronous_copy(analysis)[drained.function]
         own &= own.sum() >= _MIN_CALLS
         return drained.call[own], drained.cost[own]
 
     if not (loss := worst_loss(analysis, lost, threshold, 1)):
         return
-    call = costliest_function(analysis, functions[loss.spans], loss.costs) or Name()
-    caller = main_caller(analysis, loss.spans, loss.costs)
+    call, caller = costliest_function(analysis, loss), main_caller(analysis, loss)
     yield Finding(
         id=BLOCKING_CALLS.id,
         severity=severity_of(analysis, loss.time_s),

@@ -1,6 +1,7 @@
 """Copies between host and device during which the device computes nothing."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from reportgen.analysis.findings.finding import Evidence, Finding, severity_of
 from reportgen.analysis.findings.rule import RunRule
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
-from reportgen.analysis.topics.gpu.kernels.device_work import device_work
+from reportgen.analysis.run_shards import RunShard, cached_per_shard, shard_of
+from reportgen.analysis.topics.gpu.kernels.device_work import device_work, entries_by_device
 from reportgen.analysis.topics.gpu.kernels.findings.losses import (
     DeviceLoss,
     device_phrase,
@@ -18,7 +20,7 @@ from reportgen.analysis.topics.gpu.kernels.findings.losses import (
     queue_drains,
     worst_loss,
 )
-from reportgen.analysis.topics.gpu.kernels.scopes import device_label, entries_by_device
+from reportgen.analysis.topics.gpu.kernels.scopes import device_label
 from reportgen.analysis.topics.gpu.kernels.transfers import device_transfers
 from reportgen.model.columns import Array
 from reportgen.model.intervals import IntervalSet, union
@@ -41,15 +43,24 @@ cudaMemcpy(device, host, size, cudaMemcpyHostToDevice);
 cudaMemcpyAsync(next, pinned, size, cudaMemcpyHostToDevice, copy_stream);"""
 
 
+# Positions in the result of `_classify_copies`.
+_PAGEABLE, _SYNCHRONOUS, _OTHER = range(3)
+
+
 @cached_per_run
-def _classify_copies(analysis: RunAnalysis) -> tuple[Array, Array, Array]:
+def _synchronous_stacks(analysis: RunAnalysis) -> Array:
+    """True for the stacks of synchronous copies. NONE, as an index, is none."""
+    return np.append(is_synchronous_copy(analysis)[analysis.run.stack_functions], False)
+
+
+@cached_per_shard
+def _classify_copies(shard: RunShard) -> tuple[Array, Array, Array]:
     """True for the copies from or to the host that are large and pageable; synchronous; others."""
-    work, each = device_work(analysis), device_transfers(analysis)
-    call = work.launch[each.entry]
+    analysis, work, each = shard.analysis, device_work(shard), device_transfers(shard)
     crosses = np.array([one.kind in ("HtoD", "DtoH") for one in each.routes], bool)[each.route]
     is_pageable = np.array(["pageable" in one for one in each.routes], bool)[each.route]
     is_large = (each.bytes == NONE) | (each.bytes > _SMALL_BYTES)
-    blocks = (call != NONE) & is_synchronous_copy(analysis)[analysis.run.span_functions[call]]
+    blocks = _synchronous_stacks(analysis)[work.call_stack[each.entry]]
     pageable, synchronous, others = np.zeros((3, len(work)), bool)
     pageable[each.entry] = crosses & is_pageable & is_large
     synchronous[each.entry] = crosses & blocks & ~pageable[each.entry]
@@ -57,9 +68,10 @@ def _classify_copies(analysis: RunAnalysis) -> tuple[Array, Array, Array]:
     return pageable, synchronous, others
 
 
-def _exposed_copy_times(analysis: RunAnalysis, device: int, chosen: Array) -> tuple[Array, Array]:
-    """The calls behind the chosen entries, and the time in which each entry alone ran."""
-    work, entries = device_work(analysis), entries_by_device(analysis)[device]
+def _exposed_copy_times(shard: RunShard, device: int, kind: int) -> tuple[Array, Array]:
+    """The calls behind the copies of a kind, and the time in which each copy alone ran."""
+    work, entries = device_work(shard), entries_by_device(shard)[device]
+    chosen = _classify_copies(shard)[kind]
     if not len(own := entries[chosen[entries]]):
         return own, own
     own, others = own[np.argsort(work.start[own], kind="stable")], entries[~chosen[entries]]
@@ -72,7 +84,7 @@ def _exposed_copy_times(analysis: RunAnalysis, device: int, chosen: Array) -> tu
 
 def _describe_origin(analysis: RunAnalysis, loss: DeviceLoss) -> tuple[Prose, str]:
     """A sentence, and the finding's place."""
-    if caller := main_caller(analysis, loss.spans, loss.costs):
+    if caller := main_caller(analysis, loss):
         return (" The costliest come from ", caller, "."), caller
     return (), device_label(analysis, loss.device)
 
@@ -80,9 +92,9 @@ def _describe_origin(analysis: RunAnalysis, loss: DeviceLoss) -> tuple[Prose, st
 def pageable_copies(
     analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
 ) -> Iterator[Finding]:
-    chosen, threshold = _classify_copies(analysis)[0], PAGEABLE_COPIES.threshold(thresholds)
+    threshold = PAGEABLE_COPIES.threshold(thresholds)
     loss = worst_loss(
-        analysis, lambda own: _exposed_copy_times(analysis, own, chosen), threshold, _SAVED_SHARE
+        analysis, partial(_exposed_copy_times, kind=_PAGEABLE), threshold, _SAVED_SHARE
     )
     if not loss:
         return
@@ -128,13 +140,11 @@ PAGEABLE_COPIES = RunRule(
 def synchronous_copies(
     analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
 ) -> Iterator[Finding]:
-    chosen, threshold = _classify_copies(analysis)[1], SYNCHRONOUS_COPIES.threshold(thresholds)
+    threshold = SYNCHRONOUS_COPIES.threshold(thresholds)
 
-    def lost(device: int) -> tuple[Array, Array]:
-        (calls, costs), drained = (
-            _exposed_copy_times(analysis, device, chosen),
-            queue_drains(analysis)[device],
-        )
+    def lost(shard: RunShard, device: int) -> tuple[Array, Array]:
+        calls, costs = _exposed_copy_times(shard, device, _SYNCHRONOUS)
+        drained = queue_drains(shard)[device]
         own = np.isin(drained.call, calls)
         return np.append(calls, drained.call[own]), np.append(costs, drained.cost[own])
 
@@ -183,17 +193,13 @@ def exposed_transfers(
     analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
 ) -> Iterator[Finding]:
     """Copies that are made in the right way, but are too many."""
-    chosen, threshold = (
-        _classify_copies(analysis)[2],
-        EXPOSED_TRANSFERS.threshold(thresholds),
-    )
-    loss = worst_loss(
-        analysis, lambda own: _exposed_copy_times(analysis, own, chosen), threshold, _SAVED_SHARE
-    )
+    threshold = EXPOSED_TRANSFERS.threshold(thresholds)
+    loss = worst_loss(analysis, partial(_exposed_copy_times, kind=_OTHER), threshold, _SAVED_SHARE)
     if not loss:
         return
-    work, each = device_work(analysis), device_transfers(analysis)
-    own = chosen[each.entry] & (work.device[each.entry] == loss.device)
+    shard = shard_of(analysis, loss.device)
+    work, each = device_work(shard), device_transfers(shard)
+    own = _classify_copies(shard)[_OTHER][each.entry] & (work.device[each.entry] == loss.device)
     moved = ""
     if (each.bytes[own] != NONE).all():
         size, time = each.bytes[own].sum(dtype=float), work.duration[each.entry[own]].sum()

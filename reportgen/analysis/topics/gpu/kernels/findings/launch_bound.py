@@ -4,19 +4,23 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reportgen.analysis.core.prose import Name
 from reportgen.analysis.findings.finding import Evidence, Finding, severity_of
 from reportgen.analysis.findings.rule import RunRule
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
-from reportgen.analysis.topics.gpu.kernels.device_work import WorkClass, device_work
+from reportgen.analysis.run_shards import RunShard, shard_of
+from reportgen.analysis.topics.gpu.kernels.device_work import (
+    WorkClass,
+    busy_intervals,
+    device_work,
+    entries_by_device,
+)
 from reportgen.analysis.topics.gpu.kernels.findings.losses import (
     costliest_function,
     device_phrase,
     queue_drains,
     worst_loss,
 )
-from reportgen.analysis.topics.gpu.kernels.scopes import entries_by_device
 from reportgen.model.columns import Array, column
 from reportgen.model.schema import NONE, NS_PER_S
 from reportgen.units import format_count, percent, seconds
@@ -33,22 +37,22 @@ model = torch.compile(model, mode="reduce-overhead")
 # CUDA: capture the loop's body once, then call cudaGraphLaunch"""
 
 
-def _launch_gaps(analysis: RunAnalysis, device: int) -> tuple[Array, Array]:
+def _launch_gaps(shard: RunShard, device: int) -> tuple[Array, Array]:
     """Tiny kernels after which the next launch came too late, and the gap after each."""
-    work, entries = device_work(analysis), entries_by_device(analysis)[device]
-    spans, (start, end) = analysis.run["spans"], analysis.busy_intervals[device]
+    work, entries = device_work(shard), entries_by_device(shard)[device]
+    start, end = busy_intervals(shard)[device]
     interval = np.searchsorted(start, work.start[entries], "right") - 1
     first, last = np.zeros((2, len(start)), np.int32)
     opens, closes = work.start[entries] == start[interval], work.end[entries] == end[interval]
     first[interval[opens]], last[interval[closes]] = entries[opens], entries[closes]
     before, call, gap = last[:-1], work.launch[first[1:]], start[1:] - end[:-1]
-    returned = column(spans, "start")[call] + column(spans, "duration")[call]
+    returned = work.returned[first[1:]]
     starved = (call != NONE) & (returned > end[:-1]) & (gap <= MAX_GAP_NS)
     # The kernels of one graph have no launch between them.
     starved &= call != work.launch[before]
     starved &= work.kind[before] == WorkClass.COMPUTE
     starved &= work.end[before] - work.start[before] <= TINY_NS
-    starved[queue_drains(analysis)[device].gap] = False
+    starved[queue_drains(shard)[device].gap] = False
     starved &= starved.sum() >= MIN_KERNELS
     return work.span[before[starved]], gap[starved]
 
@@ -56,15 +60,11 @@ def _launch_gaps(analysis: RunAnalysis, device: int) -> tuple[Array, Array]:
 def launch_bound(
     analysis: RunAnalysis, thresholds: Thresholds = DEFAULT_THRESHOLDS
 ) -> Iterator[Finding]:
-    run, threshold = analysis.run, LAUNCH_BOUND.threshold(thresholds)
-    if not (
-        loss := worst_loss(
-            analysis, lambda own: _launch_gaps(analysis, own), threshold, _SAVED_SHARE
-        )
-    ):
+    threshold = LAUNCH_BOUND.threshold(thresholds)
+    if not (loss := worst_loss(analysis, _launch_gaps, threshold, _SAVED_SHARE)):
         return
     gain, count = _SAVED_SHARE * loss.time_s, len(loss.spans)
-    kernel = costliest_function(analysis, run.span_functions[loss.spans], loss.costs) or Name()
+    kernel, run = costliest_function(analysis, loss), shard_of(analysis, loss.device).run
     mean_s = column(run["spans"], "duration")[loss.spans].mean() / NS_PER_S
     yield Finding(
         id=LAUNCH_BOUND.id,
