@@ -11,7 +11,10 @@ START_S = 1_700_000_000
 _LIMITS = (100, KIB, 10 * KIB, 100 * KIB, MIB, 4 * MIB, 10 * MIB, 100 * MIB, 1024 * MIB)
 _SLOTS = {"POSIX": 1, "MPI-IO": 2, "STDIO": 9, "DXT POSIX": 10, "DXT MPI-IO": 11, "heatmap": 15}
 _NEWEST = {"POSIX": 4, "MPI-IO": 3, "STDIO": 2, "DXT POSIX": 1, "DXT MPI-IO": 2, "heatmap": 1}
-_OLD = {"3.00": {"POSIX": 1, "MPI-IO": 1, "STDIO": 1}, "3.10": {"POSIX": 3, "MPI-IO": 2, "STDIO": 1}}
+_OLD = {
+    "3.00": {"POSIX": 1, "MPI-IO": 1, "STDIO": 1},
+    "3.10": {"POSIX": 3, "MPI-IO": 2, "STDIO": 1},
+}
 # For a read, the positions of: calls, bytes, sizes and time. Then the step from each to a write's.
 _READS = {
     "POSIX": ((3, 14, 29, 8), (1, 1, 10, 1)),
@@ -119,7 +122,11 @@ class DarshanLog:
         )
         count, size = (64, 1328) if is_new else (16, 360)
         body = pack(job)
-        places, numbers, flags = [size + len(body), len(pack(names))] + [0, 0] * count, [0] * count, 0
+        places, numbers, flags = (
+            [size + len(body), len(pack(names))] + [0, 0] * count,
+            [0] * count,
+            0,
+        )
         body += pack(names)
         for module, records in sorted(self._modules(versions).items(), key=lambda m: _SLOTS[m[0]]):
             slot = _SLOTS[module]

@@ -112,8 +112,10 @@ def _strips(
 
 def _label(analysis: RunAnalysis, track: int) -> str:
     role = roles(analysis).get(analysis.tracks["rank"].iat[track])
-    place = str(analysis.tracks["place"].iat[track])
-    return f"{role}: {place}" if role else place
+    place, process = (analysis.tracks[key].iat[track] for key in ("place", "process"))
+    if analysis.tracks["kind"].iat[track] == TrackKind.ASYNC and len(analysis.run.ranks) > 1:
+        place = f"{analysis.tracks['label'].iat[process]} › {analysis.tracks['label'].iat[track]}"
+    return f"{role}: {place}" if role else str(place)
 
 
 def _omission_note(analysis: RunAnalysis, count: int, noun: str) -> str:
@@ -134,7 +136,10 @@ def _legend_entries(
     if analysis.tracks["kind"].iat[strip.track] == TrackKind.STREAM:
         # A class may have the colour of a function, so its entry says where it applies.
         return [(f"{op} (streams)", OPERATION_COLOURS[op]) for op in ops]
-    costly = analysis.by_function[analysis.metrics[0]].index[:_NAMED_FUNCTIONS]
+    if analysis.tracks["kind"].iat[strip.track] == TrackKind.ASYNC:
+        costly = pd.Series(analysis.run.span_functions).value_counts().index[:_NAMED_FUNCTIONS]
+    else:
+        costly = analysis.by_function[analysis.metrics[0]].index[:_NAMED_FUNCTIONS]
     named = {function: analysis.name_of(function) for function in costly}
     entries = {function: (name, colours.function(name)) for function, name in named.items()}
     return [
@@ -230,9 +235,10 @@ def _activity_picture(
     legend, left_out = Counter[tuple[str, str]](), 0
     for events, offset in shown:
         analysis = events.analysis
-        strips, count = _strips(
-            events, edges + (first - offset), max(_MIN_ROWS_EACH, _MAX_ROWS // len(shown))
-        )
+        view = (events, edges + (first - offset), max(_MIN_ROWS_EACH, _MAX_ROWS // len(shown)))
+        strips, count = _strips(*view)
+        if not count:
+            strips, count = _strips(*view, [TrackKind.ASYNC])
         left_out += count - len(strips)
         if len(runs) > 1:
             rows.append(TimelineRow(analysis.run.title, (), ()))

@@ -91,6 +91,7 @@ def _recorded(analysis: RunAnalysis) -> pd.DataFrame:
         return pd.DataFrame()
     records = run["file_records"].to_pandas().rename(columns={"track": "process"})
     common = records[["process", "ranks", "slowest", "file", "layer", "block_bytes"]]
+    common = common.assign(stated_layer=records["layer"])
     sizes = run["request_sizes"].to_pandas()
 
     def part_of(suffix: str, name: str, modes: tuple[str, ...]) -> "pd.Series[float]":
@@ -208,4 +209,4 @@ def _binned(analysis: RunAnalysis) -> pd.DataFrame:
         return pd.DataFrame()
     rows = analysis.run["file_traffic"].to_pandas().rename(columns={"track": "process"})
     sums: pd.DataFrame = rows.groupby(["process", "layer", "mode"])[["bytes"]].sum().reset_index()
-    return sums
+    return sums.assign(stated_layer=sums["layer"])

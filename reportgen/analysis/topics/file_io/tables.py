@@ -6,9 +6,9 @@ import pandas as pd
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.file_io.accesses import (
     METADATA,
-    OTHER_LAYER,
     SIZE_CLASSES,
     accesses,
+    operations,
 )
 from reportgen.analysis.topics.file_io.times import (
     io_time,
@@ -17,8 +17,8 @@ from reportgen.analysis.topics.file_io.times import (
     slowest_rank_s,
     time_by_process,
 )
-from reportgen.model.columns import follow
-from reportgen.model.schema import NONE
+from reportgen.model.columns import Array, follow
+from reportgen.model.schema import NONE, NS_PER_S
 from reportgen.model.schema.file_io import (
     DIRECTIONS,
     MPI_IO,
@@ -69,10 +69,10 @@ def count_processes(rows: pd.DataFrame, keys: list[str]) -> "pd.Series[int]":
 def files_table(analysis: RunAnalysis) -> pd.DataFrame:
     """A row for each file, layer, function and mode. Profiles know no files."""
     rows, keys = accesses(analysis), ["file", "layer", "function", "mode"]
-    rows = rows.assign(layer=rows["stated_layer"].fillna(rows["layer"].replace(OTHER_LAYER, None)))
+    rows = rows.assign(layer=rows["stated_layer"])
     table = _sums(rows, keys)
     table["processes"] = np.nan if analysis.run.is_pooled else count_processes(rows, keys)
-    table = table.reset_index()
+    table = table.reset_index().astype(dict.fromkeys(keys, "str"))
     is_moving = table["mode"] != METADATA
     table["bytes_per_s"] = _ratio(table.pop("timed_bytes"), table["time_s"]).where(is_moving)
     table = _with_integers(table, "calls", "bytes", "processes")
@@ -118,12 +118,28 @@ def layers_table(analysis: RunAnalysis) -> pd.DataFrame:
     return _in_layer_order(_with_integers(table, "files", "bytes", "metadata_calls"))
 
 
+def _split_by_trace(analysis: RunAnalysis, rows: pd.DataFrame) -> pd.DataFrame:
+    """A sum over all ranks gives way to each rank's part, where a trace has all of its calls."""
+    keys, is_shared = ["file", "layer", "mode"], rows["process"] == NONE
+    if not (is_shared.any() and len(analysis.run["file_operations"])):
+        return rows
+    groups = operations(analysis).groupby([*keys, "process"])
+    traced = groups[["bytes"]].sum().assign(calls=groups.size())
+    traced["time_s"] = groups["duration"].sum() / NS_PER_S
+    stated = rows[is_shared].groupby(keys)["calls"].sum()
+    whole = stated.index[stated == traced.groupby(keys)["calls"].sum().reindex(stated.index)]
+    is_split = is_shared & rows.set_index(keys).index.isin(whole)
+    parts = traced[traced.index.droplevel("process").isin(whole)].reset_index()
+    return pd.concat([rows[~is_split], parts], ignore_index=True)
+
+
 def ranks_table(analysis: RunAnalysis) -> pd.DataFrame:
     """A row for each process with I/O of its own, and one for the sums over all ranks."""
     rows = accesses(analysis)
     rows = rows[rows["outer"]]
     if process_count(analysis) < 2 or analysis.run.is_pooled or rows.empty:
         return pd.DataFrame()
+    rows = _split_by_trace(analysis, rows)
     process, moves = rows["process"], rows["mode"].isin(DIRECTIONS)
 
     def total(name: str, chosen: "pd.Series[bool]") -> "pd.Series[float]":
@@ -140,11 +156,11 @@ def ranks_table(analysis: RunAnalysis) -> pd.DataFrame:
             "metadata_s": total("time_s", rows["mode"] == METADATA),
         }
     )
+    table["time_s"] = rows["time_s"].groupby(process).sum(min_count=1)
     if not len(analysis.run["file_records"]):
-        table["metadata_s"] = np.nan
-    shared_s = rows["time_s"][process == NONE].sum(min_count=1)
-    table["time_s"] = time_by_process(analysis).reindex(table.index, fill_value=shared_s)
-    table["bytes_per_s"] = _ratio(table["read_bytes"] + table["written_bytes"], table["time_s"])
+        table = table.assign(metadata_s=np.nan, time_s=time_by_process(analysis))
+    moved = table["read_bytes"] + table["written_bytes"]
+    table["bytes_per_s"] = _ratio(moved.where(moved > 0), table["time_s"])
     rank = follow(table.index.to_numpy(np.int64), analysis.tracks["rank"].to_numpy(float), np.nan)
     table.insert(0, "rank", rank)
     table.insert(0, "process", process_labels(analysis, table.index))
@@ -164,16 +180,27 @@ def sizes_table(analysis: RunAnalysis) -> pd.DataFrame:
     return _in_layer_order(_with_integers(table, "max_bytes", "calls"))
 
 
-def costliest_files(analysis: RunAnalysis, count: int) -> pd.DataFrame:
-    """The seconds of an average rank, by file and mode. The last row may sum all other files."""
+def sizes_of_file(analysis: RunAnalysis, file: str) -> Array:
+    """The number of requests in each class of sizes that reached the file system."""
     rows = accesses(analysis)
-    rows = rows[rows["outer"] & (rows["time_s"] > 0)]
-    times = rows.pivot_table("time_s", "file", "mode", "sum", fill_value=0) / process_count(
-        analysis
-    )
+    return rows[rows["inner"] & (rows["file"] == file)][SIZE_CLASSES].sum().to_numpy()
+
+
+def costliest_files(analysis: RunAnalysis, count: int) -> pd.DataFrame:
+    """The seconds of an average rank, by file and mode. The last row may sum all others.
+
+    Of many files, those whose names differ only in numbers are one row.
+    """
+    rows = accesses(analysis)
+    rows = rows[rows["outer"] & (rows["time_s"] > 0) & rows["file"].notna()]
+    if rows["file"].nunique() > count:
+        pattern = rows["file"].str.replace(r"\d+(?=[^/]*$)", "#", regex=True)
+        alike = rows["file"].groupby(pattern).transform("nunique")
+        labels = pattern + alike.map(" ({:,} files)".format)
+        rows = rows.assign(file=rows["file"].where(alike == 1, labels))
+    times = rows.pivot_table("time_s", "file", "mode", "sum", fill_value=0)
     times = times.loc[times.sum(axis=1).sort_values(ascending=False, kind="stable").index]
     times = times[[mode for mode in (READ, WRITE, METADATA) if mode in times]]
-    if len(times) <= count:
-        return times
-    rest = times[count - 1 :]
-    return pd.concat([times[: count - 1], rest.sum().to_frame(f"{len(rest):,} other files").T])
+    if len(times) > count:
+        times = pd.concat([times[: count - 1], times[count - 1 :].sum().to_frame("all others").T])
+    return times / process_count(analysis)

@@ -78,6 +78,10 @@ class Log:
             for slot, place in enumerate(places)
             if place[1] or partial >> slot & 1
         }
+        # With a damaged length, the records that follow would be taken for names.
+        room = (one.offset - self._names.offset for one in self.modules.values() if one.length)
+        length = min([self._names.length, *(gap for gap in room if gap > 0)])
+        self._names = self._names._replace(length=length)
 
     @property
     def has_unclaimed_data(self) -> bool:

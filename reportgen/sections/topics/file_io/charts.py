@@ -4,12 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from reportgen.analysis.findings.finding import Finding
 from reportgen.analysis.topics.file_io.accesses import METADATA
+from reportgen.analysis.topics.file_io.job_findings import ONE_RANK_IO, SLOW_IO_RANK
 from reportgen.analysis.topics.file_io.over_time import Traffic, traffic_over_time
-from reportgen.analysis.topics.file_io.tables import costliest_files
+from reportgen.analysis.topics.file_io.request_findings import INDEPENDENT_MPI_IO, SMALL_IO_REQUESTS
+from reportgen.analysis.topics.file_io.tables import costliest_files, sizes_of_file
 from reportgen.model.schema.file_io import READ, SIZE_CLASS_LIMITS, WRITE
 from reportgen.sections.blocks import (
     Block,
+    CategoryChart,
+    Chart,
     ChartPanel,
     Control,
     Heatmap,
@@ -23,7 +28,7 @@ from reportgen.sections.context import Context
 from reportgen.units import format_count, format_value, scale_for, seconds
 
 _COLOURS = {READ: BLUE, WRITE: AMBER, METADATA: PURPLE}
-_MAX_FILES = 8
+_MAX_FILES, _MAX_RANKS = 8, 4
 _VERBS = {READ: "read", WRITE: "written"}
 
 
@@ -38,8 +43,8 @@ _SIZE_LABELS = [
 ]
 
 
-def files_panel(context: Context) -> ChartPanel | None:
-    times = costliest_files(context.analysis, _MAX_FILES)
+def files_panel(context: Context, count: int = _MAX_FILES) -> ChartPanel | None:
+    times = costliest_files(context.analysis, count)
     if times.empty:
         return None
     series = [Series(mode, times[mode].tolist(), _COLOURS.get(mode, SLATE)) for mode in times]
@@ -53,16 +58,51 @@ def _sizes_panel(context: Context) -> ChartPanel | None:
     if sizes.empty:
         return None
     charts = []
-    for layer, rows in sizes.groupby("layer", sort=False):
+    for layer, all_rows in sizes.groupby("layer", sort=False):
+        largest = all_rows["min_bytes"][all_rows["calls"] > 0].max()
+        rows = all_rows[all_rows["min_bytes"] <= largest]
+        labels = _SIZE_LABELS[: rows["min_bytes"].nunique()]
         series = [
             Series(str(mode), own["calls"].astype(float).tolist(), _COLOURS[str(mode)])
             for mode, own in rows.groupby("mode")
         ]
         caption = f"The number of {layer} calls by their size."
-        charts.append(
-            StackedChart("bars", "count", "Size", _SIZE_LABELS, series, caption, str(layer))
-        )
+        charts.append(StackedChart("bars", "count", "Size", labels, series, caption, str(layer)))
     return ChartPanel("request-sizes", "Request sizes", {(): charts}, choice_label="Layer")
+
+
+def _ranks_chart(context: Context) -> CategoryChart | None:
+    """The slowest rank beside a usual one, or all that have I/O of their own if they are few."""
+    rows = context.table("file_io_ranks")
+    if rows.empty or (rows := rows.dropna(subset=["rank", "time_s"])).empty:
+        return None
+    labels, caption = rows["process"].tolist(), "The time in I/O on files of its own."
+    if len(rows) > _MAX_RANKS:
+        rows = rows.iloc[[0, len(rows) // 2, -1]]
+        kinds = ("slowest", "median", "fastest")
+        labels = [f"{kind}: {name}" for kind, name in zip(kinds, rows["process"], strict=True)]
+    times = rows["time_s"].tolist()
+    return CategoryChart("bars", "s", labels, times, [AMBER] * len(rows), caption, adds_up=False)
+
+
+def finding_picture(context: Context, finding: Finding) -> Chart | None:
+    if finding.id == SLOW_IO_RANK.id:
+        return _ranks_chart(context)
+    if finding.id == ONE_RANK_IO.id:
+        ranks = context.analysis.run.rank_count
+        labels = ["the busiest rank", format_count(ranks - 1, "other rank")]
+        shares, caption = [finding.value, 1 - finding.value], "Who reads and writes the bytes."
+        return CategoryChart("bars", "share", labels, shares, [AMBER, SLATE], caption)
+    if finding.id in (SMALL_IO_REQUESTS.id, INDEPENDENT_MPI_IO.id):
+        sizes = sizes_of_file(context.analysis, finding.place)
+        if sizes.any():
+            used = np.flatnonzero(sizes)
+            labels = [_SIZE_LABELS[number] for number in used]
+            caption = "The requests for this file by their size."
+            colours = [AMBER] * len(used)
+            return CategoryChart("bars", "count", labels, sizes[used].tolist(), colours, caption)
+    panel = files_panel(context, _MAX_RANKS)
+    return panel.default if panel else None
 
 
 def _rate_panel(traffic: Traffic) -> ChartPanel:

@@ -58,8 +58,8 @@ _GUIDE = (
     "looks faster than the disk is, and memory-mapped files are not seen."
 )
 _SHARED_NOTE = (
-    "The recording sums the files that all ranks opened. They are in the row “all ranks”, and "
-    "not in the others."
+    "The row “all ranks” has what the recording holds only as a sum, for files that all ranks "
+    "opened. That is in none of the other rows."
 )
 
 
