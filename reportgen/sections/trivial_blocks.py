@@ -44,15 +44,20 @@ def _describe_flat_curve(chart: TimeChart) -> Prose | None:
 
 def _describe_single_bar(chart: CategoryChart | StackedChart) -> Prose | None:
     rows = [chart.values] if isinstance(chart, CategoryChart) else [s.values for s in chart.series]
-    cells = np.argwhere(np.nan_to_num(np.array(rows, float)))
-    if len(cells) != 1:
-        return None if len(cells) else ("nothing above 0",)
-    series, position = cells[0]
-    label, value = chart.labels[position], format_value(rows[series][position], chart.unit)
+    values = np.nan_to_num(np.array(rows, float, ndmin=2))
+    series, positions = (np.flatnonzero(values.any(axis=axis)) for axis in (1, 0))
+    if not len(positions):
+        return ("nothing above 0",)
+    # A lone horizontal bar in several colours shows the parts of a whole.
+    if len(positions) > 1 or (len(series) > 1 and chart.kind == "bars"):
+        return None
+    label, amounts = chart.labels[positions[0]], values[series, positions[0]]
+    parts = [format_value(amount, chart.unit) for amount in amounts]
     if isinstance(chart, StackedChart):
         label = f"{chart.axis} {label}" if label.isdecimal() else label
-        value += f" ({chart.series[series].name})" if len(rows) > 1 else ""
-    return ("only ", Name(label), f", with {value}")
+        if len(rows) > 1:
+            parts = [f"{a} ({chart.series[n].name})" for a, n in zip(parts, series, strict=True)]
+    return ("only ", Name(label), f", with {', '.join(parts)}")
 
 
 def _describe_chart(chart: Chart, *, on_paper: bool) -> Prose | None:
@@ -70,6 +75,13 @@ def _describe_panel(panel: ChartPanel, *, on_paper: bool) -> Text | None:
         return None
     chosen = (", for ", Name(chart.choice)) if has_choices and chart.choice else ()
     return Text((panel.title, *chosen, ": ", *words, "."), "plain")
+
+
+def _without_gap(panels: list[ChartPanel]) -> list[ChartPanel]:
+    """A panel that has lost its neighbour takes the whole width."""
+    narrow = [one for one in panels if not one.wide]
+    alone = narrow[-1] if len(narrow) % 2 else None
+    return [replace(one, wide=True) if one is alone else one for one in panels]
 
 
 def _without_zero_columns(table: Table) -> Block:
@@ -96,7 +108,7 @@ def _simplify(blocks: Iterable[Block], *, on_paper: bool) -> Iterator[Block]:
         if isinstance(block, Charts):
             texts = [_describe_panel(panel, on_paper=on_paper) for panel in block.panels]
             if drawn := [one for one, text in zip(block.panels, texts, strict=True) if not text]:
-                yield Charts(drawn)
+                yield Charts(_without_gap(drawn)) if any(texts) else block
             yield from filter(None, texts)
         elif on_paper and isinstance(block, Table):
             yield _without_zero_columns(block)

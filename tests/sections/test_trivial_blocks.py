@@ -32,9 +32,9 @@ def bars(*values):
     return CategoryChart("bars", "s", "abc"[: len(values)], values, ["#000000"] * len(values))
 
 
-def stacked(*series):
+def stacked(*series, kind="bars"):
     own = [Series(f"s{n}", values, "#000000") for n, values in enumerate(series)]
-    return StackedChart("bars", "s", "Rank", ["0", "1"], own)
+    return StackedChart(kind, "s", "Rank", ["0", "1"], own)
 
 
 def curve(*values):
@@ -48,6 +48,10 @@ def curve(*values):
         (bars(0, 3, float("nan")), "Time: only b, with 3.00 s."),
         (bars(0, 0), "Time: nothing above 0."),
         (stacked([0, 0], [0, 4]), "Time: only Rank 1, with 4.00 s (s1)."),
+        (
+            stacked([1, 0], [2, 0], kind="columns"),
+            "Time: only Rank 0, with 1.00 s (s0), 2.00 s (s1).",
+        ),
         (curve(0, 0), "Time: 0 throughout."),
         (curve(3, 3, 3), "Time: 3 throughout."),
     ],
