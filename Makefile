@@ -10,9 +10,10 @@ PIP_INSTALL := PIP_CONSTRAINT=constraints.txt PIP_BUILD_CONSTRAINT=constraints.t
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 ifeq ($(shell uname),Darwin)
-# Chrome is not on PATH there, nor Homebrew's Pango on the library path. The latter is set on each
+# The browsers are not on PATH there, nor Homebrew's Pango on the library path. That is set on each
 # command, because macOS drops DYLD_ variables when it starts a shell.
 export CHROMIUM ?= /Applications/Google Chrome.app/Contents/MacOS/Google Chrome
+export FIREFOX ?= /Applications/Firefox.app/Contents/MacOS/firefox
 WITH_PANGO := DYLD_FALLBACK_LIBRARY_PATH=/opt/homebrew/lib:/usr/local/lib:/usr/lib
 endif
 
@@ -37,7 +38,7 @@ demo: .venv/.installed
 		-o $(DEMO)/report.html --pdf $(DEMO)/report.pdf --json $(DEMO)/report.json
 
 test: .venv/.installed-dev node_modules/.installed
-	@scripts/system-packages.sh pango fonts browser poppler git cc
+	@scripts/system-packages.sh pango fonts browser firefox poppler git cc
 	@if command -v apt-get >/dev/null; then scripts/system-packages.sh profilers sshd; fi
 	@scripts/install-actionlint.sh
 	@$(BIN)/python -m compileall -q reportgen

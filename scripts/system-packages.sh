@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: system-packages.sh NEED...    (venv pango fonts browser poppler git node make cc profilers sshd)
+# Usage: system-packages.sh NEED...    (venv pango fonts browser firefox poppler git node make cc profilers sshd)
 #
 # Probes each need and installs the missing ones with apt, dnf or brew, if that takes no password.
 # Otherwise it prints the line to run.
@@ -29,6 +29,7 @@ is_present() {
         on_path "${CHROMIUM:-chromium}" || on_path chromium || on_path chromium-headless-shell ||
             on_path chromium-browser || on_path google-chrome || on_path google-chrome-stable
         ;;
+    firefox) on_path "${FIREFOX:-firefox-esr}" || on_path firefox ;;
     poppler) on_path pdftotext && on_path pdftoppm ;;
     node) on_path node && on_path npm ;;
     cc) on_path cc && on_path c++ && on_path objdump && on_path addr2line ;;
@@ -49,6 +50,7 @@ packages_for() {
         # Debian has the lighter shell; what derives from it may not.
         grep -q '^ID=debian' /etc/os-release && echo chromium-headless-shell || echo chromium
         ;;
+    apt-get:firefox) grep -qi '^ID.*ubuntu' /etc/os-release && echo firefox || echo firefox-esr ;;
     apt-get:cc) echo gcc g++ libc6-dev binutils ;;
     apt-get:profilers)
         # A container's kernel may have no package, and one unknown name fails the whole line.
