@@ -7,10 +7,12 @@ from reportgen.analysis.check_labels import label_check
 from reportgen.analysis.compare.comparison import Comparison, ComparisonPart
 from reportgen.analysis.compare.difference import PATH
 from reportgen.analysis.compare.gate import UNCHANGED
-from reportgen.analysis.core.prose import Name
+from reportgen.analysis.core.prose import Name, join_sentences
 from reportgen.analysis.report import Report
 from reportgen.analysis.scaling.study import ScalingStudy
 from reportgen.delivery.parts import (
+    Bar,
+    Bars,
     Cautions,
     Entries,
     Heading,
@@ -25,10 +27,10 @@ from reportgen.sections.blocks import Figures, Findings, Table, Text
 from reportgen.sections.compare import suite
 from reportgen.sections.compare.summary import sizes_table
 from reportgen.sections.compare.tables import function_tables, other_tables
-from reportgen.sections.core.summary import command_note
 from reportgen.sections.digest import Digest
 from reportgen.sections.scaling.section import CHOOSE_SCALING_NOTE
 from reportgen.sections.scaling.tables import points_table
+from reportgen.units import percent
 
 _MAX_FIGURES, _MAX_FAILED_RUNS, _MIN_TABLES, _MAX_BUILDS = 8, 3, 2, 14
 _MAX_PASSED_CHECKS = 4
@@ -55,8 +57,8 @@ def build_parts(report: Report, digest: Digest, limit: int) -> list[MailPart]:
         parts += _finding_parts(digest, limit // 6 + 1)
     elif report.study and report.study.curves:
         parts += [*_scaling_parts(report.study, limit), *_finding_parts(digest, few)]
-    elif digest.other_runs:
-        parts += [*charts, *_other_run_parts(digest, limit), *_finding_parts(digest, few)]
+    elif digest.runs:
+        parts += [*_run_parts(digest, limit), *charts, *_finding_parts(digest, few)]
     else:
         parts += [*_finding_parts(digest, few), *charts]
     if digest.warnings:
@@ -70,14 +72,19 @@ def _opening_parts(report: Report, digest: Digest, limit: int) -> Iterator[MailP
     if gate := digest.gate_summary:
         yield from (Text(gate.lead, "verdict"), gate.answers)
     yield from (Text(words, "plain" if gate else "verdict") for words in digest.descriptions)
-    if len(report.runs) == 1:
-        yield from command_note(report.runs[0].analysis)
+    if digest.caveats:
+        yield Text(digest.caveats, "plain")
+    if bar := digest.bar:
+        shares = [Bar(one.label, percent(one.share), one.share, one.colour) for one in bar.listed]
+        yield from (Text((f"{bar.title}:",)), Bars(shares))
+    if digest.facts:
+        yield Text((" · ".join(f"{label}: {value}" for label, value in digest.facts.pairs),))
     if cautions := digest.open_cautions:
         yield from _caution_parts(cautions, limit, "caution")
     if gate and gate.trend:
         yield gate.trend.trimmed(min(_MAX_BUILDS, 4 * limit))
     # A message cannot draw the curves of a scaling study, which its note is about.
-    if digest.other_runs and digest.visuals.note:
+    if digest.runs and digest.visuals.note:
         yield Text(digest.visuals.note)
     # A comparison's first sentence has its figures.
     if not report.comparison and (figures := digest.visuals.figures):
@@ -114,10 +121,12 @@ def _finding_parts(digest: Digest, limit: int) -> Iterator[MailPart]:
     yield from omission_note(len(findings), limit, "finding")
 
 
-def _other_run_parts(digest: Digest, limit: int) -> Iterator[MailPart]:
-    yield Heading("Other runs")
-    yield Entries([ListItem(run.name, run.verdict) for run in digest.other_runs[:limit]])
-    yield from omission_note(len(digest.other_runs), limit, "run")
+def _run_parts(digest: Digest, limit: int) -> Iterator[MailPart]:
+    yield Heading("Runs")
+    yield Entries(
+        [ListItem(run.name, join_sentences(*run.sentences[:2])) for run in digest.runs[:limit]]
+    )
+    yield from omission_note(len(digest.runs), limit, "run")
 
 
 def _scaling_parts(study: ScalingStudy, limit: int) -> Iterator[MailPart]:

@@ -28,7 +28,7 @@ def stylesheet(*names: str) -> str:
 
 
 def page_styles(style: Style) -> str:
-    sheets = stylesheet("base", "page", "viewer", *_VIEWS)
+    sheets = stylesheet("base", "first-page", "page", "viewer", *_VIEWS)
     return sheets + accent_css(style.accent, on_paper=False)
 
 

@@ -141,7 +141,7 @@ def print_html(
         pages=[without_trivial_blocks(one, on_paper=True) for one in with_guides_once(pages)],
         date=build_date(),
         on_paper=True,
-        styles=Markup(stylesheet("base", "listing", "causes", "print") + own),
+        styles=Markup(stylesheet("base", "first-page", "listing", "causes", "print") + own),
     )
     return _without_dead_links(html)
 

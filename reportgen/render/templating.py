@@ -21,6 +21,7 @@ from reportgen.render import tables
 from reportgen.render.accent import accent_css
 from reportgen.render.assets import TEMPLATES
 from reportgen.render.sidebar import group_sections
+from reportgen.render.svg.canvas import SMALL
 from reportgen.render.svg.charts import (
     MAX_PAPER_HEIGHT,
     NARROW,
@@ -32,6 +33,7 @@ from reportgen.render.svg.charts import (
 )
 from reportgen.render.svg.flame import flame_svg
 from reportgen.render.svg.heatmap import heatmap_svg, strip_svg
+from reportgen.render.svg.time_bar import time_bar_svg
 from reportgen.render.svg.timeline import timeline_svg
 from reportgen.sections.blocks import Block, Link, Page
 from reportgen.sections.catalogue import SECTIONS
@@ -102,7 +104,9 @@ def _register_helpers(jinja: jinja2.Environment) -> jinja2.Environment:
         strip_svg=strip_svg,
         unseen=False,
         timeline_svg=timeline_svg,
+        time_bar_svg=time_bar_svg,
         tables=tables,
+        SMALL=SMALL,
         NARROW=NARROW,
         WIDE=WIDE,
         PHONE=PHONE,

@@ -109,6 +109,8 @@ def _overview_page(
         if anchors:
             overview = with_note_on_repetitions(overview, report, runs_with_pages(report))
         sections = _with_study(report, [overview], colours) + timeline
+        if digest.runs:
+            sections[0] = replace(sections[0], blocks=[*digest.opening_blocks, *sections[0].blocks])
         sections += diagnostics_of_pageless_runs([run for run in report.runs if run not in anchors])
     failed = [
         Text((Name(name), f": {cause}"), "verdict")

@@ -10,8 +10,19 @@ from reportgen.sections.blocks import Block, CleanHtml, Findings, Page, Section,
 _REQUIRED_SECTION_NOTE = "This section was not chosen. It stands here because it holds {}."
 
 
+def _chosen_ids(style: Style) -> list[str] | None:
+    """The summary brings its key figures, which follow it and any findings right behind it."""
+    if style.sections is None:
+        return None
+    ids = list(style.sections)
+    if "summary" in ids and "key-figures" not in ids:
+        position = ids.index("summary") + 1
+        ids.insert(position + (ids[position : position + 1] == ["findings"]), "key-figures")
+    return ids
+
+
 def is_section_chosen(style: Style, id: str) -> bool:
-    return style.sections is None or id in style.sections
+    return (ids := _chosen_ids(style)) is None or id in ids
 
 
 def _required_sections(report: Report, page: Page) -> dict[str, str]:
@@ -29,7 +40,7 @@ def _required_sections(report: Report, page: Page) -> dict[str, str]:
 
 
 def _chosen_sections(report: Report, page: Page) -> Iterator[Section]:
-    order, by_id = report.style.sections, {section.id: section for section in page.sections}
+    order, by_id = _chosen_ids(report.style), {section.id: section for section in page.sections}
     if order is None:
         yield from page.sections
         return

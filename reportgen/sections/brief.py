@@ -17,17 +17,19 @@ from reportgen.sections.blocks import (
     Findings,
     Page,
     Points,
+    RunCards,
     Section,
     Text,
 )
 from reportgen.sections.catalogue import make_section
 from reportgen.sections.colours import Colours
 from reportgen.sections.context import Context
+from reportgen.sections.core.overview import run_card
 from reportgen.sections.digest import Digest
 from reportgen.sections.page_header import overview_page_header, run_page_header
 from reportgen.units import format_count, shorten
 
-_MAX_FIGURES, _MAX_CHARTS = 5, 2
+_MAX_FIGURES, _MAX_CHARTS, _MAX_CARDS = 5, 2, 4
 # How many findings, failed checks and warnings are shown, by how many further things need room.
 _MAX_ITEMS = (3, 3, 2, 2, 1)
 _MAX_POINT_LENGTH = 220
@@ -51,7 +53,12 @@ def _opening_blocks(report: Report, digest: Digest) -> Iterator[Block]:
         yield Text((Name(name), f": {shorten(cause, _MAX_POINT_LENGTH)}"), "verdict")
     if digest.verdict:
         yield Text(_shorten_prose(digest.headline, _MAX_POINT_LENGTH), "verdict")
-    yield Text(digest.verdict or digest.headline, "verdict")
+    yield from digest.opening_blocks
+    yield from filter(None, (digest.bar, digest.facts))
+    if runs := digest.runs:
+        yield RunCards([run_card(run) for run in runs[:_MAX_CARDS]])
+        if runs[_MAX_CARDS:]:
+            yield Text((f"The full report has all {len(runs):,} runs.",))
     yield from digest.answer_blocks
     if digest.basis:
         yield Text(digest.basis)
@@ -60,8 +67,9 @@ def _opening_blocks(report: Report, digest: Digest) -> Iterator[Block]:
         yield Text((f"The full report has all {len(parts)} {noun} that were compared.",))
 
 
-def _summary_section(report: Report, digest: Digest) -> Section:
-    blocks, (figures, charts, note) = list(_opening_blocks(report, digest)), digest.visuals
+def _figure_blocks(digest: Digest) -> list[Block]:
+    blocks: list[Block] = []
+    figures, charts, note, _ = digest.visuals
     if note:
         blocks.append(Text(note))
     if figures:
@@ -72,7 +80,7 @@ def _summary_section(report: Report, digest: Digest) -> Section:
         charts = []
     if charts := charts[:_MAX_CHARTS]:
         blocks.append(Charts([replace(panel, wide=len(charts) == 1) for panel in charts]))
-    return make_section("summary", "", blocks, title=_summary_title(report))
+    return blocks
 
 
 def _shorten_prose(prose: Prose, limit: int = _MAX_PROSE_LENGTH) -> Prose:
@@ -98,7 +106,9 @@ def _findings_sections(digest: Digest, limit: int) -> Iterator[Section]:
     if len(findings) > limit:
         best = f"The {limit}" if limit > 1 else "The"
         note = f"{note} {best} most valuable of {len(findings):,} findings.".lstrip()
-    blocks: list[Block] = [Findings(shown) if shown else Text((digest.no_findings_text,))]
+    blocks: list[Block] = [
+        Findings(shown, digest.visuals.pictures) if shown else Text((digest.no_findings_text,))
+    ]
     yield make_section("findings", "", [*blocks, Text((note,))] if note else blocks)
 
 
@@ -160,11 +170,17 @@ def brief_page(report: Report, digest: Digest) -> Page:
     notes, lacks_notes = _notes_that_fit(report)
     has_two_headlines = bool(digest.verdict or digest.failed_runs)
     limit = _MAX_ITEMS[sum(map(bool, (warnings, notes, not report.passed, has_two_headlines)))]
+    # A run's findings come before its figures. With cards, there is no room for both.
+    opening, figures = list(_opening_blocks(report, digest)), _figure_blocks(digest)
+    is_single = len(report.runs) == 1
+    summary = opening if is_single or digest.runs else opening + figures
     sections = [
-        _summary_section(report, digest),
+        make_section("summary", "", summary, title=_summary_title(report)),
         *_checks_sections(digest, limit),
         *_findings_sections(digest, limit),
     ]
+    if is_single and figures:
+        sections.append(make_section("key-figures", "", figures))
     if "" in notes:
         sections.append(make_section("notes", "", [CleanHtml(notes[""])]))
     if warnings:

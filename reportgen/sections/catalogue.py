@@ -33,16 +33,18 @@ from reportgen.sections.core.charts import charts_section
 from reportgen.sections.core.functions import functions_section
 from reportgen.sections.core.hotspots import hotspots_section
 from reportgen.sections.core.information import diagnostics_section, information_section
+from reportgen.sections.core.key_figures import key_figures_section
+from reportgen.sections.core.parts import PictureBuilder
 from reportgen.sections.core.summary import findings_section, summary_section
 from reportgen.sections.spec import Group, Scope, SectionSpec
 from reportgen.sections.timeline.section import run_timeline_section
 
 
-def _import_and_call(module: str, function: str, context: Context) -> Any:
-    return getattr(import_module(module), function)(context)
+def _import_and_call(module: str, function: str, *arguments: object) -> Any:
+    return getattr(import_module(module), function)(*arguments)
 
 
-def _lazy(module: str, function: str = "section") -> Callable[[Context], Any]:
+def _lazy(module: str, function: str = "section") -> Callable[..., Any]:
     """A function of a module below `sections`, which is imported only when it is called."""
     return partial(_import_and_call, f"reportgen.sections.{module}", function)
 
@@ -53,10 +55,18 @@ def _applying_specs(context: Context) -> list[SectionSpec]:
     return [spec for spec in adding if spec.applies(context.analysis)]
 
 
-def build_summary(context: Context) -> SectionContent:
-    """The summary of a run, with the parts of all the sections that apply to it."""
+def picture_builders(context: Context) -> list[PictureBuilder]:
+    return [
+        one.finding_picture
+        for one in SECTIONS
+        if one.finding_picture and one.applies(context.analysis)
+    ]
+
+
+def build_key_figures(context: Context) -> SectionContent:
+    """The figures and charts of a run, with the parts of all the sections that apply to it."""
     builders = (one.summary_part for one in _applying_specs(context))
-    return summary_section(context, [build(context) for build in builders if build])
+    return key_figures_section(context, [build(context) for build in builders if build])
 
 
 def _build_hotspots(context: Context) -> SectionContent | Absent:
@@ -85,7 +95,7 @@ def _measures_code(analysis: RunAnalysis) -> bool:
 def _build_findings(context: Context) -> SectionContent | None:
     # A plug-in may have some for benchmarks too.
     has_any = is_profile(context.analysis) or context.report.findings
-    return findings_section(context) if has_any else None
+    return findings_section(context, picture_builders(context)) if has_any else None
 
 
 def _has_costs(context: Context) -> bool:
@@ -96,8 +106,8 @@ SECTIONS = (
     SectionSpec(
         "summary",
         "Summary",
-        "Gives the verdict, the key figures and the charts of where the time went.",
-        build=build_summary,
+        "Gives the headline, the bar of the run's time, and what was measured.",
+        build=summary_section,
         has_content=lambda _: True,
         is_main=True,
         is_opening=True,
@@ -108,6 +118,16 @@ SECTIONS = (
         "Findings",
         "Lists what is worth changing, ranked by the time that a fix could save.",
         build=_build_findings,
+        is_main=True,
+        is_opening=True,
+        prints_help=False,
+    ),
+    SectionSpec(
+        "key-figures",
+        "Key figures",
+        "Gives the key figures and the charts of where the time went. `summary` brings it along.",
+        build=build_key_figures,
+        has_content=lambda _: True,
         is_main=True,
         is_opening=True,
         prints_help=False,
@@ -129,6 +149,7 @@ SECTIONS = (
         applies=is_parallel,
         build=_lazy("topics.parallel.efficiency"),
         summary_part=_lazy("topics.parallel.summary", "summary_part"),
+        finding_picture=_lazy("topics.parallel.pictures", "finding_picture"),
     ),
     SectionSpec(
         "ranks",
@@ -189,6 +210,7 @@ SECTIONS = (
         record_command="nsys profile ./app, or torch.profiler.profile(activities=[CPU, CUDA])",
         is_always_named=True,
         summary_part=_lazy("topics.gpu.summary", "summary_part"),
+        finding_picture=_lazy("topics.gpu.summary", "finding_picture"),
     ),
     SectionSpec(
         "steps",
@@ -241,6 +263,7 @@ SECTIONS = (
         applies=frame_timing.TOPIC.applies,
         build=_lazy("topics.frame_timing"),
         summary_part=_lazy("topics.frame_timing", "summary_part"),
+        finding_picture=_lazy("topics.frame_timing", "finding_picture"),
     ),
     SectionSpec(
         "hotspots",
@@ -279,6 +302,7 @@ SECTIONS = (
         record_command="perf stat -d -o counters.txt ./app",
         is_always_named=True,
         summary_part=_lazy("topics.counters.section", "summary_part"),
+        finding_picture=_lazy("topics.counters.section", "finding_picture"),
         hotspots_part=_lazy("topics.counters.hotspots", "hotspots_part"),
     ),
     SectionSpec(
@@ -309,6 +333,7 @@ SECTIONS = (
         record_command="heaptrack ./app, or memray run app.py",
         is_always_named=True,
         summary_part=_lazy("topics.memory.summary", "summary_part"),
+        finding_picture=_lazy("topics.memory.summary", "finding_picture"),
     ),
     SectionSpec(
         "io",

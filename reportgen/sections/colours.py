@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Iterable
 from functools import cache
 
+from reportgen.analysis.core.time_parts import Part
 from reportgen.model.builder import Interner
 from reportgen.model.operations import Op, is_kernel_module
 
@@ -55,6 +56,25 @@ OPERATION_COLOURS: dict[str, str] = {
     Op.COMMUNICATION_KERNEL: PURPLE,
     Op.TRANSFER: AMBER,
     Op.ANNOTATION: OTHER,
+}
+PART_COLOURS = {
+    Part.OWN: BLUE,
+    Part.LIBRARIES: tint(BLUE, 0.5),
+    Part.SYSTEM: mix(BLUE, "#000000", 0.4),
+    Part.CODE: BLUE,
+    Part.GPU_COMPUTE: OPERATION_COLOURS[Op.KERNEL],
+    Part.GPU_COMMUNICATION: PURPLE,
+    Part.GPU_COPIES: AMBER,
+    Part.IO: OLIVE,
+    Part.GC: OPERATION_COLOURS[Op.MEMORY],
+    Part.MPI: AMBER,
+    Part.COMMUNICATION: OPERATION_COLOURS[Op.COMMUNICATION],
+    Part.STARTUP: tint(BROWN, 0.3),
+    Part.WAITING: SLATE,
+    Part.IDLE_THREADS: OTHER,
+    Part.IDLE_GPU: OTHER,
+    Part.OFF_CPU: GREY,
+    Part.NOT_RECORDED: GREY,
 }
 FRAME_COLOURS = {
     "cpu": tint(BLUE, 0.4),

@@ -6,10 +6,11 @@ they cannot disagree on what comes first.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from statistics import median
+from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
 
 from reportgen.analysis.compare.evidence import failures_in
@@ -35,14 +36,20 @@ from reportgen.sections.blocks import (
     Causes,
     ChartPanel,
     Charts,
+    Facts,
     Figure,
     Figures,
+    Picture,
     Switch,
+    Text,
+    TimeBar,
 )
-from reportgen.sections.catalogue import build_summary, is_profile
+from reportgen.sections.catalogue import build_key_figures, is_profile, picture_builders
 from reportgen.sections.colours import BLUE, Colours
 from reportgen.sections.context import Context
-from reportgen.sections.core.summary import describe_no_findings
+from reportgen.sections.core.measured import measured_facts
+from reportgen.sections.core.summary import describe_no_findings, finding_pictures
+from reportgen.sections.core.time_bar import time_bar
 from reportgen.sections.labels import number_duplicates
 from reportgen.units import format_count, seconds, shorten
 
@@ -63,6 +70,8 @@ class Visuals(NamedTuple):
     charts: Sequence[ChartPanel]
     # What they cover, if that is not the whole report.
     note: Prose = ()
+    # For the findings, by position.
+    pictures: Mapping[int, Picture] = MappingProxyType({})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,8 +89,15 @@ class Digest:
     short_headline: str
     # What the runs show, where invalid evidence has taken the headline.
     verdict: Prose = ()
-    # The runs, or the headlines of the compared sizes and programs, that the headline leaves out.
-    other_runs: Sequence[RunReport] = ()
+    # Of a single run: what must be read with its headline, its bar, what was measured, and the rest
+    # of its verdict.
+    caveats: Prose = ()
+    bar: TimeBar | None = None
+    facts: Facts | None = None
+    details: Prose = ()
+    # Of several runs that are neither compared nor a study: all, with the most to gain first.
+    runs: Sequence[RunReport] = ()
+    # The headlines of the compared sizes and programs that the headline leaves out.
     other_parts: Sequence[Prose] = ()
     # The functions and commits behind a comparison's change.
     causes: Causes | None = None
@@ -110,6 +126,12 @@ class Digest:
         """For the first screen of a comparison that did not pass."""
         gate = self.basis and self.outcome != "passed" and self.gate_summary
         return [Answers(gate.further_answers)] if gate and gate.further_answers else []
+
+    @property
+    def opening_blocks(self) -> list[Block]:
+        """The headline of what the runs show, with its caveats."""
+        caveats = [Text(self.caveats, "caveat")] if self.caveats else []
+        return [Text(self.verdict or self.headline, "verdict"), *caveats]
 
     @property
     def descriptions(self) -> list[Prose]:
@@ -234,7 +256,9 @@ def _visuals_in(blocks: Iterable[Block], note: Prose = ()) -> Visuals:
 
 
 def _run_visuals(report: Report, run: RunReport, note: Prose = ()) -> Visuals:
-    return _visuals_in(build_summary(Context(run, report.aggregate, Colours())).blocks, note)
+    context = Context(run, report.aggregate, Colours())
+    pictures = finding_pictures(context, picture_builders(context)) if not report.runs[1:] else {}
+    return _visuals_in(build_key_figures(context).blocks, note)._replace(pictures=pictures)
 
 
 def _single_run_digest(report: Report) -> Digest:
@@ -246,7 +270,11 @@ def _single_run_digest(report: Report) -> Digest:
         short = format_count(run.summary["benchmarks"], "benchmark")
         short += f", {failed:,} failed" if (failed := run.summary["failed_benchmarks"]) else ""
     return Digest(
-        headline=run.verdict,
+        headline=run.sentences.headline,
+        caveats=run.sentences.caveats,
+        bar=time_bar(run),
+        facts=measured_facts(run),
+        details=run.sentences.details,
         short_headline="The program failed" if failures_in([run]) else short,
         findings=run.findings if has_findings else None,
         no_findings_text=describe_no_findings(run.analysis),
@@ -254,18 +282,36 @@ def _single_run_digest(report: Report) -> Digest:
     )
 
 
+def _largest_gain(run: RunReport) -> float | None:
+    """As a share of the run. None without a flaw that matters."""
+    flaws = (f for f in run.findings if f.severity != "low" and not f.doubt)
+    return max((flaw.gain_share or 0 for flaw in flaws), default=None)
+
+
+def _multi_run_headline(runs: Sequence[RunReport], timed: Sequence[RunReport]) -> Prose:
+    """`runs` have the most to gain first, and `timed` the longest."""
+    count, first = format_count(len(runs), "run"), Name(runs[0].title)
+    flawed = sum(_largest_gain(run) is not None for run in runs)
+    if flawed == 1:
+        return (f"Of the {count}, only ", first, " shows a flaw worth mending.")
+    if flawed:
+        which = f"All {count}" if flawed == len(runs) else f"{flawed:,} of the {count}"
+        most = (", and ", first, " has the most to gain") if _largest_gain(runs[0]) else ()
+        return (f"{which} show a flaw worth mending", *most, ".")
+    if not timed:
+        return (f"The report covers {count}.",)
+    among = "" if len(timed) == len(runs) else " with an elapsed time"
+    longest, time = Name(timed[0].title), seconds(timed[0].summary["elapsed_s"])
+    return (f"Of the {count}, the longest{among} is ", longest, f", with {time}.")
+
+
 def _multi_run_digest(report: Report) -> Digest:
     runs = report.runs
     timed = [run for run in runs if run.summary["elapsed_s"]]
     timed.sort(key=lambda run: -run.summary["elapsed_s"])
     lead = (timed or runs)[0]
-    opening = f"The report covers {format_count(len(runs), 'run')}."
-    if any(run.summary["synthetic"] for run in runs):
-        opening += " It holds synthetic data."
-    if len(timed) == len(runs):
-        opening += " The longest is "
-    else:
-        opening += " Of those with an elapsed time, the longest is " if timed else " The first is "
+    ranked = sorted(runs, key=lambda run: 1 if (gain := _largest_gain(run)) is None else -gain)
+    is_synthetic = any(run.summary["synthetic"] for run in runs)
     findings, total = _distinct_findings(runs), sum(len(run.findings) for run in runs)
     found = format_count(total, "finding") if total else "no findings"
     has_profiles = any(is_profile(r.analysis) and not is_bare_time(r.analysis.run) for r in runs)
@@ -274,15 +320,16 @@ def _multi_run_digest(report: Report) -> Digest:
     def make_visuals() -> Visuals:
         if len(timed) > 1:
             return _elapsed_time_visuals(timed)
-        note = ("The figures and charts are those of ", Name(lead.name), ".")
+        note = ("The figures and charts are those of ", Name(lead.title), ".")
         return _run_visuals(report, lead, note)
 
     # A study without curves ranks the layouts of one size.
-    ranking = (*report.study.verdict, " ") if report.study and report.study.verdict else ()
+    ranking = report.study.verdict if report.study else ()
     return Digest(
-        headline=(*ranking, opening, Name(lead.name), ". ", *lead.verdict),
+        headline=ranking or _multi_run_headline(ranked, timed),
+        caveats=("This report holds synthetic data.",) if is_synthetic else (),
         short_headline=f"{format_count(len(runs), 'run')}, {found}",
-        other_runs=[run for run in runs if run is not lead],
+        runs=ranked,
         findings=findings if findings or has_profiles else None,
         findings_note=repeats if len(findings) < total else "",
         make_visuals=make_visuals,
@@ -292,7 +339,7 @@ def _multi_run_digest(report: Report) -> Digest:
 def _distinct_findings(runs: Sequence[RunReport]) -> list[Finding]:
     """The ranked findings, titled with their run. One that recurs stands where it saves most."""
     named = [
-        replace(finding, title=(Name(run.name), ": ", *finding.title))
+        replace(finding, title=(Name(run.title), ": ", *finding.title))
         for run in runs
         for finding in run.findings
     ]
@@ -307,11 +354,11 @@ def _elapsed_time_visuals(runs: Sequence[RunReport]) -> Visuals:
     times = [run.summary["elapsed_s"] for run in runs]
     figures = [
         Figure("Runs", f"{len(runs):,}", "with an elapsed time"),
-        Figure("Shortest", seconds(times[-1]), shorten(runs[-1].name, _MAX_RUN_NAME_LENGTH)),
+        Figure("Shortest", seconds(times[-1]), shorten(runs[-1].title, _MAX_RUN_NAME_LENGTH)),
         Figure("Median", seconds(median(times))),
-        Figure("Longest", seconds(times[0]), shorten(runs[0].name, _MAX_RUN_NAME_LENGTH)),
+        Figure("Longest", seconds(times[0]), shorten(runs[0].title, _MAX_RUN_NAME_LENGTH)),
     ]
-    labels = number_duplicates(run.name for run in runs[:_MAX_BARS])
+    labels = number_duplicates(run.title for run in runs[:_MAX_BARS])
     caption = f"The {_MAX_BARS} longest of {len(runs):,} runs." if len(runs) > _MAX_BARS else ""
     colours = [BLUE] * len(labels)
     chart = CategoryChart("bars", "s", labels, times[:_MAX_BARS], colours, caption, adds_up=False)

@@ -4,14 +4,13 @@ from reportgen.analysis.report import Report
 from reportgen.model.schema import Level
 from reportgen.sections.blocks import Page
 from reportgen.sections.context import Context
-from reportgen.sections.core.information import start_date
 from reportgen.units import format_count
 
 
 def run_page_header(context: Context, anchor: str) -> Page:
     """A run's page, still without sections."""
     run, levels = context.report, context.table("diagnostics")["level"]
-    facts = [run.format, start_date(context), run.summary["synthetic"] and "synthetic data"]
+    facts = [run.format, run.summary["synthetic"] and "synthetic data"]
     return Page(
         anchor,
         run.title,

@@ -7,7 +7,7 @@ from enum import StrEnum
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.sections.blocks import Absent, Section, SectionContent
 from reportgen.sections.context import Context
-from reportgen.sections.core.parts import HotspotsPart, SummaryPart
+from reportgen.sections.core.parts import HotspotsPart, PictureBuilder, SummaryPart
 
 # None is for a section with nothing to show, whose absence need not be named.
 SectionBuilder = Callable[[Context], SectionContent | Absent | None]
@@ -62,6 +62,8 @@ class SectionSpec:
 
     # What its data adds to other sections, and to the viewer's data on functions.
     summary_part: Callable[[Context], SummaryPart] | None = None
+    # The small picture for a finding on its data. None for any other finding.
+    finding_picture: PictureBuilder | None = None
     hotspots_part: Callable[[Context], HotspotsPart] | None = None
     profile_part: Callable[[Context], dict[str, object]] | None = None
 

@@ -109,3 +109,6 @@ class Topic:
         """Imported on first use, since importing all topics would slow every build."""
         results: TopicResults = import_module(f"{self.package}.results").RESULTS
         return results
+
+    def has_rule(self, id: str) -> bool:
+        return any(rule.id == id for rule in self.results.rules)

@@ -31,7 +31,11 @@ def time_parts(analysis: RunAnalysis) -> TimeParts | None:
     given = (one.time_parts(analysis) for one in explaining or registry.present_results(analysis))
     if (parts := next(filter(None, given), None)) or explaining:
         return parts
-    if not analysis.measures_work or mixed_threads_note(analysis.run):
+    if (
+        not analysis.measures_work
+        or registry.measures_no_code(analysis)
+        or mixed_threads_note(analysis.run)
+    ):
         return None
     if not (analysis.run.elapsed_s and analysis.seconds_per_unit):
         return _parts_without_clock(analysis)
@@ -59,7 +63,7 @@ def _without_helpers_waits(values: pd.DataFrame) -> "pd.Series[float]":
 
 def _parts_without_clock(analysis: RunAnalysis) -> TimeParts | None:
     values = values_by_thread(analysis)
-    subject = "the threads that work, summed" if len(values) > 1 else ""
+    subject = "the threads that work" if len(values) > 1 else ""
     return TimeParts.of(scale_to(_without_helpers_waits(values), 1), subject)
 
 
@@ -121,4 +125,4 @@ def _parts_of_threads(analysis: RunAnalysis) -> TimeParts | None:
         amounts |= scale_to(waits, waited) if waited else {}
         standstill -= waited
     amounts[_gap_part(analysis)] = amounts.get(_gap_part(analysis), 0) + standstill
-    return TimeParts.of(amounts, f"the mean of {team} threads at a time" if team > 1 else "")
+    return TimeParts.of(amounts, f"the mean of {team} working threads" if team > 1 else "")

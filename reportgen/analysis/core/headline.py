@@ -22,8 +22,8 @@ MIN_STANDOUT_SHARE = 0.1
 # Any program waits and reads a little, so these are its bound only where they take most of it.
 _MIN_BOUND_SHARE = 0.5
 _BOUNDS = {
-    Part.WAITING: "Waiting bounds the run, with {} of its time, so faster code would gain little.",
-    Part.IO: "I/O bounds the run, with {} of its time, so faster code would gain little.",
+    Part.WAITING: "The run waits for {} of its time, so faster code would hardly shorten it.",
+    Part.IO: "I/O bounds the run, with {} of its time.",
     Part.OFF_CPU: "The program is off the CPU for {} of the run, asleep or without a core, and "
     "the samples show only the rest.",
     Part.NOT_RECORDED: "The recording leaves {} of the run unexplained, so it cannot tell what "

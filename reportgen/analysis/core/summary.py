@@ -16,7 +16,7 @@ from reportgen.analysis.core.headline import (
 )
 from reportgen.analysis.core.prose import Name, Prose, join_sentences, split_first_sentence
 from reportgen.analysis.core.run_identity import other_labels, revision_of, size_of
-from reportgen.analysis.core.time_parts import WORK
+from reportgen.analysis.core.time_parts import Part
 from reportgen.analysis.core.validity.holding_back import RESTS_ON
 from reportgen.analysis.findings.finding import Basis, Finding
 from reportgen.analysis.run_analysis import RunAnalysis, is_clock_like
@@ -88,7 +88,7 @@ def build_verdict(
     sentences += [headline_of_finding(flaw)] if flaw and flaw is not lead else []
     if sentences:
         headline, caveats = split_first_sentence(join_sentences(*sentences))
-    elif parts and (parts.share_of(*WORK) or analysis.devices or not explanation):
+    elif parts and not (explanation and parts.shares.keys() <= {Part.IO, Part.NOT_RECORDED}):
         efficiency = summary["parallel_efficiency"] if summary["size"] != 1 else None
         headline, caveats = headline_of_parts(analysis, parts, efficiency), ()
     elif explanation:

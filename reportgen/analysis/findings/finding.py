@@ -102,6 +102,8 @@ class Finding:
     names_cause: bool = False
     # The name of the function, in a finding on a hotspot.
     function: str | None = None
+    # Whether it is about that function with all that it calls, the program's own functions too.
+    covers_callees: bool = False
     # Only a finding on the measurement itself has one.
     doubt: Doubt | None = None
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from reportgen.analysis.check_labels import label_check
-from reportgen.analysis.core.prose import Name, Prose
+from reportgen.analysis.core.prose import Name, Prose, join_sentences
 from reportgen.analysis.report import Report
 from reportgen.analysis.run_report import RunReport
 from reportgen.render.markdown.causes import cause_parts
 from reportgen.render.markdown.gate import ICONS, answer_list, trend_parts
 from reportgen.render.markdown.text import code, omission_note, sentence, table, text
 from reportgen.sections.digest import Digest, build_digest
-from reportgen.units import Unit, format_count, format_value, seconds
+from reportgen.units import Unit, format_count, format_value, percent, seconds
 
 _MAX_CHECKS, _MAX_FINDINGS, _MAX_CAUTIONS, _MAX_RUNS, _MAX_PARTS = 20, 3, 8, 5, 15
 _MAX_FUNCTIONS, _MAX_USER_METRICS, _MAX_SCALING_ROWS = 5, 20, 24
@@ -48,7 +48,11 @@ def _opening_parts(digest: Digest) -> Iterator[str]:
     if gate := digest.gate_summary:
         yield f"**{sentence(gate.lead).strip()}**"
         yield from filter(None, [answer_list(gate.answers)])
-    yield from map(sentence, digest.descriptions)
+    yield from map(sentence, filter(None, (*digest.descriptions, digest.caveats)))
+    if bar := digest.bar:
+        parts = " · ".join(f"{one.label} {percent(one.share)}" for one in bar.listed)
+        yield text(f"{bar.title}: {parts}")
+    yield from map(sentence, filter(None, [digest.details]))
     cautions = digest.open_cautions
     yield from (f"> ⚠️ {text(caution)}" for caution in cautions[:_MAX_CAUTIONS])
     yield from omission_note(len(cautions), _MAX_CAUTIONS, "caution")
@@ -101,9 +105,12 @@ def _detail_parts(report: Report, digest: Digest) -> Iterator[str]:
     elif report.study and report.study.curves:
         has_startup = any(curve.has_startup for curve in report.study.curves)
         yield from _scaling_parts(report.tables["scaling"], has_startup=has_startup)
-    elif runs := digest.other_runs:
-        yield "**Other runs**"
-        yield "\n".join(f"- {code(run.name)}: {sentence(run.verdict)}" for run in runs[:_MAX_RUNS])
+    elif runs := digest.runs:
+        yield "**Runs**"
+        yield "\n".join(
+            f"- {code(run.name)}: {sentence(join_sentences(*run.sentences[:2]))}"
+            for run in runs[:_MAX_RUNS]
+        )
         yield from omission_note(len(runs), _MAX_RUNS, "run")
     else:
         yield from _run_parts(report.runs[0])

@@ -12,6 +12,8 @@ from reportgen.units import Unit, compact, scale_for
 
 INK, MUTED, GRID = "#1c2330", "#5b6575", "#dfe3e9"
 FONT_SIZE = 12
+# The width of the picture beside a finding, which is also lower than other charts.
+SMALL = 360
 # The width of a character in the widest font that a reader is likely to have, in font sizes.
 CHARACTER_WIDTH = 0.58
 _FONTS = "system-ui, Inter, 'Liberation Sans', Helvetica, Arial, sans-serif"
@@ -67,6 +69,8 @@ class Canvas:
 
     def __init__(self, width: float, title: str) -> None:
         self.width = width
+        self.is_small = width <= SMALL
+        self.row_height = 17 if self.is_small else 22
         self._title = title
         self._parts: list[str] = []
 

@@ -36,8 +36,8 @@ PHONE, NARROW, WIDE = 400, 520, 1060
 PAPER_NARROW, PAPER_WIDE = 440, 900
 # A third of a page. A taller picture that does not fit would leave half of one empty.
 MAX_PAPER_HEIGHT = 440
-_ROW_HEIGHT, _LEGEND_ROW = 22, 18
-_PLOT_LEFT, _PLOT_TOP, _PLOT_HEIGHT, _TALL_PLOT = 58, 26, 104, 154
+_LEGEND_ROW = 18
+_PLOT_LEFT, _PLOT_TOP, _PLOT_HEIGHT, _TALL_PLOT, _LOW_PLOT = 58, 26, 104, 154, 64
 
 
 def chart_svg(chart: Chart, title: str, width: float) -> Markup:
@@ -115,29 +115,45 @@ def _draw_bars(canvas: Canvas, chart: CategoryChart) -> float:
     # Capitals are wider.
     widest = max(7 * width_in_characters(one) + 2 * sum(map(str.isupper, one)) for one in labels)
     left = min(canvas.width * 0.52, widest) + 14
-    bottom = len(labels) * _ROW_HEIGHT + 4
-    x_of = draw_x_axis(canvas, 0, max(chart.values), chart.unit, left, canvas.width - 62, bottom)
+    bottom = len(labels) * canvas.row_height + 4
+    right, highest = canvas.width - 62, max(chart.values)
+
+    def to_scale(value: float) -> float:
+        return left + (right - left) * value / highest
+
+    # Each bar has its value, so a small chart does without an axis.
+    x_of = (
+        to_scale
+        if canvas.is_small
+        else draw_x_axis(canvas, 0, highest, chart.unit, left, right, bottom)
+    )
+    thickness = round(0.7 * canvas.row_height)
     for row, (label, value, colour) in enumerate(
         zip(labels, chart.values, chart.colours, strict=True)
     ):
-        y, shown = row * _ROW_HEIGHT + 13, format_value(value, chart.unit)
+        y, shown = (row + 0.5) * canvas.row_height + 2, format_value(value, chart.unit)
         canvas.text(left - 8, y, label, anchor="end")
         canvas.fill(
-            rectangle(left, y - 7.5, x_of(value) - left, 15),
+            rectangle(left, y - thickness / 2, x_of(value) - left, thickness),
             colour,
             tip=f"{chart.labels[row]}: {shown}",
         )
         canvas.text(x_of(value) + 5, y, shown, colour=MUTED, size=11)
-    return bottom + 22
+    return bottom if canvas.is_small else bottom + 22
+
+
+def _plot_top(canvas: Canvas) -> float:
+    """A small chart's caption says what its axis is."""
+    return 8 if canvas.is_small else _PLOT_TOP
 
 
 def _draw_value_axis(
     canvas: Canvas, highest: float, unit: Unit, lowest: float = 0, height: float = _PLOT_HEIGHT
 ) -> tuple[float, Scale]:
     """Draw horizontal grid lines. Returns where they start, and the height of a value."""
-    marks = labelled_ticks(lowest, highest, unit, 4)
-    left = left_margin(marks, _PLOT_LEFT)
-    return left, draw_y_axis(canvas, marks, left, _PLOT_TOP, height)
+    marks = labelled_ticks(lowest, highest, unit, 2 if canvas.is_small else 4)
+    left = left_margin(marks, 0 if canvas.is_small else _PLOT_LEFT)
+    return left, draw_y_axis(canvas, marks, left, _plot_top(canvas), height)
 
 
 def _draw_columns(canvas: Canvas, chart: CategoryChart) -> float:
@@ -164,9 +180,9 @@ def _draw_time_chart(canvas: Canvas, chart: TimeChart) -> float:
     values = np.array([series.values for series in chart.series])
     tops = values.cumsum(axis=0) if chart.stacked else values
     highest = 1 if chart.unit == "share" and not chart.fitted else float(tops.max())
-    height = _TALL_PLOT if chart.tall else _PLOT_HEIGHT
+    height = _LOW_PLOT if canvas.is_small else _TALL_PLOT if chart.tall else _PLOT_HEIGHT
     left, y_of = _draw_value_axis(canvas, highest, chart.unit, min(0, float(tops.min())), height)
-    base = _PLOT_TOP + height
+    base = _plot_top(canvas) + height
     first, last = chart.edges[0], chart.edges[-1]
 
     def x_of(time: float) -> float:

@@ -29,7 +29,7 @@ from reportgen.sections.colours import BLUE, GREY, ORANGE
 from reportgen.units import format_signed, format_value
 
 _ROW_HEIGHT, _MAX_PLOT_HEIGHT = 22, 384
-_LEFT, _TOP, _HEIGHT = 62, 10, 170
+_LEFT, _TOP, _HEIGHT, _LOW_HEIGHT = 62, 10, 170, 56
 
 
 def stacked_values(chart: StackedChart) -> Array:
@@ -56,15 +56,16 @@ def draw_stacked(canvas: Canvas, chart: StackedChart) -> float:
     if highest <= 0:
         return draw_empty_note(canvas)
     bottom = (_draw_horizontal if chart.kind == "bars" else _draw_vertical)(canvas, chart, highest)
-    if not has_legend(chart):
+    if not has_legend(chart) or (canvas.is_small and len(chart.series) == 1):
         return bottom
     return canvas.legend(0, bottom + 10, [(one.name, one.colour) for one in chart.series])
 
 
 def _draw_horizontal(canvas: Canvas, chart: StackedChart, highest: float) -> float:
     labels = [fit_text(label, canvas.width * 0.36) for label in chart.labels]
-    left = max(text_width(label, FONT_SIZE) for label in (*labels, chart.axis)) + 10
-    row, top = min(_ROW_HEIGHT, _MAX_PLOT_HEIGHT / len(labels)), 18
+    axis = "" if canvas.is_small else chart.axis
+    left = max(text_width(label, FONT_SIZE) for label in (*labels, axis)) + 10
+    row, top = min(canvas.row_height, _MAX_PLOT_HEIGHT / len(labels)), 18 if axis else 0
     bottom = top + len(labels) * row + 4
     x_of = draw_x_axis(canvas, 0, highest, chart.unit, left, canvas.width - 26, bottom)
     thickness = row * 0.72 if row > 4 else row + 0.1
@@ -78,16 +79,16 @@ def _draw_horizontal(canvas: Canvas, chart: StackedChart, highest: float) -> flo
         )
         for index, start, end, colour in _bar_segments(chart)
     )
-    canvas.text(left - 8, 6, chart.axis, anchor="end", colour=MUTED, size=TICK_SIZE)
+    canvas.text(left - 8, 6, axis, anchor="end", colour=MUTED, size=TICK_SIZE)
     for index in range(0, len(labels), label_step(len(labels), len(labels) * row / 12)):
         canvas.text(left - 8, top + (index + 0.5) * row, labels[index], anchor="end")
     return bottom + 22
 
 
 def _draw_vertical(canvas: Canvas, chart: StackedChart, highest: float) -> float:
-    marks = labelled_ticks(0, highest, chart.unit, 4)
-    left = left_margin(marks, _LEFT)
-    y_of = draw_y_axis(canvas, marks, left, _TOP, _HEIGHT)
+    marks = labelled_ticks(0, highest, chart.unit, 2 if canvas.is_small else 4)
+    left = left_margin(marks, 0 if canvas.is_small else _LEFT)
+    y_of = draw_y_axis(canvas, marks, left, _TOP, _LOW_HEIGHT if canvas.is_small else _HEIGHT)
     room, count = canvas.width - left - 20, len(chart.labels)
     step = room / count
     thickness = min(step * 0.8, 70) if step > 4 else step + 0.1

@@ -8,6 +8,7 @@ from reportgen.analysis.core.style import DEFAULT_STYLE, Style
 from reportgen.sections.blocks.causes import Causes
 from reportgen.sections.blocks.charts import Charts, Control, Controls
 from reportgen.sections.blocks.decorator import block_dataclass
+from reportgen.sections.blocks.first_page import Facts, Findings, RunCards, TimeBar
 from reportgen.sections.blocks.listing import HeatStrip, Listing
 from reportgen.sections.blocks.pictures import (
     EfficiencyTree,
@@ -21,10 +22,8 @@ from reportgen.sections.blocks.text import (
     CleanHtml,
     Definitions,
     Figures,
-    Findings,
     Log,
     Points,
-    RunCards,
     Table,
     Text,
 )
@@ -58,6 +57,8 @@ Block = (
     | Points
     | Answers
     | Figures
+    | TimeBar
+    | Facts
     | Findings
     | Causes
     | RunCards

@@ -7,7 +7,6 @@ import pandas as pd
 
 from reportgen.analysis.core.checks import Outcome
 from reportgen.analysis.core.prose import Prose
-from reportgen.analysis.findings.finding import Finding
 from reportgen.sections.blocks.decorator import block_dataclass
 from reportgen.units import Unit
 
@@ -27,7 +26,7 @@ class Link(str):
 @block_dataclass
 class Text:
     prose: Prose
-    style: Literal["verdict", "plain", "note"] = "note"
+    style: Literal["verdict", "caveat", "plain", "note"] = "note"
 
 
 @block_dataclass
@@ -74,23 +73,6 @@ class Figure:
 @block_dataclass
 class Figures:
     items: Sequence[Figure]
-
-
-@block_dataclass
-class Findings:
-    items: Sequence[Finding]
-
-
-@block_dataclass
-class RunCard:
-    anchor: str
-    name: str
-    verdict: Prose
-
-
-@block_dataclass
-class RunCards:
-    items: Sequence[RunCard]
 
 
 @block_dataclass

@@ -7,6 +7,7 @@ import pandas as pd
 from reportgen.analysis.core.activity import processes_table, with_thread_shares
 from reportgen.analysis.core.input_tables import merge_repeated_messages
 from reportgen.model.benchmarks import has_only_benchmarks
+from reportgen.model.run import Run
 from reportgen.model.schema import NS_PER_S, FactGroup
 from reportgen.model.secrets.masker import MASK
 from reportgen.sections.blocks import Block, Column, Definitions, SectionContent, Table, Text
@@ -58,8 +59,7 @@ def _fact_pairs(facts: pd.DataFrame, group: FactGroup) -> list[tuple[str, str]]:
     ]
 
 
-def start_date(context: Context) -> str | None:
-    run = context.analysis.run
+def start_date(run: Run) -> str | None:
     if not run.wall_clock:
         return None
     return datetime.fromtimestamp(run.origin_ns // NS_PER_S, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
@@ -121,7 +121,7 @@ def _device_table(facts: pd.DataFrame) -> list[Block]:
 def information_section(context: Context) -> SectionContent:
     facts, files = context.table("facts"), context.table("files")
     session = [("Format", context.report.format), *_fact_pairs(facts, FactGroup.SESSION)]
-    if started := start_date(context):
+    if started := start_date(context.analysis.run):
         session.insert(1, ("Started", started))
     launch, environment = (
         _fact_pairs(facts, FactGroup.LAUNCH),

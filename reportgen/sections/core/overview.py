@@ -15,6 +15,8 @@ from reportgen.model.labels import REPETITION, is_from_table
 from reportgen.sections.blocks import Block, Column, RunCard, RunCards, Section, Table, Text
 from reportgen.sections.catalogue import make_section
 from reportgen.sections.core.information import diagnostics_block
+from reportgen.sections.core.time_bar import time_bar
+from reportgen.units import seconds
 
 _COLUMNS = (
     Column("name", "Run", "The run's name, from its file or folder"),
@@ -58,7 +60,7 @@ def _row(run: RunReport, anchor: str | None, labels: Sequence[str]) -> dict[str,
     own = analysis.run.labels
     row = {
         **run.summary,
-        "name": run.name,
+        "name": run.title,
         "format": run.format,
         "revision": revision_of(analysis.run),
         "size": size_of(analysis),
@@ -90,20 +92,30 @@ def _columns(rows: pd.DataFrame) -> list[Column]:
     return [column for column in _COLUMNS if column.key in rows and column.key not in idle]
 
 
+def run_card(run: RunReport, anchor: str | None = None) -> RunCard:
+    elapsed, (headline, caveats, _) = run.summary["elapsed_s"], run.sentences
+    detail = " · ".join(filter(None, (run.format, elapsed and seconds(elapsed))))
+    return RunCard(anchor, run.title, detail, headline, caveats, time_bar(run))
+
+
 def overview_section(runs: Sequence[RunReport], anchors: Sequence[str | None]) -> Section:
     """A run without a page has no anchor."""
     pairs, labels = list(zip(runs, anchors, strict=True)), _differing_labels(runs)
     rows = pd.DataFrame(_row(run, anchor, labels) for run, anchor in pairs)
-    cards = [RunCard(anchor, run.name, run.verdict) for run, anchor in pairs if anchor]
+    cards = [run_card(run, anchor) for run, anchor in pairs if anchor]
     columns = _columns(rows)
     has_gaps = rows[[column.key for column in columns]].isna().to_numpy().any()
     note = "A dash means not recorded, or no finding with an estimate." if has_gaps else ""
     # The viewer's table can sort and search, but has no links.
     shown = len(rows) if cards else _ROWS_WITHOUT_PAGES
     blocks: list[Block] = [Table("runs", "", columns, rows, shown, len(rows) > shown, note)]
-    if 0 < len(cards) <= _MAX_CARDS:
-        blocks.append(RunCards(cards))
-    guide = "One row for each run." + (" A run's name leads to its own report." if cards else "")
+    if cards:
+        blocks.insert(0, RunCards(cards[:_MAX_CARDS]))
+    if cards[_MAX_CARDS:]:
+        blocks.insert(1, Text((f"Only the first {_MAX_CARDS} runs have a card.",)))
+    guide = "The table has a row for each run." + (
+        " A run's name leads to its own report." if cards else ""
+    )
     return make_section("summary", guide, blocks, title="Overview")
 
 

@@ -7,8 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.sections.blocks import Block, ChartPanel, Figure
+from reportgen.analysis.findings.finding import Finding
+from reportgen.sections.blocks import Block, ChartPanel, Figure, Picture
+from reportgen.sections.context import Context
 from reportgen.units import Unit, format_value, percent
+
+PictureBuilder = Callable[[Context, Finding], Picture | None]
 
 
 class Slot(Enum):
@@ -26,6 +30,8 @@ class Slot(Enum):
 class SummaryPart:
     # These replace the general figures of their slot. Parts that share a slot all show.
     figures: Mapping[Slot, Sequence[Figure]] = field(default_factory=dict)
+    # Before all others: with a device, the host's charts are not the point.
+    device_panels: Sequence[ChartPanel | None] = ()
     # Before and after the chart of the host's utilisation.
     leading_panels: Sequence[ChartPanel | None] = ()
     panels: Sequence[ChartPanel | None] = ()

@@ -51,11 +51,7 @@ def with_scaling(
     runs, *others = overview
     notes: list[Block] = [Text((note,)) for note in study.notes]
     if not study.curves:
-        ranking: list[Block] = [Text(study.verdict, "verdict")] if study.verdict else []
-        return [
-            replace(runs, blocks=[*ranking, *notes, *layouts_table(study), *runs.blocks]),
-            *others,
-        ]
+        return [replace(runs, blocks=[*notes, *layouts_table(study), *runs.blocks]), *others]
     if omitted := omitted_curves_note(study):
         notes.append(Text((*omitted, " The table by size has all.")))
     drawn, plots = _drawn_curves(study), _plots(study)

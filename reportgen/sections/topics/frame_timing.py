@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from reportgen.analysis.findings.finding import Finding
 from reportgen.analysis.topics.frame_timing import has_only_frames
 from reportgen.analysis.topics.frame_timing.frames import CPU, DISPLAY, GPU, STUTTER_FACTOR
 from reportgen.analysis.topics.frame_timing.over_time import (
@@ -32,6 +33,7 @@ from reportgen.sections.blocks import (
     Control,
     Figure,
     Figures,
+    Picture,
     SectionContent,
     Series,
     StackedChart,
@@ -202,6 +204,18 @@ def summary_part(context: Context) -> SummaryPart:
         panels.append(rate_panel("frame-rate", frames_of(context.analysis, main), tall=False))
         panels.append(bound_panel("frame-bound", main, wide=False))
     return SummaryPart({Slot.RATE: _figures(main)}, panels=panels, sole_help=_GUIDE)
+
+
+def finding_picture(context: Context, finding: Finding) -> Picture | None:
+    if (key := finding.evidence.settings.get("frames.series")) is None:
+        return None
+    table = series_table(context.analysis)
+    series = table[table.index.astype(str) == key].iloc[0]
+    if not series["active_s"]:
+        return None
+    edges, longest = longest_per_step(frames_of(context.analysis, series))
+    times = [Series("Frame time", longest["time_s"].fillna(0).tolist(), BLUE)]
+    return TimeChart("s", "", edges.tolist(), times, caption="The frames' times over the run.")
 
 
 def _longest_frames_table(context: Context, id: str, rows: pd.DataFrame) -> list[Block]:

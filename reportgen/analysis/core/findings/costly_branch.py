@@ -121,6 +121,7 @@ def costly_branch(
         next_step=(),
         evidence=Evidence("functions", "See its calls", {"graph": "icicle", "flame": name[:200]}),
         function=name,
+        covers_callees=True,
     )
 
 

@@ -125,7 +125,9 @@ def _leak_finding(
         place=site_place(analysis, site),
         next_step=(_remedy(analysis, site),),
         evidence=memory_evidence(analysis, pool, "unreleased_bytes", site),
-        problem=(where[0], f" leaks {format_bytes(left)}") if row["many"] else (),
+        problem=(where[0], f" leaks {format_bytes(left)}, {percent(share)} of the peak")
+        if row["many"]
+        else (),
     )
 
 

@@ -20,6 +20,7 @@ from reportgen.analysis.topics.openmp.from_trace import breakdown_from_trace
 from reportgen.analysis.topics.openmp.time_breakdown import TimeBreakdown
 from reportgen.model.openmp_constructs import Construct
 from reportgen.model.profile import TIME
+from reportgen.model.schema import NONE
 
 _COLUMNS = (
     *("team_size", "time_s", "parallel_s", "serial_s", "effective_s"),
@@ -84,6 +85,16 @@ def segment_sums(analysis: RunAnalysis) -> pd.DataFrame:
 def region_sums(analysis: RunAnalysis) -> pd.DataFrame:
     """Return `segment_sums` summed by region, over all processes."""
     return segment_sums(analysis).groupby("region").sum(min_count=1)
+
+
+def loss_by_thread(analysis: RunAnalysis, kinds: Sequence[TimeCategory]) -> pd.DataFrame:
+    """By track, in the process that loses most to these kinds: `work_s` in regions and `lost_s`."""
+    found = time_breakdown(analysis)
+    assert found
+    cells = found.cells[(found.cells["segment"] != NONE) & (found.cells["track"] != NONE)]
+    work, lost = (cells["self_s"] * cells["kind"].isin(k) for k in ([TimeCategory.WORK], kinds))
+    is_worst = cells["process"].isin(lost.groupby(cells["process"]).sum().nlargest(1).index)
+    return pd.DataFrame({"work_s": work, "lost_s": lost})[is_worst].groupby(cells["track"]).sum()
 
 
 def process_count(analysis: RunAnalysis, found: TimeBreakdown) -> int:

@@ -21,7 +21,9 @@ def _useful_parts(analysis: RunAnalysis, whole: float) -> dict[Part, float]:
 
 
 def time_parts(analysis: RunAnalysis) -> TimeParts | None:
-    if not is_parallel(analysis):
+    if not is_parallel(analysis) or (
+        analysis.primary is None and analysis.run.rank_count == 1 and not analysis.has_openmp
+    ):
         return None
     found, elapsed = efficiencies(analysis), analysis.run.elapsed_s
     if (useful := found.values.get("parallel_efficiency")) is None:
@@ -39,5 +41,5 @@ def time_parts(analysis: RunAnalysis) -> TimeParts | None:
     ranks = analysis.run.rank_count
     subject = f"the mean of {format_count(ranks, 'rank')}" if ranks > 1 else ""
     if analysis.has_openmp:
-        subject = f"{subject} and their threads" if subject else "the mean of the threads"
+        subject = f"{subject} and their threads" if subject else "the mean thread"
     return TimeParts.of(amounts, subject)

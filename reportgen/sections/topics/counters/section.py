@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from reportgen.analysis.findings.finding import Finding
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.counters.event_sets import (
     cpi_is_from_sample_counts,
@@ -18,6 +19,7 @@ from reportgen.sections.blocks import (
     Charts,
     Figure,
     Figures,
+    Picture,
     SectionContent,
     Text,
 )
@@ -83,6 +85,13 @@ def summary_part(context: Context) -> SummaryPart:
         figures = [replace(one, detail="ratio of sample counts") for one in figures[:1]]
     figures += _further_figures(context)
     return SummaryPart({Slot.COUNTERS: figures}, panels=_summary_panels(context))
+
+
+def finding_picture(context: Context, finding: Finding) -> Picture | None:
+    if finding.evidence.section != "counters" or not finding.id.endswith("_bound"):
+        return None
+    charts = (panel.default for panel in _summary_panels(context))
+    return next((chart for chart in charts if isinstance(chart, CategoryChart)), None)
 
 
 def _further_figures(context: Context) -> list[Figure]:

@@ -19,8 +19,8 @@ from reportgen.sections.blocks import (
 from reportgen.sections.colours import BLUE, OPERATION_COLOURS, OTHER, SLATE
 from reportgen.sections.context import Context
 from reportgen.sections.core.costliest import costliest_charts_by_host, time_panel
+from reportgen.sections.core.key_figures import summary_blocks
 from reportgen.sections.core.parts import Slot, SummaryPart, cpi_figures, recorded_figure
-from reportgen.sections.core.summary import summary_blocks
 from reportgen.units import format_value, percent, seconds
 
 SummaryValues = Mapping[Any, Any]
