@@ -13,7 +13,8 @@ import numpy as np
 from reportgen.errors import InputError, did_you_mean
 from reportgen.units import shorten
 
-_P, _R = ParamSpec("_P"), TypeVar("_R")
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 _NAMES: dict[object, str] = {
     str: "text",
     int: "a whole number",

@@ -18,8 +18,8 @@ class Report(report.Report):
         """The first sentences of the report."""
         digest = build_digest(self)
         failures = [(f"{name}: {cause}",) for name, cause in digest.failed_runs]
-        sentences = (*failures, digest.headline, digest.verdict, *digest.other_parts)
-        return to_plain_text(join_sentences(*sentences))
+        sentences = (digest.headline, digest.verdict, digest.caveats, digest.details)
+        return to_plain_text(join_sentences(*failures, *sentences, *digest.other_parts))
 
     def __repr__(self) -> str:
         return f"<Report {self.title!r}: {self.verdict}>"

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from reportgen.analysis.report import Report
+from reportgen.api.report import Report
 from reportgen.archive import adding, layout, maintenance, publishing, store
 from reportgen.archive.labels import ci_labels, target_branch
 from reportgen.ci import comments

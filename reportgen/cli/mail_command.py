@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
-from reportgen.analysis.report import Report
+from reportgen.api.report import Report
 from reportgen.cli.building import build_report, compare_report, inputs_of, make_and_write_report
 from reportgen.cli.config import COMMAND_LINE
 from reportgen.cli.options import OUTPUT_FILES

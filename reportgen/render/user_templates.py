@@ -18,7 +18,10 @@ from reportgen.render.assets import TEMPLATES
 
 _BUILT_IN = "reportgen/"
 _PLAIN = (str, Number, list, tuple, dict, range, datetime)
-_OWN_MODULES = ("jinja2.", "reportgen.sections.", "reportgen.analysis.", "reportgen.render.tables")
+_OWN_MODULES = (
+    *("jinja2.", "reportgen.sections.", "reportgen.analysis."),
+    *("reportgen.render.tables", "reportgen.api.report"),
+)
 
 
 class _VisibleFileLoader(jinja2.FileSystemLoader):

@@ -48,7 +48,8 @@ class _Rows:
 
     def numbers(self, heading: str, factor: Any = 1, *, is_needed: bool = True) -> "pd.Series[Any]":
         cells = self.frame[heading]
-        values = pd.to_numeric(self.texts(heading), errors="coerce").astype(float) * factor
+        values: pd.Series[float] = pd.to_numeric(self.texts(heading), errors="coerce")
+        values = values.astype(float) * factor
         wrong = ~values.between(0, MAX_VALUE) & (cells.notna() | is_needed)
         self.reject(heading, wrong, "is no amount of 0 or more")
         return values
@@ -60,7 +61,7 @@ class _Rows:
             raise self.source.error(f'has both "{heading}" and "{others[0][0]}"; keep one')
         cells = self.frame[heading]
         if cells.dtype.kind == "m":
-            times = cells / pd.Timedelta(1, "ns")
+            times = pd.to_timedelta(cells) / pd.Timedelta(1, "ns")
             self.reject(heading, ~(times >= 0).fillna(False), "is no time of 0 or more")
             return times.astype(float), pd.Series("ns", cells.index)
         if unit is None and "unit" not in self.frame:
