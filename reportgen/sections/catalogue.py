@@ -322,6 +322,7 @@ SECTIONS = (
         applies=jvm.TOPIC.applies,
         build=_lazy("topics.jvm"),
         summary_part=_lazy("topics.jvm", "summary_part"),
+        finding_picture=_lazy("topics.jvm", "finding_picture"),
     ),
     SectionSpec(
         "memory",

@@ -15,7 +15,8 @@ public class Till {
     static long total;
     static void spin() {
         var clock = java.lang.management.ManagementFactory.getThreadMXBean();
-        for (long end = clock.getCurrentThreadCpuTime() + 200_000_000; clock.getCurrentThreadCpuTime() < end;)
+        long end = clock.getCurrentThreadCpuTime() + 200_000_000;
+        while (clock.getCurrentThreadCpuTime() < end)
             for (int i = 0; i < 2_000_000; i++) total = total * 31 + i;
     }
     static synchronized void pay() { total++; }

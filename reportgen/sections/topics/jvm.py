@@ -98,6 +98,9 @@ def _heap_chart(context: Context) -> TimeChart | None:
 
 
 def finding_picture(context: Context, finding: Finding) -> TimeChart | None:
+    # The samples show causes with the same ids.
+    if finding.names_cause:
+        return None
     if finding.id == findings.LOCK_CONTENTION.id:
         caption = "The share of the time in which a thread was blocked on this lock."
         rows = findings.waits_for_busiest_lock(context.analysis)

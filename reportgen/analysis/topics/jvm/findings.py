@@ -23,8 +23,14 @@ from reportgen.analysis.topics.jvm.tables import (
     of_worst_process,
     stalls_of,
 )
+from reportgen.analysis.topics.memory.pools import pools_by_kind
 from reportgen.analysis.topics.memory.sites import allocation_sites
-from reportgen.analysis.topics.memory.wording import format_bytes, site_place, site_prose
+from reportgen.analysis.topics.memory.wording import (
+    format_bytes,
+    memory_evidence,
+    site_place,
+    site_prose,
+)
 from reportgen.model.applied_options import is_filtered
 from reportgen.model.schema.jvm import StallKind
 from reportgen.units import format_count, format_value, percent, seconds
@@ -263,7 +269,7 @@ def allocation_churn(
         ),
         place=site_place(analysis, site),
         next_step=("Reuse objects and buffers, and keep numbers in primitives and plain arrays.",),
-        evidence=Evidence("memory", "See the call paths", {"mem.flame": name}),
+        evidence=memory_evidence(analysis, pools_by_kind(analysis)[0], "total_bytes", site),
         problem=(name, " allocates objects at a high rate"),
         sample=_sample(memory.GARBAGE_COLLECTION),
         function=name,

@@ -27,9 +27,9 @@ def time_parts(analysis: RunAnalysis) -> TimeParts | None:
     if analysis.primary != SAMPLES or not elapsed:
         return None
     values = values_by_thread(analysis)
-    amounts = {Part.GC: covered_s(collector_stalls(analysis))}
+    paused = covered_s(collector_stalls(analysis))
     running = _running_s(analysis, analysis.seconds_per_unit or 0)
-    amounts |= scale_to(values.sum(), min(running, elapsed - amounts[Part.GC]))
+    amounts = scale_to(values.sum(), min(running, elapsed - paused)) | {Part.GC: paused}
     # Helpers wait all the time, so only the busiest thread's waits explain a standstill.
     rows = stalls(analysis)
     rows = rows[

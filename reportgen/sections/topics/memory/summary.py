@@ -25,7 +25,7 @@ def summary_part(context: Context) -> SummaryPart:
 
 
 def finding_picture(context: Context, finding: Finding) -> Picture | None:
-    if not memory.TOPIC.has_rule(finding.id):
+    if finding.names_cause or not memory.TOPIC.has_rule(finding.id):
         return None
     kind, mode = (finding.evidence.settings[key] for key in ("mem.pool", "mem.mode"))
     history = next(pool.history for pool in pools_by_kind(context.analysis) if pool.kind == kind)

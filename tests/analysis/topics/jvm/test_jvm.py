@@ -1,7 +1,7 @@
 """A JVM's tables and findings, on recordings of one second."""
 
 import pytest
-from builders import analysed, load_one, report_of, rows
+from builders import load_one, report_of, rows
 from comparing import changes
 from jfr_writer import LOCK, MAIN, PARK, Chunk, everything
 from reading import pdf_pages
