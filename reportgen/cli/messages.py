@@ -69,7 +69,7 @@ def _verdict_lines(report: Report, digest: Digest) -> Iterator[str]:
     from reportgen.analysis.core.prose import to_plain_text
 
     if report.comparison or (report.study and report.study.curves):
-        lines = (digest.headline, digest.verdict, *digest.other_parts, digest.basis)
+        lines = (digest.headline, digest.verdict, digest.details, *digest.other_parts, digest.basis)
         yield from map(to_plain_text, filter(None, lines))
         return
     if digest.outcome == "invalid":

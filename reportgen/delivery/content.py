@@ -79,6 +79,8 @@ def _opening_parts(report: Report, digest: Digest, limit: int) -> Iterator[MailP
         yield from (Text((f"{bar.title}:",)), Bars(shares))
     if digest.facts:
         yield Text((" · ".join(f"{label}: {value}" for label, value in digest.facts.pairs),))
+    if digest.details:
+        yield Text(digest.details, "plain")
     if cautions := digest.open_cautions:
         yield from _caution_parts(cautions, limit, "caution")
     if gate and gate.trend:

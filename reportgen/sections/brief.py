@@ -68,7 +68,7 @@ def _opening_blocks(report: Report, digest: Digest) -> Iterator[Block]:
 
 
 def _figure_blocks(digest: Digest) -> list[Block]:
-    blocks: list[Block] = []
+    blocks: list[Block] = [Text(_shorten_prose(digest.details), "plain")] if digest.details else []
     figures, charts, note, _ = digest.visuals
     if note:
         blocks.append(Text(note))

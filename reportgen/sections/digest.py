@@ -89,12 +89,12 @@ class Digest:
     short_headline: str
     # What the runs show, where invalid evidence has taken the headline.
     verdict: Prose = ()
-    # Of a single run: what must be read with its headline, its bar, what was measured, and the rest
-    # of its verdict.
+    # What must be read with the headline, and the sentences that give its figures.
     caveats: Prose = ()
+    details: Prose = ()
+    # Of a single run.
     bar: TimeBar | None = None
     facts: Facts | None = None
-    details: Prose = ()
     # Of several runs that are neither compared nor a study: all, with the most to gain first.
     runs: Sequence[RunReport] = ()
     # The headlines of the compared sizes and programs that the headline leaves out.
@@ -369,7 +369,8 @@ def _study_digest(study: ScalingStudy) -> Digest:
     from reportgen.sections.scaling import section
 
     return Digest(
-        headline=study.verdict,
+        headline=study.headline,
+        details=study.verdict,
         short_headline=section.short_headline(study),
         # Without knowing whether the scaling is strong or weak, no rule can judge it.
         findings=study.findings if study.reading else None,

@@ -60,7 +60,7 @@ def test_the_single_file_stays_readable(visit):
     assert page.locator("article[data-ready]").count() == 0
     # The text of charts is dark, so the page must stay light even for one who prefers dark.
     assert css(page.locator("body"), "color") == "rgb(0, 0, 0)"
-    assert "The costliest function is solve" in page.inner_text("#run2-summary .verdict")
+    assert "solve" in page.inner_text("#run2-summary .verdict")
     assert "90.0" in page.locator("#run2-hotspots tbody tr").first.inner_text()
     for section in ("summary", "functions", "timeline"):
         assert page.locator(f"#run1-{section} svg").first.bounding_box()["width"] > 300

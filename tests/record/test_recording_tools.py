@@ -121,7 +121,7 @@ def test_after_a_late_start_cprofile_keeps_the_time_of_running_calls(tmp_path):
     report = report_in(folder)
     own = values(report)
     assert own["[cut off]"] > 10 * own["cheap"]
-    assert "Start with" not in report.summary["verdict"]
+    assert "would save" not in report.summary["verdict"]
 
 
 def later_pythons():

@@ -75,11 +75,12 @@ def study(folder, **options):
 
 A, B = run("a", solve=900, read=100), run("b", solve=1800, read=200)
 HOTSPOT = "solve takes 90 % of the traced time"
+HEADLINE = "No known flaw shows in this recording, and the most time goes to solve."
 # The report, then its outcome, subject, checks, headline and first finding.
 CASES = {
     "one run": (
         analysed(A),
-        (None, f"{HOTSPOT} (1.00 s run)", "", "The recording covers 1.00 s", HOTSPOT),
+        (None, f"{HOTSPOT} (1.00 s run)", "", HEADLINE, HOTSPOT),
     ),
     "broken budget": (
         analysed(A, budgets=["elapsed_s<0.5"]),
@@ -87,7 +88,7 @@ CASES = {
             "failed",
             "Budget broken: run time 1.00 s, against a limit of 500 ms",
             "The check failed",
-            "The recording covers 1.00 s",
+            HEADLINE,
             HOTSPOT,
         ),
     ),
@@ -107,7 +108,7 @@ CASES = {
             None,
             "2 runs, 2 findings",
             "",
-            "The report covers 2 runs. The longest is b.",
+            "Of the 2 runs, the longest is b, with 2.00 s.",
             f"b: {HOTSPOT}",
         ),
     ),
@@ -117,7 +118,7 @@ CASES = {
             None,
             "Strong scaling efficiency 40 % at size 4",
             "",
-            "1.60 times as fast at size 4",
+            "The program gains little beyond size 2.",
             "Scaling stops paying beyond size 2",
         ),
     ),
@@ -180,7 +181,7 @@ def test_findings_of_several_runs_are_ranked_and_listed_once(tmp_path):
 def test_a_failed_run_comes_before_the_headline(tmp_path):
     texts, _ = summaries(analysed(A, failed("c")), tmp_path)
     for name, text in texts.items():
-        assert text.index("c: The program failed") < text.index("The recording covers 1.00 s"), name
+        assert text.index("c: The program failed") < text.index(HEADLINE), name
 
 
 def test_a_warning_that_runs_share_counts_once():

@@ -18,7 +18,7 @@ from reportgen.analysis.scaling.laws import SCALING_MODES, ScalingMode
 from reportgen.analysis.scaling.layouts import compare_layouts, describe_layouts
 from reportgen.analysis.scaling.rules import run_study_rules
 from reportgen.analysis.scaling.series import group_into_series
-from reportgen.analysis.scaling.verdict import verdict_of
+from reportgen.analysis.scaling.verdict import headline_of, verdict_of
 from reportgen.analysis.topics.parallel import ACCEPTABLE
 from reportgen.errors import InputError
 
@@ -38,6 +38,10 @@ class ScalingStudy:
     # What was left out or assumed.
     notes: list[str]
     tables: dict[str, pd.DataFrame]
+
+    @property
+    def headline(self) -> Prose:
+        return headline_of(self.curves, self.reading)
 
 
 def build_study(

@@ -42,6 +42,40 @@ def leading_curves(curves: Sequence[ScalingCurve]) -> list[ScalingCurve]:
     return lines if len(lines) <= _MAX_NAMED else [lines[0], lines[-1]]
 
 
+def headline_of(curves: Sequence[ScalingCurve], reading: ScalingMode | None) -> Prose:
+    """How the latest revision scales, with at most two numbers."""
+    curve = leading_curves(curves)[-1]
+    subject, largest = curve_subject(curve), curve.sizes[-1]
+    if curve.spoiled:
+        return (subject, " lacked CPUs at some sizes, whose times say nothing of its scaling.")
+    if curve.recovery:
+        return (*curve_times(curve), " contradict each other, so repeat those runs.")
+    if reading is None:
+        time = f" takes {seconds(curve.points['time_s'].iloc[-1])} at {curve.label(largest)}"
+        return (subject, f"{time}, which only the size of its problem can put in proportion.")
+    if curve.is_superlinear:
+        return (subject, " scales better than perfectly, which casts doubt on its smallest run.")
+    judged = curve.points_without_startup
+    efficiencies = judged[f"{reading}_efficiency"].round(3)
+    efficiency = f"an efficiency of {percent(efficiencies.iloc[-1])} at {curve.label(largest)}"
+    if percent(efficiencies.iloc[-1]) != percent(curve.points[f"{reading}_efficiency"].iloc[-1]):
+        efficiency += " without start-up"
+    if efficiencies.min() >= ACCEPTABLE and not laws.faster_size(judged, reading):
+        return (subject, f" scales well, with {efficiency}.")
+    pays, causes = laws.largest_worthwhile_size(judged, reading), regions_to_blame(curve, reading)
+    text = (
+        f" gains little beyond {curve.label(pays)}"
+        if pays < largest and reading == "strong"
+        else f" has {efficiency}"
+    )
+    return (
+        subject,
+        text,
+        *((", and ", Name(causes.index[0]), " holds it back most") if len(causes) else ()),
+        ".",
+    )
+
+
 def verdict_of(
     curves: Sequence[ScalingCurve], reading: ScalingMode | None, layouts: Prose
 ) -> Prose:

@@ -141,7 +141,7 @@ def summary_title(study: ScalingStudy) -> str:
 
 
 def _summary_section(study: ScalingStudy, notes: list[Block]) -> Section:
-    blocks: list[Block] = [Text(study.verdict, "verdict")]
+    blocks: list[Block] = [Text(study.headline, "verdict"), Text(study.verdict, "plain")]
     blocks += [] if study.reading else [Text((CHOOSE_SCALING_NOTE,))]
     blocks += [*notes, *figures_and_charts(study)]
     guide = (

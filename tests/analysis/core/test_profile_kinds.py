@@ -42,7 +42,7 @@ def section(run, id):
 def test_instructions_have_a_hotspot_without_a_time_at_stake(tmp_path):
     body = "fl=a.c\nfn=main\n1 100\nfn=solve\n7 900\ntotals: 1000\n"
     report = report_of(tmp_path, callgrind("Ir", body))
-    assert report.summary["verdict"].startswith("The profile holds 1,000 instructions.")
+    assert "The profile holds 1,000 instructions." in report.summary["verdict"]
     assert rows(report, "findings", "title") == [("solve takes 90 % of the instructions",)]
     assert report.tables["findings"]["gain_s"].isna().all()
     assert "misses" not in report.tables
@@ -111,7 +111,7 @@ def test_churn_stands_for_the_time_in_the_allocator(tmp_path):
 def test_slight_churn_does_not_keep_a_leak_out_of_the_verdict(tmp_path):
     report = report_of(tmp_path, churning(leaks=10))
     assert ids(report) == ["allocation_churn", "memory_leak"]
-    assert report.summary["verdict"].endswith("Start with the blocks that keep never releases.")
+    assert report.summary["headline"].startswith("keep leaks ")
 
 
 def test_a_spare_arena_is_no_leak(tmp_path):

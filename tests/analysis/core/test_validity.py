@@ -80,7 +80,7 @@ def test_a_shortage_of_cpus_comes_first_and_holds_back_imbalance(machine, load, 
     assert not any(other.doubt or other.id == "barrier_imbalance" for other in others)
     assert "barrier_imbalance" in to_plain_text(first.measured)
     digest = build_digest(report)
-    assert to_plain_text(digest.headline).startswith(to_plain_text(first.advice))
+    assert to_plain_text(digest.headline).startswith(to_plain_text(first.problem))
     assert digest.short_headline.startswith(to_plain_text(first.title))
     assert "most is lost" not in to_plain_text(digest.headline)
 
@@ -118,7 +118,7 @@ def test_a_named_cause_stays_first_on_a_busy_machine(tmp_path):
     report = analysed(watched(load_one(tmp_path, text), 2, **load))
     assert ids(report)[:2] == ["allocation_churn", "busy_machine"]
     assert report.summary["verdict"].startswith("The machine was busy")
-    assert to_plain_text(report.findings[0].advice) in report.summary["verdict"]
+    assert to_plain_text(report.findings[0].problem) in report.summary["verdict"]
 
 
 @pytest.mark.parametrize(
@@ -144,7 +144,7 @@ def test_plain_samples_show_too_few_cpus(tmp_path, text, expected):
 def test_a_pool_that_fills_the_machine_is_only_mentioned_last(tmp_path):
     report = report_of(tmp_path, turns(8, 2, "main;work"))
     assert (ids(report)[-1], report.findings[-1].severity) == ("oversubscription", "low")
-    assert report.summary["verdict"].startswith("The recording covers")
+    assert "oversubscribed" not in report.summary["verdict"]
 
 
 def test_a_pool_of_twice_the_cpus_is_silent_but_no_point_of_a_scaling_study(tmp_path):

@@ -114,7 +114,7 @@ def test_the_scheduler_waits_only_in_an_off_cpu_profile(tmp_path):
     sleep = "app;read;-;pipe_read;schedule;finish_task_switch.isra.0"
     off_cpu = report_of(tmp_path, f"{sleep} 900\n")
     assert operations(off_cpu) == {"waiting": 900}
-    assert off_cpu.summary["verdict"].endswith("the profile holds only waiting.")
+    assert off_cpu.summary["headline"].endswith("the profile holds only waiting.")
     assert "waiting" not in operations(report_of(tmp_path, f"{sleep} 50\n{WORK}"))
 
 

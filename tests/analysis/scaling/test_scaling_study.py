@@ -35,6 +35,20 @@ def openmp_run(threads, ranks=0):
     return trace.run()
 
 
+@pytest.mark.parametrize(
+    ("times", "headline"),
+    [
+        ((8, 4.2, 2.25), "The program scales well, with an efficiency of 89 % at size 4."),
+        ((8, 4.5, 3), "The program has an efficiency of 67 % at size 4."),
+        ((8, 5, 5), "The program gains little beyond size 2."),
+    ],
+)
+def test_a_study_has_a_headline(tmp_path, times, headline):
+    rows = "".join(f"{2**power},{time}\n" for power, time in enumerate(times))
+    study = table_study(tmp_path, f"size,time_s\n{rows}").study
+    assert to_plain_text(study.headline) == headline
+
+
 def test_strong_scaling_follows_the_worked_example(tmp_path):
     report = table_study(tmp_path, AMDAHL)
     assert cells(report, "scaling", "speedup") == approx([1, 5 / 3, 2.5, 10 / 3])

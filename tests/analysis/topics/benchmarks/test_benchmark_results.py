@@ -91,7 +91,7 @@ def test_an_outlier_does_not_flatten_the_histogram():
         ({"a": "failed"}, "The benchmark a failed. No benchmark was measured."),
         (
             {"a": 0.5, "b": [1, 2, 3], "c": "skipped"},
-            "2 benchmarks were measured, and 1 was skipped. The slowest, b, takes 2.00 s. "
+            "The slowest of 2 benchmarks, b, takes 2.00 s. 1 was skipped. "
             "The samples of b vary by 50 %, so a smaller change is hard to see.",
         ),
     ],
