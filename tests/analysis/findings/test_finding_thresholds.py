@@ -68,7 +68,7 @@ def test_findings_of_a_study_can_be_made_rarer(tmp_path):
     [
         ({"tiny_call": 0.1}, "Did you mean tiny_calls"),
         ({"tiny_calls": 0}, "above 0"),
-        ({"tiny_calls": "10%"}, "above 0"),
+        ({"tiny_calls": "10%"}, "to a number"),
         ({"scaling_limit": 0.5}, "only be switched off"),
         ({"scaling_noise": 0.01}, "cannot be below 10"),
     ],
