@@ -19,7 +19,7 @@ def bare_name(name: str) -> str:
     if len(name) > _MAX_NAME_LENGTH:
         return ""
     name = _SUFFIX.sub("", demangle(name))
-    if re.search(r"\boperator\b|\{closure|\{lambda", name):
+    if re.search(r"\boperator\b|\{closure|\{lambda|\blambda\$|\$\$Lambda", name):
         return ""
     for _ in range(_MAX_BRACKET_DEPTH):
         name, count = _INNERMOST_BRACKETS.subn("", name)

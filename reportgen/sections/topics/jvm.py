@@ -1,5 +1,7 @@
 """A JVM's pauses, locks, other waits, allocated classes and native calls."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from reportgen.analysis.findings.finding import Finding
@@ -50,7 +52,7 @@ _WAITS = (
     Column("name", "Function", "The program's innermost function on the waiting stack", "name"),
     Column("place", "Line", "Where it waits, or calls the library that does", "word"),
     Column("kind", "Kind", "How it waits. An idle thread of a pool waits for a task", "word"),
-    Column("class", "Waits for", "The class of the monitor, lock, condition or future", "name"),
+    Column("class", "Waits for", "The class of the monitor, lock, condition or future"),
     Column("waits", "Waits", "How many waits were recorded", "count"),
     Column("threads", "Threads", "How many threads waited here", "count"),
     Column("wait_s", "Time", "The waits' length, summed over threads", "s"),
@@ -78,9 +80,7 @@ def _stall_chart(context: Context, rows: pd.DataFrame, op: Op, caption: str) -> 
     series = Series(
         "Blocked" if op == Op.LOCK else "Paused", found[1].tolist(), OPERATION_COLOURS[op]
     )
-    return TimeChart(
-        "share", "Share of the time", found[0].tolist(), [series], caption=caption, fitted=True
-    )
+    return TimeChart("share", "", found[0].tolist(), [series], caption=caption, fitted=True)
 
 
 def _pause_chart(context: Context) -> TimeChart | None:
@@ -124,7 +124,8 @@ def _with_places(rows: pd.DataFrame) -> pd.DataFrame:
         return rows
     places = zip(rows["file"], rows["line"], strict=True)
     labels = [None if pd.isna(line) else f"{module_label(file)}:{line}" for file, line in places]
-    return rows.assign(place=pd.Series(labels, rows.index, object))
+    classes = rows["class"].astype("string").str.replace(r".*\.", "", regex=True)
+    return rows.assign(place=pd.Series(labels, rows.index, object), **{"class": classes})
 
 
 def _threshold_note(context: Context) -> list[Text]:
@@ -169,6 +170,8 @@ def section(context: Context) -> SectionContent | None:
         ("jvm-locks", "Lock contention over time", locks),
     )
     panels = [ChartPanel(id, title, {(): [chart]}) for id, title, chart in charts if chart]
+    if len(panels) % 2:
+        panels[-1] = replace(panels[-1], wide=True)
     blocks: list[Block] = [Figures(figures), *_threshold_note(context)] if figures else []
     blocks += [Charts(panels)] if panels else []
     blocks += _tables(context)

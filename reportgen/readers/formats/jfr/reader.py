@@ -68,11 +68,19 @@ def _thread_column(events: Events) -> Any:
     return events.get("sampledThread") or events["eventThread"]
 
 
-def _without_recorder(events: Events) -> Events:
-    """What the recorder's own threads allocate or wait for is no part of the program."""
+def _without_recorder(events: Events, chunk: Chunk) -> Events:
+    """What the recorder itself allocates or waits for is no part of the program."""
     if "eventThread" not in events:
         return events
     is_own = events["eventThread"].map(lambda one: bool(one and one.name.startswith("JFR ")), bool)
+    # It starts on the main thread.
+    is_own |= events["stackTrace"].map(
+        lambda one: (
+            bool(one and one.frames)
+            and chunk.frames[one.frames[-1]].class_name.startswith("jdk/jfr/internal/")
+        ),
+        bool,
+    )
     return take_events(events, ~is_own)
 
 
@@ -87,7 +95,7 @@ class _Reader:
         self._times: list[int] = []
 
     def add_chunk(self, chunk: Chunk) -> None:
-        events = {type: _without_recorder(own) for type, own in chunk.events.items()}
+        events = {type: _without_recorder(own, chunk) for type, own in chunk.events.items()}
         self._enter_jvm(chunk)
         self._stacks.enter(chunk)
         self._times += chunk.bounds
