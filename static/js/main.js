@@ -9,6 +9,7 @@ import { mountHeatmap } from "./heatmap/mount.js";
 import { mountLogs } from "./logs/mount.js";
 import { mountMemory } from "./memory/mount.js";
 import { Navigation } from "./navigation.js";
+import { signalMoreColumns } from "./overflow.js";
 import { mountFunctions } from "./profile/functions.js";
 import { mountHotspots } from "./profile/hotspots.js";
 import { Profile } from "./profile/profile.js";
@@ -68,6 +69,7 @@ async function mountViews(article, store, data) {
       declareFilters(node, tableFilters(id));
     }
     makeFocusableOnOverflow(queryAll(root, ".scrolls, .picture, .finding pre"));
+    for (const node of queryAll(root, ".scrolls")) signalMoreColumns(node);
     if (isPacked("plotly")) mountCharts(root, store, blocks);
     if (isPacked("plotly") || switches.length) mountControls(root, store);
     switches.forEach((node, index) => {

@@ -73,7 +73,7 @@ export class Navigation {
     addEventListener("popstate", ({ state }) => this.onPopState(state));
     addEventListener("scroll", () => this.onScroll(), { passive: true });
     addEventListener("beforeunload", () => this.entries.flush());
-    for (const type of ["pointerdown", "keydown"]) addEventListener(type, () => (this.holdPlace = null), true);
+    for (const type of ["pointerdown", "keydown"]) addEventListener(type, () => this.hold(null), true);
     // Charts change their height when they are drawn, which would push the section out of view.
     new ResizeObserver(() => this.showPlace()).observe(document.body);
   }
@@ -165,7 +165,8 @@ export class Navigation {
     this.page = this.pages.find(({ article }) => article.id === anchor) ?? this.pages[0];
     this.sectionId = place;
     this.isReady = false;
-    this.holdPlace = null;
+    // Already now, or Firefox would anchor its scrolling in the page as it is before it is mounted.
+    this.hold(() => {});
     this.showPage();
   }
 
@@ -175,12 +176,11 @@ export class Navigation {
     await (page.ready ??= this.mount(page.article, page.store));
     if (move !== this.moves) return;
     const isTop = target === page.article || target.id.endsWith("-summary");
-    this.holdPlace = () => {
+    this.hold(() => {
       if (position) scrollBy(0, (target.children[position.block] ?? target).getBoundingClientRect().top - position.top);
       else if (isTop) scrollTo(0, 0);
       else target.scrollIntoView();
-    };
-    this.showPlace();
+    });
     onMounted(target);
     this.showPlace();
     this.markCurrent(isTop ? `${page.article.id}-summary` : target.id);
@@ -192,6 +192,14 @@ export class Navigation {
   /** The element that the URL names. */
   get target() {
     return document.getElementById(this.sectionId) ?? this.page.article;
+  }
+
+  /** @param {(() => void) | null} scrollToPlace */
+  hold(scrollToPlace) {
+    this.holdPlace = scrollToPlace;
+    // The browser's own corrections would pass for the user's scrolling.
+    document.documentElement.style.setProperty("overflow-anchor", scrollToPlace && "none");
+    this.showPlace();
   }
 
   showPlace() {
@@ -219,7 +227,7 @@ export class Navigation {
     // The last sections cannot reach the top, and stay current until the user scrolls away.
     if (!this.isReady || scrollY === this.scrollAfterJump) return;
     this.scrollAfterJump = NaN;
-    this.holdPlace = null;
+    this.hold(null);
     const sections = queryAll(this.page.article, "section");
     const current = sections.filter((section) => section.getBoundingClientRect().top < READING_LINE).at(-1) ?? sections[0];
     const staysHere = current.id === this.sectionId;

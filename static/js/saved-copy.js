@@ -5,6 +5,7 @@ import { downloadFile, showToast } from "./output.js";
 import { formatHash } from "./store.js";
 import { formatExactTime } from "./timeline/model/time-axis.js";
 import { TimelineSettings } from "./timeline/settings.js";
+import { isPacked, loadPageData } from "./unpack.js";
 
 /** @typedef {import("./navigation.js").Navigation} Navigation */
 
@@ -13,16 +14,28 @@ export function readSavedHash() {
   return document.querySelector("main > [data-saved]")?.getAttribute("data-saved") ?? "";
 }
 
+/** The runs of a page's timeline, if they are not its own. @param {string} page */
+async function namesOfRuns(page) {
+  if (isPacked(`timeline-${page}`) || !isPacked(`data-${page}`)) return [];
+  const placements = (await loadPageData(page)).timeline.filter(({ anchor }) => isPacked(`timeline-${anchor}`));
+  return placements.map(({ anchor }) => document.getElementById(anchor)?.dataset.name);
+}
+
 /** Every page's bookmarks, with links to them. @param {Navigation} navigation */
-function listBookmarks({ pages }) {
-  const lists = pages.flatMap(({ article, store }) => {
-    const items = new TimelineSettings(store).bookmarks.map(({ number, time, note }) => {
-      const link = el("a", { href: `#${article.id}-timeline`, "data-settings": `tl.pane=bookmarks&tl.mark=${number}` }, formatExactTime(time));
+async function listBookmarks({ pages }) {
+  const parts = [];
+  for (const { article, store } of pages) {
+    const { bookmarks } = new TimelineSettings(store);
+    if (!bookmarks.length) continue;
+    const names = await namesOfRuns(article.id);
+    const items = bookmarks.map(({ number, time, note, run }) => {
+      const place = formatExactTime(time) + (names[run] ? ` in ${names[run]}` : "");
+      const link = el("a", { href: `#${article.id}-timeline`, "data-settings": `tl.pane=bookmarks&tl.mark=${number}` }, place);
       return el("li", { value: number }, link, note && ` ${note}`);
     });
-    return items.length ? [pages.length > 1 ? el("h3", {}, article.dataset.name) : "", el("ol", {}, ...items)] : [];
-  });
-  return lists.length ? [el("h2", {}, "Bookmarks and notes"), ...lists] : [];
+    parts.push(pages.length > 1 ? el("h3", {}, article.dataset.name) : "", el("ol", {}, ...items));
+  }
+  return parts.length ? [el("h2", {}, "Bookmarks and notes"), ...parts] : [];
 }
 
 /** Undo what an archive does to a page, so that it needs no other file. @param {HTMLElement} root */
@@ -65,7 +78,7 @@ async function saveCopy(root, navigation) {
   for (const node of queryAll(root, 'link[rel="stylesheet"], main > [data-saved]')) node.remove();
   const lost = await embedImages(root);
   const hash = formatHash(id, navigation.state.select((key) => key !== "tl.solo"));
-  root.querySelector("main")?.prepend(el("aside", { class: "saved", "aria-label": "Bookmarks and notes", "data-saved": hash }, ...listBookmarks(navigation)));
+  root.querySelector("main")?.prepend(el("aside", { class: "saved", "aria-label": "Bookmarks and notes", "data-saved": hash }, ...(await listBookmarks(navigation))));
   // Parsing drops a line break at the start of these, and serialising does not put it back.
   for (const node of queryAll(root, "pre")) if (node.firstChild?.nodeValue?.startsWith("\n")) node.prepend("\n");
   const name = /([^/]+?)(?:-notes)?\.html?$/i.exec(decodeURI(location.pathname.replace(/%(?![\da-f]{2})/gi, "%25")))?.[1] ?? "report";
@@ -85,5 +98,7 @@ export function prepareCopyButton() {
 export function mountSavedBookmarks(navigation) {
   const [list] = queryAll(document, "main > [data-saved]");
   if (!list) return;
-  for (const { store } of navigation.pages) store.watch(["tl.marks"], () => list.replaceChildren(...listBookmarks(navigation)));
+  let queue = Promise.resolve();
+  const update = () => (queue = queue.then(async () => list.replaceChildren(...(await listBookmarks(navigation)))));
+  for (const { store } of navigation.pages) store.watch(["tl.marks"], update);
 }

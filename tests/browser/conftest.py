@@ -1,5 +1,6 @@
 """A real Chromium, and pages that fail their test on any error or request."""
 
+import json
 import os
 import shutil
 from functools import cache, partial
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import timeline_driving
-from builders import write_file
+from builders import gpu_span, write_file
 from playwright.sync_api import sync_playwright
 
 import reportgen
@@ -21,19 +22,24 @@ BROWSERS = (
 WITHOUT_CHARTS = "1.5MB"
 
 
-def find_chromium() -> str:
-    named = os.environ.get("CHROMIUM")
-    for name in [named] if named else BROWSERS:
+def find_browser(variable: str, *usual: str) -> str:
+    names = [named] if (named := os.environ.get(variable)) else usual
+    for name in names:
         if found := shutil.which(name):
             return found
-    pytest.fail(f"No browser found ({named or ', '.join(BROWSERS)}). Install one, or set CHROMIUM.")
+    pytest.fail(f"No browser found ({', '.join(names)}). Install one, or set {variable}.")
+
+
+@pytest.fixture(scope="session")
+def firefox_path():
+    return find_browser("FIREFOX", "firefox-esr", "firefox")
 
 
 @pytest.fixture(scope="session")
 def browser():
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(
-            executable_path=find_chromium(),
+            executable_path=find_browser("CHROMIUM", *BROWSERS),
             args=["--disable-background-networking", "--disable-component-update", "--no-pings"],
         )
         yield chromium
@@ -114,6 +120,14 @@ def timeline_trace(tmp_path_factory):
     return write_file(
         tmp_path_factory.mktemp("timeline") / "small.json", timeline_driving.small_trace()
     )
+
+
+@pytest.fixture(scope="session")
+def two_timelines(timeline_trace):
+    """The second has one more kernel, and so a gap before it."""
+    trace = json.loads(timeline_driving.small_trace(20))
+    trace["traceEvents"].append(gpu_span("late", 950, 40))
+    return timeline_trace, write_file(timeline_trace.with_name("later.json"), json.dumps(trace))
 
 
 @pytest.fixture

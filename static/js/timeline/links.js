@@ -10,7 +10,7 @@ function showTarget(timeline) {
   const rows = tree.all.filter((row) => [row.kind, `${row.kind} ${row.ident}`].includes(shown) && (!rank || [...row.pathToRoot()].some(({ label }) => label === `rank ${rank}`)));
   if (rows.length) timeline.revealRow(rows.find(timeline.isInView) ?? rows[0]);
   const bookmark = settings.bookmarks.find(({ number }) => String(number) === store.get("tl.mark"));
-  if (bookmark) timeline.centreOn(bookmark.time);
+  if (bookmark) timeline.showBookmark(bookmark);
   // These have done their job.
   store.set({ "tl.show": "", "tl.mark": "" });
 }
