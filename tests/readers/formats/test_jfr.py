@@ -210,6 +210,15 @@ def test_allocations_from_before_the_recording_are_left_out(tmp_path):
     assert report_of(tmp_path, bytes(chunk) + bytes(later)).summary["allocated_bytes"] == 321
 
 
+def test_the_recorders_own_start_is_no_part_of_the_program(tmp_path):
+    chunk = Chunk().samples(PACK, 0, 10)
+    for at in (1, 2):
+        chunk.add("ObjectAllocationSample", at, stack="jdk/jfr/internal/Start.run", weight=9)
+    assert report_of(tmp_path, bytes(chunk)).summary["allocated_bytes"] is None
+    chunk.add("ObjectAllocationSample", 3, stack=PACK, weight=40)
+    assert report_of(tmp_path, bytes(chunk)).summary["allocated_bytes"] == 40
+
+
 def test_buffers_count_whole_and_replace_the_samples(tmp_path):
     chunk = Chunk().add("ObjectAllocationInNewTLAB", stack=PACK, allocationSize=16, tlabSize=4000)
     chunk.add("ObjectAllocationOutsideTLAB", stack=PACK, allocationSize=500)

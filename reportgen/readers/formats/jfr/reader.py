@@ -70,8 +70,6 @@ def _thread_column(events: Events) -> Any:
 
 def _without_recorder(events: Events, chunk: Chunk) -> Events:
     """What the recorder itself allocates or waits for is no part of the program."""
-    if "eventThread" not in events:
-        return events
     is_own = events["eventThread"].map(lambda one: bool(one and one.name.startswith("JFR ")), bool)
     # It starts on the main thread.
     is_own |= events["stackTrace"].map(
@@ -95,21 +93,22 @@ class _Reader:
         self._times: list[int] = []
 
     def add_chunk(self, chunk: Chunk) -> None:
-        events = {type: _without_recorder(own, chunk) for type, own in chunk.events.items()}
+        events = chunk.events
         self._enter_jvm(chunk)
         self._stacks.enter(chunk)
         self._times += chunk.bounds
-        for type, own in chunk.events.items():
+        for type, own in events.items():
             if type != "jdk.ActiveSetting":
                 ends = own["startTime"] + own.get("duration", 0)
                 # Without a header, nothing says that a wait began before the recording.
                 self._times += [int((ends if chunk.bounds else own["startTime"]).min())]
                 self._times += [int(ends.max())]
         self._add_samples(events)
-        self._add_allocations(events)
+        self._add_allocations(chunk)
         self._add_counters(events)
         for type in (one for one in WAIT_KINDS if one in events):
-            self._stalls.add_waits(type, events[type], **self._places(events[type]))
+            own = _without_recorder(events[type], chunk)
+            self._stalls.add_waits(type, own, **self._places(own))
         if collections := events.get("jdk.GarbageCollection"):
             self._stalls.add_collections(collections, self._jvm.process)
         if pauses := events.get("jdk.GCPhasePause"):
@@ -227,9 +226,12 @@ class _Reader:
         elif samples:
             self._add_sample_rows(samples, shorten(event, 80), "count", interval or 1)
 
-    def _add_allocations(self, events: dict[str, Events]) -> None:
+    def _add_allocations(self, chunk: Chunk) -> None:
         """Both kinds of events estimate the same bytes. Those of buffers miss none."""
-        buffers = [events[type] for type in _TLAB_EVENTS if type in events]
+        events = chunk.events
+        buffers = [
+            _without_recorder(events[type], chunk) for type in _TLAB_EVENTS if type in events
+        ]
         sized = [
             (one, np.maximum(one["allocationSize"], one.get("tlabSize", 0))) for one in buffers
         ]
@@ -241,7 +243,9 @@ class _Reader:
                 if isinstance(thread, Thread) and parent:
                     self._jvm.fresh_threads.add(thread.java_id)
         if not sized and (samples := events.get("jdk.ObjectAllocationSample")):
-            samples = take_events(samples, self._covers_recorded_time(samples))
+            samples = _without_recorder(
+                take_events(samples, self._covers_recorded_time(samples)), chunk
+            )
             sized = [(samples, samples["weight"])]
         for own, size in sized:
             columns = {"class": own["objectClass"].map(class_label), **self._places(own)}
