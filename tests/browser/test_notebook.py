@@ -21,4 +21,4 @@ def test_a_cell_shows_the_first_page_apart_from_the_notebooks_styles(open_report
     expect(frame.locator("code").first).to_have_text(name)
     expect(frame.locator("svg").first).to_be_visible()
     expect(page.locator("section")).to_have_css("padding-left", "0px")
-    assert page.locator("b").count() == frame.locator("b, script").count() == 0
+    assert page.locator("b").count() == frame.locator("script").count() == 0

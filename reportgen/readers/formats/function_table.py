@@ -48,8 +48,8 @@ class _Rows:
 
     def numbers(self, heading: str, factor: Any = 1, *, is_needed: bool = True) -> "pd.Series[Any]":
         cells = self.frame[heading]
-        values: pd.Series[float] = pd.to_numeric(self.texts(heading), errors="coerce")
-        values = values.astype(float) * factor
+        given = pd.to_numeric(self.texts(heading), errors="coerce").astype(float)
+        values: pd.Series[float] = given * factor
         wrong = ~values.between(0, MAX_VALUE) & (cells.notna() | is_needed)
         self.reject(heading, wrong, "is no amount of 0 or more")
         return values
