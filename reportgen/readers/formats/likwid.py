@@ -50,7 +50,7 @@ class _Group:
         return sum(known) if known else None
 
     def largest(self, row: str) -> float:
-        return max(filter(None, self.rows.get(row, ())), default=0)
+        return max((value or 0 for value in self.rows.get(row, ())), default=0)
 
     @property
     def seconds(self) -> float:

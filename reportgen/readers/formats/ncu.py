@@ -16,7 +16,7 @@ from reportgen.readers.signatures.roofline import NCU_HEADER
 from reportgen.readers.source import Source
 from reportgen.units import NS_PER_UNIT
 
-_HEADER = re.compile(NCU_HEADER, re.IGNORECASE)
+_HEADER = re.compile(NCU_HEADER)
 _PRECISIONS = {"d": "fp64", "f": "fp32", "h": "fp16"}
 _WARP_SIZE, _MIN_TENSOR_SHARE = 32, 0.01
 _OPERATIONS = {"add": 1, "mul": 1, "fma": 2}
@@ -62,7 +62,8 @@ _GROUPED = {
 _BLANKS = re.compile("[ \u00a0\u202f'\u2019]")
 _NOT_MEASURED = ("", "n/a", "nan", "-nan", "(!)n/a", "nodata")
 # The columns that tell launches, or the lines of a summary, apart.
-_IDENTITY = ("id", "process id", "device", "block size", "grid size")
+_IDENTITY = ("process id", "device", "block size", "grid size")
+_NEEDED = ("kernel name", "metric name", "metric unit", "metric value", "average")
 _FACTS = {
     "process name": (FactGroup.LAUNCH, "Command"),
     "cc": (FactGroup.DEVICE, "Compute capability"),
@@ -116,8 +117,8 @@ def _records(source: Source, builder: RunBuilder) -> Iterator[tuple[int, dict[st
     for _, line in numbered_lines(source, builder):
         if line.startswith("==ERROR=="):
             builder.incomplete("Nsight Compute reported errors, so launches may be missing.")
-        header = _HEADER.search(line) if "ernel " in line or "ERNEL " in line else None
-        separator = header["sep"] if header else separator
+        header = "kernel name" in line.lower() and _HEADER.match(line)
+        separator = max(",;\t|", key=line.count) if header else separator
         if line.startswith("==") or not (header or headings):
             continue
         try:
@@ -129,8 +130,9 @@ def _records(source: Source, builder: RunBuilder) -> Iterator[tuple[int, dict[st
             continue
         if header:
             headings, tables = [cell.strip().lower() for cell in cells], tables + 1
-            last = {"metric value", "average"}.intersection(headings)
-            needed = headings.index(last.pop()) + 1 if last else len(headings)
+            # Only the rows of advice have the further columns of the details page.
+            used = [n for n, one in enumerate(headings, 1) if one in _NEEDED]
+            needed = max(used) if "metric name" in headings else len(headings)
         elif not line.endswith("\n") and (line.count('"') % 2 or 3 < len(cells) < needed):
             builder.incomplete("The last line is cut off, and was left out.")
         elif len(cells) >= needed:
@@ -160,7 +162,7 @@ def _read_launches(source: Source, builder: RunBuilder) -> tuple[list[_Launch], 
         if not name:
             units = row if any(row.values()) and not is_long else units
             continue
-        identity = (table, name, *map(row.get, _IDENTITY))
+        identity = (table, row.get("id") or name, *map(row.get, _IDENTITY))
         launch = launches.get(identity) if is_long else None
         # Without the column of ids, a launch begins where its first metric comes again.
         if not launch or (not row.get("id") and launch.metrics[0] == _label(row)):

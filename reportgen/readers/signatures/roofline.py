@@ -11,12 +11,15 @@ LIKWID_TITLE = (
     r"Group \d+ (?:Raw|Metric)(?: STAT)?(?P=sep)(?P<csv_group>[^,;\t]+)"
 )
 # The long form has a row for each metric, and the raw page a column.
-NCU_HEADER = r'Kernel Name"? ?(?P<sep>[,;\t|]).*?(?:Metric Name|\b[a-z\d]{2,12}__[a-z])'
+NCU_HEADER = (
+    r"(?im)^(?=.*(?:Metric Name|\b(?:gpu|sm|smsp|dram|launch|l1tex|lts)__[a-z]))"
+    r'(?:.*[,;\t|])?[ "]*Kernel Name[ "\r]*(?:[,;\t|]|$)'
+)
 _LIKWID_TABLE = re.compile(
     rb"\| +(?:Metric|Region Info|Event +\| +Counter) +\| +(?:HWThread|Core|GPU) \d"
     rb"|TABLE\W+(?:Region .{1,500})?Group \d+ (?:Raw|Metric)"
 )
-_NCU_HEADER = re.compile(NCU_HEADER.encode(), re.IGNORECASE)
+_NCU_HEADER = re.compile(NCU_HEADER.encode())
 
 
 def _holds(source: Source, pattern: re.Pattern[bytes], *openings: bytes) -> bool:

@@ -1,5 +1,6 @@
 """Regions, kernels and operators against the machine's ceilings."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -63,7 +64,7 @@ _COLUMNS = (
     Column("memory_utilisation", "Of memory", "Its share of the memory's ceiling", "share"),
     Column("compute_utilisation", "Of peak", "Its share of the ceiling of arithmetic", "share"),
     Column("roof_efficiency", "Of roof", "The larger of those two shares", "share"),
-    Column("bound", "Bound by", "Memory, compute or neither, if that can be told"),
+    Column("bound", "Bounded by", "Memory, compute or neither, if that can be told", "word"),
 )
 _BAR_COLUMNS: tuple[tuple[str, str, Unit], ...] = (
     ("roof_efficiency", "Share of the roof", "share"),
@@ -112,7 +113,9 @@ def _roof_lines(ceilings: Mapping[str, Ceiling], intensities: "pd.Series[float]"
     bandwidth = ceilings[MEMORY].high if MEMORY in ceilings else None
     peaks = sorted((one.high, name) for name, one in ceilings.items() if name != MEMORY)[::-1]
     ridges = [peak / bandwidth for peak, _ in peaks if bandwidth]
-    left, right = min(*intensities, *ridges, 1e300) / 2, max(*intensities, *ridges, 0) * 2
+    # The roofs run to the ends of the axis, which are powers of ten.
+    left = 10.0 ** math.floor(math.log10(min([*intensities, *ridges]) / 1.5))
+    right = 10.0 ** math.ceil(math.log10(max([*intensities, *ridges]) * 1.5))
     lines = []
     if bandwidth:
         ends, label = [left, max(ridges, default=right)], _format_ceiling(MEMORY, ceilings[MEMORY])
@@ -220,7 +223,7 @@ def _notes(context: Context, points: pd.DataFrame) -> Iterator[str]:
         others = f" The same holds for {count - 1:,} more." if count > 1 else ""
         yield f"What bounds {name} cannot be told, since {reason}.{others}"
     if is_measured_elsewhere(context.analysis):
-        yield "The measured ceilings are those of another processor, and were not used."
+        yield "The measured ceilings are not used: they are of another processor or of one node."
     for device, own in points[points["lacks_ceiling"] & points["bound"].isna()].groupby("device"):
         if has_measurements(context.analysis, str(device)) and not any(own["ceilings"]):
             yield "No ceiling was measured with so many threads."

@@ -147,3 +147,13 @@ def test_what_is_missing_or_damaged_is_not_zero(tmp_path):
     assert "no number" in messages(run, repairs=True)
     with pytest.raises(InputError, match=r"add gpu__time_duration\.sum"):
         load_one(tmp_path, ncu(("k", counts()[1:])))
+
+
+def test_a_spreadsheet_may_reorder_and_requote_the_columns(tmp_path):
+    rows = (f"{value};{unit};{name};k\n" for name, unit, value in counts())
+    run = load_one(
+        tmp_path, "Metric Value; Metric Unit; Metric Name; Kernel Name\n" + "".join(rows)
+    )
+    assert stored(run, "name", "memory", "fp32") == [
+        ("k", pytest.approx(5e11), pytest.approx(2e12))
+    ]

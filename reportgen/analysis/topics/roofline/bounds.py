@@ -109,7 +109,8 @@ def _lacking_ceilings(point: Mapping[Any, Any], ceilings: Mapping[str, Ceiling])
 
 def _why_unknown(point: Mapping[Any, Any], ceilings: Mapping[str, Ceiling], memory: Use) -> str:
     has_operations = any(pd.notna(point[name]) for name in OPERATIONS)
-    lacking = _lacking_ceilings(point, ceilings)
+    prefix = "gpu-" if point["device"] == Device.GPU else ""
+    lacking = [prefix + name for name in _lacking_ceilings(point, ceilings)]
     is_range = any(one.low < one.high for one in ceilings.values())
     reasons = (
         (pd.isna(point[MEMORY]) and not memory.is_known, "its memory traffic was not counted"),
@@ -162,9 +163,9 @@ def judged_points(analysis: RunAnalysis) -> pd.DataFrame:
         flops_per_s=flops,
         bytes_per_s=points[MEMORY],
         flops_per_byte=flops / points[MEMORY].where(points[MEMORY] > 0),
-        precision=[", ".join(names) or None for names in precisions],
+        precision=pd.Series([", ".join(names) or None for names in precisions], dtype="str"),
         bytes_derived=(points["kind"] == OPERATOR) & points[MEMORY].notna(),
-        ceilings=ceilings,
+        ceilings=pd.Series(ceilings, dtype=object),
     ).join(pd.DataFrame(list(map(_judge, records, ceilings))))
 
 

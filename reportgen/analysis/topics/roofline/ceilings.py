@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
+from reportgen.model.schema import TrackKind
 from reportgen.model.schema.roofline import MEMORY, PRECISIONS, CeilingOrigin
 
 
@@ -28,11 +29,12 @@ def _given_ceilings(analysis: RunAnalysis) -> pd.DataFrame:
 
 @cached_per_run
 def is_measured_elsewhere(analysis: RunAnalysis) -> bool:
-    """Whether the ceilings were measured on another kind of processor than the run's."""
+    """Whether the measurement is of another kind of processor, or of one of several nodes."""
     measured = set(map(_letters, _given_ceilings(analysis)["processor"].dropna())) - {""}
     facts = analysis.run["facts"].to_pylist() if measured else ()
     stated = {_letters(fact["value"]) for fact in facts if fact["key"] == "Processor"} - {""}
-    return len(measured | stated) > 1
+    has_nodes = analysis.run.tracks_of(TrackKind.HOST).sum() > 1
+    return len(measured | stated) > 1 or bool(measured and has_nodes)
 
 
 @cached_per_run
@@ -67,7 +69,7 @@ def range_at(
 ) -> tuple[float, float] | None:
     """Each further thread adds no more than the one before, which bounds the values in between."""
     if pd.isna(threads):
-        # The whole machine must be among them, and its measurement is kept only with the others.
+        # Anything from one thread to the whole machine.
         return measured[1][0] if 1 in measured else 0, max(high for _, high in measured.values())
     if threads in measured:
         return measured[int(threads)]

@@ -20,7 +20,7 @@ def subject(point: Point) -> str:
 
 def describe_rates(point: Point) -> str:
     """Such as "2.39 GFLOP/s and 35.4 GiB/s of memory traffic", or "" if neither was counted."""
-    parts = []
+    parts: list[str] = []
     if pd.notna(point["flops_per_s"]):
         is_least = point["is_partial"] or point["uses_tensor_cores"]
         parts.append(f"{'at least ' if is_least else ''}{format_flops(point['flops_per_s'])}")
