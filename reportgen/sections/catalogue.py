@@ -313,6 +313,7 @@ SECTIONS = (
         applies=roofline.TOPIC.applies,
         build=_lazy("topics.roofline"),
         summary_part=_lazy("topics.roofline", "summary_part"),
+        finding_picture=_lazy("topics.roofline", "finding_picture"),
     ),
     SectionSpec(
         "jvm",

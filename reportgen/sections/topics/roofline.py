@@ -251,10 +251,16 @@ def section(context: Context) -> SectionContent:
     return SectionContent(_GUIDE, blocks)
 
 
-def finding_picture(context: Context, finding: Finding) -> LineChart | None:
-    """The finding's point alone, below its own ceilings."""
+def finding_picture(context: Context, finding: Finding) -> CategoryChart | None:
+    if finding.evidence.section != "roofline":
+        return None
     points = judged_points(context.analysis)
-    return _roofline(points[points["name"] == finding.place].head(1))
+    point = points[points["name"] == finding.place].iloc[0]
+    uses = (("Memory", "memory_utilisation", AMBER), ("Compute", "compute_utilisation", BLUE))
+    bars = [(label, point[key], colour) for label, key, colour in uses if pd.notna(point[key])]
+    labels, shares, colours = zip(("Ceiling", 1.0, OTHER), *bars, strict=True)
+    caption = f"How much of each ceiling {compact(finding.place, 28)} uses."
+    return CategoryChart("bars", "share", labels, shares, colours, caption, adds_up=False)
 
 
 def summary_part(context: Context) -> SummaryPart:

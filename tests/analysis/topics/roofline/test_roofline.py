@@ -216,6 +216,7 @@ def test_a_redacted_bundle_keeps_the_configured_bounds(cli, tmp_path):
     assert table["bound"].tolist() == ["memory", "compute", "neither", "above its roof"]
     page = (tmp_path / "a.html").read_text()
     assert "ann/secret" not in page + table.to_csv()
+    assert "How much of each ceiling stream uses." in page
     assert "fp64 500 GFLOP/s" in page and "<title>stream</title>" in page
 
 
