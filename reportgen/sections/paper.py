@@ -51,12 +51,12 @@ def _keep_sections(page: Page, ids: set[str]) -> Page:
 
 def _in_brief(page: Page, *, is_baseline: bool) -> Page:
     """The page with its summary, its findings and their evidence, and its leading sections."""
-    kept = _OPENING_IDS | ({"diagnostics"} if page.has_warnings else set())
+    kept = {"summary", "findings", *(["diagnostics"] if page.has_warnings else [])}
     if not is_baseline:
         further = [one.id for one in page.sections if one.id not in _OPENING_IDS]
         # Someone asked for a plug-in's section, and for a note in one.
         wanted = [id for id in further if id not in SECTION_IDS or id in page.style.notes]
-        kept |= {*further[:1], "hotspots", *_cited_sections(page), *wanted}
+        kept |= {*_OPENING_IDS, *further[:1], "hotspots", *_cited_sections(page), *wanted}
     subtitle = f"{page.subtitle} · {_IN_BRIEF}"
     return replace(_keep_sections(page, kept), subtitle=subtitle, absent=())
 

@@ -35,13 +35,13 @@ def test_one_run_has_all_sections_and_one_of_several_those_that_bear_on_its_answ
     assert {"timeline", "charts", "information"} < set(ids(alone))
     # The finding on the hotspot points to the function view.
     _, first, _ = printed(reportgen.analyse(runs))
-    assert ids(first) == ["summary", "findings", "hotspots", "functions"]
+    assert ids(first) == ["summary", "findings", "key-figures", "hotspots", "functions"]
 
 
 def test_chosen_sections_are_all_printed(tmp_path):
-    style = reportgen.house_style(sections=["summary", "charts", "information"])
+    style = reportgen.house_style(sections=["findings", "charts", "information"])
     pages = printed(reportgen.analyse(traces(tmp_path, 2), style=style))
-    assert ids(pages[-1]) == ["summary", "charts", "information"]
+    assert ids(pages[-1]) == ["findings", "charts", "information"]
 
 
 def test_a_baseline_has_only_its_summary_and_findings(tmp_path):

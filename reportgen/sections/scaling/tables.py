@@ -123,6 +123,7 @@ def fits_table(study: ScalingStudy) -> Table | None:
     note = "The limit is an extrapolation, and holds only while overhead does not grow."
     if any(curve.has_startup for curve in study.curves):
         note += " Unlike in the findings, this serial share includes start-up and shut-down."
+        note += " “Good up to” and “Pays up to” leave them out." if study.reading else ""
     return Table("scaling-fits", title, columns, rows, _MAX_ROWS, len(rows) > _MAX_ROWS, note)
 
 
