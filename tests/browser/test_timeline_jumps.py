@@ -47,6 +47,11 @@ def test_a_jump_lands_in_sight_on_a_laptop_and_zooms_out(open_timeline):
     expect(timeline.tooltip.locator("strong")).to_have_text("compute")
     expect(timeline.details.get_by_label("Find events")).to_be_in_viewport()
 
+    timeline.click(650, "stream 7")
+    timeline.press("e")
+    selected = timeline.details.locator('tr[aria-selected="true"]', has_text="Memcpy")
+    expect(selected).to_be_in_viewport(ratio=0.5)
+
 
 def test_a_jump_lands_in_sight_among_rows_taller_than_the_window(open_timeline):
     timeline = open_timeline(settings="tl.pane=events&tl.height=1500")

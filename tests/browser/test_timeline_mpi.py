@@ -196,3 +196,13 @@ def test_the_row_of_all_ranks_lists_their_events(open_run):
     timeline = open_run(phase_traces.ring(17, 1))
     timeline.row_menu("all ranks", "Show its events")
     expect(timeline.details).to_contain_text(f"{17 * 4} events of all ranks")
+
+
+def test_a_metric_without_times_is_not_shown_as_zero_in_a_range(open_run):
+    timeline = open_run(phase_traces.late_sender())
+    timeline.select_range(10_000, 50_000)
+    timeline.root.get_by_role("link", name="Function view of this range").click()
+    view = timeline.page.locator("#run1-functions")
+    view.get_by_label("Metric", exact=True).select_option("PAPI_TOT_CYC")
+    expect(view).to_contain_text("The timeline has no times for PAPI_TOT_CYC, so all is shown")
+    expect(view.locator("tbody")).to_contain_text("3.00 M")

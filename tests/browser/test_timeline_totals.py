@@ -109,6 +109,7 @@ def test_a_run_counts_only_where_it_exists(open_timeline, tmp_path):
     timeline = open_timeline(*paths, settings="tl.range=0_2000000", align="start")
     short = timeline.facts(timeline.details.locator(".tl-range", has_text="Function view of short"))
     assert (short["Recorded for"], short["Device active"]) == ("1.00 ms", "70.0 %")
+    assert short["Memory time"] == "none recorded"
     assert [row for row in totals(timeline) if row[0] == "main"] == [
         ("main", "1", "1.00 ms", "short: thread 1"),
         ("main", "1", "2.00 ms", "long: thread 1"),

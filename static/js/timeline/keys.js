@@ -80,8 +80,8 @@ function isInSight(element) {
 function isForTimeline({ target, key }, rows, host) {
   if (target === rows) return true;
   if (!(target instanceof Element) || key === " " || target.closest("input:not([type=checkbox]), textarea, dialog")) return false;
-  if (host.contains(target)) return key.length === 1 || !target.matches("select");
-  return !PAGE_KEYS.includes(key) && !target.matches("select, .grid-view, canvas") && isInSight(rows);
+  if (host.contains(target)) return key.length === 1 || !target.matches("select, .grid-view");
+  return !PAGE_KEYS.includes(key) && !target.matches('select, [tabindex="0"]') && isInSight(rows);
 }
 
 /** The keys work wherever the focus is, while the timeline is in sight. @param {Tracks} tracks @param {HTMLElement} host */

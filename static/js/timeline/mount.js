@@ -78,6 +78,7 @@ function detailPanes(timeline, host, rows) {
   timeline.on("list", () => {
     store.set({ "tl.pane": "events" });
     if (timeline.primary >= 0) events.show(timeline.primary);
+    content.querySelector('tr[aria-selected="true"]')?.scrollIntoView({ block: "nearest" });
   });
   return { switcher: toolbar(tabs(store, control)), content };
 }

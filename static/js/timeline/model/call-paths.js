@@ -76,7 +76,7 @@ export class CallPaths {
    */
   hottest(members, ranges, limit) {
     const { events } = this;
-    const samples = members.filter((event) => events.segmentOf(event).kind === "samples");
+    const samples = this.segments.some(({ kind }) => kind === "samples") ? members.filter((event) => events.segmentOf(event).kind === "samples") : new Int32Array();
     // Those of other metrics have no duration.
     const timed = samples.filter((event) => events.end[event] > events.start[event]);
     const self = samples.length ? null : this.selfTimes(ranges);

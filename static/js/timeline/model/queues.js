@@ -1,6 +1,7 @@
 // Packets in queues: those that launches imply, their kinds, and the threads that submitted them.
 
 import { equalRanges } from "./intervals.js";
+import { segmentEvents } from "./lanes.js";
 import { countOpenIntervals } from "./series.js";
 
 /** @typedef {import("./events.js").EventTable} EventTable */
@@ -90,6 +91,18 @@ export function packetColour(tree, event) {
   return submitterOf(tree, event)?.colour || UNKNOWN_SUBMITTER_COLOUR;
 }
 
+/** @param {number[]} members @param {Float64Array} times by event */
+function sorted(members, times) {
+  const values = new Float64Array(members.length);
+  let isInOrder = true;
+  for (let index = 0; index < members.length; index++) {
+    values[index] = times[members[index]];
+    if (index && values[index] < values[index - 1]) isInOrder = false;
+  }
+  // Packets mostly leave as they came, and sorting a million takes long.
+  return isInOrder ? values : values.sort();
+}
+
 /** @type {WeakMap<TimelineRow, import("./series.js").Series[]>} */
 const queueDepthCache = new WeakMap();
 
@@ -99,15 +112,15 @@ export function queueDepths(tree, row) {
   if (!depths) {
     /** @type {Map<string, number[]>} */
     const byColour = new Map();
-    for (const { members } of row.lanes.filter(({ kind }) => kind === "spans" || kind === "queued")) {
-      for (const event of members) {
+    for (const members of [row.mirrored ?? [], ...row.segments.filter(({ kind }) => kind === "spans").map(segmentEvents)]) {
+      for (let index = 0; index < members.length; index++) {
+        const event = members[index];
         const colour = packetColour(tree, event);
         const sameColour = byColour.get(colour);
         if (sameColour) sameColour.push(event);
         else byColour.set(colour, [event]);
       }
     }
-    const sorted = (/** @type {number[]} */ members, /** @type {Float64Array} */ times) => new Float64Array(members).map((event) => times[event]).sort();
     depths = Array.from(byColour, ([colour, members]) => countOpenIntervals(colour, sorted(members, tree.events.start), sorted(members, tree.events.end)));
     queueDepthCache.set(row, depths);
   }

@@ -9,15 +9,6 @@ import { concatEvents, segmentEvents } from "./lanes.js";
 
 const MAX_NAMED_ROWS = 3;
 
-/**
- * Derived packets only repeat the launches of real work, so they count only where there is nothing else.
- * @param {import("./events.js").EventTable} events @param {Int32Array} members
- */
-export function withoutDerived(events, members) {
-  const recorded = events.queued.length ? members.filter((event) => events.segmentOf(event).kind !== "queued") : members;
-  return recorded.length ? recorded : members;
-}
-
 /** A row's label, after its rank's where it has one. @param {TimelineRow} row */
 export function labelWithRank(row) {
   const rank = [...row.pathToRoot()].slice(1).find(({ kind, label }) => kind === "process" && label.startsWith("rank "));
@@ -74,9 +65,14 @@ export class RowScope {
     const { rows } = this;
     const own = new Set(rows.flatMap(({ segments }) => segments));
     const isMissing = events.segments.map((segment) => !own.has(segment) && !this.leftOut.has(trackRows[segment.run][segment.track]));
-    const repeated = rows.flatMap(({ mirrored }) => mirrored?.filter((event) => isMissing[events.segment[event]]) ?? []);
-    const others = concatEvents(repeated).sort().filter((event, index, all) => event !== all[index - 1]);
-    return (this.cachedMembers = withoutDerived(events, concatEvents([...[...own].map(segmentEvents), others])));
+    /** @param {(row: TimelineRow) => boolean} isWanted */
+    const mirroredBy = (isWanted) => {
+      const all = concatEvents(rows.filter(isWanted).flatMap(({ mirrored }) => mirrored?.filter((event) => isMissing[events.segment[event]]) ?? [])).sort();
+      return all.filter((event, index) => event !== all[index - 1]);
+    };
+    // Cores have no events of their own. Derived packets count only where there is nothing else.
+    const recorded = concatEvents([...[...own].map(segmentEvents), mirroredBy(({ kind }) => kind === "core" || kind === "thread")]);
+    return (this.cachedMembers = recorded.length ? recorded : mirroredBy(({ kind }) => kind === "queue"));
   }
 
   /** Such as "all rows, without stream 7". */

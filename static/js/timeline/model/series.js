@@ -78,14 +78,16 @@ export function maxStackedValue(all) {
   const next = new Int32Array(all.length);
   let highest = 0;
   for (let time = -Infinity; time < Infinity; ) {
-    let [sum, following] = [0, Infinity];
+    let sum = 0;
+    let following = Infinity;
     for (let number = 0; number < all.length; number++) {
       const { times, values } = all[number];
       while (times[next[number]] <= time) next[number]++;
       if (next[number]) sum += values[next[number] - 1] || 0;
       if (next[number] < times.length) following = Math.min(following, times[next[number]]);
     }
-    [highest, time] = [Math.max(highest, sum), following];
+    highest = Math.max(highest, sum);
+    time = following;
   }
   return highest;
 }

@@ -33,23 +33,24 @@ export function totalsByName(tree, members, ranges) {
   const { events } = tree;
   /** @type {Map<string, NameTotal>} */
   const totals = new Map();
-  /** Those of the current segment. @type {Map<number, NameTotal>} */
-  const known = new Map();
+  /** Those of the current segment, by name and metric. @type {NameTotal[]} */
+  let known = [];
   let segment = -1;
-  for (const event of members) {
-    if (segment !== events.segment[event]) known.clear();
+  for (let index = 0; index < members.length; index++) {
+    const event = members[index];
+    if (segment !== events.segment[event]) known = [];
     segment = events.segment[event];
     const { run, kind } = events.segments[segment];
     const metric = kind === "samples" ? (events.field(event, "metric") ?? 0) : 0;
     const number = events.name[event] + metric * events.names.length;
-    let total = known.get(number);
+    let total = known[number];
     if (!total) {
       const [name, row] = [events.nameOf(event), tree.rowOf(event)];
       const key = [run, row.kind, kind, metric, name.op.name, name.name].join("\n");
       total = totals.get(key) ?? { name, rows: new Set(), members: [], count: 0, sum: 0, summed: 0, min: Infinity, max: 0, lastOuter: -1 };
       total.rows.add(row);
       totals.set(key, total);
-      known.set(number, total);
+      known[number] = total;
     }
     if (kind === "running") total.rows.add(tree.rowOf(event));
     const whole = events.end[event] - events.start[event];
@@ -58,7 +59,10 @@ export function totalsByName(tree, members, ranges) {
     if (kind === "blocks") [count, duration] = [Math.round((count * duration) / whole), ((events.field(event, "busy") ?? 0) * duration) / whole];
     let above = events.parent[event];
     while (total.lastOuter >= 0 && above > total.lastOuter) above = events.parent[above];
-    if (above < 0 || above !== total.lastOuter) [total.sum, total.lastOuter] = [total.sum + duration, event];
+    if (above < 0 || above !== total.lastOuter) {
+      total.sum += duration;
+      total.lastOuter = event;
+    }
     total.members.push(event);
     total.count += count;
     total.summed += duration;

@@ -20,6 +20,8 @@ function deviceFacts({ scope, tree }, run, ranges) {
   const streams = scope.rows.filter(isStream);
   if (!streams.length) return [];
   const { devices, active, kernels, transfers, merged } = deviceActivity(streams, ranges);
+  const { names, ops } = tree.events.runs[run].header;
+  const hasTransfers = merged > 0 || names.op.some((op) => ops[op].name === "transfer");
   const all = tree.all.filter((row) => isStream(row) && row.parent && devices.includes(row.parent)).length;
   const which = devices.length > 1 ? `${devices.length}; shares are means` : labelWithRank(devices[0]);
   return [
@@ -27,7 +29,7 @@ function deviceFacts({ scope, tree }, run, ranges) {
     ["Device active", formatValue(active, "share")],
     ["Device idle", formatValue(1 - active, "share")],
     ["Kernel time", formatDuration(kernels)],
-    ["Memory time", formatDuration(transfers)],
+    ["Memory time", hasTransfers ? formatDuration(transfers) : "none recorded"],
     ...(merged ? [/** @type {Fact} */ (["Merged device time", formatDuration(merged)])] : []),
   ];
 }

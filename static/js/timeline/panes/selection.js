@@ -8,7 +8,7 @@ import { MAX_ARROWS } from "../draw/overlays.js";
 import { menuButton } from "../menu.js";
 import { rowPath } from "../model/event-details.js";
 import { MESSAGE_FLOWS } from "../model/events.js";
-import { labelWithRank, listRows, withoutDerived } from "../model/scope.js";
+import { labelWithRank, listRows } from "../model/scope.js";
 import { isWithin, totalsByName } from "../model/statistics.js";
 import { formatExactTime } from "../model/time-axis.js";
 import { copyTip, eventTip, tipContent } from "../tooltips.js";
@@ -126,7 +126,9 @@ export class SelectionPane {
     if (!selected.list.length) {
       return { members: scope.members.filter((event) => isWithin(events, event, ranges)), text: `In the range, on ${scope.describe()}.` };
     }
-    const members = withoutDerived(events, Int32Array.from(selected.list).sort());
+    // Derived packets only repeat the launches of real work, so they count only where there is nothing else.
+    const recorded = selected.list.filter((event) => events.segmentOf(event).kind !== "queued");
+    const members = new Int32Array(recorded.length ? recorded : selected.list).sort();
     const rows = new Set(Array.from(members, (event) => tree.rowOf(event)));
     const derived = selected.list.length - members.length;
     const note = derived ? ` Not counted: ${formatCount(derived, "packet")} of derived queues.` : "";
@@ -170,11 +172,12 @@ export class SelectionPane {
     const { kind } = events.segmentOf(members[0]);
     const itemRow = (/** @type {number} */ event) => {
       const [one] = totalsByName(tree, Int32Array.of(event), ranges);
-      return { event, cells: [`at ${formatExactTime(timeline.timesOf(event)[0])} on ${rowPath(tree.rowOf(event))}`, one.count, one.sum / 1e9, null, null, null, ""] };
+      return { event, cells: [`at ${formatExactTime(timeline.timesOf(event)[0])} on ${rowPath(tree.rowOf(event))}`, one.count, isTimed ? one.sum / 1e9 : null, null, null, null, ""] };
     };
     // A packet has the name of its work, but its time is the wait for it.
     const suffix = tree.rowOf(members[0]).kind === "queue" ? " (queued)" : "";
-    const times = [sum, count ? summed / count : null, ...(kind === "blocks" ? [null, null] : [min, max])].map((time) => time && time / 1e9);
+    const isTimed = kind !== "marks" && (kind !== "samples" || summed > 0);
+    const times = [sum, count ? summed / count : null, ...(kind === "blocks" ? [null, null] : [min, max])].map((time) => (isTimed ? time && time / 1e9 : null));
     return { cells: [name.name + suffix, count, ...times, placeOf(timeline, total)], label: name.label + suffix, colour: name.colour, expand: () => members.map(itemRow) };
   }
 }

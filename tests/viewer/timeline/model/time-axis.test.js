@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 
-import { parseOffset, rulerTicks, zoomView } from "../../../../static/js/timeline/model/time-axis.js";
+import { formatTimeRange, parseOffset, rulerTicks, zoomView } from "../../../../static/js/timeline/model/time-axis.js";
 
 for (const [view, clock, base, labels] of [
   [[0, 4e9], null, "", ["0 s", "1 s", "2 s", "3 s", "4 s"]],
@@ -26,4 +26,8 @@ test("zooming keeps its anchor and its bounds", () => {
 
 test("a typed offset needs its unit, unless it is 0", () => {
   assert.deepEqual(["1.5", "1500", "0", "1500 ns", "+2 ms", "-1.5us", "1,200.5 s"].map(parseOffset), [NaN, NaN, 0, 1500, 2e6, -1500, 1200.5e9]);
+});
+
+test("a range that stops just short of a round time reads as ending there", () => {
+  assert.deepEqual([[3e9, 3_099_999_999], [0, 1234]].map(formatTimeRange), ["3 s to 3.1 s", "0 s to 1.234 µs"]);
 });
