@@ -97,7 +97,7 @@ def _recorded(analysis: RunAnalysis) -> pd.DataFrame:
     def part_of(suffix: str, name: str, modes: tuple[str, ...]) -> "pd.Series[float]":
         """The slowest rank and misalignment are stated for all modes together."""
         whole = records[[f"{mode}_{suffix}" for mode in modes]].astype(float).sum(axis=1)
-        return (records[name] / whole.where(whole > 0)).astype(float)
+        return pd.Series(records[name] / whole.where(whole > 0), dtype=float)
 
     slowest_part = part_of("s", "slowest_s", (*DIRECTIONS, METADATA))
     parts = []
@@ -117,7 +117,8 @@ def _recorded(analysis: RunAnalysis) -> pd.DataFrame:
     parts.append(common.join(kinds).assign(mode=METADATA, calls=calls, bytes=0, time_s=time_s))
     rows = pd.concat([part.assign(slowest_s=part["time_s"] * slowest_part) for part in parts])
     # A flush is time without a call.
-    return rows[(rows["calls"] != 0) | (rows["time_s"] > 0) | (rows["bytes"] > 0)]
+    used: pd.DataFrame = rows[(rows["calls"] != 0) | (rows["time_s"] > 0) | (rows["bytes"] > 0)]
+    return used
 
 
 @lru_cache(1024)

@@ -1,6 +1,7 @@
 """The bytes that each rank read and wrote over time."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,7 +36,7 @@ def _intervals(analysis: RunAnalysis) -> pd.DataFrame:
     traced = operations(analysis)
     traced = traced.assign(layer=traced["layer"].replace("ISO C", STDIO).fillna(OTHER_LAYER))
     traced = traced[~traced["layer"].isin(binned["layer"].unique())]
-    rows = pd.concat([binned, traced[binned.columns]], ignore_index=True)
+    rows: pd.DataFrame = pd.concat([binned, traced[binned.columns]], ignore_index=True)
     return rows[rows["mode"].isin(DIRECTIONS) & (rows["bytes"] > 0)]
 
 
@@ -69,7 +70,8 @@ def traffic_over_time(analysis: RunAnalysis) -> Traffic | None:
     weight = rows["bytes"].to_numpy(float) / duration
     amounts: dict[str, dict[str, Array]] = {}
     groups = rows.groupby([rows["layer"], rows["mode"], rows["process"].map(row_of).to_numpy()])
-    for (layer, mode, row), own in groups.indices.items():  # type: ignore[misc]
+    positions: Any = groups.indices
+    for (layer, mode, row), own in positions.items():
         matrix = amounts.setdefault(layer, {}).setdefault(
             mode, np.zeros((len(labels), len(edges) - 1))
         )

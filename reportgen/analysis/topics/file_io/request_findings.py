@@ -304,7 +304,7 @@ def misaligned_io(analysis: RunAnalysis, thresholds: Thresholds) -> Iterator[Fin
     if not stake or (rows["calls"] - rows["small"]).sum() < _MIN_LARGE_CALLS:
         return
     share = min(1.0, rows["misaligned"].sum() / rows["calls"].sum())
-    block = format_value(rows["block_bytes"][rows["time_s"].idxmax()], "bytes")
+    block = format_value(rows["block_bytes"].to_numpy()[rows["time_s"].argmax()], "bytes")
     # Ranks that write to the same block take its lock from each other. Else the harm is slight.
     is_contended = (rows["mode"] == WRITE) & (rows["processes"] > 1)
     contended = find_stake(analysis, rows[is_contended], weight[is_contended])

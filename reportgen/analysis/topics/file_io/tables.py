@@ -129,7 +129,7 @@ def _split_by_trace(analysis: RunAnalysis, rows: pd.DataFrame) -> pd.DataFrame:
     stated = rows[is_shared].groupby(keys)["calls"].sum()
     whole = stated.index[stated == traced.groupby(keys)["calls"].sum().reindex(stated.index)]
     is_split = is_shared & rows.set_index(keys).index.isin(whole)
-    parts = traced[traced.index.droplevel("process").isin(whole)].reset_index()
+    parts = traced[traced.droplevel("process").index.isin(whole)].reset_index()
     return pd.concat([rows[~is_split], parts], ignore_index=True)
 
 

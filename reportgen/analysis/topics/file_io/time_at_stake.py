@@ -43,7 +43,9 @@ class Stake:
         return severity_of_share(self.share / 2)
 
 
-def find_stake(analysis: RunAnalysis, rows: pd.DataFrame, weight: object = 1) -> Stake | None:
+def find_stake(
+    analysis: RunAnalysis, rows: pd.DataFrame, weight: "pd.Series[float] | float" = 1
+) -> Stake | None:
     """None unless the rows, of whose time the part `weight` counts, matter to the run's length."""
     whole, length = io_time(analysis), run_length_s(analysis)
     if rows.empty or not whole or not length:

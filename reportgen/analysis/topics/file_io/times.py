@@ -41,7 +41,7 @@ def process_count(analysis: RunAnalysis) -> int:
     return max(1, int(is_process.sum()))
 
 
-def slowest_rank_s(rows: pd.DataFrame, weight: object = 1) -> float:
+def slowest_rank_s(rows: pd.DataFrame, weight: "pd.Series[float] | float" = 1) -> float:
     """As Darshan estimates it: the slowest on its own files, plus that on each shared file."""
     times, is_own = rows["slowest_s"] * weight, rows["process"] != NONE
     own = times[is_own].groupby(rows["process"]).sum()

@@ -47,7 +47,7 @@ def files_panel(context: Context, count: int = _MAX_FILES) -> ChartPanel | None:
     times = costliest_files(context.analysis, count)
     if times.empty:
         return None
-    series = [Series(mode, times[mode].tolist(), _COLOURS.get(mode, SLATE)) for mode in times]
+    series = [Series(mode, times[mode].tolist(), _COLOURS[mode]) for mode in times.columns]
     caption = "The time of an average rank or process, in which no layer counts twice."
     chart = StackedChart("bars", "s", "File", times.index.tolist(), series, caption)
     return ChartPanel("file-times", "The costliest files", {(): [chart]})
