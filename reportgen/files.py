@@ -14,6 +14,13 @@ from reportgen.errors import InputError, OutputError
 Content = bytes | IO[bytes]
 
 
+def read_content(content: Content) -> bytes:
+    if isinstance(content, bytes):
+        return content
+    with content:
+        return content.read()
+
+
 def decode_chunks(chunks: Iterable[bytes], errors: str = "replace") -> Iterator[str]:
     """A file's text: UTF-8, or UTF-16 after a byte-order mark. Bad bytes become U+FFFD."""
     import webencodings

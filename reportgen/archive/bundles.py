@@ -3,8 +3,12 @@
 import hashlib
 import io
 import json
+import os
+import tempfile
 import zipfile
+from contextlib import ExitStack
 from pathlib import Path
+from typing import IO
 
 import msgspec
 
@@ -12,8 +16,10 @@ from reportgen.archive import layout
 from reportgen.archive.entry import ArchiveEntry
 from reportgen.archive.ledger import JSON_ERRORS
 from reportgen.errors import InputError
+from reportgen.files import Content
 from reportgen.readers.formats.bundle import manifest, read_manifest, read_member
 
+MAX_BYTES_IN_MEMORY = 16 << 20
 ENTRY_MEMBER = "archive.json"
 # Where format 1 kept a second copy of each page.
 PAGE_MEMBERS = {
@@ -28,9 +34,22 @@ NO_REPORT = (
 )
 
 
-def with_members(bundle: Path, changes: dict[str, bytes | None]) -> bytes:
-    """The bundle with members added, replaced or, for None, removed."""
-    file = io.BytesIO()
+def with_members(bundle: Path, changes: dict[str, bytes | None]) -> Content:
+    """The bundle with members added, replaced or, for None, removed. A large one is a file."""
+    if bundle.stat().st_size <= MAX_BYTES_IN_MEMORY:
+        _copy_with_members(bundle, changes, memory := io.BytesIO())
+        return memory.getvalue()
+    with ExitStack() as on_failure:
+        file = on_failure.enter_context(
+            tempfile.TemporaryFile(dir=os.environ.get("REPORTGEN_SCRATCH") or None)
+        )
+        _copy_with_members(bundle, changes, file)
+        file.seek(0)
+        on_failure.pop_all()
+    return file
+
+
+def _copy_with_members(bundle: Path, changes: dict[str, bytes | None], file: IO[bytes]) -> None:
     with zipfile.ZipFile(bundle) as old, zipfile.ZipFile(file, "w") as new:
         listing = json.loads(old.read(manifest.MANIFEST))
         members = {member.filename: member for member in old.infolist()}
@@ -47,10 +66,9 @@ def with_members(bundle: Path, changes: dict[str, bytes | None]) -> bytes:
         changes = {manifest.MANIFEST: msgspec.json.encode(listing) + b"\n", **changes}
         for name, member in members.items():
             new.writestr(member, changes.get(name) or old.read(name))
-    return file.getvalue()
 
 
-def for_archive(bundle: Path, entry: ArchiveEntry) -> bytes:
+def for_archive(bundle: Path, entry: ArchiveEntry) -> Content:
     """The bundle with its entry, and without the pages that lie beside it."""
     stored = msgspec.json.encode(msgspec.structs.replace(entry, format=layout.FORMAT))
     changes = dict[str, bytes | None].fromkeys(PAGE_MEMBERS.values())

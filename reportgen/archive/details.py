@@ -16,15 +16,17 @@ from reportgen.archive.entry import ArchiveEntry
 from reportgen.archive.folders import Folder
 from reportgen.archive.ledger import Details
 from reportgen.errors import InputError, OutputError
+from reportgen.files import Content, replace_files
 from reportgen.readers.formats.bundle import verify
-from reportgen.render.bundle import render_bundle
+from reportgen.render.bundle import bundle_file
 
 
 @dataclass
 class BuildFiles:
-    """What to write for a build: its files by their endings, and assets by their names."""
+    """What to write for a build: its bundle, pages by their endings and assets by their names."""
 
     files: dict[str, bytes] = field(default_factory=dict)
+    bundle: Content | None = None
     assets: dict[str, bytes] = field(default_factory=dict)
     # The pages that it will then have, each with the names of its assets.
     pages: dict[str, set[str]] = field(default_factory=dict)
@@ -44,11 +46,14 @@ class BuildFiles:
         endings = [ending for ending in layout.PAGES if ending in self.pages]
         return Details(revision, endings, sorted(set().union(*self.pages.values())))
 
-    def to_write(self, entry_id: str) -> dict[str, bytes]:
+    def to_write(self, entry_id: str) -> dict[str, Content]:
         """By their paths. The bundle is last, since it makes the build known."""
-        endings = (ending for ending in (*layout.PAGES, layout.BUNDLE) if ending in self.files)
-        own = {layout.entry_path(entry_id, ending): self.files[ending] for ending in endings}
-        return {f"{layout.ASSETS}/{name}": one for name, one in self.assets.items()} | own
+        files: dict[str, Content] = {f"{layout.ASSETS}/{n}": one for n, one in self.assets.items()}
+        for ending in filter(self.files.__contains__, layout.PAGES):
+            files[layout.entry_path(entry_id, ending)] = self.files[ending]
+        if self.bundle is not None:
+            files[layout.entry_path(entry_id, layout.BUNDLE)] = self.bundle
+        return files
 
     def without_present_assets(self, folder: Folder) -> "BuildFiles":
         sizes = folder.measure(f"{layout.ASSETS}/{name}" for name in self.assets)
@@ -75,8 +80,10 @@ def render_files(
                 api.write(comparison, html=paths[layout.COMPARISON], **options)
             for ending, path in paths.items():
                 made.put_page(entry, ending, path.read_bytes())
-            bundle.write_bytes(render_bundle(report, bundles.NO_REPORT, None, tables.read_bytes()))
-            made.files[layout.BUNDLE] = bundles.for_archive(bundle, entry)
+            replace_files(
+                {bundle: bundle_file(report, bundles.NO_REPORT, None, tables.read_bytes())}
+            )
+            made.bundle = bundles.for_archive(bundle, entry)
     except (OSError, OutputError) as error:
         raise OutputError(f"nothing was added, as the report could not be made: {error}") from error
     return made
@@ -168,7 +175,7 @@ class FileChecker:
                 banner = render_banner(entry, layout.HTML, made.pages)
                 made.files[layout.HTML] = pages.with_banner(report, banner)
             if copies:
-                made.files[layout.BUNDLE] = bundles.for_archive(bundle, entry)
+                made.bundle = bundles.for_archive(bundle, entry)
         made.assets = {n: one for n, one in made.assets.items() if n not in self._sound_assets}
         self._sound_assets.update(made.assets)
         return made

@@ -6,6 +6,7 @@ from reportgen.archive import bundles, layout, pages, store
 from reportgen.archive.details import render_again
 from reportgen.archive.entry import ArchiveEntry
 from reportgen.errors import InputError
+from reportgen.files import Content
 from reportgen.readers.formats.bundle import verify
 
 
@@ -24,7 +25,7 @@ def _read_page(contents: store.ArchiveContents, entry: ArchiveEntry, ending: str
         raise InputError(f"{path}: {error}") from error
 
 
-def export(contents: store.ArchiveContents, entry: ArchiveEntry, ending: str) -> bytes:
+def export(contents: store.ArchiveContents, entry: ArchiveEntry, ending: str) -> Content:
     """The file of that ending. A PDF that was not stored is made from the build's runs."""
     if not entry.has_details:
         raise InputError(

@@ -9,7 +9,7 @@ from pathlib import Path
 from reportgen.archive import layout
 from reportgen.archive.locking import TEMPORARY_PREFIX, write_lock
 from reportgen.errors import InputError
-from reportgen.files import refuse_links, replace_files
+from reportgen.files import Content, refuse_links, replace_files
 
 
 class Folder(ABC):
@@ -53,7 +53,7 @@ class Folder(ABC):
         """Keeps other writers out where that can be done. Nothing may be lost where it cannot."""
 
     @abstractmethod
-    def write(self, files: Mapping[str, bytes]) -> None:
+    def write(self, files: Mapping[str, Content]) -> None:
         """Each file appears whole, and they appear in their order."""
 
     @abstractmethod
@@ -111,7 +111,7 @@ class LocalFolder(Folder):
     def writing(self) -> AbstractContextManager[None]:
         return write_lock(self._root)
 
-    def write(self, files: Mapping[str, bytes]) -> None:
+    def write(self, files: Mapping[str, Content]) -> None:
         # All are on disk before the first appears, so a full disk changes nothing.
         paths = {self.path(name): content for name, content in files.items()}
         replace_files(paths, temporary_prefix=TEMPORARY_PREFIX, sync_folders=True)

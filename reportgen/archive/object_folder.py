@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from reportgen.archive import layout
 from reportgen.archive.folders import Folder
 from reportgen.errors import InputError, OutputError, ReportgenError
+from reportgen.files import Content, read_content
 
 _MAX_REQUESTS = 16
 _S3 = "s3fs"
@@ -133,11 +134,11 @@ class ObjectFolder(Folder):
     def writing(self) -> nullcontext[None]:
         return nullcontext()
 
-    def write(self, files: Mapping[str, bytes]) -> None:
+    def write(self, files: Mapping[str, Content]) -> None:
         for name, content in files.items():
             with self._failing(OutputError, "cannot be written", name):
                 options = _upload_options(self._package, name)
-                self._files.pipe_file(f"{self._root}/{name}", content, **options)
+                self._files.pipe_file(f"{self._root}/{name}", read_content(content), **options)
 
     def remove(self, names: Iterable[str]) -> None:
         def remove_one(name: str) -> None:

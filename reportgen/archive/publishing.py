@@ -20,6 +20,7 @@ from reportgen.archive.details import render_files
 from reportgen.archive.entry import ArchiveEntry, BudgetResult, MainCause, TrendPoint
 from reportgen.archive.labels import redact_build_labels
 from reportgen.errors import InputError
+from reportgen.files import Content
 from reportgen.model.benchmarks import benchmark_run
 from reportgen.model.labels import BRANCH, COMMIT, DATE, SERIES
 from reportgen.model.redaction import redact
@@ -122,7 +123,7 @@ def publish(archive: store.Location, site: Path) -> list[str]:
         except InputError as error:
             warnings.append(str(error))
     redactor = _EntryRedactor([run for runs in recent.values() for run in runs])
-    changes, files = ledger.no_records(), {_MARKER: _NOTICE}
+    changes, files = ledger.no_records(), dict[str, Content]({_MARKER: _NOTICE})
     for entry in map(redactor.redact, contents.entries):
         if runs := recent.get(entry.id):
             entry = structs.replace(entry, pages=[layout.HTML])

@@ -12,6 +12,7 @@ from reportgen.archive.entry import ArchiveEntry, already_masked
 from reportgen.archive.folders import Folder, LocalFolder
 from reportgen.archive.ledger import Details, Records
 from reportgen.errors import InputError
+from reportgen.files import Content
 from reportgen.model.run import Run
 
 Location = Folder | Path | str
@@ -247,7 +248,7 @@ def _catch_up_with_other_writers(contents: ArchiveContents) -> None:
 def save(
     contents: ArchiveContents,
     changes: Records | None = None,
-    files: Mapping[str, bytes] | None = None,
+    files: Mapping[str, Content] | None = None,
 ) -> None:
     """Writes the files, the records, and all that derives from them. Call it in `lock_and_read`.
 
@@ -255,7 +256,9 @@ def save(
     builds whether or not the rest is written.
     """
     folder, changes = contents.folder, changes or ledger.no_records()
-    written = {} if contents.format == layout.FORMAT else {layout.MARKER: layout.marker_content()}
+    written: dict[str, Content] = {}
+    if contents.format != layout.FORMAT:
+        written[layout.MARKER] = layout.marker_content()
     written |= files or {}
     joined: dict[str, Records] = {}
     if changes or contents.unrecorded:

@@ -21,6 +21,7 @@ from reportgen._version import __version__
 from reportgen.analysis.report import Report
 from reportgen.analysis.run_report import RunReport
 from reportgen.errors import OutputError
+from reportgen.files import read_content
 from reportgen.model.labels import REVISION
 from reportgen.model.reduction.parts import FoldedPart
 from reportgen.model.run import Run
@@ -51,8 +52,7 @@ Members = dict[str, bytes | Path]
 
 
 def render_bundle(report: Report, html: bytes, pdf: bytes | None, json: bytes) -> bytes:
-    with bundle_file(report, html, pdf, json) as file:
-        return file.read()
+    return read_content(bundle_file(report, html, pdf, json))
 
 
 def bundle_file(report: Report, html: bytes, pdf: bytes | None, json: bytes) -> IO[bytes]:
