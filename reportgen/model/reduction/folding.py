@@ -27,7 +27,7 @@ from reportgen.model.reduction.parts import FoldedPart, PartBatch, write_part
 from reportgen.model.reduction.reading import links_to_spans, unfold, with_spans
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, TrackKind
-from reportgen.model.trees import levels, renumber
+from reportgen.model.trees import depths, levels, renumber
 
 # A run with no more spans than this is held in memory, even if it was read in folded shards.
 MAX_UNFOLDED_SPANS = 2_000_000
@@ -108,17 +108,23 @@ def _unfoldable_spans(run: Run, launches: Array) -> Array:
 
 def _spans_to_keep(run: Run, launches: Array, group: Array, longest: int) -> Array:
     spans, keep = run["spans"], _unfoldable_spans(run, launches)
-    # Every path shows in the timeline, and arguments that are never repeated make no fold.
-    keep[first_rows(group)] = True
+    if len(firsts := first_rows(group)) <= longest:
+        # There is room for every path to show in the timeline.
+        keep[firsts] = True
     rest = np.flatnonzero(~keep)
     if len(rest) <= longest:
         return np.ones(len(spans), bool)
-    duration = column(spans, "duration")[rest]
-    keep[rest[duration > np.partition(duration, -longest - 1)[-longest - 1]]] = True
     # A span keeps its launch, its caller, and an equal span before it, so that their order lasts.
     needs = column(spans, "parent").copy()
     source, target = (column(run["flows"], end)[launches] for end in ("source", "target"))
     needs[target] = source
+    # The callers of a long call are long too, but those of a long kernel take room of their own.
+    room = np.ones(len(spans), np.int32)
+    room[target] += 1 + depths(column(run["stacks"], "parent"))[column(spans, "stack")[source]]
+    duration = column(spans, "duration")
+    rest = rest[duration[rest] > np.partition(duration[rest], -longest - 1)[-longest - 1]]
+    rest = rest[np.argsort(-duration[rest], kind="stable")]
+    keep[rest[np.cumsum(room[rest]) <= longest]] = True
     is_tied = np.zeros(len(spans), bool)
     is_tied[1:] = np.all(
         [np.diff(column(spans, n)) == 0 for n in ("track", "start", "duration")], 0
