@@ -9,6 +9,7 @@ import pandas as pd
 from reportgen.analysis.core.scheduling import scheduling, wakeups
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.timeline.counters import counter_readings
+from reportgen.analysis.timeline.folded import folded_blocks
 from reportgen.model.columns import Columns, column, in_track_order, not_null, take_rows
 from reportgen.model.profile import stored_metrics, unit_divisor
 from reportgen.model.schema import NONE, NS_PER_S
@@ -147,5 +148,7 @@ def collect_events(analysis: RunAnalysis) -> TimelineEvents:
             key: t | {"start": t["start"] - first} if "start" in t else t
             for key, t in tables.items()
         }
+    if run.parts and (blocks := folded_blocks(run)):
+        tables["blocks"] = blocks
     names = distinct.tolist()
     return TimelineEvents(analysis, tables, names, counters, schedule.is_estimate, parallel, frames)

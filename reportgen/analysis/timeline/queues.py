@@ -15,6 +15,8 @@ def _packets(events: TimelineEvents) -> Iterator[tuple[int, Array, Array]]:
     run, spans, flows = events.analysis.run, events.tables["spans"], events.tables["flows"]
     is_queue, device = run.tracks_of(TrackKind.QUEUE), run.ancestor(TrackKind.DEVICE)
     derived = run.tracks_of(TrackKind.STREAM) & ~np.isin(device, device[is_queue])
+    # Most launches of a folded run are not here.
+    derived &= not run.parts
     if not (is_queue.any() or derived.any()):
         return
     launches = flows["kind"] == FLOW_KINDS.index("launch")

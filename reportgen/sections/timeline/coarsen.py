@@ -7,6 +7,7 @@ from decimal import Decimal
 import numpy as np
 
 from reportgen.analysis.timeline.events import TimelineEvents
+from reportgen.analysis.timeline.folded import block_edges, join_blocks
 from reportgen.model.columns import Array, Columns, follow, group_slices, in_track_order, take_rows
 from reportgen.model.intervals import IntervalSet, union
 from reportgen.model.schema import NONE, NS_PER_S
@@ -176,11 +177,14 @@ def _merge_short_spans(events: TimelineEvents, share: float) -> TimelineEvents:
     bins = int(np.clip(count * share / (4 * len(tracks)), 8, _MAX_BLOCKS))
     last = int((spans["start"] + spans["duration"]).max())
     edges = np.unique(np.linspace(0, last + 1, bins + 1).astype(np.int64))
+    if folded := events.tables.get("blocks"):
+        edges = block_edges(events.analysis.run, bins)
     parts = [
         _occupancy_blocks(track, spans["start"][rows], spans["duration"][rows], keep[rows], edges)
         for track, rows in tracks
     ]
     blocks = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    blocks = join_blocks([blocks, folded], edges) if folded else blocks
 
     longest = seconds(int(spans["duration"][~keep].max()) / NS_PER_S)
     merged = format_count(int((~keep).sum()), "span")

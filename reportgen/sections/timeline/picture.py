@@ -11,7 +11,7 @@ from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.timeline.counters import column_means
 from reportgen.analysis.timeline.events import TimelineEvents
 from reportgen.analysis.topics.ranks import roles
-from reportgen.model.columns import Array, column, follow, group_slices
+from reportgen.model.columns import Array, column, follow, group_slices, take_rows
 from reportgen.model.intervals import time_per_bin, union
 from reportgen.model.nesting import span_at
 from reportgen.model.schema import NONE, NS_PER_S, TrackKind
@@ -42,6 +42,15 @@ class _ActivityStrip:
     is_second: bool
 
 
+def _folded_time(events: TimelineEvents, track: int, edges: Array) -> Array | int:
+    """What a track's folded spans cover of each column, if it is even within their blocks."""
+    if not (blocks := events.tables.get("blocks")):
+        return 0
+    own = take_rows(blocks, blocks["track"] == track)
+    end, share = own["start"] + own["duration"], own["bare"] / own["duration"]
+    return time_per_bin(own["start"], end, edges, share)
+
+
 def _strips(
     events: TimelineEvents,
     edges: Array,
@@ -64,7 +73,10 @@ def _strips(
                 start, end = union(
                     table["start"][rows], table["start"][rows] + table["duration"][rows]
                 )
-                found.append((int((end - start).sum()), track, kind, rows, start, end))
+                occupancy = time_per_bin(start, end, edges)
+                occupancy += _folded_time(events, track, edges) if kind == "spans" else 0
+                busy = round(occupancy.sum()) if run.parts else int((end - start).sum())
+                found.append((busy, track, kind, rows, start, occupancy))
     on_device = run.tracks_of(TrackKind.STREAM)
     process = run.ancestor(TrackKind.PROCESS)
     busiest = sorted(found, key=lambda entry: -entry[0])
@@ -86,7 +98,7 @@ def _strips(
         return process[track], not on_device[track], len(ident), ident
 
     strips, traced = [], {track for _, track, kind, *_ in busiest if kind == "spans"}
-    for _, track, kind, rows, start, end in sorted(busiest, key=lambda entry: place(entry[1])):
+    for _, track, kind, rows, start, time in sorted(busiest, key=lambda entry: place(entry[1])):
         table = events.tables[kind]
         probes = np.linspace(
             edges[0], edges[-1], (len(edges) - 1) * _PROBES, endpoint=False
@@ -102,7 +114,7 @@ def _strips(
             Counter(names).most_common(1)[0][0]
             for names in table["name"][hit].reshape(-1, _PROBES).tolist()
         ]
-        occupancy = time_per_bin(start, end, edges) / np.diff(edges)
+        occupancy = np.minimum(time / np.diff(edges), 1)
         # What has no length still shows that something happened.
         occupancy[(occupancy == 0) & (np.histogram(start, edges)[0] > 0)] = 0.01
         is_second = kind == "samples" and track in traced

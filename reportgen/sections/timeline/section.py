@@ -23,9 +23,11 @@ _QUEUES_GUIDE = (
     "thread that submitted it. A device whose queues are empty is waiting for the host."
 )
 _FOLDED_NOTE = (
-    "The trace is so large that the timeline leaves out {:,} short calls, whose time it shows as "
-    "their callers'. The other sections count every call. A short --window shows them all."
+    "The trace is so large that the timeline leaves out {:,} short spans. It shows the time of "
+    "calls as their callers'{}. The other sections count every span. "
+    "A short --window shows them all."
 )
+_BLOCKS_NOTE = ", and that of device work and outermost calls as occupancy blocks"
 _FRAMES_GUIDE = " A frame reaches from the start of its work on the CPU until it is on the screen."
 
 
@@ -35,7 +37,7 @@ def run_timeline_section(context: Context) -> SectionContent | Absent:
 
 def _has_queues(events: TimelineEvents) -> bool:
     run = events.analysis.run
-    launches = len(run["flows"]) > 0 and run.tracks_of(TrackKind.STREAM).any()
+    launches = len(run["flows"]) > 0 and not run.parts and run.tracks_of(TrackKind.STREAM).any()
     return bool(launches or run.tracks_of(TrackKind.QUEUE).any())
 
 
@@ -46,7 +48,8 @@ def timeline_section(
     fallback = picture or Text(("No thread or stream has events to draw here.",))
     blocks: list[Block] = [Text((alignment,))] if alignment else []
     if folded := sum(folded_count(events.analysis.run) for events, _ in runs):
-        blocks.append(Text((_FOLDED_NOTE.format(folded),)))
+        has_blocks = any("blocks" in events.tables for events, _ in runs)
+        blocks.append(Text((_FOLDED_NOTE.format(folded, _BLOCKS_NOTE if has_blocks else ""),)))
     guide = _GUIDE
     if any(events.parallel for events, _ in runs):
         guide += _PHASES_GUIDE

@@ -85,7 +85,7 @@ def dominant_hotspot(
 
         yield from longest_waiter(analysis, DOMINANT_HOTSPOT.id, threshold)
         return
-    devices = len(analysis.busy_intervals)
+    devices = len(analysis.devices)
     busy = device_busy_share(analysis)
     if busy < DEVICE_BOUND:
         yield from _check_host_hotspot(analysis, busy, threshold)
@@ -119,7 +119,7 @@ DOMINANT_KERNEL = RunRule(
 
 
 def device_busy_share(analysis: RunAnalysis) -> float:
-    if not analysis.busy_intervals:
+    if not analysis.devices:
         return 0
     from reportgen.analysis.topics.gpu.physical_devices import utilisation
 
@@ -220,7 +220,7 @@ def _with_device_advice(
     name = Name(analysis.name_of(function))
     problem: Prose = ("The host spends much of the run in ", name)
     remedy: Prose = ("halving that",)
-    if analysis.busy_intervals and (is_setup or is_driver):
+    if analysis.devices and (is_setup or is_driver):
         from reportgen.analysis.topics.gpu.host_activity import start_up_s
 
         if start_up := start_up_s(analysis, function):
