@@ -14,7 +14,7 @@ from reportgen.analysis.topics.roofline.ceilings import (
     has_measurements,
     is_measured_elsewhere,
 )
-from reportgen.analysis.topics.roofline.points import OPERATOR, PROGRAM
+from reportgen.analysis.topics.roofline.points import KERNEL, OPERATOR, PROGRAM
 from reportgen.analysis.topics.roofline.results import describe_longest
 from reportgen.model.schema.roofline import MEMORY, CeilingOrigin, Device
 from reportgen.sections.blocks import (
@@ -160,6 +160,7 @@ def _bars(points: pd.DataFrame, id: str) -> ChartPanel | None:
             for name, one in _shown_ceilings(points).items()
             if unit == ("bytes/s" if name == MEMORY else "count")
         }
+        roofs = {"The roof": 1.0} if unit == "share" else roofs
         labels = [*roofs, *rows["name"]]
         colours = [*[OTHER] * len(roofs), *(_BOUND_COLOURS.get(one, GREY) for one in rows["bound"])]
         bounds = [bound for bound in _BOUND_COLOURS if (rows["bound"] == bound).any()]
@@ -230,6 +231,14 @@ def _notes(context: Context, points: pd.DataFrame) -> Iterator[str]:
         yield _GIVE_CEILINGS[str(device)]
     if points["flops_per_byte"].isna().all() and points["kind"].iat[0] != OPERATOR:
         yield _COUNT_BOTH[points["device"].iat[0]]
+    origins = {
+        one.origin for own in points["ceilings"][points["kind"] == KERNEL] for one in own.values()
+    }
+    if CeilingOrigin.CONFIGURATION in origins:
+        yield (
+            "Nsight Compute holds the GPU at its base clock unless told otherwise, so a data "
+            "sheet's peak may be out of reach."
+        )
     if points["bytes_derived"].any():
         yield "An operator's bytes are an estimate from its shapes: each operand moves once."
     if points["uses_tensor_cores"].any():

@@ -25,8 +25,6 @@ class _Words(NamedTuple):
     # Both follow a name. The title has {} for its efficiency, and the problem a plural form.
     title: str
     problem: tuple[str, str]
-    # The problem of the whole run, for a verdict whose next sentence has the name.
-    overall: str
     next_step: str
 
 
@@ -34,7 +32,6 @@ _MEMORY = _Words(
     "medium",
     "is bound by memory, at {} of the bandwidth",
     ("is bound by memory bandwidth", "are bound by memory bandwidth"),
-    "Memory bandwidth sets the pace",
     "Faster arithmetic will not help. Move fewer bytes: fuse passes over the same data, work on "
     "blocks that fit a cache, or use a smaller data type.",
 )
@@ -42,7 +39,6 @@ _COMPUTE = _Words(
     "low",
     "is bound by compute, at {} of the peak",
     ("is bound by compute", "are bound by compute"),
-    "Arithmetic sets the pace",
     "Better memory access will not help. Do fewer operations, or use a lower precision or the "
     "matrix units.",
 )
@@ -53,7 +49,6 @@ _ABOVE = _Words(
         "lies above its roof, so a ceiling or the counts do not fit",
         "lie above their roofs, so a ceiling or the counts do not fit",
     ),
-    "A ceiling does not fit the counts",
     "Check that the ceiling is that of this machine, precision and number of threads. Memory "
     "counters also count what other programs move on the same socket.",
 )
@@ -61,7 +56,6 @@ _BELOW = _Words(
     "medium",
     "reaches only {} of its roof",
     ("runs far below the machine's ceilings", "run far below the machine's ceilings"),
-    "The code runs far below the machine's ceilings",
     "",
 )
 _FIND_THE_WAIT: dict[str, str] = {
@@ -110,7 +104,6 @@ def _finding(
     )
     if point["bytes_derived"] and rule is AT_MEMORY_ROOF:
         title, problem = (text.replace(" ", " probably ", 1) for text in (title, problem))
-    is_overall = points.index[0] == 0 and share > 0.5 and point["kind"] != OPERATOR
     yield Finding(
         id=rule.id,
         severity="low" if point["kind"] == PROGRAM and rule is FAR_BELOW_ROOF else words.severity,
@@ -121,7 +114,7 @@ def _finding(
         place=point["name"],
         next_step=(words.next_step,),
         evidence=Evidence("roofline", "See the roofline"),
-        problem=(words.overall,) if is_overall else (subject(point), f"{company} {problem}"),
+        problem=(subject(point), f"{company} {problem}"),
         cost_s=float(points["time_s"].sum()),
     )
 
