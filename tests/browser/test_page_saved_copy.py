@@ -4,11 +4,13 @@ import re
 
 import pytest
 from archive_builders import run_of
+from builders import EXAMPLES
 from driving import choose, download, press
 from playwright.sync_api import expect
 from timeline_driving import Driver
 from work_driving import add_bookmark, bookmarks_pane, notes, reload, settle
 
+import reportgen
 from reportgen.archive import adding
 
 pytestmark = pytest.mark.slow
@@ -82,3 +84,20 @@ def test_a_copy_of_an_archived_report_needs_no_other_file(browser, open_report, 
     page.locator(".side-run").first.click()
     page.locator("#overview [data-chart]").first.scroll_into_view_if_needed()
     page.wait_for_selector(".js-plotly-plot")
+
+
+def test_a_copy_drops_a_stylesheet_and_names_what_it_lacks(
+    browser, open_report, small_trace, tmp_path
+):
+    style = reportgen.house_style(logo=EXAMPLES / "house-style" / "logo.svg")
+    report = reportgen.analyse(reportgen.load(small_trace), style=style)
+    path = tmp_path / "my report.html"
+    reportgen.write(report, html=path, stylesheet=tmp_path / "own.css", max_size="1.5MB")
+    with browser.new_context(offline=True) as context:
+        page = context.new_page()
+        page.goto(path.as_uri())
+        add_bookmark(page, "styled")
+        copy = save_copy(page, tmp_path / "mailed")
+        expect(page.locator(".toast")).to_contain_text("Saved without the logo")
+    assert copy.name == "my report-notes.html"
+    assert notes(open_report(copy)) == ["styled"]
