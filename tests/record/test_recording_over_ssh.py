@@ -76,6 +76,14 @@ def test_perf_there_and_the_report_here(record, spin, there, tmp_path):
     assert list(there.iterdir()) == []
 
 
+def test_a_jvm_there(record, there, tmp_path):
+    need("java")
+    done = record(*CLUSTER, "--", "java", "--list-modules")
+    assert done.returncode == 0, done.stderr
+    assert report_in(tmp_path / "out").summary["lock_wait_s"] is not None
+    assert list(there.iterdir()) == []
+
+
 def test_arguments_stay_arguments(record, there, tmp_path):
     words = ["a b", "$(touch x); `touch y`", "'\"\\", "", "é\n}", "*"]
     code = "import json, os, sys; print(json.dumps([sys.argv[1:], os.environ['A']])); sys.exit(7)"
