@@ -345,6 +345,7 @@ SECTIONS = (
         applies=file_io.TOPIC.applies,
         build=_lazy("topics.file_io.section"),
         summary_part=_lazy("topics.file_io.section", "summary_part"),
+        finding_picture=_lazy("topics.file_io.charts", "finding_picture"),
     ),
     SectionSpec(
         "source",

@@ -11,6 +11,7 @@ _IDLE_CAUSES = {
     "long_gaps": _QUEUE_DRAINING_IDS,
 }
 _EXPLAINS_IDLE = _EXPLAINS_HOTSPOT = 0.6
+_IO_IN_CODE = {"small_io_requests": "small_io", "one_rank_io": "serial_io"}
 _GAP_IDS = (*_IDLE_CAUSES, "slow_data_loading")
 
 
@@ -60,7 +61,13 @@ def _is_measured_by_topic(finding: Finding, found: list[Finding]) -> bool:
     return finding.names_cause and any(f.id == finding.id and not f.names_cause for f in found)
 
 
+def _is_placed_in_code(finding: Finding, found: list[Finding]) -> bool:
+    """A flaw of some files' I/O, for which another finding names the code."""
+    return any(f.id == _IO_IN_CODE.get(finding.id) for f in found)
+
+
 _TESTS = (
+    _is_placed_in_code,
     _is_explained_idling,
     _is_named_by_gaps,
     _is_explained_waiting,

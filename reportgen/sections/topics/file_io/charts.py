@@ -10,6 +10,7 @@ from reportgen.analysis.topics.file_io.job_findings import ONE_RANK_IO, SLOW_IO_
 from reportgen.analysis.topics.file_io.over_time import Traffic, traffic_over_time
 from reportgen.analysis.topics.file_io.request_findings import INDEPENDENT_MPI_IO, SMALL_IO_REQUESTS
 from reportgen.analysis.topics.file_io.tables import costliest_files, sizes_of_file
+from reportgen.analysis.topics.file_io.time_at_stake import SEE_FILES
 from reportgen.model.schema.file_io import READ, SIZE_CLASS_LIMITS, WRITE
 from reportgen.sections.blocks import (
     Block,
@@ -101,6 +102,8 @@ def finding_picture(context: Context, finding: Finding) -> Chart | None:
             caption = "The requests for this file by their size."
             colours = [AMBER] * len(used)
             return CategoryChart("bars", "count", labels, sizes[used].tolist(), colours, caption)
+    elif finding.evidence != SEE_FILES:
+        return None
     panel = files_panel(context, _MAX_RANKS)
     return panel.default if panel else None
 
