@@ -36,6 +36,7 @@ def test_a_table_opens_a_function_and_buttons_step_through_its_lines(open_report
         page.locator("#run1-source").get_by_role("button", name=button).click()
         expect(current).to_have_text(line)
     page.reload()
+    page.wait_for_selector("article[data-ready]")
     expect(current).to_have_text("21")
     page.locator(f"{SHOWN} tr.sampled").nth(1).click()
     expect(page).to_have_url(re.compile(r"source\.line=20"))
