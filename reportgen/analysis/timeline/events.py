@@ -8,8 +8,8 @@ import pandas as pd
 
 from reportgen.analysis.core.scheduling import scheduling, wakeups
 from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.timeline.blocks import block_edges, folded_blocks, with_device_time
 from reportgen.analysis.timeline.counters import counter_readings
-from reportgen.analysis.timeline.folded import folded_blocks
 from reportgen.model.columns import Columns, column, in_track_order, not_null, take_rows
 from reportgen.model.profile import stored_metrics, unit_divisor
 from reportgen.model.schema import NONE, NS_PER_S
@@ -149,6 +149,6 @@ def collect_events(analysis: RunAnalysis) -> TimelineEvents:
             for key, t in tables.items()
         }
     if run.parts and (blocks := folded_blocks(run)):
-        tables["blocks"] = blocks
+        tables["blocks"] = with_device_time(analysis, tables["spans"], blocks, block_edges(run))
     names = distinct.tolist()
     return TimelineEvents(analysis, tables, names, counters, schedule.is_estimate, parallel, frames)

@@ -6,8 +6,8 @@ from decimal import Decimal
 
 import numpy as np
 
+from reportgen.analysis.timeline.blocks import block_edges, join_blocks, with_device_time
 from reportgen.analysis.timeline.events import TimelineEvents
-from reportgen.analysis.timeline.folded import block_edges, join_blocks
 from reportgen.model.columns import Array, Columns, follow, group_slices, in_track_order, take_rows
 from reportgen.model.intervals import IntervalSet, union
 from reportgen.model.schema import NONE, NS_PER_S
@@ -205,7 +205,10 @@ def _merge_short_spans(events: TimelineEvents, share: float) -> TimelineEvents:
     if (leads := representative_tracks(events.analysis)[spans["track"]]).any():
         kept = "all" if keep[leads].all() else percent(keep[leads].mean())
         note += f" Representatives and outliers keep {kept} of their spans."
-    return events.with_tables(note, spans=take_rows(spans, keep), blocks=blocks, **details)
+    spans = take_rows(spans, keep)
+    if events.analysis.devices:
+        blocks = with_device_time(events.analysis, spans, blocks, edges)
+    return events.with_tables(note, spans=spans, blocks=blocks, **details)
 
 
 def _span_detail_tables(events: TimelineEvents, keep: Array) -> dict[str, Columns]:

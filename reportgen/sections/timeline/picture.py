@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.run_shards import shard_of
 from reportgen.analysis.timeline.counters import column_means
 from reportgen.analysis.timeline.events import TimelineEvents
 from reportgen.analysis.topics.ranks import roles
-from reportgen.model.columns import Array, column, follow, group_slices, take_rows
+from reportgen.model.columns import Array, Columns, column, follow, group_slices
 from reportgen.model.intervals import time_per_bin, union
-from reportgen.model.nesting import span_at
+from reportgen.model.nesting import span_at, span_bounds
 from reportgen.model.schema import NONE, NS_PER_S, TrackKind
 from reportgen.sections.blocks import TimelinePicture, TimelineRow
 from reportgen.sections.colours import OPERATION_COLOURS, OTHER, SLATE, Colours
@@ -42,13 +43,20 @@ class _ActivityStrip:
     is_second: bool
 
 
-def _folded_time(events: TimelineEvents, track: int, edges: Array) -> Array | int:
-    """What a track's folded spans cover of each column, if it is even within their blocks."""
-    if not (blocks := events.tables.get("blocks")):
-        return 0
-    own = take_rows(blocks, blocks["track"] == track)
-    end, share = own["start"] + own["duration"], own["bare"] / own["duration"]
-    return time_per_bin(own["start"], end, edges, share)
+def _rows_of(tracks: Array, track: int) -> slice:
+    return slice(*tracks.searchsorted(np.array([track, track + 1], tracks.dtype)).tolist())
+
+
+def _track_events(events: TimelineEvents, kind: str, track: int) -> Columns:
+    """The `start`, `end` and `name` of a track's samples, or of its spans with the folded ones."""
+    if kind == "samples":
+        rows = _rows_of(events.tables[kind]["track"], track)
+        own = {name: values[rows] for name, values in events.tables[kind].items()}
+        return own | {"end": own["start"] + own["duration"]}
+    run = shard_of(events.analysis, track).run
+    rows = _rows_of(column(run["spans"], "track"), track)
+    start, end = (times - (run.extent or (0,))[0] for times in span_bounds(run["spans"][rows]))
+    return {"start": start, "end": end, "name": run.span_functions[rows]}
 
 
 def _strips(
@@ -66,17 +74,14 @@ def _strips(
     leads = representative_tracks(events.analysis) & is_work
     found, count = [], 0
     for kind in ("spans", "samples"):
-        table = events.tables[kind]
-        for track, rows in group_slices(table["track"]):
+        tracks = [track for track, _ in group_slices(events.tables[kind]["track"])]
+        folded = column(run["folds"], "track") if kind == "spans" else []
+        for track in sorted({*tracks, *np.unique(folded).tolist()}):
             count += int(is_work[track])
             if is_work[track] and (leads[track] or not leads.any()):
-                start, end = union(
-                    table["start"][rows], table["start"][rows] + table["duration"][rows]
-                )
-                occupancy = time_per_bin(start, end, edges)
-                occupancy += _folded_time(events, track, edges) if kind == "spans" else 0
-                busy = round(occupancy.sum()) if run.parts else int((end - start).sum())
-                found.append((busy, track, kind, rows, start, occupancy))
+                own = _track_events(events, kind, track)
+                start, end = union(own["start"], own["end"])
+                found.append((int((end - start).sum()), track, kind))
     on_device = run.tracks_of(TrackKind.STREAM)
     process = run.ancestor(TrackKind.PROCESS)
     busiest = sorted(found, key=lambda entry: -entry[0])
@@ -98,23 +103,24 @@ def _strips(
         return process[track], not on_device[track], len(ident), ident
 
     strips, traced = [], {track for _, track, kind, *_ in busiest if kind == "spans"}
-    for _, track, kind, rows, start, time in sorted(busiest, key=lambda entry: place(entry[1])):
-        table = events.tables[kind]
+    for _, track, kind in sorted(busiest, key=lambda entry: place(entry[1])):
+        own = _track_events(events, kind, track)
         probes = np.linspace(
             edges[0], edges[-1], (len(edges) - 1) * _PROBES, endpoint=False
         ).astype(np.int64)
-        latest = np.searchsorted(table["start"][rows], probes + (edges[1] - edges[0]) / _PROBES) - 1
-        hit = rows.start + np.maximum(latest, 0)
+        latest = np.searchsorted(own["start"], probes + (edges[1] - edges[0]) / _PROBES) - 1
+        name = own["name"][np.maximum(latest, 0)]
         if kind == "spans":
+            whole = shard_of(events.analysis, track).run
             inside = span_at(
-                run["spans"], np.full(len(probes), track), probes + (run.extent or (0,))[0]
+                whole["spans"], np.full(len(probes), track), probes + (run.extent or (0,))[0]
             )
-            hit = np.where(inside == NONE, hit, inside)
+            name = np.where(inside == NONE, name, whole.span_functions[inside])
         function = [
-            Counter(names).most_common(1)[0][0]
-            for names in table["name"][hit].reshape(-1, _PROBES).tolist()
+            Counter(names).most_common(1)[0][0] for names in name.reshape(-1, _PROBES).tolist()
         ]
-        occupancy = np.minimum(time / np.diff(edges), 1)
+        start, end = union(own["start"], own["end"])
+        occupancy = time_per_bin(start, end, edges) / np.diff(edges)
         # What has no length still shows that something happened.
         occupancy[(occupancy == 0) & (np.histogram(start, edges)[0] > 0)] = 0.01
         is_second = kind == "samples" and track in traced

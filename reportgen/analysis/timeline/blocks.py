@@ -1,12 +1,13 @@
-"""Folded spans as occupancy blocks, lest the time that only they fill look idle."""
+"""Occupancy blocks, which stand for spans that are left out, lest their time look idle."""
 
 import numpy as np
 
+from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.model.columns import Array, Columns, add_up, column, follow, group_slices, take_rows
 from reportgen.model.intervals import IntervalSet, union
 from reportgen.model.reduction.reading import folded_batches
 from reportgen.model.run import Run
-from reportgen.model.schema import NONE
+from reportgen.model.schema import NONE, TrackKind
 
 _MAX_BLOCKS, _MIN_BINS, _MAX_BINS = 100_000, 8, 2000
 
@@ -28,7 +29,8 @@ def block_edges(run: Run, bins: int = _MAX_BINS) -> Array:
 
 def join_blocks(parts: list[Columns], edges: Array) -> Columns:
     """One block for each track and bin. No given block reaches across an edge."""
-    whole = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    names = ("track", "start", "count", "busy", "bare")
+    whole = {name: np.concatenate([part[name] for part in parts]) for name in names}
     keys = whole["track"], np.searchsorted(edges, whole["start"], "right") - 1
     track, at, count, busy, bare = add_up(
         [(*keys, whole["count"], whole["busy"], whole["bare"])], 2
@@ -54,3 +56,35 @@ def folded_blocks(run: Run) -> Columns | None:
             own = {"track": np.full(len(count), track), "start": edges[:-1], "count": count}
             parts.append(take_rows(own | {"busy": busy, "bare": busy}, (count > 0) | (busy > 0)))
     return join_blocks(parts, edges) if parts else None
+
+
+def with_device_time(
+    analysis: RunAnalysis, spans: Columns, blocks: Columns, edges: Array
+) -> Columns:
+    """Adds `deviceBare`: what each block adds to the time that its device's shown `spans` cover.
+
+    Streams work side by side, so their blocks' `bare` add up to more than that.
+    """
+    from reportgen.analysis.topics.gpu.kernels.device_work import busy_intervals, device_shards
+
+    run, added = analysis.run, blocks["bare"].copy()
+    device_of = np.where(run.tracks_of(TrackKind.STREAM), run.ancestor(TrackKind.DEVICE), NONE)
+    at, first = np.searchsorted(edges, blocks["start"]), (run.extent or (0,))[0]
+    of_span, of_block = (_rows_by_key(device_of[table["track"]]) for table in (spans, blocks))
+    for shard in device_shards(analysis):
+        for device, busy in busy_intervals(shard).items():
+            if (own := of_block.get(device)) is None:
+                continue
+            shown = of_span.get(device, own[:0])
+            start = spans["start"][shown]
+            bare = IntervalSet(*busy).per_bin(edges + first)
+            bare -= IntervalSet(*union(start, start + spans["duration"][shown])).per_bin(edges)
+            share = bare / np.maximum(np.bincount(at[own], added[own], len(bare)), 1)
+            added[own] = np.rint(added[own] * share[at[own]])
+    return blocks | {"deviceBare": added}
+
+
+def _rows_by_key(keys: Array) -> dict[int, Array]:
+    rows = np.flatnonzero(keys != NONE)
+    rows = rows[np.argsort(keys[rows], kind="stable")]
+    return {key: rows[part] for key, part in group_slices(keys[rows])}
