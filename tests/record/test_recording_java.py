@@ -8,6 +8,8 @@ import pytest
 from builders import rows, values, write_file
 from recorded import manifest_in, need, record_here, report_in
 
+import reportgen
+
 pytestmark = pytest.mark.slow
 
 PROGRAM = """
@@ -65,6 +67,7 @@ def test_java_is_recorded_without_its_secrets(record, classes, tmp_path):
 
 def test_the_jvm_of_a_script_is_recorded_into_any_folder(classes, tmp_path):
     folder, script = tmp_path / "a, b", f"java -cp {classes} Till; exit"
-    record_here(folder, "sh", "-c", script, tool="jfr", env={"JAVA_TOOL_OPTIONS": "-Xmx77m"})
-    assert "-Xmx77m" in (folder / "data" / "stderr.txt").read_text()
+    record_here(folder, "sh", "-c", script, tool="jfr", env={"JAVA_TOOL_OPTIONS": "-Xmx128m"})
+    (run,) = reportgen.load(folder)
+    assert run["virtual_machines"]["max_heap_bytes"].to_pylist() == [128 * 2**20]
     assert "Till.pay" in dict(rows(report_in(folder), "lock_waits", "name", "wait_s"))
