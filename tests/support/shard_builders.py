@@ -70,6 +70,13 @@ def cut_small(patch: pytest.MonkeyPatch, *, fold=False, longest=20):
         patch.setattr(folding, "MAX_UNFOLDED_SPANS", 0)
 
 
+def load_whole_and_folded(patch: pytest.MonkeyPatch, *inputs, **options):
+    cut_small(patch)
+    whole = reportgen.load(*inputs, **options)
+    cut_small(patch, fold=True)
+    return whole, reportgen.load(*inputs, **options)
+
+
 def json_of(runs, **options):
     return json.loads(render_json(reportgen.analyse(runs, **options)))
 

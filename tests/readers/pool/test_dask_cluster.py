@@ -14,6 +14,7 @@ from types import SimpleNamespace
 
 import pytest
 from builders import write_file
+from folded_jobs import gpu_job
 from shard_builders import cut_small, halo_archive, install_plugin, outputs_of, stalled_worker
 
 import reportgen
@@ -76,6 +77,7 @@ def test_a_file_that_workers_cannot_see(cluster, tmp_path, monkeypatch):
 
 def test_the_same_bytes_although_a_worker_is_killed(cluster, tmp_path, monkeypatch):
     halo_archive(tmp_path / "mpi", ranks=8)
+    gpu_job(tmp_path / "nccl", ranks=3)
     stalls = write_file(tmp_path / "stalls", "ORDERS stall")
     cut_small(monkeypatch, fold=True)
     monkeypatch.syspath_prepend(cluster.site)
@@ -88,10 +90,10 @@ def test_the_same_bytes_although_a_worker_is_killed(cluster, tmp_path, monkeypat
 
     with ThreadPoolExecutor() as thread:
         killed = thread.submit(kill)
-        runs = reportgen.load("stalls", "mpi", scheduler=cluster.address)
+        runs = reportgen.load("stalls", "mpi", "nccl", scheduler=cluster.address)
         killed.result()
-    assert len(runs[1].parts) > 2
-    assert outputs_of(runs) == outputs_of(reportgen.load("stalls", "mpi"))
+    assert min(len(run.parts) for run in runs[1:]) > 2
+    assert outputs_of(runs) == outputs_of(reportgen.load("stalls", "mpi", "nccl"))
 
 
 def test_dask_is_quiet_only_while_it_reads(cluster):

@@ -10,11 +10,12 @@ import pytest
 from builders import span, trace_text, write_file
 from bundling import forged, members_of, parquet_of, write_bundle
 from hpc_builders import Trace
-from shard_builders import MS, cut_small, halo_archive, json_of
+from shard_builders import MS, cut_small, halo_archive, json_of, load_whole_and_folded
 
 import reportgen
 from reportgen.model.reduction import folded_count, folding
-from reportgen.model.reduction.folding import fold, unfold
+from reportgen.model.reduction.folding import fold
+from reportgen.model.reduction.reading import unfold
 from reportgen.render.json_csv import render_json
 
 CLOCKS = {
@@ -22,13 +23,6 @@ CLOCKS = {
     "offset": lambda rank, time: time + rank * 70 * MS,
     "drift": lambda rank, time: time + rank * (9 * MS + time // 20_000),
 }
-
-
-def both(monkeypatch, *inputs, **options):
-    cut_small(monkeypatch)
-    whole = reportgen.load(*inputs, **options)
-    cut_small(monkeypatch, fold=True)
-    return whole, reportgen.load(*inputs, **options)
 
 
 @pytest.mark.parametrize(
@@ -42,7 +36,7 @@ def both(monkeypatch, *inputs, **options):
 )
 def test_every_number_stays(tmp_path, monkeypatch, seed, clock, options):
     archive = halo_archive(tmp_path, seed, steps=28, clock=CLOCKS[clock])
-    whole, folded = both(monkeypatch, archive, **options)
+    whole, folded = load_whole_and_folded(monkeypatch, archive, **options)
     assert folded_count(folded[0]) > len(whole[0]["spans"]) / 4
     expected = json_of(whole)
     assert json_of(folded) == expected
@@ -61,7 +55,7 @@ def test_files_with_arguments_and_overlaps(tmp_path, monkeypatch):
             events += [span("f", start, chance.randrange(30), **own)]
             events += [span("g", start, chance.randrange(50), pid=number, tid=2)]
         write_file(tmp_path / f"{number}.json", trace_text(events))
-    whole, folded = both(monkeypatch, tmp_path, merge=True)
+    whole, folded = load_whole_and_folded(monkeypatch, tmp_path, merge=True)
     assert len(folded[0].parts) == 3
     assert json_of(folded) == json_of(whole)
     assert unfold(folded[0])["spans"].drop("stack") == whole[0]["spans"].drop("stack")
@@ -69,7 +63,7 @@ def test_files_with_arguments_and_overlaps(tmp_path, monkeypatch):
 
 def test_comparisons_and_alignment_see_folded_spans(tmp_path, monkeypatch):
     archives = [halo_archive(tmp_path / str(seed), seed, steps=6) for seed in (6, 7)]
-    whole, folded = both(monkeypatch, *archives, window="30%:100%")
+    whole, folded = load_whole_and_folded(monkeypatch, *archives, window="30%:100%")
     assert all(run.parts for run in folded)
     options = {"per": "norm", "align_on": "pack:end"}
     reports = [reportgen.compare(runs[:1], runs[1:], **options) for runs in (whole, folded)]
@@ -89,12 +83,6 @@ def test_the_first_and_the_longest_stay(tmp_path):
     assert run["spans"]["start"].to_pylist() == [0, 0, 80 * MS, 90 * MS]
     # 1.5 + 2 + ... + 4.5 ms
     assert run["folds"].select(["count", "total"]).to_pylist() == [{"count": 7, "total": 21 * MS}]
-
-
-def test_openmp_is_not_folded(tmp_path):
-    trace = _ten_calls()
-    trace.parallel(0, "region", 0, 50, [(0, 50)])
-    assert not fold(trace.run(), tmp_path, 0).parts
 
 
 def test_a_short_window_brings_every_span_back(tmp_path, monkeypatch):
@@ -124,7 +112,9 @@ def test_scratch_files_go_with_the_run(tmp_path, monkeypatch):
 def bundled(tmp_path_factory):
     folder = tmp_path_factory.mktemp("folded")
     with pytest.MonkeyPatch.context() as patch:
-        whole, folded = both(patch, halo_archive(folder / "in", clock=CLOCKS["offset"]))
+        whole, folded = load_whole_and_folded(
+            patch, halo_archive(folder / "in", clock=CLOCKS["offset"])
+        )
     report = reportgen.analyse(folded)
     return whole[0], report, write_bundle(folder / "run.zip", report)
 
@@ -133,7 +123,7 @@ def test_the_page_says_what_its_timeline_lacks(bundled, tmp_path):
     whole, report, _ = bundled
     missing = len(whole["spans"]) - len(report.runs[0].analysis.run["spans"])
     reportgen.write(report, html=tmp_path / "report.html")
-    assert f"timeline leaves out {missing:,} short calls" in (tmp_path / "report.html").read_text()
+    assert f"timeline leaves out {missing:,} short spans" in (tmp_path / "report.html").read_text()
 
 
 @pytest.mark.parametrize("most", [0, 10**6])

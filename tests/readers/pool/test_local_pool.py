@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from builders import span, trace_text, write_file
+from folded_jobs import gpu_job
 from shard_builders import cut_small, halo_archive, install_plugin, outputs_of, stalled_worker
 
 import reportgen
@@ -33,6 +34,7 @@ def pools(tmp_path, monkeypatch):
 def test_outputs_are_the_same_bytes(tmp_path, monkeypatch, pools):
     folder = tmp_path / "in"
     halo_archive(folder / "mpi")
+    gpu_job(folder / "nccl", ranks=3)
     write_file(folder / "cut.json", trace_text([span("f", 0, 5), span("g", 6, 5)])[:-30])
     write_file(folder / "notes.txt", "no profile")
     write_file(folder / "good.orders", "ORDERS")
@@ -41,8 +43,9 @@ def test_outputs_are_the_same_bytes(tmp_path, monkeypatch, pools):
     inputs = folder / "bad.orders", folder, tmp_path / "missing"
     alone, pooled = (reportgen.load(*inputs, keep_going=True, jobs=jobs) for jobs in (1, 2))
     assert [len(pool._workers) for pool in pools] == [2]
-    assert [run.format for run in pooled] == ["chrome-trace", "orders", "otf2"]
+    assert [run.format for run in pooled] == ["chrome-trace", "orders", "otf2", "chrome-trace"]
     assert pooled[2].parts
+    assert pooled[3].parts
     assert outputs_of(pooled) == outputs_of(alone)
 
 
