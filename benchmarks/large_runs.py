@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import HERE, MAXRSS_BYTES, MIB, WORK, describe_machine, measure, python
+from measuring import HERE, MIB, WORK, describe_machine, measure, measure_main, python
 
 # Ranks, steps and events. The first two differ only in their events.
 CASES = [
@@ -19,14 +19,6 @@ CASES = [
     (64, 4000, 25_000_000),
 ]
 MAX_GROWTH = 1.25
-# Prints the process's own peak and CPU time, without those of its workers.
-BUILD = """
-import resource
-from reportgen.cli import main
-main()
-usage = resource.getrusage(resource.RUSAGE_SELF)
-print(usage.ru_maxrss, usage.ru_utime + usage.ru_stime)
-"""
 
 
 def main_peak_mib(ranks: int, steps: int, events: int, options: list[str]) -> float:
@@ -34,13 +26,11 @@ def main_peak_mib(ranks: int, steps: int, events: int, options: list[str]) -> fl
         folder, sizes = Path(name), ("--ranks", ranks, "--steps", steps, "--events", events)
         measure(python(HERE / "make_calls.py", folder / "in", *sizes))
         outputs = ("-o", folder / "report.html", "--bundle", folder / "run.zip")
-        cost = measure(python("-c", BUILD, "build", folder / "in", *outputs, *options, "--quiet"))
-        peak, cpu_s = map(float, cost.printed.split()[-2:])
-        peak *= MAXRSS_BYTES / MIB
-        cells = [ranks, ranks * steps, events, peak, cost.peak_mib, cpu_s, cost.cpu_s]
+        own, _, cost = measure_main(["build", folder / "in", *outputs, *options, "--quiet"])
+        cells = [ranks, ranks * steps, events, own.peak_mib, cost.peak_mib, own.cpu_s, cost.cpu_s]
         cells.append((folder / "run.zip").stat().st_size / MIB)
         print("|", " | ".join(f"{cell:,.0f}" for cell in cells), "|", flush=True)
-        return peak
+        return own.peak_mib
 
 
 def main() -> int:

@@ -8,7 +8,7 @@ are spans, with some 400 names, and the rest are the flows from launches to the 
 import argparse
 import json
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count, islice
 from pathlib import Path
@@ -114,6 +114,17 @@ def draw_operator(rng: random.Random, suffix: str, depth: int = 0) -> Operator:
     return Operator(rng.choice(OPERATOR_FORMS).format(operation + suffix), inputs, children, work)
 
 
+# Each pass's thread and operators.
+Passes = list[tuple[int, list[Operator]]]
+
+
+def draw_passes(rng: random.Random, trees: int) -> Passes:
+    return [
+        (tid, [draw_operator(rng, suffix) for _ in range(trees)])
+        for tid, suffix in [(MAIN_TID, ""), (AUTOGRAD_TID, "_convolution_backward_flops")]
+    ]
+
+
 def microseconds(nanoseconds: int) -> str:
     return f"{nanoseconds // 1000}.{nanoseconds % 1000:03}"
 
@@ -158,12 +169,8 @@ class Replay:
         self.external_ids = count(1)
         self.correlations = count(100_000)
 
-    def events(self) -> Iterator[str]:
+    def steps(self, passes: Passes) -> Iterator[str]:
         """An endless run of training steps."""
-        passes = [
-            (tid, [draw_operator(self.rng, suffix) for _ in range(TREES_PER_PASS)])
-            for tid, suffix in [(MAIN_TID, ""), (AUTOGRAD_TID, "_convolution_backward_flops")]
-        ]
         yield from track_names()
         for step in count():
             start, args = self.now, f'"External id": {next(self.external_ids)}'
@@ -205,15 +212,15 @@ class Replay:
         yield flow("f", correlation, DEVICE, work.stream, start)
 
 
-def write_trace(path: Path, event_count: int, seed: int) -> None:
+def write_events(path: Path, header: Mapping[str, object], events: Iterable[str]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     # Renamed when complete, so that an interrupted run leaves nothing that could be measured.
     partial = path.with_name(path.name + ".partial")
     with partial.open("w", encoding="ascii", newline="\n") as file:
         file.write("{\n")
-        file.writelines(f"  {members({key: value})},\n" for key, value in HEADER.items())
+        file.writelines(f"  {members({key: value})},\n" for key, value in header.items())
         file.write('  "traceEvents": [')
-        for index, event in enumerate(islice(Replay(seed).events(), event_count)):
+        for index, event in enumerate(events):
             file.write((",\n" if index else "\n") + event)
         file.write('\n  ],\n  "traceName": "synthetic.json"\n}\n')
     partial.replace(path)
@@ -227,7 +234,9 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.events < 1:
         parser.error("--events must be at least 1")
-    write_trace(arguments.output, arguments.events, arguments.seed)
+    replay = Replay(arguments.seed)
+    events = replay.steps(draw_passes(replay.rng, TREES_PER_PASS))
+    write_events(arguments.output, HEADER, islice(events, arguments.events))
 
 
 if __name__ == "__main__":

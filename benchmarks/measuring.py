@@ -25,6 +25,14 @@ MIB = 1 << 20
 MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1 << 10
 SAMPLING_S = 0.2
 
+_PRINT_OWN_COST = """
+import resource
+from reportgen.cli import main
+main()
+own, workers = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+print(own.ru_utime + own.ru_stime, own.ru_maxrss, workers.ru_maxrss)
+"""
+
 Command = Sequence[object]
 
 
@@ -94,6 +102,14 @@ def measure(command: Command) -> Cost:
             raise CommandError(f"{shlex.join(words)} exited {process.returncode}:\n{errors.read()}")
         peak = max(usage.ru_maxrss * MAXRSS_BYTES, *sums)
         return Cost(usage.ru_utime + usage.ru_stime, wall_s, peak / MIB, output.read())
+
+
+def measure_main(arguments: Command, prelude: str = "") -> tuple[Cost, float, Cost]:
+    """Of a reportgen command: its main process's cost, its largest process's MiB, and all cost."""
+    whole = measure(python("-c", f"{prelude}\n{_PRINT_OWN_COST}", *arguments))
+    cpu_s, *peaks = map(float, whole.printed.split()[-3:])
+    mib = [peak * MAXRSS_BYTES / MIB for peak in peaks]
+    return Cost(cpu_s, whole.wall_s, mib[0]), max(mib), whole
 
 
 def median_cost(costs: Sequence[Cost]) -> Cost:
