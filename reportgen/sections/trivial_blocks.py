@@ -56,7 +56,8 @@ def _describe_single_bar(chart: CategoryChart | StackedChart) -> Prose | None:
     if isinstance(chart, StackedChart):
         label = f"{chart.axis} {label}" if label.isdecimal() else label
         if len(rows) > 1:
-            parts = [f"{a} ({chart.series[n].name})" for a, n in zip(parts, series, strict=True)]
+            names = [chart.series[n].name for n in series.tolist()]
+            parts = [f"{part} ({name})" for part, name in zip(parts, names, strict=True)]
     return ("only ", Name(label), f", with {', '.join(parts)}")
 
 

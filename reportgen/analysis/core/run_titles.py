@@ -14,10 +14,11 @@ from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.model.applied_options import is_redacted
 from reportgen.model.columns import column
 from reportgen.model.labels import is_from_table
-from reportgen.model.owners import Owner, owners_of
+from reportgen.model.owners import owners_of
 from reportgen.model.run import Run
 from reportgen.model.runtimes import is_script
 from reportgen.model.schema import FactGroup, TrackKind
+from reportgen.model.schema.code import Owner
 from reportgen.model.stored_runs import StoredRun
 from reportgen.units import format_count
 
