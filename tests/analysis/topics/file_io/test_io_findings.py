@@ -1,8 +1,12 @@
 """Synthetic logs of four ranks that run for 100 s."""
 
+from dataclasses import replace
+
 import pytest
 from builders import report_of
 from darshan_writer import KIB, MIB, DarshanLog
+
+from reportgen.analysis.findings.deduplication import without_symptoms
 
 pytestmark = pytest.mark.slow
 
@@ -132,7 +136,10 @@ def test_the_advice_on_metadata_follows_the_calls(tmp_path, calls, advice):
     assert advice in "".join(found.next_step)
 
 
-def test_small_requests_are_found_in_a_trace(tmp_path):
-    lines = [f"write,write,{n},{n + 0.5},log,10" for n in range(1000)]
+def test_small_requests_are_found_in_a_trace_unless_the_code_is_named(tmp_path):
+    lines = [f"write,store,{n},{n + 0.5},log,10" for n in range(1000)]
     report = report_of(tmp_path, "\n".join(["kind,name,start,end,file,bytes", *lines]))
-    assert ("small_io_requests", "log") in [(f.id, f.place) for f in report.findings]
+    (found,) = [one for one in report.findings if one.id == "small_io_requests"]
+    assert found.place == "log"
+    in_code = replace(found, id="small_io")
+    assert without_symptoms([found, in_code]) == [in_code]
