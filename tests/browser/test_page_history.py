@@ -6,9 +6,12 @@ from urllib.parse import urlencode
 
 import pytest
 from driving import choose, flame_point, flame_tip, names, press, type_into
+from gpu_builders import job_of, launched
 from playwright.sync_api import expect
 from timeline_driving import Driver
 from work_driving import add_bookmark, notes, reload, side_link, travel
+
+import reportgen
 
 pytestmark = pytest.mark.slow
 
@@ -175,3 +178,12 @@ def test_links_work_in_a_frame_that_has_no_url(browser, report_from, small_trace
         frame = page.frame_locator("iframe")
         frame.locator("article[data-ready] .finding", has_text="solve").locator("a").click()
         expect(frame.get_by_label("Highlight")).to_have_value("solve")
+
+
+def test_a_reload_leaves_a_rank_hidden_that_a_link_had_shown(open_report, tmp_path):
+    run = job_of(tmp_path, [launched("a", 0, 10, 90) for _ in range(2)])
+    reportgen.write(reportgen.analyse([run]), html=tmp_path / "report.html", max_size="1.5MB")
+    page = open_report(tmp_path / "report.html", "run1-timeline?tl.rank=1")
+    Driver(page).row_menu("rank 1", "Hide")
+    reload(page)
+    assert [name for name in Driver(page).names if name.startswith("rank")] == ["rank 0"]
