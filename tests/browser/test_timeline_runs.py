@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from timeline_driving import Driver
 
 import reportgen
+from reportgen.render import size_limit
 
 THREAD = "thread 1"
 
@@ -23,6 +24,12 @@ def runs(tmp_path_factory):
         )
         for name, setup, solve in (("before", 400, 600), ("after", 100, 200))
     ]
+
+
+@pytest.fixture
+def without_plotly(monkeypatch):
+    """It takes longer to start than a test does to run."""
+    monkeypatch.setattr(size_limit, "has_charts", lambda _: False)
 
 
 def options(timeline):
@@ -113,6 +120,7 @@ def test_without_scripts_the_aligned_runs_are_a_picture(open_report, report_from
     assert {"before", "after", THREAD} <= set(picture.locator("text").all_text_contents())
 
 
+@pytest.mark.usefixtures("without_plotly")
 def test_a_coarsened_timeline_keeps_long_spans_and_utilisation(open_report, tmp_path):
     chance = random.Random(1)
     short = [span("short", n * 10 + chance.random(), 2 + chance.random()) for n in range(60_000)]
@@ -183,6 +191,7 @@ def test_the_picture_orders_threads_by_id_and_names_the_classes_of_streams(
     assert "kernel (streams)" in texts
 
 
+@pytest.mark.usefixtures("without_plotly")
 def test_a_range_counts_merged_device_time(open_report, tmp_path):
     chance = random.Random(1)
     kernels = [gpu_span("k", n * 10 + 5 * chance.random(), 2) for n in range(60_000)]

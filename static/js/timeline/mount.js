@@ -110,5 +110,4 @@ export function mountTimeline(node, timeline) {
   if (timeline.rankViews.options.length) host.append(rankNote);
   host.append(timelineToolbar(timeline, host), timelineLegend(timeline, tracks.status), tracks.element, height, switcher, content);
   node.replaceChildren(host);
-  timeline.store.watch(["tl.rank"], () => timeline.revealRank());
 }
