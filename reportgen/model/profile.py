@@ -59,7 +59,8 @@ def _folded_profile_rows(run: Run) -> pd.DataFrame:
     own = own[stack != NONE]
     callers = own.assign(stack=column(run["stacks"], "parent")[own["stack"]], calls=0)
     callers["self"] *= -1
-    return pd.concat([own, callers[callers["stack"] != NONE]])
+    rows: pd.DataFrame = pd.concat([own, callers[callers["stack"] != NONE]])
+    return rows
 
 
 def reduce_profile(run: Run) -> dict[Metric, pd.DataFrame]:

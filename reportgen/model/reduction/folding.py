@@ -45,12 +45,10 @@ def _plain_stacks(run: Run) -> Array:
     functions, parent = run["functions"], column(run["stacks"], "parent")
     ops = column(functions, "op")
     is_plain = np.isin(ops, _PLAIN_OPS)
-    leads_on = (is_plain | np.isin(ops, [*OPENMP_OPS, PGAS_OPS, Op.COMMUNICATION]))[
-        run.stack_functions
-    ]
+    leads_on = (is_plain | np.isin(ops, [*OPENMP_OPS, Op.COMMUNICATION]))[run.stack_functions]
     for stacks in levels(parent)[1:]:
         leads_on[stacks] &= leads_on[parent[stacks]]
-    if run.tracks_of(TrackKind.STREAM).any() and not np.isin(ops, [*MPI_OPS, *PGAS_OPS]).any():
+    if run.tracks_of(TrackKind.STREAM).any() and not np.isin(ops, list(MPI_OPS | PGAS_OPS)).any():
         # These only enqueue a collective.
         is_plain |= ops == Op.COMMUNICATION
     about = zip(*(functions[key].to_pylist() for key in ("name", "module")), strict=True)

@@ -75,8 +75,8 @@ def _strips(
     found, count = [], 0
     for kind in ("spans", "samples"):
         tracks = [track for track, _ in group_slices(events.tables[kind]["track"])]
-        folded = column(run["folds"], "track") if kind == "spans" else []
-        for track in sorted({*tracks, *np.unique(folded).tolist()}):
+        tracks += np.unique(column(run["folds"], "track")).tolist() if kind == "spans" else []
+        for track in sorted(set(tracks)):
             count += int(is_work[track])
             if is_work[track] and (leads[track] or not leads.any()):
                 own = _track_events(events, kind, track)

@@ -38,7 +38,7 @@ def _loading_functions(analysis: RunAnalysis) -> Array:
     for work in map(device_work, device_shards(analysis)):
         stack = work.call_stack[work.call_stack != NONE]
         own += np.bincount(tree.node_of_stack[stack], minlength=len(own))
-        launches += np.count_nonzero(work.launch != NONE)
+        launches += int((work.launch != NONE).sum())
     inside = subtree_sums(tree.parent, own) * tree.is_outermost
     loads: Array = named & (
         np.bincount(tree.function, inside, len(named)) <= _MAX_LAUNCHES * launches

@@ -44,7 +44,8 @@ def gpu_identities(analysis: RunAnalysis) -> dict[int, object]:
 @cached_per_shard
 def work_by_gpu(shard: RunShard) -> dict[tuple[int, ...], GpuWork]:
     """By the device tracks of each GPU, the busiest first."""
-    own, alike, found = occupancies(shard), dict[object, list[int]](), {}
+    own, alike = occupancies(shard), dict[object, list[int]]()
+    found: dict[tuple[int, ...], GpuWork] = {}
     for track in sorted(own, key=lambda track: -own[track].busy.total):
         alike.setdefault(gpu_identities(shard.analysis).get(track, track), []).append(track)
     for tracks in map(tuple, alike.values()):

@@ -121,7 +121,9 @@ def _shown_paths(analysis: RunAnalysis) -> tuple[Array, Array, "pd.Series[int]",
         np.append(follow(tree.parent[shown], nearest), above),
         np.append(_node_functions(analysis)[0][shown], function),
     )
-    of_launch = pd.Series(paths.of_item[shown.sum() :][leaf], _launch_keys(node, launched))
+    of_launch = pd.Series(
+        paths.of_item[shown.sum() :][leaf], _launch_keys(node, launched), dtype=int
+    )
     return paths.parent, paths.label, of_launch, trimmed
 
 

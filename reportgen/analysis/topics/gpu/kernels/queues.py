@@ -126,7 +126,7 @@ def depth_over_time(analysis: RunAnalysis, scope: DeviceScope) -> tuple[Array, A
     depth, devices = np.zeros(len(edges) - 1), 0
     for each in _waits_in(analysis, scope):
         depth += _mean_depth(each, edges)
-        devices += np.count_nonzero(np.bincount(each.device))
+        devices += int(np.count_nonzero(np.bincount(each.device)))
     return (edges / NS_PER_S, depth / devices) if devices else None
 
 
