@@ -24,7 +24,7 @@ def applies(analysis: RunAnalysis) -> bool:
 
 def has_only_io(analysis: RunAnalysis) -> bool:
     """Whether nothing but file I/O tells where the time went."""
-    return analysis.primary is None and not analysis.busy_intervals and applies(analysis)
+    return analysis.primary is None and not analysis.devices and applies(analysis)
 
 
 def sum_without_overlap(rows: pd.DataFrame, column: str) -> float:
