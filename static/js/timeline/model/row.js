@@ -11,12 +11,12 @@ const INSTANT_SHARE = 1e-9;
 // A strip of more threads than this is drawn from an evenly spaced sample of them.
 const MAX_STRIPS = 32;
 
-/** The time that merged spans cover in a range, taken as evenly spread over each block. @param {EventTable} events @param {import("./lanes.js").Lane} lane @param {number} start @param {number} end */
-function mergedTime(events, lane, start, end) {
+/** The time that merged spans cover in a range, taken as evenly spread over each block. @param {EventTable} events @param {import("./lanes.js").Lane} lane @param {number} start @param {number} end @param {string} column */
+function mergedTime(events, lane, start, end, column) {
   let sum = 0;
   for (const block of lane.between(start, end)) {
     const inside = Math.min(end, events.end[block]) - Math.max(start, events.start[block]);
-    sum += ((events.field(block, "bare") ?? 0) * inside) / (events.end[block] - events.start[block]);
+    sum += ((events.field(block, column) ?? 0) * inside) / (events.end[block] - events.start[block]);
   }
   return sum;
 }
@@ -173,9 +173,10 @@ export class TimelineRow {
     return Math.min(end - start, all.between(start, end) - waits.between(start, end) + this.mergedSpanTime(start, end));
   }
 
-  /** The time that only merged spans cover. @param {number} start @param {number} end */
-  mergedSpanTime(start, end) {
-    return this.lanes.reduce((sum, lane) => (lane.kind === "blocks" ? sum + mergedTime(this.events, lane, start, end) : sum), 0);
+  /** The time that only merged spans cover: of this row, or `onDevice` of all streams. @param {number} start @param {number} end */
+  mergedSpanTime(start, end, onDevice = this.kind === "all streams") {
+    const column = onDevice ? "deviceBare" : "bare";
+    return this.lanes.reduce((sum, lane) => (lane.kind === "blocks" ? sum + mergedTime(this.events, lane, start, end, column) : sum), 0);
   }
 
   /** False if it has only instants and samples without a period, and so no utilisation. */

@@ -86,9 +86,10 @@ export function deviceActivity(streams, ranges) {
     const own = streams.filter(({ parent }) => parent === device);
     const work = own.map((row) => row.ownEvents().filter((event) => events.segmentOf(event).kind === "spans" && isWithin(events, event, ranges)));
     const members = mergeByStart(events, work);
-    const bare = own.reduce((sum, row) => sum + row.mergedSpanTime(start, end), 0);
+    const isWhole = own.length === device.children.filter(({ kind }) => kind === "stream").length;
+    const bare = own.reduce((sum, row) => sum + row.mergedSpanTime(start, end, isWhole), 0);
     active += Math.min(1, (coverageOf(events, members).between(start, end) + bare) / (end - start)) / devices.length;
-    merged += bare;
+    merged += own.reduce((sum, row) => sum + row.mergedSpanTime(start, end), 0);
     for (const event of members) {
       if (events.nameOf(event).op.name === "transfer") transfers += durationWithin(events, event, ranges);
       else kernels += durationWithin(events, event, ranges);
