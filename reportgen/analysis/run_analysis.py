@@ -324,10 +324,6 @@ class RunAnalysis:
         devices: list[int] = np.unique(run.ancestor(TrackKind.DEVICE)[streams]).tolist()
         return devices
 
-    @property
-    def busy_intervals(self) -> list[int]:
-        return self.devices
-
     @cached_property
     def seconds_per_unit(self) -> float | None:
         """What one unit of the primary metric is in seconds; an estimate unless that is 1."""
