@@ -23,8 +23,10 @@ from measuring import (
 
 RANKS, MANY_RANKS, EVENTS = 64, 256, 200_000
 MAX_MIB, MAX_MIB_FOR_MANY, MAX_GROWTH = 700, 1024, 1.25
+FOLDED = ["build", "build of the bundle", "compare of the bundle", "archive add of the bundle"]
 # The reference: the same build with every span in memory.
-UNFOLDED = "from reportgen.readers.pool import plan; plan.MIN_WORK_TO_FOLD = 1 << 62"
+NOT_FOLDED = "build, not folded"
+WITHOUT_FOLDING = "from reportgen.readers.pool import plan; plan.MIN_WORK_TO_FOLD = 1 << 62"
 
 
 def costs_of(ranks: int, events: int, names: list[str], options: list[str]) -> dict[str, Cost]:
@@ -34,16 +36,14 @@ def costs_of(ranks: int, events: int, names: list[str], options: list[str]) -> d
         measure(python(HERE / "make_gpu_job.py", job, "--ranks", ranks, "--events", events))
         commands = {
             "build": ["build", job, "-o", page, "--bundle", bundle, *options],
-            "build, not folded": ["build", job, "-o", page, "--bundle", f"{bundle}.zip", *options],
+            NOT_FOLDED: ["build", job, "-o", page, "--bundle", f"{bundle}.zip", *options],
             "build of the bundle": ["build", bundle, "-o", page],
             "compare of the bundle": ["compare", bundle, bundle, "-o", page],
             "archive add of the bundle": ["archive", "add", Path(name, "archive"), bundle],
         }
         costs = {}
-        for label in names or commands:
-            if label == "build, not folded" and events * ranks > RANKS * EVENTS:
-                continue
-            prelude = UNFOLDED if label == "build, not folded" else ""
+        for label in names:
+            prelude = WITHOUT_FOLDING if label == NOT_FOLDED else ""
             main, largest_mib, whole = measure_main(
                 [*commands[label], "--no-config", "--quiet"], prelude
             )
@@ -68,7 +68,9 @@ def main() -> int:
     print(f"{describe_machine()}.\n")
     names = "Ranks | Events of each | Command | Main MiB | Largest MiB | Main CPU s | All CPU s"
     print(f"| {names} |\n| ---: | ---: | --- |{' ---: |' * 4}")
-    short, usual = (costs_of(RANKS, events, [], options) for events in (EVENTS // 4, EVENTS))
+    usual = costs_of(RANKS, EVENTS, ["build", NOT_FOLDED], options)
+    # The shorter one must still be large enough to be folded.
+    short, long = (costs_of(RANKS, n, FOLDED, options) for n in (EVENTS // 2, 2 * EVENTS))
     many = costs_of(MANY_RANKS, EVENTS, ["build"], options)
     goals = [
         Goal(f"{RANKS} ranks: largest process, MiB", usual["build"].peak_mib, MAX_MIB),
@@ -80,8 +82,7 @@ def main() -> int:
             cost.peak_mib / short[name].peak_mib,
             MAX_GROWTH,
         )
-        for name, cost in usual.items()
-        if name != "build, not folded"
+        for name, cost in long.items()
     ]
     print_goals(goals)
     return int(not all(goal.met for goal in goals))
