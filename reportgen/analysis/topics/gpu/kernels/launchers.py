@@ -1,6 +1,7 @@
 """Device time by the host code that launched it: operators, annotation ranges and functions."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -98,7 +99,7 @@ def launchers_in(analysis: RunAnalysis, scope: DeviceScope) -> pd.DataFrame:
 
 
 @cached_per_run
-def _shown_paths(analysis: RunAnalysis) -> tuple[Array, Array, "pd.Series[int]", bool]:
+def _shown_paths(analysis: RunAnalysis) -> tuple[Array, Array, "pd.Series[Any]", bool]:
     """Parent and function of the nodes of a tree, its leaves, and if Python is left out.
 
     The leaves are indexed by `_launch_keys`.
