@@ -10,19 +10,10 @@ from reportgen.sections.blocks import Block, CleanHtml, Findings, Page, Section,
 _REQUIRED_SECTION_NOTE = "This section was not chosen. It stands here because it holds {}."
 
 
-def _chosen_ids(style: Style) -> list[str] | None:
-    """The summary brings its key figures, which follow it and any findings right behind it."""
-    if style.sections is None:
-        return None
-    ids = list(style.sections)
-    if "summary" in ids and "key-figures" not in ids:
-        position = ids.index("summary") + 1
-        ids.insert(position + (ids[position : position + 1] == ["findings"]), "key-figures")
-    return ids
-
-
 def is_section_chosen(style: Style, id: str) -> bool:
-    return (ids := _chosen_ids(style)) is None or id in ids
+    if style.sections is None or id in style.sections:
+        return True
+    return id == "key-figures" and "summary" in style.sections
 
 
 def _required_sections(report: Report, page: Page) -> dict[str, str]:
@@ -40,10 +31,15 @@ def _required_sections(report: Report, page: Page) -> dict[str, str]:
 
 
 def _chosen_sections(report: Report, page: Page) -> Iterator[Section]:
-    order, by_id = _chosen_ids(report.style), {section.id: section for section in page.sections}
+    order, by_id = report.style.sections, {section.id: section for section in page.sections}
     if order is None:
         yield from page.sections
         return
+    # Where the key figures have no place of their own, they end the summary.
+    if "summary" in order and "key-figures" not in order and (figures := by_id.get("key-figures")):
+        by_id["summary"] = replace(
+            by_id["summary"], blocks=[*by_id["summary"].blocks, *figures.blocks]
+        )
     yield from (by_id[id] for id in order if id in by_id)
     for id, cause in _required_sections(report, page).items():
         if id in by_id and id not in order:

@@ -55,7 +55,7 @@ def _opening_blocks(report: Report, digest: Digest) -> Iterator[Block]:
         yield Text(_shorten_prose(digest.headline, _MAX_POINT_LENGTH), "verdict")
     yield from digest.opening_blocks
     yield from filter(None, (digest.bar, digest.facts))
-    if runs := digest.runs:
+    if (runs := digest.runs) and digest.findings is not None:
         yield RunCards([run_card(run) for run in runs[:_MAX_CARDS]])
         if runs[_MAX_CARDS:]:
             yield Text((f"The full report has all {len(runs):,} runs.",))
@@ -77,6 +77,9 @@ def _figure_blocks(digest: Digest) -> list[Block]:
     if digest.causes and digest.causes.items:
         # A cause says in a few lines what the chart of the change would say.
         blocks.append(digest.causes.trimmed(items=2, lines=0, commits=0))
+        charts = []
+    if digest.runs and digest.findings is not None:
+        # The cards have taken their room.
         charts = []
     if charts := charts[:_MAX_CHARTS]:
         blocks.append(Charts([replace(panel, wide=len(charts) == 1) for panel in charts]))
@@ -170,10 +173,10 @@ def brief_page(report: Report, digest: Digest) -> Page:
     notes, lacks_notes = _notes_that_fit(report)
     has_two_headlines = bool(digest.verdict or digest.failed_runs)
     limit = _MAX_ITEMS[sum(map(bool, (warnings, notes, not report.passed, has_two_headlines)))]
-    # A run's findings come before its figures. With cards, there is no room for both.
+    # A run's findings come before its figures.
     opening, figures = list(_opening_blocks(report, digest)), _figure_blocks(digest)
     is_single = len(report.runs) == 1
-    summary = opening if is_single or digest.runs else opening + figures
+    summary = opening if is_single else opening + figures
     sections = [
         make_section("summary", "", summary, title=_summary_title(report)),
         *_checks_sections(digest, limit),

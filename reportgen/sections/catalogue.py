@@ -125,7 +125,7 @@ SECTIONS = (
     SectionSpec(
         "key-figures",
         "Key figures",
-        "Gives the key figures and the charts of where the time went. `summary` brings it along.",
+        "Gives the key figures and the charts of where the time went.",
         build=build_key_figures,
         has_content=lambda _: True,
         is_main=True,

@@ -63,8 +63,9 @@ def test_a_run_has_figures_findings_and_bars_of_cells(small):
     message = mailed(small, link="https://example.com/r.html?a=1&b=2")
     assert_both_say(message, "Elapsed 100 ms", "Threads 3", "solve 45.0 %", "Findings", "Next step")
     text, html = bodies(message)
-    # 90, 26, 24, 20 and 16 of 200 ms.
-    assert Markup(html).bars == ["45%", "13%", "12%", "10%", "8%"]
+    # The parts of the run's time come first. Then 90, 26, 24, 20 and 16 of 200 ms.
+    assert_both_say(message, "How the program spent the elapsed 100 ms")
+    assert Markup(html).bars[-5:] == ["45%", "13%", "12%", "10%", "8%"]
     links = [one["href"] for tag, one in Markup(html).elements if tag == "a"]
     assert links == ["https://example.com/r.html?a=1&b=2"]
     assert links[0] in text
@@ -114,7 +115,7 @@ def test_a_scaling_study(tmp_path):
 
 def test_many_runs_are_trimmed_and_say_so():
     report = reportgen.analyse([calls({"f": 100 + n}, name=f"job-{n}") for n in range(15)])
-    assert_both_say(mailed(report), "15 runs", "job-11 111 ms", "The full report has 2 more runs.")
+    assert_both_say(mailed(report), "15 runs", "job-11 111 ms", "The full report has 3 more runs.")
 
 
 def test_names_stay_text_and_nothing_is_fetched(hostile_trace, hostile_names):

@@ -60,7 +60,7 @@ def test_every_picture_is_well_formed_and_coloured_by_attributes(
     found = pictures(html(hostile_trace, many_threads, odd, instant))
     assert len(found) > 20
     for picture in found:
-        assert picture.get("aria-label")
+        assert picture.get("aria-label") or picture.get("aria-hidden")
         for node in picture.iter():
             assert node.tag not in ("script", "img", "image", "a", "style")
             assert "style" not in node.attrib
@@ -108,7 +108,9 @@ def test_a_short_label_keeps_the_caller():
 
 def test_the_summary_says_what_ran_and_what_was_not_recorded(html, small_trace):
     page = html(small_trace)
-    assert "Command on node-a: ./server --jobs 2" in page
+    facts = re.sub("<[^>]*>", "", re.search(r'(?s)<p class="facts">.*?</p>', page)[0])
+    assert "Machine node-a" in facts
+    assert "Command ./server --jobs 2" in facts
     assert '<p class="note unrecorded">Not recorded: CPU time.</p>' in page
 
 

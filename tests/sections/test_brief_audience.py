@@ -69,7 +69,7 @@ def test_a_brief_has_two_pages_at_most(kind, tmp_path):
     assert "Contents" not in text
 
 
-def test_a_brief_has_the_verdict_two_charts_and_findings_without_code(tmp_path):
+def test_a_brief_has_the_verdict_its_pictures_and_findings_without_code(tmp_path):
     uneven = [span("solve", 0, length, tid=tid) for tid, length in ((1, 900), (2, 100))]
     runs = reportgen.load(write_file(tmp_path / "a.json", trace_text(uneven)))
     full = reportgen.analyse(runs)
@@ -77,7 +77,8 @@ def test_a_brief_has_the_verdict_two_charts_and_findings_without_code(tmp_path):
     brief = reportgen.analyse(runs, style=reportgen.house_style(audience="brief"))
     reportgen.write(brief, html=tmp_path / "r.html")
     html = (tmp_path / "r.html").read_text()
-    assert (html.count('class="verdict"'), html.count("<figure"), html.count("<pre")) == (1, 2, 0)
+    # The bar, the picture of the threads, and a chart. One function alone gets no chart.
+    assert (html.count('class="verdict"'), html.count("<figure"), html.count("<pre")) == (1, 3, 0)
     assert html.count('<li class="finding') == len(full.runs[0].tables["findings"])
     assert len(html) < 100_000
     assert brief.runs[0].tables.keys() == full.runs[0].tables.keys()

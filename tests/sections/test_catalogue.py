@@ -61,7 +61,7 @@ def test_one_declaration_gives_the_section_its_heading_and_its_parts(page_with):
     # A short list has no headings.
     groups = dict(group_sections([*page.sections, *page.sections[-1:] * 9]))
     assert [section.id for section in groups["Code"]][:3] == ["hotspots", "own", "functions"]
-    figures = next(block for block in sections["summary"].blocks if isinstance(block, Figures))
+    figures = next(block for block in sections["key-figures"].blocks if isinstance(block, Figures))
     assert [figure.label for figure in figures.items] == ["Elapsed", "CPU time", "Own"]
     assert sections["hotspots"].blocks[0].fallback[-1] is added
 

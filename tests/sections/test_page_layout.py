@@ -80,7 +80,7 @@ def test_the_only_series_of_frames_is_described_once(tmp_path):
 
 def test_a_memory_profile_opens_with_its_holders(tmp_path):
     page = page_of(tmp_path, "heaptrack.txt", three_phases())
-    summary = re.search(r'id="run1-summary".*?</section>', page, re.DOTALL)[0]
+    summary = re.search(r'id="run1-key-figures".*?</section>', page, re.DOTALL)[0]
     assert re.findall("<h3>(.*?)</h3>", summary) == ["Who held the memory", "Who allocated most"]
     assert page.count("<dt>Peak heap</dt>") == 1
 

@@ -37,6 +37,14 @@ def time_parts(analysis: RunAnalysis) -> TimeParts | None:
         or mixed_threads_note(analysis.run)
     ):
         return None
+    if (
+        analysis.work.empty
+        and analysis.primary
+        and analysis.primary.sampled
+        and not analysis.has_mpi
+    ):
+        # An off-CPU profile leaves out the work.
+        return None
     if not (analysis.run.elapsed_s and analysis.seconds_per_unit):
         return _parts_without_clock(analysis)
     return _parts_of_ranks(analysis) if analysis.run.rank_count > 1 else _parts_of_threads(analysis)

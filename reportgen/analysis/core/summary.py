@@ -94,8 +94,7 @@ def build_verdict(
     elif explanation:
         (headline, explanation), caveats = split_first_sentence(join_sentences(explanation)), ()
     elif summary["elapsed_s"]:
-        took = f"The run took {seconds(summary['elapsed_s'])}"
-        headline, caveats, extent = (f"{took}, and the recording does not tell on what.",), (), None
+        headline, caveats, extent = (f"The run took {seconds(summary['elapsed_s'])}.",), (), None
     else:
         headline, caveats, extent = (extent or "The profile has no timestamps.",), (), None
     return Verdict(

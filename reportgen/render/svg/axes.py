@@ -89,7 +89,7 @@ def draw_x_axis(
 
 def left_margin(marks: Iterable[AxisTick], least: float) -> float:
     """Where a plot starts, so that the values to its left are not cut off."""
-    return max(least, *(text_width(text) + 6 for _, text in marks))
+    return max(least, *(text_width(text) + 10 for _, text in marks))
 
 
 def draw_y_axis(

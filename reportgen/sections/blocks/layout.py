@@ -5,10 +5,11 @@ from dataclasses import field
 from typing import Any
 
 from reportgen.analysis.core.style import DEFAULT_STYLE, Style
+from reportgen.analysis.findings.finding import Finding
 from reportgen.sections.blocks.causes import Causes
 from reportgen.sections.blocks.charts import Charts, Control, Controls
 from reportgen.sections.blocks.decorator import block_dataclass
-from reportgen.sections.blocks.first_page import Facts, Findings, RunCards, TimeBar
+from reportgen.sections.blocks.first_page import Facts, Findings, Picture, RunCards, TimeBar
 from reportgen.sections.blocks.listing import HeatStrip, Listing
 from reportgen.sections.blocks.pictures import (
     EfficiencyTree,
@@ -125,6 +126,16 @@ class Page:
     closing: str = ""
     # The ids of the sections that only the HTML report has.
     unprinted: Sequence[str] = ()
+
+    def picture_of(self, finding: Finding) -> Picture | None:
+        lists = (one for part in self.sections for one in part.blocks if isinstance(one, Findings))
+        pairs = (
+            (one.items[at], picture)
+            for one in lists
+            for at, picture in one.pictures.items()
+            if at < len(one.items)
+        )
+        return next((picture for shown, picture in pairs if shown is finding), None)
 
     def has(self, section_id: str) -> bool:
         return any(section.id == section_id for section in self.sections)

@@ -75,7 +75,12 @@ def _count_figures(context: Context) -> list[Figure]:
 
 def _figures(context: Context, parts: Sequence[SummaryPart]) -> list[Figure]:
     elapsed = context.report.summary["elapsed_s"]
-    measured = "first to last event" if context.analysis.run.extent else "as stated"
+    run = context.analysis.run
+    measured = (
+        "as stated"
+        if not run.extent or run.extent == (0, run.stated_elapsed_ns)
+        else "first to last event"
+    )
     figures = [Figure("Elapsed", None if elapsed is None else seconds(elapsed), measured)]
     general: dict[Slot, Callable[[Context], list[Figure]]] = {
         Slot.HOST: _host_figures,

@@ -123,14 +123,14 @@ def test_snapshots_that_stop_at_the_peak_show_growth_and_no_leak(tmp_path):
     snapshots = [(n, n * MIB, f" n0: {n * MIB} 0x10: keep (a.c:3)") for n in range(1, 25)]
     report = report_of(tmp_path, massif(snapshots, "i"))
     assert ids(report) == ["memory_growth"]
-    assert report.summary["verdict"].startswith("The heap peaked at 24.0 MiB")
+    assert "The heap peaked at 24.0 MiB" in report.summary["verdict"]
     assert "still held at the last snapshot" in report.summary["verdict"]
 
 
 def test_a_cpi_of_samples_without_periods_says_so(tmp_path):
     events = ["cycles"] * 3 + ["instructions"] * 2
     text = "".join(perf_sample("main", 1 + n, period=1, event=e) for n, e in enumerate(events))
-    blocks = section(load_one(tmp_path, text), "summary").blocks
+    blocks = section(load_one(tmp_path, text), "key-figures").blocks
     shown = {
         f.label: (f.value, f.detail) for b in blocks if isinstance(b, Figures) for f in b.items
     }

@@ -117,8 +117,8 @@ def test_a_named_cause_stays_first_on_a_busy_machine(tmp_path):
     load = {"usable_cpus": 2, "busy_threads": 1, "ready_s": 5.0, "other_cpu_s": 15.0}
     report = analysed(watched(load_one(tmp_path, text), 2, **load))
     assert ids(report)[:2] == ["allocation_churn", "busy_machine"]
-    assert report.summary["verdict"].startswith("The machine was busy")
-    assert to_plain_text(report.findings[0].problem) in report.summary["verdict"]
+    assert report.summary["headline"].startswith("build allocates and frees many small blocks")
+    assert to_plain_text(report.sentences.caveats).startswith("The machine was busy")
 
 
 @pytest.mark.parametrize(

@@ -107,7 +107,7 @@ def test_a_block_profile_is_all_waiting(tmp_path):
 def test_a_mutex_profile_blames_the_holder(tmp_path):
     text = "main.save;sync.(*Mutex).Unlock 900\nmain.get;sync.(*RWMutex).RUnlock 100\n"
     verdict = in_milliseconds(tmp_path, text, "delay").summary["verdict"]
-    assert verdict.endswith("Locks held by main.save cause 90 % of the waiting.")
+    assert verdict.startswith("Locks held by main.save cause 90 % of the waiting.")
 
 
 def test_the_scheduler_waits_only_in_an_off_cpu_profile(tmp_path):

@@ -19,7 +19,7 @@ def timings(times, heading="size"):
 
 
 def verdict(report):
-    return to_plain_text(build_digest(report).headline)
+    return to_plain_text(report.study.verdict)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,10 @@ def test_benchmarks_alone_bring_no_sections_on_profiles():
     )
     page, blocks = page_of(run)
     ids = [section.id for section in page.sections]
-    assert (ids, page.absent) == (["summary", "benchmarks", "information", "diagnostics"], [])
+    assert (ids, page.absent) == (
+        ["summary", "key-figures", "benchmarks", "information", "diagnostics"],
+        [],
+    )
     tables = {block.id: block.rows for block in blocks if isinstance(block, Table)}
     assert tables["benchmarks-unmeasured"]["message"].tolist() == ["no file"]
     main = tables["benchmarks"][["name", "time", "allocated_bytes"]].fillna(-1)

@@ -160,7 +160,7 @@ def _growth_finding(
         evidence=memory_evidence(analysis, pool, "peak_bytes", site),
         problem=(
             *subject,
-            f" grows for as long as the program runs, by {format_bytes(gain)} so far",
+            f" keeps growing, by {format_bytes(gain)} in this recording",
         ),
     )
 

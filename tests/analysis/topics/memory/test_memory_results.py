@@ -47,7 +47,7 @@ def test_a_healthy_run_has_no_findings(tmp_path):
     report = report_of(tmp_path, rounds(lambda file: file.churn("main;work", 500 * KIB, 40)))
     assert found(report) == []
     assert to_plain_text(sentence(report.analysis)) == (
-        " The heap peaked at 1.46 MiB, 67 % of it held by load at app.c:20; all of it was released."
+        " The heap peaked at 1.46 MiB, 67 % of it held by load at app.c:20. All of it was released."
     )
 
 
