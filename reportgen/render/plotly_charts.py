@@ -5,6 +5,7 @@ The viewer adds what depends on the theme and on the width of the page.
 
 import html
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 from unicodedata import bidirectional
 
@@ -36,6 +37,8 @@ _MODES = {"measured": "lines+markers", "points": "markers"}
 _ROW_HEIGHT, _MAX_PLOT_HEIGHT = 24, 480
 
 
+# A panel's variants repeat the same few names.
+@lru_cache(maxsize=1024)
 def escape_label(text: str, limit: int) -> str:
     """A shortened and escaped label: plotly reads some HTML tags and entities in each."""
     label = html.escape(short_label(text, limit), quote=False)
