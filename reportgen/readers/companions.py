@@ -80,6 +80,13 @@ def callgrind_companions(source: Source) -> list[Path]:
     return [path for path in found if not path.stat().st_size]
 
 
+def firefox_companions(source: Source) -> list[Path]:
+    """samply's symbols. It names them after the profile, which may since have been (un)packed."""
+    plain = source.path.name.removesuffix(".gz").removesuffix(".zst")
+    names = (f"{stem}.syms.json" for stem in (source.path.stem, plain, Path(plain).stem))
+    return other_files(source, _sibling_paths(source, *names))
+
+
 def hpctoolkit_companions(source: Source) -> list[Path]:
     folder = source.path.parent
     parts = _sibling_paths(source, "profile.db", "cct.db", "trace.db", "FORMATS.md")

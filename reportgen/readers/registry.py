@@ -86,6 +86,7 @@ _SELF_DESCRIBING = (
     Reader(
         "callgrind", profiles.is_callgrind, _lazy_read("callgrind"), companions.callgrind_companions
     ),
+    Reader("firefox", profiles.is_firefox, _lazy_read("firefox"), companions.firefox_companions),
     Reader("speedscope", profiles.is_speedscope, _lazy_read("speedscope")),
     Reader("cpuprofile", profiles.is_cpuprofile, _lazy_read("cpuprofile")),
     Reader("pstats", pstats.recognises, pstats.read),

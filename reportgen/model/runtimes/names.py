@@ -364,7 +364,7 @@ THREAD_FRAMES = (
 GROUP_FRAMES = ("(Non-Activities)", "(Activities)", "Threads")
 # Their time is their caller's own: of .NET, pyinstrument, and BCC between user and kernel stack.
 MARKER_FRAMES = ("CPU_TIME", "UNMANAGED_CODE_TIME", "[self]", "-", "--")
-# They keep their time, which has no caller to go to: of an empty stack, V8 and rbspy.
-PLACEHOLDERS = ("[no stack]", "(program)", "(root)", "(unknown) [c function]")
+# They keep their time, which has no caller to go to: of an empty stack, V8, Firefox and rbspy.
+PLACEHOLDERS = ("[no stack]", "(program)", "(root)", "(between samples)", "(unknown) [c function]")
 # The name of the kernel's idle task, whose id is 0.
 IDLE_TASK = r"swapper(?:/\d+)?(?:-0(?:/0)?)?"

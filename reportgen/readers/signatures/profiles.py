@@ -1,4 +1,4 @@
-"""pprof, speedscope, V8, callgrind, JFR and perf.data."""
+"""pprof, speedscope, V8, Firefox, callgrind, JFR and perf.data."""
 
 import re
 from collections import Counter
@@ -12,6 +12,11 @@ _SPEEDSCOPE = re.compile(
 )
 _V8_NODES = re.compile(rb'"nodes"\s*:\s*\[\s*\{[^\]]{0,200}"(?:callFrame|children)"|"timeDeltas"')
 _V8_HEAD = re.compile(rb'"head"\s*:\s*\{(?s:.{0,400})"(?:hitCount|callUID)"')
+# A long list of libraries may come before all else.
+_FIREFOX = re.compile(
+    rb'"preprocessedProfileVersion"\s*:|"(?:stack|frame)Table"\s*:\s*\{|"markerSchema"\s*:\s*\['
+    rb'|"libs"\s*:\s*\[\s*\{[^{}]{0,4000}"breakpadId"|"meta"\s*:\s*\{[^{}]{0,4000}"stackwalk"'
+)
 _PRINTED_JFR = re.compile(rb'\s*\{\s*"recording"\s*:\s*\{\s*"events"\s*:')
 _EVENTS = re.compile(rb"(?m)^events: *\S")
 _FUNCTION = re.compile(rb"(?m)^fn=")
@@ -34,6 +39,10 @@ def is_cpuprofile(source: Source) -> bool:
         return False
     is_v8 = b'"callFrame"' in head or b'"timeDeltas"' in head
     return bool((is_v8 and _V8_NODES.search(head)) or _V8_HEAD.search(head))
+
+
+def is_firefox(source: Source) -> bool:
+    return is_json_object(source) and bool(_FIREFOX.search(source.text_head))
 
 
 def is_callgrind(source: Source) -> bool:
