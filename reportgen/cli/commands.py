@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
@@ -157,8 +158,18 @@ def _add_options(parser: ArgumentParser, command: str) -> None:
             owner.add_argument(*option.spelling.split(), **_argument_settings(option))
 
 
+def _decoding_during_imports(options: Namespace) -> AbstractContextManager[None]:
+    """Gives the helpers of one large trace a head start. Several inputs may get a pool instead."""
+    if len(options.inputs or ()) != 1 or options.scheduler:
+        return nullcontext()
+    from reportgen.readers.formats.chrome.helpers import decoding_ahead
+
+    return decoding_ahead(Path(options.inputs[0]), options.jobs)
+
+
 def _build(options: Namespace) -> int:
-    return make_and_write_report(options, partial(build_report, options))
+    with _decoding_during_imports(options):
+        return make_and_write_report(options, partial(build_report, options))
 
 
 def _compare(options: Namespace) -> int:

@@ -1,13 +1,14 @@
 """The one way in which readers fill the model."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any, Generic, SupportsInt, TypeVar
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, SupportsInt
 
 import numpy as np
 import pyarrow as pa
 
 from reportgen.limits import check_count, check_depth, check_name
 from reportgen.model.columns import Array, column, make_table, table_of_rows
+from reportgen.model.interning import Interner, Memo
 from reportgen.model.messages import number_operations
 from reportgen.model.nesting import count_overlaps, nest
 from reportgen.model.operations import Op, classify
@@ -15,30 +16,11 @@ from reportgen.model.run import Run
 from reportgen.model.schema import NONE, SCHEMAS, FactGroup, Level, RunState, TrackKind
 from reportgen.model.validate import check_limits, validate
 
-K = TypeVar("K", bound=Hashable)
-V = TypeVar("V")
+__all__ = ["Interner", "Memo", "RunBuilder"]
+
 # A shallower stack costs little, and is checked with the finished run.
 _MAX_UNCHECKED_DEPTH = 1000
 _MAX_SKIPPED_SHARE = 0.01
-
-
-class Interner(dict[K, int], Generic[K]):
-    """Numbers each key as it is first looked up. A repeated look-up never leaves C code."""
-
-    def __missing__(self, key: K) -> int:
-        self[key] = number = len(self)
-        return number
-
-
-class Memo(dict[K, V], Generic[K, V]):
-    """A dict that computes what it lacks."""
-
-    def __init__(self, compute: Callable[[K], V]) -> None:
-        self._compute = compute
-
-    def __missing__(self, key: K) -> V:
-        self[key] = value = self._compute(key)
-        return value
 
 
 class RunBuilder:

@@ -3,7 +3,7 @@
 import gzip
 import hashlib
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from io import BufferedReader, BytesIO
@@ -18,6 +18,8 @@ from reportgen.progress import Progress, no_progress
 # Small enough for a chunk and the objects made from it to stay in the processor's cache.
 CHUNK_BYTES = 1 << 17
 HEAD_BYTES = 1 << 16
+# Large, since a thread may wait 5 ms for the interpreter's lock after each.
+_THREAD_BLOCK_BYTES = 4 << 20
 # Small, so that one step of a well-packed file does not unfold to gigabytes.
 _ZSTD_STEP_BYTES = 1 << 10
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
@@ -45,6 +47,7 @@ class Source:
         # The other files of a recording that has several.
         self.companions: list[Path] = []
         self._has_looked_ahead = False
+        self._early_fingerprint: Callable[[], tuple[str, int]] | None = None
 
     def error(self, cause: str) -> InputError:
         return InputFileError(self.label, cause)
@@ -60,12 +63,28 @@ class Source:
         text = "".join(decode_chunks([self.head])).encode()
         return text if b"\n" in text else text.replace(b"\r", b"\n")
 
+    def start_checksum(self) -> None:
+        """Computes it in a thread, for a reader that has much to do after its last chunk."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        thread = ThreadPoolExecutor(1)
+        self._early_fingerprint = thread.submit(
+            self._compute_fingerprint, _THREAD_BLOCK_BYTES
+        ).result
+        thread.shutdown(wait=False)
+
     @cached_property
     def _fingerprint(self) -> tuple[str, int]:
+        early = self._early_fingerprint
+        return early() if early else self._compute_fingerprint(CHUNK_BYTES)
+
+    def _compute_fingerprint(self, block_bytes: int) -> tuple[str, int]:
+        digest, size = hashlib.sha256(), 0
         with self._open() as file:
-            digest, size = hashlib.file_digest(file, "sha256"), file.tell()
+            while chunk := file.read(block_bytes):
+                digest.update(chunk)
+                size += len(chunk)
         for path in self.companions:
-            # file_digest clears a large buffer for each of what may be thousands of small files.
             with suppress(OSError), path.open("rb", buffering=0) as file:
                 while chunk := file.read(CHUNK_BYTES):
                     digest.update(chunk)

@@ -1,59 +1,24 @@
-"""Worker processes on this machine, and how many cores they may use.
+"""Worker processes on this machine.
 
 They are not those of `multiprocessing`, which either forks a process that has threads or runs the
 caller's script again, and which does not tell why a worker has gone.
 """
 
-import json
-import math
 import os
 import pickle
 import signal
 import subprocess
-import sys
 import tempfile
-from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from pathlib import Path
 from queue import SimpleQueue
 
+from reportgen.readers.pool.processes import start_server
 from reportgen.readers.pool.tasks import PoolError, ShardTask
 from reportgen.readers.pool.worker import receive, send
 
-_START = (
-    "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
-    "from reportgen.readers.pool.worker import serve; serve()"
-)
-_ONE_CORE = {"OPENBLAS_NUM_THREADS": "1", "ARROW_DEFAULT_MEMORY_POOL": "system"}
+_WORKER = "reportgen.readers.pool.worker"
 _EXIT_TIMEOUT_S = 5
-
-
-def available_cores(root: Path = Path("/")) -> int:
-    """The fewest that its affinity and the quotas of its control groups allow."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, min([cores or 1, *map(math.ceil, _quotas(root))]))
-
-
-def _quotas(root: Path) -> Iterator[float]:
-    try:
-        groups = (root / "proc/self/cgroup").read_text(errors="replace").splitlines()
-    except OSError:
-        return
-    for group in groups:
-        controllers, _, name = group.partition(":")[2].partition(":")
-        if controllers and "cpu" not in controllers.split(","):
-            continue
-        files = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
-        own = Path(name.lstrip("/"))
-        # A group above may set the quota, and a container sees its own group as the topmost.
-        for level in (own, *own.parents):
-            folder = root / "sys/fs/cgroup" / controllers / level
-            with suppress(OSError, ValueError):
-                words = " ".join((folder / file).read_text() for file in files).split()
-                quota, period = map(int, words)
-                if quota > 0 and period > 0:
-                    yield quota / period
 
 
 class LocalPool:
@@ -65,17 +30,9 @@ class LocalPool:
         self._failure = Future[bytes]()
         # Workers are killed, so they cannot remove their unpacked copies themselves.
         self._folder = tempfile.TemporaryDirectory(prefix="reportgen-", ignore_cleanup_errors=True)
-        command = [sys.executable, "-P", "-c", _START, json.dumps([*map(str, sys.path)])]
         try:
             for _ in range(size):
-                # In a session of its own it does not get the terminal's Ctrl-C.
-                worker = subprocess.Popen(
-                    command,
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    env=_ONE_CORE | dict(os.environ) | {"TMPDIR": self._folder.name},
-                    start_new_session=True,
-                )
+                worker = start_server(_WORKER, self._folder.name, stdout=subprocess.PIPE)
                 self._workers.append(worker)
                 self._idle.put(worker)
         except OSError as error:

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 from reportgen import limits
 from reportgen.model.run import Run
 from reportgen.progress import Progress, no_progress
+from reportgen.readers.formats.chrome.helpers import decoding_ahead
 from reportgen.readers.pool.plan import InputPlan, kept_spans_per_shard, useful_workers
+from reportgen.readers.pool.processes import available_cores
 from reportgen.readers.pool.tasks import ShardResult, ShardTask, decode_reply, run_task
 from reportgen.readers.source import Source
 
@@ -40,7 +42,7 @@ class WorkerOptions:
             return ClusterPool(self.scheduler)
         if self.jobs == 1 or (useful := useful_workers(inputs)) == 1:
             return None
-        from reportgen.readers.pool.local import LocalPool, available_cores
+        from reportgen.readers.pool.local import LocalPool
 
         size = min(useful, self.jobs or available_cores())
         return LocalPool(size) if size > 1 else None
@@ -89,7 +91,9 @@ class ShardReader:
             if self._pool and futures:
                 result = decode_reply(self._pool.reply(futures.pop(0), one.label))
             else:
-                result = run_task(task, self._progress if one.shards == 1 else no_progress)
+                jobs = self._workers.jobs if one.format == "chrome-trace" else 1
+                with decoding_ahead(one.path, jobs):
+                    result = run_task(task, self._progress if one.shards == 1 else no_progress)
             self._done += one.work // one.shards
             yield result._replace(
                 runs=[(part, self._attach_scratch(run)) for part, run in result.runs]

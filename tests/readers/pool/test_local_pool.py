@@ -15,8 +15,8 @@ from shard_builders import cut_small, halo_archive, install_plugin, outputs_of, 
 
 import reportgen
 from reportgen.readers.pool import local
-from reportgen.readers.pool.local import available_cores
 from reportgen.readers.pool.plan import InputPlan, kept_spans_per_shard, useful_workers
+from reportgen.readers.pool.processes import available_cores
 
 MB = 10**6
 

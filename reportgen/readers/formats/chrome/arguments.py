@@ -3,16 +3,20 @@
 The texts are never decoded event by event: that would take longer than the rest of the file.
 """
 
+from __future__ import annotations
+
 import re
 from array import array
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
 
-from reportgen.model.builder import Interner
-from reportgen.model.columns import Array
+from reportgen.model.interning import Interner
+
+if TYPE_CHECKING:
+    from reportgen.model.columns import Array
 
 _CORRELATIONS = (b"correlation", b"correlation_id")
 # PyTorch's running numbers, and a rate that follows from size and duration.
@@ -76,8 +80,24 @@ class ArgumentInterner:
             ids = [ids[first] for first in (np.cumsum(counts) - counts)[linked].tolist()]
         return rows, linked, ids
 
+    def extend(self, later: ArgumentInterner) -> Array | None:
+        """The rows that the texts of later events get, or None if `add` would make other texts."""
+        if len({*self._correlations[:1], *later._correlations[:1]}) > 1:
+            return None
+        # The spelling that it used comes first.
+        self._correlations = self._correlations or later._correlations[:1]
+        self._use_keys([key for key in self._unseen if key not in later._unseen])
+        rows = np.fromiter(map(self.texts.__getitem__, later.texts), np.int32, len(later.texts))
+        is_new = rows >= len(self._correlation_counts)
+        self._correlation_counts.extend(np.array(later._correlation_counts)[is_new].tolist())
+        return rows
+
     def _learn_keys(self, text: bytes) -> bool:
         found = [key for key in self._unseen if b'"%s"' % key in text]
+        self._use_keys(found)
+        return bool(found)
+
+    def _use_keys(self, found: list[bytes]) -> None:
         for key in found:
             self._unseen.remove(key)
             if key in _CORRELATIONS:
@@ -85,4 +105,3 @@ class ArgumentInterner:
             else:
                 alike = [k for k in _RUNNING_NUMBERS if k[0] == key[0] and k not in self._unseen]
                 self._numbers[key[0]] = _key_value_pattern(alike, _DROPPED_VALUE)
-        return bool(found)

@@ -1,18 +1,22 @@
 """Batches of JSON events as columns. No object per event outlives its batch."""
 
+from __future__ import annotations
+
 import math
 from array import array
+from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal, InvalidOperation
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 import numpy as np
 
-from reportgen.model.builder import Interner
-from reportgen.model.columns import Array
-from reportgen.model.schema import NONE
+from reportgen.model.interning import Interner
 from reportgen.readers.formats.chrome.arguments import ArgumentInterner, parse_arguments
+
+if TYPE_CHECKING:
+    from reportgen.model.columns import Array
 
 MISSING = -(2**63)
 # The category of a packet in a submission or hardware queue.
@@ -135,7 +139,7 @@ class TraceEvents:
         ident = int(self.ident[position])
         if ident == MISSING:
             return ""
-        value = ident if ident >= 0 else self.original_idents[NONE - ident]
+        value = ident if ident >= 0 else self.original_idents[-1 - ident]
         return str(value.local if isinstance(value, _ScopedId) else value)
 
     def args_of(self, position: int) -> dict[str, Any]:
@@ -182,6 +186,29 @@ class EventColumns:
         for name, values in columns.items():
             self._columns[name] += values.data
 
+    def extend(self, later: EventColumns) -> bool:
+        """Append later events, unless the result would differ from adding their batches here."""
+        if (args := self._arguments.extend(later._arguments)) is None:
+            return False
+        columns = {
+            name: np.frombuffer(later._columns[name], dtype) for name, dtype in _COLUMNS.items()
+        }
+        columns["args"] = args[columns["args"]]
+        columns["place"] = _renumber(later._places, self._places)[columns["place"]]
+        ident = columns["ident"]
+        named = (ident < 0) & (ident != MISSING)
+        ident[named] = -1 - _renumber(later._idents, self._idents)[-1 - ident[named]]
+        for name, values in columns.items():
+            self._columns[name] += values.data
+        bindings = np.array(later._bindings, np.int64).reshape(-1, 4)
+        bindings[:, 0] += self._count
+        bindings[:, 1] = _renumber(later._bind_ids, self._bind_ids)[bindings[:, 1]]
+        self._bindings.frombytes(bindings.tobytes())
+        self._cpu_times += [(self._count + first, values) for first, values in later._cpu_times]
+        self._sample_fields |= {self._count + n: one for n, one in later._sample_fields.items()}
+        self._count += later._count
+        return True
+
     def _add_rare_fields(self, events: list[_Event]) -> None:
         if not [e for e in events if e.bind_id is not None or e.ph == "P"]:
             return
@@ -194,10 +221,11 @@ class EventColumns:
                 self._sample_fields[position] = fields
 
     def _correlation_numbers(self, texts: list[bytes]) -> Array:
-        try:
-            return np.fromiter(map(int, texts), np.int64, len(texts))
-        except (ValueError, OverflowError):
-            return self._numbers([parse_arguments(b'{"id":%s}' % text).get("id") for text in texts])
+        with suppress(ValueError, OverflowError):
+            numbers = np.fromiter(map(int, texts), np.int64, len(texts))
+            if numbers.min(initial=0) >= 0:
+                return numbers
+        return self._numbers([parse_arguments(b'{"id":%s}' % text).get("id") for text in texts])
 
     def _numbers(self, ids: list[Any]) -> Array:
         if set(map(type, ids)) == {int} and 0 <= min(ids) <= max(ids) < 2**63:
@@ -213,7 +241,7 @@ class EventColumns:
             value = id_text(value)
             if value.isascii() and value.isdigit() and len(value) < 20 and int(value) < 2**63:
                 return int(value)
-        return NONE - self._idents[value]
+        return -1 - self._idents[value]
 
     def finish(self) -> TraceEvents:
         columns = {
@@ -238,7 +266,7 @@ class EventColumns:
         columns["kind"], columns["row"] = (
             side[place] for side in np.array(numbers, np.int32).reshape(-1, 2).T
         )
-        local = [NONE - n for key, n in self._idents.items() if isinstance(key, _ScopedId)]
+        local = [-1 - n for key, n in self._idents.items() if isinstance(key, _ScopedId)]
         return TraceEvents(
             list(kinds),
             list(rows),
@@ -249,6 +277,10 @@ class EventColumns:
             sample_fields=self._sample_fields,
             **columns,
         )
+
+
+def _renumber(own: Interner[Any], joint: Interner[Any]) -> Array:
+    return np.fromiter(map(joint.__getitem__, own), np.int32, len(own))
 
 
 def id_text(value: object) -> str:

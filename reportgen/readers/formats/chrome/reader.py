@@ -4,7 +4,7 @@ import numpy as np
 
 from reportgen.model.builder import RunBuilder
 from reportgen.model.schema import FactGroup, Level
-from reportgen.readers.formats.chrome.events import MISSING, EventColumns, TraceEvents
+from reportgen.readers.formats.chrome.events import MISSING, TraceEvents
 from reportgen.readers.formats.chrome.flows import FlowBindings, write_flows
 from reportgen.readers.formats.chrome.frames import has_frames, write_frames
 from reportgen.readers.formats.chrome.instants import INSTANT_PHASES, InstantWriter
@@ -24,10 +24,8 @@ _DAY_NS = 1440 * _MINUTE_NS
 
 
 def read(source: Source, builder: RunBuilder) -> None:
-    stream, columns = EventStream(source, builder), EventColumns()
-    for batch in stream.batches():
-        columns.add(batch)
-    events, header = columns.finish(), TraceMetadata(stream.header)
+    stream = EventStream(source, builder)
+    events, header = stream.read(), TraceMetadata(stream.header)
     _drop_unusable(events, builder)
 
     if header.overflowed or any(kind.name == "trace_buffer_overflowed" for kind in events.kinds):

@@ -1,7 +1,6 @@
 """Streams the event array in batches, with the keys around it, and repairs bad JSON.
 
-A batch ends where one object ends and the next begins. A cut that falls inside a string or inside
-`args` fails to decode, and another is tried. Only what still fails is read an event at a time.
+Only text that does not decode as a whole batch is read an event at a time.
 """
 
 import json
@@ -9,16 +8,21 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import msgspec
-
 from reportgen import limits
 from reportgen.model.builder import RunBuilder
 from reportgen.readers.common.text import note_bad_bytes, replace_lone_surrogates
-from reportgen.readers.formats.chrome.events import EventBatch, decode_batch, is_valid_event
+from reportgen.readers.formats.chrome.events import (
+    EventBatch,
+    EventColumns,
+    TraceEvents,
+    decode_batch,
+    is_valid_event,
+)
+from reportgen.readers.formats.chrome.helpers import helpers_of
+from reportgen.readers.formats.chrome.pieces import EVENT_KEYS, Piece, decode_whole_batch
 from reportgen.readers.signatures.chrome import EVENTS_KEY, SEPARATORS
 from reportgen.readers.source import Source
 
-EVENT_KEYS = "ph|name|cat|pid|tid|ts|dur|args|id|id2|s|bp|tts|tdur|cname"
 _RAW_NAME = re.compile(rf'("name"\s*:\s*")(.*?)("\s*(?:,\s*"(?:{EVENT_KEYS})"\s*:|\}}))', re.DOTALL)
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*"', re.DOTALL)
 _WELL_ESCAPED = re.compile(r'(?:[^\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*')
@@ -30,9 +34,6 @@ STRAY_COMMAS = "Stray commas were removed."
 # Takes control characters in strings, and NaN and Infinity as null.
 LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
-_CUT = re.compile(rb'\}\s*,\s*(?=\{\s*"(?:%s)")' % EVENT_KEYS.encode())
-_SEARCH_BYTES = 1 << 12
-_CUT_TRIES = 3
 _BETWEEN = re.compile(r"[\s,\0]*")
 _NEXT_EVENT = re.compile(rf'\{{[\s,]*"(?:{EVENT_KEYS})"\s*:')
 _ARRAY_END = re.compile(r"\}[\s,]*+\](?=[\s,]*+(?:$|\}[\s,]*$|\"\w+\"\s*:))")
@@ -91,16 +92,32 @@ def repair_event(text: str) -> tuple[dict[str, Any], str] | None:
 class EventStream:
     def __init__(self, source: Source, builder: RunBuilder) -> None:
         self._source, self._builder = source, builder
-        self._chunks = source.text_chunks()
+        self._helpers, self._columns = helpers_of(source.path), EventColumns()
+        self._chunks = self._helpers.text_chunks(source) if self._helpers else source.text_chunks()
         self._in_object = False
-        # Both are complete once all batches are read.
+        # Both are complete once the events are read.
         self.header: dict[str, Any] = {}
         self.closed = False
 
-    def batches(self) -> Iterator[EventBatch]:
+    def read(self) -> TraceEvents:
         for batch in self._read_batches():
             note_bad_bytes(batch.text, self._builder)
-            yield batch
+            self._columns.add(batch)
+        if self._helpers:
+            self._helpers.close()
+            self._source.start_checksum()
+        return self._columns.finish()
+
+    def _skip_decoded(self, buffer: bytes) -> bytes:
+        """Add the pieces from here on that helpers have ready, and return the text left over."""
+        while self._helpers and isinstance(piece := self._helpers.next_piece(), Piece):
+            # A helper guesses where an event begins. Only here is that known.
+            fits = piece.before == buffer and piece.longest_rest <= limits.current_limits().line
+            if not (fits and self._columns.extend(piece.columns)):
+                break
+            self._helpers.skip_piece()
+            buffer = piece.rest
+        return buffer
 
     def _read_batches(self) -> Iterator[EventBatch]:
         buffer = self._skip_to_events()
@@ -111,18 +128,19 @@ class EventStream:
             if (missing := missing - len(chunk)) > 0:
                 continue
             buffer, held = b"".join([buffer, *held]), []
-            batch, buffer = self._decode_whole_batch(buffer) or self._decode_event_by_event(
+            batch, buffer = decode_whole_batch(buffer) or self._decode_event_by_event(
                 buffer, last=False
             )
             yield batch
             if self.closed:
                 break
+            limits.check("line", len(buffer), self._source.label, "has an event of more than {}")
+            buffer = self._skip_decoded(buffer)
             # What is left may be one huge event: wait for twice as much before trying again.
             missing = min(len(buffer), longest + 1 - len(buffer))
-            limits.check("line", len(buffer), self._source.label, "has an event of more than {}")
         if not self.closed:
             buffer = b"".join([buffer, *held])
-            if taken := self._decode_whole_batch(buffer):
+            if taken := decode_whole_batch(buffer):
                 batch, buffer = taken
                 yield batch
             batch, buffer = self._decode_event_by_event(buffer, last=True)
@@ -169,16 +187,6 @@ class EventStream:
             self._builder.incomplete(message)
         elif rest:
             self._builder.repaired("Text after the end of the event array was skipped.")
-
-    def _decode_whole_batch(self, buffer: bytes) -> tuple[EventBatch, bytes] | None:
-        cuts = list(_CUT.finditer(buffer, max(0, len(buffer) - _SEARCH_BYTES)))
-        for cut in reversed((cuts or list(_CUT.finditer(buffer)))[-_CUT_TRIES:]):
-            text = b"".join((b"[", memoryview(buffer)[: cut.start() + 1], b"]"))
-            try:
-                return decode_batch(text), buffer[cut.end() :]
-            except (msgspec.DecodeError, RecursionError):
-                continue
-        return None
 
     def _decode_event_by_event(self, buffer: bytes, *, last: bool) -> tuple[EventBatch, bytes]:
         text = buffer.decode()
