@@ -92,7 +92,7 @@ def build_verdict(
         efficiency = summary["parallel_efficiency"] if summary["size"] != 1 else None
         headline, caveats = headline_of_parts(analysis, parts, efficiency), ()
     elif explanation:
-        (headline, explanation), caveats = split_first_sentence(join_sentences(explanation)), ()
+        (headline, caveats), explanation = split_first_sentence(join_sentences(explanation)), ()
     elif summary["elapsed_s"]:
         headline, caveats, extent = (f"The run took {seconds(summary['elapsed_s'])}.",), (), None
     else:

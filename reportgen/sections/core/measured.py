@@ -9,6 +9,7 @@ from reportgen.analysis.core.run_identity import (
     rank_count_of,
 )
 from reportgen.analysis.core.run_titles import program_of
+from reportgen.analysis.registry import measures_no_code
 from reportgen.analysis.run_report import RunReport
 from reportgen.model.labels import short_commit
 from reportgen.model.run import Run
@@ -61,7 +62,7 @@ def measured_facts(report: RunReport) -> Facts | None:
     pairs = {
         "Program": program_of(report.analysis),
         "Machine": _machine(run),
-        "Layout": _layout(report),
+        "Layout": None if measures_no_code(report.analysis) else _layout(report),
         "Date": start_date(run)
         or _only(run, FactGroup.SESSION, "Recorded")
         or run.labels.get("date"),

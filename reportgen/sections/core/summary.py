@@ -19,7 +19,8 @@ def summary_section(context: Context) -> SectionContent:
     run = context.report
     blocks: list[Block] = [Text(run.sentences.headline, "verdict")]
     if run.sentences.caveats:
-        blocks.append(Text(run.sentences.caveats, "caveat"))
+        warns = any(finding.invalidates for finding in run.findings) or run.summary["synthetic"]
+        blocks.append(Text(run.sentences.caveats, "caveat" if warns else "plain"))
     if failure_messages(context.analysis.run):
         from reportgen.sections.core.logs import stderr_tail
 

@@ -10,7 +10,7 @@ from reportgen.units import seconds
 _LABELS = {Part.CODE: "Own code and libraries", Part.STARTUP: "Start-up and shut-down of MPI"}
 _NOTES = {
     Part.OFF_CPU: "Off the CPU is asleep, blocked or without a core: samples cannot tell which.",
-    Part.NOT_RECORDED: "In the part that was not recorded, no span or sample shows the program.",
+    Part.NOT_RECORDED: "The recording does not show what the program did in the rest of the time.",
 }
 _MIN_NOTED_SHARE = 0.1
 

@@ -94,6 +94,14 @@ def test_imbalance_cannot_save_more_than_the_idle_cores_allow(tmp_path, cpus, ga
 
 
 @pytest.mark.slow
+def test_threads_that_follow_each_other_count_once_in_the_saving(tmp_path):
+    helpers = [span("solve", 300 * turn, 100, tid=2 + turn) for turn in range(3)]
+    report = report_of(tmp_path, trace_text([span("solve", 0, 900, tid=1), *helpers]))
+    # 1,200 µs of work on two threads at a time end after 600 µs.
+    assert report.findings[0].id == "thread_imbalance"
+    assert report.findings[0].gain_s == pytest.approx(300e-6)
+
+
 def test_the_recorded_imbalance_predicts_the_balanced_run():
     paths = (EXAMPLES / "perf" / name for name in ("perf.txt.gz", "perf-balanced.txt.gz"))
     flawed, mended = reportgen.analyse(reportgen.load(*paths)).runs

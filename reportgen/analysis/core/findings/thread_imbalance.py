@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from reportgen.analysis.core.activity import cpu_time_s, track_lifetimes
@@ -86,6 +87,14 @@ def _limit_by_cores(analysis: RunAnalysis) -> tuple[float, int] | None:
     return (max(0.0, elapsed - cpu_time / cores), cores) if elapsed and cpu_time else None
 
 
+def _most_alive_at_once(alive: pd.DataFrame) -> int:
+    """All of them, where their times are not known."""
+    if alive.isna().any(axis=None):
+        return len(alive)
+    first, last = np.sort(alive["first_s"]), np.sort(alive["last_s"])
+    return int((np.arange(1, len(first) + 1) - np.searchsorted(last, first)).max())
+
+
 def _check_process(
     analysis: RunAnalysis, loads: "pd.Series[float]", alive: pd.DataFrame, threshold: float
 ) -> Finding | None:
@@ -97,6 +106,10 @@ def _check_process(
     if imbalance < threshold:
         return None
     assumption = "if the work were spread evenly and each thread had a core"
+    if gain and (at_once := _most_alive_at_once(alive.reindex(loads.index))) < len(loads):
+        # Threads that follow each other cannot share the work among more than run at a time.
+        gain = wall_clock_gain(analysis, max(0, most - float(loads.sum()) / at_once))
+        assumption = f"if the work were spread evenly over the {at_once} that run at a time"
     if gain and (limit := _limit_by_cores(analysis)) and limit[0] < gain:
         gain = limit[0]
         assumption = (

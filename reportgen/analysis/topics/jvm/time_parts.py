@@ -24,11 +24,11 @@ def _running_s(analysis: RunAnalysis, period_s: float) -> float:
 
 def time_parts(analysis: RunAnalysis) -> TimeParts | None:
     elapsed = analysis.run.elapsed_s
-    if analysis.primary != SAMPLES or not elapsed:
+    if analysis.primary != SAMPLES or not (elapsed and analysis.seconds_per_unit):
         return None
     values = values_by_thread(analysis)
     paused = covered_s(collector_stalls(analysis))
-    running = _running_s(analysis, analysis.seconds_per_unit or 0)
+    running = _running_s(analysis, analysis.seconds_per_unit)
     amounts = scale_to(values.sum(), min(running, elapsed - paused)) | {Part.GC: paused}
     # Helpers wait all the time, so only the busiest thread's waits explain a standstill.
     rows = stalls(analysis)

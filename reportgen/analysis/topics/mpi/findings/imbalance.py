@@ -143,7 +143,7 @@ def _check_static_imbalance(
         gain_s=gain,
         assumption="if every rank had the mean work",
         problem=(
-            f"{rank.capitalize()} has more work than the others",
+            f"{'One rank' if busiest is None else rank.capitalize()} has more work than the others",
             *((", above all in ", code.name) if code else ()),
         ),
         remedy=("evening that out",),
