@@ -1,4 +1,4 @@
-"""Each benchmark with its goals. A build runs with `--jobs 1`, in turns with its yardstick."""
+"""Each benchmark with its goals. Most builds run with `--jobs 1`, in turns with a yardstick."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -65,8 +65,8 @@ class Outcome:
     goals: list[Goal]
 
 
-def _build(profile: Path) -> Command:
-    return [REPORTGEN, "build", profile, "--no-config", "--jobs", 1, "-o", REPORT]
+def _build(profile: Path, jobs: int = 1) -> Command:
+    return [REPORTGEN, "build", profile, "--no-config", "--jobs", jobs, "-o", REPORT]
 
 
 def _without_imports(modules: str, work: str, path: Path) -> Command:
@@ -99,13 +99,19 @@ def small(settings: Settings) -> Outcome:
 
 def trace(settings: Settings) -> Outcome:
     path = synthetic_trace(events := settings.size(TRACE_EVENTS))
-    load, build = side_by_side([python("-c", LOAD_JSON, path), _build(path)], settings.rounds(7))
+    commands = [python("-c", LOAD_JSON, path), _build(path), _build(path, jobs=2)]
+    load, build, shared = side_by_side(commands, settings.rounds(7))
     size = f"{events:,} events, {_megabytes(path):.0f} MB"
     return Outcome(
-        {f"`json.load` of the trace ({size})": load, "Build of the trace": build},
+        {
+            f"`json.load` of the trace ({size})": load,
+            "Build of the trace": build,
+            "Build of the trace, `--jobs 2`": shared,
+        },
         [
             Goal("Trace: CPU time ÷ `json.load`", build.cpu_s / load.cpu_s, 0.5),
-            Goal("Trace: peak memory, MiB", build.peak_mib, 400),
+            Goal("Trace: wall time on two cores ÷ `json.load`", shared.wall_s / load.wall_s, 0.3),
+            Goal("Trace: peak memory, MiB", max(build.peak_mib, shared.peak_mib), 400),
         ],
     )
 
