@@ -39,11 +39,13 @@ def write(
     paper: Literal["A4", "Letter"] = "A4",
     max_size: int | str = "10MB",
     progress: Progress = no_progress,
+    warn: Callable[[str], None] | None = None,
 ) -> list[Path]:
     """Write the outputs that have a path (`tables` is a folder) and return the files written.
 
-    `max_size` bounds the HTML, in bytes or as text with a unit. `stylesheet` is written beside it,
-    with its images, for hosts that block those inside a page.
+    `max_size` bounds the HTML, in bytes or as text with a unit, and `warn` is called with each
+    sentence on what the HTML lacks for that reason. `stylesheet` is written beside it, with its
+    images, for hosts that block those inside a page.
     Raises InputError, before anything is touched, if a path is given twice or holds a profile or
     a configuration, or if a symbolic link has the name of a file that comes with an output.
     Raises OutputError if an output cannot be made, after writing the others.
@@ -60,7 +62,7 @@ def write(
     if (html is not None or bundle is not None) and style.audience != "brief":
         packed_plotly()
     pages = cache(partial(build_pages, report))
-    make_html = cache(lambda assets: render_html(report.title, pages(), limit, assets))
+    make_html = cache(lambda assets: render_html(report.title, pages(), limit, assets, warn))
     make_json = cache(partial(render_json, report))
     make_pdf = cache(lambda: _make_pdf(report, pages(), paper))
     failures: list[str] = []

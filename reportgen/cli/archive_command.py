@@ -82,7 +82,11 @@ def add_request(options: Namespace, progress: Progress) -> adding.AddRequest:
         keep_details=options.keep_details,
         style=building.style_of(options),
         analyse=partial(building.analyse_runs, options, progress=progress),
-        output_options={"max_size": options.max_size, "paper": options.paper},
+        output_options={
+            "max_size": options.max_size,
+            "paper": options.paper,
+            "warn": lambda text: _warn([text]),
+        },
     )
 
 

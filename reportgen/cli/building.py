@@ -258,16 +258,18 @@ def make_and_write_report(
 ) -> int:
     """Make a report, write its files, pass it to `then`, and return the exit code."""
     check_style_and_budgets(options)
-    failures = []
+    failures, omissions = [], list[str]()
     with progress_bar(quiet=options.quiet) as progress:
         report = make(progress)
         try:
             outputs = _pick_options(options, _OUTPUT_OPTIONS)
-            written = reportgen.write(report, html=options.output, **outputs, progress=progress)
+            written = reportgen.write(
+                report, html=options.output, **outputs, progress=progress, warn=omissions.append
+            )
         except OutputError as error:
             written = error.written
             failures.append(error)
-    for line in messages.warning_lines(report):
+    for line in messages.warning_lines(report, list(dict.fromkeys(omissions))):
         print_line(line)
     for line in () if options.quiet else messages.closing_summary(report, written, options.tables):
         print_line(line)

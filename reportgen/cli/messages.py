@@ -41,7 +41,8 @@ def failed_check_lines(report: Report) -> Iterator[str]:
             yield f"reportgen: {check['kind']} check {result}: {check['name']}: {check['message']}"
 
 
-def warning_lines(report: Report) -> Iterator[str]:
+def warning_lines(report: Report, omissions: Sequence[str] = ()) -> Iterator[str]:
+    """`omissions` say what an output had to leave out."""
     from reportgen.analysis.compare.evidence import failures_in
     from reportgen.model.labels import OUTCOME_SOURCE
 
@@ -57,6 +58,7 @@ def warning_lines(report: Report) -> Iterator[str]:
         yield f"reportgen: warning: {text}"
     if len(found) > _MAX_WARNINGS:
         yield f"reportgen: warning: {len(found) - _MAX_WARNINGS} more are in the report"
+    yield from (f"reportgen: warning: {text}" for text in omissions)
     for name, cause in failed[:_MAX_RUNS]:
         yield f"reportgen: error: {name}: {cause}"
 
@@ -76,10 +78,17 @@ def _verdict_lines(report: Report, digest: Digest) -> Iterator[str]:
         yield to_plain_text(digest.headline)
     if report.study and report.study.verdict:
         yield to_plain_text(report.study.verdict)
-    for run in report.runs[:_MAX_RUNS]:
-        yield f"{run.title}: {run.summary['verdict']}"
-    if len(report.runs) > _MAX_RUNS:
-        yield f"... and {format_count(len(report.runs) - _MAX_RUNS, 'more run')}"
+    if len(report.runs) <= _MAX_RUNS:
+        yield from (f"{run.title}: {run.summary['verdict']}" for run in report.runs)
+        return
+    from reportgen.analysis.notable_runs import choose_runs
+
+    choice = choose_runs(report)
+    shown = (choice.paged or report.runs)[:_MAX_RUNS]
+    for run in shown:
+        reason = to_plain_text(choice.reasons.get(run, ()))
+        yield " ".join(filter(None, (f"{run.title}:", reason, run.summary["verdict"])))
+    yield f"... and {format_count(len(report.runs) - len(shown), 'more run')}"
 
 
 def closing_summary(report: Report, written: Sequence[Path], tables: Path | None) -> Iterator[str]:

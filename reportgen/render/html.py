@@ -1,6 +1,6 @@
 """The report as one HTML file that needs nothing else."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from markupsafe import Markup
@@ -49,11 +49,20 @@ def _render(
 
 
 def render_html(
-    title: str, pages: Sequence[Page], max_size: int, assets: ExternalAssets | None = None
+    title: str,
+    pages: Sequence[Page],
+    max_size: int,
+    assets: ExternalAssets | None = None,
+    warn: Callable[[str], None] | None = None,
 ) -> bytes:
+    """`warn` is told of each thing that is left out to fit `max_size`."""
     render = partial(_render, title, assets)
     pages = [without_trivial_blocks(page, on_paper=False) for page in pages]
     # A brief is there to be read and passed on, so it does without the viewer's megabytes.
     if pages[0].style.audience == "brief" and len(html := render(pages, "", {})) <= max_size:
         return html
-    return render_within_size(render, pages, max_size)
+    html, omissions = render_within_size(render, pages, max_size)
+    if warn:
+        for omission in omissions:
+            warn(omission)
+    return html

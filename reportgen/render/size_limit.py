@@ -1,8 +1,10 @@
 """Keeps the HTML within --max-size: coarsens timelines, then drops views and details."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -23,6 +25,7 @@ from reportgen.sections.timeline.coarsen import (
     without_rare_arguments,
 )
 from reportgen.sections.timeline.viewer_data import viewer_data
+from reportgen.units import format_count
 
 # No real trace packs smaller than this.
 _MIN_BYTES_PER_EVENT = 0.5
@@ -40,6 +43,8 @@ RenderPages = Callable[[Sequence[Page], str, Mapping[str, str]], bytes]
 # For a page's script elements and its notes on what was left out.
 _BYTES_PER_PAGE = 4000
 _TIMELINE_RESERVE_DIVISOR = 40
+# The overview and three runs. Further runs lose their detail before these lose any of their views.
+_MIN_WHOLE_PAGES = 4
 _SIZE_LIMIT_ADVICE = "to fit the size limit. A larger --max-size keeps"
 
 
@@ -144,7 +149,34 @@ class TimelinePacker:
         return result
 
 
-def render_within_size(render: RenderPages, pages: Sequence[Page], max_size: int) -> bytes:
+def _by_priority(pages: Sequence[Page]) -> list[Page]:
+    return [pages[0], *sorted(pages[1:], key=lambda page: page.priority)]
+
+
+def _with_details_of(pages: Sequence[Page], count: int) -> tuple[list[Page], str]:
+    """The pages, of which only the `count` most important keep all sections, and a note on that."""
+    if not (cut := {page.anchor for page in _by_priority(pages)[count:]}):
+        return list(pages), ""
+    own = f"This run's details are left out {_SIZE_LIMIT_ADVICE} them."
+    note = f"The details of {format_count(len(cut), 'run')} are left out {_SIZE_LIMIT_ADVICE} them."
+    first, *others = (
+        with_omission(with_main_sections_only(page), own) if page.anchor in cut else page
+        for page in pages
+    )
+    return [with_omission(first, note), *others], note
+
+
+def _most_that_fit(least: int, most: int, fits: Callable[[int], bool]) -> int:
+    """The largest count that fits, or else `least`."""
+    if most <= least or fits(most):
+        return most
+    return least + bisect_left(range(least + 1, most), True, key=lambda count: not fits(count))
+
+
+def render_within_size(
+    render: RenderPages, pages: Sequence[Page], max_size: int
+) -> tuple[bytes, list[str]]:
+    """The HTML, and the warnings on what it lacks."""
     data = {page.anchor: page_data(page) for page in pages}
     packed = {f"data-{anchor}": pack_json(values) for anchor, values in data.items()}
     timelines = TimelinePacker(
@@ -159,43 +191,83 @@ def render_within_size(render: RenderPages, pages: Sequence[Page], max_size: int
             for anchor, one in timelines.pack_within(max_size).items()
         }
         if len(html := render(pages, script, packed | whole)) <= max_size:
-            return html
+            return html, []
 
-    room = max_size - len(render(pages, script, {})) - _BYTES_PER_PAGE * len(pages)
-    if room < 0:
+    ranked = _by_priority(pages)
+
+    def data_of(count: int) -> dict[str, str]:
+        cut = {f"data-{page.anchor}" for page in ranked[count:]}
+        return {name: text for name, text in packed.items() if name not in cut}
+
+    @cache
+    def room_with(count: int) -> int:
+        static = render(_with_details_of(pages, count)[0], script, {})
+        return max_size - len(static) - _BYTES_PER_PAGE * len(pages)
+
+    def has_room(count: int, views: Mapping[str, str]) -> bool:
+        # Timelines shrink first, but not to nothing.
+        reserve = min(timelines.wanted_bytes, room_with(count) // _TIMELINE_RESERVE_DIVISOR)
+        return sum(map(len, views.values())) <= room_with(count) - reserve
+
+    # A run's static sections are worth more than its views, so they go only if they fill half.
+    least = min(_MIN_WHOLE_PAGES, len(pages))
+    count = _most_that_fit(
+        least, len(pages), lambda n: has_room(n, data_of(least)) or 2 * room_with(n) >= max_size
+    )
+    if (room := room_with(count)) < 0:
         return _render_static(render, pages, max_size)
-    by_anchor = {page.anchor: page for page in pages}
-    # Timelines shrink first, but not to nothing.
-    while sum(map(len, packed.values())) > room - min(
-        timelines.wanted_bytes, room // _TIMELINE_RESERVE_DIVISOR
-    ):
-        del packed[name := max(packed, key=lambda key: len(packed[key]))]
-        anchor = pages[0].anchor if name == "plotly" else name.removeprefix("data-")
+    kept, note = _with_details_of(pages, count)
+    by_anchor, warnings = {page.anchor: page for page in kept}, [note] if note else []
+    packed, first = data_of(count), pages[0].anchor
+    lesser, reduced = [f"data-{page.anchor}" for page in ranked[least:count]], set[str]()
+
+    def omit(anchor: str, message: str, section_id: str = "summary") -> None:
+        by_anchor[anchor] = with_omission(by_anchor[anchor], message, section_id)
+        if anchor == first:
+            warnings.append(message)
+        else:
+            reduced.add(anchor)
+
+    while not has_room(count, packed):
+        del packed[name := lesser.pop() if lesser else max(packed, key=lambda k: len(packed[k]))]
         what = "Interactive charts" if name == "plotly" else "This run's interactive views"
-        by_anchor[anchor] = with_omission(
-            by_anchor[anchor], f"{what} are left out {_SIZE_LIMIT_ADVICE} them."
-        )
+        anchor = first if name == "plotly" else name.removeprefix("data-")
+        omit(anchor, f"{what} are left out {_SIZE_LIMIT_ADVICE} them.")
+    lacks_views = bool(reduced)
     for anchor, timeline in timelines.pack_within(room - sum(map(len, packed.values()))).items():
         if timeline.text:
             packed[f"timeline-{anchor}"] = timeline.text
         if timeline.note:
-            by_anchor[anchor] = with_omission(by_anchor[anchor], timeline.note, "timeline")
-    if len(pages) > 1 and any(by_anchor[page.anchor] is not page for page in pages[1:]):
-        note = "Some runs have less detail, to fit the size limit. Their own pages say more."
-        by_anchor[pages[0].anchor] = with_omission(by_anchor[pages[0].anchor], note, "timeline")
+            omit(anchor, timeline.note, "timeline")
+    if reduced:
+        which = "1 run has" if len(reduced) == 1 else f"{len(reduced)} runs have"
+        note = f"{which} less detail {_SIZE_LIMIT_ADVICE} it. A run's own page says what it lacks."
+        omit(first, note, "summary" if lacks_views else "timeline")
     html = render(list(by_anchor.values()), script, packed)
-    return html if len(html) <= max_size else _render_static(render, pages, max_size)
+    return (html, warnings) if len(html) <= max_size else _render_static(render, pages, max_size)
 
 
-def _render_static(render: RenderPages, pages: Sequence[Page], max_size: int) -> bytes:
+def _render_static(
+    render: RenderPages, pages: Sequence[Page], max_size: int
+) -> tuple[bytes, list[str]]:
     """The HTML without the viewer, with as much of the rest as fits."""
+
+    def attempt(kept: Sequence[Page], what: str, note: str = "") -> tuple[bytes, list[str]]:
+        message = f"{what} are left out {_SIZE_LIMIT_ADVICE} them."
+        html = render([with_omission(kept[0], message), *kept[1:]], "", {})
+        return html, [message, note] if note else [message]
+
+    @cache
+    def with_details_of(count: int) -> tuple[bytes, list[str]]:
+        kept, note = _with_details_of(pages, count)
+        return attempt(kept, "All interactive views", note)
+
+    count = _most_that_fit(1, len(pages), lambda n: len(with_details_of(n)[0]) <= max_size)
+    html, warnings = with_details_of(count)
     brief = [with_main_sections_only(page) for page in pages]
-    for kept, what in (
-        (pages, "All interactive views"),
-        (brief, "All details"),
-        (brief[:1], "All details and runs"),
-    ):
-        first = with_omission(kept[0], f"{what} are left out {_SIZE_LIMIT_ADVICE} them.")
-        if len(html := render([first, *kept[1:]], "", {})) <= max_size:
-            return html
+    for kept, what in ((brief, "All details"), (brief[:1], "All details and runs")):
+        if len(html) > max_size:
+            html, warnings = attempt(kept, what)
+    if len(html) <= max_size:
+        return html, warnings
     raise OutputError(f"even its summary takes {len(html):,} bytes; raise --max-size")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from reportgen.analysis.core.prose import Name
+from reportgen.analysis.notable_runs import RunChoice, choose_runs
 from reportgen.analysis.report import Report
 from reportgen.analysis.run_report import RunReport
 from reportgen.sections.apply_style import apply_house_style, is_section_chosen
@@ -20,12 +21,7 @@ from reportgen.sections.colours import Colours
 from reportgen.sections.context import Context
 from reportgen.sections.core.checks import budgets_section
 from reportgen.sections.core.my_code import leading_modules
-from reportgen.sections.core.overview import (
-    diagnostics_of_pageless_runs,
-    overview_section,
-    runs_with_pages,
-    with_note_on_repetitions,
-)
+from reportgen.sections.core.overview import diagnostics_of_pageless_runs, overview_section
 from reportgen.sections.core.profile_data import profile_data
 from reportgen.sections.digest import Digest, build_digest
 from reportgen.sections.page_header import overview_page_header, run_page_header
@@ -83,7 +79,11 @@ def _candidate_source_data(pages: list[Page]) -> dict[str, object] | None:
 
 
 def _overview_page(
-    report: Report, digest: Digest, pages: Mapping[Context, Page], colours: Colours
+    report: Report,
+    digest: Digest,
+    choice: RunChoice,
+    pages: Mapping[Context, Page],
+    colours: Colours,
 ) -> Page:
     anchors = {context.report: page.anchor for context, page in pages.items()}
     alignment = report.alignment
@@ -105,9 +105,7 @@ def _overview_page(
             report, digest, anchors, timeline, partial(_with_study, report, colours=colours)
         )
     else:
-        overview = overview_section(report.runs, [anchors.get(run) for run in report.runs])
-        if anchors:
-            overview = with_note_on_repetitions(overview, report, runs_with_pages(report))
+        overview = overview_section(report, choice, anchors)
         sections = _with_study(report, [overview], colours) + timeline
         if digest.runs:
             sections[0] = replace(sections[0], blocks=[*digest.opening_blocks, *sections[0].blocks])
@@ -143,11 +141,12 @@ def _with_report_sections(report: Report, digest: Digest, page: Page) -> Page:
 
 
 def _full_pages(report: Report, digest: Digest) -> list[Page]:
-    colours, wanted = Colours(), runs_with_pages(report)
+    colours, choice = Colours(), choose_runs(report)
+    wanted = {run: priority for priority, run in enumerate(choice.paged)}
 
     def page_of(run: RunReport, number: int) -> tuple[Context, Page]:
         context = Context(run, report.aggregate, colours)
-        return context, _run_page(report, context, f"run{number}")
+        return context, replace(_run_page(report, context, f"run{number}"), priority=wanted[run])
 
     built = [page_of(run, number) for number, run in enumerate(report.runs, 1) if run in wanted]
     if len(report.runs) == 1:
@@ -155,14 +154,14 @@ def _full_pages(report: Report, digest: Digest) -> list[Page]:
     pages = {
         context: page for context, one in built if (page := apply_house_style(report, one)).sections
     }
-    overview = _overview_page(report, digest, pages, colours)
+    overview = _overview_page(report, digest, choice, pages, colours)
     return [_with_report_sections(report, digest, overview), *pages.values()]
 
 
 def build_pages(report: Report) -> list[Page]:
     """A page for each run, after an overview if there are several; or the one page of a brief.
 
-    Of many repetitions, only a typical one has a page.
+    Of many runs, only the typical and the outlying ones have a page.
     """
     digest = build_digest(report)
     if report.style.audience == "brief":

@@ -25,6 +25,7 @@ from reportgen.analysis.core.checks import (
 from reportgen.analysis.core.prose import Name, Prose, to_plain_text
 from reportgen.analysis.findings.finding import Finding
 from reportgen.analysis.findings.ranking import rank_findings
+from reportgen.analysis.notable_runs import largest_gain, sort_by_gain
 from reportgen.analysis.report import Report, headline_of
 from reportgen.analysis.run_report import RunReport
 from reportgen.model.labels import is_bare_time
@@ -282,21 +283,15 @@ def _single_run_digest(report: Report) -> Digest:
     )
 
 
-def _largest_gain(run: RunReport) -> float | None:
-    """As a share of the run. None without a flaw that matters."""
-    flaws = (f for f in run.findings if f.severity != "low" and not f.doubt)
-    return max((flaw.gain_share or 0 for flaw in flaws), default=None)
-
-
 def _multi_run_headline(runs: Sequence[RunReport], timed: Sequence[RunReport]) -> Prose:
     """`runs` have the most to gain first, and `timed` the longest."""
     count, first = format_count(len(runs), "run"), Name(runs[0].title)
-    flawed = sum(_largest_gain(run) is not None for run in runs)
+    flawed = sum(largest_gain(run) is not None for run in runs)
     if flawed == 1:
         return (f"Of the {count}, only ", first, " shows a flaw worth mending.")
     if flawed:
         which = f"All {count}" if flawed == len(runs) else f"{flawed:,} of the {count}"
-        most = (", and ", first, " has the most to gain") if _largest_gain(runs[0]) else ()
+        most = (", and ", first, " has the most to gain") if largest_gain(runs[0]) else ()
         return (f"{which} show a flaw worth mending", *most, ".")
     if not timed:
         return (f"The report covers {count}.",)
@@ -310,7 +305,7 @@ def _multi_run_digest(report: Report) -> Digest:
     timed = [run for run in runs if run.summary["elapsed_s"]]
     timed.sort(key=lambda run: -run.summary["elapsed_s"])
     lead = (timed or runs)[0]
-    ranked = sorted(runs, key=lambda run: 1 if (gain := _largest_gain(run)) is None else -gain)
+    ranked = sort_by_gain(runs)
     is_synthetic = any(run.summary["synthetic"] for run in runs)
     findings, total = _distinct_findings(runs), sum(len(run.findings) for run in runs)
     found = format_count(total, "finding") if total else "no findings"

@@ -19,7 +19,7 @@ def with_main_sections_only(page: Page) -> Page:
 
 
 def with_omission(page: Page, message: str, section_id: str = "summary") -> Page:
-    """The page with a note in one section, and the same among its diagnostics."""
+    """The page with a note in one section, and the same as a warning among its diagnostics."""
     if not page.has(section_id):
         section_id = page.sections[0].id
 
@@ -29,7 +29,7 @@ def with_omission(page: Page, message: str, section_id: str = "summary") -> Page
         if section.id != "diagnostics":
             return section
         row = {
-            "level": Level.INFO.value,
+            "level": Level.WARNING.value,
             "source": "--max-size",
             "process": None,
             "time_s": None,
@@ -41,5 +41,8 @@ def with_omission(page: Page, message: str, section_id: str = "summary") -> Page
         return replace(section, blocks=[diagnostics_block(rows)])
 
     return replace(
-        page, sections=[changed(one) for one in page.sections], diagnostics=page.diagnostics + 1
+        page,
+        sections=[changed(one) for one in page.sections],
+        diagnostics=page.diagnostics + 1,
+        has_warnings=True,
     )

@@ -16,7 +16,7 @@ _MAX_RUNS_IN_A_TIMELINE = 3
 _OPENING_IDS = {spec.id for spec in SECTIONS if spec.is_opening}
 _IN_BRIEF = "in brief; the HTML report has all sections"
 _STUDY_NOTE = "On paper, only the largest run of the first and of the last revision has pages."
-_LIMIT_NOTE = f"On paper, only the first {_MAX_PRINTED_RUNS} runs have pages."
+_LIMIT_NOTE = f"On paper, only the {_MAX_PRINTED_RUNS} runs that matter most have pages."
 
 
 def runs_by_anchor(report: Report) -> dict[str, RunReport]:
@@ -83,8 +83,9 @@ def printed_pages(report: Report, pages: Sequence[Page]) -> list[Page]:
     runs, passed_over = runs_by_anchor(report), _passed_over_in_study(report)
     own = [page for page in pages if page.anchor in runs]
     wanted = [page for page in own if runs[page.anchor] not in passed_over]
-    printed = wanted[:_MAX_PRINTED_RUNS]
-    anchors = {page.anchor for page in printed}
+    leading = sorted(wanted, key=lambda page: page.priority)[:_MAX_PRINTED_RUNS]
+    anchors = {page.anchor for page in leading}
+    printed = [page for page in wanted if page.anchor in anchors]
     is_chosen = report.style.sections is not None
     if not is_chosen:
         baseline = report.comparison.sides.baseline if report.comparison else ()

@@ -198,4 +198,4 @@ def test_of_many_repetitions_only_the_median_has_a_page(tmp_path):
     html = print_html("t", [overview, *pages])
     contents = re.search(r'<nav class="contents">.*?</nav>', html, re.DOTALL)[0]
     assert 'href="#overview-scaling"' in contents
-    assert "only the repetition of median time" in html
+    assert "Of the 9 runs, 3 have a report of their own" in html

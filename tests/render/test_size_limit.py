@@ -11,6 +11,7 @@ import pytest
 from builders import EXAMPLES, event, perf_thread, span, trace_text, write_file
 
 import reportgen
+from reportgen.cli.commands import run_command
 
 pytestmark = pytest.mark.slow
 
@@ -97,6 +98,13 @@ def test_a_limit_that_nothing_fits_is_exit_3_and_tables_stay_complete(trace, tmp
     assert "raise --max-size" in done.stderr
     assert not (tmp_path / "report.html").exists()
     assert json.loads((tmp_path / "r.json").read_text())["runs"][0]["summary"]["spans"] == SPANS
+
+
+def test_the_command_warns_of_what_is_left_out(tmp_path, capsys):
+    trace = write_file(tmp_path / "t.json", trace_text([span("solve", 0, 900)]))
+    words = ["build", str(trace), "-o", str(tmp_path / "r.html"), "--max-size", "150kB", "--quiet"]
+    assert run_command(words) == 0
+    assert "warning: All interactive views are left out" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("size", ["ten", "0", "-1MB", "5 parsecs"])

@@ -6,6 +6,7 @@ import pytest
 from builders import span, trace_text, write_file
 
 import reportgen
+from reportgen.model.schema import Level
 from reportgen.render.pdf import print_html
 from reportgen.sections import build_pages
 from reportgen.sections.paper import printed_pages
@@ -52,11 +53,12 @@ def test_a_baseline_has_only_its_summary_and_findings(tmp_path):
 
 @pytest.mark.slow
 def test_a_run_without_pages_keeps_its_row_and_its_warnings_but_no_link(tmp_path):
-    report = reportgen.analyse(traces(tmp_path, 9, damaged=8))
-    pages = printed(report)
-    assert [page.anchor for page in pages[1:]] == [f"run{n}" for n in range(1, 9)]
+    *runs, last = traces(tmp_path, 10, damaged=9)
+    runs[8] = runs[8].with_diagnostic(Level.WARNING, "ix.json", "Two clocks disagree.")
+    pages = printed(reportgen.analyse([*runs, last]))
+    assert [page.anchor for page in pages[1:]] == [f"run{n}" for n in (*range(1, 8), 10)]
     html = print_html("t", pages)
     assert set(re.findall(r'href="#([^"]*)"', html)) <= set(re.findall(r' id="([^"]*)"', html))
-    assert re.search(r">\s*ix\s*</td>", html) and "only the first 8 runs" in html
+    assert re.search(r">\s*ix\s*</td>", html) and "only the 8 runs that matter most" in html
     (table,) = pages[0].sections[-1].blocks
     assert "ix.json" in set(table.rows["source"])

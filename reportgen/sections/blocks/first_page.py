@@ -70,6 +70,8 @@ class RunCard:
     headline: Prose
     caveats: Prose
     bar: TimeBar | None
+    # Why this one of many runs is shown.
+    reason: Prose = ()
 
 
 @block_dataclass

@@ -126,6 +126,8 @@ class Page:
     closing: str = ""
     # The ids of the sections that only the HTML report has.
     unprinted: Sequence[str] = ()
+    # Where not all pages have room, those with the lowest number keep theirs.
+    priority: int = 0
 
     def picture_of(self, finding: Finding) -> Picture | None:
         lists = (one for part in self.sections for one in part.blocks if isinstance(one, Findings))

@@ -1,13 +1,13 @@
-"""Several runs side by side, and which get a page: of repetitions, only the median one."""
+"""Several runs side by side, and why some have a page."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
 from reportgen.analysis.core.input_tables import join_diagnostics
+from reportgen.analysis.core.prose import Prose, to_plain_text
 from reportgen.analysis.core.run_identity import other_labels, revision_of, size_of
-from reportgen.analysis.repetitions import repetition_groups
+from reportgen.analysis.notable_runs import MAX_RUN_PAGES, RunChoice, can_have_page
 from reportgen.analysis.report import Report
 from reportgen.analysis.run_report import RunReport
 from reportgen.model.benchmarks import has_only_benchmarks
@@ -16,7 +16,7 @@ from reportgen.sections.blocks import Block, Column, RunCard, RunCards, Section,
 from reportgen.sections.catalogue import make_section
 from reportgen.sections.core.information import diagnostics_block
 from reportgen.sections.core.time_bar import time_bar
-from reportgen.units import seconds
+from reportgen.units import format_count, seconds
 
 _COLUMNS = (
     Column("name", "Run", "The run's name, from its file or folder"),
@@ -41,18 +41,8 @@ _COLUMNS = (
     Column("findings", "Findings", "Things worth changing", "count"),
     Column("gain_s", "Top gain", "The estimated saving of the most valuable finding", "s"),
 )
+_REASON = Column("reason", "Stands out", "What the run stands for, or how it differs from others")
 _MAX_CARDS, _ROWS_WITHOUT_PAGES = 12, 12
-# So few runs were put together in order to be looked at one by one.
-_FEW_RUNS = 8
-_REPETITIONS_NOTE = (
-    "Of each revision and size, only the repetition of median time has a report of its own. "
-    "To see another, build a report from it alone."
-)
-
-
-def has_page(run: RunReport, runs: Sequence[RunReport]) -> bool:
-    """Rows of a timings table are too little for a page: the overview shows all they hold."""
-    return len(runs) == 1 or not is_from_table(run.analysis.run)
 
 
 def _row(run: RunReport, anchor: str | None, labels: Sequence[str]) -> dict[str, object]:
@@ -92,46 +82,65 @@ def _columns(rows: pd.DataFrame) -> list[Column]:
     return [column for column in _COLUMNS if column.key in rows and column.key not in idle]
 
 
-def run_card(run: RunReport, anchor: str | None = None) -> RunCard:
+def run_card(run: RunReport, anchor: str | None = None, reason: Prose = ()) -> RunCard:
     elapsed, (headline, caveats, _) = run.summary["elapsed_s"], run.sentences
     detail = " · ".join(filter(None, (run.format, elapsed and seconds(elapsed))))
-    return RunCard(anchor, run.title, detail, headline, caveats, time_bar(run))
+    return RunCard(anchor, run.title, detail, headline, caveats, time_bar(run), reason)
 
 
-def overview_section(runs: Sequence[RunReport], anchors: Sequence[str | None]) -> Section:
-    """A run without a page has no anchor."""
-    pairs, labels = list(zip(runs, anchors, strict=True)), _differing_labels(runs)
-    rows = pd.DataFrame(_row(run, anchor, labels) for run, anchor in pairs)
-    cards = [run_card(run, anchor) for run, anchor in pairs if anchor]
+def _describe_choice(report: Report, paged: int) -> Iterator[Block]:
+    if 0 < paged < sum(can_have_page(run, report) for run in report.runs):
+        which = "1 has a report of its own" if paged == 1 else f"{paged} have a report of their own"
+        yield Text(
+            (
+                f"Of the {len(report.runs):,} runs, {which}. Among similar runs, a typical one "
+                "is chosen, and those that differ most. To see another, build a report from it "
+                "alone. The JSON, the CSV files and the bundle hold every run in full.",
+            )
+        )
+
+
+def _run_tables(rows: pd.DataFrame, paged: Sequence[int]) -> Iterator[Table]:
+    """`paged` are the positions of the rows with a page, the most important first."""
     columns = _columns(rows)
     has_gaps = rows[[column.key for column in columns]].isna().to_numpy().any()
     note = "A dash means not recorded, or no finding with an estimate." if has_gaps else ""
+    columns += [_REASON] if rows["reason"].any() else []
     # The viewer's table can sort and search, but has no links.
-    shown = len(rows) if cards else _ROWS_WITHOUT_PAGES
-    blocks: list[Block] = [Table("runs", "", columns, rows, shown, len(rows) > shown, note)]
-    if cards:
-        blocks.insert(0, RunCards(cards[:_MAX_CARDS]))
-    if cards[_MAX_CARDS:]:
-        blocks.insert(1, Text((f"Only the first {_MAX_CARDS} runs have a card.",)))
-    guide = "The table has a row for each run." + (
-        " A run's name leads to its own report." if cards else ""
+    is_long = len(rows) > (MAX_RUN_PAGES if paged else _ROWS_WITHOUT_PAGES)
+    if is_long and (further := list(paged[_MAX_CARDS:])):
+        title = f"{format_count(len(further), 'more run')} with a report"
+        yield Table("paged-runs", title, columns, rows.iloc[further], len(further), False)
+    shown, title = (
+        len(rows) if paged else _ROWS_WITHOUT_PAGES,
+        "All runs" * (is_long and bool(paged)),
     )
+    yield Table("runs", title, columns, rows, shown, is_long, note)
+
+
+def overview_section(
+    report: Report, choice: RunChoice, anchors: Mapping[RunReport, str]
+) -> Section:
+    """`anchors` are those of the runs that have a page."""
+    runs, labels = report.runs, _differing_labels(report.runs)
+    rows = pd.DataFrame(_row(run, anchors.get(run), labels) for run in runs)
+    paged = [run for run in choice.paged if run in anchors]
+    note = list(_describe_choice(report, len(paged)))
+    # Where every run has a card, none needs a reason, and they keep their order.
+    is_chosen = bool(note) or len(paged) > _MAX_CARDS
+    reasons = choice.reasons if is_chosen else {}
+    paged = paged if is_chosen else [run for run in runs if run in anchors]
+    rows["reason"] = [to_plain_text(reasons.get(run, ())) for run in runs]
+    cards = [run_card(run, anchors[run], reasons.get(run, ())) for run in paged[:_MAX_CARDS]]
+    blocks = [*note, RunCards(cards)] if cards else note
+    if paged[_MAX_CARDS:]:
+        blocks.append(Text((f"The {_MAX_CARDS} runs that matter most have a card.",)))
+    blocks += _run_tables(rows, [runs.index(run) for run in paged])
+    guide = "The table has a row for each run." + (
+        " A run's name leads to its own report." if len(cards) and not note else ""
+    )
+    guide += " A card leads to its run's own report." if note else ""
     return make_section("summary", guide, blocks, title="Overview")
-
-
-def runs_with_pages(report: Report) -> set[RunReport]:
-    runs: Sequence[RunReport] = report.runs
-    if report.comparison:
-        runs = report.comparison.lead.typical
-    elif len(runs) > _FEW_RUNS:
-        runs = [group[(len(group) - 1) // 2] for group in repetition_groups(report)]
-    return {run for run in runs if has_page(run, report.runs)}
-
-
-def with_note_on_repetitions(overview: Section, report: Report, paged: set[RunReport]) -> Section:
-    if any(run not in paged and has_page(run, report.runs) for run in report.runs):
-        return replace(overview, blocks=[Text((_REPETITIONS_NOTE,)), *overview.blocks])
-    return overview
 
 
 def diagnostics_of_pageless_runs(runs: Sequence[RunReport]) -> list[Section]:
