@@ -370,7 +370,11 @@ class RunAnalysis:
         if metric.unit == "s" and not (metric.sampled or "cpu" in metric.name.lower()):
             return _NOT_CPU_TIME.get(metric.name, "profiled time")
         if metric.unit == "s":
-            has_idle = metric in self.tree.values and self.measures(Op.IDLE)
+            has_idle = (
+                metric in self.tree.values
+                and self.measures(Op.IDLE)
+                and self.tree.summed(metric, "self")[self.tree.is_of(Op.IDLE)].any()
+            )
             return _NOT_CPU_TIME.get(metric.name, "sampled time" if has_idle else "CPU time")
         if is_clock_like(metric) or metric == SAMPLES:
             return "cycles" if "cycles" in metric.name else "samples"

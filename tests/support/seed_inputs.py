@@ -10,6 +10,7 @@ import sys
 import zlib
 from functools import partial
 
+import firefox_writer as firefox
 import pandas as pd
 import roofline_builders as roofline
 import test_caliper_profiles as caliper
@@ -106,6 +107,8 @@ TEXTS = {
     "massif": massif([(0, 9, ""), (5, 1000, heaps.TREE), (9, 2, "")]),
     "torch-memory json": json.dumps(snapshots.snapshot(), indent=1),
     "callgrind": other.CALLGRIND,
+    "firefox": json.dumps(firefox.processed(firefox.PROGRAM, 66)),
+    "firefox gecko": json.dumps(firefox.browser()),
     "jfr json": jfr.PRINTED,
     "speedscope": other.as_speedscope(_STACKS),
     "speedscope events": other.speedscope(

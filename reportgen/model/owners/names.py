@@ -20,7 +20,7 @@ RUNTIME_FOLDER = (
     r"|toolchain@[^/]+/src|sysdeps|glibc[-\d.]*|libstdc\+\+-v3|libgfortran|lib/gcc|lib/clang"
     r"|share/julia|share/perl5?|share/lua)/"
     r"|^(?:node:|internal/[\w/]+\.js|native |<frozen |<built-in>|<internal|php:internal|v8/"
-    r"|extensions::|chrome://|resource://|self-hosted|ext:)"
+    r"|extensions::|chrome://|resource://|moz-src://|self-hosted|ext:)"
 )
 STANDARD_HEADER = r"(?:^|/)include/(?:[\w-]+/)?(?:c\+\+|bits)/|/MSVC/[\d.]+/include/"
 # Shared libraries only: a program in /usr/bin is still the one that was profiled.

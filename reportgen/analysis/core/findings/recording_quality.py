@@ -52,7 +52,8 @@ def unresolved_symbols(
         next_step=(
             "Keep the symbols of this code or install its debug package, and export the profile on "
             "the machine that recorded it. A JIT compiler must write a perf map; kernel symbols "
-            "need access to /proc/kallsyms.",
+            "need access to /proc/kallsyms. A profile of Firefox gets its names when it is saved "
+            "from the Firefox Profiler.",
         ),
         evidence=Evidence(
             "hotspots",
@@ -60,7 +61,8 @@ def unresolved_symbols(
             {"group": "function", "hotspots.search": "[unknown]"} | ALL_CODE,
         ),
         problem=("Too much of this profile has no names, so record again with symbols",),
-        sample="cc -O2 -g app.c -o app    # and do not strip it\nnode --perf-basic-prof app.js",
+        sample="cc -O2 -g app.c -o app    # and do not strip it\nnode --perf-basic-prof app.js"
+        "\nsamply record --save-only --unstable-presymbolicate ./app",
     )
 
 

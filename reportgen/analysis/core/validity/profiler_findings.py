@@ -20,6 +20,7 @@ from reportgen.analysis.findings.finding import (
 from reportgen.analysis.findings.rule import RunRule
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.model.columns import column
 from reportgen.model.labels import parse_size_label
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS, WAITING_OPS, Op
 from reportgen.model.profile import SAMPLES, TIME
@@ -53,6 +54,10 @@ def _sample_count(analysis: RunAnalysis) -> int | None:
         return parse_size_label(min(stated)) if is_joined else None
     if SAMPLES not in tree.values:
         return None
+    # A sampler of the wall clock may say of most samples that their thread did not run.
+    weights = column(analysis.run["samples"], "weight")[analysis.sample_rows(metric)]
+    if 2 * (running := np.count_nonzero(weights)) < len(weights):
+        return int(running) or None
     counts = tree.summed(SAMPLES, "self")[~tree.is_of(Op.IDLE)]
     # Fractions are weights in some other unit.
     return None if (counts % 1).any() else max(int(counts.sum()), 0) or None

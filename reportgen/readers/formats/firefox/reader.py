@@ -92,7 +92,9 @@ class _Reader:
         self._interval_ms = interval if interval > 0 else 0
         self._cpu_unit = as_text(as_dict(meta.get("sampleUnits")).get("threadCPUDelta"))
         self._samples = Samples(builder, self._interval_ms * NS_PER_MS, self._cpu_unit)
-        self._markers, self._frames = Markers(builder), FrameMaker(builder, symbols)
+        self._markers = Markers(builder)
+        is_browser = bool(meta.get("toolkit") or meta.get("updateChannel"))
+        self._frames = FrameMaker(builder, symbols, is_browser)
         self._readings: list[tuple[Any, ...]] = []
 
     def add_processed(self, profile: Json) -> None:
@@ -161,7 +163,7 @@ class _Reader:
     ) -> None:
         """Each row has a stack and a size, which is negative for a release."""
         found = [(stacks.stack_at(row), size) for row, size in rows if as_number(size) > 0]
-        kept = [(stack.id, size) for stack, size in found if stack]
+        kept = [(stacks.allocation_site(stack), size) for stack, size in found if stack]
         self._builder.repaired(
             "Allocations of unknown stacks were skipped.", len(found) - len(kept)
         )

@@ -25,6 +25,8 @@ NS_PER_CPU_UNIT = {"ns": 1.0, "µs": 1e3, "μs": 1e3, "us": 1e3, "ms": 1e6}
 _CYCLES = "variable CPU cycles"
 # Weights that are no samples: the metric's name and unit, and the factor that leads to the unit.
 _OTHER_WEIGHTS = {"tracing-ms": ("time", "ns", NS_PER_MS), "bytes": ("bytes", "bytes", 1.0)}
+# Past this many samples, those of threads at rest are counted and stay one on the timeline.
+_MAX_SPREAD_SAMPLES = 500_000
 _FRACTIONS = "weight", "count", 1.0
 
 
@@ -80,13 +82,16 @@ class Samples:
     def store(self) -> list[int]:
         """Returns the first and the last time, if there are samples."""
         builder, threads = self._builder, self._threads
-        store_weights(builder, self._weights)
         if not threads:
+            store_weights(builder, self._weights)
             return []
-        check_count(sum(one.number.sum() for one in threads), builder.source, "samples")
         cpu = np.concatenate([one.cpu for one in threads])
         is_known = self._cpu_unit in (*NS_PER_CPU_UNIT, _CYCLES)
         has_cpu = bool(is_known and (cpu > 0).any() and (cpu >= 0).mean() >= 0.5)
+        if has_cpu and sum(one.number.sum() for one in threads) > _MAX_SPREAD_SAMPLES:
+            threads = list(map(self._count_resting_samples, threads))
+        store_weights(builder, self._weights)
+        check_count(sum((one.number - 1).sum() for one in threads), builder.source, "samples")
         parts = [self._columns(one, has_cpu) for one in threads]
         columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         builder.set_table("samples", **columns)
@@ -94,6 +99,15 @@ class Samples:
             message = "The profile states no CPU time, so its samples count waiting threads too."
             builder.note(Level.INFO, message)
         return [int(columns["time"].min()), int(columns["time"].max())]
+
+    def _count_resting_samples(self, thread: _Thread) -> _Thread:
+        rests = (thread.cpu == 0) & (thread.number > 1)
+        stacks, which = np.unique(_charged_stacks(thread, thread.cpu)[rests], return_inverse=True)
+        counts = np.bincount(which, thread.number[rests] - 1)
+        for stack, count in zip(stacks.tolist(), counts.tolist(), strict=True):
+            metric = self._builder.metric(SAMPLES.name, "count", sampled=True)
+            self._weights[thread.track, stack, metric] += count
+        return thread._replace(number=np.where(rests, 1, thread.number))
 
     def _columns(self, thread: _Thread, has_cpu: bool) -> dict[str, Array]:
         number = thread.number.astype(np.int64)
@@ -145,7 +159,9 @@ def _distinct_stacks(rows: list[Any], table: StackTable) -> tuple[list[Stack], A
 def _charged_stacks(thread: _Thread, cpu: Array) -> Array:
     """A thread that did not run is idle, whatever its stack is called, unless that names a wait."""
     table, stacks = thread.table, thread.stacks
-    ids, is_idle, is_wait = (np.array(values)[thread.stack] for values in zip(*stacks, strict=True))
+    ids, is_idle, is_wait, _ = (
+        np.array(values)[thread.stack] for values in zip(*stacks, strict=True)
+    )
     rests = np.where(is_idle, ~(cpu > 0), (cpu == 0) & ~is_wait)
     distinct, which = np.unique(ids[rests], return_inverse=True)
     below = [table.placeholder("(idle)", parent=id).id for id in distinct.tolist()]

@@ -26,7 +26,8 @@ _NATIVE = re.compile(r"(.+) \(in ([^()]+)\)(?: \+ \d+| \(.*:\d+\))?")
 _SCRIPT = re.compile(r"(?:(.*?) \()?(\S+?):(\d{1,9})(?::\d{1,9})?(?(1)\))(?:\[\d+\])?")
 _WHOLE_SCRIPT = re.compile(r"([\w+.-]+://\S+?)(?:\[\d+\])?")
 _MAX_LOCATION_LENGTH = 2000
-_ROOT, _IDLE_CATEGORY, _COLLECTOR_CATEGORY = "(root)", "Idle", "GC / CC"
+_ROOT = "(root)"
+_IDLE_CATEGORY, _COLLECTOR_CATEGORY, _JAVA_CATEGORY = "Idle", "GC / CC", "Java"
 
 
 class Place(NamedTuple):
@@ -48,6 +49,8 @@ class Stack(NamedTuple):
     id: int = NONE
     is_idle: bool = False
     is_wait: bool = False
+    # The same stack without the bare addresses at its end.
+    named: int = NONE
 
 
 def strings_of(holder: Json) -> list[Any]:
@@ -122,8 +125,8 @@ def processed_places(
 
 
 class FrameMaker:
-    def __init__(self, builder: RunBuilder, symbols: Symbols) -> None:
-        self._builder, self._symbols = builder, symbols
+    def __init__(self, builder: RunBuilder, symbols: Symbols, is_browser: bool) -> None:
+        self._builder, self._symbols, self._is_browser = builder, symbols, is_browser
         self._functions = Memo(self._function)
         self.has_unresolved = False
 
@@ -137,7 +140,12 @@ class FrameMaker:
         op, first = None, None
         if place.is_script:
             # A script's own `read` or `sleep` is not the system call.
-            module, path, first, op = module_label(file), file, place.first_line, Op.COMPUTE
+            module, path, first, op = (
+                module_label(file.rstrip("/")),
+                file,
+                place.first_line,
+                Op.COMPUTE,
+            )
             if name in ("", "<anonymous>") or name.startswith("(root scope)"):
                 name = f"(anonymous {module}:{first})" if first else f"(anonymous {module})"
         elif _ADDRESS.fullmatch(name):
@@ -147,8 +155,11 @@ class FrameMaker:
                 name = unknown_symbol(module, address)
                 function = self._builder.function(name, module, path, unresolved=True)
                 return self._builder.frame(function), False
-        elif category == _COLLECTOR_CATEGORY:
-            op = Op.MEMORY
+        else:
+            op = Op.MEMORY if category == _COLLECTOR_CATEGORY else None
+            if self._is_browser and not (path or file) and category != _JAVA_CATEGORY:
+                # A label names the browser's own work, which counts for the script that asked.
+                path = "<built-in>"
         function, is_wait = self._functions[name, module, path, first, op]
         line = place.line if file else None
         return self._builder.frame(function, file or None, line, None, place.is_inlined), is_wait
@@ -172,6 +183,9 @@ class StackTable:
         builder: RunBuilder,
     ) -> None:
         self._places, self._categories = places, categories
+        # Firefox puts scripts and labels among native frames that it never names. These would
+        # split one path of scripts into many, so only those after the last name are kept.
+        self._skips_addresses = "schema" in as_dict(holder.get("stackTable"))
         self._maker, self._builder = maker, builder
         table = holder.get("stackTable")
         self._frame_of = column_of(table, "frame")
@@ -195,6 +209,10 @@ class StackTable:
             stack = self._add_with_callers(row)
         return self.placeholder(_ROOT, stack.is_idle) if stack.id == NONE else stack
 
+    def allocation_site(self, stack: Stack) -> int:
+        """Firefox's stacks of allocations all end in the same unnamed code."""
+        return stack.named if self._skips_addresses and stack.named != NONE else stack.id
+
     def placeholder(self, name: str, is_idle: bool = False, parent: int = NONE) -> Stack:
         builder = self._builder
         return Stack(builder.stack([builder.frame(builder.function(name))], parent), is_idle)
@@ -212,20 +230,21 @@ class StackTable:
             rows.append(prefix)
         for row in reversed(rows):
             index = self._frame_of[row]
-            frame, category, is_wait = self._frames[index if type(index) is int else NONE]
+            frame, category, is_wait, is_named = self._frames[index if type(index) is int else NONE]
             # A frame without a category has its caller's.
             is_idle = category == _IDLE_CATEGORY if category else stack.is_idle
-            id = stack.id if frame == NONE else self._builder.stack_below[stack.id, frame]
-            stack = self._stacks[row] = Stack(id, is_idle, is_wait)
+            above = stack.named if is_named and self._skips_addresses else stack.id
+            id = stack.id if frame == NONE else self._builder.stack_below[above, frame]
+            stack = self._stacks[row] = Stack(id, is_idle, is_wait, id if is_named else stack.named)
         return stack
 
-    def _frame(self, index: int) -> tuple[int, str, bool]:
+    def _frame(self, index: int) -> tuple[int, str, bool, bool]:
         builder, place = self._builder, self._places(index)
         if place is None:
             builder.repaired("Frames that the file does not define are shown as unknown.")
-            return builder.frame(builder.function("[unknown]", unresolved=True)), "", False
+            return builder.frame(builder.function("[unknown]", unresolved=True)), "", False, False
         if place.name == _ROOT:
-            return NONE, "", False
+            return NONE, "", False, False
         category = item_at(self._categories, item_at(self._category_of, index)) or ""
         frame, is_wait = self._maker.frame(place, category)
-        return frame, category, is_wait
+        return frame, category, is_wait, not _ADDRESS.fullmatch(place.name)
