@@ -407,3 +407,52 @@ def test_a_snapshot_relates_the_kernels_raw_clock(tmp_path):
     packets = (*MAIN, *slice_of(HOUR, HOUR + 4000, 2, "sdk"), kernel)
     assert load_one(tmp_path, trace(snapshot, *packets)).elapsed_s == 4e-6
     assert "No snapshot relates" in messages(load_one(tmp_path, trace(*packets)))
+
+
+def test_equal_packets_follow_each_change_of_their_sequences_state(tmp_path):
+    def call(start):
+        return slice_of(start, start + 1, None, None, {10: 1, 4: {10: "file", 17: 1}})
+
+    def intern(table, text):
+        return {12: {table: {1: 1, 2: text}}}
+
+    packets = (
+        *(*MAIN, thread(3, 50, 52, "other"), {59: {11: {11: 2}}}, *call(0)),
+        *(intern(2, "late"), intern(29, "a.png"), *call(2), intern(2, "renamed"), *call(4)),
+        *(intern(29, "b.png"), *call(6), {59: {11: {11: 3}}}, *call(8)),
+    )
+    run = load_one(tmp_path, trace(*packets))
+    files = [json.loads(text)["file"] for text in run["arguments"]["json"].to_pylist()]
+    spans = sorted(table(run, "spans", "start", "track", "name", "args"))
+    assert [(track, name, files[args]) for _, track, name, args in spans] == [
+        ("main", "[unnamed]", None),
+        ("main", "late", "a.png"),
+        ("main", "renamed", "a.png"),
+        ("main", "renamed", "b.png"),
+        ("other", "renamed", "b.png"),
+    ]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_damaged_packet_changes_nothing_in_the_packets_around_it(tmp_path, seed):
+    generator = random.Random(seed)
+
+    def packet():
+        more = {
+            12: generator.choice([None, 0, 3, (4, 5)]),
+            47: generator.choice([None, None, Fixed(1), Fixed(2)]),
+            **generator.choice([{}, annotations(size=generator.randrange(3))]),
+        }
+        kind, name = generator.choice([BEGIN, END, INSTANT, COUNTER]), generator.choice("ab")
+        return event(generator.choice([None, 0, 1, 9]), kind, 2, name, more)
+
+    clock = {6: {1: [{1: 6, 2: 1000}, {1: 64, 2: 1, 3: 1, 4: 1000}]}}
+    cpu = {60: {1: 6, 5: 2, 8: {1: 1, 5: 1}}, 59: {58: 64, 11: {31: (6, 7)}}}
+    packets = [*MAIN, clock, cpu, *(packet() for _ in range(200))]
+    # Its batch is then read packet by packet, which is the plain way.
+    damaged = [*packets[:100], {11: b"\x22\x7f"}, *packets[100:]]
+    whole, repaired = (load_one(tmp_path, trace(*one)) for one in (packets, damaged))
+    assert "Damaged packets were skipped" in messages(repaired, repairs=True)
+    for name in ("spans", "marks", "flows", "counters", "arguments", "functions"):
+        assert len(whole[name])
+        assert whole[name] == repaired[name]

@@ -1,14 +1,17 @@
 """From a packet's timestamp to the trace's clock, and the state that each writer keeps."""
 
 from bisect import bisect_right, insort
+from collections import defaultdict
 from dataclasses import dataclass, field
+from types import NoneType
 
 from reportgen.readers.common.protobuf import Message
-from reportgen.readers.formats.perfetto.schema import decode_text
+from reportgen.readers.formats.perfetto.schema import decode_text, fields_of
 
 REALTIME, MONOTONIC_RAW, BOOT = 1, 5, 6
 # A clock of the kernel's tracer that no snapshot holds.
 FTRACE = -1
+STATE_CLEARED = 1
 _OF_ONE_SEQUENCE = range(64, 128)
 _TABLES = ("categories", "names", "keys", "texts", "gpu_names")
 
@@ -39,20 +42,34 @@ class SequenceState:
         self.clear()
 
     def clear(self) -> None:
-        self.interned: dict[str, dict[int, str]] = {table: {} for table in _TABLES}
+        # Looking up an unknown id enters it as None, so that a late definition counts as a change.
+        self.interned = {table: defaultdict[int, str | None](NoneType) for table in _TABLES}
         self.clock = self.track = 0
         self.extra_tracks: list[int] = []
         self.extra_double_tracks: list[int] = []
         self.totals: dict[int, float] = {}
+        # What the bytes of an event's parts came to, while the state above does not change them.
+        self.described: dict[bytes, tuple[int, int]] = {}
+        self.arguments: dict[bytes, int] = {}
+
+    def set_thread(self, thread: Message) -> None:
+        self.thread, self.reference_us = (thread.pid, thread.tid), thread.reference_us
+        self.described.clear()
 
     def intern(self, interned: Message) -> None:
-        for table, names in self.interned.items():
-            names.update((entry.iid, decode_text(entry.name)) for entry in getattr(interned, table))
+        for table, entries in fields_of(interned).items():
+            if (names := self.interned.get(table)) is not None:
+                for entry in entries:
+                    if entry.iid in names:
+                        self.described.clear()
+                        self.arguments.clear()
+                    names[entry.iid] = decode_text(entry.name)
 
     def set_defaults(self, defaults: Message) -> None:
         self.clock, self.track = defaults.clock, defaults.event.track
         self.extra_tracks = list(defaults.event.extra_tracks)
         self.extra_double_tracks = list(defaults.event.extra_double_tracks)
+        self.described.clear()
 
 
 class Clocks:
@@ -100,7 +117,8 @@ class Clocks:
         if clock.reading is not None:
             clock.reading = timestamp = clock.reading + timestamp
         time = timestamp * clock.unit_ns
-        return time + clock.offset_at(time)
+        since, offset = clock.offsets[-1]
+        return time + (offset if time >= since else clock.offset_at(time))
 
     def offset(self, id: int, time: int) -> int:
         return self._shared[id].offset_at(time) if id in self._shared else 0

@@ -35,9 +35,11 @@ class EventStore:
     def __init__(self, builder: RunBuilder) -> None:
         self.builder = builder
         self.places = Interner[TrackKey]()
-        self._kinds = Interner[tuple[str, str, str]]()
+        self.kinds = Interner[tuple[str, str, str]]()
         self._arguments = Interner[bytes]({b"{}": 0})
         self._events = array("q")
+        # Takes a number for each of _COLUMNS.
+        self.add_row = self._events.extend
         # The event's position, the flow's number and its role in the flow.
         self.flows = array("q")
         self._flow_numbers = Interner[object]()
@@ -69,11 +71,11 @@ class EventStore:
         ident: int = MISSING,
     ) -> int:
         """Returns its position. `kind` is a Trace Event phase, a category and a name."""
-        self._events.extend(
+        self.add_row(
             (
-                self._kinds[kind],
+                self.kinds[kind],
                 self.places[place],
-                self._arguments[msgspec.json.encode(args)] if args else 0,
+                self.number_arguments(args),
                 time,
                 duration if 0 <= duration < MAX_TIME_NS else MISSING,
                 cpu_time if 0 <= cpu_time < MAX_TIME_NS else MISSING,
@@ -81,6 +83,9 @@ class EventStore:
             )
         )
         return self._last
+
+    def number_arguments(self, args: dict[str, Any] | None) -> int:
+        return self._arguments[msgspec.json.encode(args)] if args else 0
 
     @property
     def _last(self) -> int:
@@ -128,8 +133,9 @@ class EventStore:
         """`rows` has an entry for each place."""
         table = np.frombuffer(self._events, np.int64).reshape(-1, len(_COLUMNS))
         self._events = array("q")
+        self.add_row = self._events.extend
         return TraceEvents(
-            [EventKind(*kind, None, None) for kind in self._kinds],
+            [EventKind(*kind, None, None) for kind in self.kinds],
             rows,
             list(self._arguments),
             local_idents=np.empty(0, np.int64),

@@ -17,20 +17,21 @@ from reportgen.readers.formats.chrome.pairing import EventPairer, Intervals
 from reportgen.readers.formats.chrome.reader import pair_intervals
 from reportgen.readers.formats.chrome.spans import ArgumentTable
 from reportgen.readers.formats.perfetto import frame_timeline as android
-from reportgen.readers.formats.perfetto.clocks import BOOT, Clocks, SequenceState
+from reportgen.readers.formats.perfetto.clocks import BOOT, STATE_CLEARED, Clocks, SequenceState
 from reportgen.readers.formats.perfetto.event_store import EventStore
 from reportgen.readers.formats.perfetto.ftrace import Ftrace
 from reportgen.readers.formats.perfetto.gpu import GpuEvents
 from reportgen.readers.formats.perfetto.packets import read_packets
 from reportgen.readers.formats.perfetto.queues import GpuQueues
-from reportgen.readers.formats.perfetto.schema import decode_text
+from reportgen.readers.formats.perfetto.schema import decode_text, fields_of
+from reportgen.readers.formats.perfetto.slices import Slices
 from reportgen.readers.formats.perfetto.track_events import TrackEvents
 from reportgen.readers.formats.perfetto.tracks import PerfettoTracks, program_name
 from reportgen.readers.formats.perfetto.writer import ModelWriter
 from reportgen.readers.logs import log_row
 from reportgen.readers.source import Source
 
-_STATE_CLEARED, _MONOTONIC = 1, 3
+_MONOTONIC = 3
 _UNREAD = {
     "heap_profile": "heap profiles",
     "stack_samples": "stack samples",
@@ -46,7 +47,7 @@ _LOG_LEVELS = b"??VDIWEF"
 
 def read(source: Source, builder: RunBuilder) -> None:
     trace = _TraceParser(builder)
-    for packet in read_packets(source, builder):
+    for packet in read_packets(source, builder, trace.slices.take):
         trace.add(packet)
     trace.store()
 
@@ -56,6 +57,7 @@ class _TraceParser:
         self._builder, self._recording, self._clocks = builder, EventStore(builder), Clocks()
         self._sequences = defaultdict[int, SequenceState](SequenceState)
         self._track_events = TrackEvents(self._recording)
+        self.slices = Slices(self._recording, self._clocks, self._sequences, self._track_events)
         self._queues = GpuQueues(self._recording)
         self._ftrace = Ftrace(self._recording, self._clocks, self._queues)
         self._gpu = GpuEvents(self._recording, self._queues)
@@ -63,9 +65,9 @@ class _TraceParser:
         self._log: list[bytes] = []
 
     def add(self, packet: Message) -> None:
-        fields = {field.name: value for field, value in packet.ListFields()}
+        fields = fields_of(packet)
         sequence = self._sequences[fields.pop("sequence", 0)]
-        if fields.pop("flags", 0) & _STATE_CLEARED or fields.get("cleared"):
+        if fields.pop("flags", 0) & STATE_CLEARED or fields.get("cleared"):
             sequence.clear()
         if "defaults" in fields:
             sequence.set_defaults(fields["defaults"])
@@ -98,13 +100,12 @@ class _TraceParser:
             case "snapshot":
                 self._clocks.add(content, sequence)
             case "track":
-                recording.tracks.setdefault(content.uuid, type(content)()).MergeFrom(content)
+                self._track_events.add_track(content)
                 self._name(content.process, content.thread)
             case "process":
                 self._name(process=content)
             case "thread":
-                sequence.thread = content.pid, content.tid
-                sequence.reference_us = content.reference_us
+                sequence.set_thread(content)
                 self._name(thread=content)
             case "process_tree":
                 self._add_process_tree(content)

@@ -13,8 +13,9 @@ STREAM = re.compile(
     r"|(?P<stream>STREAM \[\W*\d+\W*\])\s*"
 )
 KERNELS, COPIES = "kernel_dispatch", "memory_copy"
+CORRELATION = "corr_id"
 _CALLS = ("hip_api", "hsa_api", "rccl_api", "marker_api", "rocdecode_api", "rocjpeg_api")
-_RUNNING_NUMBERS = ("begin_ns", "end_ns", "delta_ns", "corr_id", "ancestor_id", "dispatch_id")
+_RUNNING_NUMBERS = ("begin_ns", "end_ns", "delta_ns", CORRELATION, "ancestor_id", "dispatch_id")
 _DIRECTION = re.compile(r"(?:MEMORY_COPY_)?(H|D)(?:OST|EVICE)_TO_(H|D)(?:OST|EVICE)")
 
 
@@ -24,7 +25,7 @@ def normalise_event(
     """An event's name and arguments as the model spells them, and its correlation id."""
     if category not in (KERNELS, COPIES, *_CALLS):
         return name, args, MISSING
-    correlation = as_whole_number(args["corr_id"])
+    correlation = as_whole_number(args[CORRELATION])
     args = {key: value for key, value in args.items() if key not in _RUNNING_NUMBERS}
     if category == COPIES and (direction := _DIRECTION.fullmatch(name)):
         name = f"Memcpy {direction[1]}to{direction[2]}"

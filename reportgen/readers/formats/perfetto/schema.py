@@ -3,26 +3,13 @@
 from functools import cache
 from typing import Any
 
-from reportgen.readers.common.protobuf import message_classes
+from reportgen.readers.common.protobuf import Message, message_classes
 
 # Text is taken as bytes, since producers cut it in the middle of a character.
-_MESSAGES = {
-    "Packet": """timestamp=8 clock=58 sequence=10 flags=13 cleared=41 pid=79:int32
-        track_event=11:TrackEvent interned=12:Interned defaults=59:Defaults track=60:Track
-        snapshot=6:Snapshot ftrace=1:Bundle process_tree=2:ProcessTree frame=76:FrameEvent
-        process=43:Process thread=44:Thread system=45:System log=39:Log statistics=35:Statistics
-        gpu_counters=52:GpuCounters gpu_stage=53:GpuStage deflated=50:bytes zstd=133:bytes
-        heap_profile=37:bytes stack_samples=54:bytes perf_sample=66:bytes
-        process_statistics=9:bytes system_statistics=7:bytes etw=95:bytes vulkan=65:Vulkan""",
-    "TrackEvent": """type=9 track=11 name=23:bytes name_iid=10 category_iids=3:*uint64
-        categories=22:*bytes annotations=4:*Annotation value=30:int64 double_value=44:double
-        extra_tracks=31:*uint64 extra_values=12:*int64 extra_double_tracks=45:*uint64
-        extra_double_values=46:*double flows=47:*fixed64 ending_flows=48:*fixed64
-        old_flows=36:*uint64 old_ending_flows=42:*uint64 legacy=6:Legacy delta_us=1:int64
-        absolute_us=16:int64 old_reporter=32:Reporter reporter=1075:Reporter
-        begin_frame=1082:BeginFrame""",
-    "Legacy": """name_iid=1 phase=2 duration_us=3:int64 cpu_us=4:int64 id=6 local_id=10 global_id=11
-        bind_id=8 encloses=12 direction=13 scope=14 pid=18:int32 tid=19:int32""",
+EVENT_DETAILS = """annotations=4:*Annotation old_reporter=32:Reporter reporter=1075:Reporter
+    begin_frame=1082:BeginFrame flows=47:*fixed64 ending_flows=48:*fixed64 old_flows=36:*uint64
+    old_ending_flows=42:*uint64"""
+ARGUMENTS = {
     "Reporter": "state=1 reason=2 affects_smoothness=5 layer_tree_host_id=11",
     "BeginFrame": "frame_time_us=4:int64 interval_us=6:int64",
     "Annotation": """name_iid=1 name=10:bytes flag=2:bool unsigned=3 signed=4:int64 real=5:double
@@ -30,6 +17,22 @@ _MESSAGES = {
         items=12:*Annotation""",
     "Nested": """keys=2:*bytes values=3:*Nested items=4:*Nested signed=5:int64 real=6:double
         flag=7:bool text=8:bytes""",
+}
+_MESSAGES = ARGUMENTS | {
+    "Trace": "packets=1:*Packet",
+    "Packet": """timestamp=8 clock=58 sequence=10 flags=13 cleared=41 pid=79:int32
+        track_event=11:TrackEvent interned=12:Interned defaults=59:Defaults track=60:Track
+        snapshot=6:Snapshot ftrace=1:Bundle process_tree=2:ProcessTree frame=76:FrameEvent
+        process=43:Process thread=44:Thread system=45:System log=39:Log statistics=35:Statistics
+        gpu_counters=52:GpuCounters gpu_stage=53:GpuStage deflated=50:bytes zstd=133:bytes
+        heap_profile=37:bytes stack_samples=54:bytes perf_sample=66:bytes
+        process_statistics=9:bytes system_statistics=7:bytes etw=95:bytes vulkan=65:Vulkan""",
+    "TrackEvent": f"""type=9 track=11 name=23:bytes name_iid=10 category_iids=3:*uint64
+        categories=22:*bytes value=30:int64 double_value=44:double extra_tracks=31:*uint64
+        extra_values=12:*int64 extra_double_tracks=45:*uint64 extra_double_values=46:*double
+        legacy=6:Legacy delta_us=1:int64 absolute_us=16:int64 {EVENT_DETAILS}""",
+    "Legacy": """name_iid=1 phase=2 duration_us=3:int64 cpu_us=4:int64 id=6 local_id=10 global_id=11
+        bind_id=8 encloses=12 direction=13 scope=14 pid=18:int32 tid=19:int32""",
     "Interned": """categories=1:*Name names=2:*Name keys=3:*Name texts=29:*Name
         gpu_contexts=23:*GpuContext gpu_names=24:*Name""",
     "Name": "iid=1 name=2:bytes",
@@ -92,8 +95,13 @@ _MESSAGES = {
 
 
 @cache
-def packet_class() -> Any:
-    return message_classes(_MESSAGES)["Packet"]
+def trace_classes() -> dict[str, Any]:
+    return message_classes(_MESSAGES)
+
+
+def fields_of(message: Message) -> dict[str, Any]:
+    """One call for all fields is quicker than a question about each."""
+    return {field.name: value for field, value in message.ListFields()}
 
 
 def decode_text(data: bytes) -> str:

@@ -1,7 +1,7 @@
 """Slices, instants, counters and flows from the SDK, with their debug annotations."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -19,14 +19,20 @@ from reportgen.readers.formats.perfetto.event_store import (
     EventStore,
     TrackKey,
 )
-from reportgen.readers.formats.perfetto.schema import decode_text
+from reportgen.readers.formats.perfetto.schema import decode_text, fields_of
 
 _STATES = ("NO_UPDATE_DESIRED", "PRESENTED_ALL", "PRESENTED_PARTIAL", "DROPPED")
 _REASONS = ("UNSPECIFIED", "DISPLAY_COMPOSITOR", "MAIN_THREAD", "CLIENT_COMPOSITOR")
 
-_PHASES = {1: "B", 2: "E", 3: "I"}
+PHASES = {1: "B", 2: "E", 3: "I"}
 _COUNTER, _THREAD_TIME = 4, 1
 _END = ("E", "", "")
+_FLOW_ROLES = {
+    "flows": FLOW_STEP,
+    "old_flows": FLOW_STEP,
+    "ending_flows": FLOW_END,
+    "old_ending_flows": FLOW_END,
+}
 _FLOW_PHASES = {"s": FLOW_START, "t": FLOW_STEP, "f": FLOW_END}
 # By a legacy event's direction: in, out, or both.
 _FLOW_DIRECTIONS = {1: FLOW_END, 2: FLOW_START, 3: FLOW_STEP}
@@ -37,8 +43,8 @@ def parse_annotations(annotations: Message, sequence: SequenceState) -> dict[str
     """Arguments under their JSON-trace keys. protobuf limits the nesting to 100 deep."""
     keys = sequence.interned["keys"]
     return {
-        keys.get(one.name_iid) or decode_text(one.name): _annotation_value(one, sequence)
-        for one in annotations
+        keys[one.name_iid] or decode_text(one.name): _annotation_value(one, sequence)
+        for one in annotations[:]
     }
 
 
@@ -50,7 +56,7 @@ def _annotation_value(annotation: Message, sequence: SequenceState) -> Any:
             case "text":
                 return decode_text(value)
             case "text_iid":
-                return sequence.interned["texts"].get(value)
+                return sequence.interned["texts"][value]
             case "pointer":
                 return hex(value)
             case "json":
@@ -89,41 +95,72 @@ def frame_reporter_arguments(reporter: Message) -> dict[str, Any]:
     return args
 
 
+class _CounterTrack(NamedTuple):
+    is_thread_time: bool = False
+    is_incremental: bool = False
+    multiplier: int = 1
+
+
+_UNDESCRIBED = _CounterTrack()
+
+
 class TrackEvents:
     def __init__(self, recording: EventStore) -> None:
         self._recording = recording
+        self._counters: dict[int, _CounterTrack] = {}
+
+    def add_track(self, descriptor: Message) -> None:
+        track = self._recording.tracks.setdefault(descriptor.uuid, type(descriptor)())
+        track.MergeFrom(descriptor)
+        if descriptor.HasField("counter"):
+            counter = track.counter
+            self._counters[track.uuid] = _CounterTrack(
+                counter.type == _THREAD_TIME, bool(counter.incremental), counter.multiplier or 1
+            )
 
     def add(self, event: Message, time: int, sequence: SequenceState) -> None:
-        recording = self._recording
-        # One call for all fields is quicker than a question about each.
-        fields = {field.name: value for field, value in event.ListFields()}
-        uuid = fields.get("track", sequence.track)
-        if uuid or not sequence.thread:
-            place = TrackKey("track", uuid)
-        else:
-            place = TrackKey("thread", sequence.thread[1], sequence.thread[0])
+        fields = fields_of(event)
         cpu_time = self._extra_counters(fields, time, sequence)
         if (kind := fields.get("type")) == _COUNTER:
+            uuid = fields.get("track", sequence.track)
             self._count(uuid, time, fields.get("double_value", event.value), sequence)
             return
-        args = _event_arguments(fields, sequence)
-        if kind == 2:
-            recording.event(_END, place, time, args, cpu_time=cpu_time)
-        elif kind in _PHASES:
-            category, name = _category_and_name(fields, fields.get("name_iid"), sequence)
-            ident = MISSING
-            if args and "corr_id" in args:
-                name, args, ident = rocm.normalise_event(category, name, args)
-            described = (_PHASES[kind], category, name)
-            recording.event(described, place, time, args, cpu_time=cpu_time, ident=ident)
+        args = event_arguments(fields, sequence)
+        if kind in PHASES:
+            self.add_slice(fields, time, args, cpu_time, sequence)
         elif "legacy" not in fields:
-            recording.builder.note(Level.INFO, "Track events of an unknown type are not read.")
+            self._recording.builder.note(
+                Level.INFO, "Track events of an unknown type are not read."
+            )
             return
-        elif not self._add_legacy(fields, place, time, args, sequence):
+        elif not self._add_legacy(fields, place_of(fields, sequence), time, args, sequence):
             return
-        for key in ("flows", "old_flows", "ending_flows", "old_ending_flows"):
-            for flow in fields.get(key, ()):
-                recording.flow(flow, FLOW_END if "ending" in key else FLOW_STEP)
+        self.add_flows(fields)
+
+    def add_slice(
+        self,
+        fields: dict[str, Any],
+        time: int,
+        args: dict[str, Any],
+        cpu_time: int,
+        sequence: SequenceState,
+    ) -> None:
+        """A begin, an end or an instant."""
+        (phase, category, name), ident = describe_event(fields, sequence), MISSING
+        if rocm.CORRELATION in args:
+            name, args, ident = rocm.normalise_event(category, name, args)
+        kind, place = (phase, category, name), place_of(fields, sequence)
+        self._recording.event(kind, place, time, args, cpu_time=cpu_time, ident=ident)
+
+    def add_flows(self, fields: dict[str, Any]) -> bool:
+        """Those of the last event. Returns whether it has any."""
+        if _FLOW_ROLES.keys().isdisjoint(fields):
+            return False
+        for key, role in _FLOW_ROLES.items():
+            if key in fields:
+                for flow in fields[key][:]:
+                    self._recording.flow(flow, role)
+        return True
 
     def _extra_counters(self, fields: dict[str, Any], time: int, sequence: SequenceState) -> int:
         """Counters that ride on an event. Returns the thread's CPU time if it is one of them."""
@@ -135,23 +172,26 @@ class TrackEvents:
             tracks = fields.get("extra_double_tracks", sequence.extra_double_tracks)
             pairs = [*pairs, *zip(tracks, values, strict=False)]
         for uuid, value in pairs:
-            track = self._recording.tracks.get(uuid)
-            if track is None or track.counter.type != _THREAD_TIME:
-                self._count(uuid, time, value, sequence)
-            else:
-                total = self._total(uuid, value, sequence) * (track.counter.multiplier or 1)
-                cpu_time = int(total) if 0 <= total < MAX_TIME_NS else MISSING
+            cpu_time = self.add_extra(uuid, value, time, sequence, cpu_time)
         return cpu_time
 
-    def _total(self, uuid: int, value: float, sequence: SequenceState) -> float:
-        track = self._recording.tracks.get(uuid)
-        if track is not None and track.counter.incremental:
+    def add_extra(
+        self, uuid: int, value: float, time: int, sequence: SequenceState, cpu_time: int
+    ) -> int:
+        """Returns the thread's CPU time, which stays as given unless this counter holds it."""
+        is_thread_time, is_incremental, multiplier = self._counters.get(uuid, _UNDESCRIBED)
+        if not is_thread_time:
+            self._count(uuid, time, value, sequence)
+            return cpu_time
+        if is_incremental:
             value = sequence.totals[uuid] = sequence.totals.get(uuid, 0) + value
-        return value
+        total = value * multiplier
+        return int(total) if 0 <= total < MAX_TIME_NS else MISSING
 
     def _count(self, uuid: int, time: int, value: float, sequence: SequenceState) -> None:
-        total = self._total(uuid, value, sequence)
-        self._recording.counter(TrackKey("track", uuid), time, "", total, None)
+        if self._counters.get(uuid, _UNDESCRIBED).is_incremental:
+            value = sequence.totals[uuid] = sequence.totals.get(uuid, 0) + value
+        self._recording.counter(TrackKey("track", uuid), time, "", value, None)
 
     def _add_legacy(
         self,
@@ -211,17 +251,31 @@ class TrackEvents:
             recording.builder.note(Level.INFO, f"Events of phase “{phase}” are not read.")
 
 
+def place_of(fields: dict[str, Any], sequence: SequenceState) -> TrackKey:
+    uuid = fields.get("track", sequence.track)
+    if uuid or not sequence.thread:
+        return TrackKey("track", uuid)
+    return TrackKey("thread", sequence.thread[1], sequence.thread[0])
+
+
+def describe_event(fields: dict[str, Any], sequence: SequenceState) -> tuple[str, str, str]:
+    """The phase, category and name of a begin, an end or an instant."""
+    if (phase := PHASES[fields["type"]]) == "E":
+        return _END
+    return phase, *_category_and_name(fields, fields.get("name_iid"), sequence)
+
+
 def _category_and_name(
     fields: dict[str, Any], iid: int | None, sequence: SequenceState
 ) -> tuple[str, str]:
     """An event's category and name."""
     interned = sequence.interned
-    categories = [interned["categories"].get(one, "") for one in fields.get("category_iids", ())]
+    categories = [interned["categories"][one] or "" for one in fields.get("category_iids", ())[:]]
     category = ",".join(categories or map(decode_text, fields.get("categories", ())))
-    return category, interned["names"].get(iid or 0) or decode_text(fields.get("name", b""))
+    return category, interned["names"][iid or 0] or decode_text(fields.get("name", b""))
 
 
-def _event_arguments(fields: dict[str, Any], sequence: SequenceState) -> dict[str, Any]:
+def event_arguments(fields: dict[str, Any], sequence: SequenceState) -> dict[str, Any]:
     args = parse_annotations(fields["annotations"], sequence) if "annotations" in fields else {}
     if (reporter := fields.get("reporter", fields.get("old_reporter"))) is not None:
         args["frame_reporter"] = frame_reporter_arguments(reporter)

@@ -1,0 +1,175 @@
+"""The quick way for most packets: those with nothing but a slice's begin or end, or an instant.
+
+A question to a decoded message costs more than decoding it. So the protobuf runtime cuts a whole
+batch down to the fields that repeat, and each distinct remainder, a *shape*, is looked at once.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+from reportgen.model.builder import Memo
+from reportgen.readers.common.protobuf import Message, message_classes
+from reportgen.readers.formats.chrome.events import MISSING
+from reportgen.readers.formats.perfetto.clocks import BOOT, STATE_CLEARED, Clocks, SequenceState
+from reportgen.readers.formats.perfetto.event_store import MAX_TIME_NS, EventStore
+from reportgen.readers.formats.perfetto.rocm import CORRELATION
+from reportgen.readers.formats.perfetto.schema import ARGUMENTS, EVENT_DETAILS, fields_of
+from reportgen.readers.formats.perfetto.track_events import (
+    PHASES,
+    TrackEvents,
+    describe_event,
+    event_arguments,
+    place_of,
+)
+
+# Views of the messages in schema.py. A bool or an empty message keeps only that a field is there.
+_VIEWS = {
+    "Packets": "packets=1:*bytes",
+    "Shapes": "packets=1:*Shape",
+    "Shape": """timestamp=8:bool clock=58 sequence=10 flags=13 cleared=41 event=11:EventShape
+        interned=12:Empty defaults=59:Empty deflated=50:bytes zstd=133:bytes""",
+    "EventShape": """type=9 track=11 name=23:bytes name_iid=10 category_iids=3:*uint64
+        categories=22:*bytes extra_tracks=31:*uint64 extra_values=12:*bool
+        extra_double_values=46:*double delta_us=1:bool absolute_us=16:bool""",
+    "Empty": "",
+    "Details": "packets=1:*Detail",
+    "Detail": "event=11:EventDetail",
+    "EventDetail": EVENT_DETAILS,
+    # A field that is not repeated merges all its occurrences, which makes columns of these.
+    "Merged": "packets=1:Columns",
+    "Columns": "timestamps=8:*uint64 event=11:EventColumns",
+    "EventColumns": "extra_values=12:*int64",
+}
+# A packet whose track event is empty.
+_NO_DETAILS = b"\x5a\x00"
+_OF_PACKET = frozenset({"timestamp", "clock", "sequence", "flags", "event"})
+_RARE_IN_EVENT = frozenset({"extra_tracks", "extra_double_values", "delta_us", "absolute_us"})
+_MAX_REMEMBERED, _MAX_SHAPE_BYTES = 1 << 15, 1 << 10
+
+
+class _Shape(NamedTuple):
+    # How many entries the packet has in each column.
+    timestamps: int
+    extra_values: int
+    # None unless the packet takes the quick way.
+    sequence: SequenceState | None
+    clock: int
+    fields: dict[str, Any]
+
+
+@cache
+def _views() -> dict[str, Any]:
+    return message_classes(ARGUMENTS | _VIEWS)
+
+
+def _known_fields(message: Message) -> bytes:
+    message.DiscardUnknownFields()
+    data: bytes = message.SerializeToString()
+    return data
+
+
+def _cut_down(data: bytes, view: str) -> Any:
+    """Each packet with only the fields of this view."""
+    views = _views()
+    return views["Packets"].FromString(_known_fields(views[view].FromString(data))).packets[:]
+
+
+class Slices:
+    def __init__(
+        self,
+        recording: EventStore,
+        clocks: Clocks,
+        sequences: dict[int, SequenceState],
+        track_events: TrackEvents,
+    ) -> None:
+        self._recording, self._clocks, self._sequences = recording, clocks, sequences
+        self._track_events = track_events
+        self._shapes = Memo(self._parse_shape)
+        self._decode_details = _views()["Detail"].FromString
+
+    def _parse_shape(self, data: bytes) -> _Shape:
+        packet = _views()["Shape"].FromString(data)
+        fields = fields_of(packet.event)
+        timestamps, values = int(packet.HasField("timestamp")), len(packet.event.extra_values)
+        is_plain = (
+            timestamps
+            and values <= 1
+            and fields.get("type") in PHASES
+            and not packet.flags & STATE_CLEARED
+            and _OF_PACKET.issuperset(fields_of(packet))
+            and _RARE_IN_EVENT.isdisjoint(fields)
+        )
+        sequence = self._sequences[packet.sequence] if is_plain else None
+        return _Shape(timestamps, values, sequence, packet.clock, fields)
+
+    def take(self, batch: Message) -> Iterator[Message]:
+        """Yields all other packets. Each must be added before the next is asked for."""
+        data, packets = _known_fields(batch), batch.packets
+        keys = _cut_down(data, "Shapes")
+        columns = _views()["Merged"].FromString(data).packets
+        timestamps, values = columns.timestamps[:], columns.event.extra_values[:]
+        recording, track_events = self._recording, self._track_events
+        time_of, add_extra, add_row = self._clocks.time, track_events.add_extra, recording.add_row
+        shapes, stamp, value = self._shapes, -1, -1
+        for number, (key, details) in enumerate(zip(keys, _cut_down(data, "Details"), strict=True)):
+            own_stamps, own_values, sequence, clock, fields = shapes[key]
+            stamp += own_stamps
+            value += own_values
+            if sequence is None:
+                yield packets[number]
+                continue
+            time = time_of(clock or sequence.clock or BOOT, timestamps[stamp], sequence)
+            if time is None or not 0 <= time < MAX_TIME_NS:
+                recording.is_usable(time)
+                continue
+            cpu_time = MISSING
+            if own_values and sequence.extra_tracks:
+                uuid = sequence.extra_tracks[0]
+                cpu_time = add_extra(uuid, values[value], time, sequence, MISSING)
+            args = 0 if details == _NO_DETAILS else sequence.arguments.get(details)
+            if args is None:
+                self._add_detailed(key, fields, details, time, cpu_time, sequence)
+            else:
+                kind, row = sequence.described.get(key) or self._describe(key, fields, sequence)
+                add_row((kind, row, args, time, MISSING, cpu_time, MISSING))
+        # A compressed packet is all in its shape.
+        if len(shapes) > _MAX_REMEMBERED or max(map(len, keys)) > _MAX_SHAPE_BYTES:
+            shapes.clear()
+
+    def _describe(
+        self, key: bytes, fields: dict[str, Any], sequence: SequenceState
+    ) -> tuple[int, int]:
+        """The numbers of an event's kind and of its place."""
+        kind, place = describe_event(fields, sequence), place_of(fields, sequence)
+        numbers = self._recording.kinds[kind], self._recording.places[place]
+        _remember(sequence.described, key, numbers)
+        return numbers
+
+    def _add_detailed(
+        self,
+        key: bytes,
+        fields: dict[str, Any],
+        details: bytes,
+        time: int,
+        cpu_time: int,
+        sequence: SequenceState,
+    ) -> None:
+        """An event with flows, or with arguments that are new."""
+        detailed = fields_of(self._decode_details(details).event)
+        given = event_arguments(detailed, sequence)
+        if CORRELATION in given:
+            self._track_events.add_slice(fields, time, given, cpu_time, sequence)
+            self._track_events.add_flows(detailed)
+            return
+        args = self._recording.number_arguments(given)
+        kind, row = sequence.described.get(key) or self._describe(key, fields, sequence)
+        self._recording.add_row((kind, row, args, time, MISSING, cpu_time, MISSING))
+        if not self._track_events.add_flows(detailed):
+            _remember(sequence.arguments, details, args)
+
+
+def _remember(known: dict[bytes, Any], key: bytes, value: object) -> None:
+    if len(known) >= _MAX_REMEMBERED:
+        known.clear()
+    known[key] = value
