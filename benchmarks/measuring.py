@@ -145,6 +145,12 @@ def synthetic_trace(events: int) -> Path:
     return _generated("make_trace.py", f"trace-{events}.json", "--events", events)
 
 
+def synthetic_packets(events: int) -> Path:
+    """A Perfetto trace. The same events are beside it, as trace.json."""
+    name = f"perfetto-{events}"
+    return _generated("make_perfetto.py", name, "--events", events, inside="trace.pftrace")
+
+
 def synthetic_samples(samples: int) -> Path:
     return _generated("make_perf.py", f"perf-{samples}.txt", "--samples", samples)
 

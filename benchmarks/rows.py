@@ -21,6 +21,7 @@ from measuring import (
     side_by_side,
     synthetic_archive,
     synthetic_export,
+    synthetic_packets,
     synthetic_samples,
     synthetic_suite,
     synthetic_trace,
@@ -127,6 +128,17 @@ def huge(settings: Settings) -> Outcome:
             Goal("Huge trace: peak memory, MiB", build.peak_mib, 1536),
             Goal("Huge trace: HTML, MB", _megabytes(REPORT), MAX_SIZE_MB),
         ],
+    )
+
+
+def perfetto(settings: Settings) -> Outcome:
+    path = synthetic_packets(events := settings.size(TRACE_EVENTS))
+    commands = [_build(path.with_suffix(".json")), _build(path)]
+    text, build = side_by_side(commands, settings.rounds(3))
+    size = f"{events:,} events, {_megabytes(path):.0f} MB"
+    return Outcome(
+        {f"Build of the Perfetto trace ({size})": build, "Build of the same events as JSON": text},
+        [Goal("Perfetto: CPU time ÷ that of JSON", build.cpu_s / text.cpu_s, 2)],
     )
 
 
@@ -260,5 +272,18 @@ def timeline(settings: Settings) -> Outcome:
 
 ROWS = {
     row.__name__.replace("_", "-"): row
-    for row in (small, trace, huge, perf, otf2, otf2_reading, nsight, pdf, suite, masking, timeline)
+    for row in (
+        small,
+        trace,
+        huge,
+        perfetto,
+        perf,
+        otf2,
+        otf2_reading,
+        nsight,
+        pdf,
+        suite,
+        masking,
+        timeline,
+    )
 }
