@@ -1,14 +1,12 @@
 """The results for one run, and the functions that analyse a run into them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from reportgen.analysis import registry
-from reportgen.analysis.core import activity, hotspots, input_tables
-from reportgen.analysis.core.elapsed_time import time_parts_table
+from reportgen.analysis.core import input_tables
 from reportgen.analysis.core.prose import Prose, join_sentences, to_plain_text
 from reportgen.analysis.core.rules import run_rules
 from reportgen.analysis.core.run_identity import other_labels, revision_of, stated_size
@@ -17,6 +15,7 @@ from reportgen.analysis.core.summary import Verdict, build_verdict, summarise
 from reportgen.analysis.findings.finding import Finding
 from reportgen.analysis.findings.ranking import findings_table
 from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.run_tables import RunTables
 from reportgen.model.labels import is_bare_time
 from reportgen.model.run import Run
 from reportgen.model.schema import StatedKey
@@ -26,19 +25,8 @@ if TYPE_CHECKING:
     from reportgen.analysis.plugins.content import Section
 
 
-# A table without rows is left out: what was not recorded is absent.
-_TABLES: dict[str, Callable[[RunAnalysis], pd.DataFrame]] = {
-    "time_parts": time_parts_table,
-    "functions": hotspots.functions_table,
-    "modules": hotspots.modules_table,
-    "operations": hotspots.operations_table,
-    "lines": hotspots.lines_table,
-    "threads": activity.threads_table,
-    "counters": input_tables.counters_table,
-    "figures": input_tables.user_metrics_table,
-    "facts": input_tables.facts_table,
-    "files": input_tables.files_table,
-}
+# Of more runs, most will have no page, and only some outputs ask for their tables.
+_MAX_EAGER_RUNS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,18 +54,11 @@ class RunReport:
         return self.analysis.run.title
 
 
-def _all_tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
-    return {name: make(analysis) for name, make in _TABLES.items()} | registry.tables(analysis)
-
-
-def analyse_run(run: Run) -> RunReport:
+def analyse_run(run: Run, *, defers_tables: bool = False) -> RunReport:
     analysis = RunAnalysis(run)
-    tables = {
-        name: table.reset_index(drop=True)
-        for name, table in _all_tables(analysis).items()
-        if len(table)
-    }
-    tables |= {"findings": pd.DataFrame(), "diagnostics": input_tables.diagnostics_table(analysis)}
+    last = {"findings": pd.DataFrame(), "diagnostics": input_tables.diagnostics_table(analysis)}
+    deferred = RunTables(analysis).with_tables(last)
+    tables = deferred if defers_tables else dict(deferred)
     report = RunReport(run.name, run.format, summarise(analysis), tables, analysis)
     return with_findings(report, run_rules(analysis))
 
@@ -91,10 +72,11 @@ def with_findings(report: RunReport, findings: list[Finding]) -> RunReport:
     """The run with these findings, and the verdict that follows from them."""
     summary = dict(report.summary)
     sentences = build_verdict(report.analysis, summary, findings)
+    tables, new = report.tables, {"findings": findings_table(findings)}
     return replace(
         report,
         summary=summary | _texts_of(sentences),
-        tables={**report.tables, "findings": findings_table(findings)},
+        tables=tables.with_tables(new) if isinstance(tables, RunTables) else {**tables, **new},
         findings=findings,
         sentences=sentences,
     )
@@ -110,13 +92,13 @@ def with_titles(reports: Sequence[RunReport]) -> list[RunReport]:
     ]
 
 
-def analyse_each(runs: Iterable[Run]) -> Iterator[RunReport]:
+def analyse_each(runs: Sequence[Run]) -> Iterator[RunReport]:
     """Analyse each run. Rows of one timings table share their tables, built only once."""
     patterns: dict[object, RunReport] = {}
     for run in runs:
         has_own_tables = len(run["diagnostics"]) or len(run["figures"])
         if has_own_tables or not is_bare_time(run):
-            yield analyse_run(run)
+            yield analyse_run(run, defers_tables=len(runs) > _MAX_EAGER_RUNS)
             continue
         if run.paths not in patterns:
             patterns[run.paths] = analyse_run(run.with_tables(facts=run["facts"][:0]))

@@ -94,7 +94,9 @@ def test_the_changed_caller_comes_before_the_callee_that_it_calls_more_often(his
 def test_a_creep_has_the_diff_from_its_start_and_is_analysed_once(history, monkeypatch):
     folder, base, slow, head = history
     analysed, analyse = [], run_report.analyse_run
-    monkeypatch.setattr(run_report, "analyse_run", lambda run: analysed.append(1) or analyse(run))
+    monkeypatch.setattr(
+        run_report, "analyse_run", lambda run, **_: analysed.append(1) or analyse(run)
+    )
     builds = [PastBuild(base[:8], base), PastBuild(slow[:8], slow, failed=True)]
     past = BuildHistory([PastBuild("first"), *builds], [])
     old = [

@@ -55,13 +55,21 @@ class NameSet:
         }
         self._exact = names
         self._globs = [name.split("*") for name in names if "*" in name]
+        self._starts = tuple({parts[0] for parts in self._globs})
+        self._ends = tuple({parts[-1] for parts in self._globs})
 
     def __contains__(self, name: str) -> bool:
-        return name in self._exact or any(
-            name.startswith(parts[0])
-            and name.endswith(parts[-1])
-            and all(part in name for part in parts[1:-1])
-            for parts in self._globs
+        if name in self._exact:
+            return True
+        return (
+            name.startswith(self._starts)
+            and name.endswith(self._ends)
+            and any(
+                name.startswith(parts[0])
+                and name.endswith(parts[-1])
+                and all(part in name for part in parts[1:-1])
+                for parts in self._globs
+            )
         )
 
 
