@@ -151,6 +151,12 @@ def synthetic_packets(events: int) -> Path:
     return _generated("make_perfetto.py", name, "--events", events, inside="trace.pftrace")
 
 
+def synthetic_runs(count: int, events: int) -> Path:
+    """The first run, which is written last. The others are beside it."""
+    options = ("--runs", count, "--events", events)
+    return _generated("make_runs.py", f"runs-{count}-{events}", *options, inside="run-0.json")
+
+
 def synthetic_samples(samples: int) -> Path:
     return _generated("make_perf.py", f"perf-{samples}.txt", "--samples", samples)
 

@@ -22,6 +22,7 @@ from measuring import (
     synthetic_archive,
     synthetic_export,
     synthetic_packets,
+    synthetic_runs,
     synthetic_samples,
     synthetic_suite,
     synthetic_trace,
@@ -31,6 +32,7 @@ REPORT = WORK / "report.html"
 SMALL_PROFILE = ROOT / "examples" / "perf" / "perf.txt.gz"
 TRACE_EVENTS, HUGE_EVENTS, SAMPLES, KERNELS = 1_000_000, 10_000_000, 200_000, 1_000_000
 RANKS, MASKED, BENCHMARKS = 1024, 1_000_000, 5000
+RUNS, EVENTS_OF_A_RUN = 200, 2000
 MAX_SIZE_MB = 10
 # Ten times the input may take this much longer, which leaves room for noise and for fuller charts.
 MAX_PDF_GROWTH = 1.5
@@ -139,6 +141,21 @@ def perfetto(settings: Settings) -> Outcome:
     return Outcome(
         {f"Build of the Perfetto trace ({size})": build, "Build of the same events as JSON": text},
         [Goal("Perfetto: CPU time ÷ that of JSON", build.cpu_s / text.cpu_s, 2)],
+    )
+
+
+def many_runs(settings: Settings) -> Outcome:
+    first = synthetic_runs(count := settings.size(RUNS), EVENTS_OF_A_RUN)
+    one, build = side_by_side([_build(first), _build(first.parent)], settings.rounds(3))
+    return Outcome(
+        {
+            f"Build of one run of {EVENTS_OF_A_RUN:,} events": one,
+            f"Build of {count} such runs": build,
+        },
+        [
+            Goal("Many runs: CPU time ÷ that of one", build.cpu_s / one.cpu_s, 8),
+            Goal("Many runs: HTML, MB", _megabytes(REPORT), MAX_SIZE_MB),
+        ],
     )
 
 
@@ -276,6 +293,7 @@ ROWS = {
         small,
         trace,
         huge,
+        many_runs,
         perfetto,
         perf,
         otf2,
