@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.core.activity import cpu_time_s, track_lifetimes
+from reportgen.analysis.core.causes.sites import program_language
 from reportgen.analysis.core.peer_threads import peer_groups
 from reportgen.analysis.core.prose import Name
 from reportgen.analysis.core.run_identity import cpu_count_of
@@ -160,5 +161,5 @@ def _check_process(
         assumption=assumption,
         problem=("The threads' work is uneven",),
         remedy=("spreading it evenly",),
-        sample=_SAMPLE,
+        sample=_SAMPLE if program_language(analysis) in (None, "c", "cpp") else "",
     )
