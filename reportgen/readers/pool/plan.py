@@ -10,6 +10,8 @@ from reportgen.readers.source import Source
 
 # Work is counted in bytes of JSON that take as long to read.
 _WORK_OF_A_FILE = 1 << 18
+# Building a file's tables takes time but no memory, so it counts for the pool and not for folding.
+_WORK_OF_TABLES = 1 << 20
 _WORK_OF_PACKED_BYTE, _WORK_OF_OTF2_BYTE = 10, 4
 _PACKED = (b"\x1f\x8b", b"\x28\xb5", b"\x50\x2a")
 # About as long as a worker takes to start.
@@ -55,7 +57,7 @@ def kept_spans_per_shard(inputs: Sequence[InputPlan]) -> int | None:
 
 def useful_workers(inputs: Sequence[InputPlan]) -> int:
     """Each must save more than its start costs, and none can share the largest shard."""
-    work = sum(one.work for one in inputs)
+    work = sum(one.work + _WORK_OF_TABLES for one in inputs)
     shared = work - max((one.work / one.shards for one in inputs), default=0)
     if shared < 2 * WORK_OF_A_WORKER:
         return 1
