@@ -16,6 +16,7 @@ KINDS = {
     *("summary", "findings", "efficiency", "mpi", "communication", "waits", "openmp", "devices"),
     *("steps", "kernels", "launches", "transfers", "frames", "hotspots", "functions", "counters"),
     *("memory", "source", "timeline", "charts", "files", "information", "diagnostics"),
+    "key-figures",
 }
 COPY = gpu_span("Memcpy HtoD (Pageable -> Device)", 4000, 50, cat="gpu_memcpy", bytes=1 << 20)
 # A table's first rows stand for the rest, which would take most of the time.

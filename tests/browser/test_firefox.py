@@ -157,6 +157,6 @@ def test_a_page_opens_at_its_top_while_its_charts_are_drawn(firefox, report_from
     firefox.open(report_from(*two_timelines, charts=True), "run1-diagnostics")
     firefox.click(".side-run", "later")
     firefox.find("#run2[data-ready]")
-    firefox.until(lambda: not firefox.values("#run2-summary [data-chart] .picture > svg"))
+    firefox.until(lambda: not firefox.values("#run2-key-figures [data-chart] .picture > svg"))
     firefox.client.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
     assert firefox.run("return scrollY") == 0

@@ -62,7 +62,7 @@ def test_the_single_file_stays_readable(visit):
     assert css(page.locator("body"), "color") == "rgb(0, 0, 0)"
     assert "solve" in page.inner_text("#run2-summary .verdict")
     assert "90.0" in page.locator("#run2-hotspots tbody tr").first.inner_text()
-    for section in ("summary", "functions", "timeline"):
+    for section in ("key-figures", "functions", "timeline"):
         assert page.locator(f"#run1-{section} svg").first.bounding_box()["width"] > 300
     assert len(page.inner_text("body")) < 40_000
     page.click('.side a[href="#run2-timeline"]')

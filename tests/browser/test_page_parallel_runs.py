@@ -17,7 +17,7 @@ def two_nodes(folder):
 
 def test_choosing_a_node_limits_the_summary_and_the_hotspots(open_report, report_from, tmp_path):
     page = open_report(report_from(two_nodes(tmp_path)))
-    summary = page.locator("#run1-summary")
+    summary = page.locator("#run1-key-figures")
     wait_rate = summary.locator(".figures div:visible", has_text="MPI wait rate").locator(".value")
     solve = page.locator("#run1-hotspots .grid-view tbody tr", has_text="solve")
     expect(wait_rate).to_have_text("45 %")
