@@ -59,7 +59,7 @@ class SequenceState:
     def intern(self, interned: Message) -> None:
         for table, entries in fields_of(interned).items():
             if (names := self.interned.get(table)) is not None:
-                for entry in entries:
+                for entry in entries[:]:
                     if entry.iid in names:
                         self.described.clear()
                         self.arguments.clear()

@@ -2,6 +2,7 @@
 
 import math
 from array import array
+from struct import Struct
 from typing import Any, NamedTuple
 
 import msgspec
@@ -15,6 +16,7 @@ MAX_TIME_NS = 2**62
 FLOW_START, FLOW_STEP, FLOW_END = range(3)
 _MAX_TRACK_DEPTH = 32
 _COLUMNS = ("kind", "row", "args", "time", "duration", "cpu_time", "ident")
+ROW = Struct(f"{len(_COLUMNS)}q")
 
 
 class TrackKey(NamedTuple):
@@ -37,9 +39,8 @@ class EventStore:
         self.places = Interner[TrackKey]()
         self.kinds = Interner[tuple[str, str, str]]()
         self._arguments = Interner[bytes]({b"{}": 0})
-        self._events = array("q")
-        # Takes a number for each of _COLUMNS.
-        self.add_row = self._events.extend
+        # A ROW for each event.
+        self.rows = bytearray()
         # The event's position, the flow's number and its role in the flow.
         self.flows = array("q")
         self._flow_numbers = Interner[object]()
@@ -71,16 +72,14 @@ class EventStore:
         ident: int = MISSING,
     ) -> int:
         """Returns its position. `kind` is a Trace Event phase, a category and a name."""
-        self.add_row(
-            (
-                self.kinds[kind],
-                self.places[place],
-                self.number_arguments(args),
-                time,
-                duration if 0 <= duration < MAX_TIME_NS else MISSING,
-                cpu_time if 0 <= cpu_time < MAX_TIME_NS else MISSING,
-                ident,
-            )
+        self.rows += ROW.pack(
+            self.kinds[kind],
+            self.places[place],
+            self.number_arguments(args),
+            time,
+            duration if 0 <= duration < MAX_TIME_NS else MISSING,
+            cpu_time if 0 <= cpu_time < MAX_TIME_NS else MISSING,
+            ident,
         )
         return self._last
 
@@ -89,7 +88,7 @@ class EventStore:
 
     @property
     def _last(self) -> int:
-        return len(self._events) // len(_COLUMNS) - 1
+        return len(self.rows) // ROW.size - 1
 
     def ident(self, key: object) -> int:
         """A number for what pairs two async events."""
@@ -131,9 +130,8 @@ class EventStore:
 
     def events(self, rows: list[PidTid]) -> TraceEvents:
         """`rows` has an entry for each place."""
-        table = np.frombuffer(self._events, np.int64).reshape(-1, len(_COLUMNS))
-        self._events = array("q")
-        self.add_row = self._events.extend
+        table = np.frombuffer(self.rows, np.int64).reshape(-1, len(_COLUMNS))
+        self.rows = bytearray()
         return TraceEvents(
             [EventKind(*kind, None, None) for kind in self.kinds],
             rows,

@@ -15,7 +15,7 @@ from reportgen.readers.formats.chrome.events import MISSING
 from reportgen.readers.formats.perfetto.clocks import BOOT, FTRACE, MONOTONIC_RAW, Clocks
 from reportgen.readers.formats.perfetto.event_store import MAX_TIME_NS, SYSTEM, EventStore, TrackKey
 from reportgen.readers.formats.perfetto.queues import JOB_EVENTS, GpuQueues
-from reportgen.readers.formats.perfetto.schema import decode_text
+from reportgen.readers.formats.perfetto.schema import FIELD_NAMES, decode_text
 
 _IDLE, _UNKNOWN = 0, -1
 
@@ -146,13 +146,14 @@ class Ftrace:
         if times := bundle.compact.switch_times or bundle.compact.waking_times:
             self.scheduling.add_compact(bundle.compact, core, self._clocks.offset(clock, times[0]))
         unread = 0
-        for event in bundle.events:
+        for event in bundle.events[:]:
             field, content = (event.ListFields() or [(None, None)])[-1]
-            time = event.timestamp + self._clocks.offset(clock, event.timestamp)
-            if field is None or field.name in ("timestamp", "tid"):
+            if field is None or (kind := FIELD_NAMES[field]) in ("timestamp", "tid"):
                 unread += 1
-            elif recording.is_usable(time):
-                self._add_event(field.name, content, time, event.tid, core)
+                continue
+            stamp = event.timestamp
+            if recording.is_usable(time := stamp + self._clocks.offset(clock, stamp)):
+                self._add_event(kind, content, time, event.tid, core)
         recording.builder.note(Level.INFO, "Kernel events of other kinds are not read.", unread)
 
     def _add_event(self, kind: str, event: Message, time: int, tid: int, core: int) -> None:

@@ -57,7 +57,9 @@ class _TraceParser:
         self._builder, self._recording, self._clocks = builder, EventStore(builder), Clocks()
         self._sequences = defaultdict[int, SequenceState](SequenceState)
         self._track_events = TrackEvents(self._recording)
-        self.slices = Slices(self._recording, self._clocks, self._sequences, self._track_events)
+        self.slices = Slices(
+            self._recording, self._clocks, self._sequences, self._track_events, self._intern
+        )
         self._queues = GpuQueues(self._recording)
         self._ftrace = Ftrace(self._recording, self._clocks, self._queues)
         self._gpu = GpuEvents(self._recording, self._queues)
@@ -72,8 +74,7 @@ class _TraceParser:
         if "defaults" in fields:
             sequence.set_defaults(fields["defaults"])
         if "interned" in fields:
-            sequence.intern(fields["interned"])
-            self._gpu.add_contexts(fields["interned"].gpu_contexts)
+            self._intern(fields["interned"], sequence)
         time = None
         if "timestamp" in fields:
             clock = fields.pop("clock", 0) or sequence.clock or BOOT
@@ -83,6 +84,11 @@ class _TraceParser:
         else:
             for kind, content in fields.items():
                 self._add_other(kind, content, time, sequence)
+
+    def _intern(self, interned: Message, sequence: SequenceState) -> None:
+        sequence.intern(interned)
+        if contexts := interned.gpu_contexts:
+            self._gpu.add_contexts(contexts)
 
     def _add_track_event(self, event: Message, time: int | None, sequence: SequenceState) -> None:
         if event.HasField("delta_us") or event.HasField("absolute_us"):

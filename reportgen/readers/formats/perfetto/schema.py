@@ -1,24 +1,17 @@
 """The fields of Perfetto's messages that are read. The protobuf runtime skips all others."""
 
 from functools import cache
+from sys import intern
 from typing import Any
 
+from reportgen.model.builder import Memo
 from reportgen.readers.common.protobuf import Message, message_classes
 
 # Text is taken as bytes, since producers cut it in the middle of a character.
 EVENT_DETAILS = """annotations=4:*Annotation old_reporter=32:Reporter reporter=1075:Reporter
     begin_frame=1082:BeginFrame flows=47:*fixed64 ending_flows=48:*fixed64 old_flows=36:*uint64
     old_ending_flows=42:*uint64"""
-ARGUMENTS = {
-    "Reporter": "state=1 reason=2 affects_smoothness=5 layer_tree_host_id=11",
-    "BeginFrame": "frame_time_us=4:int64 interval_us=6:int64",
-    "Annotation": """name_iid=1 name=10:bytes flag=2:bool unsigned=3 signed=4:int64 real=5:double
-        text=6:bytes pointer=7 nested=8:Nested json=9:bytes text_iid=17 entries=11:*Annotation
-        items=12:*Annotation""",
-    "Nested": """keys=2:*bytes values=3:*Nested items=4:*Nested signed=5:int64 real=6:double
-        flag=7:bool text=8:bytes""",
-}
-_MESSAGES = ARGUMENTS | {
+_MESSAGES = {
     "Trace": "packets=1:*Packet",
     "Packet": """timestamp=8 clock=58 sequence=10 flags=13 cleared=41 pid=79:int32
         track_event=11:TrackEvent interned=12:Interned defaults=59:Defaults track=60:Track
@@ -33,6 +26,13 @@ _MESSAGES = ARGUMENTS | {
         legacy=6:Legacy delta_us=1:int64 absolute_us=16:int64 {EVENT_DETAILS}""",
     "Legacy": """name_iid=1 phase=2 duration_us=3:int64 cpu_us=4:int64 id=6 local_id=10 global_id=11
         bind_id=8 encloses=12 direction=13 scope=14 pid=18:int32 tid=19:int32""",
+    "Reporter": "state=1 reason=2 affects_smoothness=5 layer_tree_host_id=11",
+    "BeginFrame": "frame_time_us=4:int64 interval_us=6:int64",
+    "Annotation": """name_iid=1 name=10:bytes flag=2:bool unsigned=3 signed=4:int64 real=5:double
+        text=6:bytes pointer=7 nested=8:Nested json=9:bytes text_iid=17 entries=11:*Annotation
+        items=12:*Annotation""",
+    "Nested": """keys=2:*bytes values=3:*Nested items=4:*Nested signed=5:int64 real=6:double
+        flag=7:bool text=8:bytes""",
     "Interned": """categories=1:*Name names=2:*Name keys=3:*Name texts=29:*Name
         gpu_contexts=23:*GpuContext gpu_names=24:*Name""",
     "Name": "iid=1 name=2:bytes",
@@ -93,6 +93,9 @@ _MESSAGES = ARGUMENTS | {
     "GpuValue": "id=1 whole=2:int64 real=3:double",
 }
 
+# This also keeps the descriptors alive, which the runtime would otherwise make anew each time.
+FIELD_NAMES = Memo[Any, str](lambda field: intern(field.name))
+
 
 @cache
 def trace_classes() -> dict[str, Any]:
@@ -101,7 +104,7 @@ def trace_classes() -> dict[str, Any]:
 
 def fields_of(message: Message) -> dict[str, Any]:
     """One call for all fields is quicker than a question about each."""
-    return {field.name: value for field, value in message.ListFields()}
+    return {FIELD_NAMES[field]: value for field, value in message.ListFields()}
 
 
 def decode_text(data: bytes) -> str:

@@ -1,10 +1,11 @@
-"""The quick way for most packets: those with nothing but a slice's begin or end, or an instant.
+"""The quick way for most packets: those with a slice's begin or end, or an instant.
 
 A question to a decoded message costs more than decoding it. So the protobuf runtime cuts a whole
 batch down to the fields that repeat, and each distinct remainder, a *shape*, is looked at once.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -12,9 +13,9 @@ from reportgen.model.builder import Memo
 from reportgen.readers.common.protobuf import Message, message_classes
 from reportgen.readers.formats.chrome.events import MISSING
 from reportgen.readers.formats.perfetto.clocks import BOOT, STATE_CLEARED, Clocks, SequenceState
-from reportgen.readers.formats.perfetto.event_store import MAX_TIME_NS, EventStore
+from reportgen.readers.formats.perfetto.event_store import MAX_TIME_NS, ROW, EventStore
 from reportgen.readers.formats.perfetto.rocm import CORRELATION
-from reportgen.readers.formats.perfetto.schema import ARGUMENTS, EVENT_DETAILS, fields_of
+from reportgen.readers.formats.perfetto.schema import EVENT_DETAILS, fields_of, trace_classes
 from reportgen.readers.formats.perfetto.track_events import (
     PHASES,
     TrackEvents,
@@ -35,7 +36,7 @@ _VIEWS = {
     "Empty": "",
     "Details": "packets=1:*Detail",
     "Detail": "event=11:EventDetail",
-    "EventDetail": EVENT_DETAILS,
+    "EventDetail": re.sub(r"\b[A-Z]\w+", "bytes", EVENT_DETAILS),
     # A field that is not repeated merges all its occurrences, which makes columns of these.
     "Merged": "packets=1:Columns",
     "Columns": "timestamps=8:*uint64 event=11:EventColumns",
@@ -43,7 +44,7 @@ _VIEWS = {
 }
 # A packet whose track event is empty.
 _NO_DETAILS = b"\x5a\x00"
-_OF_PACKET = frozenset({"timestamp", "clock", "sequence", "flags", "event"})
+_OF_PACKET = frozenset({"timestamp", "clock", "sequence", "flags", "event", "interned"})
 _RARE_IN_EVENT = frozenset({"extra_tracks", "extra_double_values", "delta_us", "absolute_us"})
 _MAX_REMEMBERED, _MAX_SHAPE_BYTES = 1 << 15, 1 << 10
 
@@ -55,12 +56,13 @@ class _Shape(NamedTuple):
     # None unless the packet takes the quick way.
     sequence: SequenceState | None
     clock: int
+    interns: bool
     fields: dict[str, Any]
 
 
 @cache
 def _views() -> dict[str, Any]:
-    return message_classes(ARGUMENTS | _VIEWS)
+    return message_classes(_VIEWS)
 
 
 def _known_fields(message: Message) -> bytes:
@@ -82,26 +84,27 @@ class Slices:
         clocks: Clocks,
         sequences: dict[int, SequenceState],
         track_events: TrackEvents,
+        intern: Callable[[Message, SequenceState], None],
     ) -> None:
         self._recording, self._clocks, self._sequences = recording, clocks, sequences
-        self._track_events = track_events
+        self._track_events, self._intern = track_events, intern
         self._shapes = Memo(self._parse_shape)
-        self._decode_details = _views()["Detail"].FromString
+        self._decode_details = trace_classes()["Packet"].FromString
 
     def _parse_shape(self, data: bytes) -> _Shape:
         packet = _views()["Shape"].FromString(data)
-        fields = fields_of(packet.event)
-        timestamps, values = int(packet.HasField("timestamp")), len(packet.event.extra_values)
+        own, fields = fields_of(packet), fields_of(packet.event)
+        timestamps, values = int("timestamp" in own), len(fields.get("extra_values", ()))
         is_plain = (
             timestamps
             and values <= 1
             and fields.get("type") in PHASES
             and not packet.flags & STATE_CLEARED
-            and _OF_PACKET.issuperset(fields_of(packet))
+            and _OF_PACKET.issuperset(own)
             and _RARE_IN_EVENT.isdisjoint(fields)
         )
         sequence = self._sequences[packet.sequence] if is_plain else None
-        return _Shape(timestamps, values, sequence, packet.clock, fields)
+        return _Shape(timestamps, values, sequence, packet.clock, "interned" in own, fields)
 
     def take(self, batch: Message) -> Iterator[Message]:
         """Yields all other packets. Each must be added before the next is asked for."""
@@ -110,15 +113,18 @@ class Slices:
         columns = _views()["Merged"].FromString(data).packets
         timestamps, values = columns.timestamps[:], columns.event.extra_values[:]
         recording, track_events = self._recording, self._track_events
-        time_of, add_extra, add_row = self._clocks.time, track_events.add_extra, recording.add_row
+        time_of, add_extra = self._clocks.time, track_events.add_extra
+        rows, pack = recording.rows, ROW.pack
         shapes, stamp, value = self._shapes, -1, -1
         for number, (key, details) in enumerate(zip(keys, _cut_down(data, "Details"), strict=True)):
-            own_stamps, own_values, sequence, clock, fields = shapes[key]
+            own_stamps, own_values, sequence, clock, interns, fields = shapes[key]
             stamp += own_stamps
             value += own_values
             if sequence is None:
                 yield packets[number]
                 continue
+            if interns:
+                self._intern(packets[number].interned, sequence)
             time = time_of(clock or sequence.clock or BOOT, timestamps[stamp], sequence)
             if time is None or not 0 <= time < MAX_TIME_NS:
                 recording.is_usable(time)
@@ -132,7 +138,7 @@ class Slices:
                 self._add_detailed(key, fields, details, time, cpu_time, sequence)
             else:
                 kind, row = sequence.described.get(key) or self._describe(key, fields, sequence)
-                add_row((kind, row, args, time, MISSING, cpu_time, MISSING))
+                rows += pack(kind, row, args, time, MISSING, cpu_time, MISSING)
         # A compressed packet is all in its shape.
         if len(shapes) > _MAX_REMEMBERED or max(map(len, keys)) > _MAX_SHAPE_BYTES:
             shapes.clear()
@@ -156,7 +162,7 @@ class Slices:
         sequence: SequenceState,
     ) -> None:
         """An event with flows, or with arguments that are new."""
-        detailed = fields_of(self._decode_details(details).event)
+        detailed = fields_of(self._decode_details(details).track_event)
         given = event_arguments(detailed, sequence)
         if CORRELATION in given:
             self._track_events.add_slice(fields, time, given, cpu_time, sequence)
@@ -164,7 +170,7 @@ class Slices:
             return
         args = self._recording.number_arguments(given)
         kind, row = sequence.described.get(key) or self._describe(key, fields, sequence)
-        self._recording.add_row((kind, row, args, time, MISSING, cpu_time, MISSING))
+        self._recording.rows += ROW.pack(kind, row, args, time, MISSING, cpu_time, MISSING)
         if not self._track_events.add_flows(detailed):
             _remember(sequence.arguments, details, args)
 

@@ -19,7 +19,7 @@ from reportgen.readers.formats.perfetto.event_store import (
     EventStore,
     TrackKey,
 )
-from reportgen.readers.formats.perfetto.schema import decode_text, fields_of
+from reportgen.readers.formats.perfetto.schema import FIELD_NAMES, decode_text, fields_of
 
 _STATES = ("NO_UPDATE_DESIRED", "PRESENTED_ALL", "PRESENTED_PARTIAL", "DROPPED")
 _REASONS = ("UNSPECIFIED", "DISPLAY_COMPOSITOR", "MAIN_THREAD", "CLIENT_COMPOSITOR")
@@ -50,7 +50,9 @@ def parse_annotations(annotations: Message, sequence: SequenceState) -> dict[str
 
 def _annotation_value(annotation: Message, sequence: SequenceState) -> Any:
     for field, value in annotation.ListFields():
-        match field.name:
+        match FIELD_NAMES[field]:
+            case "name_iid" | "name":
+                continue
             case "flag" | "unsigned" | "signed" | "real":
                 return value
             case "text":
