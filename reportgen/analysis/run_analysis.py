@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.core.call_tree import CallTree, build_call_tree
-from reportgen.model.columns import Array, column, follow
+from reportgen.model.columns import Array, column, follow, sum_by
+from reportgen.model.distinct_texts import holds_for
 from reportgen.model.messages import match_messages
 from reportgen.model.mpi_names import spelling_pattern
+from reportgen.model.name_search import NameFilter
 from reportgen.model.openmp_constructs import construct_of
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS, WAITING_OPS, Op
 from reportgen.model.profile import (
@@ -90,6 +92,7 @@ class RunAnalysis:
     def __init__(self, run: Run) -> None:
         self.run = run
         self._results: dict[object, Any] = {}
+        self._names: dict[int, str] = {}
 
     def with_run(self, run: Run) -> "RunAnalysis":
         """Keeps all results, for a run that differs only in tables that no analysis reads."""
@@ -134,9 +137,8 @@ class RunAnalysis:
             return False
         sampled, traced = self.tree.values[SCRIPT_TIME], self.tree.values[TIME]
         is_work = ~self.tree.is_of(*WAITING_OPS)
-        is_script = (
-            is_work & ~np.array([*map(is_placeholder, self._names)], bool)[self.tree.function]
-        )
+        is_named = ~holds_for(is_placeholder, self.run["functions"]["name"])
+        is_script = is_work & is_named[self.tree.function]
         traced = traced[traced["track"].isin(sampled["track"]) & is_work[traced["node"]]]
         in_scripts = sampled["self"][is_script[sampled["node"]]].sum()
         return bool(in_scripts >= _MIN_SCRIPT_SHARE * traced["self"].sum())
@@ -190,16 +192,15 @@ class RunAnalysis:
             if len(exact):
                 exact[["self", "total"]] /= unit_divisor(metric)
                 rows = pd.concat([rows[~rows["track"].isin(exact["track"])], exact])
-            groups = rows.groupby(["track", "function"])[["self", "total", "calls"]]
-            result[metric] = groups.sum(min_count=1).reset_index()
+            result[metric] = sum_by(rows, ["track", "function"], ["self", "total", "calls"])
         return result
 
     @cached_property
     def by_function(self) -> dict[Metric, pd.DataFrame]:
         """Per metric: the same over all threads, indexed by function, largest self first."""
         return {
-            metric: rows.groupby("function")[["self", "total", "calls"]]
-            .sum(min_count=1)
+            metric: sum_by(rows, ["function"], ["self", "total", "calls"])
+            .set_index("function")
             .sort_values(["self", "total"], ascending=False, kind="stable")
             for metric, rows in self.by_thread.items()
         }
@@ -212,14 +213,16 @@ class RunAnalysis:
         rows = self.tree.values[self.primary]
         node = rows["node"].to_numpy()
         working = ~self.tree.is_of(*WAITING_OPS, *MPI_OPS)[node] & (rows["self"] > 0)
-        rows = rows.assign(function=self.tree.function[node])[working]
+        rows = rows[["track", "self"]].assign(function=self.tree.function[node])
         # The length of a span that never ended is a guess.
         unfinished = column(self.run["spans"], "unfinished").astype(bool) & self.run.spans_on(
             TrackKind.THREAD
         )
-        rows = rows[~rows["function"].isin(self.run.span_functions[unfinished])]
-        rows = rows[(self.functions["name"] != CUT_OFF).to_numpy()[rows["function"]]]
-        return rows.groupby(["track", "function"])[["self"]].sum().reset_index()
+        is_guessed = np.array(self.functions["name"] == CUT_OFF)
+        is_guessed[self.run.span_functions[unfinished]] = True
+        return sum_by(
+            rows[working & ~is_guessed[rows["function"]]], ["track", "function"], ["self"]
+        )
 
     @cached_property
     def work_by_function(self) -> "pd.Series[float]":
@@ -270,8 +273,10 @@ class RunAnalysis:
         if stated or len(run["regions"]) or self.measures(*OPENMP_OPS):
             return True
         # Samples may hit only the functions that the compiler made of the regions.
-        names = map(self.name_of, np.unique(self.tree.function[self._measured_nodes]))
-        return any(construct_of(name) for name in names if "omp" in name)
+        is_measured = np.zeros(len(self.functions), bool)
+        is_measured[self.tree.function[self._measured_nodes]] = True
+        names = self.functions["name"]
+        return any(map(construct_of, names[is_measured & names.str.contains("omp")]))
 
     @cached_property
     def starts_or_ends_mpi(self) -> Array:
@@ -285,7 +290,7 @@ class RunAnalysis:
 
     def is_named(self, name: re.Pattern[str]) -> Array:
         """True for the functions whose whole name matches."""
-        return np.array([bool(name.fullmatch(one)) for one in self._names], bool)
+        return NameFilter(fullmatch=(name,)).matches(self.run["functions"]["name"])
 
     @cached_property
     def _main_thread_candidates(self) -> pd.DataFrame:
@@ -381,12 +386,9 @@ class RunAnalysis:
         return "instructions" if _INSTRUCTIONS.fullmatch(metric.name) else f"{metric.name} events"
 
     def name_of(self, function: int) -> str:
+        if function not in self._names:
+            self._names[function] = self.run["functions"]["name"][function].as_py()
         return self._names[function]
-
-    @cached_property
-    def _names(self) -> list[str]:
-        names: list[str] = self.run["functions"]["name"].to_pylist()
-        return names
 
 
 def cached_per_run(compute: Callable[[RunAnalysis], T]) -> Callable[[RunAnalysis], T]:

@@ -8,10 +8,11 @@ import pyarrow as pa
 
 from reportgen.limits import check_count, check_depth, check_name
 from reportgen.model.columns import Array, column, make_table, table_of_rows
+from reportgen.model.function_table import with_classes
 from reportgen.model.interning import Interner, Memo
 from reportgen.model.messages import number_operations
 from reportgen.model.nesting import count_overlaps, nest
-from reportgen.model.operations import Op, classify
+from reportgen.model.operations import Op
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, SCHEMAS, FactGroup, Level, RunState, TrackKind
 from reportgen.model.validate import check_limits, validate
@@ -97,7 +98,6 @@ class RunBuilder:
         function = self._function_ids.setdefault(key, len(self._functions))
         if function == len(self._functions):
             check_name(len(name), self.source)
-            op = op or classify(name, module, path)
             self._functions.append((name, module, path, line, op, unresolved))
         return function
 
@@ -206,10 +206,13 @@ class RunBuilder:
             *_, pid, rank = processes[0]
             for row in self._diagnostics.values():
                 row[2] = pid if rank is None else f"rank {rank}"
+        if self._functions:
+            values = zip(*self._functions, strict=True)
+            columns = dict(zip(SCHEMAS["functions"].names, values, strict=True))
+            self.set_table("functions", **with_classes(**columns))
         rows: dict[str, Any] = {
             "tracks": self._tracks,
             "metrics": self._metrics,
-            "functions": self._functions,
             "frames": self._frames,
             "stacks": self._stacks,
             "communicators": self._communicators,

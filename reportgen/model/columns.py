@@ -118,6 +118,21 @@ def add_up(batches: Iterable[tuple[Array, ...]], keys: int) -> tuple[Array, ...]
     return sums
 
 
+def sum_by(rows: pd.DataFrame, keys: list[str], values: list[str]) -> pd.DataFrame:
+    """As pandas' `groupby(keys, as_index=False).sum(min_count=1)`, without its hash tables."""
+    distinct, group = distinct_with_inverse(joint_key(*(rows[key].to_numpy() for key in keys)))
+    chosen = np.empty(len(distinct), np.intp)
+    chosen[group] = np.arange(len(group))
+    if len(distinct) == len(rows):
+        is_in_order = (chosen[1:] > chosen[:-1]).all()
+        rows = rows[keys + values]
+        return (rows if is_in_order else rows.take(chosen)).reset_index(drop=True)
+    groups = pd.Categorical.from_codes(group, pd.RangeIndex(len(distinct)), validate=False)
+    sums = rows[values].groupby(pd.Index(groups), observed=False).sum(min_count=1)
+    parts = (rows[keys].take(chosen), sums)
+    return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
+
+
 def order_by(group: Array, time: Array) -> Array:
     """The stable order by both. As one integer, they take one sort in place of two."""
     if len(time) and time.dtype.kind == group.dtype.kind == "i":

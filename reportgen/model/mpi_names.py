@@ -2,8 +2,11 @@
 
 import re
 
+from reportgen.model.name_search import NameFilter
+
 _SPELLING = re.compile(r"(p?)mpi_(\w+?)(?:_c)?(?:_f08(?:ts)?|_cptr)?_*(?:\(\))?", re.IGNORECASE)
 _LIBRARY = re.compile(r"MPI$|libmpi")
+SPELLED = NameFilter(fullmatch=(_SPELLING,))
 
 POINT_TO_POINT = (
     r"i?([bsr]?send|m?recv|sendrecv(_replace)?|m?probe)(_init)?|start(all)?"

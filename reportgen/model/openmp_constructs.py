@@ -4,6 +4,8 @@ import re
 from enum import StrEnum
 from functools import cache
 
+from reportgen.model.name_search import NameFilter
+
 
 class Construct(StrEnum):
     # The program's own code.
@@ -137,13 +139,19 @@ _HINT = re.compile(r"omp[_ ]|kmp|OpenMP|OMP_|_par_(?:loop|region)|\.OMP\.")
 _OUTLINED = r"\._omp_fn\.\d|\.omp_(?:outlined|par\b)|_par_(?:loop|region)\d|\.DIR\.OMP\.PARALLEL"
 _LIBRARY = re.compile(r"lib(?:gomp|i?omp5?|nvomp)\b")
 _SOURCE_LOCATION = r"@(\S+):(\d+)()|file:(\S+) <(\d+), *(\d+)>"
+# Outside the runtime's library, no other name is a construct.
+POSSIBLE_CONSTRUCTS = NameFilter(search=(_HINT,))
+
+
+def is_openmp_library(module: str) -> bool:
+    return bool(_LIBRARY.match(module))
 
 
 def construct_of(name: str, module: str = "") -> Construct | None:
     """None for a function that is neither a construct nor part of an OpenMP runtime."""
     if _HINT.search(name) and (found := _construct_by_name(name)):
         return found
-    if not _LIBRARY.match(module):
+    if not is_openmp_library(module):
         return None
     return Construct.RUNTIME if re.match(r"(?!0x|lib)\w", name) else Construct.UNNAMED
 

@@ -5,8 +5,22 @@ from enum import StrEnum
 
 from reportgen.model import mpi_names
 from reportgen.model.kernel_names import is_communication_kernel
-from reportgen.model.openmp_constructs import BODY_CONSTRUCTS, Construct, construct_of
-from reportgen.model.runtimes import RuntimeRole, is_script, role_of, split_library
+from reportgen.model.name_search import NameFilter
+from reportgen.model.openmp_constructs import (
+    BODY_CONSTRUCTS,
+    POSSIBLE_CONSTRUCTS,
+    Construct,
+    construct_of,
+    is_openmp_library,
+)
+from reportgen.model.runtimes import (
+    WITH_LIBRARY,
+    RuntimeRole,
+    is_script,
+    names_with_roles,
+    role_of,
+    split_library,
+)
 
 
 class Op(StrEnum):
@@ -161,6 +175,17 @@ def classify(name: str, module: str = "", path: str = "") -> Op:
     if match := _CLASSIFIER.fullmatch(name):
         return Op[str(match.lastgroup)]
     return Op.SYSTEM if is_kernel_module(module) else Op.COMPUTE
+
+
+def telling_names() -> NameFilter:
+    """Every pattern that `classify` tries on a name. Other names get the class of their place."""
+    others = NameFilter(fullmatch=(f"(?i){_PGAS_CALL.pattern}", _CLASSIFIER))
+    return names_with_roles() | WITH_LIBRARY | POSSIBLE_CONSTRUCTS | mpi_names.SPELLED | others
+
+
+def makes_names_tell(module: str, path: str) -> bool:
+    """Whether any name may have a class of its own in this place."""
+    return is_script(module) or is_script(path) or is_openmp_library(module)
 
 
 def classify_kernel(name: str) -> Op:

@@ -3,6 +3,7 @@
 import re
 
 from reportgen.model.demangler import demangle_safely
+from reportgen.model.name_search import NameFilter
 
 _MANGLED = ("_Z", "__Z", "_R", "?")
 _RUST_HASH = re.compile(r"::h[0-9a-f]{16}(?: ?\(?\.llvm\.\w+\)?)?$")
@@ -18,6 +19,8 @@ _RUST_SYMBOLS = {
     "C": ",",
 }
 _SEPARATOR = re.compile(r"[/\\]")
+# The names that `demangle` may change.
+MANGLED_NAMES = NameFilter(search=(r"\$LT\$", _RUST_HASH), match=tuple(map(re.escape, _MANGLED)))
 
 
 def demangle(symbol: str) -> str:

@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from reportgen.model.columns import Array, column, distinct_with_inverse, follow, group_slices
 from reportgen.model.operations import ENCLOSING_OPS, MPI_OPS, WAITING_OPS, Op
@@ -75,8 +77,9 @@ def build_call_tree(run: Run) -> CallTree:
         values[metric][["self", "total"]] /= unit_divisor(metric)
         if (is_sampled := run.sampled_functions[paths.label]).any():
             values[metric].loc[is_sampled[values[metric]["node"]], "calls"] = np.nan
-    roles = _NodeRoles(run, paths.label)
-    op = _inherited_ops(paths.parent, column(run["functions"], "op"), paths.label, roles)
+    function_ops = pc.index_in(run["functions"]["op"], pa.array(OPS)).to_numpy().astype(np.int8)
+    roles = _NodeRoles(run, paths.label, function_ops)
+    op = _inherited_ops(paths.parent, function_ops[paths.label], roles)
     times = [metric for metric in values if metric.unit == "s"]
     if times and all(map(is_waiting_time, times)):
         _mark_all_as_waiting(op, values[times[0]])
@@ -95,15 +98,14 @@ def _is_of(op: Array, *ops: Op) -> Array:
 class _NodeRoles:
     """What the nodes' functions mean for the code below them, beyond their operation class."""
 
-    def __init__(self, run: Run, function: Array) -> None:
+    def __init__(self, run: Run, function: Array, function_ops: Array) -> None:
         functions, self._function = run["functions"], function
-        classes = [Op.WAIT, Op.LOCK, Op.IO, Op.SYSTEM]
-        self._known = np.flatnonzero(np.isin(column(functions, "op"), classes))
+        self._known = np.flatnonzero(_is_of(function_ops, Op.WAIT, Op.LOCK, Op.IO, Op.SYSTEM))
         texts = (functions[key].take(self._known).to_pylist() for key in ("name", "module", "path"))
         self._roles = list(map(role_of, *texts))
         self._count = len(functions)
         self.is_unresolved: Array = column(functions, "unresolved").astype(bool)[function]
-        self.is_io: Array = (column(functions, "op") == Op.IO)[function]
+        self.is_io: Array = _is_of(function_ops, Op.IO)[function]
 
     def is_any(self, *roles: RuntimeRole) -> Array:
         """True for the nodes of functions with one of these roles."""
@@ -113,9 +115,8 @@ class _NodeRoles:
         return result
 
 
-def _inherited_ops(parent: Array, function_ops: Array, function: Array, roles: _NodeRoles) -> Array:
+def _inherited_ops(parent: Array, op: Array, roles: _NodeRoles) -> Array:
     names = np.array(OPS, object)
-    op: Array = np.array([_POSITIONS[name] for name in function_ops], np.int8)[function]
     encloses = np.isin(names, list(ENCLOSING_OPS))
     is_mpi, is_wait = np.isin(names, list(MPI_OPS)), np.isin(names, [Op.WAIT, Op.IDLE])
     is_system, is_plain = names == Op.SYSTEM, np.isin(names, [Op.COMPUTE, Op.SYSTEM])

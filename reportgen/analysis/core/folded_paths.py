@@ -116,7 +116,8 @@ def prefers_own_code(analysis: RunAnalysis) -> bool:
 @cached_per_run
 def tells_owners_apart(analysis: RunAnalysis) -> bool:
     """A span may name any region, so the owners of traced code say little without paths."""
-    is_mixed = len(set(ownership(analysis).owner)) > 1
+    owner = ownership(analysis).owner
+    is_mixed = bool((owner != owner[:1]).any())
     return is_mixed and (can_fold(analysis) or not is_traced(analysis))
 
 

@@ -31,6 +31,8 @@ def aggregate_values(
     """
     worker_of, everyone, _ = analysis.workers
     keys, code = distinct_with_inverse(key)
+    if len(everyone) == 1 and not analysis.run.is_pooled:
+        return keys, dict.fromkeys(AGGREGATES, np.bincount(code, values))
     pairs, pair = distinct_with_inverse(code * len(worker_of) + worker_of[track])
     each = np.bincount(pair, values)
     firsts = np.searchsorted(pairs // len(worker_of), np.arange(len(keys)))
@@ -106,6 +108,8 @@ def function_operations(analysis: RunAnalysis) -> "pd.Series[str]":
     waits = tree.is_of(Op.WAIT, Op.LOCK, Op.IDLE)
     only_waits = np.bincount(tree.function, ~waits, len(ops)) == 0
     nodes = np.flatnonzero((only_waits & ops.isin([Op.COMPUTE, Op.IO]).to_numpy())[tree.function])
+    if not len(nodes):
+        return ops
     ops = ops.copy()
     ops.iloc[tree.function[nodes]] = [OPS[op].value for op in tree.op[nodes]]
     return ops
@@ -115,7 +119,9 @@ def functions_table(analysis: RunAnalysis) -> pd.DataFrame:
     parts, operations = [], function_operations(analysis)
     for metric in analysis.metrics:
         values, rows = analysis.by_function[metric], analysis.by_thread[metric]
-        about = analysis.functions.loc[values.index]
+        function, values = values.index.to_numpy(), values.reset_index(drop=True)
+        about = analysis.functions[["name", "module", "path", "line"]].assign(op=operations)
+        about = about.take(function).reset_index(drop=True)
         whole = values["self"].sum()
         columns = {
             "name": about["name"],
@@ -126,19 +132,22 @@ def functions_table(analysis: RunAnalysis) -> pd.DataFrame:
             "calls": _call_counts(values),
             "self_share": _share(values["self"], whole),
             "total_share": _share(values["total"], whole),
-            "operation": operations.loc[values.index],
+            "operation": about["op"],
             "path": about["path"].replace("", None),
             "line": about["line"].astype("Int64"),
-            "owner": pd.Series(ownership(analysis).owner[values.index], values.index),
+            "owner": pd.Series(ownership(analysis).owner[function]),
         }
         for value in ("self", "total"):
-            spread = aggregate_column(analysis, rows, rows["function"].to_numpy(), value).loc[
-                values.index
-            ]
+            if len(analysis.threads) == 1 and not analysis.run.is_pooled:
+                columns |= {f"{value}_{name}": values[value] for name in AGGREGATES[1:]}
+                continue
+            spread = aggregate_column(analysis, rows, rows["function"].to_numpy(), value)
             if analysis.run.is_pooled:
                 spread.update(stated_spreads(analysis, metric, analysis.tree.function, value))
+            spread = spread.loc[function, list(AGGREGATES[1:])].reset_index(drop=True)
             columns |= {f"{value}_{name}": spread[name] for name in AGGREGATES[1:]}
-        parts.append(pd.DataFrame(columns))
+        # Equal columns share their memory until one of them is changed.
+        parts.append(pd.DataFrame(columns, copy=False))
     return concat_tables(parts)
 
 
@@ -214,7 +223,7 @@ def lines_table(analysis: RunAnalysis) -> pd.DataFrame:
         places["self"] = own["self"].to_numpy() / unit_divisor(metric)
         sums = places.groupby(["function", "file", "line"])[["self"]].sum().reset_index()
         sums = sums.sort_values("self", ascending=False, kind="stable").astype({"line": "int64"})
-        sums["function"] = analysis.functions["name"].to_numpy()[sums["function"]]
+        sums["function"] = analysis.functions["name"].iloc[sums["function"]].to_numpy()
         sums.insert(3, "metric", metric.name)
         parts.append(sums)
     return concat_tables(parts)

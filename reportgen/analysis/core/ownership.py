@@ -8,7 +8,9 @@ import pandas as pd
 
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.model.columns import Array, follow
-from reportgen.model.owners import owners_of
+from reportgen.model.distinct_texts import text_codes
+from reportgen.model.name_search import NameFilter
+from reportgen.model.owners import OWNERS, owner_positions
 from reportgen.model.schema import NONE
 from reportgen.model.schema.code import Owner
 from reportgen.model.trees import levels, roots_of
@@ -45,15 +47,12 @@ def is_nameless(name: str) -> bool:
 @cached_per_run
 def ownership(analysis: RunAnalysis) -> Ownership:
     tree = analysis.tree
-    owner = np.array([one.value for one in owners_of(analysis.run)], object)
-    is_own = owner == Owner.OWN.value
-    nameless = np.zeros(len(owner), bool)
-    nameless[is_own] = [
-        is_nameless(analysis.name_of(one)) for one in np.flatnonzero(is_own).tolist()
-    ]
-    paths = analysis.run["functions"]["path"]
-    path = paths.combine_chunks().dictionary_encode().indices.to_numpy()
-    has_path = paths.to_numpy() != ""
+    positions = owner_positions(analysis.run)
+    owner = np.array([one.value for one in OWNERS], object)[positions]
+    is_own = positions == OWNERS.index(Owner.OWN)
+    nameless = is_own & NameFilter(search=(_NAMELESS,)).matches(analysis.run["functions"]["name"])
+    path = text_codes(analysis.run["functions"]["path"])
+    has_path = (analysis.functions["path"] != "").to_numpy()
     written_in = _enclosing_functions(analysis, nameless, is_own)
 
     own_node, own_function, entry = np.full((3, len(tree.parent)), NONE, np.int64)

@@ -103,7 +103,7 @@ def regions_by_call_site(analysis: RunAnalysis, metric: Metric) -> RegionValues:
     keys, key = distinct_with_inverse(rows["track"].to_numpy(np.int64) * len(sites) + site[node])
     track, region = np.divmod(keys, len(sites))
     own, total = (np.bincount(key, v) for v in (rows["self"], rows["total"] * is_outermost[node]))
-    rows = pd.DataFrame({"track": track, "region": region, "self": own, "total": total})
+    rows = pd.DataFrame({"track": track, "region": region, "self": own, "total": total}, copy=False)
     return RegionValues(
         analysis, metric, rows, region_of_node=site, function=sites % radix, caller=sites // radix
     )

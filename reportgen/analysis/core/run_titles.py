@@ -8,17 +8,16 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import PurePosixPath
 
+from reportgen.analysis.core.ownership import ownership
 from reportgen.analysis.core.program_identity import COUNTING_WORDS
 from reportgen.analysis.core.run_identity import fact_values, rank_count_of
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.model.applied_options import is_redacted
 from reportgen.model.columns import column
 from reportgen.model.labels import is_from_table
-from reportgen.model.owners import owners_of
 from reportgen.model.run import Run
 from reportgen.model.runtimes import is_script
 from reportgen.model.schema import FactGroup, TrackKind
-from reportgen.model.schema.code import Owner
 from reportgen.model.stored_runs import StoredRun
 from reportgen.units import format_count
 
@@ -69,11 +68,11 @@ def _outermost_own_module(analysis: RunAnalysis) -> str | None:
     """The script or executable of the own function that covers most of the run."""
     if analysis.primary is None:
         return None
-    rows, owners = analysis.by_function[analysis.primary], owners_of(analysis.run)
+    rows, is_own = analysis.by_function[analysis.primary], ownership(analysis).is_own
     most = rows["total"][rows["total"] >= rows["self"].sum() / 2]
-    modules = column(analysis.run["functions"], "module")
+    modules = analysis.run["functions"]["module"]
     for function in most.sort_values(ascending=False, kind="stable").index:
-        if owners[function] == Owner.OWN and (module := modules[function] or ""):
+        if is_own[function] and (module := modules[function].as_py()):
             # A span's module may be a mere category, and one with a suffix a library or a source.
             is_executable = PurePosixPath(module).suffix in ("", ".exe", ".out", ".x")
             is_program = is_script(module) or (is_executable and not len(analysis.run["spans"]))

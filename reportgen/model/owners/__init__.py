@@ -1,14 +1,17 @@
 """Whose code each function is: the program's own, a library's, the runtime's or the kernel's."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from fnmatch import translate
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from reportgen.errors import InputError
-from reportgen.model.columns import column, follow, table_of_rows
+from reportgen.model.columns import Array, column, distinct_with_inverse, follow, table_of_rows
+from reportgen.model.distinct_texts import holds_for
+from reportgen.model.name_search import NameFilter
 from reportgen.model.operations import Op
 from reportgen.model.owners import names, rules
 from reportgen.model.run import Run
@@ -17,24 +20,33 @@ from reportgen.model.schema import NONE
 from reportgen.model.schema.code import Owner
 from reportgen.model.trees import depths
 
-_CALLS_BACK = re.compile(names.CALLS_BACK)
-_INTERPRETER = re.compile(names.INTERPRETER_SYMBOL)
+_CALLS_BACK = NameFilter(search=(names.CALLS_BACK,))
+_INTERPRETER = NameFilter(match=(names.INTERPRETER_SYMBOL,))
 _LAUNCHER_PACKAGE = re.compile(names.LAUNCHER_PACKAGE)
 _LAUNCHER_SCRIPT = re.compile(names.LAUNCHER_SCRIPT)
-_CLASS_METHOD = re.compile(
-    r"(?:[\w.$\[\]]+ )?[\w/.$]+[./;](?!part|isra|cold|constp)[\w$<]|L[\w/$]+;"
+_CLASS_METHOD = NameFilter(
+    match=(r"(?:[\w.$\[\]]+ )?[\w/.$]+[./;](?!part|isra|cold|constp)[\w$<]|L[\w/$]+;",)
 )
-_OWN_OPS = (Op.COMPUTE, Op.KERNEL, Op.ANNOTATION)
 
-Callees = dict[int, list[int]]
+OWNERS = tuple(Owner)
+_OWN, _LIBRARY, _RUNTIME, _KERNEL = map(
+    OWNERS.index, (Owner.OWN, Owner.LIBRARY, Owner.RUNTIME, Owner.KERNEL)
+)
+_POSITIONS: dict[str | None, int] = {None: NONE, **{one: OWNERS.index(one) for one in OWNERS}}
+
+
+def owner_positions(run: Run) -> Array:
+    """By function, in OWNERS: what the run has stored, or else what its names and paths tell."""
+    stored = np.full(len(run["functions"]), NONE, np.int8)
+    texts = (run["owners"][key].to_pylist() for key in ("function", "owner"))
+    for function, owner in zip(*texts, strict=True):
+        if owner and function != NONE:
+            stored[function] = _POSITIONS[owner]
+    return np.where(stored == NONE, _classify(run), stored) if NONE in stored else stored
 
 
 def owners_of(run: Run) -> list[Owner]:
-    """By function: what the run has stored, or else what its names and paths tell."""
-    stored = {row["function"]: row["owner"] for row in run["owners"].to_pylist() if row["owner"]}
-    functions = range(len(run["functions"]))
-    judged = [] if all(function in stored for function in functions) else _classify(run)
-    return [Owner(stored.get(function) or judged[function]) for function in functions]
+    return [OWNERS[position] for position in owner_positions(run).tolist()]
 
 
 def with_owners(run: Run, changes: Mapping[int, Owner] | None = None) -> Run:
@@ -68,29 +80,34 @@ def with_corrections(run: Run, corrections: Mapping[str, str]) -> Run:
     return with_owners(run, changes) if changes else run
 
 
-def _classify(run: Run) -> list[Owner]:
+def _classify(run: Run) -> Array:
     functions = run["functions"]
-    name, module, path, op = (functions[k].to_pylist() for k in ("name", "module", "path", "op"))
-    owners = list(map(rules.judge, name, module, path, _source_files(run)))
-    is_interpreted = any(map(is_script, set(path))) or any(map(_INTERPRETER.match, name))
-    for function, is_unresolved in enumerate(functions["unresolved"].to_pylist()):
-        if owners[function] or op[function] in (Op.KERNEL, Op.ANNOTATION):
-            continue
-        if op[function] not in _OWN_OPS:
-            owners[function] = Owner.KERNEL if op[function] == Op.SYSTEM else Owner.RUNTIME
-        elif is_unresolved:
-            owners[function] = Owner.LIBRARY
-        elif is_interpreted and not _CLASS_METHOD.match(name[function]):
-            owners[function] = Owner.RUNTIME
-    if None in owners:
-        _decide_by_callers(owners, name, _callees(run))
-    decided = [owner or Owner.OWN for owner in owners]
-    if "main" in name and any(one.startswith("std::rt::lang_start") for one in name):
+    name, module, path = (functions[key] for key in ("name", "module", "path"))
+    files = pa.array(_source_files(run), pa.string())
+    verdicts, position = rules.judge_all(name, module, path, files)
+    owners: Array = np.array([_POSITIONS[one] for one in verdicts], np.int8)[position]
+
+    def has_op(*ops: Op) -> Array:
+        result: Array = pc.is_in(functions["op"], pa.array(ops, pa.string())).to_numpy()
+        return result
+
+    is_open = (owners == NONE) & ~has_op(Op.KERNEL, Op.ANNOTATION)
+    owners[is_open & ~has_op(Op.COMPUTE)] = _RUNTIME
+    owners[is_open & has_op(Op.SYSTEM)] = _KERNEL
+    owners[is_open & (owners == NONE) & column(functions, "unresolved")] = _LIBRARY
+    if holds_for(is_script, path).any() or _INTERPRETER.matches(name).any():
+        rest = np.flatnonzero(is_open & (owners == NONE))
+        owners[rest[~_CLASS_METHOD.matches(name.take(rest))]] = _RUNTIME
+    if NONE in owners:
+        _decide_by_callers(owners, run)
+    owners[owners == NONE] = _OWN
+    main = pc.index(name, "main").as_py()
+    if main != NONE and pc.any(pc.starts_with(name, "std::rt::lang_start")).as_py():
         # Rust's compiler writes this one, and the program's has its crate's name.
-        decided[name.index("main")] = Owner.RUNTIME
-    for function in _installed_program(run, decided):
-        decided[function] = Owner.OWN
-    return decided
+        owners[main] = _RUNTIME
+    if _LIBRARY in owners:
+        owners[_installed_program(run, owners)] = _OWN
+    return owners
 
 
 def _source_files(run: Run) -> list[str]:
@@ -109,50 +126,51 @@ def _source_files(run: Run) -> list[str]:
     return files
 
 
-def _callees(run: Run) -> Callees:
-    """By function, and under NONE the outermost functions."""
-    callee, radix = run.stack_functions, len(run["functions"])
-    caller = follow(column(run["stacks"], "parent"), callee)
-    pairs = np.divmod(np.unique(caller.astype(np.int64) * radix + callee), radix)
-    callees: Callees = defaultdict(list)
-    for above, below in zip(*(side.tolist() for side in pairs), strict=True):
-        callees[above].append(below)
-    return callees
-
-
-def _decide_by_callers(owners: list[Owner | None], name: Sequence[str], callees: Callees) -> None:
+def _decide_by_callers(owners: Array, run: Run) -> None:
     """A function without a place is a helper of the foreign code that alone calls it."""
+    callee, radix = run.stack_functions, len(owners)
+    caller = follow(column(run["stacks"], "parent"), callee)
+    pairs = np.sort((caller.astype(np.int64) * radix + callee)[owners[callee] == NONE])
+    caller, callee = np.divmod(pairs[np.diff(pairs, prepend=pairs[:1] - 1) != 0], radix)
 
-    def spread(sources: list[int], owner: Owner) -> None:
-        while sources:
-            for callee in callees.get(sources.pop(), ()):
-                if owners[callee] is None:
-                    owners[callee] = owner
-                    sources.append(callee)
+    def spread(sources: Array, owner: int) -> None:
+        while len(sources):
+            first = np.searchsorted(caller, sources)
+            count = np.searchsorted(caller, sources, "right") - first
+            calls = np.arange(count.sum()) + np.repeat(first - np.cumsum(count) + count, count)
+            called = callee[calls]
+            sources = distinct_with_inverse(called[owners[called] == NONE])[0]
+            owners[sources] = owner
 
-    def of(owner: Owner) -> list[int]:
-        return [function for function, one in enumerate(owners) if one == owner]
+    def of(*wanted: int) -> Array:
+        return np.flatnonzero(np.isin(owners, wanted))
 
-    spread(of(Owner.KERNEL), Owner.KERNEL)
-    foreign = of(Owner.RUNTIME) + of(Owner.LIBRARY)
-    spread([NONE, *of(Owner.OWN), *(f for f in foreign if _CALLS_BACK.search(name[f]))], Owner.OWN)
-    for owner in (Owner.RUNTIME, Owner.LIBRARY):
+    spread(of(_KERNEL), _KERNEL)
+    foreign = of(_RUNTIME, _LIBRARY)
+    calling_back = foreign[_CALLS_BACK.matches(run["functions"]["name"].take(foreign))]
+    # NONE calls the outermost functions.
+    spread(np.concatenate([[NONE], of(_OWN), calling_back]), _OWN)
+    for owner in (_RUNTIME, _LIBRARY):
         spread(of(owner), owner)
 
 
-def _installed_program(run: Run, owners: Sequence[Owner]) -> list[int]:
+def _is_launcher(name: pa.StringScalar, path: pa.StringScalar) -> bool:
+    is_top_level = name.as_py().startswith(("<module>", "(anonymous"))
+    file = path.as_py()
+    return bool(file.startswith("<") or (is_top_level and _LAUNCHER_SCRIPT.search(file)))
+
+
+def _installed_program(run: Run, owners: Array) -> list[int]:
     """The functions of what looks like a library, but is the program that was started."""
-    name, module, path = (run["functions"][k].to_pylist() for k in ("name", "module", "path"))
-    own = [function for function, owner in enumerate(owners) if owner == Owner.OWN]
-    libraries = [function for function, owner in enumerate(owners) if owner == Owner.LIBRARY]
-    is_launcher = (
-        path[f].startswith("<")
-        or (name[f].startswith(("<module>", "(anonymous")) and _LAUNCHER_SCRIPT.search(path[f]))
-        for f in own
+    own, foreign = (run["functions"].filter(owners == one) for one in (_OWN, _LIBRARY))
+    libraries = np.flatnonzero(owners == _LIBRARY).tolist()
+    name, module, path = (
+        dict(zip(libraries, foreign[key].to_pylist(), strict=True))
+        for key in ("name", "module", "path")
     )
-    if not libraries or not all(is_launcher):
+    if not all(map(_is_launcher, own["name"], own["path"])):
         # The program `curl` does its work in libcurl.
-        stems = {f"lib{module[function]}" for function in own if module[function]}
+        stems = {f"lib{one}" for one in own["module"].unique().to_pylist() if one}
         return [f for f in libraries if module[f].partition(".")[0] in stems]
     packages = {
         function: rules.package_of(name[function], path[function]) for function in libraries

@@ -4,9 +4,12 @@ import re
 import sys
 from functools import cache, lru_cache
 
+from reportgen.model.columns import Array
+from reportgen.model.distinct_texts import Texts, ask_rule, holds_for
+from reportgen.model.name_search import NameFilter
 from reportgen.model.operations import is_kernel_module
 from reportgen.model.owners import names
-from reportgen.model.runtimes import is_script, split_library
+from reportgen.model.runtimes import WITH_LIBRARY, is_script, split_library
 from reportgen.model.schema.code import Owner
 
 _INSTALLED = re.compile(names.INSTALLED_PACKAGE)
@@ -33,12 +36,19 @@ _FILE_IN_NAME = re.compile(
     r"|ts|php))"
     r"(?=$|[:()])"
 )
+_SCRIPT_HINT = re.compile(r"\.(?:py|rb|[cm]?js|ts|php)|node:|<frozen ")
 _BRACKETS = re.compile(r"<[^<>]*>")
 _RUST_IMPL = re.compile(r"<[&*\[(]*(?:mut |const |dyn )?(.*?)(?: as ([\w:]+).*)?>::")
 _JVM_PACKAGE = re.compile(r"L?((?:org|com|io|ch)[./]\w+(?:[./][a-z]\w*)?)[./]")
 _JVM_METHOD = re.compile(r"[\w.$\[\]]+ [\w$]+\.[\w.$<>+/]+\(")
 _FORTRAN_PROCEDURE = re.compile(r"__\w+_MOD_")
 _MAX_NAME_LENGTH = 500
+# Every pattern that `judge` tries on a name. One with a space is shortened first.
+_TELLING = WITH_LIBRARY | NameFilter(
+    search=(" ", _SCRIPT_HINT),
+    match=("<", _SYMBOL, f"(?:{'|'.join(sorted(_GO_PACKAGES))})[./]"),
+    fullmatch=(_C_FUNCTION,),
+)
 
 
 def is_anonymous(binary: str) -> bool:
@@ -50,7 +60,7 @@ def is_shared_library(path: str) -> bool:
 
 
 def file_in_name(name: str) -> str:
-    match = _FILE_IN_NAME.search(name[:_MAX_NAME_LENGTH]) if "." in name or ":" in name else None
+    match = _FILE_IN_NAME.search(name[:_MAX_NAME_LENGTH]) if _SCRIPT_HINT.search(name) else None
     return match[1] if match else ""
 
 
@@ -148,6 +158,18 @@ def judge(name: str, module: str, path: str, file: str) -> Owner | None:
     if owner and not (owner == Owner.LIBRARY and is_namesake):
         return owner
     return None if is_anonymous(module) and not file else Owner.OWN
+
+
+def judge_all(
+    names: Texts, modules: Texts, paths: Texts, files: Texts
+) -> tuple[list[Owner | None], Array]:
+    """The verdicts of `judge`, and each function's position among them."""
+    is_telling = _TELLING.candidates(names) | holds_for(_may_have_namesakes, paths, files)
+    return ask_rule(judge, is_telling, names, modules, paths, files)
+
+
+def _may_have_namesakes(path: str, file: str) -> bool:
+    return owner_of_file(file or _source(path)) == Owner.LIBRARY
 
 
 def _source(path: str) -> str:

@@ -6,16 +6,27 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import product
 
+from reportgen.model.name_search import NameFilter
 from reportgen.model.runtimes import names
 from reportgen.model.runtimes.names import NamesByRole, RuntimeRole
 from reportgen.model.runtimes.spellings import (
+    BUILT_INS,
+    WITH_LIBRARY,
     built_in_name,
     normalise_symbol,
     split_library,
     split_script_file,
 )
 
-__all__ = ["RuntimeRole", "is_script", "may_block", "role_of", "split_library"]
+__all__ = [
+    "WITH_LIBRARY",
+    "RuntimeRole",
+    "is_script",
+    "may_block",
+    "names_with_roles",
+    "role_of",
+    "split_library",
+]
 
 _SCRIPT_SUFFIXES = (".py", ".rb", ".php", ".lua", ".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx")
 _SCRIPT_PREFIXES = ("node:", "http:", "https:", "<internal:")
@@ -111,6 +122,12 @@ def is_script(file: str) -> bool:
 def may_block(name: str) -> bool:
     """Whether a long call of this function of the system is a wait."""
     return name in names.MAY_BLOCK.split()
+
+
+def names_with_roles() -> NameFilter:
+    """Outside scripts, no other name has a role."""
+    words = f"(?:^|[^A-Za-z])(?:{'|'.join(sorted(_role_index().words))})(?:[^A-Za-z]|$)"
+    return BUILT_INS | NameFilter(search=(words, re.escape(_C_FUNCTION)), match=("py::",))
 
 
 def role_of(name: str, module: str = "", path: str = "") -> RuntimeRole | None:

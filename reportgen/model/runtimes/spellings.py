@@ -2,6 +2,8 @@
 
 import re
 
+from reportgen.model.name_search import NameFilter
+
 _LIBRARY = re.compile(r"([\w.+\-\[\]]{1,100})[`!](?=[\w<])")
 _IN_LIBRARY = re.compile(r" +\(in ([^()]{1,100})\)")
 _MARK = re.compile(r"_\[[kjiw01]\]$")
@@ -31,6 +33,9 @@ _WITH_FILE = (
 _STANDARD_LIBRARY = re.compile(
     r"(?:^|/)(?:(?:python|pypy)\d[\w.]*|[Ll]ib|(?:site|dist)-packages)(?=/)"
 )
+# The names that `split_library` changes, and those that `built_in_name` knows.
+WITH_LIBRARY = NameFilter(search=(r"[`!]|^php::", _MARK, _IN_LIBRARY))
+BUILT_INS = NameFilter(fullmatch=(_BUILT_IN,))
 
 
 def split_library(name: str) -> tuple[str, str]:

@@ -2,18 +2,32 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from reportgen.model.builder import Memo, RunBuilder
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reportgen.limits import check_name
+from reportgen.model.builder import Interner, Memo, RunBuilder
+from reportgen.model.columns import Array, add_up, first_rows, joint_key, null_where, row_blocks
+from reportgen.model.function_table import with_classes
+from reportgen.model.name_search import NameFilter
 from reportgen.model.operations import Op
 from reportgen.model.runtimes import pseudo_frames
 from reportgen.model.runtimes.pseudo_frames import Owners, TrackName
 from reportgen.model.schema import NONE, Level, TrackKind
-from reportgen.model.symbols import demangle, module_label
+from reportgen.model.symbols import MANGLED_NAMES, demangle, module_label
 from reportgen.readers.common.text import SkippedLines, decode
+from reportgen.readers.formats.folded_tree import StackTexts
 from reportgen.readers.source import HEAD_BYTES, Source
 
 _WEIGHT = re.compile(rb"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _MAX_WEIGHT = 2.0**64
+_BATCH_BYTES = 2 << 20
+# Put before the idle task's name where it starts a stack. No entry holds it.
+_IDLE_ROOT = b"\n"
 _MARK = re.compile(r"_\[([kjiw01])\]$")
 _PY_SPY_FRAME = re.compile(r"(.{1,500}?) \((.{1,1000}?)(?::(\d{1,9}))?\)")
 _AUSTIN_FRAME = re.compile(r"(<[^<>]+>|.{1,1000}\.py[xw]?):([^:]+):(\d{1,9})")
@@ -33,13 +47,17 @@ _PY_SPY_PROCESS = re.compile(
 )
 _MAX_COMMAND_LINES = 1000
 _UNKNOWN = re.compile(r"\[unknown\].*|0x[0-9a-f]+|\[\S+\.so[\d.]*\]|\?!\?")
+# Any other entry is just its function's name.
+_DECORATED = MANGLED_NAMES | NameFilter(
+    search=(_MARK, " - "), fullmatch=(_PY_SPY_FRAME, _AUSTIN_FRAME, _UNKNOWN)
+)
 
 
 def _split_weight(line: bytes) -> tuple[bytes, float] | None:
     parts = line.rsplit(None, 1)
     if (
         len(parts) == 2
-        and _WEIGHT.fullmatch(parts[1])
+        and (parts[1].isdigit() or _WEIGHT.fullmatch(parts[1]))
         and (weight := float(parts[1])) < _MAX_WEIGHT
     ):
         return parts[0], weight
@@ -60,7 +78,10 @@ def _stack_lines(lines: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
     first = 0
     for number, raw in enumerate(lines, 1):
         line = raw.strip()
-        starts = line.startswith(b"process ") and _PY_SPY_START.match(line)
+        if not held and line[:1] not in b"p#":
+            yield number, line
+            continue
+        starts = _PY_SPY_START.match(line)
         if held and (starts or len(held) > _MAX_COMMAND_LINES):
             yield first, b""
             held = []
@@ -117,10 +138,27 @@ def _whole_lines(source: Source, builder: RunBuilder) -> Iterator[bytes]:
 
 
 def read(source: Source, builder: RunBuilder) -> None:
-    stacks = _StackParser(builder)
+    stacks = StackTexts(builder.source)
+    batches = [
+        (np.array(tracks, np.int32), stacks.add(texts), np.array(weights))
+        for tracks, texts, weights in _batches(source, builder)
+    ]
+    parent, frame, node = stacks.tree(_store_frames(stacks.distinct_entries(), builder))
+    builder.set_table("stacks", parent=parent, frame=frame)
+    track, stack, weight = map(np.concatenate, zip(*batches, strict=True))
+    track, stack, weight = add_up([(track, node[stack], weight)], keys=2)
+    metric = np.full(len(track), builder.metric("samples", "count", sampled=True), np.int32)
+    builder.set_table("profile", track=track, stack=stack, metric=metric, self=weight)
+
+
+def _batches(
+    source: Source, builder: RunBuilder
+) -> Iterator[tuple[list[int], list[bytes], list[float]]]:
+    """The lines' tracks, stacks and weights. The last batch may be empty."""
+    starts = _StackStarts(builder)
     skipped = SkippedLines("a stack and a weight")
     differential = _is_differential(source)
-    weights: dict[tuple[int, int], float] = {}
+    tracks, texts, weights, size = [], [], [], 0
     for number, line in _stack_lines(_whole_lines(source, builder)):
         if not (parts := _split_weight(line)):
             skipped.add(number)
@@ -128,32 +166,30 @@ def read(source: Source, builder: RunBuilder) -> None:
         text, weight = parts
         if differential and (before := _split_weight(text)):
             text = before[0]
-        key = stacks.track_and_stack(text)
-        weights[key] = weights.get(key, 0) + weight
+        if (track := starts.plain_track[text.partition(b";")[0]]) is None:
+            track, text = starts.track_and_stack(text)
+        tracks.append(track)
+        texts.append(text)
+        weights.append(weight)
+        if (size := size + len(line)) > _BATCH_BYTES:
+            yield tracks, texts, weights
+            tracks, texts, weights, size = [], [], [], 0
+            starts.plain_track.clear()
+    yield tracks, texts, weights
     skipped.report(builder)
     if differential:
         message = "Each line has two weights, as in a differential file. The second one is used."
         builder.note(Level.WARNING, message)
-    builder.set_table(
-        "profile",
-        track=[track for track, _ in weights],
-        stack=[stack for _, stack in weights],
-        metric=[builder.metric("samples", "count", sampled=True)] * len(weights),
-        self=list(weights.values()),
-    )
 
 
-class _StackParser:
+class _StackStarts:
+    """A stack's first entries may name its process and thread."""
+
     def __init__(self, builder: RunBuilder) -> None:
         self._builder = builder
-        self._frames = Memo[bytes, int](lambda text: _parse_frame(decode(text, builder), builder))
-        self._roots = Memo(self._root)
         self._tracks = Memo(self._track)
-        self._may_name_track = Memo[bytes, bool](
-            lambda text: (
-                not text or text.startswith((b"process ", b"P")) or bool(self._threads[text])
-            )
-        )
+        # By a stack's first entry. None unless that is an ordinary frame.
+        self.plain_track = Memo(self._plain_track)
         self._processes = Memo[bytes, TrackName | None](
             lambda text: pseudo_frames.parse_process(text.decode(errors="replace"))
         )
@@ -161,15 +197,19 @@ class _StackParser:
             lambda text: pseudo_frames.parse_thread(text.decode(errors="replace"))
         )
 
-    def track_and_stack(self, text: bytes) -> tuple[int, int]:
-        owners: Owners = None, None
-        names = text.split(b";")
-        if self._may_name_track[names[0]]:
-            owners, names = self._split_owners(text)
-        frames = [self._roots[names[0]], *map(self._frames.__getitem__, names[1:])] if names else []
-        if NONE in frames:
-            frames = [frame for frame in frames if frame != NONE]
-        return self._tracks[owners], self._builder.stack(frames or [self._frames[b"[no stack]"]])
+    def _plain_track(self, first: bytes) -> int | None:
+        name = first.decode(errors="replace")
+        may_name_track = not name or name.startswith(("process ", "P"))
+        if may_name_track or pseudo_frames.parse_thread(name) or pseudo_frames.is_idle_task(name):
+            return None
+        return self._tracks[None, None]
+
+    def track_and_stack(self, text: bytes) -> tuple[int, bytes]:
+        owners, names = self._split_owners(text)
+        # stackcollapse-perf starts a stack with the command's name.
+        if names and pseudo_frames.is_idle_task(names[0].decode(errors="replace")):
+            names[0] = _IDLE_ROOT + names[0]
+        return self._tracks[owners], b";".join(names)
 
     def _split_owners(self, text: bytes) -> tuple[Owners, list[bytes]]:
         """The process and thread that stand before a stack, and the stack's entries."""
@@ -187,38 +227,86 @@ class _StackParser:
             del names[0]
         return (process, thread), names
 
-    def _root(self, text: bytes) -> int:
-        """stackcollapse-perf starts a stack with the command's name."""
-        builder, name = self._builder, text.decode(errors="replace")
-        if pseudo_frames.is_idle_task(name):
-            return builder.frame(builder.function(name, op=Op.IDLE))
-        return self._frames[text]
-
     def _track(self, owners: Owners) -> int:
         (pid, command), (tid, name) = (owner or (None, "") for owner in owners)
         process = self._builder.track(TrackKind.PROCESS, pid, command)
         return self._builder.track(TrackKind.THREAD, tid, name, process)
 
 
-def _parse_frame(text: str, builder: RunBuilder) -> int:
-    """NONE for a marker, whose weight is its caller's."""
-    if not text or pseudo_frames.is_marker(text):
-        return NONE
+class _Place(NamedTuple):
+    """What an entry says of its function besides the name."""
+
+    module: str = ""
+    path: str = ""
+    op: Op | None = None
+    unresolved: bool = False
+
+
+def _store_frames(entries: pa.Array, builder: RunBuilder) -> Array:
+    """Stores the functions and frames as they first appear. Returns each entry's frame."""
+    places = Interner[_Place]({_Place(): 0})
+    place, line = np.zeros((2, len(entries)), np.int32)
+    inlined = np.zeros(len(entries), bool)
+    is_decorated = _DECORATED.candidates(entries)
+    decorated, parsed = np.flatnonzero(is_decorated), [entries[:0]]
+    for block in row_blocks(len(decorated)):
+        rows = decorated[block]
+        frames = [_parse_frame(text, builder) for text in entries.take(rows).to_pylist()]
+        texts, about, line[rows], inlined[rows] = zip(*frames, strict=True)
+        place[rows] = [places[one] for one in about]
+        parsed.append(pa.array(texts, entries.type))
+    changed = pa.concat_arrays(parsed)
+    names = pc.replace_with_mask(entries, is_decorated, changed).cast(pa.string())
+    check_name(pc.max(pc.utf8_length(names)).as_py() or 0, builder.source)
+
+    # Entries differ, so only a name that was parsed out of one can be there twice.
+    twin = pc.index_in(names, changed.cast(pa.string())).fill_null(NONE).to_numpy()
+    name = np.where(twin == NONE, np.arange(len(names)), twin + len(names))
+    function, firsts = _number_distinct(name, place)
+    module, path, op, unresolved = zip(*places, strict=True)
+    columns = {"module": module, "path": path, "op": op}
+    functions = with_classes(
+        name=names.take(firsts),
+        unresolved=np.array(unresolved)[place[firsts]],
+        **{key: pa.array(one, pa.string()).take(place[firsts]) for key, one in columns.items()},
+    )
+    builder.set_table("functions", **functions)
+    frame, firsts = _number_distinct(function, line, inlined)
+    builder.set_table(
+        "frames",
+        function=function[firsts],
+        file=pa.array([one or None for one in path], pa.string()).take(place[firsts]),
+        line=null_where(line[firsts], line[firsts] == 0),
+        inlined=inlined[firsts],
+    )
+    return frame
+
+
+def _number_distinct(*keys: Array) -> tuple[Array, Array]:
+    """Each row's number, counted as they first appear, and each number's first row."""
+    number = pd.factorize(joint_key(*keys))[0]
+    return number, first_rows(number)
+
+
+def _parse_frame(entry: bytes, builder: RunBuilder) -> tuple[str, _Place, int, bool]:
+    """The function's name and place, the line or 0, and whether it is inlined."""
+    if entry.startswith(_IDLE_ROOT):
+        return entry.removeprefix(_IDLE_ROOT).decode(), _Place(op=Op.IDLE), 0, False
+    text = decode(entry, builder)
     mark = _MARK.search(text)
     name = text[: mark.start()] if mark else text
     kind = mark[1] if mark else ""
-    path, line = "", None
+    path, line = "", 0
     match = _PY_SPY_FRAME.fullmatch(name)
     if " - " in name and (ruby := _RBSPY_FRAME.fullmatch(name)):
-        name, path, line = ruby[1], ruby[2] or "", int(ruby[3] or 0) or None
+        name, path, line = ruby[1], ruby[2] or "", int(ruby[3] or 0)
     elif match and (match[3] or _SOURCE_FILE.fullmatch(match[2])):
-        name, path, line = match[1], match[2], int(match[3] or 0) or None
+        name, path, line = match[1], match[2], int(match[3] or 0)
     elif match := _AUSTIN_FRAME.fullmatch(name):
-        name, path, line = match[2], match[1], int(match[3]) or None
+        name, path, line = match[2], match[1], int(match[3])
     if frozen := _FROZEN_MODULE.fullmatch(path):
         # The interpreter's own start-up code, with a `main` that is not the program's.
         name = f"{frozen[1]}.{name}"
     name = demangle(name)
     module = "[kernel]" if kind == "k" else module_label(path)
-    function = builder.function(name, module, path, unresolved=bool(_UNKNOWN.fullmatch(name)))
-    return builder.frame(function, path or None, line, inlined=kind == "i")
+    return name, _Place(module, path, None, bool(_UNKNOWN.fullmatch(name))), line, kind == "i"

@@ -114,7 +114,7 @@ def _top_down_table(context: Context, paths: CallPathValues, metric: Metric) -> 
         sibling_offsets(parent, subtree_sums(parent, np.ones(len(nodes), int)), gap=1)
     )
     rows = paths.rows(nodes).assign(
-        name=context.analysis.functions["name"].to_numpy()[paths.function[nodes]],
+        name=context.analysis.functions["name"].iloc[paths.function[nodes]].to_numpy(),
         depth=depths(parent),
     )
     own, own_share, total, total_share, calls = value_columns(metric)

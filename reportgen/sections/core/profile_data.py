@@ -155,8 +155,12 @@ def profile_data(context: Context) -> dict[str, Any]:
     pooled = int((nodes & ~paths.of_every_thread).sum())
     # From all paths the viewer can work these out itself.
     needs_entries = (left_out or pooled) and can_fold(analysis)
+    is_measured = np.zeros(len(kept), bool)
+    for rows in analysis.by_function.values():
+        is_measured[rows.index] = True
+    about = analysis.functions[kept].assign(owner=ownership(analysis).owner[kept])
     return {
-        **function_data(context, analysis.functions.assign(owner=ownership(analysis).owner)[kept]),
+        **function_data(context, about),
         "codeView": default_view(analysis),
         "showsOwners": tells_owners_apart(analysis),
         "pathsAreEstimated": analysis.paths_are_estimated,
@@ -191,7 +195,5 @@ def profile_data(context: Context) -> dict[str, Any]:
         "regions": None,
         "pathsPooled": pooled,
         "pathsLeftOut": left_out,
-        "functionsLeftOut": len(
-            {f for rows in analysis.by_function.values() for f in rows.index[~kept[rows.index]]}
-        ),
+        "functionsLeftOut": int((is_measured & ~kept).sum()),
     }

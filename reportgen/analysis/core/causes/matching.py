@@ -93,10 +93,14 @@ class Matcher:
         # A device's runtime spins, locks and allocates as it sees fit.
         self._is_open &= ~tree.with_callees(tree.is_of(Op.DEVICE_API, Op.KERNEL))
 
+    def _functions_named(self, names: str) -> list[int]:
+        known = name_set(names)
+        return [function for function, name in self._names.items() if name in known]
+
     def _is_any(self, names: str) -> Array:
         """True for the nodes of these foreign functions."""
-        chosen, known = np.zeros(len(self._analysis.functions), bool), name_set(names)
-        chosen[[function for function, name in self._names.items() if name in known]] = True
+        chosen = np.zeros(len(self._analysis.functions), bool)
+        chosen[self._functions_named(names)] = True
         result: Array = chosen[self._tree.function]
         return result
 
@@ -122,6 +126,8 @@ class Matcher:
 
     def _marked_calls(self, cause: Cause, sign: Sign) -> Iterator[_Mark]:
         """One for each function of the program in which the sign holds."""
+        if not self._functions_named(sign.call):
+            return
         marked = self._is_any(sign.call) & self._is_open & (self._total > 0)
         if not marked.any():
             return

@@ -9,6 +9,7 @@ from reportgen.analysis.findings.finding import ALL_CODE, Evidence, Finding
 from reportgen.analysis.findings.rule import RunRule, has_functions_or_kernels
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.model.distinct_texts import holds_for
 from reportgen.model.operations import Op, is_kernel_module
 from reportgen.model.schema import NONE
 from reportgen.model.trees import levels, roots_of
@@ -28,7 +29,9 @@ def unresolved_symbols(
     if metric is None:
         return
     tree, own = analysis.tree, analysis.by_function[metric]["self"]
-    about = analysis.functions.loc[own.index]
+    if not analysis.functions["unresolved"].any():
+        return
+    about = analysis.functions.loc[own.index, ["module", "unresolved"]]
     # Code below a known wait needs no name.
     waits = tree.summed(metric, "self") * tree.is_of(Op.WAIT, Op.LOCK, Op.IDLE)
     waited = np.bincount(tree.function, waits, len(analysis.functions))[own.index]
@@ -85,17 +88,20 @@ def broken_stacks(
     own = tree.summed(metric, "self")
     if not own[tree.parent != NONE].any():
         return
-    in_kernel = (functions["op"] == Op.SYSTEM) | functions["module"].map(is_kernel_module)
+    in_kernel = (functions["op"] == Op.SYSTEM) | holds_for(
+        is_kernel_module, analysis.run["functions"]["module"]
+    )
     has_binary = (functions["path"] != "") & ~functions["path"].str.contains(_SCRIPT) & ~in_kernel
+    # Only native code must have callers; an interpreter's stack may well be one frame.
+    is_native = (has_binary | functions["unresolved"]).to_numpy()
+    if not is_native.any():
+        return
     reaches_entry = functions["name"].str.fullmatch(_ENTRY_POINT).to_numpy(bool)[tree.function]
     user_frames = (has_binary | ~(functions["unresolved"] | in_kernel)).to_numpy(int)[tree.function]
     for nodes in levels(tree.parent)[1:]:
         reaches_entry[nodes] |= reaches_entry[tree.parent[nodes]]
         user_frames[nodes] += user_frames[tree.parent[nodes]]
-    # Only native code must have callers; an interpreter's stack may well be one frame.
-    needs_caller = (has_binary | functions["unresolved"]).to_numpy()[
-        tree.function[roots_of(tree.parent)]
-    ]
+    needs_caller = is_native[tree.function[roots_of(tree.parent)]]
     broken = needs_caller & ~reaches_entry & (user_frames <= 1)
     threshold = BROKEN_STACKS.threshold(thresholds)
     if (share := float(np.sum(own[broken]) / own.sum())) < threshold:
