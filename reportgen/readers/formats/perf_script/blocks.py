@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 import numpy as np
 
@@ -12,8 +11,9 @@ from reportgen.readers.source import Source
 _TIMED_HEADER = re.compile(rb"\d\.\d{6,9}:\s")
 _GAP_IN_STACK = re.compile(rb"\n\n+(?=\t)")
 _MAX_SAMPLE_BYTES = 1 << 20
-_TAB, _LINE_END = b"\t\n"
-_NO_HEADER = (b"\t", b"#")
+# Stripping only these spares a copy of the chunk.
+_TAIL_BYTES = 64
+_TAB, _LINE_END, _COMMENT = b"\t\n#"
 
 
 class TextChunk:
@@ -22,8 +22,8 @@ class TextChunk:
     def __init__(self, text: bytes) -> None:
         self.text = text
         self._bytes = np.frombuffer(text, np.uint8)
-        self._is_end: Array = self._bytes == _LINE_END
-        self._after_blank = np.flatnonzero(self._is_end[1:] & self._is_end[:-1]) + 2
+        self._ends: Array = (self._bytes == _LINE_END).nonzero()[0]
+        self._after_blank = self._ends[1:][self._ends[1:] - self._ends[:-1] == 1] + 1
 
     @property
     def has_gap_in_stack(self) -> bool:
@@ -34,18 +34,27 @@ class TextChunk:
         return [0, *self._after_blank[self._after_blank <= until].tolist()]
 
     def line_count(self, start: int, end: int) -> int:
-        return int(np.count_nonzero(self._is_end[start:end]))
+        before, until = self._ends.searchsorted((start, end)).tolist()
+        return int(until - before)
 
-    def as_samples(self, edges: Sequence[int]) -> list[tuple[bytes, ...]] | None:
+    def as_samples(self, edges: Sequence[int]) -> list[list[bytes]] | None:
         """The blocks' first lines, their second lines and their rests, if all look like samples."""
-        text = self.text
-        blocks = [text[a : b - 2].split(b"\n", 2) for a, b in pairwise(edges)]
-        for parts in blocks:
-            if len(parts) == 2:
-                parts.append(b"")
-            if len(parts) == 1 or parts[1][:1] != b"\t" or parts[0].startswith(_NO_HEADER):
-                return None
-        return [*zip(*blocks, strict=True)]
+        if len(edges) < 2:
+            return None
+        bounds = np.array(edges)
+        starts, lasts = bounds[:-1], bounds[1:] - 2
+        line = self._ends.searchsorted(starts)
+        head_ends = self._ends[line]
+        if (head_ends >= lasts).any() or (self._bytes[head_ends + 1] != _TAB).any():
+            return None
+        if _TAB in (firsts := self._bytes[starts].tobytes()) or _COMMENT in firsts:
+            return None
+        text, leaf_ends = self.text, self._ends[line + 1]
+        parts = ((starts, head_ends), (head_ends + 1, leaf_ends), (leaf_ends + 1, lasts))
+        return [
+            [text[a:b] for a, b in zip(first.tolist(), end.tolist(), strict=True)]
+            for first, end in parts
+        ]
 
 
 def sample_chunks(source: Source) -> Iterator[tuple[TextChunk, int]]:
@@ -62,7 +71,9 @@ def sample_chunks(source: Source) -> Iterator[tuple[TextChunk, int]]:
         if has_headers and chunk.has_gap_in_stack:
             chunk = TextChunk(text := _GAP_IN_STACK.sub(b"\n", text))
         # The last block may go on in the next chunk.
-        cut = text.rstrip().rfind(b"\n\n")
+        tail = text[-_TAIL_BYTES:]
+        end = len(text) - len(tail) + len(kept) if (kept := tail.rstrip()) else len(text.rstrip())
+        cut = text.rfind(b"\n\n", 0, end)
         cut = cut + 2 if cut >= 0 else len(text) * (len(text) > _MAX_SAMPLE_BYTES)
         yield chunk, cut
         rest = text[cut:]

@@ -18,6 +18,7 @@ from msgspec.structs import astuple, replace
 
 # Starting with the digit, and not with the look behind it, makes the search quicker.
 _TIME = re.compile(rb"(\d(?<!\S\d)\d{0,9}+)\.(\d{3,9}):")
+_TIMES = re.compile(rb"(?P<micros>(?:\d{1,10}+\.\d{6} )++)|(?:\d{1,10}+\.\d{9} )++")
 # perf right-aligns a period in ten columns, which tells it from a thread id or an address.
 _PERIOD_WIDTH = 10
 _AFTER_TIME = re.compile(rb"(?:(\s+\d{1,20})(?=\s|$))?(?:\s+(\S+):(?=\s|$))?(.*)")
@@ -98,6 +99,8 @@ def parse_header(line: bytes) -> SampleHeader | None:
 
 def parse_headers(lines: Sequence[bytes]) -> SampleHeaders | None:
     """As `parse_header` for each, without a call in Python for those that have a time."""
+    if usual := _parse_usual_headers(lines):
+        return usual
     fields = [*map(_TIME.split, lines, repeat(1))]
     if min(map(len, fields)) > 1:
         who, seconds, fractions, tails = zip(*fields, strict=True)
@@ -107,6 +110,20 @@ def parse_headers(lines: Sequence[bytes]) -> SampleHeaders | None:
         )
     headers = [astuple(header) for header in map(parse_header, lines) if header]
     return SampleHeaders(*zip(*headers, strict=True)) if len(headers) == len(lines) else None
+
+
+def _parse_usual_headers(lines: Sequence[bytes]) -> SampleHeaders | None:
+    """Where each line's first colon ends its time, nothing needs a search."""
+    befores, colons, tails = zip(*map(bytes.partition, lines, repeat(b":")), strict=True)
+    fields, spaces, times = zip(*map(bytes.rpartition, befores, repeat(b" ")), strict=True)
+    if b"" in colons or not (match := _TIMES.fullmatch(b" ".join(times) + b" ")):
+        return None
+    digits = match[0].replace(b".", b"").replace(b" ", b"000 " if match["micros"] else b" ")
+    return SampleHeaders(
+        [*map(bytes.__add__, fields, spaces)],
+        [*map(int, digits.split())],
+        *zip(*map(_parse_after_time, tails), strict=True),
+    )
 
 
 @lru_cache(maxsize=256)
