@@ -56,7 +56,9 @@ class Markers:
         self._builder = builder
         self._texts = Memo(_clean)
         self._arguments = Interner[tuple[tuple[str, Any], ...]]()
-        self._frames = Memo(lambda name: builder.frame(builder.function(name, op=Op.ANNOTATION)))
+        self._frames = Memo[str, int](
+            lambda name: builder.frame(builder.function(name, op=Op.ANNOTATION))
+        )
         # Track, time, name and arguments.
         self._marks: list[tuple[int, int, str, int]] = []
         # Track, start, end, frame and arguments. An end outside the recording is NaN.

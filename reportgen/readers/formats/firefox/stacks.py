@@ -90,8 +90,8 @@ def processed_places(
     holder: Json, strings: list[Any], libraries: list[Any], sources: object
 ) -> Callable[[int], Place | None]:
     """`holder` has the tables: a thread, or what all threads share."""
-    frames = Memo(lambda name: column_of(holder.get("frameTable"), name))
-    functions = Memo(lambda name: column_of(holder.get("funcTable"), name))
+    frames = Memo[str, list[Any]](lambda name: column_of(holder.get("frameTable"), name))
+    functions = Memo[str, list[Any]](lambda name: column_of(holder.get("funcTable"), name))
     resource_libraries = column_of(holder.get("resourceTable"), "lib")
     source_names = column_of(sources, "filename")
 
