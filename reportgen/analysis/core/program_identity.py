@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import zip_longest
 from typing import TypeVar
 
@@ -60,8 +61,11 @@ class ProgramSignature:
     names: frozenset[str]
 
     def share_absent_from(self, other: "ProgramSignature") -> float:
-        absent = self.shares[~self.shares.index.isin(other.names)]
-        return float(max(absent["self"].sum(), absent["total"].max())) if len(absent) else 0.0
+        is_absent = np.array([name not in other.names for name in self.shares.index.tolist()], bool)
+        if not is_absent.any():
+            return 0.0
+        absent = self.shares[is_absent]
+        return float(max(absent["self"].sum(), absent["total"].max()))
 
 
 def stem_of(function: str) -> str:
@@ -79,6 +83,7 @@ def naming_words(run_name: str) -> tuple[str, ...]:
     return tuple(word for word in words if word.lower() not in COUNTING_WORDS)
 
 
+@lru_cache(maxsize=4 * _MAX_FUNCTIONS)
 def _function_key(name: str, module: str) -> str:
     """Return a name that is stable across runs. Names like `<module>` get their file."""
     owner = module_stem(module) if name.startswith(("<", "(")) else ""
@@ -127,8 +132,12 @@ def signature_of(analysis: RunAnalysis) -> ProgramSignature:
         return _signature_of_allocations(analysis)
     rows = pd.concat(parts)
     about = analysis.functions.loc[rows.index]
-    rows.index = pd.Index(map(_function_key, about["name"], about["module"].fillna("")))
-    return ProgramSignature(rows.loc[rows["telling"], ["self", "total"]], frozenset(rows.index))
+    rows.index = pd.Index(
+        map(_function_key, about["name"].tolist(), about["module"].fillna("").tolist())
+    )
+    return ProgramSignature(
+        rows.loc[rows["telling"], ["self", "total"]], frozenset(rows.index.tolist())
+    )
 
 
 def program_distance(one: RunAnalysis, other: RunAnalysis) -> float:

@@ -110,6 +110,13 @@ def _host_operators(analysis: RunAnalysis) -> pd.DataFrame:
     )
 
 
+def _precision_of(dtype: str, tensor_core_share: float) -> str:
+    precision = (
+        "fp8" if dtype.startswith("Float8") else _PRECISION_OF_TYPE.get(dtype, ANY_PRECISION)
+    )
+    return "tf32" if precision == "fp32" and tensor_core_share > 0.5 else precision
+
+
 def _operator_points(analysis: RunAnalysis) -> pd.DataFrame:
     if not len(analysis.run["arguments"]):
         return pd.DataFrame()
@@ -121,26 +128,29 @@ def _operator_points(analysis: RunAnalysis) -> pd.DataFrame:
         whole = kernels_table(analysis)["time_s"].sum()
     else:
         whole = analysis.by_function[TIME]["self"].sum()
-    dtype = rows["dtype"].fillna("")
-    precision = dtype.map(_PRECISION_OF_TYPE).mask(dtype.str.startswith("Float8"), "fp8")
-    precision = precision.mask((precision == "fp32") & (rows["tensor_core_share"] > 0.5), "tf32")
-    details = (rows["shapes"].fillna("") + "; " + dtype).str.strip("; ")
-    sums = pd.DataFrame(
-        {
-            "name": rows["name"] + (" (" + details + ")").where(details != "", ""),
-            "calls": rows["calls"],
-            "seconds": rows["time_s"],
-            MEMORY: rows["min_bytes"],
-            **{
-                name: rows["flops"].where(precision.fillna(ANY_PRECISION) == name)
-                for name in OPERATIONS
-            },
-        }
+    shapes, dtypes = (rows[key].fillna("").tolist() for key in ("shapes", "dtype"))
+    precision = np.array(list(map(_precision_of, dtypes, rows["tensor_core_share"].tolist())))
+    details = ("; ".join(both).strip("; ") for both in zip(shapes, dtypes, strict=True))
+    names = [
+        f"{name} ({detail})" if detail else name
+        for name, detail in zip(rows["name"].tolist(), details, strict=True)
+    ]
+    flops, calls, seconds, moved = (
+        rows[key].to_numpy(float, na_value=np.nan)
+        for key in ("flops", "calls", "time_s", "min_bytes")
     )
+    amounts = [
+        calls,
+        seconds,
+        moved,
+        *(np.where(precision == p, flops, np.nan) for p in OPERATIONS),
+    ]
     # Convolutions of one shape may differ in their stride.
-    points = sums.groupby("name", as_index=False).sum(min_count=1)
-    rates = [MEMORY, *OPERATIONS]
-    points[rates] = points[rates].div(points["seconds"], axis=0)
+    sums = pd.DataFrame(np.column_stack(amounts), pd.Index(names, name="name"))
+    sums = sums.groupby(level="name").sum(min_count=1)
+    values = sums.to_numpy(copy=True)
+    values[:, 2:] /= values[:, 1:2]
+    points = pd.DataFrame(values, sums.index, [*_SUMMED, MEMORY, *OPERATIONS]).reset_index()
     device = Device.GPU if is_on_device else Device.CPU
     return points.assign(device=device.value, kind=OPERATOR, whole_s=whole)
 
@@ -156,8 +166,10 @@ def measured_points(analysis: RunAnalysis) -> pd.DataFrame:
     if not (parts := [part for part in parts if len(part)]):
         return pd.DataFrame()
     numbers = list(dict.fromkeys([*_SUMMED, *_MEANS, *OPERATIONS, "whole_s"]))
-    points = pd.concat(parts).reindex(columns=[*_KEYS, "kind", *_FLAGS, *numbers])
-    points = points.astype(dict.fromkeys(numbers, float)).drop_duplicates(_KEYS)
-    points[_FLAGS] = points[_FLAGS].astype(float) == 1
+    points = pd.concat(parts, ignore_index=True).reindex(
+        columns=[*_KEYS, "kind", *_FLAGS, *numbers]
+    )
+    flags, values = points[_FLAGS].astype(float) == 1, points[numbers].astype(float)
+    points = pd.concat([points[[*_KEYS, "kind"]], flags, values], axis=1).drop_duplicates(_KEYS)
     points["time_share"] = (points["seconds"] / points["whole_s"]).clip(upper=1)
     return points.sort_values("seconds", ascending=False, kind="stable", ignore_index=True)
