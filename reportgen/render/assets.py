@@ -6,7 +6,7 @@ import posixpath
 import re
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 
 from reportgen.analysis.core.style import Style
@@ -39,8 +39,11 @@ def script_hash(source: bytes) -> str:
 @cache
 def packed_plotly() -> Future[tuple[str, str]]:
     """plotly.js and the hash under which the page may run it, packed beside other work."""
-    # The file that plotly.offline.get_plotlyjs reads; that would decode it, after many imports.
-    source = (files("plotly") / "package_data" / "plotly.min.js").read_bytes()
+    # The file that plotly.offline.get_plotlyjs reads, found without the time to import plotly.
+    package = find_spec("plotly")
+    assert package
+    assert package.origin
+    source = (Path(package.origin).parent / "package_data" / "plotly.min.js").read_bytes()
     return ThreadPoolExecutor(1).submit(lambda: (pack([source]), script_hash(source)))
 
 

@@ -5,6 +5,7 @@ The texts are never decoded event by event: that would take longer than the rest
 
 from __future__ import annotations
 
+import os
 import re
 from array import array
 from itertools import islice
@@ -35,8 +36,9 @@ _DROPPED_VALUE = rb"(?:: [0-9]++,|\s*+:\s*+(?:%s)\s*+,?)" % _VALUE
 
 def _key_value_pattern(keys: list[bytes], value: bytes) -> re.Pattern[bytes]:
     """Matches any of these keys, which start with the same letter, and its value."""
-    # Starting at that letter, and not at the quote, makes the search far quicker.
-    first, rests = keys[0][:1], b"|".join(re.escape(key[1:]) for key in keys)
+    # Starting at what they share, and not at the quote, makes the search far quicker.
+    shared = len(os.path.commonprefix(keys))  # noqa: RUF071 - these are no paths
+    first, rests = re.escape(keys[0][:shared]), b"|".join(re.escape(key[shared:]) for key in keys)
     return re.compile(rb'%s(?<="%s)(?:%s)"%s' % (first, first, rests, value))
 
 

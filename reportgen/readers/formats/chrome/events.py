@@ -293,7 +293,7 @@ def id_text(value: object) -> str:
 def _microseconds(values: list[Id]) -> Array:
     """NaN where a value is absent, no number, or beyond what nanoseconds can hold."""
     try:
-        numbers = np.array(values, np.float64)
+        numbers = np.fromiter(values, np.float64, len(values))
     except (ValueError, OverflowError):
         numbers = np.array([float(_parse_decimal(id_text(value))) for value in values])
     numbers[(numbers > _MAX_US) | (numbers < _MIN_US)] = np.nan
