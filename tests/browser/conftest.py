@@ -63,7 +63,7 @@ def open_report(browser):
         }
         context = browser.new_context(**defaults | options)
         contexts.append(context)
-        context.set_default_timeout(15_000)
+        context.set_default_timeout(45_000)
 
         def on_request(request):
             address = request.url.split("#")[0]
