@@ -58,7 +58,7 @@ def test_a_finding_on_a_line_shows_that_line_on_a_phone_too(open_report, tmp_pat
 def test_each_of_several_runs_has_a_card_that_leads_to_it(open_report, report_from, tmp_path):
     hostile = "<img src=x onerror=alert(1)>"
     healthy = write_file(
-        tmp_path / "solver.txt", perf_thread({f"main;{hostile}": 300, "main;b": 99})
+        tmp_path / "solver.txt", perf_thread({f"main;{hostile}": 40, "main;b": 30, "main;c": 30})
     )
     page = open_report(report_from(MPI, healthy), viewport=LAPTOP)
     assert page.locator(".verdict").first.inner_text().startswith("Of the 2 runs, only imbalanced")

@@ -3,11 +3,12 @@
 import re
 
 from reportgen.analysis.core.charges import as_subject, charged_work, definition_place, is_traced
+from reportgen.analysis.core.ownership import ownership
 from reportgen.analysis.core.prose import Name, Prose, to_plain_text
 from reportgen.analysis.core.time_parts import WORK, Part, TimeParts
 from reportgen.analysis.findings.finding import Finding
 from reportgen.analysis.run_analysis import RunAnalysis
-from reportgen.analysis.topics import parallel
+from reportgen.analysis.topics import parallel, source
 from reportgen.model.ccl import PYTORCH_STEP
 from reportgen.model.columns import column
 from reportgen.model.labels import diagnostics_with_state
@@ -18,7 +19,7 @@ from reportgen.units import percent, seconds
 _MAX_NUMBERS = 2
 # Digits inside a name, as in `sha256`, `render-3` or `heat.c:12`, are no number.
 _NUMBER = re.compile(r"(?<![\w.,:@#-])\d")
-MIN_STANDOUT_SHARE = 0.1
+MIN_STANDOUT_SHARE, _MIN_DOMINANT_SHARE = 0.1, 0.5
 # Any program waits and reads a little, so these are its bound only where they take most of it.
 _MIN_BOUND_SHARE = 0.5
 _BOUNDS = {
@@ -83,6 +84,15 @@ def _name_costliest(analysis: RunAnalysis) -> Prose:
     return (*(words.lower() for words in opening), Name(name))
 
 
+def _unexamined_share(analysis: RunAnalysis) -> float | None:
+    """The costliest function's own statements, if they dominate and their text is not there."""
+    function, _ = costliest_function(analysis) or (0, 0)
+    work = analysis.work_by_function
+    share = float(work.get(function, 0) / work.sum())
+    is_unexamined = ownership(analysis).is_own[function] and not source.has_text(analysis)
+    return share if is_unexamined and share >= _MIN_DOMINANT_SHARE else None
+
+
 def _describe_loss(parts: TimeParts, *, is_parallel: bool) -> Prose:
     """What is not work, where there is too much of it."""
     for part, sentence in _BOUNDS.items():
@@ -125,5 +135,8 @@ def headline_of_parts(analysis: RunAnalysis, parts: TimeParts, efficiency: float
             (", and the most time goes to ", *name) if name else (", and no function stands out",)
         )
         return ("No known flaw shows in this recording", *most, ".")
+    if name and (share := _unexamined_share(analysis)):
+        lead = ("No flaw shows without the source, but the statements of ", *name)
+        return (*lead, f" take {percent(share)} of the work.")
     spread = () if where else (", spread over many functions",)
     return (f"{opening}: computation bounds it", *where, *spread, ".")

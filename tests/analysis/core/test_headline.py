@@ -9,7 +9,7 @@ from hpc_builders import Trace
 from reportgen.analysis.core.prose import Name, split_first_sentence
 from reportgen.model.schema import Level, RunState
 
-WORK = {"main;solve": 300, "main;load": 100}
+WORK = {"main;solve": 160, "main;load": 120, "main;check": 120}
 
 
 def headline(report):
@@ -47,6 +47,14 @@ def test_a_loss_without_a_finding_is_not_healthy(tmp_path):
     assert headline(asleep).startswith("The program is off the CPU for 80 % of the run")
     waiting = report_of(tmp_path, "main;price 100\nmain;nanosleep 900\n")
     assert headline(waiting).startswith("The run waits for 90 % of its time")
+
+
+def test_a_function_that_dominates_is_not_called_healthy_unread(tmp_path):
+    text = headline(report_of(tmp_path, perf_thread({"main;solve": 300, "main;load": 100})))
+    assert (
+        text
+        == "No flaw shows without the source, but the statements of solve take 75 % of the work."
+    )
 
 
 def test_spans_alone_do_not_show_health(tmp_path):
