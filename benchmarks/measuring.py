@@ -161,6 +161,11 @@ def synthetic_samples(samples: int) -> Path:
     return _generated("make_perf.py", f"perf-{samples}.txt", "--samples", samples)
 
 
+def synthetic_stacks(shape: str, stacks: int) -> Path:
+    options = ("--shape", shape, "--stacks", stacks)
+    return _generated("make_folded.py", f"{shape}-{stacks}.folded", *options)
+
+
 def synthetic_history(builds: int, benchmarks: int) -> Path:
     options = ("--builds", builds, "--benchmarks", benchmarks)
     return _generated("make_archive.py", f"history-{builds}-{benchmarks}", *options, inside="done")

@@ -24,6 +24,7 @@ from measuring import (
     synthetic_packets,
     synthetic_runs,
     synthetic_samples,
+    synthetic_stacks,
     synthetic_suite,
     synthetic_trace,
 )
@@ -33,6 +34,7 @@ SMALL_PROFILE = ROOT / "examples" / "perf" / "perf.txt.gz"
 TRACE_EVENTS, HUGE_EVENTS, SAMPLES, KERNELS = 1_000_000, 10_000_000, 200_000, 1_000_000
 RANKS, MASKED, BENCHMARKS = 1024, 1_000_000, 5000
 RUNS, EVENTS_OF_A_RUN = 200, 2000
+DISTINCT = 1_000_000
 MAX_SIZE_MB = 10
 # Ten times the input may take this much longer, which leaves room for noise and for fuller charts.
 MAX_PDF_GROWTH = 1.5
@@ -40,6 +42,14 @@ MAX_PDF_GROWTH = 1.5
 IMPORT_LIBRARIES = "import pandas, plotly, jinja2"
 LOAD_JSON = "import json, sys; json.load(open(sys.argv[1], encoding='utf-8'))"
 LOOP_OVER_LINES = "import sys\nfor line in open(sys.argv[1], encoding='utf-8'): pass"
+COUNT_FRAMES = """
+import collections, sys
+totals = collections.Counter()
+for line in open(sys.argv[1], encoding='utf-8'):
+    stack, weight = line.rsplit(None, 1)
+    for name in stack.split(';'):
+        totals[name] += int(weight)
+"""
 ITERATE_OTF2 = "with otf2.reader.open(sys.argv[1]) as trace:\n    for _ in trace.events: pass"
 SELECT_ALL = (
     f"for table in {['StringIds', *TABLES]}:\n"
@@ -170,6 +180,22 @@ def perf(settings: Settings) -> Outcome:
     )
 
 
+def distinct(settings: Settings) -> Outcome:
+    costs, goals, count = {}, [], settings.size(DISTINCT)
+    for shape, max_ratio in (("functions", 3.9), ("stacks", 1.1)):
+        path = synthetic_stacks(shape, count)
+        commands = [python("-c", COUNT_FRAMES, path), _build(path)]
+        loop, build = side_by_side(commands, settings.rounds(3))
+        size = f"{count:,} distinct {shape}, {_megabytes(path):.0f} MB"
+        costs[f"Loop that totals the frames of folded stacks ({size})"] = loop
+        costs[f"Build of the distinct {shape}"] = build
+        goals += [
+            Goal(f"Distinct {shape}: CPU time ÷ the loop", build.cpu_s / loop.cpu_s, max_ratio),
+            Goal(f"Distinct {shape}: peak memory, MiB", build.peak_mib, 512),
+        ]
+    return Outcome(costs, goals)
+
+
 def otf2(settings: Settings) -> Outcome:
     path = synthetic_archive(RANKS, events := settings.size(HUGE_EVENTS))
     commands = [python("-c", f"import sys, otf2\n{ITERATE_OTF2}", path), _build(path)]
@@ -296,6 +322,7 @@ ROWS = {
         many_runs,
         perfetto,
         perf,
+        distinct,
         otf2,
         otf2_reading,
         nsight,
