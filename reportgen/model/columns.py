@@ -162,12 +162,19 @@ def row_blocks(length: int, at_least: int = 0) -> Iterator[slice]:
         yield slice(first, min(first + size, length))
 
 
+def group_starts(sorted_keys: Array) -> Array:
+    """The first row of each distinct key."""
+    keys = np.asarray(sorted_keys)
+    is_first = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=is_first[1:])
+    return np.flatnonzero(is_first)
+
+
 def group_slices(sorted_keys: Array) -> list[tuple[int, slice]]:
     """Each distinct key of a sorted integer array, with the rows that hold it."""
-    if not len(sorted_keys):
-        return []
-    edges = [0, *(np.flatnonzero(np.diff(sorted_keys)) + 1).tolist(), len(sorted_keys)]
-    return [(int(sorted_keys[a]), slice(a, b)) for a, b in pairwise(edges)]
+    starts = group_starts(sorted_keys)
+    bounds = pairwise([*starts.tolist(), len(sorted_keys)])
+    return [(int(sorted_keys[a]), slice(a, b)) for a, b in bounds]
 
 
 def take_rows(table: Columns, rows: Array) -> Columns:

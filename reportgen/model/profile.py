@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
-from reportgen.model.columns import column, first_rows, joint_key, row_blocks
+from reportgen.model.columns import Array, column, first_rows, joint_key, row_blocks
 from reportgen.model.nesting import self_and_overlap
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, NS_PER_S
@@ -63,6 +64,17 @@ def _folded_profile_rows(run: Run) -> pd.DataFrame:
     return rows
 
 
+def _sum_groups(rows: pd.DataFrame, group: Array, count: int) -> pd.DataFrame:
+    if (rows.dtypes == np.int64).all():
+        sums = {name: np.zeros(count, np.int64) for name in rows.columns}
+        for name, total in sums.items():
+            np.add.at(total, group, rows[name].to_numpy())
+        return pd.DataFrame(sums, copy=False)
+    # As categories, the groups are not hashed a second time.
+    groups = pd.Categorical.from_codes(group, pd.RangeIndex(count), validate=False)
+    return rows.groupby(pd.Index(groups), observed=False).sum(min_count=1).reset_index(drop=True)
+
+
 def reduce_profile(run: Run) -> dict[Metric, pd.DataFrame]:
     """Per metric: `self`, `calls` and `overlap` by `track` and `stack`, as the model stores them.
 
@@ -76,13 +88,7 @@ def reduce_profile(run: Run) -> dict[Metric, pd.DataFrame]:
             track, stack = rows.pop("track").to_numpy(), rows.pop("stack").to_numpy()
             group = pd.factorize(joint_key(track, stack))[0]
             firsts = first_rows(group)
-            # As categories, the groups are not hashed a second time.
-            groups = pd.Categorical.from_codes(group, pd.RangeIndex(len(firsts)), validate=False)
-            sums = (
-                rows.groupby(pd.Index(groups), observed=False)
-                .sum(min_count=1)
-                .reset_index(drop=True)
-            )
+            sums = _sum_groups(rows, group, len(firsts))
             sums = sums.assign(track=track[firsts], stack=stack[firsts])
             parts.setdefault(metric, []).append(sums)
 

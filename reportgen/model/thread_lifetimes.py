@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reportgen.model.columns import column, make_table
+from reportgen.model.columns import column, group_starts, make_table
 from reportgen.model.nesting import span_bounds
 from reportgen.model.profile import TIME, stored_metrics
 from reportgen.model.run import Run
@@ -34,7 +34,7 @@ def stated_thread_lengths(run: Run) -> "pd.Series[float]":
 def thread_lifetimes(run: Run) -> pd.DataFrame:
     """By track: the `first` and `last` nanosecond that its spans cover, or once covered."""
     track, (start, end) = column(run["spans"], "track"), span_bounds(run["spans"])
-    rows = np.flatnonzero(np.diff(track, prepend=-1))
+    rows = group_starts(track)
     lifetimes = pd.DataFrame(
         {"first": start[rows], "last": np.maximum.reduceat(end, rows)}, track[rows]
     )

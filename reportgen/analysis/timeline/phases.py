@@ -60,14 +60,13 @@ def _time_by_class(intervals: Columns, row: Array, rows: int, edges: Array) -> d
     all_edges = np.append((np.arange(rows)[:, None] * length + edges[:-1]).ravel(), rows * length)
     op, above = intervals["op"], intervals["above"]
     counts = (row != NONE) & (op != above)
+    shift = row * length - first
+    start, end = (intervals[side].clip(first, first + length) + shift for side in ("start", "end"))
     result = {}
     for one in np.flatnonzero(np.bincount(op[counts & (op != NONE)])).tolist():
         own = np.flatnonzero(counts & ((op == one) | (above == one)))
-        start, end = (
-            np.clip(intervals[side][own] - first, 0, length) + row[own] * length
-            for side in ("start", "end")
-        )
-        time = time_per_bin(start, end, all_edges, np.where(op[own] == one, 1.0, -1.0))
+        sign = (op.take(own) == one) * 2.0 - 1
+        time = time_per_bin(start.take(own), end.take(own), all_edges, sign)
         result[one] = time.reshape(rows, -1)
     return result
 

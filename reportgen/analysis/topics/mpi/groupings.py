@@ -47,10 +47,17 @@ def _with_measures(
     for part, name in _SHARES.items():
         rows[name] = (times[part] / whole).replace(np.inf, np.nan)
     moved = transfers(analysis)
-    rows[_BYTES] = moved[_BYTES].groupby(group).sum(min_count=1).reindex(rows.index)
+    for name in _BYTES:
+        sizes = moved[name].to_numpy(float, na_value=np.nan)
+        stated = np.flatnonzero(~np.isnan(sizes))
+        # Counted from NONE on.
+        own = group.take(stated) - NONE
+        present = np.flatnonzero(np.bincount(own))
+        sums = pd.Series(np.bincount(own, sizes.take(stated))[present], present + NONE, float)
+        rows[name] = sums.reindex(rows.index)
     peer = moved["peer"].to_numpy()
     for name, direction in (("sent_to", "sends"), ("received_from", "receives")):
-        known = moved[direction].to_numpy() & (peer >= 0) & (group != NONE)
+        known = np.flatnonzero(moved[direction].to_numpy() & (peer >= 0) & (group != NONE))
         rows[name] = rank_ranges(group[known], peer[known]).reindex(rows.index)
     counts = ["calls", *_BYTES]
     rows[counts] = rows[counts].round().astype("Int64")

@@ -110,9 +110,9 @@ def ideal_time_ns(analysis: RunAnalysis, start_ns: int, end_ns: int) -> float | 
     spans, needs = analysis.run["spans"], dependencies(analysis)
     threads = analysis.main_threads.to_numpy()
     track, (start, end) = column(spans, "track"), span_bounds(spans)
-    inside = np.clip(end, start_ns, end_ns) - np.clip(start, start_ns, end_ns)
     calls = blocking_calls(analysis)
-    unmatched = inside[calls["span"][~calls["matched"]]].sum()
+    alone = calls["span"][~calls["matched"]]
+    unmatched = (end[alone].clip(start_ns, end_ns) - start[alone].clip(start_ns, end_ns)).sum()
     if unmatched > _MAX_UNMATCHED * (end_ns - start_ns) * len(threads):
         return None
 
@@ -125,18 +125,20 @@ def ideal_time_ns(analysis: RunAnalysis, start_ns: int, end_ns: int) -> float | 
         return None
     gate = np.append(needs.opener_gate[opens], needs.waiter_gate[waits])
     is_wait = np.arange(len(span)) >= opens.sum()
-    time = np.where(is_wait, end[span], start[span])
+    on, began, ended = track.take(span), start.take(span), end.take(span)
+    time = np.where(is_wait, ended, began)
     # The sort is stable, so among equals those that open come first.
-    order = order_with_rare_ties(track[span], time, (start + end)[span])
-    on, time, gate, is_wait = track[span][order], time[order], gate[order], is_wait[order]
+    order = order_with_rare_ties(on, time, began + ended)
+    on, time, gate, is_wait = on[order], time[order], gate[order], is_wait[order]
 
     is_mpi = mpi_spans(analysis)
-    outermost = is_mpi & ~follow(column(spans, "parent"), is_mpi, False)
-    mpi = pd.DataFrame({"track": track, "start": start, "end": end})[outermost]
+    outermost = np.flatnonzero(is_mpi & ~follow(column(spans, "parent"), is_mpi, False))
+    columns = {"track": track, "start": start, "end": end}
+    mpi = pd.DataFrame({name: one.take(outermost) for name, one in columns.items()}, copy=False)
 
     def useful_until(tracks: Array, times: Array) -> Array:
         times = np.clip(times, start_ns, end_ns)
-        in_mpi = time_covered(mpi, tracks, np.full(len(times), start_ns), times)
+        in_mpi = time_covered(mpi, tracks, start_ns, times)
         useful: Array = times - start_ns - in_mpi
         return useful
 

@@ -130,22 +130,25 @@ def span_nodes(analysis: RunAnalysis, spans: Array) -> Array:
     return follow(stack, analysis.tree.node_of_stack)
 
 
-def time_covered(intervals: pd.DataFrame, track: Array, start: Array, end: Array) -> Array:
+def time_covered(intervals: pd.DataFrame, track: Array, start: Array | int, end: Array) -> Array:
     """How much of each stretch lies in `intervals` (`track`, `start`, `end`) of its own track.
 
-    The intervals of one track are in order and do not overlap.
+    The intervals of one track are in order and do not overlap. A number is the start of all.
     """
     covered = np.zeros(len(track), np.int64)
     order = np.argsort(track, kind="stable")
     asked = dict(group_slices(track[order]))
-    intervals = intervals.sort_values("track", kind="stable")
+    if not intervals["track"].is_monotonic_increasing:
+        intervals = intervals.sort_values("track", kind="stable")
     first, last = intervals["start"].to_numpy(), intervals["end"].to_numpy()
     for key, own in group_slices(intervals["track"].to_numpy()):
         if key in asked:
             rows = order[asked[key]]
             total = np.cumsum(last[own] - first[own])
-            for times, sign in ((end[rows], 1), (start[rows], -1)):
+            so_far = []
+            for times in (start[rows] if isinstance(start, np.ndarray) else start, end[rows]):
                 index = np.searchsorted(first[own], times, "right") - 1
-                so_far = total[index] - np.maximum(last[own][index] - times, 0)
-                covered[rows] += sign * np.where(index >= 0, so_far, 0)
+                to_come = np.maximum(last[own][index] - times, 0)
+                so_far.append((total[index] - to_come) * (index >= 0))
+            covered[rows] = so_far[1] - so_far[0]
     return covered

@@ -88,7 +88,8 @@ class IdTranslator:
     def __init__(self, locations: list[LocalDefinitions], kind: int) -> None:
         tables = Interner[IdMapping | None]()
         numbers = [tables[location.mappings.get(kind)] for location in locations]
-        self._base = np.array(numbers, np.int64) << _ID_BITS
+        self._table = np.array(numbers, np.int64)
+        self._table_count = len(tables)
         filled = {table: number for table, number in tables.items() if table}
         keys = [table.local + (number << _ID_BITS) for table, number in filled.items()]
         self._keys = np.concatenate([*keys, [np.iinfo(np.int64).max]])
@@ -97,6 +98,17 @@ class IdTranslator:
     def __call__(self, location: Array, ids: Array) -> Array:
         if len(self._keys) == 1:
             return ids
-        keys = self._base.take(location) | ids
+        table = self._table.take(location)
+        width = int(ids.max(initial=0)) + 1
+        if ids.min(initial=0) < 0 or width * self._table_count > len(ids):
+            return self._search(table, ids)
+        # Few ids occur often, so each is searched for once.
+        tables, every = np.divmod(np.arange(width * self._table_count), width)
+        table *= width
+        table += ids
+        return self._search(tables, every).take(table)
+
+    def _search(self, table: Array, ids: Array) -> Array:
+        keys = table << _ID_BITS | ids
         entry = np.searchsorted(self._keys, keys)
         return np.where(self._keys.take(entry) == keys, self._shared.take(entry), ids)
