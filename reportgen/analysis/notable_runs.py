@@ -22,7 +22,7 @@ from reportgen.analysis.report import Report
 from reportgen.analysis.run_report import RunReport
 from reportgen.model.labels import diagnostics_with_state, is_from_table
 from reportgen.model.schema import RunState
-from reportgen.units import format_value, percent
+from reportgen.units import Unit, format_value, percent
 
 # So few runs were put together in order to be looked at one by one.
 _FEW_RUNS = 8
@@ -35,7 +35,7 @@ _MIN_DEVIATIONS, _MIN_FACTOR = 3.5, 1.1
 _MAD_TO_DEVIATION = 1.4826
 _MAX_RARE_SHARE = 0.2
 # The first that all peers have is compared.
-_MEASURES = {
+_MEASURES: dict[str, tuple[str, Unit]] = {
     "elapsed_s": ("elapsed time", "s"),
     "cpu_time_s": ("CPU time", "s"),
     "traced_time_s": ("traced time", "s"),
@@ -162,9 +162,12 @@ def _finding_outliers(peers: Sequence[RunReport]) -> Iterator[_Remark]:
                 sentence = (f"A finding in only {share}: ", *finding.title, ".")
                 yield _Remark(run, f"has {id}", sentence, finding.gain_share or 0)
         elif len(peers) - len(found) <= rare:
+            example = next(iter(found.values()))
+            words = example.problem or example.title
+            sentence = (f"It lacks a finding that {share} have: “", *words, "”.")
             for run in peers:
                 if all(finding.id != id for finding in run.findings):
-                    yield _Remark(run, f"lacks {id}", (f"It lacks the finding {id} of {share}.",))
+                    yield _Remark(run, f"lacks {id}", sentence)
 
 
 def _in_turns(outliers: Sequence[_Remark]) -> list[RunReport]:
@@ -187,7 +190,10 @@ def _choose_among_many(report: Report, runs: Sequence[RunReport]) -> RunChoice:
         unusual = list(_finding_outliers(peers)) if len(peers) >= _MIN_PEERS else []
         middle = _typical(peers, {remark.run for remark in unusual})
         typical.append(middle.run)
-        remarks += [middle] if peers[1:] else []
+        if peers[1:]:
+            remarks.append(middle)
+        elif len(group) == 1 and len(groups) < len(runs):
+            remarks.append(_Remark(middle.run, "typical", ("The only run of its kind.",)))
         if (count := len({revision_of(run.analysis.run) for run in peers} - {None})) > 1:
             unusual.append(_Remark(peers[-1], "last", (f"The last of {count:,} revisions.",)))
         outliers += [*(_time_outliers(peers) if len(peers) >= _MIN_PEERS else ()), *unusual]

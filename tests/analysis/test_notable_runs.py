@@ -57,13 +57,16 @@ def test_a_rare_finding_and_a_missing_one_make_outliers(report):
     runs = [replace(run, findings=findings.get(n, [usual])) for n, run in enumerate(report.runs)]
     found = reasons(replace(report, runs=runs))
     assert found["job-5"] == "A finding in only 1 of 39 similar runs: rare."
-    assert found["job-6"] == "It lacks the finding usual of 38 of 39 similar runs."
+    assert found["job-6"] == "It lacks a finding that 38 of 39 similar runs have: “usual”."
     assert "job-7" not in found
 
 
 def test_another_program_is_no_outlier_but_has_its_own_page(report):
     (other,) = reportgen.analyse([calls({"parse": 9000}, name="job-40")]).runs
-    assert reasons(replace(report, runs=[*report.runs, other]))["job-40"] == ""
+    assert (
+        reasons(replace(report, runs=[*report.runs, other]))["job-40"]
+        == "The only run of its kind."
+    )
 
 
 def test_runs_without_labels_all_have_a_page_while_there_is_room(report):
@@ -82,3 +85,19 @@ def test_a_tight_limit_takes_the_details_of_only_some_runs_and_warns(report, tmp
     assert 'id="run1-hotspots"' in text
     assert 'id="run10-hotspots"' not in text
     assert any(one.startswith("The details of") and one in text for one in warnings)
+
+
+def test_a_run_among_many_has_the_tables_that_it_has_alone(report):
+    among = report.runs[3]
+    (alone,) = reportgen.analyse([among.analysis.run]).runs
+    assert "kernels" not in among.tables
+    assert list(among.tables) == list(alone.tables)
+    assert all(rows.equals(among.tables[name]) for name, rows in alone.tables.items())
+
+
+def test_of_a_series_of_revisions_the_last_has_a_page():
+    runs = [
+        replace(calls({"solve": 1000}, name=f"job-{n}"), labels={"revision": f"v{n}"})
+        for n in range(MAX_RUN_PAGES + 1)
+    ]
+    assert reasons(reportgen.analyse(runs))["job-32"] == "The last of 33 revisions."

@@ -91,6 +91,7 @@ def run_card(run: RunReport, anchor: str | None = None, reason: Prose = ()) -> R
 def _describe_choice(report: Report, paged: int) -> Iterator[Block]:
     if 0 < paged < sum(can_have_page(run, report) for run in report.runs):
         which = "1 has a report of its own" if paged == 1 else f"{paged} have a report of their own"
+        which += ", which is the most there can be" if paged == MAX_RUN_PAGES else ""
         yield Text(
             (
                 f"Of the {len(report.runs):,} runs, {which}. Among similar runs, a typical one "
