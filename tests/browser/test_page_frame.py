@@ -118,7 +118,7 @@ def test_without_scripts_everything_can_be_read(open_report, two_runs):
     page = open_report(two_runs, java_script_enabled=False)
     expect(page.locator("article:visible")).to_have_count(3)
     run = page.locator("#run1")
-    expect(run.locator(".verdict")).to_contain_text("solve, with 45 %")
+    expect(run.locator(".verdict")).to_contain_text("the most time goes to solve")
     expect(run.locator(".finding").first).to_contain_text("Next step")
     top = run.locator("#run1-hotspots tbody tr").first.locator("td")
     expect(top).to_have_text(["solve", "libmath", "90.0 ms", "45.0 %", "106 ms", "53.0 %", "2"])
