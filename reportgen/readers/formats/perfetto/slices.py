@@ -7,7 +7,7 @@ batch down to the fields that repeat, and each distinct remainder, a *shape*, is
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from reportgen.model.builder import Memo
 from reportgen.readers.common.protobuf import Message, message_classes
@@ -49,15 +49,9 @@ _RARE_IN_EVENT = frozenset({"extra_tracks", "extra_double_values", "delta_us", "
 _MAX_REMEMBERED, _MAX_SHAPE_BYTES = 1 << 15, 1 << 10
 
 
-class _Shape(NamedTuple):
-    # How many entries the packet has in each column.
-    timestamps: int
-    extra_values: int
-    # None unless the packet takes the quick way.
-    sequence: SequenceState | None
-    clock: int
-    interns: bool
-    fields: dict[str, Any]
+# The packet's entries in each column, its sequence if it takes the quick way, its clock, whether it
+# interns names, and its event's fields. A named tuple would be slower to unpack.
+_Shape = tuple[int, int, SequenceState | None, int, bool, dict[str, Any]]
 
 
 @cache
@@ -104,7 +98,7 @@ class Slices:
             and _RARE_IN_EVENT.isdisjoint(fields)
         )
         sequence = self._sequences[packet.sequence] if is_plain else None
-        return _Shape(timestamps, values, sequence, packet.clock, "interned" in own, fields)
+        return timestamps, values, sequence, packet.clock, "interned" in own, fields
 
     def take(self, batch: Message) -> Iterator[Message]:
         """Yields all other packets. Each must be added before the next is asked for."""

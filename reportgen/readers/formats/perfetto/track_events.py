@@ -1,7 +1,7 @@
 """Slices, instants, counters and flows from the SDK, with their debug annotations."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -26,6 +26,7 @@ _REASONS = ("UNSPECIFIED", "DISPLAY_COMPOSITOR", "MAIN_THREAD", "CLIENT_COMPOSIT
 
 PHASES = {1: "B", 2: "E", 3: "I"}
 _COUNTER, _THREAD_TIME = 4, 1
+_UNDESCRIBED = (False, False, 1)
 _END = ("E", "", "")
 _FLOW_ROLES = {
     "flows": FLOW_STEP,
@@ -41,11 +42,11 @@ _GLOBAL, _PROCESS = 1, 2
 
 def parse_annotations(annotations: Message, sequence: SequenceState) -> dict[str, Any]:
     """Arguments under their JSON-trace keys. protobuf limits the nesting to 100 deep."""
-    keys = sequence.interned["keys"]
-    return {
-        keys[one.name_iid] or decode_text(one.name): _annotation_value(one, sequence)
-        for one in annotations[:]
-    }
+    keys, args = sequence.interned["keys"], {}
+    for one in annotations[:]:
+        key = keys[one.name_iid] or decode_text(one.name)
+        args[key] = _annotation_value(one, sequence)
+    return args
 
 
 def _annotation_value(annotation: Message, sequence: SequenceState) -> Any:
@@ -97,27 +98,21 @@ def frame_reporter_arguments(reporter: Message) -> dict[str, Any]:
     return args
 
 
-class _CounterTrack(NamedTuple):
-    is_thread_time: bool = False
-    is_incremental: bool = False
-    multiplier: int = 1
-
-
-_UNDESCRIBED = _CounterTrack()
-
-
 class TrackEvents:
     def __init__(self, recording: EventStore) -> None:
         self._recording = recording
-        self._counters: dict[int, _CounterTrack] = {}
+        # By uuid: whether it is a thread's CPU time, whether it is incremental, and its multiplier.
+        self._counters: dict[int, tuple[bool, bool, int]] = {}
 
     def add_track(self, descriptor: Message) -> None:
         track = self._recording.tracks.setdefault(descriptor.uuid, type(descriptor)())
         track.MergeFrom(descriptor)
         if descriptor.HasField("counter"):
             counter = track.counter
-            self._counters[track.uuid] = _CounterTrack(
-                counter.type == _THREAD_TIME, bool(counter.incremental), counter.multiplier or 1
+            self._counters[track.uuid] = (
+                counter.type == _THREAD_TIME,
+                bool(counter.incremental),
+                counter.multiplier or 1,
             )
 
     def add(self, event: Message, time: int, sequence: SequenceState) -> None:
@@ -191,7 +186,8 @@ class TrackEvents:
         return int(total) if 0 <= total < MAX_TIME_NS else MISSING
 
     def _count(self, uuid: int, time: int, value: float, sequence: SequenceState) -> None:
-        if self._counters.get(uuid, _UNDESCRIBED).is_incremental:
+        _, is_incremental, _ = self._counters.get(uuid, _UNDESCRIBED)
+        if is_incremental:
             value = sequence.totals[uuid] = sequence.totals.get(uuid, 0) + value
         self._recording.counter(TrackKey("track", uuid), time, "", value, None)
 
