@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.limits import check_depth
-from reportgen.model.columns import Array, follow, row_blocks
+from reportgen.model.columns import Array, distinct_with_inverse, follow, row_blocks
 from reportgen.model.schema import NONE
 
 
@@ -53,7 +53,12 @@ def distinct_paths(parent: Array, label: Array, source: str | None = None) -> Di
     count = 0
     for depth, items in enumerate(by_depth):
         above = of_item[parent[items]].astype(np.int64) if depth else np.int64(NONE)
-        inverse, distinct = pd.factorize(above * radix + label[items], sort=True)
+        key = above * radix + label[items]
+        # A reader's paths repeat, which suits a hash table. Those of a tree seldom do.
+        if source is None:
+            distinct, inverse = distinct_with_inverse(key)
+        else:
+            inverse, distinct = pd.factorize(key, sort=True)
         of_item[items] = inverse + count
         count += len(distinct)
         keys.append(distinct)

@@ -73,8 +73,7 @@ def build_call_tree(run: Run) -> CallTree:
     values = {}
     for metric, rows in reduce_profile(run).items():
         rows["node"] = paths.of_item[rows.pop("stack")]
-        values[metric] = _with_totals(rows, paths.parent, depth)
-        values[metric][["self", "total"]] /= unit_divisor(metric)
+        values[metric] = _with_totals(rows, paths.parent, depth, unit_divisor(metric))
         if (is_sampled := run.sampled_functions[paths.label]).any():
             values[metric].loc[is_sampled[values[metric]["node"]], "calls"] = np.nan
     function_ops = pc.index_in(run["functions"]["op"], pa.array(OPS)).to_numpy().astype(np.int8)
@@ -174,7 +173,7 @@ def _mark_wall_clock_waits(op: Array, parent: Array, roles: _NodeRoles) -> None:
     op[(idles | encloses) & is_wait] = _POSITIONS[Op.IDLE]
 
 
-def _with_totals(rows: pd.DataFrame, parent: Array, depth: Array) -> pd.DataFrame:
+def _with_totals(rows: pd.DataFrame, parent: Array, depth: Array, divisor: float) -> pd.DataFrame:
     """Add a row for each caller on each thread, and totals, working up from the deepest level."""
     radix = len(parent)
     node = rows["node"].to_numpy()
@@ -202,8 +201,8 @@ def _with_totals(rows: pd.DataFrame, parent: Array, depth: Array) -> pd.DataFram
         "calls"
     ].notna().all()
     calls = np.where(is_counted, calls, np.nan)
-    values = {"self": self.astype(float), "total": total.astype(float), "calls": calls}
-    return pd.DataFrame({"track": track, "node": node, **values})
+    values = {"self": self / divisor, "total": total / divisor, "calls": calls}
+    return pd.DataFrame({"track": track, "node": node, **values}, copy=False)
 
 
 def invert_tree(

@@ -55,7 +55,7 @@ def ownership(analysis: RunAnalysis) -> Ownership:
     has_path = (analysis.functions["path"] != "").to_numpy()
     written_in = _enclosing_functions(analysis, nameless, is_own)
 
-    own_node, own_function, entry = np.full((3, len(tree.parent)), NONE, np.int64)
+    own_node, own_function, entry = np.full((3, len(tree.parent)), NONE, np.int32)
     for nodes in levels(tree.parent):
         function, parent = tree.function[nodes], tree.parent[nodes]
         above, around, entered = (follow(parent, by) for by in (own_node, own_function, entry))

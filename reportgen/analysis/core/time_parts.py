@@ -90,7 +90,8 @@ def _part_by_node(analysis: RunAnalysis) -> Array:
         Part.OWN: is_own & knows_owners,
     }
     rest = Part.LIBRARIES if knows_owners else Part.CODE
-    return np.select([*tests.values()], [*map(_PARTS.index, tests)], _PARTS.index(rest))
+    parts = [np.int8(_PARTS.index(part)) for part in tests]
+    return np.select([*tests.values()], parts, np.int8(_PARTS.index(rest)))
 
 
 def values_by_thread(analysis: RunAnalysis, *, without: tuple[Op, ...] = ()) -> pd.DataFrame:

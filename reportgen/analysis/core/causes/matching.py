@@ -197,6 +197,8 @@ class Matcher:
     @cached_property
     def _large_sites(self) -> list[Site]:
         """The program's functions that have source text, and much of the cost in or below them."""
+        if not len(self._analysis.run["sources"]):
+            return []
         tree, count = self._tree, len(self._analysis.functions)
         totals = np.bincount(tree.function, self._total * tree.is_outermost, count)
         listed = np.unique(column(self._analysis.run["sources"], "function"))

@@ -47,10 +47,11 @@ class Site:
     def _sources(self) -> list[dict[str, Any]]:
         """Its rows of source text, and those of the lambdas in it."""
         analysis, owned = self.analysis, ownership(self.analysis)
+        if not len(table := analysis.run["sources"]):
+            return []
         parts = analysis.tree.function[
             (owned.own_function == self.function) & (owned.entry == NONE)
         ]
-        table = analysis.run["sources"]
         rows: list[dict[str, Any]] = table.filter(
             np.isin(table["function"].to_numpy(), parts)
         ).to_pylist()
@@ -108,8 +109,9 @@ class Site:
     def caller(self) -> "Site | None":
         """The program's function through which most of its cost comes."""
         tree, owned = self.analysis.tree, ownership(self.analysis)
-        callers = follow(tree.parent[self.nodes], owned.own_function)
-        others = (callers != NONE) & (callers != self.function)
+        above = tree.parent[self.nodes]
+        callers = owned.own_function[above]
+        others = (above != NONE) & (callers != NONE) & (callers != self.function)
         if not others.any():
             return None
         costs = np.bincount(callers[others], _totals(self.analysis)[self.nodes[others]])

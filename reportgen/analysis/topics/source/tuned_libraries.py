@@ -106,9 +106,9 @@ def tuned_library(
     if 0 < len(run["samples"]) < _MIN_SAMPLES or not own.sum():
         return
     threshold = TUNED_LIBRARY.threshold(thresholds)
-    functions = analysis.functions.loc[own.index, ["name", "module", "path"]]
+    functions = analysis.functions[["name", "module", "path"]]
     for family in _FAMILIES:
-        members = _family_functions(family, functions)
+        members = own.index[own.index.isin(_family_functions(family, functions))].tolist()
         if (share := own.loc[members].sum() / own.sum()) < threshold:
             continue
         by_thread = work[work["function"].isin(members)].groupby("track")["self"].sum()
