@@ -25,7 +25,10 @@ def with_omission(page: Page, message: str, section_id: str = "summary") -> Page
 
     def changed(section: Section) -> Section:
         if section.id == section_id != "diagnostics":
-            return replace(section, blocks=[Text((message,)), *section.blocks])
+            blocks, first = list(section.blocks), next(iter(section.blocks), None)
+            # A headline stays the first thing that is read.
+            blocks.insert(isinstance(first, Text) and first.style == "verdict", Text((message,)))
+            return replace(section, blocks=blocks)
         if section.id != "diagnostics":
             return section
         row = {

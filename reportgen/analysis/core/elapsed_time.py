@@ -87,6 +87,7 @@ def _gap_part(analysis: RunAnalysis) -> Part:
 def _parts_of_ranks(analysis: RunAnalysis) -> TimeParts | None:
     run, values = analysis.run, values_by_thread(analysis)
     assert run.elapsed_s
+    assert analysis.seconds_per_unit
     main = values[values.index.isin(analysis.main_threads)]
     sums = (main if len(main) else values).sum() * analysis.seconds_per_unit
     covered = min(
@@ -128,7 +129,7 @@ def _parts_of_threads(analysis: RunAnalysis) -> TimeParts | None:
     amounts[Part.IDLE_THREADS] = 1 - standstill - work
     if has_spans:
         # Helpers wait all the time, so only the busiest thread's waits explain a standstill.
-        waits = values.loc[working.sum(axis=1).idxmax(), _NO_WORK]
+        waits = values[_NO_WORK].iloc[int(working.sum(axis=1).argmax())]
         waited = min(standstill, float(waits.sum()))
         amounts |= scale_to(waits, waited) if waited else {}
         standstill -= waited

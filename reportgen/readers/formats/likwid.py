@@ -60,7 +60,7 @@ class _Group:
 
     @property
     def threads(self) -> int:
-        return sum(map(bool, self.rows.get(_CALLS) or self.rows.get(_RUNTIME, ())))
+        return sum(map(bool, self.rows.get(_CALLS) or self.rows.get(_RUNTIME, [])))
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """The small pictures that prove findings on functions and threads."""
 
 from collections.abc import Mapping
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from reportgen.analysis.core.findings.thread_imbalance import THREAD_IMBALANCE
 from reportgen.analysis.core.findings.tiny_calls import TINY_CALLS
 from reportgen.analysis.core.function_parts import costs_around, hot_lines_of
 from reportgen.analysis.core.peer_threads import peer_groups
-from reportgen.analysis.findings.finding import Finding
+from reportgen.analysis.findings.finding import Finding, index_of_max
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.source import has_text
 from reportgen.sections.blocks import (
@@ -45,7 +46,7 @@ def side_by_side(
         for key, colour in colours.items()
         if rows[key].any()
     ]
-    kind = "bars" if len(rows) <= _MAX_BARS else "columns"
+    kind: Literal["bars", "columns"] = "bars" if len(rows) <= _MAX_BARS else "columns"
     labels = [
         str(label) if kind == "bars" else str(label).removeprefix(f"{axis.lower()} ")
         for label in rows.index
@@ -104,7 +105,7 @@ def _threads(analysis: RunAnalysis, finding: Finding) -> StackedChart | None:
     assert analysis.primary
     places, labels = analysis.tracks["place"], analysis.tracks["label"]
     loads = next(
-        (one for one in peer_groups(analysis) if places[one.idxmax()] == finding.place), None
+        (one for one in peer_groups(analysis) if places[index_of_max(one)] == finding.place), None
     )
     if loads is None:
         return None

@@ -32,7 +32,7 @@ def _machine(run: Run) -> str:
     names = format_list(hosts) if len(hosts) <= 2 else format_count(len(hosts), "node")
     devices = format_list(fact_values(run, FactGroup.DEVICE, "Model"))
     return ", ".join(
-        filter(None, (names, processor_of(run), cpus and format_count(cpus, "CPU"), devices))
+        filter(None, (names, processor_of(run), format_count(cpus, "CPU") if cpus else "", devices))
     )
 
 

@@ -30,7 +30,8 @@ def summary_section(context: Context) -> SectionContent:
         "The bar divides the run's time into parts that add up. Its blue and green parts are "
         "work. A saving is an estimate, and its finding says what it assumes."
     )
-    return SectionContent(guide if bar else "", [*blocks, *filter(None, (bar, facts))])
+    blocks += [block for block in (bar, facts) if block]
+    return SectionContent(guide if bar else "", blocks)
 
 
 def finding_pictures(context: Context, builders: Sequence[PictureBuilder]) -> dict[int, Picture]:

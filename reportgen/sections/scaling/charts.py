@@ -82,14 +82,14 @@ class ScalingPlots:
         lines = []
         for curve, colour in self.curves.items():
             points = curve.points[curve.points[key].notna()]
-            ends: list[list[float]] = []
+            ends: list[list[float]] = [[], []]
             if spread and (points["repetitions"] > 1).any():
                 ends = [
                     end.loc[points.index].tolist() for end in curve.repetition_range(key, spread)
                 ]
             name = shorten(curve.name or "measured", 40)
             x, y = points.index.tolist(), points[key].tolist()
-            lines += [Line(name, x, y, colour, "measured", *ends)] if x else []
+            lines += [Line(name, x, y, colour, "measured", ends[0], ends[1])] if x else []
         return lines
 
     def _ideal_lines(self, key: str, exponent: int, name: str = "ideal") -> list[Line]:
