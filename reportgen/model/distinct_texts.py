@@ -1,7 +1,7 @@
 """Runs Python code once for each distinct text of a column, and not for each row."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pyarrow as pa
 from reportgen.model.columns import Array, first_rows, joint_key, row_blocks
 
 T = TypeVar("T")
-Texts = pa.Array | pa.ChunkedArray
+Texts: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 def _in_one_piece(texts: Texts) -> pa.Array:
