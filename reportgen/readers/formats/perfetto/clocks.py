@@ -117,8 +117,7 @@ class Clocks:
         if clock.reading is not None:
             clock.reading = timestamp = clock.reading + timestamp
         time = timestamp * clock.unit_ns
-        since, offset = clock.offsets[-1]
-        return time + (offset if time >= since else clock.offset_at(time))
+        return time + clock.offset_at(time)
 
     def offset(self, id: int, time: int) -> int:
         return self._shared[id].offset_at(time) if id in self._shared else 0

@@ -13,7 +13,13 @@ from reportgen.model.builder import Memo
 from reportgen.readers.common.protobuf import Message, message_classes
 from reportgen.readers.formats.chrome.events import MISSING
 from reportgen.readers.formats.perfetto.clocks import BOOT, STATE_CLEARED, Clocks, SequenceState
-from reportgen.readers.formats.perfetto.event_store import MAX_TIME_NS, ROW, EventStore
+from reportgen.readers.formats.perfetto.event_store import (
+    FLOW_END,
+    FLOW_STEP,
+    MAX_TIME_NS,
+    ROW,
+    EventStore,
+)
 from reportgen.readers.formats.perfetto.rocm import CORRELATION
 from reportgen.readers.formats.perfetto.schema import EVENT_DETAILS, fields_of, trace_classes
 from reportgen.readers.formats.perfetto.track_events import (
@@ -44,6 +50,8 @@ _VIEWS = {
 }
 # A packet whose track event is empty.
 _NO_DETAILS = b"\x5a\x00"
+# One with nothing but a flow, whose id fills the last eight bytes.
+_ONE_FLOW = {b"\x5a\x0a\xf9\x02": FLOW_STEP, b"\x5a\x0a\x81\x03": FLOW_END}
 _OF_PACKET = frozenset({"timestamp", "clock", "sequence", "flags", "event", "interned"})
 _RARE_IN_EVENT = frozenset({"extra_tracks", "extra_double_values", "delta_us", "absolute_us"})
 _MAX_REMEMBERED, _MAX_SHAPE_BYTES = 1 << 15, 1 << 10
@@ -107,7 +115,7 @@ class Slices:
         columns = _views()["Merged"].FromString(data).packets
         timestamps, values = columns.timestamps[:], columns.event.extra_values[:]
         recording, track_events = self._recording, self._track_events
-        time_of, add_extra = self._clocks.time, track_events.add_extra
+        time_of, thread_time_units = self._clocks.time, track_events.thread_time_units
         rows, pack = recording.rows, ROW.pack
         shapes, stamp, value = self._shapes, -1, -1
         for number, (key, details) in enumerate(zip(keys, _cut_down(data, "Details"), strict=True)):
@@ -119,20 +127,35 @@ class Slices:
                 continue
             if interns:
                 self._intern(packets[number].interned, sequence)
-            time = time_of(clock or sequence.clock or BOOT, timestamps[stamp], sequence)
+            # The usual clock and counter are followed in place: a call costs as much as their sums.
+            own = sequence.clocks.get(clock := clock or sequence.clock or BOOT)
+            if own is not None and own.reading is not None:
+                own.reading += timestamps[stamp]
+                ticks, (since, offset) = own.reading * own.unit_ns, own.offsets[-1]
+                time: int | None = ticks + (offset if ticks >= since else own.offset_at(ticks))
+            else:
+                time = time_of(clock, timestamps[stamp], sequence)
             if time is None or not 0 <= time < MAX_TIME_NS:
                 recording.is_usable(time)
                 continue
             cpu_time = MISSING
             if own_values and sequence.extra_tracks:
                 uuid = sequence.extra_tracks[0]
-                cpu_time = add_extra(uuid, values[value], time, sequence, MISSING)
+                if unit_ns := thread_time_units.get(uuid):
+                    totals = sequence.totals
+                    total = totals[uuid] = totals.get(uuid, 0) + values[value]
+                    if 0 <= (total := total * unit_ns) < MAX_TIME_NS:
+                        cpu_time = int(total)
+                else:
+                    cpu_time = track_events.add_extra(uuid, values[value], time, sequence, MISSING)
             args = 0 if details == _NO_DETAILS else sequence.arguments.get(details)
-            if args is None:
+            if args is None and details[:-8] not in _ONE_FLOW:
                 self._add_detailed(key, fields, details, time, cpu_time, sequence)
-            else:
-                kind, row = sequence.described.get(key) or self._describe(key, fields, sequence)
-                rows += pack(kind, row, args, time, MISSING, cpu_time, MISSING)
+                continue
+            kind, row = sequence.described.get(key) or self._describe(key, fields, sequence)
+            rows += pack(kind, row, args or 0, time, MISSING, cpu_time, MISSING)
+            if args is None:
+                recording.flow(int.from_bytes(details[-8:], "little"), _ONE_FLOW[details[:-8]])
         # A compressed packet is all in its shape.
         if len(shapes) > _MAX_REMEMBERED or max(map(len, keys)) > _MAX_SHAPE_BYTES:
             shapes.clear()

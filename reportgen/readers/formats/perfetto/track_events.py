@@ -103,17 +103,17 @@ class TrackEvents:
         self._recording = recording
         # By uuid: whether it is a thread's CPU time, whether it is incremental, and its multiplier.
         self._counters: dict[int, tuple[bool, bool, int]] = {}
+        # The multiplier of those that are both, and 0 for the others.
+        self.thread_time_units: dict[int, int] = {}
 
     def add_track(self, descriptor: Message) -> None:
         track = self._recording.tracks.setdefault(descriptor.uuid, type(descriptor)())
         track.MergeFrom(descriptor)
         if descriptor.HasField("counter"):
-            counter = track.counter
-            self._counters[track.uuid] = (
-                counter.type == _THREAD_TIME,
-                bool(counter.incremental),
-                counter.multiplier or 1,
-            )
+            counter, multiplier = track.counter, track.counter.multiplier or 1
+            is_thread_time, is_incremental = counter.type == _THREAD_TIME, bool(counter.incremental)
+            self._counters[track.uuid] = is_thread_time, is_incremental, multiplier
+            self.thread_time_units[track.uuid] = multiplier * (is_thread_time and is_incremental)
 
     def add(self, event: Message, time: int, sequence: SequenceState) -> None:
         fields = fields_of(event)
