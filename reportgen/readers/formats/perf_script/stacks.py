@@ -12,8 +12,6 @@ from reportgen.readers.formats.perf_script.lines import PerfFrame, parse_frame, 
 
 _UNKNOWN = (b"[unknown]", b"")
 _CACHE_BYTES = 64 << 20
-# Hashing a long text takes longer than comparing it, so it is looked up by every so many bytes.
-_KEY_STRIDE = 13
 
 
 class PerfStacks:
@@ -26,7 +24,6 @@ class PerfStacks:
         self._functions = Memo(self._new_function)
         self._whole_frames: dict[bytes, int] = {}
         self._callers = {b"": NONE}
-        self._likely_callers: dict[bytes, tuple[bytes, int]] = {}
         self._cached_bytes = 0
         self.has_callers = False
         self._unnamed_frames: set[int] = set()
@@ -35,14 +32,14 @@ class PerfStacks:
 
     def of_samples(self, leaves: Sequence[bytes], callers: Sequence[bytes]) -> list[int] | None:
         """From each one's first line and its others. None if any holds something but frames."""
+        known = zip(
+            map(self._callers.get, callers), map(self._whole_frames.get, leaves), strict=True
+        )
         below, stacks = self._builder.stack_below, []
-        likely, frames = self._likely_callers.get, map(self._whole_frames.get, leaves)
-        for line, leaf, text in zip(leaves, frames, callers, strict=True):
-            known = likely(text[::_KEY_STRIDE])
-            above = known[1] if known and known[0] == text else self._callers.get(text)
+        for number, (above, leaf) in enumerate(known):
             if above is not None and leaf is not None:
                 stacks.append(below[above, leaf])
-            elif (stack := self._of_text(line, text)) is not None:
+            elif (stack := self._of_text(leaves[number], callers[number])) is not None:
                 stacks.append(stack)
             else:
                 return None
@@ -98,10 +95,8 @@ class PerfStacks:
         self._cached_bytes += len(text)
         if self._cached_bytes > _CACHE_BYTES:
             self._callers = {b"": NONE}
-            self._likely_callers.clear()
             self._cached_bytes = 0
         self._callers[text] = stack = self.of_frames(frames)
-        self._likely_callers[text[::_KEY_STRIDE]] = text, stack
         return stack
 
     def _new_frame(self, frame: PerfFrame) -> int:
