@@ -1,6 +1,7 @@
 """One sentence with at most two numbers: what holds a run back, or that it is healthy."""
 
 import re
+from collections.abc import Sequence
 
 from reportgen.analysis.core.charges import as_subject, charged_work, definition_place, is_traced
 from reportgen.analysis.core.ownership import ownership
@@ -113,8 +114,10 @@ def _is_damaged(analysis: RunAnalysis) -> bool:
     return bool(is_repaired or diagnostics_with_state(analysis.run, RunState.INCOMPLETE))
 
 
-def headline_of_parts(analysis: RunAnalysis, parts: TimeParts, efficiency: float | None) -> Prose:
-    """For a run without a finding that matters. `efficiency` is the parallel one."""
+def headline_of_parts(
+    analysis: RunAnalysis, parts: TimeParts, efficiency: float | None, findings: Sequence[Finding]
+) -> Prose:
+    """For a run whose findings are all slight. `efficiency` is the parallel one."""
     if loss := _describe_loss(parts, is_parallel=efficiency is not None):
         return loss
     opening = (
@@ -135,6 +138,14 @@ def headline_of_parts(analysis: RunAnalysis, parts: TimeParts, efficiency: float
             (", and the most time goes to ", *name) if name else (", and no function stands out",)
         )
         return ("No known flaw shows in this recording", *most, ".")
+    if slight := next((f.problem for f in findings if f.problem and not f.doubt), None):
+        first = slight[0] if isinstance(slight[0], Name) else slight[0][0].lower() + slight[0][1:]
+        return (
+            "Computation bounds the run, and only a slight flaw shows: ",
+            first,
+            *slight[1:],
+            ".",
+        )
     if name and (share := _unexamined_share(analysis)):
         lead = ("No flaw shows without the source, but the statements of ", *name)
         return (*lead, f" take {percent(share)} of the work.")

@@ -90,7 +90,7 @@ def build_verdict(
         headline, caveats = split_first_sentence(join_sentences(*sentences))
     elif parts and not (explanation and parts.shares.keys() <= {Part.IO, Part.NOT_RECORDED}):
         efficiency = summary["parallel_efficiency"] if summary["size"] != 1 else None
-        headline, caveats = headline_of_parts(analysis, parts, efficiency), ()
+        headline, caveats = headline_of_parts(analysis, parts, efficiency, findings), ()
     elif explanation:
         (headline, caveats), explanation = split_first_sentence(join_sentences(explanation)), ()
     elif summary["elapsed_s"]:

@@ -3,9 +3,19 @@
 import re
 
 import pytest
-from builders import analysed, gpu_span, load_one, perf_thread, report_of, span, trace_text
+from builders import (
+    EXAMPLES,
+    analysed,
+    gpu_span,
+    load_one,
+    perf_thread,
+    report_of,
+    span,
+    trace_text,
+)
 from hpc_builders import Trace
 
+import reportgen
 from reportgen.analysis.core.prose import Name, split_first_sentence
 from reportgen.model.schema import Level, RunState
 
@@ -54,6 +64,14 @@ def test_a_function_that_dominates_is_not_called_healthy_unread(tmp_path):
     assert (
         text
         == "No flaw shows without the source, but the statements of solve take 75 % of the work."
+    )
+
+
+@pytest.mark.slow
+def test_a_slight_flaw_is_named_in_place_of_health():
+    (run,) = reportgen.load(EXAMPLES / "python/profile.prof")
+    assert headline(analysed(run)).endswith(
+        "slight flaw shows: the program makes a great many tiny calls."
     )
 
 
