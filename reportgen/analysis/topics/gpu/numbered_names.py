@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 
+from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.model.columns import Array
 
 _NUMBER = re.compile(r"(?:(?<=[\s#_:=\[-])|(?<=[Ss]tep)|(?<=[Ii]ter))[0-9]{1,15}(?![\w.])")
