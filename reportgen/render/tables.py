@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from typing import Any, cast, get_args
 from urllib.parse import urlencode
 
@@ -51,6 +52,8 @@ def _is_blank(column: Column, values: "pd.Series[Any]") -> bool:
     return bool(missing.all() or (column.kind == "word" and values[~missing].eq("").all()))
 
 
+# A template asks several times for each table.
+@lru_cache(maxsize=1)
 def recorded_columns(table: Table) -> list[Column]:
     """A column in which nothing was recorded is left out."""
     given = [column for column in table.columns if column.key in table.rows]

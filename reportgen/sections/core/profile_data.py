@@ -1,5 +1,6 @@
 """The call tree and function values as the viewer reads them (see static/js/types.d.ts)."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -104,7 +105,7 @@ def _columns(
         "item": renumber(rows[key].to_numpy(), kept.items).tolist(),
         "self": rows["self"].round(9).tolist(),
         "total": rows["total"].round(9).tolist(),
-        "calls": rows["calls"].fillna(0).round().astype(np.int64).tolist()
+        "calls": [None if math.isnan(count) else round(count) for count in rows["calls"].tolist()]
         if rows["calls"].notna().any()
         else None,
         **(

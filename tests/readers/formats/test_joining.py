@@ -5,11 +5,13 @@ import random
 import numpy as np
 import pytest
 from builders import analysed, messages, rows
+from mpi_runs import context_of
 
 from reportgen.model.builder import RunBuilder
 from reportgen.model.operations import Op
 from reportgen.model.schema import TrackKind
 from reportgen.readers.formats.recording.joining import join_samples
+from reportgen.sections.core.profile_data import profile_data
 
 MS = 10**6
 STACKS = {
@@ -85,6 +87,15 @@ def test_samples_name_the_traced_time_and_add_none(seed, with_regions):
     assert rows(report, "omp_regions", "name") == [("solve @app.c:12",)]
     calls = report.tables["functions"].set_index("name")["calls"]
     assert calls["MPI_Barrier"] == 60 and np.isnan(calls.astype(float)["prepare"])
+
+
+def test_the_page_has_no_count_of_calls_for_a_sampled_function():
+    done, end = steps(1)
+    run = join_samples(trace_of(done, end, True), {0: samples_of(done, end, 0, True)}, {}, "test")
+    profile = profile_data(context_of(analysed(run)))
+    flat, names = profile["metrics"][0]["flat"], profile["functions"]["name"]
+    calls = {names[item]: count for item, count in zip(flat["item"], flat["calls"], strict=True)}
+    assert (calls["MPI_Barrier"], calls["prepare"]) == (60, None)
 
 
 def test_samples_of_another_run_are_not_joined():
