@@ -43,9 +43,10 @@ def test_paths_count_from_the_file_and_entries_are_the_inputs(cli, tmp_path):
     assert second["tables"]["figures"] == [{"name": "tokens/s", "value": 50, "better": "higher"}]
     done = cli("compare", folder / "a.json", folder / "b.json", "--config", config, "-q")
     assert done.returncode == 1
+    *warnings, last = done.stderr.splitlines()
+    assert warnings and all("to fit the size limit" in line for line in warnings)
     assert (
-        done.stderr
-        == "reportgen: regression check failed: tokens/s: 100 → 50 (\u221250.0 %): regressed\n"
+        last == "reportgen: regression check failed: tokens/s: 100 → 50 (\u221250.0 %): regressed"
     )
 
 

@@ -94,7 +94,7 @@ def _classify(run: Run) -> Array:
     is_open = (owners == NONE) & ~has_op(Op.KERNEL, Op.ANNOTATION)
     owners[is_open & ~has_op(Op.COMPUTE)] = _RUNTIME
     owners[is_open & has_op(Op.SYSTEM)] = _KERNEL
-    owners[is_open & (owners == NONE) & column(functions, "unresolved")] = _LIBRARY
+    owners[is_open & (owners == NONE) & column(functions, "unresolved", False)] = _LIBRARY
     if holds_for(is_script, path).any() or _INTERPRETER.matches(name).any():
         rest = np.flatnonzero(is_open & (owners == NONE))
         owners[rest[~_CLASS_METHOD.matches(name.take(rest))]] = _RUNTIME

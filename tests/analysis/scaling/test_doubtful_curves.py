@@ -132,7 +132,7 @@ def test_a_comparison_speaks_of_layouts_and_names_its_checks_by_size(tmp_path):
         for side, time in (("old", 5), ("new", 10))
     )
     report = reportgen.compare(old, new)
-    assert "100 % slower at 4 ranks × 2 threads" in verdict(report)
+    assert "100 % slower at 4 ranks × 2 threads" in report.verdict
     assert "elapsed_s at size 8" in [check.name for check in report.checks]
 
 
