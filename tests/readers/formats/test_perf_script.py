@@ -230,3 +230,9 @@ def test_lost_events_are_reported(tmp_path):
     report = report_of(tmp_path, text, strict=True)
     assert rows(report, "diagnostics", "level", "count") == [("warning", 12)]
     assert report.summary["samples"] == 1
+
+
+def test_mappings_that_fill_the_head_do_not_hide_the_samples(tmp_path):
+    mapping = "PERF_RECORD_MMAP2 7/7: [0x7f0000(0x2000) @ 0 fe:00 12 0]: r-xp /usr/bin/dash"
+    run = load_one(tmp_path, f"sh 7/7 0.500000: {mapping}\n" * 2000 + perf_sample("main;solve"))
+    assert len(run["samples"]) == 1

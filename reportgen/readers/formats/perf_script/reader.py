@@ -70,13 +70,13 @@ def recognises(source: Source) -> bool:
         # With `--header -I`, a large machine's topology fills the whole head.
         text = next(source.line_chunks())
     content = [line for line in text.splitlines() if line.strip() and not line.startswith(b"#")]
-    content = [line[:2000] for line in content if b": PERF_RECORD_MMAP" not in line][:200]
+    content = [line[:2000] for line in content[:200]]
     samples = frames = 0
     for line, following in zip(content, [*content[1:], b""], strict=False):
         if _TAB_FRAME.match(line):
             frames += 1
-        elif b": PERF_RECORD_SWITCH" in line:
-            # A thread that mostly waits may fill the whole head with these.
+        elif b": PERF_RECORD_SWITCH" in line or b": PERF_RECORD_MMAP" in line:
+            # A thread that mostly waits, or a script that starts programs, may fill the whole head.
             samples += bool(lines.parse_header(line))
         elif header := lines.parse_header(line):
             frame = lines.frame_in_header(header.rest) or lines.parse_frame(following)
