@@ -4,7 +4,6 @@ Exits with 1 if a goal is missed. Each input is written to build/bench, where it
 and is removed afterwards.
 """
 
-import argparse
 import sys
 import tempfile
 from pathlib import Path
@@ -17,6 +16,7 @@ from measuring import (
     describe_machine,
     measure,
     measure_main,
+    parse_worker_options,
     print_goals,
     python,
 )
@@ -58,12 +58,7 @@ def costs_of(ranks: int, events: int, names: list[str], options: list[str]) -> d
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--jobs", default="2")
-    parser.add_argument("--scheduler", help="its workers must see this folder, and are not counted")
-    arguments = parser.parse_args()
-    options = ["--jobs", arguments.jobs]
-    options += ["--scheduler", arguments.scheduler] if arguments.scheduler else []
+    options = parse_worker_options(__doc__)
     WORK.mkdir(parents=True, exist_ok=True)
     print(f"{describe_machine()}.\n")
     names = "Ranks | Events of each | Command | Main MiB | Largest MiB | Main CPU s | All CPU s"

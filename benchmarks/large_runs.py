@@ -4,12 +4,20 @@ Exits with 1 if four times the events take more than 1.25 times the memory. Each
 build/bench, where it takes up to 1.2 GB, and is removed afterwards.
 """
 
-import argparse
 import sys
 import tempfile
 from pathlib import Path
 
-from measuring import HERE, MIB, WORK, describe_machine, measure, measure_main, python
+from measuring import (
+    HERE,
+    MIB,
+    WORK,
+    describe_machine,
+    measure,
+    measure_main,
+    parse_worker_options,
+    python,
+)
 
 # Ranks, steps and events. The first two differ only in their events.
 CASES = [
@@ -34,12 +42,7 @@ def main_peak_mib(ranks: int, steps: int, events: int, options: list[str]) -> fl
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--jobs", default="2")
-    parser.add_argument("--scheduler", help="its workers must see this folder, and are not counted")
-    arguments = parser.parse_args()
-    options = ["--jobs", arguments.jobs]
-    options += ["--scheduler", arguments.scheduler] if arguments.scheduler else []
+    options = parse_worker_options(__doc__)
     WORK.mkdir(parents=True, exist_ok=True)
     print(f"{describe_machine()}.\n")
     names = "Ranks | Messages | Events | Main MiB | All MiB | Main CPU s | All CPU s | Bundle MiB"

@@ -1,5 +1,6 @@
 """What all benchmarks share: the cost of a command, goals, and inputs that are generated once."""
 
+import argparse
 import os
 import platform
 import shlex
@@ -102,6 +103,16 @@ def measure(command: Command) -> Cost:
             raise CommandError(f"{shlex.join(words)} exited {process.returncode}:\n{errors.read()}")
         peak = max(usage.ru_maxrss * MAXRSS_BYTES, *sums)
         return Cost(usage.ru_utime + usage.ru_stime, wall_s, peak / MIB, output.read())
+
+
+def parse_worker_options(description: str) -> list[str]:
+    """The options of a build that say where its workers run, from this script's arguments."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--jobs", default="2")
+    parser.add_argument("--scheduler", help="its workers must see this folder, and are not counted")
+    arguments = parser.parse_args()
+    scheduler = ["--scheduler", arguments.scheduler] if arguments.scheduler else []
+    return ["--jobs", arguments.jobs, *scheduler]
 
 
 def measure_main(arguments: Command, prelude: str = "") -> tuple[Cost, float, Cost]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from reportgen.analysis.core.style import Style
 from reportgen.analysis.report import Report
-from reportgen.sections.blocks import Block, CleanHtml, Findings, Page, Section, Text
+from reportgen.sections.blocks import CleanHtml, Findings, Page, Section, Text
 
 _REQUIRED_SECTION_NOTE = "This section was not chosen. It stands here because it holds {}."
 
@@ -72,11 +72,7 @@ def _annotate_section(report: Report, page: Page, section: Section) -> Section:
         section = _with_thresholds(section, style, is_of_study=in_study)
     if not (html := style.notes.get(section.id)):
         return section
-    blocks: list[Block] = list(section.blocks)
-    # A verdict stays the first thing that is read.
-    opens = bool(blocks) and isinstance(blocks[0], Text) and blocks[0].style == "verdict"
-    blocks.insert(opens, CleanHtml(html, is_aside=True))
-    return replace(section, blocks=blocks)
+    return section.with_opening(CleanHtml(html, is_aside=True))
 
 
 def apply_house_style(report: Report, page: Page) -> Page:

@@ -25,10 +25,7 @@ def with_omission(page: Page, message: str, section_id: str = "summary") -> Page
 
     def changed(section: Section) -> Section:
         if section.id == section_id != "diagnostics":
-            blocks, first = list(section.blocks), next(iter(section.blocks), None)
-            # A headline stays the first thing that is read.
-            blocks.insert(isinstance(first, Text) and first.style == "verdict", Text((message,)))
-            return replace(section, blocks=blocks)
+            return section.with_opening(Text((message,)))
         if section.id != "diagnostics":
             return section
         row = {

@@ -1,7 +1,7 @@
 """Blocks that hold others, sections and pages."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import field
+from dataclasses import field, replace
 from typing import Any
 
 from reportgen.analysis.core.style import DEFAULT_STYLE, Style
@@ -87,6 +87,12 @@ class Section:
     blocks: Sequence[Block]
     # What its widgets read, under keys of the page's data.
     data: Mapping[str, Any] = field(default_factory=dict)
+
+    def with_opening(self, block: Block) -> "Section":
+        """With this block first, but after a headline, which stays the first thing that is read."""
+        blocks, first = list(self.blocks), next(iter(self.blocks), None)
+        blocks.insert(isinstance(first, Text) and first.style == "verdict", block)
+        return replace(self, blocks=blocks)
 
 
 @block_dataclass
