@@ -21,7 +21,6 @@ from reportgen._version import __version__
 from reportgen.analysis.report import Report
 from reportgen.analysis.run_report import RunReport
 from reportgen.errors import OutputError
-from reportgen.files import read_content
 from reportgen.model.labels import REVISION
 from reportgen.model.reduction.parts import FoldedPart
 from reportgen.model.run import Run
@@ -49,10 +48,6 @@ from reportgen.render.templating import build_date
 
 _UNIX, _READABLE_FILE = 3, 0o100644
 Members = dict[str, bytes | Path]
-
-
-def render_bundle(report: Report, html: bytes, pdf: bytes | None, json: bytes) -> bytes:
-    return read_content(bundle_file(report, html, pdf, json))
 
 
 def bundle_file(report: Report, html: bytes, pdf: bytes | None, json: bytes) -> IO[bytes]:

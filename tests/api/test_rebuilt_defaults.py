@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 from builders import write_file
+from bundling import render_bundle
 from scaling_builders import table_study
 
 import reportgen
-from reportgen.render.bundle import render_bundle
 
 pytestmark = pytest.mark.slow
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 from archive_builders import entries, snapshot
+from bundling import render_bundle
 
 import reportgen
-from reportgen.render.bundle import render_bundle
 
 SMALL = ("--max-size", "1MB")
 STUDY = "revision,size,time_s\nold,1,8\nold,2,4\nnew,1,6\nnew,2,3\n"

@@ -8,8 +8,13 @@ import zipfile
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from reportgen.render.bundle import render_bundle
+from reportgen.files import read_content
+from reportgen.render.bundle import bundle_file
 from reportgen.render.json_csv import render_json
+
+
+def render_bundle(report, html, pdf, json):
+    return read_content(bundle_file(report, html, pdf, json))
 
 
 def write_bundle(path, report):

@@ -6,11 +6,11 @@ import time
 
 import otf2_writer
 import pytest
+from bundling import render_bundle
 
 import reportgen
 from reportgen.model.reduction import folding
 from reportgen.readers.pool import plan
-from reportgen.render.bundle import render_bundle
 from reportgen.render.html import render_html
 from reportgen.render.json_csv import render_json
 from reportgen.sections import build_pages

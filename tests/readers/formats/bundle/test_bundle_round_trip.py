@@ -9,12 +9,11 @@ import zipfile
 
 import pytest
 from builders import EXAMPLES, messages, span, trace_text, write_file
-from bundling import members_of, stored_table, write_bundle, write_zip
+from bundling import members_of, render_bundle, stored_table, write_bundle, write_zip
 
 import reportgen
 from reportgen.model.stored_runs import without_stored_baselines
 from reportgen.readers.formats.bundle import container, read_manifest, read_member, verify
-from reportgen.render.bundle import render_bundle
 from reportgen.render.json_csv import render_json
 
 pytestmark = pytest.mark.slow
