@@ -131,7 +131,8 @@ def test_old_entries_neither_lose_nor_bring_back_bookmarks(open_timeline):
     reload(page)
     # From another site, straight to the first entry.
     page.goto("about:blank")
-    page.evaluate("history.go(-3)")
+    # Not at once, since the call cannot answer from a page that has gone.
+    page.evaluate("setTimeout(() => history.go(-3), 100)")
     page.wait_for_url("**#run1-timeline*kept*")
     assert notes(page) == ["kept"]
     travel(page, "forward")

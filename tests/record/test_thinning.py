@@ -30,14 +30,28 @@ def test_each_moment_keeps_its_fastest_clock(tmp_path, suffix, taken, kept):
     assert path.read_text() == "".join(sample(n, "cpu-clock") for n in kept) + other
 
 
+@pytest.fixture
+def launcher(tmp_path):
+    path = write_file(tmp_path / "mpirun", '#!/bin/sh\n[ "$1" = sh ] && PMI_RANK=0 exec "$@"\n')
+    path.chmod(0o755)
+    return path
+
+
+@pytest.mark.slow
+def test_the_clocks_in_reserve_add_no_time(tmp_path, launcher, spin, monkeypatch):
+    need("perf")
+    monkeypatch.setattr(unwinding, "plan_steps", lambda *_: [thinning.Step(3600, 16_000_000)])
+    out = record_here(tmp_path / "o", launcher, spin, "0.6", "0", tool="perf")
+    assert " 16000000 " not in (out / "data" / "rank-0.perf.txt").read_text()
+    assert values(report_in(out), "total", "cpu-clock")["early"] == pytest.approx(0.6, rel=0.4)
+
+
 @pytest.mark.slow
 def test_a_program_that_starts_after_the_rate_fell_has_its_names_and_time(
-    tmp_path, spin, monkeypatch
+    tmp_path, launcher, spin, monkeypatch
 ):
     need("perf")
     monkeypatch.setattr(unwinding, "plan_steps", lambda *_: [thinning.Step(0, 16_000_000)])
-    launcher = write_file(tmp_path / "mpirun", '#!/bin/sh\n[ "$1" = sh ] && PMI_RANK=0 exec "$@"\n')
-    launcher.chmod(0o755)
     # The watcher repeats its order after each reading.
     count = f"$(grep -c ^/proc/uptime {tmp_path}/o/data/.work/load-*)"
     wait = f"n={count}; until [ {count} -gt $((n + 2)) ]; do sleep 0.1; done"

@@ -3,6 +3,7 @@
 perf keeps them. If the earlier program had the C library at a lower address, as in half of all
 starts through a shell, perf unwinds with that address, and every stack ends in that library. So
 each `exec` is followed here by one anonymous mapping over all addresses, which displaces them.
+The events' names are stated again too, since perf script makes up its own for a stream.
 
 It runs under any Python 3 of the recording machine, with the zstd library that perf itself uses.
 """
@@ -11,7 +12,8 @@ import ctypes
 import struct
 import sys
 
-MMAP, COMM, COMPRESSED, SIZED_COMPRESSED = 1, 3, 81, 83
+MMAP, COMM, EVENT_UPDATE, FEATURE, COMPRESSED, SIZED_COMPRESSED = 1, 3, 78, 80, 81, 83
+EVENT_DESCRIPTIONS, UPDATE_NAME = struct.pack("=Q", 12), 2
 # Flags of a COMM record and of an MMAP record.
 IS_EXEC, IS_USER_DATA = 1 << 13, 1 << 13 | 2
 HEADER = struct.Struct("=IHH")
@@ -65,6 +67,20 @@ def copy_records(data: bytes) -> bytes:
     return data[at:]
 
 
+def restate_names(descriptions: bytes) -> None:
+    """Each event has its attributes, the count of its ids, its padded name and the ids."""
+    count, attribute_bytes = struct.unpack_from("=II", descriptions)
+    at = 8
+    for _ in range(count):
+        ids, name_bytes = struct.unpack_from("=II", descriptions, at + attribute_bytes)
+        at += attribute_bytes + 8 + name_bytes
+        if ids:
+            name = descriptions[at - name_bytes : at]
+            body = struct.pack("=Q", UPDATE_NAME) + descriptions[at : at + 8] + name
+            copy_records(HEADER.pack(EVENT_UPDATE, 0, HEADER.size + len(body)) + body)
+        at += 8 * ids
+
+
 def main() -> None:
     source, unpacker = sys.stdin.buffer, None
     sys.stdout.buffer.write(source.read(STREAM_HEADER_BYTES))
@@ -78,6 +94,8 @@ def main() -> None:
             unpacker.copy(body)
         else:
             copy_records(header + body)
+        if kind == FEATURE and body.startswith(EVENT_DESCRIPTIONS):
+            restate_names(body[8:])
 
 
 main()

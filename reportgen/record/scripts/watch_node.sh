@@ -61,6 +61,8 @@ thin_samples() {
     [ "$orders" != "$ordered" ] || return
     ordered=$orders
     for pipe in "$folder"/control "$folder"/*."$host".control; do
+        # An order before a rank's start would be undone by it, and perf obeys each only once.
+        [ -e "${pipe%."$host".control}" ] || continue
         # Opened both ways, a pipe never blocks.
         [ ! -p "$pipe" ] || printf 'disable %s\n' $orders 1<>"$pipe"
     done
