@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.core.call_tree import CallTree, build_call_tree
-from reportgen.model.columns import Array, column, follow, sum_by
+from reportgen.model.columns import Array, Columns, column, columns_of, follow, sum_by, take_rows
 from reportgen.model.distinct_texts import holds_for
 from reportgen.model.messages import match_messages
 from reportgen.model.mpi_names import spelling_pattern
@@ -86,6 +86,12 @@ def describe_tracks(run: Run) -> pd.DataFrame:
 def is_clock_like(metric: Metric) -> bool:
     """Whether shares of this metric are shares of time."""
     return metric.unit == "s" or bool(_CYCLES.fullmatch(metric.name))
+
+
+def largest_first(values: Array) -> "pd.Series[float]":
+    """Those above 0, indexed by their positions."""
+    order = np.argsort(-values, kind="stable")[: np.count_nonzero(values > 0)].astype(np.int32)
+    return pd.Series(values[order], pd.Index(order, copy=False), copy=False)
 
 
 class RunAnalysis:
@@ -178,57 +184,66 @@ class RunAnalysis:
     @cached_property
     def by_thread(self) -> dict[Metric, pd.DataFrame]:
         """Per metric: `self`, `total` and `calls` by `track` and `function`."""
-        stated = self.run["totals"].to_pandas()
-        numbers = {metric: number for number, metric in enumerate(stored_metrics(self.run))}
         result = {}
         for metric in self.metrics:
-            rows = self.tree.values[metric]
-            node = rows["node"].to_numpy()
-            rows = rows.assign(
-                function=self.tree.function[node],
-                total=rows["total"] * self.tree.is_outermost[node],
-            )
-            exact = stated[stated["metric"] == numbers.get(metric)]
-            if len(exact):
-                exact[["self", "total"]] /= unit_divisor(metric)
-                rows = pd.concat([rows[~rows["track"].isin(exact["track"])], exact])
-            result[metric] = sum_by(rows, ["track", "function"], ["self", "total", "calls"])
+            rows = columns_of(self.tree.values[metric])
+            node = rows.pop("node")
+            rows = {"track": rows.pop("track"), "function": self.tree.function[node]} | rows
+            rows["total"] = rows["total"] * self.tree.is_outermost[node]
+            rows = self._with_stated_totals(rows, metric) if self.paths_are_estimated else rows
+            result[metric] = pd.DataFrame(sum_by(rows, "track", "function"), copy=False)
         return result
+
+    def _with_stated_totals(self, rows: Columns, metric: Metric) -> Columns:
+        stored, table = stored_metrics(self.run), self.run["totals"]
+        is_own = column(table, "metric") == (stored.index(metric) if metric in stored else NONE)
+        exact = {name: column(table, name)[is_own] for name in rows}
+        exact |= {name: exact[name] / unit_divisor(metric) for name in ("self", "total")}
+        rows = take_rows(rows, ~np.isin(rows["track"], exact["track"]))
+        return {name: np.append(rows[name], exact[name]) for name in rows}
 
     @cached_property
     def by_function(self) -> dict[Metric, pd.DataFrame]:
         """Per metric: the same over all threads, indexed by function, largest self first."""
-        return {
-            metric: sum_by(rows, ["function"], ["self", "total", "calls"])
-            .set_index("function")
-            .sort_values(["self", "total"], ascending=False, kind="stable")
-            for metric, rows in self.by_thread.items()
-        }
+        result = {}
+        for metric, table in self.by_thread.items():
+            rows = columns_of(table)
+            del rows["track"]
+            rows = sum_by(rows, "function")
+            rows = take_rows(rows, np.lexsort((-rows["total"], -rows["self"])))
+            index = pd.Index(rows.pop("function"), name="function", copy=False)
+            result[metric] = pd.DataFrame(rows, index, copy=False)
+        return result
 
     @cached_property
     def work(self) -> pd.DataFrame:
         """The primary metric's `self` by `track` and `function`: no waits, MPI or guesses."""
         if self.primary is None:
-            return pd.DataFrame({"track": [], "function": [], "self": []})
-        rows = self.tree.values[self.primary]
-        node = rows["node"].to_numpy()
-        working = ~self.tree.is_of(*WAITING_OPS, *MPI_OPS)[node] & (rows["self"] > 0)
-        rows = rows[["track", "self"]].assign(function=self.tree.function[node])
+            none = np.empty(0, int)
+            return pd.DataFrame({"track": none, "function": none, "self": np.empty(0)})
+        rows = columns_of(self.tree.values[self.primary])
+        working = ~self.tree.is_of(*WAITING_OPS, *MPI_OPS)[rows["node"]] & (rows["self"] > 0)
+        function = self.tree.function[rows["node"]]
         # The length of a span that never ended is a guess.
         unfinished = column(self.run["spans"], "unfinished").astype(bool) & self.run.spans_on(
             TrackKind.THREAD
         )
         is_guessed = np.array(self.functions["name"] == CUT_OFF)
         is_guessed[self.run.span_functions[unfinished]] = True
-        return sum_by(
-            rows[working & ~is_guessed[rows["function"]]], ["track", "function"], ["self"]
-        )
+        rows = {"track": rows["track"], "function": function, "self": rows["self"]}
+        rows = take_rows(rows, working & ~is_guessed[function])
+        return pd.DataFrame(sum_by(rows, "track", "function"), copy=False)
 
     @cached_property
     def work_by_function(self) -> "pd.Series[float]":
         """The same over all threads, the largest first."""
-        own = self.work.groupby("function")["self"].sum()
-        return own.sort_values(ascending=False, kind="stable")
+        return largest_first(np.bincount(self.work["function"], self.work["self"]))
+
+    @cached_property
+    def work_by_track(self) -> "pd.Series[float]":
+        """The same over all functions, of the threads that have any."""
+        sums = sum_by({name: self.work[name].to_numpy() for name in ("track", "self")}, "track")
+        return pd.Series(sums["self"], sums["track"])
 
     @cached_property
     def threads(self) -> Array:

@@ -32,8 +32,7 @@ def stack_costs(run: Run) -> dict[Metric, Array]:
         return summed(column(table, "stack"), column(table, name, 0))
 
     costs = {
-        metric: summed(rows["stack"].to_numpy(), rows["self"].to_numpy(float))
-        / unit_divisor(metric)
+        metric: summed(rows["stack"], rows["self"]) / unit_divisor(metric)
         for metric, rows in reduce_profile(run).items()
     }
     changes = memory_changes(run)

@@ -1,6 +1,7 @@
 """Helpers between Arrow tables, which store the model, and numpy, which computes on it."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -47,9 +48,15 @@ def make_table(name: str, columns: Mapping[str, Any]) -> pa.Table:
     return pa.Table.from_arrays(arrays, schema=schema)
 
 
+@cache
+def empty_table(name: str) -> pa.Table:
+    return make_table(name, {})
+
+
 def table_of_rows(name: str, rows: Iterable[tuple[Any, ...]]) -> pa.Table:
     """A model table from tuples in the order of its schema."""
-    return make_table(name, dict(zip(SCHEMAS[name].names, zip(*rows, strict=True), strict=False)))
+    columns = dict(zip(SCHEMAS[name].names, zip(*rows, strict=True), strict=False))
+    return make_table(name, columns) if columns else empty_table(name)
 
 
 def with_columns(table: pa.Table, **columns: Any) -> pa.Table:
@@ -65,6 +72,16 @@ def follow(references: Array, values: Array, missing: object = NONE) -> Array:
     """`values[references]`, with `missing` where a reference is NONE."""
     result: Array = np.append(values, np.array([missing], values.dtype))[references]
     return result
+
+
+def constant(value: float, length: int) -> Array:
+    """A read-only column of one value, which takes no memory."""
+    return np.broadcast_to(value, length)
+
+
+def _take(values: Array, rows: Array) -> Array:
+    is_constant = values.strides == (0,) and len(values)
+    return constant(values[0], len(rows)) if is_constant else values[rows]
 
 
 def null_where(values: Array, absent: Array) -> Array:
@@ -118,19 +135,32 @@ def add_up(batches: Iterable[tuple[Array, ...]], keys: int) -> tuple[Array, ...]
     return sums
 
 
-def sum_by(rows: pd.DataFrame, keys: list[str], values: list[str]) -> pd.DataFrame:
-    """As pandas' `groupby(keys, as_index=False).sum(min_count=1)`, without its hash tables."""
-    distinct, group = distinct_with_inverse(joint_key(*(rows[key].to_numpy() for key in keys)))
+def sum_groups(group: Array, values: Array, count: int) -> Array:
+    """Integers stay exact. A NaN counts for nothing, and a group of them only is NaN."""
+    if values.dtype.kind == "i":
+        sums: Array = np.zeros(count, np.int64)
+        np.add.at(sums, group, values)
+        return sums
+    if not (is_unknown := np.isnan(values)).any():
+        return np.bincount(group, values, count).astype(float, copy=False)
+    if is_unknown.all():
+        return constant(np.nan, count)
+    sums = np.bincount(group, np.where(is_unknown, 0, values), count)
+    sums[np.bincount(group, ~is_unknown, count) == 0] = np.nan
+    return sums
+
+
+def sum_by(rows: Columns, *keys: str) -> Columns:
+    """The sums of the other columns for each distinct key, in their order."""
+    distinct, group = distinct_with_inverse(joint_key(*(rows[key] for key in keys)))
     chosen = np.empty(len(distinct), np.intp)
     chosen[group] = np.arange(len(group))
-    if len(distinct) == len(rows):
-        is_in_order = (chosen[1:] > chosen[:-1]).all()
-        rows = rows[keys + values]
-        return (rows if is_in_order else rows.take(chosen)).reset_index(drop=True)
-    groups = pd.Categorical.from_codes(group, pd.RangeIndex(len(distinct)), validate=False)
-    sums = rows[values].groupby(pd.Index(groups), observed=False).sum(min_count=1)
-    parts = (rows[keys].take(chosen), sums)
-    return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
+    if len(distinct) == len(group):
+        return rows if (chosen[1:] > chosen[:-1]).all() else take_rows(rows, chosen)
+    return {
+        name: values[chosen] if name in keys else sum_groups(group, values, len(distinct))
+        for name, values in rows.items()
+    }
 
 
 def order_by(group: Array, time: Array) -> Array:
@@ -180,7 +210,11 @@ def group_slices(sorted_keys: Array) -> list[tuple[int, slice]]:
 def take_rows(table: Columns, rows: Array) -> Columns:
     # numpy would search a mask again for each column.
     rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-    return {name: values[rows] for name, values in table.items()}
+    return {name: _take(values, rows) for name, values in table.items()}
+
+
+def columns_of(rows: pd.DataFrame) -> Columns:
+    return {str(name): values.to_numpy() for name, values in rows.items()}
 
 
 def in_track_order(table: Columns) -> Columns:

@@ -1,10 +1,14 @@
 """Dicts that fill themselves. They need no library, so a helper process starts quickly."""
 
 from collections.abc import Callable, Hashable
+from functools import lru_cache
 from typing import Generic, TypeVar
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
+
+# For a rule on a function's name. The runs and ranks of one program have the same names.
+cached_by_name = lru_cache(1 << 14)
 
 
 class Interner(dict[K, int], Generic[K]):

@@ -4,6 +4,7 @@ import re
 from enum import StrEnum
 
 from reportgen.model import mpi_names
+from reportgen.model.interning import cached_by_name
 from reportgen.model.kernel_names import is_communication_kernel
 from reportgen.model.name_search import NameFilter
 from reportgen.model.openmp_constructs import (
@@ -156,6 +157,7 @@ def classify_by_role(name: str, module: str = "", path: str = "") -> Op | None:
     return _ROLE_CLASSES[role] if role else None
 
 
+@cached_by_name
 def classify(name: str, module: str = "", path: str = "") -> Op:
     """The class of a function that runs on the host."""
     if op := classify_by_role(name, module, path):

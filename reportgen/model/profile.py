@@ -1,12 +1,22 @@
 """Spans, samples and stated values, reduced to the one table that every function view reads."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from reportgen.model.columns import Array, column, first_rows, joint_key, row_blocks
+from reportgen.model.columns import (
+    Columns,
+    column,
+    constant,
+    first_rows,
+    joint_key,
+    row_blocks,
+    sum_groups,
+    take_rows,
+)
 from reportgen.model.nesting import self_and_overlap
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, NS_PER_S
@@ -51,73 +61,79 @@ def unit_divisor(metric: Metric) -> float:
     return NS_PER_S if metric.unit == "s" else 1.0
 
 
-def _folded_profile_rows(run: Run) -> pd.DataFrame:
+def _span_rows(run: Run) -> Iterator[Columns]:
+    spans = run["spans"]
+    values = {name: column(spans, name) for name in ("track", "stack")}
+    values["self"], values["overlap"] = self_and_overlap(spans)
+    values["calls"] = constant(1, len(spans))
+    for block in row_blocks(len(spans)):
+        rows = {name: own[block] for name, own in values.items()}
+        yield take_rows(rows, rows["stack"] != NONE)
+    if run.parts:
+        yield _folded_rows(run)
+
+
+def _folded_rows(run: Run) -> Columns:
     """Rows that move the time of folded spans from their callers' self time to their own."""
     track, stack, count, total = (
         column(run["folds"], name) for name in ("track", "stack", "count", "total")
     )
-    own = pd.DataFrame({"track": track, "stack": stack, "self": total, "calls": count})
-    own = own[stack != NONE]
-    callers = own.assign(stack=column(run["stacks"], "parent")[own["stack"]], calls=0)
-    callers["self"] *= -1
-    rows: pd.DataFrame = pd.concat([own, callers[callers["stack"] != NONE]])
-    return rows
+    own = take_rows({"track": track, "stack": stack, "self": total, "calls": count}, stack != NONE)
+    caller = column(run["stacks"], "parent")[own["stack"]]
+    callers = own | {"stack": caller, "self": -own["self"], "calls": own["calls"] * 0}
+    callers = take_rows(callers, caller != NONE)
+    return {name: np.append(own[name], callers[name]) for name in own}
 
 
-def _sum_groups(rows: pd.DataFrame, group: Array, count: int) -> pd.DataFrame:
-    if (rows.dtypes == np.int64).all():
-        sums = {name: np.zeros(count, np.int64) for name in rows.columns}
-        for name, total in sums.items():
-            np.add.at(total, group, rows[name].to_numpy())
-        return pd.DataFrame(sums, copy=False)
-    # As categories, the groups are not hashed a second time.
-    groups = pd.Categorical.from_codes(group, pd.RangeIndex(count), validate=False)
-    return rows.groupby(pd.Index(groups), observed=False).sum(min_count=1).reset_index(drop=True)
+def _stored_rows(run: Run) -> Iterator[Columns]:
+    """With a `metric`: the samples, the stated values, and those counted in spans."""
+    samples, stated, counted = run["samples"], run["profile"], run["span_values"]
+    keys = ("track", "stack", "metric")
+    yield {name: column(samples, name) for name in keys} | {"self": column(samples, "weight")}
+    has_calls = stated["calls"].null_count < len(stated)
+    yield {name: column(stated, name) for name in (*keys, "self", *["calls"] * has_calls)}
+    rows = {name: column(counted, name) for name in ("metric", "self")}
+    rows |= {name: column(run["spans"], name)[column(counted, "span")] for name in keys[:2]}
+    yield take_rows(rows, rows["stack"] != NONE)
 
 
-def reduce_profile(run: Run) -> dict[Metric, pd.DataFrame]:
+def _metric_rows(run: Run) -> Iterator[tuple[Metric, Columns]]:
+    yield from ((TIME, rows) for rows in _span_rows(run))
+    samples, *others = _stored_rows(run)
+    for number, metric in enumerate(stored_metrics(run)):
+        for rows in others if metric == SAMPLES else (samples, *others):
+            own = {name: values for name, values in rows.items() if name != "metric"}
+            is_own = rows["metric"] == number
+            yield metric, own if is_own.all() else take_rows(own, is_own)
+    ones = constant(1.0, len(run["samples"]))
+    yield SAMPLES, {"track": samples["track"], "stack": samples["stack"], "self": ones}
+
+
+def _sum_by_path(rows: Columns) -> Columns:
+    group = pd.factorize(joint_key(rows["track"], rows["stack"]))[0]
+    count = len(firsts := first_rows(group))
+    absent = {"calls": constant(np.nan, count), "overlap": constant(0, count)}
+    if count == len(group):
+        return absent | rows
+    return absent | {
+        name: values[firsts] if name in ("track", "stack") else sum_groups(group, values, count)
+        for name, values in rows.items()
+    }
+
+
+def reduce_profile(run: Run) -> dict[Metric, Columns]:
     """Per metric: `self`, `calls` and `overlap` by `track` and `stack`, as the model stores them.
 
     `overlap` is the part of a path's duration that went to spans which overlap it. A path may have
     several rows, which add up.
     """
-    parts: dict[Metric, list[pd.DataFrame]] = {}
-
-    def add(metric: Metric, rows: pd.DataFrame) -> None:
-        if len(rows):
-            track, stack = rows.pop("track").to_numpy(), rows.pop("stack").to_numpy()
-            group = pd.factorize(joint_key(track, stack))[0]
-            firsts = first_rows(group)
-            sums = _sum_groups(rows, group, len(firsts))
-            sums = sums.assign(track=track[firsts], stack=stack[firsts])
-            parts.setdefault(metric, []).append(sums)
-
-    spans = run["spans"]
-    on_thread = column(spans, "stack") != NONE
-    own, overlap = self_and_overlap(spans)
-    values = {name: column(spans, name) for name in ("track", "stack")}
-    values |= {"self": own, "overlap": overlap}
-    for block in row_blocks(len(spans)):
-        rows = {name: v[block][on_thread[block]] for name, v in values.items()}
-        add(TIME, pd.DataFrame(rows, copy=False).assign(calls=1))
-    if run.parts:
-        add(TIME, _folded_profile_rows(run))
-
-    samples = run["samples"].select(["track", "stack", "metric", "weight"]).to_pandas()
-    samples = samples.rename(columns={"weight": "self"})
-    stated = run["profile"].to_pandas()
-    counted = run["span_values"].to_pandas()
-    for name in ("track", "stack"):
-        counted[name] = values[name][counted["span"]]
-    counted = counted[counted["stack"] != NONE].drop(columns="span")
-    for number, metric in enumerate(stored_metrics(run)):
-        for rows in (samples, stated, counted):
-            if not (rows is samples and metric == SAMPLES):
-                add(metric, rows[rows["metric"] == number].drop(columns="metric"))
-    add(SAMPLES, samples[["track", "stack"]].assign(weight=1.0).rename(columns={"weight": "self"}))
-
-    columns = ["track", "stack", "self", "calls", "overlap"]
+    parts: dict[Metric, list[Columns]] = {}
+    for metric, rows in _metric_rows(run):
+        if len(rows["stack"]):
+            parts.setdefault(metric, []).append(_sum_by_path(rows))
     return {
-        metric: pd.concat(frames, ignore_index=True).reindex(columns=columns).fillna({"overlap": 0})
-        for metric, frames in parts.items()
+        metric: {name: np.concatenate([one[name] for one in own]) for name in own[0]}
+        if own[1:]
+        else own[0]
+        for metric, own in parts.items()
     }

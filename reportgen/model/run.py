@@ -79,9 +79,10 @@ class Run:
                 table, **{f.name: pc.add(table[f.name], shift) for f in table.schema if is_time(f)}
             )
             for name, table in self.tables.items()
+            if len(table)
         }
         extent = self.extent and (self.extent[0] + shift, self.extent[1] + shift)
-        return replace(self, tables=tables, origin_ns=origin_ns, extent=extent)
+        return replace(self.with_tables(**tables), origin_ns=origin_ns, extent=extent)
 
     @property
     def elapsed_s(self) -> float | None:
@@ -109,7 +110,13 @@ class Run:
 
     def tracks_of(self, *kinds: TrackKind) -> Array:
         """True for each track of one of these kinds."""
-        return np.isin(column(self["tracks"], "kind"), kinds)
+        return np.array([kind in kinds for kind in TrackKind])[self._track_kinds]
+
+    @cached_property
+    def _track_kinds(self) -> Array:
+        """Positions in `TrackKind`."""
+        positions: Array = pc.index_in(self["tracks"]["kind"], pa.array([*TrackKind])).to_numpy()
+        return positions
 
     def ancestor(self, kind: TrackKind) -> Array:
         """For each track, itself or the nearest track above it of this kind, or NONE."""

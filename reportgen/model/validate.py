@@ -19,7 +19,7 @@ class ModelError(ValueError):
 
 def validate(run: Run) -> None:
     for name, schema in SCHEMAS.items():
-        for field in schema:
+        for field in schema if len(run[name]) else ():
             if target := referenced_table(field):
                 rows = column(run[name], field.name)
                 # A parent comes before its children, which also rules out cycles.

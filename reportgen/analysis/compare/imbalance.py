@@ -38,7 +38,7 @@ def measure_balances(report: RunReport) -> list[Balance]:
             balance = report.summary["load_balance"] or work.mean() / work.max()
             found.append(Balance(balance, f"rank {ranks['rank'].iat[int(work.argmax())]}", True))
     if len(analysis.threads) > 1 and len(analysis.work):
-        by_thread = analysis.work.groupby("track")["self"].sum()
+        by_thread = analysis.work_by_track
         team = by_thread[by_thread >= _MIN_WORKER_SHARE * by_thread.max()]
         place = analysis.tracks["place"].to_numpy()[int(team.idxmax())]
         found.append(Balance(team.mean() / team.max(), place, False))

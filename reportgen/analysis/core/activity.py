@@ -165,9 +165,7 @@ def threads_table(analysis: RunAnalysis) -> pd.DataFrame:
         }
     )
     table["self"] = self_by_thread(analysis, metric)
-    table["working"] = (
-        analysis.work.groupby("track")["self"].sum().reindex(table.index, fill_value=0)
-    )
+    table["working"] = analysis.work_by_track.reindex(table.index, fill_value=0)
     if analysis.work.empty and Op.COMPUTE in unrecorded_ops(analysis.run):
         table["working"] = np.nan
     return table.join(track_lifetimes(analysis.run))

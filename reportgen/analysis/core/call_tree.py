@@ -1,14 +1,21 @@
 """The run's call paths by function, with their values on each thread."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reportgen.model.columns import Array, column, distinct_with_inverse, follow, group_slices
+from reportgen.model.columns import (
+    Array,
+    Columns,
+    column,
+    constant,
+    distinct_with_inverse,
+    group_slices,
+)
 from reportgen.model.operations import ENCLOSING_OPS, MPI_OPS, WAITING_OPS, Op
 from reportgen.model.profile import SAMPLES, Metric, is_waiting_time, reduce_profile, unit_divisor
 from reportgen.model.run import Run
@@ -70,12 +77,13 @@ class CallTree:
 def build_call_tree(run: Run) -> CallTree:
     paths = distinct_paths(column(run["stacks"], "parent"), run.stack_functions)
     depth = depths(paths.parent)
+    is_sampled = run.sampled_functions[paths.label]
     values = {}
     for metric, rows in reduce_profile(run).items():
         rows["node"] = paths.of_item[rows.pop("stack")]
-        values[metric] = _with_totals(rows, paths.parent, depth, unit_divisor(metric))
-        if (is_sampled := run.sampled_functions[paths.label]).any():
-            values[metric].loc[is_sampled[values[metric]["node"]], "calls"] = np.nan
+        totals = _with_totals(rows, paths.parent, depth, unit_divisor(metric))
+        calls = _known_calls(rows, totals, is_sampled)
+        values[metric] = pd.DataFrame(totals | {"calls": calls}, copy=False)
     function_ops = pc.index_in(run["functions"]["op"], pa.array(OPS)).to_numpy().astype(np.int8)
     roles = _NodeRoles(run, paths.label, function_ops)
     op = _inherited_ops(paths.parent, function_ops[paths.label], roles)
@@ -89,8 +97,13 @@ def build_call_tree(run: Run) -> CallTree:
     return CallTree(paths.parent, paths.label, op, paths.of_item, values)
 
 
+@cache
+def _op_mask(*ops: Op) -> Array:
+    return np.array([one in ops for one in OPS])
+
+
 def _is_of(op: Array, *ops: Op) -> Array:
-    result: Array = np.array([one in ops for one in OPS])[op]
+    result: Array = _op_mask(*ops)[op]
     return result
 
 
@@ -115,11 +128,10 @@ class _NodeRoles:
 
 
 def _inherited_ops(parent: Array, op: Array, roles: _NodeRoles) -> Array:
-    names = np.array(OPS, object)
-    encloses = np.isin(names, list(ENCLOSING_OPS))
-    is_mpi, is_wait = np.isin(names, list(MPI_OPS)), np.isin(names, [Op.WAIT, Op.IDLE])
-    is_system, is_plain = names == Op.SYSTEM, np.isin(names, [Op.COMPUTE, Op.SYSTEM])
-    is_helper = is_plain | np.isin(names, [Op.WAIT, Op.IO])
+    encloses, is_mpi = _op_mask(*ENCLOSING_OPS), _op_mask(*MPI_OPS)
+    is_wait, is_system = _op_mask(Op.WAIT, Op.IDLE), _op_mask(Op.SYSTEM)
+    is_plain = _op_mask(Op.COMPUTE, Op.SYSTEM)
+    is_helper = is_plain | _op_mask(Op.WAIT, Op.IO)
     blocks = roles.is_any(RuntimeRole.WAIT, RuntimeRole.LOCK, RuntimeRole.IDLE_WORKER)
     interrupts = roles.is_any(RuntimeRole.INTERRUPT)
     for nodes in levels(parent)[1:]:
@@ -173,36 +185,41 @@ def _mark_wall_clock_waits(op: Array, parent: Array, roles: _NodeRoles) -> None:
     op[(idles | encloses) & is_wait] = _POSITIONS[Op.IDLE]
 
 
-def _with_totals(rows: pd.DataFrame, parent: Array, depth: Array, divisor: float) -> pd.DataFrame:
+def _with_totals(rows: Columns, parent: Array, depth: Array, divisor: float) -> Columns:
     """Add a row for each caller on each thread, and totals, working up from the deepest level."""
-    radix = len(parent)
-    node = rows["node"].to_numpy()
-    key = rows["track"].to_numpy(np.int64) * radix + node
-    own = rows[["self", "overlap", "calls"]].to_numpy(np.float64, na_value=0)
+    radix, node = len(parent), rows["node"]
     order = np.argsort(depth[node], kind="stable")
     at_depth = {level: order[part] for level, part in group_slices(depth[node][order])}
+    names = ["self", "overlap", *([] if np.isnan(rows["calls"]).any() else ["calls"])]
 
     parts = []
-    carried_key: Array = key[:0]
+    carried_key: Array = np.empty(0, np.int64)
     carried: Array = np.empty(0)
     for level in range(max(at_depth), -1, -1):
         here = at_depth.get(level, order[:0])
-        keys, inverse = distinct_with_inverse(np.append(key[here], carried_key))
-        self, overlap, calls = (
-            np.bincount(inverse[: len(here)], v, len(keys)) for v in own[here].T
+        keys, inverse = distinct_with_inverse(
+            np.append(rows["track"][here].astype(np.int64) * radix + node[here], carried_key)
         )
-        below = self + np.bincount(inverse[len(here) :], carried, len(keys))
-        parts.append((keys, self, below + overlap, calls))
-        carried_key, carried = keys - keys % radix + follow(keys % radix, parent), below
-    keys, self, total, calls = (np.concatenate(part) for part in zip(*reversed(parts), strict=True))
-    track, node = np.divmod(keys, radix)
-    # A path that is known only as a caller was not counted.
-    is_counted = (np.bincount(rows["node"], minlength=radix) > 0)[node] & rows[
-        "calls"
-    ].notna().all()
-    calls = np.where(is_counted, calls, np.nan)
-    values = {"self": self / divisor, "total": total / divisor, "calls": calls}
-    return pd.DataFrame({"track": track, "node": node, **values}, copy=False)
+        own, above = inverse[: len(here)], inverse[len(here) :]
+        sums = {
+            name: np.bincount(own, np.nan_to_num(rows[name][here], copy=False), len(keys))
+            for name in names
+        }
+        carried = sums["self"] + np.bincount(above, carried, len(keys))
+        sums["total"] = (carried + sums.pop("overlap")) / divisor
+        sums["self"] = sums["self"] / divisor
+        track, nodes = np.divmod(keys, radix)
+        parts.append({"track": track, "node": nodes, "self": sums.pop("self")} | sums)
+        carried_key = track * radix + parent[nodes]
+    return {name: np.concatenate([one.pop(name) for one in parts[::-1]]) for name in [*parts[0]]}
+
+
+def _known_calls(rows: Columns, totals: Columns, is_sampled: Array) -> Array:
+    """A path that is known only as a caller was not counted, and spans of samples are no calls."""
+    if "calls" not in totals:
+        return constant(np.nan, len(totals["node"]))
+    is_counted = (np.bincount(rows["node"], minlength=len(is_sampled)) > 0) & ~is_sampled
+    return np.where(is_counted[totals["node"]], totals.pop("calls"), np.nan)
 
 
 def invert_tree(

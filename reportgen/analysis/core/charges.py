@@ -9,7 +9,7 @@ import pandas as pd
 
 from reportgen.analysis.core.ownership import Owner, ownership
 from reportgen.analysis.core.prose import Name, Prose
-from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
+from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run, largest_first
 from reportgen.model.columns import Array, column, follow
 from reportgen.model.nesting import self_and_overlap
 from reportgen.model.operations import MPI_OPS, WAITING_OPS, Op
@@ -77,8 +77,7 @@ def charged_work(analysis: RunAnalysis) -> "pd.Series[float]":
     """`RunAnalysis.work_by_function`, with foreign code as a part of its own caller."""
     if analysis.primary is None or analysis.work.empty:
         return analysis.work_by_function
-    sums = pd.Series(np.bincount(charged_functions(analysis), work_by_node(analysis)))
-    return sums[sums > 0].sort_values(ascending=False, kind="stable")
+    return largest_first(np.bincount(charged_functions(analysis), work_by_node(analysis)))
 
 
 def charged_by_thread(analysis: RunAnalysis, function: int) -> Array:

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics import counters
-from reportgen.model.columns import follow
+from reportgen.model.columns import column, follow
 from reportgen.model.schema import NS_PER_S, Level
 
 _MAX_SEPARATE_REPEATS = 4
@@ -66,12 +68,11 @@ def files_table(analysis: RunAnalysis) -> pd.DataFrame:
 
 
 def diagnostics_table(analysis: RunAnalysis) -> pd.DataFrame:
-    rows: pd.DataFrame = analysis.run["diagnostics"].to_pandas()
-    rows.insert(3, "time_s", rows.pop("time").astype(float) / NS_PER_S)
-    order = {level: position for position, level in enumerate(Level)}
-    return rows.sort_values(
-        "level", key=lambda level: level.map(order), kind="stable", ignore_index=True
-    )
+    table = analysis.run["diagnostics"]
+    table = table.take(pc.sort_indices(pc.index_in(table["level"], pa.array([*Level]))))
+    seconds = pa.array(column(table, "time") / NS_PER_S)
+    rows: pd.DataFrame = table.set_column(3, "time_s", seconds).to_pandas()
+    return rows
 
 
 def merge_repeated_messages(rows: pd.DataFrame) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
-from reportgen.model.columns import Array, column, not_null
+from reportgen.model.columns import Array, column, not_null, take_rows
 from reportgen.model.profile import Metric, reduce_profile, unit_divisor
 
 
@@ -31,8 +31,8 @@ def self_in_loops(analysis: RunAnalysis) -> dict[Metric, pd.DataFrame]:
         return {}
     is_inside = marked[column(run["stacks"], "frame")]
     result = {}
-    for metric, rows in reduce_profile(run).items():
-        rows = rows[is_inside[rows["stack"]]]
+    for metric, values in reduce_profile(run).items():
+        rows = pd.DataFrame(take_rows(values, is_inside[values["stack"]]))
         node = tree.node_of_stack[rows["stack"]]
         rows = rows.assign(
             node=node, function=tree.function[node], in_loop=rows["self"] / unit_divisor(metric)

@@ -9,6 +9,7 @@ import pandas as pd
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.model.columns import Array, follow
 from reportgen.model.distinct_texts import text_codes
+from reportgen.model.interning import cached_by_name
 from reportgen.model.name_search import NameFilter
 from reportgen.model.owners import OWNERS, owner_positions
 from reportgen.model.schema import NONE
@@ -40,6 +41,7 @@ class Ownership:
     entry: Array
 
 
+@cached_by_name
 def is_nameless(name: str) -> bool:
     return bool(_NAMELESS.search(name))
 
@@ -50,7 +52,9 @@ def ownership(analysis: RunAnalysis) -> Ownership:
     positions = owner_positions(analysis.run)
     owner = np.array([one.value for one in OWNERS], object)[positions]
     is_own = positions == OWNERS.index(Owner.OWN)
-    nameless = is_own & NameFilter(search=(_NAMELESS,)).matches(analysis.run["functions"]["name"])
+    names = analysis.run["functions"]["name"]
+    nameless = is_own & NameFilter(search=(_NAMELESS,)).candidates(names)
+    nameless[nameless] = [*map(is_nameless, names.filter(nameless).to_pylist())]
     path = text_codes(analysis.run["functions"]["path"])
     has_path = (analysis.functions["path"] != "").to_numpy()
     written_in = _enclosing_functions(analysis, nameless, is_own)

@@ -119,7 +119,7 @@ def _threads_per_track(analysis: RunAnalysis) -> float:
     elapsed, scale = analysis.run.elapsed_s, analysis.seconds_per_unit
     if not elapsed or not scale or analysis.work.empty:
         return 1.0
-    load = float(analysis.work.groupby("track")["self"].sum().max()) * scale / elapsed
+    load = float(analysis.work_by_track.max()) * scale / elapsed
     return load if load > _MAX_LOAD_OF_ONE_THREAD else 1.0
 
 

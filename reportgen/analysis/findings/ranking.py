@@ -55,4 +55,7 @@ def findings_table(findings: list[Finding]) -> pd.DataFrame:
         )
         for f in findings
     ]
-    return pd.DataFrame(rows, columns=names).astype({"gain_s": float, "gain_share": float})
+    table = pd.DataFrame(rows, columns=names)
+    for name in ("gain_s", "gain_share"):
+        table[name] = table[name].to_numpy(float)
+    return table

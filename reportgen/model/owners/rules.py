@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 
 from reportgen.model.columns import Array
 from reportgen.model.distinct_texts import Texts, ask_rule, holds_for
+from reportgen.model.interning import cached_by_name
 from reportgen.model.name_search import NameFilter
 from reportgen.model.operations import is_kernel_module
 from reportgen.model.owners import names
@@ -141,6 +142,7 @@ def owner_of_symbol(name: str) -> Owner | None:
     return Owner.RUNTIME if _C_FUNCTION.fullmatch(name) else None
 
 
+@cached_by_name
 def judge(name: str, module: str, path: str, file: str) -> Owner | None:
     """None for a function that has neither a telling name nor a place. `file` is its source."""
     if name.endswith("_[k]"):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import product
 
+from reportgen.model.interning import cached_by_name
 from reportgen.model.name_search import NameFilter
 from reportgen.model.runtimes import names
 from reportgen.model.runtimes.names import NamesByRole, RuntimeRole
@@ -130,6 +131,7 @@ def names_with_roles() -> NameFilter:
     return BUILT_INS | NameFilter(search=(words, re.escape(_C_FUNCTION)), match=("py::",))
 
 
+@cached_by_name
 def role_of(name: str, module: str = "", path: str = "") -> RuntimeRole | None:
     """The role of a function of a system or runtime. None for all others, and where in doubt."""
     index, name = _role_index(), name[:_MAX_NAME_LENGTH]

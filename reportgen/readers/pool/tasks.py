@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from reportgen.errors import InputError
 from reportgen.limits import Limits, use_limits
-from reportgen.model.columns import make_table
+from reportgen.model.columns import empty_table
 from reportgen.model.run import Run
 from reportgen.model.schema import SCHEMAS
 from reportgen.progress import Progress, no_progress
@@ -16,7 +16,7 @@ from reportgen.readers.registry import reader_named
 from reportgen.readers.single_file import read_source
 from reportgen.readers.source import Source
 
-_EMPTY = {name: make_table(name, {}) for name in SCHEMAS}
+_EMPTY = {name: empty_table(name) for name in SCHEMAS}
 
 
 class PoolError(InputError):

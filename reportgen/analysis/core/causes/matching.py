@@ -83,8 +83,11 @@ class Matcher:
         self._levels = levels(tree.parent)
         by_function = np.bincount(tree.function, self._total, len(functions))
         is_large = by_function >= _MIN_CALL_SHARE * self._value.sum()
-        foreign = functions.loc[is_large & ~self._owned.is_own, ["name", "module", "path"]]
-        self._names = {f: spell(*texts) for f, *texts in foreign.itertuples(name=None)}
+        foreign = np.flatnonzero(is_large & ~self._owned.is_own)
+        about = analysis.run["functions"].select(["name", "module", "path"]).take(foreign)
+        self._by_name = defaultdict[str, list[int]](list)
+        for function, *texts in zip(foreign.tolist(), *about.to_pydict().values(), strict=True):
+            self._by_name[spell(*texts)].append(function)
         self._entry = self._entries()
         # Findings on ranks and teams judge these.
         self._is_open = ~(
@@ -94,8 +97,7 @@ class Matcher:
         self._is_open &= ~tree.with_callees(tree.is_of(Op.DEVICE_API, Op.KERNEL))
 
     def _functions_named(self, names: str) -> list[int]:
-        known = name_set(names)
-        return [function for function, name in self._names.items() if name in known]
+        return [f for name in name_set(names).among(self._by_name) for f in self._by_name[name]]
 
     def _is_any(self, names: str) -> Array:
         """True for the nodes of these foreign functions."""

@@ -6,9 +6,11 @@ file, without its class: `copy.py:deepcopy`. A built-in one follows its type: `l
 """
 
 import re
+from collections.abc import Collection
 from functools import cache
 from itertools import product
 
+from reportgen.model.interning import cached_by_name
 from reportgen.model.owners.rules import file_in_name, qualified_name
 from reportgen.model.runtimes import is_script, split_library
 from reportgen.model.runtimes.spellings import built_in_name, split_script_file
@@ -24,6 +26,7 @@ _VARIANT = re.compile(
 _SEPARATOR = re.compile(r";?::(?:__cxx11::|__1::|__2::)?|/|\.\(\*?(?=\w+(?:\[.*\])?\)\.)|\)\.")
 
 
+@cached_by_name
 def spell(name: str, module: str, path: str) -> str:
     if built_in := built_in_name(name):
         return built_in
@@ -55,22 +58,14 @@ class NameSet:
         }
         self._exact = names
         self._globs = [name.split("*") for name in names if "*" in name]
-        self._starts = tuple({parts[0] for parts in self._globs})
-        self._ends = tuple({parts[-1] for parts in self._globs})
 
-    def __contains__(self, name: str) -> bool:
-        if name in self._exact:
-            return True
-        return (
-            name.startswith(self._starts)
-            and name.endswith(self._ends)
-            and any(
-                name.startswith(parts[0])
-                and name.endswith(parts[-1])
-                and all(part in name for part in parts[1:-1])
-                for parts in self._globs
-            )
-        )
+    def among(self, names: Collection[str]) -> set[str]:
+        found, text = self._exact.intersection(names), "\n".join(names)
+        # Most globs have a part that no name holds.
+        for first, *middle, last in (p for p in self._globs if all(map(text.__contains__, p))):
+            ends_fit = (name for name in names if name.startswith(first) and name.endswith(last))
+            found.update(name for name in ends_fit if all(map(name.__contains__, middle)))
+        return found
 
 
 name_set = cache(NameSet)

@@ -294,15 +294,16 @@ def _describe_main_caller(analysis: RunAnalysis, function: int) -> Prose:
 def _check_device_hotspot(
     analysis: RunAnalysis, device_count: int, threshold: float
 ) -> Iterator[Finding]:
-    from reportgen.analysis.topics.gpu.kernels.totals import kernels_table, running_time_s
+    from reportgen.analysis.topics.gpu.kernels.totals import (
+        kernel_times,
+        kernels_table,
+        running_time_s,
+    )
 
-    kernels = kernels_table(analysis)
-    if (
-        not len(kernels)
-        or not kernels["time_s"].sum()
-        or not _dominates(kernels["time_s"].tolist(), threshold)
-    ):
+    times = kernel_times(analysis)["time_s"].tolist()
+    if not (sum(times) and _dominates(times, threshold)):
         return
+    kernels = kernels_table(analysis)
     top = kernels.iloc[0]
     time_s = running_time_s(analysis, top["name"]) / device_count
     # A collective's time is mostly waiting for other ranks, which has findings of its own.

@@ -10,6 +10,7 @@ from reportgen.analysis.run_shards import RunShard, run_shards
 from reportgen.analysis.topics.gpu.host_activity import busiest_threads
 from reportgen.analysis.topics.gpu.kernels.device_work import device_shards, device_work
 from reportgen.model.columns import Array, column, group_slices
+from reportgen.model.interning import cached_by_name
 from reportgen.model.intervals import IntervalSet, union
 from reportgen.model.schema import NONE
 from reportgen.model.trees import subtree_sums
@@ -29,8 +30,13 @@ class DataLoading:
     function: int
 
 
+@cached_by_name
+def _says_loading(name: str) -> bool:
+    return bool(_LOADING.search(name))
+
+
 def _loading_functions(analysis: RunAnalysis) -> Array:
-    named = np.array([bool(_LOADING.search(name)) for name in analysis.functions["name"]], bool)
+    named = np.array([*map(_says_loading, analysis.functions["name"].tolist())], bool)
     if not named.any() or not analysis.devices:
         return named
     tree, launches = analysis.tree, 0

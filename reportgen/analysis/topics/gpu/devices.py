@@ -74,21 +74,29 @@ def devices_table(analysis: RunAnalysis) -> pd.DataFrame:
     if not analysis.devices:
         return pd.DataFrame()
     found = [row for shard in device_shards(analysis) for row in _device_rows(shard).values()]
-    devices, models = analysis.tracks.loc[analysis.devices], device_facts(analysis.run, "Model")
-    rows = pd.DataFrame(found, devices.index)
-    table = pd.DataFrame(device_columns(analysis, devices.index.to_numpy()), devices.index)
-    table["name"] = devices["place"]
-    table["model"] = [models.get(track) for track in analysis.devices]
-    table["busy_s"] = rows.pop("busy_s")
-    table["busy_share"] = table["busy_s"] / (analysis.run.elapsed_s or np.nan)
-    sharing, others = rows.pop("sharing_processes").astype("Int64"), rows.pop("others_s")
-    table = table.join(rows.drop(columns=list(CAUSE_COLUMNS)))
-    table[unrecorded_columns(analysis)] = np.nan
-    communication = table["communication_s"].where(table["communication_s"] > 0)
-    table["overlap_share"] = 1 - table["exposed_communication_s"] / communication
-    is_known = table.index.isin(list(gpu_identities(analysis)))
-    table["sharing_processes"], table["others_s"] = sharing.where(is_known), others.where(is_known)
-    return table.join(rows[list(CAUSE_COLUMNS)]).sort_values("rank", kind="stable")
+    rows = {name: np.array([row[name] for row in found], float) for name in found[0]}
+    track, models = np.array(analysis.devices), device_facts(analysis.run, "Model")
+    is_unknown = ~np.isin(track, list(gpu_identities(analysis)))
+    sharing, others = (
+        np.where(is_unknown, np.nan, rows.pop(name)) for name in ("sharing_processes", "others_s")
+    )
+    causes, busy = {name: rows.pop(name) for name in CAUSE_COLUMNS}, rows.pop("busy_s")
+    rows |= {name: np.full(len(track), np.nan) for name in unrecorded_columns(analysis)}
+    communication = np.where(rows["communication_s"] > 0, rows["communication_s"], np.nan)
+    columns = {
+        **device_columns(analysis, track),
+        "name": analysis.tracks["place"].array[track],
+        "model": [models.get(one) for one in analysis.devices],
+        "busy_s": busy,
+        "busy_share": busy / (analysis.run.elapsed_s or np.nan),
+        **rows,
+        "overlap_share": 1 - rows["exposed_communication_s"] / communication,
+        "sharing_processes": pd.array(sharing, "Int64"),
+        "others_s": others,
+        **causes,
+    }
+    table = pd.DataFrame(columns, track, copy=False)
+    return table.sort_values("rank", kind="stable") if len(track) > 1 else table
 
 
 def mean_device_times(analysis: RunAnalysis) -> tuple[float, pd.DataFrame]:

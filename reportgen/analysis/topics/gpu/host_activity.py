@@ -1,6 +1,7 @@
 """What the host was doing while a device was idle. It is found by probing, so it is an estimate."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ from reportgen.analysis.topics.gpu.numbered_names import name_families
 from reportgen.analysis.topics.gpu.physical_devices import busiest_gpu_work, physical_devices
 from reportgen.model.ccl import PYTORCH_STEP
 from reportgen.model.columns import Array, column, follow
+from reportgen.model.interning import Memo
 from reportgen.model.nesting import span_at
 from reportgen.model.schema import NONE
 
@@ -48,7 +50,7 @@ class HostActivity:
 @cached_per_run
 def busiest_threads(analysis: RunAnalysis) -> dict[int, int]:
     """By process: the thread that spends the most time working."""
-    load = analysis.work.groupby("track")["self"].sum().sort_values(kind="stable")
+    load = analysis.work_by_track.sort_values(kind="stable")
     threads = load.index.to_numpy(np.int64)
     return dict(zip(analysis.tracks["process"].to_numpy()[threads], threads.tolist(), strict=True))
 
@@ -119,20 +121,31 @@ def is_enclosing_function(analysis: RunAnalysis, name: str) -> bool:
     return name.startswith(PYTORCH_STEP) or name in _enclosing_functions(analysis)
 
 
-def _informative_path(analysis: RunAnalysis, node: int) -> list[str]:
-    """The distinct functions of a call path that tell something, the innermost first."""
-    tree, names, path = analysis.tree, name_families(analysis).names, list[str]()
-    while node != NONE and len(path) < _MAX_PATH_DEPTH:
-        path.append(names[tree.function[node]])
-        node = tree.parent[node]
-    return [name for name in dict.fromkeys(path) if not is_enclosing_function(analysis, name)]
+def _informative_paths(analysis: RunAnalysis) -> Callable[[int], list[str]]:
+    """By node: the distinct functions of its path that tell something, the innermost first."""
+    tree, names = analysis.tree, name_families(analysis).names
+
+    def step_up(node: int) -> tuple[str | None, int]:
+        name = names[tree.function[node]]
+        return None if is_enclosing_function(analysis, name) else name, int(tree.parent[node])
+
+    steps = Memo(step_up)
+
+    def path_of(node: int) -> list[str]:
+        path: list[str | None] = []
+        while node != NONE and len(path) < _MAX_PATH_DEPTH:
+            name, node = steps[node]
+            path.append(name)
+        return [name for name in dict.fromkeys(path) if name is not None]
+
+    return path_of
 
 
 def host_activity_at(analysis: RunAnalysis, nodes: Array) -> HostActivity:
     inside, calls = Counter[str](), Counter[tuple[str, str]]()
-    depth, untraced = dict[str, int](), 0
+    depth, untraced, path_of = dict[str, int](), 0, _informative_paths(analysis)
     for node, count in Counter(nodes.tolist()).items():
-        path = _informative_path(analysis, node)
+        path = path_of(node)
         untraced += 0 if path else count
         for place, function in enumerate(path):
             inside[function] += count

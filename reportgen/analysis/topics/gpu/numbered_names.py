@@ -8,6 +8,7 @@ import numpy as np
 
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.model.columns import Array
+from reportgen.model.interning import cached_by_name
 
 _NUMBER = re.compile(r"(?:(?<=[\s#_:=\[-])|(?<=[Ss]tep)|(?<=[Ii]ter))[0-9]{1,15}(?![\w.])")
 # The numbers that end a name, with what leads to them, as in "Step #3" and "Step 0 to 10".
@@ -29,6 +30,11 @@ def number_in(name: str) -> int | None:
     return int(match[0]) if match else None
 
 
+@cached_by_name
+def _stem(name: str) -> str:
+    return _NUMBER.sub("\0", name) if len(name) <= _MAX_NUMBERED_NAME_LENGTH else name
+
+
 def _family_name(stem: str) -> str:
     """The name without the numbers at its end, and with an ellipsis for any other."""
     return (_NUMBERED_ENDING.sub("", stem) or stem).replace("\0", "…")
@@ -37,9 +43,7 @@ def _family_name(stem: str) -> str:
 @cached_per_run
 def name_families(analysis: RunAnalysis) -> NameFamilies:
     own = analysis.functions["name"].tolist()
-    stems = [
-        _NUMBER.sub("\0", name) if len(name) <= _MAX_NUMBERED_NAME_LENGTH else name for name in own
-    ]
+    stems = [*map(_stem, own)]
     sizes, firsts = Counter(stems), dict[str, int]()
     names = [
         stem if sizes[stem] >= _MIN_NUMBERS else name for stem, name in zip(stems, own, strict=True)

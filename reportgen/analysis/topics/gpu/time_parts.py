@@ -6,7 +6,7 @@ from reportgen.analysis.core.prose import Name
 from reportgen.analysis.core.time_parts import Part, TimeParts
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics.gpu.collectives import members_table
-from reportgen.analysis.topics.gpu.kernels.totals import kernels_table
+from reportgen.analysis.topics.gpu.kernels.totals import kernel_times
 from reportgen.analysis.topics.gpu.physical_devices import physical_devices
 from reportgen.units import format_count
 
@@ -26,7 +26,7 @@ def time_parts(analysis: RunAnalysis) -> TimeParts | None:
         return TimeParts.of({Part.CODE: 1 - share, Part.COMMUNICATION: share}, subject)
     times = np.sum([gpu.parts for gpu in devices], axis=0)
     times[-1] = len(devices) * (run.extent[1] - run.extent[0]) - times[:-1].sum()
-    kernels = kernels_table(analysis)
+    kernels = kernel_times(analysis)
     return TimeParts.of(
         dict(zip(DEVICE_PARTS, times.tolist(), strict=True)),
         f"the mean of {len(devices):,} GPUs" if len(devices) > 1 else "the GPU",

@@ -11,7 +11,7 @@ from reportgen.analysis.topics.gpu.host_activity import (
     host_activity_in,
     host_activity_while_idle,
 )
-from reportgen.analysis.topics.gpu.kernels.totals import kernels_table
+from reportgen.analysis.topics.gpu.kernels.totals import kernel_times
 from reportgen.analysis.topics.gpu.occupancy import unrecorded_columns
 from reportgen.analysis.topics.gpu.physical_devices import busiest_gpu_work, physical_devices
 from reportgen.analysis.topics.gpu.steps import job_steps, median_step_s, steps_table
@@ -63,7 +63,7 @@ def _describe_time_outside_work(analysis: RunAnalysis, elapsed: float) -> Prose:
 
 
 def _describe_costliest_kernel(analysis: RunAnalysis) -> Prose:
-    kernels = kernels_table(analysis)
+    kernels = kernel_times(analysis)
     name, share = kernels["name"].iat[0], kernels["time_s"].iat[0] / kernels["time_s"].sum()
     return (" The costliest kernel is ", Name(name), f", with {percent(share)} of the kernel time.")
 

@@ -21,9 +21,13 @@ def applies(analysis: RunAnalysis) -> bool:
     has_events = any(map(_FLOP_EVENT.search, run["counts"]["name"].unique().to_pylist()))
     if not (has_events or _may_have_operators(analysis)):
         return False
-    from reportgen.analysis.topics.roofline.points import measured_points
+    from reportgen.analysis.topics.roofline import points
 
-    return len(measured_points(analysis)) > 0
+    return (
+        bool(len(points.measured_points(analysis)))
+        if has_events
+        else points.has_operator_points(analysis)
+    )
 
 
 def _may_have_operators(analysis: RunAnalysis) -> bool:

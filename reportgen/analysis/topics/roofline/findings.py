@@ -120,6 +120,8 @@ def _finding(
 
 
 def check_roofs(analysis: RunAnalysis, thresholds: Thresholds) -> Iterator[Finding]:
+    if not _has_roofs(analysis):
+        return
     points = judged_points(analysis)
     for rule, bound, words in (
         (ABOVE_THE_ROOF, Bound.ABOVE, _ABOVE),
@@ -135,6 +137,9 @@ def check_roofs(analysis: RunAnalysis, thresholds: Thresholds) -> Iterator[Findi
 
 
 def _has_roofs(analysis: RunAnalysis) -> bool:
+    # Only these tables hold a ceiling, or a share of one.
+    if not (len(analysis.run["ceilings"]) or len(analysis.run["throughputs"])):
+        return False
     return bool(judged_points(analysis)["roof_efficiency"].notna().any())
 
 

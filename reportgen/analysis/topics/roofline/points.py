@@ -9,16 +9,18 @@ from reportgen.analysis.topics.gpu import kernels
 from reportgen.analysis.topics.gpu.kernels.arguments import arguments_matching
 from reportgen.analysis.topics.gpu.kernels.scopes import ALL_DEVICES
 from reportgen.analysis.topics.gpu.kernels.shapes import (
-    COUNTABLE_OPERATORS,
     HAS_FLOPS,
     HAS_SHAPE,
     OperatorClass,
     classes_table,
+    is_countable,
+    launches_known_flops,
     operator_classes,
     operators_in,
+    tells_flops,
 )
 from reportgen.analysis.topics.gpu.kernels.tensor_cores import uses_tensor_cores
-from reportgen.analysis.topics.gpu.kernels.totals import kernels_table
+from reportgen.analysis.topics.gpu.kernels.totals import kernel_times
 from reportgen.analysis.topics.roofline.flop_events import counted_program
 from reportgen.model.builder import Interner
 from reportgen.model.columns import Array, add_up, column
@@ -74,7 +76,7 @@ def _outermost_operators(shard: RunShard, is_shaped: Array, has_flops: Array) ->
     """The spans whose FLOPs are known, given what each row of `arguments` tells."""
     analysis, run, spans = shard.analysis, shard.run, shard.run["spans"]
     arguments, parent = column(spans, "args"), column(spans, "parent")
-    countable = analysis.functions["name"].isin(COUNTABLE_OPERATORS).to_numpy()
+    countable = is_countable(analysis)
     tells = is_shaped[arguments] & countable[run.span_functions]
     tells |= has_flops[arguments]
     tells &= ~column(spans, "unfinished").astype(bool)
@@ -110,6 +112,19 @@ def _host_operators(analysis: RunAnalysis) -> pd.DataFrame:
     )
 
 
+def has_operator_points(analysis: RunAnalysis) -> bool:
+    """Whether `measured_points` has operators, without working them out."""
+    if kernels.applies(analysis):
+        return any(map(launches_known_flops, ALL_DEVICES.shards(analysis)))
+    told = [arguments_matching(analysis.run, one) for one in (HAS_SHAPE, HAS_FLOPS)]
+
+    def has_any(shard: RunShard) -> bool:
+        chosen = _outermost_operators(shard, *told)
+        return tells_flops(shard, chosen[column(shard.run["spans"], "duration")[chosen] > 0])
+
+    return any(map(has_any, run_shards(analysis)))
+
+
 def _precision_of(dtype: str, tensor_core_share: float) -> str:
     precision = (
         "fp8" if dtype.startswith("Float8") else _PRECISION_OF_TYPE.get(dtype, ANY_PRECISION)
@@ -125,7 +140,7 @@ def _operator_points(analysis: RunAnalysis) -> pd.DataFrame:
     if rows.empty or (rows := rows[(rows["flops"] > 0) & (rows["time_s"] > 0)]).empty:
         return pd.DataFrame()
     if is_on_device:
-        whole = kernels_table(analysis)["time_s"].sum()
+        whole = kernel_times(analysis)["time_s"].sum()
     else:
         whole = analysis.by_function[TIME]["self"].sum()
     shapes, dtypes = (rows[key].fillna("").tolist() for key in ("shapes", "dtype"))

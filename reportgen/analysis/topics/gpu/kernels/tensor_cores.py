@@ -7,6 +7,7 @@ import numpy as np
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.analysis.topics.gpu.kernels.device_work import WorkClass, work_classes
 from reportgen.model.columns import Array
+from reportgen.model.interning import cached_by_name
 from reportgen.model.reduction import span_sums
 from reportgen.model.schema import TrackKind
 
@@ -21,6 +22,7 @@ _USES = re.compile(
 _PLAIN = re.compile(r"ffma|simt|[_:][sd]gemm|_scudnn|^[sd]gemm|gemv|^cijk_")
 
 
+@cached_by_name
 def uses_tensor_cores(name: str) -> bool | None:
     """None where the name says nothing."""
     lower = name[:2000].lower()

@@ -88,6 +88,18 @@ def _main_configurations(analysis: RunAnalysis, scope: DeviceScope) -> pd.DataFr
     return main.assign(configurations=pd.Series(count, names, "Int64").where(is_known))
 
 
+@cached_per_run
+def kernel_times(analysis: RunAnalysis) -> pd.DataFrame:
+    """The `name` and `time_s` of `kernels_table`, which take a fraction of its time."""
+    (codes, names), kernels = (
+        function_names(analysis),
+        _kernels(analysis, ALL_DEVICES, "function", "duration"),
+    )
+    name, time = add_up(((codes[function], time) for function, time in kernels), 1)
+    order = np.lexsort((name, -time))
+    return pd.DataFrame({"name": names[name[order]], "time_s": time[order] / NS_PER_S})
+
+
 def kernels_in(analysis: RunAnalysis, scope: DeviceScope) -> pd.DataFrame:
     table = statistics_by_name(
         analysis,
@@ -125,7 +137,7 @@ def sum_kernels(kernels: pd.DataFrame) -> KernelTotals:
 def costliest_work(analysis: RunAnalysis, count: int) -> pd.DataFrame:
     """Return the `name`, `op` and `share` of the costliest kernels and kinds of transfer."""
     work, whole = list[tuple[float, str, str, bool]](), 0.0
-    if len(kernels := kernels_table(analysis)):
+    if len(kernels := kernel_times(analysis)):
         top, whole = kernels[["time_s", "name"]].head(count), kernels["time_s"].sum()
         work += [(time, name, classify_kernel(name), True) for time, name in top.to_numpy()]
     if len(transfers := transfers_table(analysis)):
