@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from reportgen.analysis.core.call_tree import CallTree, build_call_tree
 from reportgen.model.columns import Array, Columns, column, columns_of, follow, sum_by, take_rows
@@ -64,7 +65,6 @@ def _track_label(kind: str, name: str, ident: str | None, rank: int | None) -> s
 def describe_tracks(run: Run) -> pd.DataFrame:
     """The tracks table with `label`, `process`, `host` and a `place` that is unique in the run."""
     rows = run["tracks"].to_pylist()
-    tracks: pd.DataFrame = run["tracks"].to_pandas()
     labels = [_track_label(row["kind"], row["name"], row["ident"], row["rank"]) for row in rows]
     process = run.ancestor(TrackKind.PROCESS).tolist()
     working = (TrackKind.THREAD, TrackKind.STREAM)
@@ -74,13 +74,17 @@ def describe_tracks(run: Run) -> pd.DataFrame:
         for track, (label, owner) in enumerate(zip(labels, process, strict=True))
     ]
     ranks = [None if owner == NONE else rows[owner]["rank"] for owner in process]
-    return tracks.assign(
-        label=labels,
-        place=places,
-        process=process,
-        host=run.ancestor(TrackKind.HOST),
-        rank=pd.array(ranks, "Int64"),
-    )
+    texts = {key: pd.array([row[key] for row in rows], "str") for key in ("kind", "name", "ident")}
+    columns = {
+        "parent": column(run["tracks"], "parent"),
+        **texts,
+        "rank": pd.array(ranks, "Int64"),
+        "label": pd.array(labels, "str"),
+        "place": pd.array(places, "str"),
+        "process": np.array(process, np.int64),
+        "host": run.ancestor(TrackKind.HOST),
+    }
+    return pd.DataFrame(columns, copy=False)
 
 
 def is_clock_like(metric: Metric) -> bool:
@@ -228,7 +232,7 @@ class RunAnalysis:
         unfinished = column(self.run["spans"], "unfinished").astype(bool) & self.run.spans_on(
             TrackKind.THREAD
         )
-        is_guessed = np.array(self.functions["name"] == CUT_OFF)
+        is_guessed = np.array(pc.equal(self.run["functions"]["name"], CUT_OFF))
         is_guessed[self.run.span_functions[unfinished]] = True
         rows = {"track": rows["track"], "function": function, "self": rows["self"]}
         rows = take_rows(rows, working & ~is_guessed[function])
@@ -288,10 +292,11 @@ class RunAnalysis:
         if stated or len(run["regions"]) or self.measures(*OPENMP_OPS):
             return True
         # Samples may hit only the functions that the compiler made of the regions.
-        is_measured = np.zeros(len(self.functions), bool)
+        names = run["functions"]["name"]
+        is_measured = np.zeros(len(names), bool)
         is_measured[self.tree.function[self._measured_nodes]] = True
-        names = self.functions["name"]
-        return any(map(construct_of, names[is_measured & names.str.contains("omp")]))
+        is_measured &= pc.match_substring(names, "omp").to_numpy()
+        return any(map(construct_of, names.filter(is_measured).to_pylist()))
 
     @cached_property
     def starts_or_ends_mpi(self) -> Array:

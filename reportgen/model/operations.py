@@ -190,6 +190,7 @@ def makes_names_tell(module: str, path: str) -> bool:
     return is_script(module) or is_script(path) or is_openmp_library(module)
 
 
+@cached_by_name
 def classify_kernel(name: str) -> Op:
     return Op.COMMUNICATION_KERNEL if is_communication_kernel(name) else Op.KERNEL
 

@@ -1,7 +1,7 @@
 """Which runs are repetitions: those of one program, with the same settings, at one size."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import zip_longest
@@ -9,10 +9,13 @@ from typing import TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from reportgen.analysis.core.stable_names import module_stem, source_name, split_position
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.analysis.topics import memory
+from reportgen.model.columns import Array, Columns, column, take_rows
 from reportgen.model.labels import (
     BASELINE_OF,
     COMMIT,
@@ -90,26 +93,38 @@ def _function_key(name: str, module: str) -> str:
     return without_numbers(f"{stem_of(name)} {owner}")
 
 
-def _host_shares(analysis: RunAnalysis) -> pd.DataFrame:
+def _largest(values: Array) -> Array:
+    return np.argsort(-values, kind="stable")[:_MAX_FUNCTIONS]
+
+
+def _host_shares(analysis: RunAnalysis) -> Iterator[Columns]:
     if analysis.primary is None or is_from_table(analysis.run):
-        return pd.DataFrame()
-    rows = analysis.by_function[analysis.primary][["self", "total"]].fillna(0)
-    rows = (rows / (rows["self"].sum() or 1)).nlargest(_MAX_FUNCTIONS, "total")
-    about = analysis.functions.loc[rows.index]
+        return
+    rows, functions = analysis.by_function[analysis.primary], analysis.run["functions"]
+    own, total = (np.nan_to_num(rows[key].to_numpy()) for key in ("self", "total"))
+    shares = {"function": rows.index.to_numpy(), "self": own, "total": total}
+    shares = take_rows(shares, _largest(total))
+    function = shares["function"]
     # Which call a program waits in changes with its size and with the machine.
-    telling = ~about["unresolved"] & ~about["op"].isin(WAITING_OPS | MPI_OPS | OPENMP_OPS)
+    is_wait = pc.is_in(functions["op"], pa.array(WAITING_OPS | MPI_OPS | OPENMP_OPS)).to_numpy()
+    telling = ~(column(functions, "unresolved") | is_wait)[function]
     if SAMPLES in analysis.by_function:
-        telling &= analysis.by_function[SAMPLES]["total"].reindex(rows.index) >= _MIN_SAMPLES
-    return rows.assign(telling=telling)
+        counts = analysis.by_function[SAMPLES]["total"].reindex(function)
+        telling &= counts.to_numpy() >= _MIN_SAMPLES
+    yield (
+        shares
+        | {key: shares[key] / (own.sum() or 1) for key in ("self", "total")}
+        | {"telling": telling}
+    )
 
 
-def _device_shares(analysis: RunAnalysis) -> pd.DataFrame:
-    if not analysis.devices:
-        return pd.DataFrame()
-    work = span_sums(analysis.run, TrackKind.STREAM)
-    times = np.bincount(work["function"], work["total"])
-    shares = pd.Series(times / (times.sum() or 1)).nlargest(_MAX_FUNCTIONS)
-    return pd.DataFrame({"self": shares, "total": shares, "telling": True})[shares > 0]
+def _device_shares(analysis: RunAnalysis) -> Iterator[Columns]:
+    if analysis.devices:
+        work = span_sums(analysis.run, TrackKind.STREAM)
+        times = np.bincount(work["function"], work["total"])
+        function = _largest(times)[: np.count_nonzero(times > 0)]
+        shares = times[function] / times.sum()
+        yield {"function": function, "self": shares, "total": shares, "telling": shares > 0}
 
 
 def _signature_of_allocations(analysis: RunAnalysis) -> ProgramSignature:
@@ -127,17 +142,15 @@ def _signature_of_allocations(analysis: RunAnalysis) -> ProgramSignature:
 
 @cached_per_run
 def signature_of(analysis: RunAnalysis) -> ProgramSignature:
-    parts = [rows for rows in (_host_shares(analysis), _device_shares(analysis)) if len(rows)]
-    if not parts:
+    parts = [*_host_shares(analysis), *_device_shares(analysis)]
+    if not any(len(part["function"]) for part in parts):
         return _signature_of_allocations(analysis)
-    rows = pd.concat(parts)
-    about = analysis.functions.loc[rows.index]
-    rows.index = pd.Index(
-        map(_function_key, about["name"].tolist(), about["module"].fillna("").tolist())
-    )
-    return ProgramSignature(
-        rows.loc[rows["telling"], ["self", "total"]], frozenset(rows.index.tolist())
-    )
+    rows = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+    about = analysis.run["functions"].select(["name", "module"]).take(rows["function"])
+    rows["name"] = np.array([*map(_function_key, *about.to_pydict().values())], object)
+    told = take_rows(rows, rows["telling"])
+    shares = pd.DataFrame({key: told[key] for key in ("self", "total")}, told["name"], copy=False)
+    return ProgramSignature(shares, frozenset(rows["name"]))
 
 
 def program_distance(one: RunAnalysis, other: RunAnalysis) -> float:

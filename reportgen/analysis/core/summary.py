@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from reportgen.analysis import registry
 from reportgen.analysis.core.activity import busy_cores, cpu_time_s
 from reportgen.analysis.core.charges import charged_work, describe_callees, place_of
@@ -21,7 +23,7 @@ from reportgen.analysis.core.validity.holding_back import RESTS_ON
 from reportgen.analysis.findings.finding import Basis, Finding
 from reportgen.analysis.run_analysis import RunAnalysis, is_clock_like
 from reportgen.analysis.topics import counters
-from reportgen.model.columns import column
+from reportgen.model.columns import column, not_null
 from reportgen.model.labels import failure_messages, mixed_threads_note
 from reportgen.model.operations import WAITING_OPS, Op
 from reportgen.model.profile import SAMPLES, TIME
@@ -34,11 +36,10 @@ _NOTABLE_WAITING = 0.2
 
 def summarise(analysis: RunAnalysis) -> dict[str, Any]:
     run, tracks = analysis.run, analysis.tracks
-    threads = tracks.loc[analysis.threads]
-    known_threads = threads["ident"].notna()
+    threads, is_known = analysis.threads, not_null(run["tracks"], "ident")
     # A recording of memory or counters alone has processes, but measures nothing on threads.
-    is_process = tracks["kind"] == TrackKind.PROCESS
-    processes = tracks.loc[threads["process"].unique()] if len(threads) else tracks[is_process]
+    processes = np.unique(tracks["process"].to_numpy()[threads])
+    processes = processes if len(threads) else run.tracks_of(TrackKind.PROCESS)
     sums = {metric: float(rows["self"].sum()) for metric, rows in analysis.by_function.items()}
     samples = sums.get(SAMPLES)
     return {
@@ -47,9 +48,9 @@ def summarise(analysis: RunAnalysis) -> dict[str, Any]:
         or counters.cpu_time_s(analysis)
         or cpu_time_s(analysis),
         "traced_time_s": sums.get(TIME),
-        "processes": int(processes["ident"].notna().sum()) or None,
+        "processes": int(is_known[processes].sum()) or None,
         "ranks": run.rank_count or None,
-        "threads": int(known_threads.sum()) or None,
+        "threads": int(is_known[threads].sum()) or None,
         "spans": int(run.spans_on(TrackKind.THREAD, TrackKind.STREAM).sum()) + folded_count(run)
         or None,
         "samples": int(samples) if samples is not None and samples.is_integer() else samples,

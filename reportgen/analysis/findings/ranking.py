@@ -1,5 +1,6 @@
 """The order of findings, and their table."""
 
+import numpy as np
 import pandas as pd
 
 from reportgen.analysis.core.prose import to_plain_text
@@ -55,7 +56,8 @@ def findings_table(findings: list[Finding]) -> pd.DataFrame:
         )
         for f in findings
     ]
-    table = pd.DataFrame(rows, columns=names)
-    for name in ("gain_s", "gain_share"):
-        table[name] = table[name].to_numpy(float)
-    return table
+    columns = dict(zip(names, np.array(rows, object).reshape(-1, len(names)).T, strict=True))
+    numbers = {
+        name: columns[name].astype(float) for name in ("gain_s", "value", "threshold", "gain_share")
+    }
+    return pd.DataFrame(columns | numbers, copy=False)

@@ -1,10 +1,9 @@
 """What the host was doing while a device was idle. It is found by probing, so it is an estimate."""
 
-from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.analysis.run_shards import RunShard, shard_of
@@ -13,8 +12,15 @@ from reportgen.analysis.topics.gpu.kernels.device_work import device_work
 from reportgen.analysis.topics.gpu.numbered_names import name_families
 from reportgen.analysis.topics.gpu.physical_devices import busiest_gpu_work, physical_devices
 from reportgen.model.ccl import PYTORCH_STEP
-from reportgen.model.columns import Array, column, follow
-from reportgen.model.interning import Memo
+from reportgen.model.columns import (
+    Array,
+    add_up,
+    column,
+    first_rows,
+    follow,
+    group_starts,
+    joint_key,
+)
 from reportgen.model.nesting import span_at
 from reportgen.model.schema import NONE
 
@@ -121,42 +127,43 @@ def is_enclosing_function(analysis: RunAnalysis, name: str) -> bool:
     return name.startswith(PYTORCH_STEP) or name in _enclosing_functions(analysis)
 
 
-def _informative_paths(analysis: RunAnalysis) -> Callable[[int], list[str]]:
-    """By node: the distinct functions of its path that tell something, the innermost first."""
-    tree, names = analysis.tree, name_families(analysis).names
+def _informative_paths(analysis: RunAnalysis, nodes: Array) -> tuple[Array, Array, Array]:
+    """The distinct functions that tell something on each node's path, the innermost first.
 
-    def step_up(node: int) -> tuple[str | None, int]:
-        name = names[tree.function[node]]
-        return None if is_enclosing_function(analysis, name) else name, int(tree.parent[node])
-
-    steps = Memo(step_up)
-
-    def path_of(node: int) -> list[str]:
-        path: list[str | None] = []
-        while node != NONE and len(path) < _MAX_PATH_DEPTH:
-            name, node = steps[node]
-            path.append(name)
-        return [name for name in dict.fromkeys(path) if name is not None]
-
-    return path_of
+    Returns for each the position of its node and its number, and the names by number.
+    """
+    tree, names, steps = analysis.tree, name_families(analysis).names, []
+    path = np.arange(len(nodes))
+    for _ in range(_MAX_PATH_DEPTH):
+        path, nodes = path[nodes != NONE], nodes[nodes != NONE]
+        steps.append((path, tree.function[nodes]))
+        if not len(nodes := tree.parent[nodes]):
+            break
+    path, function = map(np.concatenate, zip(*steps, strict=True))
+    order = np.argsort(path, kind="stable")
+    which, functions = pd.factorize(function[order])
+    code, texts = pd.factorize(np.array([names[one] for one in functions.tolist()], object))
+    tells = np.array([not is_enclosing_function(analysis, name) for name in texts], bool)
+    path, code = path[order], code[which]
+    kept = first_rows(pd.factorize(joint_key(path, code))[0])
+    kept = kept[tells[code[kept]]]
+    return path[kept], code[kept], texts
 
 
 def host_activity_at(analysis: RunAnalysis, nodes: Array) -> HostActivity:
-    inside, calls = Counter[str](), Counter[tuple[str, str]]()
-    depth, untraced, path_of = dict[str, int](), 0, _informative_paths(analysis)
-    for node, count in Counter(nodes.tolist()).items():
-        path = path_of(node)
-        untraced += 0 if path else count
-        for place, function in enumerate(path):
-            inside[function] += count
-            depth[function] = max(depth.get(function, 0), len(path) - place)
-            if place:
-                calls[function, path[place - 1]] += count
-    wrappers = {
-        caller for (caller, _), n in calls.items() if n >= _MIN_WRAPPER_SHARE * inside[caller]
-    }
-    innermost_first = sorted(inside, key=lambda function: -depth[function])
-    shares = {function: inside[function] / len(nodes) for function in innermost_first}
+    which, distinct = pd.factorize(nodes)
+    path, code, names = _informative_paths(analysis, distinct)
+    count = np.bincount(which)[path]
+    inside, depth = np.bincount(code, count, len(names)), np.zeros(len(names), int)
+    np.maximum.at(depth, code, np.searchsorted(path, path, "right") - np.arange(len(path)))
+    callers = np.flatnonzero(np.diff(path, prepend=NONE) == 0)
+    caller, _, calls = add_up([(code[callers], code[callers - 1], count[callers])], 2)
+    wrappers = names[caller[calls >= _MIN_WRAPPER_SHARE * inside[caller]]]
+    innermost_first = np.argsort(-depth, kind="stable")[: np.count_nonzero(inside)]
+    shares = dict(
+        zip(names[innermost_first], (inside / len(nodes))[innermost_first].tolist(), strict=True)
+    )
+    untraced = len(nodes) - int(count[group_starts(path)].sum())
     return HostActivity(shares, frozenset(wrappers), untraced / len(nodes))
 
 

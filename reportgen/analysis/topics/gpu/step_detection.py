@@ -19,6 +19,7 @@ from reportgen.model.applied_options import is_windowed
 from reportgen.model.builder import Memo
 from reportgen.model.ccl import PYTORCH_STEP
 from reportgen.model.columns import Array, column, group_slices, take_rows
+from reportgen.model.interning import cached_by_name
 from reportgen.model.kernel_names import name_words
 from reportgen.model.operations import Op
 from reportgen.model.reduction import span_sums
@@ -65,6 +66,7 @@ class RangeName:
     is_numbered_layer: bool
 
 
+@cached_by_name
 def read_range_name(name: str, module: str, path: str) -> RangeName:
     own = name.replace(path, "") if path else name
     words, is_module = set(name_words(own)), name.startswith(_MODULE)

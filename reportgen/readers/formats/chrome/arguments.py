@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import numpy as np
 
-from reportgen.model.interning import Interner
+from reportgen.model.interning import Interner, cached_by_name
 
 if TYPE_CHECKING:
     from reportgen.model.columns import Array
@@ -27,7 +27,8 @@ _RUNNING_NUMBERS = (
 )
 # These bytes cannot occur in JSON. They part events, and mark where an entry was taken out.
 _BETWEEN, _NUMBER_MARK, _CORRELATION_MARK = b"\0", b"\1", b"\2"
-_MARKS = re.compile(rb',(?:\s*"[\x01\x02])+\s*(?=\})|"[\x01\x02]')
+_LAST_MARKS = re.compile(rb',(?:\s*+"[\x01\x02])++\s*+\}')
+_MAX_CACHED_BYTES = 1000
 _VALUE = rb'[-+.\w]++|"\w+"'
 _KEPT_VALUE = rb"\s*+:\s*+(%s)\s*+,?" % _VALUE
 # The usual spelling comes first, since it matches sooner.
@@ -43,11 +44,28 @@ def _key_value_pattern(keys: list[bytes], value: bytes) -> re.Pattern[bytes]:
 
 
 def parse_arguments(text: bytes) -> dict[str, Any]:
+    text = _LAST_MARKS.sub(b"}", text).replace(b'"\1', b"").replace(b'"\2', b"")
     try:
-        value = msgspec.json.decode(_MARKS.sub(b"", text))
+        value = msgspec.json.decode(text)
     except (msgspec.DecodeError, RecursionError):
         return {}
     return value if isinstance(value, dict) else {}
+
+
+def joint_arguments(*texts: bytes) -> bytes:
+    """The values of these texts as one compact JSON object. Empty if there are none."""
+    values: dict[str, Any] = {}
+    for text in texts:
+        values |= parse_arguments(text)
+    return msgspec.json.encode(values) if values else b""
+
+
+_cached_arguments = cached_by_name(joint_arguments)
+
+
+def compact_arguments(text: bytes) -> bytes:
+    """The same for one text. The runs and ranks of a program have most of them in common."""
+    return (_cached_arguments if len(text) <= _MAX_CACHED_BYTES else joint_arguments)(text)
 
 
 class ArgumentInterner:
@@ -62,6 +80,8 @@ class ArgumentInterner:
     def add(self, raw: list[msgspec.Raw]) -> tuple[Array, Array, list[bytes]]:
         """Each event's row of `texts`, the events that have a correlation id, and those ids."""
         text = _BETWEEN.join(raw)
+        if not self.texts:
+            self._learn_keys(text)
         for pattern in self._numbers.values():
             text = _NUMBER_MARK.join(pattern.split(text))
         # A producer uses one spelling, and the ids of two could not be kept in order.

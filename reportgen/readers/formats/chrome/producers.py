@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
+from reportgen.model.interning import cached_by_name
 from reportgen.model.operations import Op, classify, classify_kernel
 from reportgen.model.runtimes.pseudo_frames import is_pseudo_frame
 from reportgen.readers.formats.chrome.events import PACKET, EventKind, PidTid, id_text
@@ -147,6 +148,7 @@ _LOCATED_NAMES = (
 )
 
 
+@cached_by_name
 def source_location(name: str) -> tuple[str, int] | None:
     """The file and line that a Python function's event name holds."""
     if len(name) < 1000:

@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
+from functools import cache
 from typing import Any
 
-import msgspec
 import numpy as np
 import pandas as pd
 
@@ -15,7 +15,11 @@ from reportgen.model.numbers import as_whole_number
 from reportgen.model.operations import Op
 from reportgen.model.schema import NONE, Level
 from reportgen.model.symbols import demangle, module_label
-from reportgen.readers.formats.chrome.arguments import parse_arguments
+from reportgen.readers.formats.chrome.arguments import (
+    compact_arguments,
+    joint_arguments,
+    parse_arguments,
+)
 from reportgen.readers.formats.chrome.events import EventKind, TraceEvents
 from reportgen.readers.formats.chrome.pairing import Intervals
 from reportgen.readers.formats.chrome.producers import (
@@ -34,7 +38,8 @@ class ArgumentTable:
 
     def __init__(self, events: TraceEvents) -> None:
         self._events = events
-        self._texts = Interner[bytes]()
+        # Numbered from 1, so that no arguments become NONE.
+        self._texts = Interner[bytes]({b"": 0})
 
     def of(self, positions: Array, end_positions: Array | None = None) -> Array:
         """A row for each event, with what its end event adds. NONE for no arguments."""
@@ -42,22 +47,20 @@ class ArgumentTable:
         first = args[positions]
         ends = np.full(len(first), NONE) if end_positions is None else end_positions
         both = np.flatnonzero(ends != NONE)
-        uses = np.bincount(np.delete(first, both), minlength=len(self._events.arguments))
-        alone = [self._row(text) if used else NONE for text, used in enumerate(uses.tolist())]
-        rows: Array = np.array(alone, np.int32)[first]
-        joined = Memo[tuple[int, int], int](lambda pair: self._row(*pair))
+        texts, number = self._events.arguments, self._texts.__getitem__
+        used = np.flatnonzero(np.bincount(np.delete(first, both), minlength=len(texts)))
+        alone = np.zeros(len(texts), np.int32)
+        alone[used] = [number(compact_arguments(texts[one])) for one in used.tolist()]
+        joined = Memo[tuple[int, int], int](
+            lambda pair: number(joint_arguments(texts[pair[0]], texts[pair[1]]))
+        )
+        rows: Array = alone[first]
         pairs = zip(first[both].tolist(), args[ends[both]].tolist(), strict=True)
         rows[both] = [joined[pair] for pair in pairs]
-        return rows
-
-    def _row(self, *texts: int) -> int:
-        values: dict[str, Any] = {}
-        for text in texts:
-            values |= parse_arguments(self._events.arguments[text])
-        return self._texts[msgspec.json.encode(values)] if values else NONE
+        return rows - 1
 
     def store(self, builder: RunBuilder) -> None:
-        builder.set_table("arguments", json=[text.decode() for text in self._texts])
+        builder.set_table("arguments", json=[*self._texts][1:])
 
 
 def _transfer_bytes(args: dict[str, Any]) -> int:
@@ -156,16 +159,18 @@ class SpanWriter:
                 self._builder.note(Level.INFO, message, count)
         self._layout.choose_main_process(host_spans)
 
-        places = np.full((3, len(groups)), NONE, np.int32)
-        for index, ((kind, row), meaning) in enumerate(zip(groups, meanings, strict=True)):
+        places, track_of = [], cache(self._layout.span_track)
+        for (kind, row), meaning in zip(groups, meanings, strict=True):
             if kind.phase in "bS":
                 track = self._layout.async_track(row, kind.category)
             elif meaning.role in (SpanRole.SUMMARY, SpanRole.PSEUDO_FRAME):
+                places.append((NONE, NONE, False))
                 continue
             else:
-                track = self._layout.span_track(row, meaning, kind.category)
-            places[:, index] = track, self._frame(kind, meaning), meaning.op == Op.TRANSFER
-        return places[0][codes], places[1][codes], (places[2] == 1)[codes]
+                track = track_of(row, meaning, kind.category)
+            places.append((track, self._frame(kind, meaning), meaning.op == Op.TRANSFER))
+        tracks, frames, is_transfer = np.array(places, np.int32).reshape(-1, 3).T
+        return tracks[codes], frames[codes], (is_transfer == 1)[codes]
 
     def _frame(self, kind: EventKind, meaning: SpanClass) -> int:
         key = (kind.name, meaning.op)
@@ -173,7 +178,7 @@ class SpanWriter:
             name = demangle(kind.name) or "[unnamed]"
             path, line = (meaning.role == SpanRole.HOST and source_location(name)) or ("", None)
             category = {"FEE": "built-in", "fee": "built-in"}.get(kind.category, kind.category)
-            module = module_label(path) or category
+            module = (path and module_label(path)) or category
             function = self._builder.function(name, module, path, line, op=meaning.op)
             self._frames[key] = self._builder.frame(function)
         return self._frames[key]
