@@ -98,6 +98,12 @@ def largest_first(values: Array) -> "pd.Series[float]":
     return pd.Series(values[order], pd.Index(order, copy=False), copy=False)
 
 
+def value_at(values: "pd.Series[float]", key: int, absent: float) -> float:
+    """As `values.get`, whose hash table would take several times their memory."""
+    found = values.to_numpy()[values.index.to_numpy() == key]
+    return float(found[0]) if len(found) else absent
+
+
 class RunAnalysis:
     def __init__(self, run: Run) -> None:
         self.run = run

@@ -25,10 +25,6 @@ if TYPE_CHECKING:
     from reportgen.analysis.plugins.content import Section
 
 
-# Of more runs, most will have no page, and only some outputs ask for their tables.
-_MAX_EAGER_RUNS = 8
-
-
 @dataclass(frozen=True, eq=False)
 class RunReport:
     """The results for one run. `summary` and `tables` are those of the JSON output."""
@@ -54,11 +50,10 @@ class RunReport:
         return self.analysis.run.title
 
 
-def analyse_run(run: Run, *, defers_tables: bool = False) -> RunReport:
+def analyse_run(run: Run) -> RunReport:
     analysis = RunAnalysis(run)
     last = {"findings": pd.DataFrame(), "diagnostics": input_tables.diagnostics_table(analysis)}
-    deferred = RunTables(analysis).with_tables(last)
-    tables = deferred if defers_tables else dict(deferred)
+    tables = RunTables(analysis).with_tables(last)
     report = RunReport(run.name, run.format, summarise(analysis), tables, analysis)
     return with_findings(report, run_rules(analysis))
 
@@ -98,7 +93,7 @@ def analyse_each(runs: Sequence[Run]) -> Iterator[RunReport]:
     for run in runs:
         has_own_tables = len(run["diagnostics"]) or len(run["figures"])
         if has_own_tables or not is_bare_time(run):
-            yield analyse_run(run, defers_tables=len(runs) > _MAX_EAGER_RUNS)
+            yield analyse_run(run)
             continue
         if run.paths not in patterns:
             patterns[run.paths] = analyse_run(run.with_tables(facts=run["facts"][:0]))

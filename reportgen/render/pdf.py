@@ -63,7 +63,7 @@ def _page_tables(page: Page) -> dict[str, Any]:
                 description = {
                     "title": block.title or section.title,
                     "columns": {c.key: {"label": c.label, "kind": c.kind} for c in columns},
-                    "rows_left_out": len(block.rows) - len(rows),
+                    "rows_left_out": block.row_count - len(rows),
                 }
             elif isinstance(block, Findings):
                 name, rows = "findings", findings_table(list(block.items))

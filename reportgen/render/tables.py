@@ -202,6 +202,6 @@ def viewer_table(table: Table) -> dict[str, Any]:
         "labels": [labels.get(row[0]) or compact(row[0], 90) for row in rows]
         if has_names
         else None,
-        "leftOut": len(table.rows) - len(rows),
+        "leftOut": table.row_count - len(rows),
         "links": _viewer_links(table),
     }

@@ -69,9 +69,17 @@ class CallTree:
         return _is_of(self.op, *ops)
 
     def summed(self, metric: Metric, name: str) -> Array:
-        """One value for each node, over all threads."""
-        rows = self.values[metric]
-        return np.bincount(rows["node"], rows[name], len(self.parent))
+        """One value for each node, over all threads. It may be read-only."""
+        values = self.values[metric][name].to_numpy()
+        if metric in self._has_row_per_node:
+            return values
+        return np.bincount(self.values[metric]["node"], values, len(self.parent))
+
+    @cached_property
+    def _has_row_per_node(self) -> set[Metric]:
+        """As one thread has."""
+        nodes = np.arange(len(self.parent))
+        return {one for one, rows in self.values.items() if np.array_equal(rows["node"], nodes)}
 
 
 def build_call_tree(run: Run) -> CallTree:

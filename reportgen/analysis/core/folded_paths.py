@@ -73,7 +73,7 @@ def fold_paths(
         leads_to_own | (leads_to_library & (owner == Owner.RUNTIME.value)[function])
     )
     is_kept, is_below_own = ~is_start_up, is_own.copy()
-    box, caller = np.arange(len(parent)), np.full(len(parent), NONE, np.int64)
+    box, caller = np.arange(len(parent), dtype=np.int32), np.full(len(parent), NONE, np.int32)
     for nodes in by_depth[1:]:
         above = parent[nodes]
         is_below_own[nodes] |= is_below_own[above]
@@ -97,6 +97,8 @@ def folded_tree(analysis: RunAnalysis) -> FoldedPaths:
 
 @cached_per_run
 def can_fold(analysis: RunAnalysis) -> bool:
+    if (is_own := ownership(analysis).is_own).all() or not is_own.any():
+        return False
     costs = (analysis.tree.summed(metric, "self") for metric in analysis.metrics)
     return any(map(folded_tree(analysis).changes, costs))
 

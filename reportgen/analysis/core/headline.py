@@ -8,7 +8,7 @@ from reportgen.analysis.core.ownership import ownership
 from reportgen.analysis.core.prose import Name, Prose, to_plain_text
 from reportgen.analysis.core.time_parts import WORK, Part, TimeParts
 from reportgen.analysis.findings.finding import Finding
-from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.run_analysis import RunAnalysis, value_at
 from reportgen.analysis.topics import parallel, source
 from reportgen.model.ccl import PYTORCH_STEP
 from reportgen.model.columns import column
@@ -89,7 +89,7 @@ def _unexamined_share(analysis: RunAnalysis) -> float | None:
     """The costliest function's own statements, if they dominate and their text is not there."""
     function, _ = costliest_function(analysis) or (0, 0)
     work = analysis.work_by_function
-    share = float(work.get(function, 0) / work.sum())
+    share = value_at(work, function, 0) / float(work.sum())
     is_unexamined = ownership(analysis).is_own[function] and not source.has_text(analysis)
     return share if is_unexamined and share >= _MIN_DOMINANT_SHARE else None
 

@@ -9,7 +9,7 @@ import pandas as pd
 from reportgen.analysis.core.call_tree import OPS
 from reportgen.analysis.core.ownership import ownership
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
-from reportgen.model.columns import Array, column, distinct_with_inverse
+from reportgen.model.columns import Array, column, columns_of, distinct_with_inverse, sum_by
 from reportgen.model.operations import Op
 from reportgen.model.profile import SAMPLES, Metric, stored_metrics, unit_divisor
 from reportgen.model.schema import NONE
@@ -115,52 +115,58 @@ def function_operations(analysis: RunAnalysis) -> "pd.Series[str]":
     return ops
 
 
+def costliest_functions(
+    analysis: RunAnalysis, metric: Metric, limit: int | None = None
+) -> pd.DataFrame:
+    """The first rows of the table `functions` for this metric."""
+    values, rows = analysis.by_function[metric], analysis.by_thread[metric]
+    whole, values = values["self"].sum(), values.iloc[:limit]
+    function, values = values.index.to_numpy(), values.reset_index(drop=True)
+    about = analysis.functions[["name", "module", "path", "line"]]
+    about = about.assign(op=function_operations(analysis)).take(function).reset_index(drop=True)
+    columns = {
+        "name": about["name"],
+        "module": about["module"].replace("", None),
+        "metric": metric.name,
+        "self": values["self"],
+        "total": values["total"],
+        "calls": _call_counts(values),
+        "self_share": _share(values["self"], whole),
+        "total_share": _share(values["total"], whole),
+        "operation": about["op"],
+        "path": about["path"].replace("", None),
+        "line": about["line"].astype("Int64"),
+        "owner": pd.Series(ownership(analysis).owner[function]),
+    }
+    for value in ("self", "total"):
+        if len(analysis.threads) == 1 and not analysis.run.is_pooled:
+            columns |= {f"{value}_{name}": values[value] for name in AGGREGATES[1:]}
+            continue
+        spread = aggregate_column(analysis, rows, rows["function"].to_numpy(), value)
+        if analysis.run.is_pooled:
+            spread.update(stated_spreads(analysis, metric, analysis.tree.function, value))
+        spread = spread.take(spread.index.searchsorted(function)).reset_index(drop=True)
+        columns |= {f"{value}_{name}": spread[name] for name in AGGREGATES[1:]}
+    # Equal columns share their memory until one of them is changed.
+    return pd.DataFrame(columns, copy=False)
+
+
 def functions_table(analysis: RunAnalysis) -> pd.DataFrame:
-    parts, operations = [], function_operations(analysis)
-    for metric in analysis.metrics:
-        values, rows = analysis.by_function[metric], analysis.by_thread[metric]
-        function, values = values.index.to_numpy(), values.reset_index(drop=True)
-        about = analysis.functions[["name", "module", "path", "line"]].assign(op=operations)
-        about = about.take(function).reset_index(drop=True)
-        whole = values["self"].sum()
-        columns = {
-            "name": about["name"],
-            "module": about["module"].replace("", None),
-            "metric": metric.name,
-            "self": values["self"],
-            "total": values["total"],
-            "calls": _call_counts(values),
-            "self_share": _share(values["self"], whole),
-            "total_share": _share(values["total"], whole),
-            "operation": about["op"],
-            "path": about["path"].replace("", None),
-            "line": about["line"].astype("Int64"),
-            "owner": pd.Series(ownership(analysis).owner[function]),
-        }
-        for value in ("self", "total"):
-            if len(analysis.threads) == 1 and not analysis.run.is_pooled:
-                columns |= {f"{value}_{name}": values[value] for name in AGGREGATES[1:]}
-                continue
-            spread = aggregate_column(analysis, rows, rows["function"].to_numpy(), value)
-            if analysis.run.is_pooled:
-                spread.update(stated_spreads(analysis, metric, analysis.tree.function, value))
-            spread = spread.loc[function, list(AGGREGATES[1:])].reset_index(drop=True)
-            columns |= {f"{value}_{name}": spread[name] for name in AGGREGATES[1:]}
-        # Equal columns share their memory until one of them is changed.
-        parts.append(pd.DataFrame(columns, copy=False))
-    return concat_tables(parts)
+    return concat_tables([costliest_functions(analysis, metric) for metric in analysis.metrics])
 
 
 def modules_table(analysis: RunAnalysis) -> pd.DataFrame:
     tree = analysis.tree
     codes, names = pd.factorize(analysis.functions["module"])
-    module = codes[tree.function]
+    module = (codes := codes.astype(np.int32))[tree.function]
     counts_in_total = tree.outermost(module)
     parts = []
     for metric in analysis.metrics:
-        by_function = analysis.by_function[metric]
-        sums = by_function.groupby(codes[by_function.index])[["self", "calls"]].sum(min_count=1)
-        sums = sums.sort_values("self", ascending=False, kind="stable")
+        rows = columns_of(analysis.by_function[metric][["self", "calls"]])
+        rows = sum_by(rows | {"module": codes[analysis.by_function[metric].index]}, "module")
+        sums = pd.DataFrame(rows, rows.pop("module")).sort_values(
+            "self", ascending=False, kind="stable"
+        )
         total = np.bincount(module, tree.summed(metric, "total") * counts_in_total, len(names))
         columns = {
             "module": pd.Series(names[sums.index], sums.index).replace("", None),

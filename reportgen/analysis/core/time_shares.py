@@ -42,11 +42,17 @@ def _key_by_node(analysis: RunAnalysis) -> Array:
     """A function and an activity in one number."""
     tree, charged = analysis.tree, charged_functions(analysis)
     kinds = [tree.is_of(*MPI_OPS), tree.is_of(Op.LOCK), tree.is_of(*WAITING_OPS)]
-    activity = np.select(kinds, [Activity.MPI, Activity.LOCKS, Activity.WAITING], Activity.WORK)
+    activity = np.select(
+        kinds,
+        np.array([Activity.MPI, Activity.LOCKS, Activity.WAITING], np.int8),
+        np.int8(Activity.WORK),
+    )
     # A traced call says by its name what it waits for.
     stands_alone = (activity != Activity.WORK) & ((charged == tree.function) | is_traced(analysis))
-    function = np.where(stands_alone, tree.function, charged).astype(np.int64)
-    keys: Array = function * len(Activity) + np.where(stands_alone, Activity.ITSELF, activity)
+    function = np.where(stands_alone, tree.function, charged)
+    keys: Array = function * len(Activity) + np.where(
+        stands_alone, np.int8(Activity.ITSELF), activity
+    )
     return keys
 
 

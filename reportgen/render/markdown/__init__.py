@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from reportgen.analysis.check_labels import label_check
+from reportgen.analysis.core.hotspots import costliest_functions
 from reportgen.analysis.core.prose import Name, Prose, join_sentences
 from reportgen.analysis.report import Report
 from reportgen.analysis.run_report import RunReport
@@ -148,8 +149,7 @@ def _run_parts(run: RunReport) -> Iterator[str]:
             for name, mean in means.head(_MAX_USER_METRICS).items()
         )
     if metric := run.analysis.primary:
-        functions = run.tables["functions"]
-        functions = functions[functions["metric"] == metric.name].head(_MAX_FUNCTIONS)
+        functions = costliest_functions(run.analysis, metric, _MAX_FUNCTIONS)
         rows: list[Sequence[Prose | str]] = [
             (
                 Name(row["name"]),

@@ -109,3 +109,9 @@ class Table:
     explained_gaps: Sequence[str] = ()
     # What a row's `Link` is called in the viewer's table, which shows it only with these words.
     link_label: str = ""
+    # How many more rows there are than `rows` holds.
+    left_out: int = 0
+
+    @property
+    def row_count(self) -> int:
+        return len(self.rows) + self.left_out

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from reportgen.analysis.core.folded_paths import folded_functions, tells_owners_apart
-from reportgen.analysis.core.hotspots import costs_by_thread, with_shares
+from reportgen.analysis.core.hotspots import costliest_functions, costs_by_thread, with_shares
 from reportgen.analysis.core.loops import in_loop_by_function
 from reportgen.model.profile import Metric
 from reportgen.sections.blocks import Absent, Block, Column, SectionContent, Table, Widget
@@ -16,6 +16,7 @@ IN_LOOP_HELP = "The part of self that is inside loops, where those are known"
 _CALLED_FROM = Column(
     "called_from", "Called from", "Of a call out of your code: where it costs most", "word"
 )
+_MAX_ROWS = 1000
 _OWNER = Column("owner", "Owner", "Whose code it is: own, library, runtime or kernel", "word")
 
 
@@ -57,18 +58,29 @@ def hotspots_section(context: Context, parts: Iterable[HotspotsPart]) -> Section
         *([_OWNER] if shows_owners else []),
         *value_columns(metric),
     ]
-    functions = context.table("functions", metric)
-    note = ""
+    note, left_out = "", 0
     if view == "mine":
         functions, note = folded_functions(context.analysis), my_code.FOLDED_NOTE
         # Paper has no room for both.
         columns[columns.index(module)] = _CALLED_FROM
-    elif (in_loop := in_loop_by_function(context.analysis, metric)) is not None:
-        functions = functions.assign(in_loop=in_loop)
-        columns.append(Column("in_loop", "In loop", IN_LOOP_HELP, metric.unit))
+    else:
+        functions = costliest_functions(context.analysis, metric, _MAX_ROWS)
+        left_out = len(context.analysis.by_function[metric]) - len(functions)
+        if (in_loop := in_loop_by_function(context.analysis, metric)) is not None:
+            functions = functions.assign(in_loop=in_loop[:_MAX_ROWS])
+            columns.append(Column("in_loop", "In loop", IN_LOOP_HELP, metric.unit))
     title = my_code.title_with_view(f"Functions by {noun}", view)
     fallback: list[Block] = [
-        Table("top-functions", title, columns, functions, 20, interactive=False, note=note)
+        Table(
+            "top-functions",
+            title,
+            columns,
+            functions,
+            20,
+            interactive=False,
+            note=note,
+            left_out=left_out,
+        )
     ]
     if len(modules := context.table("modules", metric)) > 1:
         columns = [Column("module", "Module", module.help, "name"), *value_columns(metric)]

@@ -11,7 +11,7 @@ import pandas as pd
 from reportgen.analysis.core.causes.listing import Listing, split_arguments
 from reportgen.analysis.core.charges import is_top_level, own_lines
 from reportgen.analysis.core.ownership import is_nameless, ownership
-from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
+from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run, value_at
 from reportgen.model.builder import Memo
 from reportgen.model.columns import Array, follow
 from reportgen.model.openmp_constructs import source_function
@@ -88,9 +88,8 @@ class Site:
     def calls(self) -> float:
         """NaN where calls were not counted."""
         assert self.analysis.primary
-        return float(
-            self.analysis.by_function[self.analysis.primary]["calls"].get(self.function, np.nan)
-        )
+        calls = self.analysis.by_function[self.analysis.primary]["calls"]
+        return value_at(calls, self.function, np.nan)
 
     @cached_property
     def line_costs(self) -> "pd.Series[float]":
@@ -114,7 +113,8 @@ class Site:
         others = (above != NONE) & (callers != NONE) & (callers != self.function)
         if not others.any():
             return None
-        costs = np.bincount(callers[others], _totals(self.analysis)[self.nodes[others]])
+        totals = tree.summed(self.analysis.metrics[0], "total")
+        costs = np.bincount(callers[others], totals[self.nodes[others]])
         return site_of(self.analysis, int(costs.argmax()))
 
     @cached_property
@@ -257,12 +257,6 @@ def _numbered_lines(rows: Iterable[Mapping[str, Any]]) -> dict[int, str]:
 
 
 @cached_per_run
-def _totals(analysis: RunAnalysis) -> Array:
-    assert analysis.primary
-    return analysis.tree.summed(analysis.primary, "total")
-
-
-@cached_per_run
 def _sites(analysis: RunAnalysis) -> Memo[int, Site]:
     return Memo(lambda function: Site(analysis, function))
 
@@ -274,12 +268,14 @@ def site_of(analysis: RunAnalysis, function: int) -> Site:
 @cached_per_run
 def program_language(analysis: RunAnalysis) -> str | None:
     functions = analysis.functions
-    texts = pd.concat([functions["name"], functions["module"].drop_duplicates()])
+    texts = (functions["name"], functions["module"].drop_duplicates())
+
+    def has(pattern: str) -> bool:
+        return any(own.str.contains(pattern).any() for own in texts)
+
     for language in ("python", "javascript"):
         if language in set(map(language_of, functions["module"].unique())):
             return language
-    if texts.str.contains("^_?PyEval_").any():
+    if has("^_?PyEval_"):
         return "python"
-    return next(
-        (one for one, name in _TELLING_NAMES.items() if texts.str.contains(name).any()), None
-    )
+    return next((one for one, name in _TELLING_NAMES.items() if has(name)), None)

@@ -65,13 +65,14 @@ def _describe_costliest(analysis: RunAnalysis) -> Prose:
     work, is_own = charged_work(analysis), ownership(analysis).is_own
     shares = (work / work.sum())[is_own[work.index]]
     words: list[str] = []
-    for function in shares.index[: max(1, (shares >= _MIN_NAMED_SHARE).sum())][:_MAX_NAMED]:
+    named = shares.head(min(max(1, (shares >= _MIN_NAMED_SHARE).sum()), _MAX_NAMED))
+    for function, share in zip(named.index, named, strict=True):
         words += [
             ", then "
             if words
             else "Counting library and system calls with their caller, most goes to "
         ]
-        words += [Name(analysis.name_of(function)), f" with {percent(shares[function])}"]
+        words += [Name(analysis.name_of(function)), f" with {percent(share)}"]
         if callees := describe_callees(analysis, function):
             words += [" (", callees[0].removeprefix(", "), *callees[1:], ")"]
     return (*words, ".")

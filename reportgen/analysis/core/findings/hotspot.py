@@ -35,6 +35,7 @@ from reportgen.analysis.topics import parallel
 from reportgen.analysis.topics.source import has_lines, has_text
 from reportgen.model.applied_options import has_source_diagnostics, is_redacted
 from reportgen.model.ccl import PYTORCH_STEP
+from reportgen.model.columns import Array
 from reportgen.model.operations import Op, classify_kernel
 from reportgen.model.profile import SAMPLES
 from reportgen.model.runtimes.pseudo_frames import is_placeholder
@@ -67,13 +68,13 @@ _KERNEL_STEP = (
 )
 
 
-def _dominates(values: list[float], threshold: float) -> bool:
+def _dominates(values: Array, threshold: float) -> bool:
     """`values` are sorted, the largest first."""
-    whole = sum(values)
+    whole = values.sum()
     if len(values) < 2 or not values[0] or values[0] < threshold * whole:
         return False
-    many = sum(value >= 0.01 * whole for value in values) >= _MANY_FUNCTIONS
-    return many or values[0] >= _MIN_LEAD_FACTOR * values[1]
+    many = np.count_nonzero(values >= 0.01 * whole) >= _MANY_FUNCTIONS
+    return bool(many or values[0] >= _MIN_LEAD_FACTOR * values[1])
 
 
 def dominant_hotspot(
@@ -155,7 +156,7 @@ def _check_host_hotspot(
         return
     own = charged_work(analysis)
     callers_only = [0.0] if len(analysis.by_function[metric]) > len(own) else []
-    if not _dominates(own.tolist() + callers_only, threshold) or (
+    if not _dominates(np.append(own, callers_only), threshold) or (
         metric == SAMPLES and own.sum() < _MIN_SAMPLES
     ):
         return
@@ -300,8 +301,8 @@ def _check_device_hotspot(
         running_time_s,
     )
 
-    times = kernel_times(analysis)["time_s"].tolist()
-    if not (sum(times) and _dominates(times, threshold)):
+    times = kernel_times(analysis)["time_s"].to_numpy()
+    if not _dominates(times, threshold):
         return
     kernels = kernels_table(analysis)
     top = kernels.iloc[0]

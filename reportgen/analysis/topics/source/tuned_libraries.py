@@ -108,8 +108,9 @@ def tuned_library(
     threshold = TUNED_LIBRARY.threshold(thresholds)
     functions = analysis.functions[["name", "module", "path"]]
     for family in _FAMILIES:
-        members = own.index[own.index.isin(_family_functions(family, functions))].tolist()
-        if (share := own.loc[members].sum() / own.sum()) < threshold:
+        costs = own[np.isin(own.index, _family_functions(family, functions))]
+        members = costs.index.tolist()
+        if (share := costs.sum() / own.sum()) < threshold:
             continue
         by_thread = work[work["function"].isin(members)].groupby("track")["self"].sum()
         time_s = wall_clock_gain(analysis, by_thread.max())
