@@ -1,5 +1,6 @@
 """Helpers between Arrow tables, which store the model, and numpy, which computes on it."""
 
+import mmap
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from itertools import pairwise
@@ -34,6 +35,14 @@ def not_null(table: pa.Table, name: str) -> Array:
     return result
 
 
+def _nulls(length: int, kind: pa.DataType) -> pa.Array:
+    if length < _BLOCK_ROWS or kind.num_fields:
+        return pa.nulls(length, kind)
+    # Pages that are never written take no memory.
+    zeros = pa.py_buffer(mmap.mmap(-1, 8 * (length + 1), access=mmap.ACCESS_COPY))
+    return pa.Array.from_buffers(kind, length, [zeros] * kind.num_buffers, null_count=length)
+
+
 def make_table(name: str, columns: Mapping[str, Any]) -> pa.Table:
     """A model table. Masked values and absent columns are null; absent references are NONE."""
     schema = SCHEMAS[name]
@@ -44,7 +53,7 @@ def make_table(name: str, columns: Mapping[str, Any]) -> pa.Table:
         if values is None and referenced_table(field):
             values = np.full(length, NONE, np.int32)
         absent = values is None
-        arrays.append(pa.nulls(length, field.type) if absent else pa.array(values, field.type))
+        arrays.append(_nulls(length, field.type) if absent else pa.array(values, field.type))
     return pa.Table.from_arrays(arrays, schema=schema)
 
 
@@ -111,13 +120,19 @@ def distinct_with_inverse(keys: Array) -> tuple[Array, Array]:
     if (width := int(keys.max(initial=0)) - low + 1) > 4 * len(keys):
         return np.unique(keys, return_inverse=True)
     is_used = np.zeros(width, bool)
-    is_used[places := keys - low] = True
-    return (np.flatnonzero(is_used) + low).astype(keys.dtype), (np.cumsum(is_used) - 1)[places]
+    is_used[places := keys - low if low else keys] = True
+    position = is_used.astype(np.intp)
+    position[:1] -= 1
+    inverse = np.cumsum(position, out=position)[places]
+    del position
+    distinct = np.flatnonzero(is_used).astype(keys.dtype, copy=False)
+    distinct += low
+    return distinct, inverse
 
 
 def first_rows(group: Array) -> Array:
     """Each group's first row, where groups are numbered as they first appear."""
-    return np.flatnonzero(np.diff(np.maximum.accumulate(group), prepend=NONE))
+    return group_starts(np.maximum.accumulate(group))
 
 
 def add_up(batches: Iterable[tuple[Array, ...]], keys: int) -> tuple[Array, ...]:
@@ -152,13 +167,16 @@ def sum_groups(group: Array, values: Array, count: int) -> Array:
 
 def sum_by(rows: Columns, *keys: str) -> Columns:
     """The sums of the other columns for each distinct key, in their order."""
-    distinct, group = distinct_with_inverse(joint_key(*(rows[key] for key in keys)))
-    chosen = np.empty(len(distinct), np.intp)
-    chosen[group] = np.arange(len(group))
-    if len(distinct) == len(group):
-        return rows if (chosen[1:] > chosen[:-1]).all() else take_rows(rows, chosen)
+    group = joint_key(*(rows[key] for key in keys))
+    if (group[1:] > group[:-1]).all():
+        return rows
+    group = distinct_with_inverse(group)[1]
+    chosen = np.empty(group.max() + 1, np.min_scalar_type(len(group)))
+    chosen[group] = np.arange(len(group), dtype=chosen.dtype)
+    if len(chosen) == len(group):
+        return take_rows(rows, chosen)
     return {
-        name: values[chosen] if name in keys else sum_groups(group, values, len(distinct))
+        name: values[chosen] if name in keys else sum_groups(group, values, len(chosen))
         for name, values in rows.items()
     }
 
@@ -183,6 +201,16 @@ def order_with_rare_ties(group: Array, time: Array, tie_break: Array) -> Array:
     rows = order[tied]
     order[tied] = rows[np.lexsort((tie_break[rows], time[rows], group[rows]))]
     return order
+
+
+def largest_rows(values: Array, count: int) -> Array:
+    """The positions of the largest values in their stable order, without sorting the others."""
+    known, least = values[~np.isnan(values)], -np.inf
+    if 0 < count < len(known):
+        known.partition(-count)
+        least = known[-count]
+    rows = np.flatnonzero(values >= least)
+    return rows[np.argsort(-values[rows], kind="stable")[:count]]
 
 
 def row_blocks(length: int, at_least: int = 0) -> Iterator[slice]:

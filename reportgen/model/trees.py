@@ -1,5 +1,6 @@
 """Forests stored as an array of parents, worked on a level at a time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -92,15 +93,27 @@ def depth_first(parent: Array) -> tuple[Array, Array]:
     return sibling_offsets(parent, size, gap=1), size
 
 
-def outermost_nodes(parent: Array, label: Array, walk: tuple[Array, Array] | None = None) -> Array:
+def outermost_nodes(
+    parent: Array, label: Array, walk: Callable[[], tuple[Array, Array]] | None = None
+) -> Array:
     """True for the nodes whose label is on none of their ancestors. `walk` is `depth_first`."""
-    position, size = walk or depth_first(parent)
+    # A label that occurs once cannot.
+    result, nodes = (
+        np.ones(len(parent), bool),
+        np.flatnonzero((np.bincount(label - NONE) > 1)[label - NONE]),
+    )
+    if not len(nodes):
+        return result
+    position, size = walk() if walk else depth_first(parent)
     # Each label has a range of its own.
-    first = position + label.astype(np.int64) * len(parent)
-    order = np.argsort(first)
-    covered_until = np.maximum.accumulate((first + size)[order])
-    result = np.ones(len(parent), bool)
-    result[order[1:]] = first[order[1:]] >= covered_until[:-1]
+    first = label[nodes].astype(np.int64)
+    first *= len(parent)
+    first += position[nodes]
+    nodes = nodes[np.argsort(first)]
+    first.sort()
+    covered_until = first + size[nodes]
+    np.maximum.accumulate(covered_until, out=covered_until)
+    result[nodes[1:]] = first[1:] >= covered_until[:-1]
     return result
 
 

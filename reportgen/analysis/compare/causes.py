@@ -159,7 +159,7 @@ class CauseFinder:
 
     @cached_property
     def _outermost(self) -> Array:
-        return outermost_nodes(self._paths.parent, self._label, self._walk)
+        return outermost_nodes(self._paths.parent, self._label, lambda: self._walk)
 
     @cached_property
     def _totals(self) -> Array:

@@ -1,6 +1,6 @@
 """The run's call paths by function, with their values on each thread."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 import numpy as np
@@ -39,6 +39,7 @@ class CallTree:
     node_of_stack: Array
     # Per metric: `self`, `total` and `calls` by `track` and `node`, for callers too.
     values: dict[Metric, pd.DataFrame]
+    _sums: dict[tuple[Metric, str], Array] = field(default_factory=dict, init=False)
 
     @cached_property
     def _walk(self) -> tuple[Array, Array]:
@@ -46,7 +47,7 @@ class CallTree:
 
     def outermost(self, label: Array) -> Array:
         """True for the nodes whose label is not also that of a caller."""
-        return outermost_nodes(self.parent, label, self._walk)
+        return outermost_nodes(self.parent, label, lambda: self._walk)
 
     @cached_property
     def is_outermost(self) -> Array:
@@ -69,17 +70,15 @@ class CallTree:
         return _is_of(self.op, *ops)
 
     def summed(self, metric: Metric, name: str) -> Array:
-        """One value for each node, over all threads. It may be read-only."""
-        values = self.values[metric][name].to_numpy()
-        if metric in self._has_row_per_node:
-            return values
-        return np.bincount(self.values[metric]["node"], values, len(self.parent))
-
-    @cached_property
-    def _has_row_per_node(self) -> set[Metric]:
-        """As one thread has."""
-        nodes = np.arange(len(self.parent))
-        return {one for one, rows in self.values.items() if np.array_equal(rows["node"], nodes)}
+        """One value for each node, over all threads. It is read-only."""
+        if (metric, name) not in self._sums:
+            node, values = (self.values[metric][key].to_numpy() for key in ("node", name))
+            # One thread has a row for each node.
+            if len(node) != len(self.parent) or not (node[1:] > node[:-1]).all():
+                values = np.bincount(node, values, len(self.parent))
+                values.flags.writeable = False
+            self._sums[metric, name] = values
+        return self._sums[metric, name]
 
 
 def build_call_tree(run: Run) -> CallTree:
@@ -216,9 +215,9 @@ def _with_totals(rows: Columns, parent: Array, depth: Array, divisor: float) -> 
         carried = sums["self"] + np.bincount(above, carried, len(keys))
         sums["total"] = (carried + sums.pop("overlap")) / divisor
         sums["self"] = sums["self"] / divisor
-        track, nodes = np.divmod(keys, radix)
+        track, nodes = (part.astype(np.int32) for part in np.divmod(keys, radix))
         parts.append({"track": track, "node": nodes, "self": sums.pop("self")} | sums)
-        carried_key = track * radix + parent[nodes]
+        carried_key = keys - nodes + parent[nodes]
     return {name: np.concatenate([one.pop(name) for one in parts[::-1]]) for name in [*parts[0]]}
 
 

@@ -30,9 +30,10 @@ def aggregate_values(
     A worker without the key counts as 0. Of pooled ranks, min and max are NaN.
     """
     worker_of, everyone, _ = analysis.workers
-    keys, code = distinct_with_inverse(key)
     if len(everyone) == 1 and not analysis.run.is_pooled:
-        return keys, dict.fromkeys(AGGREGATES, np.bincount(code, values))
+        sums = sum_by({"key": key, "value": values.astype(float, copy=False)}, "key")
+        return sums["key"], dict.fromkeys(AGGREGATES, sums["value"])
+    keys, code = distinct_with_inverse(key)
     pairs, pair = distinct_with_inverse(code * len(worker_of) + worker_of[track])
     each = np.bincount(pair, values)
     firsts = np.searchsorted(pairs // len(worker_of), np.arange(len(keys)))

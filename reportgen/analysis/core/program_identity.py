@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from reportgen.analysis.core.stable_names import module_stem, source_name, split_position
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.analysis.topics import memory
-from reportgen.model.columns import Array, Columns, column, take_rows
+from reportgen.model.columns import Columns, column, largest_rows, take_rows
 from reportgen.model.labels import (
     BASELINE_OF,
     COMMIT,
@@ -93,17 +93,13 @@ def _function_key(name: str, module: str) -> str:
     return without_numbers(f"{stem_of(name)} {owner}")
 
 
-def _largest(values: Array) -> Array:
-    return np.argsort(-values, kind="stable")[:_MAX_FUNCTIONS]
-
-
 def _host_shares(analysis: RunAnalysis) -> Iterator[Columns]:
     if analysis.primary is None or is_from_table(analysis.run):
         return
     rows, functions = analysis.by_function[analysis.primary], analysis.run["functions"]
     own, total = (np.nan_to_num(rows[key].to_numpy()) for key in ("self", "total"))
     shares = {"function": rows.index.to_numpy(), "self": own, "total": total}
-    shares = take_rows(shares, _largest(total))
+    shares = take_rows(shares, largest_rows(total, _MAX_FUNCTIONS))
     function = shares["function"]
     # Which call a program waits in changes with its size and with the machine.
     is_wait = pc.is_in(functions["op"], pa.array(WAITING_OPS | MPI_OPS | OPENMP_OPS)).to_numpy()
@@ -122,7 +118,7 @@ def _device_shares(analysis: RunAnalysis) -> Iterator[Columns]:
     if analysis.devices:
         work = span_sums(analysis.run, TrackKind.STREAM)
         times = np.bincount(work["function"], work["total"])
-        function = _largest(times)[: np.count_nonzero(times > 0)]
+        function = largest_rows(times, _MAX_FUNCTIONS)[: np.count_nonzero(times > 0)]
         shares = times[function] / times.sum()
         yield {"function": function, "self": shares, "total": shares, "telling": shares > 0}
 

@@ -3,11 +3,18 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from reportgen.analysis.core.hotspots import aggregate_values, stated_spreads
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
-from reportgen.model.columns import Array, distinct_with_inverse, follow
+from reportgen.model.columns import (
+    Array,
+    Columns,
+    columns_of,
+    follow,
+    joint_key,
+    largest_rows,
+    sum_by,
+)
 from reportgen.model.profile import Metric
 
 
@@ -23,7 +30,7 @@ class RegionValues:
         self,
         analysis: RunAnalysis,
         metric: Metric,
-        rows: pd.DataFrame,
+        rows: Columns,
         *,
         region_of_node: Array,
         function: Array,
@@ -32,8 +39,8 @@ class RegionValues:
         """`rows` have `self` and `total` by `track` and `region`. The last two are by region."""
         self._analysis, self.metric = analysis, metric
         self.function, self._caller = function, caller
-        self._track, self._region = (rows[name].to_numpy() for name in ("track", "region"))
-        self._rows = {name: rows[name].to_numpy() for name in ("self", "total")}
+        self._track, self._region = rows["track"], rows["region"]
+        self._rows = {name: rows[name] for name in ("self", "total")}
         self._aggregates = {
             name: aggregate_values(analysis, self._track, self._region, values)
             for name, values in self._rows.items()
@@ -52,7 +59,7 @@ class RegionValues:
         """Up to `count` regions and their values, the largest first."""
         regions, aggregates = self._aggregates[value]
         values = aggregates[aggregate]
-        top = np.argsort(-values, kind="stable")[: min(count, np.count_nonzero(values > 0))]
+        top = largest_rows(values, min(count, np.count_nonzero(values > 0)))
         return regions[top].tolist(), values[top].tolist()
 
     def count_unknown(self, value: str, aggregate: str) -> int:
@@ -80,8 +87,8 @@ class RegionValues:
 
 
 def regions_by_name(analysis: RunAnalysis, metric: Metric) -> RegionValues:
-    rows = analysis.by_thread[metric].rename(columns={"function": "region"})
-    functions = np.arange(len(analysis.functions))
+    rows = columns_of(analysis.by_thread[metric])
+    rows["region"], functions = rows["function"], np.arange(len(analysis.functions), dtype=np.int32)
     return RegionValues(
         analysis, metric, rows, region_of_node=analysis.tree.function, function=functions
     )
@@ -89,21 +96,29 @@ def regions_by_name(analysis: RunAnalysis, metric: Metric) -> RegionValues:
 
 @cached_per_run
 def _call_sites(analysis: RunAnalysis) -> tuple[Array, Array, Array]:
-    """Pairs of caller and function as one number, each node's pair, and whether it is the first."""
+    """Each node's pair of caller and function, a node of each pair, and whether one is the first."""
     tree = analysis.tree
-    caller = follow(tree.parent, tree.function).astype(np.int64)
-    sites, site = distinct_with_inverse(caller * len(analysis.functions) + tree.function)
-    return sites, site, tree.outermost(site)
+    key = joint_key(follow(tree.parent, tree.function), tree.function)
+    order = np.argsort(key).astype(np.int32)
+    key = key[order]
+    is_first = np.append(True, key[1:] != key[:-1])
+    del key
+    site = np.empty(len(order), np.int32)
+    site[order] = np.cumsum(is_first, dtype=np.int32) - 1
+    return site, order[is_first], tree.outermost(site)
 
 
 def regions_by_call_site(analysis: RunAnalysis, metric: Metric) -> RegionValues:
-    rows, radix = analysis.tree.values[metric], len(analysis.functions)
-    sites, site, is_outermost = _call_sites(analysis)
-    node = rows["node"].to_numpy()
-    keys, key = distinct_with_inverse(rows["track"].to_numpy(np.int64) * len(sites) + site[node])
-    track, region = np.divmod(keys, len(sites))
-    own, total = (np.bincount(key, v) for v in (rows["self"], rows["total"] * is_outermost[node]))
-    rows = pd.DataFrame({"track": track, "region": region, "self": own, "total": total}, copy=False)
+    tree, rows = analysis.tree, columns_of(analysis.tree.values[metric])
+    (site, example, is_outermost), node = _call_sites(analysis), rows.pop("node")
+    rows = {
+        "track": rows["track"],
+        "region": site[node],
+        "self": rows["self"],
+        "total": rows["total"] * is_outermost[node],
+    }
+    rows = sum_by(rows, "track", "region")
+    function, caller = tree.function[example], follow(tree.parent[example], tree.function)
     return RegionValues(
-        analysis, metric, rows, region_of_node=site, function=sites % radix, caller=sites // radix
+        analysis, metric, rows, region_of_node=site, function=function, caller=caller
     )

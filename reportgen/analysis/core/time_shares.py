@@ -16,7 +16,7 @@ from reportgen.analysis.core.charges import (
 )
 from reportgen.analysis.core.ownership import ownership
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
-from reportgen.model.columns import Array
+from reportgen.model.columns import Array, largest_rows
 from reportgen.model.operations import MPI_OPS, WAITING_OPS, Op
 
 
@@ -71,7 +71,7 @@ def _largest_shares(
     cost = cost * ~analysis.starts_or_ends_mpi[node]
     sums = np.bincount(_key_by_node(analysis)[node], cost, 1)
     keys = np.flatnonzero(sums > 0)
-    largest = keys[np.argsort(-sums[keys], kind="stable")[:limit]].tolist()
+    largest = keys[largest_rows(sums[keys], limit)].tolist()
     return [
         ChargedShare(key // len(Activity), Activity(key % len(Activity)), sums[key] / cost.sum())
         for key in largest

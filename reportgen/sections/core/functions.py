@@ -9,7 +9,7 @@ from reportgen.analysis.core.call_paths import CallPathValues, call_path_values
 from reportgen.analysis.core.call_tree import invert_tree
 from reportgen.analysis.core.folded_paths import folded_path_values
 from reportgen.analysis.core.hotspots import has_costs
-from reportgen.model.columns import Array
+from reportgen.model.columns import Array, largest_rows
 from reportgen.model.profile import Metric
 from reportgen.model.trees import (
     depths,
@@ -94,7 +94,7 @@ def flame_graph(
 
 def _largest_nodes(share: Array) -> Array:
     # On a tie the caller, which has the lower number, wins: no row lacks its parent.
-    nodes = np.argsort(-share, kind="stable")[:_TOP_DOWN_ROWS]
+    nodes = largest_rows(share, _TOP_DOWN_ROWS)
     largest: Array = nodes[share[nodes] > 0]
     return largest
 
@@ -107,7 +107,7 @@ def _top_down_table(context: Context, paths: CallPathValues, metric: Metric) -> 
         paths = paths.fold_recursion()
         nodes = _largest_nodes(paths.sizes)
     share = paths.sizes
-    position = np.full(len(share) + 1, -1)
+    position = np.full(len(share) + 1, -1, np.int32)
     position[nodes] = np.arange(len(nodes))
     parent = position[paths.parent[nodes]]
     order = np.argsort(

@@ -16,7 +16,7 @@ from reportgen.analysis.core.loops import by_thread_with_loops
 from reportgen.analysis.core.ownership import ownership
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.analysis.topics.ranks import roles
-from reportgen.model.columns import Array, follow
+from reportgen.model.columns import Array, follow, largest_rows
 from reportgen.model.schema import NONE
 from reportgen.model.trees import renumber, subtree_sums
 from reportgen.sections.context import Context
@@ -32,11 +32,10 @@ _MAX_LABEL_LENGTH = 90
 
 def _largest_items_mask(size: Array, rows_each: Array, max_rows: int) -> Array:
     """True for the largest items, as many as have `max_rows` rows between them."""
-    order = np.argsort(-size, kind="stable")
+    order = largest_rows(np.where(rows_each > 0, size, np.nan), max_rows)
     keep = np.zeros(len(size), bool)
     keep[order[np.cumsum(rows_each[order]) <= max_rows]] = True
-    result: Array = keep & (rows_each > 0)
-    return result
+    return keep
 
 
 class _ItemSelection(NamedTuple):
