@@ -1,7 +1,7 @@
 """Helpers between Arrow tables, which store the model, and numpy, which computes on it."""
 
 import mmap
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -66,6 +66,16 @@ def table_of_rows(name: str, rows: Iterable[tuple[Any, ...]]) -> pa.Table:
     """A model table from tuples in the order of its schema."""
     columns = dict(zip(SCHEMAS[name].names, zip(*rows, strict=True), strict=False))
     return make_table(name, columns) if columns else empty_table(name)
+
+
+def join_tables(parts: Sequence[pa.Table]) -> pa.Table:
+    """Their rows, with each column in one piece."""
+    table = pa.concat_tables(parts)
+    arrays = [
+        _nulls(len(one), one.type) if one.null_count == len(one) else one.combine_chunks()
+        for one in table.columns
+    ]
+    return pa.Table.from_arrays(arrays, schema=table.schema)
 
 
 def with_columns(table: pa.Table, **columns: Any) -> pa.Table:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from reportgen.model.builder import Interner
-from reportgen.model.columns import Array, column, follow, table_of_rows, with_columns
+from reportgen.model.columns import Array, column, follow, join_tables, table_of_rows, with_columns
 from reportgen.model.event_counts import align_count_origins
 from reportgen.model.messages import with_all_members
 from reportgen.model.run import Run
@@ -41,7 +41,7 @@ def _join_shards(runs: Sequence[Run], name: str) -> Run:
         numbers[table] = np.split(np.arange(sum(sizes), dtype=np.int32), np.cumsum(sizes)[:-1])
     for table in SCHEMAS.keys() - tables.keys():
         parts = [_renumber_references(run[table], numbers, shard) for shard, run in enumerate(runs)]
-        tables[table] = pa.concat_tables(parts).combine_chunks()
+        tables[table] = join_tables(parts)
 
     timed = [run for run in runs if run.extent]
     extents = [run.extent for run in runs if run.extent]

@@ -40,8 +40,8 @@ _OTHER = (
     r"|merge|neighbors|open|preallocate|range|rank|remote|seek|set|shared|shift|size|spawn|split"
     r"|struct|sub|sync|test|translate|union)(_\w+)?"
 )
-_STANDARD = re.compile(
-    "|".join((POINT_TO_POINT, COLLECTIVE, SYNC, ONE_SIDED, SINGLE_IO, COLLECTIVE_IO, _OTHER))
+_STANDARD = "|".join(
+    (POINT_TO_POINT, COLLECTIVE, SYNC, ONE_SIDED, SINGLE_IO, COLLECTIVE_IO, _OTHER)
 )
 
 
@@ -55,4 +55,5 @@ def mpi_function(name: str, module: str = "") -> str | None:
     if not (match := _SPELLING.fullmatch(name)):
         return None
     function = match[2].lower()
-    return function if match[1] or _LIBRARY.match(module) or _STANDARD.fullmatch(function) else None
+    is_standard = match[1] or _LIBRARY.match(module) or re.fullmatch(_STANDARD, function)
+    return function if is_standard else None

@@ -34,12 +34,13 @@ class DamagedFileError(Exception):
 
 def _length_prefixed_pattern(lengths: range) -> bytes:
     """Matches a length byte and that many more."""
-    return b"|".join(b"\\x%02x%s" % (n, b"." * n if n < 4 else b".{%d}+" % n) for n in lengths)
+    return b"|".join(b"\\x%02x%s" % (n, b"." * n if n < 16 else b".{%d}+" % n) for n in lengths)
 
 
 _SHORT = b"".join(b"\\x%02x" % kind for kind in SHORT_EVENTS)
 _SIZED = bytes(k for k in (EventType.ATTRIBUTES, *range(10, 128)) if k not in SHORT_EVENTS)
-_EVENT = rb"(?:\x05.{8}+|)(?:[%s](?:%s|\xff)|[%s](?:%s))" % (
+# Dots match in two thirds of the time of a count.
+_EVENT = rb"(?:\x05........|)(?:[%s](?:%s|\xff)|[%s](?:%s))" % (
     _SHORT,
     _length_prefixed_pattern(range(9)),
     re.escape(_SIZED),
