@@ -31,7 +31,6 @@ from reportgen.model.run import Run
 from reportgen.model.runtimes.pseudo_frames import is_placeholder
 from reportgen.model.schema import NONE, NS_PER_S, StatedKey, TrackKind
 from reportgen.model.thread_lifetimes import CUT_OFF
-from reportgen.model.trees import levels
 from reportgen.units import shorten
 
 _MAX_TRACK_NAME_LENGTH = 80
@@ -310,7 +309,7 @@ class RunAnalysis:
         if not self.has_mpi:
             return np.zeros(len(self.tree.parent), bool)
         inside: Array = (self.is_named(INIT) | self.is_named(FINALIZE))[self.tree.function]
-        for nodes in levels(self.tree.parent)[1:]:
+        for nodes in self.tree.levels[1:]:
             inside[nodes] |= inside[self.tree.parent[nodes]]
         return inside
 

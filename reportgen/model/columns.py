@@ -52,8 +52,9 @@ def make_table(name: str, columns: Mapping[str, Any]) -> pa.Table:
         values = columns.get(field.name)
         if values is None and referenced_table(field):
             values = np.full(length, NONE, np.int32)
-        absent = values is None
-        arrays.append(_nulls(length, field.type) if absent else pa.array(values, field.type))
+        array = None if values is None else pa.array(values, field.type)
+        is_absent = array is None or array.null_count == length
+        arrays.append(_nulls(length, field.type) if is_absent else array)
     return pa.Table.from_arrays(arrays, schema=schema)
 
 

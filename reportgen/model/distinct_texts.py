@@ -28,7 +28,8 @@ def text_codes(texts: Texts) -> Array:
 def _ask_by_key(
     rule: Callable[..., T], columns: Sequence[Texts], keys: Sequence[Array]
 ) -> tuple[list[T], Array]:
-    group = pd.factorize(joint_key(*keys))[0]
+    # One column's codes are such groups already.
+    group = pd.factorize(joint_key(*keys))[0] if keys[1:] else keys[0]
     rows = first_rows(group)
     answers: list[T] = []
     for block in row_blocks(len(rows)):

@@ -128,10 +128,8 @@ def span_at(spans: pa.Table, track: Array, time: Array, *, or_next: Array | None
     """The innermost span around each point, or NONE. Where `or_next` holds: the next to start."""
     if not len(track):
         return np.empty(0, np.int32)
-    span_track, parent, (start, end) = (
-        column(spans, "track"),
-        column(spans, "parent"),
-        span_bounds(spans),
+    span_track, parent, start, duration = (
+        column(spans, name) for name in ("track", "parent", "start", "duration")
     )
     found = np.full(len(track), NONE, np.int32)
     order = np.argsort(track, kind="stable")
@@ -146,10 +144,10 @@ def span_at(spans: pa.Table, track: Array, time: Array, *, or_next: Array | None
             index = low + np.searchsorted(start[low:high], time[points], "left")
             found[points] = np.where(index < high, index, NONE)
     active = np.flatnonzero(found != NONE)
-    while len(active := active[end[found[active]] < time[active]]):
+    while len(active := active[duration[found[active]] < time[active] - start[found[active]]]):
         rows = found[active]
         # An empty span may belong before the one that starts with it, but is sorted after that.
-        is_empty = (start[rows] == end[rows]) & (rows > 0) & (span_track[rows - 1] == track[active])
+        is_empty = (duration[rows] == 0) & (rows > 0) & (span_track[rows - 1] == track[active])
         found[active] = np.where(is_empty, rows - 1, parent[rows])
         active = active[found[active] != NONE]
     return found

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reportgen.model.columns import Array, column, follow, table_of_rows, with_columns
+from reportgen.model.operations import Op
 from reportgen.model.schema import NONE, NS_PER_S, Level, RunState, TrackKind, is_time
 
 if TYPE_CHECKING:
@@ -117,6 +118,17 @@ class Run:
         """Positions in `TrackKind`."""
         positions: Array = pc.index_in(self["tracks"]["kind"], pa.array([*TrackKind])).to_numpy()
         return positions
+
+    @cached_property
+    def function_ops(self) -> Array:
+        """Each function's operation class, as its position in `Op`."""
+        positions: Array = pc.index_in(self["functions"]["op"], pa.array([*Op])).to_numpy()
+        return positions.astype(np.int8)
+
+    def functions_of(self, *ops: Op) -> Array:
+        """True for each function of one of these operation classes."""
+        result: Array = np.array([op in ops for op in Op])[self.function_ops]
+        return result
 
     def ancestor(self, kind: TrackKind) -> Array:
         """For each track, itself or the nearest track above it of this kind, or NONE."""

@@ -1,13 +1,13 @@
 """Forests stored as an array of parents, worked on a level at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from reportgen.limits import check_depth
-from reportgen.model.columns import Array, distinct_with_inverse, follow, row_blocks
+from reportgen.model.columns import Array, distinct_with_inverse, follow, group_starts, row_blocks
 from reportgen.model.schema import NONE
 
 
@@ -27,8 +27,10 @@ def levels(parent: Array) -> list[Array]:
     """The nodes of each depth in their given order, roots first."""
     depth = depths(parent)
     # numpy sorts short integers by radix, several times faster.
-    order = np.argsort(depth.astype(np.min_scalar_type(depth.max(initial=0))), kind="stable")
-    return np.split(order, np.cumsum(np.bincount(depth))[:-1]) if len(order) else []
+    order = np.argsort(
+        depth := depth.astype(np.min_scalar_type(depth.max(initial=0))), kind="stable"
+    )
+    return np.split(order, group_starts(np.sort(depth, kind="stable"))[1:]) if len(order) else []
 
 
 @dataclass(frozen=True)
@@ -67,17 +69,20 @@ def distinct_paths(parent: Array, label: Array, source: str | None = None) -> Di
     return DistinctPaths(of_item, parents.astype(np.int32), labels.astype(np.int32))
 
 
-def subtree_sums(parent: Array, values: Array) -> Array:
+def subtree_sums(parent: Array, values: Array, by_depth: Sequence[Array] = ()) -> Array:
+    """`by_depth` is the result of `levels`, where that is at hand."""
     sums = values.copy()
-    for nodes in reversed(levels(parent)[1:]):
+    for nodes in reversed((by_depth or levels(parent))[1:]):
         np.add.at(sums, parent[nodes], sums[nodes])
     return sums
 
 
-def sibling_offsets(parent: Array, size: Array, gap: int = 0) -> Array:
+def sibling_offsets(
+    parent: Array, size: Array, gap: int = 0, by_depth: Sequence[Array] = ()
+) -> Array:
     """Where each node starts if children lie side by side, `gap` after their parent's start."""
     start = np.zeros_like(size)
-    for depth, level in enumerate(levels(parent)):
+    for depth, level in enumerate(by_depth or levels(parent)):
         nodes = level[np.argsort(parent[level], kind="stable")]
         above = parent[nodes]
         before = np.cumsum(size[nodes]) - size[nodes]
@@ -87,10 +92,11 @@ def sibling_offsets(parent: Array, size: Array, gap: int = 0) -> Array:
     return start
 
 
-def depth_first(parent: Array) -> tuple[Array, Array]:
+def depth_first(parent: Array, by_depth: Sequence[Array] = ()) -> tuple[Array, Array]:
     """Each node's position in a depth-first walk, and the size of its subtree."""
-    size = subtree_sums(parent, np.ones(len(parent), np.int32))
-    return sibling_offsets(parent, size, gap=1), size
+    by_depth = by_depth or levels(parent)
+    size = subtree_sums(parent, np.ones(len(parent), np.int32), by_depth)
+    return sibling_offsets(parent, size, 1, by_depth), size
 
 
 def outermost_nodes(

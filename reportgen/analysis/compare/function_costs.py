@@ -91,7 +91,7 @@ def measure_functions(report: RunReport, metric: Metric | None, instances: int) 
         own,
         calls,
         total if analysis.paths_are_estimated else None,
-        ownership(analysis).owner,
+        ownership(analysis).owners_of(),
         ownership(analysis).is_own,
         functions.index.isin(kernels),
         functions.index.isin(of_node) & ~functions.index.isin(of_node[~passive_nodes(analysis)]),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reportgen.analysis.findings.finding import index_of_max
 from reportgen.analysis.run_report import RunReport
 
 # Of the slowdown, for lost balance to be named as its cause.
@@ -40,7 +41,7 @@ def measure_balances(report: RunReport) -> list[Balance]:
     if len(analysis.threads) > 1 and len(analysis.work):
         by_thread = analysis.work_by_track
         team = by_thread[by_thread >= _MIN_WORKER_SHARE * by_thread.max()]
-        place = analysis.tracks["place"].to_numpy()[int(team.idxmax())]
+        place = analysis.tracks["place"].to_numpy()[index_of_max(team)]
         found.append(Balance(team.mean() / team.max(), place, False))
     return found
 

@@ -8,7 +8,14 @@ import pandas as pd
 
 from reportgen.analysis.core.hotspots import self_by_thread
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
-from reportgen.model.columns import Array, column, follow, group_slices, not_null
+from reportgen.model.columns import (
+    Array,
+    column,
+    distinct_with_inverse,
+    follow,
+    group_slices,
+    not_null,
+)
 from reportgen.model.intervals import time_per_bin, union
 from reportgen.model.nesting import span_bounds
 from reportgen.model.operations import MPI_OPS, WAITING_OPS, Op
@@ -137,13 +144,13 @@ def _stated_cpu_time_s(run: Run, tracks: Array) -> float | None:
 
 def track_lifetimes(run: Run) -> pd.DataFrame:
     """`first_s` and `last_s` of the spans and samples on each track."""
-    rows = list(thread_lifetimes(run).itertuples())
-    times = run["samples"].select(["track", "time"]).to_pandas().dropna().groupby("track")["time"]
-    rows += list(times.agg(["min", "max"]).itertuples())
-    table = pd.DataFrame(rows, columns=["track", "first_s", "last_s"]).astype(
-        {"track": int, "first_s": float, "last_s": float}
-    )
-    return table.groupby("track").agg({"first_s": "min", "last_s": "max"}) / NS_PER_S
+    spans, is_timed = thread_lifetimes(run), not_null(run["samples"], "time")
+    track, time = (column(run["samples"], name, 0)[is_timed] for name in ("track", "time"))
+    tracks, row = distinct_with_inverse(np.append(spans.index, track).astype(np.int64))
+    first, last = np.full(len(tracks), np.inf), np.full(len(tracks), -np.inf)
+    np.minimum.at(first, row, np.append(spans["first"], time) / NS_PER_S)
+    np.maximum.at(last, row, np.append(spans["last"], time) / NS_PER_S)
+    return pd.DataFrame({"first_s": first, "last_s": last}, pd.Index(tracks, name="track"))
 
 
 def threads_table(analysis: RunAnalysis) -> pd.DataFrame:

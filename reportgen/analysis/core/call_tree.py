@@ -5,8 +5,6 @@ from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from reportgen.model.columns import (
     Array,
@@ -21,7 +19,14 @@ from reportgen.model.profile import SAMPLES, Metric, is_waiting_time, reduce_pro
 from reportgen.model.run import Run
 from reportgen.model.runtimes import RuntimeRole, role_of
 from reportgen.model.schema import NONE
-from reportgen.model.trees import depth_first, depths, distinct_paths, levels, outermost_nodes
+from reportgen.model.trees import (
+    depth_first,
+    depths,
+    distinct_paths,
+    levels,
+    outermost_nodes,
+    subtree_sums,
+)
 
 OPS = tuple(Op)
 _POSITIONS = {op: position for position, op in enumerate(OPS)}
@@ -43,7 +48,7 @@ class CallTree:
 
     @cached_property
     def _walk(self) -> tuple[Array, Array]:
-        return depth_first(self.parent)
+        return depth_first(self.parent, self.levels)
 
     def outermost(self, label: Array) -> Array:
         """True for the nodes whose label is not also that of a caller."""
@@ -55,15 +60,19 @@ class CallTree:
         return self.outermost(self.function)
 
     @cached_property
-    def _levels(self) -> list[Array]:
+    def levels(self) -> list[Array]:
         return levels(self.parent)
 
     def with_callees(self, marked: Array) -> Array:
         """True for the marked nodes, and for all below them."""
         inside = marked.copy()
-        for nodes in self._levels[1:]:
+        for nodes in self.levels[1:]:
             inside[nodes] |= inside[self.parent[nodes]]
         return inside
+
+    def subtree_sums(self, values: Array) -> Array:
+        """Each node's value with those of all below it."""
+        return subtree_sums(self.parent, values, self.levels)
 
     def is_of(self, *ops: Op) -> Array:
         """True for the nodes of these operation classes."""
@@ -91,9 +100,8 @@ def build_call_tree(run: Run) -> CallTree:
         totals = _with_totals(rows, paths.parent, depth, unit_divisor(metric))
         calls = _known_calls(rows, totals, is_sampled)
         values[metric] = pd.DataFrame(totals | {"calls": calls}, copy=False)
-    function_ops = pc.index_in(run["functions"]["op"], pa.array(OPS)).to_numpy().astype(np.int8)
-    roles = _NodeRoles(run, paths.label, function_ops)
-    op = _inherited_ops(paths.parent, function_ops[paths.label], roles)
+    roles = _NodeRoles(run, paths.label)
+    op = _inherited_ops(paths.parent, run.function_ops[paths.label], roles)
     times = [metric for metric in values if metric.unit == "s"]
     if times and all(map(is_waiting_time, times)):
         _mark_all_as_waiting(op, values[times[0]])
@@ -117,14 +125,14 @@ def _is_of(op: Array, *ops: Op) -> Array:
 class _NodeRoles:
     """What the nodes' functions mean for the code below them, beyond their operation class."""
 
-    def __init__(self, run: Run, function: Array, function_ops: Array) -> None:
+    def __init__(self, run: Run, function: Array) -> None:
         functions, self._function = run["functions"], function
-        self._known = np.flatnonzero(_is_of(function_ops, Op.WAIT, Op.LOCK, Op.IO, Op.SYSTEM))
+        self._known = np.flatnonzero(run.functions_of(Op.WAIT, Op.LOCK, Op.IO, Op.SYSTEM))
         texts = (functions[key].take(self._known).to_pylist() for key in ("name", "module", "path"))
         self._roles = list(map(role_of, *texts))
         self._count = len(functions)
         self.is_unresolved: Array = column(functions, "unresolved").astype(bool)[function]
-        self.is_io: Array = _is_of(function_ops, Op.IO)[function]
+        self.is_io: Array = run.functions_of(Op.IO)[function]
 
     def is_any(self, *roles: RuntimeRole) -> Array:
         """True for the nodes of functions with one of these roles."""
@@ -208,7 +216,7 @@ def _with_totals(rows: Columns, parent: Array, depth: Array, divisor: float) -> 
             np.append(rows["track"][here].astype(np.int64) * radix + node[here], carried_key)
         )
         own, above = inverse[: len(here)], inverse[len(here) :]
-        sums = {
+        sums: Columns = {
             name: np.bincount(own, np.nan_to_num(rows[name][here], copy=False), len(keys))
             for name in names
         }
@@ -233,7 +241,8 @@ def invert_tree(
     caller: Array, callee: Array, own: Array, smallest: float
 ) -> tuple[Array, Array, Array]:
     """Parent, function and value of the tree that leads from self values up through callers."""
-    node = np.flatnonzero(own > 0)
+    # Most paths are of functions that are too small even as a whole.
+    node = np.flatnonzero((own > 0) & (np.bincount(callee, own.clip(0)) >= smallest)[callee])
     value, above = own[node], np.full(len(node), NONE, np.int64)
     radix = int(callee.max(initial=0)) + 1
     keys, sums, count = [above[:0]], [value[:0]], 0

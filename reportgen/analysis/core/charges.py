@@ -54,7 +54,7 @@ def is_traced(analysis: RunAnalysis) -> bool:
 def charged_functions(analysis: RunAnalysis) -> Array:
     """By node: the program's nearest function, or the node's where there is none."""
     tree, own = analysis.tree, ownership(analysis).own_function
-    is_code = (analysis.functions["op"] != Op.ANNOTATION).to_numpy()
+    is_code = ~analysis.run.functions_of(Op.ANNOTATION)
     if is_traced(analysis):
         # A span may name any region, and a runtime's call in it is a subject of its own.
         is_code = is_code & (analysis.functions["path"] != "").to_numpy()
@@ -67,7 +67,7 @@ def work_by_node(analysis: RunAnalysis) -> Array:
     """Self values of the primary metric, without waits and MPI."""
     assert analysis.primary
     tree = analysis.tree
-    counts = np.isin(tree.function, analysis.work_by_function.index)
+    counts = np.isin(tree.function, analysis.work["function"], kind="table")
     work: Array = tree.summed(analysis.primary, "self") * counts
     return work * ~tree.is_of(*WAITING_OPS, *MPI_OPS)
 
@@ -185,7 +185,7 @@ def short_name(analysis: RunAnalysis, function: int) -> Name:
         return Name(call.removeprefix("builtins."))
     if module.endswith(".py"):
         # A file's name says little of a package that is not the standard library's.
-        is_library = ownership(analysis).owner[function] == Owner.LIBRARY
+        is_library = ownership(analysis).owner_of(function) == Owner.LIBRARY
         stem = module.removesuffix(".py").removesuffix("/__init__")
         if name == "<module>":
             return Name(stem)

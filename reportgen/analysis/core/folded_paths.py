@@ -1,6 +1,7 @@
 """Call paths as "my code" shows them. static/js/profile/my-code.js folds them the same way."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from reportgen.analysis.core.charges import charged_functions, is_traced
 from reportgen.analysis.core.hotspots import has_costs, with_shares
 from reportgen.analysis.core.ownership import Owner, ownership
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
-from reportgen.model.columns import Array
+from reportgen.model.columns import Array, columns_of, sum_by, take_rows
 from reportgen.model.profile import Metric
 from reportgen.model.schema import NONE
 from reportgen.model.trees import distinct_paths, levels, outermost_nodes, renumber
@@ -37,6 +38,11 @@ class FoldedPaths:
     is_start_up: Array
     # and whether it is the program's or has the program's code among its callers.
     is_below_own: Array
+
+    @cached_property
+    def is_outermost(self) -> Array:
+        """By path: whether its function is not also among its callers."""
+        return outermost_nodes(self.parent, self.function)
 
     def sum(self, values: Array) -> Array:
         return np.bincount(self.of_node, values, len(self.parent))
@@ -91,7 +97,7 @@ def fold_paths(
 
 @cached_per_run
 def folded_tree(analysis: RunAnalysis) -> FoldedPaths:
-    tree, owner = analysis.tree, ownership(analysis).owner
+    tree, owner = analysis.tree, ownership(analysis).owners_of()
     return fold_paths(tree.parent, tree.function, owner, is_estimated=analysis.paths_are_estimated)
 
 
@@ -118,7 +124,7 @@ def prefers_own_code(analysis: RunAnalysis) -> bool:
 @cached_per_run
 def tells_owners_apart(analysis: RunAnalysis) -> bool:
     """A span may name any region, so the owners of traced code say little without paths."""
-    owner = ownership(analysis).owner
+    owner = ownership(analysis).position
     is_mixed = bool((owner != owner[:1]).any())
     return is_mixed and (can_fold(analysis) or not is_traced(analysis))
 
@@ -153,18 +159,19 @@ def _main_callers(analysis: RunAnalysis, paths: CallPathValues) -> "pd.Series[st
 
 def entry_points_by_thread(analysis: RunAnalysis, metric: Metric) -> pd.DataFrame:
     """Like `RunAnalysis.by_thread`, for each call out of the program with all that runs in it."""
-    paths, rows = folded_tree(analysis), analysis.tree.values[metric]
-    node = rows["node"].to_numpy()
+    paths, rows = folded_tree(analysis), columns_of(analysis.tree.values[metric])
+    is_foreign = ~ownership(analysis).is_own[paths.function]
+    rows = take_rows(rows, is_foreign[paths.of_node][rows["node"]])
+    node = rows.pop("node")
     path, is_kept = paths.of_node[node], paths.is_kept[node]
     starts = paths.is_start_up[node] & (rows["self"] > 0)
-    total = np.where(is_kept, rows["total"], rows["self"] * starts)
-    rows = rows.assign(
-        function=paths.function[path],
-        total=total * outermost_nodes(paths.parent, paths.function)[path],
-        calls=rows["calls"].where(is_kept | starts),
-    )[~ownership(analysis).is_own[paths.function[path]]]
-    sums = rows.groupby(["track", "function"])[["self", "total", "calls"]].sum(min_count=1)
-    return sums[sums["total"] > 0].reset_index()
+    rows["total"] = np.where(is_kept, rows["total"], rows["self"] * starts)
+    rows["total"] *= paths.is_outermost[path]
+    rows["calls"] = np.where(is_kept | starts, rows["calls"], np.nan)
+    sums = sum_by(
+        {"track": rows["track"], "function": paths.function[path]} | rows, "track", "function"
+    )
+    return pd.DataFrame(take_rows(sums, sums["total"] > 0), copy=False)
 
 
 @cached_per_run
@@ -181,7 +188,7 @@ def folded_functions(analysis: RunAnalysis) -> pd.DataFrame:
     return rows.assign(
         name=about["name"],
         module=about["module"].replace("", None),
-        owner=owners.owner[rows.index],
+        owner=owners.owners_of(rows.index.to_numpy()),
         called_from=_main_callers(analysis, paths).reindex(rows.index, fill_value=""),
         calls=rows["calls"].where(rows["calls"] > 0).round().astype("Int64"),
     )

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from reportgen.analysis.core.causes.savings import node_costs
 from reportgen.analysis.core.charges import (
@@ -16,7 +15,7 @@ from reportgen.analysis.core.charges import (
 from reportgen.analysis.core.ownership import ownership
 from reportgen.analysis.findings.finding import Finding
 from reportgen.analysis.run_analysis import RunAnalysis
-from reportgen.model.columns import Array, follow
+from reportgen.model.columns import Array, follow, largest_rows
 from reportgen.model.schema import NONE
 
 
@@ -70,6 +69,11 @@ def hot_lines_of(
     ]
 
 
+def _largest_sums(function: Array, shares: Array, limit: int) -> list[tuple[int, float]]:
+    sums = np.bincount(function, shares)
+    return [(one, sums[one]) for one in largest_rows(sums, limit).tolist() if sums[one] > 0]
+
+
 def costs_around(analysis: RunAnalysis, finding: Finding, limit: int) -> list[Cost]:
     """The function's own statements and its calls, and then the costliest other functions."""
     if not (subject := _subject_of(analysis, finding)):
@@ -77,18 +81,15 @@ def costs_around(analysis: RunAnalysis, finding: Finding, limit: int) -> list[Co
     tree, entry, charged = analysis.tree, ownership(analysis).entry, charged_functions(analysis)
     is_call = (entry != NONE) & (charged != tree.function) & (not finding.covers_callees)
     inner = np.where(is_call, tree.function[entry], charged)
-    shares = pd.Series(subject.shares)
-    inside = shares[subject.is_inside].groupby(inner[subject.is_inside]).sum().nlargest(limit - 1)
+    inside = _largest_sums(inner, subject.shares * subject.is_inside, limit - 1)
     costs = []
-    for function, share in zip(inside.index, inside, strict=True):
+    for function, share in inside:
         name = analysis.name_of(function)
         if name != finding.function and not ownership(analysis).is_own[function]:
             name = short_name(analysis, function)
-        if share >= 0.02 * inside.iloc[0]:
+        if share >= 0.02 * inside[0][1]:
             costs.append(Cost(name, share, is_inside=True))
-    others = shares[~subject.is_inside].groupby(charged[~subject.is_inside]).sum()
-    others = others[others > 0].nlargest(limit - len(costs))
+    others = _largest_sums(charged, subject.shares * ~subject.is_inside, limit - len(costs))
     return costs + [
-        Cost(analysis.name_of(function), share, is_inside=False)
-        for function, share in zip(others.index, others, strict=True)
+        Cost(analysis.name_of(function), share, is_inside=False) for function, share in others
     ]

@@ -137,7 +137,7 @@ def costliest_functions(
         "operation": about["op"],
         "path": about["path"].replace("", None),
         "line": about["line"].astype("Int64"),
-        "owner": pd.Series(ownership(analysis).owner[function]),
+        "owner": pd.Series(ownership(analysis).owners_of(function)),
     }
     for value in ("self", "total"):
         if len(analysis.threads) == 1 and not analysis.run.is_pooled:

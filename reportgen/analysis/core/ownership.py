@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.model.columns import Array, follow
@@ -14,7 +15,7 @@ from reportgen.model.name_search import NameFilter
 from reportgen.model.owners import OWNERS, owner_positions
 from reportgen.model.schema import NONE
 from reportgen.model.schema.code import Owner
-from reportgen.model.trees import levels, roots_of
+from reportgen.model.trees import roots_of
 
 __all__ = ["Owner", "Ownership", "ownership"]
 
@@ -28,8 +29,8 @@ _NAMELESS = re.compile(
 
 @dataclass(frozen=True)
 class Ownership:
-    # By function: an Owner's text, and whether that is OWN.
-    owner: Array
+    # By function: its owner's position in OWNERS, and whether that is OWN.
+    position: Array
     is_own: Array
     # By node of the call tree: the nearest node of the program's own at or above it, or NONE.
     # A comprehension or lambda counts as the function around it.
@@ -39,6 +40,19 @@ class Ownership:
     # By node: the first node on the way down from the program's code, or from the root, that is not
     # the program's. NONE for the program's own nodes.
     entry: Array
+
+    def owners_of(self, functions: Array | slice = slice(None)) -> Array:
+        """Their Owners' texts."""
+        texts: Array = np.array([one.value for one in OWNERS], object)[self.position[functions]]
+        return texts
+
+    def owner_of(self, function: int) -> Owner:
+        return OWNERS[int(self.position[function])]
+
+    def is_of(self, owner: Owner) -> Array:
+        """True for its functions."""
+        result: Array = self.position == OWNERS.index(owner)
+        return result
 
 
 @cached_by_name
@@ -50,17 +64,16 @@ def is_nameless(name: str) -> bool:
 def ownership(analysis: RunAnalysis) -> Ownership:
     tree = analysis.tree
     positions = owner_positions(analysis.run)
-    owner = np.array([one.value for one in OWNERS], object)[positions]
     is_own = positions == OWNERS.index(Owner.OWN)
     names = analysis.run["functions"]["name"]
     nameless = is_own & NameFilter(search=(_NAMELESS,)).candidates(names)
     nameless[nameless] = [*map(is_nameless, names.filter(nameless).to_pylist())]
     path = text_codes(analysis.run["functions"]["path"])
-    has_path = (analysis.functions["path"] != "").to_numpy()
+    has_path = pc.not_equal(analysis.run["functions"]["path"], "").to_numpy()
     written_in = _enclosing_functions(analysis, nameless, is_own)
 
     own_node, own_function, entry = np.full((3, len(tree.parent)), NONE, np.int32)
-    for nodes in levels(tree.parent):
+    for nodes in tree.levels:
         function, parent = tree.function[nodes], tree.parent[nodes]
         above, around, entered = (follow(parent, by) for by in (own_node, own_function, entry))
         # A callback from another file was not written inside its caller.
@@ -72,7 +85,7 @@ def ownership(analysis: RunAnalysis) -> Ownership:
         entry[nodes] = np.where(is_own[function], NONE, np.where(entered == NONE, nodes, entered))
     if analysis.paths_are_estimated:
         _charge_to_script(analysis, own_function, is_own)
-    return Ownership(owner, is_own, own_node, own_function, entry)
+    return Ownership(positions, is_own, own_node, own_function, entry)
 
 
 def _charge_to_script(analysis: RunAnalysis, own_function: Array, is_own: Array) -> None:

@@ -9,8 +9,6 @@ from typing import TypeVar
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from reportgen.analysis.core.stable_names import module_stem, source_name, split_position
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
@@ -65,10 +63,8 @@ class ProgramSignature:
 
     def share_absent_from(self, other: "ProgramSignature") -> float:
         is_absent = np.array([name not in other.names for name in self.shares.index.tolist()], bool)
-        if not is_absent.any():
-            return 0.0
-        absent = self.shares[is_absent]
-        return float(max(absent["self"].sum(), absent["total"].max()))
+        own, total = self.shares.to_numpy()[is_absent].T
+        return float(max(own.sum(), total.max(initial=0)))
 
 
 def stem_of(function: str) -> str:
@@ -102,7 +98,7 @@ def _host_shares(analysis: RunAnalysis) -> Iterator[Columns]:
     shares = take_rows(shares, largest_rows(total, _MAX_FUNCTIONS))
     function = shares["function"]
     # Which call a program waits in changes with its size and with the machine.
-    is_wait = pc.is_in(functions["op"], pa.array(WAITING_OPS | MPI_OPS | OPENMP_OPS)).to_numpy()
+    is_wait = analysis.run.functions_of(*WAITING_OPS, *MPI_OPS, *OPENMP_OPS)
     telling = ~(column(functions, "unresolved") | is_wait)[function]
     if SAMPLES in analysis.by_function:
         counts = analysis.by_function[SAMPLES]["total"].reindex(function)

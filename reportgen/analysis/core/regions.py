@@ -59,7 +59,7 @@ class RegionValues:
         """Up to `count` regions and their values, the largest first."""
         regions, aggregates = self._aggregates[value]
         values = aggregates[aggregate]
-        top = largest_rows(values, min(count, np.count_nonzero(values > 0)))
+        top = largest_rows(values, min(count, int((values > 0).sum())))
         return regions[top].tolist(), values[top].tolist()
 
     def count_unknown(self, value: str, aggregate: str) -> int:
@@ -96,7 +96,7 @@ def regions_by_name(analysis: RunAnalysis, metric: Metric) -> RegionValues:
 
 @cached_per_run
 def _call_sites(analysis: RunAnalysis) -> tuple[Array, Array, Array]:
-    """Each node's pair of caller and function, a node of each pair, and whether one is the first."""
+    """Each node's pair of caller and function, a node of each pair, and which are outermost."""
     tree = analysis.tree
     key = joint_key(follow(tree.parent, tree.function), tree.function)
     order = np.argsort(key).astype(np.int32)

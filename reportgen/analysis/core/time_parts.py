@@ -73,9 +73,9 @@ class TimeParts:
 def _part_by_node(analysis: RunAnalysis) -> Array:
     """Positions in `Part`."""
     assert analysis.primary
-    tree, owner = analysis.tree, ownership(analysis).owner
-    is_own, is_system = ((owner == one.value)[tree.function] for one in (Owner.OWN, Owner.KERNEL))
-    has_own = (ownership(analysis).own_function >= 0) @ tree.summed(analysis.primary, "self")
+    tree, owned = analysis.tree, ownership(analysis)
+    is_own, is_system = (owned.is_of(one)[tree.function] for one in (Owner.OWN, Owner.KERNEL))
+    has_own = (owned.own_function >= 0) @ tree.summed(analysis.primary, "self")
     knows_owners = bool(has_own) and not is_traced(analysis)
     does_io = tree.is_of(Op.IO)
     if not is_traced(analysis):

@@ -87,13 +87,9 @@ def _classify(run: Run) -> Array:
     verdicts, position = rules.judge_all(name, module, path, files)
     owners: Array = np.array([_POSITIONS[one] for one in verdicts], np.int8)[position]
 
-    def has_op(*ops: Op) -> Array:
-        result: Array = pc.is_in(functions["op"], pa.array(ops, pa.string())).to_numpy()
-        return result
-
-    is_open = (owners == NONE) & ~has_op(Op.KERNEL, Op.ANNOTATION)
-    owners[is_open & ~has_op(Op.COMPUTE)] = _RUNTIME
-    owners[is_open & has_op(Op.SYSTEM)] = _KERNEL
+    is_open = (owners == NONE) & ~run.functions_of(Op.KERNEL, Op.ANNOTATION)
+    owners[is_open & ~run.functions_of(Op.COMPUTE)] = _RUNTIME
+    owners[is_open & run.functions_of(Op.SYSTEM)] = _KERNEL
     owners[is_open & (owners == NONE) & column(functions, "unresolved", False)] = _LIBRARY
     if holds_for(is_script, path).any() or _INTERPRETER.matches(name).any():
         rest = np.flatnonzero(is_open & (owners == NONE))

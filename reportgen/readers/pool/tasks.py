@@ -16,8 +16,6 @@ from reportgen.readers.registry import reader_named
 from reportgen.readers.single_file import read_source
 from reportgen.readers.source import Source
 
-_EMPTY = {name: empty_table(name) for name in SCHEMAS}
-
 
 class PoolError(InputError):
     """The workers failed. That is no fault of an input, so none is skipped for it."""
@@ -105,5 +103,6 @@ def decode_reply(reply: bytes) -> ShardResult:
     result: ShardResult | Exception = pickle.loads(reply)
     if isinstance(result, Exception):
         raise result
-    runs = [(part, replace(run, tables={**_EMPTY, **run.tables})) for part, run in result.runs]
+    empty = {name: empty_table(name) for name in SCHEMAS}
+    runs = [(part, replace(run, tables={**empty, **run.tables})) for part, run in result.runs]
     return result._replace(runs=runs)

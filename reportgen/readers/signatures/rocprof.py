@@ -9,7 +9,7 @@ from reportgen.readers.source import Source
 from reportgen.readers.tabular import TableHeader, find_header
 
 _JSON = re.compile(rb'\s*\{\s*"rocprofiler-sdk-tool"\s*:')
-_DISTINCTIVE_HEADING = re.compile(rb"kernel.?name|correlation.?id", re.IGNORECASE)
+_DISTINCTIVE_HEADING = re.compile(rb"kernel.?name|correlation.?id")
 _HEADER_BYTES = 1 << 13
 # A prefix, such as the process id, and what the file holds.
 _PART = re.compile(
@@ -40,7 +40,7 @@ def _is_trace_header(names: set[str]) -> bool:
 
 
 def header_of(source: Source) -> TableHeader | None:
-    if not _DISTINCTIVE_HEADING.search(source.text_head, 0, _HEADER_BYTES):
+    if not _DISTINCTIVE_HEADING.search(source.text_head[:_HEADER_BYTES].lower()):
         return None
     return find_header(source, _is_trace_header)
 

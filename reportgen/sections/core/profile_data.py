@@ -18,7 +18,7 @@ from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.analysis.topics.ranks import roles
 from reportgen.model.columns import Array, follow, largest_rows
 from reportgen.model.schema import NONE
-from reportgen.model.trees import renumber, subtree_sums
+from reportgen.model.trees import renumber
 from reportgen.sections.context import Context
 from reportgen.sections.core.my_code import default_view
 from reportgen.sections.timeline.ranks import representative_tracks
@@ -72,7 +72,7 @@ def _select_page_items(analysis: RunAnalysis) -> tuple[_ItemSelection, _ItemSele
     for metric in analysis.metrics:
         node, track = (tree.values[metric][key].to_numpy() for key in ("node", "track"))
         measured[node] = True
-        sizes = subtree_sums(tree.parent, tree.summed(metric, "self"))
+        sizes = tree.subtree_sums(tree.summed(metric, "self"))
         nodes = nodes.union(_select_items(sizes, node, leads[track], MAX_PATH_ROWS))
         rows = analysis.by_thread[metric]
         function, track = (rows[key].to_numpy() for key in ("function", "track"))
@@ -158,7 +158,7 @@ def profile_data(context: Context) -> dict[str, Any]:
     is_measured = np.zeros(len(kept), bool)
     for rows in analysis.by_function.values():
         is_measured[rows.index] = True
-    about = analysis.functions[kept].assign(owner=ownership(analysis).owner[kept])
+    about = analysis.functions[kept].assign(owner=ownership(analysis).owners_of(kept))
     return {
         **function_data(context, about),
         "codeView": default_view(analysis),

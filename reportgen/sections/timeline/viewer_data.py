@@ -10,7 +10,7 @@ from reportgen.model.columns import Array, Columns, take_rows
 from reportgen.model.operations import MPI_OPS, WAITING_OPS, Op
 from reportgen.model.profile import stored_metrics
 from reportgen.model.schema import NONE
-from reportgen.model.trees import renumber, subtree_sums
+from reportgen.model.trees import renumber
 from reportgen.sections.colours import FRAME_COLOURS, OPERATION_COLOURS, PALETTE, Colours, tint
 from reportgen.sections.timeline.ranks import rank_header
 from reportgen.units import compact, shorten
@@ -68,10 +68,7 @@ def viewer_data(
     run, tree = analysis.run, analysis.tree
     spans, samples, marks = tables["spans"], tables["samples"], tables["marks"]
     nodes = (
-        subtree_sums(
-            tree.parent, _referenced_mask(len(tree.parent), samples["node"]).astype(np.int64)
-        )
-        > 0
+        tree.subtree_sums(_referenced_mask(len(tree.parent), samples["node"]).astype(np.int64)) > 0
     )
     functions = _referenced_mask(len(analysis.functions), spans["name"], tree.function[nodes])
     arguments = _referenced_mask(len(run["arguments"]), spans["args"], marks["args"])

@@ -45,7 +45,7 @@ def _is_used(analysis: RunAnalysis, module: int) -> bool:
             return True
         # Redaction leaves nothing to tell the libraries apart by.
         if (
-            owned.owner[function] == owned.owner[module] == Owner.LIBRARY
+            owned.owner_of(function) == owned.owner_of(module) == Owner.LIBRARY
             and "/" not in about["path"]
         ):
             return True

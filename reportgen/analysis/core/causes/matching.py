@@ -21,7 +21,6 @@ from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.model.columns import Array, column, follow
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS, Op
 from reportgen.model.schema import NONE
-from reportgen.model.trees import levels, subtree_sums
 from reportgen.readers.symbolization.symbol_names import bare_name
 
 # Foreign functions and the program's own with less of the cost are not looked at.
@@ -79,8 +78,8 @@ class Matcher:
         self._analysis, self._tree, self._owned = analysis, analysis.tree, ownership(analysis)
         tree, functions = self._tree, analysis.functions
         self._value = node_costs(analysis).value
-        self._total = subtree_sums(tree.parent, self._value)
-        self._levels = levels(tree.parent)
+        self._total = tree.subtree_sums(self._value)
+        self._levels = tree.levels
         by_function = np.bincount(tree.function, self._total, len(functions))
         is_large = by_function >= _MIN_CALL_SHARE * self._value.sum()
         foreign = np.flatnonzero(is_large & ~self._owned.is_own)
@@ -121,9 +120,7 @@ class Matcher:
         return entry
 
     def _share_beneath(self, nodes: Array, names: str) -> float:
-        sums = subtree_sums(
-            self._tree.parent, self._value * self._tree.with_callees(self._is_any(names))
-        )
+        sums = self._tree.subtree_sums(self._value * self._tree.with_callees(self._is_any(names)))
         return float(sums[nodes].sum() / self._total[nodes].sum())
 
     def _marked_calls(self, cause: Cause, sign: Sign) -> Iterator[_Mark]:

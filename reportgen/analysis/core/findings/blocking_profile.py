@@ -12,7 +12,6 @@ from reportgen.model.columns import Array
 from reportgen.model.operations import WAITING_OPS
 from reportgen.model.runtimes.names import GO_PRIMITIVE, GO_UNLOCK
 from reportgen.model.schema import NONE
-from reportgen.model.trees import levels
 from reportgen.units import percent, seconds
 
 _WAITER_STEP = (
@@ -27,11 +26,9 @@ def _waiting_by_caller(analysis: RunAnalysis) -> Array:
     tree = analysis.tree
     assert analysis.primary
     is_primitive = analysis.functions["name"].str.match(GO_PRIMITIVE).to_numpy(bool)
-    is_primitive = (is_primitive | analysis.functions["op"].isin(WAITING_OPS).to_numpy())[
-        tree.function
-    ]
+    is_primitive = (is_primitive | analysis.run.functions_of(*WAITING_OPS))[tree.function]
     caller, waits = tree.function.copy(), tree.is_of(*WAITING_OPS)
-    for nodes in levels(tree.parent)[1:]:
+    for nodes in tree.levels[1:]:
         is_primitive[nodes] |= waits[nodes] & waits[tree.parent[nodes]]
         inside = nodes[is_primitive[nodes]]
         caller[inside] = caller[tree.parent[inside]]

@@ -24,7 +24,6 @@ from reportgen.model.columns import Array, follow
 from reportgen.model.openmp_constructs import Construct, construct_of
 from reportgen.model.profile import SAMPLES
 from reportgen.model.schema import NONE
-from reportgen.model.trees import subtree_sums
 from reportgen.units import percent
 
 _MIN_SAMPLES, _MIN_RUN_SHARE, _MIN_WHOLE = 30, 0.1, 0.9
@@ -99,7 +98,7 @@ def costly_branch(
     if SAMPLES in tree.values and tree.summed(SAMPLES, "self")[work > 0].sum() < _MIN_SAMPLES:
         return
     is_start = tree.is_outermost & (owned.own_function == tree.function)
-    below = subtree_sums(tree.parent, work) * is_start
+    below = tree.subtree_sums(work) * is_start
     totals = np.bincount(tree.function, below, len(analysis.functions))
     large = np.flatnonzero(totals >= _MIN_NAMED_SHARE * whole).tolist()
     totals[[one for one in large if _is_construct(analysis.name_of(one))]] = 0

@@ -12,7 +12,7 @@ from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.model.distinct_texts import holds_for
 from reportgen.model.operations import Op, is_kernel_module
 from reportgen.model.schema import NONE
-from reportgen.model.trees import levels, roots_of
+from reportgen.model.trees import roots_of
 from reportgen.units import percent
 
 _SCRIPT = r"\.(?:py|[cm]?[jt]sx?|rb|php|lua)$|^(?:<|node:|https?:)"
@@ -88,7 +88,7 @@ def broken_stacks(
     own = tree.summed(metric, "self")
     if not own[tree.parent != NONE].any():
         return
-    in_kernel = (functions["op"] == Op.SYSTEM) | holds_for(
+    in_kernel = analysis.run.functions_of(Op.SYSTEM) | holds_for(
         is_kernel_module, analysis.run["functions"]["module"]
     )
     has_binary = (functions["path"] != "") & ~functions["path"].str.contains(_SCRIPT) & ~in_kernel
@@ -98,7 +98,7 @@ def broken_stacks(
         return
     reaches_entry = functions["name"].str.fullmatch(_ENTRY_POINT).to_numpy(bool)[tree.function]
     user_frames = (has_binary | ~(functions["unresolved"] | in_kernel)).to_numpy(int)[tree.function]
-    for nodes in levels(tree.parent)[1:]:
+    for nodes in tree.levels[1:]:
         reaches_entry[nodes] |= reaches_entry[tree.parent[nodes]]
         user_frames[nodes] += user_frames[tree.parent[nodes]]
     needs_caller = is_native[tree.function[roots_of(tree.parent)]]

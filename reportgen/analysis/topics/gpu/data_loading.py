@@ -13,7 +13,6 @@ from reportgen.model.columns import Array, column, group_slices
 from reportgen.model.interning import cached_by_name
 from reportgen.model.intervals import IntervalSet, union
 from reportgen.model.schema import NONE
-from reportgen.model.trees import subtree_sums
 
 _LOADING = re.compile(
     r"data[_ ]?load|IteratorGetNext|(?<![a-z])(?:load|get|next|fetch|read)[_ ]?(?:batch|data$)",
@@ -45,7 +44,7 @@ def _loading_functions(analysis: RunAnalysis) -> Array:
         stack = work.call_stack[work.call_stack != NONE]
         own += np.bincount(tree.node_of_stack[stack], minlength=len(own))
         launches += int((work.launch != NONE).sum())
-    inside = subtree_sums(tree.parent, own) * tree.is_outermost
+    inside = tree.subtree_sums(own) * tree.is_outermost
     loads: Array = named & (
         np.bincount(tree.function, inside, len(named)) <= _MAX_LAUNCHES * launches
     )

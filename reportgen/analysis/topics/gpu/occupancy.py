@@ -94,14 +94,17 @@ def unrecorded_columns(analysis: RunAnalysis) -> list[str]:
 
     None at all is a true 0 only if the runtime's calls were traced, and none of them asks for it.
     """
-    ops, names = analysis.functions["op"], analysis.functions["name"]
+    run = analysis.run
     has_launches = any(
         (device_work(shard).launch != NONE).any() for shard in device_shards(analysis)
     )
-    calls = names[ops.isin([Op.DEVICE_API, Op.DEVICE_WAIT])]
+    calls = (
+        run["functions"]["name"].filter(run.functions_of(Op.DEVICE_API, Op.DEVICE_WAIT)).to_pylist()
+    )
     return [
         column
         for classes, starts, columns in _KINDS_OF_WORK
-        if not ops.isin(classes).any() and (not has_launches or any(map(starts.search, calls)))
+        if not run.functions_of(*classes).any()
+        and (not has_launches or any(map(starts.search, calls)))
         for column in columns
     ]

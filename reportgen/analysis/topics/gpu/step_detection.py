@@ -181,7 +181,7 @@ class _StepSearch:
         """The longest repeated span that is like a step, but first one with a telling name."""
         analysis = self._analysed
         stem, names = name_families(analysis).first, name_families(analysis).names
-        is_own_code = analysis.functions["op"].isin([Op.COMPUTE, Op.ANNOTATION]).to_numpy()
+        is_own_code = analysis.run.functions_of(Op.COMPUTE, Op.ANNOTATION)
         sums = span_sums(analysis.run, TrackKind.THREAD)
         sums = take_rows(sums, is_own_code[sums["function"]])
         time, count = (

@@ -118,12 +118,13 @@ def steps_table(analysis: RunAnalysis) -> pd.DataFrame:
         numbers = _step_numbers(analysis, ranges.function)
         pieces.append((np.full(len(start), process), numbers, np.array(times)))
     owners, numbers, values = (np.concatenate(part, axis=-1) for part in zip(*pieces, strict=True))
-    columns = ["start_s", "time_s", "host_s", *PARTS, "data_loading_s", "host_collectives_s"]
-    names = analysis.tracks[["rank", "label"]].iloc[owners].reset_index(drop=True)
-    table = pd.DataFrame(
-        {"name": name, "step": numbers, "rank": names["rank"], "process": names["label"]}
-    ).join(pd.DataFrame(values.T / NS_PER_S, columns=columns))
-    table[table.columns.intersection(unrecorded_columns(analysis))] = np.nan
+    keys = ["start_s", "time_s", "host_s", *PARTS, "data_loading_s", "host_collectives_s"]
+    values = np.where(
+        np.isin(keys, unrecorded_columns(analysis))[:, None], np.nan, values / NS_PER_S
+    )
+    rank, label = (analysis.tracks[key].array[owners] for key in ("rank", "label"))
+    columns = {"name": name, "step": numbers, "rank": rank, "process": label}
+    table = pd.DataFrame(columns | dict(zip(keys, values, strict=True)))
     return table.assign(outlier=_outliers(table)).sort_values(["step", "rank"], kind="stable")
 
 
@@ -149,7 +150,8 @@ def job_steps(analysis: RunAnalysis) -> pd.DataFrame:
 
 def median_step_s(analysis: RunAnalysis) -> float:
     """Return the median over the steps of the slowest rank's time."""
-    return float(job_steps(analysis)["max_s"].median())
+    table = steps_table(analysis)
+    return float(table["time_s"].groupby(table["step"].to_numpy()).max().median())
 
 
 def mean_steps_by_process(analysis: RunAnalysis) -> pd.DataFrame:

@@ -23,7 +23,7 @@ _BINS = 50
 
 def _is_idle_stack(analysis: RunAnalysis) -> Array:
     tree, names = analysis.tree, analysis.functions["name"]
-    waits = analysis.functions["op"].isin(WAITING_OPS).to_numpy()
+    waits = analysis.run.functions_of(*WAITING_OPS)
     is_idle = np.zeros(len(names), bool)
     is_idle[waits] = [role_of(name) == RuntimeRole.IDLE_WORKER for name in names[waits]]
     result: Array = tree.with_callees(is_idle[tree.function])[tree.node_of_stack]

@@ -91,7 +91,7 @@ def build_allocation_tree(
     names = [*(NO_STACK[stack] for stack in sorted(NO_STACK)), SMALLER_PATHS]
     added = np.arange(len(names))
     stand_ins = pd.DataFrame({"name": names, "module": "", "path": "", "owner": NO_OWNER})
-    functions = pd.concat([known.assign(owner=ownership(analysis).owner), stand_ins])
+    functions = pd.concat([known.assign(owner=ownership(analysis).owners_of()), stand_ins])
     parent = np.r_[tree.parent, np.full(len(names), NONE)]
     function = np.r_[tree.function, len(known) + added]
     node_of_stack = np.r_[tree.node_of_stack, len(tree.parent) + added[:-1]]

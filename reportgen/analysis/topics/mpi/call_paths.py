@@ -11,7 +11,6 @@ from reportgen.model.mpi_names import mpi_function
 from reportgen.model.operations import MPI_OPS, PGAS_OPS, Op
 from reportgen.model.profile import Metric, stored_metrics, unit_divisor
 from reportgen.model.schema import NONE
-from reportgen.model.trees import levels
 from reportgen.model.unrecorded import unrecorded_ops
 
 _NEVER_BLOCKS = re.compile(r"MPI_(?:I\w+|\w+_init|Start\w*|Test\w*|Win_test)")
@@ -71,7 +70,7 @@ def enclosing_calls(analysis: RunAnalysis) -> Array:
     tree = analysis.tree
     is_call = np.isin(tree.function, call_functions(analysis).index)
     enclosing = np.where(is_call, np.arange(len(is_call)), NONE)
-    for nodes in levels(tree.parent)[1:]:
+    for nodes in tree.levels[1:]:
         above = enclosing[tree.parent[nodes]]
         enclosing[nodes] = np.where(above == NONE, enclosing[nodes], above)
     return enclosing
@@ -86,7 +85,7 @@ def unnamed_call_nodes(analysis: RunAnalysis) -> Array:
     inside: Array = modules.isin(libraries).to_numpy()[tree.function]
     if not inside.any():
         return inside
-    for nodes in levels(tree.parent)[1:]:
+    for nodes in tree.levels[1:]:
         inside[nodes] |= inside[tree.parent[nodes]]
     inside &= enclosing_calls(analysis) == NONE
     return inside

@@ -89,7 +89,7 @@ def node_categories(analysis: RunAnalysis) -> Array:
     is_system = np.array(in_library, bool)[tree.function] | tree.is_of(Op.SYSTEM, Op.WAIT, Op.LOCK)
     is_system &= ~nodes_of(analysis, *BODY_CONSTRUCTS)
     kind[tree.is_of(Op.LOCK)] = TimeCategory.LOCK
-    for nodes in levels(tree.parent)[1:]:
+    for nodes in tree.levels[1:]:
         own, above = kind[nodes], kind[tree.parent[nodes]]
         inherits = is_system[nodes] & (own == TimeCategory.WORK)
         inherits |= (own != TimeCategory.WORK) & ~np.isin(above, _UNSPECIFIC_CATEGORIES)

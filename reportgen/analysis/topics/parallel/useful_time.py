@@ -90,7 +90,7 @@ def _traced_ranks(analysis: RunAnalysis) -> list[_TracedRank]:
     (start, end), function = span_bounds(run["spans"]), run.span_functions
     unfinished = column(run["spans"], "unfinished", False)
     is_init, is_finalize = analysis.is_named(INIT), analysis.is_named(FINALIZE)
-    communicates = analysis.functions["op"].isin(_COMMUNICATING).to_numpy()
+    communicates = analysis.run.functions_of(*_COMMUNICATING)
     spans_of, lifetimes = dict(group_slices(column(run["spans"], "track"))), thread_lifetimes(run)
     ranks = []
     for track, first_event, last_event in lifetimes[

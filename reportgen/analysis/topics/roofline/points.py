@@ -16,7 +16,7 @@ from reportgen.analysis.topics.gpu.kernels.shapes import (
     is_countable,
     launches_known_flops,
     operator_classes,
-    operators_in,
+    operators_table,
     tells_flops,
 )
 from reportgen.analysis.topics.gpu.kernels.tensor_cores import uses_tensor_cores
@@ -136,7 +136,7 @@ def _operator_points(analysis: RunAnalysis) -> pd.DataFrame:
     if not len(analysis.run["arguments"]):
         return pd.DataFrame()
     is_on_device = kernels.applies(analysis)
-    rows = operators_in(analysis, ALL_DEVICES) if is_on_device else _host_operators(analysis)
+    rows = operators_table(analysis) if is_on_device else _host_operators(analysis)
     if rows.empty or (rows := rows[(rows["flops"] > 0) & (rows["time_s"] > 0)]).empty:
         return pd.DataFrame()
     if is_on_device:

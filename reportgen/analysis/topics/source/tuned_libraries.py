@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from reportgen.analysis.core.charges import lost_callers
 from reportgen.analysis.core.ownership import ownership
@@ -20,6 +21,7 @@ from reportgen.analysis.findings.finding import (
 from reportgen.analysis.findings.rule import RunRule, has_functions_or_kernels
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.model.name_search import NameFilter
 from reportgen.model.schema import NONE
 from reportgen.units import format_value, percent
 
@@ -72,13 +74,18 @@ _FAMILIES = (
 _SUFFIX = r"(?:@.*|\.(?:part|isra|constprop|cold)\b.*)?"
 
 
-def _family_functions(family: _LibraryFamily, functions: pd.DataFrame) -> list[int]:
-    modules = [name for name in functions["module"].unique() if re.fullmatch(family.modules, name)]
-    is_named = functions["name"].str.fullmatch(f"(?:{family.names}){_SUFFIX}")
-    candidates = functions[is_named | functions["module"].isin(modules)]
+def _family_functions(family: _LibraryFamily, functions: pa.Table) -> list[int]:
+    is_named = NameFilter(fullmatch=(f"(?:{family.names}){_SUFFIX}",)).matches(functions["name"])
+    modules = [
+        m for m in functions["module"].unique().to_pylist() if re.fullmatch(family.modules, m)
+    ]
+    rows = np.flatnonzero(
+        is_named | pc.is_in(functions["module"], pa.array(modules, pa.string())).to_numpy()
+    )
+    places = functions.select(["module", "path"]).take(rows).to_pydict().values()
     return [
         function
-        for function, _, module, path in candidates.itertuples(name=None)
+        for function, module, path in zip(rows.tolist(), *places, strict=True)
         if not re.search(_TUNED, path or module) and not path.endswith((".py", ".js", ".go"))
     ]
 
@@ -106,9 +113,8 @@ def tuned_library(
     if 0 < len(run["samples"]) < _MIN_SAMPLES or not own.sum():
         return
     threshold = TUNED_LIBRARY.threshold(thresholds)
-    functions = analysis.functions[["name", "module", "path"]]
     for family in _FAMILIES:
-        costs = own[np.isin(own.index, _family_functions(family, functions))]
+        costs = own[np.isin(own.index, _family_functions(family, run["functions"]))]
         members = costs.index.tolist()
         if (share := costs.sum() / own.sum()) < threshold:
             continue
@@ -118,7 +124,10 @@ def tuned_library(
             continue
         gain = time_s * (1 - 1 / family.speedup) if time_s and family.speedup else None
         caller = _main_caller(analysis, members)
-        name, module = Name(analysis.name_of(members[0])), str(functions.at[members[0], "module"])
+        name, module = (
+            Name(analysis.name_of(members[0])),
+            str(analysis.functions.at[members[0], "module"]),
+        )
         amount = format_value(own.loc[members].sum(), metric.unit)
         yield Finding(
             id=TUNED_LIBRARY.id,

@@ -18,7 +18,7 @@ from reportgen.model.schema import NONE, NS_PER_S, TrackKind
 @cached_per_run
 def _is_api(analysis: RunAnalysis) -> Array:
     """True for the functions of a device's runtime or driver."""
-    return analysis.functions["op"].isin((Op.DEVICE_API, Op.DEVICE_WAIT)).to_numpy()
+    return analysis.run.functions_of(Op.DEVICE_API, Op.DEVICE_WAIT)
 
 
 class _ApiCalls(NamedTuple):
@@ -65,7 +65,7 @@ def api_calls_in(analysis: RunAnalysis, scope: DeviceScope) -> pd.DataFrame:
 
 def api_time_s(analysis: RunAnalysis, scope: DeviceScope) -> tuple[float, float]:
     """Return the time in all calls and in synchronising ones. Nested calls count once."""
-    blocks, time, waiting = (analysis.functions["op"] == Op.DEVICE_WAIT).to_numpy(), 0, 0
+    blocks, time, waiting = analysis.run.functions_of(Op.DEVICE_WAIT), 0, 0
     for calls in _calls_in(analysis, scope):
         time += int(calls.duration[calls.is_outermost].sum())
         waiting += int(calls.duration[calls.is_outermost & blocks[calls.function]].sum())

@@ -85,9 +85,10 @@ def launchers_in(analysis: RunAnalysis, scope: DeviceScope) -> pd.DataFrame:
     if not (known := node != NONE).any():
         return pd.DataFrame()
     own, calls = (np.bincount(node[known], v[known], len(tree.parent)) for v in (duration, count))
-    below = subtree_sums(tree.parent, np.column_stack([own, calls]))
     function, is_outermost = _node_functions(analysis)
-    total, launches = (np.bincount(function, one * is_outermost) for one in below.T)
+    total, launches = (
+        np.bincount(function, tree.subtree_sums(one) * is_outermost) for one in (own, calls)
+    )
     used = np.flatnonzero(launches)
     table = analysis.functions.iloc[used][["name", "module"]].assign(
         name=[launcher_name(analysis, one) for one in used.tolist()],
@@ -105,7 +106,7 @@ def _shown_paths(analysis: RunAnalysis) -> tuple[Array, Array, "pd.Series[Any]",
     The leaves are indexed by `_launch_keys`.
     """
     tree, (node, launched, *_) = analysis.tree, _launches_in(analysis, ALL_DEVICES)
-    shown = subtree_sums(tree.parent, np.bincount(node + 1, minlength=len(tree.parent) + 1)[1:]) > 0
+    shown = tree.subtree_sums(np.bincount(node + 1, minlength=len(tree.parent) + 1)[1:]) > 0
     functions = analysis.functions
     is_python = functions["path"].str.endswith(".py") | functions["name"].str.startswith(
         "<built-in"

@@ -11,7 +11,7 @@ from reportgen.analysis.topics.gpu.kernels.findings import blocking, copies, lau
 from reportgen.analysis.topics.gpu.kernels.launchers import launchers_in
 from reportgen.analysis.topics.gpu.kernels.queues import depth_rows, queues_table
 from reportgen.analysis.topics.gpu.kernels.scopes import ALL_DEVICES
-from reportgen.analysis.topics.gpu.kernels.shapes import operators_in
+from reportgen.analysis.topics.gpu.kernels.shapes import operators_table
 from reportgen.analysis.topics.gpu.kernels.totals import device_kernels_table, kernels_table
 
 
@@ -23,7 +23,7 @@ def tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
         "kernels": kernels_table(analysis),
         "device_kernels": device_kernels_table(analysis),
         "launchers": launchers_in(analysis, ALL_DEVICES),
-        "operator_shapes": operators_in(analysis, ALL_DEVICES),
+        "operator_shapes": operators_table(analysis),
         "stream_queues": queues_table(analysis),
         "transfers": transfers.transfers_table(analysis),
         "device_transfers": transfers.device_transfers_table(analysis),

@@ -43,10 +43,11 @@ def device_label(analysis: RunAnalysis, track: int) -> str:
 def device_columns(analysis: RunAnalysis, tracks: Array) -> dict[str, object]:
     """`rank` and `device` of these device tracks, as in the table of devices."""
     distinct, inverse = np.unique(tracks, return_inverse=True)
-    devices = analysis.tracks.iloc[distinct]
-    numbers = [as_whole_number(ident, 0, 2**31) for ident in devices["ident"]]
+    numbers = [
+        as_whole_number(ident, 0, 2**31) for ident in analysis.tracks["ident"].array[distinct]
+    ]
     return {
-        "rank": devices["rank"].array.take(inverse),
+        "rank": analysis.tracks["rank"].array.take(tracks),
         "device": pd.array(numbers, "Int64").take(inverse),
     }
 

@@ -19,7 +19,7 @@ from reportgen.analysis.topics.gpu.kernels.arguments import (
     distinct_arguments,
 )
 from reportgen.analysis.topics.gpu.kernels.device_work import WorkClass, device_work
-from reportgen.analysis.topics.gpu.kernels.scopes import DeviceScope
+from reportgen.analysis.topics.gpu.kernels.scopes import ALL_DEVICES, DeviceScope
 from reportgen.analysis.topics.gpu.kernels.tensor_cores import tensor_core_use
 from reportgen.model.builder import Interner
 from reportgen.model.columns import Array, add_up, column
@@ -260,6 +260,11 @@ def operators_in(analysis: RunAnalysis, scope: DeviceScope) -> pd.DataFrame:
         tensor_core_share=np.where(told > 0, on_cores / divisor, np.nan),
     )
     return table.sort_values("time_s", ascending=False, kind="stable")
+
+
+@cached_per_run
+def operators_table(analysis: RunAnalysis) -> pd.DataFrame:
+    return operators_in(analysis, ALL_DEVICES)
 
 
 def known_flops_share(operators: pd.DataFrame) -> float:

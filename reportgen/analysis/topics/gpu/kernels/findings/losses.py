@@ -101,7 +101,7 @@ def _pageable_reads(shard: RunShard) -> Array:
 def _blocking_spans(shard: RunShard) -> dict[int, Array]:
     """By process: the calls that return only when the device has caught up."""
     analysis, run, span = shard.analysis, shard.run, api_spans(shard)
-    blocks = (analysis.functions["op"] == Op.DEVICE_WAIT).to_numpy() | is_synchronous_copy(analysis)
+    blocks = analysis.run.functions_of(Op.DEVICE_WAIT) | is_synchronous_copy(analysis)
     span = np.union1d(span[blocks[run.span_functions[span]]], _pageable_reads(shard))
     process = analysis.tracks["process"].to_numpy()[column(run["spans"], "track")[span]]
     order = np.argsort(process, kind="stable")
