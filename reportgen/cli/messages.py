@@ -20,7 +20,8 @@ _MAX_RUNS, _MAX_WARNINGS = 10, 20
 def _diagnostic_lines(run: RunReport) -> Iterator[tuple[str, str]]:
     """Yields each level and text, adding up diagnostics that differ only in their process."""
     counts = Counter[tuple[str, str]]()
-    for row in run.tables["diagnostics"].to_dict("records"):
+    rows = run.tables["diagnostics"]
+    for row in rows.to_dict("records") if len(rows) else ():
         counts[row["level"], f"{row['source']}: {row['message']}"] += row["count"]
     for (level, text), count in counts.items():
         yield level, f"{text} ({count:,} times)" if count > 1 else text

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from reportgen.model import name_search
 from reportgen.model.columns import Array, first_rows, joint_key, row_blocks
 
 T = TypeVar("T")
@@ -45,11 +46,14 @@ def holds_for(test: Callable[..., object], *columns: Texts) -> Array:
 
 
 def ask_rule(
-    rule: Callable[..., T], is_telling: Array, names: Texts, *places: Texts
+    rule: Callable[..., T], is_telling: Callable[[], Array], names: Texts, *places: Texts
 ) -> tuple[list[T], Array]:
     """The answers of `rule(name, *place)`, and each row's position among them.
 
-    Where a name is not telling its place decides alone, so one such name is asked for all there.
+    Of many names, where one is not telling its place decides alone, so one such name is asked for all there.
     """
-    alone = np.cumsum(is_telling) * is_telling
+    if len(names) < name_search.MIN_FILTERED_NAMES:
+        columns = (texts.to_pylist() for texts in (names, *places))
+        return [*map(rule, *columns)], np.arange(len(names))
+    alone = np.cumsum(told := is_telling()) * told
     return _ask_by_key(rule, (names, *places), [alone, *map(text_codes, places)])

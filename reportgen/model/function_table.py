@@ -5,6 +5,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from reportgen.model.columns import Array
 from reportgen.model.distinct_texts import ask_rule, holds_for
 from reportgen.model.operations import classify, makes_names_tell, telling_names
 
@@ -14,7 +15,10 @@ def with_classes(**columns: Any) -> dict[str, Any]:
     texts = {key: pa.array(columns[key], pa.string()) for key in ("name", "module", "path", "op")}
     names, modules, paths, stated = texts.values()
     if stated.null_count:
-        is_telling = telling_names().candidates(names) | holds_for(makes_names_tell, modules, paths)
+
+        def is_telling() -> Array:
+            return telling_names().candidates(names) | holds_for(makes_names_tell, modules, paths)
+
         ops, position = ask_rule(classify, is_telling, names, modules, paths)
-        texts["op"] = pc.coalesce(stated, pa.array(ops).take(position))
+        texts["op"] = pc.coalesce(stated, pa.array(ops, pa.string()).take(position))
     return columns | texts

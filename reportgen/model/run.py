@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -111,13 +112,13 @@ class Run:
 
     def tracks_of(self, *kinds: TrackKind) -> Array:
         """True for each track of one of these kinds."""
-        return np.array([kind in kinds for kind in TrackKind])[self._track_kinds]
+        position, names = self._track_kinds
+        result: Array = np.array([name in kinds for name in names], bool)[position]
+        return result
 
     @cached_property
-    def _track_kinds(self) -> Array:
-        """Positions in `TrackKind`."""
-        positions: Array = pc.index_in(self["tracks"]["kind"], pa.array([*TrackKind])).to_numpy()
-        return positions
+    def _track_kinds(self) -> tuple[Array, Array]:
+        return pd.factorize(column(self["tracks"], "kind"))
 
     @cached_property
     def function_ops(self) -> Array:

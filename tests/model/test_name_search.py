@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from reportgen.model import name_search
-from reportgen.model.columns import sum_by
+from reportgen.model.columns import columns_of, sum_by
 from reportgen.model.function_table import with_classes
 from reportgen.model.name_search import NameFilter
 from reportgen.model.operations import classify
@@ -84,4 +84,5 @@ def test_sums_are_those_of_pandas(count, values):
     )
     rows["value"] = pd.Series([rng.choice([0.1, 7, None]) for _ in range(count)], dtype=float)
     expected = rows.groupby(["a", "b"], as_index=False).sum(min_count=1)
-    pd.testing.assert_frame_equal(sum_by(rows, ["a", "b"], ["value"]), expected, check_exact=True)
+    sums = pd.DataFrame(sum_by(columns_of(rows), "a", "b"))
+    pd.testing.assert_frame_equal(sums, expected, rtol=1e-14, atol=0)

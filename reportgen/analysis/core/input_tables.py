@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics import counters
-from reportgen.model.columns import column, follow
+from reportgen.model.columns import column, empty_table, follow
 from reportgen.model.schema import NS_PER_S, Level
 
 _MAX_SEPARATE_REPEATS = 4
@@ -69,6 +70,16 @@ def files_table(analysis: RunAnalysis) -> pd.DataFrame:
 
 def diagnostics_table(analysis: RunAnalysis) -> pd.DataFrame:
     table = analysis.run["diagnostics"]
+    return _diagnostics_by_level(table) if len(table) else _no_diagnostics().copy(deep=False)
+
+
+@cache
+def _no_diagnostics() -> pd.DataFrame:
+    """Most runs have none, and converting an empty table takes as long as a full one."""
+    return _diagnostics_by_level(empty_table("diagnostics"))
+
+
+def _diagnostics_by_level(table: pa.Table) -> pd.DataFrame:
     table = table.take(pc.sort_indices(pc.index_in(table["level"], pa.array([*Level]))))
     seconds = pa.array(column(table, "time") / NS_PER_S)
     rows: pd.DataFrame = table.set_column(3, "time_s", seconds).to_pandas()

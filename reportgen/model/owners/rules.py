@@ -166,7 +166,10 @@ def judge_all(
     names: Texts, modules: Texts, paths: Texts, files: Texts
 ) -> tuple[list[Owner | None], Array]:
     """The verdicts of `judge`, and each function's position among them."""
-    is_telling = _TELLING.candidates(names) | holds_for(_may_have_namesakes, paths, files)
+
+    def is_telling() -> Array:
+        return _TELLING.candidates(names) | holds_for(_may_have_namesakes, paths, files)
+
     return ask_rule(judge, is_telling, names, modules, paths, files)
 
 

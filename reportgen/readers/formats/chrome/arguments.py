@@ -28,7 +28,7 @@ _RUNNING_NUMBERS = (
 # These bytes cannot occur in JSON. They part events, and mark where an entry was taken out.
 _BETWEEN, _NUMBER_MARK, _CORRELATION_MARK = b"\0", b"\1", b"\2"
 _LAST_MARKS = re.compile(rb',(?:\s*+"[\x01\x02])++\s*+\}')
-_MAX_CACHED_BYTES = 1000
+_MAX_CACHED_BYTES, _FIRST_LOOK_BYTES = 1000, 1 << 13
 _VALUE = rb'[-+.\w]++|"\w+"'
 _KEPT_VALUE = rb"\s*+:\s*+(%s)\s*+,?" % _VALUE
 # The usual spelling comes first, since it matches sooner.
@@ -81,7 +81,7 @@ class ArgumentInterner:
         """Each event's row of `texts`, the events that have a correlation id, and those ids."""
         text = _BETWEEN.join(raw)
         if not self.texts:
-            self._learn_keys(text)
+            self._learn_keys(text[:_FIRST_LOOK_BYTES])
         for pattern in self._numbers.values():
             text = _NUMBER_MARK.join(pattern.split(text))
         # A producer uses one spelling, and the ids of two could not be kept in order.

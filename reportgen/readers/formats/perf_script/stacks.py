@@ -1,6 +1,7 @@
 """From the frame lines of a sample to a stack of the model."""
 
 from collections.abc import Sequence
+from typing import cast
 
 from msgspec.structs import replace
 
@@ -83,8 +84,22 @@ class PerfStacks:
     def _of_lines(self, text: bytes) -> int | None:
         if (stack := self._callers.get(text)) is not None:
             return stack
+        lines = text.split(b"\n")
+        if None not in (known := [*map(self._whole_frames.get, reversed(lines))]):
+            self.has_callers |= len(lines) > 1
+            stack = self._builder.stack(cast(list[int], known))
+        elif (stack := self._of_new_lines(lines)) is None:
+            return None
+        self._cached_bytes += len(text)
+        if self._cached_bytes > _CACHE_BYTES:
+            self._callers = {b"": NONE}
+            self._cached_bytes = 0
+        self._callers[text] = stack
+        return stack
+
+    def _of_new_lines(self, lines: Sequence[bytes]) -> int | None:
         frames: list[PerfFrame] = []
-        for line in text.split(b"\n"):
+        for line in lines:
             if line.startswith(b"\t"):
                 frame = self._parsed[line]
             else:
@@ -92,11 +107,12 @@ class PerfStacks:
             if frame is None:
                 return None
             frames.append(frame)
-        self._cached_bytes += len(text)
-        if self._cached_bytes > _CACHE_BYTES:
-            self._callers = {b"": NONE}
-            self._cached_bytes = 0
-        self._callers[text] = stack = self.of_frames(frames)
+        stack = self.of_frames(frames)
+        if len(frames) == len(lines):
+            pairs = zip(lines, frames, strict=True)
+            self._whole_frames |= {
+                line: self._frames[one] for line, one in pairs if not one.inlined
+            }
         return stack
 
     def _new_frame(self, frame: PerfFrame) -> int:
