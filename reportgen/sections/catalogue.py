@@ -310,7 +310,7 @@ SECTIONS = (
         "Roofline",
         "Places regions and kernels below the machine's ceilings, and says what bounds each.",
         Group.CODE,
-        applies=roofline.TOPIC.applies,
+        applies=roofline.has_points,
         build=_lazy("topics.roofline"),
         summary_part=_lazy("topics.roofline", "summary_part"),
         finding_picture=_lazy("topics.roofline", "finding_picture"),

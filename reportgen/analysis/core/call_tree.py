@@ -28,6 +28,7 @@ from reportgen.model.trees import (
     subtree_sums,
 )
 
+_MAX_BITS = 64
 OPS = tuple(Op)
 _POSITIONS = {op: position for position, op in enumerate(OPS)}
 
@@ -52,7 +53,15 @@ class CallTree:
 
     def outermost(self, label: Array) -> Array:
         """True for the nodes whose label is not also that of a caller."""
-        return outermost_nodes(self.parent, label, lambda: self._walk)
+        if label.min(initial=0) < 0 or (highest := int(label.max(initial=0))) >= _MAX_BITS:
+            return outermost_nodes(self.parent, label, lambda: self._walk)
+        # A bit for each of few labels needs no sorting.
+        own = (one := np.min_scalar_type(1 << highest).type(1)) << label.astype(one.dtype)
+        above = np.zeros_like(own)
+        for nodes in self.levels[1:]:
+            above[nodes] = above[callers := self.parent[nodes]] | own[callers]
+        result: Array = (above & own) == 0
+        return result
 
     @cached_property
     def is_outermost(self) -> Array:

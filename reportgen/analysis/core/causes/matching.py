@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from reportgen.analysis.core.causes.cause import Cause, Sign
 from reportgen.analysis.core.causes.names import name_set, spell
@@ -107,8 +108,10 @@ class Matcher:
 
     def _entries(self) -> Array:
         """`Ownership.entry`, past the frames that have no name or only pass a call on."""
-        tree, functions = self._tree, self._analysis.functions
-        skipped = (functions["unresolved"] | functions["name"].str.endswith("@plt")).to_numpy(bool)
+        tree, functions = self._tree, self._analysis.run["functions"]
+        skipped = pc.or_(
+            functions["unresolved"], pc.ends_with(functions["name"], "@plt")
+        ).to_numpy()
         opens = (self._owned.entry != NONE) & ~skipped[tree.function] & ~self._is_any(_TRANSPARENT)
         # The JVM's interpreter stands for any method, so also for the program's.
         is_program = (self._owned.entry == NONE) | self._is_any("Interpreter")

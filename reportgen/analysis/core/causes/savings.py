@@ -68,19 +68,22 @@ def is_idle(analysis: RunAnalysis) -> Array:
     return idle
 
 
+def _has_python(analysis: RunAnalysis) -> bool:
+    return bool(analysis.functions["module"].str.endswith(".py").any())
+
+
 def is_cprofile(analysis: RunAnalysis) -> bool:
     """Whether the run has the counted calls of a Python profiler, without their paths."""
     if analysis.primary != TIME or not analysis.paths_are_estimated:
         return False
-    is_python = analysis.functions["module"].str.endswith(".py").any()
-    return bool(is_python and analysis.by_function[TIME]["calls"].notna().any())
+    return bool(_has_python(analysis) and analysis.by_function[TIME]["calls"].notna().any())
 
 
 def takes_turns(analysis: RunAnalysis) -> bool:
     """Whether the threads are those of one Python process, each sampled only while it ran."""
-    is_python = analysis.functions["module"].str.endswith(".py").any()
-    is_one_process = analysis.tracks["process"][analysis.threads].nunique() == 1
-    if not is_python or not is_one_process or analysis.run.elapsed_s or analysis.primary is None:
+    if analysis.run.elapsed_s or analysis.primary is None or not _has_python(analysis):
+        return False
+    if analysis.tracks["process"][analysis.threads].nunique() != 1:
         return False
     own = analysis.tree.summed(analysis.primary, "self")
     return bool(own[analysis.tree.is_of(Op.WAIT, Op.IDLE)].sum() < 0.05 * own.sum())

@@ -130,8 +130,9 @@ def _check_exposed_communication(
     analysis: RunAnalysis, threshold: float, *, has_straggler: bool
 ) -> Finding | None:
     devices, members = devices_table(analysis), members_table(analysis)
-    if not len(devices) or not (devices := devices[devices["communication_s"] > 0]).size:
+    if not len(devices) or not (communicates := devices["communication_s"].to_numpy() > 0).any():
         return None
+    devices = devices[communicates]
     exposed, waiting = devices["exposed_communication_s"], 0.0
     if len(members):
         waits = members["exposed_wait_s"].reindex(devices.index, fill_value=0)

@@ -16,6 +16,7 @@ from reportgen.model.columns import (
     Array,
     add_up,
     column,
+    distinct_with_inverse,
     first_rows,
     follow,
     group_starts,
@@ -91,13 +92,14 @@ def nodes_at(shard: RunShard, time: Array, entry: Array) -> Array:
     """Where the thread was that would launch this work, or else its process's busiest thread."""
     analysis, work, spans = shard.analysis, device_work(shard), shard.run["spans"]
     launch, busiest = work.launch[entry], busiest_threads(analysis)
-    processes = analysis.tracks["process"].to_numpy()[work.device[entry]].tolist()
-    main = np.array([busiest.get(process, NONE) for process in processes])
-    launcher = np.where(launch == NONE, main, column(spans, "track")[launch])
-    of_launcher, of_main = np.split(
-        span_at(spans, np.append(launcher, main), np.append(time, time)), 2
+    processes, which = distinct_with_inverse(
+        analysis.tracks["process"].to_numpy()[work.device[entry]]
     )
-    span = np.where(of_launcher == NONE, of_main, of_launcher)
+    main = np.array([busiest.get(process, NONE) for process in processes.tolist()], int)[which]
+    launcher = np.where(launch == NONE, main, column(spans, "track")[launch])
+    span = span_at(spans, launcher, time)
+    again = np.flatnonzero((span == NONE) & (main != launcher))
+    span[again] = span_at(spans, main[again], time[again])
     stack = np.where(span == NONE, NONE, column(spans, "stack")[span])
     if len(analysis.run["samples"]) and (untraced := stack == NONE).any():
         stack[untraced] = _sampled_stacks(analysis, launcher[untraced], time[untraced])

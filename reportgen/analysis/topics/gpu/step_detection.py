@@ -10,6 +10,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
 from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.run_shards import RunShard, cached_per_shard, run_shards
@@ -158,10 +159,15 @@ def _mostly_recur(function: Array, step: Array, count: int) -> bool:
 _StepTest = Callable[[RunShard, Array, Array | None], tuple[HostRanges, Array] | None]
 
 
+def _starting_with(analysis: RunAnalysis, text: str) -> Array:
+    found: Array = pc.starts_with(analysis.run["functions"]["name"], text).to_numpy()
+    return found
+
+
 class _StepSearch:
     def __init__(self, analysis: RunAnalysis) -> None:
         self._analysed = analysis
-        about = [analysis.functions[key].to_numpy() for key in ("name", "module", "path")]
+        about = [analysis.run["functions"][key].to_pylist() for key in ("name", "module", "path")]
         self._names = Memo[int, RangeName](lambda n: read_range_name(*(a[n] or "" for a in about)))
         # Copies at the start, such as a model's weights, may take longer than all steps.
         sums, self._counts = (
@@ -200,9 +206,9 @@ class _StepSearch:
 
     def optimizer_intervals(self) -> tuple[str, dict[int, HostRanges]] | None:
         """A training loop without a range of its own still ends each step with the optimiser's."""
-        names = self._analysed.functions["name"]
-        for name in names[names.str.startswith(_OPTIMIZER_STEP)].unique():
-            chosen = (names == name).to_numpy(bool)
+        names = self._analysed.run["functions"]["name"]
+        for name in names.filter(_starting_with(self._analysed, _OPTIMIZER_STEP)).unique():
+            chosen = pc.equal(names, name).to_numpy()
             if steps := self._steps_of(chosen, _alike_intervals, _MIN_SHARE_IF_NAMED):
                 return f"interval between calls of {name}", steps
         return None
@@ -287,7 +293,7 @@ def _alike_intervals(
 
 def find_steps(analysis: RunAnalysis) -> tuple[str, dict[int, HostRanges]] | None:
     """The step's name, and by process its ranges."""
-    is_step = analysis.functions["name"].str.startswith(PYTORCH_STEP).to_numpy(bool)
+    is_step = _starting_with(analysis, PYTORCH_STEP)
     if is_step.any():
         run = with_spans_of(analysis.run, is_step)
         spans = _outermost_spans_by_process(analysis, run, is_step)

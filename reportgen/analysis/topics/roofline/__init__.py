@@ -15,19 +15,18 @@ _TELLS_FLOPS = r'"Input Dims":|"flops":'
 
 @cached_per_run
 def applies(analysis: RunAnalysis) -> bool:
+    """Whether it may have points. Working them out waits for an output that shows them."""
     run = analysis.run
-    if len(run["throughputs"]):
-        return True
     has_events = any(map(_FLOP_EVENT.search, run["counts"]["name"].unique().to_pylist()))
-    if not (has_events or _may_have_operators(analysis)):
-        return False
-    from reportgen.analysis.topics.roofline import points
+    return bool(len(run["throughputs"])) or has_events or _may_have_operators(analysis)
 
-    return (
-        bool(len(points.measured_points(analysis)))
-        if has_events
-        else points.has_operator_points(analysis)
-    )
+
+def has_points(analysis: RunAnalysis) -> bool:
+    if not applies(analysis):
+        return False
+    from reportgen.analysis.topics.roofline.points import measured_points
+
+    return bool(len(analysis.run["throughputs"]) or len(measured_points(analysis)))
 
 
 def _may_have_operators(analysis: RunAnalysis) -> bool:

@@ -10,6 +10,7 @@ from reportgen.analysis.findings.finding import Evidence, Finding, Severity
 from reportgen.analysis.findings.rule import RunRule
 from reportgen.analysis.findings.thresholds import Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
+from reportgen.analysis.topics.roofline import has_points
 from reportgen.analysis.topics.roofline.bounds import ABOVE_ROOF, Bound, judged_points
 from reportgen.analysis.topics.roofline.points import OPERATOR, PROGRAM
 from reportgen.analysis.topics.roofline.wording import Point, describe_rates, subject
@@ -140,7 +141,7 @@ def _has_roofs(analysis: RunAnalysis) -> bool:
     # Only these tables hold a ceiling, or a share of one.
     if not (len(analysis.run["ceilings"]) or len(analysis.run["throughputs"])):
         return False
-    return bool(judged_points(analysis)["roof_efficiency"].notna().any())
+    return has_points(analysis) and bool(judged_points(analysis)["roof_efficiency"].notna().any())
 
 
 def _rule(id: str, threshold: float, description: str) -> RunRule:

@@ -7,17 +7,14 @@ from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.analysis.run_shards import RunShard, run_shards
 from reportgen.analysis.topics.gpu import kernels
 from reportgen.analysis.topics.gpu.kernels.arguments import arguments_matching
-from reportgen.analysis.topics.gpu.kernels.scopes import ALL_DEVICES
 from reportgen.analysis.topics.gpu.kernels.shapes import (
     HAS_FLOPS,
     HAS_SHAPE,
     OperatorClass,
     classes_table,
     is_countable,
-    launches_known_flops,
     operator_classes,
     operators_table,
-    tells_flops,
 )
 from reportgen.analysis.topics.gpu.kernels.tensor_cores import uses_tensor_cores
 from reportgen.analysis.topics.gpu.kernels.totals import kernel_times
@@ -110,19 +107,6 @@ def _host_operators(analysis: RunAnalysis) -> pd.DataFrame:
         min_bytes=table["bytes"] * calls,
         tensor_core_share=0.0,
     )
-
-
-def has_operator_points(analysis: RunAnalysis) -> bool:
-    """Whether `measured_points` has operators, without working them out."""
-    if kernels.applies(analysis):
-        return any(map(launches_known_flops, ALL_DEVICES.shards(analysis)))
-    told = [arguments_matching(analysis.run, one) for one in (HAS_SHAPE, HAS_FLOPS)]
-
-    def has_any(shard: RunShard) -> bool:
-        chosen = _outermost_operators(shard, *told)
-        return tells_flops(shard, chosen[column(shard.run["spans"], "duration")[chosen] > 0])
-
-    return any(map(has_any, run_shards(analysis)))
 
 
 def _precision_of(dtype: str, tensor_core_share: float) -> str:

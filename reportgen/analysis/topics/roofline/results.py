@@ -6,7 +6,12 @@ from reportgen.analysis.core.declarations import TopicResults
 from reportgen.analysis.core.prose import Name, Prose
 from reportgen.analysis.findings.rule import rules_in
 from reportgen.analysis.run_analysis import RunAnalysis
-from reportgen.analysis.topics.roofline import COUNTED_TIME, findings, has_only_throughputs
+from reportgen.analysis.topics.roofline import (
+    COUNTED_TIME,
+    findings,
+    has_only_throughputs,
+    has_points,
+)
 from reportgen.analysis.topics.roofline.bounds import ceilings_table, judged_points, roofline_table
 from reportgen.analysis.topics.roofline.points import OPERATIONS, OPERATOR, PROGRAM, stated_points
 from reportgen.analysis.topics.roofline.wording import describe_point, subject
@@ -27,6 +32,8 @@ def counted_regions_table(analysis: RunAnalysis) -> pd.DataFrame:
 
 
 def tables(analysis: RunAnalysis) -> dict[str, pd.DataFrame]:
+    if not has_points(analysis):
+        return {}
     return {
         "roofline": roofline_table(analysis),
         "roofline_ceilings": ceilings_table(analysis),
@@ -55,6 +62,8 @@ def describe_longest(analysis: RunAnalysis) -> Prose:
 
 
 def sentence(analysis: RunAnalysis) -> Prose:
+    if not has_points(analysis):
+        return ()
     point = judged_points(analysis).iloc[0]
     is_minor = pd.isna(point["bound"]) or point["time_share"] < _MIN_OPERATOR_SHARE
     return () if point["kind"] == OPERATOR and is_minor else describe_longest(analysis)

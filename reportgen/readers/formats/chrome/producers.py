@@ -1,6 +1,7 @@
 """What each producer's rows and categories mean: host work, device work, or no work at all."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
@@ -79,8 +80,13 @@ class ProducerConventions:
     def writes_children_first(self) -> bool:
         return self.producer in ("clang", "VizTracer")
 
-    def meaning(self, kind: EventKind, row: PidTid, args: dict[str, Any]) -> SpanClass:
-        """`args` are those of any one event of this kind on this row."""
+    def meaning(
+        self, kind: EventKind, row: PidTid, read_args: Callable[[], dict[str, Any]]
+    ) -> SpanClass:
+        """The arguments are those of any one event of this kind on this row."""
+        if self.is_kineto and kind.category in _KINETO_HOST:
+            return SpanClass(SpanRole.HOST)
+        args = read_args()
         if kind.category == PACKET:
             return SpanClass(
                 SpanRole.DEVICE_ANNOTATION, Op.ANNOTATION, id_text(args.get("device", 0))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -145,7 +145,7 @@ class SpanWriter:
             (events.kinds[pair // radix], events.rows[pair % radix]) for pair in pairs.tolist()
         ]
         meanings = [
-            self._conventions.meaning(kind, row, events.args_of(position))
+            self._conventions.meaning(kind, row, partial(events.args_of, position))
             for (kind, row), position in zip(groups, example.tolist(), strict=True)
         ]
         host_spans = Counter[str]()

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
-from reportgen.analysis.run_shards import RunShard, cached_per_shard, stored_per_shard
+from reportgen.analysis.run_shards import RunShard, stored_per_shard
 from reportgen.analysis.topics.gpu.kernels.arguments import (
     arguments_matching,
     as_amount,
@@ -36,7 +36,7 @@ COUNTABLE_OPERATORS = (*_PRODUCTS, _FORWARD, _BACKWARD)
 HAS_SHAPE, HAS_FLOPS = r'"Input Dims":[\[\], ]*\d', r'"flops": ?"?[1-9]'
 # How much an operator tells of its work.
 _SHAPED, _COUNTABLE, _STATED = 1, 2, 3
-_MAX_SHAPES, _FIRST_TRIED = 8, 8
+_MAX_SHAPES = 8
 _COLUMNS: dict[str, Any] = {
     "name": "str",
     "shapes": "str",
@@ -138,7 +138,6 @@ def is_countable(analysis: RunAnalysis) -> Array:
     return found
 
 
-@cached_per_shard
 def _operator_spans(shard: RunShard) -> Array:
     """For each entry, the innermost of the spans around its launch that tell most, or NONE."""
     analysis, run, work = shard.analysis, shard.run, device_work(shard)
@@ -213,22 +212,6 @@ def _shape_classes(shard: RunShard) -> tuple[Array, Array, Array, list[OperatorC
     operator = _operator_spans(shard)
     entries = np.flatnonzero(operator != NONE)
     return entries, operator[entries], *operator_classes(shard, operator[entries])
-
-
-def tells_flops(shard: RunShard, span: Array) -> bool:
-    """Whether the FLOPs of one of these operators are known."""
-    analysis, arguments = shard.analysis, column(shard.run["spans"], "args")[span]
-    is_stated = _told_by_arguments(analysis)[arguments] == _STATED
-    span = span[is_stated | is_countable(analysis)[shard.run.span_functions[span]]]
-    # One of the first will nearly always do.
-    parts = (operator_classes(shard, part)[1] for part in np.split(span, [_FIRST_TRIED]))
-    return any(flops for classes in parts for _, _, _, flops, *_ in classes)
-
-
-def launches_known_flops(shard: RunShard) -> bool:
-    """Whether `operators_in` has a row with FLOPs and time from this shard."""
-    operator = _operator_spans(shard)
-    return tells_flops(shard, operator[(operator != NONE) & (device_work(shard).duration > 0)])
 
 
 def operators_in(analysis: RunAnalysis, scope: DeviceScope) -> pd.DataFrame:
