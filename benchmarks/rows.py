@@ -156,14 +156,17 @@ def perfetto(settings: Settings) -> Outcome:
 
 def many_runs(settings: Settings) -> Outcome:
     first = synthetic_runs(count := settings.size(RUNS), EVENTS_OF_A_RUN)
-    one, build = side_by_side([_build(first), _build(first.parent)], settings.rounds(3))
+    commands = [_build(first), _build(first.parent), _build(first.parent, jobs=2)]
+    one, build, shared = side_by_side(commands, settings.rounds(3))
     return Outcome(
         {
             f"Build of one run of {EVENTS_OF_A_RUN:,} events": one,
             f"Build of {count} such runs": build,
+            f"Build of {count} such runs, `--jobs 2`": shared,
         },
         [
             Goal("Many runs: CPU time ÷ that of one", build.cpu_s / one.cpu_s, 8),
+            Goal("Many runs: wall time on two cores ÷ that of one", shared.wall_s / one.wall_s, 8),
             Goal("Many runs: HTML, MB", _megabytes(REPORT), MAX_SIZE_MB),
         ],
     )

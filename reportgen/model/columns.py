@@ -36,11 +36,13 @@ def not_null(table: pa.Table, name: str) -> Array:
 
 
 def _nulls(length: int, kind: pa.DataType) -> pa.Array:
+    """Long ones lie in pages that are never written, and so take no memory."""
     if length < _BLOCK_ROWS or kind.num_fields:
         return pa.nulls(length, kind)
-    # Pages that are never written take no memory.
-    zeros = pa.py_buffer(mmap.mmap(-1, 8 * (length + 1), access=mmap.ACCESS_COPY))
-    return pa.Array.from_buffers(kind, length, [zeros] * kind.num_buffers, null_count=length)
+    bits = 32 if kind == pa.string() else kind.bit_width
+    zeros = pa.py_buffer(mmap.mmap(-1, (length + 8) * bits // 8, access=mmap.ACCESS_COPY))
+    buffers = [zeros[: length // 8 + 1], zeros, zeros[:0]]
+    return pa.Array.from_buffers(kind, length, buffers[: kind.num_buffers], null_count=length)
 
 
 def make_table(name: str, columns: Mapping[str, Any]) -> pa.Table:

@@ -1,20 +1,28 @@
 """The short cuts for long columns give what the plain ways give."""
 
 import base64
+import pickle
 import zlib
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
+from reportgen.analysis.core.call_tree import CallTree
 from reportgen.model import columns
 from reportgen.model.columns import (
     distinct_with_inverse,
     first_rows,
+    join_tables,
     joint_key,
+    largest_rows,
+    make_table,
     order_with_rare_ties,
+    sum_groups,
 )
 from reportgen.model.intervals import time_per_bin
 from reportgen.model.nesting import exclusive_ends, find_parents, span_order
+from reportgen.model.schema import SCHEMAS, referenced_table
 from reportgen.model.trees import depths
 from reportgen.render.packing import pack
 
@@ -89,3 +97,37 @@ def test_distinct_keys_and_first_rows(rng, width):
     seen = list(dict.fromkeys(keys.tolist()))
     group = np.array([seen.index(key) for key in keys])
     assert first_rows(group).tolist() == [keys.tolist().index(key) for key in seen]
+
+
+@pytest.mark.parametrize("count", [0, 1, 30, 500])
+def test_the_largest_rows_are_the_first_of_the_stable_order(rng, count):
+    values = rng.choice([-1, 0, 0.5, 3, np.nan], 200)
+    known = [row for row in range(200) if not np.isnan(values[row])]
+    assert largest_rows(values, count).tolist() == sorted(known, key=lambda n: -values[n])[:count]
+
+
+def test_large_whole_numbers_add_up_exactly():
+    sums = sum_groups(np.array([1, 1, 0]), np.array([2**60, 1, 5]), 3)
+    assert sums.tolist() == [5, 2**60 + 1, 0]
+
+
+@pytest.mark.parametrize("name", SCHEMAS)
+def test_long_absent_columns_are_ordinary_nulls(rng, name):
+    first, *others = SCHEMAS[name]
+    part = make_table(name, {first.name: pa.nulls(21, first.type)})
+    for table in (part, join_tables([part, part]), pickle.loads(pickle.dumps(part))):
+        table.validate(full=True)
+        for field in others:
+            absent = -1 if referenced_table(field) else None
+            assert table[field.name].to_pylist() == [absent] * len(table)
+
+
+@pytest.mark.parametrize("labels", [1, 8, 9, 64, 65, 1000])
+def test_outermost_nodes_have_no_caller_with_their_label(rng, labels):
+    parent = np.array([rng.integers(max(-1, node - 6), node) for node in range(300)])
+    label = np.append(rng.integers(0, labels, 297), [labels - 1] * 3)
+    above = {-1: set()}
+    for node in range(300):
+        above[node] = above[parent[node]] | {label[node]}
+    tree = CallTree(parent, label, label, label, {})
+    assert tree.is_outermost.tolist() == [label[n] not in above[parent[n]] for n in range(300)]

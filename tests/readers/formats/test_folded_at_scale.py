@@ -5,6 +5,7 @@ from collections import Counter
 
 from builders import load_one
 
+import reportgen
 from reportgen.model import name_search
 from reportgen.readers.formats import folded
 
@@ -38,3 +39,12 @@ def test_batches_add_up_to_the_stacks_of_the_file(tmp_path, monkeypatch):
     for row in run["profile"].to_pylist():
         found[paths[row["stack"]]] += row["self"]
     assert found == expected
+
+
+def test_the_page_counts_the_functions_that_it_does_not_list(tmp_path):
+    run = load_one(tmp_path, "".join(f"main;f{n} {n}\n" for n in range(1, 1500)))
+    report = reportgen.analyse([run])
+    reportgen.write(report, html=(page := tmp_path / "report.html"))
+
+    assert "The first 20 of 1,500 rows." in page.read_text()
+    assert report.runs[0].tables["functions"]["self"].tolist() == [*range(1499, -1, -1)]
