@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from reportgen.analysis.core.call_tree import CallTree, build_call_tree
 from reportgen.model.columns import Array, Columns, column, columns_of, follow, sum_by, take_rows
 from reportgen.model.distinct_texts import holds_for
+from reportgen.model.jvm_load import jvm_cpu_time_s
 from reportgen.model.messages import match_messages
 from reportgen.model.mpi_names import spelling_pattern
 from reportgen.model.name_search import NameFilter
@@ -24,6 +25,7 @@ from reportgen.model.profile import (
     TIME,
     Metric,
     is_waiting_time,
+    sampled_space,
     stored_metrics,
     unit_divisor,
 )
@@ -41,6 +43,11 @@ _CYCLES = re.compile(r"(?:\w+/)?(?:cpu-|ref-)?cycles\b.*|(?:cpu|task)-clock\b.*|
 _INSTRUCTIONS = re.compile(r"Ir|(?:\w+/)?instructions\b.*")
 _NOT_CPU_TIME = {"wall": "wall-clock time", "sampled time": "sampled time"}
 _MIN_GAPS = 20
+_SPACES = (None, "user", "kernel")
+# Fewer cycles a second than any processor has, and what one is then taken to have.
+_MIN_HZ, _USUAL_HZ = 4e8, 3e9
+# A smaller weight is a count of samples.
+_MIN_PERIOD = 1000
 _MIN_TRACED_SHARE = 0.05
 _MIN_SCRIPT_SHARE = 0.25
 INIT = spelling_pattern("init(?:_thread)?", "mpi|shmem")
@@ -139,7 +146,13 @@ class RunAnalysis:
     def metrics(self) -> list[Metric]:
         """The recorded metrics, the primary one first."""
         metrics = sorted(
-            self.tree.values, key=lambda m: (m.unit != "s", not is_clock_like(m), m == SAMPLES)
+            self.tree.values,
+            key=lambda m: (
+                m.unit != "s",
+                not is_clock_like(m),
+                m == SAMPLES,
+                _SPACES.index(sampled_space(m)),
+            ),
         )
         has_both = TIME in metrics and SAMPLES in metrics
         if has_both and (self._traces_only_the_system() or self._spans_hide_scripts()):
@@ -269,6 +282,13 @@ class RunAnalysis:
         return np.arange(len(self.tracks)), self.threads, "thread"
 
     @cached_property
+    def rank_processes(self) -> pd.DataFrame:
+        """Their rows of `tracks`, without one that only holds the counters of another."""
+        ranked = self.tracks[self.run.tracks_of(TrackKind.PROCESS) & self.tracks["rank"].notna()]
+        has_threads = ranked.index.isin(self.tracks["process"].to_numpy()[self.threads])
+        return ranked[has_threads | ~ranked["rank"].isin(ranked["rank"][has_threads])]
+
+    @cached_property
     def _measured_nodes(self) -> Array:
         """True for nodes with values. The tree also keeps paths of filtered-out events."""
         measured = np.zeros(len(self.tree.parent), bool)
@@ -370,7 +390,14 @@ class RunAnalysis:
         usable = (track[1:] == track[:-1]) & (weight[1:] > 0) & (pause > 0)
         if usable.sum() < _MIN_GAPS:
             return None
-        return float(np.median(pause[usable] / weight[1:][usable])) / NS_PER_S
+        lengths = pause[usable] / weight[1:][usable] / NS_PER_S
+        usual = float(np.median(lengths))
+        # But a thread may also sleep between all of its samples.
+        if is_periodic and (cpu_s := jvm_cpu_time_s(self.run)) is not None:
+            return min(usual, max(cpu_s / len(time), float(lengths.min())))
+        counts_all = "cycles" in metric.name and not sampled_space(metric)
+        is_too_slow = counts_all and np.median(weight) >= _MIN_PERIOD and usual > 1 / _MIN_HZ
+        return 1 / _USUAL_HZ if is_too_slow else usual
 
     def sample_rows(self, metric: Metric) -> Array:
         """True for the samples that count towards a metric."""
@@ -380,6 +407,15 @@ class RunAnalysis:
         stored = stored_metrics(self.run)
         matches: Array = number == (stored.index(metric) if metric in stored else NONE)
         return matches
+
+    @cached_property
+    def running_samples(self) -> int | None:
+        """How many have a weight, where a sampler of the wall clock mostly saw threads asleep."""
+        if self.primary is None:
+            return None
+        rows = self.sample_rows(self.primary)
+        running = int(np.count_nonzero(weights := column(self.run["samples"], "weight")[rows]))
+        return running if 2 * running < len(weights) else None
 
     def timed_samples(self, metric: Metric) -> tuple[Array, Array, Array]:
         """Track, time and weight in the metric's unit, by track and time, without idle."""

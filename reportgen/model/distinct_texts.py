@@ -50,7 +50,8 @@ def ask_rule(
 ) -> tuple[list[T], Array]:
     """The answers of `rule(name, *place)`, and each row's position among them.
 
-    Of many names, where one is not telling its place decides alone, so one such name is asked for all there.
+    Where a name is not telling its place decides alone. Of many names, one such is asked for all
+    that are there.
     """
     if len(names) < name_search.MIN_FILTERED_NAMES:
         columns = (texts.to_pylist() for texts in (names, *places))

@@ -17,7 +17,9 @@ def with_classes(**columns: Any) -> dict[str, Any]:
     if stated.null_count:
 
         def is_telling() -> Array:
-            return telling_names().candidates(names) | holds_for(makes_names_tell, modules, paths)
+            found = telling_names().candidates(names)
+            found |= holds_for(makes_names_tell, modules, paths)
+            return found
 
         ops, position = ask_rule(classify, is_telling, names, modules, paths)
         texts["op"] = pc.coalesce(stated, pa.array(ops, pa.string()).take(position))

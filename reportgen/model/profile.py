@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -37,12 +38,21 @@ SCRIPT_TIME = Metric("cpu", "s", sampled=True)
 # A key in `stated`, for a pooled run: the MPI time of the rank that has least.
 MIN_MPI_TIME = "least_mpi_time_s"
 _WAITING_TIME = re.compile(r"(?i)delay|off.?cpu.*|wait.?duration|lock.?(?:\w+.)?(?:wait|time)")
+_MODIFIERS = re.compile(r"[:/]([ukhIGHpPSDW]+)$")
 _UNITS: dict[str, Unit] = {"ns": "s", "bytes": "bytes", "count": "count"}
 
 
 def is_waiting_time(metric: Metric) -> bool:
     """Whether it measures only the time in which threads were blocked."""
     return metric.unit == "s" and bool(_WAITING_TIME.fullmatch(metric.name))
+
+
+def sampled_space(metric: Metric) -> Literal["user", "kernel"] | None:
+    """The only one that an event counts in, by perf's modifiers. None for both."""
+    letters = match[1] if (match := _MODIFIERS.search(metric.name)) else ""
+    if ("u" in letters) == ("k" in letters):
+        return None
+    return "user" if "u" in letters else "kernel"
 
 
 def stored_metrics(run: Run) -> list[Metric]:

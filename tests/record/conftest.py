@@ -28,6 +28,18 @@ int main(int count, char **words) {
     if (count > 3) abort();
 }
 """
+NAP = r"""
+#include <mpi.h>
+#include <time.h>
+#include <unistd.h>
+void work(void) { for (clock_t end = clock() + CLOCKS_PER_SEC / 10; clock() < end;); }
+int main(int count, char **words) {
+    MPI_Init(&count, &words);
+    work();
+    sleep(2);
+    MPI_Finalize();
+}
+"""
 RING = r"""
 #include <mpi.h>
 int main(int count, char **words) {
@@ -66,6 +78,12 @@ def spin(tmp_path_factory):
 def ring(tmp_path_factory):
     """Each rank sends 5 messages of 1,000 bytes to the next."""
     return _compiled(tmp_path_factory, "mpicc", "ring", RING)
+
+
+@pytest.fixture(scope="session")
+def nap(tmp_path_factory):
+    """Each rank uses 0.1 s in `work`, and then sleeps for 2 s in `main`."""
+    return _compiled(tmp_path_factory, "mpicc", "nap", NAP)
 
 
 @pytest.fixture

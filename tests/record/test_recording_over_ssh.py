@@ -78,7 +78,7 @@ def test_perf_there_and_the_report_here(record, spin, there, tmp_path):
 
 def test_a_jvm_there(record, there, tmp_path):
     need("java")
-    done = record(*CLUSTER, "--", "java", "--list-modules")
+    done = record(*CLUSTER, "--", "java", "--describe-module", "java.base")
     assert done.returncode == 0, done.stderr
     assert report_in(tmp_path / "out").summary["lock_wait_s"] is not None
     assert list(there.iterdir()) == []

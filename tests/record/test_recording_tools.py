@@ -93,6 +93,22 @@ def test_eztrace_sweeps_over_ranks(record, ring, tmp_path):
     assert [(one["rank"], bool(one["cpus"])) for one in ranks] == [(0, True), (1, True)]
 
 
+def test_a_sleep_is_not_charged_to_the_function_before_it(record, nap, tmp_path):
+    need("eztrace", "mpirun", "perf")
+    done = record("--", *MPIRUN, "-np", 1, nap)
+    assert done.returncode == 0, done.stderr
+    totals = values(report_in(tmp_path / "out"), "total", "time")
+    assert totals["work"] < 0.7 * totals["main"]
+
+
+def test_the_counting_of_ranks_adds_no_process_and_no_rank(record, nap, tmp_path):
+    need("mpirun", "perf")
+    done = record("--trace", "samples,counters", "--", *MPIRUN, "-np", 2, nap)
+    assert done.returncode == 0, done.stderr
+    report = report_in(tmp_path / "out")
+    assert (report.summary["processes"], rows(report, "nodes", "ranks")) == (2, [(2,)])
+
+
 CALLS = "def step(): return bytearray(300_000)\nkept = [step() for _ in range(7)]\n"
 
 

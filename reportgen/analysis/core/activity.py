@@ -19,7 +19,7 @@ from reportgen.model.columns import (
 from reportgen.model.intervals import time_per_bin, union
 from reportgen.model.nesting import span_bounds
 from reportgen.model.operations import MPI_OPS, WAITING_OPS, Op
-from reportgen.model.profile import SAMPLES, SCRIPT_TIME
+from reportgen.model.profile import SAMPLES, SCRIPT_TIME, Metric, sampled_space
 from reportgen.model.reduction.reading import folded_calls
 from reportgen.model.run import Run
 from reportgen.model.schema import NONE, NS_PER_S, TrackKind
@@ -115,14 +115,21 @@ def sampled_activity(analysis: RunAnalysis) -> Activity | None:
     )
 
 
+def cpu_clocks(analysis: RunAnalysis) -> list[Metric]:
+    """The sampled clock, and after that of user space the kernel's."""
+    clocks = [m for m in analysis.metrics if m.sampled and m.unit == "s"]
+    if clocks and sampled_space(clocks[0]) == "user":
+        return [clocks[0], *[m for m in clocks if sampled_space(m) == "kernel"][:1]]
+    return clocks[:1]
+
+
 def cpu_time_s(analysis: RunAnalysis) -> float | None:
     """From clock samples, or else from the spans that state their thread's CPU time."""
     tree, threads = analysis.tree, analysis.run.tracks_of(TrackKind.THREAD).copy()
-    metric = next((m for m in analysis.metrics if m.sampled and m.unit == "s"), None)
-    if metric is None:
+    if not (clocks := cpu_clocks(analysis)):
         return _stated_cpu_time_s(analysis.run, threads)
-    sampled = float(tree.summed(metric, "self")[~tree.is_of(Op.IDLE)].sum())
-    if metric != SCRIPT_TIME:
+    sampled = sum(float(tree.summed(m, "self")[~tree.is_of(Op.IDLE)].sum()) for m in clocks)
+    if (metric := clocks[0]) != SCRIPT_TIME:
         return sampled
     # Only the threads that run scripts are sampled.
     threads[tree.values[metric]["track"]] = False

@@ -1,6 +1,7 @@
 """Divides a run's elapsed time into parts that add up."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.model.columns import Array
 from reportgen.model.labels import mixed_threads_note
 from reportgen.model.operations import Op
-from reportgen.model.profile import TIME
+from reportgen.model.profile import TIME, sampled_space
 from reportgen.units import format_count
 
 # A thread with less of the busiest one's work is a helper, whose waits hold nobody up.
@@ -59,6 +60,9 @@ def time_parts_table(analysis: RunAnalysis) -> pd.DataFrame:
 
 def divided_time_s(analysis: RunAnalysis) -> float | None:
     """What the parts add up to. Without a clock, only a single thread's time is the run's."""
+    if (parts := time_parts(analysis)) and not parts.has_clock:
+        is_timed = len(analysis.threads) == 1 and analysis.seconds_per_unit
+        return run_length_s(analysis) or None if is_timed else None
     return analysis.run.elapsed_s or (len(analysis.threads) == 1 and run_length_s(analysis)) or None
 
 
@@ -72,14 +76,20 @@ def _without_helpers_waits(values: pd.DataFrame) -> "pd.Series[float]":
 def _parts_without_clock(analysis: RunAnalysis) -> TimeParts | None:
     values = values_by_thread(analysis)
     subject = "the threads that work" if len(values) > 1 else ""
-    return TimeParts.of(scale_to(_without_helpers_waits(values), 1), subject)
+    parts = TimeParts.of(scale_to(_without_helpers_waits(values), 1), subject)
+    return parts and replace(parts, has_clock=False)
 
 
 def _gap_part(analysis: RunAnalysis) -> Part:
     """What a time is in which nothing was measured."""
     assert analysis.primary
-    if analysis.measures(Op.IDLE):
+    if analysis.measures(Op.IDLE) or (
+        analysis.running_samples is not None and analysis.measures(Op.WAIT)
+    ):
         return Part.WAITING
+    # Cycles become seconds by the time between their samples, which holds the kernel's too.
+    if analysis.primary.unit == "s" and (space := sampled_space(analysis.primary)):
+        return Part.KERNEL_OR_OFF_CPU if space == "user" else Part.NOT_RECORDED
     counts_cpu_time = analysis.noun(analysis.primary) in ("CPU time", "cycles")
     return Part.OFF_CPU if counts_cpu_time else Part.NOT_RECORDED
 
@@ -120,6 +130,9 @@ def _parts_of_threads(analysis: RunAnalysis) -> TimeParts | None:
     has_spans = analysis.primary == TIME and len(analysis.run["spans"]) > 0
     values = values_by_thread(analysis, without=() if has_spans else (Op.IDLE,))
     values *= analysis.seconds_per_unit / analysis.run.elapsed_s
+    # A profile may have all threads as one, and sleeping ones then wait while another works.
+    room = (1 - values.drop(columns=Part.WAITING).sum(axis=1)).clip(lower=0)
+    values[Part.WAITING] = values[Part.WAITING].clip(upper=room)
     working = values.drop(columns=_NO_WORK) if has_spans else values
     busy = _busy_threads(analysis, working, has_spans=has_spans)
     peers = max(peer_groups(analysis), key=pd.Series.sum, default=())

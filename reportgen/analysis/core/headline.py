@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from reportgen.analysis.core.causes.savings import is_cprofile
 from reportgen.analysis.core.charges import as_subject, charged_work, definition_place, is_traced
 from reportgen.analysis.core.ownership import ownership
 from reportgen.analysis.core.prose import Name, Prose, to_plain_text
@@ -27,6 +28,8 @@ _BOUNDS = {
     Part.WAITING: "The run waits for {} of its time, so faster code would hardly shorten it.",
     Part.IO: "I/O bounds the run, with {} of its time.",
     Part.OFF_CPU: "The program is off the CPU for {} of the run, asleep or without a core, and "
+    "the samples show only the rest.",
+    Part.KERNEL_OR_OFF_CPU: "The program is in the kernel or off the CPU for {} of the run, and "
     "the samples show only the rest.",
     Part.NOT_RECORDED: "The recording leaves {} of the run unexplained, so it cannot tell what "
     "bounds it.",
@@ -85,6 +88,16 @@ def _name_costliest(analysis: RunAnalysis) -> Prose:
     return (*(words.lower() for words in opening), Name(name))
 
 
+def _scope_of_costliest(analysis: RunAnalysis) -> str:
+    """It is the costliest at work, and a function that does none may take longer."""
+    longest = analysis.by_function[analysis.metrics[0]]["self"].iat[0]
+    return (
+        "among the functions at work "
+        if longest > (1 + 1e-9) * charged_work(analysis).iat[0]
+        else ""
+    )
+
+
 def _unexamined_share(analysis: RunAnalysis) -> float | None:
     """The costliest function's own statements, if they dominate and their text is not there."""
     function, _ = costliest_function(analysis) or (0, 0)
@@ -114,10 +127,28 @@ def _is_damaged(analysis: RunAnalysis) -> bool:
     return bool(is_repaired or diagnostics_with_state(analysis.run, RunState.INCOMPLETE))
 
 
+def _tells_threads_apart(analysis: RunAnalysis) -> bool:
+    """Without ids, it has just one if it was traced, or if all stacks start alike."""
+    assert analysis.primary
+    has_ids = analysis.tracks["ident"].iloc[analysis.threads].notna().all()
+    return bool(has_ids or not analysis.primary.sampled or len(analysis.tree.levels[0]) == 1)
+
+
 def headline_of_parts(
     analysis: RunAnalysis, parts: TimeParts, efficiency: float | None, findings: Sequence[Finding]
 ) -> Prose:
     """For a run whose findings are all slight. `efficiency` is the parallel one."""
+    waiting = parts.share_of(Part.WAITING)
+    if waiting >= _MIN_BOUND_SHARE and is_cprofile(analysis):
+        return (
+            f"The thread that cProfile measured waits for {percent(waiting)} of its time, and "
+            "whatever it waits for is not in the profile.",
+        )
+    if waiting >= _MIN_BOUND_SHARE and not (parts.has_clock or _tells_threads_apart(analysis)):
+        return (
+            f"Waiting takes {percent(waiting)} of the profile, which does not tell idle threads "
+            "from those that hold the run up.",
+        )
     if loss := _describe_loss(parts, is_parallel=efficiency is not None):
         return loss
     opening = (
@@ -135,7 +166,9 @@ def headline_of_parts(
     # A span may hide any wait, and most causes show only in stacks.
     if is_traced(analysis) or parts.share_of(*WORK) < _MIN_BOUND_SHARE:
         most = (
-            (", and the most time goes to ", *name) if name else (", and no function stands out",)
+            (f", and {_scope_of_costliest(analysis)}the most time goes to ", *name)
+            if name
+            else (", and no function stands out",)
         )
         return ("No known flaw shows in this recording", *most, ".")
     if slight := next((f.problem for f in findings if f.problem and not f.doubt), None):

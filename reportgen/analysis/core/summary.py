@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reportgen.analysis import registry
-from reportgen.analysis.core.activity import busy_cores, cpu_time_s
+from reportgen.analysis.core.activity import busy_cores, cpu_clocks, cpu_time_s
 from reportgen.analysis.core.charges import charged_work, describe_callees, place_of
 from reportgen.analysis.core.cpi import cpi_summary_metrics
 from reportgen.analysis.core.elapsed_time import time_parts
@@ -20,13 +20,13 @@ from reportgen.analysis.core.prose import Name, Prose, join_sentences, split_fir
 from reportgen.analysis.core.run_identity import other_labels, revision_of, size_of
 from reportgen.analysis.core.time_parts import Part
 from reportgen.analysis.core.validity.holding_back import RESTS_ON
-from reportgen.analysis.findings.finding import Basis, Finding
+from reportgen.analysis.findings.finding import Basis, Finding, has_rough_length
 from reportgen.analysis.run_analysis import RunAnalysis, is_clock_like
 from reportgen.analysis.topics import counters
 from reportgen.model.columns import column, not_null
 from reportgen.model.labels import failure_messages, mixed_threads_note
 from reportgen.model.operations import WAITING_OPS, Op
-from reportgen.model.profile import SAMPLES, TIME
+from reportgen.model.profile import SAMPLES, TIME, sampled_space
 from reportgen.model.reduction import folded_count
 from reportgen.model.schema import StatedKey, TrackKind
 from reportgen.units import format_count, format_value, percent, seconds
@@ -158,20 +158,29 @@ def _extent_sentence(analysis: RunAnalysis, summary: dict[str, Any]) -> str | No
             return f"The profile holds neither times nor samples{workers}."
         samples = format_count(summary["samples"], "sample")
         return f"The profile holds {samples}{workers}, without timestamps."
-    sentence = f"The recording covers {seconds(summary['elapsed_s'])}{workers}"
+    bound = "at most " * has_rough_length(analysis)
+    sentence = f"The recording covers {bound}{seconds(summary['elapsed_s'])}{workers}"
     if clause := registry.load_clause(analysis, summary):
         return f"{sentence}, {clause}."
     if summary["cpu_time_s"] and summary["elapsed_s"] and analysis.primary != TIME:
         cores = format_value(
             busy_cores(analysis, summary["cpu_time_s"], summary["elapsed_s"]), "ratio"
         )
-        return f"{sentence}, which kept {cores} cores busy on average."
+        spaces = [*map(sampled_space, cpu_clocks(analysis))]
+        is_part = len(spaces) == 1 and spaces[0] and summary["cpu_time_s"] == cpu_time_s(analysis)
+        where = f" in {spaces[0]} space" if is_part else ""
+        return f"{sentence}, which kept {cores} cores busy{where} on average."
     return f"{sentence}."
 
 
 def _never_ended(analysis: RunAnalysis, function: int) -> bool:
     unfinished = column(analysis.run["spans"], "unfinished").astype(bool)
     return function in analysis.run.span_functions[unfinished]
+
+
+def _sampled_waiting(analysis: RunAnalysis) -> float:
+    counts = analysis.tree.summed(SAMPLES, "self")
+    return float(counts[analysis.tree.is_of(*WAITING_OPS)].sum() / counts.sum())
 
 
 def _cost_sentence(analysis: RunAnalysis, *, mentions_waiting: bool) -> Prose:
@@ -185,6 +194,9 @@ def _cost_sentence(analysis: RunAnalysis, *, mentions_waiting: bool) -> Prose:
     if (costliest := costliest_function(analysis)) is None:
         return ()
     function, work = costliest
+    if analysis.running_samples is not None and (asleep := _sampled_waiting(analysis)) > 0.5:
+        # The little CPU time lands on the wait in which the next sample finds the thread.
+        return (f" The threads wait in {percent(asleep)} of the samples.",)
     values = analysis.tree.summed(metric, "self") * ~analysis.starts_or_ends_mpi
     share, noun = work / values.sum(), analysis.noun(metric)
     waiting = values[analysis.tree.is_of(*WAITING_OPS)].sum() / values.sum()

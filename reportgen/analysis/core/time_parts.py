@@ -11,8 +11,11 @@ from reportgen.analysis.core.charges import is_traced
 from reportgen.analysis.core.ownership import Owner, ownership
 from reportgen.analysis.core.prose import Name
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
-from reportgen.model.columns import Array
+from reportgen.model.columns import Array, column
+from reportgen.model.nesting import self_and_overlap
 from reportgen.model.operations import MPI_OPS, PGAS_OPS, WAITING_OPS, Op
+from reportgen.model.profile import TIME
+from reportgen.model.schema import NONE, NS_PER_S
 
 # Less than this is the rounding of sums and sample periods.
 _MIN_SHARE = 1e-4
@@ -38,6 +41,8 @@ class Part(StrEnum):
     IDLE_THREADS = "idle threads"
     IDLE_GPU = "idle GPU"
     OFF_CPU = "off the CPU"
+    # Where only user space was sampled.
+    KERNEL_OR_OFF_CPU = "in the kernel or off the CPU"
     NOT_RECORDED = "not recorded"
 
 
@@ -53,6 +58,8 @@ class TimeParts:
     subject: str = ""
     # The costliest kernel, where the work is that of devices.
     kernel: Name | None = None
+    # False where they are parts of what was measured, and not of the elapsed time.
+    has_clock: bool = True
 
     @classmethod
     def of(
@@ -102,7 +109,23 @@ def values_by_thread(analysis: RunAnalysis, *, without: tuple[Op, ...] = ()) -> 
     value = rows["self"].to_numpy().clip(0) * ~analysis.tree.is_of(*without)[node]
     cells = thread * len(_PARTS) + _part_by_node(analysis)[node]
     sums = np.bincount(cells, np.nan_to_num(value), len(threads) * len(_PARTS))
-    return pd.DataFrame(sums.reshape(-1, len(_PARTS)), threads, _PARTS)
+    values = pd.DataFrame(sums.reshape(-1, len(_PARTS)), threads, _PARTS)
+    return _without_guesses(analysis, values) if analysis.primary == TIME else values
+
+
+def _without_guesses(analysis: RunAnalysis, values: pd.DataFrame) -> pd.DataFrame:
+    """Nothing tells that a thread still worked in a span that never ended."""
+    spans = analysis.run["spans"]
+    rows = np.flatnonzero(column(spans, "unfinished", False) & (column(spans, "stack") != NONE))
+    if not len(rows):
+        return values
+    part = _part_by_node(analysis)[analysis.tree.node_of_stack[column(spans, "stack")[rows]]]
+    own = self_and_overlap(spans)[0][rows] / NS_PER_S * (part == _PARTS.index(Part.CODE))
+    guessed = np.bincount(column(spans, "track")[rows], own, len(analysis.tracks))[values.index]
+    guessed = np.minimum(guessed, values[Part.CODE])
+    values[Part.CODE] -= guessed
+    values[Part.NOT_RECORDED] = guessed
+    return values
 
 
 def scale_to(values: "pd.Series[float]", whole: float) -> dict[Part, float]:

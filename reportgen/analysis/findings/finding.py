@@ -12,6 +12,7 @@ import pandas as pd
 from reportgen.analysis.core.prose import Prose
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.model.operations import Op
+from reportgen.model.schema import StatedKey
 
 Severity = Literal["high", "medium", "low"]
 # Below this part of the run's length a gain is not worth a finding.
@@ -132,6 +133,12 @@ def run_length_s(analysis: RunAnalysis) -> float:
     rows = rows[~analysis.tree.is_of(Op.IDLE)[rows["node"]]]
     longest = float(np.bincount(rows["track"], rows["self"], 1).max())
     return longest * analysis.seconds_per_unit
+
+
+def has_rough_length(analysis: RunAnalysis) -> bool:
+    """Whether the elapsed time may be too long by more than a tenth."""
+    run = analysis.run
+    return 10 * run.stated_totals.get(StatedKey.ELAPSED_ERROR, 0) > (run.elapsed_s or 0)
 
 
 def wall_clock_gain(analysis: RunAnalysis, value: float) -> float | None:

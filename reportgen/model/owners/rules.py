@@ -168,7 +168,9 @@ def judge_all(
     """The verdicts of `judge`, and each function's position among them."""
 
     def is_telling() -> Array:
-        return _TELLING.candidates(names) | holds_for(_may_have_namesakes, paths, files)
+        found = _TELLING.candidates(names)
+        found |= holds_for(_may_have_namesakes, paths, files)
+        return found
 
     return ask_rule(judge, is_telling, names, modules, paths, files)
 

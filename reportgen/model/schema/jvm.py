@@ -18,6 +18,8 @@ from reportgen.model.schema.spec import (
 )
 
 HEAP_COUNTER, HEAP_USED, HEAP_AFTER_COLLECTION = "Java heap", "Used", "After collection"
+# As shares of all CPUs.
+LOAD_COUNTER, LOAD_USER, LOAD_SYSTEM = "CPU load", "JVM, user", "JVM, system"
 
 
 class StallKind(StrEnum):

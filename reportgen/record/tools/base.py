@@ -84,9 +84,9 @@ class Tool:
         began, ended = (_note_times(job, name) for name in (BEGAN_FILE, STATUS_FILE))
         return (min(began), max(ended)) if began and ended else None
 
-    def own_pids(self, job: Job) -> list[int]:
-        """The processes in its profile that are there only for the recording."""
-        return []
+    def own_pids(self, job: Job) -> dict[int | None, list[int]]:
+        """By rank or None: the processes in its profile that are there only for the recording."""
+        return {}
 
     def finish(self, job: Job) -> Sequence[str]:
         """Afterwards, on the recording machine. Returns what went wrong."""

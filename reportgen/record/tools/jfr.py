@@ -26,7 +26,8 @@ _EVENTS: Mapping[str, Mapping[str, str]] = {
     **dict.fromkeys(("GCHeapConfiguration", "CPUInformation", "ContainerConfiguration"), _ONCE),
     "ZAllocationStall": _WITH_STACK,
     "NativeMethodSample": {"period": "20 ms"},
-    "ObjectAllocationSample": _WITH_STACK | {"throttle": "300/s"},
+    # The throttled ObjectAllocationSample misses up to half of a short run's bytes.
+    **dict.fromkeys(("ObjectAllocationInNewTLAB", "ObjectAllocationOutsideTLAB"), _WITH_STACK),
     "CPULoad": {"period": "1 s"},
     **{name: _WITH_STACK | {"threshold": "1 ms"} for name in ("JavaMonitorEnter", "ThreadPark")},
     **{name: _WITH_STACK | {"threshold": "10 ms"} for name in ("JavaMonitorWait", "ThreadSleep")},

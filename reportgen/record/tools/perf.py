@@ -172,10 +172,13 @@ class Perf(Tool):
             return None
         return int(began[1] + began[2]) + offset, int("".join(exits[-1])) + offset
 
-    def own_pids(self, job: Job) -> list[int]:
+    def own_pids(self, job: Job) -> dict[int | None, list[int]]:
         """perf record also samples perf stat, and the shell that keeps the exit status."""
-        noted = " ".join(job.context.machine.read([BEGAN_FILE], job.scratch).values())
-        return [int(pid) for pid in noted.split() if pid.isdecimal()]
+        found: dict[int | None, list[int]] = {}
+        for name, noted in job.context.machine.read([f"*{BEGAN_FILE}"], job.scratch).items():
+            rank = int(match[1]) if (match := re.match(r"rank-(\d+)\.", name)) else None
+            found[rank] = [int(pid) for pid in noted.split() if pid.isdecimal()]
+        return found
 
     def _filtering_python(self, job: Job) -> str:
         """Puts the filter in place, and returns what runs it, or "" if stacks need none."""

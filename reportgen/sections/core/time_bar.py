@@ -10,6 +10,7 @@ from reportgen.units import seconds
 _LABELS = {Part.CODE: "Own code and libraries", Part.STARTUP: "Start-up and shut-down of MPI"}
 _NOTES = {
     Part.OFF_CPU: "Off the CPU is asleep, blocked or without a core: samples cannot tell which.",
+    Part.KERNEL_OR_OFF_CPU: "The kernel was not sampled, so its work looks the same as a sleep.",
     Part.NOT_RECORDED: "The recording does not show what the program did in the rest of the time.",
 }
 _MIN_NOTED_SHARE = 0.1
@@ -22,7 +23,7 @@ def label_of(part: Part) -> str:
 def _title(run: RunReport, parts: TimeParts) -> str:
     analysis, whole = run.analysis, divided_time_s(run.analysis)
     noun = analysis.noun(analysis.primary) if analysis.primary else "time"
-    if elapsed := analysis.run.elapsed_s:
+    if parts.has_clock and (elapsed := analysis.run.elapsed_s):
         return f"How {parts.subject or 'the program'} spent the elapsed {seconds(elapsed)}"
     title = f"Shares of the {seconds(whole)} of {noun}" if whole else f"Shares of the {noun}"
     return f"{title}, for {parts.subject}" if parts.subject else title

@@ -99,3 +99,10 @@ def test_too_few_samples_take_the_headline(tmp_path):
 def test_a_sentence_ends_neither_in_a_name_nor_in_a_number():
     prose = ("It is ", Name("a. b"), ", for 1.5 s. Then ", Name("c"), ".")
     assert split_first_sentence(prose) == (("It is ", "a. b", ", for 1.5 s."), ("Then ", "c", "."))
+
+
+def test_the_most_time_is_not_said_to_go_to_work_that_takes_less_than_a_wait(tmp_path):
+    events = [span("parse", 0, 300), span("nanosleep", 300, 450), span("save", 750, 250)]
+    assert headline(report_of(tmp_path, trace_text(events))).endswith(
+        "among the functions at work the most time goes to parse."
+    )

@@ -1,10 +1,23 @@
 """The parts of the elapsed time, against arithmetic."""
 
 import random
+from dataclasses import replace
 
 import pytest
-from builders import analysed, gpu_span, perf_sample, report_of, rows, span, trace_text
+from builders import (
+    analysed,
+    event,
+    gpu_span,
+    load_one,
+    perf_sample,
+    report_of,
+    rows,
+    span,
+    trace_text,
+)
 from hpc_builders import Trace
+
+from reportgen.model.columns import table_of_rows
 
 LIBC = "/usr/lib/libc.so.6"
 
@@ -86,3 +99,49 @@ def test_the_work_of_random_threads_is_at_most_the_time_in_which_any_works(tmp_p
     parts = parts_of(report_of(tmp_path, trace_text(events)))
     assert sum(parts.values()) == pytest.approx(1)
     assert parts["code"] + parts.get("idle threads", 0) == pytest.approx(len(covered) / 100)
+
+
+def test_where_the_kernel_is_not_sampled_its_work_is_not_called_sleep(tmp_path):
+    text = samples("main;solve", 0, 100) + samples("main;solve", 900, 1000)
+    report = report_of(tmp_path, text.replace("cpu-clock", "cpu-clock:u"))
+    expected = {"own code": 0.2, "in the kernel or off the CPU": 0.8}
+    assert parts_of(report) == pytest.approx(expected, abs=0.002)
+    assert "0.200 cores busy in user space" in report.summary["verdict"]
+
+
+def test_the_clocks_of_kernel_and_user_space_add_up(tmp_path):
+    kernel = samples("main;save", 0, 300).replace("cpu-clock", "cpu-clock:k")
+    user = samples("main;solve", 300, 1000).replace("cpu-clock", "cpu-clock:u")
+    report = report_of(tmp_path, kernel + user)
+    assert report.summary["cpu_time_s"] == pytest.approx(1)
+    assert parts_of(report)["own code"] == pytest.approx(0.7, abs=0.002)
+
+
+@pytest.mark.parametrize(("apart_s", "busy"), [(0.001, 1), (0.02, 0.05)])
+def test_cycles_that_come_too_slowly_for_any_processor_have_sleep_between(tmp_path, apart_s, busy):
+    header = "app 11 {:.6f}: 3000000 cycles: \n\t4010 solve (/app)\n\t4020 main (/app)\n\n"
+    text = "".join(header.format(1 + n * apart_s) for n in range(300))
+    assert parts_of(report_of(tmp_path, text))["own code"] == pytest.approx(busy, abs=0.002)
+
+
+def test_a_span_that_never_ended_is_not_taken_for_work(tmp_path):
+    events = [event("B", "loop", 0), span("task", 100, 200), span("task", 900, 100)]
+    expected = {"code": 0.3, "not recorded": 0.7}
+    assert parts_of(report_of(tmp_path, trace_text(events))) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("work_s", "waiting"), [(1, 0), (0.25, 0.75)])
+def test_parked_threads_on_one_track_wait_only_while_nothing_works(tmp_path, work_s, waiting):
+    run = load_one(tmp_path, f"main;solve {work_s * 1e9:.0f}\npool;pthread_cond_wait 8000000000\n")
+    timed = run.with_tables(metrics=table_of_rows("metrics", [("wall", "ns", True)]))
+    report = analysed(replace(timed, stated_elapsed_ns=10**9))
+    assert parts_of(report).get("waiting", 0) == pytest.approx(waiting)
+
+
+def test_waits_of_unknown_threads_are_not_said_to_bound_the_run(tmp_path):
+    report = report_of(
+        tmp_path, "main;a 700\nmain;b 700\nmain;c 600\npool;pthread_cond_wait 8000\n"
+    )
+    assert report.summary["headline"].startswith(
+        "Waiting takes 80 % of the profile, which does not"
+    )

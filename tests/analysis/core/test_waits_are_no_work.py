@@ -182,3 +182,15 @@ def test_a_bundle_that_took_a_wait_for_work_is_put_right(tmp_path):
     reportgen.write(reportgen.analyse([run]), bundle=tmp_path / "old.zip")
     report = analysed(*reportgen.load(tmp_path / "old.zip"))
     assert operations(report) == {"waiting": 800, "computation": 200}
+
+
+@pytest.mark.parametrize(("starts", "is_reported"), [((1, 1, 1), True), ((1, 1.6, 1.8), False)])
+def test_python_threads_that_take_turns_gain_nothing_from_evenness(tmp_path, starts, is_reported):
+    text = "".join(
+        perf_thread({"run;work": count}, start, tid=101 + n, module="/app/main.py")
+        for n, (start, count) in enumerate(zip(starts, (600, 200, 200), strict=True))
+    )
+    run = load_one(tmp_path, text)
+    untimed = with_columns(run["samples"], time=[None] * 1000)
+    found = rows(analysed(run.with_tables(samples=untimed)), "findings", "id")
+    assert (("thread_imbalance",) in found) == is_reported

@@ -29,6 +29,8 @@ from reportgen.units import format_count, format_value, percent
 # A thread that mostly has nothing to do holds nobody up.
 _MIN_LOAD = 0.3
 _STANDARD_ERRORS = 3
+# A thread that waits for the interpreter's lock is sometimes sampled too.
+_MAX_LOAD_IN_TURNS = 1.25
 
 _SAMPLE = """\
 // Before: one fixed block for each thread
@@ -96,6 +98,16 @@ def _most_alive_at_once(alive: pd.DataFrame) -> int:
     return int((np.arange(1, len(first) + 1) - np.searchsorted(last, first)).max())
 
 
+def _share_interpreter(analysis: RunAnalysis, loads: "pd.Series[float]") -> bool:
+    """Whether they run Python and were not seen to run at once, so that evenness gains nothing."""
+    work = analysis.work[analysis.work["track"].isin(loads.index)]
+    is_python = analysis.functions["module"].str.endswith(".py").to_numpy(bool)[work["function"]]
+    if 2 * work["self"][is_python].sum() < work["self"].sum():
+        return False
+    busy_s = float(loads.sum()) * (analysis.seconds_per_unit or 0)
+    return busy_s <= _MAX_LOAD_IN_TURNS * (analysis.run.elapsed_s or math.inf)
+
+
 def _check_process(
     analysis: RunAnalysis, loads: "pd.Series[float]", alive: pd.DataFrame, threshold: float
 ) -> Finding | None:
@@ -104,7 +116,7 @@ def _check_process(
         return None
     busiest, most, mean = index_of_max(loads), float(loads.max()), float(loads.mean())
     imbalance, gain = (most - mean) / most, wall_clock_gain(analysis, most - mean)
-    if imbalance < threshold:
+    if imbalance < threshold or _share_interpreter(analysis, loads):
         return None
     assumption = "if the work were spread evenly and each thread had a core"
     if gain and (at_once := _most_alive_at_once(alive.reindex(loads.index))) < len(loads):

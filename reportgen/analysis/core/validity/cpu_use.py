@@ -95,8 +95,8 @@ def _host_name(analysis: RunAnalysis, host: int) -> str:
 
 @cached_per_run
 def _ranks_by_host(analysis: RunAnalysis) -> "pd.Series[int]":
-    tracks = analysis.tracks
-    return tracks[tracks["kind"] == TrackKind.PROCESS].groupby("host")["rank"].count()
+    hosts = analysis.tracks["host"][analysis.run.tracks_of(TrackKind.PROCESS)]
+    return analysis.rank_processes["rank"].reindex(hosts.index).groupby(hosts).count()
 
 
 def _watched_use(analysis: RunAnalysis, row: dict[str, float | None], team_size: int) -> CpuUse:

@@ -20,7 +20,6 @@ from reportgen.analysis.findings.finding import (
 from reportgen.analysis.findings.rule import RunRule
 from reportgen.analysis.findings.thresholds import DEFAULT_THRESHOLDS, Thresholds
 from reportgen.analysis.run_analysis import RunAnalysis
-from reportgen.model.columns import column
 from reportgen.model.labels import parse_size_label
 from reportgen.model.operations import MPI_OPS, OPENMP_OPS, WAITING_OPS, Op
 from reportgen.model.profile import SAMPLES, TIME
@@ -54,10 +53,8 @@ def _sample_count(analysis: RunAnalysis) -> int | None:
         return parse_size_label(min(stated)) if is_joined else None
     if SAMPLES not in tree.values:
         return None
-    # A sampler of the wall clock may say of most samples that their thread did not run.
-    weights = column(analysis.run["samples"], "weight")[analysis.sample_rows(metric)]
-    if 2 * (running := np.count_nonzero(weights)) < len(weights):
-        return int(running) or None
+    if analysis.running_samples is not None:
+        return analysis.running_samples or None
     counts = tree.summed(SAMPLES, "self")[~tree.is_of(Op.IDLE)]
     # Fractions are weights in some other unit.
     return None if (counts % 1).any() else max(int(counts.sum()), 0) or None
@@ -71,14 +68,15 @@ def few_samples(
     margin, threshold = _MARGIN_OF_ONE_SAMPLE / math.sqrt(count), FEW_SAMPLES.threshold(thresholds)
     if margin < threshold:
         return
-    samples = format_count(count, "sample")
+    which = "" if analysis.running_samples is None else " in which a thread ran"
+    samples = format_count(count, "sample") + which
     is_traced = analysis.primary == TIME
     spoiled = {Basis.SHARES} if is_traced else {Basis.SHARES, Basis.WAITS, Basis.WORKER_TIMES}
     factor = math.ceil(_ADVISED_SAMPLES / count)
     yield Finding(
         id=FEW_SAMPLES.id,
         severity="low" if is_traced else "high" if margin >= _HIGH_MARGIN else "medium",
-        title=(f"Too few samples: the profile has only {count}",),
+        title=(f"Too few samples: the profile has only {count}{which}",),
         value=margin,
         threshold=threshold,
         measured=(

@@ -5,7 +5,7 @@ import pandas as pd
 from reportgen.analysis.core.declarations import Summary, TopicResults
 from reportgen.analysis.core.prose import Prose
 from reportgen.analysis.core.time_parts import Part, TimeParts
-from reportgen.analysis.findings.finding import MIN_GAIN_SHARE
+from reportgen.analysis.findings.finding import MIN_GAIN_SHARE, has_rough_length
 from reportgen.analysis.findings.rule import rules_in
 from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.analysis.topics.file_io import has_only_io, job_findings, request_findings, tables
@@ -57,7 +57,7 @@ def summary_metrics(analysis: RunAnalysis) -> Summary:
 
 def _time_parts(analysis: RunAnalysis) -> TimeParts | None:
     share, ranks = summary_metrics(analysis).get("file_io_share"), process_count(analysis)
-    if share is None or not has_only_io(analysis):
+    if share is None or not has_only_io(analysis) or has_rough_length(analysis):
         return None
     subject = f"the mean of {format_count(ranks, 'rank')}" if ranks > 1 else ""
     return TimeParts.of({Part.IO: share, Part.NOT_RECORDED: 1 - share}, subject)
@@ -72,15 +72,15 @@ def _describe_share(analysis: RunAnalysis) -> str:
         )
     if not (time and elapsed):
         return ""
-    words = f"File I/O takes {percent(time.mean_s / elapsed)} of the run"
+    bound = "at least " * has_rough_length(analysis)
+    words = f"File I/O takes {bound}{percent(time.mean_s / elapsed)} of the run"
     if diagnostics_with_state(analysis.run, RunState.INCOMPLETE):
         return f"{words} as far as it was recorded, but records are missing."
-    if time.slowest_s < MIN_GAIN_SHARE * elapsed:
+    if time.slowest_s < MIN_GAIN_SHARE * elapsed and not bound:
         return f"{words}, so faster I/O would gain little."
     if time.slowest_s > _NOTABLY_SLOWER * time.mean_s:
-        return (
-            f"{words} on an average rank, and {percent(time.slowest_s / elapsed)} on the slowest."
-        )
+        slowest = percent(time.slowest_s / elapsed)
+        return f"{words} on an average rank, and {bound}{slowest} on the slowest."
     return f"{words}."
 
 

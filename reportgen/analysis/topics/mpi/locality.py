@@ -7,7 +7,7 @@ from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.analysis.topics.mpi.traffic import Traffic, traffic
 from reportgen.analysis.topics.mpi.transfers import KINDS
 from reportgen.model.columns import Array
-from reportgen.model.schema import NONE, TrackKind
+from reportgen.model.schema import NONE
 
 SHARES = ("local_share", "cross_die_share", "cross_socket_share", "cross_node_share")
 
@@ -16,7 +16,7 @@ SHARES = ("local_share", "cross_die_share", "cross_socket_share", "cross_node_sh
 def rank_places(analysis: RunAnalysis) -> pd.DataFrame:
     """For each rank of the traffic: the name of its `host`, its `socket` and its `die`, or NaN."""
     tracks, stated = analysis.tracks, analysis.run["placements"].to_pandas()
-    ranks = tracks[(tracks["kind"] == TrackKind.PROCESS) & tracks["rank"].notna()]
+    ranks = analysis.rank_processes
     host = tracks["label"].reindex(ranks["host"])
     places = pd.DataFrame({"host": host.mask(host == "").to_numpy()}, ranks.index)
     process = tracks["process"].reindex(stated["track"]).to_numpy()

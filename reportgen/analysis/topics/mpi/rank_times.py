@@ -16,7 +16,7 @@ from reportgen.analysis.topics.mpi.call_paths import (
     unnamed_call_times,
 )
 from reportgen.model.profile import TIME
-from reportgen.model.schema import NONE, NS_PER_S, StatedKey, TrackKind
+from reportgen.model.schema import NONE, NS_PER_S, StatedKey
 from reportgen.model.thread_lifetimes import stated_thread_lengths, thread_lifetimes
 
 
@@ -31,7 +31,7 @@ def rank_times(analysis: RunAnalysis) -> pd.DataFrame:
     """
     tracks, paths = analysis.tracks, call_paths(analysis)
     stated = _stated_by_process(analysis)
-    ranked = tracks.index[(tracks["kind"] == TrackKind.PROCESS) & tracks["rank"].notna()]
+    ranked = analysis.rank_processes.index
     known = paths["process"].unique() if len(paths) else stated[StatedKey.MPI].dropna().index
     processes = ranked.union(pd.Index(np.asarray(known, np.int64)))
     if len(processes) > 1:

@@ -59,9 +59,12 @@ def process_sums(analysis: RunAnalysis) -> pd.DataFrame:
         )
     sums = pd.concat(parts, axis=1).reindex(columns=[*_SUMS, "cycles", "instructions"])
     threads = tracks.loc[analysis.threads]
+    ranks = analysis.rank_processes["rank"].reindex(
+        tracks.index[tracks["kind"] == TrackKind.PROCESS]
+    )
     counts = {
         "threads": threads.groupby("process")["ident"].count(),
-        "ranks": tracks[tracks["kind"] == TrackKind.PROCESS].groupby("process")["rank"].count(),
+        "ranks": ranks.groupby(ranks.index).count(),
     }
     return pd.concat([sums, pd.DataFrame(counts)], axis=1).astype(float)
 

@@ -10,7 +10,7 @@ from reportgen.analysis.topics.mpi.rank_ranges import rank_ranges
 from reportgen.analysis.topics.ranks.features import Feature
 from reportgen.analysis.topics.ranks.groups import FeatureDifference, RankGrouping
 from reportgen.model.columns import Array
-from reportgen.model.schema import NONE, TrackKind
+from reportgen.model.schema import NONE
 from reportgen.units import compact, format_count, percent, seconds
 
 _MIN_IN_STRIDE = 5
@@ -88,7 +88,7 @@ def _describe_spread(found: RankGrouping, rows: Array) -> Prose:
 def rank_nodes(analysis: RunAnalysis, ranks: Array) -> Array:
     """The name of each rank's node, or None."""
     tracks = analysis.tracks
-    processes = tracks[(tracks["kind"] == TrackKind.PROCESS) & tracks["rank"].notna()]
+    processes = analysis.rank_processes
     host = processes.drop_duplicates("rank").set_index("rank")["host"]
     known = host.reindex(ranks, fill_value=NONE).to_numpy(np.int64)
     names: Array = np.append(tracks["label"].to_numpy(object), np.array([None]))[known]

@@ -270,10 +270,14 @@ def _read_chunk(header: _Header, data: bytes, builder: RunBuilder) -> Chunk:
         # Settings are written with the time at which they were made.
         if type.name != "jdk.ActiveSetting":
             is_sound &= _is_timely(events, header)
+        damaged += len(rows) - int(is_sound.sum())
         for name in ("sampledThread", "eventThread", "stackTrace"):
             if name in events:
-                is_sound &= events[name].map(lambda value: value is not MISSING, bool)
-        damaged += len(rows) - int(is_sound.sum())
+                lacks = is_sound & events[name].map(lambda value: value is MISSING, bool)
+                is_sound &= ~lacks
+                # A thread allocates its own object before the recorder knows it.
+                if not (name == "eventThread" and "allocationSize" in events):
+                    damaged += int(lacks.sum())
         if is_sound.any():
             found[type.name] = take_events(events, is_sound)
     message = "Events that are damaged, or whose stack or thread the file lacks, were skipped."

@@ -11,7 +11,14 @@ from reportgen.model.builder import RunBuilder
 from reportgen.model.columns import Array
 from reportgen.model.profile import SAMPLES
 from reportgen.model.schema import NS_PER_S, FactGroup, Level, TrackKind
-from reportgen.model.schema.jvm import HEAP_AFTER_COLLECTION, HEAP_COUNTER, HEAP_USED
+from reportgen.model.schema.jvm import (
+    HEAP_AFTER_COLLECTION,
+    HEAP_COUNTER,
+    HEAP_USED,
+    LOAD_COUNTER,
+    LOAD_SYSTEM,
+    LOAD_USER,
+)
 from reportgen.model.symbols import module_label
 from reportgen.readers.common.memory import MAX_BLOCK_BYTES
 from reportgen.readers.formats.jfr import binary, printed
@@ -28,7 +35,7 @@ _TIMESPAN = re.compile(r"(\d{1,12}) ?(ns|us|ms|s)?")
 _NS_PER_UNIT = {None: 1, "ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
 _EXECUTION, _MONITOR = "jdk.ExecutionSample", "jdk.JavaMonitorEnter"
 _TLAB_EVENTS = ("jdk.ObjectAllocationInNewTLAB", "jdk.ObjectAllocationOutsideTLAB")
-_CPU_SERIES = {"jvmUser": "JVM, user", "jvmSystem": "JVM, system", "machineTotal": "Machine"}
+_CPU_SERIES = {"jvmUser": LOAD_USER, "jvmSystem": LOAD_SYSTEM, "machineTotal": "Machine"}
 _MAX_CPUS = 1 << 20
 # async-profiler's events that count CPU time, and its intervals where the user gave none.
 _CPU_CLOCKS = ("cpu", "itimer", "ctimer", "cpu-clock")
@@ -286,7 +293,7 @@ class _Reader:
             # The first reading has nothing to be compared with, and says 0.
             load = take_events(load, load["machineTotal"] > 0)
             for key, series in _CPU_SERIES.items():
-                add(load, "CPU load", series, key, "share")
+                add(load, LOAD_COUNTER, series, key, "share")
 
     def finish(self) -> None:
         builder = self._builder

@@ -91,6 +91,8 @@ class RecordingManifest(msgspec.Struct, kw_only=True):
     ceilings: list[MeasuredCeilings] = []
     # Processes in the profile that ran only for the sake of the recording.
     own_pids: list[Count] = []
+    # The same for each rank, since another node may use the same ids.
+    own_pids_by_rank: dict[Count, list[Count]] = {}
     # On the recording machine's wall clock.
     start_ns: Time
     end_ns: Time

@@ -14,7 +14,12 @@ from msgspec.structs import astuple
 
 from reportgen.errors import InputError, InputFileError
 from reportgen.model.builder import RunBuilder
-from reportgen.model.columns import column, follow, make_table, table_of_rows
+from reportgen.model.columns import (
+    column,
+    follow,
+    make_table,
+    table_of_rows,
+)
 from reportgen.model.labels import OUTCOME_SOURCE
 from reportgen.model.merge import merge
 from reportgen.model.run import Run
@@ -221,7 +226,8 @@ def _read_profiles(
             continue
         rank = int(match[1]) if (match := _RANK_FILE.fullmatch(name)) else None
         for _, run in runs:
-            run = _without_own_processes(run, manifest)
+            own = manifest.own_pids if rank is None else manifest.own_pids_by_rank.get(rank, [])
+            run = _without_own_processes(run, own)
             yield rank, clock.with_stated_clock(with_ranks(run, manifest, rank), source)
 
 
@@ -260,15 +266,15 @@ def _joined(
     return [join_samples(traces[0], sampled, manifest.region_places, source.label)]
 
 
-def _without_own_processes(run: Run, manifest: RecordingManifest) -> Run:
-    if not manifest.own_pids:
+def _without_own_processes(run: Run, own_pids: list[int]) -> Run:
+    if not own_pids:
         return run
-    pids = {str(pid) for pid in manifest.own_pids}
+    pids = {str(pid) for pid in own_pids}
     is_own = np.array([ident in pids for ident in run["tracks"]["ident"].to_pylist()], bool)
     is_own = follow(run.ancestor(TrackKind.PROCESS), is_own, False)
     tables = {name: run[name] for name in ("samples", "switches", "wakeups")}
     return run.with_tables(
-        **{name: rows.filter(~is_own[column(rows, "track")]) for name, rows in tables.items()}
+        **{name: rows.filter(~is_own[column(rows, "track")]) for name, rows in tables.items()},
     )
 
 

@@ -146,3 +146,12 @@ def test_whole_seconds_cannot_show_a_small_slowdown(tmp_path, version, after_s, 
     report = compared(*(load_one(tmp_path, log.to_bytes(version=version)) for log in logs))
     assert report.outcome == outcome
     assert changes(report, "file_io_totals", "time_s")["POSIX write"]["difference"] == after_s - 2
+
+
+@pytest.mark.parametrize(("length_s", "is_rough"), [(2, True), (200, False)])
+def test_whole_seconds_give_a_short_run_only_a_least_share(tmp_path, length_s, is_rough):
+    log = DarshanLog(1, length_s).access("a", "write", 4, MIB, 0.01)
+    report = report_of(tmp_path, log.to_bytes(version="3.21"))
+    verdict = report.summary["verdict"]
+    assert ("takes at least" in verdict, "covers at most" in verdict) == (is_rough, is_rough)
+    assert ("gain little" in verdict, "time_parts" in report.tables) == (not is_rough, not is_rough)

@@ -168,3 +168,18 @@ def test_the_pdf_has_the_section(tmp_path):
     text = " ".join(pdf_pages(tmp_path / "a.pdf"))
     for words in ("Pauses over time", "G1 Evacuation Pause", "Till.java:9", "less than 10.0 ms"):
         assert words in text
+
+
+def test_the_load_shows_the_sleep_between_sparse_samples(tmp_path):
+    chunk = Chunk(3000).add("CPUInformation", hwThreads=4).samples(PACK, 0, 20)
+    for at in range(100, 3000, 100):
+        chunk.samples(PACK, at, at + 10)
+    chunk.add("CPULoad", 2000, jvmUser=0.04, jvmSystem=0.01, machineTotal=0.5)
+    parts = dict(rows(report_of(tmp_path, bytes(chunk)), "time_parts", "part", "share"))
+    assert (parts["own code"], parts["off the CPU"]) == pytest.approx((0.2, 0.8), abs=0.03)
+
+
+def test_a_few_samples_do_not_stand_for_the_pauses(tmp_path):
+    report = report_of(tmp_path, bytes(working(50).collection(100, 800)))
+    parts = dict(rows(report, "time_parts", "part", "share"))
+    assert (parts["garbage collection"], parts["own code"] < 0.11) == (pytest.approx(0.8), True)

@@ -181,6 +181,10 @@ class Attribution:
             return found
         return paths.below_named(paths.common_caller(before, after), _BLOCKED, Op.WAIT)
 
+    def _blocked_beside(self, path: int, _: int) -> int:
+        """With a sample on one side only, its function may have returned before the block."""
+        return self._blocked_path(path, self._paths.outermost_caller(path))
+
     def _forking_paths(self, stretch: Array) -> Array:
         timeline, span = self._timeline, self._timeline.stretches.span
         before, after = span[stretch - 1], span[np.minimum(stretch + 1, len(span) - 1)]
@@ -216,8 +220,11 @@ class Attribution:
 
         is_forking = stretches.is_forking[stretch]
         is_blocked = (find_containing(*samples.blocked, start) != NONE) & ~is_forking
-        beside = (np.where(side == NONE, found, follow(side, path)) for side in (before, after))
-        found[is_blocked] = _by_pairs(self._blocked_path, *(one[is_blocked] for one in beside))
+        is_between = (before != NONE) & (after != NONE)
+        between, at_edge = is_blocked & is_between, is_blocked & ~is_between
+        beside = (follow(side[between], path) for side in (before, after))
+        found[between] = _by_pairs(self._blocked_path, *beside)
+        found[at_edge] = _by_pairs(self._blocked_beside, found[at_edge], found[at_edge])
         found[is_forking] = self._forking_paths(stretch[is_forking])
         self.borrowed_ns = int((end - start)[(nearest == NONE) & ~is_forking & ~is_blocked].sum())
         return Pieces(start, end, stretches.span[stretch], found)

@@ -125,6 +125,13 @@ class SampledPaths:
         frame = self._builder.frame(self._builder.function(name, op=op))
         return self._below(parent, frame, op, is_program=False)
 
+    def outermost_caller(self, path: int) -> int:
+        """The first of the program's functions on a path, or NONE."""
+        found = NONE
+        while path != NONE:
+            found, path = path if self._is_program[path] else found, self.parent[path]
+        return found
+
     def common_caller(self, one: int, other: int) -> int:
         """That both are in `malloc` does not mean that what lies between them is."""
         # A path is numbered after its parent.
