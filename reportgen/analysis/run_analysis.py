@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from reportgen.analysis.core.call_tree import CallTree, build_call_tree
+from reportgen.analysis.core.row_statistics import largest_first
 from reportgen.model.columns import Array, Columns, column, columns_of, follow, sum_by, take_rows
 from reportgen.model.distinct_texts import holds_for
 from reportgen.model.jvm_load import jvm_cpu_time_s
@@ -96,18 +97,6 @@ def describe_tracks(run: Run) -> pd.DataFrame:
 def is_clock_like(metric: Metric) -> bool:
     """Whether shares of this metric are shares of time."""
     return metric.unit == "s" or bool(_CYCLES.fullmatch(metric.name))
-
-
-def largest_first(values: Array) -> "pd.Series[float]":
-    """Those above 0, indexed by their positions."""
-    order = np.argsort(-values, kind="stable")[: np.count_nonzero(values > 0)].astype(np.int32)
-    return pd.Series(values[order], pd.Index(order, copy=False), copy=False)
-
-
-def value_at(values: "pd.Series[float]", key: int, absent: float) -> float:
-    """As `values.get`, whose hash table would take several times their memory."""
-    found = values.to_numpy()[values.index.to_numpy() == key]
-    return float(found[0]) if len(found) else absent
 
 
 class RunAnalysis:

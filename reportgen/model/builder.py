@@ -1,6 +1,7 @@
 """The one way in which readers fill the model."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from itertools import chain
 from typing import Any, SupportsInt
 
 import numpy as np
@@ -189,9 +190,13 @@ class RunBuilder:
         """The stored spans, sorted and with their parents and stacks."""
         return self._tables["spans"]
 
+    def _stacks_table(self) -> pa.Table:
+        pairs = np.fromiter(chain.from_iterable(self._stacks), np.int32).reshape(-1, 2)
+        return make_table("stacks", {"parent": pairs[:, 0], "frame": pairs[:, 1]})
+
     def _nest(self, spans: pa.Table) -> pa.Table:
         is_thread = np.array([row[1] == TrackKind.THREAD for row in self._tracks], bool)
-        stacks = table_of_rows("stacks", self._stacks)
+        stacks = self._stacks_table()
         self._tables["spans"], self._tables["stacks"] = nest(spans, stacks, is_thread, self.source)
         message = (
             "Spans overlap the next one on their thread without containing it. Both keep their "
@@ -210,11 +215,12 @@ class RunBuilder:
             values = zip(*self._functions, strict=True)
             columns = dict(zip(SCHEMAS["functions"].names, values, strict=True))
             self.set_table("functions", **with_classes(**columns))
+        if "stacks" not in self._tables:
+            self._tables["stacks"] = self._stacks_table()
         rows: dict[str, Any] = {
             "tracks": self._tracks,
             "metrics": self._metrics,
             "frames": self._frames,
-            "stacks": self._stacks,
             "communicators": self._communicators,
             "stated": [(*key, value) for key, value in self._stated.items()],
             "facts": [(*key, value) for key, value in self._facts.items()],

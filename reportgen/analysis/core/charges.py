@@ -9,7 +9,8 @@ import pandas as pd
 
 from reportgen.analysis.core.ownership import Owner, ownership
 from reportgen.analysis.core.prose import Name, Prose
-from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run, largest_first
+from reportgen.analysis.core.row_statistics import largest_first
+from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.model.columns import Array, column, follow
 from reportgen.model.nesting import self_and_overlap
 from reportgen.model.operations import MPI_OPS, WAITING_OPS, Op

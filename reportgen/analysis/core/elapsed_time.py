@@ -60,9 +60,9 @@ def time_parts_table(analysis: RunAnalysis) -> pd.DataFrame:
 
 def divided_time_s(analysis: RunAnalysis) -> float | None:
     """What the parts add up to. Without a clock, only a single thread's time is the run's."""
-    if (parts := time_parts(analysis)) and not parts.has_clock:
-        is_timed = len(analysis.threads) == 1 and analysis.seconds_per_unit
-        return run_length_s(analysis) or None if is_timed else None
+    parts = time_parts(analysis)
+    if parts and not (parts.has_clock or analysis.seconds_per_unit):
+        return None
     return analysis.run.elapsed_s or (len(analysis.threads) == 1 and run_length_s(analysis)) or None
 
 

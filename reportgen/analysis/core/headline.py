@@ -7,9 +7,10 @@ from reportgen.analysis.core.causes.savings import is_cprofile
 from reportgen.analysis.core.charges import as_subject, charged_work, definition_place, is_traced
 from reportgen.analysis.core.ownership import ownership
 from reportgen.analysis.core.prose import Name, Prose, to_plain_text
+from reportgen.analysis.core.row_statistics import value_at
 from reportgen.analysis.core.time_parts import WORK, Part, TimeParts
 from reportgen.analysis.findings.finding import Finding
-from reportgen.analysis.run_analysis import RunAnalysis, value_at
+from reportgen.analysis.run_analysis import RunAnalysis
 from reportgen.analysis.topics import parallel, source
 from reportgen.model.ccl import PYTORCH_STEP
 from reportgen.model.columns import column

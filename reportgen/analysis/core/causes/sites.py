@@ -11,7 +11,8 @@ import pandas as pd
 from reportgen.analysis.core.causes.listing import Listing, split_arguments
 from reportgen.analysis.core.charges import is_top_level, own_lines
 from reportgen.analysis.core.ownership import is_nameless, ownership
-from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run, value_at
+from reportgen.analysis.core.row_statistics import value_at
+from reportgen.analysis.run_analysis import RunAnalysis, cached_per_run
 from reportgen.model.builder import Memo
 from reportgen.model.columns import Array, follow
 from reportgen.model.openmp_constructs import source_function

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -181,7 +182,7 @@ class Attribution:
             return found
         return paths.below_named(paths.common_caller(before, after), _BLOCKED, Op.WAIT)
 
-    def _blocked_beside(self, path: int, _: int) -> int:
+    def _blocked_beside(self, path: int) -> int:
         """With a sample on one side only, its function may have returned before the block."""
         return self._blocked_path(path, self._paths.outermost_caller(path))
 
@@ -224,7 +225,7 @@ class Attribution:
         between, at_edge = is_blocked & is_between, is_blocked & ~is_between
         beside = (follow(side[between], path) for side in (before, after))
         found[between] = _by_pairs(self._blocked_path, *beside)
-        found[at_edge] = _by_pairs(self._blocked_beside, found[at_edge], found[at_edge])
+        found[at_edge] = [*map(cache(self._blocked_beside), found[at_edge].tolist())]
         found[is_forking] = self._forking_paths(stretch[is_forking])
         self.borrowed_ns = int((end - start)[(nearest == NONE) & ~is_forking & ~is_blocked].sum())
         return Pieces(start, end, stretches.span[stretch], found)
