@@ -430,10 +430,15 @@ class RunAnalysis:
                 and self.measures(Op.IDLE)
                 and self.tree.summed(metric, "self")[self.tree.is_of(Op.IDLE)].any()
             )
-            return _NOT_CPU_TIME.get(metric.name, "sampled time" if has_idle else "CPU time")
+            cpu_time = f"{sampled_space(metric) or ''} CPU time".lstrip()
+            return _NOT_CPU_TIME.get(metric.name, "sampled time" if has_idle else cpu_time)
         if is_clock_like(metric) or metric == SAMPLES:
             return "cycles" if "cycles" in metric.name else "samples"
         return "instructions" if _INSTRUCTIONS.fullmatch(metric.name) else f"{metric.name} events"
+
+    def counts_running(self, metric: Metric) -> bool:
+        """Whether it grows only while a thread is on a CPU."""
+        return self.noun(metric).endswith(("CPU time", "cycles"))
 
     def name_of(self, function: int) -> str:
         if function not in self._names:

@@ -21,6 +21,7 @@ from reportgen.sections.timeline.coarsen import (
     count_with_arguments,
     downsample_events,
     keep_representative_ranks,
+    most_blocks,
     window_for,
     without_rare_arguments,
 )
@@ -29,7 +30,7 @@ from reportgen.units import format_count
 
 # No real trace packs smaller than this.
 _MIN_BYTES_PER_EVENT = 0.5
-_USUAL_BYTES_PER_EVENT = 7
+_USUAL_BYTES_PER_EVENT, _BYTES_PER_BLOCK = 7, 20
 _MIN_USES = (2, 20, math.inf)
 _SAFETY_FACTOR = 0.92
 _MAX_TRIES = 8
@@ -97,7 +98,9 @@ def _coarsen_to_fit(source: TimelineSource, room: int, whole: str | None) -> Pac
         if is_new and (size := len(text := pack(lighter))) <= room:
             return with_note(lighter, text)
         events = lighter
-    share = 1.0
+    # The blocks grow with the spans that stay, and would make a first try without them too large.
+    share, fitting = 1.0, min(1, max(room, 1) / size)
+    size += round(_BYTES_PER_BLOCK * most_blocks(events, fitting) / fitting)
     for attempt in range(_MAX_TRIES):
         share *= _SAFETY_FACTOR ** (attempt + 1) * min(1, max(room, 1) / size)
         coarse = downsample_events(events, share)

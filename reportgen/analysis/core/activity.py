@@ -115,7 +115,7 @@ def sampled_activity(analysis: RunAnalysis) -> Activity | None:
     )
 
 
-def cpu_clocks(analysis: RunAnalysis) -> list[Metric]:
+def _cpu_clocks(analysis: RunAnalysis) -> list[Metric]:
     """The sampled clock, and after that of user space the kernel's."""
     clocks = [m for m in analysis.metrics if m.sampled and m.unit == "s"]
     if clocks and sampled_space(clocks[0]) == "user":
@@ -126,7 +126,7 @@ def cpu_clocks(analysis: RunAnalysis) -> list[Metric]:
 def cpu_time_s(analysis: RunAnalysis) -> float | None:
     """From clock samples, or else from the spans that state their thread's CPU time."""
     tree, threads = analysis.tree, analysis.run.tracks_of(TrackKind.THREAD).copy()
-    if not (clocks := cpu_clocks(analysis)):
+    if not (clocks := _cpu_clocks(analysis)):
         return _stated_cpu_time_s(analysis.run, threads)
     sampled = sum(float(tree.summed(m, "self")[~tree.is_of(Op.IDLE)].sum()) for m in clocks)
     if (metric := clocks[0]) != SCRIPT_TIME:
@@ -134,6 +134,12 @@ def cpu_time_s(analysis: RunAnalysis) -> float | None:
     # Only the threads that run scripts are sampled.
     threads[tree.values[metric]["track"]] = False
     return sampled + (_stated_cpu_time_s(analysis.run, threads) or 0)
+
+
+def space_of_cpu_time(analysis: RunAnalysis, cpu_s: float | None) -> str | None:
+    """User or kernel, if these seconds are those of a clock that sees only that space."""
+    clocks = _cpu_clocks(analysis)
+    return sampled_space(clocks[0]) if len(clocks) == 1 and cpu_s == cpu_time_s(analysis) else None
 
 
 def _stated_cpu_time_s(run: Run, tracks: Array) -> float | None:

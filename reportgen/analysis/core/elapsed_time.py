@@ -90,8 +90,7 @@ def _gap_part(analysis: RunAnalysis) -> Part:
     # Cycles become seconds by the time between their samples, which holds the kernel's too.
     if analysis.primary.unit == "s" and (space := sampled_space(analysis.primary)):
         return Part.KERNEL_OR_OFF_CPU if space == "user" else Part.NOT_RECORDED
-    counts_cpu_time = analysis.noun(analysis.primary) in ("CPU time", "cycles")
-    return Part.OFF_CPU if counts_cpu_time else Part.NOT_RECORDED
+    return Part.OFF_CPU if analysis.counts_running(analysis.primary) else Part.NOT_RECORDED
 
 
 def _parts_of_ranks(analysis: RunAnalysis) -> TimeParts | None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reportgen.analysis import registry
-from reportgen.analysis.core.activity import busy_cores, cpu_clocks, cpu_time_s
+from reportgen.analysis.core.activity import busy_cores, cpu_time_s, space_of_cpu_time
 from reportgen.analysis.core.charges import charged_work, describe_callees, place_of
 from reportgen.analysis.core.cpi import cpi_summary_metrics
 from reportgen.analysis.core.elapsed_time import time_parts
@@ -26,7 +26,7 @@ from reportgen.analysis.topics import counters
 from reportgen.model.columns import column, not_null
 from reportgen.model.labels import failure_messages, mixed_threads_note
 from reportgen.model.operations import WAITING_OPS, Op
-from reportgen.model.profile import SAMPLES, TIME, sampled_space
+from reportgen.model.profile import SAMPLES, TIME
 from reportgen.model.reduction import folded_count
 from reportgen.model.schema import StatedKey, TrackKind
 from reportgen.units import format_count, format_value, percent, seconds
@@ -166,9 +166,8 @@ def _extent_sentence(analysis: RunAnalysis, summary: dict[str, Any]) -> str | No
         cores = format_value(
             busy_cores(analysis, summary["cpu_time_s"], summary["elapsed_s"]), "ratio"
         )
-        spaces = [*map(sampled_space, cpu_clocks(analysis))]
-        is_part = len(spaces) == 1 and spaces[0] and summary["cpu_time_s"] == cpu_time_s(analysis)
-        where = f" in {spaces[0]} space" if is_part else ""
+        space = space_of_cpu_time(analysis, summary["cpu_time_s"])
+        where = f" in {space} space" if space else ""
         return f"{sentence}, which kept {cores} cores busy{where} on average."
     return f"{sentence}."
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from reportgen.analysis.core.activity import busy_cores, host_activity
+from reportgen.analysis.core.activity import busy_cores, host_activity, space_of_cpu_time
 from reportgen.model.operations import Op
 from reportgen.model.profile import TIME
 from reportgen.sections.blocks import (
@@ -56,7 +56,9 @@ def _host_figures(context: Context) -> list[Figure]:
     busy = cpu and elapsed and busy_cores(context.analysis, cpu, elapsed)
     cores = f"{format_value(busy, 'ratio')} cores on average" if busy else ""
     detail = "where spans state it" if summary["spans"] and not summary["samples"] else cores
-    return [*figures, Figure("CPU time", None if cpu is None else seconds(cpu), detail)]
+    space = space_of_cpu_time(context.analysis, cpu)
+    label = f"{space.capitalize()} CPU time" if space else "CPU time"
+    return [*figures, Figure(label, None if cpu is None else seconds(cpu), detail)]
 
 
 def _count_figures(context: Context) -> list[Figure]:

@@ -8,7 +8,15 @@ import numpy as np
 
 from reportgen.analysis.timeline.blocks import block_edges, join_blocks, with_device_time
 from reportgen.analysis.timeline.events import TimelineEvents
-from reportgen.model.columns import Array, Columns, follow, group_slices, in_track_order, take_rows
+from reportgen.model.columns import (
+    Array,
+    Columns,
+    follow,
+    group_slices,
+    group_starts,
+    in_track_order,
+    take_rows,
+)
 from reportgen.model.intervals import IntervalSet, union
 from reportgen.model.schema import NONE, NS_PER_S
 from reportgen.model.trees import renumber
@@ -20,6 +28,7 @@ from reportgen.sections.timeline.ranks import (
 from reportgen.units import format_count, percent, seconds
 
 _MAX_BLOCKS = 2000
+_MAX_PROBED_EVENTS = 1_000_000
 _PHASE_BINS_PER_BLOCK = 3
 # So few events cost nothing, and are often the most telling ones.
 _MIN_KEPT_EVENTS = 200
@@ -167,6 +176,17 @@ def _group_means(readings: Columns, size: int) -> Columns:
     return take_rows(readings, firsts) | {"value": means.round(4)}
 
 
+def _blocks_per_track(kept_spans: float, tracks: int) -> int:
+    return int(np.clip(kept_spans / (4 * tracks), 8, _MAX_BLOCKS))
+
+
+def most_blocks(events: TimelineEvents, share: float) -> int:
+    """How many occupancy blocks `downsample_events` may add."""
+    track = events.tables["spans"]["track"]
+    tracks = len(group_starts(track))
+    return tracks and tracks * _blocks_per_track(len(track) * share, tracks)
+
+
 def _merge_short_spans(events: TimelineEvents, share: float) -> TimelineEvents:
     spans = events.tables["spans"]
     count = len(spans["start"])
@@ -174,7 +194,7 @@ def _merge_short_spans(events: TimelineEvents, share: float) -> TimelineEvents:
         return events
     keep = longest_spans(events.analysis, spans, int(count * share))
     tracks = group_slices(spans["track"])
-    bins = int(np.clip(count * share / (4 * len(tracks)), 8, _MAX_BLOCKS))
+    bins = _blocks_per_track(count * share, len(tracks))
     last = int((spans["start"] + spans["duration"]).max())
     edges = np.unique(np.linspace(0, last + 1, bins + 1).astype(np.int64))
     if folded := events.tables.get("blocks"):
@@ -263,8 +283,9 @@ def _occupancy_blocks(
 def window_for(events: TimelineEvents, share: float) -> str:
     """The --window from the start of the run that holds this share of its events."""
     run = events.analysis.run
+    every = events.count // _MAX_PROBED_EVENTS + 1
     starts = np.concatenate(
-        [table["start"] for table in events.tables.values() if "start" in table]
+        [table["start"][::every] for table in events.tables.values() if "start" in table]
     )
     first = run.extent[0] if run.extent else 0
     length = max(1, int(np.quantile(starts, min(1, share))))

@@ -51,6 +51,8 @@ def longest_spans(analysis: RunAnalysis, spans: Columns, room: int) -> Array:
     # A caller is at least as long as its callees and comes before them, so it outlasts them.
     duration, keep = spans["duration"], np.zeros(len(spans["duration"]), bool)
     leading = np.flatnonzero(representative_tracks(analysis)[spans["track"]])
+    if not len(leading):
+        return _largest_mask(duration, room)
     keep[leading] = _largest_mask(duration[leading], int(_MAX_REPRESENTATIVE_SHARE * room))
     keep[~keep] = _largest_mask(duration[~keep], room - int(keep.sum()))
     return keep

@@ -107,6 +107,7 @@ def test_where_the_kernel_is_not_sampled_its_work_is_not_called_sleep(tmp_path):
     expected = {"own code": 0.2, "in the kernel or off the CPU": 0.8}
     assert parts_of(report) == pytest.approx(expected, abs=0.002)
     assert "0.200 cores busy in user space" in report.summary["verdict"]
+    assert "100 % of the user CPU time" in report.summary["verdict"]
 
 
 def test_the_clocks_of_kernel_and_user_space_add_up(tmp_path):

@@ -47,7 +47,7 @@ def _severity(share: float) -> Severity:
 def _spoiled(analysis: RunAnalysis, *more: Basis) -> frozenset[Basis]:
     """Samples of CPU time do not count the time for which a thread stood in the queue."""
     metric = analysis.primary
-    counts_cpu_time = metric and metric.sampled and analysis.noun(metric) in ("CPU time", "cycles")
+    counts_cpu_time = metric and metric.sampled and analysis.counts_running(metric)
     spoiled = {Basis.ELAPSED, Basis.WAITS, *more}
     return frozenset(spoiled if counts_cpu_time else {*spoiled, Basis.WORKER_TIMES})
 

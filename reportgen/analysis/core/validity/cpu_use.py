@@ -173,7 +173,7 @@ def _sampled_use(analysis: RunAnalysis, is_here: Array, has_teams: bool) -> _Sam
     if not (metric and metric.sampled and is_here[analysis.threads].sum() > 1 and len(samples)):
         return _SampledUse()
     # A sampler of the wall clock also finds the threads that do not run.
-    if analysis.noun(metric) not in ("CPU time", "cycles") or not analysis.seconds_per_unit:
+    if not analysis.counts_running(metric) or not analysis.seconds_per_unit:
         return _SampledUse()
     node = tree.node_of_stack[column(samples, "stack")]
     track, time = column(samples, "track"), column(samples, "time", NONE)
