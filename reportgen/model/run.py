@@ -123,7 +123,8 @@ class Run:
     @cached_property
     def function_ops(self) -> Array:
         """Each function's operation class, as its position in `Op`."""
-        positions: Array = pc.index_in(self["functions"]["op"], pa.array([*Op])).to_numpy()
+        found = pc.index_in(self["functions"]["op"], pa.array([*Op]))
+        positions: Array = found.fill_null([*Op].index(Op.COMPUTE)).to_numpy()
         return positions.astype(np.int8)
 
     def functions_of(self, *ops: Op) -> Array:

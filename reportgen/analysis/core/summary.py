@@ -193,12 +193,12 @@ def _cost_sentence(analysis: RunAnalysis, *, mentions_waiting: bool) -> Prose:
     if (costliest := costliest_function(analysis)) is None:
         return ()
     function, work = costliest
-    if analysis.running_samples is not None and (asleep := _sampled_waiting(analysis)) > 0.5:
-        # The little CPU time lands on the wait in which the next sample finds the thread.
-        return (f" The threads wait in {percent(asleep)} of the samples.",)
     values = analysis.tree.summed(metric, "self") * ~analysis.starts_or_ends_mpi
     share, noun = work / values.sum(), analysis.noun(metric)
     waiting = values[analysis.tree.is_of(*WAITING_OPS)].sum() / values.sum()
+    if analysis.running_samples is not None and waiting >= _NOTABLE_WAITING:
+        # The little CPU time lands on the wait in which the next sample finds the thread.
+        return (f" The threads wait in {percent(_sampled_waiting(analysis))} of the samples.",)
     place = place_of(analysis, function)
     name = (
         Name(analysis.name_of(function)),

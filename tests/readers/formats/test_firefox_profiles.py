@@ -58,6 +58,15 @@ def test_idle_threads_are_no_work(tmp_path):
     assert "draw (app.js:3), with 99 % of the CPU time" in report.summary["verdict"]
 
 
+def test_the_cpu_time_before_a_sleep_is_not_called_waiting(tmp_path):
+    samples = [
+        ("main;solve", 1, 1, 10),
+        *(("main;usleep", n, 1, 20 * (n % 5 == 0)) for n in range(2, 101)),
+    ]
+    verdict = analysed(load(tmp_path, processed(samples))).summary["verdict"]
+    assert verdict.endswith("The threads wait in 99 % of the samples.")
+
+
 def test_the_browsers_labels_count_for_the_script_that_called_them(tmp_path):
     path = "(root);draw (https://a.test/app.js:3:9);Element.getBoundingClientRect"
     profile = gecko([(path, n, 1, 1000) for n in range(40)])
