@@ -202,7 +202,7 @@ def distinct(settings: Settings) -> Outcome:
 def otf2(settings: Settings) -> Outcome:
     path = synthetic_archive(RANKS, events := settings.size(HUGE_EVENTS))
     commands = [python("-c", f"import sys, otf2\n{ITERATE_OTF2}", path), _build(path)]
-    iterating, build = side_by_side(commands, settings.rounds(1))
+    iterating, build = side_by_side(commands, settings.rounds(3))
     size = f"{RANKS:,} ranks, {events:,} events"
     return Outcome(
         {f"Iterating over `otf2.reader` ({size})": iterating, "Build of the OTF2 archive": build},

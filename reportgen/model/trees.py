@@ -130,6 +130,14 @@ def roots_of(parent: Array) -> Array:
     return root
 
 
+def kept_rows(keep: Array) -> Array:
+    """Each row's number among those that remain, or NONE."""
+    numbers: Array = np.cumsum(keep, dtype=np.int32)
+    numbers *= keep
+    numbers -= 1
+    return numbers
+
+
 def renumber(references: Array, keep: Array) -> Array:
     """References into a table of which only the rows in `keep` remain."""
-    return follow(references, np.cumsum(keep, dtype=np.int32) * keep - 1)
+    return follow(references, kept_rows(keep))

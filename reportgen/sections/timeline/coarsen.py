@@ -19,7 +19,7 @@ from reportgen.model.columns import (
 )
 from reportgen.model.intervals import IntervalSet, union
 from reportgen.model.schema import NONE, NS_PER_S
-from reportgen.model.trees import renumber
+from reportgen.model.trees import kept_rows
 from reportgen.sections.timeline.ranks import (
     longest_spans,
     representative_rows,
@@ -234,7 +234,7 @@ def _merge_short_spans(events: TimelineEvents, share: float) -> TimelineEvents:
 def _span_detail_tables(events: TimelineEvents, keep: Array) -> dict[str, Columns]:
     """The tables that refer to spans, for those that stay."""
     flows = events.tables["flows"]
-    new_rows = renumber(np.arange(len(keep), dtype=np.int32), keep)
+    new_rows = kept_rows(keep)
     flows = flows | {side: follow(flows[side], new_rows) for side in ("source", "target")}
     return {
         name: take_rows(table | {"span": new_rows[table["span"]]}, keep[table["span"]])
