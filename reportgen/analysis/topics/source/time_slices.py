@@ -98,7 +98,7 @@ def time_slices(analysis: RunAnalysis) -> TimeSlices | None:
         return None
     samples = run["samples"]
     if metric == TIME:
-        rows = np.flatnonzero(column(run["spans"], "stack") != NONE).astype(np.int32)
+        rows: Array = np.flatnonzero(column(run["spans"], "stack") != NONE).astype(np.int32)
     else:
         rows = np.flatnonzero(analysis.sample_rows(metric) & not_null(samples, "time"))
         node = analysis.tree.node_of_stack[column(samples, "stack")[rows]]
