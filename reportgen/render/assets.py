@@ -19,7 +19,7 @@ _ROOT = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 TEMPLATES, STATIC = _ROOT / "templates", _ROOT / "static"
 
 _VIEWS = ("timeline", "heatmap", "listing", "causes", "source", "counters", "memory", "logs")
-# A pattern that starts with its word is found ten times sooner than one that starts with `^`.
+# A pattern that starts with its word is found much sooner than one that starts with `^`.
 _IMPORT = re.compile(r'import(?<![^\n]import) (\{[^}]*\}) from "(\.[^"]+)";$', re.MULTILINE)
 _EXPORT = re.compile(r"export(?<![^\n]export) ((?:async )?(?:function\*?|class|const) (\w+))")
 

@@ -72,8 +72,7 @@ def host_activity(analysis: RunAnalysis) -> Activity | None:
         return None
     on_thread = run.spans_on(TrackKind.THREAD)
     if on_thread.any():
-        ops = column(run["functions"], "op")
-        waits = np.isin(ops, list(WAITING_OPS | MPI_OPS))[run.span_functions]
+        waits = run.functions_of(*WAITING_OPS, *MPI_OPS)[run.span_functions]
         traced = _mean_threads_inside(
             run, on_thread & (column(run["spans"], "parent") == NONE), edges
         )
@@ -83,7 +82,7 @@ def host_activity(analysis: RunAnalysis) -> Activity | None:
         waiting = _mean_threads_inside(run, on_thread & waits, edges).round(9)
         series = {"working": np.maximum(traced - waiting, 0), "waiting": waiting}
         if analysis.has_mpi:
-            calls_mpi = np.isin(ops, list(MPI_OPS))[run.span_functions]
+            calls_mpi = run.functions_of(*MPI_OPS)[run.span_functions]
             series["in MPI"] = _mean_threads_inside(run, on_thread & calls_mpi, edges).round(9)
             series["waiting"] = np.maximum(waiting - series["in MPI"], 0).round(9)
         return Activity("threads", edges / NS_PER_S, {k: v for k, v in series.items() if v.any()})

@@ -73,11 +73,8 @@ def _shows_same_job(analysis: RunAnalysis, work: Columns, busiest: int) -> Array
 
 def _peer_loads(analysis: RunAnalysis, work: Columns, alive: pd.DataFrame) -> "pd.Series[float]":
     """By track: the shared work of the busiest thread and of those that do the same beside it."""
-    (tracks, thread), function, cost = (
-        distinct_with_inverse(work["track"]),
-        work["function"],
-        work["self"],
-    )
+    tracks, thread = distinct_with_inverse(work["track"])
+    function, cost = work["function"], work["self"]
     load = np.bincount(thread, cost)
     busiest = int(load.argmax())
     main_functions = function[(thread == busiest) & (cost >= 0.005 * load[busiest])]

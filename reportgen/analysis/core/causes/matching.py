@@ -80,7 +80,6 @@ class Matcher:
         tree, functions = self._tree, analysis.functions
         self._value = node_costs(analysis).value
         self._total = tree.subtree_sums(self._value)
-        self._levels = tree.levels
         by_function = np.bincount(tree.function, self._total, len(functions))
         is_large = by_function >= _MIN_CALL_SHARE * self._value.sum()
         foreign = np.flatnonzero(is_large & ~self._owned.is_own)
@@ -116,7 +115,7 @@ class Matcher:
         # The JVM's interpreter stands for any method, so also for the program's.
         is_program = (self._owned.entry == NONE) | self._is_any("Interpreter")
         entry = np.full(len(tree.parent), NONE, np.int64)
-        for nodes in self._levels:
+        for nodes in tree.levels:
             above = follow(tree.parent[nodes], entry)
             first = np.where((above == NONE) & opens[nodes], nodes, above)
             entry[nodes] = np.where(is_program[nodes], NONE, first)
@@ -259,7 +258,7 @@ class Matcher:
                 for one in marked(cause, sign) if sign.call or sign.with_calls else ():
                     mark[one.nodes[mark[one.nodes] == NONE]] = len(marks)
                     marks.append(one)
-        for nodes in self._levels[1:]:
+        for nodes in tree.levels[1:]:
             above = mark[tree.parent[nodes]]
             mark[nodes] = np.where(above == NONE, mark[nodes], above)
         claims = []

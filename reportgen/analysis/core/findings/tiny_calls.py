@@ -50,7 +50,7 @@ def tiny_calls(
     if analysis.primary != TIME:
         return
     values, tree = analysis.by_function[TIME], analysis.tree
-    waits = analysis.run.functions_of(*WAITING_OPS | MPI_OPS)[values.index]
+    waits = analysis.run.functions_of(*WAITING_OPS, *MPI_OPS)[values.index]
     is_tiny = (values["calls"] >= MIN_CALLS) & (values["total"] <= MAX_CALL_S * values["calls"])
     is_corrected = is_cprofile(analysis)
     if is_corrected:

@@ -110,7 +110,7 @@ FEW_SAMPLES = RunRule(
 def _frequent_functions(analysis: RunAnalysis) -> pd.DataFrame:
     """The most often called first. Polling is left out: it would only have waited less often."""
     rows = analysis.by_function[TIME]
-    polls = analysis.run.functions_of(*WAITING_OPS | MPI_OPS | OPENMP_OPS)
+    polls = analysis.run.functions_of(*WAITING_OPS, *MPI_OPS, *OPENMP_OPS)
     rows = rows[(rows["calls"] >= _MIN_FREQUENT_CALLS) & (rows["self"] > 0) & ~polls[rows.index]]
     return rows.sort_values("calls", ascending=False, kind="stable")
 

@@ -33,11 +33,8 @@ def time_parts(analysis: RunAnalysis) -> TimeParts | None:
     paused = covered_s(collector_stalls(analysis))
     running = _running_s(analysis, period)
     # Short sleeps between the samples show only in the JVM's load.
-    sampled, cpu_s = (
-        values.to_numpy().sum() * period,
-        jvm_cpu_time_s(analysis.run),
-    )
-    on_cpu = elapsed if cpu_s is None else max(cpu_s, sampled)
+    cpu_s = jvm_cpu_time_s(analysis.run)
+    on_cpu = elapsed if cpu_s is None else max(cpu_s, values.to_numpy().sum() * period)
     running = min(running, on_cpu)
     amounts = scale_to(values.sum(), min(running, elapsed - paused)) | {Part.GC: paused}
     # Helpers wait all the time, so only the busiest thread's waits explain a standstill.

@@ -86,7 +86,7 @@ def has_traced_waits(analysis: RunAnalysis) -> bool:
 def mpi_spans(analysis: RunAnalysis) -> Array:
     """True for the spans of MPI functions on threads."""
     run = analysis.run
-    is_mpi = np.isin(column(run["functions"], "op"), list(MPI_OPS))
+    is_mpi = run.functions_of(*MPI_OPS)
     result: Array = is_mpi[run.span_functions] & (column(run["spans"], "stack") != NONE)
     return result
 

@@ -79,7 +79,7 @@ def samples_miss_time(analysis: RunAnalysis) -> bool:
 def stands_for_untraced_code(analysis: RunAnalysis, function: int) -> bool:
     """HPC tools often trace no user functions, so that one region holds all of the program."""
     # A window or a choice of events may have left none of the calls.
-    knows_calls = analysis.run.functions_of(*MPI_OPS | OPENMP_OPS).any()
+    knows_calls = analysis.run.functions_of(*MPI_OPS, *OPENMP_OPS).any()
     if analysis.primary != TIME or not (knows_calls or is_parallel(analysis)):
         return False
     if analysis.run.sampled_functions[function]:

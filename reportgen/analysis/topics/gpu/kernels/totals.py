@@ -91,10 +91,8 @@ def _main_configurations(analysis: RunAnalysis, scope: DeviceScope) -> pd.DataFr
 @cached_per_run
 def kernel_times(analysis: RunAnalysis) -> pd.DataFrame:
     """The `name` and `time_s` of `kernels_table`, which take a fraction of its time."""
-    (codes, names), kernels = (
-        function_names(analysis),
-        _kernels(analysis, ALL_DEVICES, "function", "duration"),
-    )
+    codes, names = function_names(analysis)
+    kernels = _kernels(analysis, ALL_DEVICES, "function", "duration")
     name, time = add_up(((codes[function], time) for function, time in kernels), 1)
     order = np.lexsort((name, -time))
     return pd.DataFrame({"name": names[name[order]], "time_s": time[order] / NS_PER_S})
